@@ -1,0 +1,42 @@
+# Programs that run inside a guest use guest_dep; those that play a card outside, guest_ram_dep.
+guest_include = include_directories('harness', '../../include')
+guest_pattern = static_library('guest-pattern', 'harness/pattern.c', c_args: '-O2')
+
+guest_ram_dep = declare_dependency(
+  include_directories: guest_include,
+  link_with: [static_library('guest-ram', 'harness/ram.c'), guest_pattern],
+)
+guest_dep = declare_dependency(
+  include_directories: guest_include,
+  dependencies: dependency('criterion'),
+  link_with: [
+    static_library('guest-outside', 'harness/outside.c', include_directories: guest_include),
+    guest_pattern,
+  ],
+)
+
+executable('guest-ram', 'harness/guest-ram.c', dependencies: guest_ram_dep)
+executable('smoke', 'harness/smoke.c', dependencies: guest_dep)
+
+foreach area : ['reserved', 'pages', 'explain', 'cli', 'stream']
+  if import('fs').exists(area / 'meson.build')
+    subdir(area)
+  endif
+endforeach
+
+scenarios = run_command(
+  'sh', '-c', 'cd "$0" && ls -- *.sh', meson.current_source_dir(),
+  check: true,
+).stdout().split()
+
+foreach scenario : scenarios
+  # Each boot has a time limit of its own.
+  test(
+    scenario.substring(0, -3),
+    find_program('bash'),
+    args: files(scenario),
+    env: {'BUILD': meson.project_build_root()},
+    suite: scenario.startswith('arm64-') ? 'arm64' : 'guest',
+    timeout: 0,
+  )
+endforeach
