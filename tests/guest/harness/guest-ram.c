@@ -111,7 +111,8 @@ int main(int argc, char **argv)
 		seed = number(argv[2], '\0');
 		print_pattern(number(argv[3], '\0'));
 	} else {
-		errx(2, "usage: fill|check SEED EXTENT..., read|write EXTENT..., pattern SEED SIZE");
+		errx(2,
+		     "usage: fill|check SEED EXTENT..., read|write EXTENT..., pattern SEED SIZE");
 	}
 	if (fflush(stdout))
 		err(2, "standard output");

@@ -1,0 +1,80 @@
+project('libphysbuf', 'c',
+  version: '1.0.0',
+  license: 'MIT',
+  meson_version: '>= 1.0',
+  default_options: ['c_std=gnu11', 'warning_level=2', 'buildtype=debugoptimized',
+                    'default_library=both'])
+
+cc = meson.get_compiler('c')
+fs = import('fs')
+
+add_project_arguments('-D_GNU_SOURCE', cc.get_supported_arguments(
+  '-Wshadow', '-Wundef', '-Wvla', '-Wformat=2', '-Wstrict-prototypes', '-Wmissing-prototypes',
+  '-Wpointer-arith', '-Wwrite-strings', '-Wimplicit-fallthrough'), language: 'c')
+strict_args = cc.get_supported_arguments('-Wconversion', '-Wsign-conversion')
+
+threads = dependency('threads')
+numa = dependency('numa', required: get_option('numa'))
+uring = dependency('liburing', required: get_option('uring'))
+hugetlbfs = cc.find_library('hugetlbfs', has_headers: 'hugetlbfs.h',
+                            required: get_option('hugetlbfs'))
+
+# The library takes only cuda.h and nvcc from the toolkit. Tests and examples also link its runtime.
+cuda_root = ''
+if not get_option('cuda').disabled() and (get_option('toolkit') != '' or not meson.is_cross_build())
+  cuda_roots = [get_option('toolkit')]
+  if get_option('toolkit') == ''
+    cuda_roots = ['/usr/local/cuda']
+    foreach name : ['cudart', 'cudart-13.1', 'cudart-13.0', 'cudart-12.9', 'cudart-12.8',
+                    'cudart-12.6', 'cudart-12.5', 'cudart-12.4', 'cudart-12.3', 'cudart-12.2',
+                    'cudart-12.1', 'cudart-12.0']
+      if not fs.exists(cuda_roots[-1] / 'include/cuda.h')
+        toolkit = dependency(name, method: 'pkg-config', required: false)
+        if toolkit.found()
+          cuda_roots += toolkit.get_variable('cudaroot',
+            default_value: fs.parent(toolkit.get_variable('includedir', default_value: '/usr/include')))
+        endif
+      endif
+    endforeach
+    cuda_roots += '/usr'
+  endif
+  foreach root : cuda_roots
+    if cuda_root == '' and fs.exists(root / 'include/cuda.h')
+      cuda_args = root == '/usr' ? [] : ['-isystem', root / 'include']
+      if cc.get_define('CUDA_VERSION', prefix: '#include <cuda.h>', args: cuda_args).to_int() >= 12000
+        cuda_root = root
+      endif
+    endif
+  endforeach
+endif
+have_cuda = get_option('cuda').require(cuda_root != '',
+  error_message: 'no CUDA toolkit 12.0 or later was found; name its folder with -Dtoolkit').allowed()
+
+cuda_headers = dependency('', required: false)
+cudart = dependency('', required: false)
+have_nvcc = false
+if have_cuda
+  cuda_headers = declare_dependency(compile_args: cuda_args)
+  cudart_static = cc.find_library('cudart_static', required: false,
+                                  dirs: [cuda_root / 'lib64', cuda_root / 'lib'])
+  if cudart_static.found()
+    cudart = declare_dependency(
+      dependencies: [cuda_headers, cudart_static, threads, dependency('dl'),
+                     cc.find_library('rt'), cc.find_library('stdc++', required: false)])
+  endif
+  nvcc = find_program(cuda_root / 'bin/nvcc', required: false)
+  have_nvcc = nvcc.found()
+endif
+
+public_include = include_directories('include')
+install_headers('include/physbuf.h')
+
+subdir('src')
+foreach part : ['examples', 'man', 'tests']
+  if get_option(part).disable_auto_if(meson.is_subproject()).allowed() and fs.exists(part / 'meson.build')
+    subdir(part)
+  endif
+endforeach
+
+summary({'CUDA': have_cuda ? cuda_root : false, 'gather kernel': have_nvcc, 'libnuma': numa.found(),
+         'liburing': uring.found(), 'libhugetlbfs': hugetlbfs.found()}, bool_yn: true)

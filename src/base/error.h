@@ -1,0 +1,34 @@
+/* SPDX-License-Identifier: MIT */
+/* The thread's last failure. A message has the numbers, the cause, then "; " and what to do. */
+#pragma once
+
+#include <errno.h>
+#include <physbuf.h>
+
+#include "base/util.h"
+
+#define PB_MESSAGE_MAX 2048
+
+/*
+ * pb_fail() - Store a message and return @error, a negative errno.
+ *
+ * "%m" is errno, which is left as it was. physbuf_error() may be an argument, to add to a message.
+ * It is a macro so that compilers and analysers can see that the result is not 0.
+ */
+#define pb_fail(error, ...) (pb_set_message(__VA_ARGS__), pb_negative(error))
+
+__attribute__((cold)) void pb_set_message(const char *format, ...) PB_PRINTF(1, 2);
+
+static inline int pb_negative(int error)
+{
+	return error < 0 ? error : -EIO;
+}
+
+/* Carries the message and errno across clean-up that may fail, or from one thread to another. */
+struct pb_saved_error {
+	int number;
+	char message[PB_MESSAGE_MAX];
+};
+
+void pb_error_save(struct pb_saved_error *saved);
+void pb_error_restore(const struct pb_saved_error *saved);

@@ -1,0 +1,152 @@
+/* SPDX-License-Identifier: MIT */
+#include "base/size.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <string.h>
+#include <strings.h>
+
+#include "base/error.h"
+
+#define SPACE " \t\r\n\v\f"
+
+static const char units[] = "KMGTP";
+
+/* Not <ctype.h>: the application's locale must not change what a spec means. */
+static int digit_value(char c, unsigned int base)
+{
+	if (c >= '0' && c <= '9')
+		return c - '0';
+	if (base == 16 && (c | 0x20) >= 'a' && (c | 0x20) <= 'f')
+		return (c | 0x20) - 'a' + 10;
+	return -1;
+}
+
+/* Append digits, with single '_' between them, to *@value. Returns how many, or -1 on overflow. */
+static int read_digits(const char **cursor, unsigned int base, uint64_t *value)
+{
+	const char *p = *cursor;
+	int count = 0;
+
+	for (; digit_value(*p, base) >= 0; count++) {
+		if (__builtin_mul_overflow(*value, base, value) ||
+		    __builtin_add_overflow(*value, digit_value(*p, base), value))
+			return -1;
+		p++;
+		if (*p == '_' && digit_value(p[1], base) >= 0)
+			p++;
+	}
+	*cursor = p;
+	return count;
+}
+
+/* Read what follows the digits: "", "B", "G", "GB", "Gi" or "GiB". Returns a shift, or -1. */
+static int read_unit(const char *p)
+{
+	const char *unit;
+	int shift = 0;
+
+	p += strspn(p, " \t");
+	unit = *p >= 'A' ? strchr(units, *p & ~0x20) : NULL;
+	if (unit) {
+		shift = 10 * (int)(unit - units + 1);
+		p += (p[1] | 0x20) == 'i' ? 2 : 1;
+	}
+	if ((*p | 0x20) == 'b')
+		p++;
+	return p[strspn(p, SPACE)] ? -1 : shift;
+}
+
+static int not_a_number(const char *what, const char *text)
+{
+	if (*text && !text[strspn(text, "0123456789abcdefABCDEF_")])
+		return pb_fail(-EINVAL,
+			       "%s \"%.64s\" is not a decimal number; "
+			       "if it is hexadecimal, write 0x%.64s",
+			       what, text, text);
+	return pb_fail(-EINVAL,
+		       "%s \"%.64s\" is not a number with an optional unit; "
+		       "write it like 4096, 256M, 1.5G or 0x40000000",
+		       what, text);
+}
+
+int pb_parse_size(const char *what, const char *text, uint64_t *value)
+{
+	const char *p = text + strspn(text, SPACE);
+	unsigned __int128 scaled, divisor = 1;
+	int whole, decimals = 0, shift;
+	unsigned int base = 10;
+	uint64_t digits = 0;
+
+	if (p[0] == '0' && (p[1] | 0x20) == 'x') {
+		base = 16;
+		p += 2;
+	} else if (p[0] == '0' && (p[1] == '_' || digit_value(p[1], 10) >= 0)) {
+		return pb_fail(-EINVAL,
+			       "%s \"%.64s\" is ambiguous: the kernel reads a leading 0 "
+			       "as octal; drop the 0, or write 0x for hexadecimal",
+			       what, text);
+	}
+
+	whole = read_digits(&p, base, &digits);
+	if (whole > 0 && base == 10 && p[0] == '.' && digit_value(p[1], 10) >= 0) {
+		p++;
+		decimals = read_digits(&p, 10, &digits);
+	}
+	if (whole < 0 || decimals < 0 || decimals > 19)
+		return pb_fail(-EINVAL, "%s \"%.64s\" has more digits than fit in 64 bits", what,
+			       text);
+
+	shift = read_unit(p);
+	if (!whole || shift < 0 || (decimals && !shift))
+		return not_a_number(what, text);
+
+	while (decimals--)
+		divisor *= 10;
+	scaled = (unsigned __int128)digits << shift;
+	if (scaled % divisor)
+		return pb_fail(-EINVAL,
+			       "%s \"%.64s\" is not a whole number of bytes, as units are "
+			       "powers of 1024; use a smaller unit",
+			       what, text);
+	if (scaled / divisor > UINT64_MAX)
+		return pb_fail(-EINVAL, "%s \"%.64s\" does not fit in 64 bits", what, text);
+
+	*value = (uint64_t)(scaled / divisor);
+	return 0;
+}
+
+struct pb_size_text pb_size_human(uint64_t size)
+{
+	struct pb_size_text out;
+	unsigned int unit = 0;
+	uint64_t one = KIB;
+
+	while (units[unit + 1] && size / one >= KIB) {
+		one *= KIB;
+		unit++;
+	}
+
+	if (size < KIB)
+		snprintf(out.text, sizeof(out.text), "%" PRIu64 " byte%s", size,
+			 size == 1 ? "" : "s");
+	else if (size % one == 0)
+		snprintf(out.text, sizeof(out.text), "%" PRIu64 " %ciB", size / one, units[unit]);
+	else
+		snprintf(out.text, sizeof(out.text), "%" PRIu64 ".%" PRIu64 " %ciB", size / one,
+			 size % one * 10 / one, units[unit]);
+	return out;
+}
+
+struct pb_size_text pb_size_exact(uint64_t size)
+{
+	struct pb_size_text out;
+	const char *unit = "";
+
+	for (size_t i = 0; units[i] && size && size % KIB == 0; i++) {
+		size /= KIB;
+		unit = &units[i];
+	}
+	snprintf(out.text, sizeof(out.text), "%" PRIu64 "%.1s", size, unit);
+	return out;
+}

@@ -1,0 +1,64 @@
+/* SPDX-License-Identifier: MIT */
+/* Arithmetic that every folder needs. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+#include <sys/param.h> /* MIN, MAX */
+#include <time.h>
+#include <unistd.h>
+
+#define KIB ((size_t)1 << 10)
+#define MIB ((size_t)1 << 20)
+#define GIB ((size_t)1 << 30)
+
+#define ARRAY_SIZE(array) (sizeof(array) / sizeof((array)[0]))
+#define container_of(pointer, type, member) ((type *)((char *)(pointer)-offsetof(type, member)))
+
+#define likely(condition) __builtin_expect(!!(condition), 1)
+#define unlikely(condition) __builtin_expect(!!(condition), 0)
+#define PB_PRINTF(string, first) __attribute__((format(printf, string, first)))
+
+static inline uint64_t pb_round_down(uint64_t value, uint64_t unit)
+{
+	return value - value % unit;
+}
+
+static inline uint64_t pb_round_up(uint64_t value, uint64_t unit)
+{
+	return pb_round_down(value + unit - 1, unit);
+}
+
+static inline uint64_t pb_div_up(uint64_t value, uint64_t unit)
+{
+	return value / unit + (value % unit != 0);
+}
+
+static inline bool pb_is_power_of_two(uint64_t value)
+{
+	return value && !(value & (value - 1));
+}
+
+static inline size_t pb_page_size(void)
+{
+	return (size_t)getpagesize();
+}
+
+static inline uint64_t pb_now_ns(void)
+{
+	struct timespec now;
+
+	clock_gettime(CLOCK_MONOTONIC, &now);
+	return (uint64_t)now.tv_sec * 1000000000 + (uint64_t)now.tv_nsec;
+}
+
+/* The body of a spin loop. */
+static inline void pb_relax(void)
+{
+#if defined(__x86_64__)
+	__builtin_ia32_pause();
+#elif defined(__aarch64__)
+	__asm__ volatile("yield");
+#endif
+}

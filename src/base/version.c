@@ -1,0 +1,7 @@
+/* SPDX-License-Identifier: MIT */
+#include <physbuf.h>
+
+const char *physbuf_version(void)
+{
+	return PB_VERSION;
+}

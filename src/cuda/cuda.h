@@ -1,0 +1,148 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * CUDA, for folders that see none of its headers.
+ *
+ * The library calls the driver, libcuda.so.1, which it finds at run time. It links no CUDA runtime,
+ * so it cannot disturb the application's, nor its last error. Functions that take no scope or GPU
+ * act on the current context: call them between pb_cuda_enter() and pb_cuda_leave().
+ */
+#pragma once
+
+#include <physbuf.h>
+
+struct CUevent_st;
+
+/* Looking on. None of these loads the driver or makes a context. */
+
+enum pb_place {
+	PB_PLACE_HOST,	 /* memory that CUDA does not know */
+	PB_PLACE_PINNED, /* host memory that a GPU can reach */
+	PB_PLACE_GPU,
+};
+
+struct pb_cuda_pointer {
+	enum pb_place place;
+	int gpu;
+	uintptr_t start, end;	  /* the allocation or registration around it */
+	uintptr_t device_address; /* of the pointer itself, for kernels; 0 if there is none */
+};
+
+/* pb_cuda_present() - Whether the driver is in the process, so that a pointer may be a GPU's. */
+bool pb_cuda_present(void);
+
+/* pb_cuda_locate() - Ask the driver, if it is running, what @pointer is. */
+int pb_cuda_locate(const void *pointer, struct pb_cuda_pointer *where);
+
+/* pb_cuda_active_gpu() - The thread's current GPU, else the first with a context, else -1. */
+int pb_cuda_active_gpu(void);
+
+/* pb_cuda_epoch() - Names the life of @gpu's primary context, which a reset ends. 0 for none. */
+uint64_t pb_cuda_epoch(int gpu);
+
+/* Starting, and contexts */
+
+/* pb_cuda_check_built() - -EOPNOTSUPP if the library was built without CUDA. */
+int pb_cuda_check_built(void);
+
+/* pb_cuda_start() - Load and start the driver. Returns the number of GPUs, at least 1, or fails. */
+int pb_cuda_start(void);
+
+struct pb_cuda_scope {
+	int gpu;
+	uint64_t epoch;
+	bool pushed;
+	bool foreign; /* the context is one that the application made for itself */
+};
+
+/* pb_cuda_enter() - Make @gpu's primary context current, starting CUDA if need be. */
+int pb_cuda_enter(struct pb_cuda_scope *scope, int gpu);
+
+/* pb_cuda_enter_callers() - The same, but keep any context on @gpu that is already current. */
+int pb_cuda_enter_callers(struct pb_cuda_scope *scope, int gpu);
+
+/* pb_cuda_leave() - Put back the context that was current. */
+void pb_cuda_leave(const struct pb_cuda_scope *scope);
+
+/* pb_cuda_drain() - Wait for all the work in the context. */
+int pb_cuda_drain(void);
+
+/* Facts about a GPU. These start the driver, but make no context. */
+
+struct pb_cuda_device {
+	char name[128];
+	char pci[20];	    /* as sysfs spells it */
+	int driver_version; /* the newest CUDA that it supports: 13000 is 13.0 */
+	int copy_engines;
+	uint64_t memory;
+	bool integrated;
+	bool can_register;
+	bool gpudirect_rdma;
+	bool dmabuf;
+};
+
+int pb_cuda_describe(int gpu, struct pb_cuda_device *device);
+bool pb_cuda_can_reach_peer(int gpu, int peer);
+
+/* Memory */
+
+enum pb_cuda_register_flag {
+	PB_REGISTER_IO = 1 << 0,
+	PB_REGISTER_READONLY = 1 << 1,
+};
+
+/* pb_cuda_register() - For every GPU. -EEXIST if some of the range is registered already. */
+int pb_cuda_register(void *data, size_t size, unsigned int flags, uintptr_t *device_address);
+void pb_cuda_unregister(void *data);
+int pb_cuda_device_address(const void *host, uintptr_t *device_address);
+
+int pb_cuda_alloc(void **data, size_t size);
+void pb_cuda_free(void *data);
+int pb_cuda_export_dmabuf(void *data, size_t size, int *fd);
+
+/* Streams and events. A NULL stream is the legacy default stream. */
+
+/* pb_cuda_stream_create() - A stream that does not wait for the default stream. */
+int pb_cuda_stream_create(struct CUstream_st **stream);
+void pb_cuda_stream_destroy(struct CUstream_st *stream);
+int pb_cuda_stream_wait(struct CUstream_st *stream);
+int pb_cuda_stream_follow(struct CUstream_st *stream, struct CUevent_st *event);
+
+/* pb_cuda_stream_check() - -EOPNOTSUPP if @stream is capturing a graph. */
+int pb_cuda_stream_check(struct CUstream_st *stream);
+
+/* pb_cuda_stream_gpu() - The GPU that @stream runs on, or a negative errno. Needs no scope. */
+int pb_cuda_stream_gpu(struct CUstream_st *stream);
+
+int pb_cuda_event_create(struct CUevent_st **event);
+void pb_cuda_event_destroy(struct CUevent_st *event);
+int pb_cuda_event_record(struct CUevent_st *event, struct CUstream_st *stream);
+int pb_cuda_event_wait(struct CUevent_st *event);
+
+/* pb_cuda_event_done() - 1 if the stream has passed @event, 0 if not yet, or a negative errno. */
+int pb_cuda_event_done(struct CUevent_st *event);
+
+/* Queued work */
+
+/* @height rows of @width bytes. A plain copy is one row, and its pitches mean nothing. */
+struct pb_rows {
+	char *dst;
+	const char *src;
+	size_t dst_pitch, src_pitch;
+	size_t width, height;
+};
+
+/* pb_cuda_copy() - -EINVAL if a side spans two registrations. */
+int pb_cuda_copy(const struct pb_rows *rows, struct CUstream_st *stream);
+int pb_cuda_fill(void *dst, int byte, size_t size, struct CUstream_st *stream);
+
+/* The kernel that moves many pieces at once */
+
+struct pb_piece {
+	uint64_t dst, src, size; /* device addresses */
+};
+
+/* pb_cuda_load_gather() - Load it into the context, or say why that cannot be done. */
+int pb_cuda_load_gather(void **kernel);
+
+/* pb_cuda_gather() - Move the @count pieces that are listed at the device address @list. */
+int pb_cuda_gather(void *kernel, uintptr_t list, unsigned int count, struct CUstream_st *stream);

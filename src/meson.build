@@ -1,0 +1,49 @@
+config = configuration_data()
+config.set_quoted('PB_VERSION', meson.project_version())
+config.set10('PB_HAVE_CUDA', have_cuda)
+config.set10('PB_HAVE_GATHER', have_nvcc)
+config.set10('PB_HAVE_NUMA', numa.found())
+config.set10('PB_HAVE_URING', uring.found())
+config.set10('PB_HAVE_HUGETLBFS', hugetlbfs.found())
+configure_file(output: 'config.h', configuration: config)
+
+internal_args = ['-include', meson.current_build_dir() / 'config.h']
+internal_include = include_directories('.')
+library_deps = [threads, dependency('dl'), numa, uring, hugetlbfs]
+
+sources = files(run_command('sh', '-c',
+  'ls base/*.c system/*.c thread/*.c source/*.c buffer/*.c copy/*.c explain/*.c stream/*.c 2>/dev/null',
+  check: false).stdout().split())
+if fs.exists('cuda/meson.build')
+  subdir('cuda')
+endif
+
+libphysbuf = library('physbuf', sources,
+  c_args: [internal_args, strict_args],
+  include_directories: [public_include, internal_include],
+  dependencies: [library_deps, cuda_headers],
+  gnu_symbol_visibility: 'hidden',
+  # Workers and fork handlers outlive dlclose(), so the code must too.
+  link_args: ['-Wl,-z,nodelete', '-Wl,--version-script=' + meson.current_source_dir() / 'physbuf.map'],
+  link_depends: 'physbuf.map',
+  version: meson.project_version(),
+  install: true)
+
+# For users of the public interface.
+physbuf_dep = declare_dependency(link_with: libphysbuf, include_directories: public_include)
+meson.override_dependency('physbuf', physbuf_dep)
+
+# For the command and the tests, which also call what is not exported.
+physbuf_internal_dep = declare_dependency(
+  link_with: static_library('physbuf-internal', objects: libphysbuf.extract_all_objects(recursive: true)),
+  compile_args: internal_args,
+  include_directories: [public_include, internal_include],
+  dependencies: library_deps)
+
+import('pkgconfig').generate(libphysbuf,
+  name: 'physbuf',
+  description: 'DMA memory behind one handle, and the fastest copy to and from it')
+
+if fs.exists('cli/meson.build')
+  subdir('cli')
+endif

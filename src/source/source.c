@@ -1,0 +1,93 @@
+/* SPDX-License-Identifier: MIT */
+#include "source/source.h"
+
+#include <inttypes.h>
+
+#include "base/error.h"
+#include "base/size.h"
+
+#pragma weak pb_best_open
+#pragma weak pb_huge_open
+#pragma weak pb_anon_open
+#pragma weak pb_reserved_open
+#pragma weak pb_dax_open
+#pragma weak pb_file_open
+#pragma weak pb_gpu_open
+#pragma weak pb_fd_open
+#pragma weak pb_wrap_open
+
+static int (*const openers[])(struct pb_memory *mem, const struct pb_spec *spec) = {
+	[PB_KIND_BEST] = pb_best_open, [PB_KIND_HUGE] = pb_huge_open,
+	[PB_KIND_ANON] = pb_anon_open, [PB_KIND_RESERVED] = pb_reserved_open,
+	[PB_KIND_DAX] = pb_dax_open,   [PB_KIND_FILE] = pb_file_open,
+	[PB_KIND_GPU] = pb_gpu_open,   [PB_KIND_FD] = pb_fd_open,
+	[PB_KIND_WRAP] = pb_wrap_open,
+};
+
+static int check_cache(const struct pb_memory *mem, enum physbuf_cache wanted)
+{
+	if (wanted == PHYSBUF_CACHE_UNKNOWN || wanted == mem->cache)
+		return 0;
+	return pb_fail(-EOPNOTSUPP,
+		       "cache= demands %s, but this %s memory is %s (%s); "
+		       "leave cache= out to take it as it is",
+		       pb_cache_name(wanted), mem->source->name, pb_cache_name(mem->cache),
+		       mem->cache_evidence);
+}
+
+static int check_contiguous(struct pb_memory *mem)
+{
+	struct physbuf_extent first;
+	int ret;
+
+	if (!mem->source->extent)
+		return pb_fail(-EOPNOTSUPP,
+			       "this %s memory has no physical addresses, so it "
+			       "cannot be shown to be contiguous; use reserved, dax or huge memory",
+			       mem->source->name);
+
+	ret = mem->source->extent(mem, 0, &first);
+	if (ret)
+		return pb_fail(ret, "cannot show that the memory is contiguous: %s",
+			       physbuf_error());
+	if (first.size < mem->size)
+		return pb_fail(-ENOMEM,
+			       "only the first %" PRIu64 " of %zu bytes are physically "
+			       "contiguous; use reserved memory, or a scatter-gather list",
+			       first.size, mem->size);
+	return 0;
+}
+
+int pb_memory_open(struct pb_memory *mem, const struct pb_spec *spec)
+{
+	int ret;
+
+	*mem = (struct pb_memory){
+		.fd = -1,
+		.node = -1,
+		.gpu = -1,
+		.page_size = pb_page_size(),
+		.readonly = spec->readonly,
+	};
+	if (!openers[spec->kind])
+		return pb_fail(-ENOSYS, "this source is not built in");
+	ret = openers[spec->kind](mem, spec);
+	if (ret)
+		return ret;
+
+	ret = check_cache(mem, spec->cache);
+	if (!ret && spec->contiguous)
+		ret = check_contiguous(mem);
+	if (ret)
+		pb_memory_close(mem, false);
+	return ret;
+}
+
+void pb_memory_close(struct pb_memory *mem, bool inherited)
+{
+	struct pb_saved_error saved;
+
+	pb_error_save(&saved);
+	mem->source->close(mem, inherited);
+	pb_error_restore(&saved);
+}
