@@ -18,7 +18,7 @@ guest_dep = declare_dependency(
 executable('guest-ram', 'harness/guest-ram.c', dependencies: guest_ram_dep)
 executable('smoke', 'harness/smoke.c', dependencies: guest_dep)
 
-foreach area : ['reserved', 'pages', 'explain', 'cli', 'stream']
+foreach area : ['reserved', 'pages', 'explain', 'cli', 'stream', 'files']
   if import('fs').exists(area / 'meson.build')
     subdir(area)
   endif

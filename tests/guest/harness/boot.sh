@@ -113,6 +113,20 @@ machine_amd64() {
 	export GUEST_RAM_MAP="0:$low 0x100000000:$((memory - low))"
 }
 
+# RAM is one bank at 1 GiB. The tree must describe the very machine that then boots.
+machine_arm64() {
+	local tree=$GUEST_JOB/tree
+
+	system=$files/root
+	qemu=(qemu-system-aarch64 -machine virt -cpu cortex-a72)
+	"${qemu[@]}" -smp "$cpus" -m "${memory}B" -nodefaults -display none \
+		-machine "dumpdtb=$tree.qemu" 2>/dev/null
+	dtc -q -I dtb -O dts "$tree.qemu" | cat - "$harness/arm64.dtsi" | dtc -q -O dtb -o "$tree"
+	qemu+=(-kernel "$files/vmlinuz" -dtb "$tree")
+	append="console=ttyAMA0 nokaslr $append"
+	export GUEST_RAM_MAP=0x40000000:$memory
+}
+
 add_disk() {
 	truncate -s 2G "$GUEST_JOB/disk"
 	mkfs.ext4 -q -O ^has_journal -E nodiscard,lazy_itable_init=1 "$GUEST_JOB/disk"
@@ -189,5 +203,11 @@ boot() {
 
 guest_arch=amd64
 default_memory=6G
+if [[ $scenario = arm64-* ]]; then
+	guest_arch=arm64
+	default_memory=2G
+	BUILD=$BUILD/arm64 # PATH keeps this machine's guest-ram, for the outside
+	"$harness/cross" "$BUILD"
+fi
 
 harness_variables=$(compgen -v && printf '%s\n' harness_variables FUNCNAME PIPESTATUS BASH_REMATCH)
