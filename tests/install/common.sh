@@ -1,0 +1,30 @@
+# shellcheck shell=bash
+# Sourced by the scripts that use the library as another project would, outside the checkout.
+set -euo pipefail
+
+top=$(realpath "$(dirname "${BASH_SOURCE[0]}")/../..")
+BUILD=$(realpath "${BUILD:-$top/build}")
+work=$(mktemp -d)
+trap 'rm -rf "$work"' EXIT
+RESULTS=${RESULTS:-$work/results}
+# shellcheck source=scripts/tally.sh
+. "$top/scripts/tally.sh"
+cd "$work"
+cp "$top/examples/acquire.c" .
+
+# install_library SOURCE PREFIX [MESON-OPTION...]: as cheaply as it can be built.
+install_library() {
+	meson setup "$2/build" "$1" --prefix "$2" --libdir lib -Dwerror=true -Doptimization=0 \
+		-Ddebug=false -Dtests=disabled -Dman=disabled -Dexamples=disabled "${@:3}"
+	meson install -C "$2/build"
+}
+
+# Builds the example with the shared library that pkg-config finds, and runs it.
+example_runs() {
+	local flags
+
+	read -ra flags < <(pkg-config --cflags --libs physbuf)
+	"${CC:-cc}" -pthread acquire.c "${flags[@]}" -o acquire
+	prints 0 'NEEDED.*libphysbuf' readelf -d acquire
+	LD_LIBRARY_PATH=$(pkg-config --variable libdir physbuf) ./acquire 16M
+}

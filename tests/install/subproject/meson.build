@@ -1,0 +1,3 @@
+project('acquire', 'c')
+
+executable('acquire', 'acquire.c', dependencies: [dependency('physbuf'), dependency('threads')])
