@@ -1,0 +1,109 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * The cache type of a mapping, and why. The evidence, best first: the kernel's PAT list and MTRRs;
+ * the mapped file and its flags; a timed re-read. Only the last touches the memory.
+ */
+#pragma once
+
+#include "source/source.h"
+#include "system/backing.h"
+
+#define PB_OVERLAPS_MAX 8
+
+enum pb_cache_basis {
+	PB_BASIS_NONE, /* the type is unknown */
+	PB_BASIS_PAT,
+	PB_BASIS_MTRR,
+	PB_BASIS_FILE,
+	PB_BASIS_TIMING,
+};
+
+/* Why a mapping is not write-back. Where several hold, the one that must be cured first. */
+enum pb_cache_cause {
+	PB_CAUSE_NONE, /* it is write-back, or its type is unknown */
+	PB_CAUSE_O_SYNC,
+	PB_CAUSE_OVERLAP, /* it took the type of a mapping that was there before */
+	PB_CAUSE_MTRR,
+	PB_CAUSE_BAR,
+	PB_CAUSE_DEVICE_MEMORY, /* arm64: /dev/mem outside the kernel's RAM */
+	PB_CAUSE_WC_REQUESTED,	/* resourceN_wc, or u-dma-buf's sync_mode */
+	PB_CAUSE_DRIVER,	/* the driver maps it so */
+	PB_CAUSE_TIMED,		/* it reads slowly, uncached or write-combining, and that is all */
+};
+
+/* Another mapping of some of the same physical pages. */
+struct pb_overlap {
+	pid_t pid;
+	char command[16];
+	uintptr_t start; /* in that process */
+	struct physbuf_extent physical;
+	bool o_sync; /* that process has the file open, and only with O_SYNC */
+};
+
+struct pb_cache_info {
+	enum physbuf_cache type;
+	enum physbuf_cache asked; /* what the file and its flags ask for, if that is known */
+	enum pb_cache_basis basis;
+	enum pb_cache_cause cause;
+	bool likely;	    /* the cause is inferred, not seen */
+	char evidence[256]; /* basis and cause, as a phrase */
+
+	enum pb_backing_kind backing;
+	bool io;
+	bool ram;
+	struct physbuf_extent physical; /* of the whole mapping; its size is 0 if unknown */
+
+	bool o_sync;   /* seen, whether or not it is the cause */
+	int o_sync_fd; /* the descriptor that shows it, or -1 */
+
+	int mtrr; /* the register that is not write-back over it, or -1 */
+	struct physbuf_extent mtrr_range;
+
+	char pci[PB_PCI_NAME_SIZE]; /* the device whose BAR it is, or "" */
+	unsigned int bar;
+	bool prefetchable; /* so resourceN_wc exists */
+
+	double reread_ns; /* with PB_BASIS_TIMING */
+
+	/* Looked for only when the type is not the one asked for, or is slow through /dev/mem. */
+	struct pb_overlap overlaps[PB_OVERLAPS_MAX];
+	unsigned int overlap_count;
+	bool hidden_overlap; /* the PAT list has more than these: a driver's, or another user's */
+};
+
+enum pb_arch {
+	PB_ARCH_NATIVE,
+	PB_ARCH_X86,
+	PB_ARCH_ARM64,
+};
+
+struct pb_cache_query {
+	const char *root;
+	enum pb_arch arch; /* of a recorded tree */
+	pid_t pid;	   /* 0 is the caller */
+
+	const void *address;	  /* a byte of the mapping */
+	const struct pb_vma *vma; /* if not NULL, the mapping; @address may then be NULL */
+
+	bool has_open_flags; /* otherwise the process's descriptors are searched */
+	int open_flags;
+
+	/*
+	 * With a @pid of 0, what the kernel shows to be RAM is timed when nothing better is at
+	 * hand. This allows it for any memory: known RAM, or the source of a large copy.
+	 */
+	bool may_read;
+};
+
+/* pb_cache_find() - Fill in @info. Evidence that cannot be read is done without, and no failure. */
+int pb_cache_find(struct pb_cache_info *info, const struct pb_cache_query *query);
+
+/*
+ * pb_cache_classify() - Set @mem's cache, cache_evidence and needs_sync, once @mem->map is mapped.
+ *
+ * @open_flags are those of the descriptor that was mapped. Set @mem->ram first, to allow timing.
+ */
+int pb_cache_classify(struct pb_memory *mem, int open_flags);
+
+/* pb_needs_sync() - Whether DMA may miss the CPU's cache here, for a mapping of this @type. */
+bool pb_needs_sync(const char *root, enum physbuf_cache type);

@@ -1,0 +1,48 @@
+/* SPDX-License-Identifier: MIT */
+/* What kind of file lies behind a descriptor or a mapping. */
+#pragma once
+
+#include <sys/stat.h>
+
+#include "base/name.h"
+#include "system/maps.h"
+
+enum pb_backing_kind {
+	PB_BACKING_ORDINARY, /* anonymous memory, or a file's pages */
+	PB_BACKING_DEVMEM,
+	PB_BACKING_DAX,
+	PB_BACKING_BAR, /* resourceN or resourceN_wc in sysfs */
+	PB_BACKING_UIO,
+	PB_BACKING_UDMABUF, /* the u-dma-buf driver */
+	PB_BACKING_DMABUF,
+	PB_BACKING_DRIVER, /* any other device */
+};
+
+struct pb_backing {
+	enum pb_backing_kind kind;
+	char sysfs[PATH_MAX]; /* DAX, BAR, UIO, u-dma-buf: the device's folder, without the root */
+
+	char pci[PB_PCI_NAME_SIZE]; /* BAR */
+	unsigned int bar;
+	bool combining; /* resourceN_wc */
+
+	bool has_size; /* ordinary files, where they can be seen */
+	uint64_t size;
+	size_t page_size;
+	bool in_memory; /* ordinary memory that no disk backs */
+
+	bool io; /* mappings only: raw frames, which the kernel will not pin */
+};
+
+/* pb_backing_of_fd() - Identify the file that @fd has open. */
+int pb_backing_of_fd(struct pb_backing *backing, const char *root, int fd);
+
+/* pb_backing_of_vma() - Identify what @vma maps. Reads smaps only where nothing else can tell. */
+int pb_backing_of_vma(struct pb_backing *backing, const char *root, pid_t pid,
+		      const struct pb_vma *vma);
+
+/* pb_vma_is_devmem() - Whether @vma maps /dev/mem, under any name. */
+bool pb_vma_is_devmem(const char *root, pid_t pid, const struct pb_vma *vma);
+
+/* pb_parse_bar_path() - Fill in @backing if @path is like "/sys/.../0000:17:00.0/resource2_wc". */
+bool pb_parse_bar_path(struct pb_backing *backing, const char *path);

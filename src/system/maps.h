@@ -1,0 +1,77 @@
+/* SPDX-License-Identifier: MIT */
+/* A process's mappings and descriptors. A @pid of 0 is the caller. No memory of it is touched. */
+#pragma once
+
+#include <sys/types.h>
+
+#include "system/read.h"
+
+enum pb_vma_flag {
+	PB_VMA_IO = 1 << 0,
+	PB_VMA_PFNMAP = 1 << 1,
+	PB_VMA_HUGETLB = 1 << 2,
+	PB_VMA_LOCKED = 1 << 3,
+};
+
+struct pb_vma {
+	uintptr_t start;
+	uintptr_t end;
+	uint64_t offset;
+	dev_t filesystem;
+	uint64_t inode;
+	bool readable;
+	bool writable;
+	bool shared;
+	bool deleted; /* the file was unlinked; @path is without the kernel's " (deleted)" */
+
+	/* From smaps only. */
+	bool detailed;
+	unsigned int flags;
+	size_t page_size;
+	size_t resident;
+	size_t in_huge_pages; /* bytes in transparent huge pages */
+
+	char path[PATH_MAX]; /* "" for anonymous memory, or a name such as "[heap]" */
+};
+
+/* smaps walks the page tables of every mapping up to the last one visited: milliseconds a GiB. */
+enum pb_maps_file {
+	PB_MAPS,
+	PB_SMAPS,
+};
+
+/* Returns 0 to go on, 1 to stop, or a negative errno, which the walk then returns. */
+typedef int pb_vma_visit(const struct pb_vma *vma, void *context);
+
+/* pb_maps_walk() - Call @visit for each mapping, the lowest first. */
+int pb_maps_walk(const char *root, pid_t pid, enum pb_maps_file file, pb_vma_visit *visit,
+		 void *context);
+
+/* pb_maps_parse() - The same for the text of either file. */
+int pb_maps_parse(const char *text, pb_vma_visit *visit, void *context);
+
+/* pb_maps_find() - The mapping that holds @address, or -EFAULT. */
+int pb_maps_find(struct pb_vma *vma, const char *root, pid_t pid, enum pb_maps_file file,
+		 uintptr_t address);
+
+/* A process's descriptors of one file, by whether they have O_SYNC or O_DSYNC. -1 is none. */
+struct pb_descriptors {
+	int sync;
+	int plain;
+};
+
+/* pb_find_descriptors() - Find those of the file that @vma maps. */
+int pb_find_descriptors(struct pb_descriptors *found, const char *root, pid_t pid,
+			const struct pb_vma *vma);
+
+/* pb_parse_fd_flags() - The open flags in the text of an fdinfo file. */
+int pb_parse_fd_flags(const char *text, int *flags);
+
+/* For "%s", valid to the end of the statement: "/proc/1234", or the caller's own folder. */
+#define PB_PROC(pid) (pb_proc_dir(pid).text)
+
+struct pb_proc_text {
+	char text[32];
+};
+
+struct pb_proc_text pb_proc_dir(pid_t pid);
