@@ -19,8 +19,10 @@ chmod 755 "$WORK"
 # shellcheck source=tests/guest/harness/inside.sh
 . "$harness/inside.sh"
 
-# Emulation makes the kernel's self-tests, hardening and tracing set-up cost seconds.
+# Emulation makes the kernel's self-tests and hardening cost seconds. With norandmaps QEMU reuses
+# its translation of a program from one run to the next.
 quick_boot='quiet panic=-1 oops=panic mitigations=off cryptomgr.notests init_on_alloc=0'
+quick_boot+=' rodata=off norandmaps'
 
 qemu_pid=
 server_pid=
@@ -107,8 +109,9 @@ machine_amd64() {
 	local low=$((memory < 0xb0000000 ? memory : 0x80000000))
 
 	system=
-	qemu=(qemu-system-x86_64 -machine 'q35,sata=off,smbus=off,i8042=off' -cpu 'max,la57=off'
-		-kernel "$files/$kernel")
+	# QEMU would emulate "rep movsb" a byte at a time.
+	qemu=(qemu-system-x86_64 -machine 'q35,sata=off,smbus=off,i8042=off'
+		-cpu 'max,la57=off,erms=off,smap=off' -kernel "$files/$kernel")
 	append="console=ttyS0 no_timer_check tsc=reliable $append"
 	export GUEST_RAM_MAP="0:$low 0x100000000:$((memory - low))"
 }
