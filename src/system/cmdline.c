@@ -1,0 +1,218 @@
+/* SPDX-License-Identifier: MIT */
+#include "system/cmdline.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/error.h"
+#include "system/read.h"
+
+#define SPACE " \t\n\v\f\r\xa0" /* the kernel's table is Latin-1, with its no-break space */
+
+static unsigned int digit(char c)
+{
+	if (c >= '0' && c <= '9')
+		return (unsigned int)(c - '0');
+	if ((c | 0x20) >= 'a' && (c | 0x20) <= 'f')
+		return (unsigned int)((c | 0x20) - 'a' + 10);
+	return 16;
+}
+
+/* Not strtoull(): the kernel takes no sign and no space, and wraps where libc saturates. */
+static uint64_t read_number(const char **cursor, struct pb_mem_item *item)
+{
+	const char *p = *cursor;
+	unsigned int base = 10;
+	uint64_t value = 0;
+
+	if (p[0] == '0' && (p[1] | 0x20) == 'x' && digit(p[2]) < 16) {
+		base = 16;
+		p += 2;
+	} else if (p[0] == '0') {
+		base = 8;
+		item->octal |= digit(p[1]) < 10;
+	}
+	while (digit(*p) < base)
+		value = value * base + digit(*p++);
+	*cursor = p;
+	return value;
+}
+
+/* A unit needs no digits before it: "G" is 0. */
+static uint64_t read_size(const char **cursor, struct pb_mem_item *item)
+{
+	static const char units[] = "kmgtpe";
+	uint64_t value = read_number(cursor, item);
+	const char *unit = strchr(units, **cursor | 0x20);
+
+	if (!unit)
+		return value;
+	++*cursor;
+	return value << 10 * (unit - units + 1);
+}
+
+static void set_ceiling(struct pb_mem_item *item, uint64_t address)
+{
+	item->action = PB_MEM_CEILING;
+	item->start = address;
+	item->end = UINT64_MAX;
+}
+
+static void parse_mem(struct pb_mem_item *item, const char *p)
+{
+	uint64_t ceiling = read_size(&p, item);
+
+	if (ceiling)
+		set_ceiling(item, ceiling);
+	item->junk = *p;
+}
+
+/* The "-OLD+NEW" of the % form, which alone is checked before it takes effect. */
+static void parse_types(struct pb_mem_item *item, const char *p)
+{
+	if (*p == '-') {
+		p++;
+		item->from = (uint32_t)read_number(&p, item);
+	}
+	if (*p == '+') {
+		p++;
+		item->to = (uint32_t)read_number(&p, item);
+	}
+
+	item->junk = *p;
+	if (item->junk)
+		item->action = PB_MEM_IGNORED;
+	else if (!item->to)
+		item->action = PB_MEM_REMOVE;
+	else
+		item->action = item->from ? PB_MEM_CHANGE : PB_MEM_ADD;
+}
+
+static void parse_memmap(struct pb_mem_item *item, const char *text)
+{
+	static const char signs[] = "@$#!%";
+	static const uint32_t types[] = { PB_E820_RAM, PB_E820_RESERVED, PB_E820_ACPI, PB_E820_PRAM,
+					  PB_E820_NONE };
+	const char *p = text, *sign;
+	uint64_t size;
+
+	if (!strncmp(text, "exactmap", strlen("exactmap"))) {
+		item->action = PB_MEM_EXACTMAP;
+		item->end = UINT64_MAX;
+		return;
+	}
+
+	size = read_size(&p, item);
+	item->junk = *p;
+	if (p == text)
+		return;
+	sign = *p ? strchr(signs, *p) : NULL;
+	if (!sign) {
+		set_ceiling(item, size);
+		return;
+	}
+
+	item->sign = *p++;
+	item->start = read_size(&p, item);
+	item->end = item->start + MIN(size, UINT64_MAX - item->start);
+	item->action = PB_MEM_ADD;
+	item->to = types[sign - signs];
+	item->junk = *p;
+	if (item->sign == '%')
+		parse_types(item, p);
+}
+
+static struct pb_mem_item *new_item(struct pb_cmdline *line, const char *name, const char *value)
+{
+	struct pb_mem_item *item = &line->items[line->count++];
+
+	item->memmap = strcmp(name, "mem") != 0;
+	snprintf(item->text, sizeof(item->text), "%s=%s", name, value);
+	return item;
+}
+
+static void parse_word(struct pb_cmdline *line, const char *name, char *value, bool for_init)
+{
+	bool mem = !strcmp(name, "mem"), memmap = !strcmp(name, "memmap");
+
+	if (mem && !for_init) {
+		parse_mem(new_item(line, name, value), value);
+	} else if (memmap && !for_init) {
+		for (char *entry; (entry = strsep(&value, ","));)
+			parse_memmap(new_item(line, name, entry), entry);
+	} else if (!strcmp(name, "lockdown") && !for_init) {
+		line->lockdown |= !strcmp(value, "integrity") || !strcmp(value, "confidentiality");
+	} else if (mem || strcasestr(value, "memmap=") ||
+		   (strlen(name) >= 6 && !strcasecmp(name + strlen(name) - 6, "memmap"))) {
+		new_item(line, name, value)->action = PB_MEM_UNSEEN;
+	}
+}
+
+/*
+ * Cut the next word off *@cursor. Spaces count only outside double quotes, and a quote goes only if
+ * it opens the word or the value, or closes one that did.
+ */
+static char *next_word(char **cursor, char **value)
+{
+	char *word = *cursor, *end = word, *equals;
+	bool inside = false, quoted;
+
+	for (; *end && (inside || !strchr(SPACE, *end)); end++)
+		inside ^= *end == '"';
+	*cursor = end + strspn(end, SPACE);
+	*end = '\0';
+
+	quoted = *word == '"';
+	word += quoted;
+	equals = *word ? strchr(word + 1, '=') : NULL;
+	*value = NULL;
+	if (equals) {
+		*equals = '\0';
+		*value = equals + 1 + (equals[1] == '"');
+		quoted |= equals[1] == '"';
+	}
+	if (quoted && end[-1] == '"')
+		end[-1] = '\0';
+	return word;
+}
+
+int pb_cmdline_parse(struct pb_cmdline *line, const char *text)
+{
+	char copy[PB_CMDLINE_MAX + 1], *cursor;
+	bool for_init = false;
+	size_t room = 1;
+
+	*line = (struct pb_cmdline){ .truncated = strlen(text) > PB_CMDLINE_MAX };
+	snprintf(copy, sizeof(copy), "%s", text);
+	for (const char *p = copy; *p; p++)
+		room += *p == '=' || *p == ',';
+	line->items = calloc(room, sizeof(*line->items));
+	if (!line->items)
+		return pb_fail(-ENOMEM, "out of memory while reading the kernel line");
+
+	for (cursor = copy + strspn(copy, SPACE); *cursor;) {
+		char *value, *name = next_word(&cursor, &value);
+
+		if (value)
+			parse_word(line, name, value, for_init);
+		else if (!strcmp(name, "--"))
+			for_init = true;
+	}
+	return 0;
+}
+
+int pb_cmdline_read(struct pb_cmdline *line, const char *root)
+{
+	char text[PB_CMDLINE_MAX + 1];
+	int ret = pb_read_line(text, sizeof(text), root, "/proc/cmdline");
+
+	*line = (struct pb_cmdline){ 0 };
+	return ret ? ret : pb_cmdline_parse(line, text);
+}
+
+void pb_cmdline_free(struct pb_cmdline *line)
+{
+	free(line->items);
+	*line = (struct pb_cmdline){ 0 };
+}

@@ -1,0 +1,49 @@
+/* SPDX-License-Identifier: MIT */
+/* The mem= and memmap= words of a kernel line, read as x86 Linux reads them, mistakes and all. */
+#pragma once
+
+#include "base/util.h"
+
+#define PB_CMDLINE_MAX 2047 /* the kernel drops the bytes that follow */
+
+enum pb_e820_type {
+	PB_E820_NONE = 0,
+	PB_E820_RAM = 1,
+	PB_E820_RESERVED = 2,
+	PB_E820_ACPI = 3,
+	PB_E820_PRAM = 12,
+};
+
+enum pb_mem_action {
+	PB_MEM_IGNORED,	 /* the kernel cannot read the value */
+	PB_MEM_UNSEEN,	 /* the kernel does not take the word for mem= or memmap= at all */
+	PB_MEM_CEILING,	 /* drops the RAM from @start up */
+	PB_MEM_ADD,	 /* adds the range as type @to */
+	PB_MEM_CHANGE,	 /* turns type @from into @to */
+	PB_MEM_REMOVE,	 /* drops type @from, or every type if that is 0 */
+	PB_MEM_EXACTMAP, /* drops everything */
+};
+
+/* One mem=, or one entry in the list of a memmap=. */
+struct pb_mem_item {
+	enum pb_mem_action action;
+	uint64_t start, end; /* @end is exclusive, and UINT64_MAX if the range would wrap */
+	uint32_t from, to;
+	bool memmap; /* not mem= */
+	char sign;   /* between the size and the address, or 0 */
+	char junk;   /* the first byte that the kernel did not read, or 0 */
+	bool octal;  /* a number has a leading 0 */
+	char text[96];
+};
+
+struct pb_cmdline {
+	struct pb_mem_item *items;
+	size_t count;
+	bool truncated;
+	bool lockdown; /* lockdown= turns it on */
+};
+
+/* Each of these leaves @line fit for pb_cmdline_free(), even when it fails. */
+int pb_cmdline_parse(struct pb_cmdline *line, const char *text);
+int pb_cmdline_read(struct pb_cmdline *line, const char *root);
+void pb_cmdline_free(struct pb_cmdline *line);

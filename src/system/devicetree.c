@@ -1,0 +1,185 @@
+/* SPDX-License-Identifier: MIT */
+#include "system/devicetree.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/error.h"
+#include "system/read.h"
+
+#define BASE "/sys/firmware/devicetree/base"
+#define CELL sizeof(uint32_t)
+
+/* A node whose children are being read. */
+struct parent {
+	const char *root;
+	const char *path; /* with a slash at each end */
+	struct pb_dt_cells cells;
+};
+
+static uint64_t take_cells(const unsigned char **cursor, uint32_t cells)
+{
+	uint64_t value = 0;
+
+	for (size_t i = 0; i < cells * CELL; i++)
+		value = value << 8 | *(*cursor)++;
+	return value;
+}
+
+int pb_dt_parse_reg(struct pb_regions *regions, const char *name, const void *reg, size_t size,
+		    struct pb_dt_cells cells)
+{
+	const unsigned char *p = reg, *end = p + size;
+	int ret = 0;
+
+	if (!cells.address || cells.address > 2 || !cells.size || cells.size > 2 ||
+	    size % ((cells.address + cells.size) * CELL))
+		return pb_fail(
+			-EINVAL,
+			"the device-tree node %s has %zu bytes in reg, which are not pairs of "
+			"%u address and %u size cells; correct the device tree",
+			name, size, cells.address, cells.size);
+
+	while (!ret && p < end) {
+		uint64_t start = take_cells(&p, cells.address), length = take_cells(&p, cells.size);
+
+		if (length)
+			ret = pb_regions_add(regions, start, start + MIN(length, ~start), name);
+	}
+	return ret;
+}
+
+static bool has(const struct parent *parent, const char *node, const char *property)
+{
+	return pb_exists(parent->root, BASE "%s%s/%s", parent->path, node, property);
+}
+
+/* Leaves *@count alone if the property is absent. */
+static int read_cell_count(const struct parent *parent, const char *property, uint32_t *count)
+{
+	const unsigned char *p;
+	size_t size;
+	char *data;
+	int ret;
+
+	if (!has(parent, ".", property))
+		return 0;
+	ret = pb_read_file(&data, &size, parent->root, BASE "%s%s", parent->path, property);
+	if (ret)
+		return ret;
+	p = (const unsigned char *)data;
+	*count = size == CELL ? (uint32_t)take_cells(&p, 1) : 0;
+	free(data);
+	return 0;
+}
+
+static int read_string(const struct parent *parent, const char *node, const char *property,
+		       char *text, size_t size)
+{
+	*text = '\0';
+	if (!has(parent, node, property))
+		return 0;
+	return pb_read_line(text, size, parent->root, BASE "%s%s/%s", parent->path, node, property);
+}
+
+static int read_reg(const struct parent *parent, const char *node, struct pb_regions *regions)
+{
+	size_t size;
+	char *reg;
+	int ret;
+
+	if (!has(parent, node, "reg"))
+		return 0;
+	ret = pb_read_file(&reg, &size, parent->root, BASE "%s%s/reg", parent->path, node);
+	if (ret)
+		return ret;
+	ret = pb_dt_parse_reg(regions, node, reg, size, parent->cells);
+	free(reg);
+	return ret;
+}
+
+static int read_memory(struct pb_devicetree *tree, const struct parent *parent, const char *name)
+{
+	char type[16];
+	int ret = read_string(parent, name, "device_type", type, sizeof(type));
+
+	return ret || strcmp(type, "memory") != 0 ? ret : read_reg(parent, name, &tree->ram);
+}
+
+static int read_reserved(struct pb_devicetree *tree, const struct parent *parent, const char *name)
+{
+	struct pb_dt_node *node = reallocarray(tree->nodes, tree->count + 1, sizeof(*node));
+	char status[16];
+	int ret;
+
+	if (!node)
+		return pb_fail(-ENOMEM, "out of memory while reading the device tree");
+	tree->nodes = node;
+	node += tree->count++;
+	*node = (struct pb_dt_node){
+		.no_map = has(parent, name, "no-map"),
+		.reusable = has(parent, name, "reusable"),
+		.default_pool = has(parent, name, "linux,dma-default"),
+		.referable = has(parent, name, "phandle"),
+	};
+	snprintf(node->name, sizeof(node->name), "%s", name);
+
+	ret = read_string(parent, name, "status", status, sizeof(status));
+	if (ret)
+		return ret;
+	node->disabled = *status && strcmp(status, "okay") != 0 && strcmp(status, "ok") != 0;
+
+	ret = read_string(parent, name, "compatible", node->compatible, sizeof(node->compatible));
+	return ret ? ret : read_reg(parent, name, &node->reg);
+}
+
+static int read_children(struct pb_devicetree *tree, struct parent *parent,
+			 int (*read_child)(struct pb_devicetree *tree, const struct parent *parent,
+					   const char *name))
+{
+	const struct dirent *entry;
+	DIR *dir;
+	int ret;
+
+	ret = read_cell_count(parent, "#address-cells", &parent->cells.address);
+	if (!ret)
+		ret = read_cell_count(parent, "#size-cells", &parent->cells.size);
+	if (!ret)
+		ret = pb_open_dir(&dir, parent->root, BASE "%s", parent->path);
+	if (ret)
+		return ret;
+
+	while (!ret && (errno = 0, entry = readdir(dir)))
+		if (entry->d_name[0] != '.' && has(parent, entry->d_name, "."))
+			ret = read_child(tree, parent, entry->d_name);
+	if (!ret && errno)
+		ret = pb_fail(-errno, "cannot list " BASE "%s: %m", parent->path);
+	closedir(dir);
+	return ret;
+}
+
+int pb_devicetree_read(struct pb_devicetree *tree, const char *root)
+{
+	struct parent parent = { root, "/", { 1, 1 } };
+	int ret;
+
+	*tree = (struct pb_devicetree){ .present = pb_exists(root, BASE) };
+	if (!tree->present)
+		return 0;
+
+	ret = read_children(tree, &parent, read_memory);
+	if (ret || !pb_exists(root, BASE PB_DT_RESERVED))
+		return ret;
+	parent.path = PB_DT_RESERVED;
+	return read_children(tree, &parent, read_reserved);
+}
+
+void pb_devicetree_free(struct pb_devicetree *tree)
+{
+	for (size_t i = 0; i < tree->count; i++)
+		pb_regions_free(&tree->nodes[i].reg);
+	free(tree->nodes);
+	pb_regions_free(&tree->ram);
+	*tree = (struct pb_devicetree){ 0 };
+}

@@ -1,0 +1,41 @@
+/* SPDX-License-Identifier: MIT */
+/* What the device tree says about RAM, and about the parts of it that are set aside. */
+#pragma once
+
+#include <limits.h>
+
+#include "system/regions.h"
+
+#define PB_DT_RESERVED "/reserved-memory/"
+
+/* A child of /reserved-memory. */
+struct pb_dt_node {
+	char name[NAME_MAX + 1];
+	char compatible[64];   /* the first string, or "" */
+	struct pb_regions reg; /* empty if the kernel places the node at boot */
+	bool disabled;
+	bool no_map;
+	bool reusable;
+	bool default_pool; /* linux,dma-default */
+	bool referable;	   /* it has a phandle, so a device may name it */
+};
+
+struct pb_devicetree {
+	bool present;
+	struct pb_regions ram;
+	struct pb_dt_node *nodes;
+	size_t count;
+};
+
+/* pb_devicetree_read() - Leaves @tree fit for pb_devicetree_free(), even when it fails. */
+int pb_devicetree_read(struct pb_devicetree *tree, const char *root);
+void pb_devicetree_free(struct pb_devicetree *tree);
+
+/* How many 32-bit words make an address and a size. */
+struct pb_dt_cells {
+	uint32_t address, size;
+};
+
+/* pb_dt_parse_reg() - Add the ranges in the @size bytes of the reg property of node @name. */
+int pb_dt_parse_reg(struct pb_regions *regions, const char *name, const void *reg, size_t size,
+		    struct pb_dt_cells cells);

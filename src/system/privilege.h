@@ -1,0 +1,17 @@
+/* SPDX-License-Identifier: MIT */
+/* What the kernel lets this process do. */
+#pragma once
+
+#include <linux/capability.h>
+
+enum pb_answer {
+	PB_UNKNOWN,
+	PB_NO,
+	PB_YES,
+};
+
+/* pb_capable() - Whether @capability is in effect, and not merely inside a user namespace. */
+enum pb_answer pb_capable(const char *root, unsigned int capability);
+
+/* pb_locked_down() - Whether lockdown is on, by securityfs or else by the kernel line. */
+enum pb_answer pb_locked_down(const char *root);

@@ -1,0 +1,123 @@
+/* SPDX-License-Identifier: MIT */
+#include "system/regions.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/error.h"
+#include "system/read.h"
+
+#define FIRMWARE_MAP "/sys/firmware/memmap"
+#define GROWTH 32
+
+int pb_regions_add(struct pb_regions *regions, uint64_t start, uint64_t end, const char *name)
+{
+	struct pb_region *region;
+
+	if (regions->count % GROWTH == 0) {
+		region = reallocarray(regions->at, regions->count + GROWTH, sizeof(*region));
+		if (!region)
+			return pb_fail(-ENOMEM, "out of memory while listing physical memory");
+		regions->at = region;
+	}
+
+	region = &regions->at[regions->count++];
+	*region = (struct pb_region){ .start = start, .end = end };
+	snprintf(region->name, sizeof(region->name), "%.*s", (int)strcspn(name, "\r\n"), name);
+	return 0;
+}
+
+void pb_regions_free(struct pb_regions *regions)
+{
+	free(regions->at);
+	*regions = (struct pb_regions){ 0 };
+}
+
+static uint64_t after(uint64_t last)
+{
+	return last + (last != UINT64_MAX);
+}
+
+/* Read an address and the @separator after it. */
+static bool read_address(const char **cursor, const char *separator, uint64_t *address)
+{
+	size_t digits = strspn(*cursor, "0123456789abcdef");
+
+	if (!digits || digits > 16 || strncmp(*cursor + digits, separator, strlen(separator)) != 0)
+		return false;
+	*address = strtoull(*cursor, NULL, 16);
+	*cursor += digits + strlen(separator);
+	return true;
+}
+
+int pb_iomem_parse(struct pb_regions *regions, const char *text)
+{
+	while (*text) {
+		size_t indent = strspn(text, " "), length = strcspn(text, "\n");
+		const char *p = text + indent;
+		uint64_t start, last;
+		int ret;
+
+		/* A line that was skipped could be the one that says "System RAM". */
+		if (!read_address(&p, "-", &start) || !read_address(&p, " : ", &last))
+			return pb_fail(-EINVAL, "/proc/iomem has a line that is no range: \"%.*s\"",
+				       (int)MIN(length, 80), text);
+
+		if (last && last >= start) {
+			ret = pb_regions_add(regions, start, after(last), p);
+			if (ret)
+				return ret;
+			regions->at[regions->count - 1].depth = (unsigned int)(indent / 2);
+		}
+		text += length + (text[length] == '\n');
+	}
+	return 0;
+}
+
+int pb_iomem_read(struct pb_regions *regions, const char *root)
+{
+	char *text;
+	int ret = pb_read_file(&text, NULL, root, "/proc/iomem");
+
+	if (ret)
+		return ret == -ENOENT || ret == -EACCES ? 0 : ret;
+	ret = pb_iomem_parse(regions, text);
+	free(text);
+	return ret;
+}
+
+static int read_firmware_entry(struct pb_regions *regions, const char *root, const char *entry)
+{
+	char type[sizeof(regions->at->name)];
+	uint64_t start, last;
+	int ret;
+
+	ret = pb_read_u64(&start, root, FIRMWARE_MAP "/%s/start", entry);
+	if (!ret)
+		ret = pb_read_u64(&last, root, FIRMWARE_MAP "/%s/end", entry);
+	if (!ret)
+		ret = pb_read_line(type, sizeof(type), root, FIRMWARE_MAP "/%s/type", entry);
+	return ret ? ret : pb_regions_add(regions, start, after(last), type);
+}
+
+int pb_firmware_map_read(struct pb_regions *regions, const char *root)
+{
+	const struct dirent *entry;
+	DIR *dir;
+	int ret;
+
+	if (!pb_exists(root, FIRMWARE_MAP))
+		return 0;
+	ret = pb_open_dir(&dir, root, FIRMWARE_MAP);
+	if (ret)
+		return ret;
+
+	while (!ret && (errno = 0, entry = readdir(dir)))
+		if (entry->d_name[0] != '.')
+			ret = read_firmware_entry(regions, root, entry->d_name);
+	if (!ret && errno)
+		ret = pb_fail(-errno, "cannot list " FIRMWARE_MAP ": %m");
+	closedir(dir);
+	return ret;
+}
