@@ -63,7 +63,10 @@ if have_cuda
                      cc.find_library('rt'), cc.find_library('stdc++', required: false)])
   endif
   nvcc = find_program(cuda_root / 'bin/nvcc', required: false)
-  have_nvcc = nvcc.found()
+  bin2c = find_program(cuda_root / 'bin/bin2c', required: false)
+  # nvcc refuses a missing or too new host compiler even when it only preprocesses.
+  have_nvcc = nvcc.found() and bin2c.found() and run_command(
+    nvcc, '-E', '-x', 'cu', '/dev/null', '-o', '/dev/null', check: false).returncode() == 0
 endif
 
 public_include = include_directories('include')

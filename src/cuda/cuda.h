@@ -133,6 +133,11 @@ struct pb_rows {
 
 /* pb_cuda_copy() - -EINVAL if a side spans two registrations. */
 int pb_cuda_copy(const struct pb_rows *rows, struct CUstream_st *stream);
+
+/* pb_cuda_copy_blocking() - cudaMemcpy(): waits for the default stream, and for a copy to the host.
+ */
+int pb_cuda_copy_blocking(void *dst, const void *src, size_t size);
+
 int pb_cuda_fill(void *dst, int byte, size_t size, struct CUstream_st *stream);
 
 /* The kernel that moves many pieces at once */

@@ -4,7 +4,7 @@
 #include <inttypes.h>
 
 #include "base/error.h"
-#include "base/size.h"
+#include "source/gpu.h"
 
 #pragma weak pb_best_open
 #pragma weak pb_huge_open
@@ -16,12 +16,21 @@
 #pragma weak pb_fd_open
 #pragma weak pb_wrap_open
 
+static int open_wrapped(struct pb_memory *mem, const struct pb_spec *spec)
+{
+	int ret = pb_gpu_wrap(mem, spec);
+
+	if (ret > 0 && !pb_wrap_open)
+		return pb_fail(-ENOSYS, "this source is not built in");
+	return ret > 0 ? pb_wrap_open(mem, spec) : ret;
+}
+
 static int (*const openers[])(struct pb_memory *mem, const struct pb_spec *spec) = {
 	[PB_KIND_BEST] = pb_best_open, [PB_KIND_HUGE] = pb_huge_open,
 	[PB_KIND_ANON] = pb_anon_open, [PB_KIND_RESERVED] = pb_reserved_open,
 	[PB_KIND_DAX] = pb_dax_open,   [PB_KIND_FILE] = pb_file_open,
 	[PB_KIND_GPU] = pb_gpu_open,   [PB_KIND_FD] = pb_fd_open,
-	[PB_KIND_WRAP] = pb_wrap_open,
+	[PB_KIND_WRAP] = open_wrapped,
 };
 
 static int check_cache(const struct pb_memory *mem, enum physbuf_cache wanted)

@@ -46,6 +46,13 @@ struct pb_memory {
 	struct pb_pin *_Atomic pin; /* set once the pages are pinned */
 };
 
+/* Whether the CPU must treat @mem as uncached, as it does I/O memory of unknown type. */
+static inline bool pb_memory_is_uncached(const struct pb_memory *mem)
+{
+	return mem->cache == PHYSBUF_CACHE_UNKNOWN ? mem->io :
+						     mem->cache != PHYSBUF_CACHE_WRITE_BACK;
+}
+
 enum pb_owner {
 	PB_FOR_CPU,
 	PB_FOR_DEVICE,

@@ -1,0 +1,202 @@
+/* SPDX-License-Identifier: MIT */
+/* A handle's life. */
+#include "buffer/buffer.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "base/error.h"
+#include "base/fork.h"
+#include "buffer/registration.h"
+#include "buffer/registry.h"
+#include "source/gpu.h"
+
+#pragma weak pb_vfio_unmap_all
+
+#define POLL_US 100
+
+static int no_handle(void)
+{
+	return pb_fail(-EINVAL, "the handle is NULL; pass one that was opened");
+}
+
+int pb_buffer_check(const struct physbuf *buf)
+{
+	if (!buf)
+		return no_handle();
+	if (buf->fork_depth != pb_fork_depth())
+		return pb_fail(-EPERM,
+			       "this buffer was opened before a fork, and a child can only "
+			       "query and close it; open it in the child, with name= to share it");
+	return 0;
+}
+
+int pb_buffer_check_range(const struct physbuf *buf, size_t offset, size_t size)
+{
+	int ret = pb_buffer_check(buf);
+
+	if (!ret && (offset > buf->mem.size || size > buf->mem.size - offset))
+		return pb_fail(-ERANGE,
+			       "%zu bytes at offset %zu pass the end of a buffer of %zu "
+			       "bytes; stay within physbuf_size()",
+			       size, offset, buf->mem.size);
+	return ret;
+}
+
+static int overlap(const struct pb_memory *mem, const struct pb_memory *other)
+{
+	return pb_fail(-EBUSY,
+		       "%zu bytes at %p overlap the open %s buffer of %zu bytes at %p; use "
+		       "that handle, or close it first",
+		       mem->size, mem->data, other->source->name, other->size, other->data);
+}
+
+/* A device reset frees GPU buffers behind their handles, and their addresses are given out again.
+ */
+static int enlist(struct physbuf *buf)
+{
+	for (;;) {
+		struct physbuf *other;
+		int ret = pb_registry_add(buf, &other);
+
+		if (ret != -EBUSY)
+			return ret;
+		ret = pb_gpu_check(&other->mem) ? 0 : overlap(&buf->mem, &other->mem);
+		if (!ret)
+			pb_registry_remove(other);
+		pb_registry_release(other);
+		if (ret)
+			return ret;
+	}
+}
+
+int pb_buffer_adopt(struct physbuf **out, struct pb_memory *mem, const struct pb_spec *spec)
+{
+	struct physbuf *buf = malloc(sizeof(*buf));
+	int ret;
+
+	if (!buf) {
+		pb_memory_close(mem, false);
+		return pb_fail(-ENOMEM, "out of memory for a buffer's handle");
+	}
+	*buf = (struct physbuf){
+		.mem = *mem,
+		.cuda.lock = PTHREAD_MUTEX_INITIALIZER,
+		.dma_bits = spec->dma_bits,
+		.fork_depth = pb_fork_depth(),
+		.lock = PTHREAD_MUTEX_INITIALIZER,
+	};
+
+	ret = enlist(buf);
+	if (!ret)
+		ret = pb_register_at_open(buf, spec);
+	if (ret)
+		physbuf_close(buf);
+	else
+		*out = buf;
+	return ret;
+}
+
+static int open_spec(struct physbuf **buf, const struct pb_spec *spec)
+{
+	struct pb_memory mem;
+	int ret;
+
+	if (!buf)
+		return pb_fail(-EINVAL, "there is nowhere to put the handle; pass its address");
+	ret = pb_memory_open(&mem, spec);
+	return ret ? ret : pb_buffer_adopt(buf, &mem, spec);
+}
+
+int physbuf_open(struct physbuf **buf, const char *spec)
+{
+	struct pb_spec parsed;
+	int ret = pb_spec_parse(&parsed, spec);
+
+	return ret ? ret : open_spec(buf, &parsed);
+}
+
+int physbuf_openf(struct physbuf **buf, const char *format, ...)
+{
+	char spec[PB_SPEC_MAX + 2] =
+		""; /* one too many, so that the parser sees what is too long */
+	va_list args;
+	int length = 0;
+
+	va_start(args, format);
+	if (format)
+		length = vsnprintf(spec, sizeof(spec), format, args);
+	va_end(args);
+	if (length < 0)
+		return pb_fail(-EINVAL, "cannot format the spec: %m");
+	return physbuf_open(buf, spec);
+}
+
+int physbuf_open_fd(struct physbuf **buf, int fd, const char *options)
+{
+	struct pb_spec spec;
+	int ret = pb_spec_parse_options(&spec, PB_KIND_FD, options);
+
+	if (ret)
+		return ret;
+	spec.fd = fd;
+	return open_spec(buf, &spec);
+}
+
+/* Refuse before the source looks at the range, which might be another buffer's guard page. */
+static int check_unclaimed(void *data, size_t size)
+{
+	uintptr_t gap_start, gap_end;
+	struct physbuf *other = pb_registry_hold((uintptr_t)data, size, &gap_start, &gap_end);
+	int ret = 0;
+
+	if (other && !pb_gpu_check(&other->mem))
+		ret = overlap(&(struct pb_memory){ .data = data, .size = size }, &other->mem);
+	pb_registry_release(other);
+	return ret;
+}
+
+int physbuf_wrap(struct physbuf **buf, void *data, size_t size, const char *options)
+{
+	struct pb_spec spec;
+	int ret = pb_spec_parse_options(&spec, PB_KIND_WRAP, options);
+
+	if (ret)
+		return ret;
+	if (!data || !size || size > PB_SIZE_MAX || (uintptr_t)data > UINTPTR_MAX - PB_SIZE_MAX)
+		return pb_fail(-EINVAL,
+			       "cannot wrap %zu bytes at %p; pass a mapping that "
+			       "succeeded, and its size",
+			       size, data);
+
+	spec.data = data;
+	spec.size = size;
+	ret = check_unclaimed(data, size);
+	return ret ? ret : open_spec(buf, &spec);
+}
+
+void physbuf_close(struct physbuf *buf)
+{
+	struct pb_saved_error saved;
+	bool inherited;
+
+	if (!buf)
+		return;
+	pb_error_save(&saved);
+	inherited = buf->fork_depth != pb_fork_depth();
+
+	/* Whatever can still reach the pages lets go of them before they are freed. */
+	pb_registry_remove(buf);
+	if (!inherited) {
+		while (buf->users)
+			usleep(POLL_US);
+		pb_unregister(buf);
+	}
+	if (pb_vfio_unmap_all)
+		pb_vfio_unmap_all(buf, inherited);
+	pb_memory_close(&buf->mem, inherited);
+
+	free(buf);
+	pb_error_restore(&saved);
+}

@@ -1,0 +1,196 @@
+/* SPDX-License-Identifier: MIT */
+#include "buffer/registration.h"
+
+#include <stdio.h>
+#include <string.h>
+
+#include "base/error.h"
+#include "system/read.h"
+
+static void note_refusal(struct physbuf *buf, const char *text)
+{
+	char *refusal = buf->cuda.refusal;
+	size_t used = strlen(refusal);
+
+	snprintf(refusal + used, sizeof(buf->cuda.refusal) - used, "%s%s", used ? "; " : "", text);
+}
+
+/* A wrapped buffer is registered to the byte: the rest of its pages is the caller's. */
+static void *registered_start(const struct pb_memory *mem)
+{
+	return mem->guard ? mem->map : mem->data;
+}
+
+static int try_rung(struct physbuf *buf, unsigned int flags)
+{
+	const struct pb_memory *mem = &buf->mem;
+	size_t size = mem->guard ? mem->map_size : mem->size;
+	char *start = registered_start(mem);
+	uintptr_t device_address;
+	int ret;
+
+	/* Not every GPU takes read-only pages, and a wrapped mapping may be writable after all. */
+	ret = pb_cuda_register(start, size, flags, &device_address);
+	if (ret && ret != -EEXIST && mem->readonly)
+		ret = pb_cuda_register(start, size, flags | PB_REGISTER_READONLY, &device_address);
+
+	if (!ret)
+		buf->cuda.device_address = device_address + (uintptr_t)((char *)mem->data - start);
+	else if (ret != -EEXIST)
+		note_refusal(buf, physbuf_error());
+	return ret;
+}
+
+static bool is_pinned(const void *pointer)
+{
+	struct pb_cuda_pointer where;
+
+	return !pb_cuda_locate(pointer, &where) && where.place == PB_PLACE_PINNED;
+}
+
+static void note_io_mapping(struct physbuf *buf)
+{
+	char version[32], text[128];
+
+	if (pb_read_line(version, sizeof(version), PB_LIVE, "/sys/module/nvidia/version"))
+		snprintf(version, sizeof(version), "of unknown version");
+	snprintf(text, sizeof(text),
+		 "this is an I/O mapping, which the kernel will not pin for "
+		 "the NVIDIA driver (%s)",
+		 version);
+	note_refusal(buf, text);
+}
+
+static enum physbuf_cuda climb(struct physbuf *buf)
+{
+	const struct pb_memory *mem = &buf->mem;
+	int ret;
+
+	buf->cuda.refusal[0] = '\0';
+	ret = is_pinned(mem->data) ? -EEXIST : try_rung(buf, 0);
+	if (!ret)
+		return PHYSBUF_CUDA_REGISTERED;
+	if (ret == -EEXIST)
+		return PHYSBUF_CUDA_BORROWED;
+	if (!mem->io) {
+		note_refusal(buf, "anon and huge buffers can be registered");
+		return PHYSBUF_CUDA_STAGED;
+	}
+
+	note_io_mapping(buf);
+	if (pb_may_be_cached(mem) && buf->cuda.option != PB_CUDA_IO) {
+		note_refusal(buf, "registering it as I/O memory is not promised to be coherent "
+				  "with the CPU's cache, so it is tried only with cuda=io");
+		return PHYSBUF_CUDA_STAGED;
+	}
+
+	ret = try_rung(buf, PB_REGISTER_IO);
+	if (!ret)
+		return PHYSBUF_CUDA_REGISTERED_IO;
+	note_refusal(buf, ret == -EPERM ? "that needs CAP_SYS_ADMIN, or the nvidia module's "
+					  "NVreg_RegistryDwords=\"PeerMappingOverride=1\"" :
+					  "physbuf doctor says whether this driver and kernel can");
+	return PHYSBUF_CUDA_STAGED;
+}
+
+static bool is_settled(const struct pb_registration *cuda, enum physbuf_cuda state,
+		       const struct pb_cuda_scope *scope)
+{
+	if (state == PHYSBUF_CUDA_UNTRIED)
+		return false;
+	if (state == PHYSBUF_CUDA_DEVICE || cuda->option == PB_CUDA_OFF)
+		return true;
+	return cuda->epoch == (cuda->gpu == scope->gpu ? scope->epoch : pb_cuda_epoch(cuda->gpu));
+}
+
+int pb_register(struct physbuf *buf, const struct pb_cuda_scope *scope)
+{
+	struct pb_registration *cuda = &buf->cuda;
+	enum physbuf_cuda state = cuda->state;
+	struct pb_cuda_scope primary;
+	int ret = 0;
+
+	/* The state is read again because another thread may have climbed in between. */
+	if (likely(is_settled(cuda, state, scope)) && cuda->state == state)
+		return (int)state;
+
+	pthread_mutex_lock(&cuda->lock);
+	if (!is_settled(cuda, cuda->state, scope)) {
+		ret = pb_cuda_enter(&primary, scope->gpu);
+		if (!ret) {
+			cuda->state = PHYSBUF_CUDA_UNTRIED;
+			cuda->gpu = primary.gpu;
+			cuda->epoch = primary.epoch;
+			cuda->state = climb(buf);
+			pb_cuda_leave(&primary);
+		}
+	}
+	state = cuda->state;
+	pthread_mutex_unlock(&cuda->lock);
+	return ret ? ret : (int)state;
+}
+
+int pb_register_or_fail(struct physbuf *buf, const struct pb_cuda_scope *scope)
+{
+	int ret = pb_register(buf, scope);
+
+	if (ret != PHYSBUF_CUDA_STAGED)
+		return MIN(ret, 0);
+
+	pthread_mutex_lock(&buf->cuda.lock);
+	ret = pb_fail(-EOPNOTSUPP, "the GPU cannot reach this %s buffer directly: %s",
+		      buf->mem.source->name, buf->cuda.refusal);
+	pthread_mutex_unlock(&buf->cuda.lock);
+	return ret;
+}
+
+int pb_register_at_open(struct physbuf *buf, const struct pb_spec *spec)
+{
+	bool demanded = spec->cuda != PB_CUDA_AUTO;
+	struct pb_cuda_scope scope;
+	int gpu, ret;
+
+	buf->cuda.option = spec->cuda;
+	if (buf->mem.gpu >= 0) {
+		buf->cuda.state = PHYSBUF_CUDA_DEVICE;
+		return 0;
+	}
+	if (spec->cuda == PB_CUDA_OFF) {
+		note_refusal(buf, "it was opened with cuda=off; leave that option out");
+		buf->cuda.state = PHYSBUF_CUDA_STAGED;
+		return 0;
+	}
+
+	gpu = pb_cuda_active_gpu();
+	if (gpu < 0 && !demanded)
+		return 0;
+
+	/* With cuda=auto, a GPU in trouble must not keep host memory from opening. */
+	ret = pb_cuda_enter(&scope, spec->gpu >= 0 ? spec->gpu : MAX(gpu, 0));
+	if (ret)
+		return demanded || spec->gpu >= 0 ? ret : 0;
+	ret = pb_register_or_fail(buf, &scope);
+	pb_cuda_leave(&scope);
+	return demanded ? ret : 0;
+}
+
+/* Each step fails at once after a GPU fault, and is left out after a reset, which undid it all. */
+void pb_unregister(struct physbuf *buf)
+{
+	const struct pb_registration *cuda = &buf->cuda;
+	enum physbuf_cuda state = cuda->state;
+	struct pb_cuda_scope scope;
+
+	for (int gpu = 0; gpu < PB_GPUS_MAX; gpu++) {
+		if (buf->gpus >> gpu & 1 && pb_cuda_epoch(gpu) && !pb_cuda_enter(&scope, gpu)) {
+			pb_cuda_drain();
+			pb_cuda_leave(&scope);
+		}
+	}
+
+	if ((state == PHYSBUF_CUDA_REGISTERED || state == PHYSBUF_CUDA_REGISTERED_IO) &&
+	    cuda->epoch == pb_cuda_epoch(cuda->gpu) && !pb_cuda_enter(&scope, cuda->gpu)) {
+		pb_cuda_unregister(registered_start(&buf->mem));
+		pb_cuda_leave(&scope);
+	}
+}

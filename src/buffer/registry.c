@@ -1,0 +1,197 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * A sorted array. Whoever needs the handle itself takes the lock. Small copies cannot afford that,
+ * so they read under a sequence count instead; the array is static so that such a read is always of
+ * valid memory. Pages of it that are never used are never backed.
+ */
+#include "buffer/registry.h"
+
+#include "base/error.h"
+#include "source/mapping.h"
+
+/* Acquire loads keep the second look at the count behind the reads; on x86 they are free. */
+#define GET(field) __atomic_load_n(&(field), __ATOMIC_ACQUIRE)
+#define SET(field, value) __atomic_store_n(&(field), (value), __ATOMIC_RELEASE)
+
+enum {
+	MEMCPY_READS = 1,
+	MEMCPY_WRITES = 2
+};
+
+struct entry {
+	uintptr_t outer_start; /* the outer range has the rounding and the guards */
+	uintptr_t start, end;
+	uintptr_t memcpy_ok;
+	struct physbuf *buf;
+};
+
+static pthread_rwlock_t lock = PTHREAD_RWLOCK_WRITER_NONRECURSIVE_INITIALIZER_NP;
+static unsigned int sequence; /* odd during a change */
+static size_t count;
+static uintptr_t outer_ends[PB_BUFFERS_MAX]; /* apart, so that a search reads few cache lines */
+static struct entry entries[PB_BUFFERS_MAX];
+
+static void before_fork(void)
+{
+	pthread_rwlock_wrlock(&lock);
+}
+
+static void in_parent(void)
+{
+	pthread_rwlock_unlock(&lock);
+}
+
+static void in_child(void)
+{
+	for (size_t i = 0; i < count; i++) {
+		entries[i].memcpy_ok = 0;
+		pb_map_hold_place(&entries[i].buf->mem);
+	}
+	lock = (pthread_rwlock_t)PTHREAD_RWLOCK_WRITER_NONRECURSIVE_INITIALIZER_NP;
+}
+
+static void watch_forks(void)
+{
+	pthread_atfork(before_fork, in_parent, in_child);
+}
+
+static void watch_forks_once(void)
+{
+	static pthread_once_t once = PTHREAD_ONCE_INIT;
+
+	pthread_once(&once, watch_forks);
+}
+
+/* The first of @n entries that ends after @address, or @n. It has no branch to mispredict. */
+static inline size_t search(uintptr_t address, size_t n)
+{
+	size_t first = 0;
+
+	if (!n)
+		return 0;
+	for (; n > 1; n -= n / 2)
+		first += GET(outer_ends[first + n / 2 - 1]) <= address ? n / 2 : 0;
+	return first + (GET(outer_ends[first]) <= address);
+}
+
+static void store(size_t i, const struct entry *entry, uintptr_t outer_end)
+{
+	SET(outer_ends[i], outer_end);
+	SET(entries[i].outer_start, entry->outer_start);
+	SET(entries[i].start, entry->start);
+	SET(entries[i].end, entry->end);
+	SET(entries[i].memcpy_ok, entry->memcpy_ok);
+	entries[i].buf = entry->buf;
+}
+
+static struct entry entry_for(struct physbuf *buf, uintptr_t *outer_end)
+{
+	const struct pb_memory *mem = &buf->mem;
+	struct entry entry = { .start = (uintptr_t)mem->data, .buf = buf };
+
+	entry.end = entry.start + mem->size;
+
+	/* The rest of a wrapped buffer's pages is the caller's. */
+	entry.outer_start = mem->guard ? (uintptr_t)mem->map - mem->guard : entry.start;
+	*outer_end = mem->guard ? (uintptr_t)mem->map + mem->map_size + mem->guard : entry.end;
+	if (mem->gpu >= 0)
+		*outer_end = entry.start + mem->map_size;
+	else if (!pb_memory_is_uncached(mem))
+		entry.memcpy_ok = mem->readonly ? MEMCPY_READS : MEMCPY_READS | MEMCPY_WRITES;
+	return entry;
+}
+
+int pb_registry_add(struct physbuf *buf, struct physbuf **other)
+{
+	uintptr_t outer_end;
+	struct entry entry = entry_for(buf, &outer_end);
+	size_t place;
+	int ret = 0;
+
+	watch_forks_once();
+	pthread_rwlock_wrlock(&lock);
+	place = search(entry.outer_start, count);
+	if (place < count && entries[place].outer_start < outer_end) {
+		*other = entries[place].buf;
+		(*other)->users++;
+		ret = -EBUSY;
+	} else if (count == PB_BUFFERS_MAX) {
+		ret = pb_fail(-EMFILE,
+			      "%d buffers are open, which is the limit; take small blocks "
+			      "from a pool instead",
+			      PB_BUFFERS_MAX);
+	} else {
+		SET(sequence, sequence + 1);
+		for (size_t i = count; i > place; i--)
+			store(i, &entries[i - 1], outer_ends[i - 1]);
+		store(place, &entry, outer_end);
+		SET(count, count + 1);
+		SET(sequence, sequence + 1);
+	}
+	pthread_rwlock_unlock(&lock);
+	return ret;
+}
+
+void pb_registry_remove(struct physbuf *buf)
+{
+	size_t i;
+
+	pthread_rwlock_wrlock(&lock);
+	i = search((uintptr_t)buf->mem.data, count);
+	if (i < count && entries[i].buf == buf) {
+		SET(sequence, sequence + 1);
+		for (; i + 1 < count; i++)
+			store(i, &entries[i + 1], outer_ends[i + 1]);
+		entries[i].buf = NULL;
+		SET(count, count - 1);
+		SET(sequence, sequence + 1);
+	}
+	pthread_rwlock_unlock(&lock);
+}
+
+struct physbuf *pb_registry_hold(uintptr_t start, size_t size, uintptr_t *gap_start,
+				 uintptr_t *gap_end)
+{
+	struct physbuf *buf = NULL;
+	size_t i;
+
+	watch_forks_once();
+	pthread_rwlock_rdlock(&lock);
+	i = search(start, count);
+	*gap_start = i ? outer_ends[i - 1] : 0;
+	*gap_end = i < count ? entries[i].outer_start : UINTPTR_MAX;
+	if (*gap_end < start + size) {
+		buf = entries[i].buf;
+		buf->users++;
+	}
+	pthread_rwlock_unlock(&lock);
+	return buf;
+}
+
+void pb_registry_release(struct physbuf *buf)
+{
+	if (buf)
+		buf->users--;
+}
+
+static inline enum pb_glance judge(size_t i, size_t n, uintptr_t start, size_t size, uintptr_t need)
+{
+	const struct entry *entry = &entries[i];
+
+	if (i == n || GET(entry->outer_start) >= start + size)
+		return PB_GLANCE_OUTSIDE;
+	if (start >= GET(entry->start) && start + size <= GET(entry->end) &&
+	    GET(entry->memcpy_ok) & need)
+		return PB_GLANCE_PLAIN;
+	return PB_GLANCE_LOOK_HARDER;
+}
+
+enum pb_glance pb_registry_glance(uintptr_t dst, uintptr_t src, size_t size)
+{
+	unsigned int before = GET(sequence);
+	size_t n = GET(count), i = search(dst, n), j = search(src, n);
+	enum pb_glance to = judge(i, n, dst, size, MEMCPY_WRITES);
+	enum pb_glance from = judge(j, n, src, size, MEMCPY_READS);
+
+	return before % 2 || GET(sequence) != before ? PB_GLANCE_LOOK_HARDER : MAX(to, from);
+}

@@ -1,0 +1,32 @@
+/* SPDX-License-Identifier: MIT */
+/* Which open buffer a pointer is in. */
+#pragma once
+
+#include "buffer/buffer.h"
+
+#define PB_BUFFERS_MAX 16384 /* each takes three of the 65,530 mappings that Linux allows */
+
+/* pb_registry_add() - -EBUSY, with *@other held, if @buf overlaps that open buffer. */
+int pb_registry_add(struct physbuf *buf, struct physbuf **other);
+
+/* pb_registry_remove() - Stop new copies from finding @buf. It need not be listed. */
+void pb_registry_remove(struct physbuf *buf);
+
+/*
+ * pb_registry_hold() - The first buffer that the range touches, guard pages included, or NULL.
+ *
+ * Its close waits until pb_registry_release(). *@gap_start and *@gap_end are set to the room
+ * between buffers around a range that touches none.
+ */
+struct physbuf *pb_registry_hold(uintptr_t start, size_t size, uintptr_t *gap_start,
+				 uintptr_t *gap_end);
+void pb_registry_release(struct physbuf *buf);
+
+enum pb_glance {
+	PB_GLANCE_PLAIN,   /* both are inside buffers for which memcpy() is right */
+	PB_GLANCE_OUTSIDE, /* the same, except that one or both touch no buffer at all */
+	PB_GLANCE_LOOK_HARDER,
+};
+
+/* pb_registry_glance() - Judge both sides of a small copy without a lock or a store. */
+enum pb_glance pb_registry_glance(uintptr_t dst, uintptr_t src, size_t size);

@@ -1,0 +1,176 @@
+/* SPDX-License-Identifier: MIT */
+/* A build without CUDA: no pointer is a GPU's, and whatever needs a GPU is refused. */
+#include "base/error.h"
+#include "cuda/cuda.h"
+
+#pragma GCC diagnostic ignored "-Wunused-parameter"
+/* NOLINTBEGIN(misc-unused-parameters, readability-non-const-parameter) */
+
+bool pb_cuda_present(void)
+{
+	return false;
+}
+
+int pb_cuda_locate(const void *pointer, struct pb_cuda_pointer *where)
+{
+	*where = (struct pb_cuda_pointer){ .place = PB_PLACE_HOST, .gpu = -1, .end = UINTPTR_MAX };
+	return 0;
+}
+
+int pb_cuda_active_gpu(void)
+{
+	return -1;
+}
+
+uint64_t pb_cuda_epoch(int gpu)
+{
+	return 0;
+}
+
+int pb_cuda_check_built(void)
+{
+	return pb_fail(-EOPNOTSUPP, "this libphysbuf was built without CUDA; install the CUDA "
+				    "toolkit, and build it again with -Dcuda=enabled");
+}
+
+int pb_cuda_start(void)
+{
+	return pb_cuda_check_built();
+}
+
+int pb_cuda_enter(struct pb_cuda_scope *scope, int gpu)
+{
+	return pb_cuda_check_built();
+}
+
+int pb_cuda_enter_callers(struct pb_cuda_scope *scope, int gpu)
+{
+	return pb_cuda_check_built();
+}
+
+void pb_cuda_leave(const struct pb_cuda_scope *scope)
+{
+}
+
+int pb_cuda_drain(void)
+{
+	return pb_cuda_check_built();
+}
+
+int pb_cuda_describe(int gpu, struct pb_cuda_device *device)
+{
+	return pb_cuda_check_built();
+}
+
+bool pb_cuda_can_reach_peer(int gpu, int peer)
+{
+	return false;
+}
+
+int pb_cuda_register(void *data, size_t size, unsigned int flags, uintptr_t *device_address)
+{
+	return pb_cuda_check_built();
+}
+
+void pb_cuda_unregister(void *data)
+{
+}
+
+int pb_cuda_device_address(const void *host, uintptr_t *device_address)
+{
+	return pb_cuda_check_built();
+}
+
+int pb_cuda_alloc(void **data, size_t size)
+{
+	return pb_cuda_check_built();
+}
+
+void pb_cuda_free(void *data)
+{
+}
+
+int pb_cuda_export_dmabuf(void *data, size_t size, int *fd)
+{
+	return pb_cuda_check_built();
+}
+
+int pb_cuda_stream_create(struct CUstream_st **stream)
+{
+	return pb_cuda_check_built();
+}
+
+void pb_cuda_stream_destroy(struct CUstream_st *stream)
+{
+}
+
+int pb_cuda_stream_wait(struct CUstream_st *stream)
+{
+	return pb_cuda_check_built();
+}
+
+int pb_cuda_stream_follow(struct CUstream_st *stream, struct CUevent_st *event)
+{
+	return pb_cuda_check_built();
+}
+
+int pb_cuda_stream_check(struct CUstream_st *stream)
+{
+	return pb_cuda_check_built();
+}
+
+int pb_cuda_stream_gpu(struct CUstream_st *stream)
+{
+	return pb_cuda_check_built();
+}
+
+int pb_cuda_event_create(struct CUevent_st **event)
+{
+	return pb_cuda_check_built();
+}
+
+void pb_cuda_event_destroy(struct CUevent_st *event)
+{
+}
+
+int pb_cuda_event_record(struct CUevent_st *event, struct CUstream_st *stream)
+{
+	return pb_cuda_check_built();
+}
+
+int pb_cuda_event_wait(struct CUevent_st *event)
+{
+	return pb_cuda_check_built();
+}
+
+int pb_cuda_event_done(struct CUevent_st *event)
+{
+	return pb_cuda_check_built();
+}
+
+int pb_cuda_copy(const struct pb_rows *rows, struct CUstream_st *stream)
+{
+	return pb_cuda_check_built();
+}
+
+int pb_cuda_copy_blocking(void *dst, const void *src, size_t size)
+{
+	return pb_cuda_check_built();
+}
+
+int pb_cuda_fill(void *dst, int byte, size_t size, struct CUstream_st *stream)
+{
+	return pb_cuda_check_built();
+}
+
+int pb_cuda_load_gather(void **kernel)
+{
+	return pb_cuda_check_built();
+}
+
+int pb_cuda_gather(void *kernel, uintptr_t list, unsigned int count, struct CUstream_st *stream)
+{
+	return pb_cuda_check_built();
+}
+
+/* NOLINTEND(misc-unused-parameters, readability-non-const-parameter) */

@@ -1,0 +1,201 @@
+/* SPDX-License-Identifier: MIT */
+/* Devices and their contexts. The driver's handle for a device is its number. */
+#include <stdatomic.h>
+
+#include "base/name.h"
+#include "base/spec.h"
+#include "cuda/driver.h"
+
+/* Retained for good: releasing the last reference would reset the device under the application. */
+static _Atomic CUcontext primaries[PB_GPUS_MAX];
+
+static bool is_active(int gpu)
+{
+	unsigned int flags;
+	int active;
+
+	return pb_cu.cuDevicePrimaryCtxGetState(gpu, &flags, &active) == CUDA_SUCCESS && active;
+}
+
+static int current_gpu(void)
+{
+	CUdevice gpu;
+
+	return pb_cu.cuCtxGetDevice(&gpu) == CUDA_SUCCESS ? gpu : -1;
+}
+
+int pb_cuda_active_gpu(void)
+{
+	int gpu, count;
+
+	if (!pb_cuda_usable())
+		return -1;
+	gpu = current_gpu();
+	if (gpu >= 0 || pb_cu.cuDeviceGetCount(&count) != CUDA_SUCCESS)
+		return gpu;
+	for (gpu = 0; gpu < count; gpu++)
+		if (is_active(gpu))
+			return gpu;
+	return -1;
+}
+
+/* A reset keeps the context's handle, but its next life has a new id. */
+uint64_t pb_cuda_epoch(int gpu)
+{
+	CUcontext primary = primaries[gpu];
+	unsigned long long id;
+
+	if (!primary || !pb_cuda_usable() || !is_active(gpu) ||
+	    pb_cu.cuCtxGetId(primary, &id) != CUDA_SUCCESS)
+		return 0;
+	return id + 1;
+}
+
+static int start_gpu(int gpu)
+{
+	int count = pb_cuda_start();
+
+	if (count < 0)
+		return count;
+	if (gpu < 0 || gpu >= MIN(count, PB_GPUS_MAX))
+		return pb_fail(-ENODEV,
+			       "there is no GPU %d, as CUDA sees %d; number them from 0, "
+			       "and check CUDA_VISIBLE_DEVICES",
+			       gpu, count);
+	return 0;
+}
+
+static int retain(struct pb_cuda_scope *scope)
+{
+	unsigned long long id;
+	CUcontext primary;
+	int ret = start_gpu(scope->gpu);
+
+	if (!ret)
+		ret = pb_cuda_check(pb_cu.cuDevicePrimaryCtxRetain(&primary, scope->gpu),
+				    "make a CUDA context");
+	if (!ret)
+		ret = pb_cuda_check(pb_cu.cuCtxGetId(primary, &id), "use the CUDA context");
+	if (ret)
+		return ret;
+
+	primaries[scope->gpu] = primary;
+	scope->epoch = id + 1;
+	return 0;
+}
+
+static int enter(struct pb_cuda_scope *scope, int gpu, bool keep_foreign)
+{
+	CUcontext current;
+	int ret;
+
+	*scope = (struct pb_cuda_scope){ .gpu = gpu };
+	if (gpu >= 0 && gpu < PB_GPUS_MAX)
+		scope->epoch = pb_cuda_epoch(gpu);
+	if (!scope->epoch) {
+		ret = retain(scope);
+		if (ret)
+			return ret;
+	}
+
+	ret = pb_cuda_check(pb_cu.cuCtxGetCurrent(&current), "find the current CUDA context");
+	if (ret || current == primaries[gpu])
+		return ret;
+	scope->foreign = keep_foreign && current && current_gpu() == gpu;
+	if (scope->foreign)
+		return 0;
+
+	ret = pb_cuda_check(pb_cu.cuCtxPushCurrent(primaries[gpu]), "use the CUDA context");
+	scope->pushed = !ret;
+	return ret;
+}
+
+int pb_cuda_enter(struct pb_cuda_scope *scope, int gpu)
+{
+	return enter(scope, gpu, false);
+}
+
+int pb_cuda_enter_callers(struct pb_cuda_scope *scope, int gpu)
+{
+	return enter(scope, gpu, true);
+}
+
+void pb_cuda_leave(const struct pb_cuda_scope *scope)
+{
+	CUcontext popped;
+
+	if (scope->pushed)
+		pb_cu.cuCtxPopCurrent(&popped);
+}
+
+int pb_cuda_drain(void)
+{
+	return pb_cuda_check(pb_cu.cuCtxSynchronize(), "wait for the GPU");
+}
+
+int pb_cuda_stream_gpu(struct CUstream_st *stream)
+{
+	int gpu = pb_cuda_active_gpu(), ret;
+	CUcontext context;
+
+	if (gpu < 0)
+		return pb_fail(-ENODEV,
+			       "CUDA is not running, so there is no stream; start it first");
+	if (!stream || stream == CU_STREAM_LEGACY || stream == CU_STREAM_PER_THREAD)
+		return gpu;
+
+	ret = pb_cuda_check(pb_cu.cuStreamGetCtx(stream, &context), "find the stream's GPU");
+	if (!ret)
+		ret = pb_cuda_check(pb_cu.cuCtxPushCurrent(context), "find the stream's GPU");
+	if (ret)
+		return ret;
+	ret = pb_cuda_check(pb_cu.cuCtxGetDevice(&gpu), "find the stream's GPU");
+	pb_cu.cuCtxPopCurrent(&context);
+	return ret ? ret : gpu;
+}
+
+static int attribute(int gpu, CUdevice_attribute which)
+{
+	int value;
+
+	return pb_cu.cuDeviceGetAttribute(&value, which, gpu) == CUDA_SUCCESS ? value : 0;
+}
+
+int pb_cuda_describe(int gpu, struct pb_cuda_device *device)
+{
+	int ret = start_gpu(gpu);
+	CUresult result;
+	size_t memory;
+	char pci[32];
+
+	if (ret)
+		return ret;
+
+	*device = (struct pb_cuda_device){
+		.copy_engines = attribute(gpu, CU_DEVICE_ATTRIBUTE_ASYNC_ENGINE_COUNT),
+		.integrated = attribute(gpu, CU_DEVICE_ATTRIBUTE_INTEGRATED),
+		.can_register = attribute(gpu, CU_DEVICE_ATTRIBUTE_HOST_REGISTER_SUPPORTED),
+		.gpudirect_rdma = attribute(gpu, CU_DEVICE_ATTRIBUTE_GPU_DIRECT_RDMA_SUPPORTED),
+		.dmabuf = attribute(gpu, CU_DEVICE_ATTRIBUTE_DMA_BUF_SUPPORTED),
+	};
+	result = pb_cu.cuDeviceGetName(device->name, sizeof(device->name), gpu);
+	if (!result)
+		result = pb_cu.cuDriverGetVersion(&device->driver_version);
+	if (!result)
+		result = pb_cu.cuDeviceTotalMem(&memory, gpu);
+	if (!result)
+		result = pb_cu.cuDeviceGetPCIBusId(pci, sizeof(pci), gpu);
+	if (result)
+		return pb_cuda_fail(result, "ask about the GPU");
+
+	device->memory = memory;
+	return pb_parse_pci_name(pci, device->pci);
+}
+
+bool pb_cuda_can_reach_peer(int gpu, int peer)
+{
+	int can;
+
+	return pb_cuda_usable() && pb_cu.cuDeviceCanAccessPeer(&can, gpu, peer) == CUDA_SUCCESS &&
+	       can;
+}

@@ -1,0 +1,177 @@
+/* SPDX-License-Identifier: MIT */
+/* Finding the driver: noticing that the application has loaded it, or loading it on demand. */
+#include "cuda/driver.h"
+
+#include <dlfcn.h>
+#include <link.h>
+#include <pthread.h>
+#include <stdatomic.h>
+#include <string.h>
+#include <sys/auxv.h>
+
+#define DRIVER "libcuda.so.1"
+
+#define QUOTE(name) #name
+#define SYMBOL(name) { QUOTE(name), offsetof(struct pb_driver, name) },
+
+struct pb_driver pb_cu;
+
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static atomic_bool loaded;
+static atomic_bool started; /* by us or the application; exact only across a fork */
+static bool inherited;	    /* it was started before this process was forked */
+
+static unsigned long long objects_seen; /* the loader's count of loads, at the last look */
+static struct link_map *_Atomic loader; /* ld.so's own entry, once a look has found no driver */
+
+static int load(int flags)
+{
+	static const struct {
+		const char *name;
+		size_t offset;
+	} symbols[] = { PB_DRIVER_CALLS(SYMBOL) };
+	void *driver = dlopen(DRIVER, RTLD_LAZY | flags);
+
+	if (!driver)
+		return pb_fail(-ENODEV,
+			       "there is no GPU to use, as the NVIDIA driver's library "
+			       "did not load (%s); install the driver, or in a container pass the "
+			       "GPU in",
+			       dlerror());
+
+	for (size_t i = 0; i < ARRAY_SIZE(symbols); i++) {
+		void *call = dlsym(driver, symbols[i].name);
+
+		if (!call) {
+			dlclose(driver);
+			return pb_fail(-ENODEV,
+				       "the NVIDIA driver lacks %s; install version 525 "
+				       "or later",
+				       symbols[i].name);
+		}
+		memcpy((char *)&pb_cu + symbols[i].offset, &call, sizeof(call));
+	}
+	loaded = true;
+	return 0;
+}
+
+enum {
+	UNCHANGED = 1,
+	FOUND
+};
+
+static int look_at_object(struct dl_phdr_info *object, size_t size, void *count)
+{
+	(void)size;
+	*(unsigned long long *)count = object->dlpi_adds;
+	if (object->dlpi_adds == objects_seen)
+		return UNCHANGED;
+	return strstr(object->dlpi_name, "libcuda.so") ? FOUND : 0;
+}
+
+static void before_fork(void)
+{
+	CUcontext context;
+
+	if (pb_cuda_usable() && pb_cu.cuCtxGetCurrent(&context) != CUDA_ERROR_NOT_INITIALIZED)
+		started = true;
+	pthread_mutex_lock(&lock);
+}
+
+static void in_parent(void)
+{
+	pthread_mutex_unlock(&lock);
+}
+
+static void in_child(void)
+{
+	inherited = started;
+	pthread_mutex_unlock(&lock);
+}
+
+static void watch_forks(void)
+{
+	pthread_atfork(before_fork, in_parent, in_child);
+}
+
+static void take_lock(void)
+{
+	static pthread_once_t once = PTHREAD_ONCE_INIT;
+
+	pthread_once(&once, watch_forks);
+	pthread_mutex_lock(&lock);
+}
+
+static struct link_map *find_loader(void)
+{
+	void *map = NULL;
+	Dl_info info;
+
+	return dladdr1((void *)getauxval(AT_BASE), &info, &map, RTLD_DL_LINKMAP) ? map : NULL;
+}
+
+static bool look_for_driver(void)
+{
+	unsigned long long count = 0;
+	int found;
+
+	take_lock();
+	found = dl_iterate_phdr(look_at_object, &count);
+	objects_seen = count;
+	if (found == FOUND && !loaded)
+		load(RTLD_NOLOAD);
+	if (!found && !loader)
+		loader = find_loader();
+	pthread_mutex_unlock(&lock);
+	return loaded;
+}
+
+bool pb_cuda_present(void)
+{
+	struct link_map *last = loader;
+
+	if (loaded)
+		return true;
+
+	/*
+	 * Every copy of plain memory asks. dlopen() appends to the loader's list, and in most
+	 * programs ld.so, which is never unloaded, ends that list until then. That takes no lock.
+	 */
+	if (last && !__atomic_load_n(&last->l_next, __ATOMIC_RELAXED))
+		return false;
+	return look_for_driver();
+}
+
+bool pb_cuda_usable(void)
+{
+	return pb_cuda_present() && !inherited;
+}
+
+int pb_cuda_check_built(void)
+{
+	return 0;
+}
+
+int pb_cuda_start(void)
+{
+	int count = 0, ret = 0;
+
+	if (inherited)
+		return pb_fail(-EPERM, "CUDA was started before this process was forked, and does "
+				       "not work in a child; fork first, or exec a new program");
+
+	take_lock();
+	if (!loaded)
+		ret = load(0);
+	if (!ret)
+		started = true;
+	pthread_mutex_unlock(&lock);
+
+	if (!ret)
+		ret = pb_cuda_check(pb_cu.cuInit(0), "start CUDA");
+	if (!ret)
+		ret = pb_cuda_check(pb_cu.cuDeviceGetCount(&count), "count the GPUs");
+	if (!ret && !count)
+		ret = pb_cuda_fail(CUDA_ERROR_NO_DEVICE, "start CUDA");
+	return ret ? ret : count;
+}

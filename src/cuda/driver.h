@@ -1,0 +1,73 @@
+/* SPDX-License-Identifier: MIT */
+/* The driver's entry points, for this folder alone. */
+#pragma once
+
+#include <cuda.h>
+
+#include "base/error.h"
+#include "cuda/cuda.h"
+
+/* Each is in every driver since CUDA 12.0. cuda.h turns some names into their "_v2" symbols. */
+#define PB_DRIVER_CALLS(X)               \
+	X(cuCtxGetCurrent)               \
+	X(cuCtxGetDevice)                \
+	X(cuCtxGetId)                    \
+	X(cuCtxPopCurrent)               \
+	X(cuCtxPushCurrent)              \
+	X(cuCtxSynchronize)              \
+	X(cuDeviceCanAccessPeer)         \
+	X(cuDeviceGetAttribute)          \
+	X(cuDeviceGetCount)              \
+	X(cuDeviceGetName)               \
+	X(cuDeviceGetPCIBusId)           \
+	X(cuDevicePrimaryCtxGetState)    \
+	X(cuDevicePrimaryCtxRetain)      \
+	X(cuDeviceTotalMem)              \
+	X(cuDriverGetVersion)            \
+	X(cuEventCreate)                 \
+	X(cuEventDestroy)                \
+	X(cuEventQuery)                  \
+	X(cuEventRecord)                 \
+	X(cuEventSynchronize)            \
+	X(cuGetErrorName)                \
+	X(cuInit)                        \
+	X(cuLaunchKernel)                \
+	X(cuMemAlloc)                    \
+	X(cuMemFree)                     \
+	X(cuMemGetHandleForAddressRange) \
+	X(cuMemGetInfo)                  \
+	X(cuMemHostGetDevicePointer)     \
+	X(cuMemHostRegister)             \
+	X(cuMemHostUnregister)           \
+	X(cuMemcpy)                      \
+	X(cuMemcpy2DAsync)               \
+	X(cuMemcpyAsync)                 \
+	X(cuMemsetD8Async)               \
+	X(cuModuleGetFunction)           \
+	X(cuModuleLoadData)              \
+	X(cuPointerGetAttributes)        \
+	X(cuPointerSetAttribute)         \
+	X(cuStreamCreate)                \
+	X(cuStreamDestroy)               \
+	X(cuStreamGetCtx)                \
+	X(cuStreamIsCapturing)           \
+	X(cuStreamSynchronize)           \
+	X(cuStreamWaitEvent)
+
+#define PB_DRIVER_MEMBER(name) __typeof__(name) *(name);
+
+/* Filled in once pb_cuda_usable() or pb_cuda_start() has succeeded. */
+extern struct pb_driver {
+	PB_DRIVER_CALLS(PB_DRIVER_MEMBER)
+} pb_cu;
+
+/* pb_cuda_usable() - Whether the driver is in the process and may be called, started or not. */
+bool pb_cuda_usable(void);
+
+/* pb_cuda_fail() - Fail with "cannot @what", the driver's word for @result, and a remedy. */
+int pb_cuda_fail(CUresult result, const char *what);
+
+static inline int pb_cuda_check(CUresult result, const char *what)
+{
+	return result == CUDA_SUCCESS ? 0 : pb_negative(pb_cuda_fail(result, what));
+}

@@ -1,0 +1,16 @@
+sources += files('warm_up.c')
+if have_cuda
+  sources += files('context.c', 'driver.c', 'error.c', 'gather.c', 'memory.c', 'queue.c')
+else
+  sources += files('absent.c')
+endif
+
+if have_nvcc
+  # Machine code for every family that the toolkit knows, and PTX for later ones.
+  gather_fatbin = custom_target(input: 'gather.cu', output: 'gather.fatbin',
+    command: [nvcc, '--fatbin', '-arch=all-major', '-Wno-deprecated-gpu-targets', '@INPUT@',
+              '-o', '@OUTPUT@'])
+  sources += custom_target(input: gather_fatbin, output: 'gather_image.h', capture: true,
+    command: [bin2c, '--static', '--const', '--type', 'longlong', '--padd', '0',
+              '--name', 'gather_image', '@INPUT@'])
+endif

@@ -1,0 +1,114 @@
+/* SPDX-License-Identifier: MIT */
+/* Streams, events, and the copies that are queued on them. */
+#include "cuda/driver.h"
+
+int pb_cuda_stream_create(struct CUstream_st **stream)
+{
+	return pb_cuda_check(pb_cu.cuStreamCreate(stream, CU_STREAM_NON_BLOCKING), "make a stream");
+}
+
+void pb_cuda_stream_destroy(struct CUstream_st *stream)
+{
+	pb_cu.cuStreamDestroy(stream);
+}
+
+int pb_cuda_stream_wait(struct CUstream_st *stream)
+{
+	return pb_cuda_check(pb_cu.cuStreamSynchronize(stream), "wait for the stream");
+}
+
+int pb_cuda_stream_follow(struct CUstream_st *stream, struct CUevent_st *event)
+{
+	return pb_cuda_check(pb_cu.cuStreamWaitEvent(stream, event, 0), "order two streams");
+}
+
+int pb_cuda_stream_check(struct CUstream_st *stream)
+{
+	CUstreamCaptureStatus status;
+	int ret = pb_cuda_check(pb_cu.cuStreamIsCapturing(stream, &status), "use the stream");
+
+	if (!ret && status != CU_STREAM_CAPTURE_STATUS_NONE)
+		return pb_fail(-EOPNOTSUPP,
+			       "the stream is capturing a graph, which could not replay "
+			       "the CPU's part of a copy; prepare the buffer, and capture "
+			       "cudaMemcpyAsync instead");
+	return ret;
+}
+
+int pb_cuda_event_create(struct CUevent_st **event)
+{
+	return pb_cuda_check(pb_cu.cuEventCreate(event, CU_EVENT_DISABLE_TIMING), "make an event");
+}
+
+void pb_cuda_event_destroy(struct CUevent_st *event)
+{
+	pb_cu.cuEventDestroy(event);
+}
+
+int pb_cuda_event_record(struct CUevent_st *event, struct CUstream_st *stream)
+{
+	return pb_cuda_check(pb_cu.cuEventRecord(event, stream), "mark a place in the stream");
+}
+
+int pb_cuda_event_wait(struct CUevent_st *event)
+{
+	return pb_cuda_check(pb_cu.cuEventSynchronize(event), "wait for the GPU");
+}
+
+int pb_cuda_event_done(struct CUevent_st *event)
+{
+	CUresult result = pb_cu.cuEventQuery(event);
+
+	if (result == CUDA_ERROR_NOT_READY)
+		return 0;
+	return result ? pb_cuda_fail(result, "follow the GPU's progress") : 1;
+}
+
+static CUresult copy_each_row(const struct pb_rows *rows, CUstream stream)
+{
+	CUresult result = CUDA_SUCCESS;
+
+	for (size_t y = 0; y < rows->height && !result; y++)
+		result = pb_cu.cuMemcpyAsync((CUdeviceptr)(rows->dst + y * rows->dst_pitch),
+					     (CUdeviceptr)(rows->src + y * rows->src_pitch),
+					     rows->width, stream);
+	return result;
+}
+
+static CUresult copy_pitched(const struct pb_rows *rows, CUstream stream)
+{
+	const CUDA_MEMCPY2D copy = {
+		.srcMemoryType = CU_MEMORYTYPE_UNIFIED,
+		.srcDevice = (CUdeviceptr)rows->src,
+		.srcPitch = rows->src_pitch,
+		.dstMemoryType = CU_MEMORYTYPE_UNIFIED,
+		.dstDevice = (CUdeviceptr)rows->dst,
+		.dstPitch = rows->dst_pitch,
+		.WidthInBytes = rows->width,
+		.Height = rows->height,
+	};
+
+	return pb_cu.cuMemcpy2DAsync(&copy, stream);
+}
+
+int pb_cuda_copy(const struct pb_rows *rows, struct CUstream_st *stream)
+{
+	/* The copy engine's pitch has 31 bits. */
+	bool pitched = rows->height > 1 && MAX(rows->dst_pitch, rows->src_pitch) <= INT32_MAX;
+
+	return pb_cuda_check(pitched ? copy_pitched(rows, stream) : copy_each_row(rows, stream),
+			     "copy with the GPU");
+}
+
+int pb_cuda_copy_blocking(void *dst, const void *src, size_t size)
+{
+	return pb_cuda_check(pb_cu.cuMemcpy((CUdeviceptr)dst, (CUdeviceptr)src, size),
+			     "copy with the GPU");
+}
+
+int pb_cuda_fill(void *dst, int byte, size_t size, struct CUstream_st *stream)
+{
+	return pb_cuda_check(
+		pb_cu.cuMemsetD8Async((CUdeviceptr)dst, (unsigned char)byte, size, stream),
+		"fill GPU memory");
+}

@@ -1,0 +1,59 @@
+/* SPDX-License-Identifier: MIT */
+/* Starting CUDA in the background. */
+#include <pthread.h>
+#include <stdlib.h>
+
+#include "base/error.h"
+#include "base/fork.h"
+#include "base/spec.h"
+#include "cuda/cuda.h"
+#include "thread/pool.h"
+
+#define POLL_US 1000
+
+static _Atomic unsigned int running;
+static _Atomic unsigned int fork_depth; /* of the process in which they run */
+
+/* exit() would take the driver apart under a thread that is still inside it. */
+static void wait_for_warm_ups(void)
+{
+	while (running && fork_depth == pb_fork_depth())
+		usleep(POLL_US);
+}
+
+static void watch_exit(void)
+{
+	(void)atexit(wait_for_warm_ups);
+}
+
+/* A failure is not lost: the first call that needs this GPU meets it again, and reports it. */
+static void *warm_up(void *gpu)
+{
+	struct pb_cuda_scope scope;
+
+	if (!pb_cuda_enter(&scope, (int)(intptr_t)gpu))
+		pb_cuda_leave(&scope);
+	running--;
+	return NULL;
+}
+
+int physbuf_warm_up(int gpu)
+{
+	static pthread_once_t once = PTHREAD_ONCE_INIT;
+	unsigned int depth = pb_fork_depth();
+	int ret = pb_cuda_check_built();
+
+	if (ret)
+		return ret;
+	if (gpu < 0 || gpu >= PB_GPUS_MAX)
+		return pb_fail(-ENODEV, "there is no GPU %d; number them from 0", gpu);
+
+	pthread_once(&once, watch_exit);
+	if (atomic_exchange(&fork_depth, depth) != depth)
+		running = 0;
+	running++;
+	ret = pb_spawn(warm_up, (void *)(intptr_t)gpu, "physbuf-warm-up");
+	if (ret)
+		running--;
+	return ret;
+}

@@ -1,0 +1,101 @@
+/* SPDX-License-Identifier: MIT */
+#include "source/gpu.h"
+
+#include <stdio.h>
+
+#include "base/error.h"
+#include "cuda/cuda.h"
+
+/* The unit in which a GPU's memory is shown to other devices, and exported. */
+#define GPU_PAGE (64 * KIB)
+
+/* @mem->state is the epoch of the context that the memory came from. */
+int pb_gpu_check(const struct pb_memory *mem)
+{
+	if (mem->gpu < 0 || pb_cuda_epoch(mem->gpu) == (uintptr_t)mem->state)
+		return 0;
+	return pb_fail(-ENODEV,
+		       "this buffer's memory went when GPU %d was reset; close the "
+		       "buffer and open it again",
+		       mem->gpu);
+}
+
+static void close_gpu(struct pb_memory *mem, bool inherited)
+{
+	struct pb_cuda_scope scope;
+
+	if (!mem->allocated || inherited || pb_gpu_check(mem) || pb_cuda_enter(&scope, mem->gpu))
+		return;
+	pb_cuda_free(mem->data);
+	pb_cuda_leave(&scope);
+}
+
+static const struct pb_source allocated_source = { .name = "gpu", .close = close_gpu };
+static const struct pb_source wrapped_source = { .name = "wrap", .close = close_gpu };
+
+static void describe(struct pb_memory *mem, const struct pb_cuda_scope *scope, size_t size)
+{
+	mem->source = mem->allocated ? &allocated_source : &wrapped_source;
+	mem->state = (void *)(uintptr_t)scope->epoch;
+	mem->gpu = scope->gpu;
+	mem->size = size;
+	mem->map = mem->data;
+	mem->page_size = GPU_PAGE;
+	mem->locked = true;
+	snprintf(mem->cache_evidence, sizeof(mem->cache_evidence),
+		 "the CPU has no mapping of GPU memory");
+}
+
+int pb_gpu_open(struct pb_memory *mem, const struct pb_spec *spec)
+{
+	struct pb_cuda_scope scope;
+	int gpu = spec->gpu >= 0 ? spec->gpu : pb_cuda_active_gpu();
+	int ret = pb_cuda_enter(&scope, MAX(gpu, 0));
+
+	if (ret)
+		return ret;
+	mem->map_size = pb_round_up(spec->size, GPU_PAGE);
+	ret = pb_cuda_alloc(&mem->data, mem->map_size);
+	pb_cuda_leave(&scope);
+	if (ret)
+		return ret;
+
+	mem->allocated = true;
+	describe(mem, &scope, spec->size);
+	return 0;
+}
+
+int pb_gpu_wrap(struct pb_memory *mem, const struct pb_spec *spec)
+{
+	struct pb_cuda_pointer where;
+	struct pb_cuda_scope scope;
+	size_t room;
+	int ret;
+
+	/* What CUDA cannot vouch for is left to the checks on host mappings. */
+	if (pb_cuda_locate(spec->data, &where) || where.place != PB_PLACE_GPU)
+		return 1;
+
+	room = where.end - (uintptr_t)spec->data;
+	if (spec->size > room)
+		return pb_fail(-EFAULT,
+			       "cannot wrap %zu bytes at %p: the GPU allocation ends after "
+			       "%zu; wrap less",
+			       (size_t)spec->size, spec->data, room);
+	if (spec->gpu >= 0 && spec->gpu != where.gpu)
+		return pb_fail(-EINVAL, "%p is on GPU %d, not on gpu=%d; leave the option out",
+			       spec->data, where.gpu, spec->gpu);
+	if (spec->cuda == PB_CUDA_OFF || spec->cuda == PB_CUDA_IO)
+		return pb_fail(-EINVAL,
+			       "the option \"cuda\" does not apply to GPU memory; remove it");
+
+	ret = pb_cuda_enter(&scope, where.gpu);
+	if (ret)
+		return ret;
+	pb_cuda_leave(&scope);
+
+	mem->data = spec->data;
+	mem->map_size = spec->size;
+	describe(mem, &scope, spec->size);
+	return 0;
+}
