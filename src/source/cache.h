@@ -82,8 +82,9 @@ struct pb_cache_query {
 	enum pb_arch arch; /* of a recorded tree */
 	pid_t pid;	   /* 0 is the caller */
 
-	const void *address;	  /* a byte of the mapping */
-	const struct pb_vma *vma; /* if not NULL, the mapping; @address may then be NULL */
+	const void *address;		  /* a byte of the mapping */
+	const struct pb_vma *vma;	  /* if not NULL, the mapping; @address may then be NULL */
+	const struct pb_backing *backing; /* if not NULL, what it maps */
 
 	bool has_open_flags; /* otherwise the process's descriptors are searched */
 	int open_flags;
@@ -104,6 +105,9 @@ int pb_cache_find(struct pb_cache_info *info, const struct pb_cache_query *query
  * @open_flags are those of the descriptor that was mapped. Set @mem->ram first, to allow timing.
  */
 int pb_cache_classify(struct pb_memory *mem, int open_flags);
+
+/* pb_cache_adopt() - Set the same three from @info. */
+void pb_cache_adopt(struct pb_memory *mem, const struct pb_cache_info *info);
 
 /* pb_needs_sync() - Whether DMA may miss the CPU's cache here, for a mapping of this @type. */
 bool pb_needs_sync(const char *root, enum physbuf_cache type);
