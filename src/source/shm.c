@@ -1,0 +1,190 @@
+/* SPDX-License-Identifier: MIT */
+#include "source/shm.h"
+
+#include <fcntl.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/file.h>
+
+#include "base/error.h"
+#include "base/name.h"
+#include "base/size.h"
+#include "system/read.h"
+
+#define PREFIX "physbuf.%u.%s."
+#define PRIVATE (S_IRUSR | S_IWUSR)
+
+static int path_of(char path[PATH_MAX], const struct pb_shm_name *id)
+{
+	int ret = pb_check_name(id->name);
+
+	return ret ? ret :
+		     pb_path(path, id->folder, "/" PREFIX "%s", geteuid(), id->kind, id->name);
+}
+
+/* A second hard link could be someone's way to aim us at another file of ours. */
+static bool is_ours(const struct stat *status)
+{
+	return S_ISREG(status->st_mode) && status->st_uid == geteuid() && status->st_nlink <= 1;
+}
+
+static int not_ours(const char *path)
+{
+	return pb_fail(-EACCES,
+		       "%s is a link, or is not a plain file of user %u; "
+		       "remove it, or choose another name",
+		       path, geteuid());
+}
+
+static int not_found(const struct pb_shm_name *id)
+{
+	return pb_fail(-ENOENT, "user %u has no %s named \"%s\"; check the name, and who made it",
+		       geteuid(), id->kind, id->name);
+}
+
+static int open_ours(const char *path, int flags, struct stat *status)
+{
+	/* O_NONBLOCK and O_NOCTTY: what is there is unknown until it is open. */
+	int fd = open(path, flags | O_RDWR | O_NOFOLLOW | O_NONBLOCK | O_NOCTTY | O_CLOEXEC,
+		      PRIVATE);
+	int ret;
+
+	if (fd < 0 && (errno == ELOOP || errno == EISDIR || errno == ENXIO))
+		return not_ours(path);
+	if (fd < 0)
+		return pb_fail(-errno, "cannot open %s: %m; check it and its folder with ls -ld",
+			       path);
+
+	if (fstat(fd, status))
+		ret = pb_fail(-errno, "cannot examine %s: %m", path);
+	else if (!is_ours(status))
+		ret = not_ours(path);
+	else
+		return fd;
+	close(fd);
+	return ret;
+}
+
+int pb_shm_open(const struct pb_shm_name *id, struct stat *status)
+{
+	char path[PATH_MAX];
+	int ret = path_of(path, id);
+
+	if (ret)
+		return ret;
+	ret = open_ours(path, 0, status);
+	return ret == -ENOENT ? not_found(id) : ret;
+}
+
+int pb_shm_draft(const char *folder, size_t size)
+{
+	int fd = open(folder, O_TMPFILE | O_RDWR | O_CLOEXEC, PRIVATE);
+	int ret;
+
+	if (fd < 0)
+		return pb_fail(-errno,
+			       "cannot make a file in %s: %m; check that it is mounted, and that "
+			       "user %u may write to it",
+			       folder, geteuid());
+
+	/* The umask must not lock the owner out. */
+	if (!fchmod(fd, PRIVATE) && !ftruncate(fd, (off_t)size))
+		return fd;
+	ret = pb_fail(-errno, "cannot make a file of %s in %s: %m; check ulimit -f", PB_SIZE(size),
+		      folder);
+	close(fd);
+	return ret;
+}
+
+int pb_shm_publish(const struct pb_shm_name *id, int fd)
+{
+	char path[PATH_MAX], draft[32];
+	int ret = path_of(path, id);
+
+	if (ret)
+		return ret;
+	snprintf(draft, sizeof(draft), "/proc/self/fd/%d", fd);
+	if (!linkat(AT_FDCWD, draft, AT_FDCWD, path, AT_SYMLINK_FOLLOW))
+		return 0;
+	if (errno == EEXIST)
+		return pb_fail(-EEXIST, "%s exists already; remove it, or choose another name",
+			       path);
+	return pb_fail(-errno, "cannot create %s: %m; check that /proc is mounted", path);
+}
+
+int pb_shm_unlink(const struct pb_shm_name *id)
+{
+	char path[PATH_MAX];
+	int ret = path_of(path, id);
+
+	if (ret || !unlink(path))
+		return ret;
+	return errno == ENOENT ? not_found(id) : pb_fail(-errno, "cannot remove %s: %m", path);
+}
+
+int pb_shm_list(const char *folder, const char *kind,
+		int (*visit)(const char *name, size_t size, void *context), void *context)
+{
+	char prefix[64];
+	size_t length = (size_t)snprintf(prefix, sizeof(prefix), PREFIX, geteuid(), kind);
+	DIR *dir;
+	int ret = pb_open_dir(&dir, folder, "/");
+
+	if (ret)
+		return ret == -ENOENT ? 0 : ret;
+
+	while (!ret) {
+		struct dirent *entry;
+		struct stat status;
+
+		errno = 0;
+		entry = readdir(dir);
+		if (!entry) {
+			ret = errno ? pb_fail(-errno, "cannot list %s: %m", folder) : 0;
+			break;
+		}
+		if (strncmp(entry->d_name, prefix, length) != 0 ||
+		    pb_check_name(entry->d_name + length))
+			continue;
+		if (fstatat(dirfd(dir), entry->d_name, &status, AT_SYMLINK_NOFOLLOW)) {
+			if (errno != ENOENT)
+				ret = pb_fail(-errno, "cannot examine %s/%s: %m", folder,
+					      entry->d_name);
+		} else if (is_ours(&status)) {
+			ret = visit(entry->d_name + length, (size_t)status.st_size, context);
+		}
+	}
+	closedir(dir);
+	return ret;
+}
+
+int pb_shm_lock(const struct pb_shm_name *id)
+{
+	char path[PATH_MAX];
+	int ret = path_of(path, id);
+
+	while (!ret) {
+		struct stat status;
+		int fd = open_ours(path, O_CREAT, &status);
+
+		if (fd < 0)
+			return fd;
+		if (TEMP_FAILURE_RETRY(flock(fd, LOCK_EX)) || fstat(fd, &status))
+			ret = pb_fail(-errno, "cannot lock %s: %m", path);
+		else if (status.st_nlink) /* else the holder that we waited for has removed it */
+			return fd;
+		close(fd);
+	}
+	return ret;
+}
+
+void pb_shm_unlock(const struct pb_shm_name *id, int lock)
+{
+	char path[PATH_MAX];
+
+	if (!path_of(path, id))
+		unlink(path);
+	/* Closing is not enough: a child forked meanwhile shares the lock. */
+	flock(lock, LOCK_UN);
+	close(lock);
+}

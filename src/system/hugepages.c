@@ -1,0 +1,131 @@
+/* SPDX-License-Identifier: MIT */
+#include "system/hugepages.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/error.h"
+#include "system/meminfo.h"
+#include "system/read.h"
+
+#define POOLS "/sys/kernel/mm/hugepages"
+#define THP "/sys/kernel/mm/transparent_hugepage"
+
+static void add_size(struct pb_huge_sizes *sizes, const char *folder)
+{
+	static const char prefix[] = "hugepages-";
+	size_t at = sizes->count, page;
+
+	if (strncmp(folder, prefix, strlen(prefix)) != 0 || at == PB_HUGE_SIZES_MAX)
+		return;
+	page = strtoul(folder + strlen(prefix), NULL, 10) * KIB;
+	if (!pb_is_power_of_two(page))
+		return;
+
+	for (; at && sizes->page[at - 1] > page; at--)
+		sizes->page[at] = sizes->page[at - 1];
+	sizes->page[at] = page;
+	sizes->count++;
+}
+
+int pb_huge_read_sizes(struct pb_huge_sizes *sizes, const char *root)
+{
+	const struct dirent *entry;
+	char *meminfo;
+	DIR *dir;
+	int ret = pb_open_dir(&dir, root, POOLS);
+
+	*sizes = (struct pb_huge_sizes){ 0 };
+	if (ret)
+		return ret == -ENOENT ? 0 : ret;
+	while ((entry = readdir(dir)))
+		add_size(sizes, entry->d_name);
+	closedir(dir);
+
+	if (!pb_read_file(&meminfo, NULL, root, "/proc/meminfo")) {
+		sizes->default_page = pb_parse_counter(meminfo, "Hugepagesize:");
+		free(meminfo);
+	}
+	return 0;
+}
+
+static int read_counts(struct pb_huge_pool *pool, uint64_t *surplus, const char *root,
+		       const char *folder)
+{
+	int ret = pb_read_u64(&pool->total, root, "%s/nr_hugepages", folder);
+
+	if (!ret)
+		ret = pb_read_u64(&pool->free, root, "%s/free_hugepages", folder);
+	if (!ret)
+		ret = pb_read_u64(surplus, root, "%s/surplus_hugepages", folder);
+	if (ret)
+		return ret;
+	pool->total -= MIN(pool->total, *surplus);
+	snprintf(pool->path, sizeof(pool->path), "%s/nr_hugepages", folder);
+	return 0;
+}
+
+int pb_huge_read_pool(struct pb_huge_pool *pool, const char *root, size_t page, int node)
+{
+	uint64_t surplus, reserved, overcommit, growth, unpromised;
+	char folder[112];
+	int ret;
+
+	snprintf(folder, sizeof(folder), POOLS "/hugepages-%zukB", page / KIB);
+	ret = read_counts(pool, &surplus, root, folder);
+	if (!ret)
+		ret = pb_read_u64(&reserved, root, "%s/resv_hugepages", folder);
+	if (!ret)
+		ret = pb_read_u64(&overcommit, root, "%s/nr_overcommit_hugepages", folder);
+	if (ret)
+		return ret;
+	growth = MIN(overcommit - MIN(overcommit, surplus), UINT64_MAX / 2);
+	unpromised = pool->free - MIN(pool->free, reserved);
+
+	/* Pages belong to a node, but promises to the whole machine. */
+	if (node >= 0) {
+		snprintf(folder, sizeof(folder), PB_NODES "/node%d/hugepages/hugepages-%zukB", node,
+			 page / KIB);
+		ret = read_counts(pool, &surplus, root, folder);
+	}
+	pool->available = MIN(pool->free, unpromised) + growth;
+	return ret;
+}
+
+bool pb_parse_choice(const char *line, char *word, size_t size)
+{
+	const char *start = strchr(line, '['), *end = start ? strchr(start, ']') : NULL;
+
+	if (!end || (size_t)(end - start) > size)
+		return false;
+	*(char *)mempcpy(word, start + 1, (size_t)(end - start - 1)) = '\0';
+	return true;
+}
+
+static bool read_mode(struct pb_thp *thp, const char *root)
+{
+	char line[128];
+
+	return !pb_read_line(line, sizeof(line), root, "%s", thp->path) &&
+	       pb_parse_choice(line, thp->mode, sizeof(thp->mode)) &&
+	       strcmp(thp->mode, "inherit") != 0;
+}
+
+void pb_thp_read(struct pb_thp *thp, const char *root)
+{
+	uint64_t page;
+
+	*thp = (struct pb_thp){ .mode = "never", .path = THP "/enabled" };
+	if (pb_read_u64(&page, root, THP "/hpage_pmd_size") || !pb_is_power_of_two(page))
+		return;
+	thp->page = page;
+
+	snprintf(thp->path, sizeof(thp->path), THP "/hugepages-%zukB/enabled", thp->page / KIB);
+	if (!read_mode(thp, root)) {
+		strcpy(thp->path, THP "/enabled");
+		if (!read_mode(thp, root))
+			strcpy(thp->mode, "never");
+	}
+	thp->enabled = strcmp(thp->mode, "never") != 0;
+}
