@@ -6,6 +6,7 @@
 
 #include "base/error.h"
 #include "base/size.h"
+#include "source/cache.h"
 #include "source/mapping.h"
 #include "source/pin.h"
 #include "source/populate.h"
@@ -113,6 +114,7 @@ static int open_pages(struct pb_memory *mem, const struct pb_spec *spec)
 	mem->allocated = true;
 	mem->ram = true;
 	mem->cache = PHYSBUF_CACHE_WRITE_BACK;
+	mem->needs_sync = pb_needs_sync(PB_LIVE, mem->cache);
 	strcpy(mem->cache_evidence, "it is ordinary RAM from the kernel's allocator");
 	return 0;
 }

@@ -1,0 +1,141 @@
+/* SPDX-License-Identifier: MIT */
+/* The addresses that go into a card's registers. */
+#include <string.h>
+
+#include "base/error.h"
+#include "buffer/vfio.h"
+#include "source/bus.h"
+#include "system/read.h"
+
+/*
+ * Finding a device's rule takes a dozen system calls, and a list may have a million extents. So a
+ * call that goes on where this thread's last one ended keeps the rule. Any other looks again, since
+ * the device may have been bound to VFIO since.
+ */
+static _Thread_local struct {
+	const struct physbuf *buf;
+	size_t next;
+	struct pb_bus bus;
+} walk;
+
+static int check_query(const struct physbuf *buf, size_t offset,
+		       const struct physbuf_extent *extent)
+{
+	int ret = pb_buffer_check(buf);
+
+	if (ret)
+		return ret;
+	if (!extent)
+		return pb_fail(-EINVAL, "there is nowhere to put the extent; pass its address");
+	if (offset >= buf->mem.size)
+		return pb_fail(-ERANGE,
+			       "offset %zu is past the end of a buffer of %zu bytes; stay below "
+			       "physbuf_size()",
+			       offset, buf->mem.size);
+	return 0;
+}
+
+static int gpu_has_no_address(void)
+{
+	return pb_fail(-EOPNOTSUPP, "only a kernel driver can learn where GPU memory is; hand the "
+				    "card's driver a dma-buf from physbuf_export_dmabuf()");
+}
+
+static int find_physical(struct pb_memory *mem, size_t offset, struct physbuf_extent *extent)
+{
+	int ret;
+
+	if (mem->gpu >= 0)
+		return gpu_has_no_address();
+	if (!mem->source->extent)
+		return pb_fail(-EOPNOTSUPP,
+			       "the physical addresses of this %s memory are unknown; ask its "
+			       "driver, or use a huge or reserved buffer",
+			       mem->source->name);
+
+	ret = mem->source->extent(mem, offset, extent);
+	if (!ret)
+		extent->size = MIN(extent->size, mem->size - offset);
+	return ret;
+}
+
+int physbuf_physical_extent(struct physbuf *buf, size_t offset, struct physbuf_extent *extent)
+{
+	struct physbuf_extent found;
+	int ret = check_query(buf, offset, extent);
+
+	if (!ret)
+		ret = find_physical(&buf->mem, offset, &found);
+	if (!ret)
+		*extent = found;
+	return ret;
+}
+
+int pb_check_dma(const struct physbuf *buf, const char *device, char name[PB_PCI_NAME_SIZE])
+{
+	int ret = pb_buffer_check(buf);
+
+	if (ret)
+		return ret;
+	if (buf->mem.gpu >= 0)
+		return gpu_has_no_address();
+	if (!device)
+		return pb_fail(-EINVAL, "the device is NULL; name one such as 0000:17:00.0");
+	return pb_parse_pci_name(device, name);
+}
+
+static int from_physical(struct physbuf *buf, const char *device, size_t offset,
+			 struct physbuf_extent *extent)
+{
+	int ret = 0;
+
+	if (walk.buf != buf || walk.next != offset || strcmp(walk.bus.device, device) != 0)
+		ret = pb_bus_find(&walk.bus, PB_LIVE, device);
+	walk.buf = NULL;
+
+	if (!ret)
+		ret = find_physical(&buf->mem, offset, extent);
+	if (!ret)
+		ret = pb_bus_translate(&walk.bus, extent);
+	if (ret)
+		return ret;
+	walk.buf = offset + extent->size < buf->mem.size ? buf : NULL;
+	walk.next = offset + extent->size;
+	return 0;
+}
+
+static int find_bus(struct physbuf *buf, const char *device, size_t offset,
+		    struct physbuf_extent *extent)
+{
+	uint64_t iova = pb_vfio_address(buf, device);
+	struct pb_memory *mem = &buf->mem;
+	int ret = 1;
+
+	if (iova) {
+		*extent = (struct physbuf_extent){ iova + offset, mem->size - offset };
+		return 0;
+	}
+	if (mem->source->bus_extent)
+		ret = mem->source->bus_extent(mem, device, offset, extent);
+	if (!ret)
+		extent->size = MIN(extent->size, mem->size - offset);
+	return ret == 1 ? from_physical(buf, device, offset, extent) : ret;
+}
+
+int physbuf_bus_extent(struct physbuf *buf, const char *device, size_t offset,
+		       struct physbuf_extent *extent)
+{
+	char name[PB_PCI_NAME_SIZE];
+	struct physbuf_extent found;
+	int ret = check_query(buf, offset, extent);
+
+	if (!ret)
+		ret = pb_check_dma(buf, device, name);
+	if (!ret)
+		ret = find_bus(buf, name, offset, &found);
+	if (!ret)
+		ret = pb_bus_check_width(&found, buf->dma_bits);
+	if (!ret)
+		*extent = found;
+	return ret;
+}

@@ -1,0 +1,22 @@
+/* SPDX-License-Identifier: MIT */
+/* From a physical address to the one that a PCI device must use, where there is such a rule. */
+#pragma once
+
+#include <physbuf.h>
+
+#include "base/name.h"
+#include "system/dma_ranges.h"
+
+struct pb_bus {
+	char device[PB_PCI_NAME_SIZE];
+	struct pb_windows windows;
+};
+
+/* pb_bus_find() - The rule for @device; -EOPNOTSUPP, with the remedy, if something translates. */
+int pb_bus_find(struct pb_bus *bus, const char *root, const char *device);
+
+/* pb_bus_translate() - Turn a physical @extent into a bus extent, which may be shorter. */
+int pb_bus_translate(const struct pb_bus *bus, struct physbuf_extent *extent);
+
+/* pb_bus_check_width() - -ERANGE unless all of @extent fits in @bits, which is 0 for no limit. */
+int pb_bus_check_width(const struct physbuf_extent *extent, unsigned int bits);

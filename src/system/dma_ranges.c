@@ -1,0 +1,167 @@
+/* SPDX-License-Identifier: MIT */
+#include "system/dma_ranges.h"
+
+#include <endian.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/error.h"
+#include "system/read.h"
+
+#define CELL sizeof(uint32_t)
+#define TREE "/devicetree/base"
+
+/* The first of a PCI address's three cells holds flags, and is shifted out. */
+static uint64_t take(const char **cursor, uint32_t cells)
+{
+	uint64_t value = 0;
+
+	for (uint32_t cell; cells--; *cursor += CELL) {
+		memcpy(&cell, *cursor, CELL);
+		value = value << 32 | be32toh(cell);
+	}
+	return value;
+}
+
+/* Add the part of @inner that goes on through @outer. */
+static int add_overlap(struct pb_windows *windows, const struct pb_window *inner,
+		       const struct pb_window *outer)
+{
+	uint64_t start = MAX(inner->physical, outer->bus);
+	uint64_t end = MIN(inner->physical + inner->size, outer->bus + outer->size);
+
+	if (start >= end)
+		return 0;
+	if (windows->count == PB_WINDOWS_MAX)
+		return pb_fail(-E2BIG, "dma-ranges make more than %d windows", PB_WINDOWS_MAX);
+	windows->window[windows->count++] = (struct pb_window){
+		.bus = inner->bus + (start - inner->physical),
+		.physical = outer->physical + (start - outer->bus),
+		.size = end - start,
+	};
+	return 0;
+}
+
+int pb_windows_apply(struct pb_windows *windows, const void *ranges, size_t size,
+		     struct pb_range_cells cells)
+{
+	const char *cursor = ranges, *end = cursor + size;
+	struct pb_windows result = { 0 };
+	int ret = 0;
+
+	if (!size) /* an empty property passes addresses through */
+		return 0;
+	if (!cells.child || cells.child > 3 || !cells.parent || cells.parent > 3 || !cells.size ||
+	    cells.size > 2 || size % ((cells.child + cells.parent + cells.size) * CELL))
+		return pb_fail(
+			-EINVAL,
+			"dma-ranges has %zu bytes, which are not entries of %u, %u and %u cells",
+			size, cells.child, cells.parent, cells.size);
+
+	while (cursor < end && !ret) {
+		struct pb_window outer;
+
+		outer.bus = take(&cursor, cells.child);
+		outer.physical = take(&cursor, cells.parent);
+		outer.size = take(&cursor, cells.size);
+		outer.size = MIN(outer.size, ~MAX(outer.bus, outer.physical));
+		for (size_t i = 0; i < windows->count && !ret; i++)
+			ret = add_overlap(&result, &windows->window[i], &outer);
+	}
+	if (!ret)
+		*windows = result;
+	return ret;
+}
+
+static int read_cells(uint32_t *cells, const char *node, const char *property)
+{
+	const char *cursor;
+	size_t size;
+	char *data;
+	int ret = pb_read_file(&data, &size, node, "/%s", property);
+
+	if (ret)
+		return ret;
+	cursor = data;
+	*cells = size == CELL ? (uint32_t)take(&cursor, 1) : 0;
+	free(data);
+	return 0;
+}
+
+static int apply_node(struct pb_windows *windows, const char *node)
+{
+	struct pb_range_cells cells = { 0 };
+	char *ranges;
+	size_t size;
+	int ret = pb_read_file(&ranges, &size, node, "/dma-ranges");
+
+	if (ret)
+		return ret == -ENOENT ? 0 : ret;
+	if (size) {
+		ret = read_cells(&cells.child, node, "#address-cells");
+		if (!ret)
+			ret = read_cells(&cells.parent, node, "../#address-cells");
+		if (!ret)
+			ret = read_cells(&cells.size, node, "#size-cells");
+	}
+	if (!ret)
+		ret = pb_windows_apply(windows, ranges, size, cells);
+	free(ranges);
+	return ret;
+}
+
+/* Cut a device's path in sysfs off at its root bus, such as "/pci0000:00". */
+static bool cut_at_root_bus(char *path)
+{
+	for (char *part = path; (part = strstr(part, "/pci")); part++) {
+		size_t digits = strspn(part + 4, "0123456789abcdef");
+
+		if (digits >= 4 && part[4 + digits] == ':') {
+			*part = '\0';
+			return true;
+		}
+	}
+	return false;
+}
+
+/* The device-tree node of @device's host bridge, or "" if it has none. */
+static int find_bridge(char node[PATH_MAX], const char *root, const char *device)
+{
+	char path[PATH_MAX], host[PATH_MAX];
+	int ret = pb_path(path, root, "/sys/bus/pci/devices/%s", device);
+
+	*node = '\0';
+	if (ret)
+		return ret;
+	if (!realpath(path, host))
+		return pb_fail(-errno, "cannot follow %s: %m", path);
+	if (!cut_at_root_bus(host))
+		return 0;
+
+	ret = pb_path(path, host, "/of_node");
+	if (ret || realpath(path, node))
+		return ret;
+	*node = '\0';
+	return errno == ENOENT ? 0 : pb_fail(-errno, "cannot follow %s: %m", path);
+}
+
+int pb_windows_read(struct pb_windows *windows, const char *root, const char *device)
+{
+	char node[PATH_MAX];
+	int ret = find_bridge(node, root, device);
+
+	windows->count = 1;
+	windows->window[0] = (struct pb_window){ .size = UINT64_MAX };
+	if (ret)
+		return ret;
+
+	for (; strstr(node, TREE "/"); *strrchr(node, '/') = '\0') {
+		ret = apply_node(windows, node);
+		if (ret)
+			return pb_fail(
+				ret,
+				"cannot tell how %s shifts addresses: %s; check the device tree",
+				node, physbuf_error());
+	}
+	return 0;
+}
