@@ -11,6 +11,7 @@
 #include "base/error.h"
 #include "system/scan.h"
 
+#define SECTOR 512
 #define DEV_MEM makedev(1, 1)
 #define DEV_ZERO makedev(1, 5)
 
@@ -92,6 +93,12 @@ static int identify_character_device(struct pb_backing *backing, const char *roo
 static void identify_by_filesystem(struct pb_backing *backing, const struct stat *status,
 				   const struct statfs *filesystem, const char *path)
 {
+	backing->size = (uint64_t)status->st_size;
+	backing->allocated = (uint64_t)status->st_blocks * SECTOR;
+	backing->room = filesystem->f_blocks ?
+				filesystem->f_bavail * (uint64_t)filesystem->f_bsize :
+				UINT64_MAX;
+
 	switch (filesystem->f_type) {
 	case DMA_BUF_MAGIC:
 		backing->kind = PB_BACKING_DMABUF;
@@ -108,6 +115,7 @@ static void identify_by_filesystem(struct pb_backing *backing, const struct stat
 	case HUGETLBFS_MAGIC:
 		backing->page_size = (size_t)filesystem->f_bsize;
 		backing->in_memory = true;
+		backing->room = UINT64_MAX; /* pages that are reserved for the file count as used */
 		break;
 	case TMPFS_MAGIC:
 	case RAMFS_MAGIC:
@@ -117,27 +125,38 @@ static void identify_by_filesystem(struct pb_backing *backing, const struct stat
 		break;
 	}
 	backing->has_size = S_ISREG(status->st_mode);
-	backing->size = (uint64_t)status->st_size;
 }
 
-int pb_backing_of_fd(struct pb_backing *backing, const char *root, int fd)
+static int read_disk_size(struct pb_backing *backing, const char *root, dev_t device)
+{
+	uint64_t sectors;
+	int ret = pb_read_u64(&sectors, root, "/sys/dev/block/%u:%u/size", major(device),
+			      minor(device));
+
+	if (ret)
+		return ret;
+	backing->has_size = true;
+	backing->size = backing->allocated = sectors * SECTOR;
+	return 0;
+}
+
+int pb_backing_of_fd(struct pb_backing *backing, struct stat *status, const char *root, int fd)
 {
 	char link[PATH_MAX], path[PATH_MAX] = "";
 	struct statfs filesystem;
-	struct stat status;
 
 	start(backing);
-	if (fstat(fd, &status) || fstatfs(fd, &filesystem))
+	if (fstat(fd, status) || fstatfs(fd, &filesystem))
 		return pb_fail(-errno, "cannot examine descriptor %d: %m; pass one that is open",
 			       fd);
-	if (S_ISCHR(status.st_mode))
-		return identify_character_device(backing, root, status.st_rdev);
+	if (S_ISCHR(status->st_mode))
+		return identify_character_device(backing, root, status->st_rdev);
 
 	(void)snprintf(link, sizeof(link), "%s/fd/%d", PB_PROC(0), fd);
 	if (filesystem.f_type == SYSFS_MAGIC && readlink(link, path, sizeof(path) - 1) < 0)
 		return pb_fail(-errno, "cannot read the link %s: %m; mount /proc", link);
-	identify_by_filesystem(backing, &status, &filesystem, path);
-	return 0;
+	identify_by_filesystem(backing, status, &filesystem, path);
+	return S_ISBLK(status->st_mode) ? read_disk_size(backing, root, status->st_rdev) : 0;
 }
 
 /* Find a @path that leads to the mapped file. map_files is exact, but only root may follow it. */

@@ -26,16 +26,18 @@ struct pb_backing {
 	unsigned int bar;
 	bool combining; /* resourceN_wc */
 
-	bool has_size; /* ordinary files, where they can be seen */
-	uint64_t size;
+	bool has_size;	    /* ordinary files, where they can be seen */
+	uint64_t size;	    /* also of a dma-buf */
+	uint64_t allocated; /* the bytes that are not holes */
+	uint64_t room;	    /* left in its file system; UINT64_MAX if that has no limit */
 	size_t page_size;
 	bool in_memory; /* ordinary memory that no disk backs */
 
 	bool io; /* mappings only: raw frames, which the kernel will not pin */
 };
 
-/* pb_backing_of_fd() - Identify the file that @fd has open. */
-int pb_backing_of_fd(struct pb_backing *backing, const char *root, int fd);
+/* pb_backing_of_fd() - Identify the file that @fd has open, and fstat() it. */
+int pb_backing_of_fd(struct pb_backing *backing, struct stat *status, const char *root, int fd);
 
 /* pb_backing_of_vma() - Identify what @vma maps. Reads smaps only where nothing else can tell. */
 int pb_backing_of_vma(struct pb_backing *backing, const char *root, pid_t pid,
