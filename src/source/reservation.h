@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* Finding the memory that was set aside at boot, and refusing any other. */
+/* Finding the memory that was set aside at boot. */
 #pragma once
 
 #include "source/survey.h"
@@ -29,18 +29,6 @@ int pb_reservation_only(const struct pb_survey *survey, struct pb_reservation *f
 int pb_reservation_by_node(const struct pb_survey *survey, const char *path,
 			   struct pb_reservation *found);
 
-/* A range that a caller wants. */
-struct pb_claim {
-	uint64_t address, size;
-	const struct pb_dt_node *node; /* if the caller named one */
-	bool force;
-};
-
-/* pb_claim_check() - pb_range_check(), on a survey. Sets *@proven unless force was needed. */
-int pb_claim_check(const struct pb_survey *survey, const struct pb_claim *claim, bool *proven);
-
-/* pb_claim_refused() - Fail with the reason why mmap() gave EPERM for a claim that passed. */
-int pb_claim_refused(const struct pb_survey *survey, const struct pb_claim *claim);
-
-/* pb_reservation_offer() - Add the safe ranges nearest to @claim to the message. Returns @error. */
-int pb_reservation_offer(const struct pb_survey *survey, const struct pb_claim *claim, int error);
+/* pb_reservation_offer() - Add the reservations nearest to a range to the message. Gives @error. */
+int pb_reservation_offer(const struct pb_survey *survey, uint64_t address, uint64_t size,
+			 int error);

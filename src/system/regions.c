@@ -34,6 +34,17 @@ void pb_regions_free(struct pb_regions *regions)
 	*regions = (struct pb_regions){ 0 };
 }
 
+const struct pb_region *pb_regions_find(const struct pb_regions *regions, uint64_t address,
+					uint64_t *until)
+{
+	const struct pb_region *found = NULL;
+
+	for (size_t i = 0; i < regions->count; i++)
+		if (pb_covers(regions->at[i].start, regions->at[i].end, address, until))
+			found = &regions->at[i];
+	return found;
+}
+
 static uint64_t after(uint64_t last)
 {
 	return last + (last != UINT64_MAX);

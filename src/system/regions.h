@@ -43,3 +43,7 @@ static inline bool pb_covers(uint64_t start, uint64_t end, uint64_t address, uin
 	*until = MIN(*until, address < start ? start : end);
 	return address >= start;
 }
+
+/* pb_regions_find() - The last entry that holds @address, or NULL. Lowers *@until likewise. */
+const struct pb_region *pb_regions_find(const struct pb_regions *regions, uint64_t address,
+					uint64_t *until);

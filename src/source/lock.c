@@ -1,0 +1,189 @@
+/* SPDX-License-Identifier: MIT */
+#include "source/lock.h"
+
+#include <fcntl.h>
+#include <inttypes.h>
+#include <pthread.h>
+#include <stdio.h>
+
+#include "base/error.h"
+#include "base/size.h"
+#include "system/regions.h"
+
+static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
+static struct pb_lock *locks;
+
+static pthread_once_t watch_once = PTHREAD_ONCE_INIT;
+static int watch_error;
+
+static void enter(void)
+{
+	pthread_mutex_lock(&mutex);
+}
+
+static void leave(void)
+{
+	pthread_mutex_unlock(&mutex);
+}
+
+/* A child that kept the descriptors would keep the ranges locked after its parent crashed. */
+static void forget_in_child(void)
+{
+	for (; locks; locks = locks->next) {
+		close(locks->fd);
+		locks->fd = -1;
+	}
+	leave();
+}
+
+static void watch_forks(void)
+{
+	watch_error = pthread_atfork(enter, leave, forget_in_child);
+}
+
+static int open_description(struct pb_lock *lock, int fd, const char *path)
+{
+	int flags = (lock->shared ? O_RDONLY : O_RDWR) | O_CLOEXEC;
+	char link[32];
+
+	snprintf(link, sizeof(link), "/proc/self/fd/%d", fd);
+	lock->fd = open(path ? path : link, flags);
+
+	/* A process that was handed the descriptor may have no right to open the file. */
+	lock->borrowed = lock->fd < 0 && (errno == EPERM || errno == EACCES || errno == EROFS);
+	if (lock->borrowed)
+		lock->fd = fcntl(fd, F_DUPFD_CLOEXEC, 0);
+	if (lock->fd < 0)
+		return pb_fail(-errno, "cannot open %s to lock a range of it: %m",
+			       path ? path : link);
+	return 0;
+}
+
+static struct flock describe(short type, uint64_t start, uint64_t end)
+{
+	return (struct flock){ .l_type = type,
+			       .l_whence = SEEK_SET,
+			       .l_start = (off_t)start,
+			       .l_len = (off_t)(end - start) };
+}
+
+/* The kernel sees no conflict between locks on one description, so borrowers check each other. */
+static bool borrower_in_way(const struct pb_lock *lock, struct physbuf_extent *held)
+{
+	for (const struct pb_lock *other = locks; lock->borrowed && other; other = other->next) {
+		if (other->borrowed && !(lock->shared && other->shared) &&
+		    other->start < lock->start + lock->size &&
+		    lock->start < other->start + other->size) {
+			*held = (struct physbuf_extent){ other->start, other->size };
+			return true;
+		}
+	}
+	return false;
+}
+
+/* Returns 0, a negative errno, or 1 with a range that is in the way. */
+static int try_lock(const struct pb_lock *lock, struct physbuf_extent *held)
+{
+	struct flock range;
+
+	if (borrower_in_way(lock, held))
+		return 1;
+
+	/* The holder may let go between the two calls. */
+	do {
+		range = describe(lock->shared ? F_RDLCK : F_WRLCK, lock->start,
+				 lock->start + lock->size);
+		if (!fcntl(lock->fd, F_OFD_SETLK, &range))
+			return 0;
+		if (errno == EBADF)
+			return pb_fail(-EACCES, "an exclusive lock needs write access to the file; "
+						"add nonexclusive to share the range");
+		if (errno != EAGAIN || fcntl(lock->fd, F_OFD_GETLK, &range))
+			return pb_fail(-errno, "cannot lock %s at %#" PRIx64 ": %m",
+				       PB_SIZE(lock->size), lock->start);
+	} while (range.l_type == F_UNLCK);
+
+	held->address = (uint64_t)range.l_start;
+	held->size = (uint64_t)(range.l_len ? range.l_len : INT64_MAX - range.l_start);
+	return 1;
+}
+
+static int lock_first_free(struct pb_lock *lock)
+{
+	struct physbuf_extent held;
+	int ret;
+
+	while ((ret = try_lock(lock, &held)) > 0) {
+		uint64_t next = pb_round_up(held.address + held.size, pb_page_size());
+
+		if (next + lock->size > lock->limit)
+			return pb_fail(-EBUSY,
+				       "%s at %#" PRIx64 " is held by another handle, in this "
+				       "process or another; close that one (fuser -v on the device "
+				       "lists processes), or give both the option nonexclusive",
+				       PB_SIZE(held.size), held.address);
+		lock->start = next;
+	}
+	return ret;
+}
+
+int pb_lock_take(struct pb_lock *lock, int fd, const char *path)
+{
+	int ret;
+
+	pthread_once(&watch_once, watch_forks);
+	if (watch_error)
+		return pb_fail(-watch_error, "out of memory for a fork handler");
+
+	enter();
+	ret = open_description(lock, fd, path);
+	if (ret)
+		goto out;
+	ret = lock_first_free(lock);
+	if (ret) {
+		close(lock->fd);
+		goto out;
+	}
+	lock->next = locks;
+	locks = lock;
+out:
+	leave();
+	return ret;
+}
+
+/* Unlock all but what other borrowers share, since they may be on the same description. */
+static void unlock(const struct pb_lock *lock)
+{
+	uint64_t end = lock->start + lock->size, until;
+
+	for (uint64_t at = lock->start; at < end; at = until) {
+		bool needed = false;
+		struct flock range;
+
+		until = end;
+		for (const struct pb_lock *l = locks; lock->borrowed && l; l = l->next)
+			if (l->borrowed)
+				needed |= pb_covers(l->start, l->start + l->size, at, &until);
+		range = describe(F_UNLCK, at, until);
+		if (!needed)
+			fcntl(lock->fd, F_OFD_SETLK, &range);
+	}
+}
+
+void pb_lock_release(struct pb_lock *lock)
+{
+	struct pb_lock **link = &locks;
+
+	if (lock->fd < 0)
+		return;
+
+	enter();
+	while (*link != lock)
+		link = &(*link)->next;
+	*link = lock->next;
+
+	/* close() is not enough: a child of clone() or posix_spawn() may hold a copy. */
+	unlock(lock);
+	close(lock->fd);
+	leave();
+}
