@@ -1,0 +1,226 @@
+// SPDX-License-Identifier: MIT
+/* QEMU's edu card does real DMA at the addresses that the library gives. */
+#include <fcntl.h>
+#include <limits.h>
+#include <linux/pci_regs.h>
+#include <linux/vfio.h>
+#include <stdlib.h>
+#include <sys/ioctl.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include "common.h"
+
+#define RESERVED "reserved:16M@0x120000000"
+#define DEVICES "/sys/bus/pci/devices/"
+#define IOVA 0x1000000
+#define BLOCK ((size_t)2048)
+
+#define EDU_MEMORY 0x40000
+#define EDU_RUN 1
+#define EDU_TO_HOST 2
+
+struct edu {
+	char other[0x80];
+	uint64_t source, destination, count, command;
+};
+
+static const char *const specs[] = { RESERVED, "huge:8M", "anon:8M", "anon:1M,page=4K" };
+
+static int open_attribute(const char *card, const char *name)
+{
+	char path[PATH_MAX];
+	int fd;
+
+	snprintf(path, sizeof(path), DEVICES "%s/%s", card, name);
+	fd = open(path, O_RDWR);
+	cr_assert_geq(fd, 0, "%s", path);
+	return fd;
+}
+
+static struct edu *start_card(const char *card)
+{
+	int config = open_attribute(card, "config"), bar = open_attribute(card, "resource0");
+	struct edu *edu = mmap(NULL, 4096, PROT_READ | PROT_WRITE, MAP_SHARED, bar, 0);
+	uint16_t command = PCI_COMMAND_MEMORY | PCI_COMMAND_MASTER;
+
+	cr_assert_neq(edu, MAP_FAILED);
+	cr_assert_eq(pwrite(config, &command, 2, PCI_COMMAND), 2);
+	close(config);
+	close(bar);
+	return edu;
+}
+
+static void transfer(volatile struct edu *edu, uint64_t address, bool to_host)
+{
+	edu->source = to_host ? EDU_MEMORY : address;
+	edu->destination = to_host ? address : EDU_MEMORY;
+	edu->count = BLOCK;
+	edu->command = EDU_RUN | (to_host ? EDU_TO_HOST : 0);
+	while (edu->command & EDU_RUN)
+		usleep(5000);
+}
+
+/* Has the card read a block near the start and write it at the end. Says if it arrived. */
+static bool echoes(const char *card, struct physbuf *buf)
+{
+	size_t end = physbuf_size(buf) - BLOCK;
+	struct edu *edu = start_card(card);
+	struct physbuf_extent from, to;
+	char *data = physbuf_data(buf);
+	static uint64_t seed;
+
+	assert_ok(physbuf_bus_extent(buf, card, 100, &from));
+	assert_ok(physbuf_bus_extent(buf, card, end, &to));
+	cr_assert_eq(to.size, BLOCK);
+
+	guest_pattern_fill(data + 100, BLOCK, ++seed, 0);
+	memset(data + end, 0, BLOCK);
+	transfer(edu, from.address, false);
+	transfer(edu, to.address, true);
+	return guest_pattern_match(data + end, BLOCK, seed, 0) == BLOCK;
+}
+
+Test(direct, the_card_reads_and_writes_each_kind_of_buffer)
+{
+	for (size_t i = 0; i < sizeof(specs) / sizeof(*specs); i++) {
+		struct physbuf *buf = must_open(specs[i]);
+
+		cr_assert(echoes(CARD, buf), "%s", specs[i]);
+		physbuf_close(buf);
+	}
+}
+
+Test(direct, addresses_beyond_the_cards_width_are_refused)
+{
+	struct physbuf *buf = must_open(RESERVED ",dma_bits=28");
+	struct physbuf_extent extent;
+
+	assert_fails(physbuf_bus_extent(buf, NARROW_CARD, 0, &extent), -ERANGE, "dma_bits=28");
+	assert_ok(physbuf_physical_extent(buf, 0, &extent));
+	assert_fails(physbuf_bus_extent(buf, "0000:7f:00.0", 0, &extent), -ENODEV, "lspci");
+	physbuf_close(buf);
+}
+
+Test(translated, a_physical_address_is_never_a_bus_address)
+{
+	struct physbuf *buf = must_open("huge:2M");
+	struct physbuf_extent extent = { 0 };
+
+	assert_fails(physbuf_bus_extent(buf, CARD, 0, &extent), -EOPNOTSUPP, "iommu.passthrough=1");
+	assert_contains(physbuf_error(), "physbuf_vfio_map()");
+	cr_assert_eq(extent.address, 0);
+	assert_fails(physbuf_vfio_map(buf, CARD, 0, IOVA), -EINVAL, "vfio-pci");
+
+	put_text(DEVICES CARD "/iommu_group/type", "identity");
+	cr_assert(echoes(CARD, buf));
+	put_text(DEVICES CARD "/iommu_group/type", "DMA");
+	assert_fails(physbuf_bus_extent(buf, CARD, 0, &extent), -EOPNOTSUPP, "type DMA");
+	physbuf_close(buf);
+}
+
+static int container;
+
+static void attach(const char *card, bool first)
+{
+	char path[PATH_MAX], group_path[PATH_MAX];
+	int group;
+
+	snprintf(path, sizeof(path), DEVICES "%s/iommu_group", card);
+	cr_assert_not_null(realpath(path, group_path));
+	snprintf(path, sizeof(path), "/dev/vfio%.32s", strrchr(group_path, '/'));
+	group = open(path, O_RDWR);
+	cr_assert_eq(ioctl(group, VFIO_GROUP_SET_CONTAINER, &container), 0, "%s", path);
+	if (first)
+		cr_assert_eq(ioctl(container, VFIO_SET_IOMMU, VFIO_TYPE1v2_IOMMU), 0);
+	cr_assert_geq(ioctl(group, VFIO_GROUP_GET_DEVICE_FD, card), 0);
+}
+
+static void open_container(void)
+{
+	container = open("/dev/vfio/vfio", O_RDWR);
+	attach(CARD, true);
+}
+
+TestSuite(vfio, .init = open_container);
+
+/* Under iommu=pt too, where sysfs goes on calling the group's domain "identity". */
+Test(vfio, takes_the_card_so_only_mapped_buffers_have_an_address)
+{
+	for (size_t i = 0; i < sizeof(specs) / sizeof(*specs); i++) {
+		struct physbuf *buf = must_open(specs[i]);
+		struct physbuf_extent extent;
+
+		assert_fails(physbuf_bus_extent(buf, CARD, 0, &extent), -EOPNOTSUPP, "VFIO has");
+		assert_ok(physbuf_vfio_map(buf, CARD, container, IOVA));
+		assert_ok(physbuf_bus_extent(buf, "00:02.0", 0, &extent));
+		cr_assert(extent.address == IOVA && extent.size == physbuf_size(buf));
+		cr_assert(echoes(CARD, buf), "%s", specs[i]);
+		physbuf_close(buf);
+		assert_pool_is_free();
+	}
+}
+
+Test(vfio, after_close_the_card_cannot_reach_the_next_owner)
+{
+	struct physbuf *buf = must_open("huge:2M");
+	uint64_t frame = frame_of(physbuf_data(buf));
+
+	assert_ok(physbuf_vfio_map(buf, CARD, container, IOVA));
+	cr_assert(echoes(CARD, buf));
+	close(container);
+	physbuf_close(buf);
+
+	buf = must_open("huge:2M");
+	cr_assert_eq(frame_of(physbuf_data(buf)), frame);
+	guest_pattern_fill(physbuf_data(buf), BLOCK, 99, 0);
+	transfer(start_card(CARD), IOVA, true);
+	cr_assert_eq(guest_pattern_match(physbuf_data(buf), BLOCK, 99, 0), BLOCK);
+	physbuf_close(buf);
+}
+
+static struct physbuf *inherited;
+
+static void close_inherited(void)
+{
+	physbuf_close(inherited);
+}
+
+Test(vfio, a_childs_close_leaves_the_mapping)
+{
+	inherited = must_open("anon:4M");
+	assert_ok(physbuf_vfio_map(inherited, CARD, container, IOVA));
+	kill_holder(start_holder(close_inherited));
+	cr_assert(echoes(CARD, inherited));
+	physbuf_close(inherited);
+}
+
+Test(vfio, two_cards_share_a_mapping_within_the_narrow_ones_reach)
+{
+	struct physbuf *buf = must_open(RESERVED ",dma_bits=28");
+	struct physbuf_extent extent;
+
+	attach(NARROW_CARD, false);
+	assert_fails(physbuf_vfio_map(buf, CARD, container, 241 * MIB), -ERANGE, "dma_bits=28");
+	assert_ok(physbuf_vfio_map(buf, CARD, container, 240 * MIB));
+	assert_fails(physbuf_bus_extent(buf, NARROW_CARD, 0, &extent), -EOPNOTSUPP, "VFIO has");
+	assert_ok(physbuf_vfio_map(buf, NARROW_CARD, container, 240 * MIB));
+	cr_assert(echoes(NARROW_CARD, buf));
+	physbuf_close(buf);
+}
+
+Test(vfio, mistakes_are_named)
+{
+	struct physbuf *buf = must_open("1M"), *other = must_open("1M,readonly");
+	int null = open("/dev/null", O_RDWR);
+
+	assert_fails(physbuf_vfio_map(buf, CARD, -1, IOVA), -EBADF, "/dev/vfio/vfio");
+	assert_fails(physbuf_vfio_map(buf, CARD, null, IOVA), -EINVAL, "no VFIO container");
+	assert_fails(physbuf_vfio_map(buf, CARD, container, 0xfee00000), -EINVAL, "interrupts");
+	assert_ok(physbuf_vfio_map(buf, CARD, container, IOVA));
+	assert_fails(physbuf_vfio_map(buf, CARD, container, 2 * IOVA), -EEXIST, "0x1000000");
+	assert_fails(physbuf_vfio_map(other, CARD, container, IOVA), -EEXIST, "another address");
+	assert_ok(physbuf_vfio_map(other, CARD, container, 2 * IOVA));
+	physbuf_close(other);
+	physbuf_close(buf);
+}
