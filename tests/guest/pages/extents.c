@@ -1,7 +1,10 @@
 // SPDX-License-Identifier: MIT
 /* A process outside the guest finds every byte where the library says it is. */
+#include <linux/capability.h>
 #include <stdlib.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -191,4 +194,24 @@ Test(extents, mlockall_does_not_spoil_the_pages)
 	assert_extents_are_true(buf, 4);
 	physbuf_close(buf);
 	assert_is_one_extent("huge:8M,contiguous");
+}
+
+Test(extents, a_pin_past_the_lock_limit_gives_the_limit_and_the_need)
+{
+	struct __user_cap_header_struct header = { .version = _LINUX_CAPABILITY_VERSION_3 };
+	struct __user_cap_data_struct admin[2] = { { 1 << CAP_SYS_ADMIN, 1 << CAP_SYS_ADMIN, 0 } };
+	struct physbuf_extent extent;
+	struct physbuf *buf;
+
+	cr_assert_eq(setrlimit(RLIMIT_MEMLOCK, &(struct rlimit){ 8 * MIB, GIB }), 0);
+	cr_assert_eq(syscall(SYS_capset, &header, admin), 0);
+	buf = must_open("anon:200000000");
+	cr_assert_not(physbuf_flags(buf) & PHYSBUF_LOCKED);
+	assert_fails(physbuf_physical_extent(buf, 0, &extent), -ENOMEM, "RLIMIT_MEMLOCK is 8 MiB");
+	assert_contains(physbuf_error(), "192 MiB");
+	cr_assert_eq(pinned_kib(), 0);
+
+	cr_assert_eq(setrlimit(RLIMIT_MEMLOCK, &(struct rlimit){ GIB, GIB }), 0);
+	assert_ok(physbuf_physical_extent(buf, 0, &extent));
+	physbuf_close(buf);
 }
