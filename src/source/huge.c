@@ -82,10 +82,9 @@ static int make_file(size_t size, size_t page, bool named)
 	if (fd < 0)
 		return pb_fail(-errno, "cannot make a file of %s pages: %m; check ulimit -n",
 			       PB_SIZE(page));
-	if (!ftruncate(fd, (off_t)size))
+	ret = pb_set_file_size(fd, size);
+	if (!ret)
 		return fd;
-	ret = pb_fail(-errno, "cannot make a huge-page file of %s: %m; check ulimit -f",
-		      PB_SIZE(size));
 	close(fd);
 	return ret;
 }
@@ -139,7 +138,8 @@ int pb_huge_take(struct pb_memory *mem, size_t size, size_t page, int node, bool
 
 static int create_with(struct pb_memory *mem, const struct pb_spec *spec, size_t page, int node)
 {
-	if (spec->contiguous)
+	/* One page needs no sorting; but a name must not appear before the result is checked. */
+	if (spec->contiguous && (spec->size > page || spec->dma_bits || spec->name[0]))
 		return pb_contiguous_huge(mem, spec, page, node);
 	return pb_huge_take(mem, pb_round_up(spec->size, page), page, node, spec->name[0]);
 }

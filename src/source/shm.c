@@ -5,6 +5,7 @@
 #include <stdio.h>
 #include <string.h>
 #include <sys/file.h>
+#include <sys/resource.h>
 
 #include "base/error.h"
 #include "base/name.h"
@@ -76,6 +77,20 @@ int pb_shm_open(const struct pb_shm_name *id, struct stat *status)
 	return ret == -ENOENT ? not_found(id) : ret;
 }
 
+int pb_set_file_size(int fd, size_t size)
+{
+	struct rlimit limit;
+
+	if (!getrlimit(RLIMIT_FSIZE, &limit) && size > limit.rlim_cur)
+		return pb_fail(-EFBIG,
+			       "this memory is a file of %s, and RLIMIT_FSIZE is %s; raise it with "
+			       "ulimit -f",
+			       PB_SIZE(size), PB_SIZE(limit.rlim_cur));
+	if (ftruncate(fd, (off_t)size))
+		return pb_fail(-errno, "cannot make a file of %s in memory: %m", PB_SIZE(size));
+	return 0;
+}
+
 int pb_shm_draft(const char *folder, size_t size)
 {
 	int fd = open(folder, O_TMPFILE | O_RDWR | O_CLOEXEC, PRIVATE);
@@ -88,10 +103,12 @@ int pb_shm_draft(const char *folder, size_t size)
 			       folder, geteuid());
 
 	/* The umask must not lock the owner out. */
-	if (!fchmod(fd, PRIVATE) && !ftruncate(fd, (off_t)size))
+	if (fchmod(fd, PRIVATE))
+		ret = pb_fail(-errno, "cannot set the mode of a file in %s: %m", folder);
+	else
+		ret = pb_set_file_size(fd, size);
+	if (!ret)
 		return fd;
-	ret = pb_fail(-errno, "cannot make a file of %s in %s: %m; check ulimit -f", PB_SIZE(size),
-		      folder);
 	close(fd);
 	return ret;
 }

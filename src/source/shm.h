@@ -26,6 +26,9 @@ struct pb_shm_name {
  */
 int pb_shm_open(const struct pb_shm_name *id, struct stat *status);
 
+/* pb_set_file_size() - ftruncate(), but an error in place of SIGXFSZ. */
+int pb_set_file_size(int fd, size_t size);
+
 /* pb_shm_draft() - Make a nameless file of @size bytes, mode 0600. Returns a descriptor. */
 int pb_shm_draft(const char *folder, size_t size);
 

@@ -235,11 +235,16 @@ Test(names, lead_to_no_other_file)
 
 Test(names, a_failed_creation_leaves_none)
 {
+	struct rlimit limit;
 	struct physbuf *buf;
 
 	assert_fails(physbuf_openf(&buf, "anon:64T,name=%s", name), -ENOMEM, "64 TiB");
 	assert_fails(physbuf_openf(&buf, "anon:1M,contiguous,name=%s", name), -EOPNOTSUPP,
 		     "huge:1M");
+	cr_assert_eq(getrlimit(RLIMIT_FSIZE, &limit), 0);
+	cr_assert_eq(setrlimit(RLIMIT_FSIZE, &(struct rlimit){ MIB, limit.rlim_max }), 0);
+	assert_fails(physbuf_openf(&buf, "anon:2M,name=%s", name), -EFBIG, "ulimit -f");
+	cr_assert_eq(setrlimit(RLIMIT_FSIZE, &limit), 0);
 	cr_assert_eq(access(path, F_OK), -1);
 }
 
