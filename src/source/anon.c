@@ -96,8 +96,8 @@ static int trim(struct pb_memory *mem, size_t size)
 
 	if (size == mem->map_size)
 		return 0;
-	if (mprotect(end, mem->guard, PROT_NONE) || munlock(end, mem->guard) ||
-	    madvise(end, mem->guard, MADV_DONTNEED) || madvise(end, mem->guard, MADV_DOFORK) ||
+	if (mmap(end, mem->guard, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1, 0) ==
+		    MAP_FAILED ||
 	    munmap(end + mem->guard, mem->map_size - size))
 		return pb_fail(-errno, "cannot trim the buffer to %s: %m; check vm.max_map_count",
 			       PB_SIZE(size));
