@@ -49,7 +49,7 @@ int pb_dax_absent(const char *root, const char *path)
 	return pb_fail(-ENOENT,
 		       "there is no DAX device %s; daxctl list shows them, and booting with "
 		       "memmap=SIZE!ADDRESS and then running "
-		       "ndctl create-namespace -f -e namespace0.0 -m devdax -M mem makes one",
+		       "ndctl create-namespace -f -e NAMESPACE -m devdax -M mem makes one",
 		       path);
 }
 

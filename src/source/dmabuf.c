@@ -35,6 +35,7 @@ static int describe(struct pb_file *file, const struct pb_spec *spec)
 {
 	(void)spec;
 	file->capacity = file->backing.size;
+	file->from_origin = true; /* DRM's shmem helpers accept an offset, and then ignore it */
 	return 0;
 }
 

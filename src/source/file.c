@@ -6,6 +6,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/file.h>
 #include <sys/mman.h>
 
 #include "base/error.h"
@@ -14,10 +15,6 @@
 #include "source/devmem.h"
 #include "source/mapping.h"
 #include "source/pin.h"
-
-#pragma weak pb_devmem_open_fd
-#pragma weak pb_devmem_open_path
-#pragma weak pb_devmem_refused
 
 static const struct pb_file_kind *const kinds[] = {
 	[PB_BACKING_ORDINARY] = &pb_regular_kind, [PB_BACKING_DAX] = &pb_dax_kind,
@@ -36,7 +33,7 @@ static int new_file(struct pb_file **made, const char *root, const struct pb_bac
 	file->kind = kinds[backing->kind];
 	file->root = root;
 	file->backing = *backing;
-	file->fd = file->lock_fd = file->uio_map = -1;
+	file->fd = file->lock.fd = file->map_lock = file->uio_map = -1;
 	file->flags = spec->readonly ? O_RDONLY : O_RDWR;
 	file->capacity = UINT64_MAX;
 	file->offset = spec->offset;
@@ -47,7 +44,13 @@ static int new_file(struct pb_file **made, const char *root, const struct pb_bac
 
 static void free_file(struct pb_file *file, bool inherited)
 {
-	pb_file_unlock(file, inherited);
+	pb_lock_release(&file->lock);
+	if (file->map_lock >= 0) {
+		/* Closing is not enough: a forked child may still hold the descriptor. */
+		if (!inherited)
+			(void)flock(file->map_lock, LOCK_UN);
+		close(file->map_lock);
+	}
 	if (file->fd >= 0)
 		close(file->fd);
 	pb_places_free(&file->places);
@@ -75,7 +78,7 @@ int pb_file_extent(struct pb_memory *mem, size_t offset, struct physbuf_extent *
 	return pb_pinned_extent(mem, offset, extent);
 }
 
-int pb_file_reopen(int fd, int flags)
+static int reopen(int fd, int flags)
 {
 	char path[64];
 
@@ -115,6 +118,28 @@ static int describe(struct pb_file *file, const struct pb_spec *spec)
 	int ret = file->kind->describe ? file->kind->describe(file, spec) : 0;
 
 	return ret ? ret : choose_part(file, spec);
+}
+
+static int lock_part(struct pb_file *file, const struct pb_spec *spec)
+{
+	const struct pb_backing *backing = &file->backing;
+	char twin[PATH_MAX];
+	int ret = 0;
+
+	/* resourceN and resourceN_wc are two files, and one range. */
+	if (backing->combining)
+		ret = pb_path(twin, file->root, "%s/resource%u", backing->sysfs, backing->bar);
+	if (ret)
+		return ret;
+
+	file->lock.start = file->offset;
+	file->lock.size = file->size;
+	file->lock.shared = spec->nonexclusive;
+	ret = pb_lock_take(&file->lock, file->fd, backing->combining ? twin : NULL);
+	if (!ret)
+		return 0;
+	file->lock.fd = -1;
+	return pb_fail(ret, "in %s, %s", file->name, physbuf_error());
 }
 
 static int refused(const struct pb_file *file, const struct pb_memory *mem, int error)
@@ -219,7 +244,7 @@ static int examine(struct pb_file *file, struct pb_memory *mem)
 /* Takes over @file, which has been described and opened. */
 static int map_file(struct pb_memory *mem, const struct pb_spec *spec, struct pb_file *file)
 {
-	int ret = file->kind->physical ? pb_file_lock(file, spec->nonexclusive) : 0;
+	int ret = file->kind->physical ? lock_part(file, spec) : 0;
 
 	if (!ret)
 		ret = map_part(file, mem);
@@ -343,7 +368,7 @@ static int open_handle(struct pb_memory *mem, const struct pb_spec *spec, int ha
 	file->uio_map = uio_map;
 	ret = describe(file, spec);
 	if (!ret) {
-		file->fd = pb_file_reopen(handle, file->flags);
+		file->fd = reopen(handle, file->flags);
 		if (file->fd >= 0)
 			return map_file(mem, spec, file);
 		ret = cannot_open(spec->path, spec);

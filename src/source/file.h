@@ -2,6 +2,7 @@
 /* What is common to mapping any file, and the hooks by which each kind of file differs. */
 #pragma once
 
+#include "source/lock.h"
 #include "source/places.h"
 #include "system/bar.h"
 
@@ -14,7 +15,7 @@ struct pb_file;
 /* Every hook may be NULL. */
 struct pb_file_kind {
 	struct pb_source source;
-	bool physical; /* a physical range, which has one owner unless it is nonexclusive */
+	bool physical; /* a physical range, whose bytes have one owner unless it is nonexclusive */
 
 	/* Set the file's size, and whatever else differs. May add to @flags, if @fd is -1. */
 	int (*describe)(struct pb_file *file, const struct pb_spec *spec);
@@ -43,8 +44,8 @@ struct pb_file {
 	size_t align;	   /* of a mapping's address, offset and size */
 	bool from_origin;  /* the driver maps from its first page or not at all */
 
-	int lock_fd;	      /* -1, @fd, or another descriptor of the same range */
-	uint64_t lock_origin; /* the offset of byte 0 in the space of locks */
+	struct pb_lock lock;
+	int map_lock; /* UIO's instead, or -1 */
 
 	struct pb_places places;
 	union {
@@ -65,13 +66,6 @@ int pb_file_extent(struct pb_memory *mem, size_t offset, struct physbuf_extent *
 /* pb_file_open_as() - Open @fd, which stays the caller's, as if it were @backing under @root. */
 int pb_file_open_as(struct pb_memory *mem, const struct pb_spec *spec, int fd, const char *root,
 		    const struct pb_backing *backing);
-
-/* pb_file_reopen() - A new descriptor with @flags for the file of @fd, or -1 and errno. */
-int pb_file_reopen(int fd, int flags);
-
-/* pb_file_lock() - Take the part that is wanted, alone or with other nonexclusive openers. */
-int pb_file_lock(struct pb_file *file, bool nonexclusive);
-void pb_file_unlock(struct pb_file *file, bool inherited);
 
 /* pb_uio_resolve() - Turn "/sys/class/uio/uio0/maps/map1" into its device and *@map, else 1. */
 int pb_uio_resolve(char device[PATH_MAX], int *map, const char *path);

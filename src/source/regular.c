@@ -5,7 +5,8 @@
 #include "base/error.h"
 #include "base/size.h"
 #include "source/file.h"
-#include "system/meminfo.h"
+#include "source/populate.h"
+#include "source/room.h"
 
 /*
  * A hole takes room when it is first touched, and without room that is a SIGBUS. Finding the holes
@@ -14,7 +15,7 @@
 static int check_room(const struct pb_file *file, const struct pb_spec *spec)
 {
 	const struct pb_backing *backing = &file->backing;
-	uint64_t size = spec->size ?: backing->size - spec->offset, missing, available;
+	uint64_t size = spec->size ?: backing->size - spec->offset, missing;
 
 	if (spec->offset >= backing->size || size > backing->size - spec->offset ||
 	    size <= backing->allocated || (spec->readonly && !backing->in_memory))
@@ -27,10 +28,8 @@ static int check_room(const struct pb_file *file, const struct pb_spec *spec)
 			       "make room, or map less with size=",
 			       file->name, PB_SIZE(missing), PB_SIZE(backing->room));
 	if (backing->in_memory && backing->page_size == pb_page_size() &&
-	    !pb_read_available(&available, file->root, -1) && missing > available)
-		return pb_fail(-ENOMEM,
-			       "%s needs %s more memory, and %s is available; map less with size=",
-			       file->name, PB_SIZE(missing), PB_SIZE(available));
+	    pb_check_memory_room(file->root, missing, -1))
+		return pb_fail(-ENOMEM, "to fill its holes, %s %s", file->name, physbuf_error());
 	return 0;
 }
 
@@ -58,6 +57,8 @@ static int refused(const struct pb_file *file, int error)
 static int finish(struct pb_file *file, struct pb_memory *mem)
 {
 	mem->locked = file->align > pb_page_size(); /* huge pages are never swapped */
+	if (file->backing.in_memory)
+		mem->node = pb_node_of(mem->map, mem->map_size, mem->page_size);
 	return 0;
 }
 

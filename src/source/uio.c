@@ -1,14 +1,15 @@
 /* SPDX-License-Identifier: MIT */
 /* A map of a UIO device. To mmap(), the offset's page number chooses the map and nothing else. */
+#include <fcntl.h>
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/file.h>
 
 #include "base/error.h"
 #include "source/file.h"
 #include "system/scan.h"
 
-#define LOCK_SHIFT 56 /* each map has its own stretch in the space of locks */
 #define MAPS_MAX 64
 
 int pb_uio_resolve(char device[PATH_MAX], int *map, const char *path)
@@ -22,6 +23,31 @@ int pb_uio_resolve(char device[PATH_MAX], int *map, const char *path)
 		return 1;
 	*map = (int)index;
 	return pb_path(device, PB_LIVE, "/dev/uio%" PRIu64, number);
+}
+
+/*
+ * Drivers act whenever their node is closed: uio_pci_generic turns off the device's DMA. A second
+ * opener must be turned away before it opens the node, so the lock is on a file in sysfs. Those
+ * can only be read, which leaves flock() and a whole map at a time.
+ */
+static int lock_map(struct pb_file *file, uint64_t index, bool shared)
+{
+	char path[PATH_MAX];
+	int ret = pb_path(path, file->root, "%s/maps/map%" PRIu64 "/addr", file->backing.sysfs,
+			  index);
+
+	if (ret)
+		return ret;
+	file->map_lock = open(path, O_RDONLY | O_CLOEXEC);
+	if (file->map_lock >= 0 && !flock(file->map_lock, LOCK_NB | (shared ? LOCK_SH : LOCK_EX)))
+		return 0;
+	if (errno != EWOULDBLOCK)
+		return pb_fail(-errno, "cannot lock %s: %m", path);
+	return pb_fail(-EBUSY,
+		       "map %" PRIu64
+		       " of %s is held by another handle, in this process or another; "
+		       "close that, or give both the option nonexclusive",
+		       index, basename(file->backing.sysfs));
 }
 
 static int describe(struct pb_file *file, const struct pb_spec *spec)
@@ -56,8 +82,7 @@ static int describe(struct pb_file *file, const struct pb_spec *spec)
 	file->capacity = file->uio.size - file->uio.offset;
 	file->origin = index * pb_page_size() + file->uio.offset;
 	file->from_origin = true;
-	file->lock_origin = index << LOCK_SHIFT;
-	return 0;
+	return lock_map(file, index, spec->nonexclusive);
 }
 
 static int finish(struct pb_file *file, struct pb_memory *mem)
@@ -74,7 +99,6 @@ static int finish(struct pb_file *file, struct pb_memory *mem)
 
 const struct pb_file_kind pb_uio_kind = {
 	.source = { .name = "file", .close = pb_file_close, .extent = pb_file_extent },
-	.physical = true,
 	.describe = describe,
 	.finish = finish,
 };

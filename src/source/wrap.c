@@ -11,10 +11,9 @@
 #include "source/file.h"
 #include "source/pin.h"
 
-#pragma weak pb_range_check
-
 struct wrapped {
 	struct pb_places places; /* unused if the pages are to be pinned */
+	bool several;		 /* mappings */
 
 	/* If a driver has to sync it: */
 	bool only_udmabuf; /* the range is one mapping of this buffer, from @udmabuf_offset */
@@ -55,10 +54,15 @@ static void wrap_close(struct pb_memory *mem, bool inherited)
 static int wrap_extent(struct pb_memory *mem, size_t offset, struct physbuf_extent *extent)
 {
 	const struct wrapped *wrapped = mem->state;
+	int ret;
 
 	if (wrapped->places.count || wrapped->places.error)
 		return pb_places_extent(&wrapped->places, offset, extent);
-	return pb_pinned_extent(mem, offset, extent);
+	ret = pb_pinned_extent(mem, offset, extent);
+	if (ret == -EINVAL && wrapped->several)
+		return pb_fail(-EOPNOTSUPP, "this kernel will not pin a range that spans mappings "
+					    "of different files; wrap each mapping by itself");
+	return ret;
 }
 
 static int wrap_sync(struct pb_memory *mem, size_t offset, size_t size,
@@ -299,6 +303,7 @@ int pb_wrap_open(struct pb_memory *mem, const struct pb_spec *spec)
 
 	mem->map = (void *)first_page;
 	mem->map_size = pb_round_up(survey.end, pb_page_size()) - first_page;
+	survey.wrapped->several = survey.pieces > 1;
 	mem->fixed &= !survey.wrapped->places.error;
 	mem->needs_sync |= survey.driver_syncs;
 	mem->source = survey.driver_syncs ? &synced_source : &plain_source;
