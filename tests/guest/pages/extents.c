@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 /* A process outside the guest finds every byte where the library says it is. */
 #include <linux/capability.h>
+#include <pthread.h>
 #include <stdlib.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
@@ -213,5 +214,28 @@ Test(extents, a_pin_past_the_lock_limit_gives_the_limit_and_the_need)
 
 	cr_assert_eq(setrlimit(RLIMIT_MEMLOCK, &(struct rlimit){ GIB, GIB }), 0);
 	assert_ok(physbuf_physical_extent(buf, 0, &extent));
+	physbuf_close(buf);
+}
+
+static void *first_address(void *buf)
+{
+	struct physbuf_extent extent;
+
+	if (physbuf_physical_extent(buf, 0, &extent))
+		return NULL;
+	return extent.address == frame_of(physbuf_data(buf)) ? buf : NULL;
+}
+
+Test(extents, threads_that_ask_at_once_share_one_pin)
+{
+	struct physbuf *buf = must_open("anon:32M,page=4K");
+	pthread_t threads[4];
+	void *answer;
+
+	for (int i = 0; i < 4; i++)
+		cr_assert_eq(pthread_create(&threads[i], NULL, first_address, buf), 0);
+	for (int i = 0; i < 4; i++)
+		cr_assert(!pthread_join(threads[i], &answer) && answer == buf);
+	cr_assert_eq(pinned_kib(), 32 * KIB);
 	physbuf_close(buf);
 }

@@ -1,3 +1,3 @@
 executable('pages', 'common.c', 'dma.c', 'extents.c', 'huge.c', 'named.c', 'numa.c',
   include_directories: include_directories('../..'),
-  dependencies: [guest_dep, physbuf_dep])
+  dependencies: [guest_dep, physbuf_dep, threads])
