@@ -16,7 +16,6 @@
 #define RAM_NEEDED (192 * MIB)
 
 #define KASLR_RANGES 4 /* how many ranges it steers the kernel round */
-#define PADDING (64 * MIB)
 
 #define PROPOSE "use the line that \"physbuf reserve SIZE\" prints"
 
@@ -139,12 +138,12 @@ static void review_padding(struct review *review, uint64_t end)
 	uint64_t until = UINT64_MAX;
 	struct pb_e820_spot spot = pb_e820_spot(review->survey, end, &until);
 
-	if (end % PADDING && end > KERNEL_START && spot.ram && spot.type == PB_E820_NONE &&
+	if (end % PB_RAM_PADDING && end > KERNEL_START && spot.ram && spot.type == PB_E820_NONE &&
 	    take_census(review->survey, end - 1, end).kept)
 		flag(review, PADDED,
 		     "ends RAM at " HEX ", and the kernel marks the rest up to " HEX " as a busy "
 		     "\"RAM buffer\", which it may refuse to map",
-		     end, pb_round_up(end, PADDING));
+		     end, pb_round_up(end, PB_RAM_PADDING));
 }
 
 /* "4GB" and "4GiB" mean what the kernel takes them for. */

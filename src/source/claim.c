@@ -18,6 +18,12 @@ static void add_region(const struct pb_region *region)
 	add("\"%s\" at " HEX "-" HEX, region->name, region->start, region->end - 1);
 }
 
+static void add_padding(const struct pb_region *padding)
+{
+	add_region(padding);
+	add(" is marked busy, to pad the end of RAM to a multiple of 64 MiB");
+}
+
 /* A user who strays into RAM should hear of the kernel image, wherever in the range it is. */
 static const struct pb_region *first_tenant(const struct pb_survey *survey, uint64_t address,
 					    uint64_t end)
@@ -74,6 +80,7 @@ static void add_doubt(const struct pb_survey *survey, const struct pb_spot *spot
 static int refuse(const struct pb_survey *survey, const struct pb_claim *claim,
 		  const struct pb_spot *spot, uint64_t address)
 {
+	struct pb_spot first;
 	int error = -EBUSY;
 
 	pb_set_message("cannot use %s at " HEX ": " HEX " is ", PB_SIZE(claim->size),
@@ -102,12 +109,22 @@ static int refuse(const struct pb_survey *survey, const struct pb_claim *claim,
 		add("a hole, with no RAM behind it");
 		if (spot->item)
 			add(" in spite of %s", spot->item->text);
+		if (spot->region) {
+			add(", in the window ");
+			add_region(spot->region);
+		}
 		error = -ENXIO;
 		break;
 	default:
 		add_doubt(survey, spot);
 		add(" (add force if you know that it is yours)");
 		error = -EPERM;
+	}
+
+	first = pb_survey_spot(survey, claim->address, claim->node);
+	if (first.use == PB_USE_PADDING) {
+		add(", and ");
+		add_padding(first.region);
 	}
 	return pb_reservation_offer(survey, claim->address, claim->size, error);
 }
@@ -151,8 +168,7 @@ int pb_claim_refused(const struct pb_survey *survey, const struct pb_claim *clai
 	pb_set_message("the kernel will not map %s at " HEX ": ", PB_SIZE(claim->size),
 		       claim->address);
 	if (find_use(survey, claim, PB_USE_PADDING, PB_USE_PADDING, &padding, &address)) {
-		add_region(padding.region);
-		add(" pads the end of its RAM to a multiple of 64 MiB, and is marked busy");
+		add_padding(padding.region);
 		return pb_reservation_offer(survey, claim->address, claim->size, -EPERM);
 	}
 

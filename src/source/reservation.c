@@ -20,7 +20,7 @@ static struct pb_spot best_case(const struct pb_survey *survey, uint64_t address
 
 static bool is_spare(const struct pb_spot *spot)
 {
-	return spot->use == PB_USE_NONE || spot->use == PB_USE_UNCONFIRMED;
+	return spot->use == PB_USE_NONE || (spot->use == PB_USE_UNCONFIRMED && !spot->padded);
 }
 
 /* Neighbours are one reservation if the kernel treats them alike. */

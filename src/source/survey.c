@@ -64,15 +64,35 @@ static enum pb_use because(struct pb_spot *spot, const struct pb_region *region,
 	return use;
 }
 
+static bool is_pci_window(const struct pb_region *entry)
+{
+	return !strncmp(entry->name, "PCI Bus", strlen("PCI Bus"));
+}
+
 /* An address that the firmware does not call RAM. */
 static enum pb_use judge_not_ram(const struct pb_e820_spot *map, const struct entries *live,
 				 struct pb_spot *spot)
 {
 	if (map->firmware && strcasecmp(map->firmware->name, "Reserved") != 0)
 		return because(spot, map->firmware, PB_USE_FIRMWARE);
-	if (live->other)
+	if (live->other && (map->firmware || !is_pci_window(live->other)))
 		return because(spot, live->other, PB_USE_CLAIMED);
-	return because(spot, map->firmware, map->firmware ? PB_USE_WITHHELD : PB_USE_HOLE);
+	if (map->firmware)
+		return because(spot, map->firmware, PB_USE_WITHHELD);
+	return because(spot, live->other, PB_USE_HOLE);
+}
+
+/* Whether RAM ends between @address and the last multiple of 64 MiB, so the kernel pads it. */
+static bool follows_ram(const struct pb_survey *survey, uint64_t address, uint64_t *until)
+{
+	uint64_t start = pb_round_down(address, PB_RAM_PADDING), next;
+
+	for (uint64_t at = start; at < address; at = next) {
+		next = address;
+		if (pb_e820_spot(survey, at, &next).type == PB_E820_RAM)
+			return pb_covers(start, start + PB_RAM_PADDING, address, until);
+	}
+	return false;
 }
 
 static enum pb_use judge_pc(const struct pb_survey *survey, uint64_t address, struct pb_spot *spot)
@@ -94,9 +114,11 @@ static enum pb_use judge_pc(const struct pb_survey *survey, uint64_t address, st
 		return judge_not_ram(&map, &live, spot);
 	if (live.other)
 		return because(spot, live.other, PB_USE_CLAIMED);
-	if (!survey->iomem.count)
-		return PB_USE_UNCONFIRMED;
-	return because(spot, live.padding, live.padding ? PB_USE_PADDING : PB_USE_NONE);
+	if (survey->iomem.count)
+		return because(spot, live.padding, live.padding ? PB_USE_PADDING : PB_USE_NONE);
+
+	spot->padded = !map.type && follows_ram(survey, address, &spot->until);
+	return PB_USE_UNCONFIRMED;
 }
 
 static bool driver_may_use(const struct pb_dt_node *node)

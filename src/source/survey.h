@@ -6,6 +6,8 @@
 #include "system/devicetree.h"
 #include "system/regions.h"
 
+#define PB_RAM_PADDING (64 * MIB) /* x86 Linux pads each end of RAM to a multiple of this */
+
 struct pb_survey {
 	struct pb_cmdline line;
 	struct pb_regions firmware; /* empty except on x86 */
@@ -40,6 +42,7 @@ enum pb_use {
 struct pb_spot {
 	enum pb_use use;
 	uint64_t until; /* nothing differs before this address */
+	bool padded;	/* unconfirmed, and where the kernel puts a "RAM buffer" */
 
 	const struct pb_region *region; /* the entry that decides, or NULL */
 	const struct pb_region *inner;	/* the deepest entry of /proc/iomem, or NULL */
