@@ -409,8 +409,11 @@ int pb_cache_classify(struct pb_memory *mem, int open_flags)
  */
 bool pb_needs_sync(const char *root, enum physbuf_cache type)
 {
-	if (type == PHYSBUF_CACHE_UNCACHED || type == PHYSBUF_CACHE_WRITE_COMBINING ||
-	    (NATIVE == PB_ARCH_X86 && !*root))
+#ifdef __x86_64__
+	if (!*root)
+		return false;
+#endif
+	if (type == PHYSBUF_CACHE_UNCACHED || type == PHYSBUF_CACHE_WRITE_COMBINING)
 		return false;
 	return pb_exists(root, "/proc/device-tree/compatible") &&
 	       !pb_exists(root, "/proc/device-tree/dma-coherent");

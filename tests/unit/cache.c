@@ -6,7 +6,7 @@
 #include <sys/sysmacros.h>
 
 #include "support/check.h"
-#include "support/tree.h"
+#include "support/scratch_tree.h"
 #include "system/memtype.h"
 
 #define MAPPED "7f3c52000000-7f3c56000000 rw-s 120000000 00:05 3                          "
@@ -18,7 +18,12 @@
 
 static const struct physbuf_extent range = { 0x120000000, 64 * MIB };
 
-TestSuite(cache, .init = tree_make, .fini = tree_remove);
+TestSuite(cache, .init = tree_create, .fini = tree_remove);
+
+static void put_descriptor(const char *name, const char *target)
+{
+	cr_assert_eq(symlink(target, tree_prepare(name)), 0);
+}
 
 /* A process that maps /dev/mem, and holds it open as descriptor 3 unless @fdinfo is NULL. */
 static void add_process(pid_t pid, const char *fdinfo)
@@ -26,13 +31,13 @@ static void add_process(pid_t pid, const char *fdinfo)
 	char name[64];
 
 	(void)snprintf(name, sizeof(name), "/proc/%d/maps", pid);
-	tree_file(name, MAPPED "/dev/mem\n");
+	tree_put(name, MAPPED "/dev/mem\n");
 	(void)snprintf(name, sizeof(name), "/proc/%d/comm", pid);
-	tree_file(name, "capture\033[2J\n");
+	tree_put(name, "capture\033[2J\n");
 	(void)snprintf(name, sizeof(name), "/proc/%d/fd/3", pid);
-	tree_link(name, fdinfo ? "/dev/mem" : "/dev/memory");
+	put_descriptor(name, fdinfo ? "/dev/mem" : "/dev/memory");
 	(void)snprintf(name, sizeof(name), "/proc/%d/fdinfo/3", pid);
-	tree_file(name, fdinfo ?: SYNC);
+	tree_put(name, fdinfo ?: SYNC);
 }
 
 static struct pb_cache_info expect(enum pb_arch arch, enum physbuf_cache type,
@@ -56,14 +61,14 @@ static struct pb_cache_info expect_uncached(enum pb_cache_cause cause, const cha
 
 Test(cache, o_sync_is_a_fact_only_if_no_other_descriptor_could_have_mapped_it)
 {
-	tree_file(PB_PAT_LIST, "PAT memtype list:\n" ENTRY "uncached-minus\n");
+	tree_put(PB_PAT_LIST, "PAT memtype list:\n" ENTRY "uncached-minus\n");
 	add_process(100, SYNC);
 	cr_assert_eq(expect_uncached(PB_CAUSE_O_SYNC, "minus, because").o_sync_fd, 3);
 
-	tree_link("/proc/100/fd/4", "/dev/mem");
-	tree_file("/proc/100/fdinfo/4", "flags:\t0100000\n");
+	put_descriptor("/proc/100/fd/4", "/dev/mem");
+	tree_put("/proc/100/fdinfo/4", "flags:\t0100000\n");
 	expect_uncached(PB_CAUSE_O_SYNC, "minus, because");
-	tree_file("/proc/100/fdinfo/4", PLAIN);
+	tree_put("/proc/100/fdinfo/4", PLAIN);
 	expect_uncached(PB_CAUSE_O_SYNC, "probably");
 }
 
@@ -71,14 +76,14 @@ Test(cache, the_pat_list_outranks_the_flags)
 {
 	add_process(100, SYNC);
 	expect_uncached(PB_CAUSE_O_SYNC, "it is a mapping of /dev/mem");
-	tree_file(PB_PAT_LIST, ENTRY "write-back\n");
+	tree_put(PB_PAT_LIST, ENTRY "write-back\n");
 	expect(PB_ARCH_X86, PHYSBUF_CACHE_WRITE_BACK, PB_CAUSE_NONE, "says write-back");
-	tree_file(PB_PAT_LIST, "PAT memtype list:\n");
+	tree_put(PB_PAT_LIST, "PAT memtype list:\n");
 	expect(PB_ARCH_X86, PHYSBUF_CACHE_WRITE_BACK, PB_CAUSE_NONE, "System RAM");
-	tree_file(PB_PAT_LIST, ENTRY "write-through\n");
+	tree_put(PB_PAT_LIST, ENTRY "write-through\n");
 	expect(PB_ARCH_X86, PHYSBUF_CACHE_UNKNOWN, PB_CAUSE_NONE, "says write-through");
 
-	tree_file(PB_PAT_LIST, ENTRY "write-combining\n" ENTRY "write-combining\n");
+	tree_put(PB_PAT_LIST, ENTRY "write-combining\n" ENTRY "write-combining\n");
 	cr_assert(
 		expect(PB_ARCH_X86, PHYSBUF_CACHE_WRITE_COMBINING, PB_CAUSE_OVERLAP, "of a driver")
 			.hidden_overlap);
@@ -92,7 +97,7 @@ Test(cache, another_process_is_never_timed_so_may_stay_unknown)
 
 Test(cache, an_overlap_is_named_in_plain_text)
 {
-	tree_file(PB_PAT_LIST, ENTRY "uncached-minus\n" ENTRY "uncached-minus\n");
+	tree_put(PB_PAT_LIST, ENTRY "uncached-minus\n" ENTRY "uncached-minus\n");
 	add_process(100, PLAIN);
 	add_process(200, SYNC);
 	cr_assert_not(expect_uncached(PB_CAUSE_OVERLAP, "minus, because it overlaps a mapping in "
@@ -111,38 +116,36 @@ Test(cache, an_overlap_is_named_in_plain_text)
 
 Test(cache, what_dropping_o_sync_would_not_cure_comes_first)
 {
-	tree_file(PB_PAT_LIST, ENTRY "uncached-minus\n");
+	tree_put(PB_PAT_LIST, ENTRY "uncached-minus\n");
 	add_process(100, SYNC);
-	tree_file("/proc/mtrr",
-		  "reg02: base=0x123f00000 ( 4671MB), size=  512KB, count=1: uncachable\n");
+	tree_put("/proc/mtrr",
+		 "reg02: base=0x123f00000 ( 4671MB), size=  512KB, count=1: uncachable\n");
 	cr_assert(expect_uncached(PB_CAUSE_MTRR, "MTRR 2").o_sync);
 
-	tree_file(CARD "/resource", "0x000000000000c000 0x000000000000c01f 0x0000000000040101\n"
-				    "0x0000000120000000 0x000000012fffffff 0x000000000014220c\n");
+	tree_put(CARD "/resource", "0x000000000000c000 0x000000000000c01f 0x0000000000040101\n"
+				   "0x0000000120000000 0x000000012fffffff 0x000000000014220c\n");
 	cr_assert(expect_uncached(PB_CAUSE_BAR, "BAR 1 of 0000:17:00.0").prefetchable);
 }
 
 Test(cache, ram_that_the_write_back_mtrrs_leave_out_is_a_likely_cause)
 {
-	tree_file(PB_PAT_LIST, ENTRY "uncached-minus\n");
+	tree_put(PB_PAT_LIST, ENTRY "uncached-minus\n");
 	add_process(100, PLAIN);
-	tree_file("/proc/mtrr",
-		  "reg00: base=0x00000000 (   0MB), size=4608MB: write-back, count=1");
+	tree_put("/proc/mtrr", "reg00: base=0x00000000 (   0MB), size=4608MB: write-back, count=1");
 	expect_uncached(PB_CAUSE_MTRR, "probably because no write-back MTRR");
-	tree_file("/proc/mtrr",
-		  "reg00: base=0x00000000 (   0MB), size=4609MB: write-back, count=1");
+	tree_put("/proc/mtrr", "reg00: base=0x00000000 (   0MB), size=4609MB: write-back, count=1");
 	expect_uncached(PB_CAUSE_OVERLAP, "probably because it overlapped");
 }
 
 Test(cache, arm64_goes_by_whether_the_kernel_has_the_ram)
 {
 	add_process(100, SYNC);
-	tree_file("/proc/iomem", "00000000-00000000 : System RAM\n");
+	tree_put("/proc/iomem", "00000000-00000000 : System RAM\n");
 	expect(PB_ARCH_ARM64, PHYSBUF_CACHE_UNKNOWN, PB_CAUSE_NONE, "only to root");
-	tree_file("/proc/iomem",
-		  "40000000-11fffffff : System RAM\n120000000-12fffffff : reserved\n");
+	tree_put("/proc/iomem",
+		 "40000000-11fffffff : System RAM\n120000000-12fffffff : reserved\n");
 	expect(PB_ARCH_ARM64, PHYSBUF_CACHE_UNCACHED, PB_CAUSE_DEVICE_MEMORY, "Device memory");
-	tree_file("/proc/iomem", "40000000-12fffffff : System RAM\n");
+	tree_put("/proc/iomem", "40000000-12fffffff : System RAM\n");
 	expect(PB_ARCH_ARM64, PHYSBUF_CACHE_WRITE_COMBINING, PB_CAUSE_O_SYNC, "O_SYNC");
 	add_process(100, PLAIN);
 	expect(PB_ARCH_ARM64, PHYSBUF_CACHE_WRITE_BACK, PB_CAUSE_NONE, "/dev/mem");
@@ -150,46 +153,46 @@ Test(cache, arm64_goes_by_whether_the_kernel_has_the_ram)
 
 Test(cache, a_resource_file_gets_what_it_asks_for_unless_it_comes_second)
 {
-	tree_file("/proc/100/maps", MAPPED "/sys/devices/pci0000:16/0000:17:00.0/resource2_wc\n");
+	tree_put("/proc/100/maps", MAPPED "/sys/devices/pci0000:16/0000:17:00.0/resource2_wc\n");
 	expect(PB_ARCH_ARM64, PHYSBUF_CACHE_WRITE_COMBINING, PB_CAUSE_WC_REQUESTED, "asked for");
-	tree_file(PB_PAT_LIST, ENTRY "uncached-minus\n" ENTRY "uncached-minus\n");
+	tree_put(PB_PAT_LIST, ENTRY "uncached-minus\n" ENTRY "uncached-minus\n");
 	cr_assert_eq(expect_uncached(PB_CAUSE_OVERLAP, "though write-combining was").asked,
 		     PHYSBUF_CACHE_WRITE_COMBINING);
 }
 
 Test(cache, u_dma_buf_follows_sync_mode_except_on_x86)
 {
-	tree_file("/proc/100/maps", MAPPED "/dev/adc\n");
-	tree_file("/proc/100/smaps", MAPPED "/dev/adc\nVmFlags: rd wr sh pf io \n");
-	tree_link("/proc/100/fd/3", "/dev/adc");
-	tree_file("/proc/100/fdinfo/3", SYNC);
-	tree_file("/sys/class/u-dma-buf/adc/size", "67108864\n");
-	tree_file("/sys/class/u-dma-buf/adc/phys_addr", "0x0000000070000000\n");
-	tree_file("/sys/class/u-dma-buf/adc/sync_mode", "1\n");
+	tree_put("/proc/100/maps", MAPPED "/dev/adc\n");
+	tree_put("/proc/100/smaps", MAPPED "/dev/adc\nVmFlags: rd wr sh pf io \n");
+	put_descriptor("/proc/100/fd/3", "/dev/adc");
+	tree_put("/proc/100/fdinfo/3", SYNC);
+	tree_put("/sys/class/u-dma-buf/adc/size", "67108864\n");
+	tree_put("/sys/class/u-dma-buf/adc/phys_addr", "0x0000000070000000\n");
+	tree_put("/sys/class/u-dma-buf/adc/sync_mode", "1\n");
 	expect(PB_ARCH_ARM64, PHYSBUF_CACHE_UNCACHED, PB_CAUSE_O_SYNC, "O_SYNC");
 	expect(PB_ARCH_X86, PHYSBUF_CACHE_WRITE_BACK, PB_CAUSE_NONE, "though uncached was");
 
-	tree_file("/proc/100/fdinfo/3", PLAIN);
+	tree_put("/proc/100/fdinfo/3", PLAIN);
 	expect(PB_ARCH_ARM64, PHYSBUF_CACHE_UNKNOWN, PB_CAUSE_NONE, "could not be timed");
-	tree_file("/sys/class/u-dma-buf/adc/sync_mode", "6\n");
+	tree_put("/sys/class/u-dma-buf/adc/sync_mode", "6\n");
 	expect(PB_ARCH_ARM64, PHYSBUF_CACHE_WRITE_COMBINING, PB_CAUSE_WC_REQUESTED, "u-dma-buf");
 }
 
 Test(cache, raw_frames_of_an_unknown_driver_are_unknown)
 {
-	tree_file("/proc/100/maps", MAPPED "/dev/xdma0_bypass\n");
-	tree_file("/proc/100/smaps", MAPPED "/dev/xdma0_bypass\nVmFlags: rd wr sh pf io \n");
+	tree_put("/proc/100/maps", MAPPED "/dev/xdma0_bypass\n");
+	tree_put("/proc/100/smaps", MAPPED "/dev/xdma0_bypass\nVmFlags: rd wr sh pf io \n");
 	cr_assert(expect(PB_ARCH_X86, PHYSBUF_CACHE_UNKNOWN, PB_CAUSE_NONE, "driver's mapping").io);
 }
 
 Test(cache, only_cached_memory_under_a_device_tree_needs_sync)
 {
 	cr_assert_not(pb_needs_sync(tree, PHYSBUF_CACHE_WRITE_BACK));
-	tree_file("/proc/device-tree/compatible", "xlnx,zynqmp");
+	tree_put("/proc/device-tree/compatible", "xlnx,zynqmp");
 	cr_assert(pb_needs_sync(tree, PHYSBUF_CACHE_WRITE_BACK));
 	cr_assert(pb_needs_sync(tree, PHYSBUF_CACHE_UNKNOWN));
 	cr_assert_not(pb_needs_sync(tree, PHYSBUF_CACHE_WRITE_COMBINING));
-	tree_file("/proc/device-tree/dma-coherent", "");
+	tree_put("/proc/device-tree/dma-coherent", "");
 	cr_assert_not(pb_needs_sync(tree, PHYSBUF_CACHE_WRITE_BACK));
 }
 

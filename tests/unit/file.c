@@ -8,19 +8,23 @@
 #include "buffer/buffer.h"
 #include "support/check.h"
 #include "support/pattern.h"
-#include "support/tree.h"
+#include "support/scratch_tree.h"
 
 #define ADC "/sys/class/u-dma-buf/adc"
 #define DAX "/sys/bus/dax/devices/dax0.0"
 #define CARD "/sys/bus/pci/devices/0000:17:00.0"
 #define SOC "/sys/firmware/devicetree/base/soc"
 
-TestSuite(file, .init = tree_make, .fini = tree_remove);
+TestSuite(file, .init = tree_create, .fini = tree_remove);
+
+static char node[PATH_MAX];
 
 static int make_file(size_t size)
 {
-	int fd = open(tree_path("/node"), O_RDWR | O_CREAT | O_CLOEXEC, 0600);
+	int fd;
 
+	assert_ok(pb_path(node, tree, "/node"));
+	fd = open(node, O_RDWR | O_CREAT | O_CLOEXEC, 0600);
 	cr_assert_eq(ftruncate(fd, (off_t)size), 0);
 	return fd;
 }
@@ -100,7 +104,7 @@ Test(file, each_refusal_says_why_and_leaks_no_descriptor)
 	assert_fails(physbuf_open(&buf, "file:/dev/zero,offset=1M,size=1"), -EFAULT, "no memory");
 
 	/* Opening it would wake, or wait for, whoever is at the other end. */
-	cr_assert_eq(mkfifo(tree_path("/pipe"), 0600), 0);
+	cr_assert_eq(mkfifo(tree_prepare("/pipe"), 0600), 0);
 	assert_fails(physbuf_openf(&buf, "file:%s/pipe,readonly", tree), -ENODEV, "pipe");
 	cr_assert_eq(count_descriptors(), descriptors);
 }
@@ -129,13 +133,11 @@ Test(file, what_cannot_be_written_needs_readonly)
 	struct physbuf *buf;
 
 	close(make_file(MIB));
-	assert_fails(physbuf_open_fd(&buf, open(tree_path("/node"), O_RDONLY), NULL), -EACCES,
-		     "add readonly");
-	assert_fails(physbuf_open_fd(&buf, open(tree_path("/node"), O_WRONLY), NULL), -EACCES,
-		     "O_RDWR");
+	assert_fails(physbuf_open_fd(&buf, open(node, O_RDONLY), NULL), -EACCES, "add readonly");
+	assert_fails(physbuf_open_fd(&buf, open(node, O_WRONLY), NULL), -EACCES, "O_RDWR");
 	cr_assert(!ftruncate(sealed, MIB) && !fcntl(sealed, F_ADD_SEALS, F_SEAL_WRITE));
 	assert_fails(physbuf_open_fd(&buf, sealed, NULL), -EPERM, "add readonly");
-	assert_ok(physbuf_open_fd(&buf, open(tree_path("/node"), O_RDONLY), "readonly"));
+	assert_ok(physbuf_open_fd(&buf, open(node, O_RDONLY), "readonly"));
 	cr_assert(physbuf_flags(buf) & PHYSBUF_READONLY);
 	physbuf_close(buf);
 }
@@ -166,22 +168,22 @@ Test(file, dax_ranges_follow_their_offsets_and_not_their_names)
 	struct physbuf *buf;
 
 	(void)snprintf(page, sizeof(page), "%#zx\n", 2 * MIB / pb_page_size());
-	tree_file(DAX "/size", "6291456\n");
-	tree_file(DAX "/align", "2097152\n");
-	tree_file(DAX "/numa_node", "-1\n");
-	tree_file(DAX "/mapping", "");
-	tree_file(DAX "/mapping0/start", "0x500000000\n");
-	tree_file(DAX "/mapping0/end", "0x5003fffff\n");
-	tree_file(DAX "/mapping0/page_offset", page);
-	tree_file(DAX "/mapping3/start", "0x500400000\n");
-	tree_file(DAX "/mapping3/end", "0x5005fffff\n");
-	tree_file(DAX "/mapping3/page_offset", "0x0\n");
+	tree_put(DAX "/size", "6291456\n");
+	tree_put(DAX "/align", "2097152\n");
+	tree_put(DAX "/numa_node", "-1\n");
+	tree_put(DAX "/mapping", "");
+	tree_put(DAX "/mapping0/start", "0x500000000\n");
+	tree_put(DAX "/mapping0/end", "0x5003fffff\n");
+	tree_put(DAX "/mapping0/page_offset", page);
+	tree_put(DAX "/mapping3/start", "0x500400000\n");
+	tree_put(DAX "/mapping3/end", "0x5005fffff\n");
+	tree_put(DAX "/mapping3/page_offset", "0x0\n");
 
 	assert_fails(open_device(&buf, PB_BACKING_DAX, DAX, NULL), -ENXIO, "modprobe device_dax");
-	tree_link(DAX "/driver", "../../bus/dax/drivers/kmem");
+	tree_link(DAX "/driver", "/sys/bus/dax/drivers/kmem");
 	assert_fails(pb_dax_absent(tree, "/dev/dax0.0"), -EBUSY, "--mode=devdax dax0.0");
 
-	tree_link(DAX "/driver", "../../bus/dax/drivers/device_dax");
+	tree_link(DAX "/driver", "/sys/bus/dax/drivers/device_dax");
 	assert_ok(open_device(&buf, PB_BACKING_DAX, DAX, "offset=1M,size=2M"));
 	cr_assert(physbuf_held_size(buf) == 4 * MIB && physbuf_node(buf) == -1);
 	cr_assert_eq((uintptr_t)physbuf_data(buf) % (2 * MIB), MIB);
@@ -194,9 +196,9 @@ Test(file, a_bar_smaller_than_a_page_starts_inside_one)
 {
 	struct physbuf *buf;
 
-	tree_file(CARD "/resource", "0x00000000feb00400 0x00000000feb004ff 0x0000000000040200\n"
-				    "0x000000000000c000 0x000000000000c01f 0x0000000000040101\n"
-				    "0x0000000000000000 0x00000000ffffffff 0x000000002014220c\n");
+	tree_put(CARD "/resource", "0x00000000feb00400 0x00000000feb004ff 0x0000000000040200\n"
+				   "0x000000000000c000 0x000000000000c01f 0x0000000000040101\n"
+				   "0x0000000000000000 0x00000000ffffffff 0x000000002014220c\n");
 	assert_ok(open_device(&buf, PB_BACKING_BAR, CARD "/resource0", "offset=16"));
 	cr_assert_eq((uintptr_t)physbuf_data(buf) % pb_page_size(), 0x410);
 	assert_extent(buf, 0, 0xfeb00410, 240);
@@ -211,9 +213,9 @@ Test(file, a_uio_map_of_kernel_pages_starts_at_its_offset_and_shows_no_kernel_po
 	const struct pb_file *file;
 	struct physbuf *buf;
 
-	tree_file("/uio0/maps/map0/addr", "0xffff9a0c41238000\n");
-	tree_file("/uio0/maps/map0/size", "0x0000000000020000\n");
-	tree_file("/uio0/maps/map0/offset", "0x80\n");
+	tree_put("/uio0/maps/map0/addr", "0xffff9a0c41238000\n");
+	tree_put("/uio0/maps/map0/size", "0x0000000000020000\n");
+	tree_put("/uio0/maps/map0/offset", "0x80\n");
 	assert_ok(open_device(&buf, PB_BACKING_UIO, "/uio0", NULL));
 	file = buf->mem.state;
 	cr_assert_eq(physbuf_size(buf), 0x20000 - 0x80);
@@ -228,12 +230,12 @@ static void add_udmabuf(void)
 						ADC "/sync_offset", ADC "/sync_size",
 						ADC "/sync_direction" };
 
-	tree_file(ADC "/size", "4194305\n");
-	tree_file(ADC "/phys_addr", "0x0000000070000000\n");
-	tree_file(ADC "/sync_mode", "1\n");
-	tree_file(ADC "/dma_coherent", "0\n");
+	tree_put(ADC "/size", "4194305\n");
+	tree_put(ADC "/phys_addr", "0x0000000070000000\n");
+	tree_put(ADC "/sync_mode", "1\n");
+	tree_put(ADC "/dma_coherent", "0\n");
 	for (size_t i = 0; i < ARRAY_SIZE(controls); i++)
-		tree_file(controls[i], "0");
+		tree_put(controls[i], "0");
 }
 
 static uint64_t written(const char *name)
@@ -262,7 +264,7 @@ Test(file, u_dma_buf_syncs_the_range_rounded_to_lines_and_never_past_its_end)
 	cr_assert(written("sync_offset") == 3 * MIB && written("sync_size") == MIB + 1);
 	cr_assert(written("sync_direction") == 2 && written("sync_for_cpu") == 1);
 
-	unlink(tree_path(ADC "/sync_for_cpu"));
+	tree_prepare(ADC "/sync_for_cpu"); /* removes it */
 	assert_fails(physbuf_sync_for_cpu(buf, 0, 1, PHYSBUF_FROM_DEVICE), -EOPNOTSUPP, "as root");
 	physbuf_close(buf);
 
@@ -275,7 +277,7 @@ Test(file, coherent_u_dma_buf_is_not_synced)
 	struct physbuf *buf;
 
 	add_udmabuf();
-	tree_file(ADC "/dma_coherent", "1\n");
+	tree_put(ADC "/dma_coherent", "1\n");
 	assert_ok(open_device(&buf, PB_BACKING_UDMABUF, ADC, NULL));
 	assert_ok(physbuf_sync_for_cpu(buf, 0, MIB, PHYSBUF_FROM_DEVICE));
 	cr_assert_eq(written("sync_for_cpu"), 0);
@@ -299,7 +301,7 @@ Test(file, u_dma_buf_gets_o_sync_only_by_demand_or_where_dma_is_not_coherent)
 
 	add_udmabuf();
 	for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
-		tree_file(ADC "/dma_coherent", cases[i].coherent);
+		tree_put(ADC "/dma_coherent", cases[i].coherent);
 		assert_ok(pb_spec_parse_options(&spec, PB_KIND_FD, cases[i].options));
 		file.flags = 0;
 		assert_ok(pb_udmabuf_kind.describe(&file, &spec));
@@ -327,17 +329,17 @@ Test(file, a_dma_address_is_physical_only_if_nothing_translates_it)
 	struct physbuf *buf;
 
 	add_udmabuf();
-	tree_link(ADC "/device", "../../../bus/pci/devices/0000:17:00.0");
-	tree_file(CARD "/iommu_group/type", "DMA-FQ\n");
+	tree_link(ADC "/device", CARD);
+	tree_put(CARD "/iommu_group/type", "DMA-FQ\n");
 	assert_only_a_bus_address();
 
-	tree_file(CARD "/iommu_group/type", "identity\n");
-	tree_link("/sys/bus/pci/of_node", "../../firmware/devicetree/base/soc/pcie");
-	tree_file(SOC "/pcie/name", "pcie");
-	tree_file(SOC "/dma-ranges", "cells");
+	tree_put(CARD "/iommu_group/type", "identity\n");
+	tree_link("/sys/bus/pci/of_node", SOC "/pcie");
+	tree_put(SOC "/pcie/name", "pcie");
+	tree_put(SOC "/dma-ranges", "cells");
 	assert_only_a_bus_address();
 
-	tree_file(SOC "/dma-ranges", "");
+	tree_put(SOC "/dma-ranges", "");
 	assert_ok(open_device(&buf, PB_BACKING_UDMABUF, ADC, "offset=5"));
 	assert_extent(buf, 2, 0x70000007, 4194298);
 	physbuf_close(buf);
