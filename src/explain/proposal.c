@@ -64,7 +64,9 @@ static void try_block(struct search *search, uint64_t start, uint64_t end)
 		return;
 
 	search->largest = MAX(search->largest, end - start);
-	for (size_t i = search->size < GIB; search->size <= end - start; i++) {
+	if (search->size > end - start)
+		return;
+	for (size_t i = search->size < GIB; i < ARRAY_SIZE(boundaries); i++) {
 		uint64_t address = pb_round_down(end - search->size, boundaries[i]);
 
 		if (address >= start) {
