@@ -55,6 +55,12 @@ static bool has(const struct parent *parent, const char *node, const char *prope
 	return pb_exists(parent->root, BASE "%s%s/%s", parent->path, node, property);
 }
 
+/* A look-up that fails must not pass for an absent property, which can make a node look safe. */
+static bool may_have(const struct parent *parent, const char *node, const char *property)
+{
+	return has(parent, node, property) || errno != ENOENT;
+}
+
 /* Leaves *@count alone if the property is absent. */
 static int read_cell_count(const struct parent *parent, const char *property, uint32_t *count)
 {
@@ -63,7 +69,7 @@ static int read_cell_count(const struct parent *parent, const char *property, ui
 	char *data;
 	int ret;
 
-	if (!has(parent, ".", property))
+	if (!may_have(parent, ".", property))
 		return 0;
 	ret = pb_read_file(&data, &size, parent->root, BASE "%s%s", parent->path, property);
 	if (ret)
@@ -78,7 +84,7 @@ static int read_string(const struct parent *parent, const char *node, const char
 		       char *text, size_t size)
 {
 	*text = '\0';
-	if (!has(parent, node, property))
+	if (!may_have(parent, node, property))
 		return 0;
 	return pb_read_line(text, size, parent->root, BASE "%s%s/%s", parent->path, node, property);
 }
@@ -89,7 +95,7 @@ static int read_reg(const struct parent *parent, const char *node, struct pb_reg
 	char *reg;
 	int ret;
 
-	if (!has(parent, node, "reg"))
+	if (!may_have(parent, node, "reg"))
 		return 0;
 	ret = pb_read_file(&reg, &size, parent->root, BASE "%s%s/reg", parent->path, node);
 	if (ret)
@@ -119,9 +125,9 @@ static int read_reserved(struct pb_devicetree *tree, const struct parent *parent
 	node += tree->count++;
 	*node = (struct pb_dt_node){
 		.no_map = has(parent, name, "no-map"),
-		.reusable = has(parent, name, "reusable"),
-		.default_pool = has(parent, name, "linux,dma-default"),
-		.referable = has(parent, name, "phandle"),
+		.reusable = may_have(parent, name, "reusable"),
+		.default_pool = may_have(parent, name, "linux,dma-default"),
+		.referable = may_have(parent, name, "phandle"),
 	};
 	snprintf(node->name, sizeof(node->name), "%s", name);
 
