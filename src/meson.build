@@ -9,7 +9,7 @@ configure_file(output: 'config.h', configuration: config)
 
 internal_args = ['-include', meson.current_build_dir() / 'config.h']
 internal_include = include_directories('.')
-library_deps = [threads, dependency('dl'), numa, uring, hugetlbfs]
+library_deps = [threads, dependency('dl'), numa, uring]
 
 sources = files(run_command('sh', '-c',
   'ls base/*.c system/*.c thread/*.c source/*.c buffer/*.c copy/*.c explain/*.c stream/*.c 2>/dev/null',

@@ -141,12 +141,12 @@ struct pb_size_text pb_size_human(uint64_t size)
 struct pb_size_text pb_size_exact(uint64_t size)
 {
 	struct pb_size_text out;
-	const char *unit = "";
+	char unit[2] = "";
 
 	for (size_t i = 0; units[i] && size && size % KIB == 0; i++) {
 		size /= KIB;
-		unit = &units[i];
+		unit[0] = units[i];
 	}
-	snprintf(out.text, sizeof(out.text), "%" PRIu64 "%.1s", size, unit);
+	snprintf(out.text, sizeof(out.text), "%" PRIu64 "%s", size, unit);
 	return out;
 }

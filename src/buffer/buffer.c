@@ -12,8 +12,6 @@
 #include "buffer/registry.h"
 #include "source/gpu.h"
 
-#pragma weak pb_vfio_unmap_all
-
 #define POLL_US 100
 
 static int no_handle(void)
@@ -193,8 +191,7 @@ void physbuf_close(struct physbuf *buf)
 			usleep(POLL_US);
 		pb_unregister(buf);
 	}
-	if (pb_vfio_unmap_all)
-		pb_vfio_unmap_all(buf, inherited);
+	pb_vfio_unmap_all(buf, inherited);
 	pb_memory_close(&buf->mem, inherited);
 
 	free(buf);

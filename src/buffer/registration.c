@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "base/error.h"
+#include "source/flush.h"
 #include "system/read.h"
 
 static void note_refusal(struct physbuf *buf, const char *text)
@@ -78,7 +79,7 @@ static enum physbuf_cuda climb(struct physbuf *buf)
 	}
 
 	note_io_mapping(buf);
-	if (pb_may_be_cached(mem) && buf->cuda.option != PB_CUDA_IO) {
+	if (pb_may_be_cached(mem) && (buf->cuda.option != PB_CUDA_IO || !PB_CAN_FLUSH)) {
 		note_refusal(buf, "registering it as I/O memory is not promised to be coherent "
 				  "with the CPU's cache, so it is tried only with cuda=io");
 		return PHYSBUF_CUDA_STAGED;

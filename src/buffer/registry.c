@@ -8,6 +8,7 @@
 
 #include "base/error.h"
 #include "source/mapping.h"
+#include "source/pages.h"
 
 /* Acquire loads keep the second look at the count behind the reads; on x86 they are free. */
 #define GET(field) __atomic_load_n(&(field), __ATOMIC_ACQUIRE)
@@ -46,6 +47,7 @@ static void in_child(void)
 	for (size_t i = 0; i < count; i++) {
 		entries[i].memcpy_ok = 0;
 		pb_map_hold_place(&entries[i].buf->mem);
+		pb_pages_disown(&entries[i].buf->mem);
 	}
 	lock = (pthread_rwlock_t)PTHREAD_RWLOCK_WRITER_NONRECURSIVE_INITIALIZER_NP;
 }
@@ -174,24 +176,24 @@ void pb_registry_release(struct physbuf *buf)
 		buf->users--;
 }
 
-static inline enum pb_glance judge(size_t i, size_t n, uintptr_t start, size_t size, uintptr_t need)
+/* Judge a range against entry @i of @n, the first that ends after its start. */
+static inline unsigned int judge(size_t i, size_t n, uintptr_t start, size_t size, bool is_dst)
 {
 	const struct entry *entry = &entries[i];
 
 	if (i == n || GET(entry->outer_start) >= start + size)
-		return PB_GLANCE_OUTSIDE;
+		return is_dst ? PB_DST_OUTSIDE : PB_SRC_OUTSIDE;
 	if (start >= GET(entry->start) && start + size <= GET(entry->end) &&
-	    GET(entry->memcpy_ok) & need)
-		return PB_GLANCE_PLAIN;
-	return PB_GLANCE_LOOK_HARDER;
+	    GET(entry->memcpy_ok) & (is_dst ? MEMCPY_WRITES : MEMCPY_READS))
+		return 0;
+	return PB_LOOK_HARDER;
 }
 
-enum pb_glance pb_registry_glance(uintptr_t dst, uintptr_t src, size_t size)
+unsigned int pb_registry_glance(uintptr_t dst, uintptr_t src, size_t size)
 {
 	unsigned int before = GET(sequence);
 	size_t n = GET(count), i = search(dst, n), j = search(src, n);
-	enum pb_glance to = judge(i, n, dst, size, MEMCPY_WRITES);
-	enum pb_glance from = judge(j, n, src, size, MEMCPY_READS);
+	unsigned int seen = judge(i, n, dst, size, true) | judge(j, n, src, size, false);
 
-	return before % 2 || GET(sequence) != before ? PB_GLANCE_LOOK_HARDER : MAX(to, from);
+	return before % 2 || GET(sequence) != before ? PB_LOOK_HARDER : seen;
 }

@@ -22,11 +22,12 @@ struct physbuf *pb_registry_hold(uintptr_t start, size_t size, uintptr_t *gap_st
 				 uintptr_t *gap_end);
 void pb_registry_release(struct physbuf *buf);
 
+/* With no bit set, both sides are inside buffers for which memcpy() is right. */
 enum pb_glance {
-	PB_GLANCE_PLAIN,   /* both are inside buffers for which memcpy() is right */
-	PB_GLANCE_OUTSIDE, /* the same, except that one or both touch no buffer at all */
-	PB_GLANCE_LOOK_HARDER,
+	PB_DST_OUTSIDE = 1 << 0, /* it touches no buffer */
+	PB_SRC_OUTSIDE = 1 << 1,
+	PB_LOOK_HARDER = 1 << 2,
 };
 
 /* pb_registry_glance() - Judge both sides of a small copy without a lock or a store. */
-enum pb_glance pb_registry_glance(uintptr_t dst, uintptr_t src, size_t size);
+unsigned int pb_registry_glance(uintptr_t dst, uintptr_t src, size_t size);

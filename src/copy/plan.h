@@ -12,7 +12,8 @@ struct pb_side {
 	bool incoherent;      /* write-back, but registered as I/O memory: the GPU does not snoop */
 	struct physbuf *buf;  /* the open buffer that it is in, or NULL */
 	uintptr_t start, end; /* all of this range is alike; for plain memory, all that is known */
-	uintptr_t to_device;  /* added to a pinned address, gives the one for kernels */
+	bool mapped;	      /* kernels can reach it, */
+	uintptr_t to_device;  /* at its address plus this */
 };
 
 enum pb_route {
@@ -27,8 +28,9 @@ enum pb_route {
 
 struct pb_plan {
 	enum pb_route route;
-	unsigned int threads; /* the caller included */
-	size_t chunk;	      /* bytes that a thread takes at a time */
+	unsigned int threads;	/* the caller included */
+	size_t chunk;		/* bytes that a thread takes at a time */
+	unsigned int streaming; /* how the CPU moves them: enum pb_streaming */
 };
 
 /* pb_plan() - The route for @size bytes, given at most @threads. */

@@ -124,6 +124,11 @@ int pb_cuda_stream_gpu(struct CUstream_st *stream)
 	return pb_cuda_check_built();
 }
 
+int pb_cuda_gpu_for(struct CUstream_st *stream, int gpu)
+{
+	return pb_cuda_check_built();
+}
+
 int pb_cuda_event_create(struct CUevent_st **event)
 {
 	return pb_cuda_check_built();

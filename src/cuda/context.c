@@ -8,6 +8,7 @@
 
 /* Retained for good: releasing the last reference would reset the device under the application. */
 static _Atomic CUcontext primaries[PB_GPUS_MAX];
+static atomic_int gpu_count; /* 0 until it is known */
 
 static bool is_active(int gpu)
 {
@@ -57,6 +58,7 @@ static int start_gpu(int gpu)
 
 	if (count < 0)
 		return count;
+	gpu_count = count;
 	if (gpu < 0 || gpu >= MIN(count, PB_GPUS_MAX))
 		return pb_fail(-ENODEV,
 			       "there is no GPU %d, as CUDA sees %d; number them from 0, "
@@ -133,6 +135,11 @@ int pb_cuda_drain(void)
 	return pb_cuda_check(pb_cu.cuCtxSynchronize(), "wait for the GPU");
 }
 
+static bool is_default(CUstream stream)
+{
+	return !stream || stream == CU_STREAM_LEGACY || stream == CU_STREAM_PER_THREAD;
+}
+
 int pb_cuda_stream_gpu(struct CUstream_st *stream)
 {
 	int gpu = pb_cuda_active_gpu(), ret;
@@ -141,7 +148,7 @@ int pb_cuda_stream_gpu(struct CUstream_st *stream)
 	if (gpu < 0)
 		return pb_fail(-ENODEV,
 			       "CUDA is not running, so there is no stream; start it first");
-	if (!stream || stream == CU_STREAM_LEGACY || stream == CU_STREAM_PER_THREAD)
+	if (is_default(stream))
 		return gpu;
 
 	ret = pb_cuda_check(pb_cu.cuStreamGetCtx(stream, &context), "find the stream's GPU");
@@ -152,6 +159,11 @@ int pb_cuda_stream_gpu(struct CUstream_st *stream)
 	ret = pb_cuda_check(pb_cu.cuCtxGetDevice(&gpu), "find the stream's GPU");
 	pb_cu.cuCtxPopCurrent(&context);
 	return ret ? ret : gpu;
+}
+
+int pb_cuda_gpu_for(struct CUstream_st *stream, int gpu)
+{
+	return is_default(stream) || gpu_count == 1 ? gpu : pb_cuda_stream_gpu(stream);
 }
 
 static int attribute(int gpu, CUdevice_attribute which)

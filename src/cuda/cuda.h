@@ -113,6 +113,10 @@ int pb_cuda_stream_check(struct CUstream_st *stream);
 /* pb_cuda_stream_gpu() - The GPU that @stream runs on, or a negative errno. Needs no scope. */
 int pb_cuda_stream_gpu(struct CUstream_st *stream);
 
+/* pb_cuda_gpu_for() - Where work on @stream runs, given that a default stream means that of @gpu.
+ */
+int pb_cuda_gpu_for(struct CUstream_st *stream, int gpu);
+
 int pb_cuda_event_create(struct CUevent_st **event);
 void pb_cuda_event_destroy(struct CUevent_st *event);
 int pb_cuda_event_record(struct CUevent_st *event, struct CUstream_st *stream);

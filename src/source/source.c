@@ -6,22 +6,10 @@
 #include "base/error.h"
 #include "source/gpu.h"
 
-#pragma weak pb_best_open
-#pragma weak pb_huge_open
-#pragma weak pb_anon_open
-#pragma weak pb_reserved_open
-#pragma weak pb_dax_open
-#pragma weak pb_file_open
-#pragma weak pb_gpu_open
-#pragma weak pb_fd_open
-#pragma weak pb_wrap_open
-
 static int open_wrapped(struct pb_memory *mem, const struct pb_spec *spec)
 {
 	int ret = pb_gpu_wrap(mem, spec);
 
-	if (ret > 0 && !pb_wrap_open)
-		return pb_fail(-ENOSYS, "this source is not built in");
 	return ret > 0 ? pb_wrap_open(mem, spec) : ret;
 }
 
@@ -78,8 +66,6 @@ int pb_memory_open(struct pb_memory *mem, const struct pb_spec *spec)
 		.page_size = pb_page_size(),
 		.readonly = spec->readonly,
 	};
-	if (!openers[spec->kind])
-		return pb_fail(-ENOSYS, "this source is not built in");
 	ret = openers[spec->kind](mem, spec);
 	if (ret)
 		return ret;

@@ -1,0 +1,232 @@
+/* SPDX-License-Identifier: MIT */
+/* Many copies in one call: check them all, then give the small ones to one kernel. */
+#include "base/error.h"
+#include "copy/mover.h"
+#include "copy/rows.h"
+#include "copy/side.h"
+#include "copy/transfer.h"
+#include "copy/tray.h"
+
+#define BATCH_MAX ((size_t)1 << 24)
+
+/* A launch takes as long as three queued copies. */
+#define GATHER_MIN_COUNT 4
+
+/* The copy engine pauses about 2.5 us between copies, which from this size on hardly shows. */
+#define GATHER_MAX_SIZE MIB
+
+/* One block of threads moves this much, so that a larger piece spreads over the GPU. */
+#define GATHER_BLOCK (32 * KIB)
+
+/* Pieces mostly come from a few regions, and a lookup costs more than moving a piece does. */
+#define REGIONS 4
+
+struct regions {
+	struct pb_side sides[REGIONS];
+	unsigned int oldest;
+	bool written;
+};
+
+struct batch {
+	struct CUstream_st *stream;
+	int gpu;			   /* the first that a piece is on, or -1 */
+	const struct pb_cuda_scope *scope; /* NULL while checking */
+	struct regions dsts, srcs;
+	struct pb_tray *tray; /* the one being filled, or NULL */
+	bool waited;	      /* for the stream, so that the CPU may read sources */
+};
+
+static int send(struct batch *batch)
+{
+	struct pb_tray *tray = batch->tray;
+
+	batch->tray = NULL;
+	return tray ? pb_tray_send(tray, batch->stream) : 0;
+}
+
+static void forget(struct regions *regions)
+{
+	for (size_t i = 0; i < REGIONS; i++)
+		pb_side_release(&regions->sides[i]);
+	*regions = (struct regions){ .written = regions->written };
+}
+
+static int look_up(struct batch *batch, struct regions *regions, const void *pointer, size_t size,
+		   const struct pb_side **found)
+{
+	struct pb_side *side = &regions->sides[regions->oldest++ % REGIONS];
+	int ret;
+
+	pb_side_release(side);
+	ret = pb_side_find(side, pointer, size, regions->written);
+	if (!ret && batch->scope)
+		ret = pb_side_attach(side, pointer, batch->scope);
+	if (!ret && batch->scope)
+		ret = pb_side_queued(side, batch->scope, batch->stream);
+	*found = side;
+	return ret;
+}
+
+static inline int find(struct batch *batch, struct regions *regions, const void *pointer,
+		       size_t size, const struct pb_side **found)
+{
+	for (size_t i = 0; i < REGIONS; i++) {
+		*found = &regions->sides[i];
+		if (pb_side_covers(*found, pointer, size))
+			return 0;
+	}
+	return look_up(batch, regions, pointer, size, found);
+}
+
+static int find_both(struct batch *batch, const struct physbuf_copy_op *op,
+		     const struct pb_side **dst, const struct pb_side **src)
+{
+	int ret = find(batch, &batch->dsts, op->dst, op->size, dst);
+
+	return ret ? ret : find(batch, &batch->srcs, op->src, op->size, src);
+}
+
+static int check(struct batch *batch, const struct physbuf_copy_op *op)
+{
+	struct pb_rows rows = pb_one_row(op->dst, op->src, op->size);
+	const struct pb_side *dst, *src;
+	int ret = pb_rows_check(&rows);
+
+	if (!ret)
+		ret = find_both(batch, op, &dst, &src);
+	if (!ret && batch->gpu < 0)
+		batch->gpu = pb_sides_gpu(dst, src);
+	return ret;
+}
+
+static int copy_alone(struct batch *batch, const struct physbuf_copy_op *op)
+{
+	return pb_transfer(pb_one_row(op->dst, op->src, op->size), batch->stream, false);
+}
+
+static bool kernel_reaches(const struct batch *batch, const struct pb_side *side,
+			   const void *pointer, size_t size)
+{
+	if (side->place == PB_PLACE_GPU)
+		return side->gpu == batch->scope->gpu && side->mapped;
+	return side->place == PB_PLACE_PINNED && side->mapped && !side->incoherent &&
+	       pb_side_covers(side, pointer, size);
+}
+
+static bool place(struct pb_tray *tray, const struct physbuf_copy_op *op, const struct pb_side *dst,
+		  const struct pb_side *src)
+{
+	uintptr_t to = (uintptr_t)op->dst + dst->to_device,
+		  from = (uintptr_t)op->src + src->to_device;
+
+	if (src->place == PB_PLACE_HOST)
+		return pb_tray_pack(tray, to, op->src, op->size, src->uncached ? PB_STREAM_SRC : 0);
+	if (dst->place == PB_PLACE_HOST)
+		return pb_tray_fetch(tray, op->dst, from, op->size,
+				     dst->uncached ? PB_STREAM_DST : 0);
+	return pb_tray_add(tray, to, from, op->size);
+}
+
+static int load(struct batch *batch, struct physbuf_copy_op op, const struct pb_side *dst,
+		const struct pb_side *src)
+{
+	size_t left = op.size;
+	int ret = 0;
+
+	if (src->place == PB_PLACE_HOST && !batch->waited) {
+		batch->waited = true;
+		ret = pb_cuda_stream_wait(batch->stream);
+	}
+
+	while (left && !ret) {
+		op.size = MIN(left, GATHER_BLOCK);
+		if (!batch->tray) {
+			ret = pb_tray_take(&batch->tray, batch->scope->gpu);
+		} else if (!place(batch->tray, &op, dst, src)) {
+			ret = send(batch);
+		} else {
+			op.dst = (char *)op.dst + op.size;
+			op.src = (const char *)op.src + op.size;
+			left -= op.size;
+		}
+	}
+	return ret;
+}
+
+static int gather(struct batch *batch, const struct physbuf_copy_op *op)
+{
+	const struct pb_side *dst, *src;
+	bool to, from;
+	int ret = find_both(batch, op, &dst, &src);
+
+	if (ret)
+		return ret;
+	if (pb_sides_gpu(dst, src) < 0 || op->size > GATHER_MAX_SIZE)
+		return copy_alone(batch, op);
+
+	to = kernel_reaches(batch, dst, op->dst, op->size);
+	from = kernel_reaches(batch, src, op->src, op->size);
+	if ((to && from) || (op->size <= PB_PACKED_MAX && ((to && src->place == PB_PLACE_HOST) ||
+							   (from && dst->place == PB_PLACE_HOST))))
+		return load(batch, *op, dst, src);
+	return copy_alone(batch, op);
+}
+
+static inline int each(struct batch *batch, const struct physbuf_copy_op *ops, size_t count,
+		       int (*handle)(struct batch *batch, const struct physbuf_copy_op *op))
+{
+	int ret = 0;
+
+	for (size_t i = 0; i < count && !ret; i++) {
+		ret = ops[i].size ? handle(batch, &ops[i]) : 0;
+		if (ret)
+			ret = pb_fail(ret, "copy %zu of the batch: %s", i, physbuf_error());
+	}
+	if (!ret)
+		ret = send(batch);
+	else if (batch->tray)
+		pb_tray_drop(batch->tray);
+
+	forget(&batch->dsts);
+	forget(&batch->srcs);
+	return ret;
+}
+
+static int run_on_gpu(struct batch *batch, const struct physbuf_copy_op *ops, size_t count)
+{
+	struct pb_cuda_scope scope;
+	int ret = pb_enter_stream(&scope, batch->stream, batch->gpu);
+
+	if (ret)
+		return ret;
+	batch->scope = &scope;
+
+	/* The kernel is loaded into the primary context alone. */
+	ret = scope.foreign ? 0 : pb_trays_setup(&scope);
+	if (ret >= 0)
+		ret = ret ? each(batch, ops, count, gather) : each(batch, ops, count, copy_alone);
+
+	batch->scope = NULL;
+	pb_cuda_leave(&scope);
+	return ret;
+}
+
+int physbuf_copy_batch_async(const struct physbuf_copy_op *ops, size_t count,
+			     struct CUstream_st *stream)
+{
+	struct batch batch = { .stream = stream, .gpu = -1, .dsts.written = true };
+	int ret;
+
+	if (count > BATCH_MAX)
+		return pb_fail(-E2BIG, "a batch of %zu copies is above the limit of %zu; split it",
+			       count, BATCH_MAX);
+	if (count && !ops)
+		return pb_fail(-EINVAL, "the batch is NULL; pass an array of %zu copies", count);
+
+	ret = each(&batch, ops, count, check);
+	if (ret)
+		return ret;
+	if (batch.gpu < 0 || count < GATHER_MIN_COUNT)
+		return each(&batch, ops, count, copy_alone);
+	return run_on_gpu(&batch, ops, count);
+}

@@ -1,0 +1,91 @@
+/* SPDX-License-Identifier: MIT */
+#include "copy/host.h"
+
+#include <string.h>
+
+#include "copy/mover.h"
+#include "copy/rows.h"
+#include "source/flush.h"
+#include "thread/pool.h"
+
+struct task {
+	const struct pb_rows *rows;
+	const struct pb_plan *plan;
+	void (*handle)(const struct task *task, const struct pb_rows *chunk);
+	int byte;
+};
+
+struct pb_plan pb_plan_here(const struct pb_side *dst, const struct pb_side *src, size_t size)
+{
+	struct pb_plan plan = pb_plan(dst, src, size, PB_THREADS_MAX);
+
+	/* Finding the limit takes system calls, which a plan for one thread does without. */
+	return plan.threads > 1 ? pb_plan(dst, src, size, pb_thread_limit()) : plan;
+}
+
+static int take_chunks(struct pb_shift *shift, void *context)
+{
+	const struct task *task = context;
+	size_t index;
+
+	while (pb_next_item(shift, &index)) {
+		struct pb_rows chunk = pb_rows_chunk(task->rows, task->plan->chunk, index);
+
+		task->handle(task, &chunk);
+	}
+	return 0;
+}
+
+static void run(struct task *task)
+{
+	if (task->plan->threads == 1) {
+		task->handle(task, task->rows);
+		return;
+	}
+	pb_run(&(struct pb_job){
+		.work = take_chunks,
+		.context = task,
+		.items = pb_rows_chunks(task->rows, task->plan->chunk),
+		.threads = task->plan->threads,
+	});
+}
+
+static void copy_chunk(const struct task *task, const struct pb_rows *chunk)
+{
+	pb_move(pb_best_mover(), chunk, task->plan->streaming);
+}
+
+void pb_host_copy(const struct pb_rows *rows, const struct pb_plan *plan)
+{
+	run(&(struct task){ .rows = rows, .plan = plan, .handle = copy_chunk });
+}
+
+static void fill_chunk(const struct task *task, const struct pb_rows *chunk)
+{
+	if (task->plan->streaming)
+		pb_move_fill(pb_best_mover(), chunk->dst, task->byte, chunk->width);
+	else
+		memset(chunk->dst, task->byte, chunk->width);
+}
+
+void pb_host_fill(char *dst, int byte, size_t size, const struct pb_plan *plan)
+{
+	struct pb_rows rows = pb_one_row(dst, dst, size);
+
+	run(&(struct task){ .rows = &rows, .plan = plan, .handle = fill_chunk, .byte = byte });
+}
+
+static void flush_chunk(const struct task *task, const struct pb_rows *chunk)
+{
+	(void)task;
+	pb_flush_lines(chunk->src, chunk->width);
+}
+
+void pb_host_flush(const char *start, size_t size)
+{
+	const struct pb_side cached = { .place = PB_PLACE_HOST };
+	struct pb_plan plan = pb_plan_here(&cached, &cached, size);
+	struct pb_rows rows = pb_one_row((char *)start, start, size);
+
+	run(&(struct task){ .rows = &rows, .plan = &plan, .handle = flush_chunk });
+}

@@ -1,0 +1,37 @@
+/* SPDX-License-Identifier: MIT */
+/* Doing ahead of time what a first copy would. */
+#include "buffer/registration.h"
+#include "copy/lane.h"
+#include "copy/tray.h"
+#include "source/gpu.h"
+#include "thread/pool.h"
+
+static int prepare(struct physbuf *buf, const struct pb_cuda_scope *scope)
+{
+	int rung = pb_register(buf, scope), ret = rung < 0 ? rung : pb_trays_setup(scope);
+
+	if (ret < 0)
+		return ret;
+	if (rung == PHYSBUF_CUDA_REGISTERED || rung == PHYSBUF_CUDA_DEVICE)
+		return 0;
+
+	/* Workers flush around an I/O registration, and a borrowed one may cover only a part. */
+	pb_start_workers();
+	return rung == PHYSBUF_CUDA_REGISTERED_IO ? 0 : pb_lanes_setup(scope->gpu);
+}
+
+int physbuf_prepare(struct physbuf *buf, int gpu)
+{
+	struct pb_cuda_scope scope;
+	int ret = pb_buffer_check(buf);
+
+	if (!ret)
+		ret = pb_gpu_check(&buf->mem);
+	if (!ret)
+		ret = pb_cuda_enter(&scope, gpu);
+	if (ret)
+		return ret;
+	ret = prepare(buf, &scope);
+	pb_cuda_leave(&scope);
+	return ret;
+}

@@ -1,0 +1,96 @@
+/* SPDX-License-Identifier: MIT */
+#include "copy/rows.h"
+
+#include "base/error.h"
+
+int pb_rows_check_side(const char *name, const char *start, size_t pitch,
+		       const struct pb_rows *rows)
+{
+	size_t end;
+
+	if (!start)
+		return pb_fail(-EINVAL, "the %s is NULL; check that its allocation succeeded",
+			       name);
+	if (rows->height > 1 && pitch < rows->width)
+		return pb_fail(-EINVAL,
+			       "the %s's pitch of %zu is less than the width of %zu; give "
+			       "both in bytes",
+			       name, pitch, rows->width);
+	if (__builtin_mul_overflow(rows->height - 1, pitch, &end) ||
+	    __builtin_add_overflow(end, rows->width, &end) || end > PTRDIFF_MAX ||
+	    __builtin_add_overflow(end, (uintptr_t)start, &end))
+		return pb_fail(-ERANGE,
+			       "the %s at %p would pass the end of the address space; "
+			       "check for a negative size",
+			       name, start);
+	return 0;
+}
+
+/* Two regions of one frame may interleave and yet share no byte, so walk both in order. */
+static bool overlap(const struct pb_rows *rows)
+{
+	uintptr_t dst = (uintptr_t)rows->dst, src = (uintptr_t)rows->src;
+	uintptr_t dst_end = dst + pb_rows_span(rows, rows->dst_pitch);
+	uintptr_t src_end = src + pb_rows_span(rows, rows->src_pitch);
+	size_t dst_rows = rows->height, src_rows = rows->height;
+
+	while (dst_rows && src_rows && dst < src_end && src < dst_end) {
+		if (dst < src + rows->width && src < dst + rows->width)
+			return true;
+		if (dst < src) {
+			dst += rows->dst_pitch;
+			dst_rows--;
+		} else {
+			src += rows->src_pitch;
+			src_rows--;
+		}
+	}
+	return false;
+}
+
+int pb_rows_check(struct pb_rows *rows)
+{
+	int ret = pb_rows_check_side("destination", rows->dst, rows->dst_pitch, rows);
+
+	if (!ret)
+		ret = pb_rows_check_side("source", rows->src, rows->src_pitch, rows);
+	if (ret)
+		return ret;
+
+	if (rows->dst_pitch == rows->width && rows->src_pitch == rows->width)
+		*rows = pb_one_row(rows->dst, rows->src, rows->width * rows->height);
+	if (overlap(rows))
+		return pb_fail(-EINVAL,
+			       "the destination at %p and the source at %p overlap within "
+			       "%zu bytes; copy through a second buffer",
+			       rows->dst, rows->src, rows->width * rows->height);
+	return 0;
+}
+
+size_t pb_rows_chunks(const struct pb_rows *rows, size_t chunk)
+{
+	if (rows->width > chunk)
+		return rows->height * pb_div_up(rows->width, chunk);
+	return pb_div_up(rows->height, chunk / rows->width);
+}
+
+struct pb_rows pb_rows_chunk(const struct pb_rows *rows, size_t chunk, size_t index)
+{
+	struct pb_rows part = *rows;
+	size_t x = 0, y;
+
+	if (rows->width > chunk) {
+		size_t per_row = pb_div_up(rows->width, chunk);
+
+		x = index % per_row * chunk;
+		y = index / per_row;
+		part.width = MIN(chunk, rows->width - x);
+		part.height = 1;
+	} else {
+		y = index * (chunk / rows->width);
+		part.height = MIN(chunk / rows->width, rows->height - y);
+	}
+	part.dst += y * rows->dst_pitch + x;
+	part.src += y * rows->src_pitch + x;
+	return part;
+}

@@ -1,0 +1,285 @@
+/* SPDX-License-Identifier: MIT */
+#include "copy/transfer.h"
+
+#include "base/error.h"
+#include "buffer/buffer.h"
+#include "copy/host.h"
+#include "copy/preview.h"
+#include "copy/rows.h"
+#include "copy/side.h"
+#include "copy/staged.h"
+#include "source/reread.h"
+
+struct transfer {
+	struct pb_rows rows; /* cut short by prepare() where two registrations meet */
+	struct CUstream_st *stream;
+	bool wait;
+
+	struct pb_side dst, src;
+	int gpu; /* that a side is on, or -1; if there is one, @scope is entered */
+	struct pb_cuda_scope scope;
+	struct pb_plan plan;
+};
+
+int pb_enter_stream(struct pb_cuda_scope *scope, struct CUstream_st *stream, int gpu)
+{
+	int ret;
+
+	gpu = pb_cuda_gpu_for(stream, gpu);
+	ret = gpu < 0 ? gpu : pb_cuda_enter_callers(scope, gpu);
+	if (ret)
+		return ret;
+	ret = pb_cuda_stream_check(stream);
+	if (ret)
+		pb_cuda_leave(scope);
+	return ret;
+}
+
+static size_t bytes(const struct transfer *t)
+{
+	return t->rows.width * t->rows.height;
+}
+
+/* A NULL @pointer, which only a preview has, is ordinary memory. */
+static int find(const struct transfer *t, struct pb_side *side, const char *pointer, size_t pitch)
+{
+	*side = (struct pb_side){ .place = PB_PLACE_HOST, .gpu = -1 };
+	if (!pointer)
+		return 0;
+	return pb_side_find(side, pointer, pb_rows_span(&t->rows, pitch), side == &t->dst);
+}
+
+/* The GPU's own copy must stay within one registration. */
+static int attach(struct transfer *t, struct pb_side *side, const char *pointer, size_t pitch)
+{
+	int ret = pb_side_attach(side, pointer, &t->scope);
+
+	if (ret || side->place != PB_PLACE_PINNED ||
+	    pb_side_covers(side, pointer, pb_rows_span(&t->rows, pitch)))
+		return ret;
+	if (t->rows.height == 1)
+		t->rows.width = side->end - (uintptr_t)pointer;
+	else
+		side->place = PB_PLACE_HOST;
+	return 0;
+}
+
+static int reach_gpu(struct transfer *t)
+{
+	int ret = pb_enter_stream(&t->scope, t->stream, t->gpu);
+
+	if (ret)
+		return ret;
+	ret = attach(t, &t->dst, t->rows.dst, t->rows.dst_pitch);
+	if (!ret)
+		ret = attach(t, &t->src, t->rows.src, t->rows.src_pitch);
+	if (ret)
+		pb_cuda_leave(&t->scope);
+	return ret;
+}
+
+/* No handle gives the source's cache type, and the CPU is about to read much of it. */
+static bool should_time_source(const struct transfer *t)
+{
+	return t->rows.src && !t->src.buf && bytes(t) >= PB_LARGE_COPY &&
+	       (t->gpu < 0 || t->src.place == PB_PLACE_HOST);
+}
+
+/* Check both sides and choose the route. Undone by finish(). */
+static int prepare(struct transfer *t)
+{
+	int ret = find(t, &t->dst, t->rows.dst, t->rows.dst_pitch);
+
+	if (ret)
+		return ret;
+	ret = find(t, &t->src, t->rows.src, t->rows.src_pitch);
+	if (ret)
+		goto release_dst;
+
+	t->gpu = pb_sides_gpu(&t->dst, &t->src);
+	ret = t->gpu < 0 ? 0 : reach_gpu(t);
+	if (ret)
+		goto release_src;
+
+	if (should_time_source(t))
+		t->src.uncached = pb_reread_ns(t->rows.src) >= PB_UNCACHED_NS;
+	t->plan = pb_plan_here(&t->dst, &t->src, bytes(t));
+	return 0;
+
+release_src:
+	pb_side_release(&t->src);
+release_dst:
+	pb_side_release(&t->dst);
+	return ret;
+}
+
+static void finish(struct transfer *t)
+{
+	if (t->gpu >= 0)
+		pb_cuda_leave(&t->scope);
+	pb_side_release(&t->src);
+	pb_side_release(&t->dst);
+}
+
+int pb_copy_preview(struct pb_preview *preview, const void *dst, const void *src, size_t size)
+{
+	struct transfer t = { .rows = pb_one_row((void *)dst, src, MAX(size, 1)) };
+	int ret = dst && src ? pb_rows_check(&t.rows) : 0;
+
+	if (!ret && size > PB_SIZE_MAX)
+		ret = pb_fail(-ERANGE, "no memory holds %zu bytes; check for a negative size",
+			      size);
+	if (!ret)
+		ret = prepare(&t);
+	if (ret)
+		return ret;
+	*preview = (struct pb_preview){ .dst = t.dst, .src = t.src, .plan = t.plan };
+	finish(&t);
+	return 0;
+}
+
+static int wait_for_stream(struct CUstream_st *stream, int gpu)
+{
+	struct pb_cuda_scope scope;
+	int ret = pb_enter_stream(&scope, stream, gpu);
+
+	if (ret)
+		return ret;
+	ret = pb_cuda_stream_wait(stream);
+	pb_cuda_leave(&scope);
+	return ret;
+}
+
+/* Wait for whatever the route itself would not be ordered after. */
+static int wait_for_turn(const struct transfer *t)
+{
+	int gpu;
+
+	if (t->gpu < 0) {
+		gpu = t->wait ? -1 : pb_cuda_active_gpu();
+		return gpu < 0 ? 0 : wait_for_stream(t->stream, gpu);
+	}
+	if (t->plan.route == PB_ROUTE_DIRECT) {
+		bool two_gpus = t->src.place == PB_PLACE_GPU && t->src.gpu != t->gpu;
+
+		return two_gpus && !t->stream ? wait_for_stream(NULL, t->src.gpu) : 0;
+	}
+	if (t->plan.route == PB_ROUTE_DRIVER && t->wait && t->rows.height == 1)
+		return 0;
+	return pb_cuda_stream_wait(t->stream);
+}
+
+static int mark_queued(const struct transfer *t)
+{
+	int ret = pb_side_queued(&t->dst, &t->scope, t->stream);
+
+	return ret ? ret : pb_side_queued(&t->src, &t->scope, t->stream);
+}
+
+static int run_direct(const struct transfer *t)
+{
+	size_t dst_span = pb_rows_span(&t->rows, t->rows.dst_pitch);
+	int ret;
+
+	/* A dirty line would hide the source from the GPU, or later overwrite what it wrote. */
+	if (t->src.incoherent)
+		pb_host_flush(t->rows.src, pb_rows_span(&t->rows, t->rows.src_pitch));
+	if (t->dst.incoherent)
+		pb_host_flush(t->rows.dst, dst_span);
+
+	ret = pb_cuda_copy(&t->rows, t->stream);
+	if (ret)
+		return ret;
+	if (!t->wait && !t->dst.incoherent)
+		return mark_queued(t);
+
+	ret = pb_cuda_stream_wait(t->stream);
+	if (t->dst.incoherent) /* the CPU may have fetched lines ahead meanwhile */
+		pb_host_flush(t->rows.dst, dst_span);
+	return ret;
+}
+
+static int run_staged(const struct transfer *t)
+{
+	return pb_staged_copy(&t->rows, &t->plan, t->gpu, t->dst.place == PB_PLACE_GPU);
+}
+
+static int run_driver(const struct transfer *t)
+{
+	const struct pb_rows *rows = &t->rows;
+	int ret;
+
+	if (!t->wait || rows->height > 1) {
+		ret = run_direct(t);
+	} else {
+		ret = pb_cuda_copy_blocking(rows->dst, rows->src, rows->width);
+		/* That returns as soon as the driver has its own copy of the source. */
+		if (!ret && t->dst.place == PB_PLACE_GPU)
+			ret = pb_cuda_stream_wait(t->stream);
+	}
+	if (ret != -EINVAL)
+		return ret;
+
+	/* The range runs into somebody's registration, which the driver will not cross. */
+	ret = pb_cuda_stream_wait(t->stream);
+	return ret ? ret : run_staged(t);
+}
+
+static int run_route(const struct transfer *t)
+{
+	switch (t->plan.route) {
+	case PB_ROUTE_DIRECT:
+		return run_direct(t);
+	case PB_ROUTE_DRIVER:
+		return run_driver(t);
+	case PB_ROUTE_STAGED:
+		return run_staged(t);
+	default:
+		pb_host_copy(&t->rows, &t->plan);
+		return 0;
+	}
+}
+
+static int run(const struct transfer *t)
+{
+	bool timed = bytes(t) >= PB_LARGE_COPY && (t->wait || t->plan.route != PB_ROUTE_DIRECT);
+	int ret = wait_for_turn(t);
+	uint64_t start, rate;
+
+	if (ret || !timed)
+		return ret ? ret : run_route(t);
+
+	start = pb_now_ns();
+	ret = run_route(t);
+	rate = (uint64_t)((double)bytes(t) * 1e9 / (double)(pb_now_ns() - start + 1));
+	if (!ret && t->src.buf)
+		t->src.buf->read_rate = rate;
+	if (!ret && t->dst.buf)
+		t->dst.buf->write_rate = rate;
+	return ret;
+}
+
+int pb_transfer(struct pb_rows rows, struct CUstream_st *stream, bool wait)
+{
+	int ret;
+
+	if (!rows.width || !rows.height)
+		return 0;
+	ret = pb_rows_check(&rows);
+
+	/* The first turn checks the whole range, so a refusal comes before any byte has moved. */
+	while (!ret && rows.width) {
+		struct transfer t = { .rows = rows, .stream = stream, .wait = wait };
+
+		ret = prepare(&t);
+		if (ret)
+			break;
+		ret = run(&t);
+		finish(&t);
+
+		rows.dst += t.rows.width;
+		rows.src += t.rows.width;
+		rows.width -= t.rows.width;
+	}
+	return ret;
+}
