@@ -153,7 +153,7 @@ Test(devmem, a_range_that_fails_the_check_is_wrapped_without_addresses)
 	struct physbuf *buf;
 
 	assert_ok(physbuf_wrap(&buf, hole, SIZE, NULL));
-	assert_fails(physbuf_physical_extent(buf, 0, &extent), -EBUSY, "PCI Bus");
+	assert_fails(physbuf_physical_extent(buf, 0, &extent), -ENXIO, "is a hole");
 	cr_assert_eq(physbuf_flags(buf) & PHYSBUF_STABLE, 0);
 	physbuf_close(buf);
 }
