@@ -53,17 +53,19 @@ Test(extents, hold_through_compaction_and_fork)
 Test(extents, compaction_moves_locked_pages_but_not_pinned_ones)
 {
 	enum {
-		COUNT = 64
+		COUNT = 256
 	};
 	struct physbuf *pinned[COUNT], *locked[COUNT], *hole[COUNT];
 	uint64_t before[COUNT];
 	struct physbuf_extent extent[COUNT];
 	int moved = 0;
 
+	/* First, so that the machine's other pages do not take all the holes. */
+	put_text("/proc/sys/vm/compact_memory", "1");
 	for (int i = 0; i < COUNT; i++) {
 		pinned[i] = must_open("anon:64K");
 		locked[i] = must_open("anon:64K");
-		hole[i] = must_open("anon:512K");
+		hole[i] = must_open("anon:1M");
 		before[i] = frame_of(physbuf_data(locked[i]));
 		assert_ok(physbuf_physical_extent(pinned[i], 0, &extent[i]));
 	}
