@@ -1,0 +1,11 @@
+/* SPDX-License-Identifier: MIT */
+/* What --help prints. Each text fits 80 columns. */
+#pragma once
+
+extern const char pb_help[];
+extern const char pb_help_info[];
+extern const char pb_help_why[];
+extern const char pb_help_doctor[];
+extern const char pb_help_reserve[];
+extern const char pb_help_copy[];
+extern const char pb_help_bench[];

@@ -1,0 +1,124 @@
+/* SPDX-License-Identifier: MIT */
+/* Finding the verb, and what comes before and after every one. */
+#include <fcntl.h>
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/error.h"
+#include "cli/cli.h"
+#include "cli/help.h"
+
+static const struct verb {
+	const char *name;
+	int (*run)(int argc, char **argv);
+	const char *help;
+} verbs[] = {
+	{ "info", pb_cli_info, pb_help_info },	     { "why", pb_cli_why, pb_help_why },
+	{ "doctor", pb_cli_doctor, pb_help_doctor }, { "reserve", pb_cli_reserve, pb_help_reserve },
+	{ "copy", pb_cli_copy, pb_help_copy },	     { "bench", pb_cli_bench, pb_help_bench },
+};
+
+/* Otherwise the first device opened would take a closed stream's number, and get the output. */
+static bool hold_standard_streams(void)
+{
+	for (int fd = 0; fd <= STDERR_FILENO; fd++)
+		if (fcntl(fd, F_GETFD) < 0 && open("/", O_PATH | O_CLOEXEC) != fd)
+			return false;
+	return true;
+}
+
+static bool wants_colour(void)
+{
+	const char *refusal = getenv("NO_COLOR"), *terminal = getenv("TERM");
+
+	return !(refusal && *refusal) && terminal && strcmp(terminal, "dumb") != 0 &&
+	       isatty(STDOUT_FILENO);
+}
+
+static bool has_option(char **argv, const char *option)
+{
+	while (*++argv && strcmp(*argv, "--") != 0)
+		if (!strcmp(*argv, option))
+			return true;
+	return false;
+}
+
+static int show_version(void)
+{
+	printf(pb_cli.json ? "{\"version\": \"%s\"}\n" : "physbuf %s\n", physbuf_version());
+	return PB_EXIT_FINE;
+}
+
+static int show_help(const char *text)
+{
+	fputs(text, stdout);
+	return PB_EXIT_FINE;
+}
+
+static int run_verb(int argc, char **argv, bool help)
+{
+	const char *nearest = NULL;
+
+	for (size_t i = 0; i < ARRAY_SIZE(verbs); i++) {
+		if (!strcmp(argv[0], verbs[i].name) && verbs[i].run) {
+			pb_cli.verb = verbs[i].name;
+			return help ? show_help(verbs[i].help) : verbs[i].run(argc, argv);
+		}
+		pb_cli_nearest(&nearest, argv[0], verbs[i].name);
+	}
+	if (nearest)
+		return pb_cli_usage("there is no verb \"%s\"; did you mean \"%s\"?", argv[0],
+				    nearest);
+	return pb_cli_usage("there is no verb \"%s\"; the verbs are info, why, doctor, reserve, "
+			    "copy and bench",
+			    argv[0]);
+}
+
+static bool goes_before_verb(const char *word)
+{
+	return !strcmp(word, "--json") || !strcmp(word, "--help") || !strcmp(word, "-h") ||
+	       !strcmp(word, "help");
+}
+
+static int run(int argc, char **argv)
+{
+	bool help = false;
+	int at = 1;
+
+	if (has_option(argv, "--version") || has_option(argv, "-V"))
+		return show_version();
+
+	for (; at < argc && goes_before_verb(argv[at]); at++)
+		help |= strcmp(argv[at], "--json") != 0;
+	if (at < argc)
+		return run_verb(argc - at, argv + at,
+				help || has_option(argv, "--help") || has_option(argv, "-h"));
+	if (help)
+		return show_help(pb_help);
+	if (pb_cli.json)
+		return pb_cli_usage("a verb is needed");
+	fputs(pb_help, stderr);
+	return PB_EXIT_USAGE;
+}
+
+int main(int argc, char **argv)
+{
+	int status;
+
+	if (!argc || !hold_standard_streams())
+		return PB_EXIT_FAILED;
+	signal(SIGXFSZ, SIG_IGN); /* so that a file-size limit is an error like a full disk */
+	pb_cli.json = has_option(argv, "--json");
+	pb_cli.colour = !pb_cli.json && wants_colour();
+
+	status = run(argc, argv);
+
+	errno = EIO;
+	if (fflush(stdout) || ferror(stdout)) {
+		fprintf(stderr, "physbuf: cannot write to standard output: %m\n");
+		return PB_EXIT_FAILED;
+	}
+	return status;
+}
