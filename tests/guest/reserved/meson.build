@@ -1,0 +1,2 @@
+executable('reserved', 'access.c', 'layouts.c', 'locks.c', 'mapping.c', 'node.c', 'refusals.c',
+           dependencies: [test_dep, guest_dep])
