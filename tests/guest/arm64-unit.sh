@@ -11,6 +11,11 @@ meson introspect --tests "$BUILD" | jq -r '.[] | select(any(.suite[]; endswith("
 inside() {
 	local commands command
 
+	# Property tests open the recorded trees thousands of times, which is slow across 9p.
+	cp -a tests/data /tmp/data
+	/boot/busybox mount -o bind /tmp/data tests/data
+	cache_libraries "$BUILD/tests/unit/unit"
+
 	mapfile -t commands <"$WORK/programs"
 	for command in "${commands[@]}"; do
 		eval "$command" || true

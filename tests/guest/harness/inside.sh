@@ -1,12 +1,25 @@
 # shellcheck shell=bash
 # What a scenario may call inside the guest, besides the functions of tally.sh.
 
+# cache_libraries PROGRAM: Criterion starts the program anew for each case, and opening its two
+# dozen libraries across 9p would take longer than most cases do. Copies in RAM are found first.
+cache_libraries() {
+	local libraries
+
+	[ ! -d /run/libraries ] || return 0
+	mapfile -t libraries < <(LD_TRACE_LOADED_OBJECTS=1 "$1" |
+		awk '$2 == "=>" && $3 ~ "^(/usr)?/lib/" { print $3 }')
+	mkdir /run/libraries
+	cp -L "${libraries[@]}" /run/libraries/
+}
+
 # criterion PROGRAM [ARGUMENT...]: runs a test program, one case at a time, and counts its
 # cases. PROGRAM is relative to tests/guest in the build folder, or absolute.
 criterion() {
 	local program=$1
 	shift
 	[[ $program = /* ]] || program=$BUILD/tests/guest/$program
+	cache_libraries "$program" || true
 	CRITERION_JOBS=1 tally "${program##*/}" "$program" "$@" || true
 }
 
@@ -38,7 +51,7 @@ mount_disk() {
 run_inside() {
 	local ports=(/dev/vport*)
 
-	export GUEST_PORT=${ports[0]} HOME=/root TMPDIR=/tmp
+	export GUEST_PORT=${ports[0]} HOME=/root TMPDIR=/tmp LD_LIBRARY_PATH=/run/libraries
 	export PATH=$BUILD:$BUILD/src/cli:$BUILD/tests/guest:/usr/sbin:/usr/bin
 	chmod 666 "$GUEST_PORT"
 	install -m 666 /dev/null /run/lock/outside
