@@ -156,11 +156,16 @@ int physbuf_reader_acquire(struct physbuf_reader *reader, struct physbuf_span *s
 		       wanted, timeout_ms);
 }
 
+static bool is_oldest(const struct physbuf_reader *reader, const struct physbuf_span *span)
+{
+	return span->position - span->skipped == reader->released &&
+	       span->position >= reader->released && span->position < reader->acquired &&
+	       span->size == MIN(reader->block_size, reader->progress.published - span->position);
+}
+
 static int check_oldest(const struct physbuf_reader *reader, const struct physbuf_span *span)
 {
-	if (span && span->position - span->skipped == reader->released &&
-	    span->position >= reader->released && span->position < reader->acquired && span->size &&
-	    span->size <= MIN(reader->block_size, reader->acquired - span->position))
+	if (span && is_oldest(reader, span))
 		return 0;
 	return pb_fail(-EINVAL,
 		       "that is not the oldest span that the reader holds, after position %" PRIu64

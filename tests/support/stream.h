@@ -1,0 +1,51 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * A stream in which each word holds its own position, so that one from another lap shows. A lossy
+ * reader races with the writer by design, so the accesses are atomic, and relaxed: they order
+ * nothing that the ring should.
+ */
+#pragma once
+
+#include <physbuf_ring.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+/* For plain programs, and for the children of a test. */
+#define require(condition)                                                                      \
+	do {                                                                                    \
+		if (!(condition)) {                                                             \
+			fprintf(stderr, "%s:%d: %s is false; last error: %s\n", __FILE__, __LINE__, \
+				#condition, physbuf_error());                                   \
+			_Exit(1);                                                               \
+		}                                                                               \
+	} while (0)
+
+static inline void stream_fill(void *data, size_t size, uint64_t position)
+{
+	for (size_t i = 0; i < size / 8; i++)
+		__atomic_store_n((uint64_t *)data + i, position + 8 * i + 1, __ATOMIC_RELAXED);
+}
+
+static inline bool stream_matches(const void *data, size_t size, uint64_t position)
+{
+	for (size_t i = 0; i < size / 8; i++)
+		if (__atomic_load_n((const uint64_t *)data + i, __ATOMIC_RELAXED) !=
+		    position + 8 * i + 1)
+			return false;
+	return true;
+}
+
+static inline bool span_matches(const struct physbuf_span *span)
+{
+	return stream_matches(span->data, span->size, span->position);
+}
+
+/* Write as a card does: straight into the memory, from @start to @end, round the wrap. */
+static inline void card_write(const struct physbuf *buf, uint64_t start, uint64_t end)
+{
+	char *data = physbuf_data(buf);
+	size_t size = physbuf_size(buf);
+
+	for (; start < end; start += 8)
+		stream_fill(data + start % size, 8, start);
+}

@@ -1,0 +1,127 @@
+/* SPDX-License-Identifier: MIT */
+#include <linux/filter.h>
+#include <linux/seccomp.h>
+#include <pthread.h>
+#include <sys/prctl.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
+
+#include "base/util.h"
+#include "support/check.h"
+#include "support/stream.h"
+
+#define BLOCK ((size_t)1000)
+#define COUNT 24
+
+static struct physbuf *buf;
+static struct physbuf_pool *pool;
+static void *blocks[COUNT];
+
+static void open_pool(void)
+{
+	require(!physbuf_openf(&buf, "anon:%zu", COUNT * BLOCK + BLOCK - 1));
+	require(!physbuf_pool_create(&pool, buf, BLOCK));
+}
+
+static void close_pool(void)
+{
+	physbuf_pool_close(pool);
+	physbuf_close(buf);
+}
+
+static void take_all(void)
+{
+	for (size_t i = 0; i < COUNT; i++)
+		require(!physbuf_pool_get(pool, &blocks[i], 0));
+}
+
+TestSuite(block_pool, .init = open_pool, .fini = close_pool, .timeout = 120);
+
+Test(block_pool, blocks_tile_the_buffer_until_it_runs_out)
+{
+	void *extra;
+
+	take_all();
+	for (size_t i = 0; i < COUNT; i++)
+		cr_assert_eq(blocks[i], (char *)physbuf_data(buf) + i * BLOCK);
+	assert_fails(physbuf_pool_get(pool, &extra, 0), -ETIMEDOUT, "24 blocks");
+	assert_fails(physbuf_pool_get(pool, &extra, 10), -ETIMEDOUT, "10 ms");
+	assert_ok(physbuf_pool_put(pool, blocks[5]));
+	assert_ok(physbuf_pool_get(pool, &extra, 0));
+	cr_assert_eq(extra, blocks[5]);
+}
+
+Test(block_pool, only_a_block_that_is_out_goes_back)
+{
+	char *data = physbuf_data(buf);
+	struct physbuf_pool *other;
+
+	take_all();
+	assert_fails(physbuf_pool_put(pool, data + 1), -EINVAL, "starts none");
+	assert_fails(physbuf_pool_put(pool, data + COUNT * BLOCK), -EINVAL, "starts none");
+	assert_fails(physbuf_pool_put(pool, NULL), -EINVAL, "starts none");
+	assert_ok(physbuf_pool_put(pool, data));
+	assert_fails(physbuf_pool_put(pool, data), -EINVAL, "only once");
+	assert_fails(physbuf_pool_put_async(pool, data, NULL), -EINVAL, "only once");
+	assert_fails(physbuf_pool_create(&other, buf, 0), -EINVAL, "0 blocks");
+	assert_fails(physbuf_pool_create(&other, buf, MIB), -EINVAL, "0 blocks");
+	assert_fails(physbuf_pool_get(NULL, blocks, 0), -EINVAL, "NULL");
+}
+
+Test(block_pool, without_cuda_running_a_stream_holds_nothing)
+{
+	take_all();
+	assert_ok(physbuf_pool_put_async(pool, blocks[3], NULL));
+	assert_ok(physbuf_pool_get(pool, &blocks[0], 0));
+	cr_assert_eq(blocks[0], blocks[3]);
+}
+
+static void *put_later(void *block)
+{
+	usleep(20000);
+	require(!physbuf_pool_put(pool, block));
+	return NULL;
+}
+
+Test(block_pool, a_taker_waits_for_a_block)
+{
+	pthread_t thread;
+
+	take_all();
+	cr_assert_eq(pthread_create(&thread, NULL, put_later, blocks[7]), 0);
+	assert_ok(physbuf_pool_get(pool, &blocks[0], -1));
+	cr_assert_eq(blocks[0], blocks[7]);
+	pthread_join(thread, NULL);
+}
+
+static void take_and_return(void)
+{
+	take_all();
+	for (size_t i = 0; i < COUNT; i++)
+		require(!physbuf_pool_put(pool, blocks[i]));
+}
+
+Test(block_pool, taking_and_returning_make_no_system_call)
+{
+	static const struct sock_filter only_exit[] = {
+		BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr)),
+		BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_exit_group, 0, 1),
+		BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW),
+		BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_KILL_PROCESS),
+	};
+	struct sock_fprog program = { ARRAY_SIZE(only_exit), (struct sock_filter *)only_exit };
+	int status;
+
+	if (!fork()) {
+		require(physbuf_pool_get(pool, blocks, 0) == -EPERM);
+		close_pool();
+		open_pool();
+		require(!prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0));
+		require(!prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &program));
+		take_and_return();
+		take_and_return();
+		syscall(SYS_exit_group, 0);
+	}
+	cr_assert_gt(wait(&status), 0);
+	cr_assert_eq(status, 0, "status %#x", status);
+}
