@@ -146,7 +146,8 @@ int physbuf_file_open(struct physbuf_file **out, const char *path, int flags)
 	flags = (flags & ~O_DIRECT) | O_CLOEXEC | O_NOCTTY;
 	file->fd = (int)TEMP_FAILURE_RETRY(open(path, flags, DEFFILEMODE));
 	if (file->fd < 0)
-		ret = pb_fail(-errno, "cannot open %s: %m; check the path and its permissions", path);
+		ret = pb_fail(-errno, "cannot open %s: %m; check the path and its permissions",
+			      path);
 	return hand_out(out, file, ret ? ret : examine(file, false));
 }
 
@@ -194,7 +195,8 @@ static int seek(const struct physbuf_file *file, off_t *offset, int whence)
 	off_t result = lseek(file->shared_fd < 0 ? file->fd : file->shared_fd, *offset, whence);
 
 	if (result < 0)
-		return pb_fail(-errno, "cannot seek to %ju in %s: %m", (uintmax_t)*offset, file->name);
+		return pb_fail(-errno, "cannot seek to %ju in %s: %m", (uintmax_t)*offset,
+			       file->name);
 	*offset = result;
 	return 0;
 }
@@ -215,7 +217,8 @@ static bool flush(struct physbuf_file *file)
 static void cut_off(const struct physbuf_file *file, const struct pb_transfer *transfer,
 		    off_t old_size)
 {
-	off_t end = transfer->done ? MAX(old_size, transfer->offset + (off_t)transfer->done) : old_size;
+	off_t end =
+		transfer->done ? MAX(old_size, transfer->offset + (off_t)transfer->done) : old_size;
 	struct stat now;
 
 	/* What reaches past the transfer is another writer's. */
@@ -272,7 +275,8 @@ static int move(struct physbuf_file *file, struct pb_transfer *transfer)
 	if (ret)
 		return ret;
 	if (transfer->size > (uint64_t)(INT64_MAX - MAX(transfer->offset, 0)))
-		return pb_fail(-EFBIG, "%zu bytes pass the largest offset of any file; check the size",
+		return pb_fail(-EFBIG,
+			       "%zu bytes pass the largest offset of any file; check the size",
 			       transfer->size);
 
 	ret = transfer->write ? write_out(file, transfer) : pb_file_transfer(file, transfer);

@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: MIT */
-/* Reads and writes in flight: through io_uring where there is one, else done as they are started. */
+/* Reads and writes in flight: through io_uring where there is one, else done as they are started.
+ */
 #pragma once
 
 #include <stdbool.h>

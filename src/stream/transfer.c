@@ -36,8 +36,9 @@ static int need_bounce(const struct pb_transfer *transfer, const char **why)
 {
 	struct pb_preview preview;
 	const struct pb_side *side = transfer->write ? &preview.src : &preview.dst;
-	int ret = transfer->write ? pb_copy_preview(&preview, NULL, transfer->data, transfer->size) :
-				    pb_copy_preview(&preview, transfer->data, NULL, transfer->size);
+	int ret = transfer->write ?
+			  pb_copy_preview(&preview, NULL, transfer->data, transfer->size) :
+			  pb_copy_preview(&preview, transfer->data, NULL, transfer->size);
 
 	*why = NULL;
 	if (ret)
@@ -228,8 +229,7 @@ static bool is_accessible(const struct pb_transfer *transfer)
 /* Whether bouncing, or the page cache, may get past what the kernel has refused. */
 static bool fall_back(const struct leg *leg, const char **bounced)
 {
-	if (leg->direct && !leg->bounced && leg->error == EFAULT &&
-	    is_accessible(leg->transfer)) {
+	if (leg->direct && !leg->bounced && leg->error == EFAULT && is_accessible(leg->transfer)) {
 		*bounced = "the kernel would not pin the memory";
 		return true;
 	}

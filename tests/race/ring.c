@@ -112,7 +112,8 @@ static void write_all(enum physbuf_writer writer, uint64_t seed)
 		card_write(buf, at, end);
 		live = end;
 		/* A watched card gets laps ahead of its reports. */
-		if (writer != PHYSBUF_WRITER_WATCHED_CARD || !random_below(&seed, 6) || end == TOTAL)
+		if (writer != PHYSBUF_WRITER_WATCHED_CARD || !random_below(&seed, 6) ||
+		    end == TOTAL)
 			require(!physbuf_ring_publish(ring, end));
 		dawdle(&seed);
 	}

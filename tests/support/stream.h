@@ -11,13 +11,13 @@
 #include <stdlib.h>
 
 /* For plain programs, and for the children of a test. */
-#define require(condition)                                                                      \
-	do {                                                                                    \
-		if (!(condition)) {                                                             \
-			fprintf(stderr, "%s:%d: %s is false; last error: %s\n", __FILE__, __LINE__, \
-				#condition, physbuf_error());                                   \
-			_Exit(1);                                                               \
-		}                                                                               \
+#define require(condition)                                                                \
+	do {                                                                              \
+		if (!(condition)) {                                                       \
+			fprintf(stderr, "%s:%d: %s is false; last error: %s\n", __FILE__, \
+				__LINE__, #condition, physbuf_error());                   \
+			_Exit(1);                                                         \
+		}                                                                         \
 	} while (0)
 
 static inline void stream_fill(void *data, size_t size, uint64_t position)

@@ -7,6 +7,7 @@
 #include <sys/resource.h>
 #include <sys/stat.h>
 
+#include "base/util.h"
 #include "buffer/buffer.h"
 #include "stream/file.h"
 #include "support/check.h"
@@ -71,7 +72,8 @@ static void round_trip(size_t size, size_t skew, size_t offset)
 	memset(to, 0x55, skew + size + 1);
 	assert_ok(physbuf_file_seek(file, offset));
 	assert_ok(physbuf_file_read(file, to + skew, size, &done));
-	cr_assert(!memcmp(to + skew, from + skew, size), "read %zu to %zu at %zu", size, skew, offset);
+	cr_assert(!memcmp(to + skew, from + skew, size), "read %zu to %zu at %zu", size, skew,
+		  offset);
 	cr_assert(to[skew + size] == 0x55 && (!skew || to[skew - 1] == 0x55));
 }
 
@@ -96,7 +98,8 @@ Test(recording, without_io_uring_it_still_works)
 {
 	file->queue.refusal = EPERM;
 	round_trip(20 * MIB + 1, 0, 0);
-	assert_contains(physbuf_file_route(file), file->not_direct ? "buffered" : "without io_uring");
+	assert_contains(physbuf_file_route(file),
+			file->not_direct ? "buffered" : "without io_uring");
 	round_trip(5 * MIB, 1, 0);
 }
 
@@ -114,7 +117,8 @@ Test(recording, uncached_memory_never_meets_the_kernels_copy)
 {
 	source->mem.cache = PHYSBUF_CACHE_WRITE_COMBINING;
 	assert_ok(physbuf_file_write(file, from, 64 * KIB, NULL));
-	assert_contains(physbuf_file_route(file), "bounce buffer, because the memory is not cached");
+	assert_contains(physbuf_file_route(file),
+			"bounce buffer, because the memory is not cached");
 
 	sink->mem.cache = PHYSBUF_CACHE_UNCACHED;
 	for (size_t size = 64 * KIB - 1; size <= 64 * KIB; size++) {
@@ -178,7 +182,8 @@ Test(recording, a_filesystem_without_direct_io_is_buffered)
 	assert_ok(physbuf_file_open(&file, "/proc/version", O_RDONLY | O_DIRECT));
 	cr_assert_eq(physbuf_file_read(file, to, MIB, &done), -ENODATA);
 	cr_assert(done > 6 && !memcmp(to, "Linux ", 6));
-	assert_contains(physbuf_file_route(file), "buffered, because its filesystem has no O_DIRECT");
+	assert_contains(physbuf_file_route(file),
+			"buffered, because its filesystem has no O_DIRECT");
 }
 
 static void *feed(void *pipe_file)

@@ -25,7 +25,8 @@ Test(ring, full_is_not_empty_and_refuses_another_write)
 	assert_fails(physbuf_ring_claim(ring, &span, 1, 10), -ETIMEDOUT, "held from position 0");
 
 	acquire_block(0, 0);
-	assert_fails(physbuf_ring_claim(ring, &(struct physbuf_span){ 0 }, 1, 0), -ETIMEDOUT, "room");
+	assert_fails(physbuf_ring_claim(ring, &(struct physbuf_span){ 0 }, 1, 0), -ETIMEDOUT,
+		     "room");
 	assert_ok(physbuf_reader_release(reader, &span));
 	write_blocks(1, BLOCK);
 	for (uint64_t block = 1; block < 5; block++)
@@ -361,7 +362,8 @@ Test(ring, bad_arguments_are_named)
 	assert_fails(physbuf_ring_create(&no_ring, buf, NULL, 7, 0), -EINVAL, "kind of writer");
 	assert_fails(physbuf_ring_create(&no_ring, buf, NULL, PHYSBUF_WRITER_CARD, RING), -EINVAL,
 		     "larger buffer");
-	assert_fails(physbuf_ring_create(&no_ring, buf, NULL, PHYSBUF_WRITER_CPU, 8), -EINVAL, "lead");
+	assert_fails(physbuf_ring_create(&no_ring, buf, NULL, PHYSBUF_WRITER_CPU, 8), -EINVAL,
+		     "lead");
 	assert_fails(physbuf_ring_create(&no_ring, NULL, NULL, 0, 0), -EINVAL, "NULL");
 	assert_fails(physbuf_ring_create(&no_ring, buf, "private", 0, 0), -EINVAL, "name=");
 	assert_fails(physbuf_ring_watch(ring, read_counter, NULL), -EINVAL, "WATCHED_CARD");

@@ -1,0 +1,37 @@
+#!/bin/bash
+# Rings in reserved memory with a card outside, and recording to a disk.
+# shellcheck source=tests/guest/harness/boot.sh
+. "$(dirname "$0")/harness/boot.sh"
+
+make_disks() {
+	local loop
+
+	modprobe -a loop dm-mod
+	mkdir ramfs small
+	mount -t ramfs none ramfs
+	truncate -s 32M /tmp/small
+	mkfs.ext4 -q -b 4096 -O ^has_journal /tmp/small
+	mount -o loop /tmp/small small
+
+	# In sectors: 17 MiB that work, 4 KiB that fail, and the rest.
+	truncate -s 64M /tmp/faulty
+	loop=$(losetup --find --show /tmp/faulty)
+	dmsetup create faulty --noudevsync <<-TABLE
+		0 34816 linear $loop 0
+		34816 8 error
+		34824 96248 linear $loop 34824
+	TABLE
+	dmsetup mknodes
+}
+
+inside() {
+	echo 16 >/proc/sys/vm/nr_hugepages
+	outside spawn "$BUILD/tests/guest/stream/card"
+	cd "$GUEST_DISK" || return
+	make_disks
+	criterion stream/stream --jobs 1
+	check "the example records from reserved memory" prints 0 'O_DIRECT.*cannot pin' \
+		env TMPDIR="$GUEST_DISK" "$BUILD/examples/record" reserved:16M@0x121000000
+}
+
+boot inside --append "memmap=64M\$0x120000000" --disk --timeout 600

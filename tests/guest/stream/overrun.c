@@ -1,0 +1,200 @@
+/* SPDX-License-Identifier: MIT */
+/* The card overruns a ring in reserved memory. One process reports for it, and another reads. */
+#include <inttypes.h>
+#include <sys/mman.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "card.h"
+#include "support/check.h"
+#include "support/stream.h"
+
+#define BLOCK (48 * KIB) /* does not divide the ring, so some cross the wrap */
+#define LEAD (256 * KIB)
+#define ENOUGH 300
+
+struct tally {
+	_Atomic bool ready;
+	_Atomic uint64_t good, crossing, stale, seen_torn, skipped;
+	uint64_t good_bytes, lost_bytes;
+};
+
+static struct physbuf *buf, *registers;
+static struct card_registers *card;
+static struct physbuf_ring *ring;
+static struct tally *tally;
+
+static void open_card(const char *options)
+{
+	require(!physbuf_openf(&buf, "reserved:%zu@%#llx,nonexclusive%s", CARD_RING_SIZE, CARD_RING,
+			       options));
+	require(!physbuf_openf(&registers, "reserved:4K@%#llx,nonexclusive", CARD_REGISTERS));
+	card = physbuf_data(registers);
+}
+
+static uint64_t live_position(void *context)
+{
+	(void)context;
+	return card->position;
+}
+
+static void judge(struct physbuf_reader *reader, const struct physbuf_span *span, bool stall)
+{
+	bool right;
+	int ret;
+
+	/* Until the card is into the span again: by a little, and maybe not yet reported. */
+	while (stall && card->run && card->position <= span->position + CARD_RING_SIZE)
+		usleep(100);
+	right = span_matches(span);
+	ret = physbuf_reader_release(reader, span);
+	require(ret ? ret == -ESTALE : right);
+
+	tally->good += !ret;
+	tally->good_bytes += ret ? 0 : span->size;
+	tally->crossing += !ret && span->offset + span->size > CARD_RING_SIZE;
+	tally->stale += !!ret;
+	tally->seen_torn += !right;
+	tally->skipped += span->skipped / BLOCK;
+}
+
+static void read_all(bool watched)
+{
+	struct physbuf_reader *reader;
+	struct physbuf_span span;
+	int ret;
+
+	open_card(",readonly");
+	require(!physbuf_ring_open(&ring, buf, "adc"));
+	require(!watched || !physbuf_ring_watch(ring, live_position, NULL));
+	require(!physbuf_reader_open(&reader, ring, BLOCK, PHYSBUF_READER_LOSSY));
+	tally->ready = true;
+
+	for (int i = 1; !(ret = physbuf_reader_acquire(reader, &span, 60000)); i++) {
+		judge(reader, &span, i % 30 == 0);
+		if (i % 100 == 50)
+			usleep(100000);
+	}
+	require(ret == -ENODATA);
+	tally->lost_bytes = physbuf_reader_lost(reader);
+	physbuf_reader_close(reader);
+	physbuf_ring_close(ring);
+}
+
+static bool has_seen_everything(void)
+{
+	return tally->good >= ENOUGH && tally->crossing && tally->seen_torn && tally->skipped;
+}
+
+/* A watched card has no limit at all. The other keeps its word about the lead. */
+static void report(bool watched, pid_t child)
+{
+	card->credit = watched ? UINT64_MAX : LEAD;
+	card->run = 1;
+	while (!card->running)
+		usleep(1000);
+
+	while (card->running) {
+		uint64_t position = card->position;
+
+		assert_ok(physbuf_ring_publish(ring, position));
+		if (!watched)
+			card->credit = position + LEAD;
+		if (has_seen_everything() || waitpid(child, NULL, WNOHANG))
+			card->run = 0;
+		usleep(watched ? 5000 : 1000);
+	}
+	assert_ok(physbuf_ring_publish(ring, card->position));
+	assert_ok(physbuf_ring_finish(ring));
+}
+
+static void overrun(enum physbuf_writer writer, size_t lead)
+{
+	bool watched = writer == PHYSBUF_WRITER_WATCHED_CARD;
+	int status;
+	pid_t child;
+
+	tally = mmap(NULL, sizeof(*tally), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1,
+		     0);
+	open_card("");
+	card->position = 0;
+	assert_ok(physbuf_ring_create(&ring, buf, "adc", writer, lead));
+	require(!watched || !physbuf_ring_watch(ring, live_position, NULL));
+
+	child = fork();
+	if (!child) {
+		read_all(watched);
+		_exit(0);
+	}
+	while (!tally->ready) {
+		cr_assert_eq(waitpid(child, NULL, WNOHANG), 0, "the reader could not start");
+		usleep(1000);
+	}
+	report(watched, child);
+	cr_assert(waitpid(child, &status, 0) == child && !status, "the reader failed");
+
+	fprintf(stderr,
+		"%" PRIu64 " bytes: %" PRIu64 " blocks good, %" PRIu64 " skipped, %" PRIu64
+		" stale, of which %" PRIu64 " were seen torn\n",
+		card->position, tally->good, tally->skipped, tally->stale, tally->seen_torn);
+	cr_assert_eq(tally->good_bytes + tally->lost_bytes, card->position);
+	cr_assert_eq(tally->good + tally->stale + tally->skipped,
+		     (card->position + BLOCK - 1) / BLOCK);
+	physbuf_ring_close(ring);
+}
+
+Test(overrun, with_a_declared_lead)
+{
+	overrun(PHYSBUF_WRITER_CARD, LEAD);
+}
+
+Test(overrun, with_a_live_position)
+{
+	overrun(PHYSBUF_WRITER_WATCHED_CARD, CARD_BURST);
+}
+
+Test(overrun, a_reader_at_another_address_is_refused)
+{
+	struct physbuf_ring *other;
+	struct physbuf *wrong;
+
+	open_card("");
+	assert_ok(physbuf_ring_create(&ring, buf, "wrong", PHYSBUF_WRITER_CARD, LEAD));
+	assert_ok(physbuf_openf(&wrong, "reserved:%zu@%#llx", CARD_RING_SIZE, SPARE_MEMORY));
+	assert_fails(physbuf_ring_open(&other, wrong, "wrong"), -EINVAL, "0x120000000");
+	physbuf_ring_close(ring);
+}
+
+Test(huge_pages, small_blocks_share_one)
+{
+	struct physbuf_extent first, last;
+	struct physbuf_pool *pool;
+	void *block;
+
+	assert_ok(physbuf_open(&buf, "huge:2M,page=2M"));
+	assert_ok(physbuf_pool_create(&pool, buf, 64 * KIB));
+	for (int i = 0; i < 24; i++)
+		assert_ok(physbuf_pool_get(pool, &block, 0));
+	assert_ok(physbuf_physical_extent(buf, 0, &first));
+	assert_ok(physbuf_physical_extent(buf, (char *)block - (char *)physbuf_data(buf), &last));
+	cr_assert_eq(last.address, first.address + 23 * (64 * KIB));
+	cr_assert_eq(physbuf_held_size(buf), 2 * MIB);
+}
+
+Test(huge_pages, a_span_crosses_their_wrap)
+{
+	struct physbuf_reader *reader;
+	struct physbuf_span span;
+
+	assert_ok(physbuf_open(&buf, "huge:6M,page=2M"));
+	assert_ok(physbuf_ring_create(&ring, buf, NULL, PHYSBUF_WRITER_CARD, 0));
+	assert_ok(physbuf_reader_open(&reader, ring, 1000000, PHYSBUF_READER_HOLDS));
+	for (int i = 0; i < 8; i++) {
+		assert_ok(physbuf_ring_claim(ring, &span, 1000000, 0));
+		card_write(buf, span.position, span.position + span.size);
+		assert_ok(physbuf_ring_publish(ring, span.position + span.size));
+		assert_ok(physbuf_reader_acquire(reader, &span, 0));
+		cr_assert(span_matches(&span));
+		assert_ok(physbuf_reader_release(reader, &span));
+	}
+}
