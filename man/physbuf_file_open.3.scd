@@ -105,7 +105,8 @@ After a short read, the memory past _done_ may have changed.
 	An argument is NULL, or the file is _/dev/mem_.
 
 *-ERANGE*, *-EACCES*, *-EFAULT*
-	The memory crosses a buffer's edge, is *readonly*, or is not mapped.
+	The memory crosses a buffer's edge, is *readonly*, or the kernel finds it
+	unmapped.
 
 *-EPERM*
 	The file was opened before a fork.

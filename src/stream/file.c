@@ -249,7 +249,7 @@ static int write_out(struct physbuf_file *file, struct pb_transfer *transfer)
 
 	if (fstat(file->fd, &before))
 		return pb_fail(-errno, "cannot examine %s: %m", file->name);
-	if (file->seekable && file->flags & O_APPEND)
+	if (S_ISREG(before.st_mode) && file->flags & O_APPEND)
 		transfer->offset = before.st_size;
 
 	ret = pb_file_transfer(file, transfer);

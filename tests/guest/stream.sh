@@ -29,7 +29,7 @@ inside() {
 	outside spawn "$BUILD/tests/guest/stream/card"
 	cd "$GUEST_DISK" || return
 	make_disks
-	criterion stream/stream --jobs 1
+	criterion stream/stream
 	check "the example records from reserved memory" prints 0 'O_DIRECT.*cannot pin' \
 		env TMPDIR="$GUEST_DISK" "$BUILD/examples/record" reserved:16M@0x121000000
 }

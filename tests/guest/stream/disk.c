@@ -161,9 +161,18 @@ Test(disk, an_io_error_counts_only_what_comes_before_it)
 	memset(data, 0, 16 * MIB);
 	assert_fails(physbuf_file_read(file, data, 40 * MIB, &done), -EIO, "kernel's log");
 	cr_assert_eq(guest_pattern_match(data, 16 * MIB, 6, 0), done);
+}
 
-	/* A ragged end waits in the page cache, so its error comes with the flush, and stays. */
-	assert_ok(physbuf_file_seek(file, 17 * MIB));
-	cr_assert(physbuf_file_write(file, data, 100, NULL) == -EIO ||
-		  physbuf_file_close(file) == -EIO);
+/* O_APPEND makes it buffered, so the error comes only with the flush. */
+Test(disk, a_failed_flush_is_not_forgotten)
+{
+	static char page[4096];
+
+	assert_ok(physbuf_file_open(&file, "/dev/mapper/faulty", O_WRONLY | O_APPEND));
+	assert_ok(physbuf_file_seek(file, 17 * MIB - sizeof(page)));
+	assert_ok(physbuf_file_write(file, page, sizeof(page), NULL));
+	assert_ok(physbuf_file_sync(file));
+	assert_ok(physbuf_file_write(file, page, sizeof(page), NULL));
+	assert_fails(physbuf_file_sync(file), -EIO, "only the first 4096 of 8192");
+	assert_fails(physbuf_file_close(file), -EIO, "only the first 4096 of 8192");
 }
