@@ -132,42 +132,42 @@ static int hand_out(struct physbuf_file **out, struct physbuf_file *file, int re
 	return ret;
 }
 
-int physbuf_file_open(struct physbuf_file **out, const char *path, int flags)
+int physbuf_file_open(struct physbuf_file **file, const char *path, int flags)
 {
-	struct physbuf_file *file;
+	struct physbuf_file *handle;
 	int ret;
 
-	if (!out || !path)
+	if (!file || !path)
 		return pb_fail(-EINVAL, "the handle's address or the path is NULL; pass both");
-	ret = allocate(&file, path);
+	ret = allocate(&handle, path);
 	if (ret)
 		return ret;
 
 	flags = (flags & ~O_DIRECT) | O_CLOEXEC | O_NOCTTY;
-	file->fd = (int)TEMP_FAILURE_RETRY(open(path, flags, DEFFILEMODE));
-	if (file->fd < 0)
+	handle->fd = (int)TEMP_FAILURE_RETRY(open(path, flags, DEFFILEMODE));
+	if (handle->fd < 0)
 		ret = pb_fail(-errno, "cannot open %s: %m; check the path and its permissions",
 			      path);
-	return hand_out(out, file, ret ? ret : examine(file, false));
+	return hand_out(file, handle, ret ? ret : examine(handle, false));
 }
 
-int physbuf_file_open_fd(struct physbuf_file **out, int fd)
+int physbuf_file_open_fd(struct physbuf_file **file, int fd)
 {
-	struct physbuf_file *file;
+	struct physbuf_file *handle;
 	char name[32];
 	int ret;
 
-	if (!out)
+	if (!file)
 		return pb_fail(-EINVAL, "there is nowhere to put the handle; pass its address");
 	snprintf(name, sizeof(name), "descriptor %d", fd);
-	ret = allocate(&file, name);
+	ret = allocate(&handle, name);
 	if (ret)
 		return ret;
 
-	file->fd = fcntl(fd, F_DUPFD_CLOEXEC, 0);
-	if (file->fd < 0)
+	handle->fd = fcntl(fd, F_DUPFD_CLOEXEC, 0);
+	if (handle->fd < 0)
 		ret = pb_fail(-errno, "cannot use %s: %m; pass one that is open", name);
-	return hand_out(out, file, ret ? ret : examine(file, true));
+	return hand_out(file, handle, ret ? ret : examine(handle, true));
 }
 
 /* On success, the lock is held. */

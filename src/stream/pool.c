@@ -81,15 +81,15 @@ static int check_pool(const struct physbuf_pool *pool)
 	return 0;
 }
 
-int physbuf_pool_create(struct physbuf_pool **out, struct physbuf *buf, size_t block_size)
+int physbuf_pool_create(struct physbuf_pool **pool, struct physbuf *buf, size_t block_size)
 {
-	struct physbuf_pool *pool;
+	struct physbuf_pool *handle;
 	size_t count;
 	int ret = pb_buffer_check(buf);
 
 	if (ret)
 		return ret;
-	if (!out)
+	if (!pool)
 		return pb_fail(-EINVAL, "there is nowhere to put the pool; pass its address");
 	count = block_size ? buf->mem.size / block_size : 0;
 	if (!count || count >= NONE)
@@ -98,20 +98,20 @@ int physbuf_pool_create(struct physbuf_pool **out, struct physbuf *buf, size_t b
 			       "gives 1 to %u",
 			       buf->mem.size, count, block_size, NONE - 1);
 
-	pool = calloc(1, sizeof(*pool) + count * sizeof(struct block));
-	if (!pool)
+	handle = calloc(1, sizeof(*handle) + count * sizeof(struct block));
+	if (!handle)
 		return pb_fail(-ENOMEM, "out of memory to track %zu blocks; use larger ones",
 			       count);
-	*pool = (struct physbuf_pool){ .data = buf->mem.data,
-				       .block_size = block_size,
-				       .count = (uint32_t)count,
-				       .fork_depth = pb_fork_depth(),
-				       .top = NONE,
-				       .lock = PTHREAD_MUTEX_INITIALIZER,
-				       .pending = NONE };
+	*handle = (struct physbuf_pool){ .data = buf->mem.data,
+					 .block_size = block_size,
+					 .count = (uint32_t)count,
+					 .fork_depth = pb_fork_depth(),
+					 .top = NONE,
+					 .lock = PTHREAD_MUTEX_INITIALIZER,
+					 .pending = NONE };
 	while (count--)
-		push(pool, (uint32_t)count);
-	*out = pool;
+		push(handle, (uint32_t)count);
+	*pool = handle;
 	return 0;
 }
 

@@ -14,10 +14,10 @@ struct pb_request {
 	int fd;
 	bool write;
 	bool direct;
+	bool queued; /* the kernel still has it */
 	char *data;
 	size_t size;
 	off_t offset;	/* -1 for a pipe or the like */
-	bool queued;	/* the kernel still has it */
 	ssize_t result; /* the bytes moved, or a negative errno */
 };
 

@@ -305,36 +305,36 @@ static int take_place(struct physbuf_reader *reader, enum physbuf_reader_mode mo
 	return ret;
 }
 
-int physbuf_reader_open(struct physbuf_reader **out, struct physbuf_ring *ring, size_t block_size,
-			enum physbuf_reader_mode mode)
+int physbuf_reader_open(struct physbuf_reader **reader, struct physbuf_ring *ring,
+			size_t block_size, enum physbuf_reader_mode mode)
 {
-	struct physbuf_reader *reader;
+	struct physbuf_reader *handle;
 	int ret = pb_ring_check(ring);
 
 	if (ret)
 		return ret;
-	if (!out || (unsigned int)mode > PHYSBUF_READER_LOSSY)
+	if (!reader || (unsigned int)mode > PHYSBUF_READER_LOSSY)
 		return pb_fail(-EINVAL,
 			       "cannot open a reader in mode %d; pass the handle's address, and "
 			       "one of enum physbuf_reader_mode",
 			       (int)mode);
 
-	reader = malloc(sizeof(*reader));
-	if (!reader)
+	handle = malloc(sizeof(*handle));
+	if (!handle)
 		return pb_fail(-ENOMEM, "out of memory for a reader's handle");
-	*reader = (struct physbuf_reader){ .ring = ring,
+	*handle = (struct physbuf_reader){ .ring = ring,
 					   .block_size = block_size,
 					   .slot = -1,
 					   .lock = PTHREAD_MUTEX_INITIALIZER };
 	ring->references++;
 
-	ret = fit_to_ring(reader);
+	ret = fit_to_ring(handle);
 	if (!ret)
-		ret = take_place(reader, mode);
+		ret = take_place(handle, mode);
 	if (ret)
-		physbuf_reader_close(reader);
+		physbuf_reader_close(handle);
 	else
-		*out = reader;
+		*reader = handle;
 	return ret;
 }
 

@@ -50,10 +50,21 @@ static int allocate(struct physbuf_ring **ring, struct physbuf *buf)
 	return 0;
 }
 
+static void destroy(struct physbuf_ring *ring)
+{
+	struct pb_saved_error saved;
+
+	pb_error_save(&saved);
+	pb_seams_close(ring);
+	pb_share_close(ring);
+	free(ring);
+	pb_error_restore(&saved);
+}
+
 static int hand_out(struct physbuf_ring **out, struct physbuf_ring *ring, int ret)
 {
 	if (ret)
-		pb_ring_put(ring);
+		destroy(ring);
 	else
 		*out = ring;
 	return ret;
@@ -74,36 +85,36 @@ static int start_writing(struct physbuf_ring *ring, const char *name)
 	return ret ? ret : pb_ring_sync(ring, 0, ring->terms.size, PB_FOR_DEVICE);
 }
 
-int physbuf_ring_create(struct physbuf_ring **out, struct physbuf *buf, const char *name,
+int physbuf_ring_create(struct physbuf_ring **ring, struct physbuf *buf, const char *name,
 			enum physbuf_writer writer, size_t lead)
 {
-	struct physbuf_ring *ring;
+	struct physbuf_ring *handle;
 	int ret;
 
-	if (!out)
+	if (!ring)
 		return pb_fail(-EINVAL, "there is nowhere to put the ring; pass its address");
-	ret = allocate(&ring, buf);
+	ret = allocate(&handle, buf);
 	if (ret)
 		return ret;
 
-	ring->writes = true;
-	ring->terms = (struct pb_terms){ .magic = PB_LEDGER_MAGIC,
-					 .version = PB_LEDGER_VERSION,
-					 .writer = writer,
-					 .size = buf->mem.size,
-					 .lead = lead };
-	return hand_out(out, ring, start_writing(ring, name));
+	handle->writes = true;
+	handle->terms = (struct pb_terms){ .magic = PB_LEDGER_MAGIC,
+					   .version = PB_LEDGER_VERSION,
+					   .writer = writer,
+					   .size = buf->mem.size,
+					   .lead = lead };
+	return hand_out(ring, handle, start_writing(handle, name));
 }
 
-int physbuf_ring_open(struct physbuf_ring **out, struct physbuf *buf, const char *name)
+int physbuf_ring_open(struct physbuf_ring **ring, struct physbuf *buf, const char *name)
 {
-	struct physbuf_ring *ring;
+	struct physbuf_ring *handle;
 	int ret;
 
-	if (!out || !name)
+	if (!ring || !name)
 		return pb_fail(-EINVAL, "the handle's address or the name is NULL; pass both");
-	ret = allocate(&ring, buf);
-	return ret ? ret : hand_out(out, ring, pb_share_open(ring, name));
+	ret = allocate(&handle, buf);
+	return ret ? ret : hand_out(ring, handle, pb_share_open(handle, name));
 }
 
 int physbuf_ring_watch(struct physbuf_ring *ring, uint64_t (*position)(void *context),
@@ -130,15 +141,8 @@ int physbuf_ring_watch(struct physbuf_ring *ring, uint64_t (*position)(void *con
 
 void pb_ring_put(struct physbuf_ring *ring)
 {
-	struct pb_saved_error saved;
-
-	if (--ring->references)
-		return;
-	pb_error_save(&saved);
-	pb_seams_close(ring);
-	pb_share_close(ring);
-	free(ring);
-	pb_error_restore(&saved);
+	if (!--ring->references)
+		destroy(ring);
 }
 
 void physbuf_ring_close(struct physbuf_ring *ring)

@@ -65,9 +65,11 @@ int physbuf_ring_claim(struct physbuf_ring *ring, struct physbuf_span *span, siz
 		       int timeout_ms)
 {
 	uint64_t deadline = pb_deadline(timeout_ms), end;
-	int ret;
+	int ret = pb_ring_check(ring);
 
-	if (ring && (!span || !size || size > ring->terms.size))
+	if (ret)
+		return ret;
+	if (!span || !size || size > ring->terms.size)
 		return pb_fail(-EINVAL,
 			       "cannot claim %zu bytes of a ring of %" PRIu64 "; pass a span to "
 			       "fill in, and a size from 1 to the ring's",
