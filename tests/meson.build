@@ -6,8 +6,18 @@ test_dep = declare_dependency(
   include_directories: include_directories('.'),
   compile_args: ['-DDATA_DIR="@0@"'.format(meson.current_source_dir() / 'data')])
 
+# Uncached memory for the GPU tests and the benchmark.
+vulkan = dependency('vulkan', required: false)
+have_gpu_tests = have_nvcc and cudart.found() and vulkan.found()
+if have_gpu_tests
+  bar_dep = declare_dependency(
+    link_with: static_library('bar', 'support/bar.c', include_directories: '.',
+                              dependencies: [vulkan, cuda_headers]),
+    dependencies: [vulkan, cudart])
+endif
+
 if criterion.found()
-  foreach part : ['unit', 'race', 'guest', 'gpu', 'bench', 'fault', 'fuzz']
+  foreach part : ['unit', 'race', 'guest', 'cli', 'fault', 'fuzz', 'bench'] + (have_gpu_tests ? ['gpu'] : [])
     if fs.exists(part / 'meson.build')
       subdir(part)
     endif
