@@ -17,6 +17,7 @@ guest_dep = declare_dependency(
 
 executable('guest-ram', 'harness/guest-ram.c', dependencies: guest_ram_dep)
 executable('smoke', 'harness/smoke.c', dependencies: guest_dep)
+executable('accesses', 'trace/accesses.c', dependencies: [guest_dep, physbuf_dep])
 
 foreach area : ['reserved', 'pages', 'explain', 'cli', 'stream', 'files']
   if import('fs').exists(area / 'meson.build')
