@@ -1,16 +1,13 @@
 /* SPDX-License-Identifier: MIT */
 /* Pool blocks that go back behind a stream, and files and rings with a GPU on one side. */
-#include <cuda_runtime_api.h>
 #include <fcntl.h>
 #include <stdatomic.h>
 #include <sys/mman.h>
 
-#include "base/util.h"
-#include "support/check.h"
+#include "kernels.h"
+#include "memory.h"
 #include "support/pattern.h"
 #include "support/stream.h"
-
-#define cuda_ok(call) cr_assert_eq((call), cudaSuccess, "%s", #call)
 
 static struct physbuf *buf;
 static struct physbuf_pool *pool;
@@ -19,8 +16,8 @@ static _Atomic bool gate_open;
 
 static void start_cuda(void)
 {
-	cuda_ok(cudaSetDevice(0));
-	cuda_ok(cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking));
+	assert_cuda(cudaSetDevice(0));
+	assert_cuda(cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking));
 }
 
 static void close_all(void)
@@ -55,7 +52,7 @@ static void held_until_the_stream_passes(const char *spec)
 
 	for (int round = 0; round < 2; round++) {
 		gate_open = false;
-		cuda_ok(cudaLaunchHostFunc(stream, wait_at_gate, NULL));
+		assert_cuda(cudaLaunchHostFunc(stream, wait_at_gate, NULL));
 		assert_ok(physbuf_pool_put_async(pool, block, stream));
 		assert_fails(physbuf_pool_get(pool, &again, 50), -ETIMEDOUT, "came back");
 		assert_fails(physbuf_pool_put(pool, block), -EINVAL, "not out");
@@ -63,7 +60,7 @@ static void held_until_the_stream_passes(const char *spec)
 		assert_ok(physbuf_pool_get(pool, &again, 30000));
 		cr_assert_eq(again, block);
 	}
-	cuda_ok(cudaGetLastError());
+	assert_cuda(cudaGetLastError());
 }
 
 Test(streaming, a_host_block_waits_for_its_stream)
@@ -82,7 +79,7 @@ Test(streaming, no_block_is_refilled_while_it_is_being_copied)
 	char *back = malloc(size), *device;
 	void *block;
 
-	cuda_ok(cudaMalloc((void **)&device, count * size));
+	assert_cuda(cudaMalloc((void **)&device, count * size));
 	assert_ok(physbuf_open(&buf, "8M,cuda=on"));
 	assert_ok(physbuf_pool_create(&pool, buf, size));
 	for (size_t i = 0; i < count; i++) {
@@ -93,12 +90,12 @@ Test(streaming, no_block_is_refilled_while_it_is_being_copied)
 		assert_ok(physbuf_copy_async(device + i * size, block, size, stream));
 		assert_ok(physbuf_pool_put_async(pool, block, stream));
 	}
-	cuda_ok(cudaStreamSynchronize(stream));
+	assert_cuda(cudaStreamSynchronize(stream));
 	for (size_t i = 0; i < count; i++) {
-		cuda_ok(cudaMemcpy(back, device + i * size, size, cudaMemcpyDeviceToHost));
+		assert_cuda(cudaMemcpy(back, device + i * size, size, cudaMemcpyDeviceToHost));
 		cr_assert_eq(pattern_check(back, size, i), size, "block %zu", i);
 	}
-	cuda_ok(cudaFree(device));
+	assert_cuda(cudaFree(device));
 	free(back);
 }
 
@@ -107,10 +104,10 @@ Test(streaming, a_capturing_stream_is_refused_and_the_block_stays_out)
 	void *block = only_block("1M");
 	cudaGraph_t graph;
 
-	cuda_ok(cudaStreamBeginCapture(stream, cudaStreamCaptureModeThreadLocal));
+	assert_cuda(cudaStreamBeginCapture(stream, cudaStreamCaptureModeThreadLocal));
 	cr_assert_eq(physbuf_pool_put_async(pool, block, stream), -EOPNOTSUPP);
-	cuda_ok(cudaStreamEndCapture(stream, &graph));
-	cuda_ok(cudaGraphDestroy(graph));
+	assert_cuda(cudaStreamEndCapture(stream, &graph));
+	assert_cuda(cudaGraphDestroy(graph));
 	assert_ok(physbuf_pool_put(pool, block));
 }
 
@@ -119,7 +116,7 @@ Test(streaming, a_device_reset_gives_blocks_back)
 	void *block = only_block("1M");
 
 	assert_ok(physbuf_pool_put_async(pool, block, stream));
-	cuda_ok(cudaDeviceReset());
+	assert_cuda(cudaDeviceReset());
 	assert_ok(physbuf_pool_get(pool, &block, 0));
 
 	start_cuda();
@@ -127,38 +124,60 @@ Test(streaming, a_device_reset_gives_blocks_back)
 	assert_ok(physbuf_pool_get(pool, &block, 30000));
 }
 
-Test(streaming, gpu_memory_goes_to_a_file_and_back)
+Test(streaming, a_fault_is_reported_and_gives_the_block_back)
 {
-	const size_t size = 50 * MIB + 77;
+	void *block = only_block("1M");
+
+	assert_cuda(launch_late_fault(200000, stream));
+	assert_ok(physbuf_pool_put_async(pool, block, stream));
+	assert_fails(physbuf_pool_get(pool, &block, 30000), -EIO, "faulted");
+	assert_ok(physbuf_pool_get(pool, &block, 0));
+}
+
+static void to_a_file_and_back(enum kind kind, size_t size, const char *route)
+{
 	int fd = open("/var/tmp", O_TMPFILE | O_RDWR, 0600);
-	char *host = malloc(size), *plain;
+	char *first = new_pattern(size, 1), *second = new_pattern(size, 2), *seen = malloc(size);
 	struct physbuf_file *file;
+	struct memory memory;
 
 	if (fd < 0)
 		fd = memfd_create("recording", 0);
-	assert_ok(physbuf_openf(&buf, "gpu:%zu", size));
-	pattern_fill(host, size, 9);
-	cuda_ok(cudaMemcpy(physbuf_data(buf), host, size, cudaMemcpyHostToDevice));
-
+	memory_open(&memory, kind, 64 * MIB);
+	memory_write(&memory, 0, first, size);
 	assert_ok(physbuf_file_open_fd(&file, fd));
-	assert_ok(physbuf_file_seek(file, 5));
-	assert_ok(physbuf_file_write(file, physbuf_data(buf), size, NULL));
-	assert_contains(physbuf_file_route(file), "a GPU's");
-	memset(host, 0, size);
-	cr_assert_eq(pread(fd, host, size, 5), (ssize_t)size);
-	cr_assert_eq(pattern_check(host, size, 9), size);
 
-	/* Back into memory that has no handle. */
-	cuda_ok(cudaMalloc((void **)&plain, size + 1));
+	assert_ok(physbuf_file_write(file, memory.data, size, NULL));
+	assert_contains(physbuf_file_route(file), route);
+	cr_assert_eq(pread(fd, seen, size, 0), (ssize_t)size);
+	cr_assert(!memcmp(seen, first, size), "%zu bytes from %s", size, kind_names[kind]);
+
+	cr_assert_eq(pwrite(fd, second, size, 5), (ssize_t)size);
 	assert_ok(physbuf_file_seek(file, 5));
-	assert_ok(physbuf_file_read(file, plain + 1, size, NULL));
-	memset(host, 0, size);
-	cuda_ok(cudaMemcpy(host, plain + 1, size, cudaMemcpyDeviceToHost));
-	cr_assert_eq(pattern_check(host, size, 9), size);
+	assert_ok(physbuf_file_read(file, memory.data + 1, size, NULL));
+	assert_contains(physbuf_file_route(file), route);
+	cr_assert(memory_equals(&memory, 1, second, size), "%zu bytes to %s", size,
+		  kind_names[kind]);
 
 	assert_ok(physbuf_file_close(file));
-	cuda_ok(cudaFree(plain));
-	free(host);
+	memory_close(&memory);
+	close(fd);
+	free(first);
+	free(second);
+	free(seen);
+}
+
+Test(streaming, gpu_memory_goes_to_a_file_and_back)
+{
+	to_a_file_and_back(GPU_BUFFER, 50 * MIB + 77, "a GPU's");
+	to_a_file_and_back(CUDA_MALLOC, 50 * MIB + 77, "a GPU's");
+}
+
+Test(streaming, a_bar_goes_through_the_librarys_copy_at_every_size)
+{
+	to_a_file_and_back(WRAPPED_BAR, 64 * KIB - 1, "not cached");
+	to_a_file_and_back(WRAPPED_BAR, 64 * KIB, "not cached");
+	to_a_file_and_back(WRAPPED_BAR, 20 * MIB, "not cached");
 }
 
 Test(streaming, a_span_across_the_wrap_is_pinned_and_reaches_the_gpu)
@@ -171,7 +190,7 @@ Test(streaming, a_span_across_the_wrap_is_pinned_and_reaches_the_gpu)
 	struct physbuf_span span;
 	void *device, *back = malloc(size);
 
-	cuda_ok(cudaMalloc(&device, size));
+	assert_cuda(cudaMalloc(&device, size));
 	cr_assert_eq(ftruncate(fd, 16 * MIB), 0);
 	assert_ok(physbuf_open_fd(&buf, fd, "cuda=on"));
 	assert_ok(physbuf_ring_create(&ring, buf, NULL, PHYSBUF_WRITER_CARD, 0));
@@ -182,15 +201,15 @@ Test(streaming, a_span_across_the_wrap_is_pinned_and_reaches_the_gpu)
 		assert_ok(physbuf_ring_publish(ring, span.position + size));
 
 		assert_ok(physbuf_reader_acquire(reader, &span, 0));
-		cuda_ok(cudaPointerGetAttributes(&seen, span.data));
+		assert_cuda(cudaPointerGetAttributes(&seen, span.data));
 		cr_assert_eq(seen.type, cudaMemoryTypeHost, "block %d", i);
 		assert_ok(physbuf_copy(device, span.data, size));
 		assert_ok(physbuf_reader_release(reader, &span));
-		cuda_ok(cudaMemcpy(back, device, size, cudaMemcpyDeviceToHost));
+		assert_cuda(cudaMemcpy(back, device, size, cudaMemcpyDeviceToHost));
 		cr_assert(stream_matches(back, size, span.position), "block %d", i);
 	}
 	physbuf_reader_close(reader);
 	physbuf_ring_close(ring);
-	cuda_ok(cudaFree(device));
+	assert_cuda(cudaFree(device));
 	free(back);
 }
