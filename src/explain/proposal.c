@@ -89,8 +89,10 @@ static void try_blocks(struct search *search)
 	}
 }
 
-static int no_firmware_map(const struct pb_survey *survey)
+int pb_check_has_memmap(const struct pb_survey *survey)
 {
+	if (survey->firmware.count)
+		return 0;
 	if (survey->tree.present)
 		return pb_fail(-EOPNOTSUPP,
 			       "only x86 has memmap=; here, add a no-map node under "
@@ -111,9 +113,10 @@ int pb_propose(const struct pb_survey *survey, uint64_t size, unsigned int dma_b
 	};
 	struct pb_reservation other = { 0 };
 	uint64_t ram, spare;
+	int ret = pb_check_has_memmap(survey);
 
-	if (!survey->firmware.count)
-		return no_firmware_map(survey);
+	if (ret)
+		return ret;
 	if (!size || size > PB_SIZE_MAX)
 		return pb_fail(-EINVAL, "the size is out of range; ask for 1 byte to %s",
 			       PB_SIZE(PB_SIZE_MAX));

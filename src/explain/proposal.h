@@ -10,6 +10,9 @@ struct pb_proposal {
 	bool joins;    /* other reservations remain, so a spec must give the address */
 };
 
+/* pb_check_has_memmap() - Fail unless memmap= works here, and its effect can be foreseen. */
+int pb_check_has_memmap(const struct pb_survey *survey);
+
 /* pb_propose() - Place @size bytes where a card with @dma_bits reaches them. 0 bits is no limit. */
 int pb_propose(const struct pb_survey *survey, uint64_t size, unsigned int dma_bits,
 	       struct pb_proposal *proposal);
