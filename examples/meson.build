@@ -1,0 +1,41 @@
+# These need a card, so the guests run them.
+need_a_card = ['scatter_gather', 'vfio']
+
+foreach source : run_command('sh', '-c', 'ls *.c', check: true).stdout().split()
+  name = fs.stem(source)
+  if name != 'mpi'
+    example = executable(name, source, dependencies: [physbuf_dep, threads])
+    if name not in need_a_card
+      test('example-' + name, example, suite: 'example', timeout: 60)
+    endif
+  endif
+endforeach
+
+mpi = dependency('mpi', language: 'c', include_type: 'system', required: false)
+if mpi.found()
+  example = executable('mpi', 'mpi.c', dependencies: [physbuf_dep, mpi])
+  # Found on the PATH when the test runs, which may be on another machine.
+  two_ranks = ['OMPI_ALLOW_RUN_AS_ROOT=1', 'OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1',
+               'OMPI_MCA_rmaps_base_oversubscribe=1', 'OMPI_MCA_plm_rsh_agent=false',
+               'PRTE_MCA_rmaps_default_mapping_policy=:oversubscribe',
+               'mpirun', '-n', '2', example]
+  test('example-mpi', find_program('env'), args: two_ranks, suite: 'example', timeout: 60)
+  if have_cuda
+    test('example-mpi-gpu', find_program('env'), args: two_ranks + 'gpu:64M', suite: 'gpu',
+         timeout: 60)
+  endif
+endif
+
+if have_nvcc and cudart.found()
+  foreach source : run_command('sh', '-c', 'ls *.cu', check: false).stdout().split()
+    name = fs.stem(source)
+    # The PTX of this family also runs on every later one.
+    object = custom_target(input: source, output: name + '.o', depfile: name + '.d',
+      command: [nvcc, '-c', '-O2', '-arch=sm_75', '-Xcompiler=-fPIC,-Wall,-Wextra',
+                get_option('werror') ? '-Werror=all-warnings' : [],
+                '-I', meson.project_source_root() / 'include', '-MD', '-MF', '@DEPFILE@',
+                '@INPUT@', '-o', '@OUTPUT@'])
+    example = executable(name, object, dependencies: [physbuf_dep, cudart], link_language: 'c')
+    test('example-' + name, example, suite: 'gpu', timeout: 60)
+  endforeach
+endif
