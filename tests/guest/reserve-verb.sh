@@ -1,0 +1,138 @@
+#!/bin/bash
+# physbuf reserve, against a real shell, GRUB's own parser and the kernel that then boots.
+# shellcheck disable=SC2016 # the dollars are GRUB's and the kernel's
+# shellcheck source=tests/guest/harness/boot.sh
+. "$(dirname "$0")/harness/boot.sh"
+
+# Each word is damaged or unusual, yet the machine boots.
+odd_line='memmap=010M$4G,4M$0x110000000junk,$5G,4M%0x118000000-1+2x "memmap=4m!0x120000000"'
+odd_line+=" 'memmap=4M\$0x128000000' MEMMAP=4M\$0x130000000 a=\"b memmap=4M\$0x138000000\""
+odd_line+=' mem=0 mem=6000M memmap=1G@6G memmap=4M%0x190000000-1 -- memmap=4M$0x198000000'
+
+eaten='GRUB_CMDLINE_LINUX="memmap=1G\$0x1c0000000"'
+
+# What GRUB makes of these arguments to its linux command.
+through_grub() {
+	mkdir -p "$WORK/grub"
+	printf 'echo BEGIN %s END\nhalt\n' "$1" >"$WORK/grub/grub.cfg"
+	timeout 20 grub-emu -d "$WORK/grub" -r host </dev/null |
+		tr -d '\r\n' | sed 's/.*BEGIN \(.*\) END.*/\1/'
+}
+
+# The same, for a line of /etc/default/grub, which grub-mkconfig sources.
+through_shell_and_grub() {
+	through_grub "$(sh -c "$1"'; printf %s "$GRUB_CMDLINE_LINUX"' /usr/sbin/grub-mkconfig)"
+}
+
+proposed() {
+	jq -r ".$1" "$WORK/proposal"
+}
+
+size_of() {
+	"$BUILD/tests/guest/reserved/size-of" "$1"
+}
+
+same() {
+	[ "$1" = "$2" ] || ! printf 'got    %s\nwanted %s\n' "$1" "$2" >&2
+}
+
+each_spelling_survives() {
+	local wanted
+
+	wanted=$(proposed parameter)
+	same "$(proposed spellings.kernel)" "$wanted"
+	same "$(through_grub "$(proposed spellings.grub_cfg)")" "$wanted"
+	same "$(through_shell_and_grub \
+		"GRUB_CMDLINE_LINUX='$(proposed spellings.grub_defaults_single_quoted)'")" "$wanted"
+	same "$(through_shell_and_grub \
+		"GRUB_CMDLINE_LINUX=\"$(proposed spellings.grub_defaults_double_quoted)\"")" "$wanted"
+	wanted=$(proposed spellings.without_dollar)
+	same "$(through_shell_and_grub "GRUB_CMDLINE_LINUX=\"$wanted\"")" "$wanted"
+}
+
+follows_the_shell_and_grub() {
+	local quote word line
+
+	for quote in \" \'; do
+		for word in '4G$16G' '4G\$16G' '4G\\$16G' '4G\\\$16G' '1G$0x1c0' '1G\$0x1c0' '1G${5}G' \
+			'1G!5G' '1G#5G'; do
+			line="GRUB_CMDLINE_LINUX=${quote}ro memmap=$word quiet$quote"
+			# GRUB's linux command doubles a backslash, and its echo does not.
+			same "$(physbuf reserve --json --check "$line" | jq -r .kernel_line)" \
+				"$(outside through_shell_and_grub "$line" | sed 's/\\/&&/g')"
+		done
+	done
+}
+
+# foresee NAME STATUS LINE
+foresee() {
+	local status=0
+
+	unprivileged physbuf reserve --json --check "$3" >"$WORK/$1" || status=$?
+	same "$status" "$2"
+}
+
+# as_foreseen NAME: the kernel has the RAM that was predicted, and the same ranges open.
+as_foreseen() {
+	local range name ram=4096 spec # the kernel relabels page 0
+
+	while read -r range _ name; do
+		[ "$name" != "System RAM" ] || ram=$((ram + 0x${range#*-} + 1 - 0x${range%-*}))
+	done </proc/iomem
+	same "$ram" "$(jq .ram "$WORK/$1")"
+
+	for spec in $(jq -r '.reservations[].spec' "$WORK/$1"); do
+		size_of "$spec"
+	done
+	[ "$(jq '.reservations | length' "$WORK/$1")" = 1 ] ||
+		prints 1 "choose from $(jq -r '[.reservations[].spec] | join(", ")' "$WORK/$1")\$" \
+			size_of reserved
+}
+
+stock() {
+	unprivileged physbuf reserve --json 1000M >"$WORK/proposal"
+	check "the text has the spelling for GRUB's defaults" \
+		prints 0 'memmap=1000M\\\\\\\$0x' physbuf reserve 1000M
+	check "a 32-bit card gets low memory" \
+		prints 0 'memmap=64M\$0x[0-7][0-9a-f]{7}$' physbuf reserve 64M --dma-bits 32
+	check "too much is refused" prints 1 'does not fit' physbuf reserve 5G
+	check "a bad size is wrong usage" prints 2 'not a number' physbuf reserve lots
+	check "a line that reserves nothing fails" \
+		prints 1 'reserves nothing' physbuf reserve --check 'ro quiet'
+	check "an overshoot is given" \
+		prints 1 '128 KiB of that is not RAM' physbuf reserve --check 'memmap=1G!1G'
+	check "pasted lines are read as the shell and GRUB read them" follows_the_shell_and_grub
+
+	check "the proposal passes" foresee good 0 \
+		"GRUB_CMDLINE_LINUX=\"$(proposed spellings.grub_defaults_double_quoted)\""
+	check "so does its spelling with no dollar" foresee percent 0 \
+		"$(proposed spellings.without_dollar)"
+	check "odd words pass" foresee odd 0 "$odd_line"
+	check "an eaten dollar fails" foresee eaten 1 "$eaten"
+}
+
+opens_exactly_that_much() {
+	same "$(size_of reserved)" $((1000 << 20))
+	same "$(proposed spec)" reserved
+}
+
+with_the_proposal() {
+	check "reserved opens exactly what was asked for" opens_exactly_that_much
+	check "the kernel agrees on the proposal" as_foreseen good
+}
+
+with_odd_words() {
+	check "the kernel agrees on odd words" as_foreseen odd
+}
+
+with_an_eaten_dollar() {
+	check "the kernel agrees on an eaten dollar" as_foreseen eaten
+	check "a new proposal replaces the damaged word" \
+		prints 0 'remove.*memmap=1Gx1c0000000' physbuf reserve 1G
+}
+
+boot stock
+check "each spelling survives the shell and GRUB" each_spelling_survives
+boot with_the_proposal --compressed --append "$(proposed parameter)"
+boot with_odd_words --append "$odd_line"
+boot with_an_eaten_dollar --append "$(through_shell_and_grub "$eaten")"
