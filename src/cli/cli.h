@@ -2,7 +2,8 @@
 /* What the verbs of the command share. */
 #pragma once
 
-#include "base/util.h"
+#include "base/spec.h"
+#include "explain/report.h"
 
 enum pb_exit {
 	PB_EXIT_FINE,
@@ -59,3 +60,15 @@ int pb_cli_fail(int error);
 
 /* pb_cli_usage() - Report wrong usage. Gives PB_EXIT_USAGE. */
 int pb_cli_usage(const char *format, ...) PB_PRINTF(1, 2);
+
+/* pb_cli_print() - Print and free @text. Gives @status, unless some of the text was lost. */
+int pb_cli_print(struct pb_text *text, int status);
+
+/* pb_cli_field() - Append a line of @label and a value, which may hold any bytes. */
+void pb_cli_field(struct pb_text *out, const char *label, const char *format, ...) PB_PRINTF(3, 4);
+
+/* pb_cli_style() - How to lay text out for standard output. */
+struct pb_style pb_cli_style(void);
+
+/* pb_cli_columns() - The width to fill on the terminal at @fd, or 0 if it is none. */
+unsigned int pb_cli_columns(int fd);
