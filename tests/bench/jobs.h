@@ -1,0 +1,21 @@
+/* SPDX-License-Identifier: MIT */
+/* The benchmark's jobs, and the two ends that the ways of the current job work on. */
+#pragma once
+
+#include "base/util.h"
+#include "measure.h"
+
+#define LARGEST GIB
+
+extern char *dst, *src;
+extern char *reference; /* LARGEST bytes, which every source holds too */
+
+/* LARGEST bytes from malloc(), with every page written. */
+char *new_plain(void);
+
+void by_physbuf(size_t size);
+void by_memcpy(size_t size);
+
+/* Each job's name gets @suffix. */
+void host_jobs(const char *suffix);
+void gpu_jobs(void);

@@ -1,0 +1,43 @@
+/* SPDX-License-Identifier: MIT */
+/* Timing several ways to do one job against each other. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+
+#define WAYS_MAX 5
+
+struct way {
+	const char *name;
+	void (*run)(size_t size); /* returns when the bytes have arrived */
+};
+
+/* Nanoseconds for one run. */
+struct timing {
+	double median;
+	double low, high; /* the quartiles */
+	double cpu;	  /* of all threads, on average */
+};
+
+/* The library's way comes first, and the list ends at a NULL name. */
+struct job {
+	const char *name;
+	size_t largest;
+	struct way ways[WAYS_MAX + 1];
+	void (*spoil)(size_t size); /* makes the destination wrong */
+	bool (*check)(size_t size);
+	void (*undo)(void); /* after each run, and not timed */
+	size_t only;	    /* if not 0, the one size to run */
+};
+
+/* Runs @job at each size and prints a row for each way, unless the filter leaves it out. */
+void sweep(const struct job *job);
+
+/* Whether a job of this name is to run. */
+bool wanted(const char *name);
+
+/* Only jobs whose name starts with one of the @count @prefixes run; with none, all do. */
+void set_filter(char **prefixes, int count);
+
+/* Exits with the library's message if @ret is a failure. */
+void must(int ret);

@@ -1,0 +1,10 @@
+pmem = dependency('libpmem', required: false)
+if pmem.found()
+  # Against the shared library, as an application would be.
+  executable('copy', 'main.c', 'measure.c', 'host.c', have_gpu_tests ? 'gpu.c' : [],
+    c_args: '-DWITH_GPU=@0@'.format(have_gpu_tests.to_int()),
+    include_directories: [internal_include, include_directories('..')],
+    dependencies: [physbuf_dep, pmem, have_gpu_tests ? bar_dep : []])
+endif
+
+executable('record', 'record.c', dependencies: test_dep)
