@@ -128,6 +128,14 @@ void pb_say_field(struct pb_text *out, const char *label, const char *value,
 	pb_text_free(&safe);
 }
 
+void pb_end_field(struct pb_text *out, const char *label, struct pb_text *value,
+		  const struct pb_style *style)
+{
+	pb_say_field(out, label, pb_text_string(value), style);
+	out->failed |= value->failed;
+	pb_text_free(value);
+}
+
 static const char *paint(const struct pb_style *style, const char *colour)
 {
 	return style && style->colour ? colour : "";
@@ -146,13 +154,11 @@ static void say_finding(struct pb_text *out, const struct physbuf_finding *findi
 	if (*finding->cost)
 		pb_say(&cost, "%s (%s)", finding->cost,
 		       finding->measured ? "measured" : "estimate");
-	pb_say_field(out, "cost", pb_text_string(&cost), style);
+	pb_end_field(out, "cost", &cost, style);
 	pb_say_field(out, "remedy", finding->remedy, style);
 	if (*finding->command)
 		pb_say(out, "  %-*s %s%s%s\n", VALUE_COLUMN - 3, "run", paint(style, BOLD),
 		       finding->command, paint(style, PLAIN));
-	out->failed |= cost.failed;
-	pb_text_free(&cost);
 }
 
 void pb_report_say(const struct physbuf_report *report, struct pb_text *out, const char *healthy,

@@ -69,5 +69,9 @@ void pb_report_put(const struct physbuf_report *report, struct pb_json *json);
 void pb_say_field(struct pb_text *out, const char *label, const char *value,
 		  const struct pb_style *style);
 
+/* pb_end_field() - The same for a @value that was built up, which is then left empty. */
+void pb_end_field(struct pb_text *out, const char *label, struct pb_text *value,
+		  const struct pb_style *style);
+
 /* pb_severity_name() - "note", "warning" or "problem". */
 const char *pb_severity_name(enum physbuf_severity severity);

@@ -1,0 +1,311 @@
+// SPDX-License-Identifier: MIT
+#include "explain/facts.h"
+
+#include <fcntl.h>
+#include <inttypes.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/syscall.h>
+
+#include "base/error.h"
+#include "buffer/buffer.h"
+#include "copy/preview.h"
+#include "copy/side.h"
+#include "source/devmem.h"
+#include "system/affinity.h"
+#include "system/memtype.h"
+#include "thread/pool.h"
+
+/* A range may span several mappings. It is described by the slowest. */
+struct walk {
+	struct pb_side_facts *side;
+	struct pb_cache_query query;
+	uintptr_t next;
+	size_t left;
+	bool written;
+};
+
+static void clear_side(struct pb_side_facts *side)
+{
+	*side = (struct pb_side_facts){
+		.node = -1,
+		.gpu.index = -1,
+		.cache = { .type = PHYSBUF_CACHE_WRITE_BACK,
+			   .basis = PB_BASIS_FILE,
+			   .evidence = "it is ordinary memory",
+			   .ram = true,
+			   .o_sync_fd = -1,
+			   .mtrr = -1 },
+	};
+}
+
+static void start(struct pb_facts *facts, pid_t pid)
+{
+	*facts = (struct pb_facts){ .pid = pid, .root = !geteuid(), .cpus.node = -1 };
+	clear_side(&facts->dst);
+	clear_side(&facts->src);
+#ifdef __x86_64__
+	facts->pat_unmounted = facts->root && pb_exists(PB_LIVE, "/sys/kernel/debug") &&
+			       !pb_exists(PB_LIVE, "/sys/kernel/debug/x86");
+#endif
+}
+
+static int slowness(enum physbuf_cache type)
+{
+	if (pb_is_slow_cache(type))
+		return type == PHYSBUF_CACHE_UNCACHED ? 3 : 2;
+	return type == PHYSBUF_CACHE_UNKNOWN;
+}
+
+static bool is_reserved(struct physbuf_extent range)
+{
+	return range.size && !pb_range_check(PB_LIVE, range.address, range.size, false);
+}
+
+static void take_mapping(struct pb_side_facts *side, const struct pb_cache_query *query,
+			 const struct pb_cache_info *cache)
+{
+	side->cache = *cache;
+	side->page_size = query->backing->page_size;
+	side->shared = query->vma->shared;
+	side->small_pages = query->backing->in_memory && side->page_size == pb_page_size();
+	memcpy(side->path, query->vma->path, sizeof(side->path));
+	if (cache->backing != PB_BACKING_DEVMEM)
+		return;
+	side->reserved = is_reserved(cache->physical);
+	side->mtrr_reserved = cache->mtrr >= 0 && is_reserved(cache->mtrr_range);
+	side->node = pb_node_of_range(PB_LIVE, cache->physical.address, cache->physical.size);
+}
+
+static int visit(const struct pb_vma *vma, void *context)
+{
+	struct walk *walk = context;
+	struct pb_side_facts *side = walk->side;
+	struct pb_cache_query query = walk->query;
+	struct pb_backing backing;
+	struct pb_cache_info cache;
+	int ret;
+
+	if (vma->end <= walk->next)
+		return 0;
+	if (vma->start > walk->next || !(vma->writable || (vma->readable && !walk->written)))
+		return 1;
+
+	query.address = (const void *)walk->next;
+	query.vma = vma;
+	query.backing = &backing;
+	ret = pb_backing_of_vma(&backing, PB_LIVE, 0, vma);
+	ret = ret ?: pb_cache_find(&cache, &query);
+	if (ret)
+		return ret;
+	if (walk->next == side->address || slowness(cache.type) > slowness(side->cache.type))
+		take_mapping(side, &query, &cache);
+
+	walk->left -= MIN(walk->left, vma->end - walk->next);
+	walk->next = vma->end;
+	return !walk->left;
+}
+
+static int examine_range(struct pb_side_facts *side, const struct physbuf *buf, size_t size,
+			 bool written)
+{
+	struct walk walk = { side, { .root = PB_LIVE }, side->address, size, written };
+	int ret;
+
+	/* What may be a device is timed only if a large copy has read it, or would time it too. */
+	walk.query.may_read =
+		buf ? buf->mem.ram || buf->read_rate : !written && size >= PB_LARGE_COPY;
+	if (buf && buf->mem.fd >= 0) {
+		walk.query.open_flags = fcntl(buf->mem.fd, F_GETFL);
+		walk.query.has_open_flags = walk.query.open_flags >= 0;
+	}
+
+	ret = pb_maps_walk(PB_LIVE, 0, PB_MAPS, visit, &walk);
+	if (ret || !walk.left)
+		return ret;
+	return pb_fail(-EFAULT,
+		       "of the %s's %zu bytes at %#" PRIxPTR ", only the first %zu are mapped and "
+		       "%s; check the pointer and the size",
+		       written ? "destination" : "source", size, side->address, size - walk.left,
+		       written ? "writable" : "readable");
+}
+
+/* Without target nodes, move_pages() only asks, and faults nothing in. */
+static int node_of_page(uintptr_t address)
+{
+	int node = -1;
+
+	return syscall(SYS_move_pages, 0, 1UL, &address, NULL, &node, 0) ? -1 : MAX(node, -1);
+}
+
+/* Only smaps tells whether memory that is not ours has transparent huge pages. */
+static void examine_pages(struct pb_side_facts *side)
+{
+	struct pb_vma vma;
+
+	if (side->node < 0 && !side->cache.io)
+		side->node = node_of_page(side->address);
+	if (!side->small_pages)
+		return;
+	side->small_pages = side->size >= PB_MANY_PAGES &&
+			    !pb_maps_find(&vma, PB_LIVE, 0, PB_SMAPS, side->address) &&
+			    vma.in_huge_pages < vma.resident / 2;
+	side->page_size = side->small_pages ? pb_page_size() : 0;
+}
+
+static void take_handle(struct pb_side_facts *side, const struct physbuf *buf, bool written)
+{
+	side->source = buf->mem.source->name;
+	side->size = buf->mem.size;
+	side->node = buf->mem.node;
+	side->allocated = buf->mem.allocated;
+	side->was_untried = buf->cuda.state == PHYSBUF_CUDA_UNTRIED;
+	side->cuda_option = buf->cuda.option;
+	side->rate = written ? buf->write_rate : buf->read_rate;
+}
+
+static int examine_host(struct pb_side_facts *side, const struct physbuf *buf, size_t size,
+			bool written)
+{
+	int ret;
+
+	if (buf && buf->mem.allocated) {
+		side->page_size = buf->mem.page_size;
+		side->small_pages = side->page_size == pb_page_size();
+		side->shared = buf->mem.fd >= 0;
+		if (side->node < 0)
+			side->node = node_of_page(side->address);
+		return 0;
+	}
+
+	ret = examine_range(side, buf, size, written);
+	if (ret)
+		return ret;
+	examine_pages(side);
+	if (buf && side->cache.type == PHYSBUF_CACHE_UNKNOWN) {
+		side->cache.type = buf->mem.cache;
+		memcpy(side->cache.evidence, buf->mem.cache_evidence, sizeof(side->cache.evidence));
+	}
+	return 0;
+}
+
+static int examine_gpu(struct pb_side_facts *side, int gpu)
+{
+	int ret = pb_cuda_describe(gpu, &side->gpu.device);
+
+	if (ret)
+		return ret;
+	side->gpu.index = gpu;
+	side->node = pb_gpu_facts_read(&side->gpu, PB_LIVE);
+	return 0;
+}
+
+/* On success the caller releases @held. */
+static int examine_side(struct pb_side_facts *side, struct pb_side *held, const void *pointer,
+			size_t size, bool written)
+{
+	int ret;
+
+	*held = (struct pb_side){ 0 };
+	side->address = (uintptr_t)pointer;
+	side->size = size;
+	if (!pointer)
+		return 0;
+
+	size = MAX(size, 1);
+	ret = pb_side_find(held, pointer, size, written);
+	if (ret)
+		return ret;
+	if (held->buf)
+		take_handle(side, held->buf, written);
+	ret = held->place == PB_PLACE_GPU ? examine_gpu(side, held->gpu) :
+					    examine_host(side, held->buf, size, written);
+	if (ret)
+		pb_side_release(held);
+	return ret;
+}
+
+static void take_planned(struct pb_side_facts *side, const struct pb_side *planned)
+{
+	struct physbuf *buf = planned->buf;
+
+	side->place = planned->place;
+	side->streamed = planned->uncached;
+	if (!buf)
+		return;
+	pthread_mutex_lock(&buf->cuda.lock);
+	side->cuda = buf->cuda.state;
+	snprintf(side->refusal, sizeof(side->refusal), "%s", buf->cuda.refusal);
+	pthread_mutex_unlock(&buf->cuda.lock);
+}
+
+static void take_preview(struct pb_facts *facts, const struct pb_preview *preview)
+{
+	const struct pb_side *dst = &preview->dst, *src = &preview->src;
+	int gpu = pb_sides_gpu(dst, src);
+
+	take_planned(&facts->dst, dst);
+	take_planned(&facts->src, src);
+	facts->plan = preview->plan;
+	facts->wanted_threads = pb_plan(dst, src, facts->size, PB_THREADS_MAX).threads;
+	facts->mover = pb_mover_name();
+
+	if (gpu >= 0)
+		facts->gather_refusal = PB_HAVE_GATHER ? pb_gather_refusal(gpu) :
+							 "the library was built without nvcc";
+	if (dst->place == PB_PLACE_GPU && src->place == PB_PLACE_GPU)
+		facts->peer_access =
+			dst->gpu == src->gpu || pb_cuda_can_reach_peer(dst->gpu, src->gpu);
+
+	pb_cpu_facts_read(&facts->cpus, PB_LIVE);
+	pb_huge_facts_read(facts, PB_LIVE);
+}
+
+int pb_facts_of_copy(struct pb_facts *facts, const void *dst, const void *src, size_t size)
+{
+	struct pb_side held_dst, held_src;
+	struct pb_preview preview;
+	int ret;
+
+	if (size > PB_SIZE_MAX)
+		return pb_fail(-ERANGE, "a size of %zu is above any memory's; check its sign",
+			       size);
+	start(facts, getpid());
+	facts->size = size;
+
+	/* The sides come first: the planner may read the source, and trusts that it is mapped. */
+	ret = examine_side(&facts->dst, &held_dst, dst, size, true);
+	if (ret)
+		return ret;
+	ret = examine_side(&facts->src, &held_src, src, size, false);
+	if (ret)
+		goto release_dst;
+
+	ret = pb_copy_preview(&preview, dst, src, size);
+	if (!ret)
+		take_preview(facts, &preview);
+
+	pb_side_release(&held_src);
+release_dst:
+	pb_side_release(&held_dst);
+	return ret;
+}
+
+int pb_facts_of_mapping(struct pb_facts *facts, pid_t pid, const struct pb_vma *vma,
+			const struct pb_backing *backing)
+{
+	struct pb_cache_query query = {
+		.root = PB_LIVE, .pid = pid, .vma = vma, .backing = backing
+	};
+	struct pb_cache_info cache;
+	int ret = pb_cache_find(&cache, &query);
+
+	if (ret)
+		return ret;
+	start(facts, pid);
+	facts->foreign = true;
+	facts->src.address = vma->start;
+	facts->src.size = facts->size = vma->end - vma->start;
+	take_mapping(&facts->src, &query, &cache);
+	return 0;
+}
