@@ -1,0 +1,141 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * A kernel's end of a mailbox. It needs no library. physbuf-mailbox(7) has the layout, and what
+ * CUDA does not promise. One thread of the kernel uses a port, either to send or to receive.
+ */
+#ifndef PHYSBUF_MAILBOX_CUH
+#define PHYSBUF_MAILBOX_CUH
+
+#include <stdint.h>
+
+struct physbuf_port {
+	uint64_t missed; /* messages that were overwritten before they were received */
+
+	/* The rest is private. */
+	volatile uint64_t *words;
+	uint32_t slots;
+	uint32_t next; /* the number of the next message */
+	uint32_t left; /* how many more may be received after a stop */
+	bool stopping;
+	long long looked; /* the clock, at the last look for a stop */
+};
+
+enum physbuf_poll {
+	PHYSBUF_POLL_EMPTY,
+	PHYSBUF_POLL_MESSAGE,
+	PHYSBUF_POLL_STOPPED,
+};
+
+/**
+ * physbuf_port_open() - Use the mailbox at @memory, which comes from physbuf_gpu_pointer().
+ *
+ * Return: false if no mailbox was created there. The port is then of no use.
+ */
+__device__ static inline bool physbuf_port_open(struct physbuf_port *port, void *memory)
+{
+	const uint64_t signature = 0x00000001424d4250; /* "PBMB", then version 1 */
+
+	*port = physbuf_port();
+	port->words = static_cast<volatile uint64_t *>(memory);
+	if (!memory || port->words[0] != signature)
+		return false;
+	port->slots = static_cast<uint32_t>(port->words[1]);
+	port->next = 1;
+	port->left = port->slots;
+	return true;
+}
+
+/* Private: where the next message goes. */
+__device__ static inline volatile uint64_t *physbuf_port_slot_(const struct physbuf_port *port)
+{
+	return port->words + 8 + 2 * ((port->next - 1) & (port->slots - 1));
+}
+
+/* Private: each half of a message carries its number, so the halves may land in any order. */
+__device__ static inline bool physbuf_port_take_(struct physbuf_port *port, uint64_t *message)
+{
+	for (uint32_t steps = 0;; steps++) {
+		uint64_t low, high;
+		int32_t ahead;
+
+		asm volatile("ld.volatile.v2.u64 {%0, %1}, [%2];"
+			     : "=l"(low), "=l"(high)
+			     : "l"(physbuf_port_slot_(port))
+			     : "memory");
+		ahead = static_cast<int32_t>(static_cast<uint32_t>(low >> 32) - port->next);
+		if (ahead < 0 || low >> 32 != high >> 32)
+			return false;
+
+		/* Overtaken: go to the oldest that may be left, but chase the sender only a lap. */
+		if (static_cast<uint32_t>(ahead) >= port->slots && steps < port->slots) {
+			port->missed += ahead - (port->slots - 1);
+			port->next += ahead - (port->slots - 1);
+			continue;
+		}
+		port->missed += ahead;
+		port->next += static_cast<uint32_t>(ahead) + 1;
+		*message = high << 32 | static_cast<uint32_t>(low);
+		return true;
+	}
+}
+
+/** physbuf_port_poll() - Take the next message, if there is one. Never waits. */
+__device__ static inline enum physbuf_poll physbuf_port_poll(struct physbuf_port *port,
+							     uint64_t *message)
+{
+	/* A look costs as much as a poll, so there is about one in a millisecond. */
+	const unsigned long long cycles_between_looks = 1 << 20;
+
+	if (!port->stopping &&
+	    static_cast<unsigned long long>(clock64() - port->looked) > cycles_between_looks) {
+		port->looked = clock64();
+		port->stopping = port->words[2] != 0;
+		if (port->stopping)
+			__threadfence_system();
+	}
+	if (port->left && physbuf_port_take_(port, message)) {
+		port->left -= port->stopping;
+		return PHYSBUF_POLL_MESSAGE;
+	}
+	if (!port->stopping)
+		return PHYSBUF_POLL_EMPTY;
+	port->left = 0;
+	return PHYSBUF_POLL_STOPPED;
+}
+
+/** physbuf_port_receive() - Wait for the next message. False once stopped and empty. */
+__device__ static inline bool physbuf_port_receive(struct physbuf_port *port, uint64_t *message)
+{
+	enum physbuf_poll result;
+
+	do
+		result = physbuf_port_poll(port, message);
+	while (result == PHYSBUF_POLL_EMPTY);
+	return result == PHYSBUF_POLL_MESSAGE;
+}
+
+/**
+ * physbuf_port_send() - Send @message. Never waits for room: it overwrites the oldest.
+ *
+ * If the message announces other data, call __threadfence_system() first.
+ */
+__device__ static inline void physbuf_port_send(struct physbuf_port *port, uint64_t message)
+{
+	uint64_t number = static_cast<uint64_t>(port->next) << 32;
+
+	asm volatile("st.volatile.v2.u64 [%0], {%1, %2};"
+		     :
+		     : "l"(physbuf_port_slot_(port)), "l"(number | static_cast<uint32_t>(message)),
+		       "l"(number | message >> 32)
+		     : "memory");
+	port->next++;
+}
+
+/** physbuf_port_stop() - Have the receiver end, after the messages that were sent. */
+__device__ static inline void physbuf_port_stop(struct physbuf_port *port)
+{
+	__threadfence_system();
+	port->words[2] = 1;
+}
+
+#endif /* PHYSBUF_MAILBOX_CUH */
