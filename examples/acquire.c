@@ -1,0 +1,220 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * acquire [--simulate] [SPEC]
+ * A card fills a buffer, which is copied to the GPU, or to host memory where there is none.
+ *
+ * A thread plays the card in memory that this program allocates. Any other memory, such as
+ * reserved:1G@0x1fc000000, is only read, unless --simulate is given.
+ *
+ *	cc -pthread acquire.c $(pkg-config --cflags --libs physbuf)
+ *
+ * That uses the GPU too. To compare with cudaMemcpy(), add -DWITH_CUDA and the CUDA runtime.
+ */
+#include <err.h>
+#include <errno.h>
+#include <physbuf.h>
+#include <pthread.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/param.h>
+#include <time.h>
+
+#ifdef WITH_CUDA
+#include <cuda_runtime_api.h>
+#endif
+
+#define MIB ((size_t)1 << 20)
+#define BLOCK_WORDS (MIB / sizeof(uint64_t))
+
+static void must(int ret)
+{
+	if (ret < 0)
+		errx(1, "%s", physbuf_error());
+}
+
+/* Whether nobody else can have data in @buf. */
+static bool is_private(const struct physbuf *buf, const char *spec)
+{
+	const char *source = physbuf_source(buf);
+
+	return !strstr(spec, "name") &&
+	       (!strcmp(source, "anon") || !strcmp(source, "huge") || !strcmp(source, "gpu"));
+}
+
+/* No two samples are alike, so a block in the wrong place shows. */
+static void make_samples(uint64_t block[BLOCK_WORDS], size_t offset)
+{
+	for (size_t i = 0; i < BLOCK_WORDS; i++)
+		block[i] = (offset / sizeof(*block) + i + 1) * 0x9e3779b97f4a7c15;
+}
+
+static void *card(void *buf)
+{
+	static uint64_t block[BLOCK_WORDS];
+	char *data = physbuf_data(buf);
+	size_t size = physbuf_size(buf);
+
+	for (size_t at = 0; at < size; at += MIB) {
+		make_samples(block, at);
+		must(physbuf_copy(data + at, block, MIN(MIB, size - at)));
+	}
+	return NULL;
+}
+
+/*
+ * For a real card: physbuf_sync_for_device(), give it the address from physbuf_bus_extent(), wait
+ * for its DMA to end, and physbuf_sync_for_cpu().
+ */
+static void capture(struct physbuf *buf)
+{
+	pthread_t thread;
+
+	if (pthread_create(&thread, NULL, card, buf))
+		errx(1, "cannot start the card's thread");
+	pthread_join(thread, NULL);
+}
+
+static struct physbuf *open_target(size_t size)
+{
+	struct physbuf *target;
+	int ret = physbuf_openf(&target, "gpu:%zu", size);
+
+	if (ret == -ENODEV || ret == -EOPNOTSUPP) {
+		printf("copying to host memory: %s\n", physbuf_error());
+		ret = physbuf_openf(&target, "anon:%zu", size);
+	}
+	must(ret);
+	return target;
+}
+
+static bool is_on_gpu(const struct physbuf *buf)
+{
+	return physbuf_cuda_state(buf) == PHYSBUF_CUDA_DEVICE;
+}
+
+static double now(void)
+{
+	struct timespec time;
+
+	clock_gettime(CLOCK_MONOTONIC, &time);
+	return (double)time.tv_sec + (double)time.tv_nsec / 1e9;
+}
+
+static void print_rate(const char *name, int (*copy)(void *dst, const void *src, size_t size),
+		       const struct physbuf *to, const struct physbuf *from, size_t size)
+{
+	double best = 0;
+
+	for (int run = 0; run < 3; run++) {
+		double start = now(), rate;
+
+		must(copy(physbuf_data(to), physbuf_data(from), size));
+		rate = (double)size / (now() - start);
+		best = MAX(best, rate);
+	}
+	printf("%-12s to %-11s %7.3f GB/s (best of 3, %zu bytes)\n", name,
+	       is_on_gpu(to) ? "the GPU" : "host memory", best / 1e9, size);
+}
+
+static int with_memcpy(void *dst, const void *src, size_t size)
+{
+	memcpy(dst, src, size);
+	return 0;
+}
+
+#ifdef WITH_CUDA
+static int with_cuda(void *dst, const void *src, size_t size)
+{
+	if (cudaMemcpy(dst, src, size, cudaMemcpyDefault) || cudaDeviceSynchronize())
+		errx(1, "cudaMemcpy: %s", cudaGetErrorString(cudaGetLastError()));
+	return 0;
+}
+#endif
+
+static void print_plain_rate(const struct physbuf *target, const struct physbuf *buf)
+{
+	size_t size = physbuf_size(buf);
+	struct physbuf *host;
+
+	/* A plain call would take more than a minute over 1 GiB of uncached memory. */
+	if (!is_on_gpu(buf) && physbuf_cache_type(buf) != PHYSBUF_CACHE_WRITE_BACK)
+		size = MIN(size, 4 * MIB);
+
+#ifdef WITH_CUDA
+	if (is_on_gpu(target)) {
+		print_rate("cudaMemcpy", with_cuda, target, buf, size);
+		return;
+	}
+#endif
+	if (!is_on_gpu(target)) {
+		print_rate("memcpy", with_memcpy, target, buf, size);
+	} else if (!is_on_gpu(buf)) {
+		must(physbuf_openf(&host, "anon:%zu,cuda=off", size));
+		print_rate("memcpy", with_memcpy, host, buf, size);
+		physbuf_close(host);
+	}
+}
+
+static void check(const struct physbuf *target, const struct physbuf *buf, bool simulated)
+{
+	static uint64_t expected[BLOCK_WORDS], found[BLOCK_WORDS];
+	size_t size = physbuf_size(buf);
+
+	for (size_t at = 0; at < size; at += MIB) {
+		size_t part = MIN(MIB, size - at);
+
+		if (simulated)
+			make_samples(expected, at);
+		else
+			must(physbuf_copy(expected, (char *)physbuf_data(buf) + at, part));
+		must(physbuf_copy(found, (char *)physbuf_data(target) + at, part));
+		if (memcmp(found, expected, part) != 0)
+			errx(1, "the copy differs within %zu bytes of offset %zu", part, at);
+	}
+	printf("all %zu bytes match %s\n", size, simulated ? "what the card wrote" : "the buffer");
+}
+
+static void print_report(const struct physbuf *target, const struct physbuf *buf)
+{
+	struct physbuf_report *report;
+
+	must(physbuf_explain(&report, physbuf_data(target), physbuf_data(buf), physbuf_size(buf)));
+	printf("\n%s", physbuf_report_text(report));
+	physbuf_report_free(report);
+}
+
+int main(int argc, char **argv)
+{
+	bool simulate = argc > 1 && !strcmp(argv[1], "--simulate");
+	const char *spec = argc > 1 + simulate ? argv[1 + simulate] : "256M";
+	struct physbuf *buf, *target;
+	size_t size;
+
+	if (argc > 2 + simulate || spec[0] == '-')
+		errx(2, "usage: acquire [--simulate] [SPEC]");
+
+	must(physbuf_open(&buf, spec));
+	size = physbuf_size(buf);
+	target = open_target(size);
+
+	if (is_private(buf, spec) && !(physbuf_flags(buf) & PHYSBUF_READONLY))
+		simulate = true;
+	if (simulate)
+		capture(buf);
+	else
+		puts("copying what the buffer holds; --simulate lets a thread overwrite it first");
+
+	/* The plain call goes first, as preparing the buffer may speed that up too. */
+	print_plain_rate(target, buf);
+	must(physbuf_fill(physbuf_data(target), 0xa5, size));
+
+	if (is_on_gpu(target))
+		must(physbuf_prepare(buf, 0));
+	print_rate("physbuf_copy", physbuf_copy, target, buf, size);
+
+	check(target, buf, simulate);
+	print_report(target, buf);
+	physbuf_close(target);
+	physbuf_close(buf);
+	return 0;
+}
