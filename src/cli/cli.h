@@ -12,12 +12,12 @@ enum pb_exit {
 };
 
 /* Each gets its own name as argv[0], and returns the exit status. main() checks stdout. */
-int pb_cli_info(int argc, char **argv) __attribute__((weak));
-int pb_cli_why(int argc, char **argv) __attribute__((weak));
-int pb_cli_doctor(int argc, char **argv) __attribute__((weak));
-int pb_cli_reserve(int argc, char **argv) __attribute__((weak));
-int pb_cli_copy(int argc, char **argv) __attribute__((weak));
-int pb_cli_bench(int argc, char **argv) __attribute__((weak));
+int pb_cli_info(int argc, char **argv);
+int pb_cli_why(int argc, char **argv);
+int pb_cli_doctor(int argc, char **argv);
+int pb_cli_reserve(int argc, char **argv);
+int pb_cli_copy(int argc, char **argv);
+int pb_cli_bench(int argc, char **argv);
 
 /* Options */
 
@@ -67,8 +67,29 @@ int pb_cli_print(struct pb_text *text, int status);
 /* pb_cli_field() - Append a line of @label and a value, which may hold any bytes. */
 void pb_cli_field(struct pb_text *out, const char *label, const char *format, ...) PB_PRINTF(3, 4);
 
+/* pb_cli_put_seconds() - A time; null for 0, which stands for a step that was not taken. */
+void pb_cli_put_seconds(struct pb_json *json, const char *key, double seconds);
+
 /* pb_cli_style() - How to lay text out for standard output. */
 struct pb_style pb_cli_style(void);
 
 /* pb_cli_columns() - The width to fill on the terminal at @fd, or 0 if it is none. */
 unsigned int pb_cli_columns(int fd);
+
+/* pb_cli_progress() - Replace the line of progress, if standard error is a terminal. */
+void pb_cli_progress(const char *format, ...) PB_PRINTF(1, 2);
+void pb_cli_progress_end(void);
+
+/* Buffers */
+
+/* pb_cli_spec() - Parse an operand. False once it has reported wrong usage. */
+bool pb_cli_spec(struct pb_spec *spec, const char *text);
+
+/* pb_cli_size() - Likewise the value of @option, which may not be 0. */
+bool pb_cli_size(const char *option, const char *text, uint64_t *size);
+
+/* pb_cli_open() - physbuf_open(), for a spec that has been parsed. */
+int pb_cli_open(struct physbuf **buf, const struct pb_spec *spec);
+
+/* pb_cuda_state_name() - A stable word for @state, such as "registered". */
+const char *pb_cuda_state_name(enum physbuf_cuda state);

@@ -125,14 +125,6 @@ static void put_unless(struct pb_json *json, const char *key, uint64_t value, ui
 		pb_json_uint(json, key, value);
 }
 
-static void put_seconds(struct pb_json *json, const char *key, double seconds)
-{
-	if (seconds > 0)
-		pb_json_double(json, key, seconds);
-	else
-		pb_json_null(json, key);
-}
-
 static void put_reservations(struct pb_json *json, const struct pb_machine *machine)
 {
 	pb_json_array(json, "reservations");
@@ -221,8 +213,8 @@ static void put_cuda(struct pb_json *json, const struct pb_machine *machine)
 		pb_json_format(json, "version", "%d.%d", version / 1000, version % 1000 / 10);
 	else
 		pb_json_null(json, "version");
-	put_seconds(json, "driver_seconds", machine->cuda_seconds);
-	put_seconds(json, "context_seconds", machine->context_seconds);
+	pb_cli_put_seconds(json, "driver_seconds", machine->cuda_seconds);
+	pb_cli_put_seconds(json, "context_seconds", machine->context_seconds);
 	pb_json_string(json, "refusal", machine->cuda_refusal.data);
 	pb_json_end_object(json);
 

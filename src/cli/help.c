@@ -91,13 +91,13 @@ const char pb_help_reserve[] =
 
 const char pb_help_copy[] =
 	"Usage: physbuf copy [OPTION]... FROM TO\n"
-	"Copy all of FROM to the start of TO. At least one of them is a spec.\n"
+	"Copy all of FROM to the start of TO.\n"
 	"\n"
 	"An operand is a spec if it starts with huge, anon, reserved, dax, file or gpu\n"
 	"and then ':', ',' or nothing. Anything else is a path, such as ./reserved.\n"
 	"'-' is standard input or output.\n"
 	"\n"
-	"Input must fill the buffer exactly. Input that is too long or too short is\n"
+	"Input must fill a buffer exactly. Input that is too long or too short is\n"
 	"refused, before anything is written if its size can be known.\n"
 	"\n"
 	"Options:\n"

@@ -62,7 +62,7 @@ static int run_verb(int argc, char **argv, bool help)
 	const char *nearest = NULL;
 
 	for (size_t i = 0; i < ARRAY_SIZE(verbs); i++) {
-		if (!strcmp(argv[0], verbs[i].name) && verbs[i].run) {
+		if (!strcmp(argv[0], verbs[i].name)) {
 			pb_cli.verb = verbs[i].name;
 			return help ? show_help(verbs[i].help) : verbs[i].run(argc, argv);
 		}

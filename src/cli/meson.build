@@ -4,3 +4,6 @@ physbuf = executable('physbuf', cli_sources,
   c_args: strict_args,
   dependencies: physbuf_internal_dep,
   install: true)
+
+install_data('completion.bash', rename: 'physbuf',
+  install_dir: get_option('datadir') / 'bash-completion/completions')

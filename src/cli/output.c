@@ -39,6 +39,14 @@ void pb_cli_field(struct pb_text *out, const char *label, const char *format, ..
 	pb_text_free(&value);
 }
 
+void pb_cli_put_seconds(struct pb_json *json, const char *key, double seconds)
+{
+	if (seconds > 0)
+		pb_json_double(json, key, seconds);
+	else
+		pb_json_null(json, key);
+}
+
 static FILE *results(void)
 {
 	return pb_cli.data ? stderr : stdout;
@@ -103,4 +111,27 @@ int pb_cli_usage(const char *format, ...)
 		fprintf(stderr, "Try 'physbuf %s%s--help'.\n", pb_cli.verb ?: "",
 			pb_cli.verb ? " " : "");
 	return PB_EXIT_USAGE;
+}
+
+/* Padded with spaces, which the simplest serial console understands. */
+void pb_cli_progress(const char *format, ...)
+{
+	unsigned int columns = pb_cli_columns(STDERR_FILENO);
+	char line[WIDEST];
+	va_list arguments;
+
+	if (!columns)
+		return;
+	va_start(arguments, format);
+	vsnprintf(line, sizeof(line), format, arguments);
+	va_end(arguments);
+	fprintf(stderr, "\r%-*.*s", (int)columns - 1, (int)columns - 1, line);
+}
+
+void pb_cli_progress_end(void)
+{
+	unsigned int columns = pb_cli_columns(STDERR_FILENO);
+
+	if (columns)
+		fprintf(stderr, "\r%*s\r", (int)columns - 1, "");
 }
