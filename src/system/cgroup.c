@@ -60,6 +60,24 @@ int pb_parse_cgroup(const char *text, const char *controller, char folder[PATH_M
 	return version;
 }
 
+int pb_cgroup_find(const char *root, const char *controller, char folder[PATH_MAX])
+{
+	int version;
+	char *text;
+
+	if (pb_read_file(&text, NULL, root, "/proc/self/cgroup"))
+		return 0;
+	version = pb_parse_cgroup(text, controller, folder);
+	free(text);
+	return version;
+}
+
+bool pb_cgroup_parent(char folder[PATH_MAX])
+{
+	*strrchr(folder, '/') = '\0';
+	return strlen(folder) >= strlen(MOUNT);
+}
+
 static uint64_t read_cache(const char *root, const char *folder, int version)
 {
 	uint64_t bytes;
@@ -98,16 +116,11 @@ static void tighten(struct pb_cgroup_limit *least, const char *root, const char 
 static void climb(struct pb_cgroup_limit *least, const char *root, const char *controller,
 		  const char *const counters[])
 {
-	char folder[PATH_MAX], *text;
-	int version;
+	char folder[PATH_MAX];
+	int version = pb_cgroup_find(root, controller, folder);
 
 	least->room = UINT64_MAX;
-	if (pb_read_file(&text, NULL, root, "/proc/self/cgroup"))
-		return;
-	version = pb_parse_cgroup(text, controller, folder);
-	free(text);
-
-	for (; version && strlen(folder) >= strlen(MOUNT); *strrchr(folder, '/') = '\0')
+	for (bool more = version; more; more = pb_cgroup_parent(folder))
 		for (size_t i = 0; counters[i]; i++)
 			tighten(least, root, folder, version, counters[i]);
 }
