@@ -29,5 +29,5 @@ enum pb_glance {
 	PB_LOOK_HARDER = 1 << 2,
 };
 
-/* pb_registry_glance() - Judge both sides of a small copy without a lock or a store. */
+/* pb_registry_glance() - Judge both sides of a small copy without a lock. */
 unsigned int pb_registry_glance(uintptr_t dst, uintptr_t src, size_t size);

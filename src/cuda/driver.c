@@ -7,7 +7,8 @@
 #include <pthread.h>
 #include <stdatomic.h>
 #include <string.h>
-#include <sys/auxv.h>
+
+#include "cuda/loader.h"
 
 #define DRIVER "libcuda.so.1"
 
@@ -22,7 +23,7 @@ static atomic_bool started; /* by us or the application; exact only across a for
 static bool inherited;	    /* it was started before this process was forked */
 
 static unsigned long long objects_seen; /* the loader's count of loads, at the last look */
-static struct link_map *_Atomic loader; /* ld.so's own entry, once a look has found no driver */
+static const struct link_map *_Atomic last_at_startup; /* set once none of those is the driver */
 
 static int load(int flags)
 {
@@ -102,14 +103,6 @@ static void take_lock(void)
 	pthread_mutex_lock(&lock);
 }
 
-static struct link_map *find_loader(void)
-{
-	void *map = NULL;
-	Dl_info info;
-
-	return dladdr1((void *)getauxval(AT_BASE), &info, &map, RTLD_DL_LINKMAP) ? map : NULL;
-}
-
 static bool look_for_driver(void)
 {
 	unsigned long long count = 0;
@@ -120,24 +113,21 @@ static bool look_for_driver(void)
 	objects_seen = count;
 	if (found == FOUND && !loaded)
 		load(RTLD_NOLOAD);
-	if (!found && !loader)
-		loader = find_loader();
+	if (!found && !last_at_startup)
+		last_at_startup = pb_last_startup_object();
 	pthread_mutex_unlock(&lock);
 	return loaded;
 }
 
 bool pb_cuda_present(void)
 {
-	struct link_map *last = loader;
+	const struct link_map *last = last_at_startup;
 
 	if (loaded)
 		return true;
 
-	/*
-	 * Every copy of plain memory asks. dlopen() appends to the loader's list, and in most
-	 * programs ld.so, which is never unloaded, ends that list until then. That takes no lock.
-	 */
-	if (last && !__atomic_load_n(&last->l_next, __ATOMIC_RELAXED))
+	/* Every copy of plain memory asks, and a look takes 30 ns and two locks. */
+	if (last && !pb_loaded_after(last))
 		return false;
 	return look_for_driver();
 }

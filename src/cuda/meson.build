@@ -1,6 +1,6 @@
 sources += files('warm_up.c')
 if have_cuda
-  sources += files('context.c', 'driver.c', 'error.c', 'gather.c', 'memory.c', 'queue.c')
+  sources += files('context.c', 'driver.c', 'error.c', 'gather.c', 'loader.c', 'memory.c', 'queue.c')
 else
   sources += files('absent.c')
 endif

@@ -10,7 +10,7 @@
 #include "base/util.h"
 
 #define SAMPLE_NS 200e3 /* quick runs are repeated until a sample takes this long */
-#define BUDGET_NS 60e6	/* for each way at each size */
+#define BUDGET_NS 30e6	/* for each way at each size */
 #define SAMPLES_MIN 5
 #define SAMPLES_SLOW 3 /* where one takes over a second */
 #define SAMPLES_MAX 31
@@ -83,7 +83,7 @@ static void calibrate(const struct job *job, const struct way *way, size_t size,
 		s->cpu = cpu;
 		return;
 	}
-	while (ns * (double)s->repeats < SAMPLE_NS || (s->repeats == 1 && ns < 50 * SAMPLE_NS)) {
+	while (ns * (double)s->repeats < SAMPLE_NS || (s->repeats == 1 && ns < 25 * SAMPLE_NS)) {
 		s->repeats *= 2;
 		ns = time_runs(way, size, s->repeats);
 	}
@@ -115,7 +115,7 @@ static void take_sample(const struct job *job, const struct way *way, size_t siz
 
 	/* Leave the caches as this way leaves them, not as the one before it did. */
 	if (s->repeats > 1)
-		way->run(size);
+		time_runs(way, size, s->repeats);
 	cpu = cpu_ns();
 	s->ns[s->count++] = time_runs(way, size, s->repeats);
 	s->cpu += (cpu_ns() - cpu) / (double)s->repeats;
