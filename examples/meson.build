@@ -3,13 +3,21 @@ need_a_card = ['scatter_gather', 'vfio']
 
 foreach source : run_command('sh', '-c', 'ls *.c', check: true).stdout().split()
   name = fs.stem(source)
-  if name != 'mpi'
+  if name not in ['acquire', 'mpi']
     example = executable(name, source, dependencies: [physbuf_dep, threads])
     if name not in need_a_card
       test('example-' + name, example, suite: 'example', timeout: 60)
     endif
   endif
 endforeach
+
+example = executable('acquire', 'acquire.c', c_args: cudart.found() ? '-DWITH_CUDA' : [],
+                     dependencies: [physbuf_dep, threads, cudart])
+test('example-acquire', example, suite: 'example', timeout: 60)
+if cudart.found()
+  test('example-acquire-host', example, suite: 'gpu', timeout: 60)
+  test('example-acquire-gpu', example, args: 'gpu:16M', suite: 'gpu', timeout: 60)
+endif
 
 mpi = dependency('mpi', language: 'c', include_type: 'system', required: false)
 if mpi.found()
