@@ -4,6 +4,7 @@
 #include "base/error.h"
 #include "buffer/buffer.h"
 #include "copy/host.h"
+#include "copy/lane.h"
 #include "copy/preview.h"
 #include "copy/rows.h"
 #include "copy/side.h"
@@ -246,6 +247,9 @@ static int run(const struct transfer *t)
 	int ret = wait_for_turn(t);
 	uint64_t start, rate;
 
+	/* A first copy's set-up would make the rate look several times worse than it is. */
+	if (!ret && timed && t->plan.route == PB_ROUTE_STAGED)
+		ret = pb_lanes_setup(t->gpu);
 	if (ret || !timed)
 		return ret ? ret : run_route(t);
 
