@@ -34,19 +34,24 @@ static void read_cpuset(char list[PB_CPU_LIST_MAX], const char *root)
 		memcpy(list, found, sizeof(found));
 }
 
-/* A node without memory is no place to move a buffer to. */
+/* The one node with memory that has all of @mask. Emulated nodes share their CPUs, and give -1. */
 static int node_with_all(const cpu_set_t *mask, const char *root)
 {
 	char nodes[PB_CPU_LIST_MAX], list[PB_CPU_LIST_MAX];
+	int found = -1;
 
 	if (pb_read_memory_nodes(nodes, sizeof(nodes), root))
 		return -1;
-	for (int node = 0; node < PB_NODES_MAX; node++)
-		if (pb_list_has(nodes, node) &&
-		    !pb_read_line(list, sizeof(list), root, PB_NODES "/node%d/cpulist", node) &&
-		    count_cpus(list, mask) == (unsigned int)CPU_COUNT(mask))
-			return node;
-	return -1;
+	for (int node = 0; node < PB_NODES_MAX; node++) {
+		if (!pb_list_has(nodes, node) ||
+		    pb_read_line(list, sizeof(list), root, PB_NODES "/node%d/cpulist", node) ||
+		    count_cpus(list, mask) != (unsigned int)CPU_COUNT(mask))
+			continue;
+		if (found >= 0)
+			return -1;
+		found = node;
+	}
+	return found;
 }
 
 void pb_cpu_facts_read(struct pb_cpu_facts *cpus, const char *root)
