@@ -263,8 +263,11 @@ int physbuf_feed_release(struct physbuf_feed *feed, const struct physbuf_span *s
 
 static int check_reader(struct physbuf_reader *reader, unsigned int depth)
 {
-	int ret = pb_ring_check(reader ? reader->ring : NULL);
+	int ret;
 
+	if (!reader)
+		return pb_fail(-EINVAL, "the reader is NULL; pass one that was opened");
+	ret = pb_ring_check(reader->ring);
 	if (ret)
 		return ret;
 	if (depth < 2 || depth > DEPTH_MAX)
@@ -311,30 +314,30 @@ static int make_queue(struct physbuf_feed *feed, int gpu)
 	return ret;
 }
 
-int physbuf_feed_open(struct physbuf_feed **out, struct physbuf_reader *reader, int gpu,
+int physbuf_feed_open(struct physbuf_feed **feed, struct physbuf_reader *reader, int gpu,
 		      unsigned int depth)
 {
-	struct physbuf_feed *feed;
+	struct physbuf_feed *handle;
 	int ret = check_reader(reader, depth);
 
 	if (ret)
 		return ret;
-	if (!out)
-		return pb_fail(-EINVAL, "there is nowhere to put the feed; pass its address");
-	feed = calloc(1, sizeof(*feed));
 	if (!feed)
+		return pb_fail(-EINVAL, "there is nowhere to put the feed; pass its address");
+	handle = calloc(1, sizeof(*handle));
+	if (!handle)
 		return pb_fail(-ENOMEM, "out of memory for a feed's handle");
-	feed->reader = reader;
-	feed->depth = depth;
-	feed->stride = pb_round_up(reader->block_size, BLOCK_ALIGNMENT);
+	handle->reader = reader;
+	handle->depth = depth;
+	handle->stride = pb_round_up(reader->block_size, BLOCK_ALIGNMENT);
 
-	ret = make_memory(feed, gpu);
+	ret = make_memory(handle, gpu);
 	if (!ret)
-		ret = make_queue(feed, gpu);
+		ret = make_queue(handle, gpu);
 	if (ret)
-		physbuf_feed_close(feed);
+		physbuf_feed_close(handle);
 	else
-		*out = feed;
+		*feed = handle;
 	return ret;
 }
 

@@ -150,7 +150,7 @@ static void destroy(struct physbuf_mailbox *box)
 	free(box);
 }
 
-int physbuf_mailbox_create(struct physbuf_mailbox **out, struct physbuf *buf, unsigned int slots)
+int physbuf_mailbox_create(struct physbuf_mailbox **mailbox, struct physbuf *buf, unsigned int slots)
 {
 	struct physbuf_mailbox *box;
 	int ret = pb_buffer_check(buf);
@@ -159,7 +159,7 @@ int physbuf_mailbox_create(struct physbuf_mailbox **out, struct physbuf *buf, un
 		ret = check_memory(buf, slots);
 	if (ret)
 		return ret;
-	if (!out)
+	if (!mailbox)
 		return pb_fail(-EINVAL, "there is nowhere to put the mailbox; pass its address");
 
 	box = malloc(sizeof(*box));
@@ -180,7 +180,7 @@ int physbuf_mailbox_create(struct physbuf_mailbox **out, struct physbuf *buf, un
 	if (ret)
 		destroy(box);
 	else
-		*out = box;
+		*mailbox = box;
 	return ret;
 }
 

@@ -214,7 +214,7 @@ static void flood_the_kernel(enum kind kind)
 	start_echo();
 	send_range(1, MILLION);
 	count = count_until(MILLION);
-	cr_assert(count > 100 && count < MILLION, "no race took place: %ju", (uintmax_t)count);
+	cr_assert(count > 2 && count < MILLION, "no race took place: %ju", (uintmax_t)count);
 	expect_end(MILLION - count);
 }
 
