@@ -150,7 +150,8 @@ static void destroy(struct physbuf_mailbox *box)
 	free(box);
 }
 
-int physbuf_mailbox_create(struct physbuf_mailbox **mailbox, struct physbuf *buf, unsigned int slots)
+int physbuf_mailbox_create(struct physbuf_mailbox **mailbox, struct physbuf *buf,
+			   unsigned int slots)
 {
 	struct physbuf_mailbox *box;
 	int ret = pb_buffer_check(buf);
