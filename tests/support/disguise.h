@@ -1,0 +1,20 @@
+/* SPDX-License-Identifier: MIT */
+/* Ordinary pages behind a handle that claims to be a device's mapping, for the routes of those. */
+#pragma once
+
+#include "buffer/buffer.h"
+
+static inline int open_as_io(struct physbuf **buf, const char *text, enum physbuf_cache cache)
+{
+	struct pb_memory mem;
+	struct pb_spec spec;
+	int ret = pb_spec_parse(&spec, text);
+
+	if (!ret)
+		ret = pb_memory_open(&mem, &spec);
+	if (ret)
+		return ret;
+	mem.io = true;
+	mem.cache = cache;
+	return pb_buffer_adopt(buf, &mem, &spec);
+}

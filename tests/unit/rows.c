@@ -1,0 +1,94 @@
+/* SPDX-License-Identifier: MIT */
+/* The geometry of pitched copies, against byte maps. */
+#include "copy/rows.h"
+
+#include "support/check.h"
+#include "support/pattern.h"
+
+static char frame[512];
+
+static struct pb_rows random_rows(uint64_t *seed)
+{
+	struct pb_rows rows;
+
+	rows.width = 1 + random_below(seed, 12);
+	rows.height = 1 + random_below(seed, 8);
+	rows.dst_pitch = rows.width + random_below(seed, 20);
+	rows.src_pitch = rows.width + random_below(seed, 20);
+	rows.dst = frame + random_below(seed, 100);
+	rows.src = frame + random_below(seed, 100);
+	return rows;
+}
+
+static void mark(int *map, const char *start, size_t pitch, const struct pb_rows *rows, int step)
+{
+	for (size_t y = 0; y < rows->height; y++)
+		for (size_t x = 0; x < rows->width; x++)
+			map[start + y * pitch + x - frame] += step;
+}
+
+/* Gives each byte of the destination a number for the byte that it comes from. */
+static void trace(int *map, const struct pb_rows *rows, int sign)
+{
+	for (size_t y = 0; y < rows->height; y++)
+		for (size_t x = 0; x < rows->width; x++)
+			map[rows->dst + y * rows->dst_pitch + x - frame] +=
+				sign * (int)(1000 + rows->src + y * rows->src_pitch + x - frame);
+}
+
+static const int untouched[sizeof(frame)];
+
+Test(rows, chunks_cover_each_byte_once)
+{
+	uint64_t seed = 0;
+
+	for (int round = 0; round < 3000; round++) {
+		struct pb_rows rows = random_rows(&seed);
+		size_t chunk = 1 + random_below(&seed, 40);
+		int map[sizeof(frame)] = { 0 };
+
+		trace(map, &rows, 1);
+		for (size_t i = 0; i < pb_rows_chunks(&rows, chunk); i++) {
+			struct pb_rows part = pb_rows_chunk(&rows, chunk, i);
+
+			cr_assert(part.width && part.height && part.width * part.height <= chunk);
+			trace(map, &part, -1);
+		}
+		cr_assert(!memcmp(map, untouched, sizeof(map)), "round %d", round);
+	}
+}
+
+Test(rows, are_refused_exactly_when_they_share_a_byte)
+{
+	unsigned int refused = 0, interleaved = 0;
+	uint64_t seed = 0;
+
+	for (int round = 0; round < 10000; round++) {
+		struct pb_rows rows = random_rows(&seed), checked = rows;
+		int map[sizeof(frame)] = { 0 };
+		bool shared = false;
+
+		mark(map, rows.dst, rows.dst_pitch, &rows, 1);
+		mark(map, rows.src, rows.src_pitch, &rows, 1);
+		for (size_t i = 0; i < ARRAY_SIZE(map); i++)
+			shared |= map[i] > 1;
+
+		cr_assert_eq(pb_rows_check(&checked), shared ? -EINVAL : 0, "round %d", round);
+		refused += shared;
+		interleaved += !shared && rows.src > rows.dst &&
+			       rows.src < rows.dst + pb_rows_span(&rows, rows.dst_pitch);
+	}
+	cr_assert(refused > 100 && interleaved > 100, "%u and %u", refused, interleaved);
+}
+
+Test(rows, without_gaps_become_one)
+{
+	struct pb_rows rows = { frame, frame + 256, 16, 16, 16, 8 };
+
+	assert_ok(pb_rows_check(&rows));
+	cr_assert(rows.width == 128 && rows.height == 1);
+
+	rows = (struct pb_rows){ frame, frame + 256, 16, 17, 16, 8 };
+	assert_ok(pb_rows_check(&rows));
+	cr_assert(rows.width == 16 && rows.height == 8);
+}
