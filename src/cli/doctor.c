@@ -68,7 +68,7 @@ static void say_cuda(struct pb_text *out, const struct pb_machine *machine)
 			     machine->cuda_refusal.length ? "no GPU to use" : "not tried");
 }
 
-static void say_gpu(struct pb_text *out, const struct pb_gpu_facts *gpu, size_t index)
+static void say_gpu(struct pb_text *out, const struct pb_machine_gpu *gpu, size_t index)
 {
 	const struct pb_link_facts *link = &gpu->link;
 
@@ -180,7 +180,7 @@ static void put_pages(struct pb_json *json, const struct pb_machine *machine)
 	pb_json_end_object(json);
 }
 
-static void put_gpu(struct pb_json *json, const struct pb_gpu_facts *gpu, size_t index)
+static void put_gpu(struct pb_json *json, const struct pb_machine_gpu *gpu, size_t index)
 {
 	pb_json_object(json, NULL);
 	pb_json_uint(json, "index", index);

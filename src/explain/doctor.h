@@ -45,7 +45,7 @@ struct pb_link_facts {
 	unsigned int width, max_width;
 };
 
-struct pb_gpu_facts {
+struct pb_machine_gpu {
 	struct pb_cuda_device cuda;
 	struct pb_link_facts link;
 	int node;      /* -1 if unknown */
@@ -84,7 +84,7 @@ struct pb_machine {
 	struct pb_text cuda_refusal;
 	double cuda_seconds;	/* to start the driver; 0 if it was not started */
 	double context_seconds; /* to make a context on GPU 0; 0 if none was made */
-	struct pb_gpu_facts gpus[PB_GPUS_MAX];
+	struct pb_machine_gpu gpus[PB_GPUS_MAX];
 	size_t gpu_count;
 };
 
@@ -106,7 +106,7 @@ int pb_machine_unread(struct pb_machine *machine, int error);
 int pb_machine_read_huge_files(struct pb_machine *machine, const char *root);
 
 /* pb_gpu_read_sysfs() - Fill in what sysfs shows of the GPU at @gpu->cuda.pci. */
-void pb_gpu_read_sysfs(struct pb_gpu_facts *gpu, const char *root);
+void pb_gpu_read_sysfs(struct pb_machine_gpu *gpu, const char *root);
 
 void pb_examine_pages(const struct pb_machine *machine, struct physbuf_report *report);
 void pb_examine_gpus(const struct pb_machine *machine, struct physbuf_report *report);

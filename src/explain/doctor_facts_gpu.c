@@ -4,6 +4,7 @@
  * shows a link that the hypervisor made up, or none.
  */
 #include <dlfcn.h>
+#include <stdio.h>
 #include <stdlib.h>
 
 #include "base/error.h"
@@ -48,7 +49,7 @@ static void read_link(struct pb_link_facts *facts, const char *root,
 					    facts->device_generation);
 }
 
-void pb_gpu_read_sysfs(struct pb_gpu_facts *gpu, const char *root)
+void pb_gpu_read_sysfs(struct pb_machine_gpu *gpu, const char *root)
 {
 	struct pb_pci_device device;
 	unsigned int seen = 0;
@@ -82,7 +83,7 @@ static void ask_number(void *nvml, const char *name, void *device, unsigned int 
 		*value = answer;
 }
 
-static void ask_about(void *nvml, struct pb_gpu_facts *gpu)
+static void ask_about(void *nvml, struct pb_machine_gpu *gpu)
 {
 	struct pb_link_facts *link = &gpu->link;
 	unsigned int persistent;
@@ -105,13 +106,19 @@ static void ask_about(void *nvml, struct pb_gpu_facts *gpu)
 static void read_nvml(struct pb_machine *machine)
 {
 	void *nvml = dlopen(NVML, RTLD_LAZY | RTLD_LOCAL | RTLD_NODELETE);
-	int (*start)(void), (*stop)(void);
+	int (*start)(void), (*stop)(void), (*version)(char *, unsigned int);
 
 	if (!nvml)
 		return;
 	start = dlsym(nvml, "nvmlInit_v2");
 	stop = dlsym(nvml, "nvmlShutdown");
-	if (start && stop && !start()) {
+	version = dlsym(nvml, "nvmlSystemGetDriverVersion");
+	if (start && stop && version && !start()) {
+		char text[80]; /* the size that NVML asks for */
+
+		/* A container may hide /sys/module. */
+		if (!*machine->nvidia && !version(text, sizeof(text)))
+			snprintf(machine->nvidia, sizeof(machine->nvidia), "%.31s", text);
 		for (size_t i = 0; i < machine->gpu_count; i++)
 			ask_about(nvml, &machine->gpus[i]);
 		stop();

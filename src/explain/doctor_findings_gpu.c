@@ -5,6 +5,7 @@
 
 #include "base/size.h"
 #include "explain/doctor.h"
+#include "explain/judge.h"
 #include "system/scan.h"
 
 #define VERSION(major, minor, patch) ((uint64_t)(major) << 32 | (minor) << 16 | (patch))
@@ -99,7 +100,7 @@ static void examine_start(const struct pb_machine *machine, struct physbuf_repor
 }
 
 static struct pb_draft *add_for(struct physbuf_report *report, const char *id,
-				enum physbuf_severity severity, const struct pb_gpu_facts *gpu)
+				enum physbuf_severity severity, const struct pb_machine_gpu *gpu)
 {
 	struct pb_draft *draft = pb_report_add(report, id, severity);
 
@@ -107,10 +108,10 @@ static struct pb_draft *add_for(struct physbuf_report *report, const char *id,
 	return draft;
 }
 
-/* What copies reach, after the line code and the packets' headers. */
 static double link_rate(unsigned int generation, unsigned int width)
 {
-	return generation ? 0.2e9 * (1U << MIN(generation - 1, 8)) * width : 0;
+	/* 2.5, 5 and 8 GT/s, and from there it doubles. */
+	return pb_link_rate(generation < 3 ? 2.5 * generation : 1U << MIN(generation, 9), width);
 }
 
 static void say_link_cost(struct pb_draft *draft, double now, double possible)
@@ -121,7 +122,7 @@ static void say_link_cost(struct pb_draft *draft, double now, double possible)
 	draft->bytes_per_second = now;
 }
 
-static void examine_link(const struct pb_gpu_facts *gpu, struct physbuf_report *report)
+static void examine_link(const struct pb_machine_gpu *gpu, struct physbuf_report *report)
 {
 	const struct pb_link_facts *link = &gpu->link;
 	unsigned int generation = link->max_generation ?: link->device_generation;
@@ -152,7 +153,7 @@ static void examine_link(const struct pb_gpu_facts *gpu, struct physbuf_report *
 	}
 }
 
-static void examine_card_access(const struct pb_gpu_facts *gpu, struct physbuf_report *report)
+static void examine_card_access(const struct pb_machine_gpu *gpu, struct physbuf_report *report)
 {
 	struct pb_draft *draft;
 
@@ -173,7 +174,7 @@ static void examine_card_access(const struct pb_gpu_facts *gpu, struct physbuf_r
 	}
 }
 
-static void examine_gpu(const struct pb_machine *machine, const struct pb_gpu_facts *gpu,
+static void examine_gpu(const struct pb_machine *machine, const struct pb_machine_gpu *gpu,
 			struct physbuf_report *report)
 {
 	struct pb_draft *draft;

@@ -1,0 +1,252 @@
+#!/bin/bash
+# command.sh PHYSBUF: the command, as far as it needs neither root nor a reservation.
+set -uo pipefail
+
+top=$(realpath "$(dirname "$0")/../..")
+PATH=$(dirname "$(realpath "$1")"):$PATH
+work=$(mktemp -d)
+trap 'rm -rf "$work"' EXIT
+cd "$work" || exit
+RESULTS=${RESULTS:-$work/results}
+# shellcheck source=scripts/tally.sh
+. "$top/scripts/tally.sh"
+
+verbs=(info why doctor reserve copy bench)
+head -c 1000003 /dev/urandom >input
+
+# answers STATUS JQ-TEST COMMAND...: standard output is one JSON value, which passes the test.
+answers() {
+	local status=0
+
+	"${@:3}" >answer || status=$?
+	cat answer
+	[ "$status" = "$1" ]
+	jq -es "length == 1 and (.[0] | $2)" answer
+}
+
+on_terminal() {
+	TERM=xterm script -qec "$1" /dev/null </dev/null
+}
+
+options_of() {
+	physbuf "$1" --help | grep -oE '^  (-., )?--[a-z-]+' | grep -oE -- '--[a-z-]+' | sort
+}
+
+completions() {
+	# shellcheck source=src/cli/completion.bash
+	. "$top/src/cli/completion.bash"
+	COMP_LINE=$1 COMP_POINT=${#1} COMP_WORDBREAKS=' :=' _physbuf || true
+	printf '%s\n' "${COMPREPLY[@]}" | sort
+}
+
+help_and_version() {
+	prints 0 '^physbuf [0-9]+\.[0-9]+\.[0-9]+$' physbuf --version
+	answers 0 '.version' physbuf --version --json
+	prints 2 '^Usage' physbuf
+	for verb in "${verbs[@]}"; do
+		prints 0 "^  $verb " physbuf --help
+		prints 0 '^Examples:' physbuf "$verb" --help
+		prints 0 "^Usage: physbuf $verb" physbuf help "$verb"
+		[ "$(physbuf "$verb" -h | wc -L)" -le 80 ]
+	done
+}
+
+options_agree_everywhere() {
+	for verb in "${verbs[@]}"; do
+		diff <(options_of "$verb") <(completions "physbuf $verb --")
+		for option in $(options_of "$verb"); do
+			grep -qF -- "*$option*" "$top/man/physbuf.1.scd"
+			[ "$option" = --help ] ||
+				prints 2 'option --zzzzzz' physbuf "$verb" "$option" --json --zzzzzz
+		done
+	done
+}
+
+completion() {
+	[ "$(completions 'physbuf do')" = doctor ]
+	[ "$(completions 'physbuf --json info res')" = reserved ]
+	[ "$(completions 'physbuf info file:inp')" = input ]
+	[ "$(completions 'physbuf copy reserved inp')" = input ]
+	[ "$(completions 'physbuf bench --size ')" = '' ]
+}
+
+wrong_usage() {
+	prints 2 'did you mean "doctor"' physbuf docter
+	prints 2 'did you mean "info"' physbuf ifno
+	prints 2 'did you mean "reserve"' physbuf reserved
+	prints 2 'the verbs are' physbuf frobnicate
+	prints 2 'did you mean --write' physbuf bench --wirte
+	prints 2 'needs a value' physbuf copy a b --size
+	prints 2 'given twice' physbuf copy a b --size 1 --size=2
+	prints 2 'takes no value' physbuf bench --write=no
+	prints 2 'one operand too many' physbuf doctor x
+	prints 2 'both needed' physbuf copy a
+	prints 2 'octal' physbuf info 010M
+	prints 2 'is 0' physbuf bench --size 0
+}
+
+errors_are_json() {
+	for verb in "${verbs[@]}" nonsense; do
+		answers 2 '.error.code == "usage"' physbuf --json "$verb" --nonsense
+	done
+	answers 1 '.error | .code == "ENOENT" and (.message | contains("a\"\nb"))' \
+		physbuf info $'file:./a"\nb' --json
+}
+
+names_stay_text() {
+	local name=$'evil\e[2J\xff'
+
+	cp input "$name"
+	physbuf info "file:$name" >output
+	physbuf copy "$name.missing" x 2>>output || true
+	[ "$(grep -c 'evil\\x1b\[2J\\xff' output)" = 2 ]
+	[ "$(grep -c $'\e' output)" = 0 ]
+	answers 0 '.spec | contains("evil\u001b")' physbuf info "file:$name" --json
+}
+
+colour_is_for_terminals() {
+	unset NO_COLOR
+	[[ $(on_terminal 'physbuf doctor --no-gpu') = *$'\e['* ]]
+	[[ $(NO_COLOR=1 on_terminal 'physbuf doctor --no-gpu') != *$'\e'* ]]
+	[[ $(on_terminal 'TERM=dumb physbuf doctor --no-gpu') != *$'\e'* ]]
+	[[ $(on_terminal 'physbuf doctor --no-gpu --json') != *$'\e'* ]]
+	[[ $(TERM=xterm physbuf doctor --no-gpu) != *$'\e'* ]]
+}
+
+progress_is_for_terminals() {
+	prints 0 '% .* of 976.5 KiB at' on_terminal 'physbuf copy input anon:1000003'
+	prints 0 'host to buffer: memcpy' on_terminal 'physbuf bench --no-gpu 4K'
+	prints 2 'garble' on_terminal 'physbuf copy anon:1K -'
+	[ -z "$(physbuf copy input anon:1000003 2>&1)" ]
+}
+
+lost_output_is_an_error() {
+	prints 1 'No space' bash -c 'physbuf --help >/dev/full'
+	prints 1 'No space' bash -c 'physbuf copy file:input - >/dev/full'
+	prints 1 'cannot write' bash -c 'physbuf info 1M >&-'
+	prints 1 'safely written' bash -c 'ulimit -f 100; physbuf copy file:input limited'
+}
+
+info() {
+	answers 0 '.source == "anon" and .size == 5000 and .held_size > 5000 and
+		.cache == "write-back" and .cuda == "untried" and
+		(.extents_refusal or ([.extents[].size] | add) == 5000)' physbuf info anon:5000 --json
+	prints 0 'read-only' physbuf info file:input,readonly
+	prints 1 'no PCI device' physbuf info 1M --device ffff:ff:1f.7
+}
+
+copy_round_trips() {
+	head -c $((70 << 20)) /dev/urandom >large
+	for file in input large; do
+		truncate -r "$file" buffer
+		physbuf copy "$file" file:buffer
+		physbuf copy file:buffer out
+		cmp "$file" out
+		physbuf copy file:buffer - | physbuf copy - ./reserved
+		cmp "$file" reserved
+		truncate -s 0 buffer && truncate -r "$file" buffer
+		physbuf copy "file:$file" file:buffer
+		cmp "$file" buffer
+	done
+	physbuf copy file:input out
+	cmp input out
+	physbuf copy --json --size 10 file:input,offset=5 - 2>answer | cmp - <(tail -c +6 input | head -c 10)
+	jq -e '.size == 10' answer
+	physbuf copy /proc/version out
+	cmp /proc/version out
+}
+
+copy_refuses_what_does_not_fit() {
+	head -c 1000002 /dev/zero | tee buffer >before
+	prints 1 'do not fit.*nothing was written' physbuf copy input file:buffer
+	prints 1 'do not fit' physbuf copy - file:buffer <input
+	prints 1 'do not fit' physbuf copy file:input file:buffer
+	cmp before buffer
+	prints 1 'more follows' physbuf copy - file:buffer < <(cat input)
+	physbuf copy --size 1000002 input file:buffer
+	{ read -rN 1 && physbuf copy - file:buffer; } < <(printf x && cat before)
+	cmp before buffer
+}
+
+copy_refuses_short_input() {
+	cp input buffer
+	printf abc >short
+	prints 1 'has 3 bytes where 1000003 are needed' physbuf copy short file:buffer
+	prints 1 'ended after 0 of' physbuf copy /dev/null file:buffer
+	prints 1 'has 3 bytes' physbuf copy --size 4 short buffer
+	cmp input buffer
+	prints 1 'ended after 2 of 1000003' physbuf copy - file:buffer < <(printf xy)
+	physbuf copy --short short file:buffer
+	printf z | physbuf copy --short - file:buffer
+	cmp buffer <(printf zbc && tail -c +4 input)
+}
+
+copy_loses_nothing() {
+	cp input kept
+	ln -f kept link
+	prints 1 overlap physbuf copy file:kept link
+	prints 1 overlap physbuf copy kept kept
+	prints 1 overlap physbuf copy file:kept,size=8K file:link,offset=4K,size=8K
+	prints 1 'No such file' physbuf copy missing kept
+	prints 1 folder physbuf copy . kept
+	prints 1 readonly physbuf copy input file:kept,readonly
+	cmp input kept
+	physbuf copy file:kept,size=4K file:link,offset=4K,size=4K
+	cmp -n 4096 -i 0:4096 input kept
+}
+
+bench() {
+	answers 0 '.written and .open_seconds >= 0 and
+		[.copies[] | select(.from == "buffer").size] == [4096, 16384, 65536, 102400] and
+		all(.copies[]; .bytes_per_second > 0 and .plain.bytes_per_second > 0) and
+		any(.copies[]; .to == "buffer")' physbuf bench --no-gpu --json 100K
+	physbuf bench --no-gpu --size 8K >output
+	grep -E '8 KiB +memcpy +1 .*B/s .*x +[#|]' output
+	grep 'each byte once' output
+	grep 'ms to open' output
+	prints 1 'has only' physbuf bench 4K --size 8K
+}
+
+bench_only_reads_what_is_not_its_own() {
+	cp input buffer
+	answers 0 'all(.copies[]; .from == "buffer")' physbuf bench --no-gpu --json file:buffer
+	cmp input buffer
+	prints 2 contradict physbuf bench --write file:buffer,readonly
+	physbuf bench --no-gpu --write --size 1000003 file:buffer
+	[ -z "$(tr -d Z <buffer | head -c 1)" ]
+}
+
+# A name that the manual lacks cannot be relied on, and one that it has cannot change.
+json_fields_are_in_the_manual() {
+	{
+		physbuf info 1M --json
+		physbuf copy input anon:1000003 --json
+		physbuf bench 4K --json
+		physbuf doctor --json || true
+		physbuf info --json || true
+	} | jq -r '.. | objects | keys[]' | sort -u >keys
+	while read -r key; do
+		grep -qF "*$key*" "$top/man/physbuf.1.scd"
+	done <keys
+}
+
+doctor_ids_are_in_the_manual() {
+	local id='"[a-z0-9]+(-[a-z0-9]+)+"'
+
+	cat "$top"/src/explain/doctor_findings*.c | grep -oE "$id" | tr -d '"' | sort -u >ids
+	while read -r name; do
+		grep -qE "finds\(\"[^\"]*$name" "$top/tests/unit/doctor.c"
+	done <ids
+	grep -oE "$id" "$top/src/source/bootline.c" | tr -d '"' >>ids
+	diff <(sort -u ids) <(grep -oE '^\*[a-z0-9]+(-[a-z0-9]+)+\*' "$top/man/physbuf-doctor.7.scd" |
+		tr -d '*' | grep -v ^physbuf- | sort)
+}
+
+for case in help_and_version options_agree_everywhere completion wrong_usage errors_are_json \
+	names_stay_text colour_is_for_terminals progress_is_for_terminals lost_output_is_an_error \
+	info copy_round_trips copy_refuses_what_does_not_fit copy_refuses_short_input \
+	copy_loses_nothing bench bench_only_reads_what_is_not_its_own \
+	json_fields_are_in_the_manual doctor_ids_are_in_the_manual; do
+	check "command: $case" "$case"
+done
+summary
