@@ -132,9 +132,7 @@ whether the driver has memory behind all of it.
 
 # UNTESTED ON HARDWARE
 
-u-dma-buf, and UIO maps of kernel pages, are checked only against stand-ins for
-sysfs. Device DAX, PCI resources, physical UIO maps and dma-buf are checked on a
-real kernel with emulated devices.
+See the section of this name in *physbuf*(7).
 
 # SEE ALSO
 

@@ -110,8 +110,7 @@ mount -t hugetlbfs -o pagesize=2M,mode=1777 none /dev/hugepages
 
 # UNTESTED ON HARDWARE
 
-Placement is tested on two emulated NUMA nodes. hugetlb pages are tested in an
-emulated x86-64 machine only, and version 1 cgroups against a made-up tree.
+See the section of this name in *physbuf*(7).
 
 # SEE ALSO
 

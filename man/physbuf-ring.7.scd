@@ -147,9 +147,7 @@ stays until the name is next used.
 
 # UNTESTED ON HARDWARE
 
-Overruns are tested with a process that writes a virtual machine's memory from
-outside, not with a PCIe card. Sync is tested against a stand-in that records the
-ranges, not on a board whose DMA is not coherent.
+See the section of this name in *physbuf*(7).
 
 # SEE ALSO
 

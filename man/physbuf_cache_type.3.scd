@@ -67,10 +67,7 @@ None. Both answer from the handle alone, so they work in a forked child.
 
 # UNTESTED ON HARDWARE
 
-The types of _/dev/mem_, PCI and UIO mappings are checked against a real kernel
-under emulation, where every type runs at one speed. Those of u-dma-buf, and of
-arm64 kernels that let _/dev/mem_ map their own RAM, are checked against
-stand-ins for _/proc_ and _/sys_.
+See the section of this name in *physbuf*(7).
 
 # EXAMPLES
 

@@ -36,6 +36,10 @@ A card drops the address bits that it lacks, and writes to other memory without
 an error. Linux cannot tell how many it has. Open the buffer with *dma_bits=*,
 and an extent that does not fit is refused.
 
+An offset that ACPI declares with *\_DMA* is not visible to a process, and is not
+applied. Nor is memory encryption (SME, SEV, TDX) accounted for: on such
+machines, use VFIO or a driver's buffer.
+
 ## Pinning
 
 Reserved and DAX memory never moves. Other pages do, even locked ones, so the
@@ -100,12 +104,7 @@ process dies, and goes on writing to the addresses that it was given.
 
 # UNTESTED ON HARDWARE
 
-DMA is tested with an emulated card and an emulated Intel IOMMU. _dma-ranges_,
-VFIO's no-IOMMU mode and Xen are tested only against made-up _/sys_ trees.
-
-An offset that ACPI declares with *\_DMA* is not visible to a process, and is not
-applied. Nor is memory encryption (SME, SEV, TDX) accounted for: on such
-machines, use VFIO or a driver's buffer.
+See the section of this name in *physbuf*(7).
 
 # EXAMPLES
 

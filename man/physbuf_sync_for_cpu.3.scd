@@ -67,8 +67,7 @@ refused.
 
 # UNTESTED ON HARDWARE
 
-The arm64 instructions run under emulation, which has no cache to go stale.
-The writes to u-dma-buf are checked against a stand-in for its sysfs folder.
+See the section of this name in *physbuf*(7).
 
 # EXAMPLES
 

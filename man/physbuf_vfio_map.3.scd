@@ -72,7 +72,7 @@ Until then, do not unmap the range or take the group out of the container.
 
 # UNTESTED ON HARDWARE
 
-It is tested with an emulated card behind an emulated Intel IOMMU.
+See the section of this name in *physbuf*(7).
 
 # EXAMPLES
 
