@@ -59,9 +59,9 @@ None.
 #include <physbuf.h>
 
 /* Leave most of the cores to the signal processing. */
-int set_up(struct physbuf *buf)
+int set_up(struct physbuf *buf, unsigned int cores)
 {
-	physbuf_set_thread_limit(4);
+	physbuf_set_thread_limit(1 + cores / 4);
 	return physbuf_prepare(buf, 0);
 }
 ```
