@@ -178,9 +178,7 @@ kernel small, so that it leaves room.
 
 # UNTESTED ON HARDWARE
 
-A real card at either end. PCIe writes into GPU memory are tested with the CPU
-as the card, through the GPU's BAR, on Hopper GPUs. Other GPUs and arm64 hosts
-are untested.
+See the section of this name in *physbuf*(7).
 
 # SEE ALSO
 

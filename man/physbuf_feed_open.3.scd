@@ -136,8 +136,7 @@ _examples/pipeline.cu_ in the source is a whole program, with a copy out.
 
 # UNTESTED ON HARDWARE
 
-A ring that a real card writes, a ring in _/dev/mem_ or device-DAX memory, and a
-machine with several GPUs.
+See the section of this name in *physbuf*(7).
 
 # VERSIONS
 
