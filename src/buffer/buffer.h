@@ -37,7 +37,7 @@ struct physbuf {
 };
 
 /* pb_buffer_adopt() - Make a handle for @mem, which it takes over even if it fails. */
-int pb_buffer_adopt(struct physbuf **buf, struct pb_memory *mem, const struct pb_spec *spec);
+int pb_buffer_adopt(struct physbuf **out, struct pb_memory *mem, const struct pb_spec *spec);
 
 /* pb_buffer_check() - Refuse a handle that is NULL, or that a forked child inherited. */
 int pb_buffer_check(const struct physbuf *buf);

@@ -17,37 +17,47 @@ static size_t width_at(const char *address, size_t size)
 	return width;
 }
 
-#define LOAD(type, dst, src) memcpy(dst, &(type){ *(const volatile type *)(src) }, sizeof(type))
-#define STORE(type, dst, src) \
-	(*(volatile type *)(dst) = *(type *)memcpy(&(type){ 0 }, src, sizeof(type)))
+/* A value of any width, whose bytes start at the union's own address. */
+union word {
+	uint8_t u8;
+	uint16_t u16;
+	uint32_t u32;
+	uint64_t u64;
+};
 
 void pb_load_words(char *dst, const char *src, size_t size)
 {
 	for (size_t width; size; dst += width, src += width, size -= width) {
+		union word word;
+
 		width = width_at(src, size);
 		if (width == 8)
-			LOAD(uint64_t, dst, src);
+			word.u64 = *(const volatile uint64_t *)src;
 		else if (width == 4)
-			LOAD(uint32_t, dst, src);
+			word.u32 = *(const volatile uint32_t *)src;
 		else if (width == 2)
-			LOAD(uint16_t, dst, src);
+			word.u16 = *(const volatile uint16_t *)src;
 		else
-			LOAD(uint8_t, dst, src);
+			word.u8 = *(const volatile uint8_t *)src;
+		memcpy(dst, &word, width);
 	}
 }
 
 void pb_store_words(char *dst, const char *src, size_t size)
 {
 	for (size_t width; size; dst += width, src += width, size -= width) {
+		union word word = { .u64 = 0 };
+
 		width = width_at(dst, size);
+		memcpy(&word, src, width);
 		if (width == 8)
-			STORE(uint64_t, dst, src);
+			*(volatile uint64_t *)dst = word.u64;
 		else if (width == 4)
-			STORE(uint32_t, dst, src);
+			*(volatile uint32_t *)dst = word.u32;
 		else if (width == 2)
-			STORE(uint16_t, dst, src);
+			*(volatile uint16_t *)dst = word.u16;
 		else
-			STORE(uint8_t, dst, src);
+			*(volatile uint8_t *)dst = word.u8;
 	}
 }
 

@@ -20,7 +20,7 @@ struct pb_tray;
 int pb_trays_setup(const struct pb_cuda_scope *scope);
 
 /* pb_tray_take() - An empty tray. Waits if the GPU has yet to pass all of them. */
-int pb_tray_take(struct pb_tray **tray, int gpu);
+int pb_tray_take(struct pb_tray **out, int gpu);
 
 /* These add a piece, or return false if the tray is full. @streaming is as for pb_move(). */
 bool pb_tray_add(struct pb_tray *tray, uintptr_t dst, uintptr_t src, size_t size);

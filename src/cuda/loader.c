@@ -13,6 +13,8 @@ static bool needs(const struct link_map *object, const char *name)
 	for (entry = object->l_ld; entry && entry->d_tag != DT_NULL; entry++)
 		if (entry->d_tag == DT_STRTAB)
 			strings = entry->d_un.d_ptr;
+	if (!strings)
+		return false;
 	if (strings < object->l_addr) /* a read-only dynamic section is not relocated */
 		strings += object->l_addr;
 

@@ -3,10 +3,12 @@
 
 #include "base/util.h"
 
+/* NOLINTBEGIN(bugprone-macro-parentheses): an asm template takes none */
 #define EACH_LINE(instruction, start, size, line)                    \
 	for (uintptr_t at = pb_round_down((uintptr_t)(start), line); \
 	     at < (uintptr_t)(start) + (size); at += (line))         \
 	__asm__ volatile(instruction : : "r"(at) : "memory")
+/* NOLINTEND(bugprone-macro-parentheses) */
 
 #if defined(__aarch64__)
 
