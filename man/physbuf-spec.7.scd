@@ -58,7 +58,8 @@ They come in any order, each at most once. *physbuf_open_fd*(3) takes those of
 *gpu=*_NUMBER_
 	The CUDA device, from 0 to 63, that holds a *gpu:* buffer, or with which
 	a host buffer is registered at open. The default is the thread's current
-	device, else the first one that is in use, else 0.
+	device, else the first one that is in use, else 0. For a
+	host buffer that is not registered at open, it has no effect.
 
 ## For host memory
 
@@ -120,11 +121,11 @@ They come in any order, each at most once. *physbuf_open_fd*(3) takes those of
 ## For physical ranges
 
 *nonexclusive*
-	With *reserved*, *dax:* and *file:*: share the range with other openers
-	that say the same. Otherwise the second gets *-EBUSY*.
+	Share a range of *reserved*, *dax:* or *file:* with other openers that
+	say the same. Otherwise the second gets *-EBUSY*.
 
 *force*
-	With *reserved* and _/dev/mem_: skip the safety check where it cannot
+	Skip the safety check of *reserved* and _/dev/mem_ where it cannot
 	decide. It never opens a range that is known to be System RAM.
 
 # NUMBERS

@@ -87,8 +87,8 @@ For a card that does not stop, make the buffer a ring with
 *physbuf_ring_create*(3), and call *physbuf_ring_publish*(3) as the card moves
 on. Each consumer, in this process or another, has a reader from
 *physbuf_reader_open*(3). It acquires a block, uses it and releases it, and the
-release says whether the card overwrote it meanwhile. No loss passes unnoticed;
-see *physbuf-ring*(7), and the second function under *EXAMPLES*.
+release says whether the card overwrote it meanwhile. The ring makes the sync calls itself.
+No loss passes unnoticed; see *physbuf-ring*(7), and the second function under *EXAMPLES*.
 
 *physbuf_feed_open*(3) brings a reader's blocks to a GPU ahead of the kernels.
 For blocks that come back in any order there is *physbuf_pool_create*(3), and

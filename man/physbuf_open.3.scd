@@ -72,8 +72,8 @@ parent's as it was. Buffers may be left open at exit.
 
 *-EINVAL*
 	_buf_ is NULL; or the spec is empty, malformed or too long, has an
-	option that does not apply, asks for a page size that this machine
-	lacks, or leaves out a size that cannot be found.
+	option that does not apply, asks for a page size or a NUMA node that
+	this machine lacks, or leaves out a size that cannot be found.
 
 *-ENOMEM*
 	Too few pages are free, in the pool, on the node, under a cgroup's limit
@@ -101,8 +101,8 @@ parent's as it was. Buffers may be left open at exit.
 	The named buffer exists, and is not what the spec asks for.
 
 *-ENODEV*
-	There is no such GPU, PCI device or NUMA node, no NVIDIA driver, or no
-	_/dev/mem_; or the file cannot be mapped.
+	There is no such GPU or PCI device, no NVIDIA driver, or no _/dev/mem_;
+	or the file cannot be mapped.
 
 *-EOPNOTSUPP*
 	A demand such as *cache=* or *cuda=on* cannot be met, or the library was

@@ -8,6 +8,13 @@ physbuf_physical_extent, physbuf_bus_extent - find the addresses of a buffer
 
 *#include <physbuf.h>*
 
+```
+struct physbuf_extent {
+	uint64_t address;
+	uint64_t size;
+};
+```
+
 *int physbuf_physical_extent(struct physbuf \**_buf_*, size_t* _offset_*, struct physbuf_extent \**_extent_*);*
 
 *int physbuf_bus_extent(struct physbuf \**_buf_*, const char \**_device_*, size_t* _offset_*, struct physbuf_extent \**_extent_*);*

@@ -8,6 +8,16 @@ physbuf_reader_open, physbuf_reader_acquire, physbuf_reader_release, physbuf_rea
 
 *#include <physbuf_ring.h>*
 
+```
+struct physbuf_span {
+	void *data;
+	size_t size;
+	size_t offset;
+	uint64_t position;
+	uint64_t skipped;
+};
+```
+
 *int physbuf_reader_open(struct physbuf_reader \*\**_reader_*, struct physbuf_ring \**_ring_*, size_t* _block_size_*, enum physbuf_reader_mode* _mode_*);*
 
 *int physbuf_reader_acquire(struct physbuf_reader \**_reader_*, struct physbuf_span \**_span_*, int* _timeout_ms_*);*
@@ -25,7 +35,13 @@ physbuf_reader_open, physbuf_reader_acquire, physbuf_reader_release, physbuf_rea
 *physbuf_reader_open*() starts to read _ring_ in blocks of _block_size_ bytes, which
 each reader chooses for itself. Blocks start at multiples of it in the stream. The
 first is the next one to start, so a reader that must see everything opens before
-anything is published. _mode_ is one of:
+anything is published.
+
+A size that divides the buffer's always works. Any other needs memory that can be
+mapped twice, which *anon:* is not; see *physbuf-ring*(7). A bare size is such memory
+only on a machine with a hugetlb pool, so do not count on it.
+
+_mode_ is one of:
 
 *PHYSBUF_READER_HOLDS*
 	Claims wait for this reader. A card that does not claim overruns it all the

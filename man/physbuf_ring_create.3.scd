@@ -31,7 +31,9 @@ say how far the writer can have got; *physbuf-ring*(7) explains the choice.
 *PHYSBUF_WRITER_WATCHED_CARD*
 	A device writes up to _lead_ bytes past its live position.
 
-With a _name_, other processes of the same user can read the ring. A name has up
+With a _name_, other processes of the same user can read the ring. That names only
+the bookkeeping, so _buf_ must be memory that they can open too, such as one with
+*name=*. The two names may be the same. Without one, pass NULL. A name has up
 to 64 letters, digits, dots, underscores and hyphens, and starts with no dot or
 hyphen. If the last ring of that name has no writer any more, it is replaced.
 
