@@ -3,7 +3,43 @@ if not scdoc.found()
   subdir_done()
 endif
 
-pages = run_command('sh', '-c', 'ls *.scd | sed s/.scd$//', check: true).stdout().split()
+pages = [
+  'physbuf.1',
+  'physbuf_cache_type.3',
+  'physbuf_copy.3',
+  'physbuf_copy_2d.3',
+  'physbuf_copy_batch_async.3',
+  'physbuf_data.3',
+  'physbuf_error.3',
+  'physbuf_explain.3',
+  'physbuf_feed_open.3',
+  'physbuf_file_open.3',
+  'physbuf_gpu_pointer.3',
+  'physbuf_list.3',
+  'physbuf_mailbox_create.3',
+  'physbuf_open.3',
+  'physbuf_physical_extent.3',
+  'physbuf_pool_create.3',
+  'physbuf_prepare.3',
+  'physbuf_reader_open.3',
+  'physbuf_ring_create.3',
+  'physbuf_ring_publish.3',
+  'physbuf_set_thread_limit.3',
+  'physbuf_sync_for_cpu.3',
+  'physbuf_vfio_map.3',
+  'physbuf_wrap.3',
+  'physbuf.7',
+  'physbuf-cuda.7',
+  'physbuf-doctor.7',
+  'physbuf-files.7',
+  'physbuf-findings.7',
+  'physbuf-hugepages.7',
+  'physbuf-mailbox.7',
+  'physbuf-reserved.7',
+  'physbuf-ring.7',
+  'physbuf-spec.7',
+  'physbuf-uncached.7',
+]
 
 foreach page : pages
   section = page.split('.')[-1]

@@ -272,10 +272,16 @@ arm64
 	instead. Kernels that let _/dev/mem_ map their own RAM are tested only
 	against stand-ins. No speed is measured, and no GPU is used.
 
+MPI
+	_examples/mpi.c_ has not handed GPU memory to a CUDA-aware MPI, nor run
+	across a network.
+
 Findings
-	Those about drivers' cache types, links, NUMA nodes beside a GPU, two
-	GPUs and a missing gather kernel are checked against invented facts. The
-	estimates for uncached RAM and for the wrong node are not measurements.
+	Those about drivers and their cache types, links, what a GPU lacks, NUMA
+	nodes beside a GPU, copies between or within GPUs and a missing gather
+	kernel are checked against invented facts. The ranges of driver versions
+	come from reading NVIDIA's open kernel modules. The estimates for
+	uncached RAM and for the wrong node are rules of thumb.
 
 # EXAMPLES
 
