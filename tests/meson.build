@@ -17,7 +17,7 @@ if have_gpu_tests
 endif
 
 if criterion.found()
-  foreach part : ['unit', 'race', 'guest', 'cli', 'fault', 'fuzz', 'bench'] + (have_gpu_tests ? ['gpu'] : [])
+  foreach part : ['unit', 'race', 'guest', 'cli', 'python', 'fault', 'fuzz', 'bench'] + (have_gpu_tests ? ['gpu'] : [])
     if fs.exists(part / 'meson.build')
       subdir(part)
     endif
