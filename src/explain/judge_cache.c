@@ -65,7 +65,8 @@ static void say_cost(struct pb_draft *draft, const struct pb_trial *trial)
 	} else {
 		pb_say_rate(draft, trial, estimate(trial));
 	}
-	pb_say(&draft->cost, "; cached memory typically gives 10 GB/s or more");
+	if (!draft->measured)
+		pb_say(&draft->cost, "; cached memory typically gives 10 GB/s or more");
 }
 
 static void say_overlaps(struct pb_text *text, const struct pb_cache_info *cache)

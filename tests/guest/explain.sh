@@ -51,7 +51,7 @@ overlap_names_the_holder() {
 	says 'though write-back was asked for'
 	lacks 'uncached-o-sync|probably'
 
-	release "$(advised uncached-overlap 'process [0-9]+' | cut -d ' ' -f 2)"
+	end "$(advised uncached-overlap 'process [0-9]+' | cut -d ' ' -f 2)"
 	reports 1 physbuf why --pid "$second"
 	advised uncached-overlap '^map it again'
 	release

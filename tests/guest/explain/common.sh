@@ -6,17 +6,19 @@ hold() {
 	"$BUILD/tests/guest/explain/mapper" "$@" | tee -a /tmp/holders
 }
 
-# release [PID]: ends that program, or all of them, and waits for the mappings to go.
+# end PID: ends a program, and waits until it has no mappings: a zombie has undone them all.
+end() {
+	kill "$1" 2>/dev/null || true
+	while grep -qs '^State:\s[^Z]' "/proc/$1/status"; do sleep 0.1; done
+}
+
+# release: ends every program that was started.
 release() {
 	local pid
 
 	touch /tmp/holders
-	for pid in ${1:-$(</tmp/holders)}; do
-		kill "$pid" 2>/dev/null || true
-		while grep -qs . "/proc/$pid/maps"; do sleep 0.1; done
-	done
-	sleep 0.2 # the list empties before the kernel has undone the mappings
-	[ $# != 0 ] || rm /tmp/holders
+	while read -r pid; do end "$pid"; done </tmp/holders
+	rm /tmp/holders
 }
 
 # reports STATUS COMMAND...
