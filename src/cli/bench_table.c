@@ -9,7 +9,8 @@
 static void say_bar(struct pb_text *out, const struct pb_timing *timing, double full)
 {
 	int length = MAX((int)(timing->rate / full * BAR_COLUMNS), 1);
-	int mark = timing->plain_rate ? MAX((int)(timing->plain_rate / full * BAR_COLUMNS), 1) : -1;
+	int mark = timing->plain_rate > 0 ? MAX((int)(timing->plain_rate / full * BAR_COLUMNS), 1) :
+					    -1;
 
 	for (int i = 0; i < length || i <= mark; i++)
 		pb_say(out, "%c", i == mark ? '|' : i < length ? '#' : ' ');
@@ -19,11 +20,11 @@ static void say_bar(struct pb_text *out, const struct pb_timing *timing, double 
 /* Returns whether the plain call was cut short. */
 static bool say_timing(struct pb_text *out, const struct pb_timing *timing, double full)
 {
-	bool cut = timing->plain_rate && timing->plain_size < timing->size;
+	bool cut = timing->plain_rate > 0 && timing->plain_size < timing->size;
 
 	pb_say(out, "  %9s  %-9s %3u %10s ", PB_SIZE(timing->size), timing->route, timing->threads,
 	       PB_RATE(timing->rate));
-	if (timing->plain_rate)
+	if (timing->plain_rate > 0)
 		pb_say(out, "%10s%c %5.1fx ", PB_RATE(timing->plain_rate), cut ? '*' : ' ',
 		       timing->rate / timing->plain_rate);
 	else
@@ -58,9 +59,9 @@ static void say_set_up(const struct pb_bench *bench, struct pb_text *out)
 		     physbuf_source(buf), pb_cache_name(physbuf_cache_type(buf)),
 		     PB_SIZE(physbuf_page_size(buf)));
 	pb_cli_field(out, "set-up", "%.1f ms to open", bench->open_seconds * 1e3);
-	if (bench->cuda_seconds)
+	if (bench->cuda_seconds > 0)
 		pb_cli_field(out, "", "%.1f ms to start CUDA", bench->cuda_seconds * 1e3);
-	if (bench->prepare_seconds)
+	if (bench->prepare_seconds > 0)
 		pb_cli_field(out, "", "%.1f ms to prepare for the GPU (%s)",
 			     bench->prepare_seconds * 1e3,
 			     pb_cuda_state_name(physbuf_cuda_state(buf)));
@@ -82,7 +83,7 @@ void pb_bench_say(const struct pb_bench *bench, struct pb_text *out)
 	       "\"host\" is ordinary memory. %s\n",
 	       bench->write ? "Every page was written before it was timed." :
 			      "The buffer was only read; --write also writes to it.");
-	if (bench->cuda_seconds)
+	if (bench->cuda_seconds > 0)
 		pb_say(out, "cudaMemcpy was timed before the buffer was registered.\n");
 	if (cut)
 		pb_say(out, "* Timed on a part of that size, as all of it would take too long.\n");
@@ -98,7 +99,7 @@ static void put_timing(struct pb_json *json, const struct pb_sweep *sweep,
 	pb_json_string(json, "route", timing->route);
 	pb_json_uint(json, "threads", timing->threads);
 	pb_json_uint(json, "bytes_per_second", (uint64_t)timing->rate);
-	if (timing->plain_rate) {
+	if (timing->plain_rate > 0) {
 		pb_json_object(json, "plain");
 		pb_json_string(json, "call", sweep->plain);
 		pb_json_uint(json, "size", timing->plain_size);

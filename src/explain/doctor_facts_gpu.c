@@ -5,12 +5,11 @@
  */
 #include <dlfcn.h>
 #include <stdio.h>
-#include <stdlib.h>
 
 #include "base/error.h"
 #include "explain/doctor.h"
+#include "explain/facts.h"
 #include "system/bar.h"
-#include "system/pci.h"
 
 #define NVML "libnvidia-ml.so.1"
 #define PCI_BARS 6
@@ -29,42 +28,25 @@ static unsigned int generation_of(double gigatransfers)
 	return generation;
 }
 
-static void read_link(struct pb_link_facts *facts, const char *root,
-		      const struct pb_pci_device *device)
-{
-	struct pb_pci_link link;
-	char slot[32];
-
-	pb_pci_read_link(&link, root, device);
-	*facts = (struct pb_link_facts){
-		.generation = generation_of(link.speed),
-		.device_generation = generation_of(link.max_speed),
-		.width = link.width,
-		.max_width = link.max_width,
-	};
-	/* The folder above a device's is the port that it is plugged into. */
-	if (!pb_read_line(slot, sizeof(slot), root, "/sys/bus/pci/devices/%s/../max_link_speed",
-			  device->name))
-		facts->max_generation = MIN(generation_of((double)strtoul(slot, NULL, 10)),
-					    facts->device_generation);
-}
-
 void pb_gpu_read_sysfs(struct pb_machine_gpu *gpu, const char *root)
 {
-	struct pb_pci_device device;
-	unsigned int seen = 0;
+	struct pb_gpu_facts seen = { .device = gpu->cuda };
+	unsigned int windows = 0;
 	struct pb_bar bar;
 
-	gpu->node = -1;
-	if (pb_pci_read(&device, root, gpu->cuda.pci))
-		return;
-	gpu->node = device.node;
-	read_link(&gpu->link, root, &device);
+	gpu->node = pb_gpu_facts_read(&seen, root);
+	gpu->link = (struct pb_link_facts){
+		.generation = generation_of(seen.link.speed),
+		.max_generation = generation_of(MIN(seen.slot.max_speed, seen.link.max_speed)),
+		.device_generation = generation_of(seen.link.max_speed),
+		.width = seen.link.width,
+		.max_width = seen.link.max_width,
+	};
 
 	/* NVIDIA's BAR1 is the second window. It is register 2 where the first has 64 bits. */
 	for (unsigned int i = 0; i < PCI_BARS && !gpu->bar1; i++)
-		if (!pb_bar_read(&bar, root, device.name, i) && bar.memory && bar.range.size &&
-		    seen++)
+		if (!pb_bar_read(&bar, root, gpu->cuda.pci, i) && bar.memory && bar.range.size &&
+		    windows++)
 			gpu->bar1 = bar.range.size;
 }
 

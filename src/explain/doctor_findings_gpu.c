@@ -116,7 +116,7 @@ static double link_rate(unsigned int generation, unsigned int width)
 
 static void say_link_cost(struct pb_draft *draft, double now, double possible)
 {
-	if (!now)
+	if (now <= 0)
 		return;
 	pb_say(&draft->cost, "%s in place of %s", PB_RATE(now), PB_RATE(possible));
 	draft->bytes_per_second = now;

@@ -90,10 +90,10 @@ missing_node() {
 }
 
 leftover_files() {
-	local file=$'/mnt/huge pages/it\'s; $(touch pwned)\n\e[2J'
+	local file=$'/mnt/huge/it\'s; $(touch pwned)\n\e[2J'
 
-	mkdir '/mnt/huge pages'
-	mount -t hugetlbfs none '/mnt/huge pages'
+	mkdir /mnt/huge
+	mount -t hugetlbfs none /mnt/huge
 	echo 8 >$pool
 	fallocate -l 12M "$file"
 	physbuf info huge:4M,name=adc2
@@ -108,7 +108,7 @@ leftover_files() {
 }
 
 exhausted_pool() {
-	fallocate -l 16M '/mnt/huge pages/all'
+	fallocate -l 16M /mnt/huge/all
 	cured huge-pool-exhausted
 	physbuf info huge:2M
 }

@@ -2,6 +2,8 @@
 /* Each test starts from a healthy machine, and spoils one thing. */
 #include "explain/doctor.h"
 
+#include <sys/sysmacros.h>
+
 #include "support/check.h"
 #include "support/scratch_tree.h"
 
@@ -266,6 +268,22 @@ Test(doctor, files_that_no_process_uses)
 	finds("");
 	put_pages("/huge pages/physbuf.0.buffer.adc");
 	cr_expect_eq(finds("huge-named-idle")->severity, PHYSBUF_SEVERITY_NOTE);
+}
+
+Test(doctor, a_mapped_file_is_in_use_without_a_descriptor)
+{
+	char line[256];
+
+	put_pages("/huge pages/ring");
+	tree_put("/proc/42/fd/0", "");
+	look();
+	snprintf(line, sizeof(line),
+		 "200000-400000 rw-s 00000000 %02x:%02x %ju   /elsewhere/ring\n",
+		 major(machine->huge_files->filesystem), minor(machine->huge_files->filesystem),
+		 (uintmax_t)machine->huge_files->inode);
+	finds("huge-leftover-files");
+	tree_put("/proc/42/maps", line);
+	finds("");
 }
 
 Test(doctor, transparent_huge_pages_off)
