@@ -1,4 +1,5 @@
-cli_sources = files(run_command('sh', '-c', 'ls *.c', check: true).stdout().split())
+cli_sources = files('bench.c', 'bench_table.c', 'copy.c', 'doctor.c', 'help.c', 'info.c',
+                    'main.c', 'operands.c', 'options.c', 'output.c', 'reserve.c', 'why.c')
 
 physbuf = executable('physbuf', cli_sources,
   c_args: strict_args,
