@@ -125,11 +125,7 @@ drivers are left out.
 
 # UNTESTED ON HARDWARE
 
-Cache types, pages and CPU limits are provoked on a real kernel under emulation,
-which shows no speeds. Findings about drivers' cache types, links, NUMA nodes
-beside a GPU, copies between or within GPUs and a missing gather kernel are
-checked against invented facts. Estimates for uncached RAM and for the wrong node
-are rules of thumb, not measurements.
+See the section of this name in *physbuf*(7).
 
 # SEE ALSO
 

@@ -87,9 +87,7 @@ and each transfer goes between *physbuf_sync_for_device*(3) and
 
 # UNTESTED ON HARDWARE
 
-The kernel's rules above are checked under emulation, where every type runs at
-one speed. The speed of uncached RAM, as opposed to a write-combining BAR, has
-not been measured, nor has any arm64 machine.
+See the section of this name in *physbuf*(7).
 
 # SEE ALSO
 
