@@ -30,7 +30,7 @@ verb takes these:
 	Show the version.
 
 Control characters and invalid UTF-8 in a path or a process name are shown as
-\\x_NN_, and are quoted in the commands that are printed.
+\\xNN, and are quoted in the commands that are printed.
 
 # VERBS
 
