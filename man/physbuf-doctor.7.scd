@@ -129,6 +129,7 @@ See *physbuf-hugepages*(7).
 	On Linux 6.12 or later, drivers 535.216.01 to 535.230.02, 550.90.07 to
 	550.144.03 and 555.52.04 to 570.124.06 cannot register I/O memory, so copies
 	from it are staged. Install 535.247.01, 550.163.01, 570.133.07, or 575 or later.
+	These ranges come from reading NVIDIA's open kernel modules.
 
 *driver-closed-module* (note)
 	On those kernels, the closed module of a later driver may be unable to as
@@ -181,9 +182,7 @@ finding.
 
 # UNTESTED ON HARDWARE
 
-The findings about drivers, links and what a GPU lacks are tested on made-up facts,
-not on machines that have those faults. The ranges of driver versions come from
-reading NVIDIA's open kernel modules.
+See the section of this name in *physbuf*(7).
 
 # SEE ALSO
 
