@@ -70,7 +70,7 @@ if have_cuda
 endif
 
 public_include = include_directories('include')
-install_headers(run_command('sh', '-c', 'ls include/*', check: true).stdout().split())
+install_headers('include/physbuf.h', 'include/physbuf_mailbox.cuh')
 
 subdir('src')
 foreach part : ['examples', 'man', 'tests']

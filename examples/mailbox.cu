@@ -7,7 +7,7 @@
 #include <chrono>
 #include <cuda_runtime.h>
 #include <err.h>
-#include <physbuf_device_host.h>
+#include <physbuf.h>
 #include <physbuf_mailbox.cuh>
 #include <stdio.h>
 

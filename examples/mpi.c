@@ -11,7 +11,7 @@
  */
 #include <err.h>
 #include <mpi.h>
-#include <physbuf_ring.h>
+#include <physbuf.h>
 #include <stdio.h>
 #include <stdlib.h>
 #ifdef OPEN_MPI

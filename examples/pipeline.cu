@@ -8,7 +8,7 @@
 #include <cuda_runtime.h>
 #include <err.h>
 #include <errno.h>
-#include <physbuf_device_host.h>
+#include <physbuf.h>
 #include <pthread.h>
 #include <stdio.h>
 

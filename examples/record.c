@@ -7,7 +7,7 @@
 #include <err.h>
 #include <errno.h>
 #include <fcntl.h>
-#include <physbuf_ring.h>
+#include <physbuf.h>
 #include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>

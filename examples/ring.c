@@ -6,7 +6,7 @@
 #include <err.h>
 #include <errno.h>
 #include <inttypes.h>
-#include <physbuf_ring.h>
+#include <physbuf.h>
 #include <pthread.h>
 #include <stdio.h>
 #include <unistd.h>

@@ -227,11 +227,7 @@ Kernel lockdown, which Secure Boot turns on, forbids _/dev/mem_ even to root wit
 
 # UNTESTED ON HARDWARE
 
-All of this is tested on real kernels under QEMU, with a process outside as the
-card, and none of it on a physical machine or under UEFI. The spellings for GRUB
-are tested with its own parser; those for other boot loaders are not. The NUMA
-node of a reservation on a machine with several, and a kernel without
-CONFIG_DEVMEM, are tested only on made-up _/sys_ trees.
+See the section of this name in *physbuf*(7).
 
 # SEE ALSO
 

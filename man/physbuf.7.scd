@@ -16,18 +16,8 @@ few calls, and says why when something is slow.
 cc capture.c $(pkg-config --cflags --libs physbuf)
 ```
 
-[[ *Header*
-:[ *For*
-|  physbuf.h
-:  Buffers, addresses, copies and reports
-|  physbuf_ring.h
-:  The same, and rings, pools and files
-|  physbuf_device_host.h
-:  The same, and GPU feeds and mailboxes
-|  physbuf_mailbox.cuh
-:  A kernel's end of a mailbox
-
-The first three are C11 and C++, and need no CUDA header. A function that
+The one header, _physbuf.h_, is C11 and C++, and needs no CUDA header. Kernels
+that use a mailbox include _physbuf_mailbox.cuh_. A function that
 returns *int* gives 0 or a negative errno, and *physbuf_error*(3) then has the
 cause and the remedy. A new handle comes back through the first argument. A
 timeout is in milliseconds, and -1 waits for ever.
@@ -290,7 +280,7 @@ One capture, to a GPU:
 ```
 #include <err.h>
 #include <errno.h>
-#include <physbuf_ring.h>
+#include <physbuf.h>
 
 void card_capture(uint64_t address, uint64_t size); /* returns when the DMA has ended */
 

@@ -7,7 +7,7 @@ physbuf_feed_close - bring a ring's blocks to a GPU, ahead of the kernels
 
 # SYNOPSIS
 
-*#include <physbuf_device_host.h>*
+*#include <physbuf.h>*
 
 *int physbuf_feed_open(struct physbuf_feed \*\**_feed_*, struct physbuf_reader \**_reader_*, int* _gpu_*, unsigned int* _depth_*);*
 
@@ -111,7 +111,7 @@ Also those of *physbuf_reader_acquire*(3) and *physbuf_copy_async*(3).
 
 ```
 #include <errno.h>
-#include <physbuf_device_host.h>
+#include <physbuf.h>
 
 void launch(void *block, size_t size, struct CUstream_st *stream);
 

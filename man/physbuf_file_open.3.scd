@@ -6,7 +6,7 @@ physbuf_file_open, physbuf_file_open_fd, physbuf_file_write, physbuf_file_read, 
 
 # SYNOPSIS
 
-*#include <physbuf_ring.h>*
+*#include <physbuf.h>*
 
 *int physbuf_file_open(struct physbuf_file \*\**_file_*, const char \**_path_*, int* _flags_*);*
 
@@ -118,7 +118,7 @@ The errors of *open*(2) and *physbuf_copy*(3) are passed on.
 ```
 #include <err.h>
 #include <fcntl.h>
-#include <physbuf_ring.h>
+#include <physbuf.h>
 
 void save(const struct physbuf *buf, const char *path)
 {

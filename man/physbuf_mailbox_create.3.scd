@@ -8,7 +8,7 @@ physbuf_mailbox_missed, physbuf_mailbox_stop, physbuf_mailbox_close - exchange
 
 # SYNOPSIS
 
-*#include <physbuf_device_host.h>*
+*#include <physbuf.h>*
 
 *int physbuf_mailbox_create(struct physbuf_mailbox \*\**_mailbox_*, struct physbuf \**_buf_*, unsigned int* _slots_*);*
 
@@ -103,7 +103,7 @@ Those that return int give 0, or a negative errno with a message for
 # EXAMPLES
 
 ```
-#include <physbuf_device_host.h>
+#include <physbuf.h>
 
 int ask(struct physbuf_mailbox *questions, struct physbuf_mailbox *answers,
 	uint64_t question, uint64_t *answer)

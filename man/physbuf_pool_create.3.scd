@@ -6,7 +6,7 @@ physbuf_pool_create, physbuf_pool_get, physbuf_pool_put, physbuf_pool_put_async,
 
 # SYNOPSIS
 
-*#include <physbuf_ring.h>*
+*#include <physbuf.h>*
 
 *int physbuf_pool_create(struct physbuf_pool \*\**_pool_*, struct physbuf \**_buf_*, size_t* _block_size_*);*
 
@@ -70,7 +70,7 @@ CUDA's errors are passed on as they are by a copy.
 # EXAMPLES
 
 ```
-#include <physbuf_ring.h>
+#include <physbuf.h>
 
 int upload(struct physbuf_pool *pool, void *on_gpu, size_t size,
 	   void (*produce)(void *block), struct CUstream_st *stream)

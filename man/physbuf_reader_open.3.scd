@@ -6,7 +6,7 @@ physbuf_reader_open, physbuf_reader_acquire, physbuf_reader_release, physbuf_rea
 
 # SYNOPSIS
 
-*#include <physbuf_ring.h>*
+*#include <physbuf.h>*
 
 ```
 struct physbuf_span {
@@ -134,7 +134,7 @@ The errors of *physbuf_sync_for_cpu*(3) are passed on.
 
 ```
 #include <errno.h>
-#include <physbuf_ring.h>
+#include <physbuf.h>
 
 int sum_stream(struct physbuf_reader *reader, uint64_t *total)
 {

@@ -6,7 +6,7 @@ physbuf_ring_create, physbuf_ring_open, physbuf_ring_watch, physbuf_ring_close -
 
 # SYNOPSIS
 
-*#include <physbuf_ring.h>*
+*#include <physbuf.h>*
 
 *int physbuf_ring_create(struct physbuf_ring \*\**_ring_*, struct physbuf \**_buf_*, const char \**_name_*, enum physbuf_writer* _writer_*, size_t* _lead_*);*
 
@@ -91,7 +91,7 @@ user. A forked child can only close the handles that it inherits.
 A second process reads a card whose 64-bit byte counter is mapped at _counter_:
 
 ```
-#include <physbuf_ring.h>
+#include <physbuf.h>
 
 static uint64_t read_counter(void *counter)
 {

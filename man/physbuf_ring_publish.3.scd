@@ -6,7 +6,7 @@ physbuf_ring_publish, physbuf_ring_claim, physbuf_ring_finish, physbuf_ring_fd -
 
 # SYNOPSIS
 
-*#include <physbuf_ring.h>*
+*#include <physbuf.h>*
 
 *int physbuf_ring_publish(struct physbuf_ring \**_ring_*, uint64_t* _position_*);*
 
@@ -80,7 +80,7 @@ it. The first call starts a thread.
 # EXAMPLES
 
 ```
-#include <physbuf_ring.h>
+#include <physbuf.h>
 
 int send_frame(struct physbuf_ring *ring, const void *frame, size_t size)
 {

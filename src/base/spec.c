@@ -9,6 +9,7 @@
 
 #define SPACE " \t\r\n\v\f"
 #define BYTE_ORDER_MARK "\xef\xbb\xbf" /* some editors start a configuration file with one */
+#define NO_BREAK_SPACE "\xc2\xa0"
 #define NODES_MAX 1024
 
 #define KIND(name) (1U << PB_KIND_##name)
@@ -373,12 +374,25 @@ static int begin(struct pb_spec *spec, const char *text, char copy[PB_SPEC_MAX +
 	return 0;
 }
 
+/* What came along when @text was pasted is hard to see in a message that quotes it. */
+static int hint_at_pasting(const char *text, int error)
+{
+	if (strstr(text, NO_BREAK_SPACE))
+		return pb_fail(error, "%s; the spec has a no-break space (U+00A0) in it",
+			       physbuf_error());
+	if (*text && strchr("\"'`", *text))
+		return pb_fail(error, "%s; leave out the quotes around the spec", physbuf_error());
+	return error;
+}
+
 int pb_spec_parse(struct pb_spec *spec, const char *text)
 {
 	char copy[PB_SPEC_MAX + 1], *cursor, *item;
 	int ret;
 
-	ret = begin(spec, text ? text : "", copy, &cursor);
+	if (!text)
+		text = "";
+	ret = begin(spec, text, copy, &cursor);
 	if (ret)
 		return ret;
 	if (!*cursor)
@@ -390,7 +404,7 @@ int pb_spec_parse(struct pb_spec *spec, const char *text)
 		ret = parse_source(spec, item);
 	if (!ret)
 		ret = parse_options(spec, cursor);
-	return ret ? ret : check_complete(spec);
+	return ret ? hint_at_pasting(text, ret) : check_complete(spec);
 }
 
 int pb_spec_parse_options(struct pb_spec *spec, enum pb_kind kind, const char *text)

@@ -2,7 +2,7 @@
 /* physbuf copy. Every refusal that can be known comes before the destination is opened to write. */
 #include <fcntl.h>
 #include <inttypes.h>
-#include <physbuf_ring.h>
+#include <physbuf.h>
 #include <stdlib.h>
 #include <string.h>
 

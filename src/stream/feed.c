@@ -7,7 +7,7 @@
  * There is no thread: physbuf_feed_acquire() moves everything on.
  */
 #include <inttypes.h>
-#include <physbuf_device_host.h>
+#include <physbuf.h>
 #include <stdlib.h>
 
 #include "base/error.h"

@@ -2,7 +2,7 @@
 /* An open file, and moving bytes between it and any memory. */
 #pragma once
 
-#include <physbuf_ring.h>
+#include <physbuf.h>
 #include <pthread.h>
 
 #include "stream/queue.h"

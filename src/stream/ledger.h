@@ -7,7 +7,7 @@
  */
 #pragma once
 
-#include <physbuf_ring.h>
+#include <physbuf.h>
 #include <stdatomic.h>
 
 #define PB_LEDGER_MAGIC "PBRING\r\n"

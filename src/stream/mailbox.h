@@ -2,7 +2,7 @@
 /* The CPU's end of a mailbox. physbuf_mailbox.cuh is a kernel's, and follows the same rules. */
 #pragma once
 
-#include <physbuf_device_host.h>
+#include <physbuf.h>
 
 #include "buffer/buffer.h"
 

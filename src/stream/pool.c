@@ -6,7 +6,7 @@
  * A block that waits for a stream has an event, which takers poll once the stack is empty. A host
  * function would stall the stream, and is never called after a fault.
  */
-#include <physbuf_ring.h>
+#include <physbuf.h>
 #include <stdlib.h>
 
 #include "base/error.h"

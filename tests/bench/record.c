@@ -7,7 +7,7 @@
  */
 #include <err.h>
 #include <fcntl.h>
-#include <physbuf_ring.h>
+#include <physbuf.h>
 #include <spawn.h>
 #include <stdio.h>
 #include <stdlib.h>

@@ -9,7 +9,7 @@
 #include <cuda_runtime.h>
 #include <err.h>
 #include <errno.h>
-#include <physbuf_device_host.h>
+#include <physbuf.h>
 #include <stdio.h>
 #include <thread>
 #include <unistd.h>

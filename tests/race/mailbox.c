@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /* Threads flood a small mailbox. Each message is whole, and is received once or counted. */
 #include <errno.h>
-#include <physbuf_device_host.h>
+#include <physbuf.h>
 #include <pthread.h>
 #include <sched.h>
 #include <stdatomic.h>

@@ -6,7 +6,7 @@
  */
 #pragma once
 
-#include <physbuf_ring.h>
+#include <physbuf.h>
 #include <stdio.h>
 #include <stdlib.h>
 

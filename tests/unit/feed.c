@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 /* What a feed refuses before it needs a GPU. */
-#include <physbuf_device_host.h>
+#include <physbuf.h>
 
 #include "support/ring.h"
 

@@ -104,6 +104,8 @@ Test(spec, names_what_is_wrong)
 {
 	static const char *const bad[][2] = {
 		{ "", "empty" },
+		{ "\"1G\"", "quotes" },
+		{ "1\xc2\xa0GiB", "no-break space" },
 		{ "hugee:1G", "\"hugee\"" },
 		{ "huge", "needs a size" },
 		{ "huge:", "nothing follows" },

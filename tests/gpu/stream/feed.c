@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-#include <physbuf_device_host.h>
+#include <physbuf.h>
 #include <pthread.h>
 #include <stdatomic.h>
 #include <sys/wait.h>
