@@ -2,17 +2,17 @@
 #include "copy/lane.h"
 
 #include <pthread.h>
-#include <string.h>
 
 #include "base/spec.h"
 #include "copy/pinned.h"
-#include "copy/tune.h"
 #include "thread/pool.h"
 
 /* Every worker and nine callers at once, in 96 MiB. A machine with few CPUs gets fewer. */
 #define LANES_MAX 24
 #define LANES_MIN 4
-#define STREAMS 8
+
+/* For each direction. The engine pauses 2.5 us between two copies of one stream. */
+#define STREAMS 2
 
 struct lanes {
 	uint64_t epoch; /* of the context that the handles below belong to */
@@ -96,11 +96,8 @@ struct pb_lane *pb_lane_take(int gpu, bool wait)
 	while (wait && !lanes->free)
 		pthread_cond_wait(&returned, &lock);
 	lane = lanes->free;
-	if (lane) {
+	if (lane)
 		lanes->free = lane->next;
-		memcpy(lane->streams, lanes->streams[(size_t)(lane - lanes->all) % pb_tune.streams],
-		       sizeof(lane->streams));
-	}
 	pthread_mutex_unlock(&lock);
 	return lane;
 }

@@ -2,45 +2,71 @@
 #include "copy/plan.h"
 
 #include "base/util.h"
+#include "copy/lane.h"
 #include "copy/mover.h"
-#include "copy/tune.h"
+#include "thread/pool.h"
 
-struct pb_tune pb_tune = { 0,	      2 * MIB,	32 * MIB,  512 * KIB, MIB, 512 * KIB,
-			   512 * KIB, 2 * MIB,	256 * KIB, 12,	      1,   32 * MIB,
-			   2,	      16 * KIB, 256 * KIB, 512 * KIB, 6,   256 * KIB };
+/* How one kind of work is shared out. A share takes about as long as waking a thread does. */
+struct sharing {
+	size_t share;	/* there is a thread for each such part of the copy, */
+	size_t threads; /* up to the number that saturates the route */
+	size_t min_chunk, max_chunk;
+};
 
-/* One thread for each @share bytes, and chunks that give each thread about four turns. */
-static struct pb_plan spread(enum pb_route route, size_t size, size_t share, size_t threads,
-			     size_t min_chunk, size_t max_chunk)
+/* One thread copies 9 GB/s, 8 copy 39 and 16 copy 52. */
+static const struct sharing cached = { 512 * KIB, PB_THREADS_MAX, 64 * KIB, MIB };
+
+/* Each line is a round trip, so the rate grows with the threads: 0.9, 5.2 and 6.3 GB/s on 1, 8, 16.
+ */
+static const struct sharing uncached_read = { 16 * KIB, PB_THREADS_MAX, 4 * KIB, 256 * KIB };
+
+/* Writes are posted. One thread reaches 15 GB/s, and 4 reach 22. */
+static const struct sharing uncached_write = { 512 * KIB, 6, 64 * KIB, MIB };
+
+/* 8 to 12 threads fill PCIe 5. Blocks of 256 KiB, 1 MiB and 4 MiB cross it at 33, 45 and 50 GB/s.
+ */
+static const struct sharing staged = { 512 * KIB, 12, 256 * KIB, PB_SLOT_SIZE };
+
+/* As for an uncached read, in chunks that repay the 4 us of queueing each. */
+static const struct sharing staged_uncached = { 32 * KIB, PB_THREADS_MAX, 32 * KIB, 256 * KIB };
+
+/* Below this, source and destination fit in a core's own cache, where memcpy() is fastest. */
+#define THREADS_MIN (2 * MIB)
+
+/* From here on they overflow the shared cache too, so reading the destination first is waste. */
+#define STREAMING_MIN (32 * MIB)
+
+/* Below this there is one chunk or two, with nothing to overlap, and the driver needs fewer calls.
+ */
+#define STAGED_MIN (512 * KIB)
+
+/* Each thread gets about four chunks, so that one which starts late holds nobody up. */
+static struct pb_plan share_out(enum pb_route route, const struct sharing *how, size_t size,
+				unsigned int threads, unsigned int streaming)
 {
-	size_t used = MAX(MIN(size / share, threads), 1);
+	size_t used = MAX(MIN(size / how->share, MIN(how->threads, threads)), 1);
 	size_t chunk = pb_round_up(size / used / 4, 4 * KIB);
 
 	return (struct pb_plan){
 		.route = route,
 		.threads = (unsigned int)used,
-		.chunk = MIN(MAX(chunk, min_chunk), max_chunk),
+		.chunk = MIN(MAX(chunk, how->min_chunk), how->max_chunk),
+		.streaming = streaming,
 	};
 }
 
 static struct pb_plan plan_staged(const struct pb_side *host, bool to_gpu, size_t size,
 				  unsigned int threads)
 {
+	bool past_cache = to_gpu || host->uncached || size >= STREAMING_MIN;
 	struct pb_plan plan;
 
-	if (host->uncached && to_gpu) {
-		plan = spread(PB_ROUTE_STAGED, size, 2 * pb_tune.read_share, threads, 32 * KIB,
-			      pb_tune.uc_stage_chunk);
-		plan.streaming = PB_STREAM_SRC;
-		return plan;
-	}
+	if (host->uncached && to_gpu)
+		return share_out(PB_ROUTE_STAGED, &staged_uncached, size, threads, PB_STREAM_SRC);
 
-	plan = spread(PB_ROUTE_STAGED, size, pb_tune.stage_share,
-		      MIN(threads, host->uncached ? pb_tune.write_threads : pb_tune.stage_threads),
-		      pb_tune.stage_min_chunk, pb_tune.stage_chunk);
-	if (to_gpu ? pb_tune.stage_nt : host->uncached || size >= pb_tune.drain_nt_min)
-		plan.streaming = PB_STREAM_DST;
-	if (!host->uncached && size < pb_tune.driver_max) {
+	/* The driver's route keeps a chunk size, for when it has to fall back to staging. */
+	plan = share_out(PB_ROUTE_STAGED, &staged, size, threads, past_cache ? PB_STREAM_DST : 0);
+	if (!host->uncached && size < STAGED_MIN) {
 		plan.route = PB_ROUTE_DRIVER;
 		plan.threads = 1;
 	}
@@ -50,27 +76,16 @@ static struct pb_plan plan_staged(const struct pb_side *host, bool to_gpu, size_
 static struct pb_plan plan_host(const struct pb_side *dst, const struct pb_side *src, size_t size,
 				unsigned int threads)
 {
-	struct pb_plan plan;
-
-	if (src->uncached) {
-		plan = spread(PB_ROUTE_UNCACHED, size, pb_tune.read_share, threads, 4 * KIB,
-			      pb_tune.read_chunk);
-		plan.streaming = dst->uncached ? PB_STREAM_SRC | PB_STREAM_DST : PB_STREAM_SRC;
-	} else if (dst->uncached) {
-		plan = spread(PB_ROUTE_UNCACHED, size, pb_tune.write_share,
-			      MIN(threads, pb_tune.write_threads), 64 * KIB, pb_tune.host_chunk);
-		plan.streaming = PB_STREAM_DST;
-	} else if (size < pb_tune.parallel_min || threads == 1) {
-		plan = (struct pb_plan){ .route = PB_ROUTE_MEMCPY, .threads = 1, .chunk = size };
-	} else {
-		plan = spread(PB_ROUTE_THREADS, size, pb_tune.host_share, threads, 64 * KIB,
-			      pb_tune.host_chunk);
-		if (size >= pb_tune.stream_min) {
-			plan.route = PB_ROUTE_STREAM;
-			plan.streaming = PB_STREAM_DST;
-		}
-	}
-	return plan;
+	if (src->uncached)
+		return share_out(PB_ROUTE_UNCACHED, &uncached_read, size, threads,
+				 dst->uncached ? PB_STREAM_SRC | PB_STREAM_DST : PB_STREAM_SRC);
+	if (dst->uncached)
+		return share_out(PB_ROUTE_UNCACHED, &uncached_write, size, threads, PB_STREAM_DST);
+	if (size < THREADS_MIN || threads == 1)
+		return (struct pb_plan){ .route = PB_ROUTE_MEMCPY, .threads = 1, .chunk = size };
+	if (size < STREAMING_MIN)
+		return share_out(PB_ROUTE_THREADS, &cached, size, threads, 0);
+	return share_out(PB_ROUTE_STREAM, &cached, size, threads, PB_STREAM_DST);
 }
 
 struct pb_plan pb_plan(const struct pb_side *dst, const struct pb_side *src, size_t size,
