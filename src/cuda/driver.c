@@ -18,6 +18,7 @@
 struct pb_driver pb_cu;
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static atomic_bool present; /* in the process, though it may be too old to use */
 static atomic_bool loaded;
 static atomic_bool started; /* by us or the application; exact only across a fork */
 static bool inherited;	    /* it was started before this process was forked */
@@ -53,6 +54,7 @@ static int load(int flags)
 		memcpy((char *)&pb_cu + symbols[i].offset, &call, sizeof(call));
 	}
 	loaded = true;
+	present = true;
 	return 0;
 }
 
@@ -111,19 +113,21 @@ static bool look_for_driver(void)
 	take_lock();
 	found = dl_iterate_phdr(look_at_object, &count);
 	objects_seen = count;
-	if (found == FOUND && !loaded)
+	if (found == FOUND && !loaded) {
 		load(RTLD_NOLOAD);
+		present = true;
+	}
 	if (!found && !last_at_startup)
 		last_at_startup = pb_last_startup_object();
 	pthread_mutex_unlock(&lock);
-	return loaded;
+	return present;
 }
 
 bool pb_cuda_present(void)
 {
 	const struct link_map *last = last_at_startup;
 
-	if (loaded)
+	if (present)
 		return true;
 
 	/* Every copy of plain memory asks, and a look takes 30 ns and two locks. */
@@ -134,7 +138,7 @@ bool pb_cuda_present(void)
 
 bool pb_cuda_usable(void)
 {
-	return pb_cuda_present() && !inherited;
+	return pb_cuda_present() && loaded && !inherited;
 }
 
 int pb_cuda_check_built(void)

@@ -9,17 +9,23 @@
 /* From driver 580 on, a larger registration fails as "out of memory", however much is free. */
 #define REGISTER_MAX (512 * GIB)
 
-/* A forked child may not ask the driver. It can still see that GPU memory is not accessible. */
+/*
+ * The driver cannot be asked in a forked child, or if it is too old. It still shows that GPU memory
+ * is not accessible. Returns 1 if the driver can be asked after all.
+ */
 static int check_accessible(const void *pointer)
 {
 	void *page = (void *)pb_round_down((uintptr_t)pointer, pb_page_size());
+	int ret;
 
 	if (!madvise(page, 1, MADV_POPULATE_READ))
 		return 0;
-	return pb_fail(-EPERM,
-		       "%p is not ordinary memory, and CUDA does not work in a forked "
-		       "child; copy GPU memory in the parent, and wrap a device's mapping",
-		       pointer);
+	ret = pb_cuda_start();
+	if (ret > 0)
+		return 1;
+	return pb_fail(ret,
+		       "%p is not ordinary memory, and %s; if it is a device's mapping, wrap it",
+		       pointer, physbuf_error());
 }
 
 int pb_cuda_locate(const void *pointer, struct pb_cuda_pointer *where)
@@ -37,8 +43,12 @@ int pb_cuda_locate(const void *pointer, struct pb_cuda_pointer *where)
 	CUresult result;
 
 	*where = (struct pb_cuda_pointer){ .place = PB_PLACE_HOST, .gpu = -1, .end = UINTPTR_MAX };
-	if (!pb_cuda_usable())
-		return pb_cuda_present() ? check_accessible(pointer) : 0;
+	if (!pb_cuda_usable()) {
+		int ret = pb_cuda_present() ? check_accessible(pointer) : 0;
+
+		if (ret <= 0)
+			return ret;
+	}
 
 	result = pb_cu.cuPointerGetAttributes(ARRAY_SIZE(questions), questions, answers,
 					      (CUdeviceptr)pointer);
