@@ -103,9 +103,18 @@ static int enter(struct pb_cuda_scope *scope, int gpu, bool keep_foreign)
 	ret = pb_cuda_check(pb_cu.cuCtxGetCurrent(&current), "find the current CUDA context");
 	if (ret || current == primaries[gpu])
 		return ret;
-	scope->foreign = keep_foreign && current && current_gpu() == gpu;
-	if (scope->foreign)
-		return 0;
+	if (keep_foreign && current) {
+		CUdevice its_gpu;
+		CUresult result = pb_cu.cuCtxGetDevice(&its_gpu);
+
+		/* A reset leaves another GPU's context current, with no work to come after. */
+		if (result && result != CUDA_ERROR_CONTEXT_IS_DESTROYED &&
+		    result != CUDA_ERROR_INVALID_CONTEXT)
+			return pb_cuda_fail(result, "find the current CUDA context's GPU");
+		scope->foreign = !result && its_gpu == gpu;
+		if (scope->foreign)
+			return 0;
+	}
 
 	ret = pb_cuda_check(pb_cu.cuCtxPushCurrent(primaries[gpu]), "use the CUDA context");
 	scope->pushed = !ret;

@@ -164,7 +164,11 @@ int pb_cuda_export_dmabuf(void *data, size_t size, int *fd)
 	 * needs. Memory from the virtual memory API refuses this, and is exported all the same.
 	 */
 	pb_cu.cuPointerSetAttribute(&on, CU_POINTER_ATTRIBUTE_SYNC_MEMOPS, (CUdeviceptr)data);
-	fcntl(exported, F_SETFD, FD_CLOEXEC);
+	if (fcntl(exported, F_SETFD, FD_CLOEXEC)) {
+		ret = pb_fail(-errno, "cannot keep the dma-buf from programs that are run: %m");
+		close(exported);
+		return ret;
+	}
 	*fd = exported;
 	return 0;
 }
