@@ -42,9 +42,9 @@ bool pb_parse_bar_path(struct pb_backing *backing, const char *path)
 		return false;
 
 	folder = memrchr(path, '/', (size_t)(file - path));
-	if (!folder++ || file - folder >= PB_PCI_NAME_SIZE)
+	if (!folder || file - folder > PB_PCI_NAME_SIZE)
 		return false;
-	(void)snprintf(name, sizeof(name), "%.*s", (int)(file - folder), folder);
+	(void)snprintf(name, sizeof(name), "%.*s", (int)(file - folder - 1), folder + 1);
 	if (pb_parse_pci_name(name, backing->pci))
 		return false;
 
