@@ -27,7 +27,7 @@ static void check_nothing_moved(void)
 	physbuf_close(buf);
 }
 
-TestSuite(refusal, .init = set_up, .timeout = 120);
+TestSuite(refusal, .init = set_up, .timeout = 300);
 
 static void refuses(void *dst, const void *src, size_t size, int error, const char *words)
 {

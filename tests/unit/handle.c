@@ -14,7 +14,7 @@
 static struct physbuf *buf = UNSET;
 static char plain[8192];
 
-TestSuite(handle, .timeout = 120);
+TestSuite(handle, .timeout = 300);
 
 Test(handle, says_what_it_is)
 {

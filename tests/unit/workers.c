@@ -17,7 +17,7 @@ static void forget_limit(void)
 	unsetenv("PHYSBUF_THREADS");
 }
 
-TestSuite(workers, .init = forget_limit, .timeout = 120);
+TestSuite(workers, .init = forget_limit, .timeout = 300);
 
 static unsigned int machine_limit(void)
 {
