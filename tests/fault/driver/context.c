@@ -1,0 +1,258 @@
+/* SPDX-License-Identifier: MIT */
+/* The stand-in's devices and contexts, and what every call starts with. */
+#include <pthread.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "state.h"
+
+#define DEPTH_MAX 8
+
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static struct CUctx_st primaries[GPUS], own;
+static unsigned long long last_id;
+static pid_t starter;
+
+static _Thread_local CUcontext stack[DEPTH_MAX];
+static _Thread_local int depth;
+
+void misuse(const char *what)
+{
+	fprintf(stderr, "the driver was misused: %s\n", what);
+	abort();
+}
+
+CUcontext current_context(void)
+{
+	return depth ? stack[depth - 1] : NULL;
+}
+
+CUresult lock_state(void)
+{
+	pthread_mutex_lock(&lock);
+	return CUDA_SUCCESS;
+}
+
+CUresult begin_call(const char *name, enum need need)
+{
+	if (starter && starter != getpid())
+		misuse("a call in a forked child");
+	lock_state();
+	driver_controls.calls++;
+	if (need >= NEEDS_START && !driver_controls.started)
+		return CUDA_ERROR_NOT_INITIALIZED;
+	if (need == NEEDS_CONTEXT && !depth)
+		misuse("a call that needs a context, without one");
+	if (driver_controls.should_fail && driver_controls.should_fail(name))
+		return CUDA_ERROR_UNKNOWN;
+	return CUDA_SUCCESS;
+}
+
+void end_call(const CUresult *result)
+{
+	(void)result;
+	pthread_mutex_unlock(&lock);
+}
+
+static void push(CUcontext context)
+{
+	if (depth == DEPTH_MAX)
+		misuse("contexts are pushed and not popped");
+	stack[depth++] = context;
+}
+
+static void reset(int gpu)
+{
+	LOCK();
+	drop_queues(&primaries[gpu]);
+	drop_memory(gpu);
+	primaries[gpu].active = false;
+}
+
+static void push_own_context(int gpu)
+{
+	LOCK();
+	if (!own.active)
+		own = (struct CUctx_st){ .gpu = gpu, .active = true, .id = ++last_id };
+	push(&own);
+}
+
+static void *start_as_application(size_t size)
+{
+	bool (*should_fail)(const char *call) = driver_controls.should_fail;
+	CUdeviceptr address;
+	CUcontext context;
+
+	driver_controls.should_fail = NULL;
+	if (cuInit(0) || cuDevicePrimaryCtxRetain(&context, 0) || cuCtxPushCurrent(context) ||
+	    cuMemAlloc(&address, size) || cuCtxPopCurrent(&context))
+		abort();
+	driver_controls.should_fail = should_fail;
+	return (void *)address;
+}
+
+static int context_depth(void)
+{
+	return depth;
+}
+
+struct driver driver_controls = {
+	.gpus = 1,
+	.peek = peek,
+	.flush = flush,
+	.start_as_application = start_as_application,
+	.reset = reset,
+	.push_own_context = push_own_context,
+	.context_depth = context_depth,
+};
+
+/* The toolkit's header names the parameters in its own style. */
+/* NOLINTBEGIN(readability-inconsistent-declaration-parameter-name) */
+
+CUresult cuInit(unsigned int flags)
+{
+	BEGIN(NEEDS_NOTHING);
+	driver_controls.started = true;
+	starter = getpid();
+	return flags ? CUDA_ERROR_INVALID_VALUE : CUDA_SUCCESS;
+}
+
+CUresult cuGetErrorName(CUresult result, const char **name)
+{
+	BEGIN(NEEDS_NOTHING);
+	*name = result == CUDA_ERROR_INVALID_VALUE ? "CUDA_ERROR_INVALID_VALUE" : "CUDA_ERROR";
+	return CUDA_SUCCESS;
+}
+
+CUresult cuDriverGetVersion(int *version)
+{
+	BEGIN(NEEDS_NOTHING);
+	*version = CUDA_VERSION;
+	return CUDA_SUCCESS;
+}
+
+CUresult cuDeviceGetCount(int *count)
+{
+	BEGIN(NEEDS_START);
+	*count = driver_controls.gpus;
+	return CUDA_SUCCESS;
+}
+
+CUresult cuDeviceGetAttribute(int *value, CUdevice_attribute attribute, CUdevice gpu)
+{
+	BEGIN(NEEDS_START);
+	*value = attribute != CU_DEVICE_ATTRIBUTE_INTEGRATED;
+	return gpu < driver_controls.gpus ? CUDA_SUCCESS : CUDA_ERROR_INVALID_DEVICE;
+}
+
+CUresult cuDeviceGetName(char *name, int size, CUdevice gpu)
+{
+	BEGIN(NEEDS_START);
+	snprintf(name, (size_t)size, "Stand-in %d", gpu);
+	return CUDA_SUCCESS;
+}
+
+CUresult cuDeviceGetPCIBusId(char *name, int size, CUdevice gpu)
+{
+	BEGIN(NEEDS_START);
+	snprintf(name, (size_t)size, "FFFE:%02X:00.0", gpu);
+	return CUDA_SUCCESS;
+}
+
+CUresult cuDeviceTotalMem(size_t *size, CUdevice gpu)
+{
+	BEGIN(NEEDS_START);
+	*size = GIB;
+	return gpu < driver_controls.gpus ? CUDA_SUCCESS : CUDA_ERROR_INVALID_DEVICE;
+}
+
+CUresult cuDeviceCanAccessPeer(int *can, CUdevice gpu, CUdevice peer)
+{
+	BEGIN(NEEDS_START);
+	*can = 0;
+	return MAX(gpu, peer) < driver_controls.gpus ? CUDA_SUCCESS : CUDA_ERROR_INVALID_DEVICE;
+}
+
+CUresult cuDevicePrimaryCtxGetState(CUdevice gpu, unsigned int *flags, int *active)
+{
+	BEGIN(NEEDS_START);
+	if (gpu >= driver_controls.gpus)
+		return CUDA_ERROR_INVALID_DEVICE;
+	*flags = 0;
+	*active = primaries[gpu].active;
+	return CUDA_SUCCESS;
+}
+
+CUresult cuDevicePrimaryCtxRetain(CUcontext *context, CUdevice gpu)
+{
+	BEGIN(NEEDS_START);
+	if (gpu >= driver_controls.gpus)
+		return CUDA_ERROR_INVALID_DEVICE;
+	*context = &primaries[gpu];
+	if (!primaries[gpu].active)
+		primaries[gpu] = (struct CUctx_st){ .gpu = gpu, .active = true, .id = ++last_id };
+	return CUDA_SUCCESS;
+}
+
+CUresult cuCtxGetCurrent(CUcontext *context)
+{
+	BEGIN(NEEDS_START);
+	*context = current_context();
+	return CUDA_SUCCESS;
+}
+
+CUresult cuCtxGetDevice(CUdevice *gpu)
+{
+	BEGIN(NEEDS_START);
+	if (!depth)
+		return CUDA_ERROR_INVALID_CONTEXT;
+	*gpu = current_context()->gpu;
+	return CUDA_SUCCESS;
+}
+
+CUresult cuCtxGetId(CUcontext context, unsigned long long *id)
+{
+	BEGIN(NEEDS_START);
+	*id = context->id;
+	return context->active ? CUDA_SUCCESS : CUDA_ERROR_CONTEXT_IS_DESTROYED;
+}
+
+CUresult cuCtxPushCurrent(CUcontext context)
+{
+	BEGIN(NEEDS_START);
+	push(context);
+	return CUDA_SUCCESS;
+}
+
+CUresult cuCtxPopCurrent(CUcontext *context)
+{
+	BEGIN_RELEASE(NEEDS_CONTEXT);
+	*context = stack[--depth];
+	return begun;
+}
+
+CUresult cuCtxSynchronize(void)
+{
+	BEGIN(NEEDS_CONTEXT);
+	run_all(current_context());
+	return CUDA_SUCCESS;
+}
+
+/* A module and its function are just the context that they were loaded into. */
+CUresult cuModuleLoadData(CUmodule *module, const void *image)
+{
+	BEGIN(NEEDS_CONTEXT);
+	if (!image || driver_controls.refuses_kernel)
+		return CUDA_ERROR_NO_BINARY_FOR_GPU;
+	*module = (CUmodule)(uintptr_t)current_context()->id;
+	return CUDA_SUCCESS;
+}
+
+CUresult cuModuleGetFunction(CUfunction *function, CUmodule module, const char *name)
+{
+	BEGIN(NEEDS_CONTEXT);
+	*function = (CUfunction)module;
+	return name ? CUDA_SUCCESS : CUDA_ERROR_NOT_FOUND;
+}
+
+/* NOLINTEND(readability-inconsistent-declaration-parameter-name) */

@@ -1,0 +1,51 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * A stand-in for libcuda.so.1, as a test sees it: for failures and machines that a real GPU cannot
+ * be made to show. It is as awkward as the real one is allowed to be. The CPU cannot touch its GPU
+ * memory, and queued work runs only when something waits for it. Misuse aborts.
+ */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+
+/* What the process holds in the driver. */
+struct driver_holdings {
+	long registrations, allocations, streams, events;
+	long queued; /* operations that have not run */
+};
+
+struct driver {
+	/* Settings */
+	bool (*should_fail)(const char *call);
+	int gpus;	     /* 1 or 2 */
+	bool own_addresses;  /* kernels see each registration somewhere else, on each GPU */
+	bool refuses_kernel; /* as for a GPU that is newer than the toolkit */
+	bool refuses_plain;  /* to register anything but the library's staging as ordinary memory */
+	bool refuses_io;     /* as without CAP_SYS_ADMIN */
+	bool snoops_io;	     /* as if the CPU did not cache what is registered as I/O memory */
+
+	/* Readings */
+	bool started;
+	unsigned int calls, launches, plain_tries, io_tries;
+	struct driver_holdings holds;
+
+	/* The bytes behind a GPU's address, as they are now. */
+	char *(*peek)(const void *pointer);
+
+	/*
+	 * The GPU does not snoop an I/O registration. Its pages play the CPU's cache, and the
+	 * driver keeps the RAM behind them, so only this makes the two agree.
+	 */
+	void (*flush)(const void *start, size_t size);
+
+	/* Start GPU 0 and allocate on it, without the library and without failing. */
+	void *(*start_as_application)(size_t size);
+
+	void (*reset)(int gpu);
+	void (*push_own_context)(int gpu); /* as an application on the driver's API does */
+	int (*context_depth)(void);
+};
+
+/* A smaller registration is not the library's staging. */
+#define DRIVER_STAGING_MIN (8 << 20)

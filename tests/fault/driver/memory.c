@@ -1,0 +1,266 @@
+/* SPDX-License-Identifier: MIT */
+/* The stand-in's GPU memory and registrations. */
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+
+#include "state.h"
+
+#define LINE 64
+#define REGISTER_MAX (512 * GIB)
+
+static struct range {
+	uintptr_t start;
+	size_t size; /* 0 if the entry is free */
+	int gpu;
+	bool on_gpu;
+	char *bytes; /* what the GPU sees */
+	char *clean; /* for an I/O registration: the CPU's view when it was last flushed */
+} ranges[64];
+
+#define END (ranges + ARRAY_SIZE(ranges))
+
+static struct range *touched_by(uintptr_t start, size_t size)
+{
+	for (struct range *range = ranges; range < END; range++)
+		if (range->size && start < range->start + range->size &&
+		    range->start < start + size)
+			return range;
+	return NULL;
+}
+
+static bool holds(uintptr_t start, size_t size, uintptr_t address, size_t length)
+{
+	return address >= start && address + length <= start + size;
+}
+
+/* Outside the CPU's addresses, and running backwards from one registration to the next. */
+static uintptr_t kernel_start(const struct range *range, int gpu)
+{
+	if (range->on_gpu || !driver_controls.own_addresses)
+		return range->start;
+	return range->start + ((uintptr_t)((END - range) * GPUS + gpu) << 52);
+}
+
+enum reach reach_of(CUdeviceptr address, size_t size)
+{
+	const struct range *range = touched_by(address, size);
+
+	if (!range)
+		return REACH_PAGEABLE;
+	return holds(range->start, range->size, address, size) ? REACH_DIRECT : REACH_INVALID;
+}
+
+char *engine_bytes(CUdeviceptr address, size_t size)
+{
+	const struct range *range = touched_by(address, size);
+
+	return range ? range->bytes + (address - range->start) : (char *)address;
+}
+
+char *kernel_bytes(CUdeviceptr address, size_t size, int gpu)
+{
+	for (const struct range *range = ranges; range < END; range++)
+		if (holds(kernel_start(range, gpu), range->size, address, size) &&
+		    (!range->on_gpu || range->gpu == gpu))
+			return range->bytes + (address - kernel_start(range, gpu));
+	misuse("a kernel was given an address that its GPU cannot reach");
+}
+
+char *peek(const void *pointer)
+{
+	LOCK();
+	return engine_bytes((CUdeviceptr)pointer, 1);
+}
+
+void flush(const void *start, size_t size)
+{
+	LOCK();
+	const struct range *range = touched_by((uintptr_t)start, size);
+
+	if (!range || !range->clean)
+		return;
+	for (size_t at = pb_round_down((uintptr_t)start - range->start, LINE);
+	     at < (uintptr_t)start - range->start + size; at += LINE) {
+		char *cached = (char *)range->start + at;
+
+		if (memcmp(cached, range->clean + at, LINE))
+			memcpy(range->bytes + at, cached, LINE);
+		memcpy(cached, range->bytes + at, LINE);
+		memcpy(range->clean + at, cached, LINE);
+	}
+}
+
+static struct range *add(void *start, size_t size, bool on_gpu)
+{
+	struct range *range = ranges;
+
+	while (range->size)
+		if (++range == END)
+			misuse("allocations or registrations pile up");
+	*range = (struct range){ (uintptr_t)start, size, current_context()->gpu, on_gpu, start, 0 };
+	++*(on_gpu ? &driver_controls.holds.allocations : &driver_controls.holds.registrations);
+	return range;
+}
+
+static void drop(struct range *range)
+{
+	if (range->on_gpu) {
+		munmap((void *)range->start, 2 * range->size);
+		driver_controls.holds.allocations--;
+	} else {
+		free(range->clean);
+		driver_controls.holds.registrations--;
+	}
+	range->size = 0;
+}
+
+void drop_memory(int gpu)
+{
+	for (struct range *range = ranges; range < END; range++)
+		if (range->size && range->gpu == gpu)
+			drop(range);
+}
+
+/* As in the real driver, freeing and unregistering wait for the GPU. */
+static void release(uintptr_t start, bool on_gpu)
+{
+	struct range *range = touched_by(start, 1);
+
+	if (!range || range->start != start || range->on_gpu != on_gpu)
+		misuse("something is freed or unregistered that is not held");
+	if (msync((void *)pb_round_down(start, pb_page_size()), 1, MS_ASYNC))
+		misuse("memory was unmapped before it was unregistered");
+	run_all(NULL);
+	drop(range);
+}
+
+static void answer(CUpointer_attribute question, void *result, const struct range *range,
+		   CUdeviceptr pointer)
+{
+	uintptr_t start =
+		kernel_start(range, current_context() ? current_context()->gpu : range->gpu);
+
+	if (question == CU_POINTER_ATTRIBUTE_MEMORY_TYPE)
+		*(unsigned int *)result = range->on_gpu ? CU_MEMORYTYPE_DEVICE : CU_MEMORYTYPE_HOST;
+	else if (question == CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL)
+		*(int *)result = range->gpu;
+	else if (question == CU_POINTER_ATTRIBUTE_RANGE_START_ADDR)
+		*(CUdeviceptr *)result = start;
+	else if (question == CU_POINTER_ATTRIBUTE_RANGE_SIZE)
+		*(size_t *)result = range->size;
+	else if (question == CU_POINTER_ATTRIBUTE_DEVICE_POINTER)
+		*(CUdeviceptr *)result = start + (pointer - range->start);
+	else
+		misuse("the stand-in does not know this attribute");
+}
+
+/* NOLINTBEGIN(readability-inconsistent-declaration-parameter-name) */
+
+CUresult cuMemAlloc(CUdeviceptr *address, size_t size)
+{
+	BEGIN(NEEDS_CONTEXT);
+	size_t held = pb_round_up(size, pb_page_size());
+	char *space;
+
+	if (size > GIB)
+		return CUDA_ERROR_OUT_OF_MEMORY;
+
+	/* The addresses, and after them the bytes. */
+	space = mmap(NULL, 2 * held, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+	if (space == MAP_FAILED || mprotect(space + held, held, PROT_READ | PROT_WRITE))
+		abort();
+	add(space, held, true)->bytes += held;
+	*address = (CUdeviceptr)space;
+	return CUDA_SUCCESS;
+}
+
+CUresult cuMemFree(CUdeviceptr address)
+{
+	BEGIN_RELEASE(NEEDS_CONTEXT);
+	release(address, true);
+	return begun;
+}
+
+CUresult cuMemGetInfo(size_t *available, size_t *total)
+{
+	BEGIN(NEEDS_CONTEXT);
+	*available = *total = GIB;
+	return CUDA_SUCCESS;
+}
+
+CUresult cuMemHostRegister(void *data, size_t size, unsigned int flags)
+{
+	BEGIN(NEEDS_CONTEXT);
+	bool io = flags & CU_MEMHOSTREGISTER_IOMEMORY;
+	struct range *range;
+
+	++*(io ? &driver_controls.io_tries : &driver_controls.plain_tries);
+	if (touched_by((uintptr_t)data, size))
+		return CUDA_ERROR_HOST_MEMORY_ALREADY_REGISTERED;
+	if (size >= REGISTER_MAX)
+		return CUDA_ERROR_OUT_OF_MEMORY;
+	if (io && driver_controls.refuses_io)
+		return CUDA_ERROR_NOT_PERMITTED;
+	if (!io && driver_controls.refuses_plain && size < DRIVER_STAGING_MIN)
+		return CUDA_ERROR_INVALID_VALUE;
+
+	range = add(data, size, false);
+	if (io && !driver_controls.snoops_io) {
+		range->clean = malloc(2 * size);
+		if (!range->clean)
+			abort();
+		range->bytes = mempcpy(range->clean, data, size);
+		memcpy(range->bytes, data, size);
+	}
+	return CUDA_SUCCESS;
+}
+
+CUresult cuMemHostUnregister(void *data)
+{
+	BEGIN_RELEASE(NEEDS_CONTEXT);
+	release((uintptr_t)data, false);
+	return begun;
+}
+
+CUresult cuMemHostGetDevicePointer(CUdeviceptr *address, void *data, unsigned int flags)
+{
+	BEGIN(NEEDS_CONTEXT);
+	const struct range *range = touched_by((uintptr_t)data, 1);
+
+	if (!range || range->on_gpu || flags)
+		return CUDA_ERROR_INVALID_VALUE;
+	answer(CU_POINTER_ATTRIBUTE_DEVICE_POINTER, address, range, (CUdeviceptr)data);
+	return CUDA_SUCCESS;
+}
+
+CUresult cuPointerGetAttributes(unsigned int count, CUpointer_attribute *questions, void **results,
+				CUdeviceptr pointer)
+{
+	BEGIN(NEEDS_START);
+	const struct range *range = touched_by(pointer, 1);
+
+	for (unsigned int i = 0; range && i < count; i++)
+		answer(questions[i], results[i], range, pointer);
+	return CUDA_SUCCESS;
+}
+
+CUresult cuPointerSetAttribute(const void *value, CUpointer_attribute attribute,
+			       CUdeviceptr pointer)
+{
+	BEGIN(NEEDS_CONTEXT);
+	return value && attribute && touched_by(pointer, 1) ? CUDA_SUCCESS :
+							      CUDA_ERROR_INVALID_VALUE;
+}
+
+CUresult cuMemGetHandleForAddressRange(void *handle, CUdeviceptr address, size_t size,
+				       CUmemRangeHandleType type, unsigned long long flags)
+{
+	BEGIN(NEEDS_CONTEXT);
+	if (reach_of(address, size) != REACH_DIRECT || !type || flags)
+		return CUDA_ERROR_INVALID_VALUE;
+	*(int *)handle = memfd_create("dma-buf", 0);
+	return CUDA_SUCCESS;
+}
+
+/* NOLINTEND(readability-inconsistent-declaration-parameter-name) */

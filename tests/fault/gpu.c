@@ -1,0 +1,187 @@
+/* SPDX-License-Identifier: MIT */
+/* Each call fails in turn, the driver's among them, on every route to a GPU. */
+#include <fcntl.h>
+
+#include "copy/rows.h"
+#include "copy/staged.h"
+#include "cuda/driver.h"
+#include "machine.h"
+#include "support/disguise.h"
+
+#define SMALL (16 * KIB)
+
+static char plain[SMALL];
+static uint64_t seed;
+
+TestSuite(gpu, .init = load_driver, .timeout = 300);
+
+/* As an application does before it reuses memory, whether or not its copy failed. */
+static void wait_for_gpu(void)
+{
+	struct pb_cuda_scope scope;
+
+	UNHARMED({
+		require(!pb_cuda_enter_callers(&scope, 0) && !pb_cuda_drain());
+		pb_cuda_leave(&scope);
+	});
+}
+
+static void there_and_back(copier *copy, void *on_gpu, void *host, size_t size)
+{
+	bool worked;
+
+	pattern_fill(host, size, ++seed);
+	worked = WORKS(copy(on_gpu, host, size));
+	if (!worked || is_queued(copy))
+		wait_for_gpu();
+	require(!worked || pattern_check(driver->peek(on_gpu), size, seed) == size);
+
+	pattern_fill(driver->peek(on_gpu), size, ++seed);
+	worked = WORKS(copy(host, on_gpu, size));
+	if (!worked || is_queued(copy))
+		wait_for_gpu();
+	require(!worked || pattern_check(host, size, seed) == size);
+}
+
+static struct physbuf *device, *host;
+
+static void with_buffers(const char *spec, void (*use)(void *on_gpu, void *data))
+{
+	device = host = NULL;
+	if (WORKS(physbuf_open(&device, "gpu:16K")) && (!spec || WORKS(physbuf_open(&host, spec))))
+		use(physbuf_data(device), spec ? physbuf_data(host) : plain);
+	close_buffer(host);
+	close_buffer(device);
+}
+
+static void use_directly(void *on_gpu, void *data)
+{
+	void *pointer;
+	int fd;
+
+	there_and_back(physbuf_copy, on_gpu, data, SMALL);
+	there_and_back(copy_async, on_gpu, data, SMALL);
+	if (WORKS(physbuf_fill(on_gpu, 7, SMALL)))
+		require(driver->peek(on_gpu)[SMALL - 1] == 7);
+	if (WORKS(physbuf_gpu_pointer(host, 0, &pointer)))
+		require(pointer == data);
+	if (WORKS(physbuf_export_dmabuf(device, &fd)))
+		UNHARMED(require(fcntl(fd, F_GETFD) == FD_CLOEXEC && !close(fd)));
+	try_explain(on_gpu, data, SMALL);
+}
+
+static void direct(void)
+{
+	with_buffers("anon:16K", use_directly);
+}
+
+Test(gpu, direct_copies)
+{
+	sweep(direct);
+}
+
+/* Many chunks on two threads, which the planner would want a much larger copy for. */
+static int copy_staged(void *dst, const void *src, size_t size)
+{
+	const struct pb_plan plan = { PB_ROUTE_STAGED, .threads = 2, .chunk = size / 6 };
+	const struct pb_rows rows = pb_one_row(dst, src, size);
+
+	return pb_staged_copy(&rows, &plan, 0, dst == physbuf_data(device));
+}
+
+static void use_plain_memory(void *on_gpu, void *data)
+{
+	there_and_back(copy_staged, on_gpu, data, SMALL);
+	there_and_back(physbuf_copy, on_gpu, data, 64);
+	there_and_back(copy_rows, on_gpu, data, 64);
+}
+
+static void staged(void)
+{
+	with_buffers(NULL, use_plain_memory);
+}
+
+Test(gpu, staged_copies)
+{
+	sweep(staged);
+}
+
+static void use_batches(void *on_gpu, void *data)
+{
+	WORKS(physbuf_prepare(host, 0));
+	there_and_back(copy_pieces, on_gpu, data, SMALL);
+	there_and_back(copy_pieces, on_gpu, plain, SMALL);
+}
+
+static void batches(void)
+{
+	with_buffers("anon:16K,cuda=on", use_batches);
+}
+
+Test(gpu, prepare_and_batches)
+{
+	sweep(batches);
+}
+
+static void use_io_mapping(void *on_gpu, void *data)
+{
+	(void)data;
+	if (WORKS(open_as_io(&host, "anon:16K,cuda=io", PHYSBUF_CACHE_WRITE_BACK)))
+		there_and_back(copy_async, on_gpu, physbuf_data(host), SMALL);
+}
+
+static void io_memory(void)
+{
+	with_buffers(NULL, use_io_mapping);
+}
+
+Test(gpu, io_memory)
+{
+	driver->refuses_plain = true;
+	sweep(io_memory);
+}
+
+/* An application on the driver's own interface, with its context and its memory. */
+static void own_context(void)
+{
+	CUcontext context;
+	void *on_gpu;
+
+	UNHARMED({
+		require(pb_cuda_start() > 0);
+		driver->push_own_context(0);
+		require(!pb_cuda_alloc(&on_gpu, SMALL));
+	});
+	device = host = NULL;
+	if (WORKS(physbuf_wrap(&device, on_gpu, SMALL, NULL)) &&
+	    WORKS(physbuf_open(&host, "anon:16K")))
+		there_and_back(copy_async, on_gpu, physbuf_data(host), SMALL);
+	close_buffer(host);
+	close_buffer(device);
+	UNHARMED({
+		pb_cuda_free(on_gpu);
+		pb_cu.cuCtxPopCurrent(&context);
+	});
+}
+
+Test(gpu, the_applications_context)
+{
+	sweep(own_context);
+}
+
+/* The library meets a driver that it did not load, with memory that is in no buffer. */
+static void unknown_pointer(void)
+{
+	static void *on_gpu;
+
+	if (!on_gpu)
+		on_gpu = driver->start_as_application(SMALL);
+	pattern_fill(plain, SMALL, ++seed);
+	if (WORKS(physbuf_copy(on_gpu, plain, SMALL)))
+		require(pattern_check(driver->peek(on_gpu), SMALL, seed) == SMALL);
+}
+
+Test(gpu, finding_the_applications_driver)
+{
+	sweep(unknown_pointer);
+}

@@ -1,0 +1,210 @@
+/* SPDX-License-Identifier: MIT */
+/* Registration, under drivers that refuse it or do it oddly. */
+#include <sys/mman.h>
+
+#include "machine.h"
+#include "support/disguise.h"
+
+#define SIZE (2 * MIB)
+
+static struct physbuf *device, *buf;
+static char *on_gpu;
+static void *pointer;
+
+static void set_up(void)
+{
+	load_driver();
+	on_gpu = open_data(&device, "gpu:8M");
+}
+
+static void tear_down(void)
+{
+	physbuf_close(buf);
+	physbuf_close(device);
+}
+
+TestSuite(ladder, .init = set_up, .fini = tear_down, .timeout = 300);
+
+/* As drivers from 550.54 on do with /dev/mem, or a mapping made by remap_pfn_range(). */
+static char *open_refused(const char *spec, enum physbuf_cache cache)
+{
+	driver->refuses_plain = true;
+	driver->snoops_io = cache != PHYSBUF_CACHE_WRITE_BACK;
+	assert_ok(open_as_io(&buf, spec, cache));
+	return physbuf_data(buf);
+}
+
+Test(ladder, a_refused_cached_mapping_is_staged_and_says_why)
+{
+	char *data = open_refused("anon:2M", PHYSBUF_CACHE_WRITE_BACK);
+	unsigned int tries;
+
+	cr_assert_eq(physbuf_cuda_state(buf), PHYSBUF_CUDA_STAGED);
+	cr_assert_eq(driver->plain_tries, 1);
+	assert_fails(physbuf_gpu_pointer(buf, 0, &pointer), -EOPNOTSUPP,
+		     "CUDA_ERROR_INVALID_VALUE");
+	assert_contains(physbuf_error(), "I/O mapping");
+	assert_contains(physbuf_error(), "NVIDIA driver (");
+	assert_contains(physbuf_error(), "cuda=io");
+	assert_explained(on_gpu, data, SIZE, "cuda=io");
+
+	assert_ok(physbuf_prepare(buf, 0));
+	tries = driver->plain_tries;
+	check_copies(0, on_gpu, data, SIZE);
+	cr_assert_eq(driver->plain_tries, tries, "a copy registered something after prepare");
+	cr_assert_eq(driver->io_tries, 0);
+}
+
+Test(ladder, a_demand_is_refused_where_auto_would_stage)
+{
+	driver->refuses_plain = true;
+	assert_fails(physbuf_open(&buf, "anon:2M,cuda=on"), -EOPNOTSUPP, "ordinary memory");
+	assert_fails(open_as_io(&buf, "anon:2M,cuda=on", PHYSBUF_CACHE_WRITE_BACK), -EOPNOTSUPP,
+		     "cuda=io");
+	driver->refuses_io = true;
+	assert_fails(open_as_io(&buf, "anon:2M,cuda=io", PHYSBUF_CACHE_WRITE_BACK), -EOPNOTSUPP,
+		     "CAP_SYS_ADMIN");
+	cr_assert_eq(driver->holds.registrations, 0);
+}
+
+Test(ladder, cached_io_memory_is_flushed_around_each_copy)
+{
+	char *data = open_refused("anon:2M,cuda=io", PHYSBUF_CACHE_WRITE_BACK);
+
+	cr_assert_eq(physbuf_cuda_state(buf), PHYSBUF_CUDA_REGISTERED_IO);
+	check_copies(0, on_gpu, data, SIZE);
+
+	/* The lines at the ends are shared with bytes that the CPU has just written. */
+	memset(data, 0x77, 8 * KIB);
+	check_copies(0, on_gpu + 3, data + 61, 4000);
+	cr_assert(data[60] == 0x77 && data[4061] == 0x77);
+	cr_assert_eq(driver->launches, 0, "a kernel would bypass the flushes");
+
+	physbuf_close(buf);
+	buf = NULL;
+	cr_assert_eq(driver->holds.registrations, PB_HAVE_GATHER, "only the trays may be left");
+}
+
+static void refuse_flush(const void *start, size_t size)
+{
+	cr_assert_fail("%zu uncached bytes at %p were flushed", size, start);
+}
+
+Test(ladder, uncached_memory_takes_the_io_rung_unasked_and_needs_no_flush)
+{
+	char *data = open_refused("anon:2M", PHYSBUF_CACHE_WRITE_COMBINING);
+
+	flush_hook = refuse_flush;
+	cr_assert_eq(physbuf_cuda_state(buf), PHYSBUF_CUDA_REGISTERED_IO);
+	check_copies(0, on_gpu, data, SIZE);
+	assert_explained(on_gpu, data, SIZE, "\"direct\"");
+}
+
+Test(ladder, uncached_memory_is_staged_when_both_rungs_are_refused)
+{
+	char *data;
+
+	driver->refuses_io = true;
+	data = open_refused("anon:2M", PHYSBUF_CACHE_UNCACHED);
+	cr_assert_eq(physbuf_cuda_state(buf), PHYSBUF_CUDA_STAGED);
+	check_copies(0, on_gpu, data, SIZE);
+	check_copies(0, on_gpu + 1, data + 7, 4000);
+	assert_explained(on_gpu, data, SIZE, "PeerMappingOverride");
+}
+
+static char *map(size_t size)
+{
+	char *data = mmap(NULL, size, PROT_READ | PROT_WRITE,
+			  MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+
+	cr_assert_neq(data, MAP_FAILED);
+	return data;
+}
+
+static void register_as_application(char *data, size_t size)
+{
+	struct pb_cuda_scope scope;
+	uintptr_t address;
+
+	assert_ok(pb_cuda_enter(&scope, 0));
+	assert_ok(pb_cuda_register(data, size, 0, &address));
+	pb_cuda_leave(&scope);
+}
+
+/* Bit 0 of @halves is the first, bit 1 the second. Their addresses for kernels are far apart. */
+static void check_halves(unsigned int halves)
+{
+	char *data = map(2 * SIZE), *join = data + SIZE;
+	long held;
+
+	driver->own_addresses = true;
+	for (unsigned int i = 0; i < 2; i++)
+		if (halves >> i & 1)
+			register_as_application(data + i * SIZE, SIZE);
+
+	for (int wrapped = 0; wrapped < 2; wrapped++) {
+		if (wrapped)
+			assert_ok(physbuf_wrap(&buf, data, 2 * SIZE, NULL));
+		check_copies(0, on_gpu, data + 16, 2 * SIZE - 32);
+		check_copies(0, on_gpu, join - 1001, 4000);
+	}
+	cr_assert_eq(physbuf_cuda_state(buf), PHYSBUF_CUDA_BORROWED);
+	assert_fails(physbuf_gpu_pointer(buf, 0, &pointer), -EOPNOTSUPP, "no one registration");
+
+	/* Nothing of the application's is undone, and nothing of the library's is left queued. */
+	held = driver->holds.registrations;
+	assert_ok(copy_async(on_gpu, halves & 1 ? data : join, SIZE));
+	physbuf_close(buf);
+	buf = NULL;
+	cr_assert(driver->holds.registrations == held && !driver->holds.queued);
+}
+
+Test(ladder, copies_cross_from_one_registration_to_the_next)
+{
+	check_halves(3);
+}
+
+Test(ladder, copies_run_out_of_a_registration)
+{
+	check_halves(1);
+}
+
+Test(ladder, copies_run_into_a_registration)
+{
+	check_halves(2);
+}
+
+Test(ladder, the_drivers_limit_on_one_registration_is_named)
+{
+	size_t size = 549900000000;
+	char *data = map(size);
+
+	assert_fails(physbuf_wrap(&buf, data, size, "cuda=on"), -EOPNOTSUPP, "less than 512 GiB");
+	assert_ok(physbuf_wrap(&buf, data, size, NULL));
+	cr_assert_eq(physbuf_cuda_state(buf), PHYSBUF_CUDA_STAGED);
+	check_copies(0, on_gpu, data + size - SIZE, SIZE);
+}
+
+/* The stand-in aborts if memory is unmapped while it is registered. */
+Test(ladder, a_thousand_buffers_at_one_address_each_register_anew)
+{
+	struct holdings before = holdings();
+	unsigned int reused = 0;
+	char *last = NULL;
+
+	for (int round = 0; round < 1000; round++) {
+		char *data = open_data(&buf, "anon:4K");
+
+		reused += data == last;
+		last = data;
+		cr_assert_eq(physbuf_cuda_state(buf), PHYSBUF_CUDA_REGISTERED);
+		memcpy(data, &round, sizeof(round));
+		assert_ok(copy_async(on_gpu, data, 4 * KIB));
+		physbuf_close(buf);
+		cr_assert_arr_eq(driver->peek(on_gpu), &round, sizeof(round));
+	}
+	buf = NULL;
+	cr_assert_gt(reused, 500);
+	cr_assert_eq(driver->holds.registrations, 0);
+	cr_assert(holdings().blocks == before.blocks && holdings().mapped == before.mapped);
+}

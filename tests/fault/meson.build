@@ -1,0 +1,27 @@
+# Thousands of processes would take minutes under emulation, and none of this depends on the CPU.
+if meson.is_cross_build()
+  subdir_done()
+endif
+
+wrappers = files('inject.c', 'holdings.c')
+fault_sources = wrappers + files('sweep.c', 'host.c', 'process.c', 'stream.c')
+fault_needs = [libphysbuf]
+
+# An RPATH, unlike a RUNPATH, comes before LD_LIBRARY_PATH and holds for a sanitizer's dlopen().
+fault_link_args = ['-Wl,--disable-new-dtags,-rpath,$ORIGIN']
+fault_link_args += run_command('sed', '-nE', 's/^WRAP[A-Z_]*[(]([a-z0-9_]+),.*/-Wl,--wrap=\\1/p',
+                               wrappers, check: true).stdout().split()
+
+if have_cuda
+  fault_sources += files('gpu.c', 'ladder.c', 'machines.c')
+  fault_needs += shared_library('cuda', 'driver/context.c', 'driver/memory.c', 'driver/queue.c',
+    include_directories: internal_include, dependencies: [cuda_headers, threads],
+    link_args: '-Wl,-Bsymbolic', soversion: 1)
+endif
+
+fault = executable('fault', fault_sources,
+  c_args: get_option('default_library') == 'static' ? [] :
+          '-DSHARED_LIBRARY="@0@"'.format(libphysbuf.full_path()),
+  link_args: fault_link_args,
+  dependencies: [test_dep, criterion, cuda_headers])
+test('fault', fault, depends: fault_needs, suite: 'unit', timeout: 900)

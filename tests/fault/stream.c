@@ -1,0 +1,129 @@
+/* SPDX-License-Identifier: MIT */
+/* Each call fails in turn, for pools, rings and files. */
+#include <fcntl.h>
+
+#include "support/pattern.h"
+#include "support/scratch_tree.h"
+#include "sweep.h"
+
+#define SIZE (64 * KIB)
+#define BLOCK (24 * KIB) /* so that blocks cross the ring's end */
+
+static struct physbuf *buf;
+static char name[32];
+
+static void set_up(void)
+{
+	tree_create();
+	snprintf(name, sizeof(name), "fault-%d", getpid());
+}
+
+static void tear_down(void)
+{
+	tree_remove();
+	physbuf_unlink(name);
+}
+
+TestSuite(stream, .init = set_up, .fini = tear_down, .timeout = 300);
+
+static void (*use)(void);
+
+static void with_buffer(void)
+{
+	UNHARMED(require(!physbuf_openf(&buf, "anon:%zu,name=%s", SIZE, name)));
+	use();
+	UNHARMED(physbuf_close(buf));
+}
+
+static void use_pool(void)
+{
+	struct physbuf_pool *pool;
+	void *block;
+
+	if (!WORKS(physbuf_pool_create(&pool, buf, BLOCK)))
+		return;
+	if (WORKS(physbuf_pool_get(pool, &block, 0)))
+		WORKS(physbuf_pool_put_async(pool, block, NULL));
+	physbuf_pool_close(pool);
+}
+
+Test(stream, a_pool)
+{
+	use = use_pool;
+	sweep(with_buffer);
+}
+
+static bool pass_block(struct physbuf_ring *ring, struct physbuf_reader *reader)
+{
+	struct physbuf_span span;
+
+	if (!WORKS(physbuf_ring_claim(ring, &span, BLOCK, 0)))
+		return false;
+	stream_fill(span.data, span.size, span.position);
+	if (!WORKS(physbuf_ring_publish(ring, span.position + span.size)) ||
+	    !WORKS(physbuf_reader_acquire(reader, &span, 0)))
+		return false;
+	require(span.size == BLOCK && span_matches(&span));
+	return WORKS(physbuf_reader_release(reader, &span));
+}
+
+static void use_ring(void)
+{
+	struct physbuf_ring *ring = NULL, *other = NULL;
+	struct physbuf_reader *reader = NULL;
+
+	if (WORKS(physbuf_ring_create(&ring, buf, name, PHYSBUF_WRITER_CPU, 0)) &&
+	    WORKS(physbuf_ring_open(&other, buf, name)) &&
+	    WORKS(physbuf_reader_open(&reader, other, BLOCK, PHYSBUF_READER_HOLDS))) {
+		for (int i = 0; i < 4 && pass_block(ring, reader); i++)
+			;
+		WORKS(physbuf_ring_finish(ring));
+	}
+	physbuf_reader_close(reader);
+	physbuf_ring_close(other);
+	physbuf_ring_close(ring);
+}
+
+Test(stream, a_named_ring)
+{
+	use = use_ring;
+	sweep(with_buffer);
+}
+
+/* A whole number of blocks, and then a tail. */
+static bool write_file(const char *path, const char *data)
+{
+	struct physbuf_file *file;
+	bool written;
+	size_t done;
+
+	if (!WORKS(physbuf_file_open(&file, path, O_WRONLY | O_CREAT | O_TRUNC)))
+		return false;
+	written = WORKS(physbuf_file_write(file, data, BLOCK, &done)) &&
+		  WORKS(physbuf_file_write(file, data + BLOCK, 100, &done)) &&
+		  WORKS(physbuf_file_sync(file));
+	return WORKS(physbuf_file_close(file)) && written;
+}
+
+static void use_file(void)
+{
+	char *data = physbuf_data(buf);
+	struct physbuf_file *file;
+	const char *path;
+	size_t done;
+
+	UNHARMED(path = tree_prepare("/shot"));
+	pattern_fill(data, SIZE, 1);
+	if (!write_file(path, data) || !WORKS(physbuf_file_open(&file, path, O_RDONLY)))
+		return;
+	memset(data, 0, SIZE);
+	if (WORKS(physbuf_file_read(file, data, BLOCK + 100, &done)))
+		require(done == BLOCK + 100 && pattern_check(data, done, 1) == done);
+	WORKS(physbuf_file_close(file));
+}
+
+Test(stream, a_file_on_disk)
+{
+	use = use_file;
+	sweep(with_buffer);
+}

@@ -1,0 +1,190 @@
+/* SPDX-License-Identifier: MIT */
+#include "sweep.h"
+
+#include <dlfcn.h>
+#include <limits.h>
+#include <sys/mman.h>
+
+#include "copy/lane.h"
+#include "copy/tray.h"
+#include "support/process.h"
+
+/* Neighbouring calls mostly end in the same clean-up, which is what a lasting failure tries. */
+#define LASTING_EVERY 5
+
+struct driver *driver;
+
+struct census {
+	struct holdings process;
+	struct driver_holdings driver;
+	long descriptors;
+	long threads; /* other than workers */
+	long workers;
+};
+
+/* Shared between the test and its tries. */
+static struct {
+	struct census usual;
+	const char *failed; /* the call, or NULL if the scenario ended before its turn */
+	unsigned int refusals;
+} * shared;
+
+static void (*swept)(void);
+static long skip;
+static bool lasting, second_run;
+static bool driver_failed, driver_kept; /* it failed where it was to take something back */
+
+void load_driver(void)
+{
+	void *library = dlopen("libcuda.so.1", RTLD_NOW);
+
+	cr_assert_not_null(library, "%s", dlerror());
+	driver = dlsym(library, "driver_controls");
+	cr_assert_not_null(driver, "the real driver was found before the stand-in");
+	flush_hook = driver->flush;
+}
+
+static bool should_fail_in_driver(const char *call)
+{
+	bool fails = should_fail(call);
+
+	driver_failed |= fails;
+	driver_kept |= fails && lasting;
+	return fails;
+}
+
+bool judge(const char *call, int result, bool may_be_refused)
+{
+	bool has_cause = may_be_refused || (injected() && !second_run);
+
+	if (result > 0 || result < -4095 || (result && (!has_cause || !*physbuf_error()))) {
+		fprintf(stderr, "%s gave %d: \"%s\"\n", call, result, physbuf_error());
+		_Exit(1);
+	}
+	shared->refusals += result != 0;
+	return !result;
+}
+
+void close_buffer(struct physbuf *buf)
+{
+	driver_failed = false;
+	physbuf_close(buf);
+	driver_kept |= driver_failed;
+}
+
+void try_explain(const void *dst, const void *src, size_t size)
+{
+	struct physbuf_report *report = NULL;
+
+	if (WORKS(physbuf_explain(&report, dst, src, size))) {
+		require(strstr(physbuf_report_text(report), "route"));
+		require(!strcmp(strrchr(physbuf_report_json(report), '}'), "}\n"));
+	}
+	physbuf_report_free(report);
+}
+
+static long count_entries(const char *pattern)
+{
+	glob_t names;
+	long count;
+
+	require(!glob(pattern, 0, NULL, &names));
+	count = (long)names.gl_pathc;
+	globfree(&names);
+	return count;
+}
+
+/* The library keeps these for good, and a failure can change whether a scenario needs them. */
+static void make_staging(void)
+{
+	struct pb_cuda_scope scope;
+
+	require(!pb_cuda_enter(&scope, 0) && !pb_lanes_setup(0) && pb_trays_setup(&scope) >= 0);
+	pb_cuda_leave(&scope);
+}
+
+static struct census take_census(void)
+{
+	struct census census = { .workers = each_worker(NULL) };
+
+	census.threads = count_entries("/proc/self/task/*") - census.workers;
+	census.descriptors = count_entries("/proc/self/fd/*");
+	census.process = holdings();
+	if (driver)
+		census.driver = driver->holds;
+	return census;
+}
+
+static void check_census(const struct census *now, const struct census *usual)
+{
+	require(now->process.blocks <= usual->process.blocks);
+	require(now->process.mapped <= usual->process.mapped);
+	require(now->process.strays == 0);
+	require(now->process.locks == usual->process.locks);
+	require(now->descriptors <= usual->descriptors);
+	require(now->threads <= 2 && now->workers <= 1); /* a worker may have missed its name */
+	require(now->threads + now->workers <= 2);
+	require(now->driver.streams <= usual->driver.streams);
+	require(now->driver.events <= usual->driver.events);
+	require(driver_kept || now->driver.registrations <= usual->driver.registrations);
+	require(driver_kept || now->driver.allocations <= usual->driver.allocations);
+}
+
+static int try(void)
+{
+	struct census census;
+
+	physbuf_set_thread_limit(2);
+	if (driver)
+		driver->should_fail = should_fail_in_driver;
+	inject(skip, lasting, &shared->failed);
+	swept();
+	inject_pause(true);
+
+	/* A registration that outlives its pages would spoil the next buffer at their address. */
+	second_run = true;
+	if (!driver_kept)
+		swept();
+	if (driver) {
+		require(driver->context_depth() == 0);
+		make_staging();
+	}
+
+	census = take_census();
+	if (skip == LONG_MAX)
+		shared->usual = census;
+	check_census(&census, &shared->usual);
+	return 0;
+}
+
+static void try_in_child(bool lasts)
+{
+	int status;
+
+	lasting = lasts;
+	shared->failed = NULL;
+	status = in_child(try);
+	cr_expect_eq(status, 0, "status %d after call %ld, %s, failed%s", status, skip,
+		     shared->failed ?: "none", lasting ? " for good" : "");
+}
+
+void sweep(void (*scenario)(void))
+{
+	swept = scenario;
+	shared = mmap(NULL, sizeof(*shared), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1,
+		      0);
+	cr_assert_neq(shared, MAP_FAILED);
+	skip = LONG_MAX;
+	cr_assert_eq(in_child(try), 0, "the scenario fails by itself");
+
+	skip = 0;
+	do {
+		try_in_child(false);
+		if (skip % LASTING_EVERY == 0)
+			try_in_child(true);
+		cr_assert_lt(++skip, 5000, "the scenario does not end");
+	} while (shared->failed);
+
+	cr_assert(skip > 1 && shared->refusals, "nothing was made to fail");
+	munmap(shared, sizeof(*shared));
+}
