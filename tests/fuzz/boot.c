@@ -1,0 +1,129 @@
+/* SPDX-License-Identifier: MIT */
+/* Kernel lines and memory maps, and the safety check that rests on them. */
+#include "explain/bootloader.h"
+#include "explain/proposal.h"
+#include "source/bootline.h"
+#include "source/reservation.h"
+#include "target.h"
+
+#define FIRMWARE                                                           \
+	"00000000-0009fbff : System RAM\n00100000-7ffdffff : System RAM\n" \
+	"7ffe0000-7fffffff : Reserved\nfffc0000-ffffffff : Reserved\n"     \
+	"100000000-1ffffffff : System RAM\n"
+
+#define IOMEM                                                                      \
+	"00000000-00000fff : Reserved\n00100000-7ffdffff : System RAM\n"           \
+	"  01000000-01e01d31 : Kernel code\nc0000000-febfffff : PCI Bus 0000:00\n" \
+	"  fea00000-feafffff : 0000:00:03.0\n100000000-11fffffff : System RAM\n"   \
+	"120000000-12fffffff : Reserved\n130000000-1ffffffff : System RAM\n"
+
+#define LINE "ro memmap=256M$0x120000000 quiet"
+
+static void check_fault(const struct pb_line_fault *fault, void *unused)
+{
+	(void)unused;
+	holds(*fault->id && *fault->cause && *fault->remedy);
+}
+
+/* Whatever the maps say, nothing that is offered may touch what the kernel uses. */
+static void check_reservation(const struct pb_survey *survey, const struct pb_reservation *found)
+{
+	holds(found->size && found->address + found->size > found->address);
+	for (size_t i = 0; i < survey->iomem.count; i++) {
+		const struct pb_region *region = &survey->iomem.at[i];
+
+		holds(strcmp(region->name, "System RAM") || region->end <= found->address ||
+		      region->start >= found->address + found->size);
+	}
+}
+
+static void judge(const struct pb_survey *survey)
+{
+	struct pb_proposal proposal;
+	uint64_t end = 0;
+
+	for (struct pb_reservation found = { 0 }; pb_reservation_next(survey, &found);) {
+		check_reservation(survey, &found);
+		holds(found.address >= end);
+		end = found.address + found.size;
+	}
+	end = 0;
+	for (struct pb_reservation found = { 0 }; pb_foresee_next(survey, &found);) {
+		holds(found.size && found.address >= end);
+		end = found.address + found.size;
+	}
+
+	pb_line_review(survey, check_fault, NULL);
+	if (ACCEPTS(pb_propose(survey, 64 * MIB, 32, &proposal)))
+		holds(proposal.size == 64 * MIB && proposal.address + proposal.size <= 4 * GIB);
+}
+
+static void boot(const char *line, const char *firmware, const char *iomem)
+{
+	struct pb_survey survey = { 0 };
+
+	if (ACCEPTS(pb_cmdline_parse(&survey.line, line)) &&
+	    ACCEPTS(pb_iomem_parse(&survey.firmware, firmware)) &&
+	    ACCEPTS(pb_iomem_parse(&survey.iomem, iomem)))
+		judge(&survey);
+	pb_survey_free(&survey);
+}
+
+static void parse_kernel_line(const char *text)
+{
+	boot(text, FIRMWARE, IOMEM);
+	boot(text, FIRMWARE, "");
+}
+
+const struct target kernel_line_target = {
+	"kernel_line",
+	parse_kernel_line,
+	.seeds =
+		(const struct seed[]){
+			SEED(LINE),
+			SEED("mem=6G memmap=1G!5G,4K#0x7000000,64M%1G-1+2 lockdown=integrity"),
+			SEED("memmap=exactmap memmap=640K@0 \"memmap=2G@1M\" -- mem=010M"),
+			SEED("memmap=128M memmap=0xffffffffffffffff$1E mem=nopentium"),
+			{ 0 },
+		},
+};
+
+static void parse_iomem(const char *text)
+{
+	boot(LINE, FIRMWARE, text);
+	boot(LINE, text, IOMEM);
+}
+
+const struct target iomem_target = {
+	"iomem",
+	parse_iomem,
+	.seeds =
+		(const struct seed[]){
+			SEED(IOMEM),
+			SEED(FIRMWARE),
+			SEED("00000000-00000000 : System RAM\n  00000000-00000000 : Kernel code\n"),
+			SEED("100000000-ffffffffffffffff : RAM buffer\n"),
+			{ 0 },
+		},
+};
+
+static void parse_boot_loader(const char *text)
+{
+	struct pb_boot_line line;
+
+	if (ACCEPTS(pb_boot_line_resolve(&line, text)))
+		holds(strnlen(line.text, sizeof(line.text)) < sizeof(line.text));
+}
+
+const struct target boot_loader_target = {
+	"boot_loader",
+	parse_boot_loader,
+	.seeds =
+		(const struct seed[]){
+			SEED(LINE),
+			SEED("\tlinux /vmlinuz root=UUID=1 memmap=1G\\$4G ${extra} '$x' \"a b\" # c"),
+			SEED("# a\nGRUB_CMDLINE_LINUX_DEFAULT='quiet'\n"
+			     "GRUB_CMDLINE_LINUX=\"$GRUB_CMDLINE_LINUX memmap=1G\\\\\\$4G \\\n`id` $(id)\"\n"),
+			{ 0 },
+		},
+};

@@ -1,0 +1,10 @@
+fuzz_targets = files('target.c', 'boot.c', 'ledger.c', 'spec.c', 'system.c', 'tree.c')
+
+# The script "run" makes such a build.
+if '-fsanitize=fuzzer-no-link' in get_option('c_args')
+  executable('libfuzzer', 'libfuzzer.c', fuzz_targets, dependencies: test_dep,
+             link_args: '-fsanitize=fuzzer')
+elif not meson.is_cross_build()
+  test('fuzz', executable('seeded', 'seeded.c', fuzz_targets, dependencies: [test_dep, criterion]),
+       suite: 'unit', timeout: 600)
+endif
