@@ -8,7 +8,8 @@
 
 /* Retained for good: releasing the last reference would reset the device under the application. */
 static _Atomic CUcontext primaries[PB_GPUS_MAX];
-static atomic_int gpu_count; /* 0 until it is known */
+static _Atomic uint64_t epochs[PB_GPUS_MAX]; /* as last seen */
+static atomic_int gpu_count;		     /* 0 until it is known */
 
 static bool is_active(int gpu)
 {
@@ -45,10 +46,17 @@ uint64_t pb_cuda_epoch(int gpu)
 {
 	CUcontext primary = primaries[gpu];
 	unsigned long long id;
+	CUresult result;
 
-	if (!primary || !pb_cuda_usable() || !is_active(gpu) ||
-	    pb_cu.cuCtxGetId(primary, &id) != CUDA_SUCCESS)
+	if (!primary || !pb_cuda_usable() || !is_active(gpu))
 		return 0;
+
+	/* After a fault even this call may repeat the error, but the context's life goes on. */
+	result = pb_cu.cuCtxGetId(primary, &id);
+	if (result)
+		return pb_cuda_is_fault(result) ? epochs[gpu] : 0;
+	if (epochs[gpu] != id + 1)
+		epochs[gpu] = id + 1;
 	return id + 1;
 }
 
@@ -81,8 +89,9 @@ static int retain(struct pb_cuda_scope *scope)
 	if (ret)
 		return ret;
 
-	primaries[scope->gpu] = primary;
 	scope->epoch = id + 1;
+	epochs[scope->gpu] = scope->epoch;
+	primaries[scope->gpu] = primary;
 	return 0;
 }
 

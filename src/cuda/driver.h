@@ -64,6 +64,9 @@ extern struct pb_driver {
 /* pb_cuda_usable() - Whether the driver is in the process and may be called, started or not. */
 bool pb_cuda_usable(void);
 
+/* pb_cuda_is_fault() - Whether @result is one that every later call in the context repeats. */
+bool pb_cuda_is_fault(CUresult result);
+
 /* pb_cuda_fail() - Fail with "cannot @what", the driver's word for @result, and a remedy. */
 int pb_cuda_fail(CUresult result, const char *what);
 

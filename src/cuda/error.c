@@ -24,13 +24,25 @@ static const struct {
 	{ CUDA_ERROR_HOST_MEMORY_ALREADY_REGISTERED, EEXIST, NULL },
 	{ CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED, EOPNOTSUPP, CAPTURING },
 	{ CUDA_ERROR_STREAM_CAPTURE_IMPLICIT, EOPNOTSUPP, CAPTURING },
-	{ CUDA_ERROR_ILLEGAL_ADDRESS, EIO, FAULTED },
-	{ CUDA_ERROR_ILLEGAL_INSTRUCTION, EIO, FAULTED },
-	{ CUDA_ERROR_MISALIGNED_ADDRESS, EIO, FAULTED },
-	{ CUDA_ERROR_LAUNCH_FAILED, EIO, FAULTED },
-	{ CUDA_ERROR_LAUNCH_TIMEOUT, EIO, FAULTED },
-	{ CUDA_ERROR_ASSERT, EIO, FAULTED },
 };
+
+bool pb_cuda_is_fault(CUresult result)
+{
+	switch (result) {
+	case CUDA_ERROR_ASSERT:
+	case CUDA_ERROR_HARDWARE_STACK_ERROR:
+	case CUDA_ERROR_ILLEGAL_ADDRESS:
+	case CUDA_ERROR_ILLEGAL_INSTRUCTION:
+	case CUDA_ERROR_INVALID_ADDRESS_SPACE:
+	case CUDA_ERROR_INVALID_PC:
+	case CUDA_ERROR_LAUNCH_FAILED:
+	case CUDA_ERROR_LAUNCH_TIMEOUT:
+	case CUDA_ERROR_MISALIGNED_ADDRESS:
+		return true;
+	default:
+		return false;
+	}
+}
 
 int pb_cuda_fail(CUresult result, const char *what)
 {
@@ -39,6 +51,8 @@ int pb_cuda_fail(CUresult result, const char *what)
 
 	if (pb_cu.cuGetErrorName(result, &name) != CUDA_SUCCESS)
 		name = "an unknown error";
+	if (pb_cuda_is_fault(result))
+		remedy = FAULTED;
 	for (size_t i = 0; i < ARRAY_SIZE(meanings); i++) {
 		if (meanings[i].result == result) {
 			error = meanings[i].error;
