@@ -9,16 +9,20 @@
 /* From driver 580 on, a larger registration fails as "out of memory", however much is free. */
 #define REGISTER_MAX (512 * GIB)
 
-/*
- * The driver cannot be asked in a forked child, or if it is too old. It still shows that GPU memory
- * is not accessible. Returns 1 if the driver can be asked after all.
- */
-static int check_accessible(const void *pointer)
+/* Where the driver cannot be asked, the kernel can still say that memory is not a GPU's. */
+static bool is_accessible(const void *pointer)
 {
 	void *page = (void *)pb_round_down((uintptr_t)pointer, pb_page_size());
+
+	return !madvise(page, 1, MADV_POPULATE_READ);
+}
+
+/* For a forked child, or a driver that is too old. Returns 1 if it can be asked after all. */
+static int check_accessible(const void *pointer)
+{
 	int ret;
 
-	if (!madvise(page, 1, MADV_POPULATE_READ))
+	if (is_accessible(pointer))
 		return 0;
 	ret = pb_cuda_start();
 	if (ret > 0)
@@ -52,6 +56,10 @@ int pb_cuda_locate(const void *pointer, struct pb_cuda_pointer *where)
 
 	result = pb_cu.cuPointerGetAttributes(ARRAY_SIZE(questions), questions, answers,
 					      (CUdeviceptr)pointer);
+	/* The last answer depends on the current context, which may be missing or out of reach. */
+	if (result && result != CUDA_ERROR_NOT_INITIALIZED)
+		result = pb_cu.cuPointerGetAttributes(ARRAY_SIZE(questions) - 1, questions, answers,
+						      (CUdeviceptr)pointer);
 	switch (result) {
 	case CUDA_SUCCESS:
 		break;
@@ -62,6 +70,9 @@ int pb_cuda_locate(const void *pointer, struct pb_cuda_pointer *where)
 	case CUDA_ERROR_SYSTEM_DRIVER_MISMATCH:
 		return 0; /* CUDA is not running, so no pointer is a GPU's */
 	default:
+		/* A fault or a reset must not stop copies of host memory. */
+		if (is_accessible(pointer))
+			return 0;
 		return pb_cuda_fail(result, "ask CUDA what a pointer is");
 	}
 	if (!type)
@@ -72,7 +83,7 @@ int pb_cuda_locate(const void *pointer, struct pb_cuda_pointer *where)
 	where->device_address = device_address;
 
 	/* The range is in device addresses where a registration has ones of its own. */
-	if ((uintptr_t)pointer - start >= size)
+	if (device_address && (uintptr_t)pointer - start >= size)
 		start += (uintptr_t)pointer - device_address;
 	if ((uintptr_t)pointer - start < size) {
 		where->start = start;
