@@ -95,9 +95,12 @@ int pb_cuda_copy(const struct pb_rows *rows, struct CUstream_st *stream)
 {
 	/* The copy engine's pitch has 31 bits. */
 	bool pitched = rows->height > 1 && MAX(rows->dst_pitch, rows->src_pitch) <= INT32_MAX;
+	CUresult result = pitched ? copy_pitched(rows, stream) : CUDA_ERROR_INVALID_VALUE;
 
-	return pb_cuda_check(pitched ? copy_pitched(rows, stream) : copy_each_row(rows, stream),
-			     "copy with the GPU");
+	/* Within a GPU, the driver may also refuse a pitch that it did not choose itself. */
+	if (result == CUDA_ERROR_INVALID_VALUE)
+		result = copy_each_row(rows, stream);
+	return pb_cuda_check(result, "copy with the GPU");
 }
 
 int pb_cuda_copy_blocking(void *dst, const void *src, size_t size)
