@@ -76,7 +76,8 @@ static void before_fork(void)
 {
 	CUcontext context;
 
-	if (pb_cuda_usable() && pb_cu.cuCtxGetCurrent(&context) != CUDA_ERROR_NOT_INITIALIZED)
+	if (!started && pb_cuda_usable() &&
+	    pb_cu.cuCtxGetCurrent(&context) != CUDA_ERROR_NOT_INITIALIZED)
 		started = true;
 	pthread_mutex_lock(&lock);
 }

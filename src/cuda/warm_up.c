@@ -29,10 +29,15 @@ static void watch_exit(void)
 /* A failure is not lost: the first call that needs this GPU meets it again, and reports it. */
 static void *warm_up(void *gpu)
 {
+	static pthread_once_t once = PTHREAD_ONCE_INIT;
 	struct pb_cuda_scope scope;
 
-	if (!pb_cuda_enter(&scope, (int)(intptr_t)gpu))
-		pb_cuda_leave(&scope);
+	/* The newest exit handler runs first, so ours must also follow those of the driver. */
+	if (pb_cuda_start() > 0) {
+		pthread_once(&once, watch_exit);
+		if (!pb_cuda_enter(&scope, (int)(intptr_t)gpu))
+			pb_cuda_leave(&scope);
+	}
 	running--;
 	return NULL;
 }
