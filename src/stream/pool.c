@@ -259,11 +259,11 @@ static int record(struct block *block, const struct pb_cuda_scope *scope,
 static int follow(struct block *block, struct CUstream_st *stream)
 {
 	struct pb_cuda_scope scope;
-	int gpu, ret;
+	int gpu = pb_cuda_active_gpu(), ret;
 
-	if (pb_cuda_active_gpu() < 0)
+	if (gpu < 0)
 		return 0;
-	gpu = pb_cuda_stream_gpu(stream);
+	gpu = pb_cuda_gpu_for(stream, gpu);
 	ret = gpu < 0 ? gpu : pb_cuda_enter_callers(&scope, gpu);
 	if (ret)
 		return ret;
