@@ -175,6 +175,22 @@ int pb_register_at_open(struct physbuf *buf, const struct pb_spec *spec)
 	return demanded ? ret : 0;
 }
 
+/* The caller's own context, if it has one, is where its copies most likely are. */
+static void drain(int gpu)
+{
+	struct pb_cuda_scope scope;
+
+	if (pb_cuda_enter_callers(&scope, gpu))
+		return;
+	pb_cuda_drain();
+	pb_cuda_leave(&scope);
+
+	if (scope.foreign && !pb_cuda_enter(&scope, gpu)) {
+		pb_cuda_drain();
+		pb_cuda_leave(&scope);
+	}
+}
+
 /* Each step fails at once after a GPU fault, and is left out after a reset, which undid it all. */
 void pb_unregister(struct physbuf *buf)
 {
@@ -182,12 +198,9 @@ void pb_unregister(struct physbuf *buf)
 	enum physbuf_cuda state = cuda->state;
 	struct pb_cuda_scope scope;
 
-	for (int gpu = 0; gpu < PB_GPUS_MAX; gpu++) {
-		if (buf->gpus >> gpu & 1 && pb_cuda_epoch(gpu) && !pb_cuda_enter(&scope, gpu)) {
-			pb_cuda_drain();
-			pb_cuda_leave(&scope);
-		}
-	}
+	for (int gpu = 0; gpu < PB_GPUS_MAX; gpu++)
+		if (buf->gpus >> gpu & 1 && pb_cuda_epoch(gpu))
+			drain(gpu);
 
 	if ((state == PHYSBUF_CUDA_REGISTERED || state == PHYSBUF_CUDA_REGISTERED_IO) &&
 	    cuda->epoch == pb_cuda_epoch(cuda->gpu) && !pb_cuda_enter(&scope, cuda->gpu)) {
