@@ -29,7 +29,7 @@ void memory_open(struct memory *memory, enum kind kind, size_t size)
 		cr_assert_eq(bar_open(&memory->bar, pb_round_up(size, 2 * MIB)), 0);
 		data = memory->bar.host;
 	} else {
-		data = malloc(size);
+		data = malloc(size + pb_page_size()); /* neighbours must not share a pinned page */
 	}
 
 	memory->data = data;
