@@ -9,6 +9,9 @@
 /* The unit in which a GPU's memory is shown to other devices, and exported. */
 #define GPU_PAGE (64 * KIB)
 
+/* The driver packs smaller allocations together, and aligns them to only 512 bytes. */
+#define GPU_BLOCK (2 * MIB)
+
 /* @mem->state is the epoch of the context that the memory came from. */
 int pb_gpu_check(const struct pb_memory *mem)
 {
@@ -26,7 +29,7 @@ static void close_gpu(struct pb_memory *mem, bool inherited)
 
 	if (!mem->allocated || inherited || pb_gpu_check(mem) || pb_cuda_enter(&scope, mem->gpu))
 		return;
-	pb_cuda_free(mem->data);
+	pb_cuda_free(mem->allocation);
 	pb_cuda_leave(&scope);
 }
 
@@ -55,11 +58,15 @@ int pb_gpu_open(struct pb_memory *mem, const struct pb_spec *spec)
 	if (ret)
 		return ret;
 	mem->map_size = pb_round_up(spec->size, GPU_PAGE);
-	ret = pb_cuda_alloc(&mem->data, mem->map_size);
+	ret = pb_cuda_alloc(&mem->allocation,
+			    mem->map_size + (mem->map_size < GPU_BLOCK ? GPU_PAGE : 0));
 	pb_cuda_leave(&scope);
 	if (ret)
 		return ret;
 
+	mem->data = mem->allocation;
+	if (mem->map_size < GPU_BLOCK)
+		mem->data = (void *)pb_round_up((uintptr_t)mem->allocation, GPU_PAGE);
 	mem->allocated = true;
 	describe(mem, &scope, spec->size);
 	return 0;

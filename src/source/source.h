@@ -30,7 +30,8 @@ struct pb_memory {
 
 	size_t page_size;
 	int node;
-	int gpu; /* the CUDA device that it is on, or -1 for host memory */
+	int gpu;	  /* the CUDA device that it is on, or -1 for host memory */
+	void *allocation; /* of ours on that device, in which @map starts a page */
 
 	enum physbuf_cache cache;
 	char cache_evidence[256];

@@ -137,6 +137,20 @@ Test(handle, gpu_memory_exports_a_dmabuf)
 	physbuf_close(buf);
 }
 
+Test(handle, a_small_gpu_buffer_starts_a_page_after_an_odd_allocation)
+{
+	struct physbuf *buf;
+	void *odd;
+	int fd;
+
+	assert_cuda(cudaMalloc(&odd, 100));
+	assert_ok(physbuf_open(&buf, "gpu:4K"));
+	cr_expect_eq((uintptr_t)physbuf_data(buf) % physbuf_page_size(buf), 0);
+	assert_ok(physbuf_export_dmabuf(buf, &fd));
+	close(fd);
+	physbuf_close(buf);
+}
+
 Test(handle, prepared_copies_run_beside_a_resident_kernel)
 {
 	struct memory direct, staged, bar, gpu, flags;
