@@ -29,6 +29,7 @@ Test(explain, the_measured_cost_of_one_copy_agrees_with_repeated_ones)
 
 	memory_open(&bar, WRAPPED_BAR, SIZE);
 	memory_open(&gpu, GPU_BUFFER, SIZE);
+	assert_ok(physbuf_fill(bar.data, 1, SIZE)); /* a hypervisor maps a BAR at the first touch */
 	assert_ok(physbuf_copy(gpu.data, bar.data, SIZE));
 	assert_ok(physbuf_explain(&report, gpu.data, bar.data, SIZE));
 	rate = best_rate(gpu.data, bar.data);
