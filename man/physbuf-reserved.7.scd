@@ -111,7 +111,9 @@ against the live maps. On x86, all of these must hold:
 
 With a device tree, the named node stands for the first two. The kernel line is
 never proof by itself: a kernel that lands in a reservation takes that part back.
-A refusal names what is there, and the nearest safe ranges.
+A refusal names what is there, and the nearest safe ranges. Persistent memory is
+not among those, since its driver may take it at any time, and may find data in
+it. While no driver is bound, it does open as *reserved*.
 
 *force* skips the check where the maps cannot decide:
 

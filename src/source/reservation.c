@@ -215,11 +215,19 @@ static uint64_t distance(const struct pb_reservation *found, uint64_t address, u
 	return 0;
 }
 
+/* A driver may take persistent memory at any time, and the kernel marks the other types busy. */
+static bool is_plain(const struct pb_reservation *found)
+{
+	return !found->item || found->item->to <= PB_E820_RESERVED;
+}
+
 int pb_reservation_offer(const struct pb_survey *survey, uint64_t address, uint64_t size, int error)
 {
 	struct pb_reservation first = { 0 }, second = { 0 };
 
 	for (struct pb_reservation found = { 0 }; pb_reservation_next(survey, &found);) {
+		if (!is_plain(&found))
+			continue;
 		if (distance(&found, address, size) < distance(&first, address, size)) {
 			second = first;
 			first = found;
@@ -232,6 +240,10 @@ int pb_reservation_offer(const struct pb_survey *survey, uint64_t address, uint6
 		pb_set_message("%s, and no safe range exists", physbuf_error());
 		return add_how_to_reserve(survey, error);
 	}
-	return pb_fail(error, "%s; the nearest safe range is %s%s%s", physbuf_error(), first.spec,
-		       second.size ? ", then " : "", second.spec);
+	return pb_fail(
+		error, "%s; the nearest safe range is %s%s%s%s", physbuf_error(), first.spec,
+		second.size ? ", then " : "", second.spec,
+		first.node ?
+			", but only if the node is yours: those of firmware and coprocessors look the same" :
+			"");
 }

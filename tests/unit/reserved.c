@@ -98,6 +98,22 @@ Test(reserved, persistent_memory_with_a_driver_is_sent_to_dax)
 	assert_fails(check(5 * GIB + 2 * MIB, 1, true), -EBUSY, "dax0.0");
 }
 
+Test(reserved, persistent_memory_and_acpi_data_are_not_offered_as_safe)
+{
+	static const char iomem[] = "130000000-13fffffff : ACPI Tables\n"
+				    "140000000-17fffffff : Persistent Memory (legacy)\n"
+				    "1c0000000-1ffffffff : Reserved\n";
+
+	survey_boot("memmap=256M#0x130000000,1G!5G,1G$7G", iomem);
+	assert_fails(check(5 * GIB - 512 * MIB, 1, false), -EBUSY,
+		     "nearest safe range is reserved:1G@0x1c0000000");
+	cr_assert_null(strstr(physbuf_error(), "then"), "%s", physbuf_error());
+	assert_ok(check(5 * GIB, GIB, false));
+
+	survey_boot("memmap=1G!5G", "");
+	assert_fails(check(4 * GIB, 1, false), -EBUSY, "no safe range exists");
+}
+
 Test(reserved, zeros_in_iomem_mean_unknown)
 {
 	survey_boot("memmap=1G$5G",
@@ -170,6 +186,13 @@ Test(reserved, each_kind_of_device_tree_node_has_its_answer)
 
 	boot_board("", "70000000-700fffff : reserved\n  70080000-700fffff : a0000000.dma\n");
 	assert_fails(check_node("/reserved-memory/adc"), -EBUSY, "a0000000.dma");
+}
+
+Test(reserved, a_node_is_not_called_safe_without_a_warning)
+{
+	boot_board("", "");
+	assert_fails(check(0x6ff00000, 1, false), -EBUSY, "adc");
+	assert_contains(physbuf_error(), "only if the node is yours");
 }
 
 Test(reserved, a_board_without_iomem_still_knows_its_ram)
