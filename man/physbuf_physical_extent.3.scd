@@ -86,6 +86,9 @@ process dies, and goes on writing to the addresses that it was given.
 
 # ERRORS
 
+*-EBUSY*, *-ENXIO*, *-EPERM*
+	_buf_ wraps a range of _/dev/mem_ that fails the check in *physbuf-reserved*(7).
+
 *-EINVAL*
 	An argument is NULL, _device_ is no PCI address, or the device tree's
 	_dma-ranges_ are malformed.

@@ -42,6 +42,9 @@ Until then, do not unmap the range or take the group out of the container.
 *-EBADF*
 	_container_ is not open.
 
+*-EBUSY*, *-ENXIO*, *-EPERM*
+	_buf_ wraps a range of _/dev/mem_ that fails the check in *physbuf-reserved*(7).
+
 *-EEXIST*
 	The buffer is mapped for this device already, or something else is at _iova_.
 

@@ -93,6 +93,16 @@ static int check_device(const char *name)
 		       name, device.driver[0] ? device.driver : "no driver", name);
 }
 
+/* VFIO maps any raw frames, so it must not be a way round the check of a wrapped /dev/mem. */
+static int check_frames(struct pb_memory *mem)
+{
+	struct physbuf_extent first;
+	int ret = mem->io && mem->source->extent ? mem->source->extent(mem, 0, &first) : 0;
+
+	/* That a driver keeps its addresses to itself is no fault. */
+	return ret == -EOPNOTSUPP || mem->ram ? 0 : ret;
+}
+
 static const char *remedy(int error)
 {
 	switch (error) {
@@ -188,6 +198,8 @@ int physbuf_vfio_map(struct physbuf *buf, const char *device, int container, uin
 
 	if (!ret)
 		ret = check_iova(buf, iova);
+	if (!ret)
+		ret = check_frames(&buf->mem);
 	if (!ret)
 		ret = check_device(name);
 	if (ret)

@@ -81,12 +81,24 @@ static int wrap_sync(struct pb_memory *mem, size_t offset, size_t size,
 static const struct pb_source plain_source = { "wrap", wrap_close, wrap_extent, NULL, NULL };
 static const struct pb_source synced_source = { "wrap", wrap_close, wrap_extent, NULL, wrap_sync };
 
+static int check_shared(const struct piece *piece)
+{
+	if (piece->vma->shared)
+		return 0;
+	return pb_fail(-EOPNOTSUPP,
+		       "the mapping of %s is private, so what the CPU writes goes to a copy that "
+		       "no device sees; map it with MAP_SHARED",
+		       piece->vma->path);
+}
+
 static int locate_devmem(struct survey *survey, struct piece *piece)
 {
 	uint64_t start = pb_round_down(piece->offset, pb_page_size());
 	uint64_t end = pb_round_up(piece->offset + piece->size, pb_page_size());
 	int ret = pb_range_check(PB_LIVE, start, end - start, survey->spec->force);
 
+	if (!ret)
+		ret = check_shared(piece);
 	if (ret)
 		return ret;
 	piece->checked =
@@ -98,6 +110,7 @@ static int locate(struct survey *survey, struct piece *piece)
 {
 	struct pb_places *places = &survey->wrapped->places;
 	const struct pb_backing *backing = &piece->backing;
+	int ret;
 
 	if (backing->kind == PB_BACKING_DMABUF)
 		return pb_fail(-EOPNOTSUPP, PB_DMABUF_HAS_NO_ADDRESSES);
@@ -106,16 +119,13 @@ static int locate(struct survey *survey, struct piece *piece)
 		survey->pinnable++;
 		return 0;
 	}
-	if (!piece->vma->shared)
-		return pb_fail(
-			-EOPNOTSUPP,
-			"the mapping of %s is private, so what the CPU writes goes to a copy "
-			"that no device sees; map it with MAP_SHARED",
-			piece->vma->path);
+	if (backing->kind == PB_BACKING_DEVMEM)
+		return locate_devmem(survey, piece);
+	ret = check_shared(piece);
+	if (ret)
+		return ret;
 
 	switch (backing->kind) {
-	case PB_BACKING_DEVMEM:
-		return locate_devmem(survey, piece);
 	case PB_BACKING_BAR:
 		return pb_places_add(places, piece->offset, piece->size);
 	case PB_BACKING_DAX:

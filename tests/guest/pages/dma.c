@@ -209,6 +209,26 @@ Test(vfio, two_cards_share_a_mapping_within_the_narrow_ones_reach)
 	physbuf_close(buf);
 }
 
+static int map_wrapped(uint64_t address, int flags)
+{
+	int fd = open("/dev/mem", O_RDWR), ret;
+	void *map = mmap(NULL, 4096, PROT_READ | PROT_WRITE, flags, fd, (off_t)address);
+	struct physbuf *buf;
+
+	assert_ok(physbuf_wrap(&buf, map, 4096, NULL));
+	ret = physbuf_vfio_map(buf, CARD, container, IOVA);
+	physbuf_close(buf);
+	return ret;
+}
+
+Test(vfio, a_wrapped_range_must_pass_the_safety_check)
+{
+	assert_ok(map_wrapped(0x120000000, MAP_SHARED));
+	assert_fails(map_wrapped(0x7ffff000, MAP_SHARED), -EPERM, "kept by the firmware");
+	assert_fails(map_wrapped(0xf000000000, MAP_SHARED), -ENXIO, "a hole");
+	assert_fails(map_wrapped(0xf000000000, MAP_PRIVATE), -ENXIO, "a hole");
+}
+
 Test(vfio, mistakes_are_named)
 {
 	struct physbuf *buf = must_open("1M"), *other = must_open("1M,readonly");
