@@ -36,6 +36,8 @@ first of these that applies:
 . The address given to *physbuf_vfio_map*(3) for this buffer and device.
 . The address that the buffer's own driver has for this device.
 . A refusal, if an IOMMU translates for the device or VFIO has its group.
+. A refusal, if the buffer is a BAR and the machine is no PC. Other host bridges
+  may show a BAR to devices at another address than to the CPU.
 . The physical address, shifted and bounded by the _dma-ranges_ of the device
   tree, if there is one.
 
@@ -102,7 +104,7 @@ process dies, and goes on writing to the addresses that it was given.
 *-EOPNOTSUPP*
 	An IOMMU or Xen translates for the device; the buffer is GPU memory, for
 	which see *physbuf_export_dmabuf*(3); the kernel will not pin this memory;
-	or the library was built without liburing.
+	it is a BAR outside a PC; or the library was built without liburing.
 
 *-EPERM*
 	The process lacks *CAP_SYS_ADMIN*, io_uring is denied to it, or it

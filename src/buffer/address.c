@@ -95,6 +95,8 @@ static int from_physical(struct physbuf *buf, const char *device, size_t offset,
 
 	if (!ret)
 		ret = find_physical(&buf->mem, offset, extent);
+	if (!ret && !buf->mem.ram)
+		ret = pb_bus_check_peer(PB_LIVE, extent);
 	if (!ret)
 		ret = pb_bus_translate(&walk.bus, extent);
 	if (ret)

@@ -6,6 +6,7 @@
 
 #include "base/error.h"
 #include "base/size.h"
+#include "system/bar.h"
 #include "system/pci.h"
 #include "system/read.h"
 
@@ -80,6 +81,29 @@ int pb_bus_translate(const struct pb_bus *bus, struct physbuf_extent *extent)
 		       ", which is outside its host bridge's dma-ranges; "
 		       "reserve memory within the %s at %#" PRIx64,
 		       bus->device, extent->address, PB_SIZE(first->size), first->physical);
+}
+
+static bool is_pc(const char *root)
+{
+#ifdef __x86_64__
+	return !pb_exists(root, "/sys/firmware/devicetree/base");
+#else
+	(void)root;
+	return false;
+#endif
+}
+
+int pb_bus_check_peer(const char *root, const struct physbuf_extent *extent)
+{
+	struct pb_bar bar;
+
+	if (is_pc(root) || !pb_bar_find(&bar, root, *extent))
+		return 0;
+	return pb_fail(
+		-EOPNOTSUPP,
+		"%#" PRIx64 " is in BAR %u of %s, which a host bridge may show to devices at "
+		"another address; lspci -b -v -s %s prints that one, or call physbuf_vfio_map()",
+		extent->address, bar.index, bar.pci, bar.pci);
 }
 
 int pb_bus_check_width(const struct physbuf_extent *extent, unsigned int bits)

@@ -18,5 +18,8 @@ int pb_bus_find(struct pb_bus *bus, const char *root, const char *device);
 /* pb_bus_translate() - Turn a physical @extent into a bus extent, which may be shorter. */
 int pb_bus_translate(const struct pb_bus *bus, struct physbuf_extent *extent);
 
+/* pb_bus_check_peer() - -EOPNOTSUPP if a physical @extent is in a BAR, except on a PC. */
+int pb_bus_check_peer(const char *root, const struct physbuf_extent *extent);
+
 /* pb_bus_check_width() - -ERANGE unless all of @extent fits in @bits, which is 0 for no limit. */
 int pb_bus_check_width(const struct physbuf_extent *extent, unsigned int bits);

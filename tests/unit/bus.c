@@ -127,6 +127,19 @@ Test(bus, a_host_bridge_shifts_and_bounds_addresses)
 	assert_refused(GIB, -ERANGE, "dma-ranges");
 }
 
+Test(bus, a_bar_behind_a_boards_bridge_is_not_where_the_cpu_sees_it)
+{
+	struct physbuf_extent in_bar = { 0x600001000, 4096 }, beyond = { 0x600100000, 4096 };
+
+	tree_put(DEVICE "/resource", "0x600000000 0x6000fffff 0x40200\n");
+#ifdef __x86_64__
+	assert_ok(pb_bus_check_peer(tree, &in_bar));
+#endif
+	add_device_tree();
+	assert_fails(pb_bus_check_peer(tree, &in_bar), -EOPNOTSUPP, "BAR 0 of " CARD);
+	assert_ok(pb_bus_check_peer(tree, &beyond));
+}
+
 Test(bus, a_malformed_tree_is_no_reason_to_guess)
 {
 	add_device_tree();
