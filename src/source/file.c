@@ -78,14 +78,6 @@ int pb_file_extent(struct pb_memory *mem, size_t offset, struct physbuf_extent *
 	return pb_pinned_extent(mem, offset, extent);
 }
 
-static int reopen(int fd, int flags)
-{
-	char path[64];
-
-	(void)snprintf(path, sizeof(path), "%s/fd/%d", PB_PROC(0), fd);
-	return open(path, flags | O_CLOEXEC | O_NOCTTY | O_NONBLOCK);
-}
-
 static int choose_part(struct pb_file *file, const struct pb_spec *spec)
 {
 	uint64_t left = file->capacity - file->offset;
@@ -368,7 +360,8 @@ static int open_handle(struct pb_memory *mem, const struct pb_spec *spec, int ha
 	file->uio_map = uio_map;
 	ret = describe(file, spec);
 	if (!ret) {
-		file->fd = reopen(handle, file->flags);
+		file->fd =
+			open(PB_FD_PATH(handle), file->flags | O_CLOEXEC | O_NOCTTY | O_NONBLOCK);
 		if (file->fd >= 0)
 			return map_file(mem, spec, file);
 		ret = cannot_open(spec->path, spec);

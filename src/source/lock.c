@@ -4,10 +4,10 @@
 #include <fcntl.h>
 #include <inttypes.h>
 #include <pthread.h>
-#include <stdio.h>
 
 #include "base/error.h"
 #include "base/size.h"
+#include "system/maps.h"
 #include "system/regions.h"
 
 static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
@@ -44,18 +44,18 @@ static void watch_forks(void)
 static int open_description(struct pb_lock *lock, int fd, const char *path)
 {
 	int flags = (lock->shared ? O_RDONLY : O_RDWR) | O_CLOEXEC;
-	char link[32];
+	struct pb_proc_text link = pb_fd_path(fd);
 
-	snprintf(link, sizeof(link), "/proc/self/fd/%d", fd);
-	lock->fd = open(path ? path : link, flags);
+	if (!path)
+		path = link.text;
+	lock->fd = open(path, flags);
 
 	/* A process that was handed the descriptor may have no right to open the file. */
 	lock->borrowed = lock->fd < 0 && (errno == EPERM || errno == EACCES || errno == EROFS);
 	if (lock->borrowed)
 		lock->fd = fcntl(fd, F_DUPFD_CLOEXEC, 0);
 	if (lock->fd < 0)
-		return pb_fail(-errno, "cannot open %s to lock a range of it: %m",
-			       path ? path : link);
+		return pb_fail(-errno, "cannot open %s to lock a range of it: %m", path);
 	return 0;
 }
 

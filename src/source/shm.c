@@ -10,7 +10,7 @@
 #include "base/error.h"
 #include "base/name.h"
 #include "base/size.h"
-#include "system/read.h"
+#include "system/maps.h"
 
 #define PREFIX "physbuf.%u.%s."
 #define PRIVATE (S_IRUSR | S_IWUSR)
@@ -115,13 +115,12 @@ int pb_shm_draft(const char *folder, size_t size)
 
 int pb_shm_publish(const struct pb_shm_name *id, int fd)
 {
-	char path[PATH_MAX], draft[32];
+	char path[PATH_MAX];
 	int ret = path_of(path, id);
 
 	if (ret)
 		return ret;
-	snprintf(draft, sizeof(draft), "/proc/self/fd/%d", fd);
-	if (!linkat(AT_FDCWD, draft, AT_FDCWD, path, AT_SYMLINK_FOLLOW))
+	if (!linkat(AT_FDCWD, PB_FD_PATH(fd), AT_FDCWD, path, AT_SYMLINK_FOLLOW))
 		return 0;
 	if (errno == EEXIST)
 		return pb_fail(-EEXIST, "%s exists already; remove it, or choose another name",

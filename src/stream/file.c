@@ -12,6 +12,7 @@
 
 #include "base/error.h"
 #include "base/fork.h"
+#include "system/maps.h"
 
 #define BLOCK_SIZE_MAX MIB
 
@@ -72,11 +73,9 @@ static void find_alignment(struct physbuf_file *file)
 /* O_DIRECT is turned on and off as it suits, which must not show in the caller's descriptor. */
 static void reopen(struct physbuf_file *file)
 {
-	char path[32];
-	int fd;
+	int fd = open(PB_FD_PATH(file->fd),
+		      (file->flags & (O_ACCMODE | O_APPEND | O_SYNC)) | O_CLOEXEC);
 
-	snprintf(path, sizeof(path), "/proc/self/fd/%d", file->fd);
-	fd = open(path, (file->flags & (O_ACCMODE | O_APPEND | O_SYNC)) | O_CLOEXEC);
 	if (fd < 0) {
 		file->not_direct = "it cannot be opened again through /proc";
 		return;

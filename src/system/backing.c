@@ -142,7 +142,7 @@ static int read_disk_size(struct pb_backing *backing, const char *root, dev_t de
 
 int pb_backing_of_fd(struct pb_backing *backing, struct stat *status, const char *root, int fd)
 {
-	char link[PATH_MAX], path[PATH_MAX] = "";
+	char path[PATH_MAX] = "";
 	struct statfs filesystem;
 
 	start(backing);
@@ -152,9 +152,10 @@ int pb_backing_of_fd(struct pb_backing *backing, struct stat *status, const char
 	if (S_ISCHR(status->st_mode))
 		return identify_character_device(backing, root, status->st_rdev);
 
-	(void)snprintf(link, sizeof(link), "%s/fd/%d", PB_PROC(0), fd);
-	if (filesystem.f_type == SYSFS_MAGIC && readlink(link, path, sizeof(path) - 1) < 0)
-		return pb_fail(-errno, "cannot read the link %s: %m; mount /proc", link);
+	if (filesystem.f_type == SYSFS_MAGIC &&
+	    readlink(PB_FD_PATH(fd), path, sizeof(path) - 1) < 0)
+		return pb_fail(-errno, "cannot find the path of descriptor %d: %m; mount /proc",
+			       fd);
 	identify_by_filesystem(backing, status, &filesystem, path);
 	return S_ISBLK(status->st_mode) ? read_disk_size(backing, root, status->st_rdev) : 0;
 }

@@ -21,12 +21,19 @@ struct walk {
 
 struct pb_proc_text pb_proc_dir(pid_t pid)
 {
-	/* /proc/self is empty once the main thread has exited. */
-	struct pb_proc_text dir = { "/proc/thread-self" };
+	struct pb_proc_text dir = { PB_SELF };
 
 	if (pid)
 		(void)snprintf(dir.text, sizeof(dir.text), "/proc/%d", pid);
 	return dir;
+}
+
+struct pb_proc_text pb_fd_path(int fd)
+{
+	struct pb_proc_text path;
+
+	(void)snprintf(path.text, sizeof(path.text), PB_SELF "/fd/%d", fd);
+	return path;
 }
 
 /* The length of a path of @length bytes without the kernel's mark on an unlinked file. */

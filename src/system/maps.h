@@ -70,8 +70,12 @@ int pb_parse_fd_flags(const char *text, int *flags);
 /* For "%s", valid to the end of the statement: "/proc/1234", or the caller's own folder. */
 #define PB_PROC(pid) (pb_proc_dir(pid).text)
 
+/* Likewise a path that opens the file behind the caller's descriptor @fd anew. */
+#define PB_FD_PATH(fd) (pb_fd_path(fd).text)
+
 struct pb_proc_text {
-	char text[32];
+	char text[40];
 };
 
 struct pb_proc_text pb_proc_dir(pid_t pid);
+struct pb_proc_text pb_fd_path(int fd);

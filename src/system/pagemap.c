@@ -4,8 +4,9 @@
 #include <fcntl.h>
 
 #include "base/error.h"
+#include "system/read.h"
 
-#define PAGEMAP "/proc/self/pagemap"
+#define PAGEMAP PB_SELF "/pagemap"
 #define PRESENT ((uint64_t)1 << 63)
 #define FRAME (((uint64_t)1 << 55) - 1)
 

@@ -12,6 +12,9 @@
 
 #define PB_LIVE ""
 
+/* /proc/self has no memory and no descriptors once the main thread has exited. */
+#define PB_SELF "/proc/thread-self"
+
 /* pb_path() - Join @root and the formatted path. */
 int pb_path(char path[PATH_MAX], const char *root, const char *format, ...) PB_PRINTF(3, 4);
 

@@ -2,6 +2,7 @@
 /* Allocated buffers, as far as any user on any machine can show them. */
 #include <fcntl.h>
 #include <linux/capability.h>
+#include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/mman.h>
@@ -246,6 +247,31 @@ Test(names, a_failed_creation_leaves_none)
 	assert_fails(physbuf_openf(&buf, "anon:2M,name=%s", name), -EFBIG, "ulimit -f");
 	cr_assert_eq(setrlimit(RLIMIT_FSIZE, &limit), 0);
 	cr_assert_eq(access(path, F_OK), -1);
+}
+
+static void *create_after_main(void *unused)
+{
+	struct physbuf *buf;
+
+	(void)unused;
+	for (int tries = 0; tries < 1000 && !access("/proc/self/fd/2", F_OK); tries++)
+		usleep(1000);
+	_exit(-physbuf_openf(&buf, "anon:4K,name=%s", name));
+}
+
+Test(names, can_be_made_after_the_main_thread_has_exited)
+{
+	pthread_t thread;
+	int status;
+
+	if (!fork()) {
+		if (!pthread_create(&thread, NULL, create_after_main, NULL))
+			syscall(SYS_exit, 0);
+		_exit(1);
+	}
+	cr_assert_gt(wait(&status), 0);
+	cr_assert_eq(status, 0);
+	cr_assert_eq(access(path, F_OK), 0);
 }
 
 Test(names, creators_at_once_meet_in_one_buffer)
