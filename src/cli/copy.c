@@ -10,7 +10,7 @@
 #include "base/size.h"
 #include "buffer/buffer.h"
 #include "cli/cli.h"
-#include "source/devmem.h"
+#include "system/backing.h"
 
 #define STEP (64 * MIB) /* enough for a disk's full rate, and little enough to show progress */
 #define UNKNOWN UINT64_MAX
@@ -117,9 +117,9 @@ static bool same_file(const struct stat *a, const struct stat *b)
 	return a->st_ino && a->st_ino == b->st_ino && a->st_dev == b->st_dev;
 }
 
-static uint64_t place_in_file(const struct physbuf *buf)
+static bool ends_before(const struct physbuf *first, uint64_t size, const struct physbuf *second)
 {
-	return (uint64_t)(buf->mem.fd_offset + ((char *)buf->mem.data - (char *)buf->mem.map));
+	return pb_memory_file_offset(&first->mem) + size <= pb_memory_file_offset(&second->mem);
 }
 
 static int check_apart(const struct job *job)
@@ -132,8 +132,8 @@ static int check_apart(const struct job *job)
 	    !(S_ISREG(mode) || S_ISBLK(mode) || pb_is_devmem(&from->status)))
 		return 0;
 	if (from->buf && to->buf &&
-	    (place_in_file(from->buf) + job->wanted <= place_in_file(to->buf) ||
-	     place_in_file(to->buf) + job->wanted <= place_in_file(from->buf)))
+	    (ends_before(from->buf, job->wanted, to->buf) ||
+	     ends_before(to->buf, job->wanted, from->buf)))
 		return 0;
 	return pb_fail(-EINVAL,
 		       "%s and %s overlap, so the copy would destroy what it reads; go by way of "

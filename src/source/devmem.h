@@ -2,15 +2,8 @@
 /* /dev/mem, which gets one safety check and one lock however it arrives. */
 #pragma once
 
-#include <sys/stat.h>
-#include <sys/sysmacros.h>
-
 #include "source/source.h"
-
-static inline bool pb_is_devmem(const struct stat *file)
-{
-	return S_ISCHR(file->st_mode) && file->st_rdev == makedev(1, 1);
-}
+#include "system/backing.h"
 
 /*
  * pb_devmem_open_path() - The whole of a source's open(), for a @spec whose path is /dev/mem.

@@ -40,9 +40,7 @@ static void reserved_close(struct pb_memory *mem, bool inherited)
 
 static int reserved_extent(struct pb_memory *mem, size_t offset, struct physbuf_extent *extent)
 {
-	size_t lead = (size_t)((char *)mem->data - (char *)mem->map);
-
-	extent->address = (uint64_t)mem->fd_offset + lead + offset;
+	extent->address = pb_memory_file_offset(mem) + offset;
 	extent->size = mem->size - offset;
 	return 0;
 }

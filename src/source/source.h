@@ -54,6 +54,12 @@ static inline bool pb_memory_is_uncached(const struct pb_memory *mem)
 						     mem->cache != PHYSBUF_CACHE_WRITE_BACK;
 }
 
+/* Where the first byte of @mem is in the file of @mem->fd. */
+static inline uint64_t pb_memory_file_offset(const struct pb_memory *mem)
+{
+	return (uint64_t)(mem->fd_offset + ((char *)mem->data - (char *)mem->map));
+}
+
 enum pb_owner {
 	PB_FOR_CPU,
 	PB_FOR_DEVICE,

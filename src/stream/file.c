@@ -8,11 +8,10 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
-#include <sys/sysmacros.h>
 
 #include "base/error.h"
 #include "base/fork.h"
-#include "system/maps.h"
+#include "system/backing.h"
 
 #define BLOCK_SIZE_MAX MIB
 
@@ -106,7 +105,7 @@ static int examine(struct physbuf_file *file, bool borrowed)
 		return pb_fail(-errno, "cannot examine %s: %m", file->name);
 	if (S_ISDIR(status.st_mode))
 		return pb_fail(-EISDIR, "%s is a folder; name a file in it", file->name);
-	if (S_ISCHR(status.st_mode) && status.st_rdev == makedev(1, 1))
+	if (pb_is_devmem(&status))
 		return pb_fail(-EINVAL,
 			       "%s is physical memory, where no offset would be checked; open the "
 			       "range as reserved:SIZE@ADDRESS",

@@ -118,7 +118,7 @@ static int identify(struct pb_identity *identity, const struct pb_memory *mem)
 
 	identity->device = S_ISCHR(status.st_mode) ? status.st_rdev : status.st_dev;
 	identity->inode = S_ISCHR(status.st_mode) ? 0 : status.st_ino;
-	identity->offset = (uint64_t)(mem->fd_offset + ((char *)mem->data - (char *)mem->map));
+	identity->offset = pb_memory_file_offset(mem);
 	return 0;
 }
 

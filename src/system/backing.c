@@ -12,7 +12,6 @@
 #include "system/scan.h"
 
 #define SECTOR 512
-#define DEV_MEM makedev(1, 1)
 #define DEV_ZERO makedev(1, 5)
 
 static const struct {
@@ -65,13 +64,15 @@ static bool try_subsystem(struct pb_backing *backing, const char *root, size_t i
 	return true;
 }
 
-static int identify_character_device(struct pb_backing *backing, const char *root, dev_t device)
+static int identify_character_device(struct pb_backing *backing, const char *root,
+				     const struct stat *status)
 {
 	char subsystem[NAME_MAX + 1], name[NAME_MAX + 1];
+	dev_t device = status->st_rdev;
 	int ret;
 
-	backing->kind = device == DEV_MEM ? PB_BACKING_DEVMEM : PB_BACKING_DRIVER;
-	if (device == DEV_MEM)
+	backing->kind = pb_is_devmem(status) ? PB_BACKING_DEVMEM : PB_BACKING_DRIVER;
+	if (backing->kind == PB_BACKING_DEVMEM)
 		return 0;
 
 	ret = pb_read_link(name, sizeof(name), root, "/sys/dev/char/%u:%u", major(device),
@@ -150,7 +151,7 @@ int pb_backing_of_fd(struct pb_backing *backing, struct stat *status, const char
 		return pb_fail(-errno, "cannot examine descriptor %d: %m; pass one that is open",
 			       fd);
 	if (S_ISCHR(status->st_mode))
-		return identify_character_device(backing, root, status->st_rdev);
+		return identify_character_device(backing, root, status);
 
 	if (filesystem.f_type == SYSFS_MAGIC &&
 	    readlink(PB_FD_PATH(fd), path, sizeof(path) - 1) < 0)
@@ -182,7 +183,7 @@ bool pb_vma_is_devmem(const char *root, pid_t pid, const struct pb_vma *vma)
 	if (!vma->inode)
 		return false;
 	if (reach_file(path, &status, root, pid, vma))
-		return S_ISCHR(status.st_mode) && status.st_rdev == DEV_MEM;
+		return pb_is_devmem(&status);
 	return !strcmp(vma->path, "/dev/mem");
 }
 
@@ -255,7 +256,7 @@ int pb_backing_of_vma(struct pb_backing *backing, const char *root, pid_t pid,
 	}
 
 	if (seen && S_ISCHR(status.st_mode)) {
-		ret = identify_character_device(backing, root, status.st_rdev);
+		ret = identify_character_device(backing, root, &status);
 	} else if (seen && !statfs(path, &filesystem)) {
 		identify_by_filesystem(backing, &status, &filesystem, vma->path);
 		if (backing->kind == PB_BACKING_ORDINARY)

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <sys/stat.h>
+#include <sys/sysmacros.h>
 
 #include "base/name.h"
 #include "system/maps.h"
@@ -35,6 +36,11 @@ struct pb_backing {
 
 	bool io; /* mappings only: raw frames, which the kernel will not pin */
 };
+
+static inline bool pb_is_devmem(const struct stat *file)
+{
+	return S_ISCHR(file->st_mode) && file->st_rdev == makedev(1, 1);
+}
 
 /* pb_backing_of_fd() - Identify the file that @fd has open, and fstat() it. */
 int pb_backing_of_fd(struct pb_backing *backing, struct stat *status, const char *root, int fd);

@@ -9,7 +9,6 @@
 #include "system/read.h"
 
 #define BASE "/sys/firmware/devicetree/base"
-#define CELL sizeof(uint32_t)
 
 /* A node whose children are being read. */
 struct parent {
@@ -18,13 +17,28 @@ struct parent {
 	struct pb_dt_cells cells;
 };
 
-static uint64_t take_cells(const unsigned char **cursor, uint32_t cells)
+uint64_t pb_dt_take(const unsigned char **cursor, uint32_t cells)
 {
 	uint64_t value = 0;
 
-	for (size_t i = 0; i < cells * CELL; i++)
+	for (size_t i = 0; i < cells * PB_DT_CELL; i++)
 		value = value << 8 | *(*cursor)++;
 	return value;
+}
+
+int pb_dt_read_count(uint32_t *count, const char *node, const char *property)
+{
+	const unsigned char *p;
+	size_t size;
+	char *data;
+	int ret = pb_read_file(&data, &size, node, "/%s", property);
+
+	if (ret)
+		return ret;
+	p = (const unsigned char *)data;
+	*count = size == PB_DT_CELL ? (uint32_t)pb_dt_take(&p, 1) : 0;
+	free(data);
+	return 0;
 }
 
 int pb_dt_parse_reg(struct pb_regions *regions, const char *name, const void *reg, size_t size,
@@ -34,7 +48,7 @@ int pb_dt_parse_reg(struct pb_regions *regions, const char *name, const void *re
 	int ret = 0;
 
 	if (!cells.address || cells.address > 2 || !cells.size || cells.size > 2 ||
-	    size % ((cells.address + cells.size) * CELL))
+	    size % ((cells.address + cells.size) * PB_DT_CELL))
 		return pb_fail(
 			-EINVAL,
 			"the device-tree node %s has %zu bytes in reg, which are not pairs of "
@@ -42,7 +56,7 @@ int pb_dt_parse_reg(struct pb_regions *regions, const char *name, const void *re
 			name, size, cells.address, cells.size);
 
 	while (!ret && p < end) {
-		uint64_t start = take_cells(&p, cells.address), length = take_cells(&p, cells.size);
+		uint64_t start = pb_dt_take(&p, cells.address), length = pb_dt_take(&p, cells.size);
 
 		if (length)
 			ret = pb_regions_add(regions, start, start + MIN(length, ~start), name);
@@ -64,20 +78,12 @@ static bool may_have(const struct parent *parent, const char *node, const char *
 /* Leaves *@count alone if the property is absent. */
 static int read_cell_count(const struct parent *parent, const char *property, uint32_t *count)
 {
-	const unsigned char *p;
-	size_t size;
-	char *data;
-	int ret;
+	char node[PATH_MAX];
 
 	if (!may_have(parent, ".", property))
 		return 0;
-	ret = pb_read_file(&data, &size, parent->root, BASE "%s%s", parent->path, property);
-	if (ret)
-		return ret;
-	p = (const unsigned char *)data;
-	*count = size == CELL ? (uint32_t)take_cells(&p, 1) : 0;
-	free(data);
-	return 0;
+	return pb_path(node, parent->root, BASE "%s.", parent->path) ?:
+		       pb_dt_read_count(count, node, property);
 }
 
 static int read_string(const struct parent *parent, const char *node, const char *property,

@@ -6,6 +6,7 @@
 
 #include "system/regions.h"
 
+#define PB_DT_CELL sizeof(uint32_t)
 #define PB_DT_RESERVED "/reserved-memory/"
 
 /* A child of /reserved-memory. */
@@ -39,3 +40,9 @@ struct pb_dt_cells {
 /* pb_dt_parse_reg() - Add the ranges in the @size bytes of the reg property of node @name. */
 int pb_dt_parse_reg(struct pb_regions *regions, const char *name, const void *reg, size_t size,
 		    struct pb_dt_cells cells);
+
+/* pb_dt_take() - Read a number of @cells words and step past it. Only the last two count. */
+uint64_t pb_dt_take(const unsigned char **cursor, uint32_t cells);
+
+/* pb_dt_read_count() - Read a one-word @property in the folder @node; 0 if it has another size. */
+int pb_dt_read_count(uint32_t *count, const char *node, const char *property);

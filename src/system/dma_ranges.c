@@ -1,27 +1,14 @@
 /* SPDX-License-Identifier: MIT */
 #include "system/dma_ranges.h"
 
-#include <endian.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "base/error.h"
+#include "system/devicetree.h"
 #include "system/read.h"
 
-#define CELL sizeof(uint32_t)
 #define TREE "/devicetree/base"
-
-/* The first of a PCI address's three cells holds flags, and is shifted out. */
-static uint64_t take(const char **cursor, uint32_t cells)
-{
-	uint64_t value = 0;
-
-	for (uint32_t cell; cells--; *cursor += CELL) {
-		memcpy(&cell, *cursor, CELL);
-		value = value << 32 | be32toh(cell);
-	}
-	return value;
-}
 
 /* Add the part of @inner that goes on through @outer. */
 static int add_overlap(struct pb_windows *windows, const struct pb_window *inner,
@@ -45,14 +32,14 @@ static int add_overlap(struct pb_windows *windows, const struct pb_window *inner
 int pb_windows_apply(struct pb_windows *windows, const void *ranges, size_t size,
 		     struct pb_range_cells cells)
 {
-	const char *cursor = ranges, *end = cursor + size;
+	const unsigned char *cursor = ranges, *end = cursor + size;
 	struct pb_windows result = { 0 };
 	int ret = 0;
 
 	if (!size) /* an empty property passes addresses through */
 		return 0;
 	if (!cells.child || cells.child > 3 || !cells.parent || cells.parent > 3 || !cells.size ||
-	    cells.size > 2 || size % ((cells.child + cells.parent + cells.size) * CELL))
+	    cells.size > 2 || size % ((cells.child + cells.parent + cells.size) * PB_DT_CELL))
 		return pb_fail(
 			-EINVAL,
 			"dma-ranges has %zu bytes, which are not entries of %u, %u and %u cells",
@@ -61,9 +48,10 @@ int pb_windows_apply(struct pb_windows *windows, const void *ranges, size_t size
 	while (cursor < end && !ret) {
 		struct pb_window outer;
 
-		outer.bus = take(&cursor, cells.child);
-		outer.physical = take(&cursor, cells.parent);
-		outer.size = take(&cursor, cells.size);
+		/* The first of a PCI address's three cells holds flags, and drops out. */
+		outer.bus = pb_dt_take(&cursor, cells.child);
+		outer.physical = pb_dt_take(&cursor, cells.parent);
+		outer.size = pb_dt_take(&cursor, cells.size);
 		outer.size = MIN(outer.size, ~MAX(outer.bus, outer.physical));
 		for (size_t i = 0; i < windows->count && !ret; i++)
 			ret = add_overlap(&result, &windows->window[i], &outer);
@@ -71,21 +59,6 @@ int pb_windows_apply(struct pb_windows *windows, const void *ranges, size_t size
 	if (!ret)
 		*windows = result;
 	return ret;
-}
-
-static int read_cells(uint32_t *cells, const char *node, const char *property)
-{
-	const char *cursor;
-	size_t size;
-	char *data;
-	int ret = pb_read_file(&data, &size, node, "/%s", property);
-
-	if (ret)
-		return ret;
-	cursor = data;
-	*cells = size == CELL ? (uint32_t)take(&cursor, 1) : 0;
-	free(data);
-	return 0;
 }
 
 static int apply_node(struct pb_windows *windows, const char *node)
@@ -98,11 +71,11 @@ static int apply_node(struct pb_windows *windows, const char *node)
 	if (ret)
 		return ret == -ENOENT ? 0 : ret;
 	if (size) {
-		ret = read_cells(&cells.child, node, "#address-cells");
+		ret = pb_dt_read_count(&cells.child, node, "#address-cells");
 		if (!ret)
-			ret = read_cells(&cells.parent, node, "../#address-cells");
+			ret = pb_dt_read_count(&cells.parent, node, "../#address-cells");
 		if (!ret)
-			ret = read_cells(&cells.size, node, "#size-cells");
+			ret = pb_dt_read_count(&cells.size, node, "#size-cells");
 	}
 	if (!ret)
 		ret = pb_windows_apply(windows, ranges, size, cells);
