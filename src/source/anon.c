@@ -30,7 +30,7 @@ int pb_anon_take(struct pb_memory *mem, size_t size, size_t page, int node, bool
 	if (ret)
 		goto err_release;
 	if (lock)
-		pb_lock(mem);
+		pb_mlock(mem);
 
 	/* Only now, or mlockall(MCL_FUTURE) would have faulted it in before all of the above. */
 	if (mprotect(mem->map, size, PROT_READ | PROT_WRITE)) {
@@ -62,7 +62,7 @@ int pb_shared_take(struct pb_memory *mem, int fd, size_t size, size_t page, int 
 	if (!ret)
 		ret = pb_place(mem, node);
 	if (!ret && !huge)
-		pb_lock(mem);
+		pb_mlock(mem);
 	if (!ret)
 		ret = pb_populate(mem, 0);
 	if (ret)

@@ -247,7 +247,7 @@ static int gather_anon(const struct search *search, struct pb_memory *mem,
 	mem->source = &pb_anon_source;
 	mem->page_size = page;
 	mem->node = stock->node >= 0 ? stock->node : pb_node_of(mem->map, mem->map_size, page);
-	pb_lock(mem);
+	pb_mlock(mem);
 	return 0;
 }
 

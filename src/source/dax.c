@@ -121,8 +121,3 @@ const struct pb_file_kind pb_dax_kind = {
 	.describe = describe,
 	.finish = finish,
 };
-
-int pb_dax_open(struct pb_memory *mem, const struct pb_spec *spec)
-{
-	return pb_file_open(mem, spec); /* which holds a dax: spec to its kind */
-}

@@ -84,7 +84,7 @@ int pb_pages_create(struct pb_memory *mem, const struct pb_spec *spec, int node)
 	return create_best(mem, spec, node);
 }
 
-static int open_pages(struct pb_memory *mem, const struct pb_spec *spec)
+int pb_pages_open(struct pb_memory *mem, const struct pb_spec *spec)
 {
 	int node, ret;
 
@@ -117,19 +117,4 @@ static int open_pages(struct pb_memory *mem, const struct pb_spec *spec)
 	mem->needs_sync = pb_needs_sync(PB_LIVE, mem->cache);
 	strcpy(mem->cache_evidence, "it is ordinary RAM from the kernel's allocator");
 	return 0;
-}
-
-int pb_best_open(struct pb_memory *mem, const struct pb_spec *spec)
-{
-	return open_pages(mem, spec);
-}
-
-int pb_huge_open(struct pb_memory *mem, const struct pb_spec *spec)
-{
-	return open_pages(mem, spec);
-}
-
-int pb_anon_open(struct pb_memory *mem, const struct pb_spec *spec)
-{
-	return open_pages(mem, spec);
 }

@@ -145,7 +145,7 @@ int pb_place(struct pb_memory *mem, int node)
 	return 0;
 }
 
-void pb_lock(struct pb_memory *mem)
+void pb_mlock(struct pb_memory *mem)
 {
 	/* Plain mlock() would fault or walk every page, on one thread. */
 	mem->locked = !mlock2(mem->map, mem->map_size, MLOCK_ONFAULT);

@@ -14,8 +14,8 @@ int pb_choose_node(int *node, const char *root, const struct pb_spec *spec);
  */
 int pb_place(struct pb_memory *mem, int node);
 
-/* pb_lock() - Lock @mem where that is allowed, and set @mem->locked. Faults nothing in. */
-void pb_lock(struct pb_memory *mem);
+/* pb_mlock() - Lock @mem where that is allowed, and set @mem->locked. Faults nothing in. */
+void pb_mlock(struct pb_memory *mem);
 
 /*
  * pb_populate() - Fault in all of @mem on several threads, and find out @mem->node.

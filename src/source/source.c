@@ -14,10 +14,10 @@ static int open_wrapped(struct pb_memory *mem, const struct pb_spec *spec)
 }
 
 static int (*const openers[])(struct pb_memory *mem, const struct pb_spec *spec) = {
-	[PB_KIND_BEST] = pb_best_open, [PB_KIND_HUGE] = pb_huge_open,
-	[PB_KIND_ANON] = pb_anon_open, [PB_KIND_RESERVED] = pb_reserved_open,
-	[PB_KIND_DAX] = pb_dax_open,   [PB_KIND_FILE] = pb_file_open,
-	[PB_KIND_GPU] = pb_gpu_open,   [PB_KIND_FD] = pb_fd_open,
+	[PB_KIND_BEST] = pb_pages_open, [PB_KIND_HUGE] = pb_pages_open,
+	[PB_KIND_ANON] = pb_pages_open, [PB_KIND_RESERVED] = pb_reserved_open,
+	[PB_KIND_DAX] = pb_file_open,	[PB_KIND_FILE] = pb_file_open,
+	[PB_KIND_GPU] = pb_gpu_open,	[PB_KIND_FD] = pb_fd_open,
 	[PB_KIND_WRAP] = open_wrapped,
 };
 

@@ -89,12 +89,9 @@ struct pb_source {
 int pb_memory_open(struct pb_memory *mem, const struct pb_spec *spec);
 void pb_memory_close(struct pb_memory *mem, bool inherited);
 
-/* One for each kind of spec. Each sets @mem->source, or fails and leaves nothing behind. */
-int pb_best_open(struct pb_memory *mem, const struct pb_spec *spec);
-int pb_huge_open(struct pb_memory *mem, const struct pb_spec *spec);
-int pb_anon_open(struct pb_memory *mem, const struct pb_spec *spec);
+/* The ways to open a spec. Each sets @mem->source, or fails and leaves nothing behind. */
+int pb_pages_open(struct pb_memory *mem, const struct pb_spec *spec);
 int pb_reserved_open(struct pb_memory *mem, const struct pb_spec *spec);
-int pb_dax_open(struct pb_memory *mem, const struct pb_spec *spec);
 int pb_file_open(struct pb_memory *mem, const struct pb_spec *spec);
 int pb_gpu_open(struct pb_memory *mem, const struct pb_spec *spec);
 int pb_fd_open(struct pb_memory *mem, const struct pb_spec *spec);

@@ -212,7 +212,7 @@ static bool flush(struct physbuf_file *file)
 }
 
 /* A later chunk may have landed past the one that failed, and the hole would read as zeros. */
-static void cut_off(const struct physbuf_file *file, const struct pb_file_range *transfer,
+static void cut_off(const struct physbuf_file *file, const struct pb_file_io *transfer,
 		    off_t old_size)
 {
 	off_t end =
@@ -229,7 +229,7 @@ static void cut_off(const struct physbuf_file *file, const struct pb_file_range 
 }
 
 /* After a failed write, make the count true: it is where the file ends, and it is on the disk. */
-static int salvage(struct physbuf_file *file, struct pb_file_range *transfer,
+static int salvage(struct physbuf_file *file, struct pb_file_io *transfer,
 		   const struct stat *before, int ret)
 {
 	if (S_ISREG(before->st_mode) && !(file->flags & O_APPEND))
@@ -240,7 +240,7 @@ static int salvage(struct physbuf_file *file, struct pb_file_range *transfer,
 		       file->synced);
 }
 
-static int write_out(struct physbuf_file *file, struct pb_file_range *transfer)
+static int write_out(struct physbuf_file *file, struct pb_file_io *transfer)
 {
 	struct stat before;
 	int ret;
@@ -255,7 +255,7 @@ static int write_out(struct physbuf_file *file, struct pb_file_range *transfer)
 	return ret ? salvage(file, transfer, &before, ret) : 0;
 }
 
-static int move(struct physbuf_file *file, struct pb_file_range *transfer)
+static int move(struct physbuf_file *file, struct pb_file_io *transfer)
 {
 	int ret, moved_on;
 
@@ -285,7 +285,7 @@ static int move(struct physbuf_file *file, struct pb_file_range *transfer)
 	return moved_on ? moved_on : ret;
 }
 
-static int move_locked(struct physbuf_file *file, struct pb_file_range *transfer, size_t *done)
+static int move_locked(struct physbuf_file *file, struct pb_file_io *transfer, size_t *done)
 {
 	int ret = enter(file);
 
@@ -298,14 +298,14 @@ static int move_locked(struct physbuf_file *file, struct pb_file_range *transfer
 
 int physbuf_file_write(struct physbuf_file *file, const void *data, size_t size, size_t *done)
 {
-	struct pb_file_range transfer = { .write = true, .data = (char *)data, .size = size };
+	struct pb_file_io transfer = { .write = true, .data = (char *)data, .size = size };
 
 	return move_locked(file, &transfer, done);
 }
 
 int physbuf_file_read(struct physbuf_file *file, void *data, size_t size, size_t *done)
 {
-	struct pb_file_range transfer = { .data = data, .size = size };
+	struct pb_file_io transfer = { .data = data, .size = size };
 
 	return move_locked(file, &transfer, done);
 }

@@ -28,7 +28,7 @@ struct physbuf_file {
 	char route[256];
 };
 
-struct pb_file_range {
+struct pb_file_io {
 	bool write;
 	char *data;
 	size_t size;
@@ -37,4 +37,4 @@ struct pb_file_range {
 };
 
 /* pb_file_transfer() - Do all of @transfer, or fail. Nothing is in flight when it returns. */
-int pb_file_transfer(struct physbuf_file *file, struct pb_file_range *transfer);
+int pb_file_transfer(struct physbuf_file *file, struct pb_file_io *transfer);

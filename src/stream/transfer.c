@@ -20,7 +20,7 @@
 /* A stretch of a transfer that goes one way. */
 struct leg {
 	struct physbuf_file *file;
-	struct pb_file_range *transfer;
+	struct pb_file_io *transfer;
 	size_t end;
 	bool direct;
 	const char *bounced; /* why, or NULL */
@@ -32,7 +32,7 @@ struct leg {
 };
 
 /* The kernel copies with no care for the cache type, where it can reach the memory at all. */
-static int need_bounce(const struct pb_file_range *transfer, const char **why)
+static int need_bounce(const struct pb_file_io *transfer, const char **why)
 {
 	struct pb_preview preview;
 	const struct pb_side *side = transfer->write ? &preview.src : &preview.dst;
@@ -67,7 +67,7 @@ static int set_direct(struct physbuf_file *file, bool direct)
 /* How far the next leg goes, and which way. */
 static void plan(struct leg *leg)
 {
-	const struct pb_file_range *transfer = leg->transfer;
+	const struct pb_file_io *transfer = leg->transfer;
 	size_t block = leg->file->block_size, left = transfer->size - transfer->done;
 	size_t head = -((size_t)transfer->offset + transfer->done) & (block - 1);
 
@@ -110,7 +110,7 @@ static void describe(const struct leg *leg)
 
 static int issue(struct leg *leg, struct pb_request *request, size_t slot)
 {
-	const struct pb_file_range *transfer = leg->transfer;
+	const struct pb_file_io *transfer = leg->transfer;
 	char *data = transfer->data + leg->issued;
 
 	*request = (struct pb_request){
@@ -137,7 +137,7 @@ static int issue(struct leg *leg, struct pb_request *request, size_t slot)
 /* Count the oldest request. Returns 1 if it fell short, which ends the leg. */
 static int retire(struct leg *leg, struct pb_request *request)
 {
-	struct pb_file_range *transfer = leg->transfer;
+	struct pb_file_io *transfer = leg->transfer;
 	size_t moved;
 
 	pb_queue_wait(leg->queue, request);
@@ -200,7 +200,7 @@ static const char *remedy(int error)
 
 static int refused(const struct leg *leg)
 {
-	const struct pb_file_range *transfer = leg->transfer;
+	const struct pb_file_io *transfer = leg->transfer;
 
 	if (leg->error == ENODATA && !transfer->write)
 		return pb_fail(-ENODATA,
@@ -214,7 +214,7 @@ static int refused(const struct leg *leg)
 }
 
 /* A bad pointer is EFAULT too, which a copy would turn into a crash. */
-static bool is_accessible(const struct pb_file_range *transfer)
+static bool is_accessible(const struct pb_file_io *transfer)
 {
 	uintptr_t at = (uintptr_t)transfer->data, end = at + transfer->size;
 	struct pb_vma vma;
@@ -240,7 +240,7 @@ static bool fall_back(const struct leg *leg, const char **bounced)
 	return false;
 }
 
-int pb_file_transfer(struct physbuf_file *file, struct pb_file_range *transfer)
+int pb_file_transfer(struct physbuf_file *file, struct pb_file_io *transfer)
 {
 	const char *bounced;
 	bool described = false;
