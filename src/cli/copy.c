@@ -5,6 +5,7 @@
 #include <physbuf.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 
 #include "base/error.h"
 #include "base/size.h"
@@ -126,10 +127,10 @@ static int check_apart(const struct job *job)
 {
 	const struct end *from = &job->from, *to = &job->to;
 	mode_t mode = from->status.st_mode;
+	bool linear = S_ISREG(mode) || S_ISBLK(mode) || (from->buf && from->buf->mem.fixed);
 
 	/* A socket is two streams, and a driver's offsets may only choose among its maps. */
-	if (!same_file(&from->status, &to->status) ||
-	    !(S_ISREG(mode) || S_ISBLK(mode) || pb_is_devmem(&from->status)))
+	if (!same_file(&from->status, &to->status) || !linear)
 		return 0;
 	if (from->buf && to->buf &&
 	    (ends_before(from->buf, job->wanted, to->buf) ||
@@ -257,6 +258,17 @@ static bool needs_sync(const struct end *end)
 	return end->buf && physbuf_flags(end->buf) & PHYSBUF_NEEDS_SYNC;
 }
 
+/* A store to a mapped file cannot fail, so only this shows whether its disk took the bytes. */
+static int flush_mapping(const struct end *to)
+{
+	const struct pb_memory *mem = &to->buf->mem;
+
+	if (mem->fixed || !(S_ISREG(to->status.st_mode) || S_ISBLK(to->status.st_mode)) ||
+	    !msync(mem->map, mem->map_size, MS_SYNC))
+		return 0;
+	return pb_fail(-errno, "cannot flush %s: %m; check the disk, and copy again", to->name);
+}
+
 static int move_all(struct job *job)
 {
 	int ret = 0;
@@ -271,8 +283,8 @@ static int move_all(struct job *job)
 	ret = check_end(job, ret);
 	if (!ret && needs_sync(&job->to))
 		ret = physbuf_sync_for_device(job->to.buf, 0, job->done, PHYSBUF_TO_DEVICE);
-	if (!ret && job->to.file)
-		ret = physbuf_file_sync(job->to.file);
+	if (!ret)
+		ret = job->to.file ? physbuf_file_sync(job->to.file) : flush_mapping(&job->to);
 	pb_cli_progress_end();
 	return ret;
 }

@@ -24,6 +24,16 @@ make_disks() {
 	dmsetup mknodes
 }
 
+# It reads as zeros, and fails every write.
+a_mapped_disk_fails() {
+	modprobe -a dm-zero dm-flakey
+	dmsetup create zeros --noudevsync --table '0 2048 zero'
+	dmsetup mknodes
+	dmsetup create flakey --noudevsync --table '0 2048 flakey /dev/mapper/zeros 0 0 60 1 error_writes'
+	dmsetup mknodes
+	prints 1 'cannot flush' physbuf copy anon:64K file:/dev/mapper/flakey,size=64K
+}
+
 inside() {
 	echo 16 >/proc/sys/vm/nr_hugepages
 	outside spawn "$BUILD/tests/guest/stream/card"
@@ -32,6 +42,7 @@ inside() {
 	criterion stream/stream
 	check "the example records from reserved memory" prints 0 'O_DIRECT.*cannot pin' \
 		env TMPDIR="$GUEST_DISK" "$BUILD/examples/record" reserved:16M@0x121000000
+	check "copy to a mapped disk reports its write error" a_mapped_disk_fails
 }
 
 boot inside --append "memmap=64M\$0x120000000" --disk --timeout 600
