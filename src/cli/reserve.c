@@ -215,14 +215,11 @@ static int run(const char *pasted, uint64_t size, unsigned int dma_bits)
 		return pb_cli_fail(ret);
 
 	ret = pasted ? check(&out, &survey, pasted) : propose(&out, &survey, size, dma_bits);
-	if (ret >= 0 && pb_text_check(&out.text))
-		ret = -ENOMEM;
-	if (ret >= 0)
-		(void)fputs(pb_text_string(&out.text), stdout);
-
-	pb_text_free(&out.text);
 	pb_survey_free(&survey);
-	return ret < 0 ? pb_cli_fail(ret) : ret;
+	if (ret >= 0)
+		return pb_cli_print(&out.text, ret);
+	pb_text_free(&out.text);
+	return pb_cli_fail(ret);
 }
 
 int pb_cli_reserve(int argc, char **argv)
@@ -246,9 +243,9 @@ int pb_cli_reserve(int argc, char **argv)
 
 	if (!operands)
 		return pb_cli_usage("give a size such as 1G, or --check 'KERNEL LINE'");
-	if (pb_parse_size("the size", argv[1], &size))
-		return pb_cli_usage("%s", physbuf_error());
-	if (!size || size > PB_SIZE_MAX)
+	if (!pb_cli_size("the size", argv[1], &size))
+		return PB_EXIT_USAGE;
+	if (size > PB_SIZE_MAX)
 		return pb_cli_usage("the size must be from 1 byte to %s", PB_SIZE(PB_SIZE_MAX));
 	if (bits && !pb_cli_number("--dma-bits", bits, 12, 64, &dma_bits))
 		return PB_EXIT_USAGE;

@@ -81,13 +81,15 @@ int pb_cli_why(int argc, char **argv)
 	int operands = pb_cli_parse(argc, argv, options, 1), ret;
 	struct pb_style style = pb_cli_style();
 	struct physbuf_report *report;
+	struct pb_spec spec;
 	uint64_t pid = 0;
 
 	if (operands < 0)
 		return PB_EXIT_USAGE;
 	if (operands == (pid_text != NULL))
 		return pb_cli_usage("give either a spec, such as huge:1G, or --pid PID");
-	if (pid_text && !pb_cli_number("--pid", pid_text, 1, INT_MAX, &pid))
+	if (pid_text ? !pb_cli_number("--pid", pid_text, 1, INT_MAX, &pid) :
+		       !pb_cli_spec(&spec, argv[1]))
 		return PB_EXIT_USAGE;
 
 	ret = pid ? pb_explain_process(&report, (pid_t)pid, &style) :

@@ -81,7 +81,9 @@ wrong_usage() {
 	prints 2 'takes no value' physbuf bench --write=no
 	prints 2 'one operand too many' physbuf doctor x
 	prints 2 'both needed' physbuf copy a
-	prints 2 'octal' physbuf info 010M
+	for verb in info why bench reserve; do
+		prints 2 'octal' physbuf "$verb" 010M
+	done
 	prints 2 'is 0' physbuf bench --size 0
 }
 
