@@ -2,7 +2,6 @@
 /* Named buffers. A name is one file: in /dev/shm, or in the hugetlbfs mount for its page size. */
 #include <dlfcn.h>
 #include <linux/magic.h>
-#include <pthread.h>
 #include <sys/vfs.h>
 #if PB_HAVE_HUGETLBFS
 #include <hugetlbfs.h>
@@ -20,27 +19,34 @@
 
 #define LIBRARY "libhugetlbfs.so.0"
 
-static typeof(hugetlbfs_find_path_for_size) *find_mount;
+typedef typeof(hugetlbfs_find_path_for_size) mount_finder;
 
 /* Not linked: as it loads it reads the environment, may print, and takes over shmget(). */
-static void load_library(void)
+static mount_finder *load_library(void)
 {
-	void *library = dlopen(LIBRARY, RTLD_NOW | RTLD_LOCAL);
+	static mount_finder *_Atomic found;
+	char line[2];
+	void *library;
 
+	/* It does print if it cannot read this, as after the main thread has exited. */
+	if (found || pb_read_line(line, sizeof(line), PB_LIVE, "/proc/mounts"))
+		return found;
+	library = dlopen(LIBRARY, RTLD_NOW | RTLD_LOCAL);
 	if (library)
-		find_mount = dlsym(library, "hugetlbfs_find_path_for_size");
+		found = dlsym(library, "hugetlbfs_find_path_for_size");
+	return found;
 }
 
 int pb_huge_folder(const char **folder, size_t page)
 {
-	static pthread_once_t once = PTHREAD_ONCE_INIT;
+	mount_finder *find_mount = load_library();
 	struct statfs status;
 
-	pthread_once(&once, load_library);
 	if (!find_mount)
-		return pb_fail(-EOPNOTSUPP,
-			       "a named huge-page buffer needs " LIBRARY ", which cannot "
-			       "be loaded; install libhugetlbfs, or use anon:");
+		return pb_fail(
+			-EOPNOTSUPP,
+			"a named huge-page buffer needs " LIBRARY ", which cannot "
+			"be loaded or cannot read /proc/mounts; install libhugetlbfs, or use anon:");
 
 	*folder = find_mount((long)page);
 	if (*folder && !statfs(*folder, &status) && status.f_type == HUGETLBFS_MAGIC &&
