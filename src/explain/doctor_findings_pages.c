@@ -8,21 +8,13 @@
 #define POOL_STEP GIB	   /* what a remedy adds to a pool */
 #define MEMLOCK_WANTED GIB /* less than this is short of one ordinary buffer */
 
-/* "sudo echo" would leave the redirection to the user's shell. */
-static void say_write(const struct pb_machine *machine, struct pb_draft *draft, const char *path)
-{
-	pb_say(&draft->command, machine->sudo ? " | sudo tee " : " > ");
-	pb_say_shell(&draft->command, path);
-}
-
 static void say_grow(const struct pb_machine *machine, struct pb_draft *draft,
 		     const struct pb_pool_facts *facts)
 {
 	uint64_t more = pb_div_up(POOL_STEP, facts->page);
 
 	pb_say(&draft->remedy, "add pages, such as %s of them", PB_SIZE(more * facts->page));
-	pb_say(&draft->command, "echo %" PRIu64, facts->pool.total + more);
-	say_write(machine, draft, facts->pool.path);
+	pb_say_write(draft, machine->sudo, facts->pool.path, "%" PRIu64, facts->pool.total + more);
 }
 
 static void examine_pool(const struct pb_machine *machine, const struct pb_pool_facts *facts,
@@ -50,8 +42,8 @@ static void examine_pool(const struct pb_machine *machine, const struct pb_pool_
 		pb_say(&draft->evidence, "%s is %s, with %s in use", facts->cgroup.path,
 		       PB_SIZE(facts->cgroup.limit), PB_SIZE(facts->cgroup.used));
 		pb_say(&draft->remedy, "raise the limit of the container or the service");
-		pb_say(&draft->command, "echo %" PRIu64, facts->cgroup.used + free);
-		say_write(machine, draft, facts->cgroup.path);
+		pb_say_write(draft, machine->sudo, facts->cgroup.path, "%" PRIu64,
+			     facts->cgroup.used + free);
 	}
 }
 
@@ -137,8 +129,7 @@ static void examine_thp(const struct pb_machine *machine, struct physbuf_report 
 	pb_say(&draft->evidence, "%s is \"%s\"", machine->thp.path, machine->thp.mode);
 	pb_say(&draft->cost, "a buffer takes several times as long to open and to register");
 	pb_say(&draft->remedy, "allow them for programs that ask, or use huge: buffers");
-	pb_say(&draft->command, "echo madvise");
-	say_write(machine, draft, machine->thp.path);
+	pb_say_write(draft, machine->sudo, machine->thp.path, "madvise");
 }
 
 static void examine_pins(const struct pb_machine *machine, struct physbuf_report *report)
@@ -168,8 +159,7 @@ static void examine_pins(const struct pb_machine *machine, struct physbuf_report
 		       "and give no physical addresses");
 		pb_say(&draft->evidence, "kernel.io_uring_disabled is 2");
 		pb_say(&draft->remedy, "allow it for root, or use VFIO or reserved memory");
-		pb_say(&draft->command, "echo 1");
-		say_write(machine, draft, "/proc/sys/kernel/io_uring_disabled");
+		pb_say_write(draft, machine->sudo, "/proc/sys/kernel/io_uring_disabled", "1");
 	}
 }
 

@@ -94,8 +94,3 @@ void pb_huge_facts_read(struct pb_facts *facts, const char *root);
 
 /* pb_gpu_facts_read() - Given @gpu->device, read the links. Returns the GPU's node, or -1. */
 int pb_gpu_facts_read(struct pb_gpu_facts *gpu, const char *root);
-
-static inline bool pb_is_slow_cache(enum physbuf_cache type)
-{
-	return type == PHYSBUF_CACHE_UNCACHED || type == PHYSBUF_CACHE_WRITE_COMBINING;
-}

@@ -70,19 +70,6 @@ void pb_say_rate(struct pb_draft *draft, const struct pb_trial *trial, double es
 	pb_say(&draft->cost, "copies run at about %s", PB_RATE(estimate));
 }
 
-void pb_say_write(struct pb_draft *draft, const struct pb_facts *facts, const char *path,
-		  const char *format, ...)
-{
-	va_list arguments;
-
-	pb_say(&draft->command, "echo ");
-	va_start(arguments, format);
-	pb_vsay(&draft->command, format, arguments);
-	va_end(arguments);
-	pb_say(&draft->command, "%s", facts->root ? " > " : " | sudo tee ");
-	pb_say_shell(&draft->command, path);
-}
-
 void pb_say_why_again(struct pb_draft *draft, const struct pb_facts *facts)
 {
 	pb_say(&draft->command, "physbuf why ");

@@ -69,10 +69,6 @@ bool pb_say_measured(struct pb_draft *draft, const struct pb_trial *trial);
 /* pb_say_rate() - Give the measured rate if there is one, and otherwise @estimate. */
 void pb_say_rate(struct pb_draft *draft, const struct pb_trial *trial, double estimate);
 
-/* pb_say_write() - Make the command write @value to @path, through sudo unless run by root. */
-void pb_say_write(struct pb_draft *draft, const struct pb_facts *facts, const char *path,
-		  const char *format, ...) PB_PRINTF(4, 5);
-
 /* pb_say_why_again() - End the command with "physbuf why" and the spec. */
 void pb_say_why_again(struct pb_draft *draft, const struct pb_facts *facts);
 

@@ -174,7 +174,7 @@ static void judge_mtrr(const struct pb_trial *trial)
 	if (trial->side->mtrr_reserved) {
 		pb_say(&draft->remedy, "remove that MTRR, which covers only reserved RAM, then map "
 				       "the range again");
-		pb_say_write(draft, trial->facts, "/proc/mtrr", "disable=%d", cache->mtrr);
+		pb_say_write(draft, !trial->facts->root, "/proc/mtrr", "disable=%d", cache->mtrr);
 	} else {
 		pb_say(&draft->remedy,
 		       "use RAM elsewhere (physbuf reserve %s proposes some), or update the "

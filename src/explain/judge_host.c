@@ -115,7 +115,7 @@ static void say_huge_pool(struct pb_draft *draft, const struct pb_trial *trial)
 
 	if (facts->pool.available < pages) {
 		pb_say(&draft->remedy, "fill the huge-page pool, then ");
-		pb_say_write(draft, facts, facts->pool.path, "%" PRIu64,
+		pb_say_write(draft, !facts->root, facts->pool.path, "%" PRIu64,
 			     facts->pool.total + pages - facts->pool.available);
 	}
 	pb_say(&draft->remedy, "open it as huge:%s", PB_SIZE_SPEC(trial->side->size));
@@ -143,7 +143,7 @@ static void judge_small_pages(const struct pb_trial *trial)
 	if (thp_off) {
 		pb_say(&draft->remedy, "allow transparent huge pages, then open it as anon:%s",
 		       PB_SIZE_SPEC(side->size));
-		pb_say_write(draft, facts, facts->thp.path, "madvise");
+		pb_say_write(draft, !facts->root, facts->thp.path, "madvise");
 	} else if (facts->huge_page && (side->allocated || side->shared)) {
 		say_huge_pool(draft, trial);
 	} else {

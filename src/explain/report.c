@@ -87,6 +87,20 @@ int pb_report_finish(struct physbuf_report *report)
 	return report->failed ? no_memory() : 0;
 }
 
+void pb_say_write(struct pb_draft *draft, bool sudo, const char *path, const char *format, ...)
+{
+	va_list arguments;
+
+	pb_say(&draft->command, "echo ");
+	va_start(arguments, format);
+	pb_vsay(&draft->command, format, arguments);
+	va_end(arguments);
+
+	/* "sudo echo" would leave the redirection to the user's shell. */
+	pb_say(&draft->command, "%s", sudo ? " | sudo tee " : " > ");
+	pb_say_shell(&draft->command, path);
+}
+
 bool pb_report_has(const struct physbuf_report *report, enum physbuf_severity severity)
 {
 	return report->first && report->first->finding.severity >= severity;

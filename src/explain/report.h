@@ -48,6 +48,10 @@ int pb_report_new(struct physbuf_report **report);
 struct pb_draft *pb_report_add(struct physbuf_report *report, const char *id,
 			       enum physbuf_severity severity);
 
+/* pb_say_write() - Make the command of @draft write a value to @path, perhaps through @sudo. */
+void pb_say_write(struct pb_draft *draft, bool sudo, const char *path, const char *format, ...)
+	PB_PRINTF(4, 5);
+
 /* pb_report_finish() - Make the findings readable and safe to print; -ENOMEM if any was lost. */
 int pb_report_finish(struct physbuf_report *report);
 

@@ -43,11 +43,6 @@ static void settle(struct pb_cache_info *info, enum physbuf_cache type, enum pb_
 	info->cause = type == PHYSBUF_CACHE_WRITE_BACK ? PB_CAUSE_NONE : cause;
 }
 
-static bool is_slow(const struct pb_cache_info *info)
-{
-	return info->type == PHYSBUF_CACHE_UNCACHED || info->type == PHYSBUF_CACHE_WRITE_COMBINING;
-}
-
 static void find_open_flags(struct inquiry *in)
 {
 	const struct pb_cache_query *query = in->query;
@@ -238,7 +233,7 @@ static void examine_arm64_devmem(struct inquiry *in)
 		settle(info, PHYSBUF_CACHE_WRITE_COMBINING, PB_BASIS_FILE, PB_CAUSE_O_SYNC);
 	else if (info->ram && surely_plain(in))
 		settle(info, PHYSBUF_CACHE_WRITE_BACK, PB_BASIS_FILE, PB_CAUSE_NONE);
-	else if (try_timing(in) && info->ram && is_slow(info))
+	else if (try_timing(in) && info->ram && pb_is_slow_cache(info->type))
 		blame(info, PB_CAUSE_O_SYNC, true);
 }
 
@@ -256,7 +251,7 @@ static void examine_devmem(struct inquiry *in)
 
 	if (!try_kernel_lists(in))
 		guess_x86_devmem(in);
-	if (is_slow(info))
+	if (pb_is_slow_cache(info->type))
 		blame_x86_devmem(in);
 }
 
@@ -271,7 +266,7 @@ static void examine_request(struct inquiry *in, enum physbuf_cache asked, enum p
 		settle(info, asked, PB_BASIS_FILE, cause);
 	if (info->type == asked)
 		blame(info, cause == PB_CAUSE_DRIVER && info->pci[0] ? PB_CAUSE_BAR : cause, false);
-	else if (is_slow(info))
+	else if (pb_is_slow_cache(info->type))
 		blame(info, PB_CAUSE_OVERLAP, !find_overlaps(in));
 }
 
@@ -413,7 +408,7 @@ bool pb_needs_sync(const char *root, enum physbuf_cache type)
 	if (!*root)
 		return false;
 #endif
-	if (type == PHYSBUF_CACHE_UNCACHED || type == PHYSBUF_CACHE_WRITE_COMBINING)
+	if (pb_is_slow_cache(type))
 		return false;
 	return pb_exists(root, "/proc/device-tree/compatible") &&
 	       !pb_exists(root, "/proc/device-tree/dma-coherent");

@@ -111,3 +111,9 @@ void pb_cache_adopt(struct pb_memory *mem, const struct pb_cache_info *info);
 
 /* pb_needs_sync() - Whether DMA may miss the CPU's cache here, for a mapping of this @type. */
 bool pb_needs_sync(const char *root, enum physbuf_cache type);
+
+/* pb_is_slow_cache() - Whether memory of this @type is known to bypass the cache. */
+static inline bool pb_is_slow_cache(enum physbuf_cache type)
+{
+	return type == PHYSBUF_CACHE_UNCACHED || type == PHYSBUF_CACHE_WRITE_COMBINING;
+}

@@ -3,8 +3,10 @@
 #pragma once
 
 #include <criterion/criterion.h>
+#include <endian.h>
 #include <ftw.h>
 #include <limits.h>
+#include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -60,6 +62,16 @@ static inline void tree_put(const char *name, const char *text)
 {
 	tree_put_bytes(name, text, strlen(text));
 }
+
+/* A device-tree property: 32-bit words, big-endian. */
+#define tree_put_cells(name, ...)                                                \
+	do {                                                                     \
+		uint32_t cells_[] = { __VA_ARGS__ };                             \
+                                                                                 \
+		for (size_t i_ = 0; i_ < sizeof(cells_) / sizeof(*cells_); i_++) \
+			cells_[i_] = htobe32(cells_[i_]);                        \
+		tree_put_bytes(name, cells_, sizeof(cells_));                    \
+	} while (0)
 
 /* @target is a path inside the tree. */
 static inline void tree_link(const char *name, const char *target)

@@ -2,8 +2,6 @@
 /* From physical to bus addresses, on machines that cannot be booted here. */
 #include "source/bus.h"
 
-#include <endian.h>
-
 #include "support/check.h"
 #include "support/scratch_tree.h"
 #include "system/pci.h"
@@ -14,15 +12,6 @@
 #define GROUP "/sys/kernel/iommu_groups/7"
 #define BASE "/sys/firmware/devicetree/base"
 #define BRIDGE BASE "/scb/pcie@7d500000"
-
-#define put_cells(name, ...)                                       \
-	do {                                                       \
-		uint32_t cells_[] = { __VA_ARGS__ };               \
-                                                                   \
-		for (size_t i_ = 0; i_ < ARRAY_SIZE(cells_); i_++) \
-			cells_[i_] = htobe32(cells_[i_]);          \
-		tree_put_bytes(name, cells_, sizeof(cells_));      \
-	} while (0)
 
 static void make_machine(void)
 {
@@ -40,11 +29,11 @@ static void add_group(const char *type)
 
 static void add_device_tree(void)
 {
-	put_cells(BASE "/#address-cells", 2);
-	put_cells(BASE "/scb/#address-cells", 1);
-	put_cells(BASE "/scb/#size-cells", 1);
-	put_cells(BRIDGE "/#address-cells", 3);
-	put_cells(BRIDGE "/#size-cells", 2);
+	tree_put_cells(BASE "/#address-cells", 2);
+	tree_put_cells(BASE "/scb/#address-cells", 1);
+	tree_put_cells(BASE "/scb/#size-cells", 1);
+	tree_put_cells(BRIDGE "/#address-cells", 3);
+	tree_put_cells(BRIDGE "/#size-cells", 2);
 	tree_link(HOST "/of_node", BRIDGE);
 }
 
@@ -116,13 +105,13 @@ Test(bus, a_host_bridge_shifts_and_bounds_addresses)
 	tree_put(BASE "/scb/dma-ranges", "");
 
 	/* 3 GiB from 0 at 16 GiB on the bus. */
-	put_cells(BRIDGE "/dma-ranges", 0x02000000, 4, 0, 0, 0, 0xc0000000);
+	tree_put_cells(BRIDGE "/dma-ranges", 0x02000000, 4, 0, 0, 0, 0xc0000000);
 	assert_maps(GIB, MIB, 17 * GIB, MIB);
 	assert_maps(3 * GIB - 1, MIB, 19 * GIB - 1, 1);
 	assert_refused(3 * GIB, -ERANGE, "within the 3 GiB at 0");
 
 	/* The bus above shows only its second GiB, which is at 32 GiB. */
-	put_cells(BASE "/scb/dma-ranges", 0x40000000, 8, 0, 0x40000000);
+	tree_put_cells(BASE "/scb/dma-ranges", 0x40000000, 8, 0, 0x40000000);
 	assert_maps(32 * GIB + 5, 2 * GIB, 17 * GIB + 5, GIB - 5);
 	assert_refused(GIB, -ERANGE, "dma-ranges");
 }
@@ -143,7 +132,7 @@ Test(bus, a_bar_behind_a_boards_bridge_is_not_where_the_cpu_sees_it)
 Test(bus, a_malformed_tree_is_no_reason_to_guess)
 {
 	add_device_tree();
-	put_cells(BRIDGE "/dma-ranges", 0x02000000, 4, 0, 0, 0);
+	tree_put_cells(BRIDGE "/dma-ranges", 0x02000000, 4, 0, 0, 0);
 	assert_refused(GIB, -EINVAL, "pcie@7d500000");
 }
 

@@ -1,7 +1,5 @@
 /* SPDX-License-Identifier: MIT */
 /* The safety check, on machines that cannot be booted here. */
-#include <endian.h>
-
 #include "source/claim.h"
 #include "source/devmem.h"
 #include "source/reservation.h"
@@ -124,37 +122,25 @@ Test(reserved, zeros_in_iomem_mean_unknown)
 	assert_fails(pb_iomem_parse(&survey.iomem, "1000-1fff System RAM\n"), -EINVAL, "no range");
 }
 
-static void put_cells(const char *name, uint32_t count, const uint32_t *values)
-{
-	uint32_t cells[4];
-
-	for (uint32_t i = 0; i < count; i++)
-		cells[i] = htobe32(values[i]);
-	tree_put_bytes(name, cells, count * sizeof(*cells));
-}
-
-#define PUT_CELLS(name, ...) \
-	put_cells(name, ARRAY_SIZE(((uint32_t[]){ __VA_ARGS__ })), (uint32_t[]){ __VA_ARGS__ })
-
 static void boot_board(const char *line, const char *iomem)
 {
 	tree_put("/proc/cmdline", line);
 	tree_put("/proc/iomem", iomem);
-	PUT_CELLS(DT "/#address-cells", 2);
-	PUT_CELLS(DT "/#size-cells", 1);
+	tree_put_cells(DT "/#address-cells", 2);
+	tree_put_cells(DT "/#size-cells", 1);
 	tree_put(DT "/memory@0/device_type", "memory");
-	PUT_CELLS(DT "/memory@0/reg", 0, 0, 0x80000000);
+	tree_put_cells(DT "/memory@0/reg", 0, 0, 0x80000000);
 
-	PUT_CELLS(NODES "/#address-cells", 1);
-	PUT_CELLS(NODES "/adc/reg", 0x70000000, 0x100000);
+	tree_put_cells(NODES "/#address-cells", 1);
+	tree_put_cells(NODES "/adc/reg", 0x70000000, 0x100000);
 	tree_put(NODES "/adc/no-map", "");
-	PUT_CELLS(NODES "/pair/reg", 0x71000000, 0x100000, 0x72000000, 0x100000);
-	PUT_CELLS(NODES "/dsp/reg", 0x73000000, 0x100000);
+	tree_put_cells(NODES "/pair/reg", 0x71000000, 0x100000, 0x72000000, 0x100000);
+	tree_put_cells(NODES "/dsp/reg", 0x73000000, 0x100000);
 	tree_put(NODES "/dsp/compatible", "shared-dma-pool");
-	PUT_CELLS(NODES "/dsp/phandle", 7);
-	PUT_CELLS(NODES "/off/reg", 0x74000000, 0x100000);
+	tree_put_cells(NODES "/dsp/phandle", 7);
+	tree_put_cells(NODES "/off/reg", 0x74000000, 0x100000);
 	tree_put(NODES "/off/status", "disabled");
-	PUT_CELLS(NODES "/floating/size", 0x100000);
+	tree_put_cells(NODES "/floating/size", 0x100000);
 
 	survey_end();
 	assert_ok(pb_survey_take(&survey, tree));
