@@ -3,31 +3,19 @@
 #include <fcntl.h>
 #include <sys/mman.h>
 
+#include "scratch.h"
 #include "support/pattern.h"
-#include "support/scratch_tree.h"
 #include "sweep.h"
 #include "system/pagemap.h"
 
 #define SMALL (64 * KIB)
 
-static char spec[PATH_MAX + 32], name[32];
+static char spec[PATH_MAX + 32];
 static char plain[SMALL];
 static void *mapping;
 static int file;
 
-static void set_up(void)
-{
-	tree_create();
-	snprintf(name, sizeof(name), "fault-%d", getpid());
-}
-
-static void tear_down(void)
-{
-	tree_remove();
-	physbuf_unlink(name);
-}
-
-TestSuite(host, .init = set_up, .fini = tear_down, .timeout = 300);
+TestSuite(host, .init = scratch_create, .fini = scratch_remove, .timeout = 300);
 
 static uint64_t address_of(const void *page)
 {

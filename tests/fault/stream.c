@@ -2,29 +2,16 @@
 /* Each call fails in turn, for pools, rings and files. */
 #include <fcntl.h>
 
+#include "scratch.h"
 #include "support/pattern.h"
-#include "support/scratch_tree.h"
 #include "sweep.h"
 
 #define SIZE (64 * KIB)
 #define BLOCK (24 * KIB) /* so that blocks cross the ring's end */
 
 static struct physbuf *buf;
-static char name[32];
 
-static void set_up(void)
-{
-	tree_create();
-	snprintf(name, sizeof(name), "fault-%d", getpid());
-}
-
-static void tear_down(void)
-{
-	tree_remove();
-	physbuf_unlink(name);
-}
-
-TestSuite(stream, .init = set_up, .fini = tear_down, .timeout = 300);
+TestSuite(stream, .init = scratch_create, .fini = scratch_remove, .timeout = 300);
 
 static void (*use)(void);
 
