@@ -163,7 +163,9 @@ static int wait_for_turn(const struct transfer *t)
 	if (t->plan.route == PB_ROUTE_DIRECT) {
 		bool two_gpus = t->src.place == PB_PLACE_GPU && t->src.gpu != t->gpu;
 
-		return two_gpus && !t->stream ? wait_for_stream(NULL, t->src.gpu) : 0;
+		return two_gpus && pb_is_legacy_stream(t->stream) ?
+			       wait_for_stream(NULL, t->src.gpu) :
+			       0;
 	}
 	if (t->plan.route == PB_ROUTE_DRIVER && t->wait && t->rows.height == 1)
 		return 0;

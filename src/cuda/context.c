@@ -155,7 +155,7 @@ int pb_cuda_drain(void)
 
 static bool is_default(CUstream stream)
 {
-	return !stream || stream == CU_STREAM_LEGACY || stream == CU_STREAM_PER_THREAD;
+	return pb_is_legacy_stream(stream) || stream == CU_STREAM_PER_THREAD;
 }
 
 int pb_cuda_stream_gpu(struct CUstream_st *stream)

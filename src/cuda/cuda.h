@@ -101,6 +101,11 @@ int pb_cuda_export_dmabuf(void *data, size_t size, int *fd);
 
 /* Streams and events. A NULL stream is the legacy default stream. */
 
+static inline bool pb_is_legacy_stream(const struct CUstream_st *stream)
+{
+	return (uintptr_t)stream <= 1; /* NULL or cudaStreamLegacy */
+}
+
 /* pb_cuda_stream_create() - A stream that does not wait for the default stream. */
 int pb_cuda_stream_create(struct CUstream_st **stream);
 void pb_cuda_stream_destroy(struct CUstream_st *stream);

@@ -26,7 +26,7 @@ static bool inherited;	    /* it was started before this process was forked */
 static unsigned long long objects_seen; /* the loader's count of loads, at the last look */
 static const struct link_map *_Atomic last_at_startup; /* set once none of those is the driver */
 
-static int load(int flags)
+static int look_up_calls(struct pb_driver *calls, int flags)
 {
 	static const struct {
 		const char *name;
@@ -51,10 +51,8 @@ static int load(int flags)
 				       "or later",
 				       symbols[i].name);
 		}
-		memcpy((char *)&pb_cu + symbols[i].offset, &call, sizeof(call));
+		memcpy((char *)calls + symbols[i].offset, &call, sizeof(call));
 	}
-	loaded = true;
-	present = true;
 	return 0;
 }
 
@@ -106,21 +104,42 @@ static void take_lock(void)
 	pthread_mutex_lock(&lock);
 }
 
+/* dlopen() is called without the lock: a constructor that copies takes the two the other way round.
+ */
+static int load(int flags)
+{
+	struct pb_driver calls;
+	int ret = loaded ? 0 : look_up_calls(&calls, flags);
+
+	if (ret || loaded)
+		return ret;
+	take_lock();
+	if (!loaded)
+		pb_cu = calls;
+	loaded = true;
+	present = true;
+	pthread_mutex_unlock(&lock);
+	return 0;
+}
+
 static bool look_for_driver(void)
 {
 	unsigned long long count = 0;
 	int found;
 
+	/* The lock also keeps fork() from leaving the loader's own lock held in the child. */
 	take_lock();
 	found = dl_iterate_phdr(look_at_object, &count);
-	objects_seen = count;
-	if (found == FOUND && !loaded) {
+	if (found != FOUND)
+		objects_seen = count;
+	pthread_mutex_unlock(&lock);
+
+	if (found == FOUND) {
 		load(RTLD_NOLOAD);
 		present = true;
-	}
-	if (!found && !last_at_startup)
+	} else if (!found && !last_at_startup) {
 		last_at_startup = pb_last_startup_object();
-	pthread_mutex_unlock(&lock);
+	}
 	return present;
 }
 
@@ -149,21 +168,18 @@ int pb_cuda_check_built(void)
 
 int pb_cuda_start(void)
 {
-	int count = 0, ret = 0;
+	int count = 0, ret;
 
 	if (inherited)
 		return pb_fail(-EPERM, "CUDA was started before this process was forked, and does "
 				       "not work in a child; fork first, or exec a new program");
 
-	take_lock();
-	if (!loaded)
-		ret = load(0);
-	if (!ret)
-		started = true;
-	pthread_mutex_unlock(&lock);
+	ret = load(0);
+	if (ret)
+		return ret;
 
-	if (!ret)
-		ret = pb_cuda_check(pb_cu.cuInit(0), "start CUDA");
+	started = true;
+	ret = pb_cuda_check(pb_cu.cuInit(0), "start CUDA");
 	if (!ret)
 		ret = pb_cuda_check(pb_cu.cuDeviceGetCount(&count), "count the GPUs");
 	if (!ret && !count)

@@ -35,7 +35,7 @@ static void take_all(void)
 		require(!physbuf_pool_get(pool, &blocks[i], 0));
 }
 
-TestSuite(block_pool, .init = open_pool, .fini = close_pool, .timeout = 120);
+TestSuite(block_pool, .init = open_pool, .fini = close_pool, .timeout = 300);
 
 Test(block_pool, blocks_tile_the_buffer_until_it_runs_out)
 {

@@ -5,6 +5,7 @@
 #include <sys/wait.h>
 
 #include "base/util.h"
+#include "buffer/buffer.h"
 #include "support/check.h"
 #include "support/pattern.h"
 
@@ -15,6 +16,7 @@ static uint64_t *words, message;
 static void create(void)
 {
 	assert_ok(physbuf_open(&buf, "anon:4K"));
+	buf->mem.needs_sync = false; /* on arm64 it may, but no device takes part here */
 	words = memset(physbuf_data(buf), 0x11, 4 * KIB);
 	assert_ok(physbuf_mailbox_create(&box, buf, 4));
 }

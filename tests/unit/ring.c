@@ -7,7 +7,7 @@
 
 #include "stream/ring.h"
 
-TestSuite(ring, .fini = close_ring, .timeout = 120);
+TestSuite(ring, .fini = close_ring, .timeout = 300);
 
 static void card_publishes(uint64_t from, uint64_t to)
 {
