@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <inttypes.h>
 #include <pthread.h>
+#include <sys/stat.h>
 
 #include "base/error.h"
 #include "base/size.h"
@@ -41,6 +42,22 @@ static void watch_forks(void)
 	watch_error = pthread_atfork(enter, leave, forget_in_child);
 }
 
+static int borrow(struct pb_lock *lock, int fd)
+{
+	struct stat status;
+
+	if (fstat(fd, &status))
+		return -1;
+	lock->filesystem = status.st_dev;
+	lock->inode = status.st_ino;
+	return fcntl(fd, F_DUPFD_CLOEXEC, 0);
+}
+
+static bool may_share_description(const struct pb_lock *a, const struct pb_lock *b)
+{
+	return a->borrowed && b->borrowed && a->filesystem == b->filesystem && a->inode == b->inode;
+}
+
 static int open_description(struct pb_lock *lock, int fd, const char *path)
 {
 	int flags = (lock->shared ? O_RDONLY : O_RDWR) | O_CLOEXEC;
@@ -53,7 +70,7 @@ static int open_description(struct pb_lock *lock, int fd, const char *path)
 	/* A process that was handed the descriptor may have no right to open the file. */
 	lock->borrowed = lock->fd < 0 && (errno == EPERM || errno == EACCES || errno == EROFS);
 	if (lock->borrowed)
-		lock->fd = fcntl(fd, F_DUPFD_CLOEXEC, 0);
+		lock->fd = borrow(lock, fd);
 	if (lock->fd < 0)
 		return pb_fail(-errno, "cannot open %s to lock a range of it: %m", path);
 	return 0;
@@ -70,8 +87,8 @@ static struct flock describe(short type, uint64_t start, uint64_t end)
 /* The kernel sees no conflict between locks on one description, so borrowers check each other. */
 static bool borrower_in_way(const struct pb_lock *lock, struct physbuf_extent *held)
 {
-	for (const struct pb_lock *other = locks; lock->borrowed && other; other = other->next) {
-		if (other->borrowed && !(lock->shared && other->shared) &&
+	for (const struct pb_lock *other = locks; other; other = other->next) {
+		if (may_share_description(lock, other) && !(lock->shared && other->shared) &&
 		    other->start < lock->start + lock->size &&
 		    lock->start < other->start + other->size) {
 			*held = (struct physbuf_extent){ other->start, other->size };
@@ -161,8 +178,8 @@ static void unlock(const struct pb_lock *lock)
 		struct flock range;
 
 		until = end;
-		for (const struct pb_lock *l = locks; lock->borrowed && l; l = l->next)
-			if (l->borrowed)
+		for (const struct pb_lock *l = locks; l; l = l->next)
+			if (may_share_description(lock, l))
 				needed |= pb_covers(l->start, l->start + l->size, at, &until);
 		range = describe(F_UNLCK, at, until);
 		if (!needed)

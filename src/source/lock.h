@@ -5,6 +5,8 @@
  */
 #pragma once
 
+#include <sys/types.h>
+
 #include "base/util.h"
 
 struct pb_lock {
@@ -14,8 +16,9 @@ struct pb_lock {
 	bool shared;
 
 	int fd;
-	bool borrowed; /* the file could not be opened again, so @fd shares the caller's description
-			*/
+	bool borrowed; /* the file would not open again, so @fd shares the caller's description */
+	dev_t filesystem; /* of a borrowed file */
+	ino_t inode;
 	struct pb_lock *next;
 };
 

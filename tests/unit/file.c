@@ -8,6 +8,7 @@
 #include "buffer/buffer.h"
 #include "support/check.h"
 #include "support/pattern.h"
+#include "support/privilege.h"
 #include "support/scratch_tree.h"
 
 #define ADC "/sys/class/u-dma-buf/adc"
@@ -343,4 +344,19 @@ Test(file, a_dma_address_is_physical_only_if_nothing_translates_it)
 	assert_ok(open_device(&buf, PB_BACKING_UDMABUF, ADC, "offset=5"));
 	assert_extent(buf, 2, 0x70000007, 4194298);
 	physbuf_close(buf);
+}
+
+Test(file, descriptors_that_cannot_be_opened_again_lock_each_its_own_file)
+{
+	int first = memfd_create("first", 0), second = memfd_create("second", 0);
+	struct pb_lock locks[3] = { { .size = MIB }, { .size = MIB }, { .size = 1 } };
+
+	cr_assert(!fchmod(first, 0) && !fchmod(second, 0));
+	drop_capabilities();
+	assert_ok(pb_lock_take(&locks[0], first, NULL));
+	cr_assert(locks[0].borrowed);
+	assert_ok(pb_lock_take(&locks[1], second, NULL));
+	assert_fails(pb_lock_take(&locks[2], first, NULL), -EBUSY, "another handle");
+	pb_lock_release(&locks[1]);
+	pb_lock_release(&locks[0]);
 }

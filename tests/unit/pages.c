@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: MIT
 /* Allocated buffers, as far as any user on any machine can show them. */
 #include <fcntl.h>
-#include <linux/capability.h>
 #include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -15,16 +14,9 @@
 #include "source/contiguous.h"
 #include "support/check.h"
 #include "support/pattern.h"
+#include "support/privilege.h"
 #include "system/meminfo.h"
 #include "system/read.h"
-
-static void drop_capabilities(void)
-{
-	struct __user_cap_header_struct header = { .version = _LINUX_CAPABILITY_VERSION_3 };
-	struct __user_cap_data_struct none[2] = { 0 };
-
-	cr_assert_eq(syscall(SYS_capset, &header, none), 0);
-}
 
 /* Asks the kernel to store there, which gives an error in place of a signal. */
 static bool is_writable(void *address)
