@@ -49,8 +49,8 @@ static struct channel open_channel(const char *spec)
 	struct channel channel;
 
 	must(physbuf_open(&channel.buf, spec));
-	must(physbuf_mailbox_create(&channel.mailbox, channel.buf, SLOTS));
 	must(physbuf_gpu_pointer(channel.buf, 0, &channel.for_kernel));
+	must(physbuf_mailbox_create(&channel.mailbox, channel.buf, SLOTS));
 	return channel;
 }
 

@@ -79,7 +79,9 @@ Those that return int give 0, or a negative errno with a message for
 
 *-EOPNOTSUPP*
 	_buf_ is cached, and devices may not be coherent with it: it has
-	*PHYSBUF_NEEDS_SYNC*, or is an I/O mapping opened with *cuda=io*.
+	*PHYSBUF_NEEDS_SYNC*, or is an I/O mapping opened with *cuda=io*. Once
+	*physbuf_prepare*(3) has registered it as ordinary memory, it is accepted: it
+	then serves the CPU and kernels, though still not a card.
 
 *-ENOMEM*
 	There is no memory for the handle.

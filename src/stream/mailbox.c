@@ -99,6 +99,18 @@ static int check_mailbox(const struct physbuf_mailbox *box)
 	return pb_buffer_check(box->buf);
 }
 
+/* Whatever other devices need, a GPU is coherent with what CUDA registers as ordinary memory. */
+static bool can_be_polled(const struct physbuf *buf)
+{
+	const struct pb_memory *mem = &buf->mem;
+	enum physbuf_cuda state = buf->cuda.state;
+
+	if (state == PHYSBUF_CUDA_REGISTERED || (state == PHYSBUF_CUDA_BORROWED && !mem->io))
+		return true;
+	return !mem->needs_sync &&
+	       !(buf->cuda.option == PB_CUDA_IO && mem->io && pb_may_be_cached(mem));
+}
+
 static int check_memory(const struct physbuf *buf, unsigned int slots)
 {
 	const struct pb_memory *mem = &buf->mem;
@@ -118,10 +130,11 @@ static int check_memory(const struct physbuf *buf, unsigned int slots)
 	if (mem->readonly)
 		return pb_fail(-EACCES, "a mailbox cannot be made in a readonly buffer; open it "
 					"without that option");
-	if (mem->needs_sync || (buf->cuda.option == PB_CUDA_IO && mem->io && pb_may_be_cached(mem)))
+	if (!can_be_polled(buf))
 		return pb_fail(-EOPNOTSUPP,
 			       "devices may not be coherent with this cached %s buffer, so polling "
-			       "could miss a message; use an uncached mapping, or GPU memory",
+			       "could miss a message; for a kernel, use anon or huge memory and "
+			       "prepare it first; for a card, an uncached mapping or GPU memory",
 			       mem->source->name);
 	return pb_gpu_check(mem);
 }

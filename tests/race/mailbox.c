@@ -6,6 +6,7 @@
 #include <sched.h>
 #include <stdatomic.h>
 
+#include "buffer/buffer.h"
 #include "support/pattern.h"
 #include "support/stream.h"
 
@@ -60,7 +61,9 @@ int main(void)
 	pthread_t senders[THREADS], receivers[THREADS];
 	struct physbuf *buf;
 
-	require(!physbuf_open(&buf, "4K") && !physbuf_mailbox_create(&box, buf, 4));
+	require(!physbuf_open(&buf, "4K"));
+	buf->mem.needs_sync = false; /* the CPU is at both ends */
+	require(!physbuf_mailbox_create(&box, buf, 4));
 	for (int i = 0; i < THREADS; i++) {
 		require(!pthread_create(&receivers[i], NULL, receive_all, NULL));
 		require(!pthread_create(&senders[i], NULL, send_all, NULL));

@@ -163,6 +163,15 @@ static void refused_wrapped(size_t offset, const char *options, int error, const
 	physbuf_close(wrapped);
 }
 
+Test(mailbox, memory_that_needs_sync_will_do_once_cuda_has_registered_it)
+{
+	physbuf_mailbox_close(box);
+	buf->mem.needs_sync = true;
+	buf->cuda.state = PHYSBUF_CUDA_REGISTERED;
+	assert_ok(physbuf_mailbox_create(&box, buf, 4));
+	buf->cuda.state = PHYSBUF_CUDA_UNTRIED;
+}
+
 Test(mailbox, bad_input_is_refused)
 {
 	struct physbuf_mailbox *other = NULL;
