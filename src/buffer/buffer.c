@@ -89,6 +89,8 @@ int pb_buffer_adopt(struct physbuf **out, struct pb_memory *mem, const struct pb
 	ret = enlist(buf);
 	if (!ret)
 		ret = pb_register_at_open(buf, spec);
+	if (!ret && buf->mem.source->publish)
+		ret = buf->mem.source->publish(&buf->mem);
 	if (ret)
 		physbuf_close(buf);
 	else

@@ -138,8 +138,8 @@ int pb_huge_take(struct pb_memory *mem, size_t size, size_t page, int node, bool
 
 static int create_with(struct pb_memory *mem, const struct pb_spec *spec, size_t page, int node)
 {
-	/* One page needs no sorting; but a name must not appear before the result is checked. */
-	if (spec->contiguous && (spec->size > page || spec->dma_bits || spec->name[0]))
+	/* One page needs no sorting. */
+	if (spec->contiguous && (spec->size > page || spec->dma_bits))
 		return pb_contiguous_huge(mem, spec, page, node);
 	return pb_huge_take(mem, pb_round_up(spec->size, page), page, node, spec->name[0]);
 }

@@ -2,6 +2,8 @@
 /* Named buffers. A name is one file: in /dev/shm, or in the hugetlbfs mount for its page size. */
 #include <dlfcn.h>
 #include <linux/magic.h>
+#include <stdlib.h>
+#include <string.h>
 #include <sys/vfs.h>
 #if PB_HAVE_HUGETLBFS
 #include <hugetlbfs.h>
@@ -14,6 +16,13 @@
 #include "system/read.h"
 
 #define KIND "buffer"
+#define LOCK(name) (&(struct pb_shm_name){ PB_SHM_FOLDER, KIND "-lock", (name) })
+
+/* A new buffer's state until it has its name. Other openers wait for @lock meanwhile. */
+struct draft {
+	int lock;
+	char name[PB_NAME_MAX + 1];
+};
 
 #if PB_HAVE_HUGETLBFS
 
@@ -152,32 +161,61 @@ static int attach(struct pb_memory *mem, const struct pb_spec *spec, int node,
 	return ret;
 }
 
-static int create(struct pb_memory *mem, const struct pb_spec *spec, int node)
+/* On success, @mem has taken @lock over. */
+static int create(struct pb_memory *mem, const struct pb_spec *spec, int node, int lock)
 {
-	struct pb_shm_name id = { PB_SHM_FOLDER, KIND, spec->name };
-	int ret = pb_pages_create(mem, spec, node);
+	struct draft *draft = malloc(sizeof(*draft));
+	int ret;
 
-	if (ret)
+	if (!draft)
+		return pb_fail(-ENOMEM, "out of memory for a buffer's name");
+	ret = pb_pages_create(mem, spec, node);
+	if (ret) {
+		free(draft);
 		return ret;
+	}
+	draft->lock = lock;
+	memcpy(draft->name, spec->name, sizeof(draft->name));
+	mem->state = draft;
+	return 0;
+}
+
+void pb_named_end_draft(struct pb_memory *mem)
+{
+	struct draft *draft = mem->state;
+
+	if (!draft)
+		return;
+	pb_shm_unlock(LOCK(draft->name), draft->lock);
+	free(draft);
+	mem->state = NULL;
+}
+
+int pb_named_publish(struct pb_memory *mem)
+{
+	const struct draft *draft = mem->state;
+	const char *folder = PB_SHM_FOLDER;
+	int ret = 0;
+
+	if (!draft)
+		return 0;
 	if (mem->source == &pb_huge_source)
-		ret = pb_huge_folder(&id.folder, mem->page_size);
+		ret = pb_huge_folder(&folder, mem->page_size);
 	if (!ret)
-		ret = pb_shm_publish(&id, mem->fd);
-	if (ret)
-		pb_pages_release(mem);
+		ret = pb_shm_publish(&(struct pb_shm_name){ folder, KIND, draft->name }, mem->fd);
+	pb_named_end_draft(mem);
 	return ret;
 }
 
 int pb_named_open(struct pb_memory *mem, const struct pb_spec *spec, int node)
 {
-	struct pb_shm_name lock_id = { PB_SHM_FOLDER, KIND "-lock", spec->name };
 	struct homes homes;
 	int lock, ret = find_homes(&homes);
 
 	if (ret)
 		return ret;
 	/* Two creators at once would need the pages twice, and might choose different homes. */
-	lock = pb_shm_lock(&lock_id);
+	lock = pb_shm_lock(LOCK(spec->name));
 	if (lock < 0)
 		return lock;
 
@@ -185,11 +223,12 @@ int pb_named_open(struct pb_memory *mem, const struct pb_spec *spec, int node)
 	for (size_t i = 0; i < homes.count && ret == -ENOENT; i++)
 		ret = attach(mem, spec, node, &homes.home[i]);
 	if (ret == -ENOENT && spec->size)
-		ret = create(mem, spec, node);
+		ret = create(mem, spec, node, lock);
 	else if (ret == -ENOENT)
 		ret = pb_fail(ret, "user %u has no buffer named \"%s\"; give a size to create it",
 			      geteuid(), spec->name);
-	pb_shm_unlock(&lock_id, lock);
+	if (!mem->state)
+		pb_shm_unlock(LOCK(spec->name), lock);
 	return ret;
 }
 

@@ -25,18 +25,21 @@ static void close_pages(struct pb_memory *mem, bool inherited)
 	if (mem->map)
 		pb_unmap(mem);
 	close_file(mem);
+	pb_named_end_draft(mem);
 }
 
 const struct pb_source pb_huge_source = {
 	.name = "huge",
 	.close = close_pages,
 	.extent = pb_pinned_extent,
+	.publish = pb_named_publish,
 };
 
 const struct pb_source pb_anon_source = {
 	.name = "anon",
 	.close = close_pages,
 	.extent = pb_pinned_extent,
+	.publish = pb_named_publish,
 };
 
 void pb_pages_release(struct pb_memory *mem)

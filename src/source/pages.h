@@ -28,6 +28,12 @@ int pb_anon_create(struct pb_memory *mem, const struct pb_spec *spec, int node);
 /* pb_named_open() - The buffer that has @spec's name, which is made if need be. */
 int pb_named_open(struct pb_memory *mem, const struct pb_spec *spec, int node);
 
+/* pb_named_publish() - Give a buffer that was just made its name. Fits pb_source's publish(). */
+int pb_named_publish(struct pb_memory *mem);
+
+/* pb_named_end_draft() - Let in those who wait for the name, whether or not it was given. */
+void pb_named_end_draft(struct pb_memory *mem);
+
 /* pb_huge_rank() - The page sizes worth trying for @spec, the best first. Returns how many. */
 size_t pb_huge_rank(size_t ranked[PB_HUGE_SIZES_MAX], const struct pb_huge_sizes *sizes,
 		    const struct pb_spec *spec);

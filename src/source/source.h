@@ -83,6 +83,9 @@ struct pb_source {
 	/* The driver's way to hand a range over. NULL if that is up to the CPU. */
 	int (*sync)(struct pb_memory *mem, size_t offset, size_t size,
 		    enum physbuf_direction direction, enum pb_owner owner);
+
+	/* Show it to other processes, once nothing else can fail the open. May be NULL. */
+	int (*publish)(struct pb_memory *mem);
 };
 
 /* pb_memory_open() - Open what @spec names, and hold it to the spec's cache= and contiguous. */

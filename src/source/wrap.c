@@ -78,8 +78,18 @@ static int wrap_sync(struct pb_memory *mem, size_t offset, size_t size,
 			       wrapped->udmabuf_offset + offset, size, direction, owner);
 }
 
-static const struct pb_source plain_source = { "wrap", wrap_close, wrap_extent, NULL, NULL };
-static const struct pb_source synced_source = { "wrap", wrap_close, wrap_extent, NULL, wrap_sync };
+static const struct pb_source plain_source = {
+	.name = "wrap",
+	.close = wrap_close,
+	.extent = wrap_extent,
+};
+
+static const struct pb_source synced_source = {
+	.name = "wrap",
+	.close = wrap_close,
+	.extent = wrap_extent,
+	.sync = wrap_sync,
+};
 
 static int check_shared(const struct piece *piece)
 {

@@ -241,6 +241,19 @@ Test(names, a_failed_creation_leaves_none)
 	cr_assert_eq(access(path, F_OK), -1);
 }
 
+Test(names, an_open_that_fails_late_leaves_none_and_spares_an_old_one)
+{
+	struct physbuf *buf, *other;
+
+	cr_assert_lt(physbuf_openf(&buf, "anon:1M,name=%s,cuda=on,gpu=63", name), 0);
+	cr_assert_eq(access(path, F_OK), -1);
+
+	assert_ok(physbuf_openf(&buf, "anon:1M,name=%s", name));
+	cr_assert_lt(physbuf_openf(&other, "anon:1M,name=%s,cuda=on,gpu=63", name), 0);
+	cr_assert_eq(access(path, F_OK), 0);
+	physbuf_close(buf);
+}
+
 static void *create_after_main(void *unused)
 {
 	struct physbuf *buf;
