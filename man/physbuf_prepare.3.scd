@@ -36,8 +36,10 @@ To make it an error, open the buffer with *cuda=on*.
 *physbuf_warm_up*() starts CUDA on _gpu_ in a thread of its own, and returns at
 once. Call it first, and open buffers and set up the card meanwhile. It does not
 report a missing driver or GPU: the first call that needs the GPU does.
-*exit*(3) waits for a warm-up that is still running. Do not call it before a
-*fork*(2) whose child needs CUDA.
+The thread that called it waits for the warm-up when it ends or calls *exit*(3).
+No other thread may call *exit*(3) meanwhile: the driver can crash if that
+happens while it starts. Do not warm up before a *fork*(2) whose child needs
+CUDA.
 
 # RETURN VALUE
 

@@ -9,36 +9,42 @@
 #include "copy/side.h"
 #include "copy/transfer.h"
 
-static bool is_on_host(const void *pointer)
-{
-	struct pb_cuda_pointer where;
-
-	return !pb_cuda_locate(pointer, &where) && where.place != PB_PLACE_GPU;
-}
-
-/* Whether the copy is valid and the planner is sure to choose memcpy(). False proves nothing. */
-static inline bool is_plain(const void *dst, const void *src, size_t size)
+/* What pb_registry_glance() sees, if the copy is well formed and too small to be timed. */
+static inline unsigned int glance(const void *dst, const void *src, size_t size)
 {
 	uintptr_t to = (uintptr_t)dst, from = (uintptr_t)src;
-	unsigned int seen;
 
 	if (size >= PB_LARGE_COPY || (intptr_t)to <= 0 || (intptr_t)from <= 0 || to - from < size ||
 	    from - to < size)
-		return false;
+		return PB_LOOK_HARDER;
+	return pb_registry_glance(to, from, size);
+}
 
-	seen = pb_registry_glance(to, from, size);
-	if (seen & PB_LOOK_HARDER)
-		return false;
-	if (!seen || !pb_cuda_present())
-		return true;
-	return (!(seen & PB_DST_OUTSIDE) || is_on_host(dst)) &&
-	       (!(seen & PB_SRC_OUTSIDE) || is_on_host(src));
+/* Each side is cached memory in a buffer, or @outside all buffers and perhaps a GPU's. */
+static int locate_and_copy(void *dst, const void *src, size_t size, unsigned int outside)
+{
+	struct pb_cuda_pointer to, from;
+	struct pb_located located = { outside & PB_DST_OUTSIDE ? &to : NULL,
+				      outside & PB_SRC_OUTSIDE ? &from : NULL };
+
+	if ((located.dst && pb_cuda_locate(dst, &to)) ||
+	    (located.src && pb_cuda_locate(src, &from)))
+		return pb_transfer(pb_one_row(dst, src, size), NULL, true);
+	if ((located.dst && to.place == PB_PLACE_GPU) ||
+	    (located.src && from.place == PB_PLACE_GPU))
+		return pb_transfer_located(pb_one_row(dst, src, size), located);
+	memcpy(dst, src, size);
+	return 0;
 }
 
 int physbuf_copy(void *dst, const void *src, size_t size)
 {
-	if (!is_plain(dst, src, size))
+	unsigned int seen = glance(dst, src, size);
+
+	if (seen & PB_LOOK_HARDER)
 		return pb_transfer(pb_one_row(dst, src, size), NULL, true);
+	if (seen && pb_cuda_present())
+		return locate_and_copy(dst, src, size, seen);
 	memcpy(dst, src, size);
 	return 0;
 }

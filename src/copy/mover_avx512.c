@@ -13,8 +13,7 @@ static TARGET void load(char *dst, const char *src, size_t size)
 		_mm512_storeu_si512(dst + at, _mm512_stream_load_si512((void *)(src + at)));
 }
 
-/* To write-combining memory, 32-byte stores reach 15.3 GB/s on one thread, and 64-byte ones 11.1.
- */
+/* To write-combining memory, one thread does 15.3 GB/s in 32-byte stores and 11.1 in 64. */
 static void store(char *dst, const char *src, size_t size)
 {
 	pb_mover_avx2.store(dst, src, size);

@@ -13,32 +13,47 @@ struct sharing {
 	size_t min_chunk, max_chunk;
 };
 
-/* One thread copies 9 GB/s, 8 copy 39 and 16 copy 52. */
+/* The rates below are from the machine in physbuf-performance(7), with each value varied alone. */
+
+/* 1, 2, 8 and 16 threads copy 1 GiB at 7, 14, 45 and 58 GB/s. At 2 MiB, 16 are slower than 8. */
 static const struct sharing cached = { 512 * KIB, PB_THREADS_MAX, 64 * KIB, MIB };
 
-/* Each line is a round trip, so the rate grows with the threads: 0.9, 5.2 and 6.3 GB/s on 1, 8, 16.
- */
+/* Each line is a round trip: 0.8, 6.3 and 10 GB/s on 1, 8 and 16 threads. 4 double it at 64 KiB. */
 static const struct sharing uncached_read = { 16 * KIB, PB_THREADS_MAX, 4 * KIB, 256 * KIB };
 
-/* Writes are posted. One thread reaches 15 GB/s, and 4 reach 22. */
+/* Writes are posted: 7, 25 and 32 GB/s on 1, 4 and 6 threads, and no more on 16. */
 static const struct sharing uncached_write = { 512 * KIB, 6, 64 * KIB, MIB };
 
-/* 8 to 12 threads fill PCIe 5. Blocks of 256 KiB, 1 MiB and 4 MiB cross it at 33, 45 and 50 GB/s.
+/*
+ * 8, 10 and 16 threads send 1 GiB at 38, 39 and 37 GB/s. Chunks of 2 MiB gain nothing on 1 MiB,
+ * and 4 MiB in chunks of 128 KiB rather than 256 falls from 24 GB/s to 16.
  */
-static const struct sharing staged = { 512 * KIB, 12, 256 * KIB, PB_SLOT_SIZE };
+static const struct sharing staged_to_gpu = { 512 * KIB, 10, 256 * KIB, MIB };
 
-/* As for an uncached read, in chunks that repay the 4 us of queueing each. */
+/*
+ * 1 GiB comes back at 36 to 45 GB/s in chunks of 2 MiB, and at 18 to 33 in chunks of 1 MiB. One
+ * thread overlaps the engine best with 128 KiB: 6.9 GB/s at 256 KiB, against 5.6 with 64.
+ */
+static const struct sharing staged_from_gpu = { 512 * KIB, 12, 128 * KIB, PB_SLOT_SIZE };
+
+/* On 16 threads, chunks of 64 KiB, 256 KiB and 1 MiB give 7.2, 9.4 and 7.5 GB/s. */
 static const struct sharing staged_uncached = { 32 * KIB, PB_THREADS_MAX, 32 * KIB, 256 * KIB };
 
-/* Below this, source and destination fit in a core's own cache, where memcpy() is fastest. */
+/* memcpy() does 22 GB/s at 1 MiB, where both sides fit in a core's own cache, and 10 at 2 MiB. */
 #define THREADS_MIN (2 * MIB)
 
-/* From here on they overflow the shared cache too, so reading the destination first is waste. */
+/*
+ * Plain stores leave the data in the cache for its reader. On 8 threads that costs a tenth at
+ * 16 MiB (62 GB/s against 70), and a third at 32 MiB (38 against 57).
+ */
 #define STREAMING_MIN (32 * MIB)
 
-/* Below this there is one chunk or two, with nothing to overlap, and the driver needs fewer calls.
- */
-#define STAGED_MIN (512 * KIB)
+/* The driver's own staging is as fast as ours up to 512 KiB to a GPU, and up to 128 KiB back. */
+#define STAGED_MIN_TO_GPU MIB
+#define STAGED_MIN_FROM_GPU (256 * KIB)
+
+/* From a GPU, streaming stores are level with plain ones at 1 MiB, and win at 4: 17 GB/s to 12. */
+#define STREAMING_MIN_FROM_GPU (2 * MIB)
 
 /* Each thread gets about four chunks, so that one which starts late holds nobody up. */
 static struct pb_plan share_out(enum pb_route route, const struct sharing *how, size_t size,
@@ -58,15 +73,16 @@ static struct pb_plan share_out(enum pb_route route, const struct sharing *how, 
 static struct pb_plan plan_staged(const struct pb_side *host, bool to_gpu, size_t size,
 				  unsigned int threads)
 {
-	bool past_cache = to_gpu || host->uncached || size >= STREAMING_MIN;
+	bool past_cache = to_gpu || host->uncached || size >= STREAMING_MIN_FROM_GPU;
 	struct pb_plan plan;
 
 	if (host->uncached && to_gpu)
 		return share_out(PB_ROUTE_STAGED, &staged_uncached, size, threads, PB_STREAM_SRC);
 
 	/* The driver's route keeps a chunk size, for when it has to fall back to staging. */
-	plan = share_out(PB_ROUTE_STAGED, &staged, size, threads, past_cache ? PB_STREAM_DST : 0);
-	if (!host->uncached && size < STAGED_MIN) {
+	plan = share_out(PB_ROUTE_STAGED, to_gpu ? &staged_to_gpu : &staged_from_gpu, size, threads,
+			 past_cache ? PB_STREAM_DST : 0);
+	if (!host->uncached && size < (to_gpu ? STAGED_MIN_TO_GPU : STAGED_MIN_FROM_GPU)) {
 		plan.route = PB_ROUTE_DRIVER;
 		plan.threads = 1;
 	}

@@ -15,6 +15,7 @@ struct transfer {
 	struct pb_rows rows; /* cut short by prepare() where two registrations meet */
 	struct CUstream_st *stream;
 	bool wait;
+	struct pb_located located;
 
 	struct pb_side dst, src;
 	int gpu; /* that a side is on, or -1; if there is one, @scope is entered */
@@ -44,10 +45,15 @@ static size_t bytes(const struct transfer *t)
 /* A NULL @pointer, which only a preview has, is ordinary memory. */
 static int find(const struct transfer *t, struct pb_side *side, const char *pointer, size_t pitch)
 {
+	bool written = side == &t->dst;
+	const struct pb_cuda_pointer *where = written ? t->located.dst : t->located.src;
+
+	if (where)
+		return pb_side_outside(side, pointer, t->rows.width, written, where);
+	if (pointer)
+		return pb_side_find(side, pointer, pb_rows_span(&t->rows, pitch), written);
 	*side = (struct pb_side){ .place = PB_PLACE_HOST, .gpu = -1 };
-	if (!pointer)
-		return 0;
-	return pb_side_find(side, pointer, pb_rows_span(&t->rows, pitch), side == &t->dst);
+	return 0;
 }
 
 /* The GPU's own copy must stay within one registration. */
@@ -265,7 +271,8 @@ static int run(const struct transfer *t)
 	return ret;
 }
 
-int pb_transfer(struct pb_rows rows, struct CUstream_st *stream, bool wait)
+static int transfer(struct pb_rows rows, struct CUstream_st *stream, bool wait,
+		    struct pb_located located)
 {
 	int ret;
 
@@ -275,7 +282,9 @@ int pb_transfer(struct pb_rows rows, struct CUstream_st *stream, bool wait)
 
 	/* The first turn checks the whole range, so a refusal comes before any byte has moved. */
 	while (!ret && rows.width) {
-		struct transfer t = { .rows = rows, .stream = stream, .wait = wait };
+		struct transfer t = {
+			.rows = rows, .stream = stream, .wait = wait, .located = located
+		};
 
 		ret = prepare(&t);
 		if (ret)
@@ -286,6 +295,17 @@ int pb_transfer(struct pb_rows rows, struct CUstream_st *stream, bool wait)
 		rows.dst += t.rows.width;
 		rows.src += t.rows.width;
 		rows.width -= t.rows.width;
+		located = (struct pb_located){ 0 };
 	}
 	return ret;
+}
+
+int pb_transfer(struct pb_rows rows, struct CUstream_st *stream, bool wait)
+{
+	return transfer(rows, stream, wait, (struct pb_located){ 0 });
+}
+
+int pb_transfer_located(struct pb_rows rows, struct pb_located located)
+{
+	return transfer(rows, NULL, true, located);
 }

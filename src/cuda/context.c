@@ -95,14 +95,30 @@ static int retain(struct pb_cuda_scope *scope)
 	return 0;
 }
 
+/* The usual case, in two cheap calls: @gpu's epoch if its primary context is current, else 0. */
+static uint64_t current_epoch(int gpu)
+{
+	CUcontext primary = primaries[gpu], current;
+	unsigned long long id;
+
+	if (!primary || !pb_cuda_usable() || pb_cu.cuCtxGetCurrent(&current) ||
+	    current != primary || pb_cu.cuCtxGetId(current, &id))
+		return 0;
+	return epochs[gpu] == id + 1 ? id + 1 : 0;
+}
+
 static int enter(struct pb_cuda_scope *scope, int gpu, bool keep_foreign)
 {
 	CUcontext current;
 	int ret;
 
 	*scope = (struct pb_cuda_scope){ .gpu = gpu };
-	if (gpu >= 0 && gpu < PB_GPUS_MAX)
+	if (gpu >= 0 && gpu < PB_GPUS_MAX) {
+		scope->epoch = current_epoch(gpu);
+		if (scope->epoch)
+			return 0;
 		scope->epoch = pb_cuda_epoch(gpu);
+	}
 	if (!scope->epoch) {
 		ret = retain(scope);
 		if (ret)

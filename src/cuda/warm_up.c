@@ -26,13 +26,35 @@ static void watch_exit(void)
 	(void)atexit(wait_for_warm_ups);
 }
 
+static void at_thread_exit(void *unused)
+{
+	(void)unused;
+	wait_for_warm_ups();
+}
+
+/*
+ * The newest exit handler runs first, and the driver adds its own while it starts. Only the
+ * destructors of the exiting thread come before them all. This is what C++ calls for thread_local.
+ */
+// NOLINTNEXTLINE(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp)
+int __cxa_thread_atexit_impl(void (*destructor)(void *), void *argument, void *address_in_object);
+
+static void watch_thread_exit(void)
+{
+	static _Thread_local bool watched;
+
+	if (!watched)
+		__cxa_thread_atexit_impl(at_thread_exit, NULL, (void *)&running);
+	watched = true;
+}
+
 /* A failure is not lost: the first call that needs this GPU meets it again, and reports it. */
 static void *warm_up(void *gpu)
 {
 	static pthread_once_t once = PTHREAD_ONCE_INIT;
 	struct pb_cuda_scope scope;
 
-	/* The newest exit handler runs first, so ours must also follow those of the driver. */
+	/* For an exit() on some other thread than the one that asked. */
 	if (pb_cuda_start() > 0) {
 		pthread_once(&once, watch_exit);
 		if (!pb_cuda_enter(&scope, (int)(intptr_t)gpu))
@@ -44,7 +66,6 @@ static void *warm_up(void *gpu)
 
 int physbuf_warm_up(int gpu)
 {
-	static pthread_once_t once = PTHREAD_ONCE_INIT;
 	unsigned int depth = pb_fork_depth();
 	int ret = pb_cuda_check_built();
 
@@ -53,7 +74,7 @@ int physbuf_warm_up(int gpu)
 	if (gpu < 0 || gpu >= PB_GPUS_MAX)
 		return pb_fail(-ENODEV, "there is no GPU %d; number them from 0", gpu);
 
-	pthread_once(&once, watch_exit);
+	watch_thread_exit();
 	if (atomic_exchange(&fork_depth, depth) != depth)
 		running = 0;
 	running++;

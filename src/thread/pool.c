@@ -19,8 +19,7 @@
  */
 #define SPIN_NS 60000
 
-/* Each worker that joins a job wakes this many more, which keeps the system calls off the caller.
- */
+/* Each worker that joins a job wakes this many more, to spare the caller those system calls. */
 #define WAKE_FAN_OUT 4
 
 struct run {
@@ -46,6 +45,8 @@ struct pool {
 	struct run *runs;
 	_Atomic unsigned int arrivals;
 	unsigned int workers;
+	unsigned int spinning; /* workers that will see the next arrival by themselves */
+	unsigned int to_wake;
 	cpu_set_t cpus;
 };
 
@@ -132,27 +133,33 @@ static void wait_for_arrival(void)
 	uint64_t until = pb_now_ns() + SPIN_NS;
 	unsigned int seen = pool.arrivals;
 
+	pool.spinning++;
 	pthread_mutex_unlock(&pool.lock);
+	/* The kernel may have woken this thread on the caller's CPU. */
 	while (pool.arrivals == seen && pb_now_ns() < until)
-		pb_relax();
+		sched_yield();
 	pthread_mutex_lock(&pool.lock);
-	if (pool.arrivals == seen)
+	if (pool.arrivals == seen) {
+		pool.spinning--;
 		pthread_cond_wait(&pool.arrived, &pool.lock);
+	}
 }
 
 /* Called, and returns, with the lock held. @cpus is the worker's own affinity. */
 static void help(struct run *run, cpu_set_t *cpus)
 {
 	struct pb_shift shift = { .run = run, .arrivals = pool.arrivals };
-	unsigned int missing = run->wanted - ++run->helpers;
+	unsigned int wake = MIN(pool.to_wake, WAKE_FAN_OUT);
 	bool moved = !CPU_EQUAL(cpus, &pool.cpus);
 
+	run->helpers++;
+	pool.to_wake -= wake;
 	*cpus = pool.cpus;
 	pthread_mutex_unlock(&pool.lock);
 
 	if (moved)
 		sched_setaffinity(0, sizeof(*cpus), cpus);
-	for (unsigned int i = 0; i < MIN(missing, WAKE_FAN_OUT); i++)
+	while (wake--)
 		pthread_cond_signal(&pool.arrived);
 	work(&shift);
 
@@ -205,12 +212,18 @@ void pb_start_workers(void)
 
 static void post(struct run *run)
 {
+	bool all_asleep;
+
 	lock_with_workers(run->wanted);
+	all_asleep = !pool.spinning;
+	pool.to_wake += run->wanted - MIN(run->wanted, MAX(pool.spinning, 1));
+	pool.spinning = 0;
 	run->next = pool.runs;
 	pool.runs = run;
 	pool.arrivals++;
 	pthread_mutex_unlock(&pool.lock);
-	pthread_cond_signal(&pool.arrived);
+	if (all_asleep)
+		pthread_cond_signal(&pool.arrived);
 }
 
 static void retire(struct run *run)
@@ -227,6 +240,8 @@ static void retire(struct run *run)
 	while (*link != run)
 		link = &(*link)->next;
 	*link = run->next;
+	if (!pool.runs)
+		pool.to_wake = 0;
 	pthread_mutex_unlock(&pool.lock);
 }
 

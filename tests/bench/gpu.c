@@ -123,6 +123,7 @@ static void cached_jobs(void)
 {
 	struct job direct = {
 		.name = "buffer-to-gpu",
+		.close_race = true,
 		.largest = LARGEST,
 		.ways = { { "physbuf_copy_async", by_physbuf_async },
 			  { "pinned cudaMemcpyAsync", by_pinned },
@@ -144,6 +145,7 @@ static void cached_jobs(void)
 	run(gpu, gpu, buffer,
 	    (struct job){
 		    .name = "both-ways",
+		    .close_race = true,
 		    .largest = LARGEST,
 		    .ways = { { "physbuf_copy_async", both_by_physbuf },
 			      { "pinned cudaMemcpyAsync", both_by_pinned } },
@@ -337,6 +339,21 @@ static void open_jobs(void)
 		sweep(&job);
 }
 
+static void by_query(size_t size)
+{
+	struct cudaPointerAttributes attributes;
+
+	cuda(cudaPointerGetAttributes(&attributes, plain + size));
+}
+
+/* What a host copy may cost more, for each side that is not a buffer, once CUDA is running. */
+static void query_job(void)
+{
+	sweep(&(struct job){ .name = "host-query",
+			     .only = 1,
+			     .ways = { { "cudaPointerGetAttributes", by_query } } });
+}
+
 static char *new_buffer(void)
 {
 	struct physbuf *buf;
@@ -370,5 +387,6 @@ void gpu_jobs(void)
 	uncached_jobs();
 	batch_job();
 	open_jobs();
+	query_job();
 	host_jobs("-cuda");
 }

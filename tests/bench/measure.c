@@ -89,6 +89,8 @@ static void calibrate(const struct job *job, const struct way *way, size_t size,
 	}
 	s->wanted =
 		MIN(MAX((size_t)(BUDGET_NS / ns / (double)s->repeats), SAMPLES_MIN), SAMPLES_MAX);
+	if (job->close_race)
+		s->wanted = SAMPLES_MAX;
 }
 
 static int compare(const void *a, const void *b)

@@ -28,6 +28,7 @@ struct job {
 	bool (*check)(size_t size);
 	void (*undo)(void); /* after each run, and not timed */
 	size_t only;	    /* if not 0, the one size to run */
+	bool close_race;    /* the ways are within a few percent, so take many samples */
 };
 
 /* Runs @job at each size and prints a row for each way, unless the filter leaves it out. */

@@ -9,6 +9,7 @@ from pathlib import Path
 
 KIB, MIB, GIB = 1 << 10, 1 << 20, 1 << 30
 PINNED = "pinned cudaMemcpyAsync"
+QUERY = ("host-query", "cudaPointerGetAttributes")  # allowed once for each side outside a buffer
 
 Times = dict[tuple[str, str], dict[int, float]]  # job and way, to size, to microseconds
 Verdict = tuple[str, str, bool]
@@ -34,7 +35,6 @@ RATIOS = [
 
 # Job, our way, the baseline, the largest size that counts, and the slack in microseconds that
 # a baseline's time is given.
-QUERY = 0.143  # one cudaPointerGetAttributes
 NEVER_SLOWER = [
     ("buffer-to-gpu", "physbuf_copy_async", PINNED, 4 * KIB, lambda us: 0.5),
     ("gpu-to-buffer", "physbuf_copy_async", PINNED, 4 * KIB, lambda us: 0.5),
@@ -45,7 +45,7 @@ NEVER_SLOWER = [
     ("host-plain-1", "physbuf", "memcpy", GIB, lambda us: us / 10 + 0.04),
     ("host-plain-1000", "physbuf", "memcpy", GIB, lambda us: us / 10 + 0.04),
     ("host-buffers-1000", "physbuf", "memcpy", GIB, lambda us: us / 10 + 0.04),
-    ("host-plain-1000-cuda", "physbuf", "memcpy", GIB, lambda us: us / 10 + 0.04 + 2 * QUERY),
+    ("host-plain-1000-cuda", "physbuf", "memcpy", GIB, lambda us: us / 10 + 0.04),
     ("host-buffers-1000-cuda", "physbuf", "memcpy", GIB, lambda us: us / 10 + 0.04),
 ]
 
@@ -77,7 +77,9 @@ def verdicts(times: Times) -> Iterator[Verdict]:
     for job, way, baseline, largest, slack in NEVER_SLOWER:
         if (job, baseline) in times:
             ours, theirs = times[job, way], times[job, baseline]
-            used, size = max(((ours[n] - us) / slack(us), n) for n, us in theirs.items() if n <= largest)
+            queries = 2 * times[QUERY][1] if job == "host-plain-1000-cuda" else 0
+            used, size = max(((ours[n] - us) / (slack(us) + queries), n)
+                             for n, us in theirs.items() if n <= largest)
             figure = f"{ours[size] - theirs[size]:+.3f} us on {theirs[size]:.3f} at {size}"
             yield f"{job}: {way} keeps up with {baseline}", figure, used <= 1
     opening = times.get(("open", "physbuf"), {})

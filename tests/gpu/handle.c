@@ -70,11 +70,21 @@ Test(handle, the_applications_cuda_is_noticed_when_it_starts_later)
 	cr_expect_str_eq(back, "another");
 }
 
-Test(handle, exit_during_warm_up_is_clean, .exit_code = 3)
+Test(handle, exit_at_any_stage_of_a_warm_up_is_clean)
 {
-	assert_ok(physbuf_warm_up(0));
-	usleep(50000);
-	exit(3);
+	for (unsigned int ms = 1; ms < 300; ms *= 3) {
+		pid_t child = fork();
+		int status;
+
+		if (!child) {
+			int ret = physbuf_warm_up(0);
+
+			usleep(ms * 1000);
+			exit(ret ? 1 : 3);
+		}
+		cr_assert_eq(waitpid(child, &status, 0), child);
+		cr_expect_eq(status, W_EXITCODE(3, 0), "status %#x after %u ms", status, ms);
+	}
 }
 
 Test(handle, failures_name_their_cause_and_leave_no_cuda_error)
