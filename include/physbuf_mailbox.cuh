@@ -16,6 +16,8 @@ struct physbuf_port {
 	uint32_t slots;
 	uint32_t next; /* the number of the next message */
 	uint32_t left; /* how many more may be received after a stop */
+	uint32_t lead; /* cycles that a receive lets pass before its first poll */
+	bool early;    /* the last receive needed a second poll */
 	bool stopping;
 	long long looked; /* the clock, at the last look for a stop */
 };
@@ -83,8 +85,8 @@ __device__ static inline bool physbuf_port_take_(struct physbuf_port *port, uint
 __device__ static inline enum physbuf_poll physbuf_port_poll(struct physbuf_port *port,
 							     uint64_t *message)
 {
-	/* A look costs as much as a poll, so there is about one in a millisecond. */
-	const unsigned long long cycles_between_looks = 1 << 20;
+	/* A look costs as much as a poll, so there is about one in two milliseconds. */
+	const unsigned long long cycles_between_looks = 1 << 22;
 
 	if (!port->stopping &&
 	    static_cast<unsigned long long>(clock64() - port->looked) > cycles_between_looks) {
@@ -103,14 +105,47 @@ __device__ static inline enum physbuf_poll physbuf_port_poll(struct physbuf_port
 	return PHYSBUF_POLL_STOPPED;
 }
 
+/* Private. */
+__device__ static inline uint32_t physbuf_port_cycles_since_(uint32_t start)
+{
+	return static_cast<uint32_t>(clock64()) - start;
+}
+
+/*
+ * Private. A poll of host memory takes a microsecond, and the GPU does not overlap two, so one that
+ * comes just too early costs a whole second one. The lead grows by a step when that happens, and
+ * shrinks by a cycle with each message. A lone miss may be noise, and does not take it far.
+ */
+__device__ static inline void physbuf_port_was_early_(struct physbuf_port *port, uint32_t poll)
+{
+	poll = min(poll, 1U << 13); /* any longer, and the kernel was preempted */
+	if (port->early || port->lead < poll / 2)
+		port->lead = port->lead < poll ? port->lead + poll / 6 : 0;
+}
+
 /** physbuf_port_receive() - Wait for the next message. False once stopped and empty. */
 __device__ static inline bool physbuf_port_receive(struct physbuf_port *port, uint64_t *message)
 {
+	uint32_t start = static_cast<uint32_t>(clock64());
 	enum physbuf_poll result;
+	bool early = false;
 
-	do
+	while (physbuf_port_cycles_since_(start) < port->lead)
+		continue;
+	result = physbuf_port_poll(port, message);
+	if (result == PHYSBUF_POLL_EMPTY) {
+		uint32_t poll = physbuf_port_cycles_since_(start) - port->lead;
+
 		result = physbuf_port_poll(port, message);
-	while (result == PHYSBUF_POLL_EMPTY);
+		early = result == PHYSBUF_POLL_MESSAGE;
+		if (early)
+			physbuf_port_was_early_(port, poll);
+	}
+	port->early = early;
+	port->lead -= port->lead > 0;
+
+	while (result == PHYSBUF_POLL_EMPTY)
+		result = physbuf_port_poll(port, message);
 	return result == PHYSBUF_POLL_MESSAGE;
 }
 

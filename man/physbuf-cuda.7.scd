@@ -39,13 +39,13 @@ and every pointer is taken for host memory. Do not give it a device pointer.
 	mapping.
 
 *driver*
-	A small copy of cached memory that is not registered is left to the
-	driver's own staging.
+	A copy to a GPU of less than 2 MiB, from cached memory that is not
+	registered, is left to the driver's own staging.
 
 Only *direct* is sure to return at once from *physbuf_copy_async*(3). Small
 pieces of a batch go to a kernel; see *physbuf_copy_batch_async*(3).
 
-Staging pins up to 96 MiB for each GPU, and batches 16 MiB, whatever the size of
+Staging pins up to 98 MiB for each GPU, and batches 16 MiB, whatever the size of
 the copies. That is kept until the process ends. Copies from several threads,
 and in both directions, run at once.
 

@@ -58,8 +58,13 @@ __global__ void square(void *questions, void *answers)
 }
 ```
 
-A port looks for a stop about once a millisecond. After that it takes at most as
-many messages as there are slots, so the kernel ends even if a card sends on.
+A port looks for a stop about every 2 ms. After that it takes at most as many
+messages as there are slots, so the kernel ends even if a card sends on.
+
+A poll of host memory crosses PCIe twice, and a GPU overlaps no two polls of one
+place, so more polling threads only add delay. Where messages keep a rhythm, as
+answers to the kernel's own do, *physbuf_port_receive*() learns to hold back its
+first poll, by at most the time of one, so that it finds the message.
 
 A port orders no other memory. If a message announces other data, call
 \_\_threadfence_system() before sending it and after receiving it, and read that

@@ -23,16 +23,18 @@ static inline unsigned int glance(const void *dst, const void *src, size_t size)
 /* Each side is cached memory in a buffer, or @outside all buffers and perhaps a GPU's. */
 static int locate_and_copy(void *dst, const void *src, size_t size, unsigned int outside)
 {
-	struct pb_cuda_pointer to, from;
-	struct pb_located located = { outside & PB_DST_OUTSIDE ? &to : NULL,
-				      outside & PB_SRC_OUTSIDE ? &from : NULL };
+	const struct pb_rows rows = pb_one_row(dst, src, size);
+	bool to_plain = false;
 
-	if ((located.dst && pb_cuda_locate(dst, &to)) ||
-	    (located.src && pb_cuda_locate(src, &from)))
-		return pb_transfer(pb_one_row(dst, src, size), NULL, true);
-	if ((located.dst && to.place == PB_PLACE_GPU) ||
-	    (located.src && from.place == PB_PLACE_GPU))
-		return pb_transfer_located(pb_one_row(dst, src, size), located);
+	if (outside & PB_DST_OUTSIDE) {
+		enum pb_place place = pb_cuda_place(dst);
+
+		if (place == PB_PLACE_GPU)
+			return pb_transfer(rows, NULL, true);
+		to_plain = place == PB_PLACE_HOST;
+	}
+	if (outside & PB_SRC_OUTSIDE && pb_cuda_place(src) == PB_PLACE_GPU)
+		return to_plain ? pb_transfer_to_plain(rows) : pb_transfer(rows, NULL, true);
 	memcpy(dst, src, size);
 	return 0;
 }

@@ -28,3 +28,12 @@ int pb_pinned_setup(struct pb_pinned *pinned, size_t size, const struct pb_cuda_
 	pinned->epoch = scope->epoch;
 	return 0;
 }
+
+void pb_pinned_settle(struct CUstream_st *stream)
+{
+	struct pb_saved_error saved;
+
+	pb_error_save(&saved);
+	pb_cuda_stream_wait(stream);
+	pb_error_restore(&saved);
+}

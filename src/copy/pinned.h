@@ -16,3 +16,6 @@ struct pb_pinned {
  * The memory outlives a device reset, which undoes only the registration. The caller holds a lock.
  */
 int pb_pinned_setup(struct pb_pinned *pinned, size_t size, const struct pb_cuda_scope *scope);
+
+/* pb_pinned_settle() - After a failure, let @stream finish with memory that the next copy gets. */
+void pb_pinned_settle(struct CUstream_st *stream);

@@ -31,10 +31,11 @@ static const struct sharing uncached_write = { 512 * KIB, 6, 64 * KIB, MIB };
 static const struct sharing staged_to_gpu = { 512 * KIB, 10, 256 * KIB, MIB };
 
 /*
- * 1 GiB comes back at 36 to 45 GB/s in chunks of 2 MiB, and at 18 to 33 in chunks of 1 MiB. One
+ * 16 threads fetch 47 GB/s, and 12 often only 37. Chunks of 1 MiB instead of 2 lose a third. One
  * thread overlaps the engine best with 128 KiB: 6.9 GB/s at 256 KiB, against 5.6 with 64.
  */
-static const struct sharing staged_from_gpu = { 512 * KIB, 12, 128 * KIB, PB_SLOT_SIZE };
+static const struct sharing staged_from_gpu = { 512 * KIB, PB_THREADS_MAX, 128 * KIB,
+						PB_SLOT_SIZE };
 
 /* On 16 threads, chunks of 64 KiB, 256 KiB and 1 MiB give 7.2, 9.4 and 7.5 GB/s. */
 static const struct sharing staged_uncached = { 32 * KIB, PB_THREADS_MAX, 32 * KIB, 256 * KIB };
@@ -48,9 +49,8 @@ static const struct sharing staged_uncached = { 32 * KIB, PB_THREADS_MAX, 32 * K
  */
 #define STREAMING_MIN (32 * MIB)
 
-/* The driver's own staging is as fast as ours up to 512 KiB to a GPU, and up to 128 KiB back. */
-#define STAGED_MIN_TO_GPU MIB
-#define STAGED_MIN_FROM_GPU (256 * KIB)
+/* At 1 MiB a sleeping worker wakes too late to help, and one thread only equals the driver. */
+#define STAGED_MIN (2 * MIB)
 
 /* From a GPU, streaming stores are level with plain ones at 1 MiB, and win at 4: 17 GB/s to 12. */
 #define STREAMING_MIN_FROM_GPU (2 * MIB)
@@ -70,23 +70,24 @@ static struct pb_plan share_out(enum pb_route route, const struct sharing *how, 
 	};
 }
 
-static struct pb_plan plan_staged(const struct pb_side *host, bool to_gpu, size_t size,
-				  unsigned int threads)
+static struct pb_plan plan_to_gpu(const struct pb_side *src, size_t size, unsigned int threads)
 {
-	bool past_cache = to_gpu || host->uncached || size >= STREAMING_MIN_FROM_GPU;
-	struct pb_plan plan;
-
-	if (host->uncached && to_gpu)
+	if (src->uncached)
 		return share_out(PB_ROUTE_STAGED, &staged_uncached, size, threads, PB_STREAM_SRC);
 
-	/* The driver's route keeps a chunk size, for when it has to fall back to staging. */
-	plan = share_out(PB_ROUTE_STAGED, to_gpu ? &staged_to_gpu : &staged_from_gpu, size, threads,
+	/* The driver's route has a chunk size too, for when it has to fall back to staging. */
+	if (size < STAGED_MIN)
+		return (struct pb_plan){ PB_ROUTE_DRIVER, .threads = 1,
+					 .chunk = staged_to_gpu.min_chunk };
+	return share_out(PB_ROUTE_STAGED, &staged_to_gpu, size, threads, PB_STREAM_DST);
+}
+
+static struct pb_plan plan_from_gpu(const struct pb_side *dst, size_t size, unsigned int threads)
+{
+	bool past_cache = dst->uncached || size >= STREAMING_MIN_FROM_GPU;
+
+	return share_out(PB_ROUTE_STAGED, &staged_from_gpu, size, threads,
 			 past_cache ? PB_STREAM_DST : 0);
-	if (!host->uncached && size < (to_gpu ? STAGED_MIN_TO_GPU : STAGED_MIN_FROM_GPU)) {
-		plan.route = PB_ROUTE_DRIVER;
-		plan.threads = 1;
-	}
-	return plan;
 }
 
 static struct pb_plan plan_host(const struct pb_side *dst, const struct pb_side *src, size_t size,
@@ -113,7 +114,7 @@ struct pb_plan pb_plan(const struct pb_side *dst, const struct pb_side *src, siz
 	if (!to_gpu && src->place != PB_PLACE_GPU)
 		return plan_host(dst, src, size, threads);
 	if (other->place == PB_PLACE_HOST)
-		return plan_staged(other, to_gpu, size, threads);
+		return to_gpu ? plan_to_gpu(src, size, threads) : plan_from_gpu(dst, size, threads);
 	return (struct pb_plan){ .route = PB_ROUTE_DIRECT, .threads = 1, .chunk = size };
 }
 

@@ -22,7 +22,7 @@ enum pb_route {
 	PB_ROUTE_STREAM,   /* threads with non-temporal stores */
 	PB_ROUTE_UNCACHED, /* threads with aligned streaming accesses to an uncached side */
 	PB_ROUTE_DIRECT,   /* the GPU's own copy */
-	PB_ROUTE_DRIVER,   /* a small copy that the driver stages */
+	PB_ROUTE_DRIVER,   /* a small copy to a GPU, which the driver stages */
 	PB_ROUTE_STAGED,   /* threads fill or drain pinned chunks beside the copy engine */
 };
 

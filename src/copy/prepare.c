@@ -2,6 +2,7 @@
 /* Doing ahead of time what a first copy would. */
 #include "buffer/registration.h"
 #include "copy/lane.h"
+#include "copy/pocket.h"
 #include "copy/tray.h"
 #include "source/gpu.h"
 #include "thread/pool.h"
@@ -17,7 +18,10 @@ static int prepare(struct physbuf *buf, const struct pb_cuda_scope *scope)
 
 	/* Workers flush around an I/O registration, and a borrowed one may cover only a part. */
 	pb_start_workers();
-	return rung == PHYSBUF_CUDA_REGISTERED_IO ? 0 : pb_lanes_setup(scope->gpu);
+	if (rung == PHYSBUF_CUDA_REGISTERED_IO)
+		return 0;
+	ret = pb_pockets_setup(scope);
+	return ret ? ret : pb_lanes_setup(scope->gpu);
 }
 
 int physbuf_prepare(struct physbuf *buf, int gpu)

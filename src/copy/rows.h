@@ -16,6 +16,20 @@ static inline size_t pb_rows_span(const struct pb_rows *rows, size_t pitch)
 	return (rows->height - 1) * pitch + rows->width;
 }
 
+/* The way through staging memory, in which the rows lie without gaps. */
+struct pb_legs {
+	struct pb_rows in, out;
+};
+
+static inline struct pb_legs pb_legs_through(const struct pb_rows *rows, char *staging)
+{
+	struct pb_legs legs = { *rows, *rows };
+
+	legs.out.src = legs.in.dst = staging;
+	legs.out.src_pitch = legs.in.dst_pitch = rows->width;
+	return legs;
+}
+
 /* pb_rows_check() - Refuse NULL, overflow and overlap. Rows without gaps become one row. */
 int pb_rows_check(struct pb_rows *rows);
 int pb_rows_check_side(const char *name, const char *start, size_t pitch,

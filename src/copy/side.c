@@ -22,38 +22,27 @@ static void take_answer(struct pb_side *side, const struct pb_cuda_pointer *wher
 	side->mapped = where->device_address;
 }
 
-/* @side's range is known to hold no buffer. */
-static int narrow(struct pb_side *side, const void *pointer, size_t size, bool written,
-		  const struct pb_cuda_pointer *where)
-{
-	take_answer(side, where, pointer);
-
-	if (where->place == PB_PLACE_HOST) {
-		side->start = (uintptr_t)pointer;
-		side->end = side->start + size;
-	} else if (where->place == PB_PLACE_GPU && !pb_side_covers(side, pointer, size)) {
-		return pb_fail(-ERANGE,
-			       "the %s, %zu bytes at %p, passes the end of its GPU "
-			       "allocation after %zu; copy less",
-			       role(written), size, pointer,
-			       (size_t)(where->end - (uintptr_t)pointer));
-	}
-	return 0;
-}
-
-int pb_side_outside(struct pb_side *side, const void *pointer, size_t size, bool written,
-		    const struct pb_cuda_pointer *where)
-{
-	*side = (struct pb_side){ .start = (uintptr_t)pointer, .end = (uintptr_t)pointer + size };
-	return narrow(side, pointer, size, written, where);
-}
-
+/* @side's range is the gap between open buffers. */
 static int find_outside(struct pb_side *side, const void *pointer, size_t size, bool written)
 {
 	struct pb_cuda_pointer where;
 	int ret = pb_cuda_locate(pointer, &where);
 
-	return ret ? ret : narrow(side, pointer, size, written, &where);
+	if (ret)
+		return ret;
+	take_answer(side, &where, pointer);
+
+	if (where.place == PB_PLACE_HOST) {
+		side->start = (uintptr_t)pointer;
+		side->end = side->start + size;
+	} else if (where.place == PB_PLACE_GPU && !pb_side_covers(side, pointer, size)) {
+		return pb_fail(-ERANGE,
+			       "the %s, %zu bytes at %p, passes the end of its GPU "
+			       "allocation after %zu; copy less",
+			       role(written), size, pointer,
+			       (size_t)(where.end - (uintptr_t)pointer));
+	}
+	return 0;
 }
 
 static int find_inside(struct pb_side *side, const void *pointer, size_t size, bool written)

@@ -16,10 +16,6 @@
 int pb_side_find(struct pb_side *side, const void *pointer, size_t size, bool written);
 void pb_side_release(const struct pb_side *side);
 
-/* pb_side_outside() - The same for a range that touches no buffer, given CUDA's word on it. */
-int pb_side_outside(struct pb_side *side, const void *pointer, size_t size, bool written,
-		    const struct pb_cuda_pointer *where);
-
 /* pb_side_attach() - Find how @scope's GPU reaches @pointer, registering a buffer if it is time. */
 int pb_side_attach(struct pb_side *side, const void *pointer, const struct pb_cuda_scope *scope);
 

@@ -1,9 +1,9 @@
 /* SPDX-License-Identifier: MIT */
 #include "copy/staged.h"
 
-#include "base/error.h"
 #include "copy/lane.h"
 #include "copy/mover.h"
+#include "copy/pinned.h"
 #include "copy/rows.h"
 #include "thread/pool.h"
 
@@ -14,21 +14,16 @@ struct task {
 	bool to_gpu;
 };
 
-/* A chunk's way through a slot, in which its rows lie without gaps. */
-struct legs {
-	struct pb_rows in, out;
-};
-
 static bool next_chunk(struct pb_shift *shift, const struct task *task, char *slot,
-		       struct legs *legs)
+		       struct pb_legs *legs)
 {
+	struct pb_rows chunk;
 	size_t index;
 
 	if (!pb_next_item(shift, &index))
 		return false;
-	legs->in = legs->out = pb_rows_chunk(task->rows, task->plan->chunk, index);
-	legs->out.src = legs->in.dst = slot;
-	legs->out.src_pitch = legs->in.dst_pitch = legs->in.width;
+	chunk = pb_rows_chunk(task->rows, task->plan->chunk, index);
+	*legs = pb_legs_through(&chunk, slot);
 	return true;
 }
 
@@ -41,7 +36,7 @@ static int queue(const struct pb_rows *rows, struct CUstream_st *stream, struct 
 
 static int feed(struct pb_shift *shift, const struct task *task, struct pb_lane *lane)
 {
-	struct legs legs;
+	struct pb_legs legs;
 	size_t sent = 0;
 
 	for (; next_chunk(shift, task, lane->slots[sent % 2], &legs); sent++) {
@@ -60,7 +55,7 @@ static int feed(struct pb_shift *shift, const struct task *task, struct pb_lane 
 static int drain(struct pb_shift *shift, const struct task *task, struct pb_lane *lane)
 {
 	size_t asked = 0, drained = 0;
-	struct legs legs[2];
+	struct pb_legs legs[2];
 	bool more = true;
 	int ret = 0;
 
@@ -83,16 +78,6 @@ static int drain(struct pb_shift *shift, const struct task *task, struct pb_lane
 	return ret;
 }
 
-/* After a failure, the engine may still be using the slots that the next copy will get. */
-static void settle(struct CUstream_st *stream)
-{
-	struct pb_saved_error saved;
-
-	pb_error_save(&saved);
-	pb_cuda_stream_wait(stream);
-	pb_error_restore(&saved);
-}
-
 static int work(struct pb_shift *shift, void *context)
 {
 	const struct task *task = context;
@@ -106,7 +91,7 @@ static int work(struct pb_shift *shift, void *context)
 	if (lane) {
 		ret = task->to_gpu ? feed(shift, task, lane) : drain(shift, task, lane);
 		if (ret)
-			settle(lane->streams[task->to_gpu]);
+			pb_pinned_settle(lane->streams[task->to_gpu]);
 		pb_lane_return(task->gpu, lane);
 	}
 	pb_cuda_leave(&scope);

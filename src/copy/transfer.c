@@ -5,6 +5,7 @@
 #include "buffer/buffer.h"
 #include "copy/host.h"
 #include "copy/lane.h"
+#include "copy/pocket.h"
 #include "copy/preview.h"
 #include "copy/rows.h"
 #include "copy/side.h"
@@ -15,7 +16,7 @@ struct transfer {
 	struct pb_rows rows; /* cut short by prepare() where two registrations meet */
 	struct CUstream_st *stream;
 	bool wait;
-	struct pb_located located;
+	bool to_plain; /* the destination needs no looking up */
 
 	struct pb_side dst, src;
 	int gpu; /* that a side is on, or -1; if there is one, @scope is entered */
@@ -46,11 +47,8 @@ static size_t bytes(const struct transfer *t)
 static int find(const struct transfer *t, struct pb_side *side, const char *pointer, size_t pitch)
 {
 	bool written = side == &t->dst;
-	const struct pb_cuda_pointer *where = written ? t->located.dst : t->located.src;
 
-	if (where)
-		return pb_side_outside(side, pointer, t->rows.width, written, where);
-	if (pointer)
+	if (pointer && !(written && t->to_plain))
 		return pb_side_find(side, pointer, pb_rows_span(&t->rows, pitch), written);
 	*side = (struct pb_side){ .place = PB_PLACE_HOST, .gpu = -1 };
 	return 0;
@@ -157,6 +155,12 @@ static int wait_for_stream(struct CUstream_st *stream, int gpu)
 	return ret;
 }
 
+static bool fits_pocket(const struct transfer *t)
+{
+	return t->plan.route == PB_ROUTE_STAGED && t->src.place == PB_PLACE_GPU &&
+	       bytes(t) <= PB_POCKET_SIZE;
+}
+
 /* Wait for whatever the route itself would not be ordered after. */
 static int wait_for_turn(const struct transfer *t)
 {
@@ -173,7 +177,7 @@ static int wait_for_turn(const struct transfer *t)
 			       wait_for_stream(NULL, t->src.gpu) :
 			       0;
 	}
-	if (t->plan.route == PB_ROUTE_DRIVER && t->wait && t->rows.height == 1)
+	if (fits_pocket(t) || (t->plan.route == PB_ROUTE_DRIVER && t->wait && t->rows.height == 1))
 		return 0;
 	return pb_cuda_stream_wait(t->stream);
 }
@@ -213,6 +217,20 @@ static int run_staged(const struct transfer *t)
 	return pb_staged_copy(&t->rows, &t->plan, t->gpu, t->dst.place == PB_PLACE_GPU);
 }
 
+static int wait_and_stage(const struct transfer *t)
+{
+	int ret = pb_cuda_stream_wait(t->stream);
+
+	return ret ? ret : run_staged(t);
+}
+
+static int run_pocket(const struct transfer *t)
+{
+	int ret = pb_pocket_fetch(&t->rows, t->plan.streaming, &t->scope, t->stream);
+
+	return ret > 0 ? wait_and_stage(t) : ret;
+}
+
 static int run_driver(const struct transfer *t)
 {
 	const struct pb_rows *rows = &t->rows;
@@ -223,15 +241,13 @@ static int run_driver(const struct transfer *t)
 	} else {
 		ret = pb_cuda_copy_blocking(rows->dst, rows->src, rows->width);
 		/* That returns as soon as the driver has its own copy of the source. */
-		if (!ret && t->dst.place == PB_PLACE_GPU)
+		if (!ret)
 			ret = pb_cuda_stream_wait(t->stream);
 	}
-	if (ret != -EINVAL)
-		return ret;
 
-	/* The range runs into somebody's registration, which the driver will not cross. */
-	ret = pb_cuda_stream_wait(t->stream);
-	return ret ? ret : run_staged(t);
+	/* If refused, the range runs into somebody's registration, which the driver will not cross.
+	 */
+	return ret == -EINVAL ? wait_and_stage(t) : ret;
 }
 
 static int run_route(const struct transfer *t)
@@ -242,7 +258,7 @@ static int run_route(const struct transfer *t)
 	case PB_ROUTE_DRIVER:
 		return run_driver(t);
 	case PB_ROUTE_STAGED:
-		return run_staged(t);
+		return fits_pocket(t) ? run_pocket(t) : run_staged(t);
 	default:
 		pb_host_copy(&t->rows, &t->plan);
 		return 0;
@@ -271,8 +287,7 @@ static int run(const struct transfer *t)
 	return ret;
 }
 
-static int transfer(struct pb_rows rows, struct CUstream_st *stream, bool wait,
-		    struct pb_located located)
+static int transfer(struct pb_rows rows, struct CUstream_st *stream, bool wait, bool to_plain)
 {
 	int ret;
 
@@ -283,7 +298,7 @@ static int transfer(struct pb_rows rows, struct CUstream_st *stream, bool wait,
 	/* The first turn checks the whole range, so a refusal comes before any byte has moved. */
 	while (!ret && rows.width) {
 		struct transfer t = {
-			.rows = rows, .stream = stream, .wait = wait, .located = located
+			.rows = rows, .stream = stream, .wait = wait, .to_plain = to_plain
 		};
 
 		ret = prepare(&t);
@@ -295,17 +310,16 @@ static int transfer(struct pb_rows rows, struct CUstream_st *stream, bool wait,
 		rows.dst += t.rows.width;
 		rows.src += t.rows.width;
 		rows.width -= t.rows.width;
-		located = (struct pb_located){ 0 };
 	}
 	return ret;
 }
 
 int pb_transfer(struct pb_rows rows, struct CUstream_st *stream, bool wait)
 {
-	return transfer(rows, stream, wait, (struct pb_located){ 0 });
+	return transfer(rows, stream, wait, false);
 }
 
-int pb_transfer_located(struct pb_rows rows, struct pb_located located)
+int pb_transfer_to_plain(struct pb_rows rows)
 {
-	return transfer(rows, NULL, true, located);
+	return transfer(rows, NULL, true, true);
 }

@@ -7,13 +7,8 @@
 /* pb_transfer() - Copy @rows in order on @stream. With @wait, the stream is the default one. */
 int pb_transfer(struct pb_rows rows, struct CUstream_st *stream, bool wait);
 
-/* CUDA's word on each side that was seen to touch no buffer, or NULL. Asking again takes time. */
-struct pb_located {
-	const struct pb_cuda_pointer *dst, *src;
-};
-
-/* pb_transfer_located() - pb_transfer() with @wait, for a caller that has asked already. */
-int pb_transfer_located(struct pb_rows rows, struct pb_located located);
+/* pb_transfer_to_plain() - The same with @wait, to what is in no buffer and unknown to CUDA. */
+int pb_transfer_to_plain(struct pb_rows rows);
 
 /* pb_enter_stream() - Enter the context for @stream, or @gpu's if that is a default stream. */
 int pb_enter_stream(struct pb_cuda_scope *scope, struct CUstream_st *stream, int gpu);

@@ -33,6 +33,9 @@ bool pb_cuda_present(void);
 /* pb_cuda_locate() - Ask the driver, if it is running, what @pointer is. */
 int pb_cuda_locate(const void *pointer, struct pb_cuda_pointer *where);
 
+/* pb_cuda_place() - Its place alone, in two thirds of the time. PB_PLACE_GPU if in any doubt. */
+enum pb_place pb_cuda_place(const void *pointer);
+
 /* pb_cuda_active_gpu() - The thread's current GPU, else the first with a context, else -1. */
 int pb_cuda_active_gpu(void);
 
@@ -143,8 +146,7 @@ struct pb_rows {
 /* pb_cuda_copy() - -EINVAL if a side spans two registrations. */
 int pb_cuda_copy(const struct pb_rows *rows, struct CUstream_st *stream);
 
-/* pb_cuda_copy_blocking() - cudaMemcpy(): waits for the default stream, and for a copy to the host.
- */
+/* pb_cuda_copy_blocking() - cudaMemcpy(), which first waits for the default stream. */
 int pb_cuda_copy_blocking(void *dst, const void *src, size_t size);
 
 int pb_cuda_fill(void *dst, int byte, size_t size, struct CUstream_st *stream);

@@ -92,6 +92,23 @@ int pb_cuda_locate(const void *pointer, struct pb_cuda_pointer *where)
 	return 0;
 }
 
+enum pb_place pb_cuda_place(const void *pointer)
+{
+	CUpointer_attribute question = CU_POINTER_ATTRIBUTE_MEMORY_TYPE;
+	unsigned int type = 0;
+	void *answer = &type;
+	CUresult result;
+
+	if (!pb_cuda_usable())
+		return PB_PLACE_GPU;
+	result = pb_cu.cuPointerGetAttributes(1, &question, &answer, (CUdeviceptr)pointer);
+	if (result)
+		return result == CUDA_ERROR_NOT_INITIALIZED ? PB_PLACE_HOST : PB_PLACE_GPU;
+	if (!type)
+		return PB_PLACE_HOST;
+	return type == CU_MEMORYTYPE_HOST ? PB_PLACE_PINNED : PB_PLACE_GPU;
+}
+
 int pb_cuda_device_address(const void *host, uintptr_t *device_address)
 {
 	CUdeviceptr address;

@@ -61,6 +61,8 @@ static double percentile(std::vector<double> &values, size_t percent)
 
 /* Messages */
 
+static bool irregular; /* whether to wait 2 to 4 us, untimed, before each trip */
+
 /* Prints the times of @count calls of @trip, and returns their median. */
 template <typename Trip>
 static double time_trips(const char *name, uint32_t count, double baseline, Trip trip)
@@ -69,9 +71,12 @@ static double time_trips(const char *name, uint32_t count, double baseline, Trip
 	double median;
 
 	for (uint32_t n = 0; n < count; n++) {
-		double start = now();
-		uint64_t answer = trip(NUMBERED(n + 1));
+		double start = now(), due = irregular ? start + 2e-6 * (1 + drand48()) : start;
+		uint64_t answer;
 
+		while (start < due)
+			start = now();
+		answer = trip(NUMBERED(n + 1));
 		us[n] = (now() - start) * 1e6;
 		if (answer != NUMBERED(n + 1))
 			errx(1, "%s: answer %u is wrong", name, n + 1);
@@ -145,6 +150,11 @@ static void time_messages(void)
 		errx(1, "there is no BAR memory to send PCIe writes to");
 	must(physbuf_wrap(&buf, bar.host, 4096, NULL));
 	time_mailbox("mailbox in GPU memory, PCIe writes", 1000000, baseline, buf, bar.device);
+
+	irregular = true;
+	time_mailbox("irregular, host memory", 100000, baseline, open_prepared("", 4096), NULL);
+	must(physbuf_wrap(&buf, bar.host, 4096, NULL));
+	time_mailbox("irregular, PCIe writes", 100000, baseline, buf, bar.device);
 	bar_close(&bar);
 }
 

@@ -36,7 +36,7 @@ static char *open_refused(const char *spec, enum physbuf_cache cache)
 
 Test(ladder, a_refused_cached_mapping_is_staged_and_says_why)
 {
-	char *data = open_refused("anon:2M", PHYSBUF_CACHE_WRITE_BACK);
+	char *data = open_refused("anon:4M", PHYSBUF_CACHE_WRITE_BACK);
 	unsigned int tries;
 
 	cr_assert_eq(physbuf_cuda_state(buf), PHYSBUF_CUDA_STAGED);
@@ -58,18 +58,18 @@ Test(ladder, a_refused_cached_mapping_is_staged_and_says_why)
 Test(ladder, a_demand_is_refused_where_auto_would_stage)
 {
 	driver->refuses_plain = true;
-	assert_fails(physbuf_open(&buf, "anon:2M,cuda=on"), -EOPNOTSUPP, "ordinary memory");
-	assert_fails(open_as_io(&buf, "anon:2M,cuda=on", PHYSBUF_CACHE_WRITE_BACK), -EOPNOTSUPP,
+	assert_fails(physbuf_open(&buf, "anon:4M,cuda=on"), -EOPNOTSUPP, "ordinary memory");
+	assert_fails(open_as_io(&buf, "anon:4M,cuda=on", PHYSBUF_CACHE_WRITE_BACK), -EOPNOTSUPP,
 		     "cuda=io");
 	driver->refuses_io = true;
-	assert_fails(open_as_io(&buf, "anon:2M,cuda=io", PHYSBUF_CACHE_WRITE_BACK), -EOPNOTSUPP,
+	assert_fails(open_as_io(&buf, "anon:4M,cuda=io", PHYSBUF_CACHE_WRITE_BACK), -EOPNOTSUPP,
 		     "CAP_SYS_ADMIN");
 	cr_assert_eq(driver->holds.registrations, 0);
 }
 
 Test(ladder, cached_io_memory_is_flushed_around_each_copy)
 {
-	char *data = open_refused("anon:2M,cuda=io", PHYSBUF_CACHE_WRITE_BACK);
+	char *data = open_refused("anon:4M,cuda=io", PHYSBUF_CACHE_WRITE_BACK);
 
 	cr_assert_eq(physbuf_cuda_state(buf), PHYSBUF_CUDA_REGISTERED_IO);
 	check_copies(0, on_gpu, data, SIZE);
@@ -92,7 +92,7 @@ static void refuse_flush(const void *start, size_t size)
 
 Test(ladder, uncached_memory_takes_the_io_rung_unasked_and_needs_no_flush)
 {
-	char *data = open_refused("anon:2M", PHYSBUF_CACHE_WRITE_COMBINING);
+	char *data = open_refused("anon:4M", PHYSBUF_CACHE_WRITE_COMBINING);
 
 	flush_hook = refuse_flush;
 	cr_assert_eq(physbuf_cuda_state(buf), PHYSBUF_CUDA_REGISTERED_IO);
@@ -105,7 +105,7 @@ Test(ladder, uncached_memory_is_staged_when_both_rungs_are_refused)
 	char *data;
 
 	driver->refuses_io = true;
-	data = open_refused("anon:2M", PHYSBUF_CACHE_UNCACHED);
+	data = open_refused("anon:4M", PHYSBUF_CACHE_UNCACHED);
 	cr_assert_eq(physbuf_cuda_state(buf), PHYSBUF_CUDA_STAGED);
 	check_copies(0, on_gpu, data, SIZE);
 	check_copies(0, on_gpu + 1, data + 7, 4000);

@@ -6,6 +6,7 @@
 #include <sys/mman.h>
 
 #include "copy/lane.h"
+#include "copy/pocket.h"
 #include "copy/tray.h"
 #include "support/process.h"
 
@@ -99,7 +100,8 @@ static void make_staging(void)
 {
 	struct pb_cuda_scope scope;
 
-	require(!pb_cuda_enter(&scope, 0) && !pb_lanes_setup(0) && pb_trays_setup(&scope) >= 0);
+	require(!pb_cuda_enter(&scope, 0) && !pb_lanes_setup(0) && !pb_pockets_setup(&scope));
+	require(pb_trays_setup(&scope) >= 0);
 	pb_cuda_leave(&scope);
 }
 

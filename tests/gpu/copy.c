@@ -165,6 +165,43 @@ Test(copy, every_pair_is_ordered_against_kernels)
 	close_all();
 }
 
+#define FETCHERS 24 /* more than there are pockets */
+
+static cudaEvent_t added;
+
+static void *fetch_after_kernel(void *gpu)
+{
+	char bytes[64] = { 0 };
+	cudaStream_t stream;
+
+	assert_cuda(cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking));
+	assert_cuda(cudaStreamWaitEvent(stream, added, 0));
+	assert_ok(physbuf_copy_async(bytes, gpu, sizeof(bytes), stream));
+	assert_cuda(cudaStreamSynchronize(stream));
+	return (void *)(uintptr_t)bytes[sizeof(bytes) - 1];
+}
+
+Test(copy, many_small_fetches_wait_at_once_for_their_streams)
+{
+	pthread_t threads[FETCHERS];
+	struct memory gpu;
+	void *last;
+
+	memory_open(&gpu, CUDA_MALLOC, 4096);
+	for (size_t i = 0; i < FETCHERS; i++)
+		assert_ok(physbuf_fill(gpu.data + 64 * i, (int)i, 64));
+	assert_cuda(cudaEventCreate(&added));
+	assert_cuda(launch_late_add(gpu.data, 4096, 1, 200000, NULL));
+	assert_cuda(cudaEventRecord(added, NULL));
+	for (size_t i = 0; i < FETCHERS; i++)
+		cr_assert(
+			!pthread_create(&threads[i], NULL, fetch_after_kernel, gpu.data + 64 * i));
+	for (size_t i = 0; i < FETCHERS; i++) {
+		pthread_join(threads[i], &last);
+		cr_expect_eq((uintptr_t)last, i + 1);
+	}
+}
+
 static void CUDART_CB fill_late(void *data)
 {
 	usleep(5000);

@@ -36,7 +36,7 @@ Test(plan, takes_the_route_for_each_pair)
 		{ &gpu, &gpu, GIB, "direct", false },
 		{ &other_gpu, &gpu, GIB, "direct", false },
 		{ &gpu, &cached, 64, "driver", false },
-		{ &cached, &gpu, 64, "driver", false },
+		{ &cached, &gpu, 64, "staged", false },
 		{ &gpu, &cached, GIB, "staged", true },
 		{ &cached, &gpu, GIB, "staged", true },
 		{ &gpu, &uncached, 1, "staged", false },

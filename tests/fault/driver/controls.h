@@ -47,5 +47,5 @@ struct driver {
 	int (*context_depth)(void);
 };
 
-/* A smaller registration is not the library's staging. */
-#define DRIVER_STAGING_MIN (8 << 20)
+/* The library's pockets, lanes and trays, told from a test's buffers by their size. */
+#define DRIVER_IS_STAGING(size) ((size) == 2 << 20 || (size) >= (8 << 20))

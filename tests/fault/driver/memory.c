@@ -202,7 +202,7 @@ CUresult cuMemHostRegister(void *data, size_t size, unsigned int flags)
 		return CUDA_ERROR_OUT_OF_MEMORY;
 	if (io && driver_controls.refuses_io)
 		return CUDA_ERROR_NOT_PERMITTED;
-	if (!io && driver_controls.refuses_plain && size < DRIVER_STAGING_MIN)
+	if (!io && driver_controls.refuses_plain && !DRIVER_IS_STAGING(size))
 		return CUDA_ERROR_INVALID_VALUE;
 
 	range = add(data, size, false);
