@@ -11,7 +11,7 @@
 #define LANES_MAX 24
 #define LANES_MIN 4
 
-/* For each direction. The engine pauses 2.5 us between two copies of one stream. */
+/* For each direction, so that two callers' chunks can pass. One copy is as fast on 1, 2 or 12. */
 #define STREAMS 2
 
 struct lanes {

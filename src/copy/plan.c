@@ -25,10 +25,10 @@ static const struct sharing uncached_read = { 16 * KIB, PB_THREADS_MAX, 4 * KIB,
 static const struct sharing uncached_write = { 512 * KIB, 6, 64 * KIB, MIB };
 
 /*
- * 8, 10 and 16 threads send 1 GiB at 38, 39 and 37 GB/s. Chunks of 2 MiB gain nothing on 1 MiB,
- * and 4 MiB in chunks of 128 KiB rather than 256 falls from 24 GB/s to 16.
+ * 6, 8, 12 and 16 threads send 30, 35, 38 and 38 GB/s. Chunks of 256 KiB, 1, 2 and 4 MiB give 28,
+ * 36, 38 and 38. Plain stores, which leave a chunk in the core's cache, halve that at 256 KiB.
  */
-static const struct sharing staged_to_gpu = { 512 * KIB, 10, 256 * KIB, MIB };
+static const struct sharing staged_to_gpu = { 512 * KIB, 12, 256 * KIB, PB_SLOT_SIZE };
 
 /*
  * 16 threads fetch 47 GB/s, and 12 often only 37. Chunks of 1 MiB instead of 2 lose a third. One
