@@ -74,7 +74,7 @@ install_headers('include/physbuf.h', 'include/physbuf_mailbox.cuh')
 
 subdir('src')
 foreach part : ['examples', 'man', 'tests']
-  if get_option(part).disable_auto_if(meson.is_subproject()).allowed() and fs.exists(part / 'meson.build')
+  if get_option(part).disable_auto_if(meson.is_subproject()).allowed()
     subdir(part)
   endif
 endforeach

@@ -1,14 +1,11 @@
-# These need a card, so the guests run them.
-need_a_card = ['scatter_gather', 'vfio']
+foreach name : ['ring', 'record']
+  test('example-' + name, executable(name, name + '.c', dependencies: [physbuf_dep, threads]),
+       suite: 'example', timeout: 60)
+endforeach
 
-foreach source : run_command('sh', '-c', 'ls *.c', check: true).stdout().split()
-  name = fs.stem(source)
-  if name not in ['acquire', 'mpi']
-    example = executable(name, source, dependencies: [physbuf_dep, threads])
-    if name not in need_a_card
-      test('example-' + name, example, suite: 'example', timeout: 60)
-    endif
-  endif
+# These need a card, so the guests run them.
+foreach name : ['scatter_gather', 'vfio']
+  executable(name, name + '.c', dependencies: physbuf_dep)
 endforeach
 
 example = executable('acquire', 'acquire.c', c_args: cudart.found() ? '-DWITH_CUDA' : [],
@@ -35,10 +32,9 @@ if mpi.found()
 endif
 
 if have_nvcc and cudart.found()
-  foreach source : run_command('sh', '-c', 'ls *.cu', check: false).stdout().split()
-    name = fs.stem(source)
+  foreach name : ['mailbox', 'pipeline']
     # The PTX of this family also runs on every later one.
-    object = custom_target(input: source, output: name + '.o', depfile: name + '.d',
+    object = custom_target(input: name + '.cu', output: name + '.o', depfile: name + '.d',
       command: [nvcc, '-c', '-O2', '-arch=sm_75', '-Xcompiler=-fPIC,-Wall,-Wextra',
                 get_option('werror') ? '-Werror=all-warnings' : [],
                 '-I', meson.project_source_root() / 'include', '-MD', '-MF', '@DEPFILE@',

@@ -17,9 +17,10 @@ if have_gpu_tests
 endif
 
 if criterion.found()
-  foreach part : ['unit', 'race', 'guest', 'cli', 'python', 'fault', 'fuzz', 'bench'] + (have_gpu_tests ? ['gpu'] : [])
-    if fs.exists(part / 'meson.build')
-      subdir(part)
-    endif
+  foreach part : ['unit', 'race', 'guest', 'cli', 'python', 'fault', 'fuzz', 'bench']
+    subdir(part)
   endforeach
+  if have_gpu_tests
+    subdir('gpu')
+  endif
 endif

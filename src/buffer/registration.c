@@ -5,7 +5,7 @@
 #include <string.h>
 
 #include "base/error.h"
-#include "source/flush.h"
+#include "source/cache/flush.h"
 #include "system/read.h"
 
 static void note_refusal(struct physbuf *buf, const char *text)

@@ -8,7 +8,7 @@
 
 #include "base/error.h"
 #include "source/mapping.h"
-#include "source/pages.h"
+#include "source/pages/pages.h"
 
 /* Acquire loads keep the second look at the count behind the reads; on x86 they are free. */
 #define GET(field) __atomic_load_n(&(field), __ATOMIC_ACQUIRE)

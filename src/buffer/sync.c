@@ -2,7 +2,7 @@
 /* Handing a range between the CPU and a device whose DMA does not see the CPU's cache. */
 #include "base/error.h"
 #include "buffer/buffer.h"
-#include "source/flush.h"
+#include "source/cache/flush.h"
 
 /*
  * User space cannot discard a line without writing it back. So a range is cleaned before the device

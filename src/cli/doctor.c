@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 /* physbuf doctor: the facts, then the findings. */
-#include "explain/doctor.h"
+#include "setup/doctor.h"
 
 #include <inttypes.h>
 #include <stdio.h>

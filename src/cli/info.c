@@ -7,7 +7,7 @@
 #include "base/size.h"
 #include "buffer/buffer.h"
 #include "cli/cli.h"
-#include "source/places.h"
+#include "source/file/places.h"
 
 #define EXTENTS_SHOWN 8
 

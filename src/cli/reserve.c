@@ -7,10 +7,10 @@
 #include "base/size.h"
 #include "base/spec.h"
 #include "cli/cli.h"
-#include "explain/bootloader.h"
 #include "explain/json.h"
-#include "explain/proposal.h"
-#include "source/bootline.h"
+#include "setup/bootloader.h"
+#include "setup/proposal.h"
+#include "source/reserved/bootline.h"
 #include "system/read.h"
 
 /* Each place puts its own sign between the size and the address. The first is the kernel's. */

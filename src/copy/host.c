@@ -5,7 +5,7 @@
 
 #include "copy/mover.h"
 #include "copy/rows.h"
-#include "source/flush.h"
+#include "source/cache/flush.h"
 #include "thread/pool.h"
 
 struct task {

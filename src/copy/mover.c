@@ -6,7 +6,7 @@
 
 #include "base/util.h"
 #include "copy/preview.h"
-#include "source/flush.h"
+#include "source/cache/flush.h"
 
 /* Between two streamed sides, and for a fill. It stays in the first-level cache. */
 #define BOUNCE (4 * KIB)

@@ -10,7 +10,7 @@
 #include "copy/rows.h"
 #include "copy/side.h"
 #include "copy/staged.h"
-#include "source/reread.h"
+#include "source/cache/reread.h"
 
 struct transfer {
 	struct pb_rows rows; /* cut short by prepare() where two registrations meet */

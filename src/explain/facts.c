@@ -11,7 +11,7 @@
 #include "buffer/buffer.h"
 #include "copy/preview.h"
 #include "copy/side.h"
-#include "source/devmem.h"
+#include "source/reserved/devmem.h"
 #include "system/affinity.h"
 #include "system/memtype.h"
 #include "thread/pool.h"

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "copy/plan.h"
-#include "source/cache.h"
+#include "source/cache/cache.h"
 #include "system/hugepages.h"
 #include "system/pci.h"
 

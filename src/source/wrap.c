@@ -6,10 +6,10 @@
 #include <string.h>
 
 #include "base/error.h"
-#include "source/cache.h"
-#include "source/devmem.h"
-#include "source/file.h"
+#include "source/cache/cache.h"
+#include "source/file/file.h"
 #include "source/pin.h"
+#include "source/reserved/devmem.h"
 
 struct wrapped {
 	struct pb_places places; /* unused if the pages are to be pinned */

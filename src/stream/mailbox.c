@@ -12,7 +12,7 @@
 #include "base/error.h"
 #include "buffer/registration.h"
 #include "cuda/cuda.h"
-#include "source/flush.h"
+#include "source/cache/flush.h"
 #include "source/gpu.h"
 #include "stream/wait.h"
 

@@ -235,11 +235,11 @@ json_fields_are_in_the_manual() {
 doctor_ids_are_in_the_manual() {
 	local id='"[a-z0-9]+(-[a-z0-9]+)+"'
 
-	cat "$top"/src/explain/doctor_findings*.c | grep -oE "$id" | tr -d '"' | sort -u >ids
+	cat "$top"/src/setup/doctor_findings*.c | grep -oE "$id" | tr -d '"' | sort -u >ids
 	while read -r name; do
 		grep -qE "finds\(\"[^\"]*$name" "$top/tests/unit/doctor.c"
 	done <ids
-	grep -oE "$id" "$top/src/source/bootline.c" | tr -d '"' >>ids
+	grep -oE "$id" "$top/src/source/reserved/bootline.c" | tr -d '"' >>ids
 	diff <(sort -u ids) <(grep -oE '^\*[a-z0-9]+(-[a-z0-9]+)+\*' "$top/man/physbuf-doctor.7.scd" |
 		tr -d '*' | grep -v ^physbuf- | sort)
 }

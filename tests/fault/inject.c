@@ -30,7 +30,7 @@
 #include <liburing.h>
 #endif
 
-#include "source/flush.h"
+#include "source/cache/flush.h"
 
 static atomic_bool armed;
 static atomic_long left;

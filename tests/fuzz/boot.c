@@ -1,9 +1,9 @@
 /* SPDX-License-Identifier: MIT */
 /* Kernel lines and memory maps, and the safety check that rests on them. */
-#include "explain/bootloader.h"
-#include "explain/proposal.h"
-#include "source/bootline.h"
-#include "source/reservation.h"
+#include "setup/bootloader.h"
+#include "setup/proposal.h"
+#include "source/reserved/bootline.h"
+#include "source/reserved/reservation.h"
 #include "target.h"
 
 #define FIRMWARE                                                           \

@@ -7,10 +7,10 @@
 #include <ftw.h>
 #include <sys/stat.h>
 
-#include "explain/doctor.h"
 #include "explain/facts.h"
 #include "explain/report.h"
-#include "source/room.h"
+#include "setup/doctor.h"
+#include "source/pages/room.h"
 #include "system/affinity.h"
 #include "system/bar.h"
 #include "system/devices.h"

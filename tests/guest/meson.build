@@ -19,16 +19,15 @@ executable('guest-ram', 'harness/guest-ram.c', dependencies: guest_ram_dep)
 executable('smoke', 'harness/smoke.c', dependencies: guest_dep)
 executable('accesses', 'trace/accesses.c', dependencies: [guest_dep, physbuf_dep])
 
-foreach area : ['reserved', 'pages', 'explain', 'cli', 'stream', 'files']
-  if import('fs').exists(area / 'meson.build')
-    subdir(area)
-  endif
+foreach area : ['reserved', 'pages', 'explain', 'stream', 'files']
+  subdir(area)
 endforeach
 
-scenarios = run_command(
-  'sh', '-c', 'cd "$0" && ls -- *.sh', meson.current_source_dir(),
-  check: true,
-).stdout().split()
+scenarios = [
+  'acquire.sh', 'arm64-device.sh', 'arm64-explain.sh', 'arm64-files.sh', 'arm64-reserved.sh',
+  'arm64-unit.sh', 'cli.sh', 'explain.sh', 'files.sh', 'pages.sh', 'reserve-verb.sh', 'reserved.sh',
+  'smoke.sh', 'stream.sh',
+]
 
 foreach scenario : scenarios
   # Each boot has a time limit of its own.

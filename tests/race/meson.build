@@ -1,5 +1,5 @@
 # Plain programs, because Criterion cannot start under ThreadSanitizer.
-foreach source : run_command('sh', '-c', 'ls *.c', check: false).stdout().split()
-  name = 'race-' + fs.stem(source)
-  test(name, executable(name, source, dependencies: test_dep), suite: 'race', timeout: 300)
+foreach part : ['block_pool', 'copy', 'mailbox', 'ring']
+  name = 'race-' + part
+  test(name, executable(name, part + '.c', dependencies: test_dep), suite: 'race', timeout: 300)
 endforeach

@@ -2,7 +2,7 @@
 /* Surveys of physical memory: a recorded machine, with other kernel lines and maps put in. */
 #pragma once
 
-#include "source/survey.h"
+#include "source/reserved/survey.h"
 #include "support/check.h"
 
 /* QEMU's q35 with RAM at 0-2 GiB and 4-8 GiB, booted with memmap=256M$0x120000000. */

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 /* Cache types and their causes, from what a kernel shows of a process that is not running. */
-#include "source/cache.h"
+#include "source/cache/cache.h"
 
 #include <fcntl.h>
 #include <sys/sysmacros.h>

@@ -2,8 +2,8 @@
 /* The kernel line: what each spelling reserves, and what is wrong with the damaged ones. */
 #include <stdio.h>
 
-#include "explain/proposal.h"
-#include "source/bootline.h"
+#include "setup/proposal.h"
+#include "source/reserved/bootline.h"
 #include "support/survey.h"
 
 TestSuite(cmdline, .fini = survey_end);

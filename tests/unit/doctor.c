@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 /* Each test starts from a healthy machine, and spoils one thing. */
-#include "explain/doctor.h"
+#include "setup/doctor.h"
 
 #include <sys/sysmacros.h>
 

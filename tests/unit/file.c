@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 /* Files and descriptors. A plain file stands in for a device node, beside that device's sysfs. */
-#include "source/file.h"
+#include "source/file/file.h"
 
 #include <fcntl.h>
 #include <sys/mman.h>

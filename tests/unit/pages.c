@@ -11,7 +11,7 @@
 #include <sys/syscall.h>
 #include <sys/wait.h>
 
-#include "source/contiguous.h"
+#include "source/pages/contiguous.h"
 #include "support/check.h"
 #include "support/pattern.h"
 #include "support/privilege.h"

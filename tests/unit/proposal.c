@@ -1,12 +1,12 @@
 /* SPDX-License-Identifier: MIT */
 /* What physbuf reserve proposes, and how it follows a pasted line to the kernel. */
-#include "explain/proposal.h"
+#include "setup/proposal.h"
 
 #include <inttypes.h>
 #include <stdio.h>
 
-#include "explain/bootloader.h"
-#include "source/bootline.h"
+#include "setup/bootloader.h"
+#include "source/reserved/bootline.h"
 #include "support/survey.h"
 
 TestSuite(proposal, .fini = survey_end);

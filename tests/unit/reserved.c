@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: MIT */
 /* The safety check, on machines that cannot be booted here. */
-#include "source/claim.h"
-#include "source/devmem.h"
-#include "source/reservation.h"
+#include "source/reserved/claim.h"
+#include "source/reserved/devmem.h"
+#include "source/reserved/reservation.h"
 #include "support/scratch_tree.h"
 #include "support/survey.h"
 #include "system/affinity.h"

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: MIT
 /* Pools, cgroups and nodes: what fits, and what the user is told when it does not. */
-#include "source/room.h"
-#include "source/pages.h"
-#include "source/populate.h"
+#include "source/pages/room.h"
+#include "source/pages/pages.h"
+#include "source/pages/populate.h"
 #include "support/check.h"
 #include "support/scratch_tree.h"
 #include "system/cgroup.h"

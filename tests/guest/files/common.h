@@ -10,7 +10,7 @@
 #include <sys/wait.h>
 
 #include "outside.h"
-#include "source/cache.h"
+#include "source/cache/cache.h"
 #include "support/check.h"
 
 /* Runs a line of shell in the guest, which must succeed. */

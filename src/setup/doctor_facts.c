@@ -1,0 +1,234 @@
+/* SPDX-License-Identifier: MIT */
+/* Gathering facts. What cannot be read is noted, and the rest is still of use. */
+#include <fcntl.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/error.h"
+#include "setup/doctor.h"
+#include "source/reserved/devmem.h"
+#include "system/memtype.h"
+#include "system/pci.h"
+#include "system/scan.h"
+
+#define PCI_DEVICES "/sys/bus/pci/devices"
+#define PCI_CLASS_BRIDGE 6
+
+static int own_lack(int error)
+{
+	return error == -ENOMEM || error == -EMFILE || error == -ENFILE ? error : 0;
+}
+
+int pb_machine_unread(struct pb_machine *machine, int error)
+{
+	if (error)
+		pb_say(&machine->unread, "%s%s", machine->unread.length ? "; " : "",
+		       physbuf_error());
+	return own_lack(error);
+}
+
+static int read_process(struct pb_machine *machine, const char *root)
+{
+	machine->privileged = pb_capable(root, CAP_SYS_ADMIN) == PB_YES;
+	machine->rawio = pb_capable(root, CAP_SYS_RAWIO);
+	machine->memlock_exempt = pb_capable(root, CAP_IPC_LOCK) == PB_YES;
+	machine->sudo = geteuid() || getenv("SUDO_USER");
+	machine->lockdown = pb_locked_down(root);
+	return pb_read_line(machine->kernel, sizeof(machine->kernel), root,
+			    "/proc/sys/kernel/osrelease");
+}
+
+static int read_reservations(struct pb_machine *machine, const char *root)
+{
+	int ret = pb_survey_take(&machine->survey, root);
+
+	if (ret) {
+		machine->survey = (struct pb_survey){ 0 };
+		return ret;
+	}
+	for (struct pb_reservation found = { 0 }; pb_reservation_next(&machine->survey, &found);) {
+		struct pb_pat pat;
+
+		ret = pb_pat_read(&pat, root, (struct physbuf_extent){ found.address, found.size });
+		if (ret)
+			return own_lack(ret);
+		if (pat.entries && pat.type != PHYSBUF_CACHE_WRITE_BACK) {
+			pb_say(&machine->uncached, "%s", found.spec);
+			break;
+		}
+	}
+	return 0;
+}
+
+/* A refused open is logged as an attack, so it is tried only where there is something to map. */
+static int try_devmem(const struct pb_machine *machine, const char *path)
+{
+	struct pb_reservation found = { 0 };
+	int fd;
+
+	if (faccessat(AT_FDCWD, path, R_OK | W_OK, AT_EACCESS))
+		return -errno;
+	if (machine->lockdown == PB_YES || machine->rawio == PB_NO)
+		return -EPERM;
+	if (!pb_reservation_next(&machine->survey, &found))
+		return 0;
+	fd = open(path, O_RDONLY | O_CLOEXEC);
+	if (fd < 0)
+		return -errno;
+	close(fd);
+	return 0;
+}
+
+static int read_devmem(struct pb_machine *machine, const char *root)
+{
+	char path[PATH_MAX];
+	int ret = pb_path(path, root, PB_DEVMEM);
+
+	if (ret)
+		return ret;
+	machine->devmem_built =
+		pb_exists(root, "/sys/dev/char/1:1") || !pb_exists(root, "/sys/dev/char/1:3");
+	machine->devmem_error = try_devmem(machine, path);
+	if (machine->devmem_error) {
+		pb_devmem_refused(root, PB_DEVMEM, machine->devmem_error);
+		pb_say(&machine->devmem_refusal, "%s", physbuf_error());
+	}
+	return own_lack(machine->devmem_error);
+}
+
+static int read_pools(struct pb_machine *machine, const char *root)
+{
+	struct pb_huge_sizes sizes;
+	int ret = pb_huge_read_sizes(&sizes, root);
+
+	pb_thp_read(&machine->thp, root);
+	machine->default_page = sizes.default_page;
+	for (size_t i = 0; !ret && i < sizes.count; i++) {
+		struct pb_pool_facts *facts = &machine->pools[i];
+
+		facts->page = sizes.page[i];
+		pb_cgroup_hugetlb_limit(&facts->cgroup, root, facts->page);
+		ret = pb_huge_read_pool(&facts->pool, root, facts->page, -1);
+		machine->pool_count += !ret;
+	}
+	return ret;
+}
+
+static uint64_t scan_limit(const char **text)
+{
+	uint64_t bytes;
+
+	if (pb_scan_word(text, "unlimited") || !pb_scan_number(text, 10, &bytes))
+		return UINT64_MAX;
+	return bytes;
+}
+
+static int read_limits(struct pb_machine *machine, const char *root)
+{
+	uint64_t off;
+	char *limits;
+	int ret;
+
+	/* 1 leaves it to CAP_SYS_ADMIN and to one group. */
+	machine->io_uring_off =
+		!pb_read_u64(&off, root, "/proc/sys/kernel/io_uring_disabled") && off == 2;
+
+	machine->memlock = machine->memlock_hard = UINT64_MAX;
+	ret = pb_read_file(&limits, NULL, root, "/proc/self/limits");
+	if (ret)
+		return ret;
+	for (const char *line = limits; *line; line = pb_next_line(line)) {
+		if (pb_scan_word(&line, "Max locked memory")) {
+			machine->memlock = scan_limit(&line);
+			machine->memlock_hard = scan_limit(&line);
+		}
+	}
+	free(limits);
+	return 0;
+}
+
+static int count_device(struct pb_iommu_facts *iommu, const char *root, const char *name)
+{
+	struct pb_pci_device device;
+	uint64_t class;
+	int ret;
+
+	if (!pb_read_u64(&class, root, PCI_DEVICES "/%s/class", name) &&
+	    class >> 16 == PCI_CLASS_BRIDGE)
+		return 0;
+	ret = pb_pci_read(&device, root, name);
+	if (ret)
+		return ret;
+
+	iommu->passed_through += device.iommu == PB_IOMMU_IDENTITY;
+	iommu->vfio += device.iommu == PB_IOMMU_VFIO;
+	if (device.iommu == PB_IOMMU_TRANSLATED &&
+	    (!iommu->translated++ || strcmp(device.name, iommu->example) < 0))
+		memcpy(iommu->example, device.name, sizeof(iommu->example));
+	return 0;
+}
+
+static int read_iommu(struct pb_machine *machine, const char *root)
+{
+	const struct dirent *entry;
+	DIR *dir;
+	int ret = pb_open_dir(&dir, root, PCI_DEVICES);
+
+	if (ret)
+		return ret == -ENOENT ? 0 : ret;
+	while (!ret && (entry = readdir(dir)))
+		if (entry->d_name[0] != '.')
+			ret = count_device(&machine->iommu, root, entry->d_name);
+	closedir(dir);
+	return ret;
+}
+
+static int read_nvidia(struct pb_machine *machine, const char *root)
+{
+	char banner[256];
+	int ret = pb_read_line(machine->nvidia, sizeof(machine->nvidia), root,
+			       "/sys/module/nvidia/version");
+
+	machine->nvidia_closed =
+		!pb_read_line(banner, sizeof(banner), root, "/proc/driver/nvidia/version") &&
+		!strstr(banner, "Open Kernel Module");
+	return ret == -ENOENT ? 0 : ret;
+}
+
+int pb_machine_read(struct pb_machine **machine, const char *root)
+{
+	static int (*const readers[])(struct pb_machine *, const char *) = {
+		read_process, read_reservations,	  read_devmem, read_pools,
+		read_limits,  pb_machine_read_huge_files, read_iommu,  read_nvidia,
+	};
+	struct pb_machine *made = calloc(1, sizeof(*made));
+	int ret = 0;
+
+	if (!made)
+		return pb_fail(-ENOMEM, "no memory is left for the machine's facts; free some");
+	for (size_t i = 0; !ret && i < ARRAY_SIZE(readers); i++)
+		ret = pb_machine_unread(made, readers[i](made, root));
+	ret = ret ?: pb_text_check(&made->unread);
+	ret = ret ?: pb_text_check(&made->uncached);
+	ret = ret ?: pb_text_check(&made->devmem_refusal);
+	if (ret)
+		pb_machine_free(made);
+	else
+		*machine = made;
+	return ret;
+}
+
+void pb_machine_free(struct pb_machine *machine)
+{
+	for (struct pb_huge_file *file = machine->huge_files, *next; file; file = next) {
+		next = file->next;
+		free(file);
+	}
+	pb_survey_free(&machine->survey);
+	pb_text_free(&machine->unread);
+	pb_text_free(&machine->uncached);
+	pb_text_free(&machine->devmem_refusal);
+	pb_text_free(&machine->cuda_refusal);
+	free(machine);
+}

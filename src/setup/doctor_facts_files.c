@@ -1,0 +1,152 @@
+/* SPDX-License-Identifier: MIT */
+/* Files on hugetlbfs. They keep their pages after the program that made them has died. */
+#include <fcntl.h>
+#include <fts.h>
+#include <mntent.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <sys/sysmacros.h>
+
+#include "base/error.h"
+#include "setup/doctor.h"
+#include "system/maps.h"
+
+#define NAMED_PREFIX "physbuf."
+
+static struct pb_huge_file *find(const struct pb_machine *machine, dev_t filesystem, ino_t inode)
+{
+	struct pb_huge_file *file = machine->huge_files;
+
+	while (file && (file->filesystem != filesystem || file->inode != inode))
+		file = file->next;
+	return file;
+}
+
+static int add_file(struct pb_machine *machine, const FTSENT *entry, const char *path)
+{
+	const struct stat *status = entry->fts_statp;
+	size_t length = strlen(path) + 1;
+	struct pb_huge_file *file;
+
+	if (!status->st_blocks || find(machine, status->st_dev, status->st_ino))
+		return 0;
+	file = malloc(sizeof(*file) + length);
+	if (!file)
+		return pb_fail(-ENOMEM, "no memory is left for a list of files; free some");
+	*file = (struct pb_huge_file){
+		.next = machine->huge_files,
+		.filesystem = status->st_dev,
+		.inode = status->st_ino,
+		.size = (uint64_t)status->st_blocks * S_BLKSIZE,
+		.named = !strncmp(entry->fts_name, NAMED_PREFIX, strlen(NAMED_PREFIX)),
+	};
+	memcpy(file->path, path, length);
+	machine->huge_files = file;
+	return 0;
+}
+
+static int add_mount(struct pb_machine *machine, const char *root, const char *folder)
+{
+	char path[PATH_MAX], *paths[] = { path, NULL };
+	int ret = pb_path(path, root, "%s", folder);
+	const FTSENT *entry;
+	FTS *walk;
+
+	if (ret)
+		return ret;
+	walk = fts_open(paths, FTS_PHYSICAL | FTS_NOCHDIR | FTS_XDEV, NULL);
+	if (!walk)
+		return pb_fail(-errno, "cannot list %s: %m", folder);
+	while (!ret && (entry = fts_read(walk))) {
+		errno = entry->fts_errno;
+		if (entry->fts_info == FTS_F)
+			ret = add_file(machine, entry, entry->fts_path + strlen(root));
+		else if (entry->fts_info == FTS_DNR)
+			ret = pb_machine_unread(machine, pb_fail(-errno, "cannot list %s: %m",
+								 entry->fts_path + strlen(root)));
+	}
+	fts_close(walk);
+	return ret;
+}
+
+static int add_mounts(struct pb_machine *machine, const char *root)
+{
+	char path[PATH_MAX], strings[2 * PATH_MAX];
+	int ret = pb_path(path, root, "/proc/self/mounts");
+	struct mntent mount;
+	FILE *mounts;
+
+	if (ret)
+		return ret;
+	mounts = setmntent(path, "re");
+	if (!mounts)
+		return pb_fail(-errno, "cannot read /proc/self/mounts: %m");
+	while (!ret && getmntent_r(mounts, &mount, strings, sizeof(strings)))
+		if (!strcmp(mount.mnt_type, "hugetlbfs"))
+			ret = add_mount(machine, root, mount.mnt_dir);
+	endmntent(mounts);
+	return ret;
+}
+
+static void mark(const struct pb_machine *machine, dev_t filesystem, ino_t inode)
+{
+	struct pb_huge_file *file = find(machine, filesystem, inode);
+
+	if (file)
+		file->in_use = true;
+}
+
+static int mark_mapped(const struct pb_vma *vma, void *machine)
+{
+	mark(machine, vma->filesystem, vma->inode);
+	return 0;
+}
+
+static int mark_open(const struct pb_machine *machine, const char *root, pid_t pid)
+{
+	const struct dirent *entry;
+	struct statx file;
+	DIR *dir;
+	int ret = pb_open_dir(&dir, root, "/proc/%d/fd", pid);
+
+	if (ret)
+		return ret;
+	/* A plain stat() would wait for a network filesystem that has gone away. */
+	while ((entry = readdir(dir)))
+		if (!statx(dirfd(dir), entry->d_name, AT_STATX_DONT_SYNC, STATX_INO, &file))
+			mark(machine, makedev(file.stx_dev_major, file.stx_dev_minor),
+			     file.stx_ino);
+	closedir(dir);
+	return 0;
+}
+
+static int mark_users(struct pb_machine *machine, const char *root)
+{
+	const struct dirent *entry;
+	DIR *dir;
+	int ret = pb_open_dir(&dir, root, "/proc");
+
+	if (ret) {
+		machine->unseen_processes++;
+		return ret;
+	}
+	while ((entry = readdir(dir))) {
+		pid_t pid = (pid_t)strtol(entry->d_name, NULL, 10);
+
+		if (pid <= 0)
+			continue;
+		ret = pb_maps_walk(root, pid, PB_MAPS, mark_mapped, machine) ?:
+			      mark_open(machine, root, pid);
+		machine->unseen_processes += ret && ret != -ENOENT && ret != -ESRCH;
+	}
+	closedir(dir);
+	return 0;
+}
+
+int pb_machine_read_huge_files(struct pb_machine *machine, const char *root)
+{
+	int ret = add_mounts(machine, root);
+
+	return machine->huge_files ? mark_users(machine, root) ?: ret : ret;
+}

@@ -1,0 +1,152 @@
+/* SPDX-License-Identifier: MIT */
+#include "setup/proposal.h"
+
+#include <string.h>
+
+#include "base/error.h"
+#include "base/size.h"
+#include "base/spec.h"
+#include "source/reserved/bootline.h"
+
+/* The kernel is unpacked below this, and the firmware and boot loader work just under 4 GiB. */
+#define LOWEST (256 * MIB)
+#define LOW_HEADROOM (256 * MIB)
+
+#define RAM_TO_LEAVE (512 * MIB)
+#define GAP (2 * MIB) /* from another reservation, which it would otherwise merge with */
+
+struct search {
+	const struct pb_survey *survey;
+	uint64_t size, limit;
+	uint64_t address; /* the highest place so far, or 0 */
+	uint64_t largest; /* that any place has room for */
+};
+
+/* Whether the firmware and the line leave @address to Linux, and Linux keeps no table there. */
+static bool is_plain_ram(const struct pb_survey *survey, uint64_t address, uint64_t *until)
+{
+	struct pb_e820_spot spot = pb_e820_spot(survey, address, until);
+	bool plain = spot.ram && spot.type == PB_E820_RAM;
+
+	for (size_t i = 0; i < survey->iomem.count; i++) {
+		const struct pb_region *entry = &survey->iomem.at[i];
+
+		if (pb_covers(entry->start, entry->end, address, until) && !entry->depth)
+			plain &= !strcmp(entry->name, pb_e820_name(PB_E820_RAM));
+	}
+	return plain;
+}
+
+static bool is_set_aside(const struct pb_survey *survey, uint64_t address)
+{
+	uint64_t until = UINT64_MAX;
+	struct pb_e820_spot spot = pb_e820_spot(survey, address, &until);
+
+	return spot.ram && spot.type != PB_E820_RAM;
+}
+
+/* The top of the block, on the roundest boundary that fits: Linux keeps its large pages whole. */
+static void try_block(struct search *search, uint64_t start, uint64_t end)
+{
+	static const uint64_t boundaries[] = { GIB, 128 * MIB, 2 * MIB };
+
+	if (end < LOWEST + LOW_HEADROOM)
+		return;
+	if (end <= 4 * GIB)
+		end -= LOW_HEADROOM;
+	else if (is_set_aside(search->survey, end))
+		end -= GAP;
+	if (start && is_set_aside(search->survey, start - 1))
+		start += GAP;
+	start = pb_round_up(MAX(start, LOWEST), 2 * MIB);
+	end = pb_round_down(MIN(end, search->limit), pb_page_size());
+	if (start >= end)
+		return;
+
+	search->largest = MAX(search->largest, end - start);
+	if (search->size > end - start)
+		return;
+	for (size_t i = search->size < GIB; i < ARRAY_SIZE(boundaries); i++) {
+		uint64_t address = pb_round_down(end - search->size, boundaries[i]);
+
+		if (address >= start) {
+			search->address = address;
+			return;
+		}
+	}
+}
+
+static void try_blocks(struct search *search)
+{
+	uint64_t start = 0, until;
+
+	for (uint64_t at = 0; at < UINT64_MAX; at = until) {
+		until = UINT64_MAX;
+		if (is_plain_ram(search->survey, at, &until))
+			continue;
+		try_block(search, start, at);
+		start = until;
+	}
+}
+
+int pb_check_has_memmap(const struct pb_survey *survey)
+{
+	if (survey->firmware.count)
+		return 0;
+	if (survey->tree.present)
+		return pb_fail(-EOPNOTSUPP,
+			       "only x86 has memmap=; here, add a no-map node under "
+			       "/reserved-memory in the device tree, as physbuf-reserved(7) shows");
+	return pb_fail(-EOPNOTSUPP,
+		       "there is no /sys/firmware/memmap to say where RAM is; run this on "
+		       "the x86 machine itself, outside any container");
+}
+
+int pb_propose(const struct pb_survey *survey, uint64_t size, unsigned int dma_bits,
+	       struct pb_proposal *proposal)
+{
+	struct pb_survey base = *survey;
+	struct search search = {
+		.survey = &base,
+		.size = pb_round_up(size, pb_page_size()),
+		.limit = dma_bits && dma_bits < 64 ? 1ULL << dma_bits : UINT64_MAX,
+	};
+	struct pb_reservation other = { 0 };
+	uint64_t ram, spare;
+	int ret = pb_check_has_memmap(survey);
+
+	if (ret)
+		return ret;
+	if (!size || size > PB_SIZE_MAX)
+		return pb_fail(-EINVAL, "the size is out of range; ask for 1 byte to %s",
+			       PB_SIZE(PB_SIZE_MAX));
+
+	proposal->replaces = pb_line_review(survey, NULL, NULL);
+	if (proposal->replaces)
+		base.line.count = base.iomem.count = 0;
+	proposal->joins = pb_foresee_next(&base, &other);
+
+	try_blocks(&search);
+	ram = pb_line_ram(&base, UINT64_MAX);
+	spare = pb_round_down(MIN(ram - MIN(ram, RAM_TO_LEAVE), search.largest), MIB);
+	if (!search.address || search.size + RAM_TO_LEAVE > ram)
+		return pb_fail(
+			-ENOMEM,
+			"%s does not fit: of the %s of RAM that Linux has, the most that can be "
+			"reserved in one piece%s is %s; ask for no more, or use huge: memory",
+			PB_SIZE(search.size), PB_SIZE(ram),
+			search.limit < UINT64_MAX ? " within the card's reach" : "",
+			PB_SIZE_SPEC(spare));
+
+	proposal->address = search.address;
+	proposal->size = search.size;
+	return 0;
+}
+
+bool pb_foresee_next(const struct pb_survey *survey, struct pb_reservation *found)
+{
+	struct pb_survey future = *survey;
+
+	future.iomem.count = 0;
+	return pb_reservation_next(&future, found);
+}

@@ -1,0 +1,80 @@
+/* SPDX-License-Identifier: MIT */
+#include "source/cache/overlap.h"
+
+#include "system/memtype.h"
+#include "system/scan.h"
+
+struct search {
+	struct pb_cache_info *info;
+	const char *root;
+	pid_t own_pid;
+	uintptr_t own_start;
+	pid_t pid; /* being searched */
+	unsigned int found;
+};
+
+static void read_command(struct pb_overlap *overlap, const char *root)
+{
+	if (pb_read_line(overlap->command, sizeof(overlap->command), root, "%s/comm",
+			 PB_PROC(overlap->pid)))
+		memcpy(overlap->command, "?", sizeof("?"));
+
+	/* The name goes into messages, and its owner chose it. */
+	for (char *c = overlap->command; *c; c++)
+		if ((unsigned char)*c < ' ' || (unsigned char)*c > '~')
+			*c = '?';
+}
+
+static int visit(const struct pb_vma *vma, void *context)
+{
+	/* For /dev/mem and for a BAR, the offset in the list is the physical address. */
+	struct physbuf_extent physical = { vma->offset, vma->end - vma->start };
+	struct search *search = context;
+	struct pb_cache_info *info = search->info;
+	struct pb_overlap *overlap;
+	struct pb_descriptors open;
+	struct pb_backing bar;
+	bool devmem;
+
+	if (!pb_extents_overlap(physical, info->physical) ||
+	    (search->pid == search->own_pid && vma->start == search->own_start))
+		return 0;
+	devmem = pb_vma_is_devmem(search->root, search->pid, vma);
+	if (!devmem && !pb_parse_bar_path(&bar, vma->path))
+		return 0;
+
+	search->found++;
+	if (info->overlap_count == PB_OVERLAPS_MAX)
+		return 0;
+	overlap = &info->overlaps[info->overlap_count++];
+	*overlap = (struct pb_overlap){ .pid = search->pid, .start = vma->start };
+	overlap->physical = physical;
+	overlap->o_sync = devmem && !pb_find_descriptors(&open, search->root, search->pid, vma) &&
+			  open.sync >= 0 && open.plain < 0;
+	read_command(overlap, search->root);
+	return 0;
+}
+
+unsigned int pb_find_overlaps(struct pb_cache_info *info, const char *root, pid_t pid,
+			      const struct pb_vma *vma)
+{
+	struct search search = { info, root, pid ? pid : getpid(), vma->start, 0, 0 };
+	const struct dirent *entry;
+	DIR *dir;
+
+	if (pb_open_dir(&dir, root, "/proc"))
+		return 0;
+	while ((entry = readdir(dir))) {
+		const char *name = entry->d_name;
+		uint64_t number;
+
+		if (!pb_scan_number(&name, 10, &number) || *name || !number || number > INT_MAX)
+			continue;
+		search.pid = (pid_t)number;
+
+		/* It may have ended, or be another user's. */
+		(void)pb_maps_walk(root, search.pid, PB_MAPS, visit, &search);
+	}
+	closedir(dir);
+	return search.found;
+}

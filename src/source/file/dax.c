@@ -1,0 +1,123 @@
+/* SPDX-License-Identifier: MIT */
+/* Device DAX: cached RAM with page structures, which the kernel neither uses nor moves. */
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/error.h"
+#include "source/file/file.h"
+
+#define DEVICES "/sys/bus/dax/devices"
+
+static int check_mode(const struct pb_dax *dax, const char *name)
+{
+	if (!strcmp(dax->driver, "kmem"))
+		return pb_fail(-EBUSY,
+			       "%s is in system-ram mode, so the kernel uses its memory; run "
+			       "daxctl reconfigure-device --force --mode=devdax %s",
+			       name, name);
+	if (!dax->size)
+		return pb_fail(-ENXIO,
+			       "%s has a size of 0; run daxctl reconfigure-device --size=SIZE %s",
+			       name, name);
+	if (!dax->driver[0])
+		return pb_fail(-ENXIO,
+			       "%s has no driver; run modprobe device_dax, then "
+			       "daxctl enable-device %s",
+			       name, name);
+	return 0;
+}
+
+int pb_dax_absent(const char *root, const char *path)
+{
+	const char *name = basename(path);
+	char sysfs[PATH_MAX];
+	struct pb_dax dax;
+
+	if (!pb_path(sysfs, DEVICES, "/%s", name) && !pb_dax_read(&dax, root, sysfs))
+		return check_mode(&dax, name) ?:
+						pb_fail(-ENOENT,
+							"%s is not the node of DAX device %s; use dax:/dev/%s, and "
+									 "in a container pass that device in",
+							path, name, name);
+	if (pb_exists(root, "%s", path))
+		return pb_fail(
+			-ENODEV,
+			"%s is not a DAX character device; open it with file:, or convert "
+			"its namespace with ndctl create-namespace -f -e NAMESPACE -m devdax",
+			path);
+	return pb_fail(-ENOENT,
+		       "there is no DAX device %s; daxctl list shows them, and booting with "
+		       "memmap=SIZE!ADDRESS and then running "
+		       "ndctl create-namespace -f -e NAMESPACE -m devdax -M mem makes one",
+		       path);
+}
+
+static const struct pb_file_range *range_at(const struct pb_file_range *ranges, size_t count,
+					    uint64_t offset)
+{
+	for (size_t i = 0; i < count; i++)
+		if (offset - ranges[i].offset < ranges[i].physical.size)
+			return &ranges[i];
+	return NULL;
+}
+
+int pb_dax_locate(struct pb_places *places, const char *root, const struct pb_backing *backing,
+		  uint64_t offset, uint64_t size)
+{
+	struct pb_file_range *ranges;
+	size_t count;
+	int ret = pb_dax_read_ranges(&ranges, &count, root, backing->sysfs);
+
+	if (ret == -EACCES)
+		return pb_fail(-EPERM, "only root may read the addresses in %s; open it as root",
+			       backing->sysfs);
+	if (ret)
+		return ret;
+
+	while (size && !ret) {
+		const struct pb_file_range *range = range_at(ranges, count, offset);
+		uint64_t into, taken;
+
+		if (!range) {
+			ret = pb_fail(-EFAULT, "%s has no memory at offset %" PRIu64 "; map less",
+				      backing->sysfs, offset);
+			break;
+		}
+		into = offset - range->offset;
+		taken = MIN(size, range->physical.size - into);
+		ret = pb_places_add(places, range->physical.address + into, taken);
+		offset += taken;
+		size -= taken;
+	}
+	free(ranges);
+	return ret;
+}
+
+static int describe(struct pb_file *file, const struct pb_spec *spec)
+{
+	int ret = pb_dax_read(&file->dax, file->root, file->backing.sysfs);
+
+	(void)spec;
+	if (ret)
+		return ret;
+	file->align = MAX(file->dax.align, pb_page_size());
+	file->capacity = pb_round_down(file->dax.size, file->align);
+	return check_mode(&file->dax, basename(file->backing.sysfs));
+}
+
+static int finish(struct pb_file *file, struct pb_memory *mem)
+{
+	mem->node = file->dax.node;
+	mem->locked = mem->fixed = true;
+	return pb_places_refuse(
+		&file->places,
+		pb_dax_locate(&file->places, file->root, &file->backing, file->offset, file->size));
+}
+
+const struct pb_file_kind pb_dax_kind = {
+	.source = { .name = "dax", .close = pb_file_close, .extent = pb_file_extent },
+	.physical = true,
+	.describe = describe,
+	.finish = finish,
+};

@@ -1,0 +1,104 @@
+/* SPDX-License-Identifier: MIT */
+/* A map of a UIO device. To mmap(), the offset's page number chooses the map and nothing else. */
+#include <fcntl.h>
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/file.h>
+
+#include "base/error.h"
+#include "source/file/file.h"
+#include "system/scan.h"
+
+#define MAPS_MAX 64
+
+int pb_uio_resolve(char device[PATH_MAX], int *map, const char *path)
+{
+	const char *rest = path;
+	uint64_t number, index;
+
+	if (!pb_scan_word(&rest, "/sys/class/uio/uio") || !pb_scan_number(&rest, 10, &number) ||
+	    !pb_scan_word(&rest, "/maps/map") || !pb_scan_number(&rest, 10, &index) ||
+	    index >= MAPS_MAX || rest[strspn(rest, "/")])
+		return 1;
+	*map = (int)index;
+	return pb_path(device, PB_LIVE, "/dev/uio%" PRIu64, number);
+}
+
+/*
+ * Drivers act whenever their node is closed: uio_pci_generic turns off the device's DMA. A second
+ * opener must be turned away before it opens the node, so the lock is on a file in sysfs. Those
+ * can only be read, which leaves flock() and a whole map at a time.
+ */
+static int lock_map(struct pb_file *file, uint64_t index, bool shared)
+{
+	char path[PATH_MAX];
+	int ret = pb_path(path, file->root, "%s/maps/map%" PRIu64 "/addr", file->backing.sysfs,
+			  index);
+
+	if (ret)
+		return ret;
+	file->map_lock = open(path, O_RDONLY | O_CLOEXEC);
+	if (file->map_lock >= 0 && !flock(file->map_lock, LOCK_NB | (shared ? LOCK_SH : LOCK_EX)))
+		return 0;
+	if (errno != EWOULDBLOCK)
+		return pb_fail(-errno, "cannot lock %s: %m", path);
+	return pb_fail(-EBUSY,
+		       "map %" PRIu64
+		       " of %s is held by another handle, in this process or another; "
+		       "close that, or give both the option nonexclusive",
+		       index, basename(file->backing.sysfs));
+}
+
+static int describe(struct pb_file *file, const struct pb_spec *spec)
+{
+	const char *sysfs = file->backing.sysfs;
+	uint64_t index = (uint64_t)file->uio_map;
+	int ret;
+
+	if (file->uio_map < 0) {
+		index = spec->offset / pb_page_size();
+		file->offset = spec->offset % pb_page_size();
+	}
+
+	ret = index < MAPS_MAX ? pb_uio_read_map(&file->uio, file->root, sysfs, index) : -ENOENT;
+	if (ret == -ENOENT && index && file->uio_map < 0)
+		return pb_fail(-ENXIO,
+			       "with UIO, offset=%" PRIu64 " chooses map %" PRIu64
+			       ", which %s lacks; "
+			       "for a part of map 0, open file:%s/maps/map0,offset=%" PRIu64,
+			       spec->offset, index, basename(sysfs), sysfs, spec->offset);
+	if (ret == -ENOENT)
+		return pb_fail(-ENXIO, "%s has no map %" PRIu64 "; %s/maps lists those that it has",
+			       basename(sysfs), index, sysfs);
+	if (ret)
+		return ret;
+	if (file->uio.offset >= pb_page_size())
+		return pb_fail(-EINVAL,
+			       "map %" PRIu64 " of %s starts %" PRIu64 " bytes into a page, which "
+			       "is more than a page; check its driver",
+			       index, basename(sysfs), file->uio.offset);
+
+	file->capacity = file->uio.size - file->uio.offset;
+	file->origin = index * pb_page_size() + file->uio.offset;
+	file->from_origin = true;
+	return lock_map(file, index, spec->nonexclusive);
+}
+
+static int finish(struct pb_file *file, struct pb_memory *mem)
+{
+	mem->locked = true;
+	if (!pb_uio_is_physical(&file->uio, mem->io))
+		return 0;
+	mem->fixed = true;
+	return pb_places_add(&file->places,
+			     pb_round_down(file->uio.address, pb_page_size()) + file->uio.offset +
+				     file->offset,
+			     file->size);
+}
+
+const struct pb_file_kind pb_uio_kind = {
+	.source = { .name = "file", .close = pb_file_close, .extent = pb_file_extent },
+	.describe = describe,
+	.finish = finish,
+};

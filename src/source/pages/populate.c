@@ -1,0 +1,246 @@
+/* SPDX-License-Identifier: MIT */
+#include "source/pages/populate.h"
+
+#include <sched.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#if PB_HAVE_NUMA
+#include <numaif.h>
+#endif
+
+#include "base/error.h"
+#include "base/size.h"
+#include "system/meminfo.h"
+#include "system/pci.h"
+#include "system/read.h"
+#include "thread/pool.h"
+
+/* Clearing 2 MiB takes 100 us or more, which pays for waking a thread and evens out their ends. */
+#define STEP (2 * MIB)
+#define STEPS_PER_THREAD 2
+
+#define NO_PAGES_SEEN (-2)
+#define NODE_LIST_SIZE 256
+
+int pb_choose_node(int *node, const char *root, const struct pb_spec *spec)
+{
+	struct pb_pci_device device = { .node = spec->node };
+	char nodes[NODE_LIST_SIZE];
+	int ret = spec->near[0] ? pb_pci_read(&device, root, spec->near) : 0;
+
+	*node = device.node;
+	if (ret || *node < 0)
+		return ret;
+
+	ret = pb_read_memory_nodes(nodes, sizeof(nodes), root);
+	if (ret || (*node < PB_NODES_MAX && pb_list_has(nodes, *node)))
+		return ret;
+	return pb_fail(-EINVAL, "NUMA node %d%s%s has no memory here; give node= one of %s", *node,
+		       spec->near[0] ? ", that of " : "", spec->near, nodes);
+}
+
+#if PB_HAVE_NUMA
+
+#define LONG_BITS (8 * (int)sizeof(long))
+
+static long set_policy(const struct pb_memory *mem, int mode, int node, unsigned int flags)
+{
+	unsigned long mask[PB_NODES_MAX / LONG_BITS] = { 0 };
+
+	mask[node / LONG_BITS] = 1UL << node % LONG_BITS;
+	return mbind(mem->map, mem->map_size, mode, mask, PB_NODES_MAX + 1, flags);
+}
+
+static int bind_to(struct pb_memory *mem, int node)
+{
+	/* Under mlockall(MCL_FUTURE), mmap() has brought in pages already: move them. */
+	if (set_policy(mem, MPOL_BIND, node, MPOL_MF_MOVE | MPOL_MF_STRICT))
+		return pb_fail(-errno,
+			       "cannot bind memory to NUMA node %d: %m; check the cpuset's "
+			       "cpuset.mems, and give a container CAP_SYS_NICE",
+			       node);
+	mem->node = node;
+	return 0;
+}
+
+/* Workers run anywhere, so first touch would scatter the pages. A policy from numactl stands. */
+static void prefer_callers_node(const struct pb_memory *mem)
+{
+	unsigned int cpu, node;
+	int mode;
+
+	if (!get_mempolicy(&mode, NULL, 0, NULL, 0) && mode == MPOL_DEFAULT &&
+	    !getcpu(&cpu, &node) && node < PB_NODES_MAX)
+		set_policy(mem, MPOL_PREFERRED, (int)node, 0);
+}
+
+int pb_node_of(char *start, size_t size, size_t page)
+{
+	int node = -1;
+
+	for (size_t offset = 0; offset < size;) {
+		void *pages[512];
+		int nodes[ARRAY_SIZE(pages)];
+		size_t count = 0;
+
+		for (; count < ARRAY_SIZE(pages) && offset < size; offset += page)
+			pages[count++] = start + offset;
+		if (move_pages(0, count, pages, NULL, nodes, 0))
+			return -1;
+		for (size_t i = 0; i < count; i++) {
+			if (nodes[i] < 0 || (node >= 0 && nodes[i] != node))
+				return -1;
+			node = nodes[i];
+		}
+	}
+	return node;
+}
+
+#else
+
+static int bind_to(struct pb_memory *mem, int node)
+{
+	(void)mem;
+	return pb_fail(-EOPNOTSUPP,
+		       "cannot bind memory to NUMA node %d: this libphysbuf was built without "
+		       "libnuma; rebuild it with -Dnuma=enabled, or run under numactl --membind=%d",
+		       node, node);
+}
+
+static void prefer_callers_node(const struct pb_memory *mem)
+{
+	(void)mem;
+}
+
+int pb_node_of(char *start, size_t size, size_t page)
+{
+	(void)start;
+	(void)size;
+	(void)page;
+	return -1;
+}
+
+#endif
+
+int pb_place(struct pb_memory *mem, int node)
+{
+	char nodes[NODE_LIST_SIZE];
+	int ret;
+
+	/* After a fork, the parent's first write to a shared private page would move it. */
+	if (madvise(mem->map, mem->map_size, MADV_DONTFORK))
+		return pb_fail(-errno, "cannot keep the buffer from child processes: %m");
+
+	ret = pb_read_memory_nodes(nodes, sizeof(nodes), PB_LIVE);
+	if (ret)
+		return ret;
+	mem->node = -1;
+	if (!strpbrk(nodes, ",-"))
+		mem->node = (int)strtol(nodes, NULL, 10);
+	else if (node >= 0)
+		return bind_to(mem, node);
+	else
+		prefer_callers_node(mem);
+	return 0;
+}
+
+void pb_mlock(struct pb_memory *mem)
+{
+	/* Plain mlock() would fault or walk every page, on one thread. */
+	mem->locked = !mlock2(mem->map, mem->map_size, MLOCK_ONFAULT);
+}
+
+struct population {
+	const struct pb_memory *mem;
+	size_t step;
+	size_t thp;
+	atomic_bool small_pages;
+	atomic_int node;
+};
+
+static int fault_in(char *start, size_t size)
+{
+	if (!TEMP_FAILURE_RETRY(madvise(start, size, MADV_POPULATE_WRITE)))
+		return 0;
+	if (errno == EINVAL)
+		return pb_fail(-EOPNOTSUPP,
+			       "the kernel lacks MADV_POPULATE_WRITE; use Linux 5.14 or later");
+	if (errno == EFAULT || errno == ENOMEM)
+		return pb_fail(-ENOMEM, "the kernel has no more pages for this buffer; free some "
+					"memory, or ask for less");
+	return pb_fail(-errno, "cannot fault pages in: %m");
+}
+
+/*
+ * Fault in one base page. If that brings in the far end too, the kernel gave a huge page. This
+ * costs one cheap call, where smaps would walk every mapping of the process.
+ */
+static bool fault_in_huge(char *start, size_t size)
+{
+	size_t page = pb_page_size();
+	unsigned char resident;
+
+	return !madvise(start, page, MADV_POPULATE_WRITE) &&
+	       !mincore(start + size - page, page, &resident) && resident & 1;
+}
+
+static void note_node(struct population *all, int node)
+{
+	int before = NO_PAGES_SEEN;
+
+	if (!atomic_compare_exchange_strong(&all->node, &before, node) && before != node)
+		all->node = -1;
+}
+
+static int populate_steps(struct pb_shift *shift, void *context)
+{
+	struct population *all = context;
+	const struct pb_memory *mem = all->mem;
+	size_t item;
+
+	while (pb_next_item(shift, &item)) {
+		size_t size = MIN(all->step, mem->map_size - item * all->step), page = all->thp;
+		char *start = (char *)mem->map + item * all->step;
+
+		if (size != all->thp || !fault_in_huge(start, size)) {
+			int ret = fault_in(start, size);
+
+			if (ret)
+				return ret;
+			all->small_pages = true;
+			page = mem->page_size;
+		}
+		if (mem->node < 0 && all->node != -1)
+			note_node(all, pb_node_of(start, size, page));
+	}
+	return 0;
+}
+
+int pb_populate(struct pb_memory *mem, size_t thp)
+{
+	struct population all = {
+		.mem = mem,
+		.step = thp ? thp : MAX(mem->page_size, STEP),
+		.thp = thp,
+		.node = NO_PAGES_SEEN,
+	};
+	struct pb_job job = {
+		.work = populate_steps,
+		.context = &all,
+		.items = pb_div_up(mem->map_size, all.step),
+	};
+	size_t worthwhile = MIN(job.items, pb_div_up(mem->map_size, STEPS_PER_THREAD * STEP));
+	unsigned int limit = worthwhile > 1 ? pb_thread_limit() : 1;
+	int ret;
+
+	job.threads = (unsigned int)MIN(worthwhile, limit);
+	ret = pb_run(&job);
+	if (ret)
+		return ret;
+	if (thp && !all.small_pages)
+		mem->page_size = thp;
+	if (mem->node < 0)
+		mem->node = all.node;
+	return 0;
+}

@@ -1,0 +1,249 @@
+/* SPDX-License-Identifier: MIT */
+#include "source/reserved/reservation.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "base/error.h"
+#include "base/size.h"
+
+#define LISTED_MAX 16
+
+/* The spot at @address, for a caller who names the device-tree node that is there. */
+static struct pb_spot best_case(const struct pb_survey *survey, uint64_t address)
+{
+	struct pb_spot spot = pb_survey_spot(survey, address, NULL);
+
+	return spot.node ? pb_survey_spot(survey, address, spot.node) : spot;
+}
+
+static bool is_spare(const struct pb_spot *spot)
+{
+	return spot->use == PB_USE_NONE || (spot->use == PB_USE_UNCONFIRMED && !spot->padded);
+}
+
+/* Neighbours are one reservation if the kernel treats them alike. */
+static bool continues(const struct pb_spot *first, const struct pb_spot *next)
+{
+	return is_spare(next) && next->node == first->node &&
+	       (!first->item || first->item->to == next->item->to);
+}
+
+static void write_spec(struct pb_reservation *found)
+{
+	if (found->node && found->node->reg.count == 1)
+		snprintf(found->spec, sizeof(found->spec), "reserved:" PB_DT_RESERVED "%s",
+			 found->node->name);
+	else
+		snprintf(found->spec, sizeof(found->spec), "reserved:%s@%#" PRIx64 "%s",
+			 PB_SIZE_SPEC(found->size), found->address, found->node ? ",force" : "");
+}
+
+bool pb_reservation_next(const struct pb_survey *survey, struct pb_reservation *found)
+{
+	uint64_t page = pb_page_size(), end;
+
+	for (uint64_t start = found->address + found->size; start < INT64_MAX; start = end) {
+		struct pb_spot first = best_case(survey, start), next = first;
+
+		end = first.until;
+		if (!is_spare(&first))
+			continue;
+		while (end < INT64_MAX && (next = best_case(survey, end), continues(&first, &next)))
+			end = next.until;
+		if (pb_round_up(start, page) >= pb_round_down(end, page))
+			continue;
+
+		*found = (struct pb_reservation){
+			.address = pb_round_up(start, page),
+			.size = pb_round_down(end, page) - pb_round_up(start, page),
+			.confirmed = first.use == PB_USE_NONE,
+			.item = first.item,
+			.node = first.node,
+		};
+		write_spec(found);
+		return true;
+	}
+	return false;
+}
+
+static int add_how_to_reserve(const struct pb_survey *survey, int error)
+{
+	if (survey->tree.present)
+		return pb_fail(
+			error,
+			"%s; add a no-map node under /reserved-memory in the device tree, as "
+			"physbuf-reserved(7) shows, or use huge: memory",
+			physbuf_error());
+	if (!survey->firmware.count)
+		return pb_fail(
+			error,
+			"%s; with neither /sys/firmware/memmap nor a device tree, none can be "
+			"found: let the container see /sys/firmware, or use huge: memory",
+			physbuf_error());
+	return pb_fail(error,
+		       "%s; boot with the memmap= that \"physbuf reserve SIZE\" prints, or use "
+		       "huge: memory",
+		       physbuf_error());
+}
+
+static int add_list(const struct pb_survey *survey, int error)
+{
+	size_t count = 0;
+
+	for (struct pb_reservation found = { 0 }; pb_reservation_next(survey, &found); count++) {
+		if (count == LISTED_MAX)
+			return pb_fail(error, "%s, and more that physbuf doctor lists",
+				       physbuf_error());
+		pb_set_message("%s%s %s", physbuf_error(), count ? "," : "; choose from",
+			       found.spec);
+	}
+	return count ? pb_negative(error) : add_how_to_reserve(survey, error);
+}
+
+static int nothing_reserved(const struct pb_survey *survey)
+{
+	struct pb_spot spot;
+
+	pb_set_message("no memory is reserved on this machine");
+	for (uint64_t address = 0; address < UINT64_MAX; address = spot.until) {
+		spot = pb_survey_spot(survey, address, NULL);
+		if (spot.item && spot.use == PB_USE_CLAIMED && spot.item->to == PB_E820_PRAM)
+			return pb_fail(
+				-ENOENT,
+				"no reserved memory is free: the driver of \"%s\" has what %s "
+				"sets aside; open it as dax:, or boot with '$' in place of '!'",
+				spot.region->name, spot.item->text);
+		if (spot.item && spot.use != PB_USE_LOW)
+			pb_set_message(
+				"no memory is reserved on this machine, as %s leaves no whole "
+				"page of spare RAM",
+				spot.item->text);
+	}
+	return add_how_to_reserve(survey, -ENOENT);
+}
+
+int pb_reservation_only(const struct pb_survey *survey, struct pb_reservation *found)
+{
+	struct pb_reservation second;
+
+	*found = (struct pb_reservation){ 0 };
+	if (!pb_reservation_next(survey, found))
+		return nothing_reserved(survey);
+
+	second = *found;
+	if (found->node)
+		pb_set_message("a device-tree reservation must be named, since those of firmware "
+			       "and coprocessors look the same");
+	else if (pb_reservation_next(survey, &second))
+		pb_set_message("this machine has several reservations");
+	else
+		return 0;
+	return add_list(survey, -EINVAL);
+}
+
+/* The name in "/reserved-memory/NAME", which may be written from where the tree is mounted. */
+static const char *node_name(const char *path)
+{
+	static const char *const mounts[] = { "/proc/device-tree",
+					      "/sys/firmware/devicetree/base" };
+
+	for (size_t i = 0; i < ARRAY_SIZE(mounts); i++)
+		if (!strncmp(path, mounts[i], strlen(mounts[i])))
+			path += strlen(mounts[i]);
+	if (strncmp(path, PB_DT_RESERVED, strlen(PB_DT_RESERVED)) != 0)
+		return "";
+	return path + strlen(PB_DT_RESERVED);
+}
+
+static const struct pb_dt_node *find_node(const struct pb_devicetree *tree, const char *name)
+{
+	size_t length = strcspn(name, "/");
+
+	if (name[length + strspn(name + length, "/")])
+		return NULL;
+	for (size_t i = 0; i < tree->count; i++)
+		if (!strncmp(tree->nodes[i].name, name, length) && !tree->nodes[i].name[length])
+			return &tree->nodes[i];
+	return NULL;
+}
+
+int pb_reservation_by_node(const struct pb_survey *survey, const char *path,
+			   struct pb_reservation *found)
+{
+	const struct pb_dt_node *node = find_node(&survey->tree, node_name(path));
+
+	if (!node) {
+		pb_set_message("%.300s is not a node under /reserved-memory%s", path,
+			       survey->tree.present ? "" : ", as this machine has no device tree");
+		return add_list(survey, -ENOENT);
+	}
+	if (node->disabled)
+		return pb_fail(-ENOENT,
+			       "the node %s is disabled, so it reserves nothing; set its status to "
+			       "\"okay\"",
+			       node->name);
+	if (!node->reg.count)
+		return pb_fail(
+			-ENOENT,
+			"the node %s has no reg, so the kernel places it anew at each boot and "
+			"does not say where; give it a reg",
+			node->name);
+	if (node->reg.count > 1) {
+		pb_set_message("the node %s has %zu ranges", node->name, node->reg.count);
+		return add_list(survey, -EINVAL);
+	}
+
+	*found = (struct pb_reservation){
+		.address = node->reg.at->start,
+		.size = node->reg.at->end - node->reg.at->start,
+		.node = node,
+	};
+	write_spec(found);
+	return 0;
+}
+
+static uint64_t distance(const struct pb_reservation *found, uint64_t address, uint64_t size)
+{
+	if (!found->size)
+		return UINT64_MAX;
+	if (found->address >= address + size)
+		return found->address - (address + size) + 1;
+	if (address >= found->address + found->size)
+		return address - (found->address + found->size) + 1;
+	return 0;
+}
+
+/* A driver may take persistent memory at any time, and the kernel marks the other types busy. */
+static bool is_plain(const struct pb_reservation *found)
+{
+	return !found->item || found->item->to <= PB_E820_RESERVED;
+}
+
+int pb_reservation_offer(const struct pb_survey *survey, uint64_t address, uint64_t size, int error)
+{
+	struct pb_reservation first = { 0 }, second = { 0 };
+
+	for (struct pb_reservation found = { 0 }; pb_reservation_next(survey, &found);) {
+		if (!is_plain(&found))
+			continue;
+		if (distance(&found, address, size) < distance(&first, address, size)) {
+			second = first;
+			first = found;
+		} else if (distance(&found, address, size) < distance(&second, address, size)) {
+			second = found;
+		}
+	}
+
+	if (!first.size) {
+		pb_set_message("%s, and no safe range exists", physbuf_error());
+		return add_how_to_reserve(survey, error);
+	}
+	return pb_fail(
+		error, "%s; the nearest safe range is %s%s%s%s", physbuf_error(), first.spec,
+		second.size ? ", then " : "", second.spec,
+		first.node ?
+			", but only if the node is yours: those of firmware and coprocessors look the same" :
+			"");
+}
