@@ -17,6 +17,11 @@ int pb_cuda_locate(const void *pointer, struct pb_cuda_pointer *where)
 	return 0;
 }
 
+enum pb_place pb_cuda_place(const void *pointer)
+{
+	return PB_PLACE_HOST;
+}
+
 int pb_cuda_active_gpu(void)
 {
 	return -1;
