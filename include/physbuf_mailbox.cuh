@@ -14,10 +14,11 @@ struct physbuf_port {
 	/* The rest is private. */
 	volatile uint64_t *words;
 	uint32_t slots;
-	uint32_t next; /* the number of the next message */
-	uint32_t left; /* how many more may be received after a stop */
-	uint32_t lead; /* cycles that a receive lets pass before its first poll */
-	bool early;    /* the last receive needed a second poll */
+	uint32_t next;	/* the number of the next message */
+	uint32_t left;	/* how many more may be received after a stop */
+	uint32_t lead;	/* cycles that a receive lets pass before its first poll */
+	uint32_t poll;	/* cycles in the quickest poll that was timed */
+	uint32_t early; /* receives in a row that needed a second poll */
 	bool stopping;
 	long long looked; /* the clock, at the last look for a stop */
 };
@@ -43,6 +44,7 @@ __device__ static inline bool physbuf_port_open(struct physbuf_port *port, void 
 		return false;
 	port->slots = static_cast<uint32_t>(port->words[1]);
 	port->next = 1;
+	port->poll = 1 << 13;
 	port->left = port->slots;
 	return true;
 }
@@ -114,13 +116,13 @@ __device__ static inline uint32_t physbuf_port_cycles_since_(uint32_t start)
 /*
  * Private. A poll of host memory takes a microsecond, and the GPU does not overlap two, so one that
  * comes just too early costs a whole second one. The lead grows by a step when that happens, and
- * shrinks by a cycle with each message. A lone miss may be noise, and does not take it far.
+ * shrinks by a cycle with each message. A few misses may be noise, and do not take it far.
  */
 __device__ static inline void physbuf_port_was_early_(struct physbuf_port *port, uint32_t poll)
 {
-	poll = min(poll, 1U << 13); /* any longer, and the kernel was preempted */
-	if (port->early || port->lead < poll / 2)
-		port->lead = port->lead < poll ? port->lead + poll / 6 : 0;
+	port->poll = min(port->poll, poll);
+	if (port->early >= 3 || port->lead < port->poll * 5 / 8)
+		port->lead = port->lead < port->poll ? port->lead + port->poll / 8 : 0;
 }
 
 /** physbuf_port_receive() - Wait for the next message. False once stopped and empty. */
@@ -141,7 +143,7 @@ __device__ static inline bool physbuf_port_receive(struct physbuf_port *port, ui
 		if (early)
 			physbuf_port_was_early_(port, poll);
 	}
-	port->early = early;
+	port->early = early ? port->early + 1 : 0;
 	port->lead -= port->lead > 0;
 
 	while (result == PHYSBUF_POLL_EMPTY)

@@ -27,15 +27,15 @@ static const struct sharing uncached_write = { 512 * KIB, 6, 64 * KIB, MIB };
 /*
  * 6, 8, 12 and 16 threads send 30, 35, 38 and 38 GB/s. Chunks of 256 KiB, 1, 2 and 4 MiB give 28,
  * 36, 38 and 38. Plain stores, which leave a chunk in the core's cache, halve that at 256 KiB.
+ * Threads queue for the driver's lock, so 4 MiB takes no less time on 8 than on 4, either way.
  */
-static const struct sharing staged_to_gpu = { 512 * KIB, 12, 256 * KIB, PB_SLOT_SIZE };
+static const struct sharing staged_to_gpu = { MIB, 12, 256 * KIB, PB_SLOT_SIZE };
 
 /*
  * 16 threads fetch 47 GB/s, and 12 often only 37. Chunks of 1 MiB instead of 2 lose a third. One
  * thread overlaps the engine best with 128 KiB: 6.9 GB/s at 256 KiB, against 5.6 with 64.
  */
-static const struct sharing staged_from_gpu = { 512 * KIB, PB_THREADS_MAX, 128 * KIB,
-						PB_SLOT_SIZE };
+static const struct sharing staged_from_gpu = { MIB, PB_THREADS_MAX, 128 * KIB, PB_SLOT_SIZE };
 
 /* On 16 threads, chunks of 64 KiB, 256 KiB and 1 MiB give 7.2, 9.4 and 7.5 GB/s. */
 static const struct sharing staged_uncached = { 32 * KIB, PB_THREADS_MAX, 32 * KIB, 256 * KIB };

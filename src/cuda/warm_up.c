@@ -36,7 +36,6 @@ static void at_thread_exit(void *unused)
  * The newest exit handler runs first, and the driver adds its own while it starts. Only the
  * destructors of the exiting thread come before them all. This is what C++ calls for thread_local.
  */
-// NOLINTNEXTLINE(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp)
 int __cxa_thread_atexit_impl(void (*destructor)(void *), void *argument, void *address_in_object);
 
 static void watch_thread_exit(void)

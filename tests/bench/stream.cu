@@ -357,10 +357,12 @@ static void print_memory(const char *when)
 {
 	FILE *statm = fopen("/proc/self/statm", "re");
 	size_t pages, available, total;
+	char line[128];
 
-	if (!statm || fscanf(statm, "%*u %zu", &pages) != 1)
+	if (!statm || !fgets(line, sizeof(line), statm))
 		err(1, "/proc/self/statm");
 	fclose(statm);
+	pages = strtoul(strchr(line, ' '), NULL, 10);
 	must(cudaMemGetInfo(&available, &total));
 	printf("memory %-29s %zu KiB resident, %zu KiB on the GPU\n", when,
 	       pages * getpagesize() >> 10, (total - available) >> 10);
@@ -392,7 +394,7 @@ static void keep_pace(struct physbuf *buf, double seconds)
 
 int main(int argc, char **argv)
 {
-	double seconds = argc > 1 ? atof(argv[1]) : 60;
+	double seconds = argc > 1 ? strtod(argv[1], NULL) : 60;
 	struct cudaDeviceProp gpu;
 	struct physbuf *buf;
 

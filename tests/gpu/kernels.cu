@@ -6,7 +6,7 @@ static __device__ void delay(int us)
 	unsigned long long start, now;
 
 	asm volatile("mov.u64 %0, %%globaltimer;" : "=l"(start));
-	do
+	do // NOLINT(bugprone-infinite-loop): the assembly sets @now
 		asm volatile("mov.u64 %0, %%globaltimer;" : "=l"(now));
 	while (now - start < us * 1000ULL);
 }
