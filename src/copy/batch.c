@@ -9,10 +9,10 @@
 
 #define BATCH_MAX ((size_t)1 << 24)
 
-/* A launch takes as long as three queued copies. */
+/* Queueing a copy takes 3 us, and a launch 4, with an event to record and ask about on top. */
 #define GATHER_MIN_COUNT 4
 
-/* The copy engine pauses about 2.5 us between copies, which from this size on hardly shows. */
+/* Those 3 us hardly show beside the 26 that this size takes on PCIe 5. */
 #define GATHER_MAX_SIZE MIB
 
 /* One block of threads moves this much, so that a larger piece spreads over the GPU. */

@@ -17,6 +17,8 @@
 
 #define NONE UINT32_MAX
 #define TURN ((uint64_t)1 << 32)
+
+/* A stream that passes a block wakes nobody, so a waiter looks this often while one is pending. */
 #define POLL_NS 20000
 #define IDLE_NS (1000 * PB_MILLISECOND)
 

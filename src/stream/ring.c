@@ -12,6 +12,7 @@
 #include "stream/share.h"
 #include "stream/wait.h"
 
+/* A process that dies wakes nobody, so a waiter looks for the dead this often. */
 #define ROLL_CALL_NS (50 * PB_MILLISECOND)
 
 bool pb_ring_inherited(const struct physbuf_ring *ring)
