@@ -35,6 +35,7 @@ pages = [
   'physbuf-findings.7',
   'physbuf-hugepages.7',
   'physbuf-mailbox.7',
+  'physbuf-performance.7',
   'physbuf-reserved.7',
   'physbuf-ring.7',
   'physbuf-spec.7',

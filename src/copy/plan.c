@@ -13,7 +13,7 @@ struct sharing {
 	size_t min_chunk, max_chunk;
 };
 
-/* The rates below are from the machine in physbuf-performance(7), with each value varied alone. */
+/* The rates below are from 16-core Xeons with an H100, as in physbuf-performance(7). */
 
 /* 1, 2, 8 and 16 threads copy 1 GiB at 7, 14, 45 and 58 GB/s. At 2 MiB, 16 are slower than 8. */
 static const struct sharing cached = { 512 * KIB, PB_THREADS_MAX, 64 * KIB, MIB };

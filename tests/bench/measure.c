@@ -83,6 +83,7 @@ static void calibrate(const struct job *job, const struct way *way, size_t size,
 		s->cpu = cpu;
 		return;
 	}
+	ns = time_runs(way, size, 1); /* the first may have set something up */
 	while (ns * (double)s->repeats < SAMPLE_NS || (s->repeats == 1 && ns < 25 * SAMPLE_NS)) {
 		s->repeats *= 2;
 		ns = time_runs(way, size, s->repeats);

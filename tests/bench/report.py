@@ -54,7 +54,7 @@ CHART = [
     ("GPU to unregistered memory, 1 GiB", "gpu-to-plain", "cudaMemcpy"),
     ("Uncached memory to GPU, 64 MiB", "uncached-to-gpu", "cudaMemcpy"),
     ("Uncached memory to host, 64 MiB", "uncached-to-host", "memcpy"),
-    ("Host to host, 1 GiB", "host-plain-1", "memcpy"),
+    ("Host to host, 1 GiB", "host-plain-1000", "memcpy"),
     ("4,096 pieces of 4 KiB to GPU", "pieces-to-gpu", "cudaMemcpyBatchAsync"),
 ]
 

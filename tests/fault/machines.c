@@ -137,6 +137,30 @@ static int use_inherited(void)
 	return 0;
 }
 
+#define NESTED 20 /* more than there are pockets */
+
+/* Each fetch is interrupted by another while it holds its pocket, as on as many threads. */
+static bool fetch_within(const char *call)
+{
+	static size_t depth;
+
+	if (depth == NESTED || (call && strcmp(call, "cuStreamSynchronize") != 0))
+		return false;
+	data[depth] = (char)(depth + 1);
+	assert_ok(copy_async(on_gpu[0] + depth, data + depth, 1));
+	depth++;
+	assert_ok(physbuf_copy(plain + depth - 1, on_gpu[0] + depth - 1, 1));
+	return false;
+}
+
+Test(gpus, a_small_fetch_is_in_order_even_with_every_pocket_taken)
+{
+	driver->should_fail = fetch_within;
+	fetch_within(NULL);
+	for (size_t i = 0; i < NESTED; i++)
+		cr_expect_eq(plain[i], i + 1, "fetch %zu", i);
+}
+
 Test(gpus, a_forked_child_never_calls_the_driver)
 {
 	unwrapped = driver->start_as_application(4 * KIB);

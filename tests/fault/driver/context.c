@@ -8,7 +8,8 @@
 
 #define DEPTH_MAX 8
 
-static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+/* Recursive, so that a test can copy from within should_fail(). */
+static pthread_mutex_t lock = PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP;
 static struct CUctx_st primaries[GPUS], own;
 static unsigned long long last_id;
 static pid_t starter;
