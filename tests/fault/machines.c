@@ -158,7 +158,7 @@ Test(gpus, a_small_fetch_is_in_order_even_with_every_pocket_taken)
 	driver->should_fail = fetch_within;
 	fetch_within(NULL);
 	for (size_t i = 0; i < NESTED; i++)
-		cr_expect_eq(plain[i], i + 1, "fetch %zu", i);
+		cr_expect_eq(plain[i], (char)(i + 1), "fetch %zu", i);
 }
 
 Test(gpus, a_forked_child_never_calls_the_driver)
