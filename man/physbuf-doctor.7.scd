@@ -23,7 +23,8 @@ These are the faults that *physbuf reserve --check* finds, here in /proc/cmdline
 See *physbuf-reserved*(7).
 
 *memmap-no-address* (problem)
-	A size with no address drops the RAM above it. A "$" was probably eaten.
+	A size with no address drops the RAM above it. A "$" was eaten or
+	escaped too often, or the size before it is not a whole number and a letter.
 
 *mem-misread* (problem)
 	A mem= is read only in part.

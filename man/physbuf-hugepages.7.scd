@@ -88,13 +88,14 @@ huge,name=adc,readonly    open it, whatever its size
 ```
 
 A size, source, *page=* or node that differs from the existing buffer's is
-*-EEXIST*. With the size left out, a buffer on hugetlb pages has its size rounded
-up to those pages.
+*-EEXIST*. A bare size, as *physbuf_list*(3) gives it, fits either source. With the
+size left out, a buffer on hugetlb pages has its size rounded up to those pages.
+An opener with *readonly* never creates the buffer, and gets *-ENOENT*.
 
 The buffer is the file _physbuf.UID.buffer.NAME_, with mode 0600. A link, or a
 file of another user, is refused. The name appears only once the buffer is whole,
 so a creator that dies leaves no pages, and creators that race get one buffer.
-*physbuf_unlink*(3) removes it.
+*physbuf_unlink*(3) removes it, and so does *rm*(1) on that file.
 
 On ordinary memory the file is in _/dev/shm_, and counts as having base pages.
 With _RemoveIPC=yes_, systemd deletes it when its user logs out.

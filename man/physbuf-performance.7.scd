@@ -13,7 +13,7 @@ with default settings. *physbuf bench* does the same for your machine; see
 Unless noted, the machine is a virtual one with 16 cores of an Emerald Rapids
 Xeon and an H100 on PCIe 5 x16, running Linux 6.18 with transparent huge pages,
 driver 580 and CUDA 13.0. _Pinned_ means the same copy with *cudaHostAlloc*
-memory, which is the link's limit. _Unregistered_ memory is from *malloc*(3);
+memory, which is as fast as the link goes, and varies by a few percent. _Unregistered_ memory is from *malloc*(3);
 reserved memory takes the same route by default.
 
 # LARGE COPIES
@@ -59,14 +59,16 @@ These are of 1 GiB, in GB/s.
 *pmem_memcpy*(3) also gives 9.6 GB/s. From 1 MiB up, a buffer's copies keep 0.99
 of the pinned rate each way; with both at once, 0.95 at 1 MiB and 0.99 beyond.
 
-Unregistered memory reaches 0.79 of the pinned rate to the GPU, and 0.90 back.
+Unregistered memory reaches 0.79 of the pinned rate to the GPU, and 0.90 back,
+where the pinned copies that took turns with it ran at 53 to 54 GB/s.
 To the GPU each byte crosses the memory bus three times, so the rate depends on
 the host's memory. On other, shared hosts it lay between 25 and
 39 GB/s. More threads or streams and larger chunks gain nothing, and chunks
 that stay in a core's cache are slower still for the GPU to read.
 
 Threads buy their rate with CPU time: 0.27 to 0.34 seconds for 1 GiB, where the
-baselines take 0.09 to 0.14. A buffer's copies take none but the caller's wait.
+baselines take 0.09 to 0.14. Between a registered buffer and a GPU there is
+only the caller's wait.
 
 # UNCACHED MEMORY
 

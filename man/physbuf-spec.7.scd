@@ -111,7 +111,7 @@ They come in any order, each at most once. *physbuf_open_fd*(3) takes those of
 *name=*_NAME_
 	Let this user's other processes open the same memory. It lasts until
 	*physbuf_unlink*(3). With a name, *huge* and *anon* may leave out the
-	size, to open a buffer that exists.
+	size, to open a buffer that exists. With *readonly*, it must exist.
 
 ## For dax: and file:
 

@@ -84,7 +84,9 @@ _huge_, _anon_, _reserved_, _dax_, _file_ or _gpu_, and then has ":", "," or not
 Anything else is a path, such as _./reserved_ or _1G_, and "-" is standard input or
 output. /dev/mem is refused under any name, and so is a terminal for output. A path
 is created or replaced, and is on the disk when the command ends; _file:PATH_ is
-mapped, and keeps its size.
+mapped, and keeps its size. A named buffer must exist to be copied from. Anywhere
+else, in any verb, a spec with a size and a new name creates a buffer that stays;
+*physbuf-hugepages*(7) says how to remove it.
 
 Input must fill a buffer exactly. If its size can be known, input that is too long
 or too short is refused before anything is written, as is a copy onto itself. A

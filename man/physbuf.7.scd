@@ -185,7 +185,7 @@ after it forks.
 |  GPUs
 :  64
 |  Pinned memory of the library's own
-:  112 MiB for each GPU
+:  114 MiB for each GPU
 |  Holding readers of a ring
 :  64
 

@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <inttypes.h>
 #include <physbuf.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
@@ -48,6 +49,11 @@ static bool parse_end(struct end *end, const char *operand, int fd)
 	end->fd = standard ? fd : -1;
 	end->size = UNKNOWN;
 	end->is_spec = pb_spec_names_source(operand);
+	if (!end->is_spec && !pb_cli.json && strchr(operand, ',') &&
+	    !pb_spec_parse(&(struct pb_spec){ 0 }, operand))
+		fputs("physbuf: an operand that starts with a size is taken as a path; for a "
+		      "buffer, put anon: or huge: before it\n",
+		      stderr);
 	return !end->is_spec || pb_cli_spec(&end->spec, operand);
 }
 
@@ -108,7 +114,7 @@ static int open_source(struct end *from)
 	if (!from->is_spec)
 		return examine_file(from, true) ?: open_file(from, O_RDONLY);
 	if (from->spec.kind == PB_KIND_RESERVED || from->spec.kind == PB_KIND_DAX ||
-	    from->spec.kind == PB_KIND_FILE)
+	    from->spec.kind == PB_KIND_FILE || from->spec.name[0])
 		from->spec.readonly = true;
 	return open_buffer(from);
 }

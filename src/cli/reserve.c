@@ -238,6 +238,9 @@ int pb_cli_reserve(int argc, char **argv)
 	if (pasted && (operands || bits))
 		return pb_cli_usage(
 			"--check takes one line and nothing else; put the line in single quotes");
+	if (pasted && *pasted == '/' && !access(pasted, F_OK))
+		return pb_cli_usage(
+			"--check takes text, not a file; write --check \"$(cat FILE)\"");
 	if (pasted)
 		return run(pasted, 0, 0);
 

@@ -119,6 +119,9 @@ static void say_huge_pool(struct pb_draft *draft, const struct pb_trial *trial)
 			     facts->pool.total + pages - facts->pool.available);
 	}
 	pb_say(&draft->remedy, "open it as huge:%s", PB_SIZE_SPEC(trial->side->size));
+	if (trial->side->allocated && trial->side->shared)
+		pb_say(&draft->remedy,
+		       " with its name=, once that name is unlinked and hugetlbfs is mounted");
 }
 
 static void judge_small_pages(const struct pb_trial *trial)

@@ -71,6 +71,7 @@ completion() {
 }
 
 wrong_usage() {
+	prints 2 'not a file' physbuf reserve --check "$work/input"
 	prints 2 'did you mean "doctor"' physbuf docter
 	prints 2 'did you mean "info"' physbuf ifno
 	prints 2 'did you mean "reserve"' physbuf reserved
@@ -197,6 +198,23 @@ copy_loses_nothing() {
 	cmp -n 4096 -i 0:4096 input kept
 }
 
+copy_never_invents_a_named_source() {
+	local name=test-$$ advice
+
+	cp input kept
+	prints 1 "no buffer named \"$name\"" physbuf copy "anon:1M,name=$name" kept
+	prints 1 'start its writer' physbuf info "anon:1M,name=$name,readonly"
+	prints 1 'put anon: or huge: before' physbuf copy "1M,name=$name" kept
+	cmp input kept
+
+	physbuf copy input "anon:1000003,name=$name"
+	advice=$(physbuf info "huge,name=$name" 2>&1 || true)
+	physbuf copy "$(sed -E 's/.*open it as ([^ ]*), .*/\1/' <<<"$advice")" out
+	rm "${advice##* rm }"
+	cmp input out
+	prints 1 'no buffer named' physbuf info "anon,name=$name"
+}
+
 bench() {
 	answers 0 '.written and .open_seconds >= 0 and
 		[.copies[] | select(.from == "buffer").size] == [4096, 16384, 65536, 102400] and
@@ -247,7 +265,8 @@ doctor_ids_are_in_the_manual() {
 for case in help_and_version options_agree_everywhere completion wrong_usage errors_are_json \
 	names_stay_text colour_is_for_terminals progress_is_for_terminals lost_output_is_an_error \
 	info copy_round_trips copy_refuses_what_does_not_fit copy_refuses_short_input \
-	copy_loses_nothing bench bench_only_reads_what_is_not_its_own \
+	copy_loses_nothing copy_never_invents_a_named_source bench \
+	bench_only_reads_what_is_not_its_own \
 	json_fields_are_in_the_manual doctor_ids_are_in_the_manual; do
 	check "command: $case" "$case"
 done

@@ -15,7 +15,8 @@ static void note_fault(const struct pb_line_fault *fault, void *context)
 	size_t used = strlen(faults);
 
 	(void)context;
-	(void)snprintf(faults + used, sizeof(faults) - used, "[%s] %s\n", fault->id, fault->cause);
+	(void)snprintf(faults + used, sizeof(faults) - used, "[%s] %s; %s\n", fault->id,
+		       fault->cause, fault->remedy);
 }
 
 /* Fills in found and faults. Returns whether the line is harmful. */
@@ -77,6 +78,8 @@ Test(cmdline, damaged_lines_are_followed_and_named)
 		{ "memmap=1Gx140000000", ABOVE_1G, "drops all RAM from 0x40000000 up", true },
 		{ "memmap=1G\\$5G", ABOVE_1G, "backslash", true },
 		{ "memmap=1GB$5G", ABOVE_1G, "at most one letter", true },
+		{ "memmap=1.5G$5G", NULL, "write the size as a whole number", true },
+		{ "memmap=1G\\$5G", ABOVE_1G, "only as far as", true },
 		{ "memmap=1G $5G", ABOVE_1G, "memmap-no-address", true },
 		{ "memmap=128M", NULL, "eaten a '$'", true },
 		{ "memmap=128MG", NULL, "mem-too-little", true },

@@ -300,6 +300,9 @@ Test(findings, small_pages)
 	facts.src.page_size = 4096;
 	cr_assert_str_eq(found("small-pages", WARNING, "huge:1G")->command,
 			 "echo 520 > /sys/nr_hugepages");
+	facts.src.shared = true;
+	found("small-pages", WARNING, "with its name=");
+	facts.src.shared = false;
 	facts.thp.enabled = false;
 	cr_assert_str_eq(find("small-pages")->command, "echo madvise > /sys/enabled");
 	facts.src.size = MIB;

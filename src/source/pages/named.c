@@ -108,13 +108,15 @@ static int find_homes(struct homes *homes)
 	return ret;
 }
 
-static int mismatch(const struct pb_spec *spec, const struct pb_memory *mem, const char *what)
+static int mismatch(const struct pb_shm_name *id, const struct pb_memory *mem, const char *what)
 {
-	return pb_fail(
-		-EEXIST,
-		"the buffer \"%s\" exists, with %zu bytes on %s pages, and has not the %s "
-		"that was asked for; ask for that as it is, or remove it with physbuf_unlink()",
-		spec->name, mem->size, PB_SIZE(mem->page_size), what);
+	return pb_fail(-EEXIST,
+		       "the buffer \"%s\" exists, with %zu bytes on %s pages, and has not the %s "
+		       "that was asked for; open it as %s,name=%s, or remove it with "
+		       "physbuf_unlink() or rm %s/physbuf.%u." KIND ".%s",
+		       id->name, mem->size, PB_SIZE(mem->page_size), what,
+		       mem->page_size > pb_page_size() ? "huge" : "anon", id->name, id->folder,
+		       geteuid(), id->name);
 }
 
 /* What differs between @spec and a file of @size bytes, which hugetlbfs has rounded up; or NULL. */
@@ -145,7 +147,7 @@ static int attach(struct pb_memory *mem, const struct pb_spec *spec, int node,
 	mem->page_size = home->page;
 	what = difference(spec, mem->size, home->page);
 	if (what) {
-		ret = mismatch(spec, mem, what);
+		ret = mismatch(&id, mem, what);
 		close(fd);
 		return ret;
 	}
@@ -153,7 +155,7 @@ static int attach(struct pb_memory *mem, const struct pb_spec *spec, int node,
 	/* A device may be using these pages, so they are not moved to @node. */
 	ret = pb_shared_take(mem, fd, mem->size, home->page, -1);
 	if (!ret && node >= 0 && mem->node != node) {
-		ret = mismatch(spec, mem, "NUMA node");
+		ret = mismatch(&id, mem, "NUMA node");
 		pb_pages_release(mem);
 	}
 	if (spec->size)
@@ -222,11 +224,14 @@ int pb_named_open(struct pb_memory *mem, const struct pb_spec *spec, int node)
 	ret = -ENOENT;
 	for (size_t i = 0; i < homes.count && ret == -ENOENT; i++)
 		ret = attach(mem, spec, node, &homes.home[i]);
-	if (ret == -ENOENT && spec->size)
+	/* A reader that mistypes the name must not get a new buffer of zeros. */
+	if (ret == -ENOENT && spec->size && !spec->readonly)
 		ret = create(mem, spec, node, lock);
 	else if (ret == -ENOENT)
-		ret = pb_fail(ret, "user %u has no buffer named \"%s\"; give a size to create it",
-			      geteuid(), spec->name);
+		ret = pb_fail(ret, "user %u has no buffer named \"%s\"; check the name, or %s",
+			      geteuid(), spec->name,
+			      spec->readonly ? "start its writer first" :
+					       "give a size to create it");
 	if (!mem->state)
 		pb_shm_unlock(LOCK(spec->name), lock);
 	return ret;

@@ -21,6 +21,8 @@
 
 enum fault {
 	EATEN,
+	OVER_ESCAPED,
+	BAD_SIZE,
 	CEILING_JUNK,
 	IGNORED,
 	UNSEEN,
@@ -48,6 +50,10 @@ static const struct {
 } faults[] = {
 	[EATEN] = { "memmap-no-address", true,
 		    "escape the '$' as \"physbuf reserve SIZE\" shows; write mem= if a ceiling is meant" },
+	[OVER_ESCAPED] = { "memmap-no-address", true,
+			   "escape the '$' only as far as \"physbuf reserve SIZE\" shows for that file" },
+	[BAD_SIZE] = { "memmap-no-address", true,
+		       "write the size as a whole number and one letter, such as 1536M" },
 	[CEILING_JUNK] = { "mem-misread", true,
 			   "write a whole number and one letter, as in mem=4608M" },
 	[IGNORED] = { "memmap-unreadable", false, PROPOSE },
@@ -160,14 +166,18 @@ static void review_ceiling(struct review *review, const struct pb_mem_item *item
 {
 	uint64_t lost = take_census(review->survey, item->start, item->end).ram;
 	const char *why = "a shell or the boot loader has probably eaten a '$'";
+	enum fault kind = EATEN;
 
-	if (item->junk == '\\')
+	if (item->junk == '\\') {
 		why = "the backslash is for a shell or GRUB, and must not reach the kernel";
-	else if (item->junk && strpbrk(item->text, "$@!#%"))
+		kind = OVER_ESCAPED;
+	} else if (item->junk && strpbrk(item->text, "$@!#%")) {
 		why = "the kernel's sizes are whole numbers with at most one letter";
+		kind = BAD_SIZE;
+	}
 
 	if (item->memmap)
-		flag(review, EATEN, "has no address, so it drops all RAM from " HEX " up (%s): %s",
+		flag(review, kind, "has no address, so it drops all RAM from " HEX " up (%s): %s",
 		     item->start, PB_SIZE(lost), why);
 	else if (item->junk && !junk_is_unit(item))
 		flag(review, CEILING_JUNK,
