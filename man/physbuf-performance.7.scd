@@ -13,8 +13,9 @@ with default settings. *physbuf bench* does the same for your machine; see
 Unless noted, the machine is a virtual one with 16 cores of an Emerald Rapids
 Xeon and an H100 on PCIe 5 x16, running Linux 6.18 with transparent huge pages,
 driver 580 and CUDA 13.0. _Pinned_ means the same copy with *cudaHostAlloc*
-memory, which is as fast as the link goes, and varies by a few percent. _Unregistered_ memory is from *malloc*(3);
-reserved memory takes the same route by default.
+memory, which is as fast as the link goes, and varies by a few percent.
+_Unregistered_ memory is from *malloc*(3); reserved memory takes the same route
+by default.
 
 # LARGE COPIES
 
@@ -150,9 +151,8 @@ Checking a copy's sides, context and stream takes 0.35 microseconds.
 
 From unregistered memory to a GPU, *physbuf_copy*(3) takes 1.4 to 2.3
 microseconds more than *cudaMemcpy* up to 1 MiB. Over half of that is the wait
-for the bytes to arrive, which *cudaMemcpy* leaves out. At 4 MiB it is 7% slower
-when the workers start asleep, and at 16 MiB 2.4 times as fast. Coming back, it
-is faster at every size.
+for the bytes to arrive, which *cudaMemcpy* leaves out. At 4 MiB it is 7% slower,
+and at 16 MiB 2.4 times as fast. Coming back, it is faster at every size.
 
 A small host copy takes 20 ns more than *memcpy*(3), with 1 buffer open or 1,000.
 Once CUDA is running, each side that is in no buffer adds 120 ns, to ask whether
