@@ -11,6 +11,7 @@
 #include <stdlib.h>
 
 #include "base/error.h"
+#include "source/cache/flush.h"
 #include "stream/bell.h"
 #include "stream/seam.h"
 #include "stream/share.h"
@@ -33,7 +34,7 @@ static int ask_card(struct physbuf_reader *reader, uint64_t *live)
 	int answer = pb_ring_live(reader->ring, reader->progress.published, live);
 	int ret;
 
-	pb_ring_fence(reader->ring);
+	pb_fence();
 	ret = pb_ledger_read(&reader->progress, reader->ring->ledger);
 	if (ret || reader->progress.state == PB_RING_RUNNING)
 		return ret ? ret : answer;

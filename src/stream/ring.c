@@ -7,6 +7,7 @@
 
 #include "base/error.h"
 #include "base/fork.h"
+#include "source/cache/flush.h"
 #include "stream/bell.h"
 #include "stream/seam.h"
 #include "stream/share.h"
@@ -158,12 +159,6 @@ void physbuf_ring_close(struct physbuf_ring *ring)
 	pb_ring_put(ring);
 }
 
-void pb_ring_fence(const struct physbuf_ring *ring)
-{
-	/* Syncing nothing is only a fence, and cannot fail. */
-	(void)physbuf_sync_for_cpu(ring->buf, 0, 0, PHYSBUF_BIDIRECTIONAL);
-}
-
 int pb_ring_sync(const struct physbuf_ring *ring, uint64_t position, size_t size,
 		 enum pb_owner owner)
 {
@@ -175,7 +170,7 @@ int pb_ring_sync(const struct physbuf_ring *ring, uint64_t position, size_t size
 
 	/* CPUs are coherent among themselves, and a sync could discard what one has written. */
 	if (ring->terms.writer == PHYSBUF_WRITER_CPU) {
-		pb_ring_fence(ring);
+		pb_fence();
 		return 0;
 	}
 	ret = sync(ring->buf, offset, first, PHYSBUF_FROM_DEVICE);

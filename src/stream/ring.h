@@ -65,9 +65,6 @@ bool pb_ring_inherited(const struct physbuf_ring *ring);
 /* pb_ring_put() - Drop a reference. The last one frees @ring. */
 void pb_ring_put(struct physbuf_ring *ring);
 
-/* pb_ring_fence() - Order every kind of access, streaming ones too, as a device sees them. */
-void pb_ring_fence(const struct physbuf_ring *ring);
-
 /* pb_ring_sync() - Hand @size bytes from @position to @owner, if a card writes the ring. */
 int pb_ring_sync(const struct physbuf_ring *ring, uint64_t position, size_t size,
 		 enum pb_owner owner);

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "base/error.h"
+#include "source/cache/flush.h"
 #include "stream/bell.h"
 #include "stream/seam.h"
 #include "stream/wait.h"
@@ -57,7 +58,7 @@ static int try_claim(struct physbuf_ring *ring, struct physbuf_span *span, size_
 	ring->claimed += size;
 	ring->ledger->claimed = ring->claimed;
 	/* A lossy reader that sees any of the new bytes must also see the claim. */
-	pb_ring_fence(ring);
+	pb_fence();
 	return 0;
 }
 
@@ -104,7 +105,7 @@ static int publish(struct physbuf_ring *ring, uint64_t position)
 			       position, (uint64_t)ring->published);
 
 	/* Streaming stores are weakly ordered, and must land before they are announced. */
-	pb_ring_fence(ring);
+	pb_fence();
 	ring->ledger->published = position;
 	ring->published = position;
 	ring->claimed = MAX(ring->claimed, position);
