@@ -24,6 +24,12 @@ static inline int pb_negative(int error)
 	return error < 0 ? error : -EIO;
 }
 
+/* Whether @error says that the process ran out of something, and nothing about what it asked. */
+static inline bool pb_is_shortage(int error)
+{
+	return error == -ENOMEM || error == -EMFILE || error == -ENFILE;
+}
+
 /* Carries the message and errno across clean-up that may fail, or from one thread to another. */
 struct pb_saved_error {
 	int number;

@@ -12,28 +12,18 @@
 
 static const char units[] = "KMGTP";
 
-/* Not <ctype.h>: the application's locale must not change what a spec means. */
-static int digit_value(char c, unsigned int base)
-{
-	if (c >= '0' && c <= '9')
-		return c - '0';
-	if (base == 16 && (c | 0x20) >= 'a' && (c | 0x20) <= 'f')
-		return (c | 0x20) - 'a' + 10;
-	return -1;
-}
-
 /* Append digits, with single '_' between them, to *@value. Returns how many, or -1 on overflow. */
 static int read_digits(const char **cursor, unsigned int base, uint64_t *value)
 {
 	const char *p = *cursor;
 	int count = 0;
 
-	for (; digit_value(*p, base) >= 0; count++) {
+	for (; pb_digit(*p) < base; count++) {
 		if (__builtin_mul_overflow(*value, base, value) ||
-		    __builtin_add_overflow(*value, digit_value(*p, base), value))
+		    __builtin_add_overflow(*value, pb_digit(*p), value))
 			return -1;
 		p++;
-		if (*p == '_' && digit_value(p[1], base) >= 0)
+		if (*p == '_' && pb_digit(p[1]) < base)
 			p++;
 	}
 	*cursor = p;
@@ -81,7 +71,7 @@ int pb_parse_size(const char *what, const char *text, uint64_t *value)
 	if (p[0] == '0' && (p[1] | 0x20) == 'x') {
 		base = 16;
 		p += 2;
-	} else if (p[0] == '0' && (p[1] == '_' || digit_value(p[1], 10) >= 0)) {
+	} else if (p[0] == '0' && (p[1] == '_' || pb_digit(p[1]) < 10)) {
 		return pb_fail(-EINVAL,
 			       "%s \"%.64s\" is ambiguous: the kernel reads a leading 0 "
 			       "as octal; drop the 0, or write 0x for hexadecimal",
@@ -89,7 +79,7 @@ int pb_parse_size(const char *what, const char *text, uint64_t *value)
 	}
 
 	whole = read_digits(&p, base, &digits);
-	if (whole > 0 && base == 10 && p[0] == '.' && digit_value(p[1], 10) >= 0) {
+	if (whole > 0 && base == 10 && p[0] == '.' && pb_digit(p[1]) < 10) {
 		p++;
 		decimals = read_digits(&p, 10, &digits);
 	}

@@ -40,6 +40,16 @@ static inline bool pb_is_power_of_two(uint64_t value)
 	return value && !(value & (value - 1));
 }
 
+/* A hexadecimal digit's value, or 16. Not <ctype.h>, which follows the application's locale. */
+static inline unsigned int pb_digit(char c)
+{
+	if (c >= '0' && c <= '9')
+		return (unsigned int)(c - '0');
+	if ((c | 0x20) >= 'a' && (c | 0x20) <= 'f')
+		return (unsigned int)((c | 0x20) - 'a' + 10);
+	return 16;
+}
+
 static inline size_t pb_page_size(void)
 {
 	return (size_t)getpagesize();
@@ -51,6 +61,12 @@ static inline uint64_t pb_now_ns(void)
 
 	clock_gettime(CLOCK_MONOTONIC, &now);
 	return (uint64_t)now.tv_sec * 1000000000 + (uint64_t)now.tv_nsec;
+}
+
+/* Never 0, so that a rate can be divided by it. */
+static inline double pb_seconds_since(uint64_t start_ns)
+{
+	return (double)(pb_now_ns() - start_ns + 1) / 1e9;
 }
 
 /* The body of a spin loop. */

@@ -98,7 +98,7 @@ int pb_buffer_adopt(struct physbuf **out, struct pb_memory *mem, const struct pb
 	return ret;
 }
 
-static int open_spec(struct physbuf **buf, const struct pb_spec *spec)
+int pb_buffer_open(struct physbuf **buf, const struct pb_spec *spec)
 {
 	struct pb_memory mem;
 	int ret;
@@ -114,7 +114,7 @@ int physbuf_open(struct physbuf **buf, const char *spec)
 	struct pb_spec parsed;
 	int ret = pb_spec_parse(&parsed, spec);
 
-	return ret ? ret : open_spec(buf, &parsed);
+	return ret ? ret : pb_buffer_open(buf, &parsed);
 }
 
 int physbuf_openf(struct physbuf **buf, const char *format, ...)
@@ -141,7 +141,7 @@ int physbuf_open_fd(struct physbuf **buf, int fd, const char *options)
 	if (ret)
 		return ret;
 	spec.fd = fd;
-	return open_spec(buf, &spec);
+	return pb_buffer_open(buf, &spec);
 }
 
 /* Refuse before the source looks at the range, which might be another buffer's guard page. */
@@ -173,7 +173,7 @@ int physbuf_wrap(struct physbuf **buf, void *data, size_t size, const char *opti
 	spec.data = data;
 	spec.size = size;
 	ret = check_unclaimed(data, size);
-	return ret ? ret : open_spec(buf, &spec);
+	return ret ? ret : pb_buffer_open(buf, &spec);
 }
 
 void physbuf_close(struct physbuf *buf)

@@ -51,11 +51,6 @@ static int plain_cuda(void *dst, const void *src, size_t size)
 	return pb_cuda_copy_blocking(dst, src, size) ?: pb_cuda_stream_wait(NULL);
 }
 
-static double since(uint64_t start)
-{
-	return (double)(pb_now_ns() - start + 1) / 1e9;
-}
-
 static int time_calls(double *seconds, copier *copy, const struct pb_sweep *sweep, size_t size,
 		      size_t calls)
 {
@@ -64,7 +59,7 @@ static int time_calls(double *seconds, copier *copy, const struct pb_sweep *swee
 
 	for (size_t i = 0; !ret && i < calls; i++)
 		ret = copy(sweep->dst, sweep->src, size);
-	*seconds = since(start) / (double)calls;
+	*seconds = pb_seconds_since(start) / (double)calls;
 	return ret;
 }
 
@@ -82,7 +77,7 @@ static int measure(double *rate, copier *copy, const struct pb_sweep *sweep, siz
 	size_t count = 1;
 	int ret = copy(sweep->dst, sweep->src, size) ?: time_calls(rounds, copy, sweep, size, 1);
 
-	for (; !ret && count < ROUNDS && since(start) < PATIENCE_SECONDS; count++)
+	for (; !ret && count < ROUNDS && pb_seconds_since(start) < PATIENCE_SECONDS; count++)
 		ret = time_calls(&rounds[count], copy, sweep, size,
 				 (size_t)(ROUND_SECONDS / rounds[count - 1]) + 1);
 	if (ret)
@@ -200,12 +195,12 @@ static int open_buffer(struct run *run)
 {
 	struct pb_bench *bench = &run->bench;
 	uint64_t start = pb_now_ns();
-	int ret = pb_cli_open(&bench->buf, &run->spec);
+	int ret = pb_buffer_open(&bench->buf, &run->spec);
 	const struct pb_memory *mem;
 
 	if (ret)
 		return ret;
-	bench->open_seconds = since(start);
+	bench->open_seconds = pb_seconds_since(start);
 	mem = &bench->buf->mem;
 	if (!mem->ram && mem->gpu < 0 && !run->force)
 		return pb_fail(-EPERM,
@@ -237,7 +232,7 @@ static int start_gpu(struct run *run)
 		return ret;
 	run->entered = true;
 	if (!bench->registered && bench->buf->mem.gpu < 0)
-		bench->cuda_seconds = since(start);
+		bench->cuda_seconds = pb_seconds_since(start);
 	return physbuf_openf(&run->gpu_memory, "gpu:%zu,gpu=%d", run->largest, gpu) ?:
 		       physbuf_fill(physbuf_data(run->gpu_memory), FILLER, run->largest);
 }
@@ -272,7 +267,7 @@ static int time_all(struct run *run)
 		uint64_t start = pb_now_ns();
 
 		ret = physbuf_prepare(bench->buf, run->scope.gpu);
-		bench->prepare_seconds = since(start);
+		bench->prepare_seconds = pb_seconds_since(start);
 	}
 	for (size_t i = 0; !ret && i < bench->sweep_count; i++)
 		ret = time_library(run, &bench->sweeps[i]);

@@ -2,6 +2,7 @@
 /* physbuf bench: the results, as a table and as JSON. */
 #include "base/size.h"
 #include "cli/bench.h"
+#include "explain/explain.h"
 
 #define BAR_COLUMNS 24
 

@@ -87,9 +87,3 @@ bool pb_cli_spec(struct pb_spec *spec, const char *text);
 
 /* pb_cli_size() - Likewise the value of @option, which may not be 0. */
 bool pb_cli_size(const char *option, const char *text, uint64_t *size);
-
-/* pb_cli_open() - physbuf_open(), for a spec that has been parsed. */
-int pb_cli_open(struct physbuf **buf, const struct pb_spec *spec);
-
-/* pb_cuda_state_name() - A stable word for @state, such as "registered". */
-const char *pb_cuda_state_name(enum physbuf_cuda state);

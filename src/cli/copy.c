@@ -59,7 +59,7 @@ static bool parse_end(struct end *end, const char *operand, int fd)
 
 static int open_buffer(struct end *end)
 {
-	int ret = pb_cli_open(&end->buf, &end->spec);
+	int ret = pb_buffer_open(&end->buf, &end->spec);
 
 	if (ret)
 		return ret;
@@ -218,14 +218,9 @@ static int step(struct job *job, size_t size)
 	return ret ?: ended;
 }
 
-static double seconds(const struct job *job)
-{
-	return (double)(pb_now_ns() - job->start_ns + 1) / 1e9;
-}
-
 static void show_progress(const struct job *job)
 {
-	double rate = (double)job->done / seconds(job);
+	double rate = (double)job->done / pb_seconds_since(job->start_ns);
 
 	if (job->wanted == UNKNOWN)
 		pb_cli_progress("%s at %s", PB_SIZE(job->done), PB_RATE(rate));
@@ -297,7 +292,7 @@ static int move_all(struct job *job)
 
 static int report(const struct job *job)
 {
-	double taken = seconds(job), rate = (double)job->done / taken;
+	double taken = pb_seconds_since(job->start_ns), rate = (double)job->done / taken;
 	struct pb_json out = { 0 };
 
 	if (pb_cli.json) {

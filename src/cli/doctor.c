@@ -117,14 +117,6 @@ static void put_answer(struct pb_json *json, const char *key, enum pb_answer ans
 		pb_json_bool(json, key, answer == PB_YES);
 }
 
-static void put_unless(struct pb_json *json, const char *key, uint64_t value, uint64_t none)
-{
-	if (value == none)
-		pb_json_null(json, key);
-	else
-		pb_json_uint(json, key, value);
-}
-
 static void put_reservations(struct pb_json *json, const struct pb_machine *machine)
 {
 	pb_json_array(json, "reservations");
@@ -154,7 +146,7 @@ static void put_pages(struct pb_json *json, const struct pb_machine *machine)
 		pb_json_uint(json, "page_size", facts->page);
 		pb_json_uint(json, "total_pages", facts->pool.total);
 		pb_json_uint(json, "available_pages", facts->pool.available);
-		put_unless(json, "cgroup_room", facts->cgroup.room, UINT64_MAX);
+		pb_json_uint_unless(json, "cgroup_room", facts->cgroup.room, UINT64_MAX);
 		pb_json_end_object(json);
 	}
 	pb_json_end_array(json);
@@ -175,7 +167,7 @@ static void put_pages(struct pb_json *json, const struct pb_machine *machine)
 	pb_json_string(json, "transparent_huge_pages",
 		       machine->thp.page ? machine->thp.mode : NULL);
 	pb_json_object(json, "memlock");
-	put_unless(json, "limit", machine->memlock, UINT64_MAX);
+	pb_json_uint_unless(json, "limit", machine->memlock, UINT64_MAX);
 	pb_json_bool(json, "exempt", machine->memlock_exempt);
 	pb_json_end_object(json);
 }
@@ -188,17 +180,17 @@ static void put_gpu(struct pb_json *json, const struct pb_machine_gpu *gpu, size
 	pb_json_string(json, "pci", gpu->cuda.pci);
 	pb_json_index(json, "node", gpu->node);
 	pb_json_uint(json, "memory_size", gpu->cuda.memory);
-	put_unless(json, "bar1_size", gpu->bar1, 0);
+	pb_json_uint_unless(json, "bar1_size", gpu->bar1, 0);
 	pb_json_index(json, "copy_engines", gpu->cuda.copy_engines);
 	pb_json_bool(json, "gpudirect_rdma", gpu->cuda.gpudirect_rdma);
 	pb_json_bool(json, "dmabuf", gpu->cuda.dmabuf);
 	put_answer(json, "persistence_mode", gpu->persistent);
 	pb_json_object(json, "link");
-	put_unless(json, "generation", gpu->link.generation, 0);
-	put_unless(json, "max_generation", gpu->link.max_generation, 0);
-	put_unless(json, "device_generation", gpu->link.device_generation, 0);
-	put_unless(json, "width", gpu->link.width, 0);
-	put_unless(json, "max_width", gpu->link.max_width, 0);
+	pb_json_uint_unless(json, "generation", gpu->link.generation, 0);
+	pb_json_uint_unless(json, "max_generation", gpu->link.max_generation, 0);
+	pb_json_uint_unless(json, "device_generation", gpu->link.device_generation, 0);
+	pb_json_uint_unless(json, "width", gpu->link.width, 0);
+	pb_json_uint_unless(json, "max_width", gpu->link.max_width, 0);
 	pb_json_end_object(json);
 	pb_json_end_object(json);
 }

@@ -7,6 +7,7 @@
 #include "base/size.h"
 #include "buffer/buffer.h"
 #include "cli/cli.h"
+#include "explain/explain.h"
 #include "source/file/places.h"
 
 #define EXTENTS_SHOWN 8
@@ -86,6 +87,7 @@ static void say_cuda(struct pb_text *out, const struct physbuf *buf)
 static void say_info(struct pb_text *out, const char *spec, const struct physbuf *buf,
 		     const struct extents *extents)
 {
+	struct pb_style style = pb_cli_style();
 	struct pb_text words = { 0 };
 
 	pb_say_safe(out, spec);
@@ -104,9 +106,7 @@ static void say_info(struct pb_text *out, const char *spec, const struct physbuf
 	for (size_t i = 0; i < ARRAY_SIZE(flags); i++)
 		pb_say(&words, "%s%s", i ? ", " : "",
 		       physbuf_flags(buf) & flags[i].flag ? flags[i].yes : flags[i].no);
-	pb_cli_field(out, "flags", "%s", pb_text_string(&words));
-	out->failed |= words.failed;
-	pb_text_free(&words);
+	pb_end_field(out, "flags", &words, &style);
 
 	say_cuda(out, buf);
 	say_extents(out, buf, extents);
@@ -171,7 +171,7 @@ int pb_cli_info(int argc, char **argv)
 		return pb_cli_usage("a spec is needed, such as 1G, huge:1G or reserved");
 	if (ret < 0 || !pb_cli_spec(&spec, argv[1]))
 		return PB_EXIT_USAGE;
-	ret = pb_cli_open(&buf, &spec);
+	ret = pb_buffer_open(&buf, &spec);
 	if (ret)
 		return pb_cli_fail(ret);
 

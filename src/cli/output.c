@@ -34,9 +34,7 @@ void pb_cli_field(struct pb_text *out, const char *label, const char *format, ..
 	va_start(arguments, format);
 	pb_vsay(&value, format, arguments);
 	va_end(arguments);
-	pb_say_field(out, label, pb_text_string(&value), &style);
-	out->failed |= value.failed;
-	pb_text_free(&value);
+	pb_end_field(out, label, &value, &style);
 }
 
 void pb_cli_put_seconds(struct pb_json *json, const char *key, double seconds)

@@ -47,13 +47,13 @@ static struct physbuf *open_gpu(struct physbuf *buf, size_t size)
 	return NULL;
 }
 
-static int explain_spec(struct physbuf_report **report, const char *spec,
-			const struct pb_style *style)
+static int explain_spec(struct physbuf_report **report, const char *text,
+			const struct pb_spec *spec, const struct pb_style *style)
 {
 	struct physbuf *buf, *gpu;
 	struct pb_facts facts;
 	size_t size;
-	int ret = physbuf_open(&buf, spec);
+	int ret = pb_buffer_open(&buf, spec);
 
 	if (ret)
 		return ret;
@@ -65,7 +65,7 @@ static int explain_spec(struct physbuf_report **report, const char *spec,
 		ret = pb_facts_of_copy(&facts, gpu ? physbuf_data(gpu) : NULL, physbuf_data(buf),
 				       size);
 	if (!ret) {
-		facts.spec = spec;
+		facts.spec = text;
 		facts.dst.rate = 0; /* the same copy's, and the destination is no concern */
 		ret = pb_explain_facts(report, &facts, style);
 	}
@@ -93,7 +93,7 @@ int pb_cli_why(int argc, char **argv)
 		return PB_EXIT_USAGE;
 
 	ret = pid ? pb_explain_process(&report, (pid_t)pid, &style) :
-		    explain_spec(&report, argv[1], &style);
+		    explain_spec(&report, argv[1], &spec, &style);
 	if (ret)
 		return pb_cli_fail(ret);
 

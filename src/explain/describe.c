@@ -16,6 +16,11 @@ static const struct {
 	[PHYSBUF_CUDA_DEVICE] = { "device", "GPU memory" },
 };
 
+const char *pb_cuda_state_name(enum physbuf_cuda state)
+{
+	return cuda_states[state].name;
+}
+
 static void say_host(struct pb_text *line, const struct pb_side_facts *side)
 {
 	if (!side->address) {
@@ -90,14 +95,6 @@ static void put_cache(struct pb_json *json, const struct pb_cache_info *cache)
 	pb_json_end_object(json);
 }
 
-static void put_if_known(struct pb_json *json, const char *key, uint64_t value)
-{
-	if (value)
-		pb_json_uint(json, key, value);
-	else
-		pb_json_null(json, key);
-}
-
 void pb_put_side(struct pb_json *json, const char *key, const struct pb_side_facts *side)
 {
 	pb_json_object(json, key);
@@ -109,11 +106,11 @@ void pb_put_side(struct pb_json *json, const char *key, const struct pb_side_fac
 		pb_json_address(json, "physical_address", side->cache.physical.address);
 	else
 		pb_json_null(json, "physical_address");
-	put_if_known(json, "page_size", side->page_size);
+	pb_json_uint_unless(json, "page_size", side->page_size, 0);
 	pb_json_index(json, "node", side->node);
 	pb_json_index(json, "gpu", side->gpu.index);
-	pb_json_string(json, "cuda", side->source ? cuda_states[side->cuda].name : NULL);
-	put_if_known(json, "bytes_per_second", side->rate);
+	pb_json_string(json, "cuda", side->source ? pb_cuda_state_name(side->cuda) : NULL);
+	pb_json_uint_unless(json, "bytes_per_second", side->rate, 0);
 	if (side->place == PB_PLACE_GPU)
 		pb_json_null(json, "cache");
 	else

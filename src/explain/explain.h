@@ -12,6 +12,9 @@ int pb_explain_facts(struct physbuf_report **report, const struct pb_facts *fact
 /* pb_explain_process() - The report on the device and huge-page mappings of process @pid. */
 int pb_explain_process(struct physbuf_report **report, pid_t pid, const struct pb_style *style);
 
+/* pb_cuda_state_name() - A stable word for @state, such as "registered". */
+const char *pb_cuda_state_name(enum physbuf_cuda state);
+
 /* For the files that write them. */
 
 /* pb_say_side() - Append the lines that say what @side is. */

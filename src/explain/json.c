@@ -96,6 +96,14 @@ void pb_json_uint(struct pb_json *json, const char *key, uint64_t value)
 	pb_say(member(json, key), "%" PRIu64, value);
 }
 
+void pb_json_uint_unless(struct pb_json *json, const char *key, uint64_t value, uint64_t none)
+{
+	if (value == none)
+		pb_json_null(json, key);
+	else
+		pb_json_uint(json, key, value);
+}
+
 void pb_json_index(struct pb_json *json, const char *key, int value)
 {
 	if (value < 0)

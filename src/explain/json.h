@@ -23,6 +23,9 @@ void pb_json_null(struct pb_json *json, const char *key);
 void pb_json_bool(struct pb_json *json, const char *key, bool value);
 void pb_json_uint(struct pb_json *json, const char *key, uint64_t value);
 
+/* pb_json_uint_unless() - A number; null if @value is @none. */
+void pb_json_uint_unless(struct pb_json *json, const char *key, uint64_t value, uint64_t none);
+
 /* pb_json_index() - A node, a GPU or a descriptor; null if @value is negative. */
 void pb_json_index(struct pb_json *json, const char *key, int value);
 

@@ -20,16 +20,6 @@ double pb_link_rate(double speed, unsigned int width)
 	return speed * PB_GB_S / 8 * width * coding * PACKET_SHARE;
 }
 
-static int generation(double speed)
-{
-	int found = 1;
-
-	/* 2.5, 5 and 8 GT/s, and from there it doubles. */
-	for (unsigned int above = 3; speed > above && found < 9; above *= 2)
-		found++;
-	return found;
-}
-
 /* The speed that the link has under load, as far as that can be known. */
 static double top_speed(const struct pb_gpu_facts *gpu)
 {
@@ -83,8 +73,8 @@ static void judge_speed(const struct pb_trial *trial)
 
 	draft = pb_found(trial, PB_FOUND_LINK_SLOW,
 			 by_slot ? PHYSBUF_SEVERITY_WARNING : PHYSBUF_SEVERITY_NOTE);
-	pb_say(&draft->cause, "the link of GPU %d runs at PCIe %d, though the GPU has PCIe %d",
-	       gpu->index, generation(speed), generation(gpu->link.max_speed));
+	pb_say(&draft->cause, "the link of GPU %d runs at PCIe %u, though the GPU has PCIe %u",
+	       gpu->index, pb_pci_generation(speed), pb_pci_generation(gpu->link.max_speed));
 	pb_say(&draft->evidence, "%s %s",
 	       by_slot ? "max_link_speed of the bridge above" : "current_link_speed of",
 	       gpu->device.pci);

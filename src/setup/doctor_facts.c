@@ -17,7 +17,7 @@
 
 static int own_lack(int error)
 {
-	return error == -ENOMEM || error == -EMFILE || error == -ENFILE ? error : 0;
+	return pb_is_shortage(error) ? error : 0;
 }
 
 int pb_machine_unread(struct pb_machine *machine, int error)
@@ -43,10 +43,8 @@ static int read_reservations(struct pb_machine *machine, const char *root)
 {
 	int ret = pb_survey_take(&machine->survey, root);
 
-	if (ret) {
-		machine->survey = (struct pb_survey){ 0 };
+	if (ret)
 		return ret;
-	}
 	for (struct pb_reservation found = { 0 }; pb_reservation_next(&machine->survey, &found);) {
 		struct pb_pat pat;
 
@@ -87,8 +85,7 @@ static int read_devmem(struct pb_machine *machine, const char *root)
 
 	if (ret)
 		return ret;
-	machine->devmem_built =
-		pb_exists(root, "/sys/dev/char/1:1") || !pb_exists(root, "/sys/dev/char/1:3");
+	machine->devmem_built = pb_devmem_is_built(root);
 	machine->devmem_error = try_devmem(machine, path);
 	if (machine->devmem_error) {
 		pb_devmem_refused(root, PB_DEVMEM, machine->devmem_error);

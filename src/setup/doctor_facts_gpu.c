@@ -19,15 +19,6 @@ struct nvml_bar1 {
 	unsigned long long total, free, used;
 };
 
-static unsigned int generation_of(double gigatransfers)
-{
-	unsigned int generation = gigatransfers >= 5 ? 2 : gigatransfers > 0;
-
-	for (unsigned int next = 8; gigatransfers >= next; next *= 2)
-		generation++;
-	return generation;
-}
-
 void pb_gpu_read_sysfs(struct pb_machine_gpu *gpu, const char *root)
 {
 	struct pb_gpu_facts seen = { .device = gpu->cuda };
@@ -36,9 +27,9 @@ void pb_gpu_read_sysfs(struct pb_machine_gpu *gpu, const char *root)
 
 	gpu->node = pb_gpu_facts_read(&seen, root);
 	gpu->link = (struct pb_link_facts){
-		.generation = generation_of(seen.link.speed),
-		.max_generation = generation_of(MIN(seen.slot.max_speed, seen.link.max_speed)),
-		.device_generation = generation_of(seen.link.max_speed),
+		.generation = pb_pci_generation(seen.link.speed),
+		.max_generation = pb_pci_generation(MIN(seen.slot.max_speed, seen.link.max_speed)),
+		.device_generation = pb_pci_generation(seen.link.max_speed),
 		.width = seen.link.width,
 		.max_width = seen.link.max_width,
 	};
@@ -108,11 +99,6 @@ static void read_nvml(struct pb_machine *machine)
 	dlclose(nvml);
 }
 
-static double seconds_since(uint64_t start)
-{
-	return (double)(pb_now_ns() - start) / 1e9;
-}
-
 /* Before anything else wakes the GPU. Returns the number of GPUs, or a negative errno. */
 static int time_start(struct pb_machine *machine)
 {
@@ -122,14 +108,14 @@ static int time_start(struct pb_machine *machine)
 
 	if (count < 0)
 		return count;
-	machine->cuda_seconds = seconds_since(start);
+	machine->cuda_seconds = pb_seconds_since(start);
 
 	start = pb_now_ns();
 	ret = pb_cuda_enter(&scope, 0);
 	if (ret) {
 		pb_say(&machine->cuda_refusal, "%s", physbuf_error());
 	} else {
-		machine->context_seconds = seconds_since(start);
+		machine->context_seconds = pb_seconds_since(start);
 		pb_cuda_leave(&scope);
 	}
 	return MIN(count, PB_GPUS_MAX);

@@ -15,7 +15,7 @@
 #define PREFIX "physbuf.%u.%s."
 #define PRIVATE (S_IRUSR | S_IWUSR)
 
-static int path_of(char path[PATH_MAX], const struct pb_shm_name *id)
+int pb_shm_path(char path[PATH_MAX], const struct pb_shm_name *id)
 {
 	int ret = pb_check_name(id->name);
 
@@ -69,7 +69,7 @@ static int open_ours(const char *path, int flags, struct stat *status)
 int pb_shm_open(const struct pb_shm_name *id, struct stat *status)
 {
 	char path[PATH_MAX];
-	int ret = path_of(path, id);
+	int ret = pb_shm_path(path, id);
 
 	if (ret)
 		return ret;
@@ -116,7 +116,7 @@ int pb_shm_draft(const char *folder, size_t size)
 int pb_shm_publish(const struct pb_shm_name *id, int fd)
 {
 	char path[PATH_MAX];
-	int ret = path_of(path, id);
+	int ret = pb_shm_path(path, id);
 
 	if (ret)
 		return ret;
@@ -131,7 +131,7 @@ int pb_shm_publish(const struct pb_shm_name *id, int fd)
 int pb_shm_unlink(const struct pb_shm_name *id)
 {
 	char path[PATH_MAX];
-	int ret = path_of(path, id);
+	int ret = pb_shm_path(path, id);
 
 	if (ret || !unlink(path))
 		return ret;
@@ -177,7 +177,7 @@ int pb_shm_list(const char *folder, const char *kind,
 int pb_shm_lock(const struct pb_shm_name *id)
 {
 	char path[PATH_MAX];
-	int ret = path_of(path, id);
+	int ret = pb_shm_path(path, id);
 
 	while (!ret) {
 		struct stat status;
@@ -198,7 +198,7 @@ void pb_shm_unlock(const struct pb_shm_name *id, int lock)
 {
 	char path[PATH_MAX];
 
-	if (!path_of(path, id))
+	if (!pb_shm_path(path, id))
 		unlink(path);
 	/* Closing is not enough: a child forked meanwhile shares the lock. */
 	flock(lock, LOCK_UN);

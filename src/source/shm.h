@@ -7,6 +7,7 @@
  */
 #pragma once
 
+#include <limits.h>
 #include <stddef.h>
 #include <sys/stat.h>
 
@@ -17,6 +18,8 @@ struct pb_shm_name {
 	const char *kind;   /* a word for what it holds, such as "buffer" or "ring" */
 	const char *name;
 };
+
+int pb_shm_path(char path[PATH_MAX], const struct pb_shm_name *id);
 
 /*
  * pb_shm_open() - Open a published file for reading and writing, and fill in *@status.

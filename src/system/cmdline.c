@@ -10,15 +10,6 @@
 
 #define SPACE " \t\n\v\f\r\xa0" /* the kernel's table is Latin-1, with its no-break space */
 
-static unsigned int digit(char c)
-{
-	if (c >= '0' && c <= '9')
-		return (unsigned int)(c - '0');
-	if ((c | 0x20) >= 'a' && (c | 0x20) <= 'f')
-		return (unsigned int)((c | 0x20) - 'a' + 10);
-	return 16;
-}
-
 /* Not strtoull(): the kernel takes no sign and no space, and wraps where libc saturates. */
 static uint64_t read_number(const char **cursor, struct pb_mem_item *item)
 {
@@ -26,15 +17,15 @@ static uint64_t read_number(const char **cursor, struct pb_mem_item *item)
 	unsigned int base = 10;
 	uint64_t value = 0;
 
-	if (p[0] == '0' && (p[1] | 0x20) == 'x' && digit(p[2]) < 16) {
+	if (p[0] == '0' && (p[1] | 0x20) == 'x' && pb_digit(p[2]) < 16) {
 		base = 16;
 		p += 2;
 	} else if (p[0] == '0') {
 		base = 8;
-		item->octal |= digit(p[1]) < 10;
+		item->octal |= pb_digit(p[1]) < 10;
 	}
-	while (digit(*p) < base)
-		value = value * base + digit(*p++);
+	while (pb_digit(*p) < base)
+		value = value * base + pb_digit(*p++);
 	*cursor = p;
 	return value;
 }

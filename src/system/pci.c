@@ -116,3 +116,13 @@ void pb_pci_read_link(struct pb_pci_link *link, const char *root,
 	link->width = (unsigned int)read_number(root, device->name, "current_link_width");
 	link->max_width = (unsigned int)read_number(root, device->name, "max_link_width");
 }
+
+unsigned int pb_pci_generation(double speed)
+{
+	unsigned int generation = speed >= 5 ? 2 : speed > 0;
+
+	/* 2.5, 5 and 8 GT/s, and from there it doubles. */
+	for (unsigned int next = 8; speed >= next; next *= 2)
+		generation++;
+	return generation;
+}

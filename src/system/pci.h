@@ -32,3 +32,6 @@ int pb_pci_read(struct pb_pci_device *device, const char *root, const char *name
 /* pb_pci_read_link() - The link of a device that pb_pci_read() found. */
 void pb_pci_read_link(struct pb_pci_link *link, const char *root,
 		      const struct pb_pci_device *device);
+
+/* pb_pci_generation() - The PCIe generation that has @speed; 0 if that is unknown. */
+unsigned int pb_pci_generation(double speed);

@@ -178,12 +178,7 @@ static int map_part(struct pb_file *file, struct pb_memory *mem)
 /* mmap() promises no pages. Faulting them in by a system call makes an error of a SIGBUS. */
 static int populate(const struct pb_file *file, const struct pb_memory *mem)
 {
-	int ret;
-
-	do
-		ret = madvise(mem->map, mem->map_size, MADV_POPULATE_READ);
-	while (ret && errno == EINTR);
-	if (!ret)
+	if (!TEMP_FAILURE_RETRY(madvise(mem->map, mem->map_size, MADV_POPULATE_READ)))
 		return 0;
 
 	if (file->backing.kind != PB_BACKING_ORDINARY)

@@ -28,7 +28,7 @@ int pb_places_add(struct pb_places *places, uint64_t address, uint64_t size)
 
 int pb_places_refuse(struct pb_places *places, int error)
 {
-	if (error == -ENOMEM || error == -EMFILE || error == -ENFILE)
+	if (pb_is_shortage(error))
 		return error;
 	if (error && !places->error) {
 		places->error = error;

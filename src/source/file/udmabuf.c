@@ -63,14 +63,11 @@ static int write_attribute(const struct request *request, const char *name, uint
 /* These settings are shared. The lock keeps out this library's other users, at least. */
 static int sync_by_settings(const struct request *request)
 {
-	int ret, fd = open_attribute(request, "sync_offset");
+	int ret = 0, fd = open_attribute(request, "sync_offset");
 
 	if (fd < 0)
 		return fd;
-	do
-		ret = flock(fd, LOCK_EX);
-	while (ret && errno == EINTR);
-	if (ret)
+	if (TEMP_FAILURE_RETRY(flock(fd, LOCK_EX)))
 		ret = pb_fail(-errno, "cannot lock %s/sync_offset: %m", request->sysfs);
 
 	ret = ret ?: write_attribute(request, "sync_offset", request->offset);

@@ -110,13 +110,17 @@ static int find_homes(struct homes *homes)
 
 static int mismatch(const struct pb_shm_name *id, const struct pb_memory *mem, const char *what)
 {
+	char path[PATH_MAX];
+	int ret = pb_shm_path(path, id);
+
+	if (ret)
+		return ret;
 	return pb_fail(-EEXIST,
 		       "the buffer \"%s\" exists, with %zu bytes on %s pages, and has not the %s "
 		       "that was asked for; open it as %s,name=%s, or remove it with "
-		       "physbuf_unlink() or rm %s/physbuf.%u." KIND ".%s",
+		       "physbuf_unlink() or rm %s",
 		       id->name, mem->size, PB_SIZE(mem->page_size), what,
-		       mem->page_size > pb_page_size() ? "huge" : "anon", id->name, id->folder,
-		       geteuid(), id->name);
+		       mem->page_size > pb_page_size() ? "huge" : "anon", id->name, path);
 }
 
 /* What differs between @spec and a file of @size bytes, which hugetlbfs has rounded up; or NULL. */

@@ -221,7 +221,7 @@ static void review_reservation(struct review *review, const struct pb_mem_item *
 		     item->start);
 	if (item->start % pb_page_size() || size % pb_page_size())
 		flag(review, UNALIGNED, "is not whole pages, and the odd bytes cannot be used");
-	if (item->to > PB_E820_RESERVED && item->to != PB_E820_PRAM)
+	if (pb_e820_is_busy(item->to))
 		flag(review, BUSY, "makes the range \"%s\", which the kernel may refuse to map",
 		     pb_e820_name(item->to));
 

@@ -175,7 +175,7 @@ int pb_claim_refused(const struct pb_survey *survey, const struct pb_claim *clai
 	if (spot.node && !spot.node->no_map)
 		add("it counts the node %s as its own RAM; add no-map to the node",
 		    spot.node->name);
-	else if (spot.item && spot.item->to > PB_E820_RESERVED && spot.item->to != PB_E820_PRAM)
+	else if (spot.item && pb_e820_is_busy(spot.item->to))
 		add("%s makes it \"%s\", which is marked busy; reserve it as memmap=SIZE$ADDRESS",
 		    spot.item->text, pb_e820_name(spot.item->to));
 	else

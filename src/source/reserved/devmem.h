@@ -26,3 +26,6 @@ int pb_range_check(const char *root, uint64_t address, uint64_t size, bool force
 
 /* pb_devmem_refused() - Fail with the cause and remedy of @error, from an open() of @path. */
 int pb_devmem_refused(const char *root, const char *path, int error);
+
+/* pb_devmem_is_built() - Whether the kernel has the device, as far as is known. */
+bool pb_devmem_is_built(const char *root);

@@ -9,10 +9,15 @@
 
 #define INSTEAD "huge: and dax: memory work without it"
 
-static int no_device(const char *root, const char *path)
+bool pb_devmem_is_built(const char *root)
 {
 	/* The other devices of major 1 show that sysfs is there to be asked. */
-	if (pb_exists(root, "/sys/dev/char/1:3") && !pb_exists(root, "/sys/dev/char/1:1"))
+	return pb_exists(root, "/sys/dev/char/1:1") || !pb_exists(root, "/sys/dev/char/1:3");
+}
+
+static int no_device(const char *root, const char *path)
+{
+	if (!pb_devmem_is_built(root))
 		return pb_fail(-ENODEV, "this kernel has no /dev/mem, as it was built without "
 					"CONFIG_DEVMEM; " INSTEAD);
 	return pb_fail(-ENODEV,

@@ -15,7 +15,7 @@ struct pb_survey {
 	struct pb_devicetree tree;
 };
 
-/* pb_survey_take() - Read the maps. On success the caller ends it with pb_survey_free(). */
+/* pb_survey_take() - Read the maps. The caller frees @survey; a failure leaves it empty. */
 int pb_survey_take(struct pb_survey *survey, const char *root);
 void pb_survey_free(struct pb_survey *survey);
 
@@ -68,3 +68,9 @@ struct pb_e820_spot pb_e820_spot(const struct pb_survey *survey, uint64_t addres
 
 /* pb_e820_name() - What /proc/iomem calls @type. */
 const char *pb_e820_name(uint32_t type);
+
+/* pb_e820_is_busy() - Whether the kernel marks @type busy, and so may refuse to map it. */
+static inline bool pb_e820_is_busy(uint32_t type)
+{
+	return type > PB_E820_RESERVED && type != PB_E820_PRAM;
+}
