@@ -11,45 +11,11 @@ internal_args = ['-include', meson.current_build_dir() / 'config.h']
 internal_include = include_directories('.')
 library_deps = [threads, dependency('dl'), numa, uring]
 
-sources = files(
-  'base/error.c', 'base/fork.c', 'base/name.c', 'base/size.c', 'base/spec.c', 'base/version.c',
-  'system/affinity.c', 'system/backing.c', 'system/bar.c', 'system/cgroup.c', 'system/cmdline.c',
-  'system/cpus.c', 'system/devices.c', 'system/devicetree.c', 'system/dma_ranges.c',
-  'system/hugepages.c', 'system/maps.c', 'system/meminfo.c', 'system/memtype.c', 'system/pagemap.c',
-  'system/pci.c', 'system/privilege.c', 'system/read.c', 'system/regions.c',
-  'thread/limit.c', 'thread/pool.c',
-  'source/bus.c', 'source/gpu.c', 'source/lock.c', 'source/mapping.c', 'source/pin.c',
-  'source/shm.c', 'source/source.c', 'source/wrap.c',
-  'source/cache/cache.c', 'source/cache/evidence.c', 'source/cache/flush.c',
-  'source/cache/overlap.c', 'source/cache/reread.c',
-  'source/file/dax.c', 'source/file/dmabuf.c', 'source/file/file.c', 'source/file/places.c',
-  'source/file/regular.c', 'source/file/resource.c', 'source/file/udmabuf.c', 'source/file/uio.c',
-  'source/pages/anon.c', 'source/pages/contiguous.c', 'source/pages/huge.c', 'source/pages/named.c',
-  'source/pages/pages.c', 'source/pages/populate.c', 'source/pages/room.c',
-  'source/reserved/bootline.c', 'source/reserved/claim.c', 'source/reserved/devmem_access.c',
-  'source/reserved/e820.c', 'source/reserved/reservation.c', 'source/reserved/reserved.c',
-  'source/reserved/survey.c',
-  'buffer/address.c', 'buffer/buffer.c', 'buffer/export.c', 'buffer/query.c',
-  'buffer/registration.c', 'buffer/registry.c', 'buffer/sync.c', 'buffer/vfio.c',
-  'copy/batch.c', 'copy/copy.c', 'copy/host.c', 'copy/lane.c', 'copy/mover.c', 'copy/mover_avx2.c',
-  'copy/mover_avx512.c', 'copy/mover_neon.c', 'copy/mover_sse41.c', 'copy/mover_words.c',
-  'copy/pinned.c', 'copy/plan.c', 'copy/pocket.c', 'copy/prepare.c', 'copy/rows.c', 'copy/side.c',
-  'copy/staged.c', 'copy/transfer.c', 'copy/tray.c',
-  'explain/describe.c', 'explain/explain.c', 'explain/facts.c', 'explain/json.c', 'explain/judge.c',
-  'explain/judge_cache.c', 'explain/judge_gpu.c', 'explain/judge_host.c', 'explain/process.c',
-  'explain/report.c', 'explain/surroundings.c', 'explain/text.c',
-  'stream/bell.c', 'stream/feed.c', 'stream/file.c', 'stream/ledger.c', 'stream/mailbox.c',
-  'stream/pool.c', 'stream/queue.c', 'stream/reader.c', 'stream/ring.c', 'stream/seam.c',
-  'stream/share.c', 'stream/transfer.c', 'stream/wait.c', 'stream/writer.c',
-)
-subdir('cuda')
-
-# Only the command needs these, so they stay out of the library.
-setup_sources = files(
-  'setup/bootloader.c', 'setup/doctor_facts.c', 'setup/doctor_facts_files.c',
-  'setup/doctor_facts_gpu.c', 'setup/doctor_findings.c', 'setup/doctor_findings_gpu.c',
-  'setup/doctor_findings_pages.c', 'setup/proposal.c',
-)
+sources = []
+foreach layer : ['base', 'system', 'thread', 'cuda', 'source', 'buffer', 'copy', 'explain', 'alloc',
+                 'io', 'ring', 'mailbox', 'setup']
+  subdir(layer)
+endforeach
 
 libphysbuf = library('physbuf', sources,
   c_args: [internal_args, strict_args],

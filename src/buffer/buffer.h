@@ -16,7 +16,7 @@ struct pb_registration {
 	_Atomic int gpu;		  /* whose context holds the registration */
 	_Atomic uint64_t epoch;		  /* of that context: a device reset ends it */
 	_Atomic uintptr_t device_address; /* of mem.data, for kernels on that GPU */
-	char refusal[768]; /* why the higher rungs failed, and the remedy; under @lock */
+	char error[768]; /* why the higher rungs failed, and the remedy; under @lock */
 };
 
 struct physbuf {

@@ -20,7 +20,7 @@ static int check_one_registration(const struct pb_memory *mem)
 	int ret = pb_cuda_locate(mem->data, &where);
 
 	if (!ret &&
-	    (where.place != PB_PLACE_PINNED || where.end - (uintptr_t)mem->data < mem->size))
+	    (where.type != PB_MEMORY_PINNED || where.end - (uintptr_t)mem->data < mem->size))
 		return pb_fail(
 			-EOPNOTSUPP,
 			"no one registration covers this buffer, so no one "

@@ -10,10 +10,10 @@
 
 static void note_refusal(struct physbuf *buf, const char *text)
 {
-	char *refusal = buf->cuda.refusal;
+	char *refusal = buf->cuda.error;
 	size_t used = strlen(refusal);
 
-	snprintf(refusal + used, sizeof(buf->cuda.refusal) - used, "%s%s", used ? "; " : "", text);
+	snprintf(refusal + used, sizeof(buf->cuda.error) - used, "%s%s", used ? "; " : "", text);
 }
 
 /* A wrapped buffer is registered to the byte: the rest of its pages is the caller's. */
@@ -46,7 +46,7 @@ static bool is_pinned(const void *pointer)
 {
 	struct pb_cuda_pointer where;
 
-	return !pb_cuda_locate(pointer, &where) && where.place == PB_PLACE_PINNED;
+	return !pb_cuda_locate(pointer, &where) && where.type == PB_MEMORY_PINNED;
 }
 
 static void note_io_mapping(struct physbuf *buf)
@@ -67,7 +67,7 @@ static enum physbuf_cuda climb(struct physbuf *buf)
 	const struct pb_memory *mem = &buf->mem;
 	int ret;
 
-	buf->cuda.refusal[0] = '\0';
+	buf->cuda.error[0] = '\0';
 	ret = is_pinned(mem->data) ? -EEXIST : try_rung(buf, 0);
 	if (!ret)
 		return PHYSBUF_CUDA_REGISTERED;
@@ -140,7 +140,7 @@ int pb_register_or_fail(struct physbuf *buf, const struct pb_cuda_scope *scope)
 
 	pthread_mutex_lock(&buf->cuda.lock);
 	ret = pb_fail(-EOPNOTSUPP, "the GPU cannot reach this %s buffer directly: %s",
-		      buf->mem.source->name, buf->cuda.refusal);
+		      buf->mem.source->name, buf->cuda.error);
 	pthread_mutex_unlock(&buf->cuda.lock);
 	return ret;
 }

@@ -197,10 +197,10 @@ static inline unsigned int judge(size_t i, size_t n, uintptr_t start, size_t siz
 	if (start >= GET(entry->start) && start + size <= GET(entry->end) &&
 	    GET(entry->memcpy_ok) & (is_dst ? MEMCPY_WRITES : MEMCPY_READS))
 		return 0;
-	return PB_LOOK_HARDER;
+	return PB_NEEDS_FULL_LOOKUP;
 }
 
-unsigned int pb_registry_glance(uintptr_t dst, uintptr_t src, size_t size)
+unsigned int pb_registry_fast_lookup(uintptr_t dst, uintptr_t src, size_t size)
 {
 	static _Thread_local size_t hints[2];
 	size_t *hint = hints;
@@ -208,5 +208,5 @@ unsigned int pb_registry_glance(uintptr_t dst, uintptr_t src, size_t size)
 	size_t n = GET(count), i = search_from(hint, dst, n), j = search_from(hint + 1, src, n);
 	unsigned int seen = judge(i, n, dst, size, true) | judge(j, n, src, size, false);
 
-	return before % 2 || GET(sequence) != before ? PB_LOOK_HARDER : seen;
+	return before % 2 || GET(sequence) != before ? PB_NEEDS_FULL_LOOKUP : seen;
 }

@@ -23,11 +23,11 @@ struct physbuf *pb_registry_hold(uintptr_t start, size_t size, uintptr_t *gap_st
 void pb_registry_release(struct physbuf *buf);
 
 /* With no bit set, both sides are inside buffers for which memcpy() is right. */
-enum pb_glance {
+enum pb_fast_lookup {
 	PB_DST_OUTSIDE = 1 << 0, /* it touches no buffer */
 	PB_SRC_OUTSIDE = 1 << 1,
-	PB_LOOK_HARDER = 1 << 2,
+	PB_NEEDS_FULL_LOOKUP = 1 << 2,
 };
 
-/* pb_registry_glance() - Judge both sides of a small copy without a lock. */
-unsigned int pb_registry_glance(uintptr_t dst, uintptr_t src, size_t size);
+/* pb_registry_fast_lookup() - Judge both sides of a small copy without a lock. */
+unsigned int pb_registry_fast_lookup(uintptr_t dst, uintptr_t src, size_t size);

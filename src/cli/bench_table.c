@@ -1,61 +1,61 @@
 /* SPDX-License-Identifier: MIT */
 /* physbuf bench: the results, as a table and as JSON. */
 #include "base/size.h"
-#include "cli/bench.h"
+#include "cli/cmd_bench.h"
 #include "explain/explain.h"
 
 #define BAR_COLUMNS 24
 
 /* The library's rate, with a mark at that of the plain call. */
-static void say_bar(struct pb_text *out, const struct pb_timing *timing, double full)
+static void say_bar(struct pb_strbuf *out, const struct pb_timing *timing, double full)
 {
 	int length = MAX((int)(timing->rate / full * BAR_COLUMNS), 1);
 	int mark = timing->plain_rate > 0 ? MAX((int)(timing->plain_rate / full * BAR_COLUMNS), 1) :
 					    -1;
 
 	for (int i = 0; i < length || i <= mark; i++)
-		pb_say(out, "%c", i == mark ? '|' : i < length ? '#' : ' ');
-	pb_say(out, "\n");
+		pb_strbuf_addf(out, "%c", i == mark ? '|' : i < length ? '#' : ' ');
+	pb_strbuf_addf(out, "\n");
 }
 
 /* Returns whether the plain call was cut short. */
-static bool say_timing(struct pb_text *out, const struct pb_timing *timing, double full)
+static bool say_timing(struct pb_strbuf *out, const struct pb_timing *timing, double full)
 {
 	bool cut = timing->plain_rate > 0 && timing->plain_size < timing->size;
 
-	pb_say(out, "  %9s  %-9s %3u %10s ", PB_SIZE(timing->size), timing->route, timing->threads,
-	       PB_RATE(timing->rate));
+	pb_strbuf_addf(out, "  %9s  %-9s %3u %10s ", PB_SIZE(timing->size), timing->route,
+		       timing->threads, PB_RATE(timing->rate));
 	if (timing->plain_rate > 0)
-		pb_say(out, "%10s%c %5.1fx ", PB_RATE(timing->plain_rate), cut ? '*' : ' ',
-		       timing->rate / timing->plain_rate);
+		pb_strbuf_addf(out, "%10s%c %5.1fx ", PB_RATE(timing->plain_rate), cut ? '*' : ' ',
+			       timing->rate / timing->plain_rate);
 	else
-		pb_say(out, "%10s  %6s ", "unsafe", "");
+		pb_strbuf_addf(out, "%10s  %6s ", "unsafe", "");
 	say_bar(out, timing, full);
 	return cut;
 }
 
-static bool say_sweep(struct pb_text *out, const struct pb_sweep *sweep, size_t count)
+static bool say_sweep(struct pb_strbuf *out, const struct pb_sweep *sweep, size_t count)
 {
 	bool cut = false;
 	double full = 0;
 
 	for (size_t i = 0; i < count; i++)
 		full = MAX(full, MAX(sweep->timings[i].rate, sweep->timings[i].plain_rate));
-	pb_say(out, "\n%s%s to %s%s\n", pb_cli.colour ? "\033[1m" : "", sweep->from, sweep->to,
-	       pb_cli.colour ? "\033[0m" : "");
-	pb_say(out, "  %9s  %-8s %4s %10s %10s  %6s\n", "size", "route", "CPUs", "physbuf",
-	       sweep->plain, "ratio");
+	pb_strbuf_addf(out, "\n%s%s to %s%s\n", pb_cli.colour ? "\033[1m" : "", sweep->from,
+		       sweep->to, pb_cli.colour ? "\033[0m" : "");
+	pb_strbuf_addf(out, "  %9s  %-8s %4s %10s %10s  %6s\n", "size", "route", "CPUs", "physbuf",
+		       sweep->plain, "ratio");
 	for (size_t i = 0; i < count; i++)
 		cut |= say_timing(out, &sweep->timings[i], full);
 	return cut;
 }
 
-static void say_set_up(const struct pb_bench *bench, struct pb_text *out)
+static void say_set_up(const struct pb_bench *bench, struct pb_strbuf *out)
 {
 	const struct physbuf *buf = bench->buf;
 
-	pb_say_safe(out, bench->spec);
-	pb_say(out, "\n");
+	pb_strbuf_add_escaped(out, bench->spec);
+	pb_strbuf_addf(out, "\n");
 	pb_cli_field(out, "buffer", "%s of %s memory, %s, on %s pages", PB_SIZE(physbuf_size(buf)),
 		     physbuf_source(buf), pb_cache_name(physbuf_cache_type(buf)),
 		     PB_SIZE(physbuf_page_size(buf)));
@@ -70,7 +70,7 @@ static void say_set_up(const struct pb_bench *bench, struct pb_text *out)
 		pb_cli_field(out, "no GPU", "%s", bench->no_gpu.data);
 }
 
-void pb_bench_say(const struct pb_bench *bench, struct pb_text *out)
+void pb_bench_say(const struct pb_bench *bench, struct pb_strbuf *out)
 {
 	bool cut = false;
 
@@ -78,16 +78,18 @@ void pb_bench_say(const struct pb_bench *bench, struct pb_text *out)
 	for (size_t i = 0; i < bench->sweep_count; i++)
 		cut |= say_sweep(out, &bench->sweeps[i], bench->size_count);
 
-	pb_say(out,
-	       "\nA rate counts each byte once, and 1 GB is 10^9 bytes. '|' marks the plain call.\n"
-	       "The same bytes are copied again and again, so small sizes may stay in cache.\n"
-	       "\"host\" is ordinary memory. %s\n",
-	       bench->write ? "Every page was written before it was timed." :
-			      "The buffer was only read; --write also writes to it.");
+	pb_strbuf_addf(
+		out,
+		"\nA rate counts each byte once, and 1 GB is 10^9 bytes. '|' marks the plain call.\n"
+		"The same bytes are copied again and again, so small sizes may stay in cache.\n"
+		"\"host\" is ordinary memory. %s\n",
+		bench->write ? "Every page was written before it was timed." :
+			       "The buffer was only read; --write also writes to it.");
 	if (bench->cuda_seconds > 0)
-		pb_say(out, "cudaMemcpy was timed before the buffer was registered.\n");
+		pb_strbuf_addf(out, "cudaMemcpy was timed before the buffer was registered.\n");
 	if (cut)
-		pb_say(out, "* Timed on a part of that size, as all of it would take too long.\n");
+		pb_strbuf_addf(
+			out, "* Timed on a part of that size, as all of it would take too long.\n");
 }
 
 static void put_timing(struct pb_json *json, const struct pb_sweep *sweep,

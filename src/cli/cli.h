@@ -62,10 +62,11 @@ int pb_cli_fail(int error);
 int pb_cli_usage(const char *format, ...) PB_PRINTF(1, 2);
 
 /* pb_cli_print() - Print and free @text. Gives @status, unless some of the text was lost. */
-int pb_cli_print(struct pb_text *text, int status);
+int pb_cli_print(struct pb_strbuf *text, int status);
 
 /* pb_cli_field() - Append a line of @label and a value, which may hold any bytes. */
-void pb_cli_field(struct pb_text *out, const char *label, const char *format, ...) PB_PRINTF(3, 4);
+void pb_cli_field(struct pb_strbuf *out, const char *label, const char *format, ...)
+	PB_PRINTF(3, 4);
 
 /* pb_cli_put_seconds() - A time; null for 0, which stands for a step that was not taken. */
 void pb_cli_put_seconds(struct pb_json *json, const char *key, double seconds);

@@ -1,5 +1,17 @@
-cli_sources = files('bench.c', 'bench_table.c', 'copy.c', 'doctor.c', 'help.c', 'info.c',
-                    'main.c', 'operands.c', 'options.c', 'output.c', 'reserve.c', 'why.c')
+cli_sources = files(
+  'bench_table.c',
+  'cmd_bench.c',
+  'cmd_copy.c',
+  'cmd_doctor.c',
+  'cmd_info.c',
+  'cmd_reserve.c',
+  'cmd_why.c',
+  'help.c',
+  'main.c',
+  'operands.c',
+  'options.c',
+  'output.c',
+)
 
 physbuf = executable('physbuf', cli_sources,
   c_args: strict_args,

@@ -25,14 +25,14 @@ struct pb_style pb_cli_style(void)
 	return (struct pb_style){ pb_cli.colour, pb_cli_columns(STDOUT_FILENO) };
 }
 
-void pb_cli_field(struct pb_text *out, const char *label, const char *format, ...)
+void pb_cli_field(struct pb_strbuf *out, const char *label, const char *format, ...)
 {
 	struct pb_style style = pb_cli_style();
-	struct pb_text value = { 0 };
+	struct pb_strbuf value = { 0 };
 	va_list arguments;
 
 	va_start(arguments, format);
-	pb_vsay(&value, format, arguments);
+	pb_strbuf_vaddf(&value, format, arguments);
 	va_end(arguments);
 	pb_end_field(out, label, &value, &style);
 }
@@ -50,13 +50,13 @@ static FILE *results(void)
 	return pb_cli.data ? stderr : stdout;
 }
 
-int pb_cli_print(struct pb_text *text, int status)
+int pb_cli_print(struct pb_strbuf *text, int status)
 {
-	int ret = pb_text_check(text);
+	int ret = pb_strbuf_check(text);
 
 	if (!ret)
-		fputs(pb_text_string(text), results());
-	pb_text_free(text);
+		fputs(pb_strbuf_string(text), results());
+	pb_strbuf_free(text);
 	return ret ? pb_cli_fail(ret) : status;
 }
 
@@ -74,20 +74,21 @@ static void complain_in_json(const char *code, const char *message)
 		      "{\"error\": {\"code\": \"ENOMEM\", \"message\": \"no memory is left\"}}\n" :
 		      json.text.data,
 	      results());
-	pb_text_free(&json.text);
+	pb_strbuf_free(&json.text);
 }
 
 static void complain(const char *code, const char *message)
 {
-	struct pb_text safe = { 0 };
+	struct pb_strbuf safe = { 0 };
 
 	if (pb_cli.json)
 		complain_in_json(code, message);
 	if (pb_cli.json && pb_cli.data)
 		return;
-	pb_say_safe(&safe, message);
-	fprintf(stderr, "physbuf: %s\n", safe.failed ? "no memory is left" : pb_text_string(&safe));
-	pb_text_free(&safe);
+	pb_strbuf_add_escaped(&safe, message);
+	fprintf(stderr, "physbuf: %s\n",
+		safe.failed ? "no memory is left" : pb_strbuf_string(&safe));
+	pb_strbuf_free(&safe);
 }
 
 int pb_cli_fail(int error)

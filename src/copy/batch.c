@@ -1,11 +1,11 @@
 /* SPDX-License-Identifier: MIT */
 /* Many copies in one call: check them all, then give the small ones to one kernel. */
 #include "base/error.h"
-#include "copy/mover.h"
+#include "copy/cpu/routine.h"
+#include "copy/endpoint.h"
 #include "copy/rows.h"
-#include "copy/side.h"
+#include "copy/staging/descriptor.h"
 #include "copy/transfer.h"
-#include "copy/tray.h"
 
 #define BATCH_MAX ((size_t)1 << 24)
 
@@ -22,7 +22,7 @@
 #define REGIONS 4
 
 struct regions {
-	struct pb_side sides[REGIONS];
+	struct pb_endpoint sides[REGIONS];
 	unsigned int oldest;
 	bool written;
 };
@@ -47,39 +47,39 @@ static int send(struct batch *batch)
 static void forget(struct regions *regions)
 {
 	for (size_t i = 0; i < REGIONS; i++)
-		pb_side_release(&regions->sides[i]);
+		pb_endpoint_put(&regions->sides[i]);
 	*regions = (struct regions){ .written = regions->written };
 }
 
 static int look_up(struct batch *batch, struct regions *regions, const void *pointer, size_t size,
-		   const struct pb_side **found)
+		   const struct pb_endpoint **found)
 {
-	struct pb_side *side = &regions->sides[regions->oldest++ % REGIONS];
+	struct pb_endpoint *endpoint = &regions->sides[regions->oldest++ % REGIONS];
 	int ret;
 
-	pb_side_release(side);
-	ret = pb_side_find(side, pointer, size, regions->written);
+	pb_endpoint_put(endpoint);
+	ret = pb_endpoint_get(endpoint, pointer, size, regions->written);
 	if (!ret && batch->scope)
-		ret = pb_side_attach(side, pointer, batch->scope);
+		ret = pb_endpoint_attach(endpoint, pointer, batch->scope);
 	if (!ret && batch->scope)
-		ret = pb_side_queued(side, batch->scope, batch->stream);
-	*found = side;
+		ret = pb_endpoint_queued(endpoint, batch->scope, batch->stream);
+	*found = endpoint;
 	return ret;
 }
 
 static inline int find(struct batch *batch, struct regions *regions, const void *pointer,
-		       size_t size, const struct pb_side **found)
+		       size_t size, const struct pb_endpoint **found)
 {
 	for (size_t i = 0; i < REGIONS; i++) {
 		*found = &regions->sides[i];
-		if (pb_side_covers(*found, pointer, size))
+		if (pb_endpoint_covers(*found, pointer, size))
 			return 0;
 	}
 	return look_up(batch, regions, pointer, size, found);
 }
 
 static int find_both(struct batch *batch, const struct physbuf_copy_op *op,
-		     const struct pb_side **dst, const struct pb_side **src)
+		     const struct pb_endpoint **dst, const struct pb_endpoint **src)
 {
 	int ret = find(batch, &batch->dsts, op->dst, op->size, dst);
 
@@ -89,13 +89,13 @@ static int find_both(struct batch *batch, const struct physbuf_copy_op *op,
 static int check(struct batch *batch, const struct physbuf_copy_op *op)
 {
 	struct pb_rows rows = pb_one_row(op->dst, op->src, op->size);
-	const struct pb_side *dst, *src;
+	const struct pb_endpoint *dst, *src;
 	int ret = pb_rows_check(&rows);
 
 	if (!ret)
 		ret = find_both(batch, op, &dst, &src);
 	if (!ret && batch->gpu < 0)
-		batch->gpu = pb_sides_gpu(dst, src);
+		batch->gpu = pb_endpoints_gpu(dst, src);
 	return ret;
 }
 
@@ -104,36 +104,36 @@ static int copy_alone(struct batch *batch, const struct physbuf_copy_op *op)
 	return pb_transfer(pb_one_row(op->dst, op->src, op->size), batch->stream, false);
 }
 
-static bool kernel_reaches(const struct batch *batch, const struct pb_side *side,
+static bool kernel_reaches(const struct batch *batch, const struct pb_endpoint *endpoint,
 			   const void *pointer, size_t size)
 {
-	if (side->place == PB_PLACE_GPU)
-		return side->gpu == batch->scope->gpu && side->mapped;
-	return side->place == PB_PLACE_PINNED && side->mapped && !side->incoherent &&
-	       pb_side_covers(side, pointer, size);
+	if (endpoint->type == PB_MEMORY_GPU)
+		return endpoint->gpu == batch->scope->gpu && endpoint->mapped;
+	return endpoint->type == PB_MEMORY_PINNED && endpoint->mapped && !endpoint->incoherent &&
+	       pb_endpoint_covers(endpoint, pointer, size);
 }
 
-static bool place(struct pb_tray *tray, const struct physbuf_copy_op *op, const struct pb_side *dst,
-		  const struct pb_side *src)
+static bool place(struct pb_tray *tray, const struct physbuf_copy_op *op,
+		  const struct pb_endpoint *dst, const struct pb_endpoint *src)
 {
 	uintptr_t to = (uintptr_t)op->dst + dst->to_device,
 		  from = (uintptr_t)op->src + src->to_device;
 
-	if (src->place == PB_PLACE_HOST)
+	if (src->type == PB_MEMORY_PAGEABLE)
 		return pb_tray_pack(tray, to, op->src, op->size, src->uncached ? PB_STREAM_SRC : 0);
-	if (dst->place == PB_PLACE_HOST)
+	if (dst->type == PB_MEMORY_PAGEABLE)
 		return pb_tray_fetch(tray, op->dst, from, op->size,
 				     dst->uncached ? PB_STREAM_DST : 0);
 	return pb_tray_add(tray, to, from, op->size);
 }
 
-static int load(struct batch *batch, struct physbuf_copy_op op, const struct pb_side *dst,
-		const struct pb_side *src)
+static int load(struct batch *batch, struct physbuf_copy_op op, const struct pb_endpoint *dst,
+		const struct pb_endpoint *src)
 {
 	size_t left = op.size;
 	int ret = 0;
 
-	if (src->place == PB_PLACE_HOST && !batch->waited) {
+	if (src->type == PB_MEMORY_PAGEABLE && !batch->waited) {
 		batch->waited = true;
 		ret = pb_cuda_stream_wait(batch->stream);
 	}
@@ -155,19 +155,20 @@ static int load(struct batch *batch, struct physbuf_copy_op op, const struct pb_
 
 static int gather(struct batch *batch, const struct physbuf_copy_op *op)
 {
-	const struct pb_side *dst, *src;
+	const struct pb_endpoint *dst, *src;
 	bool to, from;
 	int ret = find_both(batch, op, &dst, &src);
 
 	if (ret)
 		return ret;
-	if (pb_sides_gpu(dst, src) < 0 || op->size > GATHER_MAX_SIZE)
+	if (pb_endpoints_gpu(dst, src) < 0 || op->size > GATHER_MAX_SIZE)
 		return copy_alone(batch, op);
 
 	to = kernel_reaches(batch, dst, op->dst, op->size);
 	from = kernel_reaches(batch, src, op->src, op->size);
-	if ((to && from) || (op->size <= PB_PACKED_MAX && ((to && src->place == PB_PLACE_HOST) ||
-							   (from && dst->place == PB_PLACE_HOST))))
+	if ((to && from) ||
+	    (op->size <= PB_PACKED_MAX && ((to && src->type == PB_MEMORY_PAGEABLE) ||
+					   (from && dst->type == PB_MEMORY_PAGEABLE))))
 		return load(batch, *op, dst, src);
 	return copy_alone(batch, op);
 }

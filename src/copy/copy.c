@@ -4,20 +4,20 @@
 
 #include "base/error.h"
 #include "buffer/registry.h"
+#include "copy/endpoint.h"
 #include "copy/host.h"
 #include "copy/rows.h"
-#include "copy/side.h"
 #include "copy/transfer.h"
 
-/* What pb_registry_glance() sees, if the copy is well formed and too small to be timed. */
+/* What pb_registry_fast_lookup() sees, if the copy is well formed and too small to be timed. */
 static inline unsigned int glance(const void *dst, const void *src, size_t size)
 {
 	uintptr_t to = (uintptr_t)dst, from = (uintptr_t)src;
 
 	if (size >= PB_LARGE_COPY || (intptr_t)to <= 0 || (intptr_t)from <= 0 || to - from < size ||
 	    from - to < size)
-		return PB_LOOK_HARDER;
-	return pb_registry_glance(to, from, size);
+		return PB_NEEDS_FULL_LOOKUP;
+	return pb_registry_fast_lookup(to, from, size);
 }
 
 /* Each side is cached memory in a buffer, or @outside all buffers and perhaps a GPU's. */
@@ -27,13 +27,13 @@ static int locate_and_copy(void *dst, const void *src, size_t size, unsigned int
 	bool to_plain = false;
 
 	if (outside & PB_DST_OUTSIDE) {
-		enum pb_place place = pb_cuda_place(dst);
+		enum pb_memory_type place = pb_cuda_memory_type(dst);
 
-		if (place == PB_PLACE_GPU)
+		if (place == PB_MEMORY_GPU)
 			return pb_transfer(rows, NULL, true);
-		to_plain = place == PB_PLACE_HOST;
+		to_plain = place == PB_MEMORY_PAGEABLE;
 	}
-	if (outside & PB_SRC_OUTSIDE && pb_cuda_place(src) == PB_PLACE_GPU)
+	if (outside & PB_SRC_OUTSIDE && pb_cuda_memory_type(src) == PB_MEMORY_GPU)
 		return to_plain ? pb_transfer_to_plain(rows) : pb_transfer(rows, NULL, true);
 	memcpy(dst, src, size);
 	return 0;
@@ -43,7 +43,7 @@ int physbuf_copy(void *dst, const void *src, size_t size)
 {
 	unsigned int seen = glance(dst, src, size);
 
-	if (seen & PB_LOOK_HARDER)
+	if (seen & PB_NEEDS_FULL_LOOKUP)
 		return pb_transfer(pb_one_row(dst, src, size), NULL, true);
 	if (seen && pb_cuda_present())
 		return locate_and_copy(dst, src, size, seen);
@@ -89,25 +89,25 @@ static int fill_gpu(void *dst, int byte, size_t size, int gpu)
 int physbuf_fill(void *dst, int byte, size_t size)
 {
 	const struct pb_rows rows = pb_one_row(dst, NULL, size);
-	struct pb_side side;
+	struct pb_endpoint endpoint;
 	int ret;
 
 	if (!size)
 		return 0;
-	ret = pb_rows_check_side("destination", dst, 0, &rows);
+	ret = pb_rows_check_endpoint("destination", dst, 0, &rows);
 	if (!ret)
-		ret = pb_side_find(&side, dst, size, true);
+		ret = pb_endpoint_get(&endpoint, dst, size, true);
 	if (ret)
 		return ret;
 
-	if (side.place == PB_PLACE_GPU) {
-		ret = fill_gpu(dst, byte, size, side.gpu);
+	if (endpoint.type == PB_MEMORY_GPU) {
+		ret = fill_gpu(dst, byte, size, endpoint.gpu);
 	} else {
-		struct pb_plan plan =
-			pb_plan_here(&side, &(struct pb_side){ .place = PB_PLACE_HOST }, size);
+		struct pb_plan plan = pb_plan_here(
+			&endpoint, &(struct pb_endpoint){ .type = PB_MEMORY_PAGEABLE }, size);
 
 		pb_host_fill(dst, byte, size, &plan);
 	}
-	pb_side_release(&side);
+	pb_endpoint_put(&endpoint);
 	return ret;
 }

@@ -3,10 +3,10 @@
 
 #include <string.h>
 
-#include "copy/mover.h"
+#include "copy/cpu/routine.h"
 #include "copy/rows.h"
 #include "source/cache/flush.h"
-#include "thread/pool.h"
+#include "thread/workers.h"
 
 struct task {
 	const struct pb_rows *rows;
@@ -15,7 +15,8 @@ struct task {
 	int byte;
 };
 
-struct pb_plan pb_plan_here(const struct pb_side *dst, const struct pb_side *src, size_t size)
+struct pb_plan pb_plan_here(const struct pb_endpoint *dst, const struct pb_endpoint *src,
+			    size_t size)
 {
 	struct pb_plan plan = pb_plan(dst, src, size, PB_THREADS_MAX);
 
@@ -23,12 +24,12 @@ struct pb_plan pb_plan_here(const struct pb_side *dst, const struct pb_side *src
 	return plan.threads > 1 ? pb_plan(dst, src, size, pb_thread_limit()) : plan;
 }
 
-static int take_chunks(struct pb_shift *shift, void *context)
+static int take_chunks(struct pb_worker *worker, void *context)
 {
 	const struct task *task = context;
 	size_t index;
 
-	while (pb_next_item(shift, &index)) {
+	while (pb_next_item(worker, &index)) {
 		struct pb_rows chunk = pb_rows_chunk(task->rows, task->plan->chunk, index);
 
 		task->handle(task, &chunk);
@@ -52,7 +53,7 @@ static void run(struct task *task)
 
 static void copy_chunk(const struct task *task, const struct pb_rows *chunk)
 {
-	pb_move(pb_best_mover(), chunk, task->plan->streaming);
+	pb_cpu_copy(pb_best_routine(), chunk, task->plan->streaming);
 }
 
 void pb_host_copy(const struct pb_rows *rows, const struct pb_plan *plan)
@@ -63,7 +64,7 @@ void pb_host_copy(const struct pb_rows *rows, const struct pb_plan *plan)
 static void fill_chunk(const struct task *task, const struct pb_rows *chunk)
 {
 	if (task->plan->streaming)
-		pb_move_fill(pb_best_mover(), chunk->dst, task->byte, chunk->width);
+		pb_cpu_fill(pb_best_routine(), chunk->dst, task->byte, chunk->width);
 	else
 		memset(chunk->dst, task->byte, chunk->width);
 }
@@ -83,7 +84,7 @@ static void flush_chunk(const struct task *task, const struct pb_rows *chunk)
 
 void pb_host_flush(const char *start, size_t size)
 {
-	const struct pb_side cached = { .place = PB_PLACE_HOST };
+	const struct pb_endpoint cached = { .type = PB_MEMORY_PAGEABLE };
 	struct pb_plan plan = pb_plan_here(&cached, &cached, size);
 	struct pb_rows rows = pb_one_row((char *)start, start, size);
 

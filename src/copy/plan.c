@@ -2,9 +2,9 @@
 #include "copy/plan.h"
 
 #include "base/util.h"
-#include "copy/lane.h"
-#include "copy/mover.h"
-#include "thread/pool.h"
+#include "copy/cpu/routine.h"
+#include "copy/staging/double_buffer.h"
+#include "thread/workers.h"
 
 /* How one kind of work is shared out. A share takes about as long as waking a thread does. */
 struct sharing {
@@ -70,7 +70,7 @@ static struct pb_plan share_out(enum pb_route route, const struct sharing *how, 
 	};
 }
 
-static struct pb_plan plan_to_gpu(const struct pb_side *src, size_t size, unsigned int threads)
+static struct pb_plan plan_to_gpu(const struct pb_endpoint *src, size_t size, unsigned int threads)
 {
 	if (src->uncached)
 		return share_out(PB_ROUTE_STAGED, &staged_uncached, size, threads, PB_STREAM_SRC);
@@ -82,7 +82,8 @@ static struct pb_plan plan_to_gpu(const struct pb_side *src, size_t size, unsign
 	return share_out(PB_ROUTE_STAGED, &staged_to_gpu, size, threads, PB_STREAM_DST);
 }
 
-static struct pb_plan plan_from_gpu(const struct pb_side *dst, size_t size, unsigned int threads)
+static struct pb_plan plan_from_gpu(const struct pb_endpoint *dst, size_t size,
+				    unsigned int threads)
 {
 	bool past_cache = dst->uncached || size >= STREAMING_MIN_FROM_GPU;
 
@@ -90,8 +91,8 @@ static struct pb_plan plan_from_gpu(const struct pb_side *dst, size_t size, unsi
 			 past_cache ? PB_STREAM_DST : 0);
 }
 
-static struct pb_plan plan_host(const struct pb_side *dst, const struct pb_side *src, size_t size,
-				unsigned int threads)
+static struct pb_plan plan_host(const struct pb_endpoint *dst, const struct pb_endpoint *src,
+				size_t size, unsigned int threads)
 {
 	if (src->uncached)
 		return share_out(PB_ROUTE_UNCACHED, &uncached_read, size, threads,
@@ -105,15 +106,15 @@ static struct pb_plan plan_host(const struct pb_side *dst, const struct pb_side 
 	return share_out(PB_ROUTE_STREAM, &cached, size, threads, PB_STREAM_DST);
 }
 
-struct pb_plan pb_plan(const struct pb_side *dst, const struct pb_side *src, size_t size,
+struct pb_plan pb_plan(const struct pb_endpoint *dst, const struct pb_endpoint *src, size_t size,
 		       unsigned int threads)
 {
-	bool to_gpu = dst->place == PB_PLACE_GPU;
-	const struct pb_side *other = to_gpu ? src : dst;
+	bool to_gpu = dst->type == PB_MEMORY_GPU;
+	const struct pb_endpoint *other = to_gpu ? src : dst;
 
-	if (!to_gpu && src->place != PB_PLACE_GPU)
+	if (!to_gpu && src->type != PB_MEMORY_GPU)
 		return plan_host(dst, src, size, threads);
-	if (other->place == PB_PLACE_HOST)
+	if (other->type == PB_MEMORY_PAGEABLE)
 		return to_gpu ? plan_to_gpu(src, size, threads) : plan_from_gpu(dst, size, threads);
 	return (struct pb_plan){ .route = PB_ROUTE_DIRECT, .threads = 1, .chunk = size };
 }

@@ -5,9 +5,9 @@
 #include "cuda/cuda.h"
 
 /* One side of a copy, as far as the route depends on it. */
-struct pb_side {
-	enum pb_place place;
-	int gpu;	      /* for PB_PLACE_GPU */
+struct pb_endpoint {
+	enum pb_memory_type type;
+	int gpu;	      /* for PB_MEMORY_GPU */
 	bool uncached;	      /* or write-combining, or I/O memory of unknown type */
 	bool incoherent;      /* write-back, but registered as I/O memory: the GPU does not snoop */
 	struct physbuf *buf;  /* the open buffer that it is in, or NULL */
@@ -34,7 +34,7 @@ struct pb_plan {
 };
 
 /* pb_plan() - The route for @size bytes, given at most @threads. */
-struct pb_plan pb_plan(const struct pb_side *dst, const struct pb_side *src, size_t size,
+struct pb_plan pb_plan(const struct pb_endpoint *dst, const struct pb_endpoint *src, size_t size,
 		       unsigned int threads);
 
 /* pb_route_name() - A stable word for @route, such as "staged". */

@@ -1,11 +1,11 @@
 /* SPDX-License-Identifier: MIT */
 /* Doing ahead of time what a first copy would. */
 #include "buffer/registration.h"
-#include "copy/lane.h"
-#include "copy/pocket.h"
-#include "copy/tray.h"
+#include "copy/staging/bounce.h"
+#include "copy/staging/descriptor.h"
+#include "copy/staging/double_buffer.h"
 #include "source/gpu.h"
-#include "thread/pool.h"
+#include "thread/workers.h"
 
 static int prepare(struct physbuf *buf, const struct pb_cuda_scope *scope)
 {

@@ -5,7 +5,7 @@
 #include "copy/plan.h"
 
 struct pb_preview {
-	struct pb_side dst, src;
+	struct pb_endpoint dst, src;
 	struct pb_plan plan;
 };
 
@@ -16,9 +16,9 @@ struct pb_preview {
  */
 int pb_copy_preview(struct pb_preview *preview, const void *dst, const void *src, size_t size);
 
-/* pb_gather_refusal() - Why batches on @gpu go without the gather kernel; NULL if nothing is known.
+/* pb_gather_error() - Why batches on @gpu go without the gather kernel; NULL if nothing is known.
  */
-const char *pb_gather_refusal(int gpu);
+const char *pb_gather_error(int gpu);
 
-/* pb_mover_name() - The instruction set that moves uncached memory here, such as "avx2". */
-const char *pb_mover_name(void);
+/* pb_routine_name() - The instruction set that moves uncached memory here, such as "avx2". */
+const char *pb_routine_name(void);

@@ -3,8 +3,8 @@
 
 #include "base/error.h"
 
-int pb_rows_check_side(const char *name, const char *start, size_t pitch,
-		       const struct pb_rows *rows)
+int pb_rows_check_endpoint(const char *name, const char *start, size_t pitch,
+			   const struct pb_rows *rows)
 {
 	size_t end;
 
@@ -50,10 +50,10 @@ static bool overlap(const struct pb_rows *rows)
 
 int pb_rows_check(struct pb_rows *rows)
 {
-	int ret = pb_rows_check_side("destination", rows->dst, rows->dst_pitch, rows);
+	int ret = pb_rows_check_endpoint("destination", rows->dst, rows->dst_pitch, rows);
 
 	if (!ret)
-		ret = pb_rows_check_side("source", rows->src, rows->src_pitch, rows);
+		ret = pb_rows_check_endpoint("source", rows->src, rows->src_pitch, rows);
 	if (ret)
 		return ret;
 

@@ -32,8 +32,8 @@ static inline struct pb_legs pb_legs_through(const struct pb_rows *rows, char *s
 
 /* pb_rows_check() - Refuse NULL, overflow and overlap. Rows without gaps become one row. */
 int pb_rows_check(struct pb_rows *rows);
-int pb_rows_check_side(const char *name, const char *start, size_t pitch,
-		       const struct pb_rows *rows);
+int pb_rows_check_endpoint(const char *name, const char *start, size_t pitch,
+			   const struct pb_rows *rows);
 
 /* A chunk is some whole rows, or a part of one, and has at most @chunk bytes. */
 size_t pb_rows_chunks(const struct pb_rows *rows, size_t chunk);

@@ -1,11 +1,11 @@
 /* SPDX-License-Identifier: MIT */
 #include "copy/staged.h"
 
-#include "copy/lane.h"
-#include "copy/mover.h"
-#include "copy/pinned.h"
+#include "copy/cpu/routine.h"
 #include "copy/rows.h"
-#include "thread/pool.h"
+#include "copy/staging/double_buffer.h"
+#include "copy/staging/staging.h"
+#include "thread/workers.h"
 
 struct task {
 	const struct pb_rows *rows;
@@ -14,13 +14,13 @@ struct task {
 	bool to_gpu;
 };
 
-static bool next_chunk(struct pb_shift *shift, const struct task *task, char *slot,
+static bool next_chunk(struct pb_worker *worker, const struct task *task, char *slot,
 		       struct pb_legs *legs)
 {
 	struct pb_rows chunk;
 	size_t index;
 
-	if (!pb_next_item(shift, &index))
+	if (!pb_next_item(worker, &index))
 		return false;
 	chunk = pb_rows_chunk(task->rows, task->plan->chunk, index);
 	*legs = pb_legs_through(&chunk, slot);
@@ -34,17 +34,17 @@ static int queue(const struct pb_rows *rows, struct CUstream_st *stream, struct 
 	return ret ? ret : pb_cuda_event_record(done, stream);
 }
 
-static int feed(struct pb_shift *shift, const struct task *task, struct pb_lane *lane)
+static int feed(struct pb_worker *worker, const struct task *task, struct pb_lane *lane)
 {
 	struct pb_legs legs;
 	size_t sent = 0;
 
-	for (; next_chunk(shift, task, lane->slots[sent % 2], &legs); sent++) {
+	for (; next_chunk(worker, task, lane->slots[sent % 2], &legs); sent++) {
 		int ret = sent >= 2 ? pb_cuda_event_wait(lane->done[sent % 2]) : 0;
 
 		if (ret)
 			return ret;
-		pb_move(pb_best_mover(), &legs.in, task->plan->streaming);
+		pb_cpu_copy(pb_best_routine(), &legs.in, task->plan->streaming);
 		ret = queue(&legs.out, lane->streams[1], lane->done[sent % 2]);
 		if (ret)
 			return ret;
@@ -52,7 +52,7 @@ static int feed(struct pb_shift *shift, const struct task *task, struct pb_lane 
 	return sent ? pb_cuda_event_wait(lane->done[(sent - 1) % 2]) : 0;
 }
 
-static int drain(struct pb_shift *shift, const struct task *task, struct pb_lane *lane)
+static int drain(struct pb_worker *worker, const struct task *task, struct pb_lane *lane)
 {
 	size_t asked = 0, drained = 0;
 	struct pb_legs legs[2];
@@ -63,7 +63,7 @@ static int drain(struct pb_shift *shift, const struct task *task, struct pb_lane
 		if (more && asked - drained < 2) {
 			size_t slot = asked % 2;
 
-			more = next_chunk(shift, task, lane->slots[slot], &legs[slot]);
+			more = next_chunk(worker, task, lane->slots[slot], &legs[slot]);
 			if (more)
 				ret = queue(&legs[slot].in, lane->streams[0], lane->done[slot]);
 			asked += more;
@@ -72,13 +72,14 @@ static int drain(struct pb_shift *shift, const struct task *task, struct pb_lane
 
 			ret = pb_cuda_event_wait(lane->done[slot]);
 			if (!ret)
-				pb_move(pb_best_mover(), &legs[slot].out, task->plan->streaming);
+				pb_cpu_copy(pb_best_routine(), &legs[slot].out,
+					    task->plan->streaming);
 		}
 	}
 	return ret;
 }
 
-static int work(struct pb_shift *shift, void *context)
+static int work(struct pb_worker *worker, void *context)
 {
 	const struct task *task = context;
 	struct pb_cuda_scope scope;
@@ -87,9 +88,9 @@ static int work(struct pb_shift *shift, void *context)
 
 	if (ret)
 		return ret;
-	lane = pb_lane_take(task->gpu, pb_is_caller(shift));
+	lane = pb_lane_take(task->gpu, pb_is_caller(worker));
 	if (lane) {
-		ret = task->to_gpu ? feed(shift, task, lane) : drain(shift, task, lane);
+		ret = task->to_gpu ? feed(worker, task, lane) : drain(worker, task, lane);
 		if (ret)
 			pb_pinned_settle(lane->streams[task->to_gpu]);
 		pb_lane_return(task->gpu, lane);

@@ -3,13 +3,13 @@
 
 #include "base/error.h"
 #include "buffer/buffer.h"
+#include "copy/endpoint.h"
 #include "copy/host.h"
-#include "copy/lane.h"
-#include "copy/pocket.h"
 #include "copy/preview.h"
 #include "copy/rows.h"
-#include "copy/side.h"
 #include "copy/staged.h"
+#include "copy/staging/bounce.h"
+#include "copy/staging/double_buffer.h"
 #include "source/cache/reread.h"
 
 struct transfer {
@@ -18,7 +18,7 @@ struct transfer {
 	bool wait;
 	bool to_plain; /* the destination needs no looking up */
 
-	struct pb_side dst, src;
+	struct pb_endpoint dst, src;
 	int gpu; /* that a side is on, or -1; if there is one, @scope is entered */
 	struct pb_cuda_scope scope;
 	struct pb_plan plan;
@@ -44,28 +44,30 @@ static size_t bytes(const struct transfer *t)
 }
 
 /* A NULL @pointer, which only a preview has, is ordinary memory. */
-static int find(const struct transfer *t, struct pb_side *side, const char *pointer, size_t pitch)
+static int find(const struct transfer *t, struct pb_endpoint *endpoint, const char *pointer,
+		size_t pitch)
 {
-	bool written = side == &t->dst;
+	bool written = endpoint == &t->dst;
 
 	if (pointer && !(written && t->to_plain))
-		return pb_side_find(side, pointer, pb_rows_span(&t->rows, pitch), written);
-	*side = (struct pb_side){ .place = PB_PLACE_HOST, .gpu = -1 };
+		return pb_endpoint_get(endpoint, pointer, pb_rows_span(&t->rows, pitch), written);
+	*endpoint = (struct pb_endpoint){ .type = PB_MEMORY_PAGEABLE, .gpu = -1 };
 	return 0;
 }
 
 /* The GPU's own copy must stay within one registration. */
-static int attach(struct transfer *t, struct pb_side *side, const char *pointer, size_t pitch)
+static int attach(struct transfer *t, struct pb_endpoint *endpoint, const char *pointer,
+		  size_t pitch)
 {
-	int ret = pb_side_attach(side, pointer, &t->scope);
+	int ret = pb_endpoint_attach(endpoint, pointer, &t->scope);
 
-	if (ret || side->place != PB_PLACE_PINNED ||
-	    pb_side_covers(side, pointer, pb_rows_span(&t->rows, pitch)))
+	if (ret || endpoint->type != PB_MEMORY_PINNED ||
+	    pb_endpoint_covers(endpoint, pointer, pb_rows_span(&t->rows, pitch)))
 		return ret;
 	if (t->rows.height == 1)
-		t->rows.width = side->end - (uintptr_t)pointer;
+		t->rows.width = endpoint->end - (uintptr_t)pointer;
 	else
-		side->place = PB_PLACE_HOST;
+		endpoint->type = PB_MEMORY_PAGEABLE;
 	return 0;
 }
 
@@ -87,7 +89,7 @@ static int reach_gpu(struct transfer *t)
 static bool should_time_source(const struct transfer *t)
 {
 	return t->rows.src && !t->src.buf && bytes(t) >= PB_LARGE_COPY &&
-	       (t->gpu < 0 || t->src.place == PB_PLACE_HOST);
+	       (t->gpu < 0 || t->src.type == PB_MEMORY_PAGEABLE);
 }
 
 /* Check both sides and choose the route. Undone by finish(). */
@@ -101,7 +103,7 @@ static int prepare(struct transfer *t)
 	if (ret)
 		goto release_dst;
 
-	t->gpu = pb_sides_gpu(&t->dst, &t->src);
+	t->gpu = pb_endpoints_gpu(&t->dst, &t->src);
 	ret = t->gpu < 0 ? 0 : reach_gpu(t);
 	if (ret)
 		goto release_src;
@@ -112,9 +114,9 @@ static int prepare(struct transfer *t)
 	return 0;
 
 release_src:
-	pb_side_release(&t->src);
+	pb_endpoint_put(&t->src);
 release_dst:
-	pb_side_release(&t->dst);
+	pb_endpoint_put(&t->dst);
 	return ret;
 }
 
@@ -122,8 +124,8 @@ static void finish(struct transfer *t)
 {
 	if (t->gpu >= 0)
 		pb_cuda_leave(&t->scope);
-	pb_side_release(&t->src);
-	pb_side_release(&t->dst);
+	pb_endpoint_put(&t->src);
+	pb_endpoint_put(&t->dst);
 }
 
 int pb_copy_preview(struct pb_preview *preview, const void *dst, const void *src, size_t size)
@@ -157,7 +159,7 @@ static int wait_for_stream(struct CUstream_st *stream, int gpu)
 
 static bool fits_pocket(const struct transfer *t)
 {
-	return t->plan.route == PB_ROUTE_STAGED && t->src.place == PB_PLACE_GPU &&
+	return t->plan.route == PB_ROUTE_STAGED && t->src.type == PB_MEMORY_GPU &&
 	       bytes(t) <= PB_POCKET_SIZE;
 }
 
@@ -171,7 +173,7 @@ static int wait_for_turn(const struct transfer *t)
 		return gpu < 0 ? 0 : wait_for_stream(t->stream, gpu);
 	}
 	if (t->plan.route == PB_ROUTE_DIRECT) {
-		bool two_gpus = t->src.place == PB_PLACE_GPU && t->src.gpu != t->gpu;
+		bool two_gpus = t->src.type == PB_MEMORY_GPU && t->src.gpu != t->gpu;
 
 		return two_gpus && pb_is_legacy_stream(t->stream) ?
 			       wait_for_stream(NULL, t->src.gpu) :
@@ -184,9 +186,9 @@ static int wait_for_turn(const struct transfer *t)
 
 static int mark_queued(const struct transfer *t)
 {
-	int ret = pb_side_queued(&t->dst, &t->scope, t->stream);
+	int ret = pb_endpoint_queued(&t->dst, &t->scope, t->stream);
 
-	return ret ? ret : pb_side_queued(&t->src, &t->scope, t->stream);
+	return ret ? ret : pb_endpoint_queued(&t->src, &t->scope, t->stream);
 }
 
 static int run_direct(const struct transfer *t)
@@ -214,7 +216,7 @@ static int run_direct(const struct transfer *t)
 
 static int run_staged(const struct transfer *t)
 {
-	return pb_staged_copy(&t->rows, &t->plan, t->gpu, t->dst.place == PB_PLACE_GPU);
+	return pb_staged_copy(&t->rows, &t->plan, t->gpu, t->dst.type == PB_MEMORY_GPU);
 }
 
 static int wait_and_stage(const struct transfer *t)

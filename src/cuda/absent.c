@@ -13,13 +13,15 @@ bool pb_cuda_present(void)
 
 int pb_cuda_locate(const void *pointer, struct pb_cuda_pointer *where)
 {
-	*where = (struct pb_cuda_pointer){ .place = PB_PLACE_HOST, .gpu = -1, .end = UINTPTR_MAX };
+	*where = (struct pb_cuda_pointer){ .type = PB_MEMORY_PAGEABLE,
+					   .gpu = -1,
+					   .end = UINTPTR_MAX };
 	return 0;
 }
 
-enum pb_place pb_cuda_place(const void *pointer)
+enum pb_memory_type pb_cuda_memory_type(const void *pointer)
 {
-	return PB_PLACE_HOST;
+	return PB_MEMORY_PAGEABLE;
 }
 
 int pb_cuda_active_gpu(void)

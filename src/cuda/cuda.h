@@ -14,14 +14,14 @@ struct CUevent_st;
 
 /* Looking on. None of these loads the driver or makes a context. */
 
-enum pb_place {
-	PB_PLACE_HOST,	 /* memory that CUDA does not know */
-	PB_PLACE_PINNED, /* host memory that a GPU can reach */
-	PB_PLACE_GPU,
+enum pb_memory_type {
+	PB_MEMORY_PAGEABLE, /* memory that CUDA does not know */
+	PB_MEMORY_PINNED,   /* host memory that a GPU can reach */
+	PB_MEMORY_GPU,
 };
 
 struct pb_cuda_pointer {
-	enum pb_place place;
+	enum pb_memory_type type;
 	int gpu;
 	uintptr_t start, end;	  /* the allocation or registration around it */
 	uintptr_t device_address; /* of the pointer itself, for kernels; 0 if there is none */
@@ -33,8 +33,9 @@ bool pb_cuda_present(void);
 /* pb_cuda_locate() - Ask the driver, if it is running, what @pointer is. */
 int pb_cuda_locate(const void *pointer, struct pb_cuda_pointer *where);
 
-/* pb_cuda_place() - Its place alone, in two thirds of the time. PB_PLACE_GPU if in any doubt. */
-enum pb_place pb_cuda_place(const void *pointer);
+/* pb_cuda_memory_type() - Its place alone, in two thirds of the time. PB_MEMORY_GPU if in any
+ * doubt. */
+enum pb_memory_type pb_cuda_memory_type(const void *pointer);
 
 /* pb_cuda_active_gpu() - The thread's current GPU, else the first with a context, else -1. */
 int pb_cuda_active_gpu(void);

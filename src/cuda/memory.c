@@ -46,7 +46,9 @@ int pb_cuda_locate(const void *pointer, struct pb_cuda_pointer *where)
 	void *answers[] = { &type, &gpu, &start, &size, &device_address };
 	CUresult result;
 
-	*where = (struct pb_cuda_pointer){ .place = PB_PLACE_HOST, .gpu = -1, .end = UINTPTR_MAX };
+	*where = (struct pb_cuda_pointer){ .type = PB_MEMORY_PAGEABLE,
+					   .gpu = -1,
+					   .end = UINTPTR_MAX };
 	if (!pb_cuda_usable()) {
 		int ret = pb_cuda_present() ? check_accessible(pointer) : 0;
 
@@ -78,7 +80,7 @@ int pb_cuda_locate(const void *pointer, struct pb_cuda_pointer *where)
 	if (!type)
 		return 0;
 
-	where->place = type == CU_MEMORYTYPE_HOST ? PB_PLACE_PINNED : PB_PLACE_GPU;
+	where->type = type == CU_MEMORYTYPE_HOST ? PB_MEMORY_PINNED : PB_MEMORY_GPU;
 	where->gpu = gpu;
 	where->device_address = device_address;
 
@@ -92,7 +94,7 @@ int pb_cuda_locate(const void *pointer, struct pb_cuda_pointer *where)
 	return 0;
 }
 
-enum pb_place pb_cuda_place(const void *pointer)
+enum pb_memory_type pb_cuda_memory_type(const void *pointer)
 {
 	CUpointer_attribute question = CU_POINTER_ATTRIBUTE_MEMORY_TYPE;
 	unsigned int type = 0;
@@ -100,13 +102,13 @@ enum pb_place pb_cuda_place(const void *pointer)
 	CUresult result;
 
 	if (!pb_cuda_usable())
-		return PB_PLACE_GPU;
+		return PB_MEMORY_GPU;
 	result = pb_cu.cuPointerGetAttributes(1, &question, &answer, (CUdeviceptr)pointer);
 	if (result)
-		return result == CUDA_ERROR_NOT_INITIALIZED ? PB_PLACE_HOST : PB_PLACE_GPU;
+		return result == CUDA_ERROR_NOT_INITIALIZED ? PB_MEMORY_PAGEABLE : PB_MEMORY_GPU;
 	if (!type)
-		return PB_PLACE_HOST;
-	return type == CU_MEMORYTYPE_HOST ? PB_PLACE_PINNED : PB_PLACE_GPU;
+		return PB_MEMORY_PAGEABLE;
+	return type == CU_MEMORYTYPE_HOST ? PB_MEMORY_PINNED : PB_MEMORY_GPU;
 }
 
 int pb_cuda_device_address(const void *host, uintptr_t *device_address)

@@ -1,13 +1,13 @@
 sources += files('warm_up.c')
 if have_cuda
-  sources += files('context.c', 'driver.c', 'error.c', 'gather.c', 'loader.c', 'memory.c', 'queue.c')
+  sources += files('context.c', 'driver.c', 'gather.c', 'loader.c', 'memory.c', 'result.c', 'stream.c')
 else
   sources += files('absent.c')
 endif
 
 if have_nvcc
   # Machine code for every family that the toolkit knows, and PTX for later ones.
-  gather_fatbin = custom_target(input: 'gather.cu', output: 'gather.fatbin',
+  gather_fatbin = custom_target(input: 'gather_kernel.cu', output: 'gather.fatbin',
     command: [nvcc, '--fatbin', '-arch=all-major', '-Wno-deprecated-gpu-targets', '@INPUT@',
               '-o', '@OUTPUT@'])
   sources += custom_target(input: gather_fatbin, output: 'gather_image.h', capture: true,

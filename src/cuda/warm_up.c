@@ -7,7 +7,7 @@
 #include "base/fork.h"
 #include "base/spec.h"
 #include "cuda/cuda.h"
-#include "thread/pool.h"
+#include "thread/workers.h"
 
 #define POLL_US 1000
 

@@ -21,47 +21,49 @@ const char *pb_cuda_state_name(enum physbuf_cuda state)
 	return cuda_states[state].name;
 }
 
-static void say_host(struct pb_text *line, const struct pb_side_facts *side)
+static void say_host(struct pb_strbuf *line, const struct pb_endpoint_facts *endpoint)
 {
-	if (!side->address) {
-		pb_say(line, "ordinary memory");
+	if (!endpoint->address) {
+		pb_strbuf_addf(line, "ordinary memory");
 		return;
 	}
-	pb_say(line, "%s at %#" PRIxPTR, PB_SIZE(side->size), side->address);
-	if (side->source)
-		pb_say(line, ", %s buffer", side->source);
-	if (side->path[0])
-		pb_say(line, ", %s", side->path);
-	if (side->cache.physical.size)
-		pb_say(line, ", physical address %#" PRIx64, side->cache.physical.address);
-	if (side->page_size && !side->cache.io)
-		pb_say(line, ", %s pages", PB_SIZE(side->page_size));
-	if (side->source)
-		pb_say(line, ", %s", cuda_states[side->cuda].words);
-	else if (side->place == PB_PLACE_PINNED)
-		pb_say(line, ", %s", cuda_states[PHYSBUF_CUDA_BORROWED].words);
+	pb_strbuf_addf(line, "%s at %#" PRIxPTR, PB_SIZE(endpoint->size), endpoint->address);
+	if (endpoint->source)
+		pb_strbuf_addf(line, ", %s buffer", endpoint->source);
+	if (endpoint->path[0])
+		pb_strbuf_addf(line, ", %s", endpoint->path);
+	if (endpoint->cache.physical.size)
+		pb_strbuf_addf(line, ", physical address %#" PRIx64,
+			       endpoint->cache.physical.address);
+	if (endpoint->page_size && !endpoint->cache.io)
+		pb_strbuf_addf(line, ", %s pages", PB_SIZE(endpoint->page_size));
+	if (endpoint->source)
+		pb_strbuf_addf(line, ", %s", cuda_states[endpoint->cuda].words);
+	else if (endpoint->type == PB_MEMORY_PINNED)
+		pb_strbuf_addf(line, ", %s", cuda_states[PHYSBUF_CUDA_BORROWED].words);
 }
 
-void pb_say_side(struct pb_text *out, const char *label, const struct pb_side_facts *side,
+void pb_say_side(struct pb_strbuf *out, const char *label, const struct pb_endpoint_facts *endpoint,
 		 const struct pb_style *style)
 {
-	struct pb_text line = { 0 };
+	struct pb_strbuf line = { 0 };
 
-	if (side->place == PB_PLACE_GPU)
-		pb_say(&line, "GPU %d (%s, %s)", side->gpu.index, side->gpu.device.name,
-		       side->gpu.device.pci);
+	if (endpoint->type == PB_MEMORY_GPU)
+		pb_strbuf_addf(&line, "GPU %d (%s, %s)", endpoint->gpu.index,
+			       endpoint->gpu.device.name, endpoint->gpu.device.pci);
 	else
-		say_host(&line, side);
-	if (side->node >= 0)
-		pb_say(&line, ", node %d", side->node);
+		say_host(&line, endpoint);
+	if (endpoint->node >= 0)
+		pb_strbuf_addf(&line, ", node %d", endpoint->node);
 	pb_end_field(out, label, &line, style);
 
-	if (side->place != PB_PLACE_GPU && side->address)
-		pb_say(&line, "%s: %s", pb_cache_name(side->cache.type), side->cache.evidence);
+	if (endpoint->type != PB_MEMORY_GPU && endpoint->address)
+		pb_strbuf_addf(&line, "%s: %s", pb_cache_name(endpoint->cache.type),
+			       endpoint->cache.evidence);
 	pb_end_field(out, "cache", &line, style);
 
-	if (side->rate)
-		pb_say(&line, "%s in its last large copy", PB_RATE((double)side->rate));
+	if (endpoint->rate)
+		pb_strbuf_addf(&line, "%s in its last large copy", PB_RATE((double)endpoint->rate));
 	pb_end_field(out, "measured", &line, style);
 }
 
@@ -95,25 +97,25 @@ static void put_cache(struct pb_json *json, const struct pb_cache_info *cache)
 	pb_json_end_object(json);
 }
 
-void pb_put_side(struct pb_json *json, const char *key, const struct pb_side_facts *side)
+void pb_put_side(struct pb_json *json, const char *key, const struct pb_endpoint_facts *endpoint)
 {
 	pb_json_object(json, key);
-	pb_json_address(json, "address", side->address);
-	pb_json_uint(json, "size", side->size);
-	pb_json_string(json, "source", side->source);
-	pb_json_string(json, "path", side->path[0] ? side->path : NULL);
-	if (side->cache.physical.size)
-		pb_json_address(json, "physical_address", side->cache.physical.address);
+	pb_json_address(json, "address", endpoint->address);
+	pb_json_uint(json, "size", endpoint->size);
+	pb_json_string(json, "source", endpoint->source);
+	pb_json_string(json, "path", endpoint->path[0] ? endpoint->path : NULL);
+	if (endpoint->cache.physical.size)
+		pb_json_address(json, "physical_address", endpoint->cache.physical.address);
 	else
 		pb_json_null(json, "physical_address");
-	pb_json_uint_unless(json, "page_size", side->page_size, 0);
-	pb_json_index(json, "node", side->node);
-	pb_json_index(json, "gpu", side->gpu.index);
-	pb_json_string(json, "cuda", side->source ? pb_cuda_state_name(side->cuda) : NULL);
-	pb_json_uint_unless(json, "bytes_per_second", side->rate, 0);
-	if (side->place == PB_PLACE_GPU)
+	pb_json_uint_unless(json, "page_size", endpoint->page_size, 0);
+	pb_json_index(json, "node", endpoint->node);
+	pb_json_index(json, "gpu", endpoint->gpu.index);
+	pb_json_string(json, "cuda", endpoint->source ? pb_cuda_state_name(endpoint->cuda) : NULL);
+	pb_json_uint_unless(json, "bytes_per_second", endpoint->rate, 0);
+	if (endpoint->type == PB_MEMORY_GPU)
 		pb_json_null(json, "cache");
 	else
-		put_cache(json, &side->cache);
+		put_cache(json, &endpoint->cache);
 	pb_json_end_object(json);
 }

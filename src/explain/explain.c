@@ -4,7 +4,7 @@
 
 #include "base/error.h"
 #include "base/size.h"
-#include "explain/judge.h"
+#include "explain/check.h"
 
 static const char *const routes[] = {
 	[PB_ROUTE_MEMCPY] = "libc's own copy",
@@ -16,18 +16,18 @@ static const char *const routes[] = {
 	[PB_ROUTE_STAGED] = "the CPU and the GPU's copy engine pass pinned chunks",
 };
 
-static void say_copy(struct pb_text *out, const struct pb_facts *facts,
+static void say_copy(struct pb_strbuf *out, const struct pb_facts *facts,
 		     const struct pb_style *style)
 {
 	const struct pb_plan *plan = &facts->plan;
-	struct pb_text line = { 0 };
+	struct pb_strbuf line = { 0 };
 
-	pb_say(out, "A copy of %s\n", PB_SIZE(facts->size));
-	pb_say(&line, "%s: %s", pb_route_name(plan->route), routes[plan->route]);
+	pb_strbuf_addf(out, "A copy of %s\n", PB_SIZE(facts->size));
+	pb_strbuf_addf(&line, "%s: %s", pb_route_name(plan->route), routes[plan->route]);
 	if (plan->threads > 1)
-		pb_say(&line, "; %u threads", plan->threads);
+		pb_strbuf_addf(&line, "; %u threads", plan->threads);
 	if (plan->streaming)
-		pb_say(&line, "; %s", facts->mover);
+		pb_strbuf_addf(&line, "; %s", facts->routine);
 	pb_end_field(out, "route", &line, style);
 	pb_say_side(out, "from", &facts->src, style);
 	pb_say_side(out, "to", &facts->dst, style);
@@ -41,7 +41,7 @@ static void put_copy(struct pb_json *json, const struct pb_facts *facts)
 	pb_json_uint(json, "size", facts->size);
 	pb_json_string(json, "route", pb_route_name(facts->plan.route));
 	pb_json_uint(json, "threads", facts->plan.threads);
-	pb_json_string(json, "mover", facts->plan.streaming ? facts->mover : NULL);
+	pb_json_string(json, "mover", facts->plan.streaming ? facts->routine : NULL);
 	pb_put_side(json, "from", &facts->src);
 	pb_put_side(json, "to", &facts->dst);
 }
@@ -53,12 +53,12 @@ int pb_explain_finish(struct physbuf_report **report, struct physbuf_report *mad
 
 	if (ret)
 		goto err_free;
-	pb_say(&made->text, "\n");
+	pb_strbuf_addf(&made->text, "\n");
 	pb_report_say(made, &made->text, healthy, style);
 	pb_report_put(made, &made->json);
 	pb_json_end_object(&made->json);
 
-	ret = pb_text_check(&made->text) ?: pb_text_check(&made->json.text);
+	ret = pb_strbuf_check(&made->text) ?: pb_strbuf_check(&made->json.text);
 	if (ret)
 		goto err_free;
 	*report = made;

@@ -17,12 +17,12 @@ const char *pb_cuda_state_name(enum physbuf_cuda state);
 
 /* For the files that write them. */
 
-/* pb_say_side() - Append the lines that say what @side is. */
-void pb_say_side(struct pb_text *out, const char *label, const struct pb_side_facts *side,
+/* pb_say_side() - Append the lines that say what @endpoint is. */
+void pb_say_side(struct pb_strbuf *out, const char *label, const struct pb_endpoint_facts *endpoint,
 		 const struct pb_style *style);
 
 /* pb_put_side() - Add the same as an object. */
-void pb_put_side(struct pb_json *json, const char *key, const struct pb_side_facts *side);
+void pb_put_side(struct pb_json *json, const char *key, const struct pb_endpoint_facts *endpoint);
 
 /* pb_explain_finish() - Add the findings to @made's text and JSON, and hand it out or free it. */
 int pb_explain_finish(struct physbuf_report **report, struct physbuf_report *made,

@@ -9,25 +9,25 @@
 
 #include "base/error.h"
 #include "buffer/buffer.h"
+#include "copy/endpoint.h"
 #include "copy/preview.h"
-#include "copy/side.h"
 #include "source/reserved/devmem.h"
-#include "system/affinity.h"
 #include "system/memtype.h"
-#include "thread/pool.h"
+#include "system/srat.h"
+#include "thread/workers.h"
 
 /* A range may span several mappings. It is described by the slowest. */
 struct walk {
-	struct pb_side_facts *side;
+	struct pb_endpoint_facts *endpoint;
 	struct pb_cache_query query;
 	uintptr_t next;
 	size_t left;
 	bool written;
 };
 
-static void clear_side(struct pb_side_facts *side)
+static void clear_side(struct pb_endpoint_facts *endpoint)
 {
-	*side = (struct pb_side_facts){
+	*endpoint = (struct pb_endpoint_facts){
 		.node = -1,
 		.gpu.index = -1,
 		.cache = { .type = PHYSBUF_CACHE_WRITE_BACK,
@@ -62,25 +62,25 @@ static bool is_reserved(struct physbuf_extent range)
 	return range.size && !pb_range_check(PB_LIVE, range.address, range.size, false);
 }
 
-static void take_mapping(struct pb_side_facts *side, const struct pb_cache_query *query,
+static void take_mapping(struct pb_endpoint_facts *endpoint, const struct pb_cache_query *query,
 			 const struct pb_cache_info *cache)
 {
-	side->cache = *cache;
-	side->page_size = query->backing->page_size;
-	side->shared = query->vma->shared;
-	side->small_pages = query->backing->in_memory && side->page_size == pb_page_size();
-	memcpy(side->path, query->vma->path, sizeof(side->path));
+	endpoint->cache = *cache;
+	endpoint->page_size = query->backing->page_size;
+	endpoint->shared = query->vma->shared;
+	endpoint->small_pages = query->backing->in_memory && endpoint->page_size == pb_page_size();
+	memcpy(endpoint->path, query->vma->path, sizeof(endpoint->path));
 	if (cache->backing != PB_BACKING_DEVMEM)
 		return;
-	side->reserved = is_reserved(cache->physical);
-	side->mtrr_reserved = cache->mtrr >= 0 && is_reserved(cache->mtrr_range);
-	side->node = pb_node_of_range(PB_LIVE, cache->physical.address, cache->physical.size);
+	endpoint->reserved = is_reserved(cache->physical);
+	endpoint->mtrr_reserved = cache->mtrr >= 0 && is_reserved(cache->mtrr_range);
+	endpoint->node = pb_node_of_range(PB_LIVE, cache->physical.address, cache->physical.size);
 }
 
 static int visit(const struct pb_vma *vma, void *context)
 {
 	struct walk *walk = context;
-	struct pb_side_facts *side = walk->side;
+	struct pb_endpoint_facts *endpoint = walk->endpoint;
 	struct pb_cache_query query = walk->query;
 	struct pb_backing backing;
 	struct pb_cache_info cache;
@@ -98,18 +98,19 @@ static int visit(const struct pb_vma *vma, void *context)
 	ret = ret ?: pb_cache_find(&cache, &query);
 	if (ret)
 		return ret;
-	if (walk->next == side->address || slowness(cache.type) > slowness(side->cache.type))
-		take_mapping(side, &query, &cache);
+	if (walk->next == endpoint->address ||
+	    slowness(cache.type) > slowness(endpoint->cache.type))
+		take_mapping(endpoint, &query, &cache);
 
 	walk->left -= MIN(walk->left, vma->end - walk->next);
 	walk->next = vma->end;
 	return !walk->left;
 }
 
-static int examine_range(struct pb_side_facts *side, const struct physbuf *buf, size_t size,
+static int examine_range(struct pb_endpoint_facts *endpoint, const struct physbuf *buf, size_t size,
 			 bool written)
 {
-	struct walk walk = { side, { .root = PB_LIVE }, side->address, size, written };
+	struct walk walk = { endpoint, { .root = PB_LIVE }, endpoint->address, size, written };
 	int ret;
 
 	/* What may be a device is timed only if a large copy has read it, or would time it too. */
@@ -126,8 +127,8 @@ static int examine_range(struct pb_side_facts *side, const struct physbuf *buf, 
 	return pb_fail(-EFAULT,
 		       "of the %s's %zu bytes at %#" PRIxPTR ", only the first %zu are mapped and "
 		       "%s; check the pointer and the size",
-		       written ? "destination" : "source", size, side->address, size - walk.left,
-		       written ? "writable" : "readable");
+		       written ? "destination" : "source", size, endpoint->address,
+		       size - walk.left, written ? "writable" : "readable");
 }
 
 /* Without target nodes, move_pages() only asks, and faults nothing in. */
@@ -139,121 +140,122 @@ static int node_of_page(uintptr_t address)
 }
 
 /* Only smaps tells whether memory that is not ours has transparent huge pages. */
-static void examine_pages(struct pb_side_facts *side)
+static void examine_pages(struct pb_endpoint_facts *endpoint)
 {
 	struct pb_vma vma;
 
-	if (side->node < 0 && !side->cache.io)
-		side->node = node_of_page(side->address);
-	if (!side->small_pages)
+	if (endpoint->node < 0 && !endpoint->cache.io)
+		endpoint->node = node_of_page(endpoint->address);
+	if (!endpoint->small_pages)
 		return;
-	side->small_pages = side->size >= PB_MANY_PAGES &&
-			    !pb_maps_find(&vma, PB_LIVE, 0, PB_SMAPS, side->address) &&
-			    vma.in_huge_pages < vma.resident / 2;
-	side->page_size = side->small_pages ? pb_page_size() : 0;
+	endpoint->small_pages = endpoint->size >= PB_MANY_PAGES &&
+				!pb_maps_find(&vma, PB_LIVE, 0, PB_SMAPS, endpoint->address) &&
+				vma.in_huge_pages < vma.resident / 2;
+	endpoint->page_size = endpoint->small_pages ? pb_page_size() : 0;
 }
 
-static void take_handle(struct pb_side_facts *side, const struct physbuf *buf, bool written)
+static void take_handle(struct pb_endpoint_facts *endpoint, const struct physbuf *buf, bool written)
 {
-	side->source = buf->mem.source->name;
-	side->size = buf->mem.size;
-	side->node = buf->mem.node;
-	side->allocated = buf->mem.allocated;
-	side->was_untried = buf->cuda.state == PHYSBUF_CUDA_UNTRIED;
-	side->cuda_option = buf->cuda.option;
-	side->rate = written ? buf->write_rate : buf->read_rate;
+	endpoint->source = buf->mem.source->name;
+	endpoint->size = buf->mem.size;
+	endpoint->node = buf->mem.node;
+	endpoint->allocated = buf->mem.allocated;
+	endpoint->was_untried = buf->cuda.state == PHYSBUF_CUDA_UNTRIED;
+	endpoint->cuda_option = buf->cuda.option;
+	endpoint->rate = written ? buf->write_rate : buf->read_rate;
 }
 
-static int examine_host(struct pb_side_facts *side, const struct physbuf *buf, size_t size,
+static int examine_host(struct pb_endpoint_facts *endpoint, const struct physbuf *buf, size_t size,
 			bool written)
 {
 	int ret;
 
 	if (buf && buf->mem.allocated) {
-		side->page_size = buf->mem.page_size;
-		side->small_pages = side->page_size == pb_page_size();
-		side->shared = buf->mem.fd >= 0;
-		if (side->node < 0)
-			side->node = node_of_page(side->address);
+		endpoint->page_size = buf->mem.page_size;
+		endpoint->small_pages = endpoint->page_size == pb_page_size();
+		endpoint->shared = buf->mem.fd >= 0;
+		if (endpoint->node < 0)
+			endpoint->node = node_of_page(endpoint->address);
 		return 0;
 	}
 
-	ret = examine_range(side, buf, size, written);
+	ret = examine_range(endpoint, buf, size, written);
 	if (ret)
 		return ret;
-	examine_pages(side);
-	if (buf && side->cache.type == PHYSBUF_CACHE_UNKNOWN) {
-		side->cache.type = buf->mem.cache;
-		memcpy(side->cache.evidence, buf->mem.cache_evidence, sizeof(side->cache.evidence));
+	examine_pages(endpoint);
+	if (buf && endpoint->cache.type == PHYSBUF_CACHE_UNKNOWN) {
+		endpoint->cache.type = buf->mem.cache;
+		memcpy(endpoint->cache.evidence, buf->mem.cache_evidence,
+		       sizeof(endpoint->cache.evidence));
 	}
 	return 0;
 }
 
-static int examine_gpu(struct pb_side_facts *side, int gpu)
+static int examine_gpu(struct pb_endpoint_facts *endpoint, int gpu)
 {
-	int ret = pb_cuda_describe(gpu, &side->gpu.device);
+	int ret = pb_cuda_describe(gpu, &endpoint->gpu.device);
 
 	if (ret)
 		return ret;
-	side->gpu.index = gpu;
-	side->node = pb_gpu_facts_read(&side->gpu, PB_LIVE);
+	endpoint->gpu.index = gpu;
+	endpoint->node = pb_gpu_facts_read(&endpoint->gpu, PB_LIVE);
 	return 0;
 }
 
 /* On success the caller releases @held. */
-static int examine_side(struct pb_side_facts *side, struct pb_side *held, const void *pointer,
-			size_t size, bool written)
+static int examine_side(struct pb_endpoint_facts *endpoint, struct pb_endpoint *held,
+			const void *pointer, size_t size, bool written)
 {
 	int ret;
 
-	*held = (struct pb_side){ 0 };
-	side->address = (uintptr_t)pointer;
-	side->size = size;
+	*held = (struct pb_endpoint){ 0 };
+	endpoint->address = (uintptr_t)pointer;
+	endpoint->size = size;
 	if (!pointer)
 		return 0;
 
 	size = MAX(size, 1);
-	ret = pb_side_find(held, pointer, size, written);
+	ret = pb_endpoint_get(held, pointer, size, written);
 	if (ret)
 		return ret;
 	if (held->buf)
-		take_handle(side, held->buf, written);
-	ret = held->place == PB_PLACE_GPU ? examine_gpu(side, held->gpu) :
-					    examine_host(side, held->buf, size, written);
+		take_handle(endpoint, held->buf, written);
+	ret = held->type == PB_MEMORY_GPU ? examine_gpu(endpoint, held->gpu) :
+					    examine_host(endpoint, held->buf, size, written);
 	if (ret)
-		pb_side_release(held);
+		pb_endpoint_put(held);
 	return ret;
 }
 
-static void take_planned(struct pb_side_facts *side, const struct pb_side *planned)
+static void take_planned(struct pb_endpoint_facts *endpoint, const struct pb_endpoint *planned)
 {
 	struct physbuf *buf = planned->buf;
 
-	side->place = planned->place;
-	side->streamed = planned->uncached;
+	endpoint->type = planned->type;
+	endpoint->streamed = planned->uncached;
 	if (!buf)
 		return;
 	pthread_mutex_lock(&buf->cuda.lock);
-	side->cuda = buf->cuda.state;
-	snprintf(side->refusal, sizeof(side->refusal), "%s", buf->cuda.refusal);
+	endpoint->cuda = buf->cuda.state;
+	snprintf(endpoint->refusal, sizeof(endpoint->refusal), "%s", buf->cuda.error);
 	pthread_mutex_unlock(&buf->cuda.lock);
 }
 
 static void take_preview(struct pb_facts *facts, const struct pb_preview *preview)
 {
-	const struct pb_side *dst = &preview->dst, *src = &preview->src;
-	int gpu = pb_sides_gpu(dst, src);
+	const struct pb_endpoint *dst = &preview->dst, *src = &preview->src;
+	int gpu = pb_endpoints_gpu(dst, src);
 
 	take_planned(&facts->dst, dst);
 	take_planned(&facts->src, src);
 	facts->plan = preview->plan;
 	facts->wanted_threads = pb_plan(dst, src, facts->size, PB_THREADS_MAX).threads;
-	facts->mover = pb_mover_name();
+	facts->routine = pb_routine_name();
 
 	if (gpu >= 0)
-		facts->gather_refusal = PB_HAVE_GATHER ? pb_gather_refusal(gpu) :
+		facts->gather_refusal = PB_HAVE_GATHER ? pb_gather_error(gpu) :
 							 "the library was built without nvcc";
-	if (dst->place == PB_PLACE_GPU && src->place == PB_PLACE_GPU)
+	if (dst->type == PB_MEMORY_GPU && src->type == PB_MEMORY_GPU)
 		facts->peer_access =
 			dst->gpu == src->gpu || pb_cuda_can_reach_peer(dst->gpu, src->gpu);
 
@@ -263,7 +265,7 @@ static void take_preview(struct pb_facts *facts, const struct pb_preview *previe
 
 int pb_facts_of_copy(struct pb_facts *facts, const void *dst, const void *src, size_t size)
 {
-	struct pb_side held_dst, held_src;
+	struct pb_endpoint held_dst, held_src;
 	struct pb_preview preview;
 	int ret;
 
@@ -285,9 +287,9 @@ int pb_facts_of_copy(struct pb_facts *facts, const void *dst, const void *src, s
 	if (!ret)
 		take_preview(facts, &preview);
 
-	pb_side_release(&held_src);
+	pb_endpoint_put(&held_src);
 release_dst:
-	pb_side_release(&held_dst);
+	pb_endpoint_put(&held_dst);
 	return ret;
 }
 

@@ -20,12 +20,12 @@ struct pb_gpu_facts {
 };
 
 /* One side of a copy, or one mapping of another process. What is unknown is 0, "", or -1. */
-struct pb_side_facts {
+struct pb_endpoint_facts {
 	uintptr_t address; /* 0 for the ordinary memory that NULL stands for */
 	size_t size;	   /* of its buffer, or else of the range */
-	enum pb_place place;
+	enum pb_memory_type type;
 	int node;
-	struct pb_gpu_facts gpu; /* for PB_PLACE_GPU */
+	struct pb_gpu_facts gpu; /* for PB_MEMORY_GPU */
 
 	struct pb_cache_info cache;
 	char path[PATH_MAX];
@@ -57,11 +57,11 @@ struct pb_cpu_facts {
 };
 
 struct pb_facts {
-	struct pb_side_facts dst, src;
+	struct pb_endpoint_facts dst, src;
 	size_t size;
 	struct pb_plan plan;
 	unsigned int wanted_threads; /* what the planner would take, given all that it can use */
-	const char *mover;
+	const char *routine;
 
 	bool peer_access; /* between the two sides' GPUs */
 	const char *gather_refusal;

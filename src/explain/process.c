@@ -4,10 +4,10 @@
 #include <string.h>
 
 #include "base/error.h"
+#include "explain/check.h"
 #include "explain/explain.h"
-#include "explain/judge.h"
 
-struct survey {
+struct memory_map {
 	struct physbuf_report *report;
 	const struct pb_style *style;
 	pid_t pid;
@@ -35,25 +35,25 @@ static bool is_of_interest(const struct pb_vma *vma, const struct pb_backing *ba
 
 static int visit(const struct pb_vma *vma, void *context)
 {
-	struct survey *survey = context;
+	struct memory_map *memory_map = context;
 	struct pb_backing backing;
 	struct pb_facts facts;
 	int ret;
 
-	survey->seen++;
-	ret = pb_backing_of_vma(&backing, PB_LIVE, survey->pid, vma);
+	memory_map->seen++;
+	ret = pb_backing_of_vma(&backing, PB_LIVE, memory_map->pid, vma);
 	if (ret == -EFAULT) /* it was unmapped meanwhile */
 		return 0;
 	if (ret || !is_of_interest(vma, &backing))
 		return ret;
-	ret = pb_facts_of_mapping(&facts, survey->pid, vma, &backing);
+	ret = pb_facts_of_mapping(&facts, memory_map->pid, vma, &backing);
 	if (ret)
 		return ret;
 
-	survey->listed++;
-	pb_say_side(&survey->report->text, "mapping", &facts.src, survey->style);
-	pb_put_side(&survey->report->json, NULL, &facts.src);
-	pb_judge(survey->report, &facts);
+	memory_map->listed++;
+	pb_say_side(&memory_map->report->text, "mapping", &facts.src, memory_map->style);
+	pb_put_side(&memory_map->report->json, NULL, &facts.src);
+	pb_judge(memory_map->report, &facts);
 	return 0;
 }
 
@@ -69,50 +69,51 @@ static int refuse(pid_t pid, int error)
 	return error;
 }
 
-static int survey_process(struct survey *survey)
+static int survey_process(struct memory_map *memory_map)
 {
-	struct physbuf_report *report = survey->report;
+	struct physbuf_report *report = memory_map->report;
 	char *name;
 	size_t length;
-	int ret = pb_read_file(&name, &length, PB_LIVE, "%s/comm", PB_PROC(survey->pid));
+	int ret = pb_read_file(&name, &length, PB_LIVE, "%s/comm", PB_PROC(memory_map->pid));
 
 	if (ret)
 		return ret;
 	if (length)
 		name[length - 1] = '\0'; /* a name may hold line ends of its own */
-	pb_say(&report->text, "Process %d (", survey->pid);
-	pb_say_safe(&report->text, name);
-	pb_say(&report->text, ")\n");
+	pb_strbuf_addf(&report->text, "Process %d (", memory_map->pid);
+	pb_strbuf_add_escaped(&report->text, name);
+	pb_strbuf_addf(&report->text, ")\n");
 	pb_json_object(&report->json, NULL);
-	pb_json_index(&report->json, "pid", survey->pid);
+	pb_json_index(&report->json, "pid", memory_map->pid);
 	pb_json_string(&report->json, "name", name);
 	free(name);
 
 	pb_json_array(&report->json, "mappings");
-	ret = pb_maps_walk(PB_LIVE, survey->pid, PB_MAPS, visit, survey);
+	ret = pb_maps_walk(PB_LIVE, memory_map->pid, PB_MAPS, visit, memory_map);
 	pb_json_end_array(&report->json);
-	if (ret || survey->seen)
+	if (ret || memory_map->seen)
 		return ret;
 	return pb_fail(-EINVAL,
 		       "process %d has no mappings: it is a kernel thread, or its first "
 		       "thread has ended; name a thread that is running",
-		       survey->pid);
+		       memory_map->pid);
 }
 
 int pb_explain_process(struct physbuf_report **report, pid_t pid, const struct pb_style *style)
 {
-	struct survey survey = { .style = style, .pid = pid };
-	int ret = pb_report_new(&survey.report);
+	struct memory_map memory_map = { .style = style, .pid = pid };
+	int ret = pb_report_new(&memory_map.report);
 
 	if (ret)
 		return ret;
-	ret = survey_process(&survey);
+	ret = survey_process(&memory_map);
 	if (ret) {
-		physbuf_report_free(survey.report);
+		physbuf_report_free(memory_map.report);
 		return refuse(pid, ret);
 	}
-	return pb_explain_finish(report, survey.report,
-				 survey.listed ? "none of these mappings is known to be slow" :
-						 "it maps no device's memory, only ordinary memory",
+	return pb_explain_finish(report, memory_map.report,
+				 memory_map.listed ?
+					 "none of these mappings is known to be slow" :
+					 "it maps no device's memory, only ordinary memory",
 				 style);
 }

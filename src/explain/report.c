@@ -60,15 +60,15 @@ struct pb_draft *pb_report_add(struct physbuf_report *report, const char *id,
 	return draft;
 }
 
-static const char *settle(struct physbuf_report *report, struct pb_text *text)
+static const char *settle(struct physbuf_report *report, struct pb_strbuf *text)
 {
-	struct pb_text safe = { .failed = text->failed };
+	struct pb_strbuf safe = { .failed = text->failed };
 
-	pb_say_safe(&safe, pb_text_string(text));
-	pb_text_free(text);
+	pb_strbuf_add_escaped(&safe, pb_strbuf_string(text));
+	pb_strbuf_free(text);
 	*text = safe;
 	report->failed |= text->failed;
-	return pb_text_string(text);
+	return pb_strbuf_string(text);
 }
 
 int pb_report_finish(struct physbuf_report *report)
@@ -91,14 +91,14 @@ void pb_say_write(struct pb_draft *draft, bool sudo, const char *path, const cha
 {
 	va_list arguments;
 
-	pb_say(&draft->command, "echo ");
+	pb_strbuf_addf(&draft->command, "echo ");
 	va_start(arguments, format);
-	pb_vsay(&draft->command, format, arguments);
+	pb_strbuf_vaddf(&draft->command, format, arguments);
 	va_end(arguments);
 
 	/* "sudo echo" would leave the redirection to the user's shell. */
-	pb_say(&draft->command, "%s", sudo ? " | sudo tee " : " > ");
-	pb_say_shell(&draft->command, path);
+	pb_strbuf_addf(&draft->command, "%s", sudo ? " | sudo tee " : " > ");
+	pb_strbuf_add_shell(&draft->command, path);
 }
 
 bool pb_report_has(const struct physbuf_report *report, enum physbuf_severity severity)
@@ -107,7 +107,7 @@ bool pb_report_has(const struct physbuf_report *report, enum physbuf_severity se
 }
 
 /* Ends a line that has reached @column with @words, folded at spaces. */
-static void say_folded(struct pb_text *out, const char *words, size_t column,
+static void say_folded(struct pb_strbuf *out, const char *words, size_t column,
 		       const struct pb_style *style)
 {
 	size_t width = style && style->columns ? MAX(style->columns, NARROWEST) : SIZE_MAX;
@@ -116,38 +116,38 @@ static void say_folded(struct pb_text *out, const char *words, size_t column,
 		size_t gap = strspn(words, " "), length = gap + strcspn(words + gap, " ");
 
 		if (gap && column + length > width) {
-			pb_say(out, "\n%*s", VALUE_COLUMN, "");
+			pb_strbuf_addf(out, "\n%*s", VALUE_COLUMN, "");
 			column = VALUE_COLUMN;
 			words += gap;
 			length -= gap;
 		}
-		pb_say(out, "%.*s", (int)length, words);
+		pb_strbuf_addf(out, "%.*s", (int)length, words);
 		column += length;
 		words += length;
 	}
-	pb_say(out, "\n");
+	pb_strbuf_addf(out, "\n");
 }
 
-void pb_say_field(struct pb_text *out, const char *label, const char *value,
+void pb_say_field(struct pb_strbuf *out, const char *label, const char *value,
 		  const struct pb_style *style)
 {
-	struct pb_text safe = { 0 };
+	struct pb_strbuf safe = { 0 };
 
 	if (!*value)
 		return;
-	pb_say(out, "  %-*s ", VALUE_COLUMN - 3, label);
-	pb_say_safe(&safe, value);
-	say_folded(out, pb_text_string(&safe), VALUE_COLUMN, style);
+	pb_strbuf_addf(out, "  %-*s ", VALUE_COLUMN - 3, label);
+	pb_strbuf_add_escaped(&safe, value);
+	say_folded(out, pb_strbuf_string(&safe), VALUE_COLUMN, style);
 	out->failed |= safe.failed;
-	pb_text_free(&safe);
+	pb_strbuf_free(&safe);
 }
 
-void pb_end_field(struct pb_text *out, const char *label, struct pb_text *value,
+void pb_end_field(struct pb_strbuf *out, const char *label, struct pb_strbuf *value,
 		  const struct pb_style *style)
 {
-	pb_say_field(out, label, pb_text_string(value), style);
+	pb_say_field(out, label, pb_strbuf_string(value), style);
 	out->failed |= value->failed;
-	pb_text_free(value);
+	pb_strbuf_free(value);
 }
 
 static const char *paint(const struct pb_style *style, const char *colour)
@@ -155,36 +155,37 @@ static const char *paint(const struct pb_style *style, const char *colour)
 	return style && style->colour ? colour : "";
 }
 
-static void say_finding(struct pb_text *out, const struct physbuf_finding *finding,
+static void say_finding(struct pb_strbuf *out, const struct physbuf_finding *finding,
 			const struct pb_style *style)
 {
 	const char *severity = severities[finding->severity].name;
-	struct pb_text cost = { 0 };
+	struct pb_strbuf cost = { 0 };
 
-	pb_say(out, "%s%s%s [%s]: ", paint(style, severities[finding->severity].colour), severity,
-	       paint(style, PLAIN), finding->id);
+	pb_strbuf_addf(out, "%s%s%s [%s]: ", paint(style, severities[finding->severity].colour),
+		       severity, paint(style, PLAIN), finding->id);
 	say_folded(out, finding->cause, strlen(severity) + strlen(finding->id) + 5, style);
 	pb_say_field(out, "evidence", finding->evidence, style);
 	if (*finding->cost)
-		pb_say(&cost, "%s (%s)", finding->cost,
-		       finding->measured ? "measured" : "estimate");
+		pb_strbuf_addf(&cost, "%s (%s)", finding->cost,
+			       finding->measured ? "measured" : "estimate");
 	pb_end_field(out, "cost", &cost, style);
 	pb_say_field(out, "remedy", finding->remedy, style);
 	if (*finding->command)
-		pb_say(out, "  %-*s %s%s%s\n", VALUE_COLUMN - 3, "run", paint(style, BOLD),
-		       finding->command, paint(style, PLAIN));
+		pb_strbuf_addf(out, "  %-*s %s%s%s\n", VALUE_COLUMN - 3, "run", paint(style, BOLD),
+			       finding->command, paint(style, PLAIN));
 }
 
-void pb_report_say(const struct physbuf_report *report, struct pb_text *out, const char *healthy,
+void pb_report_say(const struct physbuf_report *report, struct pb_strbuf *out, const char *healthy,
 		   const struct pb_style *style)
 {
 	bool ok = !pb_report_has(report, PHYSBUF_SEVERITY_WARNING);
 
 	if (ok)
-		pb_say(out, "%sok%s: %s\n", paint(style, GREEN), paint(style, PLAIN), healthy);
+		pb_strbuf_addf(out, "%sok%s: %s\n", paint(style, GREEN), paint(style, PLAIN),
+			       healthy);
 	for (const struct pb_draft *draft = report->first; draft; draft = draft->next) {
 		if (ok || draft != report->first)
-			pb_say(out, "\n");
+			pb_strbuf_addf(out, "\n");
 		say_finding(out, &draft->finding, style);
 	}
 }
@@ -213,12 +214,12 @@ void pb_report_put(const struct physbuf_report *report, struct pb_json *json)
 
 const char *physbuf_report_text(const struct physbuf_report *report)
 {
-	return report ? pb_text_string(&report->text) : "";
+	return report ? pb_strbuf_string(&report->text) : "";
 }
 
 const char *physbuf_report_json(const struct physbuf_report *report)
 {
-	return report ? pb_text_string(&report->json.text) : "";
+	return report ? pb_strbuf_string(&report->json.text) : "";
 }
 
 const struct physbuf_finding *physbuf_report_finding(const struct physbuf_report *report,
@@ -233,11 +234,11 @@ const struct physbuf_finding *physbuf_report_finding(const struct physbuf_report
 
 static void clear_draft(struct pb_draft *draft)
 {
-	pb_text_free(&draft->cause);
-	pb_text_free(&draft->evidence);
-	pb_text_free(&draft->cost);
-	pb_text_free(&draft->remedy);
-	pb_text_free(&draft->command);
+	pb_strbuf_free(&draft->cause);
+	pb_strbuf_free(&draft->evidence);
+	pb_strbuf_free(&draft->cost);
+	pb_strbuf_free(&draft->remedy);
+	pb_strbuf_free(&draft->command);
 }
 
 void physbuf_report_free(struct physbuf_report *report)
@@ -250,7 +251,7 @@ void physbuf_report_free(struct physbuf_report *report)
 		free(draft);
 	}
 	clear_draft(&report->spare);
-	pb_text_free(&report->text);
-	pb_text_free(&report->json.text);
+	pb_strbuf_free(&report->text);
+	pb_strbuf_free(&report->json.text);
 	free(report);
 }

@@ -4,22 +4,22 @@
  *
  *	struct pb_draft *draft = pb_report_add(report, "memlock-low", PHYSBUF_SEVERITY_WARNING);
  *
- *	pb_say(&draft->cause, "only %s may be locked", PB_SIZE(limit));
- *	pb_say(&draft->command, "ulimit -l unlimited");
+ *	pb_strbuf_addf(&draft->cause, "only %s may be locked", PB_SIZE(limit));
+ *	pb_strbuf_addf(&draft->command, "ulimit -l unlimited");
  *	ret = pb_report_finish(report);
  */
 #pragma once
 
 #include <physbuf.h>
 
-#include "explain/json.h"
+#include "base/json.h"
 
 /*
  * A finding being written, in phrases without a capital or a full stop. A path or a process name
- * may go in as it is, but into @command, which is one line, only through pb_say_shell().
+ * may go in as it is, but into @command, which is one line, only through pb_strbuf_add_shell().
  */
 struct pb_draft {
-	struct pb_text cause, evidence, cost, remedy, command;
+	struct pb_strbuf cause, evidence, cost, remedy, command;
 	double bytes_per_second; /* the rate that the cause leaves, or 0 */
 	bool measured;		 /* otherwise the cost is shown as an estimate */
 
@@ -33,8 +33,8 @@ struct physbuf_report {
 	struct pb_draft spare;	/* is written to when there is no memory for a draft */
 	bool failed;
 
-	struct pb_text text; /* for physbuf_report_text(); whoever hands a report out writes it */
-	struct pb_json json; /* likewise */
+	struct pb_strbuf text; /* for physbuf_report_text(); whoever hands a report out writes it */
+	struct pb_json json;   /* likewise */
 };
 
 struct pb_style {
@@ -63,18 +63,18 @@ bool pb_report_has(const struct physbuf_report *report, enum physbuf_severity se
  *
  * If none is worse than a note, the line "ok: " and @healthy comes first. @style may be NULL.
  */
-void pb_report_say(const struct physbuf_report *report, struct pb_text *out, const char *healthy,
+void pb_report_say(const struct physbuf_report *report, struct pb_strbuf *out, const char *healthy,
 		   const struct pb_style *style);
 
 /* pb_report_put() - Add the members "healthy" and "findings" to the object that is open. */
 void pb_report_put(const struct physbuf_report *report, struct pb_json *json);
 
 /* pb_say_field() - Append a line of @label and @value, laid out as those of a finding are. */
-void pb_say_field(struct pb_text *out, const char *label, const char *value,
+void pb_say_field(struct pb_strbuf *out, const char *label, const char *value,
 		  const struct pb_style *style);
 
 /* pb_end_field() - The same for a @value that was built up, which is then left empty. */
-void pb_end_field(struct pb_text *out, const char *label, struct pb_text *value,
+void pb_end_field(struct pb_strbuf *out, const char *label, struct pb_strbuf *value,
 		  const struct pb_style *style);
 
 /* pb_severity_name() - "note", "warning" or "problem". */

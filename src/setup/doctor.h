@@ -55,17 +55,17 @@ struct pb_machine_gpu {
 
 struct pb_machine {
 	char kernel[72];
-	bool privileged;       /* CAP_SYS_ADMIN */
-	bool sudo;	       /* a command will be pasted into a shell that is not root's */
-	struct pb_text unread; /* why some facts are missing */
+	bool privileged;	 /* CAP_SYS_ADMIN */
+	bool sudo;		 /* a command will be pasted into a shell that is not root's */
+	struct pb_strbuf unread; /* why some facts are missing */
 
-	struct pb_survey survey;
-	struct pb_text uncached; /* the spec of a reservation that is mapped so, if any */
+	struct pb_memory_map memory_map;
+	struct pb_strbuf uncached; /* the spec of a reservation that is mapped so, if any */
 	enum pb_answer lockdown;
 	enum pb_answer rawio;
 	int devmem_error;
 	bool devmem_built; /* the kernel has the device, as far as is known */
-	struct pb_text devmem_refusal;
+	struct pb_strbuf devmem_refusal;
 
 	struct pb_pool_facts pools[PB_HUGE_SIZES_MAX];
 	size_t pool_count;
@@ -81,7 +81,7 @@ struct pb_machine {
 
 	char nvidia[32]; /* the kernel module's version; "" if it is not loaded */
 	bool nvidia_closed;
-	struct pb_text cuda_refusal;
+	struct pb_strbuf cuda_refusal;
 	double cuda_seconds;	/* to start the driver; 0 if it was not started */
 	double context_seconds; /* to make a context on GPU 0; 0 if none was made */
 	struct pb_machine_gpu gpus[PB_GPUS_MAX];

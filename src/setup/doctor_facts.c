@@ -23,8 +23,8 @@ static int own_lack(int error)
 int pb_machine_unread(struct pb_machine *machine, int error)
 {
 	if (error)
-		pb_say(&machine->unread, "%s%s", machine->unread.length ? "; " : "",
-		       physbuf_error());
+		pb_strbuf_addf(&machine->unread, "%s%s", machine->unread.length ? "; " : "",
+			       physbuf_error());
 	return own_lack(error);
 }
 
@@ -41,18 +41,19 @@ static int read_process(struct pb_machine *machine, const char *root)
 
 static int read_reservations(struct pb_machine *machine, const char *root)
 {
-	int ret = pb_survey_take(&machine->survey, root);
+	int ret = pb_memory_map_read(&machine->memory_map, root);
 
 	if (ret)
 		return ret;
-	for (struct pb_reservation found = { 0 }; pb_reservation_next(&machine->survey, &found);) {
+	for (struct pb_reservation found = { 0 };
+	     pb_reservation_next(&machine->memory_map, &found);) {
 		struct pb_pat pat;
 
 		ret = pb_pat_read(&pat, root, (struct physbuf_extent){ found.address, found.size });
 		if (ret)
 			return own_lack(ret);
 		if (pat.entries && pat.type != PHYSBUF_CACHE_WRITE_BACK) {
-			pb_say(&machine->uncached, "%s", found.spec);
+			pb_strbuf_addf(&machine->uncached, "%s", found.spec);
 			break;
 		}
 	}
@@ -69,7 +70,7 @@ static int try_devmem(const struct pb_machine *machine, const char *path)
 		return -errno;
 	if (machine->lockdown == PB_YES || machine->rawio == PB_NO)
 		return -EPERM;
-	if (!pb_reservation_next(&machine->survey, &found))
+	if (!pb_reservation_next(&machine->memory_map, &found))
 		return 0;
 	fd = open(path, O_RDONLY | O_CLOEXEC);
 	if (fd < 0)
@@ -89,7 +90,7 @@ static int read_devmem(struct pb_machine *machine, const char *root)
 	machine->devmem_error = try_devmem(machine, path);
 	if (machine->devmem_error) {
 		pb_devmem_refused(root, PB_DEVMEM, machine->devmem_error);
-		pb_say(&machine->devmem_refusal, "%s", physbuf_error());
+		pb_strbuf_addf(&machine->devmem_refusal, "%s", physbuf_error());
 	}
 	return own_lack(machine->devmem_error);
 }
@@ -206,9 +207,9 @@ int pb_machine_read(struct pb_machine **machine, const char *root)
 		return pb_fail(-ENOMEM, "no memory is left for the machine's facts; free some");
 	for (size_t i = 0; !ret && i < ARRAY_SIZE(readers); i++)
 		ret = pb_machine_unread(made, readers[i](made, root));
-	ret = ret ?: pb_text_check(&made->unread);
-	ret = ret ?: pb_text_check(&made->uncached);
-	ret = ret ?: pb_text_check(&made->devmem_refusal);
+	ret = ret ?: pb_strbuf_check(&made->unread);
+	ret = ret ?: pb_strbuf_check(&made->uncached);
+	ret = ret ?: pb_strbuf_check(&made->devmem_refusal);
 	if (ret)
 		pb_machine_free(made);
 	else
@@ -222,10 +223,10 @@ void pb_machine_free(struct pb_machine *machine)
 		next = file->next;
 		free(file);
 	}
-	pb_survey_free(&machine->survey);
-	pb_text_free(&machine->unread);
-	pb_text_free(&machine->uncached);
-	pb_text_free(&machine->devmem_refusal);
-	pb_text_free(&machine->cuda_refusal);
+	pb_memory_map_free(&machine->memory_map);
+	pb_strbuf_free(&machine->unread);
+	pb_strbuf_free(&machine->uncached);
+	pb_strbuf_free(&machine->devmem_refusal);
+	pb_strbuf_free(&machine->cuda_refusal);
 	free(machine);
 }

@@ -46,10 +46,10 @@ static int add_file(struct pb_machine *machine, const FTSENT *entry, const char 
 	return 0;
 }
 
-static int add_mount(struct pb_machine *machine, const char *root, const char *folder)
+static int add_mount(struct pb_machine *machine, const char *root, const char *directory)
 {
 	char path[PATH_MAX], *paths[] = { path, NULL };
-	int ret = pb_path(path, root, "%s", folder);
+	int ret = pb_path(path, root, "%s", directory);
 	const FTSENT *entry;
 	FTS *walk;
 
@@ -57,7 +57,7 @@ static int add_mount(struct pb_machine *machine, const char *root, const char *f
 		return ret;
 	walk = fts_open(paths, FTS_PHYSICAL | FTS_NOCHDIR | FTS_XDEV, NULL);
 	if (!walk)
-		return pb_fail(-errno, "cannot list %s: %m", folder);
+		return pb_fail(-errno, "cannot list %s: %m", directory);
 	while (!ret && (entry = fts_read(walk))) {
 		errno = entry->fts_errno;
 		if (entry->fts_info == FTS_F)

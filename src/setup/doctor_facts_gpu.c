@@ -113,7 +113,7 @@ static int time_start(struct pb_machine *machine)
 	start = pb_now_ns();
 	ret = pb_cuda_enter(&scope, 0);
 	if (ret) {
-		pb_say(&machine->cuda_refusal, "%s", physbuf_error());
+		pb_strbuf_addf(&machine->cuda_refusal, "%s", physbuf_error());
 	} else {
 		machine->context_seconds = pb_seconds_since(start);
 		pb_cuda_leave(&scope);
@@ -126,7 +126,7 @@ int pb_machine_read_gpus(struct pb_machine *machine)
 	int count = time_start(machine), ret = 0;
 
 	if (count < 0)
-		pb_say(&machine->cuda_refusal, "%s", physbuf_error());
+		pb_strbuf_addf(&machine->cuda_refusal, "%s", physbuf_error());
 	for (int i = 0; !ret && i < count; i++) {
 		ret = pb_cuda_describe(i, &machine->gpus[i].cuda);
 		if (!ret)
@@ -135,5 +135,5 @@ int pb_machine_read_gpus(struct pb_machine *machine)
 	ret = pb_machine_unread(machine, ret);
 	if (machine->gpu_count)
 		read_nvml(machine);
-	return ret ?: pb_text_check(&machine->cuda_refusal) ?: pb_text_check(&machine->unread);
+	return ret ?: pb_strbuf_check(&machine->cuda_refusal) ?: pb_strbuf_check(&machine->unread);
 }

@@ -13,7 +13,8 @@ static void say_grow(const struct pb_machine *machine, struct pb_draft *draft,
 {
 	uint64_t more = pb_div_up(POOL_STEP, facts->page);
 
-	pb_say(&draft->remedy, "add pages, such as %s of them", PB_SIZE(more * facts->page));
+	pb_strbuf_addf(&draft->remedy, "add pages, such as %s of them",
+		       PB_SIZE(more * facts->page));
 	pb_say_write(draft, machine->sudo, facts->pool.path, "%" PRIu64, facts->pool.total + more);
 }
 
@@ -26,22 +27,24 @@ static void examine_pool(const struct pb_machine *machine, const struct pb_pool_
 
 	if (pool->total && !pool->available) {
 		draft = pb_report_add(report, "huge-pool-exhausted", PHYSBUF_SEVERITY_WARNING);
-		pb_say(&draft->cause,
-		       "every %s page is taken, so no huge: buffer of them will open",
-		       PB_SIZE(facts->page));
-		pb_say(&draft->evidence,
-		       "%" PRIu64 " in the pool, of which %" PRIu64 " are untouched but promised",
-		       pool->total, pool->free);
-		pb_say(&draft->remedy, "end what holds them, or ");
+		pb_strbuf_addf(&draft->cause,
+			       "every %s page is taken, so no huge: buffer of them will open",
+			       PB_SIZE(facts->page));
+		pb_strbuf_addf(&draft->evidence,
+			       "%" PRIu64 " in the pool, of which %" PRIu64
+			       " are untouched but promised",
+			       pool->total, pool->free);
+		pb_strbuf_addf(&draft->remedy, "end what holds them, or ");
 		say_grow(machine, draft, facts);
 	}
 	if (facts->cgroup.room < free) {
 		draft = pb_report_add(report, "huge-cgroup-limit", PHYSBUF_SEVERITY_WARNING);
-		pb_say(&draft->cause, "%s of %s pages is free, but this cgroup may take only %s",
-		       PB_SIZE(free), PB_SIZE(facts->page), PB_SIZE(facts->cgroup.room));
-		pb_say(&draft->evidence, "%s is %s, with %s in use", facts->cgroup.path,
-		       PB_SIZE(facts->cgroup.limit), PB_SIZE(facts->cgroup.used));
-		pb_say(&draft->remedy, "raise the limit of the container or the service");
+		pb_strbuf_addf(&draft->cause,
+			       "%s of %s pages is free, but this cgroup may take only %s",
+			       PB_SIZE(free), PB_SIZE(facts->page), PB_SIZE(facts->cgroup.room));
+		pb_strbuf_addf(&draft->evidence, "%s is %s, with %s in use", facts->cgroup.path,
+			       PB_SIZE(facts->cgroup.limit), PB_SIZE(facts->cgroup.used));
+		pb_strbuf_addf(&draft->remedy, "raise the limit of the container or the service");
 		pb_say_write(draft, machine->sudo, facts->cgroup.path, "%" PRIu64,
 			     facts->cgroup.used + free);
 	}
@@ -64,8 +67,9 @@ static void examine_pools(const struct pb_machine *machine, struct physbuf_repor
 	if (any || !machine->pool_count)
 		return;
 	draft = pb_report_add(report, "huge-pool-empty", PHYSBUF_SEVERITY_NOTE);
-	pb_say(&draft->cause, "no huge pages are set aside, so a huge: buffer will not open");
-	pb_say(&draft->evidence, "%s is 0", usual->pool.path);
+	pb_strbuf_addf(&draft->cause,
+		       "no huge pages are set aside, so a huge: buffer will not open");
+	pb_strbuf_addf(&draft->evidence, "%s is 0", usual->pool.path);
 	say_grow(machine, draft, usual);
 }
 
@@ -88,20 +92,22 @@ static struct pb_draft *list_idle_files(const struct pb_machine *machine, bool n
 					      sure ? PHYSBUF_SEVERITY_WARNING :
 						     PHYSBUF_SEVERITY_NOTE);
 		if (sure) {
-			pb_say(&draft->command, "%s%s", total ? "" : pb_as_root(machine),
-			       total ? " " : "rm -- ");
-			pb_say_shell(&draft->command, file->path);
+			pb_strbuf_addf(&draft->command, "%s%s", total ? "" : pb_as_root(machine),
+				       total ? " " : "rm -- ");
+			pb_strbuf_add_shell(&draft->command, file->path);
 		}
-		pb_say(&draft->evidence, "%s%s (%s)", total ? ", " : "", file->path,
-		       PB_SIZE(file->size));
+		pb_strbuf_addf(&draft->evidence, "%s%s (%s)", total ? ", " : "", file->path,
+			       PB_SIZE(file->size));
 		total += file->size;
 	}
 	if (!draft)
 		return NULL;
-	pb_say(&draft->cause, "%s that no process%s has open or mapped hold %s of huge pages",
-	       named ? "named buffers" : "files", sure ? "" : " in sight", PB_SIZE(total));
+	pb_strbuf_addf(&draft->cause,
+		       "%s that no process%s has open or mapped hold %s of huge pages",
+		       named ? "named buffers" : "files", sure ? "" : " in sight", PB_SIZE(total));
 	if (!sure)
-		pb_say(&draft->evidence, "; processes out of sight: %u", machine->unseen_processes);
+		pb_strbuf_addf(&draft->evidence, "; processes out of sight: %u",
+			       machine->unseen_processes);
 	return draft;
 }
 
@@ -110,12 +116,14 @@ static void examine_files(const struct pb_machine *machine, struct physbuf_repor
 	struct pb_draft *draft = list_idle_files(machine, false, report);
 
 	if (draft)
-		pb_say(&draft->remedy, "remove them, once sure that no card still writes to them "
-				       "and no other container uses them");
+		pb_strbuf_addf(&draft->remedy,
+			       "remove them, once sure that no card still writes to them "
+			       "and no other container uses them");
 	draft = list_idle_files(machine, true, report);
 	if (draft)
-		pb_say(&draft->remedy, "a name is meant to outlive its programs; if its data is no "
-				       "longer wanted, stop the card and remove it");
+		pb_strbuf_addf(&draft->remedy,
+			       "a name is meant to outlive its programs; if its data is no "
+			       "longer wanted, stop the card and remove it");
 }
 
 static void examine_thp(const struct pb_machine *machine, struct physbuf_report *report)
@@ -125,10 +133,12 @@ static void examine_thp(const struct pb_machine *machine, struct physbuf_report 
 	if (!machine->thp.page || machine->thp.enabled)
 		return;
 	draft = pb_report_add(report, "thp-disabled", PHYSBUF_SEVERITY_WARNING);
-	pb_say(&draft->cause, "transparent huge pages are off, so anon: buffers get small pages");
-	pb_say(&draft->evidence, "%s is \"%s\"", machine->thp.path, machine->thp.mode);
-	pb_say(&draft->cost, "a buffer takes several times as long to open and to register");
-	pb_say(&draft->remedy, "allow them for programs that ask, or use huge: buffers");
+	pb_strbuf_addf(&draft->cause,
+		       "transparent huge pages are off, so anon: buffers get small pages");
+	pb_strbuf_addf(&draft->evidence, "%s is \"%s\"", machine->thp.path, machine->thp.mode);
+	pb_strbuf_addf(&draft->cost,
+		       "a buffer takes several times as long to open and to register");
+	pb_strbuf_addf(&draft->remedy, "allow them for programs that ask, or use huge: buffers");
 	pb_say_write(draft, machine->sudo, machine->thp.path, "madvise");
 }
 
@@ -138,27 +148,28 @@ static void examine_pins(const struct pb_machine *machine, struct physbuf_report
 
 	if (!machine->memlock_exempt && machine->memlock < MEMLOCK_WANTED) {
 		draft = pb_report_add(report, "memlock-low", PHYSBUF_SEVERITY_WARNING);
-		pb_say(&draft->cause,
-		       "only %s may be locked, so a larger buffer can be swapped "
-		       "out, and cannot be pinned for a card",
-		       PB_SIZE(machine->memlock));
-		pb_say(&draft->evidence, "RLIMIT_MEMLOCK, and no CAP_IPC_LOCK");
-		pb_say(&draft->remedy,
-		       "raise it in this shell; for good, set memlock in /etc/security/limits.conf "
-		       "or LimitMEMLOCK= in the service");
+		pb_strbuf_addf(&draft->cause,
+			       "only %s may be locked, so a larger buffer can be swapped "
+			       "out, and cannot be pinned for a card",
+			       PB_SIZE(machine->memlock));
+		pb_strbuf_addf(&draft->evidence, "RLIMIT_MEMLOCK, and no CAP_IPC_LOCK");
+		pb_strbuf_addf(
+			&draft->remedy,
+			"raise it in this shell; for good, set memlock in /etc/security/limits.conf "
+			"or LimitMEMLOCK= in the service");
 		if (machine->memlock_hard >= MEMLOCK_WANTED)
-			pb_say(&draft->command, "ulimit -S -l \"$(ulimit -H -l)\"");
+			pb_strbuf_addf(&draft->command, "ulimit -S -l \"$(ulimit -H -l)\"");
 		else
-			pb_say(&draft->command, "%sprlimit --pid $$ --memlock=unlimited",
-			       pb_as_root(machine));
+			pb_strbuf_addf(&draft->command, "%sprlimit --pid $$ --memlock=unlimited",
+				       pb_as_root(machine));
 	}
 	if (machine->io_uring_off) {
 		draft = pb_report_add(report, "io-uring-disabled", PHYSBUF_SEVERITY_WARNING);
-		pb_say(&draft->cause,
-		       "io_uring is off, so huge: and anon: buffers cannot be pinned "
-		       "and give no physical addresses");
-		pb_say(&draft->evidence, "kernel.io_uring_disabled is 2");
-		pb_say(&draft->remedy, "allow it for root, or use VFIO or reserved memory");
+		pb_strbuf_addf(&draft->cause,
+			       "io_uring is off, so huge: and anon: buffers cannot be pinned "
+			       "and give no physical addresses");
+		pb_strbuf_addf(&draft->evidence, "kernel.io_uring_disabled is 2");
+		pb_strbuf_addf(&draft->remedy, "allow it for root, or use VFIO or reserved memory");
 		pb_say_write(draft, machine->sudo, "/proc/sys/kernel/io_uring_disabled", "1");
 	}
 }

@@ -6,7 +6,7 @@
 #include "base/error.h"
 #include "base/size.h"
 #include "base/spec.h"
-#include "source/reserved/bootline.h"
+#include "source/reserved/cmdline_check.h"
 
 /* The kernel is unpacked below this, and the firmware and boot loader work just under 4 GiB. */
 #define LOWEST (256 * MIB)
@@ -16,20 +16,20 @@
 #define GAP (2 * MIB) /* from another reservation, which it would otherwise merge with */
 
 struct search {
-	const struct pb_survey *survey;
+	const struct pb_memory_map *memory_map;
 	uint64_t size, limit;
 	uint64_t address; /* the highest place so far, or 0 */
 	uint64_t largest; /* that any place has room for */
 };
 
 /* Whether the firmware and the line leave @address to Linux, and Linux keeps no table there. */
-static bool is_plain_ram(const struct pb_survey *survey, uint64_t address, uint64_t *until)
+static bool is_plain_ram(const struct pb_memory_map *memory_map, uint64_t address, uint64_t *until)
 {
-	struct pb_e820_spot spot = pb_e820_spot(survey, address, until);
+	struct pb_e820_spot spot = pb_e820_spot(memory_map, address, until);
 	bool plain = spot.ram && spot.type == PB_E820_RAM;
 
-	for (size_t i = 0; i < survey->iomem.count; i++) {
-		const struct pb_region *entry = &survey->iomem.at[i];
+	for (size_t i = 0; i < memory_map->iomem.count; i++) {
+		const struct pb_region *entry = &memory_map->iomem.at[i];
 
 		if (pb_covers(entry->start, entry->end, address, until) && !entry->depth)
 			plain &= !strcmp(entry->name, pb_e820_name(PB_E820_RAM));
@@ -37,10 +37,10 @@ static bool is_plain_ram(const struct pb_survey *survey, uint64_t address, uint6
 	return plain;
 }
 
-static bool is_set_aside(const struct pb_survey *survey, uint64_t address)
+static bool is_set_aside(const struct pb_memory_map *memory_map, uint64_t address)
 {
 	uint64_t until = UINT64_MAX;
-	struct pb_e820_spot spot = pb_e820_spot(survey, address, &until);
+	struct pb_e820_spot spot = pb_e820_spot(memory_map, address, &until);
 
 	return spot.ram && spot.type != PB_E820_RAM;
 }
@@ -54,9 +54,9 @@ static void try_block(struct search *search, uint64_t start, uint64_t end)
 		return;
 	if (end <= 4 * GIB)
 		end -= LOW_HEADROOM;
-	else if (is_set_aside(search->survey, end))
+	else if (is_set_aside(search->memory_map, end))
 		end -= GAP;
-	if (start && is_set_aside(search->survey, start - 1))
+	if (start && is_set_aside(search->memory_map, start - 1))
 		start += GAP;
 	start = pb_round_up(MAX(start, LOWEST), 2 * MIB);
 	end = pb_round_down(MIN(end, search->limit), pb_page_size());
@@ -82,18 +82,18 @@ static void try_blocks(struct search *search)
 
 	for (uint64_t at = 0; at < UINT64_MAX; at = until) {
 		until = UINT64_MAX;
-		if (is_plain_ram(search->survey, at, &until))
+		if (is_plain_ram(search->memory_map, at, &until))
 			continue;
 		try_block(search, start, at);
 		start = until;
 	}
 }
 
-int pb_check_has_memmap(const struct pb_survey *survey)
+int pb_check_has_memmap(const struct pb_memory_map *memory_map)
 {
-	if (survey->firmware.count)
+	if (memory_map->firmware.count)
 		return 0;
-	if (survey->tree.present)
+	if (memory_map->tree.present)
 		return pb_fail(-EOPNOTSUPP,
 			       "only x86 has memmap=; here, add a no-map node under "
 			       "/reserved-memory in the device tree, as physbuf-reserved(7) shows");
@@ -102,18 +102,18 @@ int pb_check_has_memmap(const struct pb_survey *survey)
 		       "the x86 machine itself, outside any container");
 }
 
-int pb_propose(const struct pb_survey *survey, uint64_t size, unsigned int dma_bits,
+int pb_propose(const struct pb_memory_map *memory_map, uint64_t size, unsigned int dma_bits,
 	       struct pb_proposal *proposal)
 {
-	struct pb_survey base = *survey;
+	struct pb_memory_map base = *memory_map;
 	struct search search = {
-		.survey = &base,
+		.memory_map = &base,
 		.size = pb_round_up(size, pb_page_size()),
 		.limit = dma_bits && dma_bits < 64 ? 1ULL << dma_bits : UINT64_MAX,
 	};
 	struct pb_reservation other = { 0 };
 	uint64_t ram, spare;
-	int ret = pb_check_has_memmap(survey);
+	int ret = pb_check_has_memmap(memory_map);
 
 	if (ret)
 		return ret;
@@ -121,7 +121,7 @@ int pb_propose(const struct pb_survey *survey, uint64_t size, unsigned int dma_b
 		return pb_fail(-EINVAL, "the size is out of range; ask for 1 byte to %s",
 			       PB_SIZE(PB_SIZE_MAX));
 
-	proposal->replaces = pb_line_review(survey, NULL, NULL);
+	proposal->replaces = pb_line_review(memory_map, NULL, NULL);
 	if (proposal->replaces)
 		base.line.count = base.iomem.count = 0;
 	proposal->joins = pb_foresee_next(&base, &other);
@@ -143,9 +143,9 @@ int pb_propose(const struct pb_survey *survey, uint64_t size, unsigned int dma_b
 	return 0;
 }
 
-bool pb_foresee_next(const struct pb_survey *survey, struct pb_reservation *found)
+bool pb_foresee_next(const struct pb_memory_map *memory_map, struct pb_reservation *found)
 {
-	struct pb_survey future = *survey;
+	struct pb_memory_map future = *memory_map;
 
 	future.iomem.count = 0;
 	return pb_reservation_next(&future, found);

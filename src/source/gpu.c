@@ -80,7 +80,7 @@ int pb_gpu_wrap(struct pb_memory *mem, const struct pb_spec *spec)
 	int ret;
 
 	/* What CUDA cannot vouch for is left to the checks on host mappings. */
-	if (pb_cuda_locate(spec->data, &where) || where.place != PB_PLACE_GPU)
+	if (pb_cuda_locate(spec->data, &where) || where.type != PB_MEMORY_GPU)
 		return 1;
 
 	room = where.end - (uintptr_t)spec->data;

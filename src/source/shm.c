@@ -20,7 +20,7 @@ int pb_shm_path(char path[PATH_MAX], const struct pb_shm_name *id)
 	int ret = pb_check_name(id->name);
 
 	return ret ? ret :
-		     pb_path(path, id->folder, "/" PREFIX "%s", geteuid(), id->kind, id->name);
+		     pb_path(path, id->directory, "/" PREFIX "%s", geteuid(), id->kind, id->name);
 }
 
 /* A second hard link could be someone's way to aim us at another file of ours. */
@@ -91,20 +91,20 @@ int pb_set_file_size(int fd, size_t size)
 	return 0;
 }
 
-int pb_shm_draft(const char *folder, size_t size)
+int pb_shm_create_unlinked(const char *directory, size_t size)
 {
-	int fd = open(folder, O_TMPFILE | O_RDWR | O_CLOEXEC, PRIVATE);
+	int fd = open(directory, O_TMPFILE | O_RDWR | O_CLOEXEC, PRIVATE);
 	int ret;
 
 	if (fd < 0)
 		return pb_fail(-errno,
 			       "cannot make a file in %s: %m; check that it is mounted, and that "
 			       "user %u may write to it",
-			       folder, geteuid());
+			       directory, geteuid());
 
 	/* The umask must not lock the owner out. */
 	if (fchmod(fd, PRIVATE))
-		ret = pb_fail(-errno, "cannot set the mode of a file in %s: %m", folder);
+		ret = pb_fail(-errno, "cannot set the mode of a file in %s: %m", directory);
 	else
 		ret = pb_set_file_size(fd, size);
 	if (!ret)
@@ -138,13 +138,13 @@ int pb_shm_unlink(const struct pb_shm_name *id)
 	return errno == ENOENT ? not_found(id) : pb_fail(-errno, "cannot remove %s: %m", path);
 }
 
-int pb_shm_list(const char *folder, const char *kind,
+int pb_shm_list(const char *directory, const char *kind,
 		int (*visit)(const char *name, size_t size, void *context), void *context)
 {
 	char prefix[64];
 	size_t length = (size_t)snprintf(prefix, sizeof(prefix), PREFIX, geteuid(), kind);
 	DIR *dir;
-	int ret = pb_open_dir(&dir, folder, "/");
+	int ret = pb_open_dir(&dir, directory, "/");
 
 	if (ret)
 		return ret == -ENOENT ? 0 : ret;
@@ -156,7 +156,7 @@ int pb_shm_list(const char *folder, const char *kind,
 		errno = 0;
 		entry = readdir(dir);
 		if (!entry) {
-			ret = errno ? pb_fail(-errno, "cannot list %s: %m", folder) : 0;
+			ret = errno ? pb_fail(-errno, "cannot list %s: %m", directory) : 0;
 			break;
 		}
 		if (strncmp(entry->d_name, prefix, length) != 0 ||
@@ -164,7 +164,7 @@ int pb_shm_list(const char *folder, const char *kind,
 			continue;
 		if (fstatat(dirfd(dir), entry->d_name, &status, AT_SYMLINK_NOFOLLOW)) {
 			if (errno != ENOENT)
-				ret = pb_fail(-errno, "cannot examine %s/%s: %m", folder,
+				ret = pb_fail(-errno, "cannot examine %s/%s: %m", directory,
 					      entry->d_name);
 		} else if (is_ours(&status)) {
 			ret = visit(entry->d_name + length, (size_t)status.st_size, context);

@@ -11,11 +11,11 @@
 #include <stddef.h>
 #include <sys/stat.h>
 
-#define PB_SHM_FOLDER "/dev/shm"
+#define PB_SHM_DIRECTORY "/dev/shm"
 
 struct pb_shm_name {
-	const char *folder; /* PB_SHM_FOLDER, or a hugetlbfs mount */
-	const char *kind;   /* a word for what it holds, such as "buffer" or "ring" */
+	const char *directory; /* PB_SHM_DIRECTORY, or a hugetlbfs mount */
+	const char *kind;      /* a word for what it holds, such as "buffer" or "ring" */
 	const char *name;
 };
 
@@ -32,8 +32,9 @@ int pb_shm_open(const struct pb_shm_name *id, struct stat *status);
 /* pb_set_file_size() - ftruncate(), but an error in place of SIGXFSZ. */
 int pb_set_file_size(int fd, size_t size);
 
-/* pb_shm_draft() - Make a nameless file of @size bytes, mode 0600. Returns a descriptor. */
-int pb_shm_draft(const char *folder, size_t size);
+/* pb_shm_create_unlinked() - Make a nameless file of @size bytes, mode 0600. Returns a descriptor.
+ */
+int pb_shm_create_unlinked(const char *directory, size_t size);
 
 /* pb_shm_publish() - Give a draft its name, in one step. -EEXIST if the name is taken. */
 int pb_shm_publish(const struct pb_shm_name *id, int fd);
@@ -41,7 +42,7 @@ int pb_shm_publish(const struct pb_shm_name *id, int fd);
 int pb_shm_unlink(const struct pb_shm_name *id);
 
 /* pb_shm_list() - Visit this user's files of @kind until @visit returns other than 0. */
-int pb_shm_list(const char *folder, const char *kind,
+int pb_shm_list(const char *directory, const char *kind,
 		int (*visit)(const char *name, size_t size, void *context), void *context);
 
 /*

@@ -7,7 +7,7 @@
 
 #include "base/error.h"
 #include "source/cache/cache.h"
-#include "source/file/file.h"
+#include "source/file/mapped_file.h"
 #include "source/pin.h"
 #include "source/reserved/devmem.h"
 
@@ -23,7 +23,7 @@ struct wrapped {
 };
 
 /* The range may span several mappings, which are taken one at a time. */
-struct survey {
+struct memory_map {
 	struct pb_memory *mem;
 	const struct pb_spec *spec;
 	struct wrapped *wrapped;
@@ -101,24 +101,24 @@ static int check_shared(const struct piece *piece)
 		       piece->vma->path);
 }
 
-static int locate_devmem(struct survey *survey, struct piece *piece)
+static int locate_devmem(struct memory_map *memory_map, struct piece *piece)
 {
 	uint64_t start = pb_round_down(piece->offset, pb_page_size());
 	uint64_t end = pb_round_up(piece->offset + piece->size, pb_page_size());
-	int ret = pb_range_check(PB_LIVE, start, end - start, survey->spec->force);
+	int ret = pb_range_check(PB_LIVE, start, end - start, memory_map->spec->force);
 
 	if (!ret)
 		ret = check_shared(piece);
 	if (ret)
 		return ret;
 	piece->checked =
-		!survey->spec->force || !pb_range_check(PB_LIVE, start, end - start, false);
-	return pb_places_add(&survey->wrapped->places, piece->offset, piece->size);
+		!memory_map->spec->force || !pb_range_check(PB_LIVE, start, end - start, false);
+	return pb_places_add(&memory_map->wrapped->places, piece->offset, piece->size);
 }
 
-static int locate(struct survey *survey, struct piece *piece)
+static int locate(struct memory_map *memory_map, struct piece *piece)
 {
-	struct pb_places *places = &survey->wrapped->places;
+	struct pb_places *places = &memory_map->wrapped->places;
 	const struct pb_backing *backing = &piece->backing;
 	int ret;
 
@@ -126,11 +126,11 @@ static int locate(struct survey *survey, struct piece *piece)
 		return pb_fail(-EOPNOTSUPP, PB_DMABUF_HAS_NO_ADDRESSES);
 	if (!backing->io && backing->kind != PB_BACKING_DAX &&
 	    backing->kind != PB_BACKING_UDMABUF) {
-		survey->pinnable++;
+		memory_map->pinnable++;
 		return 0;
 	}
 	if (backing->kind == PB_BACKING_DEVMEM)
-		return locate_devmem(survey, piece);
+		return locate_devmem(memory_map, piece);
 	ret = check_shared(piece);
 	if (ret)
 		return ret;
@@ -164,38 +164,39 @@ static bool is_stricter(enum physbuf_cache type, enum physbuf_cache than)
 	return rank[type] > rank[than];
 }
 
-static int find_sync(struct survey *survey, const struct piece *piece, enum physbuf_cache type)
+static int find_sync(struct memory_map *memory_map, const struct piece *piece,
+		     enum physbuf_cache type)
 {
-	struct wrapped *wrapped = survey->wrapped;
+	struct wrapped *wrapped = memory_map->wrapped;
 	struct pb_udmabuf buffer;
 	int ret;
 
 	if (piece->backing.kind == PB_BACKING_DMABUF)
-		survey->driver_syncs = true;
+		memory_map->driver_syncs = true;
 	if (piece->backing.kind != PB_BACKING_UDMABUF) {
-		survey->mem->needs_sync |= pb_needs_sync(PB_LIVE, type);
+		memory_map->mem->needs_sync |= pb_needs_sync(PB_LIVE, type);
 		return 0;
 	}
 
 	ret = pb_udmabuf_read(&buffer, PB_LIVE, piece->backing.sysfs);
 	if (ret)
 		return ret;
-	survey->driver_syncs |= pb_udmabuf_needs_sync(&buffer, type);
-	wrapped->only_udmabuf = piece->size == survey->mem->size;
+	memory_map->driver_syncs |= pb_udmabuf_needs_sync(&buffer, type);
+	wrapped->only_udmabuf = piece->size == memory_map->mem->size;
 	wrapped->udmabuf_offset = piece->offset;
 	wrapped->udmabuf_size = buffer.size;
 	memcpy(wrapped->sysfs, piece->backing.sysfs, sizeof(wrapped->sysfs));
 	return 0;
 }
 
-static int classify(struct survey *survey, const struct piece *piece)
+static int classify(struct memory_map *memory_map, const struct piece *piece)
 {
-	struct pb_memory *mem = survey->mem;
+	struct pb_memory *mem = memory_map->mem;
 	const struct pb_backing *backing = &piece->backing;
 	struct pb_cache_info info;
 	struct pb_cache_query query = {
 		.root = PB_LIVE,
-		.address = (const void *)survey->next,
+		.address = (const void *)memory_map->next,
 		.vma = piece->vma,
 		.backing = backing,
 		.may_read = piece->checked,
@@ -204,18 +205,18 @@ static int classify(struct survey *survey, const struct piece *piece)
 
 	if (ret)
 		return ret;
-	if (survey->spec->cache && survey->pieces && info.type != mem->cache)
+	if (memory_map->spec->cache && memory_map->pieces && info.type != mem->cache)
 		return pb_fail(-EOPNOTSUPP,
 			       "cache= demands one type, but the range has both %s and %s memory; "
 			       "wrap each mapping by itself",
 			       pb_cache_name(mem->cache), pb_cache_name(info.type));
-	if (!survey->pieces || is_stricter(info.type, mem->cache)) {
+	if (!memory_map->pieces || is_stricter(info.type, mem->cache)) {
 		mem->cache = info.type;
 		(void)snprintf(mem->cache_evidence, sizeof(mem->cache_evidence), "%s",
 			       info.evidence);
 	}
 	mem->ram &= info.ram || piece->checked;
-	return find_sync(survey, piece, info.type);
+	return find_sync(memory_map, piece, info.type);
 }
 
 /* What holds for the whole range is what holds for its worst part. */
@@ -234,7 +235,7 @@ static void merge(struct pb_memory *mem, const struct piece *piece)
 }
 
 /* Touching a page beyond the end of a file is a SIGBUS. */
-static int check_backed(const struct survey *survey, const struct piece *piece)
+static int check_backed(const struct memory_map *memory_map, const struct piece *piece)
 {
 	struct pb_backing backing = piece->backing;
 	struct pb_dax dax;
@@ -249,50 +250,50 @@ static int check_backed(const struct survey *survey, const struct piece *piece)
 	return pb_fail(-EFAULT,
 		       "the mapping at %#" PRIxPTR " runs past the end of %s, which has %" PRIu64
 		       " bytes; wrap less, or make the file larger",
-		       survey->next, piece->vma->path, backing.size);
+		       memory_map->next, piece->vma->path, backing.size);
 }
 
 static int visit(const struct pb_vma *vma, void *context)
 {
-	struct survey *survey = context;
+	struct memory_map *memory_map = context;
 	struct piece piece = { .vma = vma };
 	int ret;
 
-	if (vma->end <= survey->next)
+	if (vma->end <= memory_map->next)
 		return 0;
-	if (vma->start > survey->next || !(vma->readable || vma->writable))
+	if (vma->start > memory_map->next || !(vma->readable || vma->writable))
 		return 1;
 
-	piece.offset = vma->offset + (survey->next - vma->start);
-	piece.size = MIN(vma->end, survey->end) - survey->next;
+	piece.offset = vma->offset + (memory_map->next - vma->start);
+	piece.size = MIN(vma->end, memory_map->end) - memory_map->next;
 	ret = pb_backing_of_vma(&piece.backing, PB_LIVE, 0, vma);
-	ret = ret ?: check_backed(survey, &piece);
-	ret = ret ?: pb_places_refuse(&survey->wrapped->places, locate(survey, &piece));
-	ret = ret ?: classify(survey, &piece);
+	ret = ret ?: check_backed(memory_map, &piece);
+	ret = ret ?: pb_places_refuse(&memory_map->wrapped->places, locate(memory_map, &piece));
+	ret = ret ?: classify(memory_map, &piece);
 	if (ret)
 		return ret;
 
-	merge(survey->mem, &piece);
-	survey->pieces++;
-	survey->next += piece.size;
-	return survey->next == survey->end;
+	merge(memory_map->mem, &piece);
+	memory_map->pieces++;
+	memory_map->next += piece.size;
+	return memory_map->next == memory_map->end;
 }
 
-static int survey_range(struct survey *survey)
+static int survey_range(struct memory_map *memory_map)
 {
-	const struct pb_memory *mem = survey->mem;
-	int ret = pb_maps_walk(PB_LIVE, 0, PB_MAPS, visit, survey);
+	const struct pb_memory *mem = memory_map->mem;
+	int ret = pb_maps_walk(PB_LIVE, 0, PB_MAPS, visit, memory_map);
 
 	if (ret)
 		return ret;
-	if (survey->next < survey->end)
+	if (memory_map->next < memory_map->end)
 		return pb_fail(-EFAULT,
 			       "of the %zu bytes at %p, only the first %zu are mapped and "
 			       "accessible; check the pointer and the size",
-			       mem->size, mem->data, survey->next - (uintptr_t)mem->data);
-	if (!survey->pinnable || survey->pinnable == survey->pieces)
+			       mem->size, mem->data, memory_map->next - (uintptr_t)mem->data);
+	if (!memory_map->pinnable || memory_map->pinnable == memory_map->pieces)
 		return 0;
-	return pb_places_refuse(&survey->wrapped->places,
+	return pb_places_refuse(&memory_map->wrapped->places,
 				pb_fail(-EOPNOTSUPP,
 					"the range mixes ordinary pages with a device's "
 					"memory; wrap each mapping by itself"));
@@ -301,31 +302,31 @@ static int survey_range(struct survey *survey)
 int pb_wrap_open(struct pb_memory *mem, const struct pb_spec *spec)
 {
 	uintptr_t start = (uintptr_t)spec->data, first_page = pb_round_down(start, pb_page_size());
-	struct survey survey = {
+	struct memory_map memory_map = {
 		.mem = mem, .spec = spec, .next = start, .end = start + spec->size
 	};
 	int ret;
 
-	survey.wrapped = calloc(1, sizeof(*survey.wrapped));
-	if (!survey.wrapped)
+	memory_map.wrapped = calloc(1, sizeof(*memory_map.wrapped));
+	if (!memory_map.wrapped)
 		return pb_fail(-ENOMEM, "out of memory for a buffer's handle");
 
-	mem->state = survey.wrapped;
+	mem->state = memory_map.wrapped;
 	mem->data = spec->data;
 	mem->size = spec->size;
 	mem->page_size = SIZE_MAX;
 	mem->ram = mem->fixed = mem->locked = true;
-	ret = survey_range(&survey);
+	ret = survey_range(&memory_map);
 	if (ret) {
 		wrap_close(mem, false);
 		return ret;
 	}
 
 	mem->map = (void *)first_page;
-	mem->map_size = pb_round_up(survey.end, pb_page_size()) - first_page;
-	survey.wrapped->several = survey.pieces > 1;
-	mem->fixed &= !survey.wrapped->places.error;
-	mem->needs_sync |= survey.driver_syncs;
-	mem->source = survey.driver_syncs ? &synced_source : &plain_source;
+	mem->map_size = pb_round_up(memory_map.end, pb_page_size()) - first_page;
+	memory_map.wrapped->several = memory_map.pieces > 1;
+	mem->fixed &= !memory_map.wrapped->places.error;
+	mem->needs_sync |= memory_map.driver_syncs;
+	mem->source = memory_map.driver_syncs ? &synced_source : &plain_source;
 	return 0;
 }

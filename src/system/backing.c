@@ -16,7 +16,7 @@
 
 static const struct {
 	const char *name;
-	const char *folder; /* that lists its devices */
+	const char *directory; /* that lists its devices */
 	enum pb_backing_kind kind;
 } subsystems[] = {
 	{ "dax", "/sys/bus/dax/devices", PB_BACKING_DAX },
@@ -32,7 +32,7 @@ static void start(struct pb_backing *backing)
 
 bool pb_parse_bar_path(struct pb_backing *backing, const char *path)
 {
-	const char *file = strrchr(path, '/'), *rest = file, *folder;
+	const char *file = strrchr(path, '/'), *rest = file, *directory;
 	char name[PB_PCI_NAME_SIZE];
 	uint64_t bar;
 
@@ -40,10 +40,10 @@ bool pb_parse_bar_path(struct pb_backing *backing, const char *path)
 	    !pb_scan_number(&rest, 10, &bar) || bar > 5 || (*rest && strcmp(rest, "_wc") != 0))
 		return false;
 
-	folder = memrchr(path, '/', (size_t)(file - path));
-	if (!folder || file - folder > PB_PCI_NAME_SIZE)
+	directory = memrchr(path, '/', (size_t)(file - path));
+	if (!directory || file - directory > PB_PCI_NAME_SIZE)
 		return false;
-	(void)snprintf(name, sizeof(name), "%.*s", (int)(file - folder - 1), folder + 1);
+	(void)snprintf(name, sizeof(name), "%.*s", (int)(file - directory - 1), directory + 1);
 	if (pb_parse_pci_name(name, backing->pci))
 		return false;
 
@@ -57,8 +57,8 @@ bool pb_parse_bar_path(struct pb_backing *backing, const char *path)
 /* Whether subsystem number @i has a device called @name. */
 static bool try_subsystem(struct pb_backing *backing, const char *root, size_t i, const char *name)
 {
-	if (!pb_exists(root, "%s/%s", subsystems[i].folder, name) ||
-	    pb_path(backing->sysfs, subsystems[i].folder, "/%s", name))
+	if (!pb_exists(root, "%s/%s", subsystems[i].directory, name) ||
+	    pb_path(backing->sysfs, subsystems[i].directory, "/%s", name))
 		return false;
 	backing->kind = subsystems[i].kind;
 	return true;
@@ -87,7 +87,7 @@ static int identify_character_device(struct pb_backing *backing, const char *roo
 		if (!strcmp(subsystem, subsystems[i].name) &&
 		    !try_subsystem(backing, root, i, name))
 			return pb_fail(-ENODEV, "%s is missing from %s; check its driver", name,
-				       subsystems[i].folder);
+				       subsystems[i].directory);
 	return 0;
 }
 

@@ -32,7 +32,7 @@ static bool has_word(const char *list, const char *word)
 	return false;
 }
 
-int pb_parse_cgroup(const char *text, const char *controller, char folder[PATH_MAX])
+int pb_parse_cgroup(const char *text, const char *controller, char directory[PATH_MAX])
 {
 	int version = 0;
 
@@ -50,40 +50,40 @@ int pb_parse_cgroup(const char *text, const char *controller, char folder[PATH_M
 		length = (int)(end - path) - (end[-1] == '/');
 
 		if (*list == ':') {
-			snprintf(folder, PATH_MAX, MOUNT "%.*s", length, path);
+			snprintf(directory, PATH_MAX, MOUNT "%.*s", length, path);
 			version = 2;
 		} else if (has_word(list, controller)) {
-			snprintf(folder, PATH_MAX, MOUNT "/%s%.*s", controller, length, path);
+			snprintf(directory, PATH_MAX, MOUNT "/%s%.*s", controller, length, path);
 			version = 1;
 		}
 	}
 	return version;
 }
 
-int pb_cgroup_find(const char *root, const char *controller, char folder[PATH_MAX])
+int pb_cgroup_find(const char *root, const char *controller, char directory[PATH_MAX])
 {
 	int version;
 	char *text;
 
 	if (pb_read_file(&text, NULL, root, "/proc/self/cgroup"))
 		return 0;
-	version = pb_parse_cgroup(text, controller, folder);
+	version = pb_parse_cgroup(text, controller, directory);
 	free(text);
 	return version;
 }
 
-bool pb_cgroup_parent(char folder[PATH_MAX])
+bool pb_cgroup_parent(char directory[PATH_MAX])
 {
-	*strrchr(folder, '/') = '\0';
-	return strlen(folder) >= strlen(MOUNT);
+	*strrchr(directory, '/') = '\0';
+	return strlen(directory) >= strlen(MOUNT);
 }
 
-static uint64_t read_cache(const char *root, const char *folder, int version)
+static uint64_t read_cache(const char *root, const char *directory, int version)
 {
 	uint64_t bytes;
 	char *text;
 
-	if (pb_read_file(&text, NULL, root, "%s/memory.stat", folder))
+	if (pb_read_file(&text, NULL, root, "%s/memory.stat", directory))
 		return 0;
 	bytes = pb_parse_counter(text, words[version].active_cache) +
 		pb_parse_counter(text, words[version].inactive_cache);
@@ -91,22 +91,22 @@ static uint64_t read_cache(const char *root, const char *folder, int version)
 	return bytes;
 }
 
-static void tighten(struct pb_cgroup_limit *least, const char *root, const char *folder,
+static void tighten(struct pb_cgroup_limit *least, const char *root, const char *directory,
 		    int version, const char *counter)
 {
 	uint64_t limit, used;
 
-	if (pb_read_u64(&limit, root, "%s/%s.%s", folder, counter, words[version].limit) ||
+	if (pb_read_u64(&limit, root, "%s/%s.%s", directory, counter, words[version].limit) ||
 	    limit >= UNLIMITED ||
-	    pb_read_u64(&used, root, "%s/%s.%s", folder, counter, words[version].used))
+	    pb_read_u64(&used, root, "%s/%s.%s", directory, counter, words[version].used))
 		return;
 	if (!strcmp(counter, "memory")) {
-		uint64_t cache = read_cache(root, folder, version);
+		uint64_t cache = read_cache(root, directory, version);
 
 		used -= MIN(used, cache);
 	}
 	if (limit - MIN(limit, used) >= least->room ||
-	    pb_path(least->path, folder, "/%s.%s", counter, words[version].limit))
+	    pb_path(least->path, directory, "/%s.%s", counter, words[version].limit))
 		return;
 	least->room = limit - MIN(limit, used);
 	least->limit = limit;
@@ -116,13 +116,13 @@ static void tighten(struct pb_cgroup_limit *least, const char *root, const char 
 static void climb(struct pb_cgroup_limit *least, const char *root, const char *controller,
 		  const char *const counters[])
 {
-	char folder[PATH_MAX];
-	int version = pb_cgroup_find(root, controller, folder);
+	char directory[PATH_MAX];
+	int version = pb_cgroup_find(root, controller, directory);
 
 	least->room = UINT64_MAX;
-	for (bool more = version; more; more = pb_cgroup_parent(folder))
+	for (bool more = version; more; more = pb_cgroup_parent(directory))
 		for (size_t i = 0; counters[i]; i++)
-			tighten(least, root, folder, version, counters[i]);
+			tighten(least, root, directory, version, counters[i]);
 }
 
 void pb_cgroup_hugetlb_limit(struct pb_cgroup_limit *limit, const char *root, size_t page)

@@ -27,10 +27,10 @@ bool pb_cgroup_counts_hugetlb(const char *root);
  *
  * Return: the version, 1 or 2; or 0 if there is no such cgroup.
  */
-int pb_parse_cgroup(const char *text, const char *controller, char folder[PATH_MAX]);
+int pb_parse_cgroup(const char *text, const char *controller, char directory[PATH_MAX]);
 
 /* pb_cgroup_find() - The same, for this process. */
-int pb_cgroup_find(const char *root, const char *controller, char folder[PATH_MAX]);
+int pb_cgroup_find(const char *root, const char *controller, char directory[PATH_MAX]);
 
-/* pb_cgroup_parent() - Go up from a cgroup's @folder. False once that has left the hierarchy. */
-bool pb_cgroup_parent(char folder[PATH_MAX]);
+/* pb_cgroup_parent() - Go up from a cgroup's @directory. False once that has left the hierarchy. */
+bool pb_cgroup_parent(char directory[PATH_MAX]);

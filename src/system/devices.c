@@ -106,17 +106,17 @@ int pb_dax_read_ranges(struct pb_file_range **ranges, size_t *count, const char 
 
 int pb_uio_read_map(struct pb_uio_map *map, const char *root, const char *sysfs, uint64_t index)
 {
-	char folder[PATH_MAX];
-	int ret = pb_path(folder, sysfs, "/maps/map%" PRIu64, index);
+	char directory[PATH_MAX];
+	int ret = pb_path(directory, sysfs, "/maps/map%" PRIu64, index);
 
 	if (!ret)
-		ret = pb_read_u64(&map->address, root, "%s/addr", folder);
+		ret = pb_read_u64(&map->address, root, "%s/addr", directory);
 	if (!ret)
-		ret = pb_read_u64(&map->size, root, "%s/size", folder);
+		ret = pb_read_u64(&map->size, root, "%s/size", directory);
 	if (!ret)
-		ret = pb_read_u64(&map->offset, root, "%s/offset", folder);
+		ret = pb_read_u64(&map->offset, root, "%s/offset", directory);
 	if (!ret && map->offset >= map->size)
-		return pb_fail(-EINVAL, "%s is empty; check its driver", folder);
+		return pb_fail(-EINVAL, "%s is empty; check its driver", directory);
 	return ret;
 }
 

@@ -12,14 +12,14 @@
 #define POOLS "/sys/kernel/mm/hugepages"
 #define THP "/sys/kernel/mm/transparent_hugepage"
 
-static void add_size(struct pb_huge_sizes *sizes, const char *folder)
+static void add_size(struct pb_huge_sizes *sizes, const char *directory)
 {
 	static const char prefix[] = "hugepages-";
 	size_t at = sizes->count, page;
 
-	if (strncmp(folder, prefix, strlen(prefix)) != 0 || at == PB_HUGE_SIZES_MAX)
+	if (strncmp(directory, prefix, strlen(prefix)) != 0 || at == PB_HUGE_SIZES_MAX)
 		return;
-	page = strtoul(folder + strlen(prefix), NULL, 10) * KIB;
+	page = strtoul(directory + strlen(prefix), NULL, 10) * KIB;
 	if (!pb_is_power_of_two(page))
 		return;
 
@@ -51,33 +51,33 @@ int pb_huge_read_sizes(struct pb_huge_sizes *sizes, const char *root)
 }
 
 static int read_counts(struct pb_huge_pool *pool, uint64_t *surplus, const char *root,
-		       const char *folder)
+		       const char *directory)
 {
-	int ret = pb_read_u64(&pool->total, root, "%s/nr_hugepages", folder);
+	int ret = pb_read_u64(&pool->total, root, "%s/nr_hugepages", directory);
 
 	if (!ret)
-		ret = pb_read_u64(&pool->free, root, "%s/free_hugepages", folder);
+		ret = pb_read_u64(&pool->free, root, "%s/free_hugepages", directory);
 	if (!ret)
-		ret = pb_read_u64(surplus, root, "%s/surplus_hugepages", folder);
+		ret = pb_read_u64(surplus, root, "%s/surplus_hugepages", directory);
 	if (ret)
 		return ret;
 	pool->total -= MIN(pool->total, *surplus);
-	snprintf(pool->path, sizeof(pool->path), "%s/nr_hugepages", folder);
+	snprintf(pool->path, sizeof(pool->path), "%s/nr_hugepages", directory);
 	return 0;
 }
 
 int pb_huge_read_pool(struct pb_huge_pool *pool, const char *root, size_t page, int node)
 {
 	uint64_t surplus, reserved, overcommit, growth, unpromised;
-	char folder[112];
+	char directory[112];
 	int ret;
 
-	snprintf(folder, sizeof(folder), POOLS "/hugepages-%zukB", page / KIB);
-	ret = read_counts(pool, &surplus, root, folder);
+	snprintf(directory, sizeof(directory), POOLS "/hugepages-%zukB", page / KIB);
+	ret = read_counts(pool, &surplus, root, directory);
 	if (!ret)
-		ret = pb_read_u64(&reserved, root, "%s/resv_hugepages", folder);
+		ret = pb_read_u64(&reserved, root, "%s/resv_hugepages", directory);
 	if (!ret)
-		ret = pb_read_u64(&overcommit, root, "%s/nr_overcommit_hugepages", folder);
+		ret = pb_read_u64(&overcommit, root, "%s/nr_overcommit_hugepages", directory);
 	if (ret)
 		return ret;
 	growth = MIN(overcommit - MIN(overcommit, surplus), UINT64_MAX / 2);
@@ -85,9 +85,9 @@ int pb_huge_read_pool(struct pb_huge_pool *pool, const char *root, size_t page, 
 
 	/* Pages belong to a node, but promises to the whole machine. */
 	if (node >= 0) {
-		snprintf(folder, sizeof(folder), PB_NODES "/node%d/hugepages/hugepages-%zukB", node,
-			 page / KIB);
-		ret = read_counts(pool, &surplus, root, folder);
+		snprintf(directory, sizeof(directory), PB_NODES "/node%d/hugepages/hugepages-%zukB",
+			 node, page / KIB);
+		ret = read_counts(pool, &surplus, root, directory);
 	}
 	pool->available = MIN(pool->free, unpromised) + growth;
 	return ret;

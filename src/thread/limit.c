@@ -7,7 +7,7 @@
 #include "base/error.h"
 #include "system/cpus.h"
 #include "system/read.h"
-#include "thread/pool.h"
+#include "thread/workers.h"
 
 static _Atomic unsigned int by_call;
 static unsigned int by_environment = PB_THREADS_MAX;

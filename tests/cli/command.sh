@@ -257,7 +257,7 @@ doctor_ids_are_in_the_manual() {
 	while read -r name; do
 		grep -qE "finds\(\"[^\"]*$name" "$top/tests/unit/doctor.c"
 	done <ids
-	grep -oE "$id" "$top/src/source/reserved/bootline.c" | tr -d '"' >>ids
+	grep -oE "$id" "$top/src/source/reserved/cmdline_check.c" | tr -d '"' >>ids
 	diff <(sort -u ids) <(grep -oE '^\*[a-z0-9]+(-[a-z0-9]+)+\*' "$top/man/physbuf-doctor.7.scd" |
 		tr -d '*' | grep -v ^physbuf- | sort)
 }

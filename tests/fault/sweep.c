@@ -5,9 +5,9 @@
 #include <limits.h>
 #include <sys/mman.h>
 
-#include "copy/lane.h"
-#include "copy/pocket.h"
-#include "copy/tray.h"
+#include "copy/staging/bounce.h"
+#include "copy/staging/descriptor.h"
+#include "copy/staging/double_buffer.h"
 #include "support/process.h"
 
 /* Neighbouring calls mostly end in the same clean-up, which is what a lasting failure tries. */

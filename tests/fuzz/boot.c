@@ -2,7 +2,7 @@
 /* Kernel lines and memory maps, and the safety check that rests on them. */
 #include "setup/bootloader.h"
 #include "setup/proposal.h"
-#include "source/reserved/bootline.h"
+#include "source/reserved/cmdline_check.h"
 #include "source/reserved/reservation.h"
 #include "target.h"
 
@@ -26,47 +26,48 @@ static void check_fault(const struct pb_line_fault *fault, void *unused)
 }
 
 /* Whatever the maps say, nothing that is offered may touch what the kernel uses. */
-static void check_reservation(const struct pb_survey *survey, const struct pb_reservation *found)
+static void check_reservation(const struct pb_memory_map *memory_map,
+			      const struct pb_reservation *found)
 {
 	holds(found->size && found->address + found->size > found->address);
-	for (size_t i = 0; i < survey->iomem.count; i++) {
-		const struct pb_region *region = &survey->iomem.at[i];
+	for (size_t i = 0; i < memory_map->iomem.count; i++) {
+		const struct pb_region *region = &memory_map->iomem.at[i];
 
 		holds(strcmp(region->name, "System RAM") || region->end <= found->address ||
 		      region->start >= found->address + found->size);
 	}
 }
 
-static void judge(const struct pb_survey *survey)
+static void judge(const struct pb_memory_map *memory_map)
 {
 	struct pb_proposal proposal;
 	uint64_t end = 0;
 
-	for (struct pb_reservation found = { 0 }; pb_reservation_next(survey, &found);) {
-		check_reservation(survey, &found);
+	for (struct pb_reservation found = { 0 }; pb_reservation_next(memory_map, &found);) {
+		check_reservation(memory_map, &found);
 		holds(found.address >= end);
 		end = found.address + found.size;
 	}
 	end = 0;
-	for (struct pb_reservation found = { 0 }; pb_foresee_next(survey, &found);) {
+	for (struct pb_reservation found = { 0 }; pb_foresee_next(memory_map, &found);) {
 		holds(found.size && found.address >= end);
 		end = found.address + found.size;
 	}
 
-	pb_line_review(survey, check_fault, NULL);
-	if (ACCEPTS(pb_propose(survey, 64 * MIB, 32, &proposal)))
+	pb_line_review(memory_map, check_fault, NULL);
+	if (ACCEPTS(pb_propose(memory_map, 64 * MIB, 32, &proposal)))
 		holds(proposal.size == 64 * MIB && proposal.address + proposal.size <= 4 * GIB);
 }
 
 static void boot(const char *line, const char *firmware, const char *iomem)
 {
-	struct pb_survey survey = { 0 };
+	struct pb_memory_map memory_map = { 0 };
 
-	if (ACCEPTS(pb_cmdline_parse(&survey.line, line)) &&
-	    ACCEPTS(pb_iomem_parse(&survey.firmware, firmware)) &&
-	    ACCEPTS(pb_iomem_parse(&survey.iomem, iomem)))
-		judge(&survey);
-	pb_survey_free(&survey);
+	if (ACCEPTS(pb_cmdline_parse(&memory_map.line, line)) &&
+	    ACCEPTS(pb_iomem_parse(&memory_map.firmware, firmware)) &&
+	    ACCEPTS(pb_iomem_parse(&memory_map.iomem, iomem)))
+		judge(&memory_map);
+	pb_memory_map_free(&memory_map);
 }
 
 static void parse_kernel_line(const char *text)

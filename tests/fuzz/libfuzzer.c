@@ -9,13 +9,13 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 
 static const struct target *target;
 
-static void write_seeds(const char *folder)
+static void write_seeds(const char *directory)
 {
 	for (const struct seed *seed = target->seeds; seed->data; seed++) {
 		char path[PATH_MAX];
 		FILE *file;
 
-		snprintf(path, sizeof(path), "%s/seed-%td", folder, seed - target->seeds);
+		snprintf(path, sizeof(path), "%s/seed-%td", directory, seed - target->seeds);
 		file = fopen(path, "we");
 		holds(file && fwrite(seed->data, 1, seed->size, file) == seed->size &&
 		      !fclose(file));

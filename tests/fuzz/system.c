@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 /* The parsers of /proc and /sys that take their input in memory. */
-#include "explain/json.h"
-#include "system/affinity.h"
+#include "base/json.h"
 #include "system/backing.h"
 #include "system/bar.h"
 #include "system/cgroup.h"
@@ -11,6 +10,7 @@
 #include "system/maps.h"
 #include "system/meminfo.h"
 #include "system/memtype.h"
+#include "system/srat.h"
 #include "target.h"
 
 static int check_vma(const struct pb_vma *vma, void *unused)
@@ -53,18 +53,18 @@ static void check_quoting(const char *text)
 	pb_json_object(&json, NULL);
 	pb_json_string(&json, "text", text);
 	pb_json_end_object(&json);
-	holds(!pb_text_check(&json.text));
+	holds(!pb_strbuf_check(&json.text));
 	for (size_t i = 0; i < json.text.length; i++)
 		holds((unsigned char)json.text.data[i] >= ' ' || json.text.data[i] == '\n' ||
 		      json.text.data[i] == '\t');
-	pb_text_free(&json.text);
+	pb_strbuf_free(&json.text);
 }
 
 /* The small ones, each of which also has to survive the others' files. */
 static void parse_words(const char *text)
 {
 	const struct physbuf_extent range = { 0xca000000, 8 * MIB };
-	char folder[PATH_MAX], word[16];
+	char directory[PATH_MAX], word[16];
 	struct pb_mtrr mtrr;
 	struct pb_bar bar;
 	struct pb_pat pat;
@@ -77,8 +77,8 @@ static void parse_words(const char *text)
 	if (ACCEPTS(pb_bar_parse(&bar, text, 1)))
 		holds(!bar.range.size ||
 		      bar.range.address + (bar.range.size - 1) >= bar.range.address);
-	if (pb_parse_cgroup(text, "memory", folder))
-		holds(strnlen(folder, PATH_MAX) < PATH_MAX);
+	if (pb_parse_cgroup(text, "memory", directory))
+		holds(strnlen(directory, PATH_MAX) < PATH_MAX);
 	if (pb_parse_choice(text, word, sizeof(word)))
 		holds(strnlen(word, sizeof(word)) < sizeof(word) && strstr(text, word));
 	holds(!pb_parse_counter(text, "MemAvailable:") || strstr(text, "MemAvailable:"));

@@ -10,10 +10,10 @@
 #include "explain/facts.h"
 #include "explain/report.h"
 #include "setup/doctor.h"
-#include "source/pages/room.h"
-#include "system/affinity.h"
+#include "source/pages/capacity.h"
 #include "system/bar.h"
 #include "system/devices.h"
+#include "system/srat.h"
 #include "target.h"
 
 #define PCI "0000:17:00.0"

@@ -51,7 +51,7 @@ Test(handle, cuda_starts_only_when_a_gpu_is_used)
 	assert_ok(physbuf_open(&gpu, "gpu:8M"));
 	round_trip(host, physbuf_data(gpu), 2);
 	cr_expect_eq(physbuf_cuda_state(host), PHYSBUF_CUDA_REGISTERED);
-	cr_expect_null(pb_gather_refusal(0), "%s", pb_gather_refusal(0));
+	cr_expect_null(pb_gather_error(0), "%s", pb_gather_error(0));
 
 	cr_assert_eq(DRIVER(cuCtxGetCurrent)(&current), CUDA_SUCCESS);
 	cr_expect_null(current, "the library left a context current");

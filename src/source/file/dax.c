@@ -5,7 +5,7 @@
 #include <string.h>
 
 #include "base/error.h"
-#include "source/file/file.h"
+#include "source/file/mapped_file.h"
 
 #define DEVICES "/sys/bus/dax/devices"
 

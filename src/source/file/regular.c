@@ -4,9 +4,9 @@
 
 #include "base/error.h"
 #include "base/size.h"
-#include "source/file/file.h"
+#include "source/file/mapped_file.h"
+#include "source/pages/capacity.h"
 #include "source/pages/populate.h"
-#include "source/pages/room.h"
 
 /*
  * A hole takes room when it is first touched, and without room that is a SIGBUS. Finding the holes

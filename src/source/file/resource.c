@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "base/error.h"
-#include "source/file/file.h"
+#include "source/file/mapped_file.h"
 #include "system/privilege.h"
 
 /* Each file has one cache type, so a demand for the other is a matter of naming its twin. */

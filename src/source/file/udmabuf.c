@@ -7,7 +7,7 @@
 #include <sys/file.h>
 
 #include "base/error.h"
-#include "source/file/file.h"
+#include "source/file/mapped_file.h"
 
 #define LINE 128 /* the longest cache line that arm64 has for DMA */
 

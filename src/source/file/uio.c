@@ -7,7 +7,7 @@
 #include <sys/file.h>
 
 #include "base/error.h"
-#include "source/file/file.h"
+#include "source/file/mapped_file.h"
 #include "system/scan.h"
 
 #define MAPS_MAX 64

@@ -5,10 +5,10 @@
 #include "base/error.h"
 #include "base/size.h"
 #include "source/mapping.h"
+#include "source/pages/capacity.h"
 #include "source/pages/contiguous.h"
 #include "source/pages/pages.h"
 #include "source/pages/populate.h"
-#include "source/pages/room.h"
 #include "source/shm.h"
 #include "system/read.h"
 
@@ -81,11 +81,11 @@ static int create_shared(struct pb_memory *mem, const struct pb_spec *spec, int 
 			       spec->contiguous ? "contiguous" : "sure of its page size",
 			       PB_SIZE_SPEC(spec->size));
 
-	ret = pb_check_folder_room(PB_SHM_FOLDER, spec->size);
+	ret = pb_check_folder_room(PB_SHM_DIRECTORY, spec->size);
 	if (!ret)
 		ret = pb_check_memory_room(PB_LIVE, spec->size, node);
 	if (!ret)
-		ret = pb_shm_draft(PB_SHM_FOLDER, spec->size);
+		ret = pb_shm_create_unlinked(PB_SHM_DIRECTORY, spec->size);
 	return ret < 0 ? ret : pb_shared_take(mem, ret, spec->size, page, node);
 }
 

@@ -6,10 +6,10 @@
 #include "base/error.h"
 #include "base/size.h"
 #include "source/mapping.h"
+#include "source/pages/capacity.h"
 #include "source/pages/contiguous.h"
 #include "source/pages/pages.h"
 #include "source/pages/populate.h"
-#include "source/pages/room.h"
 #include "source/shm.h"
 #include "system/read.h"
 
@@ -68,14 +68,14 @@ static int no_such_size(const struct pb_huge_sizes *sizes, const struct pb_spec 
 static int make_file(size_t size, size_t page, bool named)
 {
 	unsigned int shift = (unsigned int)__builtin_ctzl(page);
-	const char *folder;
+	const char *directory;
 	int fd, ret;
 
 	if (named) {
-		ret = pb_huge_folder(&folder, page);
+		ret = pb_huge_directory(&directory, page);
 		if (!ret)
-			ret = pb_check_folder_room(folder, size);
-		return ret ? ret : pb_shm_draft(folder, size);
+			ret = pb_check_folder_room(directory, size);
+		return ret ? ret : pb_shm_create_unlinked(directory, size);
 	}
 
 	fd = memfd_create("physbuf", MFD_CLOEXEC | MFD_HUGETLB | shift << MAP_HUGE_SHIFT);

@@ -16,7 +16,7 @@
 #include "system/read.h"
 
 #define KIND "buffer"
-#define LOCK(name) (&(struct pb_shm_name){ PB_SHM_FOLDER, KIND "-lock", (name) })
+#define LOCK(name) (&(struct pb_shm_name){ PB_SHM_DIRECTORY, KIND "-lock", (name) })
 
 /* A new buffer's state until it has its name. Other openers wait for @lock meanwhile. */
 struct draft {
@@ -46,7 +46,7 @@ static mount_finder *load_library(void)
 	return found;
 }
 
-int pb_huge_folder(const char **folder, size_t page)
+int pb_huge_directory(const char **directory, size_t page)
 {
 	mount_finder *find_mount = load_library();
 	struct statfs status;
@@ -57,8 +57,8 @@ int pb_huge_folder(const char **folder, size_t page)
 			"a named huge-page buffer needs " LIBRARY ", which cannot "
 			"be loaded or cannot read /proc/mounts; install libhugetlbfs, or use anon:");
 
-	*folder = find_mount((long)page);
-	if (*folder && !statfs(*folder, &status) && status.f_type == HUGETLBFS_MAGIC &&
+	*directory = find_mount((long)page);
+	if (*directory && !statfs(*directory, &status) && status.f_type == HUGETLBFS_MAGIC &&
 	    (size_t)status.f_bsize == page)
 		return 0;
 	return pb_fail(-EOPNOTSUPP,
@@ -71,9 +71,9 @@ int pb_huge_folder(const char **folder, size_t page)
 
 #else
 
-int pb_huge_folder(const char **folder, size_t page)
+int pb_huge_directory(const char **directory, size_t page)
 {
-	*folder = NULL;
+	*directory = NULL;
 	return pb_fail(-EOPNOTSUPP,
 		       "a named buffer of %s pages needs libhugetlbfs, which this libphysbuf was "
 		       "built without; rebuild it with -Dhugetlbfs=enabled, or use anon:",
@@ -86,7 +86,7 @@ int pb_huge_folder(const char **folder, size_t page)
 struct homes {
 	size_t count;
 	struct home {
-		const char *folder;
+		const char *directory;
 		size_t page;
 	} home[1 + PB_HUGE_SIZES_MAX];
 };
@@ -96,13 +96,13 @@ static int find_homes(struct homes *homes)
 	struct pb_huge_sizes sizes;
 	int ret = pb_huge_read_sizes(&sizes, PB_LIVE);
 
-	homes->home[0] = (struct home){ PB_SHM_FOLDER, pb_page_size() };
+	homes->home[0] = (struct home){ PB_SHM_DIRECTORY, pb_page_size() };
 	homes->count = 1;
 	for (size_t i = 0; i < sizes.count; i++) {
 		struct home *home = &homes->home[homes->count];
 
 		home->page = sizes.page[i];
-		if (!pb_huge_folder(&home->folder, home->page))
+		if (!pb_huge_directory(&home->directory, home->page))
 			homes->count++;
 	}
 	return ret;
@@ -140,7 +140,7 @@ static const char *difference(const struct pb_spec *spec, size_t size, size_t pa
 static int attach(struct pb_memory *mem, const struct pb_spec *spec, int node,
 		  const struct home *home)
 {
-	struct pb_shm_name id = { home->folder, KIND, spec->name };
+	struct pb_shm_name id = { home->directory, KIND, spec->name };
 	struct stat status;
 	const char *what;
 	int ret, fd = pb_shm_open(&id, &status);
@@ -200,15 +200,16 @@ void pb_named_end_draft(struct pb_memory *mem)
 int pb_named_publish(struct pb_memory *mem)
 {
 	const struct draft *draft = mem->state;
-	const char *folder = PB_SHM_FOLDER;
+	const char *directory = PB_SHM_DIRECTORY;
 	int ret = 0;
 
 	if (!draft)
 		return 0;
 	if (mem->source == &pb_huge_source)
-		ret = pb_huge_folder(&folder, mem->page_size);
+		ret = pb_huge_directory(&directory, mem->page_size);
 	if (!ret)
-		ret = pb_shm_publish(&(struct pb_shm_name){ folder, KIND, draft->name }, mem->fd);
+		ret = pb_shm_publish(&(struct pb_shm_name){ directory, KIND, draft->name },
+				     mem->fd);
 	pb_named_end_draft(mem);
 	return ret;
 }
@@ -254,7 +255,7 @@ int physbuf_unlink(const char *name)
 
 	ret = -ENOENT;
 	for (size_t i = 0; i < homes.count && ret == -ENOENT; i++)
-		ret = pb_shm_unlink(&(struct pb_shm_name){ homes.home[i].folder, KIND, name });
+		ret = pb_shm_unlink(&(struct pb_shm_name){ homes.home[i].directory, KIND, name });
 	return ret;
 }
 
@@ -267,6 +268,6 @@ int physbuf_list(int (*visit)(const char *name, size_t size, void *context), voi
 		return pb_fail(-EINVAL, "the function to call for each buffer is NULL; give one");
 	ret = find_homes(&homes);
 	for (size_t i = 0; !ret && i < homes.count; i++)
-		ret = pb_shm_list(homes.home[i].folder, KIND, visit, context);
+		ret = pb_shm_list(homes.home[i].directory, KIND, visit, context);
 	return ret;
 }

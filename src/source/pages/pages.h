@@ -38,8 +38,8 @@ void pb_named_end_draft(struct pb_memory *mem);
 size_t pb_huge_rank(size_t ranked[PB_HUGE_SIZES_MAX], const struct pb_huge_sizes *sizes,
 		    const struct pb_spec *spec);
 
-/* pb_huge_folder() - A hugetlbfs mount for pages of this size that the user can write to. */
-int pb_huge_folder(const char **folder, size_t page);
+/* pb_huge_directory() - A hugetlbfs mount for pages of this size that the user can write to. */
+int pb_huge_directory(const char **directory, size_t page);
 
 /* pb_huge_map() - Map @size bytes of a new file, a draft if @named, and place it; fault nothing. */
 int pb_huge_map(struct pb_memory *mem, size_t size, size_t page, int node, bool named, int flags);

@@ -14,7 +14,7 @@
 #include "system/meminfo.h"
 #include "system/pci.h"
 #include "system/read.h"
-#include "thread/pool.h"
+#include "thread/workers.h"
 
 /* Clearing 2 MiB takes 100 us or more, which pays for waking a thread and evens out their ends. */
 #define STEP (2 * MIB)
@@ -193,13 +193,13 @@ static void note_node(struct population *all, int node)
 		all->node = -1;
 }
 
-static int populate_steps(struct pb_shift *shift, void *context)
+static int populate_steps(struct pb_worker *worker, void *context)
 {
 	struct population *all = context;
 	const struct pb_memory *mem = all->mem;
 	size_t item;
 
-	while (pb_next_item(shift, &item)) {
+	while (pb_next_item(worker, &item)) {
 		size_t size = MIN(all->step, mem->map_size - item * all->step), page = all->thp;
 		char *start = (char *)mem->map + item * all->step;
 

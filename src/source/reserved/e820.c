@@ -2,7 +2,7 @@
 /* What the kernel line makes of the firmware's memory map, one address at a time. */
 #include <string.h>
 
-#include "source/reserved/survey.h"
+#include "source/reserved/memory_map.h"
 
 #define OTHER 63 /* stands for every type from here up, such as "Soft Reserved" */
 
@@ -61,13 +61,14 @@ static uint64_t apply(const struct pb_mem_item *item, uint64_t types)
 	}
 }
 
-struct pb_e820_spot pb_e820_spot(const struct pb_survey *survey, uint64_t address, uint64_t *until)
+struct pb_e820_spot pb_e820_spot(const struct pb_memory_map *memory_map, uint64_t address,
+				 uint64_t *until)
 {
 	struct pb_e820_spot spot = { 0 };
 	uint64_t types = 0;
 
-	for (size_t i = 0; i < survey->firmware.count; i++) {
-		const struct pb_region *entry = &survey->firmware.at[i];
+	for (size_t i = 0; i < memory_map->firmware.count; i++) {
+		const struct pb_region *entry = &memory_map->firmware.at[i];
 
 		if (!pb_covers(entry->start, entry->end, address, until))
 			continue;
@@ -78,8 +79,8 @@ struct pb_e820_spot pb_e820_spot(const struct pb_survey *survey, uint64_t addres
 	spot.type = winner(types);
 	spot.ram = spot.type == PB_E820_RAM;
 
-	for (size_t i = 0; i < survey->line.count; i++) {
-		const struct pb_mem_item *item = &survey->line.items[i];
+	for (size_t i = 0; i < memory_map->line.count; i++) {
+		const struct pb_mem_item *item = &memory_map->line.items[i];
 
 		if (pb_covers(item->start, item->end, address, until))
 			types = apply(item, types);

@@ -11,11 +11,11 @@
 #define LISTED_MAX 16
 
 /* The spot at @address, for a caller who names the device-tree node that is there. */
-static struct pb_spot best_case(const struct pb_survey *survey, uint64_t address)
+static struct pb_spot best_case(const struct pb_memory_map *memory_map, uint64_t address)
 {
-	struct pb_spot spot = pb_survey_spot(survey, address, NULL);
+	struct pb_spot spot = pb_memory_map_lookup(memory_map, address, NULL);
 
-	return spot.node ? pb_survey_spot(survey, address, spot.node) : spot;
+	return spot.node ? pb_memory_map_lookup(memory_map, address, spot.node) : spot;
 }
 
 static bool is_spare(const struct pb_spot *spot)
@@ -40,17 +40,18 @@ static void write_spec(struct pb_reservation *found)
 			 PB_SIZE_SPEC(found->size), found->address, found->node ? ",force" : "");
 }
 
-bool pb_reservation_next(const struct pb_survey *survey, struct pb_reservation *found)
+bool pb_reservation_next(const struct pb_memory_map *memory_map, struct pb_reservation *found)
 {
 	uint64_t page = pb_page_size(), end;
 
 	for (uint64_t start = found->address + found->size; start < INT64_MAX; start = end) {
-		struct pb_spot first = best_case(survey, start), next = first;
+		struct pb_spot first = best_case(memory_map, start), next = first;
 
 		end = first.until;
 		if (!is_spare(&first))
 			continue;
-		while (end < INT64_MAX && (next = best_case(survey, end), continues(&first, &next)))
+		while (end < INT64_MAX &&
+		       (next = best_case(memory_map, end), continues(&first, &next)))
 			end = next.until;
 		if (pb_round_up(start, page) >= pb_round_down(end, page))
 			continue;
@@ -68,15 +69,15 @@ bool pb_reservation_next(const struct pb_survey *survey, struct pb_reservation *
 	return false;
 }
 
-static int add_how_to_reserve(const struct pb_survey *survey, int error)
+static int add_how_to_reserve(const struct pb_memory_map *memory_map, int error)
 {
-	if (survey->tree.present)
+	if (memory_map->tree.present)
 		return pb_fail(
 			error,
 			"%s; add a no-map node under /reserved-memory in the device tree, as "
 			"physbuf-reserved(7) shows, or use huge: memory",
 			physbuf_error());
-	if (!survey->firmware.count)
+	if (!memory_map->firmware.count)
 		return pb_fail(
 			error,
 			"%s; with neither /sys/firmware/memmap nor a device tree, none can be "
@@ -88,27 +89,28 @@ static int add_how_to_reserve(const struct pb_survey *survey, int error)
 		       physbuf_error());
 }
 
-static int add_list(const struct pb_survey *survey, int error)
+static int add_list(const struct pb_memory_map *memory_map, int error)
 {
 	size_t count = 0;
 
-	for (struct pb_reservation found = { 0 }; pb_reservation_next(survey, &found); count++) {
+	for (struct pb_reservation found = { 0 }; pb_reservation_next(memory_map, &found);
+	     count++) {
 		if (count == LISTED_MAX)
 			return pb_fail(error, "%s, and more that physbuf doctor lists",
 				       physbuf_error());
 		pb_set_message("%s%s %s", physbuf_error(), count ? "," : "; choose from",
 			       found.spec);
 	}
-	return count ? pb_negative(error) : add_how_to_reserve(survey, error);
+	return count ? pb_negative(error) : add_how_to_reserve(memory_map, error);
 }
 
-static int nothing_reserved(const struct pb_survey *survey)
+static int nothing_reserved(const struct pb_memory_map *memory_map)
 {
 	struct pb_spot spot;
 
 	pb_set_message("no memory is reserved on this machine");
 	for (uint64_t address = 0; address < UINT64_MAX; address = spot.until) {
-		spot = pb_survey_spot(survey, address, NULL);
+		spot = pb_memory_map_lookup(memory_map, address, NULL);
 		if (spot.item && spot.use == PB_USE_CLAIMED && spot.item->to == PB_E820_PRAM)
 			return pb_fail(
 				-ENOENT,
@@ -121,26 +123,26 @@ static int nothing_reserved(const struct pb_survey *survey)
 				"page of spare RAM",
 				spot.item->text);
 	}
-	return add_how_to_reserve(survey, -ENOENT);
+	return add_how_to_reserve(memory_map, -ENOENT);
 }
 
-int pb_reservation_only(const struct pb_survey *survey, struct pb_reservation *found)
+int pb_reservation_only(const struct pb_memory_map *memory_map, struct pb_reservation *found)
 {
 	struct pb_reservation second;
 
 	*found = (struct pb_reservation){ 0 };
-	if (!pb_reservation_next(survey, found))
-		return nothing_reserved(survey);
+	if (!pb_reservation_next(memory_map, found))
+		return nothing_reserved(memory_map);
 
 	second = *found;
 	if (found->node)
 		pb_set_message("a device-tree reservation must be named, since those of firmware "
 			       "and coprocessors look the same");
-	else if (pb_reservation_next(survey, &second))
+	else if (pb_reservation_next(memory_map, &second))
 		pb_set_message("this machine has several reservations");
 	else
 		return 0;
-	return add_list(survey, -EINVAL);
+	return add_list(memory_map, -EINVAL);
 }
 
 /* The name in "/reserved-memory/NAME", which may be written from where the tree is mounted. */
@@ -169,15 +171,16 @@ static const struct pb_dt_node *find_node(const struct pb_devicetree *tree, cons
 	return NULL;
 }
 
-int pb_reservation_by_node(const struct pb_survey *survey, const char *path,
+int pb_reservation_by_node(const struct pb_memory_map *memory_map, const char *path,
 			   struct pb_reservation *found)
 {
-	const struct pb_dt_node *node = find_node(&survey->tree, node_name(path));
+	const struct pb_dt_node *node = find_node(&memory_map->tree, node_name(path));
 
 	if (!node) {
 		pb_set_message("%.300s is not a node under /reserved-memory%s", path,
-			       survey->tree.present ? "" : ", as this machine has no device tree");
-		return add_list(survey, -ENOENT);
+			       memory_map->tree.present ? "" :
+							  ", as this machine has no device tree");
+		return add_list(memory_map, -ENOENT);
 	}
 	if (node->disabled)
 		return pb_fail(-ENOENT,
@@ -192,7 +195,7 @@ int pb_reservation_by_node(const struct pb_survey *survey, const char *path,
 			node->name);
 	if (node->reg.count > 1) {
 		pb_set_message("the node %s has %zu ranges", node->name, node->reg.count);
-		return add_list(survey, -EINVAL);
+		return add_list(memory_map, -EINVAL);
 	}
 
 	*found = (struct pb_reservation){
@@ -221,11 +224,12 @@ static bool is_plain(const struct pb_reservation *found)
 	return !found->item || found->item->to <= PB_E820_RESERVED;
 }
 
-int pb_reservation_offer(const struct pb_survey *survey, uint64_t address, uint64_t size, int error)
+int pb_reservation_offer(const struct pb_memory_map *memory_map, uint64_t address, uint64_t size,
+			 int error)
 {
 	struct pb_reservation first = { 0 }, second = { 0 };
 
-	for (struct pb_reservation found = { 0 }; pb_reservation_next(survey, &found);) {
+	for (struct pb_reservation found = { 0 }; pb_reservation_next(memory_map, &found);) {
 		if (!is_plain(&found))
 			continue;
 		if (distance(&found, address, size) < distance(&first, address, size)) {
@@ -238,7 +242,7 @@ int pb_reservation_offer(const struct pb_survey *survey, uint64_t address, uint6
 
 	if (!first.size) {
 		pb_set_message("%s, and no safe range exists", physbuf_error());
-		return add_how_to_reserve(survey, error);
+		return add_how_to_reserve(memory_map, error);
 	}
 	return pb_fail(
 		error, "%s; the nearest safe range is %s%s%s%s", physbuf_error(), first.spec,

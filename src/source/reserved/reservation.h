@@ -2,7 +2,7 @@
 /* Finding the memory that was set aside at boot. */
 #pragma once
 
-#include "source/reserved/survey.h"
+#include "source/reserved/memory_map.h"
 
 #define PB_RESERVATION_SPEC_MAX (NAME_MAX + 32)
 
@@ -20,15 +20,15 @@ struct pb_reservation {
  *
  *	for (struct pb_reservation found = { 0 }; pb_reservation_next(&survey, &found);)
  */
-bool pb_reservation_next(const struct pb_survey *survey, struct pb_reservation *found);
+bool pb_reservation_next(const struct pb_memory_map *memory_map, struct pb_reservation *found);
 
 /* pb_reservation_only() - The machine's one reservation, or a refusal that lists them. */
-int pb_reservation_only(const struct pb_survey *survey, struct pb_reservation *found);
+int pb_reservation_only(const struct pb_memory_map *memory_map, struct pb_reservation *found);
 
 /* pb_reservation_by_node() - The range of the device-tree node at @path, not yet checked. */
-int pb_reservation_by_node(const struct pb_survey *survey, const char *path,
+int pb_reservation_by_node(const struct pb_memory_map *memory_map, const char *path,
 			   struct pb_reservation *found);
 
 /* pb_reservation_offer() - Add the reservations nearest to a range to the message. Gives @error. */
-int pb_reservation_offer(const struct pb_survey *survey, uint64_t address, uint64_t size,
+int pb_reservation_offer(const struct pb_memory_map *memory_map, uint64_t address, uint64_t size,
 			 int error);

@@ -10,11 +10,11 @@
 #include "source/cache/cache.h"
 #include "source/lock.h"
 #include "source/mapping.h"
-#include "source/reserved/claim.h"
 #include "source/reserved/devmem.h"
+#include "source/reserved/range_check.h"
 #include "source/reserved/reservation.h"
-#include "system/affinity.h"
 #include "system/read.h"
+#include "system/srat.h"
 
 #define DEVMEM "/dev/mem"
 
@@ -24,8 +24,8 @@ struct request {
 	const char *path; /* NULL to use @fd */
 	int fd;
 
-	struct pb_survey survey;
-	struct pb_claim claim;
+	struct pb_memory_map memory_map;
+	struct pb_range_request claim;
 	uint64_t size; /* of the buffer; less than the claim's if any free part of that will do */
 };
 
@@ -80,7 +80,7 @@ static int choose_part(struct request *request, const struct pb_reservation *fou
 static int choose_range(struct request *request)
 {
 	const struct pb_spec *spec = request->spec;
-	struct pb_claim *claim = &request->claim;
+	struct pb_range_request *claim = &request->claim;
 	struct pb_reservation found;
 	int ret;
 
@@ -91,11 +91,11 @@ static int choose_range(struct request *request)
 		if (spec->size)
 			return 0;
 		pb_set_message(DEVMEM " needs size=, with the physical address as offset=");
-		return pb_reservation_offer(&request->survey, claim->address, 1, -EINVAL);
+		return pb_reservation_offer(&request->memory_map, claim->address, 1, -EINVAL);
 	}
 
-	ret = spec->path[0] ? pb_reservation_by_node(&request->survey, spec->path, &found) :
-			      pb_reservation_only(&request->survey, &found);
+	ret = spec->path[0] ? pb_reservation_by_node(&request->memory_map, spec->path, &found) :
+			      pb_reservation_only(&request->memory_map, &found);
 	if (ret)
 		return ret;
 	claim->address = found.address;
@@ -149,7 +149,7 @@ static const char *lock_path(void)
 
 static int lock_range(struct pb_lock *lock, struct request *request, int fd)
 {
-	struct pb_claim *claim = &request->claim;
+	struct pb_range_request *claim = &request->claim;
 	uint64_t lead = claim->address % pb_page_size();
 	int ret;
 
@@ -175,7 +175,7 @@ static int map_refused(const struct request *request, int error)
 {
 	switch (error) {
 	case -EPERM:
-		return pb_claim_refused(&request->survey, &request->claim);
+		return pb_claim_refused(&request->memory_map, &request->claim);
 	case -EACCES:
 		return pb_fail(error,
 			       "the descriptor of " DEVMEM " lacks the access that the mapping "
@@ -219,7 +219,7 @@ static int map_range(struct pb_memory *mem, const struct request *request,
 
 static int check_and_open(struct pb_memory *mem, struct request *request)
 {
-	int doubt = pb_claim_check(&request->survey, &request->claim, &mem->ram), ret;
+	int doubt = pb_range_request_check(&request->memory_map, &request->claim, &mem->ram), ret;
 
 	if (doubt && doubt != -EPERM)
 		return doubt;
@@ -230,7 +230,7 @@ static int check_and_open(struct pb_memory *mem, struct request *request)
 	if (ret || !doubt)
 		return ret;
 	close(mem->fd);
-	return pb_claim_check(&request->survey, &request->claim, &mem->ram);
+	return pb_range_request_check(&request->memory_map, &request->claim, &mem->ram);
 }
 
 static int open_surveyed(struct pb_memory *mem, struct request *request)
@@ -269,13 +269,13 @@ err_close:
 static int open_range(struct pb_memory *mem, const struct pb_spec *spec, const char *path, int fd)
 {
 	struct request request = { .spec = spec, .path = path, .fd = fd };
-	int ret = pb_survey_take(&request.survey, PB_LIVE);
+	int ret = pb_memory_map_read(&request.memory_map, PB_LIVE);
 
 	if (ret)
 		return pb_fail(ret, "cannot tell which physical memory is safe: %s",
 			       physbuf_error());
 	ret = open_surveyed(mem, &request);
-	pb_survey_free(&request.survey);
+	pb_memory_map_free(&request.memory_map);
 	return ret;
 }
 

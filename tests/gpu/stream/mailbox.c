@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 /* Mailboxes with a resident kernel at one end. A store to BAR memory is a real PCIe write. */
-#include "stream/mailbox.h"
+#include "mailbox/mailbox.h"
 
 #include "gpu/memory.h"
 #include "resident.h"

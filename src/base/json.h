@@ -1,0 +1,36 @@
+/* SPDX-License-Identifier: MIT */
+/* Writing JSON. @key names the member, and is NULL in an array and for the outermost value. */
+#pragma once
+
+#include "base/strbuf.h"
+
+/* Starts as { 0 }. The caller checks and frees @text, which ends in a newline once complete. */
+struct pb_json {
+	struct pb_strbuf text;
+	unsigned int depth;
+	bool filled; /* the innermost object or array has a member */
+};
+
+void pb_json_object(struct pb_json *json, const char *key);
+void pb_json_end_object(struct pb_json *json);
+void pb_json_array(struct pb_json *json, const char *key);
+void pb_json_end_array(struct pb_json *json);
+
+/* pb_json_string() - Any bytes, kept as text; null if @value is NULL. */
+void pb_json_string(struct pb_json *json, const char *key, const char *value);
+void pb_json_format(struct pb_json *json, const char *key, const char *format, ...) PB_PRINTF(3, 4);
+void pb_json_null(struct pb_json *json, const char *key);
+void pb_json_bool(struct pb_json *json, const char *key, bool value);
+void pb_json_uint(struct pb_json *json, const char *key, uint64_t value);
+
+/* pb_json_uint_unless() - A number; null if @value is @none. */
+void pb_json_uint_unless(struct pb_json *json, const char *key, uint64_t value, uint64_t none);
+
+/* pb_json_index() - A node, a GPU or a descriptor; null if @value is negative. */
+void pb_json_index(struct pb_json *json, const char *key, int value);
+
+/* pb_json_double() - Three decimal places, in any locale; null unless it is a number below 1e15. */
+void pb_json_double(struct pb_json *json, const char *key, double value);
+
+/* pb_json_address() - A string such as "0x1fc000000": many readers round numbers past 2^53. */
+void pb_json_address(struct pb_json *json, const char *key, uint64_t value);

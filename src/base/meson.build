@@ -1,0 +1,10 @@
+sources += files(
+  'error.c',
+  'fork.c',
+  'json.c',
+  'name.c',
+  'size.c',
+  'spec.c',
+  'strbuf.c',
+  'version.c',
+)

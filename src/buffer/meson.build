@@ -1,0 +1,10 @@
+sources += files(
+  'address.c',
+  'buffer.c',
+  'export.c',
+  'query.c',
+  'registration.c',
+  'registry.c',
+  'sync.c',
+  'vfio.c',
+)

@@ -1,0 +1,188 @@
+/* SPDX-License-Identifier: MIT */
+/* physbuf info: what a handle says about itself. */
+#include <inttypes.h>
+#include <stdlib.h>
+
+#include "base/error.h"
+#include "base/size.h"
+#include "buffer/buffer.h"
+#include "cli/cli.h"
+#include "explain/explain.h"
+#include "source/file/extent_table.h"
+
+#define EXTENTS_SHOWN 8
+
+static const struct {
+	enum physbuf_flag flag;
+	const char *key, *yes, *no;
+} flags[] = {
+	{ PHYSBUF_READONLY, "readonly", "read-only", "writable" },
+	{ PHYSBUF_LOCKED, "locked", "locked", "not locked" },
+	{ PHYSBUF_STABLE, "stable", "addresses hold", "addresses may change" },
+	{ PHYSBUF_NEEDS_SYNC, "needs_sync", "needs sync", "needs no sync" },
+	{ PHYSBUF_DIRECT_IO, "direct_io", "O_DIRECT works", "no O_DIRECT" },
+};
+
+struct extents {
+	const char *device; /* NULL for physical addresses */
+	size_t shown;	    /* at most */
+	size_t count;
+	struct pb_places first;
+};
+
+static int find_extents(struct extents *extents, struct physbuf *buf)
+{
+	struct physbuf_extent extent;
+
+	for (size_t offset = 0; offset < physbuf_size(buf); offset += extent.size) {
+		int ret = extents->device ?
+				  physbuf_bus_extent(buf, extents->device, offset, &extent) :
+				  physbuf_physical_extent(buf, offset, &extent);
+
+		/* Bus addresses were asked for; physical ones are only offered. */
+		if (ret)
+			return extents->device ? ret : pb_places_refuse(&extents->first, ret);
+		if (extents->count++ < extents->shown)
+			ret = pb_places_add(&extents->first, extent.address, extent.size);
+		if (ret)
+			return ret;
+	}
+	return 0;
+}
+
+static void say_extents(struct pb_strbuf *out, const struct physbuf *buf,
+			const struct extents *extents)
+{
+	const struct pb_places *first = &extents->first;
+
+	if (first->error) {
+		pb_cli_field(out, "extents", "unknown: %s", first->refusal);
+		return;
+	}
+	pb_cli_field(out, "extents", "%zu, %s%s%s", extents->count,
+		     extents->device ? "as seen by " : "physical", extents->device ?: "",
+		     buf->mem.allocated && !buf->mem.fixed ? "; they hold only while it is open" :
+							     "");
+	for (size_t i = 0; i < first->count; i++)
+		pb_cli_field(out, "", "%#" PRIx64 "  %s", first->ranges[i].physical.address,
+			     PB_SIZE(first->ranges[i].physical.size));
+	if (extents->count > extents->shown)
+		pb_cli_field(out, "", "and %zu more, which --all lists",
+			     extents->count - extents->shown);
+}
+
+static void say_cuda(struct pb_strbuf *out, const struct physbuf *buf)
+{
+	enum physbuf_cuda state = physbuf_cuda_state(buf);
+
+	if (state == PHYSBUF_CUDA_DEVICE)
+		pb_cli_field(out, "CUDA", "memory of GPU %d", buf->mem.gpu);
+	else if (state == PHYSBUF_CUDA_UNTRIED)
+		pb_cli_field(out, "CUDA", "untried; add \",cuda=on\" to try registering it");
+	else
+		pb_cli_field(out, "CUDA", "%s%s%s", pb_cuda_state_name(state),
+			     *buf->cuda.error ? ": " : "", buf->cuda.error);
+}
+
+static void say_info(struct pb_strbuf *out, const char *spec, const struct physbuf *buf,
+		     const struct extents *extents)
+{
+	struct pb_style style = pb_cli_style();
+	struct pb_strbuf words = { 0 };
+
+	pb_strbuf_add_escaped(out, spec);
+	pb_strbuf_addf(out, "\n");
+	pb_cli_field(out, "source", "%s", physbuf_source(buf));
+	pb_cli_field(out, "size", "%s (%zu bytes)", PB_SIZE(physbuf_size(buf)), physbuf_size(buf));
+	pb_cli_field(out, "cache", "%s: %s", pb_cache_name(physbuf_cache_type(buf)),
+		     physbuf_cache_evidence(buf));
+	pb_cli_field(out, "pages", "%s each, %s held", PB_SIZE(physbuf_page_size(buf)),
+		     PB_SIZE(physbuf_held_size(buf)));
+	if (physbuf_node(buf) >= 0)
+		pb_cli_field(out, "node", "%d", physbuf_node(buf));
+	else
+		pb_cli_field(out, "node", "unknown");
+
+	for (size_t i = 0; i < ARRAY_SIZE(flags); i++)
+		pb_strbuf_addf(&words, "%s%s", i ? ", " : "",
+			       physbuf_flags(buf) & flags[i].flag ? flags[i].yes : flags[i].no);
+	pb_end_field(out, "flags", &words, &style);
+
+	say_cuda(out, buf);
+	say_extents(out, buf, extents);
+}
+
+static void put_extents(struct pb_json *json, const struct extents *extents)
+{
+	const struct pb_places *first = &extents->first;
+
+	pb_json_string(json, "device", extents->device);
+	pb_json_string(json, "extents_refusal", first->error ? first->refusal : NULL);
+	if (first->error) {
+		pb_json_null(json, "extents");
+		return;
+	}
+	pb_json_array(json, "extents");
+	for (size_t i = 0; i < first->count; i++) {
+		pb_json_object(json, NULL);
+		pb_json_address(json, "address", first->ranges[i].physical.address);
+		pb_json_uint(json, "size", first->ranges[i].physical.size);
+		pb_json_end_object(json);
+	}
+	pb_json_end_array(json);
+}
+
+static void put_info(struct pb_json *json, const char *spec, const struct physbuf *buf,
+		     const struct extents *extents)
+{
+	pb_json_object(json, NULL);
+	pb_json_string(json, "spec", spec);
+	pb_json_string(json, "source", physbuf_source(buf));
+	pb_json_uint(json, "size", physbuf_size(buf));
+	pb_json_uint(json, "held_size", physbuf_held_size(buf));
+	pb_json_uint(json, "page_size", physbuf_page_size(buf));
+	pb_json_string(json, "cache", pb_cache_name(physbuf_cache_type(buf)));
+	pb_json_string(json, "cache_evidence", physbuf_cache_evidence(buf));
+	pb_json_index(json, "node", physbuf_node(buf));
+	pb_json_index(json, "gpu", buf->mem.gpu);
+	for (size_t i = 0; i < ARRAY_SIZE(flags); i++)
+		pb_json_bool(json, flags[i].key, physbuf_flags(buf) & flags[i].flag);
+	pb_json_string(json, "cuda", pb_cuda_state_name(physbuf_cuda_state(buf)));
+	pb_json_string(json, "cuda_refusal", *buf->cuda.error ? buf->cuda.error : NULL);
+	put_extents(json, extents);
+	pb_json_end_object(json);
+}
+
+int pb_cli_info(int argc, char **argv)
+{
+	struct extents extents = { 0 };
+	bool all = false;
+	const struct pb_option options[] = {
+		{ "device", .value = &extents.device },
+		{ "all", .flag = &all },
+		{ 0 },
+	};
+	int ret = pb_cli_parse(argc, argv, options, 1);
+	struct pb_json out = { 0 };
+	struct physbuf *buf;
+	struct pb_spec spec;
+
+	if (!ret)
+		return pb_cli_usage("a spec is needed, such as 1G, huge:1G or reserved");
+	if (ret < 0 || !pb_cli_spec(&spec, argv[1]))
+		return PB_EXIT_USAGE;
+	ret = pb_buffer_open(&buf, &spec);
+	if (ret)
+		return pb_cli_fail(ret);
+
+	/* A script that got only some of the extents might not notice. */
+	extents.shown = all || pb_cli.json ? SIZE_MAX : EXTENTS_SHOWN;
+	ret = find_extents(&extents, buf);
+	if (!ret && pb_cli.json)
+		put_info(&out, argv[1], buf, &extents);
+	else if (!ret)
+		say_info(&out.text, argv[1], buf, &extents);
+	pb_places_free(&extents.first);
+	physbuf_close(buf);
+	return ret ? pb_cli_fail(ret) : pb_cli_print(&out.text, PB_EXIT_FINE);
+}

@@ -1,0 +1,104 @@
+// SPDX-License-Identifier: MIT
+/* physbuf why: what slows copies from a buffer, or from the mappings of a running program. */
+#include <stdio.h>
+
+#include "base/error.h"
+#include "buffer/buffer.h"
+#include "cli/cli.h"
+#include "copy/endpoint.h"
+#include "explain/explain.h"
+
+/* Enough to take the route of any larger copy, and quick even if it is uncached. */
+#define SAMPLE (64 * MIB)
+
+/* Only RAM may be read, and reading an ordinary file would fetch its pages or fill its holes. */
+static bool may_measure(const struct pb_memory *mem)
+{
+	return mem->size >= PB_LARGE_COPY && mem->gpu < 0 && mem->ram &&
+	       (mem->allocated || mem->io || mem->fixed);
+}
+
+/* Leaves a rate in the handle. The first copy starts the threads, so the second counts. */
+static int measure(struct physbuf *buf, struct physbuf *gpu, size_t size)
+{
+	struct physbuf *host = NULL;
+	int ret = 0;
+
+	/* Without memory to copy to, the cost is estimated. */
+	if (!gpu && physbuf_openf(&host, "anon:%zu,cuda=off", size))
+		return 0;
+	for (int round = 0; round < 2 && !ret; round++)
+		ret = physbuf_copy(physbuf_data(gpu ?: host), physbuf_data(buf), size);
+	physbuf_close(host);
+	return ret;
+}
+
+/* NULL if there is no GPU to copy to. */
+static struct physbuf *open_gpu(struct physbuf *buf, size_t size)
+{
+	int index = buf->mem.gpu >= 0 ? buf->mem.gpu : buf->cuda.gpu;
+	struct physbuf *gpu;
+
+	if (pb_cuda_start() < 0)
+		return NULL;
+	if (!physbuf_prepare(buf, index) && !physbuf_openf(&gpu, "gpu:%zu,gpu=%d", size, index))
+		return gpu;
+	fprintf(stderr, "physbuf why: leaving the GPU out: %s\n", physbuf_error());
+	return NULL;
+}
+
+static int explain_spec(struct physbuf_report **report, const char *text,
+			const struct pb_spec *spec, const struct pb_style *style)
+{
+	struct physbuf *buf, *gpu;
+	struct pb_facts facts;
+	size_t size;
+	int ret = pb_buffer_open(&buf, spec);
+
+	if (ret)
+		return ret;
+	size = MIN(physbuf_size(buf), SAMPLE);
+	gpu = open_gpu(buf, size);
+
+	ret = may_measure(&buf->mem) ? measure(buf, gpu, size) : 0;
+	if (!ret)
+		ret = pb_facts_of_copy(&facts, gpu ? physbuf_data(gpu) : NULL, physbuf_data(buf),
+				       size);
+	if (!ret) {
+		facts.spec = text;
+		facts.dst.rate = 0; /* the same copy's, and the destination is no concern */
+		ret = pb_explain_facts(report, &facts, style);
+	}
+	physbuf_close(gpu);
+	physbuf_close(buf);
+	return ret;
+}
+
+int pb_cli_why(int argc, char **argv)
+{
+	const char *pid_text = NULL;
+	const struct pb_option options[] = { { "pid", .value = &pid_text }, { 0 } };
+	int operands = pb_cli_parse(argc, argv, options, 1), ret;
+	struct pb_style style = pb_cli_style();
+	struct physbuf_report *report;
+	struct pb_spec spec;
+	uint64_t pid = 0;
+
+	if (operands < 0)
+		return PB_EXIT_USAGE;
+	if (operands == (pid_text != NULL))
+		return pb_cli_usage("give either a spec, such as huge:1G, or --pid PID");
+	if (pid_text ? !pb_cli_number("--pid", pid_text, 1, INT_MAX, &pid) :
+		       !pb_cli_spec(&spec, argv[1]))
+		return PB_EXIT_USAGE;
+
+	ret = pid ? pb_explain_process(&report, (pid_t)pid, &style) :
+		    explain_spec(&report, argv[1], &spec, &style);
+	if (ret)
+		return pb_cli_fail(ret);
+
+	ret = pb_report_has(report, PHYSBUF_SEVERITY_PROBLEM) ? PB_EXIT_FAILED : PB_EXIT_FINE;
+	ret = pb_cli_print(pb_cli.json ? &report->json.text : &report->text, ret);
+	physbuf_report_free(report);
+	return ret;
+}

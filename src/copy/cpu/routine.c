@@ -1,0 +1,119 @@
+/* SPDX-License-Identifier: MIT */
+/* Choosing a mover, and fitting its whole lines to any range. */
+#include "copy/cpu/routine.h"
+
+#include <string.h>
+
+#include "base/util.h"
+#include "copy/preview.h"
+#include "source/cache/flush.h"
+
+/* Between two streamed sides, and for a fill. It stays in the first-level cache. */
+#define BOUNCE (4 * KIB)
+
+const struct pb_copy_routine *const pb_routines[] = {
+#if defined(__x86_64__)
+	&pb_routine_avx512, &pb_routine_avx2,
+	&pb_routine_sse41,
+#elif defined(__aarch64__)
+	&pb_routine_neon,
+#endif
+	&pb_routine_words,  NULL,
+};
+
+const struct pb_copy_routine *pb_best_routine(void)
+{
+	static const struct pb_copy_routine *_Atomic best;
+	const struct pb_copy_routine *const *routine = pb_routines;
+
+	if (!best) {
+		while (routine[1] && !(*routine)->usable())
+			routine++;
+		best = *routine;
+	}
+	return best;
+}
+
+const char *pb_routine_name(void)
+{
+	return pb_best_routine()->name;
+}
+
+/* How many of @size bytes at @address come before the next multiple of @unit. */
+static size_t before_boundary(const char *address, size_t size, size_t unit)
+{
+	return MIN(size, -(uintptr_t)address % unit);
+}
+
+static void load(const struct pb_copy_routine *routine, char *dst, const char *src, size_t size)
+{
+	size_t head = before_boundary(src, size, PB_LINE);
+	size_t tail = head + pb_round_down(size - head, PB_LINE);
+
+	pb_load_words(dst, src, head);
+	routine->load(dst + head, src + head, tail - head);
+	pb_load_words(dst + tail, src + tail, size - tail);
+}
+
+static void store(const struct pb_copy_routine *routine, char *dst, const char *src, size_t size)
+{
+	size_t head = before_boundary(dst, size, PB_LINE);
+	size_t tail = head + pb_round_down(size - head, PB_LINE);
+
+	pb_store_words(dst, src, head);
+	routine->store(dst + head, src + head, tail - head);
+	pb_store_words(dst + tail, src + tail, size - tail);
+}
+
+/* The next step of a range that is cut at multiples of BOUNCE. */
+static size_t step_at(const char *address, size_t left)
+{
+	return MIN(left, BOUNCE - (uintptr_t)address % BOUNCE);
+}
+
+static void bounce(const struct pb_copy_routine *routine, char *dst, const char *src, size_t size)
+{
+	_Alignas(PB_LINE) char between[BOUNCE];
+
+	for (size_t done = 0, step; done < size; done += step) {
+		step = step_at(src + done, size - done);
+		load(routine, between, src + done, step);
+		store(routine, dst + done, between, step);
+	}
+}
+
+void pb_cpu_copy(const struct pb_copy_routine *routine, const struct pb_rows *rows,
+		 unsigned int streaming)
+{
+	if (streaming & PB_STREAM_SRC)
+		pb_fence();
+
+	for (size_t y = 0; y < rows->height; y++) {
+		char *dst = rows->dst + y * rows->dst_pitch;
+		const char *src = rows->src + y * rows->src_pitch;
+
+		if (!streaming)
+			memcpy(dst, src, rows->width);
+		else if (streaming == PB_STREAM_SRC)
+			load(routine, dst, src, rows->width);
+		else if (streaming == PB_STREAM_DST)
+			store(routine, dst, src, rows->width);
+		else
+			bounce(routine, dst, src, rows->width);
+	}
+
+	if (streaming)
+		pb_fence();
+}
+
+void pb_cpu_fill(const struct pb_copy_routine *routine, char *dst, int byte, size_t size)
+{
+	_Alignas(PB_LINE) char bytes[BOUNCE];
+
+	memset(bytes, byte, MIN(size, BOUNCE));
+	for (size_t done = 0, step; done < size; done += step) {
+		step = step_at(dst + done, size - done);
+		store(routine, dst + done, bytes, step);
+	}
+	pb_fence();
+}

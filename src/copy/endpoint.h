@@ -1,0 +1,42 @@
+/* SPDX-License-Identifier: MIT */
+/* From a pointer to what the planner needs to know about it. */
+#pragma once
+
+#include "copy/plan.h"
+
+/* A smaller source is never timed: a second read could pop a FIFO, and would not repay its cost. */
+#define PB_LARGE_COPY ((size_t)1 << 20)
+
+/*
+ * pb_endpoint_get() - Check @size bytes at @pointer, and hold the buffer that they are in.
+ *
+ * A host buffer comes out as plain host memory until pb_endpoint_attach(). On success the caller
+ * ends
+ * @endpoint with pb_endpoint_put().
+ */
+int pb_endpoint_get(struct pb_endpoint *endpoint, const void *pointer, size_t size, bool written);
+void pb_endpoint_put(const struct pb_endpoint *endpoint);
+
+/* pb_endpoint_attach() - Find how @scope's GPU reaches @pointer, registering a buffer if it is
+ * time. */
+int pb_endpoint_attach(struct pb_endpoint *endpoint, const void *pointer,
+		       const struct pb_cuda_scope *scope);
+
+/* pb_endpoint_queued() - Make the close of @endpoint's buffer wait for what is now queued on
+ * @stream. */
+int pb_endpoint_queued(const struct pb_endpoint *endpoint, const struct pb_cuda_scope *scope,
+		       struct CUstream_st *stream);
+
+static inline bool pb_endpoint_covers(const struct pb_endpoint *endpoint, const void *pointer,
+				      size_t size)
+{
+	return (uintptr_t)pointer >= endpoint->start && (uintptr_t)pointer + size <= endpoint->end;
+}
+
+/* The GPU that a side is on, the destination's first; -1 if both are host memory. */
+static inline int pb_endpoints_gpu(const struct pb_endpoint *dst, const struct pb_endpoint *src)
+{
+	if (dst->type == PB_MEMORY_GPU)
+		return dst->gpu;
+	return src->type == PB_MEMORY_GPU ? src->gpu : -1;
+}

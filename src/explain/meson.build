@@ -1,0 +1,12 @@
+sources += files(
+  'check.c',
+  'check_cache.c',
+  'check_gpu.c',
+  'check_host.c',
+  'describe.c',
+  'explain.c',
+  'facts.c',
+  'machine_facts.c',
+  'process.c',
+  'report.c',
+)

@@ -1,0 +1,353 @@
+/* SPDX-License-Identifier: MIT */
+/* A file's handle: what the file allows, its offset, and how much of it is safe. */
+#include "io/file.h"
+
+#include <fcntl.h>
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+
+#include "base/error.h"
+#include "base/fork.h"
+#include "system/backing.h"
+
+#define BLOCK_SIZE_MAX MIB
+
+static void destroy(struct physbuf_file *file)
+{
+	physbuf_close(file->bounce);
+	pb_queue_close(&file->queue);
+	if (file->shared_fd >= 0)
+		close(file->shared_fd);
+	if (file->fd >= 0)
+		close(file->fd);
+	free(file->name);
+	free(file);
+}
+
+static int allocate(struct physbuf_file **file, const char *name)
+{
+	char *copy = strdup(name);
+
+	*file = copy ? malloc(sizeof(**file)) : NULL;
+	if (!*file) {
+		free(copy);
+		return pb_fail(-ENOMEM, "out of memory for the handle of %s", name);
+	}
+	**file = (struct physbuf_file){ .name = copy,
+					.fd = -1,
+					.shared_fd = -1,
+					.fork_depth = pb_fork_depth(),
+					.block_size = pb_page_size(),
+					.alignment = pb_page_size(),
+					.lock = PTHREAD_MUTEX_INITIALIZER };
+	return 0;
+}
+
+/* Whole pages suit nearly every disk, and are the guess where the kernel is too old to say. */
+static void find_alignment(struct physbuf_file *file)
+{
+#ifdef STATX_DIOALIGN
+	struct statx status;
+	size_t needed;
+
+	if (statx(file->fd, "", AT_EMPTY_PATH, STATX_DIOALIGN, &status) ||
+	    !(status.stx_mask & STATX_DIOALIGN))
+		return;
+
+	needed = MAX(status.stx_dio_mem_align, status.stx_dio_offset_align);
+	if (!pb_is_power_of_two(needed) || needed > BLOCK_SIZE_MAX) {
+		file->not_direct = "its filesystem has no O_DIRECT for it";
+		return;
+	}
+	file->alignment = needed;
+	file->block_size = MAX(file->block_size, needed);
+#else
+	(void)file;
+#endif
+}
+
+/* O_DIRECT is turned on and off as it suits, which must not show in the caller's descriptor. */
+static void reopen(struct physbuf_file *file)
+{
+	int fd = open(PB_FD_PATH(file->fd),
+		      (file->flags & (O_ACCMODE | O_APPEND | O_SYNC)) | O_CLOEXEC);
+
+	if (fd < 0) {
+		file->not_direct = "it cannot be opened again through /proc";
+		return;
+	}
+	file->shared_fd = file->fd;
+	file->fd = fd;
+	file->flags &= O_ACCMODE | O_APPEND | O_SYNC;
+}
+
+static void try_direct(struct physbuf_file *file)
+{
+	if (file->flags & O_APPEND) {
+		file->not_direct = "with O_APPEND the offset is not ours to align; seek instead";
+	} else if (fcntl(file->fd, F_SETFL, file->flags | O_DIRECT)) {
+		file->not_direct = "its filesystem has no O_DIRECT";
+	} else {
+		file->flags |= O_DIRECT;
+		find_alignment(file);
+	}
+}
+
+static int examine(struct physbuf_file *file, bool borrowed)
+{
+	struct stat status;
+
+	file->flags = fcntl(file->fd, F_GETFL);
+	if (file->flags < 0 || fstat(file->fd, &status))
+		return pb_fail(-errno, "cannot examine %s: %m", file->name);
+	if (S_ISDIR(status.st_mode))
+		return pb_fail(-EISDIR, "%s is a folder; name a file in it", file->name);
+	if (pb_is_devmem(&status))
+		return pb_fail(-EINVAL,
+			       "%s is physical memory, where no offset would be checked; open the "
+			       "range as reserved:SIZE@ADDRESS",
+			       file->name);
+
+	file->seekable = S_ISREG(status.st_mode) || S_ISBLK(status.st_mode);
+	if (!file->seekable)
+		file->not_direct = "it is neither a file nor a disk";
+	else if (borrowed)
+		reopen(file);
+	if (!file->not_direct)
+		try_direct(file);
+	return 0;
+}
+
+static int hand_out(struct physbuf_file **out, struct physbuf_file *file, int ret)
+{
+	if (ret)
+		destroy(file);
+	else
+		*out = file;
+	return ret;
+}
+
+int physbuf_file_open(struct physbuf_file **file, const char *path, int flags)
+{
+	struct physbuf_file *handle;
+	int ret;
+
+	if (!file || !path)
+		return pb_fail(-EINVAL, "the handle's address or the path is NULL; pass both");
+	ret = allocate(&handle, path);
+	if (ret)
+		return ret;
+
+	flags = (flags & ~O_DIRECT) | O_CLOEXEC | O_NOCTTY;
+	handle->fd = (int)TEMP_FAILURE_RETRY(open(path, flags, DEFFILEMODE));
+	if (handle->fd < 0)
+		ret = pb_fail(-errno, "cannot open %s: %m; check the path and its permissions",
+			      path);
+	return hand_out(file, handle, ret ? ret : examine(handle, false));
+}
+
+int physbuf_file_open_fd(struct physbuf_file **file, int fd)
+{
+	struct physbuf_file *handle;
+	char name[32];
+	int ret;
+
+	if (!file)
+		return pb_fail(-EINVAL, "there is nowhere to put the handle; pass its address");
+	snprintf(name, sizeof(name), "descriptor %d", fd);
+	ret = allocate(&handle, name);
+	if (ret)
+		return ret;
+
+	handle->fd = fcntl(fd, F_DUPFD_CLOEXEC, 0);
+	if (handle->fd < 0)
+		ret = pb_fail(-errno, "cannot use %s: %m; pass one that is open", name);
+	return hand_out(file, handle, ret ? ret : examine(handle, true));
+}
+
+/* On success, the lock is held. */
+static int enter(struct physbuf_file *file)
+{
+	if (!file)
+		return pb_fail(-EINVAL, "the file is NULL; pass one that was opened");
+	if (file->fork_depth != pb_fork_depth())
+		return pb_fail(-EPERM,
+			       "%s was opened before a fork, and a child can only close it; open "
+			       "it again in the child",
+			       file->name);
+	pthread_mutex_lock(&file->lock);
+	return 0;
+}
+
+static int leave(struct physbuf_file *file, int ret)
+{
+	pthread_mutex_unlock(&file->lock);
+	return ret;
+}
+
+static int seek(const struct physbuf_file *file, off_t *offset, int whence)
+{
+	off_t result = lseek(file->shared_fd < 0 ? file->fd : file->shared_fd, *offset, whence);
+
+	if (result < 0)
+		return pb_fail(-errno, "cannot seek to %ju in %s: %m", (uintmax_t)*offset,
+			       file->name);
+	*offset = result;
+	return 0;
+}
+
+/* Returns whether all that was written is now on the disk. */
+static bool flush(struct physbuf_file *file)
+{
+	/* EINVAL is a file with no disk behind it. */
+	if (file->seekable && file->synced < file->written && !file->sync_error &&
+	    TEMP_FAILURE_RETRY(fdatasync(file->fd)) && errno != EINVAL)
+		file->sync_error = errno;
+	if (!file->sync_error)
+		file->synced = file->written;
+	return !file->sync_error;
+}
+
+/* A later chunk may have landed past the one that failed, and the hole would read as zeros. */
+static void cut_off(const struct physbuf_file *file, const struct pb_file_io *transfer,
+		    off_t old_size)
+{
+	off_t end =
+		transfer->done ? MAX(old_size, transfer->offset + (off_t)transfer->done) : old_size;
+	struct stat now;
+
+	/* What reaches past the transfer is another writer's. */
+	if (fstat(file->fd, &now) || now.st_size <= end ||
+	    now.st_size > transfer->offset + (off_t)transfer->size)
+		return;
+	if (ftruncate(file->fd, end))
+		pb_set_message("%s. What follows offset %jd is not valid", physbuf_error(),
+			       (intmax_t)end);
+}
+
+/* After a failed write, make the count true: it is where the file ends, and it is on the disk. */
+static int salvage(struct physbuf_file *file, struct pb_file_io *transfer,
+		   const struct stat *before, int ret)
+{
+	if (S_ISREG(before->st_mode) && !(file->flags & O_APPEND))
+		cut_off(file, transfer, before->st_size);
+	if (!flush(file))
+		transfer->done = 0;
+	return pb_fail(ret, "%s. %" PRIu64 " bytes in all are safely written", physbuf_error(),
+		       file->synced);
+}
+
+static int write_out(struct physbuf_file *file, struct pb_file_io *transfer)
+{
+	struct stat before;
+	int ret;
+
+	if (fstat(file->fd, &before))
+		return pb_fail(-errno, "cannot examine %s: %m", file->name);
+	if (S_ISREG(before.st_mode) && file->flags & O_APPEND)
+		transfer->offset = before.st_size;
+
+	ret = pb_file_transfer(file, transfer);
+	file->written += transfer->done;
+	return ret ? salvage(file, transfer, &before, ret) : 0;
+}
+
+static int move(struct physbuf_file *file, struct pb_file_io *transfer)
+{
+	int ret, moved_on;
+
+	if ((file->flags & O_ACCMODE) == (transfer->write ? O_RDONLY : O_WRONLY))
+		return pb_fail(-EBADF, "%s is not open for %s; open it with O_RDWR", file->name,
+			       transfer->write ? "writing" : "reading");
+	if (!transfer->size)
+		return 0;
+	if (!transfer->data)
+		return pb_fail(-EINVAL, "the pointer to %zu bytes is NULL; pass the memory",
+			       transfer->size);
+
+	transfer->offset = file->seekable ? 0 : -1;
+	ret = file->seekable ? seek(file, &transfer->offset, SEEK_CUR) : 0;
+	if (ret)
+		return ret;
+	if (transfer->size > (uint64_t)(INT64_MAX - MAX(transfer->offset, 0)))
+		return pb_fail(-EFBIG,
+			       "%zu bytes pass the largest offset of any file; check the size",
+			       transfer->size);
+
+	ret = transfer->write ? write_out(file, transfer) : pb_file_transfer(file, transfer);
+	if (!file->seekable)
+		return ret;
+	transfer->offset += (off_t)transfer->done;
+	moved_on = seek(file, &transfer->offset, SEEK_SET);
+	return moved_on ? moved_on : ret;
+}
+
+static int move_locked(struct physbuf_file *file, struct pb_file_io *transfer, size_t *done)
+{
+	int ret = enter(file);
+
+	if (!ret)
+		ret = leave(file, move(file, transfer));
+	if (done)
+		*done = transfer->done;
+	return ret;
+}
+
+int physbuf_file_write(struct physbuf_file *file, const void *data, size_t size, size_t *done)
+{
+	struct pb_file_io transfer = { .write = true, .data = (char *)data, .size = size };
+
+	return move_locked(file, &transfer, done);
+}
+
+int physbuf_file_read(struct physbuf_file *file, void *data, size_t size, size_t *done)
+{
+	struct pb_file_io transfer = { .data = data, .size = size };
+
+	return move_locked(file, &transfer, done);
+}
+
+int physbuf_file_seek(struct physbuf_file *file, uint64_t offset)
+{
+	off_t position = (off_t)offset;
+	int ret = enter(file);
+
+	return ret ? ret : leave(file, seek(file, &position, SEEK_SET));
+}
+
+static int sync_file(struct physbuf_file *file)
+{
+	if (flush(file))
+		return 0;
+	errno = file->sync_error;
+	return pb_fail(-errno,
+		       "cannot flush %s: %m; only the first %" PRIu64 " of %" PRIu64 " bytes are "
+		       "safely written, so check the disk and write the rest again",
+		       file->name, file->synced, file->written);
+}
+
+int physbuf_file_sync(struct physbuf_file *file)
+{
+	int ret = enter(file);
+
+	return ret ? ret : leave(file, sync_file(file));
+}
+
+const char *physbuf_file_route(const struct physbuf_file *file)
+{
+	return file ? file->route : "";
+}
+
+int physbuf_file_close(struct physbuf_file *file)
+{
+	int ret;
+
+	if (!file)
+		return 0;
+	ret = file->fork_depth == pb_fork_depth() ? sync_file(file) : 0;
+	destroy(file);
+	return ret;
+}

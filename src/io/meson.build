@@ -1,0 +1,5 @@
+sources += files(
+  'file.c',
+  'file_transfer.c',
+  'request_queue.c',
+)

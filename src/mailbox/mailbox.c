@@ -1,0 +1,335 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * A slot is two words, each with half of a message and the whole of its number. A receiver takes it
+ * when the numbers agree. So nothing depends on the order in which writes land, nor on more than 8
+ * bytes landing together: PCIe and a GPU promise no more.
+ */
+#include "mailbox/mailbox.h"
+
+#include <endian.h>
+#include <stdlib.h>
+
+#include "base/error.h"
+#include "buffer/registration.h"
+#include "cuda/cuda.h"
+#include "source/cache/flush.h"
+#include "source/gpu.h"
+#include "thread/futex.h"
+
+#define SIGNATURE 0x00000001424d4250 /* "PBMB", then version 1 */
+#define SLOTS_MAX (1U << 20)
+
+/* The layout, in 8-byte words. The slot count follows the signature, and a 0 the stop. */
+#define SIGNATURE_WORD 0
+#define STOP_WORD 2
+#define FIRST_SLOT_WORD 8
+
+struct pair {
+	uint64_t low, high;
+};
+
+static size_t size_for(size_t slots)
+{
+	return FIRST_SLOT_WORD * sizeof(uint64_t) + slots * sizeof(struct pair);
+}
+
+static uint64_t *word(const struct physbuf_mailbox *box, size_t index)
+{
+	return (uint64_t *)box->buf->mem.data + index;
+}
+
+static uint64_t *slot(const struct physbuf_mailbox *box, uint32_t number)
+{
+	return word(box, FIRST_SLOT_WORD + 2 * (size_t)((number - 1) & (box->slots - 1)));
+}
+
+/* On a stream of our own: the default one may be waiting for the resident kernel. */
+static int copy_pair(const struct physbuf_mailbox *box, void *dst, const void *src)
+{
+	const struct pb_rows rows = {
+		.dst = dst, .src = src, .width = sizeof(struct pair), .height = 1
+	};
+	struct pb_cuda_scope scope;
+	int ret = pb_gpu_check(&box->buf->mem);
+
+	if (!ret)
+		ret = pb_cuda_enter(&scope, box->buf->mem.gpu);
+	if (ret)
+		return ret;
+	ret = pb_cuda_copy(&rows, box->stream);
+	if (!ret)
+		ret = pb_cuda_stream_wait(box->stream);
+	pb_cuda_leave(&scope);
+	return ret;
+}
+
+/* The first fence orders the data that a message announces. The second ends write-combining. */
+static int store(const struct physbuf_mailbox *box, uint64_t *at, uint64_t low, uint64_t high)
+{
+	const struct pair pair = { htole64(low), htole64(high) };
+
+	pb_fence();
+	if (box->stream)
+		return copy_pair(box, at, &pair);
+	__atomic_store_n(&at[0], pair.low, __ATOMIC_RELEASE);
+	__atomic_store_n(&at[1], pair.high, __ATOMIC_RELEASE);
+	pb_fence();
+	return 0;
+}
+
+static int load(const struct physbuf_mailbox *box, const uint64_t *at, struct pair *pair)
+{
+	int ret = 0;
+
+	if (box->stream) {
+		ret = copy_pair(box, pair, at);
+	} else {
+		pair->low = __atomic_load_n(&at[0], __ATOMIC_ACQUIRE);
+		pair->high = __atomic_load_n(&at[1], __ATOMIC_ACQUIRE);
+	}
+	if (!ret)
+		*pair = (struct pair){ le64toh(pair->low), le64toh(pair->high) };
+	return ret;
+}
+
+static int check_mailbox(const struct physbuf_mailbox *box)
+{
+	if (!box)
+		return pb_fail(-EINVAL, "the mailbox is NULL; pass one that was created");
+	return pb_buffer_check(box->buf);
+}
+
+/* Whatever other devices need, a GPU is coherent with what CUDA registers as ordinary memory. */
+static bool can_be_polled(const struct physbuf *buf)
+{
+	const struct pb_memory *mem = &buf->mem;
+	enum physbuf_cuda state = buf->cuda.state;
+
+	if (state == PHYSBUF_CUDA_REGISTERED || (state == PHYSBUF_CUDA_BORROWED && !mem->io))
+		return true;
+	return !mem->needs_sync &&
+	       !(buf->cuda.option == PB_CUDA_IO && mem->io && pb_may_be_cached(mem));
+}
+
+static int check_memory(const struct physbuf *buf, unsigned int slots)
+{
+	const struct pb_memory *mem = &buf->mem;
+
+	if (!pb_is_power_of_two(slots) || slots > SLOTS_MAX)
+		return pb_fail(-EINVAL,
+			       "a mailbox cannot have %u slots; use a power of two up to %u", slots,
+			       SLOTS_MAX);
+	if (mem->size < size_for(slots))
+		return pb_fail(-ERANGE,
+			       "a mailbox of %u slots needs %zu bytes, and the buffer has %zu; use "
+			       "fewer slots or a larger buffer",
+			       slots, size_for(slots), mem->size);
+	if ((uintptr_t)mem->data % sizeof(struct pair))
+		return pb_fail(-EINVAL, "a mailbox cannot start at %p; align it to %zu bytes",
+			       mem->data, sizeof(struct pair));
+	if (mem->readonly)
+		return pb_fail(-EACCES, "a mailbox cannot be made in a readonly buffer; open it "
+					"without that option");
+	if (!can_be_polled(buf))
+		return pb_fail(-EOPNOTSUPP,
+			       "devices may not be coherent with this cached %s buffer, so polling "
+			       "could miss a message; for a kernel, use anon or huge memory and "
+			       "prepare it first; for a card, an uncached mapping or GPU memory",
+			       mem->source->name);
+	return pb_gpu_check(mem);
+}
+
+static int make_stream(struct physbuf_mailbox *box)
+{
+	struct pb_cuda_scope scope;
+	int ret = pb_cuda_enter(&scope, box->buf->mem.gpu);
+
+	if (ret)
+		return ret;
+	ret = pb_cuda_stream_create(&box->stream);
+	pb_cuda_leave(&scope);
+	return ret;
+}
+
+static void destroy(struct physbuf_mailbox *box)
+{
+	struct pb_cuda_scope scope;
+
+	if (box->stream && !pb_gpu_check(&box->buf->mem) &&
+	    !pb_cuda_enter(&scope, box->buf->mem.gpu)) {
+		pb_cuda_stream_destroy(box->stream);
+		pb_cuda_leave(&scope);
+	}
+	free(box);
+}
+
+int physbuf_mailbox_create(struct physbuf_mailbox **mailbox, struct physbuf *buf,
+			   unsigned int slots)
+{
+	struct physbuf_mailbox *box;
+	int ret = pb_buffer_check(buf);
+
+	if (!ret)
+		ret = check_memory(buf, slots);
+	if (ret)
+		return ret;
+	if (!mailbox)
+		return pb_fail(-EINVAL, "there is nowhere to put the mailbox; pass its address");
+
+	box = malloc(sizeof(*box));
+	if (!box)
+		return pb_fail(-ENOMEM, "out of memory for a mailbox's handle");
+	*box = (struct physbuf_mailbox){ .buf = buf,
+					 .slots = slots,
+					 .send_lock = PTHREAD_MUTEX_INITIALIZER,
+					 .receive_lock = PTHREAD_MUTEX_INITIALIZER,
+					 .next = 1,
+					 .left = slots };
+
+	ret = buf->mem.gpu < 0 ? 0 : make_stream(box);
+	if (!ret)
+		ret = physbuf_fill(buf->mem.data, 0, size_for(slots));
+	if (!ret)
+		ret = store(box, word(box, SIGNATURE_WORD), SIGNATURE, slots);
+	if (ret)
+		destroy(box);
+	else
+		*mailbox = box;
+	return ret;
+}
+
+static int send_locked(struct physbuf_mailbox *box, uint64_t message)
+{
+	uint32_t number = box->sent + 1;
+	uint64_t tag = (uint64_t)number << 32;
+	int ret;
+
+	if (box->stopped)
+		return pb_fail(-EPIPE, "the mailbox was stopped; create it again to send more");
+	ret = store(box, slot(box, number), tag | (uint32_t)message, tag | message >> 32);
+	if (!ret)
+		box->sent = number;
+	return ret;
+}
+
+int physbuf_mailbox_send(struct physbuf_mailbox *box, uint64_t message)
+{
+	int ret = check_mailbox(box);
+
+	if (ret)
+		return ret;
+	pthread_mutex_lock(&box->send_lock);
+	ret = send_locked(box, message);
+	pthread_mutex_unlock(&box->send_lock);
+	return ret;
+}
+
+static void pass_over(struct physbuf_mailbox *box, uint32_t count)
+{
+	if (count)
+		box->missed += count;
+	box->next += count;
+}
+
+/* -EAGAIN, with no message, if the next one has not arrived whole. */
+static int take(struct physbuf_mailbox *box, uint64_t *message)
+{
+	for (uint32_t steps = 0;; steps++) {
+		struct pair pair;
+		uint32_t ahead;
+		int ret = load(box, slot(box, box->next), &pair);
+
+		if (ret)
+			return ret;
+		ahead = (uint32_t)(pair.low >> 32) - box->next;
+		if (ahead > INT32_MAX || pair.low >> 32 != pair.high >> 32)
+			return -EAGAIN;
+
+		/* Overtaken: go to the oldest that may be left, but chase the sender only a lap. */
+		if (ahead >= box->slots && steps < box->slots) {
+			pass_over(box, ahead - (box->slots - 1));
+			continue;
+		}
+		pass_over(box, ahead);
+		box->next++;
+		*message = pair.high << 32 | (uint32_t)pair.low;
+		return 0;
+	}
+}
+
+/* The stop is read first, so that no message from before it is left behind. */
+static int poll_locked(struct physbuf_mailbox *box, uint64_t *message)
+{
+	struct pair stop;
+	int ret;
+
+	if (!box->stopping) {
+		ret = load(box, word(box, STOP_WORD), &stop);
+		if (ret)
+			return ret;
+		box->stopping = stop.low;
+	}
+
+	ret = box->left ? take(box, message) : -EAGAIN;
+	if (!ret && box->stopping)
+		box->left--; /* a card may send on regardless */
+	if (ret != -EAGAIN || !box->stopping)
+		return ret;
+	box->left = 0;
+	return pb_fail(-ENODATA, "the mailbox was stopped after message %u", box->next - 1);
+}
+
+int physbuf_mailbox_receive(struct physbuf_mailbox *box, uint64_t *message, int timeout_ms)
+{
+	uint64_t deadline = pb_deadline(timeout_ms);
+	int ret = check_mailbox(box);
+
+	if (ret)
+		return ret;
+	if (!message)
+		return pb_fail(-EINVAL, "there is nowhere to put the message; pass its address");
+	for (bool last = !timeout_ms;; last = pb_now_ns() >= deadline) {
+		pthread_mutex_lock(&box->receive_lock);
+		ret = poll_locked(box, message);
+		pthread_mutex_unlock(&box->receive_lock);
+		if (ret != -EAGAIN)
+			return ret;
+		if (last)
+			return pb_fail(-ETIMEDOUT,
+				       "no message came in %d ms; wait longer, or check the sender",
+				       timeout_ms);
+		pb_relax();
+	}
+}
+
+uint64_t physbuf_mailbox_missed(const struct physbuf_mailbox *box)
+{
+	return box ? box->missed : 0;
+}
+
+int physbuf_mailbox_stop(struct physbuf_mailbox *box)
+{
+	int ret = check_mailbox(box);
+
+	if (ret)
+		return ret;
+	pthread_mutex_lock(&box->send_lock);
+	if (!box->stopped)
+		ret = store(box, word(box, STOP_WORD), 1, 0);
+	box->stopped = !ret;
+	pthread_mutex_unlock(&box->send_lock);
+	return ret;
+}
+
+/* Closing the buffer comes next, and would wait for ever for a kernel that still receives. */
+void physbuf_mailbox_close(struct physbuf_mailbox *box)
+{
+	struct pb_saved_error saved;
+
+	if (!box)
+		return;
+	pb_error_save(&saved);
+	(void)physbuf_mailbox_stop(box);
+	destroy(box);
+	pb_error_restore(&saved);
+}

@@ -1,0 +1,111 @@
+/* SPDX-License-Identifier: MIT */
+#include "ring/control.h"
+
+#include <assert.h>
+#include <inttypes.h>
+#include <string.h>
+
+#include "base/error.h"
+#include "base/spec.h"
+#include "thread/futex.h"
+
+static_assert(offsetof(struct pb_control, published) == 64, "the format is fixed");
+static_assert(offsetof(struct pb_control, holders) == 128, "the format is fixed");
+static_assert(offsetof(struct pb_control, slots) == 192, "the format is fixed");
+static_assert(sizeof(struct pb_control) == 4288, "the format is fixed");
+
+#define DAMAGED "the ring's bookkeeping is damaged: "
+#define REMEDY "; find what writes to its file, and create the ring again"
+
+int pb_ring_config_check(const struct pb_ring_config *config)
+{
+	if (config->writer > PHYSBUF_WRITER_WATCHED_CARD)
+		return pb_fail(-EINVAL,
+			       "%u is not a kind of writer; use one of enum physbuf_writer",
+			       config->writer);
+	if (config->lead >= config->size || config->size > PB_SIZE_MAX)
+		return pb_fail(-EINVAL,
+			       "with a lead of %" PRIu64 " bytes, nothing in a ring of %" PRIu64
+			       " is safe to read; use a larger buffer, or publish more often",
+			       config->lead, config->size);
+	if (config->writer == PHYSBUF_WRITER_CPU && config->lead)
+		return pb_fail(-EINVAL,
+			       "a CPU writer claims what it writes, and has no lead of %" PRIu64
+			       " bytes; pass 0, or PHYSBUF_WRITER_CARD",
+			       config->lead);
+	return 0;
+}
+
+int pb_control_check(struct pb_ring_config *config, const void *data, size_t size)
+{
+	struct pb_progress progress = { 0 };
+
+	if (size < sizeof(*config))
+		return pb_fail(-EBADMSG, DAMAGED "it has only %zu bytes" REMEDY, size);
+
+	/* From here on the copy is judged, which nobody else can change. */
+	memcpy(config, data, sizeof(*config));
+	if (memcmp(config->magic, PB_CONTROL_MAGIC, sizeof(config->magic)) != 0)
+		return pb_fail(-EBADMSG, DAMAGED "it lacks the magic number" REMEDY);
+	if (config->version != PB_CONTROL_VERSION)
+		return pb_fail(-EPROTONOSUPPORT,
+			       "the ring's bookkeeping has version %u, and this library reads "
+			       "version %d; use the writer's libphysbuf",
+			       config->version, PB_CONTROL_VERSION);
+	if (size != sizeof(struct pb_control))
+		return pb_fail(-EBADMSG, DAMAGED "it has %zu bytes, not %zu" REMEDY, size,
+			       sizeof(struct pb_control));
+	if (pb_ring_config_check(config))
+		return pb_fail(-EBADMSG,
+			       DAMAGED "writer %u, size %" PRIu64 ", lead %" PRIu64 REMEDY,
+			       config->writer, config->size, config->lead);
+	return pb_control_read(&progress, data);
+}
+
+int pb_control_read(struct pb_progress *progress, const struct pb_control *control)
+{
+	/* The state comes first: once it says that the writer has ended, the rest is final. */
+	uint32_t state = control->state;
+	uint64_t published = control->published;
+	uint64_t claimed = control->claimed;
+
+	if (state > PB_RING_REPLACED || state < progress->state)
+		return pb_fail(-EBADMSG, DAMAGED "state %u follows state %u" REMEDY, state,
+			       progress->state);
+	if (published < progress->published || claimed < progress->claimed ||
+	    MAX(published, claimed) > PB_POSITION_MAX)
+		return pb_fail(-EBADMSG,
+			       DAMAGED "positions %" PRIu64 " and %" PRIu64 " follow %" PRIu64
+				       " and %" PRIu64 REMEDY,
+			       published, claimed, progress->published, progress->claimed);
+
+	*progress = (struct pb_progress){ state, published, claimed };
+	return 0;
+}
+
+uint64_t pb_control_oldest_held(const struct pb_control *control, uint64_t published)
+{
+	uint64_t floor = published;
+
+	for (uint64_t left = control->holders; left; left &= left - 1) {
+		uint64_t released = control->slots[__builtin_ctzll(left)].released;
+
+		floor = MIN(floor, released);
+	}
+	return floor;
+}
+
+void pb_control_end(struct pb_control *control, enum pb_ring_state state)
+{
+	uint32_t running = PB_RING_RUNNING;
+
+	atomic_compare_exchange_strong(&control->state, &running, state);
+	pb_wake(&control->data_futex);
+	pb_wake(&control->space_futex);
+}
+
+void pb_control_free_slot(struct pb_control *control, int slot)
+{
+	control->holders &= ~((uint64_t)1 << slot);
+	pb_wake(&control->space_futex);
+}

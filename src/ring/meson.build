@@ -1,0 +1,10 @@
+sources += files(
+  'control.c',
+  'control_file.c',
+  'feed.c',
+  'mirror.c',
+  'notifier.c',
+  'reader.c',
+  'ring.c',
+  'writer.c',
+)

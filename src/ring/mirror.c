@@ -1,0 +1,124 @@
+/* SPDX-License-Identifier: MIT */
+#include "ring/mirror.h"
+
+#include <stdio.h>
+#include <sys/mman.h>
+
+#include "base/error.h"
+#include "base/size.h"
+#include "source/mapping.h"
+
+static void seam_close(struct pb_memory *mem, bool inherited)
+{
+	(void)inherited;
+	pb_unmap(mem);
+}
+
+static const struct pb_source seam_source = { .name = "seam of a ring", .close = seam_close };
+
+static int check_memory(const struct pb_memory *mem, size_t size)
+{
+	const char *cause, *remedy;
+
+	if (mem->fd < 0) {
+		cause = "no file is behind it";
+		remedy = "host memory from huge:, reserved: or with name=";
+	} else if (mem->data != mem->map || mem->size != mem->map_size) {
+		cause = "it does not fill whole pages";
+		remedy = "a buffer of whole pages";
+	} else {
+		return 0;
+	}
+	return pb_fail(-EOPNOTSUPP,
+		       "a span of %zu bytes would cross the wrap of a ring of %zu, which cannot be "
+		       "mapped twice because %s; use a size that divides the ring's, or %s",
+		       size, mem->size, cause, remedy);
+}
+
+/* Each is the whole of it, since a driver may read any other offset as the number of a region. */
+static int map_twice(char *at, const struct pb_memory *mem)
+{
+	int prot = mem->readonly ? PROT_READ : PROT_READ | PROT_WRITE;
+
+	for (size_t i = 0; i < 2; i++)
+		if (mmap(at + i * mem->size, mem->size, prot, MAP_SHARED | MAP_FIXED, mem->fd,
+			 mem->fd_offset) == MAP_FAILED)
+			return -errno;
+	return madvise(at, 2 * mem->size, MADV_DONTFORK) ? -errno : 0;
+}
+
+/* Give up @excess bytes at each end, and move the guards in. */
+static int trim(struct pb_memory *mirror, size_t excess)
+{
+	char *front = mirror->map, *back = front + mirror->map_size - excess;
+	int flags = MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | MAP_FIXED;
+
+	if (!excess)
+		return 0;
+	if (mmap(front, excess, PROT_NONE, flags, -1, 0) == MAP_FAILED ||
+	    mmap(back, excess, PROT_NONE, flags, -1, 0) == MAP_FAILED)
+		return -errno;
+
+	munmap(front - mirror->guard, excess);
+	munmap(back + mirror->guard, excess);
+	mirror->map = front + excess;
+	mirror->map_size -= 2 * excess;
+	return 0;
+}
+
+static int sew(struct physbuf **out, const struct physbuf *buf, size_t reach)
+{
+	const struct pb_memory *mem = &buf->mem;
+	struct pb_spec spec = { .cuda = buf->cuda.option == PB_CUDA_OFF ? PB_CUDA_OFF :
+									  PB_CUDA_AUTO,
+				.gpu = -1,
+				.node = -1 };
+	struct pb_memory mirror = { .source = &seam_source,
+				    .size = 2 * reach,
+				    .fd = -1,
+				    .page_size = mem->page_size,
+				    .node = mem->node,
+				    .gpu = -1,
+				    .cache = mem->cache,
+				    .readonly = mem->readonly,
+				    .allocated = mem->allocated,
+				    .ram = mem->ram,
+				    .io = mem->io };
+	int ret = pb_map_space(&mirror, 2 * mem->size, mem->page_size);
+
+	if (ret)
+		return ret;
+	ret = map_twice(mirror.map, mem);
+	if (!ret)
+		ret = trim(&mirror, mem->size - reach);
+	if (ret) {
+		pb_unmap(&mirror);
+		errno = -ret;
+		return pb_fail(ret,
+			       "cannot map a ring of %s twice: %m; use spans whose size divides "
+			       "the ring's",
+			       PB_SIZE(mem->size));
+	}
+
+	mirror.data = mirror.map;
+	snprintf(mirror.cache_evidence, sizeof(mirror.cache_evidence), "%s", mem->cache_evidence);
+	return pb_buffer_adopt(out, &mirror, &spec);
+}
+
+int pb_mirror_get(struct physbuf **mirror, struct physbuf_ring *ring, size_t size)
+{
+	const struct pb_memory *mem = &ring->buf->mem;
+	int order = 64 - __builtin_clzll(MAX(size, mem->page_size) - 1);
+	int ret = check_memory(mem, size);
+
+	if (!ret && !ring->mirrors[order])
+		ret = sew(&ring->mirrors[order], ring->buf, MIN((size_t)1 << order, mem->size));
+	*mirror = ring->mirrors[order];
+	return ret;
+}
+
+void pb_mirrors_close(struct physbuf_ring *ring)
+{
+	for (size_t i = 0; i < PB_MIRRORS; i++)
+		physbuf_close(ring->mirrors[i]);
+}

@@ -1,0 +1,172 @@
+/* SPDX-License-Identifier: MIT */
+/* A ring's writer: it says where it will write before it does, and what it wrote afterwards. */
+#include <inttypes.h>
+
+#include "base/error.h"
+#include "ring/mirror.h"
+#include "ring/notifier.h"
+#include "source/cache/flush.h"
+#include "thread/futex.h"
+
+/* On success, the lock is held. */
+static int enter(struct physbuf_ring *ring)
+{
+	int ret = pb_ring_check(ring);
+
+	if (ret)
+		return ret;
+	if (!ring->writes)
+		return pb_fail(-EBADF,
+			       "this handle of ring \"%s\" only reads; the writer is the one from "
+			       "physbuf_ring_create()",
+			       ring->name);
+	pthread_mutex_lock(&ring->lock);
+	return 0;
+}
+
+static int leave(struct physbuf_ring *ring, int ret)
+{
+	pb_notifier_set_position(ring->notifier, ring->claimed + ring->last_claim);
+	pthread_mutex_unlock(&ring->lock);
+	return ret;
+}
+
+static int check_running(const struct physbuf_ring *ring)
+{
+	if (ring->finished)
+		return pb_fail(-EPIPE, "the ring was finished at %" PRIu64 "; create another",
+			       (uint64_t)ring->published);
+	return 0;
+}
+
+/* -EAGAIN, with no message, if there is no room yet. */
+static int try_claim(struct physbuf_ring *ring, struct physbuf_span *span, size_t size)
+{
+	struct physbuf *mirror = NULL;
+	int ret = check_running(ring);
+
+	if (!ret && ring->claimed % ring->config.size + size > ring->config.size)
+		ret = pb_mirror_get(&mirror, ring, size);
+	if (ret)
+		return ret;
+
+	ring->last_claim = size;
+	if (!pb_ring_ready(ring, PB_WANT_SPACE, ring->claimed + size))
+		return -EAGAIN;
+
+	*span = pb_ring_span(ring, mirror, ring->claimed, size);
+	ring->claimed += size;
+	ring->control->claimed = ring->claimed;
+	/* A lossy reader that sees any of the new bytes must also see the claim. */
+	pb_fence();
+	return 0;
+}
+
+int physbuf_ring_claim(struct physbuf_ring *ring, struct physbuf_span *span, size_t size,
+		       int timeout_ms)
+{
+	uint64_t deadline = pb_deadline(timeout_ms), end;
+	int ret = pb_ring_check(ring);
+
+	if (ret)
+		return ret;
+	if (!span || !size || size > ring->config.size)
+		return pb_fail(-EINVAL,
+			       "cannot claim %zu bytes of a ring of %" PRIu64 "; pass a span to "
+			       "fill in, and a size from 1 to the ring's",
+			       size, ring->config.size);
+	do {
+		ret = enter(ring);
+		if (ret)
+			return ret;
+		ret = try_claim(ring, span, size);
+		end = ring->claimed + size;
+		if (leave(ring, ret) != -EAGAIN)
+			return ret;
+	} while (pb_ring_wait(ring, PB_WANT_SPACE, end, deadline, NULL));
+
+	return pb_fail(-ETIMEDOUT,
+		       "no room for %zu bytes in %d ms, as the ring is held from position %" PRIu64
+		       "; publish earlier claims, and wait for the slowest reader",
+		       size, timeout_ms, pb_control_oldest_held(ring->control, ring->published));
+}
+
+static int publish(struct physbuf_ring *ring, uint64_t position)
+{
+	uint64_t allowed = MAX(ring->claimed, ring->published + ring->config.lead);
+	int ret = check_running(ring);
+
+	if (ret)
+		return ret;
+	if (position < ring->published || position > PB_POSITION_MAX)
+		return pb_fail(-EINVAL,
+			       "position %" PRIu64 " cannot follow %" PRIu64 "; count every byte "
+			       "since the start, in 64 bits, and never wrap",
+			       position, (uint64_t)ring->published);
+
+	/* Streaming stores are weakly ordered, and must land before they are announced. */
+	pb_fence();
+	ring->control->published = position;
+	ring->published = position;
+	ring->claimed = MAX(ring->claimed, position);
+	pb_wake(&ring->control->data_futex);
+	pb_wake(&ring->control->space_futex);
+
+	if (position > allowed && ring->config.writer != PHYSBUF_WRITER_WATCHED_CARD)
+		return pb_fail(
+			-EOVERFLOW,
+			"the writer reached %" PRIu64 ", but its claims and its lead of "
+			"%" PRIu64 " bytes allowed only %" PRIu64 ", so a torn span may have "
+			"passed as good; claim first, declare a longer lead, or watch the card",
+			position, ring->config.lead, allowed);
+	return 0;
+}
+
+int physbuf_ring_publish(struct physbuf_ring *ring, uint64_t position)
+{
+	int ret = enter(ring);
+
+	return ret ? ret : leave(ring, publish(ring, position));
+}
+
+/* The card may be reset from now on, so readers need its last position from the ledger. */
+static int record_last_position(struct physbuf_ring *ring)
+{
+	uint64_t live;
+	int ret;
+
+	if (!ring->live_position)
+		return pb_fail(-EINVAL, "the card's last position is unknown; call "
+					"physbuf_ring_watch() on the writer's handle too");
+	ret = pb_ring_live(ring, ring->published, &live);
+	if (!ret) {
+		ring->claimed = MAX(ring->claimed, live + ring->config.lead);
+		ring->control->claimed = ring->claimed;
+	}
+	return ret;
+}
+
+int physbuf_ring_finish(struct physbuf_ring *ring)
+{
+	int ret = enter(ring);
+
+	if (ret)
+		return ret;
+	if (!ring->finished && ring->config.writer == PHYSBUF_WRITER_WATCHED_CARD)
+		ret = record_last_position(ring);
+	if (!ret) {
+		ring->finished = true;
+		pb_control_end(ring->control, PB_RING_FINISHED);
+	}
+	return leave(ring, ret);
+}
+
+int physbuf_ring_fd(struct physbuf_ring *ring, int *fd)
+{
+	int ret = enter(ring);
+
+	if (ret)
+		return ret;
+	return leave(ring, pb_notifier_fd(&ring->notifier, fd, ring, PB_WANT_SPACE,
+					  ring->claimed + ring->last_claim));
+}

@@ -1,0 +1,388 @@
+/* SPDX-License-Identifier: MIT */
+#include "source/file/mapped_file.h"
+
+#include <fcntl.h>
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/file.h>
+#include <sys/mman.h>
+
+#include "base/error.h"
+#include "base/size.h"
+#include "source/cache/cache.h"
+#include "source/mapping.h"
+#include "source/pin.h"
+#include "source/reserved/devmem.h"
+
+static const struct pb_file_kind *const kinds[] = {
+	[PB_BACKING_ORDINARY] = &pb_regular_kind, [PB_BACKING_DAX] = &pb_dax_kind,
+	[PB_BACKING_BAR] = &pb_bar_kind,	  [PB_BACKING_UIO] = &pb_uio_kind,
+	[PB_BACKING_UDMABUF] = &pb_udmabuf_kind,  [PB_BACKING_DMABUF] = &pb_dmabuf_kind,
+	[PB_BACKING_DRIVER] = &pb_driver_kind,
+};
+
+static int new_file(struct pb_file **made, const char *root, const struct pb_backing *backing,
+		    const struct pb_spec *spec)
+{
+	struct pb_file *file = calloc(1, sizeof(*file));
+
+	if (!file)
+		return pb_fail(-ENOMEM, "out of memory for a buffer's handle");
+	file->kind = kinds[backing->kind];
+	file->root = root;
+	file->backing = *backing;
+	file->fd = file->lock.fd = file->map_lock = file->uio_map = -1;
+	file->flags = spec->readonly ? O_RDONLY : O_RDWR;
+	file->capacity = UINT64_MAX;
+	file->offset = spec->offset;
+	file->align = backing->page_size;
+	*made = file;
+	return 0;
+}
+
+static void free_file(struct pb_file *file, bool inherited)
+{
+	pb_lock_release(&file->lock);
+	if (file->map_lock >= 0) {
+		/* Closing is not enough: a forked child may still hold the descriptor. */
+		if (!inherited)
+			(void)flock(file->map_lock, LOCK_UN);
+		close(file->map_lock);
+	}
+	if (file->fd >= 0)
+		close(file->fd);
+	pb_places_free(&file->places);
+	free(file);
+}
+
+void pb_file_close(struct pb_memory *mem, bool inherited)
+{
+	pb_unpin(mem, inherited);
+	pb_unmap(mem);
+	free_file(mem->state, inherited);
+}
+
+int pb_file_extent(struct pb_memory *mem, size_t offset, struct physbuf_extent *extent)
+{
+	const struct pb_file *file = mem->state;
+
+	if (file->places.count || file->places.error)
+		return pb_places_extent(&file->places, offset, extent);
+	if (mem->io)
+		return pb_fail(-EOPNOTSUPP,
+			       "%s maps raw frames, whose addresses the kernel does not show; "
+			       "ask its driver for them",
+			       file->name);
+	return pb_pinned_extent(mem, offset, extent);
+}
+
+static int choose_part(struct pb_file *file, const struct pb_spec *spec)
+{
+	uint64_t left = file->capacity - file->offset;
+
+	if (file->capacity == UINT64_MAX && !spec->size)
+		return pb_fail(-EINVAL, "%s does not say how large it is; give size=", file->name);
+	if (!file->capacity)
+		return pb_fail(-ERANGE,
+			       "%s is empty; give it a size first, as truncate(1) or ftruncate(2) "
+			       "does for a file",
+			       file->name);
+	if (file->offset >= file->capacity)
+		return pb_fail(-ERANGE,
+			       "offset %" PRIu64 " is at or past the end of %s, which has %" PRIu64
+			       " bytes; use a smaller offset=",
+			       file->offset, file->name, file->capacity);
+	if (spec->size > left || (!spec->size && left > PB_SIZE_MAX))
+		return pb_fail(-ERANGE,
+			       "%" PRIu64 " bytes at offset %" PRIu64
+			       " do not fit in %s, which has "
+			       "%" PRIu64 "; use size=%s or less",
+			       spec->size ?: left, file->offset, file->name, file->capacity,
+			       PB_SIZE_SPEC(MIN(left, PB_SIZE_MAX)));
+	file->size = spec->size ?: left;
+	return 0;
+}
+
+static int describe(struct pb_file *file, const struct pb_spec *spec)
+{
+	int ret = file->kind->describe ? file->kind->describe(file, spec) : 0;
+
+	return ret ? ret : choose_part(file, spec);
+}
+
+static int lock_part(struct pb_file *file, const struct pb_spec *spec)
+{
+	const struct pb_backing *backing = &file->backing;
+	char twin[PATH_MAX];
+	int ret = 0;
+
+	/* resourceN and resourceN_wc are two files, and one range. */
+	if (backing->combining)
+		ret = pb_path(twin, file->root, "%s/resource%u", backing->sysfs, backing->bar);
+	if (ret)
+		return ret;
+
+	file->lock.start = file->offset;
+	file->lock.size = file->size;
+	file->lock.shared = spec->nonexclusive;
+	ret = pb_lock_take(&file->lock, file->fd, backing->combining ? twin : NULL);
+	if (!ret)
+		return 0;
+	file->lock.fd = -1;
+	return pb_fail(ret, "in %s, %s", file->name, physbuf_error());
+}
+
+static int refused(const struct pb_file *file, const struct pb_memory *mem, int error)
+{
+	const char *remedy = "check size= and offset= against what its driver offers";
+	int ret = file->kind->refused ? file->kind->refused(file, error) : 0;
+
+	if (ret)
+		return ret;
+	if (error == -ENODEV)
+		remedy = "it is not a kind of file that can be mapped";
+	else if (error == -ENOMEM)
+		remedy = "ask for less, or check ulimit -v and vm.max_map_count";
+	else if ((error == -EACCES || error == -EPERM) && !mem->readonly)
+		remedy = "if it is sealed or may only be read, add readonly";
+	else if (error == -EAGAIN)
+		remedy = "mappings of different cache types overlap it, so unmap those first";
+
+	errno = -error;
+	return pb_fail(error, "cannot map %s at offset %" PRIu64 " of %s: %m; %s",
+		       PB_SIZE(file->size), file->offset, file->name, remedy);
+}
+
+static int map_part(struct pb_file *file, struct pb_memory *mem)
+{
+	uint64_t first = file->origin + file->offset;
+	uint64_t start = pb_round_down(file->from_origin ? file->origin : first, file->align);
+	uint64_t end = pb_round_up(first + file->size, file->align);
+	int ret = pb_map(mem, end - start, file->align, MAP_SHARED, file->fd, (off_t)start);
+
+	if (ret)
+		return refused(file, mem, ret);
+
+	mem->data = (char *)mem->map + (first - start);
+	mem->size = file->size;
+	mem->page_size = file->align;
+	if (!file->from_origin) {
+		mem->fd = file->fd;
+		mem->fd_offset = (off_t)start;
+	}
+	return 0;
+}
+
+/* mmap() promises no pages. Faulting them in by a system call makes an error of a SIGBUS. */
+static int populate(const struct pb_file *file, const struct pb_memory *mem)
+{
+	if (!TEMP_FAILURE_RETRY(madvise(mem->map, mem->map_size, MADV_POPULATE_READ)))
+		return 0;
+
+	if (file->backing.kind != PB_BACKING_ORDINARY)
+		return pb_fail(-errno,
+			       "%s has no memory behind some of %s at offset %" PRIu64
+			       ": %m; check size= and offset= against what its driver offers",
+			       file->name, PB_SIZE(file->size), file->offset);
+	return pb_fail(
+		errno == EFAULT ? -ENOMEM : -errno,
+		"cannot get the pages for %s of %s: %m; check that its file system has room, "
+		"and the limits of this process's cgroup",
+		PB_SIZE(file->size), file->name);
+}
+
+/* Only a driver decides how it maps, so for anything but ordinary memory, look at the result. */
+static int examine(struct pb_file *file, struct pb_memory *mem)
+{
+	struct pb_backing *backing = &file->backing, mapped = *backing;
+	struct pb_vma vma = { 0 };
+	struct pb_cache_info info;
+	struct pb_cache_query query = {
+		.root = file->root,
+		.address = mem->data,
+		.vma = &vma,
+		.backing = backing,
+		.has_open_flags = true,
+		.open_flags = file->flags,
+	};
+	int ret = 0;
+
+	if (backing->kind != PB_BACKING_ORDINARY) {
+		ret = pb_maps_find(&vma, PB_LIVE, 0, PB_MAPS, (uintptr_t)mem->map);
+		if (!ret)
+			ret = pb_backing_of_vma(&mapped, PB_LIVE, 0, &vma);
+		backing->io = mapped.io;
+	}
+	if (!ret && (backing->kind == PB_BACKING_ORDINARY ? backing->in_memory : !backing->io))
+		ret = populate(file, mem);
+	if (!ret)
+		ret = pb_cache_find(&info, &query);
+	if (ret)
+		return ret;
+
+	mem->io = info.io;
+	mem->ram = info.ram;
+	pb_cache_adopt(mem, &info);
+	return file->kind->finish ? file->kind->finish(file, mem) : 0;
+}
+
+/* Takes over @file, which has been described and opened. */
+static int map_file(struct pb_memory *mem, const struct pb_spec *spec, struct pb_file *file)
+{
+	int ret = file->kind->physical ? lock_part(file, spec) : 0;
+
+	if (!ret)
+		ret = map_part(file, mem);
+	if (ret)
+		goto err_free;
+	ret = examine(file, mem);
+	if (ret)
+		goto err_unmap;
+
+	mem->source = &file->kind->source;
+	mem->state = file;
+	return 0;
+
+err_unmap:
+	pb_unmap(mem);
+err_free:
+	free_file(file, false);
+	return ret;
+}
+
+static int check_type(const struct stat *status, const char *name)
+{
+	if (S_ISDIR(status->st_mode))
+		return pb_fail(-EISDIR, "%s is a folder; name a file in it", name);
+	if (S_ISFIFO(status->st_mode) || S_ISSOCK(status->st_mode))
+		return pb_fail(-ENODEV,
+			       "%s is a %s, which cannot be mapped; read it into a buffer instead",
+			       name, S_ISFIFO(status->st_mode) ? "pipe" : "socket");
+	return 0;
+}
+
+static int borrow(struct pb_file *file, const struct pb_spec *spec, int fd)
+{
+	int mode;
+
+	file->borrowed = true;
+	file->flags = fcntl(fd, F_GETFL);
+	file->fd = file->flags < 0 ? -1 : fcntl(fd, F_DUPFD_CLOEXEC, 0);
+	if (file->fd < 0)
+		return pb_fail(-errno, "cannot duplicate descriptor %d: %m; check ulimit -n", fd);
+
+	mode = file->flags & O_ACCMODE;
+	if (file->flags & O_PATH || (mode != O_RDONLY && mode != O_RDWR))
+		return pb_fail(-EACCES, "%s is not open for reading; open it with O_RDWR",
+			       file->name);
+	if (mode == O_RDONLY && !spec->readonly)
+		return pb_fail(-EACCES,
+			       "%s is open for reading only; open it with O_RDWR, or add readonly",
+			       file->name);
+	return 0;
+}
+
+int pb_file_open_as(struct pb_memory *mem, const struct pb_spec *spec, int fd, const char *root,
+		    const struct pb_backing *backing)
+{
+	struct pb_file *file;
+	int ret = new_file(&file, root, backing, spec);
+
+	if (ret)
+		return ret;
+	(void)snprintf(file->name, sizeof(file->name), "descriptor %d", fd);
+	ret = borrow(file, spec, fd);
+	if (!ret)
+		ret = describe(file, spec);
+	if (!ret)
+		return map_file(mem, spec, file);
+	free_file(file, false);
+	return ret;
+}
+
+int pb_fd_open(struct pb_memory *mem, const struct pb_spec *spec)
+{
+	struct pb_backing backing;
+	struct stat status;
+	char name[32];
+	int ret = pb_backing_of_fd(&backing, &status, PB_LIVE, spec->fd);
+
+	if (ret)
+		return ret;
+	if (backing.kind == PB_BACKING_DEVMEM)
+		return pb_devmem_open_fd(mem, spec, spec->fd);
+
+	(void)snprintf(name, sizeof(name), "descriptor %d", spec->fd);
+	ret = check_type(&status, name);
+	return ret ? ret : pb_file_open_as(mem, spec, spec->fd, PB_LIVE, &backing);
+}
+
+static int cannot_open(const char *path, const struct pb_spec *spec)
+{
+	const char *remedy = "check the path, and that its driver is loaded";
+
+	if (errno == EACCES || errno == EPERM || errno == EROFS)
+		remedy = spec->readonly ? "run as root, or let this user read it" :
+					  "run as root, let this user write it, or add readonly";
+	else if (errno == EMFILE)
+		remedy = "raise ulimit -n";
+	return pb_fail(-errno, "cannot open %s: %m; %s", path, remedy);
+}
+
+/* @handle is an O_PATH descriptor: what the file is decides how to open it, and whether. */
+static int open_handle(struct pb_memory *mem, const struct pb_spec *spec, int handle, int uio_map)
+{
+	struct pb_backing backing;
+	struct pb_file *file;
+	struct stat status;
+	int ret = pb_backing_of_fd(&backing, &status, PB_LIVE, handle);
+
+	if (ret)
+		return ret;
+	if (spec->kind == PB_KIND_DAX && backing.kind != PB_BACKING_DAX)
+		return pb_dax_absent(PB_LIVE, spec->path);
+	if (backing.kind == PB_BACKING_DEVMEM)
+		return pb_devmem_open_path(mem, spec);
+	ret = check_type(&status, spec->path);
+	if (!ret)
+		ret = new_file(&file, PB_LIVE, &backing, spec);
+	if (ret)
+		return ret;
+
+	memcpy(file->name, spec->path, sizeof(file->name));
+	file->uio_map = uio_map;
+	ret = describe(file, spec);
+	if (!ret) {
+		file->fd =
+			open(PB_FD_PATH(handle), file->flags | O_CLOEXEC | O_NOCTTY | O_NONBLOCK);
+		if (file->fd >= 0)
+			return map_file(mem, spec, file);
+		ret = cannot_open(spec->path, spec);
+	}
+	free_file(file, false);
+	return ret;
+}
+
+int pb_file_open(struct pb_memory *mem, const struct pb_spec *spec)
+{
+	char device[PATH_MAX];
+	int handle, uio_map = -1;
+	int ret = pb_uio_resolve(device, &uio_map, spec->path);
+	const char *path = ret ? spec->path : device;
+
+	if (ret < 0)
+		return ret;
+	handle = open(path, O_PATH | O_CLOEXEC);
+	if (handle < 0 && errno == ENOENT && spec->kind == PB_KIND_DAX)
+		return pb_dax_absent(PB_LIVE, path);
+	if (handle < 0 && errno == ENOENT && !strcmp(path, "/dev/mem"))
+		return pb_devmem_refused(PB_LIVE, path, -ENOENT);
+	if (handle < 0)
+		return cannot_open(path, spec);
+
+	ret = open_handle(mem, spec, handle, uio_map);
+	close(handle);
+	return ret;
+}

@@ -1,0 +1,5 @@
+sources += files(
+  'futex.c',
+  'limit.c',
+  'workers.c',
+)

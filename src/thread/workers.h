@@ -1,0 +1,41 @@
+/* SPDX-License-Identifier: MIT */
+/* Worker threads. They start when a job first needs them, and sleep between jobs. */
+#pragma once
+
+#include <stdatomic.h>
+#include <stdbool.h>
+#include <stddef.h>
+
+#define PB_THREADS_MAX 16 /* on one job; memory and PCIe are saturated before that */
+
+/* A thread's part in a job. */
+struct pb_worker;
+
+/*
+ * A job of @items numbered pieces. @work runs on the caller and on each worker that joins, and
+ * takes pieces with pb_next_item() until that says no. It may run more than once on a thread, and
+ * on a worker it may return without taking any. It returns 0, or fails through pb_fail().
+ */
+struct pb_job {
+	int (*work)(struct pb_worker *worker, void *context);
+	void *context;
+	size_t items;
+	unsigned int threads; /* at most; the caller is one */
+};
+
+/* pb_run() - Do all of @job. The first failure ends it, and its message reaches the caller. */
+int pb_run(const struct pb_job *job);
+
+bool pb_next_item(struct pb_worker *worker, size_t *item);
+
+/* pb_is_caller() - Whether this is the thread that called pb_run(), which must do what is left. */
+bool pb_is_caller(const struct pb_worker *worker);
+
+/* pb_thread_limit() - How many threads one job may have: at least 1, at most PB_THREADS_MAX. */
+unsigned int pb_thread_limit(void);
+
+/* pb_start_workers() - Start the workers now, so that no later job has to. */
+void pb_start_workers(void);
+
+/* pb_spawn() - Start a detached thread that takes no signals, under a @name of up to 15 bytes. */
+int pb_spawn(void *(*run)(void *argument), void *argument, const char *name);

@@ -1,0 +1,388 @@
+// SPDX-License-Identifier: MIT
+/* Each finding about a copy, from facts that provoke it and from facts that do not. */
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "explain/check.h"
+#include "explain/explain.h"
+#include "support/check.h"
+
+#define NOTE PHYSBUF_SEVERITY_NOTE
+#define WARNING PHYSBUF_SEVERITY_WARNING
+#define PROBLEM PHYSBUF_SEVERITY_PROBLEM
+
+static struct pb_facts facts;
+static struct physbuf_report *report;
+
+static struct pb_endpoint_facts gpu_side(int index)
+{
+	return (struct pb_endpoint_facts){
+		.address = 0x7000000000,
+		.type = PB_MEMORY_GPU,
+		.gpu = { .index = index,
+			 .device = { .name = "H100", .pci = "0000:17:00.0", .copy_engines = 3 },
+			 .link = { 32, 32, 16, 16 },
+			 .slot = { 32, 32, 16, 16 } },
+	};
+}
+
+/* A healthy copy: 1 GiB of registered huge pages to the GPU beside them. */
+static void start(void)
+{
+	facts = (struct pb_facts){
+		.dst = gpu_side(0),
+		.src = { .address = 0x40000000,
+			 .size = GIB,
+			 .type = PB_MEMORY_PINNED,
+			 .gpu.index = -1,
+			 .cache = { .type = PHYSBUF_CACHE_WRITE_BACK,
+				    .evidence = "so it seems",
+				    .o_sync_fd = -1,
+				    .mtrr = -1 },
+			 .page_size = 2 * MIB,
+			 .source = "huge",
+			 .allocated = true,
+			 .cuda = PHYSBUF_CUDA_REGISTERED },
+		.size = GIB,
+		.plan = { .route = PB_ROUTE_DIRECT, .threads = 1 },
+		.wanted_threads = 1,
+		.routine = "avx2",
+		.peer_access = true,
+		.cpus = { 16, 16, "0-15", 16, .limit = 16, .node = -1 },
+		.thp = { 2 * MIB, true, "madvise", "/sys/enabled" },
+		.pool = { .total = 20, .available = 12, .path = "/sys/nr_hugepages" },
+		.huge_page = 2 * MIB,
+		.root = true,
+		.pid = 77,
+	};
+}
+
+static void stop(void)
+{
+	physbuf_report_free(report);
+}
+
+TestSuite(findings, .init = start, .fini = stop);
+
+static const struct physbuf_finding *find(const char *id)
+{
+	const struct physbuf_finding *finding;
+
+	physbuf_report_free(report);
+	assert_ok(pb_explain_facts(&report, &facts, NULL));
+	for (size_t i = 0; (finding = physbuf_report_finding(report, i)); i++)
+		if (!strcmp(finding->id, id))
+			break;
+	return finding;
+}
+
+/* The finding is there, whole, and the report has @words. */
+static const struct physbuf_finding *found(const char *id, enum physbuf_severity severity,
+					   const char *words)
+{
+	const struct physbuf_finding *finding = find(id);
+	const char *text = physbuf_report_text(report);
+
+	cr_assert_not_null(finding, "no %s in: %s", id, text);
+	cr_assert_eq(finding->severity, severity, "%s", text);
+	cr_assert(*finding->cause && *finding->evidence && *finding->cost && *finding->remedy, "%s",
+		  text);
+	assert_contains(text, words);
+	return finding;
+}
+
+static void absent(const char *id)
+{
+	const struct physbuf_finding *finding = find(id);
+
+	cr_assert_null(finding, "%s", physbuf_report_text(report));
+}
+
+static void stage(void)
+{
+	facts.src.type = PB_MEMORY_PAGEABLE;
+	facts.src.cuda = PHYSBUF_CUDA_STAGED;
+	strcpy(facts.src.refusal, "the driver said no");
+	facts.plan = (struct pb_plan){ .route = PB_ROUTE_STAGED, .threads = 12 };
+	facts.wanted_threads = 12;
+}
+
+/* The source becomes a wrapped, slow mapping of /dev/mem. */
+static struct pb_cache_info *slow(enum pb_cache_cause cause)
+{
+	struct pb_cache_info *cache = &facts.src.cache;
+
+	stage();
+	facts.src.source = "wrap";
+	facts.src.allocated = false;
+	facts.src.streamed = true;
+	strcpy(facts.src.path, "/dev/mem");
+	cache->type = PHYSBUF_CACHE_UNCACHED;
+	cache->cause = cause;
+	cache->backing = PB_BACKING_DEVMEM;
+	cache->io = true;
+	cache->physical = (struct physbuf_extent){ 4 * GIB, GIB };
+	return cache;
+}
+
+static void turn_round(void)
+{
+	struct pb_endpoint_facts dst = facts.dst;
+
+	facts.dst = facts.src;
+	facts.src = dst;
+}
+
+Test(findings, a_healthy_copy_has_none_and_says_so)
+{
+	for (size_t i = 0; i < PB_FINDINGS; i++)
+		absent(pb_finding_ids[i]);
+	assert_contains(physbuf_report_text(report), "\nok: nothing was found");
+	assert_contains(physbuf_report_json(report), "\"healthy\": true,\n  \"findings\": []\n}\n");
+}
+
+Test(findings, the_manual_has_an_entry_for_every_id_and_no_other)
+{
+	char *page, entry[64];
+	size_t entries = 0;
+
+	assert_ok(pb_read_file(&page, NULL, DATA_DIR, "/../../man/physbuf-findings.7.scd"));
+	for (size_t i = 0; i < PB_FINDINGS; i++) {
+		snprintf(entry, sizeof(entry), "\n\n*%s* (", pb_finding_ids[i]);
+		cr_assert_not_null(strstr(page, entry), "%s is missing", pb_finding_ids[i]);
+	}
+	for (const char *at = page; (at = strstr(at + 1, "* ("));)
+		entries++;
+	cr_assert_eq(entries, PB_FINDINGS);
+	free(page);
+}
+
+Test(findings, each_cause_of_an_uncached_mapping_gives_its_own_id_alone)
+{
+	static const char *const ids[] = {
+		[PB_CAUSE_O_SYNC] = "uncached-o-sync",
+		[PB_CAUSE_OVERLAP] = "uncached-overlap",
+		[PB_CAUSE_MTRR] = "uncached-mtrr",
+		[PB_CAUSE_BAR] = "uncached-bar",
+		[PB_CAUSE_DEVICE_MEMORY] = "uncached-device-memory",
+		[PB_CAUSE_WC_REQUESTED] = "write-combining-read",
+		[PB_CAUSE_DRIVER] = "uncached-driver",
+		[PB_CAUSE_TIMED] = "uncached-unexplained",
+	};
+
+	for (size_t cause = PB_CAUSE_O_SYNC; cause < ARRAY_SIZE(ids); cause++) {
+		slow((enum pb_cache_cause)cause);
+		found(ids[cause], PROBLEM, "(estimate)");
+		cr_assert_str_eq(physbuf_report_finding(report, 0)->id, ids[cause]);
+		cr_assert_null(strstr(physbuf_report_text(report), "\nok: "));
+		for (size_t other = PB_CAUSE_O_SYNC; other < ARRAY_SIZE(ids); other++)
+			if (other != cause)
+				absent(ids[other]);
+	}
+}
+
+Test(findings, o_sync_offers_a_spec_only_for_reserved_ram)
+{
+	struct pb_cache_info *cache = slow(PB_CAUSE_O_SYNC);
+
+	cr_assert_null(strstr(found("uncached-o-sync", PROBLEM, "coherent")->remedy, "reserved:"));
+	facts.src.reserved = true;
+	found("uncached-o-sync", PROBLEM, "reserved:1G@0x100000000,");
+	cache->likely = true;
+	found("uncached-o-sync", PROBLEM, "probably because /dev/mem was opened with O_SYNC");
+}
+
+Test(findings, a_measured_rate_replaces_the_estimate)
+{
+	const struct physbuf_finding *finding;
+
+	slow(PB_CAUSE_TIMED);
+	cr_assert_not(found("uncached-unexplained", PROBLEM, "about 4 GB/s")->measured);
+	facts.src.rate = 3200000000;
+	finding = found("uncached-unexplained", PROBLEM, "ran at 3.2 GB/s");
+	cr_assert(finding->measured && finding->bytes_per_second == 3.2e9);
+}
+
+Test(findings, a_cache_type_matters_less_when_written_or_left_to_the_gpu)
+{
+	slow(PB_CAUSE_O_SYNC);
+	turn_round();
+	found("uncached-o-sync", WARNING, "the destination is uncached");
+	facts.plan.route = PB_ROUTE_DIRECT;
+	found("uncached-o-sync", NOTE, "none for this copy");
+}
+
+Test(findings, write_combining_is_fine_to_write)
+{
+	slow(PB_CAUSE_WC_REQUESTED)->type = PHYSBUF_CACHE_WRITE_COMBINING;
+	found("write-combining-read", PROBLEM, "caches no read");
+	turn_round();
+	absent("write-combining-read");
+}
+
+Test(findings, an_mtrr_is_removed_only_from_over_reserved_ram)
+{
+	slow(PB_CAUSE_MTRR)->mtrr = 3;
+	cr_assert_str_empty(found("uncached-mtrr", PROBLEM, "MTRR 3")->command);
+	facts.src.mtrr_reserved = true;
+	cr_assert_str_eq(find("uncached-mtrr")->command, "echo disable=3 > /proc/mtrr");
+	facts.root = false;
+	cr_assert_str_eq(find("uncached-mtrr")->command, "echo disable=3 | sudo tee /proc/mtrr");
+}
+
+Test(findings, another_programs_registers_are_only_a_note)
+{
+	slow(PB_CAUSE_O_SYNC);
+	facts.foreign = true;
+	facts.src.size = 4096;
+	found("uncached-o-sync", NOTE, "none if these are registers");
+	facts.src.reserved = true;
+	found("uncached-o-sync", PROBLEM, "the 4 KiB mapping of /dev/mem at 0x40000000");
+}
+
+Test(findings, an_unknown_type_is_not_called_healthy)
+{
+	slow(PB_CAUSE_NONE)->type = PHYSBUF_CACHE_UNKNOWN;
+	facts.foreign = true;
+	facts.root = false;
+	cr_assert_str_eq(found("cache-unknown", WARNING, "as root")->command,
+			 "sudo physbuf why --pid 77");
+	absent("uncached-unexplained");
+}
+
+Test(findings, a_cached_mapping_that_asked_for_uncached)
+{
+	facts.src.cache.asked = PHYSBUF_CACHE_WRITE_BACK;
+	absent("cache-not-granted");
+	facts.src.cache.asked = PHYSBUF_CACHE_UNCACHED;
+	found("cache-not-granted", NOTE, "write-back, though uncached was asked for");
+}
+
+Test(findings, only_a_slow_mapping_needs_wrapping)
+{
+	facts.src.source = NULL;
+	stage();
+	absent("not-wrapped");
+	slow(PB_CAUSE_TIMED);
+	absent("not-wrapped");
+	facts.src.source = NULL;
+	found("not-wrapped", WARNING, "under 1 MiB");
+}
+
+Test(findings, staging_has_its_reason)
+{
+	stage();
+	found("registration-refused", WARNING, "the driver said no");
+	absent("not-registered");
+	facts.src.cache.io = true;
+	found("registration-refused", NOTE, "cuda=io");
+	facts.src.cuda_option = PB_CUDA_OFF;
+	found("registration-refused", WARNING, "without cuda=off");
+
+	facts.src.source = NULL;
+	found("not-registered", WARNING, "physbuf_wrap()");
+	absent("registration-refused");
+	facts.dst = facts.src;
+	absent("not-registered");
+}
+
+Test(findings, a_first_copy_would_have_registered)
+{
+	facts.src.was_untried = true;
+	found("not-prepared", NOTE, "physbuf_prepare(buf, 0)");
+	facts.dst = facts.src;
+	absent("not-prepared");
+}
+
+Test(findings, small_pages)
+{
+	facts.src.small_pages = true;
+	facts.src.page_size = 4096;
+	cr_assert_str_eq(found("small-pages", WARNING, "huge:1G")->command,
+			 "echo 520 > /sys/nr_hugepages");
+	facts.src.shared = true;
+	found("small-pages", WARNING, "with its name=");
+	facts.src.shared = false;
+	facts.thp.enabled = false;
+	cr_assert_str_eq(find("small-pages")->command, "echo madvise > /sys/enabled");
+	facts.src.size = MIB;
+	absent("small-pages");
+}
+
+Test(findings, the_wrong_node_shows_both_and_unknown_is_not_wrong)
+{
+	facts.src.node = 1;
+	found("wrong-node", WARNING, "node 1, but the GPU is on node 0");
+	assert_contains(physbuf_report_text(report), "node=0 or near=0000:17:00.0");
+	facts.dst.node = -1;
+	absent("wrong-node");
+	facts.dst.node = 0;
+	facts.src.node = -1;
+	absent("wrong-node");
+}
+
+Test(findings, few_cpus_names_what_limits_them)
+{
+	stage();
+	absent("few-cpus");
+	facts.plan.threads = facts.cpus.limit = 2;
+	found("few-cpus", WARNING, "physbuf_set_thread_limit(0)");
+	facts.cpus.quota = 2;
+	found("few-cpus", WARNING, "cpu.max");
+	facts.cpus.allowed = 2;
+	cr_assert_str_eq(find("few-cpus")->command, "taskset -a -c -p 0-15 77");
+	facts.spec = "file:/a b";
+	cr_assert_str_eq(find("few-cpus")->command, "taskset -c 0-15 physbuf why 'file:/a b'");
+	facts.cpus.usable = 2;
+	cr_assert_str_empty(found("few-cpus", WARNING, "cpuset")->command);
+	facts.cpus.online = 2;
+	found("few-cpus", NOTE, "no more CPUs");
+	facts.wanted_threads = 2;
+	absent("few-cpus");
+}
+
+Test(findings, small_pieces_with_and_without_the_kernel)
+{
+	facts.size = 4096;
+	found("small-pieces", WARNING, "physbuf_copy_batch_async()");
+	absent("no-gather-kernel");
+	facts.gather_refusal = "its code is too new";
+	found("no-gather-kernel", WARNING, "too new");
+	facts.size = MIB;
+	absent("small-pieces");
+	absent("no-gather-kernel");
+}
+
+Test(findings, a_narrow_link)
+{
+	facts.dst.gpu.link.width = 4;
+	found("link-narrow", WARNING, "about 12.9 GB/s, where the GPU could take 51.7 GB/s");
+	facts.dst.gpu.slot.max_width = 4;
+	found("link-narrow", WARNING, "its slot has no more");
+	facts.dst.gpu.link = (struct pb_pci_link){ 0 };
+	absent("link-narrow");
+	absent("link-slow");
+}
+
+Test(findings, a_slow_link_is_told_from_an_idle_one)
+{
+	facts.dst.gpu.link.speed = 2.5;
+	found("link-slow", NOTE, "PCIe 1, though the GPU has PCIe 5");
+	facts.src.rate = 50000000000;
+	absent("link-slow");
+	facts.dst.gpu.slot.max_speed = 8;
+	found("link-slow", WARNING, "PCIe 3, though");
+}
+
+Test(findings, copies_between_gpus)
+{
+	facts.src = gpu_side(0);
+	found("gpu-no-overlap", NOTE, "within one GPU");
+	facts.src = gpu_side(1);
+	absent("gpu-no-overlap");
+	absent("gpu-no-peer-access");
+	facts.src.gpu.device.copy_engines = 1;
+	found("gpu-no-overlap", WARNING, "GPU 1 cannot overlap");
+	facts.peer_access = false;
+	found("gpu-no-peer-access", WARNING, "through host memory");
+}

@@ -1,0 +1,245 @@
+/* SPDX-License-Identifier: MIT */
+/* Files. What needs a real disk that takes O_DIRECT, or a full one, is tried in a guest. */
+#include <fcntl.h>
+#include <pthread.h>
+#include <signal.h>
+#include <sys/mman.h>
+#include <sys/resource.h>
+#include <sys/stat.h>
+
+#include "base/util.h"
+#include "buffer/buffer.h"
+#include "io/file.h"
+#include "support/check.h"
+#include "support/pattern.h"
+#include "support/stream.h"
+
+#define SIZE (40 * MIB)
+
+static struct physbuf *source, *sink;
+static struct physbuf_file *file;
+static char *from, *to;
+static size_t done;
+static int fd;
+
+static void set_up(void)
+{
+	fd = open("/var/tmp", O_TMPFILE | O_RDWR, 0600);
+	if (fd < 0)
+		fd = open("/tmp", O_TMPFILE | O_RDWR, 0600);
+	assert_ok(physbuf_file_open_fd(&file, fd));
+	assert_ok(physbuf_openf(&source, "anon:%zu", SIZE));
+	assert_ok(physbuf_openf(&sink, "anon:%zu", SIZE));
+	from = physbuf_data(source);
+	to = physbuf_data(sink);
+	pattern_fill(from, SIZE, 1);
+}
+
+static void tear_down(void)
+{
+	physbuf_file_close(file);
+	physbuf_close(source);
+	physbuf_close(sink);
+}
+
+TestSuite(recording, .init = set_up, .fini = tear_down, .timeout = 300);
+
+static void use(int other)
+{
+	assert_ok(physbuf_file_close(file));
+	assert_ok(physbuf_file_open_fd(&file, other));
+}
+
+static off_t file_size(void)
+{
+	struct stat status;
+
+	cr_assert_eq(fstat(fd, &status), 0);
+	return status.st_size;
+}
+
+/* The kernel's plain read is the judge of the write, so that two faults cannot cancel. */
+static void round_trip(size_t size, size_t skew, size_t offset)
+{
+	cr_assert_eq(ftruncate(fd, 0), 0);
+	assert_ok(physbuf_file_seek(file, offset));
+	assert_ok(physbuf_file_write(file, from + skew, size, &done));
+	cr_assert_eq(done, size);
+	cr_assert_eq(file_size(), (off_t)(offset + size));
+	cr_assert_eq(pread(fd, to, size, (off_t)offset), (ssize_t)size);
+	cr_assert(!memcmp(to, from + skew, size), "wrote %zu from %zu at %zu", size, skew, offset);
+
+	memset(to, 0x55, skew + size + 1);
+	assert_ok(physbuf_file_seek(file, offset));
+	assert_ok(physbuf_file_read(file, to + skew, size, &done));
+	cr_assert(!memcmp(to + skew, from + skew, size), "read %zu to %zu at %zu", size, skew,
+		  offset);
+	cr_assert(to[skew + size] == 0x55 && (!skew || to[skew - 1] == 0x55));
+}
+
+Test(recording, any_size_pointer_and_offset)
+{
+	static const size_t sizes[] = { 1, 4095, 4096, 4097, 8192, 70001 };
+	static const size_t places[] = { 0, 1, 512, 4095 };
+
+	for (size_t i = 0; i < ARRAY_SIZE(sizes); i++)
+		for (size_t j = 0; j < ARRAY_SIZE(places); j++)
+			for (size_t k = 0; k < ARRAY_SIZE(places); k++)
+				round_trip(sizes[i], places[j], places[k]);
+}
+
+Test(recording, more_chunks_than_are_in_flight)
+{
+	round_trip(SIZE - 5000, 0, 0);
+	round_trip(SIZE - 5000, 3, 77);
+}
+
+Test(recording, without_io_uring_it_still_works)
+{
+	file->queue.refusal = EPERM;
+	round_trip(20 * MIB + 1, 0, 0);
+	assert_contains(physbuf_file_route(file),
+			file->not_direct ? "buffered" : "without io_uring");
+	round_trip(5 * MIB, 1, 0);
+}
+
+Test(recording, the_neighbours_of_a_patch_are_kept)
+{
+	assert_ok(physbuf_file_write(file, from, MIB, NULL));
+	assert_ok(physbuf_file_seek(file, 5000));
+	assert_ok(physbuf_file_write(file, from + MIB, 70000, NULL));
+	memcpy(from + 5000, from + MIB, 70000);
+	cr_assert_eq(pread(fd, to, 2 * MIB, 0), (ssize_t)MIB);
+	cr_assert(!memcmp(to, from, MIB));
+}
+
+Test(recording, uncached_memory_never_meets_the_kernels_copy)
+{
+	source->mem.cache = PHYSBUF_CACHE_WRITE_COMBINING;
+	assert_ok(physbuf_file_write(file, from, 64 * KIB, NULL));
+	assert_contains(physbuf_file_route(file),
+			"bounce buffer, because the memory is not cached");
+
+	sink->mem.cache = PHYSBUF_CACHE_UNCACHED;
+	for (size_t size = 64 * KIB - 1; size <= 64 * KIB; size++) {
+		assert_ok(physbuf_file_seek(file, 0));
+		assert_ok(physbuf_file_read(file, to, size, NULL));
+		assert_contains(physbuf_file_route(file), "not cached");
+		cr_assert(!memcmp(to, from, size));
+	}
+}
+
+Test(recording, a_short_file_says_how_much_there_was)
+{
+	assert_ok(physbuf_file_write(file, from, MIB + 3, NULL));
+	for (size_t skew = 0; skew < 2; skew++) {
+		assert_ok(physbuf_file_seek(file, 0));
+		assert_fails(physbuf_file_read(file, to + skew, SIZE - 1, &done), -ENODATA,
+			     "ends after 1048579");
+		cr_assert(done == MIB + 3 && !memcmp(to + skew, from, done));
+	}
+	assert_fails(physbuf_file_read(file, to, 1, &done), -ENODATA, "after 0");
+}
+
+Test(recording, a_failed_write_says_how_much_is_safe)
+{
+	struct rlimit limit;
+
+	assert_ok(physbuf_file_write(file, from, 100, NULL));
+	signal(SIGXFSZ, SIG_IGN);
+	getrlimit(RLIMIT_FSIZE, &limit);
+	limit.rlim_cur = 17 * MIB + 9;
+	cr_assert_eq(setrlimit(RLIMIT_FSIZE, &limit), 0);
+
+	assert_fails(physbuf_file_write(file, from + 100, SIZE - 100, &done), -EFBIG,
+		     "17825801 bytes in all are safely written");
+	cr_assert_eq(done, limit.rlim_cur - 100);
+	cr_assert_eq(pread(fd, to, SIZE, 0), (ssize_t)limit.rlim_cur);
+	cr_assert(!memcmp(to, from, limit.rlim_cur));
+}
+
+Test(recording, the_callers_descriptor_shares_the_offset_and_keeps_its_flags)
+{
+	int flags = fcntl(fd, F_GETFL);
+
+	cr_assert_eq(write(fd, from, 7), 7);
+	assert_ok(physbuf_file_write(file, from + 7, 20480 - 7, NULL));
+	cr_assert_eq(fcntl(fd, F_GETFL), flags);
+	cr_assert_eq(write(fd, from + 20480, 5), 5);
+
+	fcntl(fd, F_SETFL, flags | O_APPEND);
+	lseek(fd, 0, SEEK_SET);
+	use(fd);
+	assert_ok(physbuf_file_write(file, from + 20485, 10000, NULL));
+	assert_contains(physbuf_file_route(file), "O_APPEND");
+	cr_assert_eq(pread(fd, to, SIZE, 0), 30485);
+	cr_assert(!memcmp(to, from, 30485));
+}
+
+Test(recording, a_filesystem_without_direct_io_is_buffered)
+{
+	assert_ok(physbuf_file_close(file));
+	assert_ok(physbuf_file_open(&file, "/proc/version", O_RDONLY | O_DIRECT));
+	cr_assert_eq(physbuf_file_read(file, to, MIB, &done), -ENODATA);
+	cr_assert(done > 6 && !memcmp(to, "Linux ", 6));
+	assert_contains(physbuf_file_route(file),
+			"buffered, because its filesystem has no O_DIRECT");
+}
+
+static void *feed(void *pipe_file)
+{
+	require(!physbuf_file_write(pipe_file, from, 3 * MIB + 1, NULL));
+	require(!physbuf_file_close(pipe_file));
+	return NULL;
+}
+
+Test(recording, pipes_work_even_if_they_do_not_block)
+{
+	struct physbuf_file *writer;
+	pthread_t thread;
+	int ends[2];
+
+	cr_assert_eq(pipe2(ends, O_NONBLOCK), 0);
+	use(ends[0]);
+	assert_ok(physbuf_file_open_fd(&writer, ends[1]));
+	close(ends[1]);
+	cr_assert_eq(pthread_create(&thread, NULL, feed, writer), 0);
+	assert_fails(physbuf_file_read(file, to, SIZE, &done), -ENODATA, "ends after");
+	pthread_join(thread, NULL);
+	cr_assert(done == 3 * MIB + 1 && !memcmp(to, from, done));
+	assert_fails(physbuf_file_seek(file, 0), -ESPIPE, "seek");
+}
+
+Test(recording, a_broken_pipe_is_an_error_and_no_signal)
+{
+	int ends[2];
+
+	signal(SIGPIPE, SIG_DFL);
+	cr_assert_eq(pipe(ends), 0);
+	close(ends[0]);
+	use(ends[1]);
+	assert_fails(physbuf_file_write(file, from, 10, &done), -EPIPE, "reader stopped");
+	cr_assert_eq(done, 0);
+}
+
+Test(recording, bad_arguments_write_nothing)
+{
+	void *hole = mmap(NULL, 8192, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+	struct physbuf_file *other;
+
+	cr_assert_eq(physbuf_file_write(file, from + 1, SIZE, &done), -ERANGE);
+	assert_fails(physbuf_file_write(file, hole, 8192, &done), -EFAULT, "check the pointer");
+	assert_fails(physbuf_file_write(file, NULL, 1, &done), -EINVAL, "NULL");
+	assert_fails(physbuf_file_write(NULL, from, 1, &done), -EINVAL, "NULL");
+	cr_assert(done == 0 && file_size() == 0);
+	sink->mem.readonly = true;
+	cr_assert_eq(physbuf_file_read(file, to, 1, NULL), -EACCES);
+
+	assert_fails(physbuf_file_open(&other, "/", O_RDONLY), -EISDIR, "folder");
+	assert_fails(physbuf_file_open(&other, "/no/such", O_RDONLY), -ENOENT, "/no/such");
+	assert_fails(physbuf_file_open_fd(&other, -1), -EBADF, "descriptor -1");
+	assert_ok(physbuf_file_open(&other, "/dev/full", O_WRONLY));
+	assert_fails(physbuf_file_read(other, from, 1, NULL), -EBADF, "not open for reading");
+	assert_fails(physbuf_file_write(other, from, 1, NULL), -ENOSPC, "make room");
+	assert_ok(physbuf_file_close(other));
+}

@@ -1,0 +1,384 @@
+/* SPDX-License-Identifier: MIT */
+/* Each test starts from a healthy machine, and spoils one thing. */
+#include "setup/doctor.h"
+
+#include <sys/sysmacros.h>
+
+#include "support/check.h"
+#include "support/scratch_tree.h"
+
+#define POOL "/sys/kernel/mm/hugepages/hugepages-2048kB/"
+#define THP "/sys/kernel/mm/transparent_hugepage/"
+#define CGROUP "/sys/fs/cgroup/pod/hugetlb.2MB."
+#define PAT "/sys/kernel/debug/x86/pat_memtype_list"
+#define SLOT "/sys/devices/pci0000:16/0000:16:02.0/"
+#define GPU SLOT "0000:17:00.0/"
+#define GROUP "/sys/kernel/iommu_groups/7"
+#define NVIDIA "/sys/module/nvidia/version"
+#define KERNEL "/proc/sys/kernel/osrelease"
+
+#define LINE "memmap=256M$0x120000000\n"
+#define LOW "00100000-11fffffff : System RAM\n"
+#define HIGH "130000000-1ffffffff : System RAM\n"
+#define RESERVATION "reserved:256M@0x120000000"
+
+static struct pb_machine *machine;
+static struct physbuf_report *report;
+
+static void put_capabilities(unsigned long long missing)
+{
+	char status[64];
+
+	snprintf(status, sizeof(status), "Name:\tx\nCapEff:\t%016llx\n",
+		 0x1ffffffffffULL & ~missing);
+	tree_put("/proc/self/status", status);
+}
+
+static void put_gpu(void)
+{
+	tree_put(GPU "class", "0x030200\n");
+	tree_put(GPU "numa_node", "1\n");
+	tree_put(GPU "current_link_speed", "2.5 GT/s PCIe\n");
+	tree_put(GPU "max_link_speed", "32.0 GT/s PCIe\n");
+	tree_put(GPU "current_link_width", "16\n");
+	tree_put(GPU "max_link_width", "16\n");
+	tree_put(GPU "resource", "0x0000006000000000 0x0000006000ffffff 0x000000000014220c\n"
+				 "0x0000000000000000 0x0000000000000000 0x0000000000000000\n"
+				 "0x0000004000000000 0x0000005fffffffff 0x000000000014220c\n");
+	tree_put(SLOT "max_link_speed", "32.0 GT/s PCIe\n");
+	tree_link("/sys/bus/pci/devices/0000:17:00.0", GPU);
+	tree_put(GROUP "/type", "identity\n");
+	tree_link(GPU "iommu_group", GROUP);
+	tree_put(NVIDIA, "580.65.06\n");
+	tree_put("/proc/driver/nvidia/version", "NVRM version: NVIDIA UNIX Open Kernel Module\n");
+}
+
+static void make_machine(void)
+{
+	tree_create();
+	put_capabilities(0);
+	tree_put(KERNEL, "6.12.0-1-amd64\n");
+	tree_put("/proc/cmdline", LINE);
+	tree_put("/proc/iomem", LOW "120000000-12fffffff : Reserved\n" HIGH);
+	tree_put("/sys/firmware/memmap/0/start", "0x100000\n");
+	tree_put("/sys/firmware/memmap/0/end", "0x1ffffffff\n");
+	tree_put("/sys/firmware/memmap/0/type", "System RAM\n");
+	tree_put(PAT, "PAT memtype list:\nPAT: [mem 0x120000000-0x130000000] write-back\n");
+	tree_put("/dev/mem", "");
+	tree_put("/sys/dev/char/1:1", "");
+	tree_put("/sys/dev/char/1:3", "");
+	tree_put("/sys/kernel/security/lockdown", "[none] integrity confidentiality\n");
+	tree_put(POOL "nr_hugepages", "1024\n");
+	tree_put(POOL "free_hugepages", "100\n");
+	tree_put(POOL "resv_hugepages", "99\n");
+	tree_put(POOL "surplus_hugepages", "0\n");
+	tree_put(POOL "nr_overcommit_hugepages", "0\n");
+	tree_put(THP "hpage_pmd_size", "2097152\n");
+	tree_put(THP "enabled", "always [madvise] never\n");
+	tree_put("/proc/self/cgroup", "0::/pod\n");
+	tree_put("/proc/self/mounts",
+		 "none /huge\\040pages hugetlbfs rw 0 0\nx /proc proc rw 0 0\n");
+	tree_put("/huge pages/empty", "");
+	tree_put("/proc/self/limits",
+		 "Limit Soft Hard\nMax locked memory  8388608  8388608  bytes\n");
+	tree_put("/proc/sys/kernel/io_uring_disabled", "1\n");
+	put_gpu();
+}
+
+static void forget(void)
+{
+	if (machine)
+		pb_machine_free(machine);
+	machine = NULL;
+}
+
+static void end(void)
+{
+	forget();
+	physbuf_report_free(report);
+	tree_remove();
+}
+
+TestSuite(doctor, .init = make_machine, .fini = end);
+
+/* Reads the tree, and puts in what only CUDA and NVML could tell. Returns the GPU. */
+static struct pb_machine_gpu *look(void)
+{
+	forget();
+	assert_ok(pb_machine_read(&machine, tree));
+	machine->sudo = false;
+	machine->cuda_seconds = 0.1;
+	machine->context_seconds = 0.3;
+	machine->gpu_count = 1;
+	machine->gpus[0] = (struct pb_machine_gpu){
+		.cuda = { .pci = "0000:17:00.0",
+			  .copy_engines = 2,
+			  .memory = 80 * GIB,
+			  .can_register = true,
+			  .gpudirect_rdma = true },
+		.persistent = PB_YES,
+	};
+	pb_gpu_read_sysfs(machine->gpus, tree);
+	return machine->gpus;
+}
+
+/* The findings are @ids and no others. Returns the first. */
+static const struct physbuf_finding *finds(const char *ids)
+{
+	const struct physbuf_finding *finding;
+	struct pb_strbuf found = { 0 };
+
+	if (!machine)
+		look();
+	physbuf_report_free(report);
+	assert_ok(pb_report_new(&report));
+	pb_machine_examine(machine, report);
+	assert_ok(pb_report_finish(report));
+	for (size_t i = 0; (finding = physbuf_report_finding(report, i)); i++) {
+		pb_strbuf_addf(&found, "%s%s", i ? " " : "", finding->id);
+		cr_assert(*finding->cause && *finding->evidence && *finding->remedy, "%s",
+			  finding->id);
+	}
+	cr_assert_str_eq(pb_strbuf_string(&found), ids, "found \"%s\", not \"%s\"; %s",
+			 pb_strbuf_string(&found), ids, pb_strbuf_string(&machine->unread));
+	pb_strbuf_free(&found);
+	forget();
+	return physbuf_report_finding(report, 0);
+}
+
+Test(doctor, a_healthy_machine_has_no_finding)
+{
+	struct pb_machine_gpu *gpu = look();
+
+	cr_expect_eq(machine->memlock, 8 * MIB);
+	cr_expect_eq(machine->pools[0].pool.available, 1);
+	cr_expect_eq(machine->iommu.passed_through, 1);
+	cr_expect_eq(gpu->node, 1);
+	cr_expect_eq(gpu->bar1, 128 * GIB);
+	cr_expect_eq(gpu->link.generation, 1, "an idle link is slow, and that is no fault");
+	cr_expect_eq(gpu->link.max_generation, 5);
+	finds("");
+}
+
+Test(doctor, a_size_with_no_address_is_an_eaten_dollar)
+{
+	const struct physbuf_finding *finding;
+
+	tree_put("/proc/cmdline", "memmap=4GG\n");
+	finding = finds("memmap-no-address");
+	cr_expect_eq(finding->severity, PHYSBUF_SEVERITY_PROBLEM);
+	assert_contains(finding->cause, "eaten a '$'");
+
+	tree_put("/proc/cmdline", "memmap=128M\n");
+	finds("memmap-no-address mem-too-little");
+	tree_put("/proc/cmdline", "memmap=0$4G " LINE);
+	cr_expect_eq(finds("memmap-no-effect")->severity, PHYSBUF_SEVERITY_WARNING);
+}
+
+Test(doctor, the_kernel_inside_a_reservation)
+{
+	tree_put("/proc/iomem", LOW "120000000-123ffffff : Reserved\n"
+				    "124000000-127ffffff : System RAM\n"
+				    "128000000-12fffffff : Reserved\n" HIGH);
+	assert_contains(finds("reservation-invaded")->evidence, "0x124000000-0x127ffffff");
+}
+
+Test(doctor, an_uncached_mapping_of_a_reservation)
+{
+	tree_put(PAT, "PAT memtype list:\nPAT: [mem 0x130000000-0x130001000] uncached-minus\n");
+	finds("");
+	tree_put(PAT, "PAT memtype list:\nPAT: [mem 0x12ffff000-0x130000000] uncached-minus\n");
+	assert_contains(finds("reservation-uncached")->cause, RESERVATION);
+}
+
+Test(doctor, each_way_that_dev_mem_is_shut)
+{
+	tree_put("/sys/kernel/security/lockdown", "none [integrity] confidentiality\n");
+	assert_contains(finds("devmem-lockdown")->cause, "neither root nor iomem=relaxed");
+	tree_put("/sys/kernel/security/lockdown", "[none] integrity confidentiality\n");
+
+	put_capabilities(1 << CAP_SYS_RAWIO);
+	assert_contains(finds("devmem-forbidden")->cause, "CAP_SYS_RAWIO");
+	tree_prepare("/dev/mem");
+	cr_expect_str_eq(finds("devmem-node-missing")->command, "mknod -m 600 /dev/mem c 1 1");
+	tree_prepare("/sys/dev/char/1:1");
+	cr_expect_eq(finds("devmem-not-built")->severity, PHYSBUF_SEVERITY_PROBLEM);
+
+	tree_put("/proc/cmdline", "quiet\n");
+	cr_expect_eq(finds("devmem-not-built")->severity, PHYSBUF_SEVERITY_NOTE);
+}
+
+Test(doctor, without_root_it_says_what_it_could_not_see)
+{
+	put_capabilities(1 << CAP_SYS_RAWIO | 1 << CAP_SYS_ADMIN);
+	tree_put("/proc/iomem", "00000000-00000000 : System RAM\n00000000-00000000 : Reserved\n");
+	assert_contains(finds("not-root")->cause, "could not see");
+}
+
+Test(doctor, an_unreadable_fact_is_named)
+{
+	tree_put(POOL "free_hugepages", "many\n");
+	assert_contains(finds("facts-unread")->evidence, "free_hugepages");
+}
+
+Test(doctor, a_translating_iommu)
+{
+	tree_put(GROUP "/type", "DMA-FQ\n");
+	assert_contains(finds("iommu-translates")->evidence, "0000:17:00.0");
+	tree_put(GPU "class", "0x060400\n");
+	finds("");
+}
+
+Test(doctor, pools)
+{
+	tree_put(CGROUP "current", "4194304\n");
+	tree_put(CGROUP "max", "6291456\n");
+	finds("");
+	tree_put(CGROUP "max", "4194304\n");
+	cr_expect_str_eq(finds("huge-cgroup-limit")->command, "echo 6291456 > " CGROUP "max");
+
+	tree_put(POOL "resv_hugepages", "100\n");
+	cr_expect_str_eq(finds("huge-pool-exhausted")->command, "echo 1536 > " POOL "nr_hugepages");
+	tree_put(POOL "nr_hugepages", "0\n");
+	look();
+	machine->sudo = true;
+	cr_expect_str_eq(finds("huge-pool-empty")->command,
+			 "echo 512 | sudo tee " POOL "nr_hugepages");
+}
+
+static void put_pages(const char *name)
+{
+	static const char bytes[8192] = { 1 };
+
+	tree_put_bytes(name, bytes, sizeof(bytes));
+}
+
+Test(doctor, files_that_no_process_uses)
+{
+	put_pages("/huge pages/app/it's; $(x)");
+	cr_expect_str_eq(finds("huge-leftover-files")->command,
+			 "rm -- '/huge pages/app/it'\\''s; $(x)'");
+
+	look();
+	machine->unseen_processes = 1;
+	cr_expect_str_eq(finds("huge-leftover-files")->command, "");
+
+	tree_put("/proc/42/maps", "");
+	tree_link("/proc/42/fd/3", "/huge pages/app/it's; $(x)");
+	finds("");
+	put_pages("/huge pages/physbuf.0.buffer.adc");
+	cr_expect_eq(finds("huge-named-idle")->severity, PHYSBUF_SEVERITY_NOTE);
+}
+
+Test(doctor, a_mapped_file_is_in_use_without_a_descriptor)
+{
+	char line[256];
+
+	put_pages("/huge pages/ring");
+	tree_put("/proc/42/fd/0", "");
+	look();
+	snprintf(line, sizeof(line),
+		 "200000-400000 rw-s 00000000 %02x:%02x %ju   /elsewhere/ring\n",
+		 major(machine->huge_files->filesystem), minor(machine->huge_files->filesystem),
+		 (uintmax_t)machine->huge_files->inode);
+	finds("huge-leftover-files");
+	tree_put("/proc/42/maps", line);
+	finds("");
+}
+
+Test(doctor, transparent_huge_pages_off)
+{
+	tree_put(THP "enabled", "always madvise [never]\n");
+	cr_expect_str_eq(finds("thp-disabled")->command, "echo madvise > " THP "enabled");
+}
+
+Test(doctor, limits_on_pinning)
+{
+	put_capabilities(1 << CAP_IPC_LOCK);
+	assert_contains(finds("memlock-low")->command, "prlimit");
+	tree_put("/proc/self/limits", "Max locked memory  65536  unlimited  bytes\n");
+	assert_contains(finds("memlock-low")->command, "ulimit");
+	tree_put("/proc/self/limits", "Max locked memory  1073741824  unlimited  bytes\n");
+	finds("");
+
+	tree_put("/proc/sys/kernel/io_uring_disabled", "2\n");
+	finds("io-uring-disabled");
+}
+
+Test(doctor, driver_and_kernel_pairs)
+{
+	static const char *const good[] = { "535.183.01", "535.247.01", "550.78",
+					    "550.163.01", "555.42.06",	"570.133.07" };
+	static const char *const bad[] = { "535.216.01", "535.230.02", "550.90.07", "550.120",
+					   "550.144.03", "555.52.04",  "565.77",    "570.124.06" };
+
+	for (size_t i = 0; i < ARRAY_SIZE(good); i++) {
+		tree_put(NVIDIA, good[i]);
+		finds("");
+	}
+	for (size_t i = 0; i < ARRAY_SIZE(bad); i++) {
+		tree_put(NVIDIA, bad[i]);
+		assert_contains(finds("driver-no-io-memory")->evidence, bad[i]);
+	}
+	tree_put(KERNEL, "6.8.0-112-generic\n");
+	finds("");
+
+	tree_put(NVIDIA, "580.65.06\n");
+	tree_put("/proc/driver/nvidia/version", "NVRM version: NVIDIA UNIX x86_64 Kernel Module\n");
+	finds("");
+	tree_put(KERNEL, "7.0.1\n");
+	finds("driver-closed-module");
+}
+
+Test(doctor, cuda_that_starts_slowly_or_not_at_all)
+{
+	const struct physbuf_finding *finding;
+
+	look()->persistent = PB_NO;
+	machine->cuda_seconds = 2;
+	finding = finds("cuda-slow-start gpu-persistence-off");
+	cr_expect(finding->measured);
+	assert_contains(finding->cost, "2300 ms");
+	assert_contains(finding->remedy, "persistence");
+
+	look();
+	machine->gpu_count = 0;
+	pb_strbuf_addf(&machine->cuda_refusal, "no device");
+	finds("cuda-unavailable");
+
+	tree_prepare(NVIDIA);
+	look();
+	machine->gpu_count = 0;
+	pb_strbuf_addf(&machine->cuda_refusal, "no driver");
+	finds("");
+}
+
+Test(doctor, links)
+{
+	tree_put(GPU "current_link_width", "8\n");
+	assert_contains(finds("gpu-link-narrow")->evidence, "x8 of x16");
+	tree_put(GPU "current_link_width", "16\n");
+
+	tree_put(SLOT "max_link_speed", "8.0 GT/s PCIe\n");
+	assert_contains(finds("gpu-link-slow")->evidence, "PCIe 3 in the slot, PCIe 5 in");
+	tree_put(SLOT "max_link_speed", "Unknown\n");
+	finds("");
+	tree_prepare("/sys/bus/pci/devices/0000:17:00.0");
+	finds("");
+}
+
+Test(doctor, what_a_gpu_lacks)
+{
+	look()->cuda.copy_engines = 1;
+	finds("gpu-one-copy-engine");
+	look()->cuda.gpudirect_rdma = false;
+	finds("gpu-no-gpudirect");
+	look()->cuda.can_register = false;
+	finds("gpu-cannot-register");
+	look()->bar1 = 256 * MIB;
+	finds("gpu-bar1-small");
+	look()->persistent = PB_UNKNOWN;
+	finds("");
+	look()->persistent = PB_NO;
+	cr_expect_str_eq(finds("gpu-persistence-off")->command, "nvidia-smi -i 0000:17:00.0 -pm 1");
+}

@@ -1,0 +1,118 @@
+/* SPDX-License-Identifier: MIT */
+/* What physbuf reserve proposes, and how it follows a pasted line to the kernel. */
+#include "setup/proposal.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+
+#include "setup/bootloader.h"
+#include "source/reserved/cmdline_check.h"
+#include "support/memory_map.h"
+
+TestSuite(proposal, .fini = survey_end);
+
+static struct pb_proposal proposal;
+
+Test(proposal, goes_to_the_top_of_ram_or_of_the_cards_reach)
+{
+	survey_boot("quiet", "");
+	assert_ok(pb_propose(&memory_map, GIB, 0, &proposal));
+	cr_assert_eq(proposal.address, 7 * GIB);
+	cr_assert_not(proposal.joins || proposal.replaces);
+
+	assert_ok(pb_propose(&memory_map, 256 * MIB, 32, &proposal));
+	cr_assert_eq(proposal.address, 1408 * MIB);
+	assert_fails(pb_propose(&memory_map, MIB, 28, &proposal), -ENOMEM, "card's reach");
+	assert_fails(pb_propose(&memory_map, 4 * GIB + 1, 0, &proposal), -ENOMEM,
+		     "one piece is 4G");
+}
+
+Test(proposal, every_size_that_fits_boots_into_exactly_that_reservation)
+{
+	for (uint64_t size = 1; size <= 4 * GIB; size += size / 2 + 1) {
+		struct pb_reservation found = { 0 };
+		char line[64];
+
+		survey_boot("", "");
+		assert_ok(pb_propose(&memory_map, size, 0, &proposal));
+		(void)snprintf(line, sizeof(line), "memmap=%" PRIu64 "$%" PRIu64, proposal.size,
+			       proposal.address);
+		survey_boot(line, "");
+		cr_assert_not(pb_line_review(&memory_map, NULL, NULL), "%s", line);
+		assert_ok(pb_reservation_only(&memory_map, &found));
+		cr_assert_eq(found.size, pb_round_up(size, pb_page_size()), "%s", line);
+	}
+}
+
+Test(proposal, ends_inside_a_short_block_and_leaves_linux_enough)
+{
+	survey_boot("", "");
+	survey_firmware("00100000-7affffff : System RAM\n");
+	assert_ok(pb_propose(&memory_map, GIB, 0, &proposal));
+	cr_assert_leq(proposal.address + GIB, 0x7b000000);
+	assert_fails(pb_propose(&memory_map, 1536 * MIB, 0, &proposal), -ENOMEM, "is 1455M");
+	assert_ok(pb_propose(&memory_map, 1455 * MIB, 0, &proposal));
+}
+
+Test(proposal, keeps_clear_of_reservations_and_the_kernels_tables)
+{
+	survey_boot("memmap=1G$7G", "");
+	assert_ok(pb_propose(&memory_map, 128 * MIB, 0, &proposal));
+	cr_assert(proposal.joins);
+	cr_assert_lt(proposal.address + proposal.size, 7 * GIB);
+
+	survey_boot("", "100000000-1efffffff : System RAM\n1f0000000-1f0000fff : Reserved\n");
+	assert_ok(pb_propose(&memory_map, GIB, 0, &proposal));
+	cr_assert_eq(proposal.address, 6 * GIB);
+}
+
+Test(proposal, replaces_a_harmful_line)
+{
+	survey_boot("memmap=1GG", "00100000-3fffffff : System RAM\n");
+	assert_ok(pb_propose(&memory_map, GIB, 0, &proposal));
+	cr_assert(proposal.replaces);
+	cr_assert_eq(proposal.address, 7 * GIB);
+
+	survey_firmware("");
+	memory_map.tree.present = true;
+	assert_fails(pb_propose(&memory_map, GIB, 0, &proposal), -EOPNOTSUPP, "no-map");
+}
+
+Test(proposal, a_pasted_line_goes_through_the_shell_and_grub)
+{
+	static const char *const cases[][2] = {
+		{ " memmap=4G\\$16G\r\n", "memmap=4G\\$16G" },
+		{ "\tlinux /vmlinuz memmap=128M$1G ro", "/vmlinuz memmap=128MG ro" },
+		{ "linux /vmlinuz memmap=4G\\$16G a='b c' # old",
+		  "/vmlinuz memmap=4G$16G \"a=b c\"" },
+		{ "GRUB_CMDLINE_LINUX=\"memmap=4G$16G\"", "memmap=4G6G" },
+		{ "GRUB_CMDLINE_LINUX=\"memmap=4G\\$0x400000000\"", "memmap=4Gx400000000" },
+		{ "GRUB_CMDLINE_LINUX=\"memmap=4G\\\\\\$16G\"", "memmap=4G$16G" },
+		{ "\xef\xbb\xbf export GRUB_CMDLINE_LINUX='memmap=4G\\$16G'\r\n", "memmap=4G$16G" },
+		{ "#GRUB_CMDLINE_LINUX=\"mem=1G\"", "" },
+		{ "GRUB_DISTRIBUTOR=`lsb_release -is`\nGRUB_CMDLINE_LINUX_DEFAULT=quiet # it's on\n"
+		  "GRUB_CMDLINE_LINUX=ro\nGRUB_CMDLINE_LINUX=\"${GRUB_CMDLINE_LINUX} \\\nmem=4G\"\n",
+		  "ro mem=4G quiet" },
+	};
+	struct pb_boot_line line;
+
+	for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
+		assert_ok(pb_boot_line_resolve(&line, cases[i][0]));
+		cr_expect_str_eq(line.text, cases[i][1], "%s: %s", cases[i][0], line.text);
+	}
+}
+
+Test(proposal, a_line_that_cannot_be_followed_is_refused)
+{
+	char long_line[PB_BOOT_LINE_MAX + 1] = { 0 };
+	struct pb_boot_line line;
+
+	assert_fails(pb_boot_line_resolve(&line, "GRUB_CMDLINE_LINUX=\"a"), -EINVAL,
+		     "never closed");
+	assert_fails(pb_boot_line_resolve(&line, "GRUB_CMDLINE_LINUX=a b"), -EINVAL, "at a space");
+	assert_fails(pb_boot_line_resolve(&line, "GRUB_CMDLINE_LINUX =a"), -EINVAL, "the space");
+	assert_fails(pb_boot_line_resolve(&line, "GRUB_CMDLINE_LINUX=\"$(id)\""), -EINVAL, "$(id)");
+	assert_fails(pb_boot_line_resolve(&line, "linux /vmlinuz a&b"), -EINVAL, "GRUB gives");
+	memset(long_line, 'a', PB_BOOT_LINE_MAX);
+	assert_fails(pb_boot_line_resolve(&line, long_line), -E2BIG, "8191 bytes");
+}
