@@ -255,7 +255,7 @@ doctor_ids_are_in_the_manual() {
 
 	cat "$top"/src/setup/doctor_findings*.c | grep -oE "$id" | tr -d '"' | sort -u >ids
 	while read -r name; do
-		grep -qE "finds\(\"[^\"]*$name" "$top/tests/unit/doctor.c"
+		grep -qE "finds\(\"[^\"]*$name" "$top/tests/unit/setup/doctor.c"
 	done <ids
 	grep -oE "$id" "$top/src/source/reserved/cmdline_check.c" | tr -d '"' >>ids
 	diff <(sort -u ids) <(grep -oE '^\*[a-z0-9]+(-[a-z0-9]+)+\*' "$top/man/physbuf-doctor.7.scd" |
