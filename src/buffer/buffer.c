@@ -105,7 +105,9 @@ int pb_buffer_open(struct physbuf **buf, const struct pb_spec *spec)
 
 	if (!buf)
 		return pb_fail(-EINVAL, "there is nowhere to put the handle; pass its address");
-	ret = pb_memory_open(&mem, spec);
+	ret = pb_fork_init();
+	if (!ret)
+		ret = pb_memory_open(&mem, spec);
 	return ret ? ret : pb_buffer_adopt(buf, &mem, spec);
 }
 

@@ -7,6 +7,7 @@
 #include "buffer/registry.h"
 
 #include "base/error.h"
+#include "base/fork.h"
 #include "source/mapping.h"
 #include "source/pages/pages.h"
 
@@ -27,21 +28,12 @@ struct entry {
 };
 
 static pthread_rwlock_t lock = PTHREAD_RWLOCK_WRITER_NONRECURSIVE_INITIALIZER_NP;
-static unsigned int sequence; /* odd during a change */
+static size_t sequence; /* odd during a change */
 static size_t count;
 static uintptr_t outer_ends[PB_BUFFERS_MAX]; /* apart, so that a search reads few cache lines */
 static struct entry entries[PB_BUFFERS_MAX];
 
-static void before_fork(void)
-{
-	pthread_rwlock_wrlock(&lock);
-}
-
-static void in_parent(void)
-{
-	pthread_rwlock_unlock(&lock);
-}
-
+/* Other threads of the parent may have held @lock to read, since a fork does not stop them. */
 static void in_child(void)
 {
 	for (size_t i = 0; i < count; i++) {
@@ -52,16 +44,18 @@ static void in_child(void)
 	lock = (pthread_rwlock_t)PTHREAD_RWLOCK_WRITER_NONRECURSIVE_INITIALIZER_NP;
 }
 
-static void watch_forks(void)
+static const struct pb_fork_state fork_state = { PB_ORDER_REGISTRY, .child = in_child };
+
+static void begin_change(void)
 {
-	pthread_atfork(before_fork, in_parent, in_child);
+	pb_fork_lock(&fork_state);
+	pthread_rwlock_wrlock(&lock);
 }
 
-static void watch_forks_once(void)
+static void end_change(void)
 {
-	static pthread_once_t once = PTHREAD_ONCE_INIT;
-
-	pthread_once(&once, watch_forks);
+	pthread_rwlock_unlock(&lock);
+	pb_fork_unlock(&fork_state);
 }
 
 /* The first of @n entries that ends after @address, or @n. It has no branch to mispredict. */
@@ -121,8 +115,7 @@ int pb_registry_add(struct physbuf *buf, struct physbuf **other)
 	size_t place;
 	int ret = 0;
 
-	watch_forks_once();
-	pthread_rwlock_wrlock(&lock);
+	begin_change();
 	place = search(entry.outer_start, count);
 	if (place < count && entries[place].outer_start < outer_end) {
 		*other = entries[place].buf;
@@ -141,7 +134,7 @@ int pb_registry_add(struct physbuf *buf, struct physbuf **other)
 		SET(count, count + 1);
 		SET(sequence, sequence + 1);
 	}
-	pthread_rwlock_unlock(&lock);
+	end_change();
 	return ret;
 }
 
@@ -149,7 +142,7 @@ void pb_registry_remove(struct physbuf *buf)
 {
 	size_t i;
 
-	pthread_rwlock_wrlock(&lock);
+	begin_change();
 	i = search((uintptr_t)buf->mem.data, count);
 	if (i < count && entries[i].buf == buf) {
 		SET(sequence, sequence + 1);
@@ -159,7 +152,7 @@ void pb_registry_remove(struct physbuf *buf)
 		SET(count, count - 1);
 		SET(sequence, sequence + 1);
 	}
-	pthread_rwlock_unlock(&lock);
+	end_change();
 }
 
 struct physbuf *pb_registry_hold(uintptr_t start, size_t size, uintptr_t *gap_start,
@@ -168,7 +161,12 @@ struct physbuf *pb_registry_hold(uintptr_t start, size_t size, uintptr_t *gap_st
 	struct physbuf *buf = NULL;
 	size_t i;
 
-	watch_forks_once();
+	/* Until the first change, no fork handler would reset @lock in a child. */
+	if (!GET(sequence)) {
+		*gap_start = 0;
+		*gap_end = UINTPTR_MAX;
+		return NULL;
+	}
 	pthread_rwlock_rdlock(&lock);
 	i = search(start, count);
 	*gap_start = i ? outer_ends[i - 1] : 0;
@@ -204,7 +202,7 @@ unsigned int pb_registry_fast_lookup(uintptr_t dst, uintptr_t src, size_t size)
 {
 	static _Thread_local size_t hints[2];
 	size_t *hint = hints;
-	unsigned int before = GET(sequence);
+	size_t before = GET(sequence);
 	size_t n = GET(count), i = search_from(hint, dst, n), j = search_from(hint + 1, src, n);
 	unsigned int seen = judge(i, n, dst, size, true) | judge(j, n, src, size, false);
 

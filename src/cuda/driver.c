@@ -4,10 +4,10 @@
 
 #include <dlfcn.h>
 #include <link.h>
-#include <pthread.h>
 #include <stdatomic.h>
 #include <string.h>
 
+#include "base/fork.h"
 #include "cuda/loader.h"
 
 #define DRIVER "libcuda.so.1"
@@ -17,7 +17,6 @@
 
 struct pb_driver pb_cu;
 
-static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static atomic_bool present; /* in the process, though it may be too old to use */
 static atomic_bool loaded;
 static atomic_bool started; /* by us or the application; exact only across a fork */
@@ -77,32 +76,14 @@ static void before_fork(void)
 	if (!started && pb_cuda_usable() &&
 	    pb_cu.cuCtxGetCurrent(&context) != CUDA_ERROR_NOT_INITIALIZED)
 		started = true;
-	pthread_mutex_lock(&lock);
-}
-
-static void in_parent(void)
-{
-	pthread_mutex_unlock(&lock);
 }
 
 static void in_child(void)
 {
 	inherited = started;
-	pthread_mutex_unlock(&lock);
 }
 
-static void watch_forks(void)
-{
-	pthread_atfork(before_fork, in_parent, in_child);
-}
-
-static void take_lock(void)
-{
-	static pthread_once_t once = PTHREAD_ONCE_INIT;
-
-	pthread_once(&once, watch_forks);
-	pthread_mutex_lock(&lock);
-}
+static const struct pb_fork_state fork_state = { PB_ORDER_DRIVER, before_fork, in_child };
 
 /* dlopen() is called without the lock: a constructor that copies takes the two the other way round.
  */
@@ -113,12 +94,12 @@ static int load(int flags)
 
 	if (ret || loaded)
 		return ret;
-	take_lock();
+	pb_fork_lock(&fork_state);
 	if (!loaded)
 		pb_cu = calls;
 	loaded = true;
 	present = true;
-	pthread_mutex_unlock(&lock);
+	pb_fork_unlock(&fork_state);
 	return 0;
 }
 
@@ -128,11 +109,11 @@ static bool look_for_driver(void)
 	int found;
 
 	/* The lock also keeps fork() from leaving the loader's own lock held in the child. */
-	take_lock();
+	pb_fork_lock(&fork_state);
 	found = dl_iterate_phdr(look_at_object, &count);
 	if (found != FOUND)
 		objects_seen = count;
-	pthread_mutex_unlock(&lock);
+	pb_fork_unlock(&fork_state);
 
 	if (found == FOUND) {
 		load(RTLD_NOLOAD);
@@ -174,7 +155,9 @@ int pb_cuda_start(void)
 		return pb_fail(-EPERM, "CUDA was started before this process was forked, and does "
 				       "not work in a child; fork first, or exec a new program");
 
-	ret = load(0);
+	ret = pb_fork_init();
+	if (!ret)
+		ret = load(0);
 	if (ret)
 		return ret;
 

@@ -8,6 +8,7 @@
 #include <sys/mman.h>
 
 #include "base/error.h"
+#include "base/fork.h"
 #include "source/shm.h"
 
 /* The bytes that are locked */
@@ -27,17 +28,6 @@ enum {
  * inherits no mapping of a ledger, and closes the descriptors at once.
  */
 static LIST_HEAD(, physbuf_ring) shared_rings;
-static pthread_mutex_t shared_lock = PTHREAD_MUTEX_INITIALIZER;
-
-static void lock_shared(void)
-{
-	pthread_mutex_lock(&shared_lock);
-}
-
-static void unlock_shared(void)
-{
-	pthread_mutex_unlock(&shared_lock);
-}
 
 static void disinherit(void)
 {
@@ -45,15 +35,9 @@ static void disinherit(void)
 	     ring = LIST_NEXT(ring, shared))
 		close(ring->fd);
 	LIST_INIT(&shared_rings);
-	unlock_shared();
 }
 
-static int watch_error;
-
-static void watch_forks(void)
-{
-	watch_error = pthread_atfork(lock_shared, unlock_shared, disinherit);
-}
+static const struct pb_fork_state fork_state = { PB_ORDER_RINGS, .child = disinherit };
 
 /* Returns 0, or a negative errno with no message: -EAGAIN if another holds the byte. */
 static int set_lock(int fd, short type, int byte)
@@ -202,21 +186,15 @@ static int open_file(struct physbuf_ring *ring)
 
 static int join(struct physbuf_ring *ring, const char *name, int (*how)(struct physbuf_ring *ring))
 {
-	static pthread_once_t once = PTHREAD_ONCE_INIT;
-	int gate, ret;
+	int gate = pb_shm_lock(GATE(name)), ret;
 
-	pthread_once(&once, watch_forks);
-	if (watch_error)
-		return pb_fail(-watch_error, "out of memory for a ring's fork handlers");
-
-	gate = pb_shm_lock(GATE(name));
 	if (gate < 0)
 		return gate;
 	snprintf(ring->name, sizeof(ring->name), "%s", name);
 
-	lock_shared();
+	pb_fork_lock(&fork_state);
 	ret = how(ring);
-	unlock_shared();
+	pb_fork_unlock(&fork_state);
 
 	pb_shm_unlock(GATE(name), gate);
 	return ret;
@@ -260,10 +238,10 @@ void pb_control_file_close(struct physbuf_ring *ring)
 		return;
 
 	leave(ring);
-	lock_shared();
+	pb_fork_lock(&fork_state);
 	LIST_REMOVE(ring, shared);
 	close(ring->fd);
-	unlock_shared();
+	pb_fork_unlock(&fork_state);
 }
 
 void pb_ring_unlock_writer(struct physbuf_ring *ring)

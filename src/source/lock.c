@@ -3,29 +3,15 @@
 
 #include <fcntl.h>
 #include <inttypes.h>
-#include <pthread.h>
 #include <sys/stat.h>
 
 #include "base/error.h"
+#include "base/fork.h"
 #include "base/size.h"
 #include "system/maps.h"
 #include "system/regions.h"
 
-static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
 static struct pb_lock *locks;
-
-static pthread_once_t watch_once = PTHREAD_ONCE_INIT;
-static int watch_error;
-
-static void enter(void)
-{
-	pthread_mutex_lock(&mutex);
-}
-
-static void leave(void)
-{
-	pthread_mutex_unlock(&mutex);
-}
 
 /* A child that kept the descriptors would keep the ranges locked after its parent crashed. */
 static void forget_in_child(void)
@@ -34,13 +20,9 @@ static void forget_in_child(void)
 		close(locks->fd);
 		locks->fd = -1;
 	}
-	leave();
 }
 
-static void watch_forks(void)
-{
-	watch_error = pthread_atfork(enter, leave, forget_in_child);
-}
+static const struct pb_fork_state fork_state = { PB_ORDER_RANGES, .child = forget_in_child };
 
 static int borrow(struct pb_lock *lock, int fd)
 {
@@ -148,11 +130,7 @@ int pb_lock_take(struct pb_lock *lock, int fd, const char *path)
 {
 	int ret;
 
-	pthread_once(&watch_once, watch_forks);
-	if (watch_error)
-		return pb_fail(-watch_error, "out of memory for a fork handler");
-
-	enter();
+	pb_fork_lock(&fork_state);
 	ret = open_description(lock, fd, path);
 	if (ret)
 		goto out;
@@ -164,7 +142,7 @@ int pb_lock_take(struct pb_lock *lock, int fd, const char *path)
 	lock->next = locks;
 	locks = lock;
 out:
-	leave();
+	pb_fork_unlock(&fork_state);
 	return ret;
 }
 
@@ -194,7 +172,7 @@ void pb_lock_release(struct pb_lock *lock)
 	if (lock->fd < 0)
 		return;
 
-	enter();
+	pb_fork_lock(&fork_state);
 	while (*link != lock)
 		link = &(*link)->next;
 	*link = lock->next;
@@ -202,5 +180,5 @@ void pb_lock_release(struct pb_lock *lock)
 	/* close() is not enough: a child of clone() or posix_spawn() may hold a copy. */
 	unlock(lock);
 	close(lock->fd);
-	leave();
+	pb_fork_unlock(&fork_state);
 }

@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 #include "source/pin.h"
 
-#include <pthread.h>
 #include <stdlib.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
@@ -10,6 +9,7 @@
 #endif
 
 #include "base/error.h"
+#include "base/fork.h"
 #include "base/size.h"
 #include "system/pagemap.h"
 
@@ -40,7 +40,7 @@ struct pb_pin {
 };
 
 /* Held while pinning, and across fork(), so that no child gets a ring that it cannot find. */
-static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static const struct pb_fork_state fork_state = { .order = PB_ORDER_PINS };
 
 #if PB_HAVE_URING
 
@@ -266,34 +266,13 @@ out_close:
 	return ret;
 }
 
-static void take_lock(void)
-{
-	pthread_mutex_lock(&lock);
-}
-
-static void drop_lock(void)
-{
-	pthread_mutex_unlock(&lock);
-}
-
-static bool forks_watched;
-
-static void watch_forks(void)
-{
-	forks_watched = !pthread_atfork(take_lock, drop_lock, drop_lock);
-}
-
 static int pin_once(struct pb_memory *mem)
 {
-	static pthread_once_t once = PTHREAD_ONCE_INIT;
 	int ret;
 
-	pthread_once(&once, watch_forks);
-	if (!forks_watched)
-		return pb_fail(-ENOMEM, "out of memory for a fork handler");
-	take_lock();
+	pb_fork_lock(&fork_state);
 	ret = mem->pin ? 0 : make_pin(mem);
-	drop_lock();
+	pb_fork_unlock(&fork_state);
 	return ret;
 }
 

@@ -11,6 +11,7 @@
 #include <string.h>
 
 #include "base/error.h"
+#include "base/fork.h"
 #include "thread/limit.h"
 
 /*
@@ -44,8 +45,8 @@ struct pool {
 	pthread_cond_t left;	/* a job's last helper has gone */
 	struct run *runs;
 	_Atomic unsigned int arrivals;
-	unsigned int workers;
-	unsigned int spinning; /* workers that will see the next arrival by themselves */
+	_Atomic unsigned int workers; /* changed under the fork lock */
+	unsigned int spinning;	      /* workers that will see the next arrival by themselves */
 	unsigned int to_wake;
 	cpu_set_t cpus;
 };
@@ -63,10 +64,7 @@ static void forget_workers(void)
 	pool = (struct pool)EMPTY_POOL;
 }
 
-static void watch_forks(void)
-{
-	pthread_atfork(NULL, NULL, forget_workers);
-}
+static const struct pb_fork_state fork_state = { PB_ORDER_WORKERS, .child = forget_workers };
 
 int pb_spawn(void *(*run)(void *argument), void *argument, const char *name)
 {
@@ -189,32 +187,32 @@ static void *worker_main(void *unused)
 	return unused;
 }
 
-/* Take the lock, with at least @workers started if the system allows that many. */
-static void lock_with_workers(unsigned int workers)
+/* A worker that cannot be started is no error: the caller does that much more of the job. */
+static void start_workers(unsigned int workers)
 {
-	static pthread_once_t once = PTHREAD_ONCE_INIT;
-	cpu_set_t cpus;
-	bool known = pb_allowed_cpus(&cpus);
-
-	pthread_once(&once, watch_forks);
-	pthread_mutex_lock(&pool.lock);
-	if (known)
-		pool.cpus = cpus;
+	if (pool.workers >= workers)
+		return;
+	pb_fork_lock(&fork_state);
 	while (pool.workers < workers && !pb_spawn(worker_main, NULL, "physbuf-worker"))
 		pool.workers++;
+	pb_fork_unlock(&fork_state);
 }
 
 void pb_start_workers(void)
 {
-	lock_with_workers(pb_thread_limit() - 1);
-	pthread_mutex_unlock(&pool.lock);
+	if (!pb_fork_init())
+		start_workers(pb_thread_limit() - 1);
 }
 
 static void post(struct run *run)
 {
-	bool all_asleep;
+	cpu_set_t cpus;
+	bool known = pb_allowed_cpus(&cpus), all_asleep;
 
-	lock_with_workers(run->wanted);
+	start_workers(run->wanted);
+	pthread_mutex_lock(&pool.lock);
+	if (known)
+		pool.cpus = cpus;
 	all_asleep = !pool.spinning;
 	pool.to_wake += run->wanted - MIN(run->wanted, MAX(pool.spinning, 1));
 	pool.spinning = 0;
@@ -256,7 +254,7 @@ int pb_run(const struct pb_job *job)
 	atomic_init(&run.next_item, 0);
 	atomic_init(&run.helpers, 0);
 	atomic_init(&run.error, 0);
-	if (threads <= 1)
+	if (threads <= 1 || pb_fork_init())
 		return job->work(&worker, job->context);
 
 	/* Workers use this stack frame, so the thread must not be cancelled out of it. */
