@@ -24,7 +24,7 @@ static inline int pb_negative(int error)
 	return error < 0 ? error : -EIO;
 }
 
-/* Whether @error says that the process ran out of something, and nothing about what it asked. */
+/* Whether @error means that the process ran out of a resource, whatever its request was. */
 static inline bool pb_is_shortage(int error)
 {
 	return error == -ENOMEM || error == -EMFILE || error == -ENFILE;

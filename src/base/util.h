@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* Arithmetic that every folder needs. */
+/* Arithmetic that every directory needs. */
 #pragma once
 
 #include <stdbool.h>

@@ -8,9 +8,9 @@
 #include "system/read.h"
 
 /*
- * Finding a device's rule takes a dozen system calls, and a list may have a million extents. So a
- * call that goes on where this thread's last one ended keeps the rule. Any other looks again, since
- * the device may have been bound to VFIO since.
+ * Finding a device's address translation takes a dozen system calls, and a scatter-gather list may
+ * have a million extents. So a call that continues where this thread's last one ended reuses the
+ * translation. Any other call reads it again, since the device may have been bound to VFIO since.
  */
 static _Thread_local struct {
 	const struct physbuf *buf;
@@ -35,18 +35,12 @@ static int check_query(const struct physbuf *buf, size_t offset,
 	return 0;
 }
 
-static int gpu_has_no_address(void)
-{
-	return pb_fail(-EOPNOTSUPP, "only a kernel driver can learn where GPU memory is; hand the "
-				    "card's driver a dma-buf from physbuf_export_dmabuf()");
-}
-
 static int find_physical(struct pb_memory *mem, size_t offset, struct physbuf_extent *extent)
 {
-	int ret;
+	int ret = pb_check_has_addresses(mem);
 
-	if (mem->gpu >= 0)
-		return gpu_has_no_address();
+	if (ret)
+		return ret;
 	if (!mem->source->extent)
 		return pb_fail(-EOPNOTSUPP,
 			       "the physical addresses of this %s memory are unknown; ask its "
@@ -69,19 +63,6 @@ int physbuf_physical_extent(struct physbuf *buf, size_t offset, struct physbuf_e
 	if (!ret)
 		*extent = found;
 	return ret;
-}
-
-int pb_check_dma(const struct physbuf *buf, const char *device, char name[PB_PCI_NAME_SIZE])
-{
-	int ret = pb_buffer_check(buf);
-
-	if (ret)
-		return ret;
-	if (buf->mem.gpu >= 0)
-		return gpu_has_no_address();
-	if (!device)
-		return pb_fail(-EINVAL, "the device is NULL; name one such as 0000:17:00.0");
-	return pb_parse_pci_name(device, name);
 }
 
 static int from_physical(struct physbuf *buf, const char *device, size_t offset,

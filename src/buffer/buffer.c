@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* A handle's life. */
+/* Opening and closing a buffer. */
 #include "buffer/buffer.h"
 
 #include <stdarg.h>
@@ -10,37 +10,10 @@
 #include "base/fork.h"
 #include "buffer/registration.h"
 #include "buffer/registry.h"
+#include "buffer/vfio.h"
 #include "source/gpu.h"
 
 #define POLL_US 100
-
-static int no_handle(void)
-{
-	return pb_fail(-EINVAL, "the handle is NULL; pass one that was opened");
-}
-
-int pb_buffer_check(const struct physbuf *buf)
-{
-	if (!buf)
-		return no_handle();
-	if (buf->fork_depth != pb_fork_depth())
-		return pb_fail(-EPERM,
-			       "this buffer was opened before a fork, and a child can only "
-			       "query and close it; open it in the child, with name= to share it");
-	return 0;
-}
-
-int pb_buffer_check_range(const struct physbuf *buf, size_t offset, size_t size)
-{
-	int ret = pb_buffer_check(buf);
-
-	if (!ret && (offset > buf->mem.size || size > buf->mem.size - offset))
-		return pb_fail(-ERANGE,
-			       "%zu bytes at offset %zu pass the end of a buffer of %zu "
-			       "bytes; stay within physbuf_size()",
-			       size, offset, buf->mem.size);
-	return ret;
-}
 
 static int overlap(const struct pb_memory *mem, const struct pb_memory *other)
 {
@@ -50,9 +23,8 @@ static int overlap(const struct pb_memory *mem, const struct pb_memory *other)
 		       mem->size, mem->data, other->source->name, other->size, other->data);
 }
 
-/* A device reset frees GPU buffers behind their handles, and their addresses are given out again.
- */
-static int enlist(struct physbuf *buf)
+/* A device reset frees GPU buffers that are still open, and CUDA then reuses their addresses. */
+static int add_to_registry(struct physbuf *buf)
 {
 	for (;;) {
 		struct physbuf *other;
@@ -81,12 +53,13 @@ int pb_buffer_adopt(struct physbuf **out, struct pb_memory *mem, const struct pb
 	*buf = (struct physbuf){
 		.mem = *mem,
 		.cuda.lock = PTHREAD_MUTEX_INITIALIZER,
+		.references = 1,
 		.dma_bits = spec->dma_bits,
 		.fork_depth = pb_fork_depth(),
 		.lock = PTHREAD_MUTEX_INITIALIZER,
 	};
 
-	ret = enlist(buf);
+	ret = add_to_registry(buf);
 	if (!ret)
 		ret = pb_register_at_open(buf, spec);
 	if (!ret && buf->mem.source->publish)
@@ -121,8 +94,8 @@ int physbuf_open(struct physbuf **buf, const char *spec)
 
 int physbuf_openf(struct physbuf **buf, const char *format, ...)
 {
-	char spec[PB_SPEC_MAX + 2] =
-		""; /* one too many, so that the parser sees what is too long */
+	/* One byte too many, so that the parser sees that a spec is too long. */
+	char spec[PB_SPEC_MAX + 2] = "";
 	va_list args;
 	int length = 0;
 
@@ -146,8 +119,8 @@ int physbuf_open_fd(struct physbuf **buf, int fd, const char *options)
 	return pb_buffer_open(buf, &spec);
 }
 
-/* Refuse before the source looks at the range, which might be another buffer's guard page. */
-static int check_unclaimed(void *data, size_t size)
+/* Check before the source looks at the range, which might be another buffer's guard page. */
+static int check_not_in_buffer(void *data, size_t size)
 {
 	uintptr_t gap_start, gap_end;
 	struct physbuf *other = pb_registry_hold((uintptr_t)data, size, &gap_start, &gap_end);
@@ -174,7 +147,7 @@ int physbuf_wrap(struct physbuf **buf, void *data, size_t size, const char *opti
 
 	spec.data = data;
 	spec.size = size;
-	ret = check_unclaimed(data, size);
+	ret = check_not_in_buffer(data, size);
 	return ret ? ret : pb_buffer_open(buf, &spec);
 }
 
@@ -183,12 +156,12 @@ void physbuf_close(struct physbuf *buf)
 	struct pb_saved_error saved;
 	bool inherited;
 
-	if (!buf)
+	if (!buf || --buf->references)
 		return;
 	pb_error_save(&saved);
 	inherited = buf->fork_depth != pb_fork_depth();
 
-	/* Whatever can still reach the pages lets go of them before they are freed. */
+	/* Copies, the GPU and the IOMMU must all be done with the pages before they are freed. */
 	pb_registry_remove(buf);
 	if (!inherited) {
 		while (buf->users)

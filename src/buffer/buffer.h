@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* The handle: memory from a source, its place in the registry, and its standing with CUDA. */
+/* The buffer handle: memory from a source, with its references and its CUDA registration. */
 #pragma once
 
 #include <pthread.h>
@@ -8,15 +8,15 @@
 
 struct pb_vfio_mapping;
 
-/* The rung of the registration ladder that a buffer has reached. See registration.h. */
+/* How a buffer is registered with CUDA. See registration.h. */
 struct pb_registration {
-	pthread_mutex_t lock; /* held while climbing */
+	pthread_mutex_t lock; /* held while registering */
 	enum pb_cuda_option option;
 	_Atomic enum physbuf_cuda state;
 	_Atomic int gpu;		  /* whose context holds the registration */
 	_Atomic uint64_t epoch;		  /* of that context: a device reset ends it */
 	_Atomic uintptr_t device_address; /* of mem.data, for kernels on that GPU */
-	char error[768]; /* why the higher rungs failed, and the remedy; under @lock */
+	char error[768]; /* why the faster modes failed, and the remedy; under @lock */
 };
 
 struct physbuf {
@@ -25,8 +25,9 @@ struct physbuf {
 	unsigned int dma_bits;	 /* the card's address width, or 0 if it was not given */
 	unsigned int fork_depth; /* of the process that opened it */
 
-	_Atomic unsigned int users; /* copies that are running now */
-	_Atomic uint64_t gpus;	    /* a bit for each GPU that a copy was ever queued on */
+	_Atomic unsigned int references; /* the caller's, and one for each ring, pool or mailbox */
+	_Atomic unsigned int users;	 /* copies that are running now */
+	_Atomic uint64_t gpus;		 /* a bit for each GPU that a copy was ever queued on */
 
 	/* Bytes a second in the last large copy that the library waited for; 0 before one. */
 	_Atomic uint64_t read_rate;
@@ -42,11 +43,21 @@ int pb_buffer_open(struct physbuf **buf, const struct pb_spec *spec);
 /* pb_buffer_adopt() - Make a handle for @mem, which it takes over even if it fails. */
 int pb_buffer_adopt(struct physbuf **out, struct pb_memory *mem, const struct pb_spec *spec);
 
-/* pb_buffer_check() - Refuse a handle that is NULL, or that a forked child inherited. */
+/* pb_buffer_get() - Take a reference to @buf, and return @buf. physbuf_close() drops one. */
+static inline struct physbuf *pb_buffer_get(struct physbuf *buf)
+{
+	buf->references++;
+	return buf;
+}
+
+/* pb_buffer_check() - Reject a handle that is NULL, or that a forked child inherited. */
 int pb_buffer_check(const struct physbuf *buf);
 
 /* pb_buffer_check_range() - pb_buffer_check(), and -ERANGE unless the range is inside @buf. */
 int pb_buffer_check_range(const struct physbuf *buf, size_t offset, size_t size);
 
-/* pb_vfio_unmap_all() - Undo every physbuf_vfio_map() of @buf. */
-void pb_vfio_unmap_all(struct physbuf *buf, bool inherited);
+/* pb_check_has_addresses() - Fail with -EOPNOTSUPP for GPU memory, whose addresses are hidden. */
+int pb_check_has_addresses(const struct pb_memory *mem);
+
+/* pb_check_dma() - Check a buffer and a PCI @device for DMA. @name gets the device's sysfs name. */
+int pb_check_dma(const struct physbuf *buf, const char *device, char name[PB_PCI_NAME_SIZE]);

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* Handing a buffer to kernels, and GPU memory to other devices. */
+/* Device pointers for kernels (zero-copy), and dma-bufs of GPU memory for other devices. */
 #include "base/error.h"
 #include "buffer/registration.h"
 #include "source/gpu.h"

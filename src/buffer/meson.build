@@ -6,5 +6,6 @@ sources += files(
   'registration.c',
   'registry.c',
   'sync.c',
+  'validate.c',
   'vfio.c',
 )

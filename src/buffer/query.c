@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* What a handle says about itself. Nothing here makes a system call or calls CUDA. */
+/* A buffer's accessors. Nothing here makes a system call or calls CUDA. */
 #include "buffer/buffer.h"
 
 void *physbuf_data(const struct physbuf *buf)

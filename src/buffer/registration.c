@@ -8,12 +8,12 @@
 #include "source/cache/flush.h"
 #include "system/read.h"
 
-static void note_refusal(struct physbuf *buf, const char *text)
+static void add_error(struct physbuf *buf, const char *text)
 {
-	char *refusal = buf->cuda.error;
-	size_t used = strlen(refusal);
+	char *error = buf->cuda.error;
+	size_t used = strlen(error);
 
-	snprintf(refusal + used, sizeof(buf->cuda.error) - used, "%s%s", used ? "; " : "", text);
+	snprintf(error + used, sizeof(buf->cuda.error) - used, "%s%s", used ? "; " : "", text);
 }
 
 /* A wrapped buffer is registered to the byte: the rest of its pages is the caller's. */
@@ -22,7 +22,7 @@ static void *registered_start(const struct pb_memory *mem)
 	return mem->guard ? mem->map : mem->data;
 }
 
-static int try_rung(struct physbuf *buf, unsigned int flags)
+static int try_register(struct physbuf *buf, unsigned int flags)
 {
 	const struct pb_memory *mem = &buf->mem;
 	size_t size = mem->guard ? mem->map_size : mem->size;
@@ -38,7 +38,7 @@ static int try_rung(struct physbuf *buf, unsigned int flags)
 	if (!ret)
 		buf->cuda.device_address = device_address + (uintptr_t)((char *)mem->data - start);
 	else if (ret != -EEXIST)
-		note_refusal(buf, physbuf_error());
+		add_error(buf, physbuf_error());
 	return ret;
 }
 
@@ -49,52 +49,52 @@ static bool is_pinned(const void *pointer)
 	return !pb_cuda_locate(pointer, &where) && where.type == PB_MEMORY_PINNED;
 }
 
-static void note_io_mapping(struct physbuf *buf)
+static void add_io_mapping_error(struct physbuf *buf)
 {
 	char version[32], text[128];
 
 	if (pb_read_line(version, sizeof(version), PB_LIVE, "/sys/module/nvidia/version"))
 		snprintf(version, sizeof(version), "of unknown version");
 	snprintf(text, sizeof(text),
-		 "this is an I/O mapping, which the kernel will not pin for "
+		 "this is a PFN mapping (VM_PFNMAP), which the kernel will not pin for "
 		 "the NVIDIA driver (%s)",
 		 version);
-	note_refusal(buf, text);
+	add_error(buf, text);
 }
 
-static enum physbuf_cuda climb(struct physbuf *buf)
+static enum physbuf_cuda choose_mode(struct physbuf *buf)
 {
 	const struct pb_memory *mem = &buf->mem;
 	int ret;
 
 	buf->cuda.error[0] = '\0';
-	ret = is_pinned(mem->data) ? -EEXIST : try_rung(buf, 0);
+	ret = is_pinned(mem->data) ? -EEXIST : try_register(buf, 0);
 	if (!ret)
 		return PHYSBUF_CUDA_REGISTERED;
 	if (ret == -EEXIST)
 		return PHYSBUF_CUDA_BORROWED;
 	if (!mem->io) {
-		note_refusal(buf, "anon and huge buffers can be registered");
+		add_error(buf, "anon and huge buffers can be registered");
 		return PHYSBUF_CUDA_STAGED;
 	}
 
-	note_io_mapping(buf);
+	add_io_mapping_error(buf);
 	if (pb_may_be_cached(mem) && (buf->cuda.option != PB_CUDA_IO || !PB_CAN_FLUSH)) {
-		note_refusal(buf, "registering it as I/O memory is not promised to be coherent "
-				  "with the CPU's cache, so it is tried only with cuda=io");
+		add_error(buf, "registering it as I/O memory is not promised to be coherent "
+			       "with the CPU's cache, so it is tried only with cuda=io");
 		return PHYSBUF_CUDA_STAGED;
 	}
 
-	ret = try_rung(buf, PB_REGISTER_IO);
+	ret = try_register(buf, PB_REGISTER_IO);
 	if (!ret)
 		return PHYSBUF_CUDA_REGISTERED_IO;
-	note_refusal(buf, ret == -EPERM ? "that needs CAP_SYS_ADMIN, or the nvidia module's "
-					  "NVreg_RegistryDwords=\"PeerMappingOverride=1\"" :
-					  "physbuf doctor says whether this driver and kernel can");
+	add_error(buf, ret == -EPERM ? "that needs CAP_SYS_ADMIN, or the nvidia module's "
+				       "NVreg_RegistryDwords=\"PeerMappingOverride=1\"" :
+				       "physbuf doctor says whether this driver and kernel can");
 	return PHYSBUF_CUDA_STAGED;
 }
 
-static bool is_settled(const struct pb_registration *cuda, enum physbuf_cuda state,
+static bool is_current(const struct pb_registration *cuda, enum physbuf_cuda state,
 		       const struct pb_cuda_scope *scope)
 {
 	if (state == PHYSBUF_CUDA_UNTRIED)
@@ -111,18 +111,18 @@ int pb_register(struct physbuf *buf, const struct pb_cuda_scope *scope)
 	struct pb_cuda_scope primary;
 	int ret = 0;
 
-	/* The state is read again because another thread may have climbed in between. */
-	if (likely(is_settled(cuda, state, scope)) && cuda->state == state)
+	/* The state is read again because another thread may have registered it in between. */
+	if (likely(is_current(cuda, state, scope)) && cuda->state == state)
 		return (int)state;
 
 	pthread_mutex_lock(&cuda->lock);
-	if (!is_settled(cuda, cuda->state, scope)) {
+	if (!is_current(cuda, cuda->state, scope)) {
 		ret = pb_cuda_enter(&primary, scope->gpu);
 		if (!ret) {
 			cuda->state = PHYSBUF_CUDA_UNTRIED;
 			cuda->gpu = primary.gpu;
 			cuda->epoch = primary.epoch;
-			cuda->state = climb(buf);
+			cuda->state = choose_mode(buf);
 			pb_cuda_leave(&primary);
 		}
 	}
@@ -147,7 +147,7 @@ int pb_register_or_fail(struct physbuf *buf, const struct pb_cuda_scope *scope)
 
 int pb_register_at_open(struct physbuf *buf, const struct pb_spec *spec)
 {
-	bool demanded = spec->cuda != PB_CUDA_AUTO;
+	bool required = spec->cuda != PB_CUDA_AUTO;
 	struct pb_cuda_scope scope;
 	int gpu, ret;
 
@@ -157,22 +157,22 @@ int pb_register_at_open(struct physbuf *buf, const struct pb_spec *spec)
 		return 0;
 	}
 	if (spec->cuda == PB_CUDA_OFF) {
-		note_refusal(buf, "it was opened with cuda=off; leave that option out");
+		add_error(buf, "it was opened with cuda=off; leave that option out");
 		buf->cuda.state = PHYSBUF_CUDA_STAGED;
 		return 0;
 	}
 
 	gpu = pb_cuda_active_gpu();
-	if (gpu < 0 && !demanded)
+	if (gpu < 0 && !required)
 		return 0;
 
-	/* With cuda=auto, a GPU in trouble must not keep host memory from opening. */
+	/* With cuda=auto, host memory must open even if the GPU has failed. */
 	ret = pb_cuda_enter(&scope, spec->gpu >= 0 ? spec->gpu : MAX(gpu, 0));
 	if (ret)
-		return demanded || spec->gpu >= 0 ? ret : 0;
+		return required || spec->gpu >= 0 ? ret : 0;
 	ret = pb_register_or_fail(buf, &scope);
 	pb_cuda_leave(&scope);
-	return demanded ? ret : 0;
+	return required ? ret : 0;
 }
 
 /* The caller's own context, if it has one, is where its copies most likely are. */

@@ -1,7 +1,8 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * The registration ladder: as ordinary memory, else as I/O memory, else staged. The handle keeps
- * the rung, and why the higher ones failed.
+ * Registering a buffer with CUDA, as cudaHostRegister() does. The modes are tried in order: as
+ * pageable memory, as I/O memory, and last not at all, which leaves copies staged. The handle keeps
+ * the mode in use, and why the faster ones failed.
  */
 #pragma once
 
@@ -12,9 +13,9 @@
 int pb_register_at_open(struct physbuf *buf, const struct pb_spec *spec);
 
 /*
- * pb_register() - Climb the ladder for @scope's GPU, unless that was done since its last reset.
+ * pb_register() - Register @buf for @scope's GPU, unless that was done since its last reset.
  *
- * A refusal is no failure: it leaves the buffer staged. Returns the rung, or a negative errno.
+ * If CUDA rejects the memory, the buffer is left staged. Returns the mode, or a negative errno.
  */
 int pb_register(struct physbuf *buf, const struct pb_cuda_scope *scope);
 

@@ -70,7 +70,7 @@ static inline size_t search(uintptr_t address, size_t n)
 	return first + (GET(outer_ends[first]) <= address);
 }
 
-/* A thread mostly copies between the same places, and with 1,000 buffers a search takes 25 ns. */
+/* A thread mostly copies between the same buffers, and with 1,000 buffers a search takes 25 ns. */
 static inline size_t search_from(size_t *hint, uintptr_t address, size_t n)
 {
 	size_t i = *hint;
@@ -112,13 +112,13 @@ int pb_registry_add(struct physbuf *buf, struct physbuf **other)
 {
 	uintptr_t outer_end;
 	struct entry entry = entry_for(buf, &outer_end);
-	size_t place;
+	size_t index;
 	int ret = 0;
 
 	begin_change();
-	place = search(entry.outer_start, count);
-	if (place < count && entries[place].outer_start < outer_end) {
-		*other = entries[place].buf;
+	index = search(entry.outer_start, count);
+	if (index < count && entries[index].outer_start < outer_end) {
+		*other = entries[index].buf;
 		(*other)->users++;
 		ret = -EBUSY;
 	} else if (count == PB_BUFFERS_MAX) {
@@ -128,9 +128,9 @@ int pb_registry_add(struct physbuf *buf, struct physbuf **other)
 			      PB_BUFFERS_MAX);
 	} else {
 		SET(sequence, sequence + 1);
-		for (size_t i = count; i > place; i--)
+		for (size_t i = count; i > index; i--)
 			store(i, &entries[i - 1], outer_ends[i - 1]);
-		store(place, &entry, outer_end);
+		store(index, &entry, outer_end);
 		SET(count, count + 1);
 		SET(sequence, sequence + 1);
 	}
@@ -185,8 +185,8 @@ void pb_registry_release(struct physbuf *buf)
 		buf->users--;
 }
 
-/* Judge a range against entry @i of @n, the first that ends after its start. */
-static inline unsigned int judge(size_t i, size_t n, uintptr_t start, size_t size, bool is_dst)
+/* Classify a range against entry @i of @n, the first that ends after its start. */
+static inline unsigned int classify(size_t i, size_t n, uintptr_t start, size_t size, bool is_dst)
 {
 	const struct entry *entry = &entries[i];
 
@@ -204,7 +204,7 @@ unsigned int pb_registry_fast_lookup(uintptr_t dst, uintptr_t src, size_t size)
 	size_t *hint = hints;
 	size_t before = GET(sequence);
 	size_t n = GET(count), i = search_from(hint, dst, n), j = search_from(hint + 1, src, n);
-	unsigned int seen = judge(i, n, dst, size, true) | judge(j, n, src, size, false);
+	unsigned int seen = classify(i, n, dst, size, true) | classify(j, n, src, size, false);
 
 	return before % 2 || GET(sequence) != before ? PB_NEEDS_FULL_LOOKUP : seen;
 }

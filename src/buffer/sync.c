@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* Handing a range between the CPU and a device whose DMA does not see the CPU's cache. */
+/* Cache maintenance for a device whose DMA is not coherent with the CPU's cache. */
 #include "base/error.h"
 #include "buffer/buffer.h"
 #include "source/cache/flush.h"
@@ -25,8 +25,8 @@ static int maintain_cache(const char *start, size_t size, enum physbuf_direction
 	return 0;
 }
 
-static int hand_over(struct physbuf *buf, size_t offset, size_t size,
-		     enum physbuf_direction direction, enum pb_owner owner)
+static int sync_range(struct physbuf *buf, size_t offset, size_t size,
+		      enum physbuf_direction direction, enum pb_owner owner)
 {
 	int ret = pb_buffer_check_range(buf, offset, size);
 	struct pb_memory *mem;
@@ -55,11 +55,11 @@ static int hand_over(struct physbuf *buf, size_t offset, size_t size,
 int physbuf_sync_for_cpu(struct physbuf *buf, size_t offset, size_t size,
 			 enum physbuf_direction direction)
 {
-	return hand_over(buf, offset, size, direction, PB_FOR_CPU);
+	return sync_range(buf, offset, size, direction, PB_FOR_CPU);
 }
 
 int physbuf_sync_for_device(struct physbuf *buf, size_t offset, size_t size,
 			    enum physbuf_direction direction)
 {
-	return hand_over(buf, offset, size, direction, PB_FOR_DEVICE);
+	return sync_range(buf, offset, size, direction, PB_FOR_DEVICE);
 }

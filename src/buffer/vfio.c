@@ -25,15 +25,15 @@ struct pb_vfio_mapping {
 };
 
 /* The bytes of the first page that come before the data. */
-static size_t lead_in(const struct pb_memory *mem)
+static size_t page_offset(const struct pb_memory *mem)
 {
 	return (uintptr_t)mem->data % pb_page_size();
 }
 
 /* The device gets the base pages that hold data, and not the rest of a huge page. */
-static size_t span(const struct pb_memory *mem)
+static size_t mapped_size(const struct pb_memory *mem)
 {
-	return pb_round_up(lead_in(mem) + mem->size, pb_page_size());
+	return pb_round_up(page_offset(mem) + mem->size, pb_page_size());
 }
 
 static uint64_t find_address(const struct physbuf *buf, const char *device)
@@ -62,14 +62,14 @@ static int check_iova(const struct physbuf *buf, uint64_t iova)
 		return pb_fail(-EINVAL,
 			       "the address 0 is where a card writes before it is set up, and "
 			       "is best left to fault; choose another, such as 0x100000");
-	if (iova % pb_page_size() != lead_in(mem))
+	if (iova % pb_page_size() != page_offset(mem))
 		return pb_fail(-EINVAL,
 			       "the address %#" PRIx64
 			       " is not %zu bytes into a page of %s, as the "
 			       "buffer's first byte is; use %#" PRIx64,
-			       iova, lead_in(mem), PB_SIZE(pb_page_size()),
-			       pb_round_up(iova, pb_page_size()) + lead_in(mem));
-	if (iova > UINT64_MAX - span(mem))
+			       iova, page_offset(mem), PB_SIZE(pb_page_size()),
+			       pb_round_up(iova, pb_page_size()) + page_offset(mem));
+	if (iova > UINT64_MAX - mapped_size(mem))
 		return pb_fail(-ERANGE, "%s at %#" PRIx64 " pass 64 bits; choose a lower address",
 			       PB_SIZE(mem->size), iova);
 	return pb_bus_check_width(&(struct physbuf_extent){ iova, mem->size }, buf->dma_bits);
@@ -93,13 +93,13 @@ static int check_device(const char *name)
 		       name, device.driver[0] ? device.driver : "no driver", name);
 }
 
-/* VFIO maps any raw frames, so it must not be a way round the check of a wrapped /dev/mem. */
+/* VFIO maps any PFN mapping, so it must not bypass the range check of a wrapped /dev/mem. */
 static int check_frames(struct pb_memory *mem)
 {
 	struct physbuf_extent first;
 	int ret = mem->io && mem->source->extent ? mem->source->extent(mem, 0, &first) : 0;
 
-	/* That a driver keeps its addresses to itself is no fault. */
+	/* A driver that does not show its addresses is no error. */
 	return ret == -EOPNOTSUPP || mem->ram ? 0 : ret;
 }
 
@@ -126,9 +126,9 @@ static int map_dma(const struct pb_memory *mem, struct pb_vfio_mapping *mapping,
 	struct vfio_iommu_type1_dma_map map = {
 		.argsz = sizeof(map),
 		.flags = VFIO_DMA_MAP_FLAG_READ | (mem->readonly ? 0 : VFIO_DMA_MAP_FLAG_WRITE),
-		.vaddr = (uintptr_t)mem->data - lead_in(mem),
-		.iova = mapping->iova - lead_in(mem),
-		.size = span(mem),
+		.vaddr = (uintptr_t)mem->data - page_offset(mem),
+		.iova = mapping->iova - page_offset(mem),
+		.size = mapped_size(mem),
 	};
 	int ret, fd = fcntl(container, F_DUPFD_CLOEXEC, 0);
 
@@ -145,7 +145,8 @@ static int map_dma(const struct pb_memory *mem, struct pb_vfio_mapping *mapping,
 			      container);
 	} else if (ioctl(fd, VFIO_IOMMU_MAP_DMA, &map)) {
 		ret = pb_fail(-errno, "VFIO cannot map %s at %#" PRIx64 " for %s: %m; %s",
-			      PB_SIZE(span(mem)), mapping->iova, mapping->device, remedy(errno));
+			      PB_SIZE(mapped_size(mem)), mapping->iova, mapping->device,
+			      remedy(errno));
 	} else {
 		mapping->container = fd;
 		return 0;
@@ -217,13 +218,12 @@ void pb_vfio_unmap_all(struct physbuf *buf, bool inherited)
 		struct pb_vfio_mapping *mapping = buf->vfio;
 		struct vfio_iommu_type1_dma_unmap unmap = {
 			.argsz = sizeof(unmap),
-			.iova = mapping->iova - lead_in(&buf->mem),
-			.size = span(&buf->mem),
+			.iova = mapping->iova - page_offset(&buf->mem),
+			.size = mapped_size(&buf->mem),
 		};
 
 		if (mapping->container >= 0) {
-			/* This fails if the container's last group has left, which unmapped it all.
-			 */
+			/* This fails if the container has no group left, and so no mapping. */
 			if (!inherited)
 				ioctl(mapping->container, VFIO_IOMMU_UNMAP_DMA, &unmap);
 			close(mapping->container);

@@ -7,5 +7,5 @@
 /* pb_vfio_address() - Where @device, spelt as sysfs does, sees @buf's first byte; 0 if nowhere. */
 uint64_t pb_vfio_address(struct physbuf *buf, const char *device);
 
-/* pb_check_dma() - Refuse a handle or a device that cannot be used, and spell the device. */
-int pb_check_dma(const struct physbuf *buf, const char *device, char name[PB_PCI_NAME_SIZE]);
+/* pb_vfio_unmap_all() - Undo every physbuf_vfio_map() of @buf. */
+void pb_vfio_unmap_all(struct physbuf *buf, bool inherited);
