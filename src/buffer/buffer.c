@@ -151,6 +151,12 @@ int physbuf_wrap(struct physbuf **buf, void *data, size_t size, const char *opti
 	return ret ? ret : pb_buffer_open(buf, &spec);
 }
 
+struct physbuf *pb_buffer_get(struct physbuf *buf)
+{
+	buf->references++;
+	return buf;
+}
+
 void physbuf_close(struct physbuf *buf)
 {
 	struct pb_saved_error saved;

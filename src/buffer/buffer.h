@@ -44,11 +44,7 @@ int pb_buffer_open(struct physbuf **buf, const struct pb_spec *spec);
 int pb_buffer_adopt(struct physbuf **out, struct pb_memory *mem, const struct pb_spec *spec);
 
 /* pb_buffer_get() - Take a reference to @buf, and return @buf. physbuf_close() drops one. */
-static inline struct physbuf *pb_buffer_get(struct physbuf *buf)
-{
-	buf->references++;
-	return buf;
-}
+struct physbuf *pb_buffer_get(struct physbuf *buf);
 
 /* pb_buffer_check() - Reject a handle that is NULL, or that a forked child inherited. */
 int pb_buffer_check(const struct physbuf *buf);

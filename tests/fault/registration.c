@@ -43,7 +43,7 @@ Test(ladder, a_refused_cached_mapping_is_staged_and_says_why)
 	cr_assert_eq(driver->plain_tries, 1);
 	assert_fails(physbuf_gpu_pointer(buf, 0, &pointer), -EOPNOTSUPP,
 		     "CUDA_ERROR_INVALID_VALUE");
-	assert_contains(physbuf_error(), "I/O mapping");
+	assert_contains(physbuf_error(), "PFN mapping");
 	assert_contains(physbuf_error(), "NVIDIA driver (");
 	assert_contains(physbuf_error(), "cuda=io");
 	assert_explained(on_gpu, data, SIZE, "cuda=io");

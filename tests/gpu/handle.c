@@ -96,7 +96,7 @@ Test(handle, failures_name_their_cause_and_leave_no_cuda_error)
 	memory_open(&bar, BAR, SIZE);
 	assert_fails(physbuf_open(&buf, "gpu:1M,gpu=63"), -ENODEV, "no GPU 63");
 	assert_fails(physbuf_open(&buf, "gpu:100T"), -ENOMEM, "free of");
-	assert_fails(physbuf_wrap(&buf, bar.data, SIZE, "cuda=on"), -EOPNOTSUPP, "I/O mapping");
+	assert_fails(physbuf_wrap(&buf, bar.data, SIZE, "cuda=on"), -EOPNOTSUPP, "PFN mapping");
 	assert_fails(physbuf_wrap(&buf, bar.data, SIZE, "cuda=io"), -EOPNOTSUPP, "as I/O memory");
 
 	assert_ok(physbuf_open(&buf, "1M,cuda=off"));
