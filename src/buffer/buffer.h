@@ -4,6 +4,7 @@
 
 #include <pthread.h>
 
+#include "buffer/query.h"
 #include "source/source.h"
 
 struct pb_vfio_mapping;
@@ -36,9 +37,6 @@ struct physbuf {
 	pthread_mutex_t lock; /* guards @vfio */
 	struct pb_vfio_mapping *vfio;
 };
-
-/* pb_buffer_open() - physbuf_open(), for a spec that has been parsed. */
-int pb_buffer_open(struct physbuf **buf, const struct pb_spec *spec);
 
 /* pb_buffer_adopt() - Make a handle for @mem, which it takes over even if it fails. */
 int pb_buffer_adopt(struct physbuf **out, struct pb_memory *mem, const struct pb_spec *spec);

@@ -24,6 +24,16 @@ int pb_devmem_open_fd(struct pb_memory *mem, const struct pb_spec *spec, int fd)
  */
 int pb_range_check(const char *root, uint64_t address, uint64_t size, bool force);
 
+/* Why /dev/mem cannot be opened. Both strings are static. */
+struct pb_devmem_diagnosis {
+	int error; /* the negative errno to report */
+	const char *cause;
+	const char *remedy;
+};
+
+/* pb_devmem_diagnose() - Explain @error, from an open() of /dev/mem. */
+struct pb_devmem_diagnosis pb_devmem_diagnose(const char *root, int error);
+
 /* pb_devmem_refused() - Fail with the cause and remedy of @error, from an open() of @path. */
 int pb_devmem_refused(const char *root, const char *path, int error);
 
