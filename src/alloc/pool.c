@@ -1,10 +1,11 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * Fixed-size blocks of one buffer. The free ones are a lock-free stack, kept outside the buffer,
- * which may be uncached or a GPU's.
+ * A pool of fixed-size blocks in one buffer. The free list is a lock-free stack. It is stored
+ * outside the buffer, which may be uncached or GPU memory.
  *
- * A block that waits for a stream has an event, which takers poll once the stack is empty. A host
- * function would stall the stream, and is never called after a fault.
+ * A block that is returned on a CUDA stream is pending until its event completes. Callers of
+ * physbuf_pool_get() poll those events once the stack is empty. cudaLaunchHostFunc() is not used,
+ * because a host function stalls the stream and is never called after a GPU fault.
  */
 #include <physbuf.h>
 #include <stdlib.h>
@@ -12,19 +13,20 @@
 #include "base/error.h"
 #include "base/fork.h"
 #include "buffer/buffer.h"
+#include "copy/transfer.h"
 #include "cuda/cuda.h"
 #include "thread/futex.h"
 
 #define NONE UINT32_MAX
-#define TURN ((uint64_t)1 << 32)
+#define GENERATION ((uint64_t)1 << 32)
 
-/* A stream that passes a block wakes nobody, so a waiter looks this often while one is pending. */
+/* A completed event wakes no one, so a waiter polls at this interval while a block is pending. */
 #define POLL_NS 20000
 #define IDLE_NS (1000 * PB_MILLISECOND)
 
 struct block {
-	_Atomic uint32_t next; /* on the stack, or among the pending */
-	_Atomic bool out;
+	_Atomic uint32_t next; /* in the free stack or the pending list */
+	_Atomic bool in_use;
 	int gpu;
 	uint64_t epoch; /* of the context that @event belongs to */
 	struct CUevent_st *event;
@@ -36,10 +38,10 @@ struct physbuf_pool {
 	uint32_t count;
 	unsigned int fork_depth;
 
-	_Atomic uint64_t top; /* an index, and a count of turns so that a stale swap fails */
+	_Atomic uint64_t top; /* a block index, and above it a generation count against ABA */
 	_Atomic uint32_t futex;
 
-	pthread_mutex_t lock; /* guards the list of blocks that wait for a stream */
+	pthread_mutex_t lock; /* protects the pending list */
 	_Atomic uint32_t pending;
 
 	struct block blocks[];
@@ -52,7 +54,8 @@ static void push(struct physbuf_pool *pool, uint32_t index)
 	do
 		atomic_store_explicit(&pool->blocks[index].next, (uint32_t)top,
 				      memory_order_relaxed);
-	while (!atomic_compare_exchange_weak(&pool->top, &top, (top & -TURN) + TURN + index));
+	while (!atomic_compare_exchange_weak(&pool->top, &top,
+					     (top & -GENERATION) + GENERATION + index));
 	pb_wake(&pool->futex);
 }
 
@@ -64,8 +67,10 @@ static bool pop(struct physbuf_pool *pool, void **data)
 		uint32_t index = (uint32_t)top;
 
 		if (atomic_compare_exchange_weak(&pool->top, &top,
-						 (top & -TURN) + TURN + pool->blocks[index].next)) {
-			atomic_store_explicit(&pool->blocks[index].out, true, memory_order_release);
+						 (top & -GENERATION) + GENERATION +
+							 pool->blocks[index].next)) {
+			atomic_store_explicit(&pool->blocks[index].in_use, true,
+					      memory_order_release);
 			*data = pool->data + index * pool->block_size;
 			return true;
 		}
@@ -78,8 +83,8 @@ static int check_pool(const struct physbuf_pool *pool)
 	if (!pool)
 		return pb_fail(-EINVAL, "the pool is NULL; pass one that was created");
 	if (pool->fork_depth != pb_fork_depth())
-		return pb_fail(-EPERM, "this pool was made before a fork, and a child can only "
-				       "close it; make another in the child");
+		return pb_fail(-EPERM, "this pool was created before a fork, and a child can only "
+				       "close it; create another in the child");
 	return 0;
 }
 
@@ -92,12 +97,12 @@ int physbuf_pool_create(struct physbuf_pool **pool, struct physbuf *buf, size_t 
 	if (ret)
 		return ret;
 	if (!pool)
-		return pb_fail(-EINVAL, "there is nowhere to put the pool; pass its address");
+		return pb_fail(-EINVAL, "the output pointer is NULL; pass the pool's address");
 	count = block_size ? buf->mem.size / block_size : 0;
 	if (!count || count >= NONE)
 		return pb_fail(-EINVAL,
-			       "a buffer of %zu bytes makes %zu blocks of %zu; choose a size that "
-			       "gives 1 to %u",
+			       "a buffer of %zu bytes holds %zu blocks of %zu bytes; choose a "
+			       "block size that gives 1 to %u blocks",
 			       buf->mem.size, count, block_size, NONE - 1);
 
 	handle = calloc(1, sizeof(*handle) + count * sizeof(struct block));
@@ -117,29 +122,26 @@ int physbuf_pool_create(struct physbuf_pool **pool, struct physbuf *buf, size_t 
 	return 0;
 }
 
-/* A device reset ends a context's work, and frees its events. */
-static bool has_event(const struct block *block)
-{
-	return block->event && block->epoch == pb_cuda_epoch(block->gpu);
-}
-
-/* Call @act on the block's event, in its context. Returns 1 if there is none any more. */
-static int with_event(struct block *block, int (*act)(struct CUevent_st *event))
+/*
+ * Call @action on the block's event, in the event's context. Returns 1 if the block has no event,
+ * or if a device reset has ended the context's work and destroyed its events.
+ */
+static int with_event(struct block *block, int (*action)(struct CUevent_st *event))
 {
 	struct pb_cuda_scope scope;
 	int ret;
 
-	if (!has_event(block))
+	if (!block->event || block->epoch != pb_cuda_epoch(block->gpu))
 		return 1;
 	ret = pb_cuda_enter(&scope, block->gpu);
 	if (ret)
 		return ret;
-	ret = act(block->event);
+	ret = action(block->event);
 	pb_cuda_leave(&scope);
 	return ret;
 }
 
-static int retire_event(struct CUevent_st *event)
+static int wait_and_destroy(struct CUevent_st *event)
 {
 	int ret = pb_cuda_event_wait(event);
 
@@ -147,7 +149,7 @@ static int retire_event(struct CUevent_st *event)
 	return ret;
 }
 
-/* Free the blocks whose streams have passed them, or have stopped for good at a fault. */
+/* Free each pending block whose event has completed, or never will because the GPU faulted. */
 static int reclaim(struct physbuf_pool *pool)
 {
 	_Atomic uint32_t *link = &pool->pending;
@@ -187,7 +189,7 @@ static int wait_for_block(struct physbuf_pool *pool, void **block, int timeout_m
 			return ret;
 		if (now >= deadline)
 			return pb_fail(-ETIMEDOUT,
-				       "none of the pool's %u blocks came back in %d ms; put one "
+				       "none of the pool's %u blocks became free in %d ms; put one "
 				       "back, or use a larger buffer",
 				       pool->count, timeout_ms);
 
@@ -205,11 +207,11 @@ int physbuf_pool_get(struct physbuf_pool *pool, void **block, int timeout_ms)
 	if (ret)
 		return ret;
 	if (!block)
-		return pb_fail(-EINVAL, "there is nowhere to put the block; pass its address");
+		return pb_fail(-EINVAL, "the output pointer is NULL; pass the block's address");
 	return pop(pool, block) ? 0 : wait_for_block(pool, block, timeout_ms);
 }
 
-static int take_back(struct physbuf_pool *pool, const void *data, uint32_t *index)
+static int mark_unused(struct physbuf_pool *pool, const void *data, uint32_t *index)
 {
 	int ret = check_pool(pool);
 	uintptr_t offset;
@@ -219,13 +221,13 @@ static int take_back(struct physbuf_pool *pool, const void *data, uint32_t *inde
 	offset = (uintptr_t)data - (uintptr_t)pool->data;
 	if (offset % pool->block_size || offset / pool->block_size >= pool->count)
 		return pb_fail(-EINVAL,
-			       "%p starts none of the %u blocks of %zu bytes at %p; pass what "
-			       "physbuf_pool_get() gave",
+			       "%p is not the start of any of the %u blocks of %zu bytes at %p; "
+			       "pass a pointer from physbuf_pool_get()",
 			       data, pool->count, pool->block_size, (void *)pool->data);
 
 	*index = (uint32_t)(offset / pool->block_size);
-	if (!atomic_exchange(&pool->blocks[*index].out, false))
-		return pb_fail(-EINVAL, "block %u, at %p, is not out; put each back only once",
+	if (!atomic_exchange(&pool->blocks[*index].in_use, false))
+		return pb_fail(-EINVAL, "block %u, at %p, is not in use; put it back only once",
 			       *index, data);
 	return 0;
 }
@@ -233,15 +235,15 @@ static int take_back(struct physbuf_pool *pool, const void *data, uint32_t *inde
 int physbuf_pool_put(struct physbuf_pool *pool, void *block)
 {
 	uint32_t index;
-	int ret = take_back(pool, block, &index);
+	int ret = mark_unused(pool, block, &index);
 
 	if (!ret)
 		push(pool, index);
 	return ret;
 }
 
-static int record(struct block *block, const struct pb_cuda_scope *scope,
-		  struct CUstream_st *stream)
+static int record_event(struct block *block, const struct pb_cuda_scope *scope,
+			struct CUstream_st *stream)
 {
 	if (block->gpu != scope->gpu || block->epoch != scope->epoch || !block->event) {
 		struct CUevent_st *event;
@@ -249,7 +251,7 @@ static int record(struct block *block, const struct pb_cuda_scope *scope,
 
 		if (ret)
 			return ret;
-		with_event(block, retire_event);
+		with_event(block, wait_and_destroy);
 		block->event = event;
 		block->gpu = scope->gpu;
 		block->epoch = scope->epoch;
@@ -257,23 +259,20 @@ static int record(struct block *block, const struct pb_cuda_scope *scope,
 	return pb_cuda_event_record(block->event, stream);
 }
 
-/* Returns 1 if the block's event now marks @stream's place, or 0 if the stream is past it. */
-static int follow(struct block *block, struct CUstream_st *stream)
+/* Returns 1 if the block must wait for its event, 0 if it is free now, or a negative errno. */
+static int track_stream(struct block *block, struct CUstream_st *stream)
 {
 	struct pb_cuda_scope scope;
 	int gpu = pb_cuda_active_gpu(), ret;
 
 	if (gpu < 0)
 		return 0;
-	gpu = pb_cuda_gpu_for(stream, gpu);
-	ret = gpu < 0 ? gpu : pb_cuda_enter_callers(&scope, gpu);
+	ret = pb_enter_stream(&scope, stream, gpu);
 	if (ret)
 		return ret;
 
-	/* The application may destroy a context of its own unnoticed, so leave no event there. */
-	ret = pb_cuda_stream_check(stream);
-	if (!ret)
-		ret = scope.foreign ? pb_cuda_stream_wait(stream) : record(block, &scope, stream);
+	/* The application can destroy its own context at any time, so keep no event in it. */
+	ret = scope.foreign ? pb_cuda_stream_wait(stream) : record_event(block, &scope, stream);
 	pb_cuda_leave(&scope);
 	return ret ? ret : !scope.foreign;
 }
@@ -281,13 +280,13 @@ static int follow(struct block *block, struct CUstream_st *stream)
 int physbuf_pool_put_async(struct physbuf_pool *pool, void *block, struct CUstream_st *stream)
 {
 	uint32_t index;
-	int ret = take_back(pool, block, &index);
+	int ret = mark_unused(pool, block, &index);
 
 	if (ret)
 		return ret;
-	ret = follow(&pool->blocks[index], stream);
+	ret = track_stream(&pool->blocks[index], stream);
 	if (ret < 0) {
-		pool->blocks[index].out = true;
+		pool->blocks[index].in_use = true;
 		return ret;
 	}
 	if (!ret) {
@@ -299,7 +298,7 @@ int physbuf_pool_put_async(struct physbuf_pool *pool, void *block, struct CUstre
 	pool->blocks[index].next = pool->pending;
 	pool->pending = index;
 	pthread_mutex_unlock(&pool->lock);
-	pb_wake(&pool->futex); /* sleepers must start to poll */
+	pb_wake(&pool->futex); /* waiters must now start polling */
 	return 0;
 }
 
@@ -312,7 +311,7 @@ void physbuf_pool_close(struct physbuf_pool *pool)
 	pb_error_save(&saved);
 	if (pool->fork_depth == pb_fork_depth())
 		for (uint32_t i = 0; i < pool->count; i++)
-			with_event(&pool->blocks[i], retire_event);
+			with_event(&pool->blocks[i], wait_and_destroy);
 	free(pool);
 	pb_error_restore(&saved);
 }

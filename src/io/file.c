@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* A file's handle: what the file allows, its offset, and how much of it is safe. */
+/* File handles: O_DIRECT support, the file offset, and how many bytes are safely on disk. */
 #include "io/file.h"
 
 #include <fcntl.h>
@@ -21,32 +21,11 @@ static void destroy(struct physbuf_file *file)
 	pb_queue_close(&file->queue);
 	if (file->shared_fd >= 0)
 		close(file->shared_fd);
-	if (file->fd >= 0)
-		close(file->fd);
-	free(file->name);
+	close(file->fd);
 	free(file);
 }
 
-static int allocate(struct physbuf_file **file, const char *name)
-{
-	char *copy = strdup(name);
-
-	*file = copy ? malloc(sizeof(**file)) : NULL;
-	if (!*file) {
-		free(copy);
-		return pb_fail(-ENOMEM, "out of memory for the handle of %s", name);
-	}
-	**file = (struct physbuf_file){ .name = copy,
-					.fd = -1,
-					.shared_fd = -1,
-					.fork_depth = pb_fork_depth(),
-					.block_size = pb_page_size(),
-					.alignment = pb_page_size(),
-					.lock = PTHREAD_MUTEX_INITIALIZER };
-	return 0;
-}
-
-/* Whole pages suit nearly every disk, and are the guess where the kernel is too old to say. */
+/* Page alignment suits nearly every disk, and is the default if the kernel lacks STATX_DIOALIGN. */
 static void find_alignment(struct physbuf_file *file)
 {
 #ifdef STATX_DIOALIGN
@@ -69,7 +48,9 @@ static void find_alignment(struct physbuf_file *file)
 #endif
 }
 
-/* O_DIRECT is turned on and off as it suits, which must not show in the caller's descriptor. */
+/*
+ * Transfers turn O_DIRECT on and off, which must not change the flags of the caller's descriptor.
+ */
 static void reopen(struct physbuf_file *file)
 {
 	int fd = open(PB_FD_PATH(file->fd),
@@ -84,10 +65,10 @@ static void reopen(struct physbuf_file *file)
 	file->flags &= O_ACCMODE | O_APPEND | O_SYNC;
 }
 
-static void try_direct(struct physbuf_file *file)
+static void enable_direct(struct physbuf_file *file)
 {
 	if (file->flags & O_APPEND) {
-		file->not_direct = "with O_APPEND the offset is not ours to align; seek instead";
+		file->not_direct = "O_APPEND writes cannot be aligned; seek to the end instead";
 	} else if (fcntl(file->fd, F_SETFL, file->flags | O_DIRECT)) {
 		file->not_direct = "its filesystem has no O_DIRECT";
 	} else {
@@ -96,15 +77,15 @@ static void try_direct(struct physbuf_file *file)
 	}
 }
 
-static int examine(struct physbuf_file *file, bool borrowed)
+static int probe_file(struct physbuf_file *file, bool borrowed)
 {
 	struct stat status;
 
 	file->flags = fcntl(file->fd, F_GETFL);
 	if (file->flags < 0 || fstat(file->fd, &status))
-		return pb_fail(-errno, "cannot examine %s: %m", file->name);
+		return pb_fail(-errno, "cannot stat %s: %m", file->name);
 	if (S_ISDIR(status.st_mode))
-		return pb_fail(-EISDIR, "%s is a folder; name a file in it", file->name);
+		return pb_fail(-EISDIR, "%s is a directory; name a file in it", file->name);
 	if (pb_is_devmem(&status))
 		return pb_fail(-EINVAL,
 			       "%s is physical memory, where no offset would be checked; open the "
@@ -113,16 +94,34 @@ static int examine(struct physbuf_file *file, bool borrowed)
 
 	file->seekable = S_ISREG(status.st_mode) || S_ISBLK(status.st_mode);
 	if (!file->seekable)
-		file->not_direct = "it is neither a file nor a disk";
+		file->not_direct = "it is neither a regular file nor a block device";
 	else if (borrowed)
 		reopen(file);
 	if (!file->not_direct)
-		try_direct(file);
+		enable_direct(file);
 	return 0;
 }
 
-static int hand_out(struct physbuf_file **out, struct physbuf_file *file, int ret)
+/* Create a handle that owns @fd. On failure, @fd is closed. */
+static int new_file(struct physbuf_file **out, const char *name, int fd, bool borrowed)
 {
+	size_t name_size = strlen(name) + 1;
+	struct physbuf_file *file = malloc(sizeof(*file) + name_size);
+	int ret;
+
+	if (!file) {
+		close(fd);
+		return pb_fail(-ENOMEM, "out of memory for the handle of %s", name);
+	}
+	*file = (struct physbuf_file){ .fd = fd,
+				       .shared_fd = -1,
+				       .fork_depth = pb_fork_depth(),
+				       .block_size = pb_page_size(),
+				       .alignment = pb_page_size(),
+				       .lock = PTHREAD_MUTEX_INITIALIZER };
+	memcpy(file->name, name, name_size);
+
+	ret = probe_file(file, borrowed);
 	if (ret)
 		destroy(file);
 	else
@@ -132,44 +131,33 @@ static int hand_out(struct physbuf_file **out, struct physbuf_file *file, int re
 
 int physbuf_file_open(struct physbuf_file **file, const char *path, int flags)
 {
-	struct physbuf_file *handle;
-	int ret;
+	int fd;
 
 	if (!file || !path)
 		return pb_fail(-EINVAL, "the handle's address or the path is NULL; pass both");
-	ret = allocate(&handle, path);
-	if (ret)
-		return ret;
-
 	flags = (flags & ~O_DIRECT) | O_CLOEXEC | O_NOCTTY;
-	handle->fd = (int)TEMP_FAILURE_RETRY(open(path, flags, DEFFILEMODE));
-	if (handle->fd < 0)
-		ret = pb_fail(-errno, "cannot open %s: %m; check the path and its permissions",
-			      path);
-	return hand_out(file, handle, ret ? ret : examine(handle, false));
+	fd = (int)TEMP_FAILURE_RETRY(open(path, flags, DEFFILEMODE));
+	if (fd < 0)
+		return pb_fail(-errno, "cannot open %s: %m; check the path and its permissions",
+			       path);
+	return new_file(file, path, fd, false);
 }
 
 int physbuf_file_open_fd(struct physbuf_file **file, int fd)
 {
-	struct physbuf_file *handle;
 	char name[32];
-	int ret;
 
 	if (!file)
-		return pb_fail(-EINVAL, "there is nowhere to put the handle; pass its address");
+		return pb_fail(-EINVAL, "the output pointer is NULL; pass the handle's address");
 	snprintf(name, sizeof(name), "descriptor %d", fd);
-	ret = allocate(&handle, name);
-	if (ret)
-		return ret;
-
-	handle->fd = fcntl(fd, F_DUPFD_CLOEXEC, 0);
-	if (handle->fd < 0)
-		ret = pb_fail(-errno, "cannot use %s: %m; pass one that is open", name);
-	return hand_out(file, handle, ret ? ret : examine(handle, true));
+	fd = fcntl(fd, F_DUPFD_CLOEXEC, 0);
+	if (fd < 0)
+		return pb_fail(-errno, "cannot use %s: %m; pass one that is open", name);
+	return new_file(file, name, fd, true);
 }
 
-/* On success, the lock is held. */
-static int enter(struct physbuf_file *file)
+/* Check that this process may use @file, and lock it. After an error the lock is not held. */
+static int lock_file(struct physbuf_file *file)
 {
 	if (!file)
 		return pb_fail(-EINVAL, "the file is NULL; pass one that was opened");
@@ -182,7 +170,7 @@ static int enter(struct physbuf_file *file)
 	return 0;
 }
 
-static int leave(struct physbuf_file *file, int ret)
+static int unlock_file(struct physbuf_file *file, int ret)
 {
 	pthread_mutex_unlock(&file->lock);
 	return ret;
@@ -199,10 +187,10 @@ static int seek(const struct physbuf_file *file, off_t *offset, int whence)
 	return 0;
 }
 
-/* Returns whether all that was written is now on the disk. */
+/* Returns whether everything that was written is now on the disk. */
 static bool flush(struct physbuf_file *file)
 {
-	/* EINVAL is a file with no disk behind it. */
+	/* EINVAL means that no disk backs the file. */
 	if (file->seekable && file->synced < file->written && !file->sync_error &&
 	    TEMP_FAILURE_RETRY(fdatasync(file->fd)) && errno != EINVAL)
 		file->sync_error = errno;
@@ -211,53 +199,53 @@ static bool flush(struct physbuf_file *file)
 	return !file->sync_error;
 }
 
-/* A later chunk may have landed past the one that failed, and the hole would read as zeros. */
-static void cut_off(const struct physbuf_file *file, const struct pb_file_io *transfer,
-		    off_t old_size)
+/* A chunk after the failed one may have been written, leaving a hole that would read as zeros. */
+static void truncate_after_error(const struct physbuf_file *file, const struct pb_file_io *transfer,
+				 off_t old_size)
 {
 	off_t end =
 		transfer->done ? MAX(old_size, transfer->offset + (off_t)transfer->done) : old_size;
 	struct stat now;
 
-	/* What reaches past the transfer is another writer's. */
+	/* If the file extends past the transfer, another writer extended it, so leave it alone. */
 	if (fstat(file->fd, &now) || now.st_size <= end ||
 	    now.st_size > transfer->offset + (off_t)transfer->size)
 		return;
 	if (ftruncate(file->fd, end))
-		pb_set_message("%s. What follows offset %jd is not valid", physbuf_error(),
+		pb_set_message("%s. The data after offset %jd is not valid", physbuf_error(),
 			       (intmax_t)end);
 }
 
-/* After a failed write, make the count true: it is where the file ends, and it is on the disk. */
-static int salvage(struct physbuf_file *file, struct pb_file_io *transfer,
-		   const struct stat *before, int ret)
+/* After a failed write, make the file end at the reported byte count, and flush it to the disk. */
+static int recover_from_write_error(struct physbuf_file *file, struct pb_file_io *transfer,
+				    const struct stat *before, int ret)
 {
 	if (S_ISREG(before->st_mode) && !(file->flags & O_APPEND))
-		cut_off(file, transfer, before->st_size);
+		truncate_after_error(file, transfer, before->st_size);
 	if (!flush(file))
 		transfer->done = 0;
 	return pb_fail(ret, "%s. %" PRIu64 " bytes in all are safely written", physbuf_error(),
 		       file->synced);
 }
 
-static int write_out(struct physbuf_file *file, struct pb_file_io *transfer)
+static int write_file(struct physbuf_file *file, struct pb_file_io *transfer)
 {
 	struct stat before;
 	int ret;
 
 	if (fstat(file->fd, &before))
-		return pb_fail(-errno, "cannot examine %s: %m", file->name);
+		return pb_fail(-errno, "cannot stat %s: %m", file->name);
 	if (S_ISREG(before.st_mode) && file->flags & O_APPEND)
 		transfer->offset = before.st_size;
 
 	ret = pb_file_transfer(file, transfer);
 	file->written += transfer->done;
-	return ret ? salvage(file, transfer, &before, ret) : 0;
+	return ret ? recover_from_write_error(file, transfer, &before, ret) : 0;
 }
 
-static int move(struct physbuf_file *file, struct pb_file_io *transfer)
+static int do_transfer(struct physbuf_file *file, struct pb_file_io *transfer)
 {
-	int ret, moved_on;
+	int ret, seek_error;
 
 	if ((file->flags & O_ACCMODE) == (transfer->write ? O_RDONLY : O_WRONLY))
 		return pb_fail(-EBADF, "%s is not open for %s; open it with O_RDWR", file->name,
@@ -274,23 +262,23 @@ static int move(struct physbuf_file *file, struct pb_file_io *transfer)
 		return ret;
 	if (transfer->size > (uint64_t)(INT64_MAX - MAX(transfer->offset, 0)))
 		return pb_fail(-EFBIG,
-			       "%zu bytes pass the largest offset of any file; check the size",
+			       "%zu bytes would exceed the maximum file offset; check the size",
 			       transfer->size);
 
-	ret = transfer->write ? write_out(file, transfer) : pb_file_transfer(file, transfer);
+	ret = transfer->write ? write_file(file, transfer) : pb_file_transfer(file, transfer);
 	if (!file->seekable)
 		return ret;
 	transfer->offset += (off_t)transfer->done;
-	moved_on = seek(file, &transfer->offset, SEEK_SET);
-	return moved_on ? moved_on : ret;
+	seek_error = seek(file, &transfer->offset, SEEK_SET);
+	return seek_error ? seek_error : ret;
 }
 
-static int move_locked(struct physbuf_file *file, struct pb_file_io *transfer, size_t *done)
+static int lock_and_transfer(struct physbuf_file *file, struct pb_file_io *transfer, size_t *done)
 {
-	int ret = enter(file);
+	int ret = lock_file(file);
 
 	if (!ret)
-		ret = leave(file, move(file, transfer));
+		ret = unlock_file(file, do_transfer(file, transfer));
 	if (done)
 		*done = transfer->done;
 	return ret;
@@ -300,22 +288,22 @@ int physbuf_file_write(struct physbuf_file *file, const void *data, size_t size,
 {
 	struct pb_file_io transfer = { .write = true, .data = (char *)data, .size = size };
 
-	return move_locked(file, &transfer, done);
+	return lock_and_transfer(file, &transfer, done);
 }
 
 int physbuf_file_read(struct physbuf_file *file, void *data, size_t size, size_t *done)
 {
 	struct pb_file_io transfer = { .data = data, .size = size };
 
-	return move_locked(file, &transfer, done);
+	return lock_and_transfer(file, &transfer, done);
 }
 
 int physbuf_file_seek(struct physbuf_file *file, uint64_t offset)
 {
 	off_t position = (off_t)offset;
-	int ret = enter(file);
+	int ret = lock_file(file);
 
-	return ret ? ret : leave(file, seek(file, &position, SEEK_SET));
+	return ret ? ret : unlock_file(file, seek(file, &position, SEEK_SET));
 }
 
 static int sync_file(struct physbuf_file *file)
@@ -331,9 +319,9 @@ static int sync_file(struct physbuf_file *file)
 
 int physbuf_file_sync(struct physbuf_file *file)
 {
-	int ret = enter(file);
+	int ret = lock_file(file);
 
-	return ret ? ret : leave(file, sync_file(file));
+	return ret ? ret : unlock_file(file, sync_file(file));
 }
 
 const char *physbuf_file_route(const struct physbuf_file *file)

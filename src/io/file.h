@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* An open file, and moving bytes between it and any memory. */
+/* An open file, and transfers between it and any kind of memory. */
 #pragma once
 
 #include <physbuf.h>
@@ -8,24 +8,25 @@
 #include "io/request_queue.h"
 
 struct physbuf_file {
-	char *name; /* for messages */
 	int fd;
-	int shared_fd; /* if not -1, the caller's description, whose offset stands for @fd's */
-	int flags;     /* of @fd, as they are now */
+	int shared_fd; /* a duplicate of the caller's descriptor, which has the file offset; or -1
+			*/
+	int flags;     /* the current status flags of @fd */
 	unsigned int fork_depth;
 
 	bool seekable;
-	size_t block_size;	/* O_DIRECT moves multiples of it, at multiples of it */
-	size_t alignment;	/* that O_DIRECT needs of memory */
+	size_t block_size;	/* O_DIRECT sizes and offsets are multiples of this */
+	size_t alignment;	/* the memory alignment that O_DIRECT needs */
 	const char *not_direct; /* why O_DIRECT is not used, or NULL */
 
 	pthread_mutex_t lock; /* held for the whole of a call */
 	struct pb_queue queue;
 	struct physbuf *bounce;
-	uint64_t written; /* bytes, through this handle */
+	uint64_t written; /* bytes written through this handle */
 	uint64_t synced;  /* how many of them are known to be on the disk */
 	int sync_error;	  /* an errno, kept because the kernel reports it only once */
 	char route[256];
+	char name[]; /* for messages */
 };
 
 struct pb_file_io {
@@ -33,8 +34,8 @@ struct pb_file_io {
 	char *data;
 	size_t size;
 	off_t offset; /* -1 unless the file is seekable */
-	size_t done;  /* leading bytes that have been moved */
+	size_t done;  /* how many bytes have been transferred, counted from the start */
 };
 
-/* pb_file_transfer() - Do all of @transfer, or fail. Nothing is in flight when it returns. */
+/* pb_file_transfer() - Complete all of @transfer, or fail. No I/O is in flight when it returns. */
 int pb_file_transfer(struct physbuf_file *file, struct pb_file_io *transfer);

@@ -1,7 +1,8 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * One read or write. The whole blocks in its middle go by O_DIRECT, several chunks at a time, and
- * the ragged ends through the page cache. No block goes both ways, and none is read to be patched.
+ * One read or write of a file. The whole blocks in the middle use O_DIRECT, several chunks at a
+ * time, and the unaligned head and tail use the page cache. No block is transferred both ways, and
+ * none needs a read-modify-write.
  */
 #include <fcntl.h>
 #include <stdio.h>
@@ -13,29 +14,29 @@
 #include "io/file.h"
 #include "system/maps.h"
 
-/* Requests of 2 MiB record at 4.7 GB/s, and of 16 MiB at 6. */
+/* Recording reaches 4.7 GB/s with requests of 2 MiB, and 6 GB/s with requests of 16 MiB. */
 #define CHUNK (16 * MIB)
 
-/* A bounced transfer is cut so that every request is busy. The size hardly shows in its rate. */
+/* A bounced transfer is split to keep the queue full. The chunk size barely affects throughput. */
 #define BOUNCE_CHUNK (8 * MIB)
-#define LEAST_CHUNK MIB
+#define MIN_CHUNK MIB
 
-/* A stretch of a transfer that goes one way. */
-struct leg {
+/* A part of a transfer that uses one method: O_DIRECT or the page cache, bounced or not. */
+struct segment {
 	struct physbuf_file *file;
 	struct pb_file_io *transfer;
 	size_t end;
 	bool direct;
-	const char *bounced; /* why, or NULL */
+	const char *bounce_reason; /* why it needs the bounce buffer, or NULL */
 
 	struct pb_queue *queue; /* NULL for one request at a time */
 	size_t chunk;
-	size_t issued;
+	size_t submitted;
 	int error; /* the kernel's errno */
 };
 
-/* The kernel copies with no care for the cache type, where it can reach the memory at all. */
-static int need_bounce(const struct pb_file_io *transfer, const char **why)
+/* The kernel cannot access some memory at all, and its own copies ignore the cache type. */
+static int find_bounce_reason(const struct pb_file_io *transfer, const char **why)
 {
 	struct pb_preview preview;
 	const struct pb_endpoint *endpoint = transfer->write ? &preview.src : &preview.dst;
@@ -52,7 +53,7 @@ static int need_bounce(const struct pb_file_io *transfer, const char **why)
 		*why = "the memory is not cached";
 	else if (endpoint->buf && endpoint->buf->mem.io)
 		*why = "the kernel cannot pin this kind of mapping, however it is aligned; "
-		       "huge pages and device DAX need none";
+		       "huge pages and device DAX need no bounce buffer";
 	return 0;
 }
 
@@ -67,92 +68,97 @@ static int set_direct(struct physbuf_file *file, bool direct)
 	return 0;
 }
 
-/* How far the next leg goes, and which way. */
-static void plan(struct leg *leg)
+/* Choose the length and the method of the next segment. */
+static void plan_segment(struct segment *segment)
 {
-	const struct pb_file_io *transfer = leg->transfer;
-	size_t block = leg->file->block_size, left = transfer->size - transfer->done;
+	const struct pb_file_io *transfer = segment->transfer;
+	size_t block = segment->file->block_size, left = transfer->size - transfer->done;
 	size_t head = -((size_t)transfer->offset + transfer->done) & (block - 1);
 
-	leg->issued = transfer->done;
-	leg->end = transfer->size;
-	if (!leg->file->not_direct && left >= head + block) {
-		leg->direct = !head;
-		leg->end = transfer->done + (head ? head : pb_round_down(left, block));
+	segment->submitted = transfer->done;
+	segment->end = transfer->size;
+	if (!segment->file->not_direct && left >= head + block) {
+		segment->direct = !head;
+		segment->end = transfer->done + (head ? head : pb_round_down(left, block));
 	}
-	if (leg->direct && !leg->bounced &&
-	    (uintptr_t)(transfer->data + transfer->done) % leg->file->alignment)
-		leg->bounced = "the pointer and the file's offset are not aligned alike";
+	if (segment->direct && !segment->bounce_reason &&
+	    (uintptr_t)(transfer->data + transfer->done) % segment->file->alignment)
+		segment->bounce_reason = "the pointer and the file offset are aligned differently";
 
-	/* Several chunks even of a small leg, so that copying overlaps the disk's work. */
-	left = leg->end - leg->issued;
-	leg->chunk = CHUNK;
-	if (leg->bounced)
-		leg->chunk = MIN(pb_round_up(left / PB_QUEUE_DEPTH + 1, LEAST_CHUNK), BOUNCE_CHUNK);
-	if (leg->direct && left > leg->chunk && pb_queue_usable(&leg->file->queue))
-		leg->queue = &leg->file->queue;
+	/* Split even a small bounced segment, so that the copies overlap with the disk I/O. */
+	left = segment->end - segment->submitted;
+	segment->chunk = CHUNK;
+	if (segment->bounce_reason)
+		segment->chunk =
+			MIN(pb_round_up(left / PB_QUEUE_DEPTH + 1, MIN_CHUNK), BOUNCE_CHUNK);
+	if (segment->direct && left > segment->chunk && pb_queue_usable(&segment->file->queue))
+		segment->queue = &segment->file->queue;
 }
 
-static void describe(const struct leg *leg)
+static void describe_route(const struct segment *segment)
 {
-	struct physbuf_file *file = leg->file;
-	char way[128] = "O_DIRECT";
+	struct physbuf_file *file = segment->file;
+	char method[128] = "O_DIRECT";
 
-	if (!leg->direct)
-		snprintf(way, sizeof(way), "buffered, because %s",
+	if (!segment->direct)
+		snprintf(method, sizeof(method), "buffered, because %s",
 			 file->not_direct ? file->not_direct : "it covers no whole block");
-	else if (leg->queue)
-		snprintf(way, sizeof(way), "O_DIRECT with io_uring");
-	else if (file->queue.refusal)
-		snprintf(way, sizeof(way), "O_DIRECT, one request at a time, without io_uring (%s)",
-			 PB_HAVE_URING ? strerror(file->queue.refusal) : "built without liburing");
-	snprintf(file->route, sizeof(file->route), "%s%s%s", way,
-		 leg->bounced ? "; through a bounce buffer, because " : "",
-		 leg->bounced ? leg->bounced : "");
+	else if (segment->queue)
+		snprintf(method, sizeof(method), "O_DIRECT with io_uring");
+	else if (file->queue.uring_error)
+		snprintf(method, sizeof(method),
+			 "O_DIRECT, one request at a time, without io_uring (%s)",
+			 PB_HAVE_URING ? strerror(file->queue.uring_error) :
+					 "built without liburing");
+	snprintf(file->route, sizeof(file->route), "%s%s%s", method,
+		 segment->bounce_reason ? "; through a bounce buffer, because " : "",
+		 segment->bounce_reason ? segment->bounce_reason : "");
 }
 
-static int issue(struct leg *leg, struct pb_request *request, size_t slot)
+static int submit_chunk(struct segment *segment, struct pb_request *request, size_t slot)
 {
-	const struct pb_file_io *transfer = leg->transfer;
-	char *data = transfer->data + leg->issued;
+	const struct pb_file_io *transfer = segment->transfer;
+	char *data = transfer->data + segment->submitted;
 
 	*request = (struct pb_request){
-		.fd = leg->file->fd,
+		.fd = segment->file->fd,
 		.write = transfer->write,
-		.direct = leg->direct,
+		.direct = segment->direct,
 		.data = data,
-		.size = MIN(leg->chunk, leg->end - leg->issued),
-		.offset = transfer->offset < 0 ? -1 : transfer->offset + (off_t)leg->issued,
+		.size = MIN(segment->chunk, segment->end - segment->submitted),
+		.offset = transfer->offset < 0 ? -1 : transfer->offset + (off_t)segment->submitted,
 	};
-	if (leg->bounced)
-		request->data = (char *)physbuf_data(leg->file->bounce) + slot * leg->chunk;
-	if (leg->bounced && transfer->write) {
+	if (segment->bounce_reason)
+		request->data = (char *)physbuf_data(segment->file->bounce) + slot * segment->chunk;
+	if (segment->bounce_reason && transfer->write) {
 		int ret = physbuf_copy(request->data, data, request->size);
 
 		if (ret)
 			return ret;
 	}
-	pb_queue_submit(leg->queue, request);
-	leg->issued += request->size;
+	pb_queue_submit(segment->queue, request);
+	segment->submitted += request->size;
 	return 0;
 }
 
-/* Count the oldest request. Returns 1 if it fell short, which ends the leg. */
-static int retire(struct leg *leg, struct pb_request *request)
+/*
+ * Wait for @request and count its bytes. Returns 1 if it failed or was short, to end the segment.
+ */
+static int complete_chunk(struct segment *segment, struct pb_request *request)
 {
-	struct pb_file_io *transfer = leg->transfer;
+	struct pb_file_io *transfer = segment->transfer;
 	size_t moved;
 
-	pb_queue_wait(leg->queue, request);
+	pb_queue_wait(segment->queue, request);
 	if (request->result <= 0) {
-		leg->error = request->result ? (int)-request->result :
-			     transfer->write ? ENOSPC :
-					       ENODATA;
+		segment->error = request->result ? (int)-request->result :
+				 transfer->write ? ENOSPC :
+						   ENODATA;
 		return 1;
 	}
 
 	moved = (size_t)request->result;
-	if (leg->bounced && !transfer->write) {
+	if (segment->bounce_reason && !transfer->write) {
 		int ret = physbuf_copy(transfer->data + transfer->done, request->data, moved);
 
 		if (ret)
@@ -162,25 +168,26 @@ static int retire(struct leg *leg, struct pb_request *request)
 	return moved < request->size;
 }
 
-static int run(struct leg *leg)
+static int run_segment(struct segment *segment)
 {
 	struct pb_request requests[PB_QUEUE_DEPTH];
-	size_t depth = leg->queue ? PB_QUEUE_DEPTH : 1, started = 0, retired = 0;
-	int ret = set_direct(leg->file, leg->direct);
+	size_t depth = segment->queue ? PB_QUEUE_DEPTH : 1, started = 0, completed = 0;
+	int ret = set_direct(segment->file, segment->direct);
 
-	if (!ret && leg->bounced && !leg->file->bounce)
-		ret = physbuf_openf(&leg->file->bounce, "anon:%zu", PB_QUEUE_DEPTH * BOUNCE_CHUNK);
+	if (!ret && segment->bounce_reason && !segment->file->bounce)
+		ret = physbuf_openf(&segment->file->bounce, "anon:%zu",
+				    PB_QUEUE_DEPTH * BOUNCE_CHUNK);
 
-	while (!ret && leg->transfer->done < leg->end) {
-		if (started - retired < depth && leg->issued < leg->end) {
-			ret = issue(leg, &requests[started % depth], started % depth);
+	while (!ret && segment->transfer->done < segment->end) {
+		if (started - completed < depth && segment->submitted < segment->end) {
+			ret = submit_chunk(segment, &requests[started % depth], started % depth);
 			started += !ret;
 		} else {
-			ret = retire(leg, &requests[retired++ % depth]);
+			ret = complete_chunk(segment, &requests[completed++ % depth]);
 		}
 	}
-	while (retired < started)
-		pb_queue_wait(leg->queue, &requests[retired++ % depth]);
+	while (completed < started)
+		pb_queue_wait(segment->queue, &requests[completed++ % depth]);
 	return MIN(ret, 0);
 }
 
@@ -189,9 +196,9 @@ static const char *remedy(int error)
 	switch (error) {
 	case ENOSPC:
 	case EDQUOT:
-		return "make room, or go on in a file elsewhere";
+		return "free some space, or continue in a file on another disk";
 	case EFBIG:
-		return "check ulimit -f, or go on in another file";
+		return "check ulimit -f, or continue in another file";
 	case EPIPE:
 		return "see why its reader stopped";
 	case EFAULT:
@@ -201,22 +208,22 @@ static const char *remedy(int error)
 	}
 }
 
-static int refused(const struct leg *leg)
+static int report_io_error(const struct segment *segment)
 {
-	const struct pb_file_io *transfer = leg->transfer;
+	const struct pb_file_io *transfer = segment->transfer;
 
-	if (leg->error == ENODATA && !transfer->write)
+	if (segment->error == ENODATA && !transfer->write)
 		return pb_fail(-ENODATA,
 			       "%s ends after %zu of the %zu bytes that were asked for; use those, "
 			       "or check the file",
-			       leg->file->name, transfer->done, transfer->size);
-	errno = leg->error;
-	return pb_fail(-leg->error, "cannot %s %s after %zu of %zu bytes: %m; %s",
-		       transfer->write ? "write" : "read", leg->file->name, transfer->done,
-		       transfer->size, remedy(leg->error));
+			       segment->file->name, transfer->done, transfer->size);
+	errno = segment->error;
+	return pb_fail(-segment->error, "cannot %s %s after %zu of %zu bytes: %m; %s",
+		       transfer->write ? "write" : "read", segment->file->name, transfer->done,
+		       transfer->size, remedy(segment->error));
 }
 
-/* A bad pointer is EFAULT too, which a copy would turn into a crash. */
+/* A bad pointer also gives EFAULT, and retrying it through the bounce buffer would crash. */
 static bool is_accessible(const struct pb_file_io *transfer)
 {
 	uintptr_t at = (uintptr_t)transfer->data, end = at + transfer->size;
@@ -229,15 +236,16 @@ static bool is_accessible(const struct pb_file_io *transfer)
 	return true;
 }
 
-/* Whether bouncing, or the page cache, may get past what the kernel has refused. */
-static bool fall_back(const struct leg *leg, const char **bounced)
+/* Returns whether to retry a failed segment through the bounce buffer or the page cache. */
+static bool fall_back(const struct segment *segment, const char **bounce_reason)
 {
-	if (leg->direct && !leg->bounced && leg->error == EFAULT && is_accessible(leg->transfer)) {
-		*bounced = "the kernel would not pin the memory";
+	if (segment->direct && !segment->bounce_reason && segment->error == EFAULT &&
+	    is_accessible(segment->transfer)) {
+		*bounce_reason = "the kernel would not pin the memory";
 		return true;
 	}
-	if (leg->direct && leg->error == EINVAL) {
-		leg->file->not_direct = "the filesystem refused an aligned O_DIRECT request";
+	if (segment->direct && segment->error == EINVAL) {
+		segment->file->not_direct = "the filesystem rejected an aligned O_DIRECT request";
 		return true;
 	}
 	return false;
@@ -245,21 +253,23 @@ static bool fall_back(const struct leg *leg, const char **bounced)
 
 int pb_file_transfer(struct physbuf_file *file, struct pb_file_io *transfer)
 {
-	const char *bounced;
+	const char *bounce_reason;
 	bool described = false;
-	int ret = need_bounce(transfer, &bounced);
+	int ret = find_bounce_reason(transfer, &bounce_reason);
 
 	while (!ret && transfer->done < transfer->size) {
-		struct leg leg = { .file = file, .transfer = transfer, .bounced = bounced };
+		struct segment segment = { .file = file,
+					   .transfer = transfer,
+					   .bounce_reason = bounce_reason };
 
-		plan(&leg);
-		if (leg.direct || !described || file->not_direct)
-			describe(&leg);
+		plan_segment(&segment);
+		if (segment.direct || !described || file->not_direct)
+			describe_route(&segment);
 		described = true;
 
-		ret = run(&leg);
-		if (!ret && leg.error && !fall_back(&leg, &bounced))
-			ret = refused(&leg);
+		ret = run_segment(&segment);
+		if (!ret && segment.error && !fall_back(&segment, &bounce_reason))
+			ret = report_io_error(&segment);
 	}
 	return ret;
 }

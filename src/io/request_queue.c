@@ -12,7 +12,7 @@
 
 #include "base/util.h"
 
-/* A reader that has gone is an error to report, and no reason to end the caller's process. */
+/* A pipe with no reader must fail with EPIPE, and not kill the caller's process with SIGPIPE. */
 static ssize_t write_without_sigpipe(int fd, const void *data, size_t size)
 {
 	sigset_t sigpipe, before;
@@ -31,7 +31,7 @@ static ssize_t write_without_sigpipe(int fd, const void *data, size_t size)
 	return moved;
 }
 
-static ssize_t move_once(const struct pb_request *request, size_t done)
+static ssize_t transfer_once(const struct pb_request *request, size_t done)
 {
 	char *data = request->data + done;
 	size_t size = request->size - done;
@@ -44,14 +44,14 @@ static ssize_t move_once(const struct pb_request *request, size_t done)
 				pread(request->fd, data, size, offset);
 }
 
-/* An error after some progress is left for the next request to meet. */
-static ssize_t move_now(const struct pb_request *request)
+/* After partial progress this returns the byte count, and the next request reports the error. */
+static ssize_t transfer_sync(const struct pb_request *request)
 {
 	struct pollfd ready = { .fd = request->fd, .events = request->write ? POLLOUT : POLLIN };
 	size_t done = 0;
 
 	while (done < request->size) {
-		ssize_t moved = move_once(request, done);
+		ssize_t moved = transfer_once(request, done);
 
 		if (moved < 0 && errno == EAGAIN && poll(&ready, 1, -1) >= 0)
 			continue;
@@ -60,7 +60,7 @@ static ssize_t move_now(const struct pb_request *request)
 		if (moved < 0)
 			return done ? (ssize_t)done : -errno;
 		done += (size_t)moved;
-		if (!moved || request->direct) /* what is left may not be aligned */
+		if (!moved || request->direct) /* the remainder may not be aligned */
 			break;
 	}
 	return (ssize_t)done;
@@ -74,15 +74,15 @@ bool pb_queue_usable(struct pb_queue *queue)
 {
 	struct io_uring *uring;
 
-	if (queue->uring || queue->refusal)
-		return !queue->refusal;
+	if (queue->uring || queue->uring_error)
+		return !queue->uring_error;
 	uring = malloc(sizeof(*uring));
-	queue->refusal = uring ? -io_uring_queue_init(PB_QUEUE_DEPTH, uring, 0) : ENOMEM;
-	if (queue->refusal)
+	queue->uring_error = uring ? -io_uring_queue_init(PB_QUEUE_DEPTH, uring, 0) : ENOMEM;
+	if (queue->uring_error)
 		free(uring);
 	else
 		queue->uring = uring;
-	return !queue->refusal;
+	return !queue->uring_error;
 }
 
 static bool enqueue(struct pb_queue *queue, struct pb_request *request)
@@ -94,10 +94,10 @@ static bool enqueue(struct pb_queue *queue, struct pb_request *request)
 			 request->data, (unsigned int)request->size, (uint64_t)request->offset);
 	io_uring_sqe_set_data(entry, request);
 
-	/* An entry cannot be taken back, so after a failure nothing is ever submitted again. */
+	/* An SQE cannot be withdrawn, so after a failure this queue never submits again. */
 	submitted = io_uring_submit(queue->uring);
 	if (submitted != 1)
-		queue->refusal = submitted < 0 ? -submitted : EAGAIN;
+		queue->uring_error = submitted < 0 ? -submitted : EAGAIN;
 	return submitted == 1;
 }
 
@@ -108,7 +108,7 @@ void pb_queue_wait(struct pb_queue *queue, struct pb_request *request)
 		struct pb_request *finished;
 		int ret = io_uring_wait_cqe(queue->uring, &completion);
 
-		/* Giving up is no choice while the disk can still reach the caller's memory. */
+		/* Keep waiting after an error: the disk may still access the caller's memory. */
 		if (ret) {
 			if (ret != -EINTR)
 				usleep(RETRY_US);
@@ -120,10 +120,10 @@ void pb_queue_wait(struct pb_queue *queue, struct pb_request *request)
 		io_uring_cqe_seen(queue->uring, completion);
 	}
 
-	/* These come from io_uring itself, as when it may not start a worker. */
+	/* These errors come from io_uring itself, as when it cannot start a worker thread. */
 	if (request->result == -EAGAIN || request->result == -EINTR ||
 	    request->result == -ECANCELED)
-		request->result = move_now(request);
+		request->result = transfer_sync(request);
 }
 
 void pb_queue_close(struct pb_queue *queue)
@@ -137,7 +137,7 @@ void pb_queue_close(struct pb_queue *queue)
 
 bool pb_queue_usable(struct pb_queue *queue)
 {
-	queue->refusal = ENOSYS;
+	queue->uring_error = ENOSYS;
 	return false;
 }
 
@@ -165,5 +165,5 @@ void pb_queue_submit(struct pb_queue *queue, struct pb_request *request)
 {
 	request->queued = queue && pb_queue_usable(queue) && enqueue(queue, request);
 	if (!request->queued)
-		request->result = move_now(request);
+		request->result = transfer_sync(request);
 }

@@ -1,8 +1,11 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * A slot is two words, each with half of a message and the whole of its number. A receiver takes it
- * when the numbers agree. So nothing depends on the order in which writes land, nor on more than 8
- * bytes landing together: PCIe and a GPU promise no more.
+ * A mailbox carries 8-byte messages through polled memory.
+ *
+ * A slot is two 8-byte words. Each holds half of a message and its whole sequence number, and a
+ * receiver accepts the message when the two numbers match. So the protocol depends neither on the
+ * order in which writes arrive, nor on atomic writes of more than 8 bytes. PCIe and GPUs guarantee
+ * no more than that.
  */
 #include "mailbox/mailbox.h"
 
@@ -11,6 +14,7 @@
 
 #include "base/error.h"
 #include "buffer/registration.h"
+#include "copy/rows.h"
 #include "cuda/cuda.h"
 #include "source/cache/flush.h"
 #include "source/gpu.h"
@@ -19,7 +23,7 @@
 #define SIGNATURE 0x00000001424d4250 /* "PBMB", then version 1 */
 #define SLOTS_MAX (1U << 20)
 
-/* The layout, in 8-byte words. The slot count follows the signature, and a 0 the stop. */
+/* Offsets in 8-byte words. The slot count follows the signature, and a 0 follows the stop flag. */
 #define SIGNATURE_WORD 0
 #define STOP_WORD 2
 #define FIRST_SLOT_WORD 8
@@ -43,12 +47,10 @@ static uint64_t *slot(const struct physbuf_mailbox *box, uint32_t number)
 	return word(box, FIRST_SLOT_WORD + 2 * (size_t)((number - 1) & (box->slots - 1)));
 }
 
-/* On a stream of our own: the default one may be waiting for the resident kernel. */
+/* This uses a private stream, because the default stream may be waiting for a resident kernel. */
 static int copy_pair(const struct physbuf_mailbox *box, void *dst, const void *src)
 {
-	const struct pb_rows rows = {
-		.dst = dst, .src = src, .width = sizeof(struct pair), .height = 1
-	};
+	const struct pb_rows rows = pb_one_row(dst, src, sizeof(struct pair));
 	struct pb_cuda_scope scope;
 	int ret = pb_gpu_check(&box->buf->mem);
 
@@ -63,7 +65,10 @@ static int copy_pair(const struct physbuf_mailbox *box, void *dst, const void *s
 	return ret;
 }
 
-/* The first fence orders the data that a message announces. The second ends write-combining. */
+/*
+ * The first fence orders any data that the message announces before the message. The second flushes
+ * the write-combining buffers.
+ */
 static int store(const struct physbuf_mailbox *box, uint64_t *at, uint64_t low, uint64_t high)
 {
 	const struct pair pair = { htole64(low), htole64(high) };
@@ -99,7 +104,7 @@ static int check_mailbox(const struct physbuf_mailbox *box)
 	return pb_buffer_check(box->buf);
 }
 
-/* Whatever other devices need, a GPU is coherent with what CUDA registers as ordinary memory. */
+/* A GPU is coherent with memory that CUDA registered as RAM, even if other devices are not. */
 static bool can_be_polled(const struct physbuf *buf)
 {
 	const struct pb_memory *mem = &buf->mem;
@@ -128,7 +133,7 @@ static int check_memory(const struct physbuf *buf, unsigned int slots)
 		return pb_fail(-EINVAL, "a mailbox cannot start at %p; align it to %zu bytes",
 			       mem->data, sizeof(struct pair));
 	if (mem->readonly)
-		return pb_fail(-EACCES, "a mailbox cannot be made in a readonly buffer; open it "
+		return pb_fail(-EACCES, "a mailbox cannot be created in a readonly buffer; open it "
 					"without that option");
 	if (!can_be_polled(buf))
 		return pb_fail(-EOPNOTSUPP,
@@ -139,7 +144,7 @@ static int check_memory(const struct physbuf *buf, unsigned int slots)
 	return pb_gpu_check(mem);
 }
 
-static int make_stream(struct physbuf_mailbox *box)
+static int create_stream(struct physbuf_mailbox *box)
 {
 	struct pb_cuda_scope scope;
 	int ret = pb_cuda_enter(&scope, box->buf->mem.gpu);
@@ -174,7 +179,7 @@ int physbuf_mailbox_create(struct physbuf_mailbox **mailbox, struct physbuf *buf
 	if (ret)
 		return ret;
 	if (!mailbox)
-		return pb_fail(-EINVAL, "there is nowhere to put the mailbox; pass its address");
+		return pb_fail(-EINVAL, "the output pointer is NULL; pass the mailbox's address");
 
 	box = malloc(sizeof(*box));
 	if (!box)
@@ -186,7 +191,7 @@ int physbuf_mailbox_create(struct physbuf_mailbox **mailbox, struct physbuf *buf
 					 .next = 1,
 					 .left = slots };
 
-	ret = buf->mem.gpu < 0 ? 0 : make_stream(box);
+	ret = buf->mem.gpu < 0 ? 0 : create_stream(box);
 	if (!ret)
 		ret = physbuf_fill(buf->mem.data, 0, size_for(slots));
 	if (!ret)
@@ -224,15 +229,15 @@ int physbuf_mailbox_send(struct physbuf_mailbox *box, uint64_t message)
 	return ret;
 }
 
-static void pass_over(struct physbuf_mailbox *box, uint32_t count)
+static void skip_messages(struct physbuf_mailbox *box, uint32_t count)
 {
 	if (count)
 		box->missed += count;
 	box->next += count;
 }
 
-/* -EAGAIN, with no message, if the next one has not arrived whole. */
-static int take(struct physbuf_mailbox *box, uint64_t *message)
+/* Returns -EAGAIN, with no error message, until both halves of the next message have arrived. */
+static int try_receive(struct physbuf_mailbox *box, uint64_t *message)
 {
 	for (uint32_t steps = 0;; steps++) {
 		struct pair pair;
@@ -245,19 +250,22 @@ static int take(struct physbuf_mailbox *box, uint64_t *message)
 		if (ahead > INT32_MAX || pair.low >> 32 != pair.high >> 32)
 			return -EAGAIN;
 
-		/* Overtaken: go to the oldest that may be left, but chase the sender only a lap. */
+		/*
+		 * After an overrun, skip to the oldest message that may remain. Retry at most once
+		 * for each slot, so that a fast sender cannot starve the receiver.
+		 */
 		if (ahead >= box->slots && steps < box->slots) {
-			pass_over(box, ahead - (box->slots - 1));
+			skip_messages(box, ahead - (box->slots - 1));
 			continue;
 		}
-		pass_over(box, ahead);
+		skip_messages(box, ahead);
 		box->next++;
 		*message = pair.high << 32 | (uint32_t)pair.low;
 		return 0;
 	}
 }
 
-/* The stop is read first, so that no message from before it is left behind. */
+/* Read the stop flag first, so that every message that was sent before the stop is received. */
 static int poll_locked(struct physbuf_mailbox *box, uint64_t *message)
 {
 	struct pair stop;
@@ -270,9 +278,9 @@ static int poll_locked(struct physbuf_mailbox *box, uint64_t *message)
 		box->stopping = stop.low;
 	}
 
-	ret = box->left ? take(box, message) : -EAGAIN;
+	ret = box->left ? try_receive(box, message) : -EAGAIN;
 	if (!ret && box->stopping)
-		box->left--; /* a card may send on regardless */
+		box->left--; /* a card may keep sending after the stop */
 	if (ret != -EAGAIN || !box->stopping)
 		return ret;
 	box->left = 0;
@@ -287,7 +295,7 @@ int physbuf_mailbox_receive(struct physbuf_mailbox *box, uint64_t *message, int 
 	if (ret)
 		return ret;
 	if (!message)
-		return pb_fail(-EINVAL, "there is nowhere to put the message; pass its address");
+		return pb_fail(-EINVAL, "the output pointer is NULL; pass the message's address");
 	for (bool last = !timeout_ms;; last = pb_now_ns() >= deadline) {
 		pthread_mutex_lock(&box->receive_lock);
 		ret = poll_locked(box, message);
@@ -295,9 +303,10 @@ int physbuf_mailbox_receive(struct physbuf_mailbox *box, uint64_t *message, int 
 		if (ret != -EAGAIN)
 			return ret;
 		if (last)
-			return pb_fail(-ETIMEDOUT,
-				       "no message came in %d ms; wait longer, or check the sender",
-				       timeout_ms);
+			return pb_fail(
+				-ETIMEDOUT,
+				"no message arrived in %d ms; wait longer, or check the sender",
+				timeout_ms);
 		pb_relax();
 	}
 }
@@ -321,7 +330,7 @@ int physbuf_mailbox_stop(struct physbuf_mailbox *box)
 	return ret;
 }
 
-/* Closing the buffer comes next, and would wait for ever for a kernel that still receives. */
+/* Stop first, because releasing the buffer would wait forever for a kernel that still receives. */
 void physbuf_mailbox_close(struct physbuf_mailbox *box)
 {
 	struct pb_saved_error saved;

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* The CPU's end of a mailbox. physbuf_mailbox.cuh is a kernel's, and follows the same rules. */
+/* The CPU's end of a mailbox. physbuf_mailbox.cuh implements the same protocol for GPU kernels. */
 #pragma once
 
 #include <physbuf.h>
@@ -9,15 +9,15 @@
 struct physbuf_mailbox {
 	struct physbuf *buf;
 	uint32_t slots;
-	struct CUstream_st *stream; /* for GPU memory, which the CPU reaches only by copies */
+	struct CUstream_st *stream; /* set for GPU memory, which the CPU accesses by copies */
 
 	pthread_mutex_t send_lock;
-	uint32_t sent; /* the number of the last message */
+	uint32_t sent; /* the sequence number of the last message */
 	bool stopped;
 
 	pthread_mutex_t receive_lock; /* held for one poll at a time */
-	uint32_t next;
-	uint32_t left; /* how many more may be received after a stop */
+	uint32_t next;		      /* the sequence number to receive next */
+	uint32_t left;		      /* how many more messages may be received after a stop */
 	bool stopping;
 	_Atomic uint64_t missed;
 };

@@ -14,8 +14,8 @@ static_assert(offsetof(struct pb_control, holders) == 128, "the format is fixed"
 static_assert(offsetof(struct pb_control, slots) == 192, "the format is fixed");
 static_assert(sizeof(struct pb_control) == 4288, "the format is fixed");
 
-#define DAMAGED "the ring's bookkeeping is damaged: "
-#define REMEDY "; find what writes to its file, and create the ring again"
+#define DAMAGED "the ring's control block is damaged: "
+#define REMEDY "; find the program that overwrites its file, and create the ring again"
 
 int pb_ring_config_check(const struct pb_ring_config *config)
 {
@@ -25,13 +25,13 @@ int pb_ring_config_check(const struct pb_ring_config *config)
 			       config->writer);
 	if (config->lead >= config->size || config->size > PB_SIZE_MAX)
 		return pb_fail(-EINVAL,
-			       "with a lead of %" PRIu64 " bytes, nothing in a ring of %" PRIu64
-			       " is safe to read; use a larger buffer, or publish more often",
+			       "with a lead of %" PRIu64 " bytes, no part of a ring of %" PRIu64
+			       " bytes is safe to read; use a larger buffer, or publish more often",
 			       config->lead, config->size);
 	if (config->writer == PHYSBUF_WRITER_CPU && config->lead)
 		return pb_fail(-EINVAL,
-			       "a CPU writer claims what it writes, and has no lead of %" PRIu64
-			       " bytes; pass 0, or PHYSBUF_WRITER_CARD",
+			       "a CPU writer claims space before it writes, so its lead cannot be "
+			       "%" PRIu64 " bytes; pass 0, or use PHYSBUF_WRITER_CARD",
 			       config->lead);
 	return 0;
 }
@@ -43,13 +43,13 @@ int pb_control_check(struct pb_ring_config *config, const void *data, size_t siz
 	if (size < sizeof(*config))
 		return pb_fail(-EBADMSG, DAMAGED "it has only %zu bytes" REMEDY, size);
 
-	/* From here on the copy is judged, which nobody else can change. */
+	/* Validate a private copy, which no other process can change after the check. */
 	memcpy(config, data, sizeof(*config));
 	if (memcmp(config->magic, PB_CONTROL_MAGIC, sizeof(config->magic)) != 0)
 		return pb_fail(-EBADMSG, DAMAGED "it lacks the magic number" REMEDY);
 	if (config->version != PB_CONTROL_VERSION)
 		return pb_fail(-EPROTONOSUPPORT,
-			       "the ring's bookkeeping has version %u, and this library reads "
+			       "the ring's control block has version %u, and this library reads "
 			       "version %d; use the writer's libphysbuf",
 			       config->version, PB_CONTROL_VERSION);
 	if (size != sizeof(struct pb_control))
@@ -64,7 +64,9 @@ int pb_control_check(struct pb_ring_config *config, const void *data, size_t siz
 
 int pb_control_read(struct pb_progress *progress, const struct pb_control *control)
 {
-	/* The state comes first: once it says that the writer has ended, the rest is final. */
+	/*
+	 * Read the state first: once it shows that the writer has ended, the positions are final.
+	 */
 	uint32_t state = control->state;
 	uint64_t published = control->published;
 	uint64_t claimed = control->claimed;
@@ -85,14 +87,14 @@ int pb_control_read(struct pb_progress *progress, const struct pb_control *contr
 
 uint64_t pb_control_oldest_held(const struct pb_control *control, uint64_t published)
 {
-	uint64_t floor = published;
+	uint64_t oldest = published;
 
 	for (uint64_t left = control->holders; left; left &= left - 1) {
 		uint64_t released = control->slots[__builtin_ctzll(left)].released;
 
-		floor = MIN(floor, released);
+		oldest = MIN(oldest, released);
 	}
-	return floor;
+	return oldest;
 }
 
 void pb_control_end(struct pb_control *control, enum pb_ring_state state)
@@ -101,11 +103,5 @@ void pb_control_end(struct pb_control *control, enum pb_ring_state state)
 
 	atomic_compare_exchange_strong(&control->state, &running, state);
 	pb_wake(&control->data_futex);
-	pb_wake(&control->space_futex);
-}
-
-void pb_control_free_slot(struct pb_control *control, int slot)
-{
-	control->holders &= ~((uint64_t)1 << slot);
 	pb_wake(&control->space_futex);
 }

@@ -1,9 +1,11 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * A ring's bookkeeping, laid out as physbuf-ring(7) describes.
+ * The control block of a ring buffer: the state that its writer and its readers share.
+ * physbuf-ring(7) documents the layout.
  *
- * Any process of the same user can write to it, so nothing in it is trusted: the terms are copied
- * out once, and the progress is checked at each reading. Every access is sequentially consistent.
+ * Any process of the same user can write to the control block, so nothing in it is trusted. The
+ * fixed part is copied out and validated once, and the positions are validated each time they are
+ * read. Every access is sequentially consistent.
  */
 #pragma once
 
@@ -13,7 +15,7 @@
 #define PB_CONTROL_MAGIC "PBRING\r\n"
 #define PB_CONTROL_VERSION 1
 #define PB_HOLDERS_MAX 64
-#define PB_POSITION_MAX ((uint64_t)1 << 63) /* 29 years at 10 GB/s, and sums cannot overflow */
+#define PB_POSITION_MAX ((uint64_t)1 << 63) /* 29 years at 10 GB/s; sums cannot overflow */
 
 enum pb_ring_state {
 	PB_RING_RUNNING,
@@ -22,14 +24,14 @@ enum pb_ring_state {
 	PB_RING_REPLACED,  /* a new ring has the name, and presumably the memory */
 };
 
-/* Which memory a ring is in. All 0 if that is unknown. */
+/* Identifies the memory that holds a ring's data. All fields are 0 if that is unknown. */
 struct pb_identity {
-	uint64_t device; /* a device's own number, or that of a file's filesystem */
+	uint64_t device; /* the number of a device, or of a file's filesystem */
 	uint64_t inode;	 /* 0 for a device */
 	uint64_t offset;
 };
 
-/* What never changes. */
+/* The fixed part of the control block, which never changes after the ring is created. */
 struct pb_ring_config {
 	char magic[8];
 	uint32_t version;
@@ -39,7 +41,7 @@ struct pb_ring_config {
 	struct pb_identity memory;
 };
 
-/* What different parties write is on different cache lines. */
+/* The writer and each reader store to separate cache lines, to avoid false sharing. */
 struct pb_control {
 	struct pb_ring_config config;
 
@@ -48,7 +50,7 @@ struct pb_control {
 	_Atomic uint32_t state;
 	_Atomic uint32_t data_futex;
 
-	_Alignas(64) _Atomic uint64_t holders; /* a bit for each slot that claims wait for */
+	_Alignas(64) _Atomic uint64_t holders; /* a bit for each slot of a holding reader */
 	_Atomic uint32_t space_futex;
 
 	struct {
@@ -56,27 +58,24 @@ struct pb_control {
 	} slots[PB_HOLDERS_MAX];
 };
 
+/* A validated copy of the fields that the writer updates. */
 struct pb_progress {
 	enum pb_ring_state state;
 	uint64_t published;
 	uint64_t claimed;
 };
 
-/* pb_ring_config_check() - -EINVAL unless a ring can have this writer, size and lead. */
+/* pb_ring_config_check() - Return -EINVAL unless the writer type, size and lead are valid. */
 int pb_ring_config_check(const struct pb_ring_config *config);
 
-/* pb_control_check() - Copy out the terms, if the @size bytes at @data are a sound ledger. */
+/* pb_control_check() - Validate the @size bytes at @data, and copy the fixed part to @config. */
 int pb_control_check(struct pb_ring_config *config, const void *data, size_t size);
 
-/* pb_control_read() - Bring *@progress, which is 0 at first, up to date. Unchanged on failure. */
+/* pb_control_read() - Update *@progress, which starts as zeros. An error leaves it unchanged. */
 int pb_control_read(struct pb_progress *progress, const struct pb_control *control);
 
-/* pb_control_oldest_held() - The first position that a reader holds, or @published if that is less.
- */
+/* pb_control_oldest_held() - Return the lowest position that a reader holds, up to @published. */
 uint64_t pb_control_oldest_held(const struct pb_control *control, uint64_t published);
 
-/* pb_control_end() - Give a running ring its last @state, and wake whoever waits on it. */
+/* pb_control_end() - Set the final @state of a running ring, and wake all of its waiters. */
 void pb_control_end(struct pb_control *control, enum pb_ring_state state);
-
-/* pb_control_free_slot() - Stop claims from waiting for @slot. */
-void pb_control_free_slot(struct pb_control *control, int slot);

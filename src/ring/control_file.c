@@ -10,26 +10,28 @@
 #include "base/error.h"
 #include "base/fork.h"
 #include "source/shm.h"
+#include "thread/futex.h"
 
-/* The bytes that are locked */
+/* The offsets of the byte-range locks. Every open handle has a read lock on PRESENCE_BYTE. */
 enum {
 	WRITER_BYTE,
 	PRESENCE_BYTE,
 	FIRST_SLOT_BYTE
 };
 
-#define LEDGER(name) (&(struct pb_shm_name){ PB_SHM_DIRECTORY, "ring", (name) })
+#define CONTROL_FILE(name) (&(struct pb_shm_name){ PB_SHM_DIRECTORY, "ring", (name) })
 
-/* Held while a name is looked up, given or removed. */
-#define GATE(name) (&(struct pb_shm_name){ PB_SHM_DIRECTORY, "ring-gate", (name) })
+/* This lock is held while a ring's name is looked up, created or removed. */
+#define NAME_LOCK(name) (&(struct pb_shm_name){ PB_SHM_DIRECTORY, "ring-gate", (name) })
 
 /*
- * A forked child shares its parent's locks, and would keep a dead parent looking alive. So it
- * inherits no mapping of a ledger, and closes the descriptors at once.
+ * A forked child shares its parent's open file description locks, which would make a dead parent
+ * look alive. So the child inherits no mapping of a control block, and closes the descriptors at
+ * once.
  */
 static LIST_HEAD(, physbuf_ring) shared_rings;
 
-static void disinherit(void)
+static void close_in_child(void)
 {
 	for (struct physbuf_ring *ring = LIST_FIRST(&shared_rings); ring;
 	     ring = LIST_NEXT(ring, shared))
@@ -37,18 +39,22 @@ static void disinherit(void)
 	LIST_INIT(&shared_rings);
 }
 
-static const struct pb_fork_state fork_state = { PB_ORDER_RINGS, .child = disinherit };
+static const struct pb_fork_state fork_state = { PB_ORDER_RINGS, .child = close_in_child };
 
-/* Returns 0, or a negative errno with no message: -EAGAIN if another holds the byte. */
+/* Returns 0 or a negative errno, and sets no message. -EAGAIN means that the byte is locked. */
 static int set_lock(int fd, short type, int byte)
 {
 	struct flock lock = { .l_type = type, .l_start = byte, .l_len = 1 };
 
+	if (fd < 0)
+		return 0; /* an unnamed ring has no file, and needs no locks */
 	return fcntl(fd, F_OFD_SETLK, &lock) ? -errno : 0;
 }
 
-/* Whether another holds @byte. If that cannot be found out, no one is given up for dead. */
-static bool is_held(int fd, int byte)
+/*
+ * Whether another handle has locked @byte. An error counts as locked, so no one is presumed dead.
+ */
+static bool is_locked(int fd, int byte)
 {
 	struct flock lock = { .l_type = F_WRLCK, .l_start = byte, .l_len = 1 };
 
@@ -58,23 +64,23 @@ static bool is_held(int fd, int byte)
 static int cannot_lock(const struct physbuf_ring *ring, int error)
 {
 	errno = -error;
-	return pb_fail(error, "cannot lock the bookkeeping of ring \"%s\": %m", ring->name);
+	return pb_fail(error, "cannot lock the control block of ring \"%s\": %m", ring->name);
 }
 
-static int map_ledger(struct physbuf_ring *ring)
+static int map_control_block(struct physbuf_ring *ring)
 {
 	void *map = mmap(NULL, sizeof(*ring->control), PROT_READ | PROT_WRITE,
 			 ring->fd < 0 ? MAP_PRIVATE | MAP_ANONYMOUS : MAP_SHARED, ring->fd, 0);
 
 	if (map == MAP_FAILED)
-		return pb_fail(-errno, "cannot map a ring's bookkeeping: %m; check ulimit -v");
+		return pb_fail(-errno, "cannot map a ring's control block: %m; check ulimit -v");
 	ring->control = map;
 	if (madvise(map, sizeof(*ring->control), MADV_DONTFORK))
-		return pb_fail(-errno, "cannot keep a ring's bookkeeping from children: %m");
+		return pb_fail(-errno, "cannot set MADV_DONTFORK on a ring's control block: %m");
 	return 0;
 }
 
-/* Take over @fd, which may be a negative errno. */
+/* Take ownership of @fd and map it. If @fd is a negative errno, return that. */
 static int adopt_file(struct physbuf_ring *ring, int fd)
 {
 	int ret;
@@ -84,21 +90,21 @@ static int adopt_file(struct physbuf_ring *ring, int fd)
 	ring->fd = fd;
 	LIST_INSERT_HEAD(&shared_rings, ring, shared);
 	ret = set_lock(fd, F_RDLCK, PRESENCE_BYTE);
-	return ret ? cannot_lock(ring, ret) : map_ledger(ring);
+	return ret ? cannot_lock(ring, ret) : map_control_block(ring);
 }
 
-static int identify(struct pb_identity *identity, const struct pb_memory *mem)
+static int identify_memory(struct pb_identity *identity, const struct pb_memory *mem)
 {
 	struct stat status;
 
 	*identity = (struct pb_identity){ 0 };
 	if (mem->fd < 0 && mem->allocated && mem->gpu < 0)
-		return pb_fail(-EINVAL, "a ring with a name needs memory that other processes can "
+		return pb_fail(-EINVAL, "a named ring needs memory that other processes can "
 					"open; add name= to the buffer's spec");
 	if (mem->fd < 0)
 		return 0;
 	if (fstat(mem->fd, &status))
-		return pb_fail(-errno, "cannot examine the file behind a ring's buffer: %m");
+		return pb_fail(-errno, "cannot stat the file that backs a ring's buffer: %m");
 
 	identity->device = S_ISCHR(status.st_mode) ? status.st_rdev : status.st_dev;
 	identity->inode = S_ISCHR(status.st_mode) ? 0 : status.st_ino;
@@ -106,32 +112,35 @@ static int identify(struct pb_identity *identity, const struct pb_memory *mem)
 	return 0;
 }
 
-/* Readers may still be draining the last ring of this name, from memory that is about to change. */
-static int depose(const char *name)
+/*
+ * Mark any earlier ring called @name as replaced, and unlink it. Its readers may still be draining
+ * memory that the new ring is about to overwrite.
+ */
+static int replace_old_ring(const char *name)
 {
 	static const uint32_t replaced = PB_RING_REPLACED;
 	struct stat status;
-	int fd = pb_shm_open(LEDGER(name), &status);
+	int fd = pb_shm_open(CONTROL_FILE(name), &status);
 	int ret;
 
 	if (fd < 0)
 		return fd == -ENOENT ? 0 : fd;
-	if (is_held(fd, WRITER_BYTE))
+	if (is_locked(fd, WRITER_BYTE))
 		ret = pb_fail(-EBUSY,
 			      "ring \"%s\" has a writer already; stop it, choose another name, or "
 			      "read it with physbuf_ring_open()",
 			      name);
 	else if (pwrite(fd, &replaced, sizeof(replaced), offsetof(struct pb_control, state)) < 0)
-		ret = pb_fail(-errno, "cannot tell the readers of the old ring \"%s\": %m", name);
+		ret = pb_fail(-errno, "cannot mark the old ring \"%s\" as replaced: %m", name);
 	else
-		ret = pb_shm_unlink(LEDGER(name));
+		ret = pb_shm_unlink(CONTROL_FILE(name));
 	close(fd);
 	return ret;
 }
 
 static int create_file(struct physbuf_ring *ring)
 {
-	int ret = identify(&ring->config.memory, &ring->buf->mem);
+	int ret = identify_memory(&ring->config.memory, &ring->buf->mem);
 
 	if (!ret)
 		ret = adopt_file(ring,
@@ -139,70 +148,74 @@ static int create_file(struct physbuf_ring *ring)
 	if (ret)
 		return ret;
 
-	/* In a full tmpfs, the first store would be a SIGBUS. */
+	/* Allocate the pages now. In a full tmpfs, the first store would raise SIGBUS. */
 	if (TEMP_FAILURE_RETRY(fallocate(ring->fd, 0, 0, sizeof(*ring->control))))
-		return pb_fail(-errno, "cannot store a ring's bookkeeping: %m; make room in %s",
+		return pb_fail(-errno,
+			       "cannot allocate a ring's control block: %m; free space in %s",
 			       PB_SHM_DIRECTORY);
 	ring->control->config = ring->config;
 
 	ret = set_lock(ring->fd, F_WRLCK, WRITER_BYTE);
 	if (ret)
 		return cannot_lock(ring, ret);
-	ret = depose(ring->name);
-	return ret ? ret : pb_shm_publish(LEDGER(ring->name), ring->fd);
+	ret = replace_old_ring(ring->name);
+	return ret ? ret : pb_shm_publish(CONTROL_FILE(ring->name), ring->fd);
 }
 
 static int check_memory(const struct physbuf_ring *ring)
 {
-	const struct pb_identity *theirs = &ring->config.memory;
-	struct pb_identity ours;
-	int ret = identify(&ours, &ring->buf->mem);
+	const struct pb_identity *expected = &ring->config.memory;
+	struct pb_identity actual;
+	int ret = identify_memory(&actual, &ring->buf->mem);
 
 	if (ret)
 		return ret;
 	if (ring->config.size != ring->buf->mem.size)
 		return pb_fail(-EINVAL,
-			       "ring \"%s\" has %" PRIu64 " bytes, and this buffer %zu; open the "
+			       "ring \"%s\" has %" PRIu64
+			       " bytes, but this buffer has %zu; open the "
 			       "buffer with the writer's spec",
 			       ring->name, ring->config.size, ring->buf->mem.size);
-	if (ours.device && theirs->device && memcmp(&ours, theirs, sizeof(ours)) != 0)
+	if (actual.device && expected->device && memcmp(&actual, expected, sizeof(actual)) != 0)
 		return pb_fail(-EINVAL,
 			       "ring \"%s\" is in other memory (inode %" PRIu64 ", offset %#" PRIx64
 			       ") than this buffer (inode %" PRIu64 ", offset %#" PRIx64
 			       "); open the buffer with the writer's spec",
-			       ring->name, theirs->inode, theirs->offset, ours.inode, ours.offset);
+			       ring->name, expected->inode, expected->offset, actual.inode,
+			       actual.offset);
 	return 0;
 }
 
 static int open_file(struct physbuf_ring *ring)
 {
 	struct stat status;
-	int ret = adopt_file(ring, pb_shm_open(LEDGER(ring->name), &status));
+	int ret = adopt_file(ring, pb_shm_open(CONTROL_FILE(ring->name), &status));
 
 	if (!ret)
 		ret = pb_control_check(&ring->config, ring->control, (size_t)status.st_size);
 	return ret ? ret : check_memory(ring);
 }
 
-static int join(struct physbuf_ring *ring, const char *name, int (*how)(struct physbuf_ring *ring))
+static int with_name_locked(struct physbuf_ring *ring, const char *name,
+			    int (*action)(struct physbuf_ring *ring))
 {
-	int gate = pb_shm_lock(GATE(name)), ret;
+	int name_lock = pb_shm_lock(NAME_LOCK(name)), ret;
 
-	if (gate < 0)
-		return gate;
+	if (name_lock < 0)
+		return name_lock;
 	snprintf(ring->name, sizeof(ring->name), "%s", name);
 
 	pb_fork_lock(&fork_state);
-	ret = how(ring);
+	ret = action(ring);
 	pb_fork_unlock(&fork_state);
 
-	pb_shm_unlock(GATE(name), gate);
+	pb_shm_unlock(NAME_LOCK(name), name_lock);
 	return ret;
 }
 
 int pb_control_file_create(struct physbuf_ring *ring, const char *name)
 {
-	int ret = name ? join(ring, name, create_file) : map_ledger(ring);
+	int ret = name ? with_name_locked(ring, name, create_file) : map_control_block(ring);
 
 	if (!ret && !name)
 		ring->control->config = ring->config;
@@ -211,21 +224,21 @@ int pb_control_file_create(struct physbuf_ring *ring, const char *name)
 
 int pb_control_file_open(struct physbuf_ring *ring, const char *name)
 {
-	return join(ring, name, open_file);
+	return with_name_locked(ring, name, open_file);
 }
 
-/* If this fails, the name stays until the next writer replaces it. */
-static void leave(const struct physbuf_ring *ring)
+/* If this fails, the file stays until the next writer replaces it. */
+static void unlink_if_last_user(const struct physbuf_ring *ring)
 {
-	int gate = pb_shm_lock(GATE(ring->name));
+	int name_lock = pb_shm_lock(NAME_LOCK(ring->name));
 	struct stat status;
 
-	if (gate < 0)
+	if (name_lock < 0)
 		return;
 	set_lock(ring->fd, F_UNLCK, PRESENCE_BYTE);
-	if (!is_held(ring->fd, PRESENCE_BYTE) && !fstat(ring->fd, &status) && status.st_nlink)
-		pb_shm_unlink(LEDGER(ring->name));
-	pb_shm_unlock(GATE(ring->name), gate);
+	if (!is_locked(ring->fd, PRESENCE_BYTE) && !fstat(ring->fd, &status) && status.st_nlink)
+		pb_shm_unlink(CONTROL_FILE(ring->name));
+	pb_shm_unlock(NAME_LOCK(ring->name), name_lock);
 }
 
 void pb_control_file_close(struct physbuf_ring *ring)
@@ -237,7 +250,7 @@ void pb_control_file_close(struct physbuf_ring *ring)
 	if (ring->fd < 0)
 		return;
 
-	leave(ring);
+	unlink_if_last_user(ring);
 	pb_fork_lock(&fork_state);
 	LIST_REMOVE(ring, shared);
 	close(ring->fd);
@@ -246,18 +259,17 @@ void pb_control_file_close(struct physbuf_ring *ring)
 
 void pb_ring_unlock_writer(struct physbuf_ring *ring)
 {
-	if (ring->fd >= 0)
-		set_lock(ring->fd, F_UNLCK, WRITER_BYTE);
+	set_lock(ring->fd, F_UNLCK, WRITER_BYTE);
 }
 
-/* Locks of one descriptor never conflict, so a handle tells its own slots by @own_slots. */
+/* Locks taken through one descriptor never conflict, so @own_slots tracks this handle's slots. */
 static int lock_slot(struct physbuf_ring *ring, int slot)
 {
 	int ret;
 
 	if (ring->own_slots >> slot & 1)
 		return -EAGAIN;
-	ret = ring->fd < 0 ? 0 : set_lock(ring->fd, F_WRLCK, FIRST_SLOT_BYTE + slot);
+	ret = set_lock(ring->fd, F_WRLCK, FIRST_SLOT_BYTE + slot);
 	if (!ret)
 		ring->own_slots |= (uint64_t)1 << slot;
 	return ret;
@@ -265,9 +277,9 @@ static int lock_slot(struct physbuf_ring *ring, int slot)
 
 static void unlock_slot(struct physbuf_ring *ring, int slot)
 {
-	pb_control_free_slot(ring->control, slot);
-	if (ring->fd >= 0)
-		set_lock(ring->fd, F_UNLCK, FIRST_SLOT_BYTE + slot);
+	ring->control->holders &= ~((uint64_t)1 << slot);
+	pb_wake(&ring->control->space_futex);
+	set_lock(ring->fd, F_UNLCK, FIRST_SLOT_BYTE + slot);
 	ring->own_slots &= ~((uint64_t)1 << slot);
 }
 
@@ -282,10 +294,11 @@ int pb_ring_alloc_slot(struct physbuf_ring *ring)
 	pthread_mutex_unlock(&ring->slot_lock);
 
 	if (ret == -EAGAIN)
-		return pb_fail(-EUSERS,
-			       "the ring has its limit of %d readers that hold it; close one, or "
-			       "use PHYSBUF_READER_LOSSY",
-			       PB_HOLDERS_MAX);
+		return pb_fail(
+			-EUSERS,
+			"the ring already has the maximum of %d holding readers; close one, or "
+			"use PHYSBUF_READER_LOSSY",
+			PB_HOLDERS_MAX);
 	return ret ? cannot_lock(ring, ret) : slot;
 }
 
@@ -298,18 +311,17 @@ void pb_ring_free_slot(struct physbuf_ring *ring, int slot)
 
 void pb_ring_check_writer_alive(struct physbuf_ring *ring)
 {
-	if (!ring->writes && ring->control->state == PB_RING_RUNNING &&
-	    !is_held(ring->fd, WRITER_BYTE))
+	if (!ring->is_writer && ring->control->state == PB_RING_RUNNING &&
+	    !is_locked(ring->fd, WRITER_BYTE))
 		pb_control_end(ring->control, PB_RING_ABANDONED);
 }
 
 void pb_ring_reap_readers(struct physbuf_ring *ring)
 {
-	if (!ring->writes || ring->fd < 0)
+	if (!ring->is_writer || ring->fd < 0)
 		return;
 
-	/* Taking the lock, not just testing it, keeps a new reader out while the slot is cleared.
-	 */
+	/* Take each lock instead of testing it, so that no new reader gets a slot being cleared. */
 	pthread_mutex_lock(&ring->slot_lock);
 	for (uint64_t left = ring->control->holders; left; left &= left - 1)
 		if (!lock_slot(ring, __builtin_ctzll(left)))

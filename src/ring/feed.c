@@ -1,10 +1,10 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * Copying a reader's blocks to a GPU, ahead of their use.
+ * A feed copies a reader's blocks to a GPU ahead of their use.
  *
- * A block is handed out only after its copy has landed and its span has gone back to the reader.
- * So a kernel never sees a torn block, and a slow kernel holds GPU memory but no part of the ring.
- * There is no thread: physbuf_feed_acquire() moves everything on.
+ * A block is delivered only after its copy has completed and its span has been released to the
+ * reader. So a kernel never sees a torn block, and a slow kernel holds GPU memory but no part of
+ * the ring. A feed has no thread: physbuf_feed_acquire() does all the work.
  */
 #include <inttypes.h>
 #include <physbuf.h>
@@ -12,7 +12,7 @@
 
 #include "base/error.h"
 #include "cuda/cuda.h"
-#include "ring/ring.h"
+#include "ring/reader.h"
 #include "source/gpu.h"
 #include "thread/futex.h"
 
@@ -22,7 +22,7 @@
 struct delivery {
 	struct physbuf_span span; /* in the ring */
 	void *block;		  /* on the GPU */
-	struct CUevent_st *landed;
+	struct CUevent_st *event;
 	bool good;
 };
 
@@ -35,18 +35,17 @@ struct physbuf_feed {
 	size_t stride;
 
 	/* For each block, the end of the span that the caller has in it, or 0. */
-	_Atomic uint64_t lent[DEPTH_MAX];
+	_Atomic uint64_t acquired_end[DEPTH_MAX];
 
-	/* One acquire runs at a time, and owns all below. Unlike a mutex, this wait can time out.
-	 */
+	/* One acquire runs at a time, and owns the fields below. A mutex could not time out. */
 	_Atomic bool busy;
 	_Atomic uint32_t futex;
 
-	void *spare;	  /* a block that waits for the ring */
-	uint64_t skipped; /* bytes lost since the last block that was handed out */
+	void *spare;	  /* a GPU block that is waiting for data */
+	uint64_t skipped; /* bytes lost since the last block that was delivered */
 
 	/* Counts of deliveries, each no more than the one before. They index @queue. */
-	uint64_t started, landed, retired;
+	uint64_t started, completed, retired;
 	struct delivery queue[DEPTH_MAX];
 };
 
@@ -83,7 +82,7 @@ static int fetch(struct physbuf_feed *feed, struct physbuf_span *span, uint64_t 
 	return ret ? ret : physbuf_reader_acquire(feed->reader, span, ms_until(deadline));
 }
 
-/* Even after a failure the span is in the queue, to go back in its turn and be counted as lost. */
+/* Even after an error the span is queued, so that it is released in order and counted as lost. */
 static int start(struct physbuf_feed *feed, const struct physbuf_span *span)
 {
 	struct delivery *delivery = delivery_at(feed, feed->started++);
@@ -95,15 +94,15 @@ static int start(struct physbuf_feed *feed, const struct physbuf_span *span)
 
 	ret = physbuf_copy_async(delivery->block, span->data, span->size, feed->stream);
 	if (!ret)
-		ret = pb_cuda_event_record(delivery->landed, feed->stream);
+		ret = pb_cuda_event_record(delivery->event, feed->stream);
 	delivery->good = !ret;
 	return ret;
 }
 
-/* Give the oldest span back. The reader counts one that is torn, but knows of no other loss. */
-static int land(struct physbuf_feed *feed)
+/* Release the oldest span. The reader counts a torn span as lost, but not a failed copy. */
+static int complete_oldest(struct physbuf_feed *feed)
 {
-	struct delivery *delivery = delivery_at(feed, feed->landed++);
+	struct delivery *delivery = delivery_at(feed, feed->completed++);
 	int ret = physbuf_reader_release(feed->reader, &delivery->span);
 
 	if (ret)
@@ -113,23 +112,23 @@ static int land(struct physbuf_feed *feed)
 	return ret == -ESTALE ? 0 : ret;
 }
 
-static int land_finished(struct physbuf_feed *feed)
+static int complete_finished(struct physbuf_feed *feed)
 {
-	while (feed->landed < feed->started) {
-		int ret = pb_cuda_event_done(delivery_at(feed, feed->landed)->landed);
+	while (feed->completed < feed->started) {
+		int ret = pb_cuda_event_done(delivery_at(feed, feed->completed)->event);
 
 		if (ret <= 0)
 			return ret;
-		ret = land(feed);
+		ret = complete_oldest(feed);
 		if (ret)
 			return ret;
 	}
 	return 0;
 }
 
-static bool hand_out(struct physbuf_feed *feed, struct physbuf_span *span)
+static bool deliver(struct physbuf_feed *feed, struct physbuf_span *span)
 {
-	while (feed->retired < feed->landed) {
+	while (feed->retired < feed->completed) {
 		const struct delivery *delivery = delivery_at(feed, feed->retired++);
 
 		feed->skipped += delivery->span.skipped;
@@ -138,7 +137,8 @@ static bool hand_out(struct physbuf_feed *feed, struct physbuf_span *span)
 			span->data = delivery->block;
 			span->skipped = feed->skipped;
 			feed->skipped = 0;
-			feed->lent[index_of(feed, span->data)] = span->position + span->size;
+			feed->acquired_end[index_of(feed, span->data)] =
+				span->position + span->size;
 			return true;
 		}
 		feed->skipped += delivery->span.size;
@@ -148,8 +148,8 @@ static bool hand_out(struct physbuf_feed *feed, struct physbuf_span *span)
 }
 
 /*
- * Each turn starts at most one copy, as a staged one keeps the caller. While copies are under way
- * it spins, as CUDA's own waits do, and queues more behind them as soon as it can.
+ * Each iteration starts at most one copy, because a staged copy blocks the caller. While copies are
+ * in flight the loop spins, as CUDA's own waits do, and queues more as soon as it can.
  */
 static int acquire(struct physbuf_feed *feed, struct physbuf_span *span, uint64_t deadline)
 {
@@ -165,20 +165,19 @@ static int acquire(struct physbuf_feed *feed, struct physbuf_span *span, uint64_
 				       "reached the GPU; use a larger ring, or smaller blocks",
 				       feed->skipped);
 
-		/* The end of the stream, or any other refusal, comes again once the queue is empty.
-		 */
+		/* The end of the stream, like any other error, recurs once the queue is empty. */
 		ret = late ? -ETIMEDOUT : fetch(feed, &next, idle ? deadline : 0);
 		if (ret && idle)
 			return ret;
 		ret = ret ? 0 : start(feed, &next);
 		if (!ret)
-			ret = land_finished(feed);
-		if (ret || hand_out(feed, span))
+			ret = complete_finished(feed);
+		if (ret || deliver(feed, span))
 			return ret;
 	}
 }
 
-static int take_turn(struct physbuf_feed *feed, uint64_t deadline)
+static int lock_acquire(struct physbuf_feed *feed, uint64_t deadline)
 {
 	while (atomic_exchange(&feed->busy, true)) {
 		uint32_t prepared = pb_wait_prepare(&feed->futex);
@@ -210,7 +209,7 @@ int physbuf_feed_acquire(struct physbuf_feed *feed, struct physbuf_span *span, i
 	int ret = check_feed(feed, span);
 
 	if (!ret)
-		ret = take_turn(feed, deadline);
+		ret = lock_acquire(feed, deadline);
 	if (ret)
 		return ret;
 
@@ -224,16 +223,16 @@ int physbuf_feed_acquire(struct physbuf_feed *feed, struct physbuf_span *span, i
 	return ret;
 }
 
-/* The pool alone would take a second release for that of the block's next span. */
-static int take_back(struct physbuf_feed *feed, const struct physbuf_span *span,
-		     struct CUstream_st *stream)
+/* The pool cannot tell a second release of a span from the release of the block's next span. */
+static int release_block(struct physbuf_feed *feed, const struct physbuf_span *span,
+			 struct CUstream_st *stream)
 {
 	uint64_t end = span->position + span->size;
 	size_t index = index_of(feed, span->data);
 	int ret;
 
 	if (index >= feed->depth || !end ||
-	    !atomic_compare_exchange_strong(&feed->lent[index], &end, 0))
+	    !atomic_compare_exchange_strong(&feed->acquired_end[index], &end, 0))
 		return pb_fail(-EINVAL,
 			       "the feed has no span out at %p for position %" PRIu64 "; release "
 			       "each one once, unchanged",
@@ -241,7 +240,7 @@ static int take_back(struct physbuf_feed *feed, const struct physbuf_span *span,
 
 	ret = physbuf_pool_put_async(feed->pool, span->data, stream);
 	if (ret)
-		feed->lent[index] = end;
+		feed->acquired_end[index] = end;
 	return ret;
 }
 
@@ -251,12 +250,12 @@ int physbuf_feed_release(struct physbuf_feed *feed, const struct physbuf_span *s
 	struct pb_cuda_scope scope;
 	int ret = check_feed(feed, span);
 
-	/* So that a default stream is that of the feed's GPU. */
+	/* Enter the context, so that a default stream means that of the feed's GPU. */
 	if (!ret)
 		ret = pb_cuda_enter_callers(&scope, feed->memory->mem.gpu);
 	if (ret)
 		return ret;
-	ret = take_back(feed, span, stream);
+	ret = release_block(feed, span, stream);
 	pb_cuda_leave(&scope);
 	return ret;
 }
@@ -280,7 +279,8 @@ static int check_reader(struct physbuf_reader *reader, unsigned int depth)
 	pthread_mutex_lock(&reader->lock);
 	if (reader->acquired != reader->released)
 		ret = pb_fail(-EBUSY,
-			      "the reader is still at work after position %" PRIu64 "; release its "
+			      "the reader still holds spans after position %" PRIu64
+			      "; release its "
 			      "spans first, or open another reader",
 			      reader->released);
 	pthread_mutex_unlock(&reader->lock);
@@ -309,7 +309,7 @@ static int make_queue(struct physbuf_feed *feed, int gpu)
 		return ret;
 	ret = pb_cuda_stream_create(&feed->stream);
 	for (unsigned int i = 0; i < feed->depth && !ret; i++)
-		ret = pb_cuda_event_create(&feed->queue[i].landed);
+		ret = pb_cuda_event_create(&feed->queue[i].event);
 	pb_cuda_leave(&scope);
 	return ret;
 }
@@ -323,7 +323,7 @@ int physbuf_feed_open(struct physbuf_feed **feed, struct physbuf_reader *reader,
 	if (ret)
 		return ret;
 	if (!feed)
-		return pb_fail(-EINVAL, "there is nowhere to put the feed; pass its address");
+		return pb_fail(-EINVAL, "the output pointer is NULL; pass the feed's address");
 	handle = calloc(1, sizeof(*handle));
 	if (!handle)
 		return pb_fail(-ENOMEM, "out of memory for a feed's handle");
@@ -350,18 +350,18 @@ static void destroy_queue(struct physbuf_feed *feed)
 	    pb_cuda_enter(&scope, feed->memory->mem.gpu))
 		return;
 	pb_cuda_stream_wait(feed->stream);
-	for (unsigned int i = 0; i < feed->depth && feed->queue[i].landed; i++)
-		pb_cuda_event_destroy(feed->queue[i].landed);
+	for (unsigned int i = 0; i < feed->depth && feed->queue[i].event; i++)
+		pb_cuda_event_destroy(feed->queue[i].event);
 	pb_cuda_stream_destroy(feed->stream);
 	pb_cuda_leave(&scope);
 }
 
-/* What was fetched ahead will never be handed out, and that is a loss like any other. */
+/* Prefetched blocks will never be delivered, so they count as lost. */
 static void drop_deliveries(struct physbuf_feed *feed)
 {
-	while (feed->landed < feed->started)
-		land(feed);
-	for (uint64_t i = feed->retired; i < feed->landed; i++)
+	while (feed->completed < feed->started)
+		complete_oldest(feed);
+	for (uint64_t i = feed->retired; i < feed->completed; i++)
 		if (delivery_at(feed, i)->good)
 			feed->reader->lost += delivery_at(feed, i)->span.size;
 }

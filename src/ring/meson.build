@@ -6,5 +6,6 @@ sources += files(
   'notifier.c',
   'reader.c',
   'ring.c',
+  'wait.c',
   'writer.c',
 )

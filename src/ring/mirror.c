@@ -8,20 +8,21 @@
 #include "base/size.h"
 #include "source/mapping.h"
 
-static void seam_close(struct pb_memory *mem, bool inherited)
+static void unmap_mirror(struct pb_memory *mem, bool inherited)
 {
 	(void)inherited;
 	pb_unmap(mem);
 }
 
-static const struct pb_source seam_source = { .name = "seam of a ring", .close = seam_close };
+/* The name is a released value: JSON reports give it as the source of a span that wraps around. */
+static const struct pb_source mirror_source = { .name = "seam of a ring", .close = unmap_mirror };
 
 static int check_memory(const struct pb_memory *mem, size_t size)
 {
 	const char *cause, *remedy;
 
 	if (mem->fd < 0) {
-		cause = "no file is behind it";
+		cause = "no file backs it";
 		remedy = "host memory from huge:, reserved: or with name=";
 	} else if (mem->data != mem->map || mem->size != mem->map_size) {
 		cause = "it does not fill whole pages";
@@ -30,12 +31,12 @@ static int check_memory(const struct pb_memory *mem, size_t size)
 		return 0;
 	}
 	return pb_fail(-EOPNOTSUPP,
-		       "a span of %zu bytes would cross the wrap of a ring of %zu, which cannot be "
+		       "a span of %zu bytes would wrap around a ring of %zu bytes, which cannot be "
 		       "mapped twice because %s; use a size that divides the ring's, or %s",
 		       size, mem->size, cause, remedy);
 }
 
-/* Each is the whole of it, since a driver may read any other offset as the number of a region. */
+/* Map the whole ring both times, since a driver may treat any other offset as a region index. */
 static int map_twice(char *at, const struct pb_memory *mem)
 {
 	int prot = mem->readonly ? PROT_READ : PROT_READ | PROT_WRITE;
@@ -47,7 +48,7 @@ static int map_twice(char *at, const struct pb_memory *mem)
 	return madvise(at, 2 * mem->size, MADV_DONTFORK) ? -errno : 0;
 }
 
-/* Give up @excess bytes at each end, and move the guards in. */
+/* Unmap @excess bytes at each end, and move the guard pages inwards. */
 static int trim(struct pb_memory *mirror, size_t excess)
 {
 	char *front = mirror->map, *back = front + mirror->map_size - excess;
@@ -66,15 +67,15 @@ static int trim(struct pb_memory *mirror, size_t excess)
 	return 0;
 }
 
-static int sew(struct physbuf **out, const struct physbuf *buf, size_t reach)
+static int create_mirror(struct physbuf **out, const struct physbuf *buf, size_t half_size)
 {
 	const struct pb_memory *mem = &buf->mem;
 	struct pb_spec spec = { .cuda = buf->cuda.option == PB_CUDA_OFF ? PB_CUDA_OFF :
 									  PB_CUDA_AUTO,
 				.gpu = -1,
 				.node = -1 };
-	struct pb_memory mirror = { .source = &seam_source,
-				    .size = 2 * reach,
+	struct pb_memory mirror = { .source = &mirror_source,
+				    .size = 2 * half_size,
 				    .fd = -1,
 				    .page_size = mem->page_size,
 				    .node = mem->node,
@@ -90,7 +91,7 @@ static int sew(struct physbuf **out, const struct physbuf *buf, size_t reach)
 		return ret;
 	ret = map_twice(mirror.map, mem);
 	if (!ret)
-		ret = trim(&mirror, mem->size - reach);
+		ret = trim(&mirror, mem->size - half_size);
 	if (ret) {
 		pb_unmap(&mirror);
 		errno = -ret;
@@ -112,7 +113,8 @@ int pb_mirror_get(struct physbuf **mirror, struct physbuf_ring *ring, size_t siz
 	int ret = check_memory(mem, size);
 
 	if (!ret && !ring->mirrors[order])
-		ret = sew(&ring->mirrors[order], ring->buf, MIN((size_t)1 << order, mem->size));
+		ret = create_mirror(&ring->mirrors[order], ring->buf,
+				    MIN((size_t)1 << order, mem->size));
 	*mirror = ring->mirrors[order];
 	return ret;
 }

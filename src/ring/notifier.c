@@ -10,34 +10,34 @@
 
 struct pb_notifier {
 	struct physbuf_ring *ring;
-	enum pb_want want;
+	enum pb_ring_event event;
 	int fd;
-	_Atomic bool recalled; /* the thread is to stop waiting on the ring, and look here again */
+	_Atomic bool interrupted; /* makes the thread stop waiting and reread the fields below */
 
 	pthread_mutex_t lock;
 	pthread_cond_t changed;
 	uint64_t position;
-	bool rung;
+	bool signalled;
 	bool closing;
 	bool running;
 };
 
-static void refresh(struct pb_notifier *notifier)
+static void update_eventfd(struct pb_notifier *notifier)
 {
-	bool ready = pb_ring_ready(notifier->ring, notifier->want, notifier->position);
+	bool ready = pb_ring_ready(notifier->ring, notifier->event, notifier->position);
 	eventfd_t count;
 
-	/* Writing cannot fail, and reading only if the caller has emptied the descriptor. */
-	if (ready && !notifier->rung)
+	/* The write cannot fail. The read fails only if the application has drained the eventfd. */
+	if (ready && !notifier->signalled)
 		eventfd_write(notifier->fd, 1);
-	if (!ready && notifier->rung) {
+	if (!ready && notifier->signalled) {
 		eventfd_read(notifier->fd, &count);
 		pthread_cond_broadcast(&notifier->changed);
 	}
-	notifier->rung = ready;
+	notifier->signalled = ready;
 }
 
-static void *watch(void *argument)
+static void *notifier_thread(void *argument)
 {
 	struct pb_notifier *notifier = argument;
 
@@ -45,16 +45,16 @@ static void *watch(void *argument)
 	while (!notifier->closing) {
 		uint64_t position = notifier->position;
 
-		if (notifier->rung) {
+		if (notifier->signalled) {
 			pthread_cond_wait(&notifier->changed, &notifier->lock);
 			continue;
 		}
-		notifier->recalled = false;
+		notifier->interrupted = false;
 		pthread_mutex_unlock(&notifier->lock);
-		pb_ring_wait(notifier->ring, notifier->want, position, PB_NEVER,
-			     &notifier->recalled);
+		pb_ring_wait(notifier->ring, notifier->event, position, PB_NEVER,
+			     &notifier->interrupted);
 		pthread_mutex_lock(&notifier->lock);
-		refresh(notifier);
+		update_eventfd(notifier);
 	}
 	notifier->running = false;
 	pthread_cond_broadcast(&notifier->changed);
@@ -62,34 +62,34 @@ static void *watch(void *argument)
 	return NULL;
 }
 
-static void recall(struct pb_notifier *notifier)
+static void interrupt_wait(struct pb_notifier *notifier)
 {
-	notifier->recalled = true;
-	pb_wake(pb_ring_futex(notifier->ring, notifier->want));
+	notifier->interrupted = true;
+	pb_ring_wake(notifier->ring, notifier->event);
 }
 
-static int start(struct pb_notifier **out, struct physbuf_ring *ring, enum pb_want want,
-		 uint64_t position)
+static int create_notifier(struct pb_notifier **out, struct physbuf_ring *ring,
+			   enum pb_ring_event event, uint64_t position)
 {
 	struct pb_notifier *notifier = malloc(sizeof(*notifier));
 	int ret;
 
 	if (!notifier)
-		return pb_fail(-ENOMEM, "out of memory for a ring's descriptor");
+		return pb_fail(-ENOMEM, "out of memory for a ring's notifier");
 	*notifier = (struct pb_notifier){ .ring = ring,
-					  .want = want,
+					  .event = event,
 					  .fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK),
 					  .lock = PTHREAD_MUTEX_INITIALIZER,
 					  .changed = PTHREAD_COND_INITIALIZER,
 					  .position = position,
 					  .running = true };
 	if (notifier->fd < 0) {
-		ret = pb_fail(-errno, "cannot make a descriptor for a ring: %m; check ulimit -n");
+		ret = pb_fail(-errno, "cannot create an eventfd for a ring: %m; check ulimit -n");
 		goto err_free;
 	}
 
-	refresh(notifier);
-	ret = pb_spawn(watch, notifier, "physbuf-poll");
+	update_eventfd(notifier);
+	ret = pb_spawn(notifier_thread, notifier, "physbuf-poll");
 	if (ret)
 		goto err_close;
 	*out = notifier;
@@ -103,13 +103,14 @@ err_free:
 }
 
 int pb_notifier_fd(struct pb_notifier **notifier, int *fd, struct physbuf_ring *ring,
-		   enum pb_want want, uint64_t position)
+		   enum pb_ring_event event, uint64_t position)
 {
 	int ret;
 
 	if (!fd)
-		return pb_fail(-EINVAL, "there is nowhere to put the descriptor; pass its address");
-	ret = *notifier ? 0 : start(notifier, ring, want, position);
+		return pb_fail(-EINVAL,
+			       "the output pointer is NULL; pass the descriptor's address");
+	ret = *notifier ? 0 : create_notifier(notifier, ring, event, position);
 	if (!ret)
 		*fd = (*notifier)->fd;
 	return ret;
@@ -121,9 +122,9 @@ void pb_notifier_set_position(struct pb_notifier *notifier, uint64_t position)
 		return;
 	pthread_mutex_lock(&notifier->lock);
 	if (position < notifier->position)
-		recall(notifier);
+		interrupt_wait(notifier);
 	notifier->position = position;
-	refresh(notifier);
+	update_eventfd(notifier);
 	pthread_mutex_unlock(&notifier->lock);
 }
 
@@ -134,7 +135,7 @@ void pb_notifier_close(struct pb_notifier *notifier)
 	if (!pb_ring_inherited(notifier->ring)) {
 		pthread_mutex_lock(&notifier->lock);
 		notifier->closing = true;
-		recall(notifier);
+		interrupt_wait(notifier);
 		pthread_cond_broadcast(&notifier->changed);
 		while (notifier->running)
 			pthread_cond_wait(&notifier->changed, &notifier->lock);

@@ -1,20 +1,23 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * A descriptor that polls readable while pb_ring_ready() holds for a position.
+ * A notifier is a file descriptor that polls readable while pb_ring_ready() is true for a position.
  *
- * A thread of the process that polls turns the ring's futex into an eventfd. So no descriptor has
- * to pass between processes, and a death wakes the poller as it does any other waiter.
+ * A thread in the polling process waits on the ring's futex and signals an eventfd. So no
+ * descriptor has to be passed between processes, and the death of a peer wakes a poller like any
+ * other waiter.
  */
 #pragma once
 
-#include "ring/ring.h"
+#include "ring/wait.h"
 
-/* pb_notifier_fd() - Make *@notifier, aimed at @position, unless it exists. Give its descriptor. */
+/*
+ * pb_notifier_fd() - Create *@notifier for @position unless it exists, and set *@fd to its eventfd.
+ */
 int pb_notifier_fd(struct pb_notifier **notifier, int *fd, struct physbuf_ring *ring,
-		   enum pb_want want, uint64_t position);
+		   enum pb_ring_event event, uint64_t position);
 
-/* pb_notifier_set_position() - Stand for @position from now on. @notifier may be NULL, here and in
- * close. */
+/* pb_notifier_set_position() - Change the position to wait for. @notifier may be NULL. */
 void pb_notifier_set_position(struct pb_notifier *notifier, uint64_t position);
 
+/* pb_notifier_close() - Stop the thread and close the descriptor. @notifier may be NULL. */
 void pb_notifier_close(struct pb_notifier *notifier);

@@ -1,12 +1,15 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * A ring's readers.
+ * The readers of a ring buffer.
  *
- * The writer's reach is the position that it cannot have passed: its claims, or its lead beyond
- * what is published or beyond its live position. A byte is intact while the reach is no more than
- * one lap ahead of it. The reach only grows, and grows before the writer gets there. So, as with a
- * seqlock, a span that is intact after it was read was intact all the while.
+ * The write limit is the position that the writer cannot have passed: the end of its claims, or its
+ * lead (the maximum bytes in flight) past the published position or the card's live position. A
+ * byte is intact while the write limit is at most one ring size ahead of it. The limit only rises,
+ * and it rises before the writer gets there. So, as with a seqlock, a span that is intact after it
+ * was read was intact during the whole read.
  */
+#include "ring/reader.h"
+
 #include <inttypes.h>
 #include <stdlib.h>
 
@@ -17,56 +20,60 @@
 #include "source/cache/flush.h"
 #include "thread/futex.h"
 
-static bool runs_free(const struct physbuf_ring *ring)
+static bool writes_without_claims(const struct physbuf_ring *ring)
 {
 	return ring->config.lead || ring->config.writer == PHYSBUF_WRITER_WATCHED_CARD;
 }
 
-/* Whether the ledger no longer bounds what writes to the memory. */
-static bool is_unbounded(const struct physbuf_reader *reader)
+/* Whether the control block has stopped tracking whatever writes to the memory. */
+static bool write_limit_unknown(const struct physbuf_reader *reader)
 {
 	return reader->progress.state == PB_RING_REPLACED ||
-	       (reader->progress.state == PB_RING_ABANDONED && runs_free(reader->ring));
+	       (reader->progress.state == PB_RING_ABANDONED && writes_without_claims(reader->ring));
 }
 
-static int ask_card(struct physbuf_reader *reader, uint64_t *live)
+static int read_card_position(struct physbuf_reader *reader, uint64_t *live)
 {
-	int answer = pb_ring_live(reader->ring, reader->progress.published, live);
+	int card_error = pb_ring_card_position(reader->ring, reader->progress.published, live);
 	int ret;
 
 	pb_fence();
 	ret = pb_control_read(&reader->progress, reader->ring->control);
 	if (ret || reader->progress.state == PB_RING_RUNNING)
-		return ret ? ret : answer;
+		return ret ? ret : card_error;
 
-	/* The ring ended meanwhile, so that answer may be from after a reset of the card. */
+	/*
+	 * The stream ended meanwhile, so the card may have been reset before its position was read.
+	 */
 	*live = 0;
 	return 0;
 }
 
-/* Bring the reader's progress up to date, and find the first position that is still intact. */
-static int memory_map(struct physbuf_reader *reader, uint64_t *intact)
+/* Update the reader's copy of the progress, and find the lowest position that is still intact. */
+static int find_oldest_intact(struct physbuf_reader *reader, uint64_t *intact)
 {
 	const struct pb_ring_config *config = &reader->ring->config;
 	struct pb_progress *progress = &reader->progress;
-	uint64_t live = 0, reach;
+	uint64_t live = 0, write_limit;
 	int ret = pb_control_read(progress, reader->ring->control);
 
 	if (!ret && config->writer == PHYSBUF_WRITER_WATCHED_CARD &&
 	    progress->state == PB_RING_RUNNING)
-		ret = ask_card(reader, &live);
+		ret = read_card_position(reader, &live);
 	if (ret)
 		return ret;
 
-	reach = MAX(progress->published, live) + config->lead;
-	reach = MAX(reach, progress->claimed);
-	*intact = is_unbounded(reader) ? progress->published : reach - MIN(reach, config->size);
+	write_limit = MAX(progress->published, live) + config->lead;
+	write_limit = MAX(write_limit, progress->claimed);
+	*intact = write_limit_unknown(reader) ? progress->published :
+						write_limit - MIN(write_limit, config->size);
 	return 0;
 }
 
 /*
- * The oldest intact block is the next to be overwritten, so a reader that is slower than the writer
- * would tear every block that it resumed at. Each tear therefore widens a margin, up to the newest.
+ * Choose the position of the next block. The oldest intact block is the next to be overwritten, so
+ * a reader that is slower than the writer would lose every block if it always resumed there. Each
+ * torn span therefore widens a margin that the reader skips, up to the newest block.
  */
 static uint64_t next_block(const struct physbuf_reader *reader, uint64_t intact)
 {
@@ -99,11 +106,11 @@ static int end_of_stream(struct physbuf_reader *reader)
 		       end);
 }
 
-/* -EAGAIN, with no message, if it must wait. *@wanted is the end of the block that comes next. */
+/* Sets *@wanted to the end of the next block. Returns -EAGAIN, with no message, if it must wait. */
 static int try_acquire(struct physbuf_reader *reader, struct physbuf_span *span, uint64_t *wanted)
 {
 	uint64_t intact, start, end;
-	int ret = memory_map(reader, &intact);
+	int ret = find_oldest_intact(reader, &intact);
 
 	if (ret)
 		return ret;
@@ -139,17 +146,17 @@ int physbuf_reader_acquire(struct physbuf_reader *reader, struct physbuf_span *s
 	if (ret)
 		return ret;
 	if (!span)
-		return pb_fail(-EINVAL, "there is nowhere to put the span; pass its address");
+		return pb_fail(-EINVAL, "the output pointer is NULL; pass the span's address");
 	do {
 		pthread_mutex_lock(&reader->lock);
 		ret = try_acquire(reader, span, &wanted);
 		if (ret == -EAGAIN)
-			reader->margin = 0; /* it has caught up */
+			reader->margin = 0; /* the reader has caught up */
 		pb_notifier_set_position(reader->notifier, wanted);
 		pthread_mutex_unlock(&reader->lock);
 		if (ret != -EAGAIN)
 			return ret;
-	} while (pb_ring_wait(reader->ring, PB_WANT_DATA, wanted, deadline, NULL));
+	} while (pb_ring_wait(reader->ring, PB_RING_DATA, wanted, deadline, NULL));
 
 	return pb_fail(-ETIMEDOUT,
 		       "the block that ends at position %" PRIu64 " was not published in %d ms; "
@@ -164,19 +171,11 @@ static bool is_oldest(const struct physbuf_reader *reader, const struct physbuf_
 	       span->size == MIN(reader->block_size, reader->progress.published - span->position);
 }
 
-static int check_oldest(const struct physbuf_reader *reader, const struct physbuf_span *span)
+static int report_overrun(struct physbuf_reader *reader, const struct physbuf_span *span)
 {
-	if (span && is_oldest(reader, span))
-		return 0;
-	return pb_fail(-EINVAL,
-		       "that is not the oldest span that the reader holds, after position %" PRIu64
-		       "; release each span once, unchanged and in order",
-		       reader->released);
-}
-
-static int torn(struct physbuf_reader *reader, const struct physbuf_span *span)
-{
-	/* Spans that were out together are torn by one delay, which counts once. */
+	/*
+	 * One delay tears all the spans that were held at the time, so it widens the margin once.
+	 */
 	if (span->position >= reader->torn_until && reader->margin < reader->ring->config.size)
 		reader->margin = 2 * reader->margin + reader->block_size;
 	reader->torn_until = reader->acquired;
@@ -185,43 +184,54 @@ static int torn(struct physbuf_reader *reader, const struct physbuf_span *span)
 		       "the %zu bytes at position %" PRIu64 " may have been overwritten while they "
 		       "were read; discard them, and %s",
 		       span->size, span->position,
-		       is_unbounded(reader) ? "open the ring again, as its writer is gone" :
-					      "read faster or use a larger ring");
+		       write_limit_unknown(reader) ? "open the ring again, as its writer is gone" :
+						     "read faster or use a larger ring");
 }
 
-static int judge(struct physbuf_reader *reader, const struct physbuf_span *span)
+static int check_intact(struct physbuf_reader *reader, const struct physbuf_span *span)
 {
 	uint64_t intact;
-	/* This is also the fence that keeps the caller's reads ahead of the survey. */
+	/* The sync is also the barrier that orders the caller's reads before the overrun check. */
 	int ret = pb_ring_sync(reader->ring, span->position, span->size, PB_FOR_DEVICE);
 
 	if (ret)
 		return ret;
-	/* A card outlives the process that reports for it, and then the ledger stands still. */
-	if (runs_free(reader->ring))
+	/* A card keeps writing after its process dies, while the control block stops advancing. */
+	if (writes_without_claims(reader->ring))
 		pb_ring_check_writer_alive(reader->ring);
-	ret = memory_map(reader, &intact);
+	ret = find_oldest_intact(reader, &intact);
 	if (ret)
 		return ret;
-	return span->position < intact || is_unbounded(reader) ? torn(reader, span) : 0;
+	return span->position < intact || write_limit_unknown(reader) ?
+		       report_overrun(reader, span) :
+		       0;
+}
+
+/* For a holding reader, this lets the writer reuse the ring up to @position. */
+static void set_released(struct physbuf_reader *reader, uint64_t position)
+{
+	struct pb_control *control = reader->ring->control;
+
+	reader->released = position;
+	if (reader->slot >= 0) {
+		control->slots[reader->slot].released = position;
+		pb_wake(&control->space_futex);
+	}
 }
 
 static int release(struct physbuf_reader *reader, const struct physbuf_span *span)
 {
-	struct pb_control *control = reader->ring->control;
-	int ret = check_oldest(reader, span);
+	int ret;
 
-	if (ret)
-		return ret;
-	ret = judge(reader, span);
+	if (!span || !is_oldest(reader, span))
+		return pb_fail(-EINVAL,
+			       "this is not the reader's oldest span, which follows position "
+			       "%" PRIu64 "; release each span once, unchanged and in order",
+			       reader->released);
+	ret = check_intact(reader, span);
 	if (ret)
 		reader->lost += span->size;
-
-	reader->released = span->position + span->size;
-	if (reader->slot >= 0) {
-		control->slots[reader->slot].released = reader->released;
-		pb_wake(&control->space_futex);
-	}
+	set_released(reader, span->position + span->size);
 	return ret;
 }
 
@@ -249,29 +259,28 @@ int physbuf_reader_fd(struct physbuf_reader *reader, int *fd)
 	if (ret)
 		return ret;
 	pthread_mutex_lock(&reader->lock);
-	ret = pb_notifier_fd(&reader->notifier, fd, reader->ring, PB_WANT_DATA,
+	ret = pb_notifier_fd(&reader->notifier, fd, reader->ring, PB_RING_DATA,
 			     reader->acquired + reader->block_size);
 	pthread_mutex_unlock(&reader->lock);
 	return ret;
 }
 
-static int fit_to_ring(struct physbuf_reader *reader)
+static int prepare_for_block_size(struct physbuf_reader *reader)
 {
 	struct physbuf_ring *ring = reader->ring;
-	uint64_t most = ring->config.size - ring->config.lead;
+	uint64_t max_size = ring->config.size - ring->config.lead;
 	int ret = 0;
 
-	if (!reader->block_size || reader->block_size > most)
+	if (!reader->block_size || reader->block_size > max_size)
 		return pb_fail(-EINVAL,
 			       "a block of %zu bytes does not fit a ring of %" PRIu64
-			       " with a lead "
-			       "of %" PRIu64 "; use 1 to %" PRIu64 " bytes",
-			       reader->block_size, ring->config.size, ring->config.lead, most);
+			       " bytes with a lead of %" PRIu64 "; use 1 to %" PRIu64 " bytes",
+			       reader->block_size, ring->config.size, ring->config.lead, max_size);
 
 	pthread_mutex_lock(&ring->lock);
 	if (ring->config.writer == PHYSBUF_WRITER_WATCHED_CARD && !ring->live_position)
-		ret = pb_fail(-EINVAL, "only the card's live position shows what is torn in this "
-				       "ring; call physbuf_ring_watch() on this handle first");
+		ret = pb_fail(-EINVAL, "this ring needs the card's live position to detect "
+				       "overruns; call physbuf_ring_watch() on this handle first");
 	else if (ring->config.size % reader->block_size)
 		ret = pb_mirror_get(&reader->mirror, ring, reader->block_size);
 	pthread_mutex_unlock(&ring->lock);
@@ -279,10 +288,11 @@ static int fit_to_ring(struct physbuf_reader *reader)
 }
 
 /*
- * Hold everything first, and only then see where the stream is. A claim that missed the hold ends
- * within a lap of what was published before it, and so cannot touch what is read from here.
+ * A holding reader first holds the whole ring, and only then reads the published position. A claim
+ * that did not see the hold ends within one ring size of what was published before it, so it cannot
+ * overwrite anything from the start position onwards.
  */
-static int take_place(struct physbuf_reader *reader, enum physbuf_reader_mode mode)
+static int set_start_position(struct physbuf_reader *reader, enum physbuf_reader_mode mode)
 {
 	struct pb_control *control = reader->ring->control;
 	int ret;
@@ -298,11 +308,7 @@ static int take_place(struct physbuf_reader *reader, enum physbuf_reader_mode mo
 
 	ret = pb_control_read(&reader->progress, control);
 	reader->acquired = pb_round_up(reader->progress.published, reader->block_size);
-	reader->released = reader->acquired;
-	if (reader->slot >= 0) {
-		control->slots[reader->slot].released = reader->released;
-		pb_wake(&control->space_futex);
-	}
+	set_released(reader, reader->acquired);
 	return ret;
 }
 
@@ -329,9 +335,9 @@ int physbuf_reader_open(struct physbuf_reader **reader, struct physbuf_ring *rin
 					   .lock = PTHREAD_MUTEX_INITIALIZER };
 	ring->references++;
 
-	ret = fit_to_ring(handle);
+	ret = prepare_for_block_size(handle);
 	if (!ret)
-		ret = take_place(handle, mode);
+		ret = set_start_position(handle, mode);
 	if (ret)
 		physbuf_reader_close(handle);
 	else

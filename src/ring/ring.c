@@ -1,25 +1,17 @@
 /* SPDX-License-Identifier: MIT */
-/* A ring handle's life, and what its writer and its readers have in common. */
+/*
+ * Creating, opening and closing a ring buffer, and the helpers that its writer and readers share.
+ */
 #include "ring/ring.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
 
 #include "base/error.h"
-#include "base/fork.h"
 #include "ring/control_file.h"
 #include "ring/mirror.h"
 #include "ring/notifier.h"
 #include "source/cache/flush.h"
-#include "thread/futex.h"
-
-/* A process that dies wakes nobody, so a waiter looks for the dead this often. */
-#define ROLL_CALL_NS (50 * PB_MILLISECOND)
-
-bool pb_ring_inherited(const struct physbuf_ring *ring)
-{
-	return ring->fork_depth != pb_fork_depth();
-}
 
 int pb_ring_check(const struct physbuf_ring *ring)
 {
@@ -28,27 +20,6 @@ int pb_ring_check(const struct physbuf_ring *ring)
 	if (pb_ring_inherited(ring))
 		return pb_fail(-EPERM, "this ring was opened before a fork, and a child can only "
 				       "close it; open it by name in the child");
-	return 0;
-}
-
-static int allocate(struct physbuf_ring **ring, struct physbuf *buf)
-{
-	int ret = pb_buffer_check(buf);
-
-	if (ret)
-		return ret;
-	*ring = malloc(sizeof(**ring));
-	if (!*ring)
-		return pb_fail(-ENOMEM, "out of memory for a ring's handle");
-	**ring = (struct physbuf_ring){
-		.buf = buf,
-		.fork_depth = pb_fork_depth(),
-		.references = 1,
-		.fd = -1,
-		.slot_lock = PTHREAD_MUTEX_INITIALIZER,
-		.lock = PTHREAD_MUTEX_INITIALIZER,
-		.last_claim = 1,
-	};
 	return 0;
 }
 
@@ -63,8 +34,31 @@ static void destroy(struct physbuf_ring *ring)
 	pb_error_restore(&saved);
 }
 
-static int hand_out(struct physbuf_ring **out, struct physbuf_ring *ring, int ret)
+/* Allocate a handle on @buf, and have @connect create or open the control block called @name. */
+static int new_ring(struct physbuf_ring **out, struct physbuf *buf, const char *name,
+		    struct pb_ring_config config,
+		    int (*connect)(struct physbuf_ring *ring, const char *name))
 {
+	struct physbuf_ring *ring;
+	int ret = pb_buffer_check(buf);
+
+	if (ret)
+		return ret;
+	ring = malloc(sizeof(*ring));
+	if (!ring)
+		return pb_fail(-ENOMEM, "out of memory for a ring's handle");
+	*ring = (struct physbuf_ring){
+		.buf = buf,
+		.config = config,
+		.fork_depth = pb_fork_depth(),
+		.references = 1,
+		.fd = -1,
+		.slot_lock = PTHREAD_MUTEX_INITIALIZER,
+		.lock = PTHREAD_MUTEX_INITIALIZER,
+		.last_claim_size = 1,
+	};
+
+	ret = connect(ring, name);
 	if (ret)
 		destroy(ring);
 	else
@@ -74,8 +68,11 @@ static int hand_out(struct physbuf_ring **out, struct physbuf_ring *ring, int re
 
 static int start_writing(struct physbuf_ring *ring, const char *name)
 {
-	int ret = pb_ring_config_check(&ring->config);
+	int ret;
 
+	ring->is_writer = true;
+	ring->config.size = ring->buf->mem.size;
+	ret = pb_ring_config_check(&ring->config);
 	if (ret)
 		return ret;
 	if (ring->config.writer == PHYSBUF_WRITER_CPU && ring->buf->mem.readonly)
@@ -83,40 +80,28 @@ static int start_writing(struct physbuf_ring *ring, const char *name)
 					"open it without that option");
 
 	ret = pb_control_file_create(ring, name);
-	/* A dirty line that was left in the cache would later land on top of the card's data. */
+	/* A dirty cache line could otherwise be written back later, over the card's data. */
 	return ret ? ret : pb_ring_sync(ring, 0, ring->config.size, PB_FOR_DEVICE);
 }
 
 int physbuf_ring_create(struct physbuf_ring **ring, struct physbuf *buf, const char *name,
 			enum physbuf_writer writer, size_t lead)
 {
-	struct physbuf_ring *handle;
-	int ret;
+	const struct pb_ring_config config = { .magic = PB_CONTROL_MAGIC,
+					       .version = PB_CONTROL_VERSION,
+					       .writer = writer,
+					       .lead = lead };
 
 	if (!ring)
-		return pb_fail(-EINVAL, "there is nowhere to put the ring; pass its address");
-	ret = allocate(&handle, buf);
-	if (ret)
-		return ret;
-
-	handle->writes = true;
-	handle->config = (struct pb_ring_config){ .magic = PB_CONTROL_MAGIC,
-						  .version = PB_CONTROL_VERSION,
-						  .writer = writer,
-						  .size = buf->mem.size,
-						  .lead = lead };
-	return hand_out(ring, handle, start_writing(handle, name));
+		return pb_fail(-EINVAL, "the output pointer is NULL; pass the ring's address");
+	return new_ring(ring, buf, name, config, start_writing);
 }
 
 int physbuf_ring_open(struct physbuf_ring **ring, struct physbuf *buf, const char *name)
 {
-	struct physbuf_ring *handle;
-	int ret;
-
 	if (!ring || !name)
 		return pb_fail(-EINVAL, "the handle's address or the name is NULL; pass both");
-	ret = allocate(&handle, buf);
-	return ret ? ret : hand_out(ring, handle, pb_control_file_open(handle, name));
+	return new_ring(ring, buf, name, (struct pb_ring_config){ 0 }, pb_control_file_open);
 }
 
 int physbuf_ring_watch(struct physbuf_ring *ring, uint64_t (*position)(void *context),
@@ -127,12 +112,12 @@ int physbuf_ring_watch(struct physbuf_ring *ring, uint64_t (*position)(void *con
 	if (ret)
 		return ret;
 	if (!position || ring->config.writer != PHYSBUF_WRITER_WATCHED_CARD)
-		return pb_fail(-EINVAL, "there is no live position to watch; pass a function, and "
+		return pb_fail(-EINVAL, "cannot watch the card's position; pass a function, and "
 					"create the ring with PHYSBUF_WRITER_WATCHED_CARD");
 
 	pthread_mutex_lock(&ring->lock);
 	if (ring->live_position) {
-		ret = pb_fail(-EBUSY, "this handle watches its card already; call this only once");
+		ret = pb_fail(-EBUSY, "this handle already watches its card; call this only once");
 	} else {
 		ring->live_position = position;
 		ring->live_context = context;
@@ -152,7 +137,7 @@ void physbuf_ring_close(struct physbuf_ring *ring)
 	if (!ring)
 		return;
 	pb_notifier_close(ring->notifier);
-	if (ring->writes && !pb_ring_inherited(ring)) {
+	if (ring->is_writer && !pb_ring_inherited(ring)) {
 		pb_control_end(ring->control, PB_RING_ABANDONED);
 		pb_ring_unlock_writer(ring);
 	}
@@ -168,7 +153,9 @@ int pb_ring_sync(const struct physbuf_ring *ring, uint64_t position, size_t size
 	size_t first = MIN(size, ring->config.size - offset);
 	int ret;
 
-	/* CPUs are coherent among themselves, and a sync could discard what one has written. */
+	/*
+	 * CPUs are coherent with each other, and a cache invalidation could discard their writes.
+	 */
 	if (ring->config.writer == PHYSBUF_WRITER_CPU) {
 		pb_fence();
 		return 0;
@@ -180,18 +167,18 @@ int pb_ring_sync(const struct physbuf_ring *ring, uint64_t position, size_t size
 struct physbuf_span pb_ring_span(const struct physbuf_ring *ring, const struct physbuf *mirror,
 				 uint64_t position, size_t size)
 {
-	size_t offset = position % ring->config.size, before_wrap = ring->config.size - offset;
+	size_t offset = position % ring->config.size, before_end = ring->config.size - offset;
 
 	return (struct physbuf_span){
-		.data = size > before_wrap ? pb_mirror_wrap(mirror) - before_wrap :
-					     (char *)ring->buf->mem.data + offset,
+		.data = size > before_end ? pb_mirror_wrap(mirror) - before_end :
+					    (char *)ring->buf->mem.data + offset,
 		.size = size,
 		.offset = offset,
 		.position = position,
 	};
 }
 
-int pb_ring_live(const struct physbuf_ring *ring, uint64_t published, uint64_t *position)
+int pb_ring_card_position(const struct physbuf_ring *ring, uint64_t published, uint64_t *position)
 {
 	*position = ring->live_position(ring->live_context);
 	if (*position > PB_POSITION_MAX || *position + ring->config.lead < published)
@@ -201,45 +188,4 @@ int pb_ring_live(const struct physbuf_ring *ring, uint64_t published, uint64_t *
 			       "in 64 bits, and never wrap",
 			       *position, published);
 	return 0;
-}
-
-bool pb_ring_ready(const struct physbuf_ring *ring, enum pb_want want, uint64_t position)
-{
-	if (want == PB_WANT_DATA)
-		return ring->control->published >= position ||
-		       ring->control->state != PB_RING_RUNNING;
-	return ring->finished ||
-	       position <=
-		       pb_control_oldest_held(ring->control, ring->published) + ring->config.size;
-}
-
-_Atomic uint32_t *pb_ring_futex(const struct physbuf_ring *ring, enum pb_want want)
-{
-	return want == PB_WANT_DATA ? &ring->control->data_futex : &ring->control->space_futex;
-}
-
-bool pb_ring_wait(struct physbuf_ring *ring, enum pb_want want, uint64_t position,
-		  uint64_t deadline, const _Atomic bool *cancel)
-{
-	_Atomic uint32_t *futex = pb_ring_futex(ring, want);
-
-	for (;;) {
-		uint64_t now = pb_now_ns();
-		uint32_t prepared;
-
-		if (now >= ring->next_liveness_check) {
-			ring->next_liveness_check = now + ROLL_CALL_NS;
-			pb_ring_check_writer_alive(ring);
-			pb_ring_reap_readers(ring);
-		}
-		if (now >= deadline)
-			return pb_ring_ready(ring, want, position);
-
-		prepared = pb_wait_prepare(futex);
-		if (pb_ring_ready(ring, want, position))
-			return true;
-		if (cancel && *cancel)
-			return false;
-		pb_wait(futex, prepared, MIN(deadline - now, ROLL_CALL_NS));
-	}
 }

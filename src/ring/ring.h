@@ -1,10 +1,11 @@
 /* SPDX-License-Identifier: MIT */
-/* One process's hold on a ring, and its readers. */
+/* A process's handle on a ring buffer. */
 #pragma once
 
 #include <pthread.h>
 #include <sys/queue.h>
 
+#include "base/fork.h"
 #include "buffer/buffer.h"
 #include "ring/control.h"
 
@@ -15,12 +16,12 @@ struct pb_notifier;
 struct physbuf_ring {
 	struct physbuf *buf;
 	struct pb_control *control;
-	struct pb_ring_config config; /* checked, unlike the ledger's */
+	struct pb_ring_config config; /* a validated copy of @control->config */
 	unsigned int fork_depth;
 	_Atomic unsigned int references; /* the caller's, and one for each reader */
-	bool writes;
+	bool is_writer;
 
-	/* See share.h. Without a name, @fd is -1. */
+	/* These belong to control_file.c. For an unnamed ring, @fd is -1. */
 	char name[PB_NAME_MAX + 1];
 	int fd;
 	LIST_ENTRY(physbuf_ring) shared;
@@ -28,71 +29,38 @@ struct physbuf_ring {
 	pthread_mutex_t slot_lock;
 	uint64_t own_slots;
 
-	pthread_mutex_t lock; /* guards all below, though the atomics can be read without it */
+	pthread_mutex_t lock; /* protects the fields below; atomics can be read without it */
 	uint64_t (*live_position)(void *context);
 	void *live_context;
-	struct physbuf *mirrors[PB_MIRRORS]; /* by the logarithm of their reach; see seam.h */
+	struct physbuf *mirrors[PB_MIRRORS]; /* indexed by log2 of the largest span; see mirror.h */
 
-	/* The writer goes by these, and never reads its own progress back from the ledger. */
+	/* The writer's own state. It never reads its positions back from the control block. */
 	_Atomic uint64_t published;
 	uint64_t claimed;
-	size_t last_claim;
+	size_t last_claim_size;
 	_Atomic bool finished;
 	struct pb_notifier *notifier;
 };
 
-struct physbuf_reader {
-	struct physbuf_ring *ring;
-	size_t block_size;
-	struct physbuf *mirror; /* NULL if no block crosses the wrap */
-	int slot;		/* -1 for a lossy reader */
-	_Atomic uint64_t lost;
+/* pb_ring_inherited() - Whether this process is a forked child of the one that opened @ring. */
+static inline bool pb_ring_inherited(const struct physbuf_ring *ring)
+{
+	return ring->fork_depth != pb_fork_depth();
+}
 
-	pthread_mutex_t lock; /* guards all below, and is not held while waiting */
-	struct pb_progress progress;
-	uint64_t acquired; /* the ends of the last span that was handed out, and given back */
-	uint64_t released;
-	uint64_t margin;     /* how far past the oldest intact byte to resume after an overrun */
-	uint64_t torn_until; /* spans before this were already out when a tear was last found */
-	struct pb_notifier *notifier;
-};
-
-/* pb_ring_check() - Refuse a handle that is NULL, or that a forked child inherited. */
+/* pb_ring_check() - Return -EINVAL if @ring is NULL, or -EPERM if a forked child inherited it. */
 int pb_ring_check(const struct physbuf_ring *ring);
-
-bool pb_ring_inherited(const struct physbuf_ring *ring);
 
 /* pb_ring_put() - Drop a reference. The last one frees @ring. */
 void pb_ring_put(struct physbuf_ring *ring);
 
-/* pb_ring_sync() - Hand @size bytes from @position to @owner, if a card writes the ring. */
+/* pb_ring_sync() - Pass ownership of @size bytes at @position to @owner, if a card writes @ring. */
 int pb_ring_sync(const struct physbuf_ring *ring, uint64_t position, size_t size,
 		 enum pb_owner owner);
 
-/* pb_ring_span() - Describe @size bytes from @position. @mirror is needed if they cross the wrap.
- */
+/* pb_ring_span() - Describe @size bytes at @position. @mirror is needed if they wrap around. */
 struct physbuf_span pb_ring_span(const struct physbuf_ring *ring, const struct physbuf *mirror,
 				 uint64_t position, size_t size);
 
-/* pb_ring_live() - Read a watched card's position, and refuse one that cannot be true. */
-int pb_ring_live(const struct physbuf_ring *ring, uint64_t published, uint64_t *position);
-
-/* What can be waited for */
-
-enum pb_want {
-	PB_WANT_DATA,  /* published up to a position */
-	PB_WANT_SPACE, /* free to be written up to a position */
-};
-
-/* pb_ring_ready() - Whether there is @want up to @position, or the ring has ended. */
-bool pb_ring_ready(const struct physbuf_ring *ring, enum pb_want want, uint64_t position);
-
-_Atomic uint32_t *pb_ring_futex(const struct physbuf_ring *ring, enum pb_want want);
-
-/*
- * pb_ring_wait() - Wait for pb_ring_ready(), looking out for the dead. False if @deadline is first.
- *
- * Setting *@cancel, which may be NULL, and waking the futex makes it return false too.
- */
-bool pb_ring_wait(struct physbuf_ring *ring, enum pb_want want, uint64_t position,
-		  uint64_t deadline, const _Atomic bool *cancel);
+/* pb_ring_card_position() - Read a watched card's position. Returns -EPROTO if it is impossible. */
+int pb_ring_card_position(const struct physbuf_ring *ring, uint64_t published, uint64_t *position);

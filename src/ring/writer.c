@@ -1,5 +1,7 @@
 /* SPDX-License-Identifier: MIT */
-/* A ring's writer: it says where it will write before it does, and what it wrote afterwards. */
+/*
+ * The writer of a ring buffer. It claims space before writing, and publishes the data afterwards.
+ */
 #include <inttypes.h>
 
 #include "base/error.h"
@@ -8,25 +10,26 @@
 #include "source/cache/flush.h"
 #include "thread/futex.h"
 
-/* On success, the lock is held. */
-static int enter(struct physbuf_ring *ring)
+/* Check that @ring is the writer's handle, and lock it. After an error the lock is not held. */
+static int lock_writer(struct physbuf_ring *ring)
 {
 	int ret = pb_ring_check(ring);
 
 	if (ret)
 		return ret;
-	if (!ring->writes)
-		return pb_fail(-EBADF,
-			       "this handle of ring \"%s\" only reads; the writer is the one from "
-			       "physbuf_ring_create()",
-			       ring->name);
+	if (!ring->is_writer)
+		return pb_fail(
+			-EBADF,
+			"this handle of ring \"%s\" only reads; write through the handle from "
+			"physbuf_ring_create()",
+			ring->name);
 	pthread_mutex_lock(&ring->lock);
 	return 0;
 }
 
-static int leave(struct physbuf_ring *ring, int ret)
+static int unlock_writer(struct physbuf_ring *ring, int ret)
 {
-	pb_notifier_set_position(ring->notifier, ring->claimed + ring->last_claim);
+	pb_notifier_set_position(ring->notifier, ring->claimed + ring->last_claim_size);
 	pthread_mutex_unlock(&ring->lock);
 	return ret;
 }
@@ -34,12 +37,13 @@ static int leave(struct physbuf_ring *ring, int ret)
 static int check_running(const struct physbuf_ring *ring)
 {
 	if (ring->finished)
-		return pb_fail(-EPIPE, "the ring was finished at %" PRIu64 "; create another",
+		return pb_fail(-EPIPE,
+			       "the stream was finished at position %" PRIu64 "; create a new ring",
 			       (uint64_t)ring->published);
 	return 0;
 }
 
-/* -EAGAIN, with no message, if there is no room yet. */
+/* Returns -EAGAIN, with no message, if there is not enough free space yet. */
 static int try_claim(struct physbuf_ring *ring, struct physbuf_span *span, size_t size)
 {
 	struct physbuf *mirror = NULL;
@@ -50,8 +54,8 @@ static int try_claim(struct physbuf_ring *ring, struct physbuf_span *span, size_
 	if (ret)
 		return ret;
 
-	ring->last_claim = size;
-	if (!pb_ring_ready(ring, PB_WANT_SPACE, ring->claimed + size))
+	ring->last_claim_size = size;
+	if (!pb_ring_ready(ring, PB_RING_SPACE, ring->claimed + size))
 		return -EAGAIN;
 
 	*span = pb_ring_span(ring, mirror, ring->claimed, size);
@@ -76,18 +80,18 @@ int physbuf_ring_claim(struct physbuf_ring *ring, struct physbuf_span *span, siz
 			       "fill in, and a size from 1 to the ring's",
 			       size, ring->config.size);
 	do {
-		ret = enter(ring);
+		ret = lock_writer(ring);
 		if (ret)
 			return ret;
 		ret = try_claim(ring, span, size);
 		end = ring->claimed + size;
-		if (leave(ring, ret) != -EAGAIN)
+		if (unlock_writer(ring, ret) != -EAGAIN)
 			return ret;
-	} while (pb_ring_wait(ring, PB_WANT_SPACE, end, deadline, NULL));
+	} while (pb_ring_wait(ring, PB_RING_SPACE, end, deadline, NULL));
 
 	return pb_fail(-ETIMEDOUT,
-		       "no room for %zu bytes in %d ms, as the ring is held from position %" PRIu64
-		       "; publish earlier claims, and wait for the slowest reader",
+		       "no free space for %zu bytes after %d ms, as the ring is held from position "
+		       "%" PRIu64 "; publish earlier claims, and wait for the slowest reader",
 		       size, timeout_ms, pb_control_oldest_held(ring->control, ring->published));
 }
 
@@ -104,7 +108,9 @@ static int publish(struct physbuf_ring *ring, uint64_t position)
 			       "since the start, in 64 bits, and never wrap",
 			       position, (uint64_t)ring->published);
 
-	/* Streaming stores are weakly ordered, and must land before they are announced. */
+	/*
+	 * Non-temporal stores are weakly ordered, and must be visible before the new position is.
+	 */
 	pb_fence();
 	ring->control->published = position;
 	ring->published = position;
@@ -116,20 +122,20 @@ static int publish(struct physbuf_ring *ring, uint64_t position)
 		return pb_fail(
 			-EOVERFLOW,
 			"the writer reached %" PRIu64 ", but its claims and its lead of "
-			"%" PRIu64 " bytes allowed only %" PRIu64 ", so a torn span may have "
-			"passed as good; claim first, declare a longer lead, or watch the card",
+			"%" PRIu64 " bytes allowed only %" PRIu64 ", so readers may have "
+			"missed an overrun; claim first, declare a longer lead, or watch the card",
 			position, ring->config.lead, allowed);
 	return 0;
 }
 
 int physbuf_ring_publish(struct physbuf_ring *ring, uint64_t position)
 {
-	int ret = enter(ring);
+	int ret = lock_writer(ring);
 
-	return ret ? ret : leave(ring, publish(ring, position));
+	return ret ? ret : unlock_writer(ring, publish(ring, position));
 }
 
-/* The card may be reset from now on, so readers need its last position from the ledger. */
+/* The card may be reset after the finish, so store its last position in the control block. */
 static int record_last_position(struct physbuf_ring *ring)
 {
 	uint64_t live;
@@ -138,7 +144,7 @@ static int record_last_position(struct physbuf_ring *ring)
 	if (!ring->live_position)
 		return pb_fail(-EINVAL, "the card's last position is unknown; call "
 					"physbuf_ring_watch() on the writer's handle too");
-	ret = pb_ring_live(ring, ring->published, &live);
+	ret = pb_ring_card_position(ring, ring->published, &live);
 	if (!ret) {
 		ring->claimed = MAX(ring->claimed, live + ring->config.lead);
 		ring->control->claimed = ring->claimed;
@@ -148,7 +154,7 @@ static int record_last_position(struct physbuf_ring *ring)
 
 int physbuf_ring_finish(struct physbuf_ring *ring)
 {
-	int ret = enter(ring);
+	int ret = lock_writer(ring);
 
 	if (ret)
 		return ret;
@@ -158,15 +164,15 @@ int physbuf_ring_finish(struct physbuf_ring *ring)
 		ring->finished = true;
 		pb_control_end(ring->control, PB_RING_FINISHED);
 	}
-	return leave(ring, ret);
+	return unlock_writer(ring, ret);
 }
 
 int physbuf_ring_fd(struct physbuf_ring *ring, int *fd)
 {
-	int ret = enter(ring);
+	int ret = lock_writer(ring);
 
 	if (ret)
 		return ret;
-	return leave(ring, pb_notifier_fd(&ring->notifier, fd, ring, PB_WANT_SPACE,
-					  ring->claimed + ring->last_claim));
+	return unlock_writer(ring, pb_notifier_fd(&ring->notifier, fd, ring, PB_RING_SPACE,
+						  ring->claimed + ring->last_claim_size));
 }

@@ -24,17 +24,18 @@ uint32_t pb_wait_prepare(_Atomic uint32_t *word)
 
 void pb_wait(_Atomic uint32_t *word, uint32_t prepared, uint64_t ns)
 {
-	struct timespec span = { .tv_sec = (time_t)(ns / SECOND), .tv_nsec = (long)(ns % SECOND) };
+	struct timespec timeout = { .tv_sec = (time_t)(ns / SECOND),
+				    .tv_nsec = (long)(ns % SECOND) };
 
-	/* Whatever ends the sleep, the caller does the same: it looks again. */
-	syscall(SYS_futex, word, FUTEX_WAIT, prepared, &span, NULL, 0);
+	/* The result is ignored, because the caller tests its condition again in every case. */
+	syscall(SYS_futex, word, FUTEX_WAIT, prepared, &timeout, NULL, 0);
 }
 
 void pb_wake(_Atomic uint32_t *word)
 {
 	uint32_t seen = *word;
 
-	/* Adding 1 clears the bit and counts. If another got there first, it does the waking. */
+	/* Adding 1 clears ASLEEP and counts a wake-up. If the swap fails, another thread wakes. */
 	if (seen & ASLEEP && atomic_compare_exchange_strong(word, &seen, seen + 1))
 		syscall(SYS_futex, word, FUTEX_WAKE, INT_MAX, NULL, NULL, 0);
 }

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* Each call fails in turn, for pools, rings and files. */
+/* Fault injection for pools, rings and files: each call that they make fails in turn. */
 #include <fcntl.h>
 
 #include "scratch.h"
@@ -7,7 +7,7 @@
 #include "sweep.h"
 
 #define SIZE (64 * KIB)
-#define BLOCK (24 * KIB) /* so that blocks cross the ring's end */
+#define BLOCK (24 * KIB) /* so that some blocks wrap around */
 
 static struct physbuf *buf;
 
@@ -77,7 +77,7 @@ Test(stream, a_named_ring)
 	sweep(with_buffer);
 }
 
-/* A whole number of blocks, and then a tail. */
+/* Write a whole number of disk blocks, and then an unaligned tail. */
 static bool write_file(const char *path, const char *data)
 {
 	struct physbuf_file *file;

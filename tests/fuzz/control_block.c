@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* A ring's shared bookkeeping, which another process may change at any moment. */
+/* A ring's control block, which another process may change at any moment. */
 #include <sys/mman.h>
 
 #include "ring/ring.h"
@@ -11,7 +11,7 @@
 /* The input is a list of these. */
 struct step {
 	uint8_t action;
-	uint8_t word; /* of the ledger, to overwrite */
+	uint8_t word; /* the index of the control block's word to overwrite */
 	uint8_t shift;
 	uint8_t value;
 };
@@ -36,7 +36,7 @@ static void check_span(const struct physbuf_span *span)
 {
 	holds(span->size && span->size <= BLOCK && span->offset < RING);
 	holds(span->offset == span->position % RING);
-	/* One that crosses the end is in a second mapping. */
+	/* A span that wraps around is in the mirror mapping. */
 	holds(span->offset + span->size > RING ||
 	      span->data == (char *)physbuf_data(buf) + span->offset);
 	memset(span->data, 0, span->size);
@@ -51,7 +51,7 @@ static void open_reader(size_t i)
 				    i ? PHYSBUF_READER_LOSSY : PHYSBUF_READER_HOLDS));
 }
 
-static void take(struct step step)
+static void run_step(struct step step)
 {
 	uint64_t *word = (uint64_t *)ring->control + step.word;
 	uint64_t value = (uint64_t)(int8_t)step.value << step.shift % 64;
@@ -109,7 +109,7 @@ static void run_ring(const void *data, size_t size)
 	open_reader(0);
 	open_reader(1);
 	for (size_t i = 0; i < size / sizeof(*steps); i++)
-		take(steps[i]);
+		run_step(steps[i]);
 	for (size_t i = 0; i < 2; i++) {
 		physbuf_reader_close(readers[i]);
 		readers[i] = NULL;
@@ -120,8 +120,8 @@ static void run_ring(const void *data, size_t size)
 #define PASS_BLOCK "\2\0\0\0\3\0\0\0\3\1\0\0\4\0\0\0\4\1\0\0"
 
 /* Words 8 to 10 are the positions and the state, 16 the holders, and 24 the first slot. */
-const struct target ledger_target = {
-	"ledger",
+const struct target control_block_target = {
+	"control_block",
 	.bytes = run_ring,
 	.seeds =
 		(const struct seed[]){

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* Pool blocks that go back behind a stream, and files and rings with a GPU on one side. */
+/* Pool blocks that are returned on a CUDA stream, and files and rings that involve a GPU. */
 #include <fcntl.h>
 #include <stdatomic.h>
 #include <sys/mman.h>
@@ -12,7 +12,7 @@
 static struct physbuf *buf;
 static struct physbuf_pool *pool;
 static cudaStream_t stream;
-static _Atomic bool gate_open;
+static _Atomic bool stream_may_run;
 
 static void start_cuda(void)
 {
@@ -22,17 +22,17 @@ static void start_cuda(void)
 
 static void close_all(void)
 {
-	gate_open = true;
+	stream_may_run = true;
 	physbuf_pool_close(pool);
 	physbuf_close(buf);
 }
 
 TestSuite(streaming, .init = start_cuda, .fini = close_all, .timeout = 120);
 
-static void wait_at_gate(void *unused)
+static void block_stream(void *unused)
 {
 	(void)unused;
-	while (!gate_open)
+	while (!stream_may_run)
 		usleep(1000);
 }
 
@@ -46,17 +46,17 @@ static void *only_block(const char *spec)
 	return block;
 }
 
-static void held_until_the_stream_passes(const char *spec)
+static void check_block_waits_for_stream(const char *spec)
 {
 	void *block = only_block(spec), *again;
 
 	for (int round = 0; round < 2; round++) {
-		gate_open = false;
-		assert_cuda(cudaLaunchHostFunc(stream, wait_at_gate, NULL));
+		stream_may_run = false;
+		assert_cuda(cudaLaunchHostFunc(stream, block_stream, NULL));
 		assert_ok(physbuf_pool_put_async(pool, block, stream));
-		assert_fails(physbuf_pool_get(pool, &again, 50), -ETIMEDOUT, "came back");
-		assert_fails(physbuf_pool_put(pool, block), -EINVAL, "not out");
-		gate_open = true;
+		assert_fails(physbuf_pool_get(pool, &again, 50), -ETIMEDOUT, "became free");
+		assert_fails(physbuf_pool_put(pool, block), -EINVAL, "not in use");
+		stream_may_run = true;
 		assert_ok(physbuf_pool_get(pool, &again, 30000));
 		cr_assert_eq(again, block);
 	}
@@ -65,12 +65,12 @@ static void held_until_the_stream_passes(const char *spec)
 
 Test(streaming, a_host_block_waits_for_its_stream)
 {
-	held_until_the_stream_passes("1M");
+	check_block_waits_for_stream("1M");
 }
 
 Test(streaming, a_gpu_block_waits_for_its_stream)
 {
-	held_until_the_stream_passes("gpu:1M");
+	check_block_waits_for_stream("gpu:1M");
 }
 
 Test(streaming, no_block_is_refilled_while_it_is_being_copied)
@@ -84,7 +84,7 @@ Test(streaming, no_block_is_refilled_while_it_is_being_copied)
 	assert_ok(physbuf_pool_create(&pool, buf, size));
 	for (size_t i = 0; i < count; i++) {
 		assert_ok(physbuf_pool_get(pool, &block, 30000));
-		/* The end first, which is what a copy in flight has yet to read. */
+		/* Overwrite the end first, because a copy that is still in flight reads it last. */
 		memset((char *)block + size - 4096, 0, 4096);
 		pattern_fill(block, size, i);
 		assert_ok(physbuf_copy_async(device + i * size, block, size, stream));
@@ -99,7 +99,7 @@ Test(streaming, no_block_is_refilled_while_it_is_being_copied)
 	free(back);
 }
 
-Test(streaming, a_capturing_stream_is_refused_and_the_block_stays_out)
+Test(streaming, a_capturing_stream_is_rejected_and_the_block_stays_in_use)
 {
 	void *block = only_block("1M");
 	cudaGraph_t graph;
@@ -111,7 +111,7 @@ Test(streaming, a_capturing_stream_is_refused_and_the_block_stays_out)
 	assert_ok(physbuf_pool_put(pool, block));
 }
 
-Test(streaming, a_device_reset_gives_blocks_back)
+Test(streaming, a_device_reset_frees_pending_blocks)
 {
 	void *block = only_block("1M");
 
@@ -124,7 +124,7 @@ Test(streaming, a_device_reset_gives_blocks_back)
 	assert_ok(physbuf_pool_get(pool, &block, 30000));
 }
 
-Test(streaming, a_fault_is_reported_and_gives_the_block_back)
+Test(streaming, a_fault_is_reported_and_frees_the_block)
 {
 	void *block = only_block("1M");
 
@@ -173,14 +173,14 @@ Test(streaming, gpu_memory_goes_to_a_file_and_back)
 	to_a_file_and_back(CUDA_MALLOC, 50 * MIB + 77, "a GPU's");
 }
 
-Test(streaming, a_bar_goes_through_the_librarys_copy_at_every_size)
+Test(streaming, a_bar_uses_the_bounce_buffer_at_every_size)
 {
 	to_a_file_and_back(WRAPPED_BAR, 64 * KIB - 1, "not cached");
 	to_a_file_and_back(WRAPPED_BAR, 64 * KIB, "not cached");
 	to_a_file_and_back(WRAPPED_BAR, 20 * MIB, "not cached");
 }
 
-Test(streaming, a_span_across_the_wrap_is_pinned_and_reaches_the_gpu)
+Test(streaming, a_span_that_wraps_around_is_pinned_and_reaches_the_gpu)
 {
 	const size_t size = 3 * MIB;
 	int fd = memfd_create("ring", 0);

@@ -1,5 +1,5 @@
 #!/bin/bash
-# Rings in reserved memory with a card outside, and recording to a disk.
+# Rings in reserved memory, written by a simulated card outside the guest, and recording to a disk.
 # shellcheck source=tests/guest/harness/boot.sh
 . "$(dirname "$0")/harness/boot.sh"
 
@@ -24,7 +24,7 @@ make_disks() {
 	dmsetup mknodes
 }
 
-# It reads as zeros, and fails every write.
+# The device reads as zeros, and fails every write.
 a_mapped_disk_fails() {
 	modprobe -a dm-zero dm-flakey
 	dmsetup create zeros --noudevsync --table '0 2048 zero'

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* Threads flood a small mailbox. Each message is whole, and is received once or counted. */
+/* Threads flood a small mailbox. Each message is received intact and once, or counted as missed. */
 #include <errno.h>
 #include <physbuf.h>
 #include <pthread.h>
@@ -16,7 +16,7 @@
 static struct physbuf_mailbox *box;
 static atomic_uint next_sender, received;
 
-/* Plain, so that a race shows if a message comes twice, or before what it announces. */
+/* Not atomic, so that ThreadSanitizer reports a message that arrives twice or before its data. */
 static bool announced[THREADS * EACH];
 
 static uint64_t message_for(uint32_t number)

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* More threads than blocks. Plain writes let the sanitizer see that each hand-over is ordered. */
+/* More threads than blocks. Non-atomic writes let ThreadSanitizer check each change of owner. */
 #include <errno.h>
 #include <pthread.h>
 #include <sched.h>

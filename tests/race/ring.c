@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* ring [SEED]: each kind of writer against readers of every habit, on threads. */
+/* ring [SEED]: each type of writer races with holding, lossy, polling and short-lived readers. */
 #include <errno.h>
 #include <poll.h>
 #include <pthread.h>
@@ -14,7 +14,7 @@
 #define TOTAL (8 * MIB)
 #define DEPTH 3
 
-struct party {
+struct consumer {
 	struct physbuf_reader *reader;
 	pthread_t thread;
 	uint64_t seed;
@@ -26,7 +26,7 @@ struct party {
 static struct physbuf *buf;
 static struct physbuf_ring *ring;
 static _Atomic uint64_t live;
-static _Atomic bool over;
+static _Atomic bool writer_done;
 
 static uint64_t live_position(void *context)
 {
@@ -34,68 +34,68 @@ static uint64_t live_position(void *context)
 	return live;
 }
 
-static void dawdle(uint64_t *seed)
+static void random_delay(uint64_t *seed)
 {
 	if (!random_below(seed, 64))
 		usleep(50);
 }
 
-static int acquire(struct party *party, struct physbuf_span *span, int timeout_ms)
+static int acquire(struct consumer *consumer, struct physbuf_span *span, int timeout_ms)
 {
 	struct pollfd ready = { .events = POLLIN };
 	int ret;
 
-	if (!party->polls || !timeout_ms)
-		return physbuf_reader_acquire(party->reader, span, timeout_ms);
-	require(!physbuf_reader_fd(party->reader, &ready.fd));
-	while ((ret = physbuf_reader_acquire(party->reader, span, 0)) == -ETIMEDOUT)
+	if (!consumer->polls || !timeout_ms)
+		return physbuf_reader_acquire(consumer->reader, span, timeout_ms);
+	require(!physbuf_reader_fd(consumer->reader, &ready.fd));
+	while ((ret = physbuf_reader_acquire(consumer->reader, span, 0)) == -ETIMEDOUT)
 		require(poll(&ready, 1, timeout_ms) == 1);
 	return ret;
 }
 
-static void consume(struct party *party, const struct physbuf_span *span)
+static void consume(struct consumer *consumer, const struct physbuf_span *span)
 {
-	/* Where nothing may be lost, a plain read lets the sanitizer see that it is ordered. */
+	/* For a lossless reader, a non-atomic read lets ThreadSanitizer check the ordering. */
 	bool right = span_matches(span) &&
-		     (!party->lossless || *(uint64_t *)span->data == span->position + 1);
-	int ret = physbuf_reader_release(party->reader, span);
+		     (!consumer->lossless || *(uint64_t *)span->data == span->position + 1);
+	int ret = physbuf_reader_release(consumer->reader, span);
 
-	require(ret ? ret == -ESTALE && !party->lossless : right);
-	party->good += ret ? 0 : span->size;
+	require(ret ? ret == -ESTALE && !consumer->lossless : right);
+	consumer->good += ret ? 0 : span->size;
 }
 
 static void *read_all(void *argument)
 {
-	struct party *party = argument;
+	struct consumer *consumer = argument;
 	struct physbuf_span spans[DEPTH];
 	int ret = 0;
 
 	while (ret != -ENODATA) {
 		size_t held = 0;
 
-		while (held < DEPTH && !(ret = acquire(party, &spans[held], held ? 0 : 60000)))
+		while (held < DEPTH && !(ret = acquire(consumer, &spans[held], held ? 0 : 60000)))
 			held++;
 		require(held || ret == -ENODATA);
-		dawdle(&party->seed);
+		random_delay(&consumer->seed);
 		for (size_t i = 0; i < held; i++)
-			consume(party, &spans[i]);
+			consume(consumer, &spans[i]);
 	}
 	return NULL;
 }
 
-static void *come_and_go(void *argument)
+static void *open_and_close_readers(void *argument)
 {
-	struct party party = *(struct party *)argument;
+	struct consumer consumer = *(struct consumer *)argument;
 	struct physbuf_span span;
 
-	while (!over) {
-		require(!physbuf_reader_open(&party.reader, ring, 512, PHYSBUF_READER_HOLDS));
-		if (!acquire(&party, &span, 60000)) {
-			require(!party.lossless || !span.skipped);
-			consume(&party, &span);
+	while (!writer_done) {
+		require(!physbuf_reader_open(&consumer.reader, ring, 512, PHYSBUF_READER_HOLDS));
+		if (!acquire(&consumer, &span, 60000)) {
+			require(!consumer.lossless || !span.skipped);
+			consume(&consumer, &span);
 		}
-		physbuf_reader_close(party.reader);
-		party.polls = !random_below(&party.seed, 8);
+		physbuf_reader_close(consumer.reader);
+		consumer.polls = !random_below(&consumer.seed, 8);
 	}
 	return NULL;
 }
@@ -111,49 +111,50 @@ static void write_all(enum physbuf_writer writer, uint64_t seed)
 			require(!physbuf_ring_claim(ring, &span, end - at, 60000));
 		card_write(buf, at, end);
 		live = end;
-		/* A watched card gets laps ahead of its reports. */
+		/* A watched card can be several ring sizes ahead of the published position. */
 		if (writer != PHYSBUF_WRITER_WATCHED_CARD || !random_below(&seed, 6) ||
 		    end == TOTAL)
 			require(!physbuf_ring_publish(ring, end));
-		dawdle(&seed);
+		random_delay(&seed);
 	}
-	over = true;
+	writer_done = true;
 	require(!physbuf_ring_finish(ring));
 }
 
 static void run(enum physbuf_writer writer, uint64_t seed)
 {
 	bool claims = writer == PHYSBUF_WRITER_CPU;
-	struct party parties[4], visitor = { .seed = seed, .lossless = claims };
-	pthread_t visits;
+	struct consumer consumers[4], transient = { .seed = seed, .lossless = claims };
+	pthread_t transient_thread;
 
 	live = 0;
-	over = false;
+	writer_done = false;
 	require(!physbuf_ring_create(&ring, buf, NULL, writer, claims ? 0 : LEAD));
 	if (writer == PHYSBUF_WRITER_WATCHED_CARD)
 		require(!physbuf_ring_watch(ring, live_position, NULL));
 
-	for (size_t i = 0; i < ARRAY_SIZE(parties); i++) {
-		struct party *party = &parties[i];
+	for (size_t i = 0; i < ARRAY_SIZE(consumers); i++) {
+		struct consumer *consumer = &consumers[i];
 
-		*party = (struct party){ .seed = seed + (i << 32),
-					 .polls = i & 1,
-					 .lossless = claims && i < 2 };
-		require(!physbuf_reader_open(&party->reader, ring, (size_t)256 << i,
+		*consumer = (struct consumer){ .seed = seed + (i << 32),
+					       .polls = i & 1,
+					       .lossless = claims && i < 2 };
+		require(!physbuf_reader_open(&consumer->reader, ring, (size_t)256 << i,
 					     i < 2 ? PHYSBUF_READER_HOLDS : PHYSBUF_READER_LOSSY));
-		require(!pthread_create(&party->thread, NULL, read_all, party));
+		require(!pthread_create(&consumer->thread, NULL, read_all, consumer));
 	}
-	require(!pthread_create(&visits, NULL, come_and_go, &visitor));
+	require(!pthread_create(&transient_thread, NULL, open_and_close_readers, &transient));
 
 	write_all(writer, seed);
 
-	pthread_join(visits, NULL);
+	pthread_join(transient_thread, NULL);
 	physbuf_ring_close(ring);
-	for (struct party *party = parties; party < parties + ARRAY_SIZE(parties); party++) {
-		pthread_join(party->thread, NULL);
-		require(party->good + physbuf_reader_lost(party->reader) == TOTAL);
-		require(party->lossless ? party->good == TOTAL : party->good > 0);
-		physbuf_reader_close(party->reader);
+	for (struct consumer *consumer = consumers; consumer < consumers + ARRAY_SIZE(consumers);
+	     consumer++) {
+		pthread_join(consumer->thread, NULL);
+		require(consumer->good + physbuf_reader_lost(consumer->reader) == TOTAL);
+		require(consumer->lossless ? consumer->good == TOTAL : consumer->good > 0);
+		physbuf_reader_close(consumer->reader);
 	}
 }
 

@@ -27,7 +27,7 @@ static inline void close_ring(void)
 	buf = NULL;
 }
 
-/* Memory that can be mapped twice, and that children can open. Returns its descriptor. */
+/* Open memory that can be mapped twice and that children can open. Returns its descriptor. */
 static inline int open_shareable(struct physbuf **out, size_t size)
 {
 	int fd = memfd_create("ring", MFD_CLOEXEC);

@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * A stream in which each word holds its own position, so that one from another lap shows. A lossy
- * reader races with the writer by design, so the accesses are atomic, and relaxed: they order
- * nothing that the ring should.
+ * A test stream in which each word holds its own position, so that overwritten data is detected. A
+ * lossy reader races with the writer by design, so the accesses are atomic. They are relaxed, so
+ * that they cannot hide a barrier that the ring lacks.
  */
 #pragma once
 
@@ -10,7 +10,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-/* For plain programs, and for the children of a test. */
+/* An assertion for programs without Criterion, and for the child processes of a test. */
 #define require(condition)                                                                \
 	do {                                                                              \
 		if (!(condition)) {                                                       \
@@ -40,7 +40,7 @@ static inline bool span_matches(const struct physbuf_span *span)
 	return stream_matches(span->data, span->size, span->position);
 }
 
-/* Write as a card does: straight into the memory, from @start to @end, round the wrap. */
+/* Write positions @start to @end as a card does: directly into the memory, wrapping around. */
 static inline void card_write(const struct physbuf *buf, uint64_t start, uint64_t end)
 {
 	char *data = physbuf_data(buf);

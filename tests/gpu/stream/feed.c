@@ -8,7 +8,7 @@
 #include "gpu/memory.h"
 #include "support/ring.h"
 
-#define PATIENCE_MS 10000
+#define TIMEOUT_MS 10000
 
 static struct physbuf_feed *feed;
 static cudaStream_t stream;
@@ -33,7 +33,7 @@ static void open_feed(enum physbuf_reader_mode mode, unsigned int depth)
 	assert_ok(physbuf_feed_open(&feed, reader, 0, depth));
 }
 
-/* On a stream that nothing orders after the feed's copy, so one that has not landed shows. */
+/* This reads on a stream that is not ordered after the feed's copy, to catch an incomplete copy. */
 static bool is_on_gpu(const struct physbuf_span *block)
 {
 	void *copy = malloc(block->size);
@@ -46,18 +46,18 @@ static bool is_on_gpu(const struct physbuf_span *block)
 	return right;
 }
 
-static void take(uint64_t position, uint64_t skipped)
+static void acquire_at(uint64_t position, uint64_t skipped)
 {
-	assert_ok(physbuf_feed_acquire(feed, &span, PATIENCE_MS));
+	assert_ok(physbuf_feed_acquire(feed, &span, TIMEOUT_MS));
 	cr_assert_eq(span.position, position, "got position %zu", (size_t)span.position);
 	cr_assert_eq(span.skipped, skipped);
 	cr_assert_eq((uintptr_t)span.data % 256, 0);
 	cr_assert(is_on_gpu(&span));
 }
 
-static void pass(uint64_t position, uint64_t skipped)
+static void consume_at(uint64_t position, uint64_t skipped)
 {
-	take(position, skipped);
+	acquire_at(position, skipped);
 	assert_ok(physbuf_feed_release(feed, &span, stream));
 }
 
@@ -73,7 +73,7 @@ static void write_anywhere(size_t size)
 	free(bytes);
 }
 
-static void several_laps(struct physbuf *memory, size_t block)
+static void feed_three_ring_sizes(struct physbuf *memory, size_t block)
 {
 	assert_ok(physbuf_ring_create(&ring, memory, NULL, PHYSBUF_WRITER_CPU, 0));
 	assert_ok(physbuf_reader_open(&reader, ring, block, PHYSBUF_READER_HOLDS));
@@ -82,14 +82,14 @@ static void several_laps(struct physbuf *memory, size_t block)
 		for (int i = 0; i < 3; i++)
 			write_anywhere(block);
 		for (uint64_t i = n; i < n + 3; i++)
-			pass(i * block, 0);
+			consume_at(i * block, 0);
 	}
 
 	write_anywhere(24);
 	assert_ok(physbuf_ring_finish(ring));
-	pass(12 * block, 0);
+	consume_at(12 * block, 0);
 	cr_assert_eq(span.size, 24);
-	assert_fails(physbuf_feed_acquire(feed, &span, PATIENCE_MS), -ENODATA, "finished");
+	assert_fails(physbuf_feed_acquire(feed, &span, TIMEOUT_MS), -ENODATA, "finished");
 	cr_assert_eq(physbuf_reader_lost(reader), 0);
 	close_all();
 }
@@ -102,15 +102,15 @@ Test(feed, every_byte_arrives_from_each_kind_of_memory)
 		struct memory memory;
 
 		memory_open(&memory, kinds[i], 16 * MIB);
-		several_laps(memory.buf, 4 * MIB);
+		feed_three_ring_sizes(memory.buf, 4 * MIB);
 		memory_close(&memory);
 	}
 }
 
-Test(feed, odd_blocks_arrive_across_the_wrap)
+Test(feed, odd_sized_blocks_arrive_when_they_wrap_around)
 {
 	close(open_shareable(&buf, RING));
-	several_laps(buf, BLOCK + 8);
+	feed_three_ring_sizes(buf, BLOCK + 8);
 }
 
 Test(feed, a_block_is_not_reused_before_its_stream_has_finished)
@@ -121,7 +121,7 @@ Test(feed, a_block_is_not_reused_before_its_stream_has_finished)
 	open_feed(PHYSBUF_READER_HOLDS, 2);
 	for (int n = 0; n < 8; n++) {
 		write_blocks(1, BLOCK);
-		assert_ok(physbuf_feed_acquire(feed, &span, PATIENCE_MS));
+		assert_ok(physbuf_feed_acquire(feed, &span, TIMEOUT_MS));
 		assert_cuda(launch_late_add(span.data, span.size, 0, 10000, stream));
 		assert_ok(physbuf_copy_async(results.data + span.position, span.data, span.size,
 					     stream));
@@ -136,24 +136,24 @@ Test(feed, an_overrun_is_counted)
 {
 	open_feed(PHYSBUF_READER_LOSSY, 2);
 	write_blocks(6, BLOCK);
-	pass(2 * BLOCK, 2 * BLOCK);
-	pass(3 * BLOCK, 0);
+	consume_at(2 * BLOCK, 2 * BLOCK);
+	consume_at(3 * BLOCK, 0);
 	cr_assert_eq(physbuf_reader_lost(reader), 2 * BLOCK);
 }
 
-/* The card enters its second lap just after the first block was taken for copying. */
-static uint64_t overtakes_at_the_second_look(void *looks)
+/* The card wraps around just after the feed has acquired the first block for copying. */
+static uint64_t overrun_on_second_call(void *calls)
 {
-	return ++*(int *)looks == 1 ? BLOCK : RING + 8;
+	return ++*(int *)calls == 1 ? BLOCK : RING + 8;
 }
 
-Test(feed, a_block_that_is_torn_on_its_way_is_withheld)
+Test(feed, a_block_that_is_overwritten_during_its_copy_is_withheld)
 {
-	int looks = 0;
+	int calls = 0;
 
 	assert_ok(physbuf_openf(&buf, "%zu", RING));
 	assert_ok(physbuf_ring_create(&ring, buf, NULL, PHYSBUF_WRITER_WATCHED_CARD, 0));
-	assert_ok(physbuf_ring_watch(ring, overtakes_at_the_second_look, &looks));
+	assert_ok(physbuf_ring_watch(ring, overrun_on_second_call, &calls));
 	assert_ok(physbuf_reader_open(&reader, ring, BLOCK, PHYSBUF_READER_LOSSY));
 	assert_ok(physbuf_feed_open(&feed, reader, 0, 2));
 	card_write(buf, 0, 2 * BLOCK);
@@ -162,7 +162,7 @@ Test(feed, a_block_that_is_torn_on_its_way_is_withheld)
 	assert_fails(physbuf_feed_acquire(feed, &span, 0), -ETIMEDOUT, "overwritten");
 	cr_assert_eq(physbuf_reader_lost(reader), BLOCK);
 	assert_ok(physbuf_ring_publish(ring, 2 * BLOCK));
-	pass(BLOCK, BLOCK);
+	consume_at(BLOCK, BLOCK);
 }
 
 #define RACE_BLOCKS 20000
@@ -174,7 +174,7 @@ static void *consume(void *unused)
 	struct physbuf_span block;
 	int ret;
 
-	while (!(ret = physbuf_feed_acquire(feed, &block, PATIENCE_MS))) {
+	while (!(ret = physbuf_feed_acquire(feed, &block, TIMEOUT_MS))) {
 		wrong += !is_on_gpu(&block);
 		skipped += block.skipped;
 		if ((delivered += block.size) % (64 * BLOCK) == 0)
@@ -185,7 +185,7 @@ static void *consume(void *unused)
 	return unused;
 }
 
-Test(feed, two_threads_behind_a_card_get_no_torn_block)
+Test(feed, two_threads_that_a_card_overruns_get_no_torn_block)
 {
 	pthread_t threads[2];
 
@@ -213,22 +213,22 @@ Test(feed, a_timeout_says_what_it_waited_for)
 	assert_fails(physbuf_feed_acquire(feed, &span, 10), -ETIMEDOUT, "not published");
 	write_blocks(3, BLOCK);
 	assert_ok(physbuf_feed_acquire(feed, &span, 0));
-	take(BLOCK, 0);
+	acquire_at(BLOCK, 0);
 	assert_fails(physbuf_feed_acquire(feed, &span, 10), -ETIMEDOUT, "all 2 of the feed's");
 	assert_ok(physbuf_feed_release(feed, &span, NULL));
-	take(2 * BLOCK, 0);
+	acquire_at(2 * BLOCK, 0);
 }
 
-Test(feed, a_second_release_is_refused_even_when_the_block_is_out_again)
+Test(feed, a_second_release_is_rejected_even_when_the_block_is_in_use_again)
 {
 	struct physbuf_span old;
 
 	open_feed(PHYSBUF_READER_HOLDS, 2);
 	write_blocks(3, BLOCK);
-	take(0, 0);
-	pass(BLOCK, 0);
+	acquire_at(0, 0);
+	consume_at(BLOCK, 0);
 	old = span;
-	take(2 * BLOCK, 0);
+	acquire_at(2 * BLOCK, 0);
 	cr_assert_eq(span.data, old.data);
 	assert_fails(physbuf_feed_release(feed, &old, stream), -EINVAL, "once");
 	old.data = physbuf_data(buf);
@@ -236,18 +236,18 @@ Test(feed, a_second_release_is_refused_even_when_the_block_is_out_again)
 	assert_ok(physbuf_feed_release(feed, &span, stream));
 }
 
-Test(feed, what_was_published_comes_before_the_writers_death)
+Test(feed, published_blocks_arrive_before_the_writers_death_is_reported)
 {
 	open_feed(PHYSBUF_READER_HOLDS, 4);
 	write_blocks(2, BLOCK);
 	physbuf_ring_close(ring);
 	ring = NULL;
-	pass(0, 0);
-	pass(BLOCK, 0);
-	assert_fails(physbuf_feed_acquire(feed, &span, PATIENCE_MS), -EOWNERDEAD, "writer");
+	consume_at(0, 0);
+	consume_at(BLOCK, 0);
+	assert_fails(physbuf_feed_acquire(feed, &span, TIMEOUT_MS), -EOWNERDEAD, "writer");
 }
 
-Test(feed, close_counts_the_blocks_that_it_fetched_ahead)
+Test(feed, close_counts_prefetched_blocks_as_lost)
 {
 	const size_t block = 32 * MIB;
 
@@ -256,7 +256,7 @@ Test(feed, close_counts_the_blocks_that_it_fetched_ahead)
 	assert_ok(physbuf_reader_open(&reader, ring, block, PHYSBUF_READER_HOLDS));
 	assert_ok(physbuf_feed_open(&feed, reader, 0, 3));
 	write_blocks(4, block);
-	take(0, 0);
+	acquire_at(0, 0);
 	physbuf_feed_close(feed);
 	feed = NULL;
 
@@ -272,7 +272,7 @@ Test(feed, a_fault_is_reported_and_its_block_counted)
 	assert_cuda(launch_late_fault(0, stream));
 	cr_assert_neq(cudaStreamSynchronize(stream), cudaSuccess);
 	write_blocks(1, BLOCK);
-	assert_fails(physbuf_feed_acquire(feed, &span, PATIENCE_MS), -EIO, "faulted");
+	assert_fails(physbuf_feed_acquire(feed, &span, TIMEOUT_MS), -EIO, "faulted");
 	physbuf_feed_close(feed);
 	feed = NULL;
 
@@ -282,11 +282,11 @@ Test(feed, a_fault_is_reported_and_its_block_counted)
 	assert_fails(physbuf_reader_acquire(reader, &span, 0), -ETIMEDOUT, "not published");
 }
 
-Test(feed, a_device_reset_ends_it)
+Test(feed, a_device_reset_gives_enodev)
 {
 	open_feed(PHYSBUF_READER_HOLDS, 2);
 	write_blocks(4, BLOCK);
-	pass(0, 0);
+	consume_at(0, 0);
 	assert_cuda(cudaDeviceReset());
 	assert_fails(physbuf_feed_acquire(feed, &span, 0), -ENODEV, "reset");
 }
@@ -297,13 +297,13 @@ Test(feed, a_child_can_only_close_it)
 
 	open_feed(PHYSBUF_READER_HOLDS, 2);
 	write_blocks(3, BLOCK);
-	pass(0, 0);
+	consume_at(0, 0);
 	if (!fork()) {
 		require(physbuf_feed_acquire(feed, &span, 0) == -EPERM);
 		close_all();
 		_exit(0);
 	}
 	cr_assert(wait(&status) > 0 && !status);
-	pass(BLOCK, 0);
-	pass(2 * BLOCK, 0);
+	consume_at(BLOCK, 0);
+	consume_at(2 * BLOCK, 0);
 }

@@ -7,7 +7,7 @@
 #include "support/pattern.h"
 
 #define MILLION 1000000
-#define PATIENCE_MS 10000
+#define TIMEOUT_MS 10000
 #define PIECES 512
 #define PIECE (4 * KIB)
 #define BULK (16 * MIB)
@@ -60,12 +60,12 @@ static void send_range(uint32_t first, uint32_t last)
 			cr_assert_fail("%s", physbuf_error());
 }
 
-/* An assertion that passes is too slow for a million messages. */
+/* This asserts only on failure, because a passing assertion is too slow for a million messages. */
 static uint64_t receive(void)
 {
 	uint64_t message = 0;
 
-	if (physbuf_mailbox_receive(out.box, &message, PATIENCE_MS))
+	if (physbuf_mailbox_receive(out.box, &message, TIMEOUT_MS))
 		cr_assert_fail("%s", physbuf_error());
 	return message;
 }
@@ -83,7 +83,7 @@ static void expect_end(uint64_t missed)
 
 	assert_ok(physbuf_mailbox_stop(in.box));
 	cr_assert_eq(receive(), missed);
-	assert_fails(physbuf_mailbox_receive(out.box, &message, PATIENCE_MS), -ENODATA, "stopped");
+	assert_fails(physbuf_mailbox_receive(out.box, &message, TIMEOUT_MS), -ENODATA, "stopped");
 	cr_assert_eq(physbuf_mailbox_missed(out.box), 0);
 }
 
@@ -92,7 +92,9 @@ struct copier {
 	atomic_int rounds;
 };
 
-/* Out by the staged route, back by the direct one, and the start again by the gather kernel. */
+/*
+ * Copy to the GPU by the staged route, back by the direct route, and in part by the gather kernel.
+ */
 static bool copy_round(struct copier *copier, uint64_t seed)
 {
 	char *direct = copier->direct.data, *gpu = copier->gpu.data;
@@ -147,7 +149,7 @@ static void a_million_beside_copies(enum kind kind)
 		expect_range(n, n + 15);
 	}
 	done = true;
-	pthread_join(thread, &failure); /* with the kernel still there */
+	pthread_join(thread, &failure); /* while the kernel is still running */
 	cr_assert_null(failure, "a copy failed or was wrong: %s", (char *)failure);
 	cr_assert_gt(copier.rounds, 1);
 	expect_end(0);
@@ -167,7 +169,7 @@ Test(mailbox, a_million_as_pcie_writes_beside_copies)
 	a_million_beside_copies(WRAPPED_BAR);
 }
 
-Test(mailbox, the_cpu_reaches_gpu_memory_even_behind_the_default_stream)
+Test(mailbox, gpu_memory_works_while_a_kernel_occupies_the_default_stream)
 {
 	open_channel(&in, GPU_BUFFER, 4);
 	open_channel(&out, GPU_BUFFER, 4);
@@ -179,7 +181,7 @@ Test(mailbox, the_cpu_reaches_gpu_memory_even_behind_the_default_stream)
 	expect_end(0);
 }
 
-Test(mailbox, six_in_four_slots_leave_the_last_four_even_after_a_stop)
+Test(mailbox, six_messages_in_four_slots_leave_the_last_four_even_after_a_stop)
 {
 	open_channel(&in, BUFFER, 4);
 	open_channel(&out, BUFFER, 8);
@@ -190,7 +192,7 @@ Test(mailbox, six_in_four_slots_leave_the_last_four_even_after_a_stop)
 	expect_end(2);
 }
 
-/* Rising and whole. Returns how many there were, up to the one numbered @last. */
+/* Check that messages are intact and in order up to number @last. Returns how many arrived. */
 static uint64_t count_until(uint32_t last)
 {
 	uint64_t count = 0;
@@ -238,7 +240,7 @@ Test(mailbox, a_flooded_cpu_counts_what_it_missed)
 	cr_assert_eq(count + physbuf_mailbox_missed(out.box), MILLION);
 }
 
-Test(mailbox, a_kernel_stops_though_the_card_sends_on)
+Test(mailbox, a_kernel_stops_even_if_the_card_keeps_sending)
 {
 	uint64_t deadline = pb_now_ns() + 10 * (uint64_t)1000000000;
 
@@ -252,7 +254,7 @@ Test(mailbox, a_kernel_stops_though_the_card_sends_on)
 	assert_cuda(cudaStreamQuery(stream));
 }
 
-Test(mailbox, a_kernel_waits_for_the_other_half)
+Test(mailbox, a_kernel_waits_for_both_halves_of_a_message)
 {
 	volatile uint64_t *slot;
 	uint64_t message;
@@ -267,12 +269,12 @@ Test(mailbox, a_kernel_waits_for_the_other_half)
 	cr_assert_eq(receive(), 0x0123456789abcdef);
 }
 
-Test(mailbox, numbers_wrap_in_a_kernel)
+Test(mailbox, sequence_numbers_wrap_in_a_kernel)
 {
 	open_channel(&in, BUFFER, 4);
 	open_channel(&out, BUFFER, 4);
 
-	/* Both as they would be 2^32 - 4 messages on. */
+	/* Put both mailboxes in the state that follows 2^32 - 4 messages. */
 	in.box->sent = out.box->sent = UINT32_MAX - 7;
 	for (int i = 0; i < 4; i++) {
 		assert_ok(physbuf_mailbox_send(in.box, 0));
@@ -288,7 +290,7 @@ Test(mailbox, numbers_wrap_in_a_kernel)
 	expect_end(0);
 }
 
-Test(mailbox, a_kernel_refuses_memory_that_is_no_mailbox)
+Test(mailbox, a_kernel_rejects_memory_that_is_not_a_mailbox)
 {
 	uint64_t message;
 
@@ -296,6 +298,6 @@ Test(mailbox, a_kernel_refuses_memory_that_is_no_mailbox)
 	open_channel(&out, BUFFER, 4);
 	in.memory.data[4] = 2; /* the version */
 	start_echo();
-	assert_fails(physbuf_mailbox_receive(out.box, &message, PATIENCE_MS), -ENODATA,
+	assert_fails(physbuf_mailbox_receive(out.box, &message, TIMEOUT_MS), -ENODATA,
 		     "after message 0");
 }

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* Kernels that stay on the GPU and use mailboxes. Each function returns the launch's error. */
+/* Resident kernels that use mailboxes. Each function returns the error of its launch. */
 #pragma once
 
 #include <cuda_runtime_api.h>
@@ -9,12 +9,12 @@
 extern "C" {
 #endif
 
-/* The high half follows from the low one, so halves of two messages do not pass for one. */
+/* The high half is a hash of the low half, so a mix of two messages is detected. */
 #define NUMBERED(n) ((uint64_t)(uint32_t)((n)*0x9e3779b1U) << 32 | (uint32_t)(n))
 
 /*
- * Send each message back until @in is stopped. Then send the count of missed ones, and stop @out.
- * If @in is no mailbox, only stop @out. The first message is number @first, in both.
+ * Echo each message until @in is stopped. Then send the count of missed messages, and stop @out. If
+ * @in is not a mailbox, only stop @out. In both, the first sequence number is @first.
  */
 cudaError_t launch_echo(void *in, void *out, uint32_t first, cudaStream_t stream);
 

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* Runs outside the guest, and streams into its physical memory whether or not anyone keeps up. */
+/* This runs outside the guest, and streams into its physical memory with no back-pressure. */
 #include "card.h"
 
 #include <unistd.h>

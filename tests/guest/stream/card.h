@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* The card that a process outside the guest plays: where its memory is, and its registers. */
+/* The memory and the registers of the card that a process outside the guest simulates. */
 #pragma once
 
 #include <stdatomic.h>
@@ -16,7 +16,7 @@
 
 struct card_registers {
 	_Atomic uint64_t run;	   /* the guest sets it to start from 0, and clears it to stop */
-	_Atomic uint64_t running;  /* the card's answer */
-	_Atomic uint64_t position; /* moves on after each burst */
-	_Atomic uint64_t credit;   /* the card stays below this; no reader has any say in it */
+	_Atomic uint64_t running;  /* the card's acknowledgement of @run */
+	_Atomic uint64_t position; /* advances after each burst */
+	_Atomic uint64_t credit; /* the card stays below this position; readers do not affect it */
 };

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* Recording to a real block device: from raw frames, without io_uring, and until it fails. */
+/* Recording to a real block device: from PFN mappings, without io_uring, and with I/O errors. */
 #include <fcntl.h>
 #include <linux/filter.h>
 #include <linux/seccomp.h>
@@ -31,7 +31,7 @@ static void open_both(const char *path, const char *options)
 	assert_ok(physbuf_file_open(&file, path, O_RDWR | O_CREAT | O_TRUNC));
 }
 
-/* By plain reads, and from the disk: the file is @size bytes of the pattern. */
+/* Check with plain reads from the disk that the file holds exactly @size bytes of the pattern. */
 static void check_file(const char *path, size_t size, uint64_t seed)
 {
 	int fd = open(path, O_RDONLY);
@@ -69,12 +69,12 @@ Test(disk, reserved_memory_is_recorded_though_the_kernel_cannot_pin_it)
 	cr_assert(write(fd, data, 4096) < 0 && errno == EFAULT);
 }
 
-Test(disk, uncached_memory_goes_through_the_librarys_copy)
+Test(disk, uncached_memory_uses_the_bounce_buffer)
 {
 	record_reserved(",cache=uc", "not cached", 2);
 }
 
-Test(disk, a_raw_mapping_without_a_handle_is_found_out)
+Test(disk, a_pfn_mapping_without_a_handle_is_detected)
 {
 	int memory = open("/dev/mem", O_RDWR);
 
@@ -87,7 +87,7 @@ Test(disk, a_raw_mapping_without_a_handle_is_found_out)
 	assert_fails(physbuf_file_open_fd(&file, memory), -EINVAL, "reserved:SIZE@ADDRESS");
 }
 
-static void record_ordinary(const char *path, const char *route)
+static void record_anonymous(const char *path, const char *route)
 {
 	open_both(path, NULL);
 	guest_pattern_fill(data, SIZE, 4, 0);
@@ -97,17 +97,17 @@ static void record_ordinary(const char *path, const char *route)
 	check_file(path, SIZE, 4);
 }
 
-Test(disk, ordinary_memory_needs_no_bounce)
+Test(disk, anonymous_memory_needs_no_bounce_buffer)
 {
-	record_ordinary("ordinary", "O_DIRECT with io_uring");
+	record_anonymous("ordinary", "O_DIRECT with io_uring");
 }
 
 Test(disk, ramfs_is_buffered)
 {
-	record_ordinary("ramfs/file", "buffered, because its filesystem has no O_DIRECT");
+	record_anonymous("ramfs/file", "buffered, because its filesystem has no O_DIRECT");
 }
 
-Test(disk, where_io_uring_is_denied_it_is_still_direct)
+Test(disk, o_direct_is_still_used_where_io_uring_is_denied)
 {
 	struct sock_filter deny[] = {
 		BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr)),
@@ -118,8 +118,8 @@ Test(disk, where_io_uring_is_denied_it_is_still_direct)
 
 	cr_assert_eq(prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &(struct sock_fprog){ 4, deny }),
 		     0);
-	record_ordinary("denied", "O_DIRECT, one request at a time, without io_uring "
-				  "(Operation not permitted)");
+	record_anonymous("denied", "O_DIRECT, one request at a time, without io_uring "
+				   "(Operation not permitted)");
 }
 
 static void fill_the_disk(const char *options)
@@ -130,7 +130,7 @@ static void fill_the_disk(const char *options)
 	guest_pattern_fill(data, 48 * MIB, 5, 0);
 	assert_ok(physbuf_file_write(file, data, 1000, NULL));
 	assert_fails(physbuf_file_write(file, data + 1000, 48 * MIB - 1000, &done), -ENOSPC,
-		     "room");
+		     "free some space");
 	snprintf(words, sizeof(words), " %zu bytes in all are safely written", 1000 + done);
 	assert_contains(physbuf_error(), words);
 	cr_assert_gt(done, 8 * MIB);
@@ -139,17 +139,17 @@ static void fill_the_disk(const char *options)
 	unlink("small/file");
 }
 
-Test(disk, a_full_one_says_how_much_is_safe)
+Test(disk, a_full_disk_reports_the_bytes_safely_written)
 {
 	fill_the_disk(NULL);
 }
 
-Test(disk, a_full_one_says_so_through_the_bounce_buffer_too)
+Test(disk, a_full_disk_is_reported_through_the_bounce_buffer_too)
 {
 	fill_the_disk("");
 }
 
-/* The device has one bad stretch, at 17 MiB, so that chunks after it succeed. */
+/* The device has one bad range, at 17 MiB, so the chunks after it succeed. */
 Test(disk, an_io_error_counts_only_what_comes_before_it)
 {
 	open_both("/dev/mapper/faulty", "");
@@ -164,7 +164,7 @@ Test(disk, an_io_error_counts_only_what_comes_before_it)
 }
 
 /* O_APPEND makes it buffered, so the error comes only with the flush. */
-Test(disk, a_failed_flush_is_not_forgotten)
+Test(disk, a_failed_flush_is_reported_again_at_close)
 {
 	static char page[4096];
 

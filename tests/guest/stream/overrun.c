@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* The card overruns a ring in reserved memory. One process reports for it, and another reads. */
+/* The card overruns a ring in reserved memory. One process publishes for it, and another reads. */
 #include <inttypes.h>
 #include <sys/mman.h>
 #include <sys/wait.h>
@@ -9,11 +9,11 @@
 #include "support/check.h"
 #include "support/stream.h"
 
-#define BLOCK (48 * KIB) /* does not divide the ring, so some cross the wrap */
+#define BLOCK (48 * KIB) /* does not divide the ring's size, so some blocks wrap around */
 #define LEAD (256 * KIB)
-#define ENOUGH 300
+#define MIN_GOOD_BLOCKS 300
 
-struct tally {
+struct counters {
 	_Atomic bool ready;
 	_Atomic uint64_t good, crossing, stale, seen_torn, skipped;
 	uint64_t good_bytes, lost_bytes;
@@ -22,7 +22,7 @@ struct tally {
 static struct physbuf *buf, *registers;
 static struct card_registers *card;
 static struct physbuf_ring *ring;
-static struct tally *tally;
+static struct counters *counters;
 
 static void open_card(const char *options)
 {
@@ -38,24 +38,25 @@ static uint64_t live_position(void *context)
 	return card->position;
 }
 
-static void judge(struct physbuf_reader *reader, const struct physbuf_span *span, bool stall)
+static void check_and_release(struct physbuf_reader *reader, const struct physbuf_span *span,
+			      bool stall)
 {
 	bool right;
 	int ret;
 
-	/* Until the card is into the span again: by a little, and maybe not yet reported. */
+	/* Wait until the card starts to overwrite the span, which may not be published yet. */
 	while (stall && card->run && card->position <= span->position + CARD_RING_SIZE)
 		usleep(100);
 	right = span_matches(span);
 	ret = physbuf_reader_release(reader, span);
 	require(ret ? ret == -ESTALE : right);
 
-	tally->good += !ret;
-	tally->good_bytes += ret ? 0 : span->size;
-	tally->crossing += !ret && span->offset + span->size > CARD_RING_SIZE;
-	tally->stale += !!ret;
-	tally->seen_torn += !right;
-	tally->skipped += span->skipped / BLOCK;
+	counters->good += !ret;
+	counters->good_bytes += ret ? 0 : span->size;
+	counters->crossing += !ret && span->offset + span->size > CARD_RING_SIZE;
+	counters->stale += !!ret;
+	counters->seen_torn += !right;
+	counters->skipped += span->skipped / BLOCK;
 }
 
 static void read_all(bool watched)
@@ -68,26 +69,27 @@ static void read_all(bool watched)
 	require(!physbuf_ring_open(&ring, buf, "adc"));
 	require(!watched || !physbuf_ring_watch(ring, live_position, NULL));
 	require(!physbuf_reader_open(&reader, ring, BLOCK, PHYSBUF_READER_LOSSY));
-	tally->ready = true;
+	counters->ready = true;
 
 	for (int i = 1; !(ret = physbuf_reader_acquire(reader, &span, 60000)); i++) {
-		judge(reader, &span, i % 30 == 0);
+		check_and_release(reader, &span, i % 30 == 0);
 		if (i % 100 == 50)
 			usleep(100000);
 	}
 	require(ret == -ENODATA);
-	tally->lost_bytes = physbuf_reader_lost(reader);
+	counters->lost_bytes = physbuf_reader_lost(reader);
 	physbuf_reader_close(reader);
 	physbuf_ring_close(ring);
 }
 
 static bool has_seen_everything(void)
 {
-	return tally->good >= ENOUGH && tally->crossing && tally->seen_torn && tally->skipped;
+	return counters->good >= MIN_GOOD_BLOCKS && counters->crossing && counters->seen_torn &&
+	       counters->skipped;
 }
 
-/* A watched card has no limit at all. The other keeps its word about the lead. */
-static void report(bool watched, pid_t child)
+/* A watched card runs without a limit. An unwatched card stays within its declared lead. */
+static void publish_for_card(bool watched, pid_t child)
 {
 	card->credit = watched ? UINT64_MAX : LEAD;
 	card->run = 1;
@@ -114,8 +116,8 @@ static void overrun(enum physbuf_writer writer, size_t lead)
 	int status;
 	pid_t child;
 
-	tally = mmap(NULL, sizeof(*tally), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1,
-		     0);
+	counters = mmap(NULL, sizeof(*counters), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS,
+			-1, 0);
 	open_card("");
 	card->position = 0;
 	assert_ok(physbuf_ring_create(&ring, buf, "adc", writer, lead));
@@ -126,19 +128,20 @@ static void overrun(enum physbuf_writer writer, size_t lead)
 		read_all(watched);
 		_exit(0);
 	}
-	while (!tally->ready) {
+	while (!counters->ready) {
 		cr_assert_eq(waitpid(child, NULL, WNOHANG), 0, "the reader could not start");
 		usleep(1000);
 	}
-	report(watched, child);
+	publish_for_card(watched, child);
 	cr_assert(waitpid(child, &status, 0) == child && !status, "the reader failed");
 
 	fprintf(stderr,
 		"%" PRIu64 " bytes: %" PRIu64 " blocks good, %" PRIu64 " skipped, %" PRIu64
 		" stale, of which %" PRIu64 " were seen torn\n",
-		card->position, tally->good, tally->skipped, tally->stale, tally->seen_torn);
-	cr_assert_eq(tally->good_bytes + tally->lost_bytes, card->position);
-	cr_assert_eq(tally->good + tally->stale + tally->skipped,
+		card->position, counters->good, counters->skipped, counters->stale,
+		counters->seen_torn);
+	cr_assert_eq(counters->good_bytes + counters->lost_bytes, card->position);
+	cr_assert_eq(counters->good + counters->stale + counters->skipped,
 		     (card->position + BLOCK - 1) / BLOCK);
 	physbuf_ring_close(ring);
 }
@@ -153,7 +156,7 @@ Test(overrun, with_a_live_position)
 	overrun(PHYSBUF_WRITER_WATCHED_CARD, CARD_BURST);
 }
 
-Test(overrun, a_reader_at_another_address_is_refused)
+Test(overrun, a_reader_at_another_address_is_rejected)
 {
 	struct physbuf_ring *other;
 	struct physbuf *wrong;
@@ -165,7 +168,7 @@ Test(overrun, a_reader_at_another_address_is_refused)
 	physbuf_ring_close(ring);
 }
 
-Test(huge_pages, small_blocks_share_one)
+Test(huge_pages, small_pool_blocks_share_one_page)
 {
 	struct physbuf_extent first, last;
 	struct physbuf_pool *pool;
@@ -181,7 +184,7 @@ Test(huge_pages, small_blocks_share_one)
 	cr_assert_eq(physbuf_held_size(buf), 2 * MIB);
 }
 
-Test(huge_pages, a_span_crosses_their_wrap)
+Test(huge_pages, a_span_wraps_around)
 {
 	struct physbuf_reader *reader;
 	struct physbuf_span span;

@@ -51,15 +51,15 @@ Test(block_pool, blocks_tile_the_buffer_until_it_runs_out)
 	cr_assert_eq(extra, blocks[5]);
 }
 
-Test(block_pool, only_a_block_that_is_out_goes_back)
+Test(block_pool, only_a_block_in_use_can_be_put_back)
 {
 	char *data = physbuf_data(buf);
 	struct physbuf_pool *other;
 
 	take_all();
-	assert_fails(physbuf_pool_put(pool, data + 1), -EINVAL, "starts none");
-	assert_fails(physbuf_pool_put(pool, data + COUNT * BLOCK), -EINVAL, "starts none");
-	assert_fails(physbuf_pool_put(pool, NULL), -EINVAL, "starts none");
+	assert_fails(physbuf_pool_put(pool, data + 1), -EINVAL, "not the start");
+	assert_fails(physbuf_pool_put(pool, data + COUNT * BLOCK), -EINVAL, "not the start");
+	assert_fails(physbuf_pool_put(pool, NULL), -EINVAL, "not the start");
 	assert_ok(physbuf_pool_put(pool, data));
 	assert_fails(physbuf_pool_put(pool, data), -EINVAL, "only once");
 	assert_fails(physbuf_pool_put_async(pool, data, NULL), -EINVAL, "only once");
@@ -68,7 +68,7 @@ Test(block_pool, only_a_block_that_is_out_goes_back)
 	assert_fails(physbuf_pool_get(NULL, blocks, 0), -EINVAL, "NULL");
 }
 
-Test(block_pool, without_cuda_running_a_stream_holds_nothing)
+Test(block_pool, put_async_frees_at_once_if_cuda_is_not_running)
 {
 	take_all();
 	assert_ok(physbuf_pool_put_async(pool, blocks[3], NULL));
@@ -83,7 +83,7 @@ static void *put_later(void *block)
 	return NULL;
 }
 
-Test(block_pool, a_taker_waits_for_a_block)
+Test(block_pool, get_waits_for_a_block)
 {
 	pthread_t thread;
 
@@ -101,7 +101,7 @@ static void take_and_return(void)
 		require(!physbuf_pool_put(pool, blocks[i]));
 }
 
-Test(block_pool, taking_and_returning_make_no_system_call)
+Test(block_pool, get_and_put_make_no_system_call)
 {
 	static const struct sock_filter only_exit[] = {
 		BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr)),

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* Files. What needs a real disk that takes O_DIRECT, or a full one, is tried in a guest. */
+/* File transfers. Cases that need a real disk with O_DIRECT, or a full disk, run in a guest. */
 #include <fcntl.h>
 #include <pthread.h>
 #include <signal.h>
@@ -58,7 +58,7 @@ static off_t file_size(void)
 	return status.st_size;
 }
 
-/* The kernel's plain read is the judge of the write, so that two faults cannot cancel. */
+/* A plain pread() checks the write, so that bugs in writing and reading cannot cancel out. */
 static void round_trip(size_t size, size_t skew, size_t offset)
 {
 	cr_assert_eq(ftruncate(fd, 0), 0);
@@ -80,12 +80,12 @@ static void round_trip(size_t size, size_t skew, size_t offset)
 Test(recording, any_size_pointer_and_offset)
 {
 	static const size_t sizes[] = { 1, 4095, 4096, 4097, 8192, 70001 };
-	static const size_t places[] = { 0, 1, 512, 4095 };
+	static const size_t offsets[] = { 0, 1, 512, 4095 };
 
 	for (size_t i = 0; i < ARRAY_SIZE(sizes); i++)
-		for (size_t j = 0; j < ARRAY_SIZE(places); j++)
-			for (size_t k = 0; k < ARRAY_SIZE(places); k++)
-				round_trip(sizes[i], places[j], places[k]);
+		for (size_t j = 0; j < ARRAY_SIZE(offsets); j++)
+			for (size_t k = 0; k < ARRAY_SIZE(offsets); k++)
+				round_trip(sizes[i], offsets[j], offsets[k]);
 }
 
 Test(recording, more_chunks_than_are_in_flight)
@@ -96,14 +96,14 @@ Test(recording, more_chunks_than_are_in_flight)
 
 Test(recording, without_io_uring_it_still_works)
 {
-	file->queue.refusal = EPERM;
+	file->queue.uring_error = EPERM;
 	round_trip(20 * MIB + 1, 0, 0);
 	assert_contains(physbuf_file_route(file),
 			file->not_direct ? "buffered" : "without io_uring");
 	round_trip(5 * MIB, 1, 0);
 }
 
-Test(recording, the_neighbours_of_a_patch_are_kept)
+Test(recording, an_unaligned_overwrite_keeps_the_bytes_around_it)
 {
 	assert_ok(physbuf_file_write(file, from, MIB, NULL));
 	assert_ok(physbuf_file_seek(file, 5000));
@@ -113,7 +113,7 @@ Test(recording, the_neighbours_of_a_patch_are_kept)
 	cr_assert(!memcmp(to, from, MIB));
 }
 
-Test(recording, uncached_memory_never_meets_the_kernels_copy)
+Test(recording, uncached_memory_always_uses_the_bounce_buffer)
 {
 	source->mem.cache = PHYSBUF_CACHE_WRITE_COMBINING;
 	assert_ok(physbuf_file_write(file, from, 64 * KIB, NULL));
@@ -129,7 +129,7 @@ Test(recording, uncached_memory_never_meets_the_kernels_copy)
 	}
 }
 
-Test(recording, a_short_file_says_how_much_there_was)
+Test(recording, a_short_read_reports_its_byte_count)
 {
 	assert_ok(physbuf_file_write(file, from, MIB + 3, NULL));
 	for (size_t skew = 0; skew < 2; skew++) {
@@ -141,7 +141,7 @@ Test(recording, a_short_file_says_how_much_there_was)
 	assert_fails(physbuf_file_read(file, to, 1, &done), -ENODATA, "after 0");
 }
 
-Test(recording, a_failed_write_says_how_much_is_safe)
+Test(recording, a_failed_write_reports_the_bytes_safely_written)
 {
 	struct rlimit limit;
 
@@ -186,14 +186,14 @@ Test(recording, a_filesystem_without_direct_io_is_buffered)
 			"buffered, because its filesystem has no O_DIRECT");
 }
 
-static void *feed(void *pipe_file)
+static void *write_to_pipe(void *pipe_file)
 {
 	require(!physbuf_file_write(pipe_file, from, 3 * MIB + 1, NULL));
 	require(!physbuf_file_close(pipe_file));
 	return NULL;
 }
 
-Test(recording, pipes_work_even_if_they_do_not_block)
+Test(recording, nonblocking_pipes_work)
 {
 	struct physbuf_file *writer;
 	pthread_t thread;
@@ -203,14 +203,14 @@ Test(recording, pipes_work_even_if_they_do_not_block)
 	use(ends[0]);
 	assert_ok(physbuf_file_open_fd(&writer, ends[1]));
 	close(ends[1]);
-	cr_assert_eq(pthread_create(&thread, NULL, feed, writer), 0);
+	cr_assert_eq(pthread_create(&thread, NULL, write_to_pipe, writer), 0);
 	assert_fails(physbuf_file_read(file, to, SIZE, &done), -ENODATA, "ends after");
 	pthread_join(thread, NULL);
 	cr_assert(done == 3 * MIB + 1 && !memcmp(to, from, done));
 	assert_fails(physbuf_file_seek(file, 0), -ESPIPE, "seek");
 }
 
-Test(recording, a_broken_pipe_is_an_error_and_no_signal)
+Test(recording, a_broken_pipe_gives_epipe_and_no_sigpipe)
 {
 	int ends[2];
 
@@ -235,11 +235,11 @@ Test(recording, bad_arguments_write_nothing)
 	sink->mem.readonly = true;
 	cr_assert_eq(physbuf_file_read(file, to, 1, NULL), -EACCES);
 
-	assert_fails(physbuf_file_open(&other, "/", O_RDONLY), -EISDIR, "folder");
+	assert_fails(physbuf_file_open(&other, "/", O_RDONLY), -EISDIR, "directory");
 	assert_fails(physbuf_file_open(&other, "/no/such", O_RDONLY), -ENOENT, "/no/such");
 	assert_fails(physbuf_file_open_fd(&other, -1), -EBADF, "descriptor -1");
 	assert_ok(physbuf_file_open(&other, "/dev/full", O_WRONLY));
 	assert_fails(physbuf_file_read(other, from, 1, NULL), -EBADF, "not open for reading");
-	assert_fails(physbuf_file_write(other, from, 1, NULL), -ENOSPC, "make room");
+	assert_fails(physbuf_file_write(other, from, 1, NULL), -ENOSPC, "free some space");
 	assert_ok(physbuf_file_close(other));
 }

@@ -16,7 +16,7 @@ static uint64_t *words, message;
 static void create(void)
 {
 	assert_ok(physbuf_open(&buf, "anon:4K"));
-	buf->mem.needs_sync = false; /* on arm64 it may, but no device takes part here */
+	buf->mem.needs_sync = false; /* it may be set on arm64, but no device is involved */
 	words = memset(physbuf_data(buf), 0x11, 4 * KIB);
 	assert_ok(physbuf_mailbox_create(&box, buf, 4));
 }
@@ -62,7 +62,7 @@ Test(mailbox, the_layout_is_the_documented_one)
 	cr_assert_eq(words[16], 0x1111111111111111);
 }
 
-Test(mailbox, half_a_message_is_not_taken)
+Test(mailbox, half_a_message_is_not_received)
 {
 	words[8] = 0x0000000189abcdef;
 	expect_nothing();
@@ -73,7 +73,7 @@ Test(mailbox, half_a_message_is_not_taken)
 	expect_nothing();
 }
 
-Test(mailbox, six_in_four_slots_leave_the_last_four)
+Test(mailbox, six_messages_in_four_slots_leave_the_last_four)
 {
 	send_range(1, 6);
 	expect_range(3, 6);
@@ -81,7 +81,7 @@ Test(mailbox, six_in_four_slots_leave_the_last_four)
 	cr_assert_eq(physbuf_mailbox_missed(box), 2);
 }
 
-Test(mailbox, any_bursts_lose_only_the_overwritten_across_the_wrap_of_numbers)
+Test(mailbox, only_overwritten_messages_are_lost_when_sequence_numbers_wrap)
 {
 	uint64_t state = 1, sent = 4, next = 5, missed = 0;
 
@@ -115,7 +115,7 @@ Test(mailbox, a_stop_comes_after_the_messages_and_is_final)
 	assert_fails(physbuf_mailbox_receive(box, &message, -1), -ENODATA, "after message 7");
 }
 
-Test(mailbox, a_stop_holds_though_the_card_sends_on)
+Test(mailbox, a_stop_ends_receiving_even_if_the_card_keeps_sending)
 {
 	words[2] = 1;
 	for (uint64_t n = 1; n <= 4; n++) {
@@ -126,7 +126,7 @@ Test(mailbox, a_stop_holds_though_the_card_sends_on)
 	assert_fails(physbuf_mailbox_receive(box, &message, -1), -ENODATA, "stopped");
 }
 
-Test(mailbox, a_timeout_is_waited_out)
+Test(mailbox, receive_waits_for_the_whole_timeout)
 {
 	uint64_t start = pb_now_ns();
 
@@ -139,10 +139,10 @@ Test(mailbox, close_stops_it_but_not_in_a_child)
 	int status;
 
 	if (!fork()) {
-		bool refused = physbuf_mailbox_send(box, 1) == -EPERM;
+		bool rejected = physbuf_mailbox_send(box, 1) == -EPERM;
 
 		close_all(); /* the memory is not even mapped here */
-		_exit(!refused);
+		_exit(!rejected);
 	}
 	cr_assert(wait(&status) > 0 && !status);
 	cr_assert_eq(words[2], 0);
@@ -151,7 +151,8 @@ Test(mailbox, close_stops_it_but_not_in_a_child)
 	cr_assert_eq(words[2], 1);
 }
 
-static void refused_wrapped(size_t offset, const char *options, int error, const char *why)
+static void check_wrapped_is_rejected(size_t offset, const char *options, int error,
+				      const char *why)
 {
 	_Alignas(16) static char memory[256] = "untouched";
 	struct physbuf_mailbox *other = NULL;
@@ -163,7 +164,7 @@ static void refused_wrapped(size_t offset, const char *options, int error, const
 	physbuf_close(wrapped);
 }
 
-Test(mailbox, memory_that_needs_sync_will_do_once_cuda_has_registered_it)
+Test(mailbox, memory_that_needs_sync_is_accepted_once_cuda_has_registered_it)
 {
 	physbuf_mailbox_close(box);
 	buf->mem.needs_sync = true;
@@ -172,7 +173,7 @@ Test(mailbox, memory_that_needs_sync_will_do_once_cuda_has_registered_it)
 	buf->cuda.state = PHYSBUF_CUDA_UNTRIED;
 }
 
-Test(mailbox, bad_input_is_refused)
+Test(mailbox, bad_input_is_rejected)
 {
 	struct physbuf_mailbox *other = NULL;
 
@@ -182,8 +183,8 @@ Test(mailbox, bad_input_is_refused)
 	assert_fails(physbuf_mailbox_create(&other, buf, 256), -ERANGE, "needs 4160 bytes");
 	assert_fails(physbuf_mailbox_create(&other, NULL, 4), -EINVAL, "NULL");
 	assert_fails(physbuf_mailbox_create(NULL, buf, 4), -EINVAL, "address");
-	refused_wrapped(8, NULL, -EINVAL, "16 bytes");
-	refused_wrapped(0, "readonly", -EACCES, "readonly");
+	check_wrapped_is_rejected(8, NULL, -EINVAL, "16 bytes");
+	check_wrapped_is_rejected(0, "readonly", -EACCES, "readonly");
 	buf->mem.needs_sync = true;
 	assert_fails(physbuf_mailbox_create(&other, buf, 4), -EOPNOTSUPP, "coherent");
 	cr_assert_null(other);

@@ -1,10 +1,10 @@
 /* SPDX-License-Identifier: MIT */
-/* What a feed refuses before it needs a GPU. */
+/* The errors that a feed reports before it needs a GPU. */
 #include <physbuf.h>
 
 #include "support/ring.h"
 
-Test(feed, bad_input_is_refused_and_leaves_the_reader_as_it_was, .fini = close_ring)
+Test(feed, bad_input_is_rejected_and_leaves_the_reader_unchanged, .fini = close_ring)
 {
 	struct physbuf_feed *feed = NULL;
 

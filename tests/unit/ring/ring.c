@@ -1,11 +1,11 @@
 /* SPDX-License-Identifier: MIT */
 /* A ring in one process. */
-#include "support/ring.h"
+#include "ring/ring.h"
 
 #include <signal.h>
 #include <sys/time.h>
 
-#include "ring/ring.h"
+#include "support/ring.h"
 
 TestSuite(ring, .fini = close_ring, .timeout = 300);
 
@@ -17,7 +17,7 @@ static void card_publishes(uint64_t from, uint64_t to)
 	}
 }
 
-Test(ring, full_is_not_empty_and_refuses_another_write)
+Test(ring, a_full_ring_blocks_the_writer_and_is_not_taken_for_empty)
 {
 	open_ring(PHYSBUF_WRITER_CPU, 0, PHYSBUF_READER_HOLDS);
 	assert_fails(physbuf_reader_acquire(reader, &span, 0), -ETIMEDOUT, "not published");
@@ -26,7 +26,7 @@ Test(ring, full_is_not_empty_and_refuses_another_write)
 
 	acquire_block(0, 0);
 	assert_fails(physbuf_ring_claim(ring, &(struct physbuf_span){ 0 }, 1, 0), -ETIMEDOUT,
-		     "room");
+		     "free space");
 	assert_ok(physbuf_reader_release(reader, &span));
 	write_blocks(1, BLOCK);
 	for (uint64_t block = 1; block < 5; block++)
@@ -69,7 +69,7 @@ Test(ring, a_cards_lead_counts_as_overwritten_to_the_byte)
 	assert_fails(physbuf_reader_release(reader, &span), -ESTALE, "position 65536");
 }
 
-Test(ring, a_broken_lead_is_reported_and_still_published)
+Test(ring, exceeding_the_lead_is_reported_and_still_publishes)
 {
 	open_ring(PHYSBUF_WRITER_CARD, BLOCK, PHYSBUF_READER_LOSSY);
 	card_write(buf, 0, 6 * BLOCK);
@@ -97,7 +97,7 @@ static void open_watched(uint64_t *live)
 	card_publishes(0, 3);
 }
 
-Test(ring, a_live_position_shows_tears_that_were_never_published)
+Test(ring, a_live_position_detects_overruns_that_were_never_published)
 {
 	uint64_t live = RING - 64;
 
@@ -107,7 +107,9 @@ Test(ring, a_live_position_shows_tears_that_were_never_published)
 	live = RING + BLOCK - 63;
 	assert_fails(physbuf_reader_release(reader, &span), -ESTALE, "overwritten");
 
-	/* All that is published is gone, and stays so when the card is reset after the end. */
+	/*
+	 * All published data is overwritten, and stays lost when the card is reset after the end.
+	 */
 	live = 3 * RING;
 	assert_fails(physbuf_reader_acquire(reader, &span, 0), -ETIMEDOUT, "not published");
 	assert_ok(physbuf_ring_finish(ring));
@@ -116,7 +118,7 @@ Test(ring, a_live_position_shows_tears_that_were_never_published)
 	cr_assert_eq(physbuf_reader_lost(reader), 2 * BLOCK);
 }
 
-Test(ring, a_live_position_that_wraps_or_is_all_ones_is_refused)
+Test(ring, a_live_position_that_wraps_or_is_all_ones_is_rejected)
 {
 	uint64_t live = 3 * BLOCK;
 
@@ -129,7 +131,7 @@ Test(ring, a_live_position_that_wraps_or_is_all_ones_is_refused)
 	assert_fails(physbuf_reader_acquire(reader, &span, 0), -EPROTO, "live position");
 }
 
-Test(ring, a_reader_at_a_third_of_the_rate_gets_nearly_a_third)
+Test(ring, a_reader_at_a_third_of_the_writers_speed_gets_nearly_a_third)
 {
 	const size_t block = RING / 64;
 	int good = 0;
@@ -160,7 +162,7 @@ Test(ring, the_last_block_is_short_and_then_the_stream_ends)
 	assert_fails(physbuf_reader_acquire(reader, &span, -1), -ENODATA, "finished");
 }
 
-Test(ring, a_card_that_is_left_running_leaves_nothing_to_trust)
+Test(ring, closing_a_cards_ring_without_finishing_makes_all_data_stale)
 {
 	open_ring(PHYSBUF_WRITER_CARD, BLOCK, PHYSBUF_READER_LOSSY);
 	card_publishes(0, 2);
@@ -182,7 +184,7 @@ Test(ring, a_late_reader_starts_at_the_next_block_and_loses_nothing)
 	read_block(6, 0);
 }
 
-Test(ring, spans_go_back_once_and_in_order)
+Test(ring, spans_are_released_once_and_in_order)
 {
 	struct physbuf_span first;
 
@@ -200,7 +202,7 @@ Test(ring, spans_go_back_once_and_in_order)
 	assert_fails(physbuf_reader_release(reader, NULL), -EINVAL, "oldest");
 }
 
-Test(ring, a_span_across_the_wrap_is_one_pointer)
+Test(ring, a_span_that_wraps_around_is_contiguous)
 {
 	static const size_t sizes[] = { 1000, 3 * BLOCK / 2, RING - 8 };
 	static char copy[RING];
@@ -221,7 +223,7 @@ Test(ring, a_span_across_the_wrap_is_one_pointer)
 	}
 }
 
-Test(ring, memory_that_cannot_be_mapped_twice_refuses_to_cross_the_wrap)
+Test(ring, spans_cannot_wrap_in_memory_that_cannot_be_mapped_twice)
 {
 	struct physbuf_reader *other;
 
@@ -233,7 +235,7 @@ Test(ring, memory_that_cannot_be_mapped_twice_refuses_to_cross_the_wrap)
 	write_blocks(1, BLOCK);
 }
 
-/* Stands for the driver of memory whose DMA is not coherent. */
+/* A stand-in for the driver of memory whose DMA is not cache-coherent. */
 static char syncs[256];
 static int sync_result;
 
@@ -272,7 +274,7 @@ Test(ring, exactly_the_span_is_synced)
 				"cpu 3+1, cpu 0+2, device 3+1, device 0+2, ");
 }
 
-Test(ring, what_cannot_be_synced_is_not_handed_out)
+Test(ring, a_span_is_not_acquired_if_its_sync_fails)
 {
 	open_incoherent();
 	sync_result = -EOPNOTSUPP;
@@ -288,7 +290,7 @@ Test(ring, what_cannot_be_synced_is_not_handed_out)
 	read_block(0, 0);
 }
 
-Test(ring, what_the_cpu_wrote_is_never_invalidated)
+Test(ring, data_from_a_cpu_writer_is_never_invalidated)
 {
 	open_incoherent();
 	assert_ok(physbuf_ring_create(&ring, buf, NULL, PHYSBUF_WRITER_CPU, 0));
@@ -298,20 +300,20 @@ Test(ring, what_the_cpu_wrote_is_never_invalidated)
 	cr_assert_str_empty(syncs);
 }
 
-Test(ring, descriptors_follow_data_and_room)
+Test(ring, descriptors_report_data_and_free_space)
 {
-	int data, room;
+	int data, space;
 
 	open_ring(PHYSBUF_WRITER_CPU, 0, PHYSBUF_READER_HOLDS);
 	assert_ok(physbuf_reader_fd(reader, &data));
-	assert_ok(physbuf_ring_fd(ring, &room));
+	assert_ok(physbuf_ring_fd(ring, &space));
 	write_blocks(1, BLOCK / 2);
-	cr_assert(!readable(data, 20) && readable(room, 0));
+	cr_assert(!readable(data, 20) && readable(space, 0));
 	write_blocks(7, BLOCK / 2);
-	cr_assert(readable(data, 30000) && !readable(room, 20));
+	cr_assert(readable(data, 30000) && !readable(space, 20));
 
 	read_block(0, 0);
-	cr_assert(readable(data, 0) && readable(room, 30000));
+	cr_assert(readable(data, 0) && readable(space, 30000));
 	for (uint64_t block = 1; block < 4; block++)
 		read_block(block, 0);
 	cr_assert_not(readable(data, 20));
@@ -353,7 +355,7 @@ Test(ring, only_holding_readers_are_limited)
 	write_blocks(1, BLOCK);
 }
 
-Test(ring, bad_arguments_are_named)
+Test(ring, errors_name_the_bad_argument)
 {
 	struct physbuf_reader *no_reader;
 	struct physbuf_ring *no_ring;

@@ -1,24 +1,24 @@
 /* SPDX-License-Identifier: MIT */
-/* A ring between processes, some of which die, and its bookkeeping as untrusted input. */
+/* A ring shared between processes, some of which die, and its control block as untrusted input. */
 #include <fcntl.h>
 #include <signal.h>
 #include <sys/prctl.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
 
-#include "ring/ring.h"
+#include "ring/reader.h"
 #include "support/pattern.h"
 #include "support/ring.h"
 
 static char name[32], path[128];
-static int memory, told[2];
+static int memory, ready_pipe[2];
 
 static void set_up(void)
 {
 	snprintf(name, sizeof(name), "test-%d", getpid());
 	snprintf(path, sizeof(path), "/dev/shm/physbuf.%u.ring.%s", geteuid(), name);
 	memory = open_shareable(&buf, RING);
-	cr_assert_eq(pipe(told), 0);
+	cr_assert_eq(pipe(ready_pipe), 0);
 }
 
 static void tear_down(void)
@@ -31,10 +31,10 @@ TestSuite(ring_shared, .init = set_up, .fini = tear_down, .timeout = 300);
 
 static void tell_parent(void)
 {
-	require(write(told[1], "", 1) == 1);
+	require(write(ready_pipe[1], "", 1) == 1);
 }
 
-/* Start @role with a buffer of its own, and wait until it says so. */
+/* Run @role in a child with its own buffer handle, and wait until it reports that it is ready. */
 static pid_t spawn(void (*role)(uint64_t argument), uint64_t argument)
 {
 	pid_t child = fork();
@@ -48,11 +48,11 @@ static pid_t spawn(void (*role)(uint64_t argument), uint64_t argument)
 		role(argument);
 		_exit(0);
 	}
-	cr_assert(readable(told[0], 60000) && read(told[0], &byte, 1) == 1);
+	cr_assert(readable(ready_pipe[0], 60000) && read(ready_pipe[0], &byte, 1) == 1);
 	return child;
 }
 
-/* It must not have ended by itself, which is how it would report a fault. */
+/* The child must still be running, because it reports a failure by exiting. */
 static void kill_child(pid_t child)
 {
 	int status;
@@ -76,7 +76,7 @@ static void detach(void)
 	ring = NULL;
 }
 
-/* With a child of its own, which outlives it for as long as the test runs. */
+/* A holding reader that never reads. It forks a child that lives until the test ends. */
 static void stuck_reader(uint64_t test)
 {
 	attach(BLOCK, PHYSBUF_READER_HOLDS);
@@ -89,22 +89,22 @@ static void stuck_reader(uint64_t test)
 	pause();
 }
 
-Test(ring_shared, a_dead_reader_frees_the_writer_even_if_its_child_lives)
+Test(ring_shared, a_dead_reader_unblocks_the_writer_even_if_its_child_lives)
 {
 	pid_t child;
-	int room;
+	int space;
 
 	assert_ok(physbuf_ring_create(&ring, buf, name, PHYSBUF_WRITER_CPU, 0));
 	child = spawn(stuck_reader, (uint64_t)getpid());
 	write_blocks(4, BLOCK);
-	assert_ok(physbuf_ring_fd(ring, &room));
+	assert_ok(physbuf_ring_fd(ring, &space));
 	assert_fails(physbuf_ring_claim(ring, &span, BLOCK, 200), -ETIMEDOUT, "slowest reader");
 	kill_child(child);
-	cr_assert(readable(room, 30000));
+	cr_assert(readable(space, 30000));
 	write_blocks(1, BLOCK);
 }
 
-/* Writes a block for each SIGUSR1, and says so. */
+/* Create the ring, tell the parent, and then write one block for each SIGUSR1. */
 static void prompted_writer(uint64_t lead)
 {
 	sigset_t prompt;
@@ -121,7 +121,7 @@ static void prompted_writer(uint64_t lead)
 	}
 }
 
-Test(ring_shared, a_descriptor_shows_anothers_data_and_death)
+Test(ring_shared, a_descriptor_reports_the_data_and_the_death_of_a_remote_writer)
 {
 	pid_t child = spawn(prompted_writer, 0);
 	int fd;
@@ -141,7 +141,7 @@ Test(ring_shared, a_descriptor_shows_anothers_data_and_death)
 	assert_fails(physbuf_reader_acquire(reader, &span, 0), -EOWNERDEAD, "died");
 }
 
-Test(ring_shared, a_card_whose_process_died_spoils_the_very_next_release)
+Test(ring_shared, the_first_release_after_a_cards_process_dies_is_stale)
 {
 	pid_t child = spawn(prompted_writer, BLOCK);
 
@@ -152,7 +152,7 @@ Test(ring_shared, a_card_whose_process_died_spoils_the_very_next_release)
 	assert_fails(physbuf_reader_release(reader, &span), -ESTALE, "writer is gone");
 }
 
-Test(ring_shared, a_new_writer_spoils_what_old_readers_still_drain)
+Test(ring_shared, a_new_writer_makes_the_old_readers_spans_stale)
 {
 	struct physbuf_ring *second;
 
@@ -171,10 +171,10 @@ Test(ring_shared, a_new_writer_spoils_what_old_readers_still_drain)
 	cr_assert_eq(physbuf_reader_lost(reader), 2 * BLOCK);
 	physbuf_reader_close(reader);
 	reader = NULL;
-	cr_assert_eq(access(path, F_OK), 0, "the old ring took the new one's name with it");
+	cr_assert_eq(access(path, F_OK), 0, "closing the old ring removed the new ring's file");
 }
 
-Test(ring_shared, the_name_is_private_and_goes_with_the_last_user)
+Test(ring_shared, the_file_is_private_and_the_last_user_removes_it)
 {
 	struct physbuf_ring *other;
 	struct stat status;
@@ -194,7 +194,7 @@ Test(ring_shared, the_name_is_private_and_goes_with_the_last_user)
 	assert_fails(physbuf_ring_create(&other, buf, name, 0, 0), -EACCES, "link");
 }
 
-Test(ring_shared, other_memory_than_the_writers_is_refused)
+Test(ring_shared, a_buffer_other_than_the_writers_is_rejected)
 {
 	struct physbuf_ring *other;
 	struct physbuf *wrong;
@@ -227,7 +227,7 @@ Test(ring_shared, a_forked_child_can_only_close)
 	read_block(0, 0);
 }
 
-Test(ring_shared, damage_is_found_on_opening_and_in_use)
+Test(ring_shared, corruption_is_detected_at_open_and_in_use)
 {
 	struct physbuf_ring *other;
 
@@ -247,19 +247,19 @@ Test(ring_shared, damage_is_found_on_opening_and_in_use)
 	ring->control->published = UINT64_MAX;
 	assert_fails(physbuf_reader_acquire(reader, &span, 0), -EBADMSG, "damaged");
 
-	/* Slots that no one has are cleared like those of the dead. */
+	/* Slots that no reader has locked are freed like those of dead readers. */
 	ring->control->holders = UINT64_MAX;
 	assert_ok(physbuf_ring_claim(ring, &span, 3 * BLOCK, 30000));
 }
 
-Test(ring_shared, an_empty_file_is_refused_and_then_replaced)
+Test(ring_shared, an_empty_file_is_rejected_and_then_replaced)
 {
 	close(open(path, O_CREAT | O_WRONLY, 0600));
 	assert_fails(physbuf_ring_open(&ring, buf, name), -EBADMSG, "0 bytes");
 	assert_ok(physbuf_ring_create(&ring, buf, name, PHYSBUF_WRITER_CPU, 0));
 }
 
-Test(ring_shared, no_scribble_yields_a_span_outside_the_buffer)
+Test(ring_shared, no_corruption_yields_a_span_outside_the_buffer)
 {
 	uint64_t seed = 1;
 	int spans = 0;
@@ -291,7 +291,7 @@ static size_t random_block(uint64_t *seed)
 	return 8 + 8 * random_below(seed, BLOCK / 8);
 }
 
-/* Read at most @limit spans. A wrong one that passes, or a wrong count, ends the process. */
+/* Read at most @limit spans. Exit if corrupt data passes as intact, or the loss count is wrong. */
 static int check_stream(bool holds, uint64_t limit)
 {
 	uint64_t start = reader->acquired, good = 0;
@@ -349,7 +349,7 @@ Test(ring_shared, readers_and_writers_are_killed_at_random)
 	for (uint64_t round = 3; round < 43; round++) {
 		uint64_t victim = random_below(&seed, ARRAY_SIZE(readers) + 1);
 
-		/* Whoever died before, the stream goes on for more than a lap. */
+		/* Whichever process died last, the stream continues for more than one ring size. */
 		assert_ok(check_stream(true, 8 + random_below(&seed, 50)));
 		usleep((useconds_t)random_below(&seed, 100));
 		if (victim < ARRAY_SIZE(readers)) {
@@ -367,6 +367,6 @@ Test(ring_shared, readers_and_writers_are_killed_at_random)
 	for (size_t i = 0; i < ARRAY_SIZE(readers); i++)
 		kill_child(readers[i]);
 
-	/* Opening and closing clears away a gate that one of them died in. */
+	/* Closing the ring removes the name's lock file, if a process died while holding it. */
 	detach();
 }
