@@ -33,6 +33,7 @@ struct block {
 };
 
 struct physbuf_pool {
+	struct physbuf *buf; /* the pool holds a reference */
 	char *data;
 	size_t block_size;
 	uint32_t count;
@@ -109,7 +110,8 @@ int physbuf_pool_create(struct physbuf_pool **pool, struct physbuf *buf, size_t 
 	if (!handle)
 		return pb_fail(-ENOMEM, "out of memory to track %zu blocks; use larger ones",
 			       count);
-	*handle = (struct physbuf_pool){ .data = buf->mem.data,
+	*handle = (struct physbuf_pool){ .buf = pb_buffer_get(buf),
+					 .data = buf->mem.data,
 					 .block_size = block_size,
 					 .count = (uint32_t)count,
 					 .fork_depth = pb_fork_depth(),
@@ -312,6 +314,7 @@ void physbuf_pool_close(struct physbuf_pool *pool)
 	if (pool->fork_depth == pb_fork_depth())
 		for (uint32_t i = 0; i < pool->count; i++)
 			with_event(&pool->blocks[i], wait_and_destroy);
+	physbuf_close(pool->buf);
 	free(pool);
 	pb_error_restore(&saved);
 }

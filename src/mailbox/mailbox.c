@@ -165,6 +165,7 @@ static void destroy(struct physbuf_mailbox *box)
 		pb_cuda_stream_destroy(box->stream);
 		pb_cuda_leave(&scope);
 	}
+	physbuf_close(box->buf);
 	free(box);
 }
 
@@ -184,7 +185,7 @@ int physbuf_mailbox_create(struct physbuf_mailbox **mailbox, struct physbuf *buf
 	box = malloc(sizeof(*box));
 	if (!box)
 		return pb_fail(-ENOMEM, "out of memory for a mailbox's handle");
-	*box = (struct physbuf_mailbox){ .buf = buf,
+	*box = (struct physbuf_mailbox){ .buf = pb_buffer_get(buf),
 					 .slots = slots,
 					 .send_lock = PTHREAD_MUTEX_INITIALIZER,
 					 .receive_lock = PTHREAD_MUTEX_INITIALIZER,

@@ -7,7 +7,7 @@
 #include "buffer/buffer.h"
 
 struct physbuf_mailbox {
-	struct physbuf *buf;
+	struct physbuf *buf; /* the mailbox holds a reference */
 	uint32_t slots;
 	struct CUstream_st *stream; /* set for GPU memory, which the CPU accesses by copies */
 

@@ -27,7 +27,7 @@ struct delivery {
 };
 
 struct physbuf_feed {
-	struct physbuf_reader *reader;
+	struct physbuf_reader *reader; /* the feed holds a reference */
 	struct physbuf *memory;
 	struct physbuf_pool *pool; /* of @memory */
 	struct CUstream_st *stream;
@@ -327,7 +327,7 @@ int physbuf_feed_open(struct physbuf_feed **feed, struct physbuf_reader *reader,
 	handle = calloc(1, sizeof(*handle));
 	if (!handle)
 		return pb_fail(-ENOMEM, "out of memory for a feed's handle");
-	handle->reader = reader;
+	handle->reader = pb_reader_get(reader);
 	handle->depth = depth;
 	handle->stride = pb_round_up(reader->block_size, BLOCK_ALIGNMENT);
 
@@ -377,6 +377,7 @@ void physbuf_feed_close(struct physbuf_feed *feed)
 	drop_deliveries(feed);
 	physbuf_pool_close(feed->pool);
 	physbuf_close(feed->memory);
+	physbuf_reader_close(feed->reader);
 	free(feed);
 	pb_error_restore(&saved);
 }

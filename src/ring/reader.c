@@ -330,6 +330,7 @@ int physbuf_reader_open(struct physbuf_reader **reader, struct physbuf_ring *rin
 	if (!handle)
 		return pb_fail(-ENOMEM, "out of memory for a reader's handle");
 	*handle = (struct physbuf_reader){ .ring = ring,
+					   .references = 1,
 					   .block_size = block_size,
 					   .slot = -1,
 					   .lock = PTHREAD_MUTEX_INITIALIZER };
@@ -347,7 +348,7 @@ int physbuf_reader_open(struct physbuf_reader **reader, struct physbuf_ring *rin
 
 void physbuf_reader_close(struct physbuf_reader *reader)
 {
-	if (!reader)
+	if (!reader || --reader->references)
 		return;
 	pb_notifier_close(reader->notifier);
 	if (reader->slot >= 0 && !pb_ring_inherited(reader->ring))

@@ -5,7 +5,8 @@
 #include "ring/ring.h"
 
 struct physbuf_reader {
-	struct physbuf_ring *ring;
+	struct physbuf_ring *ring;	 /* the reader holds a reference */
+	_Atomic unsigned int references; /* the caller's, and one for each feed */
 	size_t block_size;
 	struct physbuf *mirror; /* NULL if no block wraps around */
 	int slot;		/* -1 for a lossy reader */
@@ -19,3 +20,10 @@ struct physbuf_reader {
 	uint64_t torn_until; /* the value of @acquired when a torn span was last found */
 	struct pb_notifier *notifier;
 };
+
+/* pb_reader_get() - Take a reference to @reader, which physbuf_reader_close() drops. */
+static inline struct physbuf_reader *pb_reader_get(struct physbuf_reader *reader)
+{
+	reader->references++;
+	return reader;
+}

@@ -30,6 +30,7 @@ static void destroy(struct physbuf_ring *ring)
 	pb_error_save(&saved);
 	pb_mirrors_close(ring);
 	pb_control_file_close(ring);
+	physbuf_close(ring->buf);
 	free(ring);
 	pb_error_restore(&saved);
 }
@@ -48,7 +49,7 @@ static int new_ring(struct physbuf_ring **out, struct physbuf *buf, const char *
 	if (!ring)
 		return pb_fail(-ENOMEM, "out of memory for a ring's handle");
 	*ring = (struct physbuf_ring){
-		.buf = buf,
+		.buf = pb_buffer_get(buf),
 		.config = config,
 		.fork_depth = pb_fork_depth(),
 		.references = 1,

@@ -14,7 +14,7 @@
 struct pb_notifier;
 
 struct physbuf_ring {
-	struct physbuf *buf;
+	struct physbuf *buf; /* the ring holds a reference */
 	struct pb_control *control;
 	struct pb_ring_config config; /* a validated copy of @control->config */
 	unsigned int fork_depth;

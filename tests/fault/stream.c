@@ -1,8 +1,9 @@
 /* SPDX-License-Identifier: MIT */
-/* Fault injection for pools, rings and files: each call that they make fails in turn. */
+/* Fault injection for pools, rings, feeds and files: each call that they make fails in turn. */
 #include <fcntl.h>
 
 #include "scratch.h"
+#include "support/close_order.h"
 #include "support/pattern.h"
 #include "sweep.h"
 
@@ -76,6 +77,56 @@ Test(stream, a_named_ring)
 	use = use_ring;
 	sweep(with_buffer);
 }
+
+#if PB_HAVE_CUDA
+
+static bool is_on_gpu(const struct physbuf_span *span)
+{
+	return stream_matches(driver->peek(span->data), span->size, span->position);
+}
+
+Test(stream, a_feed_and_its_reader_ring_and_buffer_close_in_any_order)
+{
+	struct driver_holdings before;
+
+	load_driver();
+	check_close_order("cuda=on", is_on_gpu, 0); /* creates what the library keeps for good */
+	before = driver->holds;
+	check_every_close_order("cuda=on", is_on_gpu);
+	cr_assert_arr_eq(&driver->holds, &before, sizeof(before));
+}
+
+/* The feed is closed last, so a reference that a failure leaks or drops twice is detected. */
+static void use_feed(void)
+{
+	struct physbuf_feed *feed = NULL;
+	struct physbuf_reader *reader;
+	struct physbuf_ring *ring;
+	struct physbuf_span span;
+
+	UNHARMED({
+		require(!physbuf_ring_create(&ring, buf, NULL, PHYSBUF_WRITER_CPU, 0));
+		require(!physbuf_reader_open(&reader, ring, CLOSE_BLOCK, PHYSBUF_READER_HOLDS));
+		write_one_block(ring);
+	});
+	WORKS(physbuf_feed_open(&feed, reader, 0, 2));
+	physbuf_reader_close(reader);
+	physbuf_ring_close(ring);
+	if (feed && WORKS(physbuf_feed_acquire(feed, &span, 60000))) {
+		require(is_on_gpu(&span));
+		WORKS(physbuf_feed_release(feed, &span, NULL));
+	}
+	UNHARMED(physbuf_feed_close(feed));
+}
+
+Test(stream, a_feed)
+{
+	load_driver();
+	use = use_feed;
+	sweep(with_buffer);
+}
+
+#endif
 
 /* Write a whole number of disk blocks, and then an unaligned tail. */
 static bool write_file(const char *path, const char *data)

@@ -9,6 +9,7 @@
 #include <physbuf.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/mman.h>
 
 /* An assertion for programs without Criterion, and for the child processes of a test. */
 #define require(condition)                                                                \
@@ -19,6 +20,14 @@
 			_Exit(1);                                                         \
 		}                                                                         \
 	} while (0)
+
+/* Whether anything is mapped at @page, which is page-aligned. */
+static inline bool is_mapped(void *page)
+{
+	unsigned char resident;
+
+	return !mincore(page, 1, &resident);
+}
 
 static inline void stream_fill(void *data, size_t size, uint64_t position)
 {

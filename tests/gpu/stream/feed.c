@@ -6,6 +6,7 @@
 
 #include "gpu/kernels.h"
 #include "gpu/memory.h"
+#include "support/close_order.h"
 #include "support/ring.h"
 
 #define TIMEOUT_MS 10000
@@ -289,6 +290,12 @@ Test(feed, a_device_reset_gives_enodev)
 	consume_at(0, 0);
 	assert_cuda(cudaDeviceReset());
 	assert_fails(physbuf_feed_acquire(feed, &span, 0), -ENODEV, "reset");
+}
+
+Test(feed, it_and_its_reader_ring_and_buffer_close_in_any_order)
+{
+	check_every_close_order("cuda=on", is_on_gpu);
+	check_every_close_order("cuda=off", is_on_gpu);
 }
 
 Test(feed, a_child_can_only_close_it)

@@ -168,6 +168,39 @@ Test(overrun, a_reader_at_another_address_is_rejected)
 	physbuf_ring_close(ring);
 }
 
+static void check_range_is_locked(void)
+{
+	assert_fails(physbuf_openf(&buf, "reserved:1M@%#llx", SPARE_MEMORY), -EBUSY, "another");
+}
+
+Test(lifetime, a_reserved_range_stays_locked_until_its_last_reference_is_dropped)
+{
+	struct physbuf_reader *reader;
+	struct physbuf_pool *pool;
+	struct physbuf_span span;
+
+	assert_ok(physbuf_openf(&buf, "reserved:1M@%#llx", SPARE_MEMORY));
+	assert_ok(physbuf_pool_create(&pool, buf, BLOCK));
+	assert_ok(physbuf_ring_create(&ring, buf, NULL, PHYSBUF_WRITER_CPU, 0));
+	assert_ok(physbuf_reader_open(&reader, ring, BLOCK, PHYSBUF_READER_HOLDS));
+	physbuf_close(buf);
+	check_range_is_locked();
+	physbuf_pool_close(pool);
+	check_range_is_locked();
+
+	assert_ok(physbuf_ring_claim(ring, &span, BLOCK, 0));
+	stream_fill(span.data, span.size, span.position);
+	assert_ok(physbuf_ring_publish(ring, BLOCK));
+	physbuf_ring_close(ring);
+	check_range_is_locked();
+
+	assert_ok(physbuf_reader_acquire(reader, &span, 0));
+	cr_assert(span_matches(&span));
+	physbuf_reader_close(reader);
+	assert_ok(physbuf_openf(&buf, "reserved:1M@%#llx", SPARE_MEMORY));
+	physbuf_close(buf);
+}
+
 Test(huge_pages, small_pool_blocks_share_one_page)
 {
 	struct physbuf_extent first, last;

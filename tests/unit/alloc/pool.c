@@ -8,6 +8,7 @@
 
 #include "base/util.h"
 #include "support/check.h"
+#include "support/process.h"
 #include "support/stream.h"
 
 #define BLOCK ((size_t)1000)
@@ -74,6 +75,38 @@ Test(block_pool, put_async_frees_at_once_if_cuda_is_not_running)
 	assert_ok(physbuf_pool_put_async(pool, blocks[3], NULL));
 	assert_ok(physbuf_pool_get(pool, &blocks[0], 0));
 	cr_assert_eq(blocks[0], blocks[3]);
+}
+
+Test(block_pool, closing_the_pool_first_leaves_the_buffer_open)
+{
+	char *data = physbuf_data(buf);
+
+	physbuf_pool_close(pool);
+	pool = NULL;
+	stream_fill(data, BLOCK, 0);
+	cr_assert(stream_matches(data, BLOCK, 0));
+	physbuf_close(buf);
+	buf = NULL;
+	cr_assert_not(is_mapped(data));
+}
+
+static int close_last_reference(void)
+{
+	require(is_mapped(blocks[0]));
+	physbuf_pool_close(pool);
+	pool = NULL;
+	return is_mapped(blocks[0]);
+}
+
+Test(block_pool, the_memory_outlives_physbuf_close_until_the_pool_is_closed)
+{
+	physbuf_close(buf);
+	buf = NULL;
+	take_all();
+	cr_assert_eq(in_child(close_last_reference), 0);
+	stream_fill(blocks[COUNT - 1], BLOCK, 0);
+	cr_assert(stream_matches(blocks[COUNT - 1], BLOCK, 0));
+	cr_assert_eq(close_last_reference(), 0);
 }
 
 static void *put_later(void *block)

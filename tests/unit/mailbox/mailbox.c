@@ -8,6 +8,8 @@
 #include "buffer/buffer.h"
 #include "support/check.h"
 #include "support/pattern.h"
+#include "support/process.h"
+#include "support/stream.h"
 
 static struct physbuf *buf;
 static struct physbuf_mailbox *box;
@@ -149,6 +151,27 @@ Test(mailbox, close_stops_it_but_not_in_a_child)
 	physbuf_mailbox_close(box);
 	box = NULL;
 	cr_assert_eq(words[2], 1);
+	physbuf_close(buf);
+	buf = NULL;
+	cr_assert_not(is_mapped(words));
+}
+
+static int close_last_reference(void)
+{
+	require(is_mapped(words));
+	physbuf_mailbox_close(box);
+	box = NULL;
+	return is_mapped(words);
+}
+
+Test(mailbox, the_memory_outlives_physbuf_close_until_the_mailbox_is_closed)
+{
+	physbuf_close(buf);
+	buf = NULL;
+	cr_assert_eq(in_child(close_last_reference), 0);
+	send_range(1, 3);
+	expect_range(1, 3);
+	cr_assert_eq(close_last_reference(), 0);
 }
 
 static void check_wrapped_is_rejected(size_t offset, const char *options, int error,

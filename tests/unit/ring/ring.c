@@ -5,6 +5,7 @@
 #include <signal.h>
 #include <sys/time.h>
 
+#include "support/close_order.h"
 #include "support/ring.h"
 
 TestSuite(ring, .fini = close_ring, .timeout = 300);
@@ -353,6 +354,30 @@ Test(ring, only_holding_readers_are_limited)
 		physbuf_reader_close(others[i]);
 	}
 	write_blocks(1, BLOCK);
+}
+
+Test(ring, a_buffer_a_ring_and_a_reader_close_in_any_order)
+{
+	check_every_close_order("cuda=off", NULL);
+}
+
+Test(ring, a_mirror_mapping_can_be_created_after_the_buffer_is_closed)
+{
+	void *data;
+
+	close(open_shareable(&buf, RING));
+	data = physbuf_data(buf);
+	assert_ok(physbuf_ring_create(&ring, buf, NULL, PHYSBUF_WRITER_CPU, 0));
+	physbuf_close(buf);
+	buf = NULL;
+
+	assert_ok(physbuf_reader_open(&reader, ring, 3 * BLOCK, PHYSBUF_READER_HOLDS));
+	for (uint64_t block = 0; block < 6; block += 3) {
+		write_blocks(1, 3 * BLOCK);
+		read_block(block, 0);
+	}
+	close_ring();
+	cr_assert(!is_mapped(data) && !is_mapped(span.data));
 }
 
 Test(ring, errors_name_the_bad_argument)
