@@ -48,9 +48,7 @@ static void find_alignment(struct physbuf_file *file)
 #endif
 }
 
-/*
- * Transfers turn O_DIRECT on and off, which must not change the flags of the caller's descriptor.
- */
+/* Transfers turn O_DIRECT on and off, which must not change the caller's descriptor. */
 static void reopen(struct physbuf_file *file)
 {
 	int fd = open(PB_FD_PATH(file->fd),

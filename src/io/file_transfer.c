@@ -69,41 +69,40 @@ static int set_direct(struct physbuf_file *file, bool direct)
 }
 
 /* Choose the length and the method of the next segment. */
-static void plan_segment(struct segment *segment)
+static void plan_segment(struct segment *seg)
 {
-	const struct pb_file_io *transfer = segment->transfer;
-	size_t block = segment->file->block_size, left = transfer->size - transfer->done;
+	const struct pb_file_io *transfer = seg->transfer;
+	size_t block = seg->file->block_size, left = transfer->size - transfer->done;
 	size_t head = -((size_t)transfer->offset + transfer->done) & (block - 1);
 
-	segment->submitted = transfer->done;
-	segment->end = transfer->size;
-	if (!segment->file->not_direct && left >= head + block) {
-		segment->direct = !head;
-		segment->end = transfer->done + (head ? head : pb_round_down(left, block));
+	seg->submitted = transfer->done;
+	seg->end = transfer->size;
+	if (!seg->file->not_direct && left >= head + block) {
+		seg->direct = !head;
+		seg->end = transfer->done + (head ? head : pb_round_down(left, block));
 	}
-	if (segment->direct && !segment->bounce_reason &&
-	    (uintptr_t)(transfer->data + transfer->done) % segment->file->alignment)
-		segment->bounce_reason = "the pointer and the file offset are aligned differently";
+	if (seg->direct && !seg->bounce_reason &&
+	    (uintptr_t)(transfer->data + transfer->done) % seg->file->alignment)
+		seg->bounce_reason = "the pointer and the file offset are aligned differently";
 
 	/* Split even a small bounced segment, so that the copies overlap with the disk I/O. */
-	left = segment->end - segment->submitted;
-	segment->chunk = CHUNK;
-	if (segment->bounce_reason)
-		segment->chunk =
-			MIN(pb_round_up(left / PB_QUEUE_DEPTH + 1, MIN_CHUNK), BOUNCE_CHUNK);
-	if (segment->direct && left > segment->chunk && pb_queue_usable(&segment->file->queue))
-		segment->queue = &segment->file->queue;
+	left = seg->end - seg->submitted;
+	seg->chunk = CHUNK;
+	if (seg->bounce_reason)
+		seg->chunk = MIN(pb_round_up(left / PB_QUEUE_DEPTH + 1, MIN_CHUNK), BOUNCE_CHUNK);
+	if (seg->direct && left > seg->chunk && pb_queue_usable(&seg->file->queue))
+		seg->queue = &seg->file->queue;
 }
 
-static void describe_route(const struct segment *segment)
+static void describe_route(const struct segment *seg)
 {
-	struct physbuf_file *file = segment->file;
+	struct physbuf_file *file = seg->file;
 	char method[128] = "O_DIRECT";
 
-	if (!segment->direct)
+	if (!seg->direct)
 		snprintf(method, sizeof(method), "buffered, because %s",
 			 file->not_direct ? file->not_direct : "it covers no whole block");
-	else if (segment->queue)
+	else if (seg->queue)
 		snprintf(method, sizeof(method), "O_DIRECT with io_uring");
 	else if (file->queue.uring_error)
 		snprintf(method, sizeof(method),
@@ -111,54 +110,52 @@ static void describe_route(const struct segment *segment)
 			 PB_HAVE_URING ? strerror(file->queue.uring_error) :
 					 "built without liburing");
 	snprintf(file->route, sizeof(file->route), "%s%s%s", method,
-		 segment->bounce_reason ? "; through a bounce buffer, because " : "",
-		 segment->bounce_reason ? segment->bounce_reason : "");
+		 seg->bounce_reason ? "; through a bounce buffer, because " : "",
+		 seg->bounce_reason ? seg->bounce_reason : "");
 }
 
-static int submit_chunk(struct segment *segment, struct pb_request *request, size_t slot)
+static int submit_chunk(struct segment *seg, struct pb_request *request, size_t slot)
 {
-	const struct pb_file_io *transfer = segment->transfer;
-	char *data = transfer->data + segment->submitted;
+	const struct pb_file_io *transfer = seg->transfer;
+	char *data = transfer->data + seg->submitted;
 
 	*request = (struct pb_request){
-		.fd = segment->file->fd,
+		.fd = seg->file->fd,
 		.write = transfer->write,
-		.direct = segment->direct,
+		.direct = seg->direct,
 		.data = data,
-		.size = MIN(segment->chunk, segment->end - segment->submitted),
-		.offset = transfer->offset < 0 ? -1 : transfer->offset + (off_t)segment->submitted,
+		.size = MIN(seg->chunk, seg->end - seg->submitted),
+		.offset = transfer->offset < 0 ? -1 : transfer->offset + (off_t)seg->submitted,
 	};
-	if (segment->bounce_reason)
-		request->data = (char *)physbuf_data(segment->file->bounce) + slot * segment->chunk;
-	if (segment->bounce_reason && transfer->write) {
+	if (seg->bounce_reason)
+		request->data = (char *)physbuf_data(seg->file->bounce) + slot * seg->chunk;
+	if (seg->bounce_reason && transfer->write) {
 		int ret = physbuf_copy(request->data, data, request->size);
 
 		if (ret)
 			return ret;
 	}
-	pb_queue_submit(segment->queue, request);
-	segment->submitted += request->size;
+	pb_queue_submit(seg->queue, request);
+	seg->submitted += request->size;
 	return 0;
 }
 
-/*
- * Wait for @request and count its bytes. Returns 1 if it failed or was short, to end the segment.
- */
-static int complete_chunk(struct segment *segment, struct pb_request *request)
+/* Wait for @request and count its bytes. Returns 1 to end the segment if it failed or was short. */
+static int complete_chunk(struct segment *seg, struct pb_request *request)
 {
-	struct pb_file_io *transfer = segment->transfer;
+	struct pb_file_io *transfer = seg->transfer;
 	size_t moved;
 
-	pb_queue_wait(segment->queue, request);
+	pb_queue_wait(seg->queue, request);
 	if (request->result <= 0) {
-		segment->error = request->result ? (int)-request->result :
-				 transfer->write ? ENOSPC :
-						   ENODATA;
+		seg->error = request->result ? (int)-request->result :
+			     transfer->write ? ENOSPC :
+					       ENODATA;
 		return 1;
 	}
 
 	moved = (size_t)request->result;
-	if (segment->bounce_reason && !transfer->write) {
+	if (seg->bounce_reason && !transfer->write) {
 		int ret = physbuf_copy(transfer->data + transfer->done, request->data, moved);
 
 		if (ret)
@@ -168,26 +165,25 @@ static int complete_chunk(struct segment *segment, struct pb_request *request)
 	return moved < request->size;
 }
 
-static int run_segment(struct segment *segment)
+static int run_segment(struct segment *seg)
 {
 	struct pb_request requests[PB_QUEUE_DEPTH];
-	size_t depth = segment->queue ? PB_QUEUE_DEPTH : 1, started = 0, completed = 0;
-	int ret = set_direct(segment->file, segment->direct);
+	size_t depth = seg->queue ? PB_QUEUE_DEPTH : 1, started = 0, completed = 0;
+	int ret = set_direct(seg->file, seg->direct);
 
-	if (!ret && segment->bounce_reason && !segment->file->bounce)
-		ret = physbuf_openf(&segment->file->bounce, "anon:%zu",
-				    PB_QUEUE_DEPTH * BOUNCE_CHUNK);
+	if (!ret && seg->bounce_reason && !seg->file->bounce)
+		ret = physbuf_openf(&seg->file->bounce, "anon:%zu", PB_QUEUE_DEPTH * BOUNCE_CHUNK);
 
-	while (!ret && segment->transfer->done < segment->end) {
-		if (started - completed < depth && segment->submitted < segment->end) {
-			ret = submit_chunk(segment, &requests[started % depth], started % depth);
+	while (!ret && seg->transfer->done < seg->end) {
+		if (started - completed < depth && seg->submitted < seg->end) {
+			ret = submit_chunk(seg, &requests[started % depth], started % depth);
 			started += !ret;
 		} else {
-			ret = complete_chunk(segment, &requests[completed++ % depth]);
+			ret = complete_chunk(seg, &requests[completed++ % depth]);
 		}
 	}
 	while (completed < started)
-		pb_queue_wait(segment->queue, &requests[completed++ % depth]);
+		pb_queue_wait(seg->queue, &requests[completed++ % depth]);
 	return MIN(ret, 0);
 }
 
@@ -208,19 +204,19 @@ static const char *remedy(int error)
 	}
 }
 
-static int report_io_error(const struct segment *segment)
+static int report_io_error(const struct segment *seg)
 {
-	const struct pb_file_io *transfer = segment->transfer;
+	const struct pb_file_io *transfer = seg->transfer;
 
-	if (segment->error == ENODATA && !transfer->write)
+	if (seg->error == ENODATA && !transfer->write)
 		return pb_fail(-ENODATA,
 			       "%s ends after %zu of the %zu bytes that were asked for; use those, "
 			       "or check the file",
-			       segment->file->name, transfer->done, transfer->size);
-	errno = segment->error;
-	return pb_fail(-segment->error, "cannot %s %s after %zu of %zu bytes: %m; %s",
-		       transfer->write ? "write" : "read", segment->file->name, transfer->done,
-		       transfer->size, remedy(segment->error));
+			       seg->file->name, transfer->done, transfer->size);
+	errno = seg->error;
+	return pb_fail(-seg->error, "cannot %s %s after %zu of %zu bytes: %m; %s",
+		       transfer->write ? "write" : "read", seg->file->name, transfer->done,
+		       transfer->size, remedy(seg->error));
 }
 
 /* A bad pointer also gives EFAULT, and retrying it through the bounce buffer would crash. */
@@ -237,15 +233,15 @@ static bool is_accessible(const struct pb_file_io *transfer)
 }
 
 /* Returns whether to retry a failed segment through the bounce buffer or the page cache. */
-static bool fall_back(const struct segment *segment, const char **bounce_reason)
+static bool fall_back(const struct segment *seg, const char **bounce_reason)
 {
-	if (segment->direct && !segment->bounce_reason && segment->error == EFAULT &&
-	    is_accessible(segment->transfer)) {
+	if (seg->direct && !seg->bounce_reason && seg->error == EFAULT &&
+	    is_accessible(seg->transfer)) {
 		*bounce_reason = "the kernel would not pin the memory";
 		return true;
 	}
-	if (segment->direct && segment->error == EINVAL) {
-		segment->file->not_direct = "the filesystem rejected an aligned O_DIRECT request";
+	if (seg->direct && seg->error == EINVAL) {
+		seg->file->not_direct = "the filesystem rejected an aligned O_DIRECT request";
 		return true;
 	}
 	return false;
@@ -258,18 +254,18 @@ int pb_file_transfer(struct physbuf_file *file, struct pb_file_io *transfer)
 	int ret = find_bounce_reason(transfer, &bounce_reason);
 
 	while (!ret && transfer->done < transfer->size) {
-		struct segment segment = { .file = file,
-					   .transfer = transfer,
-					   .bounce_reason = bounce_reason };
+		struct segment seg = { .file = file,
+				       .transfer = transfer,
+				       .bounce_reason = bounce_reason };
 
-		plan_segment(&segment);
-		if (segment.direct || !described || file->not_direct)
-			describe_route(&segment);
+		plan_segment(&seg);
+		if (seg.direct || !described || file->not_direct)
+			describe_route(&seg);
 		described = true;
 
-		ret = run_segment(&segment);
-		if (!ret && segment.error && !fall_back(&segment, &bounce_reason))
-			ret = report_io_error(&segment);
+		ret = run_segment(&seg);
+		if (!ret && seg.error && !fall_back(&seg, &bounce_reason))
+			ret = report_io_error(&seg);
 	}
 	return ret;
 }

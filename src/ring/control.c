@@ -64,9 +64,7 @@ int pb_control_check(struct pb_ring_config *config, const void *data, size_t siz
 
 int pb_control_read(struct pb_progress *progress, const struct pb_control *control)
 {
-	/*
-	 * Read the state first: once it shows that the writer has ended, the positions are final.
-	 */
+	/* Read the state first: once it shows that the stream ended, the positions are final. */
 	uint32_t state = control->state;
 	uint64_t published = control->published;
 	uint64_t claimed = control->claimed;

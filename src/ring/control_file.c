@@ -51,9 +51,7 @@ static int set_lock(int fd, short type, int byte)
 	return fcntl(fd, F_OFD_SETLK, &lock) ? -errno : 0;
 }
 
-/*
- * Whether another handle has locked @byte. An error counts as locked, so no one is presumed dead.
- */
+/* Whether another handle has locked @byte. On error it says yes, so no one is presumed dead. */
 static bool is_locked(int fd, int byte)
 {
 	struct flock lock = { .l_type = F_WRLCK, .l_start = byte, .l_len = 1 };
@@ -172,9 +170,8 @@ static int check_memory(const struct physbuf_ring *ring)
 		return ret;
 	if (ring->config.size != ring->buf->mem.size)
 		return pb_fail(-EINVAL,
-			       "ring \"%s\" has %" PRIu64
-			       " bytes, but this buffer has %zu; open the "
-			       "buffer with the writer's spec",
+			       "ring \"%s\" has %" PRIu64 " bytes, but this buffer has %zu; open "
+			       "the buffer with the writer's spec",
 			       ring->name, ring->config.size, ring->buf->mem.size);
 	if (actual.device && expected->device && memcmp(&actual, expected, sizeof(actual)) != 0)
 		return pb_fail(-EINVAL,
@@ -294,11 +291,10 @@ int pb_ring_alloc_slot(struct physbuf_ring *ring)
 	pthread_mutex_unlock(&ring->slot_lock);
 
 	if (ret == -EAGAIN)
-		return pb_fail(
-			-EUSERS,
-			"the ring already has the maximum of %d holding readers; close one, or "
-			"use PHYSBUF_READER_LOSSY",
-			PB_HOLDERS_MAX);
+		return pb_fail(-EUSERS,
+			       "the ring already has the maximum of %d holding readers; close one, "
+			       "or use PHYSBUF_READER_LOSSY",
+			       PB_HOLDERS_MAX);
 	return ret ? cannot_lock(ring, ret) : slot;
 }
 

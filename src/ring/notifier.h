@@ -10,9 +10,7 @@
 
 #include "ring/wait.h"
 
-/*
- * pb_notifier_fd() - Create *@notifier for @position unless it exists, and set *@fd to its eventfd.
- */
+/* pb_notifier_fd() - Create *@notifier for @position if it is NULL, and set *@fd to its eventfd. */
 int pb_notifier_fd(struct pb_notifier **notifier, int *fd, struct physbuf_ring *ring,
 		   enum pb_ring_event event, uint64_t position);
 

@@ -42,9 +42,7 @@ static int read_card_position(struct physbuf_reader *reader, uint64_t *live)
 	if (ret || reader->progress.state == PB_RING_RUNNING)
 		return ret ? ret : card_error;
 
-	/*
-	 * The stream ended meanwhile, so the card may have been reset before its position was read.
-	 */
+	/* The stream ended meanwhile, so the position may be from after a reset of the card. */
 	*live = 0;
 	return 0;
 }
@@ -173,9 +171,7 @@ static bool is_oldest(const struct physbuf_reader *reader, const struct physbuf_
 
 static int report_overrun(struct physbuf_reader *reader, const struct physbuf_span *span)
 {
-	/*
-	 * One delay tears all the spans that were held at the time, so it widens the margin once.
-	 */
+	/* One delay tears every span that is held at the time, but widens the margin only once. */
 	if (span->position >= reader->torn_until && reader->margin < reader->ring->config.size)
 		reader->margin = 2 * reader->margin + reader->block_size;
 	reader->torn_until = reader->acquired;

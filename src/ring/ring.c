@@ -1,7 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/*
- * Creating, opening and closing a ring buffer, and the helpers that its writer and readers share.
- */
+/* Creating, opening and closing a ring buffer, and helpers for both its writer and its readers. */
 #include "ring/ring.h"
 
 #include <inttypes.h>
@@ -154,9 +152,7 @@ int pb_ring_sync(const struct physbuf_ring *ring, uint64_t position, size_t size
 	size_t first = MIN(size, ring->config.size - offset);
 	int ret;
 
-	/*
-	 * CPUs are coherent with each other, and a cache invalidation could discard their writes.
-	 */
+	/* CPUs are coherent with each other, and an invalidation could discard their writes. */
 	if (ring->config.writer == PHYSBUF_WRITER_CPU) {
 		pb_fence();
 		return 0;

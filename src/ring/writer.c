@@ -1,7 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/*
- * The writer of a ring buffer. It claims space before writing, and publishes the data afterwards.
- */
+/* The writer of a ring buffer. It claims space before it writes, and then publishes the data. */
 #include <inttypes.h>
 
 #include "base/error.h"
@@ -18,11 +16,10 @@ static int lock_writer(struct physbuf_ring *ring)
 	if (ret)
 		return ret;
 	if (!ring->is_writer)
-		return pb_fail(
-			-EBADF,
-			"this handle of ring \"%s\" only reads; write through the handle from "
-			"physbuf_ring_create()",
-			ring->name);
+		return pb_fail(-EBADF,
+			       "this handle of ring \"%s\" only reads; write through the handle "
+			       "from physbuf_ring_create()",
+			       ring->name);
 	pthread_mutex_lock(&ring->lock);
 	return 0;
 }
@@ -108,9 +105,7 @@ static int publish(struct physbuf_ring *ring, uint64_t position)
 			       "since the start, in 64 bits, and never wrap",
 			       position, (uint64_t)ring->published);
 
-	/*
-	 * Non-temporal stores are weakly ordered, and must be visible before the new position is.
-	 */
+	/* Non-temporal stores are weakly ordered, and must be visible before the position is. */
 	pb_fence();
 	ring->control->published = position;
 	ring->published = position;
