@@ -308,6 +308,15 @@ static int set_start_position(struct physbuf_reader *reader, enum physbuf_reader
 	return ret;
 }
 
+static void destroy(struct physbuf_reader *reader)
+{
+	pb_notifier_close(reader->notifier);
+	if (reader->slot >= 0 && !pb_ring_inherited(reader->ring))
+		pb_ring_free_slot(reader->ring, reader->slot);
+	pb_ring_put(reader->ring);
+	free(reader);
+}
+
 int physbuf_reader_open(struct physbuf_reader **reader, struct physbuf_ring *ring,
 			size_t block_size, enum physbuf_reader_mode mode)
 {
@@ -336,7 +345,7 @@ int physbuf_reader_open(struct physbuf_reader **reader, struct physbuf_ring *rin
 	if (!ret)
 		ret = set_start_position(handle, mode);
 	if (ret)
-		physbuf_reader_close(handle);
+		destroy(handle);
 	else
 		*reader = handle;
 	return ret;
@@ -344,11 +353,6 @@ int physbuf_reader_open(struct physbuf_reader **reader, struct physbuf_ring *rin
 
 void physbuf_reader_close(struct physbuf_reader *reader)
 {
-	if (!reader || --reader->references)
-		return;
-	pb_notifier_close(reader->notifier);
-	if (reader->slot >= 0 && !pb_ring_inherited(reader->ring))
-		pb_ring_free_slot(reader->ring, reader->slot);
-	pb_ring_put(reader->ring);
-	free(reader);
+	if (reader && !--reader->references)
+		destroy(reader);
 }
