@@ -1,7 +1,8 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * A kernel's end of a mailbox. It needs no library. physbuf-mailbox(7) has the layout, and what
- * CUDA does not promise. One thread of the kernel uses a port, either to send or to receive.
+ * The device-side interface to a mailbox. It is header-only. A port is one GPU thread's handle,
+ * which it uses either to send or to receive. physbuf-mailbox(7) describes the memory layout, and
+ * what CUDA does not guarantee.
  */
 #ifndef PHYSBUF_MAILBOX_CUH
 #define PHYSBUF_MAILBOX_CUH
@@ -14,13 +15,13 @@ struct physbuf_port {
 	/* The rest is private. */
 	volatile uint64_t *words;
 	uint32_t slots;
-	uint32_t next;	/* the number of the next message */
+	uint32_t next;	/* the sequence number of the next message */
 	uint32_t left;	/* how many more may be received after a stop */
-	uint32_t lead;	/* cycles that a receive lets pass before its first poll */
-	uint32_t poll;	/* cycles in the quickest poll that was timed */
-	uint32_t early; /* receives in a row that needed a second poll */
+	uint32_t lead;	/* cycles that a receive waits before its first poll */
+	uint32_t poll;	/* cycles that the fastest timed poll took */
+	uint32_t early; /* consecutive receives that needed a second poll */
 	bool stopping;
-	long long looked; /* the clock, at the last look for a stop */
+	long long looked; /* the clock when the stop flag was last read */
 };
 
 enum physbuf_poll {
@@ -30,9 +31,9 @@ enum physbuf_poll {
 };
 
 /**
- * physbuf_port_open() - Use the mailbox at @memory, which comes from physbuf_gpu_pointer().
+ * physbuf_port_open() - Open the mailbox at @memory, which comes from physbuf_gpu_pointer().
  *
- * Return: false if no mailbox was created there. The port is then of no use.
+ * Return: false if no mailbox was created there. The port must then not be used.
  */
 __device__ static inline bool physbuf_port_open(struct physbuf_port *port, void *memory)
 {
@@ -49,13 +50,13 @@ __device__ static inline bool physbuf_port_open(struct physbuf_port *port, void 
 	return true;
 }
 
-/* Private: where the next message goes. */
+/* Private: the slot of the next message. */
 __device__ static inline volatile uint64_t *physbuf_port_slot_(const struct physbuf_port *port)
 {
 	return port->words + 8 + 2 * ((port->next - 1) & (port->slots - 1));
 }
 
-/* Private: each half of a message carries its number, so the halves may land in any order. */
+/* Private: each half of a message has the sequence number, so they may arrive in any order. */
 __device__ static inline bool physbuf_port_take_(struct physbuf_port *port, uint64_t *message)
 {
 	for (uint32_t steps = 0;; steps++) {
@@ -70,7 +71,7 @@ __device__ static inline bool physbuf_port_take_(struct physbuf_port *port, uint
 		if (ahead < 0 || low >> 32 != high >> 32)
 			return false;
 
-		/* Overtaken: go to the oldest that may be left, but chase the sender only a lap. */
+		/* Overrun: skip to the oldest message left. Retry at most once for each slot. */
 		if (static_cast<uint32_t>(ahead) >= port->slots && steps < port->slots) {
 			port->missed += ahead - (port->slots - 1);
 			port->next += ahead - (port->slots - 1);
@@ -83,11 +84,11 @@ __device__ static inline bool physbuf_port_take_(struct physbuf_port *port, uint
 	}
 }
 
-/** physbuf_port_poll() - Take the next message, if there is one. Never waits. */
+/** physbuf_port_poll() - Receive the next message, if there is one. Never waits. */
 __device__ static inline enum physbuf_poll physbuf_port_poll(struct physbuf_port *port,
 							     uint64_t *message)
 {
-	/* A look costs as much as a poll, so there is about one in two milliseconds. */
+	/* Reading the stop flag costs as much as a poll, so do it only about every 2 ms. */
 	const unsigned long long cycles_between_looks = 1 << 22;
 
 	if (!port->stopping &&
@@ -114,9 +115,10 @@ __device__ static inline uint32_t physbuf_port_cycles_since_(uint32_t start)
 }
 
 /*
- * Private. A poll of host memory takes a microsecond, and the GPU does not overlap two, so one that
- * comes just too early costs a whole second one. The lead grows by a step when that happens, and
- * shrinks by a cycle with each message. A few misses may be noise, and do not take it far.
+ * Private. A poll of host memory takes a microsecond, and the GPU does not overlap two, so a poll
+ * that comes just too early adds the latency of a second one. The delay before the first poll
+ * (port->lead) grows by a step when that happens, and shrinks by a cycle with each message. A few
+ * early polls may be noise, so the delay becomes long only after several in a row.
  */
 __device__ static inline void physbuf_port_was_early_(struct physbuf_port *port, uint32_t poll)
 {
@@ -152,7 +154,7 @@ __device__ static inline bool physbuf_port_receive(struct physbuf_port *port, ui
 }
 
 /**
- * physbuf_port_send() - Send @message. Never waits for room: it overwrites the oldest.
+ * physbuf_port_send() - Send @message without waiting. If full, overwrite the oldest message.
  *
  * If the message announces other data, call __threadfence_system() first.
  */
@@ -168,7 +170,7 @@ __device__ static inline void physbuf_port_send(struct physbuf_port *port, uint6
 	port->next++;
 }
 
-/** physbuf_port_stop() - Have the receiver end, after the messages that were sent. */
+/** physbuf_port_stop() - Tell the receiver to stop after the messages that were sent. */
 __device__ static inline void physbuf_port_stop(struct physbuf_port *port)
 {
 	__threadfence_system();

@@ -2,95 +2,133 @@ physbuf-ring(7)
 
 # NAME
 
-physbuf-ring - a stream through a buffer, in which no loss passes unnoticed
+physbuf-ring - a ring buffer for continuous acquisition that detects every overrun
 
 # DESCRIPTION
 
-A ring carries a stream of bytes from one writer to several readers, in one process
-or many. A _position_ counts bytes from the start of the stream, in 64 bits. It
-never wraps, so full and empty always differ. A byte's place in the buffer is its
-position's remainder by the buffer's size. The buffer holds nothing but the stream.
+A ring is a ring buffer (circular buffer) that carries a stream of bytes from one
+producer, the _writer_, to several consumers, the _readers_, in one process or
+many. Readers use the data in place (zero-copy). The buffer contains only the
+stream; the ring's state is in a separate control block.
 
-## How a tear is found
+A _position_ is a 64-bit byte count from the start of the stream. It never wraps,
+so a full ring always differs from an empty one. A byte's offset in the buffer is
+its position modulo the buffer's size. A _span_ is a range of the stream that the
+writer has claimed (reserved for writing) or a reader has acquired.
 
-The writer's _reach_ is a position that it cannot have passed. A span is intact
-while the reach is at most one lap past the span's start. That is tested when the
-span is handed out, and again, behind a full fence, when it is released. So a span
-may be called stale though the writer had not yet touched it, and never the reverse.
+A _holding reader_ applies back-pressure: the writer's claims wait until it has
+released the data that they would overwrite. A _lossy reader_ never delays the
+writer.
 
-The reach is the end of the last claim, or the lead past what is published, or the
-lead past the live position, whichever is furthest. That gives three ways to write:
+## Positions
+
+```
+        write limit      span's                               write
+        - ring size      start              published         limit
+             |             |                    |               |
+-------------+-------------+======+-------------+---------------+-->
+ may have    |   intact    | span |   intact    | may be being  |
+ been        |             +======+             | written now   |
+ overwritten |<-- readers can use this data --->|               |
+             |<------------------ ring size ------------------->|
+```
+
+The writer has finished writing everything before the _published_ position. The
+_write limit_ is a position that the writer cannot have passed. It is the largest
+of these three:
+
+- the end of the last claim;
+- the published position plus the lead;
+- the card's live position plus the lead.
+
+The _lead_ is the maximum number of bytes in flight: how far a card can have
+written beyond the position that the library knows.
+
+## Overrun detection
+
+A span is intact as long as the write limit is at most one ring size past the
+span's start. The library checks this when the span is acquired, and again, after
+a full memory fence, when it is released. The overrun check is conservative. It
+can report *-ESTALE* for intact data, but it never reports success for overwritten
+data.
+
+## Three ways to write
 
 *Claims*
 	For the CPU, and for a card that is given one transfer at a time. The lead is
 	0. Holding readers lose nothing.
 
 *A declared lead*
-	For a card that cannot wait. The lead is the most that it can have written past
-	the last *physbuf_ring_publish*(3): the transfer in progress, plus its rate times
-	the longest that the publishing thread is ever kept waiting. At 10 GB/s, 20 ms
-	is 200 MB. That much of the ring is of no use to readers. The library cannot
-	see a card break this promise until the next publication, which fails with
-	*-EOVERFLOW*.
+	For a free-running card, which accepts no back-pressure. The lead is the most
+	that the card can have written past the last *physbuf_ring_publish*(3): the
+	transfer in progress, plus the card's throughput times the worst scheduling
+	latency of the publishing thread. At 10 GB/s, 20 ms is 200 MB. Readers cannot
+	use that much of the ring. If the card exceeds the lead, the library notices
+	only at the next *physbuf_ring_publish*(3), which fails with *-EOVERFLOW*.
 
 *A live position*
-	For a card that cannot wait, and has a counter that readers can read. The lead
-	is only what can land before the counter shows it, such as one burst. This
-	stays right however late the publications are, so prefer it. Data still
-	reaches readers only by being published.
+	For a _watched card_: a free-running card with a byte counter that readers can
+	read. The lead is only what can arrive in memory before the counter shows it,
+	such as one burst. Prefer this way, because it stays correct however late the
+	writer publishes. Readers still get only data that has been published.
 
 ## After an overrun
 
-A reader resumes at the oldest block that is intact, in order, and the span says
-how much was skipped. That block is also the next to be overwritten. So after each
-tear the reader resumes further from the writer's edge, and at most at the newest
-block, until it has caught up. A reader at a third of the writer's rate then gets
-about a third of the stream whole, rather than all of it torn.
+A reader resumes at the oldest intact block, and the next span's _skipped_ gives
+the number of bytes lost. That block is also the next one to be overwritten. So
+each time a span is overwritten while in use, the reader resumes further ahead, at
+most at the newest block, until it has caught up. A reader with a third of the
+writer's throughput then receives about a third of the stream intact, rather than
+losing every block.
 
-## Across the wrap
+## Wraparound
 
-If a block's size does not divide the ring's, some blocks run across the wrap.
-They have one pointer all the same, into a second mapping of the ring's two ends.
-That needs a buffer of whole pages with a file behind it: *huge:*, *reserved:*,
-*dax:*, *file:* or any with *name=*. Private anonymous, wrapped and GPU memory have
-none, and refuse such a size.
+If the block size does not divide the ring's size, some blocks cross the end of
+the buffer. They are still contiguous in virtual memory, in a _mirror mapping_: a
+second mapping in which the buffer's start follows its end. That needs a
+file-backed buffer of whole pages: *huge:*, *reserved:*, *dax:*, *file:* or any
+buffer with *name=*. For private anonymous, wrapped and GPU memory, such a block
+size fails with *-EOPNOTSUPP*.
 
-Copies treat the second mapping as a buffer of the same cache type. CUDA registers
-it by itself, as under *cuda=auto*, so open readers after *physbuf_prepare*(3).
-Closing the last handle may then wait for the GPU, as closing a buffer does.
+Copies treat the mirror mapping as a buffer of the same cache type. It is
+registered with CUDA separately, as under *cuda=auto*, so open readers after
+*physbuf_prepare*(3). Closing the ring's last handle may then wait for the GPU, as
+closing a buffer does.
 
-## Sync
+## Cache synchronization
 
-Where DMA is not coherent, a card's ring hands the whole buffer to the device when
-it is created. It syncs exactly each span: for the CPU on acquire, and for the
-device on release. If that fails, the span is not called good. A ring that the CPU
-writes needs only fences. For GPU memory the ring does nothing: queue the kernel
-that reads a span after acquiring it.
+Where DMA is not cache-coherent, a ring that a card writes syncs the whole buffer
+for the device when it is created. It then syncs exactly each span: for the CPU on
+acquire, and for the device on release. If a sync fails, the span is not reported
+as intact. A ring that the CPU writes needs only memory fences. The ring does not
+sync GPU memory: launch the kernel that reads a span after acquiring the span.
 
-## Death
+## When a process dies
 
-Each party holds a lock that the kernel drops when it dies, and those who wait look
-about every 50 ms. A forked child does not keep its parent's locks. A process that
-is merely stopped is alive.
+The writer and each holding reader hold a file lock that the kernel drops when the
+process dies. A waiting call checks these locks about every 50 ms. A forked child
+does not keep its parent's locks. A stopped process counts as alive.
 
-- When a holding reader dies, the writer goes on without it.
-- When a writer that claims dies, readers get all that it published, and then
+- When a holding reader dies, the writer continues without it.
+- When a writer that uses claims dies, readers get all that it published, and then
   *-EOWNERDEAD*.
 - When a writer with a lead or a live position dies, its card may still be running.
-  Held spans are stale, and unread ones are lost.
-- When a new ring takes the name, the same goes for readers of the old one.
+  Releasing a held span then fails with *-ESTALE*, and unread data counts as lost.
+- When a new ring takes over the name, the old ring's readers lose their held and
+  unread data in the same way.
 
-A ring knows only its own writer. Do not put the memory to another use, or under
-another name, while readers remain.
+A ring detects only its own writer's writes. While it has readers, do not use the
+memory for anything else, or for a ring of another name.
 
 # FILES
 
-_/dev/shm/physbuf.UID.ring.NAME_ is the bookkeeping of a named ring, with mode
-0600. Links and other users' files are refused. Its terms are checked and copied on
-opening, and its positions at each use, so no content leads a reader outside the
-buffer. The owner can still falsify it, or truncate it, which is a SIGBUS.
+_/dev/shm/physbuf.UID.ring.NAME_ is the control block of a named ring, with mode
+0600. The library rejects a link or another user's file with *-EACCES*. It validates
+and copies the fixed part (below offset 64) at open, and the positions at each use,
+so a corrupt control block cannot make a reader access memory outside the buffer.
+The file's owner can still falsify it, or cause a SIGBUS by truncating it.
 
-Version 1 has 4,288 bytes, in the machine's byte order. Gaps are 0. From offset 64
+Version 1 has 4,288 bytes, in the machine's byte order. Padding is 0. From offset 64
 on, every access is atomic and sequentially consistent.
 
 [[ *Offset*
@@ -116,7 +154,7 @@ on, every access is atomic and sequentially consistent.
 :  The memory's device, inode and offset; 0 if unknown
 |  64
 :  8
-:  The position that is published
+:  The published position
 |  72
 :  8
 :  The end of the last claim
@@ -125,29 +163,30 @@ on, every access is atomic and sequentially consistent.
 :  0 running, 1 finished, 2 abandoned, 3 replaced
 |  84
 :  4
-:  The futex for data
+:  The futex on which readers wait for data
 |  128
 :  8
-:  A bit for each slot that holds the writer back
+:  A bitmap of the slots that holding readers use
 |  136
 :  4
-:  The futex for room
+:  The futex on which the writer waits for free space
 |  192 + 64 n
 :  8
-:  The position that slot n has released
+:  The position up to which the reader in slot n has released
 
-The state and the positions at 64 and 72 never fall, and no position passes 2^63.
-A sleeper sets bit 0 of its futex. Whoever finds it set adds 1, and wakes all.
+The state and the positions at offsets 64 and 72 never decrease, and no position
+exceeds 2^63. A waiter sets bit 0 of the futex before it sleeps. A waker that finds
+the bit set adds 1 to the futex and wakes all waiters.
 
-Liveness is shown by open file description locks on single bytes: the writer has a
-write lock on byte 0, every handle a read lock on byte 1, and the reader in slot n
-a write lock on byte 2 + n. A name is looked up, given and removed under *flock*(2)
-of _/dev/shm/physbuf.UID.ring-gate.NAME_. If the last user is killed, the file
-stays until the name is next used.
+The liveness check uses open file description locks on single bytes of this file.
+The writer has a write lock on byte 0, every handle has a read lock on byte 1, and
+the reader in slot n has a write lock on byte 2 + n. A name is looked up, created
+and removed under *flock*(2) of _/dev/shm/physbuf.UID.ring-gate.NAME_. If the last
+user is killed, the control block stays until the name is next used.
 
 # UNTESTED ON HARDWARE
 
-See the section of this name in *physbuf*(7).
+See UNTESTED ON HARDWARE in *physbuf*(7).
 
 # SEE ALSO
 

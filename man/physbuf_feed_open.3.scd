@@ -3,7 +3,7 @@ physbuf_feed_open(3)
 # NAME
 
 physbuf_feed_open, physbuf_feed_acquire, physbuf_feed_release,
-physbuf_feed_close - bring a ring's blocks to a GPU, ahead of the kernels
+physbuf_feed_close - prefetch a ring buffer's blocks to a GPU
 
 # SYNOPSIS
 
@@ -19,79 +19,81 @@ physbuf_feed_close - bring a ring's blocks to a GPU, ahead of the kernels
 
 # DESCRIPTION
 
-A feed copies the blocks of a ring's reader to a GPU, on a stream of its own,
-while the application's kernels work on earlier ones.
+A _feed_ is a prefetch queue from a ring's reader to a GPU. It copies blocks on its
+own CUDA stream, so that host-to-device copies overlap the application's kernels.
 
-*physbuf_feed_open*() allocates _depth_ blocks on CUDA device _gpu_, each
-aligned to 256 bytes, and calls *physbuf_prepare*(3) on the ring's memory.
-_depth_ is 2 to 256. With 2, the copy in overlaps a kernel. With 3, a copy out
-overlaps both. More keep the copy engine busy between calls. _reader_ stays open
-until the feed is closed, and only the feed acquires from it.
+*physbuf_feed_open*() allocates _depth_ blocks on CUDA device _gpu_, each aligned to
+256 bytes, and calls *physbuf_prepare*(3) on the ring's memory. _depth_ is from 2 to
+256. With 2 (double buffering), the copy to the GPU overlaps a kernel. With 3, a
+copy back to the host overlaps both. More blocks keep the copy engine busy between
+calls. While the feed is open, only the feed may acquire from _reader_.
 
-*physbuf_feed_acquire*() takes the next block. _span_->data is a device pointer.
-The copy has ended, so any stream may use the block at once, and may write to
-it. The other members are as from *physbuf_reader_acquire*(3).
+*physbuf_feed_acquire*() acquires the next block. _span_->data is a device pointer.
+The copy has completed, so any stream may read or write the block at once. The other
+members of _span_ are as for *physbuf_reader_acquire*(3).
 
-*physbuf_feed_release*() gives the block back once _stream_ has done all that is
-queued on it now, and returns at once. Spans are released once each, in any
-order. If several streams use a block, make _stream_ wait for the others first.
-After a failure the span is still the caller's.
+*physbuf_feed_release*() returns at once. The block is reused after the work that is
+now queued on _stream_ has completed. Release each span once, in any order. If
+several streams use a block, make _stream_ wait for the others first. If the call
+fails, the caller still holds the span.
 
-*physbuf_feed_close*() waits for the whole GPU, so a resident kernel must have
-been stopped. It frees every block, released or not. _feed_ may be NULL.
+*physbuf_feed_close*() waits for the whole GPU, so stop any resident kernel first.
+It frees every block, released or not. _feed_ may be NULL. A feed keeps its reader,
+ring and buffer alive, so the handles may be closed in any order.
 
-## Loss
+## Data loss
 
-A block's place in the ring goes back to the reader as soon as its copy is seen
-to have ended. A block that may have been overwritten by then is never handed
-out. It counts in the next span's _skipped_ and in *physbuf_reader_lost*(3).
-That also counts a block whose copy failed, and those that were fetched ahead
-when the feed was closed.
+The feed releases a block's space in the ring as soon as it sees that the copy has
+completed. It never returns a block that may have been overwritten by then. Such a
+block is counted in the next span's _skipped_ and in *physbuf_reader_lost*(3). That
+function also counts a block whose copy failed, and the blocks that had been
+prefetched when the feed was closed.
 
 ## Waiting
 
-A feed has no thread. Copies are started, and ring space is given back, only
-inside *physbuf_feed_acquire*(). So queue the work for a block, release it, and
-acquire the next without waiting for the stream. A long pause between calls
-holds the writer back, or loses the blocks that were fetched ahead.
+A feed has no thread. It starts copies and releases ring space only inside
+*physbuf_feed_acquire*(). So queue the work for a block, release the block, and
+acquire the next without synchronizing the stream. A long pause between calls
+blocks the writer, or loses the prefetched blocks.
 
-_timeout_ms_ limits the wait for the ring and for a free block: 0 does not wait,
-and a negative value waits for ever. A copy that is under way is always waited
-for, by spinning. In an event loop, when *physbuf_reader_fd*(3) polls readable,
-acquire with a timeout of 0 until that fails.
+_timeout_ms_ limits the wait for data in the ring and for a free block. A timeout of
+0 does not wait, and a negative one waits forever. The call always busy-waits for a
+copy that is in progress. In an event loop, when *physbuf_reader_fd*(3) polls
+readable, acquire with a timeout of 0 until that fails.
 
-If the ring's memory is staged, the calling thread takes part in each copy.
-Kernels still overlap it. *physbuf_explain*(3) gives the route.
+If copies from the ring's memory are staged, the calling thread does part of each
+copy. Kernels still overlap the copy. *physbuf_explain*(3) reports the route.
 
-## The copy out
+## Copying results back
 
-Queue it behind the kernel with *physbuf_copy_async*(3), into a prepared buffer.
-With two streams in turn, a kernel does not wait for the copy out before it, but
-may also run beside the kernel before it. Kernels that must run in order share
-one stream, and the copies out follow them on another, through events.
+Queue the device-to-host copy after the kernel with *physbuf_copy_async*(3), into a
+prepared buffer. If blocks alternate between two streams, a kernel does not wait
+for the previous block's copy, but it may also run concurrently with the previous
+kernel. If kernels must run in order, launch them on one stream, and queue the
+copies on a second stream that waits for them through events.
 
 # RETURN VALUE
 
-0, or a negative errno with a message for *physbuf_error*(3).
+0 on success, or a negative errno with a message for *physbuf_error*(3).
 
 # ERRORS
 
 *-EINVAL*
-	An argument is NULL, _depth_ is out of range, or _span_ is not one that is out.
+	An argument is NULL, _depth_ is out of range, or _span_ is not currently acquired.
 
 *-EBUSY*
 	_reader_ holds a span.
 
 *-ENOMEM*
-	The GPU or the host has too little memory.
+	The GPU or the host is out of memory.
 
 *-ETIMEDOUT*
-	No intact block came in time, or every block stayed in use. The message
-	says which.
+	No intact block arrived within the timeout, or every block on the GPU stayed in
+	use. The message says which.
 
 *-ENODATA*, *-EOWNERDEAD*
-	The stream was finished, or its writer is gone, and every block before that
-	was handed out.
+	The stream is finished, or its writer is gone, and every earlier block has been
+	returned.
 
 *-ENODEV*
 	There is no such GPU, or it was reset. After a reset, close the feed.
@@ -105,7 +107,8 @@ one stream, and the copies out follow them on another, through events.
 *-EPERM*
 	The handle was inherited through *fork*(2). A child can only close it.
 
-Also those of *physbuf_reader_acquire*(3) and *physbuf_copy_async*(3).
+These functions can also fail with the errors of *physbuf_reader_acquire*(3) and
+*physbuf_copy_async*(3).
 
 # EXAMPLES
 
@@ -132,11 +135,12 @@ int process(struct physbuf_reader *reader, struct CUstream_st *stream)
 }
 ```
 
-_examples/pipeline.cu_ in the source is a whole program, with a copy out.
+_examples/pipeline.cu_ in the source is a complete program that also copies results
+back.
 
 # UNTESTED ON HARDWARE
 
-See the section of this name in *physbuf*(7).
+See UNTESTED ON HARDWARE in *physbuf*(7).
 
 # VERSIONS
 

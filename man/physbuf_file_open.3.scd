@@ -2,7 +2,7 @@ physbuf_file_open(3)
 
 # NAME
 
-physbuf_file_open, physbuf_file_open_fd, physbuf_file_write, physbuf_file_read, physbuf_file_seek, physbuf_file_sync, physbuf_file_route, physbuf_file_close - record memory to a file, and read it back
+physbuf_file_open, physbuf_file_open_fd, physbuf_file_write, physbuf_file_read, physbuf_file_seek, physbuf_file_sync, physbuf_file_route, physbuf_file_close - record memory to a file with direct I/O, and read it back
 
 # SYNOPSIS
 
@@ -28,57 +28,60 @@ physbuf_file_open, physbuf_file_open_fd, physbuf_file_write, physbuf_file_read, 
 
 *physbuf_file_open*() opens a file, a disk or a pipe with the _flags_ of *open*(2).
 A new file has mode 0666, less the umask. *physbuf_file_open_fd*() uses _fd_, which
-stays the caller's and may be closed at once. The two share an offset, and the
-flags of _fd_ do not change.
+the caller still owns and may close at once. The handle shares the file offset of
+_fd_, and does not change its flags.
 
-*physbuf_file_write*() and *physbuf_file_read*() move _size_ raw bytes at the file's
-offset, and move that on; *physbuf_file_seek*() sets it. _data_ is anything that
-*physbuf_copy*(3) takes, GPU memory included, and nothing has to be aligned. They
-return when the memory is free to be used again. They move everything or fail, and
-signals do not cut them short. Calls on one handle take turns. Unless _done_ is
-NULL, it gets the number of leading bytes that were moved.
+*physbuf_file_write*() and *physbuf_file_read*() transfer _size_ raw bytes at the file
+offset, and advance the offset. *physbuf_file_seek*() sets it. _data_ is any memory
+that *physbuf_copy*(3) accepts, including GPU memory, and nothing has to be aligned.
+The memory can be reused when the call returns. A call transfers everything or
+fails, and signals do not interrupt it. Calls on one handle are serialized. If
+_done_ is not NULL, it receives the number of leading bytes that were transferred.
 
-*physbuf_file_sync*() waits until all that was written is on the disk, as
-*fdatasync*(2) does. *physbuf_file_close*() does the same and then frees _file_, which
-may be NULL, whatever the result. Check it. A forked child can only close.
+*physbuf_file_sync*() waits until all written data is on the disk, as *fdatasync*(2)
+does. *physbuf_file_close*() does the same, and then frees _file_ even if the sync
+failed. Check its return value. _file_ may be NULL. A forked child can only close an
+inherited handle.
 
 ## Routes
 
-*physbuf_file_route*() says in words which way the bulk of the last transfer went,
+*physbuf_file_route*() describes the I/O path that most of the last transfer took,
 and why. The text is valid until the next transfer.
 
-Whole pages of the file go by *O_DIRECT*, and ragged ends through the page cache.
-A large transfer keeps four requests in flight through io_uring. Without liburing,
-or where io_uring is denied, it is still direct, one request at a time. Pipes,
-*O_APPEND* and filesystems without *O_DIRECT* are buffered throughout. For the disk's
-full rate, move 16 MiB or more in a call.
+Whole pages of the file are transferred with *O_DIRECT*, and an unaligned head or
+tail goes through the page cache. A large transfer keeps four requests in flight
+with io_uring. Without liburing, or where io_uring is not permitted, it still uses
+direct I/O, one request at a time. Pipes, *O_APPEND* and filesystems without
+*O_DIRECT* use buffered I/O only. To reach the disk's full bandwidth, transfer 16 MiB
+or more in each call.
 
-The bytes pass through a bounce buffer of 32 MiB, which *physbuf_copy*(3) fills or
+The data passes through a 32 MiB bounce buffer, which *physbuf_copy*(3) fills or
 drains while the disk works, if the memory:
 
-- is a GPU's, or is uncached or write-combining;
-- is a mapping that the kernel cannot pin, such as *reserved:* and many drivers'
-  (*physbuf_flags*(3) then lacks *PHYSBUF_DIRECT_IO*); or
-- is not aligned as the file's offset is.
+- is GPU memory, or is uncached or write-combining;
+- is a mapping that the kernel cannot pin, such as *reserved:* memory and many
+  drivers' buffers (*physbuf_flags*(3) then lacks *PHYSBUF_DIRECT_IO*); or
+- has a different alignment from the file offset.
 
-The first such transfer allocates it. If CUDA has registered it, close may wait
-for the GPU.
+The first such transfer allocates the bounce buffer. If it has been registered with
+CUDA, *physbuf_file_close*() may wait for the GPU.
 
 ## Failures
 
-After a failed write, the first _done_ bytes of it and all earlier writes are on the
-disk. The offset is just past them, and a file that was growing ends there. The
-message gives the total. Where old contents were being replaced, those after
+After a failed write, its first _done_ bytes and all earlier writes are on the disk.
+The file offset is just past them, and a file that was growing ends there. The
+message gives the total. If the write was replacing existing data, the bytes after
 _done_ may be old or new.
 
-If the flush itself fails, only what an earlier flush covered is safe. _done_ is 0,
-the message says how much that is, and every later sync and the close fail too.
+If the flush itself fails, only the data that an earlier flush covered is safe.
+_done_ is then 0, the message says how much is safe, and every later sync and the
+close fail too.
 
-After a short read, the memory past _done_ may have changed.
+After a short read, the memory beyond _done_ bytes may have changed.
 
 # RETURN VALUE
 
-0, or a negative errno with a message for *physbuf_error*(3).
+0 on success, or a negative errno with a message for *physbuf_error*(3).
 
 # ERRORS
 
@@ -86,32 +89,31 @@ After a short read, the memory past _done_ may have changed.
 	The file ends after _done_ bytes.
 
 *-ENOSPC*, *-EDQUOT*, *-EFBIG*
-	The disk is full, or the file may grow no more. Passing *RLIMIT_FSIZE* also
-	raises SIGXFSZ, as for *write*(2).
+	The disk is full, or the file has reached a quota or size limit. Exceeding
+	*RLIMIT_FSIZE* also raises SIGXFSZ, as for *write*(2).
 
 *-EIO*
-	The disk failed.
+	The disk reported an I/O error.
 
 *-EPIPE*
 	The pipe has no reader. No SIGPIPE is raised.
 
 *-ESPIPE*
-	The file cannot seek.
+	The file is not seekable.
 
 *-EBADF*
-	_fd_ is not open, or the file is not open for this direction.
+	_fd_ is not open, or the file is not open for this direction of transfer.
 
 *-EINVAL*
 	An argument is NULL, or the file is _/dev/mem_.
 
 *-ERANGE*, *-EACCES*, *-EFAULT*
-	The memory crosses a buffer's edge, is *readonly*, or the kernel finds it
-	unmapped.
+	The memory crosses a buffer's boundary, is *readonly*, or is not mapped.
 
 *-EPERM*
-	The file was opened before a fork.
+	The handle was inherited through *fork*(2).
 
-The errors of *open*(2) and *physbuf_copy*(3) are passed on.
+These functions can also fail with the errors of *open*(2) and *physbuf_copy*(3).
 
 # EXAMPLES
 

@@ -2,7 +2,7 @@ physbuf_reader_open(3)
 
 # NAME
 
-physbuf_reader_open, physbuf_reader_acquire, physbuf_reader_release, physbuf_reader_lost, physbuf_reader_fd, physbuf_reader_close - read a ring
+physbuf_reader_open, physbuf_reader_acquire, physbuf_reader_release, physbuf_reader_lost, physbuf_reader_fd, physbuf_reader_close - read a ring buffer as a consumer
 
 # SYNOPSIS
 
@@ -32,103 +32,109 @@ struct physbuf_span {
 
 # DESCRIPTION
 
-*physbuf_reader_open*() starts to read _ring_ in blocks of _block_size_ bytes, which
-each reader chooses for itself. Blocks start at multiples of it in the stream. The
-first is the next one to start, so a reader that must see everything opens before
-anything is published.
+*physbuf_reader_open*() opens a reader (a consumer) that reads _ring_ in place, in
+blocks of _block_size_ bytes. Each reader chooses its own block size. Blocks start
+at stream positions that are multiples of it. Reading begins at the next block
+boundary, so open a reader that must see everything before anything is published.
 
-A size that divides the buffer's always works. Any other needs memory that can be
-mapped twice, which *anon:* is not; see *physbuf-ring*(7). A bare size is such memory
-only on a machine with a hugetlb pool, so do not count on it.
+A block size that divides the buffer's size always works. Any other size needs
+memory that supports a mirror mapping, which *anon:* memory does not; see
+*physbuf-ring*(7). A spec that is a bare size gives such memory only on a machine
+with a hugetlb pool, so do not rely on it.
 
 _mode_ is one of:
 
 *PHYSBUF_READER_HOLDS*
-	Claims wait for this reader. A card that does not claim overruns it all the
-	same, and it is told as a lossy one is. A ring has up to 64 of these.
+	A holding reader, which applies back-pressure: the writer's claims wait for it.
+	A card that does not use claims can still overrun it, and the loss is reported
+	as for a lossy reader. A ring can have 64 holding readers.
 
 *PHYSBUF_READER_LOSSY*
-	The writer takes no notice of this reader. There may be any number.
+	The writer never waits for this reader. A ring can have any number of them.
 
-*physbuf_reader_acquire*() takes the next block that is intact, and syncs it for
-the CPU. It waits up to _timeout_ms_: 0 is not at all, and a negative value for
-ever. A signal does not end the wait. It fills in _span_:
+*physbuf_reader_acquire*() acquires the next intact block, and syncs it for the CPU.
+It waits up to _timeout_ms_. A timeout of 0 does not wait, and a negative one waits
+forever. A signal does not end the wait. The call describes the block in _span_:
 
 _data_
-	The bytes, in one piece even across the wrap. Do not write to them.
+	The bytes, contiguous even if the block wraps around. Do not write to them.
 
 _size_
 	_block_size_, or less for the last block of the stream.
 
 _offset_
-	Where they start in the buffer, as *physbuf_bus_extent*(3) takes it.
+	The offset of the first byte in the buffer, as *physbuf_bus_extent*(3) takes it.
 
 _position_
-	Where they start in the stream.
+	The position of the first byte in the stream.
 
 _skipped_
-	The bytes that were lost between the last span and this one.
+	The number of bytes lost between the previous span and this one.
 
-*physbuf_reader_release*() gives a span back, once every read of it has ended, a
-GPU's too. *Only its result says whether the bytes were good.* Unless it is 0,
-discard whatever was made from them. After any error but *-EINVAL* and *-EPERM*, the
-span is released and counted as lost. A reader may hold several spans, and
-releases them in order, from any thread.
+*physbuf_reader_release*() releases a span. Call it after every read of the span has
+completed, including a GPU's. *Only its return value says whether the data was
+intact.* If that is not 0, discard whatever was computed from the span. After any
+error except *-EINVAL* and *-EPERM*, the span is released and counted as lost. A
+reader may hold several spans. It must release them in order, from any thread.
 
-*physbuf_reader_lost*() returns the bytes lost so far: skipped, failed on release,
-or left unread when the stream ended. Those and the bytes released as good add up
-to all that was published from the reader's first block on.
+*physbuf_reader_lost*() returns the number of bytes lost so far: those that were
+skipped, failed on release, or were left unread when the stream ended. The lost
+bytes plus the bytes released successfully equal all that was published from the
+reader's first block on.
 
-*physbuf_reader_fd*() gives a descriptor that polls readable when a block is ready
-or the stream has ended, whichever process writes. After an overrun it may be
-readable early, so acquire with a timeout of 0. It belongs to the reader: do not
-read or close it. The first call starts a thread.
+*physbuf_reader_fd*() returns a file descriptor that polls readable when a block is
+ready or the stream has ended, even if the writer is another process. After an
+overrun it may become readable early, so acquire with a timeout of 0. The reader
+owns the descriptor: do not read or close it. The first call starts a thread.
 
-*physbuf_reader_close*() gives back all that _reader_ holds, unchecked, and frees
-it. It may be NULL.
+*physbuf_reader_close*() drops the caller's reference to _reader_, which may be
+NULL. The last reference releases the reader's spans without the overrun check, and
+frees it. Handles may be closed in any order: a reader keeps its ring and buffer
+alive, and a feed keeps its reader alive.
 
 # RETURN VALUE
 
-0, or a negative errno with a message for *physbuf_error*(3).
+0 on success, or a negative errno with a message for *physbuf_error*(3).
 
 # ERRORS
 
 *-ESTALE*
-	The span may have been overwritten while it was held. Reading can go on.
+	The span may have been overwritten while it was held. Reading can continue.
 
 *-ETIMEDOUT*
-	No block was ready in time.
+	No block became ready within the timeout.
 
 *-ENODATA*
-	The stream is finished, and nothing is left.
+	The stream is finished, and no data is left.
 
 *-EOWNERDEAD*
 	The writer died, closed without finishing, or was replaced.
 
 *-EPROTO*
-	The card's live position is all ones, or behind what is published.
+	The card's live position is all ones, or is behind the published position.
 
 *-EBADMSG*
-	The ring's bookkeeping is damaged.
+	The ring's control block is corrupt.
 
 *-EINVAL*
-	An argument is NULL or not valid; _block_size_ is 0, or with the lead exceeds
-	the ring; a watched ring's handle does not watch it; or _span_ is not the
-	oldest that the reader holds.
+	An argument is NULL or invalid; _block_size_ is 0; _block_size_ plus the lead
+	exceeds the ring's size; the writer is a watched card and *physbuf_ring_watch*(3)
+	was not called; or _span_ is not the oldest that the reader holds.
 
 *-EOPNOTSUPP*
-	_block_size_ does not divide the ring, and the memory cannot be mapped twice.
+	_block_size_ does not divide the ring's size, and the memory does not support a
+	mirror mapping.
 
 *-EUSERS*
-	The ring has 64 holding readers already.
+	The ring already has 64 holding readers.
 
 *-ENOMEM*, *-EMFILE*, *-EAGAIN*
-	There is no memory, descriptor or thread to be had.
+	Memory, a file descriptor or a thread cannot be allocated.
 
 *-EPERM*
-	The reader was opened before a fork.
+	The reader was inherited through *fork*(2).
 
-The errors of *physbuf_sync_for_cpu*(3) are passed on.
+These functions can also fail with the errors of *physbuf_sync_for_cpu*(3).
 
 # EXAMPLES
 

@@ -2,7 +2,7 @@ physbuf_ring_create(3)
 
 # NAME
 
-physbuf_ring_create, physbuf_ring_open, physbuf_ring_watch, physbuf_ring_close - make a ring of a buffer, or join one
+physbuf_ring_create, physbuf_ring_open, physbuf_ring_watch, physbuf_ring_close - create or open a ring buffer
 
 # SYNOPSIS
 
@@ -18,73 +18,81 @@ physbuf_ring_create, physbuf_ring_open, physbuf_ring_watch, physbuf_ring_close -
 
 # DESCRIPTION
 
-*physbuf_ring_create*() makes a ring of all of _buf_, and the handle is its one
-writer. Start the card afterwards, at the buffer's first byte. _writer_ and _lead_
-say how far the writer can have got; *physbuf-ring*(7) explains the choice.
+*physbuf_ring_create*() makes all of _buf_ a ring buffer. The new handle is the
+ring's only writer (producer). Start the card afterwards, at the buffer's first
+byte. _writer_ and _lead_, the maximum number of bytes in flight, tell the library
+how far the writer can have written; *physbuf-ring*(7) explains the choice.
 
 *PHYSBUF_WRITER_CPU*
 	The CPU writes what it has claimed. _lead_ is 0.
 
 *PHYSBUF_WRITER_CARD*
-	A device writes what was claimed, or up to _lead_ bytes past what is published.
+	A device writes what was claimed, or up to _lead_ bytes past the published
+	position.
 
 *PHYSBUF_WRITER_WATCHED_CARD*
-	A device writes up to _lead_ bytes past its live position.
+	A device writes up to _lead_ bytes past its live position, which readers read
+	from the device.
 
-With a _name_, other processes of the same user can read the ring. That names only
-the bookkeeping, so _buf_ must be memory that they can open too, such as one with
-*name=*. The two names may be the same. Without one, pass NULL. A name has up
-to 64 letters, digits, dots, underscores and hyphens, and starts with no dot or
-hyphen. If the last ring of that name has no writer any more, it is replaced.
+If _name_ is not NULL, other processes of the same user can read the ring. The name
+identifies only the control block, so _buf_ must be memory that they can open too,
+such as a buffer with *name=*. The ring and the buffer may have the same name. A
+name has up to 64 letters, digits, dots, underscores and hyphens, and does not
+start with a dot or a hyphen. An existing ring of that name is replaced if its
+writer is gone.
 
-*physbuf_ring_open*() joins the ring called _name_, to open readers on it. _buf_ is
-the writer's memory, which the caller opens for itself: by *name=*, or as a
-physical range that both open with *nonexclusive*. It may be *readonly*. Other
-memory is refused, except that wrapped and GPU memory is checked only by its size.
+*physbuf_ring_open*() opens the ring called _name_, so that the caller can open
+readers on it. _buf_ must be the writer's memory, which the caller opens itself: by
+*name=*, or as a physical range that both processes open with *nonexclusive*. It may
+be *readonly*. Any other memory fails with *-EINVAL*, but for wrapped and GPU memory
+the library can check only the size.
 
-*physbuf_ring_watch*() supplies a watched card's live position. Every handle of
-such a ring needs it once, before its first reader. _position_ returns the bytes
-that the card has written since the start, as a count that never wraps. Readers
-call it from their own threads in each acquire and release, so it must be
-thread-safe, must not call the ring, and must work until they are closed.
+*physbuf_ring_watch*() sets the callback that reads a watched card's live position.
+Call it once on every handle of such a ring, before opening the first reader.
+_position_ returns the number of bytes that the card has written since the start,
+and must never wrap. Readers call it from their own threads in each acquire and
+release. It must be thread-safe, must not call the ring's functions, and must work
+until the readers are closed.
 
-*physbuf_ring_close*() lets go of _ring_, which may be NULL. Its readers carry on,
-and _buf_ stays open until they are closed too. If the writer closes without
-*physbuf_ring_finish*(3), readers take it for dead. The name goes with its last
-user. A forked child can only close the handles that it inherits.
+*physbuf_ring_close*() drops the caller's reference to _ring_, which may be NULL.
+Handles may be closed in any order: a ring keeps its buffer alive, and a reader
+keeps its ring alive. If the writer closes without *physbuf_ring_finish*(3), readers
+treat it as dead. The name is removed when its last user closes it. A forked child
+can only close the handles that it inherits.
 
 # RETURN VALUE
 
-0, or a negative errno with a message for *physbuf_error*(3).
+0 on success, or a negative errno with a message for *physbuf_error*(3).
 
 # ERRORS
 
 *-EINVAL*
-	An argument is NULL or not valid; _lead_ is not less than the buffer; the ring
-	has a name but the memory is private; _buf_ is not the writer's memory; or
-	the ring is not one to watch.
+	An argument is NULL or invalid; _lead_ is not less than the buffer's size; the
+	ring has a name but the memory is private; _buf_ is not the writer's memory; or
+	*physbuf_ring_watch*() was called on a ring whose writer is not a watched card.
 
 *-EBUSY*
-	_name_ has a living writer, or the handle watches its card already.
+	The ring called _name_ has a live writer, or *physbuf_ring_watch*() was already
+	called on this handle.
 
 *-ENOENT*
 	This user has no ring of that name.
 
 *-EACCES*
-	The name is taken by a link or by another user's file, or the CPU is to write
-	a *readonly* buffer.
+	A link or another user's file has the name, or the writer is the CPU and _buf_
+	is *readonly*.
 
 *-EBADMSG*, *-EPROTONOSUPPORT*
-	The bookkeeping is damaged, or of another version.
+	The control block is corrupt, or has an unsupported version.
 
 *-EOPNOTSUPP*
-	The buffer needs sync calls, and this machine has none.
+	The buffer needs cache synchronization, and this machine has no way to do it.
 
 *-ENOMEM*, *-ENOSPC*
-	There is no room for the bookkeeping.
+	The control block cannot be allocated.
 
 *-EPERM*
-	A handle was opened before a fork.
+	A handle was inherited through *fork*(2).
 
 # EXAMPLES
 

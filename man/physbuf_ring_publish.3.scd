@@ -2,7 +2,7 @@ physbuf_ring_publish(3)
 
 # NAME
 
-physbuf_ring_publish, physbuf_ring_claim, physbuf_ring_finish, physbuf_ring_fd - write a ring
+physbuf_ring_publish, physbuf_ring_claim, physbuf_ring_finish, physbuf_ring_fd - write to a ring buffer as its producer
 
 # SYNOPSIS
 
@@ -19,63 +19,66 @@ physbuf_ring_publish, physbuf_ring_claim, physbuf_ring_finish, physbuf_ring_fd -
 # DESCRIPTION
 
 *physbuf_ring_publish*() tells the readers that the first _position_ bytes of the
-stream are in memory. It never waits for them. For a card that cannot wait, it is
-the only call needed, typically at each interrupt.
+stream are in memory. It never waits for them. A free-running card needs only this
+call, typically at each interrupt.
 
-A writer that can wait calls *physbuf_ring_claim*() first, for the next _size_
-bytes. That waits until no holding reader needs what they replace, for up to
-_timeout_ms_: 0 is not at all, and a negative value for ever. A signal does not
-end the wait. Claims may have any size, and several may be outstanding, up to one
-lap. _span_ is described in *physbuf_reader_open*(3). A claim across the wrap has
-one pointer where the memory allows; a card takes it as two pieces, from
-_span->offset_ to the end and then from 0.
+A writer that accepts back-pressure first calls *physbuf_ring_claim*() to reserve
+the next _size_ bytes. The call waits until every holding reader has released the
+data that they will overwrite, for up to _timeout_ms_. A timeout of 0 does not wait,
+and a negative one waits forever. A signal does not end the wait. Claims may have
+any size, and several may be outstanding, up to the ring's size in total.
+*physbuf_reader_open*(3) describes _span_. A claim that wraps around the end of the
+buffer has one pointer, if the memory supports a mirror mapping. A card takes it as
+two pieces: from _span->offset_ to the end of the buffer, and then from offset 0.
 
-Readers take only whole blocks. So keep a claim and a holding reader's block
-together within the ring, or each may wait for the other.
+Readers acquire only whole blocks. A claim's size plus a holding reader's block size
+should therefore fit in the ring, or the writer and that reader may deadlock.
 
-*physbuf_ring_finish*() ends the stream at what is published. Stop the card first.
-Readers get the rest and then *-ENODATA*. The lead, and claims that were not
-published, still count as overwritten, since a card may stop in mid-transfer.
+*physbuf_ring_finish*() ends the stream at the published position. Stop the card
+first. Readers get the remaining data and then *-ENODATA*. Old data under the lead,
+and under claims that were not published, still counts as overwritten, because a
+card may stop in the middle of a transfer.
 
-*physbuf_ring_fd*() gives a descriptor that polls readable while a claim of the
-size last asked for would not wait. It belongs to the ring: do not read or close
-it. The first call starts a thread.
+*physbuf_ring_fd*() returns a file descriptor that polls readable while a claim of
+the size last requested would not wait. The ring owns the descriptor: do not read
+or close it. The first call starts a thread.
 
 # RETURN VALUE
 
-0, or a negative errno with a message for *physbuf_error*(3).
+0 on success, or a negative errno with a message for *physbuf_error*(3).
 
 # ERRORS
 
 *-EOVERFLOW*
-	_position_ is past the claims and past the lead. It is published nonetheless,
-	but a reader may have passed a torn span as good. Only the writer is told.
+	_position_ is beyond both the claims and the lead. The position is published
+	anyway, but a reader may have released an overwritten span without an error.
+	Only the writer gets this error.
 
 *-ETIMEDOUT*
-	There was no room in time.
+	Not enough space became free within the timeout.
 
 *-EOPNOTSUPP*
-	The claim would cross the wrap of memory that cannot be mapped twice.
+	The claim would wrap around, and the memory does not support a mirror mapping.
 
 *-EINVAL*
-	An argument is NULL; _position_ goes backwards or past 2^63; _size_ is 0 or
-	more than the ring; or a watched ring is finished on a handle that does not
-	watch it.
+	An argument is NULL; _position_ decreases or exceeds 2^63; _size_ is 0 or larger
+	than the ring; or a watched card's ring is finished on a handle that has not had
+	*physbuf_ring_watch*(3).
 
 *-EPROTO*
-	The card's live position cannot be true.
+	The card reports an impossible live position.
 
 *-EPIPE*
 	The ring is finished.
 
 *-EBADF*
-	The handle is from *physbuf_ring_open*(3).
+	The handle is from *physbuf_ring_open*(3), and so is not the writer.
 
 *-ENOMEM*, *-EMFILE*, *-EAGAIN*
-	There is no memory, descriptor or thread to be had.
+	Memory, a file descriptor or a thread cannot be allocated.
 
 *-EPERM*
-	The ring was opened before a fork.
+	The ring was inherited through *fork*(2).
 
 # EXAMPLES
 
