@@ -3,6 +3,7 @@ sources += files(
   'fork.c',
   'json.c',
   'name.c',
+  'rows.c',
   'size.c',
   'spec.c',
   'strbuf.c',

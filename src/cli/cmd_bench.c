@@ -9,6 +9,7 @@
 #include "base/size.h"
 #include "buffer/buffer.h"
 #include "copy/preview.h"
+#include "cuda/cuda.h"
 
 #define DEFAULT_SPEC "256M"
 #define SMALLEST (4 * KIB)

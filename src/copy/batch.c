@@ -1,19 +1,13 @@
 /* SPDX-License-Identifier: MIT */
 /* Many copies in one call: check them all, then give the small ones to one kernel. */
 #include "base/error.h"
+#include "base/rows.h"
 #include "copy/cpu/routine.h"
 #include "copy/endpoint.h"
-#include "copy/rows.h"
 #include "copy/staging/descriptor.h"
 #include "copy/transfer.h"
 
 #define BATCH_MAX ((size_t)1 << 24)
-
-/* Queueing a copy takes 3 us, and a launch 4, with an event to record and ask about on top. */
-#define GATHER_MIN_COUNT 4
-
-/* Those 3 us hardly show beside the 26 that this size takes on PCIe 5. */
-#define GATHER_MAX_SIZE MIB
 
 /* One block of threads moves this much, so that a larger piece spreads over the GPU. */
 #define GATHER_BLOCK (32 * KIB)
@@ -22,7 +16,7 @@
 #define REGIONS 4
 
 struct regions {
-	struct pb_endpoint sides[REGIONS];
+	struct pb_endpoint endpoints[REGIONS];
 	unsigned int oldest;
 	bool written;
 };
@@ -32,29 +26,21 @@ struct batch {
 	int gpu;			   /* the first that a piece is on, or -1 */
 	const struct pb_cuda_scope *scope; /* NULL while checking */
 	struct regions dsts, srcs;
-	struct pb_tray *tray; /* the one being filled, or NULL */
-	bool waited;	      /* for the stream, so that the CPU may read sources */
+	struct pb_sg_list list;
+	bool waited; /* for the stream, so that the CPU may read sources */
 };
 
-static int send(struct batch *batch)
-{
-	struct pb_tray *tray = batch->tray;
-
-	batch->tray = NULL;
-	return tray ? pb_tray_send(tray, batch->stream) : 0;
-}
-
-static void forget(struct regions *regions)
+static void put_regions(struct regions *regions)
 {
 	for (size_t i = 0; i < REGIONS; i++)
-		pb_endpoint_put(&regions->sides[i]);
+		pb_endpoint_put(&regions->endpoints[i]);
 	*regions = (struct regions){ .written = regions->written };
 }
 
 static int look_up(struct batch *batch, struct regions *regions, const void *pointer, size_t size,
 		   const struct pb_endpoint **found)
 {
-	struct pb_endpoint *endpoint = &regions->sides[regions->oldest++ % REGIONS];
+	struct pb_endpoint *endpoint = &regions->endpoints[regions->oldest++ % REGIONS];
 	int ret;
 
 	pb_endpoint_put(endpoint);
@@ -71,7 +57,7 @@ static inline int find(struct batch *batch, struct regions *regions, const void 
 		       size_t size, const struct pb_endpoint **found)
 {
 	for (size_t i = 0; i < REGIONS; i++) {
-		*found = &regions->sides[i];
+		*found = &regions->endpoints[i];
 		if (pb_endpoint_covers(*found, pointer, size))
 			return 0;
 	}
@@ -104,31 +90,22 @@ static int copy_alone(struct batch *batch, const struct physbuf_copy_op *op)
 	return pb_transfer(pb_one_row(op->dst, op->src, op->size), batch->stream, false);
 }
 
-static bool kernel_reaches(const struct batch *batch, const struct pb_endpoint *endpoint,
-			   const void *pointer, size_t size)
-{
-	if (endpoint->type == PB_MEMORY_GPU)
-		return endpoint->gpu == batch->scope->gpu && endpoint->mapped;
-	return endpoint->type == PB_MEMORY_PINNED && endpoint->mapped && !endpoint->incoherent &&
-	       pb_endpoint_covers(endpoint, pointer, size);
-}
-
-static bool place(struct pb_tray *tray, const struct physbuf_copy_op *op,
-		  const struct pb_endpoint *dst, const struct pb_endpoint *src)
+static bool add_piece(struct pb_sg_list *list, const struct physbuf_copy_op *op,
+		      const struct pb_endpoint *dst, const struct pb_endpoint *src)
 {
 	uintptr_t to = (uintptr_t)op->dst + dst->to_device,
 		  from = (uintptr_t)op->src + src->to_device;
 
 	if (src->type == PB_MEMORY_PAGEABLE)
-		return pb_tray_pack(tray, to, op->src, op->size, src->uncached ? PB_STREAM_SRC : 0);
+		return pb_sg_pack(list, to, op->src, op->size, src->uncached ? PB_STREAM_SRC : 0);
 	if (dst->type == PB_MEMORY_PAGEABLE)
-		return pb_tray_fetch(tray, op->dst, from, op->size,
-				     dst->uncached ? PB_STREAM_DST : 0);
-	return pb_tray_add(tray, to, from, op->size);
+		return pb_sg_fetch(list, op->dst, from, op->size,
+				   dst->uncached ? PB_STREAM_DST : 0);
+	return pb_sg_add(list, to, from, op->size);
 }
 
-static int load(struct batch *batch, struct physbuf_copy_op op, const struct pb_endpoint *dst,
-		const struct pb_endpoint *src)
+static int add_to_list(struct batch *batch, struct physbuf_copy_op op,
+		       const struct pb_endpoint *dst, const struct pb_endpoint *src)
 {
 	size_t left = op.size;
 	int ret = 0;
@@ -140,10 +117,10 @@ static int load(struct batch *batch, struct physbuf_copy_op op, const struct pb_
 
 	while (left && !ret) {
 		op.size = MIN(left, GATHER_BLOCK);
-		if (!batch->tray) {
-			ret = pb_tray_take(&batch->tray, batch->scope->gpu);
-		} else if (!place(batch->tray, &op, dst, src)) {
-			ret = send(batch);
+		if (!batch->list.buffer) {
+			ret = pb_sg_start(&batch->list, batch->scope->gpu);
+		} else if (!add_piece(&batch->list, &op, dst, src)) {
+			ret = pb_sg_submit(&batch->list, batch->stream);
 		} else {
 			op.dst = (char *)op.dst + op.size;
 			op.src = (const char *)op.src + op.size;
@@ -155,21 +132,13 @@ static int load(struct batch *batch, struct physbuf_copy_op op, const struct pb_
 
 static int gather(struct batch *batch, const struct physbuf_copy_op *op)
 {
-	const struct pb_endpoint *dst, *src;
-	bool to, from;
-	int ret = find_both(batch, op, &dst, &src);
+	struct pb_copy copy = { .rows = pb_one_row(op->dst, op->src, op->size) };
+	int ret = find_both(batch, op, &copy.dst, &copy.src);
 
 	if (ret)
 		return ret;
-	if (pb_endpoints_gpu(dst, src) < 0 || op->size > GATHER_MAX_SIZE)
-		return copy_alone(batch, op);
-
-	to = kernel_reaches(batch, dst, op->dst, op->size);
-	from = kernel_reaches(batch, src, op->src, op->size);
-	if ((to && from) ||
-	    (op->size <= PB_PACKED_MAX && ((to && src->type == PB_MEMORY_PAGEABLE) ||
-					   (from && dst->type == PB_MEMORY_PAGEABLE))))
-		return load(batch, *op, dst, src);
+	if (pb_plan_gather(&copy, batch->scope->gpu))
+		return add_to_list(batch, *op, copy.dst, copy.src);
 	return copy_alone(batch, op);
 }
 
@@ -183,13 +152,11 @@ static inline int each(struct batch *batch, const struct physbuf_copy_op *ops, s
 		if (ret)
 			ret = pb_fail(ret, "copy %zu of the batch: %s", i, physbuf_error());
 	}
-	if (!ret)
-		ret = send(batch);
-	else if (batch->tray)
-		pb_tray_drop(batch->tray);
-
-	forget(&batch->dsts);
-	forget(&batch->srcs);
+	if (!ret && batch->list.buffer)
+		ret = pb_sg_submit(&batch->list, batch->stream);
+	pb_sg_end(&batch->list);
+	put_regions(&batch->dsts);
+	put_regions(&batch->srcs);
 	return ret;
 }
 
@@ -203,7 +170,7 @@ static int run_on_gpu(struct batch *batch, const struct physbuf_copy_op *ops, si
 	batch->scope = &scope;
 
 	/* The kernel is loaded into the primary context alone. */
-	ret = scope.foreign ? 0 : pb_trays_setup(&scope);
+	ret = scope.foreign ? 0 : pb_gather_setup(&scope);
 	if (ret >= 0)
 		ret = ret ? each(batch, ops, count, gather) : each(batch, ops, count, copy_alone);
 
@@ -227,7 +194,7 @@ int physbuf_copy_batch_async(const struct physbuf_copy_op *ops, size_t count,
 	ret = each(&batch, ops, count, check);
 	if (ret)
 		return ret;
-	if (batch.gpu < 0 || count < GATHER_MIN_COUNT)
+	if (batch.gpu < 0 || !pb_plan_batch(count))
 		return each(&batch, ops, count, copy_alone);
 	return run_on_gpu(&batch, ops, count);
 }

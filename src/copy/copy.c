@@ -1,16 +1,16 @@
 /* SPDX-License-Identifier: MIT */
-/* The copy calls, and the short cut that keeps small ones as fast as memcpy(). */
+/* The copy calls, and the fast path that keeps small ones as fast as memcpy(). */
 #include <string.h>
 
 #include "base/error.h"
+#include "base/rows.h"
 #include "buffer/registry.h"
 #include "copy/endpoint.h"
 #include "copy/host.h"
-#include "copy/rows.h"
 #include "copy/transfer.h"
 
 /* What pb_registry_fast_lookup() sees, if the copy is well formed and too small to be timed. */
-static inline unsigned int glance(const void *dst, const void *src, size_t size)
+static inline unsigned int fast_lookup(const void *dst, const void *src, size_t size)
 {
 	uintptr_t to = (uintptr_t)dst, from = (uintptr_t)src;
 
@@ -20,28 +20,28 @@ static inline unsigned int glance(const void *dst, const void *src, size_t size)
 	return pb_registry_fast_lookup(to, from, size);
 }
 
-/* Each side is cached memory in a buffer, or @outside all buffers and perhaps a GPU's. */
+/* Each endpoint is cached memory in a buffer, or @outside all buffers and perhaps a GPU's. */
 static int locate_and_copy(void *dst, const void *src, size_t size, unsigned int outside)
 {
 	const struct pb_rows rows = pb_one_row(dst, src, size);
-	bool to_plain = false;
+	bool to_pageable = false;
 
 	if (outside & PB_DST_OUTSIDE) {
-		enum pb_memory_type place = pb_cuda_memory_type(dst);
+		enum pb_memory_type type = pb_cuda_memory_type(dst);
 
-		if (place == PB_MEMORY_GPU)
+		if (type == PB_MEMORY_GPU)
 			return pb_transfer(rows, NULL, true);
-		to_plain = place == PB_MEMORY_PAGEABLE;
+		to_pageable = type == PB_MEMORY_PAGEABLE;
 	}
 	if (outside & PB_SRC_OUTSIDE && pb_cuda_memory_type(src) == PB_MEMORY_GPU)
-		return to_plain ? pb_transfer_to_plain(rows) : pb_transfer(rows, NULL, true);
+		return to_pageable ? pb_transfer_to_pageable(rows) : pb_transfer(rows, NULL, true);
 	memcpy(dst, src, size);
 	return 0;
 }
 
 int physbuf_copy(void *dst, const void *src, size_t size)
 {
-	unsigned int seen = glance(dst, src, size);
+	unsigned int seen = fast_lookup(dst, src, size);
 
 	if (seen & PB_NEEDS_FULL_LOOKUP)
 		return pb_transfer(pb_one_row(dst, src, size), NULL, true);
@@ -103,8 +103,9 @@ int physbuf_fill(void *dst, int byte, size_t size)
 	if (endpoint.type == PB_MEMORY_GPU) {
 		ret = fill_gpu(dst, byte, size, endpoint.gpu);
 	} else {
-		struct pb_plan plan = pb_plan_here(
-			&endpoint, &(struct pb_endpoint){ .type = PB_MEMORY_PAGEABLE }, size);
+		const struct pb_endpoint cached = { .type = PB_MEMORY_PAGEABLE };
+		struct pb_plan plan =
+			pb_plan_here(&(struct pb_copy){ rows, &endpoint, &cached, true });
 
 		pb_host_fill(dst, byte, size, &plan);
 	}

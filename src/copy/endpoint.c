@@ -11,8 +11,8 @@ static const char *role(bool written)
 	return written ? "destination" : "source";
 }
 
-static void take_answer(struct pb_endpoint *endpoint, const struct pb_cuda_pointer *where,
-			const void *pointer)
+static void set_from_cuda(struct pb_endpoint *endpoint, const struct pb_cuda_pointer *where,
+			  const void *pointer)
 {
 	endpoint->type = where->type;
 	endpoint->gpu = where->gpu;
@@ -31,7 +31,7 @@ static int find_outside(struct pb_endpoint *endpoint, const void *pointer, size_
 
 	if (ret)
 		return ret;
-	take_answer(endpoint, &where, pointer);
+	set_from_cuda(endpoint, &where, pointer);
 
 	if (where.type == PB_MEMORY_PAGEABLE) {
 		endpoint->start = (uintptr_t)pointer;
@@ -132,10 +132,10 @@ int pb_endpoint_attach(struct pb_endpoint *endpoint, const void *pointer,
 		endpoint->mapped = buf->cuda.gpu == scope->gpu || !endpoint->to_device;
 		return 0;
 	case PHYSBUF_CUDA_BORROWED:
-		/* The application may have registered it in parts, or let go of it since. */
+		/* The application may have registered it in parts, or unregistered it since. */
 		ret = pb_cuda_locate(pointer, &where);
 		if (!ret)
-			take_answer(endpoint, &where, pointer);
+			set_from_cuda(endpoint, &where, pointer);
 		return ret;
 	default:
 		return MIN(ret, 0);

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "copy/plan.h"
+#include "cuda/cuda.h"
 
 /* A smaller source is never timed: a second read could pop a FIFO, and would not repay its cost. */
 #define PB_LARGE_COPY ((size_t)1 << 20)
@@ -10,7 +11,7 @@
 /*
  * pb_endpoint_get() - Check @size bytes at @pointer, and hold the buffer that they are in.
  *
- * A host buffer comes out as plain host memory until pb_endpoint_attach(). On success the caller
+ * A host buffer comes out as pageable memory until pb_endpoint_attach(). On success the caller
  * ends
  * @endpoint with pb_endpoint_put().
  */
@@ -26,17 +27,3 @@ int pb_endpoint_attach(struct pb_endpoint *endpoint, const void *pointer,
  * @stream. */
 int pb_endpoint_queued(const struct pb_endpoint *endpoint, const struct pb_cuda_scope *scope,
 		       struct CUstream_st *stream);
-
-static inline bool pb_endpoint_covers(const struct pb_endpoint *endpoint, const void *pointer,
-				      size_t size)
-{
-	return (uintptr_t)pointer >= endpoint->start && (uintptr_t)pointer + size <= endpoint->end;
-}
-
-/* The GPU that a side is on, the destination's first; -1 if both are host memory. */
-static inline int pb_endpoints_gpu(const struct pb_endpoint *dst, const struct pb_endpoint *src)
-{
-	if (dst->type == PB_MEMORY_GPU)
-		return dst->gpu;
-	return src->type == PB_MEMORY_GPU ? src->gpu : -1;
-}

@@ -3,8 +3,8 @@
 
 #include <string.h>
 
+#include "base/rows.h"
 #include "copy/cpu/routine.h"
-#include "copy/rows.h"
 #include "source/cache/flush.h"
 #include "thread/workers.h"
 
@@ -15,13 +15,12 @@ struct task {
 	int byte;
 };
 
-struct pb_plan pb_plan_here(const struct pb_endpoint *dst, const struct pb_endpoint *src,
-			    size_t size)
+struct pb_plan pb_plan_here(const struct pb_copy *copy)
 {
-	struct pb_plan plan = pb_plan(dst, src, size, PB_THREADS_MAX);
+	struct pb_plan plan = pb_plan(copy, PB_THREADS_MAX);
 
 	/* Finding the limit takes system calls, which a plan for one thread does without. */
-	return plan.threads > 1 ? pb_plan(dst, src, size, pb_thread_limit()) : plan;
+	return plan.threads > 1 ? pb_plan(copy, pb_thread_limit()) : plan;
 }
 
 static int take_chunks(struct pb_worker *worker, void *context)
@@ -85,8 +84,9 @@ static void flush_chunk(const struct task *task, const struct pb_rows *chunk)
 void pb_host_flush(const char *start, size_t size)
 {
 	const struct pb_endpoint cached = { .type = PB_MEMORY_PAGEABLE };
-	struct pb_plan plan = pb_plan_here(&cached, &cached, size);
-	struct pb_rows rows = pb_one_row((char *)start, start, size);
+	struct pb_copy copy = { pb_one_row((char *)start, start, size), .dst = &cached,
+				.src = &cached };
+	struct pb_plan plan = pb_plan_here(&copy);
 
-	run(&(struct task){ .rows = &rows, .plan = &plan, .handle = flush_chunk });
+	run(&(struct task){ .rows = &copy.rows, .plan = &plan, .handle = flush_chunk });
 }

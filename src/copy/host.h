@@ -5,8 +5,7 @@
 #include "copy/plan.h"
 
 /* pb_plan_here() - pb_plan(), for the threads that this process may use now. */
-struct pb_plan pb_plan_here(const struct pb_endpoint *dst, const struct pb_endpoint *src,
-			    size_t size);
+struct pb_plan pb_plan_here(const struct pb_copy *copy);
 
 void pb_host_copy(const struct pb_rows *rows, const struct pb_plan *plan);
 void pb_host_fill(char *dst, int byte, size_t size, const struct pb_plan *plan);

@@ -11,8 +11,6 @@ sources += files(
   'host.c',
   'plan.c',
   'prepare.c',
-  'rows.c',
-  'staged.c',
   'staging/bounce.c',
   'staging/descriptor.c',
   'staging/double_buffer.c',

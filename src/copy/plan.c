@@ -3,44 +3,45 @@
 
 #include "base/util.h"
 #include "copy/cpu/routine.h"
-#include "copy/staging/double_buffer.h"
 #include "thread/workers.h"
 
-/* How one kind of work is shared out. A share takes about as long as waking a thread does. */
-struct sharing {
+/* How one kind of work is split among threads. A share takes about as long as waking a thread does.
+ */
+struct split {
 	size_t share;	/* there is a thread for each such part of the copy, */
 	size_t threads; /* up to the number that saturates the route */
 	size_t min_chunk, max_chunk;
 };
 
-/* The rates below are from 16-core Xeons with an H100, as in physbuf-performance(7). */
+/* The bandwidths below are from 16-core Xeons with an H100, as in physbuf-performance(7). */
 
 /* 1, 2, 8 and 16 threads copy 1 GiB at 7, 14, 45 and 58 GB/s. At 2 MiB, 16 are slower than 8. */
-static const struct sharing cached = { 512 * KIB, PB_THREADS_MAX, 64 * KIB, MIB };
+static const struct split cached = { 512 * KIB, PB_THREADS_MAX, 64 * KIB, MIB };
 
 /* Each line is a round trip: 0.8, 6.3 and 10 GB/s on 1, 8 and 16 threads. 4 double it at 64 KiB. */
-static const struct sharing uncached_read = { 16 * KIB, PB_THREADS_MAX, 4 * KIB, 256 * KIB };
+static const struct split uncached_read = { 16 * KIB, PB_THREADS_MAX, 4 * KIB, 256 * KIB };
 
 /* Writes are posted: 7, 25 and 32 GB/s on 1, 4 and 6 threads, and no more on 16. */
-static const struct sharing uncached_write = { 512 * KIB, 6, 64 * KIB, MIB };
+static const struct split uncached_write = { 512 * KIB, 6, 64 * KIB, MIB };
 
 /*
  * 6, 8, 12 and 16 threads send 30, 35, 38 and 38 GB/s. Chunks of 256 KiB, 1, 2 and 4 MiB give 28,
  * 36, 38 and 38. Plain stores, which leave a chunk in the core's cache, halve that at 256 KiB.
  * Threads queue for the driver's lock, so 4 MiB takes no less time on 8 than on 4, either way.
  */
-static const struct sharing staged_to_gpu = { MIB, 12, 256 * KIB, PB_SLOT_SIZE };
+static const struct split staged_to_gpu = { MIB, 12, 256 * KIB, PB_CHUNK_MAX };
 
 /*
  * 16 threads fetch 47 GB/s, and 12 often only 37. Chunks of 1 MiB instead of 2 lose a third. One
  * thread overlaps the engine best with 128 KiB: 6.9 GB/s at 256 KiB, against 5.6 with 64.
  */
-static const struct sharing staged_from_gpu = { MIB, PB_THREADS_MAX, 128 * KIB, PB_SLOT_SIZE };
+static const struct split staged_from_gpu = { MIB, PB_THREADS_MAX, 128 * KIB, PB_CHUNK_MAX };
 
 /* On 16 threads, chunks of 64 KiB, 256 KiB and 1 MiB give 7.2, 9.4 and 7.5 GB/s. */
-static const struct sharing staged_uncached = { 32 * KIB, PB_THREADS_MAX, 32 * KIB, 256 * KIB };
+static const struct split staged_uncached = { 32 * KIB, PB_THREADS_MAX, 32 * KIB, 256 * KIB };
 
-/* memcpy() does 22 GB/s at 1 MiB, where both sides fit in a core's own cache, and 10 at 2 MiB. */
+/* memcpy() does 22 GB/s at 1 MiB, where both endpoints fit in a core's own cache, and 10 at 2 MiB.
+ */
 #define THREADS_MIN (2 * MIB)
 
 /*
@@ -55,9 +56,18 @@ static const struct sharing staged_uncached = { 32 * KIB, PB_THREADS_MAX, 32 * K
 /* From a GPU, streaming stores are level with plain ones at 1 MiB, and win at 4: 17 GB/s to 12. */
 #define STREAMING_MIN_FROM_GPU (2 * MIB)
 
+/* Queueing a copy takes 3 us, and a launch 4, with an event to record and query on top. */
+#define GATHER_MIN_COUNT 4
+
+/* Those 3 us hardly show beside the 26 that this size takes on PCIe 5. */
+#define GATHER_MAX_SIZE MIB
+
+/* The kernel reaches pageable memory through the descriptor buffer. Above this, threads win. */
+#define PACKED_MAX_SIZE (64 * KIB)
+
 /* Each thread gets about four chunks, so that one which starts late holds nobody up. */
-static struct pb_plan share_out(enum pb_route route, const struct sharing *how, size_t size,
-				unsigned int threads, unsigned int streaming)
+static struct pb_plan split_up(enum pb_route route, const struct split *how, size_t size,
+			       unsigned int threads, unsigned int streaming)
 {
 	size_t used = MAX(MIN(size / how->share, MIN(how->threads, threads)), 1);
 	size_t chunk = pb_round_up(size / used / 4, 4 * KIB);
@@ -73,50 +83,101 @@ static struct pb_plan share_out(enum pb_route route, const struct sharing *how, 
 static struct pb_plan plan_to_gpu(const struct pb_endpoint *src, size_t size, unsigned int threads)
 {
 	if (src->uncached)
-		return share_out(PB_ROUTE_STAGED, &staged_uncached, size, threads, PB_STREAM_SRC);
+		return split_up(PB_ROUTE_STAGED, &staged_uncached, size, threads, PB_STREAM_SRC);
 
 	/* The driver's route has a chunk size too, for when it has to fall back to staging. */
 	if (size < STAGED_MIN)
 		return (struct pb_plan){ PB_ROUTE_DRIVER, .threads = 1,
 					 .chunk = staged_to_gpu.min_chunk };
-	return share_out(PB_ROUTE_STAGED, &staged_to_gpu, size, threads, PB_STREAM_DST);
+	return split_up(PB_ROUTE_STAGED, &staged_to_gpu, size, threads, PB_STREAM_DST);
 }
 
 static struct pb_plan plan_from_gpu(const struct pb_endpoint *dst, size_t size,
 				    unsigned int threads)
 {
 	bool past_cache = dst->uncached || size >= STREAMING_MIN_FROM_GPU;
+	struct pb_plan plan = split_up(PB_ROUTE_STAGED, &staged_from_gpu, size, threads,
+				       past_cache ? PB_STREAM_DST : 0);
 
-	return share_out(PB_ROUTE_STAGED, &staged_from_gpu, size, threads,
-			 past_cache ? PB_STREAM_DST : 0);
+	plan.bounce = size <= PB_BOUNCE_SIZE;
+	return plan;
 }
 
 static struct pb_plan plan_host(const struct pb_endpoint *dst, const struct pb_endpoint *src,
 				size_t size, unsigned int threads)
 {
 	if (src->uncached)
-		return share_out(PB_ROUTE_UNCACHED, &uncached_read, size, threads,
-				 dst->uncached ? PB_STREAM_SRC | PB_STREAM_DST : PB_STREAM_SRC);
+		return split_up(PB_ROUTE_UNCACHED, &uncached_read, size, threads,
+				dst->uncached ? PB_STREAM_SRC | PB_STREAM_DST : PB_STREAM_SRC);
 	if (dst->uncached)
-		return share_out(PB_ROUTE_UNCACHED, &uncached_write, size, threads, PB_STREAM_DST);
+		return split_up(PB_ROUTE_UNCACHED, &uncached_write, size, threads, PB_STREAM_DST);
 	if (size < THREADS_MIN || threads == 1)
 		return (struct pb_plan){ .route = PB_ROUTE_MEMCPY, .threads = 1, .chunk = size };
 	if (size < STREAMING_MIN)
-		return share_out(PB_ROUTE_THREADS, &cached, size, threads, 0);
-	return share_out(PB_ROUTE_STREAM, &cached, size, threads, PB_STREAM_DST);
+		return split_up(PB_ROUTE_THREADS, &cached, size, threads, 0);
+	return split_up(PB_ROUTE_STREAM, &cached, size, threads, PB_STREAM_DST);
 }
 
-struct pb_plan pb_plan(const struct pb_endpoint *dst, const struct pb_endpoint *src, size_t size,
-		       unsigned int threads)
+/* The GPU's own DMA must stay within one registration. This is how much of each row does. */
+static size_t direct_width(const struct pb_copy *copy, bool to_gpu)
 {
-	bool to_gpu = dst->type == PB_MEMORY_GPU;
-	const struct pb_endpoint *other = to_gpu ? src : dst;
+	const struct pb_endpoint *other = to_gpu ? copy->src : copy->dst;
+	const struct pb_rows *rows = &copy->rows;
+	const char *start = to_gpu ? rows->src : rows->dst;
+	size_t span = pb_rows_span(rows, to_gpu ? rows->src_pitch : rows->dst_pitch);
 
-	if (!to_gpu && src->type != PB_MEMORY_GPU)
-		return plan_host(dst, src, size, threads);
 	if (other->type == PB_MEMORY_PAGEABLE)
-		return to_gpu ? plan_to_gpu(src, size, threads) : plan_from_gpu(dst, size, threads);
-	return (struct pb_plan){ .route = PB_ROUTE_DIRECT, .threads = 1, .chunk = size };
+		return 0;
+	if (other->type == PB_MEMORY_GPU || pb_endpoint_covers(other, start, span))
+		return rows->width;
+	return rows->height == 1 ? other->end - (uintptr_t)start : 0;
+}
+
+struct pb_plan pb_plan(const struct pb_copy *copy, unsigned int threads)
+{
+	bool to_gpu = copy->dst->type == PB_MEMORY_GPU;
+	size_t size = copy->rows.width * copy->rows.height;
+	struct pb_plan plan;
+
+	if (to_gpu || copy->src->type == PB_MEMORY_GPU) {
+		size_t width = direct_width(copy, to_gpu);
+
+		if (width)
+			return (struct pb_plan){ PB_ROUTE_DIRECT, .threads = 1, .chunk = size,
+						 .width = width };
+		plan = to_gpu ? plan_to_gpu(copy->src, size, threads) :
+				plan_from_gpu(copy->dst, size, threads);
+	} else {
+		plan = plan_host(copy->dst, copy->src, size, threads);
+	}
+	plan.width = copy->rows.width;
+	plan.blocking = plan.route == PB_ROUTE_DRIVER && copy->wait && copy->rows.height == 1;
+	return plan;
+}
+
+bool pb_plan_batch(size_t count)
+{
+	return count >= GATHER_MIN_COUNT;
+}
+
+static bool kernel_reaches(const struct pb_endpoint *endpoint, const void *pointer, size_t size,
+			   int gpu)
+{
+	if (endpoint->type == PB_MEMORY_GPU)
+		return endpoint->gpu == gpu && endpoint->mapped;
+	if (endpoint->type == PB_MEMORY_PAGEABLE)
+		return size <= PACKED_MAX_SIZE;
+	return endpoint->mapped && !endpoint->incoherent &&
+	       pb_endpoint_covers(endpoint, pointer, size);
+}
+
+bool pb_plan_gather(const struct pb_copy *copy, int gpu)
+{
+	size_t size = copy->rows.width;
+
+	return size <= GATHER_MAX_SIZE && pb_endpoints_gpu(copy->dst, copy->src) >= 0 &&
+	       kernel_reaches(copy->dst, copy->rows.dst, size, gpu) &&
+	       kernel_reaches(copy->src, copy->rows.src, size, gpu);
 }
 
 const char *pb_route_name(enum pb_route route)

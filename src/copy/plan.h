@@ -1,29 +1,57 @@
 /* SPDX-License-Identifier: MIT */
-/* The planner: a pure function from the two sides of a copy to its route. */
+/* The planner: pure functions from a copy's endpoints and shape to its route. */
 #pragma once
 
-#include "cuda/cuda.h"
+#include "base/memory_type.h"
+#include "base/rows.h"
 
-/* One side of a copy, as far as the route depends on it. */
+/* The largest chunk of a staged copy, and so the size of each half of a double buffer. */
+#define PB_CHUNK_MAX (2 * MIB)
+
+/* A bounce beats the driver's staging by 1 us at 4 KiB and 4 us at 64. Larger copies overlap. */
+#define PB_BOUNCE_SIZE (128 * KIB)
+
+/* The source or the destination of a copy, as far as the route depends on it. */
 struct pb_endpoint {
 	enum pb_memory_type type;
 	int gpu;	      /* for PB_MEMORY_GPU */
 	bool uncached;	      /* or write-combining, or I/O memory of unknown type */
 	bool incoherent;      /* write-back, but registered as I/O memory: the GPU does not snoop */
 	struct physbuf *buf;  /* the open buffer that it is in, or NULL */
-	uintptr_t start, end; /* all of this range is alike; for plain memory, all that is known */
+	uintptr_t start, end; /* the range that all this is known to hold for */
 	bool mapped;	      /* kernels can reach it, */
 	uintptr_t to_device;  /* at its address plus this */
+};
+
+static inline bool pb_endpoint_covers(const struct pb_endpoint *endpoint, const void *pointer,
+				      size_t size)
+{
+	return (uintptr_t)pointer >= endpoint->start && (uintptr_t)pointer + size <= endpoint->end;
+}
+
+/* The GPU that an endpoint is on, the destination's first; -1 if both are host memory. */
+static inline int pb_endpoints_gpu(const struct pb_endpoint *dst, const struct pb_endpoint *src)
+{
+	if (dst->type == PB_MEMORY_GPU)
+		return dst->gpu;
+	return src->type == PB_MEMORY_GPU ? src->gpu : -1;
+}
+
+/* A copy to be planned. */
+struct pb_copy {
+	struct pb_rows rows;
+	const struct pb_endpoint *dst, *src;
+	bool wait; /* the caller waits for it, and its stream is the default one */
 };
 
 enum pb_route {
 	PB_ROUTE_MEMCPY,   /* libc's */
 	PB_ROUTE_THREADS,  /* libc's, a chunk at a time on several threads */
 	PB_ROUTE_STREAM,   /* threads with non-temporal stores */
-	PB_ROUTE_UNCACHED, /* threads with aligned streaming accesses to an uncached side */
-	PB_ROUTE_DIRECT,   /* the GPU's own copy */
+	PB_ROUTE_UNCACHED, /* threads with aligned streaming accesses to uncached memory */
+	PB_ROUTE_DIRECT,   /* the GPU's own DMA */
 	PB_ROUTE_DRIVER,   /* a small copy to a GPU, which the driver stages */
-	PB_ROUTE_STAGED,   /* threads fill or drain pinned chunks beside the copy engine */
+	PB_ROUTE_STAGED,   /* threads fill or drain pinned buffers beside the copy engine */
 };
 
 struct pb_plan {
@@ -31,11 +59,19 @@ struct pb_plan {
 	unsigned int threads;	/* the caller included */
 	size_t chunk;		/* bytes that a thread takes at a time */
 	unsigned int streaming; /* how the CPU moves them: enum pb_streaming */
+	size_t width;		/* how much of each row this covers; the rest needs another plan */
+	bool bounce;   /* PB_ROUTE_STAGED: through one bounce buffer, on the caller's stream */
+	bool blocking; /* PB_ROUTE_DRIVER: by the driver's blocking call */
 };
 
-/* pb_plan() - The route for @size bytes, given at most @threads. */
-struct pb_plan pb_plan(const struct pb_endpoint *dst, const struct pb_endpoint *src, size_t size,
-		       unsigned int threads);
+/* pb_plan() - Choose the route for @copy, given at most @threads. */
+struct pb_plan pb_plan(const struct pb_copy *copy, unsigned int threads);
+
+/* pb_plan_batch() - Whether a batch of @count copies is worth a launch of the gather kernel. */
+bool pb_plan_batch(size_t count);
+
+/* pb_plan_gather() - Whether the gather kernel on @gpu takes this @copy of such a batch. */
+bool pb_plan_gather(const struct pb_copy *copy, int gpu);
 
 /* pb_route_name() - A stable word for @route, such as "staged". */
 const char *pb_route_name(enum pb_route route);

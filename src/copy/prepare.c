@@ -9,19 +9,19 @@
 
 static int prepare(struct physbuf *buf, const struct pb_cuda_scope *scope)
 {
-	int rung = pb_register(buf, scope), ret = rung < 0 ? rung : pb_trays_setup(scope);
+	int mode = pb_register(buf, scope), ret = mode < 0 ? mode : pb_gather_setup(scope);
 
 	if (ret < 0)
 		return ret;
-	if (rung == PHYSBUF_CUDA_REGISTERED || rung == PHYSBUF_CUDA_DEVICE)
+	if (mode == PHYSBUF_CUDA_REGISTERED || mode == PHYSBUF_CUDA_DEVICE)
 		return 0;
 
 	/* Workers flush around an I/O registration, and a borrowed one may cover only a part. */
 	pb_start_workers();
-	if (rung == PHYSBUF_CUDA_REGISTERED_IO)
+	if (mode == PHYSBUF_CUDA_REGISTERED_IO)
 		return 0;
-	ret = pb_pockets_setup(scope);
-	return ret ? ret : pb_lanes_setup(scope->gpu);
+	ret = pb_bounce_setup(scope);
+	return ret ? ret : pb_double_buffers_setup(scope);
 }
 
 int physbuf_prepare(struct physbuf *buf, int gpu)

@@ -7,17 +7,18 @@
 struct pb_preview {
 	struct pb_endpoint dst, src;
 	struct pb_plan plan;
+	unsigned int wanted_threads; /* what the plan would take if there were no limit */
 };
 
 /*
  * pb_copy_preview() - Check and plan as physbuf_copy() does, registration included, and stop there.
  *
- * A NULL side stands for ordinary memory. The buffers in the result are valid while they are open.
+ * A NULL pointer stands for pageable memory. The buffers in the result are valid while they are
+ * open.
  */
 int pb_copy_preview(struct pb_preview *preview, const void *dst, const void *src, size_t size);
 
-/* pb_gather_error() - Why batches on @gpu go without the gather kernel; NULL if nothing is known.
- */
+/* pb_gather_error() - Why the gather kernel did not load on @gpu, or NULL. */
 const char *pb_gather_error(int gpu);
 
 /* pb_routine_name() - The instruction set that moves uncached memory here, such as "avx2". */

@@ -2,24 +2,24 @@
 #include "copy/transfer.h"
 
 #include "base/error.h"
+#include "base/rows.h"
 #include "buffer/buffer.h"
 #include "copy/endpoint.h"
 #include "copy/host.h"
 #include "copy/preview.h"
-#include "copy/rows.h"
-#include "copy/staged.h"
 #include "copy/staging/bounce.h"
 #include "copy/staging/double_buffer.h"
 #include "source/cache/reread.h"
+#include "thread/workers.h"
 
 struct transfer {
 	struct pb_rows rows; /* cut short by prepare() where two registrations meet */
 	struct CUstream_st *stream;
 	bool wait;
-	bool to_plain; /* the destination needs no looking up */
+	bool to_pageable; /* the destination needs no looking up */
 
 	struct pb_endpoint dst, src;
-	int gpu; /* that a side is on, or -1; if there is one, @scope is entered */
+	int gpu; /* that an endpoint is on, or -1; if there is one, @scope is entered */
 	struct pb_cuda_scope scope;
 	struct pb_plan plan;
 };
@@ -43,43 +43,27 @@ static size_t bytes(const struct transfer *t)
 	return t->rows.width * t->rows.height;
 }
 
-/* A NULL @pointer, which only a preview has, is ordinary memory. */
+/* A NULL @pointer, which only a preview has, is pageable memory. */
 static int find(const struct transfer *t, struct pb_endpoint *endpoint, const char *pointer,
 		size_t pitch)
 {
 	bool written = endpoint == &t->dst;
 
-	if (pointer && !(written && t->to_plain))
+	if (pointer && !(written && t->to_pageable))
 		return pb_endpoint_get(endpoint, pointer, pb_rows_span(&t->rows, pitch), written);
 	*endpoint = (struct pb_endpoint){ .type = PB_MEMORY_PAGEABLE, .gpu = -1 };
 	return 0;
 }
 
-/* The GPU's own copy must stay within one registration. */
-static int attach(struct transfer *t, struct pb_endpoint *endpoint, const char *pointer,
-		  size_t pitch)
-{
-	int ret = pb_endpoint_attach(endpoint, pointer, &t->scope);
-
-	if (ret || endpoint->type != PB_MEMORY_PINNED ||
-	    pb_endpoint_covers(endpoint, pointer, pb_rows_span(&t->rows, pitch)))
-		return ret;
-	if (t->rows.height == 1)
-		t->rows.width = endpoint->end - (uintptr_t)pointer;
-	else
-		endpoint->type = PB_MEMORY_PAGEABLE;
-	return 0;
-}
-
-static int reach_gpu(struct transfer *t)
+static int enter_gpu(struct transfer *t)
 {
 	int ret = pb_enter_stream(&t->scope, t->stream, t->gpu);
 
 	if (ret)
 		return ret;
-	ret = attach(t, &t->dst, t->rows.dst, t->rows.dst_pitch);
+	ret = pb_endpoint_attach(&t->dst, t->rows.dst, &t->scope);
 	if (!ret)
-		ret = attach(t, &t->src, t->rows.src, t->rows.src_pitch);
+		ret = pb_endpoint_attach(&t->src, t->rows.src, &t->scope);
 	if (ret)
 		pb_cuda_leave(&t->scope);
 	return ret;
@@ -92,7 +76,7 @@ static bool should_time_source(const struct transfer *t)
 	       (t->gpu < 0 || t->src.type == PB_MEMORY_PAGEABLE);
 }
 
-/* Check both sides and choose the route. Undone by finish(). */
+/* Check both endpoints and choose the route. Undone by finish(). */
 static int prepare(struct transfer *t)
 {
 	int ret = find(t, &t->dst, t->rows.dst, t->rows.dst_pitch);
@@ -104,13 +88,14 @@ static int prepare(struct transfer *t)
 		goto release_dst;
 
 	t->gpu = pb_endpoints_gpu(&t->dst, &t->src);
-	ret = t->gpu < 0 ? 0 : reach_gpu(t);
+	ret = t->gpu < 0 ? 0 : enter_gpu(t);
 	if (ret)
 		goto release_src;
 
 	if (should_time_source(t))
 		t->src.uncached = pb_reread_ns(t->rows.src) >= PB_UNCACHED_NS;
-	t->plan = pb_plan_here(&t->dst, &t->src, bytes(t));
+	t->plan = pb_plan_here(&(struct pb_copy){ t->rows, &t->dst, &t->src, t->wait });
+	t->rows.width = t->plan.width;
 	return 0;
 
 release_src:
@@ -130,7 +115,7 @@ static void finish(struct transfer *t)
 
 int pb_copy_preview(struct pb_preview *preview, const void *dst, const void *src, size_t size)
 {
-	struct transfer t = { .rows = pb_one_row((void *)dst, src, MAX(size, 1)) };
+	struct transfer t = { .rows = pb_one_row((void *)dst, src, MAX(size, 1)), .wait = true };
 	int ret = dst && src ? pb_rows_check(&t.rows) : 0;
 
 	if (!ret && size > PB_SIZE_MAX)
@@ -141,6 +126,8 @@ int pb_copy_preview(struct pb_preview *preview, const void *dst, const void *src
 	if (ret)
 		return ret;
 	*preview = (struct pb_preview){ .dst = t.dst, .src = t.src, .plan = t.plan };
+	preview->wanted_threads =
+		pb_plan(&(struct pb_copy){ t.rows, &t.dst, &t.src, true }, PB_THREADS_MAX).threads;
 	finish(&t);
 	return 0;
 }
@@ -157,14 +144,8 @@ static int wait_for_stream(struct CUstream_st *stream, int gpu)
 	return ret;
 }
 
-static bool fits_pocket(const struct transfer *t)
-{
-	return t->plan.route == PB_ROUTE_STAGED && t->src.type == PB_MEMORY_GPU &&
-	       bytes(t) <= PB_POCKET_SIZE;
-}
-
 /* Wait for whatever the route itself would not be ordered after. */
-static int wait_for_turn(const struct transfer *t)
+static int wait_for_earlier_work(const struct transfer *t)
 {
 	int gpu;
 
@@ -179,7 +160,7 @@ static int wait_for_turn(const struct transfer *t)
 			       wait_for_stream(NULL, t->src.gpu) :
 			       0;
 	}
-	if (fits_pocket(t) || (t->plan.route == PB_ROUTE_DRIVER && t->wait && t->rows.height == 1))
+	if (t->plan.bounce || t->plan.blocking)
 		return 0;
 	return pb_cuda_stream_wait(t->stream);
 }
@@ -219,18 +200,21 @@ static int run_staged(const struct transfer *t)
 	return pb_staged_copy(&t->rows, &t->plan, t->gpu, t->dst.type == PB_MEMORY_GPU);
 }
 
-static int wait_and_stage(const struct transfer *t)
+/* For when the planned route turns out to be unavailable. */
+static int fall_back_to_staging(const struct transfer *t)
 {
 	int ret = pb_cuda_stream_wait(t->stream);
 
+	if (!ret)
+		ret = pb_double_buffers_setup(&t->scope);
 	return ret ? ret : run_staged(t);
 }
 
-static int run_pocket(const struct transfer *t)
+static int run_bounce(const struct transfer *t)
 {
-	int ret = pb_pocket_fetch(&t->rows, t->plan.streaming, &t->scope, t->stream);
+	int ret = pb_bounce_fetch(&t->rows, t->plan.streaming, &t->scope, t->stream);
 
-	return ret > 0 ? wait_and_stage(t) : ret;
+	return ret > 0 ? fall_back_to_staging(t) : ret;
 }
 
 static int run_driver(const struct transfer *t)
@@ -238,7 +222,7 @@ static int run_driver(const struct transfer *t)
 	const struct pb_rows *rows = &t->rows;
 	int ret;
 
-	if (!t->wait || rows->height > 1) {
+	if (!t->plan.blocking) {
 		ret = run_direct(t);
 	} else {
 		ret = pb_cuda_copy_blocking(rows->dst, rows->src, rows->width);
@@ -247,9 +231,9 @@ static int run_driver(const struct transfer *t)
 			ret = pb_cuda_stream_wait(t->stream);
 	}
 
-	/* If refused, the range runs into somebody's registration, which the driver will not cross.
+	/* -EINVAL means that the range runs into a registration, which the driver will not cross.
 	 */
-	return ret == -EINVAL ? wait_and_stage(t) : ret;
+	return ret == -EINVAL ? fall_back_to_staging(t) : ret;
 }
 
 static int run_route(const struct transfer *t)
@@ -260,7 +244,7 @@ static int run_route(const struct transfer *t)
 	case PB_ROUTE_DRIVER:
 		return run_driver(t);
 	case PB_ROUTE_STAGED:
-		return fits_pocket(t) ? run_pocket(t) : run_staged(t);
+		return t->plan.bounce ? run_bounce(t) : run_staged(t);
 	default:
 		pb_host_copy(&t->rows, &t->plan);
 		return 0;
@@ -270,12 +254,12 @@ static int run_route(const struct transfer *t)
 static int run(const struct transfer *t)
 {
 	bool timed = bytes(t) >= PB_LARGE_COPY && (t->wait || t->plan.route != PB_ROUTE_DIRECT);
-	int ret = wait_for_turn(t);
+	int ret = wait_for_earlier_work(t);
 	uint64_t start, rate;
 
-	/* A first copy's set-up would make the rate look several times worse than it is. */
-	if (!ret && timed && t->plan.route == PB_ROUTE_STAGED)
-		ret = pb_lanes_setup(t->gpu);
+	/* A first copy's set-up would make the bandwidth look several times worse than it is. */
+	if (!ret && t->plan.route == PB_ROUTE_STAGED && !t->plan.bounce)
+		ret = pb_double_buffers_setup(&t->scope);
 	if (ret || !timed)
 		return ret ? ret : run_route(t);
 
@@ -289,7 +273,7 @@ static int run(const struct transfer *t)
 	return ret;
 }
 
-static int transfer(struct pb_rows rows, struct CUstream_st *stream, bool wait, bool to_plain)
+static int transfer(struct pb_rows rows, struct CUstream_st *stream, bool wait, bool to_pageable)
 {
 	int ret;
 
@@ -297,10 +281,10 @@ static int transfer(struct pb_rows rows, struct CUstream_st *stream, bool wait, 
 		return 0;
 	ret = pb_rows_check(&rows);
 
-	/* The first turn checks the whole range, so a refusal comes before any byte has moved. */
+	/* The first pass checks the whole range, so an error comes before any byte has moved. */
 	while (!ret && rows.width) {
 		struct transfer t = {
-			.rows = rows, .stream = stream, .wait = wait, .to_plain = to_plain
+			.rows = rows, .stream = stream, .wait = wait, .to_pageable = to_pageable
 		};
 
 		ret = prepare(&t);
@@ -321,7 +305,7 @@ int pb_transfer(struct pb_rows rows, struct CUstream_st *stream, bool wait)
 	return transfer(rows, stream, wait, false);
 }
 
-int pb_transfer_to_plain(struct pb_rows rows)
+int pb_transfer_to_pageable(struct pb_rows rows)
 {
 	return transfer(rows, NULL, true, true);
 }

@@ -7,8 +7,8 @@
 /* pb_transfer() - Copy @rows in order on @stream. With @wait, the stream is the default one. */
 int pb_transfer(struct pb_rows rows, struct CUstream_st *stream, bool wait);
 
-/* pb_transfer_to_plain() - The same with @wait, to what is in no buffer and unknown to CUDA. */
-int pb_transfer_to_plain(struct pb_rows rows);
+/* pb_transfer_to_pageable() - The same with @wait, to pageable memory that is in no buffer. */
+int pb_transfer_to_pageable(struct pb_rows rows);
 
 /* pb_enter_stream() - Enter the context for @stream, or @gpu's if that is a default stream. */
 int pb_enter_stream(struct pb_cuda_scope *scope, struct CUstream_st *stream, int gpu);

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* A build without CUDA: no pointer is a GPU's, and whatever needs a GPU is refused. */
+/* A build without CUDA: no pointer is a GPU's, and whatever needs a GPU fails. */
 #include "base/error.h"
 #include "cuda/cuda.h"
 
@@ -40,149 +40,54 @@ int pb_cuda_check_built(void)
 				    "toolkit, and build it again with -Dcuda=enabled");
 }
 
-int pb_cuda_start(void)
-{
-	return pb_cuda_check_built();
-}
-
-int pb_cuda_enter(struct pb_cuda_scope *scope, int gpu)
-{
-	return pb_cuda_check_built();
-}
-
-int pb_cuda_enter_callers(struct pb_cuda_scope *scope, int gpu)
-{
-	return pb_cuda_check_built();
-}
-
-void pb_cuda_leave(const struct pb_cuda_scope *scope)
-{
-}
-
-int pb_cuda_drain(void)
-{
-	return pb_cuda_check_built();
-}
-
-int pb_cuda_describe(int gpu, struct pb_cuda_device *device)
-{
-	return pb_cuda_check_built();
-}
-
 bool pb_cuda_can_reach_peer(int gpu, int peer)
 {
 	return false;
 }
 
-int pb_cuda_register(void *data, size_t size, unsigned int flags, uintptr_t *device_address)
-{
-	return pb_cuda_check_built();
-}
+#define FAILS(declaration)                    \
+	int declaration                       \
+	{                                     \
+		return pb_cuda_check_built(); \
+	}
 
-void pb_cuda_unregister(void *data)
-{
-}
+/* These undo something, and nothing can have been done. */
+#define DOES_NOTHING(declaration) \
+	void declaration          \
+	{                         \
+	}
 
-int pb_cuda_device_address(const void *host, uintptr_t *device_address)
-{
-	return pb_cuda_check_built();
-}
+/* clang-format off */
+FAILS(pb_cuda_start(void))
+FAILS(pb_cuda_enter(struct pb_cuda_scope *scope, int gpu))
+FAILS(pb_cuda_enter_callers(struct pb_cuda_scope *scope, int gpu))
+FAILS(pb_cuda_drain(void))
+FAILS(pb_cuda_describe(int gpu, struct pb_cuda_device *device))
+FAILS(pb_cuda_register(void *data, size_t size, unsigned int flags, uintptr_t *device_address))
+FAILS(pb_cuda_device_address(const void *host, uintptr_t *device_address))
+FAILS(pb_cuda_alloc(void **data, size_t size))
+FAILS(pb_cuda_export_dmabuf(void *data, size_t size, int *fd))
+FAILS(pb_cuda_stream_create(struct CUstream_st **stream))
+FAILS(pb_cuda_stream_wait(struct CUstream_st *stream))
+FAILS(pb_cuda_stream_follow(struct CUstream_st *stream, struct CUevent_st *event))
+FAILS(pb_cuda_stream_check(struct CUstream_st *stream))
+FAILS(pb_cuda_stream_gpu(struct CUstream_st *stream))
+FAILS(pb_cuda_gpu_for(struct CUstream_st *stream, int gpu))
+FAILS(pb_cuda_event_create(struct CUevent_st **event))
+FAILS(pb_cuda_event_record(struct CUevent_st *event, struct CUstream_st *stream))
+FAILS(pb_cuda_event_wait(struct CUevent_st *event))
+FAILS(pb_cuda_event_done(struct CUevent_st *event))
+FAILS(pb_cuda_copy(const struct pb_rows *rows, struct CUstream_st *stream))
+FAILS(pb_cuda_copy_blocking(void *dst, const void *src, size_t size))
+FAILS(pb_cuda_fill(void *dst, int byte, size_t size, struct CUstream_st *stream))
+FAILS(pb_cuda_load_gather(void **kernel))
+FAILS(pb_cuda_gather(void *kernel, uintptr_t list, unsigned int count, struct CUstream_st *stream))
 
-int pb_cuda_alloc(void **data, size_t size)
-{
-	return pb_cuda_check_built();
-}
-
-void pb_cuda_free(void *data)
-{
-}
-
-int pb_cuda_export_dmabuf(void *data, size_t size, int *fd)
-{
-	return pb_cuda_check_built();
-}
-
-int pb_cuda_stream_create(struct CUstream_st **stream)
-{
-	return pb_cuda_check_built();
-}
-
-void pb_cuda_stream_destroy(struct CUstream_st *stream)
-{
-}
-
-int pb_cuda_stream_wait(struct CUstream_st *stream)
-{
-	return pb_cuda_check_built();
-}
-
-int pb_cuda_stream_follow(struct CUstream_st *stream, struct CUevent_st *event)
-{
-	return pb_cuda_check_built();
-}
-
-int pb_cuda_stream_check(struct CUstream_st *stream)
-{
-	return pb_cuda_check_built();
-}
-
-int pb_cuda_stream_gpu(struct CUstream_st *stream)
-{
-	return pb_cuda_check_built();
-}
-
-int pb_cuda_gpu_for(struct CUstream_st *stream, int gpu)
-{
-	return pb_cuda_check_built();
-}
-
-int pb_cuda_event_create(struct CUevent_st **event)
-{
-	return pb_cuda_check_built();
-}
-
-void pb_cuda_event_destroy(struct CUevent_st *event)
-{
-}
-
-int pb_cuda_event_record(struct CUevent_st *event, struct CUstream_st *stream)
-{
-	return pb_cuda_check_built();
-}
-
-int pb_cuda_event_wait(struct CUevent_st *event)
-{
-	return pb_cuda_check_built();
-}
-
-int pb_cuda_event_done(struct CUevent_st *event)
-{
-	return pb_cuda_check_built();
-}
-
-int pb_cuda_copy(const struct pb_rows *rows, struct CUstream_st *stream)
-{
-	return pb_cuda_check_built();
-}
-
-int pb_cuda_copy_blocking(void *dst, const void *src, size_t size)
-{
-	return pb_cuda_check_built();
-}
-
-int pb_cuda_fill(void *dst, int byte, size_t size, struct CUstream_st *stream)
-{
-	return pb_cuda_check_built();
-}
-
-int pb_cuda_load_gather(void **kernel)
-{
-	return pb_cuda_check_built();
-}
-
-int pb_cuda_gather(void *kernel, uintptr_t list, unsigned int count, struct CUstream_st *stream)
-{
-	return pb_cuda_check_built();
-}
+DOES_NOTHING(pb_cuda_leave(const struct pb_cuda_scope *scope))
+DOES_NOTHING(pb_cuda_unregister(void *data))
+DOES_NOTHING(pb_cuda_free(void *data))
+DOES_NOTHING(pb_cuda_stream_destroy(struct CUstream_st *stream))
+DOES_NOTHING(pb_cuda_event_destroy(struct CUevent_st *event))
+/* clang-format on */
 
 /* NOLINTEND(misc-unused-parameters, readability-non-const-parameter) */

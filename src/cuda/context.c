@@ -41,7 +41,7 @@ int pb_cuda_active_gpu(void)
 	return -1;
 }
 
-/* A reset keeps the context's handle, but its next life has a new id. */
+/* A reset keeps the context's handle, but gives it a new id. */
 uint64_t pb_cuda_epoch(int gpu)
 {
 	CUcontext primary = primaries[gpu];
@@ -51,13 +51,26 @@ uint64_t pb_cuda_epoch(int gpu)
 	if (!primary || !pb_cuda_usable() || !is_active(gpu))
 		return 0;
 
-	/* After a fault even this call may repeat the error, but the context's life goes on. */
+	/* After a fault even this call may repeat the error, but the context still exists. */
 	result = pb_cu.cuCtxGetId(primary, &id);
 	if (result)
 		return pb_cuda_is_fault(result) ? epochs[gpu] : 0;
 	if (epochs[gpu] != id + 1)
 		epochs[gpu] = id + 1;
 	return id + 1;
+}
+
+int pb_cuda_start(void)
+{
+	int count = 0, ret = pb_cuda_load_driver();
+
+	if (!ret)
+		ret = pb_cuda_check(pb_cu.cuInit(0), "start CUDA");
+	if (!ret)
+		ret = pb_cuda_check(pb_cu.cuDeviceGetCount(&count), "count the GPUs");
+	if (!ret && !count)
+		ret = pb_cuda_fail(CUDA_ERROR_NO_DEVICE, "start CUDA");
+	return ret ? ret : count;
 }
 
 static int start_gpu(int gpu)

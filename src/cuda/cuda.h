@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * CUDA, for folders that see none of its headers.
+ * CUDA, for directories that include none of its headers.
  *
  * The library calls the driver, libcuda.so.1, which it finds at run time. It links no CUDA runtime,
  * so it cannot disturb the application's, nor its last error. Functions that take no scope or GPU
@@ -10,15 +10,12 @@
 
 #include <physbuf.h>
 
+#include "base/memory_type.h"
+#include "base/rows.h"
+
 struct CUevent_st;
 
-/* Looking on. None of these loads the driver or makes a context. */
-
-enum pb_memory_type {
-	PB_MEMORY_PAGEABLE, /* memory that CUDA does not know */
-	PB_MEMORY_PINNED,   /* host memory that a GPU can reach */
-	PB_MEMORY_GPU,
-};
+/* Queries. None of these loads the driver or makes a context. */
 
 struct pb_cuda_pointer {
 	enum pb_memory_type type;
@@ -33,14 +30,14 @@ bool pb_cuda_present(void);
 /* pb_cuda_locate() - Ask the driver, if it is running, what @pointer is. */
 int pb_cuda_locate(const void *pointer, struct pb_cuda_pointer *where);
 
-/* pb_cuda_memory_type() - Its place alone, in two thirds of the time. PB_MEMORY_GPU if in any
+/* pb_cuda_memory_type() - Its type alone, in two thirds of the time. PB_MEMORY_GPU if in any
  * doubt. */
 enum pb_memory_type pb_cuda_memory_type(const void *pointer);
 
 /* pb_cuda_active_gpu() - The thread's current GPU, else the first with a context, else -1. */
 int pb_cuda_active_gpu(void);
 
-/* pb_cuda_epoch() - Names the life of @gpu's primary context, which a reset ends. 0 for none. */
+/* pb_cuda_epoch() - An id of @gpu's primary context, which a reset changes. 0 if it has none. */
 uint64_t pb_cuda_epoch(int gpu);
 
 /* Starting, and contexts */
@@ -122,8 +119,7 @@ int pb_cuda_stream_check(struct CUstream_st *stream);
 /* pb_cuda_stream_gpu() - The GPU that @stream runs on, or a negative errno. Needs no scope. */
 int pb_cuda_stream_gpu(struct CUstream_st *stream);
 
-/* pb_cuda_gpu_for() - Where work on @stream runs, given that a default stream means that of @gpu.
- */
+/* pb_cuda_gpu_for() - The GPU that work on @stream runs on. A default stream means @gpu. */
 int pb_cuda_gpu_for(struct CUstream_st *stream, int gpu);
 
 int pb_cuda_event_create(struct CUevent_st **event);
@@ -136,15 +132,7 @@ int pb_cuda_event_done(struct CUevent_st *event);
 
 /* Queued work */
 
-/* @height rows of @width bytes. A plain copy is one row, and its pitches mean nothing. */
-struct pb_rows {
-	char *dst;
-	const char *src;
-	size_t dst_pitch, src_pitch;
-	size_t width, height;
-};
-
-/* pb_cuda_copy() - -EINVAL if a side spans two registrations. */
+/* pb_cuda_copy() - -EINVAL if an endpoint spans two registrations. */
 int pb_cuda_copy(const struct pb_rows *rows, struct CUstream_st *stream);
 
 /* pb_cuda_copy_blocking() - cudaMemcpy(), which first waits for the default stream. */

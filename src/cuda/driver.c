@@ -85,8 +85,7 @@ static void in_child(void)
 
 static const struct pb_fork_state fork_state = { PB_ORDER_DRIVER, before_fork, in_child };
 
-/* dlopen() is called without the lock: a constructor that copies takes the two the other way round.
- */
+/* No lock is held around dlopen(): a constructor that copies would take the two in reverse. */
 static int load(int flags)
 {
 	struct pb_driver calls;
@@ -147,25 +146,16 @@ int pb_cuda_check_built(void)
 	return 0;
 }
 
-int pb_cuda_start(void)
+int pb_cuda_load_driver(void)
 {
-	int count = 0, ret;
+	int ret = pb_fork_init();
 
 	if (inherited)
 		return pb_fail(-EPERM, "CUDA was started before this process was forked, and does "
 				       "not work in a child; fork first, or exec a new program");
-
-	ret = pb_fork_init();
 	if (!ret)
 		ret = load(0);
-	if (ret)
-		return ret;
-
-	started = true;
-	ret = pb_cuda_check(pb_cu.cuInit(0), "start CUDA");
 	if (!ret)
-		ret = pb_cuda_check(pb_cu.cuDeviceGetCount(&count), "count the GPUs");
-	if (!ret && !count)
-		ret = pb_cuda_fail(CUDA_ERROR_NO_DEVICE, "start CUDA");
-	return ret ? ret : count;
+		started = true;
+	return ret;
 }

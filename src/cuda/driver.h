@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* The driver's entry points, for this folder alone. */
+/* The driver's entry points, for this directory alone. */
 #pragma once
 
 #include <cuda.h>
@@ -60,6 +60,9 @@
 extern struct pb_driver {
 	PB_DRIVER_CALLS(PB_DRIVER_MEMBER)
 } pb_cu;
+
+/* pb_cuda_load_driver() - Load the driver, for a caller that is about to start it. */
+int pb_cuda_load_driver(void);
 
 /* pb_cuda_usable() - Whether the driver is in the process and may be called, started or not. */
 bool pb_cuda_usable(void);

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* Loading and launching gather.cu, which the build turns into an array. */
+/* Loading and launching gather_kernel.cu, which the build turns into an array. */
 #include "cuda/driver.h"
 
 /* One 16-byte access from each thread moves a 4 KiB piece. */

@@ -28,13 +28,13 @@ static int check_accessible(const void *pointer)
 	if (ret > 0)
 		return 1;
 	return pb_fail(ret,
-		       "%p is not ordinary memory, and %s; if it is a device's mapping, wrap it",
+		       "%p is not pageable memory, and %s; if it is a device's mapping, wrap it",
 		       pointer, physbuf_error());
 }
 
 int pb_cuda_locate(const void *pointer, struct pb_cuda_pointer *where)
 {
-	CUpointer_attribute questions[] = {
+	CUpointer_attribute attributes[] = {
 		CU_POINTER_ATTRIBUTE_MEMORY_TYPE,      CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL,
 		CU_POINTER_ATTRIBUTE_RANGE_START_ADDR, CU_POINTER_ATTRIBUTE_RANGE_SIZE,
 		CU_POINTER_ATTRIBUTE_DEVICE_POINTER,
@@ -43,7 +43,7 @@ int pb_cuda_locate(const void *pointer, struct pb_cuda_pointer *where)
 	unsigned int type = 0;
 	size_t size = 0;
 	int gpu = -1;
-	void *answers[] = { &type, &gpu, &start, &size, &device_address };
+	void *values[] = { &type, &gpu, &start, &size, &device_address };
 	CUresult result;
 
 	*where = (struct pb_cuda_pointer){ .type = PB_MEMORY_PAGEABLE,
@@ -56,12 +56,12 @@ int pb_cuda_locate(const void *pointer, struct pb_cuda_pointer *where)
 			return ret;
 	}
 
-	result = pb_cu.cuPointerGetAttributes(ARRAY_SIZE(questions), questions, answers,
+	result = pb_cu.cuPointerGetAttributes(ARRAY_SIZE(attributes), attributes, values,
 					      (CUdeviceptr)pointer);
-	/* The last answer depends on the current context, which may be missing or out of reach. */
+	/* The last value depends on the current context, which may be missing or out of reach. */
 	if (result && result != CUDA_ERROR_NOT_INITIALIZED)
-		result = pb_cu.cuPointerGetAttributes(ARRAY_SIZE(questions) - 1, questions, answers,
-						      (CUdeviceptr)pointer);
+		result = pb_cu.cuPointerGetAttributes(ARRAY_SIZE(attributes) - 1, attributes,
+						      values, (CUdeviceptr)pointer);
 	switch (result) {
 	case CUDA_SUCCESS:
 		break;
@@ -96,14 +96,14 @@ int pb_cuda_locate(const void *pointer, struct pb_cuda_pointer *where)
 
 enum pb_memory_type pb_cuda_memory_type(const void *pointer)
 {
-	CUpointer_attribute question = CU_POINTER_ATTRIBUTE_MEMORY_TYPE;
+	CUpointer_attribute attribute = CU_POINTER_ATTRIBUTE_MEMORY_TYPE;
 	unsigned int type = 0;
-	void *answer = &type;
+	void *value = &type;
 	CUresult result;
 
 	if (!pb_cuda_usable())
 		return PB_MEMORY_GPU;
-	result = pb_cu.cuPointerGetAttributes(1, &question, &answer, (CUdeviceptr)pointer);
+	result = pb_cu.cuPointerGetAttributes(1, &attribute, &value, (CUdeviceptr)pointer);
 	if (result)
 		return result == CUDA_ERROR_NOT_INITIALIZED ? PB_MEMORY_PAGEABLE : PB_MEMORY_GPU;
 	if (!type)
@@ -134,7 +134,7 @@ int pb_cuda_register(void *data, size_t size, unsigned int flags, uintptr_t *dev
 
 	ret = pb_cuda_check(pb_cu.cuMemHostRegister(data, size, how),
 			    flags & PB_REGISTER_IO ? "register it as I/O memory" :
-						     "register it as ordinary memory");
+						     "register it as pageable memory");
 	if (ret == -ENOMEM && size >= REGISTER_MAX)
 		return pb_fail(ret,
 			       "cannot register %s: the driver takes less than %s in one "
@@ -191,7 +191,7 @@ int pb_cuda_export_dmabuf(void *data, size_t size, int *fd)
 
 	/*
 	 * Make the application's synchronous copies complete before they return, as a peer device
-	 * needs. Memory from the virtual memory API refuses this, and is exported all the same.
+	 * needs. Memory from the virtual memory API rejects this, and is exported all the same.
 	 */
 	pb_cu.cuPointerSetAttribute(&on, CU_POINTER_ATTRIBUTE_SYNC_MEMOPS, (CUdeviceptr)data);
 	if (fcntl(exported, F_SETFD, FD_CLOEXEC)) {

@@ -47,7 +47,7 @@ void pb_cuda_event_destroy(struct CUevent_st *event)
 
 int pb_cuda_event_record(struct CUevent_st *event, struct CUstream_st *stream)
 {
-	return pb_cuda_check(pb_cu.cuEventRecord(event, stream), "mark a place in the stream");
+	return pb_cuda_check(pb_cu.cuEventRecord(event, stream), "record an event");
 }
 
 int pb_cuda_event_wait(struct CUevent_st *event)
@@ -97,7 +97,7 @@ int pb_cuda_copy(const struct pb_rows *rows, struct CUstream_st *stream)
 	bool pitched = rows->height > 1 && MAX(rows->dst_pitch, rows->src_pitch) <= INT32_MAX;
 	CUresult result = pitched ? copy_pitched(rows, stream) : CUDA_ERROR_INVALID_VALUE;
 
-	/* Within a GPU, the driver may also refuse a pitch that it did not choose itself. */
+	/* Within a GPU, the driver may also reject a pitch that it did not choose itself. */
 	if (result == CUDA_ERROR_INVALID_VALUE)
 		result = copy_each_row(rows, stream);
 	return pb_cuda_check(result, "copy with the GPU");

@@ -249,7 +249,7 @@ static void take_preview(struct pb_facts *facts, const struct pb_preview *previe
 	take_planned(&facts->dst, dst);
 	take_planned(&facts->src, src);
 	facts->plan = preview->plan;
-	facts->wanted_threads = pb_plan(dst, src, facts->size, PB_THREADS_MAX).threads;
+	facts->wanted_threads = preview->wanted_threads;
 	facts->routine = pb_routine_name();
 
 	if (gpu >= 0)

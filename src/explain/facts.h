@@ -3,6 +3,7 @@
 #pragma once
 
 #include "copy/plan.h"
+#include "cuda/cuda.h"
 #include "source/cache/cache.h"
 #include "system/hugepages.h"
 #include "system/pci.h"

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* Which CPUs the workers may use. pb_thread_limit(), in pool.h, says how many. */
+/* Which CPUs the workers may use. pb_thread_limit(), in workers.h, says how many. */
 #pragma once
 
 #include <sched.h>

@@ -36,7 +36,7 @@ struct run {
 struct pb_worker {
 	struct run *run;
 	bool caller;
-	unsigned int arrivals; /* as it was when the shift began */
+	unsigned int arrivals; /* as it was when this worker joined */
 };
 
 struct pool {
@@ -81,7 +81,7 @@ int pb_spawn(void *(*run)(void *argument), void *argument, const char *name)
 		return pb_fail(-ret, "cannot start a thread: %m; check ulimit -u and pids.max");
 	}
 
-	/* A real-time priority is for the application's thread, not for all that it sets off. */
+	/* A real-time priority is for the application's thread, not for the library's. */
 	if (policy == SCHED_FIFO || policy == SCHED_RR)
 		pthread_setschedparam(thread, SCHED_OTHER, &(struct sched_param){ 0 });
 	pthread_setname_np(thread, name);
@@ -114,7 +114,7 @@ static void work(struct pb_worker *worker)
 		pb_error_save(&run->message);
 }
 
-static struct run *neediest_run(void)
+static struct run *least_helped_run(void)
 {
 	struct run *best = NULL;
 
@@ -177,7 +177,7 @@ static void *worker_main(void *unused)
 	CPU_ZERO(&cpus);
 	pthread_mutex_lock(&pool.lock);
 	for (;;) {
-		struct run *run = neediest_run();
+		struct run *run = least_helped_run();
 
 		if (run)
 			help(run, &cpus);

@@ -8,7 +8,7 @@
 
 #define PB_THREADS_MAX 16 /* on one job; memory and PCIe are saturated before that */
 
-/* A thread's part in a job. */
+/* The context of one thread that works on a job. */
 struct pb_worker;
 
 /*

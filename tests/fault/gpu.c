@@ -2,8 +2,8 @@
 /* Each call fails in turn, the driver's among them, on every route to a GPU. */
 #include <fcntl.h>
 
-#include "copy/rows.h"
-#include "copy/staged.h"
+#include "base/rows.h"
+#include "copy/staging/double_buffer.h"
 #include "cuda/driver.h"
 #include "machine.h"
 #include "support/disguise.h"
@@ -85,8 +85,10 @@ static int copy_staged(void *dst, const void *src, size_t size)
 {
 	const struct pb_plan plan = { PB_ROUTE_STAGED, .threads = 2, .chunk = size / 6 };
 	const struct pb_rows rows = pb_one_row(dst, src, size);
+	const struct pb_cuda_scope scope = { .epoch = pb_cuda_epoch(0) };
+	int ret = pb_double_buffers_setup(&scope);
 
-	return pb_staged_copy(&rows, &plan, 0, dst == physbuf_data(device));
+	return ret ? ret : pb_staged_copy(&rows, &plan, 0, dst == physbuf_data(device));
 }
 
 static void use_plain_memory(void *on_gpu, void *data)
@@ -137,7 +139,7 @@ static void io_memory(void)
 
 Test(gpu, io_memory)
 {
-	driver->refuses_plain = true;
+	driver->rejects_plain = true;
 	sweep(io_memory);
 }
 

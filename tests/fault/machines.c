@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* Two GPUs, a GPU that refuses the kernel, and what a process does around the driver. */
+/* Two GPUs, a GPU that rejects the kernel, and what a process does around the driver. */
 #include <dlfcn.h>
 
 #include "machine.h"
@@ -100,7 +100,7 @@ Test(gpus, a_reset_of_one_spares_the_other)
 
 Test(gpus, batches_work_without_the_kernel_and_the_report_says_so)
 {
-	driver->refuses_kernel = true;
+	driver->rejects_kernel = true;
 	assert_ok(physbuf_prepare(buf, 0));
 	check_copies(0, on_gpu[0], data, 64 * KIB);
 	check_copies(0, on_gpu[0], plain, 64 * KIB);
@@ -108,8 +108,9 @@ Test(gpus, batches_work_without_the_kernel_and_the_report_says_so)
 	assert_explained(on_gpu[0], data, 4 * KIB, "gather kernel");
 }
 
-/* None of them runs before the library waits, so a tray that was reused too soon would show. */
-Test(gpus, more_batches_than_trays_can_be_queued)
+/* None of them runs before the library waits, so a descriptor buffer that was reused too soon would
+ * show. */
+Test(gpus, more_batches_than_descriptor_buffers_can_be_queued)
 {
 	pattern_fill(data, SIZE, 1);
 	for (size_t at = 0; at < SIZE; at += 16 * KIB)
@@ -137,9 +138,9 @@ static int use_inherited(void)
 	return 0;
 }
 
-#define NESTED 20 /* more than there are pockets */
+#define NESTED 20 /* more than there are bounce buffers */
 
-/* Each fetch is interrupted by another while it holds its pocket, as on as many threads. */
+/* Each fetch is interrupted by another while it holds its bounce buffer, as on as many threads. */
 static bool fetch_within(const char *call)
 {
 	static size_t depth;
@@ -153,7 +154,7 @@ static bool fetch_within(const char *call)
 	return false;
 }
 
-Test(gpus, a_small_fetch_is_in_order_even_with_every_pocket_taken)
+Test(gpus, a_small_fetch_is_in_order_even_with_every_bounce_buffer_taken)
 {
 	driver->should_fail = fetch_within;
 	fetch_within(NULL);

@@ -4,9 +4,9 @@
 #include <pthread.h>
 #include <signal.h>
 
+#include "base/rows.h"
 #include "buffer/registry.h"
 #include "copy/host.h"
-#include "copy/rows.h"
 #include "support/pattern.h"
 #include "support/process.h"
 #include "sweep.h"

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* Registration, under drivers that refuse it or do it oddly. */
+/* Registration, under drivers that reject it or do it oddly. */
 #include <sys/mman.h>
 
 #include "machine.h"
@@ -23,20 +23,20 @@ static void tear_down(void)
 	physbuf_close(device);
 }
 
-TestSuite(ladder, .init = set_up, .fini = tear_down, .timeout = 300);
+TestSuite(registration, .init = set_up, .fini = tear_down, .timeout = 300);
 
 /* As drivers from 550.54 on do with /dev/mem, or a mapping made by remap_pfn_range(). */
-static char *open_refused(const char *spec, enum physbuf_cache cache)
+static char *open_rejected(const char *spec, enum physbuf_cache cache)
 {
-	driver->refuses_plain = true;
+	driver->rejects_plain = true;
 	driver->snoops_io = cache != PHYSBUF_CACHE_WRITE_BACK;
 	assert_ok(open_as_io(&buf, spec, cache));
 	return physbuf_data(buf);
 }
 
-Test(ladder, a_refused_cached_mapping_is_staged_and_says_why)
+Test(registration, a_rejected_cached_mapping_is_staged_and_says_why)
 {
-	char *data = open_refused("anon:4M", PHYSBUF_CACHE_WRITE_BACK);
+	char *data = open_rejected("anon:4M", PHYSBUF_CACHE_WRITE_BACK);
 	unsigned int tries;
 
 	cr_assert_eq(physbuf_cuda_state(buf), PHYSBUF_CUDA_STAGED);
@@ -55,21 +55,21 @@ Test(ladder, a_refused_cached_mapping_is_staged_and_says_why)
 	cr_assert_eq(driver->io_tries, 0);
 }
 
-Test(ladder, a_demand_is_refused_where_auto_would_stage)
+Test(registration, a_requirement_fails_where_auto_would_stage)
 {
-	driver->refuses_plain = true;
-	assert_fails(physbuf_open(&buf, "anon:4M,cuda=on"), -EOPNOTSUPP, "ordinary memory");
+	driver->rejects_plain = true;
+	assert_fails(physbuf_open(&buf, "anon:4M,cuda=on"), -EOPNOTSUPP, "pageable memory");
 	assert_fails(open_as_io(&buf, "anon:4M,cuda=on", PHYSBUF_CACHE_WRITE_BACK), -EOPNOTSUPP,
 		     "cuda=io");
-	driver->refuses_io = true;
+	driver->rejects_io = true;
 	assert_fails(open_as_io(&buf, "anon:4M,cuda=io", PHYSBUF_CACHE_WRITE_BACK), -EOPNOTSUPP,
 		     "CAP_SYS_ADMIN");
 	cr_assert_eq(driver->holds.registrations, 0);
 }
 
-Test(ladder, cached_io_memory_is_flushed_around_each_copy)
+Test(registration, cached_io_memory_is_flushed_around_each_copy)
 {
-	char *data = open_refused("anon:4M,cuda=io", PHYSBUF_CACHE_WRITE_BACK);
+	char *data = open_rejected("anon:4M,cuda=io", PHYSBUF_CACHE_WRITE_BACK);
 
 	cr_assert_eq(physbuf_cuda_state(buf), PHYSBUF_CUDA_REGISTERED_IO);
 	check_copies(0, on_gpu, data, SIZE);
@@ -82,30 +82,31 @@ Test(ladder, cached_io_memory_is_flushed_around_each_copy)
 
 	physbuf_close(buf);
 	buf = NULL;
-	cr_assert_eq(driver->holds.registrations, PB_HAVE_GATHER, "only the trays may be left");
+	cr_assert_eq(driver->holds.registrations, PB_HAVE_GATHER,
+		     "only the descriptor buffers may be left");
 }
 
-static void refuse_flush(const void *start, size_t size)
+static void forbid_flush(const void *start, size_t size)
 {
 	cr_assert_fail("%zu uncached bytes at %p were flushed", size, start);
 }
 
-Test(ladder, uncached_memory_takes_the_io_rung_unasked_and_needs_no_flush)
+Test(registration, uncached_memory_takes_the_io_mode_unasked_and_needs_no_flush)
 {
-	char *data = open_refused("anon:4M", PHYSBUF_CACHE_WRITE_COMBINING);
+	char *data = open_rejected("anon:4M", PHYSBUF_CACHE_WRITE_COMBINING);
 
-	flush_hook = refuse_flush;
+	flush_hook = forbid_flush;
 	cr_assert_eq(physbuf_cuda_state(buf), PHYSBUF_CUDA_REGISTERED_IO);
 	check_copies(0, on_gpu, data, SIZE);
 	assert_explained(on_gpu, data, SIZE, "\"direct\"");
 }
 
-Test(ladder, uncached_memory_is_staged_when_both_rungs_are_refused)
+Test(registration, uncached_memory_is_staged_when_both_modes_fail)
 {
 	char *data;
 
-	driver->refuses_io = true;
-	data = open_refused("anon:4M", PHYSBUF_CACHE_UNCACHED);
+	driver->rejects_io = true;
+	data = open_rejected("anon:4M", PHYSBUF_CACHE_UNCACHED);
 	cr_assert_eq(physbuf_cuda_state(buf), PHYSBUF_CUDA_STAGED);
 	check_copies(0, on_gpu, data, SIZE);
 	check_copies(0, on_gpu + 1, data + 7, 4000);
@@ -159,22 +160,22 @@ static void check_halves(unsigned int halves)
 	cr_assert(driver->holds.registrations == held && !driver->holds.queued);
 }
 
-Test(ladder, copies_cross_from_one_registration_to_the_next)
+Test(registration, copies_cross_from_one_registration_to_the_next)
 {
 	check_halves(3);
 }
 
-Test(ladder, copies_run_out_of_a_registration)
+Test(registration, copies_run_out_of_a_registration)
 {
 	check_halves(1);
 }
 
-Test(ladder, copies_run_into_a_registration)
+Test(registration, copies_run_into_a_registration)
 {
 	check_halves(2);
 }
 
-Test(ladder, the_drivers_limit_on_one_registration_is_named)
+Test(registration, the_drivers_limit_on_one_registration_is_named)
 {
 	size_t size = 549900000000;
 	char *data = map(size);
@@ -186,7 +187,7 @@ Test(ladder, the_drivers_limit_on_one_registration_is_named)
 }
 
 /* The stand-in aborts if memory is unmapped while it is registered. */
-Test(ladder, a_thousand_buffers_at_one_address_each_register_anew)
+Test(registration, a_thousand_buffers_at_one_address_each_register_anew)
 {
 	struct holdings before = holdings();
 	unsigned int reused = 0;

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* A folder and a buffer's name that last through all the tries of one test. */
+/* A directory and a buffer's name that last through all the tries of one test. */
 #pragma once
 
 #include <physbuf.h>

@@ -27,7 +27,7 @@ struct census {
 static struct {
 	struct census usual;
 	const char *failed; /* the call, or NULL if the scenario ended before its turn */
-	unsigned int refusals;
+	unsigned int failures;
 } * shared;
 
 static void (*swept)(void);
@@ -54,15 +54,15 @@ static bool should_fail_in_driver(const char *call)
 	return fails;
 }
 
-bool judge(const char *call, int result, bool may_be_refused)
+bool judge(const char *call, int result, bool may_be_rejected)
 {
-	bool has_cause = may_be_refused || (injected() && !second_run);
+	bool has_cause = may_be_rejected || (injected() && !second_run);
 
 	if (result > 0 || result < -4095 || (result && (!has_cause || !*physbuf_error()))) {
 		fprintf(stderr, "%s gave %d: \"%s\"\n", call, result, physbuf_error());
 		_Exit(1);
 	}
-	shared->refusals += result != 0;
+	shared->failures += result != 0;
 	return !result;
 }
 
@@ -100,8 +100,9 @@ static void make_staging(void)
 {
 	struct pb_cuda_scope scope;
 
-	require(!pb_cuda_enter(&scope, 0) && !pb_lanes_setup(0) && !pb_pockets_setup(&scope));
-	require(pb_trays_setup(&scope) >= 0);
+	require(!pb_cuda_enter(&scope, 0) && !pb_double_buffers_setup(&scope) &&
+		!pb_bounce_setup(&scope));
+	require(pb_gather_setup(&scope) >= 0);
 	pb_cuda_leave(&scope);
 }
 
@@ -187,6 +188,6 @@ void sweep(void (*scenario)(void))
 		cr_assert_lt(++skip, 5000, "the scenario does not end");
 	} while (shared->failed);
 
-	cr_assert(skip > 1 && shared->refusals, "nothing was made to fail");
+	cr_assert(skip > 1 && shared->failures, "nothing was made to fail");
 	munmap(shared, sizeof(*shared));
 }

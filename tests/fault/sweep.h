@@ -24,10 +24,10 @@ void sweep(void (*scenario)(void));
 /* Whether a call of the library succeeded. It may fail only with a cause, and a message. */
 #define WORKS(call) (pb_set_message("%s", ""), judge(#call, (call), false))
 
-/* The same for a call that this machine or user may be refused anyway. */
+/* The same for a call that this machine or user may be rejected anyway. */
 #define MAY_WORK(call) (pb_set_message("%s", ""), judge(#call, (call), true))
 
-bool judge(const char *call, int result, bool may_be_refused);
+bool judge(const char *call, int result, bool may_be_rejected);
 
 /* For the scenario's own part, in which nothing is to fail. */
 #define UNHARMED(statement)                       \

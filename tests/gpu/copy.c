@@ -165,7 +165,7 @@ Test(copy, every_pair_is_ordered_against_kernels)
 	close_all();
 }
 
-#define FETCHERS 24 /* more than there are pockets */
+#define FETCHERS 24 /* more than there are bounce buffers */
 
 static cudaEvent_t added;
 
@@ -332,7 +332,7 @@ Test(copy, is_split_where_registrations_meet)
 	free(expected);
 }
 
-Test(copy, refusals_come_before_anything_is_queued)
+Test(copy, errors_come_before_anything_is_queued)
 {
 	struct physbuf_copy_op ops[8];
 	struct memory gpu, plain, host;

@@ -4,8 +4,8 @@
 #include <pthread.h>
 #include <string.h>
 
+#include "base/rows.h"
 #include "copy/host.h"
-#include "copy/rows.h"
 #include "support/disguise.h"
 #include "support/pattern.h"
 #include "support/stream.h"

@@ -1,5 +1,6 @@
 unit_sources = files(
   'alloc/pool.c',
+  'base/rows.c',
   'base/spec.c',
   'buffer/buffer.c',
   'buffer/registry.c',
@@ -7,7 +8,6 @@ unit_sources = files(
   'copy/copy.c',
   'copy/plan.c',
   'copy/routine.c',
-  'copy/rows.c',
   'explain/findings.c',
   'explain/report.c',
   'io/file.c',

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* Choosing a mover, and fitting its whole lines to any range. */
+/* Choosing a copy routine, and fitting its whole cache lines to any range. */
 #include "copy/cpu/routine.h"
 
 #include <string.h>
@@ -8,7 +8,7 @@
 #include "copy/preview.h"
 #include "source/cache/flush.h"
 
-/* Between two streamed sides, and for a fill. It stays in the first-level cache. */
+/* Between two streamed endpoints, and for a fill. It stays in the first-level cache. */
 #define BOUNCE (4 * KIB)
 
 const struct pb_copy_routine *const pb_routines[] = {

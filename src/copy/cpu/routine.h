@@ -2,12 +2,11 @@
 /* The CPU's part of a copy, on one thread. */
 #pragma once
 
-#include "cuda/cuda.h"
+#include "base/rows.h"
 
 #define PB_LINE 64
 
-/* One instruction set's loops. @size is a multiple of PB_LINE, and the slow side is aligned to it.
- */
+/* The loops of one instruction set. @size and the streamed address are multiples of PB_LINE. */
 struct pb_copy_routine {
 	const char *name;
 	bool (*usable)(void);
@@ -25,15 +24,15 @@ extern const struct pb_copy_routine *const pb_routines[];
 const struct pb_copy_routine *pb_best_routine(void);
 
 /*
- * Every access to a streamed side is naturally aligned and inside the range, and touches each byte
- * once. A streamed destination is never read. With neither bit, the move is memcpy().
+ * Every access to a streamed endpoint is naturally aligned and inside the range, and touches each
+ * byte once. A streamed destination is never read. With neither bit, the copy is memcpy().
  */
 enum pb_streaming {
 	PB_STREAM_SRC = 1 << 0,
 	PB_STREAM_DST = 1 << 1,
 };
 
-/* pb_cpu_copy() - Move @rows, streaming the sides in @streaming, with the fences that this needs.
+/* pb_cpu_copy() - Copy @rows, with @streaming accesses and the fences that they need.
  */
 void pb_cpu_copy(const struct pb_copy_routine *routine, const struct pb_rows *rows,
 		 unsigned int streaming);

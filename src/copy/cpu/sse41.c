@@ -7,8 +7,7 @@
 
 #define TARGET __attribute__((target("sse4.1")))
 
-/* A line is fetched into a fill buffer once, and only if it is all read before anything evicts it.
- */
+/* A line is fetched only once if all of it is read before its fill buffer is evicted. */
 static TARGET void load(char *dst, const char *src, size_t size)
 {
 	__m128i *from = (__m128i *)src;

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * The mover for any CPU, and for the ends of every range. The slow side is volatile, so that the
- * compiler neither merges accesses, nor repeats them, nor turns a loop back into memcpy().
+ * The copy routine for any CPU, and for the ends of every range. The streamed accesses are
+ * volatile, so that the compiler does not merge or repeat them, or turn a loop into memcpy().
  */
 #include <string.h>
 

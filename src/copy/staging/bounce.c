@@ -1,75 +1,41 @@
 /* SPDX-License-Identifier: MIT */
 #include "copy/staging/bounce.h"
 
-#include <pthread.h>
-#include <stdatomic.h>
-
 #include "base/spec.h"
 #include "copy/cpu/routine.h"
-#include "copy/rows.h"
+#include "copy/plan.h"
 #include "copy/staging/staging.h"
 
-#define POCKETS 16 /* one huge page */
+static struct pb_staging_pool pools[PB_GPUS_MAX];
 
-struct pockets {
-	_Atomic uint64_t epoch; /* in which they were last made ready */
-	struct pb_pinned pinned;
-	atomic_bool taken[POCKETS];
-};
-
-static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER; /* for set-up alone */
-static struct pockets per_gpu[PB_GPUS_MAX];
-
-int pb_pockets_setup(const struct pb_cuda_scope *scope)
+int pb_bounce_setup(const struct pb_cuda_scope *scope)
 {
-	struct pockets *pockets = &per_gpu[scope->gpu];
-	struct pb_cuda_scope primary;
-	int ret;
+	/* Together they fill one huge page. */
+	static const struct pb_staging_layout layout = { .size = PB_BOUNCE_SIZE, .count = 16 };
 
-	if (likely(pockets->epoch == scope->epoch))
-		return 0;
-
-	ret = pb_cuda_enter(&primary, scope->gpu);
-	if (ret)
-		return ret;
-	pthread_mutex_lock(&lock);
-	ret = pb_pinned_setup(&pockets->pinned, POCKETS * PB_POCKET_SIZE, &primary);
-	if (!ret)
-		pockets->epoch = primary.epoch;
-	pthread_mutex_unlock(&lock);
-	pb_cuda_leave(&primary);
-	return ret;
+	return pb_staging_setup(&pools[scope->gpu], &layout, scope);
 }
 
-static int fetch(const struct pb_rows *rows, unsigned int streaming, char *pocket,
-		 struct CUstream_st *stream)
+int pb_bounce_fetch(const struct pb_rows *rows, unsigned int streaming,
+		    const struct pb_cuda_scope *scope, struct CUstream_st *stream)
 {
-	struct pb_legs legs = pb_legs_through(rows, pocket);
-	int ret = pb_cuda_copy(&legs.in, stream);
+	struct pb_staging_buffer *buffer;
+	struct pb_staged_rows staged;
+	int ret = pb_bounce_setup(scope);
 
+	if (!ret)
+		ret = pb_staging_get(&buffer, &pools[scope->gpu], false);
+	if (ret || !buffer)
+		return ret ? ret : 1;
+
+	staged = pb_rows_through(rows, buffer->data);
+	ret = pb_cuda_copy(&staged.in, stream);
 	if (!ret)
 		ret = pb_cuda_stream_wait(stream);
 	if (ret)
-		pb_pinned_settle(stream);
+		pb_staging_quiesce(stream);
 	else
-		pb_cpu_copy(pb_best_routine(), &legs.out, streaming);
+		pb_cpu_copy(pb_best_routine(), &staged.out, streaming);
+	pb_staging_put(&pools[scope->gpu], buffer);
 	return ret;
-}
-
-int pb_pocket_fetch(const struct pb_rows *rows, unsigned int streaming,
-		    const struct pb_cuda_scope *scope, struct CUstream_st *stream)
-{
-	struct pockets *pockets = &per_gpu[scope->gpu];
-	int ret = pb_pockets_setup(scope);
-
-	if (ret)
-		return ret;
-	for (size_t i = 0; i < POCKETS; i++) {
-		if (atomic_exchange(&pockets->taken[i], true))
-			continue;
-		ret = fetch(rows, streaming, pockets->pinned.data + i * PB_POCKET_SIZE, stream);
-		atomic_store_explicit(&pockets->taken[i], false, memory_order_release);
-		return ret;
-	}
-	return 1;
 }

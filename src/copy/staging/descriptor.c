@@ -2,223 +2,168 @@
 #include "copy/staging/descriptor.h"
 
 #include <pthread.h>
-#include <stdatomic.h>
 #include <stdio.h>
 
 #include "base/error.h"
 #include "base/spec.h"
 #include "copy/cpu/routine.h"
 #include "copy/preview.h"
-#include "copy/rows.h"
-#include "copy/staging/staging.h"
 
 /* 32 batches of 21,845 pieces can be queued before one has to wait, in 16 MiB. */
-#define TRAYS 32
-#define TRAY_SIZE (512 * KIB)
-#define POLL_US 20
+static const struct pb_staging_layout layout = { .size = 512 * KIB, .count = 32, .events = 1 };
 
-/* The kernel's widest access, which it can use only if both sides are misaligned alike. */
+/* The kernel's widest access, which it can use only if both endpoints are misaligned alike. */
 #define WORD 16
 
-/* Stands in the tray just before the word in which a fetched piece starts. */
-struct label {
+/* Says where a fetched piece goes. It is stored just before the word in which the piece starts. */
+struct fetch_header {
 	void *dst;
 	uint64_t streaming;
 };
 
-struct pb_tray {
-	atomic_bool taken;
-	struct CUevent_st *passed;
+static struct gather {
+	uint64_t epoch; /* of the context that @kernel was loaded into */
 	void *kernel;
-	char *data;
-	uintptr_t device_address;
-	unsigned int count;
-	size_t back; /* where the packed bytes start */
-	bool fetches;
-};
+	char error[256]; /* why there is no kernel */
+	struct pb_staging_pool pool;
+} gathers[PB_GPUS_MAX];
 
-struct trays {
-	uint64_t epoch; /* of the context that the handles below belong to */
-	bool ready;
-	void *kernel;
-	char refusal[256]; /* why there is no kernel */
-	struct pb_pinned pinned;
-	struct pb_tray all[TRAYS];
-};
+static pthread_mutex_t kernel_lock = PTHREAD_MUTEX_INITIALIZER;
 
-static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER; /* for set-up alone */
-static struct trays per_gpu[PB_GPUS_MAX];
-
-/* What a failed try made is kept, and the next try goes on from there. */
-static int make_trays(struct trays *trays, const struct pb_cuda_scope *scope)
+int pb_gather_setup(const struct pb_cuda_scope *scope)
 {
-	int ret = trays->kernel ? 0 : pb_cuda_load_gather(&trays->kernel);
+	struct gather *gather = &gathers[scope->gpu];
+	bool loaded;
+	int ret;
 
-	if (ret) {
-		snprintf(trays->refusal, sizeof(trays->refusal), "%s", physbuf_error());
-		trays->kernel = NULL;
-		trays->ready = true;
-		return 0;
+	pthread_mutex_lock(&kernel_lock);
+	if (gather->epoch != scope->epoch) {
+		gather->epoch = scope->epoch;
+		gather->kernel = NULL;
+		ret = pb_cuda_load_gather(&gather->kernel);
+		snprintf(gather->error, sizeof(gather->error), "%s", ret ? physbuf_error() : "");
 	}
+	loaded = gather->kernel;
+	pthread_mutex_unlock(&kernel_lock);
 
-	ret = pb_pinned_setup(&trays->pinned, TRAYS * TRAY_SIZE, scope);
-	for (size_t i = 0; i < TRAYS && !ret; i++) {
-		struct pb_tray *tray = &trays->all[i];
-
-		tray->kernel = trays->kernel;
-		tray->data = trays->pinned.data + i * TRAY_SIZE;
-		tray->device_address = trays->pinned.device_address + i * TRAY_SIZE;
-		if (!tray->passed)
-			ret = pb_cuda_event_create(&tray->passed);
-	}
-	trays->ready = !ret;
-	return ret;
-}
-
-int pb_trays_setup(const struct pb_cuda_scope *scope)
-{
-	struct trays *trays = &per_gpu[scope->gpu];
-	int ret = 0;
-
-	pthread_mutex_lock(&lock);
-	if (trays->epoch != scope->epoch)
-		*trays = (struct trays){ .epoch = scope->epoch, .pinned = trays->pinned };
-	if (!trays->ready)
-		ret = make_trays(trays, scope);
-	if (!ret)
-		ret = trays->kernel != NULL;
-	pthread_mutex_unlock(&lock);
-	return ret;
+	ret = loaded ? pb_staging_setup(&gather->pool, &layout, scope) : 0;
+	return ret ? ret : loaded;
 }
 
 const char *pb_gather_error(int gpu)
 {
-	bool refused;
+	bool failed;
 
-	pthread_mutex_lock(&lock);
-	refused = per_gpu[gpu].refusal[0];
-	pthread_mutex_unlock(&lock);
-	return refused ? per_gpu[gpu].refusal : NULL;
+	pthread_mutex_lock(&kernel_lock);
+	failed = gathers[gpu].error[0];
+	pthread_mutex_unlock(&kernel_lock);
+	return failed ? gathers[gpu].error : NULL;
 }
 
-void pb_tray_drop(struct pb_tray *tray)
+int pb_sg_start(struct pb_sg_list *list, int gpu)
 {
-	tray->taken = false;
+	*list = (struct pb_sg_list){ .gpu = gpu, .back = layout.size };
+	return pb_staging_get(&list->buffer, &gathers[gpu].pool, true);
 }
 
-/* Any free tray will do: waiting for a certain one could mean waiting for a stalled stream. */
-int pb_tray_take(struct pb_tray **out, int gpu)
+void pb_sg_end(struct pb_sg_list *list)
 {
-	for (;; usleep(POLL_US)) {
-		for (size_t i = 0; i < TRAYS; i++) {
-			struct pb_tray *tray = &per_gpu[gpu].all[i];
-			int ret;
-
-			if (atomic_exchange(&tray->taken, true))
-				continue;
-			ret = pb_cuda_event_done(tray->passed);
-			if (ret > 0) {
-				tray->count = 0;
-				tray->back = TRAY_SIZE;
-				tray->fetches = false;
-				*out = tray;
-				return 0;
-			}
-			pb_tray_drop(tray);
-			if (ret)
-				return ret;
-		}
-	}
+	if (list->buffer)
+		pb_staging_put(&gathers[list->gpu].pool, list->buffer);
+	list->buffer = NULL;
 }
 
-static struct pb_piece *pieces(const struct pb_tray *tray)
+static struct pb_piece *pieces(const struct pb_sg_list *list)
 {
-	return (struct pb_piece *)tray->data;
+	return (struct pb_piece *)list->buffer->data;
 }
 
-static bool has_room(const struct pb_tray *tray, size_t bytes)
+static bool has_space(const struct pb_sg_list *list, size_t bytes)
 {
-	return (tray->count + 1) * sizeof(struct pb_piece) + bytes <= tray->back;
+	return (list->count + 1) * sizeof(struct pb_piece) + bytes <= list->back;
 }
 
-bool pb_tray_add(struct pb_tray *tray, uintptr_t dst, uintptr_t src, size_t size)
+bool pb_sg_add(struct pb_sg_list *list, uintptr_t dst, uintptr_t src, size_t size)
 {
-	if (!has_room(tray, 0))
+	if (!has_space(list, 0))
 		return false;
-	pieces(tray)[tray->count++] = (struct pb_piece){ dst, src, size };
+	pieces(list)[list->count++] = (struct pb_piece){ dst, src, size };
 	return true;
 }
 
-/* The offset of room for a label and @size bytes that line up with @on_gpu, or 0 if it is full. */
-static size_t reserve(struct pb_tray *tray, uintptr_t on_gpu, size_t size)
+/* Allocate a header and @size bytes that are aligned like @on_gpu. Returns their offset, or 0. */
+static size_t reserve(struct pb_sg_list *list, uintptr_t on_gpu, size_t size)
 {
-	size_t bytes = sizeof(struct label) + pb_round_up(on_gpu % WORD + size, WORD);
+	size_t bytes = sizeof(struct fetch_header) + pb_round_up(on_gpu % WORD + size, WORD);
 
-	if (!has_room(tray, bytes))
+	if (!has_space(list, bytes))
 		return 0;
-	tray->back -= bytes;
-	return tray->back + sizeof(struct label) + on_gpu % WORD;
+	list->back -= bytes;
+	return list->back + sizeof(struct fetch_header) + on_gpu % WORD;
 }
 
-static struct label *label_of(const struct pb_tray *tray, size_t offset)
+static struct fetch_header *header_of(const struct pb_sg_list *list, size_t offset)
 {
-	return (struct label *)(tray->data + pb_round_down(offset, WORD)) - 1;
+	return (struct fetch_header *)(list->buffer->data + pb_round_down(offset, WORD)) - 1;
 }
 
-bool pb_tray_pack(struct pb_tray *tray, uintptr_t dst, const void *src, size_t size,
-		  unsigned int streaming)
+bool pb_sg_pack(struct pb_sg_list *list, uintptr_t dst, const void *src, size_t size,
+		unsigned int streaming)
 {
-	size_t offset = reserve(tray, dst, size);
-	struct pb_rows rows = pb_one_row(tray->data + offset, src, size);
+	size_t offset = reserve(list, dst, size);
+	struct pb_rows rows = pb_one_row(list->buffer->data + offset, src, size);
 
 	if (!offset)
 		return false;
 	pb_cpu_copy(pb_best_routine(), &rows, streaming);
-	return pb_tray_add(tray, dst, tray->device_address + offset, size);
+	return pb_sg_add(list, dst, list->buffer->device_address + offset, size);
 }
 
-bool pb_tray_fetch(struct pb_tray *tray, void *dst, uintptr_t src, size_t size,
-		   unsigned int streaming)
+bool pb_sg_fetch(struct pb_sg_list *list, void *dst, uintptr_t src, size_t size,
+		 unsigned int streaming)
 {
-	size_t offset = reserve(tray, src, size);
+	size_t offset = reserve(list, src, size);
 
 	if (!offset)
 		return false;
-	*label_of(tray, offset) = (struct label){ dst, streaming };
-	tray->fetches = true;
-	return pb_tray_add(tray, tray->device_address + offset, src, size);
+	*header_of(list, offset) = (struct fetch_header){ dst, streaming };
+	list->fetches = true;
+	return pb_sg_add(list, list->buffer->device_address + offset, src, size);
 }
 
-static void unpack(const struct pb_tray *tray)
+static void unpack(const struct pb_sg_list *list)
 {
-	for (const struct pb_piece *piece = pieces(tray); piece < pieces(tray) + tray->count;
-	     piece++) {
-		size_t offset = piece->dst - tray->device_address;
+	for (size_t i = 0; i < list->count; i++) {
+		const struct pb_piece *piece = &pieces(list)[i];
+		size_t offset = piece->dst - list->buffer->device_address;
 
-		if (offset < TRAY_SIZE) {
-			const struct label *label = label_of(tray, offset);
+		if (offset < layout.size) {
+			const struct fetch_header *header = header_of(list, offset);
 			struct pb_rows rows =
-				pb_one_row(label->dst, tray->data + offset, piece->size);
+				pb_one_row(header->dst, list->buffer->data + offset, piece->size);
 
-			pb_cpu_copy(pb_best_routine(), &rows, (unsigned int)label->streaming);
+			pb_cpu_copy(pb_best_routine(), &rows, (unsigned int)header->streaming);
 		}
 	}
 }
 
-int pb_tray_send(struct pb_tray *tray, struct CUstream_st *stream)
+int pb_sg_submit(struct pb_sg_list *list, struct CUstream_st *stream)
 {
-	int ret = pb_cuda_gather(tray->kernel, tray->device_address, tray->count, stream);
+	struct pb_staging_buffer *buffer = list->buffer;
+	int ret = pb_cuda_gather(gathers[list->gpu].kernel, buffer->device_address, list->count,
+				 stream);
 
 	if (!ret) {
-		ret = pb_cuda_event_record(tray->passed, stream);
-		if (ret) /* nothing else would keep the next batch out of a tray that is in use */
-			pb_cuda_stream_wait(stream);
+		ret = pb_cuda_event_record(buffer->events[0], stream);
+		buffer->in_flight = !ret;
+		if (ret)
+			pb_staging_quiesce(stream);
 	}
-	if (!ret && tray->fetches) {
-		ret = pb_cuda_event_wait(tray->passed);
+	if (!ret && list->fetches) {
+		ret = pb_cuda_event_wait(buffer->events[0]);
 		if (!ret)
-			unpack(tray);
+			unpack(list);
 	}
-	pb_tray_drop(tray);
+	pb_sg_end(list);
 	return ret;
 }

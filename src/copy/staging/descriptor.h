@@ -1,36 +1,42 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * A tray is pinned memory for one launch of the gather kernel. The list of pieces grows from its
- * front. From its back grow the bytes of those pieces whose host side the GPU cannot reach.
+ * A descriptor buffer holds the scatter-gather list for one launch of the gather kernel, in pinned
+ * memory. The list grows from its front. From its back grow the bytes of those pieces whose host
+ * endpoint is pageable.
  */
 #pragma once
 
-#include "copy/plan.h"
+#include "copy/staging/staging.h"
 
-#define PB_PACKED_MAX ((size_t)64 << 10) /* above this, threads beat packing on one */
-
-struct pb_tray;
+/* A list that is being built. */
+struct pb_sg_list {
+	struct pb_staging_buffer *buffer; /* NULL between lists */
+	int gpu;
+	unsigned int count;
+	size_t back; /* the offset at which the packed bytes start */
+	bool fetches;
+};
 
 /*
- * pb_trays_setup() - Load the kernel and make the trays, unless done since the GPU's last reset.
+ * pb_gather_setup() - Load the kernel and make the descriptor buffers, once for each GPU reset.
  *
  * Returns 1 if batches can use them, 0 if the kernel cannot be loaded, or a negative errno. @scope
  * is the primary context.
  */
-int pb_trays_setup(const struct pb_cuda_scope *scope);
+int pb_gather_setup(const struct pb_cuda_scope *scope);
 
-/* pb_tray_take() - An empty tray. Waits if the GPU has yet to pass all of them. */
-int pb_tray_take(struct pb_tray **out, int gpu);
+/* pb_sg_start() - Start an empty list. Waits if the GPU still uses every descriptor buffer. */
+int pb_sg_start(struct pb_sg_list *list, int gpu);
 
-/* These add a piece, or return false if the tray is full. @streaming is as for pb_cpu_copy(). */
-bool pb_tray_add(struct pb_tray *tray, uintptr_t dst, uintptr_t src, size_t size);
-bool pb_tray_pack(struct pb_tray *tray, uintptr_t dst, const void *src, size_t size,
-		  unsigned int streaming);
-bool pb_tray_fetch(struct pb_tray *tray, void *dst, uintptr_t src, size_t size,
-		   unsigned int streaming);
+/* These add a piece, or return false if the list is full. @streaming is as for pb_cpu_copy(). */
+bool pb_sg_add(struct pb_sg_list *list, uintptr_t dst, uintptr_t src, size_t size);
+bool pb_sg_pack(struct pb_sg_list *list, uintptr_t dst, const void *src, size_t size,
+		unsigned int streaming);
+bool pb_sg_fetch(struct pb_sg_list *list, void *dst, uintptr_t src, size_t size,
+		 unsigned int streaming);
 
-/* pb_tray_send() - Launch @tray and give it up. If it fetches, wait and unpack it first. */
-int pb_tray_send(struct pb_tray *tray, struct CUstream_st *stream);
+/* pb_sg_submit() - Launch the kernel and end @list. If it has fetches, wait and unpack them. */
+int pb_sg_submit(struct pb_sg_list *list, struct CUstream_st *stream);
 
-/* pb_tray_drop() - Give @tray up without launching it. */
-void pb_tray_drop(struct pb_tray *tray);
+/* pb_sg_end() - End @list, if one was started, and give its descriptor buffer back. */
+void pb_sg_end(struct pb_sg_list *list);

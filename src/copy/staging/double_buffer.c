@@ -1,112 +1,142 @@
 /* SPDX-License-Identifier: MIT */
 #include "copy/staging/double_buffer.h"
 
-#include <pthread.h>
-
 #include "base/spec.h"
+#include "copy/cpu/routine.h"
 #include "copy/staging/staging.h"
 #include "thread/workers.h"
 
 /* Every worker and nine callers at once, in 96 MiB. A machine with few CPUs gets fewer. */
-#define LANES_MAX 24
-#define LANES_MIN 4
+#define BUFFERS_MAX 24
+#define BUFFERS_MIN 4
 
 /* For each direction, so that two callers' chunks can pass. One copy is as fast on 1, 2 or 12. */
 #define STREAMS 2
 
-struct lanes {
-	uint64_t epoch; /* of the context that the handles below belong to */
-	bool ready;
-	unsigned int count;
-	struct pb_pinned pinned;
-	struct CUstream_st *streams[STREAMS][2];
-	struct pb_lane all[LANES_MAX];
-	struct pb_lane *free;
+static struct pb_staging_pool pools[PB_GPUS_MAX];
+
+struct task {
+	const struct pb_rows *rows;
+	const struct pb_plan *plan;
+	int gpu;
+	bool to_gpu;
 };
 
-/* Held for set-up and to unlink a lane, never during a copy. */
-static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-static pthread_cond_t returned = PTHREAD_COND_INITIALIZER;
-static struct lanes per_gpu[PB_GPUS_MAX];
+/* One thread's part of a task. Event n of @buffer says that the engine is done with half n. */
+struct pipeline {
+	const struct task *task;
+	struct pb_worker *worker;
+	struct pb_staging_buffer *buffer;
+	struct CUstream_st *stream;
+	struct pb_staged_rows chunks[2];
+};
 
-/* What a failed try made is kept, and the next try goes on from there. */
-static int make_lane(struct lanes *lanes, unsigned int index)
+int pb_double_buffers_setup(const struct pb_cuda_scope *scope)
 {
-	struct pb_lane *lane = &lanes->all[index];
+	struct pb_staging_layout layout = { 2 * PB_CHUNK_MAX, .events = 2, .streams = 2 * STREAMS };
+
+	if (pb_staging_is_ready(&pools[scope->gpu], scope))
+		return 0;
+	layout.count = 2 * pb_thread_limit();
+	layout.count = MIN(MAX(layout.count, BUFFERS_MIN), BUFFERS_MAX);
+	return pb_staging_setup(&pools[scope->gpu], &layout, scope);
+}
+
+static bool next_chunk(struct pipeline *pipe, size_t half)
+{
+	struct pb_rows chunk;
+	size_t index;
+
+	if (!pb_next_item(pipe->worker, &index))
+		return false;
+	chunk = pb_rows_chunk(pipe->task->rows, pipe->task->plan->chunk, index);
+	pipe->chunks[half] = pb_rows_through(&chunk, pipe->buffer->data + half * PB_CHUNK_MAX);
+	return true;
+}
+
+static int queue(const struct pipeline *pipe, const struct pb_rows *rows, size_t half)
+{
+	int ret = pb_cuda_copy(rows, pipe->stream);
+
+	return ret ? ret : pb_cuda_event_record(pipe->buffer->events[half], pipe->stream);
+}
+
+static int upload(struct pipeline *pipe)
+{
+	size_t sent = 0;
+
+	for (; next_chunk(pipe, sent % 2); sent++) {
+		size_t half = sent % 2;
+		int ret = sent >= 2 ? pb_cuda_event_wait(pipe->buffer->events[half]) : 0;
+
+		if (ret)
+			return ret;
+		pb_cpu_copy(pb_best_routine(), &pipe->chunks[half].in, pipe->task->plan->streaming);
+		ret = queue(pipe, &pipe->chunks[half].out, half);
+		if (ret)
+			return ret;
+	}
+	return sent ? pb_cuda_event_wait(pipe->buffer->events[(sent - 1) % 2]) : 0;
+}
+
+static int download(struct pipeline *pipe)
+{
+	size_t queued = 0, drained = 0;
+	bool more = true;
 	int ret = 0;
 
-	for (size_t i = 0; i < 2 && !ret; i++) {
-		struct CUstream_st **stream = &lanes->streams[index % STREAMS][i];
+	while (!ret && (more || drained < queued)) {
+		if (more && queued - drained < 2) {
+			size_t half = queued % 2;
 
-		if (!*stream)
-			ret = pb_cuda_stream_create(stream);
-		if (!ret && !lane->done[i])
-			ret = pb_cuda_event_create(&lane->done[i]);
-		lane->streams[i] = *stream;
-		lane->slots[i] = lanes->pinned.data + (2 * (size_t)index + i) * PB_SLOT_SIZE;
+			more = next_chunk(pipe, half);
+			if (more)
+				ret = queue(pipe, &pipe->chunks[half].in, half);
+			queued += more;
+		} else {
+			size_t half = drained++ % 2;
+
+			ret = pb_cuda_event_wait(pipe->buffer->events[half]);
+			if (!ret)
+				pb_cpu_copy(pb_best_routine(), &pipe->chunks[half].out,
+					    pipe->task->plan->streaming);
+		}
 	}
-	lane->next = index + 1 < lanes->count ? lane + 1 : NULL;
 	return ret;
 }
 
-static int make_lanes(struct lanes *lanes, const struct pb_cuda_scope *scope)
+static int work(struct pb_worker *worker, void *context)
 {
-	int ret;
-
-	if (!lanes->count) {
-		unsigned int threads = pb_thread_limit();
-
-		lanes->count = MIN(MAX(2 * threads, LANES_MIN), LANES_MAX);
-	}
-	ret = pb_pinned_setup(&lanes->pinned, 2 * PB_SLOT_SIZE * lanes->count, scope);
-	for (unsigned int i = 0; i < lanes->count && !ret; i++)
-		ret = make_lane(lanes, i);
-
-	lanes->ready = !ret;
-	lanes->free = lanes->all;
-	return ret;
-}
-
-int pb_lanes_setup(int gpu)
-{
-	struct lanes *lanes = &per_gpu[gpu];
+	const struct task *task = context;
+	struct pb_staging_pool *pool = &pools[task->gpu];
+	struct pipeline pipe = { .task = task, .worker = worker };
 	struct pb_cuda_scope scope;
-	int ret = pb_cuda_enter(&scope, gpu);
+	int ret = pb_cuda_enter(&scope, task->gpu);
 
 	if (ret)
 		return ret;
-	pthread_mutex_lock(&lock);
-	if (lanes->epoch != scope.epoch)
-		*lanes = (struct lanes){ .epoch = scope.epoch,
-					 .count = lanes->count,
-					 .pinned = lanes->pinned };
-	if (!lanes->ready)
-		ret = make_lanes(lanes, &scope);
-	pthread_mutex_unlock(&lock);
+	ret = pb_staging_get(&pipe.buffer, pool, pb_is_caller(worker));
+	if (pipe.buffer) {
+		size_t index = (size_t)(pipe.buffer - pool->buffers);
+
+		pipe.stream = pool->streams[2 * (index % STREAMS) + task->to_gpu];
+		ret = task->to_gpu ? upload(&pipe) : download(&pipe);
+		if (ret)
+			pb_staging_quiesce(pipe.stream);
+		pb_staging_put(pool, pipe.buffer);
+	}
 	pb_cuda_leave(&scope);
 	return ret;
 }
 
-struct pb_lane *pb_lane_take(int gpu, bool wait)
+int pb_staged_copy(const struct pb_rows *rows, const struct pb_plan *plan, int gpu, bool to_gpu)
 {
-	struct lanes *lanes = &per_gpu[gpu];
-	struct pb_lane *lane;
+	struct task task = { .rows = rows, .plan = plan, .gpu = gpu, .to_gpu = to_gpu };
 
-	pthread_mutex_lock(&lock);
-	while (wait && !lanes->free)
-		pthread_cond_wait(&returned, &lock);
-	lane = lanes->free;
-	if (lane)
-		lanes->free = lane->next;
-	pthread_mutex_unlock(&lock);
-	return lane;
-}
-
-void pb_lane_return(int gpu, struct pb_lane *lane)
-{
-	pthread_mutex_lock(&lock);
-	lane->next = per_gpu[gpu].free;
-	per_gpu[gpu].free = lane;
-	pthread_mutex_unlock(&lock);
-	pthread_cond_broadcast(&returned);
+	return pb_run(&(struct pb_job){
+		.work = work,
+		.context = &task,
+		.items = pb_rows_chunks(rows, plan->chunk),
+		.threads = plan->threads,
+	});
 }

@@ -1,25 +1,18 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * Staging memory. A lane is what one thread needs to keep the copy engine busy: two pinned slots,
- * so that it works on one while the engine works on the other. Copies share no queue.
+ * Large copies between a GPU and pageable memory. Each thread takes a double buffer: the CPU works
+ * on one half while the GPU's copy engine works on the other. Copies share no queue.
  */
 #pragma once
 
-#include "base/util.h"
+#include "copy/plan.h"
 #include "cuda/cuda.h"
 
-#define PB_SLOT_SIZE (2 * MIB)
+int pb_double_buffers_setup(const struct pb_cuda_scope *scope);
 
-struct pb_lane {
-	char *slots[2];
-	struct CUevent_st *done[2];	/* the engine has finished with that slot */
-	struct CUstream_st *streams[2]; /* from the GPU, and to it */
-	struct pb_lane *next;
-};
-
-/* pb_lanes_setup() - Make the lanes of @gpu, unless that was done since its last reset. */
-int pb_lanes_setup(int gpu);
-
-/* pb_lane_take() - A free lane. If there is none, NULL unless told to @wait. */
-struct pb_lane *pb_lane_take(int gpu, bool wait);
-void pb_lane_return(int gpu, struct pb_lane *lane);
+/*
+ * pb_staged_copy() - Copy now, on the library's own streams. The bytes are there on return.
+ *
+ * Call pb_double_buffers_setup() for @gpu first.
+ */
+int pb_staged_copy(const struct pb_rows *rows, const struct pb_plan *plan, int gpu, bool to_gpu);

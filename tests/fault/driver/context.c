@@ -243,7 +243,7 @@ CUresult cuCtxSynchronize(void)
 CUresult cuModuleLoadData(CUmodule *module, const void *image)
 {
 	BEGIN(NEEDS_CONTEXT);
-	if (!image || driver_controls.refuses_kernel)
+	if (!image || driver_controls.rejects_kernel)
 		return CUDA_ERROR_NO_BINARY_FOR_GPU;
 	*module = (CUmodule)(uintptr_t)current_context()->id;
 	return CUDA_SUCCESS;

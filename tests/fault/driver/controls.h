@@ -20,9 +20,9 @@ struct driver {
 	bool (*should_fail)(const char *call);
 	int gpus;	     /* 1 or 2 */
 	bool own_addresses;  /* kernels see each registration somewhere else, on each GPU */
-	bool refuses_kernel; /* as for a GPU that is newer than the toolkit */
-	bool refuses_plain;  /* to register anything but the library's staging as ordinary memory */
-	bool refuses_io;     /* as without CAP_SYS_ADMIN */
+	bool rejects_kernel; /* as for a GPU that is newer than the toolkit */
+	bool rejects_plain;  /* to register anything but the library's staging as pageable memory */
+	bool rejects_io;     /* as without CAP_SYS_ADMIN */
 	bool snoops_io;	     /* as if the CPU did not cache what is registered as I/O memory */
 
 	/* Readings */
@@ -47,5 +47,5 @@ struct driver {
 	int (*context_depth)(void);
 };
 
-/* The library's pockets, lanes and trays, told from a test's buffers by their size. */
+/* The library's staging pools, told from a test's buffers by their size. */
 #define DRIVER_IS_STAGING(size) ((size) == 2 << 20 || (size) >= (8 << 20))

@@ -200,9 +200,9 @@ CUresult cuMemHostRegister(void *data, size_t size, unsigned int flags)
 		return CUDA_ERROR_HOST_MEMORY_ALREADY_REGISTERED;
 	if (size >= REGISTER_MAX)
 		return CUDA_ERROR_OUT_OF_MEMORY;
-	if (io && driver_controls.refuses_io)
+	if (io && driver_controls.rejects_io)
 		return CUDA_ERROR_NOT_PERMITTED;
-	if (!io && driver_controls.refuses_plain && !DRIVER_IS_STAGING(size))
+	if (!io && driver_controls.rejects_plain && !DRIVER_IS_STAGING(size))
 		return CUDA_ERROR_INVALID_VALUE;
 
 	range = add(data, size, false);

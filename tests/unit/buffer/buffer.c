@@ -39,7 +39,7 @@ Test(handle, says_what_it_is)
 	physbuf_close(buf);
 }
 
-Test(handle, is_left_alone_by_a_refused_open)
+Test(handle, is_left_alone_by_a_rejected_open)
 {
 	assert_fails(physbuf_open(&buf, NULL), -EINVAL, "spec");
 	assert_fails(physbuf_open(&buf, "anon:4K,colour"), -EINVAL, "colour");

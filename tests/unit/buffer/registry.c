@@ -22,7 +22,7 @@ static struct physbuf *holder(const char *start, size_t size)
 	return buf;
 }
 
-static unsigned int glance(const void *dst, const void *src, size_t size)
+static unsigned int lookup(const void *dst, const void *src, size_t size)
 {
 	return pb_registry_fast_lookup((uintptr_t)dst, (uintptr_t)src, size);
 }
@@ -33,9 +33,9 @@ static void check_place(const char *data, const struct physbuf *buf)
 	cr_assert_eq(holder(data - pb_page_size(), 1), buf);
 	cr_assert_eq(holder(data, SIZE), buf);
 	cr_assert_eq(holder(data + 2 * pb_page_size() - 1, 1), buf);
-	cr_assert_eq(glance(data, data, SIZE), buf ? 0 : PB_DST_OUTSIDE | PB_SRC_OUTSIDE);
-	cr_assert_eq(!!(glance(data, data + 1, SIZE) & PB_NEEDS_FULL_LOOKUP), !!buf);
-	cr_assert_eq(!!(glance(data - 1, data, 1) & PB_NEEDS_FULL_LOOKUP), !!buf);
+	cr_assert_eq(lookup(data, data, SIZE), buf ? 0 : PB_DST_OUTSIDE | PB_SRC_OUTSIDE);
+	cr_assert_eq(!!(lookup(data, data + 1, SIZE) & PB_NEEDS_FULL_LOOKUP), !!buf);
+	cr_assert_eq(!!(lookup(data - 1, data, 1) & PB_NEEDS_FULL_LOOKUP), !!buf);
 }
 
 Test(registry, finds_each_of_a_thousand_buffers_as_they_close_in_any_order)
@@ -65,15 +65,15 @@ Test(registry, lets_memcpy_do_only_what_it_does_right)
 
 	assert_ok(physbuf_open(&readonly, "anon:4K,readonly"));
 	assert_ok(open_as_io(&uncached, "anon:4K", PHYSBUF_CACHE_WRITE_COMBINING));
-	cr_assert_eq(glance(&plain, physbuf_data(readonly), 1), PB_DST_OUTSIDE);
-	cr_assert(glance(physbuf_data(readonly), &plain, 1) & PB_NEEDS_FULL_LOOKUP);
-	cr_assert(glance(physbuf_data(uncached), &plain, 1) & PB_NEEDS_FULL_LOOKUP);
-	cr_assert(glance(&plain, physbuf_data(uncached), 1) & PB_NEEDS_FULL_LOOKUP);
+	cr_assert_eq(lookup(&plain, physbuf_data(readonly), 1), PB_DST_OUTSIDE);
+	cr_assert(lookup(physbuf_data(readonly), &plain, 1) & PB_NEEDS_FULL_LOOKUP);
+	cr_assert(lookup(physbuf_data(uncached), &plain, 1) & PB_NEEDS_FULL_LOOKUP);
+	cr_assert(lookup(&plain, physbuf_data(uncached), 1) & PB_NEEDS_FULL_LOOKUP);
 	physbuf_close(uncached);
 	physbuf_close(readonly);
 }
 
-Test(registry, refuses_one_buffer_more_than_its_limit)
+Test(registry, rejects_one_buffer_more_than_its_limit)
 {
 	struct physbuf filler = { .mem = { .size = 1, .gpu = -1 } }, *other, *last, *extra = NULL;
 

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* What a copy refuses, by each of its calls, and that no byte has moved by then. */
+/* What a copy rejects, by each of its calls, and that no byte has moved by then. */
 #include "base/util.h"
 #include "buffer/buffer.h"
 #include "support/check.h"
@@ -23,13 +23,13 @@ static void check_nothing_moved(void)
 {
 	cr_assert_eq(pattern_check(data, SIZE, 1), SIZE);
 	cr_assert_eq(pattern_check(plain, sizeof(plain), 2), sizeof(plain));
-	cr_assert_eq(buf->users, 0, "a refusal kept its hold, so close would hang");
+	cr_assert_eq(buf->users, 0, "an error kept its hold, so close would hang");
 	physbuf_close(buf);
 }
 
-TestSuite(refusal, .init = set_up, .timeout = 300);
+TestSuite(bad_arguments, .init = set_up, .timeout = 300);
 
-static void refuses(void *dst, const void *src, size_t size, int error, const char *words)
+static void rejects(void *dst, const void *src, size_t size, int error, const char *words)
 {
 	const struct physbuf_copy_op ops[] = { { data, plain, 8 }, { dst, src, size } };
 
@@ -41,41 +41,41 @@ static void refuses(void *dst, const void *src, size_t size, int error, const ch
 	assert_contains(physbuf_error(), "copy 1 of the batch");
 }
 
-static void refuses_range(char *start, size_t size, int error, const char *words)
+static void rejects_range(char *start, size_t size, int error, const char *words)
 {
-	refuses(start, plain, size, error, words);
+	rejects(start, plain, size, error, words);
 	assert_contains(physbuf_error(), "destination");
-	refuses(plain, start, size, error, words);
+	rejects(plain, start, size, error, words);
 	assert_contains(physbuf_error(), "source");
 	assert_fails(physbuf_fill(start, 0, size), error, words);
 }
 
-Test(refusal, of_a_range_that_crosses_an_edge_or_touches_a_guard)
+Test(bad_arguments, a_range_that_crosses_an_edge_or_touches_a_guard)
 {
 	char *end = data + physbuf_held_size(buf);
 	size_t page = pb_page_size();
 
-	refuses_range(data, SIZE + 1, -ERANGE, "crosses the edge");
-	refuses_range(data + SIZE - 1, 2, -ERANGE, "physbuf_size()");
-	refuses_range(data + SIZE, 1, -ERANGE, "crosses the edge");
-	refuses_range(data - 1, 2, -ERANGE, "offset -1");
-	refuses_range(data - 1, SIZE + 2, -ERANGE, "crosses the edge");
-	refuses_range(data - page, 1, -ERANGE, "crosses the edge");
-	refuses_range(data - page - 1, 2, -ERANGE, "crosses the edge");
-	refuses_range(end, 1, -ERANGE, "crosses the edge");
-	refuses_range(end + page - 1, 1, -ERANGE, "crosses the edge");
+	rejects_range(data, SIZE + 1, -ERANGE, "crosses the edge");
+	rejects_range(data + SIZE - 1, 2, -ERANGE, "physbuf_size()");
+	rejects_range(data + SIZE, 1, -ERANGE, "crosses the edge");
+	rejects_range(data - 1, 2, -ERANGE, "offset -1");
+	rejects_range(data - 1, SIZE + 2, -ERANGE, "crosses the edge");
+	rejects_range(data - page, 1, -ERANGE, "crosses the edge");
+	rejects_range(data - page - 1, 2, -ERANGE, "crosses the edge");
+	rejects_range(end, 1, -ERANGE, "crosses the edge");
+	rejects_range(end + page - 1, 1, -ERANGE, "crosses the edge");
 	check_nothing_moved();
 }
 
-Test(refusal, at_a_wrapped_buffer_is_exact_to_the_byte)
+Test(bad_arguments, at_a_wrapped_buffer_is_exact_to_the_byte)
 {
 	char *start = plain + SIZE + 3, copy[101];
 	struct physbuf *wrapped;
 
 	assert_ok(physbuf_wrap(&wrapped, start, 100, NULL));
-	refuses_range(start, 101, -ERANGE, "wrap buffer of 100 bytes");
-	refuses_range(start - 1, 2, -ERANGE, "crosses the edge");
-	refuses_range(start - 10, 200, -ERANGE, "crosses the edge");
+	rejects_range(start, 101, -ERANGE, "wrap buffer of 100 bytes");
+	rejects_range(start - 1, 2, -ERANGE, "crosses the edge");
+	rejects_range(start - 10, 200, -ERANGE, "crosses the edge");
 	assert_ok(physbuf_copy(copy, start - 10, 10));
 	assert_ok(physbuf_copy(copy, start, 100));
 	assert_ok(physbuf_copy(copy, start + 100, 10));
@@ -84,7 +84,7 @@ Test(refusal, at_a_wrapped_buffer_is_exact_to_the_byte)
 	check_nothing_moved();
 }
 
-Test(refusal, of_rows_that_pass_the_end)
+Test(bad_arguments, rows_that_pass_the_end)
 {
 	assert_fails(physbuf_copy_2d(data, SIZE - 9, plain, 10, 10, 2), -ERANGE, "destination");
 	assert_fails(physbuf_copy_2d(plain, 10, data, SIZE - 9, 10, 2), -ERANGE, "source");
@@ -93,11 +93,11 @@ Test(refusal, of_rows_that_pass_the_end)
 	check_nothing_moved();
 }
 
-Test(refusal, of_sizes_that_wrap_around)
+Test(bad_arguments, sizes_that_wrap_around)
 {
-	refuses(data, plain, SIZE_MAX, -ERANGE, "negative size");
-	refuses(data, plain, SIZE_MAX / 2 + 1, -ERANGE, "negative size");
-	refuses_range((char *)UINTPTR_MAX - 3, 8, -ERANGE, "end of the address space");
+	rejects(data, plain, SIZE_MAX, -ERANGE, "negative size");
+	rejects(data, plain, SIZE_MAX / 2 + 1, -ERANGE, "negative size");
+	rejects_range((char *)UINTPTR_MAX - 3, 8, -ERANGE, "end of the address space");
 	assert_fails(physbuf_fill(data, 0, SIZE_MAX), -ERANGE, "negative size");
 	assert_fails(physbuf_copy_2d(data, 1UL << 32, plain, 1UL << 32, 1UL << 32, 1UL << 32),
 		     -ERANGE, "address space");
@@ -106,18 +106,18 @@ Test(refusal, of_sizes_that_wrap_around)
 	check_nothing_moved();
 }
 
-Test(refusal, of_null_and_of_overlap)
+Test(bad_arguments, null_and_of_overlap)
 {
-	refuses_range(NULL, 1, -EINVAL, "is NULL");
-	refuses(plain, plain, 1, -EINVAL, "overlap");
-	refuses(plain + 99, plain, 100, -EINVAL, "overlap");
-	refuses(data, data + 99, 100, -EINVAL, "overlap");
-	refuses(plain, plain + SIZE - 1, SIZE, -EINVAL, "second buffer");
+	rejects_range(NULL, 1, -EINVAL, "is NULL");
+	rejects(plain, plain, 1, -EINVAL, "overlap");
+	rejects(plain + 99, plain, 100, -EINVAL, "overlap");
+	rejects(data, data + 99, 100, -EINVAL, "overlap");
+	rejects(plain, plain + SIZE - 1, SIZE, -EINVAL, "second buffer");
 	assert_fails(physbuf_copy_2d(data, 20, data + 11, 20, 10, 2), -EINVAL, "overlap");
 	check_nothing_moved();
 }
 
-Test(refusal, of_a_readonly_destination)
+Test(bad_arguments, a_readonly_destination)
 {
 	struct physbuf *readonly[2];
 	char byte;
@@ -127,8 +127,8 @@ Test(refusal, of_a_readonly_destination)
 	for (size_t i = 0; i < ARRAY_SIZE(readonly); i++) {
 		char *start = physbuf_data(readonly[i]);
 
-		refuses(start, plain, 1, -EACCES, "readonly");
-		refuses(start, data, SIZE, -EACCES, "write access");
+		rejects(start, plain, 1, -EACCES, "readonly");
+		rejects(start, data, SIZE, -EACCES, "write access");
 		assert_fails(physbuf_fill(start, 0, 1), -EACCES, "readonly");
 		assert_ok(physbuf_copy(&byte, start, 1));
 		cr_assert_eq(byte, *start);
@@ -137,7 +137,7 @@ Test(refusal, of_a_readonly_destination)
 	check_nothing_moved();
 }
 
-Test(refusal, of_a_batch_that_is_missing_or_too_long)
+Test(bad_arguments, a_batch_that_is_missing_or_too_long)
 {
 	const struct physbuf_copy_op op = { data, plain, 8 };
 
@@ -148,7 +148,7 @@ Test(refusal, of_a_batch_that_is_missing_or_too_long)
 }
 
 /* A batch remembers the regions that it has seen, which must not vouch for what lies past them. */
-Test(refusal, of_a_batch_whose_last_piece_is_bad)
+Test(bad_arguments, a_batch_whose_last_piece_is_bad)
 {
 	struct physbuf_copy_op ops[50];
 
@@ -159,7 +159,7 @@ Test(refusal, of_a_batch_whose_last_piece_is_bad)
 	check_nothing_moved();
 }
 
-Test(refusal, never_comes_for_no_bytes)
+Test(bad_arguments, do_not_matter_for_no_bytes)
 {
 	const struct physbuf_copy_op nothing = { 0 };
 

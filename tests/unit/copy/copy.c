@@ -25,14 +25,14 @@ static struct area {
 	char *heap, *data, *model;
 } areas[KINDS];
 
-static size_t room;
+static size_t area_size;
 static uint64_t seed;
 
 static void open_areas(size_t size)
 {
 	char spec[32];
 
-	room = size;
+	area_size = size;
 	snprintf(spec, sizeof(spec), "anon:%zu", size);
 	areas[PLAIN].heap = malloc(size);
 	areas[WRAPPED].heap = malloc(size);
@@ -62,7 +62,7 @@ TestSuite(copy, .fini = close_areas, .timeout = 300);
 
 static void check_area(const struct area *area, int round)
 {
-	cr_assert(!memcmp(area->data, area->model, room), "kind %td, round %d", area - areas,
+	cr_assert(!memcmp(area->data, area->model, area_size), "kind %td, round %d", area - areas,
 		  round);
 }
 
@@ -77,9 +77,9 @@ static size_t random_size(size_t most)
 /* An offset for @size bytes in one half of an area, which often touches an end of that half. */
 static size_t random_place(size_t size, bool upper)
 {
-	size_t slack = room / 2 - size, choice = random_below(&seed, 4);
+	size_t slack = area_size / 2 - size, choice = random_below(&seed, 4);
 
-	return (upper ? room - room / 2 : 0) +
+	return (upper ? area_size - area_size / 2 : 0) +
 	       (choice < 2 ? choice * slack : random_below(&seed, slack + 1));
 }
 
@@ -108,7 +108,7 @@ static void copy_once(int round, size_t size)
 static void copy_rows_once(int round, size_t width, size_t height)
 {
 	struct area *dst = &areas[round % KINDS], *src = &areas[round / KINDS % KINDS];
-	size_t gap = room / 2 / height - width + 1;
+	size_t gap = area_size / 2 / height - width + 1;
 	size_t dst_pitch = width + (round % 3 ? random_below(&seed, gap) : 0);
 	size_t src_pitch = width + (round % 4 ? random_below(&seed, gap) : 0);
 	size_t src_span = (height - 1) * src_pitch + width;
@@ -142,11 +142,11 @@ Test(copy, small_ones_are_exact_for_every_pair)
 {
 	open_areas(20001);
 	for (int round = 0; round < 1500; round++) {
-		size_t width = random_size(room / 2);
+		size_t width = random_size(area_size / 2);
 
-		copy_once(round, random_size(room / 2));
-		copy_rows_once(round, width, random_size(room / 2 / width));
-		fill_once(round, random_size(room / 2));
+		copy_once(round, random_size(area_size / 2));
+		copy_rows_once(round, width, random_size(area_size / 2 / width));
+		fill_once(round, random_size(area_size / 2));
 	}
 }
 
@@ -154,12 +154,12 @@ Test(copy, large_ones_are_exact_for_every_pair)
 {
 	open_areas(6 * MIB + 77);
 	for (int round = 0; round < KINDS * KINDS; round++)
-		copy_once(round, room / 2 - random_below(&seed, MIB / 2));
+		copy_once(round, area_size / 2 - random_below(&seed, MIB / 2));
 	for (int round = 0; round < KINDS; round++) {
 		size_t width = random_size(MIB);
 
-		copy_rows_once(round * (KINDS + 1), width, room / 2 / (width + 1));
-		fill_once(round, room / 2 - random_below(&seed, MIB / 2));
+		copy_rows_once(round * (KINDS + 1), width, area_size / 2 / (width + 1));
+		fill_once(round, area_size / 2 - random_below(&seed, MIB / 2));
 	}
 }
 
@@ -170,15 +170,16 @@ Test(copy, is_exact_under_any_plan)
 
 	open_areas(256 * KIB);
 	for (int round = 0; round < 200; round++) {
-		size_t width = random_size(room / 2), height = random_size(room / (width + 5));
+		size_t width = random_size(area_size / 2),
+		       height = random_size(area_size / (width + 5));
 		struct pb_rows rows = { dst->data, src->data, width + 5, width + 2, width, height };
 		struct pb_plan plan = {
 			.threads = 1 + (unsigned int)round % 5,
-			.chunk = random_size(room / 4) + 64,
+			.chunk = random_size(area_size / 4) + 64,
 			.streaming = (unsigned int)round % 4,
 		};
 
-		renew(src, 0, room);
+		renew(src, 0, area_size);
 		pb_host_copy(&rows, &plan);
 		for (size_t y = 0; y < height; y++)
 			memcpy(dst->model + y * rows.dst_pitch, src->model + y * rows.src_pitch,

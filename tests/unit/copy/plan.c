@@ -3,16 +3,23 @@
 #include "copy/plan.h"
 
 #include "copy/cpu/routine.h"
-#include "copy/staging/double_buffer.h"
 #include "support/check.h"
 #include "thread/workers.h"
 
 static const struct pb_endpoint cached = { .type = PB_MEMORY_PAGEABLE },
 				uncached = { .type = PB_MEMORY_PAGEABLE, .uncached = true },
-				pinned = { .type = PB_MEMORY_PINNED },
-				pinned_uncached = { .type = PB_MEMORY_PINNED, .uncached = true },
+				pinned = { .type = PB_MEMORY_PINNED, .end = UINTPTR_MAX },
+				pinned_uncached = { .type = PB_MEMORY_PINNED,
+						    .end = UINTPTR_MAX,
+						    .uncached = true },
 				gpu = { .type = PB_MEMORY_GPU },
 				other_gpu = { .type = PB_MEMORY_GPU, .gpu = 1 };
+
+static struct pb_plan plan_row(const struct pb_endpoint *dst, const struct pb_endpoint *src,
+			       size_t size, unsigned int threads)
+{
+	return pb_plan(&(struct pb_copy){ pb_one_row(NULL, NULL, size), dst, src, true }, threads);
+}
 
 Test(plan, takes_the_route_for_each_pair)
 {
@@ -45,7 +52,7 @@ Test(plan, takes_the_route_for_each_pair)
 	};
 
 	for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
-		struct pb_plan plan = pb_plan(cases[i].dst, cases[i].src, cases[i].size, 8);
+		struct pb_plan plan = plan_row(cases[i].dst, cases[i].src, cases[i].size, 8);
 
 		cr_expect_str_eq(pb_route_name(plan.route), cases[i].route, "case %zu", i);
 		cr_expect_eq(plan.threads > 1, cases[i].parallel, "case %zu", i);
@@ -55,7 +62,7 @@ Test(plan, takes_the_route_for_each_pair)
 static bool is_sound(const struct pb_endpoint *dst, const struct pb_endpoint *src, size_t size,
 		     unsigned int threads)
 {
-	struct pb_plan plan = pb_plan(dst, src, size, threads);
+	struct pb_plan plan = plan_row(dst, src, size, threads);
 	bool has_gpu = dst->type == PB_MEMORY_GPU || src->type == PB_MEMORY_GPU;
 	bool uses_gpu = plan.route == PB_ROUTE_DIRECT || plan.route == PB_ROUTE_DRIVER ||
 			plan.route == PB_ROUTE_STAGED;
@@ -66,7 +73,7 @@ static bool is_sound(const struct pb_endpoint *dst, const struct pb_endpoint *sr
 		return dst->type != PB_MEMORY_PAGEABLE && src->type != PB_MEMORY_PAGEABLE;
 
 	/* The driver's route falls back on staging, with the same plan. */
-	if (uses_gpu && plan.chunk > PB_SLOT_SIZE)
+	if (uses_gpu && plan.chunk > PB_CHUNK_MAX)
 		return false;
 	if (plan.route == PB_ROUTE_DRIVER && (dst->uncached || src->uncached))
 		return false;
@@ -74,17 +81,61 @@ static bool is_sound(const struct pb_endpoint *dst, const struct pb_endpoint *sr
 	       (!dst->uncached || plan.streaming & PB_STREAM_DST);
 }
 
-Test(plan, keeps_to_its_threads_and_slots_and_always_streams_uncached_memory)
+Test(plan, keeps_to_its_threads_and_chunk_size_and_always_streams_uncached_memory)
 {
-	static const struct pb_endpoint *const sides[] = { &cached, &uncached, &pinned,
-							   &pinned_uncached, &gpu };
-	const size_t count = ARRAY_SIZE(sides);
+	static const struct pb_endpoint *const endpoints[] = { &cached, &uncached, &pinned,
+							       &pinned_uncached, &gpu };
+	const size_t count = ARRAY_SIZE(endpoints);
 
 	for (size_t pair = 0; pair < count * count; pair++)
 		for (size_t size = 1; size < 1024 * GIB; size += size / 3 + 1)
 			for (unsigned int threads = 1; threads <= PB_THREADS_MAX; threads++)
-				if (!is_sound(sides[pair / count], sides[pair % count], size,
-					      threads))
-					cr_assert_fail("side %zu to %zu, %zu bytes, %u threads",
+				if (!is_sound(endpoints[pair / count], endpoints[pair % count],
+					      size, threads))
+					cr_assert_fail("endpoint %zu to %zu, %zu bytes, %u threads",
 						       pair % count, pair / count, size, threads);
+}
+
+Test(plan, bounces_only_a_small_copy_from_a_gpu)
+{
+	cr_expect(plan_row(&cached, &gpu, PB_BOUNCE_SIZE, 8).bounce);
+	cr_expect_not(plan_row(&cached, &gpu, PB_BOUNCE_SIZE + 1, 8).bounce);
+	cr_expect_not(plan_row(&gpu, &uncached, 64, 8).bounce);
+	cr_expect_not(plan_row(&pinned, &gpu, 64, 8).bounce);
+}
+
+Test(plan, keeps_a_direct_copy_within_one_registration)
+{
+	static char host[4 * KIB];
+	const struct pb_endpoint first_kib = { PB_MEMORY_PINNED, .start = (uintptr_t)host,
+					       .end = (uintptr_t)host + KIB };
+	struct pb_copy copy = { pb_one_row(NULL, host, sizeof(host)), &gpu, &first_kib, true };
+	struct pb_plan plan = pb_plan(&copy, 8);
+
+	cr_expect(plan.route == PB_ROUTE_DIRECT && plan.width == KIB);
+
+	/* Rows cannot be cut at the boundary, and the driver's blocking call has no pitch. */
+	copy.rows = (struct pb_rows){ NULL, host, 64, KIB, 64, 4 };
+	plan = pb_plan(&copy, 8);
+	cr_expect(plan.route == PB_ROUTE_DRIVER && plan.width == 64 && !plan.blocking);
+}
+
+static bool gathers(const struct pb_endpoint *dst, const struct pb_endpoint *src, size_t size)
+{
+	return pb_plan_gather(&(struct pb_copy){ pb_one_row(NULL, NULL, size), dst, src, false },
+			      0);
+}
+
+Test(plan, gives_the_gather_kernel_only_small_pieces_that_it_can_reach)
+{
+	const struct pb_endpoint own = { PB_MEMORY_GPU, .mapped = true };
+	const struct pb_endpoint other = { PB_MEMORY_GPU, .gpu = 1, .mapped = true };
+	struct pb_endpoint host = { PB_MEMORY_PINNED, .end = UINTPTR_MAX, .mapped = true };
+
+	cr_expect(gathers(&own, &host, 256 * KIB) && gathers(&cached, &own, 4 * KIB));
+	cr_expect_not(gathers(&own, &host, 16 * MIB) || gathers(&cached, &own, 256 * KIB));
+	cr_expect_not(gathers(&own, &other, 64) || gathers(&cached, &host, 64));
+	host.incoherent = true;
+	cr_expect_not(gathers(&own, &host, 64));
+	cr_expect(pb_plan_batch(1000) && !pb_plan_batch(1));
 }

@@ -1,10 +1,10 @@
 /* SPDX-License-Identifier: MIT */
-/* Every mover that this CPU can run, in every streaming mode. */
+/* Every copy routine that this CPU can run, in every streaming mode. */
 #include "copy/cpu/routine.h"
 
 #include <sys/mman.h>
 
-#include "copy/rows.h"
+#include "base/rows.h"
 #include "support/check.h"
 #include "support/pattern.h"
 
@@ -13,19 +13,19 @@
 #define FILL MODES /* tried as one more mode */
 #define BLANK 0xee
 #define BYTE 0x35
-#define ROOM (64 * KIB)
+#define AREA_SIZE (64 * KIB)
 
 static const struct pb_copy_routine *usable[8]; /* ends with NULL */
 static char *to, *from, *filled, *blank;
 
-/* ROOM bytes between two pages that fault. */
+/* AREA_SIZE bytes between two pages that fault. */
 static char *guarded(int byte)
 {
-	char *space = mmap(NULL, 3 * ROOM, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+	char *space = mmap(NULL, 3 * AREA_SIZE, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
 
 	cr_assert_neq(space, MAP_FAILED);
-	cr_assert_eq(mprotect(space + ROOM, ROOM, PROT_READ | PROT_WRITE), 0);
-	return memset(space + ROOM, byte, ROOM);
+	cr_assert_eq(mprotect(space + AREA_SIZE, AREA_SIZE, PROT_READ | PROT_WRITE), 0);
+	return memset(space + AREA_SIZE, byte, AREA_SIZE);
 }
 
 static void set_up(void)
@@ -41,8 +41,8 @@ static void set_up(void)
 	from = guarded(0);
 	filled = guarded(BYTE);
 	blank = guarded(BLANK);
-	pattern_fill(from, ROOM, 1);
-	cr_assert_eq(mprotect(from, ROOM, PROT_READ), 0);
+	pattern_fill(from, AREA_SIZE, 1);
+	cr_assert_eq(mprotect(from, AREA_SIZE, PROT_READ), 0);
 }
 
 TestSuite(routine, .init = set_up, .timeout = 300);
@@ -50,7 +50,7 @@ TestSuite(routine, .init = set_up, .timeout = 300);
 static void try(const struct pb_copy_routine *routine, unsigned int mode, size_t dst, size_t src,
 		size_t size)
 {
-	size_t before = MIN(dst, PB_LINE), after = MIN(ROOM - dst - size, PB_LINE);
+	size_t before = MIN(dst, PB_LINE), after = MIN(AREA_SIZE - dst - size, PB_LINE);
 	struct pb_rows rows = pb_one_row(to + dst, from + src, size);
 
 	if (mode == FILL)
@@ -65,7 +65,7 @@ static void try(const struct pb_copy_routine *routine, unsigned int mode, size_t
 	memset(rows.dst, BLANK, size);
 }
 
-/* Each side meets every alignment at every size, and the two meet at every distance. */
+/* Each endpoint meets every alignment at every size, and the two meet at every distance. */
 static void try_alignments(const struct pb_copy_routine *routine, unsigned int mode, size_t size)
 {
 	for (size_t at = 0; at < PB_LINE; at++)
@@ -78,12 +78,12 @@ Test(routine, is_exact_at_every_small_size_and_alignment)
 		for (unsigned int mode = 0; mode <= FILL; mode++)
 			for (size_t size = 0; size <= SMALL; size++)
 				try_alignments(usable[m], mode, size);
-	cr_assert_arr_eq(to, blank, ROOM);
+	cr_assert_arr_eq(to, blank, AREA_SIZE);
 }
 
 static void try_edges(const struct pb_copy_routine *routine, unsigned int mode, size_t size)
 {
-	const size_t places[] = { 0, 1, ROOM - size - 1, ROOM - size };
+	const size_t places[] = { 0, 1, AREA_SIZE - size - 1, AREA_SIZE - size };
 
 	for (size_t i = 0; i < ARRAY_SIZE(places); i++)
 		for (size_t j = 0; j < ARRAY_SIZE(places); j++)
@@ -96,7 +96,7 @@ Test(routine, neither_reads_nor_writes_the_pages_around_its_range)
 		for (unsigned int mode = 0; mode <= FILL; mode++) {
 			for (size_t size = 0; size <= SMALL; size++)
 				try_edges(usable[m], mode, size);
-			try(usable[m], mode, 0, 0, ROOM);
+			try(usable[m], mode, 0, 0, AREA_SIZE);
 		}
 }
 
@@ -106,13 +106,13 @@ Test(routine, is_exact_over_several_pages)
 
 	for (size_t m = 0; usable[m]; m++)
 		for (unsigned int round = 0; round < 200; round++) {
-			size_t size = random_below(&seed, ROOM);
-			size_t dst = random_below(&seed, ROOM - size + 1);
+			size_t size = random_below(&seed, AREA_SIZE);
+			size_t dst = random_below(&seed, AREA_SIZE - size + 1);
 
 			try(usable[m], round % (FILL + 1), dst,
-			    random_below(&seed, ROOM - size + 1), size);
+			    random_below(&seed, AREA_SIZE - size + 1), size);
 		}
-	cr_assert_arr_eq(to, blank, ROOM);
+	cr_assert_arr_eq(to, blank, AREA_SIZE);
 }
 
 Test(routine, leaves_the_gaps_between_rows)
@@ -128,7 +128,8 @@ Test(routine, leaves_the_gaps_between_rows)
 				cr_assert_arr_eq(row, rows.src + y * rows.src_pitch, rows.width);
 				memset(row, BLANK, rows.width);
 			}
-			cr_assert_arr_eq(to, blank, ROOM, "%s, mode %u", usable[m]->name, mode);
+			cr_assert_arr_eq(to, blank, AREA_SIZE, "%s, mode %u", usable[m]->name,
+					 mode);
 		}
 }
 
@@ -160,8 +161,9 @@ Test(routine, gets_whole_aligned_lines_inside_the_range_and_each_once)
 	uint64_t seed = 0;
 
 	for (unsigned int round = 0; round < 4000; round++) {
-		size_t size = random_below(&seed, round % 3 ? SMALL : ROOM / 4);
-		size_t dst = random_below(&seed, ROOM / 4), src = random_below(&seed, ROOM / 4);
+		size_t size = random_below(&seed, round % 3 ? SMALL : AREA_SIZE / 4);
+		size_t dst = random_below(&seed, AREA_SIZE / 4),
+		       src = random_below(&seed, AREA_SIZE / 4);
 		unsigned int mode = 1 + round % FILL;
 
 		loads.next = from + pb_round_up(src, PB_LINE);

@@ -3,34 +3,41 @@
 #pragma once
 
 #include "base/util.h"
-#include "cuda/cuda.h"
+
+/* @height rows of @width bytes. A plain copy is one row, and its pitches mean nothing. */
+struct pb_rows {
+	char *dst;
+	const char *src;
+	size_t dst_pitch, src_pitch;
+	size_t width, height;
+};
 
 static inline struct pb_rows pb_one_row(void *dst, const void *src, size_t size)
 {
 	return (struct pb_rows){ .dst = dst, .src = src, .width = size, .height = 1 };
 }
 
-/* From the first byte of a side to its last. */
+/* From the first byte of an endpoint to its last. */
 static inline size_t pb_rows_span(const struct pb_rows *rows, size_t pitch)
 {
 	return (rows->height - 1) * pitch + rows->width;
 }
 
-/* The way through staging memory, in which the rows lie without gaps. */
-struct pb_legs {
+/* A copy into a staging buffer and out of it again. The rows lie there without gaps. */
+struct pb_staged_rows {
 	struct pb_rows in, out;
 };
 
-static inline struct pb_legs pb_legs_through(const struct pb_rows *rows, char *staging)
+static inline struct pb_staged_rows pb_rows_through(const struct pb_rows *rows, char *staging)
 {
-	struct pb_legs legs = { *rows, *rows };
+	struct pb_staged_rows staged = { *rows, *rows };
 
-	legs.out.src = legs.in.dst = staging;
-	legs.out.src_pitch = legs.in.dst_pitch = rows->width;
-	return legs;
+	staged.out.src = staged.in.dst = staging;
+	staged.out.src_pitch = staged.in.dst_pitch = rows->width;
+	return staged;
 }
 
-/* pb_rows_check() - Refuse NULL, overflow and overlap. Rows without gaps become one row. */
+/* pb_rows_check() - Reject NULL, overflow and overlap. Rows without gaps become one row. */
 int pb_rows_check(struct pb_rows *rows);
 int pb_rows_check_endpoint(const char *name, const char *start, size_t pitch,
 			   const struct pb_rows *rows);

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 /* The geometry of pitched copies, against byte maps. */
-#include "copy/rows.h"
+#include "base/rows.h"
 
 #include "support/check.h"
 #include "support/pattern.h"
@@ -58,9 +58,9 @@ Test(rows, chunks_cover_each_byte_once)
 	}
 }
 
-Test(rows, are_refused_exactly_when_they_share_a_byte)
+Test(rows, are_rejected_exactly_when_they_share_a_byte)
 {
-	unsigned int refused = 0, interleaved = 0;
+	unsigned int rejected = 0, interleaved = 0;
 	uint64_t seed = 0;
 
 	for (int round = 0; round < 10000; round++) {
@@ -74,11 +74,11 @@ Test(rows, are_refused_exactly_when_they_share_a_byte)
 			shared |= map[i] > 1;
 
 		cr_assert_eq(pb_rows_check(&checked), shared ? -EINVAL : 0, "round %d", round);
-		refused += shared;
+		rejected += shared;
 		interleaved += !shared && rows.src > rows.dst &&
 			       rows.src < rows.dst + pb_rows_span(&rows, rows.dst_pitch);
 	}
-	cr_assert(refused > 100 && interleaved > 100, "%u and %u", refused, interleaved);
+	cr_assert(rejected > 100 && interleaved > 100, "%u and %u", rejected, interleaved);
 }
 
 Test(rows, without_gaps_become_one)

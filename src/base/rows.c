@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-#include "copy/rows.h"
+#include "base/rows.h"
 
 #include "base/error.h"
 
