@@ -19,6 +19,9 @@
 
 __attribute__((cold)) void pb_set_message(const char *format, ...) PB_PRINTF(1, 2);
 
+/* pb_append_message() - Add to the end of the stored message. @format must be a string literal. */
+#define pb_append_message(format, ...) pb_set_message("%s" format, physbuf_error(), ##__VA_ARGS__)
+
 static inline int pb_negative(int error)
 {
 	return error < 0 ? error : -EIO;

@@ -4,7 +4,7 @@
 
 #include <stdint.h>
 
-/* pb_parse_size() - Read "1G", "1.5 GiB" or "0x4000_0000". @what names it in the message. */
+/* pb_parse_size() - Parse "1G", "1.5 GiB" or "0x4000_0000". A message calls the value @what. */
 int pb_parse_size(const char *what, const char *text, uint64_t *value);
 
 struct pb_size_text {

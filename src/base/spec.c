@@ -10,32 +10,6 @@
 #define SPACE " \t\r\n\v\f"
 #define BYTE_ORDER_MARK "\xef\xbb\xbf" /* some editors start a configuration file with one */
 #define NO_BREAK_SPACE "\xc2\xa0"
-#define NODES_MAX 1024
-
-#define KIND(name) (1U << PB_KIND_##name)
-#define ALLOCATED (KIND(BEST) | KIND(HUGE) | KIND(ANON))
-#define FILES (KIND(DAX) | KIND(FILE) | KIND(FD))
-#define HOST (ALLOCATED | FILES | KIND(RESERVED) | KIND(WRAP))
-
-static const char *const kind_names[] = {
-	[PB_KIND_BEST] = "a bare size",
-	[PB_KIND_HUGE] = "huge",
-	[PB_KIND_ANON] = "anon",
-	[PB_KIND_RESERVED] = "reserved",
-	[PB_KIND_DAX] = "dax",
-	[PB_KIND_FILE] = "file",
-	[PB_KIND_GPU] = "gpu",
-	[PB_KIND_FD] = "a descriptor",
-	[PB_KIND_WRAP] = "wrapped memory",
-};
-
-const char *pb_cache_name(enum physbuf_cache cache)
-{
-	static const char *const names[] = { "unknown", "write-back", "write-combining",
-					     "uncached" };
-
-	return names[cache];
-}
 
 static char *trim(char *text)
 {
@@ -49,21 +23,23 @@ static char *trim(char *text)
 	return text;
 }
 
-/* End @text at the first @separator, and return what followed it, or NULL. Trims that part. */
-static char *cut(char *text, char separator)
+int pb_items_begin(struct pb_items *items, const char *text)
 {
-	char *rest = strchr(text, separator);
+	char *start = items->text;
 
-	if (!rest)
-		return NULL;
-	*rest = '\0';
-	return trim(rest + 1);
+	if (!memccpy(start, text ?: "", '\0', sizeof(items->text)))
+		return pb_fail(-EINVAL, "the spec is longer than the limit of %d bytes",
+			       PB_SPEC_MAX);
+	if (!strncmp(start, BYTE_ORDER_MARK, strlen(BYTE_ORDER_MARK)))
+		start += strlen(BYTE_ORDER_MARK);
+	start = trim(start);
+	items->next = *start ? start : NULL;
+	return 0;
 }
 
-/* Cut the next comma-separated item off *@cursor, which becomes NULL after the last. */
-static int next_item(char **cursor, char **item)
+int pb_items_next(struct pb_items *items, char **item)
 {
-	char *in = *cursor, *out = in, *start = in;
+	char *in = items->next, *out = in, *start = in;
 
 	for (; *in && *in != ','; in++) {
 		if (*in == '\\' && *++in != ',' && *in != '\\')
@@ -71,138 +47,89 @@ static int next_item(char **cursor, char **item)
 						"write \\\\ for one that is part of a path");
 		*out++ = *in;
 	}
-	*cursor = *in ? in + 1 : NULL;
+	items->next = *in ? in + 1 : NULL;
 	*out = '\0';
 	*item = trim(start);
 	return 0;
 }
 
-static int parse_size(struct pb_spec *spec, const char *text)
+char *pb_item_split(char *item, char separator)
 {
-	int ret = pb_parse_size("the size", text, &spec->size);
+	char *rest = strchr(item, separator);
 
-	if (ret)
-		return ret;
-	if (!spec->size || spec->size > PB_SIZE_MAX)
-		return pb_fail(-EINVAL, "the size \"%.64s\" is out of range; ask for 1 byte to %s",
-			       text, PB_SIZE(PB_SIZE_MAX));
-	return 0;
+	if (!rest)
+		return NULL;
+	*rest = '\0';
+	trim(item);
+	return trim(rest + 1);
 }
 
-static int parse_offset(struct pb_spec *spec, const char *text)
+/* Return the position of @word in the space-separated @list, or -1. */
+static int find_word(const char *list, const char *word)
 {
-	int ret = pb_parse_size("the offset", text, &spec->offset);
+	for (int index = 0; *list; index++) {
+		size_t length = strcspn(list, " ");
 
-	if (!ret && spec->offset > INT64_MAX - PB_SIZE_MAX)
-		return pb_fail(-EINVAL, "the offset \"%.64s\" is beyond the end of any file", text);
-	return ret;
-}
-
-static int parse_page(struct pb_spec *spec, const char *text)
-{
-	int ret = pb_parse_size("the page size", text, &spec->page);
-
-	if (!ret && (!pb_is_power_of_two(spec->page) || spec->page > PB_SIZE_MAX))
-		return pb_fail(-EINVAL, "page=%.64s is not a page size; use one such as 2M or 1G",
-			       text);
-	return ret;
-}
-
-/* Returns the number, or a negative errno. */
-static int parse_number(const char *option, const char *text, int min, int max)
-{
-	size_t length = strspn(text, "0123456789");
-	long value = strtol(text, NULL, 10);
-
-	if (text[length] || (text[0] == '0' && length > 1) || value < min || value > max)
-		return pb_fail(-EINVAL, "%s=%.64s is not valid; use a decimal number from %d to %d",
-			       option, text, min, max);
-	return (int)value;
-}
-
-static int parse_gpu(struct pb_spec *spec, const char *text)
-{
-	spec->gpu = parse_number("gpu", text, 0, PB_GPUS_MAX - 1);
-	return MIN(spec->gpu, 0);
-}
-
-static int parse_node(struct pb_spec *spec, const char *text)
-{
-	spec->node = parse_number("node", text, 0, NODES_MAX - 1);
-	return MIN(spec->node, 0);
-}
-
-static int parse_dma_bits(struct pb_spec *spec, const char *text)
-{
-	int bits = parse_number("dma_bits", text, 12, 64);
-
-	spec->dma_bits = (unsigned int)MAX(bits, 0);
-	return MIN(bits, 0);
-}
-
-static int parse_cache(struct pb_spec *spec, const char *text)
-{
-	if (!strcmp(text, "wb"))
-		spec->cache = PHYSBUF_CACHE_WRITE_BACK;
-	else if (!strcmp(text, "wc"))
-		spec->cache = PHYSBUF_CACHE_WRITE_COMBINING;
-	else if (!strcmp(text, "uc"))
-		spec->cache = PHYSBUF_CACHE_UNCACHED;
-	else
-		return pb_fail(-EINVAL, "cache=%.64s is not a cache type; use wb, wc or uc", text);
-	return 0;
-}
-
-static int parse_cuda(struct pb_spec *spec, const char *text)
-{
-	static const char *const words[] = { "auto", "on", "io", "off" };
-
-	for (size_t i = 0; i < ARRAY_SIZE(words); i++) {
-		if (!strcmp(text, words[i])) {
-			spec->cuda = (enum pb_cuda_option)i;
-			return 0;
-		}
+		if (length == strlen(word) && !memcmp(list, word, length))
+			return index;
+		list += length + strspn(list + length, " ");
 	}
-	return pb_fail(-EINVAL, "cuda=%.64s is not valid; use auto, on, io or off", text);
+	return -1;
 }
 
-static int parse_near(struct pb_spec *spec, const char *text)
+int pb_option_number(void *field, const char *value, const struct pb_spec_option *option)
 {
-	return pb_parse_pci_name(text, spec->near);
+	size_t length = strspn(value, "0123456789");
+	long number = strtol(value, NULL, 10);
+
+	if (value[length] || (value[0] == '0' && length > 1) || number < option->min ||
+	    number > option->max)
+		return pb_fail(-EINVAL, "%s=%.64s is not valid; use a decimal number from %d to %d",
+			       option->name, value, option->min, option->max);
+	*(int *)field = (int)number;
+	return 0;
 }
 
-static int parse_name(struct pb_spec *spec, const char *text)
+int pb_option_word(void *field, const char *value, const struct pb_spec_option *option)
 {
-	int ret = pb_check_name(text);
+	int index = find_word(option->words, value);
+	const char *word = option->words;
 
-	if (!ret)
-		memcpy(spec->name, text, strlen(text) + 1);
+	if (index >= 0) {
+		*(int *)field = option->min + index;
+		return 0;
+	}
+	pb_set_message("%s=%.64s is not valid; use ", option->name, value);
+	for (const char *end; (end = strchr(word, ' ')); word = end + 1)
+		pb_append_message("%.*s%s", (int)(end - word), word,
+				  strchr(end + 1, ' ') ? ", " : " or ");
+	pb_append_message("%s", word);
+	return -EINVAL;
+}
+
+int pb_option_size(void *field, const char *value, const struct pb_spec_option *option)
+{
+	uint64_t *size = field;
+	int ret = pb_parse_size("the size", value, size);
+
+	(void)option;
+	if (!ret && (!*size || *size > PB_SIZE_MAX))
+		return pb_fail(-EINVAL, "the size \"%.64s\" is out of range; ask for 1 byte to %s",
+			       value, PB_SIZE(PB_SIZE_MAX));
 	return ret;
 }
 
-static const struct spec_option {
-	const char *name;
-	unsigned int kinds;
-	int (*parse)(struct pb_spec *spec, const char *text); /* NULL for a flag */
-	size_t flag;
-} options[] = {
-	{ "size", FILES, parse_size, 0 },
-	{ "offset", FILES, parse_offset, 0 },
-	{ "cache", HOST, parse_cache, 0 },
-	{ "cuda", HOST, parse_cuda, 0 },
-	{ "page", ALLOCATED, parse_page, 0 },
-	{ "gpu", HOST | KIND(GPU), parse_gpu, 0 },
-	{ "node", ALLOCATED, parse_node, 0 },
-	{ "near", ALLOCATED, parse_near, 0 },
-	{ "dma_bits", HOST, parse_dma_bits, 0 },
-	{ "name", ALLOCATED, parse_name, 0 },
-	{ "contiguous", HOST, NULL, offsetof(struct pb_spec, contiguous) },
-	{ "nonexclusive", FILES | KIND(RESERVED), NULL, offsetof(struct pb_spec, nonexclusive) },
-	{ "readonly", HOST, NULL, offsetof(struct pb_spec, readonly) },
-	{ "force", HOST & ~ALLOCATED & ~KIND(DAX), NULL, offsetof(struct pb_spec, force) },
-};
+int pb_option_name(void *field, const char *value, const struct pb_spec_option *option)
+{
+	int ret = pb_check_name(value);
 
-static int unknown_option(const char *name)
+	(void)option;
+	if (!ret)
+		memcpy(field, value, strlen(value) + 1);
+	return ret;
+}
+
+static int unknown_option(const char *name, const struct pb_spec_option *options)
 {
 	if (!*name)
 		return pb_fail(-EINVAL, "the spec has an empty option; remove the extra comma");
@@ -211,209 +138,61 @@ static int unknown_option(const char *name)
 			       "unknown option \"%.64s\"; a comma starts an option, so "
 			       "write numbers like 1.5G or 1_048_576",
 			       name);
-	return pb_fail(-EINVAL,
-		       "unknown option \"%.64s\"; the options are size, offset, cache, "
-		       "cuda, page, gpu, node, near, dma_bits, name, contiguous, nonexclusive, "
-		       "readonly and force, and a comma in a path is written \\,",
-		       name);
+	pb_set_message("unknown option \"%.64s\"; the options are ", name);
+	for (; options->name; options++)
+		pb_append_message("%s, ", options->name);
+	pb_append_message("and a comma in a value is written \\,");
+	return -EINVAL;
 }
 
-static int parse_option(struct pb_spec *spec, char *item, bool seen[])
+static int store_option(void *target, const struct pb_spec_option *option, const char *value)
 {
-	const char *value = cut(item, '='), *name = trim(item);
-	const struct spec_option *option = options;
-
-	while (strcmp(option->name, name) != 0)
-		if (++option == options + ARRAY_SIZE(options))
-			return unknown_option(name);
-
-	if (!(option->kinds & 1U << spec->kind))
-		return pb_fail(-EINVAL, "the option \"%s\" does not apply to %s; remove it", name,
-			       kind_names[spec->kind]);
-	if (seen[option - options])
-		return pb_fail(-EINVAL, "the option \"%s\" is repeated; give it once", name);
-	seen[option - options] = true;
+	void *field = (char *)target + option->field;
 
 	if (option->parse && (!value || !*value))
-		return pb_fail(-EINVAL, "the option \"%s\" needs a value; write %s=VALUE", name,
-			       name);
+		return pb_fail(-EINVAL, "the option \"%s\" needs a value; write %s=VALUE",
+			       option->name, option->name);
 	if (option->parse)
-		return option->parse(spec, value);
+		return option->parse(field, value, option);
 	if (value)
-		return pb_fail(-EINVAL, "the option \"%s\" takes no value; write it alone", name);
-	*((bool *)spec + option->flag) = true;
+		return pb_fail(-EINVAL, "the option \"%s\" takes no value; write it alone",
+			       option->name);
+	*(bool *)field = true;
 	return 0;
 }
 
-static int parse_options(struct pb_spec *spec, char *cursor)
+int pb_options_parse(void *target, struct pb_items *items, const struct pb_spec_option *options,
+		     const char *allowed, const char *subject)
 {
-	bool seen[ARRAY_SIZE(options)] = { false };
+	uint64_t seen = 0;
+	char *name;
+	int ret = 0;
 
-	while (cursor) {
-		char *item;
-		int ret = next_item(&cursor, &item);
+	while (!ret && items->next && !(ret = pb_items_next(items, &name))) {
+		const char *value = pb_item_split(name, '=');
+		size_t row = 0;
 
-		if (!ret)
-			ret = parse_option(spec, item, seen);
-		if (ret)
-			return ret;
+		while (options[row].name && strcmp(options[row].name, name) != 0)
+			row++;
+		if (!options[row].name)
+			return unknown_option(name, options);
+		if (allowed && find_word(allowed, name) < 0)
+			return pb_fail(-EINVAL, "the option \"%s\" does not apply to %s; remove it",
+				       name, subject);
+		if (seen >> row & 1)
+			return pb_fail(-EINVAL, "the option \"%s\" is repeated; give it once",
+				       name);
+		seen |= 1ULL << row;
+		ret = store_option(target, &options[row], value);
 	}
-
-	if (spec->node >= 0 && spec->near[0])
-		return pb_fail(-EINVAL, "node= and near= both choose the NUMA node; give only one");
-	return 0;
-}
-
-static int parse_path(struct pb_spec *spec, const char *text)
-{
-	size_t length = strlen(text);
-
-	if (length >= sizeof(spec->path))
-		return pb_fail(-EINVAL, "the path has %zu bytes; the limit is %zu", length,
-			       sizeof(spec->path) - 1);
-	memcpy(spec->path, text, length + 1);
-	return 0;
-}
-
-static int parse_range(struct pb_spec *spec, char *text)
-{
-	const char *address = cut(text, '@');
-	int ret;
-
-	if (strchr(text, '$'))
-		return pb_fail(-EINVAL,
-			       "\"%.64s\" has the kernel line's '$'; in a spec, write "
-			       "reserved:SIZE@ADDRESS",
-			       text);
-
-	ret = parse_size(spec, text);
-	if (ret || !address)
-		return ret;
-
-	spec->has_address = true;
-	ret = pb_parse_size("the address", address, &spec->address);
-	if (!ret && spec->address > INT64_MAX - PB_SIZE_MAX)
-		return pb_fail(-EINVAL,
-			       "the address \"%.64s\" is beyond any physical memory; "
-			       "physbuf doctor lists the reserved ranges",
-			       address);
 	return ret;
 }
 
-/* The source that the first @length bytes of @text name, or PB_KIND_BEST for none. */
-static enum pb_kind find_kind(const char *text, size_t length)
+void pb_add_paste_hint(const char *text)
 {
-	for (enum pb_kind kind = PB_KIND_HUGE; kind <= PB_KIND_GPU; kind++)
-		if (strlen(kind_names[kind]) == length && !memcmp(text, kind_names[kind], length))
-			return kind;
-	return PB_KIND_BEST;
-}
-
-bool pb_spec_names_source(const char *text)
-{
-	return find_kind(text, strcspn(text, ":,")) != PB_KIND_BEST;
-}
-
-static int parse_source(struct pb_spec *spec, char *item)
-{
-	char *what;
-
-	if (*item >= '0' && *item <= '9')
-		return parse_size(spec, item);
-
-	what = cut(item, ':');
-	item = trim(item);
-	spec->kind = find_kind(item, strlen(item));
-	if (spec->kind == PB_KIND_BEST)
-		return pb_fail(-EINVAL,
-			       "unknown source \"%.64s\"; start the spec with a size, "
-			       "or with huge:, anon:, reserved:, dax:, file: or gpu:",
-			       item);
-	if (!what)
-		return 0;
-	if (!*what)
-		return pb_fail(-EINVAL,
-			       "nothing follows \"%s:\"; give a size or a path, as in "
-			       "physbuf-spec(7)",
-			       item);
-
-	if (spec->kind == PB_KIND_DAX || spec->kind == PB_KIND_FILE)
-		return parse_path(spec, what);
-	if (spec->kind == PB_KIND_RESERVED)
-		return *what == '/' ? parse_path(spec, what) : parse_range(spec, what);
-	return parse_size(spec, what);
-}
-
-static int check_complete(const struct pb_spec *spec)
-{
-	const char *source = kind_names[spec->kind];
-
-	if (spec->kind == PB_KIND_DAX || spec->kind == PB_KIND_FILE) {
-		if (!spec->path[0])
-			return pb_fail(-EINVAL, "%s needs a path; write %s:PATH", source, source);
-	} else if (spec->kind != PB_KIND_RESERVED && !spec->size && !spec->name[0]) {
-		return pb_fail(-EINVAL, "%s needs a size; write it like %s:1G", source, source);
-	}
-	return 0;
-}
-
-/* Clear @spec, and point *@cursor at a trimmed copy of @text in @copy. */
-static int begin(struct pb_spec *spec, const char *text, char copy[PB_SPEC_MAX + 1], char **cursor)
-{
-	size_t length = strnlen(text, PB_SPEC_MAX + 1);
-
-	if (length > PB_SPEC_MAX)
-		return pb_fail(-EINVAL, "the spec is longer than the limit of %d bytes",
-			       PB_SPEC_MAX);
-
-	*spec = (struct pb_spec){ .gpu = -1, .node = -1, .fd = -1 };
-	memcpy(copy, text, length + 1);
-	if (!strncmp(copy, BYTE_ORDER_MARK, strlen(BYTE_ORDER_MARK)))
-		copy += strlen(BYTE_ORDER_MARK);
-	*cursor = trim(copy);
-	return 0;
-}
-
-/* What came along when @text was pasted is hard to see in a message that quotes it. */
-static int hint_at_pasting(const char *text, int error)
-{
+	/* These characters are hard to see in a message that quotes the text. */
 	if (strstr(text, NO_BREAK_SPACE))
-		return pb_fail(error, "%s; the spec has a no-break space (U+00A0) in it",
-			       physbuf_error());
-	if (*text && strchr("\"'`", *text))
-		return pb_fail(error, "%s; leave out the quotes around the spec", physbuf_error());
-	return error;
-}
-
-int pb_spec_parse(struct pb_spec *spec, const char *text)
-{
-	char copy[PB_SPEC_MAX + 1], *cursor, *item;
-	int ret;
-
-	if (!text)
-		text = "";
-	ret = begin(spec, text, copy, &cursor);
-	if (ret)
-		return ret;
-	if (!*cursor)
-		return pb_fail(-EINVAL,
-			       "the spec is empty; give one such as \"1G\" or \"huge:1G\"");
-
-	ret = next_item(&cursor, &item);
-	if (!ret)
-		ret = parse_source(spec, item);
-	if (!ret)
-		ret = parse_options(spec, cursor);
-	return ret ? hint_at_pasting(text, ret) : check_complete(spec);
-}
-
-int pb_spec_parse_options(struct pb_spec *spec, enum pb_kind kind, const char *text)
-{
-	char copy[PB_SPEC_MAX + 1], *cursor;
-	int ret = begin(spec, text ? text : "", copy, &cursor);
-
-	if (ret)
-		return ret;
-	spec->kind = kind;
-	return parse_options(spec, *cursor ? cursor : NULL);
+		pb_append_message("; the spec has a no-break space (U+00A0) in it");
+	else if (*text && strchr("\"'`", *text))
+		pb_append_message("; leave out the quotes around the spec");
 }

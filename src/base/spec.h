@@ -1,66 +1,67 @@
 /* SPDX-License-Identifier: MIT */
-/* The grammar of physbuf-spec(7). Parsing looks at nothing but the text. */
+/*
+ * The generic grammar of physbuf-spec(7): items separated by commas, of which an option is NAME or
+ * NAME=VALUE. The caller supplies a table of options. The parser reads nothing but the text.
+ */
 #pragma once
 
 #include <limits.h>
-#include <physbuf.h>
 
 #include "base/name.h"
+#include "base/util.h"
 
 #define PB_SPEC_MAX 8192	      /* bytes of text */
 #define PB_SIZE_MAX ((size_t)1 << 52) /* above any machine, and far from overflow when rounded */
 #define PB_GPUS_MAX 64
 
-enum pb_kind {
-	PB_KIND_BEST, /* a bare size */
-	PB_KIND_HUGE,
-	PB_KIND_ANON,
-	PB_KIND_RESERVED,
-	PB_KIND_DAX,
-	PB_KIND_FILE,
-	PB_KIND_GPU,
-	PB_KIND_FD,   /* physbuf_open_fd() */
-	PB_KIND_WRAP, /* physbuf_wrap() */
+/* A cursor over the items of a spec. */
+struct pb_items {
+	char *next; /* NULL when no item is left */
+	char text[PB_SPEC_MAX + 1];
 };
 
-enum pb_cuda_option {
-	PB_CUDA_AUTO,
-	PB_CUDA_ON,
-	PB_CUDA_IO,
-	PB_CUDA_OFF,
+/* pb_items_begin() - Point @items at a trimmed copy of @text, which may be NULL or empty. */
+int pb_items_begin(struct pb_items *items, const char *text);
+
+/* pb_items_next() - Return the next item in *@item, trimmed and unescaped. One must be left. */
+int pb_items_next(struct pb_items *items, char **item);
+
+/* pb_item_split() - End @item at @separator and trim both parts. Returns the second, or NULL. */
+char *pb_item_split(char *item, char separator);
+
+/* One row of a table of options. A table has at most 64 rows, and ends with { 0 }. */
+struct pb_spec_option {
+	const char *name;
+	size_t field; /* the offset of the member that receives the value */
+
+	/* Store the non-empty @value in @field. If NULL, the option is a flag and sets a bool. */
+	int (*parse)(void *field, const char *value, const struct pb_spec_option *option);
+	int min, max;
+	const char *words; /* separated by spaces */
 };
 
-/* What was left out is 0, false or "", unless a comment says otherwise. */
-struct pb_spec {
-	enum pb_kind kind;
-	uint64_t size;
-	uint64_t offset;
-	uint64_t address;
-	bool has_address;
-	uint64_t page;
-	enum physbuf_cache cache;
-	enum pb_cuda_option cuda;
-	int gpu;  /* -1 if left out */
-	int node; /* -1 if left out */
-	unsigned int dma_bits;
-	bool contiguous;
-	bool nonexclusive;
-	bool readonly;
-	bool force;
-	int fd;	    /* for PB_KIND_FD; set by the caller of the parser */
-	void *data; /* for PB_KIND_WRAP; likewise, as is the size */
-	char near[PB_PCI_NAME_SIZE];
-	char name[PB_NAME_MAX + 1];
-	char path[PATH_MAX]; /* of a file, a DAX device or a device-tree node, unescaped */
-};
+/* pb_option_number() - Parse a decimal int from @option->min to @option->max. */
+int pb_option_number(void *field, const char *value, const struct pb_spec_option *option);
 
-int pb_spec_parse(struct pb_spec *spec, const char *text);
+/* pb_option_word() - Parse one of @option->words as an enum. The first stands for @option->min. */
+int pb_option_word(void *field, const char *value, const struct pb_spec_option *option);
 
-/* pb_spec_parse_options() - Parse options alone, for memory of @kind. @text may be NULL. */
-int pb_spec_parse_options(struct pb_spec *spec, enum pb_kind kind, const char *text);
+/* pb_option_size() - Parse a uint64_t from 1 to PB_SIZE_MAX. @option may be NULL. */
+int pb_option_size(void *field, const char *value, const struct pb_spec_option *option);
 
-/* pb_spec_names_source() - Whether @text starts with a source's name, then ':', ',' or nothing. */
-bool pb_spec_names_source(const char *text);
+/* pb_option_name() - Copy a value that passes pb_check_name() to a char[PB_NAME_MAX + 1]. */
+int pb_option_name(void *field, const char *value, const struct pb_spec_option *option);
 
-/* pb_cache_name() - "write-back", "write-combining", "uncached" or "unknown". */
-const char *pb_cache_name(enum physbuf_cache cache);
+/*
+ * pb_options_parse() - Parse the remaining @items as @options, into the struct at @target.
+ *
+ * @allowed names the options that apply, separated by spaces; NULL allows the whole table.
+ * @subject says in messages what they apply to, such as "a ring".
+ *
+ * Return: 0; -EINVAL for an option that is unknown, not allowed, repeated or malformed.
+ */
+int pb_options_parse(void *target, struct pb_items *items, const struct pb_spec_option *options,
+		     const char *allowed, const char *subject);
+
+/* pb_add_paste_hint() - If @text has quotes or a no-break space, say so in the stored message. */
+void pb_add_paste_hint(const char *text);

@@ -4,7 +4,7 @@
 
 #include <physbuf.h>
 
-#include "base/spec.h"
+#include "source/source.h"
 
 /* Each matches the member of struct pb_memory with the same name. */
 enum pb_buffer_flag {

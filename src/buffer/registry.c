@@ -38,8 +38,8 @@ static void in_child(void)
 {
 	for (size_t i = 0; i < count; i++) {
 		entries[i].memcpy_ok = 0;
-		pb_map_hold_place(&entries[i].buf->mem);
-		pb_pages_disown(&entries[i].buf->mem);
+		pb_map_fill_fork_hole(&entries[i].buf->mem);
+		pb_pages_close_in_child(&entries[i].buf->mem);
 	}
 	lock = (pthread_rwlock_t)PTHREAD_RWLOCK_WRITER_NONRECURSIVE_INITIALIZER_NP;
 }

@@ -2,8 +2,8 @@
 /* What the verbs of the command share. */
 #pragma once
 
-#include "base/spec.h"
 #include "explain/report.h"
+#include "source/source.h"
 
 enum pb_exit {
 	PB_EXIT_FINE,

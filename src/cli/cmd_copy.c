@@ -113,8 +113,7 @@ static int open_source(struct end *from)
 {
 	if (!from->is_spec)
 		return examine_file(from, true) ?: open_file(from, O_RDONLY);
-	if (from->spec.kind == PB_KIND_RESERVED || from->spec.kind == PB_KIND_DAX ||
-	    from->spec.kind == PB_KIND_FILE || from->spec.name[0])
+	if (!pb_spec_allocates(&from->spec))
 		from->spec.readonly = true;
 	return open_buffer(from);
 }

@@ -147,7 +147,7 @@ static void put_pages(struct pb_json *json, const struct pb_machine *machine)
 		pb_json_uint(json, "page_size", facts->page);
 		pb_json_uint(json, "total_pages", facts->pool.total);
 		pb_json_uint(json, "available_pages", facts->pool.available);
-		pb_json_uint_unless(json, "cgroup_room", facts->cgroup.room, UINT64_MAX);
+		pb_json_uint_unless(json, "cgroup_room", facts->cgroup.available, UINT64_MAX);
 		pb_json_end_object(json);
 	}
 	pb_json_end_array(json);

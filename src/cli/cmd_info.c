@@ -8,7 +8,7 @@
 #include "buffer/buffer.h"
 #include "cli/cli.h"
 #include "explain/explain.h"
-#include "source/file/extent_table.h"
+#include "source/extent_table.h"
 
 #define EXTENTS_SHOWN 8
 
@@ -27,7 +27,7 @@ struct extents {
 	const char *device; /* NULL for physical addresses */
 	size_t shown;	    /* at most */
 	size_t count;
-	struct pb_places first;
+	struct pb_extent_table first;
 };
 
 static int find_extents(struct extents *extents, struct physbuf *buf)
@@ -41,9 +41,10 @@ static int find_extents(struct extents *extents, struct physbuf *buf)
 
 		/* Bus addresses were asked for; physical ones are only offered. */
 		if (ret)
-			return extents->device ? ret : pb_places_refuse(&extents->first, ret);
+			return extents->device ? ret :
+						 pb_extent_table_set_error(&extents->first, ret);
 		if (extents->count++ < extents->shown)
-			ret = pb_places_add(&extents->first, extent.address, extent.size);
+			ret = pb_extent_table_add(&extents->first, extent.address, extent.size);
 		if (ret)
 			return ret;
 	}
@@ -53,10 +54,10 @@ static int find_extents(struct extents *extents, struct physbuf *buf)
 static void say_extents(struct pb_strbuf *out, const struct physbuf *buf,
 			const struct extents *extents)
 {
-	const struct pb_places *first = &extents->first;
+	const struct pb_extent_table *first = &extents->first;
 
 	if (first->error) {
-		pb_cli_field(out, "extents", "unknown: %s", first->refusal);
+		pb_cli_field(out, "extents", "unknown: %s", first->message);
 		return;
 	}
 	pb_cli_field(out, "extents", "%zu, %s%s%s", extents->count,
@@ -114,10 +115,10 @@ static void say_info(struct pb_strbuf *out, const char *spec, const struct physb
 
 static void put_extents(struct pb_json *json, const struct extents *extents)
 {
-	const struct pb_places *first = &extents->first;
+	const struct pb_extent_table *first = &extents->first;
 
 	pb_json_string(json, "device", extents->device);
-	pb_json_string(json, "extents_refusal", first->error ? first->refusal : NULL);
+	pb_json_string(json, "extents_refusal", first->error ? first->message : NULL);
 	if (first->error) {
 		pb_json_null(json, "extents");
 		return;
@@ -182,7 +183,7 @@ int pb_cli_info(int argc, char **argv)
 		put_info(&out, argv[1], buf, &extents);
 	else if (!ret)
 		say_info(&out.text, argv[1], buf, &extents);
-	pb_places_free(&extents.first);
+	pb_extent_table_free(&extents.first);
 	physbuf_close(buf);
 	return ret ? pb_cli_fail(ret) : pb_cli_print(&out.text, PB_EXIT_FINE);
 }

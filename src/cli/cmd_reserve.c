@@ -112,9 +112,9 @@ static int propose(struct pb_json *out, const struct pb_memory_map *memory_map, 
 	if (ret)
 		return ret;
 	if (pb_cli.json)
-		put_proposal(out, &memory_map->line, &proposal);
+		put_proposal(out, &memory_map->cmdline, &proposal);
 	else
-		say_proposal(&out->text, &memory_map->line, &proposal);
+		say_proposal(&out->text, &memory_map->cmdline, &proposal);
 	return PB_EXIT_FINE;
 }
 
@@ -191,12 +191,12 @@ static int check(struct pb_json *out, struct pb_memory_map *memory_map, const ch
 	struct pb_boot_line line;
 	int ret;
 
-	pb_cmdline_free(&memory_map->line);
+	pb_cmdline_free(&memory_map->cmdline);
 	ret = pb_check_has_memmap(memory_map);
 	if (!ret)
 		ret = pb_boot_line_resolve(&line, pasted);
 	if (!ret)
-		ret = pb_cmdline_parse(&memory_map->line, line.text);
+		ret = pb_cmdline_parse(&memory_map->cmdline, line.text);
 	if (ret)
 		return ret;
 

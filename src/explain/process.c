@@ -28,7 +28,7 @@ static bool is_plumbing(const char *path)
 
 static bool is_of_interest(const struct pb_vma *vma, const struct pb_backing *backing)
 {
-	if (backing->kind == PB_BACKING_ORDINARY)
+	if (backing->kind == PB_BACKING_PAGEABLE)
 		return backing->page_size > pb_page_size();
 	return backing->kind != PB_BACKING_DRIVER || !is_plumbing(vma->path);
 }

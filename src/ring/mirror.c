@@ -85,7 +85,7 @@ static int create_mirror(struct physbuf **out, const struct physbuf *buf, size_t
 				    .allocated = mem->allocated,
 				    .ram = mem->ram,
 				    .io = mem->io };
-	int ret = pb_map_space(&mirror, 2 * mem->size, mem->page_size);
+	int ret = pb_map_reserve(&mirror, 2 * mem->size, mem->page_size);
 
 	if (ret)
 		return ret;

@@ -89,7 +89,7 @@ static int read_devmem(struct pb_machine *machine, const char *root)
 	machine->devmem_built = pb_devmem_is_built(root);
 	machine->devmem_error = try_devmem(machine, path);
 	if (machine->devmem_error) {
-		pb_devmem_refused(root, PB_DEVMEM, machine->devmem_error);
+		pb_devmem_open_error(root, PB_DEVMEM, machine->devmem_error);
 		pb_strbuf_addf(&machine->devmem_refusal, "%s", physbuf_error());
 	}
 	return own_lack(machine->devmem_error);

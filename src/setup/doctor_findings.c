@@ -37,12 +37,12 @@ static void examine_item(const struct pb_memory_map *memory_map, const struct pb
 			 struct physbuf_report *report)
 {
 	for (uint64_t at = MAX(item->start, MIB), until; at < item->end; at = until) {
-		struct pb_spot spot = pb_memory_map_lookup(memory_map, at, NULL);
+		struct pb_region_info spot = pb_memory_map_lookup(memory_map, at, NULL);
 		struct pb_draft *draft;
 
 		until = spot.until;
-		if (spot.use != PB_USE_SYSTEM_RAM || !spot.region ||
-		    pb_e820_spot(memory_map, at, &until).type == PB_E820_RAM)
+		if (spot.state != PB_REGION_SYSTEM_RAM || !spot.entry ||
+		    pb_e820_lookup(memory_map, at, &until).type == PB_E820_RAM)
 			continue;
 
 		draft = pb_report_add(report, "reservation-invaded", PHYSBUF_SEVERITY_PROBLEM);
@@ -50,7 +50,7 @@ static void examine_item(const struct pb_memory_map *memory_map, const struct pb
 			       item->text);
 		pb_strbuf_addf(&draft->evidence,
 			       "/proc/iomem has System RAM at %#" PRIx64 "-%#" PRIx64,
-			       spot.region->start, spot.region->end - 1);
+			       spot.entry->start, spot.entry->end - 1);
 		pb_strbuf_addf(&draft->cost, "a card that writes there corrupts the kernel");
 		pb_strbuf_addf(&draft->remedy,
 			       "use only the reservations that are listed as safe, or boot "
@@ -65,9 +65,9 @@ static void examine_reservations(const struct pb_machine *machine, struct physbu
 	struct pb_draft *draft;
 
 	pb_line_review(memory_map, add_line_fault, report);
-	for (size_t i = 0; memory_map->firmware.count && i < memory_map->line.count; i++)
-		if (memory_map->line.items[i].to > PB_E820_RAM)
-			examine_item(memory_map, &memory_map->line.items[i], report);
+	for (size_t i = 0; memory_map->firmware.count && i < memory_map->cmdline.count; i++)
+		if (memory_map->cmdline.items[i].to > PB_E820_RAM)
+			examine_item(memory_map, &memory_map->cmdline.items[i], report);
 
 	if (!machine->uncached.length)
 		return;

@@ -37,11 +37,11 @@ static void examine_pool(const struct pb_machine *machine, const struct pb_pool_
 		pb_strbuf_addf(&draft->remedy, "end what holds them, or ");
 		say_grow(machine, draft, facts);
 	}
-	if (facts->cgroup.room < free) {
+	if (facts->cgroup.available < free) {
 		draft = pb_report_add(report, "huge-cgroup-limit", PHYSBUF_SEVERITY_WARNING);
-		pb_strbuf_addf(&draft->cause,
-			       "%s of %s pages is free, but this cgroup may take only %s",
-			       PB_SIZE(free), PB_SIZE(facts->page), PB_SIZE(facts->cgroup.room));
+		pb_strbuf_addf(
+			&draft->cause, "%s of %s pages is free, but this cgroup may take only %s",
+			PB_SIZE(free), PB_SIZE(facts->page), PB_SIZE(facts->cgroup.available));
 		pb_strbuf_addf(&draft->evidence, "%s is %s, with %s in use", facts->cgroup.path,
 			       PB_SIZE(facts->cgroup.limit), PB_SIZE(facts->cgroup.used));
 		pb_strbuf_addf(&draft->remedy, "raise the limit of the container or the service");

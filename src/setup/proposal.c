@@ -25,7 +25,7 @@ struct search {
 /* Whether the firmware and the line leave @address to Linux, and Linux keeps no table there. */
 static bool is_plain_ram(const struct pb_memory_map *memory_map, uint64_t address, uint64_t *until)
 {
-	struct pb_e820_spot spot = pb_e820_spot(memory_map, address, until);
+	struct pb_e820_region spot = pb_e820_lookup(memory_map, address, until);
 	bool plain = spot.ram && spot.type == PB_E820_RAM;
 
 	for (size_t i = 0; i < memory_map->iomem.count; i++) {
@@ -40,7 +40,7 @@ static bool is_plain_ram(const struct pb_memory_map *memory_map, uint64_t addres
 static bool is_set_aside(const struct pb_memory_map *memory_map, uint64_t address)
 {
 	uint64_t until = UINT64_MAX;
-	struct pb_e820_spot spot = pb_e820_spot(memory_map, address, &until);
+	struct pb_e820_region spot = pb_e820_lookup(memory_map, address, &until);
 
 	return spot.ram && spot.type != PB_E820_RAM;
 }
@@ -123,7 +123,7 @@ int pb_propose(const struct pb_memory_map *memory_map, uint64_t size, unsigned i
 
 	proposal->replaces = pb_line_review(memory_map, NULL, NULL);
 	if (proposal->replaces)
-		base.line.count = base.iomem.count = 0;
+		base.cmdline.count = base.iomem.count = 0;
 	proposal->joins = pb_foresee_next(&base, &other);
 
 	try_blocks(&search);

@@ -29,7 +29,7 @@ static int check_iommu(const struct pb_pci_device *device)
 	return 0;
 }
 
-/* There, Xen translates, and shows no IOMMU. */
+/* In a paravirtual domain, Xen translates addresses although sysfs shows no IOMMU. */
 static bool is_xen_pv(const char *root)
 {
 	char type[8];
@@ -113,7 +113,8 @@ int pb_bus_check_width(const struct physbuf_extent *extent, unsigned int bits)
 	if (!bits || bits >= 64 || !(last >> bits))
 		return 0;
 	return pb_fail(-ERANGE,
-		       "the bus addresses %#" PRIx64 "-%#" PRIx64 " pass dma_bits=%u, so the card "
+		       "the bus addresses %#" PRIx64 "-%#" PRIx64
+		       " exceed dma_bits=%u, so the card "
 		       "would use other memory; use reserved memory below %s, or give "
 		       "physbuf_vfio_map() an address below that",
 		       extent->address, last, bits, PB_SIZE((uint64_t)1 << bits));

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* From a physical address to the one that a PCI device must use, where there is such a rule. */
+/* Translating a physical address to the bus address that a PCI device must use. */
 #pragma once
 
 #include <physbuf.h>
@@ -12,14 +12,14 @@ struct pb_bus {
 	struct pb_windows windows;
 };
 
-/* pb_bus_find() - The rule for @device; -EOPNOTSUPP, with the remedy, if something translates. */
+/* pb_bus_find() - Read @device's translation; -EOPNOTSUPP if an IOMMU or Xen hides it. */
 int pb_bus_find(struct pb_bus *bus, const char *root, const char *device);
 
 /* pb_bus_translate() - Turn a physical @extent into a bus extent, which may be shorter. */
 int pb_bus_translate(const struct pb_bus *bus, struct physbuf_extent *extent);
 
-/* pb_bus_check_peer() - -EOPNOTSUPP if a physical @extent is in a BAR, except on a PC. */
+/* pb_bus_check_peer() - Fail with -EOPNOTSUPP if a physical @extent is in a BAR, except on a PC. */
 int pb_bus_check_peer(const char *root, const struct physbuf_extent *extent);
 
-/* pb_bus_check_width() - -ERANGE unless all of @extent fits in @bits, which is 0 for no limit. */
+/* pb_bus_check_width() - Fail with -ERANGE unless @extent fits in @bits. 0 means no limit. */
 int pb_bus_check_width(const struct physbuf_extent *extent, unsigned int bits);

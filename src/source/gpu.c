@@ -6,19 +6,19 @@
 #include "base/error.h"
 #include "cuda/cuda.h"
 
-/* The unit in which a GPU's memory is shown to other devices, and exported. */
+/* The granularity at which GPU memory is mapped for peer devices, and exported. */
 #define GPU_PAGE (64 * KIB)
 
 /* The driver packs smaller allocations together, and aligns them to only 512 bytes. */
 #define GPU_BLOCK (2 * MIB)
 
-/* @mem->state is the epoch of the context that the memory came from. */
+/* @mem->state holds the epoch of the CUDA context that owns the memory. */
 int pb_gpu_check(const struct pb_memory *mem)
 {
 	if (mem->gpu < 0 || pb_cuda_epoch(mem->gpu) == (uintptr_t)mem->state)
 		return 0;
 	return pb_fail(-ENODEV,
-		       "this buffer's memory went when GPU %d was reset; close the "
+		       "this buffer's memory was freed when GPU %d was reset; close the "
 		       "buffer and open it again",
 		       mem->gpu);
 }
@@ -74,29 +74,29 @@ int pb_gpu_open(struct pb_memory *mem, const struct pb_spec *spec)
 
 int pb_gpu_wrap(struct pb_memory *mem, const struct pb_spec *spec)
 {
-	struct pb_cuda_pointer where;
+	struct pb_cuda_pointer pointer;
 	struct pb_cuda_scope scope;
-	size_t room;
+	size_t available;
 	int ret;
 
-	/* What CUDA cannot vouch for is left to the checks on host mappings. */
-	if (pb_cuda_locate(spec->data, &where) || where.type != PB_MEMORY_GPU)
+	/* Treat a pointer that CUDA does not know as GPU memory as a host mapping. */
+	if (pb_cuda_locate(spec->data, &pointer) || pointer.type != PB_MEMORY_GPU)
 		return 1;
 
-	room = where.end - (uintptr_t)spec->data;
-	if (spec->size > room)
+	available = pointer.end - (uintptr_t)spec->data;
+	if (spec->size > available)
 		return pb_fail(-EFAULT,
 			       "cannot wrap %zu bytes at %p: the GPU allocation ends after "
 			       "%zu; wrap less",
-			       (size_t)spec->size, spec->data, room);
-	if (spec->gpu >= 0 && spec->gpu != where.gpu)
+			       (size_t)spec->size, spec->data, available);
+	if (spec->gpu >= 0 && spec->gpu != pointer.gpu)
 		return pb_fail(-EINVAL, "%p is on GPU %d, not on gpu=%d; leave the option out",
-			       spec->data, where.gpu, spec->gpu);
+			       spec->data, pointer.gpu, spec->gpu);
 	if (spec->cuda == PB_CUDA_OFF || spec->cuda == PB_CUDA_IO)
 		return pb_fail(-EINVAL,
 			       "the option \"cuda\" does not apply to GPU memory; remove it");
 
-	ret = pb_cuda_enter(&scope, where.gpu);
+	ret = pb_cuda_enter(&scope, pointer.gpu);
 	if (ret)
 		return ret;
 	pb_cuda_leave(&scope);

@@ -4,8 +4,8 @@
 
 #include "source/source.h"
 
-/* pb_gpu_wrap() - Adopt the range of @spec. Returns 1, and does nothing, if it is host memory. */
+/* pb_gpu_wrap() - Wrap the range in @spec. Returns 1, and does nothing, if it is host memory. */
 int pb_gpu_wrap(struct pb_memory *mem, const struct pb_spec *spec);
 
-/* pb_gpu_check() - -ENODEV if @mem is GPU memory that a device reset has freed. */
+/* pb_gpu_check() - Fail with -ENODEV if @mem is GPU memory that a device reset has freed. */
 int pb_gpu_check(const struct pb_memory *mem);

@@ -14,7 +14,7 @@
 static struct pb_lock *locks;
 
 /* A child that kept the descriptors would keep the ranges locked after its parent crashed. */
-static void forget_in_child(void)
+static void close_in_child(void)
 {
 	for (; locks; locks = locks->next) {
 		close(locks->fd);
@@ -22,7 +22,7 @@ static void forget_in_child(void)
 	}
 }
 
-static const struct pb_fork_state fork_state = { PB_ORDER_RANGES, .child = forget_in_child };
+static const struct pb_fork_state fork_state = { PB_ORDER_RANGES, .child = close_in_child };
 
 static int borrow(struct pb_lock *lock, int fd)
 {
@@ -49,7 +49,7 @@ static int open_description(struct pb_lock *lock, int fd, const char *path)
 		path = link.text;
 	lock->fd = open(path, flags);
 
-	/* A process that was handed the descriptor may have no right to open the file. */
+	/* A process that was passed the descriptor may lack permission to open the file. */
 	lock->borrowed = lock->fd < 0 && (errno == EPERM || errno == EACCES || errno == EROFS);
 	if (lock->borrowed)
 		lock->fd = borrow(lock, fd);
@@ -58,7 +58,7 @@ static int open_description(struct pb_lock *lock, int fd, const char *path)
 	return 0;
 }
 
-static struct flock describe(short type, uint64_t start, uint64_t end)
+static struct flock flock_range(short type, uint64_t start, uint64_t end)
 {
 	return (struct flock){ .l_type = type,
 			       .l_whence = SEEK_SET,
@@ -66,8 +66,8 @@ static struct flock describe(short type, uint64_t start, uint64_t end)
 			       .l_len = (off_t)(end - start) };
 }
 
-/* The kernel sees no conflict between locks on one description, so borrowers check each other. */
-static bool borrower_in_way(const struct pb_lock *lock, struct physbuf_extent *held)
+/* The kernel sees no conflict between locks on one description, so check borrowed ones here. */
+static bool find_borrowed_conflict(const struct pb_lock *lock, struct physbuf_extent *held)
 {
 	for (const struct pb_lock *other = locks; other; other = other->next) {
 		if (may_share_description(lock, other) && !(lock->shared && other->shared) &&
@@ -80,18 +80,18 @@ static bool borrower_in_way(const struct pb_lock *lock, struct physbuf_extent *h
 	return false;
 }
 
-/* Returns 0, a negative errno, or 1 with a range that is in the way. */
+/* Returns 0, a negative errno, or 1 with the conflicting range in *@held. */
 static int try_lock(const struct pb_lock *lock, struct physbuf_extent *held)
 {
 	struct flock range;
 
-	if (borrower_in_way(lock, held))
+	if (find_borrowed_conflict(lock, held))
 		return 1;
 
-	/* The holder may let go between the two calls. */
+	/* Retry if the holder unlocks between the two calls. */
 	do {
-		range = describe(lock->shared ? F_RDLCK : F_WRLCK, lock->start,
-				 lock->start + lock->size);
+		range = flock_range(lock->shared ? F_RDLCK : F_WRLCK, lock->start,
+				    lock->start + lock->size);
 		if (!fcntl(lock->fd, F_OFD_SETLK, &range))
 			return 0;
 		if (errno == EBADF)
@@ -146,7 +146,7 @@ out:
 	return ret;
 }
 
-/* Unlock all but what other borrowers share, since they may be on the same description. */
+/* Unlock the range, except the parts that other locks on the same description may still need. */
 static void unlock(const struct pb_lock *lock)
 {
 	uint64_t end = lock->start + lock->size, until;
@@ -159,7 +159,7 @@ static void unlock(const struct pb_lock *lock)
 		for (const struct pb_lock *l = locks; l; l = l->next)
 			if (may_share_description(lock, l))
 				needed |= pb_covers(l->start, l->start + l->size, at, &until);
-		range = describe(F_UNLCK, at, until);
+		range = flock_range(F_UNLCK, at, until);
 		if (!needed)
 			fcntl(lock->fd, F_OFD_SETLK, &range);
 	}

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * Locks on a range of a device file, between handles and between processes. Each has an open file
- * description to itself, which no mapping and no forked child shares, so it ends with the process.
+ * Locks on a range of a device file, between handles and between processes. Each lock has its own
+ * open file description, which no mapping or forked child shares, so it ends with the process.
  */
 #pragma once
 
@@ -12,11 +12,11 @@
 struct pb_lock {
 	/* Set by the caller. */
 	uint64_t start, size;
-	uint64_t limit; /* if not 0, @start may move up to a free place that ends by here */
+	uint64_t limit; /* if not 0, @start may move up to a free range that ends by here */
 	bool shared;
 
 	int fd;
-	bool borrowed; /* the file would not open again, so @fd shares the caller's description */
+	bool borrowed;	  /* reopening failed, so @fd shares the caller's description */
 	dev_t filesystem; /* of a borrowed file */
 	ino_t inode;
 	struct pb_lock *next;
@@ -25,12 +25,12 @@ struct pb_lock {
 /*
  * pb_lock_take() - Lock a range of the file that @fd has open, by opening it again.
  *
- * Locks belong to an inode, and a device can have many: @path, if it is not NULL and can be opened,
- * is used instead. @lock must stay where it is until pb_lock_release().
+ * Locks belong to an inode, and a device can have several, so @path is opened instead if it is not
+ * NULL. @lock must not move in memory until pb_lock_release().
  *
- * Return: 0; -EBUSY if the range is held.
+ * Return: 0; -EBUSY if the range is already locked.
  */
 int pb_lock_take(struct pb_lock *lock, int fd, const char *path);
 
-/* pb_lock_release() - In a forked child, this leaves the parent's lock alone. */
+/* pb_lock_release() - Unlock the range. In a forked child, the parent's lock is not affected. */
 void pb_lock_release(struct pb_lock *lock);

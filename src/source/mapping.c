@@ -6,13 +6,13 @@
 #include "base/error.h"
 #include "base/size.h"
 
-#define EMPTY (MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE)
+#define UNBACKED (MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE)
 #define TRIES 64
 
-int pb_map_space(struct pb_memory *mem, size_t size, size_t align)
+int pb_map_reserve(struct pb_memory *mem, size_t size, size_t align)
 {
 	size_t guard = pb_page_size(), slack = MAX(align, guard) - guard, before;
-	char *space = mmap(NULL, size + 2 * guard + slack, PROT_NONE, EMPTY, -1, 0);
+	char *space = mmap(NULL, size + 2 * guard + slack, PROT_NONE, UNBACKED, -1, 0);
 
 	if (space == MAP_FAILED)
 		return pb_fail(-errno,
@@ -38,12 +38,12 @@ int pb_map(struct pb_memory *mem, size_t size, size_t align, int flags, int fd, 
 	int ret;
 
 	/*
-	 * Not MAP_FIXED: when a driver refuses the mapping, the kernel may or may not have removed
-	 * what was there, and clean-up could then unmap what another thread has put in the hole.
-	 * So make the hole on purpose, and start again if another thread gets there first.
+	 * Avoid MAP_FIXED. When a driver rejects the mapping, the kernel may or may not have
+	 * removed the old one, and clean-up could then unmap what another thread has mapped into
+	 * the hole. So unmap first, and start again if another thread takes the address.
 	 */
 	for (int tries = 0; tries < TRIES; tries++) {
-		ret = pb_map_space(mem, size, align);
+		ret = pb_map_reserve(mem, size, align);
 		if (ret)
 			return ret;
 		if (munmap(mem->map, size)) {
@@ -73,9 +73,10 @@ void pb_unmap(struct pb_memory *mem)
 	mem->map = NULL;
 }
 
-void pb_map_hold_place(const struct pb_memory *mem)
+void pb_map_fill_fork_hole(const struct pb_memory *mem)
 {
 	/* This fails, as it should, where the child did inherit the mapping. */
 	if (mem->guard)
-		(void)mmap(mem->map, mem->map_size, PROT_NONE, EMPTY | MAP_FIXED_NOREPLACE, -1, 0);
+		(void)mmap(mem->map, mem->map_size, PROT_NONE, UNBACKED | MAP_FIXED_NOREPLACE, -1,
+			   0);
 }

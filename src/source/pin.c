@@ -11,45 +11,32 @@
 #include "base/error.h"
 #include "base/fork.h"
 #include "base/size.h"
+#include "source/extent_table.h"
 #include "system/pagemap.h"
 
-#define PIECE GIB /* the most that io_uring takes as one buffer */
+#define CHUNK GIB /* the largest buffer that io_uring registers */
 
 /*
- * The kernel compares each huge page with every small page that the ring has pinned so far, which
- * is quadratic. So each piece gets a ring of its own, as far as descriptors can be spared.
+ * The kernel compares each huge page with every small page that the ring has already pinned, which
+ * takes quadratic time. So each chunk gets its own ring, up to this many descriptors.
  */
 #define RINGS_MAX 64
 
-#define BATCH 2048 /* pagemap entries to a read */
+#define BATCH 2048 /* pagemap entries per read */
 #define TRIES 16
 
-/* Contiguous memory from @offset in the mapping to where the next run starts. */
-struct run {
-	size_t offset;
-	uint64_t address;
-};
-
 struct pb_pin {
-	struct run *runs;
-	size_t run_count, run_room;
-#if PB_HAVE_URING
+	struct pb_extent_table extents; /* offsets count from the start of the mapping */
 	size_t ring_count;
-	struct io_uring rings[];
-#endif
+	struct io_uring *rings;
 };
 
-/* Held while pinning, and across fork(), so that no child gets a ring that it cannot find. */
+/* Held while pinning and across fork(), so that a child can find every ring that it inherits. */
 static const struct pb_fork_state fork_state = { .order = PB_ORDER_PINS };
 
 #if PB_HAVE_URING
 
-static size_t rings_size(const struct pb_memory *mem)
-{
-	return MIN(pb_div_up(mem->map_size, PIECE), RINGS_MAX) * sizeof(struct io_uring);
-}
-
-static int refuse_pin(const struct pb_memory *mem, int error)
+static int pin_error(const struct pb_memory *mem, int error)
 {
 	struct rlimit limit;
 
@@ -88,30 +75,33 @@ static int start_ring(struct io_uring *ring)
 
 static int pin_pages(struct pb_pin *pin, const struct pb_memory *mem)
 {
-	size_t count = pb_div_up(mem->map_size, PIECE), share = pb_div_up(count, RINGS_MAX);
-	struct iovec *pieces = calloc(count, sizeof(*pieces));
+	size_t count = pb_div_up(mem->map_size, CHUNK), per_ring = pb_div_up(count, RINGS_MAX);
+	struct iovec *chunks = calloc(count, sizeof(*chunks));
 	int ret = 0;
 
-	if (!pieces)
+	pin->rings = calloc(MIN(count, RINGS_MAX), sizeof(*pin->rings));
+	if (!chunks || !pin->rings) {
+		free(chunks);
 		return pb_fail(-ENOMEM, "out of memory while pinning pages");
+	}
 	for (size_t i = 0; i < count; i++) {
-		pieces[i].iov_base = (char *)mem->map + i * PIECE;
-		pieces[i].iov_len = MIN(PIECE, mem->map_size - i * PIECE);
+		chunks[i].iov_base = (char *)mem->map + i * CHUNK;
+		chunks[i].iov_len = MIN(CHUNK, mem->map_size - i * CHUNK);
 	}
 
-	for (size_t i = 0; i < count && !ret; i += share) {
+	for (size_t i = 0; i < count && !ret; i += per_ring) {
 		struct io_uring *ring = &pin->rings[pin->ring_count];
 
 		ret = start_ring(ring);
 		if (ret)
 			break;
 		pin->ring_count++;
-		ret = io_uring_register_buffers(ring, pieces + i,
-						(unsigned int)MIN(share, count - i));
+		ret = io_uring_register_buffers(ring, chunks + i,
+						(unsigned int)MIN(per_ring, count - i));
 		if (ret)
-			ret = refuse_pin(mem, ret);
+			ret = pin_error(mem, ret);
 	}
-	free(pieces);
+	free(chunks);
 	return ret;
 }
 
@@ -124,8 +114,7 @@ static void unpin_pages(struct pb_pin *pin, bool inherited)
 			close(ring->ring_fd);
 			continue;
 		}
-		/* Closing alone would release the pages some time later, or never if it is shared.
-		 */
+		/* close() alone would unpin late, or never if the descriptor is shared. */
 		while (io_uring_unregister_buffers(ring) == -EINTR)
 			;
 		io_uring_queue_exit(ring);
@@ -134,12 +123,6 @@ static void unpin_pages(struct pb_pin *pin, bool inherited)
 }
 
 #else
-
-static size_t rings_size(const struct pb_memory *mem)
-{
-	(void)mem;
-	return 0;
-}
 
 static int pin_pages(struct pb_pin *pin, const struct pb_memory *mem)
 {
@@ -158,7 +141,7 @@ static void unpin_pages(struct pb_pin *pin, bool inherited)
 
 #endif
 
-/* io_uring pins only what it could write. Our own pages can be lent that right for a moment. */
+/* io_uring pins only writable pages, so make our own pages writable during the call. */
 static int pin_readonly_pages(struct pb_pin *pin, const struct pb_memory *mem)
 {
 	int ret;
@@ -171,28 +154,7 @@ static int pin_readonly_pages(struct pb_pin *pin, const struct pb_memory *mem)
 	return ret;
 }
 
-static int add_page(struct pb_pin *pin, size_t offset, uint64_t address)
-{
-	if (pin->run_count) {
-		const struct run *last = &pin->runs[pin->run_count - 1];
-
-		if (last->address + (offset - last->offset) == address)
-			return 0;
-	}
-	if (pin->run_count == pin->run_room) {
-		size_t room = MAX(2 * pin->run_room, 16);
-		struct run *runs = reallocarray(pin->runs, room, sizeof(*runs));
-
-		if (!runs)
-			return pb_fail(-ENOMEM, "out of memory for a list of %zu extents", room);
-		pin->runs = runs;
-		pin->run_room = room;
-	}
-	pin->runs[pin->run_count++] = (struct run){ offset, address };
-	return 0;
-}
-
-/* Even a pinned page leaves the page table while the kernel tries, and fails, to move it. */
+/* Retry, since even a pinned page is unmapped while the kernel tries in vain to migrate it. */
 static int read_present(int pagemap, char *start, size_t count, uint64_t *addresses)
 {
 	for (int tries = 0; tries < TRIES; tries++) {
@@ -215,7 +177,7 @@ static int read_present(int pagemap, char *start, size_t count, uint64_t *addres
 		(void *)start);
 }
 
-static int read_runs(struct pb_pin *pin, const struct pb_memory *mem, int pagemap)
+static int read_extents(struct pb_pin *pin, const struct pb_memory *mem, int pagemap)
 {
 	size_t page = pb_page_size();
 	int ret = 0;
@@ -226,7 +188,7 @@ static int read_runs(struct pb_pin *pin, const struct pb_memory *mem, int pagema
 
 		ret = read_present(pagemap, (char *)mem->map + offset, count, addresses);
 		for (size_t i = 0; i < count && !ret; i++)
-			ret = add_page(pin, offset + i * page, addresses[i]);
+			ret = pb_extent_table_add(&pin->extents, addresses[i], page);
 	}
 	return ret;
 }
@@ -234,7 +196,8 @@ static int read_runs(struct pb_pin *pin, const struct pb_memory *mem, int pagema
 static void free_pin(struct pb_pin *pin, bool inherited)
 {
 	unpin_pages(pin, inherited);
-	free(pin->runs);
+	pb_extent_table_free(&pin->extents);
+	free(pin->rings);
 	free(pin);
 }
 
@@ -245,18 +208,18 @@ static int make_pin(struct pb_memory *mem)
 
 	if (pagemap < 0)
 		return pagemap;
-	pin = calloc(1, sizeof(*pin) + rings_size(mem));
+	pin = calloc(1, sizeof(*pin));
 	if (!pin) {
 		ret = pb_fail(-ENOMEM, "out of memory while pinning pages");
 		goto out_close;
 	}
 
-	/* Pinning may move a page out of a movable zone, so it comes before the reading. */
+	/* Pinning can migrate a page out of a movable zone, so read the addresses afterwards. */
 	if (!mem->fixed)
 		ret = mem->readonly && mem->allocated ? pin_readonly_pages(pin, mem) :
 							pin_pages(pin, mem);
 	if (!ret)
-		ret = read_runs(pin, mem, pagemap);
+		ret = read_extents(pin, mem, pagemap);
 	if (ret)
 		free_pin(pin, false);
 	else
@@ -279,24 +242,9 @@ static int pin_once(struct pb_memory *mem)
 int pb_pinned_extent(struct pb_memory *mem, size_t offset, struct physbuf_extent *extent)
 {
 	int ret = mem->pin ? 0 : pin_once(mem);
-	const struct pb_pin *pin = mem->pin;
-	size_t low = 0, high;
-
-	if (ret)
-		return ret;
 
 	offset += (size_t)((char *)mem->data - (char *)mem->map);
-	for (high = pin->run_count; high - low > 1;) {
-		size_t middle = low + (high - low) / 2;
-
-		if (pin->runs[middle].offset <= offset)
-			low = middle;
-		else
-			high = middle;
-	}
-	extent->address = pin->runs[low].address + (offset - pin->runs[low].offset);
-	extent->size = (high < pin->run_count ? pin->runs[high].offset : mem->map_size) - offset;
-	return 0;
+	return ret ?: pb_extent_table_find(&mem->pin->extents, offset, extent);
 }
 
 void pb_unpin(struct pb_memory *mem, bool inherited)
@@ -307,7 +255,7 @@ void pb_unpin(struct pb_memory *mem, bool inherited)
 		free_pin(pin, inherited);
 }
 
-void pb_pin_disown(struct pb_memory *mem)
+void pb_pin_close_in_child(struct pb_memory *mem)
 {
 	struct pb_pin *pin = mem->pin;
 

@@ -23,7 +23,7 @@ int pb_shm_path(char path[PATH_MAX], const struct pb_shm_name *id)
 		     pb_path(path, id->directory, "/" PREFIX "%s", geteuid(), id->kind, id->name);
 }
 
-/* A second hard link could be someone's way to aim us at another file of ours. */
+/* Another user could plant a hard link to make us open a different file of ours. */
 static bool is_ours(const struct stat *status)
 {
 	return S_ISREG(status->st_mode) && status->st_uid == geteuid() && status->st_nlink <= 1;
@@ -32,7 +32,7 @@ static bool is_ours(const struct stat *status)
 static int not_ours(const char *path)
 {
 	return pb_fail(-EACCES,
-		       "%s is a link, or is not a plain file of user %u; "
+		       "%s is a link, or is not a regular file of user %u; "
 		       "remove it, or choose another name",
 		       path, geteuid());
 }
@@ -45,7 +45,7 @@ static int not_found(const struct pb_shm_name *id)
 
 static int open_ours(const char *path, int flags, struct stat *status)
 {
-	/* O_NONBLOCK and O_NOCTTY: what is there is unknown until it is open. */
+	/* O_NONBLOCK and O_NOCTTY, since the type of the file is unknown until it is open. */
 	int fd = open(path, flags | O_RDWR | O_NOFOLLOW | O_NONBLOCK | O_NOCTTY | O_CLOEXEC,
 		      PRIVATE);
 	int ret;
@@ -53,7 +53,7 @@ static int open_ours(const char *path, int flags, struct stat *status)
 	if (fd < 0 && (errno == ELOOP || errno == EISDIR || errno == ENXIO))
 		return not_ours(path);
 	if (fd < 0)
-		return pb_fail(-errno, "cannot open %s: %m; check it and its folder with ls -ld",
+		return pb_fail(-errno, "cannot open %s: %m; check it and its directory with ls -ld",
 			       path);
 
 	if (fstat(fd, status))
@@ -187,7 +187,7 @@ int pb_shm_lock(const struct pb_shm_name *id)
 			return fd;
 		if (TEMP_FAILURE_RETRY(flock(fd, LOCK_EX)) || fstat(fd, &status))
 			ret = pb_fail(-errno, "cannot lock %s: %m", path);
-		else if (status.st_nlink) /* else the holder that we waited for has removed it */
+		else if (status.st_nlink) /* if 0, the previous holder has removed the file */
 			return fd;
 		close(fd);
 	}

@@ -1,9 +1,10 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * Named files in folders that every user can write to: FOLDER/physbuf.UID.KIND.NAME.
+ * Named files in world-writable directories: DIRECTORY/physbuf.UID.KIND.NAME.
  *
- * A file is made without a name, filled, and only then published. So no one sees half of one, and
- * a creator that dies leaves nothing. Every function checks the name with pb_check_name().
+ * A file is created with O_TMPFILE, filled, and only then linked to its name. So no process sees an
+ * incomplete file, and a creator that dies leaves nothing behind. Every function checks the name
+ * with pb_check_name().
  */
 #pragma once
 
@@ -25,18 +26,17 @@ int pb_shm_path(char path[PATH_MAX], const struct pb_shm_name *id);
  * pb_shm_open() - Open a published file for reading and writing, and fill in *@status.
  *
  * Return: a descriptor; -ENOENT if there is none; -EACCES for a link, or for anything else but a
- * plain file of this user's.
+ * regular file that this user owns.
  */
 int pb_shm_open(const struct pb_shm_name *id, struct stat *status);
 
-/* pb_set_file_size() - ftruncate(), but an error in place of SIGXFSZ. */
+/* pb_set_file_size() - Call ftruncate(), but fail with -EFBIG where it would raise SIGXFSZ. */
 int pb_set_file_size(int fd, size_t size);
 
-/* pb_shm_create_unlinked() - Make a nameless file of @size bytes, mode 0600. Returns a descriptor.
- */
+/* pb_shm_create_unlinked() - Return a descriptor of a new file of @size bytes and mode 0600. */
 int pb_shm_create_unlinked(const char *directory, size_t size);
 
-/* pb_shm_publish() - Give a draft its name, in one step. -EEXIST if the name is taken. */
+/* pb_shm_publish() - Link such a file to its name atomically; -EEXIST if the name is taken. */
 int pb_shm_publish(const struct pb_shm_name *id, int fd);
 
 int pb_shm_unlink(const struct pb_shm_name *id);
@@ -46,12 +46,12 @@ int pb_shm_list(const char *directory, const char *kind,
 		int (*visit)(const char *name, size_t size, void *context), void *context);
 
 /*
- * pb_shm_lock() - Wait until no other thread or process holds @id. Returns a descriptor.
+ * pb_shm_lock() - Wait until no other thread or process holds @id, and return a descriptor.
  *
- * For creation that takes more than one file. @id names the lock itself, so give it a kind of its
- * own. Death releases it.
+ * Use it where creation involves more than one file. @id names the lock file itself, so give it its
+ * own kind. The lock is released when its holder dies.
  */
 int pb_shm_lock(const struct pb_shm_name *id);
 
-/* pb_shm_unlock() - Release and remove the lock. Leaves the thread's message alone. */
+/* pb_shm_unlock() - Release and remove the lock. Does not change the stored message. */
 void pb_shm_unlock(const struct pb_shm_name *id, int lock);

@@ -2,32 +2,165 @@
 #include "source/source.h"
 
 #include <inttypes.h>
+#include <string.h>
 
 #include "base/error.h"
-#include "source/gpu.h"
 
-static int open_wrapped(struct pb_memory *mem, const struct pb_spec *spec)
+static int parse_size(struct pb_spec *spec, char *text)
 {
-	int ret = pb_gpu_wrap(mem, spec);
-
-	return ret > 0 ? pb_wrap_open(mem, spec) : ret;
+	return pb_option_size(&spec->size, text, NULL);
 }
 
-static int (*const openers[])(struct pb_memory *mem, const struct pb_spec *spec) = {
-	[PB_KIND_BEST] = pb_pages_open, [PB_KIND_HUGE] = pb_pages_open,
-	[PB_KIND_ANON] = pb_pages_open, [PB_KIND_RESERVED] = pb_reserved_open,
-	[PB_KIND_DAX] = pb_file_open,	[PB_KIND_FILE] = pb_file_open,
-	[PB_KIND_GPU] = pb_gpu_open,	[PB_KIND_FD] = pb_fd_open,
-	[PB_KIND_WRAP] = open_wrapped,
+static int parse_path(struct pb_spec *spec, char *text)
+{
+	if (!memccpy(spec->path, text, '\0', sizeof(spec->path)))
+		return pb_fail(-EINVAL, "the path has %zu bytes; the limit is %zu", strlen(text),
+			       sizeof(spec->path) - 1);
+	return 0;
+}
+
+static int parse_reservation(struct pb_spec *spec, char *text)
+{
+	return *text == '/' ? parse_path(spec, text) : pb_reserved_parse_range(spec, text);
+}
+
+/* The syntax of what follows "NAME:" in a spec. */
+static const struct argument {
+	int (*parse)(struct pb_spec *spec, char *text);
+	const char *noun, *example; /* for the message if it is missing; NULL if it is optional */
+} size_argument = { parse_size, "a size", "1G" }, path_argument = { parse_path, "a path", "PATH" },
+  reservation_argument = { .parse = parse_reservation };
+
+#define HOST "cache cuda gpu dma_bits contiguous readonly "
+#define PAGES HOST "page node near name "
+#define FILES HOST "size offset nonexclusive "
+
+/* Every kind of memory. To add one, write its open() in a new file and append a row. */
+static const struct kind {
+	const char *name;
+	const struct argument *argument; /* NULL if @name is a description, and not spec syntax */
+	const char *options;		 /* the options of options.c that it allows */
+	int (*open)(struct pb_memory *mem, const struct pb_spec *spec);
+	bool allocates; /* it makes new memory, unless name= finds an existing buffer */
+} kinds[] = {
+	[PB_KIND_BEST] = { "a bare size", NULL, PAGES, pb_pages_open, true },
+	[PB_KIND_HUGE] = { "huge", &size_argument, PAGES, pb_pages_open, true },
+	[PB_KIND_ANON] = { "anon", &size_argument, PAGES, pb_pages_open, true },
+	[PB_KIND_RESERVED] = { "reserved", &reservation_argument, HOST "nonexclusive force",
+			       pb_reserved_open, false },
+	[PB_KIND_DAX] = { "dax", &path_argument, FILES, pb_file_open, false },
+	[PB_KIND_FD] = { "a descriptor", NULL, FILES "force", pb_fd_open, false },
+	[PB_KIND_WRAP] = { "wrapped memory", NULL, HOST "force", pb_wrap_open, false },
+	{ "file", &path_argument, FILES "force", pb_file_open, false },
+	{ "gpu", &size_argument, "gpu", pb_gpu_open, true },
 };
+
+/* Return the source that the first @length bytes of @text name, or PB_KIND_BEST for none. */
+static enum pb_kind find_kind(const char *text, size_t length)
+{
+	for (enum pb_kind i = 0; i < ARRAY_SIZE(kinds); i++)
+		if (kinds[i].argument && strlen(kinds[i].name) == length &&
+		    !memcmp(text, kinds[i].name, length))
+			return i;
+	return PB_KIND_BEST;
+}
+
+bool pb_spec_names_source(const char *text)
+{
+	return find_kind(text, strcspn(text, ":,")) != PB_KIND_BEST;
+}
+
+bool pb_spec_allocates(const struct pb_spec *spec)
+{
+	return kinds[spec->kind].allocates && !spec->name[0];
+}
+
+static int unknown_source(const char *name)
+{
+	pb_set_message("unknown source \"%.64s\"; start the spec with a size, or with one of",
+		       name);
+	for (size_t i = 0; i < ARRAY_SIZE(kinds); i++)
+		if (kinds[i].argument)
+			pb_append_message(" %s:", kinds[i].name);
+	return -EINVAL;
+}
+
+/* Parse the first item of a spec. Returns 1 if it names a source and gives no argument. */
+static int parse_source(struct pb_spec *spec, char *item)
+{
+	char *argument;
+
+	if (*item >= '0' && *item <= '9')
+		return parse_size(spec, item);
+
+	argument = pb_item_split(item, ':');
+	spec->kind = find_kind(item, strlen(item));
+	if (spec->kind == PB_KIND_BEST)
+		return unknown_source(item);
+	if (argument && !*argument)
+		return pb_fail(-EINVAL,
+			       "nothing follows \"%s:\"; give a size or a path, as in "
+			       "physbuf-spec(7)",
+			       item);
+	return argument ? kinds[spec->kind].argument->parse(spec, argument) : 1;
+}
+
+static int parse_items(struct pb_spec *spec, struct pb_items *items)
+{
+	const struct kind *kind;
+	char *first;
+	int ret, bare = pb_items_next(items, &first) ?: parse_source(spec, first);
+
+	if (bare < 0)
+		return bare;
+	kind = &kinds[spec->kind];
+	ret = pb_spec_read_options(spec, items, kind->options, kind->name);
+
+	/* An existing named buffer supplies its own size. */
+	if (!ret && bare && kind->argument->noun && !spec->name[0])
+		return pb_fail(-EINVAL, "%s needs %s; write it like %s:%s", kind->name,
+			       kind->argument->noun, kind->name, kind->argument->example);
+	return ret;
+}
+
+static int begin_spec(struct pb_spec *spec, enum pb_kind kind, struct pb_items *items,
+		      const char *text)
+{
+	*spec = (struct pb_spec){ .kind = kind, .gpu = -1, .node = -1, .fd = -1 };
+	return pb_items_begin(items, text);
+}
+
+int pb_spec_parse(struct pb_spec *spec, const char *text)
+{
+	struct pb_items items;
+	int ret = begin_spec(spec, PB_KIND_BEST, &items, text);
+
+	if (ret)
+		return ret;
+	if (!items.next)
+		return pb_fail(-EINVAL,
+			       "the spec is empty; give one such as \"1G\" or \"huge:1G\"");
+	ret = parse_items(spec, &items);
+	if (ret)
+		pb_add_paste_hint(text);
+	return ret;
+}
+
+int pb_spec_parse_options(struct pb_spec *spec, enum pb_kind kind, const char *text)
+{
+	struct pb_items items;
+	int ret = begin_spec(spec, kind, &items, text);
+
+	return ret ?: pb_spec_read_options(spec, &items, kinds[kind].options, kinds[kind].name);
+}
 
 static int check_cache(const struct pb_memory *mem, enum physbuf_cache wanted)
 {
 	if (wanted == PHYSBUF_CACHE_UNKNOWN || wanted == mem->cache)
 		return 0;
 	return pb_fail(-EOPNOTSUPP,
-		       "cache= demands %s, but this %s memory is %s (%s); "
-		       "leave cache= out to take it as it is",
+		       "cache= requires %s, but this %s memory is %s (%s); "
+		       "leave cache= out to accept that type",
 		       pb_cache_name(wanted), mem->source->name, pb_cache_name(mem->cache),
 		       mem->cache_evidence);
 }
@@ -66,7 +199,7 @@ int pb_memory_open(struct pb_memory *mem, const struct pb_spec *spec)
 		.page_size = pb_page_size(),
 		.readonly = spec->readonly,
 	};
-	ret = openers[spec->kind](mem, spec);
+	ret = kinds[spec->kind].open(mem, spec);
 	if (ret)
 		return ret;
 

@@ -16,7 +16,7 @@
 
 static const struct {
 	const char *name;
-	const char *directory; /* that lists its devices */
+	const char *directory; /* lists its devices */
 	enum pb_backing_kind kind;
 } subsystems[] = {
 	{ "dax", "/sys/bus/dax/devices", PB_BACKING_DAX },
@@ -96,9 +96,9 @@ static void identify_by_filesystem(struct pb_backing *backing, const struct stat
 {
 	backing->size = (uint64_t)status->st_size;
 	backing->allocated = (uint64_t)status->st_blocks * SECTOR;
-	backing->room = filesystem->f_blocks ?
-				filesystem->f_bavail * (uint64_t)filesystem->f_bsize :
-				UINT64_MAX;
+	backing->fs_available = filesystem->f_blocks ?
+					filesystem->f_bavail * (uint64_t)filesystem->f_bsize :
+					UINT64_MAX;
 
 	switch (filesystem->f_type) {
 	case DMA_BUF_MAGIC:
@@ -116,7 +116,8 @@ static void identify_by_filesystem(struct pb_backing *backing, const struct stat
 	case HUGETLBFS_MAGIC:
 		backing->page_size = (size_t)filesystem->f_bsize;
 		backing->in_memory = true;
-		backing->room = UINT64_MAX; /* pages that are reserved for the file count as used */
+		backing->fs_available =
+			UINT64_MAX; /* statfs() counts the file's reserved pages as used */
 		break;
 	case TMPFS_MAGIC:
 	case RAMFS_MAGIC:
@@ -162,8 +163,8 @@ int pb_backing_of_fd(struct pb_backing *backing, struct stat *status, const char
 }
 
 /* Find a @path that leads to the mapped file. map_files is exact, but only root may follow it. */
-static bool reach_file(char path[PATH_MAX], struct stat *status, const char *root, pid_t pid,
-		       const struct pb_vma *vma)
+static bool find_mapped_file(char path[PATH_MAX], struct stat *status, const char *root, pid_t pid,
+			     const struct pb_vma *vma)
 {
 	if (!pb_path(path, root, "%s/map_files/%" PRIxPTR "-%" PRIxPTR,
 		     pid ? PB_PROC(pid) : "/proc/self", vma->start, vma->end) &&
@@ -182,7 +183,7 @@ bool pb_vma_is_devmem(const char *root, pid_t pid, const struct pb_vma *vma)
 
 	if (!vma->inode)
 		return false;
-	if (reach_file(path, &status, root, pid, vma))
+	if (find_mapped_file(path, &status, root, pid, vma))
 		return pb_is_devmem(&status);
 	return !strcmp(vma->path, "/dev/mem");
 }
@@ -218,8 +219,8 @@ static void identify_by_name(struct pb_backing *backing, const char *root, const
 			(void)try_subsystem(backing, root, i, name);
 }
 
-static int consult_smaps(struct pb_backing *backing, const char *root, pid_t pid,
-			 const struct pb_vma *vma)
+static int read_smaps(struct pb_backing *backing, const char *root, pid_t pid,
+		      const struct pb_vma *vma)
 {
 	struct pb_vma detailed;
 
@@ -234,7 +235,7 @@ static int consult_smaps(struct pb_backing *backing, const char *root, pid_t pid
 	backing->page_size = MAX(backing->page_size, vma->page_size);
 	if (vma->flags & PB_VMA_HUGETLB)
 		backing->in_memory = true;
-	if (backing->io && backing->kind == PB_BACKING_ORDINARY)
+	if (backing->io && backing->kind == PB_BACKING_PAGEABLE)
 		backing->kind = PB_BACKING_DRIVER;
 	return 0;
 }
@@ -245,21 +246,21 @@ int pb_backing_of_vma(struct pb_backing *backing, const char *root, pid_t pid,
 	struct statfs filesystem;
 	char path[PATH_MAX];
 	struct stat status;
-	bool seen;
+	bool found;
 	int ret = 0;
 
 	start(backing);
-	seen = vma->filesystem && reach_file(path, &status, root, pid, vma);
-	if (!vma->filesystem || (seen ? status.st_rdev == DEV_ZERO : is_shmem(vma))) {
+	found = vma->filesystem && find_mapped_file(path, &status, root, pid, vma);
+	if (!vma->filesystem || (found ? status.st_rdev == DEV_ZERO : is_shmem(vma))) {
 		backing->in_memory = true;
 		return 0;
 	}
 
-	if (seen && S_ISCHR(status.st_mode)) {
+	if (found && S_ISCHR(status.st_mode)) {
 		ret = identify_character_device(backing, root, &status);
-	} else if (seen && !statfs(path, &filesystem)) {
+	} else if (found && !statfs(path, &filesystem)) {
 		identify_by_filesystem(backing, &status, &filesystem, vma->path);
-		if (backing->kind == PB_BACKING_ORDINARY)
+		if (backing->kind == PB_BACKING_PAGEABLE)
 			return 0;
 	} else {
 		identify_by_name(backing, root, vma->path);
@@ -268,5 +269,5 @@ int pb_backing_of_vma(struct pb_backing *backing, const char *root, pid_t pid,
 	backing->io = backing->kind == PB_BACKING_DEVMEM || backing->kind == PB_BACKING_BAR;
 	if (ret || backing->io || backing->kind == PB_BACKING_DAX)
 		return ret;
-	return consult_smaps(backing, root, pid, vma);
+	return read_smaps(backing, root, pid, vma);
 }

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* What kind of file lies behind a descriptor or a mapping. */
+/* Identifying the kind of file that backs a descriptor or a mapping. */
 #pragma once
 
 #include <sys/stat.h>
@@ -9,7 +9,7 @@
 #include "system/maps.h"
 
 enum pb_backing_kind {
-	PB_BACKING_ORDINARY, /* anonymous memory, or a file's pages */
+	PB_BACKING_PAGEABLE, /* anonymous memory, or a file's pages */
 	PB_BACKING_DEVMEM,
 	PB_BACKING_DAX,
 	PB_BACKING_BAR, /* resourceN or resourceN_wc in sysfs */
@@ -21,20 +21,20 @@ enum pb_backing_kind {
 
 struct pb_backing {
 	enum pb_backing_kind kind;
-	char sysfs[PATH_MAX]; /* DAX, BAR, UIO, u-dma-buf: the device's folder, without the root */
+	char sysfs[PATH_MAX]; /* the device's directory, without the root, if it has one */
 
 	char pci[PB_PCI_NAME_SIZE]; /* BAR */
 	unsigned int bar;
 	bool combining; /* resourceN_wc */
 
-	bool has_size;	    /* ordinary files, where they can be seen */
-	uint64_t size;	    /* also of a dma-buf */
-	uint64_t allocated; /* the bytes that are not holes */
-	uint64_t room;	    /* left in its file system; UINT64_MAX if that has no limit */
+	bool has_size;	       /* a regular file or a disk, if it can be reached */
+	uint64_t size;	       /* also of a dma-buf */
+	uint64_t allocated;    /* the bytes that are not holes */
+	uint64_t fs_available; /* free in its file system; UINT64_MAX without a limit */
 	size_t page_size;
-	bool in_memory; /* ordinary memory that no disk backs */
+	bool in_memory; /* pageable memory that no disk backs */
 
-	bool io; /* mappings only: raw frames, which the kernel will not pin */
+	bool io; /* for a VMA: a PFN mapping (VM_IO or VM_PFNMAP), which cannot be pinned */
 };
 
 static inline bool pb_is_devmem(const struct stat *file)
@@ -45,7 +45,7 @@ static inline bool pb_is_devmem(const struct stat *file)
 /* pb_backing_of_fd() - Identify the file that @fd has open, and fstat() it. */
 int pb_backing_of_fd(struct pb_backing *backing, struct stat *status, const char *root, int fd);
 
-/* pb_backing_of_vma() - Identify what @vma maps. Reads smaps only where nothing else can tell. */
+/* pb_backing_of_vma() - Identify what @vma maps. Reads smaps only as a last resort. */
 int pb_backing_of_vma(struct pb_backing *backing, const char *root, pid_t pid,
 		      const struct pb_vma *vma);
 

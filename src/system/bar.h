@@ -17,8 +17,8 @@ struct pb_bar {
 
 int pb_bar_read(struct pb_bar *bar, const char *root, const char *pci, unsigned int index);
 
-/* pb_bar_parse() - Take line @index of a device's "resource" file. */
+/* pb_bar_parse() - Parse line @index of a device's "resource" file. */
 int pb_bar_parse(struct pb_bar *bar, const char *text, unsigned int index);
 
-/* pb_bar_find() - Whether some memory BAR touches @range, and which. */
+/* pb_bar_find() - Find a memory BAR that overlaps @range. Returns whether there is one. */
 bool pb_bar_find(struct pb_bar *bar, const char *root, struct physbuf_extent range);

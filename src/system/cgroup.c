@@ -9,7 +9,7 @@
 #include "system/read.h"
 
 #define MOUNT "/sys/fs/cgroup"
-#define UNLIMITED ((uint64_t)1 << 62) /* for none, old kernels show a number near 2^63 */
+#define UNLIMITED ((uint64_t)1 << 62) /* old kernels show "no limit" as a number near 2^63 */
 
 static const struct {
 	const char *limit, *used, *active_cache, *inactive_cache;
@@ -91,8 +91,8 @@ static uint64_t read_cache(const char *root, const char *directory, int version)
 	return bytes;
 }
 
-static void tighten(struct pb_cgroup_limit *least, const char *root, const char *directory,
-		    int version, const char *counter)
+static void apply_limit(struct pb_cgroup_limit *tightest, const char *root, const char *directory,
+			int version, const char *counter)
 {
 	uint64_t limit, used;
 
@@ -105,24 +105,24 @@ static void tighten(struct pb_cgroup_limit *least, const char *root, const char 
 
 		used -= MIN(used, cache);
 	}
-	if (limit - MIN(limit, used) >= least->room ||
-	    pb_path(least->path, directory, "/%s.%s", counter, words[version].limit))
+	if (limit - MIN(limit, used) >= tightest->available ||
+	    pb_path(tightest->path, directory, "/%s.%s", counter, words[version].limit))
 		return;
-	least->room = limit - MIN(limit, used);
-	least->limit = limit;
-	least->used = used;
+	tightest->available = limit - MIN(limit, used);
+	tightest->limit = limit;
+	tightest->used = used;
 }
 
-static void climb(struct pb_cgroup_limit *least, const char *root, const char *controller,
-		  const char *const counters[])
+static void walk_ancestors(struct pb_cgroup_limit *tightest, const char *root,
+			   const char *controller, const char *const counters[])
 {
 	char directory[PATH_MAX];
 	int version = pb_cgroup_find(root, controller, directory);
 
-	least->room = UINT64_MAX;
+	tightest->available = UINT64_MAX;
 	for (bool more = version; more; more = pb_cgroup_parent(directory))
 		for (size_t i = 0; counters[i]; i++)
-			tighten(least, root, directory, version, counters[i]);
+			apply_limit(tightest, root, directory, version, counters[i]);
 }
 
 void pb_cgroup_hugetlb_limit(struct pb_cgroup_limit *limit, const char *root, size_t page)
@@ -133,12 +133,12 @@ void pb_cgroup_hugetlb_limit(struct pb_cgroup_limit *limit, const char *root, si
 
 	snprintf(faulted, sizeof(faulted), "hugetlb.%zu%s", count, unit);
 	snprintf(reserved, sizeof(reserved), "%s.rsvd", faulted);
-	climb(limit, root, "hugetlb", (const char *const[]){ faulted, reserved, NULL });
+	walk_ancestors(limit, root, "hugetlb", (const char *const[]){ faulted, reserved, NULL });
 }
 
 void pb_cgroup_memory_limit(struct pb_cgroup_limit *limit, const char *root)
 {
-	climb(limit, root, "memory", (const char *const[]){ "memory", NULL });
+	walk_ancestors(limit, root, "memory", (const char *const[]){ "memory", NULL });
 }
 
 bool pb_cgroup_counts_hugetlb(const char *root)

@@ -6,9 +6,9 @@
 
 #include "base/util.h"
 
-/* The limit that leaves the least room. Limits that cannot be read are left out. */
+/* The limit that leaves the fewest bytes available. Unreadable limits are ignored. */
 struct pb_cgroup_limit {
-	uint64_t room; /* bytes; UINT64_MAX if there is no limit, and then the rest means nothing */
+	uint64_t available; /* UINT64_MAX if there is no limit; the other members are then unset */
 	uint64_t limit;
 	uint64_t used;
 	char path[PATH_MAX]; /* of the file that sets it, without the root */
@@ -16,21 +16,21 @@ struct pb_cgroup_limit {
 
 void pb_cgroup_hugetlb_limit(struct pb_cgroup_limit *limit, const char *root, size_t page);
 
-/* pb_cgroup_memory_limit() - The page cache does not count as used: it can be reclaimed. */
+/* pb_cgroup_memory_limit() - Read the memory limit. Reclaimable page cache counts as available. */
 void pb_cgroup_memory_limit(struct pb_cgroup_limit *limit, const char *root);
 
 /* pb_cgroup_counts_hugetlb() - Whether the memory limit covers hugetlb pages too. */
 bool pb_cgroup_counts_hugetlb(const char *root);
 
 /*
- * pb_parse_cgroup() - Find the folder of @controller's cgroup, given the text of /proc/self/cgroup.
+ * pb_parse_cgroup() - Find @controller's cgroup directory in the text of /proc/self/cgroup.
  *
- * Return: the version, 1 or 2; or 0 if there is no such cgroup.
+ * Return: the cgroup version, 1 or 2; or 0 if there is no such cgroup.
  */
 int pb_parse_cgroup(const char *text, const char *controller, char directory[PATH_MAX]);
 
-/* pb_cgroup_find() - The same, for this process. */
+/* pb_cgroup_find() - Call pb_parse_cgroup() for this process. */
 int pb_cgroup_find(const char *root, const char *controller, char directory[PATH_MAX]);
 
-/* pb_cgroup_parent() - Go up from a cgroup's @directory. False once that has left the hierarchy. */
+/* pb_cgroup_parent() - Change @directory to its parent. Returns false above the hierarchy. */
 bool pb_cgroup_parent(char directory[PATH_MAX]);

@@ -8,7 +8,7 @@
 #include "base/error.h"
 #include "system/read.h"
 
-#define SPACE " \t\n\v\f\r\xa0" /* the kernel's table is Latin-1, with its no-break space */
+#define SPACE " \t\n\v\f\r\xa0" /* the kernel's isspace() includes the Latin-1 no-break space */
 
 /* Not strtoull(): the kernel takes no sign and no space, and wraps where libc saturates. */
 static uint64_t read_number(const char **cursor, struct pb_mem_item *item)
@@ -59,7 +59,7 @@ static void parse_mem(struct pb_mem_item *item, const char *p)
 	item->junk = *p;
 }
 
-/* The "-OLD+NEW" of the % form, which alone is checked before it takes effect. */
+/* Parse the "-OLD+NEW" of the % form, the only form that the kernel ignores if it is malformed. */
 static void parse_types(struct pb_mem_item *item, const char *p)
 {
 	if (*p == '-') {
@@ -141,8 +141,8 @@ static void parse_word(struct pb_cmdline *line, const char *name, char *value, b
 }
 
 /*
- * Cut the next word off *@cursor. Spaces count only outside double quotes, and a quote goes only if
- * it opens the word or the value, or closes one that did.
+ * Cut the next word off *@cursor. Spaces separate words only outside double quotes. A quote is
+ * removed only if it opens the word or the value, or closes one that did.
  */
 static char *next_word(char **cursor, char **value)
 {
@@ -172,15 +172,15 @@ int pb_cmdline_parse(struct pb_cmdline *line, const char *text)
 {
 	char copy[PB_CMDLINE_MAX + 1], *cursor;
 	bool for_init = false;
-	size_t room = 1;
+	size_t capacity = 1;
 
 	*line = (struct pb_cmdline){ .truncated = strlen(text) > PB_CMDLINE_MAX };
 	snprintf(copy, sizeof(copy), "%s", text);
 	for (const char *p = copy; *p; p++)
-		room += *p == '=' || *p == ',';
-	line->items = calloc(room, sizeof(*line->items));
+		capacity += *p == '=' || *p == ',';
+	line->items = calloc(capacity, sizeof(*line->items));
 	if (!line->items)
-		return pb_fail(-ENOMEM, "out of memory while reading the kernel line");
+		return pb_fail(-ENOMEM, "out of memory while reading the kernel command line");
 
 	for (cursor = copy + strspn(copy, SPACE); *cursor;) {
 		char *value, *name = next_word(&cursor, &value);

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* The mem= and memmap= words of a kernel line, read as x86 Linux reads them, mistakes and all. */
+/* The mem= and memmap= kernel parameters, parsed exactly as x86 Linux does, with its quirks. */
 #pragma once
 
 #include "base/util.h"
@@ -16,7 +16,7 @@ enum pb_e820_type {
 
 enum pb_mem_action {
 	PB_MEM_IGNORED,	 /* the kernel cannot read the value */
-	PB_MEM_UNSEEN,	 /* the kernel does not take the word for mem= or memmap= at all */
+	PB_MEM_UNSEEN,	 /* the kernel does not recognize it as mem= or memmap= */
 	PB_MEM_CEILING,	 /* drops the RAM from @start up */
 	PB_MEM_ADD,	 /* adds the range as type @to */
 	PB_MEM_CHANGE,	 /* turns type @from into @to */
@@ -40,10 +40,10 @@ struct pb_cmdline {
 	struct pb_mem_item *items;
 	size_t count;
 	bool truncated;
-	bool lockdown; /* lockdown= turns it on */
+	bool lockdown; /* lockdown= enables kernel lockdown */
 };
 
-/* Each of these leaves @line fit for pb_cmdline_free(), even when it fails. */
+/* pb_cmdline_free() is safe after either of the first two, even if it failed. */
 int pb_cmdline_parse(struct pb_cmdline *line, const char *text);
 int pb_cmdline_read(struct pb_cmdline *line, const char *root);
 void pb_cmdline_free(struct pb_cmdline *line);

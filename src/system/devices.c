@@ -23,13 +23,12 @@ int pb_dax_read(struct pb_dax *dax, const char *root, const char *sysfs)
 	int ret;
 
 	ret = pb_read_u64(&dax->size, root, "%s/size", sysfs);
-	if (!ret)
-		ret = pb_read_u64(&dax->align, root, "%s/align", sysfs);
+	ret = ret ?: pb_read_u64(&dax->align, root, "%s/align", sysfs);
 	if (ret)
 		return ret;
 	if (!pb_is_power_of_two(dax->align))
-		return pb_fail(-EINVAL, "%s/align holds %" PRIu64 ", which is no alignment", sysfs,
-			       dax->align);
+		return pb_fail(-EINVAL, "%s/align holds %" PRIu64 ", which is not a power of two",
+			       sysfs, dax->align);
 
 	dax->node = -1;
 	if (!pb_read_u64(&node, root, "%s/numa_node", sysfs) && node <= INT_MAX)
@@ -47,10 +46,8 @@ static int read_dax_range(struct pb_file_range *range, const char *root, const c
 	int ret;
 
 	ret = pb_read_u64(&start, root, "%s/%s/start", sysfs, name);
-	if (!ret)
-		ret = pb_read_u64(&end, root, "%s/%s/end", sysfs, name);
-	if (!ret)
-		ret = pb_read_u64(&page, root, "%s/%s/page_offset", sysfs, name);
+	ret = ret ?: pb_read_u64(&end, root, "%s/%s/end", sysfs, name);
+	ret = ret ?: pb_read_u64(&page, root, "%s/%s/page_offset", sysfs, name);
 	if (ret)
 		return ret;
 	if (!start || end < start)
@@ -109,18 +106,15 @@ int pb_uio_read_map(struct pb_uio_map *map, const char *root, const char *sysfs,
 	char directory[PATH_MAX];
 	int ret = pb_path(directory, sysfs, "/maps/map%" PRIu64, index);
 
-	if (!ret)
-		ret = pb_read_u64(&map->address, root, "%s/addr", directory);
-	if (!ret)
-		ret = pb_read_u64(&map->size, root, "%s/size", directory);
-	if (!ret)
-		ret = pb_read_u64(&map->offset, root, "%s/offset", directory);
+	ret = ret ?: pb_read_u64(&map->address, root, "%s/addr", directory);
+	ret = ret ?: pb_read_u64(&map->size, root, "%s/size", directory);
+	ret = ret ?: pb_read_u64(&map->offset, root, "%s/offset", directory);
 	if (!ret && map->offset >= map->size)
 		return pb_fail(-EINVAL, "%s is empty; check its driver", directory);
 	return ret;
 }
 
-/* Whether a bus above the device-tree node at @path shifts DMA addresses. Cuts up @path. */
+/* Whether a bus above the device-tree node at @path shifts DMA addresses. Truncates @path. */
 static bool has_dma_ranges(char *path)
 {
 	char *slash, *ranges;
@@ -155,7 +149,7 @@ static bool is_behind_offset(char *device)
 	return false;
 }
 
-/* Whatever cannot be read counts as a translation. */
+/* Find the buffer's device. If something cannot be read, assume that addresses are translated. */
 static void read_dma_device(struct pb_udmabuf *buffer, const char *root, const char *sysfs)
 {
 	char link[PATH_MAX], device[PATH_MAX], type[16];
@@ -186,10 +180,8 @@ int pb_udmabuf_read(struct pb_udmabuf *buffer, const char *root, const char *sys
 
 	*buffer = (struct pb_udmabuf){ 0 };
 	ret = pb_read_u64(&buffer->size, root, "%s/size", sysfs);
-	if (!ret)
-		ret = pb_read_u64(&buffer->dma_address, root, "%s/phys_addr", sysfs);
-	if (!ret)
-		ret = pb_read_u64(&mode, root, "%s/sync_mode", sysfs);
+	ret = ret ?: pb_read_u64(&buffer->dma_address, root, "%s/phys_addr", sysfs);
+	ret = ret ?: pb_read_u64(&mode, root, "%s/sync_mode", sysfs);
 	if (ret)
 		return ret;
 	ret = pb_read_u64(&coherent, root, "%s/dma_coherent", sysfs);

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* What sysfs says about device DAX, UIO and u-dma-buf. @sysfs is the device's folder. */
+/* What sysfs says about device DAX, UIO and u-dma-buf. @sysfs is the device's directory. */
 #pragma once
 
 #include <physbuf.h>
@@ -7,7 +7,7 @@
 #include "base/name.h"
 #include "system/read.h"
 
-/* Part of a file, and where it is in physical memory. */
+/* A range of a file, and its physical address. */
 struct pb_file_range {
 	uint64_t offset;
 	struct physbuf_extent physical;
@@ -22,31 +22,34 @@ struct pb_dax {
 
 int pb_dax_read(struct pb_dax *dax, const char *root, const char *sysfs);
 
-/* pb_dax_read_ranges() - A device's ranges, which only root may see. The caller frees them. */
+/* pb_dax_read_ranges() - Read a device's ranges, which needs root. The caller frees them. */
 int pb_dax_read_ranges(struct pb_file_range **ranges, size_t *count, const char *root,
 		       const char *sysfs);
 
 struct pb_uio_map {
 	uint64_t address; /* of its first page; for some kinds of map, the kernel's own pointer */
-	uint64_t size;	  /* from there */
+	uint64_t size;	  /* counted from the start of that page */
 	uint64_t offset;  /* of the first byte in that page */
 };
 
 int pb_uio_read_map(struct pb_uio_map *map, const char *root, const char *sysfs, uint64_t index);
 
-/* Sysfs leaves out a map's kind. The others have pages, or show an address in the kernel's half. */
-static inline bool pb_uio_is_physical(const struct pb_uio_map *map, bool raw_frames)
+/*
+ * Whether a map is UIO_MEM_PHYS, which sysfs does not say. The other types have struct pages, or
+ * show a kernel virtual address.
+ */
+static inline bool pb_uio_is_physical(const struct pb_uio_map *map, bool pfn_mapping)
 {
-	return raw_frames && map->address && !(map->address >> 52);
+	return pfn_mapping && map->address && !(map->address >> 52);
 }
 
 struct pb_udmabuf {
 	uint64_t size;
 	uint64_t dma_address;
-	bool untranslated;	      /* so that is its physical address too */
+	bool untranslated;	      /* @dma_address is also the physical address */
 	bool coherent;		      /* false where the driver does not say, except on x86 */
 	enum physbuf_cache sync_type; /* what sync_mode asks for under O_SYNC */
-	bool sync_always;	      /* and without it */
+	bool sync_always;	      /* @sync_type also applies without O_SYNC */
 	char pci[PB_PCI_NAME_SIZE];   /* the device that it was made for, or "" */
 };
 

@@ -17,7 +17,7 @@ struct parent {
 	struct pb_dt_cells cells;
 };
 
-uint64_t pb_dt_take(const unsigned char **cursor, uint32_t cells)
+uint64_t pb_dt_read_cells(const unsigned char **cursor, uint32_t cells)
 {
 	uint64_t value = 0;
 
@@ -36,7 +36,7 @@ int pb_dt_read_count(uint32_t *count, const char *node, const char *property)
 	if (ret)
 		return ret;
 	p = (const unsigned char *)data;
-	*count = size == PB_DT_CELL ? (uint32_t)pb_dt_take(&p, 1) : 0;
+	*count = size == PB_DT_CELL ? (uint32_t)pb_dt_read_cells(&p, 1) : 0;
 	free(data);
 	return 0;
 }
@@ -56,7 +56,8 @@ int pb_dt_parse_reg(struct pb_regions *regions, const char *name, const void *re
 			name, size, cells.address, cells.size);
 
 	while (!ret && p < end) {
-		uint64_t start = pb_dt_take(&p, cells.address), length = pb_dt_take(&p, cells.size);
+		uint64_t start = pb_dt_read_cells(&p, cells.address),
+			 length = pb_dt_read_cells(&p, cells.size);
 
 		if (length)
 			ret = pb_regions_add(regions, start, start + MIN(length, ~start), name);
@@ -69,7 +70,7 @@ static bool has(const struct parent *parent, const char *node, const char *prope
 	return pb_exists(parent->root, BASE "%s%s/%s", parent->path, node, property);
 }
 
-/* A look-up that fails must not pass for an absent property, which can make a node look safe. */
+/* A failed lookup must not count as an absent property, which could make a node look safe. */
 static bool may_have(const struct parent *parent, const char *node, const char *property)
 {
 	return has(parent, node, property) || errno != ENOENT;

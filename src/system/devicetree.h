@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* What the device tree says about RAM, and about the parts of it that are set aside. */
+/* What the device tree says about RAM and about reserved memory. */
 #pragma once
 
 #include <limits.h>
@@ -28,11 +28,11 @@ struct pb_devicetree {
 	size_t count;
 };
 
-/* pb_devicetree_read() - Leaves @tree fit for pb_devicetree_free(), even when it fails. */
+/* pb_devicetree_read() - Read @tree. pb_devicetree_free() is safe even if this fails. */
 int pb_devicetree_read(struct pb_devicetree *tree, const char *root);
 void pb_devicetree_free(struct pb_devicetree *tree);
 
-/* How many 32-bit words make an address and a size. */
+/* The number of 32-bit cells in an address and in a size. */
 struct pb_dt_cells {
 	uint32_t address, size;
 };
@@ -41,8 +41,8 @@ struct pb_dt_cells {
 int pb_dt_parse_reg(struct pb_regions *regions, const char *name, const void *reg, size_t size,
 		    struct pb_dt_cells cells);
 
-/* pb_dt_take() - Read a number of @cells words and step past it. Only the last two count. */
-uint64_t pb_dt_take(const unsigned char **cursor, uint32_t cells);
+/* pb_dt_read_cells() - Read a number of @cells cells and advance. Only the last two count. */
+uint64_t pb_dt_read_cells(const unsigned char **cursor, uint32_t cells);
 
-/* pb_dt_read_count() - Read a one-word @property in the folder @node; 0 if it has another size. */
+/* pb_dt_read_count() - Read a one-cell @property in directory @node; 0 if it has another size. */
 int pb_dt_read_count(uint32_t *count, const char *node, const char *property);

@@ -10,7 +10,7 @@
 
 #define TREE "/devicetree/base"
 
-/* Add the part of @inner that goes on through @outer. */
+/* Add the part of @inner that @outer also translates. */
 static int add_overlap(struct pb_windows *windows, const struct pb_window *inner,
 		       const struct pb_window *outer)
 {
@@ -48,10 +48,10 @@ int pb_windows_apply(struct pb_windows *windows, const void *ranges, size_t size
 	while (cursor < end && !ret) {
 		struct pb_window outer;
 
-		/* The first of a PCI address's three cells holds flags, and drops out. */
-		outer.bus = pb_dt_take(&cursor, cells.child);
-		outer.physical = pb_dt_take(&cursor, cells.parent);
-		outer.size = pb_dt_take(&cursor, cells.size);
+		/* The first of a PCI address's three cells holds flags, and is discarded. */
+		outer.bus = pb_dt_read_cells(&cursor, cells.child);
+		outer.physical = pb_dt_read_cells(&cursor, cells.parent);
+		outer.size = pb_dt_read_cells(&cursor, cells.size);
 		outer.size = MIN(outer.size, ~MAX(outer.bus, outer.physical));
 		for (size_t i = 0; i < windows->count && !ret; i++)
 			ret = add_overlap(&result, &windows->window[i], &outer);
@@ -72,10 +72,8 @@ static int apply_node(struct pb_windows *windows, const char *node)
 		return ret == -ENOENT ? 0 : ret;
 	if (size) {
 		ret = pb_dt_read_count(&cells.child, node, "#address-cells");
-		if (!ret)
-			ret = pb_dt_read_count(&cells.parent, node, "../#address-cells");
-		if (!ret)
-			ret = pb_dt_read_count(&cells.size, node, "#size-cells");
+		ret = ret ?: pb_dt_read_count(&cells.parent, node, "../#address-cells");
+		ret = ret ?: pb_dt_read_count(&cells.size, node, "#size-cells");
 	}
 	if (!ret)
 		ret = pb_windows_apply(windows, ranges, size, cells);
@@ -97,7 +95,7 @@ static bool cut_at_root_bus(char *path)
 	return false;
 }
 
-/* The device-tree node of @device's host bridge, or "" if it has none. */
+/* Find the device-tree node of @device's host bridge, or "" if it has none. */
 static int find_bridge(char node[PATH_MAX], const char *root, const char *device)
 {
 	char path[PATH_MAX], host[PATH_MAX];
@@ -133,7 +131,7 @@ int pb_windows_read(struct pb_windows *windows, const char *root, const char *de
 		if (ret)
 			return pb_fail(
 				ret,
-				"cannot tell how %s shifts addresses: %s; check the device tree",
+				"cannot tell how %s translates addresses: %s; check the device tree",
 				node, physbuf_error());
 	}
 	return 0;

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* How a PCI host bridge, and the buses above it, show memory to devices: dma-ranges. */
+/* The dma-ranges of a PCI host bridge and the buses above it, which translate DMA addresses. */
 #pragma once
 
 #include "base/util.h"
@@ -16,14 +16,14 @@ struct pb_windows {
 	struct pb_window window[PB_WINDOWS_MAX];
 };
 
-/* How many 32-bit words make each part of an entry. */
+/* The number of 32-bit cells in each part of an entry. */
 struct pb_range_cells {
 	uint32_t child, parent, size;
 };
 
-/* pb_windows_read() - The windows of PCI @device. Without a device tree, one that hides nothing. */
+/* pb_windows_read() - Read the DMA windows of PCI @device: one 1:1 window without a device tree. */
 int pb_windows_read(struct pb_windows *windows, const char *root, const char *device);
 
-/* pb_windows_apply() - Carry @windows one bus up, through the @size bytes of its dma-ranges. */
+/* pb_windows_apply() - Translate @windows through the @size bytes of one bus's dma-ranges. */
 int pb_windows_apply(struct pb_windows *windows, const void *ranges, size_t size,
 		     struct pb_range_cells cells);

@@ -55,10 +55,8 @@ static int read_counts(struct pb_huge_pool *pool, uint64_t *surplus, const char 
 {
 	int ret = pb_read_u64(&pool->total, root, "%s/nr_hugepages", directory);
 
-	if (!ret)
-		ret = pb_read_u64(&pool->free, root, "%s/free_hugepages", directory);
-	if (!ret)
-		ret = pb_read_u64(surplus, root, "%s/surplus_hugepages", directory);
+	ret = ret ?: pb_read_u64(&pool->free, root, "%s/free_hugepages", directory);
+	ret = ret ?: pb_read_u64(surplus, root, "%s/surplus_hugepages", directory);
 	if (ret)
 		return ret;
 	pool->total -= MIN(pool->total, *surplus);
@@ -68,28 +66,26 @@ static int read_counts(struct pb_huge_pool *pool, uint64_t *surplus, const char 
 
 int pb_huge_read_pool(struct pb_huge_pool *pool, const char *root, size_t page, int node)
 {
-	uint64_t surplus, reserved, overcommit, growth, unpromised;
+	uint64_t surplus, reserved, overcommit, growth, unreserved;
 	char directory[112];
 	int ret;
 
 	snprintf(directory, sizeof(directory), POOLS "/hugepages-%zukB", page / KIB);
 	ret = read_counts(pool, &surplus, root, directory);
-	if (!ret)
-		ret = pb_read_u64(&reserved, root, "%s/resv_hugepages", directory);
-	if (!ret)
-		ret = pb_read_u64(&overcommit, root, "%s/nr_overcommit_hugepages", directory);
+	ret = ret ?: pb_read_u64(&reserved, root, "%s/resv_hugepages", directory);
+	ret = ret ?: pb_read_u64(&overcommit, root, "%s/nr_overcommit_hugepages", directory);
 	if (ret)
 		return ret;
 	growth = MIN(overcommit - MIN(overcommit, surplus), UINT64_MAX / 2);
-	unpromised = pool->free - MIN(pool->free, reserved);
+	unreserved = pool->free - MIN(pool->free, reserved);
 
-	/* Pages belong to a node, but promises to the whole machine. */
+	/* Free pages are counted for each node, but reservations only for the whole machine. */
 	if (node >= 0) {
 		snprintf(directory, sizeof(directory), PB_NODES "/node%d/hugepages/hugepages-%zukB",
 			 node, page / KIB);
 		ret = read_counts(pool, &surplus, root, directory);
 	}
-	pool->available = MIN(pool->free, unpromised) + growth;
+	pool->available = MIN(pool->free, unreserved) + growth;
 	return ret;
 }
 

@@ -14,18 +14,18 @@ struct pb_huge_sizes {
 	size_t default_page;		/* 0 if unknown */
 };
 
-/* pb_huge_read_sizes() - The page sizes that the kernel offers; none without hugetlb. */
+/* pb_huge_read_sizes() - List the page sizes that the kernel offers; none without hugetlb. */
 int pb_huge_read_sizes(struct pb_huge_sizes *sizes, const char *root);
 
 /* Counts of pages. */
 struct pb_huge_pool {
 	uint64_t total; /* without surplus pages: the number that was written to @path */
 	uint64_t free;
-	uint64_t available; /* free and not promised to a mapping, plus what overcommit may add */
+	uint64_t available; /* free and not reserved, plus what overcommit may add */
 	char path[128];	    /* of nr_hugepages, without the root */
 };
 
-/* pb_huge_read_pool() - The pool of @page bytes on @node, or on all nodes if that is -1. */
+/* pb_huge_read_pool() - Read the pool of @page bytes on @node, or on all nodes if that is -1. */
 int pb_huge_read_pool(struct pb_huge_pool *pool, const char *root, size_t page, int node);
 
 struct pb_thp {

@@ -36,7 +36,7 @@ struct pb_proc_text pb_fd_path(int fd)
 	return path;
 }
 
-/* The length of a path of @length bytes without the kernel's mark on an unlinked file. */
+/* Return the @length of @path without the suffix that the kernel adds for an unlinked file. */
 static size_t without_deleted(const char *path, size_t length)
 {
 	size_t mark = strlen(DELETED);
@@ -130,11 +130,11 @@ static int flush(struct walk *walk)
 	return walk->visit(&walk->vma, walk->context);
 }
 
-static int take_line(struct walk *walk, const char *line)
+static int parse_line(struct walk *walk, const char *line)
 {
 	int ret;
 
-	/* VmFlags comes last. Visiting now spares the kernel a walk of the next mapping. */
+	/* VmFlags is the last field. Stopping here saves the kernel's walk of the next VMA. */
 	if (isupper((unsigned char)*line)) {
 		if (walk->pending)
 			parse_detail(&walk->vma, line);
@@ -157,7 +157,7 @@ int pb_maps_parse(const char *text, pb_vma_visit *visit, void *context)
 	int ret = 0;
 
 	for (; *text && !ret; text = pb_next_line(text))
-		ret = take_line(&walk, text);
+		ret = parse_line(&walk, text);
 	if (!ret)
 		ret = flush(&walk);
 	return MIN(ret, 0);
@@ -168,7 +168,7 @@ int pb_maps_walk(const char *root, pid_t pid, enum pb_maps_file file, pb_vma_vis
 {
 	struct walk walk = { .file = file, .visit = visit, .context = context };
 	char path[PATH_MAX], *line = NULL;
-	size_t room = 0;
+	size_t capacity = 0;
 	FILE *stream;
 	int ret = pb_path(path, root, "%s/%s", PB_PROC(pid), file == PB_MAPS ? "maps" : "smaps");
 
@@ -179,8 +179,8 @@ int pb_maps_walk(const char *root, pid_t pid, enum pb_maps_file file, pb_vma_vis
 		return pb_fail(-errno, "cannot open %s: %m%s", path,
 			       errno == ENOENT && !pid ? "; mount /proc" : "");
 
-	while (!ret && getline(&line, &room, stream) > 0 && !ferror(stream))
-		ret = take_line(&walk, line);
+	while (!ret && getline(&line, &capacity, stream) > 0 && !ferror(stream))
+		ret = parse_line(&walk, line);
 	if (!ret)
 		ret = feof(stream) ? flush(&walk) : pb_fail(-errno, "cannot read %s: %m", path);
 	free(line);
@@ -194,7 +194,7 @@ struct search {
 	bool found;
 };
 
-static int keep_if_holding(const struct pb_vma *vma, void *context)
+static int copy_if_containing(const struct pb_vma *vma, void *context)
 {
 	struct search *search = context;
 
@@ -210,7 +210,7 @@ int pb_maps_find(struct pb_vma *vma, const char *root, pid_t pid, enum pb_maps_f
 		 uintptr_t address)
 {
 	struct search search = { .address = address, .vma = vma };
-	int ret = pb_maps_walk(root, pid, file, keep_if_holding, &search);
+	int ret = pb_maps_walk(root, pid, file, copy_if_containing, &search);
 
 	if (!ret && !search.found)
 		return pb_fail(-EFAULT, "nothing is mapped at %#" PRIxPTR "; check the pointer",
@@ -271,7 +271,7 @@ int pb_find_descriptors(struct pb_descriptors *found, const char *root, pid_t pi
 	if (ret)
 		return ret;
 
-	/* A descriptor may be closed at any moment, so one that cannot be read is passed over. */
+	/* A descriptor may be closed at any moment, so skip one that cannot be read. */
 	while ((entry = readdir(dir))) {
 		if (!links_to(dir, entry->d_name, vma->path) ||
 		    read_fd_flags(&flags, root, pid, entry->d_name) ||

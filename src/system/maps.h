@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* A process's mappings and descriptors. A @pid of 0 is the caller. No memory of it is touched. */
+/* A process's mappings and descriptors. A @pid of 0 is the caller. Its memory is never read. */
 #pragma once
 
 #include <sys/types.h>
@@ -34,7 +34,7 @@ struct pb_vma {
 	char path[PATH_MAX]; /* "" for anonymous memory, or a name such as "[heap]" */
 };
 
-/* smaps walks the page tables of every mapping up to the last one visited: milliseconds a GiB. */
+/* Reading smaps walks the page tables of every VMA up to the last one visited: some ms per GiB. */
 enum pb_maps_file {
 	PB_MAPS,
 	PB_SMAPS,
@@ -47,10 +47,10 @@ typedef int pb_vma_visit(const struct pb_vma *vma, void *context);
 int pb_maps_walk(const char *root, pid_t pid, enum pb_maps_file file, pb_vma_visit *visit,
 		 void *context);
 
-/* pb_maps_parse() - The same for the text of either file. */
+/* pb_maps_parse() - Do the same for the text of a maps or smaps file. */
 int pb_maps_parse(const char *text, pb_vma_visit *visit, void *context);
 
-/* pb_maps_find() - The mapping that holds @address, or -EFAULT. */
+/* pb_maps_find() - Find the mapping that contains @address, or fail with -EFAULT. */
 int pb_maps_find(struct pb_vma *vma, const char *root, pid_t pid, enum pb_maps_file file,
 		 uintptr_t address);
 
@@ -60,17 +60,17 @@ struct pb_descriptors {
 	int plain;
 };
 
-/* pb_find_descriptors() - Find those of the file that @vma maps. */
+/* pb_find_descriptors() - Find the descriptors of the file that @vma maps. */
 int pb_find_descriptors(struct pb_descriptors *found, const char *root, pid_t pid,
 			const struct pb_vma *vma);
 
-/* pb_parse_fd_flags() - The open flags in the text of an fdinfo file. */
+/* pb_parse_fd_flags() - Parse the open flags in the text of an fdinfo file. */
 int pb_parse_fd_flags(const char *text, int *flags);
 
-/* For "%s", valid to the end of the statement: "/proc/1234", or the caller's own folder. */
+/* For "%s", valid to the end of the statement: "/proc/1234", or the caller's own directory. */
 #define PB_PROC(pid) (pb_proc_dir(pid).text)
 
-/* Likewise a path that opens the file behind the caller's descriptor @fd anew. */
+/* A path, valid for as long, that reopens the file behind the caller's descriptor @fd. */
 #define PB_FD_PATH(fd) (pb_fd_path(fd).text)
 
 struct pb_proc_text {

@@ -8,11 +8,11 @@
 
 #define PB_PAT_LIST "/sys/kernel/debug/x86/pat_memtype_list"
 
-/* The entries of the PAT list that touch a range. There is one for each mapping. */
+/* The entries of the PAT list that overlap a range. Each mapping has one. */
 struct pb_pat {
 	unsigned int entries;
 	enum physbuf_cache type; /* unknown if they differ, or for write-through and the like */
-	char name[24];		 /* the kernel's word for it */
+	char name[24];		 /* the kernel's name for the type */
 };
 
 int pb_pat_read(struct pb_pat *pat, const char *root, struct physbuf_extent range);

@@ -52,7 +52,7 @@ int pb_pagemap_open(void)
 			       "cannot open " PAGEMAP ": %m; physical addresses need /proc, "
 			       "and a kernel with CONFIG_PROC_PAGE_MONITOR");
 
-	/* Try it on a page that is in use, so that the refusal comes before any costly work. */
+	/* Probe a resident page, so that -EPERM is reported before any costly work. */
 	ret = pb_pagemap_read(fd, &address, 1, &address);
 	if (!ret)
 		return fd;

@@ -7,5 +7,5 @@
 /* pb_pagemap_open() - Returns a descriptor, or -EPERM if the kernel would hide the addresses. */
 int pb_pagemap_open(void);
 
-/* pb_pagemap_read() - The addresses of @count base pages from @start; 0 for one not present. */
+/* pb_pagemap_read() - Read the addresses of @count base pages at @start; 0 if not present. */
 int pb_pagemap_read(int pagemap, const void *start, size_t count, uint64_t *addresses);

@@ -9,13 +9,13 @@
 
 #define DEVICE "/sys/bus/pci/devices/%s"
 
-/* A missing file is an answer. Any other failure is not, and must not be taken for one. */
+/* A missing file means that the feature is absent. Any other failure must be reported. */
 static int optional(int ret)
 {
 	return ret == -ENOENT ? 0 : ret;
 }
 
-/* 1 if VFIO has any device of the group, all of which then share its domain. */
+/* Returns 1 if VFIO owns any device of the group, since all of them then share its domain. */
 static int group_has_vfio(const char *root, const char *name)
 {
 	const struct dirent *entry;
@@ -45,7 +45,7 @@ static int read_iommu(struct pb_pci_device *device, const char *root)
 		return optional(ret);
 	device->iommu_group = (int)strtol(group, NULL, 10);
 
-	/* VFIO's unsafe mode invents a group for a device that has no IOMMU. */
+	/* VFIO's no-IOMMU mode creates a fake group for a device that has no IOMMU. */
 	ret = optional(
 		pb_read_line(label, sizeof(label), root, DEVICE "/iommu_group/name", device->name));
 	if (ret || !strcmp(label, "vfio-noiommu"))

@@ -26,12 +26,12 @@ struct pb_pci_link {
 	unsigned int width, max_width;
 };
 
-/* pb_pci_read() - Describe @name, in any spelling that pb_parse_pci_name() takes, or -ENODEV. */
+/* pb_pci_read() - Describe @name, in any form that pb_parse_pci_name() accepts; or -ENODEV. */
 int pb_pci_read(struct pb_pci_device *device, const char *root, const char *name);
 
-/* pb_pci_read_link() - The link of a device that pb_pci_read() found. */
+/* pb_pci_read_link() - Read the link of a device that pb_pci_read() found. */
 void pb_pci_read_link(struct pb_pci_link *link, const char *root,
 		      const struct pb_pci_device *device);
 
-/* pb_pci_generation() - The PCIe generation that has @speed; 0 if that is unknown. */
+/* pb_pci_generation() - Return the PCIe generation for @speed, or 0 if that is unknown. */
 unsigned int pb_pci_generation(double speed);

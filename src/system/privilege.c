@@ -13,7 +13,7 @@ static bool in_user_namespace(const char *root)
 {
 	char map[64];
 
-	/* The first namespace maps every id, and a kernel without namespaces has no such file. */
+	/* The initial namespace maps every id, and a kernel without namespaces has no such file. */
 	return !pb_read_line(map, sizeof(map), root, "/proc/self/uid_map") &&
 	       !strstr(map, " 4294967295");
 }

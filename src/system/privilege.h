@@ -13,5 +13,5 @@ enum pb_answer {
 /* pb_capable() - Whether @capability is in effect, and not merely inside a user namespace. */
 enum pb_answer pb_capable(const char *root, unsigned int capability);
 
-/* pb_locked_down() - Whether lockdown is on, by securityfs or else by the kernel line. */
+/* pb_locked_down() - Whether securityfs, or else the kernel command line, shows lockdown. */
 enum pb_answer pb_locked_down(const char *root);

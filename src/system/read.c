@@ -20,7 +20,7 @@ static PB_PRINTF(3, 0) int join(char *path, const char *root, const char *format
 	return 0;
 }
 
-/* join(), on the arguments of the variadic function that it stands in. */
+/* Call join() with the arguments of the enclosing variadic function. */
 #define JOIN(path, root, format)                             \
 	({                                                   \
 		va_list args;                                \
@@ -44,7 +44,7 @@ bool pb_exists(const char *root, const char *format, ...)
 	return !JOIN(path, root, format) && !access(path, F_OK);
 }
 
-/* Read until @size bytes have come or the file ends. Files in /proc give a little at a time. */
+/* Read @size bytes, or to the end of the file. Files in /proc return short reads. */
 static ssize_t read_fully(int fd, const char *path, char *data, size_t size)
 {
 	size_t done = 0;
@@ -70,11 +70,11 @@ static int open_file(const char *path)
 
 static int read_all(int fd, const char *path, char **data, size_t *size)
 {
-	size_t used = 0, room = 4 * KIB;
+	size_t used = 0, capacity = 4 * KIB;
 	char *text = NULL;
 
 	do {
-		char *grown = realloc(text, room *= 4);
+		char *grown = realloc(text, capacity *= 4);
 		ssize_t got;
 
 		if (!grown) {
@@ -82,13 +82,13 @@ static int read_all(int fd, const char *path, char **data, size_t *size)
 			return pb_fail(-ENOMEM, "out of memory while reading %s", path);
 		}
 		text = grown;
-		got = read_fully(fd, path, text + used, room - used);
+		got = read_fully(fd, path, text + used, capacity - used);
 		if (got < 0) {
 			free(text);
 			return pb_negative((int)got);
 		}
 		used += (size_t)got;
-	} while (used == room);
+	} while (used == capacity);
 
 	text[used] = '\0';
 	*data = text;

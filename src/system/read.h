@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * Reading /proc and /sys. Every reader in this folder takes @root, the folder that stands for "/":
- * PB_LIVE for this machine, or a recorded tree in a test. A failure's message names the file.
+ * Reading /proc and /sys. Every reader in system/ takes @root, the directory that stands for "/":
+ * PB_LIVE for this machine, or a recorded tree in a test. An error message names the file.
  */
 #pragma once
 
@@ -24,7 +24,7 @@ bool pb_exists(const char *root, const char *format, ...) PB_PRINTF(2, 3);
 int pb_read_file(char **data, size_t *size, const char *root, const char *format, ...)
 	PB_PRINTF(4, 5);
 
-/* pb_read_line() - Read the first line, without its end, cut to fit @line. */
+/* pb_read_line() - Read the first line, without its newline, truncated to fit @line. */
 int pb_read_line(char *line, size_t size, const char *root, const char *format, ...)
 	PB_PRINTF(4, 5);
 
@@ -35,5 +35,5 @@ int pb_read_u64(uint64_t *value, const char *root, const char *format, ...) PB_P
 int pb_read_link(char *name, size_t size, const char *root, const char *format, ...)
 	PB_PRINTF(4, 5);
 
-/* pb_open_dir() - Open a folder. The caller ends *@dir with closedir(). */
+/* pb_open_dir() - Open a directory. The caller closes *@dir with closedir(). */
 int pb_open_dir(DIR **dir, const char *root, const char *format, ...) PB_PRINTF(3, 4);

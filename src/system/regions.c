@@ -45,7 +45,7 @@ const struct pb_region *pb_regions_find(const struct pb_regions *regions, uint64
 	return found;
 }
 
-static uint64_t after(uint64_t last)
+static uint64_t exclusive_end(uint64_t last)
 {
 	return last + (last != UINT64_MAX);
 }
@@ -70,13 +70,14 @@ int pb_iomem_parse(struct pb_regions *regions, const char *text)
 		uint64_t start, last;
 		int ret;
 
-		/* A line that was skipped could be the one that says "System RAM". */
+		/* Never skip a malformed line, since it could be a System RAM entry. */
 		if (!read_address(&p, "-", &start) || !read_address(&p, " : ", &last))
-			return pb_fail(-EINVAL, "/proc/iomem has a line that is no range: \"%.*s\"",
+			return pb_fail(-EINVAL,
+				       "/proc/iomem has a line that is not a range: \"%.*s\"",
 				       (int)MIN(length, 80), text);
 
 		if (last && last >= start) {
-			ret = pb_regions_add(regions, start, after(last), p);
+			ret = pb_regions_add(regions, start, exclusive_end(last), p);
 			if (ret)
 				return ret;
 			regions->at[regions->count - 1].depth = (unsigned int)(indent / 2);
@@ -105,11 +106,9 @@ static int read_firmware_entry(struct pb_regions *regions, const char *root, con
 	int ret;
 
 	ret = pb_read_u64(&start, root, FIRMWARE_MAP "/%s/start", entry);
-	if (!ret)
-		ret = pb_read_u64(&last, root, FIRMWARE_MAP "/%s/end", entry);
-	if (!ret)
-		ret = pb_read_line(type, sizeof(type), root, FIRMWARE_MAP "/%s/type", entry);
-	return ret ? ret : pb_regions_add(regions, start, after(last), type);
+	ret = ret ?: pb_read_u64(&last, root, FIRMWARE_MAP "/%s/end", entry);
+	ret = ret ?: pb_read_line(type, sizeof(type), root, FIRMWARE_MAP "/%s/type", entry);
+	return ret ? ret : pb_regions_add(regions, start, exclusive_end(last), type);
 }
 
 int pb_firmware_map_read(struct pb_regions *regions, const char *root)

@@ -10,7 +10,7 @@ struct pb_region {
 	char name[60];
 };
 
-/* Starts out zeroed, and is fit for pb_regions_free() after any failure. */
+/* Starts out zeroed. pb_regions_free() is safe after any failure. */
 struct pb_regions {
 	struct pb_region *at;
 	size_t count;
@@ -31,10 +31,10 @@ int pb_iomem_read(struct pb_regions *regions, const char *root);
 int pb_firmware_map_read(struct pb_regions *regions, const char *root);
 
 /*
- * pb_covers() - Whether [@start, @end) holds @address.
+ * pb_covers() - Whether [@start, @end) contains @address.
  *
- * Lowers *@until to the next address at which the answer changes. A walk over several maps asks
- * this of every range in them, and then knows that nothing differs before *@until.
+ * Lowers *@until to the next address at which the answer changes. After calling it for every range
+ * in several maps, the caller knows that all of them are uniform from @address to *@until.
  */
 static inline bool pb_covers(uint64_t start, uint64_t end, uint64_t address, uint64_t *until)
 {
@@ -44,6 +44,6 @@ static inline bool pb_covers(uint64_t start, uint64_t end, uint64_t address, uin
 	return address >= start;
 }
 
-/* pb_regions_find() - The last entry that holds @address, or NULL. Lowers *@until likewise. */
+/* pb_regions_find() - Return the last entry that contains @address, or NULL. Lowers *@until. */
 const struct pb_region *pb_regions_find(const struct pb_regions *regions, uint64_t address,
 					uint64_t *until);

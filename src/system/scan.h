@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* Taking text apart. Each step moves *@text past what it accepts, and never past a line's end. */
+/* Text scanners. Each advances *@text past what it accepts, but never past a newline. */
 #pragma once
 
 #include <ctype.h>

@@ -73,7 +73,7 @@ static int node_of_block(const char *root, uint64_t block)
 	return node;
 }
 
-/* The kernel numbers the domains as it likes, so ask it about memory that it has in this one. */
+/* Node numbers need not match proximity domains, so look up a memory block in this domain. */
 static int node_of_domain(const char *root, const struct pb_regions *srat, const char *domain)
 {
 	uint64_t size;

@@ -6,7 +6,7 @@
 #include "copy/staging/double_buffer.h"
 #include "cuda/driver.h"
 #include "machine.h"
-#include "support/disguise.h"
+#include "support/fake_io.h"
 
 #define SMALL (16 * KIB)
 

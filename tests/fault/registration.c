@@ -3,7 +3,7 @@
 #include <sys/mman.h>
 
 #include "machine.h"
-#include "support/disguise.h"
+#include "support/fake_io.h"
 
 #define SIZE (2 * MIB)
 

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* Kernel lines and memory maps, and the safety check that rests on them. */
+/* Kernel command lines and memory maps, and the safety check that rests on them. */
 #include "setup/bootloader.h"
 #include "setup/proposal.h"
 #include "source/reserved/cmdline_check.h"
@@ -63,7 +63,7 @@ static void boot(const char *line, const char *firmware, const char *iomem)
 {
 	struct pb_memory_map memory_map = { 0 };
 
-	if (ACCEPTS(pb_cmdline_parse(&memory_map.line, line)) &&
+	if (ACCEPTS(pb_cmdline_parse(&memory_map.cmdline, line)) &&
 	    ACCEPTS(pb_iomem_parse(&memory_map.firmware, firmware)) &&
 	    ACCEPTS(pb_iomem_parse(&memory_map.iomem, iomem)))
 		judge(&memory_map);

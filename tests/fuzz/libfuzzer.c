@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* libFuzzer's way in. The script "run" beside this file starts it. */
+/* The entry point for libFuzzer. The script "run" beside this file starts it. */
 #include <limits.h>
 
 #include "target.h"

@@ -1,8 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /* What people type: sizes, names and specs. */
-#include "base/spec.h"
-
 #include "base/size.h"
+#include "source/source.h"
 #include "target.h"
 
 static void parse_size(const char *text)

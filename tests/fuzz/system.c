@@ -60,7 +60,7 @@ static void check_quoting(const char *text)
 	pb_strbuf_free(&json.text);
 }
 
-/* The small ones, each of which also has to survive the others' files. */
+/* The small parsers. Each must also survive the input of the others. */
 static void parse_words(const char *text)
 {
 	const struct physbuf_extent range = { 0xca000000, 8 * MIB };

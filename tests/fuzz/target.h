@@ -37,12 +37,12 @@ extern const struct target size_target, name_target, spec_target, kernel_line_ta
 	boot_loader_target, iomem_target, maps_target, words_target, srat_target, reg_target,
 	control_block_target, tree_target;
 
-/* The next three abort if the parser does wrong. */
+/* The next three abort if the parser misbehaves. */
 void feed(const struct target *target, const void *data, size_t size);
 
 #define holds(condition) ((condition) ? (void)0 : broken(__FILE__, __LINE__, #condition))
 _Noreturn void broken(const char *file, int line, const char *condition);
 
-/* Whether @call took its input. A refusal is a negative errno with a message. */
+/* Whether @call accepted its input. A rejection is a negative errno with a message. */
 #define ACCEPTS(call) (pb_set_message("%s", ""), accepts(call))
 bool accepts(int result);

@@ -95,14 +95,15 @@ static size_t path_length(const struct seed *file)
 	return (size_t)((const char *)memchr(file->data, '\n', file->size) - file->data);
 }
 
-static void put(const struct seed *file, bool make_folders)
+static void put(const struct seed *file, bool make_directories)
 {
 	size_t length = path_length(file), size = file->size - length - 1;
 	char path[PATH_MAX];
 	int fd;
 
 	holds(!pb_path(path, root, "%.*s", (int)length, file->data));
-	for (char *slash = path + strlen(root); make_folders && (slash = strchr(slash + 1, '/'));) {
+	for (char *slash = path + strlen(root);
+	     make_directories && (slash = strchr(slash + 1, '/'));) {
 		*slash = '\0';
 		mkdir(path, 0700);
 		*slash = '/';
@@ -195,8 +196,8 @@ static void read_tree(const void *data, size_t size)
 	pb_cpu_facts_read(&cpus, root);
 	holds(pb_node_of_range(root, 0x120000000, 256 * MIB) >= -1);
 	for (int node = -1; node <= 0; node++) {
-		ACCEPTS(pb_check_memory_room(root, 512 * MIB, node));
-		ACCEPTS(pb_check_pool_room(root, 2 * MIB, 2 * MIB, node));
+		ACCEPTS(pb_check_memory_capacity(root, 512 * MIB, node));
+		ACCEPTS(pb_check_pool_capacity(root, 2 * MIB, 2 * MIB, node));
 	}
 	put(file, false);
 }

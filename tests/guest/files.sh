@@ -54,7 +54,7 @@ inside() {
 
 	make_dax_devices
 	suite dax
-	check "copy refuses parts of a DAX device that overlap" prints 1 overlap \
+	check "copy rejects parts of a DAX device that overlap" prints 1 overlap \
 		physbuf copy "dax:$DAX,size=4M,nonexclusive" "dax:$DAX,offset=2M,size=4M,nonexclusive"
 	suite dax_mode
 }

@@ -6,7 +6,7 @@
 
 #include "base/rows.h"
 #include "copy/host.h"
-#include "support/disguise.h"
+#include "support/fake_io.h"
 #include "support/pattern.h"
 #include "support/stream.h"
 

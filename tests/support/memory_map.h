@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* Surveys of physical memory: a recorded machine, with other kernel lines and maps put in. */
+/* The memory map of a recorded machine, in which a test can replace the command line and maps. */
 #pragma once
 
 #include "source/reserved/memory_map.h"
@@ -11,22 +11,22 @@
 static struct pb_memory_map memory_map;
 
 /* A suite's .fini. */
-static inline void survey_end(void)
+static inline void memory_map_end(void)
 {
 	pb_memory_map_free(&memory_map);
 }
 
-/* The recorded machine, as if booted with @line. An @iomem of "" is a hidden one. */
-static inline void survey_boot(const char *line, const char *iomem)
+/* The recorded machine, as if booted with @line. An @iomem of "" means that it is hidden. */
+static inline void memory_map_boot(const char *line, const char *iomem)
 {
-	survey_end();
+	memory_map_end();
 	assert_ok(pb_firmware_map_read(&memory_map.firmware, Q35));
-	assert_ok(pb_cmdline_parse(&memory_map.line, line));
+	assert_ok(pb_cmdline_parse(&memory_map.cmdline, line));
 	assert_ok(pb_iomem_parse(&memory_map.iomem, iomem));
 }
 
-/* Swap the firmware's map for one written in the manner of /proc/iomem. */
-static inline void survey_firmware(const char *map)
+/* Replace the firmware's map with one in the format of /proc/iomem. */
+static inline void memory_map_set_firmware(const char *map)
 {
 	pb_regions_free(&memory_map.firmware);
 	assert_ok(pb_iomem_parse(&memory_map.firmware, map));

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* A /proc and /sys that a test writes for itself, where it must change values or hold links. */
+/* A temporary /proc and /sys, for tests that must change values or create symbolic links. */
 #pragma once
 
 #include <criterion/criterion.h>
@@ -22,11 +22,11 @@ static inline void tree_create(void)
 }
 
 static inline int tree_remove_one(const char *path, const struct stat *status, int type,
-				  struct FTW *place)
+				  struct FTW *walk)
 {
 	(void)status;
 	(void)type;
-	(void)place;
+	(void)walk;
 	return remove(path);
 }
 
@@ -35,7 +35,7 @@ static inline void tree_remove(void)
 	nftw(tree, tree_remove_one, 16, FTW_DEPTH | FTW_PHYS);
 }
 
-/* The whole path of @name, with its folders made and any old file gone. */
+/* Return the full path of @name, after creating its directories and removing any old file. */
 static inline const char *tree_prepare(const char *name)
 {
 	static char path[PATH_MAX];

@@ -24,6 +24,7 @@ unit_sources = files(
   'source/mapped_file.c',
   'source/pages.c',
   'source/reserved.c',
+  'source/source.c',
   'source/wrap.c',
   'thread/workers.c',
 )

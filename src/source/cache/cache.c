@@ -10,10 +10,10 @@
 #include "source/cache/evidence.h"
 #include "source/cache/overlap.h"
 #include "source/cache/reread.h"
+#include "source/reserved/memory_map.h"
 #include "system/bar.h"
 #include "system/devices.h"
 #include "system/memtype.h"
-#include "system/regions.h"
 
 #ifdef __x86_64__
 #define NATIVE PB_ARCH_X86
@@ -21,8 +21,8 @@
 #define NATIVE PB_ARCH_ARM64
 #endif
 
-/* What has been gathered about one mapping, beyond what the caller is told. */
-struct inquiry {
+/* The working state of one pb_cache_find() call. */
+struct probe {
 	struct pb_cache_info *info;
 	const struct pb_cache_query *query;
 	const struct pb_vma *vma;
@@ -35,47 +35,47 @@ struct inquiry {
 	struct pb_mtrr mtrr;
 };
 
-static void settle(struct pb_cache_info *info, enum physbuf_cache type, enum pb_cache_basis basis,
-		   enum pb_cache_cause cause)
+static void set_type(struct pb_cache_info *info, enum physbuf_cache type, enum pb_cache_basis basis,
+		     enum pb_cache_cause cause)
 {
 	info->type = type;
 	info->basis = basis;
 	info->cause = type == PHYSBUF_CACHE_WRITE_BACK ? PB_CAUSE_NONE : cause;
 }
 
-static void find_open_flags(struct inquiry *in)
+static void find_open_flags(struct probe *probe)
 {
-	const struct pb_cache_query *query = in->query;
+	const struct pb_cache_query *query = probe->query;
 	struct pb_descriptors open;
 
 	if (query->has_open_flags) {
-		in->info->o_sync = query->open_flags & O_DSYNC;
-		in->plain = !in->info->o_sync;
-	} else if (!pb_find_descriptors(&open, query->root, query->pid, in->vma)) {
-		in->info->o_sync = open.sync >= 0;
-		in->info->o_sync_fd = open.sync;
-		in->plain = open.plain >= 0;
+		probe->info->o_sync = query->open_flags & O_DSYNC;
+		probe->plain = !probe->info->o_sync;
+	} else if (!pb_find_descriptors(&open, query->root, query->pid, probe->vma)) {
+		probe->info->o_sync = open.sync >= 0;
+		probe->info->o_sync_fd = open.sync;
+		probe->plain = open.plain >= 0;
 	}
 }
 
-static bool surely_sync(const struct inquiry *in)
+static bool surely_sync(const struct probe *probe)
 {
-	return in->info->o_sync && !in->plain;
+	return probe->info->o_sync && !probe->plain;
 }
 
-static bool surely_plain(const struct inquiry *in)
+static bool surely_plain(const struct probe *probe)
 {
-	return in->plain && !in->info->o_sync;
+	return probe->plain && !probe->info->o_sync;
 }
 
-static void find_bar(struct inquiry *in)
+static void find_bar(struct probe *probe)
 {
-	struct pb_cache_info *info = in->info;
-	const char *root = in->query->root;
+	struct pb_cache_info *info = probe->info;
+	const char *root = probe->query->root;
 	struct pb_bar bar;
 
-	if (in->backing.kind == PB_BACKING_BAR ?
-		    pb_bar_read(&bar, root, in->backing.pci, in->backing.bar) != 0 :
+	if (probe->backing.kind == PB_BACKING_BAR ?
+		    pb_bar_read(&bar, root, probe->backing.pci, probe->backing.bar) != 0 :
 		    !pb_bar_find(&bar, root, info->physical))
 		return;
 	memcpy(info->pci, bar.pci, sizeof(info->pci));
@@ -83,61 +83,65 @@ static void find_bar(struct inquiry *in)
 	info->prefetchable = bar.prefetchable;
 }
 
-/* The kernel makes the first read, so that a page with nothing behind it is no SIGBUS here. */
-static bool can_be_read(const struct inquiry *in, const void *address)
+/* Let the kernel do the first read, so that an unbacked page gives EFAULT and not SIGBUS. */
+static bool can_be_read(const struct probe *probe, const void *address)
 {
 	char byte;
 	struct iovec to = { &byte, 1 }, from = { (void *)address, 1 };
 
-	return in->vma->readable &&
-	       (in->info->io || process_vm_readv(getpid(), &to, 1, &from, 1, 0) == 1 ||
+	return probe->vma->readable &&
+	       (probe->info->io || process_vm_readv(getpid(), &to, 1, &from, 1, 0) == 1 ||
 		errno != EFAULT);
 }
 
-static bool try_timing(struct inquiry *in)
+static bool try_timing(struct probe *probe)
 {
-	const void *address = in->query->address ?: (const void *)in->vma->start;
-	struct pb_cache_info *info = in->info;
+	const void *address = probe->query->address ?: (const void *)probe->vma->start;
+	struct pb_cache_info *info = probe->info;
 
-	if (in->query->pid || !(info->ram || in->query->may_read) || !can_be_read(in, address))
+	if (probe->query->pid || !(info->ram || probe->query->may_read) ||
+	    !can_be_read(probe, address))
 		return false;
 	info->reread_ns = pb_reread_ns(address);
-	settle(info,
-	       info->reread_ns < PB_UNCACHED_NS ? PHYSBUF_CACHE_WRITE_BACK : PHYSBUF_CACHE_UNCACHED,
-	       PB_BASIS_TIMING, PB_CAUSE_TIMED);
+	set_type(info,
+		 info->reread_ns < PB_UNCACHED_NS ? PHYSBUF_CACHE_WRITE_BACK :
+						    PHYSBUF_CACHE_UNCACHED,
+		 PB_BASIS_TIMING, PB_CAUSE_TIMED);
 	return true;
 }
 
-/* Returns whether the kernel's lists settle the type. An MTRR can slow a page, never speed it. */
-static bool try_kernel_lists(struct inquiry *in)
+/* Returns whether the PAT list decides the type. An MTRR can only make a page less cacheable. */
+static bool try_kernel_lists(struct probe *probe)
 {
-	struct pb_cache_info *info = in->info;
-	const char *root = in->query->root;
+	struct pb_cache_info *info = probe->info;
+	const char *root = probe->query->root;
 
-	if (!in->x86)
+	if (!probe->x86)
 		return false;
-	in->has_pat = !pb_pat_read(&in->pat, root, info->physical);
-	if (!pb_mtrr_read(&in->mtrr, root, info->physical)) {
-		info->mtrr = in->mtrr.index;
-		info->mtrr_range = in->mtrr.range;
+	probe->has_pat = !pb_pat_read(&probe->pat, root, info->physical);
+	if (!pb_mtrr_read(&probe->mtrr, root, info->physical)) {
+		info->mtrr = probe->mtrr.index;
+		info->mtrr_range = probe->mtrr.range;
 	}
-	if (!in->pat.entries || in->pat.type == PHYSBUF_CACHE_UNKNOWN)
+	if (!probe->pat.entries || probe->pat.type == PHYSBUF_CACHE_UNKNOWN)
 		return false;
 
-	if (in->pat.type == PHYSBUF_CACHE_WRITE_BACK && in->mtrr.type != PHYSBUF_CACHE_UNKNOWN)
-		settle(info, in->mtrr.type, PB_BASIS_MTRR, PB_CAUSE_MTRR);
+	if (probe->pat.type == PHYSBUF_CACHE_WRITE_BACK &&
+	    probe->mtrr.type != PHYSBUF_CACHE_UNKNOWN)
+		set_type(info, probe->mtrr.type, PB_BASIS_MTRR, PB_CAUSE_MTRR);
 	else
-		settle(info, in->pat.type, PB_BASIS_PAT, PB_CAUSE_NONE);
+		set_type(info, probe->pat.type, PB_BASIS_PAT, PB_CAUSE_NONE);
 	return true;
 }
 
 /* Returns whether there is any other mapping, seen or only counted by the PAT list. */
-static bool find_overlaps(struct inquiry *in)
+static bool find_overlaps(struct probe *probe)
 {
-	unsigned int seen = pb_find_overlaps(in->info, in->query->root, in->query->pid, in->vma);
+	unsigned int seen =
+		pb_find_overlaps(probe->info, probe->query->root, probe->query->pid, probe->vma);
 
-	in->info->hidden_overlap = in->pat.entries > seen + 1;
-	return seen || in->info->hidden_overlap;
+	probe->info->hidden_overlap = probe->pat.entries > seen + 1;
+	return seen || probe->info->hidden_overlap;
 }
 
 static bool an_overlap_is_sync(const struct pb_cache_info *info)
@@ -148,229 +152,220 @@ static bool an_overlap_is_sync(const struct pb_cache_info *info)
 	return false;
 }
 
-static void blame(struct pb_cache_info *info, enum pb_cache_cause cause, bool likely)
+static void set_cause(struct pb_cache_info *info, enum pb_cache_cause cause, bool likely)
 {
 	info->cause = cause;
 	info->likely = likely;
 }
 
-/* A mapping does not record its descriptor's flags, nor which of two came first. */
-static void blame_x86_devmem(struct inquiry *in)
+/*
+ * The cause is often inferred: a VMA records neither its open flags nor which mapping came first.
+ */
+static void find_x86_devmem_cause(struct probe *probe)
 {
-	struct pb_cache_info *info = in->info;
-	bool overlapped = find_overlaps(in);
+	struct pb_cache_info *info = probe->info;
+	bool overlapped = find_overlaps(probe);
 
-	find_bar(in);
+	find_bar(probe);
 	if (info->type == PHYSBUF_CACHE_WRITE_COMBINING && info->basis == PB_BASIS_PAT)
-		blame(info, PB_CAUSE_OVERLAP, !overlapped); /* /dev/mem cannot ask for it */
+		set_cause(info, PB_CAUSE_OVERLAP, !overlapped); /* /dev/mem never asks for WC */
 	else if (info->pci[0])
-		blame(info, PB_CAUSE_BAR, false);
+		set_cause(info, PB_CAUSE_BAR, false);
 	else if (info->mtrr >= 0)
-		blame(info, PB_CAUSE_MTRR, false);
+		set_cause(info, PB_CAUSE_MTRR, false);
 	else if (info->o_sync)
-		blame(info, PB_CAUSE_O_SYNC, in->plain);
-	else if (in->plain ? overlapped : an_overlap_is_sync(info))
-		blame(info, PB_CAUSE_OVERLAP, !in->plain);
-	else if (!in->plain)
-		blame(info, PB_CAUSE_O_SYNC, true);
-	else if (in->mtrr.left_out)
-		blame(info, PB_CAUSE_MTRR, true);
+		set_cause(info, PB_CAUSE_O_SYNC, probe->plain);
+	else if (probe->plain ? overlapped : an_overlap_is_sync(info))
+		set_cause(info, PB_CAUSE_OVERLAP, !probe->plain);
+	else if (!probe->plain)
+		set_cause(info, PB_CAUSE_O_SYNC, true);
+	else if (probe->mtrr.left_out)
+		set_cause(info, PB_CAUSE_MTRR, true);
 	else if (info->basis == PB_BASIS_PAT)
-		blame(info, PB_CAUSE_OVERLAP, true); /* with one that has since gone */
+		set_cause(info, PB_CAUSE_OVERLAP, true); /* a mapping that no longer exists */
 }
 
-static void guess_x86_devmem(struct inquiry *in)
+static void infer_x86_devmem_type(struct probe *probe)
 {
-	struct pb_cache_info *info = in->info;
+	struct pb_cache_info *info = probe->info;
 
 	/* System RAM is not listed, and keeps its own type whatever is asked for. */
-	if (in->has_pat && !in->pat.entries && info->physical.address >= MIB) {
-		settle(info, PHYSBUF_CACHE_WRITE_BACK, PB_BASIS_PAT, PB_CAUSE_NONE);
+	if (probe->has_pat && !probe->pat.entries && info->physical.address >= MIB) {
+		set_type(info, PHYSBUF_CACHE_WRITE_BACK, PB_BASIS_PAT, PB_CAUSE_NONE);
 		return;
 	}
-	if (in->pat.entries)
+	if (probe->pat.entries)
 		return;
 
-	find_bar(in);
+	find_bar(probe);
 	if (info->mtrr >= 0)
-		settle(info, PHYSBUF_CACHE_UNCACHED, PB_BASIS_MTRR, PB_CAUSE_MTRR);
-	else if (info->pci[0] || surely_sync(in))
-		settle(info, PHYSBUF_CACHE_UNCACHED, PB_BASIS_FILE, PB_CAUSE_NONE);
+		set_type(info, PHYSBUF_CACHE_UNCACHED, PB_BASIS_MTRR, PB_CAUSE_MTRR);
+	else if (info->pci[0] || surely_sync(probe))
+		set_type(info, PHYSBUF_CACHE_UNCACHED, PB_BASIS_FILE, PB_CAUSE_NONE);
 	else
-		(void)try_timing(in);
+		(void)try_timing(probe);
 }
 
-/* Returns 1 or 0, or a negative errno if the addresses are hidden. */
-static int is_kernel_ram(const char *root, uint64_t address)
+static void examine_arm64_devmem(struct probe *probe)
 {
-	struct pb_regions iomem = { 0 };
-	int ret = pb_iomem_read(&iomem, root);
-
-	if (!ret && !iomem.count)
-		ret = -EPERM;
-	for (size_t i = 0; !ret && i < iomem.count; i++)
-		ret = address >= iomem.at[i].start && address < iomem.at[i].end &&
-		      !strcmp(iomem.at[i].name, "System RAM");
-	pb_regions_free(&iomem);
-	return ret;
-}
-
-static void examine_arm64_devmem(struct inquiry *in)
-{
-	struct pb_cache_info *info = in->info;
-	int ram = is_kernel_ram(in->query->root, info->physical.address);
+	struct pb_cache_info *info = probe->info;
+	int ram = pb_is_system_ram(probe->query->root, info->physical.address);
 
 	if (!ram) {
-		find_bar(in);
-		settle(info, PHYSBUF_CACHE_UNCACHED, PB_BASIS_FILE,
-		       info->pci[0] ? PB_CAUSE_BAR : PB_CAUSE_DEVICE_MEMORY);
+		find_bar(probe);
+		set_type(info, PHYSBUF_CACHE_UNCACHED, PB_BASIS_FILE,
+			 info->pci[0] ? PB_CAUSE_BAR : PB_CAUSE_DEVICE_MEMORY);
 		return;
 	}
 
 	/* Normal non-cacheable memory is what arm64 gives for write-combining. */
 	info->ram = ram > 0;
-	if (info->ram && surely_sync(in))
-		settle(info, PHYSBUF_CACHE_WRITE_COMBINING, PB_BASIS_FILE, PB_CAUSE_O_SYNC);
-	else if (info->ram && surely_plain(in))
-		settle(info, PHYSBUF_CACHE_WRITE_BACK, PB_BASIS_FILE, PB_CAUSE_NONE);
-	else if (try_timing(in) && info->ram && pb_is_slow_cache(info->type))
-		blame(info, PB_CAUSE_O_SYNC, true);
+	if (info->ram && surely_sync(probe))
+		set_type(info, PHYSBUF_CACHE_WRITE_COMBINING, PB_BASIS_FILE, PB_CAUSE_O_SYNC);
+	else if (info->ram && surely_plain(probe))
+		set_type(info, PHYSBUF_CACHE_WRITE_BACK, PB_BASIS_FILE, PB_CAUSE_NONE);
+	else if (try_timing(probe) && info->ram && pb_is_slow_cache(info->type))
+		set_cause(info, PB_CAUSE_O_SYNC, true);
 }
 
-static void examine_devmem(struct inquiry *in)
+static void examine_devmem(struct probe *probe)
 {
-	struct pb_cache_info *info = in->info;
+	struct pb_cache_info *info = probe->info;
 
-	find_open_flags(in);
-	if (surely_sync(in) || surely_plain(in))
-		info->asked = in->plain ? PHYSBUF_CACHE_WRITE_BACK : PHYSBUF_CACHE_UNCACHED;
-	if (!in->x86) {
-		examine_arm64_devmem(in);
+	find_open_flags(probe);
+	if (surely_sync(probe) || surely_plain(probe))
+		info->asked = probe->plain ? PHYSBUF_CACHE_WRITE_BACK : PHYSBUF_CACHE_UNCACHED;
+	if (!probe->x86) {
+		examine_arm64_devmem(probe);
 		return;
 	}
 
-	if (!try_kernel_lists(in))
-		guess_x86_devmem(in);
+	if (!try_kernel_lists(probe))
+		infer_x86_devmem_type(probe);
 	if (pb_is_slow_cache(info->type))
-		blame_x86_devmem(in);
+		find_x86_devmem_cause(probe);
 }
 
 /* For a file that always asks for the same type, which only an earlier mapping can overrule. */
-static void examine_request(struct inquiry *in, enum physbuf_cache asked, enum pb_cache_cause cause)
+static void examine_fixed_type(struct probe *probe, enum physbuf_cache asked,
+			       enum pb_cache_cause cause)
 {
-	struct pb_cache_info *info = in->info;
+	struct pb_cache_info *info = probe->info;
 
 	info->asked = asked;
-	find_bar(in);
-	if (!try_kernel_lists(in))
-		settle(info, asked, PB_BASIS_FILE, cause);
+	find_bar(probe);
+	if (!try_kernel_lists(probe))
+		set_type(info, asked, PB_BASIS_FILE, cause);
 	if (info->type == asked)
-		blame(info, cause == PB_CAUSE_DRIVER && info->pci[0] ? PB_CAUSE_BAR : cause, false);
+		set_cause(info, cause == PB_CAUSE_DRIVER && info->pci[0] ? PB_CAUSE_BAR : cause,
+			  false);
 	else if (pb_is_slow_cache(info->type))
-		blame(info, PB_CAUSE_OVERLAP, !find_overlaps(in));
+		set_cause(info, PB_CAUSE_OVERLAP, !find_overlaps(probe));
 }
 
-static void examine_uio(struct inquiry *in)
+static void examine_uio(struct probe *probe)
 {
 	struct pb_uio_map map;
 
-	if (!pb_uio_read_map(&map, in->query->root, in->backing.sysfs,
-			     in->vma->offset / pb_page_size()) &&
-	    pb_uio_is_physical(&map, in->info->io)) {
-		in->info->physical.address = map.address;
-		in->info->physical.size = in->vma->end - in->vma->start;
-		examine_request(in, PHYSBUF_CACHE_UNCACHED, PB_CAUSE_DRIVER);
+	if (!pb_uio_read_map(&map, probe->query->root, probe->backing.sysfs,
+			     probe->vma->offset / pb_page_size()) &&
+	    pb_uio_is_physical(&map, probe->info->io)) {
+		probe->info->physical.address = map.address;
+		probe->info->physical.size = probe->vma->end - probe->vma->start;
+		examine_fixed_type(probe, PHYSBUF_CACHE_UNCACHED, PB_CAUSE_DRIVER);
 	} else {
-		(void)try_timing(in);
+		(void)try_timing(probe);
 	}
 }
 
-static void examine_udmabuf(struct inquiry *in)
+static void examine_udmabuf(struct probe *probe)
 {
-	struct pb_cache_info *info = in->info;
+	struct pb_cache_info *info = probe->info;
 	struct pb_udmabuf buffer;
 
 	info->ram = true;
-	find_open_flags(in);
-	if (!pb_udmabuf_read(&buffer, in->query->root, in->backing.sysfs)) {
-		if (buffer.sync_always || surely_sync(in))
+	find_open_flags(probe);
+	if (!pb_udmabuf_read(&buffer, probe->query->root, probe->backing.sysfs)) {
+		if (buffer.sync_always || surely_sync(probe))
 			info->asked = buffer.sync_type;
-		else if (surely_plain(in))
+		else if (surely_plain(probe))
 			info->asked = PHYSBUF_CACHE_WRITE_BACK;
 	}
 
 	/* x86 gives System RAM its own type. Elsewhere a request for cached may not be met. */
-	if (!in->x86 && info->asked > PHYSBUF_CACHE_WRITE_BACK) {
-		settle(info, info->asked, PB_BASIS_FILE,
-		       buffer.sync_always ? PB_CAUSE_DRIVER : PB_CAUSE_O_SYNC);
+	if (!probe->x86 && info->asked > PHYSBUF_CACHE_WRITE_BACK) {
+		set_type(info, info->asked, PB_BASIS_FILE,
+			 buffer.sync_always ? PB_CAUSE_DRIVER : PB_CAUSE_O_SYNC);
 		if (info->type == PHYSBUF_CACHE_WRITE_COMBINING)
 			info->cause = PB_CAUSE_WC_REQUESTED;
-	} else if (!try_timing(in) && in->x86) {
-		settle(info, PHYSBUF_CACHE_WRITE_BACK, PB_BASIS_FILE, PB_CAUSE_NONE);
+	} else if (!try_timing(probe) && probe->x86) {
+		set_type(info, PHYSBUF_CACHE_WRITE_BACK, PB_BASIS_FILE, PB_CAUSE_NONE);
 	}
 }
 
-static void examine(struct inquiry *in)
+static void examine(struct probe *probe)
 {
-	struct physbuf_extent at_offset = { in->vma->offset, in->vma->end - in->vma->start };
+	struct physbuf_extent at_offset = { probe->vma->offset,
+					    probe->vma->end - probe->vma->start };
 
-	switch (in->backing.kind) {
-	case PB_BACKING_ORDINARY:
+	switch (probe->backing.kind) {
+	case PB_BACKING_PAGEABLE:
 	case PB_BACKING_DAX:
-		settle(in->info, PHYSBUF_CACHE_WRITE_BACK, PB_BASIS_FILE, PB_CAUSE_NONE);
+		set_type(probe->info, PHYSBUF_CACHE_WRITE_BACK, PB_BASIS_FILE, PB_CAUSE_NONE);
 		break;
 	case PB_BACKING_DEVMEM:
-		in->info->physical = at_offset;
-		examine_devmem(in);
+		probe->info->physical = at_offset;
+		examine_devmem(probe);
 		break;
 	case PB_BACKING_BAR:
-		in->info->physical = at_offset; /* the kernel adds the BAR's address to it */
-		if (in->backing.combining)
-			examine_request(in, PHYSBUF_CACHE_WRITE_COMBINING, PB_CAUSE_WC_REQUESTED);
+		probe->info->physical = at_offset; /* the kernel adds the BAR's address to it */
+		if (probe->backing.combining)
+			examine_fixed_type(probe, PHYSBUF_CACHE_WRITE_COMBINING,
+					   PB_CAUSE_WC_REQUESTED);
 		else
-			examine_request(in, PHYSBUF_CACHE_UNCACHED, PB_CAUSE_BAR);
+			examine_fixed_type(probe, PHYSBUF_CACHE_UNCACHED, PB_CAUSE_BAR);
 		break;
 	case PB_BACKING_UIO:
-		examine_uio(in);
+		examine_uio(probe);
 		break;
 	case PB_BACKING_UDMABUF:
-		examine_udmabuf(in);
+		examine_udmabuf(probe);
 		break;
 	case PB_BACKING_DMABUF:
 	case PB_BACKING_DRIVER:
-		(void)try_timing(in);
+		(void)try_timing(probe);
 		break;
 	}
 }
 
 int pb_cache_find(struct pb_cache_info *info, const struct pb_cache_query *query)
 {
-	struct inquiry in = { .info = info, .query = query, .vma = query->vma, .mtrr.index = -1 };
+	struct probe probe = { .info = info, .query = query, .vma = query->vma, .mtrr.index = -1 };
 	struct pb_vma vma;
 	int ret = 0;
 
-	if (!in.vma) {
+	if (!probe.vma) {
 		ret = pb_maps_find(&vma, query->root, query->pid, PB_MAPS,
 				   (uintptr_t)query->address);
-		in.vma = &vma;
+		probe.vma = &vma;
 	}
 	if (!ret && query->backing)
-		in.backing = *query->backing;
+		probe.backing = *query->backing;
 	else if (!ret)
-		ret = pb_backing_of_vma(&in.backing, query->root, query->pid, in.vma);
+		ret = pb_backing_of_vma(&probe.backing, query->root, query->pid, probe.vma);
 	if (ret)
 		return ret;
 
-	in.x86 = (query->arch == PB_ARCH_NATIVE ? NATIVE : query->arch) == PB_ARCH_X86;
+	probe.x86 = (query->arch == PB_ARCH_NATIVE ? NATIVE : query->arch) == PB_ARCH_X86;
 	*info = (struct pb_cache_info){
-		.backing = in.backing.kind,
-		.io = in.backing.io,
-		.ram = !in.backing.io,
+		.backing = probe.backing.kind,
+		.io = probe.backing.io,
+		.ram = !probe.backing.io,
 		.o_sync_fd = -1,
 		.mtrr = -1,
 	};
-	examine(&in);
-	pb_write_evidence(info, in.x86, in.pat.entries ? in.pat.name : NULL);
+	examine(&probe);
+	pb_write_evidence(info, probe.x86, probe.pat.entries ? probe.pat.name : NULL);
 	return 0;
 }
 
@@ -399,8 +394,8 @@ int pb_cache_classify(struct pb_memory *mem, int open_flags)
 }
 
 /*
- * ACPI servers are coherent throughout. A device tree says so device by device, and which one will
- * use the memory is not known here, so only a word at its root counts.
+ * DMA is always coherent on ACPI servers. A device tree declares coherence for each device, and the
+ * device is not known here, so only a dma-coherent property on the root node counts.
  */
 bool pb_needs_sync(const char *root, enum physbuf_cache type)
 {

@@ -1,7 +1,8 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * The cache type of a mapping, and why. The evidence, best first: the kernel's PAT list and MTRRs;
- * the mapped file and its flags; a timed re-read. Only the last touches the memory.
+ * Finding the cache type of a mapping, and its cause. The evidence, best first, is the kernel's PAT
+ * list and MTRRs, the mapped file and its flags, and a timed re-read. Only the last accesses the
+ * memory.
  */
 #pragma once
 
@@ -18,7 +19,7 @@ enum pb_cache_basis {
 	PB_BASIS_TIMING,
 };
 
-/* Why a mapping is not write-back. Where several hold, the one that must be cured first. */
+/* Why a mapping is not write-back. Of several causes, this is the one to fix first. */
 enum pb_cache_cause {
 	PB_CAUSE_NONE, /* it is write-back, or its type is unknown */
 	PB_CAUSE_O_SYNC,
@@ -27,8 +28,8 @@ enum pb_cache_cause {
 	PB_CAUSE_BAR,
 	PB_CAUSE_DEVICE_MEMORY, /* arm64: /dev/mem outside the kernel's RAM */
 	PB_CAUSE_WC_REQUESTED,	/* resourceN_wc, or u-dma-buf's sync_mode */
-	PB_CAUSE_DRIVER,	/* the driver maps it so */
-	PB_CAUSE_TIMED,		/* it reads slowly, uncached or write-combining, and that is all */
+	PB_CAUSE_DRIVER,	/* the driver chose the type */
+	PB_CAUSE_TIMED,		/* reads are slow, and nothing more is known */
 };
 
 /* Another mapping of some of the same physical pages. */
@@ -53,10 +54,10 @@ struct pb_cache_info {
 	bool ram;
 	struct physbuf_extent physical; /* of the whole mapping; its size is 0 if unknown */
 
-	bool o_sync;   /* seen, whether or not it is the cause */
+	bool o_sync;   /* O_SYNC was seen, whether or not it is the cause */
 	int o_sync_fd; /* the descriptor that shows it, or -1 */
 
-	int mtrr; /* the register that is not write-back over it, or -1 */
+	int mtrr; /* the MTRR that covers it and is not write-back, or -1 */
 	struct physbuf_extent mtrr_range;
 
 	char pci[PB_PCI_NAME_SIZE]; /* the device whose BAR it is, or "" */
@@ -65,7 +66,7 @@ struct pb_cache_info {
 
 	double reread_ns; /* with PB_BASIS_TIMING */
 
-	/* Looked for only when the type is not the one asked for, or is slow through /dev/mem. */
+	/* Searched for only if the type differs from @asked, or is slow through /dev/mem. */
 	struct pb_overlap overlaps[PB_OVERLAPS_MAX];
 	unsigned int overlap_count;
 	bool hidden_overlap; /* the PAT list has more than these: a driver's, or another user's */
@@ -90,13 +91,14 @@ struct pb_cache_query {
 	int open_flags;
 
 	/*
-	 * With a @pid of 0, what the kernel shows to be RAM is timed when nothing better is at
-	 * hand. This allows it for any memory: known RAM, or the source of a large copy.
+	 * If @pid is 0 and there is no better evidence, memory that the kernel shows to be RAM is
+	 * timed. Set this to allow timing for other memory: known RAM, or the source of a large
+	 * copy.
 	 */
 	bool may_read;
 };
 
-/* pb_cache_find() - Fill in @info. Evidence that cannot be read is done without, and no failure. */
+/* pb_cache_find() - Fill in @info. Evidence that cannot be read is skipped, and is no error. */
 int pb_cache_find(struct pb_cache_info *info, const struct pb_cache_query *query);
 
 /*
@@ -106,7 +108,7 @@ int pb_cache_find(struct pb_cache_info *info, const struct pb_cache_query *query
  */
 int pb_cache_classify(struct pb_memory *mem, int open_flags);
 
-/* pb_cache_adopt() - Set the same three from @info. */
+/* pb_cache_adopt() - Set the same three members of @mem from @info. */
 void pb_cache_adopt(struct pb_memory *mem, const struct pb_cache_info *info);
 
 /* pb_needs_sync() - Whether DMA may miss the CPU's cache here, for a mapping of this @type. */

@@ -20,7 +20,7 @@ static PB_PRINTF(2, 3) void add(struct pb_cache_info *info, const char *format, 
 static void add_file(struct pb_cache_info *info)
 {
 	static const char *const names[] = {
-		[PB_BACKING_ORDINARY] = "ordinary memory",
+		[PB_BACKING_PAGEABLE] = "pageable memory",
 		[PB_BACKING_DEVMEM] = "a mapping of /dev/mem",
 		[PB_BACKING_DAX] = "device DAX",
 		[PB_BACKING_BAR] = "a PCI resource file",
@@ -33,13 +33,8 @@ static void add_file(struct pb_cache_info *info)
 	add(info, "it is %s", names[info->backing]);
 }
 
-static void add_why_unknown(struct pb_cache_info *info, bool x86, const char *pat_name)
+static void add_why_unknown(struct pb_cache_info *info, bool x86)
 {
-	if (pat_name) {
-		add(info, "the kernel's PAT list says %s", pat_name);
-		return;
-	}
-
 	add_file(info);
 	if (info->backing != PB_BACKING_DEVMEM)
 		add(info, ", whose type the kernel does not show");
@@ -53,26 +48,18 @@ static void add_why_unknown(struct pb_cache_info *info, bool x86, const char *pa
 
 static void add_basis(struct pb_cache_info *info, bool x86, const char *pat_name)
 {
-	switch (info->basis) {
-	case PB_BASIS_NONE:
-		add_why_unknown(info, x86, pat_name);
-		break;
-	case PB_BASIS_PAT:
-		if (pat_name)
-			add(info, "the kernel's PAT list says %s", pat_name);
-		else
-			add(info, "the kernel's PAT list leaves it out, as it does System RAM");
-		break;
-	case PB_BASIS_MTRR:
-		add(info, "/proc/mtrr lists the range");
-		break;
-	case PB_BASIS_FILE:
-		add_file(info);
-		break;
-	case PB_BASIS_TIMING:
+	if (info->basis == PB_BASIS_TIMING)
 		add(info, "a timed re-read takes %.0f ns", info->reread_ns);
-		break;
-	}
+	else if (info->basis == PB_BASIS_FILE)
+		add_file(info);
+	else if (info->basis == PB_BASIS_MTRR)
+		add(info, "/proc/mtrr lists the range");
+	else if (pat_name)
+		add(info, "the kernel's PAT list says %s", pat_name);
+	else if (info->basis == PB_BASIS_PAT)
+		add(info, "the kernel's PAT list leaves it out, as it does System RAM");
+	else
+		add_why_unknown(info, x86);
 }
 
 static void add_overlap(struct pb_cache_info *info)
@@ -95,50 +82,35 @@ static void add_overlap(struct pb_cache_info *info)
 
 static void add_cause(struct pb_cache_info *info)
 {
-	if (info->cause == PB_CAUSE_NONE)
-		return;
+	static const char *const causes[] = {
+		[PB_CAUSE_O_SYNC] = "the file was opened with O_SYNC",
+		[PB_CAUSE_MTRR] = "no write-back MTRR covers it",
+		[PB_CAUSE_BAR] = "it is a BAR",
+		[PB_CAUSE_DEVICE_MEMORY] = "arm64 maps all but the kernel's RAM as Device memory",
+		[PB_CAUSE_WC_REQUESTED] = "write-combining was asked for",
+		[PB_CAUSE_DRIVER] = "its driver chose that type",
+		[PB_CAUSE_TIMED] = ", which cannot tell uncached from write-combining",
+	};
+
 	if (info->cause != PB_CAUSE_TIMED)
 		add(info, info->likely ? ", probably because " : ", because ");
 
-	switch (info->cause) {
-	case PB_CAUSE_O_SYNC:
-		add(info, "the file was opened with O_SYNC");
-		break;
-	case PB_CAUSE_OVERLAP:
+	if (info->cause == PB_CAUSE_OVERLAP)
 		add_overlap(info);
-		break;
-	case PB_CAUSE_MTRR:
-		if (info->mtrr >= 0)
-			add(info, "MTRR %d is not write-back", info->mtrr);
-		else
-			add(info, "no write-back MTRR covers it");
-		break;
-	case PB_CAUSE_BAR:
-		if (info->pci[0])
-			add(info, "it is BAR %u of %s", info->bar, info->pci);
-		else
-			add(info, "it is a BAR");
-		break;
-	case PB_CAUSE_DEVICE_MEMORY:
-		add(info, "arm64 maps all but the kernel's RAM as Device memory");
-		break;
-	case PB_CAUSE_WC_REQUESTED:
-		add(info, "write-combining was asked for");
-		break;
-	case PB_CAUSE_DRIVER:
-		add(info, "its driver maps it so");
-		break;
-	default:
-		add(info, ", which cannot tell uncached from write-combining");
-		break;
-	}
+	else if (info->cause == PB_CAUSE_MTRR && info->mtrr >= 0)
+		add(info, "MTRR %d is not write-back", info->mtrr);
+	else if (info->cause == PB_CAUSE_BAR && info->pci[0])
+		add(info, "it is BAR %u of %s", info->bar, info->pci);
+	else
+		add(info, "%s", causes[info->cause]);
 }
 
 void pb_write_evidence(struct pb_cache_info *info, bool x86, const char *pat_name)
 {
 	info->evidence[0] = '\0';
 	add_basis(info, x86, pat_name);
-	add_cause(info);
+	if (info->cause != PB_CAUSE_NONE)
+		add_cause(info);
 	if (info->asked && info->type && info->asked != info->type)
 		add(info, ", though %s was asked for", pb_cache_name(info->asked));
 }

@@ -1,10 +1,10 @@
 /* SPDX-License-Identifier: MIT */
-/* The CPU's side of memory that something else reads or writes behind its cache. */
+/* CPU cache maintenance and barriers, for memory that a device accesses without snooping. */
 #pragma once
 
 #include <stddef.h>
 
-/* pb_fence() - Order all accesses, streaming ones too, as a device sees them. */
+/* pb_fence() - Order all accesses, including non-temporal ones, as seen by a device. */
 static inline void pb_fence(void)
 {
 #if defined(__x86_64__)
@@ -17,15 +17,15 @@ static inline void pb_fence(void)
 #endif
 }
 
-/* Whether user space can do the two below on this architecture. Each ends with a fence. */
+/* Whether user space can flush and clean the cache here. Both functions end with a fence. */
 #if defined(__x86_64__) || defined(__aarch64__)
 #define PB_CAN_FLUSH 1
 #else
 #define PB_CAN_FLUSH 0
 #endif
 
-/* pb_flush_lines() - Write back and drop every cache line that the range touches. */
+/* pb_flush_lines() - Write back and invalidate every cache line that the range touches. */
 void pb_flush_lines(const void *start, size_t size);
 
-/* pb_clean_lines() - Write them back; they may stay in the cache. */
+/* pb_clean_lines() - Write those lines back. They may stay in the cache. */
 void pb_clean_lines(const void *start, size_t size);

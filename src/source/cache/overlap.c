@@ -19,7 +19,7 @@ static void read_command(struct pb_overlap *overlap, const char *root)
 			 PB_PROC(overlap->pid)))
 		memcpy(overlap->command, "?", sizeof("?"));
 
-	/* The name goes into messages, and its owner chose it. */
+	/* The process chose this name, and it goes into messages, so replace unprintable bytes. */
 	for (char *c = overlap->command; *c; c++)
 		if ((unsigned char)*c < ' ' || (unsigned char)*c > '~')
 			*c = '?';
@@ -72,7 +72,7 @@ unsigned int pb_find_overlaps(struct pb_cache_info *info, const char *root, pid_
 			continue;
 		search.pid = (pid_t)number;
 
-		/* It may have ended, or be another user's. */
+		/* Ignore errors: the process may have exited, or belong to another user. */
 		(void)pb_maps_walk(root, search.pid, PB_MAPS, visit, &search);
 	}
 	closedir(dir);

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* On x86 a new mapping takes the cache type of any live one that shares a page with it. */
+/* On x86, a new mapping inherits the cache type of any existing one that shares a page with it. */
 #pragma once
 
 #include "source/cache/cache.h"

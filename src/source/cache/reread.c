@@ -23,8 +23,7 @@ double pb_reread_ns(const void *address)
 
 	read_chain(address, 1);
 
-	/* An interrupt can only add time, so the fastest try is the truth, and one may be enough.
-	 */
+	/* An interrupt can only add time, so keep the fastest try, and stop at a fast one. */
 	for (int tries = 0; tries < TRIES; tries++) {
 		uint64_t start = pb_now_ns(), middle = pb_now_ns(), end;
 

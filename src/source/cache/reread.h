@@ -4,13 +4,13 @@
 
 #include <stdbool.h>
 
-/* A cache answers in 1 or 2 ns, uncached DRAM in 70 or more, and a BAR in about 1,000. */
+/* A read takes 1 or 2 ns from a cache, 70 or more from uncached DRAM, about 1,000 from a BAR. */
 #define PB_UNCACHED_NS 25.0
 
 /*
- * pb_reread_ns() - The time to read the byte at @address again.
+ * pb_reread_ns() - Measure the latency of a repeated read of the byte at @address.
  *
- * It reads that byte many times, which could pop a FIFO: use it only on known RAM, or on the source
- * of a large copy. On cached memory it takes about 0.1 us.
+ * It reads that byte many times, which could pop a FIFO, so use it only on known RAM or on the
+ * source of a large copy. On cached memory it takes about 0.1 us.
  */
 double pb_reread_ns(const void *address);

@@ -1,11 +1,11 @@
 /* SPDX-License-Identifier: MIT */
-/* Device DAX: cached RAM with page structures, which the kernel neither uses nor moves. */
+/* Device DAX: cacheable RAM with struct pages, which the kernel neither uses nor migrates. */
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "base/error.h"
-#include "source/file/mapped_file.h"
+#include "source/file/file_kind.h"
 
 #define DEVICES "/sys/bus/dax/devices"
 
@@ -34,12 +34,16 @@ int pb_dax_absent(const char *root, const char *path)
 	char sysfs[PATH_MAX];
 	struct pb_dax dax;
 
-	if (!pb_path(sysfs, DEVICES, "/%s", name) && !pb_dax_read(&dax, root, sysfs))
-		return check_mode(&dax, name) ?:
-						pb_fail(-ENOENT,
-							"%s is not the node of DAX device %s; use dax:/dev/%s, and "
-									 "in a container pass that device in",
-							path, name, name);
+	if (!pb_path(sysfs, DEVICES, "/%s", name) && !pb_dax_read(&dax, root, sysfs)) {
+		int ret = check_mode(&dax, name);
+
+		if (ret)
+			return ret;
+		return pb_fail(-ENOENT,
+			       "%s is not the node of DAX device %s; use dax:/dev/%s, and in a "
+			       "container pass that device in",
+			       path, name, name);
+	}
 	if (pb_exists(root, "%s", path))
 		return pb_fail(
 			-ENODEV,
@@ -62,16 +66,17 @@ static const struct pb_file_range *range_at(const struct pb_file_range *ranges, 
 	return NULL;
 }
 
-int pb_dax_locate(struct pb_places *places, const char *root, const struct pb_backing *backing,
-		  uint64_t offset, uint64_t size)
+static int locate(struct pb_file *file)
 {
+	uint64_t offset = file->offset, size = file->size;
+	const char *sysfs = file->backing.sysfs;
 	struct pb_file_range *ranges;
 	size_t count;
-	int ret = pb_dax_read_ranges(&ranges, &count, root, backing->sysfs);
+	int ret = pb_dax_read_ranges(&ranges, &count, file->root, sysfs);
 
 	if (ret == -EACCES)
 		return pb_fail(-EPERM, "only root may read the addresses in %s; open it as root",
-			       backing->sysfs);
+			       sysfs);
 	if (ret)
 		return ret;
 
@@ -81,12 +86,12 @@ int pb_dax_locate(struct pb_places *places, const char *root, const struct pb_ba
 
 		if (!range) {
 			ret = pb_fail(-EFAULT, "%s has no memory at offset %" PRIu64 "; map less",
-				      backing->sysfs, offset);
+				      sysfs, offset);
 			break;
 		}
 		into = offset - range->offset;
 		taken = MIN(size, range->physical.size - into);
-		ret = pb_places_add(places, range->physical.address + into, taken);
+		ret = pb_extent_table_add(&file->extents, range->physical.address + into, taken);
 		offset += taken;
 		size -= taken;
 	}
@@ -106,18 +111,23 @@ static int describe(struct pb_file *file, const struct pb_spec *spec)
 	return check_mode(&file->dax, basename(file->backing.sysfs));
 }
 
-static int finish(struct pb_file *file, struct pb_memory *mem)
+static int describe_wrapped(struct pb_file *file)
+{
+	file->backing.has_size = !pb_dax_read(&file->dax, file->root, file->backing.sysfs);
+	file->backing.size = file->dax.size;
+	return 0;
+}
+
+static void finish(const struct pb_file *file, struct pb_memory *mem)
 {
 	mem->node = file->dax.node;
-	mem->locked = mem->fixed = true;
-	return pb_places_refuse(
-		&file->places,
-		pb_dax_locate(&file->places, file->root, &file->backing, file->offset, file->size));
 }
 
 const struct pb_file_kind pb_dax_kind = {
-	.source = { .name = "dax", .close = pb_file_close, .extent = pb_file_extent },
+	.name = "dax",
 	.physical = true,
 	.describe = describe,
+	.describe_wrapped = describe_wrapped,
+	.locate = locate,
 	.finish = finish,
 };

@@ -1,15 +1,15 @@
 /* SPDX-License-Identifier: MIT */
-/* A dma-buf. Its exporter does the cache's upkeep, for the whole buffer at once. */
+/* A dma-buf. Its exporter does the cache maintenance, always for the whole buffer. */
 #include <linux/dma-buf.h>
 #include <sys/ioctl.h>
 
 #include "base/error.h"
-#include "source/file/mapped_file.h"
+#include "source/file/file_kind.h"
 
 static int sync_all(struct pb_memory *mem, size_t offset, size_t size,
 		    enum physbuf_direction direction, enum pb_owner owner)
 {
-	/* The flags speak of the CPU: it writes what goes to the device. */
+	/* The flags describe the CPU's access: the CPU writes the data that goes to the device. */
 	static const uint64_t access[] = {
 		[PHYSBUF_BIDIRECTIONAL] = DMA_BUF_SYNC_RW,
 		[PHYSBUF_TO_DEVICE] = DMA_BUF_SYNC_WRITE,
@@ -24,10 +24,11 @@ static int sync_all(struct pb_memory *mem, size_t offset, size_t size,
 	(void)size;
 	while (ioctl(file->fd, DMA_BUF_IOCTL_SYNC, &request))
 		if (errno != EINTR && errno != EAGAIN)
-			return pb_fail(-errno,
-				       "the exporter of this dma-buf cannot hand it to the %s: %m; "
-				       "do not trust its contents, and see the kernel's log",
-				       owner == PB_FOR_CPU ? "CPU" : "device");
+			return pb_fail(
+				-errno,
+				"the exporter of this dma-buf cannot sync it for the %s: %m; "
+				"do not trust its contents, and see the kernel's log",
+				owner == PB_FOR_CPU ? "CPU" : "device");
 	return 0;
 }
 
@@ -39,7 +40,7 @@ static int describe(struct pb_file *file, const struct pb_spec *spec)
 	return 0;
 }
 
-static int refused(const struct pb_file *file, int error)
+static int mmap_error(const struct pb_file *file, int error)
 {
 	if (error != -EINVAL && error != -ENODEV && error != -EOPNOTSUPP && error != -ENOSYS)
 		return 0;
@@ -49,20 +50,17 @@ static int refused(const struct pb_file *file, int error)
 		       file->name);
 }
 
-static int finish(struct pb_file *file, struct pb_memory *mem)
+static int locate(struct pb_file *file)
 {
-	mem->needs_sync = true; /* only the exporter knows */
-	return pb_places_refuse(&file->places, pb_fail(-EOPNOTSUPP, PB_DMABUF_HAS_NO_ADDRESSES));
+	(void)file;
+	return pb_fail(-EOPNOTSUPP, "a dma-buf's exporter may move it, and shows no addresses; "
+				    "pass its descriptor to the device's driver");
 }
 
 const struct pb_file_kind pb_dmabuf_kind = {
-	.source = {
-		.name = "file",
-		.close = pb_file_close,
-		.extent = pb_file_extent,
-		.sync = sync_all,
-	},
 	.describe = describe,
-	.refused = refused,
-	.finish = finish,
+	.mmap_error = mmap_error,
+	.locate = locate,
+	.sync = sync_all, /* always needed: only the exporter knows whether DMA is coherent */
+	.sync_by_fd = true,
 };

@@ -16,30 +16,36 @@
 #include "source/pin.h"
 #include "source/reserved/devmem.h"
 
-static const struct pb_file_kind *const kinds[] = {
-	[PB_BACKING_ORDINARY] = &pb_regular_kind, [PB_BACKING_DAX] = &pb_dax_kind,
-	[PB_BACKING_BAR] = &pb_bar_kind,	  [PB_BACKING_UIO] = &pb_uio_kind,
-	[PB_BACKING_UDMABUF] = &pb_udmabuf_kind,  [PB_BACKING_DMABUF] = &pb_dmabuf_kind,
-	[PB_BACKING_DRIVER] = &pb_driver_kind,
-};
-
-static int new_file(struct pb_file **made, const char *root, const struct pb_backing *backing,
-		    const struct pb_spec *spec)
+const struct pb_file_kind *pb_file_kind_of(const struct pb_backing *backing)
 {
-	struct pb_file *file = calloc(1, sizeof(*file));
+	/* Nothing is known about the file of any other driver, except what its mapping shows. */
+	static const struct pb_file_kind driver_kind;
+	static const struct pb_file_kind *const kinds[] = {
+		[PB_BACKING_PAGEABLE] = &pb_regular_kind, [PB_BACKING_DEVMEM] = &pb_devmem_kind,
+		[PB_BACKING_DAX] = &pb_dax_kind,	  [PB_BACKING_BAR] = &pb_bar_kind,
+		[PB_BACKING_UIO] = &pb_uio_kind,	  [PB_BACKING_UDMABUF] = &pb_udmabuf_kind,
+		[PB_BACKING_DMABUF] = &pb_dmabuf_kind,	  [PB_BACKING_DRIVER] = &driver_kind,
+	};
 
-	if (!file)
-		return pb_fail(-ENOMEM, "out of memory for a buffer's handle");
-	file->kind = kinds[backing->kind];
-	file->root = root;
-	file->backing = *backing;
-	file->fd = file->lock.fd = file->map_lock = file->uio_map = -1;
-	file->flags = spec->readonly ? O_RDONLY : O_RDWR;
-	file->capacity = UINT64_MAX;
-	file->offset = spec->offset;
-	file->align = backing->page_size;
-	*made = file;
-	return 0;
+	return kinds[backing->kind];
+}
+
+int pb_file_locate(struct pb_file *file)
+{
+	int ret = file->kind->locate ? file->kind->locate(file) : 1;
+
+	if (ret > 0 && file->backing.io)
+		return pb_fail(
+			-EOPNOTSUPP,
+			"%s gives a PFN mapping (VM_PFNMAP), whose addresses the kernel does "
+			"not show; ask its driver for them",
+			file->name);
+	return ret;
+}
+
+bool pb_file_needs_sync(const struct pb_file *file, enum physbuf_cache type)
+{
+	return file->kind->sync && (!file->kind->needs_sync || file->kind->needs_sync(file, type));
 }
 
 static void free_file(struct pb_file *file, bool inherited)
@@ -53,11 +59,11 @@ static void free_file(struct pb_file *file, bool inherited)
 	}
 	if (file->fd >= 0)
 		close(file->fd);
-	pb_places_free(&file->places);
+	pb_extent_table_free(&file->extents);
 	free(file);
 }
 
-void pb_file_close(struct pb_memory *mem, bool inherited)
+static void close_file(struct pb_memory *mem, bool inherited)
 {
 	pb_unpin(mem, inherited);
 	pb_unmap(mem);
@@ -68,17 +74,38 @@ int pb_file_extent(struct pb_memory *mem, size_t offset, struct physbuf_extent *
 {
 	const struct pb_file *file = mem->state;
 
-	if (file->places.count || file->places.error)
-		return pb_places_extent(&file->places, offset, extent);
-	if (mem->io)
-		return pb_fail(-EOPNOTSUPP,
-			       "%s maps raw frames, whose addresses the kernel does not show; "
-			       "ask its driver for them",
-			       file->name);
+	if (file->extents.count || file->extents.error)
+		return pb_extent_table_find(&file->extents, offset, extent);
 	return pb_pinned_extent(mem, offset, extent);
 }
 
-static int choose_part(struct pb_file *file, const struct pb_spec *spec)
+static int new_file(struct pb_file **made, const char *root, const struct pb_backing *backing,
+		    const struct pb_spec *spec)
+{
+	struct pb_file *file = calloc(1, sizeof(*file));
+
+	if (!file)
+		return pb_fail(-ENOMEM, "out of memory for a buffer's handle");
+	file->kind = pb_file_kind_of(backing);
+	file->source = (struct pb_source){
+		.name = file->kind->name ?: "file",
+		.close = close_file,
+		.extent = pb_file_extent,
+		.bus_extent = file->kind->bus_extent,
+		.sync = file->kind->sync,
+	};
+	file->root = root;
+	file->backing = *backing;
+	file->fd = file->lock.fd = file->map_lock = file->uio_map = -1;
+	file->flags = spec->readonly ? O_RDONLY : O_RDWR;
+	file->capacity = UINT64_MAX;
+	file->offset = spec->offset;
+	file->align = backing->page_size;
+	*made = file;
+	return 0;
+}
+
+static int choose_range(struct pb_file *file, const struct pb_spec *spec)
 {
 	uint64_t left = file->capacity - file->offset;
 
@@ -109,35 +136,36 @@ static int describe(struct pb_file *file, const struct pb_spec *spec)
 {
 	int ret = file->kind->describe ? file->kind->describe(file, spec) : 0;
 
-	return ret ? ret : choose_part(file, spec);
+	return ret ? ret : choose_range(file, spec);
 }
 
-static int lock_part(struct pb_file *file, const struct pb_spec *spec)
+static int lock_range(struct pb_file *file, const struct pb_spec *spec)
 {
 	const struct pb_backing *backing = &file->backing;
-	char twin[PATH_MAX];
+	char plain_path[PATH_MAX];
 	int ret = 0;
 
-	/* resourceN and resourceN_wc are two files, and one range. */
+	/* resourceN and resourceN_wc map the same range, so both take their lock on resourceN. */
 	if (backing->combining)
-		ret = pb_path(twin, file->root, "%s/resource%u", backing->sysfs, backing->bar);
+		ret = pb_path(plain_path, file->root, "%s/resource%u", backing->sysfs,
+			      backing->bar);
 	if (ret)
 		return ret;
 
 	file->lock.start = file->offset;
 	file->lock.size = file->size;
 	file->lock.shared = spec->nonexclusive;
-	ret = pb_lock_take(&file->lock, file->fd, backing->combining ? twin : NULL);
+	ret = pb_lock_take(&file->lock, file->fd, backing->combining ? plain_path : NULL);
 	if (!ret)
 		return 0;
 	file->lock.fd = -1;
 	return pb_fail(ret, "in %s, %s", file->name, physbuf_error());
 }
 
-static int refused(const struct pb_file *file, const struct pb_memory *mem, int error)
+static int mmap_error(const struct pb_file *file, const struct pb_memory *mem, int error)
 {
 	const char *remedy = "check size= and offset= against what its driver offers";
-	int ret = file->kind->refused ? file->kind->refused(file, error) : 0;
+	int ret = file->kind->mmap_error ? file->kind->mmap_error(file, error) : 0;
 
 	if (ret)
 		return ret;
@@ -155,7 +183,7 @@ static int refused(const struct pb_file *file, const struct pb_memory *mem, int 
 		       PB_SIZE(file->size), file->offset, file->name, remedy);
 }
 
-static int map_part(struct pb_file *file, struct pb_memory *mem)
+static int map_range(struct pb_file *file, struct pb_memory *mem)
 {
 	uint64_t first = file->origin + file->offset;
 	uint64_t start = pb_round_down(file->from_origin ? file->origin : first, file->align);
@@ -163,7 +191,7 @@ static int map_part(struct pb_file *file, struct pb_memory *mem)
 	int ret = pb_map(mem, end - start, file->align, MAP_SHARED, file->fd, (off_t)start);
 
 	if (ret)
-		return refused(file, mem, ret);
+		return mmap_error(file, mem, ret);
 
 	mem->data = (char *)mem->map + (first - start);
 	mem->size = file->size;
@@ -175,26 +203,26 @@ static int map_part(struct pb_file *file, struct pb_memory *mem)
 	return 0;
 }
 
-/* mmap() promises no pages. Faulting them in by a system call makes an error of a SIGBUS. */
+/* mmap() allocates no pages. Faulting them in here turns a later SIGBUS into an error. */
 static int populate(const struct pb_file *file, const struct pb_memory *mem)
 {
 	if (!TEMP_FAILURE_RETRY(madvise(mem->map, mem->map_size, MADV_POPULATE_READ)))
 		return 0;
 
-	if (file->backing.kind != PB_BACKING_ORDINARY)
+	if (file->backing.kind != PB_BACKING_PAGEABLE)
 		return pb_fail(-errno,
 			       "%s has no memory behind some of %s at offset %" PRIu64
 			       ": %m; check size= and offset= against what its driver offers",
 			       file->name, PB_SIZE(file->size), file->offset);
 	return pb_fail(
 		errno == EFAULT ? -ENOMEM : -errno,
-		"cannot get the pages for %s of %s: %m; check that its file system has room, "
+		"cannot get the pages for %s of %s: %m; check that its file system has space, "
 		"and the limits of this process's cgroup",
 		PB_SIZE(file->size), file->name);
 }
 
-/* Only a driver decides how it maps, so for anything but ordinary memory, look at the result. */
-static int examine(struct pb_file *file, struct pb_memory *mem)
+/* Find the cache type. A driver decides how it maps, so inspect the VMA that it has made. */
+static int classify(struct pb_file *file, struct pb_memory *mem)
 {
 	struct pb_backing *backing = &file->backing, mapped = *backing;
 	struct pb_vma vma = { 0 };
@@ -209,13 +237,13 @@ static int examine(struct pb_file *file, struct pb_memory *mem)
 	};
 	int ret = 0;
 
-	if (backing->kind != PB_BACKING_ORDINARY) {
+	if (backing->kind != PB_BACKING_PAGEABLE) {
 		ret = pb_maps_find(&vma, PB_LIVE, 0, PB_MAPS, (uintptr_t)mem->map);
 		if (!ret)
 			ret = pb_backing_of_vma(&mapped, PB_LIVE, 0, &vma);
 		backing->io = mapped.io;
 	}
-	if (!ret && (backing->kind == PB_BACKING_ORDINARY ? backing->in_memory : !backing->io))
+	if (!ret && (backing->kind == PB_BACKING_PAGEABLE ? backing->in_memory : !backing->io))
 		ret = populate(file, mem);
 	if (!ret)
 		ret = pb_cache_find(&info, &query);
@@ -225,37 +253,43 @@ static int examine(struct pb_file *file, struct pb_memory *mem)
 	mem->io = info.io;
 	mem->ram = info.ram;
 	pb_cache_adopt(mem, &info);
-	return file->kind->finish ? file->kind->finish(file, mem) : 0;
+	return 0;
 }
 
-/* Takes over @file, which has been described and opened. */
+static int finish(struct pb_file *file, struct pb_memory *mem)
+{
+	const struct pb_file_kind *kind = file->kind;
+	int ret = pb_file_locate(file);
+
+	mem->source = &file->source;
+	mem->state = file;
+	mem->fixed = kind->physical || !ret;
+	mem->locked = kind->physical || kind->resident;
+	if (kind->sync)
+		mem->needs_sync = pb_file_needs_sync(file, mem->cache);
+	if (kind->finish)
+		kind->finish(file, mem);
+	return pb_extent_table_set_error(&file->extents, MIN(ret, 0));
+}
+
+/* Lock and map @file, which has been described and opened. On success, @mem owns @file. */
 static int map_file(struct pb_memory *mem, const struct pb_spec *spec, struct pb_file *file)
 {
-	int ret = file->kind->physical ? lock_part(file, spec) : 0;
+	int ret = file->kind->physical ? lock_range(file, spec) : 0;
 
-	if (!ret)
-		ret = map_part(file, mem);
+	ret = ret ?: map_range(file, mem);
 	if (ret)
-		goto err_free;
-	ret = examine(file, mem);
+		return ret;
+	ret = classify(file, mem) ?: finish(file, mem);
 	if (ret)
-		goto err_unmap;
-
-	mem->source = &file->kind->source;
-	mem->state = file;
-	return 0;
-
-err_unmap:
-	pb_unmap(mem);
-err_free:
-	free_file(file, false);
+		pb_unmap(mem);
 	return ret;
 }
 
 static int check_type(const struct stat *status, const char *name)
 {
 	if (S_ISDIR(status->st_mode))
-		return pb_fail(-EISDIR, "%s is a folder; name a file in it", name);
+		return pb_fail(-EISDIR, "%s is a directory; name a file in it", name);
 	if (S_ISFIFO(status->st_mode) || S_ISSOCK(status->st_mode))
 		return pb_fail(-ENODEV,
 			       "%s is a %s, which cannot be mapped; read it into a buffer instead",
@@ -263,7 +297,7 @@ static int check_type(const struct stat *status, const char *name)
 	return 0;
 }
 
-static int borrow(struct pb_file *file, const struct pb_spec *spec, int fd)
+static int duplicate_fd(struct pb_file *file, const struct pb_spec *spec, int fd)
 {
 	int mode;
 
@@ -293,12 +327,11 @@ int pb_file_open_as(struct pb_memory *mem, const struct pb_spec *spec, int fd, c
 	if (ret)
 		return ret;
 	(void)snprintf(file->name, sizeof(file->name), "descriptor %d", fd);
-	ret = borrow(file, spec, fd);
-	if (!ret)
-		ret = describe(file, spec);
-	if (!ret)
-		return map_file(mem, spec, file);
-	free_file(file, false);
+	ret = duplicate_fd(file, spec, fd);
+	ret = ret ?: describe(file, spec);
+	ret = ret ?: map_file(mem, spec, file);
+	if (ret)
+		free_file(file, false);
 	return ret;
 }
 
@@ -312,7 +345,7 @@ int pb_fd_open(struct pb_memory *mem, const struct pb_spec *spec)
 	if (ret)
 		return ret;
 	if (backing.kind == PB_BACKING_DEVMEM)
-		return pb_devmem_open_fd(mem, spec, spec->fd);
+		return pb_devmem_open(mem, spec, NULL);
 
 	(void)snprintf(name, sizeof(name), "descriptor %d", spec->fd);
 	ret = check_type(&status, name);
@@ -331,7 +364,7 @@ static int cannot_open(const char *path, const struct pb_spec *spec)
 	return pb_fail(-errno, "cannot open %s: %m; %s", path, remedy);
 }
 
-/* @handle is an O_PATH descriptor: what the file is decides how to open it, and whether. */
+/* @handle is an O_PATH descriptor, since the kind of file decides whether and how to open it. */
 static int open_handle(struct pb_memory *mem, const struct pb_spec *spec, int handle, int uio_map)
 {
 	struct pb_backing backing;
@@ -344,7 +377,7 @@ static int open_handle(struct pb_memory *mem, const struct pb_spec *spec, int ha
 	if (spec->kind == PB_KIND_DAX && backing.kind != PB_BACKING_DAX)
 		return pb_dax_absent(PB_LIVE, spec->path);
 	if (backing.kind == PB_BACKING_DEVMEM)
-		return pb_devmem_open_path(mem, spec);
+		return pb_devmem_open(mem, spec, spec->path);
 	ret = check_type(&status, spec->path);
 	if (!ret)
 		ret = new_file(&file, PB_LIVE, &backing, spec);
@@ -357,11 +390,10 @@ static int open_handle(struct pb_memory *mem, const struct pb_spec *spec, int ha
 	if (!ret) {
 		file->fd =
 			open(PB_FD_PATH(handle), file->flags | O_CLOEXEC | O_NOCTTY | O_NONBLOCK);
-		if (file->fd >= 0)
-			return map_file(mem, spec, file);
-		ret = cannot_open(spec->path, spec);
+		ret = file->fd < 0 ? cannot_open(spec->path, spec) : map_file(mem, spec, file);
 	}
-	free_file(file, false);
+	if (ret)
+		free_file(file, false);
 	return ret;
 }
 
@@ -378,7 +410,7 @@ int pb_file_open(struct pb_memory *mem, const struct pb_spec *spec)
 	if (handle < 0 && errno == ENOENT && spec->kind == PB_KIND_DAX)
 		return pb_dax_absent(PB_LIVE, path);
 	if (handle < 0 && errno == ENOENT && !strcmp(path, "/dev/mem"))
-		return pb_devmem_refused(PB_LIVE, path, -ENOENT);
+		return pb_devmem_open_error(PB_LIVE, path, -ENOENT);
 	if (handle < 0)
 		return cannot_open(path, spec);
 

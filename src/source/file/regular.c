@@ -1,18 +1,18 @@
 /* SPDX-License-Identifier: MIT */
-/* Files of ordinary pages: on disk, tmpfs or hugetlbfs, and memfds. */
+/* Regular files on disk, tmpfs or hugetlbfs, and memfds. */
 #include <inttypes.h>
 
 #include "base/error.h"
 #include "base/size.h"
-#include "source/file/mapped_file.h"
+#include "source/file/file_kind.h"
 #include "source/pages/capacity.h"
 #include "source/pages/populate.h"
 
 /*
- * A hole takes room when it is first touched, and without room that is a SIGBUS. Finding the holes
- * would move the caller's file position, so count only what must be missing.
+ * A hole is allocated on first access, which raises SIGBUS if no space is left. Seeking the holes
+ * would move the caller's file position, so this checks a lower bound on their size.
  */
-static int check_room(const struct pb_file *file, const struct pb_spec *spec)
+static int check_holes(const struct pb_file *file, const struct pb_spec *spec)
 {
 	const struct pb_backing *backing = &file->backing;
 	uint64_t size = spec->size ?: backing->size - spec->offset, missing;
@@ -22,13 +22,13 @@ static int check_room(const struct pb_file *file, const struct pb_spec *spec)
 		return 0;
 	missing = size - backing->allocated;
 
-	if (missing > backing->room)
+	if (missing > backing->fs_available)
 		return pb_fail(-ENOSPC,
-			       "%s has at least %s of holes, and its file system has room for %s; "
-			       "make room, or map less with size=",
-			       file->name, PB_SIZE(missing), PB_SIZE(backing->room));
+			       "%s has at least %s of holes, and its file system has only %s free; "
+			       "free some space, or map less with size=",
+			       file->name, PB_SIZE(missing), PB_SIZE(backing->fs_available));
 	if (backing->in_memory && backing->page_size == pb_page_size() &&
-	    pb_check_memory_room(file->root, missing, -1))
+	    pb_check_memory_capacity(file->root, missing, -1))
 		return pb_fail(-ENOMEM, "to fill its holes, %s %s", file->name, physbuf_error());
 	return 0;
 }
@@ -40,10 +40,10 @@ static int describe(struct pb_file *file, const struct pb_spec *spec)
 			       "the size of %s cannot be read; name a regular file or a device",
 			       file->name);
 	file->capacity = file->backing.size;
-	return check_room(file, spec);
+	return check_holes(file, spec);
 }
 
-static int refused(const struct pb_file *file, int error)
+static int mmap_error(const struct pb_file *file, int error)
 {
 	if (error != -ENOMEM || file->align == pb_page_size())
 		return 0;
@@ -54,22 +54,15 @@ static int refused(const struct pb_file *file, int error)
 		       PB_SIZE(file->align), file->align / KIB);
 }
 
-static int finish(struct pb_file *file, struct pb_memory *mem)
+static void finish(const struct pb_file *file, struct pb_memory *mem)
 {
 	mem->locked = file->align > pb_page_size(); /* huge pages are never swapped */
 	if (file->backing.in_memory)
 		mem->node = pb_node_of(mem->map, mem->map_size, mem->page_size);
-	return 0;
 }
 
 const struct pb_file_kind pb_regular_kind = {
-	.source = { .name = "file", .close = pb_file_close, .extent = pb_file_extent },
 	.describe = describe,
-	.refused = refused,
+	.mmap_error = mmap_error,
 	.finish = finish,
-};
-
-/* Of any other driver's file nothing is known but what its mapping shows. */
-const struct pb_file_kind pb_driver_kind = {
-	.source = { .name = "file", .close = pb_file_close, .extent = pb_file_extent },
 };

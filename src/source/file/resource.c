@@ -3,17 +3,17 @@
 #include <string.h>
 
 #include "base/error.h"
-#include "source/file/mapped_file.h"
+#include "source/file/file_kind.h"
 #include "system/privilege.h"
 
-/* Each file has one cache type, so a demand for the other is a matter of naming its twin. */
+/* Each file has a fixed cache type, so the fix for a mismatch is to open the other file. */
 static int check_cache(const struct pb_file *file, enum physbuf_cache wanted)
 {
 	const struct pb_backing *backing = &file->backing;
 
 	if (wanted == PHYSBUF_CACHE_UNCACHED && backing->combining)
 		return pb_fail(-EOPNOTSUPP,
-			       "cache=uc does not go with %s, which is write-combining; "
+			       "cache=uc conflicts with %s, which is write-combining; "
 			       "open %s/resource%u",
 			       file->name, backing->sysfs, backing->bar);
 	if (wanted != PHYSBUF_CACHE_WRITE_COMBINING || backing->combining)
@@ -24,7 +24,7 @@ static int check_cache(const struct pb_file *file, enum physbuf_cache wanted)
 			       "write-combining mapping of it; leave cache= out",
 			       backing->bar, backing->pci);
 	return pb_fail(-EOPNOTSUPP,
-		       "cache=wc does not go with %s, which is uncached; open %s/resource%u_wc",
+		       "cache=wc conflicts with %s, which is uncached; open %s/resource%u_wc",
 		       file->name, backing->sysfs, backing->bar);
 }
 
@@ -46,13 +46,13 @@ static int describe(struct pb_file *file, const struct pb_spec *spec)
 			       "turn on above-4G decoding in the firmware",
 			       backing->bar, backing->pci);
 
-	/* A BAR smaller than a page need not start one. */
+	/* A BAR that is smaller than a page can start in the middle of one. */
 	file->origin = file->bar.range.address % pb_page_size();
 	file->capacity = file->bar.range.size;
 	return check_cache(file, spec->cache);
 }
 
-static int refused(const struct pb_file *file, int error)
+static int mmap_error(const struct pb_file *file, int error)
 {
 	const struct pb_backing *backing = &file->backing;
 	char driver[NAME_MAX + 1];
@@ -68,22 +68,23 @@ static int refused(const struct pb_file *file, int error)
 	    pb_read_link(driver, sizeof(driver), file->root, "%s/driver", backing->sysfs))
 		return 0;
 	return pb_fail(-EBUSY,
-		       "the driver %s holds BAR %u of %s, and this kernel keeps such a range from "
+		       "the driver %s holds BAR %u of %s, and this kernel hides such a range from "
 		       "user space; map it through that driver's own device node, unbind it with "
 		       "echo %s > /sys/bus/pci/drivers/%s/unbind, or boot with iomem=relaxed",
 		       driver, backing->bar, backing->pci, backing->pci, driver);
 }
 
-static int finish(struct pb_file *file, struct pb_memory *mem)
+static int locate(struct pb_file *file)
 {
-	mem->locked = mem->fixed = true;
-	return pb_places_add(&file->places, file->bar.range.address + file->offset, file->size);
+	/* In /proc/PID/maps, the kernel has already added the BAR's address to the offset. */
+	uint64_t base = file->wrapped ? 0 : file->bar.range.address;
+
+	return pb_extent_table_add(&file->extents, base + file->offset, file->size);
 }
 
 const struct pb_file_kind pb_bar_kind = {
-	.source = { .name = "file", .close = pb_file_close, .extent = pb_file_extent },
 	.physical = true,
 	.describe = describe,
-	.refused = refused,
-	.finish = finish,
+	.mmap_error = mmap_error,
+	.locate = locate,
 };

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* A map of a UIO device. To mmap(), the offset's page number chooses the map and nothing else. */
+/* A map of a UIO device. The page number of the mmap() offset selects the map, not a position. */
 #include <fcntl.h>
 #include <inttypes.h>
 #include <stdlib.h>
@@ -7,7 +7,7 @@
 #include <sys/file.h>
 
 #include "base/error.h"
-#include "source/file/mapped_file.h"
+#include "source/file/file_kind.h"
 #include "system/scan.h"
 
 #define MAPS_MAX 64
@@ -27,8 +27,8 @@ int pb_uio_resolve(char device[PATH_MAX], int *map, const char *path)
 
 /*
  * Drivers act whenever their node is closed: uio_pci_generic turns off the device's DMA. A second
- * opener must be turned away before it opens the node, so the lock is on a file in sysfs. Those
- * can only be read, which leaves flock() and a whole map at a time.
+ * opener must therefore be rejected before it opens the node, so the lock is on a sysfs file. That
+ * file is read-only, which allows only flock(), and so a lock covers a whole map.
  */
 static int lock_map(struct pb_file *file, uint64_t index, bool shared)
 {
@@ -85,20 +85,22 @@ static int describe(struct pb_file *file, const struct pb_spec *spec)
 	return lock_map(file, index, spec->nonexclusive);
 }
 
-static int finish(struct pb_file *file, struct pb_memory *mem)
+static int locate(struct pb_file *file)
 {
-	mem->locked = true;
-	if (!pb_uio_is_physical(&file->uio, mem->io))
-		return 0;
-	mem->fixed = true;
-	return pb_places_add(&file->places,
-			     pb_round_down(file->uio.address, pb_page_size()) + file->uio.offset +
-				     file->offset,
-			     file->size);
+	uint64_t start = pb_round_down(file->uio.address, pb_page_size()) + file->uio.offset;
+
+	if (file->wrapped && file->backing.io)
+		return pb_fail(-EOPNOTSUPP,
+			       "the kernel shows no addresses for a wrapped PFN mapping of %s; "
+			       "open it with file: instead",
+			       file->name);
+	if (!pb_uio_is_physical(&file->uio, file->backing.io))
+		return 1;
+	return pb_extent_table_add(&file->extents, start + file->offset, file->size);
 }
 
 const struct pb_file_kind pb_uio_kind = {
-	.source = { .name = "file", .close = pb_file_close, .extent = pb_file_extent },
+	.resident = true,
 	.describe = describe,
-	.finish = finish,
+	.locate = locate,
 };

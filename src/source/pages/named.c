@@ -1,16 +1,11 @@
 /* SPDX-License-Identifier: MIT */
-/* Named buffers. A name is one file: in /dev/shm, or in the hugetlbfs mount for its page size. */
-#include <dlfcn.h>
-#include <linux/magic.h>
+/* Named buffers. Each is one file, in /dev/shm or in the hugetlbfs mount for its page size. */
 #include <stdlib.h>
 #include <string.h>
-#include <sys/vfs.h>
-#if PB_HAVE_HUGETLBFS
-#include <hugetlbfs.h>
-#endif
 
 #include "base/error.h"
 #include "base/size.h"
+#include "source/pages/allocate.h"
 #include "source/pages/pages.h"
 #include "source/shm.h"
 #include "system/read.h"
@@ -18,92 +13,34 @@
 #define KIND "buffer"
 #define LOCK(name) (&(struct pb_shm_name){ PB_SHM_DIRECTORY, KIND "-lock", (name) })
 
-/* A new buffer's state until it has its name. Other openers wait for @lock meanwhile. */
-struct draft {
+/* The state of a new buffer until it is published. Other openers of @name wait for @lock. */
+struct pending {
 	int lock;
 	char name[PB_NAME_MAX + 1];
 };
 
-#if PB_HAVE_HUGETLBFS
-
-#define LIBRARY "libhugetlbfs.so.0"
-
-typedef typeof(hugetlbfs_find_path_for_size) mount_finder;
-
-/* Not linked: as it loads it reads the environment, may print, and takes over shmget(). */
-static mount_finder *load_library(void)
-{
-	static mount_finder *_Atomic found;
-	char line[2];
-	void *library;
-
-	/* It does print if it cannot read this, as after the main thread has exited. */
-	if (found || pb_read_line(line, sizeof(line), PB_LIVE, "/proc/mounts"))
-		return found;
-	library = dlopen(LIBRARY, RTLD_NOW | RTLD_LOCAL);
-	if (library)
-		found = dlsym(library, "hugetlbfs_find_path_for_size");
-	return found;
-}
-
-int pb_huge_directory(const char **directory, size_t page)
-{
-	mount_finder *find_mount = load_library();
-	struct statfs status;
-
-	if (!find_mount)
-		return pb_fail(
-			-EOPNOTSUPP,
-			"a named huge-page buffer needs " LIBRARY ", which cannot "
-			"be loaded or cannot read /proc/mounts; install libhugetlbfs, or use anon:");
-
-	*directory = find_mount((long)page);
-	if (*directory && !statfs(*directory, &status) && status.f_type == HUGETLBFS_MAGIC &&
-	    (size_t)status.f_bsize == page)
-		return 0;
-	return pb_fail(-EOPNOTSUPP,
-		       "a named buffer of %s pages needs a hugetlbfs mount that user %u can write "
-		       "to; before the program starts: mkdir -p /dev/hugepages-%s && "
-		       "mount -t hugetlbfs -o pagesize=%s,mode=1777 none /dev/hugepages-%s",
-		       PB_SIZE(page), geteuid(), PB_SIZE_SPEC(page), PB_SIZE_SPEC(page),
-		       PB_SIZE_SPEC(page));
-}
-
-#else
-
-int pb_huge_directory(const char **directory, size_t page)
-{
-	*directory = NULL;
-	return pb_fail(-EOPNOTSUPP,
-		       "a named buffer of %s pages needs libhugetlbfs, which this libphysbuf was "
-		       "built without; rebuild it with -Dhugetlbfs=enabled, or use anon:",
-		       PB_SIZE(page));
-}
-
-#endif
-
-/* Everywhere that a name can be. */
-struct homes {
+/* The mounts that can hold a named buffer, one for each page size. */
+struct mounts {
 	size_t count;
-	struct home {
+	struct mount {
 		const char *directory;
 		size_t page;
-	} home[1 + PB_HUGE_SIZES_MAX];
+	} mount[1 + PB_HUGE_SIZES_MAX];
 };
 
-static int find_homes(struct homes *homes)
+static int find_mounts(struct mounts *mounts)
 {
 	struct pb_huge_sizes sizes;
 	int ret = pb_huge_read_sizes(&sizes, PB_LIVE);
 
-	homes->home[0] = (struct home){ PB_SHM_DIRECTORY, pb_page_size() };
-	homes->count = 1;
+	mounts->mount[0] = (struct mount){ PB_SHM_DIRECTORY, pb_page_size() };
+	mounts->count = 1;
 	for (size_t i = 0; i < sizes.count; i++) {
-		struct home *home = &homes->home[homes->count];
+		struct mount *mount = &mounts->mount[mounts->count];
 
-		home->page = sizes.page[i];
-		if (!pb_huge_directory(&home->directory, home->page))
-			homes->count++;
+		mount->page = sizes.page[i];
+		if (!pb_huge_directory(&mount->directory, mount->page))
+			mounts->count++;
 	}
 	return ret;
 }
@@ -116,14 +53,14 @@ static int mismatch(const struct pb_shm_name *id, const struct pb_memory *mem, c
 	if (ret)
 		return ret;
 	return pb_fail(-EEXIST,
-		       "the buffer \"%s\" exists, with %zu bytes on %s pages, and has not the %s "
+		       "the buffer \"%s\" exists, with %zu bytes on %s pages, but not with the %s "
 		       "that was asked for; open it as %s,name=%s, or remove it with "
 		       "physbuf_unlink() or rm %s",
 		       id->name, mem->size, PB_SIZE(mem->page_size), what,
 		       mem->page_size > pb_page_size() ? "huge" : "anon", id->name, path);
 }
 
-/* What differs between @spec and a file of @size bytes, which hugetlbfs has rounded up; or NULL. */
+/* Name what differs between @spec and a file, or return NULL. hugetlbfs has rounded @size up. */
 static const char *difference(const struct pb_spec *spec, size_t size, size_t page)
 {
 	bool huge = page > pb_page_size();
@@ -138,9 +75,9 @@ static const char *difference(const struct pb_spec *spec, size_t size, size_t pa
 }
 
 static int attach(struct pb_memory *mem, const struct pb_spec *spec, int node,
-		  const struct home *home)
+		  const struct mount *mount)
 {
-	struct pb_shm_name id = { home->directory, KIND, spec->name };
+	struct pb_shm_name id = { mount->directory, KIND, spec->name };
 	struct stat status;
 	const char *what;
 	int ret, fd = pb_shm_open(&id, &status);
@@ -148,8 +85,8 @@ static int attach(struct pb_memory *mem, const struct pb_spec *spec, int node,
 	if (fd < 0)
 		return fd;
 	mem->size = (size_t)status.st_size;
-	mem->page_size = home->page;
-	what = difference(spec, mem->size, home->page);
+	mem->page_size = mount->page;
+	what = difference(spec, mem->size, mount->page);
 	if (what) {
 		ret = mismatch(&id, mem, what);
 		close(fd);
@@ -157,7 +94,7 @@ static int attach(struct pb_memory *mem, const struct pb_spec *spec, int node,
 	}
 
 	/* A device may be using these pages, so they are not moved to @node. */
-	ret = pb_shared_take(mem, fd, mem->size, home->page, -1);
+	ret = pb_shared_map(mem, fd, mem->size, mount->page, -1);
 	if (!ret && node >= 0 && mem->node != node) {
 		ret = mismatch(&id, mem, "NUMA node");
 		pb_pages_release(mem);
@@ -167,71 +104,65 @@ static int attach(struct pb_memory *mem, const struct pb_spec *spec, int node,
 	return ret;
 }
 
-/* On success, @mem has taken @lock over. */
-static int create(struct pb_memory *mem, const struct pb_spec *spec, int node, int lock)
+/* Store @lock in @mem->state, where it stays until the new buffer is published. Returns 1. */
+static int keep_lock(struct pb_memory *mem, const struct pb_spec *spec, int lock)
 {
-	struct draft *draft = malloc(sizeof(*draft));
-	int ret;
+	struct pending *pending = malloc(sizeof(*pending));
 
-	if (!draft)
+	if (!pending)
 		return pb_fail(-ENOMEM, "out of memory for a buffer's name");
-	ret = pb_pages_create(mem, spec, node);
-	if (ret) {
-		free(draft);
-		return ret;
-	}
-	draft->lock = lock;
-	memcpy(draft->name, spec->name, sizeof(draft->name));
-	mem->state = draft;
-	return 0;
+	pending->lock = lock;
+	memcpy(pending->name, spec->name, sizeof(pending->name));
+	mem->state = pending;
+	return 1;
 }
 
-void pb_named_end_draft(struct pb_memory *mem)
+void pb_named_unlock(struct pb_memory *mem)
 {
-	struct draft *draft = mem->state;
+	struct pending *pending = mem->state;
 
-	if (!draft)
+	if (!pending)
 		return;
-	pb_shm_unlock(LOCK(draft->name), draft->lock);
-	free(draft);
+	pb_shm_unlock(LOCK(pending->name), pending->lock);
+	free(pending);
 	mem->state = NULL;
 }
 
 int pb_named_publish(struct pb_memory *mem)
 {
-	const struct draft *draft = mem->state;
+	const struct pending *pending = mem->state;
 	const char *directory = PB_SHM_DIRECTORY;
 	int ret = 0;
 
-	if (!draft)
+	if (!pending)
 		return 0;
-	if (mem->source == &pb_huge_source)
+	if (mem->page_size > pb_page_size())
 		ret = pb_huge_directory(&directory, mem->page_size);
 	if (!ret)
-		ret = pb_shm_publish(&(struct pb_shm_name){ directory, KIND, draft->name },
+		ret = pb_shm_publish(&(struct pb_shm_name){ directory, KIND, pending->name },
 				     mem->fd);
-	pb_named_end_draft(mem);
+	pb_named_unlock(mem);
 	return ret;
 }
 
-int pb_named_open(struct pb_memory *mem, const struct pb_spec *spec, int node)
+int pb_named_attach(struct pb_memory *mem, const struct pb_spec *spec, int node)
 {
-	struct homes homes;
-	int lock, ret = find_homes(&homes);
+	struct mounts mounts;
+	int lock, ret = find_mounts(&mounts);
 
 	if (ret)
 		return ret;
-	/* Two creators at once would need the pages twice, and might choose different homes. */
+	/* Two concurrent creators would need the pages twice, and might use different mounts. */
 	lock = pb_shm_lock(LOCK(spec->name));
 	if (lock < 0)
 		return lock;
 
 	ret = -ENOENT;
-	for (size_t i = 0; i < homes.count && ret == -ENOENT; i++)
-		ret = attach(mem, spec, node, &homes.home[i]);
+	for (size_t i = 0; i < mounts.count && ret == -ENOENT; i++)
+		ret = attach(mem, spec, node, &mounts.mount[i]);
 	/* A reader that mistypes the name must not get a new buffer of zeros. */
 	if (ret == -ENOENT && spec->size && !spec->readonly)
-		ret = create(mem, spec, node, lock);
+		ret = keep_lock(mem, spec, lock);
 	else if (ret == -ENOENT)
 		ret = pb_fail(ret, "user %u has no buffer named \"%s\"; check the name, or %s",
 			      geteuid(), spec->name,
@@ -244,30 +175,30 @@ int pb_named_open(struct pb_memory *mem, const struct pb_spec *spec, int node)
 
 int physbuf_unlink(const char *name)
 {
-	struct homes homes;
+	struct mounts mounts;
 	int ret;
 
 	if (!name)
 		return pb_fail(-EINVAL, "the name is NULL; give the one that followed name=");
-	ret = find_homes(&homes);
+	ret = find_mounts(&mounts);
 	if (ret)
 		return ret;
 
 	ret = -ENOENT;
-	for (size_t i = 0; i < homes.count && ret == -ENOENT; i++)
-		ret = pb_shm_unlink(&(struct pb_shm_name){ homes.home[i].directory, KIND, name });
+	for (size_t i = 0; i < mounts.count && ret == -ENOENT; i++)
+		ret = pb_shm_unlink(&(struct pb_shm_name){ mounts.mount[i].directory, KIND, name });
 	return ret;
 }
 
 int physbuf_list(int (*visit)(const char *name, size_t size, void *context), void *context)
 {
-	struct homes homes;
+	struct mounts mounts;
 	int ret;
 
 	if (!visit)
 		return pb_fail(-EINVAL, "the function to call for each buffer is NULL; give one");
-	ret = find_homes(&homes);
-	for (size_t i = 0; !ret && i < homes.count; i++)
-		ret = pb_shm_list(homes.home[i].directory, KIND, visit, context);
+	ret = find_mounts(&mounts);
+	for (size_t i = 0; !ret && i < mounts.count; i++)
+		ret = pb_shm_list(mounts.mount[i].directory, KIND, visit, context);
 	return ret;
 }

@@ -7,56 +7,44 @@
 #include "base/error.h"
 #include "base/size.h"
 #include "source/cache/cache.h"
-#include "source/mapping.h"
+#include "source/pages/allocate.h"
 #include "source/pages/populate.h"
 #include "source/pin.h"
 #include "system/read.h"
 
-static void close_file(struct pb_memory *mem)
-{
-	if (mem->fd >= 0)
-		close(mem->fd);
-	mem->fd = -1;
-}
-
 static void close_pages(struct pb_memory *mem, bool inherited)
 {
 	pb_unpin(mem, inherited);
-	if (mem->map)
-		pb_unmap(mem);
-	close_file(mem);
-	pb_named_end_draft(mem);
+	pb_pages_release(mem);
+	pb_named_unlock(mem);
 }
 
-const struct pb_source pb_huge_source = {
+static const struct pb_source huge_source = {
 	.name = "huge",
 	.close = close_pages,
 	.extent = pb_pinned_extent,
 	.publish = pb_named_publish,
 };
 
-const struct pb_source pb_anon_source = {
+static const struct pb_source anon_source = {
 	.name = "anon",
 	.close = close_pages,
 	.extent = pb_pinned_extent,
 	.publish = pb_named_publish,
 };
 
-void pb_pages_release(struct pb_memory *mem)
+void pb_pages_close_in_child(struct pb_memory *mem)
 {
-	close_pages(mem, false);
-}
-
-void pb_pages_disown(struct pb_memory *mem)
-{
-	pb_pin_disown(mem);
-	if (mem->source == &pb_huge_source || mem->source == &pb_anon_source)
-		close_file(mem);
+	pb_pin_close_in_child(mem);
+	if (mem->source->close == close_pages && mem->fd >= 0) {
+		close(mem->fd);
+		mem->fd = -1;
+	}
 }
 
 static int create_best(struct pb_memory *mem, const struct pb_spec *spec, int node)
 {
-	struct pb_saved_error refusal;
+	struct pb_saved_error saved;
 	struct pb_thp thp;
 	int ret;
 
@@ -69,16 +57,16 @@ static int create_best(struct pb_memory *mem, const struct pb_spec *spec, int no
 	if (!spec->page)
 		return pb_anon_create(mem, spec, node);
 
-	/* Only the pool is sure to give a demanded size, so its remedy is the one to report. */
-	pb_error_save(&refusal);
+	/* Only a hugetlb pool guarantees a page size, so report its error if both fail. */
+	pb_error_save(&saved);
 	pb_thp_read(&thp, PB_LIVE);
 	if (spec->page == thp.page && !pb_anon_create(mem, spec, node))
 		return 0;
-	pb_error_restore(&refusal);
+	pb_error_restore(&saved);
 	return ret;
 }
 
-int pb_pages_create(struct pb_memory *mem, const struct pb_spec *spec, int node)
+static int create(struct pb_memory *mem, const struct pb_spec *spec, int node)
 {
 	if (spec->kind == PB_KIND_HUGE)
 		return pb_huge_create(mem, spec, node);
@@ -92,32 +80,36 @@ int pb_pages_open(struct pb_memory *mem, const struct pb_spec *spec)
 	int node, ret;
 
 	if (spec->cache != PHYSBUF_CACHE_UNKNOWN && spec->cache != PHYSBUF_CACHE_WRITE_BACK)
-		return pb_fail(-EOPNOTSUPP,
-			       "cache= demands %s, but the kernel allocates only write-back pages; "
-			       "leave cache= out, or use reserved memory or a driver's buffer",
-			       pb_cache_name(spec->cache));
+		return pb_fail(
+			-EOPNOTSUPP,
+			"cache= requires %s, but the kernel allocates only write-back pages; "
+			"leave cache= out, or use reserved memory or a driver's buffer",
+			pb_cache_name(spec->cache));
 	ret = pb_choose_node(&node, PB_LIVE, spec);
 	if (ret)
 		return ret;
 
-	/* Pages that are faulted in for reading would all be the kernel's one page of zeros. */
+	/* Populate for writing, since read faults would all map the kernel's zero page. */
 	mem->readonly = false;
 	mem->size = spec->size;
-	ret = spec->name[0] ? pb_named_open(mem, spec, node) : pb_pages_create(mem, spec, node);
-	if (ret)
-		return ret;
-	if (spec->readonly && mprotect(mem->map, mem->map_size, PROT_READ)) {
+	ret = spec->name[0] ? pb_named_attach(mem, spec, node) : 1;
+	if (ret > 0)
+		ret = create(mem, spec, node);
+	if (!ret && spec->readonly && mprotect(mem->map, mem->map_size, PROT_READ))
 		ret = pb_fail(-errno, "cannot make %s readonly: %m", PB_SIZE(mem->map_size));
-		pb_pages_release(mem);
+	if (ret) {
+		close_pages(mem, false);
 		return ret;
 	}
 
+	/* Transparent huge pages are private, so large pages in a file are from a hugetlb pool. */
+	mem->source = mem->fd >= 0 && mem->page_size > pb_page_size() ? &huge_source : &anon_source;
 	mem->data = mem->map;
 	mem->readonly = spec->readonly;
 	mem->allocated = true;
 	mem->ram = true;
 	mem->cache = PHYSBUF_CACHE_WRITE_BACK;
 	mem->needs_sync = pb_needs_sync(PB_LIVE, mem->cache);
-	strcpy(mem->cache_evidence, "it is ordinary RAM from the kernel's allocator");
+	strcpy(mem->cache_evidence, "it is System RAM from the kernel's allocator");
 	return 0;
 }

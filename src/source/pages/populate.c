@@ -16,7 +16,7 @@
 #include "system/read.h"
 #include "thread/workers.h"
 
-/* Clearing 2 MiB takes 100 us or more, which pays for waking a thread and evens out their ends. */
+/* Zeroing 2 MiB takes 100 us or more: enough to pay for a wake-up, and still easy to balance. */
 #define STEP (2 * MIB)
 #define STEPS_PER_THREAD 2
 
@@ -64,7 +64,7 @@ static int bind_to(struct pb_memory *mem, int node)
 	return 0;
 }
 
-/* Workers run anywhere, so first touch would scatter the pages. A policy from numactl stands. */
+/* Workers run on any node, so first touch would scatter the pages. Keep a numactl policy. */
 static void prefer_callers_node(const struct pb_memory *mem)
 {
 	unsigned int cpu, node;
@@ -123,14 +123,14 @@ int pb_node_of(char *start, size_t size, size_t page)
 
 #endif
 
-int pb_place(struct pb_memory *mem, int node)
+int pb_set_placement(struct pb_memory *mem, int node)
 {
 	char nodes[NODE_LIST_SIZE];
 	int ret;
 
-	/* After a fork, the parent's first write to a shared private page would move it. */
+	/* Otherwise, after a fork, copy-on-write would move a page at the parent's next write. */
 	if (madvise(mem->map, mem->map_size, MADV_DONTFORK))
-		return pb_fail(-errno, "cannot keep the buffer from child processes: %m");
+		return pb_fail(-errno, "cannot set MADV_DONTFORK on the buffer: %m");
 
 	ret = pb_read_memory_nodes(nodes, sizeof(nodes), PB_LIVE);
 	if (ret)
@@ -151,7 +151,7 @@ void pb_mlock(struct pb_memory *mem)
 	mem->locked = !mlock2(mem->map, mem->map_size, MLOCK_ONFAULT);
 }
 
-struct population {
+struct populate_job {
 	const struct pb_memory *mem;
 	size_t step;
 	size_t thp;
@@ -173,8 +173,8 @@ static int fault_in(char *start, size_t size)
 }
 
 /*
- * Fault in one base page. If that brings in the far end too, the kernel gave a huge page. This
- * costs one cheap call, where smaps would walk every mapping of the process.
+ * Fault in the first base page. If the last is then resident too, the kernel gave a huge page. This
+ * costs one cheap call, whereas smaps would walk every mapping of the process.
  */
 static bool fault_in_huge(char *start, size_t size)
 {
@@ -185,41 +185,42 @@ static bool fault_in_huge(char *start, size_t size)
 	       !mincore(start + size - page, page, &resident) && resident & 1;
 }
 
-static void note_node(struct population *all, int node)
+static void merge_node(struct populate_job *state, int node)
 {
 	int before = NO_PAGES_SEEN;
 
-	if (!atomic_compare_exchange_strong(&all->node, &before, node) && before != node)
-		all->node = -1;
+	if (!atomic_compare_exchange_strong(&state->node, &before, node) && before != node)
+		state->node = -1;
 }
 
 static int populate_steps(struct pb_worker *worker, void *context)
 {
-	struct population *all = context;
-	const struct pb_memory *mem = all->mem;
+	struct populate_job *state = context;
+	const struct pb_memory *mem = state->mem;
 	size_t item;
 
 	while (pb_next_item(worker, &item)) {
-		size_t size = MIN(all->step, mem->map_size - item * all->step), page = all->thp;
-		char *start = (char *)mem->map + item * all->step;
+		size_t size = MIN(state->step, mem->map_size - item * state->step),
+		       page = state->thp;
+		char *start = (char *)mem->map + item * state->step;
 
-		if (size != all->thp || !fault_in_huge(start, size)) {
+		if (size != state->thp || !fault_in_huge(start, size)) {
 			int ret = fault_in(start, size);
 
 			if (ret)
 				return ret;
-			all->small_pages = true;
+			state->small_pages = true;
 			page = mem->page_size;
 		}
-		if (mem->node < 0 && all->node != -1)
-			note_node(all, pb_node_of(start, size, page));
+		if (mem->node < 0 && state->node != -1)
+			merge_node(state, pb_node_of(start, size, page));
 	}
 	return 0;
 }
 
 int pb_populate(struct pb_memory *mem, size_t thp)
 {
-	struct population all = {
+	struct populate_job state = {
 		.mem = mem,
 		.step = thp ? thp : MAX(mem->page_size, STEP),
 		.thp = thp,
@@ -227,20 +228,20 @@ int pb_populate(struct pb_memory *mem, size_t thp)
 	};
 	struct pb_job job = {
 		.work = populate_steps,
-		.context = &all,
-		.items = pb_div_up(mem->map_size, all.step),
+		.context = &state,
+		.items = pb_div_up(mem->map_size, state.step),
 	};
-	size_t worthwhile = MIN(job.items, pb_div_up(mem->map_size, STEPS_PER_THREAD * STEP));
-	unsigned int limit = worthwhile > 1 ? pb_thread_limit() : 1;
+	size_t useful_threads = MIN(job.items, pb_div_up(mem->map_size, STEPS_PER_THREAD * STEP));
+	unsigned int limit = useful_threads > 1 ? pb_thread_limit() : 1;
 	int ret;
 
-	job.threads = (unsigned int)MIN(worthwhile, limit);
+	job.threads = (unsigned int)MIN(useful_threads, limit);
 	ret = pb_run(&job);
 	if (ret)
 		return ret;
-	if (thp && !all.small_pages)
+	if (thp && !state.small_pages)
 		mem->page_size = thp;
 	if (mem->node < 0)
-		mem->node = all.node;
+		mem->node = state.node;
 	return 0;
 }

@@ -121,10 +121,10 @@ static struct census take_census(const struct pb_memory_map *memory_map, uint64_
 	struct census census = { .gap = end };
 
 	for (uint64_t at = start, until; at < end; at = until) {
-		struct pb_e820_spot spot;
+		struct pb_e820_region spot;
 
 		until = end;
-		spot = pb_e820_spot(memory_map, at, &until);
+		spot = pb_e820_lookup(memory_map, at, &until);
 		if (spot.ram)
 			census.ram += until - at;
 		else
@@ -143,7 +143,7 @@ uint64_t pb_line_ram(const struct pb_memory_map *memory_map, uint64_t limit)
 static void review_padding(struct review *review, uint64_t end)
 {
 	uint64_t until = UINT64_MAX;
-	struct pb_e820_spot spot = pb_e820_spot(review->memory_map, end, &until);
+	struct pb_e820_region spot = pb_e820_lookup(review->memory_map, end, &until);
 
 	if (end % PB_RAM_PADDING && end > KERNEL_START && spot.ram && spot.type == PB_E820_NONE &&
 	    take_census(review->memory_map, end - 1, end).kept)
@@ -193,7 +193,7 @@ static void review_addition(struct review *review, const struct pb_mem_item *ite
 	struct census census = take_census(review->memory_map, item->start, item->end);
 	struct pb_memory_map before = *review->memory_map;
 
-	before.line.count = (size_t)(item - before.line.items);
+	before.cmdline.count = (size_t)(item - before.cmdline.items);
 	if (census.invented)
 		flag(review, INVENTED,
 		     "tells the kernel to use %s where the firmware has no RAM, "
@@ -275,8 +275,8 @@ bool pb_line_review(const struct pb_memory_map *memory_map,
 	struct review review = { .memory_map = memory_map, .report = report, .context = context };
 	struct census low = take_census(memory_map, 0, 4 * GIB);
 
-	for (size_t i = 0; i < memory_map->line.count; i++) {
-		review.item = &memory_map->line.items[i];
+	for (size_t i = 0; i < memory_map->cmdline.count; i++) {
+		review.item = &memory_map->cmdline.items[i];
 		if (memory_map->firmware.count)
 			review_item(&review, review.item);
 		else if (memory_map->tree.present && review.item->memmap)
@@ -287,7 +287,7 @@ bool pb_line_review(const struct pb_memory_map *memory_map,
 	if (low.kept < RAM_NEEDED && low.kept + MIB < low.ram)
 		flag(&review, STARVED, "the line leaves Linux %s below 4 GiB, too little to start",
 		     PB_SIZE(low.kept));
-	if (memory_map->line.truncated)
+	if (memory_map->cmdline.truncated)
 		flag(&review, TRUNCATED, "the kernel reads only the first %d bytes of the line",
 		     PB_CMDLINE_MAX);
 	return review.harmful;

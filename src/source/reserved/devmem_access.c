@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* Why /dev/mem would not open. The errno is the same for several causes with different cures. */
+/* Why /dev/mem cannot be opened. One errno covers several causes, which need different fixes. */
 #include <string.h>
 
 #include "base/error.h"
@@ -11,7 +11,7 @@
 
 bool pb_devmem_is_built(const char *root)
 {
-	/* The other devices of major 1 show that sysfs is there to be asked. */
+	/* The entry for /dev/null (1:3) shows whether sysfs is mounted at all. */
 	return pb_exists(root, "/sys/dev/char/1:1") || !pb_exists(root, "/sys/dev/char/1:3");
 }
 
@@ -59,7 +59,7 @@ struct pb_devmem_diagnosis pb_devmem_diagnose(const char *root, int error)
 			 "mount securityfs to see which it is; " INSTEAD);
 }
 
-int pb_devmem_refused(const char *root, const char *path, int error)
+int pb_devmem_open_error(const char *root, const char *path, int error)
 {
 	struct pb_devmem_diagnosis why = pb_devmem_diagnose(root, error);
 

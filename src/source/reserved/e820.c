@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* What the kernel line makes of the firmware's memory map, one address at a time. */
+/* How the kernel command line modifies the firmware's E820 map, one address at a time. */
 #include <string.h>
 
 #include "source/reserved/memory_map.h"
@@ -30,15 +30,15 @@ static uint32_t type_by_name(const char *name)
 }
 
 /*
- * Entries overlap until the whole line has been read, and only then does the highest type win. So
- * an address has a set of types: removing one can uncover another.
+ * Entries overlap until the kernel has read the whole command line, and only then does the highest
+ * type win. So an address has a set of types, and removing one can uncover another.
  */
 static uint64_t bit(uint32_t type)
 {
 	return 1ULL << MIN(type, OTHER);
 }
 
-static uint32_t winner(uint64_t types)
+static uint32_t highest_type(uint64_t types)
 {
 	return types ? OTHER - (uint32_t)__builtin_clzll(types) : PB_E820_NONE;
 }
@@ -61,33 +61,33 @@ static uint64_t apply(const struct pb_mem_item *item, uint64_t types)
 	}
 }
 
-struct pb_e820_spot pb_e820_spot(const struct pb_memory_map *memory_map, uint64_t address,
-				 uint64_t *until)
+struct pb_e820_region pb_e820_lookup(const struct pb_memory_map *map, uint64_t address,
+				     uint64_t *until)
 {
-	struct pb_e820_spot spot = { 0 };
+	struct pb_e820_region region = { 0 };
 	uint64_t types = 0;
 
-	for (size_t i = 0; i < memory_map->firmware.count; i++) {
-		const struct pb_region *entry = &memory_map->firmware.at[i];
+	for (size_t i = 0; i < map->firmware.count; i++) {
+		const struct pb_region *entry = &map->firmware.at[i];
 
 		if (!pb_covers(entry->start, entry->end, address, until))
 			continue;
 		types |= bit(type_by_name(entry->name));
-		if (winner(types) == type_by_name(entry->name))
-			spot.firmware = entry;
+		if (highest_type(types) == type_by_name(entry->name))
+			region.firmware = entry;
 	}
-	spot.type = winner(types);
-	spot.ram = spot.type == PB_E820_RAM;
+	region.type = highest_type(types);
+	region.ram = region.type == PB_E820_RAM;
 
-	for (size_t i = 0; i < memory_map->line.count; i++) {
-		const struct pb_mem_item *item = &memory_map->line.items[i];
+	for (size_t i = 0; i < map->cmdline.count; i++) {
+		const struct pb_mem_item *item = &map->cmdline.items[i];
 
 		if (pb_covers(item->start, item->end, address, until))
 			types = apply(item, types);
-		if (winner(types) != spot.type) {
-			spot.type = winner(types);
-			spot.item = item;
+		if (highest_type(types) != region.type) {
+			region.type = highest_type(types);
+			region.item = item;
 		}
 	}
-	return spot;
+	return region;
 }

@@ -1,49 +1,50 @@
 /* SPDX-License-Identifier: MIT */
 #include "source/reserved/memory_map.h"
 
+#include <errno.h>
 #include <string.h>
 
-int pb_memory_map_read(struct pb_memory_map *memory_map, const char *root)
+int pb_memory_map_read(struct pb_memory_map *map, const char *root)
 {
 	int ret;
 
-	*memory_map = (struct pb_memory_map){ 0 };
-	ret = pb_cmdline_read(&memory_map->line, root);
+	*map = (struct pb_memory_map){ 0 };
+	ret = pb_cmdline_read(&map->cmdline, root);
 	if (!ret)
-		ret = pb_firmware_map_read(&memory_map->firmware, root);
+		ret = pb_firmware_map_read(&map->firmware, root);
 	if (!ret)
-		ret = pb_iomem_read(&memory_map->iomem, root);
-	if (!ret && !memory_map->firmware.count)
-		ret = pb_devicetree_read(&memory_map->tree, root);
+		ret = pb_iomem_read(&map->iomem, root);
+	if (!ret && !map->firmware.count)
+		ret = pb_devicetree_read(&map->tree, root);
 	if (ret)
-		pb_memory_map_free(memory_map);
+		pb_memory_map_free(map);
 	return ret;
 }
 
-void pb_memory_map_free(struct pb_memory_map *memory_map)
+void pb_memory_map_free(struct pb_memory_map *map)
 {
-	pb_devicetree_free(&memory_map->tree);
-	pb_regions_free(&memory_map->iomem);
-	pb_regions_free(&memory_map->firmware);
-	pb_cmdline_free(&memory_map->line);
+	pb_devicetree_free(&map->tree);
+	pb_regions_free(&map->iomem);
+	pb_regions_free(&map->firmware);
+	pb_cmdline_free(&map->cmdline);
 }
 
-/* The entries of /proc/iomem over one address. Of each kind, the deepest. */
+/* The deepest /proc/iomem entry of each kind that covers one address. */
 struct entries {
 	const struct pb_region *ram, *padding, *expected, *other;
 };
 
-static struct entries find_entries(const struct pb_memory_map *memory_map, uint64_t address,
-				   const char *expected, struct pb_spot *spot)
+static struct entries find_entries(const struct pb_memory_map *map, uint64_t address,
+				   const char *expected, struct pb_region_info *region)
 {
 	struct entries found = { 0 };
 
-	for (size_t i = 0; i < memory_map->iomem.count; i++) {
-		const struct pb_region *entry = &memory_map->iomem.at[i];
+	for (size_t i = 0; i < map->iomem.count; i++) {
+		const struct pb_region *entry = &map->iomem.at[i];
 
-		if (!pb_covers(entry->start, entry->end, address, &spot->until))
+		if (!pb_covers(entry->start, entry->end, address, &region->until))
 			continue;
-		spot->inner = entry;
+		region->inner = entry;
 
 		/* Also "System RAM (kmem)" and the like, which drivers add. */
 		if (!strncmp(entry->name, "System RAM", strlen("System RAM")))
@@ -58,10 +59,23 @@ static struct entries find_entries(const struct pb_memory_map *memory_map, uint6
 	return found;
 }
 
-static enum pb_use because(struct pb_spot *spot, const struct pb_region *region, enum pb_use use)
+int pb_is_system_ram(const char *root, uint64_t address)
 {
-	spot->region = region;
-	return use;
+	struct pb_region_info region = { .until = UINT64_MAX };
+	struct pb_memory_map map = { 0 };
+	int ret = pb_iomem_read(&map.iomem, root);
+
+	if (!ret)
+		ret = map.iomem.count ? !!find_entries(&map, address, "", &region).ram : -EPERM;
+	pb_memory_map_free(&map);
+	return ret;
+}
+
+static enum pb_region_state decided_by(struct pb_region_info *region, const struct pb_region *entry,
+				       enum pb_region_state state)
+{
+	region->entry = entry;
+	return state;
 }
 
 static bool is_pci_window(const struct pb_region *entry)
@@ -69,57 +83,59 @@ static bool is_pci_window(const struct pb_region *entry)
 	return !strncmp(entry->name, "PCI Bus", strlen("PCI Bus"));
 }
 
-/* An address that the firmware does not call RAM. */
-static enum pb_use judge_not_ram(const struct pb_e820_spot *map, const struct entries *live,
-				 struct pb_spot *spot)
+/* Classify an address that the firmware does not list as RAM. */
+static enum pb_region_state classify_not_ram(const struct pb_e820_region *e820,
+					     const struct entries *live,
+					     struct pb_region_info *region)
 {
-	if (map->firmware && strcasecmp(map->firmware->name, "Reserved") != 0)
-		return because(spot, map->firmware, PB_USE_FIRMWARE);
-	if (live->other && (map->firmware || !is_pci_window(live->other)))
-		return because(spot, live->other, PB_USE_CLAIMED);
-	if (map->firmware)
-		return because(spot, map->firmware, PB_USE_WITHHELD);
-	return because(spot, live->other, PB_USE_HOLE);
+	if (e820->firmware && strcasecmp(e820->firmware->name, "Reserved") != 0)
+		return decided_by(region, e820->firmware, PB_REGION_FIRMWARE);
+	if (live->other && (e820->firmware || !is_pci_window(live->other)))
+		return decided_by(region, live->other, PB_REGION_BUSY);
+	if (e820->firmware)
+		return decided_by(region, e820->firmware, PB_REGION_FIRMWARE_RESERVED);
+	return decided_by(region, live->other, PB_REGION_HOLE);
 }
 
 /* Whether RAM ends between @address and the last multiple of 64 MiB, so the kernel pads it. */
-static bool follows_ram(const struct pb_memory_map *memory_map, uint64_t address, uint64_t *until)
+static bool follows_ram(const struct pb_memory_map *map, uint64_t address, uint64_t *until)
 {
 	uint64_t start = pb_round_down(address, PB_RAM_PADDING), next;
 
 	for (uint64_t at = start; at < address; at = next) {
 		next = address;
-		if (pb_e820_spot(memory_map, at, &next).type == PB_E820_RAM)
+		if (pb_e820_lookup(map, at, &next).type == PB_E820_RAM)
 			return pb_covers(start, start + PB_RAM_PADDING, address, until);
 	}
 	return false;
 }
 
-static enum pb_use judge_pc(const struct pb_memory_map *memory_map, uint64_t address,
-			    struct pb_spot *spot)
+static enum pb_region_state classify_e820(const struct pb_memory_map *map, uint64_t address,
+					  struct pb_region_info *region)
 {
-	struct pb_e820_spot map = pb_e820_spot(memory_map, address, &spot->until);
+	struct pb_e820_region e820 = pb_e820_lookup(map, address, &region->until);
 	struct entries live =
-		find_entries(memory_map, address, map.type ? pb_e820_name(map.type) : "", spot);
+		find_entries(map, address, e820.type ? pb_e820_name(e820.type) : "", region);
 
-	spot->item = map.type == PB_E820_RAM ? NULL : map.item;
+	region->item = e820.type == PB_E820_RAM ? NULL : e820.item;
 	if (live.ram)
-		return because(spot, live.ram, PB_USE_SYSTEM_RAM);
-	if (pb_covers(0, MIB, address, &spot->until))
-		return PB_USE_LOW;
+		return decided_by(region, live.ram, PB_REGION_SYSTEM_RAM);
+	if (pb_covers(0, MIB, address, &region->until))
+		return PB_REGION_LOW_MEMORY;
 
 	/* This catches the tables that the kernel itself turns from RAM into "Reserved". */
-	if (map.type == PB_E820_RAM)
-		return because(spot, map.ram ? map.firmware : NULL, PB_USE_SYSTEM_RAM);
-	if (!map.ram)
-		return judge_not_ram(&map, &live, spot);
+	if (e820.type == PB_E820_RAM)
+		return decided_by(region, e820.ram ? e820.firmware : NULL, PB_REGION_SYSTEM_RAM);
+	if (!e820.ram)
+		return classify_not_ram(&e820, &live, region);
 	if (live.other)
-		return because(spot, live.other, PB_USE_CLAIMED);
-	if (memory_map->iomem.count)
-		return because(spot, live.padding, live.padding ? PB_USE_PADDING : PB_USE_NONE);
+		return decided_by(region, live.other, PB_REGION_BUSY);
+	if (map->iomem.count)
+		return decided_by(region, live.padding,
+				  live.padding ? PB_REGION_PADDING : PB_REGION_FREE);
 
-	spot->padded = !map.type && follows_ram(memory_map, address, &spot->until);
-	return PB_USE_UNCONFIRMED;
+	region->padded = !e820.type && follows_ram(map, address, &region->until);
+	return PB_REGION_UNCONFIRMED;
 }
 
 static bool driver_may_use(const struct pb_dt_node *node)
@@ -128,7 +144,7 @@ static bool driver_may_use(const struct pb_dt_node *node)
 	       (node->compatible[0] && node->referable);
 }
 
-/* Where nodes overlap, one that the caller did not name decides. */
+/* Where nodes overlap, prefer one that the caller did not name. */
 static const struct pb_dt_node *find_node(const struct pb_devicetree *tree, uint64_t address,
 					  const struct pb_dt_node *named, uint64_t *until)
 {
@@ -144,58 +160,59 @@ static const struct pb_dt_node *find_node(const struct pb_devicetree *tree, uint
 	return found;
 }
 
-static bool has_mem_limit(const struct pb_cmdline *line)
+static bool has_mem_limit(const struct pb_cmdline *cmdline)
 {
-	for (size_t i = 0; i < line->count; i++)
-		if (!line->items[i].memmap && line->items[i].action == PB_MEM_CEILING)
+	for (size_t i = 0; i < cmdline->count; i++)
+		if (!cmdline->items[i].memmap && cmdline->items[i].action == PB_MEM_CEILING)
 			return true;
 	return false;
 }
 
 /*
- * Without the firmware's map, only a device-tree node shows that an address is spare RAM. What mem=
- * cuts off does not: the boot loader may have left the device tree itself there, unlisted.
+ * Without the firmware's map, only a device-tree node shows that an address is unused RAM. A mem=
+ * limit does not: the boot loader may have left the device tree itself above it, unlisted.
  */
-static enum pb_use judge_board(const struct pb_memory_map *memory_map, uint64_t address,
-			       const struct pb_dt_node *named, struct pb_spot *spot)
+static enum pb_region_state classify_devicetree(const struct pb_memory_map *map, uint64_t address,
+						const struct pb_dt_node *named,
+						struct pb_region_info *region)
 {
-	const struct pb_dt_node *node = find_node(&memory_map->tree, address, named, &spot->until);
-	const struct pb_region *ram = pb_regions_find(&memory_map->tree.ram, address, &spot->until);
-	struct entries live = find_entries(memory_map, address, "reserved", spot);
-	bool hidden = !memory_map->iomem.count;
+	const struct pb_dt_node *node = find_node(&map->tree, address, named, &region->until);
+	const struct pb_region *ram = pb_regions_find(&map->tree.ram, address, &region->until);
+	struct entries live = find_entries(map, address, "reserved", region);
+	bool hidden = !map->iomem.count;
 
-	spot->node = node;
+	region->node = node;
 	if (node && node->reusable)
-		return because(spot, live.ram, PB_USE_SYSTEM_RAM);
+		return decided_by(region, live.ram, PB_REGION_SYSTEM_RAM);
 	if (live.ram && !(node && node == named && live.expected && !live.other))
-		return because(spot, live.ram, PB_USE_SYSTEM_RAM);
+		return decided_by(region, live.ram, PB_REGION_SYSTEM_RAM);
 	if (live.other)
-		return because(spot, live.other, PB_USE_CLAIMED);
-	if (!node && hidden && ram && !has_mem_limit(&memory_map->line))
-		return because(spot, ram, PB_USE_SYSTEM_RAM);
+		return decided_by(region, live.other, PB_REGION_BUSY);
+	if (!node && hidden && ram && !has_mem_limit(&map->cmdline))
+		return decided_by(region, ram, PB_REGION_SYSTEM_RAM);
 #if defined(__x86_64__)
-	if (pb_covers(0, MIB, address, &spot->until))
-		return PB_USE_LOW;
+	if (pb_covers(0, MIB, address, &region->until))
+		return PB_REGION_LOW_MEMORY;
 #endif
 
 	if (!node)
-		return because(spot, live.expected,
-			       live.expected ? PB_USE_WITHHELD : PB_USE_UNCHARTED);
+		return decided_by(region, live.expected,
+				  live.expected ? PB_REGION_FIRMWARE_RESERVED : PB_REGION_UNLISTED);
 	if (node != named)
-		return PB_USE_OTHER_NODE;
+		return PB_REGION_OTHER_NODE;
 	if (driver_may_use(node))
-		return PB_USE_POOL;
+		return PB_REGION_DRIVER_POOL;
 	if (hidden)
-		return PB_USE_UNCONFIRMED;
-	return live.expected || ram ? PB_USE_NONE : PB_USE_UNCHARTED;
+		return PB_REGION_UNCONFIRMED;
+	return live.expected || ram ? PB_REGION_FREE : PB_REGION_UNLISTED;
 }
 
-struct pb_spot pb_memory_map_lookup(const struct pb_memory_map *memory_map, uint64_t address,
-				    const struct pb_dt_node *named)
+struct pb_region_info pb_memory_map_lookup(const struct pb_memory_map *map, uint64_t address,
+					   const struct pb_dt_node *named)
 {
-	struct pb_spot spot = { .until = UINT64_MAX };
+	struct pb_region_info region = { .until = UINT64_MAX };
 
-	spot.use = memory_map->firmware.count ? judge_pc(memory_map, address, &spot) :
-						judge_board(memory_map, address, named, &spot);
-	return spot;
+	region.state = map->firmware.count ? classify_e820(map, address, &region) :
+					     classify_devicetree(map, address, named, &region);
+	return region;
 }

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* What is at a physical address, by every map that the machine has. */
+/* The classification of physical addresses, from every memory map that the machine has. */
 #pragma once
 
 #include "system/cmdline.h"
@@ -9,69 +9,70 @@
 #define PB_RAM_PADDING (64 * MIB) /* x86 Linux pads each end of RAM to a multiple of this */
 
 struct pb_memory_map {
-	struct pb_cmdline line;
+	struct pb_cmdline cmdline;
 	struct pb_regions firmware; /* empty except on x86 */
 	struct pb_regions iomem;    /* empty if it is hidden */
 	struct pb_devicetree tree;
 };
 
-/* pb_memory_map_read() - Read the maps. The caller frees @memory_map; a failure leaves it empty. */
-int pb_memory_map_read(struct pb_memory_map *memory_map, const char *root);
-void pb_memory_map_free(struct pb_memory_map *memory_map);
+/* pb_memory_map_read() - Read the maps. The caller frees @map; a failure leaves it empty. */
+int pb_memory_map_read(struct pb_memory_map *map, const char *root);
+void pb_memory_map_free(struct pb_memory_map *map);
 
-enum pb_use {
+enum pb_region_state {
 	/* Safe. */
-	PB_USE_NONE,
-	PB_USE_PADDING, /* "RAM buffer": unused, but a strict kernel will not map it */
+	PB_REGION_FREE,
+	PB_REGION_PADDING, /* "RAM buffer": unused, but a strict kernel will not map it */
 
-	/* The maps cannot tell, and force overrides. */
-	PB_USE_UNCONFIRMED, /* set aside, but /proc/iomem is hidden */
-	PB_USE_UNCHARTED,   /* no map says whether this is RAM */
-	PB_USE_WITHHELD,    /* "Reserved" by the firmware, for itself or for anyone */
-	PB_USE_OTHER_NODE,  /* a device-tree node that the caller has not named */
-	PB_USE_POOL,	    /* a device-tree node that a driver may use */
+	/* The maps cannot tell whether it is safe. The force option overrides these. */
+	PB_REGION_UNCONFIRMED,	     /* reserved at boot, but /proc/iomem is hidden */
+	PB_REGION_UNLISTED,	     /* no map says whether this is RAM */
+	PB_REGION_FIRMWARE_RESERVED, /* "Reserved" by the firmware, for itself or for anyone */
+	PB_REGION_OTHER_NODE,	     /* a device-tree node that the caller has not named */
+	PB_REGION_DRIVER_POOL,	     /* a device-tree node that a driver may use */
 
-	/* Never. */
-	PB_USE_SYSTEM_RAM,
-	PB_USE_LOW, /* the first megabyte of a PC */
-	PB_USE_FIRMWARE,
-	PB_USE_CLAIMED, /* by a device or a driver */
-	PB_USE_HOLE,
+	/* Never safe. */
+	PB_REGION_SYSTEM_RAM,
+	PB_REGION_LOW_MEMORY, /* the first megabyte of a PC */
+	PB_REGION_FIRMWARE,
+	PB_REGION_BUSY, /* in use by a device or a driver */
+	PB_REGION_HOLE,
 };
 
-struct pb_spot {
-	enum pb_use use;
-	uint64_t until; /* nothing differs before this address */
+struct pb_region_info {
+	enum pb_region_state state;
+	uint64_t until; /* the end of the region, in which all of this holds */
 	bool padded;	/* unconfirmed, and where the kernel puts a "RAM buffer" */
 
-	const struct pb_region *region; /* the entry that decides, or NULL */
+	const struct pb_region *entry;	/* the entry that decides, or NULL */
 	const struct pb_region *inner;	/* the deepest entry of /proc/iomem, or NULL */
-	const struct pb_mem_item *item; /* the word that takes it from the kernel, or NULL */
+	const struct pb_mem_item *item; /* the parameter that reserves it, or NULL */
 	const struct pb_dt_node *node;	/* or NULL */
 };
 
-/* pb_memory_map_lookup() - Judge the byte at @address. @named is the node that the user chose, or
- * NULL.
- */
-struct pb_spot pb_memory_map_lookup(const struct pb_memory_map *memory_map, uint64_t address,
-				    const struct pb_dt_node *named);
+/* pb_memory_map_lookup() - Classify @address. @named is the node that the user chose, or NULL. */
+struct pb_region_info pb_memory_map_lookup(const struct pb_memory_map *map, uint64_t address,
+					   const struct pb_dt_node *named);
 
-/* The memory map of x86 Linux at one address, once the kernel line has edited it. */
-struct pb_e820_spot {
+/* pb_is_system_ram() - Whether /proc/iomem has @address in System RAM; -EPERM if it is hidden. */
+int pb_is_system_ram(const char *root, uint64_t address);
+
+/* The E820 map of x86 Linux at one address, after the kernel command line has modified it. */
+struct pb_e820_region {
 	uint32_t type;			  /* enum pb_e820_type, or another of the kernel's */
 	const struct pb_region *firmware; /* the firmware's entry, or NULL */
-	bool ram;			  /* by that entry */
-	const struct pb_mem_item *item;	  /* the last word that changed @type, or NULL */
+	bool ram;			  /* that entry is System RAM */
+	const struct pb_mem_item *item;	  /* the last parameter that changed @type, or NULL */
 };
 
-/* pb_e820_spot() - Replay the line at @address, and lower *@until as pb_covers() does. */
-struct pb_e820_spot pb_e820_spot(const struct pb_memory_map *memory_map, uint64_t address,
-				 uint64_t *until);
+/* pb_e820_lookup() - Apply the command line at @address. Lowers *@until as pb_covers() does. */
+struct pb_e820_region pb_e820_lookup(const struct pb_memory_map *map, uint64_t address,
+				     uint64_t *until);
 
-/* pb_e820_name() - What /proc/iomem calls @type. */
+/* pb_e820_name() - Return the name of @type in /proc/iomem. */
 const char *pb_e820_name(uint32_t type);
 
-/* pb_e820_is_busy() - Whether the kernel marks @type busy, and so may refuse to map it. */
+/* pb_e820_is_busy() - Whether the kernel marks @type busy, and so may not let user space map it. */
 static inline bool pb_e820_is_busy(uint32_t type)
 {
 	return type > PB_E820_RESERVED && type != PB_E820_PRAM;

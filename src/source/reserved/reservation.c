@@ -10,23 +10,24 @@
 
 #define LISTED_MAX 16
 
-/* The spot at @address, for a caller who names the device-tree node that is there. */
-static struct pb_spot best_case(const struct pb_memory_map *memory_map, uint64_t address)
+/* Look up @address as if the caller had named the device-tree node that covers it. */
+static struct pb_region_info lookup_as_owner(const struct pb_memory_map *map, uint64_t address)
 {
-	struct pb_spot spot = pb_memory_map_lookup(memory_map, address, NULL);
+	struct pb_region_info region = pb_memory_map_lookup(map, address, NULL);
 
-	return spot.node ? pb_memory_map_lookup(memory_map, address, spot.node) : spot;
+	return region.node ? pb_memory_map_lookup(map, address, region.node) : region;
 }
 
-static bool is_spare(const struct pb_spot *spot)
+static bool is_unused(const struct pb_region_info *region)
 {
-	return spot->use == PB_USE_NONE || (spot->use == PB_USE_UNCONFIRMED && !spot->padded);
+	return region->state == PB_REGION_FREE ||
+	       (region->state == PB_REGION_UNCONFIRMED && !region->padded);
 }
 
-/* Neighbours are one reservation if the kernel treats them alike. */
-static bool continues(const struct pb_spot *first, const struct pb_spot *next)
+/* Adjacent regions form one reservation if the kernel treats them alike. */
+static bool continues(const struct pb_region_info *first, const struct pb_region_info *next)
 {
-	return is_spare(next) && next->node == first->node &&
+	return is_unused(next) && next->node == first->node &&
 	       (!first->item || first->item->to == next->item->to);
 }
 
@@ -40,18 +41,18 @@ static void write_spec(struct pb_reservation *found)
 			 PB_SIZE_SPEC(found->size), found->address, found->node ? ",force" : "");
 }
 
-bool pb_reservation_next(const struct pb_memory_map *memory_map, struct pb_reservation *found)
+bool pb_reservation_next(const struct pb_memory_map *map, struct pb_reservation *found)
 {
 	uint64_t page = pb_page_size(), end;
 
 	for (uint64_t start = found->address + found->size; start < INT64_MAX; start = end) {
-		struct pb_spot first = best_case(memory_map, start), next = first;
+		struct pb_region_info first = lookup_as_owner(map, start), next = first;
 
 		end = first.until;
-		if (!is_spare(&first))
+		if (!is_unused(&first))
 			continue;
 		while (end < INT64_MAX &&
-		       (next = best_case(memory_map, end), continues(&first, &next)))
+		       (next = lookup_as_owner(map, end), continues(&first, &next)))
 			end = next.until;
 		if (pb_round_up(start, page) >= pb_round_down(end, page))
 			continue;
@@ -59,7 +60,7 @@ bool pb_reservation_next(const struct pb_memory_map *memory_map, struct pb_reser
 		*found = (struct pb_reservation){
 			.address = pb_round_up(start, page),
 			.size = pb_round_down(end, page) - pb_round_up(start, page),
-			.confirmed = first.use == PB_USE_NONE,
+			.confirmed = first.state == PB_REGION_FREE,
 			.item = first.item,
 			.node = first.node,
 		};
@@ -69,83 +70,75 @@ bool pb_reservation_next(const struct pb_memory_map *memory_map, struct pb_reser
 	return false;
 }
 
-static int add_how_to_reserve(const struct pb_memory_map *memory_map, int error)
+static int add_how_to_reserve(const struct pb_memory_map *map, int error)
 {
-	if (memory_map->tree.present)
-		return pb_fail(
-			error,
-			"%s; add a no-map node under /reserved-memory in the device tree, as "
-			"physbuf-reserved(7) shows, or use huge: memory",
-			physbuf_error());
-	if (!memory_map->firmware.count)
-		return pb_fail(
-			error,
-			"%s; with neither /sys/firmware/memmap nor a device tree, none can be "
-			"found: let the container see /sys/firmware, or use huge: memory",
-			physbuf_error());
-	return pb_fail(error,
-		       "%s; boot with the memmap= that \"physbuf reserve SIZE\" prints, or use "
-		       "huge: memory",
-		       physbuf_error());
+	const char *fix = "boot with the memmap= that \"physbuf reserve SIZE\" prints";
+
+	if (map->tree.present)
+		fix = "add a no-map node under /reserved-memory in the device tree, as "
+		      "physbuf-reserved(7) shows";
+	else if (!map->firmware.count)
+		fix = "with neither /sys/firmware/memmap nor a device tree, none can be found: let "
+		      "the container see /sys/firmware";
+	return pb_fail(error, "%s; %s, or use huge: memory", physbuf_error(), fix);
 }
 
-static int add_list(const struct pb_memory_map *memory_map, int error)
+static int add_list(const struct pb_memory_map *map, int error)
 {
 	size_t count = 0;
 
-	for (struct pb_reservation found = { 0 }; pb_reservation_next(memory_map, &found);
-	     count++) {
+	for (struct pb_reservation found = { 0 }; pb_reservation_next(map, &found); count++) {
 		if (count == LISTED_MAX)
 			return pb_fail(error, "%s, and more that physbuf doctor lists",
 				       physbuf_error());
-		pb_set_message("%s%s %s", physbuf_error(), count ? "," : "; choose from",
-			       found.spec);
+		pb_append_message("%s %s", count ? "," : "; choose from", found.spec);
 	}
-	return count ? pb_negative(error) : add_how_to_reserve(memory_map, error);
+	return count ? pb_negative(error) : add_how_to_reserve(map, error);
 }
 
-static int nothing_reserved(const struct pb_memory_map *memory_map)
+static int nothing_reserved(const struct pb_memory_map *map)
 {
-	struct pb_spot spot;
+	struct pb_region_info region;
 
 	pb_set_message("no memory is reserved on this machine");
-	for (uint64_t address = 0; address < UINT64_MAX; address = spot.until) {
-		spot = pb_memory_map_lookup(memory_map, address, NULL);
-		if (spot.item && spot.use == PB_USE_CLAIMED && spot.item->to == PB_E820_PRAM)
+	for (uint64_t address = 0; address < UINT64_MAX; address = region.until) {
+		region = pb_memory_map_lookup(map, address, NULL);
+		if (region.item && region.state == PB_REGION_BUSY &&
+		    region.item->to == PB_E820_PRAM)
 			return pb_fail(
 				-ENOENT,
 				"no reserved memory is free: the driver of \"%s\" has what %s "
 				"sets aside; open it as dax:, or boot with '$' in place of '!'",
-				spot.region->name, spot.item->text);
-		if (spot.item && spot.use != PB_USE_LOW)
+				region.entry->name, region.item->text);
+		if (region.item && region.state != PB_REGION_LOW_MEMORY)
 			pb_set_message(
 				"no memory is reserved on this machine, as %s leaves no whole "
-				"page of spare RAM",
-				spot.item->text);
+				"page of unused RAM",
+				region.item->text);
 	}
-	return add_how_to_reserve(memory_map, -ENOENT);
+	return add_how_to_reserve(map, -ENOENT);
 }
 
-int pb_reservation_only(const struct pb_memory_map *memory_map, struct pb_reservation *found)
+int pb_reservation_only(const struct pb_memory_map *map, struct pb_reservation *found)
 {
 	struct pb_reservation second;
 
 	*found = (struct pb_reservation){ 0 };
-	if (!pb_reservation_next(memory_map, found))
-		return nothing_reserved(memory_map);
+	if (!pb_reservation_next(map, found))
+		return nothing_reserved(map);
 
 	second = *found;
 	if (found->node)
 		pb_set_message("a device-tree reservation must be named, since those of firmware "
 			       "and coprocessors look the same");
-	else if (pb_reservation_next(memory_map, &second))
+	else if (pb_reservation_next(map, &second))
 		pb_set_message("this machine has several reservations");
 	else
 		return 0;
-	return add_list(memory_map, -EINVAL);
+	return add_list(map, -EINVAL);
 }
 
-/* The name in "/reserved-memory/NAME", which may be written from where the tree is mounted. */
+/* Return the NAME in "/reserved-memory/NAME", which may start with the mount point of the tree. */
 static const char *node_name(const char *path)
 {
 	static const char *const mounts[] = { "/proc/device-tree",
@@ -171,16 +164,15 @@ static const struct pb_dt_node *find_node(const struct pb_devicetree *tree, cons
 	return NULL;
 }
 
-int pb_reservation_by_node(const struct pb_memory_map *memory_map, const char *path,
+int pb_reservation_by_node(const struct pb_memory_map *map, const char *path,
 			   struct pb_reservation *found)
 {
-	const struct pb_dt_node *node = find_node(&memory_map->tree, node_name(path));
+	const struct pb_dt_node *node = find_node(&map->tree, node_name(path));
 
 	if (!node) {
 		pb_set_message("%.300s is not a node under /reserved-memory%s", path,
-			       memory_map->tree.present ? "" :
-							  ", as this machine has no device tree");
-		return add_list(memory_map, -ENOENT);
+			       map->tree.present ? "" : ", as this machine has no device tree");
+		return add_list(map, -ENOENT);
 	}
 	if (node->disabled)
 		return pb_fail(-ENOENT,
@@ -195,7 +187,7 @@ int pb_reservation_by_node(const struct pb_memory_map *memory_map, const char *p
 			node->name);
 	if (node->reg.count > 1) {
 		pb_set_message("the node %s has %zu ranges", node->name, node->reg.count);
-		return add_list(memory_map, -EINVAL);
+		return add_list(map, -EINVAL);
 	}
 
 	*found = (struct pb_reservation){
@@ -224,12 +216,12 @@ static bool is_plain(const struct pb_reservation *found)
 	return !found->item || found->item->to <= PB_E820_RESERVED;
 }
 
-int pb_reservation_offer(const struct pb_memory_map *memory_map, uint64_t address, uint64_t size,
-			 int error)
+int pb_reservation_suggest(const struct pb_memory_map *map, uint64_t address, uint64_t size,
+			   int error)
 {
 	struct pb_reservation first = { 0 }, second = { 0 };
 
-	for (struct pb_reservation found = { 0 }; pb_reservation_next(memory_map, &found);) {
+	for (struct pb_reservation found = { 0 }; pb_reservation_next(map, &found);) {
 		if (!is_plain(&found))
 			continue;
 		if (distance(&found, address, size) < distance(&first, address, size)) {
@@ -241,13 +233,13 @@ int pb_reservation_offer(const struct pb_memory_map *memory_map, uint64_t addres
 	}
 
 	if (!first.size) {
-		pb_set_message("%s, and no safe range exists", physbuf_error());
-		return add_how_to_reserve(memory_map, error);
+		pb_append_message(", and no safe range exists");
+		return add_how_to_reserve(map, error);
 	}
-	return pb_fail(
-		error, "%s; the nearest safe range is %s%s%s%s", physbuf_error(), first.spec,
-		second.size ? ", then " : "", second.spec,
-		first.node ?
-			", but only if the node is yours: those of firmware and coprocessors look the same" :
-			"");
+	pb_append_message("; the nearest safe range is %s%s%s", first.spec,
+			  second.size ? ", then " : "", second.spec);
+	if (first.node)
+		pb_append_message(", but only if the node is yours: those of firmware and "
+				  "coprocessors look the same");
+	return pb_negative(error);
 }

@@ -3,12 +3,13 @@
 #include <fcntl.h>
 #include <inttypes.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/mman.h>
 
 #include "base/error.h"
 #include "base/size.h"
 #include "source/cache/cache.h"
-#include "source/lock.h"
+#include "source/file/file_kind.h"
 #include "source/mapping.h"
 #include "source/reserved/devmem.h"
 #include "source/reserved/range_check.h"
@@ -18,15 +19,14 @@
 
 #define DEVMEM "/dev/mem"
 
-/* One open in progress. */
+/* The state of one open call. */
 struct request {
 	const struct pb_spec *spec;
-	const char *path; /* NULL to use @fd */
-	int fd;
+	const char *path; /* NULL to use @spec->fd */
 
-	struct pb_memory_map memory_map;
-	struct pb_range_request claim;
-	uint64_t size; /* of the buffer; less than the claim's if any free part of that will do */
+	struct pb_memory_map map;
+	struct pb_range_request range;
+	uint64_t size; /* of the buffer; less than @range.size if any free part will do */
 };
 
 static void reserved_close(struct pb_memory *mem, bool inherited)
@@ -51,65 +51,65 @@ static const struct pb_source reserved_source = {
 	.extent = reserved_extent,
 };
 
-/* Narrow the claim to where a buffer of the spec's size may go. */
-static int choose_part(struct request *request, const struct pb_reservation *found)
+/* Narrow @range to the part of @found in which a buffer of the spec's size may be placed. */
+static int narrow_range(struct request *request, const struct pb_reservation *found)
 {
-	uint64_t held = pb_round_up(request->size, pb_page_size());
+	uint64_t rounded = pb_round_up(request->size, pb_page_size());
 	unsigned int bits = request->spec->dma_bits;
 
-	if (held > found->size)
-		return pb_fail(-ENOMEM,
-			       "%s (%" PRIu64
-			       " bytes) does not fit in the reservation, %s; ask for "
-			       "less, or boot with the line that \"physbuf reserve SIZE\" prints",
-			       PB_SIZE(request->size), request->size, found->spec);
+	if (rounded > found->size)
+		return pb_fail(
+			-ENOMEM,
+			"%s (%" PRIu64 " bytes) does not fit in the reservation, %s; ask for "
+			"less, or boot with the parameter that \"physbuf reserve SIZE\" prints",
+			PB_SIZE(request->size), request->size, found->spec);
 	if (!bits || bits == 64)
 		return 0;
 
-	if (found->address + held > 1ULL << bits)
+	if (found->address + rounded > 1ULL << bits)
 		return pb_fail(
 			-ERANGE,
 			"dma_bits=%u reaches no further than %#llx, and %s has no %s below "
 			"that; reserve lower memory with \"physbuf reserve %s --dma-bits %u\"",
-			bits, (1ULL << bits) - 1, found->spec, PB_SIZE(held), PB_SIZE_SPEC(held),
-			bits);
-	request->claim.size = MIN(found->size, (1ULL << bits) - found->address);
+			bits, (1ULL << bits) - 1, found->spec, PB_SIZE(rounded),
+			PB_SIZE_SPEC(rounded), bits);
+	request->range.size = MIN(found->size, (1ULL << bits) - found->address);
 	return 0;
 }
 
 static int choose_range(struct request *request)
 {
 	const struct pb_spec *spec = request->spec;
-	struct pb_range_request *claim = &request->claim;
+	struct pb_range_request *range = &request->range;
 	struct pb_reservation found;
 	int ret;
 
-	claim->force = spec->force;
-	claim->size = request->size = spec->size;
+	range->force = spec->force;
+	range->size = request->size = spec->size;
 	if (spec->kind != PB_KIND_RESERVED || spec->has_address) {
-		claim->address = spec->has_address ? spec->address : spec->offset;
+		range->address = spec->has_address ? spec->address : spec->offset;
 		if (spec->size)
 			return 0;
 		pb_set_message(DEVMEM " needs size=, with the physical address as offset=");
-		return pb_reservation_offer(&request->memory_map, claim->address, 1, -EINVAL);
+		return pb_reservation_suggest(&request->map, range->address, 1, -EINVAL);
 	}
 
-	ret = spec->path[0] ? pb_reservation_by_node(&request->memory_map, spec->path, &found) :
-			      pb_reservation_only(&request->memory_map, &found);
+	ret = spec->path[0] ? pb_reservation_by_node(&request->map, spec->path, &found) :
+			      pb_reservation_only(&request->map, &found);
 	if (ret)
 		return ret;
-	claim->address = found.address;
-	claim->size = found.size;
-	claim->node = found.node;
+	range->address = found.address;
+	range->size = found.size;
+	range->node = found.node;
 	if (spec->size)
-		return choose_part(request, &found);
+		return narrow_range(request, &found);
 	request->size = found.size;
 	return 0;
 }
 
 static int open_flags(const struct pb_spec *spec)
 {
-	/* An exclusive lock takes write access, even if the mapping has none. */
+	/* An exclusive lock needs write access, even for a read-only mapping. */
 	int flags = spec->readonly && spec->nonexclusive ? O_RDONLY : O_RDWR;
 
 	if (spec->cache == PHYSBUF_CACHE_UNKNOWN)
@@ -122,13 +122,13 @@ static int open_device(struct pb_memory *mem, const struct request *request)
 	struct stat file;
 
 	if (!request->path) {
-		mem->fd = fcntl(request->fd, F_DUPFD_CLOEXEC, 0);
+		mem->fd = fcntl(request->spec->fd, F_DUPFD_CLOEXEC, 0);
 		return mem->fd < 0 ? pb_fail(-errno, "cannot duplicate the descriptor: %m") : 0;
 	}
 
 	mem->fd = open(request->path, open_flags(request->spec) | O_CLOEXEC);
 	if (mem->fd < 0)
-		return pb_devmem_refused(PB_LIVE, request->path, -errno);
+		return pb_devmem_open_error(PB_LIVE, request->path, -errno);
 	if (!fstat(mem->fd, &file) && pb_is_devmem(&file))
 		return 0;
 
@@ -139,7 +139,7 @@ static int open_device(struct pb_memory *mem, const struct request *request)
 		       request->path, request->path);
 }
 
-/* Whichever node of the device was opened, all must lock the same one. */
+/* Locks belong to an inode, so lock /dev/mem whichever node of the device was opened. */
 static const char *lock_path(void)
 {
 	struct stat file;
@@ -149,33 +149,33 @@ static const char *lock_path(void)
 
 static int lock_range(struct pb_lock *lock, struct request *request, int fd)
 {
-	struct pb_range_request *claim = &request->claim;
-	uint64_t lead = claim->address % pb_page_size();
+	struct pb_range_request *range = &request->range;
+	uint64_t page_offset = range->address % pb_page_size();
 	int ret;
 
 	*lock = (struct pb_lock){
-		.start = claim->address - lead,
-		.size = pb_round_up(lead + request->size, pb_page_size()),
-		.limit = claim->address + claim->size,
+		.start = range->address - page_offset,
+		.size = pb_round_up(page_offset + request->size, pb_page_size()),
+		.limit = range->address + range->size,
 		.shared = request->spec->nonexclusive,
 	};
 	ret = pb_lock_take(lock, fd, lock_path());
-	if (ret == -EBUSY && request->size < claim->size)
+	if (ret == -EBUSY && request->size < range->size)
 		return pb_fail(ret, "the reservation has no free part of %s: %s",
 			       PB_SIZE(request->size), physbuf_error());
 	if (ret)
 		return ret;
 
-	claim->address = lock->start + lead;
-	claim->size = request->size;
+	range->address = lock->start + page_offset;
+	range->size = request->size;
 	return 0;
 }
 
-static int map_refused(const struct request *request, int error)
+static int mmap_error(const struct request *request, int error)
 {
 	switch (error) {
 	case -EPERM:
-		return pb_claim_refused(&request->memory_map, &request->claim);
+		return pb_range_mmap_error(&request->map, &request->range);
 	case -EACCES:
 		return pb_fail(error,
 			       "the descriptor of " DEVMEM " lacks the access that the mapping "
@@ -184,9 +184,9 @@ static int map_refused(const struct request *request, int error)
 		return pb_fail(-EBUSY,
 			       "%s at %#" PRIx64
 			       " overlaps a live mapping of another cache type, so "
-			       "the kernel refuses this one; unmap that first (grep " DEVMEM
+			       "the kernel rejects this one; unmap that first (grep " DEVMEM
 			       " /proc/*/maps finds it), or ask for the same type",
-			       PB_SIZE(request->size), request->claim.address);
+			       PB_SIZE(request->size), request->range.address);
 	default:
 		return error;
 	}
@@ -203,9 +203,9 @@ static int map_range(struct pb_memory *mem, const struct request *request,
 	mem->fd_offset = (off_t)lock->start;
 	ret = pb_map(mem, lock->size, pb_page_size(), MAP_SHARED, mem->fd, mem->fd_offset);
 	if (ret)
-		return map_refused(request, ret);
+		return mmap_error(request, ret);
 
-	mem->data = (char *)mem->map + (request->claim.address - lock->start);
+	mem->data = (char *)mem->map + (request->range.address - lock->start);
 	mem->size = request->size;
 	mem->node = pb_node_of_range(PB_LIVE, lock->start, lock->size);
 	mem->io = mem->locked = mem->fixed = true;
@@ -219,21 +219,21 @@ static int map_range(struct pb_memory *mem, const struct request *request,
 
 static int check_and_open(struct pb_memory *mem, struct request *request)
 {
-	int doubt = pb_range_request_check(&request->memory_map, &request->claim, &mem->ram), ret;
+	int ret, verdict = pb_range_request_check(&request->map, &request->range);
 
-	if (doubt && doubt != -EPERM)
-		return doubt;
+	if (verdict < 0 && verdict != -EPERM)
+		return verdict;
+	mem->ram = !verdict;
 
-	/* Force is no remedy for someone who cannot open the device, so that failure comes first.
-	 */
+	/* The force option cannot help a user who cannot open the device, so report that first. */
 	ret = open_device(mem, request);
-	if (ret || !doubt)
+	if (ret || verdict >= 0)
 		return ret;
 	close(mem->fd);
-	return pb_range_request_check(&request->memory_map, &request->claim, &mem->ram);
+	return verdict;
 }
 
-static int open_surveyed(struct pb_memory *mem, struct request *request)
+static int open_range(struct pb_memory *mem, struct request *request)
 {
 	struct pb_lock *lock;
 	int ret;
@@ -266,30 +266,56 @@ err_close:
 	return ret;
 }
 
-static int open_range(struct pb_memory *mem, const struct pb_spec *spec, const char *path, int fd)
+int pb_devmem_open(struct pb_memory *mem, const struct pb_spec *spec, const char *path)
 {
-	struct request request = { .spec = spec, .path = path, .fd = fd };
-	int ret = pb_memory_map_read(&request.memory_map, PB_LIVE);
+	struct request request = { .spec = spec, .path = path };
+	int ret = pb_memory_map_read(&request.map, PB_LIVE);
 
 	if (ret)
 		return pb_fail(ret, "cannot tell which physical memory is safe: %s",
 			       physbuf_error());
-	ret = open_surveyed(mem, &request);
-	pb_memory_map_free(&request.memory_map);
+	ret = open_range(mem, &request);
+	pb_memory_map_free(&request.map);
 	return ret;
 }
 
 int pb_reserved_open(struct pb_memory *mem, const struct pb_spec *spec)
 {
-	return open_range(mem, spec, DEVMEM, -1);
+	return pb_devmem_open(mem, spec, DEVMEM);
 }
 
-int pb_devmem_open_path(struct pb_memory *mem, const struct pb_spec *spec)
+int pb_reserved_parse_range(struct pb_spec *spec, char *text)
 {
-	return open_range(mem, spec, spec->path, -1);
+	const char *address = pb_item_split(text, '@');
+	int ret;
+
+	if (strchr(text, '$'))
+		return pb_fail(-EINVAL,
+			       "\"%.64s\" has the '$' of the kernel command line; in a spec, write "
+			       "reserved:SIZE@ADDRESS",
+			       text);
+
+	ret = pb_option_size(&spec->size, text, NULL);
+	if (ret || !address)
+		return ret;
+
+	spec->has_address = true;
+	ret = pb_parse_size("the address", address, &spec->address);
+	if (!ret && spec->address > INT64_MAX - PB_SIZE_MAX)
+		return pb_fail(-EINVAL,
+			       "the address \"%.64s\" is beyond any physical memory; "
+			       "physbuf doctor lists the reserved ranges",
+			       address);
+	return ret;
 }
 
-int pb_devmem_open_fd(struct pb_memory *mem, const struct pb_spec *spec, int fd)
+static int locate_wrapped(struct pb_file *file)
 {
-	return open_range(mem, spec, NULL, fd);
+	int ret = pb_range_check(file->root, file->offset, file->size, file->force);
+
+	file->proven_ram = !ret;
+	return ret < 0 ? ret : pb_extent_table_add(&file->extents, file->offset, file->size);
 }
+
+/* Only wrapped mappings use these hooks, since pb_devmem_open() does all of an open. */
+const struct pb_file_kind pb_devmem_kind = { .physical = true, .locate = locate_wrapped };

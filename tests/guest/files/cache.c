@@ -68,17 +68,17 @@ Test(devmem, another_process_is_read_from_outside)
 {
 	pid_t sync, plain;
 	char *slow = hold(&sync, O_DSYNC, BASE, true), *fast = hold(&plain, 0, BASE + SIZE, true);
-	struct pb_cache_info accused = cache_of(sync, slow), innocent = cache_of(plain, fast);
+	struct pb_cache_info uncached = cache_of(sync, slow), cached = cache_of(plain, fast);
 
 	end(sync);
 	end(plain);
-	cr_assert(accused.cause == PB_CAUSE_O_SYNC && !accused.likely, "%s", accused.evidence);
-	cr_assert_eq(accused.overlap_count, 0);
-	cr_assert_eq(innocent.type, PHYSBUF_CACHE_WRITE_BACK);
-	cr_assert_eq(innocent.cause, PB_CAUSE_NONE);
+	cr_assert(uncached.cause == PB_CAUSE_O_SYNC && !uncached.likely, "%s", uncached.evidence);
+	cr_assert_eq(uncached.overlap_count, 0);
+	cr_assert_eq(cached.type, PHYSBUF_CACHE_WRITE_BACK);
+	cr_assert_eq(cached.cause, PB_CAUSE_NONE);
 }
 
-Test(devmem, one_page_shared_with_an_uncached_mapping_is_blamed_on_that)
+Test(devmem, one_page_shared_with_an_uncached_mapping_is_reported_as_the_cause)
 {
 	struct pb_cache_info during, after;
 	pid_t child;
@@ -214,7 +214,7 @@ Test(arm64, cached_memory_needs_sync_which_stays_inside_the_range)
 	struct physbuf *buf;
 
 	cr_assert_eq(mprotect(space + MIB, MIB, PROT_READ | PROT_WRITE), 0);
-	buf = wrap(space + MIB + 1, MIB - 1, PHYSBUF_CACHE_WRITE_BACK, "ordinary");
+	buf = wrap(space + MIB + 1, MIB - 1, PHYSBUF_CACHE_WRITE_BACK, "pageable");
 	cr_assert(physbuf_flags(buf) & PHYSBUF_NEEDS_SYNC);
 
 	guest_pattern_fill(physbuf_data(buf), MIB - 1, 1, 0);

@@ -26,7 +26,7 @@ Test(dax, the_whole_device_is_one_cached_extent)
 	physbuf_close(buf);
 }
 
-Test(dax, an_unaligned_part_keeps_its_size_and_its_place_through_compaction_and_fork)
+Test(dax, an_unaligned_part_keeps_its_size_and_its_address_through_compaction_and_fork)
 {
 	struct physbuf *buf = open_dax("DAX", ",offset=3145731,size=5000001");
 	pid_t child;

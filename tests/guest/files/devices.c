@@ -129,7 +129,7 @@ static void assert_word_in_bar(struct physbuf *buf, unsigned int index, size_t o
 	cr_assert_eq(*(const volatile uint32_t *)(again + offset), 0x5a5a1234);
 }
 
-Test(uio, a_map_is_chosen_by_offset_or_by_its_folder)
+Test(uio, a_map_is_chosen_by_offset_or_by_its_directory)
 {
 	struct physbuf *table = open_as("file:/dev/uio0,offset=0x2008", PHYSBUF_CACHE_UNCACHED,
 					"BAR 3 of " NETWORK);
@@ -146,7 +146,7 @@ Test(uio, a_map_is_chosen_by_offset_or_by_its_folder)
 	assert_fails(physbuf_open(&buf, "file:/dev/uio0,size=1M"), -ERANGE, "do not fit");
 }
 
-Test(uio, a_second_opener_is_refused_without_stopping_the_owner_s_dma)
+Test(uio, a_second_opener_is_rejected_without_stopping_the_owner_s_dma)
 {
 	int config = open(SYSFS NETWORK "/config", O_RDWR | O_CLOEXEC);
 	uint8_t command = PCI_COMMAND_MEMORY | PCI_COMMAND_MASTER;

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* Ordinary pages behind a file or a wrapped range. The pool has 8 huge pages, and tmpfs 1 MiB. */
+/* Pageable memory behind a file or a wrapped range. The pool has 8 huge pages, and tmpfs 1 MiB. */
 #include "common.h"
 
 #define PROT (PROT_READ | PROT_WRITE)
@@ -24,11 +24,11 @@ Test(regular, a_short_pool_or_a_full_file_system_is_an_error_at_open)
 
 	run("truncate -s 64M /mnt/huge/large && truncate -s 2M /mnt/small/sparse");
 	assert_fails(physbuf_open(&buf, "file:/mnt/huge/large"), -ENOMEM, "32 huge pages of 2 MiB");
-	assert_fails(physbuf_open(&buf, "file:/mnt/small/sparse"), -ENOSPC, "room for 1 MiB");
+	assert_fails(physbuf_open(&buf, "file:/mnt/small/sparse"), -ENOSPC, "only 1 MiB free");
 
 	/* Here the file's blocks could all be in the part that is asked for, and are not. */
 	run("fallocate -l 1M /mnt/small/sparse");
-	assert_fails(physbuf_open(&buf, "file:/mnt/small/sparse,offset=1M"), -ENOMEM, "has room");
+	assert_fails(physbuf_open(&buf, "file:/mnt/small/sparse,offset=1M"), -ENOMEM, "has space");
 }
 
 Test(regular, wrapped_huge_pages_are_known_and_pinned)
@@ -51,7 +51,7 @@ Test(regular, wrapped_huge_pages_are_known_and_pinned)
 	physbuf_close(buf);
 }
 
-Test(regular, wrapped_small_pages_of_two_mappings_stay_put_through_compaction_and_fork)
+Test(regular, wrapped_small_pages_of_two_mappings_keep_their_addresses_through_compaction_and_fork)
 {
 	char *data = mmap(NULL, 2 * MIB, PROT, ANONYMOUS, -1, 0);
 	struct physbuf *buf;

@@ -20,7 +20,7 @@
 long get_number(const char *path);
 void put_text(const char *path, const char *text);
 
-/* Fails unless the pool is whole, at this instant. */
+/* Fails unless every page of the pool is free and unreserved right now. */
 void assert_pool_is_free(void);
 
 struct physbuf *must_open(const char *spec);
@@ -28,9 +28,9 @@ struct physbuf *must_open(const char *spec);
 /* Fills @buf here and checks it from outside at its extents, then the other way round. */
 void assert_extents_are_true(struct physbuf *buf, uint64_t seed);
 
-/* The frame behind @address now, whatever the library says. */
+/* The current physical address of the page at @address, read without the library. */
 uint64_t frame_of(const void *address);
 
-/* Runs @body in a child, which stays until it is killed. Returns once @body has. */
+/* Runs @body in a child, which stays until it is killed. Returns after @body does. */
 pid_t start_holder(void (*body)(void));
 void kill_holder(pid_t pid);

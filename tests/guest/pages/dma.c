@@ -91,7 +91,7 @@ Test(direct, the_card_reads_and_writes_each_kind_of_buffer)
 	}
 }
 
-Test(direct, addresses_beyond_the_cards_width_are_refused)
+Test(direct, addresses_beyond_the_cards_width_are_rejected)
 {
 	struct physbuf *buf = must_open(RESERVED ",dma_bits=28");
 	struct physbuf_extent extent;
@@ -195,7 +195,7 @@ Test(vfio, a_childs_close_leaves_the_mapping)
 	physbuf_close(inherited);
 }
 
-Test(vfio, two_cards_share_a_mapping_within_the_narrow_ones_reach)
+Test(vfio, two_cards_share_a_mapping_within_the_narrower_dma_mask)
 {
 	struct physbuf *buf = must_open(RESERVED ",dma_bits=28");
 	struct physbuf_extent extent;

@@ -49,7 +49,7 @@ Test(extents, hold_through_compaction_and_fork)
 	assert_pool_is_free();
 }
 
-/* Pages of the two alternate with holes, so that compaction has every reason to move both. */
+/* Pinned and locked pages alternate with holes, so that compaction tries to move both. */
 Test(extents, compaction_moves_locked_pages_but_not_pinned_ones)
 {
 	enum {
@@ -172,7 +172,7 @@ static long pinned_kib(void)
 	return kib;
 }
 
-Test(extents, a_buffer_past_one_gib_is_pinned_in_pieces)
+Test(extents, a_buffer_past_one_gib_is_pinned_in_chunks)
 {
 	struct physbuf *buf = must_open("anon:1026M");
 	struct physbuf_extent extent;
@@ -187,7 +187,7 @@ Test(extents, a_buffer_past_one_gib_is_pinned_in_pieces)
 	cr_assert_eq(pinned_kib(), 0);
 }
 
-Test(extents, mlockall_does_not_spoil_the_pages)
+Test(extents, mlockall_does_not_change_the_page_size_or_the_extents)
 {
 	struct physbuf *buf;
 

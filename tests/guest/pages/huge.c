@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* What is given, what is refused, and that nothing stays held. */
+/* Which pages a spec gets, which specs fail, and that no page leaks. */
 #include <signal.h>
 #include <sys/mount.h>
 #include <sys/stat.h>
@@ -43,7 +43,7 @@ Test(huge, small_pages_are_not_called_huge)
 	put_text(THP_ENABLED, "madvise");
 }
 
-Test(huge, pages_are_there_at_open_and_back_at_close)
+Test(huge, pages_are_allocated_at_open_and_freed_at_close)
 {
 	struct physbuf *buf = must_open("huge:20M");
 	struct physbuf_extent extent;
@@ -137,7 +137,7 @@ static void open_and_pin(void)
 		_exit(1);
 }
 
-/* At a death, io_uring lets go from a work queue. */
+/* When a process dies, io_uring unpins its pages later, from a work queue. */
 static void assert_pool_comes_free(void)
 {
 	for (int i = 0; i < 1000 && get_number(POOL "free_hugepages") < POOL_PAGES; i++)

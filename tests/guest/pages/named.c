@@ -55,8 +55,8 @@ Test(named, outlives_its_creator_until_it_is_unlinked)
 	assert_pool_is_free();
 }
 
-/* The pool has room for one. A second creator would fail, or fall back to other memory. */
-Test(named, creators_at_once_get_the_same_pages)
+/* The pool can hold only one. A second creator would fail, or fall back to other memory. */
+Test(named, concurrent_creators_get_the_same_pages)
 {
 	struct physbuf *buf;
 	int status;
@@ -85,7 +85,7 @@ Test(named, a_creator_killed_half_way_leaves_nothing)
 	pid_t pid = fork();
 
 	if (!pid) {
-		/* Slow enough to be caught in the act. */
+		/* Make it slow, so that the parent kills it while it is allocating. */
 		physbuf_set_thread_limit(1);
 		_exit(nice(19) < 0 || physbuf_open(&buf, "huge:128M,name=half"));
 	}
@@ -105,14 +105,15 @@ Test(named, a_missing_mount_gives_the_command)
 		     "mount -t hugetlbfs -o pagesize=1G");
 }
 
-Test(named, another_users_file_is_refused)
+Test(named, another_users_file_is_rejected)
 {
 	static const char path[] = "/dev/shm/physbuf.0.buffer.planted";
 	int fd = open(path, O_CREAT | O_RDWR, 0666);
 	struct physbuf *buf;
 
 	cr_assert(fd >= 0 && !ftruncate(fd, 4096) && !fchown(fd, NOBODY, NOBODY));
-	assert_fails(physbuf_open(&buf, "4K,name=planted"), -EACCES, "not a plain file of user 0");
+	assert_fails(physbuf_open(&buf, "4K,name=planted"), -EACCES,
+		     "not a regular file of user 0");
 	cr_assert_eq(listed_bytes(), 0);
 	unlink(path);
 }

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* Each thing that can stand between a process and /dev/mem has a message of its own. */
+/* Each reason why a process cannot use /dev/mem has its own message. */
 #include <linux/capability.h>
 #include <sched.h>
 #include <sys/mount.h>
@@ -36,7 +36,7 @@ Test(one, an_ordinary_user_is_not_told_to_force)
 	cr_assert_null(strstr(physbuf_error(), "force"));
 }
 
-Test(one, a_hidden_iomem_takes_force_which_still_spares_system_ram)
+Test(one, a_hidden_iomem_needs_force_which_still_rejects_system_ram)
 {
 	drop(CAP_SYS_ADMIN);
 	assert_fails(try_open("reserved"), -EPERM, "/proc/iomem hides");
@@ -53,7 +53,7 @@ Test(one, a_missing_device_node_is_named)
 	assert_fails(try_open(WHOLE), -ENODEV, "not the kernel's memory device");
 }
 
-Test(one, a_masked_firmware_map_takes_force)
+Test(one, a_masked_firmware_map_needs_force)
 {
 	mount_privately("tmpfs", "/sys/firmware");
 	assert_fails(try_open(WHOLE), -EPERM, "/sys/firmware/memmap");

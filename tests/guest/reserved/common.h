@@ -83,7 +83,7 @@ static inline uint64_t iomem_start(const char *name)
 	return strtoull(line, NULL, 16);
 }
 
-/* A process outside writes to physical memory, and finds the answer that @buf gives. */
+/* Check that @buf and a process outside the guest see each other's writes at @address. */
 static inline void exchange(struct physbuf *buf, uint64_t address)
 {
 	size_t size = physbuf_size(buf);

@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: MIT */
-/* Machines that were booted in other ways. reserved.sh has the kernel line of each suite. */
+/* Machines that were booted in other ways. reserved.sh has the kernel command line of each suite.
+ */
 #include "common.h"
 
 Test(none, reserved_finds_nothing_and_says_how_to_reserve)
@@ -53,7 +54,7 @@ Test(forms, a_reservation_over_a_hole_is_still_a_hole)
 	assert_fails(try_open("reserved:4M@0xf000000000,force"), -ENXIO, "in spite of memmap=");
 }
 
-Test(forms, the_crash_kernel_is_refused)
+Test(forms, the_crash_kernel_is_rejected)
 {
 	struct physbuf *buf;
 
@@ -69,7 +70,7 @@ Test(forms, a_kernel_inside_a_reservation_splits_it)
 	exchange(must_open("reserved:8M@8M"), 8 * MIB);
 }
 
-Test(pmem, a_range_that_a_driver_has_claimed_is_refused)
+Test(pmem, a_range_that_a_driver_has_bound_is_rejected)
 {
 	assert_fails(try_open("reserved:4M@0x140000000,force"), -EBUSY, "namespace0.0");
 }

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* What an open reservation is, and that its bytes are the ones at its address. */
+/* The properties of an open reservation, and that it maps the right physical memory. */
 #include "common.h"
 
 #define PAT_LIST "/sys/kernel/debug/x86/pat_memtype_list"
@@ -65,7 +65,7 @@ Test(one, a_file_and_a_descriptor_reach_the_same_bytes)
 	assert_fails(try_open("file:/dev/mem"), -EINVAL, "size=");
 }
 
-Test(one, a_demanded_cache_type_is_given_or_refused)
+Test(one, a_required_cache_type_is_given_or_rejected)
 {
 	struct physbuf *buf = must_open("reserved:64K,cache=uc");
 
@@ -107,7 +107,7 @@ Test(one, a_wrapped_o_sync_mapping_is_uncached_and_has_its_address)
 	exchange(buf, BASE);
 }
 
-Test(one, a_part_stays_within_the_reservation_and_the_cards_reach)
+Test(one, a_part_stays_within_the_reservation_and_dma_bits)
 {
 	assert_fails(try_open("reserved:268435457"), -ENOMEM, WHOLE);
 	assert_fails(try_open("reserved:1M,dma_bits=32"), -ERANGE, "--dma-bits 32");

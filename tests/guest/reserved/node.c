@@ -40,7 +40,7 @@ Test(node, that_is_reusable_is_system_ram)
 	assert_fails(try_open("reserved:/reserved-memory/pool@74000000,force"), -EBUSY, "reusable");
 }
 
-Test(node, has_neighbours_that_are_refused)
+Test(node, has_neighbours_that_are_rejected)
 {
 	assert_fails(try_open("reserved:16388K@0x70000000,force"), -EBUSY,
 		     "0x71000000 is System RAM");

@@ -1,9 +1,9 @@
 /* SPDX-License-Identifier: MIT */
-/* Ranges that are not ours are refused by name, however /dev/mem arrives. */
+/* An unsafe range is rejected, and its owner named, however /dev/mem is opened. */
 #include "common.h"
 
-static void assert_refused(uint64_t address, uint64_t size, const char *force, int error,
-			   const char *words)
+static void assert_rejected(uint64_t address, uint64_t size, const char *force, int error,
+			    const char *words)
 {
 	int fd = open_devmem(O_RDWR);
 	struct physbuf *buf;
@@ -24,11 +24,11 @@ static void assert_refused(uint64_t address, uint64_t size, const char *force, i
 
 static void assert_never(uint64_t address, uint64_t size, int error, const char *words)
 {
-	assert_refused(address, size, "", error, words);
-	assert_refused(address, size, ",force", error, words);
+	assert_rejected(address, size, "", error, words);
+	assert_rejected(address, size, ",force", error, words);
 }
 
-Test(one, system_ram_is_refused_by_a_page_or_a_byte)
+Test(one, system_ram_is_rejected_by_a_page_or_a_byte)
 {
 	assert_never(MIB, 4 * KIB, -EBUSY, "0x100000 is System RAM");
 	assert_never(BASE - 4 * KIB, SIZE, -EBUSY, "0x11ffff000 is System RAM");
@@ -36,32 +36,32 @@ Test(one, system_ram_is_refused_by_a_page_or_a_byte)
 	assert_never(BASE, SIZE + 1, -EBUSY, "0x130000000 is System RAM");
 }
 
-Test(one, the_kernel_image_is_refused)
+Test(one, the_kernel_image_is_rejected)
 {
 	assert_never(iomem_start("Kernel code"), 4 * KIB, -EBUSY, "Kernel code");
 }
 
-Test(one, page_zero_and_the_bios_are_refused)
+Test(one, page_zero_and_the_bios_are_rejected)
 {
 	assert_never(0, 4 * KIB, -EBUSY, "0x0 is in the first megabyte");
 	assert_never(0xf0000, 4 * KIB, -EBUSY, "firmware");
 }
 
-Test(one, devices_are_refused)
+Test(one, devices_are_rejected)
 {
 	assert_never(iomem_start(": 0000:00:01.0"), 4 * KIB, -EBUSY, "\"0000:00:01.0\"");
 	assert_never(iomem_start("IOAPIC"), 4 * KIB, -EBUSY, "IOAPIC");
 }
 
-Test(one, holes_are_refused)
+Test(one, holes_are_rejected)
 {
 	assert_never(0x200000000, 4 * KIB, -ENXIO, "in the window \"PCI Bus");
 	assert_never(0xf000000000, 4 * KIB, -ENXIO, "a hole");
 }
 
-Test(one, what_the_firmware_reserved_takes_force)
+Test(one, what_the_firmware_reserved_needs_force)
 {
-	assert_refused(0x7ffff000, 4 * KIB, "", -EPERM, "kept by the firmware");
+	assert_rejected(0x7ffff000, 4 * KIB, "", -EPERM, "kept by the firmware");
 	assert_ok(try_open("reserved:4K@0x7ffff000,force,readonly"));
 }
 

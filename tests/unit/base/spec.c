@@ -8,8 +8,6 @@
 #include "support/check.h"
 #include "support/pattern.h"
 
-static struct pb_spec spec;
-
 Test(size, reads_what_people_type)
 {
 	static const char *const one_gib[] = {
@@ -30,7 +28,7 @@ Test(size, reads_what_people_type)
 	cr_expect_eq(value, 27);
 }
 
-Test(size, refuses_what_is_ambiguous_or_too_large)
+Test(size, rejects_what_is_ambiguous_or_too_large)
 {
 	static const char *const bad[][2] = {
 		{ "010M", "octal" },
@@ -71,117 +69,45 @@ Test(size, what_is_printed_reads_back)
 	cr_expect(!strcmp(PB_SIZE(12), "12 bytes"));
 }
 
-Test(spec, reads_each_source)
+struct settings {
+	char name[PB_NAME_MAX + 1];
+	int frames;
+	int writer;
+	uint64_t lead;
+	bool quiet;
+};
+
+static int parse_settings(struct settings *settings, const char *text, const char *allowed)
 {
-	assert_ok(pb_spec_parse(&spec, "\xef\xbb\xbf 1G\r\n"));
-	cr_expect(spec.kind == PB_KIND_BEST && spec.size == GIB && spec.gpu == -1);
-
-	assert_ok(pb_spec_parse(&spec, "reserved:1G@0x1fc000000, contiguous ,dma_bits = 40"));
-	cr_expect(spec.kind == PB_KIND_RESERVED && spec.has_address && spec.contiguous);
-	cr_expect(spec.address == 0x1fc000000 && spec.size == GIB && spec.dma_bits == 40);
-
-	assert_ok(pb_spec_parse(&spec, "reserved"));
-	cr_expect(!spec.size && !spec.has_address && !spec.path[0]);
-
-	assert_ok(pb_spec_parse(&spec, "reserved:/reserved-memory/adc@70000000,cache=uc"));
-	cr_expect_str_eq(spec.path, "/reserved-memory/adc@70000000");
-	cr_expect_eq(spec.cache, PHYSBUF_CACHE_UNCACHED);
-
-	assert_ok(pb_spec_parse(&spec, "file:/a\\,b\\\\c:d=e,offset=4K,size=1M,readonly,force"));
-	cr_expect_str_eq(spec.path, "/a,b\\c:d=e");
-	cr_expect(spec.offset == 4 * KIB && spec.size == MIB && spec.readonly && spec.force);
-
-	assert_ok(pb_spec_parse(&spec, "huge:1G,page=2M,near=1A:00.0,name=adc,cuda=off"));
-	cr_expect(spec.page == 2 * MIB && spec.cuda == PB_CUDA_OFF);
-	cr_expect_str_eq(spec.near, "0000:1a:00.0");
-	cr_expect_str_eq(spec.name, "adc");
-
-	assert_ok(pb_spec_parse(&spec, "gpu:1M,gpu=3"));
-	cr_expect(spec.kind == PB_KIND_GPU && spec.gpu == 3);
-}
-
-Test(spec, names_what_is_wrong)
-{
-	static const char *const bad[][2] = {
-		{ "", "empty" },
-		{ "\"1G\"", "quotes" },
-		{ "1\xc2\xa0GiB", "no-break space" },
-		{ "hugee:1G", "\"hugee\"" },
-		{ "huge", "needs a size" },
-		{ "huge:", "nothing follows" },
-		{ "file", "needs a path" },
-		{ "0", "out of range" },
-		{ "5P", "out of range" },
-		{ "1G,", "extra comma" },
-		{ "1,5G", "1.5G" },
-		{ "1G,colour=red", "\"colour\"" },
-		{ "1G,node=0,node=0", "\"node\" is repeated" },
-		{ "1G,offset=4K", "\"offset\" does not apply" },
-		{ "gpu:1G,cache=wb", "\"cache\"" },
-		{ "1G,node", "needs a value" },
-		{ "1G,readonly=0", "takes no value" },
-		{ "1G,node=-1", "node=-1" },
-		{ "1G,gpu=64", "0 to 63" },
-		{ "1G,page=3M", "page=3M" },
-		{ "1G,cache=wt", "wb, wc or uc" },
-		{ "1G,cuda=yes", "cuda=yes" },
-		{ "1G,name=../x", "valid name" },
-		{ "1G,near=../..", "PCI address" },
-		{ "1G,near=0:0:20.0", "PCI address" },
-		{ "1G,node=0,near=0:0.0", "only one" },
-		{ "file:/a\\b", "backslash" },
-		{ "file:/a\\", "backslash" },
-		{ "reserved:1G$4G", "SIZE@ADDRESS" },
-		{ "reserved:1G@", "the address" },
-		{ "reserved:1G@0xffffffffffff0000", "beyond" },
-		{ "1G,dma_bits=65", "12 to 64" },
+	static const struct pb_spec_option options[] = {
+		{ "name", offsetof(struct settings, name), .parse = pb_option_name },
+		{ "frames", offsetof(struct settings, frames), pb_option_number, .min = 1,
+		  .max = 9 },
+		{ "writer", offsetof(struct settings, writer), pb_option_word, .min = 1,
+		  .words = "cpu card watched" },
+		{ "lead", offsetof(struct settings, lead), .parse = pb_option_size },
+		{ "quiet", .field = offsetof(struct settings, quiet) },
+		{ 0 },
 	};
+	struct pb_items items;
 
-	for (size_t i = 0; i < ARRAY_SIZE(bad); i++)
-		assert_fails(pb_spec_parse(&spec, bad[i][0]), -EINVAL, bad[i][1]);
-	assert_fails(pb_spec_parse(&spec, NULL), -EINVAL, "empty");
+	*settings = (struct settings){ 0 };
+	return pb_items_begin(&items, text) ?:
+		       pb_options_parse(settings, &items, options, allowed, "a ring");
 }
 
-Test(spec, has_a_length_limit)
+Test(options, any_table_fills_in_its_own_struct)
 {
-	static char text[PB_SPEC_MAX + 2];
+	struct settings got;
 
-	memset(text, ' ', PB_SPEC_MAX);
-	text[0] = '1';
-	assert_ok(pb_spec_parse(&spec, text));
-	text[PB_SPEC_MAX] = ' ';
-	assert_fails(pb_spec_parse(&spec, text), -EINVAL, "8192");
-}
+	assert_ok(
+		parse_settings(&got, " name=adc, frames = 8,writer=card,lead=1M,quiet\r\n", NULL));
+	cr_expect_str_eq(got.name, "adc");
+	cr_expect(got.frames == 8 && got.writer == 2 && got.lead == MIB && got.quiet);
 
-Test(spec, options_alone_may_be_missing)
-{
-	assert_ok(pb_spec_parse_options(&spec, PB_KIND_WRAP, NULL));
-	assert_ok(pb_spec_parse_options(&spec, PB_KIND_FD, " \n"));
-	assert_fails(pb_spec_parse_options(&spec, PB_KIND_WRAP, "page=2M"), -EINVAL, "wrapped");
-}
-
-Test(spec, any_mix_of_its_words_is_read_or_refused_with_a_reason)
-{
-	static const char *const words[] = {
-		"huge", "reserved", "file", "gpu",  ":",     ":",    ",",  ",",
-		"=",	"@",	    "1G",   "0x",   "1.",    "5",    "\\", " ",
-		"/",	"size",	    "name", "near", "force", "\xff",
-	};
-	uint64_t state = 2;
-	int accepted = 0;
-
-	for (int i = 0; i < 20000; i++) {
-		char text[128], *end = text;
-		int ret;
-
-		for (uint64_t n = 1 + random_below(&state, 8); n; n--)
-			end = stpcpy(end, words[random_below(&state, ARRAY_SIZE(words))]);
-		ret = pb_spec_parse(&spec, text);
-		cr_assert(ret == 0 || (ret == -EINVAL && *physbuf_error()), "%s", text);
-		cr_assert(ret || spec.size || spec.path[0] || spec.kind == PB_KIND_RESERVED ||
-				  spec.name[0],
-			  "%s", text);
-		accepted += !ret;
-	}
-	cr_expect_gt(accepted, 100);
+	assert_fails(parse_settings(&got, "writer=car", NULL), -EINVAL, "use cpu, card or watched");
+	assert_fails(parse_settings(&got, "frames=0", NULL), -EINVAL, "from 1 to 9");
+	assert_fails(parse_settings(&got, "frame=1", NULL), -EINVAL, "are name, frames, writer");
+	assert_ok(parse_settings(&got, "lead=1", "name lead"));
+	assert_fails(parse_settings(&got, "quiet", "name lead"), -EINVAL, "not apply to a ring");
 }

@@ -4,7 +4,7 @@
 
 #include "base/util.h"
 #include "support/check.h"
-#include "support/disguise.h"
+#include "support/fake_io.h"
 #include "support/pattern.h"
 
 #define BUFFERS 1000

@@ -8,7 +8,7 @@
 #include "copy/host.h"
 #include "copy/preview.h"
 #include "support/check.h"
-#include "support/disguise.h"
+#include "support/fake_io.h"
 #include "support/pattern.h"
 
 enum {

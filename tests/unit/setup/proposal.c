@@ -9,13 +9,13 @@
 #include "source/reserved/cmdline_check.h"
 #include "support/memory_map.h"
 
-TestSuite(proposal, .fini = survey_end);
+TestSuite(proposal, .fini = memory_map_end);
 
 static struct pb_proposal proposal;
 
 Test(proposal, goes_to_the_top_of_ram_or_of_the_cards_reach)
 {
-	survey_boot("quiet", "");
+	memory_map_boot("quiet", "");
 	assert_ok(pb_propose(&memory_map, GIB, 0, &proposal));
 	cr_assert_eq(proposal.address, 7 * GIB);
 	cr_assert_not(proposal.joins || proposal.replaces);
@@ -33,11 +33,11 @@ Test(proposal, every_size_that_fits_boots_into_exactly_that_reservation)
 		struct pb_reservation found = { 0 };
 		char line[64];
 
-		survey_boot("", "");
+		memory_map_boot("", "");
 		assert_ok(pb_propose(&memory_map, size, 0, &proposal));
 		(void)snprintf(line, sizeof(line), "memmap=%" PRIu64 "$%" PRIu64, proposal.size,
 			       proposal.address);
-		survey_boot(line, "");
+		memory_map_boot(line, "");
 		cr_assert_not(pb_line_review(&memory_map, NULL, NULL), "%s", line);
 		assert_ok(pb_reservation_only(&memory_map, &found));
 		cr_assert_eq(found.size, pb_round_up(size, pb_page_size()), "%s", line);
@@ -46,8 +46,8 @@ Test(proposal, every_size_that_fits_boots_into_exactly_that_reservation)
 
 Test(proposal, ends_inside_a_short_block_and_leaves_linux_enough)
 {
-	survey_boot("", "");
-	survey_firmware("00100000-7affffff : System RAM\n");
+	memory_map_boot("", "");
+	memory_map_set_firmware("00100000-7affffff : System RAM\n");
 	assert_ok(pb_propose(&memory_map, GIB, 0, &proposal));
 	cr_assert_leq(proposal.address + GIB, 0x7b000000);
 	assert_fails(pb_propose(&memory_map, 1536 * MIB, 0, &proposal), -ENOMEM, "is 1455M");
@@ -56,24 +56,24 @@ Test(proposal, ends_inside_a_short_block_and_leaves_linux_enough)
 
 Test(proposal, keeps_clear_of_reservations_and_the_kernels_tables)
 {
-	survey_boot("memmap=1G$7G", "");
+	memory_map_boot("memmap=1G$7G", "");
 	assert_ok(pb_propose(&memory_map, 128 * MIB, 0, &proposal));
 	cr_assert(proposal.joins);
 	cr_assert_lt(proposal.address + proposal.size, 7 * GIB);
 
-	survey_boot("", "100000000-1efffffff : System RAM\n1f0000000-1f0000fff : Reserved\n");
+	memory_map_boot("", "100000000-1efffffff : System RAM\n1f0000000-1f0000fff : Reserved\n");
 	assert_ok(pb_propose(&memory_map, GIB, 0, &proposal));
 	cr_assert_eq(proposal.address, 6 * GIB);
 }
 
 Test(proposal, replaces_a_harmful_line)
 {
-	survey_boot("memmap=1GG", "00100000-3fffffff : System RAM\n");
+	memory_map_boot("memmap=1GG", "00100000-3fffffff : System RAM\n");
 	assert_ok(pb_propose(&memory_map, GIB, 0, &proposal));
 	cr_assert(proposal.replaces);
 	cr_assert_eq(proposal.address, 7 * GIB);
 
-	survey_firmware("");
+	memory_map_set_firmware("");
 	memory_map.tree.present = true;
 	assert_fails(pb_propose(&memory_map, GIB, 0, &proposal), -EOPNOTSUPP, "no-map");
 }

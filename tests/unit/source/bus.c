@@ -55,7 +55,7 @@ static void assert_maps(uint64_t address, uint64_t size, uint64_t bus, uint64_t 
 		  (unsigned long long)extent.address, (unsigned long long)extent.size);
 }
 
-static void assert_refused(uint64_t address, int error, const char *words)
+static void assert_rejected(uint64_t address, int error, const char *words)
 {
 	struct physbuf_extent extent;
 
@@ -73,10 +73,10 @@ Test(bus, only_identity_or_no_iommu_passes)
 	assert_maps(8 * GIB, MIB, 8 * GIB, MIB);
 	for (size_t i = 0; i < ARRAY_SIZE(others); i++) {
 		add_group(others[i]);
-		assert_refused(GIB, -EOPNOTSUPP, "echo identity > " GROUP "/type");
+		assert_rejected(GIB, -EOPNOTSUPP, "echo identity > " GROUP "/type");
 	}
 	tree_prepare(GROUP "/type");
-	assert_refused(GIB, -EOPNOTSUPP, "type unknown");
+	assert_rejected(GIB, -EOPNOTSUPP, "type unknown");
 }
 
 Test(bus, vfio_anywhere_in_the_group_translates)
@@ -84,21 +84,21 @@ Test(bus, vfio_anywhere_in_the_group_translates)
 	add_group("identity\n");
 	tree_link("/sys/bus/pci/devices/0000:01:00.1/driver", "/sys/bus/pci/drivers/vfio-pci");
 	tree_link(GROUP "/devices/0000:01:00.1", "/sys/bus/pci/devices/0000:01:00.1");
-	assert_refused(GIB, -EOPNOTSUPP, "VFIO has IOMMU group 7");
+	assert_rejected(GIB, -EOPNOTSUPP, "VFIO has IOMMU group 7");
 
 	tree_put(GROUP "/name", "vfio-noiommu\n");
 	assert_maps(GIB, MIB, GIB, MIB);
 }
 
-Test(bus, a_paravirtual_xen_domain_is_refused)
+Test(bus, a_paravirtual_xen_domain_is_rejected)
 {
 	tree_put("/sys/hypervisor/guest_type", "PVH\n");
 	assert_maps(GIB, MIB, GIB, MIB);
 	tree_put("/sys/hypervisor/guest_type", "PV\n");
-	assert_refused(GIB, -EOPNOTSUPP, "Xen");
+	assert_rejected(GIB, -EOPNOTSUPP, "Xen");
 }
 
-Test(bus, a_host_bridge_shifts_and_bounds_addresses)
+Test(bus, a_host_bridge_translates_and_bounds_addresses)
 {
 	add_device_tree();
 	assert_maps(GIB, MIB, GIB, MIB);
@@ -108,12 +108,12 @@ Test(bus, a_host_bridge_shifts_and_bounds_addresses)
 	tree_put_cells(BRIDGE "/dma-ranges", 0x02000000, 4, 0, 0, 0, 0xc0000000);
 	assert_maps(GIB, MIB, 17 * GIB, MIB);
 	assert_maps(3 * GIB - 1, MIB, 19 * GIB - 1, 1);
-	assert_refused(3 * GIB, -ERANGE, "within the 3 GiB at 0");
+	assert_rejected(3 * GIB, -ERANGE, "within the 3 GiB at 0");
 
 	/* The bus above shows only its second GiB, which is at 32 GiB. */
 	tree_put_cells(BASE "/scb/dma-ranges", 0x40000000, 8, 0, 0x40000000);
 	assert_maps(32 * GIB + 5, 2 * GIB, 17 * GIB + 5, GIB - 5);
-	assert_refused(GIB, -ERANGE, "dma-ranges");
+	assert_rejected(GIB, -ERANGE, "dma-ranges");
 }
 
 Test(bus, a_bar_behind_a_boards_bridge_is_not_where_the_cpu_sees_it)
@@ -129,11 +129,11 @@ Test(bus, a_bar_behind_a_boards_bridge_is_not_where_the_cpu_sees_it)
 	assert_ok(pb_bus_check_peer(tree, &beyond));
 }
 
-Test(bus, a_malformed_tree_is_no_reason_to_guess)
+Test(bus, a_malformed_device_tree_is_an_error)
 {
 	add_device_tree();
 	tree_put_cells(BRIDGE "/dma-ranges", 0x02000000, 4, 0, 0, 0);
-	assert_refused(GIB, -EINVAL, "pcie@7d500000");
+	assert_rejected(GIB, -EINVAL, "pcie@7d500000");
 }
 
 Test(bus, the_last_byte_decides_the_width)

@@ -114,7 +114,7 @@ Test(cache, an_overlap_is_named_in_plain_text)
 	cr_assert_eq(expect_uncached(PB_CAUSE_O_SYNC, "probably").overlap_count, PB_OVERLAPS_MAX);
 }
 
-Test(cache, what_dropping_o_sync_would_not_cure_comes_first)
+Test(cache, what_dropping_o_sync_would_not_fix_comes_first)
 {
 	tree_put(PB_PAT_LIST, ENTRY "uncached-minus\n");
 	add_process(100, SYNC);
@@ -137,7 +137,7 @@ Test(cache, ram_that_the_write_back_mtrrs_leave_out_is_a_likely_cause)
 	expect_uncached(PB_CAUSE_OVERLAP, "probably because it overlapped");
 }
 
-Test(cache, arm64_goes_by_whether_the_kernel_has_the_ram)
+Test(cache, the_arm64_type_depends_on_whether_the_range_is_system_ram)
 {
 	add_process(100, SYNC);
 	tree_put("/proc/iomem", "00000000-00000000 : System RAM\n");
@@ -178,7 +178,7 @@ Test(cache, u_dma_buf_follows_sync_mode_except_on_x86)
 	expect(PB_ARCH_ARM64, PHYSBUF_CACHE_WRITE_COMBINING, PB_CAUSE_WC_REQUESTED, "u-dma-buf");
 }
 
-Test(cache, raw_frames_of_an_unknown_driver_are_unknown)
+Test(cache, pfn_mappings_of_an_unknown_driver_are_unknown)
 {
 	tree_put("/proc/100/maps", MAPPED "/dev/xdma0_bypass\n");
 	tree_put("/proc/100/smaps", MAPPED "/dev/xdma0_bypass\nVmFlags: rd wr sh pf io \n");

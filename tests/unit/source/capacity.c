@@ -31,68 +31,68 @@ static void make_machine(void)
 	tree_put("/proc/self/cgroup", "0::/pod/app\n");
 }
 
-TestSuite(room, .init = make_machine, .fini = tree_remove);
+TestSuite(capacity, .init = make_machine, .fini = tree_remove);
 
-Test(room, promised_pages_are_not_free)
+Test(capacity, reserved_pages_are_not_free)
 {
-	assert_ok(pb_check_pool_room(tree, 500 * PAGE, PAGE, -1));
-	assert_fails(pb_check_pool_room(tree, 501 * PAGE, PAGE, -1), -ENOMEM,
+	assert_ok(pb_check_pool_capacity(tree, 500 * PAGE, PAGE, -1));
+	assert_fails(pb_check_pool_capacity(tree, 501 * PAGE, PAGE, -1), -ENOMEM,
 		     "needs 501 free 2 MiB pages, has 500; echo 2049 > " POOL "nr_hugepages");
 }
 
-Test(room, overcommit_counts_until_it_is_used)
+Test(capacity, overcommit_counts_until_it_is_used)
 {
 	tree_put(POOL "nr_overcommit_hugepages", "30\n");
 	tree_put(POOL "surplus_hugepages", "10\n");
-	assert_ok(pb_check_pool_room(tree, 520 * PAGE, PAGE, -1));
-	assert_fails(pb_check_pool_room(tree, 521 * PAGE, PAGE, -1), -ENOMEM, "echo 2039 >");
+	assert_ok(pb_check_pool_capacity(tree, 520 * PAGE, PAGE, -1));
+	assert_fails(pb_check_pool_capacity(tree, 521 * PAGE, PAGE, -1), -ENOMEM, "echo 2039 >");
 }
 
-Test(room, a_node_has_its_own_pool_and_memory)
+Test(capacity, a_node_has_its_own_pool_and_memory)
 {
-	assert_ok(pb_check_pool_room(tree, 12 * PAGE, PAGE, 1));
-	assert_fails(pb_check_pool_room(tree, GIB, PAGE, 1), -ENOMEM,
+	assert_ok(pb_check_pool_capacity(tree, 12 * PAGE, PAGE, 1));
+	assert_fails(pb_check_pool_capacity(tree, GIB, PAGE, 1), -ENOMEM,
 		     "on node 1, has 12; echo 1524 > " NODE_POOL "nr_hugepages");
-	assert_ok(pb_check_memory_room(tree, 3 * MIB, 1));
-	assert_fails(pb_check_memory_room(tree, 3 * MIB + 1, 1), -ENOMEM, "on node 1");
+	assert_ok(pb_check_memory_capacity(tree, 3 * MIB, 1));
+	assert_fails(pb_check_memory_capacity(tree, 3 * MIB + 1, 1), -ENOMEM, "on node 1");
 }
 
-Test(room, the_ancestor_with_least_room_is_named)
+Test(capacity, the_ancestor_with_least_available_is_named)
 {
 	tree_put("/sys/fs/cgroup/pod/app/hugetlb.2MB.max", "8388608\n");
 	tree_put("/sys/fs/cgroup/pod/app/hugetlb.2MB.current", "0\n");
 	tree_put("/sys/fs/cgroup/pod/hugetlb.2MB.max", "16777216\n");
 	tree_put("/sys/fs/cgroup/pod/hugetlb.2MB.current", "14680064\n");
-	assert_ok(pb_check_pool_room(tree, PAGE, PAGE, -1));
-	assert_fails(pb_check_pool_room(tree, 2 * PAGE, PAGE, -1), -ENOMEM,
+	assert_ok(pb_check_pool_capacity(tree, PAGE, PAGE, -1));
+	assert_fails(pb_check_pool_capacity(tree, 2 * PAGE, PAGE, -1), -ENOMEM,
 		     "echo 18874368 > /sys/fs/cgroup/pod/hugetlb.2MB.max");
 }
 
 /* A container sees the host's path, and its own group at the top of the mount. */
-Test(room, version_1_in_a_container)
+Test(capacity, cgroup_v1_limits_are_found_in_a_container)
 {
 	tree_put("/proc/self/cgroup", "0::/\n5:cpu,cpuacct:/x\n4:hugetlb:/docker/1f\n");
 	tree_put("/sys/fs/cgroup/hugetlb/hugetlb.2MB.limit_in_bytes", "0\n");
 	tree_put("/sys/fs/cgroup/hugetlb/hugetlb.2MB.usage_in_bytes", "0\n");
-	assert_fails(pb_check_pool_room(tree, PAGE, PAGE, -1), -ENOMEM,
+	assert_fails(pb_check_pool_capacity(tree, PAGE, PAGE, -1), -ENOMEM,
 		     "> /sys/fs/cgroup/hugetlb/hugetlb.2MB.limit_in_bytes");
 }
 
-Test(room, a_memory_limit_spares_cache_and_usually_huge_pages)
+Test(capacity, a_memory_limit_ignores_page_cache_and_by_default_huge_pages)
 {
 	tree_put("/sys/fs/cgroup/pod/app/memory.max", "max\n");
 	tree_put("/sys/fs/cgroup/pod/memory.max", "104857600\n");
 	tree_put("/sys/fs/cgroup/pod/memory.current", "104857600\n");
 	tree_put("/sys/fs/cgroup/pod/memory.stat", "inactive_file 3145728\nactive_file 1048576\n");
-	assert_ok(pb_check_memory_room(tree, 4 * MIB, -1));
-	assert_fails(pb_check_memory_room(tree, 4 * MIB + 1, -1), -ENOMEM, "pod/memory.max");
+	assert_ok(pb_check_memory_capacity(tree, 4 * MIB, -1));
+	assert_fails(pb_check_memory_capacity(tree, 4 * MIB + 1, -1), -ENOMEM, "pod/memory.max");
 
-	assert_ok(pb_check_pool_room(tree, 8 * MIB, PAGE, -1));
+	assert_ok(pb_check_pool_capacity(tree, 8 * MIB, PAGE, -1));
 	tree_put("/proc/self/mounts", "none /sys/fs/cgroup cgroup2 rw,memory_hugetlb_accounting\n");
-	assert_fails(pb_check_pool_room(tree, 8 * MIB, PAGE, -1), -ENOMEM, "pod/memory.max");
+	assert_fails(pb_check_pool_capacity(tree, 8 * MIB, PAGE, -1), -ENOMEM, "pod/memory.max");
 }
 
-Test(room, broken_cgroup_lines_are_passed_over)
+Test(capacity, broken_cgroup_lines_are_skipped)
 {
 	char directory[PATH_MAX];
 
@@ -103,7 +103,7 @@ Test(room, broken_cgroup_lines_are_passed_over)
 	cr_assert_str_eq(directory, "/sys/fs/cgroup/a:b");
 }
 
-Test(room, page_sizes_are_sorted)
+Test(capacity, page_sizes_are_sorted)
 {
 	struct pb_huge_sizes sizes;
 
@@ -112,7 +112,7 @@ Test(room, page_sizes_are_sorted)
 	cr_assert_eq(sizes.default_page, PAGE);
 }
 
-Test(room, the_thp_setting_of_one_size_overrides_the_general_one)
+Test(capacity, the_thp_setting_of_one_size_overrides_the_general_one)
 {
 	struct pb_thp thp;
 
@@ -139,7 +139,7 @@ static int choose_node(int *node, const char *text)
 	return pb_choose_node(node, tree, &spec);
 }
 
-Test(room, nodes_by_number_and_by_device)
+Test(capacity, a_node_is_chosen_by_number_or_by_device)
 {
 	int node;
 
@@ -164,7 +164,7 @@ static void assert_ranks(const char *text, size_t default_page, size_t first, si
 	cr_assert(ranked[0] == first && ranked[1] == second, "%s", text);
 }
 
-Test(room, a_small_request_does_not_take_a_gigantic_page)
+Test(capacity, a_small_request_does_not_take_a_gigantic_page)
 {
 	assert_ranks("1M", GIB, 0, 0);
 	assert_ranks("64M", GIB, PAGE, 0);

@@ -6,7 +6,7 @@
 #include "source/reserved/cmdline_check.h"
 #include "support/memory_map.h"
 
-TestSuite(cmdline, .fini = survey_end);
+TestSuite(cmdline, .fini = memory_map_end);
 
 static char found[1024], faults[4096];
 
@@ -59,7 +59,7 @@ Test(cmdline, sound_lines_reserve_what_they_say)
 	};
 
 	for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
-		survey_boot(cases[i][0], "");
+		memory_map_boot(cases[i][0], "");
 		cr_expect_not(review(), "%s: %s", cases[i][0], faults);
 		cr_expect_str_eq(found, cases[i][1], "%s: %s", cases[i][0], found);
 		if (!strchr(cases[i][0], '@') && !strstr(cases[i][0], "-2"))
@@ -111,7 +111,7 @@ Test(cmdline, damaged_lines_are_followed_and_named)
 	};
 
 	for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
-		survey_boot(cases[i].line, "");
+		memory_map_boot(cases[i].line, "");
 		cr_expect_eq(review(), cases[i].harmful, "%s: %s", cases[i].line, faults);
 		cr_expect_not_null(strstr(faults, cases[i].fault), "%s: %s", cases[i].line, faults);
 		if (cases[i].reserves)
@@ -121,8 +121,8 @@ Test(cmdline, damaged_lines_are_followed_and_named)
 
 Test(cmdline, a_reservation_past_the_end_of_ram_gives_the_overshoot)
 {
-	survey_boot("memmap=1G!1G", "");
-	survey_firmware("00100000-7affffff : System RAM\n");
+	memory_map_boot("memmap=1G!1G", "");
+	memory_map_set_firmware("00100000-7affffff : System RAM\n");
 	cr_assert(review());
 	assert_contains(faults, "a size of 1 GiB at the start address 0x40000000");
 	assert_contains(faults, "80 MiB of that is not RAM, from 0x7b000000");
@@ -133,7 +133,7 @@ Test(cmdline, the_kernel_cuts_a_long_line_in_mid_word)
 	char line[PB_CMDLINE_MAX + 16];
 
 	(void)snprintf(line, sizeof(line), "%*s$5G", PB_CMDLINE_MAX, "memmap=1G");
-	survey_boot(line, "");
+	memory_map_boot(line, "");
 	cr_assert(review());
 	cr_assert_str_eq(found, ABOVE_1G);
 	assert_contains(faults, "line-too-long");
@@ -146,15 +146,15 @@ Test(cmdline, any_text_is_safe_to_review)
 					      "7",	  "G",	   "E",	 "0xfffff" };
 	unsigned int seed = 1;
 
-	survey_boot("", "");
+	memory_map_boot("", "");
 	for (int round = 0; round < 3000; round++) {
 		char line[256], *end = line;
 		uint64_t last = 0;
 
 		for (int i = 0; i < 20; i++)
 			end = stpcpy(end, pieces[(size_t)rand_r(&seed) % ARRAY_SIZE(pieces)]);
-		pb_cmdline_free(&memory_map.line);
-		assert_ok(pb_cmdline_parse(&memory_map.line, line));
+		pb_cmdline_free(&memory_map.cmdline);
+		assert_ok(pb_cmdline_parse(&memory_map.cmdline, line));
 		pb_line_review(&memory_map, NULL, NULL);
 
 		for (struct pb_reservation next = { 0 }; pb_foresee_next(&memory_map, &next);) {

@@ -85,7 +85,7 @@ Test(file, an_unaligned_part_shares_its_bytes_and_leaves_the_rest_alone)
 	cr_assert_arr_eq(after, before, sizeof(before));
 }
 
-Test(file, each_refusal_says_why_and_leaks_no_descriptor)
+Test(file, each_error_says_why_and_leaks_no_descriptor)
 {
 	int fd = make_file(0);
 	size_t descriptors = count_descriptors();
@@ -97,7 +97,7 @@ Test(file, each_refusal_says_why_and_leaks_no_descriptor)
 	assert_fails(physbuf_open_fd(&buf, fd, "offset=1,size=5000"), -ERANGE, "size=4999");
 	assert_fails(physbuf_open_fd(&buf, fd, "cache=wc"), -EOPNOTSUPP, "write-back");
 	assert_fails(physbuf_open_fd(&buf, 999, NULL), -EBADF, "999");
-	assert_fails(physbuf_openf(&buf, "file:%s", tree), -EISDIR, "folder");
+	assert_fails(physbuf_openf(&buf, "file:%s", tree), -EISDIR, "directory");
 	assert_fails(physbuf_openf(&buf, "file:%s/none", tree), -ENOENT, "check the path");
 	assert_fails(physbuf_openf(&buf, "dax:%s/node", tree), -ENODEV, "file:");
 	assert_fails(physbuf_open(&buf, "file:/dev/zero"), -EINVAL, "size=");
@@ -143,7 +143,7 @@ Test(file, what_cannot_be_written_needs_readonly)
 	physbuf_close(buf);
 }
 
-Test(file, holes_that_memory_cannot_fill_are_refused)
+Test(file, holes_that_memory_cannot_fill_are_rejected)
 {
 	int fd = memfd_create("frames", MFD_CLOEXEC);
 	struct physbuf *buf;
@@ -221,7 +221,7 @@ Test(file, a_uio_map_of_kernel_pages_starts_at_its_offset_and_shows_no_kernel_po
 	file = buf->mem.state;
 	cr_assert_eq(physbuf_size(buf), 0x20000 - 0x80);
 	cr_assert_eq((uintptr_t)physbuf_data(buf) % pb_page_size(), 0x80);
-	cr_assert(!file->places.count && !pb_uio_is_physical(&file->uio, true));
+	cr_assert(!file->extents.count && !pb_uio_is_physical(&file->uio, true));
 	physbuf_close(buf);
 }
 
@@ -249,6 +249,10 @@ static uint64_t written(const char *name)
 
 Test(file, u_dma_buf_syncs_the_range_rounded_to_lines_and_never_past_its_end)
 {
+	static struct pb_file large = { .root = tree,
+					.backing.sysfs = ADC,
+					.udmabuf.size = 8 * GIB };
+	struct pb_memory mem = { .state = &large };
 	struct physbuf *buf;
 
 	add_udmabuf();
@@ -269,7 +273,7 @@ Test(file, u_dma_buf_syncs_the_range_rounded_to_lines_and_never_past_its_end)
 	assert_fails(physbuf_sync_for_cpu(buf, 0, 1, PHYSBUF_FROM_DEVICE), -EOPNOTSUPP, "as root");
 	physbuf_close(buf);
 
-	assert_ok(pb_udmabuf_sync(tree, ADC, 8 * GIB, 4 * GIB, GIB, 0, PB_FOR_DEVICE));
+	assert_ok(pb_udmabuf_kind.sync(&mem, 4 * GIB, GIB, 0, PB_FOR_DEVICE));
 	cr_assert_eq(written("sync_offset"), 4 * GIB);
 }
 
@@ -286,7 +290,7 @@ Test(file, coherent_u_dma_buf_is_not_synced)
 	physbuf_close(buf);
 }
 
-Test(file, u_dma_buf_gets_o_sync_only_by_demand_or_where_dma_is_not_coherent)
+Test(file, u_dma_buf_gets_o_sync_only_on_request_or_where_dma_is_not_coherent)
 {
 	static const struct {
 		const char *coherent, *options;

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* Allocated buffers, as far as any user on any machine can show them. */
+/* Allocated buffers: the tests that need no privilege and no special machine. */
 #include <fcntl.h>
 #include <pthread.h>
 #include <stdio.h>
@@ -66,7 +66,7 @@ Test(pages, a_buffer_holds_its_size_rounded_to_the_pages_that_it_got)
 }
 
 /* sysfs still offers them, so only the outcome can tell. */
-Test(pages, refused_transparent_pages_are_noticed)
+Test(pages, a_fallback_from_transparent_huge_pages_is_detected)
 {
 	struct physbuf *buf;
 
@@ -110,7 +110,7 @@ Test(pages, addresses_need_a_capability_and_are_never_0)
 	physbuf_close(buf);
 }
 
-Test(pages, wrong_questions_are_refused)
+Test(pages, bad_address_arguments_are_rejected)
 {
 	struct physbuf_extent extent;
 	struct physbuf *buf;
@@ -126,7 +126,7 @@ Test(pages, wrong_questions_are_refused)
 	physbuf_close(buf);
 }
 
-Test(pages, what_cannot_be_given_is_refused)
+Test(pages, impossible_requirements_are_rejected)
 {
 	struct physbuf *buf;
 
@@ -148,7 +148,7 @@ Test(pages, readonly_pages_are_real_and_cannot_be_written)
 
 Test(pages, runs_are_found_in_any_order)
 {
-	struct pb_frame frames[] = {
+	struct pb_page_frame frames[] = {
 		{ 0xe80000000, 0 }, { 0xe40000000, 1 }, { 0, 2 },
 		{ 0xe00000000, 3 }, { 0x40000000, 4 },	{ 0xf00000000, 5 },
 	};
@@ -205,7 +205,7 @@ Test(names, are_shared_listed_and_removed)
 	physbuf_close(second);
 }
 
-Test(names, lead_to_no_other_file)
+Test(names, never_follow_links)
 {
 	char target[] = "/dev/shm/physbuf-target.XXXXXX";
 	int fd = mkstemp(target);
@@ -217,7 +217,7 @@ Test(names, lead_to_no_other_file)
 	cr_assert(!unlink(path) && !link(target, path));
 	assert_fails(physbuf_openf(&buf, "anon:4K,name=%s", name), -EACCES, "is a link");
 	cr_assert(!unlink(path) && !mkfifo(path, 0600));
-	assert_fails(physbuf_openf(&buf, "anon:4K,name=%s", name), -EACCES, "plain file");
+	assert_fails(physbuf_openf(&buf, "anon:4K,name=%s", name), -EACCES, "regular file");
 	cr_assert_eq(physbuf_list(size_of_ours, NULL), 0);
 
 	assert_fails(physbuf_unlink("../x"), -EINVAL, "../x");
@@ -226,7 +226,7 @@ Test(names, lead_to_no_other_file)
 	unlink(target);
 }
 
-Test(names, a_failed_creation_leaves_none)
+Test(names, a_failed_creation_leaves_no_file)
 {
 	struct rlimit limit;
 	struct physbuf *buf;
@@ -241,7 +241,7 @@ Test(names, a_failed_creation_leaves_none)
 	cr_assert_eq(access(path, F_OK), -1);
 }
 
-Test(names, an_open_that_fails_late_leaves_none_and_spares_an_old_one)
+Test(names, an_open_that_fails_late_leaves_no_new_file_and_keeps_an_old_one)
 {
 	struct physbuf *buf, *other;
 
@@ -279,7 +279,7 @@ Test(names, can_be_made_after_the_main_thread_has_exited)
 	cr_assert_eq(access(path, F_OK), 0);
 }
 
-Test(names, creators_at_once_meet_in_one_buffer)
+Test(names, concurrent_creators_share_one_buffer)
 {
 	struct physbuf *buf;
 	int status;

@@ -13,7 +13,7 @@
 
 static void finish(void)
 {
-	survey_end();
+	memory_map_end();
 	tree_remove();
 }
 
@@ -21,29 +21,29 @@ TestSuite(reserved, .init = tree_create, .fini = finish);
 
 static int check(uint64_t address, uint64_t size, bool force)
 {
-	struct pb_range_request claim = { .address = address, .size = size, .force = force };
-	bool proven;
+	struct pb_range_request request = { .address = address, .size = size, .force = force };
 
-	return pb_range_request_check(&memory_map, &claim, &proven);
+	return pb_range_request_check(&memory_map, &request);
 }
 
-Test(reserved, one_byte_past_either_end_is_refused)
+Test(reserved, one_byte_past_either_end_is_rejected)
 {
 	assert_ok(pb_range_check(Q35, BASE, 256 * MIB, false));
+	assert_ok(pb_range_check(Q35, BASE, 256 * MIB, true));
 	assert_fails(pb_range_check(Q35, BASE, 256 * MIB + 1, true), -EBUSY,
 		     "0x130000000 is System RAM");
 	assert_fails(pb_range_check(Q35, BASE - 1, 2, true), -EBUSY, "reserved:256M@0x120000000");
 	assert_fails(pb_range_check(Q35, UINT64_MAX, 2, true), -EINVAL, "not a range");
 }
 
-Test(reserved, a_kernel_inside_the_reservation_is_named_with_the_clean_pieces)
+Test(reserved, a_kernel_inside_the_reservation_is_named_with_the_safe_ranges)
 {
-	survey_boot("memmap=79G$82G", "100000000-147fffffff : System RAM\n"
-				      "1480000000-1aab3fffff : Reserved\n"
-				      "1aab400000-1aae42ffff : System RAM\n"
-				      "  1aab400000-1aac401ccf : Kernel code\n"
-				      "1aae430000-283fffffff : Reserved\n");
-	survey_firmware("100000000-287fffffff : System RAM\n");
+	memory_map_boot("memmap=79G$82G", "100000000-147fffffff : System RAM\n"
+					  "1480000000-1aab3fffff : Reserved\n"
+					  "1aab400000-1aae42ffff : System RAM\n"
+					  "  1aab400000-1aac401ccf : Kernel code\n"
+					  "1aae430000-283fffffff : Reserved\n");
+	memory_map_set_firmware("100000000-287fffffff : System RAM\n");
 
 	assert_fails(check(82 * GIB, 79 * GIB, true), -EBUSY,
 		     "System RAM (0x1aab400000-0x1aae42ffff), which holds \"Kernel code\"");
@@ -54,20 +54,20 @@ Test(reserved, a_kernel_inside_the_reservation_is_named_with_the_clean_pieces)
 
 Test(reserved, a_table_that_the_kernel_keeps_is_not_a_reservation)
 {
-	survey_boot("memmap=1M$1G", "40000000-401fffff : reserved\n");
+	memory_map_boot("memmap=1M$1G", "40000000-401fffff : reserved\n");
 	assert_ok(check(GIB, MIB, false));
 	assert_fails(check(GIB, 2 * MIB, true), -EBUSY, "0x40100000 is System RAM");
 }
 
-Test(reserved, what_has_moved_into_a_tail_is_refused)
+Test(reserved, ranges_in_use_above_a_mem_limit_are_rejected)
 {
 	struct pb_reservation found;
 
-	survey_boot("mem=5G", "100000000-13fffffff : System RAM\n"
-			      "140000000-17fffffff : System RAM (kmem)\n"
-			      "180000000-1bfffffff : PCI Bus 0000:01\n"
-			      "  180000000-18fffffff : 0000:01:00.0\n"
-			      "1c0000000-1c0000fff : Reserved\n");
+	memory_map_boot("mem=5G", "100000000-13fffffff : System RAM\n"
+				  "140000000-17fffffff : System RAM (kmem)\n"
+				  "180000000-1bfffffff : PCI Bus 0000:01\n"
+				  "  180000000-18fffffff : 0000:01:00.0\n"
+				  "1c0000000-1c0000fff : Reserved\n");
 	assert_fails(check(5 * GIB, 1, true), -EBUSY, "System RAM");
 	assert_fails(check(6 * GIB, 1, true), -EBUSY, "0000:01:00.0");
 	assert_fails(check(7 * GIB - 1, 1, true), -EBUSY, "PCI Bus");
@@ -76,11 +76,12 @@ Test(reserved, what_has_moved_into_a_tail_is_refused)
 	cr_assert_eq(found.address, 7 * GIB + pb_page_size());
 }
 
-Test(reserved, the_line_cannot_take_what_is_the_firmwares)
+Test(reserved, the_command_line_cannot_reserve_firmware_memory)
 {
-	survey_boot("memmap=1M%1G-4+2 memmap=1M$0", "00000000-000fffff : Reserved\n"
-						    "40000000-400fffff : Reserved\n");
-	survey_firmware("0-3fffffff : System RAM\n40000000-400fffff : ACPI Non-volatile Storage\n");
+	memory_map_boot("memmap=1M%1G-4+2 memmap=1M$0", "00000000-000fffff : Reserved\n"
+							"40000000-400fffff : Reserved\n");
+	memory_map_set_firmware(
+		"0-3fffffff : System RAM\n40000000-400fffff : ACPI Non-volatile Storage\n");
 	assert_fails(check(GIB, 1, true), -EBUSY, "ACPI Non-volatile Storage");
 	assert_fails(check(64 * KIB, 1, true), -EBUSY, "first megabyte");
 }
@@ -89,9 +90,9 @@ Test(reserved, persistent_memory_with_a_driver_is_sent_to_dax)
 {
 	struct pb_reservation found;
 
-	survey_boot("memmap=1G!5G", "140000000-17fffffff : Persistent Memory (legacy)\n"
-				    "  140000000-1401fffff : namespace0.0\n"
-				    "  140200000-17fffffff : dax0.0\n");
+	memory_map_boot("memmap=1G!5G", "140000000-17fffffff : Persistent Memory (legacy)\n"
+					"  140000000-1401fffff : namespace0.0\n"
+					"  140200000-17fffffff : dax0.0\n");
 	assert_fails(pb_reservation_only(&memory_map, &found), -ENOENT, "dax:");
 	assert_fails(check(5 * GIB + 2 * MIB, 1, true), -EBUSY, "dax0.0");
 }
@@ -102,25 +103,25 @@ Test(reserved, persistent_memory_and_acpi_data_are_not_offered_as_safe)
 				    "140000000-17fffffff : Persistent Memory (legacy)\n"
 				    "1c0000000-1ffffffff : Reserved\n";
 
-	survey_boot("memmap=256M#0x130000000,1G!5G,1G$7G", iomem);
+	memory_map_boot("memmap=256M#0x130000000,1G!5G,1G$7G", iomem);
 	assert_fails(check(5 * GIB - 512 * MIB, 1, false), -EBUSY,
 		     "nearest safe range is reserved:1G@0x1c0000000");
 	cr_assert_null(strstr(physbuf_error(), "then"), "%s", physbuf_error());
 	assert_ok(check(5 * GIB, GIB, false));
 
-	survey_boot("memmap=1G!5G", "");
+	memory_map_boot("memmap=1G!5G", "");
 	assert_fails(check(4 * GIB, 1, false), -EBUSY, "no safe range exists");
 }
 
 Test(reserved, zeros_in_iomem_mean_unknown)
 {
-	survey_boot("memmap=1G$5G",
-		    "00000000-00000000 : System RAM\n00000000-00000000 : Reserved\n");
+	memory_map_boot("memmap=1G$5G",
+			"00000000-00000000 : System RAM\n00000000-00000000 : Reserved\n");
 	assert_fails(check(5 * GIB, GIB, false), -EPERM, "CAP_SYS_ADMIN");
-	assert_ok(check(5 * GIB, GIB, true));
+	cr_assert_eq(check(5 * GIB, GIB, true), 1);
 	assert_fails(check(5 * GIB, GIB + 1, false), -EBUSY, "System RAM");
 	assert_fails(pb_iomem_parse(&memory_map.iomem, "1000-1fff System RAM\n"), -EINVAL,
-		     "no range");
+		     "not a range");
 }
 
 static void boot_board(const char *line, const char *iomem)
@@ -143,7 +144,7 @@ static void boot_board(const char *line, const char *iomem)
 	tree_put(NODES "/off/status", "disabled");
 	tree_put_cells(NODES "/floating/size", 0x100000);
 
-	survey_end();
+	memory_map_end();
 	assert_ok(pb_memory_map_read(&memory_map, tree));
 }
 
@@ -151,14 +152,12 @@ static int check_node(const char *path)
 {
 	struct pb_reservation found;
 	int ret = pb_reservation_by_node(&memory_map, path, &found);
-	bool proven;
 
 	if (ret)
 		return ret;
 	return pb_range_request_check(
 		&memory_map,
-		&(struct pb_range_request){ found.address, found.size, found.node, false },
-		&proven);
+		&(struct pb_range_request){ found.address, found.size, found.node, false });
 }
 
 Test(reserved, each_kind_of_device_tree_node_has_its_answer)
@@ -190,11 +189,11 @@ Test(reserved, a_board_without_iomem_still_knows_its_ram)
 	assert_fails(check(GIB, 1, true), -EBUSY, "System RAM");
 }
 
-Test(reserved, what_mem_cuts_off_a_board_takes_force)
+Test(reserved, ram_above_a_mem_limit_on_a_board_needs_force)
 {
 	boot_board("mem=1G", "00000000-3fffffff : System RAM\n");
 	assert_fails(check(GIB, MIB, false), -EPERM, "add force");
-	assert_ok(check(GIB, MIB, true));
+	cr_assert_eq(check(GIB, MIB, true), 1);
 }
 
 Test(reserved, a_malformed_reg_is_an_error)
@@ -207,19 +206,19 @@ Test(reserved, a_malformed_reg_is_an_error)
 Test(reserved, each_reason_that_devmem_will_not_open_has_its_own_message)
 {
 	tree_put("/sys/dev/char/1:3", "");
-	assert_fails(pb_devmem_refused(tree, "/dev/mem", -ENOENT), -ENODEV, "CONFIG_DEVMEM");
+	assert_fails(pb_devmem_open_error(tree, "/dev/mem", -ENOENT), -ENODEV, "CONFIG_DEVMEM");
 	tree_put("/sys/dev/char/1:1", "");
-	assert_fails(pb_devmem_refused(tree, "/dev/mem", -ENOENT), -ENODEV, "mknod");
+	assert_fails(pb_devmem_open_error(tree, "/dev/mem", -ENOENT), -ENODEV, "mknod");
 
 	tree_put("/proc/self/status", "Name:\ttest\nCapEff:\t0000000000020000\n");
-	assert_fails(pb_devmem_refused(tree, "/dev/mem", -EACCES), -EACCES, "the mode of");
-	assert_fails(pb_devmem_refused(tree, "/dev/mem", -EPERM), -EPERM, "mount securityfs");
+	assert_fails(pb_devmem_open_error(tree, "/dev/mem", -EACCES), -EACCES, "the mode of");
+	assert_fails(pb_devmem_open_error(tree, "/dev/mem", -EPERM), -EPERM, "mount securityfs");
 	tree_put("/sys/kernel/security/lockdown", "[none] integrity confidentiality\n");
-	assert_fails(pb_devmem_refused(tree, "/dev/mem", -EPERM), -EPERM, "allow the device");
+	assert_fails(pb_devmem_open_error(tree, "/dev/mem", -EPERM), -EPERM, "allow the device");
 	tree_put("/proc/self/uid_map", "         0       1000          1\n");
-	assert_fails(pb_devmem_refused(tree, "/dev/mem", -EPERM), -EPERM, "needs CAP_SYS_RAWIO");
+	assert_fails(pb_devmem_open_error(tree, "/dev/mem", -EPERM), -EPERM, "needs CAP_SYS_RAWIO");
 	tree_put("/sys/kernel/security/lockdown", "none [integrity] confidentiality\n");
-	assert_fails(pb_devmem_refused(tree, "/dev/mem", -EPERM), -EPERM, "lockdown forbids");
+	assert_fails(pb_devmem_open_error(tree, "/dev/mem", -EPERM), -EPERM, "lockdown forbids");
 }
 
 static void put_affinity(uint8_t entry[40], uint8_t domain, uint64_t address, uint64_t size)

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* Wrapping ordinary memory, and the sync calls on it. */
+/* Wrapping pageable memory, and the sync calls on it. */
 #include <sys/mman.h>
 
 #include "base/util.h"
@@ -32,7 +32,7 @@ Test(wrap, an_unaligned_range_over_several_mappings_is_taken_as_it_is)
 	assert_ok(physbuf_wrap(&buf, data + 1, 3 * page, NULL));
 	cr_assert(physbuf_flags(buf) & PHYSBUF_READONLY);
 	physbuf_close(buf);
-	assert_fails(physbuf_wrap(&buf, data, page, "cache=uc"), -EOPNOTSUPP, "ordinary memory");
+	assert_fails(physbuf_wrap(&buf, data, page, "cache=uc"), -EOPNOTSUPP, "pageable memory");
 	cr_assert_eq(pattern_check(data, 4 * page, 1), 4 * page);
 }
 
@@ -40,19 +40,19 @@ Test(wrap, the_heap_the_stack_and_the_program_are_write_back)
 {
 	static const char constant[100] = "text";
 	char local[100], *heap = malloc(100);
-	void *places[] = { local, heap, (void *)constant,
-			   map(MIB, MAP_SHARED | MAP_ANONYMOUS, -1) };
+	void *pointers[] = { local, heap, (void *)constant,
+			     map(MIB, MAP_SHARED | MAP_ANONYMOUS, -1) };
 	struct physbuf *buf;
 
-	for (size_t i = 0; i < ARRAY_SIZE(places); i++) {
-		assert_ok(physbuf_wrap(&buf, places[i], 100, "cache=wb"));
+	for (size_t i = 0; i < ARRAY_SIZE(pointers); i++) {
+		assert_ok(physbuf_wrap(&buf, pointers[i], 100, "cache=wb"));
 		cr_assert_eq(physbuf_page_size(buf), pb_page_size());
 		physbuf_close(buf);
 	}
 	free(heap);
 }
 
-Test(wrap, a_hole_or_an_inaccessible_page_is_refused)
+Test(wrap, a_hole_or_an_inaccessible_page_is_rejected)
 {
 	char *data = map(3 * MIB, MAP_PRIVATE | MAP_ANONYMOUS, -1);
 	struct physbuf *buf;
@@ -64,7 +64,7 @@ Test(wrap, a_hole_or_an_inaccessible_page_is_refused)
 	assert_fails(physbuf_wrap(&buf, (void *)16, 1, NULL), -EFAULT, "first 0");
 }
 
-Test(wrap, pages_past_the_end_of_a_file_are_refused)
+Test(wrap, pages_past_the_end_of_a_file_are_rejected)
 {
 	char path[] = "/tmp/physbuf-wrap-XXXXXX", *data;
 	int fd = mkstemp(path), ret;

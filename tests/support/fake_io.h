@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: MIT */
-/* Ordinary pages behind a handle that claims to be a device's mapping, for the routes of those. */
+/* A buffer of pageable memory that is marked as I/O memory, to test the copy routes for the latter.
+ */
 #pragma once
 
 #include "buffer/buffer.h"
