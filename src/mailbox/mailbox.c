@@ -13,8 +13,8 @@
 #include <stdlib.h>
 
 #include "base/error.h"
+#include "base/rows.h"
 #include "buffer/registration.h"
-#include "copy/rows.h"
 #include "cuda/cuda.h"
 #include "source/cache/flush.h"
 #include "source/gpu.h"
