@@ -2,162 +2,150 @@ physbuf-cuda(7)
 
 # NAME
 
-physbuf-cuda - how libphysbuf works with a GPU, and beside an application's own CUDA
+physbuf-cuda - GPU copy routes, host memory registration, and use alongside an application's own CUDA
 
 # DESCRIPTION
 
-The library calls NVIDIA's driver directly, and links no CUDA runtime. It loads
-_libcuda.so.1_, version 525 or later, when a GPU is first asked for, or notices
-that the application has. So:
+The library uses the CUDA driver API, and links no CUDA runtime. It loads _libcuda.so.1_, version
+525 or later, when a GPU is first requested, or uses it when the application has loaded it. As a
+result:
 
 - One build runs on machines with and without a GPU.
-- A program needs no CUDA header or library to open a *gpu:* buffer and copy to
-  it.
-- The application may use any version of the runtime, or the driver API. Its
-  pointers, streams and registrations work here, and *cudaGetLastError*() is
-  left alone.
-- A program that never touches a GPU never starts CUDA.
+- A program needs no CUDA header or library to open a *gpu:* buffer and copy to it.
+- The application may use any version of the runtime, or the driver API. Its pointers, streams and
+  registrations work with the library, and *cudaGetLastError*() is not affected.
+- A program that never uses a GPU never initializes CUDA.
 
-In a library that was built without CUDA, a request for a GPU is *-EOPNOTSUPP*,
-and every pointer is taken for host memory. Do not give it a device pointer.
+If the library was built without CUDA, a request for a GPU fails with *-EOPNOTSUPP*, and every
+pointer is treated as host memory. Do not pass a device pointer to such a build.
 
 # ROUTES
 
-*physbuf_explain*(3) gives a copy's route by these names.
-*physbuf-performance*(7) has their rates.
+*physbuf_explain*(3) reports a copy's route by these names. *physbuf-performance*(7) gives their
+bandwidth.
 
 *direct*
-	The GPU's copy engine does it all, at the link's rate and with no CPU
-	time. This is for registered buffers, the application's pinned memory,
-	and GPU memory on both sides. A copy that runs out of one registration
-	is split there.
+	The GPU's copy engine does the whole copy by DMA, at the PCIe link's bandwidth and with no CPU
+	time. This route is for registered buffers, the application's pinned (page-locked) memory, and
+	copies between GPU memory. A copy that crosses the end of a registration is split there.
 
 *staged*
-	For any other host memory. Threads fill or drain pinned chunks while the
-	copy engine moves the others. Uncached memory is read with wide
-	streaming loads, but no route makes it fast: the cure is a cached
-	mapping.
+	This route is for any other host memory, such as pageable memory. Threads fill or drain one
+	pinned bounce buffer while the copy engine transfers another. Uncached memory is read with wide
+	streaming loads, but no route makes it fast. The fix for that is a cached mapping.
 
 *driver*
-	A copy to a GPU of less than 2 MiB, from cached memory that is not
-	registered, is left to the driver's own staging.
+	A copy of less than 2 MiB to a GPU, from cached memory that is not registered, uses the
+	driver's own staging.
 
-Only *direct* is sure to return at once from *physbuf_copy_async*(3). Small
-pieces of a batch go to a kernel; see *physbuf_copy_batch_async*(3).
+*physbuf_copy_async*(3) is guaranteed to return at once only on the *direct* route. A gather kernel
+does the small copies of a batch; see *physbuf_copy_batch_async*(3).
 
-Staging pins up to 98 MiB for each GPU, and batches 16 MiB, whatever the size of
-the copies. That is kept until the process ends. Copies from several threads,
-and in both directions, run at once.
+Staging pins up to 98 MiB for each GPU, and batches pin 16 MiB, whatever the size of the copies.
+That memory is kept until the process exits. Copies from several threads, and in both directions,
+run concurrently.
 
 # REGISTRATION
 
-A host buffer is registered once, for all GPUs: at open if CUDA is running or
-the spec demands it, else at *physbuf_prepare*(3), *physbuf_gpu_pointer*(3) or
-its first GPU copy. Memory that is in no buffer is never registered;
-*physbuf_wrap*(3) makes it one. The library takes the first of these that works:
+Registering a host buffer lets the GPU access it by DMA. The library does this with the driver API's
+equivalent of *cudaHostRegister*(), once for all GPUs. It registers a buffer at open if CUDA is
+initialized or the spec requires it. Otherwise it does so at *physbuf_prepare*(3),
+*physbuf_gpu_pointer*(3) or the buffer's first GPU copy. Memory that is in no buffer is never
+registered; use *physbuf_wrap*(3) to make it a buffer. The library tries these registration modes in
+order, and falls back to the next when one fails:
 
-. The application's own registration, if some of the buffer has one. It is
-  borrowed, and never undone.
-. As ordinary memory. This is for whatever the kernel can pin: huge and ordinary
-  pages, files in memory and device DAX.
-. As I/O memory, for a mapping of raw frames, such as _/dev/mem_ or a BAR. This
-  needs *CAP_SYS_ADMIN*, or the nvidia module's
-  *NVreg_RegistryDwords="PeerMappingOverride=1"*. Some drivers cannot do it on
-  Linux 6.12 and later; *physbuf doctor* says which.
-. None. Copies are staged, or with *cuda=on* or *cuda=io* the open fails.
+. The application's own registration, if it covers any part of the buffer. The library uses it, and
+  never undoes it.
+. Page-locked memory. This works for whatever the kernel can pin: pageable memory, huge pages, files
+  in memory and device DAX.
+. I/O memory (*cudaHostRegisterIoMemory*). This is for a PFN mapping (*VM_PFNMAP*), such as
+  _/dev/mem_ or a BAR. It needs *CAP_SYS_ADMIN*, or the nvidia module's
+  *NVreg_RegistryDwords="PeerMappingOverride=1"*. Some drivers do not support it on Linux 6.12 and
+  later; *physbuf doctor* detects them.
+. No registration. Copies are staged. With *cuda=on* or *cuda=io*, the open fails instead.
 
-*physbuf_cuda_state*(3) gives the rung, and *physbuf_explain*(3) why the higher
-ones failed. A refusal is remembered, and not tried again until the GPU is
-reset. From version 580 the driver takes less than 512 GiB in one registration,
-so open more than that as several buffers.
+*physbuf_cuda_state*(3) returns the registration mode in use. *physbuf_explain*(3) says why a faster
+mode failed. A failed registration is not retried until the GPU is reset. From version 580, the
+driver accepts less than 512 GiB in one registration, so open more than that as several buffers.
 
 ## Write-back reserved memory
 
-NVIDIA does not promise that I/O memory is coherent with the CPU's cache. So a
-write-back mapping skips the third rung, and *a reserved buffer is staged by
-default*. That is safe and fast, but takes CPU time. Device DAX is reserved
-memory that needs neither staging nor flushes.
+NVIDIA does not guarantee that I/O memory is coherent with the CPU's cache. The library therefore
+does not register a write-back mapping as I/O memory, and *copies of a reserved buffer are staged by
+default*. That is safe and fast, but uses CPU time. Device DAX provides reserved memory that needs
+neither staging nor cache flushes.
 
-With *cuda=io* such a buffer is registered. The library then flushes the CPU's
-cache around its own copies, and a copy into the buffer makes the caller wait.
-Around any other GPU access the caller flushes the lines, with *clflush* on x86:
-before the GPU reads or writes them, and again after it has written.
-*physbuf_sync_for_device*(3) does not do that.
+With *cuda=io*, such a buffer is registered as I/O memory. The library then flushes the CPU's cache
+around its own copies, and a copy into the buffer blocks the caller. For any other GPU access, the
+caller must flush the cache lines, with *clflush* on x86: before the GPU reads or writes them, and
+again after it has written. *physbuf_sync_for_device*(3) does not do that.
 
 # CONTEXTS AND STREAMS
 
-The library works in each GPU's primary context, which is the one that the
-runtime uses, and holds it until the process ends. Every call leaves the
-thread's current device and context as they were.
+The library works in each GPU's primary context, which is the one that the runtime uses, and retains
+it until the process exits. Every call leaves the thread's current device and context unchanged.
 
-A copy runs on the GPU of its stream. With a default stream, that is the GPU
-whose memory it touches, or the destination's if both sides are GPU memory. A
-copy between two GPUs on the NULL stream also waits for the source's. The
-library does not enable peer access.
+A copy runs on the GPU of its stream. With a default stream, that is the GPU whose memory it accesses,
+or the destination's GPU if both endpoints are GPU memory. A copy between two GPUs on the NULL stream
+also waits for the source GPU's NULL stream. The library does not enable peer access.
 
-If a context that the application made itself is current for that GPU, copies
-are queued in it, and a default stream means that context's. Each queued copy
-then also makes an event and a stream, and batches go without their kernel.
+If a context that the application created is current for that GPU, copies are queued in that context,
+and a default stream means that context's default stream. Each queued copy then also creates an event
+and a stream, and batches do not use the gather kernel.
 
-A stream that is capturing a graph is refused, since a graph could not replay
-the CPU's part of a copy. Prepare the buffer, check that it is registered, and
-capture *cudaMemcpyAsync*() instead.
+A copy on a stream that is capturing a graph fails with *-EOPNOTSUPP*, because a graph could not replay
+the CPU's part of a copy. Instead, prepare the buffer, check that it is registered, and capture
+*cudaMemcpyAsync*().
 
-Do not call the library from a stream's host function, where CUDA forbids its
-own calls.
+Do not call the library from a stream's host function, where CUDA calls are forbidden.
 
 # RESIDENT KERNELS
 
-Some CUDA calls wait until every kernel on the GPU has ended, which one that
-polls for work never does. Beside such a kernel:
+Some CUDA calls wait until every kernel on the GPU has exited, and so deadlock with a resident
+(persistent) kernel that polls for work. To use the library alongside such a kernel:
 
-. Open and prepare every buffer before launching it.
-. Launch it on a stream made with *cudaStreamNonBlocking*, as *physbuf_copy*(3)
-  waits for the legacy default stream.
+. Open and prepare every buffer before launching the kernel.
+. Launch it on a stream created with *cudaStreamNonBlocking*, because *physbuf_copy*(3) waits for the
+  legacy default stream.
 . Copy only between the GPU and prepared buffers.
-. Stop it before closing any buffer that CUDA knows.
+. Stop the kernel before dropping the last reference to any registered or GPU buffer.
 
 # RESET
 
-*cudaDeviceReset*() must not run while another thread is in the library.
-Afterwards:
+*cudaDeviceReset*() must not run while another thread is in the library. After a reset:
 
-- Host buffers are still valid, and register again at their next use. Prepare
-  them again, and ask again for their *physbuf_gpu_pointer*(3).
-- GPU buffers have lost their memory. Calls on them give *-ENODEV*, and they
-  still have to be closed.
+- Host buffers are still valid, and are registered again at their next use. Prepare them again, and
+  call *physbuf_gpu_pointer*(3) again.
+- GPU buffers have lost their memory. Calls on them fail with *-ENODEV*, but they must still be closed.
 
-CUDA gives a dead buffer's addresses to new allocations, and a copy sees only
-addresses. Once that has happened, a copy through the old pointer succeeds and
-reaches the new allocation. So close GPU buffers before a reset, or straight
-after it.
+CUDA reuses a freed buffer's addresses for new allocations, and a copy sees only addresses. Once an
+address has been reused, a copy through the old pointer succeeds and accesses the new allocation. So
+close GPU buffers before a reset, or directly after it.
 
 # FAULTS
 
-After a kernel faults, CUDA is unusable until the program is restarted. Copies
-with a GPU side, those in progress too, fail with *-EIO*. Host buffers keep
-their contents, and *physbuf_close*(3) returns.
+After a kernel faults, CUDA is unusable until the program is restarted. Copies to or from a GPU fail
+with *-EIO*, including those in progress. Host buffers keep their contents, and *physbuf_close*(3) does
+not hang.
 
 # FORK
 
-CUDA does not work in the child of a process that has started it. The library
-makes no CUDA call there, and whatever needs the GPU is *-EPERM*. The child can
-query and close the handles that it inherited, open host buffers of its own, and
-copy host memory. The parent is not affected.
+CUDA does not work in the child of a process that has initialized it. The library makes no CUDA call in
+such a child, and any call that needs the GPU fails with *-EPERM*. The child can query and close the
+handles that it inherited, open its own host buffers, and copy host memory. The parent is not affected.
 
-To use a GPU in both, fork before either starts CUDA, or *exec*(3).
+To use a GPU in both processes, fork before either initializes CUDA, or call *exec*(3) in the child.
 
 # ERRORS
 
-The message of a failed CUDA call has the driver's name and number for the
-error.
+When a CUDA call fails, the message includes the driver's name and number for the error.
 
 *-ENODEV*
-	There is no driver, it is too old or does not match its kernel module,
-	there is no such GPU, or the GPU was reset.
+	There is no driver, the driver is too old or does not match its kernel module, there is no such
+	GPU, or the GPU was reset.
 
 *-ENOMEM*
-	Host or GPU memory ran out.
+	The host or the GPU is out of memory.
 
 *-EINVAL*
 	The driver rejects a value or a stream.
@@ -173,7 +161,7 @@ error.
 
 # UNTESTED ON HARDWARE
 
-See the section of this name in *physbuf*(7).
+See UNTESTED ON HARDWARE in *physbuf*(7).
 
 # SEE ALSO
 

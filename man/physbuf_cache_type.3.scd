@@ -2,7 +2,7 @@ physbuf_cache_type(3)
 
 # NAME
 
-physbuf_cache_type, physbuf_cache_evidence - how the CPU caches a buffer, and how that is known
+physbuf_cache_type, physbuf_cache_evidence - get a buffer's CPU cache type, and the evidence for it
 
 # SYNOPSIS
 
@@ -14,60 +14,62 @@ physbuf_cache_type, physbuf_cache_evidence - how the CPU caches a buffer, and ho
 
 # DESCRIPTION
 
-*physbuf_cache_type*() gives the type that the mapping got, which need not be
-the one asked for. It is found once, when the handle is made.
+*physbuf_cache_type*() returns the mapping's actual cache type, which may differ
+from the requested one. The library determines it once, when the handle is created.
 
 *PHYSBUF_CACHE_WRITE_BACK*
-	Cached, like ordinary memory.
+	Cached, like memory from *malloc*(3).
 
 *PHYSBUF_CACHE_WRITE_COMBINING*
 	Fast to write and slow to read. On arm64, Normal non-cacheable memory.
 
 *PHYSBUF_CACHE_UNCACHED*
-	Slow both ways. On arm64, Device memory.
+	Slow to read and to write. On arm64, Device memory.
 
 *PHYSBUF_CACHE_UNKNOWN*
-	Nothing shows the type. Copies treat such an I/O mapping as uncached.
+	The type could not be determined. Copies treat such an I/O mapping as uncached.
 
-*physbuf_cache_evidence*() says in words how the type is known, and what caused
-a slow one, as in "the kernel's PAT list says uncached-minus, because the file
-was opened with O_SYNC". A cause that is inferred has "probably" before it. The
-words are for people and may change; *physbuf_explain*(3) has stable ids, and
+*physbuf_cache_evidence*() returns text that says how the type was determined and
+what caused a slow one, such as "the kernel's PAT list says uncached-minus, because
+the file was opened with O_SYNC". An inferred cause is preceded by "probably". The
+text is for people and may change. *physbuf_explain*(3) gives stable ids, and
 remedies.
 
 ## Evidence
 
-The first of these that is at hand decides.
+The library uses the first of these that is available.
 
 The kernel's PAT list and MTRRs
-	On x86, for _/dev/mem_, PCI resources and UIO. They need root, and the list
-	needs debugfs mounted at _/sys/kernel/debug_. The list shows when a mapping
-	took its type from an earlier one that it overlaps.
+	These apply on x86, to _/dev/mem_, PCI resources and UIO. Reading them needs
+	root, and the list needs debugfs mounted at _/sys/kernel/debug_. The list shows
+	when a mapping inherited its type from an earlier mapping that it overlaps.
 
 The mapped file and its flags
 	Anonymous memory, files and device DAX are write-back. A PCI *resourceN* is
-	uncached and *resourceN_wc* write-combining. _/dev/mem_ is uncached with
+	uncached, and *resourceN_wc* is write-combining. _/dev/mem_ is uncached with
 	*O_SYNC* on x86, and outside the kernel's RAM on arm64. A mapping does not
-	record its flags, so *O_SYNC* is seen only while the descriptor is open.
+	record the file's flags, so *O_SYNC* is visible only while the descriptor is
+	open.
 
-A timed re-read
-	One byte is read a few dozen times. A read can pop a FIFO, so this is done
-	only to what is known to be RAM. Slow memory is called uncached, though it
-	may be write-combining.
+Read latency
+	The library times a few dozen reads of one byte. A read can pop a device's
+	FIFO, so it does this only on memory that is known to be RAM. Slow memory is
+	reported as uncached, though it may be write-combining.
 
-A hypervisor may cache what its guest lists as uncached.
+A hypervisor may cache memory that its guest lists as uncached.
 
 # RETURN VALUE
 
-The type; and a string that is never NULL and lasts until the buffer is closed.
+*physbuf_cache_type*() returns the type. *physbuf_cache_evidence*() returns a string
+that is never NULL, and is valid until the buffer is closed.
 
 # ERRORS
 
-None. Both answer from the handle alone, so they work in a forked child.
+None. Both functions read only the handle, so they work in a forked child.
 
 # UNTESTED ON HARDWARE
 
-See the section of this name in *physbuf*(7).
+See UNTESTED ON HARDWARE in *physbuf*(7).
 
 # EXAMPLES
 

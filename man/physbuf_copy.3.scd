@@ -16,79 +16,79 @@ physbuf_copy, physbuf_copy_async, physbuf_fill - copy and fill any memory by the
 
 # DESCRIPTION
 
-*physbuf_copy*() stands in for both *memcpy*(3) and *cudaMemcpy*(). It takes
-plain pointers, and finds out what they are: part of an open buffer, ordinary
-memory, or any GPU's memory. Nothing has to be aligned. The bytes are there when
-it returns. A _size_ of 0 does nothing, and succeeds.
+*physbuf_copy*() replaces both *memcpy*(3) and *cudaMemcpy*(). It takes plain
+pointers, and detects the memory type of each: part of an open buffer, pageable
+memory, or any GPU's memory. Nothing has to be aligned. The copy is complete when
+the call returns. A _size_ of 0 does nothing, and succeeds.
 
-With a GPU side, the copy comes after earlier work on that GPU's legacy default
-stream. Between two host ranges it waits for no stream, even if they are pinned.
+A copy to or from a GPU is ordered after earlier work on that GPU's legacy default
+stream. A copy between two host ranges waits for no stream, even if they are pinned.
 
-A range lies wholly inside one buffer or GPU allocation, or wholly outside them
-all. Ordinary memory is not checked, so a wild pointer crashes as it does in
-*memcpy*(3). Copies never sync a range for a device; see
-*physbuf_sync_for_cpu*(3).
+Each range must lie either entirely inside one buffer or GPU allocation, or entirely
+outside all of them. Pointers to other host memory are not validated, so a bad one
+crashes as it does in *memcpy*(3). Copies never do the cache synchronization for a
+device's DMA; see *physbuf_sync_for_cpu*(3).
 
-*physbuf_fill*() sets _size_ bytes to _byte_, as *memset*(3) does. It takes the
-same memory, and is ordered and finished in the same way.
+*physbuf_fill*() sets _size_ bytes to _byte_, as *memset*(3) does. It accepts the
+same memory as *physbuf_copy*(), and has the same ordering and completion.
 
-## On a stream
+## Asynchronous copies
 
-*physbuf_copy_async*() copies in order on _stream_, which is a *cudaStream_t* or
-a *CUstream*. NULL is the legacy default stream, however the program was
-compiled; for the per-thread one, pass *cudaStreamPerThread*. Both ranges stay
-valid, and the source unchanged, until the stream has passed the copy.
+*physbuf_copy_async*() copies in stream order on _stream_, which is a *cudaStream_t*
+or a *CUstream*. NULL is the legacy default stream, however the program was
+compiled. For the per-thread default stream, pass *cudaStreamPerThread*. Keep both
+ranges valid, and the source unchanged, until the stream has completed the copy.
 
-It returns at once if the GPU can copy by itself: between GPU memory and a
-registered buffer, pinned memory or other GPU memory. *Any other route makes the
-caller wait*, first for the stream and then for the copy. That includes a copy
-between two host ranges. So the stream's earlier work must not depend on what
-the calling thread does next.
+The call returns at once if the GPU's copy engine can do the whole copy: between GPU
+memory and a registered buffer, pinned (page-locked) memory or other GPU memory.
+*On any other route the call blocks*, first for the stream and then for the copy.
+That includes a copy between two host ranges. The stream's earlier work must
+therefore not depend on what the calling thread does next.
 
-If CUDA is not running, it is the same as *physbuf_copy*().
+If CUDA is not initialized, the call is the same as *physbuf_copy*().
 
 ## Routes
 
-*physbuf_explain*(3) says which route a copy would take, and what slows it.
-*physbuf-cuda*(7) has those with a GPU side, and *physbuf-performance*(7) the
-rates and the sizes at which one gives way to the next. Between host ranges:
+A _route_ is the method that the library chooses for a copy. *physbuf_explain*(3)
+reports which route a copy would take, and what slows it. *physbuf-cuda*(7) describes
+the routes to and from a GPU. *physbuf-performance*(7) gives each route's bandwidth,
+and the size thresholds between them. These are the routes between host ranges:
 
 *memcpy*
-	A small copy of cached memory goes to libc.
+	A small copy of cached memory uses the C library.
 
 *threads*, *streaming*
-	Several threads share a large one. The largest use non-temporal stores,
-	which leave the cache alone. See *physbuf_set_thread_limit*(3).
+	Several threads share a large copy. The largest copies use non-temporal stores,
+	which bypass the cache. See *physbuf_set_thread_limit*(3).
 
 *uncached*
-	Uncached and write-combining memory gets the widest aligned accesses
-	that the CPU has. No byte outside the range is touched. Each byte of a
-	destination is written once and never read, and a fence follows. Neither
-	the order nor the width of the accesses is promised, so this is not for
-	registers.
+	Uncached and write-combining memory is copied with the CPU's widest aligned
+	accesses. No byte outside the range is accessed. Each byte of the destination is
+	written once and never read, and a memory fence follows. The order and the width
+	of the accesses are not guaranteed, so do not use this for device registers.
 
-The library knows the cache type of a buffer. Of other memory it finds only that
-of a source of 1 MiB or more, by timing a few dozen reads of its first byte. *So
-wrap a mapping that you made yourself*, with *physbuf_wrap*(3). Otherwise writes
-to it and small reads go through *memcpy*(3), which is slow there and on arm64
-can raise *SIGBUS*.
+The library knows the cache type of every buffer. For other memory it detects the
+type only of a source of 1 MiB or more, by timing a few dozen reads of its first
+byte. *So wrap any mapping that you made yourself*, with *physbuf_wrap*(3). Otherwise
+writes and small reads use *memcpy*(3), which is slow on uncached memory and can
+raise *SIGBUS* on arm64.
 
 # RETURN VALUE
 
-0, or a negative errno with a message for *physbuf_error*(3). The checks come
-first, so nothing is copied after a refusal of the arguments. After a failure of
-the GPU, any part of the destination may have been written. A queued copy that
-fails later is reported by the next call that waits for the stream.
+0 on success, or a negative errno with a message for *physbuf_error*(3). The
+arguments are validated first, so nothing is copied if they are invalid. After a GPU
+error, any part of the destination may have been written. If a queued copy fails
+later, the next call that waits for the stream reports the error.
 
 # ERRORS
 
 *-ERANGE*
-	A range crosses the edge of a buffer, touches its guard pages, or passes
-	the end of a GPU allocation or of the address space.
+	A range crosses a buffer's boundary, touches its guard pages, or runs past the
+	end of a GPU allocation or of the address space.
 
 *-EINVAL*
-	A pointer is NULL; the ranges overlap; or CUDA rejects _stream_. Overlap
-	is judged by address, so two mappings of the same memory pass.
+	A pointer is NULL; the ranges overlap; or CUDA rejects _stream_. The overlap check
+	compares virtual addresses, so it does not detect two mappings of the same memory.
 
 *-EACCES*
 	The destination is a *readonly* buffer.
@@ -97,15 +97,15 @@ fails later is reported by the next call that waits for the stream.
 	The stream is capturing a graph. Nothing is queued.
 
 *-ENODEV*
-	A side is a GPU buffer that a reset has freed.
+	The source or destination is a GPU buffer that a device reset has freed.
 
 *-ENOMEM*
-	There is no memory for staging. *physbuf_prepare*(3) finds that out
-	beforehand.
+	The bounce buffers for a staged copy cannot be allocated. *physbuf_prepare*(3)
+	allocates them in advance.
 
 *-EPERM*
-	A side is a buffer or GPU memory that this process inherited through
-	*fork*(2).
+	The source or destination is a buffer or GPU memory that this process inherited
+	through *fork*(2).
 
 *-EIO*
 	A kernel has faulted, or the driver failed in another way.
@@ -124,7 +124,7 @@ int send_half(void *on_gpu, const struct physbuf *buf, int half, struct CUstream
 }
 ```
 
-_examples/acquire.c_ is a whole program.
+_examples/acquire.c_ is a complete program.
 
 # VERSIONS
 

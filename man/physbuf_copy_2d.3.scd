@@ -2,7 +2,7 @@ physbuf_copy_2d(3)
 
 # NAME
 
-physbuf_copy_2d, physbuf_copy_2d_async - copy a frame, or a region of one
+physbuf_copy_2d, physbuf_copy_2d_async - copy a pitched (strided) frame, or a region of one
 
 # SYNOPSIS
 
@@ -14,34 +14,34 @@ physbuf_copy_2d, physbuf_copy_2d_async - copy a frame, or a region of one
 
 # DESCRIPTION
 
-These copy _height_ rows of _width_ bytes. A pitch is the distance from the
-start of one row to the start of the next. The width and the pitches are in
-bytes, not pixels, and the arguments are in the order of *cudaMemcpy2D*().
+These functions copy _height_ rows of _width_ bytes. A pitch is the row stride: the
+distance from the start of one row to the start of the next. The width and the
+pitches are in bytes, not pixels. The arguments are in the same order as for
+*cudaMemcpy2D*().
 
-*physbuf_copy_2d*() takes the memory and the routes of *physbuf_copy*(3), and is
-ordered and finished as that is. *physbuf_copy_2d_async*() follows
+*physbuf_copy_2d*() accepts the same memory as *physbuf_copy*(3), and has the same
+routes, ordering and completion. *physbuf_copy_2d_async*() corresponds to
 *physbuf_copy_async*(3).
 
-The bytes between rows are not touched. A side runs from the first byte of its
-first row to the last byte of its last, and must lie wholly inside one buffer or
-GPU allocation, or wholly outside them all. The two sides may interleave, as two
-regions of one frame do, so long as they share no byte.
+The bytes between rows are not accessed. The source and the destination each extend
+from the first byte of the first row to the last byte of the last row. Each must lie
+either entirely inside one buffer or GPU allocation, or entirely outside all of
+them. They may interleave, as two regions of one frame do, but must share no byte.
 
-Nothing has to be aligned. A _width_ or _height_ of 0 does nothing, and
-succeeds. With one row the pitches do not matter. The GPU's copy engine takes a
-pitch below 2 GiB; with a larger one, each row is queued by itself.
+Nothing has to be aligned. A _width_ or _height_ of 0 does nothing, and succeeds. If
+there is only one row, the pitches are ignored. The GPU's copy engine supports a
+pitch below 2 GiB. With a larger pitch, each row is queued as a separate copy.
 
 # RETURN VALUE
 
-0, or a negative errno with a message for *physbuf_error*(3).
+0 on success, or a negative errno with a message for *physbuf_error*(3).
 
 # ERRORS
 
 *-EINVAL*
-	A pitch is less than _width_, or a row of one side overlaps a row of the
-	other.
+	A pitch is less than _width_, or a source row overlaps a destination row.
 
-Also those of *physbuf_copy*(3).
+These functions can also fail with the errors of *physbuf_copy*(3).
 
 # EXAMPLES
 

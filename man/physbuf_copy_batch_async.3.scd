@@ -2,7 +2,7 @@ physbuf_copy_batch_async(3)
 
 # NAME
 
-physbuf_copy_batch_async - queue many small copies as one
+physbuf_copy_batch_async - queue a scatter-gather list of small copies
 
 # SYNOPSIS
 
@@ -20,44 +20,45 @@ struct physbuf_copy_op {
 
 # DESCRIPTION
 
-Does the _count_ copies in _ops_, each as *physbuf_copy_async*(3) would, and far
-faster when they are small. They may mix directions, sizes and kinds of memory.
-One of size 0 is skipped.
+*physbuf_copy_batch_async*() does the _count_ copies in _ops_, a scatter-gather list.
+Each has the same effect as *physbuf_copy_async*(3), but a batch of small copies is
+far faster. The copies may differ in direction, size and memory type. A copy of size
+0 is skipped.
 
-The batch as a whole is in order on _stream_, but its copies are in no order
-among themselves. So none may write what another reads or writes. That is not
-checked.
+The batch as a whole runs in stream order on _stream_, but its copies may run in any
+order. No copy may write memory that another one reads or writes. The library does
+not check this.
 
-_ops_ may be reused as soon as the call returns. The memory that it points to
-stays valid, and the sources unchanged, until the stream has passed the batch.
+_ops_ may be reused as soon as the call returns. Keep the memory that it points to
+valid, and the sources unchanged, until the stream has completed the batch.
 
 ## Routes
 
-Small pieces between the GPU and memory that it can reach go to one gather
-kernel, and the call returns at once. It waits only if the queue of earlier
-batches is full, which takes 32 launches of up to 21,845 pieces each.
+One gather kernel does the small copies between the GPU and memory that the GPU can
+access, and the call returns at once. It blocks only if earlier batches have filled
+the queue, which holds 32 kernel launches of up to 21,845 pieces each.
 
-Small pieces of other host memory are packed into pinned memory for that kernel,
-or unpacked from it, by the calling thread. The call then waits for the stream.
+For small copies of other host memory, the calling thread packs the data into a
+pinned bounce buffer for that kernel, or unpacks it from one. The call then waits for
+the stream.
 
-These go one by one instead:
+These copies are queued individually instead:
 
-- large pieces, and those between two host ranges;
-- all of a batch of very few;
-- those on another GPU than the stream's, or in a write-back buffer with
-  *cuda=io*;
-- all, if the current context is not the GPU's primary one; and
-- all, if the library was built without *nvcc* or its kernel does not load on
-  this GPU. *physbuf_explain*(3) says so.
+- large copies, and copies between two host ranges;
+- every copy in a batch of very few;
+- copies on a GPU other than the stream's, or in a write-back buffer with *cuda=io*;
+- every copy, if the current context is not the GPU's primary context; and
+- every copy, if the library was built without *nvcc* or its kernel does not load on
+  this GPU. *physbuf_explain*(3) reports that.
 
-The first batch loads the kernel and pins 16 MiB, and may wait for the whole
-GPU. *physbuf_prepare*(3) does that beforehand.
+The first batch loads the kernel and pins 16 MiB, and may wait for the whole GPU.
+*physbuf_prepare*(3) does this in advance.
 
 # RETURN VALUE
 
-0, or a negative errno with a message for *physbuf_error*(3) that gives the
-index of the copy at fault. All copies are checked first, so nothing is queued
-after a refusal of the arguments. After any other failure, some may be done or
+0 on success, or a negative errno with a message for *physbuf_error*(3) that gives
+the index of the failing copy. All copies are validated first, so nothing is queued
+if any argument is invalid. After any other error, some copies may have been done or
 queued.
 
 # ERRORS
@@ -68,7 +69,7 @@ queued.
 *-EINVAL*
 	_ops_ is NULL, and _count_ is not 0.
 
-Also those of *physbuf_copy_async*(3).
+The function can also fail with the errors of *physbuf_copy_async*(3).
 
 # EXAMPLES
 

@@ -2,7 +2,7 @@ physbuf_data(3)
 
 # NAME
 
-physbuf_data, physbuf_size, physbuf_held_size, physbuf_page_size, physbuf_source, physbuf_node, physbuf_flags, physbuf_cuda_state - what a buffer is
+physbuf_data, physbuf_size, physbuf_held_size, physbuf_page_size, physbuf_source, physbuf_node, physbuf_flags, physbuf_cuda_state - get the properties of a buffer
 
 # SYNOPSIS
 
@@ -26,72 +26,73 @@ physbuf_data, physbuf_size, physbuf_held_size, physbuf_page_size, physbuf_source
 
 # DESCRIPTION
 
-These answer from the handle alone, with no system call and no CUDA call, so
+These functions read only the handle. They make no system call and no CUDA call, so
 they also work in a forked child. _buf_ must be open, and not NULL.
 
-*physbuf_data*() is the first byte. It is aligned to a page unless the spec's
-address or *offset=*, or the wrapped pointer, is not. For GPU memory it is a
-device pointer, which the CPU must not follow. It is never the address for a
-card: that is *physbuf_bus_extent*(3).
+*physbuf_data*() returns the address of the first byte. It is page-aligned unless the
+spec's address or *offset=*, or the wrapped pointer, is not. For GPU memory it is a
+device pointer, which the CPU must not dereference. It is never the DMA address for a
+card: get that from *physbuf_bus_extent*(3).
 
-*physbuf_size*() is the size that was asked for, or that was found if the spec
-has none. Copies stay within it. *physbuf_held_size*() is that size rounded out
-to whole pages, and *physbuf_page_size*() the size of those pages. GPU memory
-counts as having pages of 64 KiB.
+*physbuf_size*() returns the requested size, or the size that the library found if the
+spec gave none. Copies must stay within it. *physbuf_held_size*() returns that size
+rounded out to whole pages, and *physbuf_page_size*() the size of those pages. GPU
+memory is reported as having 64 KiB pages.
 
-*physbuf_source*() is "huge", "anon", "reserved", "dax", "file", "gpu" or
-"wrap". It is what the buffer turned out to be: a bare size gives "huge" or
-"anon", and _/dev/mem_ gives "reserved" however it was named. The string is
-static.
+*physbuf_source*() returns a static string: "huge", "anon", "reserved", "dax", "file",
+"gpu" or "wrap". It names the memory that was actually obtained. A bare size gives
+"huge" or "anon", and _/dev/mem_ gives "reserved" however the spec named it.
 
-*physbuf_node*() is the NUMA node, or -1 if that is unknown or the pages are on
-several.
+*physbuf_node*() returns the NUMA node, or -1 if that is unknown or the pages are on
+several nodes.
 
 ## Flags
 
-*physbuf_flags*() has these bits. Later versions may add more.
+*physbuf_flags*() returns these bits. Later versions may add more.
 
 *PHYSBUF_READONLY*
-	It may not be written.
+	The buffer must not be written.
 
 *PHYSBUF_LOCKED*
-	It cannot be swapped out, though it may still move.
+	The buffer cannot be swapped out, but the kernel may still migrate its pages.
 
 *PHYSBUF_STABLE*
-	Its physical addresses hold until close. Ordinary and huge pages gain
+	The physical addresses are fixed until close. Pageable memory and huge pages gain
 	this bit when *physbuf_physical_extent*(3) pins them.
 
 *PHYSBUF_NEEDS_SYNC*
-	DMA may not be coherent with this mapping; see
-	*physbuf_sync_for_cpu*(3).
+	DMA may not be cache-coherent with this mapping; see *physbuf_sync_for_cpu*(3).
 
 *PHYSBUF_DIRECT_IO*
-	The kernel can pin it, so *O_DIRECT* works on it.
-	*physbuf_file_write*(3) works either way.
+	The kernel can pin the pages, so *O_DIRECT* works on them.
+	*physbuf_file_write*(3) works with or without this bit.
 
-## Standing with CUDA
+## CUDA registration
 
-*physbuf_cuda_state*() says how a GPU reaches the buffer, and
-*physbuf_explain*(3) why. After a device reset it is out of date until the next
-prepare or GPU copy.
+*physbuf_cuda_state*() returns the registration mode in use. *physbuf_explain*(3) says
+why a faster mode failed. After a device reset the mode is out of date until the next
+*physbuf_prepare*(3) or GPU copy.
 
 *PHYSBUF_CUDA_UNTRIED*
-	Registration waits for *physbuf_prepare*(3) or the first GPU copy.
+	The library will try to register the buffer at *physbuf_prepare*(3) or at the
+	first GPU copy.
 
 *PHYSBUF_CUDA_STAGED*
-	It was refused, or turned off. The CPU copies through pinned chunks.
+	Registration failed, or is turned off. The CPU copies the data through pinned
+	bounce buffers.
 
 *PHYSBUF_CUDA_REGISTERED*
-	The library registered it as ordinary memory.
+	The library has page-locked the buffer, as *cudaHostRegister*() does.
 
 *PHYSBUF_CUDA_REGISTERED_IO*
-	The library registered it as I/O memory.
+	The library has registered the buffer as I/O memory, as the flag
+	*cudaHostRegisterIoMemory* does.
 
 *PHYSBUF_CUDA_BORROWED*
-	The application had registered some or all of it.
+	The application had already registered some or all of the buffer.
 
 *PHYSBUF_CUDA_DEVICE*
-	It is GPU memory, allocated or wrapped.
+	The buffer is GPU memory, allocated or wrapped.
 
 # ERRORS
 

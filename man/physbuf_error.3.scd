@@ -2,7 +2,7 @@ physbuf_error(3)
 
 # NAME
 
-physbuf_error, physbuf_version - why a call failed, and which library is running
+physbuf_error, physbuf_version - get the last error message, or the library's version
 
 # SYNOPSIS
 
@@ -14,26 +14,25 @@ physbuf_error, physbuf_version - why a call failed, and which library is running
 
 # DESCRIPTION
 
-A function of this library that fails returns a negative errno, such as
-*-EBUSY*, and leaves a message for the calling thread. Do not look at _errno_
-itself.
+When a function of this library fails, it returns a negative errno, such as *-EBUSY*,
+and stores a message for the calling thread. Use the return value, not _errno_.
 
-*physbuf_error*() returns that message: the numbers, the cause, and after a
-semicolon what to do. It is English, has at most 2,047 bytes, and ends without a
-newline. The words are for people and may change, so let a program decide by the
+*physbuf_error*() returns that message. It gives the numbers, the cause and, after a
+semicolon, what to do. It is in English, has at most 2,047 bytes, and has no trailing
+newline. The wording is for people and may change, so a program should act on the
 return value.
 
-The message means something only straight after a failure. A later call that
-succeeds does not clear it, and may replace it. *physbuf_close*(3) keeps it. To
-keep it across other calls, or hand it to another thread, copy it.
+The message is meaningful only directly after a failure. A later call that succeeds
+does not clear it, and may replace it. *physbuf_close*(3) preserves it. Copy the
+message to keep it across other calls, or to pass it to another thread.
 
 *physbuf_version*() returns the version of the library that is running, such as
-"1.0.0". *pkg-config --modversion physbuf* gives the one that a build would use.
+"1.0.0". *pkg-config --modversion physbuf* prints the version that a build would use.
 
 # RETURN VALUE
 
-Neither returns NULL, and the caller frees neither. The message is empty in a
-new thread, and its storage lasts as long as the thread.
+Neither function returns NULL, and the caller must not free the strings. The message
+is empty in a new thread, and its storage lasts as long as the thread.
 
 # ERRORS
 

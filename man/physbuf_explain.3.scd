@@ -2,7 +2,7 @@ physbuf_explain(3)
 
 # NAME
 
-physbuf_explain, physbuf_report_text, physbuf_report_json, physbuf_report_finding, physbuf_report_free - say why a copy is slow, and what to do
+physbuf_explain, physbuf_report_text, physbuf_report_json, physbuf_report_finding, physbuf_report_free - report why a copy is slow, and how to fix it
 
 # SYNOPSIS
 
@@ -20,144 +20,153 @@ physbuf_explain, physbuf_report_text, physbuf_report_json, physbuf_report_findin
 
 # DESCRIPTION
 
-*physbuf_explain*() checks and plans as *physbuf_copy*(3) would with the same
-arguments, and reports the route, what each side is, and what slows the copy.
-Either side may be a buffer, a GPU's memory, or any other mapping. NULL for one
-side stands for ordinary memory.
+*physbuf_explain*() validates and plans a copy as *physbuf_copy*(3) would with the same
+arguments. It reports the route, the memory type of each endpoint (the source and the
+destination), and what slows the copy. Either endpoint may be a buffer, GPU memory or
+any other mapping. NULL for one endpoint stands for pageable memory.
 
-It copies nothing and writes to neither side. Like a first copy, it registers a
-buffer that is paired with a GPU. It may time the reading of one byte, but only
-of known RAM, of a buffer that a large copy has read, or of a source of 1 MiB or
-more that is in no buffer. It reads _/proc_ and _/sys_, which can take
-milliseconds: keep it out of an acquisition's loop. Root sees more.
+The function copies nothing, and writes to neither endpoint. Like a first copy, it
+registers a buffer with CUDA if the other endpoint is GPU memory. It may time reads of
+one byte, but only of known RAM, of a buffer that a large copy has read, or of a source
+of 1 MiB or more that is in no buffer. It reads _/proc_ and _/sys_, which can take
+milliseconds, so keep it out of an acquisition loop. It can report more when run as
+root.
 
-A report does not change, and may outlive its buffers. Its strings last until
+A report never changes, and may outlive its buffers. Its strings are valid until
 *physbuf_report_free*(), which accepts NULL.
 
-*physbuf_report_text*() gives it for a person, without colour. If no finding is
-worse than a note, it has a line that starts with "ok:". The wording may change.
+*physbuf_report_text*() returns the report as readable text, without colour. If no
+finding is more severe than a note, the text has a line that starts with "ok:". The
+wording may change.
 
-*physbuf_report_finding*() gives the findings one by one, the worst first. No
-string is NULL, and members may be added at the end.
+*physbuf_report_finding*() returns finding number _index_, most severe first. No string
+in a finding is NULL. Later versions may add members at the end.
 
 _id_
-	A stable name. *physbuf-findings*(7) lists them.
+	A stable identifier. *physbuf-findings*(7) lists them.
 
 _severity_
-	*PHYSBUF_SEVERITY_PROBLEM* if the copy is many times slower than it could
-	be, *PHYSBUF_SEVERITY_WARNING* if it is slower or may be, and
-	*PHYSBUF_SEVERITY_NOTE* for what is only worth knowing.
+	*PHYSBUF_SEVERITY_PROBLEM* if the copy is many times slower than it could be,
+	*PHYSBUF_SEVERITY_WARNING* if it is or may be slower, and *PHYSBUF_SEVERITY_NOTE*
+	for information.
 
 _cause_, _evidence_, _cost_, _remedy_
-	In words. A cause that is inferred has "probably" in it.
+	Readable text. An inferred cause contains the word "probably".
 
 _command_
-	One line for bash that applies the remedy; "" if that takes a change to the
-	program or the hardware, or would end a process. It uses sudo unless root
-	asked.
+	One line of bash that applies the remedy. It is "" if the remedy is a change to the
+	program or the hardware, or would kill a process. It uses sudo unless the caller is
+	root.
 
 _bytes_per_second_
-	The rate that the cause leaves, or 0 if the cost is not a rate.
+	The bandwidth that remains with this cause, or 0 if the cost is not a bandwidth.
 
 _measured_
-	True if that is the rate of the buffer's last copy of 1 MiB or more in the
-	same direction, among those that the library waited for. Otherwise the cost
-	is an estimate. Copy once before explaining to get a measured one.
+	True if _bytes_per_second_ was measured, on the buffer's last copy of 1 MiB or more
+	in the same direction that the library waited for. Otherwise the cost is an
+	estimate. To get a measurement, copy once before calling *physbuf_explain*().
 
-In findings and in the text, each byte of a control character or of invalid
-UTF-8 in a path or a process name appears as \\xNN.
+In findings and in the text, each byte of a control character or of invalid UTF-8 in a
+path or a process name appears as \\xNN.
 
 # JSON
 
-*physbuf_report_json*() gives one object in UTF-8, as *physbuf why --json* does.
-Members may be added. What is unknown or does not apply is null. Addresses are
-strings, such as "0x120000000". A byte of invalid UTF-8 becomes the text \\xNN.
+*physbuf_report_json*() returns one object in UTF-8, as *physbuf why --json* prints it.
+Later versions may add members. A value that is unknown or does not apply is null.
+Addresses are strings, such as "0x120000000". A byte of invalid UTF-8 becomes the text
+\\xNN.
 
 _size_, _threads_
-	The bytes in the copy, and the threads that would work on it.
+	The number of bytes in the copy, and of threads that would work on it.
 
 _route_
 	"memcpy", "threads", "streaming", "uncached", "direct", "driver" or "staged".
 
 _mover_
-	The instruction set of its streaming accesses, such as "avx2".
+	The CPU copy routine for streaming accesses, named by its instruction set, such as
+	"avx2".
 
 _from_, _to_
-	The two sides.
+	The two endpoints.
 
 _healthy_
-	Whether no finding is worse than a note.
+	True if no finding is more severe than a note.
 
 _findings_
-	An array of objects with the members above. A _severity_ is "note",
+	An array of objects with the members described above. A _severity_ is "note",
 	"warning" or "problem".
 
-*physbuf why* _SPEC_ adds _spec_. With *--pid* the members are _pid_, _name_,
-_mappings_ (an array of sides), _healthy_ and _findings_.
+*physbuf why* _SPEC_ adds _spec_. With *--pid* the members are _pid_, _name_, _mappings_
+(an array of endpoints), _healthy_ and _findings_.
 
-## A side
+## An endpoint
 
 _address_, _size_
-	Where the copy starts, and the size of the buffer or else of the range.
+	The address at which the copy starts, and the size of the buffer, or of the range
+	if it is in no buffer.
 
 _source_, _path_, _physical_address_
-	As from *physbuf_source*(3); the mapped file; where that mapping starts.
+	The value of *physbuf_source*(3), the mapped file, and the physical address at which
+	that mapping starts.
 
 _page_size_, _node_, _gpu_
-	A GPU's node is that of its PCI device.
+	The page size, NUMA node and CUDA device. A GPU's node is that of its PCI device.
 
 _cuda_
-	For a buffer: "untried", "staged", "registered", "registered-io",
+	A buffer's registration mode: "untried", "staged", "registered", "registered-io",
 	"borrowed" or "device".
 
 _bytes_per_second_
-	The measured rate.
+	The measured bandwidth.
 
 _cache_
-	For host memory. A range of several mappings is described by the slowest.
+	A cache object, for host memory. If the range has several mappings, it describes
+	the slowest.
 
-## A cache
+## A cache object
 
 _type_, _asked_
-	What was granted, and what the file and its flags asked for: "write-back",
-	"write-combining" or "uncached". A _type_ may be "unknown".
+	The actual cache type, and the one that the file and its flags requested:
+	"write-back", "write-combining" or "uncached". _type_ may also be "unknown".
 
 _basis_, _evidence_
-	How it is known: "pat", "mtrr", "file" or "timing"; and that in words.
+	How the type was determined: "pat", "mtrr", "file" or "timing", and the same as
+	readable text.
 
 _cause_inferred_
-	Whether the cause of a slow type is only likely.
+	True if the cause of a slow type is likely, but not certain.
 
 _overlaps_, _unseen_overlap_
 	Up to 8 other mappings of a slow mapping's pages, each with _pid_, _name_,
-	_physical_address_, _size_ and _o_sync_; and whether the kernel lists one
-	whose owner cannot be seen.
+	_physical_address_, _size_ and _o_sync_; and whether the kernel lists a mapping whose
+	owner is not visible.
 
 # RETURN VALUE
 
-*physbuf_explain*() returns 0, whatever it finds, and the caller frees
-\*_report_. Otherwise it returns a negative errno, with a message for
-*physbuf_error*(3), and leaves \*_report_ alone. *physbuf_report_finding*()
-returns NULL past the last finding.
+*physbuf_explain*() returns 0 on success, whatever the findings, and the caller frees
+\*_report_. On failure it returns a negative errno, with a message for
+*physbuf_error*(3), and \*_report_ is untouched. *physbuf_report_finding*() returns NULL
+after the last finding.
 
 # ERRORS
 
 *-EINVAL*
-	_report_ is NULL, both sides are, or the ranges overlap.
+	_report_ is NULL, both _dst_ and _src_ are NULL, or the ranges overlap.
 
 *-ERANGE*
-	A range crosses the edge of a buffer or of a GPU allocation.
+	A range crosses the boundary of a buffer or of a GPU allocation.
 
 *-EACCES*
 	The destination is a *readonly* buffer.
 
 *-EFAULT*
-	A range is not all mapped with the access that the copy needs.
+	Part of a range is not mapped with the access that the copy needs.
 
 *-ENOMEM*
-	There is no memory for the report.
+	The report cannot be allocated.
 
-Other errors come from reading _/proc_, or are those of *physbuf_copy*(3).
+The function can also fail with an error from reading _/proc_, or with the errors of
+*physbuf_copy*(3).
 
 # EXAMPLES
 

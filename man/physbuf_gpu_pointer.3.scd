@@ -2,7 +2,7 @@ physbuf_gpu_pointer(3)
 
 # NAME
 
-physbuf_gpu_pointer, physbuf_export_dmabuf - hand a buffer to kernels, and GPU memory to a device
+physbuf_gpu_pointer, physbuf_export_dmabuf - zero-copy access to a buffer from kernels, and to GPU memory from a device
 
 # SYNOPSIS
 
@@ -14,60 +14,59 @@ physbuf_gpu_pointer, physbuf_export_dmabuf - hand a buffer to kernels, and GPU m
 
 # DESCRIPTION
 
-*physbuf_gpu_pointer*() gives the address at which kernels on CUDA device _gpu_
-reach the buffer's first byte, so that they can work on it without a copy. It
-starts CUDA and registers a host buffer if that has not been done. The one
-pointer covers the whole buffer, and holds until close or a device reset.
+*physbuf_gpu_pointer*() returns a device pointer to the buffer's first byte, for
+zero-copy access by kernels on CUDA device _gpu_, as *cudaHostGetDevicePointer*() does.
+If necessary, it initializes CUDA and registers a host buffer. The pointer covers the
+whole buffer, and is valid until the buffer is closed or the device is reset.
 
-It need not equal *physbuf_data*(3), except for GPU memory. Give copies the
-latter. The library does not know of the kernels that use the pointer: let them
-end before closing the buffer.
+For a host buffer, the pointer may differ from *physbuf_data*(3). Pass
+*physbuf_data*(3) to the copy functions. The library does not track the kernels that
+use the pointer, so wait for them before closing the buffer.
 
-If the buffer is write-back and registered as I/O memory, as *cuda=io* allows,
-the GPU is not promised to see the CPU's cache. Flush the lines around each
-kernel; see *physbuf-cuda*(7).
+If the buffer is write-back and registered as I/O memory, as *cuda=io* allows, the GPU
+is not guaranteed to be coherent with the CPU's cache. Flush the cache lines before and
+after each kernel; see *physbuf-cuda*(7).
 
-*physbuf_export_dmabuf*() makes a dma-buf of GPU memory, for a driver that
-imports one and lets its card write straight into the GPU. That takes the place
-of a bus address, which no process can get for GPU memory. It needs NVIDIA's
-open kernel modules, and a GPU with GPUDirect RDMA.
+*physbuf_export_dmabuf*() exports GPU memory as a dma-buf, so that a driver can import
+it and have its card write directly to the GPU. The dma-buf replaces a bus address,
+which user space cannot get for GPU memory. Exporting needs NVIDIA's open kernel
+modules, and a GPU with GPUDirect RDMA.
 
-The dma-buf covers *physbuf_held_size*(3) bytes. Wrapped memory must start and
-end on a page of the host. The descriptor is close-on-exec, and the caller
-closes it. The call also sets *CU_POINTER_ATTRIBUTE_SYNC_MEMOPS* on the
-allocation, where CUDA allows.
+The dma-buf covers *physbuf_held_size*(3) bytes. Wrapped memory must start and end on a
+host page boundary. The descriptor is close-on-exec, and the caller closes it. The call
+also sets *CU_POINTER_ATTRIBUTE_SYNC_MEMOPS* on the allocation, where CUDA allows.
 
-A running kernel may see a card's writes late or out of order. Let the CPU see
-that the DMA has ended, and then launch the kernel.
+A running kernel may see a card's writes late or out of order. Have the CPU wait until
+the DMA has completed, and launch the kernel after that.
 
 # RETURN VALUE
 
-0, or a negative errno with a message for *physbuf_error*(3). On failure
+0 on success, or a negative errno with a message for *physbuf_error*(3). On failure
 _pointer_ and _fd_ are untouched.
 
 # ERRORS
 
 *-EOPNOTSUPP*
-	For a pointer: the buffer is staged, is on another GPU, or was
-	registered by the application only in part or in several parts. For a
-	dma-buf: it is not GPU memory, or the GPU or its driver cannot export.
-	For both: the library was built without CUDA.
+	For *physbuf_gpu_pointer*(): the buffer is staged, is on another GPU, or was
+	registered by the application only in part or in several parts. For
+	*physbuf_export_dmabuf*(): the buffer is not GPU memory, or the GPU or its driver
+	cannot export it. For both: the library was built without CUDA.
 
 *-EINVAL*
-	An argument is NULL, or wrapped GPU memory is not whole pages.
+	An argument is NULL, or wrapped GPU memory does not consist of whole pages.
 
 *-ENODEV*
-	There is no such GPU, or no driver; or _buf_ is GPU memory that a reset
-	has freed.
+	There is no such GPU, or no driver; or _buf_ is GPU memory that a device reset has
+	freed.
 
 *-EPERM*
-	_buf_ was opened, or CUDA was started, before this process was forked.
+	_buf_ was opened, or CUDA was initialized, before this process was forked.
 
-Other errors of CUDA are passed on, as *physbuf-cuda*(7) lists them.
+These functions can also fail with the CUDA errors that *physbuf-cuda*(7) lists.
 
 # UNTESTED ON HARDWARE
 
-See the section of this name in *physbuf*(7).
+See UNTESTED ON HARDWARE in *physbuf*(7).
 
 # EXAMPLES
 
@@ -75,7 +74,7 @@ See the section of this name in *physbuf*(7).
 #include <errno.h>
 #include <physbuf.h>
 
-/* Find the samples for a kernel: in place if the GPU reaches them, else in a copy. */
+/* Find the samples for a kernel: in place if the GPU can access them, else in a copy. */
 int samples_for_kernel(struct physbuf *buf, void *spare_on_gpu, void **samples)
 {
 	int ret = physbuf_gpu_pointer(buf, 0, samples);

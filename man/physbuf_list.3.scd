@@ -14,22 +14,23 @@ physbuf_list, physbuf_unlink - list and remove named buffers
 
 # DESCRIPTION
 
-A buffer opened with *name=* keeps its memory after its last handle is closed,
-until it is unlinked or the machine restarts. Names belong to the effective user.
-*physbuf-hugepages*(7) says how they are made and where they are kept.
+A buffer that is opened with *name=* keeps its memory after its last handle is closed,
+until it is unlinked or the machine reboots. Each effective user has separate names.
+*physbuf-hugepages*(7) describes how named buffers are created and where they are
+stored.
 
-*physbuf_list*() calls _visit_ for each of this user's named buffers, in no order.
-_name_ is valid during the call. _size_ is the size that the buffer has when it is
-opened without one. _visit_ may open or unlink the buffer, and ends the walk by
-returning other than 0.
+*physbuf_list*() calls _visit_ for each of this user's named buffers, in no particular
+order. _name_ is valid only during that call. _size_ is the size that the buffer has
+when a spec opens it without a size. _visit_ may open or unlink the buffer. If it returns
+a nonzero value, the iteration stops.
 
-*physbuf_unlink*() removes the name. Open handles stay valid, and the memory is
-freed with the last of them. Stop any device that writes to it first.
+*physbuf_unlink*() removes the name. Open handles stay valid, and the memory is freed
+when the last of them is closed. First stop any device that writes to it.
 
 # RETURN VALUE
 
-0, or a negative errno with a message for *physbuf_error*(3). *physbuf_list*()
-passes on the first value other than 0 that _visit_ returns.
+0 on success, or a negative errno with a message for *physbuf_error*(3). If _visit_
+returns a nonzero value, *physbuf_list*() returns that value.
 
 # ERRORS
 
@@ -40,7 +41,7 @@ passes on the first value other than 0 that _visit_ returns.
 	This user has no buffer of that name.
 
 *-EACCES*, *-EPERM*
-	A folder cannot be read, or another user's file has taken the name.
+	A directory cannot be read, or another user's file has the name.
 
 # EXAMPLES
 

@@ -3,8 +3,7 @@ physbuf_mailbox_create(3)
 # NAME
 
 physbuf_mailbox_create, physbuf_mailbox_send, physbuf_mailbox_receive,
-physbuf_mailbox_missed, physbuf_mailbox_stop, physbuf_mailbox_close - exchange
-8-byte messages with a resident kernel or a card
+physbuf_mailbox_missed, physbuf_mailbox_stop, physbuf_mailbox_close - exchange\\n8-byte messages with a resident kernel or a card, with low latency
 
 # SYNOPSIS
 
@@ -24,52 +23,52 @@ physbuf_mailbox_missed, physbuf_mailbox_stop, physbuf_mailbox_close - exchange
 
 # DESCRIPTION
 
-A mailbox carries messages one way, from one sender to one receiver. These calls
-are the CPU's end, where the threads that share a handle count as one.
-*physbuf-mailbox*(7) describes a kernel's end, and a card's.
+A mailbox is a one-way message queue from one sender to one receiver. These functions
+are the CPU's interface. Threads that share a handle count as one sender or receiver.
+*physbuf-mailbox*(7) describes the interfaces for a kernel and for a card.
 
-*physbuf_mailbox_create*() writes an empty mailbox over the first 64 + 16 ×
-_slots_ bytes of _buf_. Start the kernel and the card afterwards. _slots_ is the
-number of messages that can wait, a power of two up to 1,048,576. _buf_ stays
-open until the mailbox is closed. A kernel gets its address from
-*physbuf_gpu_pointer*(3), and a card from *physbuf_bus_extent*(3) or
-*physbuf_export_dmabuf*(3).
+*physbuf_mailbox_create*() initializes an empty mailbox in the first 64 + 16 × _slots_
+bytes of _buf_. Start the kernel and the card afterwards. _slots_ is the number of
+messages that can be queued, and must be a power of two up to 1,048,576. The mailbox
+holds a reference to _buf_, so the two may be closed in either order. Get the mailbox's
+address for a kernel from *physbuf_gpu_pointer*(3), and for a card from
+*physbuf_bus_extent*(3) or *physbuf_export_dmabuf*(3).
 
-*physbuf_mailbox_send*() sends _message_, which may have any value, after the
-thread's earlier writes. It never waits for room: in a full mailbox it
-overwrites the oldest message.
+*physbuf_mailbox_send*() sends _message_, which may have any value. It is ordered after
+the thread's earlier writes. The call never waits for free space: if the mailbox is
+full, it overwrites the oldest message.
 
-*physbuf_mailbox_receive*() takes the next message that is still there. It waits
-by spinning, and so uses a whole CPU. A _timeout_ms_ of 0 does not wait, and a
-negative one waits for ever, even if the kernel has faulted.
+*physbuf_mailbox_receive*() receives the next message that has not been overwritten. It
+busy-waits, and so occupies a CPU. A _timeout_ms_ of 0 does not wait. A negative one
+waits forever, even if the kernel has faulted.
 
-*physbuf_mailbox_missed*() counts the overwritten messages that this handle's
-receives have passed over. A kernel keeps its own count.
+*physbuf_mailbox_missed*() returns the number of overwritten messages that receives on
+this handle have skipped. A kernel keeps its own count.
 
-*physbuf_mailbox_stop*() makes the receiver end, after the messages that are
-there now. It does not wait for that. Any thread may call it, whoever the sender
-is. A stop is final: to start anew, close the mailbox and create it again.
+*physbuf_mailbox_stop*() tells the receiver to stop after the messages that are queued
+now, and does not wait for it. Any thread may call it, whoever the sender is. A stop is
+permanent: to restart, close the mailbox and create it again.
 
-*physbuf_mailbox_close*() stops the mailbox and frees the handle, which may be
-NULL. Stop every mailbox that a kernel receives from before closing any buffer.
+*physbuf_mailbox_close*() stops the mailbox and frees the handle, which may be NULL.
+Stop every mailbox that a kernel receives from before closing any buffer.
 
-## Speed
+## Latency
 
-In host memory, send and receive call neither Linux nor CUDA, unless threads
-contend for the handle. If _buf_ is GPU memory, the CPU reaches it by copies on a
-stream of the mailbox's own, and each takes several microseconds. That suits a
-stop, or standing in for a card. It does not suit a fast exchange with the CPU.
+If _buf_ is host memory, sending and receiving make no system call and no CUDA call,
+unless threads contend for the handle. If _buf_ is GPU memory, the CPU accesses it with
+copies on the mailbox's own stream, and each copy takes several microseconds. That is
+enough to send a stop or to simulate a card, but too slow for a low-latency exchange
+with the CPU.
 
 # RETURN VALUE
 
-Those that return int give 0, or a negative errno with a message for
-*physbuf_error*(3).
+The functions that return int return 0 on success, or a negative errno with a message
+for *physbuf_error*(3).
 
 # ERRORS
 
 *-EINVAL*
-	An argument is NULL, _slots_ is not allowed, or _buf_ is not aligned to 16
-	bytes.
+	An argument is NULL, _slots_ is invalid, or _buf_ is not aligned to 16 bytes.
 
 *-ERANGE*
 	_buf_ is too small.
@@ -79,28 +78,29 @@ Those that return int give 0, or a negative errno with a message for
 
 *-EOPNOTSUPP*
 	_buf_ is cached, and devices may not be coherent with it: it has
-	*PHYSBUF_NEEDS_SYNC*, or is an I/O mapping opened with *cuda=io*. Once
-	*physbuf_prepare*(3) has registered it as ordinary memory, it is accepted: it
-	then serves the CPU and kernels, though still not a card.
+	*PHYSBUF_NEEDS_SYNC*, or is an I/O mapping opened with *cuda=io*. Such a buffer is
+	accepted once *physbuf_prepare*(3) has put it in the mode
+	*PHYSBUF_CUDA_REGISTERED*. The CPU and kernels can then use the mailbox, but a card
+	still cannot.
 
 *-ENOMEM*
-	There is no memory for the handle.
+	The handle cannot be allocated.
 
 *-ETIMEDOUT*
-	No message came in time.
+	No message arrived within the timeout.
 
 *-ENODATA*
 	The mailbox is stopped and empty.
 
 *-EPIPE*
-	A send followed a stop on this handle.
+	A message was sent after a stop on this handle.
 
 *-ENODEV*, *-EIO*
 	_buf_ is GPU memory, and the GPU was reset or a kernel has faulted.
 
 *-EPERM*
-	The handle was inherited through *fork*(2). A child can only close it, which
-	stops nothing.
+	The handle was inherited through *fork*(2). A child can only close it, which does
+	not stop the mailbox.
 
 # EXAMPLES
 
@@ -116,7 +116,7 @@ int ask(struct physbuf_mailbox *questions, struct physbuf_mailbox *answers,
 }
 ```
 
-_examples/mailbox.cu_ in the source is a whole program.
+_examples/mailbox.cu_ in the source is a complete program.
 
 # VERSIONS
 

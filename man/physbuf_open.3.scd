@@ -2,7 +2,7 @@ physbuf_open(3)
 
 # NAME
 
-physbuf_open, physbuf_openf, physbuf_open_fd, physbuf_close - map and release memory that a device can reach
+physbuf_open, physbuf_openf, physbuf_open_fd, physbuf_close - map and release memory for DMA
 
 # SYNOPSIS
 
@@ -22,100 +22,104 @@ Compile and link with *pkg-config --cflags --libs physbuf*.
 
 *physbuf_open*() maps the memory that _spec_ names, such as "huge:1G" or
 "reserved:1G@0x1fc000000", and stores a handle for it at _buf_.
-*physbuf-spec*(7) has the grammar, and *physbuf*(7) the privilege that each
-source needs. What the spec demands is given or refused. What it leaves open is
-chosen, and the calls in *physbuf_data*(3) say how. On failure _buf_ is
-untouched and nothing stays mapped.
+*physbuf-spec*(7) gives the syntax, and *physbuf*(7) the privileges that each
+source needs. If a requirement in the spec cannot be met, the call fails. The
+library chooses whatever the spec leaves open, and the functions in
+*physbuf_data*(3) report its choices. On failure _buf_ is untouched and nothing
+stays mapped.
 
-Host memory that the library allocates is zeroed and faulted in. Other memory is
-never written at open: reserved memory holds whatever was left there. New GPU
-memory is not cleared either. An inaccessible guard page lies on each side of
-the pages that the library maps.
+Host memory that the library allocates is zeroed and faulted in. Opening never
+writes to other memory, so reserved memory keeps its previous contents. New GPU
+memory is not cleared either. The library puts an inaccessible guard page on each
+side of its mapping.
 
-Only a *gpu:* spec, *cuda=on* and *cuda=io* start CUDA. If it is running
-already, the buffer is registered with it at open; see *physbuf-cuda*(7).
+Only a *gpu:* spec, *cuda=on* and *cuda=io* initialize CUDA. If CUDA is already
+initialized, the buffer is registered with it at open; see *physbuf-cuda*(7).
 
-*physbuf_openf*() makes the spec as *printf*(3) does. It escapes nothing, so a
+*physbuf_openf*() formats the spec as *printf*(3) does. It escapes nothing, so a
 comma in a path starts an option.
 
-*physbuf_open_fd*() maps the file that _fd_ refers to, as *file:* would; see
-*physbuf-files*(7). _fd_ stays the caller's and may be closed at once. _options_
-is NULL, or the part of a spec after its first comma, such as
-"size=16M,readonly".
+*physbuf_open_fd*() maps the file that _fd_ refers to, as a *file:* spec would; see
+*physbuf-files*(7). The caller still owns _fd_, and may close it at once. _options_
+is NULL, or the part of a spec after its first comma, such as "size=16M,readonly".
 
 ## Closing
 
-*physbuf_close*() waits for the library's copies that use _buf_, queued ones
-included. It then undoes the CUDA registration and any VFIO mapping, and
-releases the memory and its lock. _buf_ may be NULL. It changes neither _errno_
-nor *physbuf_error*(3), so it is safe on an error path.
+Buffers are reference-counted. A ring, reader, feed, pool or mailbox holds a
+reference to its buffer, so handles may be closed in any order.
 
-Before closing:
+*physbuf_close*() drops the caller's reference. _buf_ may be NULL. The call changes
+neither _errno_ nor *physbuf_error*(3), so it is safe on an error path.
 
-- *Stop the device.* The library cannot, and a card that goes on writing
-  corrupts the pages' next owner. See *physbuf_physical_extent*(3).
-- Close the pools, rings and readers that borrow the buffer.
-- Let your own kernels and CUDA copies that use it end.
+Whichever call drops the last reference waits for the library's copies that use the
+buffer, including queued ones. It then undoes the CUDA registration, any VFIO
+mapping and the range lock, and unmaps the memory. Before the last reference is
+dropped:
 
-Closing a buffer that CUDA knows may wait for the whole GPU, and so for a
-resident kernel. It returns even after a GPU fault.
+- *Stop the device.* The library cannot stop it, and a card that keeps writing
+  corrupts the memory of the pages' next owner. See *physbuf_physical_extent*(3).
+- Wait for your own kernels and CUDA copies that use the buffer.
 
-No other thread may use the handle during the call. A forked child can only
-query and close the handles that it inherits; closing one there leaves the
-parent's as it was. Buffers may be left open at exit.
+If the buffer is registered with CUDA or is GPU memory, dropping the last reference
+may wait for the whole GPU, and so for a resident kernel. It returns even after a
+GPU fault.
+
+No other thread may use the handle while it is being closed. A forked child can
+only query and close the handles that it inherits, and closing them does not affect
+the parent. Buffers may be left open at exit.
 
 # RETURN VALUE
 
-0, or a negative errno with a message for *physbuf_error*(3).
+0 on success, or a negative errno with a message for *physbuf_error*(3).
 
 # ERRORS
 
 *-EINVAL*
-	_buf_ is NULL; or the spec is empty, malformed or too long, has an
-	option that does not apply, asks for a page size or a NUMA node that
-	this machine lacks, or leaves out a size that cannot be found.
+	_buf_ is NULL; or the spec is empty, malformed or too long, has an option
+	that does not apply, requests a page size or a NUMA node that this machine
+	lacks, or omits a size that the library cannot determine.
 
 *-ENOMEM*
-	Too few pages are free, in the pool, on the node, under a cgroup's limit
-	or on the GPU; or *contiguous* does not hold.
+	Too few pages are free in the hugetlb pool, on the node, under a cgroup's
+	limit or on the GPU; or *contiguous* cannot be satisfied.
 
 *-EBUSY*
-	The kernel, a driver or another handle has part of the range.
+	The kernel, a driver or another handle uses part of the range.
 
 *-EPERM*, *-EACCES*
-	A privilege is missing, the kernel is locked down, or the range cannot
-	be shown to be safe. *-EPERM* also means that CUDA is needed, and was
-	started before this process was forked.
+	A privilege is missing, the kernel is locked down, or the range cannot be
+	shown to be safe. *-EPERM* also means that the spec needs CUDA, and CUDA was
+	initialized before this process was forked.
 
 *-ENOENT*
 	There is no such file, reservation or named buffer.
 
 *-ENXIO*
-	There is no RAM at part of the range.
+	Part of the range is not RAM.
 
 *-ERANGE*
-	The part does not fit in the file or the reservation, or below
+	The requested range does not fit in the file or the reservation, or below
 	*dma_bits=*.
 
 *-EEXIST*
-	The named buffer exists, and is not what the spec asks for.
+	The named buffer exists, and does not match the spec.
 
 *-ENODEV*
-	There is no such GPU or PCI device, no NVIDIA driver, or no _/dev/mem_;
-	or the file cannot be mapped.
+	There is no such GPU or PCI device, no NVIDIA driver, or no _/dev/mem_; or
+	the file cannot be mapped.
 
 *-EOPNOTSUPP*
-	A demand such as *cache=* or *cuda=on* cannot be met, or the library was
-	built without what the spec needs.
+	A requirement such as *cache=* or *cuda=on* cannot be met, or the library was
+	built without a dependency that the spec needs.
 
 *-EMFILE*
-	16,384 buffers are open, or the process is out of descriptors.
+	16,384 buffers are open, or the process is out of file descriptors.
 
 *-EBADF*
 	_fd_ is not open.
 
-Other errors of *open*(2) and *mmap*(2) are passed on, and so are CUDA's, as
-*physbuf-cuda*(7) lists them.
+These functions can also fail with the errors of *open*(2) and *mmap*(2), and with
+the CUDA errors that *physbuf-cuda*(7) lists.
 
 # EXAMPLES
 

@@ -2,7 +2,7 @@ physbuf_physical_extent(3)
 
 # NAME
 
-physbuf_physical_extent, physbuf_bus_extent - find the addresses of a buffer
+physbuf_physical_extent, physbuf_bus_extent - get a buffer's physical and DMA addresses, for a scatter-gather list
 
 # SYNOPSIS
 
@@ -21,51 +21,53 @@ struct physbuf_extent {
 
 # DESCRIPTION
 
-An extent is the _address_ of byte _offset_, and the _size_ in bytes that is
-contiguous from there, up to the end of the buffer. To walk a buffer, add each
-size to the offset. An extent holds until *physbuf_close*(3). On failure
-_extent_ is untouched.
+An extent is one segment of a scatter-gather list. It gives the _address_ of byte
+_offset_, and the _size_ in bytes that is contiguous from there, up to the end of the
+buffer. To iterate over a buffer, add each size to the offset. An extent is valid until
+the buffer's last reference is dropped; see *physbuf_close*(3). On failure _extent_ is
+untouched.
 
-*physbuf_physical_extent*() gives the address that the CPU uses. In a virtual
-machine that is the guest's physical address.
+*physbuf_physical_extent*() returns the CPU's physical address. In a virtual machine
+that is the guest physical address.
 
-*physbuf_bus_extent*() gives the address that the PCI _device_, such as
-"0000:17:00.0", must use. *This is the one to write into a card.* It is the
-first of these that applies:
+*physbuf_bus_extent*() returns the bus (DMA) address that the PCI _device_, such as
+"0000:17:00.0", must use. *This is the address to program into a card.* The first of
+these rules that applies decides the result:
 
-. The address given to *physbuf_vfio_map*(3) for this buffer and device.
-. The address that the buffer's own driver has for this device.
-. A refusal, if an IOMMU translates for the device or VFIO has its group.
-. A refusal, if the buffer is a BAR and the machine is no PC. Other host bridges
-  may show a BAR to devices at another address than to the CPU.
-. The physical address, shifted and bounded by the _dma-ranges_ of the device
-  tree, if there is one.
+. If *physbuf_vfio_map*(3) has mapped this buffer for this device, it is that address.
+. If the buffer's own driver has an address for this device, it is that address.
+. If an IOMMU translates for the device, or VFIO owns its group, the call fails with
+  *-EOPNOTSUPP*.
+. If the buffer is a BAR and the machine is not a PC, the call fails with *-EOPNOTSUPP*.
+  Other host bridges may give a BAR different addresses for devices and for the CPU.
+. Otherwise it is the physical address, translated and limited by the device tree's
+  _dma-ranges_ if there are any.
 
-A card drops the address bits that it lacks, and writes to other memory without
-an error. Linux cannot tell how many it has. Open the buffer with *dma_bits=*,
-and an extent that does not fit is refused.
+A card ignores the address bits that it does not implement, and then writes to the wrong
+memory without an error. Linux cannot tell how many bits a card has. Open the buffer
+with *dma_bits=*, so that an extent that does not fit fails with *-ERANGE*.
 
-An offset that ACPI declares with *\_DMA* is not visible to a process, and is not
-applied. Nor is memory encryption (SME, SEV, TDX) accounted for: on such
+The library does not apply an offset that ACPI declares with *\_DMA*, which user space
+cannot see. It does not account for memory encryption (SME, SEV, TDX) either. On such
 machines, use VFIO or a driver's buffer.
 
 ## Pinning
 
-Reserved and DAX memory never moves. Other pages do, even locked ones, so the
-first call pins the whole buffer through io_uring and reads
-_/proc/self/pagemap_. That needs *CAP_SYS_ADMIN*, and either *CAP_IPC_LOCK* or
-room under *RLIMIT_MEMLOCK*. It keeps one descriptor for each GiB, 64 at most,
-and takes time in proportion to the size, so make it before an acquisition
-starts. Later calls search a table. *physbuf_flags*(3) then has
+Reserved and DAX memory never moves. The kernel can migrate other pages, even locked
+ones, so the first call pins the whole buffer through io_uring and reads
+_/proc/self/pagemap_. That needs *CAP_SYS_ADMIN*, and either *CAP_IPC_LOCK* or a large
+enough *RLIMIT_MEMLOCK*. The pin uses one file descriptor for each GiB, and at most 64.
+It takes time in proportion to the size, so make the first call before the acquisition
+starts. Later calls only search a table. *physbuf_flags*(3) then includes
 *PHYSBUF_STABLE*.
 
-The pin holds through memory compaction and *fork*(2). A *readonly* buffer that
-the library allocated is writable while the pin is taken.
+The pages stay pinned through memory compaction and *fork*(2). A *readonly* buffer that
+the library allocated is writable while it is being pinned.
 
-## A crash in mid-DMA
+## A crash during DMA
 
-Stop the device before closing the buffer. A card does not stop when the
-process dies, and goes on writing to the addresses that it was given.
+Stop the device before closing the buffer. A card does not stop when the process dies:
+it keeps writing to the addresses that it was given.
 
 [[ *Memory*
 :[ *If the process dies during DMA*
@@ -76,15 +78,15 @@ process dies, and goes on writing to the addresses that it was given.
 |  A driver's buffer
 :  Safe for as long as the driver keeps it.
 |  Named, on hugetlb pages
-:  Safe until it is unlinked, or memory is taken offline or claimed for CMA or a gigantic page.
-|  Named, on ordinary pages
-:  Not safe for long. The pin dies with the process, and the pages can move or be swapped.
+:  Safe until it is unlinked, or the memory is taken offline or claimed for CMA or a gigantic page.
+|  Named, on other pages
+:  Not safe for long. The pin ends with the process, and the pages can migrate or be swapped out.
 |  Unnamed or wrapped
-:  *Not safe.* The pages are freed, and the card corrupts their next owner.
+:  *Not safe.* The pages are freed, and the card corrupts their next owner's data.
 
 # RETURN VALUE
 
-0, or a negative errno with a message for *physbuf_error*(3).
+0 on success, or a negative errno with a message for *physbuf_error*(3).
 
 # ERRORS
 
@@ -92,31 +94,31 @@ process dies, and goes on writing to the addresses that it was given.
 	_buf_ wraps a range of _/dev/mem_ that fails the check in *physbuf-reserved*(7).
 
 *-EINVAL*
-	An argument is NULL, _device_ is no PCI address, or the device tree's
-	_dma-ranges_ are malformed.
+	An argument is NULL, _device_ is not a PCI address, or the device tree's _dma-ranges_
+	are malformed.
 
 *-ENODEV*
 	There is no such device.
 
 *-ENOMEM*
-	The pin would pass *RLIMIT_MEMLOCK*.
+	Pinning would exceed *RLIMIT_MEMLOCK*.
 
 *-EOPNOTSUPP*
-	An IOMMU or Xen translates for the device; the buffer is GPU memory, for
-	which see *physbuf_export_dmabuf*(3); the kernel will not pin this memory;
-	it is a BAR outside a PC; or the library was built without liburing.
+	An IOMMU or Xen translates for the device; the buffer is GPU memory (use
+	*physbuf_export_dmabuf*(3)); the kernel cannot pin this memory; the buffer is a BAR
+	and the machine is not a PC; or the library was built without liburing.
 
 *-EPERM*
-	The process lacks *CAP_SYS_ADMIN*, io_uring is denied to it, or it
-	inherited _buf_ through *fork*(2).
+	The process lacks *CAP_SYS_ADMIN*, may not use io_uring, or inherited _buf_ through
+	*fork*(2).
 
 *-ERANGE*
-	_offset_ is not inside the buffer, or the extent is beyond *dma_bits=* or
-	the host bridge's reach.
+	_offset_ is outside the buffer, or the extent is beyond *dma_bits=* or the host
+	bridge's DMA window.
 
 # UNTESTED ON HARDWARE
 
-See the section of this name in *physbuf*(7).
+See UNTESTED ON HARDWARE in *physbuf*(7).
 
 # EXAMPLES
 
@@ -140,7 +142,7 @@ int describe(struct physbuf *buf, const char *card)
 }
 ```
 
-_examples/scatter_gather.c_ also keeps to a card's limit on a descriptor's length.
+_examples/scatter_gather.c_ also respects a card's maximum descriptor length.
 
 # VERSIONS
 

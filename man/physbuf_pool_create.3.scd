@@ -2,7 +2,7 @@ physbuf_pool_create(3)
 
 # NAME
 
-physbuf_pool_create, physbuf_pool_get, physbuf_pool_put, physbuf_pool_put_async, physbuf_pool_close - fixed-size blocks of one buffer
+physbuf_pool_create, physbuf_pool_get, physbuf_pool_put, physbuf_pool_put_async, physbuf_pool_close - allocate fixed-size blocks from a buffer
 
 # SYNOPSIS
 
@@ -20,52 +20,54 @@ physbuf_pool_create, physbuf_pool_get, physbuf_pool_put, physbuf_pool_put_async,
 
 # DESCRIPTION
 
-*physbuf_pool_create*() cuts _buf_ into as many blocks as fit. Block n starts n
-times _block_size_ bytes in, so the size sets the alignment. The blocks share the
-buffer's pages and its CUDA registration. The pool never touches them, so _buf_
-may be uncached or a GPU's. It stays open until the pool is closed.
+*physbuf_pool_create*() divides _buf_ into as many blocks as fit. Block n starts at
+offset n × _block_size_, so the block size determines the alignment. The blocks share
+the buffer's pages and its CUDA registration. The pool never accesses them, so _buf_ may
+be uncached or GPU memory. The pool holds a reference to _buf_, so the two may be closed
+in either order.
 
-*physbuf_pool_get*() takes a block, and *physbuf_pool_put*() gives it back. Any
-thread may call either. While a block is free and nobody waits, they take no lock
-and make no system call. With none free, *physbuf_pool_get*() waits up to
-_timeout_ms_: 0 is not at all, and a negative value for ever. A signal does not
-end the wait.
+*physbuf_pool_get*() allocates a block, and *physbuf_pool_put*() returns it to the pool.
+Any thread may call either. As long as a block is free and no thread is waiting, they
+take no lock and make no system call. If no block is free, *physbuf_pool_get*() waits up
+to _timeout_ms_. A timeout of 0 does not wait, and a negative one waits forever. A signal
+does not end the wait.
 
-*physbuf_pool_put_async*() gives a block back once _stream_ has done all that is
-queued on it now, and does not wait for that. It records a CUDA event, which
-*physbuf_pool_get*() polls when no other block is free. If CUDA is not running,
-the block is free at once. If the current context is not the GPU's primary one,
-the call waits for the stream. After a failure the block is still the caller's.
+*physbuf_pool_put_async*() returns a block in stream order: the block becomes free after
+the work that is now queued on _stream_ has completed. The call does not wait for that.
+It records a CUDA event, which *physbuf_pool_get*() polls when no other block is free. If
+CUDA is not initialized, the block is free at once. If the current context is not the
+GPU's primary context, the call waits for the stream. If the call fails, the caller
+still owns the block.
 
-*cudaDeviceReset*() frees the blocks that streams held. So does a GPU fault, which
-the *physbuf_pool_get*() that finds it returns.
+*cudaDeviceReset*() frees the blocks that were waiting for a stream. So does a GPU fault,
+and the *physbuf_pool_get*() that detects the fault returns its error.
 
-*physbuf_pool_close*() waits for the blocks that streams hold, and frees _pool_,
-which may be NULL. It is the only call that a forked child may make on the pool.
+*physbuf_pool_close*() waits for the pending asynchronous puts, and frees _pool_, which
+may be NULL. It is the only call that a forked child may make on the pool.
 
 # RETURN VALUE
 
-0, or a negative errno with a message for *physbuf_error*(3).
+0 on success, or a negative errno with a message for *physbuf_error*(3).
 
 # ERRORS
 
 *-EINVAL*
-	An argument is NULL; _block_size_ gives no blocks, or more than 4,294,967,294;
-	or _block_ is not a block that is out.
+	An argument is NULL; _block_size_ gives no blocks, or more than 4,294,967,294; or
+	_block_ is not an allocated block of this pool.
 
 *-ETIMEDOUT*
-	No block came back in time.
+	No block became free within the timeout.
 
 *-EOPNOTSUPP*
 	_stream_ is capturing a graph.
 
 *-ENOMEM*
-	There is no memory for the pool's list.
+	The pool's free list cannot be allocated.
 
 *-EPERM*
-	The pool was made before a fork.
+	The pool was inherited through *fork*(2).
 
-CUDA's errors are passed on as they are by a copy.
+These functions can also fail with the CUDA errors that *physbuf-cuda*(7) lists.
 
 # EXAMPLES
 

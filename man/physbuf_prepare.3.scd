@@ -2,7 +2,7 @@ physbuf_prepare(3)
 
 # NAME
 
-physbuf_prepare, physbuf_warm_up - get a GPU ready before the data comes
+physbuf_prepare, physbuf_warm_up - do the one-time CUDA setup before an acquisition starts
 
 # SYNOPSIS
 
@@ -14,36 +14,37 @@ physbuf_prepare, physbuf_warm_up - get a GPU ready before the data comes
 
 # DESCRIPTION
 
-Neither call is needed for a copy to work. They move its one-off costs, which
-reach hundreds of milliseconds, to before the acquisition. _gpu_ is a CUDA
-device number.
+Copies work without these functions, but the first copy then has a latency of up to
+hundreds of milliseconds. Call them to pay that cost before the acquisition. _gpu_ is a
+CUDA device number.
 
-*physbuf_prepare*() does all that a first copy between _buf_ and _gpu_ would. It
-starts CUDA, registers the buffer, and loads the kernel for batches. If the
-buffer will be staged, it also allocates the staging memory and starts the
-worker threads. It may wait for the whole GPU.
+*physbuf_prepare*() does all the setup of a first copy between _buf_ and _gpu_. It
+initializes CUDA, registers (page-locks) the buffer as *cudaHostRegister*() does, and
+loads the gather kernel for batches. If copies of the buffer will be staged, it also
+allocates the bounce buffers and starts the worker threads. It may wait for the whole
+GPU.
 
-Later copies between the two then register, load and allocate nothing, so they
-neither stall an acquisition nor deadlock with a resident kernel. That does not
-cover other memory: open or wrap it, and prepare it too. Call it again after
-*cudaDeviceReset*(), or after raising the thread limit. Otherwise a second call
-does nothing.
+Later copies between the two do not register, load or allocate anything, so they neither
+stall an acquisition nor deadlock with a resident kernel. This does not apply to other
+memory: open or wrap that, and prepare it too. Call *physbuf_prepare*() again after
+*cudaDeviceReset*(), or after raising the thread limit. Otherwise a second call does
+nothing.
 
-*A refused registration is no error*, since copies still work, by staging.
-*physbuf_cuda_state*(3) gives the outcome and *physbuf_explain*(3) the reason.
-To make it an error, open the buffer with *cuda=on*.
+*A failed registration is not an error*, because staged copies still work.
+*physbuf_cuda_state*(3) returns the registration mode, and *physbuf_explain*(3) says why
+a faster mode failed. To make it an error, open the buffer with *cuda=on*.
 
-*physbuf_warm_up*() starts CUDA on _gpu_ in a thread of its own, and returns at
-once. Call it first, and open buffers and set up the card meanwhile. It does not
-report a missing driver or GPU: the first call that needs the GPU does.
-The thread that called it waits for the warm-up when it ends or calls *exit*(3).
-No other thread may call *exit*(3) meanwhile: the driver can crash if that
-happens while it starts. Do not warm up before a *fork*(2) whose child needs
-CUDA.
+*physbuf_warm_up*() initializes CUDA on _gpu_ in a background thread, and returns at once.
+Call it first, then open buffers and set up the card while it runs. It does not report a
+missing driver or GPU; the first call that needs the GPU does.
+
+The calling thread waits for the warm-up when it exits or calls *exit*(3). No other thread
+may call *exit*(3) during the warm-up, because that can crash the driver. Do not warm up
+before a *fork*(2) whose child needs CUDA.
 
 # RETURN VALUE
 
-0, or a negative errno with a message for *physbuf_error*(3).
+0 on success, or a negative errno with a message for *physbuf_error*(3).
 
 # ERRORS
 
@@ -51,17 +52,17 @@ CUDA.
 	_buf_ is NULL.
 
 *-ENODEV*
-	There is no such GPU, or no driver; or _buf_ is GPU memory that a reset
-	has freed.
+	There is no such GPU, or no driver; or _buf_ is GPU memory that a device
+	reset has freed.
 
 *-EOPNOTSUPP*
 	The library was built without CUDA.
 
 *-ENOMEM*
-	There is no memory for the context or for staging.
+	The CUDA context or the bounce buffers cannot be allocated.
 
 *-EPERM*
-	_buf_ was opened, or CUDA was started, before this process was forked.
+	_buf_ was opened, or CUDA was initialized, before this process was forked.
 
 *-EIO*
 	A kernel has faulted, or the driver failed in another way.

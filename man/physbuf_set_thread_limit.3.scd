@@ -2,7 +2,7 @@ physbuf_set_thread_limit(3)
 
 # NAME
 
-physbuf_set_thread_limit - limit the threads that share a copy
+physbuf_set_thread_limit - limit the number of threads that share a copy
 
 # SYNOPSIS
 
@@ -12,42 +12,39 @@ physbuf_set_thread_limit - limit the threads that share a copy
 
 # DESCRIPTION
 
-Worker threads help with large copies and fills, and with faulting in a new
-buffer. This lets at most _threads_ work on any one such call in the process,
-the caller among them. So 1 means no workers. 0 brings back the default, which
-is *PHYSBUF_THREADS* if that is set. Calls that have begun keep the limit that
-they had.
+Worker threads share large copies and fills, and the work of faulting in a new buffer.
+*physbuf_set_thread_limit*() limits each such call in the process to _threads_ threads,
+including the caller. A limit of 1 means no workers. 0 restores the default, which is
+*PHYSBUF_THREADS* if that is set. Calls in progress keep their previous limit.
 
 Whatever the limit, a call uses no more threads than:
 
 - 16;
-- the CPUs in the affinity masks of the calling thread and the main thread
-  together; and
-- the whole CPUs in the cgroup's quota, which is read once.
+- the number of CPUs in the union of the affinity masks of the calling thread and the
+  main thread; and
+- the number of whole CPUs in the cgroup's quota, which is read once.
 
-Set the limit before *physbuf_prepare*(3). That starts the workers which a
-staged buffer needs, and the limit at that time also decides how much staging
-memory the GPU gets.
+Set the limit before *physbuf_prepare*(3). That function starts the workers for staged
+copies, and the limit at that time also determines how much bounce buffer memory is
+allocated for the GPU.
 
-## The workers
+## Worker threads
 
-They start when a call first needs them, are called _physbuf-worker_, and stay
-until the process ends, even if the limit is lowered. All calls share them, so
-there are at most 15. One that has no work looks for more for 60 microseconds,
-and then sleeps.
+Workers start when a call first needs them, and are named _physbuf-worker_. They run until
+the process exits, even if the limit is lowered. All calls share them, so there are at
+most 15. An idle worker polls for work for 60 microseconds, and then sleeps.
 
-They run on the CPUs of those two masks, so binding an acquisition thread to one
-CPU does not bind them. They block all signals, and do not keep a real-time
-policy. If one cannot be started, the call goes on without it. A forked child
-starts its own.
+Workers run on the CPUs of both affinity masks, so binding an acquisition thread to one
+CPU does not bind them. They block all signals, and do not inherit a real-time scheduling
+policy. If a worker cannot be started, the call continues without it. A forked child
+starts its own workers.
 
 # ENVIRONMENT
 
 *PHYSBUF_THREADS*
-	The default limit, in decimal. It is read once, when a limit is first
-	needed. A value that is not a number from 1 up is ignored. A privileged
-	program, such as one that is set-user-ID or has file capabilities,
-	ignores the variable; see *secure_getenv*(3).
+	The default limit, in decimal. It is read once, when a limit is first needed. A value
+	that is not a positive integer is ignored. A privileged program, such as one that is
+	set-user-ID or has file capabilities, ignores the variable; see *secure_getenv*(3).
 
 # ERRORS
 

@@ -2,7 +2,7 @@ physbuf_sync_for_cpu(3)
 
 # NAME
 
-physbuf_sync_for_cpu, physbuf_sync_for_device - hand a range between the CPU and a device
+physbuf_sync_for_cpu, physbuf_sync_for_device - synchronize the CPU cache for non-coherent DMA
 
 # SYNOPSIS
 
@@ -14,40 +14,41 @@ physbuf_sync_for_cpu, physbuf_sync_for_device - hand a range between the CPU and
 
 # DESCRIPTION
 
-Where DMA does not see the CPU's cache, a cached range belongs to one side at a
-time. Call *physbuf_sync_for_device*() before the device's DMA starts, whichever
-way it goes, and *physbuf_sync_for_cpu*() after it has ended. Leave the range
-alone in between. Copies never sync.
+Where DMA is not coherent with the CPU's cache, either the CPU or the device owns a cached
+range at any time, as in the kernel's streaming DMA API. Call *physbuf_sync_for_device*()
+before the device's DMA starts, in either direction, and *physbuf_sync_for_cpu*() after it
+has completed. Do not access the range in between. The copy functions never make these
+calls.
 
-_direction_ is the way that the data goes: *PHYSBUF_TO_DEVICE*,
-*PHYSBUF_FROM_DEVICE* or *PHYSBUF_BIDIRECTIONAL*. Give both calls the same.
+_direction_ is the direction of the data: *PHYSBUF_TO_DEVICE*, *PHYSBUF_FROM_DEVICE* or
+*PHYSBUF_BIDIRECTIONAL*. Pass the same value to both calls.
 
-The range rounds outward to cache lines. Start and end it on a multiple of 128
-bytes, so that it shares no line with what the CPU writes meanwhile.
+The range is rounded outward to cache lines. Start and end it on a multiple of 128 bytes,
+so that it shares no cache line with data that the CPU writes during the DMA.
 
-Both calls are always a memory fence. They do more if *physbuf_flags*(3) has
-*PHYSBUF_NEEDS_SYNC*:
+Both calls are always a memory fence. If *physbuf_flags*(3) includes *PHYSBUF_NEEDS_SYNC*,
+they also do the following:
 
 u-dma-buf, if cached and not coherent
-	The driver syncs the range. The caller must be allowed to write the sync
-	files in the buffer's sysfs folder. A range that starts at or beyond 4 GiB,
-	is that long, or ends the buffer off a multiple of 16 bytes goes through
-	settings that other programs share.
+	The driver syncs the range. The caller needs write access to the sync files in the
+	buffer's sysfs directory. Some ranges are passed through sysfs settings that other
+	programs share: those that start at or beyond 4 GiB, are 4 GiB or longer, or reach the
+	end of a buffer whose size is not a multiple of 16 bytes.
 
 A dma-buf
-	The exporter syncs the whole buffer. *physbuf_sync_for_cpu*() begins the
-	CPU's access and *physbuf_sync_for_device*() ends it, so call the former
-	before the CPU's first access too.
+	The exporter syncs the whole buffer. *physbuf_sync_for_cpu*() begins the CPU's access
+	and *physbuf_sync_for_device*() ends it, so also call *physbuf_sync_for_cpu*() before
+	the CPU's first access.
 
 Other cached memory, on arm64 with a device tree
-	The CPU cleans the lines, and unless _direction_ is *PHYSBUF_TO_DEVICE*
-	invalidates them. The library cannot know which device will use the
-	memory, so it does this unless the tree's root node is *dma-coherent*. For
-	a device known to be coherent the calls can be left out.
+	The CPU cleans the cache lines, and also invalidates them unless _direction_ is
+	*PHYSBUF_TO_DEVICE*. The library cannot know which device will use the memory, so it
+	does this unless the tree's root node is *dma-coherent*. The calls can be omitted for
+	a device that is known to be coherent.
 
 # RETURN VALUE
 
-0, or a negative errno with a message for *physbuf_error*(3). After a failure,
+0 on success, or a negative errno with a message for *physbuf_error*(3). After a failure,
 do not trust the range's contents.
 
 # ERRORS
@@ -56,18 +57,20 @@ do not trust the range's contents.
 	The range is not inside the buffer.
 
 *-EINVAL*
-	_buf_ is NULL, or _direction_ is none of the three.
+	_buf_ is NULL, or _direction_ is invalid.
 
 *-EOPNOTSUPP*
-	The range needs a sync that cannot be done: it is a wrapped dma-buf, or
-	u-dma-buf's files cannot be written.
+	The range needs a sync that cannot be done: the buffer is a wrapped dma-buf,
+	or u-dma-buf's sysfs files cannot be written.
 
-A driver's own error is passed on. A handle that a forked child inherited is
-refused.
+*-EPERM*
+	_buf_ was inherited through *fork*(2).
+
+These functions can also fail with an error from the buffer's driver.
 
 # UNTESTED ON HARDWARE
 
-See the section of this name in *physbuf*(7).
+See UNTESTED ON HARDWARE in *physbuf*(7).
 
 # EXAMPLES
 

@@ -2,7 +2,7 @@ physbuf_vfio_map(3)
 
 # NAME
 
-physbuf_vfio_map - let a device behind an IOMMU reach a buffer
+physbuf_vfio_map - map a buffer for DMA by a device behind an IOMMU
 
 # SYNOPSIS
 
@@ -12,30 +12,31 @@ physbuf_vfio_map - let a device behind an IOMMU reach a buffer
 
 # DESCRIPTION
 
-Maps _buf_ in the application's VFIO type 1 _container_, with its first byte at
-the bus address _iova_. *physbuf_bus_extent*(3) then gives that address for the
-PCI _device_, as one extent however the pages lie. No capability is needed, but
-VFIO pins the pages and counts them against *RLIMIT_MEMLOCK*.
+*physbuf_vfio_map*() maps _buf_ in the application's VFIO type 1 _container_, with its
+first byte at the I/O virtual address _iova_. *physbuf_bus_extent*(3) then returns that
+address for the PCI _device_, as one extent even if the pages are physically scattered. No
+capability is needed, but VFIO pins the pages and counts them against *RLIMIT_MEMLOCK*.
 
-The caller has opened _/dev/vfio/vfio_, added the device's group to it and called
-*VFIO_SET_IOMMU*. The library checks that VFIO has the group, but cannot check
-that it is in this container. An iommufd descriptor opened as _/dev/iommu_ is not
-supported.
+The caller must have opened _/dev/vfio/vfio_, added the device's group to it and called
+*VFIO_SET_IOMMU*. The library checks that VFIO owns the group, but cannot check that the
+group is in this container. An iommufd descriptor opened as _/dev/iommu_ is not supported.
 
-_iova_ is not 0, and lies as far into a page as the buffer's first byte does: for
-most buffers, it is a multiple of the base page size. The device reaches every
-base page that holds a byte of the buffer. It can only read a *readonly* buffer.
+_iova_ must not be 0, and must have the same offset within a page as the buffer's first
+byte. For most buffers that makes it a multiple of the base page size. The device can
+access every base page that contains a byte of the buffer. It can only read a *readonly*
+buffer.
 
-For a second device in the same container, call again with the same _iova_. The
-two share one mapping.
+For a second device in the same container, call the function again with the same _iova_.
+The two devices share one mapping.
 
-*physbuf_close*(3) removes the mapping before it frees the pages, so a late
-transfer faults in the IOMMU. The library keeps a descriptor of its own for that.
-Until then, do not unmap the range or take the group out of the container.
+When the buffer's last reference is dropped (see *physbuf_close*(3)), the library removes
+the mapping before it frees the pages, so a late transfer faults in the IOMMU. It keeps its
+own descriptor of the container for that. Until then, do not unmap the range or remove the
+group from the container.
 
 # RETURN VALUE
 
-0, or a negative errno with a message for *physbuf_error*(3).
+0 on success, or a negative errno with a message for *physbuf_error*(3).
 
 # ERRORS
 
@@ -46,26 +47,26 @@ Until then, do not unmap the range or take the group out of the container.
 	_buf_ wraps a range of _/dev/mem_ that fails the check in *physbuf-reserved*(7).
 
 *-EEXIST*
-	The buffer is mapped for this device already, or something else is at _iova_.
+	The buffer is already mapped for this device, or _iova_ is in use.
 
 *-EFAULT*
 	VFIO cannot pin this memory.
 
 *-EINVAL*
-	_iova_ is 0, misaligned or outside the IOMMU's ranges; _container_ is no
-	container or has no IOMMU set; or the device is not bound to VFIO.
+	_iova_ is 0, misaligned or outside the IOMMU's ranges; _container_ is not a
+	VFIO container or has no IOMMU set; or the device is not bound to VFIO.
 
 *-ENODEV*
 	There is no such device.
 
 *-ENOMEM*
-	The pages would pass *RLIMIT_MEMLOCK*.
+	Pinning the pages would exceed *RLIMIT_MEMLOCK*.
 
 *-ENOSPC*
-	The container has its greatest number of mappings.
+	The container has reached its maximum number of mappings.
 
 *-EOPNOTSUPP*
-	The device is behind no IOMMU, or the buffer is GPU memory.
+	The device is not behind an IOMMU, or the buffer is GPU memory.
 
 *-EPERM*
 	The process inherited _buf_ through *fork*(2).
@@ -75,7 +76,7 @@ Until then, do not unmap the range or take the group out of the container.
 
 # UNTESTED ON HARDWARE
 
-See the section of this name in *physbuf*(7).
+See UNTESTED ON HARDWARE in *physbuf*(7).
 
 # EXAMPLES
 
@@ -95,7 +96,7 @@ int open_for_card(struct physbuf **buf, const char *card, int container)
 }
 ```
 
-_examples/vfio.c_ is a whole program.
+_examples/vfio.c_ is a complete program.
 
 # VERSIONS
 

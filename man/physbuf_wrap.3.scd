@@ -12,44 +12,49 @@ physbuf_wrap - make a buffer of memory that is already mapped
 
 # DESCRIPTION
 
-*physbuf_wrap*() makes a handle for the _size_ bytes at _data_: any host
-mapping, or GPU memory. The memory stays the caller's. Close the handle with
-*physbuf_close*(3) before unmapping the memory or changing its protection.
+*physbuf_wrap*() creates a buffer for the _size_ bytes at _data_, which may be any
+host mapping or GPU memory. The caller still owns the memory. It must stay mapped,
+with the same protection, until the buffer's last reference is dropped: that is,
+until *physbuf_close*(3) has been called and every ring, reader, feed, pool and
+mailbox that uses the buffer has been closed.
 
-The mapping is examined and left as it is. It is not remapped, advised, locked
-or written. A CUDA registration that it already has is borrowed, and never
-undone.
+The library examines the mapping, but does not remap, *madvise*(2), lock or write
+it. If the application has already registered it with *cudaHostRegister*(), the
+library uses that registration and never undoes it.
 
-The range need not be aligned, and may span several mappings. It then counts as
-its worst part: read-only if any part is, and of the slowest cache type among
-them. *physbuf_cache_type*(3) gives that type.
+The range need not be aligned, and may span several mappings. The buffer is then
+read-only if any part is, and has the slowest cache type among the parts.
+*physbuf_cache_type*(3) returns that type.
 
-_options_ is NULL, or a list from *physbuf-spec*(7) of *cache=*, *cuda=*,
-*gpu=*, *dma_bits=*, *contiguous*, *readonly* and *force*. *cache=* only checks.
+_options_ is NULL, or a comma-separated list of these options from
+*physbuf-spec*(7): *cache=*, *cuda=*, *gpu=*, *dma_bits=*, *contiguous*, *readonly*
+and *force*. *cache=* only checks the type, and does not change it.
 
 ## Addresses
 
-Wrapping needs no privilege. *physbuf_physical_extent*(3) may, and where it
-fails the handle is still good for copies.
+Wrapping needs no privilege, but *physbuf_physical_extent*(3) may. If that function
+fails, the buffer can still be used for copies. It finds addresses as follows:
 
-Ordinary memory
-	The first call pins the pages, and needs *CAP_SYS_ADMIN*. They must be
-	writable and belong to no disk file. Older kernels, such as 6.1, pin no
-	range that spans mappings of different files.
+Pageable memory
+	The first call pins the pages, and needs *CAP_SYS_ADMIN*. The pages must be
+	writable, and must not belong to a file on a disk. Older kernels, such as 6.1,
+	cannot pin a range that spans mappings of different files.
 
 _/dev/mem_
-	The mapping's offset, if the range passes the check that *reserved* gets.
-	*force* applies to that check. No range lock is taken.
+	The address is the mapping's offset, provided that the range passes the safety
+	check in *physbuf-reserved*(7). *force* applies to that check. No range lock is
+	taken.
 
 Device DAX, a PCI resource, u-dma-buf
-	From sysfs, as in *physbuf-files*(7).
+	The address comes from sysfs, as in *physbuf-files*(7).
 
-There are none for a private mapping of a device, a dma-buf, the raw frames of
-any other driver, or a range that mixes ordinary pages with a device's memory.
+No addresses are available for a private mapping of a device, a dma-buf, any other
+driver's PFN mapping (*VM_PFNMAP*), or a range that mixes pageable memory with a
+device's memory.
 
 # RETURN VALUE
 
-0, or a negative errno with a message for *physbuf_error*(3).
+0 on success, or a negative errno with a message for *physbuf_error*(3).
 
 # ERRORS
 
@@ -57,23 +62,25 @@ any other driver, or a range that mixes ordinary pages with a device's memory.
 	_data_ is NULL, _size_ is 0, or an option is malformed or does not apply.
 
 *-EFAULT*
-	Part of the range is unmapped, inaccessible, or past the end of its file.
-	The end of a memfd or an unlinked file shows only to root.
+	Part of the range is unmapped, inaccessible, or past the end of its file. Only
+	root can detect the end of a memfd or of an unlinked file.
 
 *-EBUSY*
 	The range overlaps an open buffer.
 
 *-EOPNOTSUPP*
-	The memory does not have the type that *cache=* demands.
+	The memory does not have the cache type that *cache=* requires.
 
 *-ENOMEM*
-	Memory ran out, or *contiguous* was given and does not hold.
+	The process is out of memory, or *contiguous* was given and the range is not
+	physically contiguous.
 
 *-ENOENT*
 	_/proc_ is not mounted.
 
-With *contiguous*, also those of *physbuf_physical_extent*(3). With *cuda=on* or
-*cuda=io*, also those of *physbuf_prepare*(3).
+With *contiguous*, the function can also fail with the errors of
+*physbuf_physical_extent*(3); with *cuda=on* or *cuda=io*, with those of
+*physbuf_prepare*(3).
 
 # EXAMPLES
 
