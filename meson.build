@@ -48,7 +48,7 @@ if not get_option('cuda').disabled() and (get_option('toolkit') != '' or not mes
   endforeach
 endif
 have_cuda = get_option('cuda').require(cuda_root != '',
-  error_message: 'no CUDA toolkit 12.0 or later was found; name its folder with -Dtoolkit').allowed()
+  error_message: 'no CUDA toolkit 12.0 or later was found; give its directory with -Dtoolkit').allowed()
 
 cuda_headers = dependency('', required: false)
 cudart = dependency('', required: false)
@@ -64,7 +64,7 @@ if have_cuda
   endif
   nvcc = find_program(cuda_root / 'bin/nvcc', required: false)
   bin2c = find_program(cuda_root / 'bin/bin2c', required: false)
-  # nvcc refuses a missing or too new host compiler even when it only preprocesses.
+  # nvcc rejects a missing or too new host compiler even when it only preprocesses.
   have_nvcc = nvcc.found() and bin2c.found() and run_command(
     nvcc, '-E', '-x', 'cu', '/dev/null', '-o', '/dev/null', check: false).returncode() == 0
 endif

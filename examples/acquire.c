@@ -3,12 +3,12 @@
  * acquire [--simulate] [SPEC]
  * A card fills a buffer, which is copied to the GPU, or to host memory where there is none.
  *
- * A thread plays the card in memory that this program allocates. Any other memory, such as
+ * A thread simulates the card in memory that this program allocates. Any other memory, such as
  * reserved:1G@0x1fc000000, is only read, unless --simulate is given.
  *
  *	cc -pthread acquire.c $(pkg-config --cflags --libs physbuf)
  *
- * That uses the GPU too. To compare with cudaMemcpy(), add -DWITH_CUDA and the CUDA runtime.
+ * That build also uses the GPU. To compare with cudaMemcpy(), add -DWITH_CUDA and the CUDA runtime.
  */
 #include <err.h>
 #include <errno.h>
@@ -32,7 +32,7 @@ static void must(int ret)
 		errx(1, "%s", physbuf_error());
 }
 
-/* Whether nobody else can have data in @buf. */
+/* Whether @buf is private to this process, so that overwriting it destroys no data. */
 static bool is_private(const struct physbuf *buf, const char *spec)
 {
 	const char *source = physbuf_source(buf);
@@ -41,7 +41,7 @@ static bool is_private(const struct physbuf *buf, const char *spec)
 	       (!strcmp(source, "anon") || !strcmp(source, "huge") || !strcmp(source, "gpu"));
 }
 
-/* No two samples are alike, so a block in the wrong place shows. */
+/* Every sample is different, so the check detects a misplaced block. */
 static void make_samples(uint64_t block[BLOCK_WORDS], size_t offset)
 {
 	for (size_t i = 0; i < BLOCK_WORDS; i++)
@@ -62,8 +62,8 @@ static void *card(void *buf)
 }
 
 /*
- * For a real card: physbuf_sync_for_device(), give it the address from physbuf_bus_extent(), wait
- * for its DMA to end, and physbuf_sync_for_cpu().
+ * With a real card, call physbuf_sync_for_device(), give the card the address from
+ * physbuf_bus_extent(), wait for its DMA to complete, and call physbuf_sync_for_cpu().
  */
 static void capture(struct physbuf *buf)
 {
@@ -100,17 +100,17 @@ static double now(void)
 	return (double)time.tv_sec + (double)time.tv_nsec / 1e9;
 }
 
-static void print_rate(const char *name, int (*copy)(void *dst, const void *src, size_t size),
-		       const struct physbuf *to, const struct physbuf *from, size_t size)
+static void print_bandwidth(const char *name, int (*copy)(void *dst, const void *src, size_t size),
+			    const struct physbuf *to, const struct physbuf *from, size_t size)
 {
 	double best = 0;
 
 	for (int run = 0; run < 3; run++) {
-		double start = now(), rate;
+		double start = now(), bandwidth;
 
 		must(copy(physbuf_data(to), physbuf_data(from), size));
-		rate = (double)size / (now() - start);
-		best = MAX(best, rate);
+		bandwidth = (double)size / (now() - start);
+		best = MAX(best, bandwidth);
 	}
 	printf("%-12s to %-11s %7.3f GB/s (best of 3, %zu bytes)\n", name,
 	       is_on_gpu(to) ? "the GPU" : "host memory", best / 1e9, size);
@@ -131,26 +131,26 @@ static int with_cuda(void *dst, const void *src, size_t size)
 }
 #endif
 
-static void print_plain_rate(const struct physbuf *target, const struct physbuf *buf)
+static void print_baseline(const struct physbuf *target, const struct physbuf *buf)
 {
 	size_t size = physbuf_size(buf);
 	struct physbuf *host;
 
-	/* A plain call would take more than a minute over 1 GiB of uncached memory. */
+	/* The baseline would take more than a minute over 1 GiB of uncached memory. */
 	if (!is_on_gpu(buf) && physbuf_cache_type(buf) != PHYSBUF_CACHE_WRITE_BACK)
 		size = MIN(size, 4 * MIB);
 
 #ifdef WITH_CUDA
 	if (is_on_gpu(target)) {
-		print_rate("cudaMemcpy", with_cuda, target, buf, size);
+		print_bandwidth("cudaMemcpy", with_cuda, target, buf, size);
 		return;
 	}
 #endif
 	if (!is_on_gpu(target)) {
-		print_rate("memcpy", with_memcpy, target, buf, size);
+		print_bandwidth("memcpy", with_memcpy, target, buf, size);
 	} else if (!is_on_gpu(buf)) {
 		must(physbuf_openf(&host, "anon:%zu,cuda=off", size));
-		print_rate("memcpy", with_memcpy, host, buf, size);
+		print_bandwidth("memcpy", with_memcpy, host, buf, size);
 		physbuf_close(host);
 	}
 }
@@ -202,15 +202,15 @@ int main(int argc, char **argv)
 	if (simulate)
 		capture(buf);
 	else
-		puts("copying what the buffer holds; --simulate lets a thread overwrite it first");
+		puts("copying the buffer's contents; use --simulate to overwrite them first");
 
-	/* The plain call goes first, as preparing the buffer may speed that up too. */
-	print_plain_rate(target, buf);
+	/* Time the baseline first, because preparing the buffer may speed it up too. */
+	print_baseline(target, buf);
 	must(physbuf_fill(physbuf_data(target), 0xa5, size));
 
 	if (is_on_gpu(target))
 		must(physbuf_prepare(buf, 0));
-	print_rate("physbuf_copy", physbuf_copy, target, buf, size);
+	print_bandwidth("physbuf_copy", physbuf_copy, target, buf, size);
 
 	check(target, buf, simulate);
 	print_report(target, buf);

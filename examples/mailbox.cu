@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: MIT
 /*
- * A kernel stays on the GPU and answers each message within microseconds, with no launch between.
+ * A resident (persistent) kernel answers each message within microseconds, with no new launch.
  *
  *	nvcc mailbox.cu $(pkg-config --cflags --libs physbuf) -o mailbox
  */
@@ -43,7 +43,7 @@ struct channel {
 	void *for_kernel;
 };
 
-/* For a card that writes straight to the GPU, the questions would be in "gpu:4K". */
+/* For a card that writes directly to the GPU, open the questions' buffer as "gpu:4K". */
 static struct channel open_channel(const char *spec)
 {
 	struct channel channel;
@@ -54,7 +54,7 @@ static struct channel open_channel(const char *spec)
 	return channel;
 }
 
-/* Returns the mean round trip in microseconds. */
+/* Returns the mean round-trip latency in microseconds. */
 static double converse(struct physbuf_mailbox *questions, struct physbuf_mailbox *answers)
 {
 	auto start = std::chrono::steady_clock::now();
@@ -83,17 +83,18 @@ int main(void)
 	answers = open_channel("4K");
 
 	/*
-	 * The default stream must not wait for this one. CUDA loads a kernel at its first launch,
-	 * which may wait for this one too: load others first, with cudaFuncGetAttributes().
+	 * The default stream must not wait for the resident kernel. CUDA loads a kernel at its
+	 * first launch, which may also wait for it, so load others first with
+	 * cudaFuncGetAttributes().
 	 */
 	must(cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking));
 	square<<<1, 1, 0, stream>>>(questions.for_kernel, answers.for_kernel);
 	must(cudaGetLastError());
 
-	printf("%d right answers, in %.2f us each\n", MESSAGES,
+	printf("%d correct answers, with a mean latency of %.2f us\n", MESSAGES,
 	       converse(questions.mailbox, answers.mailbox));
 
-	/* The kernel must end before any buffer is closed. */
+	/* The kernel must exit before any buffer is closed. */
 	must(physbuf_mailbox_stop(questions.mailbox));
 	must(cudaStreamSynchronize(stream));
 	must(cudaStreamDestroy(stream));

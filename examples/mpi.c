@@ -1,12 +1,12 @@
 // SPDX-License-Identifier: MIT
 /*
- * Each rank sends a buffer to the next: through pinned blocks, which works for any memory and any
- * MPI, and then directly, if this MPI can be handed this memory.
+ * Each rank sends a buffer to the next rank, first through pinned bounce buffers, which works for
+ * any memory and any MPI, and then directly, if this MPI supports this memory.
  *
  *	mpicc mpi.c $(pkg-config --cflags --libs physbuf) -o mpi
  *	mpirun -n 2 ./mpi [SPEC]		such as: gpu:1G
  *
- * Without SPEC it takes GPU memory if there is a GPU, and host memory if not. Both buffers of every
+ * Without SPEC it uses GPU memory if there is a GPU, and host memory if not. Both buffers of every
  * rank are opened from SPEC, and overwritten.
  */
 #include <err.h>
@@ -22,14 +22,14 @@
 
 static int rank, next, previous;
 
-/* A rank that exits takes the job with it. MPI's own errors do so by default. */
+/* When a rank exits, the whole job aborts. By default, MPI's own errors abort it too. */
 static void must(int ret)
 {
 	if (ret < 0)
 		errx(1, "rank %d: %s", rank, physbuf_error());
 }
 
-/* There is no standard way to ask. An MPI that does not say yes gets no device pointer. */
+/* There is no standard query, so assume that an MPI without this extension is not CUDA-aware. */
 static bool mpi_is_cuda_aware(void)
 {
 #if defined(OMPI_HAVE_MPI_EXT_CUDA) || defined(MPIX_GPU_SUPPORT_CUDA)
@@ -53,7 +53,7 @@ static size_t block_at(size_t offset, size_t size)
 	return size - offset < BLOCK ? size - offset : BLOCK;
 }
 
-/* In blocks too, because MPI counts in an int. */
+/* This also sends in blocks, because an MPI count is an int. */
 static void shift_directly(char *dst, const char *src, size_t size)
 {
 	for (size_t at = 0; at < size; at += BLOCK) {
@@ -73,7 +73,7 @@ static void *fetch(struct physbuf_pool *pool, const char *src, size_t size)
 	return block;
 }
 
-/* While one block travels, the one before it is copied to @dst and the one after it from @src. */
+/* While one block is in flight, the previous one is copied to @dst and the next one from @src. */
 static void shift_through_blocks(char *dst, const char *src, size_t size, struct physbuf *pinned)
 {
 	struct physbuf_pool *pool;
@@ -113,7 +113,7 @@ static void produce(struct physbuf *buf, unsigned char *scratch)
 	must(physbuf_copy(physbuf_data(buf), scratch, physbuf_size(buf)));
 }
 
-/* Wipes @buf too, so that the next way has to deliver everything again. */
+/* Also clears @buf, so that the next transfer has to deliver everything again. */
 static void consume(struct physbuf *buf, unsigned char *scratch, const char *way)
 {
 	size_t size = physbuf_size(buf);
@@ -156,7 +156,7 @@ int main(int argc, char **argv)
 
 	produce(src, scratch);
 	shift_through_blocks(physbuf_data(dst), physbuf_data(src), physbuf_size(src), pinned);
-	consume(dst, scratch, "through blocks");
+	consume(dst, scratch, "through bounce buffers");
 
 	direct = mpi_can_take(src) && mpi_can_take(dst);
 	MPI_Allreduce(MPI_IN_PLACE, &direct, 1, MPI_INT, MPI_LAND, MPI_COMM_WORLD);
@@ -165,7 +165,7 @@ int main(int argc, char **argv)
 		consume(dst, scratch, "directly");
 	}
 
-	/* MPI may hold registrations of the memory until it ends. */
+	/* MPI may hold registrations of the memory until it is finalized. */
 	MPI_Finalize();
 	free(scratch);
 	physbuf_close(pinned);

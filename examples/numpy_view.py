@@ -2,10 +2,10 @@
 # SPDX-License-Identifier: MIT
 """numpy_view.py [SPEC]
 
-Shows a buffer to NumPy without a copy, through ctypes. The buffer stays open for as long as the
-array, or any view of it, is alive. Memory that SPEC names is only read.
+Makes a zero-copy NumPy array of a buffer, through ctypes. The buffer stays open for as long as the
+array, or any view of it, is alive. The program only reads the memory that SPEC names.
 
-If libphysbuf is not installed, name the build's src folder in LD_LIBRARY_PATH.
+If libphysbuf is not installed, add the build's src directory to LD_LIBRARY_PATH.
 """
 
 import ctypes
@@ -29,7 +29,7 @@ def check(result: int, *_: object) -> int:
 
 
 def declare(name: str, result: Any, *arguments: Any) -> None:
-    """Without this, ctypes would cut pointers and sizes to 32 bits."""
+    """Without this, ctypes would truncate pointers and sizes to 32 bits."""
     function = getattr(lib, name)
     function.restype = result
     function.argtypes = arguments
@@ -48,12 +48,12 @@ declare("physbuf_copy", ctypes.c_int, ctypes.c_void_p, ctypes.c_void_p, ctypes.c
 
 
 class Buffer:
-    """An open buffer. It has no close(), which could take the memory from under an array."""
+    """An open buffer. It has no close(), which could unmap memory that an array still uses."""
 
     def __init__(self, spec: str) -> None:
         self.handle = ctypes.c_void_p()
         lib.physbuf_open(ctypes.byref(self.handle), spec.encode())
-        # Not at exit, when another thread or exit handler may still be using an array.
+        # Do not close at exit, when another thread or exit handler may still be using an array.
         weakref.finalize(self, lib.physbuf_close, self.handle).atexit = False
 
     @property
@@ -72,14 +72,14 @@ def open_array(spec: str, dtype: DTypeLike = np.uint8) -> NDArray[Any]:
     """The memory that spec names, as a flat array."""
     buffer = Buffer(spec)
     if lib.physbuf_cuda_state(buffer.handle) == PHYSBUF_CUDA_DEVICE:
-        raise ValueError(f"{spec} is GPU memory, which NumPy cannot reach; open host memory")
+        raise ValueError(f"{spec} is GPU memory, which NumPy cannot access; open host memory")
     return np.asarray(buffer).view(dtype)
 
 
 def snapshot(array: NDArray[Any]) -> NDArray[Any]:
     """A copy by the library's fastest route. NumPy's own is slow on uncached memory."""
     if not array.flags.c_contiguous:
-        raise ValueError("the array has gaps; take a snapshot of all of it, then slice that")
+        raise ValueError("the array is not contiguous; take a snapshot first, then slice that")
     copy = np.empty(array.shape, array.dtype)
     lib.physbuf_copy(copy.ctypes.data, array.ctypes.data, array.nbytes)
     return copy

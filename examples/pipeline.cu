@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: MIT
 /*
- * Frames go from a ring to the GPU, through a kernel, and back. The copy in, the kernel and the
- * copy out each work on a different frame at the same time. A thread plays the card.
+ * Frames go from a ring buffer to the GPU, through a kernel, and back. The host-to-device copy, the
+ * kernel and the device-to-host copy overlap, each on a different frame.
+ * A thread simulates the card.
  *
  *	nvcc pipeline.cu $(pkg-config --cflags --libs physbuf) -o pipeline
  */
@@ -51,7 +52,7 @@ static __global__ void calibrate(uint32_t *samples)
 	*sample = 3 * *sample + 1;
 }
 
-/* With two streams in turn, one frame's kernel need not wait for the last one's copy out. */
+/* Two streams alternate, so that a kernel need not wait for the previous frame's copy back. */
 static void process(struct physbuf_feed *feed, char *results)
 {
 	struct physbuf_span span;
@@ -104,7 +105,7 @@ int main(void)
 	for (uint32_t i = 0; i < FRAMES * FRAME_SAMPLES; i++)
 		if (((uint32_t *)physbuf_data(results))[i] != 3 * i + 1)
 			errx(1, "sample %u is wrong", i);
-	printf("%d frames went through the GPU and came back right\n", FRAMES);
+	printf("%d frames went through the GPU and came back correct\n", FRAMES);
 
 	physbuf_feed_close(feed);
 	physbuf_reader_close(reader);

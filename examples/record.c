@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: MIT */
 /*
  * record [SPEC]
- * Records a ring to a file, then reads the file back and checks it. A thread plays a card that
- * waits for the disk, so nothing is lost.
+ * Records a ring buffer to a file, then reads the file back and checks it. A thread simulates a
+ * card that accepts back-pressure from the disk, so nothing is lost.
  */
 #include <err.h>
 #include <errno.h>
@@ -66,12 +66,12 @@ static void play_back(struct physbuf_file *file)
 			if (samples[i] != block * BLOCK_WORDS + i)
 				errx(1, "sample %zu of block %zu is wrong", i, block);
 	}
-	puts("read them back: every sample is right");
+	puts("read them back: every sample is correct");
 }
 
 int main(int argc, char **argv)
 {
-	const char *folder = getenv("TMPDIR");
+	const char *directory = getenv("TMPDIR");
 	struct physbuf_reader *reader;
 	struct physbuf_ring *ring;
 	struct physbuf_file *file;
@@ -79,7 +79,8 @@ int main(int argc, char **argv)
 	pthread_t thread;
 	char path[4096];
 
-	snprintf(path, sizeof(path), "%s/recording-%d", folder ? folder : "/var/tmp", getpid());
+	snprintf(path, sizeof(path), "%s/recording-%d", directory ? directory : "/var/tmp",
+		 getpid());
 	must(physbuf_file_open(&file, path, O_RDWR | O_CREAT | O_EXCL));
 	unlink(path);
 

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * A card that never waits sends frames round a ring, to a reader that now and then falls behind.
- * Every frame is either delivered intact or counted as lost. A thread plays the card.
+ * A free-running card writes frames to a ring buffer, and the consumer sometimes falls behind.
+ * Every frame is either delivered intact or counted as lost. A thread simulates the card.
  */
 #include <err.h>
 #include <errno.h>
@@ -24,7 +24,7 @@ static void must(int ret)
 		errx(1, "%s", physbuf_error());
 }
 
-/* With a real card, this is the thread that takes its interrupts. */
+/* The producer. With a real card, this is the thread that handles its interrupts. */
 static void *card(void *unused)
 {
 	volatile uint64_t *memory = physbuf_data(buf);
@@ -58,7 +58,7 @@ int main(void)
 	pthread_t thread;
 	int ret;
 
-	/* The card is at most one frame ahead of what is published. */
+	/* The lead is one frame: the card writes at most that far past the published position. */
 	must(physbuf_open(&buf, "4M"));
 	must(physbuf_ring_create(&ring, buf, NULL, PHYSBUF_WRITER_CARD, FRAME_SIZE));
 	must(physbuf_reader_open(&reader, ring, FRAME_SIZE, PHYSBUF_READER_LOSSY));
@@ -71,7 +71,7 @@ int main(void)
 		if (span.position / FRAME_SIZE % 500 == 100)
 			usleep(20000);
 
-		/* Only the release says whether what was read can be trusted. */
+		/* Only the result of the release says whether the data was intact. */
 		ret = physbuf_reader_release(reader, &span);
 		if (ret == -ESTALE)
 			continue;

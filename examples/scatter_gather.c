@@ -1,11 +1,11 @@
 // SPDX-License-Identifier: MIT
 /*
- * Describe a buffer to an XDMA-style card, as a chain of descriptors that it fetches from memory.
+ * Build a scatter-gather list for an XDMA-style card: a chain of descriptors in host memory.
  *
  *	scatter_gather DEVICE [SPEC]		such as: scatter_gather 0000:17:00.0 huge:1G
  *
- * It builds and prints the chain, and never touches the card. It needs root, and no IOMMU in the
- *way.
+ * The program prints the chain, and never accesses the card. It needs root, and fails if an IOMMU
+ * translates for the card.
  */
 #include <endian.h>
 #include <err.h>
@@ -13,8 +13,7 @@
 #include <physbuf.h>
 #include <stdio.h>
 
-/* The length has 28 bits, so 256 MiB is one byte too many. Whole pages keep the next one aligned.
- */
+/* The 28-bit length cannot hold 256 MiB. Whole pages keep the next segment aligned. */
 #define LENGTH_MAX ((1U << 28) - 4096)
 
 #define CONTROL_MAGIC 0xad4b0000U
@@ -23,7 +22,7 @@
 
 #define SHOWN 8
 
-/* Little-endian. This one moves data from the card to the host. */
+/* A little-endian descriptor for a transfer from the card to the host. */
 struct descriptor {
 	uint32_t control;
 	uint32_t length;
@@ -38,7 +37,7 @@ static void check(int ret)
 		errx(1, "%s", physbuf_error());
 }
 
-/* What one descriptor can carry from @offset on. */
+/* The longest segment that one descriptor can describe, starting at @offset. */
 static struct physbuf_extent piece_at(struct physbuf *buf, const char *device, size_t offset)
 {
 	struct physbuf_extent piece;
@@ -58,7 +57,7 @@ static size_t count_pieces(struct physbuf *data, const char *device)
 	return count;
 }
 
-/* The chain is scattered too, so each link has a bus address of its own. */
+/* The chain is scattered too, so look up each descriptor's bus address separately. */
 static void build_chain(struct physbuf *chain, size_t count, struct physbuf *data,
 			const char *device)
 {

@@ -4,8 +4,9 @@
  *
  *	vfio DEVICE [SPEC]		such as: vfio 0000:17:00.0 huge:1G
  *
- * DEVICE must be bound to vfio-pci. On QEMU's edu card (-device intel-iommu -device edu) it sends
- * bytes to the card and back, which overwrites the buffer's first page. Others are never started.
+ * DEVICE must be bound to vfio-pci. With QEMU's edu card (-device intel-iommu -device edu), the
+ * program sends data to the card and back, which overwrites the buffer's first page. It never
+ * starts DMA on any other card.
  */
 #include <endian.h>
 #include <err.h>
@@ -21,7 +22,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#define IOVA 0x100000 /* ours to choose; low, for cards with few address bits */
+#define IOVA 0x100000 /* the program chooses this; it is low, for cards with few address bits */
 
 #define EDU_ID 0x11e81234
 #define EDU_REGISTERS 4096
@@ -105,7 +106,7 @@ static void echo_through_edu(int device, struct physbuf *buf, uint64_t address)
 	check(physbuf_sync_for_cpu(buf, 0, 2 * BLOCK, PHYSBUF_BIDIRECTIONAL));
 
 	if (memcmp(data, data + BLOCK, BLOCK) != 0)
-		errx(1, "the card gave back other bytes; look for IOMMU faults in dmesg");
+		errx(1, "the card returned different data; look for IOMMU faults in dmesg");
 	printf("%zu bytes went to the card and back\n", BLOCK);
 	munmap(edu, EDU_REGISTERS);
 }
@@ -127,7 +128,7 @@ int main(int argc, char **argv)
 	check(physbuf_open(&buf, argc > 2 ? argv[2] : "16M"));
 	check(physbuf_vfio_map(buf, argv[1], container, IOVA));
 	check(physbuf_bus_extent(buf, argv[1], 0, &where));
-	printf("%s reaches %" PRIu64 " bytes at %#" PRIx64 "\n", argv[1], where.size,
+	printf("%s can access %" PRIu64 " bytes at %#" PRIx64 "\n", argv[1], where.size,
 	       where.address);
 
 	sys(pread(device, &id, sizeof(id), region(device, VFIO_PCI_CONFIG_REGION_INDEX)), argv[1]);

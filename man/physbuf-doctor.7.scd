@@ -2,32 +2,34 @@ physbuf-doctor(7)
 
 # NAME
 
-physbuf-doctor - what physbuf doctor finds wrong with a machine
+physbuf-doctor - the findings that physbuf doctor reports about a machine
 
 # DESCRIPTION
 
-Each finding has an id, which never changes, a cause, the evidence and a remedy.
-Where one line of shell applies the remedy, it follows "run". That line uses sudo
-unless root is logged in directly. The settings that it makes last until the reboot.
+Each finding has a stable id, a cause, the evidence and a remedy. If a shell
+command can apply the remedy, the output shows it after the word "run". That
+command uses sudo unless root is logged in directly. The settings that it
+changes last until the next reboot.
 
-A _problem_ loses or corrupts memory, or keeps reserved memory from opening, and
+A _problem_ loses or corrupts memory, or prevents opening reserved memory, and
 makes the exit status 1. A _warning_ makes something slow or makes some buffers
 fail. A _note_ matters only to some programs.
 
-The command changes nothing and maps nothing. It opens /dev/mem, to read, only if
-there is a reservation.
+The command changes nothing and maps nothing. It opens /dev/mem read-only, and
+only if there is a reservation.
 
-# THE KERNEL LINE
+# THE KERNEL COMMAND LINE
 
-These are the faults that *physbuf reserve --check* finds, here in /proc/cmdline.
+The doctor applies the checks of *physbuf reserve --check* to /proc/cmdline.
 See *physbuf-reserved*(7).
 
 *memmap-no-address* (problem)
-	A size with no address drops the RAM above it. A "$" was eaten or
-	escaped too often, or the size before it is not a whole number and a letter.
+	A size with no address drops the RAM above it. Either a "$" was expanded or
+	escaped too often, or the size before it is not an integer with a unit
+	letter.
 
 *mem-misread* (problem)
-	A mem= is read only in part.
+	The kernel parses only part of a mem= value.
 
 *memmap-not-ram* (problem)
 	A range runs outside the firmware's RAM.
@@ -60,17 +62,19 @@ The others are warnings:
 # RESERVED MEMORY
 
 *reservation-invaded* (problem)
-	/proc/iomem shows System RAM inside a range that the line reserves, as when
-	KASLR has put the kernel there. Use the pieces that are listed, or boot with
-	nokaslr.
+	/proc/iomem shows System RAM inside a range that the kernel command line
+	reserves, for example because KASLR has put the kernel there. Use the free
+	ranges that the finding lists, or boot with nokaslr.
 
 *reservation-uncached* (warning)
-	A live mapping of a reservation is not write-back, and any new mapping that
-	overlaps it gets its type. End the program, and take O_SYNC out of it.
+	An existing mapping of a reservation is not write-back, and any new mapping
+	that overlaps it inherits its type. Stop the program that mapped it, and
+	remove O_SYNC from that program.
 
 *iommu-translates* (warning; a note without a reservation)
-	Some PCI devices cannot use physical addresses. Use *physbuf_vfio_map*(3), or
-	boot with iommu=pt; on arm64, iommu.passthrough=1.
+	An IOMMU translates for some PCI devices, so they cannot use physical
+	addresses. Use *physbuf_vfio_map*(3), or boot with iommu=pt; on arm64,
+	iommu.passthrough=1.
 
 The next four are problems if there is a reservation, and otherwise notes.
 
@@ -78,39 +82,41 @@ The next four are problems if there is a reservation, and otherwise notes.
 	The kernel lacks CONFIG_DEVMEM. Use huge pages or device DAX.
 
 *devmem-node-missing*
-	The kernel has the device, but /dev does not. Make the node, or pass it into
-	the container.
+	The kernel supports /dev/mem, but the device node is missing. Create the
+	node, or pass it into the container.
 
 *devmem-lockdown*
 	Lockdown, which Secure Boot turns on, forbids /dev/mem even to root. Use huge
-	pages or device DAX, or turn it off.
+	pages or device DAX, or turn lockdown off.
 
 *devmem-forbidden*
-	A privileged process cannot open it, for lack of CAP_SYS_RAWIO or by a file
-	mode, a device cgroup or a security policy.
+	A privileged process cannot open /dev/mem, because it lacks CAP_SYS_RAWIO,
+	or because a file mode, a device cgroup or a security policy denies access.
 
 # ALLOCATED MEMORY
 
 See *physbuf-hugepages*(7).
 
 *huge-pool-empty* (note)
-	No pool has pages. Add some, if _huge:_ buffers are wanted.
+	No hugetlb pool has pages. Add some if you need _huge:_ buffers.
 
 *huge-pool-exhausted* (warning)
-	Every page of a pool is in use or promised. End its users, or add pages.
+	Every page of a pool is in use or reserved. Stop the programs that use them,
+	or add pages.
 
 *huge-cgroup-limit* (warning)
-	The pool has more free pages than this cgroup may take. Raise its limit.
+	The pool has more free pages than this cgroup may allocate. Raise the
+	cgroup's limit.
 
 *huge-leftover-files* (warning)
-	Files on hugetlbfs hold pages, and no process has them open or mapped. Remove
-	them, once no card writes to them. If some process could not be examined, it
-	is a note and offers no command. Inside a container, the processes outside it
-	are not seen at all.
+	Files on hugetlbfs hold pages, and no process has them open or mapped.
+	Remove them once no card writes to them. If some process could not be
+	examined, this is a note and has no command. Inside a container, the doctor
+	cannot see the processes outside it.
 
 *huge-named-idle* (note)
-	The same, for this library's named buffers, which are meant to outlive their
-	programs.
+	Some of this library's named buffers hold huge pages, and no process uses
+	them. That may be intended, because named buffers outlive their programs.
 
 *thp-disabled* (warning)
 	Transparent huge pages are off, so _anon:_ buffers open and register slowly.
@@ -118,11 +124,11 @@ See *physbuf-hugepages*(7).
 
 *memlock-low* (warning)
 	The process may lock less than 1 GiB. Larger buffers can be swapped out, and
-	give no addresses. Raise RLIMIT_MEMLOCK.
+	their addresses are not available. Raise RLIMIT_MEMLOCK.
 
 *io-uring-disabled* (warning)
-	kernel.io_uring_disabled is 2, so pages cannot be pinned and give no
-	addresses. With 1, root can pin them.
+	kernel.io_uring_disabled is 2, so pages cannot be pinned and their addresses
+	are not available. Set it to 1 to let root pin them.
 
 # CUDA
 
@@ -133,57 +139,61 @@ See *physbuf-hugepages*(7).
 	These ranges come from reading NVIDIA's open kernel modules.
 
 *driver-closed-module* (note)
-	On those kernels, the closed module of a later driver may be unable to as
-	well. If registration is refused, install the open modules.
+	On Linux 6.12 or later, the closed kernel module of a later driver may also
+	be unable to register I/O memory. If registration fails, install the open
+	modules.
 
 *cuda-unavailable* (warning)
-	The driver is loaded, but CUDA does not start or gives no context, or the
-	library was built without it.
+	The driver is loaded, but CUDA fails to initialize or to create a context,
+	or the library was built without CUDA.
 
 *cuda-slow-start* (note)
-	The driver and a first context took half a second or more. Call
+	Initializing the driver and a first context took half a second or more. Call
 	*physbuf_warm_up*(3) early, turn persistence mode on, and hide unused GPUs.
 
 # EACH GPU
 
-The link, BAR1 and persistence mode come from NVML (libnvidia-ml.so.1) where that
-is installed, and the first two otherwise from sysfs. What is unknown gives no
-finding.
+The doctor reads the PCIe link, BAR1 and persistence mode from NVML
+(libnvidia-ml.so.1). Without NVML, it reads the link and BAR1 from sysfs. An
+unknown value raises no finding.
 
 *gpu-link-narrow* (warning)
-	The link has fewer lanes than it could. Reseat the GPU, or change its slot.
+	The link has fewer lanes than the GPU supports. Reseat the GPU, or change
+	its slot.
 
 *gpu-link-slow* (warning)
 	The slot is of an older PCIe generation than the GPU. A link that slows down
-	while idle is no fault.
+	while idle is normal.
 
 *gpu-cannot-register* (warning)
 	The GPU cannot register host memory, as on older Jetson modules.
 
 *gpu-one-copy-engine* (note)
-	Copies to and from the GPU take turns.
+	The GPU has one copy engine, so copies to and from it cannot overlap.
 
 *gpu-no-gpudirect* (note)
-	A card cannot write to the GPU's memory.
+	The GPU lacks GPUDirect RDMA, so a card cannot write to its memory.
 
 *gpu-bar1-small* (note)
-	A card can reach only part of the GPU's memory at a time. Turn on Resizable BAR.
+	A card can access only part of the GPU's memory at a time. Turn on Resizable
+	BAR.
 
 *gpu-persistence-off* (note)
-	The driver sets the GPU up anew for each program that finds it unused.
+	Persistence mode is off, so the driver reinitializes the GPU for each
+	program that finds it unused.
 
-# WHAT IT COULD NOT SEE
+# MISSING INFORMATION
 
 *not-root* (note)
-	Without CAP_SYS_ADMIN, /proc/iomem, the kernel's list of cache types and other
-	users' processes are hidden.
+	Without CAP_SYS_ADMIN, the doctor cannot see the addresses in /proc/iomem,
+	the kernel's list of cache types or other users' processes.
 
 *facts-unread* (note)
 	A file in /proc or /sys could not be read. The evidence names it.
 
 # UNTESTED ON HARDWARE
 
-See the section of this name in *physbuf*(7).
+See UNTESTED ON HARDWARE in *physbuf*(7).
 
 # SEE ALSO
 

@@ -6,15 +6,18 @@ physbuf-files - buffers from device DAX, files and descriptors
 
 # DESCRIPTION
 
-This page covers the specs *dax:*_DEVICE_ and *file:*_PATH_, and *physbuf_open_fd*(3).
+This page covers the specs *dax:*_DEVICE_ and *file:*_PATH_, and
+*physbuf_open_fd*(3).
 
-The library identifies the kind of file from the file itself, whatever its path, and determines its
-size, addresses, cache type and sync method. A file descriptor is treated like its path, except that the
-descriptor's own flags apply, including *O_SYNC*. *dax:* accepts only device DAX.
+The library identifies the kind of file from the file itself, whatever its path,
+and determines its size, addresses, cache type and sync method. A file
+descriptor is treated like its path, except that the descriptor's own flags
+apply, including *O_SYNC*. *dax:* accepts only device DAX.
 
-*offset=* and *size=* select a part of the file, and need no alignment. Without *size=*, the part extends
-to the end of the file. Nothing past the end is mapped, and opening never creates, resizes or writes a
-file. To open a file without write permission, add *readonly*.
+*offset=* and *size=* select a part of the file, and need no alignment. Without
+*size=*, the part extends to the end of the file. Nothing past the end is
+mapped, and opening never creates, resizes or writes a file. To open a file
+without write permission, add *readonly*.
 
 [[ *File*
 :[ *To open*
@@ -41,87 +44,101 @@ file. To open a file without write permission, add *readonly*.
 :  The descriptor
 :  Not available
 
-Device DAX, PCI resources, UIO and u-dma-buf are physical ranges, and the library takes an exclusive
-range lock on them. A second open fails with *-EBUSY* unless both specs have *nonexclusive*. The lock is
-advisory: it affects only users of this library, and ends with the process. Except with UIO, a process
+Device DAX, PCI resources, UIO and u-dma-buf are physical ranges, and the
+library takes an exclusive range lock on them. A second open fails with *-EBUSY*
+unless both specs have *nonexclusive*. The lock is advisory: it affects only
+users of this library, and ends with the process. Except with UIO, a process
 without write permission for the file must use *nonexclusive*.
 
 ## Device DAX
 
-Device DAX is cached RAM that the kernel never uses or moves, and that outlives the process. It works
-with *O_DIRECT*, and does not need _/dev/mem_. To create it on x86, boot with
-*memmap=*_SIZE_*!*_ADDRESS_. Then, after each power-off, convert the namespace that *ndctl list* shows:
+Device DAX is cached RAM that the kernel never uses or moves, and that outlives
+the process. It works with *O_DIRECT*, and does not need _/dev/mem_. To create
+it on x86, boot with *memmap=*_SIZE_*!*_ADDRESS_. Then, after each power-off,
+convert the namespace that *ndctl list* shows:
 
 ```
 ndctl create-namespace -f -e namespace0.0 -m devdax -M mem
 ```
 
-The device is smaller than the reservation, and starts at a higher address. A device that consists of
-several ranges has several extents. The mapping is rounded out to the device's alignment. Opening a
-device in system-ram mode fails with *-EBUSY*.
+The device is smaller than the reservation, and starts at a higher address. A
+device that consists of several ranges has several extents. The mapping is
+rounded out to the device's alignment. Opening a device in system-ram mode fails
+with *-EBUSY*.
 
 ## Regular files
 
-The pages of a file in memory are faulted in at open, so an exhausted hugetlb pool or a full tmpfs is an
-error from the open call, not a later *SIGBUS*. The pages are pinned when an extent is first requested,
-which is not possible with *readonly*.
+The pages of a file in memory are faulted in at open, so an exhausted hugetlb
+pool or a full tmpfs is an error from the open call, not a later *SIGBUS*. The
+pages are pinned when an extent is first requested, which is not possible with
+*readonly*.
 
-A file on a disk is paged in on demand. Opening a sparse file fails if its holes are larger than the
-filesystem's free space, but the library does not reserve space for them.
+A file on a disk is paged in on demand. Opening a sparse file fails if its holes
+are larger than the filesystem's free space, but the library does not reserve
+space for them.
 
-Truncating a file that is open as a buffer makes accesses to its pages raise *SIGBUS*.
+Truncating a file that is open as a buffer makes accesses to its pages raise
+*SIGBUS*.
 
 ## PCI resources
 
-_/sys/bus/pci/devices/DEVICE/resourceN_ maps BAR _N_ uncached. A prefetchable BAR also has
-*resourceN_wc*, which is write-combining. On x86, a new mapping of either file inherits the cache type of
-an existing mapping that it overlaps. If the PAT list is readable, *cache=* turns such a change into an
-error. Opening reads no register.
+_/sys/bus/pci/devices/DEVICE/resourceN_ maps BAR _N_ uncached. A prefetchable
+BAR also has *resourceN_wc*, which is write-combining. On x86, a new mapping of
+either file inherits the cache type of an existing mapping that it overlaps. If
+the PAT list is readable, *cache=* turns such a change into an error. Opening
+reads no register.
 
-A kernel with *CONFIG_IO_STRICT_DEVMEM* does not map a BAR that a driver has claimed. The open fails with
-*-EBUSY*, and the message names the driver.
+A kernel with *CONFIG_IO_STRICT_DEVMEM* does not map a BAR that a driver has
+claimed. The open fails with *-EBUSY*, and the message names the driver.
 
 ## UIO
 
-As with *mmap*(2), the page number of *offset=* selects the UIO map. With 4 KiB pages,
-*file:/dev/uio0,offset=4K* is all of map 1. To open a part of a map, name its sysfs directory:
+As with *mmap*(2), the page number of *offset=* selects the UIO map. With 4 KiB
+pages, *file:/dev/uio0,offset=4K* is all of map 1. To open a part of a map, name
+its sysfs directory:
 
 ```
 file:/sys/class/uio/uio0/maps/map1,offset=1M,size=64K
 ```
 
-A physical map is uncached. For a map of kernel pages, the library finds the cache type by timing reads,
-and pins the pages to get their addresses. The range lock covers the whole map. If the owner crashes, a
-surviving child process keeps the lock.
+A physical map is uncached. For a map of kernel pages, the library finds the
+cache type by timing reads, and pins the pages to get their addresses. The range
+lock covers the whole map. If the owner crashes, a surviving child process keeps
+the lock.
 
-*uio_pci_generic* disables the device's DMA whenever its node is closed, and so whenever a buffer that was
-opened by path is closed.
+*uio_pci_generic* disables the device's DMA whenever its node is closed, and so
+whenever a buffer that was opened by path is closed.
 
 ## u-dma-buf
 
-Without *cache=*, the buffer is cached if its device is coherent. Otherwise it is opened with *O_SYNC*, and
-its _sync_mode_ selects a type that needs no sync calls: 1 is uncached, and 2 is write-combining and faster.
-The library never changes _sync_mode_. *cache=wb* requests a cached mapping in either case; see
+Without *cache=*, the buffer is cached if its device is coherent. Otherwise it
+is opened with *O_SYNC*, and its _sync_mode_ selects a type that needs no sync
+calls: 1 is uncached, and 2 is write-combining and faster. The library never
+changes _sync_mode_. *cache=wb* requests a cached mapping in either case; see
 *physbuf_sync_for_cpu*(3). On x86 the kernel always keeps RAM cached.
 
-The driver's *phys_addr* is a DMA address. It is the bus extent for the PCI device that the buffer was
-allocated for. It is also the physical extent, but only if neither an IOMMU nor *dma-ranges* translates it.
+The driver's *phys_addr* is a DMA address. It is the bus extent for the PCI
+device that the buffer was allocated for. It is also the physical extent, but
+only if neither an IOMMU nor *dma-ranges* translates it.
 
 ## dma-buf
 
-A dma-buf always needs the sync calls. It has no extents, because its exporter may move it. Opening one
-that the CPU cannot map fails with *-EOPNOTSUPP*. Its cache type is determined as for other devices.
+A dma-buf always needs the sync calls. It has no extents, because its exporter
+may move it. Opening one that the CPU cannot map fails with *-EOPNOTSUPP*. Its
+cache type is determined as for other devices.
 
 ## /dev/mem
 
-*offset=* is the physical address. The safety check and the range lock of *reserved* apply.
+*offset=* is the physical address. The safety check and the range lock of
+*reserved* apply.
 
 ## Other devices
 
-These need *size=*. The library passes *offset=* to the driver, rounded down to a page. If the driver maps
-normal pages, the library faults them in and finds their cache type by timing reads. It never accesses a PFN
-mapping (*VM_PFNMAP*). Such a mapping has an unknown cache type and no extents, and the library cannot tell
-whether the driver backs all of it with memory.
+These need *size=*. The library passes *offset=* to the driver, rounded down to
+a page. If the driver maps normal pages, the library faults them in and finds
+their cache type by timing reads. It never accesses a PFN mapping (*VM_PFNMAP*).
+Such a mapping has an unknown cache type and no extents, and the library cannot
+tell whether the driver backs all of it with memory.
 
 # UNTESTED ON HARDWARE
 

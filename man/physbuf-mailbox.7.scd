@@ -2,48 +2,51 @@ physbuf-mailbox(7)
 
 # NAME
 
-physbuf-mailbox - messages to and from a resident kernel, and their layout
+physbuf-mailbox - low-latency messages to and from a resident kernel, and their memory layout
 
 # DESCRIPTION
 
-Launching a kernel for each message costs over 10 microseconds. A kernel that
-stays on the GPU and polls a mailbox answers in about 2.
+Launching a kernel for each message has a latency of over 10 microseconds. A
+resident (persistent) kernel, which stays on the GPU and polls a mailbox,
+answers in about 2.
 
-A mailbox carries 8-byte messages one way, from one sender to one receiver.
-Either may be the CPU, a kernel or a card. An exchange takes two mailboxes.
-*physbuf_mailbox_create*(3) makes one.
+A mailbox is a one-way queue of 8-byte messages from one sender to one receiver.
+Either may be the CPU, a kernel or a card. A request and its reply need two
+mailboxes. *physbuf_mailbox_create*(3) creates one.
 
-The sender never waits. A receiver that falls behind by more than the number of
-slots goes on from the oldest message that is left, and counts those that it
-missed. To miss none, keep no more messages unanswered than there are slots.
+There is no back-pressure: the sender never waits. A receiver that falls behind
+by more than the number of slots resumes at the oldest remaining message, and
+counts the messages that it missed. To miss none, keep no more messages
+unanswered than there are slots.
 
-Between the CPU and a kernel, put the mailbox in host memory. From a card to a
-kernel, put it in GPU memory, so that polling does not cross the bus.
+Put a mailbox between the CPU and a kernel in host memory. Put a mailbox from a
+card to a kernel in GPU memory, so that polling does not cross PCIe.
 
-# A KERNEL'S END
+# # DEVICE-SIDE INTERFACE
 
-_physbuf_mailbox.cuh_ is CUDA C++, and needs no library. One thread of the
-kernel owns a *struct physbuf_port*, and uses it either to send or to receive.
-It can pass a message on to its block through shared memory.
+_physbuf_mailbox.cuh_ is header-only CUDA C++. A *struct physbuf_port* is a
+kernel's handle to a mailbox. One thread owns it, and uses it either to send or
+to receive. That thread can pass a message on to its block through shared
+memory.
 
 *bool physbuf_port_open(struct physbuf_port \**_port_*, void \**_memory_*);*
-	Starts at the first message of the mailbox at _memory_. Returns false if
-	there is no mailbox of this version. A kernel that is launched again needs
-	its old port, kept in GPU memory, or a mailbox that was created again.
+	Opens the mailbox at _memory_, starting at its first message. Returns false
+	if there is no mailbox of this version. A kernel that is launched again
+	needs its old port, saved in GPU memory, or a newly created mailbox.
 
 *bool physbuf_port_receive(struct physbuf_port \**_port_*, uint64_t \**_message_*);*
 	Waits for the next message. Returns false once the mailbox is stopped and
 	empty. _port_->missed counts the messages that were overwritten.
 
 *enum physbuf_poll physbuf_port_poll(struct physbuf_port \**_port_*, uint64_t \**_message_*);*
-	The same without waiting. Returns *PHYSBUF_POLL_MESSAGE*,
+	Receives without waiting. Returns *PHYSBUF_POLL_MESSAGE*,
 	*PHYSBUF_POLL_EMPTY* or *PHYSBUF_POLL_STOPPED*.
 
 *void physbuf_port_send(struct physbuf_port \**_port_*, uint64_t* _message_*);*
 	Sends _message_.
 
 *void physbuf_port_stop(struct physbuf_port \**_port_*);*
-	Makes the receiver end, after the messages that were sent.
+	Tells the receiver to stop after the messages that were sent.
 
 ```
 __global__ void square(void *questions, void *answers)
@@ -58,39 +61,41 @@ __global__ void square(void *questions, void *answers)
 }
 ```
 
-A port looks for a stop about every 2 ms. After that it takes at most as many
-messages as there are slots, so the kernel ends even if a card sends on.
+A port reads the stop flag about every 2 ms. Once it has seen the flag, it
+receives at most as many messages as there are slots, so the kernel exits even
+if a card keeps sending.
 
-A poll of host memory crosses PCIe twice, and a GPU overlaps no two polls of one
-place, so more polling threads only add delay. Where messages keep a rhythm, as
-answers to the kernel's own do, *physbuf_port_receive*() learns to hold back its
-first poll, by at most the time of one, so that it finds the message.
+A poll of host memory is a PCIe round trip, and a GPU does not overlap two polls
+of one address, so more polling threads only add latency. If messages arrive
+after a regular delay, as replies to the kernel's own messages do,
+*physbuf_port_receive*() learns to delay its first poll so that this poll finds
+the message. The delay is at most the duration of one poll.
 
-A port orders no other memory. If a message announces other data, call
-\_\_threadfence_system() before sending it and after receiving it, and read that
-data as volatile.
+A port does not order accesses to other memory. If a message announces other
+data, call \_\_threadfence_system() before sending the message and after
+receiving it, and read that data as volatile.
 
-## Beside a resident kernel
+## While a resident kernel runs
 
-Whatever waits for the whole GPU waits for ever. Until the kernel has ended:
+Any call that waits for the whole GPU deadlocks. Until the kernel has exited:
 
-- Close no buffer or feed, and prepare none. Do not call cudaFree, cudaFreeHost,
-  cudaHostUnregister or cudaDeviceSynchronize.
-- Launch no kernel for the first time, unless cudaFuncGetAttributes has loaded
-  it or CUDA_MODULE_LOADING is EAGER. Loading may wait for the GPU.
-- Keep the kernel on a stream made with cudaStreamNonBlocking. Otherwise the
-  default stream waits for it, and so does *physbuf_copy*(3).
+- Do not close or prepare a buffer, and do not close a feed. Do not call
+  cudaFree, cudaFreeHost, cudaHostUnregister or cudaDeviceSynchronize.
+- Do not launch a kernel for the first time, unless cudaFuncGetAttributes has
+  loaded it or CUDA_MODULE_LOADING is EAGER. Loading may wait for the GPU.
+- Keep the resident kernel on a stream created with cudaStreamNonBlocking.
+  Otherwise the default stream waits for it, and so does *physbuf_copy*(3).
 
-Copies of buffers that were prepared earlier work, and so do open feeds.
+Copies of buffers that were prepared earlier still work, and so do open feeds.
 
-A GPU that drives a display may end a kernel after a few seconds. One that is
-shared with another process runs the kernel in time slices, with milliseconds
-between them.
+On a GPU that drives a display, a watchdog may kill a kernel after a few
+seconds. A GPU that is shared with another process runs the kernel in time
+slices, with milliseconds between them.
 
 # LAYOUT
 
 All numbers are little-endian. Offsets count from the buffer's first byte, which
-is aligned to 16. _N_ is the number of slots, a power of two.
+is aligned to 16 bytes. _N_ is the number of slots, a power of two.
 
 [[ *Offset*
 :[ *Bytes*
@@ -106,13 +111,13 @@ is aligned to 16. _N_ is the number of slots, a power of two.
 :  _N_
 |  16
 :  8
-:  The stop: 0 until someone writes 1
+:  The stop flag: 0 until any party writes 1
 |  24
 :  40
 :  Reserved, 0
 |  64
 :  16 × _N_
-:  The slots, all 0 at first
+:  The slots, initially all 0
 
 A slot is two 8-byte words:
 
@@ -124,23 +129,23 @@ A slot is two 8-byte words:
 :  Bits 0 to 31 of the message
 |  4
 :  4
-:  The message's number
+:  The sequence number
 |  8
 :  4
 :  Bits 32 to 63 of the message
 |  12
 :  4
-:  The message's number again
+:  The sequence number again
 
-Messages are numbered 1, 2, 3 and so on without a gap, modulo 2^32. Message _n_
+Sequence numbers are 1, 2, 3 and so on without a gap, modulo 2^32. Message _n_
 goes into slot (_n_ - 1) mod _N_, counted from 0.
 
 ## A card that sends
 
-It needs the address, _N_ and a 32-bit counter, and never reads. For each message
-it adds 1 to the counter and writes the slot: as one 16-byte write, or as two of
-8 bytes in either order. A word must not be split into 4-byte writes. Both words
-are written even for a short message.
+The card needs the mailbox's address, _N_ and a 32-bit counter, and never reads.
+For each message it increments the counter and writes the slot, either with one
+16-byte write or with two 8-byte writes in any order. It must not split a word
+into 4-byte writes, and must write both words even for a short message.
 
 The first message, 0x0807060504030201, is these bytes at offset 64:
 
@@ -148,42 +153,42 @@ The first message, 0x0807060504030201, is these bytes at offset 64:
 01 02 03 04  01 00 00 00  05 06 07 08  01 00 00 00
 ```
 
-To end, it writes 1 at offset 16, without relaxed ordering.
+To stop the receiver, the card writes 1 at offset 16, without PCIe relaxed ordering.
 
 ## A card that receives
 
-To get message _n_, it reads that slot. Let _d_ be the number found there minus
-_n_, as a signed 32-bit value.
+To receive message _n_, the card reads that message's slot. Let _d_ be the
+sequence number in the slot minus _n_, as a signed 32-bit value.
 
-- If the two numbers differ, or _d_ is negative, it reads again.
-- If _d_ is 0, the message is whole.
-- Otherwise the sender has overtaken it. The oldest message that may be left is
-  _n_ + _d_ - _N_ + 1, and those before it are missed.
+- If the slot's two sequence numbers differ, or _d_ is negative, read again.
+- If _d_ is 0, the message is complete.
+- Otherwise the sender has overrun the card. The oldest message that may be left is
+  _n_ + _d_ - _N_ + 1, and the earlier ones are lost.
 
-So a receiver must not fall 2^31 messages behind: 35 minutes, at one message a
-microsecond.
+A receiver must therefore stay less than 2^31 messages behind. That is 35
+minutes at one message per microsecond.
 
-# WHAT CUDA DOES NOT PROMISE
+# # WHAT CUDA DOES NOT GUARANTEE
 
-CUDA does not promise that a running kernel sees another device's writes to GPU
-memory at all, or whole, or in order. Its supported way is for the CPU to learn
-that the writes have completed, and only then to launch the kernel.
+CUDA does not guarantee that a running kernel sees another device's writes to
+GPU memory at all, or atomically, or in order. The supported method is for the
+CPU to wait until the writes have completed, and only then to launch the kernel.
 
-A mailbox rests on two things that hold on the GPUs tested: a volatile load
-finds such a write soon after it lands, and an aligned 8-byte word lands whole.
-It does not rest on order. A write that is late or half there delays a message,
-and never alters it. Test with your card, GPU and driver.
+A mailbox relies on two properties that hold on the GPUs tested: a volatile load
+sees such a write soon after it arrives, and an aligned 8-byte write is atomic.
+It does not rely on ordering. A late or partial write delays a message, but
+never alters it. Test with your own card, GPU and driver.
 
-That protects the 8 bytes alone. A kernel that receives a message may still read
-stale bytes from a block that the card wrote before it. Send bulk data through a
-ring and *physbuf_feed_open*(3), or give it a checksum.
+This protects only the 8 bytes of the message. A kernel that receives a message
+may still read stale data from a block that the card wrote earlier. Send bulk
+data through a ring and *physbuf_feed_open*(3), or add a checksum to it.
 
-Nor does CUDA promise that other work runs while a kernel is resident. Keep that
-kernel small, so that it leaves room.
+CUDA also does not guarantee that other work runs while a kernel is resident.
+Keep the resident kernel small, so that it leaves resources for other kernels.
 
 # UNTESTED ON HARDWARE
 
-See the section of this name in *physbuf*(7).
+See UNTESTED ON HARDWARE in *physbuf*(7).
 
 # SEE ALSO
 

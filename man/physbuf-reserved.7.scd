@@ -2,38 +2,40 @@ physbuf-reserved(7)
 
 # NAME
 
-physbuf-reserved - setting RAM aside at boot, and opening it safely
+physbuf-reserved - reserving RAM at boot, and opening it safely through /dev/mem
 
 # DESCRIPTION
 
-Reserved memory is RAM that Linux was told at boot to leave alone. It is
+Reserved memory is RAM that Linux was told at boot not to use. It is
 physically contiguous, never moves, and outlives the process, so a card that
 keeps writing after a crash harms nothing.
 
-*It is not cleared*, at boot, at open or at close. It holds whatever the last
+*It is not cleared*, at boot, at open or at close. It contains whatever the last
 user or the card left there, sometimes across a reboot. Use *physbuf_fill*(3)
 where that matters.
 
 [[ *Spec*
 :< *Memory*
 |  reserved
-:  All of the machine's one reservation
+:  All of the machine's only reservation
 |  reserved:256M
-:  The lowest free part of it; with *dma_bits=*, one that the card reaches
+:  The lowest free part of it; with *dma_bits=*, one that the card can address
 |  reserved:1G@0x1c0000000
 :  That range. Neither number has to be aligned
 |  reserved:/reserved-memory/adc@70000000
 :  A device-tree reservation, by its node
 |  file:/dev/mem,offset=0x1c0000000,size=1G
-:  The same as an address. So is a descriptor of _/dev/mem_
+:  The same as reserved: with that address. So is a descriptor of _/dev/mem_
 
-With several reservations, the first two forms fail and list them.
+With several reservations, the first two forms fail with *-EINVAL*, and the
+message lists the reservations.
 
 # RESERVING ON X86
 
-*physbuf reserve* _SIZE_ prints a *memmap=*_SIZE_*$*_ADDRESS_ that is safe on this
-machine. The size comes first, and the start address second. Shells and GRUB
-both take the *$* for a variable, so the spelling depends on the place:
+*physbuf reserve* _SIZE_ prints a *memmap=*_SIZE_*$*_ADDRESS_ kernel parameter
+that is safe on this machine. The size comes first, and the start address
+second. Shells and GRUB both treat the *$* as the start of a variable, so the
+quoting depends on the file:
 
 ```
 /etc/default/grub, in "..."     memmap=1G\\\\\\$0x1c0000000
@@ -44,24 +46,24 @@ anywhere, with no $             memmap=1G%0x1c0000000-1+2
 ```
 
 Use the last form in the boot entries of Fedora and RHEL, since many of their
-releases expand even an escaped *$*. KASLR keeps the kernel out of it only if
-the address is no less than the size.
+releases expand even an escaped *$*. With that form, KASLR keeps the kernel out
+of the range only if the address is no less than the size.
 
-A lost *$* leaves a size with no address, which drops all RAM above that size
-and may stop the machine from booting. Before the reboot, run:
+If the *$* is lost, the kernel sees a size with no address. That drops all RAM
+above that size and may stop the machine from booting. Before the reboot, run:
 
 ```
 physbuf reserve --check "$(cat /etc/default/grub)"
 ```
 
-The library finds memory that any of these sets aside:
+The library finds memory that any of these parameters reserves:
 
 [[ *Parameter*
 :< *Effect*
 |  memmap=SIZE$ADDRESS
-:  Reserved. The one to use
+:  Reserves the range. This is the recommended form
 |  memmap=SIZE%ADDRESS-1+2
-:  The same, and converts only real RAM
+:  The same, but converts only real RAM
 |  memmap=SIZE!ADDRESS
 :  Persistent memory. Once its driver has claimed it, open it as *dax:*
 |  memmap=SIZE\#ADDRESS
@@ -70,12 +72,13 @@ The library finds memory that any of these sets aside:
 :  Cuts off the RAM from that address up
 
 *memmap=*_SIZE_*@*_ADDRESS_ adds RAM and reserves nothing. Where RAM is cut off,
-the kernel marks the rest up to a multiple of 64 MiB as a busy "RAM buffer",
-which a kernel with CONFIG_IO_STRICT_DEVMEM will not map. *reserved* leaves that
-part out. By its address, it opens if the kernel allows.
+the kernel marks the addresses from there up to a multiple of 64 MiB as a busy
+"RAM buffer", which a kernel with CONFIG_IO_STRICT_DEVMEM will not map. The spec
+*reserved* omits that part. A spec with an explicit address opens it, if the
+kernel allows.
 
-People also use *memmap=* to hide faulty RAM, and nothing tells the two uses
-apart. On such a machine, give the address.
+People also use *memmap=* to hide faulty RAM, and the library cannot tell the
+two uses apart. On such a machine, give the address in the spec.
 
 # RESERVING WITH A DEVICE TREE
 
@@ -94,65 +97,76 @@ reserved-memory {
 };
 ```
 
-The node must be named, since the areas of firmware and coprocessors look the
-same. It needs a *reg* with one range. With *no-map* it is mapped as Device
-memory: uncached, and for aligned accesses only, as *physbuf_copy*(3) makes them.
-Without *no-map* it can be cached, but a kernel with CONFIG_STRICT_DEVMEM will
-not map it. A *reusable* node holds other programs' pages, and never opens.
+The spec must name the node, because regions that belong to firmware and
+coprocessors look the same. The node needs a *reg* with one range. With *no-map*
+it is mapped as Device memory, which is uncached and allows only aligned
+accesses. *physbuf_copy*(3) makes only aligned accesses to it. Without *no-map*
+it can be cached, but a kernel with CONFIG_STRICT_DEVMEM will not map it. A
+*reusable* node holds other programs' pages, so opening it always fails.
 
-# THE SAFETY RULE
+# # THE SAFETY CHECK
 
 The kernel maps a wrong address without an error, so each open checks every page
-against the live maps. On x86, all of these must hold:
+against the running system's memory maps. On x86, all of these must be true:
 
-- It is above the first megabyte, and the kernel line sets it aside.
-- _/sys/firmware/memmap_ calls it System RAM.
-- _/proc/iomem_ shows no RAM, kernel image, device or driver over it.
+- The page is above the first megabyte, and the kernel command line reserves it.
+- _/sys/firmware/memmap_ lists it as System RAM.
+- _/proc/iomem_ shows no RAM, kernel image, device or driver at that address.
 
-With a device tree, the named node stands for the first two. The kernel line is
-never proof by itself: a kernel that lands in a reservation takes that part back.
-A refusal names what is there, and the nearest safe ranges. Persistent memory is
-not among those, since its driver may take it at any time, and may find data in
-it. While no driver is bound, it does open as *reserved*.
+With a device tree, the node that the spec names replaces the first two
+conditions. The kernel command line alone is never proof, because a kernel that
+is loaded into a reservation takes that part back.
 
-*force* skips the check where the maps cannot decide:
+If the check fails, the message says what occupies the range, and suggests the
+nearest safe ranges. It never suggests persistent memory, because its driver may
+claim it at any time, and may expect data in it. Persistent memory can still be
+opened as *reserved* while no driver is bound.
+
+*force* skips the check in the cases where the memory maps are inconclusive:
 
 - _/proc/iomem_ is hidden, or _/sys/firmware/memmap_ is missing.
-- The firmware itself calls the range reserved.
-- The range is in a device-tree node that is not named, or that a driver may use.
-- With a device tree, the range is in no node. That includes what *mem=* cuts
-  off, where the boot loader may have left the device tree itself.
+- The firmware itself lists the range as reserved.
+- The range is in a device-tree node that the spec does not name, or that a
+  driver may use.
+- With a device tree, the range is in no node. That includes memory that *mem=*
+  cuts off, where the boot loader may have left the device tree itself.
 
-It never opens what is known to be System RAM, firmware tables, a device, a
-driver's range or a hole. Open a PCI BAR by its _resource_ file, with *file:*.
+*force* never opens a range that is known to be System RAM, firmware tables, a
+device, a driver's range or a hole. To open a PCI BAR, use *file:* with its
+_resource_ file.
 
 # CACHE TYPE
 
-On x86 the mapping is write-back, unless *cache=uc* is given or the descriptor has
-O_SYNC. _/dev/mem_ cannot ask for write-combining. If one page of the range is
-already mapped uncached, by any process, the kernel makes the whole new mapping
-uncached. *physbuf_cache_type*(3) gives the type that was granted, and *cache=wb*
-turns any other into a refusal.
+The buffer is a PFN mapping (*VM_PFNMAP*), so its GPU copies are staged by
+default; see *physbuf-cuda*(7). On x86 it is write-back, unless *cache=uc* is
+given or the descriptor has O_SYNC. _/dev/mem_ cannot provide write-combining.
+If one page of the range is already mapped uncached, by any process, the kernel
+makes the whole new mapping uncached. *physbuf_cache_type*(3) returns the actual
+type. With *cache=wb*, any other type makes the open fail with *-EOPNOTSUPP*.
 
-# LOCKS
+# # RANGE LOCKS
 
-A handle locks its pages. A second opener, in this process or another, gets
-*-EBUSY* unless both give *nonexclusive*. The lock ends at close or when the
-process dies, even if a forked child lives on, so a daemon opens its buffers
+A buffer holds an exclusive lock on its physical range. A second open, in this
+process or another, fails with *-EBUSY* unless both specs have *nonexclusive*.
+The lock is released when the buffer's last reference is dropped or the process
+dies, even if a forked child survives. A daemon must therefore open its buffers
 after it forks.
 
 These are advisory locks on _/dev/mem_, as in *fcntl*(2). They do not stop a
-program that maps the device by hand, and *physbuf_wrap*(3) takes none. A container
-shares them only if it has the host's own node, by a bind mount.
+program that maps the device itself, and *physbuf_wrap*(3) takes no lock. A
+container shares the host's locks only if it has a bind mount of the host's
+device node.
 
-A process that has a descriptor but may not open _/dev/mem_ locks through that
-descriptor. Its lock then outlasts a crash for as long as any process has a copy.
+A process that has a descriptor of _/dev/mem_, but may not open the device,
+locks through that descriptor. Its lock then survives a crash for as long as any
+process has a copy of the descriptor.
 
 # PRIVILEGES
 
-Opening _/dev/mem_ takes CAP_SYS_RAWIO and access to the file: write access too,
-unless the spec has both *readonly* and *nonexclusive*. Reading the addresses in
-_/proc/iomem_ takes CAP_SYS_ADMIN. Neither counts inside a user namespace.
+Opening _/dev/mem_ needs CAP_SYS_RAWIO and access to the file. It also needs
+write access, unless the spec has both *readonly* and *nonexclusive*. Reading
+the addresses in _/proc/iomem_ needs CAP_SYS_ADMIN. Neither capability has
+effect inside a user namespace.
 
 Kernel lockdown, which Secure Boot turns on, forbids _/dev/mem_ even to root with
 *iomem=relaxed*. *huge:* and *dax:* memory still work.
@@ -160,15 +174,15 @@ Kernel lockdown, which Secure Boot turns on, forbids _/dev/mem_ even to root wit
 # ERRORS
 
 *-EBUSY*
-	The kernel, the firmware, a device or another handle has part of the
-	range, or it is mapped with a cache type that conflicts.
+	The kernel, the firmware, a device or another handle uses part of the range,
+	or the range is mapped with a conflicting cache type.
 
 *-ENXIO*
-	There is no RAM at part of the range.
+	Part of the range is not RAM.
 
 *-EPERM*, *-EACCES*
-	Lockdown, a missing privilege, a range that the kernel will not map, or a
-	check that cannot decide.
+	The kernel is locked down, a privilege is missing, the kernel will not map
+	the range, or the safety check is inconclusive.
 
 *-ENODEV*
 	There is no _/dev/mem_.
@@ -177,21 +191,21 @@ Kernel lockdown, which Secure Boot turns on, forbids _/dev/mem_ even to root wit
 	Nothing is reserved, or there is no such node.
 
 *-EINVAL*
-	The spec does not say which reservation.
+	There are several reservations, and the spec does not select one.
 
 *-ENOMEM*, *-ERANGE*
 	The size does not fit in the reservation, or below *dma_bits=*.
 
-# FAULTS OF A KERNEL LINE
+# MISTAKES IN THE KERNEL COMMAND LINE
 
-*physbuf reserve --check* reports these. The first six are harmful.
+*physbuf reserve --check* reports these findings. The first six are harmful.
 
 [[ *Id*
 :< *Meaning*
 |  memmap-no-address
 :  A size with no address, probably from a lost $
 |  mem-misread
-:  A mem= that is read only in part, such as mem=1.5G
+:  A mem= that the kernel parses only in part, such as mem=1.5G
 |  memmap-not-ram
 :  The range runs outside the firmware's RAM
 |  memmap-invents-ram
@@ -203,7 +217,7 @@ Kernel lockdown, which Secure Boot turns on, forbids _/dev/mem_ even to root wit
 |  memmap-unreadable
 :  The kernel ignores the value
 |  memmap-unseen
-:  The word is quoted, misspelt, or after --
+:  The parameter is quoted, misspelt, or after --
 |  memmap-trailing-text
 :  The kernel ignores the end of the address
 |  memmap-octal
@@ -211,7 +225,7 @@ Kernel lockdown, which Secure Boot turns on, forbids _/dev/mem_ even to root wit
 |  memmap-adds-ram
 :  An @ where a $ was probably meant
 |  memmap-no-effect
-:  A size of 0, or a ceiling above the end of RAM
+:  A size of 0, or a limit above the end of RAM
 |  memmap-unaligned
 :  The range is not whole pages
 |  memmap-kaslr
@@ -219,17 +233,17 @@ Kernel lockdown, which Secure Boot turns on, forbids _/dev/mem_ even to root wit
 |  memmap-busy-type
 :  The range gets a type that a strict kernel will not map
 |  mem-padding
-:  RAM ends off a multiple of 64 MiB
+:  RAM does not end at a multiple of 64 MiB
 |  memmap-exactmap
-:  The firmware's map is thrown away
+:  The firmware's map is discarded
 |  memmap-unsupported
-:  This machine has no memmap=
+:  This machine does not support memmap=
 |  line-too-long
 :  The kernel reads only the first 2047 bytes
 
 # UNTESTED ON HARDWARE
 
-See the section of this name in *physbuf*(7).
+See UNTESTED ON HARDWARE in *physbuf*(7).
 
 # SEE ALSO
 

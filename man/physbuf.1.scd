@@ -15,9 +15,10 @@ physbuf - inspect DMA memory, and find out why copies from it are slow
 
 # DESCRIPTION
 
-A _SPEC_ names memory, such as _1G_, _huge:1G_, _reserved_ or _gpu:1G_; see *physbuf-spec*(7).
-No verb changes the machine's settings; it prints the command that would change them. Options
-may come before or after operands, and "--" ends the options. Every verb accepts these:
+A _SPEC_ names memory, such as _1G_, _huge:1G_, _reserved_ or _gpu:1G_; see
+*physbuf-spec*(7). No verb changes the machine's settings; it prints the command
+that would change them. Options may come before or after operands, and "--" ends
+the options. Every verb accepts these:
 
 *--json*
 	Print one JSON object on standard output. See JSON below.
@@ -28,16 +29,17 @@ may come before or after operands, and "--" ends the options. Every verb accepts
 *-V*, *--version*
 	Show the version.
 
-Control characters and invalid UTF-8 in a path or a process name are shown as \\xNN, and are
-quoted in the commands that are printed.
+Control characters and invalid UTF-8 in a path or a process name are shown as
+\\xNN, and are quoted in the commands that are printed.
 
 # VERBS
 
 ## info
 
-Opens _SPEC_ and shows its source, size, cache type, page size, NUMA node, extents and CUDA
-registration mode. It does not change the contents. It initializes CUDA only if the spec
-requires that, as _cuda=on_ does. If the extents are not available, it says why.
+Opens _SPEC_ and shows its source, size, cache type, page size, NUMA node,
+extents and CUDA registration mode. It does not change the contents. It
+initializes CUDA only if the spec requires that, as _cuda=on_ does. If the
+extents are not available, it says why.
 
 *--device* _PCI_
 	Show this device's bus addresses instead of physical addresses, or fail.
@@ -47,53 +49,62 @@ requires that, as _cuda=on_ does. If the extents are not available, it says why.
 
 ## why
 
-Reports why copies from _SPEC_ are slow, and how to fix that; *physbuf-findings*(7) lists the
-findings. It analyses a copy of at most 64 MiB to the GPU, or to pageable memory if there is no
-GPU. It also times that copy if the memory is known to be RAM. It never writes to the buffer.
+Reports why copies from _SPEC_ are slow, and how to fix that;
+*physbuf-findings*(7) lists the findings. It analyses a copy of at most 64 MiB
+to the GPU, or to pageable memory if there is no GPU. It also times that copy if
+the memory is known to be RAM. It never writes to the buffer.
 
 *--pid* _PID_
-	Examine the device, DAX and hugetlb mappings of a running program instead. The program is
-	not stopped, and its memory is not accessed.
+	Examine the device, DAX and hugetlb mappings of a running program instead.
+	The program is not stopped, and its memory is not accessed.
 
 ## doctor
 
-Shows what the machine offers, and then what is misconfigured, most severe first;
-*physbuf-doctor*(7) lists the findings. Without root, it says what it could not examine.
+Shows what the machine offers, and then what is misconfigured, most severe
+first; *physbuf-doctor*(7) lists the findings. Without root, it says what it
+could not examine.
 
 *--no-gpu*
-	Do not initialize CUDA. By default the command creates a context on GPU 0, and times that.
+	Do not initialize CUDA. By default the command creates a context on GPU 0,
+	and times that.
 
 ## reserve
 
-Proposes a _memmap=_ parameter that safely reserves _SIZE_ bytes on this machine, quoted for
-each boot loader; see *physbuf-reserved*(7). It does not need root.
+Proposes a _memmap=_ parameter that safely reserves _SIZE_ bytes on this
+machine, quoted for each boot loader; see *physbuf-reserved*(7). It does not
+need root.
 
 *--dma-bits* _N_
 	Choose a range that a card with _N_ address bits can address.
 
 *--check* _LINE_
-	Instead, report what _LINE_ would do on this machine, before the reboot. _LINE_ is a kernel
-	command line, a "linux" command of grub.cfg, or some or all of /etc/default/grub.
+	Instead, report what _LINE_ would do on this machine, before the reboot.
+	_LINE_ is a kernel command line, a "linux" command of grub.cfg, or some or
+	all of /etc/default/grub.
 
 ## copy
 
-Copies all of _FROM_ to the start of _TO_. An operand is a spec if it starts with _huge_, _anon_,
-_reserved_, _dax_, _file_ or _gpu_, followed by ":", "," or nothing. Any other operand is a path,
-such as _./reserved_ or _1G_, and "-" is standard input or output. The command rejects /dev/mem
-under any path, and a terminal as output. An output path is created or replaced, and is flushed
-to the disk before the command exits. _file:PATH_ is mapped instead, and keeps its size.
+Copies all of _FROM_ to the start of _TO_. An operand is a spec if it starts
+with _huge_, _anon_, _reserved_, _dax_, _file_ or _gpu_, followed by ":", "," or
+nothing. Any other operand is a path, such as _./reserved_ or _1G_, and "-" is
+standard input or output. The command rejects /dev/mem under any path, and a
+terminal as output. An output path is created or replaced, and is flushed to the
+disk before the command exits. _file:PATH_ is mapped instead, and keeps its
+size.
 
-A named buffer must exist to be used as _FROM_. Anywhere else, in any verb, a spec with a size
-and a new name creates a persistent buffer; *physbuf-hugepages*(7) says how to remove it. Other
-memory that the command allocates is freed when it exits.
+A named buffer must exist to be used as _FROM_. Anywhere else, in any verb, a
+spec with a size and a new name creates a persistent buffer;
+*physbuf-hugepages*(7) says how to remove it. Other memory that the command
+allocates is freed when it exits.
 
-The input must fill a destination buffer exactly. If the input's size is known in advance, input
-that is too long or too short is rejected before anything is written. So is a copy onto itself.
-A pipe's length is known only at its end, so the error then says how much was written, as does
-the error for a full disk.
+The input must fill a destination buffer exactly. If the input's size is known
+in advance, input that is too long or too short is rejected before anything is
+written. So is a copy onto itself. A pipe's length is known only at its end, so
+the error then says how much was written, as does the error for a full disk.
 
-Where DMA is not cache-coherent, the command syncs the buffer before reading it and after
-writing it. It prints nothing, except the progress and the throughput on a terminal.
+Where DMA is not cache-coherent, the command syncs the buffer before reading it
+and after writing it. It prints nothing, except the progress and the throughput
+on a terminal.
 
 *--size* _SIZE_
 	Copy only the first _SIZE_ bytes.
@@ -103,17 +114,19 @@ writing it. It prints nothing, except the progress and the throughput on a termi
 
 ## bench
 
-Measures the bandwidth of *physbuf_copy*(3) between the buffer, pageable memory ("host") and the
-GPU. The baseline is the plain call that it replaces: memcpy or cudaMemcpy. Sizes increase by a
-factor of four from 4 KiB to 256 MiB or the buffer's size, so that sudden drops are visible. Each
-row shows the route, the number of threads, both bandwidths and a bar, with "|" marking the
-baseline. The time to open and prepare the buffer is shown first. Without _SPEC_, the command
+Measures the bandwidth of *physbuf_copy*(3) between the buffer, pageable memory
+("host") and the GPU. The baseline is the plain call that it replaces: memcpy or
+cudaMemcpy. Sizes increase by a factor of four from 4 KiB to 256 MiB or the
+buffer's size, so that sudden drops are visible. Each row shows the route, the
+number of threads, both bandwidths and a bar, with "|" marking the baseline. The
+time to open and prepare the buffer is shown first. Without _SPEC_, the command
 allocates 256 MiB, and also times copies between pageable memory and the GPU.
 
-A bandwidth counts each byte once, uses decimal units, and is the median of up to five rounds.
-Every page that may be written is written first, because untouched memory reads faster than any
-RAM. cudaMemcpy is timed before the buffer is registered, unless the spec registers it at open. A
-baseline that would take too long is timed on part of the size. One that may fault, on arm64's
+A bandwidth counts each byte once, uses decimal units, and is the median of up
+to five rounds. Every page that may be written is written first, because
+untouched memory reads faster than any RAM. cudaMemcpy is timed before the
+buffer is registered, unless the spec registers it at open. A baseline that
+would take too long is timed on part of the size. One that may fault, on arm64's
 uncached memory, is omitted.
 
 Memory that the command did not allocate, or that has a name, is only read.
@@ -122,8 +135,8 @@ Memory that the command did not allocate, or that has a name, is only read.
 	Also time writes to such memory, which destroys its contents.
 
 *--force*
-	Allow memory that is not known to be RAM. Reading a device's memory may pop a FIFO or clear
-	a flag.
+	Allow memory that is not known to be RAM. Reading a device's memory may pop
+	a FIFO or clear a flag.
 
 *--size* _SIZE_
 	Time only this size.
@@ -133,13 +146,14 @@ Memory that the command did not allocate, or that has a name, is only read.
 
 # JSON
 
-Members keep their names and meanings, and later versions may add more. Sizes are in bytes. An
-address is a string such as "0x1fc000000". A value that is unknown or does not apply is null. A
-member whose name ends in "refusal" is an error message that says why something is unavailable.
+Members keep their names and meanings, and later versions may add more. Sizes
+are in bytes. An address is a string such as "0x1fc000000". A value that is
+unknown or does not apply is null. A member whose name ends in "refusal" is an
+error message that says why something is unavailable.
 
-On failure the object has only *error*, which has *message* and *code*. The code is an errno's
-name, such as "EBUSY", or "usage". When *copy* writes its data to standard output, its JSON goes
-to standard error. *--version* gives *version*.
+On failure the object has only *error*, which has *message* and *code*. The code
+is an errno's name, such as "EBUSY", or "usage". When *copy* writes its data to
+standard output, its JSON goes to standard error. *--version* gives *version*.
 
 ## info
 
@@ -147,18 +161,19 @@ to standard error. *--version* gives *version*.
 	The operand, and the buffer's properties as in *physbuf_data*(3).
 
 *cache*, *cache_evidence*
-	"write-back", "write-combining", "uncached" or "unknown", and how that was determined.
+	"write-back", "write-combining", "uncached" or "unknown", and how that was
+	determined.
 
 *readonly*, *locked*, *stable*, *needs_sync*, *direct_io*
 	The bits of *physbuf_flags*(3).
 
 *cuda*, *cuda_refusal*
-	The registration mode: "untried", "staged", "registered", "registered-io", "borrowed" or
-	"device".
+	The registration mode: "untried", "staged", "registered", "registered-io",
+	"borrowed" or "device".
 
 *extents*, *extents_refusal*, *device*
-	A list of *address* and *size*, in buffer order. They are the bus addresses for *device* if
-	one was given.
+	A list of *address* and *size*, in buffer order. They are the bus addresses
+	for *device* if one was given.
 
 ## why
 
@@ -174,63 +189,72 @@ to standard error. *--version* gives *version*.
 ## doctor
 
 *healthy*, *findings*
-	Whether no finding is more severe than a note, and a list of *id*, *severity* ("note",
-	"warning" or "problem"), *cause*, *evidence*, *cost*, *bytes_per_second*, *measured*,
-	*remedy* and *command*.
+	Whether no finding is more severe than a note, and a list of *id*,
+	*severity* ("note", "warning" or "problem"), *cause*, *evidence*, *cost*,
+	*bytes_per_second*, *measured*, *remedy* and *command*.
 
 *kernel*, *privileged*, *lockdown*
-	The kernel release; whether the command had CAP_SYS_ADMIN; whether lockdown is on.
+	The kernel release; whether the command had CAP_SYS_ADMIN; whether lockdown
+	is on.
 
 *reservations*
-	A list of *address*, *size*, *spec* and *confirmed*, which is false without root.
+	A list of *address*, *size*, *spec* and *confirmed*, which is false without
+	root.
 
 *devmem*
 	Whether /dev/mem is *usable* by this process, and *refusal*.
 
 *huge_pools*
-	A list of *page_size*, *total_pages*, *available_pages* and *cgroup_room*, which is the number
-	of bytes that the cgroup may still allocate, or null for no limit.
+	A list of *page_size*, *total_pages*, *available_pages* and *cgroup_room*,
+	which is the number of bytes that the cgroup may still allocate, or null for
+	no limit.
 
 *huge_files*
-	A list of *path*, *size* and *in_use*, for the files on hugetlbfs that hold pages.
+	A list of *path*, *size* and *in_use*, for the files on hugetlbfs that hold
+	pages.
 
 *transparent_huge_pages*
 	"always", "madvise" or "never".
 
 *memlock*
-	The *limit*, or null for none, and whether CAP_IPC_LOCK makes the process *exempt*.
+	The *limit*, or null for none, and whether CAP_IPC_LOCK makes the process
+	*exempt*.
 
 *iommu*
 	The counts *translated_devices*, *passthrough_devices* and *vfio_devices*.
 
 *nvidia_driver*, *cuda*
-	The driver's version; and an object with *version* (the newest CUDA that the driver supports),
-	the startup times *driver_seconds* and *context_seconds*, and *refusal*.
+	The driver's version; and an object with *version* (the newest CUDA that the
+	driver supports), the startup times *driver_seconds* and *context_seconds*,
+	and *refusal*.
 
 *gpus*
-	A list of *index*, *name*, *pci*, *node*, *memory_size*, *bar1_size*, *copy_engines*,
-	*gpudirect_rdma*, *dmabuf*, *persistence_mode* and *link*. The link has the current PCIe
-	*generation*, the *max_generation* of GPU and slot together, the GPU's own
-	*device_generation*, and *width* and *max_width* in lanes.
+	A list of *index*, *name*, *pci*, *node*, *memory_size*, *bar1_size*,
+	*copy_engines*, *gpudirect_rdma*, *dmabuf*, *persistence_mode* and *link*.
+	The link has the current PCIe *generation*, the *max_generation* of GPU and
+	slot together, the GPU's own *device_generation*, and *width* and
+	*max_width* in lanes.
 
 ## reserve
 
 *parameter*, *address*, *size*, *spec*
-	The kernel parameter, unescaped; the range that it reserves; and the spec that opens the range
-	after the reboot.
+	The kernel parameter, unescaped; the range that it reserves; and the spec
+	that opens the range after the reboot.
 
 *spellings*
 	The parameter as it must be written in each place: *kernel*, *grub_cfg*,
-	*grub_defaults_single_quoted*, *grub_defaults_double_quoted* and *without_dollar*. The last is
-	null where KASLR would not avoid a range in that form.
+	*grub_defaults_single_quoted*, *grub_defaults_double_quoted* and
+	*without_dollar*. The last is null where KASLR would not avoid a range in
+	that form.
 
 *remove*
 	The parameters to delete first, if the running kernel command line is harmful.
 
 *kernel_line*, *harmful*, *ram*, *reservations*, *faults*
-	With *--check*, these replace the members above: the command line that the kernel receives;
-	whether it is harmful; the RAM left to Linux; a list of *address*, *size* and *spec*; and a
-	list of *id*, *harmful*, *cause* and *remedy*.
+	With *--check*, these replace the members above: the command line that the
+	kernel receives; whether it is harmful; the RAM left to Linux; a list of
+	*address*, *size* and *spec*; and a list of *id*, *harmful*, *cause* and
+	*remedy*.
 
 ## copy
 
@@ -249,9 +273,9 @@ to standard error. *--version* gives *version*.
 	The time to open the buffer, to initialize CUDA, and for *physbuf_prepare*(3).
 
 *copies*
-	A list of *from* and *to* ("buffer", "host" or "gpu"), *size*, *route*, *threads*,
-	*bytes_per_second* and *plain*. That is the baseline, with its *call*, the *size* that it was
-	timed on, and *bytes_per_second*.
+	A list of *from* and *to* ("buffer", "host" or "gpu"), *size*, *route*,
+	*threads*, *bytes_per_second* and *plain*. That is the baseline, with its
+	*call*, the *size* that it was timed on, and *bytes_per_second*.
 
 # EXIT STATUS
 
@@ -259,8 +283,8 @@ to standard error. *--version* gives *version*.
 	Success. There may be notes and warnings.
 
 *1*
-	The command failed or could not write its output; a finding has the severity "problem"; or a
-	checked kernel command line is harmful or reserves nothing.
+	The command failed or could not write its output; a finding has the severity
+	"problem"; or a checked kernel command line is harmful or reserves nothing.
 
 *2*
 	A usage error, such as a malformed spec.
@@ -268,8 +292,8 @@ to standard error. *--version* gives *version*.
 # ENVIRONMENT
 
 *NO_COLOR*
-	If this is set and not empty, the output has no colour. Colour is also off if *TERM* is unset
-	or "dumb", or if standard output is not a terminal.
+	If this is set and not empty, the output has no colour. Colour is also off
+	if *TERM* is unset or "dumb", or if standard output is not a terminal.
 
 *PHYSBUF_THREADS*
 	The maximum number of threads that share a copy.
@@ -284,7 +308,8 @@ physbuf reserve --check "$(cat /etc/default/grub)"
 sudo physbuf doctor
 ```
 
-Find out why a program reads its card's buffer slowly, and what bandwidth is possible:
+Find out why a program reads its card's buffer slowly, and what bandwidth is
+possible:
 
 ```
 sudo physbuf why --pid "$(pidof capture)"

@@ -6,27 +6,30 @@ physbuf - DMA memory behind one handle, and the fastest copy to and from it
 
 # DESCRIPTION
 
-A card (an FPGA, digitizer or camera) writes gigabytes a second into memory by DMA. The
-program has to obtain that memory, give the card its address, and move the data on to a
-GPU or a disk. Done by hand, that is often slow, because an *O_SYNC* mapping of _/dev/mem_
-is uncached. It is also dangerous, because a wrong address maps without an error.
-libphysbuf does the job in a few calls, and reports why a copy is slow.
+A card (an FPGA, digitizer or camera) writes gigabytes a second into memory by
+DMA. The program has to obtain that memory, give the card its address, and move
+the data on to a GPU or a disk. Done by hand, that is often slow, because an
+*O_SYNC* mapping of _/dev/mem_ is uncached. It is also dangerous, because a
+wrong address maps without an error. libphysbuf does the job in a few calls, and
+reports why a copy is slow.
 
 ```
 cc capture.c $(pkg-config --cflags --libs physbuf)
 ```
 
-The header, _physbuf.h_, is valid C11 and C++, and needs no CUDA header. CUDA kernels that
-use a mailbox include _physbuf_mailbox.cuh_. A function that returns *int* returns 0 or a
-negative errno, and *physbuf_error*(3) then gives the cause and the remedy. A new handle is
-returned through the first argument. Timeouts are in milliseconds, and -1 waits forever.
+The header, _physbuf.h_, is valid C11 and C++, and needs no CUDA header. CUDA
+kernels that use a mailbox include _physbuf_mailbox.cuh_. A function that
+returns *int* returns 0 or a negative errno, and *physbuf_error*(3) then gives
+the cause and the remedy. A new handle is returned through the first argument.
+Timeouts are in milliseconds, and -1 waits forever.
 
 # # OVERVIEW
 
 ## 1. Choose the memory
 
-*physbuf_open*(3) takes one string, the spec. Only the spec changes from one kind of memory
-to another, so put it in your configuration. *physbuf-spec*(7) gives the syntax.
+*physbuf_open*(3) takes one string, the spec. Only the spec changes from one
+kind of memory to another, so put it in your configuration. *physbuf-spec*(7)
+gives the syntax.
 
 [[ *If the card*
 :[ *Open*
@@ -43,66 +46,73 @@ to another, so put it in your configuration. *physbuf-spec*(7) gives the syntax.
 |  Writes into the GPU
 :  gpu:1G, and export a dma-buf
 
-Reserved memory is set aside at boot, with a parameter that *physbuf reserve 1G* prints.
-*physbuf doctor* shows what this machine offers, and *physbuf info* _SPEC_ shows what a spec
-opens. If the program already has a mapping, *physbuf_wrap*(3) makes a buffer of it.
+Reserved memory is set aside at boot, with a parameter that *physbuf reserve 1G*
+prints. *physbuf doctor* shows what this machine offers, and *physbuf info*
+_SPEC_ shows what a spec opens. If the program already has a mapping,
+*physbuf_wrap*(3) makes a buffer of it.
 
 ## 2. Give the card its address
 
-*physbuf_bus_extent*(3) returns the DMA address that a PCI device must use for a byte of the
-buffer, and how many bytes are contiguous from there. The address is valid until close. Add
-*contiguous* to the spec to get a single extent, and *dma_bits=* if the card has fewer than
-64 address bits. If the card is behind an IOMMU, call *physbuf_vfio_map*(3) first.
+*physbuf_bus_extent*(3) returns the DMA address that a PCI device must use for a
+byte of the buffer, and how many bytes are contiguous from there. The address is
+valid until close. Add *contiguous* to the spec to get a single extent, and
+*dma_bits=* if the card has fewer than 64 address bits. If the card is behind an
+IOMMU, call *physbuf_vfio_map*(3) first.
 
-Call *physbuf_sync_for_device*(3) before each transfer, and *physbuf_sync_for_cpu*(3) after
-it. Where DMA is cache-coherent, as on x86, they are only a memory fence.
+Call *physbuf_sync_for_device*(3) before each transfer, and
+*physbuf_sync_for_cpu*(3) after it. Where DMA is cache-coherent, as on x86, they
+are only a memory fence.
 
 ## 3. Move the data
 
-*physbuf_copy*(3) replaces *memcpy*(3) and *cudaMemcpy*(). It takes plain pointers, such as
-*physbuf_data*(3), and chooses the route. *physbuf_prepare*(3) does a GPU's one-time setup in
-advance, and replaces *cudaHostRegister*(). There are also *physbuf_copy_async*(3),
-*physbuf_copy_2d*(3) and *physbuf_copy_batch_async*(3). *physbuf_gpu_pointer*(3) gives kernels
-zero-copy access, and *physbuf_file_write*(3) records any of the same memory to a disk.
+*physbuf_copy*(3) replaces *memcpy*(3) and *cudaMemcpy*(). It takes plain
+pointers, such as *physbuf_data*(3), and chooses the route. *physbuf_prepare*(3)
+does a GPU's one-time setup in advance, and replaces *cudaHostRegister*(). There
+are also *physbuf_copy_async*(3), *physbuf_copy_2d*(3) and
+*physbuf_copy_batch_async*(3). *physbuf_gpu_pointer*(3) gives kernels zero-copy
+access, and *physbuf_file_write*(3) records any of the same memory to a disk.
 
 The first function under *EXAMPLES* shows these three steps.
 
 ## 4. Acquire continuously
 
-For a card that does not stop, make the buffer a ring buffer with *physbuf_ring_create*(3).
-The producer calls *physbuf_ring_publish*(3) as the card advances. Each consumer, in this
-process or another, has a reader from *physbuf_reader_open*(3). It acquires a block, uses it
-and releases it, and the release reports whether the card overwrote the block meanwhile. The
-ring makes the sync calls itself, and detects every loss. See *physbuf-ring*(7), and the
+For a card that does not stop, make the buffer a ring buffer with
+*physbuf_ring_create*(3). The producer calls *physbuf_ring_publish*(3) as the
+card advances. Each consumer, in this process or another, has a reader from
+*physbuf_reader_open*(3). It acquires a block, uses it and releases it, and the
+release reports whether the card overwrote the block meanwhile. The ring makes
+the sync calls itself, and detects every loss. See *physbuf-ring*(7), and the
 second function under *EXAMPLES*.
 
-*physbuf_feed_open*(3) prefetches a reader's blocks to a GPU while kernels run. For blocks
-that are freed in any order, use *physbuf_pool_create*(3). For a kernel that must answer with
-a latency of microseconds, see *physbuf-mailbox*(7).
+*physbuf_feed_open*(3) prefetches a reader's blocks to a GPU while kernels run.
+For blocks that are freed in any order, use *physbuf_pool_create*(3). For a
+kernel that must answer with a latency of microseconds, see
+*physbuf-mailbox*(7).
 
 ## 5. Find out why a copy is slow
 
-*physbuf_explain*(3) and *physbuf why* _SPEC_ report a copy's route, what slows it and the
-remedy. *physbuf why --pid* _PID_ does the same for a running program that does not use the
-library. *physbuf-uncached*(7) describes the usual cause, and *physbuf-performance*(7) gives
-the bandwidth and latency to expect.
+*physbuf_explain*(3) and *physbuf why* _SPEC_ report a copy's route, what slows
+it and the remedy. *physbuf why --pid* _PID_ does the same for a running program
+that does not use the library. *physbuf-uncached*(7) describes the usual cause,
+and *physbuf-performance*(7) gives the bandwidth and latency to expect.
 
 ## 6. Stop
 
-*Stop the card first.* Then close the handles, in any order. A ring, reader, feed, pool or
-mailbox keeps its buffer alive, a reader keeps its ring alive, and a feed keeps its reader
-alive. The memory is unmapped when the last of them is closed; see *physbuf_close*(3).
+*Stop the card first.* Then close the handles, in any order. A ring, reader,
+feed, pool or mailbox keeps its buffer alive, a reader keeps its ring alive, and
+a feed keeps its reader alive. The memory is unmapped when the last of them is
+closed; see *physbuf_close*(3).
 
-A card does not stop when its program crashes. Without an IOMMU, only memory that outlives
-the process is then safe: reserved memory, DAX, a driver's buffer or named huge pages. With
-any other memory, the card corrupts whatever uses the pages next.
-*physbuf_physical_extent*(3) has the details.
+A card does not stop when its program crashes. Without an IOMMU, only memory
+that outlives the process is then safe: reserved memory, DAX, a driver's buffer
+or named huge pages. With any other memory, the card corrupts whatever uses the
+pages next. *physbuf_physical_extent*(3) has the details.
 
 # GLOSSARY
 
 Bounce buffer, staged
-	A staged copy passes through bounce buffers: pinned memory that the library owns, and
-	that the CPU fills or drains.
+	A staged copy passes through bounce buffers: pinned memory that the library
+	owns, and that the CPU fills or drains.
 
 Extent
 	A physically or bus-contiguous range: one segment of a scatter-gather list.
@@ -114,21 +124,24 @@ Finding
 	One diagnosis in a report, with a stable id, a cause and a remedy.
 
 Holding reader, lossy reader
-	A ring's consumer that applies back-pressure to the producer, and one that does not.
+	A ring's consumer that applies back-pressure to the producer, and one that
+	does not.
 
 Lead
 	The maximum number of bytes that a free-running card has in flight.
 
 Pageable, pinned
-	Pageable memory, such as that from *malloc*(3), can be swapped out or migrated. Pinned
-	(page-locked) memory cannot, so a device can access it by DMA.
+	Pageable memory, such as that from *malloc*(3), can be swapped out or
+	migrated. Pinned (page-locked) memory cannot, so a device can access it by
+	DMA.
 
 PFN mapping
-	A mapping of raw page frames (*VM_PFNMAP*), such as _/dev/mem_ or a PCI BAR. The kernel
-	cannot pin it.
+	A mapping of raw page frames (*VM_PFNMAP*), such as _/dev/mem_ or a PCI BAR.
+	The kernel cannot pin it.
 
 Registered
-	Made accessible to the GPU's DMA, as by *cudaHostRegister*(); see *physbuf-cuda*(7).
+	Made accessible to the GPU's DMA, as by *cudaHostRegister*(); see
+	*physbuf-cuda*(7).
 
 Resident kernel
 	A persistent CUDA kernel, which keeps running and polls for work.
@@ -137,11 +150,12 @@ Route
 	The method that the library chooses for a copy, such as direct or staged.
 
 Source, spec
-	A source is a kind of memory, such as *huge* or *dax*. A spec is the string that names a
-	source and its options.
+	A source is a kind of memory, such as *huge* or *dax*. A spec is the string
+	that names a source and its options.
 
 Span
-	A range of a ring's stream that has been claimed for writing or acquired for reading.
+	A range of a ring's stream that has been claimed for writing or acquired for
+	reading.
 
 Watched card
 	A free-running card with a byte counter that a ring's readers read.
@@ -173,38 +187,41 @@ Watched card
 :  Access to the GPU
 :  Not available
 
-For *reserved*, root means *CAP_SYS_RAWIO*, *CAP_SYS_ADMIN* and access to _/dev/mem_. Secure
-Boot turns lockdown on. Pinning needs io_uring, and either *CAP_IPC_LOCK* or a large enough
-*RLIMIT_MEMLOCK*. *contiguous* needs the same privileges as addresses do. Addresses that come
-from VFIO need no capability. Adding pages to a hugetlb pool needs root, once.
+For *reserved*, root means *CAP_SYS_RAWIO*, *CAP_SYS_ADMIN* and access to
+_/dev/mem_. Secure Boot turns lockdown on. Pinning needs io_uring, and either
+*CAP_IPC_LOCK* or a large enough *RLIMIT_MEMLOCK*. *contiguous* needs the same
+privileges as addresses do. Addresses that come from VFIO need no capability.
+Adding pages to a hugetlb pool needs root, once.
 
-Registering a mapping of _/dev/mem_ or a BAR with CUDA needs *CAP_SYS_ADMIN*. Without it,
-copies are staged.
+Registering a mapping of _/dev/mem_ or a BAR with CUDA needs *CAP_SYS_ADMIN*.
+Without it, copies are staged.
 
 ## Other users' data
 
-*Reserved and DAX memory is not cleared*, at open or at close. It contains what the last user
-or the card left there, and the next user sees your data. *physbuf_fill*(3) clears it.
+*Reserved and DAX memory is not cleared*, at open or at close. It contains what
+the last user or the card left there, and the next user sees your data.
+*physbuf_fill*(3) clears it.
 
-Named buffers and rings are private to their owner. A name cannot refer to a file outside its
-directory, and the library does not follow links.
+Named buffers and rings are private to their owner. A name cannot refer to a
+file outside its directory, and the library does not follow links.
 
-A spec can name any file or reservation, so a privileged program must not accept a spec from
-an untrusted user.
+A spec can name any file or reservation, so a privileged program must not accept
+a spec from an untrusted user.
 
 # # THREADS, SIGNALS AND FORK
 
-The library never prints, exits or installs a signal handler, and does no work when it is
-loaded. It creates no thread and no CUDA context until one is needed. Its file descriptors are
-close-on-exec. *dlclose*(3) does not unload it.
+The library never prints, exits or installs a signal handler, and does no work
+when it is loaded. It creates no thread and no CUDA context until one is needed.
+Its file descriptors are close-on-exec. *dlclose*(3) does not unload it.
 
-Every call is thread-safe, but a handle must not be used while it is being closed. No call is
-async-signal-safe.
+Every call is thread-safe, but a handle must not be used while it is being
+closed. No call is async-signal-safe.
 
-*fork*(2) and *system*(3) do not move the parent's pages. A child can only query and close the
-handles that it inherits, and does not inherit the memory that the library allocated. To share
-memory, open it in each process with *name=*, or as a physical range with *nonexclusive*. A
-daemon must open its buffers after it forks.
+*fork*(2) and *system*(3) do not move the parent's pages. A child can only query
+and close the handles that it inherits, and does not inherit the memory that the
+library allocated. To share memory, open it in each process with *name=*, or as
+a physical range with *nonexclusive*. A daemon must open its buffers after it
+forks.
 
 *physbuf-cuda*(7) covers contexts, resets, faults and resident kernels.
 
@@ -231,83 +248,92 @@ daemon must open its buffers after it forks.
 |  Holding readers of a ring
 :  64
 
-The library needs Linux 5.14 or later, on x86-64 or arm64. GPU routes need an NVIDIA GPU and
-driver 525 or later.
+The library needs Linux 5.14 or later, on x86-64 or arm64. GPU routes need an
+NVIDIA GPU and driver 525 or later.
 
-If an optional dependency was missing from the build, the features that need it fail with a
-message that names it: libnuma for *node=* and *near=*, liburing for the addresses of pages that
-can migrate, libhugetlbfs for named huge pages, and the CUDA toolkit for GPUs.
+If an optional dependency was missing from the build, the features that need it
+fail with a message that names it: libnuma for *node=* and *near=*, liburing for
+the addresses of pages that can migrate, libhugetlbfs for named huge pages, and
+the CUDA toolkit for GPUs.
 
 # ENVIRONMENT
 
 *PHYSBUF_THREADS*
-	The maximum number of threads that share a copy; see *physbuf_set_thread_limit*(3).
-	Privileged programs ignore it.
+	The maximum number of threads that share a copy; see
+	*physbuf_set_thread_limit*(3). Privileged programs ignore it.
 
 # UNTESTED ON HARDWARE
 
-*No physical card has written through this library.* Kernel behaviour is tested on real kernels
-under QEMU's emulation, which shows addresses, cache types and errors, but not performance. CUDA
-behaviour is tested on single Hopper GPUs, in x86-64 virtual machines with no _/dev/mem_. Test
-the following on your own hardware before you rely on it.
+*No physical card has written through this library.* Kernel behaviour is tested
+on real kernels under QEMU's emulation, which shows addresses, cache types and
+errors, but not performance. CUDA behaviour is tested on single Hopper GPUs, in
+x86-64 virtual machines with no _/dev/mem_. Test the following on your own
+hardware before you rely on it.
 
 Reserved memory
-	It is tested under QEMU, with a process outside the guest simulating the card. It is not
-	tested on a physical machine or under UEFI. The quoting for GRUB is tested with GRUB's own
-	parser; that for other boot loaders is not tested. A reservation's node on a NUMA machine,
-	and a kernel without CONFIG_DEVMEM, are tested only on synthetic _/sys_ trees.
+	It is tested under QEMU, with a process outside the guest simulating the
+	card. It is not tested on a physical machine or under UEFI. The quoting for
+	GRUB is tested with GRUB's own parser; that for other boot loaders is not
+	tested. A reservation's node on a NUMA machine, and a kernel without
+	CONFIG_DEVMEM, are tested only on synthetic _/sys_ trees.
 
 Reserved and DAX memory with a GPU
-	These are untested: registering either kind in either mode, the cache flushes of *cuda=io*,
-	and a feed from a ring in such memory. Staging is tested with pageable memory, and with a
-	BAR that the driver fails to register.
+	These are untested: registering either kind in either mode, the cache
+	flushes of *cuda=io*, and a feed from a ring in such memory. Staging is
+	tested with pageable memory, and with a BAR that the driver fails to
+	register.
 
 GPUs
-	These are untested: several GPUs and copies between them, families other than Hopper,
-	integrated GPUs, drivers older than 580, and a registration of 512 GiB or more.
+	These are untested: several GPUs and copies between them, families other
+	than Hopper, integrated GPUs, drivers older than 580, and a registration of
+	512 GiB or more.
 
 A card and a GPU
-	The dma-buf is exported, but no driver has imported it. A card's PCIe writes to GPU memory,
-	and a card that uses a mailbox, are simulated by the CPU through the GPU's BAR.
+	The dma-buf is exported, but no driver has imported it. A card's PCIe writes
+	to GPU memory, and a card that uses a mailbox, are simulated by the CPU
+	through the GPU's BAR.
 
 Uncached memory
-	Bandwidth is measured on a write-combining BAR, not on RAM that is truly uncached. The
-	cache types of _/dev/mem_, PCI and UIO mappings are checked under emulation, where all types
-	are equally fast.
+	Bandwidth is measured on a write-combining BAR, not on RAM that is truly
+	uncached. The cache types of _/dev/mem_, PCI and UIO mappings are checked
+	under emulation, where all types are equally fast.
 
 DMA and IOMMUs
-	They are tested with an emulated card and an emulated Intel IOMMU. _dma-ranges_, VFIO's
-	no-IOMMU mode and Xen are tested only on synthetic _/sys_ trees. *physbuf_bus_extent*(3)
-	describes two cases that the library does not handle at all.
+	They are tested with an emulated card and an emulated Intel IOMMU.
+	_dma-ranges_, VFIO's no-IOMMU mode and Xen are tested only on synthetic
+	_/sys_ trees. *physbuf_bus_extent*(3) describes two cases that the library
+	does not handle at all.
 
 Drivers' memory
-	Device DAX, PCI resources, physical UIO maps and dma-buf are tested with emulated devices.
-	u-dma-buf, including its cache types and its sync, and UIO maps of kernel pages are tested
-	only against a mock sysfs.
+	Device DAX, PCI resources, physical UIO maps and dma-buf are tested with
+	emulated devices. u-dma-buf, including its cache types and its sync, and UIO
+	maps of kernel pages are tested only against a mock sysfs.
 
 Huge pages and NUMA
-	hugetlb pages are tested only in an emulated x86-64 machine, NUMA placement on two emulated
-	nodes, and version 1 cgroups on a synthetic tree.
+	hugetlb pages are tested only in an emulated x86-64 machine, NUMA placement
+	on two emulated nodes, and version 1 cgroups on a synthetic tree.
 
 Rings
-	Overruns are tested with a process that writes a virtual machine's memory from outside.
-	Cache synchronization is tested against a mock that records the ranges, not on a board with
-	non-coherent DMA.
+	Overruns are tested with a process that writes a virtual machine's memory
+	from outside. Cache synchronization is tested against a mock that records
+	the ranges, not on a board with non-coherent DMA.
 
 arm64
-	It is tested only under emulation, which has no cache that can go stale and no fault for an
-	unaligned access to Device memory. The accesses are traced instead. Kernels that let
-	_/dev/mem_ map their own RAM are tested only against mocks. Performance is not measured, and
-	no GPU is used.
+	It is tested only under emulation, which has no cache that can go stale and
+	no fault for an unaligned access to Device memory. The accesses are traced
+	instead. Kernels that let _/dev/mem_ map their own RAM are tested only
+	against mocks. Performance is not measured, and no GPU is used.
 
 MPI
-	_examples/mpi.c_ has not passed GPU memory to a CUDA-aware MPI, or run across a network.
+	_examples/mpi.c_ has not passed GPU memory to a CUDA-aware MPI, or run
+	across a network.
 
 Findings
-	These findings are checked only against synthetic facts: those about drivers and their cache
-	types, PCIe links, missing GPU features, a GPU's NUMA node, copies between or within GPUs,
-	and a missing gather kernel. The ranges of driver versions come from reading NVIDIA's open
-	kernel modules. The estimates for uncached RAM and for the wrong node are rules of thumb.
+	These findings are checked only against synthetic facts: those about drivers
+	and their cache types, PCIe links, missing GPU features, a GPU's NUMA node,
+	copies between or within GPUs, and a missing gather kernel. The ranges of
+	driver versions come from reading NVIDIA's open kernel modules. The
+	estimates for uncached RAM and for the wrong node are rules of thumb.
 
 # EXAMPLES
 

@@ -49,10 +49,11 @@ If CUDA is not initialized, the call is the same as *physbuf_copy*().
 
 ## Routes
 
-A _route_ is the method that the library chooses for a copy. *physbuf_explain*(3)
-reports which route a copy would take, and what slows it. *physbuf-cuda*(7) describes
-the routes to and from a GPU. *physbuf-performance*(7) gives each route's bandwidth,
-and the size thresholds between them. These are the routes between host ranges:
+A _route_ is the method that the library chooses for a copy.
+*physbuf_explain*(3) reports which route a copy would take, and what slows it.
+*physbuf-cuda*(7) describes the routes to and from a GPU.
+*physbuf-performance*(7) gives each route's bandwidth, and the size thresholds
+between them. These are the routes between host ranges:
 
 *memcpy*
 	A small copy of cached memory uses the C library.
@@ -67,11 +68,11 @@ and the size thresholds between them. These are the routes between host ranges:
 	written once and never read, and a memory fence follows. The order and the width
 	of the accesses are not guaranteed, so do not use this for device registers.
 
-The library knows the cache type of every buffer. For other memory it detects the
-type only of a source of 1 MiB or more, by timing a few dozen reads of its first
-byte. *So wrap any mapping that you made yourself*, with *physbuf_wrap*(3). Otherwise
-writes and small reads use *memcpy*(3), which is slow on uncached memory and can
-raise *SIGBUS* on arm64.
+The library knows the cache type of every buffer. For other memory it detects
+the type only of a source of 1 MiB or more, by timing a few dozen reads of its
+first byte. *So wrap any mapping that you made yourself*, with
+*physbuf_wrap*(3). Otherwise writes and small reads use *memcpy*(3), which is
+slow on uncached memory and can raise *SIGBUS* on arm64.
 
 # RETURN VALUE
 
@@ -87,8 +88,9 @@ later, the next call that waits for the stream reports the error.
 	end of a GPU allocation or of the address space.
 
 *-EINVAL*
-	A pointer is NULL; the ranges overlap; or CUDA rejects _stream_. The overlap check
-	compares virtual addresses, so it does not detect two mappings of the same memory.
+	A pointer is NULL; the ranges overlap; or CUDA rejects _stream_. The overlap
+	check compares virtual addresses, so it does not detect two mappings of the
+	same memory.
 
 *-EACCES*
 	The destination is a *readonly* buffer.

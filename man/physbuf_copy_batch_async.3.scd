@@ -20,10 +20,10 @@ struct physbuf_copy_op {
 
 # DESCRIPTION
 
-*physbuf_copy_batch_async*() does the _count_ copies in _ops_, a scatter-gather list.
-Each has the same effect as *physbuf_copy_async*(3), but a batch of small copies is
-far faster. The copies may differ in direction, size and memory type. A copy of size
-0 is skipped.
+*physbuf_copy_batch_async*() does the _count_ copies in _ops_, a scatter-gather
+list. Each has the same effect as *physbuf_copy_async*(3), but a batch of small
+copies is far faster. The copies may differ in direction, size and memory type.
+A copy of size 0 is skipped.
 
 The batch as a whole runs in stream order on _stream_, but its copies may run in any
 order. No copy may write memory that another one reads or writes. The library does
@@ -39,8 +39,8 @@ access, and the call returns at once. It blocks only if earlier batches have fil
 the queue, which holds 32 kernel launches of up to 21,845 pieces each.
 
 For small copies of other host memory, the calling thread packs the data into a
-pinned bounce buffer for that kernel, or unpacks it from one. The call then waits for
-the stream.
+pinned bounce buffer for that kernel, or unpacks it from one. The call then
+waits for the stream.
 
 These copies are queued individually instead:
 

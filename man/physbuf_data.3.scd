@@ -29,19 +29,20 @@ physbuf_data, physbuf_size, physbuf_held_size, physbuf_page_size, physbuf_source
 These functions read only the handle. They make no system call and no CUDA call, so
 they also work in a forked child. _buf_ must be open, and not NULL.
 
-*physbuf_data*() returns the address of the first byte. It is page-aligned unless the
-spec's address or *offset=*, or the wrapped pointer, is not. For GPU memory it is a
-device pointer, which the CPU must not dereference. It is never the DMA address for a
-card: get that from *physbuf_bus_extent*(3).
+*physbuf_data*() returns the address of the first byte. It is page-aligned
+unless the spec's address or *offset=*, or the wrapped pointer, is not. For GPU
+memory it is a device pointer, which the CPU must not dereference. It is never
+the DMA address for a card: get that from *physbuf_bus_extent*(3).
 
-*physbuf_size*() returns the requested size, or the size that the library found if the
-spec gave none. Copies must stay within it. *physbuf_held_size*() returns that size
-rounded out to whole pages, and *physbuf_page_size*() the size of those pages. GPU
-memory is reported as having 64 KiB pages.
+*physbuf_size*() returns the requested size, or the size that the library found
+if the spec gave none. Copies must stay within it. *physbuf_held_size*() returns
+that size rounded out to whole pages, and *physbuf_page_size*() the size of
+those pages. GPU memory is reported as having 64 KiB pages.
 
-*physbuf_source*() returns a static string: "huge", "anon", "reserved", "dax", "file",
-"gpu" or "wrap". It names the memory that was actually obtained. A bare size gives
-"huge" or "anon", and _/dev/mem_ gives "reserved" however the spec named it.
+*physbuf_source*() returns a static string: "huge", "anon", "reserved", "dax",
+"file", "gpu" or "wrap". It names the memory that was actually obtained. A bare
+size gives "huge" or "anon", and _/dev/mem_ gives "reserved" however the spec
+named it.
 
 *physbuf_node*() returns the NUMA node, or -1 if that is unknown or the pages are on
 several nodes.
@@ -57,8 +58,8 @@ several nodes.
 	The buffer cannot be swapped out, but the kernel may still migrate its pages.
 
 *PHYSBUF_STABLE*
-	The physical addresses are fixed until close. Pageable memory and huge pages gain
-	this bit when *physbuf_physical_extent*(3) pins them.
+	The physical addresses are fixed until close. Pageable memory and huge pages
+	gain this bit when *physbuf_physical_extent*(3) pins them.
 
 *PHYSBUF_NEEDS_SYNC*
 	DMA may not be cache-coherent with this mapping; see *physbuf_sync_for_cpu*(3).
@@ -69,9 +70,9 @@ several nodes.
 
 ## CUDA registration
 
-*physbuf_cuda_state*() returns the registration mode in use. *physbuf_explain*(3) says
-why a faster mode failed. After a device reset the mode is out of date until the next
-*physbuf_prepare*(3) or GPU copy.
+*physbuf_cuda_state*() returns the registration mode in use.
+*physbuf_explain*(3) says why a faster mode failed. After a device reset the
+mode is out of date until the next *physbuf_prepare*(3) or GPU copy.
 
 *PHYSBUF_CUDA_UNTRIED*
 	The library will try to register the buffer at *physbuf_prepare*(3) or at the

@@ -14,20 +14,22 @@ physbuf_error, physbuf_version - get the last error message, or the library's ve
 
 # DESCRIPTION
 
-When a function of this library fails, it returns a negative errno, such as *-EBUSY*,
-and stores a message for the calling thread. Use the return value, not _errno_.
+When a function of this library fails, it returns a negative errno, such as
+*-EBUSY*, and stores a message for the calling thread. Use the return value, not
+_errno_.
 
-*physbuf_error*() returns that message. It gives the numbers, the cause and, after a
-semicolon, what to do. It is in English, has at most 2,047 bytes, and has no trailing
-newline. The wording is for people and may change, so a program should act on the
-return value.
+*physbuf_error*() returns that message. It gives the numbers, the cause and,
+after a semicolon, what to do. It is in English, has at most 2,047 bytes, and
+has no trailing newline. The wording is for people and may change, so a program
+should act on the return value.
 
 The message is meaningful only directly after a failure. A later call that succeeds
 does not clear it, and may replace it. *physbuf_close*(3) preserves it. Copy the
 message to keep it across other calls, or to pass it to another thread.
 
 *physbuf_version*() returns the version of the library that is running, such as
-"1.0.0". *pkg-config --modversion physbuf* prints the version that a build would use.
+"1.0.0". *pkg-config --modversion physbuf* prints the version that a build would
+use.
 
 # RETURN VALUE
 

@@ -20,17 +20,18 @@ physbuf_explain, physbuf_report_text, physbuf_report_json, physbuf_report_findin
 
 # DESCRIPTION
 
-*physbuf_explain*() validates and plans a copy as *physbuf_copy*(3) would with the same
-arguments. It reports the route, the memory type of each endpoint (the source and the
-destination), and what slows the copy. Either endpoint may be a buffer, GPU memory or
-any other mapping. NULL for one endpoint stands for pageable memory.
+*physbuf_explain*() validates and plans a copy as *physbuf_copy*(3) would with
+the same arguments. It reports the route, the memory type of each endpoint (the
+source and the destination), and what slows the copy. Either endpoint may be a
+buffer, GPU memory or any other mapping. NULL for one endpoint stands for
+pageable memory.
 
-The function copies nothing, and writes to neither endpoint. Like a first copy, it
-registers a buffer with CUDA if the other endpoint is GPU memory. It may time reads of
-one byte, but only of known RAM, of a buffer that a large copy has read, or of a source
-of 1 MiB or more that is in no buffer. It reads _/proc_ and _/sys_, which can take
-milliseconds, so keep it out of an acquisition loop. It can report more when run as
-root.
+The function copies nothing, and writes to neither endpoint. Like a first copy,
+it registers a buffer with CUDA if the other endpoint is GPU memory. It may time
+reads of one byte, but only of known RAM, of a buffer that a large copy has
+read, or of a source of 1 MiB or more that is in no buffer. It reads _/proc_ and
+_/sys_, which can take milliseconds, so keep it out of an acquisition loop. It
+can report more when run as root.
 
 A report never changes, and may outlive its buffers. Its strings are valid until
 *physbuf_report_free*(), which accepts NULL.
@@ -39,42 +40,43 @@ A report never changes, and may outlive its buffers. Its strings are valid until
 finding is more severe than a note, the text has a line that starts with "ok:". The
 wording may change.
 
-*physbuf_report_finding*() returns finding number _index_, most severe first. No string
-in a finding is NULL. Later versions may add members at the end.
+*physbuf_report_finding*() returns finding number _index_, most severe first. No
+string in a finding is NULL. Later versions may add members at the end.
 
 _id_
 	A stable identifier. *physbuf-findings*(7) lists them.
 
 _severity_
-	*PHYSBUF_SEVERITY_PROBLEM* if the copy is many times slower than it could be,
-	*PHYSBUF_SEVERITY_WARNING* if it is or may be slower, and *PHYSBUF_SEVERITY_NOTE*
-	for information.
+	*PHYSBUF_SEVERITY_PROBLEM* if the copy is many times slower than it could
+	be, *PHYSBUF_SEVERITY_WARNING* if it is or may be slower, and
+	*PHYSBUF_SEVERITY_NOTE* for information.
 
 _cause_, _evidence_, _cost_, _remedy_
 	Readable text. An inferred cause contains the word "probably".
 
 _command_
-	One line of bash that applies the remedy. It is "" if the remedy is a change to the
-	program or the hardware, or would kill a process. It uses sudo unless the caller is
-	root.
+	One line of bash that applies the remedy. It is "" if the remedy is a change
+	to the program or the hardware, or would kill a process. It uses sudo unless
+	the caller is root.
 
 _bytes_per_second_
 	The bandwidth that remains with this cause, or 0 if the cost is not a bandwidth.
 
 _measured_
-	True if _bytes_per_second_ was measured, on the buffer's last copy of 1 MiB or more
-	in the same direction that the library waited for. Otherwise the cost is an
-	estimate. To get a measurement, copy once before calling *physbuf_explain*().
+	True if _bytes_per_second_ was measured, on the buffer's last copy of 1 MiB
+	or more in the same direction that the library waited for. Otherwise the
+	cost is an estimate. To get a measurement, copy once before calling
+	*physbuf_explain*().
 
-In findings and in the text, each byte of a control character or of invalid UTF-8 in a
-path or a process name appears as \\xNN.
+In findings and in the text, each byte of a control character or of invalid
+UTF-8 in a path or a process name appears as \\xNN.
 
 # JSON
 
-*physbuf_report_json*() returns one object in UTF-8, as *physbuf why --json* prints it.
-Later versions may add members. A value that is unknown or does not apply is null.
-Addresses are strings, such as "0x120000000". A byte of invalid UTF-8 becomes the text
-\\xNN.
+*physbuf_report_json*() returns one object in UTF-8, as *physbuf why --json*
+prints it. Later versions may add members. A value that is unknown or does not
+apply is null. Addresses are strings, such as "0x120000000". A byte of invalid
+UTF-8 becomes the text \\xNN.
 
 _size_, _threads_
 	The number of bytes in the copy, and of threads that would work on it.
@@ -83,8 +85,8 @@ _route_
 	"memcpy", "threads", "streaming", "uncached", "direct", "driver" or "staged".
 
 _mover_
-	The CPU copy routine for streaming accesses, named by its instruction set, such as
-	"avx2".
+	The CPU copy routine for streaming accesses, named by its instruction set,
+	such as "avx2".
 
 _from_, _to_
 	The two endpoints.
@@ -96,25 +98,26 @@ _findings_
 	An array of objects with the members described above. A _severity_ is "note",
 	"warning" or "problem".
 
-*physbuf why* _SPEC_ adds _spec_. With *--pid* the members are _pid_, _name_, _mappings_
-(an array of endpoints), _healthy_ and _findings_.
+*physbuf why* _SPEC_ adds _spec_. With *--pid* the members are _pid_, _name_,
+_mappings_ (an array of endpoints), _healthy_ and _findings_.
 
 ## An endpoint
 
 _address_, _size_
-	The address at which the copy starts, and the size of the buffer, or of the range
-	if it is in no buffer.
+	The address at which the copy starts, and the size of the buffer, or of the
+	range if it is in no buffer.
 
 _source_, _path_, _physical_address_
-	The value of *physbuf_source*(3), the mapped file, and the physical address at which
-	that mapping starts.
+	The value of *physbuf_source*(3), the mapped file, and the physical address
+	at which that mapping starts.
 
 _page_size_, _node_, _gpu_
-	The page size, NUMA node and CUDA device. A GPU's node is that of its PCI device.
+	The page size, NUMA node and CUDA device. A GPU's node is that of its PCI
+	device.
 
 _cuda_
-	A buffer's registration mode: "untried", "staged", "registered", "registered-io",
-	"borrowed" or "device".
+	A buffer's registration mode: "untried", "staged", "registered",
+	"registered-io", "borrowed" or "device".
 
 _bytes_per_second_
 	The measured bandwidth.
@@ -138,15 +141,15 @@ _cause_inferred_
 
 _overlaps_, _unseen_overlap_
 	Up to 8 other mappings of a slow mapping's pages, each with _pid_, _name_,
-	_physical_address_, _size_ and _o_sync_; and whether the kernel lists a mapping whose
-	owner is not visible.
+	_physical_address_, _size_ and _o_sync_; and whether the kernel lists a
+	mapping whose owner is not visible.
 
 # RETURN VALUE
 
-*physbuf_explain*() returns 0 on success, whatever the findings, and the caller frees
-\*_report_. On failure it returns a negative errno, with a message for
-*physbuf_error*(3), and \*_report_ is untouched. *physbuf_report_finding*() returns NULL
-after the last finding.
+*physbuf_explain*() returns 0 on success, whatever the findings, and the caller
+frees \*_report_. On failure it returns a negative errno, with a message for
+*physbuf_error*(3), and \*_report_ is untouched. *physbuf_report_finding*()
+returns NULL after the last finding.
 
 # ERRORS
 

@@ -15,29 +15,31 @@ physbuf_gpu_pointer, physbuf_export_dmabuf - zero-copy access to a buffer from k
 # DESCRIPTION
 
 *physbuf_gpu_pointer*() returns a device pointer to the buffer's first byte, for
-zero-copy access by kernels on CUDA device _gpu_, as *cudaHostGetDevicePointer*() does.
-If necessary, it initializes CUDA and registers a host buffer. The pointer covers the
-whole buffer, and is valid until the buffer is closed or the device is reset.
+zero-copy access by kernels on CUDA device _gpu_, as
+*cudaHostGetDevicePointer*() does. If necessary, it initializes CUDA and
+registers a host buffer. The pointer covers the whole buffer, and is valid until
+the buffer is closed or the device is reset.
 
 For a host buffer, the pointer may differ from *physbuf_data*(3). Pass
 *physbuf_data*(3) to the copy functions. The library does not track the kernels that
 use the pointer, so wait for them before closing the buffer.
 
-If the buffer is write-back and registered as I/O memory, as *cuda=io* allows, the GPU
-is not guaranteed to be coherent with the CPU's cache. Flush the cache lines before and
-after each kernel; see *physbuf-cuda*(7).
+If the buffer is write-back and registered as I/O memory, as *cuda=io* allows,
+the GPU is not guaranteed to be coherent with the CPU's cache. Flush the cache
+lines before and after each kernel; see *physbuf-cuda*(7).
 
-*physbuf_export_dmabuf*() exports GPU memory as a dma-buf, so that a driver can import
-it and have its card write directly to the GPU. The dma-buf replaces a bus address,
-which user space cannot get for GPU memory. Exporting needs NVIDIA's open kernel
-modules, and a GPU with GPUDirect RDMA.
+*physbuf_export_dmabuf*() exports GPU memory as a dma-buf, so that a driver can
+import it and have its card write directly to the GPU. The dma-buf replaces a
+bus address, which user space cannot get for GPU memory. Exporting needs
+NVIDIA's open kernel modules, and a GPU with GPUDirect RDMA.
 
-The dma-buf covers *physbuf_held_size*(3) bytes. Wrapped memory must start and end on a
-host page boundary. The descriptor is close-on-exec, and the caller closes it. The call
-also sets *CU_POINTER_ATTRIBUTE_SYNC_MEMOPS* on the allocation, where CUDA allows.
+The dma-buf covers *physbuf_held_size*(3) bytes. Wrapped memory must start and
+end on a host page boundary. The descriptor is close-on-exec, and the caller
+closes it. The call also sets *CU_POINTER_ATTRIBUTE_SYNC_MEMOPS* on the
+allocation, where CUDA allows.
 
-A running kernel may see a card's writes late or out of order. Have the CPU wait until
-the DMA has completed, and launch the kernel after that.
+A running kernel may see a card's writes late or out of order. Have the CPU wait
+until the DMA has completed, and launch the kernel after that.
 
 # RETURN VALUE
 
@@ -49,15 +51,15 @@ _pointer_ and _fd_ are untouched.
 *-EOPNOTSUPP*
 	For *physbuf_gpu_pointer*(): the buffer is staged, is on another GPU, or was
 	registered by the application only in part or in several parts. For
-	*physbuf_export_dmabuf*(): the buffer is not GPU memory, or the GPU or its driver
-	cannot export it. For both: the library was built without CUDA.
+	*physbuf_export_dmabuf*(): the buffer is not GPU memory, or the GPU or its
+	driver cannot export it. For both: the library was built without CUDA.
 
 *-EINVAL*
 	An argument is NULL, or wrapped GPU memory does not consist of whole pages.
 
 *-ENODEV*
-	There is no such GPU, or no driver; or _buf_ is GPU memory that a device reset has
-	freed.
+	There is no such GPU, or no driver; or _buf_ is GPU memory that a device
+	reset has freed.
 
 *-EPERM*
 	_buf_ was opened, or CUDA was initialized, before this process was forked.

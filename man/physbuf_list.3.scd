@@ -14,18 +14,18 @@ physbuf_list, physbuf_unlink - list and remove named buffers
 
 # DESCRIPTION
 
-A buffer that is opened with *name=* keeps its memory after its last handle is closed,
-until it is unlinked or the machine reboots. Each effective user has separate names.
-*physbuf-hugepages*(7) describes how named buffers are created and where they are
-stored.
+A buffer that is opened with *name=* keeps its memory after its last handle is
+closed, until it is unlinked or the machine reboots. Each effective user has
+separate names. *physbuf-hugepages*(7) describes how named buffers are created
+and where they are stored.
 
-*physbuf_list*() calls _visit_ for each of this user's named buffers, in no particular
-order. _name_ is valid only during that call. _size_ is the size that the buffer has
-when a spec opens it without a size. _visit_ may open or unlink the buffer. If it returns
-a nonzero value, the iteration stops.
+*physbuf_list*() calls _visit_ for each of this user's named buffers, in no
+particular order. _name_ is valid only during that call. _size_ is the size that
+the buffer has when a spec opens it without a size. _visit_ may open or unlink
+the buffer. If it returns a nonzero value, the iteration stops.
 
-*physbuf_unlink*() removes the name. Open handles stay valid, and the memory is freed
-when the last of them is closed. First stop any device that writes to it.
+*physbuf_unlink*() removes the name. Open handles stay valid, and the memory is
+freed when the last of them is closed. First stop any device that writes to it.
 
 # RETURN VALUE
 

@@ -3,7 +3,8 @@ physbuf_mailbox_create(3)
 # NAME
 
 physbuf_mailbox_create, physbuf_mailbox_send, physbuf_mailbox_receive,
-physbuf_mailbox_missed, physbuf_mailbox_stop, physbuf_mailbox_close - exchange\\n8-byte messages with a resident kernel or a card, with low latency
+physbuf_mailbox_missed, physbuf_mailbox_stop, physbuf_mailbox_close - exchange
+8-byte messages with a resident kernel or a card, with low latency
 
 # SYNOPSIS
 
@@ -23,47 +24,49 @@ physbuf_mailbox_missed, physbuf_mailbox_stop, physbuf_mailbox_close - exchange\\
 
 # DESCRIPTION
 
-A mailbox is a one-way message queue from one sender to one receiver. These functions
-are the CPU's interface. Threads that share a handle count as one sender or receiver.
-*physbuf-mailbox*(7) describes the interfaces for a kernel and for a card.
+A mailbox is a one-way message queue from one sender to one receiver. These
+functions are the CPU's interface. Threads that share a handle count as one
+sender or receiver. *physbuf-mailbox*(7) describes the interfaces for a kernel
+and for a card.
 
-*physbuf_mailbox_create*() initializes an empty mailbox in the first 64 + 16 × _slots_
-bytes of _buf_. Start the kernel and the card afterwards. _slots_ is the number of
-messages that can be queued, and must be a power of two up to 1,048,576. The mailbox
-holds a reference to _buf_, so the two may be closed in either order. Get the mailbox's
-address for a kernel from *physbuf_gpu_pointer*(3), and for a card from
-*physbuf_bus_extent*(3) or *physbuf_export_dmabuf*(3).
+*physbuf_mailbox_create*() initializes an empty mailbox in the first 64 + 16 ×
+_slots_ bytes of _buf_. Start the kernel and the card afterwards. _slots_ is the
+number of messages that can be queued, and must be a power of two up to
+1,048,576. The mailbox holds a reference to _buf_, so the two may be closed in
+either order. Get the mailbox's address for a kernel from
+*physbuf_gpu_pointer*(3), and for a card from *physbuf_bus_extent*(3) or
+*physbuf_export_dmabuf*(3).
 
-*physbuf_mailbox_send*() sends _message_, which may have any value. It is ordered after
-the thread's earlier writes. The call never waits for free space: if the mailbox is
-full, it overwrites the oldest message.
+*physbuf_mailbox_send*() sends _message_, which may have any value. It is
+ordered after the thread's earlier writes. The call never waits for free space:
+if the mailbox is full, it overwrites the oldest message.
 
-*physbuf_mailbox_receive*() receives the next message that has not been overwritten. It
-busy-waits, and so occupies a CPU. A _timeout_ms_ of 0 does not wait. A negative one
-waits forever, even if the kernel has faulted.
+*physbuf_mailbox_receive*() receives the next message that has not been
+overwritten. It busy-waits, and so occupies a CPU. A _timeout_ms_ of 0 does not
+wait. A negative one waits forever, even if the kernel has faulted.
 
-*physbuf_mailbox_missed*() returns the number of overwritten messages that receives on
-this handle have skipped. A kernel keeps its own count.
+*physbuf_mailbox_missed*() returns the number of overwritten messages that
+receives on this handle have skipped. A kernel keeps its own count.
 
-*physbuf_mailbox_stop*() tells the receiver to stop after the messages that are queued
-now, and does not wait for it. Any thread may call it, whoever the sender is. A stop is
-permanent: to restart, close the mailbox and create it again.
+*physbuf_mailbox_stop*() tells the receiver to stop after the messages that are
+queued now, and does not wait for it. Any thread may call it, whoever the sender
+is. A stop is permanent: to restart, close the mailbox and create it again.
 
 *physbuf_mailbox_close*() stops the mailbox and frees the handle, which may be NULL.
 Stop every mailbox that a kernel receives from before closing any buffer.
 
 ## Latency
 
-If _buf_ is host memory, sending and receiving make no system call and no CUDA call,
-unless threads contend for the handle. If _buf_ is GPU memory, the CPU accesses it with
-copies on the mailbox's own stream, and each copy takes several microseconds. That is
-enough to send a stop or to simulate a card, but too slow for a low-latency exchange
-with the CPU.
+If _buf_ is host memory, sending and receiving make no system call and no CUDA
+call, unless threads contend for the handle. If _buf_ is GPU memory, the CPU
+accesses it with copies on the mailbox's own stream, and each copy takes several
+microseconds. That is enough to send a stop or to simulate a card, but too slow
+for a low-latency exchange with the CPU.
 
 # RETURN VALUE
 
-The functions that return int return 0 on success, or a negative errno with a message
-for *physbuf_error*(3).
+The functions that return int return 0 on success, or a negative errno with a
+message for *physbuf_error*(3).
 
 # ERRORS
 
@@ -78,10 +81,10 @@ for *physbuf_error*(3).
 
 *-EOPNOTSUPP*
 	_buf_ is cached, and devices may not be coherent with it: it has
-	*PHYSBUF_NEEDS_SYNC*, or is an I/O mapping opened with *cuda=io*. Such a buffer is
-	accepted once *physbuf_prepare*(3) has put it in the mode
-	*PHYSBUF_CUDA_REGISTERED*. The CPU and kernels can then use the mailbox, but a card
-	still cannot.
+	*PHYSBUF_NEEDS_SYNC*, or is an I/O mapping opened with *cuda=io*. Such a
+	buffer is accepted once *physbuf_prepare*(3) has put it in the mode
+	*PHYSBUF_CUDA_REGISTERED*. The CPU and kernels can then use the mailbox, but
+	a card still cannot.
 
 *-ENOMEM*
 	The handle cannot be allocated.
@@ -99,8 +102,8 @@ for *physbuf_error*(3).
 	_buf_ is GPU memory, and the GPU was reset or a kernel has faulted.
 
 *-EPERM*
-	The handle was inherited through *fork*(2). A child can only close it, which does
-	not stop the mailbox.
+	The handle was inherited through *fork*(2). A child can only close it, which
+	does not stop the mailbox.
 
 # EXAMPLES
 

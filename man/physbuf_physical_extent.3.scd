@@ -21,11 +21,11 @@ struct physbuf_extent {
 
 # DESCRIPTION
 
-An extent is one segment of a scatter-gather list. It gives the _address_ of byte
-_offset_, and the _size_ in bytes that is contiguous from there, up to the end of the
-buffer. To iterate over a buffer, add each size to the offset. An extent is valid until
-the buffer's last reference is dropped; see *physbuf_close*(3). On failure _extent_ is
-untouched.
+An extent is one segment of a scatter-gather list. It gives the _address_ of
+byte _offset_, and the _size_ in bytes that is contiguous from there, up to the
+end of the buffer. To iterate over a buffer, add each size to the offset. An
+extent is valid until the buffer's last reference is dropped; see
+*physbuf_close*(3). On failure _extent_ is untouched.
 
 *physbuf_physical_extent*() returns the CPU's physical address. In a virtual machine
 that is the guest physical address.
@@ -34,40 +34,43 @@ that is the guest physical address.
 "0000:17:00.0", must use. *This is the address to program into a card.* The first of
 these rules that applies decides the result:
 
-. If *physbuf_vfio_map*(3) has mapped this buffer for this device, it is that address.
+. If *physbuf_vfio_map*(3) has mapped this buffer for this device, it is that
+  address.
 . If the buffer's own driver has an address for this device, it is that address.
 . If an IOMMU translates for the device, or VFIO owns its group, the call fails with
   *-EOPNOTSUPP*.
-. If the buffer is a BAR and the machine is not a PC, the call fails with *-EOPNOTSUPP*.
-  Other host bridges may give a BAR different addresses for devices and for the CPU.
+. If the buffer is a BAR and the machine is not a PC, the call fails with
+  *-EOPNOTSUPP*. Other host bridges may give a BAR different addresses for
+  devices and for the CPU.
 . Otherwise it is the physical address, translated and limited by the device tree's
   _dma-ranges_ if there are any.
 
-A card ignores the address bits that it does not implement, and then writes to the wrong
-memory without an error. Linux cannot tell how many bits a card has. Open the buffer
-with *dma_bits=*, so that an extent that does not fit fails with *-ERANGE*.
+A card ignores the address bits that it does not implement, and then writes to
+the wrong memory without an error. Linux cannot tell how many bits a card has.
+Open the buffer with *dma_bits=*, so that an extent that does not fit fails with
+*-ERANGE*.
 
-The library does not apply an offset that ACPI declares with *\_DMA*, which user space
-cannot see. It does not account for memory encryption (SME, SEV, TDX) either. On such
-machines, use VFIO or a driver's buffer.
+The library does not apply an offset that ACPI declares with *\_DMA*, which user
+space cannot see. It does not account for memory encryption (SME, SEV, TDX)
+either. On such machines, use VFIO or a driver's buffer.
 
 ## Pinning
 
-Reserved and DAX memory never moves. The kernel can migrate other pages, even locked
-ones, so the first call pins the whole buffer through io_uring and reads
-_/proc/self/pagemap_. That needs *CAP_SYS_ADMIN*, and either *CAP_IPC_LOCK* or a large
-enough *RLIMIT_MEMLOCK*. The pin uses one file descriptor for each GiB, and at most 64.
-It takes time in proportion to the size, so make the first call before the acquisition
-starts. Later calls only search a table. *physbuf_flags*(3) then includes
-*PHYSBUF_STABLE*.
+Reserved and DAX memory never moves. The kernel can migrate other pages, even
+locked ones, so the first call pins the whole buffer through io_uring and reads
+_/proc/self/pagemap_. That needs *CAP_SYS_ADMIN*, and either *CAP_IPC_LOCK* or a
+large enough *RLIMIT_MEMLOCK*. The pin uses one file descriptor for each GiB,
+and at most 64. It takes time in proportion to the size, so make the first call
+before the acquisition starts. Later calls only search a table.
+*physbuf_flags*(3) then includes *PHYSBUF_STABLE*.
 
-The pages stay pinned through memory compaction and *fork*(2). A *readonly* buffer that
-the library allocated is writable while it is being pinned.
+The pages stay pinned through memory compaction and *fork*(2). A *readonly*
+buffer that the library allocated is writable while it is being pinned.
 
 ## A crash during DMA
 
-Stop the device before closing the buffer. A card does not stop when the process dies:
-it keeps writing to the addresses that it was given.
+Stop the device before closing the buffer. A card does not stop when the process
+dies: it keeps writing to the addresses that it was given.
 
 [[ *Memory*
 :[ *If the process dies during DMA*
@@ -94,8 +97,8 @@ it keeps writing to the addresses that it was given.
 	_buf_ wraps a range of _/dev/mem_ that fails the check in *physbuf-reserved*(7).
 
 *-EINVAL*
-	An argument is NULL, _device_ is not a PCI address, or the device tree's _dma-ranges_
-	are malformed.
+	An argument is NULL, _device_ is not a PCI address, or the device tree's
+	_dma-ranges_ are malformed.
 
 *-ENODEV*
 	There is no such device.
@@ -105,12 +108,13 @@ it keeps writing to the addresses that it was given.
 
 *-EOPNOTSUPP*
 	An IOMMU or Xen translates for the device; the buffer is GPU memory (use
-	*physbuf_export_dmabuf*(3)); the kernel cannot pin this memory; the buffer is a BAR
-	and the machine is not a PC; or the library was built without liburing.
+	*physbuf_export_dmabuf*(3)); the kernel cannot pin this memory; the buffer
+	is a BAR and the machine is not a PC; or the library was built without
+	liburing.
 
 *-EPERM*
-	The process lacks *CAP_SYS_ADMIN*, may not use io_uring, or inherited _buf_ through
-	*fork*(2).
+	The process lacks *CAP_SYS_ADMIN*, may not use io_uring, or inherited _buf_
+	through *fork*(2).
 
 *-ERANGE*
 	_offset_ is outside the buffer, or the extent is beyond *dma_bits=* or the host

@@ -20,30 +20,32 @@ physbuf_pool_create, physbuf_pool_get, physbuf_pool_put, physbuf_pool_put_async,
 
 # DESCRIPTION
 
-*physbuf_pool_create*() divides _buf_ into as many blocks as fit. Block n starts at
-offset n × _block_size_, so the block size determines the alignment. The blocks share
-the buffer's pages and its CUDA registration. The pool never accesses them, so _buf_ may
-be uncached or GPU memory. The pool holds a reference to _buf_, so the two may be closed
-in either order.
+*physbuf_pool_create*() divides _buf_ into as many blocks as fit. Block n starts
+at offset n × _block_size_, so the block size determines the alignment. The
+blocks share the buffer's pages and its CUDA registration. The pool never
+accesses them, so _buf_ may be uncached or GPU memory. The pool holds a
+reference to _buf_, so the two may be closed in either order.
 
-*physbuf_pool_get*() allocates a block, and *physbuf_pool_put*() returns it to the pool.
-Any thread may call either. As long as a block is free and no thread is waiting, they
-take no lock and make no system call. If no block is free, *physbuf_pool_get*() waits up
-to _timeout_ms_. A timeout of 0 does not wait, and a negative one waits forever. A signal
-does not end the wait.
+*physbuf_pool_get*() allocates a block, and *physbuf_pool_put*() returns it to
+the pool. Any thread may call either. As long as a block is free and no thread
+is waiting, they take no lock and make no system call. If no block is free,
+*physbuf_pool_get*() waits up to _timeout_ms_. A timeout of 0 does not wait, and
+a negative one waits forever. A signal does not end the wait.
 
-*physbuf_pool_put_async*() returns a block in stream order: the block becomes free after
-the work that is now queued on _stream_ has completed. The call does not wait for that.
-It records a CUDA event, which *physbuf_pool_get*() polls when no other block is free. If
-CUDA is not initialized, the block is free at once. If the current context is not the
-GPU's primary context, the call waits for the stream. If the call fails, the caller
-still owns the block.
+*physbuf_pool_put_async*() returns a block in stream order: the block becomes
+free after the work that is now queued on _stream_ has completed. The call does
+not wait for that. It records a CUDA event, which *physbuf_pool_get*() polls
+when no other block is free. If CUDA is not initialized, the block is free at
+once. If the current context is not the GPU's primary context, the call waits
+for the stream. If the call fails, the caller still owns the block.
 
-*cudaDeviceReset*() frees the blocks that were waiting for a stream. So does a GPU fault,
-and the *physbuf_pool_get*() that detects the fault returns its error.
+*cudaDeviceReset*() frees the blocks that were waiting for a stream. So does a
+GPU fault, and the *physbuf_pool_get*() that detects the fault returns its
+error.
 
-*physbuf_pool_close*() waits for the pending asynchronous puts, and frees _pool_, which
-may be NULL. It is the only call that a forked child may make on the pool.
+*physbuf_pool_close*() waits for the pending asynchronous puts, and frees
+_pool_, which may be NULL. It is the only call that a forked child may make on
+the pool.
 
 # RETURN VALUE
 
@@ -52,8 +54,8 @@ may be NULL. It is the only call that a forked child may make on the pool.
 # ERRORS
 
 *-EINVAL*
-	An argument is NULL; _block_size_ gives no blocks, or more than 4,294,967,294; or
-	_block_ is not an allocated block of this pool.
+	An argument is NULL; _block_size_ gives no blocks, or more than
+	4,294,967,294; or _block_ is not an allocated block of this pool.
 
 *-ETIMEDOUT*
 	No block became free within the timeout.

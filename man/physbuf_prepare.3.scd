@@ -14,33 +14,35 @@ physbuf_prepare, physbuf_warm_up - do the one-time CUDA setup before an acquisit
 
 # DESCRIPTION
 
-Copies work without these functions, but the first copy then has a latency of up to
-hundreds of milliseconds. Call them to pay that cost before the acquisition. _gpu_ is a
-CUDA device number.
+Copies work without these functions, but the first copy then has a latency of up
+to hundreds of milliseconds. Call them to pay that cost before the acquisition.
+_gpu_ is a CUDA device number.
 
-*physbuf_prepare*() does all the setup of a first copy between _buf_ and _gpu_. It
-initializes CUDA, registers (page-locks) the buffer as *cudaHostRegister*() does, and
-loads the gather kernel for batches. If copies of the buffer will be staged, it also
-allocates the bounce buffers and starts the worker threads. It may wait for the whole
-GPU.
+*physbuf_prepare*() does all the setup of a first copy between _buf_ and _gpu_.
+It initializes CUDA, registers (page-locks) the buffer as *cudaHostRegister*()
+does, and loads the gather kernel for batches. If copies of the buffer will be
+staged, it also allocates the bounce buffers and starts the worker threads. It
+may wait for the whole GPU.
 
-Later copies between the two do not register, load or allocate anything, so they neither
-stall an acquisition nor deadlock with a resident kernel. This does not apply to other
-memory: open or wrap that, and prepare it too. Call *physbuf_prepare*() again after
-*cudaDeviceReset*(), or after raising the thread limit. Otherwise a second call does
-nothing.
+Later copies between the two do not register, load or allocate anything, so they
+neither stall an acquisition nor deadlock with a resident kernel. This does not
+apply to other memory: open or wrap that, and prepare it too. Call
+*physbuf_prepare*() again after *cudaDeviceReset*(), or after raising the thread
+limit. Otherwise a second call does nothing.
 
 *A failed registration is not an error*, because staged copies still work.
-*physbuf_cuda_state*(3) returns the registration mode, and *physbuf_explain*(3) says why
-a faster mode failed. To make it an error, open the buffer with *cuda=on*.
+*physbuf_cuda_state*(3) returns the registration mode, and *physbuf_explain*(3)
+says why a faster mode failed. To make it an error, open the buffer with
+*cuda=on*.
 
-*physbuf_warm_up*() initializes CUDA on _gpu_ in a background thread, and returns at once.
-Call it first, then open buffers and set up the card while it runs. It does not report a
-missing driver or GPU; the first call that needs the GPU does.
+*physbuf_warm_up*() initializes CUDA on _gpu_ in a background thread, and
+returns at once. Call it first, then open buffers and set up the card while it
+runs. It does not report a missing driver or GPU; the first call that needs the
+GPU does.
 
-The calling thread waits for the warm-up when it exits or calls *exit*(3). No other thread
-may call *exit*(3) during the warm-up, because that can crash the driver. Do not warm up
-before a *fork*(2) whose child needs CUDA.
+The calling thread waits for the warm-up when it exits or calls *exit*(3). No
+other thread may call *exit*(3) during the warm-up, because that can crash the
+driver. Do not warm up before a *fork*(2) whose child needs CUDA.
 
 # RETURN VALUE
 

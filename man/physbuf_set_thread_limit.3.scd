@@ -12,39 +12,42 @@ physbuf_set_thread_limit - limit the number of threads that share a copy
 
 # DESCRIPTION
 
-Worker threads share large copies and fills, and the work of faulting in a new buffer.
-*physbuf_set_thread_limit*() limits each such call in the process to _threads_ threads,
-including the caller. A limit of 1 means no workers. 0 restores the default, which is
-*PHYSBUF_THREADS* if that is set. Calls in progress keep their previous limit.
+Worker threads share large copies and fills, and the work of faulting in a new
+buffer. *physbuf_set_thread_limit*() limits each such call in the process to
+_threads_ threads, including the caller. A limit of 1 means no workers. 0
+restores the default, which is *PHYSBUF_THREADS* if that is set. Calls in
+progress keep their previous limit.
 
 Whatever the limit, a call uses no more threads than:
 
 - 16;
-- the number of CPUs in the union of the affinity masks of the calling thread and the
-  main thread; and
+- the number of CPUs in the union of the affinity masks of the calling thread
+  and the main thread; and
 - the number of whole CPUs in the cgroup's quota, which is read once.
 
-Set the limit before *physbuf_prepare*(3). That function starts the workers for staged
-copies, and the limit at that time also determines how much bounce buffer memory is
-allocated for the GPU.
+Set the limit before *physbuf_prepare*(3). That function starts the workers for
+staged copies, and the limit at that time also determines how much bounce buffer
+memory is allocated for the GPU.
 
 ## Worker threads
 
-Workers start when a call first needs them, and are named _physbuf-worker_. They run until
-the process exits, even if the limit is lowered. All calls share them, so there are at
-most 15. An idle worker polls for work for 60 microseconds, and then sleeps.
+Workers start when a call first needs them, and are named _physbuf-worker_. They
+run until the process exits, even if the limit is lowered. All calls share them,
+so there are at most 15. An idle worker polls for work for 60 microseconds, and
+then sleeps.
 
-Workers run on the CPUs of both affinity masks, so binding an acquisition thread to one
-CPU does not bind them. They block all signals, and do not inherit a real-time scheduling
-policy. If a worker cannot be started, the call continues without it. A forked child
-starts its own workers.
+Workers run on the CPUs of both affinity masks, so binding an acquisition thread
+to one CPU does not bind them. They block all signals, and do not inherit a
+real-time scheduling policy. If a worker cannot be started, the call continues
+without it. A forked child starts its own workers.
 
 # ENVIRONMENT
 
 *PHYSBUF_THREADS*
-	The default limit, in decimal. It is read once, when a limit is first needed. A value
-	that is not a positive integer is ignored. A privileged program, such as one that is
-	set-user-ID or has file capabilities, ignores the variable; see *secure_getenv*(3).
+	The default limit, in decimal. It is read once, when a limit is first
+	needed. A value that is not a positive integer is ignored. A privileged
+	program, such as one that is set-user-ID or has file capabilities, ignores
+	the variable; see *secure_getenv*(3).
 
 # ERRORS
 

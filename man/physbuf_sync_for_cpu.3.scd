@@ -14,42 +14,45 @@ physbuf_sync_for_cpu, physbuf_sync_for_device - synchronize the CPU cache for no
 
 # DESCRIPTION
 
-Where DMA is not coherent with the CPU's cache, either the CPU or the device owns a cached
-range at any time, as in the kernel's streaming DMA API. Call *physbuf_sync_for_device*()
-before the device's DMA starts, in either direction, and *physbuf_sync_for_cpu*() after it
-has completed. Do not access the range in between. The copy functions never make these
+Where DMA is not coherent with the CPU's cache, either the CPU or the device
+owns a cached range at any time, as in the kernel's streaming DMA API. Call
+*physbuf_sync_for_device*() before the device's DMA starts, in either direction,
+and *physbuf_sync_for_cpu*() after it has completed. Do not access the range in
+between. The copy functions never make these calls.
+
+_direction_ is the direction of the data: *PHYSBUF_TO_DEVICE*,
+*PHYSBUF_FROM_DEVICE* or *PHYSBUF_BIDIRECTIONAL*. Pass the same value to both
 calls.
 
-_direction_ is the direction of the data: *PHYSBUF_TO_DEVICE*, *PHYSBUF_FROM_DEVICE* or
-*PHYSBUF_BIDIRECTIONAL*. Pass the same value to both calls.
+The range is rounded outward to cache lines. Start and end it on a multiple of
+128 bytes, so that it shares no cache line with data that the CPU writes during
+the DMA.
 
-The range is rounded outward to cache lines. Start and end it on a multiple of 128 bytes,
-so that it shares no cache line with data that the CPU writes during the DMA.
-
-Both calls are always a memory fence. If *physbuf_flags*(3) includes *PHYSBUF_NEEDS_SYNC*,
-they also do the following:
+Both calls are always a memory fence. If *physbuf_flags*(3) includes
+*PHYSBUF_NEEDS_SYNC*, they also do the following:
 
 u-dma-buf, if cached and not coherent
-	The driver syncs the range. The caller needs write access to the sync files in the
-	buffer's sysfs directory. Some ranges are passed through sysfs settings that other
-	programs share: those that start at or beyond 4 GiB, are 4 GiB or longer, or reach the
-	end of a buffer whose size is not a multiple of 16 bytes.
+	The driver syncs the range. The caller needs write access to the sync files
+	in the buffer's sysfs directory. Some ranges are passed through sysfs
+	settings that other programs share: those that start at or beyond 4 GiB, are
+	4 GiB or longer, or reach the end of a buffer whose size is not a multiple
+	of 16 bytes.
 
 A dma-buf
-	The exporter syncs the whole buffer. *physbuf_sync_for_cpu*() begins the CPU's access
-	and *physbuf_sync_for_device*() ends it, so also call *physbuf_sync_for_cpu*() before
-	the CPU's first access.
+	The exporter syncs the whole buffer. *physbuf_sync_for_cpu*() begins the
+	CPU's access and *physbuf_sync_for_device*() ends it, so also call
+	*physbuf_sync_for_cpu*() before the CPU's first access.
 
 Other cached memory, on arm64 with a device tree
-	The CPU cleans the cache lines, and also invalidates them unless _direction_ is
-	*PHYSBUF_TO_DEVICE*. The library cannot know which device will use the memory, so it
-	does this unless the tree's root node is *dma-coherent*. The calls can be omitted for
-	a device that is known to be coherent.
+	The CPU cleans the cache lines, and also invalidates them unless _direction_
+	is *PHYSBUF_TO_DEVICE*. The library cannot know which device will use the
+	memory, so it does this unless the tree's root node is *dma-coherent*. The
+	calls can be omitted for a device that is known to be coherent.
 
 # RETURN VALUE
 
-0 on success, or a negative errno with a message for *physbuf_error*(3). After a failure,
-do not trust the range's contents.
+0 on success, or a negative errno with a message for *physbuf_error*(3). After a
+failure, do not trust the range's contents.
 
 # ERRORS
 

@@ -12,27 +12,29 @@ physbuf_vfio_map - map a buffer for DMA by a device behind an IOMMU
 
 # DESCRIPTION
 
-*physbuf_vfio_map*() maps _buf_ in the application's VFIO type 1 _container_, with its
-first byte at the I/O virtual address _iova_. *physbuf_bus_extent*(3) then returns that
-address for the PCI _device_, as one extent even if the pages are physically scattered. No
-capability is needed, but VFIO pins the pages and counts them against *RLIMIT_MEMLOCK*.
+*physbuf_vfio_map*() maps _buf_ in the application's VFIO type 1 _container_,
+with its first byte at the I/O virtual address _iova_. *physbuf_bus_extent*(3)
+then returns that address for the PCI _device_, as one extent even if the pages
+are physically scattered. No capability is needed, but VFIO pins the pages and
+counts them against *RLIMIT_MEMLOCK*.
 
-The caller must have opened _/dev/vfio/vfio_, added the device's group to it and called
-*VFIO_SET_IOMMU*. The library checks that VFIO owns the group, but cannot check that the
-group is in this container. An iommufd descriptor opened as _/dev/iommu_ is not supported.
+The caller must have opened _/dev/vfio/vfio_, added the device's group to it and
+called *VFIO_SET_IOMMU*. The library checks that VFIO owns the group, but cannot
+check that the group is in this container. An iommufd descriptor opened as
+_/dev/iommu_ is not supported.
 
-_iova_ must not be 0, and must have the same offset within a page as the buffer's first
-byte. For most buffers that makes it a multiple of the base page size. The device can
-access every base page that contains a byte of the buffer. It can only read a *readonly*
-buffer.
+_iova_ must not be 0, and must have the same offset within a page as the
+buffer's first byte. For most buffers that makes it a multiple of the base page
+size. The device can access every base page that contains a byte of the buffer.
+It can only read a *readonly* buffer.
 
-For a second device in the same container, call the function again with the same _iova_.
-The two devices share one mapping.
+For a second device in the same container, call the function again with the same
+_iova_. The two devices share one mapping.
 
-When the buffer's last reference is dropped (see *physbuf_close*(3)), the library removes
-the mapping before it frees the pages, so a late transfer faults in the IOMMU. It keeps its
-own descriptor of the container for that. Until then, do not unmap the range or remove the
-group from the container.
+When the buffer's last reference is dropped (see *physbuf_close*(3)), the
+library removes the mapping before it frees the pages, so a late transfer faults
+in the IOMMU. It keeps its own descriptor of the container for that. Until then,
+do not unmap the range or remove the group from the container.
 
 # RETURN VALUE
 

@@ -170,7 +170,7 @@ static void by_one_thread(size_t size)
 
 #include <immintrin.h>
 
-/* gdrcopy's method: one thread, four 32-byte streaming accesses to a turn. */
+/* gdrcopy's method: one thread, four 32-byte streaming accesses per iteration. */
 static __attribute__((target("avx2"))) void by_avx2_loop(size_t size)
 {
 	bool reading = dst == dst_for_cuda;
@@ -346,7 +346,7 @@ static void by_query(size_t size)
 	cuda(cudaPointerGetAttributes(&attributes, plain + size));
 }
 
-/* What a host copy may cost more, for each side that is not a buffer, once CUDA is running. */
+/* The extra cost of a host copy for each endpoint outside a buffer, once CUDA is initialized. */
 static void query_job(void)
 {
 	sweep(&(struct job){ .name = "host-query",

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* Host to host, where the library must cost nothing when small and gain when large. */
+/* Host-to-host copies: small ones must be as fast as memcpy(), and large ones faster. */
 #include <libpmem.h>
 #include <physbuf.h>
 #include <stdio.h>

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* The benchmark's jobs, and the two ends that the ways of the current job work on. */
+/* The benchmark's jobs, and the destination and source of the current job. */
 #pragma once
 
 #include "base/util.h"

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * copy [JOB...] - Every route beside its baselines, as a table with tabs. See
+ * copy [JOB...] - Times every route and its baselines, as a tab-separated table. See
  * physbuf-performance(7).
  *
  * A JOB is the start of a job's name, such as "host" or "uncached".

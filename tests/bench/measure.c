@@ -2,7 +2,6 @@
 #include "measure.h"
 
 #include <err.h>
-#include <physbuf.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -35,12 +34,6 @@ bool wanted(const char *name)
 		if (!strncmp(name, filter[i], strlen(filter[i])))
 			return true;
 	return !filters;
-}
-
-void must(int ret)
-{
-	if (ret < 0)
-		errx(1, "%s", physbuf_error());
 }
 
 static double cpu_ns(void)
@@ -78,7 +71,7 @@ static void calibrate(const struct job *job, const struct way *way, size_t size,
 		job->undo();
 		return;
 	}
-	if (ns > 1e9) { /* too slow to have needed warming up, or to be thrown away */
+	if (ns > 1e9) { /* this slow a run needs no warm-up, so keep it as a sample */
 		s->ns[s->count++] = ns;
 		s->cpu = cpu;
 		return;
@@ -126,7 +119,7 @@ static void take_sample(const struct job *job, const struct way *way, size_t siz
 		job->undo();
 }
 
-/* The ways take turns, so that a change in the machine's mood meets them all. */
+/* The ways alternate, so that a change in the machine's load affects them all equally. */
 static void measure(const struct job *job, size_t size)
 {
 	struct samples samples[WAYS_MAX];

@@ -1,9 +1,11 @@
 /* SPDX-License-Identifier: MIT */
-/* Timing several ways to do one job against each other. */
+/* Compares the times of several implementations ("ways") of one job. */
 #pragma once
 
 #include <stdbool.h>
 #include <stddef.h>
+
+#include "must.h"
 
 #define WAYS_MAX 5
 
@@ -24,7 +26,7 @@ struct job {
 	const char *name;
 	size_t largest;
 	struct way ways[WAYS_MAX + 1];
-	void (*spoil)(size_t size); /* makes the destination wrong */
+	void (*spoil)(size_t size); /* corrupts the destination before the checked run */
 	bool (*check)(size_t size);
 	void (*undo)(void); /* after each run, and not timed */
 	size_t only;	    /* if not 0, the one size to run */
@@ -39,6 +41,3 @@ bool wanted(const char *name);
 
 /* Only jobs whose name starts with one of the @count @prefixes run; with none, all do. */
 void set_filter(char **prefixes, int count);
-
-/* Exits with the library's message if @ret is a failure. */
-void must(int ret);

@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * record [FOLDER [MIB [ROUNDS]]]
- * Recording and reading back, beside dd with O_DIRECT at the best of several block sizes. Each
- * write makes a new file and includes the flush. The runs alternate, and their medians are
+ * record [DIRECTORY [MIB [ROUNDS]]]
+ * Compares recording and reading back with dd, using O_DIRECT at its best block size. Each
+ * write creates a new file and includes the flush. The runs alternate, and their medians are
  * compared.
  */
 #include <err.h>
@@ -14,6 +14,7 @@
 #include <sys/wait.h>
 
 #include "base/util.h"
+#include "must.h"
 #include "support/pattern.h"
 
 #define TARGET 0.9
@@ -24,19 +25,13 @@ struct contender {
 	const char *name;
 	void (*run)(const struct contender *self, bool write);
 	size_t block;
-	size_t skew; /* of the pointer; any makes it bounce */
-	double rates[2][ROUNDS_MAX];
+	size_t skew; /* the pointer's misalignment; nonzero forces the bounce buffer */
+	double throughputs[2][ROUNDS_MAX];
 };
 
 static char path[4096];
 static size_t total = GIB;
 static char *memory;
-
-static void must(int ret)
-{
-	if (ret < 0)
-		errx(1, "%s", physbuf_error());
-}
 
 static void run_dd(const struct contender *self, bool write)
 {
@@ -58,7 +53,7 @@ static void run_dd(const struct contender *self, bool write)
 	snprintf(count, sizeof(count), "count=%zu", total / self->block);
 	if (posix_spawnp(&child, "dd", NULL, NULL, (char **)argv, environ) ||
 	    waitpid(child, &status, 0) < 0 || status)
-		errx(1, "dd failed; does %s take O_DIRECT?", path);
+		errx(1, "dd failed; does %s support O_DIRECT?", path);
 }
 
 static void run_library(const struct contender *self, bool write)
@@ -90,10 +85,11 @@ static void measure(struct contender *contender, size_t round)
 		uint64_t start = pb_now_ns();
 
 		contender->run(contender, write);
-		contender->rates[write][round] = (double)total / (double)(pb_now_ns() - start);
+		contender->throughputs[write][round] =
+			(double)total / (double)(pb_now_ns() - start);
 	}
 	unlink(path);
-	sync(); /* so that no one is charged for freeing another's blocks */
+	sync(); /* so that the next run's time excludes freeing this file's blocks */
 }
 
 static int by_value(const void *left, const void *right)
@@ -111,12 +107,12 @@ static bool report(bool write, size_t rounds)
 	printf("%-26s %6s %13s %9s\n", write ? "Recording" : "Reading back", "GB/s", "range",
 	       "to best dd");
 	for (size_t i = 0; i < ARRAY_SIZE(contenders); i++) {
-		double *rates = contenders[i].rates[write], median;
+		double *throughputs = contenders[i].throughputs[write], median;
 
-		qsort(rates, rounds, sizeof(*rates), by_value);
-		median = rates[rounds / 2];
-		printf("  %-24s %6.2f %6.2f-%-6.2f", contenders[i].name, median, rates[0],
-		       rates[rounds - 1]);
+		qsort(throughputs, rounds, sizeof(*throughputs), by_value);
+		median = throughputs[rounds / 2];
+		printf("  %-24s %6.2f %6.2f-%-6.2f", contenders[i].name, median, throughputs[0],
+		       throughputs[rounds - 1]);
 		if (contenders[i].run == run_dd) {
 			baseline = MAX(baseline, median);
 			putchar('\n');
@@ -137,7 +133,7 @@ int main(int argc, char **argv)
 	if (argc > 2)
 		total = pb_round_down(strtoul(argv[2], NULL, 10) * MIB, BUFFER);
 	if (!total || !rounds || rounds > ROUNDS_MAX)
-		errx(2, "usage: record [FOLDER [MIB, at least 64 [ROUNDS, 1 to 99]]]");
+		errx(2, "usage: record [DIRECTORY [MIB, at least 64 [ROUNDS, 1 to 99]]]");
 	snprintf(path, sizeof(path), "%s/physbuf-bench-%d", argc > 1 ? argv[1] : "/var/tmp",
 		 getpid());
 

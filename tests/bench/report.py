@@ -1,6 +1,6 @@
 #!/usr/bin/env python3
 # SPDX-License-Identifier: MIT
-"""Hold the benchmark's table against the speed targets, and draw the README's chart."""
+"""Check the benchmark's table against the speed targets, and draw the README's chart."""
 
 import argparse
 import csv
@@ -9,12 +9,12 @@ from pathlib import Path
 
 KIB, MIB, GIB = 1 << 10, 1 << 20, 1 << 30
 PINNED = "pinned cudaMemcpyAsync"
-QUERY = ("host-query", "cudaPointerGetAttributes")  # allowed once for each side outside a buffer
+QUERY = ("host-query", "cudaPointerGetAttributes")  # allowed once per endpoint outside a buffer
 
-Times = dict[tuple[str, str], dict[int, float]]  # job and way, to size, to microseconds
+Times = dict[tuple[str, str], dict[int, float]]  # (job, way) -> size -> microseconds
 Verdict = tuple[str, str, bool]
 
-# Job, our way, the baseline, the smallest size that counts, and the least speed ratio.
+# Job, the library's way, the baseline, the smallest size that counts, and the minimum speed ratio.
 RATIOS = [
     ("buffer-to-gpu", "physbuf_copy_async", PINNED, MIB, 0.98),
     ("buffer-to-gpu", "physbuf_copy", "pinned cudaMemcpy", MIB, 0.97),
@@ -33,8 +33,8 @@ RATIOS = [
     ("open", "physbuf", "cudaHostAlloc", 0, 3),
 ]
 
-# Job, our way, the baseline, the largest size that counts, and the slack in microseconds that
-# a baseline's time is given.
+# Job, the library's way, the baseline, the largest size that counts, and the microseconds by which
+# the library may exceed the baseline's time.
 NEVER_SLOWER = [
     ("buffer-to-gpu", "physbuf_copy_async", PINNED, 4 * KIB, lambda us: 0.5),
     ("gpu-to-buffer", "physbuf_copy_async", PINNED, 4 * KIB, lambda us: 0.5),
@@ -50,8 +50,8 @@ NEVER_SLOWER = [
 ]
 
 CHART = [
-    ("Unregistered memory to GPU, 1 GiB", "plain-to-gpu", "cudaMemcpy"),
-    ("GPU to unregistered memory, 1 GiB", "gpu-to-plain", "cudaMemcpy"),
+    ("Pageable memory to GPU, 1 GiB", "plain-to-gpu", "cudaMemcpy"),
+    ("GPU to pageable memory, 1 GiB", "gpu-to-plain", "cudaMemcpy"),
     ("Uncached memory to GPU, 64 MiB", "uncached-to-gpu", "cudaMemcpy"),
     ("Uncached memory to host, 64 MiB", "uncached-to-host", "memcpy"),
     ("Host to host, 1 GiB", "host-plain-1000", "memcpy"),
@@ -97,10 +97,10 @@ def draw(times: Times) -> str:
         parts.append(f'<text x="{left - 10}" y="{top + 22}" text-anchor="end">{title}</text>')
         size = max(times[job, baseline])
         for line, (way, colour) in enumerate([("physbuf", "#1c6fb8"), (baseline, "#a0a4a8")]):
-            rate, y = size / times[job, way][size] / 1e3, top + 18 * line
-            width = max(rate * scale, 1)
+            bandwidth, y = size / times[job, way][size] / 1e3, top + 18 * line
+            width = max(bandwidth * scale, 1)
             parts.append(f'<rect x="{left}" y="{y}" width="{width:.1f}" height="16" fill="{colour}"/>')
-            parts.append(f'<text x="{left + width + 6:.1f}" y="{y + 13}">{way} {rate:.3g} GB/s</text>')
+            parts.append(f'<text x="{left + width + 6:.1f}" y="{y + 13}">{way} {bandwidth:.3g} GB/s</text>')
     return "\n".join([
         f'<svg xmlns="http://www.w3.org/2000/svg" width="920" height="{14 + len(rows) * step}" '
         'font-family="sans-serif" font-size="13">',

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
 /*
- * bench-stream [SECONDS]: a mailbox's round trip, a feed's rate, and then a card at 10 GB/s for
- * that long (default 60). It fails if any data is wrong or lost, and never because of a speed.
+ * bench-stream [SECONDS]: measures a mailbox's round-trip latency and a feed's throughput, and then
+ * simulates a card at 10 GB/s for SECONDS (default 60). It fails only if data is wrong or lost.
  */
 #include <algorithm>
 #include <atomic>
@@ -15,20 +15,15 @@
 #include <unistd.h>
 #include <vector>
 
+#include "bench/must.h"
 #include "gpu/stream/resident.h"
 #include "support/bar.h"
 
 static const size_t RING = (size_t)1 << 30, BLOCK = 16 << 20, WORD = sizeof(uint64_t);
 static const unsigned int DEPTH = 4, CARD_THREADS = 6;
-static const double CARD_RATE = 10e9;
+static const double CARD_THROUGHPUT = 10e9;
 
 static cudaStream_t streams[2];
-
-static void must(int ret)
-{
-	if (ret < 0)
-		errx(1, "%s", physbuf_error());
-}
 
 static void must(cudaError_t error)
 {
@@ -201,7 +196,7 @@ static void require_checked(uint64_t bytes)
 	must(cudaMemcpyToSymbol(right_words, &zero, WORD));
 	must(cudaDeviceSynchronize());
 	if (right * WORD != bytes)
-		errx(1, "only %llu of %zu bytes arrived right", right * WORD, (size_t)bytes);
+		errx(1, "only %llu of %zu bytes arrived correct", right * WORD, (size_t)bytes);
 }
 
 struct path {
@@ -209,7 +204,7 @@ struct path {
 	struct physbuf_reader *reader;
 	struct physbuf_feed *feed;
 
-	/* A card with a lead waits for nobody. */
+	/* A card with a lead is free-running, so its reader is lossy. */
 	path(struct physbuf *buf, size_t lead, unsigned int depth)
 	{
 		must(physbuf_ring_create(&ring, buf, NULL, PHYSBUF_WRITER_CARD, lead));
@@ -241,7 +236,7 @@ struct path {
 };
 
 /* The best of several copies of 1 GiB from cudaHostAlloc() memory. */
-static double pinned_rate(void)
+static double pinned_throughput(void)
 {
 	double best = 0;
 	void *host, *gpu;
@@ -261,8 +256,8 @@ static double pinned_rate(void)
 	return best;
 }
 
-/* No CPU fills memory that fast, so the card publishes the same lap again and again. */
-static double unpaced_rate(struct physbuf *buf, unsigned int depth, char *results)
+/* No CPU fills memory that fast, so the card publishes the same data repeatedly. */
+static double unpaced_throughput(struct physbuf *buf, unsigned int depth, char *results)
 {
 	const uint64_t total = 32 * RING;
 	struct path path(buf, 0, depth);
@@ -289,7 +284,7 @@ static double unpaced_rate(struct physbuf *buf, unsigned int depth, char *result
 }
 
 /* The same three steps, one after another. */
-static double serial_rate(const char *data, char *results)
+static double serial_throughput(const char *data, char *results)
 {
 	double start, seconds;
 	void *gpu;
@@ -308,33 +303,34 @@ static double serial_rate(const char *data, char *results)
 	return RING / seconds;
 }
 
-static void print_rate(const char *name, double rate, double baseline)
+static void print_throughput(const char *name, double throughput, double baseline)
 {
-	printf("%-36s %5.1f GB/s, %.2f x\n", name, rate / 1e9, rate / baseline);
+	printf("%-36s %5.1f GB/s, %.2f x\n", name, throughput / 1e9, throughput / baseline);
 }
 
 static void time_feeds(struct physbuf *buf)
 {
 	struct physbuf *out = open_prepared("", RING);
 	char *results = (char *)physbuf_data(out);
-	double baseline = pinned_rate();
+	double baseline = pinned_throughput();
 
 	fill(physbuf_data(buf), RING, 0);
-	print_rate("pinned copy", baseline, baseline);
-	print_rate("feed and kernel, 2 deep", unpaced_rate(buf, 2, NULL), baseline);
-	print_rate("feed and kernel, 4 deep", unpaced_rate(buf, DEPTH, NULL), baseline);
+	print_throughput("pinned copy", baseline, baseline);
+	print_throughput("feed and kernel, 2 deep", unpaced_throughput(buf, 2, NULL), baseline);
+	print_throughput("feed and kernel, 4 deep", unpaced_throughput(buf, DEPTH, NULL), baseline);
 
-	baseline = serial_rate((char *)physbuf_data(buf), results);
-	print_rate("in, kernel and out on one stream", baseline, baseline);
+	baseline = serial_throughput((char *)physbuf_data(buf), results);
+	print_throughput("in, kernel and out on one stream", baseline, baseline);
 	must(physbuf_fill(results, 0, RING));
-	print_rate("feed, kernel and out, 4 deep", unpaced_rate(buf, DEPTH, results), baseline);
+	print_throughput("feed, kernel and out, 4 deep", unpaced_throughput(buf, DEPTH, results),
+			 baseline);
 	if (memcmp(results, physbuf_data(buf), RING))
 		errx(1, "what was copied out is wrong");
 	physbuf_close(out);
 }
 
-/* Each thread writes every so many blocks, and publishes its own in turn when they are due. */
-static void play_card(struct physbuf_ring *ring, char *data, uint64_t total, double start)
+/* The threads write interleaved blocks, and publish them in order when they are due. */
+static void simulate_card(struct physbuf_ring *ring, char *data, uint64_t total, double start)
 {
 	std::atomic<uint64_t> published(0);
 	std::vector<std::thread> threads;
@@ -343,7 +339,8 @@ static void play_card(struct physbuf_ring *ring, char *data, uint64_t total, dou
 		threads.emplace_back([&, i] {
 			for (uint64_t at = i * BLOCK; at < total; at += CARD_THREADS * BLOCK) {
 				fill(data + at % RING, BLOCK, at);
-				while (published != at || now() < start + (at + BLOCK) / CARD_RATE)
+				while (published != at ||
+				       now() < start + (at + BLOCK) / CARD_THROUGHPUT)
 					usleep(100);
 				must(physbuf_ring_publish(ring, at + BLOCK));
 				published = at + BLOCK;
@@ -370,23 +367,23 @@ static void print_memory(const char *when)
 
 static void keep_pace(struct physbuf *buf, double seconds)
 {
-	const uint64_t total = (uint64_t)(seconds * CARD_RATE / BLOCK + 1) * BLOCK;
+	const uint64_t total = (uint64_t)(seconds * CARD_THROUGHPUT / BLOCK + 1) * BLOCK;
 	struct path path(buf, CARD_THREADS * BLOCK, DEPTH);
 	double start = now();
 	std::thread card([&] {
-		play_card(path.ring, (char *)physbuf_data(buf), total, start);
+		simulate_card(path.ring, (char *)physbuf_data(buf), total, start);
 		must(physbuf_ring_finish(path.ring));
 	});
 
 	path.drain([&](const struct physbuf_span &span, cudaStream_t stream) {
 		launch_check(span.data, span.position, stream);
 		if (span.position == 2 * RING)
-			print_memory("after two laps");
+			print_memory("after two wraparounds");
 	});
 	seconds = now() - start;
 	print_memory("at the end");
 	card.join();
-	printf("%-36s %5.2f GB/s for %.1f s, %zu bytes, %zu lost\n", "a card that cannot wait",
+	printf("%-36s %5.2f GB/s for %.1f s, %zu bytes, %zu lost\n", "a free-running card",
 	       total / seconds / 1e9, seconds, (size_t)total,
 	       (size_t)physbuf_reader_lost(path.reader));
 	require_checked(total);
@@ -399,7 +396,7 @@ int main(int argc, char **argv)
 	struct physbuf *buf;
 
 	if (argc > 2 || !(seconds >= 1 && seconds <= 1e6))
-		errx(2, "usage: %s [SECONDS], of which there are 1 to a million", argv[0]);
+		errx(2, "usage: %s [SECONDS], where SECONDS is from 1 to 1000000", argv[0]);
 	if (cudaGetDeviceProperties(&gpu, 0) != cudaSuccess)
 		errx(77, "this needs a GPU, and CUDA finds none");
 	setlinebuf(stdout);

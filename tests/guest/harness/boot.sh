@@ -49,7 +49,7 @@ trap finish EXIT
 trap 'exit 1' INT TERM
 trap 'echo "failed: $BASH_COMMAND" >&2' ERR
 
-# spawn COMMAND...: for "outside spawn ...". Starts COMMAND and returns. It ends with the guest.
+# spawn COMMAND...: for "outside spawn ...". Starts COMMAND, which runs until the guest exits.
 spawn() {
 	"$@" >>"$GUEST_JOB/spawned" 2>&1 </dev/null &
 }
@@ -71,10 +71,10 @@ serve_guest() {
 
 # The guest's RAM is a file with no name, so that nothing is left however the scenario ends.
 open_ram() {
-	local folder=/dev/shm file
+	local directory=/dev/shm file
 
-	[ "$(df --output=avail -B1G "$folder" | tail -n 1)" -ge 4 ] || folder=$WORK
-	file=$(mktemp -p "$folder")
+	[ "$(df --output=avail -B1G "$directory" | tail -n 1)" -ge 4 ] || directory=$WORK
+	file=$(mktemp -p "$directory")
 	exec {ram}<>"$file"
 	rm "$file"
 	export GUEST_RAM=/proc/$BASHPID/fd/$ram
@@ -116,7 +116,7 @@ machine_amd64() {
 	export GUEST_RAM_MAP="0:$low 0x100000000:$((memory - low))"
 }
 
-# RAM is one bank at 1 GiB. The tree must describe the very machine that then boots.
+# RAM is one bank at 1 GiB. The device tree must be dumped from the same configuration that boots.
 machine_arm64() {
 	local tree=$GUEST_JOB/tree
 
@@ -142,7 +142,7 @@ run_qemu() {
 	local share=local,security_model=none,multidevs=remap
 
 	mkfifo "$GUEST_JOB"/port.{in,out}
-	set -m # its own process group, which takes in whatever it spawns
+	set -m # its own process group, which includes whatever it spawns
 	serve_guest &
 	server_pid=$!
 	set +m

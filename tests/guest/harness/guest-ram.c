@@ -10,7 +10,7 @@
 #include "ram.h"
 
 static uint64_t seed;
-static uint64_t position; /* in the stream, which runs on from one extent to the next */
+static uint64_t position; /* in the stream, which continues from one extent to the next */
 
 static void do_fill(uint64_t address, uint64_t size)
 {

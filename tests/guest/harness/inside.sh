@@ -14,7 +14,7 @@ cache_libraries() {
 }
 
 # criterion PROGRAM [ARGUMENT...]: runs a test program, one case at a time, and counts its
-# cases. PROGRAM is relative to tests/guest in the build folder, or absolute.
+# cases. PROGRAM is relative to tests/guest in the build directory, or absolute.
 criterion() {
 	local program=$1
 	shift

@@ -61,7 +61,7 @@ int outside_run(const char *format, ...)
 	return (int)strtol(status, NULL, 10);
 }
 
-/* A list can be too long for a command line, so it goes by file. */
+/* A list can be too long for a command line, so it is passed in a file. */
 static int on_extents(const char *verb, const struct physbuf_extent *extents, size_t count,
 		      uint64_t seed)
 {

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* A seeded stream of bytes that both sides of the guest's wall can compute. */
+/* A seeded stream of bytes that programs inside and outside the guest can both compute. */
 #ifndef GUEST_PATTERN_H
 #define GUEST_PATTERN_H
 
