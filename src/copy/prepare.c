@@ -21,7 +21,7 @@ static int prepare(struct physbuf *buf, const struct pb_cuda_scope *scope)
 	if (mode == PHYSBUF_CUDA_REGISTERED_IO)
 		return 0;
 	ret = pb_bounce_setup(scope);
-	return ret ? ret : pb_double_buffers_setup(scope);
+	return ret ? ret : pb_double_buffers_setup(scope->gpu);
 }
 
 int physbuf_prepare(struct physbuf *buf, int gpu)

@@ -206,7 +206,7 @@ static int fall_back_to_staging(const struct transfer *t)
 	int ret = pb_cuda_stream_wait(t->stream);
 
 	if (!ret)
-		ret = pb_double_buffers_setup(&t->scope);
+		ret = pb_double_buffers_setup(t->gpu);
 	return ret ? ret : run_staged(t);
 }
 
@@ -259,7 +259,7 @@ static int run(const struct transfer *t)
 
 	/* A first copy's set-up would make the bandwidth look several times worse than it is. */
 	if (!ret && t->plan.route == PB_ROUTE_STAGED && !t->plan.bounce)
-		ret = pb_double_buffers_setup(&t->scope);
+		ret = pb_double_buffers_setup(t->gpu);
 	if (ret || !timed)
 		return ret ? ret : run_route(t);
 

@@ -85,8 +85,7 @@ static int copy_staged(void *dst, const void *src, size_t size)
 {
 	const struct pb_plan plan = { PB_ROUTE_STAGED, .threads = 2, .chunk = size / 6 };
 	const struct pb_rows rows = pb_one_row(dst, src, size);
-	const struct pb_cuda_scope scope = { .epoch = pb_cuda_epoch(0) };
-	int ret = pb_double_buffers_setup(&scope);
+	int ret = pb_double_buffers_setup(0);
 
 	return ret ? ret : pb_staged_copy(&rows, &plan, 0, dst == physbuf_data(device));
 }

@@ -100,7 +100,7 @@ static void make_staging(void)
 {
 	struct pb_cuda_scope scope;
 
-	require(!pb_cuda_enter(&scope, 0) && !pb_double_buffers_setup(&scope) &&
+	require(!pb_cuda_enter(&scope, 0) && !pb_double_buffers_setup(0) &&
 		!pb_bounce_setup(&scope));
 	require(pb_gather_setup(&scope) >= 0);
 	pb_cuda_leave(&scope);

@@ -31,15 +31,21 @@ struct pipeline {
 	struct pb_staged_rows chunks[2];
 };
 
-int pb_double_buffers_setup(const struct pb_cuda_scope *scope)
+int pb_double_buffers_setup(int gpu)
 {
 	struct pb_staging_layout layout = { 2 * PB_CHUNK_MAX, .events = 2, .streams = 2 * STREAMS };
+	struct pb_cuda_scope scope;
+	int ret = pb_cuda_enter(&scope, gpu);
 
-	if (pb_staging_is_ready(&pools[scope->gpu], scope))
-		return 0;
-	layout.count = 2 * pb_thread_limit();
-	layout.count = MIN(MAX(layout.count, BUFFERS_MIN), BUFFERS_MAX);
-	return pb_staging_setup(&pools[scope->gpu], &layout, scope);
+	if (ret)
+		return ret;
+	if (!pb_staging_is_ready(&pools[gpu], &scope)) {
+		layout.count = 2 * pb_thread_limit();
+		layout.count = MIN(MAX(layout.count, BUFFERS_MIN), BUFFERS_MAX);
+		ret = pb_staging_setup(&pools[gpu], &layout, &scope);
+	}
+	pb_cuda_leave(&scope);
+	return ret;
 }
 
 static bool next_chunk(struct pipeline *pipe, size_t half)

@@ -6,9 +6,8 @@
 #pragma once
 
 #include "copy/plan.h"
-#include "cuda/cuda.h"
 
-int pb_double_buffers_setup(const struct pb_cuda_scope *scope);
+int pb_double_buffers_setup(int gpu);
 
 /*
  * pb_staged_copy() - Copy now, on the library's own streams. The bytes are there on return.
