@@ -21,7 +21,8 @@ static void destroy(struct physbuf_file *file)
 	pb_queue_close(&file->queue);
 	if (file->shared_fd >= 0)
 		close(file->shared_fd);
-	close(file->fd);
+	if (file->fd >= 0)
+		close(file->fd);
 	free(file);
 }
 
@@ -100,26 +101,24 @@ static int probe_file(struct physbuf_file *file, bool borrowed)
 	return 0;
 }
 
-/* Create a handle that owns @fd. On failure, @fd is closed. */
-static int new_file(struct physbuf_file **out, const char *name, int fd, bool borrowed)
+static int alloc_file(struct physbuf_file **file, const char *name)
 {
 	size_t name_size = strlen(name) + 1;
-	struct physbuf_file *file = malloc(sizeof(*file) + name_size);
-	int ret;
 
-	if (!file) {
-		close(fd);
+	*file = malloc(sizeof(**file) + name_size);
+	if (!*file)
 		return pb_fail(-ENOMEM, "out of memory for the handle of %s", name);
-	}
-	*file = (struct physbuf_file){ .fd = fd,
-				       .shared_fd = -1,
-				       .fork_depth = pb_fork_depth(),
-				       .block_size = pb_page_size(),
-				       .alignment = pb_page_size(),
-				       .lock = PTHREAD_MUTEX_INITIALIZER };
-	memcpy(file->name, name, name_size);
+	**file = (struct physbuf_file){ .shared_fd = -1,
+					.fork_depth = pb_fork_depth(),
+					.block_size = pb_page_size(),
+					.alignment = pb_page_size(),
+					.lock = PTHREAD_MUTEX_INITIALIZER };
+	memcpy((*file)->name, name, name_size);
+	return 0;
+}
 
-	ret = probe_file(file, borrowed);
+static int finish_open(struct physbuf_file **out, struct physbuf_file *file, int ret)
+{
 	if (ret)
 		destroy(file);
 	else
@@ -129,29 +128,40 @@ static int new_file(struct physbuf_file **out, const char *name, int fd, bool bo
 
 int physbuf_file_open(struct physbuf_file **file, const char *path, int flags)
 {
-	int fd;
+	struct physbuf_file *handle;
+	int ret;
 
 	if (!file || !path)
 		return pb_fail(-EINVAL, "the handle's address or the path is NULL; pass both");
+
+	/* Allocate first, so that -ENOMEM cannot follow the effect of O_TRUNC. */
+	ret = alloc_file(&handle, path);
+	if (ret)
+		return ret;
 	flags = (flags & ~O_DIRECT) | O_CLOEXEC | O_NOCTTY;
-	fd = (int)TEMP_FAILURE_RETRY(open(path, flags, DEFFILEMODE));
-	if (fd < 0)
-		return pb_fail(-errno, "cannot open %s: %m; check the path and its permissions",
-			       path);
-	return new_file(file, path, fd, false);
+	handle->fd = (int)TEMP_FAILURE_RETRY(open(path, flags, DEFFILEMODE));
+	if (handle->fd < 0)
+		ret = pb_fail(-errno, "cannot open %s: %m; check the path and its permissions",
+			      path);
+	return finish_open(file, handle, ret ? ret : probe_file(handle, false));
 }
 
 int physbuf_file_open_fd(struct physbuf_file **file, int fd)
 {
+	struct physbuf_file *handle;
 	char name[32];
+	int ret;
 
 	if (!file)
 		return pb_fail(-EINVAL, "the output pointer is NULL; pass the handle's address");
 	snprintf(name, sizeof(name), "descriptor %d", fd);
-	fd = fcntl(fd, F_DUPFD_CLOEXEC, 0);
-	if (fd < 0)
-		return pb_fail(-errno, "cannot use %s: %m; pass one that is open", name);
-	return new_file(file, name, fd, true);
+	ret = alloc_file(&handle, name);
+	if (ret)
+		return ret;
+	handle->fd = fcntl(fd, F_DUPFD_CLOEXEC, 0);
+	if (handle->fd < 0)
+		ret = pb_fail(-errno, "cannot use %s: %m; pass one that is open", name);
+	return finish_open(file, handle, ret ? ret : probe_file(handle, true));
 }
 
 /* Check that this process may use @file, and lock it. After an error the lock is not held. */
