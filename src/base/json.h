@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* Writing JSON. @key names the member, and is NULL in an array and for the outermost value. */
+/* A JSON writer. @key names the member, and is NULL in an array and for the outermost value. */
 #pragma once
 
 #include "base/strbuf.h"
@@ -16,21 +16,21 @@ void pb_json_end_object(struct pb_json *json);
 void pb_json_array(struct pb_json *json, const char *key);
 void pb_json_end_array(struct pb_json *json);
 
-/* pb_json_string() - Any bytes, kept as text; null if @value is NULL. */
+/* pb_json_string() - Add any bytes as a string, or null if @value is NULL. */
 void pb_json_string(struct pb_json *json, const char *key, const char *value);
 void pb_json_format(struct pb_json *json, const char *key, const char *format, ...) PB_PRINTF(3, 4);
 void pb_json_null(struct pb_json *json, const char *key);
 void pb_json_bool(struct pb_json *json, const char *key, bool value);
 void pb_json_uint(struct pb_json *json, const char *key, uint64_t value);
 
-/* pb_json_uint_unless() - A number; null if @value is @none. */
+/* pb_json_uint_unless() - Add a number, or null if @value is @none. */
 void pb_json_uint_unless(struct pb_json *json, const char *key, uint64_t value, uint64_t none);
 
-/* pb_json_index() - A node, a GPU or a descriptor; null if @value is negative. */
+/* pb_json_index() - Add a node, GPU or descriptor number, or null if @value is negative. */
 void pb_json_index(struct pb_json *json, const char *key, int value);
 
-/* pb_json_double() - Three decimal places, in any locale; null unless it is a number below 1e15. */
+/* pb_json_double() - Add three decimal places in any locale, or null for NaN and from 1e15 up. */
 void pb_json_double(struct pb_json *json, const char *key, double value);
 
-/* pb_json_address() - A string such as "0x1fc000000": many readers round numbers past 2^53. */
+/* pb_json_address() - Add a string such as "0x1fc000000", as many parsers round above 2^53. */
 void pb_json_address(struct pb_json *json, const char *key, uint64_t value);

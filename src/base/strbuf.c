@@ -8,21 +8,21 @@
 
 #include "base/error.h"
 
-/* Room for @more bytes and a NUL. */
+/* Makes space for @more bytes and a NUL. */
 static bool grow(struct pb_strbuf *text, size_t more)
 {
-	size_t room = MAX(2 * (text->length + more), 128);
+	size_t capacity = MAX(2 * (text->length + more), 128);
 	char *data;
 
-	if (text->failed || text->length + more < text->room)
+	if (text->failed || text->length + more < text->capacity)
 		return !text->failed;
-	data = realloc(text->data, room);
+	data = realloc(text->data, capacity);
 	if (!data) {
 		text->failed = true;
 		return false;
 	}
 	text->data = data;
-	text->room = room;
+	text->capacity = capacity;
 	return true;
 }
 
@@ -57,10 +57,10 @@ void pb_strbuf_addf(struct pb_strbuf *text, const char *format, ...)
 	va_end(arguments);
 }
 
-/* The length of the UTF-8 character at @raw, or 0 if it is cut short, overlong or no character. */
+/* The length of the UTF-8 character at @raw, or 0 if it is truncated, overlong or invalid. */
 static size_t decode(const char *raw, uint32_t *code)
 {
-	static const uint32_t least[] = { 0, 0, 0x80, 0x800, 0x10000 };
+	static const uint32_t minimum[] = { 0, 0, 0x80, 0x800, 0x10000 };
 	const unsigned char *byte = (const unsigned char *)raw;
 	size_t length;
 
@@ -76,12 +76,12 @@ static size_t decode(const char *raw, uint32_t *code)
 			return 0;
 		*code = *code << 6 | (byte[i] & 0x3fU);
 	}
-	if (*code < least[length] || *code > 0x10ffff || (*code >= 0xd800 && *code <= 0xdfff))
+	if (*code < minimum[length] || *code > 0x10ffff || (*code >= 0xd800 && *code <= 0xdfff))
 		return 0;
 	return length;
 }
 
-/* What a terminal acts on: C0 and C1, line separators, and the marks that reorder text. */
+/* Characters that a terminal acts on: C0, C1, line separators and bidirectional controls. */
 static bool is_control(uint32_t code)
 {
 	return code < 0x20 || (code >= 0x7f && code <= 0x9f) || code == 0x61c || code == 0x200e ||
@@ -158,7 +158,7 @@ void pb_strbuf_add_json(struct pb_strbuf *text, const char *raw)
 int pb_strbuf_check(const struct pb_strbuf *text)
 {
 	if (text->failed)
-		return pb_fail(-ENOMEM, "no memory is left for a report's text; free some");
+		return pb_fail(-ENOMEM, "cannot allocate the text of a report; free some memory");
 	return 0;
 }
 
@@ -168,20 +168,20 @@ void pb_strbuf_free(struct pb_strbuf *text)
 	*text = (struct pb_strbuf){ 0 };
 }
 
-struct pb_rate_text pb_rate_human(double bytes_per_second)
+struct pb_bandwidth_text pb_bandwidth_human(double bytes_per_second)
 {
 	static const char *const units[] = { "B/s", "kB/s", "MB/s", "GB/s", "TB/s" };
-	double rate = bytes_per_second > 0 ? MIN(bytes_per_second, 1e18) : 0;
-	struct pb_rate_text out;
+	double bandwidth = bytes_per_second > 0 ? MIN(bytes_per_second, 1e18) : 0;
+	struct pb_bandwidth_text out;
 	size_t unit = 0;
 	uint64_t tenths;
 
-	for (; rate >= 999.5 && unit + 1 < ARRAY_SIZE(units); unit++)
-		rate /= 1000;
-	tenths = (uint64_t)(rate * 20 + 1) / 2;
+	for (; bandwidth >= 999.5 && unit + 1 < ARRAY_SIZE(units); unit++)
+		bandwidth /= 1000;
+	tenths = (uint64_t)(bandwidth * 20 + 1) / 2;
 	if (tenths >= 1000 || tenths % 10 == 0)
-		snprintf(out.text, sizeof(out.text), "%" PRIu64 " %s", (uint64_t)(rate * 2 + 1) / 2,
-			 units[unit]);
+		snprintf(out.text, sizeof(out.text), "%" PRIu64 " %s",
+			 (uint64_t)(bandwidth * 2 + 1) / 2, units[unit]);
 	else
 		snprintf(out.text, sizeof(out.text), "%" PRIu64 ".%" PRIu64 " %s", tenths / 10,
 			 tenths % 10, units[unit]);

@@ -80,6 +80,11 @@ int pb_buffer_gpu(const struct physbuf *buf)
 	return buf->mem.gpu;
 }
 
+int pb_buffer_cuda_gpu(const struct physbuf *buf)
+{
+	return buf->mem.gpu >= 0 ? buf->mem.gpu : buf->cuda.gpu;
+}
+
 const char *pb_buffer_cuda_error(const struct physbuf *buf)
 {
 	return *buf->cuda.error ? buf->cuda.error : NULL;

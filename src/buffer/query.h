@@ -24,6 +24,9 @@ bool pb_buffer_is(const struct physbuf *buf, unsigned int flags);
 /* pb_buffer_gpu() - The CUDA device that holds the memory, or -1 for host memory. */
 int pb_buffer_gpu(const struct physbuf *buf);
 
+/* pb_buffer_cuda_gpu() - That device, or the one whose context has registered it, or else 0. */
+int pb_buffer_cuda_gpu(const struct physbuf *buf);
+
 /* pb_buffer_cuda_error() - Why a faster registration mode failed, or NULL. Not thread-safe. */
 const char *pb_buffer_cuda_error(const struct physbuf *buf);
 

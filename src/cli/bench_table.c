@@ -6,51 +6,53 @@
 
 #define BAR_COLUMNS 24
 
-/* The library's rate, with a mark at that of the plain call. */
-static void say_bar(struct pb_strbuf *out, const struct pb_timing *timing, double full)
+/* Draws the library's bandwidth as a bar, with a mark at that of the baseline. */
+static void print_bar(struct pb_strbuf *out, const struct pb_timing *timing, double full)
 {
-	int length = MAX((int)(timing->rate / full * BAR_COLUMNS), 1);
-	int mark = timing->plain_rate > 0 ? MAX((int)(timing->plain_rate / full * BAR_COLUMNS), 1) :
-					    -1;
+	int length = MAX((int)(timing->bandwidth / full * BAR_COLUMNS), 1);
+	int mark = timing->baseline_bandwidth > 0 ?
+			   MAX((int)(timing->baseline_bandwidth / full * BAR_COLUMNS), 1) :
+			   -1;
 
 	for (int i = 0; i < length || i <= mark; i++)
 		pb_strbuf_addf(out, "%c", i == mark ? '|' : i < length ? '#' : ' ');
 	pb_strbuf_addf(out, "\n");
 }
 
-/* Returns whether the plain call was cut short. */
-static bool say_timing(struct pb_strbuf *out, const struct pb_timing *timing, double full)
+/* Returns whether the baseline was timed on only part of the size. */
+static bool print_timing(struct pb_strbuf *out, const struct pb_timing *timing, double full)
 {
-	bool cut = timing->plain_rate > 0 && timing->plain_size < timing->size;
+	bool cut = timing->baseline_bandwidth > 0 && timing->baseline_size < timing->size;
 
 	pb_strbuf_addf(out, "  %9s  %-9s %3u %10s ", PB_SIZE(timing->size), timing->route,
-		       timing->threads, PB_RATE(timing->rate));
-	if (timing->plain_rate > 0)
-		pb_strbuf_addf(out, "%10s%c %5.1fx ", PB_RATE(timing->plain_rate), cut ? '*' : ' ',
-			       timing->rate / timing->plain_rate);
+		       timing->threads, PB_BANDWIDTH(timing->bandwidth));
+	if (timing->baseline_bandwidth > 0)
+		pb_strbuf_addf(out, "%10s%c %5.1fx ", PB_BANDWIDTH(timing->baseline_bandwidth),
+			       cut ? '*' : ' ', timing->bandwidth / timing->baseline_bandwidth);
 	else
 		pb_strbuf_addf(out, "%10s  %6s ", "unsafe", "");
-	say_bar(out, timing, full);
+	print_bar(out, timing, full);
 	return cut;
 }
 
-static bool say_sweep(struct pb_strbuf *out, const struct pb_sweep *sweep, size_t count)
+static bool print_series(struct pb_strbuf *out, const struct pb_series *series, size_t count)
 {
 	bool cut = false;
 	double full = 0;
 
 	for (size_t i = 0; i < count; i++)
-		full = MAX(full, MAX(sweep->timings[i].rate, sweep->timings[i].plain_rate));
-	pb_strbuf_addf(out, "\n%s%s to %s%s\n", pb_cli.colour ? "\033[1m" : "", sweep->from,
-		       sweep->to, pb_cli.colour ? "\033[0m" : "");
+		full = MAX(full, MAX(series->timings[i].bandwidth,
+				     series->timings[i].baseline_bandwidth));
+	pb_strbuf_addf(out, "\n%s%s to %s%s\n", pb_cli.colour ? "\033[1m" : "", series->from,
+		       series->to, pb_cli.colour ? "\033[0m" : "");
 	pb_strbuf_addf(out, "  %9s  %-8s %4s %10s %10s  %6s\n", "size", "route", "CPUs", "physbuf",
-		       sweep->plain, "ratio");
+		       pb_baseline_name(series), "ratio");
 	for (size_t i = 0; i < count; i++)
-		cut |= say_timing(out, &sweep->timings[i], full);
+		cut |= print_timing(out, &series->timings[i], full);
 	return cut;
 }
 
-static void say_set_up(const struct pb_bench *bench, struct pb_strbuf *out)
+static void print_set_up(const struct pb_bench *bench, struct pb_strbuf *out)
 {
 	const struct physbuf *buf = bench->buf;
 
@@ -70,43 +72,43 @@ static void say_set_up(const struct pb_bench *bench, struct pb_strbuf *out)
 		pb_cli_field(out, "no GPU", "%s", bench->no_gpu.data);
 }
 
-void pb_bench_say(const struct pb_bench *bench, struct pb_strbuf *out)
+void pb_bench_print(const struct pb_bench *bench, struct pb_strbuf *out)
 {
 	bool cut = false;
 
-	say_set_up(bench, out);
-	for (size_t i = 0; i < bench->sweep_count; i++)
-		cut |= say_sweep(out, &bench->sweeps[i], bench->size_count);
+	print_set_up(bench, out);
+	for (size_t i = 0; i < bench->series_count; i++)
+		cut |= print_series(out, &bench->series[i], bench->size_count);
 
 	pb_strbuf_addf(
 		out,
-		"\nA rate counts each byte once, and 1 GB is 10^9 bytes. '|' marks the plain call.\n"
-		"The same bytes are copied again and again, so small sizes may stay in cache.\n"
-		"\"host\" is ordinary memory. %s\n",
+		"\nBandwidth counts each byte once; 1 GB is 10^9 bytes. '|' marks the baseline.\n"
+		"The same bytes are copied repeatedly, so small sizes may stay in cache.\n"
+		"\"host\" is pageable memory. %s\n",
 		bench->write ? "Every page was written before it was timed." :
 			       "The buffer was only read; --write also writes to it.");
 	if (bench->cuda_seconds > 0)
 		pb_strbuf_addf(out, "cudaMemcpy was timed before the buffer was registered.\n");
 	if (cut)
-		pb_strbuf_addf(
-			out, "* Timed on a part of that size, as all of it would take too long.\n");
+		pb_strbuf_addf(out,
+			       "* Timed on part of that size, as all of it would take too long.\n");
 }
 
-static void put_timing(struct pb_json *json, const struct pb_sweep *sweep,
-		       const struct pb_timing *timing)
+static void json_timing(struct pb_json *json, const struct pb_series *series,
+			const struct pb_timing *timing)
 {
 	pb_json_object(json, NULL);
-	pb_json_string(json, "from", sweep->from);
-	pb_json_string(json, "to", sweep->to);
+	pb_json_string(json, "from", series->from);
+	pb_json_string(json, "to", series->to);
 	pb_json_uint(json, "size", timing->size);
 	pb_json_string(json, "route", timing->route);
 	pb_json_uint(json, "threads", timing->threads);
-	pb_json_uint(json, "bytes_per_second", (uint64_t)timing->rate);
-	if (timing->plain_rate > 0) {
+	pb_json_uint(json, "bytes_per_second", (uint64_t)timing->bandwidth);
+	if (timing->baseline_bandwidth > 0) {
 		pb_json_object(json, "plain");
-		pb_json_string(json, "call", sweep->plain);
-		pb_json_uint(json, "size", timing->plain_size);
-		pb_json_uint(json, "bytes_per_second", (uint64_t)timing->plain_rate);
+		pb_json_string(json, "call", pb_baseline_name(series));
+		pb_json_uint(json, "size", timing->baseline_size);
+		pb_json_uint(json, "bytes_per_second", (uint64_t)timing->baseline_bandwidth);
 		pb_json_end_object(json);
 	} else {
 		pb_json_null(json, "plain");
@@ -114,7 +116,7 @@ static void put_timing(struct pb_json *json, const struct pb_sweep *sweep,
 	pb_json_end_object(json);
 }
 
-void pb_bench_put(const struct pb_bench *bench, struct pb_json *json)
+void pb_bench_to_json(const struct pb_bench *bench, struct pb_json *json)
 {
 	pb_json_object(json, NULL);
 	pb_json_string(json, "spec", bench->spec);
@@ -125,12 +127,12 @@ void pb_bench_put(const struct pb_bench *bench, struct pb_json *json)
 	pb_json_string(json, "gpu_refusal", bench->no_gpu.data);
 	pb_json_bool(json, "written", bench->write);
 	pb_json_double(json, "open_seconds", bench->open_seconds);
-	pb_cli_put_seconds(json, "cuda_seconds", bench->cuda_seconds);
-	pb_cli_put_seconds(json, "prepare_seconds", bench->prepare_seconds);
+	pb_cli_json_seconds(json, "cuda_seconds", bench->cuda_seconds);
+	pb_cli_json_seconds(json, "prepare_seconds", bench->prepare_seconds);
 	pb_json_array(json, "copies");
-	for (size_t i = 0; i < bench->sweep_count; i++)
+	for (size_t i = 0; i < bench->series_count; i++)
 		for (size_t j = 0; j < bench->size_count; j++)
-			put_timing(json, &bench->sweeps[i], &bench->sweeps[i].timings[j]);
+			json_timing(json, &bench->series[i], &bench->series[i].timings[j]);
 	pb_json_end_array(json);
 	pb_json_end_object(json);
 }

@@ -3,10 +3,11 @@
 #pragma once
 
 #include "explain/report.h"
+#include "source/reserved/reservation.h"
 #include "source/source.h"
 
 enum pb_exit {
-	PB_EXIT_FINE,
+	PB_EXIT_OK,
 	PB_EXIT_FAILED, /* or a problem was found */
 	PB_EXIT_USAGE,
 };
@@ -29,19 +30,25 @@ struct pb_option {
 };
 
 /*
- * pb_cli_parse() - Take the @options, a list that ends with { 0 }, and --json out of @argv.
+ * pb_cli_parse() - Remove --json and the @options, a list that ends with { 0 }, from @argv.
  *
- * The operands move to argv[1] onwards. main() has dealt with --help.
+ * The operands move to argv[1] onwards. main() has already handled --help.
  *
- * Return: how many there are; or -1 once it has reported wrong usage, such as more than @most.
+ * Return: the number of operands, or -1 after reporting a usage error, such as more than @max.
  */
-int pb_cli_parse(int argc, char **argv, const struct pb_option *options, int most);
+int pb_cli_parse(int argc, char **argv, const struct pb_option *options, int max);
 
-/* pb_cli_number() - Read the decimal value of @option. False once it has reported wrong usage. */
-bool pb_cli_number(const char *option, const char *text, uint64_t least, uint64_t most,
+/* pb_cli_number() - Parse the decimal value of @option. Returns false after a usage error. */
+bool pb_cli_number(const char *option, const char *text, uint64_t min, uint64_t max,
 		   uint64_t *value);
 
-/* pb_cli_nearest() - Keep in *@nearest the @candidate that @typed most likely misspells, if any. */
+/* pb_cli_size() - The same for a size, which must not be 0. */
+bool pb_cli_size(const char *option, const char *text, uint64_t *size);
+
+/* pb_cli_spec() - The same for an operand that is a spec. */
+bool pb_cli_spec(struct pb_spec *spec, const char *text);
+
+/* pb_cli_nearest() - Set *@nearest to @candidate if that is the best match so far for @typed. */
 void pb_cli_nearest(const char **nearest, const char *typed, const char *candidate);
 
 /* Output */
@@ -55,36 +62,28 @@ struct pb_cli {
 
 extern struct pb_cli pb_cli;
 
-/* pb_cli_fail() - Report @error, a negative errno, and physbuf_error(). Gives PB_EXIT_FAILED. */
+/* pb_cli_fail() - Report @error, a negative errno, and physbuf_error(). Returns PB_EXIT_FAILED. */
 int pb_cli_fail(int error);
 
-/* pb_cli_usage() - Report wrong usage. Gives PB_EXIT_USAGE. */
+/* pb_cli_usage() - Report a usage error. Returns PB_EXIT_USAGE. */
 int pb_cli_usage(const char *format, ...) PB_PRINTF(1, 2);
 
-/* pb_cli_print() - Print and free @text. Gives @status, unless some of the text was lost. */
+/* pb_cli_print() - Print and free @text. Returns @status, unless some of the text was lost. */
 int pb_cli_print(struct pb_strbuf *text, int status);
 
-/* pb_cli_field() - Append a line of @label and a value, which may hold any bytes. */
+/* pb_cli_field() - Append a line with @label and a value, which is escaped. */
 void pb_cli_field(struct pb_strbuf *out, const char *label, const char *format, ...)
 	PB_PRINTF(3, 4);
 
-/* pb_cli_put_seconds() - A time; null for 0, which stands for a step that was not taken. */
-void pb_cli_put_seconds(struct pb_json *json, const char *key, double seconds);
+/* pb_cli_json_reservation() - Add the address, size and spec of @reservation to the open object. */
+void pb_cli_json_reservation(struct pb_json *json, const struct pb_reservation *reservation);
+
+/* pb_cli_json_seconds() - Add a duration, or null for 0, which means that a step was skipped. */
+void pb_cli_json_seconds(struct pb_json *json, const char *key, double seconds);
 
 /* pb_cli_style() - How to lay text out for standard output. */
 struct pb_style pb_cli_style(void);
 
-/* pb_cli_columns() - The width to fill on the terminal at @fd, or 0 if it is none. */
-unsigned int pb_cli_columns(int fd);
-
-/* pb_cli_progress() - Replace the line of progress, if standard error is a terminal. */
+/* pb_cli_progress() - Replace the progress line, if standard error is a terminal. */
 void pb_cli_progress(const char *format, ...) PB_PRINTF(1, 2);
 void pb_cli_progress_end(void);
-
-/* Buffers */
-
-/* pb_cli_spec() - Parse an operand. False once it has reported wrong usage. */
-bool pb_cli_spec(struct pb_spec *spec, const char *text);
-
-/* pb_cli_size() - Likewise the value of @option, which may not be 0. */
-bool pb_cli_size(const char *option, const char *text, uint64_t *size);

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* physbuf bench: timing each direction, by the plain call and then by the library. */
+/* physbuf bench: time each direction with the baseline call, and then with the library. */
 #include "cli/cmd_bench.h"
 
 #include <stdlib.h>
@@ -7,7 +7,7 @@
 
 #include "base/error.h"
 #include "base/size.h"
-#include "buffer/buffer.h"
+#include "buffer/query.h"
 #include "copy/preview.h"
 #include "cuda/cuda.h"
 
@@ -18,10 +18,10 @@
 
 #define ROUNDS 5
 #define ROUND_SECONDS 0.004
-#define PATIENCE_SECONDS 0.5 /* for one size by one call */
+#define TIME_LIMIT_SECONDS 0.5 /* for one size and one copy function */
 #define PROBE (64 * KIB)
 
-/* Not 0: pages that were never written are all one page, which reads faster than any RAM. */
+/* Not 0, because unwritten pages all map the zero page, which reads faster than any RAM. */
 #define FILLER 0x5a
 
 struct run {
@@ -37,29 +37,29 @@ struct run {
 	bool entered;
 };
 
-typedef int copier(void *dst, const void *src, size_t size);
+typedef int copy_fn(void *dst, const void *src, size_t size);
 
-static int plain_host(void *dst, const void *src, size_t size)
+static int baseline_memcpy(void *dst, const void *src, size_t size)
 {
 	memcpy(dst, src, size);
 	__asm__ volatile("" : : "r"(dst) : "memory");
 	return 0;
 }
 
-/* cudaMemcpy() may return before the bytes are there, and physbuf_copy() does not. */
-static int plain_cuda(void *dst, const void *src, size_t size)
+/* cudaMemcpy() may return before the copy is complete, but physbuf_copy() does not. */
+static int baseline_cuda_memcpy(void *dst, const void *src, size_t size)
 {
 	return pb_cuda_copy_blocking(dst, src, size) ?: pb_cuda_stream_wait(NULL);
 }
 
-static int time_calls(double *seconds, copier *copy, const struct pb_sweep *sweep, size_t size,
+static int time_calls(double *seconds, copy_fn *copy, const struct pb_series *series, size_t size,
 		      size_t calls)
 {
 	uint64_t start = pb_now_ns();
 	int ret = 0;
 
 	for (size_t i = 0; !ret && i < calls; i++)
-		ret = copy(sweep->dst, sweep->src, size);
+		ret = copy(series->dst, series->src, size);
 	*seconds = pb_seconds_since(start) / (double)calls;
 	return ret;
 }
@@ -70,70 +70,71 @@ static int compare(const void *a, const void *b)
 	       (*(const double *)a < *(const double *)b);
 }
 
-/* The median of a few rounds, after a call that warms up and one that sizes them. */
-static int measure(double *rate, copier *copy, const struct pb_sweep *sweep, size_t size)
+/* The median of a few rounds, after one call to warm up and one to choose their length. */
+static int measure(double *bandwidth, copy_fn *copy, const struct pb_series *series, size_t size)
 {
 	uint64_t start = pb_now_ns();
 	double rounds[ROUNDS];
 	size_t count = 1;
-	int ret = copy(sweep->dst, sweep->src, size) ?: time_calls(rounds, copy, sweep, size, 1);
+	int ret = copy(series->dst, series->src, size) ?: time_calls(rounds, copy, series, size, 1);
 
-	for (; !ret && count < ROUNDS && pb_seconds_since(start) < PATIENCE_SECONDS; count++)
-		ret = time_calls(&rounds[count], copy, sweep, size,
+	for (; !ret && count < ROUNDS && pb_seconds_since(start) < TIME_LIMIT_SECONDS; count++)
+		ret = time_calls(&rounds[count], copy, series, size,
 				 (size_t)(ROUND_SECONDS / rounds[count - 1]) + 1);
 	if (ret)
 		return ret;
 	qsort(rounds, count, sizeof(*rounds), compare);
-	*rate = (double)size / rounds[(count - 1) / 2];
+	*bandwidth = (double)size / rounds[(count - 1) / 2];
 	return 0;
 }
 
-/* arm64 maps uncached memory as a device's, on which libc's accesses may raise SIGBUS. */
-static bool plain_is_safe(const struct physbuf *buf)
+/* arm64 maps uncached memory as Device memory, on which libc's accesses may raise SIGBUS. */
+static bool baseline_is_safe(const struct physbuf *buf)
 {
 #if defined(__x86_64__)
 	(void)buf;
 	return true;
 #else
-	return !pb_memory_is_uncached(&buf->mem);
+	return !pb_buffer_is(buf, PB_BUFFER_UNCACHED);
 #endif
 }
 
-static int time_plain(const struct run *run, struct pb_sweep *sweep)
+static int time_baseline(const struct run *run, struct pb_series *series)
 {
-	copier *copy = sweep->cuda ? plain_cuda : plain_host;
-	double rate = 0;
+	copy_fn *copy = series->cuda ? baseline_cuda_memcpy : baseline_memcpy;
+	double bandwidth = 0;
 	int ret;
 
-	if (!plain_is_safe(run->bench.buf))
+	if (!baseline_is_safe(run->bench.buf))
 		return 0;
-	/* From uncached memory, a plain call may need minutes for the largest size. */
-	ret = measure(&rate, copy, sweep, MIN(PROBE, run->largest));
+	/* From uncached memory, a baseline call may need minutes for the largest size. */
+	ret = measure(&bandwidth, copy, series, MIN(PROBE, run->largest));
 	for (size_t i = 0; !ret && i < run->bench.size_count; i++) {
-		struct pb_timing *timing = &sweep->timings[i];
-		size_t bearable = pb_round_up((size_t)(rate * PATIENCE_SECONDS / 2) + 1, PROBE);
+		struct pb_timing *timing = &series->timings[i];
+		size_t affordable =
+			pb_round_up((size_t)(bandwidth * TIME_LIMIT_SECONDS / 2) + 1, PROBE);
 
-		pb_cli_progress("%s to %s: %s of %s", sweep->from, sweep->to, sweep->plain,
-				PB_SIZE(run->sizes[i]));
-		timing->plain_size = MIN(run->sizes[i], bearable);
-		ret = measure(&timing->plain_rate, copy, sweep, timing->plain_size);
-		rate = timing->plain_rate;
+		pb_cli_progress("%s to %s: %s of %s", series->from, series->to,
+				pb_baseline_name(series), PB_SIZE(run->sizes[i]));
+		timing->baseline_size = MIN(run->sizes[i], affordable);
+		ret = measure(&timing->baseline_bandwidth, copy, series, timing->baseline_size);
+		bandwidth = timing->baseline_bandwidth;
 	}
 	return ret;
 }
 
-static int time_library(const struct run *run, struct pb_sweep *sweep)
+static int time_library(const struct run *run, struct pb_series *series)
 {
 	for (size_t i = 0; i < run->bench.size_count; i++) {
-		struct pb_timing *timing = &sweep->timings[i];
+		struct pb_timing *timing = &series->timings[i];
 		struct pb_preview preview;
 		int ret;
 
 		timing->size = run->sizes[i];
-		pb_cli_progress("%s to %s: physbuf_copy of %s", sweep->from, sweep->to,
+		pb_cli_progress("%s to %s: physbuf_copy of %s", series->from, series->to,
 				PB_SIZE(timing->size));
-		ret = pb_copy_preview(&preview, sweep->dst, sweep->src, timing->size) ?:
-			      measure(&timing->rate, physbuf_copy, sweep, timing->size);
+		ret = pb_copy_preview(&preview, series->dst, series->src, timing->size) ?:
+			      measure(&timing->bandwidth, physbuf_copy, series, timing->size);
 		if (ret)
 			return ret;
 		timing->route = pb_route_name(preview.plan.route);
@@ -142,39 +143,38 @@ static int time_library(const struct run *run, struct pb_sweep *sweep)
 	return 0;
 }
 
-struct place {
+struct endpoint {
 	const char *name;
 	void *data;
 	bool on_gpu;
 };
 
-static void add_sweeps(struct pb_bench *bench, struct place from, struct place to, bool and_back)
+static void add_series(struct pb_bench *bench, struct endpoint from, struct endpoint to,
+		       bool and_back)
 {
 	bool cuda = from.on_gpu || to.on_gpu;
-	const char *plain = cuda ? "cudaMemcpy" : "memcpy";
 
-	bench->sweeps[bench->sweep_count++] =
-		(struct pb_sweep){ from.name, to.name,	      to.data,
-				   from.data, .plain = plain, .cuda = cuda };
+	bench->series[bench->series_count++] =
+		(struct pb_series){ from.name, to.name, to.data, from.data, .cuda = cuda };
 	if (and_back)
-		bench->sweeps[bench->sweep_count++] =
-			(struct pb_sweep){ to.name, from.name,	    from.data,
-					   to.data, .plain = plain, .cuda = cuda };
+		bench->series[bench->series_count++] =
+			(struct pb_series){ to.name, from.name, from.data, to.data, .cuda = cuda };
 }
 
-static void choose_sweeps(struct run *run)
+static void choose_series(struct run *run)
 {
 	struct pb_bench *bench = &run->bench;
-	struct place buffer = { "buffer", physbuf_data(bench->buf), bench->buf->mem.gpu >= 0 };
-	struct place host = { "host", run->host, false }, gpu = { "gpu", NULL, true };
+	struct endpoint buffer = { "buffer", physbuf_data(bench->buf),
+				   pb_buffer_gpu(bench->buf) >= 0 };
+	struct endpoint host = { "host", run->host, false }, gpu = { "gpu", NULL, true };
 
-	add_sweeps(bench, buffer, host, bench->write);
+	add_series(bench, buffer, host, bench->write);
 	if (!run->gpu_memory)
 		return;
 	gpu.data = physbuf_data(run->gpu_memory);
-	add_sweeps(bench, buffer, gpu, bench->write);
+	add_series(bench, buffer, gpu, bench->write);
 	if (!run->has_spec)
-		add_sweeps(bench, host, gpu, true);
+		add_series(bench, host, gpu, true);
 }
 
 static int choose_sizes(struct run *run)
@@ -197,32 +197,33 @@ static int open_buffer(struct run *run)
 	struct pb_bench *bench = &run->bench;
 	uint64_t start = pb_now_ns();
 	int ret = pb_buffer_open(&bench->buf, &run->spec);
-	const struct pb_memory *mem;
+	bool host;
 
 	if (ret)
 		return ret;
 	bench->open_seconds = pb_seconds_since(start);
-	mem = &bench->buf->mem;
-	if (!mem->ram && mem->gpu < 0 && !run->force)
+	host = pb_buffer_gpu(bench->buf) < 0;
+	if (host && !pb_buffer_is(bench->buf, PB_BUFFER_RAM) && !run->force)
 		return pb_fail(-EPERM,
-			       "%s is not known to be RAM, and to read a device's memory may pop a "
+			       "%s is not known to be RAM, and reading device memory may pop a "
 			       "FIFO or clear a flag; add --force if reading it many times is safe",
 			       bench->spec);
 	/* A named buffer holds another program's data. */
-	if (mem->allocated && !*run->spec.name && !mem->readonly)
+	if (pb_buffer_is(bench->buf, PB_BUFFER_ALLOCATED) && !*run->spec.name &&
+	    !(physbuf_flags(bench->buf) & PHYSBUF_READONLY))
 		bench->write = true;
-	bench->registered = mem->gpu < 0 && physbuf_cuda_state(bench->buf) > PHYSBUF_CUDA_STAGED;
+	bench->registered = host && physbuf_cuda_state(bench->buf) > PHYSBUF_CUDA_STAGED;
 	return 0;
 }
 
-/* After the buffer is open, so that it is not yet registered when cudaMemcpy() is timed. */
+/* Runs after the buffer is opened, so that it is still unregistered when cudaMemcpy() is timed. */
 static int start_gpu(struct run *run)
 {
 	struct pb_bench *bench = &run->bench;
 	int gpu = MAX(run->spec.gpu, 0), ret;
 	uint64_t start = pb_now_ns();
 
-	if (run->no_gpu && bench->buf->mem.gpu < 0)
+	if (run->no_gpu && pb_buffer_gpu(bench->buf) < 0)
 		return 0;
 	if (pb_cuda_start() < 0) {
 		pb_strbuf_addf(&bench->no_gpu, "%s", physbuf_error());
@@ -232,7 +233,7 @@ static int start_gpu(struct run *run)
 	if (ret)
 		return ret;
 	run->entered = true;
-	if (!bench->registered && bench->buf->mem.gpu < 0)
+	if (!bench->registered && pb_buffer_gpu(bench->buf) < 0)
 		bench->cuda_seconds = pb_seconds_since(start);
 	return physbuf_openf(&run->gpu_memory, "gpu:%zu,gpu=%d", run->largest, gpu) ?:
 		       physbuf_fill(physbuf_data(run->gpu_memory), FILLER, run->largest);
@@ -248,11 +249,10 @@ static int set_up(struct run *run)
 		return ret;
 	run->host = aligned_alloc(pb_page_size(), pb_round_up(run->largest, pb_page_size()));
 	if (!run->host)
-		return pb_fail(-ENOMEM,
-			       "no memory is left for %s to copy to; give a smaller --size",
+		return pb_fail(-ENOMEM, "cannot allocate %s to copy to; give a smaller --size",
 			       PB_SIZE(run->largest));
 	memset(run->host, FILLER, run->largest);
-	choose_sweeps(run);
+	choose_series(run);
 	return run->bench.write ? physbuf_fill(physbuf_data(run->bench.buf), FILLER, run->largest) :
 				  0;
 }
@@ -262,16 +262,16 @@ static int time_all(struct run *run)
 	struct pb_bench *bench = &run->bench;
 	int ret = 0;
 
-	for (size_t i = 0; !ret && i < bench->sweep_count; i++)
-		ret = time_plain(run, &bench->sweeps[i]);
+	for (size_t i = 0; !ret && i < bench->series_count; i++)
+		ret = time_baseline(run, &bench->series[i]);
 	if (!ret && run->entered) {
 		uint64_t start = pb_now_ns();
 
 		ret = physbuf_prepare(bench->buf, run->scope.gpu);
 		bench->prepare_seconds = pb_seconds_since(start);
 	}
-	for (size_t i = 0; !ret && i < bench->sweep_count; i++)
-		ret = time_library(run, &bench->sweeps[i]);
+	for (size_t i = 0; !ret && i < bench->series_count; i++)
+		ret = time_library(run, &bench->series[i]);
 	return ret;
 }
 
@@ -306,15 +306,15 @@ int pb_cli_bench(int argc, char **argv)
 	if (!pb_cli_spec(&run.spec, run.bench.spec))
 		return PB_EXIT_USAGE;
 	if (run.bench.write && run.spec.readonly)
-		return pb_cli_usage("--write and readonly contradict each other; leave one out");
+		return pb_cli_usage("--write and readonly contradict each other; remove one");
 
 	ret = set_up(&run) ?: time_all(&run);
 	pb_cli_progress_end();
 	if (!ret && pb_cli.json)
-		pb_bench_put(&run.bench, &out);
+		pb_bench_to_json(&run.bench, &out);
 	else if (!ret)
-		pb_bench_say(&run.bench, &out.text);
-	status = ret ? pb_cli_fail(ret) : pb_cli_print(&out.text, PB_EXIT_FINE);
+		pb_bench_print(&run.bench, &out.text);
+	status = ret ? pb_cli_fail(ret) : pb_cli_print(&out.text, PB_EXIT_OK);
 	tear_down(&run);
 	return status;
 }

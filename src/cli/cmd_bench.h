@@ -1,43 +1,47 @@
 /* SPDX-License-Identifier: MIT */
-/* What physbuf bench measured, on its way to be shown. */
+/* The results of physbuf bench: cmd_bench.c measures them, and bench_table.c prints them. */
 #pragma once
 
 #include "cli/cli.h"
 
 #define PB_BENCH_SIZES 10
-#define PB_BENCH_SWEEPS 6
+#define PB_BENCH_SERIES 6
 
 struct pb_timing {
 	size_t size;
 	const char *route;
 	unsigned int threads;
-	double rate;
-	double plain_rate; /* 0 where the plain call is not safe */
-	size_t plain_size; /* less than @size if all of it would take too long */
+	double bandwidth;
+	double baseline_bandwidth; /* 0 where the baseline call is not safe */
+	size_t baseline_size;	   /* less than @size if all of it would take too long */
 };
 
-/* One direction, at each size. */
-struct pb_sweep {
+/* The timings of one direction, at each size. */
+struct pb_series {
 	const char *from, *to; /* "buffer", "host" or "gpu" */
 	void *dst;
 	const void *src;
-	const char *plain; /* the call's name */
-	bool cuda;
+	bool cuda; /* the baseline is cudaMemcpy(), not memcpy() */
 	struct pb_timing timings[PB_BENCH_SIZES];
 };
 
-/* A time of 0 means that the step was not taken. */
+/* A time of 0 means that the step was skipped. */
 struct pb_bench {
 	const char *spec;
 	struct physbuf *buf;
 	bool write;		 /* the buffer may be written */
-	bool registered;	 /* before the plain calls were timed */
+	bool registered;	 /* before the baseline calls were timed */
 	struct pb_strbuf no_gpu; /* why no GPU took part */
 
 	double open_seconds, cuda_seconds, prepare_seconds;
-	size_t size_count, sweep_count;
-	struct pb_sweep sweeps[PB_BENCH_SWEEPS];
+	size_t size_count, series_count;
+	struct pb_series series[PB_BENCH_SERIES];
 };
 
-void pb_bench_say(const struct pb_bench *bench, struct pb_strbuf *out);
-void pb_bench_put(const struct pb_bench *bench, struct pb_json *json);
+static inline const char *pb_baseline_name(const struct pb_series *series)
+{
+	return series->cuda ? "cudaMemcpy" : "memcpy";
+}
+
+void pb_bench_print(const struct pb_bench *bench, struct pb_strbuf *out);
+void pb_bench_to_json(const struct pb_bench *bench, struct pb_json *json);

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* physbuf copy. Every refusal that can be known comes before the destination is opened to write. */
+/* physbuf copy. Every check that can be made comes before the destination is opened for writing. */
 #include <fcntl.h>
 #include <inttypes.h>
 #include <physbuf.h>
@@ -10,15 +10,15 @@
 
 #include "base/error.h"
 #include "base/size.h"
-#include "buffer/buffer.h"
+#include "buffer/query.h"
 #include "cli/cli.h"
 #include "system/backing.h"
 
-#define STEP (64 * MIB) /* enough for a disk's full rate, and little enough to show progress */
+#define CHUNK (64 * MIB) /* enough to saturate a disk, and small enough to show progress */
 #define UNKNOWN UINT64_MAX
 
 /* A buffer or a file. */
-struct end {
+struct operand {
 	const char *name;
 	int fd; /* the standard stream that it is, or -1 */
 	bool is_spec;
@@ -26,52 +26,53 @@ struct end {
 
 	struct physbuf *buf;
 	struct physbuf_file *file;
-	struct stat status; /* of the file, or of that behind the buffer; zeros if there is none */
-	uint64_t size;	    /* what it holds, or has room for */
+	struct stat status; /* of the file, or of the buffer's backing file, or all zeros */
+	uint64_t size;	    /* of its data, or its capacity as a destination */
 };
 
 struct job {
-	struct end from, to;
+	struct operand from, to;
 	uint64_t limit; /* from --size */
 	bool allow_short;
 
-	uint64_t wanted; /* unknown from a stream to a file */
+	uint64_t wanted; /* UNKNOWN for a copy from a stream to a file */
 	uint64_t done;
 	char *bounce; /* between two files */
 	uint64_t start_ns;
 };
 
-static bool parse_end(struct end *end, const char *operand, int fd)
+static bool parse_operand(struct operand *operand, const char *text, int fd)
 {
-	bool standard = !strcmp(operand, "-");
+	bool standard = !strcmp(text, "-");
+	const char *stream = fd == STDIN_FILENO ? "standard input" : "standard output";
 
-	end->name = !standard ? operand : fd == STDIN_FILENO ? "standard input" : "standard output";
-	end->fd = standard ? fd : -1;
-	end->size = UNKNOWN;
-	end->is_spec = pb_spec_names_source(operand);
-	if (!end->is_spec && !pb_cli.json && strchr(operand, ',') &&
-	    !pb_spec_parse(&(struct pb_spec){ 0 }, operand))
+	operand->name = standard ? stream : text;
+	operand->fd = standard ? fd : -1;
+	operand->size = UNKNOWN;
+	operand->is_spec = pb_spec_names_source(text);
+	if (!operand->is_spec && !pb_cli.json && strchr(text, ',') &&
+	    !pb_spec_parse(&(struct pb_spec){ 0 }, text))
 		fputs("physbuf: an operand that starts with a size is taken as a path; for a "
 		      "buffer, put anon: or huge: before it\n",
 		      stderr);
-	return !end->is_spec || pb_cli_spec(&end->spec, operand);
+	return !operand->is_spec || pb_cli_spec(&operand->spec, text);
 }
 
-static int open_buffer(struct end *end)
+static int open_buffer(struct operand *operand)
 {
-	int ret = pb_buffer_open(&end->buf, &end->spec);
+	int ret = pb_buffer_open(&operand->buf, &operand->spec);
 
 	if (ret)
 		return ret;
-	end->size = physbuf_size(end->buf);
-	if (end->buf->mem.fd >= 0 && fstat(end->buf->mem.fd, &end->status))
-		return pb_fail(-errno, "cannot examine %s: %m", end->name);
+	operand->size = physbuf_size(operand->buf);
+	if (pb_buffer_fd(operand->buf) >= 0 && fstat(pb_buffer_fd(operand->buf), &operand->status))
+		return pb_fail(-errno, "cannot examine %s: %m", operand->name);
 	return 0;
 }
 
-static uint64_t disk_size(const struct end *end)
+static uint64_t disk_size(const struct operand *operand)
 {
-	int fd = end->fd < 0 ? open(end->name, O_RDONLY | O_CLOEXEC) : -1;
+	int fd = operand->fd < 0 ? open(operand->name, O_RDONLY | O_CLOEXEC) : -1;
 	off_t size = fd < 0 ? -1 : lseek(fd, 0, SEEK_END);
 
 	if (fd >= 0)
@@ -79,37 +80,37 @@ static uint64_t disk_size(const struct end *end)
 	return size < 0 ? UNKNOWN : (uint64_t)size;
 }
 
-/* A file that is missing is left to open(), which makes it or says why not. */
-static int examine_file(struct end *end, bool input)
+/* A missing file is left to open(), which creates it or reports the error. */
+static int examine_file(struct operand *operand, bool input)
 {
-	struct stat *status = &end->status;
+	struct stat *status = &operand->status;
 
-	if (end->fd < 0 ? stat(end->name, status) : fstat(end->fd, status))
+	if (operand->fd < 0 ? stat(operand->name, status) : fstat(operand->fd, status))
 		memset(status, 0, sizeof(*status));
-	if (pb_is_devmem(status) || !strcmp(end->name, "/dev/mem"))
+	if (pb_is_devmem(status) || !strcmp(operand->name, "/dev/mem"))
 		return pb_fail(-EINVAL,
-			       "%s is all of physical memory, where nothing would be checked; name "
-			       "the range as reserved:SIZE@ADDRESS",
-			       end->name);
+			       "%s is all of physical memory, and no safety check would apply; "
+			       "name the range as reserved:SIZE@ADDRESS",
+			       operand->name);
 
 	if (S_ISBLK(status->st_mode))
-		end->size = disk_size(end);
-	/* The files of /proc claim to be empty. */
+		operand->size = disk_size(operand);
+	/* Files in /proc report a size of 0. */
 	if (input && S_ISREG(status->st_mode) && status->st_size) {
-		off_t at = end->fd < 0 ? 0 : lseek(end->fd, 0, SEEK_CUR);
+		off_t at = operand->fd < 0 ? 0 : lseek(operand->fd, 0, SEEK_CUR);
 
-		end->size = (uint64_t)(status->st_size - MIN(MAX(at, 0), status->st_size));
+		operand->size = (uint64_t)(status->st_size - MIN(MAX(at, 0), status->st_size));
 	}
 	return 0;
 }
 
-static int open_file(struct end *end, int flags)
+static int open_file(struct operand *operand, int flags)
 {
-	return end->fd < 0 ? physbuf_file_open(&end->file, end->name, flags) :
-			     physbuf_file_open_fd(&end->file, end->fd);
+	return operand->fd < 0 ? physbuf_file_open(&operand->file, operand->name, flags) :
+				 physbuf_file_open_fd(&operand->file, operand->fd);
 }
 
-static int open_source(struct end *from)
+static int open_source(struct operand *from)
 {
 	if (!from->is_spec)
 		return examine_file(from, true) ?: open_file(from, O_RDONLY);
@@ -125,16 +126,17 @@ static bool same_file(const struct stat *a, const struct stat *b)
 
 static bool ends_before(const struct physbuf *first, uint64_t size, const struct physbuf *second)
 {
-	return pb_memory_file_offset(&first->mem) + size <= pb_memory_file_offset(&second->mem);
+	return pb_buffer_file_offset(first) + size <= pb_buffer_file_offset(second);
 }
 
-static int check_apart(const struct job *job)
+static int check_overlap(const struct job *job)
 {
-	const struct end *from = &job->from, *to = &job->to;
+	const struct operand *from = &job->from, *to = &job->to;
 	mode_t mode = from->status.st_mode;
-	bool linear = S_ISREG(mode) || S_ISBLK(mode) || (from->buf && from->buf->mem.fixed);
+	bool linear = S_ISREG(mode) || S_ISBLK(mode) ||
+		      (from->buf && pb_buffer_is(from->buf, PB_BUFFER_FIXED));
 
-	/* A socket is two streams, and a driver's offsets may only choose among its maps. */
+	/* A socket is two streams, and a driver's offsets may only select one of its mappings. */
 	if (!same_file(&from->status, &to->status) || !linear)
 		return 0;
 	if (from->buf && to->buf &&
@@ -142,23 +144,23 @@ static int check_apart(const struct job *job)
 	     ends_before(to->buf, job->wanted, from->buf)))
 		return 0;
 	return pb_fail(-EINVAL,
-		       "%s and %s overlap, so the copy would destroy what it reads; go by way of "
+		       "%s and %s overlap, so the copy would destroy its input; copy through "
 		       "another file",
 		       from->name, to->name);
 }
 
 static int check_sizes(struct job *job)
 {
-	const struct end *from = &job->from, *to = &job->to;
-	uint64_t offered = job->limit != UNKNOWN ? job->limit : from->size;
+	const struct operand *from = &job->from, *to = &job->to;
+	uint64_t input_size = job->limit != UNKNOWN ? job->limit : from->size;
 
-	if (offered != UNKNOWN && offered > to->size)
+	if (input_size != UNKNOWN && input_size > to->size)
 		return pb_fail(-EFBIG,
 			       "%" PRIu64 " bytes of %s do not fit in the %" PRIu64 " of %s, and "
 			       "nothing was written; --size %s copies what fits",
-			       offered, from->name, to->size, to->name, PB_SIZE_SPEC(to->size));
+			       input_size, from->name, to->size, to->name, PB_SIZE_SPEC(to->size));
 
-	job->wanted = job->limit == UNKNOWN && to->buf ? to->size : offered;
+	job->wanted = job->limit == UNKNOWN && to->buf ? to->size : input_size;
 	if (from->size >= job->wanted)
 		return 0;
 	if (!job->allow_short)
@@ -172,34 +174,36 @@ static int check_sizes(struct job *job)
 
 static int open_destination(struct job *job)
 {
-	struct end *to = &job->to;
+	struct operand *to = &job->to;
 	int ret = to->is_spec ? open_buffer(to) : examine_file(to, false);
 
-	ret = ret ?: check_sizes(job) ?: check_apart(job);
+	ret = ret ?: check_sizes(job) ?: check_overlap(job);
 	if (ret)
 		return ret;
 	if (to->buf && physbuf_flags(to->buf) & PHYSBUF_READONLY)
-		return pb_fail(-EACCES, "%s cannot be written; leave readonly out", to->name);
+		return pb_fail(-EACCES, "%s cannot be written; remove the readonly option",
+			       to->name);
 	if (to->buf)
 		return 0;
 
 	if (!job->from.buf) {
-		job->bounce = aligned_alloc(pb_page_size(), STEP);
+		job->bounce = aligned_alloc(pb_page_size(), CHUNK);
 		if (!job->bounce)
-			return pb_fail(-ENOMEM, "no memory is left to copy through; free some");
+			return pb_fail(-ENOMEM,
+				       "cannot allocate a bounce buffer; free some memory");
 	}
 	return open_file(to, O_WRONLY | O_CREAT | O_TRUNC);
 }
 
-static char *cursor(const struct job *job, const struct end *end)
+static char *cursor(const struct job *job, const struct operand *operand)
 {
-	return (char *)physbuf_data(end->buf) + job->done;
+	return (char *)physbuf_data(operand->buf) + job->done;
 }
 
-/* Moves up to @size bytes. -ENODATA is the end of the input. */
-static int step(struct job *job, size_t size)
+/* Copies up to @size bytes. Returns -ENODATA at the end of the input. */
+static int copy_chunk(struct job *job, size_t size)
 {
-	const struct end *from = &job->from, *to = &job->to;
+	const struct operand *from = &job->from, *to = &job->to;
 	char *data = from->buf ? cursor(job, from) : to->buf ? cursor(job, to) : job->bounce;
 	int ended = 0, ret = 0;
 
@@ -219,18 +223,18 @@ static int step(struct job *job, size_t size)
 
 static void show_progress(const struct job *job)
 {
-	double rate = (double)job->done / pb_seconds_since(job->start_ns);
+	double bandwidth = (double)job->done / pb_seconds_since(job->start_ns);
 
 	if (job->wanted == UNKNOWN)
-		pb_cli_progress("%s at %s", PB_SIZE(job->done), PB_RATE(rate));
+		pb_cli_progress("%s at %s", PB_SIZE(job->done), PB_BANDWIDTH(bandwidth));
 	else
 		pb_cli_progress("%3.0f%%  %s of %s at %s",
 				100.0 * (double)job->done / (double)job->wanted, PB_SIZE(job->done),
-				PB_SIZE(job->wanted), PB_RATE(rate));
+				PB_SIZE(job->wanted), PB_BANDWIDTH(bandwidth));
 }
 
-/* What a stream holds shows only at its end. */
-static int check_end(const struct job *job, int ret)
+/* The length of a stream is known only at its end, so it is checked after the copy. */
+static int check_stream_length(const struct job *job, int ret)
 {
 	char extra;
 
@@ -253,23 +257,25 @@ static int check_end(const struct job *job, int ret)
 		       job->from.name, job->to.name, job->done, PB_SIZE_SPEC(job->done));
 }
 
-static bool needs_sync(const struct end *end)
+static bool needs_sync(const struct operand *operand)
 {
-	return end->buf && physbuf_flags(end->buf) & PHYSBUF_NEEDS_SYNC;
+	return operand->buf && physbuf_flags(operand->buf) & PHYSBUF_NEEDS_SYNC;
 }
 
-/* A store to a mapped file cannot fail, so only this shows whether its disk took the bytes. */
-static int flush_mapping(const struct end *to)
+/* A store to a mapped file cannot fail, so only this shows whether the data reached the disk. */
+static int flush_mapping(const struct operand *to)
 {
-	const struct pb_memory *mem = &to->buf->mem;
+	uintptr_t data = (uintptr_t)physbuf_data(to->buf);
+	uintptr_t start = pb_round_down(data, pb_page_size());
 
-	if (mem->fixed || !(S_ISREG(to->status.st_mode) || S_ISBLK(to->status.st_mode)) ||
-	    !msync(mem->map, mem->map_size, MS_SYNC))
+	if (pb_buffer_is(to->buf, PB_BUFFER_FIXED) ||
+	    !(S_ISREG(to->status.st_mode) || S_ISBLK(to->status.st_mode)) ||
+	    !msync((void *)start, data - start + to->size, MS_SYNC))
 		return 0;
 	return pb_fail(-errno, "cannot flush %s: %m; check the disk, and copy again", to->name);
 }
 
-static int move_all(struct job *job)
+static int copy_all(struct job *job)
 {
 	int ret = 0;
 
@@ -278,9 +284,9 @@ static int move_all(struct job *job)
 		ret = physbuf_sync_for_cpu(job->from.buf, 0, job->wanted, PHYSBUF_FROM_DEVICE);
 	while (!ret && job->done < job->wanted) {
 		show_progress(job);
-		ret = step(job, MIN(STEP, job->wanted - job->done));
+		ret = copy_chunk(job, MIN(CHUNK, job->wanted - job->done));
 	}
-	ret = check_end(job, ret);
+	ret = check_stream_length(job, ret);
 	if (!ret && needs_sync(&job->to))
 		ret = physbuf_sync_for_device(job->to.buf, 0, job->done, PHYSBUF_TO_DEVICE);
 	if (!ret)
@@ -289,31 +295,31 @@ static int move_all(struct job *job)
 	return ret;
 }
 
-static int report(const struct job *job)
+static int print_result(const struct job *job)
 {
-	double taken = pb_seconds_since(job->start_ns), rate = (double)job->done / taken;
+	double taken = pb_seconds_since(job->start_ns), bandwidth = (double)job->done / taken;
 	struct pb_json out = { 0 };
 
 	if (pb_cli.json) {
 		pb_json_object(&out, NULL);
 		pb_json_uint(&out, "size", job->done);
 		pb_json_double(&out, "seconds", taken);
-		pb_json_uint(&out, "bytes_per_second", (uint64_t)rate);
+		pb_json_uint(&out, "bytes_per_second", (uint64_t)bandwidth);
 		pb_json_end_object(&out);
 	} else if (isatty(STDERR_FILENO) && !pb_cli.data) {
 		pb_strbuf_addf(&out.text, "copied %s in %.2f s, at %s\n", PB_SIZE(job->done), taken,
-			       PB_RATE(rate));
+			       PB_BANDWIDTH(bandwidth));
 	}
-	return pb_cli_print(&out.text, PB_EXIT_FINE);
+	return pb_cli_print(&out.text, PB_EXIT_OK);
 }
 
-static void close_end(const struct end *end)
+static void close_operand(const struct operand *operand)
 {
-	physbuf_file_close(end->file); /* it was synced, or a failure has been reported */
-	physbuf_close(end->buf);
+	physbuf_file_close(operand->file); /* it was synced, or a failure has been reported */
+	physbuf_close(operand->buf);
 }
 
-static bool is_standard_output(const struct end *to)
+static bool is_standard_output(const struct operand *to)
 {
 	struct stat named, standard;
 
@@ -335,20 +341,20 @@ int pb_cli_copy(int argc, char **argv)
 	if (ret == 0 || ret == 1)
 		return pb_cli_usage(
 			"FROM and TO are both needed, as in \"copy reserved shot.raw\"");
-	if (ret < 0 || !parse_end(&job.to, argv[2], STDOUT_FILENO))
+	if (ret < 0 || !parse_operand(&job.to, argv[2], STDOUT_FILENO))
 		return PB_EXIT_USAGE;
 	pb_cli.data = is_standard_output(&job.to);
-	if (!parse_end(&job.from, argv[1], STDIN_FILENO) ||
+	if (!parse_operand(&job.from, argv[1], STDIN_FILENO) ||
 	    (size && !pb_cli_size("--size", size, &job.limit)))
 		return PB_EXIT_USAGE;
 	if (pb_cli.data && isatty(STDOUT_FILENO))
 		return pb_cli_usage("raw bytes would garble the terminal; redirect them, or pipe "
 				    "them to \"hexdump -C\"");
 
-	ret = open_source(&job.from) ?: open_destination(&job) ?: move_all(&job);
-	status = ret ? pb_cli_fail(ret) : report(&job);
-	close_end(&job.to);
-	close_end(&job.from);
+	ret = open_source(&job.from) ?: open_destination(&job) ?: copy_all(&job);
+	status = ret ? pb_cli_fail(ret) : print_result(&job);
+	close_operand(&job.to);
+	close_operand(&job.from);
 	free(job.bounce);
 	return status;
 }

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* physbuf doctor: the facts, then the findings. */
+/* physbuf doctor: print the facts about the machine, then the findings. */
 #include "setup/doctor.h"
 
 #include <inttypes.h>
@@ -7,28 +7,28 @@
 
 #include "base/size.h"
 #include "cli/cli.h"
-#include "system/read.h"
+#include "explain/link.h"
 
-static const char *in_words(enum pb_answer answer)
+static const char *answer_name(enum pb_answer answer)
 {
 	return answer == PB_UNKNOWN ? "unknown" : answer == PB_YES ? "on" : "off";
 }
 
-static void say_reservations(struct pb_strbuf *out, const struct pb_machine *machine)
+static void print_reservations(struct pb_strbuf *out, const struct pb_machine *machine)
 {
-	struct pb_reservation found = { 0 };
-
-	while (pb_reservation_next(&machine->memory_map, &found))
-		pb_cli_field(out, "reserved", "%s, as %s%s", PB_SIZE(found.size), found.spec,
-			     found.confirmed ? "" : " (only root can confirm it)");
-	if (!found.size)
+	for (struct pb_reservation reservation = { 0 };
+	     pb_reservation_next(&machine->memory_map, &reservation);)
+		pb_cli_field(out, "reserved", "%s, as %s%s", PB_SIZE(reservation.size),
+			     reservation.spec,
+			     reservation.confirmed ? "" : " (only root can confirm it)");
+	if (!machine->has_reservation)
 		pb_cli_field(out, "reserved", "nothing; see \"physbuf reserve --help\"");
 	pb_cli_field(out, PB_DEVMEM, "%s; lockdown is %s",
-		     machine->devmem_error ? "closed to this process" : "open to this process",
-		     in_words(machine->lockdown));
+		     machine->devmem_error ? "not accessible" : "accessible",
+		     answer_name(machine->lockdown));
 }
 
-static void say_memory(struct pb_strbuf *out, const struct pb_machine *machine)
+static void print_memory(struct pb_strbuf *out, const struct pb_machine *machine)
 {
 	const struct pb_iommu_facts *iommu = &machine->iommu;
 
@@ -54,7 +54,7 @@ static void say_memory(struct pb_strbuf *out, const struct pb_machine *machine)
 		pb_cli_field(out, "IOMMU", "none in use");
 }
 
-static void say_cuda(struct pb_strbuf *out, const struct pb_machine *machine)
+static void print_cuda(struct pb_strbuf *out, const struct pb_machine *machine)
 {
 	int version = machine->gpus[0].cuda.driver_version;
 
@@ -65,51 +65,51 @@ static void say_cuda(struct pb_strbuf *out, const struct pb_machine *machine)
 			     (machine->cuda_seconds + machine->context_seconds) * 1e3);
 	else
 		pb_cli_field(out, "CUDA", "%s",
-			     machine->cuda_refusal.length ? "no GPU to use" : "not tried");
+			     machine->cuda_error.length ? "no GPU to use" : "not tried");
 }
 
-static void say_gpu(struct pb_strbuf *out, const struct pb_machine_gpu *gpu, size_t index)
+static void print_gpu(struct pb_strbuf *out, const struct pb_gpu_facts *gpu)
 {
 	const struct pb_link_facts *link = &gpu->link;
 
-	pb_strbuf_addf(out, "\nGPU %zu\n", index);
+	pb_strbuf_addf(out, "\nGPU %d\n", gpu->index);
 	pb_cli_field(out, "model", "%s, %s, at %s", gpu->cuda.name, PB_SIZE(gpu->cuda.memory),
 		     gpu->cuda.pci);
 	if (gpu->node >= 0)
 		pb_cli_field(out, "node", "%d", gpu->node);
 	if (link->generation && link->width)
 		pb_cli_field(out, "link", "PCIe %u x%u now, and at most PCIe %u x%u",
-			     link->generation, link->width,
-			     link->max_generation ?: link->device_generation, link->max_width);
+			     link->generation, link->width, pb_link_generation(link),
+			     link->max_width);
 	else
 		pb_cli_field(out, "link", "unknown");
 	pb_cli_field(out, "engines", "%d for copies", gpu->cuda.copy_engines);
 	pb_cli_field(out, "BAR1", "%s", gpu->bar1 ? PB_SIZE(gpu->bar1) : "unknown");
 	pb_cli_field(out, "GPUDirect", "%s RDMA, %s dma-buf export",
 		     gpu->cuda.gpudirect_rdma ? "has" : "no", gpu->cuda.dmabuf ? "has" : "no");
-	pb_cli_field(out, "driver", "persistence mode is %s", in_words(gpu->persistent));
+	pb_cli_field(out, "driver", "persistence mode is %s", answer_name(gpu->persistent));
 }
 
-static void say_all(struct pb_strbuf *out, const struct pb_machine *machine,
-		    const struct physbuf_report *report)
+static void print_machine(struct pb_strbuf *out, const struct pb_machine *machine,
+			  const struct physbuf_report *report)
 {
 	struct pb_style style = pb_cli_style();
 
 	pb_strbuf_addf(out, "Machine\n");
 	pb_cli_field(out, "kernel", "%s", machine->kernel);
-	say_reservations(out, machine);
-	say_memory(out, machine);
-	say_cuda(out, machine);
+	print_reservations(out, machine);
+	print_memory(out, machine);
+	print_cuda(out, machine);
 	for (size_t i = 0; i < machine->gpu_count; i++)
-		say_gpu(out, &machine->gpus[i], i);
+		print_gpu(out, &machine->gpus[i]);
 	pb_strbuf_addf(out, "\n");
-	pb_report_say(report, out,
-		      machine->privileged ? "nothing is set up wrongly" :
-					    "nothing in sight is set up wrongly",
-		      &style);
+	pb_report_print(report, out,
+			machine->privileged ? "nothing is misconfigured" :
+					      "nothing that this user can see is misconfigured",
+			&style);
 }
 
-static void put_answer(struct pb_json *json, const char *key, enum pb_answer answer)
+static void json_answer(struct pb_json *json, const char *key, enum pb_answer answer)
 {
 	if (answer == PB_UNKNOWN)
 		pb_json_null(json, key);
@@ -117,27 +117,29 @@ static void put_answer(struct pb_json *json, const char *key, enum pb_answer ans
 		pb_json_bool(json, key, answer == PB_YES);
 }
 
-static void put_reservations(struct pb_json *json, const struct pb_machine *machine)
+static void json_reservations(struct pb_json *json, const struct pb_machine *machine)
 {
 	pb_json_array(json, "reservations");
-	for (struct pb_reservation found = { 0 };
-	     pb_reservation_next(&machine->memory_map, &found);) {
+	for (struct pb_reservation reservation = { 0 };
+	     pb_reservation_next(&machine->memory_map, &reservation);) {
 		pb_json_object(json, NULL);
-		pb_json_address(json, "address", found.address);
-		pb_json_uint(json, "size", found.size);
-		pb_json_string(json, "spec", found.spec);
-		pb_json_bool(json, "confirmed", found.confirmed);
+		pb_cli_json_reservation(json, &reservation);
+		pb_json_bool(json, "confirmed", reservation.confirmed);
 		pb_json_end_object(json);
 	}
 	pb_json_end_array(json);
 	pb_json_object(json, "devmem");
 	pb_json_bool(json, "usable", !machine->devmem_error);
-	pb_json_string(json, "refusal", machine->devmem_refusal.data);
+	if (machine->devmem_error)
+		pb_json_format(json, "refusal", "cannot open " PB_DEVMEM ": %s; %s",
+			       machine->devmem.cause, machine->devmem.remedy);
+	else
+		pb_json_null(json, "refusal");
 	pb_json_end_object(json);
-	put_answer(json, "lockdown", machine->lockdown);
+	json_answer(json, "lockdown", machine->lockdown);
 }
 
-static void put_pages(struct pb_json *json, const struct pb_machine *machine)
+static void json_pages(struct pb_json *json, const struct pb_machine *machine)
 {
 	pb_json_array(json, "huge_pools");
 	for (size_t i = 0; i < machine->pool_count; i++) {
@@ -157,10 +159,10 @@ static void put_pages(struct pb_json *json, const struct pb_machine *machine)
 		pb_json_object(json, NULL);
 		pb_json_string(json, "path", file->path);
 		pb_json_uint(json, "size", file->size);
-		put_answer(json, "in_use",
-			   file->in_use		     ? PB_YES :
-			   machine->unseen_processes ? PB_UNKNOWN :
-						       PB_NO);
+		json_answer(json, "in_use",
+			    file->in_use	      ? PB_YES :
+			    machine->hidden_processes ? PB_UNKNOWN :
+							PB_NO);
 		pb_json_end_object(json);
 	}
 	pb_json_end_array(json);
@@ -173,10 +175,10 @@ static void put_pages(struct pb_json *json, const struct pb_machine *machine)
 	pb_json_end_object(json);
 }
 
-static void put_gpu(struct pb_json *json, const struct pb_machine_gpu *gpu, size_t index)
+static void json_gpu(struct pb_json *json, const struct pb_gpu_facts *gpu)
 {
 	pb_json_object(json, NULL);
-	pb_json_uint(json, "index", index);
+	pb_json_index(json, "index", gpu->index);
 	pb_json_string(json, "name", gpu->cuda.name);
 	pb_json_string(json, "pci", gpu->cuda.pci);
 	pb_json_index(json, "node", gpu->node);
@@ -185,7 +187,7 @@ static void put_gpu(struct pb_json *json, const struct pb_machine_gpu *gpu, size
 	pb_json_index(json, "copy_engines", gpu->cuda.copy_engines);
 	pb_json_bool(json, "gpudirect_rdma", gpu->cuda.gpudirect_rdma);
 	pb_json_bool(json, "dmabuf", gpu->cuda.dmabuf);
-	put_answer(json, "persistence_mode", gpu->persistent);
+	json_answer(json, "persistence_mode", gpu->persistent);
 	pb_json_object(json, "link");
 	pb_json_uint_unless(json, "generation", gpu->link.generation, 0);
 	pb_json_uint_unless(json, "max_generation", gpu->link.max_generation, 0);
@@ -196,7 +198,7 @@ static void put_gpu(struct pb_json *json, const struct pb_machine_gpu *gpu, size
 	pb_json_end_object(json);
 }
 
-static void put_cuda(struct pb_json *json, const struct pb_machine *machine)
+static void json_cuda(struct pb_json *json, const struct pb_machine *machine)
 {
 	int version = machine->gpus[0].cuda.driver_version;
 
@@ -206,36 +208,36 @@ static void put_cuda(struct pb_json *json, const struct pb_machine *machine)
 		pb_json_format(json, "version", "%d.%d", version / 1000, version % 1000 / 10);
 	else
 		pb_json_null(json, "version");
-	pb_cli_put_seconds(json, "driver_seconds", machine->cuda_seconds);
-	pb_cli_put_seconds(json, "context_seconds", machine->context_seconds);
-	pb_json_string(json, "refusal", machine->cuda_refusal.data);
+	pb_cli_json_seconds(json, "driver_seconds", machine->cuda_seconds);
+	pb_cli_json_seconds(json, "context_seconds", machine->context_seconds);
+	pb_json_string(json, "refusal", machine->cuda_error.data);
 	pb_json_end_object(json);
 
 	pb_json_array(json, "gpus");
 	for (size_t i = 0; i < machine->gpu_count; i++)
-		put_gpu(json, &machine->gpus[i], i);
+		json_gpu(json, &machine->gpus[i]);
 	pb_json_end_array(json);
 }
 
-static void put_all(struct pb_json *json, const struct pb_machine *machine,
-		    const struct physbuf_report *report)
+static void json_machine(struct pb_json *json, const struct pb_machine *machine,
+			 const struct physbuf_report *report)
 {
 	pb_json_object(json, NULL);
 	pb_json_string(json, "kernel", machine->kernel);
 	pb_json_bool(json, "privileged", machine->privileged);
-	put_reservations(json, machine);
-	put_pages(json, machine);
+	json_reservations(json, machine);
+	json_pages(json, machine);
 	pb_json_object(json, "iommu");
 	pb_json_uint(json, "translated_devices", machine->iommu.translated);
 	pb_json_uint(json, "passthrough_devices", machine->iommu.passed_through);
 	pb_json_uint(json, "vfio_devices", machine->iommu.vfio);
 	pb_json_end_object(json);
-	put_cuda(json, machine);
-	pb_report_put(report, json);
+	json_cuda(json, machine);
+	pb_report_to_json(report, json);
 	pb_json_end_object(json);
 }
 
-static int show(const struct pb_machine *machine)
+static int check_and_print(const struct pb_machine *machine)
 {
 	struct physbuf_report *report;
 	struct pb_json out = { 0 };
@@ -243,13 +245,13 @@ static int show(const struct pb_machine *machine)
 
 	if (ret)
 		return pb_cli_fail(ret);
-	pb_machine_examine(machine, report);
+	pb_machine_check(machine, report);
 	ret = pb_report_finish(report);
 	if (!ret && pb_cli.json)
-		put_all(&out, machine, report);
+		json_machine(&out, machine, report);
 	else if (!ret)
-		say_all(&out.text, machine, report);
-	status = pb_report_has(report, PHYSBUF_SEVERITY_PROBLEM) ? PB_EXIT_FAILED : PB_EXIT_FINE;
+		print_machine(&out.text, machine, report);
+	status = pb_report_has(report, PHYSBUF_SEVERITY_PROBLEM) ? PB_EXIT_FAILED : PB_EXIT_OK;
 	physbuf_report_free(report);
 	return ret ? pb_cli_fail(ret) : pb_cli_print(&out.text, status);
 }
@@ -268,7 +270,7 @@ int pb_cli_doctor(int argc, char **argv)
 		return pb_cli_fail(ret);
 	if (!no_gpu)
 		ret = pb_machine_read_gpus(machine);
-	status = ret ? pb_cli_fail(ret) : show(machine);
+	status = ret ? pb_cli_fail(ret) : check_and_print(machine);
 	pb_machine_free(machine);
 	return status;
 }

@@ -1,11 +1,9 @@
 /* SPDX-License-Identifier: MIT */
-/* physbuf info: what a handle says about itself. */
+/* physbuf info: the properties and extents of a buffer. */
 #include <inttypes.h>
-#include <stdlib.h>
 
-#include "base/error.h"
 #include "base/size.h"
-#include "buffer/buffer.h"
+#include "buffer/query.h"
 #include "cli/cli.h"
 #include "explain/explain.h"
 #include "source/extent_table.h"
@@ -18,16 +16,16 @@ static const struct {
 } flags[] = {
 	{ PHYSBUF_READONLY, "readonly", "read-only", "writable" },
 	{ PHYSBUF_LOCKED, "locked", "locked", "not locked" },
-	{ PHYSBUF_STABLE, "stable", "addresses hold", "addresses may change" },
+	{ PHYSBUF_STABLE, "stable", "stable addresses", "addresses may change" },
 	{ PHYSBUF_NEEDS_SYNC, "needs_sync", "needs sync", "needs no sync" },
 	{ PHYSBUF_DIRECT_IO, "direct_io", "O_DIRECT works", "no O_DIRECT" },
 };
 
 struct extents {
 	const char *device; /* NULL for physical addresses */
-	size_t shown;	    /* at most */
+	size_t shown;	    /* the most that are listed */
 	size_t count;
-	struct pb_extent_table first;
+	struct pb_extent_table table; /* those that are listed, or why there are none */
 };
 
 static int find_extents(struct extents *extents, struct physbuf *buf)
@@ -39,57 +37,58 @@ static int find_extents(struct extents *extents, struct physbuf *buf)
 				  physbuf_bus_extent(buf, extents->device, offset, &extent) :
 				  physbuf_physical_extent(buf, offset, &extent);
 
-		/* Bus addresses were asked for; physical ones are only offered. */
+		/* Physical addresses are optional, but bus addresses were asked for. */
 		if (ret)
 			return extents->device ? ret :
-						 pb_extent_table_set_error(&extents->first, ret);
+						 pb_extent_table_set_error(&extents->table, ret);
 		if (extents->count++ < extents->shown)
-			ret = pb_extent_table_add(&extents->first, extent.address, extent.size);
+			ret = pb_extent_table_add(&extents->table, extent.address, extent.size);
 		if (ret)
 			return ret;
 	}
 	return 0;
 }
 
-static void say_extents(struct pb_strbuf *out, const struct physbuf *buf,
-			const struct extents *extents)
+static void print_extents(struct pb_strbuf *out, const struct physbuf *buf,
+			  const struct extents *extents)
 {
-	const struct pb_extent_table *first = &extents->first;
+	bool temporary =
+		pb_buffer_is(buf, PB_BUFFER_ALLOCATED) && !pb_buffer_is(buf, PB_BUFFER_FIXED);
 
-	if (first->error) {
-		pb_cli_field(out, "extents", "unknown: %s", first->message);
+	if (extents->table.error) {
+		pb_cli_field(out, "extents", "unknown: %s", extents->table.message);
 		return;
 	}
 	pb_cli_field(out, "extents", "%zu, %s%s%s", extents->count,
 		     extents->device ? "as seen by " : "physical", extents->device ?: "",
-		     buf->mem.allocated && !buf->mem.fixed ? "; they hold only while it is open" :
-							     "");
-	for (size_t i = 0; i < first->count; i++)
-		pb_cli_field(out, "", "%#" PRIx64 "  %s", first->ranges[i].physical.address,
-			     PB_SIZE(first->ranges[i].physical.size));
+		     temporary ? "; they are valid only while the buffer is open" : "");
+	for (size_t i = 0; i < extents->table.count; i++)
+		pb_cli_field(out, "", "%#" PRIx64 "  %s", extents->table.ranges[i].physical.address,
+			     PB_SIZE(extents->table.ranges[i].physical.size));
 	if (extents->count > extents->shown)
 		pb_cli_field(out, "", "and %zu more, which --all lists",
 			     extents->count - extents->shown);
 }
 
-static void say_cuda(struct pb_strbuf *out, const struct physbuf *buf)
+static void print_cuda(struct pb_strbuf *out, const struct physbuf *buf)
 {
 	enum physbuf_cuda state = physbuf_cuda_state(buf);
+	const char *error = pb_buffer_cuda_error(buf);
 
 	if (state == PHYSBUF_CUDA_DEVICE)
-		pb_cli_field(out, "CUDA", "memory of GPU %d", buf->mem.gpu);
+		pb_cli_field(out, "CUDA", "memory of GPU %d", pb_buffer_gpu(buf));
 	else if (state == PHYSBUF_CUDA_UNTRIED)
 		pb_cli_field(out, "CUDA", "untried; add \",cuda=on\" to try registering it");
 	else
-		pb_cli_field(out, "CUDA", "%s%s%s", pb_cuda_state_name(state),
-			     *buf->cuda.error ? ": " : "", buf->cuda.error);
+		pb_cli_field(out, "CUDA", "%s%s%s", pb_cuda_state_name(state), error ? ": " : "",
+			     error ?: "");
 }
 
-static void say_info(struct pb_strbuf *out, const char *spec, const struct physbuf *buf,
-		     const struct extents *extents)
+static void print_info(struct pb_strbuf *out, const char *spec, const struct physbuf *buf,
+		       const struct extents *extents)
 {
 	struct pb_style style = pb_cli_style();
-	struct pb_strbuf words = { 0 };
+	struct pb_strbuf line = { 0 };
 
 	pb_strbuf_add_escaped(out, spec);
 	pb_strbuf_addf(out, "\n");
@@ -105,36 +104,35 @@ static void say_info(struct pb_strbuf *out, const char *spec, const struct physb
 		pb_cli_field(out, "node", "unknown");
 
 	for (size_t i = 0; i < ARRAY_SIZE(flags); i++)
-		pb_strbuf_addf(&words, "%s%s", i ? ", " : "",
+		pb_strbuf_addf(&line, "%s%s", i ? ", " : "",
 			       physbuf_flags(buf) & flags[i].flag ? flags[i].yes : flags[i].no);
-	pb_end_field(out, "flags", &words, &style);
+	pb_print_field(out, "flags", &line, &style);
 
-	say_cuda(out, buf);
-	say_extents(out, buf, extents);
+	print_cuda(out, buf);
+	print_extents(out, buf, extents);
 }
 
-static void put_extents(struct pb_json *json, const struct extents *extents)
+static void json_extents(struct pb_json *json, const struct extents *extents)
 {
-	const struct pb_extent_table *first = &extents->first;
-
 	pb_json_string(json, "device", extents->device);
-	pb_json_string(json, "extents_refusal", first->error ? first->message : NULL);
-	if (first->error) {
+	pb_json_string(json, "extents_refusal",
+		       extents->table.error ? extents->table.message : NULL);
+	if (extents->table.error) {
 		pb_json_null(json, "extents");
 		return;
 	}
 	pb_json_array(json, "extents");
-	for (size_t i = 0; i < first->count; i++) {
+	for (size_t i = 0; i < extents->count; i++) {
 		pb_json_object(json, NULL);
-		pb_json_address(json, "address", first->ranges[i].physical.address);
-		pb_json_uint(json, "size", first->ranges[i].physical.size);
+		pb_json_address(json, "address", extents->table.ranges[i].physical.address);
+		pb_json_uint(json, "size", extents->table.ranges[i].physical.size);
 		pb_json_end_object(json);
 	}
 	pb_json_end_array(json);
 }
 
-static void put_info(struct pb_json *json, const char *spec, const struct physbuf *buf,
-		     const struct extents *extents)
+static void json_info(struct pb_json *json, const char *spec, const struct physbuf *buf,
+		      const struct extents *extents)
 {
 	pb_json_object(json, NULL);
 	pb_json_string(json, "spec", spec);
@@ -145,12 +143,12 @@ static void put_info(struct pb_json *json, const char *spec, const struct physbu
 	pb_json_string(json, "cache", pb_cache_name(physbuf_cache_type(buf)));
 	pb_json_string(json, "cache_evidence", physbuf_cache_evidence(buf));
 	pb_json_index(json, "node", physbuf_node(buf));
-	pb_json_index(json, "gpu", buf->mem.gpu);
+	pb_json_index(json, "gpu", pb_buffer_gpu(buf));
 	for (size_t i = 0; i < ARRAY_SIZE(flags); i++)
 		pb_json_bool(json, flags[i].key, physbuf_flags(buf) & flags[i].flag);
 	pb_json_string(json, "cuda", pb_cuda_state_name(physbuf_cuda_state(buf)));
-	pb_json_string(json, "cuda_refusal", *buf->cuda.error ? buf->cuda.error : NULL);
-	put_extents(json, extents);
+	pb_json_string(json, "cuda_refusal", pb_buffer_cuda_error(buf));
+	json_extents(json, extents);
 	pb_json_end_object(json);
 }
 
@@ -180,10 +178,10 @@ int pb_cli_info(int argc, char **argv)
 	extents.shown = all || pb_cli.json ? SIZE_MAX : EXTENTS_SHOWN;
 	ret = find_extents(&extents, buf);
 	if (!ret && pb_cli.json)
-		put_info(&out, argv[1], buf, &extents);
+		json_info(&out, argv[1], buf, &extents);
 	else if (!ret)
-		say_info(&out.text, argv[1], buf, &extents);
-	pb_extent_table_free(&extents.first);
+		print_info(&out.text, argv[1], buf, &extents);
+	pb_extent_table_free(&extents.table);
 	physbuf_close(buf);
-	return ret ? pb_cli_fail(ret) : pb_cli_print(&out.text, PB_EXIT_FINE);
+	return ret ? pb_cli_fail(ret) : pb_cli_print(&out.text, PB_EXIT_OK);
 }

@@ -1,19 +1,17 @@
 /* SPDX-License-Identifier: MIT */
-/* physbuf reserve: a memmap= for this machine, or what another line would do to it. */
+/* physbuf reserve: propose a memmap= for this machine, or check a kernel command line. */
 #include <inttypes.h>
 #include <stdio.h>
 
 #include "base/error.h"
-#include "base/json.h"
 #include "base/size.h"
-#include "base/spec.h"
 #include "cli/cli.h"
 #include "setup/bootloader.h"
+#include "setup/cmdline_check.h"
 #include "setup/proposal.h"
-#include "source/reserved/cmdline_check.h"
 #include "system/read.h"
 
-/* Each place puts its own sign between the size and the address. The first is the kernel's. */
+/* Each file needs its own separator between size and address. The first row is the kernel's. */
 static const struct spelling {
 	const char *key, *place, *sign, *suffix;
 } spellings[] = {
@@ -24,40 +22,41 @@ static const struct spelling {
 	{ "without_dollar", "grubby, or anywhere else", "%", "-1+2" },
 };
 
-struct word {
+struct parameter {
 	char text[96];
 };
 
-/* Returns NULL for the % form where KASLR, which takes its size for a ceiling, could land in it. */
-static const char *spell(struct word *word, const struct spelling *how,
-			 const struct pb_proposal *proposal)
+/* Returns NULL for the % form where KASLR, which reads its size as a limit, could use the range. */
+static const char *format_parameter(struct parameter *parameter, const struct spelling *spelling,
+				    const struct pb_proposal *proposal)
 {
-	if (*how->sign == '%' && proposal->address < proposal->size)
+	if (*spelling->sign == '%' && proposal->address < proposal->size)
 		return NULL;
-	(void)snprintf(word->text, sizeof(word->text), "memmap=%s%s%#" PRIx64 "%s",
-		       PB_SIZE_SPEC(proposal->size), how->sign, proposal->address, how->suffix);
-	return word->text;
+	(void)snprintf(parameter->text, sizeof(parameter->text), "memmap=%s%s%#" PRIx64 "%s",
+		       PB_SIZE_SPEC(proposal->size), spelling->sign, proposal->address,
+		       spelling->suffix);
+	return parameter->text;
 }
 
-static const char *spec_of(struct word *word, const struct pb_proposal *proposal)
+static const char *spec_of(struct parameter *parameter, const struct pb_proposal *proposal)
 {
 	if (!proposal->joins)
 		return "reserved";
-	(void)snprintf(word->text, sizeof(word->text), "reserved:%s@%#" PRIx64,
+	(void)snprintf(parameter->text, sizeof(parameter->text), "reserved:%s@%#" PRIx64,
 		       PB_SIZE_SPEC(proposal->size), proposal->address);
-	return word->text;
+	return parameter->text;
 }
 
-static void put_proposal(struct pb_json *json, const struct pb_cmdline *running,
-			 const struct pb_proposal *proposal)
+static void json_proposal(struct pb_json *json, const struct pb_cmdline *running,
+			  const struct pb_proposal *proposal)
 {
-	struct word word;
+	struct parameter parameter;
 
 	pb_json_object(json, NULL);
-	pb_json_string(json, "parameter", spell(&word, spellings, proposal));
+	pb_json_string(json, "parameter", format_parameter(&parameter, spellings, proposal));
 	pb_json_address(json, "address", proposal->address);
 	pb_json_uint(json, "size", proposal->size);
-	pb_json_string(json, "spec", spec_of(&word, proposal));
+	pb_json_string(json, "spec", spec_of(&parameter, proposal));
 
 	pb_json_array(json, "remove");
 	for (size_t i = 0; proposal->replaces && i < running->count; i++)
@@ -66,41 +65,44 @@ static void put_proposal(struct pb_json *json, const struct pb_cmdline *running,
 
 	pb_json_object(json, "spellings");
 	for (size_t i = 0; i < ARRAY_SIZE(spellings); i++)
-		pb_json_string(json, spellings[i].key, spell(&word, &spellings[i], proposal));
+		pb_json_string(json, spellings[i].key,
+			       format_parameter(&parameter, &spellings[i], proposal));
 	pb_json_end_object(json);
 	pb_json_end_object(json);
 }
 
-static void say_proposal(struct pb_strbuf *out, const struct pb_cmdline *running,
-			 const struct pb_proposal *proposal)
+static void print_proposal(struct pb_strbuf *out, const struct pb_cmdline *running,
+			   const struct pb_proposal *proposal)
 {
-	struct word word;
+	struct parameter parameter;
 
-	pb_strbuf_addf(out, "%s\n\n", spell(&word, spellings, proposal));
+	pb_strbuf_addf(out, "%s\n\n", format_parameter(&parameter, spellings, proposal));
 	pb_strbuf_addf(out, "That is a size of %s, then the start address, %#" PRIx64 ".\n",
 		       PB_SIZE(proposal->size), proposal->address);
 	if (proposal->replaces) {
-		pb_strbuf_addf(out, "The running kernel line is harmful, so first remove:");
+		pb_strbuf_addf(out, "The running kernel command line is harmful. First remove:");
 		for (size_t i = 0; i < running->count; i++) {
 			pb_strbuf_addf(out, " ");
 			pb_strbuf_add_escaped(out, running->items[i].text);
 		}
 		pb_strbuf_addf(out, "\n");
 	} else if (proposal->joins) {
-		pb_strbuf_addf(out, "It comes on top of what the running kernel line reserves.\n");
+		pb_strbuf_addf(out, "It adds to what the running kernel already reserves.\n");
 	}
 
-	pb_strbuf_addf(out, "Add it to the kernel line, spelt for the place where it goes:\n\n");
+	pb_strbuf_addf(
+		out,
+		"Add it to the kernel command line, escaped for the file that it goes in:\n\n");
 	for (size_t i = 0; i < ARRAY_SIZE(spellings); i++)
-		if (spell(&word, &spellings[i], proposal))
-			pb_strbuf_addf(out, "  %-30s %s\n", spellings[i].place, word.text);
+		if (format_parameter(&parameter, &spellings[i], proposal))
+			pb_strbuf_addf(out, "  %-30s %s\n", spellings[i].place, parameter.text);
 
 	pb_strbuf_addf(
 		out,
 		"\nA lost '$' can stop the machine from booting. With GRUB, check the edit:\n\n"
 		"  physbuf reserve --check \"$(cat /etc/default/grub)\" && sudo update-grub\n\n"
 		"After the reboot, the spec \"%s\" opens it.\n",
-		spec_of(&word, proposal));
+		spec_of(&parameter, proposal));
 }
 
 static int propose(struct pb_json *out, const struct pb_memory_map *memory_map, uint64_t size,
@@ -112,115 +114,109 @@ static int propose(struct pb_json *out, const struct pb_memory_map *memory_map, 
 	if (ret)
 		return ret;
 	if (pb_cli.json)
-		put_proposal(out, &memory_map->cmdline, &proposal);
+		json_proposal(out, &memory_map->cmdline, &proposal);
 	else
-		say_proposal(&out->text, &memory_map->cmdline, &proposal);
-	return PB_EXIT_FINE;
+		print_proposal(&out->text, &memory_map->cmdline, &proposal);
+	return PB_EXIT_OK;
 }
 
-static void put_fault(const struct pb_line_fault *fault, void *json)
+static void json_check(struct pb_json *json, const struct pb_memory_map *memory_map,
+		       const char *cmdline, const struct physbuf_report *report)
 {
 	pb_json_object(json, NULL);
-	pb_json_string(json, "id", fault->id);
-	pb_json_bool(json, "harmful", fault->harmful);
-	pb_json_string(json, "cause", fault->cause);
-	pb_json_string(json, "remedy", fault->remedy);
-	pb_json_end_object(json);
-}
-
-static void put_check(struct pb_json *json, const struct pb_memory_map *memory_map,
-		      const char *line)
-{
-	bool harmful;
-
-	pb_json_object(json, NULL);
-	pb_json_string(json, "kernel_line", line);
-	pb_json_uint(json, "ram", pb_line_ram(memory_map, UINT64_MAX));
+	pb_json_string(json, "kernel_line", cmdline);
+	pb_json_uint(json, "ram", pb_cmdline_ram(memory_map));
 
 	pb_json_array(json, "reservations");
-	for (struct pb_reservation found = { 0 }; pb_foresee_next(memory_map, &found);) {
+	for (struct pb_reservation reservation = { 0 };
+	     pb_predict_reservation(memory_map, &reservation);) {
 		pb_json_object(json, NULL);
-		pb_json_address(json, "address", found.address);
-		pb_json_uint(json, "size", found.size);
-		pb_json_string(json, "spec", found.spec);
+		pb_cli_json_reservation(json, &reservation);
 		pb_json_end_object(json);
 	}
 	pb_json_end_array(json);
 
 	pb_json_array(json, "faults");
-	harmful = pb_line_review(memory_map, put_fault, json);
+	for (const struct pb_finding *finding = report->first; finding; finding = finding->next) {
+		pb_json_object(json, NULL);
+		pb_json_string(json, "id", finding->id);
+		pb_json_bool(json, "harmful", finding->severity == PHYSBUF_SEVERITY_PROBLEM);
+		pb_json_string(json, "cause", finding->cause.data);
+		pb_json_string(json, "remedy", finding->remedy.data);
+		pb_json_end_object(json);
+	}
 	pb_json_end_array(json);
-	pb_json_bool(json, "harmful", harmful);
+	pb_json_bool(json, "harmful", pb_report_has(report, PHYSBUF_SEVERITY_PROBLEM));
 	pb_json_end_object(json);
 }
 
-static void say_fault(const struct pb_line_fault *fault, void *out)
+static void print_check(struct pb_strbuf *out, const struct pb_memory_map *memory_map,
+			const char *cmdline, const struct physbuf_report *report)
 {
-	pb_strbuf_addf(out, "\n%s [%s]: ", fault->harmful ? "harmful" : "warning", fault->id);
-	pb_strbuf_add_escaped(out, fault->cause);
-	pb_strbuf_addf(out, "\n  remedy: %s\n", fault->remedy);
-}
-
-static void say_check(struct pb_strbuf *out, const struct pb_memory_map *memory_map,
-		      const char *line)
-{
-	struct pb_reservation found = { 0 };
+	struct pb_reservation reservation = { 0 };
 
 	pb_strbuf_addf(out, "The kernel gets  ");
-	pb_strbuf_add_escaped(out, line);
-	pb_strbuf_addf(out, "\nLinux keeps      %s of RAM\n",
-		       PB_SIZE(pb_line_ram(memory_map, UINT64_MAX)));
-	while (pb_foresee_next(memory_map, &found))
+	pb_strbuf_add_escaped(out, cmdline);
+	pb_strbuf_addf(out, "\nLinux keeps      %s of RAM\n", PB_SIZE(pb_cmdline_ram(memory_map)));
+	while (pb_predict_reservation(memory_map, &reservation))
 		pb_strbuf_addf(out, "%-16s %s at %#" PRIx64 ", as %s\n",
-			       found.item->action == PB_MEM_CEILING ? "It cuts off" : "It reserves",
-			       PB_SIZE(found.size), found.address, found.spec);
+			       reservation.item->action == PB_MEM_CEILING ? "It cuts off" :
+									    "It reserves",
+			       PB_SIZE(reservation.size), reservation.address, reservation.spec);
 
-	if (pb_line_review(memory_map, say_fault, out))
-		pb_strbuf_addf(out, "\nDo not boot with this line.\n");
-	else if (!found.size)
-		pb_strbuf_addf(
-			out,
-			"\nThis line reserves nothing; \"physbuf reserve SIZE\" prints one that does.\n");
+	for (const struct pb_finding *finding = report->first; finding; finding = finding->next) {
+		bool harmful = finding->severity == PHYSBUF_SEVERITY_PROBLEM;
+
+		pb_strbuf_addf(out, "\n%s [%s]: ", harmful ? "harmful" : "warning", finding->id);
+		pb_strbuf_add_escaped(out, finding->cause.data);
+		pb_strbuf_addf(out, "\n  remedy: %s\n", finding->remedy.data);
+	}
+
+	if (pb_report_has(report, PHYSBUF_SEVERITY_PROBLEM))
+		pb_strbuf_addf(out, "\nDo not boot with this command line.\n");
+	else if (!reservation.size)
+		pb_strbuf_addf(out, "\nIt reserves nothing; try \"physbuf reserve SIZE\".\n");
 	else
-		pb_strbuf_addf(out, "\nNothing in it is harmful here.\n");
+		pb_strbuf_addf(out, "\nNothing in it is harmful on this machine.\n");
 }
 
-static int check(struct pb_json *out, struct pb_memory_map *memory_map, const char *pasted)
+/* The report is left unsorted, so that its findings follow the order of the parameters. */
+static int check(struct pb_json *out, struct pb_memory_map *memory_map, const char *input)
 {
 	struct pb_reservation first = { 0 };
+	struct physbuf_report *report;
 	struct pb_boot_line line;
+	bool harmful;
 	int ret;
 
 	pb_cmdline_free(&memory_map->cmdline);
-	ret = pb_check_has_memmap(memory_map);
-	if (!ret)
-		ret = pb_boot_line_resolve(&line, pasted);
-	if (!ret)
-		ret = pb_cmdline_parse(&memory_map->cmdline, line.text);
+	ret = pb_check_has_memmap(memory_map) ?: pb_boot_line_resolve(&line, input);
+	ret = ret ?: pb_cmdline_parse(&memory_map->cmdline, line.text) ?: pb_report_new(&report);
 	if (ret)
 		return ret;
 
-	if (pb_cli.json)
-		put_check(out, memory_map, line.text);
-	else
-		say_check(&out->text, memory_map, line.text);
-	if (pb_line_review(memory_map, NULL, NULL) || !pb_foresee_next(memory_map, &first))
-		return PB_EXIT_FAILED;
-	return PB_EXIT_FINE;
+	harmful = pb_check_cmdline(report, memory_map);
+	ret = pb_report_check(report);
+	if (!ret && pb_cli.json)
+		json_check(out, memory_map, line.text, report);
+	else if (!ret)
+		print_check(&out->text, memory_map, line.text, report);
+	physbuf_report_free(report);
+	if (ret)
+		return ret;
+	return harmful || !pb_predict_reservation(memory_map, &first) ? PB_EXIT_FAILED : PB_EXIT_OK;
 }
 
-static int run(const char *pasted, uint64_t size, unsigned int dma_bits)
+static int run(const char *input, uint64_t size, unsigned int dma_bits)
 {
 	struct pb_json out = { 0 };
 	struct pb_memory_map memory_map;
-	int ret;
+	int ret = pb_memory_map_read(&memory_map, PB_LIVE);
 
-	ret = pb_memory_map_read(&memory_map, PB_LIVE);
 	if (ret)
 		return pb_cli_fail(ret);
 
-	ret = pasted ? check(&out, &memory_map, pasted) :
-		       propose(&out, &memory_map, size, dma_bits);
+	ret = input ? check(&out, &memory_map, input) : propose(&out, &memory_map, size, dma_bits);
 	pb_memory_map_free(&memory_map);
 	if (ret >= 0)
 		return pb_cli_print(&out.text, ret);
@@ -230,9 +226,9 @@ static int run(const char *pasted, uint64_t size, unsigned int dma_bits)
 
 int pb_cli_reserve(int argc, char **argv)
 {
-	const char *pasted = NULL, *bits = NULL;
+	const char *input = NULL, *bits = NULL;
 	const struct pb_option options[] = {
-		{ .name = "check", .value = &pasted },
+		{ .name = "check", .value = &input },
 		{ .name = "dma-bits", .value = &bits },
 		{ 0 },
 	};
@@ -241,17 +237,17 @@ int pb_cli_reserve(int argc, char **argv)
 
 	if (operands < 0)
 		return PB_EXIT_USAGE;
-	if (pasted && (operands || bits))
+	if (input && (operands || bits))
 		return pb_cli_usage(
-			"--check takes one line and nothing else; put the line in single quotes");
-	if (pasted && *pasted == '/' && !access(pasted, F_OK))
+			"--check takes one argument; put the command line in single quotes");
+	if (input && *input == '/' && !access(input, F_OK))
 		return pb_cli_usage(
 			"--check takes text, not a file; write --check \"$(cat FILE)\"");
-	if (pasted)
-		return run(pasted, 0, 0);
+	if (input)
+		return run(input, 0, 0);
 
 	if (!operands)
-		return pb_cli_usage("give a size such as 1G, or --check 'KERNEL LINE'");
+		return pb_cli_usage("give a size such as 1G, or --check 'COMMAND LINE'");
 	if (!pb_cli_size("the size", argv[1], &size))
 		return PB_EXIT_USAGE;
 	if (size > PB_SIZE_MAX)

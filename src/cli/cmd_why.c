@@ -3,22 +3,23 @@
 #include <stdio.h>
 
 #include "base/error.h"
-#include "buffer/buffer.h"
+#include "buffer/query.h"
 #include "cli/cli.h"
 #include "copy/endpoint.h"
 #include "explain/explain.h"
 
-/* Enough to take the route of any larger copy, and quick even if it is uncached. */
-#define SAMPLE (64 * MIB)
+/* Large enough to take the route of any larger copy, and still quick from uncached memory. */
+#define SAMPLE_SIZE (64 * MIB)
 
-/* Only RAM may be read, and reading an ordinary file would fetch its pages or fill its holes. */
-static bool may_measure(const struct pb_memory *mem)
+/* Only RAM is safe to read, and reading a regular file would fetch its pages or fill its holes. */
+static bool may_measure(const struct physbuf *buf)
 {
-	return mem->size >= PB_LARGE_COPY && mem->gpu < 0 && mem->ram &&
-	       (mem->allocated || mem->io || mem->fixed);
+	return physbuf_size(buf) >= PB_LARGE_COPY && pb_buffer_gpu(buf) < 0 &&
+	       pb_buffer_is(buf, PB_BUFFER_RAM) &&
+	       pb_buffer_is(buf, PB_BUFFER_ALLOCATED | PB_BUFFER_IO | PB_BUFFER_FIXED);
 }
 
-/* Leaves a rate in the handle. The first copy starts the threads, so the second counts. */
+/* Records a bandwidth in the handle. The first copy starts the threads, so the second counts. */
 static int measure(struct physbuf *buf, struct physbuf *gpu, size_t size)
 {
 	struct physbuf *host = NULL;
@@ -33,17 +34,17 @@ static int measure(struct physbuf *buf, struct physbuf *gpu, size_t size)
 	return ret;
 }
 
-/* NULL if there is no GPU to copy to. */
+/* Returns NULL if there is no GPU to copy to. */
 static struct physbuf *open_gpu(struct physbuf *buf, size_t size)
 {
-	int index = buf->mem.gpu >= 0 ? buf->mem.gpu : buf->cuda.gpu;
+	int index = pb_buffer_cuda_gpu(buf);
 	struct physbuf *gpu;
 
 	if (pb_cuda_start() < 0)
 		return NULL;
 	if (!physbuf_prepare(buf, index) && !physbuf_openf(&gpu, "gpu:%zu,gpu=%d", size, index))
 		return gpu;
-	fprintf(stderr, "physbuf why: leaving the GPU out: %s\n", physbuf_error());
+	fprintf(stderr, "physbuf why: not using the GPU: %s\n", physbuf_error());
 	return NULL;
 }
 
@@ -57,16 +58,16 @@ static int explain_spec(struct physbuf_report **report, const char *text,
 
 	if (ret)
 		return ret;
-	size = MIN(physbuf_size(buf), SAMPLE);
+	size = MIN(physbuf_size(buf), SAMPLE_SIZE);
 	gpu = open_gpu(buf, size);
 
-	ret = may_measure(&buf->mem) ? measure(buf, gpu, size) : 0;
+	ret = may_measure(buf) ? measure(buf, gpu, size) : 0;
 	if (!ret)
 		ret = pb_facts_of_copy(&facts, gpu ? physbuf_data(gpu) : NULL, physbuf_data(buf),
 				       size);
 	if (!ret) {
 		facts.spec = text;
-		facts.dst.rate = 0; /* the same copy's, and the destination is no concern */
+		facts.dst.bandwidth = 0; /* it is the same copy, and the report is on the source */
 		ret = pb_explain_facts(report, &facts, style);
 	}
 	physbuf_close(gpu);
@@ -97,7 +98,7 @@ int pb_cli_why(int argc, char **argv)
 	if (ret)
 		return pb_cli_fail(ret);
 
-	ret = pb_report_has(report, PHYSBUF_SEVERITY_PROBLEM) ? PB_EXIT_FAILED : PB_EXIT_FINE;
+	ret = pb_report_has(report, PHYSBUF_SEVERITY_PROBLEM) ? PB_EXIT_FAILED : PB_EXIT_OK;
 	ret = pb_cli_print(pb_cli.json ? &report->json.text : &report->text, ret);
 	physbuf_report_free(report);
 	return ret;

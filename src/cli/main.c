@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* Finding the verb, and what comes before and after every one. */
+/* The table of verbs, and the set-up and clean-up that all of them share. */
 #include <fcntl.h>
 #include <signal.h>
 #include <stdio.h>
@@ -20,8 +20,8 @@ static const struct verb {
 	{ "copy", pb_cli_copy, pb_help_copy },	     { "bench", pb_cli_bench, pb_help_bench },
 };
 
-/* Otherwise the first device opened would take a closed stream's number, and get the output. */
-static bool hold_standard_streams(void)
+/* Otherwise the first device opened would get a closed stream's descriptor, and the output. */
+static bool reserve_standard_fds(void)
 {
 	for (int fd = 0; fd <= STDERR_FILENO; fd++)
 		if (fcntl(fd, F_GETFD) < 0 && open("/", O_PATH | O_CLOEXEC) != fd)
@@ -31,9 +31,9 @@ static bool hold_standard_streams(void)
 
 static bool wants_colour(void)
 {
-	const char *refusal = getenv("NO_COLOR"), *terminal = getenv("TERM");
+	const char *no_color = getenv("NO_COLOR"), *terminal = getenv("TERM");
 
-	return !(refusal && *refusal) && terminal && strcmp(terminal, "dumb") != 0 &&
+	return !(no_color && *no_color) && terminal && strcmp(terminal, "dumb") != 0 &&
 	       isatty(STDOUT_FILENO);
 }
 
@@ -48,13 +48,13 @@ static bool has_option(char **argv, const char *option)
 static int show_version(void)
 {
 	printf(pb_cli.json ? "{\"version\": \"%s\"}\n" : "physbuf %s\n", physbuf_version());
-	return PB_EXIT_FINE;
+	return PB_EXIT_OK;
 }
 
 static int show_help(const char *text)
 {
 	fputs(text, stdout);
-	return PB_EXIT_FINE;
+	return PB_EXIT_OK;
 }
 
 static int run_verb(int argc, char **argv, bool help)
@@ -76,7 +76,7 @@ static int run_verb(int argc, char **argv, bool help)
 			    argv[0]);
 }
 
-static bool goes_before_verb(const char *word)
+static bool is_global_option(const char *word)
 {
 	return !strcmp(word, "--json") || !strcmp(word, "--help") || !strcmp(word, "-h") ||
 	       !strcmp(word, "help");
@@ -90,7 +90,7 @@ static int run(int argc, char **argv)
 	if (has_option(argv, "--version") || has_option(argv, "-V"))
 		return show_version();
 
-	for (; at < argc && goes_before_verb(argv[at]); at++)
+	for (; at < argc && is_global_option(argv[at]); at++)
 		help |= strcmp(argv[at], "--json") != 0;
 	if (at < argc)
 		return run_verb(argc - at, argv + at,
@@ -107,7 +107,7 @@ int main(int argc, char **argv)
 {
 	int status;
 
-	if (!argc || !hold_standard_streams())
+	if (!argc || !reserve_standard_fds())
 		return PB_EXIT_FAILED;
 	signal(SIGXFSZ, SIG_IGN); /* so that a file-size limit is an error like a full disk */
 	pb_cli.json = has_option(argv, "--json");

@@ -8,7 +8,6 @@ cli_sources = files(
   'cmd_why.c',
   'help.c',
   'main.c',
-  'operands.c',
   'options.c',
   'output.c',
 )

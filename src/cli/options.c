@@ -1,18 +1,19 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * Not getopt_long(): it takes abbreviations, which a new option would break, and it prints its
- * own complaints, which are not JSON.
+ * The parser of options and operands. getopt_long() is not used: it accepts abbreviations, which
+ * a new option would break, and it prints its own errors, which are not JSON.
  */
 #include <inttypes.h>
 #include <stdio.h>
 #include <string.h>
 
+#include "base/size.h"
 #include "cli/cli.h"
 #include "system/scan.h"
 
 #define WORD_MAX 24
 
-/* The edits that turn @a into @b, where swapping two neighbours is one. */
+/* The edit distance from @a to @b. Swapping two adjacent letters counts as one edit. */
 static size_t distance(const char *a, const char *b)
 {
 	size_t rows = strlen(a), columns = strlen(b), d[WORD_MAX + 1][WORD_MAX + 1];
@@ -68,33 +69,33 @@ static const struct pb_option *find_option(const struct pb_option *options, cons
 	return NULL;
 }
 
-/* Returns how many of @words the option takes up, or 0 once it has reported wrong usage. */
-static int take_option(const struct pb_option *options, char **words)
+/* Returns how many of @words the option consumes, or 0 after reporting a usage error. */
+static int parse_option(const struct pb_option *options, char **words)
 {
 	const struct pb_option *option = find_option(options, words[0]);
-	const char *equals = strchr(words[0], '='), *fault = NULL;
+	const char *equals = strchr(words[0], '='), *error = NULL;
 
 	if (!option)
 		return 0;
 	if (option->flag && equals)
-		fault = "takes no value";
+		error = "takes no value";
 	else if (option->flag)
 		*option->flag = true;
 	else if (*option->value)
-		fault = "is given twice";
+		error = "is given twice";
 	else if (!equals && !words[1])
-		fault = "needs a value";
+		error = "needs a value";
 	else
 		*option->value = equals ? equals + 1 : words[1];
 
-	if (fault) {
-		pb_cli_usage("--%s %s", option->name, fault);
+	if (error) {
+		pb_cli_usage("--%s %s", option->name, error);
 		return 0;
 	}
 	return option->flag || equals ? 1 : 2;
 }
 
-int pb_cli_parse(int argc, char **argv, const struct pb_option *options, int most)
+int pb_cli_parse(int argc, char **argv, const struct pb_option *options, int max)
 {
 	bool only_operands = false;
 	int count = 0, step;
@@ -104,7 +105,7 @@ int pb_cli_parse(int argc, char **argv, const struct pb_option *options, int mos
 
 		step = 1;
 		if (only_operands || word[0] != '-' || !word[1]) {
-			if (count == most) {
+			if (count == max) {
 				pb_cli_usage("\"%s\" is one operand too many", word);
 				return -1;
 			}
@@ -112,7 +113,7 @@ int pb_cli_parse(int argc, char **argv, const struct pb_option *options, int mos
 		} else if (!strcmp(word, "--")) {
 			only_operands = true;
 		} else if (strcmp(word, "--json") != 0) {
-			step = take_option(options, argv + at);
+			step = parse_option(options, argv + at);
 			if (!step)
 				return -1;
 		}
@@ -121,15 +122,34 @@ int pb_cli_parse(int argc, char **argv, const struct pb_option *options, int mos
 	return count;
 }
 
-bool pb_cli_number(const char *option, const char *text, uint64_t least, uint64_t most,
+bool pb_cli_number(const char *option, const char *text, uint64_t min, uint64_t max,
 		   uint64_t *value)
 {
 	const char *rest = text;
 
-	if (pb_scan_number(&rest, 10, value) && !rest[strspn(rest, " \t\r\n")] && *value >= least &&
-	    *value <= most)
+	if (pb_scan_number(&rest, 10, value) && !rest[strspn(rest, " \t\r\n")] && *value >= min &&
+	    *value <= max)
 		return true;
-	pb_cli_usage("%s takes one number from %" PRIu64 " to %" PRIu64 ", not \"%s\"", option,
-		     least, most, text);
+	pb_cli_usage("%s takes one number from %" PRIu64 " to %" PRIu64 ", not \"%s\"", option, min,
+		     max, text);
+	return false;
+}
+
+bool pb_cli_spec(struct pb_spec *spec, const char *text)
+{
+	if (!pb_spec_parse(spec, text))
+		return true;
+	pb_cli_usage("%s", physbuf_error());
+	return false;
+}
+
+bool pb_cli_size(const char *option, const char *text, uint64_t *size)
+{
+	if (pb_parse_size(option, text, size))
+		pb_cli_usage("%s", physbuf_error());
+	else if (!*size)
+		pb_cli_usage("%s is 0; give at least 1", option);
+	else
+		return true;
 	return false;
 }

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* What the command prints: results, failures and wrong usage. */
+/* What the command prints: results, progress and errors. */
 #include <stdio.h>
 #include <string.h>
 #include <sys/ioctl.h>
@@ -7,22 +7,23 @@
 #include "base/error.h"
 #include "cli/cli.h"
 
-#define WIDEST 100
+#define MAX_COLUMNS 100
 
 struct pb_cli pb_cli;
 
-unsigned int pb_cli_columns(int fd)
+/* The width to use on the terminal at @fd, or 0 if @fd is not a terminal. */
+static unsigned int terminal_columns(int fd)
 {
 	struct winsize window;
 
 	if (ioctl(fd, TIOCGWINSZ, &window))
 		return 0;
-	return window.ws_col ? MIN(window.ws_col, WIDEST) : 80;
+	return window.ws_col ? MIN(window.ws_col, MAX_COLUMNS) : 80;
 }
 
 struct pb_style pb_cli_style(void)
 {
-	return (struct pb_style){ pb_cli.colour, pb_cli_columns(STDOUT_FILENO) };
+	return (struct pb_style){ pb_cli.colour, terminal_columns(STDOUT_FILENO) };
 }
 
 void pb_cli_field(struct pb_strbuf *out, const char *label, const char *format, ...)
@@ -34,10 +35,17 @@ void pb_cli_field(struct pb_strbuf *out, const char *label, const char *format, 
 	va_start(arguments, format);
 	pb_strbuf_vaddf(&value, format, arguments);
 	va_end(arguments);
-	pb_end_field(out, label, &value, &style);
+	pb_print_field(out, label, &value, &style);
 }
 
-void pb_cli_put_seconds(struct pb_json *json, const char *key, double seconds)
+void pb_cli_json_reservation(struct pb_json *json, const struct pb_reservation *reservation)
+{
+	pb_json_address(json, "address", reservation->address);
+	pb_json_uint(json, "size", reservation->size);
+	pb_json_string(json, "spec", reservation->spec);
+}
+
+void pb_cli_json_seconds(struct pb_json *json, const char *key, double seconds)
 {
 	if (seconds > 0)
 		pb_json_double(json, key, seconds);
@@ -45,7 +53,7 @@ void pb_cli_put_seconds(struct pb_json *json, const char *key, double seconds)
 		pb_json_null(json, key);
 }
 
-static FILE *results(void)
+static FILE *result_stream(void)
 {
 	return pb_cli.data ? stderr : stdout;
 }
@@ -55,12 +63,12 @@ int pb_cli_print(struct pb_strbuf *text, int status)
 	int ret = pb_strbuf_check(text);
 
 	if (!ret)
-		fputs(pb_strbuf_string(text), results());
+		fputs(pb_strbuf_string(text), result_stream());
 	pb_strbuf_free(text);
 	return ret ? pb_cli_fail(ret) : status;
 }
 
-static void complain_in_json(const char *code, const char *message)
+static void print_json_error(const char *code, const char *message)
 {
 	struct pb_json json = { 0 };
 
@@ -71,29 +79,28 @@ static void complain_in_json(const char *code, const char *message)
 	pb_json_end_object(&json);
 	pb_json_end_object(&json);
 	fputs(json.text.failed ?
-		      "{\"error\": {\"code\": \"ENOMEM\", \"message\": \"no memory is left\"}}\n" :
+		      "{\"error\": {\"code\": \"ENOMEM\", \"message\": \"out of memory\"}}\n" :
 		      json.text.data,
-	      results());
+	      result_stream());
 	pb_strbuf_free(&json.text);
 }
 
-static void complain(const char *code, const char *message)
+static void print_error(const char *code, const char *message)
 {
 	struct pb_strbuf safe = { 0 };
 
 	if (pb_cli.json)
-		complain_in_json(code, message);
+		print_json_error(code, message);
 	if (pb_cli.json && pb_cli.data)
 		return;
 	pb_strbuf_add_escaped(&safe, message);
-	fprintf(stderr, "physbuf: %s\n",
-		safe.failed ? "no memory is left" : pb_strbuf_string(&safe));
+	fprintf(stderr, "physbuf: %s\n", safe.failed ? "out of memory" : pb_strbuf_string(&safe));
 	pb_strbuf_free(&safe);
 }
 
 int pb_cli_fail(int error)
 {
-	complain(strerrorname_np(-error) ?: "EIO", physbuf_error());
+	print_error(strerrorname_np(-error) ?: "EIO", physbuf_error());
 	return PB_EXIT_FAILED;
 }
 
@@ -105,18 +112,18 @@ int pb_cli_usage(const char *format, ...)
 	va_start(arguments, format);
 	vsnprintf(message, sizeof(message), format, arguments);
 	va_end(arguments);
-	complain("usage", message);
+	print_error("usage", message);
 	if (!pb_cli.json)
 		fprintf(stderr, "Try 'physbuf %s%s--help'.\n", pb_cli.verb ?: "",
 			pb_cli.verb ? " " : "");
 	return PB_EXIT_USAGE;
 }
 
-/* Padded with spaces, which the simplest serial console understands. */
+/* The line is cleared with spaces, because a simple serial console has no escape sequences. */
 void pb_cli_progress(const char *format, ...)
 {
-	unsigned int columns = pb_cli_columns(STDERR_FILENO);
-	char line[WIDEST];
+	unsigned int columns = terminal_columns(STDERR_FILENO);
+	char line[MAX_COLUMNS];
 	va_list arguments;
 
 	if (!columns)
@@ -129,7 +136,7 @@ void pb_cli_progress(const char *format, ...)
 
 void pb_cli_progress_end(void)
 {
-	unsigned int columns = pb_cli_columns(STDERR_FILENO);
+	unsigned int columns = terminal_columns(STDERR_FILENO);
 
 	if (columns)
 		fprintf(stderr, "\r%*s\r", (int)columns - 1, "");

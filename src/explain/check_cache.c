@@ -1,12 +1,12 @@
 // SPDX-License-Identifier: MIT
-/* Findings about a mapping's cache type. */
+/* Checks of a mapping's cache type. */
 #include <inttypes.h>
 #include <string.h>
 
 #include "base/size.h"
 #include "explain/check.h"
 
-/* Typical rates, for estimates. A read waits for each load; a write does not. */
+/* Typical bandwidths of uncached memory, for estimates. Each load stalls, but a store does not. */
 #define MEMCPY_READ (60 * PB_MB_S)
 #define CUDA_MEMCPY_READ (14 * PB_MB_S)
 #define THREAD_READ (600 * PB_MB_S)
@@ -27,362 +27,329 @@ static bool holds_registers(const struct pb_endpoint_facts *endpoint)
 	       (endpoint->cache.pci[0] && !endpoint->cache.prefetchable);
 }
 
-static enum physbuf_severity severity(const struct pb_trial *trial)
+/* How much a slow cache type matters for this endpoint. */
+static enum physbuf_severity severity(const struct pb_check *check)
 {
-	const struct pb_facts *facts = trial->facts;
+	const struct pb_facts *facts = check->facts;
 
-	if (facts->foreign ? holds_registers(trial->endpoint) :
+	if (facts->foreign ? holds_registers(check->endpoint) :
 			     facts->plan.route == PB_ROUTE_DIRECT)
 		return PHYSBUF_SEVERITY_NOTE;
 
-	/* Another program may only ever write to a write-combining mapping. */
-	if (trial->written ||
-	    (facts->foreign && trial->endpoint->cache.cause == PB_CAUSE_WC_REQUESTED))
+	/* Another program might never read its write-combining mapping. */
+	if (check->written ||
+	    (facts->foreign && check->endpoint->cache.cause == PB_CAUSE_WC_REQUESTED))
 		return PHYSBUF_SEVERITY_WARNING;
 	return PHYSBUF_SEVERITY_PROBLEM;
 }
 
-static double estimate(const struct pb_trial *trial)
+static double estimate_bandwidth(const struct pb_check *check)
 {
-	const struct pb_cache_info *cache = &trial->endpoint->cache;
+	const struct pb_cache_info *cache = &check->endpoint->cache;
 	bool slow_bar = cache->pci[0] && cache->type != PHYSBUF_CACHE_WRITE_COMBINING;
-	double threads = trial->facts->plan.threads;
+	double threads = check->facts->plan.threads;
 
-	if (trial->written)
+	if (check->written)
 		return threads * THREAD_WRITE;
-	if (!trial->endpoint->streamed)
-		return trial->other->type == PB_MEMORY_GPU ? CUDA_MEMCPY_READ : MEMCPY_READ;
+	if (!check->endpoint->streamed)
+		return check->other->type == PB_MEMORY_GPU ? CUDA_MEMCPY_READ : MEMCPY_READ;
 	return MIN(threads * (slow_bar ? THREAD_BAR_READ : THREAD_READ), BEST_READ);
 }
 
-static void say_cost(struct pb_draft *draft, const struct pb_trial *trial)
+static void add_cost(struct pb_finding *finding, const struct pb_check *check)
 {
-	if (trial->facts->foreign) {
-		draft->bytes_per_second = MEMCPY_READ;
-		pb_strbuf_addf(&draft->cost,
-			       "memcpy reads such memory at about %s, and cudaMemcpy at %s",
-			       PB_RATE(MEMCPY_READ), PB_RATE(CUDA_MEMCPY_READ));
-	} else if (trial->facts->plan.route == PB_ROUTE_DIRECT) {
-		pb_strbuf_addf(&draft->cost,
-			       "none for this copy, which the GPU makes by itself; the CPU's "
-			       "own accesses are slow");
+	if (check->facts->foreign) {
+		finding->bandwidth = MEMCPY_READ;
+		pb_cost(finding, "memcpy reads such memory at about %s, and cudaMemcpy at %s",
+			PB_BANDWIDTH(MEMCPY_READ), PB_BANDWIDTH(CUDA_MEMCPY_READ));
+	} else if (check->facts->plan.route == PB_ROUTE_DIRECT) {
+		pb_cost(finding, "none for this copy, which is DMA by the GPU; CPU access is slow");
 		return;
 	} else {
-		pb_say_rate(draft, trial, estimate(trial));
+		pb_add_bandwidth_cost(finding, check, estimate_bandwidth(check));
 	}
-	if (!draft->measured)
-		pb_strbuf_addf(&draft->cost, "; cached memory typically gives 10 GB/s or more");
+	if (!finding->measured)
+		pb_cost(finding, "; cached memory typically gives 10 GB/s or more");
 }
 
-static void say_overlaps(struct pb_strbuf *text, const struct pb_cache_info *cache)
+static bool has_overlap(const struct pb_cache_info *cache)
+{
+	return cache->overlap_count || cache->hidden_overlap;
+}
+
+static void add_overlap_evidence(struct pb_finding *finding, const struct pb_cache_info *cache)
 {
 	for (unsigned int i = 0; i < cache->overlap_count; i++) {
 		const struct pb_overlap *overlap = &cache->overlaps[i];
 
-		pb_strbuf_addf(text, "; process %d (%s) also maps %s at %#" PRIx64 "%s",
-			       overlap->pid, overlap->command, PB_SIZE(overlap->physical.size),
-			       overlap->physical.address, overlap->o_sync ? ", with O_SYNC" : "");
+		pb_evidence(finding, "; process %d (%s) also maps %s at %#" PRIx64 "%s",
+			    overlap->pid, overlap->command, PB_SIZE(overlap->physical.size),
+			    overlap->physical.address, overlap->o_sync ? ", with O_SYNC" : "");
 	}
 	if (cache->hidden_overlap)
-		pb_strbuf_addf(
-			text,
-			"; the PAT list has a mapping of it by a driver or an unseen process");
-	if (cache->likely && (cache->overlap_count || cache->hidden_overlap))
-		pb_strbuf_addf(text,
-			       "; which mapping came first, and set the type, cannot be told");
+		pb_evidence(finding,
+			    "; the PAT list shows that a driver or a hidden process maps it");
+	if (cache->likely && has_overlap(cache))
+		pb_evidence(finding, "; which mapping came first, and set the type, is unknown");
+}
+
+static void add_unmap_remedy(struct pb_finding *finding, const struct pb_cache_info *cache)
+{
+	pb_remedy(finding, "remove every other mapping of these pages");
+	for (unsigned int i = 0; i < cache->overlap_count; i++)
+		pb_remedy(finding, "%s process %d", i ? "," : ", as in", cache->overlaps[i].pid);
+}
+
+/* Starts a finding with the evidence for the endpoint's cache type. */
+static struct pb_finding *cache_finding(const struct pb_check *check, enum pb_finding_id id)
+{
+	struct pb_finding *finding = pb_endpoint_finding(check, id);
+
+	finding->severity = MIN(finding->severity, severity(check));
+	pb_evidence(finding, "%s", check->endpoint->cache.evidence);
+	return finding;
 }
 
 /* Starts a finding whose cause reads "... is uncached, because ". */
-static struct pb_draft *accuse(const struct pb_trial *trial, enum pb_finding finding)
+static struct pb_finding *uncached_finding(const struct pb_check *check, enum pb_finding_id id)
 {
-	const struct pb_cache_info *cache = &trial->endpoint->cache;
-	struct pb_draft *draft = pb_found_in_side(trial, finding, severity(trial));
+	const struct pb_cache_info *cache = &check->endpoint->cache;
+	struct pb_finding *finding = cache_finding(check, id);
 
-	pb_strbuf_addf(&draft->cause, "is %s, %sbecause ", pb_cache_name(cache->type),
-		       cache->likely ? "probably " : "");
-	pb_strbuf_addf(&draft->evidence, "%s", cache->evidence);
+	pb_cause(finding, "is %s, %sbecause ", pb_cache_name(cache->type),
+		 cache->likely ? "probably " : "");
 	if (cache->o_sync_fd >= 0)
-		pb_strbuf_addf(&draft->evidence, "; descriptor %d has O_SYNC or O_DSYNC",
-			       cache->o_sync_fd);
-	say_overlaps(&draft->evidence, cache);
-	say_cost(draft, trial);
-	if (trial->facts->foreign && holds_registers(trial->endpoint))
-		pb_strbuf_addf(&draft->remedy,
-			       "none if these are registers, which must be uncached; else ");
-	return draft;
+		pb_evidence(finding, "; descriptor %d has O_SYNC or O_DSYNC", cache->o_sync_fd);
+	add_overlap_evidence(finding, cache);
+	add_cost(finding, check);
+	if (check->facts->foreign && holds_registers(check->endpoint))
+		pb_remedy(finding,
+			  "none if these are registers, which must be uncached; otherwise ");
+	return finding;
 }
 
-static bool is_opened(const struct pb_endpoint_facts *endpoint)
+static void report_o_sync(const struct pb_check *check, const struct pb_cache_info *cache)
 {
-	return endpoint->source && strcmp(endpoint->source, "wrap") != 0;
-}
+	const struct pb_endpoint_facts *endpoint = check->endpoint;
+	bool opened_by_library = endpoint->source && strcmp(endpoint->source, "wrap") != 0;
+	struct pb_finding *finding = uncached_finding(check, PB_FINDING_UNCACHED_O_SYNC);
 
-static void say_unmap_others(struct pb_strbuf *text, const struct pb_cache_info *cache)
-{
-	pb_strbuf_addf(text, "remove every other mapping of these pages");
-	for (unsigned int i = 0; i < cache->overlap_count; i++)
-		pb_strbuf_addf(text, "%s process %d", i ? "," : ", as in", cache->overlaps[i].pid);
-}
+	pb_cause(finding, "%s was opened with O_SYNC",
+		 *endpoint->path ? endpoint->path : "its file");
+	if (cache->likely && cache->o_sync)
+		pb_evidence(finding, "; the file is also open without that flag");
+	else if (cache->likely)
+		pb_evidence(finding, "; the descriptor is closed, so its flags cannot be read");
 
-static void judge_o_sync(const struct pb_trial *trial)
-{
-	const struct pb_endpoint_facts *endpoint = trial->endpoint;
-	const struct pb_cache_info *cache = &endpoint->cache;
-	struct pb_draft *draft = accuse(trial, PB_FOUND_O_SYNC);
-
-	pb_strbuf_addf(&draft->cause, "%s was opened with O_SYNC",
-		       endpoint->path[0] ? endpoint->path : "its file");
-	if (cache->likely)
-		pb_strbuf_addf(&draft->evidence, "; %s",
-			       cache->o_sync ?
-				       "the file is also open without it" :
-				       "the descriptor is closed, so its flags cannot be read");
-
-	if (is_opened(endpoint))
-		pb_strbuf_addf(&draft->remedy,
-			       "open it with cache=wb, and pass no descriptor with O_SYNC");
+	if (opened_by_library)
+		pb_remedy(finding, "open it with cache=wb, and pass no descriptor with O_SYNC");
 	else
-		pb_strbuf_addf(&draft->remedy, "take O_SYNC and O_DSYNC out of the open() call");
-	if (endpoint->reserved && !is_opened(endpoint))
-		pb_strbuf_addf(&draft->remedy,
-			       ", or use physbuf_open() with reserved:%s@%#" PRIx64
-			       ", which is cached",
-			       PB_SIZE_SPEC(cache->physical.size), cache->physical.address);
-	if (cache->overlap_count || cache->hidden_overlap) {
-		pb_strbuf_addf(&draft->remedy, "; first ");
-		say_unmap_others(&draft->remedy, cache);
+		pb_remedy(finding, "remove O_SYNC and O_DSYNC from the open() call");
+	if (endpoint->reserved && !opened_by_library)
+		pb_remedy(finding, ", or open reserved:%s@%#" PRIx64 ", which is cached",
+			  PB_SIZE_SPEC(cache->physical.size), cache->physical.address);
+	if (has_overlap(cache)) {
+		pb_remedy(finding, "; first ");
+		add_unmap_remedy(finding, cache);
 	}
-	pb_strbuf_addf(&draft->remedy,
-		       "; a cached mapping is right for RAM if the device's DMA is coherent, "
-		       "as on x86, and otherwise needs physbuf_sync_for_cpu()");
+	pb_remedy(finding, "; a cached mapping of RAM is correct if the device's DMA is coherent, "
+			   "as on x86, and otherwise needs physbuf_sync_for_cpu()");
 }
 
-static void judge_overlap(const struct pb_trial *trial)
+static void report_overlap(const struct pb_check *check, const struct pb_cache_info *cache)
 {
-	const struct pb_cache_info *cache = &trial->endpoint->cache;
-	struct pb_draft *draft = accuse(trial, PB_FOUND_OVERLAP);
+	struct pb_finding *finding = uncached_finding(check, PB_FINDING_UNCACHED_OVERLAP);
 
-	pb_strbuf_addf(&draft->cause, "it took the type of an earlier mapping of the same pages");
-	if (cache->overlap_count || cache->hidden_overlap) {
-		say_unmap_others(&draft->remedy, cache);
-		pb_strbuf_addf(&draft->remedy, ", then map it again");
+	pb_cause(finding, "it inherited the type of an earlier mapping of the same pages");
+	if (has_overlap(cache)) {
+		add_unmap_remedy(finding, cache);
+		pb_remedy(finding, ", then map it again");
 	} else {
-		pb_strbuf_addf(&draft->remedy, "map it again, now that the other mapping is gone");
+		pb_remedy(finding, "map it again, now that the other mapping is gone");
 	}
-	pb_strbuf_addf(&draft->remedy,
-		       "; one shared page sets the type for as long as a mapping lives");
+	pb_remedy(finding, "; one shared page sets the type for the lifetime of a mapping");
 }
 
-static void judge_mtrr(const struct pb_trial *trial)
+static void report_mtrr(const struct pb_check *check, const struct pb_cache_info *cache)
 {
-	const struct pb_cache_info *cache = &trial->endpoint->cache;
-	struct pb_draft *draft = accuse(trial, PB_FOUND_MTRR);
+	struct pb_finding *finding = uncached_finding(check, PB_FINDING_UNCACHED_MTRR);
 
 	if (cache->mtrr < 0)
-		pb_strbuf_addf(&draft->cause, "no write-back MTRR covers it");
+		pb_cause(finding, "no write-back MTRR covers it");
 	else
-		pb_strbuf_addf(&draft->cause, "MTRR %d, over %s at %#" PRIx64 ", is not write-back",
-			       cache->mtrr, PB_SIZE(cache->mtrr_range.size),
-			       cache->mtrr_range.address);
+		pb_cause(finding, "MTRR %d, over %s at %#" PRIx64 ", is not write-back",
+			 cache->mtrr, PB_SIZE(cache->mtrr_range.size), cache->mtrr_range.address);
 
 	/* Caching a device's registers can hang the machine. */
-	if (trial->endpoint->mtrr_reserved) {
-		pb_strbuf_addf(&draft->remedy,
-			       "remove that MTRR, which covers only reserved RAM, then map "
-			       "the range again");
-		pb_say_write(draft, !trial->facts->root, "/proc/mtrr", "disable=%d", cache->mtrr);
+	if (check->endpoint->mtrr_reserved) {
+		pb_remedy(finding,
+			  "remove that MTRR, which covers only reserved RAM, and map again");
+		pb_write_command(finding, !check->facts->root, "/proc/mtrr", "disable=%d",
+				 cache->mtrr);
 	} else {
-		pb_strbuf_addf(
-			&draft->remedy,
-			"use RAM elsewhere (physbuf reserve %s proposes some), or update the "
-			"firmware; do not change the MTRRs, since this range may hold a device",
-			PB_SIZE_SPEC(trial->endpoint->size));
+		pb_remedy(finding,
+			  "use other RAM (physbuf reserve %s proposes some), or update the "
+			  "firmware; do not change the MTRRs, since this range may hold a device",
+			  PB_SIZE_SPEC(check->endpoint->size));
 	}
 	if (cache->o_sync)
-		pb_strbuf_addf(&draft->remedy, "; also open the file without O_SYNC");
+		pb_remedy(finding, "; also open the file without O_SYNC");
 }
 
-static void judge_bar(const struct pb_trial *trial)
+static void report_bar(const struct pb_check *check, const struct pb_cache_info *cache)
 {
-	const struct pb_cache_info *cache = &trial->endpoint->cache;
-	struct pb_draft *draft = accuse(trial, PB_FOUND_BAR);
+	struct pb_finding *finding = uncached_finding(check, PB_FINDING_UNCACHED_BAR);
 
-	pb_strbuf_addf(&draft->cause, "it is a device's own memory, across PCIe");
+	pb_cause(finding, "it is memory on a PCIe device");
 	if (cache->pci[0])
-		pb_strbuf_addf(&draft->cause, ": BAR %u of %s", cache->bar, cache->pci);
-	if (trial->written)
-		pb_strbuf_addf(&draft->remedy, "have the card fetch the data from RAM by DMA");
-	else
-		pb_strbuf_addf(&draft->remedy, USE_RAM);
+		pb_cause(finding, ": BAR %u of %s", cache->bar, cache->pci);
+	pb_remedy(finding,
+		  check->written ? "have the card read the data from RAM by DMA" : USE_RAM);
 	if (cache->prefetchable)
-		pb_strbuf_addf(
-			&draft->remedy,
-			"; failing that, unmap it and map file:/sys/bus/pci/devices/%s/resource%u_wc "
-			"instead, which combines writes and lets streaming loads take whole lines",
-			cache->pci, cache->bar);
+		pb_remedy(finding,
+			  "; failing that, unmap it and map "
+			  "file:/sys/bus/pci/devices/%s/resource%u_wc instead, which combines "
+			  "writes and lets streaming loads fetch whole cache lines",
+			  cache->pci, cache->bar);
 }
 
-static void judge_device_memory(const struct pb_trial *trial)
+static void report_device_memory(const struct pb_check *check)
 {
-	struct pb_draft *draft = accuse(trial, PB_FOUND_DEVICE_MEMORY);
+	struct pb_finding *finding = uncached_finding(check, PB_FINDING_UNCACHED_DEVICE_MEMORY);
 
-	pb_strbuf_addf(&draft->cause,
-		       "arm64 maps all of /dev/mem but the kernel's RAM as Device memory");
-	pb_strbuf_addf(
-		&draft->remedy,
-		"no flag changes that, so use cached memory: huge:%s, or a u-dma-buf buffer; unless "
-		"the device is coherent, hand it over with physbuf_sync_for_cpu() and "
-		"physbuf_sync_for_device()",
-		PB_SIZE_SPEC(trial->endpoint->size));
+	pb_cause(finding, "arm64 maps all of /dev/mem except the kernel's RAM as Device memory");
+	pb_remedy(finding,
+		  "no flag changes that, so use cached memory: huge:%s, or a u-dma-buf "
+		  "buffer; unless the device is coherent, call physbuf_sync_for_cpu() and "
+		  "physbuf_sync_for_device() around its DMA",
+		  PB_SIZE_SPEC(check->endpoint->size));
 }
 
-static void judge_driver(const struct pb_trial *trial)
+static void report_driver(const struct pb_check *check, const struct pb_cache_info *cache)
 {
-	struct pb_draft *draft = accuse(trial, PB_FOUND_DRIVER);
+	struct pb_finding *finding = uncached_finding(check, PB_FINDING_UNCACHED_DRIVER);
 
-	pb_strbuf_addf(&draft->cause, "its driver maps it so");
-	if (trial->endpoint->cache.backing == PB_BACKING_UDMABUF)
-		pb_strbuf_addf(&draft->remedy,
-			       "set the buffer's sync_mode to 1 and open it with cache=wb");
+	pb_cause(finding, "its driver chose that type");
+	if (cache->backing == PB_BACKING_UDMABUF)
+		pb_remedy(finding, "set the buffer's sync_mode to 1 and open it with cache=wb");
 	else
-		pb_strbuf_addf(&draft->remedy, "ask the driver for a cached mapping, or " USE_RAM);
+		pb_remedy(finding, "ask the driver for a cached mapping, or " USE_RAM);
 }
 
-static void judge_unexplained(const struct pb_trial *trial)
+static void report_unexplained(const struct pb_check *check, const struct pb_cache_info *cache)
 {
-	const struct pb_cache_info *cache = &trial->endpoint->cache;
-	struct pb_draft *draft = pb_found_in_side(trial, PB_FOUND_UNEXPLAINED, severity(trial));
+	struct pb_finding *finding = cache_finding(check, PB_FINDING_UNCACHED_UNEXPLAINED);
 
-	pb_strbuf_addf(&draft->cause,
-		       "is uncached or write-combining, for a reason that cannot be seen");
-	pb_strbuf_addf(&draft->evidence, "%s", cache->evidence);
-	say_overlaps(&draft->evidence, cache);
-	say_cost(draft, trial);
-	pb_strbuf_addf(&draft->remedy,
-		       "if it is RAM, map it without O_SYNC or ask its driver for a cached "
-		       "mapping; if it is a device's memory, " USE_RAM);
+	pb_cause(finding, "is uncached or write-combining, for an unknown reason");
+	add_overlap_evidence(finding, cache);
+	add_cost(finding, check);
+	pb_remedy(finding, "if it is RAM, map it without O_SYNC or ask its driver for a cached "
+			   "mapping; if it is memory on a device, " USE_RAM);
 }
 
-static void judge_combining_read(const struct pb_trial *trial)
+static void report_wc_read(const struct pb_check *check, const struct pb_cache_info *cache)
 {
-	const struct pb_cache_info *cache = &trial->endpoint->cache;
-	struct pb_draft *draft = pb_found_in_side(trial, PB_FOUND_COMBINING_READ, severity(trial));
+	struct pb_finding *finding = cache_finding(check, PB_FINDING_WRITE_COMBINING_READ);
 
-	pb_strbuf_addf(&draft->cause, "is write-combining, which speeds writes but caches no read");
-	pb_strbuf_addf(&draft->evidence, "%s", cache->evidence);
-	say_cost(draft, trial);
-	if (trial->facts->foreign)
-		pb_strbuf_addf(&draft->remedy, "none if it is only written; else ");
+	pb_cause(finding, "is write-combining, which speeds up writes but caches no reads");
+	add_cost(finding, check);
+	if (check->facts->foreign)
+		pb_remedy(finding, "none if it is only written; otherwise ");
 	if (cache->pci[0])
-		pb_strbuf_addf(&draft->remedy, USE_RAM);
+		pb_remedy(finding, USE_RAM);
 	else
-		pb_strbuf_addf(&draft->remedy,
-			       "read it through a cached mapping (cache=wb), which needs "
-			       "coherent DMA or physbuf_sync_for_cpu()");
+		pb_remedy(finding, "read it through a cached mapping (cache=wb), which needs "
+				   "coherent DMA or physbuf_sync_for_cpu()");
 }
 
-static void judge_unknown(const struct pb_trial *trial)
+static void report_unknown(const struct pb_check *check, const struct pb_cache_info *cache)
 {
-	const struct pb_facts *facts = trial->facts;
-	bool devmem = trial->endpoint->cache.backing == PB_BACKING_DEVMEM;
-	enum physbuf_severity most =
-		facts->foreign && !devmem ? PHYSBUF_SEVERITY_NOTE : PHYSBUF_SEVERITY_WARNING;
-	enum physbuf_severity if_slow = severity(trial);
-	struct pb_draft *draft =
-		pb_found_in_side(trial, PB_FOUND_CACHE_UNKNOWN, MIN(most, if_slow));
+	const struct pb_facts *facts = check->facts;
+	bool devmem = cache->backing == PB_BACKING_DEVMEM;
+	struct pb_finding *finding = cache_finding(check, PB_FINDING_CACHE_UNKNOWN);
 
-	pb_strbuf_addf(&draft->cause, "has an unknown cache type, and may be uncached");
-	pb_strbuf_addf(&draft->evidence, "%s", trial->endpoint->cache.evidence);
-	if (!pb_say_measured(draft, trial))
-		pb_strbuf_addf(&draft->cost,
-			       "if it is uncached, reads are 10 to 1,000 times slower");
+	if (facts->foreign && !devmem)
+		finding->severity = PHYSBUF_SEVERITY_NOTE;
+	pb_cause(finding, "has an unknown cache type, and may be uncached");
+	if (!pb_add_measured_cost(finding, check))
+		pb_cost(finding, "if it is uncached, reads are 10 to 1,000 times slower");
 
 	if (devmem && facts->pat_unmounted) {
-		pb_strbuf_addf(&draft->remedy,
-			       "mount debugfs, which has the PAT list, and ask again");
-		pb_strbuf_addf(&draft->command, "mount -t debugfs debugfs /sys/kernel/debug");
+		pb_remedy(finding, "mount debugfs, which has the PAT list, and repeat the report");
+		pb_command(finding, "mount -t debugfs debugfs /sys/kernel/debug");
 	} else if (devmem && !facts->root) {
-		pb_strbuf_addf(&draft->remedy, "ask again as root");
+		pb_remedy(finding, "repeat the report as root");
 		if (facts->foreign)
-			pb_strbuf_addf(&draft->command, "sudo physbuf why --pid %d", facts->pid);
+			pb_command(finding, "sudo physbuf why --pid %d", facts->pid);
 	} else {
-		pb_strbuf_addf(&draft->remedy,
-			       "if reading it is harmless, copy 1 MiB or more from it with "
-			       "physbuf_copy(), after which physbuf_explain() times it");
+		pb_remedy(finding, "if reading it is harmless, copy 1 MiB or more from it with "
+				   "physbuf_copy(), after which physbuf_explain() times it");
 	}
 }
 
-static void judge_not_granted(const struct pb_trial *trial)
+static void report_not_granted(const struct pb_check *check, const struct pb_cache_info *cache)
 {
-	const struct pb_cache_info *cache = &trial->endpoint->cache;
-	struct pb_draft *draft =
-		pb_found_in_side(trial, PB_FOUND_NOT_GRANTED, PHYSBUF_SEVERITY_NOTE);
+	struct pb_finding *finding = cache_finding(check, PB_FINDING_CACHE_NOT_GRANTED);
 
-	pb_strbuf_addf(&draft->cause, "is write-back, though %s was asked for",
-		       pb_cache_name(cache->asked));
-	pb_strbuf_addf(&draft->evidence, "%s", cache->evidence);
-	pb_strbuf_addf(&draft->cost,
-		       "none in speed; a device that is not coherent could miss the cache");
-	pb_strbuf_addf(&draft->remedy,
-		       "stop asking, or demand the type with cache= to get a refusal");
+	pb_cause(finding, "is write-back, though %s was asked for", pb_cache_name(cache->asked));
+	pb_cost(finding, "none in speed, but a non-coherent device does not see the CPU's cache");
+	pb_remedy(finding,
+		  "drop the request, or require the type with cache= so that opening fails");
 }
 
-static void judge_not_wrapped(const struct pb_trial *trial)
+static void report_not_wrapped(const struct pb_check *check)
 {
-	struct pb_draft *draft =
-		pb_found_in_side(trial, PB_FOUND_NOT_WRAPPED, PHYSBUF_SEVERITY_WARNING);
+	struct pb_finding *finding = pb_endpoint_finding(check, PB_FINDING_NOT_WRAPPED);
 
-	pb_strbuf_addf(&draft->cause, "is in no buffer, so %s as if it were cached, by memcpy",
-		       trial->written ? "it is written" : "copies of under 1 MiB from it are made");
-	pb_strbuf_addf(&draft->evidence, "no open handle covers %#" PRIxPTR,
-		       trial->endpoint->address);
-	if (trial->written) {
-		pb_strbuf_addf(&draft->cost,
-			       "memcpy may store a byte twice, and on arm64 raise SIGBUS");
+	pb_cause(finding, "is in no buffer, so %s by memcpy, as if it were cached",
+		 check->written ? "it is written" : "copies of under 1 MiB from it are made");
+	pb_evidence(finding, "no open handle covers %#" PRIxPTR, check->endpoint->address);
+	if (check->written) {
+		pb_cost(finding, "memcpy may store a byte twice, and on arm64 may raise SIGBUS");
 	} else {
-		draft->bytes_per_second = MEMCPY_READ;
-		pb_strbuf_addf(&draft->cost, "those run at about %s, and on arm64 may raise SIGBUS",
-			       PB_RATE(MEMCPY_READ));
+		finding->bandwidth = MEMCPY_READ;
+		pb_cost(finding, "those copies run at about %s, and on arm64 may raise SIGBUS",
+			PB_BANDWIDTH(MEMCPY_READ));
 	}
-	pb_strbuf_addf(&draft->remedy,
-		       "pass the mapping to physbuf_wrap() once, before the first copy");
+	pb_remedy(finding, "pass the mapping to physbuf_wrap() once, before the first copy");
 }
 
-static void judge_slow(const struct pb_trial *trial)
+static void report_slow_type(const struct pb_check *check, const struct pb_cache_info *cache)
 {
-	static void (*const judges[])(const struct pb_trial *trial) = {
-		[PB_CAUSE_NONE] = judge_unexplained,
-		[PB_CAUSE_O_SYNC] = judge_o_sync,
-		[PB_CAUSE_OVERLAP] = judge_overlap,
-		[PB_CAUSE_MTRR] = judge_mtrr,
-		[PB_CAUSE_BAR] = judge_bar,
-		[PB_CAUSE_DEVICE_MEMORY] = judge_device_memory,
-		[PB_CAUSE_WC_REQUESTED] = judge_combining_read,
-		[PB_CAUSE_DRIVER] = judge_driver,
-		[PB_CAUSE_TIMED] = judge_unexplained,
-	};
-	const struct pb_cache_info *cache = &trial->endpoint->cache;
-
-	/* Writing is what write-combining is for. */
-	if (!trial->written || cache->type != PHYSBUF_CACHE_WRITE_COMBINING)
-		judges[cache->cause](trial);
+	if (cache->cause == PB_CAUSE_O_SYNC)
+		report_o_sync(check, cache);
+	else if (cache->cause == PB_CAUSE_OVERLAP)
+		report_overlap(check, cache);
+	else if (cache->cause == PB_CAUSE_MTRR)
+		report_mtrr(check, cache);
+	else if (cache->cause == PB_CAUSE_BAR)
+		report_bar(check, cache);
+	else if (cache->cause == PB_CAUSE_DEVICE_MEMORY)
+		report_device_memory(check);
+	else if (cache->cause == PB_CAUSE_WC_REQUESTED)
+		report_wc_read(check, cache);
+	else if (cache->cause == PB_CAUSE_DRIVER)
+		report_driver(check, cache);
+	else
+		report_unexplained(check, cache);
 }
 
-void pb_judge_cache(const struct pb_trial *trial)
+void pb_check_cache(const struct pb_check *check)
 {
-	const struct pb_endpoint_facts *endpoint = trial->endpoint;
+	const struct pb_cache_info *cache = &check->endpoint->cache;
 
-	if (endpoint->cache.type == PHYSBUF_CACHE_WRITE_BACK) {
-		if (pb_is_slow_cache(endpoint->cache.asked))
-			judge_not_granted(trial);
+	if (cache->type == PHYSBUF_CACHE_WRITE_BACK) {
+		if (pb_is_slow_cache(cache->asked))
+			report_not_granted(check, cache);
 		return;
 	}
 
-	if (endpoint->cache.type == PHYSBUF_CACHE_UNKNOWN)
-		judge_unknown(trial);
-	else
-		judge_slow(trial);
-	if (!endpoint->source && !trial->facts->foreign &&
-	    trial->facts->plan.route != PB_ROUTE_DIRECT)
-		judge_not_wrapped(trial);
+	/* Write-combining is the right type for a destination. */
+	if (cache->type == PHYSBUF_CACHE_UNKNOWN)
+		report_unknown(check, cache);
+	else if (!check->written || cache->type != PHYSBUF_CACHE_WRITE_COMBINING)
+		report_slow_type(check, cache);
+	if (!check->endpoint->source && !check->facts->foreign &&
+	    check->facts->plan.route != PB_ROUTE_DIRECT)
+		report_not_wrapped(check);
 }

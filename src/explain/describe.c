@@ -1,12 +1,12 @@
 // SPDX-License-Identifier: MIT
-/* What one side of a copy is, in words and in JSON. */
+/* The description of one endpoint of a copy, as text and as JSON. */
 #include <inttypes.h>
 
 #include "base/size.h"
 #include "explain/explain.h"
 
 static const struct {
-	const char *name, *words;
+	const char *name, *description;
 } cuda_states[] = {
 	[PHYSBUF_CUDA_UNTRIED] = { "untried", "not yet registered with CUDA" },
 	[PHYSBUF_CUDA_STAGED] = { "staged", "not registered with CUDA" },
@@ -21,10 +21,10 @@ const char *pb_cuda_state_name(enum physbuf_cuda state)
 	return cuda_states[state].name;
 }
 
-static void say_host(struct pb_strbuf *line, const struct pb_endpoint_facts *endpoint)
+static void print_host(struct pb_strbuf *line, const struct pb_endpoint_facts *endpoint)
 {
 	if (!endpoint->address) {
-		pb_strbuf_addf(line, "ordinary memory");
+		pb_strbuf_addf(line, "pageable memory");
 		return;
 	}
 	pb_strbuf_addf(line, "%s at %#" PRIxPTR, PB_SIZE(endpoint->size), endpoint->address);
@@ -38,36 +38,37 @@ static void say_host(struct pb_strbuf *line, const struct pb_endpoint_facts *end
 	if (endpoint->page_size && !endpoint->cache.io)
 		pb_strbuf_addf(line, ", %s pages", PB_SIZE(endpoint->page_size));
 	if (endpoint->source)
-		pb_strbuf_addf(line, ", %s", cuda_states[endpoint->cuda].words);
+		pb_strbuf_addf(line, ", %s", cuda_states[endpoint->cuda].description);
 	else if (endpoint->type == PB_MEMORY_PINNED)
-		pb_strbuf_addf(line, ", %s", cuda_states[PHYSBUF_CUDA_BORROWED].words);
+		pb_strbuf_addf(line, ", %s", cuda_states[PHYSBUF_CUDA_BORROWED].description);
 }
 
-void pb_say_side(struct pb_strbuf *out, const char *label, const struct pb_endpoint_facts *endpoint,
-		 const struct pb_style *style)
+static void print_endpoint(struct pb_strbuf *out, const char *label,
+			   const struct pb_endpoint_facts *endpoint, const struct pb_style *style)
 {
 	struct pb_strbuf line = { 0 };
 
 	if (endpoint->type == PB_MEMORY_GPU)
 		pb_strbuf_addf(&line, "GPU %d (%s, %s)", endpoint->gpu.index,
-			       endpoint->gpu.device.name, endpoint->gpu.device.pci);
+			       endpoint->gpu.cuda.name, endpoint->gpu.cuda.pci);
 	else
-		say_host(&line, endpoint);
+		print_host(&line, endpoint);
 	if (endpoint->node >= 0)
 		pb_strbuf_addf(&line, ", node %d", endpoint->node);
-	pb_end_field(out, label, &line, style);
+	pb_print_field(out, label, &line, style);
 
 	if (endpoint->type != PB_MEMORY_GPU && endpoint->address)
 		pb_strbuf_addf(&line, "%s: %s", pb_cache_name(endpoint->cache.type),
 			       endpoint->cache.evidence);
-	pb_end_field(out, "cache", &line, style);
+	pb_print_field(out, "cache", &line, style);
 
-	if (endpoint->rate)
-		pb_strbuf_addf(&line, "%s in its last large copy", PB_RATE((double)endpoint->rate));
-	pb_end_field(out, "measured", &line, style);
+	if (endpoint->bandwidth)
+		pb_strbuf_addf(&line, "%s in its last large copy",
+			       PB_BANDWIDTH((double)endpoint->bandwidth));
+	pb_print_field(out, "measured", &line, style);
 }
 
-static void put_cache(struct pb_json *json, const struct pb_cache_info *cache)
+static void cache_to_json(struct pb_json *json, const struct pb_cache_info *cache)
 {
 	static const char *const bases[] = {
 		[PB_BASIS_NONE] = NULL,	  [PB_BASIS_PAT] = "pat",	[PB_BASIS_MTRR] = "mtrr",
@@ -97,7 +98,8 @@ static void put_cache(struct pb_json *json, const struct pb_cache_info *cache)
 	pb_json_end_object(json);
 }
 
-void pb_put_side(struct pb_json *json, const char *key, const struct pb_endpoint_facts *endpoint)
+static void endpoint_to_json(struct pb_json *json, const char *key,
+			     const struct pb_endpoint_facts *endpoint)
 {
 	pb_json_object(json, key);
 	pb_json_address(json, "address", endpoint->address);
@@ -112,10 +114,17 @@ void pb_put_side(struct pb_json *json, const char *key, const struct pb_endpoint
 	pb_json_index(json, "node", endpoint->node);
 	pb_json_index(json, "gpu", endpoint->gpu.index);
 	pb_json_string(json, "cuda", endpoint->source ? pb_cuda_state_name(endpoint->cuda) : NULL);
-	pb_json_uint_unless(json, "bytes_per_second", endpoint->rate, 0);
+	pb_json_uint_unless(json, "bytes_per_second", endpoint->bandwidth, 0);
 	if (endpoint->type == PB_MEMORY_GPU)
 		pb_json_null(json, "cache");
 	else
-		put_cache(json, &endpoint->cache);
+		cache_to_json(json, &endpoint->cache);
 	pb_json_end_object(json);
+}
+
+void pb_endpoint_describe(struct physbuf_report *report, const char *label, const char *key,
+			  const struct pb_endpoint_facts *endpoint, const struct pb_style *style)
+{
+	print_endpoint(&report->text, label, endpoint, style);
+	endpoint_to_json(&report->json, key, endpoint);
 }

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* The report on a copy: its route, its two sides, and the findings. */
+/* The report on a copy: its route, its two endpoints, and the findings. */
 #include "explain/explain.h"
 
 #include "base/error.h"
@@ -7,80 +7,94 @@
 #include "explain/check.h"
 
 static const char *const routes[] = {
-	[PB_ROUTE_MEMCPY] = "libc's own copy",
+	[PB_ROUTE_MEMCPY] = "libc's memcpy",
 	[PB_ROUTE_THREADS] = "threads share the work",
-	[PB_ROUTE_STREAM] = "non-temporal stores pass the cache by",
+	[PB_ROUTE_STREAM] = "non-temporal stores bypass the cache",
 	[PB_ROUTE_UNCACHED] = "wide, aligned streaming accesses",
-	[PB_ROUTE_DIRECT] = "the GPU copies by itself",
+	[PB_ROUTE_DIRECT] = "the GPU copies by DMA",
 	[PB_ROUTE_DRIVER] = "the driver stages a small copy",
-	[PB_ROUTE_STAGED] = "the CPU and the GPU's copy engine pass pinned chunks",
+	[PB_ROUTE_STAGED] = "the data passes through page-locked bounce buffers",
 };
 
-static void say_copy(struct pb_strbuf *out, const struct pb_facts *facts,
-		     const struct pb_style *style)
+static void describe_copy(struct physbuf_report *report, const struct pb_facts *facts,
+			  const struct pb_style *style)
 {
 	const struct pb_plan *plan = &facts->plan;
+	struct pb_json *json = &report->json;
 	struct pb_strbuf line = { 0 };
 
-	pb_strbuf_addf(out, "A copy of %s\n", PB_SIZE(facts->size));
+	pb_strbuf_addf(&report->text, "A copy of %s\n", PB_SIZE(facts->size));
 	pb_strbuf_addf(&line, "%s: %s", pb_route_name(plan->route), routes[plan->route]);
 	if (plan->threads > 1)
 		pb_strbuf_addf(&line, "; %u threads", plan->threads);
 	if (plan->streaming)
 		pb_strbuf_addf(&line, "; %s", facts->routine);
-	pb_end_field(out, "route", &line, style);
-	pb_say_side(out, "from", &facts->src, style);
-	pb_say_side(out, "to", &facts->dst, style);
-}
+	pb_print_field(&report->text, "route", &line, style);
 
-static void put_copy(struct pb_json *json, const struct pb_facts *facts)
-{
 	pb_json_object(json, NULL);
 	if (facts->spec)
 		pb_json_string(json, "spec", facts->spec);
 	pb_json_uint(json, "size", facts->size);
-	pb_json_string(json, "route", pb_route_name(facts->plan.route));
-	pb_json_uint(json, "threads", facts->plan.threads);
-	pb_json_string(json, "mover", facts->plan.streaming ? facts->routine : NULL);
-	pb_put_side(json, "from", &facts->src);
-	pb_put_side(json, "to", &facts->dst);
+	pb_json_string(json, "route", pb_route_name(plan->route));
+	pb_json_uint(json, "threads", plan->threads);
+	pb_json_string(json, "mover", plan->streaming ? facts->routine : NULL);
+
+	pb_endpoint_describe(report, "from", "from", &facts->src, style);
+	pb_endpoint_describe(report, "to", "to", &facts->dst, style);
 }
 
-int pb_explain_finish(struct physbuf_report **report, struct physbuf_report *made,
+static void check_endpoint(const struct pb_check *check)
+{
+	if (check->endpoint->type == PB_MEMORY_GPU) {
+		pb_check_gpu(check);
+		return;
+	}
+	pb_check_cache(check);
+	if (!check->facts->foreign)
+		pb_check_host(check);
+}
+
+void pb_check_facts(struct physbuf_report *report, const struct pb_facts *facts)
+{
+	const struct pb_check src = { report, facts, &facts->src, &facts->dst, false };
+	const struct pb_check dst = { report, facts, &facts->dst, &facts->src, true };
+
+	check_endpoint(&src);
+	if (facts->foreign)
+		return;
+	check_endpoint(&dst);
+	pb_check_cpus(facts->src.bandwidth || !facts->dst.bandwidth ? &src : &dst);
+}
+
+int pb_explain_finish(struct physbuf_report **out, struct physbuf_report *report,
 		      const char *healthy, const struct pb_style *style)
 {
-	int ret = pb_report_finish(made);
+	int ret = pb_report_finish(report);
 
+	pb_strbuf_addf(&report->text, "\n");
+	pb_report_print(report, &report->text, healthy, style);
+	pb_report_to_json(report, &report->json);
+	pb_json_end_object(&report->json);
+
+	ret = ret ?: pb_strbuf_check(&report->text) ?: pb_strbuf_check(&report->json.text);
 	if (ret)
-		goto err_free;
-	pb_strbuf_addf(&made->text, "\n");
-	pb_report_say(made, &made->text, healthy, style);
-	pb_report_put(made, &made->json);
-	pb_json_end_object(&made->json);
-
-	ret = pb_strbuf_check(&made->text) ?: pb_strbuf_check(&made->json.text);
-	if (ret)
-		goto err_free;
-	*report = made;
-	return 0;
-
-err_free:
-	physbuf_report_free(made);
+		physbuf_report_free(report);
+	else
+		*out = report;
 	return ret;
 }
 
 int pb_explain_facts(struct physbuf_report **report, const struct pb_facts *facts,
 		     const struct pb_style *style)
 {
-	struct physbuf_report *made;
-	int ret = pb_report_new(&made);
+	struct physbuf_report *created;
+	int ret = pb_report_new(&created);
 
 	if (ret)
 		return ret;
-	say_copy(&made->text, facts, style);
-	put_copy(&made->json, facts);
-	pb_judge(made, facts);
-	return pb_explain_finish(report, made, "nothing was found that slows this copy", style);
+	describe_copy(created, facts, style);
+	pb_check_facts(created, facts);
+	return pb_explain_finish(report, created, "nothing was found that slows this copy", style);
 }
 
 int physbuf_explain(struct physbuf_report **report, const void *dst, const void *src, size_t size)
@@ -90,11 +104,11 @@ int physbuf_explain(struct physbuf_report **report, const void *dst, const void 
 	int ret;
 
 	if (!report)
-		return pb_fail(-EINVAL, "the report's address is NULL; pass that of a pointer");
+		return pb_fail(-EINVAL, "report is NULL; pass the address of a pointer");
 	if (!dst && !src)
-		return pb_fail(-EINVAL, "both sides are NULL; pass the memory to be explained");
+		return pb_fail(-EINVAL, "dst and src are both NULL; pass the memory to explain");
 
-	/* Evidence that could not be read leaves a message, which is no failure of this call. */
+	/* Unreadable evidence sets the error message, although this call succeeds. */
 	pb_error_save(&saved);
 	ret = pb_facts_of_copy(&facts, dst, src, size);
 	ret = ret ?: pb_explain_facts(report, &facts, NULL);

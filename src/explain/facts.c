@@ -16,7 +16,7 @@
 #include "system/srat.h"
 #include "thread/workers.h"
 
-/* A range may span several mappings. It is described by the slowest. */
+/* A range may span several mappings. The slowest of them describes it. */
 struct walk {
 	struct pb_endpoint_facts *endpoint;
 	struct pb_cache_query query;
@@ -25,25 +25,25 @@ struct walk {
 	bool written;
 };
 
-static void clear_side(struct pb_endpoint_facts *endpoint)
+static void init_endpoint(struct pb_endpoint_facts *endpoint)
 {
 	*endpoint = (struct pb_endpoint_facts){
 		.node = -1,
 		.gpu.index = -1,
 		.cache = { .type = PHYSBUF_CACHE_WRITE_BACK,
 			   .basis = PB_BASIS_FILE,
-			   .evidence = "it is ordinary memory",
+			   .evidence = "it is system RAM",
 			   .ram = true,
 			   .o_sync_fd = -1,
 			   .mtrr = -1 },
 	};
 }
 
-static void start(struct pb_facts *facts, pid_t pid)
+static void init_facts(struct pb_facts *facts, pid_t pid)
 {
 	*facts = (struct pb_facts){ .pid = pid, .root = !geteuid(), .cpus.node = -1 };
-	clear_side(&facts->dst);
-	clear_side(&facts->src);
+	init_endpoint(&facts->dst);
+	init_endpoint(&facts->src);
 #ifdef __x86_64__
 	facts->pat_unmounted = facts->root && pb_exists(PB_LIVE, "/sys/kernel/debug") &&
 			       !pb_exists(PB_LIVE, "/sys/kernel/debug/x86");
@@ -62,8 +62,8 @@ static bool is_reserved(struct physbuf_extent range)
 	return range.size && !pb_range_check(PB_LIVE, range.address, range.size, false);
 }
 
-static void take_mapping(struct pb_endpoint_facts *endpoint, const struct pb_cache_query *query,
-			 const struct pb_cache_info *cache)
+static void record_mapping(struct pb_endpoint_facts *endpoint, const struct pb_cache_query *query,
+			   const struct pb_cache_info *cache)
 {
 	endpoint->cache = *cache;
 	endpoint->page_size = query->backing->page_size;
@@ -77,7 +77,7 @@ static void take_mapping(struct pb_endpoint_facts *endpoint, const struct pb_cac
 	endpoint->node = pb_node_of_range(PB_LIVE, cache->physical.address, cache->physical.size);
 }
 
-static int visit(const struct pb_vma *vma, void *context)
+static int examine_vma(const struct pb_vma *vma, void *context)
 {
 	struct walk *walk = context;
 	struct pb_endpoint_facts *endpoint = walk->endpoint;
@@ -100,7 +100,7 @@ static int visit(const struct pb_vma *vma, void *context)
 		return ret;
 	if (walk->next == endpoint->address ||
 	    slowness(cache.type) > slowness(endpoint->cache.type))
-		take_mapping(endpoint, &query, &cache);
+		record_mapping(endpoint, &query, &cache);
 
 	walk->left -= MIN(walk->left, vma->end - walk->next);
 	walk->next = vma->end;
@@ -113,7 +113,7 @@ static int examine_range(struct pb_endpoint_facts *endpoint, const struct physbu
 	struct walk walk = { endpoint, { .root = PB_LIVE }, endpoint->address, size, written };
 	int ret;
 
-	/* What may be a device is timed only if a large copy has read it, or would time it too. */
+	/* Possible device memory is timed only if a large copy has read it, or would time it. */
 	walk.query.may_read =
 		buf ? buf->mem.ram || buf->read_rate : !written && size >= PB_LARGE_COPY;
 	if (buf && buf->mem.fd >= 0) {
@@ -121,7 +121,7 @@ static int examine_range(struct pb_endpoint_facts *endpoint, const struct physbu
 		walk.query.has_open_flags = walk.query.open_flags >= 0;
 	}
 
-	ret = pb_maps_walk(PB_LIVE, 0, PB_MAPS, visit, &walk);
+	ret = pb_maps_walk(PB_LIVE, 0, PB_MAPS, examine_vma, &walk);
 	if (ret || !walk.left)
 		return ret;
 	return pb_fail(-EFAULT,
@@ -131,7 +131,7 @@ static int examine_range(struct pb_endpoint_facts *endpoint, const struct physbu
 		       size - walk.left, written ? "writable" : "readable");
 }
 
-/* Without target nodes, move_pages() only asks, and faults nothing in. */
+/* Without target nodes, move_pages() only queries, and faults no page in. */
 static int node_of_page(uintptr_t address)
 {
 	int node = -1;
@@ -139,7 +139,7 @@ static int node_of_page(uintptr_t address)
 	return syscall(SYS_move_pages, 0, 1UL, &address, NULL, &node, 0) ? -1 : MAX(node, -1);
 }
 
-/* Only smaps tells whether memory that is not ours has transparent huge pages. */
+/* Only smaps tells whether memory that the caller allocated has transparent huge pages. */
 static void examine_pages(struct pb_endpoint_facts *endpoint)
 {
 	struct pb_vma vma;
@@ -154,7 +154,8 @@ static void examine_pages(struct pb_endpoint_facts *endpoint)
 	endpoint->page_size = endpoint->small_pages ? pb_page_size() : 0;
 }
 
-static void take_handle(struct pb_endpoint_facts *endpoint, const struct physbuf *buf, bool written)
+static void record_buffer(struct pb_endpoint_facts *endpoint, const struct physbuf *buf,
+			  bool written)
 {
 	endpoint->source = buf->mem.source->name;
 	endpoint->size = buf->mem.size;
@@ -162,7 +163,7 @@ static void take_handle(struct pb_endpoint_facts *endpoint, const struct physbuf
 	endpoint->allocated = buf->mem.allocated;
 	endpoint->was_untried = buf->cuda.state == PHYSBUF_CUDA_UNTRIED;
 	endpoint->cuda_option = buf->cuda.option;
-	endpoint->rate = written ? buf->write_rate : buf->read_rate;
+	endpoint->bandwidth = written ? buf->write_rate : buf->read_rate;
 }
 
 static int examine_host(struct pb_endpoint_facts *endpoint, const struct physbuf *buf, size_t size,
@@ -193,18 +194,19 @@ static int examine_host(struct pb_endpoint_facts *endpoint, const struct physbuf
 
 static int examine_gpu(struct pb_endpoint_facts *endpoint, int gpu)
 {
-	int ret = pb_cuda_describe(gpu, &endpoint->gpu.device);
+	int ret = pb_cuda_describe(gpu, &endpoint->gpu.cuda);
 
 	if (ret)
 		return ret;
 	endpoint->gpu.index = gpu;
-	endpoint->node = pb_gpu_facts_read(&endpoint->gpu, PB_LIVE);
+	pb_gpu_facts_read(&endpoint->gpu, PB_LIVE);
+	endpoint->node = endpoint->gpu.node;
 	return 0;
 }
 
 /* On success the caller releases @held. */
-static int examine_side(struct pb_endpoint_facts *endpoint, struct pb_endpoint *held,
-			const void *pointer, size_t size, bool written)
+static int examine_endpoint(struct pb_endpoint_facts *endpoint, struct pb_endpoint *held,
+			    const void *pointer, size_t size, bool written)
 {
 	int ret;
 
@@ -219,7 +221,7 @@ static int examine_side(struct pb_endpoint_facts *endpoint, struct pb_endpoint *
 	if (ret)
 		return ret;
 	if (held->buf)
-		take_handle(endpoint, held->buf, written);
+		record_buffer(endpoint, held->buf, written);
 	ret = held->type == PB_MEMORY_GPU ? examine_gpu(endpoint, held->gpu) :
 					    examine_host(endpoint, held->buf, size, written);
 	if (ret)
@@ -227,7 +229,7 @@ static int examine_side(struct pb_endpoint_facts *endpoint, struct pb_endpoint *
 	return ret;
 }
 
-static void take_planned(struct pb_endpoint_facts *endpoint, const struct pb_endpoint *planned)
+static void record_planned(struct pb_endpoint_facts *endpoint, const struct pb_endpoint *planned)
 {
 	struct physbuf *buf = planned->buf;
 
@@ -237,24 +239,24 @@ static void take_planned(struct pb_endpoint_facts *endpoint, const struct pb_end
 		return;
 	pthread_mutex_lock(&buf->cuda.lock);
 	endpoint->cuda = buf->cuda.state;
-	snprintf(endpoint->refusal, sizeof(endpoint->refusal), "%s", buf->cuda.error);
+	snprintf(endpoint->cuda_error, sizeof(endpoint->cuda_error), "%s", buf->cuda.error);
 	pthread_mutex_unlock(&buf->cuda.lock);
 }
 
-static void take_preview(struct pb_facts *facts, const struct pb_preview *preview)
+static void record_preview(struct pb_facts *facts, const struct pb_preview *preview)
 {
 	const struct pb_endpoint *dst = &preview->dst, *src = &preview->src;
 	int gpu = pb_endpoints_gpu(dst, src);
 
-	take_planned(&facts->dst, dst);
-	take_planned(&facts->src, src);
+	record_planned(&facts->dst, dst);
+	record_planned(&facts->src, src);
 	facts->plan = preview->plan;
 	facts->wanted_threads = preview->wanted_threads;
 	facts->routine = pb_routine_name();
 
 	if (gpu >= 0)
-		facts->gather_refusal = PB_HAVE_GATHER ? pb_gather_error(gpu) :
-							 "the library was built without nvcc";
+		facts->gather_error = PB_HAVE_GATHER ? pb_gather_error(gpu) :
+						       "the library was built without nvcc";
 	if (dst->type == PB_MEMORY_GPU && src->type == PB_MEMORY_GPU)
 		facts->peer_access =
 			dst->gpu == src->gpu || pb_cuda_can_reach_peer(dst->gpu, src->gpu);
@@ -270,22 +272,21 @@ int pb_facts_of_copy(struct pb_facts *facts, const void *dst, const void *src, s
 	int ret;
 
 	if (size > PB_SIZE_MAX)
-		return pb_fail(-ERANGE, "a size of %zu is above any memory's; check its sign",
-			       size);
-	start(facts, getpid());
+		return pb_fail(-ERANGE, "a size of %zu exceeds any memory; check its sign", size);
+	init_facts(facts, getpid());
 	facts->size = size;
 
-	/* The sides come first: the planner may read the source, and trusts that it is mapped. */
-	ret = examine_side(&facts->dst, &held_dst, dst, size, true);
+	/* Check the endpoints first: the planner may read the source, and assumes it is mapped. */
+	ret = examine_endpoint(&facts->dst, &held_dst, dst, size, true);
 	if (ret)
 		return ret;
-	ret = examine_side(&facts->src, &held_src, src, size, false);
+	ret = examine_endpoint(&facts->src, &held_src, src, size, false);
 	if (ret)
 		goto release_dst;
 
 	ret = pb_copy_preview(&preview, dst, src, size);
 	if (!ret)
-		take_preview(facts, &preview);
+		record_preview(facts, &preview);
 
 	pb_endpoint_put(&held_src);
 release_dst:
@@ -304,10 +305,10 @@ int pb_facts_of_mapping(struct pb_facts *facts, pid_t pid, const struct pb_vma *
 
 	if (ret)
 		return ret;
-	start(facts, pid);
+	init_facts(facts, pid);
 	facts->foreign = true;
 	facts->src.address = vma->start;
 	facts->src.size = facts->size = vma->end - vma->start;
-	take_mapping(&facts->src, &query, &cache);
+	record_mapping(&facts->src, &query, &cache);
 	return 0;
 }

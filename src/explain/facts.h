@@ -1,28 +1,42 @@
 /* SPDX-License-Identifier: MIT */
-/* All that the findings about a copy depend on. Gathering it writes to no memory but its own. */
+/* The facts that the checks of a copy use. Gathering them never writes to the memory described. */
 #pragma once
 
 #include "copy/plan.h"
 #include "cuda/cuda.h"
 #include "source/cache/cache.h"
 #include "system/hugepages.h"
-#include "system/pci.h"
+#include "system/privilege.h"
 
 #define PB_CPU_LIST_MAX 256
 
-/* Below this, neither registering nor translating pages takes long enough to matter. */
+/* Below this size, neither registration nor TLB misses take long enough to matter. */
 #define PB_MANY_PAGES (16 * MIB)
+
+/* A PCIe link. 0 means unknown. */
+struct pb_link_facts {
+	unsigned int generation;	/* at present; an idle GPU lowers it */
+	unsigned int max_generation;	/* that both the GPU and its slot support */
+	unsigned int device_generation; /* that the GPU supports */
+	unsigned int width, max_width;
+	unsigned int slot_width; /* the maximum of the upstream bridge */
+	bool nvml;		 /* NVML's values have replaced those of sysfs */
+};
 
 struct pb_gpu_facts {
 	int index;
-	struct pb_cuda_device device;
-	struct pb_pci_link link;
-	struct pb_pci_link slot; /* of the bridge above it */
+	struct pb_cuda_device cuda;
+	struct pb_link_facts link;
+	int node; /* -1 if unknown */
+
+	/* Only the doctor reads these. */
+	uint64_t bar1; /* 0 if unknown */
+	enum pb_answer persistent;
 };
 
-/* One side of a copy, or one mapping of another process. What is unknown is 0, "", or -1. */
+/* One endpoint of a copy, or one mapping of another process. Unknown values are 0, "" or -1. */
 struct pb_endpoint_facts {
-	uintptr_t address; /* 0 for the ordinary memory that NULL stands for */
+	uintptr_t address; /* 0 for the pageable memory that a NULL pointer stands for */
 	size_t size;	   /* of its buffer, or else of the range */
 	enum pb_memory_type type;
 	int node;
@@ -30,56 +44,54 @@ struct pb_endpoint_facts {
 
 	struct pb_cache_info cache;
 	char path[PATH_MAX];
-	bool reserved;	    /* all of cache.physical is RAM that was set aside */
-	bool mtrr_reserved; /* so is all of cache.mtrr_range */
+	bool reserved;	    /* all of cache.physical is reserved RAM */
+	bool mtrr_reserved; /* all of cache.mtrr_range is reserved RAM */
 	bool streamed;	    /* the planner treats it as uncached */
 	size_t page_size;
-	bool small_pages; /* RAM that could have had huge pages, and mostly has not */
+	bool small_pages; /* it is RAM that could be on huge pages, and mostly is not */
 	bool shared;
 
-	const char *source; /* of its buffer; NULL if it is in none, and then the rest is unset */
+	const char *source; /* of its buffer. If it is in none, this and what follows are unset */
 	bool allocated;
-	bool was_untried; /* nothing had tried to register it before this inquiry did */
+	bool was_untried; /* nothing had tried to register it before this report */
 	enum physbuf_cuda cuda;
 	enum pb_cuda_option cuda_option;
-	char refusal[768];
-	uint64_t rate; /* of the last large copy in this direction */
+	char cuda_error[768];
+	uint64_t bandwidth; /* bytes per second of the last large copy in this direction */
 };
 
 struct pb_cpu_facts {
 	unsigned int online;
-	unsigned int usable;		   /* those that the cpuset allows, */
-	char usable_list[PB_CPU_LIST_MAX]; /* such as "0-15" */
+	unsigned int usable;		   /* allowed by the cpuset */
+	char usable_list[PB_CPU_LIST_MAX]; /* the same CPUs, such as "0-15" */
 	unsigned int allowed;		   /* by the affinity mask */
 	unsigned int quota;
 	unsigned int limit; /* pb_thread_limit() */
 	bool limited_by_environment;
-	int node; /* that has every allowed CPU */
+	int node; /* the node that has every allowed CPU, or -1 */
 };
 
 struct pb_facts {
 	struct pb_endpoint_facts dst, src;
+	bool foreign; /* @src is a mapping of process @pid, and there is no copy or plan */
 	size_t size;
 	struct pb_plan plan;
-	unsigned int wanted_threads; /* what the planner would take, given all that it can use */
+	unsigned int wanted_threads; /* what the planner would use with no thread limit */
 	const char *routine;
 
-	bool peer_access; /* between the two sides' GPUs */
-	const char *gather_refusal;
+	bool peer_access; /* between the GPUs of the two endpoints */
+	const char *gather_error;
 
 	struct pb_cpu_facts cpus;
 	struct pb_thp thp;
-	struct pb_huge_pool pool; /* of the default huge page, */
-	size_t huge_page;	  /* which is this large */
+	size_t huge_page;	  /* the default huge page size */
+	struct pb_huge_pool pool; /* of that size */
 
-	/* For commands. */
+	/* For the commands that findings suggest. */
 	bool root;
-	bool pat_unmounted; /* debugfs would show the PAT list */
+	bool pat_unmounted; /* mounting debugfs would show the PAT list */
 	pid_t pid;
-	const char *spec; /* if "physbuf why" opened the source, so that no process lives on */
-
-	bool foreign; /* @src is a mapping of @pid, which does not use the library; no more is set
-		       */
+	const char *spec; /* set if "physbuf why" opened the source, so @pid is about to exit */
 };
 
 /* pb_facts_of_copy() - Gather @facts. It fails where physbuf_copy() would. */
@@ -89,9 +101,9 @@ int pb_facts_of_copy(struct pb_facts *facts, const void *dst, const void *src, s
 int pb_facts_of_mapping(struct pb_facts *facts, pid_t pid, const struct pb_vma *vma,
 			const struct pb_backing *backing);
 
-/* The machine's part. Whatever cannot be read stays unknown. */
+/* The facts about the machine. Whatever cannot be read stays unknown. */
 void pb_cpu_facts_read(struct pb_cpu_facts *cpus, const char *root);
 void pb_huge_facts_read(struct pb_facts *facts, const char *root);
 
-/* pb_gpu_facts_read() - Given @gpu->device, read the links. Returns the GPU's node, or -1. */
-int pb_gpu_facts_read(struct pb_gpu_facts *gpu, const char *root);
+/* pb_gpu_facts_read() - Read the link and the node of the GPU at @gpu->cuda.pci from sysfs. */
+void pb_gpu_facts_read(struct pb_gpu_facts *gpu, const char *root);

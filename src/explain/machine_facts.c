@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* The facts about a copy that are the machine's: CPUs, huge pages and links. */
+/* The facts about the machine that affect a copy: CPUs, huge pages and PCIe links. */
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -7,10 +7,11 @@
 #include "explain/facts.h"
 #include "system/cpus.h"
 #include "system/meminfo.h"
+#include "system/pci.h"
 #include "thread/limit.h"
 #include "thread/workers.h"
 
-/* How many CPUs are in @list, and in @mask too unless that is NULL. */
+/* Counts the CPUs that are in @list and, unless it is NULL, in @mask. */
 static unsigned int count_cpus(const char *list, const cpu_set_t *mask)
 {
 	unsigned int count = 0;
@@ -20,25 +21,25 @@ static unsigned int count_cpus(const char *list, const cpu_set_t *mask)
 	return count;
 }
 
-/* No affinity mask reaches beyond the cpuset. */
+/* The cpuset limits the CPUs that any affinity mask can have. */
 static void read_cpuset(char list[PB_CPU_LIST_MAX], const char *root)
 {
-	char group[PATH_MAX], found[PB_CPU_LIST_MAX];
+	char group[PATH_MAX], cpus[PB_CPU_LIST_MAX];
 
 	if (pb_read_line(group, sizeof(group), root, "/proc/self/cpuset"))
 		return;
-	if (!pb_read_line(found, sizeof(found), root, "/sys/fs/cgroup%s/cpuset.cpus.effective",
+	if (!pb_read_line(cpus, sizeof(cpus), root, "/sys/fs/cgroup%s/cpuset.cpus.effective",
 			  group) ||
-	    !pb_read_line(found, sizeof(found), root,
-			  "/sys/fs/cgroup/cpuset%s/cpuset.effective_cpus", group))
-		memcpy(list, found, sizeof(found));
+	    !pb_read_line(cpus, sizeof(cpus), root, "/sys/fs/cgroup/cpuset%s/cpuset.effective_cpus",
+			  group))
+		memcpy(list, cpus, sizeof(cpus));
 }
 
-/* The one node with memory that has all of @mask. Emulated nodes share their CPUs, and give -1. */
+/* The only node with memory that has all of @mask, or -1. Emulated nodes share CPUs, so give -1. */
 static int node_with_all(const cpu_set_t *mask, const char *root)
 {
 	char nodes[PB_CPU_LIST_MAX], list[PB_CPU_LIST_MAX];
-	int found = -1;
+	int match = -1;
 
 	if (pb_read_memory_nodes(nodes, sizeof(nodes), root))
 		return -1;
@@ -47,11 +48,11 @@ static int node_with_all(const cpu_set_t *mask, const char *root)
 		    pb_read_line(list, sizeof(list), root, PB_NODES "/node%d/cpulist", node) ||
 		    count_cpus(list, mask) != (unsigned int)CPU_COUNT(mask))
 			continue;
-		if (found >= 0)
+		if (match >= 0)
 			return -1;
-		found = node;
+		match = node;
 	}
-	return found;
+	return match;
 }
 
 void pb_cpu_facts_read(struct pb_cpu_facts *cpus, const char *root)
@@ -85,17 +86,27 @@ void pb_huge_facts_read(struct pb_facts *facts, const char *root)
 		facts->huge_page = sizes.default_page;
 }
 
-int pb_gpu_facts_read(struct pb_gpu_facts *gpu, const char *root)
+void pb_gpu_facts_read(struct pb_gpu_facts *gpu, const char *root)
 {
 	struct pb_pci_device device, bridge = { 0 };
+	struct pb_pci_link link, slot = { 0 };
 
-	if (pb_pci_read(&device, root, gpu->device.pci))
-		return -1;
-	pb_pci_read_link(&gpu->link, root, &device);
+	gpu->node = -1;
+	if (pb_pci_read(&device, root, gpu->cuda.pci))
+		return;
+	gpu->node = device.node;
+	pb_pci_read_link(&link, root, &device);
 
-	/* In sysfs a device's folder lies in that of its bridge. */
+	/* In sysfs, the parent of a device's directory is that of its bridge. */
 	if (snprintf(bridge.name, sizeof(bridge.name), "%s/..", device.name) <
 	    (int)sizeof(bridge.name))
-		pb_pci_read_link(&gpu->slot, root, &bridge);
-	return device.node;
+		pb_pci_read_link(&slot, root, &bridge);
+	gpu->link = (struct pb_link_facts){
+		.generation = pb_pci_generation(link.speed),
+		.max_generation = pb_pci_generation(MIN(slot.max_speed, link.max_speed)),
+		.device_generation = pb_pci_generation(link.max_speed),
+		.width = link.width,
+		.max_width = link.max_width,
+		.slot_width = slot.max_width,
+	};
 }

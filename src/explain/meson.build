@@ -6,6 +6,7 @@ sources += files(
   'describe.c',
   'explain.c',
   'facts.c',
+  'link.c',
   'machine_facts.c',
   'process.c',
   'report.c',

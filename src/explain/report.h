@@ -1,81 +1,86 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * A report is a list of findings. Building one cannot fail until it is finished:
+ * A report is a list of findings. Only finishing it can fail, so a check needs no error handling:
  *
- *	struct pb_draft *draft = pb_report_add(report, "memlock-low", PHYSBUF_SEVERITY_WARNING);
+ *	struct pb_finding *finding = pb_report_add(report, PB_FINDING_MEMLOCK_LOW);
  *
- *	pb_strbuf_addf(&draft->cause, "only %s may be locked", PB_SIZE(limit));
- *	pb_strbuf_addf(&draft->command, "ulimit -l unlimited");
- *	ret = pb_report_finish(report);
+ *	pb_cause(finding, "only %s may be locked", PB_SIZE(limit));
+ *	pb_remedy(finding, "raise the limit");
+ *	pb_command(finding, "ulimit -l unlimited");
  */
 #pragma once
 
-#include <physbuf.h>
-
 #include "base/json.h"
+#include "explain/catalogue.h"
 
 /*
- * A finding being written, in phrases without a capital or a full stop. A path or a process name
- * may go in as it is, but into @command, which is one line, only through pb_strbuf_add_shell().
+ * The text fields have no initial capital and no full stop. A path or a process name may be added
+ * as it is, except to @command, which is one line and takes them through pb_strbuf_add_shell().
  */
-struct pb_draft {
+struct pb_finding {
+	const char *id;
+	enum physbuf_severity severity; /* from the catalogue; a check may lower it */
 	struct pb_strbuf cause, evidence, cost, remedy, command;
-	double bytes_per_second; /* the rate that the cause leaves, or 0 */
-	bool measured;		 /* otherwise the cost is shown as an estimate */
+	double bandwidth; /* the bytes per second that the cause leaves, or 0 */
+	bool measured;	  /* otherwise the cost is shown as an estimate */
 
-	struct pb_draft *next;
-	struct physbuf_finding finding; /* complete once the report is finished */
+	struct pb_finding *next;
+	struct physbuf_finding exported; /* filled in by pb_report_finish() */
 };
 
-/* Made by pb_report_new(), and ended by physbuf_report_free(). */
+/* Each appends to one field of @finding, as printf() would. */
+#define pb_cause(finding, ...) pb_strbuf_addf(&(finding)->cause, __VA_ARGS__)
+#define pb_evidence(finding, ...) pb_strbuf_addf(&(finding)->evidence, __VA_ARGS__)
+#define pb_cost(finding, ...) pb_strbuf_addf(&(finding)->cost, __VA_ARGS__)
+#define pb_remedy(finding, ...) pb_strbuf_addf(&(finding)->remedy, __VA_ARGS__)
+#define pb_command(finding, ...) pb_strbuf_addf(&(finding)->command, __VA_ARGS__)
+
+/* pb_write_command() - Set the command to one that writes a value to @path, perhaps with @sudo. */
+void pb_write_command(struct pb_finding *finding, bool sudo, const char *path, const char *format,
+		      ...) PB_PRINTF(4, 5);
+
+/* Created by pb_report_new(), and freed by physbuf_report_free(). */
 struct physbuf_report {
-	struct pb_draft *first; /* by severity, then in the order that they were added */
-	struct pb_draft spare;	/* is written to when there is no memory for a draft */
+	struct pb_finding *first; /* in the order added, until pb_report_finish() sorts them */
+	struct pb_finding spare;  /* takes the text of a finding that could not be allocated */
 	bool failed;
 
-	struct pb_strbuf text; /* for physbuf_report_text(); whoever hands a report out writes it */
-	struct pb_json json;   /* likewise */
+	/* For physbuf_report_text() and physbuf_report_json(). The report's creator writes them. */
+	struct pb_strbuf text;
+	struct pb_json json;
 };
 
+/* How text is laid out. A NULL style means no colour and no wrapping. */
 struct pb_style {
 	bool colour;
-	unsigned int columns; /* to fold lines at, or 0. Commands are never folded */
+	unsigned int columns; /* the width to wrap lines at, or 0. Commands are never wrapped */
 };
 
 int pb_report_new(struct physbuf_report **report);
 
-/* pb_report_add() - Start a finding. @id must outlive the report. Never NULL. */
-struct pb_draft *pb_report_add(struct physbuf_report *report, const char *id,
-			       enum physbuf_severity severity);
+/* pb_report_add() - Start a finding. Never returns NULL. */
+struct pb_finding *pb_report_add(struct physbuf_report *report, enum pb_finding_id id);
 
-/* pb_say_write() - Make the command of @draft write a value to @path, perhaps through @sudo. */
-void pb_say_write(struct pb_draft *draft, bool sudo, const char *path, const char *format, ...)
-	PB_PRINTF(4, 5);
+/* pb_report_check() - Fail with -ENOMEM if a finding, or any of its text, was lost. */
+int pb_report_check(const struct physbuf_report *report);
 
-/* pb_report_finish() - Make the findings readable and safe to print; -ENOMEM if any was lost. */
+/* pb_report_finish() - Sort the findings, worst first, escape their text, and check the report. */
 int pb_report_finish(struct physbuf_report *report);
 
-/* pb_report_has() - Whether any finding is as bad as @severity. */
+/* pb_report_has() - Whether any finding is at least as bad as @severity. */
 bool pb_report_has(const struct physbuf_report *report, enum physbuf_severity severity);
 
 /*
- * pb_report_say() - Append the findings of a finished report, with an empty line between them.
+ * pb_report_print() - Append the findings of a finished report, separated by empty lines.
  *
- * If none is worse than a note, the line "ok: " and @healthy comes first. @style may be NULL.
+ * If none is worse than a note, a line with "ok: " and @healthy comes first.
  */
-void pb_report_say(const struct physbuf_report *report, struct pb_strbuf *out, const char *healthy,
-		   const struct pb_style *style);
+void pb_report_print(const struct physbuf_report *report, struct pb_strbuf *out,
+		     const char *healthy, const struct pb_style *style);
 
-/* pb_report_put() - Add the members "healthy" and "findings" to the object that is open. */
-void pb_report_put(const struct physbuf_report *report, struct pb_json *json);
+/* pb_report_to_json() - Add the members "healthy" and "findings" to the open object. */
+void pb_report_to_json(const struct physbuf_report *report, struct pb_json *json);
 
-/* pb_say_field() - Append a line of @label and @value, laid out as those of a finding are. */
-void pb_say_field(struct pb_strbuf *out, const char *label, const char *value,
-		  const struct pb_style *style);
-
-/* pb_end_field() - The same for a @value that was built up, which is then left empty. */
-void pb_end_field(struct pb_strbuf *out, const char *label, struct pb_strbuf *value,
-		  const struct pb_style *style);
-
-/* pb_severity_name() - "note", "warning" or "problem". */
-const char *pb_severity_name(enum physbuf_severity severity);
+/* pb_print_field() - Append a line with @label and an escaped @value, if any, and free @value. */
+void pb_print_field(struct pb_strbuf *out, const char *label, struct pb_strbuf *value,
+		    const struct pb_style *style);

@@ -13,14 +13,14 @@
 /* In the order in which GRUB's scripts join them. */
 static const char *const variables[] = { "GRUB_CMDLINE_LINUX", "GRUB_CMDLINE_LINUX_DEFAULT" };
 
-/* Text never outgrows its buffer: what would is noted in @full. */
+/* A fixed buffer. @full records that some text did not fit. */
 struct text {
 	char bytes[PB_BOOT_LINE_MAX];
 	size_t length;
 	bool full;
 };
 
-/* The two languages quote alike, and differ in what a '$' takes with it. */
+/* The shell and GRUB quote alike, but differ in how much of a word a '$' consumes. */
 struct lexer {
 	const char *at;
 	const struct text *values; /* of variables[], for the shell; NULL for GRUB */
@@ -49,16 +49,16 @@ static int find_variable(const char *name, size_t length)
 	return -1;
 }
 
-static int cannot_follow(const struct lexer *lexer)
+static int fail_on_syntax(const struct lexer *lexer)
 {
 	return pb_fail(-EINVAL,
-		       "%s gives \"%.*s\" a meaning of its own, so what reaches the kernel is not "
-		       "known; quote or escape it",
+		       "%s gives \"%.*s\" a special meaning, so what reaches the kernel is "
+		       "unknown; quote or escape it",
 		       lexer->values ? "the shell" : "GRUB", (int)MIN(strcspn(lexer->at, "\n"), 24),
 		       lexer->at);
 }
 
-/* Any variable but GRUB's two is taken to be unset, as the tail of a memmap= always is. */
+/* Variables other than GRUB's two are assumed to be unset, as the tail of a memmap= always is. */
 static int expand(struct lexer *lexer, struct text *word)
 {
 	static const char script[] = "/usr/sbin/grub-mkconfig";
@@ -70,7 +70,7 @@ static int expand(struct lexer *lexer, struct text *word)
 	if (shell && !braces && is_one_of(*name, DIGITS))
 		length = 1;
 	if (!length || (braces && name[length] != '}'))
-		return cannot_follow(lexer);
+		return fail_on_syntax(lexer);
 	lexer->at = name + length + braces;
 
 	variable = find_variable(name, length);
@@ -113,15 +113,15 @@ static int read_word(struct lexer *lexer, struct text *word)
 			ret = expand(lexer, word);
 		} else if ((!quote && is_one_of(c, special)) ||
 			   (quote != '\'' && c == '`' && lexer->values)) {
-			ret = cannot_follow(lexer);
+			ret = fail_on_syntax(lexer);
 		} else {
 			append(word, lexer->at++, 1);
 		}
 	}
 
 	if (!ret && quote)
-		return pb_fail(-EINVAL, "a %c is never closed, which is an error to %s; close it",
-			       quote, lexer->values ? "the shell" : "GRUB");
+		return pb_fail(-EINVAL, "a %c is never closed, which %s rejects; close it", quote,
+			       lexer->values ? "the shell" : "GRUB");
 	return ret;
 }
 
@@ -131,7 +131,7 @@ static bool at_command_end(struct lexer *lexer)
 	return !*lexer->at || is_one_of(*lexer->at, "\n;#");
 }
 
-/* GRUB quotes each word again as it hands it to the kernel. */
+/* GRUB quotes each word again when it passes it to the kernel. */
 static void pass_word(struct text *line, const char *word)
 {
 	bool spaced = strchr(word, ' ');
@@ -145,7 +145,7 @@ static void pass_word(struct text *line, const char *word)
 	append(line, "\"", spaced);
 }
 
-static int run_grub(const char *arguments, struct text *line)
+static int evaluate_grub(const char *arguments, struct text *line)
 {
 	struct lexer lexer = { .at = arguments };
 	struct text word;
@@ -161,7 +161,7 @@ static int run_grub(const char *arguments, struct text *line)
 	return 0;
 }
 
-/* If the next word is @keyword, step over it. */
+/* If the next word is @keyword, skip it. */
 static bool skip_word(const char **cursor, const char *keyword)
 {
 	size_t length = strlen(keyword);
@@ -193,8 +193,8 @@ static int assign(struct lexer *lexer, const char *name, struct text *value)
 	return 0;
 }
 
-/* Follow the assignments to GRUB's two variables, and pass over every other line. */
-static int run_shell(const char *script, struct text *arguments)
+/* Follow the assignments to GRUB's two variables, and ignore every other line. */
+static int evaluate_shell(const char *script, struct text *arguments)
 {
 	struct text values[ARRAY_SIZE(variables)] = { 0 };
 	struct lexer lexer = { script, values };
@@ -222,37 +222,38 @@ static int run_shell(const char *script, struct text *arguments)
 	return 0;
 }
 
-int pb_boot_line_resolve(struct pb_boot_line *line, const char *pasted)
+int pb_boot_line_resolve(struct pb_boot_line *line, const char *input)
 {
 	struct text arguments = { 0 }, kernel = { 0 };
 	int ret = 0;
 
-	if (!strncmp(pasted, BYTE_ORDER_MARK, strlen(BYTE_ORDER_MARK)))
-		pasted += strlen(BYTE_ORDER_MARK);
-	pasted += strspn(pasted, BLANK "\n");
+	if (!strncmp(input, BYTE_ORDER_MARK, strlen(BYTE_ORDER_MARK)))
+		input += strlen(BYTE_ORDER_MARK);
+	input += strspn(input, BLANK "\n");
 
-	if (strstr(pasted, variables[0])) {
+	if (strstr(input, variables[0])) {
 		line->form = PB_FORM_GRUB_DEFAULTS;
-		ret = run_shell(pasted, &arguments);
-	} else if (skip_word(&pasted, "linux") || skip_word(&pasted, "linuxefi") ||
-		   skip_word(&pasted, "linux16")) {
+		ret = evaluate_shell(input, &arguments);
+	} else if (skip_word(&input, "linux") || skip_word(&input, "linuxefi") ||
+		   skip_word(&input, "linux16")) {
 		line->form = PB_FORM_GRUB_CFG;
-		append(&arguments, pasted, strlen(pasted));
+		append(&arguments, input, strlen(input));
 	} else {
-		size_t length = strlen(pasted);
+		size_t length = strlen(input);
 
-		while (length && is_one_of(pasted[length - 1], BLANK "\n"))
+		while (length && is_one_of(input[length - 1], BLANK "\n"))
 			length--;
 		line->form = PB_FORM_KERNEL;
-		append(&kernel, pasted, length);
+		append(&kernel, input, length);
 	}
 
 	if (!ret)
-		ret = run_grub(arguments.bytes, &kernel);
+		ret = evaluate_grub(arguments.bytes, &kernel);
 	if (!ret && (arguments.full || kernel.full))
-		ret = pb_fail(-E2BIG,
-			      "the line has more than %d bytes, far more than a kernel takes",
-			      PB_BOOT_LINE_MAX - 1);
+		ret = pb_fail(
+			-E2BIG,
+			"the command line has more than %d bytes, far more than a kernel reads",
+			PB_BOOT_LINE_MAX - 1);
 	if (!ret)
 		memcpy(line->text, kernel.bytes, sizeof(line->text));
 	return ret;

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* A kernel line on its way through a shell and GRUB, each of which takes '$' for its own. */
+/* How a shell and GRUB, which both expand '$', change a kernel command line. */
 #pragma once
 
 #include "base/util.h"
@@ -17,5 +17,5 @@ struct pb_boot_line {
 	char text[PB_BOOT_LINE_MAX]; /* what reaches the kernel */
 };
 
-/* pb_boot_line_resolve() - Work out what the kernel gets from @pasted. Runs nothing. */
-int pb_boot_line_resolve(struct pb_boot_line *line, const char *pasted);
+/* pb_boot_line_resolve() - Work out what the kernel gets from @input, without executing it. */
+int pb_boot_line_resolve(struct pb_boot_line *line, const char *input);

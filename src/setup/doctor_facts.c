@@ -1,32 +1,17 @@
 /* SPDX-License-Identifier: MIT */
-/* Gathering facts. What cannot be read is noted, and the rest is still of use. */
+/* The doctor's facts. A fact that cannot be read is noted, and the others are still gathered. */
 #include <fcntl.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
-#include "base/error.h"
 #include "setup/doctor.h"
-#include "source/reserved/devmem.h"
 #include "system/memtype.h"
 #include "system/pci.h"
 #include "system/scan.h"
 
 #define PCI_DEVICES "/sys/bus/pci/devices"
 #define PCI_CLASS_BRIDGE 6
-
-static int own_lack(int error)
-{
-	return pb_is_shortage(error) ? error : 0;
-}
-
-int pb_machine_unread(struct pb_machine *machine, int error)
-{
-	if (error)
-		pb_strbuf_addf(&machine->unread, "%s%s", machine->unread.length ? "; " : "",
-			       physbuf_error());
-	return own_lack(error);
-}
 
 static int read_process(struct pb_machine *machine, const char *root)
 {
@@ -45,32 +30,33 @@ static int read_reservations(struct pb_machine *machine, const char *root)
 
 	if (ret)
 		return ret;
-	for (struct pb_reservation found = { 0 };
-	     pb_reservation_next(&machine->memory_map, &found);) {
+	for (struct pb_reservation reservation = { 0 };
+	     pb_reservation_next(&machine->memory_map, &reservation);) {
 		struct pb_pat pat;
 
-		ret = pb_pat_read(&pat, root, (struct physbuf_extent){ found.address, found.size });
+		machine->has_reservation = true;
+		ret = pb_pat_read(&pat, root,
+				  (struct physbuf_extent){ reservation.address, reservation.size });
 		if (ret)
-			return own_lack(ret);
+			return pb_is_shortage(ret) ? ret : 0;
 		if (pat.entries && pat.type != PHYSBUF_CACHE_WRITE_BACK) {
-			pb_strbuf_addf(&machine->uncached, "%s", found.spec);
+			pb_strbuf_addf(&machine->uncached, "%s", reservation.spec);
 			break;
 		}
 	}
 	return 0;
 }
 
-/* A refused open is logged as an attack, so it is tried only where there is something to map. */
+/* A denied open() is logged as an attack, so it is tried only if there is something to map. */
 static int try_devmem(const struct pb_machine *machine, const char *path)
 {
-	struct pb_reservation found = { 0 };
 	int fd;
 
 	if (faccessat(AT_FDCWD, path, R_OK | W_OK, AT_EACCESS))
 		return -errno;
 	if (machine->lockdown == PB_YES || machine->rawio == PB_NO)
 		return -EPERM;
-	if (!pb_reservation_next(&machine->memory_map, &found))
+	if (!machine->has_reservation)
 		return 0;
 	fd = open(path, O_RDONLY | O_CLOEXEC);
 	if (fd < 0)
@@ -88,11 +74,11 @@ static int read_devmem(struct pb_machine *machine, const char *root)
 		return ret;
 	machine->devmem_built = pb_devmem_is_built(root);
 	machine->devmem_error = try_devmem(machine, path);
-	if (machine->devmem_error) {
-		pb_devmem_open_error(root, PB_DEVMEM, machine->devmem_error);
-		pb_strbuf_addf(&machine->devmem_refusal, "%s", physbuf_error());
-	}
-	return own_lack(machine->devmem_error);
+	if (pb_is_shortage(machine->devmem_error))
+		return pb_devmem_open_error(root, PB_DEVMEM, machine->devmem_error);
+	if (machine->devmem_error)
+		machine->devmem = pb_devmem_diagnose(root, machine->devmem_error);
+	return 0;
 }
 
 static int read_pools(struct pb_machine *machine, const char *root)
@@ -128,7 +114,7 @@ static int read_limits(struct pb_machine *machine, const char *root)
 	char *limits;
 	int ret;
 
-	/* 1 leaves it to CAP_SYS_ADMIN and to one group. */
+	/* A value of 1 still allows io_uring to CAP_SYS_ADMIN and to one group. */
 	machine->io_uring_off =
 		!pb_read_u64(&off, root, "/proc/sys/kernel/io_uring_disabled") && off == 2;
 
@@ -200,20 +186,19 @@ int pb_machine_read(struct pb_machine **machine, const char *root)
 		read_process, read_reservations,	  read_devmem, read_pools,
 		read_limits,  pb_machine_read_huge_files, read_iommu,  read_nvidia,
 	};
-	struct pb_machine *made = calloc(1, sizeof(*made));
+	struct pb_machine *created = calloc(1, sizeof(*created));
 	int ret = 0;
 
-	if (!made)
-		return pb_fail(-ENOMEM, "no memory is left for the machine's facts; free some");
+	if (!created)
+		return pb_fail(-ENOMEM, "cannot allocate the machine's facts; free some memory");
 	for (size_t i = 0; !ret && i < ARRAY_SIZE(readers); i++)
-		ret = pb_machine_unread(made, readers[i](made, root));
-	ret = ret ?: pb_strbuf_check(&made->unread);
-	ret = ret ?: pb_strbuf_check(&made->uncached);
-	ret = ret ?: pb_strbuf_check(&made->devmem_refusal);
+		ret = pb_machine_note_error(created, readers[i](created, root));
+	ret = ret ?: pb_strbuf_check(&created->read_errors);
+	ret = ret ?: pb_strbuf_check(&created->uncached);
 	if (ret)
-		pb_machine_free(made);
+		pb_machine_free(created);
 	else
-		*machine = made;
+		*machine = created;
 	return ret;
 }
 
@@ -224,9 +209,8 @@ void pb_machine_free(struct pb_machine *machine)
 		free(file);
 	}
 	pb_memory_map_free(&machine->memory_map);
-	pb_strbuf_free(&machine->unread);
+	pb_strbuf_free(&machine->read_errors);
 	pb_strbuf_free(&machine->uncached);
-	pb_strbuf_free(&machine->devmem_refusal);
-	pb_strbuf_free(&machine->cuda_refusal);
+	pb_strbuf_free(&machine->cuda_error);
 	free(machine);
 }

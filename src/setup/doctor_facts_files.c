@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* Files on hugetlbfs. They keep their pages after the program that made them has died. */
+/* Files on hugetlbfs. They keep their pages after the program that created them has exited. */
 #include <fcntl.h>
 #include <fts.h>
 #include <mntent.h>
@@ -8,13 +8,13 @@
 #include <sys/stat.h>
 #include <sys/sysmacros.h>
 
-#include "base/error.h"
 #include "setup/doctor.h"
 #include "system/maps.h"
 
 #define NAMED_PREFIX "physbuf."
 
-static struct pb_huge_file *find(const struct pb_machine *machine, dev_t filesystem, ino_t inode)
+static struct pb_huge_file *find_file(const struct pb_machine *machine, dev_t filesystem,
+				      ino_t inode)
 {
 	struct pb_huge_file *file = machine->huge_files;
 
@@ -29,11 +29,11 @@ static int add_file(struct pb_machine *machine, const FTSENT *entry, const char 
 	size_t length = strlen(path) + 1;
 	struct pb_huge_file *file;
 
-	if (!status->st_blocks || find(machine, status->st_dev, status->st_ino))
+	if (!status->st_blocks || find_file(machine, status->st_dev, status->st_ino))
 		return 0;
 	file = malloc(sizeof(*file) + length);
 	if (!file)
-		return pb_fail(-ENOMEM, "no memory is left for a list of files; free some");
+		return pb_fail(-ENOMEM, "cannot allocate a list of files; free some memory");
 	*file = (struct pb_huge_file){
 		.next = machine->huge_files,
 		.filesystem = status->st_dev,
@@ -63,8 +63,9 @@ static int add_mount(struct pb_machine *machine, const char *root, const char *d
 		if (entry->fts_info == FTS_F)
 			ret = add_file(machine, entry, entry->fts_path + strlen(root));
 		else if (entry->fts_info == FTS_DNR)
-			ret = pb_machine_unread(machine, pb_fail(-errno, "cannot list %s: %m",
-								 entry->fts_path + strlen(root)));
+			ret = pb_machine_note_error(machine,
+						    pb_fail(-errno, "cannot list %s: %m",
+							    entry->fts_path + strlen(root)));
 	}
 	fts_close(walk);
 	return ret;
@@ -89,9 +90,9 @@ static int add_mounts(struct pb_machine *machine, const char *root)
 	return ret;
 }
 
-static void mark(const struct pb_machine *machine, dev_t filesystem, ino_t inode)
+static void mark_in_use(const struct pb_machine *machine, dev_t filesystem, ino_t inode)
 {
-	struct pb_huge_file *file = find(machine, filesystem, inode);
+	struct pb_huge_file *file = find_file(machine, filesystem, inode);
 
 	if (file)
 		file->in_use = true;
@@ -99,7 +100,7 @@ static void mark(const struct pb_machine *machine, dev_t filesystem, ino_t inode
 
 static int mark_mapped(const struct pb_vma *vma, void *machine)
 {
-	mark(machine, vma->filesystem, vma->inode);
+	mark_in_use(machine, vma->filesystem, vma->inode);
 	return 0;
 }
 
@@ -112,11 +113,11 @@ static int mark_open(const struct pb_machine *machine, const char *root, pid_t p
 
 	if (ret)
 		return ret;
-	/* A plain stat() would wait for a network filesystem that has gone away. */
+	/* A plain stat() would block on an unreachable network filesystem. */
 	while ((entry = readdir(dir)))
 		if (!statx(dirfd(dir), entry->d_name, AT_STATX_DONT_SYNC, STATX_INO, &file))
-			mark(machine, makedev(file.stx_dev_major, file.stx_dev_minor),
-			     file.stx_ino);
+			mark_in_use(machine, makedev(file.stx_dev_major, file.stx_dev_minor),
+				    file.stx_ino);
 	closedir(dir);
 	return 0;
 }
@@ -128,7 +129,7 @@ static int mark_users(struct pb_machine *machine, const char *root)
 	int ret = pb_open_dir(&dir, root, "/proc");
 
 	if (ret) {
-		machine->unseen_processes++;
+		machine->hidden_processes++;
 		return ret;
 	}
 	while ((entry = readdir(dir))) {
@@ -138,7 +139,7 @@ static int mark_users(struct pb_machine *machine, const char *root)
 			continue;
 		ret = pb_maps_walk(root, pid, PB_MAPS, mark_mapped, machine) ?:
 			      mark_open(machine, root, pid);
-		machine->unseen_processes += ret && ret != -ENOENT && ret != -ESRCH;
+		machine->hidden_processes += ret && ret != -ENOENT && ret != -ESRCH;
 	}
 	closedir(dir);
 	return 0;

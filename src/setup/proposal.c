@@ -6,9 +6,9 @@
 #include "base/error.h"
 #include "base/size.h"
 #include "base/spec.h"
-#include "source/reserved/cmdline_check.h"
+#include "setup/cmdline_check.h"
 
-/* The kernel is unpacked below this, and the firmware and boot loader work just under 4 GiB. */
+/* The kernel is decompressed below this, and the firmware and boot loader work just under 4 GiB. */
 #define LOWEST (256 * MIB)
 #define LOW_HEADROOM (256 * MIB)
 
@@ -18,15 +18,15 @@
 struct search {
 	const struct pb_memory_map *memory_map;
 	uint64_t size, limit;
-	uint64_t address; /* the highest place so far, or 0 */
-	uint64_t largest; /* that any place has room for */
+	uint64_t address; /* the highest that fits so far, or 0 */
+	uint64_t largest; /* the largest size that fits anywhere */
 };
 
-/* Whether the firmware and the line leave @address to Linux, and Linux keeps no table there. */
+/* Whether the firmware and the command line leave @address to Linux, which has no table there. */
 static bool is_plain_ram(const struct pb_memory_map *memory_map, uint64_t address, uint64_t *until)
 {
-	struct pb_e820_region spot = pb_e820_lookup(memory_map, address, until);
-	bool plain = spot.ram && spot.type == PB_E820_RAM;
+	struct pb_e820_region e820 = pb_e820_lookup(memory_map, address, until);
+	bool plain = e820.ram && e820.type == PB_E820_RAM;
 
 	for (size_t i = 0; i < memory_map->iomem.count; i++) {
 		const struct pb_region *entry = &memory_map->iomem.at[i];
@@ -37,26 +37,26 @@ static bool is_plain_ram(const struct pb_memory_map *memory_map, uint64_t addres
 	return plain;
 }
 
-static bool is_set_aside(const struct pb_memory_map *memory_map, uint64_t address)
+static bool is_reserved_ram(const struct pb_memory_map *memory_map, uint64_t address)
 {
 	uint64_t until = UINT64_MAX;
-	struct pb_e820_region spot = pb_e820_lookup(memory_map, address, &until);
+	struct pb_e820_region e820 = pb_e820_lookup(memory_map, address, &until);
 
-	return spot.ram && spot.type != PB_E820_RAM;
+	return e820.ram && e820.type != PB_E820_RAM;
 }
 
-/* The top of the block, on the roundest boundary that fits: Linux keeps its large pages whole. */
+/* Tries a block's top, at the largest alignment that fits, to keep Linux's huge pages whole. */
 static void try_block(struct search *search, uint64_t start, uint64_t end)
 {
-	static const uint64_t boundaries[] = { GIB, 128 * MIB, 2 * MIB };
+	static const uint64_t alignments[] = { GIB, 128 * MIB, 2 * MIB };
 
 	if (end < LOWEST + LOW_HEADROOM)
 		return;
 	if (end <= 4 * GIB)
 		end -= LOW_HEADROOM;
-	else if (is_set_aside(search->memory_map, end))
+	else if (is_reserved_ram(search->memory_map, end))
 		end -= GAP;
-	if (start && is_set_aside(search->memory_map, start - 1))
+	if (start && is_reserved_ram(search->memory_map, start - 1))
 		start += GAP;
 	start = pb_round_up(MAX(start, LOWEST), 2 * MIB);
 	end = pb_round_down(MIN(end, search->limit), pb_page_size());
@@ -66,8 +66,8 @@ static void try_block(struct search *search, uint64_t start, uint64_t end)
 	search->largest = MAX(search->largest, end - start);
 	if (search->size > end - start)
 		return;
-	for (size_t i = search->size < GIB; i < ARRAY_SIZE(boundaries); i++) {
-		uint64_t address = pb_round_down(end - search->size, boundaries[i]);
+	for (size_t i = search->size < GIB; i < ARRAY_SIZE(alignments); i++) {
+		uint64_t address = pb_round_down(end - search->size, alignments[i]);
 
 		if (address >= start) {
 			search->address = address;
@@ -98,7 +98,7 @@ int pb_check_has_memmap(const struct pb_memory_map *memory_map)
 			       "only x86 has memmap=; here, add a no-map node under "
 			       "/reserved-memory in the device tree, as physbuf-reserved(7) shows");
 	return pb_fail(-EOPNOTSUPP,
-		       "there is no /sys/firmware/memmap to say where RAM is; run this on "
+		       "there is no /sys/firmware/memmap to show where RAM is; run this on "
 		       "the x86 machine itself, outside any container");
 }
 
@@ -121,13 +121,13 @@ int pb_propose(const struct pb_memory_map *memory_map, uint64_t size, unsigned i
 		return pb_fail(-EINVAL, "the size is out of range; ask for 1 byte to %s",
 			       PB_SIZE(PB_SIZE_MAX));
 
-	proposal->replaces = pb_line_review(memory_map, NULL, NULL);
+	proposal->replaces = pb_check_cmdline(NULL, memory_map);
 	if (proposal->replaces)
 		base.cmdline.count = base.iomem.count = 0;
-	proposal->joins = pb_foresee_next(&base, &other);
+	proposal->joins = pb_predict_reservation(&base, &other);
 
 	try_blocks(&search);
-	ram = pb_line_ram(&base, UINT64_MAX);
+	ram = pb_cmdline_ram(&base);
 	spare = pb_round_down(MIN(ram - MIN(ram, RAM_TO_LEAVE), search.largest), MIB);
 	if (!search.address || search.size + RAM_TO_LEAVE > ram)
 		return pb_fail(
@@ -135,7 +135,7 @@ int pb_propose(const struct pb_memory_map *memory_map, uint64_t size, unsigned i
 			"%s does not fit: of the %s of RAM that Linux has, the most that can be "
 			"reserved in one piece%s is %s; ask for no more, or use huge: memory",
 			PB_SIZE(search.size), PB_SIZE(ram),
-			search.limit < UINT64_MAX ? " within the card's reach" : "",
+			search.limit < UINT64_MAX ? " that the card can address" : "",
 			PB_SIZE_SPEC(spare));
 
 	proposal->address = search.address;
@@ -143,10 +143,11 @@ int pb_propose(const struct pb_memory_map *memory_map, uint64_t size, unsigned i
 	return 0;
 }
 
-bool pb_foresee_next(const struct pb_memory_map *memory_map, struct pb_reservation *found)
+bool pb_predict_reservation(const struct pb_memory_map *memory_map,
+			    struct pb_reservation *reservation)
 {
 	struct pb_memory_map future = *memory_map;
 
 	future.iomem.count = 0;
-	return pb_reservation_next(&future, found);
+	return pb_reservation_next(&future, reservation);
 }

@@ -27,7 +27,6 @@ sources += files(
   'pages/pages.c',
   'pages/populate.c',
   'pin.c',
-  'reserved/cmdline_check.c',
   'reserved/devmem_access.c',
   'reserved/e820.c',
   'reserved/memory_map.c',

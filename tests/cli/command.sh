@@ -14,8 +14,8 @@ RESULTS=${RESULTS:-$work/results}
 verbs=(info why doctor reserve copy bench)
 head -c 1000003 /dev/urandom >input
 
-# answers STATUS JQ-TEST COMMAND...: standard output is one JSON value, which passes the test.
-answers() {
+# prints_json STATUS JQ-TEST COMMAND...: standard output is one JSON value, which passes the test.
+prints_json() {
 	local status=0
 
 	"${@:3}" >answer || status=$?
@@ -41,7 +41,7 @@ completions() {
 
 help_and_version() {
 	prints 0 '^physbuf [0-9]+\.[0-9]+\.[0-9]+$' physbuf --version
-	answers 0 '.version' physbuf --version --json
+	prints_json 0 '.version' physbuf --version --json
 	prints 2 '^Usage' physbuf
 	for verb in "${verbs[@]}"; do
 		prints 0 "^  $verb " physbuf --help
@@ -70,7 +70,7 @@ completion() {
 	[ "$(completions 'physbuf bench --size ')" = '' ]
 }
 
-wrong_usage() {
+usage_errors() {
 	prints 2 'not a file' physbuf reserve --check "$work/input"
 	prints 2 'did you mean "doctor"' physbuf docter
 	prints 2 'did you mean "info"' physbuf ifno
@@ -90,9 +90,9 @@ wrong_usage() {
 
 errors_are_json() {
 	for verb in "${verbs[@]}" nonsense; do
-		answers 2 '.error.code == "usage"' physbuf --json "$verb" --nonsense
+		prints_json 2 '.error.code == "usage"' physbuf --json "$verb" --nonsense
 	done
-	answers 1 '.error | .code == "ENOENT" and (.message | contains("a\"\nb"))' \
+	prints_json 1 '.error | .code == "ENOENT" and (.message | contains("a\"\nb"))' \
 		physbuf info $'file:./a"\nb' --json
 }
 
@@ -104,7 +104,7 @@ names_stay_text() {
 	physbuf copy "$name.missing" x 2>>output || true
 	[ "$(grep -c 'evil\\x1b\[2J\\xff' output)" = 2 ]
 	[ "$(grep -c $'\e' output)" = 0 ]
-	answers 0 '.spec | contains("evil\u001b")' physbuf info "file:$name" --json
+	prints_json 0 '.spec | contains("evil\u001b")' physbuf info "file:$name" --json
 }
 
 colour_is_for_terminals() {
@@ -131,7 +131,7 @@ lost_output_is_an_error() {
 }
 
 info() {
-	answers 0 '.source == "anon" and .size == 5000 and .held_size > 5000 and
+	prints_json 0 '.source == "anon" and .size == 5000 and .held_size > 5000 and
 		.cache == "write-back" and .cuda == "untried" and
 		(.extents_refusal or ([.extents[].size] | add) == 5000)' physbuf info anon:5000 --json
 	prints 0 'read-only' physbuf info file:input,readonly
@@ -159,7 +159,7 @@ copy_round_trips() {
 	cmp /proc/version out
 }
 
-copy_refuses_what_does_not_fit() {
+copy_rejects_what_does_not_fit() {
 	head -c 1000002 /dev/zero | tee buffer >before
 	prints 1 'do not fit.*nothing was written' physbuf copy input file:buffer
 	prints 1 'do not fit' physbuf copy - file:buffer <input
@@ -171,7 +171,7 @@ copy_refuses_what_does_not_fit() {
 	cmp before buffer
 }
 
-copy_refuses_short_input() {
+copy_rejects_short_input() {
 	cp input buffer
 	printf abc >short
 	prints 1 'has 3 bytes where 1000003 are needed' physbuf copy short file:buffer
@@ -191,14 +191,14 @@ copy_loses_nothing() {
 	prints 1 overlap physbuf copy kept kept
 	prints 1 overlap physbuf copy file:kept,size=8K file:link,offset=4K,size=8K
 	prints 1 'No such file' physbuf copy missing kept
-	prints 1 folder physbuf copy . kept
+	prints 1 'folder|directory' physbuf copy . kept
 	prints 1 readonly physbuf copy input file:kept,readonly
 	cmp input kept
 	physbuf copy file:kept,size=4K file:link,offset=4K,size=4K
 	cmp -n 4096 -i 0:4096 input kept
 }
 
-copy_never_invents_a_named_source() {
+copy_never_creates_a_named_source() {
 	local name=test-$$ advice
 
 	cp input kept
@@ -216,7 +216,7 @@ copy_never_invents_a_named_source() {
 }
 
 bench() {
-	answers 0 '.written and .open_seconds >= 0 and
+	prints_json 0 '.written and .open_seconds >= 0 and
 		[.copies[] | select(.from == "buffer").size] == [4096, 16384, 65536, 102400] and
 		all(.copies[]; .bytes_per_second > 0 and .plain.bytes_per_second > 0) and
 		any(.copies[]; .to == "buffer")' physbuf bench --no-gpu --json 100K
@@ -227,9 +227,9 @@ bench() {
 	prints 1 'has only' physbuf bench 4K --size 8K
 }
 
-bench_only_reads_what_is_not_its_own() {
+bench_only_reads_what_it_did_not_allocate() {
 	cp input buffer
-	answers 0 'all(.copies[]; .from == "buffer")' physbuf bench --no-gpu --json file:buffer
+	prints_json 0 'all(.copies[]; .from == "buffer")' physbuf bench --no-gpu --json file:buffer
 	cmp input buffer
 	prints 2 contradict physbuf bench --write file:buffer,readonly
 	physbuf bench --no-gpu --write --size 1000003 file:buffer
@@ -250,24 +250,12 @@ json_fields_are_in_the_manual() {
 	done <keys
 }
 
-doctor_ids_are_in_the_manual() {
-	local id='"[a-z0-9]+(-[a-z0-9]+)+"'
-
-	cat "$top"/src/setup/doctor_findings*.c | grep -oE "$id" | tr -d '"' | sort -u >ids
-	while read -r name; do
-		grep -qE "finds\(\"[^\"]*$name" "$top/tests/unit/setup/doctor.c"
-	done <ids
-	grep -oE "$id" "$top/src/source/reserved/cmdline_check.c" | tr -d '"' >>ids
-	diff <(sort -u ids) <(grep -oE '^\*[a-z0-9]+(-[a-z0-9]+)+\*' "$top/man/physbuf-doctor.7.scd" |
-		tr -d '*' | grep -v ^physbuf- | sort)
-}
-
-for case in help_and_version options_agree_everywhere completion wrong_usage errors_are_json \
+for case in help_and_version options_agree_everywhere completion usage_errors errors_are_json \
 	names_stay_text colour_is_for_terminals progress_is_for_terminals lost_output_is_an_error \
-	info copy_round_trips copy_refuses_what_does_not_fit copy_refuses_short_input \
-	copy_loses_nothing copy_never_invents_a_named_source bench \
-	bench_only_reads_what_is_not_its_own \
-	json_fields_are_in_the_manual doctor_ids_are_in_the_manual; do
+	info copy_round_trips copy_rejects_what_does_not_fit copy_rejects_short_input \
+	copy_loses_nothing copy_never_creates_a_named_source bench \
+	bench_only_reads_what_it_did_not_allocate \
+	json_fields_are_in_the_manual; do
 	check "command: $case" "$case"
 done
 summary

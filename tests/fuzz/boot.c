@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: MIT */
 /* Kernel command lines and memory maps, and the safety check that rests on them. */
 #include "setup/bootloader.h"
+#include "setup/cmdline_check.h"
 #include "setup/proposal.h"
-#include "source/reserved/cmdline_check.h"
 #include "source/reserved/reservation.h"
 #include "target.h"
 
@@ -19,10 +19,15 @@
 
 #define LINE "ro memmap=256M$0x120000000 quiet"
 
-static void check_fault(const struct pb_line_fault *fault, void *unused)
+static void check_findings(const struct pb_memory_map *memory_map)
 {
-	(void)unused;
-	holds(*fault->id && *fault->cause && *fault->remedy);
+	struct physbuf_report *report;
+
+	holds(!pb_report_new(&report));
+	pb_check_cmdline(report, memory_map);
+	for (const struct pb_finding *finding = report->first; finding; finding = finding->next)
+		holds(*finding->id && finding->cause.length && finding->remedy.length);
+	physbuf_report_free(report);
 }
 
 /* Whatever the maps say, nothing that is offered may touch what the kernel uses. */
@@ -49,12 +54,12 @@ static void judge(const struct pb_memory_map *memory_map)
 		end = found.address + found.size;
 	}
 	end = 0;
-	for (struct pb_reservation found = { 0 }; pb_foresee_next(memory_map, &found);) {
+	for (struct pb_reservation found = { 0 }; pb_predict_reservation(memory_map, &found);) {
 		holds(found.size && found.address >= end);
 		end = found.address + found.size;
 	}
 
-	pb_line_review(memory_map, check_fault, NULL);
+	check_findings(memory_map);
 	if (ACCEPTS(pb_propose(memory_map, 64 * MIB, 32, &proposal)))
 		holds(proposal.size == 64 * MIB && proposal.address + proposal.size <= 4 * GIB);
 }

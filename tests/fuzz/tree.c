@@ -152,9 +152,9 @@ static void examine_machine(void)
 	pb_gpu_read_sysfs(&machine->gpus[0], root);
 
 	holds(!pb_report_new(&report));
-	pb_machine_examine(machine, report);
+	pb_machine_check(machine, report);
 	holds(!pb_report_finish(report));
-	pb_report_say(report, &report->text, "fine", &(struct pb_style){ .columns = 40 });
+	pb_report_print(report, &report->text, "fine", &(struct pb_style){ .columns = 40 });
 	physbuf_report_free(report);
 	pb_machine_free(machine);
 }

@@ -15,7 +15,7 @@
 
 static char ours[OUTPUT_MAX], theirs[OUTPUT_MAX];
 
-/* Commands find it as "$PHYSBUF", and run in a folder of their own. */
+/* Commands find it as "$PHYSBUF", and run in a directory of their own. */
 static void set_up(void)
 {
 	char self[PATH_MAX] = "", path[PATH_MAX + 32];
@@ -220,7 +220,7 @@ Test(command, info_knows_gpu_memory_and_registration)
 }
 
 /* GPU memory ends with the command, so no bytes can go in by one command and out by another. */
-Test(command, copy_takes_gpu_memory_on_either_side)
+Test(command, copy_takes_gpu_memory_as_source_or_destination)
 {
 	assert_runs("head -c 70000001 /dev/urandom >in && "
 		    "\"$PHYSBUF\" copy in gpu:70000001 --json");

@@ -6,7 +6,7 @@
 
 TestSuite(explain, .timeout = 60);
 
-static double best_rate(void *dst, const void *src)
+static double best_bandwidth(void *dst, const void *src)
 {
 	uint64_t best = UINT64_MAX;
 
@@ -25,19 +25,20 @@ Test(explain, the_measured_cost_of_one_copy_agrees_with_repeated_ones)
 	const struct physbuf_finding *finding;
 	struct physbuf_report *report;
 	struct memory bar, gpu;
-	double rate;
+	double bandwidth;
 
 	memory_open(&bar, WRAPPED_BAR, SIZE);
 	memory_open(&gpu, GPU_BUFFER, SIZE);
 	assert_ok(physbuf_fill(bar.data, 1, SIZE)); /* a hypervisor maps a BAR at the first touch */
 	assert_ok(physbuf_copy(gpu.data, bar.data, SIZE));
 	assert_ok(physbuf_explain(&report, gpu.data, bar.data, SIZE));
-	rate = best_rate(gpu.data, bar.data);
+	bandwidth = best_bandwidth(gpu.data, bar.data);
 
 	finding = physbuf_report_finding(report, 0);
 	cr_assert(finding && finding->measured, "%s", physbuf_report_text(report));
-	cr_expect(finding->bytes_per_second > rate / 2 && finding->bytes_per_second < rate * 2,
-		  "%.0f bytes a second, but: %s", rate, physbuf_report_text(report));
+	cr_expect(finding->bytes_per_second > bandwidth / 2 &&
+			  finding->bytes_per_second < bandwidth * 2,
+		  "%.0f bytes a second, but: %s", bandwidth, physbuf_report_text(report));
 	assert_contains(finding->id, "uncached");
 	assert_contains(physbuf_report_json(report), "\"staged\"");
 	physbuf_report_free(report);

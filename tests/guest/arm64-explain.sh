@@ -9,22 +9,22 @@ flags_are_not_blamed() {
 	local flags
 
 	for flags in plain sync; do
-		reports 1 physbuf why --pid "$(hold /dev/mem 0x70000000 4 $flags open)"
-		says '^problem \[uncached-device-memory\]'
+		reports 1 physbuf why --pid "$(start_mapper /dev/mem 0x70000000 4 $flags open)"
+		report_has '^problem \[uncached-device-memory\]'
 		lacks uncached-o-sync
 	done
 }
 
-huge_pages_cure_it() {
+huge_pages_fix_it() {
 	reports 1 physbuf why reserved:/reserved-memory/adc@70000000
-	advised uncached-device-memory coherent
+	remedy_part uncached-device-memory coherent
 	echo 8 >/proc/sys/vm/nr_hugepages
-	is_healthy physbuf why "$(advised uncached-device-memory 'huge:[^, ]+')"
+	is_healthy physbuf why "$(remedy_part uncached-device-memory 'huge:[^, ]+')"
 }
 
 inside() {
-	scene "Device memory is not blamed on O_SYNC" flags_are_not_blamed
-	scene "the advised spec is cached" huge_pages_cure_it
+	test_case "Device memory is not blamed on O_SYNC" flags_are_not_blamed
+	test_case "the remedy_part spec is cached" huge_pages_fix_it
 }
 
 boot inside

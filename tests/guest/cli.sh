@@ -25,7 +25,7 @@ through_pipes_and_uncached() {
 	outside guest-ram check 3 "$((base + 0x100000)):1000003"
 }
 
-refusals_write_nothing() {
+rejected_copies_write_nothing() {
 	outside guest-ram fill 4 "$base:2M"
 	head -c 1048577 /dev/zero >/tmp/long
 	prints 1 'do not fit' physbuf copy /tmp/long "reserved:1M@$base"
@@ -71,8 +71,8 @@ lacks() {
 	{ physbuf doctor --json || true; } | jq -e "all(.findings[]; .id != \"$1\")"
 }
 
-# cured ID: the finding is there, and goes once the line that doctor printed for it has been run.
-cured() {
+# fixed ID: the finding is raised, and is gone once the command printed for it has run.
+fixed() {
 	local command
 
 	command=$({ physbuf doctor || true; } | sed -n "/\[$1\]/,/^\$/s/^  run  *//p")
@@ -85,7 +85,7 @@ missing_node() {
 	rm /dev/mem
 	prints 1 'problem \[devmem-node-missing\]' physbuf doctor
 	prints 1 'reserved:SIZE@ADDRESS' physbuf copy /dev/null /dev/mem
-	cured devmem-node-missing
+	fixed devmem-node-missing
 	physbuf info reserved
 }
 
@@ -102,14 +102,14 @@ leftover_files() {
 	} 7<"$file"
 	[ "$(unprivileged physbuf doctor | grep -c ' rm ')" = 0 ]
 	finding huge-pool-exhausted id
-	cured huge-leftover-files
-	cured huge-named-idle
+	fixed huge-leftover-files
+	fixed huge-named-idle
 	grep -qx 8 /sys/kernel/mm/hugepages/hugepages-2048kB/free_hugepages
 }
 
 exhausted_pool() {
 	fallocate -l 16M /mnt/huge/all
-	cured huge-pool-exhausted
+	fixed huge-pool-exhausted
 	physbuf info huge:2M
 }
 
@@ -118,19 +118,19 @@ cgroup_limit() {
 	mkdir /sys/fs/cgroup/pod
 	echo 0 >/sys/fs/cgroup/pod/hugetlb.2MB.max
 	echo $BASHPID >/sys/fs/cgroup/pod/cgroup.procs
-	cured huge-cgroup-limit
+	fixed huge-cgroup-limit
 	physbuf info huge:2M
 }
 
 no_thp() {
 	echo never >/sys/kernel/mm/transparent_hugepage/enabled
-	cured thp-disabled
+	fixed thp-disabled
 }
 
 # low_memlock SOFT:HARD
 low_memlock() {
-	export -f cured lacks
-	prlimit --memlock="$1" setpriv --bounding-set -ipc_lock bash -ec 'cured memlock-low'
+	export -f fixed lacks
+	prlimit --memlock="$1" setpriv --bounding-set -ipc_lock bash -ec 'fixed memlock-low'
 }
 
 uncached_mapping() {
@@ -167,11 +167,11 @@ first_boot() {
 
 	check "copy moves a reservation to a file and back" to_a_file_and_back
 	check "copy takes pipes, odd sizes and uncached memory" through_pipes_and_uncached
-	check "refusals write nothing" refusals_write_nothing
+	check "a rejected copy writes nothing" rejected_copies_write_nothing
 	check "a stream of the wrong length is an error" streams_of_the_wrong_length
 	check "a full disk is an error" a_full_disk
 	check "info shows the address" prints 0 "$base +80 MiB" physbuf info reserved
-	check "bench refuses a BAR" prints 1 'add --force' physbuf bench "$bar"
+	check "bench rejects a BAR" prints 1 'add --force' physbuf bench "$bar"
 	check "bench reads a BAR if forced" prints 0 '4 KiB +uncached' physbuf bench --force "$bar"
 	check "bench only reads a named buffer" a_named_buffer_is_only_read
 
@@ -180,7 +180,7 @@ first_boot() {
 	check "doctor sees an uncached mapping" uncached_mapping
 	check "doctor sees the IOMMU" note_the_iommu_remedy
 	check "remedy: a missing node" missing_node
-	check "remedy: an empty pool" cured huge-pool-empty
+	check "remedy: an empty pool" fixed huge-pool-empty
 	check "remedy: leftover files" leftover_files
 	check "remedy: an exhausted pool" exhausted_pool
 	check "remedy: a cgroup's limit" cgroup_limit
@@ -193,7 +193,7 @@ second_boot() {
 	check "remedy: the IOMMU" lacks iommu-translates
 	check "doctor counts the devices passed through" prints 1 ' [1-9][0-9]* passed' physbuf doctor
 	check "info shows a bus address" prints 0 "as seen by $card" physbuf info 2M --device $card
-	check "doctor sees an eaten dollar" prints 1 'problem \[memmap-no-address\]' physbuf doctor
+	check "doctor sees a lost dollar sign" prints 1 'problem \[memmap-no-address\]' physbuf doctor
 	check "doctor sees lockdown" finding devmem-lockdown id
 }
 

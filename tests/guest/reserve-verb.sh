@@ -4,12 +4,12 @@
 # shellcheck source=tests/guest/harness/boot.sh
 . "$(dirname "$0")/harness/boot.sh"
 
-# Each word is damaged or unusual, yet the machine boots.
+# Each parameter is damaged or unusual, yet the machine boots.
 odd_line='memmap=010M$4G,4M$0x110000000junk,$5G,4M%0x118000000-1+2x "memmap=4m!0x120000000"'
 odd_line+=" 'memmap=4M\$0x128000000' MEMMAP=4M\$0x130000000 a=\"b memmap=4M\$0x138000000\""
 odd_line+=' mem=0 mem=6000M memmap=1G@6G memmap=4M%0x190000000-1 -- memmap=4M$0x198000000'
 
-eaten='GRUB_CMDLINE_LINUX="memmap=1G\$0x1c0000000"'
+lost_dollar='GRUB_CMDLINE_LINUX="memmap=1G\$0x1c0000000"'
 
 # What GRUB makes of these arguments to its linux command.
 through_grub() {
@@ -64,16 +64,16 @@ follows_the_shell_and_grub() {
 	done
 }
 
-# foresee NAME STATUS LINE
-foresee() {
+# predict NAME STATUS LINE
+predict() {
 	local status=0
 
 	unprivileged physbuf reserve --json --check "$3" >"$WORK/$1" || status=$?
 	same "$status" "$2"
 }
 
-# as_foreseen NAME: the kernel has the RAM that was predicted, and the same ranges open.
-as_foreseen() {
+# as_predicted NAME: the kernel has the RAM that was predicted, and the same ranges open.
+as_predicted() {
 	local range name ram=4096 spec # the kernel relabels page 0
 
 	while read -r range _ name; do
@@ -95,20 +95,20 @@ stock() {
 		prints 0 'memmap=1000M\\\\\\\$0x' physbuf reserve 1000M
 	check "a 32-bit card gets low memory" \
 		prints 0 'memmap=64M\$0x[0-7][0-9a-f]{7}$' physbuf reserve 64M --dma-bits 32
-	check "too much is refused" prints 1 'does not fit' physbuf reserve 5G
-	check "a bad size is wrong usage" prints 2 'not a number' physbuf reserve lots
-	check "a line that reserves nothing fails" \
+	check "too much is rejected" prints 1 'does not fit' physbuf reserve 5G
+	check "a bad size is a usage error" prints 2 'not a number' physbuf reserve lots
+	check "a command line that reserves nothing fails" \
 		prints 1 'reserves nothing' physbuf reserve --check 'ro quiet'
 	check "an overshoot is given" \
 		prints 1 '128 KiB of that is not RAM' physbuf reserve --check 'memmap=1G!1G'
-	check "pasted lines are read as the shell and GRUB read them" follows_the_shell_and_grub
+	check "command lines are read as the shell and GRUB read them" follows_the_shell_and_grub
 
-	check "the proposal passes" foresee good 0 \
+	check "the proposal passes" predict good 0 \
 		"GRUB_CMDLINE_LINUX=\"$(proposed spellings.grub_defaults_double_quoted)\""
-	check "so does its spelling with no dollar" foresee percent 0 \
+	check "so does its spelling with no dollar" predict percent 0 \
 		"$(proposed spellings.without_dollar)"
-	check "odd words pass" foresee odd 0 "$odd_line"
-	check "an eaten dollar fails" foresee eaten 1 "$eaten"
+	check "unusual parameters pass" predict odd 0 "$odd_line"
+	check "a lost dollar sign fails" predict lost_dollar 1 "$lost_dollar"
 }
 
 opens_exactly_that_much() {
@@ -118,21 +118,21 @@ opens_exactly_that_much() {
 
 with_the_proposal() {
 	check "reserved opens exactly what was asked for" opens_exactly_that_much
-	check "the kernel agrees on the proposal" as_foreseen good
+	check "the kernel agrees on the proposal" as_predicted good
 }
 
-with_odd_words() {
-	check "the kernel agrees on odd words" as_foreseen odd
+with_unusual_parameters() {
+	check "the kernel agrees on unusual parameters" as_predicted odd
 }
 
-with_an_eaten_dollar() {
-	check "the kernel agrees on an eaten dollar" as_foreseen eaten
-	check "a new proposal replaces the damaged word" \
+with_a_lost_dollar() {
+	check "the kernel agrees on a lost dollar sign" as_predicted lost_dollar
+	check "a new proposal replaces the damaged parameter" \
 		prints 0 'remove.*memmap=1Gx1c0000000' physbuf reserve 1G
 }
 
 boot stock
 check "each spelling survives the shell and GRUB" each_spelling_survives
 boot with_the_proposal --compressed --append "$(proposed parameter)"
-boot with_odd_words --append "$odd_line"
-boot with_an_eaten_dollar --append "$(through_shell_and_grub "$eaten")"
+boot with_unusual_parameters --append "$odd_line"
+boot with_a_lost_dollar --append "$(through_shell_and_grub "$lost_dollar")"

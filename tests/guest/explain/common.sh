@@ -1,24 +1,24 @@
 # shellcheck shell=bash
 # What the scenarios of "physbuf why" share. A report is kept in /tmp/report.
 
-# hold PATH OFFSET MIB plain|sync open|closed: starts a program that maps it; prints its pid.
-hold() {
-	"$BUILD/tests/guest/explain/mapper" "$@" | tee -a /tmp/holders
+# start_mapper PATH OFFSET MIB plain|sync open|closed: starts a program that maps it; prints its pid.
+start_mapper() {
+	"$BUILD/tests/guest/explain/mapper" "$@" | tee -a /tmp/mappers
 }
 
-# end PID: ends a program, and waits until it has no mappings: a zombie has undone them all.
-end() {
+# stop_mapper PID: ends a program, and waits until it has no mappings: a zombie has undone them all.
+stop_mapper() {
 	kill "$1" 2>/dev/null || true
 	while grep -qs '^State:\s[^Z]' "/proc/$1/status"; do sleep 0.1; done
 }
 
-# release: ends every program that was started.
-release() {
+# stop_mappers: ends every program that was started.
+stop_mappers() {
 	local pid
 
-	touch /tmp/holders
-	while read -r pid; do end "$pid"; done </tmp/holders
-	rm /tmp/holders
+	touch /tmp/mappers
+	while read -r pid; do stop_mapper "$pid"; done </tmp/mappers
+	rm /tmp/mappers
 }
 
 # reports STATUS COMMAND...
@@ -30,17 +30,17 @@ reports() {
 	[ $status = "$expected" ]
 }
 
-says() {
+report_has() {
 	grep -qE -- "$1" /tmp/report
 }
 
 lacks() {
-	if says "$1"; then return 1; fi
+	if report_has "$1"; then return 1; fi
 }
 
 is_healthy() {
 	reports 0 "$@"
-	says '^ok: '
+	report_has '^ok: '
 	lacks 'uncached|O_SYNC|^(note|warning|problem)'
 }
 
@@ -49,13 +49,13 @@ printed() {
 	sed -n "/^[a-z]* \[$1\]/,/^\$/s/^  $2  *//p" /tmp/report | grep .
 }
 
-# advised ID REGEX: that part of the finding's remedy.
-advised() {
+# remedy_part ID REGEX: that part of the finding's remedy.
+remedy_part() {
 	printed "$1" remedy | grep -oE -- "$2"
 }
 
-# scene NAME FUNCTION: one case, with no mapping left from the last.
-scene() {
+# test_case NAME FUNCTION: one case, with no mapping left from the last.
+test_case() {
 	check "$@"
-	release
+	stop_mappers
 }

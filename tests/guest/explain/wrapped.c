@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* physbuf_explain() on mappings of /dev/mem that a program made by hand. */
+/* physbuf_explain() on mappings of /dev/mem that a program created itself. */
 #include <sched.h>
 
 #include "guest/files/common.h"
@@ -71,7 +71,7 @@ Test(explain, a_copy_makes_the_cost_measured_and_explaining_writes_nothing)
 	cr_assert_eq(outside_check(BASE, SIZE, 5), 0);
 }
 
-Test(explain, wrapping_cures_not_wrapped)
+Test(explain, wrapping_fixes_not_wrapped)
 {
 	char *data = map_by_hand("/dev/mem", O_SYNC, BASE, SIZE, NULL);
 	struct physbuf *buf;
@@ -83,7 +83,7 @@ Test(explain, wrapping_cures_not_wrapped)
 }
 
 /* Splitting a mapping leaves its PAT entry behind for good, so no other case uses these pages. */
-Test(explain, a_range_is_judged_by_its_slowest_mapping)
+Test(explain, a_range_is_described_by_its_slowest_mapping)
 {
 	char *data = map_by_hand("/dev/mem", 0, BASE + 48 * MIB, SIZE, NULL);
 	int fd = open("/dev/mem", O_RDWR | O_SYNC | O_CLOEXEC);
@@ -94,7 +94,7 @@ Test(explain, a_range_is_judged_by_its_slowest_mapping)
 	cr_assert_not_null(find(NULL, data, "uncached-o-sync"));
 }
 
-Test(explain, the_printed_taskset_frees_a_running_process)
+Test(explain, the_printed_taskset_widens_the_affinity_of_a_running_process)
 {
 	const struct physbuf_finding *finding;
 	struct physbuf *buf;

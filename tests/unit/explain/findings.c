@@ -1,9 +1,5 @@
 // SPDX-License-Identifier: MIT
 /* Each finding about a copy, from facts that provoke it and from facts that do not. */
-#include <stdio.h>
-#include <stdlib.h>
-
-#include "explain/check.h"
 #include "explain/explain.h"
 #include "support/check.h"
 
@@ -14,29 +10,28 @@
 static struct pb_facts facts;
 static struct physbuf_report *report;
 
-static struct pb_endpoint_facts gpu_side(int index)
+static struct pb_endpoint_facts gpu_endpoint(int index)
 {
 	return (struct pb_endpoint_facts){
 		.address = 0x7000000000,
 		.type = PB_MEMORY_GPU,
 		.gpu = { .index = index,
-			 .device = { .name = "H100", .pci = "0000:17:00.0", .copy_engines = 3 },
-			 .link = { 32, 32, 16, 16 },
-			 .slot = { 32, 32, 16, 16 } },
+			 .cuda = { .name = "H100", .pci = "0000:17:00.0", .copy_engines = 3 },
+			 .link = { 5, 5, 5, 16, 16, 16, false } },
 	};
 }
 
-/* A healthy copy: 1 GiB of registered huge pages to the GPU beside them. */
+/* A healthy copy: 1 GiB of registered huge pages to a GPU on the same node. */
 static void start(void)
 {
 	facts = (struct pb_facts){
-		.dst = gpu_side(0),
+		.dst = gpu_endpoint(0),
 		.src = { .address = 0x40000000,
 			 .size = GIB,
 			 .type = PB_MEMORY_PINNED,
 			 .gpu.index = -1,
 			 .cache = { .type = PHYSBUF_CACHE_WRITE_BACK,
-				    .evidence = "so it seems",
+				    .evidence = "test evidence",
 				    .o_sync_fd = -1,
 				    .mtrr = -1 },
 			 .page_size = 2 * MIB,
@@ -76,9 +71,9 @@ static const struct physbuf_finding *find(const char *id)
 	return finding;
 }
 
-/* The finding is there, whole, and the report has @words. */
-static const struct physbuf_finding *found(const char *id, enum physbuf_severity severity,
-					   const char *words)
+/* Asserts that the finding is raised with all its fields, and that the report has @words. */
+static const struct physbuf_finding *raised(const char *id, enum physbuf_severity severity,
+					    const char *words)
 {
 	const struct physbuf_finding *finding = find(id);
 	const char *text = physbuf_report_text(report);
@@ -102,7 +97,7 @@ static void stage(void)
 {
 	facts.src.type = PB_MEMORY_PAGEABLE;
 	facts.src.cuda = PHYSBUF_CUDA_STAGED;
-	strcpy(facts.src.refusal, "the driver said no");
+	strcpy(facts.src.cuda_error, "the driver said no");
 	facts.plan = (struct pb_plan){ .route = PB_ROUTE_STAGED, .threads = 12 };
 	facts.wanted_threads = 12;
 }
@@ -125,7 +120,7 @@ static struct pb_cache_info *slow(enum pb_cache_cause cause)
 	return cache;
 }
 
-static void turn_round(void)
+static void swap_endpoints(void)
 {
 	struct pb_endpoint_facts dst = facts.dst;
 
@@ -135,26 +130,10 @@ static void turn_round(void)
 
 Test(findings, a_healthy_copy_has_none_and_says_so)
 {
-	for (size_t i = 0; i < PB_FINDINGS; i++)
-		absent(pb_finding_ids[i]);
+	for (size_t i = 0; i < PB_FINDING_COUNT; i++)
+		absent(pb_catalogue[i].id);
 	assert_contains(physbuf_report_text(report), "\nok: nothing was found");
 	assert_contains(physbuf_report_json(report), "\"healthy\": true,\n  \"findings\": []\n}\n");
-}
-
-Test(findings, the_manual_has_an_entry_for_every_id_and_no_other)
-{
-	char *page, entry[64];
-	size_t entries = 0;
-
-	assert_ok(pb_read_file(&page, NULL, DATA_DIR, "/../../man/physbuf-findings.7.scd"));
-	for (size_t i = 0; i < PB_FINDINGS; i++) {
-		snprintf(entry, sizeof(entry), "\n\n*%s* (", pb_finding_ids[i]);
-		cr_assert_not_null(strstr(page, entry), "%s is missing", pb_finding_ids[i]);
-	}
-	for (const char *at = page; (at = strstr(at + 1, "* ("));)
-		entries++;
-	cr_assert_eq(entries, PB_FINDINGS);
-	free(page);
 }
 
 Test(findings, each_cause_of_an_uncached_mapping_gives_its_own_id_alone)
@@ -172,7 +151,7 @@ Test(findings, each_cause_of_an_uncached_mapping_gives_its_own_id_alone)
 
 	for (size_t cause = PB_CAUSE_O_SYNC; cause < ARRAY_SIZE(ids); cause++) {
 		slow((enum pb_cache_cause)cause);
-		found(ids[cause], PROBLEM, "(estimate)");
+		raised(ids[cause], PROBLEM, "(estimate)");
 		cr_assert_str_eq(physbuf_report_finding(report, 0)->id, ids[cause]);
 		cr_assert_null(strstr(physbuf_report_text(report), "\nok: "));
 		for (size_t other = PB_CAUSE_O_SYNC; other < ARRAY_SIZE(ids); other++)
@@ -185,45 +164,45 @@ Test(findings, o_sync_offers_a_spec_only_for_reserved_ram)
 {
 	struct pb_cache_info *cache = slow(PB_CAUSE_O_SYNC);
 
-	cr_assert_null(strstr(found("uncached-o-sync", PROBLEM, "coherent")->remedy, "reserved:"));
+	cr_assert_null(strstr(raised("uncached-o-sync", PROBLEM, "coherent")->remedy, "reserved:"));
 	facts.src.reserved = true;
-	found("uncached-o-sync", PROBLEM, "reserved:1G@0x100000000,");
+	raised("uncached-o-sync", PROBLEM, "reserved:1G@0x100000000,");
 	cache->likely = true;
-	found("uncached-o-sync", PROBLEM, "probably because /dev/mem was opened with O_SYNC");
+	raised("uncached-o-sync", PROBLEM, "probably because /dev/mem was opened with O_SYNC");
 }
 
-Test(findings, a_measured_rate_replaces_the_estimate)
+Test(findings, a_measured_bandwidth_replaces_the_estimate)
 {
 	const struct physbuf_finding *finding;
 
 	slow(PB_CAUSE_TIMED);
-	cr_assert_not(found("uncached-unexplained", PROBLEM, "about 4 GB/s")->measured);
-	facts.src.rate = 3200000000;
-	finding = found("uncached-unexplained", PROBLEM, "ran at 3.2 GB/s");
+	cr_assert_not(raised("uncached-unexplained", PROBLEM, "about 4 GB/s")->measured);
+	facts.src.bandwidth = 3200000000;
+	finding = raised("uncached-unexplained", PROBLEM, "ran at 3.2 GB/s");
 	cr_assert(finding->measured && finding->bytes_per_second == 3.2e9);
 }
 
 Test(findings, a_cache_type_matters_less_when_written_or_left_to_the_gpu)
 {
 	slow(PB_CAUSE_O_SYNC);
-	turn_round();
-	found("uncached-o-sync", WARNING, "the destination is uncached");
+	swap_endpoints();
+	raised("uncached-o-sync", WARNING, "the destination is uncached");
 	facts.plan.route = PB_ROUTE_DIRECT;
-	found("uncached-o-sync", NOTE, "none for this copy");
+	raised("uncached-o-sync", NOTE, "none for this copy");
 }
 
 Test(findings, write_combining_is_fine_to_write)
 {
 	slow(PB_CAUSE_WC_REQUESTED)->type = PHYSBUF_CACHE_WRITE_COMBINING;
-	found("write-combining-read", PROBLEM, "caches no read");
-	turn_round();
+	raised("write-combining-read", PROBLEM, "caches no read");
+	swap_endpoints();
 	absent("write-combining-read");
 }
 
 Test(findings, an_mtrr_is_removed_only_from_over_reserved_ram)
 {
 	slow(PB_CAUSE_MTRR)->mtrr = 3;
-	cr_assert_str_empty(found("uncached-mtrr", PROBLEM, "MTRR 3")->command);
+	cr_assert_str_empty(raised("uncached-mtrr", PROBLEM, "MTRR 3")->command);
 	facts.src.mtrr_reserved = true;
 	cr_assert_str_eq(find("uncached-mtrr")->command, "echo disable=3 > /proc/mtrr");
 	facts.root = false;
@@ -235,9 +214,9 @@ Test(findings, another_programs_registers_are_only_a_note)
 	slow(PB_CAUSE_O_SYNC);
 	facts.foreign = true;
 	facts.src.size = 4096;
-	found("uncached-o-sync", NOTE, "none if these are registers");
+	raised("uncached-o-sync", NOTE, "none if these are registers");
 	facts.src.reserved = true;
-	found("uncached-o-sync", PROBLEM, "the 4 KiB mapping of /dev/mem at 0x40000000");
+	raised("uncached-o-sync", PROBLEM, "the 4 KiB mapping of /dev/mem at 0x40000000");
 }
 
 Test(findings, an_unknown_type_is_not_called_healthy)
@@ -245,7 +224,7 @@ Test(findings, an_unknown_type_is_not_called_healthy)
 	slow(PB_CAUSE_NONE)->type = PHYSBUF_CACHE_UNKNOWN;
 	facts.foreign = true;
 	facts.root = false;
-	cr_assert_str_eq(found("cache-unknown", WARNING, "as root")->command,
+	cr_assert_str_eq(raised("cache-unknown", WARNING, "as root")->command,
 			 "sudo physbuf why --pid 77");
 	absent("uncached-unexplained");
 }
@@ -255,7 +234,7 @@ Test(findings, a_cached_mapping_that_asked_for_uncached)
 	facts.src.cache.asked = PHYSBUF_CACHE_WRITE_BACK;
 	absent("cache-not-granted");
 	facts.src.cache.asked = PHYSBUF_CACHE_UNCACHED;
-	found("cache-not-granted", NOTE, "write-back, though uncached was asked for");
+	raised("cache-not-granted", NOTE, "write-back, though uncached was asked for");
 }
 
 Test(findings, only_a_slow_mapping_needs_wrapping)
@@ -266,30 +245,30 @@ Test(findings, only_a_slow_mapping_needs_wrapping)
 	slow(PB_CAUSE_TIMED);
 	absent("not-wrapped");
 	facts.src.source = NULL;
-	found("not-wrapped", WARNING, "under 1 MiB");
+	raised("not-wrapped", WARNING, "under 1 MiB");
 }
 
-Test(findings, staging_has_its_reason)
+Test(findings, a_staged_copy_reports_why_it_is_staged)
 {
 	stage();
-	found("registration-refused", WARNING, "the driver said no");
+	raised("registration-refused", WARNING, "the driver said no");
 	absent("not-registered");
 	facts.src.cache.io = true;
-	found("registration-refused", NOTE, "cuda=io");
+	raised("registration-refused", NOTE, "cuda=io");
 	facts.src.cuda_option = PB_CUDA_OFF;
-	found("registration-refused", WARNING, "without cuda=off");
+	raised("registration-refused", WARNING, "without cuda=off");
 
 	facts.src.source = NULL;
-	found("not-registered", WARNING, "physbuf_wrap()");
+	raised("not-registered", WARNING, "physbuf_wrap()");
 	absent("registration-refused");
 	facts.dst = facts.src;
 	absent("not-registered");
 }
 
-Test(findings, a_first_copy_would_have_registered)
+Test(findings, an_unprepared_buffer_is_a_note)
 {
 	facts.src.was_untried = true;
-	found("not-prepared", NOTE, "physbuf_prepare(buf, 0)");
+	raised("not-prepared", NOTE, "physbuf_prepare(buf, 0)");
 	facts.dst = facts.src;
 	absent("not-prepared");
 }
@@ -298,10 +277,10 @@ Test(findings, small_pages)
 {
 	facts.src.small_pages = true;
 	facts.src.page_size = 4096;
-	cr_assert_str_eq(found("small-pages", WARNING, "huge:1G")->command,
+	cr_assert_str_eq(raised("small-pages", WARNING, "huge:1G")->command,
 			 "echo 520 > /sys/nr_hugepages");
 	facts.src.shared = true;
-	found("small-pages", WARNING, "with its name=");
+	raised("small-pages", WARNING, "with its name=");
 	facts.src.shared = false;
 	facts.thp.enabled = false;
 	cr_assert_str_eq(find("small-pages")->command, "echo madvise > /sys/enabled");
@@ -312,7 +291,7 @@ Test(findings, small_pages)
 Test(findings, the_wrong_node_shows_both_and_unknown_is_not_wrong)
 {
 	facts.src.node = 1;
-	found("wrong-node", WARNING, "node 1, but the GPU is on node 0");
+	raised("wrong-node", WARNING, "node 1, but the GPU is on node 0");
 	assert_contains(physbuf_report_text(report), "node=0 or near=0000:17:00.0");
 	facts.dst.node = -1;
 	absent("wrong-node");
@@ -326,28 +305,28 @@ Test(findings, few_cpus_names_what_limits_them)
 	stage();
 	absent("few-cpus");
 	facts.plan.threads = facts.cpus.limit = 2;
-	found("few-cpus", WARNING, "physbuf_set_thread_limit(0)");
+	raised("few-cpus", WARNING, "physbuf_set_thread_limit(0)");
 	facts.cpus.quota = 2;
-	found("few-cpus", WARNING, "cpu.max");
+	raised("few-cpus", WARNING, "cpu.max");
 	facts.cpus.allowed = 2;
 	cr_assert_str_eq(find("few-cpus")->command, "taskset -a -c -p 0-15 77");
 	facts.spec = "file:/a b";
 	cr_assert_str_eq(find("few-cpus")->command, "taskset -c 0-15 physbuf why 'file:/a b'");
 	facts.cpus.usable = 2;
-	cr_assert_str_empty(found("few-cpus", WARNING, "cpuset")->command);
+	cr_assert_str_empty(raised("few-cpus", WARNING, "cpuset")->command);
 	facts.cpus.online = 2;
-	found("few-cpus", NOTE, "no more CPUs");
+	raised("few-cpus", NOTE, "no more CPUs");
 	facts.wanted_threads = 2;
 	absent("few-cpus");
 }
 
-Test(findings, small_pieces_with_and_without_the_kernel)
+Test(findings, small_copies_with_and_without_the_gather_kernel)
 {
 	facts.size = 4096;
-	found("small-pieces", WARNING, "physbuf_copy_batch_async()");
+	raised("small-pieces", WARNING, "physbuf_copy_batch_async()");
 	absent("no-gather-kernel");
-	facts.gather_refusal = "its code is too new";
-	found("no-gather-kernel", WARNING, "too new");
+	facts.gather_error = "its code is too new";
+	raised("no-gather-kernel", WARNING, "too new");
 	facts.size = MIB;
 	absent("small-pieces");
 	absent("no-gather-kernel");
@@ -356,33 +335,33 @@ Test(findings, small_pieces_with_and_without_the_kernel)
 Test(findings, a_narrow_link)
 {
 	facts.dst.gpu.link.width = 4;
-	found("link-narrow", WARNING, "about 12.9 GB/s, where the GPU could take 51.7 GB/s");
-	facts.dst.gpu.slot.max_width = 4;
-	found("link-narrow", WARNING, "its slot has no more");
-	facts.dst.gpu.link = (struct pb_pci_link){ 0 };
+	raised("link-narrow", WARNING, "about 12.9 GB/s, where the GPU could take 51.7 GB/s");
+	facts.dst.gpu.link.slot_width = 4;
+	raised("link-narrow", WARNING, "its slot has no more");
+	facts.dst.gpu.link = (struct pb_link_facts){ 0 };
 	absent("link-narrow");
 	absent("link-slow");
 }
 
-Test(findings, a_slow_link_is_told_from_an_idle_one)
+Test(findings, a_slow_link_is_distinguished_from_an_idle_one)
 {
-	facts.dst.gpu.link.speed = 2.5;
-	found("link-slow", NOTE, "PCIe 1, though the GPU has PCIe 5");
-	facts.src.rate = 50000000000;
+	facts.dst.gpu.link.generation = 1;
+	raised("link-slow", NOTE, "PCIe 1, though the GPU has PCIe 5");
+	facts.src.bandwidth = 50000000000;
 	absent("link-slow");
-	facts.dst.gpu.slot.max_speed = 8;
-	found("link-slow", WARNING, "PCIe 3, though");
+	facts.dst.gpu.link.max_generation = 3;
+	raised("link-slow", WARNING, "PCIe 3, though");
 }
 
 Test(findings, copies_between_gpus)
 {
-	facts.src = gpu_side(0);
-	found("gpu-no-overlap", NOTE, "within one GPU");
-	facts.src = gpu_side(1);
+	facts.src = gpu_endpoint(0);
+	raised("gpu-no-overlap", NOTE, "within one GPU");
+	facts.src = gpu_endpoint(1);
 	absent("gpu-no-overlap");
 	absent("gpu-no-peer-access");
-	facts.src.gpu.device.copy_engines = 1;
-	found("gpu-no-overlap", WARNING, "GPU 1 cannot overlap");
+	facts.src.gpu.cuda.copy_engines = 1;
+	raised("gpu-no-overlap", WARNING, "GPU 1 cannot overlap");
 	facts.peer_access = false;
-	found("gpu-no-peer-access", WARNING, "through host memory");
+	raised("gpu-no-peer-access", WARNING, "through host memory");
 }

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* Each test starts from a healthy machine, and spoils one thing. */
+/* Each test starts from a healthy machine, and breaks one thing. */
 #include "setup/doctor.h"
 
 #include <sys/sysmacros.h>
@@ -85,7 +85,7 @@ static void make_machine(void)
 	put_gpu();
 }
 
-static void forget(void)
+static void free_machine(void)
 {
 	if (machine)
 		pb_machine_free(machine);
@@ -94,23 +94,23 @@ static void forget(void)
 
 static void end(void)
 {
-	forget();
+	free_machine();
 	physbuf_report_free(report);
 	tree_remove();
 }
 
 TestSuite(doctor, .init = make_machine, .fini = end);
 
-/* Reads the tree, and puts in what only CUDA and NVML could tell. Returns the GPU. */
-static struct pb_machine_gpu *look(void)
+/* Reads the tree, and fills in what only CUDA and NVML could report. Returns the GPU. */
+static struct pb_gpu_facts *read_machine(void)
 {
-	forget();
+	free_machine();
 	assert_ok(pb_machine_read(&machine, tree));
 	machine->sudo = false;
 	machine->cuda_seconds = 0.1;
 	machine->context_seconds = 0.3;
 	machine->gpu_count = 1;
-	machine->gpus[0] = (struct pb_machine_gpu){
+	machine->gpus[0] = (struct pb_gpu_facts){
 		.cuda = { .pci = "0000:17:00.0",
 			  .copy_engines = 2,
 			  .memory = 80 * GIB,
@@ -122,17 +122,17 @@ static struct pb_machine_gpu *look(void)
 	return machine->gpus;
 }
 
-/* The findings are @ids and no others. Returns the first. */
+/* Asserts that the findings are exactly @ids. Returns the first. */
 static const struct physbuf_finding *finds(const char *ids)
 {
 	const struct physbuf_finding *finding;
 	struct pb_strbuf found = { 0 };
 
 	if (!machine)
-		look();
+		read_machine();
 	physbuf_report_free(report);
 	assert_ok(pb_report_new(&report));
-	pb_machine_examine(machine, report);
+	pb_machine_check(machine, report);
 	assert_ok(pb_report_finish(report));
 	for (size_t i = 0; (finding = physbuf_report_finding(report, i)); i++) {
 		pb_strbuf_addf(&found, "%s%s", i ? " " : "", finding->id);
@@ -140,34 +140,34 @@ static const struct physbuf_finding *finds(const char *ids)
 			  finding->id);
 	}
 	cr_assert_str_eq(pb_strbuf_string(&found), ids, "found \"%s\", not \"%s\"; %s",
-			 pb_strbuf_string(&found), ids, pb_strbuf_string(&machine->unread));
+			 pb_strbuf_string(&found), ids, pb_strbuf_string(&machine->read_errors));
 	pb_strbuf_free(&found);
-	forget();
+	free_machine();
 	return physbuf_report_finding(report, 0);
 }
 
 Test(doctor, a_healthy_machine_has_no_finding)
 {
-	struct pb_machine_gpu *gpu = look();
+	struct pb_gpu_facts *gpu = read_machine();
 
 	cr_expect_eq(machine->memlock, 8 * MIB);
 	cr_expect_eq(machine->pools[0].pool.available, 1);
 	cr_expect_eq(machine->iommu.passed_through, 1);
 	cr_expect_eq(gpu->node, 1);
 	cr_expect_eq(gpu->bar1, 128 * GIB);
-	cr_expect_eq(gpu->link.generation, 1, "an idle link is slow, and that is no fault");
+	cr_expect_eq(gpu->link.generation, 1, "an idle link is slow, and that is not a finding");
 	cr_expect_eq(gpu->link.max_generation, 5);
 	finds("");
 }
 
-Test(doctor, a_size_with_no_address_is_an_eaten_dollar)
+Test(doctor, a_size_with_no_address_means_a_lost_dollar)
 {
 	const struct physbuf_finding *finding;
 
 	tree_put("/proc/cmdline", "memmap=4GG\n");
 	finding = finds("memmap-no-address");
 	cr_expect_eq(finding->severity, PHYSBUF_SEVERITY_PROBLEM);
-	assert_contains(finding->cause, "eaten a '$'");
+	assert_contains(finding->cause, "removed a '$'");
 
 	tree_put("/proc/cmdline", "memmap=128M\n");
 	finds("memmap-no-address mem-too-little");
@@ -191,10 +191,11 @@ Test(doctor, an_uncached_mapping_of_a_reservation)
 	assert_contains(finds("reservation-uncached")->cause, RESERVATION);
 }
 
-Test(doctor, each_way_that_dev_mem_is_shut)
+Test(doctor, each_way_that_dev_mem_is_inaccessible)
 {
 	tree_put("/sys/kernel/security/lockdown", "none [integrity] confidentiality\n");
 	assert_contains(finds("devmem-lockdown")->cause, "neither root nor iomem=relaxed");
+	assert_contains(finds("devmem-lockdown")->remedy, "turn Secure Boot off");
 	tree_put("/sys/kernel/security/lockdown", "[none] integrity confidentiality\n");
 
 	put_capabilities(1 << CAP_SYS_RAWIO);
@@ -240,7 +241,7 @@ Test(doctor, pools)
 	tree_put(POOL "resv_hugepages", "100\n");
 	cr_expect_str_eq(finds("huge-pool-exhausted")->command, "echo 1536 > " POOL "nr_hugepages");
 	tree_put(POOL "nr_hugepages", "0\n");
-	look();
+	read_machine();
 	machine->sudo = true;
 	cr_expect_str_eq(finds("huge-pool-empty")->command,
 			 "echo 512 | sudo tee " POOL "nr_hugepages");
@@ -259,8 +260,8 @@ Test(doctor, files_that_no_process_uses)
 	cr_expect_str_eq(finds("huge-leftover-files")->command,
 			 "rm -- '/huge pages/app/it'\\''s; $(x)'");
 
-	look();
-	machine->unseen_processes = 1;
+	read_machine();
+	machine->hidden_processes = 1;
 	cr_expect_str_eq(finds("huge-leftover-files")->command, "");
 
 	tree_put("/proc/42/maps", "");
@@ -276,7 +277,7 @@ Test(doctor, a_mapped_file_is_in_use_without_a_descriptor)
 
 	put_pages("/huge pages/ring");
 	tree_put("/proc/42/fd/0", "");
-	look();
+	read_machine();
 	snprintf(line, sizeof(line),
 		 "200000-400000 rw-s 00000000 %02x:%02x %ju   /elsewhere/ring\n",
 		 major(machine->huge_files->filesystem), minor(machine->huge_files->filesystem),
@@ -334,22 +335,22 @@ Test(doctor, cuda_that_starts_slowly_or_not_at_all)
 {
 	const struct physbuf_finding *finding;
 
-	look()->persistent = PB_NO;
+	read_machine()->persistent = PB_NO;
 	machine->cuda_seconds = 2;
 	finding = finds("cuda-slow-start gpu-persistence-off");
 	cr_expect(finding->measured);
 	assert_contains(finding->cost, "2300 ms");
 	assert_contains(finding->remedy, "persistence");
 
-	look();
+	read_machine();
 	machine->gpu_count = 0;
-	pb_strbuf_addf(&machine->cuda_refusal, "no device");
+	pb_strbuf_addf(&machine->cuda_error, "no device");
 	finds("cuda-unavailable");
 
 	tree_prepare(NVIDIA);
-	look();
+	read_machine();
 	machine->gpu_count = 0;
-	pb_strbuf_addf(&machine->cuda_refusal, "no driver");
+	pb_strbuf_addf(&machine->cuda_error, "no driver");
 	finds("");
 }
 
@@ -369,16 +370,16 @@ Test(doctor, links)
 
 Test(doctor, what_a_gpu_lacks)
 {
-	look()->cuda.copy_engines = 1;
+	read_machine()->cuda.copy_engines = 1;
 	finds("gpu-one-copy-engine");
-	look()->cuda.gpudirect_rdma = false;
+	read_machine()->cuda.gpudirect_rdma = false;
 	finds("gpu-no-gpudirect");
-	look()->cuda.can_register = false;
+	read_machine()->cuda.can_register = false;
 	finds("gpu-cannot-register");
-	look()->bar1 = 256 * MIB;
+	read_machine()->bar1 = 256 * MIB;
 	finds("gpu-bar1-small");
-	look()->persistent = PB_UNKNOWN;
+	read_machine()->persistent = PB_UNKNOWN;
 	finds("");
-	look()->persistent = PB_NO;
+	read_machine()->persistent = PB_NO;
 	cr_expect_str_eq(finds("gpu-persistence-off")->command, "nvidia-smi -i 0000:17:00.0 -pm 1");
 }

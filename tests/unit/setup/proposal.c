@@ -1,19 +1,19 @@
 /* SPDX-License-Identifier: MIT */
-/* What physbuf reserve proposes, and how it follows a pasted line to the kernel. */
+/* What physbuf reserve proposes, and how it follows a command line through the boot loader. */
 #include "setup/proposal.h"
 
 #include <inttypes.h>
 #include <stdio.h>
 
 #include "setup/bootloader.h"
-#include "source/reserved/cmdline_check.h"
+#include "setup/cmdline_check.h"
 #include "support/memory_map.h"
 
 TestSuite(proposal, .fini = memory_map_end);
 
 static struct pb_proposal proposal;
 
-Test(proposal, goes_to_the_top_of_ram_or_of_the_cards_reach)
+Test(proposal, goes_to_the_top_of_ram_or_of_what_the_card_can_address)
 {
 	memory_map_boot("quiet", "");
 	assert_ok(pb_propose(&memory_map, GIB, 0, &proposal));
@@ -22,7 +22,7 @@ Test(proposal, goes_to_the_top_of_ram_or_of_the_cards_reach)
 
 	assert_ok(pb_propose(&memory_map, 256 * MIB, 32, &proposal));
 	cr_assert_eq(proposal.address, 1408 * MIB);
-	assert_fails(pb_propose(&memory_map, MIB, 28, &proposal), -ENOMEM, "card's reach");
+	assert_fails(pb_propose(&memory_map, MIB, 28, &proposal), -ENOMEM, "the card can address");
 	assert_fails(pb_propose(&memory_map, 4 * GIB + 1, 0, &proposal), -ENOMEM,
 		     "one piece is 4G");
 }
@@ -38,7 +38,7 @@ Test(proposal, every_size_that_fits_boots_into_exactly_that_reservation)
 		(void)snprintf(line, sizeof(line), "memmap=%" PRIu64 "$%" PRIu64, proposal.size,
 			       proposal.address);
 		memory_map_boot(line, "");
-		cr_assert_not(pb_line_review(&memory_map, NULL, NULL), "%s", line);
+		cr_assert_not(pb_check_cmdline(NULL, &memory_map), "%s", line);
 		assert_ok(pb_reservation_only(&memory_map, &found));
 		cr_assert_eq(found.size, pb_round_up(size, pb_page_size()), "%s", line);
 	}
@@ -66,7 +66,7 @@ Test(proposal, keeps_clear_of_reservations_and_the_kernels_tables)
 	cr_assert_eq(proposal.address, 6 * GIB);
 }
 
-Test(proposal, replaces_a_harmful_line)
+Test(proposal, replaces_a_harmful_command_line)
 {
 	memory_map_boot("memmap=1GG", "00100000-3fffffff : System RAM\n");
 	assert_ok(pb_propose(&memory_map, GIB, 0, &proposal));
@@ -78,7 +78,7 @@ Test(proposal, replaces_a_harmful_line)
 	assert_fails(pb_propose(&memory_map, GIB, 0, &proposal), -EOPNOTSUPP, "no-map");
 }
 
-Test(proposal, a_pasted_line_goes_through_the_shell_and_grub)
+Test(proposal, a_command_line_goes_through_the_shell_and_grub)
 {
 	static const char *const cases[][2] = {
 		{ " memmap=4G\\$16G\r\n", "memmap=4G\\$16G" },
@@ -102,7 +102,7 @@ Test(proposal, a_pasted_line_goes_through_the_shell_and_grub)
 	}
 }
 
-Test(proposal, a_line_that_cannot_be_followed_is_refused)
+Test(proposal, a_command_line_with_an_unknown_result_is_rejected)
 {
 	char long_line[PB_BOOT_LINE_MAX + 1] = { 0 };
 	struct pb_boot_line line;

@@ -1,40 +1,42 @@
 /* SPDX-License-Identifier: MIT */
-/* The kernel line: what each spelling reserves, and what is wrong with the damaged ones. */
+/* The kernel command line: what each spelling reserves, and what is wrong with the damaged ones. */
 #include <stdio.h>
 
+#include "setup/cmdline_check.h"
 #include "setup/proposal.h"
-#include "source/reserved/cmdline_check.h"
 #include "support/memory_map.h"
 
 TestSuite(cmdline, .fini = memory_map_end);
 
-static char found[1024], faults[4096];
+static char reservations[1024], findings[4096];
 
-static void note_fault(const struct pb_line_fault *fault, void *context)
+/* Fills in reservations and findings. Returns whether the command line is harmful. */
+static bool run_check(void)
 {
-	size_t used = strlen(faults);
-
-	(void)context;
-	(void)snprintf(faults + used, sizeof(faults) - used, "[%s] %s; %s\n", fault->id,
-		       fault->cause, fault->remedy);
-}
-
-/* Fills in found and faults. Returns whether the line is harmful. */
-static bool review(void)
-{
+	struct physbuf_report *report;
 	size_t used = 0;
+	bool harmful;
 
-	*found = *faults = '\0';
-	for (struct pb_reservation next = { 0 }; pb_foresee_next(&memory_map, &next);)
-		used += (size_t)snprintf(found + used, sizeof(found) - used, "%s%s",
+	*reservations = *findings = '\0';
+	for (struct pb_reservation next = { 0 }; pb_predict_reservation(&memory_map, &next);)
+		used += (size_t)snprintf(reservations + used, sizeof(reservations) - used, "%s%s",
 					 used ? " " : "", strchr(next.spec, ':') + 1);
-	return pb_line_review(&memory_map, note_fault, NULL);
+
+	assert_ok(pb_report_new(&report));
+	harmful = pb_check_cmdline(report, &memory_map);
+	cr_assert_eq(harmful, pb_report_has(report, PHYSBUF_SEVERITY_PROBLEM));
+	used = 0;
+	for (const struct pb_finding *finding = report->first; finding; finding = finding->next)
+		used += (size_t)snprintf(findings + used, sizeof(findings) - used, "[%s] %s; %s\n",
+					 finding->id, finding->cause.data, finding->remedy.data);
+	physbuf_report_free(report);
+	return harmful;
 }
 
 #define AT_5G "1G@0x140000000"
 #define ABOVE_1G "1048448K@0x40000000 4G@0x100000000"
 
-Test(cmdline, sound_lines_reserve_what_they_say)
+Test(cmdline, valid_parameters_reserve_the_range_given)
 {
 	static const char *const cases[][2] = {
 		{ "", "" },
@@ -60,20 +62,20 @@ Test(cmdline, sound_lines_reserve_what_they_say)
 
 	for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
 		memory_map_boot(cases[i][0], "");
-		cr_expect_not(review(), "%s: %s", cases[i][0], faults);
-		cr_expect_str_eq(found, cases[i][1], "%s: %s", cases[i][0], found);
+		cr_expect_not(run_check(), "%s: %s", cases[i][0], findings);
+		cr_expect_str_eq(reservations, cases[i][1], "%s: %s", cases[i][0], reservations);
 		if (!strchr(cases[i][0], '@') && !strstr(cases[i][0], "-2"))
-			cr_expect_str_empty(faults, "%s: %s", cases[i][0], faults);
+			cr_expect_str_empty(findings, "%s: %s", cases[i][0], findings);
 	}
 }
 
-Test(cmdline, damaged_lines_are_followed_and_named)
+Test(cmdline, damaged_parameters_are_predicted_and_reported)
 {
 	static const struct {
 		const char *line, *reserves, *fault;
 		bool harmful;
 	} cases[] = {
-		{ "memmap=1G", ABOVE_1G, "eaten a '$'", true },
+		{ "memmap=1G", ABOVE_1G, "removed a '$'", true },
 		{ "memmap=1GG", ABOVE_1G, "memmap-no-address", true },
 		{ "memmap=1Gx140000000", ABOVE_1G, "drops all RAM from 0x40000000 up", true },
 		{ "memmap=1G\\$5G", ABOVE_1G, "backslash", true },
@@ -81,7 +83,7 @@ Test(cmdline, damaged_lines_are_followed_and_named)
 		{ "memmap=1.5G$5G", NULL, "write the size as a whole number", true },
 		{ "memmap=1G\\$5G", ABOVE_1G, "only as far as", true },
 		{ "memmap=1G $5G", ABOVE_1G, "memmap-no-address", true },
-		{ "memmap=128M", NULL, "eaten a '$'", true },
+		{ "memmap=128M", NULL, "removed a '$'", true },
 		{ "memmap=128MG", NULL, "mem-too-little", true },
 		{ "memmap=G", NULL, "from 0x0 up", true },
 		{ "mem=1.5G", NULL, "mem-misread", true },
@@ -112,10 +114,12 @@ Test(cmdline, damaged_lines_are_followed_and_named)
 
 	for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
 		memory_map_boot(cases[i].line, "");
-		cr_expect_eq(review(), cases[i].harmful, "%s: %s", cases[i].line, faults);
-		cr_expect_not_null(strstr(faults, cases[i].fault), "%s: %s", cases[i].line, faults);
+		cr_expect_eq(run_check(), cases[i].harmful, "%s: %s", cases[i].line, findings);
+		cr_expect_not_null(strstr(findings, cases[i].fault), "%s: %s", cases[i].line,
+				   findings);
 		if (cases[i].reserves)
-			cr_expect_str_eq(found, cases[i].reserves, "%s: %s", cases[i].line, found);
+			cr_expect_str_eq(reservations, cases[i].reserves, "%s: %s", cases[i].line,
+					 reservations);
 	}
 }
 
@@ -123,9 +127,9 @@ Test(cmdline, a_reservation_past_the_end_of_ram_gives_the_overshoot)
 {
 	memory_map_boot("memmap=1G!1G", "");
 	memory_map_set_firmware("00100000-7affffff : System RAM\n");
-	cr_assert(review());
-	assert_contains(faults, "a size of 1 GiB at the start address 0x40000000");
-	assert_contains(faults, "80 MiB of that is not RAM, from 0x7b000000");
+	cr_assert(run_check());
+	assert_contains(findings, "a size of 1 GiB at the start address 0x40000000");
+	assert_contains(findings, "80 MiB of that is not RAM, from 0x7b000000");
 }
 
 Test(cmdline, the_kernel_cuts_a_long_line_in_mid_word)
@@ -134,12 +138,12 @@ Test(cmdline, the_kernel_cuts_a_long_line_in_mid_word)
 
 	(void)snprintf(line, sizeof(line), "%*s$5G", PB_CMDLINE_MAX, "memmap=1G");
 	memory_map_boot(line, "");
-	cr_assert(review());
-	cr_assert_str_eq(found, ABOVE_1G);
-	assert_contains(faults, "line-too-long");
+	cr_assert(run_check());
+	cr_assert_str_eq(reservations, ABOVE_1G);
+	assert_contains(findings, "line-too-long");
 }
 
-Test(cmdline, any_text_is_safe_to_review)
+Test(cmdline, any_text_is_safe_to_check)
 {
 	static const char *const pieces[] = { " memmap=", " mem=", "\"", ",",	   "$", "@",
 					      "%",	  "!",	   "-",	 "+",	   "=", "0",
@@ -155,9 +159,10 @@ Test(cmdline, any_text_is_safe_to_review)
 			end = stpcpy(end, pieces[(size_t)rand_r(&seed) % ARRAY_SIZE(pieces)]);
 		pb_cmdline_free(&memory_map.cmdline);
 		assert_ok(pb_cmdline_parse(&memory_map.cmdline, line));
-		pb_line_review(&memory_map, NULL, NULL);
+		pb_check_cmdline(NULL, &memory_map);
 
-		for (struct pb_reservation next = { 0 }; pb_foresee_next(&memory_map, &next);) {
+		for (struct pb_reservation next = { 0 };
+		     pb_predict_reservation(&memory_map, &next);) {
 			cr_assert_geq(next.address, MAX(last, MIB), "%s", line);
 			last = next.address + next.size;
 			cr_assert(last <= 0x7ffe0000 ||
