@@ -8,13 +8,14 @@
 
 int pb_extent_table_add(struct pb_extent_table *table, uint64_t address, uint64_t size)
 {
-	struct physbuf_extent *last =
-		table->count ? &table->ranges[table->count - 1].physical : NULL;
+	if (table->count) {
+		struct physbuf_extent *last = &table->ranges[table->count - 1].physical;
 
-	if (last && last->address + last->size == address) {
-		last->size += size;
-		table->size += size;
-		return 0;
+		if (last->address + last->size == address) {
+			last->size += size;
+			table->size += size;
+			return 0;
+		}
 	}
 	if (table->count == table->capacity) {
 		size_t capacity = MAX(2 * table->capacity, 16);

@@ -25,11 +25,14 @@ static int parse_reservation(struct pb_spec *spec, char *text)
 }
 
 /* The syntax of what follows "NAME:" in a spec. */
-static const struct argument {
+struct argument {
 	int (*parse)(struct pb_spec *spec, char *text);
 	const char *noun, *example; /* for the message if it is missing; NULL if it is optional */
-} size_argument = { parse_size, "a size", "1G" }, path_argument = { parse_path, "a path", "PATH" },
-  reservation_argument = { .parse = parse_reservation };
+};
+
+static const struct argument size_argument = { parse_size, "a size", "1G" };
+static const struct argument path_argument = { parse_path, "a path", "PATH" };
+static const struct argument reservation_argument = { .parse = parse_reservation };
 
 #define HOST "cache cuda gpu dma_bits contiguous readonly "
 #define PAGES HOST "page node near name "

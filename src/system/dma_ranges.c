@@ -129,10 +129,10 @@ int pb_windows_read(struct pb_windows *windows, const char *root, const char *de
 	for (; strstr(node, TREE "/"); *strrchr(node, '/') = '\0') {
 		ret = apply_node(windows, node);
 		if (ret)
-			return pb_fail(
-				ret,
-				"cannot tell how %s translates addresses: %s; check the device tree",
-				node, physbuf_error());
+			return pb_fail(ret,
+				       "cannot tell how %s translates addresses: %s; check the "
+				       "device tree",
+				       node, physbuf_error());
 	}
 	return 0;
 }

@@ -48,7 +48,7 @@ struct pb_file {
 struct pb_file_kind {
 	const char *name; /* for physbuf_source(); NULL means "file" */
 	bool physical;	  /* a fixed physical range, which open locks against other owners */
-	bool resident;	  /* not always that, but never swapped out */
+	bool resident;	  /* never swapped out, even where it is not a physical range */
 	bool sync_by_fd;  /* sync() needs @fd, so it cannot serve a wrapped mapping */
 
 	/* Before mmap(), set @capacity and what else differs. May add to @flags if @fd is -1. */
@@ -57,8 +57,7 @@ struct pb_file_kind {
 	/* For a wrapped mapping, in place of describe(): read what the other hooks need. */
 	int (*describe_wrapped)(struct pb_file *file);
 
-	/* Fail with the cause and the fix for @error from mmap(), or return 0 if they are unknown.
-	 */
+	/* Fail with the cause and the fix for @error from mmap(), or return 0 if unknown. */
 	int (*mmap_error)(const struct pb_file *file, int error);
 
 	/* Append the range to @extents. Returns 1 if the file has no fixed physical addresses. */

@@ -136,7 +136,7 @@ static int describe(struct pb_file *file, const struct pb_spec *spec)
 {
 	int ret = file->kind->describe ? file->kind->describe(file, spec) : 0;
 
-	return ret ? ret : choose_range(file, spec);
+	return ret ?: choose_range(file, spec);
 }
 
 static int lock_range(struct pb_file *file, const struct pb_spec *spec)

@@ -7,6 +7,7 @@
 
 #include "base/error.h"
 #include "base/size.h"
+#include "source/bus.h"
 #include "source/mapping.h"
 #include "source/pages/allocate.h"
 #include "source/pages/capacity.h"
@@ -78,13 +79,6 @@ static int read_frames(const struct search *search, const struct pb_memory *cand
 	return 0;
 }
 
-static bool fits_dma_bits(const struct search *search, const struct pb_page_frame *run)
-{
-	unsigned int bits = search->spec->dma_bits;
-
-	return !bits || bits >= 64 || !((run->address + search->spec->size - 1) >> bits);
-}
-
 /*
  * Mapping the candidate pages in a new order would leave their file out of order, and so every
  * other mapping of it. Move them to a new file instead: the pool allocates the most recently freed
@@ -139,6 +133,7 @@ static int choose(struct search *search, struct pb_memory *mem, const struct pb_
 		  size_t count)
 {
 	struct pb_page_frame *frames = calloc(count, sizeof(*frames));
+	struct physbuf_extent run = { .size = search->spec->size };
 	size_t first = 0, length;
 	int ret;
 
@@ -150,9 +145,10 @@ static int choose(struct search *search, struct pb_memory *mem, const struct pb_
 
 	length = pb_find_run(frames, count, search->page, search->wanted, &first);
 	search->longest = MAX(search->longest, length);
+	run.address = frames[first].address;
 	/* The last round accepts a run beyond dma_bits, since an IOMMU can still remap it. */
 	if (length == search->wanted &&
-	    (count == search->most || fits_dma_bits(search, frames + first)))
+	    (count == search->most || !pb_bus_check_width(&run, search->spec->dma_bits)))
 		ret = (search->hugetlb ? gather_huge : gather_anon)(search, mem, candidates,
 								    frames + first);
 	else

@@ -40,10 +40,10 @@ int pb_huge_directory(const char **directory, size_t page)
 	struct statfs status;
 
 	if (!find_mount)
-		return pb_fail(
-			-EOPNOTSUPP,
-			"a named huge-page buffer needs " LIBRARY ", which cannot "
-			"be loaded or cannot read /proc/mounts; install libhugetlbfs, or use anon:");
+		return pb_fail(-EOPNOTSUPP,
+			       "a named huge-page buffer needs " LIBRARY ", which cannot be "
+			       "loaded or cannot read /proc/mounts; install libhugetlbfs, or use "
+			       "anon:");
 
 	*directory = find_mount((long)page);
 	if (*directory && !statfs(*directory, &status) && status.f_type == HUGETLBFS_MAGIC &&

@@ -89,16 +89,16 @@ static int reject(const struct pb_memory_map *map, const struct pb_range_request
 	switch (region->state) {
 	case PB_REGION_UNCONFIRMED:
 		pb_append_message(
-			"reserved at boot, but /proc/iomem hides its addresses from this process, so the "
-			"kernel may yet be using it; run with CAP_SYS_ADMIN, outside any user "
-			"namespace, or add force to go by the boot settings alone");
+			"reserved at boot, but /proc/iomem hides its addresses from this "
+			"process, so the kernel may be using it; run with CAP_SYS_ADMIN, outside "
+			"any user namespace, or add force to rely on the boot settings alone");
 		return -EPERM;
 	case PB_REGION_SYSTEM_RAM:
 		add_system_ram(map, region, address, request->address + request->size);
 		break;
 	case PB_REGION_LOW_MEMORY:
-		pb_append_message(
-			"in the first megabyte, which is System RAM and ROM that the firmware uses");
+		pb_append_message("in the first megabyte, which is System RAM and "
+				  "ROM that the firmware uses");
 		break;
 	case PB_REGION_FIRMWARE:
 		pb_append_message("kept by the firmware as ");
@@ -184,13 +184,13 @@ int pb_range_mmap_error(const struct pb_memory_map *map, const struct pb_range_r
 		pb_append_message("it counts the node %s as its own RAM; add no-map to the node",
 				  region.node->name);
 	else if (region.item && pb_e820_is_busy(region.item->to))
-		pb_append_message(
-			"%s makes it \"%s\", which is marked busy; reserve it as memmap=SIZE$ADDRESS",
-			region.item->text, pb_e820_name(region.item->to));
+		pb_append_message("%s makes it \"%s\", which is marked busy; reserve it "
+				  "as memmap=SIZE$ADDRESS",
+				  region.item->text, pb_e820_name(region.item->to));
 	else
-		pb_append_message(
-			"it counts part of that as RAM or as a driver's; look it up in /proc/iomem as "
-			"root, and reserve memory with the parameter that \"physbuf reserve SIZE\" prints");
+		pb_append_message("it counts part of that as RAM or as a driver's; look it "
+				  "up in /proc/iomem as root, and reserve memory with the "
+				  "parameter that \"physbuf reserve SIZE\" prints");
 	return -EPERM;
 }
 

@@ -230,7 +230,7 @@ static int check_and_open(struct pb_memory *mem, struct request *request)
 	if (ret || verdict >= 0)
 		return ret;
 	close(mem->fd);
-	return verdict;
+	return verdict; /* the successful open has not replaced the check's message */
 }
 
 static int open_range(struct pb_memory *mem, struct request *request)
