@@ -36,7 +36,7 @@ static const struct pb_source anon_source = {
 void pb_pages_close_in_child(struct pb_memory *mem)
 {
 	pb_pin_close_in_child(mem);
-	if (mem->source->close == close_pages && mem->fd >= 0) {
+	if ((mem->source == &huge_source || mem->source == &anon_source) && mem->fd >= 0) {
 		close(mem->fd);
 		mem->fd = -1;
 	}
