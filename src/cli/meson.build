@@ -1,4 +1,5 @@
 cli_sources = files(
+  'arguments.c',
   'bench_table.c',
   'cmd_bench.c',
   'cmd_copy.c',
@@ -8,7 +9,6 @@ cli_sources = files(
   'cmd_why.c',
   'help.c',
   'main.c',
-  'options.c',
   'output.c',
 )
 

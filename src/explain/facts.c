@@ -32,7 +32,7 @@ static void init_endpoint(struct pb_endpoint_facts *endpoint)
 		.gpu.index = -1,
 		.cache = { .type = PHYSBUF_CACHE_WRITE_BACK,
 			   .basis = PB_BASIS_FILE,
-			   .evidence = "it is system RAM",
+			   .evidence = "it is System RAM",
 			   .ram = true,
 			   .o_sync_fd = -1,
 			   .mtrr = -1 },

@@ -143,7 +143,7 @@ Test(report, explain_gives_the_route_and_leaves_memory_and_message_alone)
 	physbuf_close(buf);
 
 	assert_contains(physbuf_report_json(report), "\"route\": \"memcpy\"");
-	assert_contains(physbuf_report_text(report), "write-back: it is system RAM");
+	assert_contains(physbuf_report_text(report), "write-back: it is System RAM");
 	physbuf_report_free(report);
 	physbuf_report_free(NULL);
 }
