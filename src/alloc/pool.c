@@ -306,15 +306,12 @@ int physbuf_pool_put_async(struct physbuf_pool *pool, void *block, struct CUstre
 
 void physbuf_pool_close(struct physbuf_pool *pool)
 {
-	struct pb_saved_error saved;
-
 	if (!pool)
 		return;
-	pb_error_save(&saved);
+	PB_KEEP_ERROR();
 	if (pool->fork_depth == pb_fork_depth())
 		for (uint32_t i = 0; i < pool->count; i++)
 			with_event(&pool->blocks[i], wait_and_destroy);
 	physbuf_close(pool->buf);
 	free(pool);
-	pb_error_restore(&saved);
 }

@@ -41,3 +41,8 @@ struct pb_saved_error {
 
 void pb_error_save(struct pb_saved_error *saved);
 void pb_error_restore(const struct pb_saved_error *saved);
+
+/* Leave errno and the message as they are now when the enclosing block ends. For clean-up. */
+#define PB_KEEP_ERROR()                                                              \
+	__attribute__((cleanup(pb_error_restore))) struct pb_saved_error kept_error; \
+	pb_error_save(&kept_error)

@@ -159,12 +159,11 @@ struct physbuf *pb_buffer_get(struct physbuf *buf)
 
 void physbuf_close(struct physbuf *buf)
 {
-	struct pb_saved_error saved;
 	bool inherited;
 
 	if (!buf || --buf->references)
 		return;
-	pb_error_save(&saved);
+	PB_KEEP_ERROR();
 	inherited = buf->fork_depth != pb_fork_depth();
 
 	/* Copies, the GPU and the IOMMU must all be done with the pages before they are freed. */
@@ -178,5 +177,4 @@ void physbuf_close(struct physbuf *buf)
 	pb_memory_close(&buf->mem, inherited);
 
 	free(buf);
-	pb_error_restore(&saved);
 }

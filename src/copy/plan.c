@@ -5,8 +5,7 @@
 #include "copy/cpu/routine.h"
 #include "thread/workers.h"
 
-/* How one kind of work is split among threads. A share takes about as long as waking a thread does.
- */
+/* How a route is split among threads. A share takes about as long as waking a thread does. */
 struct split {
 	size_t share;	/* there is a thread for each such part of the copy, */
 	size_t threads; /* up to the number that saturates the route */
@@ -40,8 +39,7 @@ static const struct split staged_from_gpu = { MIB, PB_THREADS_MAX, 128 * KIB, PB
 /* On 16 threads, chunks of 64 KiB, 256 KiB and 1 MiB give 7.2, 9.4 and 7.5 GB/s. */
 static const struct split staged_uncached = { 32 * KIB, PB_THREADS_MAX, 32 * KIB, 256 * KIB };
 
-/* memcpy() does 22 GB/s at 1 MiB, where both endpoints fit in a core's own cache, and 10 at 2 MiB.
- */
+/* memcpy() does 22 GB/s at 1 MiB, which fits a core's own cache twice, and 10 at 2 MiB. */
 #define THREADS_MIN (2 * MIB)
 
 /*

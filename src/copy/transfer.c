@@ -231,8 +231,7 @@ static int run_driver(const struct transfer *t)
 			ret = pb_cuda_stream_wait(t->stream);
 	}
 
-	/* -EINVAL means that the range runs into a registration, which the driver will not cross.
-	 */
+	/* The driver gives -EINVAL for a range that runs into a registration. */
 	return ret == -EINVAL ? fall_back_to_staging(t) : ret;
 }
 

@@ -19,22 +19,16 @@ static bool is_active(int gpu)
 	return pb_cu.cuDevicePrimaryCtxGetState(gpu, &flags, &active) == CUDA_SUCCESS && active;
 }
 
-static int current_gpu(void)
-{
-	CUdevice gpu;
-
-	return pb_cu.cuCtxGetDevice(&gpu) == CUDA_SUCCESS ? gpu : -1;
-}
-
 int pb_cuda_active_gpu(void)
 {
 	int gpu, count;
 
 	if (!pb_cuda_usable())
 		return -1;
-	gpu = current_gpu();
-	if (gpu >= 0 || pb_cu.cuDeviceGetCount(&count) != CUDA_SUCCESS)
+	if (pb_cu.cuCtxGetDevice(&gpu) == CUDA_SUCCESS)
 		return gpu;
+	if (pb_cu.cuDeviceGetCount(&count) != CUDA_SUCCESS)
+		return -1;
 	for (gpu = 0; gpu < count; gpu++)
 		if (is_active(gpu))
 			return gpu;

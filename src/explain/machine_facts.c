@@ -8,7 +8,6 @@
 #include "system/cpus.h"
 #include "system/meminfo.h"
 #include "system/pci.h"
-#include "thread/limit.h"
 #include "thread/workers.h"
 
 /* Counts the CPUs that are in @list and, unless it is NULL, in @mask. */

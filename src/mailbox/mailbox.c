@@ -334,12 +334,9 @@ int physbuf_mailbox_stop(struct physbuf_mailbox *box)
 /* Stop first, because releasing the buffer would wait forever for a kernel that still receives. */
 void physbuf_mailbox_close(struct physbuf_mailbox *box)
 {
-	struct pb_saved_error saved;
-
 	if (!box)
 		return;
-	pb_error_save(&saved);
+	PB_KEEP_ERROR();
 	(void)physbuf_mailbox_stop(box);
 	destroy(box);
-	pb_error_restore(&saved);
 }

@@ -368,16 +368,13 @@ static void drop_deliveries(struct physbuf_feed *feed)
 
 void physbuf_feed_close(struct physbuf_feed *feed)
 {
-	struct pb_saved_error saved;
-
 	if (!feed)
 		return;
-	pb_error_save(&saved);
+	PB_KEEP_ERROR();
 	destroy_queue(feed);
 	drop_deliveries(feed);
 	physbuf_pool_close(feed->pool);
 	physbuf_close(feed->memory);
 	physbuf_reader_close(feed->reader);
 	free(feed);
-	pb_error_restore(&saved);
 }

@@ -23,14 +23,11 @@ int pb_ring_check(const struct physbuf_ring *ring)
 
 static void destroy(struct physbuf_ring *ring)
 {
-	struct pb_saved_error saved;
-
-	pb_error_save(&saved);
+	PB_KEEP_ERROR();
 	pb_mirrors_close(ring);
 	pb_control_file_close(ring);
 	physbuf_close(ring->buf);
 	free(ring);
-	pb_error_restore(&saved);
 }
 
 /* Allocate a handle on @buf, and have @connect create or open the control block called @name. */

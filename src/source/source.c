@@ -216,9 +216,6 @@ int pb_memory_open(struct pb_memory *mem, const struct pb_spec *spec)
 
 void pb_memory_close(struct pb_memory *mem, bool inherited)
 {
-	struct pb_saved_error saved;
-
-	pb_error_save(&saved);
+	PB_KEEP_ERROR();
 	mem->source->close(mem, inherited);
-	pb_error_restore(&saved);
 }

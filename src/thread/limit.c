@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: MIT */
-#include "thread/limit.h"
+/* How many threads a job may have, and on which CPUs. */
+#include "thread/workers.h"
 
 #include <pthread.h>
 #include <stdlib.h>
@@ -7,7 +8,6 @@
 #include "base/error.h"
 #include "system/cpus.h"
 #include "system/read.h"
-#include "thread/workers.h"
 
 static _Atomic unsigned int by_call;
 static unsigned int by_environment = PB_THREADS_MAX;
@@ -33,11 +33,10 @@ bool pb_allowed_cpus(cpu_set_t *cpus)
 static void read_limits(void)
 {
 	const char *text = secure_getenv("PHYSBUF_THREADS");
-	struct pb_saved_error saved;
 	unsigned long threads;
 	char *end;
 
-	pb_error_save(&saved);
+	PB_KEEP_ERROR();
 	threads = pb_cpu_quota(PB_LIVE);
 	if (threads && threads < PB_THREADS_MAX)
 		by_quota = (unsigned int)threads;
@@ -45,7 +44,6 @@ static void read_limits(void)
 	threads = text ? strtoul(text, &end, 10) : 0;
 	if (threads && !*end && threads < PB_THREADS_MAX)
 		by_environment = (unsigned int)threads;
-	pb_error_restore(&saved);
 }
 
 unsigned int pb_thread_limit(void)

@@ -12,7 +12,6 @@
 
 #include "base/error.h"
 #include "base/fork.h"
-#include "thread/limit.h"
 
 /*
  * A thread takes 10 us to wake after 0.1 ms asleep, 43 after 1 ms and 97 after 10: as long as a

@@ -2,6 +2,7 @@
 /* Worker threads. They start when a job first needs them, and sleep between jobs. */
 #pragma once
 
+#include <sched.h>
 #include <stdatomic.h>
 #include <stdbool.h>
 #include <stddef.h>
@@ -30,6 +31,9 @@ bool pb_next_item(struct pb_worker *worker, size_t *item);
 
 /* pb_is_caller() - Whether this is the thread that called pb_run(), which must do what is left. */
 bool pb_is_caller(const struct pb_worker *worker);
+
+/* pb_allowed_cpus() - The CPUs that workers may use. False if the kernel does not say. */
+bool pb_allowed_cpus(cpu_set_t *cpus);
 
 /* pb_thread_limit() - How many threads one job may have: at least 1, at most PB_THREADS_MAX. */
 unsigned int pb_thread_limit(void);

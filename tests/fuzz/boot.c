@@ -75,15 +75,15 @@ static void boot(const char *line, const char *firmware, const char *iomem)
 	pb_memory_map_free(&memory_map);
 }
 
-static void parse_kernel_line(const char *text)
+static void parse_cmdline(const char *text)
 {
 	boot(text, FIRMWARE, IOMEM);
 	boot(text, FIRMWARE, "");
 }
 
-const struct target kernel_line_target = {
-	"kernel_line",
-	parse_kernel_line,
+const struct target cmdline_target = {
+	"cmdline",
+	parse_cmdline,
 	.seeds =
 		(const struct seed[]){
 			SEED(LINE),

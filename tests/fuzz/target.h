@@ -33,7 +33,7 @@ struct target {
 /* Ends with NULL. */
 extern const struct target *const targets[];
 
-extern const struct target size_target, name_target, spec_target, kernel_line_target,
+extern const struct target size_target, name_target, spec_target, cmdline_target,
 	boot_loader_target, iomem_target, maps_target, words_target, srat_target, reg_target,
 	control_block_target, tree_target;
 

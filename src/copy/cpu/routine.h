@@ -32,8 +32,7 @@ enum pb_streaming {
 	PB_STREAM_DST = 1 << 1,
 };
 
-/* pb_cpu_copy() - Copy @rows, with @streaming accesses and the fences that they need.
- */
+/* pb_cpu_copy() - Copy @rows, with @streaming accesses and the fences they need. */
 void pb_cpu_copy(const struct pb_copy_routine *routine, const struct pb_rows *rows,
 		 unsigned int streaming);
 

@@ -131,9 +131,6 @@ void pb_staging_put(struct pb_staging_pool *pool, struct pb_staging_buffer *buff
 
 void pb_staging_quiesce(struct CUstream_st *stream)
 {
-	struct pb_saved_error saved;
-
-	pb_error_save(&saved);
+	PB_KEEP_ERROR();
 	pb_cuda_stream_wait(stream);
-	pb_error_restore(&saved);
 }

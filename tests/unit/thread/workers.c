@@ -9,7 +9,6 @@
 #include "support/scratch_tree.h"
 #include "support/stream.h"
 #include "system/cpus.h"
-#include "thread/limit.h"
 #include "thread/workers.h"
 
 static void forget_limit(void)
