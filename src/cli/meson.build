@@ -10,6 +10,7 @@ cli_sources = files(
   'help.c',
   'main.c',
   'output.c',
+  'reserve_check.c',
 )
 
 physbuf = executable('physbuf', cli_sources,

@@ -1,0 +1,13 @@
+/* SPDX-License-Identifier: MIT */
+/* The --check half of physbuf reserve. */
+#pragma once
+
+#include "base/json.h"
+#include "source/reserved/memory_map.h"
+
+/*
+ * pb_cli_reserve_check() - Write to @out what @input would do, replacing @memory_map's command line.
+ *
+ * Return: the exit status, or a negative errno.
+ */
+int pb_cli_reserve_check(struct pb_json *out, struct pb_memory_map *memory_map, const char *input);
