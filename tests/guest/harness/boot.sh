@@ -170,12 +170,13 @@ boot() {
 	write_main
 
 	local body=$1 append='' memory=$default_memory cpus=2 limit=300 kernel=vmlinux
-	local files system qemu ram
+	local series='' files system qemu ram
 	shift
 	while [ $# != 0 ]; do
 		case $1 in
 		--append) append="$append $2" && shift ;;
 		--memory) memory=$2 && shift ;;
+		--kernel) series=$2 && shift ;;
 		--cpus) cpus=$2 && shift ;;
 		--timeout) limit=$2 && shift ;;
 		--disk) GUEST_DISK=/mnt/disk ;;
@@ -188,7 +189,7 @@ boot() {
 	echo "GUEST_DISK=$GUEST_DISK; run_inside $body" >>"$GUEST_JOB/main"
 
 	memory=$(numfmt --from=iec "$memory")
-	files=$(realpath "$("$harness/fetch" "$guest_arch")")
+	files=$(realpath "$("$harness/fetch" "$guest_arch" "$series")")
 	open_ram "$memory"
 	"machine_$guest_arch"
 	[ -z "$GUEST_DISK" ] || add_disk
