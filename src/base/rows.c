@@ -26,26 +26,52 @@ int pb_rows_check_endpoint(const char *name, const char *start, size_t pitch,
 	return 0;
 }
 
-/* Two regions of one frame may interleave and yet share no byte, so walk both in order. */
+/*
+ * Whether (@value + k * @step) % @modulus < @limit for some k < @count. Only a value that has just
+ * wrapped can be the first to pass, and those values form the same kind of sequence modulo @step.
+ * As in Euclid's algorithm, the modulus at least halves in each round.
+ */
+static bool falls_below(size_t limit, size_t value, size_t step, size_t count, size_t modulus)
+{
+	while (count) {
+		size_t wrap;
+
+		value %= modulus;
+		step %= modulus;
+		if (value < limit)
+			return true;
+		if (!step)
+			return false;
+		if (step > modulus / 2) { /* mirror the sequence, so that it takes small steps */
+			step = modulus - step;
+			value = modulus - value + limit - 1;
+		}
+		count = (value + (count - 1) * step) / modulus;
+		value = step - 1 - (modulus - 1 - value) % step;
+		wrap = step - modulus % step;
+		modulus = step;
+		step = wrap;
+	}
+	return false;
+}
+
+/* Two regions of one frame may interleave and yet share no byte. */
 static bool overlap(const struct pb_rows *rows)
 {
 	uintptr_t dst = (uintptr_t)rows->dst, src = (uintptr_t)rows->src;
-	uintptr_t dst_end = dst + pb_rows_span(rows, rows->dst_pitch);
 	uintptr_t src_end = src + pb_rows_span(rows, rows->src_pitch);
-	size_t dst_rows = rows->height, src_rows = rows->height;
+	size_t width = rows->width, pitch = rows->dst_pitch, first, end;
 
-	while (dst_rows && src_rows && dst < src_end && src < dst_end) {
-		if (dst < src + rows->width && src < dst + rows->width)
-			return true;
-		if (dst < src) {
-			dst += rows->dst_pitch;
-			dst_rows--;
-		} else {
-			src += rows->src_pitch;
-			src_rows--;
-		}
-	}
-	return false;
+	if (dst >= src_end || src >= dst + pb_rows_span(rows, pitch))
+		return false;
+	if (rows->height == 1)
+		return true;
+
+	/* A row within the source's span overlaps if a source row starts less than @width away. */
+	first = dst + width > src ? 0 : (src - dst - width) / pitch + 1;
+	end = MIN(pb_div_up(src_end - dst, pitch), rows->height);
+	return falls_below(2 * width - 1, dst + first * pitch + width - 1 - src, pitch, end - first,
+			   rows->src_pitch);
 }
 
 int pb_rows_check(struct pb_rows *rows)

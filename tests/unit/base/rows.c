@@ -2,6 +2,8 @@
 /* The geometry of pitched copies, against byte maps. */
 #include "base/rows.h"
 
+#include <stdlib.h>
+
 #include "support/check.h"
 #include "support/pattern.h"
 
@@ -91,4 +93,51 @@ Test(rows, without_gaps_become_one)
 	rows = (struct pb_rows){ frame, frame + 256, 16, 17, 16, 8 };
 	assert_ok(pb_rows_check(&rows));
 	cr_assert(rows.width == 16 && rows.height == 8);
+}
+
+/* A walk over the rows of any of these would take hours. */
+Test(rows, overlap_is_decided_without_visiting_each_row)
+{
+	char *base = (char *)4096;
+	size_t far = (size_t)1 << 30;
+
+	for (int round = 0; round < 1000; round++) {
+		struct pb_rows columns = { base, base + 8, 16, 16, 8, 2 * far };
+		struct pb_rows drifting = { base, base + far + 7, 2 * far + 1, 2 * far, 8, far };
+
+		assert_ok(pb_rows_check(&columns));
+		columns.src--;
+		cr_assert_eq(pb_rows_check(&columns), -EINVAL);
+
+		/* The gap between the rows shrinks by a byte a row, and is gone in row number far.
+		 */
+		assert_ok(pb_rows_check(&drifting));
+		drifting.height++;
+		cr_assert_eq(pb_rows_check(&drifting), -EINVAL);
+	}
+}
+
+Test(rows, narrow_rows_with_unrelated_pitches_match_a_comparison_of_every_pair)
+{
+	unsigned int rejected = 0;
+	uint64_t seed = 0;
+
+	for (int round = 0; round < 5000; round++) {
+		struct pb_rows rows = { .width = 1 + random_below(&seed, 3),
+					.height = 2 + random_below(&seed, 40) };
+		bool shared = false;
+
+		rows.dst_pitch = 4 + random_below(&seed, 300);
+		rows.src_pitch = 4 + random_below(&seed, 300);
+		rows.dst = (char *)(uintptr_t)(1 + random_below(&seed, 1000));
+		rows.src = (char *)(uintptr_t)(1 + random_below(&seed, 1000));
+		for (size_t i = 0; i < rows.height; i++)
+			for (size_t j = 0; j < rows.height; j++)
+				shared |=
+					(size_t)labs(rows.dst + i * rows.dst_pitch -
+						     (rows.src + j * rows.src_pitch)) < rows.width;
+		cr_assert_eq(pb_rows_check(&rows), shared ? -EINVAL : 0, "round %d", round);
+		rejected += shared;
+	}
+	cr_assert(rejected > 500 && rejected < 4500, "%u", rejected);
 }
