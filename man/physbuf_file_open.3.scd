@@ -29,7 +29,9 @@ physbuf_file_open, physbuf_file_open_fd, physbuf_file_write, physbuf_file_read, 
 *physbuf_file_open*() opens a file, a disk or a pipe with the _flags_ of *open*(2).
 A new file has mode 0666, less the umask. *physbuf_file_open_fd*() uses _fd_, which
 the caller still owns and may close at once. The handle shares the file offset of
-_fd_, and does not change its flags.
+_fd_, and does not change its flags. Each transfer reserves its range of the file
+atomically, so handles and *write*(2) calls that share an offset never overwrite
+each other's data.
 
 *physbuf_file_write*() and *physbuf_file_read*() transfer _size_ raw bytes at the file
 offset, and advance the offset. *physbuf_file_seek*() sets it. _data_ is any memory
@@ -63,15 +65,18 @@ drains while the disk works, if the memory:
   drivers' buffers (*physbuf_flags*(3) then lacks *PHYSBUF_DIRECT_IO*); or
 - has a different alignment from the file offset.
 
-The first such transfer allocates the bounce buffer. If it has been registered with
-CUDA, *physbuf_file_close*() may wait for the GPU.
+All files share four such buffers, which are allocated on first use. While all
+four are in use, each further transfer allocates 1 MiB until it returns. Closing the
+last file frees them, and may wait for the GPU if they are registered with CUDA.
 
 ## Failures
 
 After a failed write, its first _done_ bytes and all earlier writes are on the disk.
 The file offset is just past them, and a file that was growing ends there. The
 message gives the total. If the write was replacing existing data, the bytes after
-_done_ may be old or new.
+_done_ may be old or new. If another writer that shares the offset has continued
+after the failed write, the offset and the file's size stay as they are, and the
+rest of the failed write's range is not valid.
 
 If the flush itself fails, only the data that an earlier flush covered is safe.
 _done_ is then 0, the message says how much is safe, and every later sync and the
@@ -108,7 +113,8 @@ After a short read, the memory beyond _done_ bytes may have changed.
 	An argument is NULL, or the file is _/dev/mem_.
 
 *-ERANGE*, *-EACCES*, *-EFAULT*
-	The memory crosses a buffer's boundary, is *readonly*, or is not mapped.
+	The memory crosses a buffer's boundary, is *readonly*, or is not mapped with the
+	access that the transfer needs. No SIGSEGV or SIGBUS is raised.
 
 *-EPERM*
 	The handle was inherited through *fork*(2).

@@ -86,8 +86,6 @@ static int examine_vma(const struct pb_vma *vma, void *context)
 	struct pb_cache_info cache;
 	int ret;
 
-	if (vma->end <= walk->next)
-		return 0;
 	if (vma->start > walk->next || !(vma->writable || (vma->readable && !walk->written)))
 		return 1;
 
@@ -121,7 +119,7 @@ static int examine_range(struct pb_endpoint_facts *endpoint, const struct physbu
 		walk.query.has_open_flags = walk.query.open_flags >= 0;
 	}
 
-	ret = pb_maps_walk(PB_LIVE, 0, PB_MAPS, examine_vma, &walk);
+	ret = pb_maps_walk(PB_LIVE, 0, PB_MAPS, walk.next, examine_vma, &walk);
 	if (ret || !walk.left)
 		return ret;
 	return pb_fail(-EFAULT,

@@ -87,7 +87,7 @@ static int scan_process(struct scan *scan)
 	free(name);
 
 	pb_json_array(&report->json, "mappings");
-	ret = pb_maps_walk(PB_LIVE, scan->pid, PB_MAPS, scan_mapping, scan);
+	ret = pb_maps_walk(PB_LIVE, scan->pid, PB_MAPS, 0, scan_mapping, scan);
 	pb_json_end_array(&report->json);
 	if (ret || scan->seen)
 		return ret;

@@ -17,7 +17,7 @@
 
 static void destroy(struct physbuf_file *file)
 {
-	physbuf_close(file->bounce);
+	pb_bounce_pool_unref();
 	pb_queue_close(&file->queue);
 	if (file->shared_fd >= 0)
 		close(file->shared_fd);
@@ -80,6 +80,7 @@ static int probe_file(struct physbuf_file *file, bool borrowed)
 {
 	struct stat status;
 
+	file->borrowed = borrowed;
 	file->flags = fcntl(file->fd, F_GETFL);
 	if (file->flags < 0 || fstat(file->fd, &status))
 		return pb_fail(-errno, "cannot stat %s: %m", file->name);
@@ -109,6 +110,7 @@ static int alloc_file(struct physbuf_file **file, const char *name)
 	if (!*file)
 		return pb_fail(-ENOMEM, "out of memory for the handle of %s", name);
 	**file = (struct physbuf_file){ .shared_fd = -1,
+					.stop_fd = -1,
 					.fork_depth = pb_fork_depth(),
 					.block_size = pb_page_size(),
 					.alignment = pb_page_size(),
@@ -119,6 +121,7 @@ static int alloc_file(struct physbuf_file **file, const char *name)
 
 static int finish_open(struct physbuf_file **out, struct physbuf_file *file, int ret)
 {
+	pb_bounce_pool_ref();
 	if (ret)
 		destroy(file);
 	else
@@ -180,19 +183,67 @@ static int lock_file(struct physbuf_file *file)
 
 static int unlock_file(struct physbuf_file *file, int ret)
 {
+	pb_file_end_transfer(file);
 	pthread_mutex_unlock(&file->lock);
 	return ret;
 }
 
+static off_t move_offset(const struct physbuf_file *file, off_t offset, int whence)
+{
+	return lseek(file->shared_fd < 0 ? file->fd : file->shared_fd, offset, whence);
+}
+
 static int seek(const struct physbuf_file *file, off_t *offset, int whence)
 {
-	off_t result = lseek(file->shared_fd < 0 ? file->fd : file->shared_fd, *offset, whence);
+	off_t result = move_offset(file, *offset, whence);
 
 	if (result < 0)
 		return pb_fail(-errno, "cannot seek to %ju in %s: %m", (uintmax_t)*offset,
 			       file->name);
 	*offset = result;
 	return 0;
+}
+
+/*
+ * Move the file offset past @transfer before it starts. The kernel does that atomically, so others
+ * who share the offset get ranges of their own, as they do from write(). Where the offset cannot
+ * go that far, as at the end of a disk, it moves after the transfer.
+ */
+static int reserve_range(const struct physbuf_file *file, struct pb_file_io *transfer)
+{
+	off_t size = (off_t)transfer->size;
+	bool appends = transfer->write && file->flags & O_APPEND;
+	off_t end = file->borrowed && !appends ? move_offset(file, size, SEEK_CUR) : -1;
+	int ret;
+
+	transfer->reserved = end >= size;
+	transfer->offset = transfer->reserved ? end - size : 0;
+	ret = transfer->reserved ? 0 : seek(file, &transfer->offset, SEEK_CUR);
+	if (!ret && size > INT64_MAX - transfer->offset)
+		return pb_fail(-EFBIG,
+			       "%zu bytes would exceed the maximum file offset; check the size",
+			       transfer->size);
+	return ret;
+}
+
+/* Whether another writer has reserved or written the bytes after @transfer's. */
+static bool is_followed(const struct physbuf_file *file, const struct pb_file_io *transfer)
+{
+	return transfer->reserved &&
+	       move_offset(file, 0, SEEK_CUR) > transfer->offset + (off_t)transfer->size;
+}
+
+/* Leave the file offset after the bytes that were transferred, unless that would overwrite data. */
+static int settle_offset(const struct physbuf_file *file, const struct pb_file_io *transfer)
+{
+	off_t end = transfer->offset + (off_t)transfer->done;
+	off_t back = -(off_t)(transfer->size - transfer->done);
+
+	if (!transfer->reserved)
+		return seek(file, &end, SEEK_SET);
+	if (!back || (transfer->write && is_followed(file, transfer)))
+		return 0;
+	return seek(file, &back, SEEK_CUR);
 }
 
 /* Returns whether everything that was written is now on the disk. */
@@ -211,17 +262,20 @@ static bool flush(struct physbuf_file *file)
 static void truncate_after_error(const struct physbuf_file *file, const struct pb_file_io *transfer,
 				 off_t old_size)
 {
-	off_t end =
-		transfer->done ? MAX(old_size, transfer->offset + (off_t)transfer->done) : old_size;
+	off_t end = transfer->offset + (off_t)transfer->done;
 	struct stat now;
 
+	/* With a shared offset, the bytes before the transfer may have been written meanwhile. */
+	end = transfer->done || transfer->reserved ? MAX(old_size, end) : old_size;
+
 	/* If the file extends past the transfer, another writer extended it, so leave it alone. */
-	if (fstat(file->fd, &now) || now.st_size <= end ||
-	    now.st_size > transfer->offset + (off_t)transfer->size)
+	if (fstat(file->fd, &now) || now.st_size <= end)
 		return;
-	if (ftruncate(file->fd, end))
-		pb_set_message("%s. The data after offset %jd is not valid", physbuf_error(),
-			       (intmax_t)end);
+	if (now.st_size > transfer->offset + (off_t)transfer->size || is_followed(file, transfer) ||
+	    ftruncate(file->fd, end))
+		pb_append_message(". The %zu bytes at offset %jd are not valid",
+				  transfer->size - transfer->done,
+				  (intmax_t)transfer->offset + (intmax_t)transfer->done);
 }
 
 /* After a failed write, make the file end at the reported byte count, and flush it to the disk. */
@@ -264,20 +318,17 @@ static int do_transfer(struct physbuf_file *file, struct pb_file_io *transfer)
 		return pb_fail(-EINVAL, "the pointer to %zu bytes is NULL; pass the memory",
 			       transfer->size);
 
-	transfer->offset = file->seekable ? 0 : -1;
-	ret = file->seekable ? seek(file, &transfer->offset, SEEK_CUR) : 0;
+	transfer->offset = -1;
+	ret = pb_file_begin_transfer(file, transfer);
+	if (!ret && file->seekable)
+		ret = reserve_range(file, transfer);
 	if (ret)
 		return ret;
-	if (transfer->size > (uint64_t)(INT64_MAX - MAX(transfer->offset, 0)))
-		return pb_fail(-EFBIG,
-			       "%zu bytes would exceed the maximum file offset; check the size",
-			       transfer->size);
 
 	ret = transfer->write ? write_file(file, transfer) : pb_file_transfer(file, transfer);
 	if (!file->seekable)
 		return ret;
-	transfer->offset += (off_t)transfer->done;
-	seek_error = seek(file, &transfer->offset, SEEK_SET);
+	seek_error = settle_offset(file, transfer);
 	return seek_error ? seek_error : ret;
 }
 

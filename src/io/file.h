@@ -5,13 +5,15 @@
 #include <physbuf.h>
 #include <pthread.h>
 
+#include "io/bounce_pool.h"
 #include "io/request_queue.h"
 
 struct physbuf_file {
 	int fd;
-	int shared_fd; /* a duplicate of the caller's descriptor, which has the file offset; or -1
-			*/
+	int shared_fd; /* a duplicate of the caller's descriptor, with the file offset; or -1 */
+	int stop_fd;   /* see pb_file_stop_on(); or -1 */
 	int flags;     /* the current status flags of @fd */
+	bool borrowed; /* others may move the file offset */
 	unsigned int fork_depth;
 
 	bool seekable;
@@ -21,11 +23,12 @@ struct physbuf_file {
 
 	pthread_mutex_t lock; /* held for the whole of a call */
 	struct pb_queue queue;
-	struct physbuf *bounce;
+	struct physbuf *held; /* the buffer that the running transfer's memory is in, or NULL */
+	struct pb_file_bounce bounce;
 	uint64_t written; /* bytes written through this handle */
 	uint64_t synced;  /* how many of them are known to be on the disk */
 	int sync_error;	  /* an errno, kept because the kernel reports it only once */
-	char route[256];
+	char route[384];
 	char name[]; /* for messages */
 };
 
@@ -35,7 +38,27 @@ struct pb_file_io {
 	size_t size;
 	off_t offset; /* -1 unless the file is seekable */
 	size_t done;  /* how many bytes have been transferred, counted from the start */
+
+	bool reserved;		   /* the file offset has been moved past all of it */
+	const char *bounce_reason; /* why all of it needs a bounce buffer, or NULL */
+	bool may_fault;		   /* an access by the CPU could raise a signal */
 };
+
+/*
+ * pb_file_stop_on() - Make reads of a pipe or other stream fail with -EINTR once @fd is readable.
+ *
+ * The bytes that were read until then are counted, as after any failure.
+ */
+static inline void pb_file_stop_on(struct physbuf_file *file, int fd)
+{
+	file->stop_fd = fd;
+}
+
+/* pb_file_begin_transfer() - Check @transfer's memory, and keep its buffer from being freed. */
+int pb_file_begin_transfer(struct physbuf_file *file, struct pb_file_io *transfer);
+
+/* pb_file_end_transfer() - Release what the transfer took, however far it got. */
+void pb_file_end_transfer(struct physbuf_file *file);
 
 /* pb_file_transfer() - Complete all of @transfer, or fail. No I/O is in flight when it returns. */
 int pb_file_transfer(struct physbuf_file *file, struct pb_file_io *transfer);

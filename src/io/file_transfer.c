@@ -10,6 +10,8 @@
 
 #include "base/error.h"
 #include "buffer/buffer.h"
+#include "buffer/registry.h"
+#include "copy/endpoint.h"
 #include "copy/preview.h"
 #include "io/file.h"
 #include "system/maps.h"
@@ -18,7 +20,6 @@
 #define CHUNK (16 * MIB)
 
 /* A bounced transfer is split to keep the queue full. The chunk size barely affects throughput. */
-#define BOUNCE_CHUNK (8 * MIB)
 #define MIN_CHUNK MIB
 
 /* A part of a transfer that uses one method: O_DIRECT or the page cache, bounced or not. */
@@ -36,15 +37,15 @@ struct segment {
 };
 
 /* The kernel cannot access some memory at all, and its own copies ignore the cache type. */
-static int find_bounce_reason(const struct pb_file_io *transfer, const char **why)
+static int find_bounce_reason(struct pb_file_io *transfer)
 {
+	const char **why = &transfer->bounce_reason;
 	struct pb_preview preview;
 	const struct pb_endpoint *endpoint = transfer->write ? &preview.src : &preview.dst;
 	int ret = transfer->write ?
 			  pb_copy_preview(&preview, NULL, transfer->data, transfer->size) :
 			  pb_copy_preview(&preview, transfer->data, NULL, transfer->size);
 
-	*why = NULL;
 	if (ret)
 		return ret;
 	if (endpoint->type == PB_MEMORY_GPU)
@@ -55,6 +56,34 @@ static int find_bounce_reason(const struct pb_file_io *transfer, const char **wh
 		*why = "the kernel cannot pin this kind of mapping, however it is aligned; "
 		       "huge pages and device DAX need no bounce buffer";
 	return 0;
+}
+
+int pb_file_begin_transfer(struct physbuf_file *file, struct pb_file_io *transfer)
+{
+	const struct pb_rows rows = pb_one_row(transfer->data, NULL, transfer->size);
+	struct pb_endpoint endpoint;
+	int ret = pb_rows_check_endpoint("memory", transfer->data, 0, &rows);
+
+	if (!ret)
+		ret = pb_endpoint_get(&endpoint, transfer->data, transfer->size, !transfer->write);
+	if (ret)
+		return ret;
+	file->held = endpoint.buf;
+	transfer->may_fault = endpoint.type != PB_MEMORY_GPU &&
+			      !(endpoint.buf &&
+				pb_buffer_is(endpoint.buf, PB_BUFFER_ALLOCATED | PB_BUFFER_FIXED));
+
+	/* Choosing the route may time a read of the first byte. */
+	if (transfer->may_fault)
+		ret = pb_check_access(transfer->data, 1, !transfer->write);
+	return ret ? ret : find_bounce_reason(transfer);
+}
+
+void pb_file_end_transfer(struct physbuf_file *file)
+{
+	pb_bounce_pool_put(&file->bounce);
+	pb_registry_release(file->held);
+	file->held = NULL;
 }
 
 static int set_direct(struct physbuf_file *file, bool direct)
@@ -69,7 +98,7 @@ static int set_direct(struct physbuf_file *file, bool direct)
 }
 
 /* Choose the length and the method of the next segment. */
-static void plan_segment(struct segment *seg)
+static int plan_segment(struct segment *seg)
 {
 	const struct pb_file_io *transfer = seg->transfer;
 	size_t block = seg->file->block_size, left = transfer->size - transfer->done;
@@ -88,10 +117,18 @@ static void plan_segment(struct segment *seg)
 	/* Split even a small bounced segment, so that the copies overlap with the disk I/O. */
 	left = seg->end - seg->submitted;
 	seg->chunk = CHUNK;
-	if (seg->bounce_reason)
-		seg->chunk = MIN(pb_round_up(left / PB_QUEUE_DEPTH + 1, MIN_CHUNK), BOUNCE_CHUNK);
+	if (seg->bounce_reason) {
+		struct pb_file_bounce *bounce = &seg->file->bounce;
+		int ret = bounce->buf ? 0 : pb_bounce_pool_get(bounce);
+
+		if (ret)
+			return ret;
+		seg->chunk = MIN(pb_round_up(left / PB_QUEUE_DEPTH + 1, MIN_CHUNK),
+				 physbuf_size(bounce->buf) / PB_QUEUE_DEPTH);
+	}
 	if (seg->direct && left > seg->chunk && pb_queue_usable(&seg->file->queue))
 		seg->queue = &seg->file->queue;
+	return 0;
 }
 
 static void describe_route(const struct segment *seg)
@@ -109,28 +146,42 @@ static void describe_route(const struct segment *seg)
 			 "O_DIRECT, one request at a time, without io_uring (%s)",
 			 PB_HAVE_URING ? strerror(file->queue.uring_error) :
 					 "built without liburing");
-	snprintf(file->route, sizeof(file->route), "%s%s%s", method,
-		 seg->bounce_reason ? "; through a bounce buffer, because " : "",
-		 seg->bounce_reason ? seg->bounce_reason : "");
+	if (!seg->bounce_reason)
+		snprintf(file->route, sizeof(file->route), "%s", method);
+	else
+		snprintf(file->route, sizeof(file->route),
+			 "%s; through a bounce buffer%s, because %s", method,
+			 file->bounce.slot ? "" : " (a small one, as the shared ones are in use)",
+			 seg->bounce_reason);
+}
+
+/* The kernel would fail with EFAULT for a bad pointer, where the CPU's copy would raise a signal.
+ */
+static int bounce_chunk(const struct segment *seg, struct pb_request *request, size_t slot)
+{
+	char *data = request->data;
+	int ret = seg->transfer->may_fault ? pb_check_access(data, request->size, !request->write) :
+					     0;
+
+	request->data = (char *)physbuf_data(seg->file->bounce.buf) + slot * seg->chunk;
+	return ret || !request->write ? ret : physbuf_copy(request->data, data, request->size);
 }
 
 static int submit_chunk(struct segment *seg, struct pb_request *request, size_t slot)
 {
 	const struct pb_file_io *transfer = seg->transfer;
-	char *data = transfer->data + seg->submitted;
 
 	*request = (struct pb_request){
 		.fd = seg->file->fd,
+		.stop_fd = seg->file->stop_fd,
 		.write = transfer->write,
 		.direct = seg->direct,
-		.data = data,
+		.data = transfer->data + seg->submitted,
 		.size = MIN(seg->chunk, seg->end - seg->submitted),
 		.offset = transfer->offset < 0 ? -1 : transfer->offset + (off_t)seg->submitted,
 	};
-	if (seg->bounce_reason)
-		request->data = (char *)physbuf_data(seg->file->bounce) + slot * seg->chunk;
-	if (seg->bounce_reason && transfer->write) {
-		int ret = physbuf_copy(request->data, data, request->size);
+	if (seg->bounce_reason) {
+		int ret = bounce_chunk(seg, request, slot);
 
 		if (ret)
 			return ret;
@@ -170,9 +221,6 @@ static int run_segment(struct segment *seg)
 	struct pb_request requests[PB_QUEUE_DEPTH];
 	size_t depth = seg->queue ? PB_QUEUE_DEPTH : 1, started = 0, completed = 0;
 	int ret = set_direct(seg->file, seg->direct);
-
-	if (!ret && seg->bounce_reason && !seg->file->bounce)
-		ret = physbuf_openf(&seg->file->bounce, "anon:%zu", PB_QUEUE_DEPTH * BOUNCE_CHUNK);
 
 	while (!ret && seg->transfer->done < seg->end) {
 		if (started - completed < depth && seg->submitted < seg->end) {
@@ -219,25 +267,12 @@ static int report_io_error(const struct segment *seg)
 		       transfer->size, remedy(seg->error));
 }
 
-/* A bad pointer also gives EFAULT, and retrying it through the bounce buffer would crash. */
-static bool is_accessible(const struct pb_file_io *transfer)
-{
-	uintptr_t at = (uintptr_t)transfer->data, end = at + transfer->size;
-	struct pb_vma vma;
-
-	for (; at < end; at = vma.end)
-		if (pb_maps_find(&vma, PB_LIVE, 0, PB_MAPS, at) ||
-		    !(transfer->write ? vma.readable : vma.writable))
-			return false;
-	return true;
-}
-
 /* Returns whether to retry a failed segment through the bounce buffer or the page cache. */
-static bool fall_back(const struct segment *seg, const char **bounce_reason)
+static bool fall_back(const struct segment *seg)
 {
-	if (seg->direct && !seg->bounce_reason && seg->error == EFAULT &&
-	    is_accessible(seg->transfer)) {
-		*bounce_reason = "the kernel would not pin the memory";
+	if (seg->direct && !seg->bounce_reason && seg->error == EFAULT) {
+		seg->transfer->may_fault = true; /* a bad pointer gives the same error */
+		seg->transfer->bounce_reason = "the kernel would not pin the memory";
 		return true;
 	}
 	if (seg->direct && seg->error == EINVAL) {
@@ -249,22 +284,23 @@ static bool fall_back(const struct segment *seg, const char **bounce_reason)
 
 int pb_file_transfer(struct physbuf_file *file, struct pb_file_io *transfer)
 {
-	const char *bounce_reason;
 	bool described = false;
-	int ret = find_bounce_reason(transfer, &bounce_reason);
+	int ret = 0;
 
 	while (!ret && transfer->done < transfer->size) {
 		struct segment seg = { .file = file,
 				       .transfer = transfer,
-				       .bounce_reason = bounce_reason };
+				       .bounce_reason = transfer->bounce_reason };
 
-		plan_segment(&seg);
+		ret = plan_segment(&seg);
+		if (ret)
+			break;
 		if (seg.direct || !described || file->not_direct)
 			describe_route(&seg);
 		described = true;
 
 		ret = run_segment(&seg);
-		if (!ret && seg.error && !fall_back(&seg, &bounce_reason))
+		if (!ret && seg.error && !fall_back(&seg))
 			ret = report_io_error(&seg);
 	}
 	return ret;

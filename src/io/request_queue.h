@@ -12,6 +12,7 @@ struct io_uring;
 
 struct pb_request {
 	int fd;
+	int stop_fd; /* a read of a stream ends with -EINTR once this is readable; or -1 */
 	bool write;
 	bool direct;
 	bool queued; /* submitted to io_uring, and not yet complete */

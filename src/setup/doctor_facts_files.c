@@ -137,7 +137,7 @@ static int mark_users(struct pb_machine *machine, const char *root)
 
 		if (pid <= 0)
 			continue;
-		ret = pb_maps_walk(root, pid, PB_MAPS, mark_mapped, machine) ?:
+		ret = pb_maps_walk(root, pid, PB_MAPS, 0, mark_mapped, machine) ?:
 			      mark_open(machine, root, pid);
 		machine->hidden_processes += ret && ret != -ENOENT && ret != -ESRCH;
 	}

@@ -159,8 +159,6 @@ static int visit(const struct pb_vma *vma, void *context)
 	struct wrapped *wrapped = walk->wrapped;
 	int ret;
 
-	if (vma->end <= walk->next)
-		return 0;
 	if (vma->start > walk->next || !(vma->readable || vma->writable))
 		return 1;
 
@@ -180,7 +178,7 @@ static int inspect_range(struct walk *walk)
 {
 	const struct pb_memory *mem = walk->mem;
 	struct wrapped *wrapped = walk->wrapped;
-	int ret = pb_maps_walk(PB_LIVE, 0, PB_MAPS, visit, walk);
+	int ret = pb_maps_walk(PB_LIVE, 0, PB_MAPS, walk->next, visit, walk);
 
 	if (ret)
 		return ret;

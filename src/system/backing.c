@@ -269,5 +269,10 @@ int pb_backing_of_vma(struct pb_backing *backing, const char *root, pid_t pid,
 	backing->io = backing->kind == PB_BACKING_DEVMEM || backing->kind == PB_BACKING_BAR;
 	if (ret || backing->io || backing->kind == PB_BACKING_DAX)
 		return ret;
+	if (backing->kind == PB_BACKING_PAGEABLE && vma->page_size > pb_page_size()) {
+		backing->page_size = vma->page_size; /* hugetlb, which needs no look at smaps */
+		backing->in_memory = true;
+		return 0;
+	}
 	return read_smaps(backing, root, pid, vma);
 }

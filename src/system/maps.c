@@ -4,6 +4,8 @@
 #include <fcntl.h>
 #include <inttypes.h>
 #include <stdio.h>
+#include <sys/ioctl.h>
+#include <sys/mman.h>
 #include <sys/sysmacros.h>
 
 #include "base/error.h"
@@ -11,8 +13,26 @@
 
 #define DELETED " (deleted)"
 
+/* The PROCMAP_QUERY ioctl of Linux 6.11, which the oldest supported headers lack. */
+struct vma_query {
+	uint64_t size, query_flags, address;
+	uint64_t start, end, flags, page_size, offset, inode;
+	uint32_t major, minor, name_size, build_id_size;
+	uint64_t name, build_id;
+};
+
+#define VMA_QUERY _IOWR('f', 17, struct vma_query)
+
+enum {
+	QUERY_READABLE = 0x01,
+	QUERY_WRITABLE = 0x02,
+	QUERY_SHARED = 0x08,
+	QUERY_COVERING_OR_NEXT = 0x10,
+};
+
 struct walk {
 	enum pb_maps_file file;
+	uintptr_t from; /* mappings that end at or before this are skipped */
 	pb_vma_visit *visit;
 	void *context;
 	bool pending; /* @vma has not been visited yet */
@@ -127,7 +147,7 @@ static int flush(struct walk *walk)
 	if (!walk->pending)
 		return 0;
 	walk->pending = false;
-	return walk->visit(&walk->vma, walk->context);
+	return walk->vma.end > walk->from ? walk->visit(&walk->vma, walk->context) : 0;
 }
 
 static int parse_line(struct walk *walk, const char *line)
@@ -163,12 +183,70 @@ int pb_maps_parse(const char *text, pb_vma_visit *visit, void *context)
 	return MIN(ret, 0);
 }
 
-int pb_maps_walk(const char *root, pid_t pid, enum pb_maps_file file, pb_vma_visit *visit,
-		 void *context)
+/* Get the first mapping that ends after @address. Returns 0 or a negative errno, with no message.
+ */
+static int query_vma(struct pb_vma *vma, int fd, uintptr_t address)
 {
-	struct walk walk = { .file = file, .visit = visit, .context = context };
-	char path[PATH_MAX], *line = NULL;
+	char name[PATH_MAX];
+	struct vma_query query = {
+		.size = sizeof(query),
+		.query_flags = QUERY_COVERING_OR_NEXT,
+		.address = address,
+		.name_size = sizeof(name),
+		.name = (uintptr_t)name,
+	};
+
+	name[0] = '\0';
+	if (ioctl(fd, VMA_QUERY, &query))
+		return -errno;
+	memset(vma, 0, offsetof(struct pb_vma, path));
+	vma->start = query.start;
+	vma->end = query.end;
+	vma->offset = query.offset;
+	vma->filesystem = makedev(query.major, query.minor);
+	vma->inode = query.inode;
+	vma->readable = query.flags & QUERY_READABLE;
+	vma->writable = query.flags & QUERY_WRITABLE;
+	vma->shared = query.flags & QUERY_SHARED;
+	vma->page_size = query.page_size;
+	parse_path(vma, name);
+	return 0;
+}
+
+/* Returns what the visitor does, or 0 if the rest has to be read as text. */
+static int walk_by_query(struct walk *walk, int fd)
+{
+	for (;;) {
+		int ret = query_vma(&walk->vma, fd, walk->from);
+
+		if (ret)
+			return ret == -ENOENT;
+		ret = walk->visit(&walk->vma, walk->context);
+		if (ret)
+			return ret;
+		walk->from = walk->vma.end;
+	}
+}
+
+static int walk_text(struct walk *walk, FILE *stream, const char *path)
+{
 	size_t capacity = 0;
+	char *line = NULL;
+	int ret = 0;
+
+	while (!ret && getline(&line, &capacity, stream) > 0 && !ferror(stream))
+		ret = parse_line(walk, line);
+	if (!ret)
+		ret = feof(stream) ? flush(walk) : pb_fail(-errno, "cannot read %s: %m", path);
+	free(line);
+	return ret;
+}
+
+int pb_maps_walk(const char *root, pid_t pid, enum pb_maps_file file, uintptr_t from,
+		 pb_vma_visit *visit, void *context)
+{
+	struct walk walk = { .file = file, .from = from, .visit = visit, .context = context };
+	char path[PATH_MAX];
 	FILE *stream;
 	int ret = pb_path(path, root, "%s/%s", PB_PROC(pid), file == PB_MAPS ? "maps" : "smaps");
 
@@ -179,43 +257,61 @@ int pb_maps_walk(const char *root, pid_t pid, enum pb_maps_file file, pb_vma_vis
 		return pb_fail(-errno, "cannot open %s: %m%s", path,
 			       errno == ENOENT && !pid ? "; mount /proc" : "");
 
-	while (!ret && getline(&line, &capacity, stream) > 0 && !ferror(stream))
-		ret = parse_line(&walk, line);
+	/* The text can only be read from its start, which takes 20 ms for 50,000 mappings. */
+	if (from && file == PB_MAPS && !*root)
+		ret = walk_by_query(&walk, fileno(stream));
 	if (!ret)
-		ret = feof(stream) ? flush(&walk) : pb_fail(-errno, "cannot read %s: %m", path);
-	free(line);
+		ret = walk_text(&walk, stream, path);
 	(void)fclose(stream);
 	return MIN(ret, 0);
 }
 
-struct search {
-	uintptr_t address;
-	struct pb_vma *vma;
-	bool found;
-};
-
-static int copy_if_containing(const struct pb_vma *vma, void *context)
+static int copy_first(const struct pb_vma *vma, void *copy)
 {
-	struct search *search = context;
-
-	if (vma->end <= search->address)
-		return 0;
-	search->found = vma->start <= search->address;
-	if (search->found)
-		*search->vma = *vma;
+	*(struct pb_vma *)copy = *vma;
 	return 1;
 }
 
 int pb_maps_find(struct pb_vma *vma, const char *root, pid_t pid, enum pb_maps_file file,
 		 uintptr_t address)
 {
-	struct search search = { .address = address, .vma = vma };
-	int ret = pb_maps_walk(root, pid, file, copy_if_containing, &search);
+	int ret;
 
-	if (!ret && !search.found)
+	vma->start = vma->end = 0;
+	ret = pb_maps_walk(root, pid, file, address, copy_first, vma);
+	if (!ret && (address < vma->start || address >= vma->end))
 		return pb_fail(-EFAULT, "nothing is mapped at %#" PRIxPTR "; check the pointer",
 			       address);
 	return ret;
+}
+
+int pb_check_access(const void *data, size_t size, bool write)
+{
+	uintptr_t at = (uintptr_t)data, page = pb_round_down(at, pb_page_size()), end = at + size;
+	struct pb_vma vma;
+
+	if (!madvise((void *)page, end - page, write ? MADV_POPULATE_WRITE : MADV_POPULATE_READ))
+		return 0;
+	if (errno == EFAULT || errno == EHWPOISON)
+		return pb_fail(
+			-EFAULT,
+			"no memory is behind some of the %zu bytes at %p; check the pointer, "
+			"and the size of the mapped file",
+			size, data);
+
+	/* madvise() rejects a PFN mapping just as it does a missing permission. */
+	for (; at < end; at = vma.end) {
+		int ret = pb_maps_find(&vma, PB_LIVE, 0, PB_MAPS, at);
+
+		if (ret)
+			return ret;
+		if (!(write ? vma.writable : vma.readable))
+			return pb_fail(-EFAULT,
+				       "the memory at %#" PRIxPTR " is not %s; check the pointer "
+				       "and the size",
+				       at, write ? "writable" : "readable");
+	}
+	return 0;
 }
 
 int pb_parse_fd_flags(const char *text, int *flags)

@@ -24,10 +24,11 @@ struct pb_vma {
 	bool shared;
 	bool deleted; /* the file was unlinked; @path is without the kernel's " (deleted)" */
 
+	size_t page_size; /* 0 if it is from the text of maps */
+
 	/* From smaps only. */
 	bool detailed;
 	unsigned int flags;
-	size_t page_size;
 	size_t resident;
 	size_t in_huge_pages; /* bytes in transparent huge pages */
 
@@ -43,9 +44,9 @@ enum pb_maps_file {
 /* Returns 0 to go on, 1 to stop, or a negative errno, which the walk then returns. */
 typedef int pb_vma_visit(const struct pb_vma *vma, void *context);
 
-/* pb_maps_walk() - Call @visit for each mapping, the lowest first. */
-int pb_maps_walk(const char *root, pid_t pid, enum pb_maps_file file, pb_vma_visit *visit,
-		 void *context);
+/* pb_maps_walk() - Call @visit for each mapping that ends after @from, the lowest first. */
+int pb_maps_walk(const char *root, pid_t pid, enum pb_maps_file file, uintptr_t from,
+		 pb_vma_visit *visit, void *context);
 
 /* pb_maps_parse() - Do the same for the text of a maps or smaps file. */
 int pb_maps_parse(const char *text, pb_vma_visit *visit, void *context);
@@ -53,6 +54,12 @@ int pb_maps_parse(const char *text, pb_vma_visit *visit, void *context);
 /* pb_maps_find() - Find the mapping that contains @address, or fail with -EFAULT. */
 int pb_maps_find(struct pb_vma *vma, const char *root, pid_t pid, enum pb_maps_file file,
 		 uintptr_t address);
+
+/*
+ * pb_check_access() - Fail with -EFAULT if reading the caller's range, or with @write writing it,
+ * would raise a signal. It faults pageable memory in, and never accesses a PFN mapping.
+ */
+int pb_check_access(const void *data, size_t size, bool write);
 
 /* A process's descriptors of one file, by whether they have O_SYNC or O_DSYNC. -1 is none. */
 struct pb_descriptors {

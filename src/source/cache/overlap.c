@@ -73,7 +73,7 @@ unsigned int pb_find_overlaps(struct pb_cache_info *info, const char *root, pid_
 		search.pid = (pid_t)number;
 
 		/* Ignore errors: the process may have exited, or belong to another user. */
-		(void)pb_maps_walk(root, search.pid, PB_MAPS, visit, &search);
+		(void)pb_maps_walk(root, search.pid, PB_MAPS, 0, visit, &search);
 	}
 	closedir(dir);
 	return search.found;

@@ -3,15 +3,18 @@
 #include <fcntl.h>
 #include <pthread.h>
 #include <signal.h>
+#include <sys/ioctl.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
 
 #include "base/util.h"
 #include "buffer/buffer.h"
+#include "buffer/registry.h"
 #include "io/file.h"
 #include "support/check.h"
 #include "support/pattern.h"
+#include "support/process.h"
 #include "support/stream.h"
 
 #define SIZE (40 * MIB)
@@ -242,4 +245,206 @@ Test(recording, bad_arguments_write_nothing)
 	assert_fails(physbuf_file_read(other, from, 1, NULL), -EBADF, "not open for reading");
 	assert_fails(physbuf_file_write(other, from, 1, NULL), -ENOSPC, "free some space");
 	assert_ok(physbuf_file_close(other));
+}
+
+#define RECORDS 1000
+
+/* Every word of a record holds the record's number, from 1 up. */
+static struct sharer {
+	struct physbuf_file *file; /* NULL for write() */
+	size_t size;
+	uint32_t first;
+	unsigned int seen[2 * RECORDS + 1];
+} sharers[2];
+
+static void *write_records(void *argument)
+{
+	const struct sharer *self = argument;
+	_Alignas(4096) uint32_t record[1024];
+
+	for (uint32_t number = self->first; number < self->first + RECORDS; number++) {
+		for (size_t i = 0; i < ARRAY_SIZE(record); i++)
+			record[i] = number;
+		require(self->file ? !physbuf_file_write(self->file, record, self->size, NULL) :
+				     write(fd, record, self->size) == (ssize_t)self->size);
+	}
+	return NULL;
+}
+
+static void *read_records(void *argument)
+{
+	struct sharer *self = argument;
+	_Alignas(4096) uint32_t record[1024];
+
+	while (!physbuf_file_read(self->file, record, self->size, NULL)) {
+		require(record[0] <= 2 * RECORDS && !memcmp(record, record + 1, self->size - 4));
+		self->seen[record[0]]++;
+	}
+	return NULL;
+}
+
+static void run_sharers(void *(*body)(void *))
+{
+	pthread_t thread;
+
+	cr_assert_eq(lseek(fd, 0, SEEK_SET), 0);
+	cr_assert_eq(pthread_create(&thread, NULL, body, &sharers[0]), 0);
+	body(&sharers[1]);
+	pthread_join(thread, NULL);
+	cr_assert_eq(lseek(fd, 0, SEEK_CUR), (off_t)(sharers[0].size * 2 * RECORDS));
+}
+
+static void check_sharing(size_t size, bool with_write)
+{
+	struct physbuf_file *other;
+
+	cr_assert_eq(ftruncate(fd, 0), 0);
+	assert_ok(physbuf_file_open_fd(&other, fd));
+	sharers[0] = (struct sharer){ .file = file, .size = size, .first = 1 };
+	sharers[1] = (struct sharer){ with_write ? NULL : other, size, .first = 1 + RECORDS };
+	run_sharers(write_records);
+	sharers[1].file = other;
+	run_sharers(read_records);
+	for (size_t number = 1; number <= 2 * RECORDS; number++)
+		cr_assert_eq(sharers[0].seen[number] + sharers[1].seen[number], 1, "%zu", number);
+	assert_ok(physbuf_file_close(other));
+}
+
+Test(recording, threads_that_share_an_offset_lose_no_record)
+{
+	check_sharing(4096, false);
+	check_sharing(4096, true);
+	check_sharing(100, false);
+}
+
+static void assert_all_sizes_fault(char *bad, bool write)
+{
+	static const size_t sizes[] = { 1, 4 * KIB, 64 * KIB, MIB, 3 * MIB };
+
+	for (size_t i = 0; i < ARRAY_SIZE(sizes); i++) {
+		for (size_t skew = 0; skew < 2; skew++) {
+			assert_ok(physbuf_file_seek(file, 0));
+			assert_fails(write ? physbuf_file_write(file, bad + skew, sizes[i], &done) :
+					     physbuf_file_read(file, bad + skew, sizes[i], &done),
+				     -EFAULT, "check the pointer");
+			cr_assert(!done && !lseek(fd, 0, SEEK_CUR));
+		}
+	}
+}
+
+/* Only the first page is good, so the fault comes in the middle of the transfer. */
+static void assert_faults(char *bad, bool write)
+{
+	assert_all_sizes_fault(bad, write);
+	for (size_t back = 4095; back <= 4096; back++) {
+		assert_ok(physbuf_file_seek(file, 0));
+		cr_assert_eq(write ? physbuf_file_write(file, bad - back, 3 * MIB, &done) :
+				     physbuf_file_read(file, bad - back, 3 * MIB, &done),
+			     -EFAULT);
+		cr_assert(done <= back && lseek(fd, 0, SEEK_CUR) == (off_t)done);
+	}
+}
+
+Test(recording, a_bad_pointer_is_efault_at_every_size_and_alignment)
+{
+	int memfd = memfd_create("bad", 0);
+	char *map = mmap(NULL, 8 * MIB, PROT_READ | PROT_WRITE, MAP_SHARED, memfd, 0);
+	char *bad = map + 4 * MIB;
+	struct physbuf *wrapped;
+
+	assert_ok(physbuf_file_write(file, from, 4 * MIB, NULL));
+	cr_assert_eq(ftruncate(memfd, 8 * MIB), 0);
+	assert_ok(physbuf_wrap(&wrapped, map, 8 * MIB, NULL));
+	cr_assert_eq(ftruncate(memfd, 4 * MIB), 0); /* an access would raise SIGBUS */
+	assert_faults(bad, false);
+	assert_faults(bad, true);
+	physbuf_close(wrapped);
+
+	cr_assert_eq(ftruncate(memfd, 8 * MIB), 0);
+	cr_assert_eq(mprotect(bad, 4 * MIB, PROT_READ), 0);
+	assert_faults(bad, false);
+	cr_assert_eq(mprotect(bad, 4 * MIB, PROT_NONE), 0);
+	assert_faults(bad, true);
+	cr_assert_eq(munmap(bad, 4 * MIB), 0);
+	assert_faults(bad, true);
+	assert_faults(bad, false);
+}
+
+/* The bytes in all open buffers but the suite's own two. */
+static size_t bounce_bytes(void)
+{
+	uintptr_t at = 0, gap_start, gap_end;
+	struct physbuf *buf;
+	size_t total = 0;
+
+	while ((buf = pb_registry_hold(at, PTRDIFF_MAX, &gap_start, &gap_end))) {
+		total += physbuf_size(buf);
+		at = (uintptr_t)buf->mem.map + buf->mem.map_size + buf->mem.guard;
+		pb_registry_release(buf);
+	}
+	return total - 2 * SIZE;
+}
+
+static int bounce_in_child(void)
+{
+	struct physbuf *own;
+
+	require(!physbuf_open(&own, "anon:64K") && !physbuf_file_open_fd(&file, fd));
+	own->mem.cache = PHYSBUF_CACHE_UNCACHED;
+	return physbuf_file_write(file, physbuf_data(own), 64 * KIB, NULL) != 0;
+}
+
+Test(recording, fifty_files_share_one_bounce_buffer)
+{
+	struct physbuf_file *files[50];
+
+	source->mem.cache = PHYSBUF_CACHE_UNCACHED;
+	for (size_t i = 0; i < ARRAY_SIZE(files); i++) {
+		assert_ok(physbuf_file_open_fd(&files[i], fd));
+		assert_ok(physbuf_file_write(files[i], from + 1, 64 * KIB, NULL));
+	}
+	cr_assert_eq(bounce_bytes(), PB_FILE_BOUNCE_SIZE);
+	cr_assert_eq(in_child(bounce_in_child), 0);
+
+	for (size_t i = 0; i < ARRAY_SIZE(files); i++)
+		assert_ok(physbuf_file_close(files[i]));
+	assert_ok(physbuf_file_close(file));
+	file = NULL;
+	cr_assert_eq(bounce_bytes(), 0);
+}
+
+static void *read_two_bytes(void *pipe_file)
+{
+	static atomic_size_t next;
+
+	require(!physbuf_file_read(pipe_file, to + SIZE - 2 * ++next, 2, NULL));
+	require(!physbuf_file_close(pipe_file));
+	return NULL;
+}
+
+Test(recording, blocked_transfers_hold_their_buffer_and_stall_no_other)
+{
+	pthread_t threads[4];
+	int ends[4][2], unread;
+
+	source->mem.cache = sink->mem.cache = PHYSBUF_CACHE_UNCACHED;
+	for (size_t i = 0; i < ARRAY_SIZE(threads); i++) {
+		struct physbuf_file *reader;
+
+		cr_assert(!pipe(ends[i]) && write(ends[i][1], "a", 1) == 1);
+		assert_ok(physbuf_file_open_fd(&reader, ends[i][0]));
+		cr_assert_eq(pthread_create(&threads[i], NULL, read_two_bytes, reader), 0);
+		while (!ioctl(ends[i][0], FIONREAD, &unread) && unread)
+			usleep(1000);
+	}
+	cr_assert_eq(sink->users, ARRAY_SIZE(threads), "a close would not wait for the reads");
+
+	round_trip(5 * MIB + 3, 1, 0);
+	assert_contains(physbuf_file_route(file), "the shared ones are in use");
+	cr_assert_eq(bounce_bytes(), 4 * PB_FILE_BOUNCE_SIZE);
+	for (size_t i = 0; i < ARRAY_SIZE(threads); i++) {
+		cr_assert_eq(write(ends[i][1], "b", 1), 1);
+		pthread_join(threads[i], NULL);
+	}
+	cr_assert_arr_eq(to + SIZE - 8, "abababab", 8);
 }
