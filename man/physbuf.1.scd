@@ -102,6 +102,11 @@ in advance, input that is too long or too short is rejected before anything is
 written. So is a copy onto itself. A pipe's length is known only at its end, so
 the error then says how much was written, as does the error for a full disk.
 
+If the input is a pipe or another stream, SIGINT, SIGTERM and SIGHUP stop the
+reading. The command writes and flushes all that it has read, and then ends by
+that signal. If the output is stalled, another signal more than a second later
+ends it at once.
+
 Where DMA is not cache-coherent, the command syncs the buffer before reading it
 and after writing it. It prints nothing, except the progress and the throughput
 on a terminal.

@@ -3,15 +3,18 @@
 #include <fcntl.h>
 #include <inttypes.h>
 #include <physbuf.h>
+#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/eventfd.h>
 #include <sys/mman.h>
 
 #include "base/error.h"
 #include "base/size.h"
 #include "buffer/query.h"
 #include "cli/cli.h"
+#include "io/file.h"
 #include "system/backing.h"
 
 #define CHUNK (64 * MIB) /* enough to saturate a disk, and small enough to show progress */
@@ -40,6 +43,49 @@ struct job {
 	char *bounce; /* between two files */
 	uint64_t start_ns;
 };
+
+static const int stop_signals[] = { SIGHUP, SIGINT, SIGTERM };
+static volatile sig_atomic_t stop_signal;
+static int stop_fd = -1;
+
+static void end_by_signal(int number)
+{
+	signal(number, SIG_DFL);
+	raise(number);
+}
+
+static void on_stop_signal(int number)
+{
+	static uint64_t first_ns;
+	int saved = errno;
+
+	/* The output may be stalled. timeout(1) signals twice at once, which is one request. */
+	if (!stop_signal)
+		first_ns = pb_now_ns();
+	else if (pb_seconds_since(first_ns) > 1)
+		end_by_signal(number);
+	stop_signal = number;
+	(void)eventfd_write(stop_fd, 1);
+	errno = saved;
+}
+
+/* What was read from a stream cannot be read again, so write it out before ending on a signal. */
+static int catch_stop_signals(const struct operand *from)
+{
+	const struct sigaction action = { .sa_handler = on_stop_signal, .sa_flags = SA_RESTART };
+	struct sigaction before;
+
+	if (!from->file || from->file->seekable)
+		return 0;
+	stop_fd = eventfd(0, EFD_CLOEXEC);
+	if (stop_fd < 0)
+		return pb_fail(-errno, "cannot make an eventfd: %m; check ulimit -n");
+	pb_file_stop_on(from->file, stop_fd);
+	for (size_t i = 0; i < ARRAY_SIZE(stop_signals); i++)
+		if (!sigaction(stop_signals[i], NULL, &before) && before.sa_handler != SIG_IGN)
+			sigaction(stop_signals[i], &action, NULL);
+	return 0;
+}
 
 static bool parse_operand(struct operand *operand, const char *text, int fd)
 {
@@ -200,7 +246,7 @@ static char *cursor(const struct job *job, const struct operand *operand)
 	return (char *)physbuf_data(operand->buf) + job->done;
 }
 
-/* Copies up to @size bytes. Returns -ENODATA at the end of the input. */
+/* Copies up to @size bytes. What was read before an error is written. -ENODATA is the end. */
 static int copy_chunk(struct job *job, size_t size)
 {
 	const struct operand *from = &job->from, *to = &job->to;
@@ -209,9 +255,6 @@ static int copy_chunk(struct job *job, size_t size)
 
 	if (from->file)
 		ended = physbuf_file_read(from->file, data, size, &size);
-	if (ended && ended != -ENODATA)
-		return ended;
-
 	if (to->file)
 		ret = physbuf_file_write(to->file, data, size, NULL);
 	else if (from->buf)
@@ -287,6 +330,8 @@ static int copy_all(struct job *job)
 		ret = copy_chunk(job, MIN(CHUNK, job->wanted - job->done));
 	}
 	ret = check_stream_length(job, ret);
+	if (ret == -EINTR && stop_signal)
+		ret = 0;
 	if (!ret && needs_sync(&job->to))
 		ret = physbuf_sync_for_device(job->to.buf, 0, job->done, PHYSBUF_TO_DEVICE);
 	if (!ret)
@@ -351,10 +396,15 @@ int pb_cli_copy(int argc, char **argv)
 		return pb_cli_usage("raw bytes would garble the terminal; redirect them, or pipe "
 				    "them to \"hexdump -C\"");
 
-	ret = open_source(&job.from) ?: open_destination(&job) ?: copy_all(&job);
+	ret = open_source(&job.from) ?: open_destination(&job);
+	ret = ret ?: catch_stop_signals(&job.from) ?: copy_all(&job);
 	status = ret ? pb_cli_fail(ret) : print_result(&job);
 	close_operand(&job.to);
 	close_operand(&job.from);
 	free(job.bounce);
+	if (stop_signal) {
+		fflush(stdout);
+		end_by_signal(stop_signal);
+	}
 	return status;
 }

@@ -198,6 +198,25 @@ copy_loses_nothing() {
 	cmp -n 4096 -i 0:4096 input kept
 }
 
+# The pipe stays open. Its last 64 KiB may be unread when the writer returns, so wait for that too.
+copy_writes_what_it_read_before_a_signal() {
+	local signal pid pipe status
+
+	mkfifo stream
+	for signal in INT TERM HUP; do
+		env --default-signal physbuf copy - "out.$signal" <stream &
+		pid=$!
+		exec {pipe}<>stream
+		cat input >&"$pipe"
+		while read -rt 0 -u "$pipe"; do sleep 0.01; done
+		kill -s "$signal" "$pid"
+		wait "$pid" && status=0 || status=$?
+		exec {pipe}>&-
+		[ "$status" = $((128 + $(kill -l "$signal"))) ]
+		cmp input "out.$signal"
+	done
+}
+
 copy_never_creates_a_named_source() {
 	local name=test-$$ advice
 
@@ -253,7 +272,8 @@ json_fields_are_in_the_manual() {
 for case in help_and_version options_agree_everywhere completion usage_errors errors_are_json \
 	names_stay_text colour_is_for_terminals progress_is_for_terminals lost_output_is_an_error \
 	info copy_round_trips copy_rejects_what_does_not_fit copy_rejects_short_input \
-	copy_loses_nothing copy_never_creates_a_named_source bench \
+	copy_loses_nothing copy_writes_what_it_read_before_a_signal \
+	copy_never_creates_a_named_source bench \
 	bench_only_reads_what_it_did_not_allocate \
 	json_fields_are_in_the_manual; do
 	check "command: $case" "$case"
