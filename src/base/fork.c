@@ -3,13 +3,25 @@
 
 #include <pthread.h>
 #include <stdatomic.h>
+#include <unistd.h>
 
 #include "base/error.h"
+
+#define FDS_MAX (1 << 20) /* the kernel's default for fs.nr_open */
+
+/* Preferring the writer keeps busy threads from starving a fork. */
+#define GATE_INITIALIZER PTHREAD_RWLOCK_WRITER_NONRECURSIVE_INITIALIZER_NP
 
 static pthread_mutex_t locks[] = { [0 ... PB_ORDER_COUNT - 1] = PTHREAD_MUTEX_INITIALIZER };
 static const struct pb_fork_state *_Atomic states[PB_ORDER_COUNT];
 static atomic_bool installed;
 static unsigned int depth;
+
+static pthread_rwlock_t gate = GATE_INITIALIZER; /* a fork writes, and those who block it read */
+static _Thread_local unsigned int blocks;
+
+static _Atomic uint64_t clofork[FDS_MAX / 64];
+static _Atomic size_t clofork_words; /* the rest have never had a bit set */
 
 static void before_fork(void)
 {
@@ -21,6 +33,7 @@ static void before_fork(void)
 	}
 	for (size_t i = 0; i < PB_ORDER_COUNT; i++)
 		pthread_mutex_lock(&locks[i]);
+	pthread_rwlock_wrlock(&gate);
 }
 
 static void unlock_all(void)
@@ -29,9 +42,29 @@ static void unlock_all(void)
 		pthread_mutex_unlock(&locks[i]);
 }
 
+static void in_parent(void)
+{
+	pthread_rwlock_unlock(&gate);
+	unlock_all();
+}
+
+static void close_descriptors(void)
+{
+	int cancel_state;
+
+	pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
+	for (size_t i = 0; i < clofork_words; i++)
+		for (uint64_t left = atomic_exchange(&clofork[i], 0); left; left &= left - 1)
+			close((int)i * 64 + __builtin_ctzll(left));
+	pthread_setcancelstate(cancel_state, NULL);
+}
+
 static void in_child(void)
 {
 	depth++;
+	/* Unlocking would fail, because the thread has a new id. */
+	gate = (pthread_rwlock_t)GATE_INITIALIZER;
+	close_descriptors();
 	for (size_t i = 0; i < PB_ORDER_COUNT; i++) {
 		const struct pb_fork_state *state = states[i];
 
@@ -43,7 +76,7 @@ static void in_child(void)
 
 static void install(void)
 {
-	installed = !pthread_atfork(before_fork, unlock_all, in_child);
+	installed = !pthread_atfork(before_fork, in_parent, in_child);
 }
 
 static bool install_once(void)
@@ -60,11 +93,18 @@ int pb_fork_init(void)
 	return install_once() ? 0 : pb_fail(-ENOMEM, "out of memory for the fork handlers");
 }
 
+void pb_fork_register(const struct pb_fork_state *state)
+{
+	if (likely(states[state->order]))
+		return;
+	install_once();
+	states[state->order] = state;
+}
+
 void pb_fork_lock(const struct pb_fork_state *state)
 {
-	install_once();
+	pb_fork_register(state);
 	pthread_mutex_lock(&locks[state->order]);
-	atomic_store_explicit(&states[state->order], state, memory_order_release);
 }
 
 void pb_fork_unlock(const struct pb_fork_state *state)
@@ -72,8 +112,71 @@ void pb_fork_unlock(const struct pb_fork_state *state)
 	pthread_mutex_unlock(&locks[state->order]);
 }
 
+void pb_fork_block(void)
+{
+	install_once();
+	if (!blocks++)
+		pthread_rwlock_rdlock(&gate);
+}
+
+bool pb_fork_try_block(void)
+{
+	install_once();
+	if (!blocks && pthread_rwlock_tryrdlock(&gate))
+		return false;
+	blocks++;
+	return true;
+}
+
+void pb_fork_unblock(void)
+{
+	if (!--blocks)
+		pthread_rwlock_unlock(&gate);
+}
+
 unsigned int pb_fork_depth(void)
 {
 	install_once();
 	return depth;
+}
+
+static uint64_t bit_of(int fd)
+{
+	return (uint64_t)1 << fd % 64;
+}
+
+int pb_set_clofork(int fd)
+{
+	size_t word = (size_t)fd / 64, words = clofork_words;
+
+	if (fd < 0 || fd >= FDS_MAX)
+		return fd < 0 ? 0 : -EMFILE;
+	clofork[word] |= bit_of(fd);
+	while (words <= word && !atomic_compare_exchange_weak(&clofork_words, &words, word + 1))
+		;
+	return 0;
+}
+
+static bool is_clofork(int fd)
+{
+	return fd >= 0 && fd < FDS_MAX && clofork[fd / 64] & bit_of(fd);
+}
+
+void pb_clear_clofork(int fd)
+{
+	if (is_clofork(fd))
+		clofork[fd / 64] &= ~bit_of(fd);
+}
+
+int pb_close(int fd)
+{
+	int ret;
+
+	if (!is_clofork(fd))
+		return close(fd);
+	pb_fork_block();
+	pb_clear_clofork(fd);
+	ret = close(fd);
+	pb_fork_unblock();
+	return ret;
 }

@@ -6,6 +6,7 @@
 #include "buffer/vfio.h"
 #include "source/bus.h"
 #include "system/read.h"
+#include "thread/cancel.h"
 
 /*
  * Finding a device's address translation takes a dozen system calls, and a scatter-gather list may
@@ -55,6 +56,7 @@ static int find_physical(struct pb_memory *mem, size_t offset, struct physbuf_ex
 
 int physbuf_physical_extent(struct physbuf *buf, size_t offset, struct physbuf_extent *extent)
 {
+	PB_DEFER_CANCEL();
 	struct physbuf_extent found;
 	int ret = check_query(buf, offset, extent);
 
@@ -108,6 +110,7 @@ static int find_bus(struct physbuf *buf, const char *device, size_t offset,
 int physbuf_bus_extent(struct physbuf *buf, const char *device, size_t offset,
 		       struct physbuf_extent *extent)
 {
+	PB_DEFER_CANCEL();
 	char name[PB_PCI_NAME_SIZE];
 	struct physbuf_extent found;
 	int ret = check_query(buf, offset, extent);

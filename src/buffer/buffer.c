@@ -12,6 +12,8 @@
 #include "buffer/registry.h"
 #include "buffer/vfio.h"
 #include "source/gpu.h"
+#include "source/mapping.h"
+#include "thread/cancel.h"
 
 #define POLL_US 100
 
@@ -64,15 +66,18 @@ int pb_buffer_adopt(struct physbuf **out, struct pb_memory *mem, const struct pb
 		ret = pb_register_at_open(buf, spec);
 	if (!ret && buf->mem.source->publish)
 		ret = buf->mem.source->publish(&buf->mem);
-	if (ret)
+	if (ret) {
 		physbuf_close(buf);
-	else
-		*out = buf;
-	return ret;
+		return ret;
+	}
+	pb_map_set_owned(&buf->mem);
+	*out = buf;
+	return 0;
 }
 
 int pb_buffer_open(struct physbuf **buf, const struct pb_spec *spec)
 {
+	PB_DEFER_CANCEL();
 	struct pb_memory mem;
 	int ret;
 
@@ -159,12 +164,14 @@ struct physbuf *pb_buffer_get(struct physbuf *buf)
 
 void physbuf_close(struct physbuf *buf)
 {
+	PB_DEFER_CANCEL();
 	bool inherited;
 
 	if (!buf || --buf->references)
 		return;
 	PB_KEEP_ERROR();
 	inherited = buf->fork_depth != pb_fork_depth();
+	pb_map_dontfork(&buf->mem);
 
 	/* Copies, the GPU and the IOMMU must all be done with the pages before they are freed. */
 	pb_registry_remove(buf);

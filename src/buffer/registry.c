@@ -9,7 +9,6 @@
 #include "base/error.h"
 #include "base/fork.h"
 #include "source/mapping.h"
-#include "source/pages/pages.h"
 
 /* Acquire loads keep the second look at the count behind the reads; on x86 they are free. */
 #define GET(field) __atomic_load_n(&(field), __ATOMIC_ACQUIRE)
@@ -39,7 +38,6 @@ static void in_child(void)
 	for (size_t i = 0; i < count; i++) {
 		entries[i].memcpy_ok = 0;
 		pb_map_fill_fork_hole(&entries[i].buf->mem);
-		pb_pages_close_in_child(&entries[i].buf->mem);
 	}
 	lock = (pthread_rwlock_t)PTHREAD_RWLOCK_WRITER_NONRECURSIVE_INITIALIZER_NP;
 }

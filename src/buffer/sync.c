@@ -3,6 +3,7 @@
 #include "base/error.h"
 #include "buffer/buffer.h"
 #include "source/cache/flush.h"
+#include "thread/cancel.h"
 
 /*
  * User space cannot discard a line without writing it back. So a range is cleaned before the device
@@ -44,10 +45,13 @@ static int sync_range(struct physbuf *buf, size_t offset, size_t size,
 	if (!mem->needs_sync || !size)
 		return 0;
 
-	if (mem->source->sync)
+	if (mem->source->sync) {
+		PB_DEFER_CANCEL();
+
 		ret = mem->source->sync(mem, offset, size, direction, owner);
-	else
+	} else {
 		ret = maintain_cache((char *)mem->data + offset, size, direction, owner);
+	}
 	pb_fence();
 	return ret;
 }

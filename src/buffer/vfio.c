@@ -12,10 +12,12 @@
 #include <sys/syscall.h>
 
 #include "base/error.h"
+#include "base/fork.h"
 #include "base/size.h"
 #include "source/bus.h"
 #include "system/pci.h"
 #include "system/read.h"
+#include "thread/cancel.h"
 
 struct pb_vfio_mapping {
 	struct pb_vfio_mapping *next;
@@ -130,7 +132,7 @@ static int map_dma(const struct pb_memory *mem, struct pb_vfio_mapping *mapping,
 		.iova = mapping->iova - page_offset(mem),
 		.size = mapped_size(mem),
 	};
-	int ret, fd = fcntl(container, F_DUPFD_CLOEXEC, 0);
+	int ret, fd = PB_CLOFORK(fcntl(container, F_DUPFD_CLOEXEC, 0));
 
 	if (fd < 0)
 		return pb_fail(-errno,
@@ -151,7 +153,7 @@ static int map_dma(const struct pb_memory *mem, struct pb_vfio_mapping *mapping,
 		mapping->container = fd;
 		return 0;
 	}
-	close(fd);
+	pb_close(fd);
 	return ret;
 }
 
@@ -194,6 +196,7 @@ static int add_mapping(struct physbuf *buf, const char *device, int container, u
 
 int physbuf_vfio_map(struct physbuf *buf, const char *device, int container, uint64_t iova)
 {
+	PB_DEFER_CANCEL();
 	char name[PB_PCI_NAME_SIZE];
 	int ret = pb_check_dma(buf, device, name);
 
@@ -222,11 +225,10 @@ void pb_vfio_unmap_all(struct physbuf *buf, bool inherited)
 			.size = mapped_size(&buf->mem),
 		};
 
-		if (mapping->container >= 0) {
+		if (mapping->container >= 0 && !inherited) {
 			/* This fails if the container has no group left, and so no mapping. */
-			if (!inherited)
-				ioctl(mapping->container, VFIO_IOMMU_UNMAP_DMA, &unmap);
-			close(mapping->container);
+			ioctl(mapping->container, VFIO_IOMMU_UNMAP_DMA, &unmap);
+			pb_close(mapping->container);
 		}
 		buf->vfio = mapping->next;
 		free(mapping);

@@ -5,6 +5,7 @@
 #include "base/name.h"
 #include "base/spec.h"
 #include "cuda/driver.h"
+#include "thread/cancel.h"
 
 /* Retained for good: releasing the last reference would reset the device under the application. */
 static _Atomic CUcontext primaries[PB_GPUS_MAX];
@@ -114,7 +115,7 @@ static uint64_t current_epoch(int gpu)
 	return epochs[gpu] == id + 1 ? id + 1 : 0;
 }
 
-static int enter(struct pb_cuda_scope *scope, int gpu, bool keep_foreign)
+static int make_current(struct pb_cuda_scope *scope, int gpu, bool keep_foreign)
 {
 	CUcontext current;
 	int ret;
@@ -153,6 +154,16 @@ static int enter(struct pb_cuda_scope *scope, int gpu, bool keep_foreign)
 	return ret;
 }
 
+static int enter(struct pb_cuda_scope *scope, int gpu, bool keep_foreign)
+{
+	int state = pb_cancel_disable(), ret = make_current(scope, gpu, keep_foreign);
+
+	scope->cancel_state = state;
+	if (ret)
+		pb_cancel_restore(&state);
+	return ret;
+}
+
 int pb_cuda_enter(struct pb_cuda_scope *scope, int gpu)
 {
 	return enter(scope, gpu, false);
@@ -169,6 +180,7 @@ void pb_cuda_leave(const struct pb_cuda_scope *scope)
 
 	if (scope->pushed)
 		pb_cu.cuCtxPopCurrent(&popped);
+	pb_cancel_restore(&scope->cancel_state);
 }
 
 int pb_cuda_drain(void)

@@ -52,7 +52,8 @@ struct pb_cuda_scope {
 	int gpu;
 	uint64_t epoch;
 	bool pushed;
-	bool foreign; /* the context is one that the application made for itself */
+	bool foreign;	  /* the context is one that the application made for itself */
+	int cancel_state; /* the thread cannot be cancelled inside a scope */
 };
 
 /* pb_cuda_enter() - Make @gpu's primary context current, starting CUDA if need be. */

@@ -9,6 +9,7 @@
 
 #include "base/fork.h"
 #include "cuda/loader.h"
+#include "thread/cancel.h"
 
 #define DRIVER "libcuda.so.1"
 
@@ -22,7 +23,7 @@ static atomic_bool loaded;
 static atomic_bool started; /* by us or the application; exact only across a fork */
 static bool inherited;	    /* it was started before this process was forked */
 
-static unsigned long long objects_seen; /* the loader's count of loads, at the last look */
+static atomic_ullong objects_seen; /* the loader's count of loads, at the last look */
 static const struct link_map *_Atomic last_at_startup; /* set once none of those is the driver */
 
 static int look_up_calls(struct pb_driver *calls, int flags)
@@ -88,6 +89,7 @@ static const struct pb_fork_state fork_state = { PB_ORDER_DRIVER, before_fork, i
 /* No lock is held around dlopen(): a constructor that copies would take the two in reverse. */
 static int load(int flags)
 {
+	PB_DEFER_CANCEL();
 	struct pb_driver calls;
 	int ret = loaded ? 0 : look_up_calls(&calls, flags);
 
@@ -105,14 +107,23 @@ static int load(int flags)
 static bool look_for_driver(void)
 {
 	unsigned long long count = 0;
+	bool blocked;
 	int found;
 
-	/* The lock also keeps fork() from leaving the loader's own lock held in the child. */
-	pb_fork_lock(&fork_state);
+	/*
+	 * A fork during a look would leave the loader's lock held in the child. A copy must not
+	 * wait for a fork, so it goes by the look that before_fork() took. Only the very first look
+	 * has none to go by, and takes the risk.
+	 */
+	pb_fork_register(&fork_state);
+	blocked = pb_fork_try_block();
+	if (!blocked && objects_seen)
+		return present;
 	found = dl_iterate_phdr(look_at_object, &count);
-	if (found != FOUND)
+	if (!found)
 		objects_seen = count;
-	pb_fork_unlock(&fork_state);
+	if (blocked)
+		pb_fork_unblock();
 
 	if (found == FOUND) {
 		load(RTLD_NOLOAD);

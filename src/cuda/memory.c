@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <sys/mman.h>
 
+#include "base/fork.h"
 #include "base/size.h"
 #include "cuda/driver.h"
 
@@ -196,7 +197,7 @@ int pb_cuda_export_dmabuf(void *data, size_t size, int *fd)
 	pb_cu.cuPointerSetAttribute(&on, CU_POINTER_ATTRIBUTE_SYNC_MEMOPS, (CUdeviceptr)data);
 	if (fcntl(exported, F_SETFD, FD_CLOEXEC)) {
 		ret = pb_fail(-errno, "cannot keep the dma-buf from programs that are run: %m");
-		close(exported);
+		pb_close(exported);
 		return ret;
 	}
 	*fd = exported;

@@ -7,6 +7,7 @@
 #include "base/fork.h"
 #include "base/spec.h"
 #include "cuda/cuda.h"
+#include "thread/cancel.h"
 #include "thread/workers.h"
 
 #define POLL_US 1000
@@ -17,6 +18,8 @@ static _Atomic unsigned int fork_depth; /* of the process in which they run */
 /* exit() would take the driver apart under a thread that is still inside it. */
 static void wait_for_warm_ups(void)
 {
+	PB_DEFER_CANCEL();
+
 	while (running && fork_depth == pb_fork_depth())
 		usleep(POLL_US);
 }
@@ -65,6 +68,7 @@ static void *warm_up(void *gpu)
 
 int physbuf_warm_up(int gpu)
 {
+	PB_DEFER_CANCEL();
 	unsigned int depth = pb_fork_depth();
 	int ret = pb_cuda_check_built();
 

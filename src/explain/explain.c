@@ -5,6 +5,7 @@
 #include "base/error.h"
 #include "base/size.h"
 #include "explain/check.h"
+#include "thread/cancel.h"
 
 static const char *const routes[] = {
 	[PB_ROUTE_MEMCPY] = "libc's memcpy",
@@ -99,6 +100,7 @@ int pb_explain_facts(struct physbuf_report **report, const struct pb_facts *fact
 
 int physbuf_explain(struct physbuf_report **report, const void *dst, const void *src, size_t size)
 {
+	PB_DEFER_CANCEL();
 	struct pb_saved_error saved;
 	struct pb_facts facts;
 	int ret;

@@ -12,17 +12,20 @@
 #include "base/error.h"
 #include "base/fork.h"
 #include "system/backing.h"
+#include "thread/cancel.h"
 
 #define BLOCK_SIZE_MAX MIB
 
 static void destroy(struct physbuf_file *file)
 {
+	bool inherited = file->fork_depth != pb_fork_depth();
+
 	pb_bounce_pool_unref();
-	pb_queue_close(&file->queue);
-	if (file->shared_fd >= 0)
-		close(file->shared_fd);
-	if (file->fd >= 0)
-		close(file->fd);
+	pb_queue_close(&file->queue, inherited);
+	if (file->shared_fd >= 0 && !inherited)
+		pb_close(file->shared_fd);
+	if (file->fd >= 0 && !inherited)
+		pb_close(file->fd);
 	free(file);
 }
 
@@ -52,8 +55,8 @@ static void find_alignment(struct physbuf_file *file)
 /* Transfers turn O_DIRECT on and off, which must not change the caller's descriptor. */
 static void reopen(struct physbuf_file *file)
 {
-	int fd = open(PB_FD_PATH(file->fd),
-		      (file->flags & (O_ACCMODE | O_APPEND | O_SYNC)) | O_CLOEXEC);
+	int fd = PB_CLOFORK(open(PB_FD_PATH(file->fd),
+				 (file->flags & (O_ACCMODE | O_APPEND | O_SYNC)) | O_CLOEXEC));
 
 	if (fd < 0) {
 		file->not_direct = "it cannot be opened again through /proc";
@@ -78,6 +81,7 @@ static void enable_direct(struct physbuf_file *file)
 
 static int probe_file(struct physbuf_file *file, bool borrowed)
 {
+	PB_DEFER_CANCEL();
 	struct stat status;
 
 	file->borrowed = borrowed;
@@ -121,12 +125,32 @@ static int alloc_file(struct physbuf_file **file, const char *name)
 
 static int finish_open(struct physbuf_file **out, struct physbuf_file *file, int ret)
 {
+	PB_DEFER_CANCEL();
+
 	pb_bounce_pool_ref();
 	if (ret)
 		destroy(file);
 	else
 		*out = file;
 	return ret;
+}
+
+/* Opening a FIFO waits for its other end, so it can be cancelled, and must not block forks. */
+static void open_path(struct physbuf_file *file, int flags)
+{
+	struct stat status;
+
+	if (stat(file->name, &status) || !S_ISFIFO(status.st_mode)) {
+		PB_DEFER_CANCEL();
+
+		file->fd =
+			PB_CLOFORK((int)TEMP_FAILURE_RETRY(open(file->name, flags, DEFFILEMODE)));
+		return;
+	}
+	pthread_cleanup_push(free, file);
+	file->fd = (int)TEMP_FAILURE_RETRY(open(file->name, flags, DEFFILEMODE));
+	pthread_cleanup_pop(false);
+	file->fd = PB_CLOFORK(file->fd);
 }
 
 int physbuf_file_open(struct physbuf_file **file, const char *path, int flags)
@@ -141,8 +165,7 @@ int physbuf_file_open(struct physbuf_file **file, const char *path, int flags)
 	ret = alloc_file(&handle, path);
 	if (ret)
 		return ret;
-	flags = (flags & ~O_DIRECT) | O_CLOEXEC | O_NOCTTY;
-	handle->fd = (int)TEMP_FAILURE_RETRY(open(path, flags, DEFFILEMODE));
+	open_path(handle, (flags & ~O_DIRECT) | O_CLOEXEC | O_NOCTTY);
 	if (handle->fd < 0)
 		ret = pb_fail(-errno, "cannot open %s: %m; check the path and its permissions",
 			      path);
@@ -151,6 +174,7 @@ int physbuf_file_open(struct physbuf_file **file, const char *path, int flags)
 
 int physbuf_file_open_fd(struct physbuf_file **file, int fd)
 {
+	PB_DEFER_CANCEL();
 	struct physbuf_file *handle;
 	char name[32];
 	int ret;
@@ -161,7 +185,7 @@ int physbuf_file_open_fd(struct physbuf_file **file, int fd)
 	ret = alloc_file(&handle, name);
 	if (ret)
 		return ret;
-	handle->fd = fcntl(fd, F_DUPFD_CLOEXEC, 0);
+	handle->fd = PB_CLOFORK(fcntl(fd, F_DUPFD_CLOEXEC, 0));
 	if (handle->fd < 0)
 		ret = pb_fail(-errno, "cannot use %s: %m; pass one that is open", name);
 	return finish_open(file, handle, ret ? ret : probe_file(handle, true));
@@ -332,12 +356,33 @@ static int do_transfer(struct physbuf_file *file, struct pb_file_io *transfer)
 	return seek_error ? seek_error : ret;
 }
 
+static void unlock_on_cancel(void *file)
+{
+	unlock_file(file, 0);
+}
+
+/* A pipe or a socket can block for ever, so a transfer on one is a cancellation point. */
+static int transfer_cancellably(struct physbuf_file *file, struct pb_file_io *transfer)
+{
+	int ret;
+
+	if (file->seekable) {
+		PB_DEFER_CANCEL();
+
+		return do_transfer(file, transfer);
+	}
+	pthread_cleanup_push(unlock_on_cancel, file);
+	ret = do_transfer(file, transfer);
+	pthread_cleanup_pop(false);
+	return ret;
+}
+
 static int lock_and_transfer(struct physbuf_file *file, struct pb_file_io *transfer, size_t *done)
 {
 	int ret = lock_file(file);
 
 	if (!ret)
-		ret = unlock_file(file, do_transfer(file, transfer));
+		ret = unlock_file(file, transfer_cancellably(file, transfer));
 	if (done)
 		*done = transfer->done;
 	return ret;
@@ -378,6 +423,7 @@ static int sync_file(struct physbuf_file *file)
 
 int physbuf_file_sync(struct physbuf_file *file)
 {
+	PB_DEFER_CANCEL();
 	int ret = lock_file(file);
 
 	return ret ? ret : unlock_file(file, sync_file(file));
@@ -390,6 +436,7 @@ const char *physbuf_file_route(const struct physbuf_file *file)
 
 int physbuf_file_close(struct physbuf_file *file)
 {
+	PB_DEFER_CANCEL();
 	int ret;
 
 	if (!file)

@@ -15,6 +15,7 @@
 #include "copy/preview.h"
 #include "io/file.h"
 #include "system/maps.h"
+#include "thread/cancel.h"
 
 /* Recording reaches 4.7 GB/s with requests of 2 MiB, and 6 GB/s with requests of 16 MiB. */
 #define CHUNK (16 * MIB)
@@ -60,6 +61,7 @@ static int find_bounce_reason(struct pb_file_io *transfer)
 
 int pb_file_begin_transfer(struct physbuf_file *file, struct pb_file_io *transfer)
 {
+	PB_DEFER_CANCEL();
 	const struct pb_rows rows = pb_one_row(transfer->data, NULL, transfer->size);
 	struct pb_endpoint endpoint;
 	int ret = pb_rows_check_endpoint("memory", transfer->data, 0, &rows);
@@ -159,6 +161,7 @@ static void describe_route(const struct segment *seg)
  */
 static int bounce_chunk(const struct segment *seg, struct pb_request *request, size_t slot)
 {
+	PB_DEFER_CANCEL();
 	char *data = request->data;
 	int ret = seg->transfer->may_fault ? pb_check_access(data, request->size, !request->write) :
 					     0;

@@ -6,11 +6,11 @@
 #include <pthread.h>
 #include <signal.h>
 #include <stdlib.h>
-#if PB_HAVE_URING
-#include <liburing.h>
-#endif
 
 #include "base/util.h"
+#if PB_HAVE_URING
+#include "system/uring.h"
+#endif
 
 /* A pipe with no reader must fail with EPIPE, and not kill the caller's process with SIGPIPE. */
 static ssize_t write_without_sigpipe(int fd, const void *data, size_t size)
@@ -89,7 +89,7 @@ bool pb_queue_usable(struct pb_queue *queue)
 	if (queue->uring || queue->uring_error)
 		return !queue->uring_error;
 	uring = malloc(sizeof(*uring));
-	queue->uring_error = uring ? -io_uring_queue_init(PB_QUEUE_DEPTH, uring, 0) : ENOMEM;
+	queue->uring_error = uring ? -pb_uring_open(uring, PB_QUEUE_DEPTH) : ENOMEM;
 	if (queue->uring_error)
 		free(uring);
 	else
@@ -138,10 +138,10 @@ void pb_queue_wait(struct pb_queue *queue, struct pb_request *request)
 		request->result = transfer_sync(request);
 }
 
-void pb_queue_close(struct pb_queue *queue)
+void pb_queue_close(struct pb_queue *queue, bool inherited)
 {
-	if (queue->uring)
-		io_uring_queue_exit(queue->uring);
+	if (queue->uring && !inherited)
+		pb_uring_close(queue->uring);
 	free(queue->uring);
 }
 
@@ -166,9 +166,10 @@ void pb_queue_wait(struct pb_queue *queue, struct pb_request *request)
 	(void)request;
 }
 
-void pb_queue_close(struct pb_queue *queue)
+void pb_queue_close(struct pb_queue *queue, bool inherited)
 {
 	(void)queue;
+	(void)inherited;
 }
 
 #endif

@@ -37,4 +37,4 @@ void pb_queue_submit(struct pb_queue *queue, struct pb_request *request);
 /* pb_queue_wait() - Wait for @request's result. The kernel no longer uses its memory afterwards. */
 void pb_queue_wait(struct pb_queue *queue, struct pb_request *request);
 
-void pb_queue_close(struct pb_queue *queue);
+void pb_queue_close(struct pb_queue *queue, bool inherited);

@@ -24,23 +24,6 @@ enum {
 /* This lock is held while a ring's name is looked up, created or removed. */
 #define NAME_LOCK(name) (&(struct pb_shm_name){ PB_SHM_DIRECTORY, "ring-gate", (name) })
 
-/*
- * A forked child shares its parent's open file description locks, which would make a dead parent
- * look alive. So the child inherits no mapping of a control block, and closes the descriptors at
- * once.
- */
-static LIST_HEAD(, physbuf_ring) shared_rings;
-
-static void close_in_child(void)
-{
-	for (struct physbuf_ring *ring = LIST_FIRST(&shared_rings); ring;
-	     ring = LIST_NEXT(ring, shared))
-		close(ring->fd);
-	LIST_INIT(&shared_rings);
-}
-
-static const struct pb_fork_state fork_state = { PB_ORDER_RINGS, .child = close_in_child };
-
 /* Returns 0 or a negative errno, and sets no message. -EAGAIN means that the byte is locked. */
 static int set_lock(int fd, short type, int byte)
 {
@@ -65,17 +48,22 @@ static int cannot_lock(const struct physbuf_ring *ring, int error)
 	return pb_fail(error, "cannot lock the control block of ring \"%s\": %m", ring->name);
 }
 
+/* A mapping keeps its file's locks, so one in a child would make a dead parent look alive. */
 static int map_control_block(struct physbuf_ring *ring)
 {
-	void *map = mmap(NULL, sizeof(*ring->control), PROT_READ | PROT_WRITE,
-			 ring->fd < 0 ? MAP_PRIVATE | MAP_ANONYMOUS : MAP_SHARED, ring->fd, 0);
+	int ret = 0, flags = ring->fd < 0 ? MAP_PRIVATE | MAP_ANONYMOUS : MAP_SHARED;
+	void *map;
 
+	pb_fork_block();
+	map = mmap(NULL, sizeof(*ring->control), PROT_READ | PROT_WRITE, flags, ring->fd, 0);
 	if (map == MAP_FAILED)
-		return pb_fail(-errno, "cannot map a ring's control block: %m; check ulimit -v");
-	ring->control = map;
-	if (madvise(map, sizeof(*ring->control), MADV_DONTFORK))
-		return pb_fail(-errno, "cannot set MADV_DONTFORK on a ring's control block: %m");
-	return 0;
+		ret = pb_fail(-errno, "cannot map a ring's control block: %m; check ulimit -v");
+	else
+		ring->control = map;
+	if (!ret && madvise(map, sizeof(*ring->control), MADV_DONTFORK))
+		ret = pb_fail(-errno, "cannot set MADV_DONTFORK on a ring's control block: %m");
+	pb_fork_unblock();
+	return ret;
 }
 
 /* Take ownership of @fd and map it. If @fd is a negative errno, return that. */
@@ -86,7 +74,6 @@ static int adopt_file(struct physbuf_ring *ring, int fd)
 	if (fd < 0)
 		return fd;
 	ring->fd = fd;
-	LIST_INSERT_HEAD(&shared_rings, ring, shared);
 	ret = set_lock(fd, F_RDLCK, PRESENCE_BYTE);
 	return ret ? cannot_lock(ring, ret) : map_control_block(ring);
 }
@@ -132,7 +119,7 @@ static int replace_old_ring(const char *name)
 		ret = pb_fail(-errno, "cannot mark the old ring \"%s\" as replaced: %m", name);
 	else
 		ret = pb_shm_unlink(CONTROL_FILE(name));
-	close(fd);
+	pb_close(fd);
 	return ret;
 }
 
@@ -202,9 +189,7 @@ static int with_name_locked(struct physbuf_ring *ring, const char *name,
 		return name_lock;
 	snprintf(ring->name, sizeof(ring->name), "%s", name);
 
-	pb_fork_lock(&fork_state);
 	ret = action(ring);
-	pb_fork_unlock(&fork_state);
 
 	pb_shm_unlock(NAME_LOCK(name), name_lock);
 	return ret;
@@ -248,10 +233,7 @@ void pb_control_file_close(struct physbuf_ring *ring)
 		return;
 
 	unlink_if_last_user(ring);
-	pb_fork_lock(&fork_state);
-	LIST_REMOVE(ring, shared);
-	close(ring->fd);
-	pb_fork_unlock(&fork_state);
+	pb_close(ring->fd);
 }
 
 void pb_ring_unlock_writer(struct physbuf_ring *ring)

@@ -7,6 +7,7 @@
 #include "base/error.h"
 #include "base/size.h"
 #include "source/mapping.h"
+#include "thread/cancel.h"
 
 static void unmap_mirror(struct pb_memory *mem, bool inherited)
 {
@@ -69,6 +70,7 @@ static int trim(struct pb_memory *mirror, size_t excess)
 
 static int create_mirror(struct physbuf **out, const struct physbuf *buf, size_t half_size)
 {
+	PB_DEFER_CANCEL();
 	const struct pb_memory *mem = &buf->mem;
 	struct pb_spec spec = { .cuda = buf->cuda.option == PB_CUDA_OFF ? PB_CUDA_OFF :
 									  PB_CUDA_AUTO,
@@ -89,7 +91,9 @@ static int create_mirror(struct physbuf **out, const struct physbuf *buf, size_t
 
 	if (ret)
 		return ret;
+	pb_fork_block();
 	ret = map_twice(mirror.map, mem);
+	pb_fork_unblock();
 	if (!ret)
 		ret = trim(&mirror, mem->size - half_size);
 	if (ret) {

@@ -5,6 +5,8 @@
 #include <sys/eventfd.h>
 
 #include "base/error.h"
+#include "base/fork.h"
+#include "thread/cancel.h"
 #include "thread/futex.h"
 #include "thread/workers.h"
 
@@ -26,14 +28,20 @@ static void update_eventfd(struct pb_notifier *notifier)
 {
 	bool ready = pb_ring_ready(notifier->ring, notifier->event, notifier->position);
 	eventfd_t count;
+	int state;
+
+	if (ready == notifier->signalled)
+		return;
 
 	/* The write cannot fail. The read fails only if the application has drained the eventfd. */
-	if (ready && !notifier->signalled)
+	state = pb_cancel_disable();
+	if (ready) {
 		eventfd_write(notifier->fd, 1);
-	if (!ready && notifier->signalled) {
+	} else {
 		eventfd_read(notifier->fd, &count);
 		pthread_cond_broadcast(&notifier->changed);
 	}
+	pb_cancel_restore(&state);
 	notifier->signalled = ready;
 }
 
@@ -71,6 +79,7 @@ static void interrupt_wait(struct pb_notifier *notifier)
 static int create_notifier(struct pb_notifier **out, struct physbuf_ring *ring,
 			   enum pb_ring_event event, uint64_t position)
 {
+	PB_DEFER_CANCEL();
 	struct pb_notifier *notifier = malloc(sizeof(*notifier));
 	int ret;
 
@@ -78,7 +87,7 @@ static int create_notifier(struct pb_notifier **out, struct physbuf_ring *ring,
 		return pb_fail(-ENOMEM, "out of memory for a ring's notifier");
 	*notifier = (struct pb_notifier){ .ring = ring,
 					  .event = event,
-					  .fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK),
+					  .fd = PB_CLOFORK(eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK)),
 					  .lock = PTHREAD_MUTEX_INITIALIZER,
 					  .changed = PTHREAD_COND_INITIALIZER,
 					  .position = position,
@@ -96,7 +105,7 @@ static int create_notifier(struct pb_notifier **out, struct physbuf_ring *ring,
 	return 0;
 
 err_close:
-	close(notifier->fd);
+	pb_close(notifier->fd);
 err_free:
 	free(notifier);
 	return ret;
@@ -130,6 +139,8 @@ void pb_notifier_set_position(struct pb_notifier *notifier, uint64_t position)
 
 void pb_notifier_close(struct pb_notifier *notifier)
 {
+	PB_DEFER_CANCEL();
+
 	if (!notifier)
 		return;
 	if (!pb_ring_inherited(notifier->ring)) {
@@ -140,7 +151,7 @@ void pb_notifier_close(struct pb_notifier *notifier)
 		while (notifier->running)
 			pthread_cond_wait(&notifier->changed, &notifier->lock);
 		pthread_mutex_unlock(&notifier->lock);
+		pb_close(notifier->fd);
 	}
-	close(notifier->fd);
 	free(notifier);
 }

@@ -10,6 +10,7 @@
 #include "ring/mirror.h"
 #include "ring/notifier.h"
 #include "source/cache/flush.h"
+#include "thread/cancel.h"
 
 int pb_ring_check(const struct physbuf_ring *ring)
 {
@@ -23,7 +24,9 @@ int pb_ring_check(const struct physbuf_ring *ring)
 
 static void destroy(struct physbuf_ring *ring)
 {
+	PB_DEFER_CANCEL();
 	PB_KEEP_ERROR();
+
 	pb_mirrors_close(ring);
 	pb_control_file_close(ring);
 	physbuf_close(ring->buf);
@@ -35,6 +38,7 @@ static int new_ring(struct physbuf_ring **out, struct physbuf *buf, const char *
 		    struct pb_ring_config config,
 		    int (*connect)(struct physbuf_ring *ring, const char *name))
 {
+	PB_DEFER_CANCEL();
 	struct physbuf_ring *ring;
 	int ret = pb_buffer_check(buf);
 
@@ -174,6 +178,8 @@ struct physbuf_span pb_ring_span(const struct physbuf_ring *ring, const struct p
 
 int pb_ring_card_position(const struct physbuf_ring *ring, uint64_t published, uint64_t *position)
 {
+	PB_DEFER_CANCEL();
+
 	*position = ring->live_position(ring->live_context);
 	if (*position > PB_POSITION_MAX || *position + ring->config.lead < published)
 		return pb_fail(-EPROTO,

@@ -3,7 +3,6 @@
 #pragma once
 
 #include <pthread.h>
-#include <sys/queue.h>
 
 #include "base/fork.h"
 #include "buffer/buffer.h"
@@ -24,7 +23,6 @@ struct physbuf_ring {
 	/* These belong to control_file.c. For an unnamed ring, @fd is -1. */
 	char name[PB_NAME_MAX + 1];
 	int fd;
-	LIST_ENTRY(physbuf_ring) shared;
 	_Atomic uint64_t next_liveness_check;
 	pthread_mutex_t slot_lock;
 	uint64_t own_slots;

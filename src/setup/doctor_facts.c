@@ -164,7 +164,7 @@ static int read_iommu(struct pb_machine *machine, const char *root)
 	while (!ret && (entry = readdir(dir)))
 		if (entry->d_name[0] != '.')
 			ret = count_device(&machine->iommu, root, entry->d_name);
-	closedir(dir);
+	pb_close_dir(dir);
 	return ret;
 }
 

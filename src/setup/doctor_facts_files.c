@@ -118,7 +118,7 @@ static int mark_open(const struct pb_machine *machine, const char *root, pid_t p
 		if (!statx(dirfd(dir), entry->d_name, AT_STATX_DONT_SYNC, STATX_INO, &file))
 			mark_in_use(machine, makedev(file.stx_dev_major, file.stx_dev_minor),
 				    file.stx_ino);
-	closedir(dir);
+	pb_close_dir(dir);
 	return 0;
 }
 
@@ -141,7 +141,7 @@ static int mark_users(struct pb_machine *machine, const char *root)
 			      mark_open(machine, root, pid);
 		machine->hidden_processes += ret && ret != -ENOENT && ret != -ESRCH;
 	}
-	closedir(dir);
+	pb_close_dir(dir);
 	return 0;
 }
 

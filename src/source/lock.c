@@ -13,16 +13,14 @@
 
 static struct pb_lock *locks;
 
-/* A child that kept the descriptors would keep the ranges locked after its parent crashed. */
-static void close_in_child(void)
+/* The descriptors are close-on-fork, so a child holds no lock. */
+static void forget_locks(void)
 {
-	for (; locks; locks = locks->next) {
-		close(locks->fd);
+	for (; locks; locks = locks->next)
 		locks->fd = -1;
-	}
 }
 
-static const struct pb_fork_state fork_state = { PB_ORDER_RANGES, .child = close_in_child };
+static const struct pb_fork_state fork_state = { PB_ORDER_RANGES, .child = forget_locks };
 
 static int borrow(struct pb_lock *lock, int fd)
 {
@@ -32,7 +30,7 @@ static int borrow(struct pb_lock *lock, int fd)
 		return -1;
 	lock->filesystem = status.st_dev;
 	lock->inode = status.st_ino;
-	return fcntl(fd, F_DUPFD_CLOEXEC, 0);
+	return PB_CLOFORK(fcntl(fd, F_DUPFD_CLOEXEC, 0));
 }
 
 static bool may_share_description(const struct pb_lock *a, const struct pb_lock *b)
@@ -47,7 +45,7 @@ static int open_description(struct pb_lock *lock, int fd, const char *path)
 
 	if (!path)
 		path = link.text;
-	lock->fd = open(path, flags);
+	lock->fd = PB_CLOFORK(open(path, flags));
 
 	/* A process that was passed the descriptor may lack permission to open the file. */
 	lock->borrowed = lock->fd < 0 && (errno == EPERM || errno == EACCES || errno == EROFS);
@@ -136,7 +134,7 @@ int pb_lock_take(struct pb_lock *lock, int fd, const char *path)
 		goto out;
 	ret = lock_first_free(lock);
 	if (ret) {
-		close(lock->fd);
+		pb_close(lock->fd);
 		goto out;
 	}
 	lock->next = locks;
@@ -179,6 +177,6 @@ void pb_lock_release(struct pb_lock *lock)
 
 	/* close() is not enough: a child of clone() or posix_spawn() may hold a copy. */
 	unlock(lock);
-	close(lock->fd);
+	pb_close(lock->fd);
 	pb_fork_unlock(&fork_state);
 }

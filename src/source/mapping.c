@@ -1,13 +1,66 @@
 /* SPDX-License-Identifier: MIT */
 #include "source/mapping.h"
 
+#include <stdatomic.h>
 #include <sys/mman.h>
 
 #include "base/error.h"
+#include "base/fork.h"
 #include "base/size.h"
 
 #define UNBACKED (MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE)
 #define TRIES 64
+
+/* What pb_map() made for calls that are still in progress. Any more than these stay in a child. */
+static struct unowned {
+	void *_Atomic map;
+	size_t size;
+} unowned[64];
+
+static void unmap_unowned(void)
+{
+	for (struct unowned *entry = unowned; entry < unowned + ARRAY_SIZE(unowned); entry++)
+		if (entry->map)
+			munmap(atomic_exchange(&entry->map, NULL), entry->size);
+}
+
+static const struct pb_fork_state fork_state = { PB_ORDER_MAPPINGS, .child = unmap_unowned };
+
+static struct unowned *replace_unowned(void *old, void *new)
+{
+	for (struct unowned *entry = unowned; entry < unowned + ARRAY_SIZE(unowned); entry++)
+		if (atomic_compare_exchange_strong(&entry->map, &(void *){ old }, new))
+			return entry;
+	return NULL;
+}
+
+static bool map_unowned(const struct pb_memory *mem, int flags, int fd, off_t offset)
+{
+	int prot = mem->readonly ? PROT_READ : PROT_READ | PROT_WRITE;
+	struct unowned *entry;
+	bool mapped;
+
+	pb_fork_register(&fork_state);
+	pb_fork_block();
+	mapped = mmap(mem->map, mem->map_size, prot, flags, fd, offset) != MAP_FAILED;
+	entry = mapped ? replace_unowned(NULL, mem->map) : NULL;
+	if (entry)
+		entry->size = mem->map_size;
+	pb_fork_unblock();
+	return mapped;
+}
+
+void pb_map_set_owned(const struct pb_memory *mem)
+{
+	replace_unowned(mem->map, NULL);
+}
+
+void pb_map_dontfork(const struct pb_memory *mem)
+{
+	/* If this fails, a child that is forked in the next moment keeps the mapping. */
+	if (mem->guard)
+		madvise(mem->map, mem->map_size, MADV_DONTFORK);
+}
 
 int pb_map_reserve(struct pb_memory *mem, size_t size, size_t align)
 {
@@ -34,7 +87,6 @@ int pb_map_reserve(struct pb_memory *mem, size_t size, size_t align)
 
 int pb_map(struct pb_memory *mem, size_t size, size_t align, int flags, int fd, off_t offset)
 {
-	int prot = mem->readonly ? PROT_READ : PROT_READ | PROT_WRITE;
 	int ret;
 
 	/*
@@ -51,8 +103,7 @@ int pb_map(struct pb_memory *mem, size_t size, size_t align, int flags, int fd, 
 			pb_unmap(mem);
 			break;
 		}
-		if (mmap(mem->map, size, prot, flags | MAP_FIXED_NOREPLACE, fd, offset) !=
-		    MAP_FAILED)
+		if (map_unowned(mem, flags | MAP_FIXED_NOREPLACE, fd, offset))
 			return 0;
 
 		ret = -errno;
@@ -69,7 +120,10 @@ int pb_map(struct pb_memory *mem, size_t size, size_t align, int flags, int fd, 
 
 void pb_unmap(struct pb_memory *mem)
 {
+	pb_fork_block();
+	replace_unowned(mem->map, NULL);
 	munmap((char *)mem->map - mem->guard, mem->map_size + 2 * mem->guard);
+	pb_fork_unblock();
 	mem->map = NULL;
 }
 

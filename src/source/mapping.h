@@ -19,6 +19,12 @@ int pb_map_reserve(struct pb_memory *mem, size_t size, size_t align);
  */
 int pb_map(struct pb_memory *mem, size_t size, size_t align, int flags, int fd, off_t offset);
 
+/* pb_map_set_owned() - A handle now owns @mem. Until then, a child loses what pb_map() made. */
+void pb_map_set_owned(const struct pb_memory *mem);
+
+/* pb_map_dontfork() - The handle is being closed, so keep the mapping from children again. */
+void pb_map_dontfork(const struct pb_memory *mem);
+
 /* pb_unmap() - Undo pb_map_reserve() or pb_map(). */
 void pb_unmap(struct pb_memory *mem);
 

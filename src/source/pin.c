@@ -4,15 +4,15 @@
 #include <stdlib.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
-#if PB_HAVE_URING
-#include <liburing.h>
-#endif
 
 #include "base/error.h"
 #include "base/fork.h"
 #include "base/size.h"
 #include "source/extent_table.h"
 #include "system/pagemap.h"
+#if PB_HAVE_URING
+#include "system/uring.h"
+#endif
 
 #define CHUNK GIB /* the largest buffer that io_uring registers */
 
@@ -31,7 +31,7 @@ struct pb_pin {
 	struct io_uring *rings;
 };
 
-/* Held while pinning and across fork(), so that a child can find every ring that it inherits. */
+/* Held while pinning. A fork takes it too, so that the child can pin buffers of its own. */
 static const struct pb_fork_state fork_state = { .order = PB_ORDER_PINS };
 
 #if PB_HAVE_URING
@@ -58,14 +58,10 @@ static int pin_error(const struct pb_memory *mem, int error)
 
 static int start_ring(struct io_uring *ring)
 {
-	int ret = io_uring_queue_init(1, ring, 0);
+	int ret = pb_uring_open(ring, 1);
 
-	if (!ret) {
-		ret = io_uring_ring_dontfork(ring);
-		if (!ret)
-			return 0;
-		io_uring_queue_exit(ring);
-	}
+	if (!ret)
+		return 0;
 	errno = -ret;
 	return pb_fail(ret,
 		       "cannot start io_uring, which pins pages to their addresses: %m; check "
@@ -105,21 +101,14 @@ static int pin_pages(struct pb_pin *pin, const struct pb_memory *mem)
 	return ret;
 }
 
-static void unpin_pages(struct pb_pin *pin, bool inherited)
+static void unpin_pages(struct pb_pin *pin)
 {
 	for (size_t i = 0; i < pin->ring_count; i++) {
-		struct io_uring *ring = &pin->rings[i];
-
-		if (inherited) {
-			close(ring->ring_fd);
-			continue;
-		}
 		/* close() alone would unpin late, or never if the descriptor is shared. */
-		while (io_uring_unregister_buffers(ring) == -EINTR)
+		while (io_uring_unregister_buffers(&pin->rings[i]) == -EINTR)
 			;
-		io_uring_queue_exit(ring);
+		pb_uring_close(&pin->rings[i]);
 	}
-	pin->ring_count = 0;
 }
 
 #else
@@ -133,10 +122,9 @@ static int pin_pages(struct pb_pin *pin, const struct pb_memory *mem)
 		       PB_SIZE(mem->map_size));
 }
 
-static void unpin_pages(struct pb_pin *pin, bool inherited)
+static void unpin_pages(struct pb_pin *pin)
 {
 	(void)pin;
-	(void)inherited;
 }
 
 #endif
@@ -195,7 +183,8 @@ static int read_extents(struct pb_pin *pin, const struct pb_memory *mem, int pag
 
 static void free_pin(struct pb_pin *pin, bool inherited)
 {
-	unpin_pages(pin, inherited);
+	if (!inherited)
+		unpin_pages(pin);
 	pb_extent_table_free(&pin->extents);
 	free(pin->rings);
 	free(pin);
@@ -225,7 +214,7 @@ static int make_pin(struct pb_memory *mem)
 	else
 		mem->pin = pin;
 out_close:
-	close(pagemap);
+	pb_close(pagemap);
 	return ret;
 }
 
@@ -253,12 +242,4 @@ void pb_unpin(struct pb_memory *mem, bool inherited)
 
 	if (pin)
 		free_pin(pin, inherited);
-}
-
-void pb_pin_close_in_child(struct pb_memory *mem)
-{
-	struct pb_pin *pin = mem->pin;
-
-	if (pin)
-		unpin_pages(pin, true);
 }

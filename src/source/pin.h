@@ -21,9 +21,6 @@ int pb_pinned_extent(struct pb_memory *mem, size_t offset, struct physbuf_extent
 /*
  * pb_unpin() - Release the pin, if there is one, synchronously. Call it before unmapping.
  *
- * In a forked child (@inherited) it only closes the child's descriptors, and the pin remains.
+ * In a forked child (@inherited) it only frees the child's memory, and the pin remains.
  */
 void pb_unpin(struct pb_memory *mem, bool inherited);
-
-/* pb_pin_close_in_child() - In a forked child, close the pin's descriptors. Async-signal-safe. */
-void pb_pin_close_in_child(struct pb_memory *mem);

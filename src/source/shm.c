@@ -3,11 +3,13 @@
 
 #include <fcntl.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/file.h>
 #include <sys/resource.h>
 
 #include "base/error.h"
+#include "base/fork.h"
 #include "base/name.h"
 #include "base/size.h"
 #include "system/maps.h"
@@ -46,8 +48,8 @@ static int not_found(const struct pb_shm_name *id)
 static int open_ours(const char *path, int flags, struct stat *status)
 {
 	/* O_NONBLOCK and O_NOCTTY, since the type of the file is unknown until it is open. */
-	int fd = open(path, flags | O_RDWR | O_NOFOLLOW | O_NONBLOCK | O_NOCTTY | O_CLOEXEC,
-		      PRIVATE);
+	int fd = PB_CLOFORK(open(
+		path, flags | O_RDWR | O_NOFOLLOW | O_NONBLOCK | O_NOCTTY | O_CLOEXEC, PRIVATE));
 	int ret;
 
 	if (fd < 0 && (errno == ELOOP || errno == EISDIR || errno == ENXIO))
@@ -62,7 +64,7 @@ static int open_ours(const char *path, int flags, struct stat *status)
 		ret = not_ours(path);
 	else
 		return fd;
-	close(fd);
+	pb_close(fd);
 	return ret;
 }
 
@@ -93,7 +95,7 @@ int pb_set_file_size(int fd, size_t size)
 
 int pb_shm_create_unlinked(const char *directory, size_t size)
 {
-	int fd = open(directory, O_TMPFILE | O_RDWR | O_CLOEXEC, PRIVATE);
+	int fd = PB_CLOFORK(open(directory, O_TMPFILE | O_RDWR | O_CLOEXEC, PRIVATE));
 	int ret;
 
 	if (fd < 0)
@@ -109,7 +111,7 @@ int pb_shm_create_unlinked(const char *directory, size_t size)
 		ret = pb_set_file_size(fd, size);
 	if (!ret)
 		return fd;
-	close(fd);
+	pb_close(fd);
 	return ret;
 }
 
@@ -138,39 +140,41 @@ int pb_shm_unlink(const struct pb_shm_name *id)
 	return errno == ENOENT ? not_found(id) : pb_fail(-errno, "cannot remove %s: %m", path);
 }
 
+static int visit_entry(const char *directory, const char *file, size_t prefix_length,
+		       int (*visit)(const char *name, size_t size, void *context), void *context)
+{
+	char path[PATH_MAX];
+	struct stat status;
+	int ret = pb_path(path, directory, "/%s", file);
+
+	if (ret || pb_check_name(file + prefix_length))
+		return ret;
+	if (fstatat(AT_FDCWD, path, &status, AT_SYMLINK_NOFOLLOW))
+		return errno == ENOENT ? 0 : pb_fail(-errno, "cannot examine %s: %m", path);
+	return is_ours(&status) ? visit(file + prefix_length, (size_t)status.st_size, context) : 0;
+}
+
 int pb_shm_list(const char *directory, const char *kind,
 		int (*visit)(const char *name, size_t size, void *context), void *context)
 {
 	char prefix[64];
 	size_t length = (size_t)snprintf(prefix, sizeof(prefix), PREFIX, geteuid(), kind);
-	DIR *dir;
-	int ret = pb_open_dir(&dir, directory, "/");
+	struct dirent **entries;
+	int count, ret = 0;
 
-	if (ret)
-		return ret == -ENOENT ? 0 : ret;
+	/* Read the whole directory first, because @visit may fork. */
+	pb_fork_block();
+	count = scandir(directory, &entries, NULL, NULL);
+	pb_fork_unblock();
+	if (count < 0)
+		return errno == ENOENT ? 0 : pb_fail(-errno, "cannot list %s: %m", directory);
 
-	while (!ret) {
-		struct dirent *entry;
-		struct stat status;
-
-		errno = 0;
-		entry = readdir(dir);
-		if (!entry) {
-			ret = errno ? pb_fail(-errno, "cannot list %s: %m", directory) : 0;
-			break;
-		}
-		if (strncmp(entry->d_name, prefix, length) != 0 ||
-		    pb_check_name(entry->d_name + length))
-			continue;
-		if (fstatat(dirfd(dir), entry->d_name, &status, AT_SYMLINK_NOFOLLOW)) {
-			if (errno != ENOENT)
-				ret = pb_fail(-errno, "cannot examine %s/%s: %m", directory,
-					      entry->d_name);
-		} else if (is_ours(&status)) {
-			ret = visit(entry->d_name + length, (size_t)status.st_size, context);
-		}
+	for (int i = 0; i < count; i++) {
+		if (!ret && !strncmp(entries[i]->d_name, prefix, length))
+			ret = visit_entry(directory, entries[i]->d_name, length, visit, context);
+		free(entries[i]);
 	}
-	closedir(dir);
+	free(entries);
 	return ret;
 }
 
@@ -189,7 +193,7 @@ int pb_shm_lock(const struct pb_shm_name *id)
 			ret = pb_fail(-errno, "cannot lock %s: %m", path);
 		else if (status.st_nlink) /* if 0, the previous holder has removed the file */
 			return fd;
-		close(fd);
+		pb_close(fd);
 	}
 	return ret;
 }
@@ -200,7 +204,7 @@ void pb_shm_unlock(const struct pb_shm_name *id, int lock)
 
 	if (!pb_shm_path(path, id))
 		unlink(path);
-	/* Closing is not enough: a child forked meanwhile shares the lock. */
+	/* Closing is not enough: a child of posix_spawn() may share the lock. */
 	flock(lock, LOCK_UN);
-	close(lock);
+	pb_close(lock);
 }

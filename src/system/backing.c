@@ -9,6 +9,7 @@
 #include <sys/vfs.h>
 
 #include "base/error.h"
+#include "base/fork.h"
 #include "system/scan.h"
 
 #define SECTOR 512
@@ -191,14 +192,14 @@ bool pb_vma_is_devmem(const char *root, pid_t pid, const struct pb_vma *vma)
 /* Shared anonymous memory, memfds and System V segments of small pages share one hidden mount. */
 static bool is_shmem(const struct pb_vma *vma)
 {
-	int fd = memfd_create("physbuf", MFD_CLOEXEC);
+	int fd = PB_CLOFORK(memfd_create("physbuf", MFD_CLOEXEC));
 	struct stat status;
 	bool same;
 
 	if (fd < 0)
 		return false;
 	same = !fstat(fd, &status) && status.st_dev == vma->filesystem;
-	close(fd);
+	pb_close(fd);
 	return same;
 }
 

@@ -67,6 +67,6 @@ bool pb_bar_find(struct pb_bar *bar, const char *root, struct physbuf_extent ran
 				pb_extents_overlap(bar->range, range);
 		free(text);
 	}
-	closedir(dir);
+	pb_close_dir(dir);
 	return found;
 }

@@ -92,7 +92,7 @@ int pb_dax_read_ranges(struct pb_file_range **ranges, size_t *count, const char 
 	*ranges = NULL;
 	*count = 0;
 	ret = read_dax_mappings(ranges, count, dir, root, sysfs);
-	closedir(dir);
+	pb_close_dir(dir);
 	if (ret) {
 		free(*ranges);
 		*ranges = NULL;

@@ -168,7 +168,7 @@ static int read_children(struct pb_devicetree *tree, struct parent *parent,
 			ret = read_child(tree, parent, entry->d_name);
 	if (!ret && errno)
 		ret = pb_fail(-errno, "cannot list " BASE "%s: %m", parent->path);
-	closedir(dir);
+	pb_close_dir(dir);
 	return ret;
 }
 

@@ -41,7 +41,7 @@ int pb_huge_read_sizes(struct pb_huge_sizes *sizes, const char *root)
 		return ret == -ENOENT ? 0 : ret;
 	while ((entry = readdir(dir)))
 		add_size(sizes, entry->d_name);
-	closedir(dir);
+	pb_close_dir(dir);
 
 	if (!pb_read_file(&meminfo, NULL, root, "/proc/meminfo")) {
 		sizes->default_page = pb_parse_counter(meminfo, "Hugepagesize:");

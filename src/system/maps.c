@@ -252,7 +252,7 @@ int pb_maps_walk(const char *root, pid_t pid, enum pb_maps_file file, uintptr_t 
 
 	if (ret)
 		return ret;
-	stream = fopen(path, "re");
+	stream = pb_open_stream(path);
 	if (!stream)
 		return pb_fail(-errno, "cannot open %s: %m%s", path,
 			       errno == ENOENT && !pid ? "; mount /proc" : "");
@@ -262,7 +262,7 @@ int pb_maps_walk(const char *root, pid_t pid, enum pb_maps_file file, uintptr_t 
 		ret = walk_by_query(&walk, fileno(stream));
 	if (!ret)
 		ret = walk_text(&walk, stream, path);
-	(void)fclose(stream);
+	pb_close_stream(stream);
 	return MIN(ret, 0);
 }
 
@@ -376,6 +376,6 @@ int pb_find_descriptors(struct pb_descriptors *found, const char *root, pid_t pi
 		*(flags & O_DSYNC ? &found->sync : &found->plain) =
 			(int)strtol(entry->d_name, NULL, 10);
 	}
-	closedir(dir);
+	pb_close_dir(dir);
 	return 0;
 }

@@ -18,3 +18,7 @@ sources += files(
   'regions.c',
   'srat.c',
 )
+
+if uring.found()
+  sources += files('uring.c')
+endif

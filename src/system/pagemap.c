@@ -4,6 +4,7 @@
 #include <fcntl.h>
 
 #include "base/error.h"
+#include "base/fork.h"
 #include "system/read.h"
 
 #define PAGEMAP PB_SELF "/pagemap"
@@ -42,7 +43,7 @@ int pb_pagemap_read(int pagemap, const void *start, size_t count, uint64_t *addr
 
 int pb_pagemap_open(void)
 {
-	int ret, fd = open(PAGEMAP, O_RDONLY | O_CLOEXEC);
+	int ret, fd = PB_CLOFORK(open(PAGEMAP, O_RDONLY | O_CLOEXEC));
 	uint64_t address = 0;
 
 	if (fd < 0 && (errno == EACCES || errno == EPERM))
@@ -56,6 +57,6 @@ int pb_pagemap_open(void)
 	ret = pb_pagemap_read(fd, &address, 1, &address);
 	if (!ret)
 		return fd;
-	close(fd);
+	pb_close(fd);
 	return ret;
 }

@@ -32,7 +32,7 @@ static int group_has_vfio(const char *root, const char *name)
 		if (strstr(driver, "vfio"))
 			ret = 1;
 	}
-	closedir(dir);
+	pb_close_dir(dir);
 	return ret;
 }
 

@@ -8,6 +8,7 @@
 #include <string.h>
 
 #include "base/error.h"
+#include "base/fork.h"
 
 static PB_PRINTF(3, 0) int join(char *path, const char *root, const char *format, va_list args)
 {
@@ -63,7 +64,7 @@ static ssize_t read_fully(int fd, const char *path, char *data, size_t size)
 
 static int open_file(const char *path)
 {
-	int fd = open(path, O_RDONLY | O_CLOEXEC);
+	int fd = PB_CLOFORK(open(path, O_RDONLY | O_CLOEXEC));
 
 	return fd < 0 ? pb_fail(-errno, "cannot open %s: %m", path) : fd;
 }
@@ -108,7 +109,7 @@ int pb_read_file(char **data, size_t *size, const char *root, const char *format
 	if (fd < 0)
 		return fd;
 	ret = read_all(fd, path, data, size);
-	close(fd);
+	pb_close(fd);
 	return ret;
 }
 
@@ -120,7 +121,7 @@ static int read_line(const char *path, char *line, size_t size)
 	if (fd < 0)
 		return fd;
 	got = read_fully(fd, path, line, size - 1);
-	close(fd);
+	pb_close(fd);
 	if (got < 0)
 		return pb_negative((int)got);
 
@@ -181,6 +182,38 @@ int pb_open_dir(DIR **dir, const char *root, const char *format, ...)
 
 	if (ret)
 		return ret;
+	pb_fork_block();
 	*dir = opendir(path);
+	if (*dir)
+		(void)pb_set_clofork(dirfd(*dir));
+	pb_fork_unblock();
 	return *dir ? 0 : pb_fail(-errno, "cannot list %s: %m", path);
+}
+
+void pb_close_dir(DIR *dir)
+{
+	pb_fork_block();
+	pb_clear_clofork(dirfd(dir));
+	closedir(dir);
+	pb_fork_unblock();
+}
+
+FILE *pb_open_stream(const char *path)
+{
+	FILE *stream;
+
+	pb_fork_block();
+	stream = fopen(path, "re");
+	if (stream)
+		(void)pb_set_clofork(fileno(stream));
+	pb_fork_unblock();
+	return stream;
+}
+
+void pb_close_stream(FILE *stream)
+{
+	pb_fork_block();
+	pb_clear_clofork(fileno(stream));
+	(void)fclose(stream);
+	pb_fork_unblock();
 }

@@ -7,6 +7,7 @@
 
 #include <dirent.h>
 #include <limits.h>
+#include <stdio.h>
 
 #include "base/util.h"
 
@@ -35,5 +36,10 @@ int pb_read_u64(uint64_t *value, const char *root, const char *format, ...) PB_P
 int pb_read_link(char *name, size_t size, const char *root, const char *format, ...)
 	PB_PRINTF(4, 5);
 
-/* pb_open_dir() - Open a directory. The caller closes *@dir with closedir(). */
+/* pb_open_dir() - Open a directory. The caller closes *@dir with pb_close_dir(). */
 int pb_open_dir(DIR **dir, const char *root, const char *format, ...) PB_PRINTF(3, 4);
+void pb_close_dir(DIR *dir);
+
+/* pb_open_stream() - fopen() for reading, with a descriptor that is close-on-fork. */
+FILE *pb_open_stream(const char *path);
+void pb_close_stream(FILE *stream);

@@ -128,6 +128,6 @@ int pb_firmware_map_read(struct pb_regions *regions, const char *root)
 			ret = read_firmware_entry(regions, root, entry->d_name);
 	if (!ret && errno)
 		ret = pb_fail(-errno, "cannot list " FIRMWARE_MAP ": %m");
-	closedir(dir);
+	pb_close_dir(dir);
 	return ret;
 }

@@ -69,7 +69,7 @@ static int node_of_block(const char *root, uint64_t block)
 	while (node < 0 && (entry = readdir(dir)))
 		if (!strncmp(entry->d_name, "node", strlen("node")))
 			node = (int)strtol(entry->d_name + strlen("node"), NULL, 10);
-	closedir(dir);
+	pb_close_dir(dir);
 	return node;
 }
 

@@ -3,12 +3,19 @@
 
 #include <limits.h>
 #include <linux/futex.h>
+#include <pthread.h>
 #include <sys/syscall.h>
 
 #include "base/util.h"
 
 #define ASLEEP 1U
-#define SECOND (1000 * PB_MILLISECOND)
+
+/*
+ * pthread_cancel() does not wake a thread from a futex, so a sleep lasts no longer than this.
+ * Asynchronous cancellation around the sleep would be prompter, but its signal can arrive after the
+ * sleep has ended, when the thread holds something.
+ */
+#define SLEEP_MAX_NS (50 * PB_MILLISECOND)
 
 uint64_t pb_deadline(int timeout_ms)
 {
@@ -24,9 +31,9 @@ uint32_t pb_wait_prepare(_Atomic uint32_t *word)
 
 void pb_wait(_Atomic uint32_t *word, uint32_t prepared, uint64_t ns)
 {
-	struct timespec timeout = { .tv_sec = (time_t)(ns / SECOND),
-				    .tv_nsec = (long)(ns % SECOND) };
+	struct timespec timeout = { .tv_nsec = (long)MIN(ns, SLEEP_MAX_NS) };
 
+	pthread_testcancel();
 	/* The result is ignored, because the caller tests its condition again in every case. */
 	syscall(SYS_futex, word, FUTEX_WAIT, prepared, &timeout, NULL, 0);
 }

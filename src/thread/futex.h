@@ -21,7 +21,11 @@ uint64_t pb_deadline(int timeout_ms);
 /* pb_wait_prepare() - Announce a waiter, and return the value to pass to pb_wait(). */
 uint32_t pb_wait_prepare(_Atomic uint32_t *word);
 
-/* pb_wait() - Sleep for up to @ns, unless pb_wake() ran since @prepared. It may return early. */
+/*
+ * pb_wait() - Sleep for up to @ns, unless pb_wake() ran since @prepared. It may return early.
+ *
+ * It is a cancellation point; see cancel.h.
+ */
 void pb_wait(_Atomic uint32_t *word, uint32_t prepared, uint64_t ns);
 
 /* pb_wake() - Wake all waiters. If there is none, it makes no system call. */

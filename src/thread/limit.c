@@ -8,6 +8,7 @@
 #include "base/error.h"
 #include "system/cpus.h"
 #include "system/read.h"
+#include "thread/cancel.h"
 
 static _Atomic unsigned int by_call;
 static unsigned int by_environment = PB_THREADS_MAX;
@@ -32,6 +33,7 @@ bool pb_allowed_cpus(cpu_set_t *cpus)
 
 static void read_limits(void)
 {
+	PB_DEFER_CANCEL();
 	const char *text = secure_getenv("PHYSBUF_THREADS");
 	unsigned long threads;
 	char *end;

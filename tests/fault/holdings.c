@@ -206,6 +206,14 @@ WRAP_LOCK(pthread_rwlock_rdlock, pthread_rwlock_t, 1)
 WRAP_LOCK(pthread_rwlock_wrlock, pthread_rwlock_t, 1)
 WRAP_LOCK(pthread_rwlock_unlock, pthread_rwlock_t, -1)
 
+WRAP(pthread_rwlock_tryrdlock, int, pthread_rwlock_t *lock)
+{
+	int ret = __real_pthread_rwlock_tryrdlock(lock);
+
+	locks += !ret;
+	return ret;
+}
+
 struct holdings holdings(void)
 {
 	return (struct holdings){ block_count, mapped, strays, locks };

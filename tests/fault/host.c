@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <sys/mman.h>
 
+#include "base/fork.h"
 #include "scratch.h"
 #include "support/pattern.h"
 #include "sweep.h"
@@ -23,7 +24,7 @@ static uint64_t address_of(const void *page)
 	uint64_t address;
 
 	require(pagemap >= 0 && !pb_pagemap_read(pagemap, page, 1, &address));
-	close(pagemap);
+	pb_close(pagemap);
 	return address;
 }
 

@@ -99,6 +99,8 @@ WRAP_INT(memfd_create, EMFILE, (const char *p, unsigned int f), (p, f))
 WRAP_INT(mincore, EAGAIN, (void *p, size_t n, unsigned char *v), (p, n, v))
 WRAP_INT(mlock2, ENOMEM, (const void *p, size_t n, unsigned int f), (p, n, f))
 WRAP_INT(mprotect, ENOMEM, (void *p, size_t n, int f), (p, n, f))
+WRAP_INT(scandir64, EMFILE, (const char *p, struct dirent64 ***l, int (*f)(const struct dirent64 *),
+	 int (*c)(const struct dirent64 **, const struct dirent64 **)), (p, l, f, c))
 WRAP_INT(sched_getaffinity, EINVAL, (pid_t t, size_t n, cpu_set_t *s), (t, n, s))
 WRAP_INT(sched_getscheduler, EPERM, (pid_t t), (t))
 WRAP_INT(sched_setaffinity, EPERM, (pid_t t, size_t n, const cpu_set_t *s), (t, n, s))

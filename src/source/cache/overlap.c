@@ -75,6 +75,6 @@ unsigned int pb_find_overlaps(struct pb_cache_info *info, const char *root, pid_
 		/* Ignore errors: the process may have exited, or belong to another user. */
 		(void)pb_maps_walk(root, search.pid, PB_MAPS, 0, visit, &search);
 	}
-	closedir(dir);
+	pb_close_dir(dir);
 	return search.found;
 }

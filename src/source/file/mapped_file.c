@@ -10,6 +10,7 @@
 #include <sys/mman.h>
 
 #include "base/error.h"
+#include "base/fork.h"
 #include "base/size.h"
 #include "source/cache/cache.h"
 #include "source/mapping.h"
@@ -51,14 +52,13 @@ bool pb_file_needs_sync(const struct pb_file *file, enum physbuf_cache type)
 static void free_file(struct pb_file *file, bool inherited)
 {
 	pb_lock_release(&file->lock);
-	if (file->map_lock >= 0) {
-		/* Closing is not enough: a forked child may still hold the descriptor. */
-		if (!inherited)
-			(void)flock(file->map_lock, LOCK_UN);
-		close(file->map_lock);
+	if (file->map_lock >= 0 && !inherited) {
+		/* Closing is not enough: a child of posix_spawn() may still hold the descriptor. */
+		(void)flock(file->map_lock, LOCK_UN);
+		pb_close(file->map_lock);
 	}
-	if (file->fd >= 0)
-		close(file->fd);
+	if (file->fd >= 0 && !inherited)
+		pb_close(file->fd);
 	pb_extent_table_free(&file->extents);
 	free(file);
 }
@@ -303,7 +303,7 @@ static int duplicate_fd(struct pb_file *file, const struct pb_spec *spec, int fd
 
 	file->borrowed = true;
 	file->flags = fcntl(fd, F_GETFL);
-	file->fd = file->flags < 0 ? -1 : fcntl(fd, F_DUPFD_CLOEXEC, 0);
+	file->fd = file->flags < 0 ? -1 : PB_CLOFORK(fcntl(fd, F_DUPFD_CLOEXEC, 0));
 	if (file->fd < 0)
 		return pb_fail(-errno, "cannot duplicate descriptor %d: %m; check ulimit -n", fd);
 
@@ -388,8 +388,8 @@ static int open_handle(struct pb_memory *mem, const struct pb_spec *spec, int ha
 	file->uio_map = uio_map;
 	ret = describe(file, spec);
 	if (!ret) {
-		file->fd =
-			open(PB_FD_PATH(handle), file->flags | O_CLOEXEC | O_NOCTTY | O_NONBLOCK);
+		file->fd = PB_CLOFORK(
+			open(PB_FD_PATH(handle), file->flags | O_CLOEXEC | O_NOCTTY | O_NONBLOCK));
 		ret = file->fd < 0 ? cannot_open(spec->path, spec) : map_file(mem, spec, file);
 	}
 	if (ret)
@@ -406,7 +406,7 @@ int pb_file_open(struct pb_memory *mem, const struct pb_spec *spec)
 
 	if (ret < 0)
 		return ret;
-	handle = open(path, O_PATH | O_CLOEXEC);
+	handle = PB_CLOFORK(open(path, O_PATH | O_CLOEXEC));
 	if (handle < 0 && errno == ENOENT && spec->kind == PB_KIND_DAX)
 		return pb_dax_absent(PB_LIVE, path);
 	if (handle < 0 && errno == ENOENT && !strcmp(path, "/dev/mem"))
@@ -415,6 +415,6 @@ int pb_file_open(struct pb_memory *mem, const struct pb_spec *spec)
 		return cannot_open(path, spec);
 
 	ret = open_handle(mem, spec, handle, uio_map);
-	close(handle);
+	pb_close(handle);
 	return ret;
 }

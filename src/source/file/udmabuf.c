@@ -7,6 +7,7 @@
 #include <sys/file.h>
 
 #include "base/error.h"
+#include "base/fork.h"
 #include "source/file/file_kind.h"
 
 #define LINE 128 /* arm64's largest cache line for DMA */
@@ -28,6 +29,7 @@ static int open_attribute(const struct pb_file *file, const char *name)
 
 	if (ret)
 		return ret;
+	/* It is not close-on-fork, because a sync must not wait for a fork. */
 	fd = open(path, O_WRONLY | O_CLOEXEC);
 	if (fd < 0 && (errno == EACCES || errno == EROFS || errno == ENOENT))
 		return pb_fail(-EOPNOTSUPP,
@@ -48,7 +50,7 @@ static int write_attribute(const struct pb_file *file, const char *name, uint64_
 	if (write(fd, text, (size_t)length) != length)
 		ret = pb_fail(-errno, "cannot write %s to %s/%s: %m", text, file->backing.sysfs,
 			      name);
-	close(fd);
+	pb_close(fd);
 	return ret;
 }
 
@@ -68,7 +70,7 @@ static int sync_by_settings(const struct pb_file *file, const char *trigger, uin
 	ret = ret ?: write_attribute(file, "sync_direction", direction);
 	ret = ret ?: write_attribute(file, trigger, 1);
 	(void)flock(fd, LOCK_UN);
-	close(fd);
+	pb_close(fd);
 	return ret;
 }
 

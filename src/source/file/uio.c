@@ -7,6 +7,7 @@
 #include <sys/file.h>
 
 #include "base/error.h"
+#include "base/fork.h"
 #include "source/file/file_kind.h"
 #include "system/scan.h"
 
@@ -38,7 +39,7 @@ static int lock_map(struct pb_file *file, uint64_t index, bool shared)
 
 	if (ret)
 		return ret;
-	file->map_lock = open(path, O_RDONLY | O_CLOEXEC);
+	file->map_lock = PB_CLOFORK(open(path, O_RDONLY | O_CLOEXEC));
 	if (file->map_lock >= 0 && !flock(file->map_lock, LOCK_NB | (shared ? LOCK_SH : LOCK_EX)))
 		return 0;
 	if (errno != EWOULDBLOCK)

@@ -4,6 +4,7 @@
 #include <sys/mman.h>
 
 #include "base/error.h"
+#include "base/fork.h"
 #include "base/size.h"
 #include "source/mapping.h"
 #include "source/pages/capacity.h"
@@ -18,7 +19,7 @@ void pb_pages_release(struct pb_memory *mem)
 	if (mem->map)
 		pb_unmap(mem);
 	if (mem->fd >= 0)
-		close(mem->fd);
+		pb_close(mem->fd);
 	mem->fd = -1;
 }
 
@@ -83,14 +84,15 @@ static int create_huge_file(size_t size, size_t page, bool named)
 		return ret ? ret : pb_shm_create_unlinked(directory, size);
 	}
 
-	fd = memfd_create("physbuf", MFD_CLOEXEC | MFD_HUGETLB | shift << MAP_HUGE_SHIFT);
+	fd = PB_CLOFORK(
+		memfd_create("physbuf", MFD_CLOEXEC | MFD_HUGETLB | shift << MAP_HUGE_SHIFT));
 	if (fd < 0)
 		return pb_fail(-errno, "cannot make a file of %s pages: %m; check ulimit -n",
 			       PB_SIZE(page));
 	ret = pb_set_file_size(fd, size);
 	if (!ret)
 		return fd;
-	close(fd);
+	pb_close(fd);
 	return ret;
 }
 

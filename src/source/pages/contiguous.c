@@ -6,6 +6,7 @@
 #include <sys/mman.h>
 
 #include "base/error.h"
+#include "base/fork.h"
 #include "base/size.h"
 #include "source/bus.h"
 #include "source/mapping.h"
@@ -246,6 +247,6 @@ int pb_contiguous_alloc(struct pb_memory *mem, const struct pb_spec *spec, size_
 	search.most = MAX(search.most, count);
 	while ((ret = try_among(&search, mem, count)) == 1 && count < search.most)
 		count = MIN(2 * count, search.most);
-	close(search.pagemap);
+	pb_close(search.pagemap);
 	return ret == 1 ? no_run(&search) : ret;
 }

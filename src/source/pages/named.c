@@ -4,11 +4,13 @@
 #include <string.h>
 
 #include "base/error.h"
+#include "base/fork.h"
 #include "base/size.h"
 #include "source/pages/allocate.h"
 #include "source/pages/pages.h"
 #include "source/shm.h"
 #include "system/read.h"
+#include "thread/cancel.h"
 
 #define KIND "buffer"
 #define LOCK(name) (&(struct pb_shm_name){ PB_SHM_DIRECTORY, KIND "-lock", (name) })
@@ -89,7 +91,7 @@ static int attach(struct pb_memory *mem, const struct pb_spec *spec, int node,
 	what = difference(spec, mem->size, mount->page);
 	if (what) {
 		ret = mismatch(&id, mem, what);
-		close(fd);
+		pb_close(fd);
 		return ret;
 	}
 
@@ -175,6 +177,7 @@ int pb_named_attach(struct pb_memory *mem, const struct pb_spec *spec, int node)
 
 int physbuf_unlink(const char *name)
 {
+	PB_DEFER_CANCEL();
 	struct mounts mounts;
 	int ret;
 
@@ -192,6 +195,7 @@ int physbuf_unlink(const char *name)
 
 int physbuf_list(int (*visit)(const char *name, size_t size, void *context), void *context)
 {
+	PB_DEFER_CANCEL();
 	struct mounts mounts;
 	int ret;
 

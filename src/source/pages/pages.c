@@ -14,6 +14,8 @@
 
 static void close_pages(struct pb_memory *mem, bool inherited)
 {
+	if (inherited)
+		mem->fd = -1;
 	pb_unpin(mem, inherited);
 	pb_pages_release(mem);
 	pb_named_unlock(mem);
@@ -32,15 +34,6 @@ static const struct pb_source anon_source = {
 	.extent = pb_pinned_extent,
 	.publish = pb_named_publish,
 };
-
-void pb_pages_close_in_child(struct pb_memory *mem)
-{
-	pb_pin_close_in_child(mem);
-	if ((mem->source == &huge_source || mem->source == &anon_source) && mem->fd >= 0) {
-		close(mem->fd);
-		mem->fd = -1;
-	}
-}
 
 static int create_best(struct pb_memory *mem, const struct pb_spec *spec, int node)
 {

@@ -8,12 +8,6 @@
 #include "source/source.h"
 #include "system/hugepages.h"
 
-/*
- * pb_pages_close_in_child() - In a forked child, close the descriptors that would keep the pages of
- * any @mem after the parent dies. The handle can still be queried and closed. Async-signal-safe.
- */
-void pb_pages_close_in_child(struct pb_memory *mem);
-
 /* These map and populate new pages for @spec, or fail and hold nothing. They publish no name. */
 int pb_huge_create(struct pb_memory *mem, const struct pb_spec *spec, int node);
 int pb_anon_create(struct pb_memory *mem, const struct pb_spec *spec, int node);

@@ -7,6 +7,7 @@
 #include <sys/mman.h>
 
 #include "base/error.h"
+#include "base/fork.h"
 #include "base/size.h"
 #include "source/cache/cache.h"
 #include "source/file/file_kind.h"
@@ -31,11 +32,11 @@ struct request {
 
 static void reserved_close(struct pb_memory *mem, bool inherited)
 {
-	(void)inherited;
 	pb_unmap(mem);
 	pb_lock_release(mem->state);
 	free(mem->state);
-	close(mem->fd);
+	if (!inherited)
+		pb_close(mem->fd);
 }
 
 static int reserved_extent(struct pb_memory *mem, size_t offset, struct physbuf_extent *extent)
@@ -122,17 +123,17 @@ static int open_device(struct pb_memory *mem, const struct request *request)
 	struct stat file;
 
 	if (!request->path) {
-		mem->fd = fcntl(request->spec->fd, F_DUPFD_CLOEXEC, 0);
+		mem->fd = PB_CLOFORK(fcntl(request->spec->fd, F_DUPFD_CLOEXEC, 0));
 		return mem->fd < 0 ? pb_fail(-errno, "cannot duplicate the descriptor: %m") : 0;
 	}
 
-	mem->fd = open(request->path, open_flags(request->spec) | O_CLOEXEC);
+	mem->fd = PB_CLOFORK(open(request->path, open_flags(request->spec) | O_CLOEXEC));
 	if (mem->fd < 0)
 		return pb_devmem_open_error(PB_LIVE, request->path, -errno);
 	if (!fstat(mem->fd, &file) && pb_is_devmem(&file))
 		return 0;
 
-	close(mem->fd);
+	pb_close(mem->fd);
 	return pb_fail(-ENODEV,
 		       "%s is not the kernel's memory device, character device 1:1; remove it and "
 		       "run \"mknod -m 600 %s c 1 1\"",
@@ -229,7 +230,7 @@ static int check_and_open(struct pb_memory *mem, struct request *request)
 	ret = open_device(mem, request);
 	if (ret || verdict >= 0)
 		return ret;
-	close(mem->fd);
+	pb_close(mem->fd);
 	return verdict; /* the successful open has not replaced the check's message */
 }
 
@@ -262,7 +263,7 @@ err_unlock:
 err_free:
 	free(lock);
 err_close:
-	close(mem->fd);
+	pb_close(mem->fd);
 	return ret;
 }
 
