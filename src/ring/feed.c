@@ -300,6 +300,14 @@ static int make_memory(struct physbuf_feed *feed, int gpu)
 	return ret ? ret : physbuf_pool_create(&feed->pool, feed->memory, feed->stride);
 }
 
+static void destroy_events_and_stream(struct physbuf_feed *feed)
+{
+	for (unsigned int i = 0; i < feed->depth && feed->queue[i].event; i++)
+		pb_cuda_event_destroy(feed->queue[i].event);
+	pb_cuda_stream_destroy(feed->stream);
+	feed->stream = NULL;
+}
+
 static int make_queue(struct physbuf_feed *feed, int gpu)
 {
 	struct pb_cuda_scope scope;
@@ -310,6 +318,8 @@ static int make_queue(struct physbuf_feed *feed, int gpu)
 	ret = pb_cuda_stream_create(&feed->stream);
 	for (unsigned int i = 0; i < feed->depth && !ret; i++)
 		ret = pb_cuda_event_create(&feed->queue[i].event);
+	if (ret && feed->stream)
+		destroy_events_and_stream(feed);
 	pb_cuda_leave(&scope);
 	return ret;
 }
@@ -350,9 +360,7 @@ static void destroy_queue(struct physbuf_feed *feed)
 	    pb_cuda_enter(&scope, feed->memory->mem.gpu))
 		return;
 	pb_cuda_stream_wait(feed->stream);
-	for (unsigned int i = 0; i < feed->depth && feed->queue[i].event; i++)
-		pb_cuda_event_destroy(feed->queue[i].event);
-	pb_cuda_stream_destroy(feed->stream);
+	destroy_events_and_stream(feed);
 	pb_cuda_leave(&scope);
 }
 
