@@ -104,31 +104,131 @@ static int end_of_stream(struct physbuf_reader *reader)
 		       end);
 }
 
-/* Sets *@wanted to the end of the next block. Returns -EAGAIN, with no message, if it must wait. */
-static int try_acquire(struct physbuf_reader *reader, struct physbuf_span *span, uint64_t *wanted)
+/* How many bytes to take at @start, which has a whole block published. 0 means to wait for more. */
+static size_t span_size(const struct physbuf_reader *reader, uint64_t start, size_t min_blocks,
+			size_t max_blocks)
 {
-	uint64_t intact, start, end;
+	uint64_t ring_size = reader->ring->config.size, ready, limit;
+
+	if (max_blocks == 1)
+		return reader->block_size;
+	ready = (reader->progress.published - start) / reader->block_size;
+	limit = MIN(max_blocks, MAX((ring_size - start % ring_size) / reader->block_size, 1));
+	if (ready < MIN(min_blocks, limit) && reader->progress.state == PB_RING_RUNNING)
+		return 0;
+	return MIN(ready, limit) * reader->block_size;
+}
+
+/* Returns -EAGAIN, with no message, if it must wait. */
+static int try_acquire(struct physbuf_reader *reader, struct physbuf_span *span, size_t min_blocks,
+		       size_t max_blocks)
+{
+	uint64_t intact, start;
+	size_t size;
 	int ret = find_oldest_intact(reader, &intact);
 
 	if (ret)
 		return ret;
 	start = next_block(reader, intact);
-	*wanted = start + reader->block_size;
-	end = MIN(*wanted, reader->progress.published);
-	if (reader->progress.state == PB_RING_RUNNING && end < *wanted)
+	reader->wanted = start + reader->block_size;
+	if (reader->wanted <= reader->progress.published) {
+		size = span_size(reader, start, min_blocks, max_blocks);
+		if (!size)
+			return -EAGAIN;
+	} else if (reader->progress.state == PB_RING_RUNNING) {
+		reader->margin = 0; /* the reader has caught up */
 		return -EAGAIN;
-	if (end <= start)
+	} else if (start < reader->progress.published) {
+		size = reader->progress.published - start;
+	} else {
 		return end_of_stream(reader);
+	}
 
-	ret = pb_ring_sync(reader->ring, start, end - start, PB_FOR_CPU);
+	ret = pb_ring_sync(reader->ring, start, size, PB_FOR_CPU);
 	if (ret)
 		return ret;
-	*span = pb_ring_span(reader->ring, reader->mirror, start, end - start);
+	*span = pb_ring_span(reader->ring, reader->mirror, start, size);
 	span->skipped = start - reader->acquired;
 	reader->lost += span->skipped;
-	reader->acquired = end;
-	*wanted += reader->block_size;
+	reader->acquired = start + size;
+	reader->wanted = reader->acquired + reader->block_size;
 	return 0;
+}
+
+/* The position at which the reader's descriptor becomes readable. */
+static uint64_t readable_at(const struct physbuf_reader *reader)
+{
+	return reader->prefetched ? 0 : MAX(reader->wanted, reader->acquired + reader->block_size);
+}
+
+struct request {
+	size_t min_blocks, max_blocks;
+	bool prefetch;
+	uint64_t wanted; /* set to the position to wait for */
+};
+
+static int lock_and_acquire(struct physbuf_reader *reader, struct physbuf_span *span,
+			    struct request *request)
+{
+	int ret;
+
+	pthread_mutex_lock(&reader->lock);
+	ret = try_acquire(reader, span, request->min_blocks, request->max_blocks);
+	reader->prefetched |= !ret && request->prefetch;
+	request->wanted = reader->wanted;
+	pb_notifier_set_position(reader->notifier, readable_at(reader));
+	pthread_mutex_unlock(&reader->lock);
+	return ret;
+}
+
+static int acquire(struct physbuf_reader *reader, struct physbuf_span *span,
+		   struct request *request, int timeout_ms)
+{
+	uint64_t deadline = pb_deadline(timeout_ms);
+
+	do {
+		int ret = lock_and_acquire(reader, span, request);
+
+		if (ret != -EAGAIN)
+			return ret;
+	} while (pb_ring_wait(reader->ring, PB_RING_DATA, request->wanted, deadline, NULL));
+
+	return pb_fail(-ETIMEDOUT,
+		       "the block that ends at position %" PRIu64 " was not published in %d ms; "
+		       "wait longer, or check the writer",
+		       request->wanted, timeout_ms);
+}
+
+int pb_reader_try_acquire(struct physbuf_reader *reader, struct physbuf_span *span,
+			  size_t min_blocks, size_t max_blocks)
+{
+	return lock_and_acquire(reader, span,
+				&(struct request){ min_blocks, max_blocks, .prefetch = true });
+}
+
+int pb_reader_acquire(struct physbuf_reader *reader, struct physbuf_span *span, size_t max_blocks,
+		      int timeout_ms)
+{
+	return acquire(reader, span, &(struct request){ 1, max_blocks, .prefetch = true },
+		       timeout_ms);
+}
+
+void pb_reader_prefetch_done(struct physbuf_reader *reader)
+{
+	pthread_mutex_lock(&reader->lock);
+	reader->prefetched = false;
+	pb_notifier_set_position(reader->notifier, readable_at(reader));
+	pthread_mutex_unlock(&reader->lock);
+}
+
+uint64_t pb_reader_backlog(struct physbuf_reader *reader)
+{
+	uint64_t backlog;
+
+	pthread_mutex_lock(&reader->lock);
+	backlog = reader->progress.published - MIN(reader->progress.published, reader->acquired);
+	pthread_mutex_unlock(&reader->lock);
+	return backlog;
 }
 
 static int check_reader(const struct physbuf_reader *reader)
@@ -138,28 +238,13 @@ static int check_reader(const struct physbuf_reader *reader)
 
 int physbuf_reader_acquire(struct physbuf_reader *reader, struct physbuf_span *span, int timeout_ms)
 {
-	uint64_t deadline = pb_deadline(timeout_ms), wanted = 0;
 	int ret = check_reader(reader);
 
 	if (ret)
 		return ret;
 	if (!span)
 		return pb_fail(-EINVAL, "the output pointer is NULL; pass the span's address");
-	do {
-		pthread_mutex_lock(&reader->lock);
-		ret = try_acquire(reader, span, &wanted);
-		if (ret == -EAGAIN)
-			reader->margin = 0; /* the reader has caught up */
-		pb_notifier_set_position(reader->notifier, wanted);
-		pthread_mutex_unlock(&reader->lock);
-		if (ret != -EAGAIN)
-			return ret;
-	} while (pb_ring_wait(reader->ring, PB_RING_DATA, wanted, deadline, NULL));
-
-	return pb_fail(-ETIMEDOUT,
-		       "the block that ends at position %" PRIu64 " was not published in %d ms; "
-		       "wait longer, or check the writer",
-		       wanted, timeout_ms);
+	return acquire(reader, span, &(struct request){ 1, .max_blocks = 1 }, timeout_ms);
 }
 
 static bool is_oldest(const struct physbuf_reader *reader, const struct physbuf_span *span)
@@ -169,38 +254,36 @@ static bool is_oldest(const struct physbuf_reader *reader, const struct physbuf_
 	       span->size == MIN(reader->block_size, reader->progress.published - span->position);
 }
 
-static int report_overrun(struct physbuf_reader *reader, const struct physbuf_span *span)
-{
-	/* One delay tears every span that is held at the time, but widens the margin only once. */
-	if (span->position >= reader->torn_until && reader->margin < reader->ring->config.size)
-		reader->margin = 2 * reader->margin + reader->block_size;
-	reader->torn_until = reader->acquired;
-
-	return pb_fail(-ESTALE,
-		       "the %zu bytes at position %" PRIu64 " may have been overwritten while they "
-		       "were read; discard them, and %s",
-		       span->size, span->position,
-		       write_limit_unknown(reader) ? "open the ring again, as its writer is gone" :
-						     "read faster or use a larger ring");
-}
-
-static int check_intact(struct physbuf_reader *reader, const struct physbuf_span *span)
+/* Sets *@stale to the bytes of @span's leading blocks that may have been overwritten. */
+static int find_stale(struct physbuf_reader *reader, const struct physbuf_span *span, size_t *stale)
 {
 	uint64_t intact;
 	/* The sync is also the barrier that orders the caller's reads before the overrun check. */
 	int ret = pb_ring_sync(reader->ring, span->position, span->size, PB_FOR_DEVICE);
 
+	*stale = span->size;
 	if (ret)
 		return ret;
 	/* A card keeps writing after its process dies, while the control block stops advancing. */
 	if (writes_without_claims(reader->ring))
 		pb_ring_check_writer_alive(reader->ring);
 	ret = find_oldest_intact(reader, &intact);
-	if (ret)
+	if (ret || write_limit_unknown(reader))
 		return ret;
-	return span->position < intact || write_limit_unknown(reader) ?
-		       report_overrun(reader, span) :
-		       0;
+	if (intact <= span->position)
+		*stale = 0;
+	else
+		*stale = MIN(pb_round_up(intact - span->position, reader->block_size), span->size);
+	return 0;
+}
+
+/* One delay tears every span that is held at the time, but widens the margin only once. */
+static void widen_margin(struct physbuf_reader *reader, const struct physbuf_span *span,
+			 size_t stale)
+{
+	if (span->position >= reader->torn_until && reader->margin < reader->ring->config.size)
+		reader->margin = 2 * reader->margin + pb_round_up(stale, reader->block_size);
+	reader->torn_until = reader->acquired;
 }
 
 /* For a holding reader, this lets the writer reuse the ring up to @position. */
@@ -215,8 +298,32 @@ static void set_released(struct physbuf_reader *reader, uint64_t position)
 	}
 }
 
-static int release(struct physbuf_reader *reader, const struct physbuf_span *span)
+static int release(struct physbuf_reader *reader, const struct physbuf_span *span, size_t *stale)
 {
+	int ret = find_stale(reader, span, stale);
+
+	if (*stale) {
+		reader->lost += *stale;
+		if (!ret)
+			widen_margin(reader, span, *stale);
+	}
+	set_released(reader, span->position + span->size);
+	return ret;
+}
+
+int pb_reader_release(struct physbuf_reader *reader, const struct physbuf_span *span, size_t *stale)
+{
+	int ret;
+
+	pthread_mutex_lock(&reader->lock);
+	ret = release(reader, span, stale);
+	pthread_mutex_unlock(&reader->lock);
+	return ret;
+}
+
+static int release_block(struct physbuf_reader *reader, const struct physbuf_span *span)
+{
+	size_t stale;
 	int ret;
 
 	if (!span || !is_oldest(reader, span))
@@ -224,11 +331,15 @@ static int release(struct physbuf_reader *reader, const struct physbuf_span *spa
 			       "this is not the reader's oldest span, which follows position "
 			       "%" PRIu64 "; release each span once, unchanged and in order",
 			       reader->released);
-	ret = check_intact(reader, span);
-	if (ret)
-		reader->lost += span->size;
-	set_released(reader, span->position + span->size);
-	return ret;
+	ret = release(reader, span, &stale);
+	if (ret || !stale)
+		return ret;
+	return pb_fail(-ESTALE,
+		       "the %zu bytes at position %" PRIu64 " may have been overwritten while they "
+		       "were read; discard them, and %s",
+		       span->size, span->position,
+		       write_limit_unknown(reader) ? "open the ring again, as its writer is gone" :
+						     "read faster or use a larger ring");
 }
 
 int physbuf_reader_release(struct physbuf_reader *reader, const struct physbuf_span *span)
@@ -238,7 +349,7 @@ int physbuf_reader_release(struct physbuf_reader *reader, const struct physbuf_s
 	if (ret)
 		return ret;
 	pthread_mutex_lock(&reader->lock);
-	ret = release(reader, span);
+	ret = release_block(reader, span);
 	pthread_mutex_unlock(&reader->lock);
 	return ret;
 }
@@ -256,7 +367,7 @@ int physbuf_reader_fd(struct physbuf_reader *reader, int *fd)
 		return ret;
 	pthread_mutex_lock(&reader->lock);
 	ret = pb_notifier_fd(&reader->notifier, fd, reader->ring, PB_RING_DATA,
-			     reader->acquired + reader->block_size);
+			     readable_at(reader));
 	pthread_mutex_unlock(&reader->lock);
 	return ret;
 }
