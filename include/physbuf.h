@@ -500,6 +500,15 @@ int physbuf_feed_open(struct physbuf_feed **feed, struct physbuf_reader *reader,
  */
 int physbuf_feed_acquire(struct physbuf_feed *feed, struct physbuf_span *span, int timeout_ms);
 
+/**
+ * physbuf_feed_acquire_many() - Take up to @max_blocks consecutive intact blocks as one span.
+ *
+ * The span is contiguous on the GPU, and is released once. The call waits only for the first block,
+ * and stops at any loss. A block size that is no multiple of 256 gives one block at a time.
+ */
+int physbuf_feed_acquire_many(struct physbuf_feed *feed, struct physbuf_span *span,
+			      size_t max_blocks, int timeout_ms);
+
 /** physbuf_feed_release() - Release @span once the work now queued on @stream has completed. */
 int physbuf_feed_release(struct physbuf_feed *feed, const struct physbuf_span *span,
 			 struct CUstream_st *stream);

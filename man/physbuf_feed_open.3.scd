@@ -2,8 +2,8 @@ physbuf_feed_open(3)
 
 # NAME
 
-physbuf_feed_open, physbuf_feed_acquire, physbuf_feed_release,
-physbuf_feed_close - prefetch a ring buffer's blocks to a GPU
+physbuf_feed_open, physbuf_feed_acquire, physbuf_feed_acquire_many,
+physbuf_feed_release, physbuf_feed_close - prefetch a ring buffer's blocks to a GPU
 
 # SYNOPSIS
 
@@ -13,6 +13,8 @@ physbuf_feed_close - prefetch a ring buffer's blocks to a GPU
 
 *int physbuf_feed_acquire(struct physbuf_feed \**_feed_*, struct physbuf_span \**_span_*, int* _timeout_ms_*);*
 
+*int physbuf_feed_acquire_many(struct physbuf_feed \**_feed_*, struct physbuf_span \**_span_*, size_t* _max_blocks_*, int* _timeout_ms_*);*
+
 *int physbuf_feed_release(struct physbuf_feed \**_feed_*, const struct physbuf_span \**_span_*, struct CUstream_st \**_stream_*);*
 
 *void physbuf_feed_close(struct physbuf_feed \**_feed_*);*
@@ -20,49 +22,73 @@ physbuf_feed_close - prefetch a ring buffer's blocks to a GPU
 # DESCRIPTION
 
 A _feed_ is a prefetch queue from a ring's reader to a GPU. It copies blocks on its
-own CUDA stream, so that host-to-device copies overlap the application's kernels.
+own CUDA streams, so that host-to-device copies overlap the application's kernels.
 
 *physbuf_feed_open*() allocates _depth_ blocks on CUDA device _gpu_, each aligned to
 256 bytes, and calls *physbuf_prepare*(3) on the ring's memory. _depth_ is from 2 to
-256. With 2 (double buffering), the copy to the GPU overlaps a kernel. With 3, a
-copy back to the host overlaps both. More blocks keep the copy engine busy between
-calls. While the feed is open, only the feed may acquire from _reader_.
+2^20. With 2 (double buffering), the copy to the GPU overlaps a kernel. With 3, a
+copy back to the host overlaps both. For the link's full bandwidth, make the blocks
+add up to 64 MiB. While the feed is open, only the feed may acquire from _reader_.
 
 *physbuf_feed_acquire*() acquires the next block. _span_->data is a device pointer.
 The copy has completed, so any stream may read or write the block at once. The other
 members of _span_ are as for *physbuf_reader_acquire*(3).
 
+*physbuf_feed_acquire_many*() acquires up to _max_blocks_ consecutive intact blocks
+as one span, which is contiguous on the GPU and is released once. It waits only for
+the first block. The span stops before any loss, and where the feed's GPU memory
+wraps or is still in use. If the block size is no multiple of 256, each span is one
+block. Use it for blocks below 64 KiB, where a release for each would limit the
+bandwidth.
+
 *physbuf_feed_release*() returns at once. The block is reused after the work that is
 now queued on _stream_ has completed. Release each span once, in any order. If
 several streams use a block, make _stream_ wait for the others first. If the call
-fails, the caller still holds the span.
+fails, the caller still holds the span. In a feed that is 32 or more deep, releases
+on one stream share a CUDA event, so up to a sixteenth of the blocks also wait for
+the work that precedes a later release on that stream.
 
 *physbuf_feed_close*() waits for the whole GPU, so stop any resident kernel first.
 It frees every block, released or not. _feed_ may be NULL. A feed keeps its reader,
 ring and buffer alive, so the handles may be closed in any order.
 
+## Transfers
+
+Consecutive blocks that are ready go to the GPU in one transfer of up to 16 MiB. The
+feed never waits for more blocks in order to merge them: a lone block leaves at once.
+
+If copies from the ring's memory are staged, as *physbuf_explain*(3) reports, the
+library's worker threads copy the blocks into pinned buffers ahead of the caller,
+which takes part while it waits. The number of threads follows the backlog, and
+settles at the fewest that keep up. It is at most 13, or 16 for uncached memory, and
+obeys *physbuf_set_thread_limit*(3). Workers never call a card's position function.
+An idle feed uses no CPU time.
+
+A staged feed has pinned memory of its own: at most 32 buffers of at most 2 MiB, and
+no more than 8 MiB or the size of its GPU memory, whichever is larger. Every feed
+also takes 16 bytes of host memory for each block.
+
 ## Data loss
 
 The feed releases a block's space in the ring as soon as it sees that the copy has
-completed. It never returns a block that may have been overwritten by then. Such a
-block is counted in the next span's _skipped_ and in *physbuf_reader_lost*(3). That
+completed. It never returns a block that may have been overwritten by then, and of
+a merged transfer it withholds only those blocks. Each is counted in the next span's _skipped_ and in *physbuf_reader_lost*(3). That
 function also counts a block whose copy failed, and the blocks that had been
 prefetched when the feed was closed.
 
 ## Waiting
 
-A feed has no thread. It starts copies and releases ring space only inside
+A feed takes blocks from the ring, and releases their space, only inside
 *physbuf_feed_acquire*(). So queue the work for a block, release the block, and
 acquire the next without synchronizing the stream. A long pause between calls
 blocks the writer, or loses the prefetched blocks.
 
 _timeout_ms_ limits the wait for data in the ring and for a free block. A timeout of
-0 does not wait, and a negative one waits forever. The call always busy-waits for a
-copy that is in progress. In an event loop, when *physbuf_reader_fd*(3) polls
-readable, acquire with a timeout of 0 until that fails.
+0 does not wait, and a negative one waits forever. The call always waits for a
+copy that is in progress, and busy-waits while the GPU has it.
 
-If copies from the ring's memory are staged, the calling thread does part of each
-copy. Kernels still overlap the copy. *physbuf_explain*(3) reports the route.
+For an event loop, *physbuf_reader_fd*(3) polls readable whenever the feed can
+deliver a block, also one that was prefetched. Acquire with a timeout of 0 then.
 
 ## Copying results back
 
@@ -79,7 +105,8 @@ copies on a second stream that waits for them through events.
 # ERRORS
 
 *-EINVAL*
-	An argument is NULL, _depth_ is out of range, or _span_ is not currently acquired.
+	An argument is NULL, _depth_ is out of range, _max_blocks_ is 0, or _span_ is not
+	currently acquired.
 
 *-EBUSY*
 	_reader_ holds a span.
@@ -144,7 +171,7 @@ See UNTESTED ON HARDWARE in *physbuf*(7).
 
 # VERSIONS
 
-PHYSBUF_1.0
+PHYSBUF_1.0. *physbuf_feed_acquire_many*() is in PHYSBUF_1.1.
 
 # SEE ALSO
 

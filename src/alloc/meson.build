@@ -1,3 +1,4 @@
 sources += files(
   'pool.c',
+  'stream_event.c',
 )

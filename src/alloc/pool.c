@@ -10,11 +10,11 @@
 #include <physbuf.h>
 #include <stdlib.h>
 
+#include "alloc/stream_event.h"
 #include "base/error.h"
 #include "base/fork.h"
 #include "buffer/buffer.h"
 #include "copy/transfer.h"
-#include "cuda/cuda.h"
 #include "thread/futex.h"
 
 #define NONE UINT32_MAX
@@ -27,9 +27,7 @@
 struct block {
 	_Atomic uint32_t next; /* in the free stack or the pending list */
 	_Atomic bool in_use;
-	int gpu;
-	uint64_t epoch; /* of the context that @event belongs to */
-	struct CUevent_st *event;
+	struct pb_stream_event event;
 };
 
 struct physbuf_pool {
@@ -124,33 +122,6 @@ int physbuf_pool_create(struct physbuf_pool **pool, struct physbuf *buf, size_t 
 	return 0;
 }
 
-/*
- * Call @action on the block's event, in the event's context. Returns 1 if the block has no event,
- * or if a device reset has ended the context's work and destroyed its events.
- */
-static int with_event(struct block *block, int (*action)(struct CUevent_st *event))
-{
-	struct pb_cuda_scope scope;
-	int ret;
-
-	if (!block->event || block->epoch != pb_cuda_epoch(block->gpu))
-		return 1;
-	ret = pb_cuda_enter(&scope, block->gpu);
-	if (ret)
-		return ret;
-	ret = action(block->event);
-	pb_cuda_leave(&scope);
-	return ret;
-}
-
-static int wait_and_destroy(struct CUevent_st *event)
-{
-	int ret = pb_cuda_event_wait(event);
-
-	pb_cuda_event_destroy(event);
-	return ret;
-}
-
 /* Free each pending block whose event has completed, or never will because the GPU faulted. */
 static int reclaim(struct physbuf_pool *pool)
 {
@@ -163,7 +134,7 @@ static int reclaim(struct physbuf_pool *pool)
 	pthread_mutex_lock(&pool->lock);
 	while ((index = *link) != NONE) {
 		struct block *block = &pool->blocks[index];
-		int done = with_event(block, pb_cuda_event_done);
+		int done = pb_stream_event_done(&block->event, NULL);
 
 		if (done) {
 			*link = block->next;
@@ -244,23 +215,6 @@ int physbuf_pool_put(struct physbuf_pool *pool, void *block)
 	return ret;
 }
 
-static int record_event(struct block *block, const struct pb_cuda_scope *scope,
-			struct CUstream_st *stream)
-{
-	if (block->gpu != scope->gpu || block->epoch != scope->epoch || !block->event) {
-		struct CUevent_st *event;
-		int ret = pb_cuda_event_create(&event);
-
-		if (ret)
-			return ret;
-		with_event(block, wait_and_destroy);
-		block->event = event;
-		block->gpu = scope->gpu;
-		block->epoch = scope->epoch;
-	}
-	return pb_cuda_event_record(block->event, stream);
-}
-
 /* Returns 1 if the block must wait for its event, 0 if it is free now, or a negative errno. */
 static int track_stream(struct block *block, struct CUstream_st *stream)
 {
@@ -274,7 +228,8 @@ static int track_stream(struct block *block, struct CUstream_st *stream)
 		return ret;
 
 	/* The application can destroy its own context at any time, so keep no event in it. */
-	ret = scope.foreign ? pb_cuda_stream_wait(stream) : record_event(block, &scope, stream);
+	ret = scope.foreign ? pb_cuda_stream_wait(stream) :
+			      pb_stream_event_record(&block->event, &scope, stream);
 	pb_cuda_leave(&scope);
 	return ret ? ret : !scope.foreign;
 }
@@ -311,7 +266,7 @@ void physbuf_pool_close(struct physbuf_pool *pool)
 	PB_KEEP_ERROR();
 	if (pool->fork_depth == pb_fork_depth())
 		for (uint32_t i = 0; i < pool->count; i++)
-			with_event(&pool->blocks[i], wait_and_destroy);
+			pb_stream_event_destroy(&pool->blocks[i].event, NULL);
 	physbuf_close(pool->buf);
 	free(pool);
 }

@@ -16,4 +16,5 @@ sources += files(
   'staging/double_buffer.c',
   'staging/staging.c',
   'transfer.c',
+  'upload.c',
 )

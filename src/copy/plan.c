@@ -63,6 +63,15 @@ static const struct split staged_uncached = { 32 * KIB, PB_THREADS_MAX, 32 * KIB
 /* The kernel reaches pageable memory through the descriptor buffer. Above this, threads win. */
 #define PACKED_MAX_SIZE (64 * KIB)
 
+/* Queued transfers of 256 KiB, 1, 4 and 16 MiB reach 33, 45, 50 and 52 GB/s. */
+#define UPLOAD_CHUNK_MAX (16 * MIB)
+
+/* Enough to keep twelve workers and the copy engine busy, in at most 64 MiB. */
+#define UPLOAD_CHUNKS_MAX 32
+
+/* One thread stages this in a millisecond, which is how far a stream may fall behind for each. */
+#define BACKLOG_PER_THREAD (8 * MIB)
+
 /* Each thread gets about four chunks, so that one which starts late holds nobody up. */
 static struct pb_plan split_up(enum pb_route route, const struct split *how, size_t size,
 			       unsigned int threads, unsigned int streaming)
@@ -176,6 +185,32 @@ bool pb_plan_gather(const struct pb_copy *copy, int gpu)
 	return size <= GATHER_MAX_SIZE && pb_endpoints_gpu(copy->dst, copy->src) >= 0 &&
 	       kernel_reaches(copy->dst, copy->rows.dst, size, gpu) &&
 	       kernel_reaches(copy->src, copy->rows.src, size, gpu);
+}
+
+struct pb_upload_plan pb_plan_upload(const struct pb_endpoint *src, size_t ring_size,
+				     size_t block_size, unsigned int depth)
+{
+	const struct split *how = src->uncached ? &staged_uncached : &staged_to_gpu;
+	size_t window = MIN(block_size * depth, ring_size), chunk;
+
+	/* With transfers of a quarter of the window, some can be queued while others are in use. */
+	if (src->type != PB_MEMORY_PAGEABLE)
+		return (struct pb_upload_plan){ PB_ROUTE_DIRECT,
+						.chunk = MIN(window / 4, UPLOAD_CHUNK_MAX),
+						.chunks = MIN(depth, UPLOAD_CHUNKS_MAX) };
+
+	chunk = MIN(MAX(window / UPLOAD_CHUNKS_MAX, how->min_chunk), how->max_chunk);
+	chunk = pb_round_up(MIN(chunk, MAX(window / 4, block_size)), 4 * KIB);
+	return (struct pb_upload_plan){
+		.route = PB_ROUTE_STAGED,
+		.chunk = chunk,
+		.chunks =
+			(unsigned int)MIN(depth * pb_div_up(block_size, chunk), UPLOAD_CHUNKS_MAX),
+		.streaming = src->uncached ? PB_STREAM_SRC : PB_STREAM_DST,
+		.threads = (unsigned int)MIN(how->threads + 1, PB_THREADS_MAX),
+		.backlog_per_thread =
+			src->uncached ? chunk : MAX(MIN(ring_size / 64, BACKLOG_PER_THREAD), chunk),
+	};
 }
 
 const char *pb_route_name(enum pb_route route)

@@ -73,5 +73,21 @@ bool pb_plan_batch(size_t count);
 /* pb_plan_gather() - Whether the gather kernel on @gpu takes this @copy of such a batch. */
 bool pb_plan_gather(const struct pb_copy *copy, int gpu);
 
+/* The route of a continuous stream to a GPU. */
+struct pb_upload_plan {
+	enum pb_route route; /* direct or staged */
+	size_t chunk; /* the most bytes to merge into one transfer, or to stage in one buffer */
+	unsigned int chunks; /* that can be under way */
+
+	/* For the staged route */
+	unsigned int streaming;
+	unsigned int threads; /* at most, the caller included */
+	size_t backlog_per_thread;
+};
+
+/* pb_plan_upload() - Plan the stream from a ring in @src to @depth blocks on a GPU. */
+struct pb_upload_plan pb_plan_upload(const struct pb_endpoint *src, size_t ring_size,
+				     size_t block_size, unsigned int depth);
+
 /* pb_route_name() - A stable word for @route, such as "staged". */
 const char *pb_route_name(enum pb_route route);

@@ -114,6 +114,9 @@ void pb_cuda_stream_destroy(struct CUstream_st *stream);
 int pb_cuda_stream_wait(struct CUstream_st *stream);
 int pb_cuda_stream_follow(struct CUstream_st *stream, struct CUevent_st *event);
 
+/* pb_cuda_stream_id() - A number that no other stream of the process ever has. Never 0. */
+int pb_cuda_stream_id(struct CUstream_st *stream, uint64_t *id);
+
 /* pb_cuda_stream_check() - -EOPNOTSUPP if @stream is capturing a graph. */
 int pb_cuda_stream_check(struct CUstream_st *stream);
 

@@ -50,6 +50,7 @@
 	X(cuStreamCreate)                \
 	X(cuStreamDestroy)               \
 	X(cuStreamGetCtx)                \
+	X(cuStreamGetId)                 \
 	X(cuStreamIsCapturing)           \
 	X(cuStreamSynchronize)           \
 	X(cuStreamWaitEvent)

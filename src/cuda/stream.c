@@ -22,6 +22,16 @@ int pb_cuda_stream_follow(struct CUstream_st *stream, struct CUevent_st *event)
 	return pb_cuda_check(pb_cu.cuStreamWaitEvent(stream, event, 0), "order two streams");
 }
 
+int pb_cuda_stream_id(struct CUstream_st *stream, uint64_t *id)
+{
+	unsigned long long number;
+	int ret = pb_cuda_check(pb_cu.cuStreamGetId(stream, &number), "use the stream");
+
+	if (!ret)
+		*id = number + 1;
+	return ret;
+}
+
 int pb_cuda_stream_check(struct CUstream_st *stream)
 {
 	CUstreamCaptureStatus status;

@@ -1,183 +1,300 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * A feed copies a reader's blocks to a GPU ahead of their use.
+ * A feed copies a reader's blocks to a GPU, ahead of their use.
  *
- * A block is delivered only after its copy has completed and its span has been released to the
- * reader. So a kernel never sees a torn block, and a slow kernel holds GPU memory but no part of
- * the ring. A feed has no thread: physbuf_feed_acquire() does all the work.
+ * Each transfer costs about 10 us of CUDA calls whatever its size, so consecutive blocks that are
+ * ready go in one. A block is handed out only after its transfer has completed and the reader has
+ * checked it for an overrun. So a kernel never sees a torn block, and a slow kernel holds GPU
+ * memory but no part of the ring. Only physbuf_feed_acquire() calls the reader, so no worker ever
+ * calls a card's position function.
  */
 #include <inttypes.h>
-#include <physbuf.h>
 #include <stdlib.h>
 
 #include "base/error.h"
-#include "cuda/cuda.h"
+#include "copy/upload.h"
+#include "ring/feed_slots.h"
 #include "ring/reader.h"
 #include "source/gpu.h"
 #include "thread/futex.h"
 
-#define DEPTH_MAX 256
+#define DEPTH_MAX (1U << 20)
 #define BLOCK_ALIGNMENT 256 /* as cudaMalloc() gives */
+#define TRANSFERS_MAX 256
 
-struct delivery {
+/* The first block of a transfer waits for the last, so an idle feed starts with a small one. */
+#define FIRST_TRANSFER_SIZE MIB
+
+/* While this many blocks are on the GPU, acquire asks CUDA about the rest only this often. */
+#define PLENTY_OF_BLOCKS 4
+#define POLL_INTERVAL_NS 20000
+
+/* Consecutive blocks in adjacent slots. Once it is complete, blocks are taken from its front. */
+struct transfer {
 	struct physbuf_span span; /* in the ring */
-	void *block;		  /* on the GPU */
-	struct CUevent_st *event;
-	bool good;
+	uint32_t first_slot;
+	uint32_t blocks;
 };
 
 struct physbuf_feed {
 	struct physbuf_reader *reader; /* the feed holds a reference */
-	struct physbuf *memory;
-	struct physbuf_pool *pool; /* of @memory */
-	struct CUstream_st *stream;
-	unsigned int depth;
-	size_t stride;
+	struct pb_slots slots;
+	struct pb_upload_queue *uploads;
+	uint32_t max_blocks;   /* in one transfer */
+	uint32_t first_blocks; /* in FIRST_TRANSFER_SIZE */
 
-	/* For each block, the end of the span that the caller has in it, or 0. */
-	_Atomic uint64_t acquired_end[DEPTH_MAX];
-
-	/* One acquire runs at a time, and owns the fields below. A mutex could not time out. */
+	/* One acquire runs at a time, and owns the fields below. Unlike a mutex, this can time out.
+	 */
 	_Atomic bool busy;
 	_Atomic uint32_t futex;
 
-	void *spare;	  /* a GPU block that is waiting for data */
-	uint64_t skipped; /* bytes lost since the last block that was delivered */
+	uint64_t skipped; /* bytes lost since the last block that was handed out */
+	uint32_t ahead;	  /* blocks in all of @transfers */
+	uint32_t ready;	  /* blocks in those that are complete */
+	uint64_t next_poll;
 
-	/* Counts of deliveries, each no more than the one before. They index @queue. */
-	uint64_t started, completed, retired;
-	struct delivery queue[DEPTH_MAX];
+	/* Counts of transfers, each no more than the one before. */
+	uint64_t started, completed, consumed;
+	struct transfer transfers[TRANSFERS_MAX];
 };
 
-static struct delivery *delivery_at(struct physbuf_feed *feed, uint64_t count)
+static struct transfer *transfer_at(struct physbuf_feed *feed, uint64_t count)
 {
-	return &feed->queue[count % feed->depth];
+	return &feed->transfers[count % TRANSFERS_MAX];
 }
 
-static size_t index_of(const struct physbuf_feed *feed, const void *block)
+static uint32_t blocks_in(const struct physbuf_feed *feed, size_t size)
 {
-	return ((uintptr_t)block - (uintptr_t)feed->memory->mem.data) / feed->stride;
+	return (uint32_t)pb_div_up(size, feed->reader->block_size);
+}
+
+/* A transfer grows with the work ahead of it, which hides the time that it takes. */
+static uint32_t find_slots(const struct physbuf_feed *feed, uint32_t *first)
+{
+	uint32_t limit = MIN(MAX(feed->ahead, feed->first_blocks), feed->max_blocks);
+
+	return pb_slots_find(&feed->slots, limit, first);
+}
+
+static void start_transfer(struct physbuf_feed *feed, const struct physbuf_span *span,
+			   uint32_t first_slot)
+{
+	struct pb_rows rows =
+		pb_one_row(pb_slot_data(&feed->slots, first_slot), span->data, span->size);
+	size_t block_size = feed->reader->block_size;
+	uint32_t blocks = blocks_in(feed, span->size);
+
+	if (blocks > 1 && block_size != feed->slots.stride)
+		rows = (struct pb_rows){ rows.dst,   rows.src,	 feed->slots.stride,
+					 block_size, block_size, blocks };
+	*transfer_at(feed, feed->started++) = (struct transfer){ *span, first_slot, blocks };
+	feed->ahead += blocks;
+	pb_slots_alloc(&feed->slots, first_slot, blocks);
+	pb_upload_add(feed->uploads, &rows);
+}
+
+/*
+ * Start what can be started without waiting.
+ *
+ * Slots and data often come one block at a time, and taking each at once would never merge any. So
+ * a transfer waits until it is half as long as the queue ahead of it. That delays no block: the
+ * caller must first work through that queue, and each block that it takes lowers the minimum.
+ */
+static int start_transfers(struct physbuf_feed *feed, const struct pb_cuda_scope *scope)
+{
+	while (feed->started - feed->consumed < TRANSFERS_MAX &&
+	       !pb_upload_is_full(feed->uploads)) {
+		uint32_t min_blocks = MIN(MAX(feed->ahead / 2, 1), feed->max_blocks), first, count;
+		struct physbuf_span span;
+		int ret = 0;
+
+		if (feed->slots.free_count < min_blocks)
+			ret = pb_slots_reclaim(&feed->slots, scope);
+		if (ret || feed->slots.free_count < min_blocks)
+			return ret;
+
+		/* The end of the stream, or any other error, comes again once the queue is empty.
+		 */
+		count = find_slots(feed, &first);
+		if (pb_reader_try_acquire(feed->reader, &span, min_blocks, count))
+			break;
+		start_transfer(feed, &span, first);
+	}
+	return 0;
 }
 
 /* Rounded up, so that a wait never ends early. */
 static int ms_until(uint64_t deadline)
 {
-	uint64_t now = pb_now_ns();
+	uint64_t now;
 
-	if (deadline == PB_NEVER)
-		return -1;
+	if (deadline == PB_NEVER || !deadline)
+		return deadline ? -1 : 0;
+	now = pb_now_ns();
 	return (int)pb_div_up(deadline - MIN(deadline, now), PB_MILLISECOND);
 }
 
-/* The GPU's block comes first, so that no span is held while waiting for one. */
-static int fetch(struct physbuf_feed *feed, struct physbuf_span *span, uint64_t deadline)
+/* Wait for a slot first, so that no part of the ring is held during that wait. */
+static int wait_and_start(struct physbuf_feed *feed, const struct pb_cuda_scope *scope,
+			  uint64_t deadline)
 {
-	int ret = feed->spare ? 0 : physbuf_pool_get(feed->pool, &feed->spare, ms_until(deadline));
+	struct physbuf_span span;
+	uint32_t first, count;
+	int ret = pb_slots_wait(&feed->slots, scope, deadline);
 
-	if (ret == -ETIMEDOUT)
-		return pb_fail(ret,
-			       "all %u of the feed's blocks stayed in use; release each one, and "
-			       "wait longer for the kernels or use a deeper feed",
-			       feed->depth);
-	return ret ? ret : physbuf_reader_acquire(feed->reader, span, ms_until(deadline));
-}
-
-/* Even after an error the span is queued, so that it is released in order and counted as lost. */
-static int start(struct physbuf_feed *feed, const struct physbuf_span *span)
-{
-	struct delivery *delivery = delivery_at(feed, feed->started++);
-	int ret;
-
-	delivery->span = *span;
-	delivery->block = feed->spare;
-	feed->spare = NULL;
-
-	ret = physbuf_copy_async(delivery->block, span->data, span->size, feed->stream);
+	if (ret)
+		return ret;
+	count = find_slots(feed, &first);
+	ret = pb_reader_acquire(feed->reader, &span, count, ms_until(deadline));
 	if (!ret)
-		ret = pb_cuda_event_record(delivery->event, feed->stream);
-	delivery->good = !ret;
+		start_transfer(feed, &span, first);
 	return ret;
 }
 
-/* Release the oldest span. The reader counts a torn span as lost, but not a failed copy. */
-static int complete_oldest(struct physbuf_feed *feed)
+/* Remove the first @size bytes from @transfer. Returns how many blocks that was. */
+static uint32_t advance(struct physbuf_feed *feed, struct transfer *transfer, size_t size)
 {
-	struct delivery *delivery = delivery_at(feed, feed->completed++);
-	int ret = physbuf_reader_release(feed->reader, &delivery->span);
+	uint32_t blocks = blocks_in(feed, size);
 
-	if (ret)
-		delivery->good = false;
-	else if (!delivery->good)
-		feed->reader->lost += delivery->span.size;
-	return ret == -ESTALE ? 0 : ret;
+	transfer->span.position += size;
+	transfer->span.offset += size;
+	transfer->span.size -= size;
+	transfer->first_slot += blocks;
+	transfer->blocks -= blocks;
+	feed->ahead -= blocks;
+	return blocks;
 }
 
-static int complete_finished(struct physbuf_feed *feed)
+/* Give the oldest span back to the reader, which counts what was torn but no other loss. */
+static int complete_transfer(struct physbuf_feed *feed, bool arrived)
 {
-	while (feed->completed < feed->started) {
-		int ret = pb_cuda_event_done(delivery_at(feed, feed->completed)->event);
+	struct transfer *transfer = transfer_at(feed, feed->completed++);
+	uint32_t first_slot = transfer->first_slot;
+	size_t lost;
+	int ret = pb_reader_release(feed->reader, &transfer->span, &lost);
 
-		if (ret <= 0)
-			return ret;
-		ret = complete_oldest(feed);
-		if (ret)
-			return ret;
+	if (!arrived) {
+		feed->reader->lost += transfer->span.size - lost;
+		lost = transfer->span.size;
 	}
-	return 0;
+	transfer->span.skipped += lost;
+	pb_slots_free(&feed->slots, first_slot, advance(feed, transfer, lost));
+	feed->ready += transfer->blocks;
+	return ret;
 }
 
-static bool deliver(struct physbuf_feed *feed, struct physbuf_span *span)
+/* Drop the empty transfers at the front of the queue, and keep their count of lost bytes. */
+static void drop_empty_transfers(struct physbuf_feed *feed)
 {
-	while (feed->retired < feed->completed) {
-		const struct delivery *delivery = delivery_at(feed, feed->retired++);
-
-		feed->skipped += delivery->span.skipped;
-		if (delivery->good) {
-			*span = delivery->span;
-			span->data = delivery->block;
-			span->skipped = feed->skipped;
-			feed->skipped = 0;
-			feed->acquired_end[index_of(feed, span->data)] =
-				span->position + span->size;
-			return true;
-		}
-		feed->skipped += delivery->span.size;
-		(void)physbuf_pool_put(feed->pool, delivery->block);
-	}
-	return false;
+	while (feed->consumed < feed->completed && !transfer_at(feed, feed->consumed)->blocks)
+		feed->skipped += transfer_at(feed, feed->consumed++)->span.skipped;
 }
 
-/*
- * Each iteration starts at most one copy, because a staged copy blocks the caller. While copies are
- * in flight the loop spins, as CUDA's own waits do, and queues more as soon as it can.
+static int complete_transfers(struct physbuf_feed *feed)
+{
+	int ret = 0;
+
+	while (!ret && feed->completed < feed->started) {
+		int result = pb_upload_poll(feed->uploads);
+
+		if (!result)
+			break;
+		ret = complete_transfer(feed, result > 0);
+		if (!ret && result < 0)
+			ret = result;
+	}
+	drop_empty_transfers(feed);
+	return ret;
+}
+
+/* Move up to @max_blocks into @span, which stops at any loss and at any gap in GPU memory. */
+static void hand_out(struct physbuf_feed *feed, struct physbuf_span *span, size_t max_blocks)
+{
+	struct transfer *transfer = transfer_at(feed, feed->consumed);
+	uint32_t first_slot = transfer->first_slot, blocks = 0;
+
+	*span = transfer->span;
+	span->data = pb_slot_data(&feed->slots, first_slot);
+	span->size = 0;
+	span->skipped += feed->skipped;
+	feed->skipped = transfer->span.skipped = 0;
+
+	do {
+		size_t wanted = MIN(max_blocks - blocks, transfer->blocks);
+		size_t size = MIN(wanted * feed->reader->block_size, transfer->span.size);
+
+		span->size += size;
+		blocks += advance(feed, transfer, size);
+		drop_empty_transfers(feed);
+		transfer = transfer_at(feed, feed->consumed);
+	} while (blocks < max_blocks && blocks < feed->ready &&
+		 transfer->first_slot == first_slot + blocks &&
+		 transfer->span.position == span->position + span->size);
+
+	feed->ready -= blocks;
+	pb_slots_lend(&feed->slots, span, first_slot, blocks);
+}
+
+/* The time until the oldest transfer completes is otherwise unused, so slots are reclaimed in it.
  */
-static int acquire(struct physbuf_feed *feed, struct physbuf_span *span, uint64_t deadline)
+static int wait_for_transfer(struct physbuf_feed *feed, const struct pb_cuda_scope *scope)
+{
+	pb_upload_work(feed->uploads, pb_reader_backlog(feed->reader));
+	if (feed->slots.free_count + feed->ahead > feed->slots.count / 2)
+		return 0;
+	return pb_slots_reclaim(&feed->slots, scope);
+}
+
+/* Run the transfers until a block is ready. After @deadline, no more of them are started. */
+static int make_progress(struct physbuf_feed *feed, const struct pb_cuda_scope *scope,
+			 uint64_t deadline)
 {
 	for (bool late = false;; late = pb_now_ns() >= deadline) {
-		bool idle = feed->retired == feed->started;
-		struct physbuf_span next;
-		int ret;
+		int ret = complete_transfers(feed);
 
-		if (idle && late)
+		if (!ret && !feed->ahead && late)
 			return pb_fail(-ETIMEDOUT,
 				       "the last %" PRIu64
 				       " bytes were all overwritten before they "
 				       "reached the GPU; use a larger ring, or smaller blocks",
 				       feed->skipped);
-
-		/* The end of the stream, like any other error, recurs once the queue is empty. */
-		ret = late ? -ETIMEDOUT : fetch(feed, &next, idle ? deadline : 0);
-		if (ret && idle)
+		if (!ret && !feed->ahead)
+			ret = wait_and_start(feed, scope, deadline);
+		if (!ret && (!late || feed->ready))
+			ret = start_transfers(feed, scope);
+		if (ret || feed->ready)
 			return ret;
-		ret = ret ? 0 : start(feed, &next);
-		if (!ret)
-			ret = complete_finished(feed);
-		if (ret || deliver(feed, span))
+		ret = wait_for_transfer(feed, scope);
+		if (ret)
 			return ret;
 	}
 }
 
-static int lock_acquire(struct physbuf_feed *feed, uint64_t deadline)
+static int acquire(struct physbuf_feed *feed, struct physbuf_span *span, size_t max_blocks,
+		   uint64_t deadline)
+{
+	struct pb_cuda_scope scope;
+	int ret = 0;
+
+	if (feed->ready < PLENTY_OF_BLOCKS || feed->ready < max_blocks ||
+	    pb_now_ns() >= feed->next_poll) {
+		ret = pb_cuda_enter(&scope, feed->slots.memory->mem.gpu);
+		if (ret)
+			return ret;
+		ret = make_progress(feed, &scope, deadline);
+		pb_upload_delegate(feed->uploads, pb_reader_backlog(feed->reader));
+		pb_cuda_leave(&scope);
+		feed->next_poll = pb_now_ns() + POLL_INTERVAL_NS;
+	}
+	if (!ret)
+		hand_out(feed, span,
+			 feed->reader->block_size == feed->slots.stride ? max_blocks : 1);
+	if (!feed->ahead)
+		pb_reader_prefetch_done(feed->reader);
+	return ret;
+}
+
+static int lock_feed(struct physbuf_feed *feed, uint64_t deadline)
 {
 	while (atomic_exchange(&feed->busy, true)) {
 		uint32_t prepared = pb_wait_prepare(&feed->futex);
@@ -198,66 +315,39 @@ static int check_feed(const struct physbuf_feed *feed, const struct physbuf_span
 
 	if (!feed || !span)
 		return pb_fail(-EINVAL, "the feed or the span's address is NULL; pass both");
-	ret = pb_buffer_check(feed->memory);
-	return ret ? ret : pb_gpu_check(&feed->memory->mem);
+	ret = pb_buffer_check(feed->slots.memory);
+	return ret ? ret : pb_gpu_check(&feed->slots.memory->mem);
 }
 
-int physbuf_feed_acquire(struct physbuf_feed *feed, struct physbuf_span *span, int timeout_ms)
+int physbuf_feed_acquire_many(struct physbuf_feed *feed, struct physbuf_span *span,
+			      size_t max_blocks, int timeout_ms)
 {
 	uint64_t deadline = pb_deadline(timeout_ms);
-	struct pb_cuda_scope scope;
 	int ret = check_feed(feed, span);
 
+	if (!ret && !max_blocks)
+		ret = pb_fail(-EINVAL, "a span cannot have 0 blocks; ask for at least 1");
 	if (!ret)
-		ret = lock_acquire(feed, deadline);
+		ret = lock_feed(feed, deadline);
 	if (ret)
 		return ret;
-
-	ret = pb_cuda_enter(&scope, feed->memory->mem.gpu);
-	if (!ret) {
-		ret = acquire(feed, span, deadline);
-		pb_cuda_leave(&scope);
-	}
+	ret = acquire(feed, span, max_blocks, deadline);
 	feed->busy = false;
 	pb_wake(&feed->futex);
 	return ret;
 }
 
-/* The pool cannot tell a second release of a span from the release of the block's next span. */
-static int release_block(struct physbuf_feed *feed, const struct physbuf_span *span,
-			 struct CUstream_st *stream)
+int physbuf_feed_acquire(struct physbuf_feed *feed, struct physbuf_span *span, int timeout_ms)
 {
-	uint64_t end = span->position + span->size;
-	size_t index = index_of(feed, span->data);
-	int ret;
-
-	if (index >= feed->depth || !end ||
-	    !atomic_compare_exchange_strong(&feed->acquired_end[index], &end, 0))
-		return pb_fail(-EINVAL,
-			       "the feed has no span out at %p for position %" PRIu64 "; release "
-			       "each one once, unchanged",
-			       span->data, span->position);
-
-	ret = physbuf_pool_put_async(feed->pool, span->data, stream);
-	if (ret)
-		feed->acquired_end[index] = end;
-	return ret;
+	return physbuf_feed_acquire_many(feed, span, 1, timeout_ms);
 }
 
 int physbuf_feed_release(struct physbuf_feed *feed, const struct physbuf_span *span,
 			 struct CUstream_st *stream)
 {
-	struct pb_cuda_scope scope;
 	int ret = check_feed(feed, span);
 
-	/* Enter the context, so that a default stream means that of the feed's GPU. */
-	if (!ret)
-		ret = pb_cuda_enter_callers(&scope, feed->memory->mem.gpu);
-	if (ret)
-		return ret;
-	ret = release_block(feed, span, stream);
-	pb_cuda_leave(&scope);
-	return ret;
+	return ret ? ret : pb_slots_release(&feed->slots, span, stream);
 }
 
 static int check_reader(struct physbuf_reader *reader, unsigned int depth)
@@ -270,119 +360,108 @@ static int check_reader(struct physbuf_reader *reader, unsigned int depth)
 	if (ret)
 		return ret;
 	if (depth < 2 || depth > DEPTH_MAX)
-		return pb_fail(
-			-EINVAL,
-			"a feed cannot be %u deep; use 2 to %d blocks: one for each stage that "
-			"is to overlap",
-			depth, DEPTH_MAX);
+		return pb_fail(-EINVAL,
+			       "a feed cannot be %u deep; use 2 to %u blocks, and at least one for "
+			       "each stage that is to overlap",
+			       depth, DEPTH_MAX);
 
 	pthread_mutex_lock(&reader->lock);
 	if (reader->acquired != reader->released)
 		ret = pb_fail(-EBUSY,
-			      "the reader still holds spans after position %" PRIu64
-			      "; release its "
-			      "spans first, or open another reader",
+			      "the reader still holds spans after position %" PRIu64 "; release "
+			      "them first, or open another reader",
 			      reader->released);
 	pthread_mutex_unlock(&reader->lock);
 	return ret;
 }
 
-static int make_memory(struct physbuf_feed *feed, int gpu)
+static int set_up(struct physbuf_feed *feed, unsigned int depth, const struct pb_cuda_scope *scope)
 {
 	const struct physbuf_reader *reader = feed->reader;
-	int ret = physbuf_prepare(reader->ring->buf, gpu);
+	const struct physbuf *buf = reader->ring->buf;
+	struct pb_endpoint source = { .type = PB_MEMORY_PINNED,
+				      .uncached = pb_memory_is_uncached(&buf->mem) };
+	struct pb_upload_plan plan;
+	int ret = pb_slots_init(&feed->slots, pb_round_up(reader->block_size, BLOCK_ALIGNMENT),
+				depth, scope);
 
+	if (!ret)
+		ret = physbuf_prepare(reader->ring->buf, scope->gpu);
 	if (!ret && reader->mirror)
-		ret = physbuf_prepare(reader->mirror, gpu);
-	if (!ret)
-		ret = physbuf_openf(&feed->memory, "gpu:%zu,gpu=%d", feed->stride * feed->depth,
-				    gpu);
-	return ret ? ret : physbuf_pool_create(&feed->pool, feed->memory, feed->stride);
-}
-
-static void destroy_events_and_stream(struct physbuf_feed *feed)
-{
-	for (unsigned int i = 0; i < feed->depth && feed->queue[i].event; i++)
-		pb_cuda_event_destroy(feed->queue[i].event);
-	pb_cuda_stream_destroy(feed->stream);
-	feed->stream = NULL;
-}
-
-static int make_queue(struct physbuf_feed *feed, int gpu)
-{
-	struct pb_cuda_scope scope;
-	int ret = pb_cuda_enter(&scope, gpu);
-
+		ret = physbuf_prepare(reader->mirror, scope->gpu);
 	if (ret)
 		return ret;
-	ret = pb_cuda_stream_create(&feed->stream);
-	for (unsigned int i = 0; i < feed->depth && !ret; i++)
-		ret = pb_cuda_event_create(&feed->queue[i].event);
-	if (ret && feed->stream)
-		destroy_events_and_stream(feed);
-	pb_cuda_leave(&scope);
-	return ret;
+
+	if (buf->cuda.state == PHYSBUF_CUDA_STAGED)
+		source.type = PB_MEMORY_PAGEABLE;
+	plan = pb_plan_upload(&source, buf->mem.size, reader->block_size, depth);
+	feed->max_blocks = (uint32_t)MAX(plan.chunk / reader->block_size, 1);
+	feed->first_blocks = blocks_in(feed, FIRST_TRANSFER_SIZE);
+	return pb_upload_open(&feed->uploads, &plan, scope);
 }
 
-int physbuf_feed_open(struct physbuf_feed **feed, struct physbuf_reader *reader, int gpu,
-		      unsigned int depth)
-{
-	struct physbuf_feed *handle;
-	int ret = check_reader(reader, depth);
-
-	if (ret)
-		return ret;
-	if (!feed)
-		return pb_fail(-EINVAL, "the output pointer is NULL; pass the feed's address");
-	handle = calloc(1, sizeof(*handle));
-	if (!handle)
-		return pb_fail(-ENOMEM, "out of memory for a feed's handle");
-	handle->reader = pb_reader_get(reader);
-	handle->depth = depth;
-	handle->stride = pb_round_up(reader->block_size, BLOCK_ALIGNMENT);
-
-	ret = make_memory(handle, gpu);
-	if (!ret)
-		ret = make_queue(handle, gpu);
-	if (ret)
-		physbuf_feed_close(handle);
-	else
-		*feed = handle;
-	return ret;
-}
-
-/* A device reset has done all this already, and a forked child must not. */
-static void destroy_queue(struct physbuf_feed *feed)
-{
-	struct pb_cuda_scope scope;
-
-	if (!feed->stream || pb_gpu_check(&feed->memory->mem) ||
-	    pb_cuda_enter(&scope, feed->memory->mem.gpu))
-		return;
-	pb_cuda_stream_wait(feed->stream);
-	destroy_events_and_stream(feed);
-	pb_cuda_leave(&scope);
-}
-
-/* Prefetched blocks will never be delivered, so they count as lost. */
-static void drop_deliveries(struct physbuf_feed *feed)
+/* Blocks that were fetched ahead will never be handed out, so they count as lost. */
+static void drop_transfers(struct physbuf_feed *feed)
 {
 	while (feed->completed < feed->started)
-		complete_oldest(feed);
-	for (uint64_t i = feed->retired; i < feed->completed; i++)
-		if (delivery_at(feed, i)->good)
-			feed->reader->lost += delivery_at(feed, i)->span.size;
+		complete_transfer(feed, false);
+	while (feed->consumed < feed->completed)
+		feed->reader->lost += transfer_at(feed, feed->consumed++)->span.size;
+	pb_reader_prefetch_done(feed->reader);
+}
+
+/* @scope is NULL after a device reset, which has freed CUDA's objects, and in a forked child. */
+static void destroy(struct physbuf_feed *feed, const struct pb_cuda_scope *scope)
+{
+	PB_KEEP_ERROR();
+	pb_upload_close(feed->uploads, scope);
+	if (!pb_ring_inherited(feed->reader->ring))
+		drop_transfers(feed);
+	pb_slots_destroy(&feed->slots, scope);
+	physbuf_reader_close(feed->reader);
+	free(feed);
+}
+
+int physbuf_feed_open(struct physbuf_feed **out, struct physbuf_reader *reader, int gpu,
+		      unsigned int depth)
+{
+	struct physbuf_feed *feed;
+	struct pb_cuda_scope scope;
+	int ret = check_reader(reader, depth);
+
+	if (!ret && !out)
+		ret = pb_fail(-EINVAL, "the output pointer is NULL; pass the feed's address");
+	if (!ret)
+		ret = pb_cuda_enter(&scope, gpu);
+	if (ret)
+		return ret;
+
+	feed = calloc(1, sizeof(*feed));
+	if (feed) {
+		feed->reader = pb_reader_get(reader);
+		ret = set_up(feed, depth, &scope);
+		if (ret)
+			destroy(feed, &scope);
+		else
+			*out = feed;
+	} else {
+		ret = pb_fail(-ENOMEM, "out of memory for a feed's handle");
+	}
+	pb_cuda_leave(&scope);
+	return ret;
 }
 
 void physbuf_feed_close(struct physbuf_feed *feed)
 {
+	struct pb_cuda_scope scope;
+	bool entered;
+
 	if (!feed)
 		return;
 	PB_KEEP_ERROR();
-	destroy_queue(feed);
-	drop_deliveries(feed);
-	physbuf_pool_close(feed->pool);
-	physbuf_close(feed->memory);
-	physbuf_reader_close(feed->reader);
-	free(feed);
+	entered = !pb_gpu_check(&feed->slots.memory->mem) &&
+		  !pb_cuda_enter(&scope, feed->slots.memory->mem.gpu);
+	destroy(feed, entered ? &scope : NULL);
+	if (entered)
+		pb_cuda_leave(&scope);
 }

@@ -2,6 +2,7 @@ sources += files(
   'control.c',
   'control_file.c',
   'feed.c',
+  'feed_slots.c',
   'mirror.c',
   'notifier.c',
   'reader.c',

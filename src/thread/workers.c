@@ -8,6 +8,7 @@
 
 #include <pthread.h>
 #include <signal.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "base/error.h"
@@ -22,11 +23,15 @@
 /* Each worker that joins a job wakes this many more, to spare the caller those system calls. */
 #define WAKE_FAN_OUT 4
 
+/* An asynchronous job notices a change of the thread limit within this time. */
+#define LIMIT_CHECK_NS 10000000
+
 struct run {
 	const struct pb_job *job;
-	_Atomic size_t next_item;
+	_Atomic size_t next_item, items;
+	bool grows;
 	_Atomic unsigned int helpers; /* changed under the lock */
-	unsigned int wanted;
+	_Atomic unsigned int wanted;
 	_Atomic int error;
 	struct pb_saved_error message;
 	struct run *next;
@@ -93,6 +98,15 @@ bool pb_is_caller(const struct pb_worker *worker)
 	return worker->caller;
 }
 
+static bool take_item(struct run *run, size_t last, size_t *item)
+{
+	*item = run->next_item;
+	while (*item < run->items && *item <= last)
+		if (atomic_compare_exchange_weak(&run->next_item, item, *item + 1))
+			return true;
+	return false;
+}
+
 bool pb_next_item(struct pb_worker *worker, size_t *item)
 {
 	struct run *run = worker->run;
@@ -100,8 +114,7 @@ bool pb_next_item(struct pb_worker *worker, size_t *item)
 	/* When another job arrives, workers go back and choose again. */
 	if (run->error || (!worker->caller && worker->arrivals != pool.arrivals))
 		return false;
-	*item = run->next_item++;
-	return *item < run->job->items;
+	return take_item(run, SIZE_MAX, item);
 }
 
 static void work(struct pb_worker *worker)
@@ -118,7 +131,7 @@ static struct run *least_helped_run(void)
 	struct run *best = NULL;
 
 	for (struct run *run = pool.runs; run; run = run->next)
-		if (run->helpers < run->wanted && run->next_item < run->job->items && !run->error &&
+		if (run->helpers < run->wanted && run->next_item < run->items && !run->error &&
 		    (!best || run->helpers < best->helpers))
 			best = run;
 	return best;
@@ -162,7 +175,7 @@ static void help(struct run *run, cpu_set_t *cpus)
 
 	pthread_mutex_lock(&pool.lock);
 	/* Unless it was called away, the job has no use for this many helpers. */
-	if (worker.arrivals == pool.arrivals)
+	if (worker.arrivals == pool.arrivals && !run->grows)
 		run->wanted = run->helpers - 1;
 	/* The caller may return, and @run cease to exist, as soon as this is 0. */
 	if (!--run->helpers)
@@ -203,22 +216,26 @@ void pb_start_workers(void)
 		start_workers(pb_thread_limit() - 1);
 }
 
-static void post(struct run *run)
+/* Have @count more workers look for a job. @added, unless NULL, is a new one. */
+static void wake_workers(unsigned int count, struct run *added)
 {
 	cpu_set_t cpus;
 	bool known = pb_allowed_cpus(&cpus), all_asleep;
 
-	start_workers(run->wanted);
 	pthread_mutex_lock(&pool.lock);
 	if (known)
 		pool.cpus = cpus;
 	all_asleep = !pool.spinning;
-	pool.to_wake += run->wanted - MIN(run->wanted, MAX(pool.spinning, 1));
+	count -= MIN(count, MAX(pool.spinning, 1));
+	pool.to_wake = added ? pool.to_wake + count : MAX(pool.to_wake, count);
 	pool.spinning = 0;
-	run->next = pool.runs;
-	pool.runs = run;
+	if (added) {
+		added->next = pool.runs;
+		pool.runs = added;
+	}
 	pool.arrivals++;
 	pthread_mutex_unlock(&pool.lock);
+
 	if (all_asleep)
 		pthread_cond_signal(&pool.arrived);
 }
@@ -251,6 +268,8 @@ int pb_run(const struct pb_job *job)
 
 	run.job = job;
 	atomic_init(&run.next_item, 0);
+	atomic_init(&run.items, job->items);
+	run.grows = false;
 	atomic_init(&run.helpers, 0);
 	atomic_init(&run.error, 0);
 	if (threads <= 1 || pb_fork_init())
@@ -258,8 +277,9 @@ int pb_run(const struct pb_job *job)
 
 	/* Workers use this stack frame, so the thread must not be cancelled out of it. */
 	pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
-	run.wanted = (unsigned int)threads - 1;
-	post(&run);
+	atomic_init(&run.wanted, (unsigned int)threads - 1);
+	start_workers(run.wanted);
+	wake_workers(run.wanted, &run);
 	work(&worker);
 	retire(&run);
 	pthread_setcancelstate(cancel_state, NULL);
@@ -267,4 +287,83 @@ int pb_run(const struct pb_job *job)
 	if (run.error)
 		pb_error_restore(&run.message);
 	return run.error;
+}
+
+struct pb_async_job {
+	struct run run;
+	struct pb_job job;
+	void (*work)(void *context, size_t item);
+	void *context;
+	unsigned int fork_depth;
+	unsigned int max_workers; /* by the thread limit, which takes system calls to find */
+	uint64_t next_limit_check;
+};
+
+static int take_async_items(struct pb_worker *worker, void *context)
+{
+	const struct pb_async_job *job = context;
+	size_t item;
+
+	while (pb_next_item(worker, &item))
+		job->work(job->context, item);
+	return 0;
+}
+
+int pb_async_create(struct pb_async_job **out, void (*do_item)(void *context, size_t item),
+		    void *context)
+{
+	struct pb_async_job *job = malloc(sizeof(*job));
+
+	if (!job)
+		return pb_fail(-ENOMEM, "out of memory for a job of the worker threads");
+	*job = (struct pb_async_job){ .run = { .job = &job->job, .grows = true },
+				      .job = { .work = take_async_items, .context = job },
+				      .work = do_item,
+				      .context = context,
+				      .fork_depth = pb_fork_depth() };
+
+	/* From now on, a fork resets the list of jobs in the child. */
+	pb_fork_lock(&fork_state);
+	pb_fork_unlock(&fork_state);
+	wake_workers(0, &job->run);
+	*out = job;
+	return 0;
+}
+
+void pb_async_destroy(struct pb_async_job *job)
+{
+	if (job && job->fork_depth == pb_fork_depth()) {
+		job->run.items = 0;
+		retire(&job->run);
+	}
+	free(job);
+}
+
+void pb_async_add_item(struct pb_async_job *job)
+{
+	job->run.items++;
+}
+
+unsigned int pb_async_set_workers(struct pb_async_job *job, unsigned int workers)
+{
+	struct run *run = &job->run;
+	uint64_t now = pb_now_ns();
+	size_t waiting = run->items - run->next_item;
+	unsigned int helpers = run->helpers;
+
+	if (workers && now >= job->next_limit_check) {
+		job->max_workers = pb_thread_limit() - 1;
+		job->next_limit_check = now + LIMIT_CHECK_NS;
+	}
+	run->wanted = workers = MIN(workers, job->max_workers);
+	if (waiting && helpers < workers) {
+		start_workers(workers);
+		wake_workers((unsigned int)MIN(workers - helpers, waiting), NULL);
+	}
+	return workers;
+}
+
+bool pb_async_take_item(struct pb_async_job *job, size_t last, size_t *item)
+{
+	return take_item(&job->run, last, item);
 }

@@ -35,6 +35,28 @@ bool pb_is_caller(const struct pb_worker *worker);
 /* pb_allowed_cpus() - The CPUs that workers may use. False if the kernel does not say. */
 bool pb_allowed_cpus(cpu_set_t *cpus);
 
+/*
+ * An asynchronous job gains items while it runs, and its owner does not wait for it. The items are
+ * numbered from 0 and taken in order. One thread at a time calls these functions.
+ */
+struct pb_async_job;
+
+/* pb_async_create() - Make a job with no items and no workers. @work does one item. */
+int pb_async_create(struct pb_async_job **job, void (*work)(void *context, size_t item),
+		    void *context);
+
+/* pb_async_destroy() - Drop the items that were not taken, and wait for the rest. NULL is fine. */
+void pb_async_destroy(struct pb_async_job *job);
+
+/* pb_async_add_item() - Add one item. This wakes no worker. */
+void pb_async_add_item(struct pb_async_job *job);
+
+/* pb_async_set_workers() - Have up to @workers take the items. Returns how many are allowed. */
+unsigned int pb_async_set_workers(struct pb_async_job *job, unsigned int workers);
+
+/* pb_async_take_item() - Take the next item for the caller to do, unless it comes after @last. */
+bool pb_async_take_item(struct pb_async_job *job, size_t last, size_t *item);
+
 /* pb_thread_limit() - How many threads one job may have: at least 1, at most PB_THREADS_MAX. */
 unsigned int pb_thread_limit(void);
 

@@ -8,3 +8,8 @@ if pmem.found()
 endif
 
 executable('record', 'record.c', dependencies: test_dep)
+
+if have_gpu_tests
+  executable('feed', 'feed.c', include_directories: internal_include,
+             dependencies: [physbuf_dep, cudart, threads])
+endif

@@ -6,7 +6,6 @@
 
 #include "base/error.h"
 #include "base/size.h"
-#include "source/source.h"
 #include "thread/futex.h"
 
 /* An event that completes wakes nobody, so a waiter polls this often. */
@@ -21,17 +20,17 @@ static int allocate(struct pb_staging_pool *pool, size_t size)
 	int ret = pb_memory_open(&mem, &spec);
 
 	if (!ret)
-		pool->data = mem.data;
+		pool->memory = mem;
 	return ret;
 }
 
 static int pin(struct pb_staging_pool *pool, uint64_t epoch)
 {
 	size_t size = pool->layout.size * pool->layout.count;
-	int ret = pool->data ? 0 : allocate(pool, size);
+	int ret = pool->memory.data ? 0 : allocate(pool, size);
 
 	if (!ret)
-		ret = pb_cuda_register(pool->data, size, 0, &pool->device_address);
+		ret = pb_cuda_register(pool->memory.data, size, 0, &pool->device_address);
 	if (ret)
 		return pb_fail(ret, "cannot get %s of pinned memory to copy through: %s",
 			       PB_SIZE(size), physbuf_error());
@@ -40,7 +39,7 @@ static int pin(struct pb_staging_pool *pool, uint64_t epoch)
 	memset(pool->streams, 0, sizeof(pool->streams));
 	for (size_t i = 0; i < pool->layout.count; i++)
 		pool->buffers[i] = (struct pb_staging_buffer){
-			.data = pool->data + i * pool->layout.size,
+			.data = (char *)pool->memory.data + i * pool->layout.size,
 			.device_address = pool->device_address + i * pool->layout.size,
 		};
 	pool->epoch = epoch;
@@ -76,12 +75,23 @@ int pb_staging_setup(struct pb_staging_pool *pool, const struct pb_staging_layou
 	if (ret)
 		return ret;
 	pthread_mutex_lock(&setup_lock);
-	if (!pool->data)
+	if (!pool->memory.data)
 		pool->layout = *layout;
 	ret = setup_locked(pool, primary.epoch);
 	pthread_mutex_unlock(&setup_lock);
 	pb_cuda_leave(&primary);
 	return ret;
+}
+
+void pb_staging_free(struct pb_staging_pool *pool, const struct pb_cuda_scope *scope,
+		     bool inherited)
+{
+	if (scope && pool->epoch == scope->epoch)
+		pb_cuda_unregister(pool->memory.data);
+
+	/* A child has no such mapping, and other memory may be at its address by now. */
+	if (pool->memory.data && !inherited)
+		pb_memory_close(&pool->memory, false);
 }
 
 /* Any free buffer will do: waiting for a certain one could mean waiting for a stalled stream. */

@@ -8,6 +8,7 @@
 #include <stdatomic.h>
 
 #include "cuda/cuda.h"
+#include "source/source.h"
 
 #define PB_STAGING_BUFFERS_MAX 32
 
@@ -29,7 +30,7 @@ struct pb_staging_buffer {
 /* Starts as { 0 }. */
 struct pb_staging_pool {
 	struct pb_staging_layout layout;
-	char *data;
+	struct pb_memory memory; /* its data is NULL until it is allocated */
 	uintptr_t device_address;
 	uint64_t epoch;		      /* of the context that has the registration and the handles */
 	_Atomic uint64_t ready_epoch; /* the same, once nothing is missing */
@@ -46,6 +47,14 @@ struct pb_staging_pool {
  */
 int pb_staging_setup(struct pb_staging_pool *pool, const struct pb_staging_layout *layout,
 		     const struct pb_cuda_scope *scope);
+
+/*
+ * pb_staging_free() - Free a pool that is no longer in use, and that has no events or streams.
+ *
+ * @scope is NULL if the context was reset, or if the pool was @inherited through a fork.
+ */
+void pb_staging_free(struct pb_staging_pool *pool, const struct pb_cuda_scope *scope,
+		     bool inherited);
 
 static inline bool pb_staging_is_ready(const struct pb_staging_pool *pool,
 				       const struct pb_cuda_scope *scope)

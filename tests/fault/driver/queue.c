@@ -37,7 +37,7 @@ static struct CUevent_st {
 	CUcontext context;
 	bool live, polled;
 	struct mark mark;
-} events[1024];
+} events[8192];
 
 static size_t stream_count, event_count;
 
@@ -244,6 +244,13 @@ CUresult cuStreamGetCtx(CUstream stream, CUcontext *context)
 {
 	BEGIN(NEEDS_START);
 	*context = resolve(stream)->context;
+	return CUDA_SUCCESS;
+}
+
+CUresult cuStreamGetId(CUstream stream, unsigned long long *id)
+{
+	BEGIN(NEEDS_CONTEXT);
+	*id = (unsigned long long)(resolve(stream) - streams);
 	return CUDA_SUCCESS;
 }
 

@@ -6,7 +6,7 @@ stream_nvcc = [nvcc, '-c', '-O2', '-arch=sm_75', '-Xcompiler=-fPIC,-Wall,-Wextra
 resident = custom_target(input: 'resident.cu', output: 'resident.o', depfile: 'resident.d',
   command: stream_nvcc)
 
-foreach part : ['feed', 'mailbox']
+foreach part : ['feed', 'mailbox', 'merging']
   name = 'gpu-' + part
   test(name, executable(name, part + '.c', resident, link_with: gpu_support,
                         dependencies: [test_dep, criterion, bar_dep]),

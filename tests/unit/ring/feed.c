@@ -13,7 +13,7 @@ Test(feed, bad_input_is_rejected_and_leaves_the_reader_unchanged, .fini = close_
 	assert_fails(physbuf_feed_open(&feed, NULL, 0, 2), -EINVAL, "NULL");
 	assert_fails(physbuf_feed_open(NULL, reader, 0, 2), -EINVAL, "address");
 	assert_fails(physbuf_feed_open(&feed, reader, 0, 1), -EINVAL, "1 deep");
-	assert_fails(physbuf_feed_open(&feed, reader, 0, 257), -EINVAL, "2 to 256");
+	assert_fails(physbuf_feed_open(&feed, reader, 0, (1 << 20) + 1), -EINVAL, "2 to 1048576");
 	cr_assert_lt(physbuf_feed_open(&feed, reader, 9999, 2), 0);
 	assert_contains(physbuf_error(), PB_HAVE_CUDA ? "no GPU" : "CUDA");
 

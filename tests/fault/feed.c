@@ -1,0 +1,53 @@
+/* SPDX-License-Identifier: MIT */
+/* A feed with the stand-in driver, which fails nothing here but shows what the feed asks of it. */
+#include "sweep.h"
+
+#include "support/feed_cases.h"
+#include "support/process.h"
+
+TestSuite(merging, .init = load_driver, .fini = close_feed, .timeout = 300);
+
+Test(merging, blocks_that_are_ready_share_their_driver_calls)
+{
+	for_each_route(route) {
+		unsigned int calls;
+
+		open_holding_feed(*route, 4096 * SMALL, SMALL, 1024);
+		write_blocks(4096, SMALL);
+		calls = driver->calls;
+		for (size_t bytes = 0; bytes < 4096 * SMALL; bytes += span.size) {
+			assert_ok(physbuf_feed_acquire_many(feed, &span, SIZE_MAX, 0));
+			assert_ok(physbuf_feed_release(feed, &span, NULL));
+		}
+		cr_assert_lt(driver->calls - calls, 4096, "%u calls", driver->calls - calls);
+		close_feed();
+	}
+}
+
+static atomic_uint workers_transfers;
+
+static bool count_workers_transfers(const char *call)
+{
+	if (!strcmp(call, "cuMemcpyAsync") && !pthread_equal(pthread_self(), test_thread))
+		workers_transfers++;
+	return false;
+}
+
+Test(merging, workers_stage_blocks_while_the_caller_is_away)
+{
+	test_thread = pthread_self();
+	open_holding_feed(routes[1], 64 * MIB, 2 * MIB, 32);
+	write_blocks(32, 2 * MIB);
+	driver->should_fail = count_workers_transfers;
+	assert_ok(physbuf_feed_acquire(feed, &span, 0));
+	for (int waited = 0; workers_transfers < 8 && waited < WAIT_MS; waited++)
+		usleep(1000);
+	cr_assert_geq(workers_transfers, 8);
+}
+
+Test(merging, a_thread_limit_of_one_starts_no_worker)
+{
+	physbuf_set_thread_limit(1);
+	hold_and_release_out_of_order(routes[1], MIB, 8);
+	cr_assert_eq(each_worker(NULL), 0);
+}

@@ -1,0 +1,304 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * Tests of a feed's merged transfers, on the direct and the staged route. The suite "merging" runs
+ * them with the stand-in driver in tests/fault, and with the real one in tests/gpu.
+ */
+#pragma once
+
+#include <pthread.h>
+#include <stdatomic.h>
+#include <sys/resource.h>
+
+#include "support/pattern.h"
+#include "support/ring.h"
+
+#define WAIT_MS 60000
+#define SMALL (4 * KIB)
+#define PER_THREAD_STREAM ((struct CUstream_st *)2)
+
+static const char *const routes[] = { "cuda=on", "cuda=off" };
+static struct physbuf_feed *feed;
+
+#define for_each_route(route) \
+	for (const char *const *route = routes; route < routes + ARRAY_SIZE(routes); route++)
+
+static void close_feed(void)
+{
+	physbuf_feed_close(feed);
+	feed = NULL;
+	close_ring();
+}
+
+static void open_memory(const char *route, size_t size)
+{
+	int fd = memfd_create("ring", MFD_CLOEXEC);
+
+	cr_assert_eq(ftruncate(fd, (off_t)size), 0);
+	assert_ok(physbuf_open_fd(&buf, fd, route));
+	close(fd);
+}
+
+static void open_holding_feed(const char *route, size_t size, size_t block, unsigned int depth)
+{
+	open_memory(route, size);
+	assert_ok(physbuf_ring_create(&ring, buf, NULL, PHYSBUF_WRITER_CPU, 0));
+	assert_ok(physbuf_reader_open(&reader, ring, block, PHYSBUF_READER_HOLDS));
+	assert_ok(physbuf_feed_open(&feed, reader, 0, depth));
+}
+
+/* The default stream is not ordered after the feed's own, so an unfinished transfer shows. */
+static bool has_arrived(const struct physbuf_span *block)
+{
+	void *copy = malloc(block->size);
+	bool right = !physbuf_copy(copy, block->data, block->size) &&
+		     stream_matches(copy, block->size, block->position);
+
+	free(copy);
+	return right;
+}
+
+static void take_many(size_t max_blocks, uint64_t position, size_t size, uint64_t skipped)
+{
+	assert_ok(physbuf_feed_acquire_many(feed, &span, max_blocks, 0));
+	cr_assert_eq(span.position, position, "got position %zu", (size_t)span.position);
+	cr_assert_eq(span.size, size, "got %zu bytes", span.size);
+	cr_assert_eq(span.skipped, skipped);
+	cr_assert_eq(span.offset, position % physbuf_size(buf));
+	cr_assert(has_arrived(&span));
+	assert_ok(physbuf_feed_release(feed, &span, NULL));
+}
+
+Test(merging, many_takes_what_is_ready_and_waits_for_no_more)
+{
+	for_each_route(route) {
+		open_holding_feed(*route, 256 * SMALL, SMALL, 128);
+		assert_fails(physbuf_feed_acquire_many(feed, &span, 0, 0), -EINVAL, "at least 1");
+		write_blocks(10, SMALL);
+		take_many(4, 0, 4 * SMALL, 0);
+		take_many(SIZE_MAX, 4 * SMALL, 6 * SMALL, 0);
+		assert_fails(physbuf_feed_release(feed, &span, NULL), -EINVAL, "once");
+		assert_fails(physbuf_feed_acquire_many(feed, &span, 8, 0), -ETIMEDOUT, "published");
+
+		write_blocks(1, 24);
+		assert_ok(physbuf_ring_finish(ring));
+		take_many(8, 10 * SMALL, 24, 0);
+		assert_fails(physbuf_feed_acquire_many(feed, &span, 8, 0), -ENODATA, "finished");
+		close_feed();
+	}
+}
+
+Test(merging, many_gives_unaligned_blocks_one_at_a_time)
+{
+	const size_t block = SMALL + 8;
+
+	for_each_route(route) {
+		open_holding_feed(*route, 64 * SMALL, block, 32);
+		for (size_t n = 0; n < 200; n++) {
+			if (n % 20 == 0)
+				write_blocks(20, block);
+			take_many(8, n * block, block, 0);
+			cr_assert_eq((uintptr_t)span.data % 256, 0);
+		}
+		close_feed();
+	}
+}
+
+Test(merging, a_feed_can_be_a_million_blocks_deep)
+{
+	open_holding_feed(routes[0], MIB, 256, 1 << 20);
+	write_blocks(1, 256 * KIB);
+	take_many(SIZE_MAX, 0, 256 * KIB, 0);
+}
+
+#define OVERRUN_RING (64 * SMALL)
+#define OVERRUN_END (OVERRUN_RING + 2 * SMALL + 8)
+
+static pthread_t test_thread;
+
+/* Just after its position is first read, the card overwrites two blocks and a word of the third. */
+static uint64_t overrun_after_the_first_look(void *looks)
+{
+	require(pthread_equal(pthread_self(), test_thread));
+	if (++*(int *)looks > 1)
+		return OVERRUN_END;
+	card_write(buf, OVERRUN_RING, OVERRUN_END);
+	return OVERRUN_RING;
+}
+
+Test(merging, an_overrun_in_the_middle_of_a_transfer_loses_only_its_front)
+{
+	test_thread = pthread_self();
+	for_each_route(route) {
+		int looks = 0;
+
+		open_memory(*route, OVERRUN_RING);
+		assert_ok(physbuf_ring_create(&ring, buf, NULL, PHYSBUF_WRITER_WATCHED_CARD, 0));
+		assert_ok(physbuf_ring_watch(ring, overrun_after_the_first_look, &looks));
+		assert_ok(physbuf_reader_open(&reader, ring, SMALL, PHYSBUF_READER_LOSSY));
+		assert_ok(physbuf_feed_open(&feed, reader, 0, 64));
+		card_write(buf, 0, OVERRUN_RING);
+		assert_ok(physbuf_ring_publish(ring, 8 * SMALL));
+
+		take_many(SIZE_MAX, 3 * SMALL, 5 * SMALL, 3 * SMALL);
+		cr_assert_eq(physbuf_reader_lost(reader), 3 * SMALL);
+		close_feed();
+	}
+}
+
+#define RACE_BYTES (256 * MIB)
+
+static void *run_card(void *unused)
+{
+	for (uint64_t at = 0; at < RACE_BYTES; at += 8 * SMALL) {
+		card_write(buf, at, at + 8 * SMALL);
+		require(!physbuf_ring_publish(ring, at + 8 * SMALL));
+	}
+	require(!physbuf_ring_finish(ring));
+	return unused;
+}
+
+Test(merging, every_byte_from_a_racing_card_is_right_or_counted)
+{
+	for_each_route(route) {
+		uint64_t delivered = 0, skipped = 0, seed = 1;
+		pthread_t card;
+		int ret;
+
+		open_memory(*route, 256 * SMALL);
+		assert_ok(physbuf_ring_create(&ring, buf, NULL, PHYSBUF_WRITER_CARD, 8 * SMALL));
+		assert_ok(physbuf_reader_open(&reader, ring, SMALL, PHYSBUF_READER_LOSSY));
+		assert_ok(physbuf_feed_open(&feed, reader, 0, 128));
+		cr_assert_eq(pthread_create(&card, NULL, run_card, NULL), 0);
+
+		while (!(ret = physbuf_feed_acquire_many(feed, &span, 1 + random_below(&seed, 40),
+							 WAIT_MS))) {
+			skipped += span.skipped;
+			require(span.position == delivered + skipped && has_arrived(&span));
+			delivered += span.size;
+			require(!physbuf_feed_release(feed, &span, NULL));
+			if (!random_below(&seed, 8))
+				usleep(1000);
+		}
+		pthread_join(card, NULL);
+		cr_assert_eq(ret, -ENODATA, "%s", physbuf_error());
+		cr_assert(delivered && skipped, "no race took place");
+		cr_assert_eq(physbuf_reader_lost(reader), skipped);
+		cr_assert_eq(delivered + skipped, RACE_BYTES);
+		close_feed();
+	}
+}
+
+#define HELD_BYTES (24 * MIB)
+
+static void *write_stream(void *unused)
+{
+	struct physbuf_span claim;
+
+	for (uint64_t at = 0; at < HELD_BYTES; at += claim.size) {
+		require(!physbuf_ring_claim(ring, &claim, 64 * KIB, WAIT_MS));
+		stream_fill(claim.data, claim.size, at);
+		require(!physbuf_ring_publish(ring, at + claim.size));
+	}
+	require(!physbuf_ring_finish(ring));
+	return unused;
+}
+
+/* The copy out is only queued, so it gets wrong bytes if the slots are reused too early. */
+static void copy_out_and_release(char *results, const struct physbuf_span *done, uint64_t *seed)
+{
+	struct CUstream_st *on = random_below(seed, 4) ? NULL : PER_THREAD_STREAM;
+
+	require(!physbuf_copy_async(results + done->position, done->data, done->size, on));
+	require(!physbuf_feed_release(feed, done, on));
+}
+
+static void hold_and_release_out_of_order(const char *route, size_t block, unsigned int depth)
+{
+	struct physbuf_span held = { 0 };
+	uint64_t position = 0, seed = block;
+	struct physbuf *results;
+	pthread_t writer;
+	char *data;
+
+	assert_ok(physbuf_openf(&results, "%zu,cuda=on", HELD_BYTES));
+	data = physbuf_data(results);
+	open_holding_feed(route, 16 * MIB, block, depth);
+	cr_assert_eq(pthread_create(&writer, NULL, write_stream, NULL), 0);
+	while (!physbuf_feed_acquire_many(feed, &span, 1 + random_below(&seed, depth / 2),
+					  WAIT_MS)) {
+		require(span.position == position && !span.skipped);
+		position += span.size;
+		if (held.size && random_below(&seed, 16)) {
+			copy_out_and_release(data, &span, &seed);
+			continue;
+		}
+		if (held.size)
+			copy_out_and_release(data, &held, &seed);
+		held = span;
+	}
+	cr_assert_eq(position, HELD_BYTES, "%s", physbuf_error());
+	copy_out_and_release(data, &held, &seed);
+	pthread_join(writer, NULL);
+	cr_assert_eq(physbuf_reader_lost(reader), 0);
+	close_feed();
+	cr_assert(stream_matches(data, HELD_BYTES, 0), "%s, blocks of %zu", route, block);
+	physbuf_close(results);
+}
+
+Test(merging, a_holding_reader_loses_nothing_whatever_the_order_of_releases)
+{
+	for_each_route(route) {
+		hold_and_release_out_of_order(*route, SMALL, 1000);
+		hold_and_release_out_of_order(*route, 10000, 64);
+		hold_and_release_out_of_order(*route, 64 * KIB, 2);
+		hold_and_release_out_of_order(*route, 5 * MIB, 3);
+	}
+}
+
+Test(merging, the_descriptor_is_readable_while_the_feed_can_deliver)
+{
+	for_each_route(route) {
+		int fd;
+
+		open_holding_feed(*route, 64 * SMALL, SMALL, 32);
+		assert_ok(physbuf_reader_fd(reader, &fd));
+		cr_assert_not(readable(fd, 0));
+		write_blocks(20, SMALL);
+		for (size_t n = 0; n < 20; n++) {
+			cr_assert(readable(fd, n ? 0 : WAIT_MS), "block %zu", n);
+			take_many(1, n * SMALL, SMALL, 0);
+		}
+		cr_assert_not(readable(fd, 0));
+		close_feed();
+	}
+}
+
+static long voluntary_switches(void)
+{
+	struct rusage usage;
+
+	getrusage(RUSAGE_SELF, &usage);
+	return usage.ru_nvcsw;
+}
+
+static double cpu_seconds(void)
+{
+	return (double)clock() / CLOCKS_PER_SEC;
+}
+
+Test(merging, an_idle_feed_neither_spins_nor_polls)
+{
+	double cpu;
+	long switches;
+
+	open_holding_feed(routes[1], 32 * MIB, MIB, 16);
+	write_blocks(32, MIB);
+	for (size_t n = 0; n < 32; n++)
+		take_many(1, n * MIB, MIB, 0);
+
+	cpu = cpu_seconds();
+	switches = voluntary_switches();
+	assert_fails(physbuf_feed_acquire(feed, &span, 500), -ETIMEDOUT, "published");
+	cr_assert_lt(cpu_seconds() - cpu, 0.1);
+	cr_assert_lt(voluntary_switches() - switches, 200);
+}
