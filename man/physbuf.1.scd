@@ -13,6 +13,8 @@ physbuf - inspect DMA memory, and find out why copies from it are slow
 *physbuf copy* [*--size* _SIZE_] [*--short*] _FROM_ _TO_++
 *physbuf bench* [*--write*] [*--force*] [*--size* _SIZE_] [*--no-gpu*] [_SPEC_]
 
+*physbuf bench --stream* [*--force*] [*--size* _SIZE_] [_SPEC_]
+
 # DESCRIPTION
 
 A _SPEC_ names memory, such as _1G_, _huge:1G_, _reserved_ or _gpu:1G_; see
@@ -135,6 +137,14 @@ would take too long is timed on part of the size. One that may fault, on arm64's
 uncached memory, is omitted.
 
 Memory that the command did not allocate, or that has a name, is only read.
+
+*--stream*
+	Time a feed from a ring in the buffer to the GPU instead, for blocks of
+	4 KiB to 16 MiB, or of *--size*. _SPEC_ defaults to 1G. Each row has the
+	bandwidth, its ratio to one large pinned copy and the cores in use, with
+	*physbuf_feed_acquire*(3) and with *physbuf_feed_acquire_many*(3). It also
+	has the cores and the loss of the latter behind a card that writes 10 GB/s.
+	*physbuf-performance*(7) gives the method.
 
 *--write*
 	Also time writes to such memory, which destroys its contents.
@@ -281,6 +291,11 @@ standard output, its JSON goes to standard error. *--version* gives *version*.
 	A list of *from* and *to* ("buffer", "host" or "gpu"), *size*, *route*,
 	*threads*, *bytes_per_second* and *plain*. That is the baseline, with its
 	*call*, the *size* that it was timed on, and *bytes_per_second*.
+
+*pinned_bytes_per_second*, *feeds*
+	With *--stream*, in place of *copies*: the baseline, and a list of
+	*block_size*, *mode* ("single", "many" or "paced"), *bytes_per_second*,
+	*cores* and the bytes *lost*.
 
 # EXIT STATUS
 

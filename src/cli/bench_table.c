@@ -52,7 +52,7 @@ static bool print_series(struct pb_strbuf *out, const struct pb_series *series, 
 	return cut;
 }
 
-static void print_set_up(const struct pb_bench *bench, struct pb_strbuf *out)
+void pb_bench_print_set_up(const struct pb_bench *bench, struct pb_strbuf *out)
 {
 	const struct physbuf *buf = bench->buf;
 
@@ -76,7 +76,7 @@ void pb_bench_print(const struct pb_bench *bench, struct pb_strbuf *out)
 {
 	bool cut = false;
 
-	print_set_up(bench, out);
+	pb_bench_print_set_up(bench, out);
 	for (size_t i = 0; i < bench->series_count; i++)
 		cut |= print_series(out, &bench->series[i], bench->size_count);
 
@@ -116,9 +116,8 @@ static void json_timing(struct pb_json *json, const struct pb_series *series,
 	pb_json_end_object(json);
 }
 
-void pb_bench_to_json(const struct pb_bench *bench, struct pb_json *json)
+void pb_bench_json_set_up(const struct pb_bench *bench, struct pb_json *json)
 {
-	pb_json_object(json, NULL);
 	pb_json_string(json, "spec", bench->spec);
 	pb_json_string(json, "source", physbuf_source(bench->buf));
 	pb_json_uint(json, "size", physbuf_size(bench->buf));
@@ -129,6 +128,12 @@ void pb_bench_to_json(const struct pb_bench *bench, struct pb_json *json)
 	pb_json_double(json, "open_seconds", bench->open_seconds);
 	pb_cli_json_seconds(json, "cuda_seconds", bench->cuda_seconds);
 	pb_cli_json_seconds(json, "prepare_seconds", bench->prepare_seconds);
+}
+
+void pb_bench_to_json(const struct pb_bench *bench, struct pb_json *json)
+{
+	pb_json_object(json, NULL);
+	pb_bench_json_set_up(bench, json);
 	pb_json_array(json, "copies");
 	for (size_t i = 0; i < bench->series_count; i++)
 		for (size_t j = 0; j < bench->size_count; j++)

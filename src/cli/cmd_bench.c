@@ -12,6 +12,7 @@
 #include "cuda/cuda.h"
 
 #define DEFAULT_SPEC "256M"
+#define DEFAULT_STREAM_SPEC "1G" /* larger than any CPU's cache */
 #define SMALLEST (4 * KIB)
 #define LARGEST (256 * MIB)
 #define SIZE_FACTOR 4
@@ -27,7 +28,7 @@
 struct run {
 	struct pb_bench bench;
 	struct pb_spec spec;
-	bool has_spec, force, no_gpu;
+	bool has_spec, force, no_gpu, stream;
 	uint64_t only_size;
 
 	size_t sizes[PB_BENCH_SIZES], largest;
@@ -275,6 +276,29 @@ static int time_all(struct run *run)
 	return ret;
 }
 
+static int bench_copies(struct run *run, struct pb_json *out)
+{
+	int ret = set_up(run) ?: time_all(run);
+
+	if (!ret && pb_cli.json)
+		pb_bench_to_json(&run->bench, out);
+	else if (!ret)
+		pb_bench_print(&run->bench, &out->text);
+	return ret;
+}
+
+static int bench_stream(struct run *run, struct pb_json *out)
+{
+	struct pb_bench *bench = &run->bench;
+	int ret = pb_cuda_start();
+
+	pb_cli_progress("setting up");
+	ret = ret < 0 ? ret : open_buffer(run);
+	if (!ret && bench->write)
+		ret = physbuf_fill(physbuf_data(bench->buf), FILLER, physbuf_size(bench->buf));
+	return ret ?: pb_bench_stream(bench, MAX(run->spec.gpu, 0), run->only_size, out);
+}
+
 static void tear_down(struct run *run)
 {
 	free(run->host);
@@ -293,6 +317,7 @@ int pb_cli_bench(int argc, char **argv)
 		{ "write", .flag = &run.bench.write },
 		{ "force", .flag = &run.force },
 		{ "no-gpu", .flag = &run.no_gpu },
+		{ "stream", .flag = &run.stream },
 		{ "size", .value = &size },
 		{ 0 },
 	};
@@ -302,18 +327,20 @@ int pb_cli_bench(int argc, char **argv)
 	if (ret < 0 || (size && !pb_cli_size("--size", size, &run.only_size)))
 		return PB_EXIT_USAGE;
 	run.has_spec = ret;
-	run.bench.spec = run.has_spec ? argv[1] : size ?: DEFAULT_SPEC;
+	run.bench.spec = run.has_spec ? argv[1] :
+			 run.stream   ? DEFAULT_STREAM_SPEC :
+			 size	      ?:
+					DEFAULT_SPEC;
 	if (!pb_cli_spec(&run.spec, run.bench.spec))
 		return PB_EXIT_USAGE;
 	if (run.bench.write && run.spec.readonly)
 		return pb_cli_usage("--write and readonly contradict each other; remove one");
+	if (run.stream && (run.bench.write || run.no_gpu))
+		return pb_cli_usage("--stream only reads the buffer, and needs a GPU; remove %s",
+				    run.no_gpu ? "--no-gpu" : "--write");
 
-	ret = set_up(&run) ?: time_all(&run);
+	ret = run.stream ? bench_stream(&run, &out) : bench_copies(&run, &out);
 	pb_cli_progress_end();
-	if (!ret && pb_cli.json)
-		pb_bench_to_json(&run.bench, &out);
-	else if (!ret)
-		pb_bench_print(&run.bench, &out.text);
 	status = ret ? pb_cli_fail(ret) : pb_cli_print(&out.text, PB_EXIT_OK);
 	tear_down(&run);
 	return status;

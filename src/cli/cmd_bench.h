@@ -45,3 +45,10 @@ static inline const char *pb_baseline_name(const struct pb_series *series)
 
 void pb_bench_print(const struct pb_bench *bench, struct pb_strbuf *out);
 void pb_bench_to_json(const struct pb_bench *bench, struct pb_json *json);
+
+/* The parts of those that describe the buffer. */
+void pb_bench_print_set_up(const struct pb_bench *bench, struct pb_strbuf *out);
+void pb_bench_json_set_up(const struct pb_bench *bench, struct pb_json *json);
+
+/* pb_bench_stream() - Time feeds from @bench->buf, and write the table. @only_size may be 0. */
+int pb_bench_stream(struct pb_bench *bench, int gpu, size_t only_size, struct pb_json *out);

@@ -25,7 +25,7 @@ _physbuf() {
 	doctor/*) choices='--no-gpu --json --help' ;;
 	reserve/*) choices='--check --dma-bits --json --help' ;;
 	copy/*/-*) choices='--size --short --json --help' ;;
-	bench/*/-*) choices='--write --force --size --no-gpu --json --help' ;;
+	bench/*/-*) choices='--write --force --size --stream --no-gpu --json --help' ;;
 	*) choices='huge: anon: reserved dax: file: gpu:' ;;
 	esac
 

@@ -118,8 +118,11 @@ const char pb_help_bench[] =
 	"  --write          Also time writes to it, which destroy its contents\n"
 	"  --force          Allow device memory, where even a read may have side effects\n"
 	"  --size SIZE      Time only this size\n"
+	"  --stream         Time a feed from a ring in the buffer to the GPU instead, by\n"
+	"                   block size. SPEC then defaults to 1G\n"
 	"  --no-gpu         Do not start CUDA or use any GPU\n" COMMON "\n"
 	"Examples:\n"
 	"  physbuf bench\n"
+	"  physbuf bench --stream 1G,cuda=off\n"
 	"  sudo physbuf bench reserved\n"
 	"  sudo physbuf bench --force file:/dev/uio0,size=16M\n";

@@ -1,5 +1,6 @@
 cli_sources = files(
   'arguments.c',
+  'bench_stream.c',
   'bench_table.c',
   'cmd_bench.c',
   'cmd_copy.c',
@@ -7,6 +8,7 @@ cli_sources = files(
   'cmd_info.c',
   'cmd_reserve.c',
   'cmd_why.c',
+  'feed_timing.c',
   'help.c',
   'main.c',
   'output.c',

@@ -10,6 +10,6 @@ endif
 executable('record', 'record.c', dependencies: test_dep)
 
 if have_gpu_tests
-  executable('feed', 'feed.c', include_directories: internal_include,
+  executable('feed', 'feed.c', '../../src/cli/feed_timing.c', include_directories: internal_include,
              dependencies: [physbuf_dep, cudart, threads])
 endif

@@ -244,6 +244,8 @@ bench() {
 	grep 'each byte once' output
 	grep 'ms to open' output
 	prints 1 'has only' physbuf bench 4K --size 8K
+	prints 2 'remove --write' physbuf bench --stream --write
+	prints 1 'GPU|CUDA' env CUDA_VISIBLE_DEVICES=-1 physbuf bench --stream
 }
 
 bench_only_reads_what_it_did_not_allocate() {

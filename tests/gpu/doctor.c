@@ -258,3 +258,16 @@ Test(command, bench_times_each_route_and_the_set_up)
 	assert_contains(ours, "gpu to buffer");
 	assert_contains(ours, "to prepare for the GPU");
 }
+
+Test(command, bench_stream_times_each_block_size_and_mode)
+{
+	assert_runs("\"$PHYSBUF\" bench --stream 256K,cuda=off --json");
+	expect_member("spec", "cuda", "staged");
+	cr_expect_eq(count("\"block_size\": 65536"), 3, "%s", ours);
+	cr_expect_eq(count("\"single\""), 3, "%s", ours);
+	cr_expect_gt(number(member("spec", "pinned_bytes_per_second")), 0, "%s", ours);
+
+	assert_runs("\"$PHYSBUF\" bench --stream 64M --size 1M");
+	assert_contains(ours, "paced at 10 GB/s");
+	assert_contains(ours, "1 MiB");
+}
