@@ -48,7 +48,7 @@ written beyond the position that the library knows.
 
 A span is intact as long as the write limit is at most one ring size past the
 span's start. The library checks this when the span is acquired, and again, after
-a full memory fence, when it is released. The overrun check is conservative. It
+a memory barrier, when it is released. The overrun check is conservative. It
 can report *-ESTALE* for intact data, but it never reports success for overwritten
 data.
 
@@ -90,10 +90,26 @@ file-backed buffer of whole pages: *huge:*, *reserved:*, *dax:*, *file:* or any
 buffer with *name=*. For private anonymous, wrapped and GPU memory, such a block
 size fails with *-EOPNOTSUPP*.
 
-Copies treat the mirror mapping as a buffer of the same cache type. It is
-registered with CUDA separately, as under *cuda=auto*, so open readers after
-*physbuf_prepare*(3). Closing the ring's last handle may then wait for the GPU, as
-closing a buffer does.
+Creating a ring sets up a mirror mapping for claims of any size, and opening a reader
+sets up one for its blocks. Both fill in the page tables, so a running ring allocates
+nothing, maps nothing and takes no page fault, unless its memory is a file on a disk.
+The writer's mapping is twice the ring's size. If *RLIMIT_AS* or *RLIMIT_MEMLOCK* does
+not allow that, the first claim that wraps around makes a smaller one.
+
+Copies treat a mirror mapping as a buffer of the same cache type. It is registered
+with CUDA separately, as under *cuda=auto*, so call *physbuf_prepare*(3) before
+creating the ring or opening readers. Closing the ring's last handle may then wait for
+the GPU, as closing a buffer does.
+
+## Waiting
+
+A reader that waits is woken when its block is complete, however often the writer
+publishes. Before it sleeps, a reader or the writer spins for up to 50 microseconds,
+which cuts the latency of a busy stream to that of a cache miss. So a stream of more
+than 20,000 blocks a second can keep the reader's CPU busy. A thread does not spin if
+its peer last woke it from the same CPU. After spins that fail it spins less and less
+often, down to one wait in 256. A feed and the thread behind a file descriptor never
+spin, and a timeout of 0 never waits.
 
 ## Cache synchronization
 
@@ -129,7 +145,8 @@ so a corrupt control block cannot make a reader access memory outside the buffer
 The file's owner can still falsify it, or cause a SIGBUS by truncating it.
 
 Version 1 has 4,288 bytes, in the machine's byte order. Padding is 0. From offset 64
-on, every access is atomic and sequentially consistent.
+on, every access is atomic. Release 1.0 leaves the fields marked \* at 0 and ignores
+them. If the instance id is 0, readers wait on the futex at offset 84.
 
 [[ *Offset*
 :[ *Bytes*
@@ -152,6 +169,9 @@ on, every access is atomic and sequentially consistent.
 |  32
 :  24
 :  The memory's device, inode and offset; 0 if unknown
+|  56
+:  8
+:  \* A random instance id, which is not 0
 |  64
 :  8
 :  The published position
@@ -163,13 +183,25 @@ on, every access is atomic and sequentially consistent.
 :  0 running, 1 finished, 2 abandoned, 3 replaced
 |  84
 :  4
-:  The futex on which readers wait for data
+:  The futex that every publish wakes
+|  88
+:  4
+:  \* The futex that is woken when the position at offset 96 is published
+|  92
+:  4
+:  \* 1 + the CPU on which the writer last woke it
+|  96
+:  8
+:  \* The lowest position that a reader waits for; the writer sets it to all ones
 |  128
 :  8
 :  A bitmap of the slots that holding readers use
 |  136
 :  4
 :  The futex on which the writer waits for free space
+|  140
+:  4
+:  \* 1 + the CPU on which a reader last woke it
 |  192 + 64 n
 :  8
 :  The position up to which the reader in slot n has released

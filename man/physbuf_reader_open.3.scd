@@ -78,9 +78,10 @@ error except *-EINVAL* and *-EPERM*, the span is released and counted as lost. A
 reader may hold several spans. It must release them in order, from any thread.
 
 *physbuf_reader_lost*() returns the number of bytes lost so far: those that were
-skipped, failed on release, or were left unread when the stream ended. The lost
-bytes plus the bytes released successfully equal all that was published from the
-reader's first block on.
+skipped, failed on release, or were left unread when the stream ended. Every acquire
+brings the count up to date, even one that times out. The bytes that were lost, are
+held or were released successfully then add up to all that was published from the
+reader's first block on, except what the reader can still acquire.
 
 *physbuf_reader_fd*() returns a file descriptor that polls readable when a block is
 ready or the stream has ended, even if the writer is another process. After an

@@ -22,6 +22,12 @@ __attribute__((cold)) void pb_set_message(const char *format, ...) PB_PRINTF(1, 
 /* pb_append_message() - Add to the end of the stored message. @format must be a string literal. */
 #define pb_append_message(format, ...) pb_set_message("%s" format, physbuf_error(), ##__VA_ARGS__)
 
+/* Calls pb_set_message() with a message about two numbers. */
+typedef void pb_message_formatter(uint64_t first, uint64_t second);
+
+/* pb_fail_deferred() - For a poll that fails often: call @format only if the message is read. */
+int pb_fail_deferred(int error, pb_message_formatter *format, uint64_t first, uint64_t second);
+
 static inline int pb_negative(int error)
 {
 	return error < 0 ? error : -EIO;

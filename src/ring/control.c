@@ -62,37 +62,15 @@ int pb_control_check(struct pb_ring_config *config, const void *data, size_t siz
 	return pb_control_read(&progress, data);
 }
 
-int pb_control_read(struct pb_progress *progress, const struct pb_control *control)
+int pb_progress_error(const struct pb_progress *last, struct pb_progress next)
 {
-	/* Read the state first: once it shows that the stream ended, the positions are final. */
-	uint32_t state = control->state;
-	uint64_t published = control->published;
-	uint64_t claimed = control->claimed;
-
-	if (state > PB_RING_REPLACED || state < progress->state)
-		return pb_fail(-EBADMSG, DAMAGED "state %u follows state %u" REMEDY, state,
-			       progress->state);
-	if (published < progress->published || claimed < progress->claimed ||
-	    MAX(published, claimed) > PB_POSITION_MAX)
-		return pb_fail(-EBADMSG,
-			       DAMAGED "positions %" PRIu64 " and %" PRIu64 " follow %" PRIu64
-				       " and %" PRIu64 REMEDY,
-			       published, claimed, progress->published, progress->claimed);
-
-	*progress = (struct pb_progress){ state, published, claimed };
-	return 0;
-}
-
-uint64_t pb_control_oldest_held(const struct pb_control *control, uint64_t published)
-{
-	uint64_t oldest = published;
-
-	for (uint64_t left = control->holders; left; left &= left - 1) {
-		uint64_t released = control->slots[__builtin_ctzll(left)].released;
-
-		oldest = MIN(oldest, released);
-	}
-	return oldest;
+	if (next.state > PB_RING_REPLACED || next.state < last->state)
+		return pb_fail(-EBADMSG, DAMAGED "state %u follows state %u" REMEDY, next.state,
+			       last->state);
+	return pb_fail(-EBADMSG,
+		       DAMAGED "positions %" PRIu64 " and %" PRIu64 " follow %" PRIu64
+			       " and %" PRIu64 REMEDY,
+		       next.published, next.claimed, last->published, last->claimed);
 }
 
 void pb_control_end(struct pb_control *control, enum pb_ring_state state)
@@ -101,5 +79,6 @@ void pb_control_end(struct pb_control *control, enum pb_ring_state state)
 
 	atomic_compare_exchange_strong(&control->state, &running, state);
 	pb_wake(&control->data_futex);
+	pb_wake(&control->block_futex);
 	pb_wake(&control->space_futex);
 }

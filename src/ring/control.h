@@ -5,12 +5,16 @@
  *
  * Any process of the same user can write to the control block, so nothing in it is trusted. The
  * fixed part is copied out and validated once, and the positions are validated each time they are
- * read. Every access is sequentially consistent.
+ * read. An access is sequentially consistent unless it says otherwise.
+ *
+ * Release 1.0 leaves the members that are marked "1.1" at 0, and ignores them.
  */
 #pragma once
 
 #include <physbuf.h>
 #include <stdatomic.h>
+
+#include "base/util.h"
 
 #define PB_CONTROL_MAGIC "PBRING\r\n"
 #define PB_CONTROL_VERSION 1
@@ -39,6 +43,7 @@ struct pb_ring_config {
 	uint64_t size;
 	uint64_t lead;
 	struct pb_identity memory;
+	uint64_t instance; /* 1.1: random, and not 0 */
 };
 
 /* The writer and each reader store to separate cache lines, to avoid false sharing. */
@@ -48,10 +53,14 @@ struct pb_control {
 	_Alignas(64) _Atomic uint64_t published;
 	_Atomic uint64_t claimed;
 	_Atomic uint32_t state;
-	_Atomic uint32_t data_futex;
+	_Atomic uint32_t data_futex;  /* woken by every publish, for the readers of release 1.0 */
+	_Atomic uint32_t block_futex; /* 1.1: woken when @published reaches @wake_at */
+	_Atomic uint32_t writer_cpu;  /* 1.1: 1 + the CPU that last woke @block_futex */
+	_Atomic uint64_t wake_at;     /* 1.1: the lowest position that a waiter needs */
 
 	_Alignas(64) _Atomic uint64_t holders; /* a bit for each slot of a holding reader */
 	_Atomic uint32_t space_futex;
+	_Atomic uint32_t reader_cpu; /* 1.1: 1 + the CPU on which a release last woke it */
 
 	struct {
 		_Alignas(64) _Atomic uint64_t released;
@@ -71,11 +80,38 @@ int pb_ring_config_check(const struct pb_ring_config *config);
 /* pb_control_check() - Validate the @size bytes at @data, and copy the fixed part to @config. */
 int pb_control_check(struct pb_ring_config *config, const void *data, size_t size);
 
+/* pb_progress_error() - Fail with -EBADMSG, because @next cannot follow @last. */
+int pb_progress_error(const struct pb_progress *last, struct pb_progress next);
+
 /* pb_control_read() - Update *@progress, which starts as zeros. An error leaves it unchanged. */
-int pb_control_read(struct pb_progress *progress, const struct pb_control *control);
+static inline int pb_control_read(struct pb_progress *progress, const struct pb_control *control)
+{
+	/* Read the state first: once it shows that the stream ended, the positions are final. */
+	uint32_t state = control->state;
+	uint64_t published = control->published;
+	uint64_t claimed = control->claimed;
+	struct pb_progress next = { state, published, claimed };
+
+	if (unlikely(state > PB_RING_REPLACED || state < progress->state ||
+		     published < progress->published || claimed < progress->claimed ||
+		     MAX(published, claimed) > PB_POSITION_MAX))
+		return pb_progress_error(progress, next);
+	*progress = next;
+	return 0;
+}
 
 /* pb_control_oldest_held() - Return the lowest position that a reader holds, up to @published. */
-uint64_t pb_control_oldest_held(const struct pb_control *control, uint64_t published);
+static inline uint64_t pb_control_oldest_held(const struct pb_control *control, uint64_t published)
+{
+	uint64_t oldest = published;
+
+	for (uint64_t left = control->holders; left; left &= left - 1) {
+		uint64_t released = control->slots[__builtin_ctzll(left)].released;
+
+		oldest = MIN(oldest, released);
+	}
+	return oldest;
+}
 
 /* pb_control_end() - Set the final @state of a running ring, and wake all of its waiters. */
 void pb_control_end(struct pb_control *control, enum pb_ring_state state);

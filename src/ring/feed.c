@@ -365,13 +365,13 @@ static int check_reader(struct physbuf_reader *reader, unsigned int depth)
 			       "each stage that is to overlap",
 			       depth, DEPTH_MAX);
 
-	pthread_mutex_lock(&reader->lock);
+	pb_mutex_lock(&reader->lock);
 	if (reader->acquired != reader->released)
 		ret = pb_fail(-EBUSY,
 			      "the reader still holds spans after position %" PRIu64 "; release "
 			      "them first, or open another reader",
 			      reader->released);
-	pthread_mutex_unlock(&reader->lock);
+	pb_mutex_unlock(&reader->lock);
 	return ret;
 }
 

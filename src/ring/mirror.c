@@ -7,6 +7,8 @@
 #include "base/error.h"
 #include "base/size.h"
 #include "source/mapping.h"
+#include "system/backing.h"
+#include "system/read.h"
 #include "thread/cancel.h"
 
 static void unmap_mirror(struct pb_memory *mem, bool inherited)
@@ -18,18 +20,20 @@ static void unmap_mirror(struct pb_memory *mem, bool inherited)
 /* The name is a released value: JSON reports give it as the source of a span that wraps around. */
 static const struct pb_source mirror_source = { .name = "seam of a ring", .close = unmap_mirror };
 
-static int check_memory(const struct pb_memory *mem, size_t size)
+bool pb_mirror_possible(const struct physbuf_ring *ring)
 {
-	const char *cause, *remedy;
+	const struct pb_memory *mem = &ring->buf->mem;
+
+	return mem->fd >= 0 && mem->data == mem->map && mem->size == mem->map_size;
+}
+
+static int cannot_mirror(const struct pb_memory *mem, size_t size)
+{
+	const char *cause = "it does not fill whole pages", *remedy = "a buffer of whole pages";
 
 	if (mem->fd < 0) {
 		cause = "no file backs it";
 		remedy = "host memory from huge:, reserved: or with name=";
-	} else if (mem->data != mem->map || mem->size != mem->map_size) {
-		cause = "it does not fill whole pages";
-		remedy = "a buffer of whole pages";
-	} else {
-		return 0;
 	}
 	return pb_fail(-EOPNOTSUPP,
 		       "a span of %zu bytes would wrap around a ring of %zu bytes, which cannot be "
@@ -66,6 +70,22 @@ static int trim(struct pb_memory *mirror, size_t excess)
 	mirror->map = front + excess;
 	mirror->map_size -= 2 * excess;
 	return 0;
+}
+
+/*
+ * Fill in the page tables, so that a span that wraps around takes no page faults. A PFN mapping has
+ * them already, and a file on a disk would have to be read. After a failure, they fill on demand.
+ */
+static void populate(const struct pb_memory *mirror, int fd)
+{
+	int advice =
+		mirror->allocated && !mirror->readonly ? MADV_POPULATE_WRITE : MADV_POPULATE_READ;
+	struct pb_backing backing;
+	struct stat status;
+
+	if (!mirror->io && !pb_backing_of_fd(&backing, &status, PB_LIVE, fd) &&
+	    (backing.in_memory || backing.kind != PB_BACKING_PAGEABLE))
+		(void)TEMP_FAILURE_RETRY(madvise(mirror->map, mirror->map_size, advice));
 }
 
 static int create_mirror(struct physbuf **out, const struct physbuf *buf, size_t half_size)
@@ -105,6 +125,7 @@ static int create_mirror(struct physbuf **out, const struct physbuf *buf, size_t
 			       PB_SIZE(mem->size));
 	}
 
+	populate(&mirror, mem->fd);
 	mirror.data = mirror.map;
 	snprintf(mirror.cache_evidence, sizeof(mirror.cache_evidence), "%s", mem->cache_evidence);
 	return pb_buffer_adopt(out, &mirror, &spec);
@@ -114,13 +135,26 @@ int pb_mirror_get(struct physbuf **mirror, struct physbuf_ring *ring, size_t siz
 {
 	const struct pb_memory *mem = &ring->buf->mem;
 	int order = 64 - __builtin_clzll(MAX(size, mem->page_size) - 1);
-	int ret = check_memory(mem, size);
+	int ret = pb_mirror_possible(ring) ? 0 : cannot_mirror(mem, size);
 
 	if (!ret && !ring->mirrors[order])
 		ret = create_mirror(&ring->mirrors[order], ring->buf,
 				    MIN((size_t)1 << order, mem->size));
 	*mirror = ring->mirrors[order];
 	return ret;
+}
+
+void pb_mirror_prepare_claims(struct physbuf_ring *ring)
+{
+	enum physbuf_cuda cuda = ring->buf->cuda.state;
+
+	if (!pb_mirror_possible(ring) ||
+	    pb_mirror_get(&ring->claim_mirror, ring, ring->config.size))
+		return;
+	/* Otherwise the first copy from a GPU into a claim that wraps around would register it. */
+	if (ring->config.writer == PHYSBUF_WRITER_CPU &&
+	    (cuda == PHYSBUF_CUDA_REGISTERED || cuda == PHYSBUF_CUDA_REGISTERED_IO))
+		(void)physbuf_prepare(ring->claim_mirror, ring->buf->cuda.gpu);
 }
 
 void pb_mirrors_close(struct physbuf_ring *ring)

@@ -17,8 +17,6 @@
 #include "ring/control_file.h"
 #include "ring/mirror.h"
 #include "ring/notifier.h"
-#include "source/cache/flush.h"
-#include "thread/futex.h"
 
 static bool writes_without_claims(const struct physbuf_ring *ring)
 {
@@ -34,9 +32,11 @@ static bool write_limit_unknown(const struct physbuf_reader *reader)
 
 static int read_card_position(struct physbuf_reader *reader, uint64_t *live)
 {
-	int card_error = pb_ring_card_position(reader->ring, reader->progress.published, live);
-	int ret;
+	int card_error, ret;
 
+	/* The card's counter may be in a mapping whose loads are weakly ordered. */
+	pb_fence();
+	card_error = pb_ring_card_position(reader->ring, reader->progress.published, live);
 	pb_fence();
 	ret = pb_control_read(&reader->progress, reader->ring->control);
 	if (ret || reader->progress.state == PB_RING_RUNNING)
@@ -48,7 +48,7 @@ static int read_card_position(struct physbuf_reader *reader, uint64_t *live)
 }
 
 /* Update the reader's copy of the progress, and find the lowest position that is still intact. */
-static int find_oldest_intact(struct physbuf_reader *reader, uint64_t *intact)
+static inline int find_oldest_intact(struct physbuf_reader *reader, uint64_t *intact)
 {
 	const struct pb_ring_config *config = &reader->ring->config;
 	struct pb_progress *progress = &reader->progress;
@@ -76,23 +76,34 @@ static int find_oldest_intact(struct physbuf_reader *reader, uint64_t *intact)
 static uint64_t next_block(const struct physbuf_reader *reader, uint64_t intact)
 {
 	uint64_t block = reader->block_size, published = reader->progress.published;
-	uint64_t start = MAX(reader->acquired, pb_round_up(intact, block));
-	uint64_t newest = pb_round_down(published - MIN(published, block), block);
+	uint64_t start = MAX(intact, reader->counted), newest;
 
-	if (reader->progress.state != PB_RING_RUNNING ||
-	    (start == reader->acquired && start != reader->torn_until))
+	if (likely(start == reader->acquired && start != reader->torn_until))
 		return start;
+	if (start != reader->acquired)
+		start = pb_round_up(start, block);
+	if (reader->progress.state != PB_RING_RUNNING)
+		return start;
+	newest = pb_round_down(published - MIN(published, block), block);
 	return MAX(start, MIN(pb_round_up(intact + reader->margin, block), newest));
+}
+
+/* Count what is published before @position, and was not acquired, as lost. */
+static inline void skip_to(struct physbuf_reader *reader, uint64_t position)
+{
+	position = MIN(position, reader->progress.published);
+	if (unlikely(position > reader->counted)) {
+		reader->lost += position - reader->counted;
+		reader->counted = position;
+	}
 }
 
 static int end_of_stream(struct physbuf_reader *reader)
 {
 	uint64_t end = reader->progress.published;
 
-	if (end > reader->acquired) {
-		reader->lost += end - reader->acquired;
-		reader->acquired = end;
-	}
+	skip_to(reader, end);
+	reader->acquired = reader->counted;
 	if (reader->progress.state == PB_RING_FINISHED)
 		return pb_fail(-ENODATA, "the stream was finished at position %" PRIu64, end);
 	return pb_fail(-EOWNERDEAD,
@@ -120,8 +131,8 @@ static size_t span_size(const struct physbuf_reader *reader, uint64_t start, siz
 }
 
 /* Returns -EAGAIN, with no message, if it must wait. */
-static int try_acquire(struct physbuf_reader *reader, struct physbuf_span *span, size_t min_blocks,
-		       size_t max_blocks)
+static inline int try_acquire(struct physbuf_reader *reader, struct physbuf_span *span,
+			      size_t min_blocks, size_t max_blocks)
 {
 	uint64_t intact, start;
 	size_t size;
@@ -130,6 +141,7 @@ static int try_acquire(struct physbuf_reader *reader, struct physbuf_span *span,
 	if (ret)
 		return ret;
 	start = next_block(reader, intact);
+	skip_to(reader, start);
 	reader->wanted = start + reader->block_size;
 	if (reader->wanted <= reader->progress.published) {
 		size = span_size(reader, start, min_blocks, max_blocks);
@@ -149,8 +161,7 @@ static int try_acquire(struct physbuf_reader *reader, struct physbuf_span *span,
 		return ret;
 	*span = pb_ring_span(reader->ring, reader->mirror, start, size);
 	span->skipped = start - reader->acquired;
-	reader->lost += span->skipped;
-	reader->acquired = start + size;
+	reader->acquired = reader->counted = start + size;
 	reader->wanted = reader->acquired + reader->block_size;
 	return 0;
 }
@@ -172,31 +183,53 @@ static int lock_and_acquire(struct physbuf_reader *reader, struct physbuf_span *
 {
 	int ret;
 
-	pthread_mutex_lock(&reader->lock);
+	pb_mutex_lock(&reader->lock);
 	ret = try_acquire(reader, span, request->min_blocks, request->max_blocks);
 	reader->prefetched |= !ret && request->prefetch;
 	request->wanted = reader->wanted;
-	pb_notifier_set_position(reader->notifier, readable_at(reader));
-	pthread_mutex_unlock(&reader->lock);
+	if (unlikely(reader->notifier))
+		pb_notifier_set_position(reader->notifier, readable_at(reader));
+	pb_mutex_unlock(&reader->lock);
 	return ret;
 }
 
-static int acquire(struct physbuf_reader *reader, struct physbuf_span *span,
-		   struct request *request, int timeout_ms)
+static void format_not_published(uint64_t position, uint64_t timeout_ms)
+{
+	pb_set_message("the block that ends at position %" PRIu64 " was not published in %" PRIu64
+		       " ms; wait longer, or check the writer",
+		       position, timeout_ms);
+}
+
+static int wait_and_acquire(struct physbuf_reader *reader, struct physbuf_span *span,
+			    struct request *request, int timeout_ms)
 {
 	uint64_t deadline = pb_deadline(timeout_ms);
+	/* A feed queues blocks ahead of their use, so it gains nothing from spinning. */
+	bool may_spin = timeout_ms && !request->prefetch, ready;
+	struct physbuf_ring *ring = reader->ring;
+	int ret = -EAGAIN;
 
 	do {
-		int ret = lock_and_acquire(reader, span, request);
+		ready = (may_spin &&
+			 pb_ring_spin(ring, PB_RING_DATA, request->wanted, &reader->spin)) ||
+			pb_ring_wait(ring, PB_RING_DATA, request->wanted, deadline, NULL);
+		/* Even a wait that timed out ends with a look at what was lost meanwhile. */
+		if (ready || timeout_ms)
+			ret = lock_and_acquire(reader, span, request);
+	} while (ret == -EAGAIN && ready);
 
-		if (ret != -EAGAIN)
-			return ret;
-	} while (pb_ring_wait(reader->ring, PB_RING_DATA, request->wanted, deadline, NULL));
+	if (ret != -EAGAIN)
+		return ret;
+	return pb_fail_deferred(-ETIMEDOUT, format_not_published, request->wanted,
+				(uint64_t)timeout_ms);
+}
 
-	return pb_fail(-ETIMEDOUT,
-		       "the block that ends at position %" PRIu64 " was not published in %d ms; "
-		       "wait longer, or check the writer",
-		       request->wanted, timeout_ms);
+static inline int acquire(struct physbuf_reader *reader, struct physbuf_span *span,
+			  struct request *request, int timeout_ms)
+{
+	int ret = lock_and_acquire(reader, span, request);
+
+	return ret == -EAGAIN ? wait_and_acquire(reader, span, request, timeout_ms) : ret;
 }
 
 int pb_reader_try_acquire(struct physbuf_reader *reader, struct physbuf_span *span,
@@ -215,19 +248,19 @@ int pb_reader_acquire(struct physbuf_reader *reader, struct physbuf_span *span, 
 
 void pb_reader_prefetch_done(struct physbuf_reader *reader)
 {
-	pthread_mutex_lock(&reader->lock);
+	pb_mutex_lock(&reader->lock);
 	reader->prefetched = false;
 	pb_notifier_set_position(reader->notifier, readable_at(reader));
-	pthread_mutex_unlock(&reader->lock);
+	pb_mutex_unlock(&reader->lock);
 }
 
 uint64_t pb_reader_backlog(struct physbuf_reader *reader)
 {
 	uint64_t backlog;
 
-	pthread_mutex_lock(&reader->lock);
+	pb_mutex_lock(&reader->lock);
 	backlog = reader->progress.published - MIN(reader->progress.published, reader->acquired);
-	pthread_mutex_unlock(&reader->lock);
+	pb_mutex_unlock(&reader->lock);
 	return backlog;
 }
 
@@ -255,7 +288,8 @@ static bool is_oldest(const struct physbuf_reader *reader, const struct physbuf_
 }
 
 /* Sets *@stale to the bytes of @span's leading blocks that may have been overwritten. */
-static int find_stale(struct physbuf_reader *reader, const struct physbuf_span *span, size_t *stale)
+static inline int find_stale(struct physbuf_reader *reader, const struct physbuf_span *span,
+			     size_t *stale)
 {
 	uint64_t intact;
 	/* The sync is also the barrier that orders the caller's reads before the overrun check. */
@@ -289,16 +323,13 @@ static void widen_margin(struct physbuf_reader *reader, const struct physbuf_spa
 /* For a holding reader, this lets the writer reuse the ring up to @position. */
 static void set_released(struct physbuf_reader *reader, uint64_t position)
 {
-	struct pb_control *control = reader->ring->control;
-
 	reader->released = position;
-	if (reader->slot >= 0) {
-		control->slots[reader->slot].released = position;
-		pb_wake(&control->space_futex);
-	}
+	if (reader->slot >= 0)
+		pb_ring_set_released(reader->ring->control, reader->slot, position);
 }
 
-static int release(struct physbuf_reader *reader, const struct physbuf_span *span, size_t *stale)
+static inline int release(struct physbuf_reader *reader, const struct physbuf_span *span,
+			  size_t *stale)
 {
 	int ret = find_stale(reader, span, stale);
 
@@ -315,9 +346,9 @@ int pb_reader_release(struct physbuf_reader *reader, const struct physbuf_span *
 {
 	int ret;
 
-	pthread_mutex_lock(&reader->lock);
+	pb_mutex_lock(&reader->lock);
 	ret = release(reader, span, stale);
-	pthread_mutex_unlock(&reader->lock);
+	pb_mutex_unlock(&reader->lock);
 	return ret;
 }
 
@@ -348,9 +379,9 @@ int physbuf_reader_release(struct physbuf_reader *reader, const struct physbuf_s
 
 	if (ret)
 		return ret;
-	pthread_mutex_lock(&reader->lock);
+	pb_mutex_lock(&reader->lock);
 	ret = release_block(reader, span);
-	pthread_mutex_unlock(&reader->lock);
+	pb_mutex_unlock(&reader->lock);
 	return ret;
 }
 
@@ -365,10 +396,10 @@ int physbuf_reader_fd(struct physbuf_reader *reader, int *fd)
 
 	if (ret)
 		return ret;
-	pthread_mutex_lock(&reader->lock);
+	pb_mutex_lock(&reader->lock);
 	ret = pb_notifier_fd(&reader->notifier, fd, reader->ring, PB_RING_DATA,
 			     readable_at(reader));
-	pthread_mutex_unlock(&reader->lock);
+	pb_mutex_unlock(&reader->lock);
 	return ret;
 }
 
@@ -384,13 +415,13 @@ static int prepare_for_block_size(struct physbuf_reader *reader)
 			       " bytes with a lead of %" PRIu64 "; use 1 to %" PRIu64 " bytes",
 			       reader->block_size, ring->config.size, ring->config.lead, max_size);
 
-	pthread_mutex_lock(&ring->lock);
+	pb_mutex_lock(&ring->lock);
 	if (ring->config.writer == PHYSBUF_WRITER_WATCHED_CARD && !ring->live_position)
 		ret = pb_fail(-EINVAL, "this ring needs the card's live position to detect "
 				       "overruns; call physbuf_ring_watch() on this handle first");
 	else if (ring->config.size % reader->block_size)
 		ret = pb_mirror_get(&reader->mirror, ring, reader->block_size);
-	pthread_mutex_unlock(&ring->lock);
+	pb_mutex_unlock(&ring->lock);
 	return ret;
 }
 
@@ -415,6 +446,7 @@ static int set_start_position(struct physbuf_reader *reader, enum physbuf_reader
 
 	ret = pb_control_read(&reader->progress, control);
 	reader->acquired = pb_round_up(reader->progress.published, reader->block_size);
+	reader->counted = reader->acquired;
 	set_released(reader, reader->acquired);
 	return ret;
 }
@@ -445,11 +477,9 @@ int physbuf_reader_open(struct physbuf_reader **reader, struct physbuf_ring *rin
 	handle = malloc(sizeof(*handle));
 	if (!handle)
 		return pb_fail(-ENOMEM, "out of memory for a reader's handle");
-	*handle = (struct physbuf_reader){ .ring = ring,
-					   .references = 1,
-					   .block_size = block_size,
-					   .slot = -1,
-					   .lock = PTHREAD_MUTEX_INITIALIZER };
+	*handle = (struct physbuf_reader){
+		.ring = ring, .references = 1, .block_size = block_size, .slot = -1
+	};
 	ring->references++;
 
 	ret = prepare_for_block_size(handle);

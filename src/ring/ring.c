@@ -4,22 +4,20 @@
 
 #include <inttypes.h>
 #include <stdlib.h>
+#include <sys/random.h>
 
 #include "base/error.h"
 #include "ring/control_file.h"
 #include "ring/mirror.h"
 #include "ring/notifier.h"
-#include "source/cache/flush.h"
 #include "thread/cancel.h"
 
-int pb_ring_check(const struct physbuf_ring *ring)
+int pb_ring_unusable(const struct physbuf_ring *ring)
 {
 	if (!ring)
 		return pb_fail(-EINVAL, "the handle is NULL; pass one that was opened");
-	if (pb_ring_inherited(ring))
-		return pb_fail(-EPERM, "this ring was opened before a fork, and a child can only "
-				       "close it; open it by name in the child");
-	return 0;
+	return pb_fail(-EPERM, "this ring was opened before a fork, and a child can only close it; "
+			       "open it by name in the child");
 }
 
 static void destroy(struct physbuf_ring *ring)
@@ -54,7 +52,6 @@ static int new_ring(struct physbuf_ring **out, struct physbuf *buf, const char *
 		.references = 1,
 		.fd = -1,
 		.slot_lock = PTHREAD_MUTEX_INITIALIZER,
-		.lock = PTHREAD_MUTEX_INITIALIZER,
 		.last_claim_size = 1,
 	};
 
@@ -64,6 +61,15 @@ static int new_ring(struct physbuf_ring **out, struct physbuf *buf, const char *
 	else
 		*out = ring;
 	return ret;
+}
+
+/* It need only differ from those of earlier rings, which the time ensures if getrandom() fails. */
+static uint64_t new_instance(void)
+{
+	uint64_t bits = 0;
+
+	(void)!getrandom(&bits, sizeof(bits), GRND_NONBLOCK);
+	return (bits ^ pb_now_ns()) ?: 1;
 }
 
 static int start_writing(struct physbuf_ring *ring, const char *name)
@@ -79,6 +85,8 @@ static int start_writing(struct physbuf_ring *ring, const char *name)
 		return pb_fail(-EACCES, "the CPU cannot write a ring in a readonly buffer; "
 					"open it without that option");
 
+	ring->config.instance = new_instance();
+	pb_mirror_prepare_claims(ring);
 	ret = pb_control_file_create(ring, name);
 	/* A dirty cache line could otherwise be written back later, over the card's data. */
 	return ret ? ret : pb_ring_sync(ring, 0, ring->config.size, PB_FOR_DEVICE);
@@ -115,14 +123,14 @@ int physbuf_ring_watch(struct physbuf_ring *ring, uint64_t (*position)(void *con
 		return pb_fail(-EINVAL, "cannot watch the card's position; pass a function, and "
 					"create the ring with PHYSBUF_WRITER_WATCHED_CARD");
 
-	pthread_mutex_lock(&ring->lock);
+	pb_mutex_lock(&ring->lock);
 	if (ring->live_position) {
 		ret = pb_fail(-EBUSY, "this handle already watches its card; call this only once");
 	} else {
 		ring->live_position = position;
 		ring->live_context = context;
 	}
-	pthread_mutex_unlock(&ring->lock);
+	pb_mutex_unlock(&ring->lock);
 	return ret;
 }
 
@@ -144,36 +152,16 @@ void physbuf_ring_close(struct physbuf_ring *ring)
 	pb_ring_put(ring);
 }
 
-int pb_ring_sync(const struct physbuf_ring *ring, uint64_t position, size_t size,
-		 enum pb_owner owner)
+int pb_ring_sync_cache(const struct physbuf_ring *ring, uint64_t position, size_t size,
+		       enum pb_owner owner)
 {
 	typeof(physbuf_sync_for_cpu) *sync =
 		owner == PB_FOR_CPU ? physbuf_sync_for_cpu : physbuf_sync_for_device;
 	size_t offset = position % ring->config.size;
 	size_t first = MIN(size, ring->config.size - offset);
-	int ret;
+	int ret = sync(ring->buf, offset, first, PHYSBUF_FROM_DEVICE);
 
-	/* CPUs are coherent with each other, and an invalidation could discard their writes. */
-	if (ring->config.writer == PHYSBUF_WRITER_CPU) {
-		pb_fence();
-		return 0;
-	}
-	ret = sync(ring->buf, offset, first, PHYSBUF_FROM_DEVICE);
 	return ret || first == size ? ret : sync(ring->buf, 0, size - first, PHYSBUF_FROM_DEVICE);
-}
-
-struct physbuf_span pb_ring_span(const struct physbuf_ring *ring, const struct physbuf *mirror,
-				 uint64_t position, size_t size)
-{
-	size_t offset = position % ring->config.size, before_end = ring->config.size - offset;
-
-	return (struct physbuf_span){
-		.data = size > before_end ? pb_mirror_wrap(mirror) - before_end :
-					    (char *)ring->buf->mem.data + offset,
-		.size = size,
-		.offset = offset,
-		.position = position,
-	};
 }
 
 int pb_ring_card_position(const struct physbuf_ring *ring, uint64_t published, uint64_t *position)

@@ -4,13 +4,22 @@
 
 #include <pthread.h>
 
+#include "base/error.h"
 #include "base/fork.h"
 #include "buffer/buffer.h"
+#include "ring/barrier.h"
 #include "ring/control.h"
+#include "thread/mutex.h"
 
 #define PB_MIRRORS 64
 
 struct pb_notifier;
+
+/* How well spinning has paid off for one waiter. It is only a hint, so threads may race on it. */
+struct pb_spin {
+	_Atomic unsigned int penalty; /* doubles when a spin fails, and falls when one succeeds */
+	_Atomic unsigned int skips;   /* the number of waits until the next spin */
+};
 
 struct physbuf_ring {
 	struct physbuf *buf; /* the ring holds a reference */
@@ -27,7 +36,7 @@ struct physbuf_ring {
 	pthread_mutex_t slot_lock;
 	uint64_t own_slots;
 
-	pthread_mutex_t lock; /* protects the fields below; atomics can be read without it */
+	struct pb_mutex lock; /* protects the fields below; atomics can be read without it */
 	uint64_t (*live_position)(void *context);
 	void *live_context;
 	struct physbuf *mirrors[PB_MIRRORS]; /* indexed by log2 of the largest span; see mirror.h */
@@ -36,6 +45,8 @@ struct physbuf_ring {
 	_Atomic uint64_t published;
 	uint64_t claimed;
 	size_t last_claim_size;
+	struct physbuf *claim_mirror; /* for claims of any size, or NULL */
+	struct pb_spin spin;
 	_Atomic bool finished;
 	struct pb_notifier *notifier;
 };
@@ -46,19 +57,44 @@ static inline bool pb_ring_inherited(const struct physbuf_ring *ring)
 	return ring->fork_depth != pb_fork_depth();
 }
 
+int pb_ring_unusable(const struct physbuf_ring *ring);
+
 /* pb_ring_check() - Return -EINVAL if @ring is NULL, or -EPERM if a forked child inherited it. */
-int pb_ring_check(const struct physbuf_ring *ring);
+static inline int pb_ring_check(const struct physbuf_ring *ring)
+{
+	return likely(ring && !pb_ring_inherited(ring)) ? 0 : pb_negative(pb_ring_unusable(ring));
+}
 
 /* pb_ring_put() - Drop a reference. The last one frees @ring. */
 void pb_ring_put(struct physbuf_ring *ring);
 
-/* pb_ring_sync() - Pass ownership of @size bytes at @position to @owner, if a card writes @ring. */
-int pb_ring_sync(const struct physbuf_ring *ring, uint64_t position, size_t size,
-		 enum pb_owner owner);
+int pb_ring_sync_cache(const struct physbuf_ring *ring, uint64_t position, size_t size,
+		       enum pb_owner owner);
+
+/* pb_ring_sync() - Pass ownership of @size bytes at @position to @owner, with a read barrier. */
+static inline int pb_ring_sync(const struct physbuf_ring *ring, uint64_t position, size_t size,
+			       enum pb_owner owner)
+{
+	/* CPUs are coherent with each other, and an invalidation could discard their writes. */
+	if (unlikely(ring->buf->mem.needs_sync) && ring->config.writer != PHYSBUF_WRITER_CPU)
+		return pb_ring_sync_cache(ring, position, size, owner);
+	pb_read_barrier(&ring->buf->mem);
+	return 0;
+}
 
 /* pb_ring_span() - Describe @size bytes at @position. @mirror is needed if they wrap around. */
-struct physbuf_span pb_ring_span(const struct physbuf_ring *ring, const struct physbuf *mirror,
-				 uint64_t position, size_t size);
+static inline struct physbuf_span pb_ring_span(const struct physbuf_ring *ring,
+					       const struct physbuf *mirror, uint64_t position,
+					       size_t size)
+{
+	size_t offset = position % ring->config.size, before_end = ring->config.size - offset;
+	char *data = (char *)ring->buf->mem.data + offset;
+
+	/* In the middle of a mirror mapping, the ring's first byte follows its last. */
+	if (unlikely(size > before_end))
+		data = (char *)mirror->mem.data + mirror->mem.size / 2 - before_end;
+	return (struct physbuf_span){ data, size, offset, position, 0 };
+}
 
 /* pb_ring_card_position() - Read a watched card's position. Returns -EPROTO if it is impossible. */
 int pb_ring_card_position(const struct physbuf_ring *ring, uint64_t published, uint64_t *position);

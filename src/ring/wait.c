@@ -1,26 +1,78 @@
 /* SPDX-License-Identifier: MIT */
 #include "ring/wait.h"
 
+#include <sched.h>
+
 #include "base/util.h"
 #include "ring/control_file.h"
-#include "thread/futex.h"
 
 /* A process that dies wakes no one, so a waiter checks for dead peers at this interval. */
 #define LIVENESS_INTERVAL_NS (50 * PB_MILLISECOND)
 
-bool pb_ring_ready(const struct physbuf_ring *ring, enum pb_ring_event event, uint64_t position)
-{
-	if (event == PB_RING_DATA)
-		return ring->control->published >= position ||
-		       ring->control->state != PB_RING_RUNNING;
-	return ring->finished ||
-	       position <=
-		       pb_control_oldest_held(ring->control, ring->published) + ring->config.size;
-}
+/*
+ * A spin outlasts the wake-up of a sleeping thread, so that two threads that answer each other can
+ * both stop sleeping. In a slow stream one wait in PENALTY_MAX spins, in vain.
+ */
+#define SPIN_NS 50000
+#define PENALTY_MAX 255U
 
+/* A writer of release 1.0 sets no instance, and knows only the futex that every publish wakes. */
 static _Atomic uint32_t *futex_for(const struct physbuf_ring *ring, enum pb_ring_event event)
 {
-	return event == PB_RING_DATA ? &ring->control->data_futex : &ring->control->space_futex;
+	if (event != PB_RING_DATA)
+		return &ring->control->space_futex;
+	return ring->config.instance ? &ring->control->block_futex : &ring->control->data_futex;
+}
+
+/* 0 means unknown. */
+static uint32_t this_cpu(void)
+{
+	return (uint32_t)(sched_getcpu() + 1);
+}
+
+/* The writer raises wake_at before it wakes every waiter, so call this after pb_wait_prepare(). */
+static void lower_wake_at(struct pb_control *control, uint64_t position)
+{
+	uint64_t seen = control->wake_at;
+
+	while (position < seen && !atomic_compare_exchange_weak(&control->wake_at, &seen, position))
+		;
+}
+
+static bool should_spin(const struct physbuf_ring *ring, enum pb_ring_event event,
+			struct pb_spin *spin)
+{
+	uint32_t peer =
+		event == PB_RING_DATA ? ring->control->writer_cpu : ring->control->reader_cpu;
+	unsigned int skips = spin->skips;
+
+	if (skips) {
+		spin->skips = skips - 1;
+		return false;
+	}
+	/* On the peer's CPU, spinning would keep the peer from doing what this thread waits for. */
+	return peer && peer != this_cpu();
+}
+
+bool pb_ring_spin(const struct physbuf_ring *ring, enum pb_ring_event event, uint64_t position,
+		  struct pb_spin *spin)
+{
+	unsigned int penalty = spin->penalty;
+
+	if (!should_spin(ring, event, spin))
+		return false;
+	pthread_testcancel();
+	for (uint64_t end = pb_now_ns() + SPIN_NS; !pb_ring_ready(ring, event, position);) {
+		if (pb_now_ns() >= end) {
+			spin->skips = penalty;
+			spin->penalty = MIN(2 * penalty + 1, PENALTY_MAX);
+			return false;
+		}
+		pb_relax();
+	}
+	if (penalty)
+		spin->penalty = penalty - 1;
+	return true;
 }
 
 bool pb_ring_wait(struct physbuf_ring *ring, enum pb_ring_event event, uint64_t position,
@@ -41,6 +93,8 @@ bool pb_ring_wait(struct physbuf_ring *ring, enum pb_ring_event event, uint64_t 
 			return pb_ring_ready(ring, event, position);
 
 		prepared = pb_wait_prepare(futex);
+		if (futex == &ring->control->block_futex)
+			lower_wake_at(ring->control, position);
 		if (pb_ring_ready(ring, event, position))
 			return true;
 		if (cancel && *cancel)
@@ -52,4 +106,22 @@ bool pb_ring_wait(struct physbuf_ring *ring, enum pb_ring_event event, uint64_t 
 void pb_ring_wake(const struct physbuf_ring *ring, enum pb_ring_event event)
 {
 	pb_wake(futex_for(ring, event));
+}
+
+void pb_ring_wake_readers(struct pb_control *control, uint64_t published)
+{
+	if (published >= control->wake_at) {
+		control->wake_at = UINT64_MAX;
+		control->writer_cpu = this_cpu();
+		pb_wake(&control->block_futex);
+	}
+	pb_wake(&control->data_futex);
+	/* Claims reach at most one ring size past the published position, even with no reader. */
+	pb_wake(&control->space_futex);
+}
+
+void pb_ring_wake_writer(struct pb_control *control)
+{
+	control->reader_cpu = this_cpu();
+	pb_wake(&control->space_futex);
 }

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "ring/ring.h"
+#include "thread/futex.h"
 
 enum pb_ring_event {
 	PB_RING_DATA,  /* the stream is published up to a position */
@@ -10,7 +11,16 @@ enum pb_ring_event {
 };
 
 /* pb_ring_ready() - Whether @event has happened for @position, or the stream has ended. */
-bool pb_ring_ready(const struct physbuf_ring *ring, enum pb_ring_event event, uint64_t position);
+static inline bool pb_ring_ready(const struct physbuf_ring *ring, enum pb_ring_event event,
+				 uint64_t position)
+{
+	if (event == PB_RING_DATA)
+		return ring->control->published >= position ||
+		       ring->control->state != PB_RING_RUNNING;
+	return ring->finished ||
+	       position <=
+		       pb_control_oldest_held(ring->control, ring->published) + ring->config.size;
+}
 
 /*
  * pb_ring_wait() - Wait until pb_ring_ready() is true, and run liveness checks meanwhile.
@@ -21,5 +31,29 @@ bool pb_ring_ready(const struct physbuf_ring *ring, enum pb_ring_event event, ui
 bool pb_ring_wait(struct physbuf_ring *ring, enum pb_ring_event event, uint64_t position,
 		  uint64_t deadline, const _Atomic bool *cancel);
 
+/* pb_ring_spin() - Spin briefly, if @spin says that it may pay off. Returns true once ready. */
+bool pb_ring_spin(const struct physbuf_ring *ring, enum pb_ring_event event, uint64_t position,
+		  struct pb_spin *spin);
+
 /* pb_ring_wake() - Make every waiter for @event test its condition again. */
 void pb_ring_wake(const struct physbuf_ring *ring, enum pb_ring_event event);
+
+void pb_ring_wake_readers(struct pb_control *control, uint64_t published);
+void pb_ring_wake_writer(struct pb_control *control);
+
+/* pb_ring_set_published() - Store @position, and wake those who wait for it. */
+static inline void pb_ring_set_published(struct pb_control *control, uint64_t position)
+{
+	control->published = position;
+	if (unlikely(position >= control->wake_at || pb_has_waiter(&control->data_futex) ||
+		     pb_has_waiter(&control->space_futex)))
+		pb_ring_wake_readers(control, position);
+}
+
+/* pb_ring_set_released() - Let the writer reuse what the reader in @slot has before @position. */
+static inline void pb_ring_set_released(struct pb_control *control, int slot, uint64_t position)
+{
+	control->slots[slot].released = position;
+	if (unlikely(pb_has_waiter(&control->space_futex)))
+		pb_ring_wake_writer(control);
+}

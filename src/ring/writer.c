@@ -5,11 +5,9 @@
 #include "base/error.h"
 #include "ring/mirror.h"
 #include "ring/notifier.h"
-#include "source/cache/flush.h"
-#include "thread/futex.h"
 
 /* Check that @ring is the writer's handle, and lock it. After an error the lock is not held. */
-static int lock_writer(struct physbuf_ring *ring)
+static inline int lock_writer(struct physbuf_ring *ring)
 {
 	int ret = pb_ring_check(ring);
 
@@ -20,14 +18,15 @@ static int lock_writer(struct physbuf_ring *ring)
 			       "this handle of ring \"%s\" only reads; write through the handle "
 			       "from physbuf_ring_create()",
 			       ring->name);
-	pthread_mutex_lock(&ring->lock);
+	pb_mutex_lock(&ring->lock);
 	return 0;
 }
 
-static int unlock_writer(struct physbuf_ring *ring, int ret)
+static inline int unlock_writer(struct physbuf_ring *ring, int ret)
 {
-	pb_notifier_set_position(ring->notifier, ring->claimed + ring->last_claim_size);
-	pthread_mutex_unlock(&ring->lock);
+	if (unlikely(ring->notifier))
+		pb_notifier_set_position(ring->notifier, ring->claimed + ring->last_claim_size);
+	pb_mutex_unlock(&ring->lock);
 	return ret;
 }
 
@@ -41,12 +40,12 @@ static int check_running(const struct physbuf_ring *ring)
 }
 
 /* Returns -EAGAIN, with no message, if there is not enough free space yet. */
-static int try_claim(struct physbuf_ring *ring, struct physbuf_span *span, size_t size)
+static inline int try_claim(struct physbuf_ring *ring, struct physbuf_span *span, size_t size)
 {
-	struct physbuf *mirror = NULL;
+	struct physbuf *mirror = ring->claim_mirror;
 	int ret = check_running(ring);
 
-	if (!ret && ring->claimed % ring->config.size + size > ring->config.size)
+	if (!ret && !mirror && ring->claimed % ring->config.size + size > ring->config.size)
 		ret = pb_mirror_get(&mirror, ring, size);
 	if (ret)
 		return ret;
@@ -57,39 +56,63 @@ static int try_claim(struct physbuf_ring *ring, struct physbuf_span *span, size_
 
 	*span = pb_ring_span(ring, mirror, ring->claimed, size);
 	ring->claimed += size;
-	ring->control->claimed = ring->claimed;
+	atomic_store_explicit(&ring->control->claimed, ring->claimed, memory_order_release);
 	/* A lossy reader that sees any of the new bytes must also see the claim. */
-	pb_fence();
+	pb_write_barrier();
 	return 0;
+}
+
+/* Sets *@end to the position that the claim needs. */
+static inline int lock_and_claim(struct physbuf_ring *ring, struct physbuf_span *span, size_t size,
+				 uint64_t *end)
+{
+	int ret = lock_writer(ring);
+
+	if (ret)
+		return ret;
+	if (unlikely(!span || !size || size > ring->config.size))
+		ret = pb_fail(-EINVAL,
+			      "cannot claim %zu bytes of a ring of %" PRIu64 "; pass a span to "
+			      "fill in, and a size from 1 to the ring's",
+			      size, ring->config.size);
+	else
+		ret = try_claim(ring, span, size);
+	*end = ring->claimed + size;
+	return unlock_writer(ring, ret);
+}
+
+static void format_no_space(uint64_t size, uint64_t held)
+{
+	pb_set_message("no free space for %" PRIu64
+		       " bytes within the timeout, as the ring is held "
+		       "from position %" PRIu64
+		       "; publish earlier claims, and wait for the slowest reader",
+		       size, held);
+}
+
+static int wait_and_claim(struct physbuf_ring *ring, struct physbuf_span *span, size_t size,
+			  uint64_t end, int timeout_ms)
+{
+	uint64_t deadline = pb_deadline(timeout_ms);
+
+	while ((timeout_ms && pb_ring_spin(ring, PB_RING_SPACE, end, &ring->spin)) ||
+	       pb_ring_wait(ring, PB_RING_SPACE, end, deadline, NULL)) {
+		int ret = lock_and_claim(ring, span, size, &end);
+
+		if (ret != -EAGAIN)
+			return ret;
+	}
+	return pb_fail_deferred(-ETIMEDOUT, format_no_space, size,
+				pb_control_oldest_held(ring->control, ring->published));
 }
 
 int physbuf_ring_claim(struct physbuf_ring *ring, struct physbuf_span *span, size_t size,
 		       int timeout_ms)
 {
-	uint64_t deadline = pb_deadline(timeout_ms), end;
-	int ret = pb_ring_check(ring);
+	uint64_t end = 0;
+	int ret = lock_and_claim(ring, span, size, &end);
 
-	if (ret)
-		return ret;
-	if (!span || !size || size > ring->config.size)
-		return pb_fail(-EINVAL,
-			       "cannot claim %zu bytes of a ring of %" PRIu64 "; pass a span to "
-			       "fill in, and a size from 1 to the ring's",
-			       size, ring->config.size);
-	do {
-		ret = lock_writer(ring);
-		if (ret)
-			return ret;
-		ret = try_claim(ring, span, size);
-		end = ring->claimed + size;
-		if (unlock_writer(ring, ret) != -EAGAIN)
-			return ret;
-	} while (pb_ring_wait(ring, PB_RING_SPACE, end, deadline, NULL));
-
-	return pb_fail(-ETIMEDOUT,
-		       "no free space for %zu bytes after %d ms, as the ring is held from position "
-		       "%" PRIu64 "; publish earlier claims, and wait for the slowest reader",
-		       size, timeout_ms, pb_control_oldest_held(ring->control, ring->published));
+	return ret == -EAGAIN ? wait_and_claim(ring, span, size, end, timeout_ms) : ret;
 }
 
 static int publish(struct physbuf_ring *ring, uint64_t position)
@@ -106,12 +129,10 @@ static int publish(struct physbuf_ring *ring, uint64_t position)
 			       position, (uint64_t)ring->published);
 
 	/* Non-temporal stores are weakly ordered, and must be visible before the position is. */
-	pb_fence();
-	ring->control->published = position;
-	ring->published = position;
+	pb_write_barrier();
+	atomic_store_explicit(&ring->published, position, memory_order_release);
 	ring->claimed = MAX(ring->claimed, position);
-	pb_wake(&ring->control->data_futex);
-	pb_wake(&ring->control->space_futex);
+	pb_ring_set_published(ring->control, position);
 
 	if (position > allowed && ring->config.writer != PHYSBUF_WRITER_WATCHED_CARD)
 		return pb_fail(

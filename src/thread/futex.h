@@ -10,6 +10,7 @@
 #pragma once
 
 #include <stdatomic.h>
+#include <stdbool.h>
 #include <stdint.h>
 
 #define PB_MILLISECOND ((uint64_t)1000000)
@@ -30,3 +31,9 @@ void pb_wait(_Atomic uint32_t *word, uint32_t prepared, uint64_t ns);
 
 /* pb_wake() - Wake all waiters. If there is none, it makes no system call. */
 void pb_wake(_Atomic uint32_t *word);
+
+/* pb_has_waiter() - Whether pb_wake() would make a system call. */
+static inline bool pb_has_waiter(const _Atomic uint32_t *word)
+{
+	return *word & 1;
+}

@@ -1,5 +1,6 @@
 sources += files(
   'futex.c',
   'limit.c',
+  'mutex.c',
   'workers.c',
 )

@@ -78,6 +78,32 @@ Test(stream, a_named_ring)
 	sweep(with_buffer);
 }
 
+/* Claims of many sizes wrap around, while every allocation and mapping would fail. */
+Test(stream, a_running_ring_needs_no_resources)
+{
+	struct physbuf_reader *reader;
+	struct physbuf_ring *ring;
+	const char *call = NULL;
+
+	assert_ok(physbuf_openf(&buf, "anon:%zu,name=%s", SIZE, name));
+	assert_ok(physbuf_ring_create(&ring, buf, name, PHYSBUF_WRITER_CPU, 0));
+	assert_ok(physbuf_reader_open(&reader, ring, 3 * KIB, PHYSBUF_READER_HOLDS));
+	inject(0, true, &call);
+	for (size_t size = 8; size < SIZE - 3 * KIB; size += 808) {
+		struct physbuf_span span;
+
+		require(!physbuf_ring_claim(ring, &span, size, 0));
+		require(!physbuf_ring_publish(ring, span.position + size));
+		while (!physbuf_reader_acquire(reader, &span, 0))
+			require(!physbuf_reader_release(reader, &span));
+	}
+	inject_pause(true);
+	cr_assert_not(injected(), "it called %s", call);
+	physbuf_reader_close(reader);
+	physbuf_ring_close(ring);
+	physbuf_close(buf);
+}
+
 #if PB_HAVE_CUDA
 
 static bool is_on_gpu(const struct physbuf_span *span)

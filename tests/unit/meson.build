@@ -16,6 +16,7 @@ unit_sources = files(
   'ring/feed.c',
   'ring/ring.c',
   'ring/shared.c',
+  'ring/wait.c',
   'setup/cmdline_check.c',
   'setup/doctor.c',
   'setup/proposal.c',

@@ -2,10 +2,12 @@
 /* A ring in one process. */
 #include "ring/ring.h"
 
+#include <fcntl.h>
 #include <signal.h>
 #include <sys/time.h>
 
 #include "support/close_order.h"
+#include "support/pattern.h"
 #include "support/ring.h"
 
 TestSuite(ring, .fini = close_ring, .timeout = 300);
@@ -43,6 +45,78 @@ Test(ring, six_blocks_in_four_slots_give_the_last_four_in_order)
 	for (uint64_t block = 3; block < 6; block++)
 		read_block(block, 0);
 	cr_assert_eq(physbuf_reader_lost(reader), 2 * BLOCK);
+}
+
+Test(ring, loss_is_counted_even_if_no_block_is_ever_intact)
+{
+	struct physbuf_span claim;
+
+	assert_ok(physbuf_open(&buf, "anon:1M"));
+	assert_ok(physbuf_ring_create(&ring, buf, NULL, PHYSBUF_WRITER_CPU, 0));
+	assert_ok(physbuf_reader_open(&reader, ring, 512 * KIB, PHYSBUF_READER_LOSSY));
+	assert_ok(physbuf_ring_claim(ring, &claim, 768 * KIB, 0));
+	for (uint64_t published = 256 * KIB; published <= 64 * MIB; published += 256 * KIB) {
+		assert_ok(physbuf_ring_publish(ring, published));
+		assert_ok(physbuf_ring_claim(ring, &claim, 256 * KIB, 0));
+		cr_assert_eq(physbuf_reader_acquire(reader, &span, 0), -ETIMEDOUT);
+		cr_assert_eq(physbuf_reader_lost(reader), pb_round_down(published, 512 * KIB));
+	}
+
+	/* The next span still reports the whole gap, and nothing is counted twice. */
+	assert_ok(physbuf_ring_publish(ring, 64 * MIB + 512 * KIB));
+	assert_ok(physbuf_reader_acquire(reader, &span, 0));
+	cr_assert(span.position == 64 * MIB && span.skipped == 64 * MIB);
+	assert_ok(physbuf_reader_release(reader, &span));
+	cr_assert_eq(physbuf_reader_lost(reader), 64 * MIB);
+}
+
+Test(ring, received_plus_lost_is_all_but_an_incomplete_block_whenever_acquire_times_out)
+{
+	uint64_t seed = 3, good = 0, published = 0;
+
+	open_ring(PHYSBUF_WRITER_CARD, 3 * BLOCK - 8, PHYSBUF_READER_LOSSY);
+	for (int round = 0; round < 5000; round++) {
+		published += random_below(&seed, 2) ? random_below(&seed, 2 * BLOCK) :
+						      BLOCK - published % BLOCK;
+		assert_ok(physbuf_ring_publish(ring, published));
+		while (!physbuf_reader_acquire(reader, &span, 0)) {
+			if (random_below(&seed, 2))
+				assert_ok(physbuf_ring_publish(ring, published += 16));
+			good += physbuf_reader_release(reader, &span) ? 0 : span.size;
+		}
+		cr_assert_eq(good + physbuf_reader_lost(reader), pb_round_down(published, BLOCK));
+	}
+	cr_assert(good && good < published / 2);
+}
+
+/* Whether every page of @range has a page table entry, so that no access to it faults. */
+static bool is_populated(const struct physbuf_span *range)
+{
+	int fd = open("/proc/self/pagemap", O_RDONLY);
+	uint64_t entry, all = UINT64_MAX;
+
+	for (size_t at = 0; at < range->size; at += pb_page_size()) {
+		uintptr_t page = ((uintptr_t)range->data + at) / pb_page_size();
+
+		cr_assert_eq(pread(fd, &entry, 8, (off_t)page * 8), 8);
+		all &= entry;
+	}
+	close(fd);
+	return all >> 63;
+}
+
+Test(ring, a_span_that_wraps_around_takes_no_page_faults)
+{
+	close(open_shareable(&buf, RING));
+	assert_ok(physbuf_ring_create(&ring, buf, NULL, PHYSBUF_WRITER_CPU, 0));
+	assert_ok(physbuf_reader_open(&reader, ring, 3 * BLOCK / 2, PHYSBUF_READER_LOSSY));
+	write_blocks(3, BLOCK);
+	assert_ok(physbuf_ring_claim(ring, &span, 2 * BLOCK, 0));
+	cr_assert(is_populated(&span));
+	assert_ok(physbuf_ring_publish(ring, 5 * BLOCK));
+	for (int i = 0; i < 2; i++)
+		assert_ok(physbuf_reader_acquire(reader, &span, 0));
+	cr_assert(span.offset + span.size > RING && is_populated(&span));
 }
 
 Test(ring, a_claim_of_one_byte_makes_a_held_span_stale)
