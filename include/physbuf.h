@@ -77,8 +77,9 @@ int physbuf_prepare(struct physbuf *buf, int gpu);
  * physbuf_close() - Drop the caller's reference to @buf, which may be NULL.
  *
  * A ring, reader, feed, pool or mailbox holds its own reference. Dropping the last one waits for
- * the library's copies, undoes the CUDA registration, the VFIO mapping and the range lock, and
- * unmaps the memory. Stop the device before that. Changes neither errno nor physbuf_error().
+ * the library's copies, except host copies under 1 MiB. It then undoes the CUDA registration, the
+ * VFIO mapping and the range lock, and unmaps the memory. Stop the device before that. Changes
+ * neither errno nor physbuf_error().
  */
 void physbuf_close(struct physbuf *buf);
 

@@ -68,13 +68,26 @@ modes in order, and falls back to the next when one fails:
   (*VM_PFNMAP*), such as _/dev/mem_ or a BAR. It needs *CAP_SYS_ADMIN*, or the
   nvidia module's *NVreg_RegistryDwords="PeerMappingOverride=1"*. Some drivers
   do not support it on Linux 6.12 and later; *physbuf doctor* detects them.
+  The driver may also reject the pages themselves, with error 801. If the
+  mapping is known to be RAM, the library first reads a byte of each page,
+  because some drivers map their pages only on demand.
 . No registration. Copies are staged. With *cuda=on* or *cuda=io*, the open
   fails instead.
 
 *physbuf_cuda_state*(3) returns the registration mode in use.
-*physbuf_explain*(3) says why a faster mode failed. A failed registration is not
-retried until the GPU is reset. From version 580, the driver accepts less than
-512 GiB in one registration, so open more than that as several buffers.
+*physbuf_explain*(3) says why a faster mode failed. From version 580, the
+driver accepts less than 512 GiB in one registration, so open more than that as
+several buffers.
+
+If a registration, or the loading of the gather kernel, fails for a reason that
+may pass, such as a lack of memory, the next use tries again, and then ever
+fewer of the later ones. *physbuf_prepare*(3) tries again after any failure, and
+copies after it do not.
+
+On a GPU that uses the host's page tables, such as Grace Hopper, *registration
+does not pin*. Copies are still direct, but the kernel may migrate the pages.
+*physbuf info* says so. Never rely on a registration to keep a card's addresses
+valid: *physbuf_bus_extent*(3) takes a pin of its own.
 
 ## Write-back reserved memory
 
@@ -110,6 +123,17 @@ A copy on a stream that is capturing a graph fails with *-EOPNOTSUPP*, because a
 graph could not replay the CPU's part of a copy. Instead, prepare the buffer,
 check that it is registered, and capture *cudaMemcpyAsync*().
 
+Another thread may capture a graph meanwhile, even in global mode, as PyTorch
+does. The library allocates and waits in relaxed capture mode, so its calls
+succeed and the capture stays valid. There are two exceptions. While a stream
+that was created without *cudaStreamNonBlocking* is capturing, CUDA forbids the
+legacy default stream, so calls that use it fail with *-EOPNOTSUPP*. And closing
+a buffer with queued copies invalidates a capture if the GPU is out of memory.
+
+GPU memory from *cuMemMap*(), such as PyTorch's expandable segments, is checked
+against what is mapped, not against the reserved range. A copy may span adjacent
+mappings.
+
 Do not call the library from a stream's host function, where CUDA calls are
 forbidden.
 
@@ -143,8 +167,8 @@ or directly after it.
 
 # FAULTS
 
-After a kernel faults, CUDA is unusable until the program is restarted. Copies
-to or from a GPU fail with *-EIO*, including those in progress. Host buffers
+After a kernel faults, or any other sticky error, CUDA is unusable until the
+program is restarted. Copies to or from a GPU fail with *-EIO*, including those in progress. Host buffers
 keep their contents, and *physbuf_close*(3) does not hang.
 
 # FORK

@@ -186,6 +186,10 @@ standard output, its JSON goes to standard error. *--version* gives *version*.
 	The registration mode: "untried", "staged", "registered", "registered-io",
 	"borrowed" or "device".
 
+*cuda_pins*
+	Whether the registration pins the pages; see *physbuf-cuda*(7). It is null
+	unless the mode is "registered" or "borrowed".
+
 *extents*, *extents_refusal*, *device*
 	A list of *address* and *size*, in buffer order. They are the bus addresses
 	for *device* if one was given.

@@ -324,6 +324,10 @@ arm64
 	instead. Kernels that let _/dev/mem_ map their own RAM are tested only
 	against mocks. Performance is not measured, and no GPU is used.
 
+Other GPUs
+	Jetson, Grace Hopper, GPUs that cannot register host memory, and sticky
+	errors other than a kernel's fault are tested only against a mock driver.
+
 MPI
 	_examples/mpi.c_ has not passed GPU memory to a CUDA-aware MPI, or run
 	across a network.

@@ -66,6 +66,9 @@ queued.
 *-E2BIG*
 	_count_ is above 16,777,216.
 
+*-ENOMEM*
+	The batch touches more than 64 buffers, and their list cannot be allocated.
+
 *-EINVAL*
 	_ops_ is NULL, and _count_ is not 0.
 

@@ -51,14 +51,16 @@ reference to its buffer, so handles may be closed in any order.
 *physbuf_close*() drops the caller's reference. _buf_ may be NULL. The call changes
 neither _errno_ nor *physbuf_error*(3), so it is safe on an error path.
 
-Whichever call drops the last reference waits for the library's copies that use the
-buffer, including queued ones. It then undoes the CUDA registration, any VFIO
-mapping and the range lock, and unmaps the memory. Before the last reference is
-dropped:
+Whichever call drops the last reference waits for the library's GPU copies, batches
+and file transfers that use the buffer, including queued copies, and for host copies
+of 1 MiB or more. It then undoes the CUDA registration, any VFIO mapping and the
+range lock, and unmaps the memory. Before the last reference is dropped:
 
 - *Stop the device.* The library cannot stop it, and a card that keeps writing
   corrupts the memory of the pages' next owner. See *physbuf_physical_extent*(3).
 - Wait for your own kernels and CUDA copies that use the buffer.
+- Let other threads' smaller host copies return. Like *memcpy*(3), they are not
+  tracked.
 
 If the buffer is registered with CUDA or is GPU memory, dropping the last reference
 may wait for the whole GPU, and so for a resident kernel. It returns even after a

@@ -28,7 +28,8 @@ Later copies between the two do not register, load or allocate anything, so they
 neither stall an acquisition nor deadlock with a resident kernel. This does not
 apply to other memory: open or wrap that, and prepare it too. Call
 *physbuf_prepare*() again after *cudaDeviceReset*(), or after raising the thread
-limit. Otherwise a second call does nothing.
+limit. A second call also tries again to register a staged buffer, and to load a
+gather kernel that failed to load. Otherwise it does nothing.
 
 *A failed registration is not an error*, because staged copies still work.
 *physbuf_cuda_state*(3) returns the registration mode, and *physbuf_explain*(3)

@@ -162,6 +162,12 @@ struct physbuf *pb_buffer_get(struct physbuf *buf)
 	return buf;
 }
 
+static void wait_for_users(const struct physbuf *buf)
+{
+	while (buf->users)
+		usleep(POLL_US);
+}
+
 void physbuf_close(struct physbuf *buf)
 {
 	PB_DEFER_CANCEL();
@@ -174,10 +180,11 @@ void physbuf_close(struct physbuf *buf)
 	pb_map_dontfork(&buf->mem);
 
 	/* Copies, the GPU and the IOMMU must all be done with the pages before they are freed. */
+	if (!inherited)
+		wait_for_users(buf); /* one that is running may look @buf up again */
 	pb_registry_remove(buf);
 	if (!inherited) {
-		while (buf->users)
-			usleep(POLL_US);
+		wait_for_users(buf);
 		pb_unregister(buf);
 	}
 	pb_vfio_unmap_all(buf, inherited);

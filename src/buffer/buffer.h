@@ -5,6 +5,7 @@
 #include <pthread.h>
 
 #include "buffer/query.h"
+#include "cuda/retry.h"
 #include "source/source.h"
 
 struct pb_vfio_mapping;
@@ -17,6 +18,7 @@ struct pb_registration {
 	_Atomic int gpu;		  /* whose context holds the registration */
 	_Atomic uint64_t epoch;		  /* of that context: a device reset ends it */
 	_Atomic uintptr_t device_address; /* of mem.data, for kernels on that GPU */
+	struct pb_retry retry;
 	char error[768]; /* why the faster modes failed, and the remedy; under @lock */
 };
 
@@ -28,6 +30,7 @@ struct physbuf {
 
 	_Atomic unsigned int references; /* the caller's, and one for each ring, pool or mailbox */
 	_Atomic unsigned int users;	 /* copies that are running now */
+	const void *_Atomic batch;	 /* the last running batch that counted itself as a user */
 	_Atomic uint64_t gpus;		 /* a bit for each GPU that a copy was ever queued on */
 
 	/* Bytes a second in the last large copy that the library waited for; 0 before one. */

@@ -39,6 +39,7 @@ static int try_register(struct physbuf *buf, unsigned int flags)
 		buf->cuda.device_address = device_address + (uintptr_t)((char *)mem->data - start);
 	else if (ret != -EEXIST)
 		add_error(buf, physbuf_error());
+	pb_retry_record(&buf->cuda.retry, ret == -EEXIST ? 0 : ret);
 	return ret;
 }
 
@@ -62,19 +63,41 @@ static void add_io_mapping_error(struct physbuf *buf)
 	add_error(buf, text);
 }
 
+/* The driver looks up page table entries, and does not fault in those that are filled on demand. */
+static void touch_pages(const struct pb_memory *mem)
+{
+	for (size_t offset = 0; offset < mem->map_size; offset += pb_page_size())
+		(void)((const volatile char *)mem->map)[offset];
+}
+
+static const char *io_remedy(int error)
+{
+	if (error == -EPERM)
+		return "that needs CAP_SYS_ADMIN, or the nvidia module's "
+		       "NVreg_RegistryDwords=\"PeerMappingOverride=1\"";
+	if (error == -EOPNOTSUPP)
+		return "the driver does not support these pages as I/O memory, a mode that is meant "
+		       "for a device's BAR, and no privilege changes that. Use device DAX or huge "
+		       "pages, which register as pageable memory, or leave cuda= out and let "
+		       "copies be staged";
+	return "physbuf doctor says whether this driver and kernel can";
+}
+
 static enum physbuf_cuda choose_mode(struct physbuf *buf)
 {
 	const struct pb_memory *mem = &buf->mem;
 	int ret;
 
 	buf->cuda.error[0] = '\0';
+	buf->cuda.retry.pending = false;
 	ret = is_pinned(mem->data) ? -EEXIST : try_register(buf, 0);
 	if (!ret)
 		return PHYSBUF_CUDA_REGISTERED;
 	if (ret == -EEXIST)
 		return PHYSBUF_CUDA_BORROWED;
 	if (!mem->io) {
-		add_error(buf, "anon and huge buffers can be registered");
+		add_error(buf, buf->cuda.retry.pending ? "physbuf_prepare() tries again" :
+							 "anon and huge buffers can be registered");
 		return PHYSBUF_CUDA_STAGED;
 	}
 
@@ -85,12 +108,12 @@ static enum physbuf_cuda choose_mode(struct physbuf *buf)
 		return PHYSBUF_CUDA_STAGED;
 	}
 
+	if (mem->ram)
+		touch_pages(mem);
 	ret = try_register(buf, PB_REGISTER_IO);
 	if (!ret)
 		return PHYSBUF_CUDA_REGISTERED_IO;
-	add_error(buf, ret == -EPERM ? "that needs CAP_SYS_ADMIN, or the nvidia module's "
-				       "NVreg_RegistryDwords=\"PeerMappingOverride=1\"" :
-				       "physbuf doctor says whether this driver and kernel can");
+	add_error(buf, io_remedy(ret));
 	return PHYSBUF_CUDA_STAGED;
 }
 
@@ -104,22 +127,20 @@ static bool is_current(const struct pb_registration *cuda, enum physbuf_cuda sta
 	return cuda->epoch == (cuda->gpu == scope->gpu ? scope->epoch : pb_cuda_epoch(cuda->gpu));
 }
 
-int pb_register(struct physbuf *buf, const struct pb_cuda_scope *scope)
+static int register_slowly(struct physbuf *buf, const struct pb_cuda_scope *scope, bool again)
 {
 	struct pb_registration *cuda = &buf->cuda;
-	enum physbuf_cuda state = cuda->state;
 	struct pb_cuda_scope primary;
+	enum physbuf_cuda state;
 	int ret = 0;
 
-	/* The state is read again because another thread may have registered it in between. */
-	if (likely(is_current(cuda, state, scope)) && cuda->state == state)
-		return (int)state;
-
 	pthread_mutex_lock(&cuda->lock);
-	if (!is_current(cuda, cuda->state, scope)) {
+	again &= cuda->state == PHYSBUF_CUDA_STAGED && cuda->option != PB_CUDA_OFF;
+	if (again || !is_current(cuda, cuda->state, scope)) {
 		ret = pb_cuda_enter(&primary, scope->gpu);
 		if (!ret) {
-			cuda->state = PHYSBUF_CUDA_UNTRIED;
+			if (!again) /* during a retry, other threads go on staging */
+				cuda->state = PHYSBUF_CUDA_UNTRIED;
 			cuda->gpu = primary.gpu;
 			cuda->epoch = primary.epoch;
 			cuda->state = choose_mode(buf);
@@ -129,6 +150,26 @@ int pb_register(struct physbuf *buf, const struct pb_cuda_scope *scope)
 	state = cuda->state;
 	pthread_mutex_unlock(&cuda->lock);
 	return ret ? ret : (int)state;
+}
+
+int pb_register(struct physbuf *buf, const struct pb_cuda_scope *scope)
+{
+	struct pb_registration *cuda = &buf->cuda;
+	enum physbuf_cuda state = cuda->state;
+	bool again = pb_retry_is_due(&cuda->retry);
+
+	/* The state is read again because another thread may have registered it in between. */
+	if (likely(!again && is_current(cuda, state, scope)) && cuda->state == state)
+		return (int)state;
+	return register_slowly(buf, scope, again);
+}
+
+int pb_register_ahead(struct physbuf *buf, const struct pb_cuda_scope *scope)
+{
+	int ret = register_slowly(buf, scope, true);
+
+	pb_retry_stop(&buf->cuda.retry);
+	return ret;
 }
 
 int pb_register_or_fail(struct physbuf *buf, const struct pb_cuda_scope *scope)
@@ -173,6 +214,17 @@ int pb_register_at_open(struct physbuf *buf, const struct pb_spec *spec)
 	ret = pb_register_or_fail(buf, &scope);
 	pb_cuda_leave(&scope);
 	return required ? ret : 0;
+}
+
+int pb_registration_pins(const struct physbuf *buf)
+{
+	enum physbuf_cuda state = buf->cuda.state;
+	struct pb_cuda_device device;
+
+	if ((state != PHYSBUF_CUDA_REGISTERED && state != PHYSBUF_CUDA_BORROWED) ||
+	    pb_cuda_describe(buf->cuda.gpu, &device))
+		return -1;
+	return !device.host_page_tables;
 }
 
 /* The caller's own context, if it has one, is where its copies most likely are. */

@@ -15,12 +15,19 @@ int pb_register_at_open(struct physbuf *buf, const struct pb_spec *spec);
 /*
  * pb_register() - Register @buf for @scope's GPU, unless that was done since its last reset.
  *
- * If CUDA rejects the memory, the buffer is left staged. Returns the mode, or a negative errno.
+ * If CUDA rejects the memory, the buffer is left staged. If the cause may pass, some later calls
+ * try again. Returns the mode, or a negative errno.
  */
 int pb_register(struct physbuf *buf, const struct pb_cuda_scope *scope);
 
-/* pb_register_or_fail() - The same, but staging is -EOPNOTSUPP, with the reason. */
+/* pb_register_ahead() - The same, but a failed registration is tried again now, and not later. */
+int pb_register_ahead(struct physbuf *buf, const struct pb_cuda_scope *scope);
+
+/* pb_register_or_fail() - pb_register(), but staging is -EOPNOTSUPP, with the reason. */
 int pb_register_or_fail(struct physbuf *buf, const struct pb_cuda_scope *scope);
+
+/* pb_registration_pins() - 1 if @buf's registration pins it, 0 if not, or -1 if it has none. */
+int pb_registration_pins(const struct physbuf *buf);
 
 /* pb_unregister() - Wait for the copies that were queued on @buf, and undo our own registration. */
 void pb_unregister(struct physbuf *buf);

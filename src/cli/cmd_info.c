@@ -3,7 +3,7 @@
 #include <inttypes.h>
 
 #include "base/size.h"
-#include "buffer/query.h"
+#include "buffer/registration.h"
 #include "cli/cli.h"
 #include "explain/explain.h"
 #include "source/extent_table.h"
@@ -82,6 +82,10 @@ static void print_cuda(struct pb_strbuf *out, const struct physbuf *buf)
 	else
 		pb_cli_field(out, "CUDA", "%s%s%s", pb_cuda_state_name(state), error ? ": " : "",
 			     error ?: "");
+	if (!pb_registration_pins(buf))
+		pb_cli_field(out, "",
+			     "this GPU uses the host's page tables, so registration does "
+			     "not pin the pages");
 }
 
 static void print_info(struct pb_strbuf *out, const char *spec, const struct physbuf *buf,
@@ -134,6 +138,8 @@ static void json_extents(struct pb_json *json, const struct extents *extents)
 static void json_info(struct pb_json *json, const char *spec, const struct physbuf *buf,
 		      const struct extents *extents)
 {
+	int pins = pb_registration_pins(buf);
+
 	pb_json_object(json, NULL);
 	pb_json_string(json, "spec", spec);
 	pb_json_string(json, "source", physbuf_source(buf));
@@ -148,6 +154,10 @@ static void json_info(struct pb_json *json, const char *spec, const struct physb
 		pb_json_bool(json, flags[i].key, physbuf_flags(buf) & flags[i].flag);
 	pb_json_string(json, "cuda", pb_cuda_state_name(physbuf_cuda_state(buf)));
 	pb_json_string(json, "cuda_refusal", pb_buffer_cuda_error(buf));
+	if (pins < 0)
+		pb_json_null(json, "cuda_pins");
+	else
+		pb_json_bool(json, "cuda_pins", pins);
 	json_extents(json, extents);
 	pb_json_end_object(json);
 }

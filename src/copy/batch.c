@@ -1,7 +1,11 @@
 /* SPDX-License-Identifier: MIT */
 /* Many copies in one call: check them all, then give the small ones to one kernel. */
+#include <stdlib.h>
+#include <string.h>
+
 #include "base/error.h"
 #include "base/rows.h"
+#include "buffer/registry.h"
 #include "copy/cpu/routine.h"
 #include "copy/endpoint.h"
 #include "copy/staging/descriptor.h"
@@ -21,7 +25,15 @@ struct regions {
 	bool written;
 };
 
+/* Every buffer that the batch touches, held from its check until all the work is queued. */
+struct holds {
+	struct physbuf **bufs;
+	size_t count, capacity;
+	struct physbuf *first[64]; /* so that most batches allocate nothing */
+};
+
 struct batch {
+	struct holds *holds;
 	struct CUstream_st *stream;
 	int gpu;			   /* the first that a piece is on, or -1 */
 	const struct pb_cuda_scope *scope; /* NULL while checking */
@@ -29,6 +41,44 @@ struct batch {
 	struct pb_sg_list list;
 	bool waited; /* for the stream, so that the CPU may read sources */
 };
+
+static int grow(struct holds *holds)
+{
+	bool on_stack = holds->bufs == holds->first;
+	struct physbuf **bufs =
+		reallocarray(on_stack ? NULL : holds->bufs, 2 * holds->capacity, sizeof(void *));
+
+	if (!bufs)
+		return pb_fail(-ENOMEM, "out of memory for the list of the batch's buffers");
+	if (on_stack)
+		memcpy(bufs, holds->first, sizeof(holds->first));
+	holds->bufs = bufs;
+	holds->capacity *= 2;
+	return 0;
+}
+
+/* If two batches take turns at marking @buf, each only holds it more than once. */
+static int hold(struct holds *holds, struct physbuf *buf)
+{
+	if (!buf || buf->batch == holds)
+		return 0;
+	if (holds->count == holds->capacity && grow(holds))
+		return -ENOMEM;
+	buf->users++;
+	atomic_store_explicit(&buf->batch, holds, memory_order_relaxed);
+	holds->bufs[holds->count++] = buf;
+	return 0;
+}
+
+static void release_all(struct holds *holds)
+{
+	for (size_t i = 0; i < holds->count; i++) {
+		atomic_store_explicit(&holds->bufs[i]->batch, NULL, memory_order_relaxed);
+		pb_registry_release(holds->bufs[i]);
+	}
+	if (holds->bufs != holds->first)
+		free(holds->bufs);
+}
 
 static void put_regions(struct regions *regions)
 {
@@ -45,6 +95,8 @@ static int look_up(struct batch *batch, struct regions *regions, const void *poi
 
 	pb_endpoint_put(endpoint);
 	ret = pb_endpoint_get(endpoint, pointer, size, regions->written);
+	if (!ret && !batch->scope)
+		ret = hold(batch->holds, endpoint->buf);
 	if (!ret && batch->scope)
 		ret = pb_endpoint_attach(endpoint, pointer, batch->scope);
 	if (!ret && batch->scope)
@@ -170,7 +222,7 @@ static int run_on_gpu(struct batch *batch, const struct physbuf_copy_op *ops, si
 	batch->scope = &scope;
 
 	/* The kernel is loaded into the primary context alone. */
-	ret = scope.foreign ? 0 : pb_gather_setup(&scope);
+	ret = scope.foreign ? 0 : pb_gather_setup(&scope, false);
 	if (ret >= 0)
 		ret = ret ? each(batch, ops, count, gather) : each(batch, ops, count, copy_alone);
 
@@ -182,7 +234,8 @@ static int run_on_gpu(struct batch *batch, const struct physbuf_copy_op *ops, si
 int physbuf_copy_batch_async(const struct physbuf_copy_op *ops, size_t count,
 			     struct CUstream_st *stream)
 {
-	struct batch batch = { .stream = stream, .gpu = -1, .dsts.written = true };
+	struct holds holds;
+	struct batch batch = { &holds, .stream = stream, .gpu = -1, .dsts.written = true };
 	int ret;
 
 	if (count > BATCH_MAX)
@@ -191,10 +244,14 @@ int physbuf_copy_batch_async(const struct physbuf_copy_op *ops, size_t count,
 	if (count && !ops)
 		return pb_fail(-EINVAL, "the batch is NULL; pass an array of %zu copies", count);
 
+	holds.bufs = holds.first;
+	holds.count = 0;
+	holds.capacity = ARRAY_SIZE(holds.first);
 	ret = each(&batch, ops, count, check);
-	if (ret)
-		return ret;
-	if (batch.gpu < 0 || !pb_plan_batch(count))
-		return each(&batch, ops, count, copy_alone);
-	return run_on_gpu(&batch, ops, count);
+	if (!ret && (batch.gpu < 0 || !pb_plan_batch(count)))
+		ret = each(&batch, ops, count, copy_alone);
+	else if (!ret)
+		ret = run_on_gpu(&batch, ops, count);
+	release_all(&holds);
+	return ret;
 }

@@ -27,7 +27,7 @@ static int find_outside(struct pb_endpoint *endpoint, const void *pointer, size_
 			bool written)
 {
 	struct pb_cuda_pointer where;
-	int ret = pb_cuda_locate(pointer, &where);
+	int ret = pb_cuda_locate_range(pointer, size, &where);
 
 	if (ret)
 		return ret;

@@ -9,7 +9,8 @@
 
 static int prepare(struct physbuf *buf, const struct pb_cuda_scope *scope)
 {
-	int mode = pb_register(buf, scope), ret = mode < 0 ? mode : pb_gather_setup(scope);
+	int mode = pb_register_ahead(buf, scope);
+	int ret = mode < 0 ? mode : pb_gather_setup(scope, true);
 
 	if (ret < 0)
 		return ret;

@@ -19,6 +19,11 @@ int pb_cuda_locate(const void *pointer, struct pb_cuda_pointer *where)
 	return 0;
 }
 
+int pb_cuda_locate_range(const void *pointer, size_t size, struct pb_cuda_pointer *where)
+{
+	return pb_cuda_locate(pointer, where);
+}
+
 enum pb_memory_type pb_cuda_memory_type(const void *pointer)
 {
 	return PB_MEMORY_PAGEABLE;

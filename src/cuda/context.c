@@ -83,6 +83,13 @@ static int start_gpu(int gpu)
 	return 0;
 }
 
+static int retain_primary(CUcontext *primary, int gpu)
+{
+	PB_RELAX_CAPTURE();
+
+	return pb_cuda_check(pb_cu.cuDevicePrimaryCtxRetain(primary, gpu), "make a CUDA context");
+}
+
 static int retain(struct pb_cuda_scope *scope)
 {
 	unsigned long long id;
@@ -90,8 +97,7 @@ static int retain(struct pb_cuda_scope *scope)
 	int ret = start_gpu(scope->gpu);
 
 	if (!ret)
-		ret = pb_cuda_check(pb_cu.cuDevicePrimaryCtxRetain(&primary, scope->gpu),
-				    "make a CUDA context");
+		ret = retain_primary(&primary, scope->gpu);
 	if (!ret)
 		ret = pb_cuda_check(pb_cu.cuCtxGetId(primary, &id), "use the CUDA context");
 	if (ret)
@@ -183,8 +189,17 @@ void pb_cuda_leave(const struct pb_cuda_scope *scope)
 	pb_cancel_restore(&scope->cancel_state);
 }
 
+/*
+ * cuCtxSynchronize() invalidates any graph capture in the context, in every capture mode. Freeing
+ * memory waits for the same work, and is allowed in relaxed mode.
+ */
 int pb_cuda_drain(void)
 {
+	PB_RELAX_CAPTURE();
+	CUdeviceptr address;
+
+	if (!pb_cu.cuMemAlloc(&address, 1) && !pb_cu.cuMemFree(address))
+		return 0;
 	return pb_cuda_check(pb_cu.cuCtxSynchronize(), "wait for the GPU");
 }
 
@@ -240,6 +255,8 @@ int pb_cuda_describe(int gpu, struct pb_cuda_device *device)
 		.copy_engines = attribute(gpu, CU_DEVICE_ATTRIBUTE_ASYNC_ENGINE_COUNT),
 		.integrated = attribute(gpu, CU_DEVICE_ATTRIBUTE_INTEGRATED),
 		.can_register = attribute(gpu, CU_DEVICE_ATTRIBUTE_HOST_REGISTER_SUPPORTED),
+		.host_page_tables = attribute(
+			gpu, CU_DEVICE_ATTRIBUTE_PAGEABLE_MEMORY_ACCESS_USES_HOST_PAGE_TABLES),
 		.gpudirect_rdma = attribute(gpu, CU_DEVICE_ATTRIBUTE_GPU_DIRECT_RDMA_SUPPORTED),
 		.dmabuf = attribute(gpu, CU_DEVICE_ATTRIBUTE_DMA_BUF_SUPPORTED),
 	};

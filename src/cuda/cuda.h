@@ -30,6 +30,14 @@ bool pb_cuda_present(void);
 /* pb_cuda_locate() - Ask the driver, if it is running, what @pointer is. */
 int pb_cuda_locate(const void *pointer, struct pb_cuda_pointer *where);
 
+/*
+ * pb_cuda_locate_range() - The same, for @size bytes that are about to be accessed.
+ *
+ * GPU memory from cuMemMap() fills only parts of its reserved range. Here @where's range is all
+ * mapped, and ends before @size only if the memory does.
+ */
+int pb_cuda_locate_range(const void *pointer, size_t size, struct pb_cuda_pointer *where);
+
 /* pb_cuda_memory_type() - Its type alone, in two thirds of the time. PB_MEMORY_GPU if in any
  * doubt. */
 enum pb_memory_type pb_cuda_memory_type(const void *pointer);
@@ -78,6 +86,7 @@ struct pb_cuda_device {
 	uint64_t memory;
 	bool integrated;
 	bool can_register;
+	bool host_page_tables; /* it follows the CPU's page tables, so registering pins nothing */
 	bool gpudirect_rdma;
 	bool dmabuf;
 };
@@ -150,7 +159,7 @@ struct pb_piece {
 	uint64_t dst, src, size; /* device addresses */
 };
 
-/* pb_cuda_load_gather() - Load it into the context, or say why that cannot be done. */
+/* pb_cuda_load_gather() - Load it into the context. -EOPNOTSUPP if it can never run there. */
 int pb_cuda_load_gather(void **kernel);
 
 /* pb_cuda_gather() - Move the @count pieces that are listed at the device address @list. */

@@ -45,6 +45,7 @@
 	X(cuMemsetD8Async)               \
 	X(cuModuleGetFunction)           \
 	X(cuModuleLoadData)              \
+	X(cuModuleUnload)                \
 	X(cuPointerGetAttributes)        \
 	X(cuPointerSetAttribute)         \
 	X(cuStreamCreate)                \
@@ -53,7 +54,8 @@
 	X(cuStreamGetId)                 \
 	X(cuStreamIsCapturing)           \
 	X(cuStreamSynchronize)           \
-	X(cuStreamWaitEvent)
+	X(cuStreamWaitEvent)             \
+	X(cuThreadExchangeStreamCaptureMode)
 
 #define PB_DRIVER_MEMBER(name) __typeof__(name) *(name);
 
@@ -78,3 +80,27 @@ static inline int pb_cuda_check(CUresult result, const char *what)
 {
 	return result == CUDA_SUCCESS ? 0 : pb_negative(pb_cuda_fail(result, what));
 }
+
+static inline CUstreamCaptureMode pb_cuda_relax_capture(void)
+{
+	CUstreamCaptureMode mode = CU_STREAM_CAPTURE_MODE_RELAXED;
+
+	pb_cu.cuThreadExchangeStreamCaptureMode(&mode);
+	return mode;
+}
+
+static inline void pb_cuda_restore_capture(CUstreamCaptureMode *mode)
+{
+	if (*mode != CU_STREAM_CAPTURE_MODE_RELAXED)
+		pb_cu.cuThreadExchangeStreamCaptureMode(mode);
+}
+
+/*
+ * PB_RELAX_CAPTURE() - A declaration that sets relaxed capture mode until the end of its block.
+ *
+ * Every function that allocates, frees, registers, loads, waits or polls needs it. Otherwise the
+ * call fails while any thread captures a graph in global mode, and invalidates that capture.
+ */
+#define PB_RELAX_CAPTURE()                                        \
+	__attribute__((cleanup(pb_cuda_restore_capture), unused)) \
+	CUstreamCaptureMode capture_mode = pb_cuda_relax_capture()

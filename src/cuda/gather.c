@@ -9,23 +9,41 @@
 
 #include "gather_image.h"
 
-/* The module lives as long as the context. Asking for the function defeats lazy loading. */
-int pb_cuda_load_gather(void **kernel)
+static int load_error(CUresult result)
 {
-	CUfunction function;
-	CUmodule module;
-	int ret;
+	int ret = pb_cuda_fail(result, "load the gather kernel");
 
-	ret = pb_cuda_check(pb_cu.cuModuleLoadData(&module, gather_image),
-			    "load the gather kernel");
-	if (!ret)
-		ret = pb_cuda_check(pb_cu.cuModuleGetFunction(&function, module, "pb_gather"),
-				    "load the gather kernel");
-	if (ret)
-		return pb_fail(ret,
+	switch (result) {
+	case CUDA_ERROR_NO_BINARY_FOR_GPU:
+	case CUDA_ERROR_INVALID_IMAGE:
+	case CUDA_ERROR_INVALID_PTX:
+	case CUDA_ERROR_UNSUPPORTED_PTX_VERSION:
+	case CUDA_ERROR_JIT_COMPILER_NOT_FOUND:
+	case CUDA_ERROR_JIT_COMPILATION_DISABLED:
+		return pb_fail(-EOPNOTSUPP,
 			       "%s; build libphysbuf with a toolkit that knows this GPU and "
 			       "is no newer than the driver",
 			       physbuf_error());
+	default:
+		return ret;
+	}
+}
+
+/* The module lives as long as the context. Asking for the function defeats lazy loading. */
+int pb_cuda_load_gather(void **kernel)
+{
+	PB_RELAX_CAPTURE();
+	CUfunction function;
+	CUmodule module;
+	CUresult result = pb_cu.cuModuleLoadData(&module, gather_image);
+
+	if (result)
+		return load_error(result);
+	result = pb_cu.cuModuleGetFunction(&function, module, "pb_gather");
+	if (result) {
+		pb_cu.cuModuleUnload(module);
+		return load_error(result);
+	}
 	*kernel = function;
 	return 0;
 }

@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: MIT */
-/* Pointers, registrations and GPU memory. */
+/* Registrations and GPU memory. */
 #include <fcntl.h>
-#include <sys/mman.h>
 
 #include "base/fork.h"
 #include "base/size.h"
@@ -9,108 +8,6 @@
 
 /* From driver 580 on, a larger registration fails as "out of memory", however much is free. */
 #define REGISTER_MAX (512 * GIB)
-
-/* Where the driver cannot be asked, the kernel can still say that memory is not a GPU's. */
-static bool is_accessible(const void *pointer)
-{
-	void *page = (void *)pb_round_down((uintptr_t)pointer, pb_page_size());
-
-	return !madvise(page, 1, MADV_POPULATE_READ);
-}
-
-/* For a forked child, or a driver that is too old. Returns 1 if it can be asked after all. */
-static int check_accessible(const void *pointer)
-{
-	int ret;
-
-	if (is_accessible(pointer))
-		return 0;
-	ret = pb_cuda_start();
-	if (ret > 0)
-		return 1;
-	return pb_fail(ret,
-		       "%p is not pageable memory, and %s; if it is a device's mapping, wrap it",
-		       pointer, physbuf_error());
-}
-
-int pb_cuda_locate(const void *pointer, struct pb_cuda_pointer *where)
-{
-	CUpointer_attribute attributes[] = {
-		CU_POINTER_ATTRIBUTE_MEMORY_TYPE,      CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL,
-		CU_POINTER_ATTRIBUTE_RANGE_START_ADDR, CU_POINTER_ATTRIBUTE_RANGE_SIZE,
-		CU_POINTER_ATTRIBUTE_DEVICE_POINTER,
-	};
-	CUdeviceptr start = 0, device_address = 0;
-	unsigned int type = 0;
-	size_t size = 0;
-	int gpu = -1;
-	void *values[] = { &type, &gpu, &start, &size, &device_address };
-	CUresult result;
-
-	*where = (struct pb_cuda_pointer){ .type = PB_MEMORY_PAGEABLE,
-					   .gpu = -1,
-					   .end = UINTPTR_MAX };
-	if (!pb_cuda_usable()) {
-		int ret = pb_cuda_present() ? check_accessible(pointer) : 0;
-
-		if (ret <= 0)
-			return ret;
-	}
-
-	result = pb_cu.cuPointerGetAttributes(ARRAY_SIZE(attributes), attributes, values,
-					      (CUdeviceptr)pointer);
-	/* The last value depends on the current context, which may be missing or out of reach. */
-	if (result && result != CUDA_ERROR_NOT_INITIALIZED)
-		result = pb_cu.cuPointerGetAttributes(ARRAY_SIZE(attributes) - 1, attributes,
-						      values, (CUdeviceptr)pointer);
-	switch (result) {
-	case CUDA_SUCCESS:
-		break;
-	case CUDA_ERROR_NOT_INITIALIZED:
-	case CUDA_ERROR_DEINITIALIZED:
-	case CUDA_ERROR_NO_DEVICE:
-	case CUDA_ERROR_STUB_LIBRARY:
-	case CUDA_ERROR_SYSTEM_DRIVER_MISMATCH:
-		return 0; /* CUDA is not running, so no pointer is a GPU's */
-	default:
-		/* A fault or a reset must not stop copies of host memory. */
-		if (is_accessible(pointer))
-			return 0;
-		return pb_cuda_fail(result, "ask CUDA what a pointer is");
-	}
-	if (!type)
-		return 0;
-
-	where->type = type == CU_MEMORYTYPE_HOST ? PB_MEMORY_PINNED : PB_MEMORY_GPU;
-	where->gpu = gpu;
-	where->device_address = device_address;
-
-	/* The range is in device addresses where a registration has ones of its own. */
-	if (device_address && (uintptr_t)pointer - start >= size)
-		start += (uintptr_t)pointer - device_address;
-	if ((uintptr_t)pointer - start < size) {
-		where->start = start;
-		where->end = start + size;
-	}
-	return 0;
-}
-
-enum pb_memory_type pb_cuda_memory_type(const void *pointer)
-{
-	CUpointer_attribute attribute = CU_POINTER_ATTRIBUTE_MEMORY_TYPE;
-	unsigned int type = 0;
-	void *value = &type;
-	CUresult result;
-
-	if (!pb_cuda_usable())
-		return PB_MEMORY_GPU;
-	result = pb_cu.cuPointerGetAttributes(1, &attribute, &value, (CUdeviceptr)pointer);
-	if (result)
-		return result == CUDA_ERROR_NOT_INITIALIZED ? PB_MEMORY_PAGEABLE : PB_MEMORY_GPU;
-	if (!type)
-		return PB_MEMORY_PAGEABLE;
-	return type == CU_MEMORYTYPE_HOST ? PB_MEMORY_PINNED : PB_MEMORY_GPU;
-}
 
 int pb_cuda_device_address(const void *host, uintptr_t *device_address)
 {
@@ -125,6 +22,7 @@ int pb_cuda_device_address(const void *host, uintptr_t *device_address)
 
 int pb_cuda_register(void *data, size_t size, unsigned int flags, uintptr_t *device_address)
 {
+	PB_RELAX_CAPTURE();
 	unsigned int how = CU_MEMHOSTREGISTER_PORTABLE | CU_MEMHOSTREGISTER_DEVICEMAP;
 	int ret;
 
@@ -152,11 +50,14 @@ int pb_cuda_register(void *data, size_t size, unsigned int flags, uintptr_t *dev
 
 void pb_cuda_unregister(void *data)
 {
+	PB_RELAX_CAPTURE();
+
 	pb_cu.cuMemHostUnregister(data);
 }
 
 int pb_cuda_alloc(void **data, size_t size)
 {
+	PB_RELAX_CAPTURE();
 	size_t available, total;
 	CUdeviceptr address;
 	CUresult result = pb_cu.cuMemAlloc(&address, size);
@@ -175,11 +76,14 @@ int pb_cuda_alloc(void **data, size_t size)
 
 void pb_cuda_free(void *data)
 {
+	PB_RELAX_CAPTURE();
+
 	pb_cu.cuMemFree((CUdeviceptr)data);
 }
 
 int pb_cuda_export_dmabuf(void *data, size_t size, int *fd)
 {
+	PB_RELAX_CAPTURE();
 	unsigned int on = 1;
 	int exported, ret;
 

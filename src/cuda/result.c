@@ -3,8 +3,13 @@
 #include "cuda/driver.h"
 
 #define NO_GPU "check that nvidia-smi lists a GPU and that CUDA_VISIBLE_DEVICES does not hide it"
-#define FAULTED "a kernel has faulted, and CUDA stays unusable until the program is restarted"
+#define UNUSABLE "CUDA stays unusable until the program is restarted"
+#define FAULTED "a kernel has faulted, and " UNUSABLE
 #define CAPTURING "end the graph capture first"
+
+/* CUDA 12.0's header has no names for these. */
+#define ERROR_CONTAINED 226
+#define ERROR_TENSOR_MEMORY_LEAK 721
 
 static const struct {
 	CUresult result;
@@ -19,6 +24,9 @@ static const struct {
 	{ CUDA_ERROR_STUB_LIBRARY, ENODEV, "take the toolkit's stubs out of the library path" },
 	{ CUDA_ERROR_SYSTEM_DRIVER_MISMATCH, ENODEV, "the driver was upgraded, so reboot" },
 	{ CUDA_ERROR_CONTEXT_IS_DESTROYED, ENODEV, "the GPU was reset while it was in use" },
+	{ CUDA_ERROR_MPS_CLIENT_TERMINATED, EIO,
+	  "the MPS server ended this client, and " UNUSABLE },
+	{ CUDA_ERROR_EXTERNAL_DEVICE, EIO, "another device signalled an error, and " UNUSABLE },
 	{ CUDA_ERROR_NOT_SUPPORTED, EOPNOTSUPP, NULL },
 	{ CUDA_ERROR_NOT_PERMITTED, EPERM, NULL },
 	{ CUDA_ERROR_HOST_MEMORY_ALREADY_REGISTERED, EEXIST, NULL },
@@ -28,7 +36,11 @@ static const struct {
 
 bool pb_cuda_is_fault(CUresult result)
 {
-	switch (result) {
+	switch ((int)result) {
+	case ERROR_CONTAINED:
+	case ERROR_TENSOR_MEMORY_LEAK:
+	case CUDA_ERROR_MPS_CLIENT_TERMINATED:
+	case CUDA_ERROR_EXTERNAL_DEVICE:
 	case CUDA_ERROR_ASSERT:
 	case CUDA_ERROR_HARDWARE_STACK_ERROR:
 	case CUDA_ERROR_ILLEGAL_ADDRESS:

@@ -14,6 +14,8 @@ void pb_cuda_stream_destroy(struct CUstream_st *stream)
 
 int pb_cuda_stream_wait(struct CUstream_st *stream)
 {
+	PB_RELAX_CAPTURE();
+
 	return pb_cuda_check(pb_cu.cuStreamSynchronize(stream), "wait for the stream");
 }
 
@@ -62,11 +64,14 @@ int pb_cuda_event_record(struct CUevent_st *event, struct CUstream_st *stream)
 
 int pb_cuda_event_wait(struct CUevent_st *event)
 {
+	PB_RELAX_CAPTURE();
+
 	return pb_cuda_check(pb_cu.cuEventSynchronize(event), "wait for the GPU");
 }
 
 int pb_cuda_event_done(struct CUevent_st *event)
 {
+	PB_RELAX_CAPTURE();
 	CUresult result = pb_cu.cuEventQuery(event);
 
 	if (result == CUDA_ERROR_NOT_READY)
@@ -115,6 +120,8 @@ int pb_cuda_copy(const struct pb_rows *rows, struct CUstream_st *stream)
 
 int pb_cuda_copy_blocking(void *dst, const void *src, size_t size)
 {
+	PB_RELAX_CAPTURE();
+
 	return pb_cuda_check(pb_cu.cuMemcpy((CUdeviceptr)dst, (CUdeviceptr)src, size),
 			     "copy with the GPU");
 }

@@ -80,7 +80,7 @@ int pb_gpu_wrap(struct pb_memory *mem, const struct pb_spec *spec)
 	int ret;
 
 	/* Treat a pointer that CUDA does not know as GPU memory as a host mapping. */
-	if (pb_cuda_locate(spec->data, &pointer) || pointer.type != PB_MEMORY_GPU)
+	if (pb_cuda_locate_range(spec->data, spec->size, &pointer) || pointer.type != PB_MEMORY_GPU)
 		return 1;
 
 	available = pointer.end - (uintptr_t)spec->data;

@@ -1,7 +1,9 @@
 /* SPDX-License-Identifier: MIT */
 /* Registration, under drivers that reject it or do it oddly. */
 #include <sys/mman.h>
+#include <sys/syscall.h>
 
+#include "buffer/registration.h"
 #include "machine.h"
 #include "support/fake_io.h"
 
@@ -111,6 +113,39 @@ Test(registration, uncached_memory_is_staged_when_both_modes_fail)
 	check_copies(0, on_gpu, data, SIZE);
 	check_copies(0, on_gpu + 1, data + 7, 4000);
 	assert_explained(on_gpu, data, SIZE, "PeerMappingOverride");
+}
+
+/* Discarding the pages leaves the mapping as a driver that fills it on demand does. */
+static int open_unpopulated_io(bool ram)
+{
+	struct pb_memory mem;
+	struct pb_spec spec;
+
+	assert_ok(pb_spec_parse(&spec, "anon:64K,cuda=on"));
+	assert_ok(pb_memory_open(&mem, &spec));
+	cr_assert(!syscall(SYS_munlock, mem.map, mem.map_size) &&
+		  !madvise(mem.map, mem.map_size, MADV_DONTNEED));
+	mem.io = true;
+	mem.ram = ram;
+	mem.cache = PHYSBUF_CACHE_UNCACHED;
+	return pb_buffer_adopt(&buf, &mem, &spec);
+}
+
+Test(registration, a_lazy_pfn_mapping_is_touched_first_only_if_it_is_ram)
+{
+	driver->rejects_plain = driver->needs_present = true;
+	assert_fails(open_unpopulated_io(false), -EOPNOTSUPP, "as I/O memory");
+	assert_ok(open_unpopulated_io(true));
+	cr_assert_eq(physbuf_cuda_state(buf), PHYSBUF_CUDA_REGISTERED_IO);
+}
+
+Test(registration, pins_nothing_where_the_gpu_uses_the_hosts_page_tables)
+{
+	open_data(&buf, "anon:64K");
+	cr_assert_eq(pb_registration_pins(buf), 1);
+	driver->host_page_tables = true;
+	cr_assert_eq(pb_registration_pins(buf), 0);
+	cr_assert_eq(pb_registration_pins(device), -1);
 }
 
 static char *map(size_t size)

@@ -102,7 +102,7 @@ static void make_staging(void)
 
 	require(!pb_cuda_enter(&scope, 0) && !pb_double_buffers_setup(0) &&
 		!pb_bounce_setup(&scope));
-	require(pb_gather_setup(&scope) >= 0);
+	require(pb_gather_setup(&scope, true) >= 0);
 	pb_cuda_leave(&scope);
 }
 
@@ -149,7 +149,7 @@ static int try(void)
 	if (!driver_kept)
 		swept();
 	if (driver) {
-		require(driver->context_depth() == 0);
+		require(driver->context_depth() == 0 && !driver->is_relaxed());
 		make_staging();
 	}
 

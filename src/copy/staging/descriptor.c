@@ -8,6 +8,7 @@
 #include "base/spec.h"
 #include "copy/cpu/routine.h"
 #include "copy/preview.h"
+#include "cuda/retry.h"
 
 /* 32 batches of 21,845 pieces can be queued before one has to wait, in 16 MiB. */
 static const struct pb_staging_layout layout = { .size = 512 * KIB, .count = 32, .events = 1 };
@@ -25,24 +26,36 @@ static struct gather {
 	uint64_t epoch; /* of the context that @kernel was loaded into */
 	void *kernel;
 	char error[256]; /* why there is no kernel */
+	struct pb_retry retry;
 	struct pb_staging_pool pool;
 } gathers[PB_GPUS_MAX];
 
 static pthread_mutex_t kernel_lock = PTHREAD_MUTEX_INITIALIZER;
 
-int pb_gather_setup(const struct pb_cuda_scope *scope)
+static void load_kernel(struct gather *gather, uint64_t epoch)
+{
+	int ret;
+
+	gather->epoch = epoch;
+	gather->kernel = NULL;
+	ret = pb_cuda_load_gather(&gather->kernel);
+	pb_retry_record(&gather->retry, ret);
+	if (ret)
+		snprintf(gather->error, sizeof(gather->error), "%s", physbuf_error());
+}
+
+int pb_gather_setup(const struct pb_cuda_scope *scope, bool preparing)
 {
 	struct gather *gather = &gathers[scope->gpu];
 	bool loaded;
 	int ret;
 
 	pthread_mutex_lock(&kernel_lock);
-	if (gather->epoch != scope->epoch) {
-		gather->epoch = scope->epoch;
-		gather->kernel = NULL;
-		ret = pb_cuda_load_gather(&gather->kernel);
-		snprintf(gather->error, sizeof(gather->error), "%s", ret ? physbuf_error() : "");
-	}
+	if (gather->epoch != scope->epoch ||
+	    (preparing ? !gather->kernel : pb_retry_is_due(&gather->retry)))
+		load_kernel(gather, scope->epoch);
+	if (preparing)
+		pb_retry_stop(&gather->retry);
 	loaded = gather->kernel;
 	pthread_mutex_unlock(&kernel_lock);
 
@@ -55,7 +68,7 @@ const char *pb_gather_error(int gpu)
 	bool failed;
 
 	pthread_mutex_lock(&kernel_lock);
-	failed = gathers[gpu].error[0];
+	failed = !gathers[gpu].kernel && gathers[gpu].error[0];
 	pthread_mutex_unlock(&kernel_lock);
 	return failed ? gathers[gpu].error : NULL;
 }

@@ -21,9 +21,9 @@ struct pb_sg_list {
  * pb_gather_setup() - Load the kernel and make the descriptor buffers, once for each GPU reset.
  *
  * Returns 1 if batches can use them, 0 if the kernel cannot be loaded, or a negative errno. @scope
- * is the primary context.
+ * is the primary context. With @preparing, a failed load is tried again now, and not later.
  */
-int pb_gather_setup(const struct pb_cuda_scope *scope);
+int pb_gather_setup(const struct pb_cuda_scope *scope, bool preparing);
 
 /* pb_sg_start() - Start an empty list. Waits if the GPU still uses every descriptor buffer. */
 int pb_sg_start(struct pb_sg_list *list, int gpu);

@@ -3,6 +3,7 @@
 #include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "state.h"
 
@@ -16,6 +17,7 @@ static pid_t starter;
 
 static _Thread_local CUcontext stack[DEPTH_MAX];
 static _Thread_local int depth;
+static _Thread_local CUstreamCaptureMode capture_mode = CU_STREAM_CAPTURE_MODE_GLOBAL;
 
 void misuse(const char *what)
 {
@@ -34,6 +36,24 @@ CUresult lock_state(void)
 	return CUDA_SUCCESS;
 }
 
+static bool is_relaxed(void)
+{
+	return capture_mode == CU_STREAM_CAPTURE_MODE_RELAXED;
+}
+
+static bool conflicts_with_capture(const char *call)
+{
+	static const char *const unsafe[] = { "Alloc",	      "Free",	  "egister",  "Synchronize",
+					      "cuEventQuery", "cuModule", "GetHandle" };
+
+	if (!strcmp(call, "cuCtxSynchronize"))
+		return true;
+	for (size_t i = 0; i < ARRAY_SIZE(unsafe); i++)
+		if (strstr(call, unsafe[i]) || !strcmp(call, "cuMemcpy"))
+			return !is_relaxed();
+	return false;
+}
+
 CUresult begin_call(const char *name, enum need need)
 {
 	if (starter && starter != getpid())
@@ -44,8 +64,13 @@ CUresult begin_call(const char *name, enum need need)
 		return CUDA_ERROR_NOT_INITIALIZED;
 	if (need == NEEDS_CONTEXT && !depth)
 		misuse("a call that needs a context, without one");
+	if (driver_controls.capturing && conflicts_with_capture(name)) {
+		driver_controls.capture_invalidated = true;
+		return CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED;
+	}
 	if (driver_controls.should_fail && driver_controls.should_fail(name))
-		return CUDA_ERROR_UNKNOWN;
+		return driver_controls.failure ? (CUresult)driver_controls.failure :
+						 CUDA_ERROR_UNKNOWN;
 	return CUDA_SUCCESS;
 }
 
@@ -92,6 +117,14 @@ static void *start_as_application(size_t size)
 	return (void *)address;
 }
 
+static void *reserve_as_application(size_t size, unsigned int mapped)
+{
+	void *start = start_as_application(size);
+
+	map_in_chunks(start, mapped);
+	return start;
+}
+
 static int context_depth(void)
 {
 	return depth;
@@ -102,6 +135,8 @@ struct driver driver_controls = {
 	.peek = peek,
 	.flush = flush,
 	.start_as_application = start_as_application,
+	.reserve_as_application = reserve_as_application,
+	.is_relaxed = is_relaxed,
 	.reset = reset,
 	.push_own_context = push_own_context,
 	.context_depth = context_depth,
@@ -143,6 +178,8 @@ CUresult cuDeviceGetAttribute(int *value, CUdevice_attribute attribute, CUdevice
 {
 	BEGIN(NEEDS_START);
 	*value = attribute != CU_DEVICE_ATTRIBUTE_INTEGRATED;
+	if (attribute == CU_DEVICE_ATTRIBUTE_PAGEABLE_MEMORY_ACCESS_USES_HOST_PAGE_TABLES)
+		*value = driver_controls.host_page_tables;
 	return gpu < driver_controls.gpus ? CUDA_SUCCESS : CUDA_ERROR_INVALID_DEVICE;
 }
 
@@ -239,14 +276,53 @@ CUresult cuCtxSynchronize(void)
 	return CUDA_SUCCESS;
 }
 
+/* It touches only the thread's own state, and cannot fail. */
+CUresult cuThreadExchangeStreamCaptureMode(CUstreamCaptureMode *mode)
+{
+	CUstreamCaptureMode before = capture_mode;
+
+	capture_mode = *mode;
+	*mode = before;
+	return CUDA_SUCCESS;
+}
+
+/* A fatbin is a header of 16 bytes, and then entries that start like this. */
+struct fatbin_entry {
+	uint16_t kind, version; /* PTX is kind 1 */
+	uint32_t header_size;
+	uint64_t size;
+	uint32_t unused[3], architecture;
+};
+
+static bool has_ptx(const char *image, unsigned int newest)
+{
+	struct fatbin_entry entry;
+	uint64_t size;
+
+	memcpy(&size, image + 8, sizeof(size));
+	for (uint64_t at = 0; at < size; at += entry.header_size + entry.size) {
+		memcpy(&entry, image + 16 + at, sizeof(entry));
+		if (entry.kind == 1 && entry.architecture <= newest)
+			return true;
+	}
+	return false;
+}
+
 /* A module and its function are just the context that they were loaded into. */
 CUresult cuModuleLoadData(CUmodule *module, const void *image)
 {
 	BEGIN(NEEDS_CONTEXT);
-	if (!image || driver_controls.rejects_kernel)
+	if (!image || driver_controls.rejects_kernel ||
+	    (driver_controls.ptx_version && !has_ptx(image, driver_controls.ptx_version)))
 		return CUDA_ERROR_NO_BINARY_FOR_GPU;
 	*module = (CUmodule)(uintptr_t)current_context()->id;
 	return CUDA_SUCCESS;
+}
+
+CUresult cuModuleUnload(CUmodule module)
+{
+	BEGIN(NEEDS_CONTEXT);
+	return module ? CUDA_SUCCESS : CUDA_ERROR_INVALID_HANDLE;
 }
 
 CUresult cuModuleGetFunction(CUfunction *function, CUmodule module, const char *name)

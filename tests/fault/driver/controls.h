@@ -9,6 +9,8 @@
 #include <stdbool.h>
 #include <stddef.h>
 
+#define DRIVER_CHUNK (64 << 10)
+
 /* What the process holds in the driver. */
 struct driver_holdings {
 	long registrations, allocations, streams, events;
@@ -24,8 +26,15 @@ struct driver {
 	bool rejects_plain;  /* to register anything but the library's staging as pageable memory */
 	bool rejects_io;     /* as without CAP_SYS_ADMIN */
 	bool snoops_io;	     /* as if the CPU did not cache what is registered as I/O memory */
+	int failure;	     /* the result of a call that should_fail() fails; 0 means "unknown" */
+	unsigned int ptx_version; /* if set, the GPU runs only PTX up to this version, as a Jetson
+				     does */
+	bool capturing;		  /* another thread is capturing a graph in global mode */
+	bool needs_present;	  /* I/O memory is not faulted in, as in the real driver */
+	bool host_page_tables;
 
 	/* Readings */
+	bool capture_invalidated;
 	bool started;
 	unsigned int calls, launches, plain_tries, io_tries;
 	struct driver_holdings holds;
@@ -42,6 +51,10 @@ struct driver {
 	/* Start GPU 0 and allocate on it, without the library and without failing. */
 	void *(*start_as_application)(size_t size);
 
+	/* The same, as cuMemMap() does. Bit n of @mapped is the nth DRIVER_CHUNK of the range. */
+	void *(*reserve_as_application)(size_t size, unsigned int mapped);
+
+	bool (*is_relaxed)(void); /* this thread's capture mode */
 	void (*reset)(int gpu);
 	void (*push_own_context)(int gpu); /* as an application on the driver's API does */
 	int (*context_depth)(void);

@@ -14,9 +14,10 @@ static struct range {
 	size_t size; /* 0 if the entry is free */
 	int gpu;
 	bool on_gpu;
-	char *bytes; /* what the GPU sees */
-	char *clean; /* for an I/O registration: the CPU's view when it was last flushed */
-} ranges[64];
+	char *bytes;	     /* what the GPU sees */
+	char *clean;	     /* for an I/O registration: the CPU's view when it was last flushed */
+	unsigned int chunks; /* if not 0, a bit for each DRIVER_CHUNK that is mapped */
+} ranges[256];
 
 #define END (ranges + ARRAY_SIZE(ranges))
 
@@ -32,6 +33,17 @@ static struct range *touched_by(uintptr_t start, size_t size)
 static bool holds(uintptr_t start, size_t size, uintptr_t address, size_t length)
 {
 	return address >= start && address + length <= start + size;
+}
+
+void map_in_chunks(const void *start, unsigned int mapped)
+{
+	LOCK();
+	touched_by((uintptr_t)start, 1)->chunks = mapped;
+}
+
+static bool is_mapped(const struct range *range, uintptr_t address)
+{
+	return !range->chunks || range->chunks >> (address - range->start) / DRIVER_CHUNK & 1;
 }
 
 /* Outside the CPU's addresses, and running backwards from one registration to the next. */
@@ -98,7 +110,8 @@ static struct range *add(void *start, size_t size, bool on_gpu)
 	while (range->size)
 		if (++range == END)
 			misuse("allocations or registrations pile up");
-	*range = (struct range){ (uintptr_t)start, size, current_context()->gpu, on_gpu, start, 0 };
+	*range = (struct range){ (uintptr_t)start, size, current_context()->gpu, on_gpu,
+				 .bytes = start };
 	++*(on_gpu ? &driver_controls.holds.allocations : &driver_controls.holds.registrations);
 	return range;
 }
@@ -125,13 +138,14 @@ void drop_memory(int gpu)
 /* As in the real driver, freeing and unregistering wait for the GPU. */
 static void release(uintptr_t start, bool on_gpu)
 {
-	struct range *range = touched_by(start, 1);
+	struct range *range = ranges;
 
-	if (!range || range->start != start || range->on_gpu != on_gpu)
-		misuse("something is freed or unregistered that is not held");
+	while (!range->size || range->start != start || range->on_gpu != on_gpu)
+		if (++range == END)
+			misuse("something is freed or unregistered that is not held");
 	if (msync((void *)pb_round_down(start, pb_page_size()), 1, MS_ASYNC))
 		misuse("memory was unmapped before it was unregistered");
-	run_all(NULL);
+	run_all(on_gpu ? current_context() : NULL);
 	drop(range);
 }
 
@@ -141,6 +155,9 @@ static void answer(CUpointer_attribute question, void *result, const struct rang
 	uintptr_t start =
 		kernel_start(range, current_context() ? current_context()->gpu : range->gpu);
 
+	if (!is_mapped(range, pointer) && question != CU_POINTER_ATTRIBUTE_RANGE_START_ADDR &&
+	    question != CU_POINTER_ATTRIBUTE_RANGE_SIZE)
+		return;
 	if (question == CU_POINTER_ATTRIBUTE_MEMORY_TYPE)
 		*(unsigned int *)result = range->on_gpu ? CU_MEMORYTYPE_DEVICE : CU_MEMORYTYPE_HOST;
 	else if (question == CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL)
@@ -151,8 +168,26 @@ static void answer(CUpointer_attribute question, void *result, const struct rang
 		*(size_t *)result = range->size;
 	else if (question == CU_POINTER_ATTRIBUTE_DEVICE_POINTER)
 		*(CUdeviceptr *)result = start + (pointer - range->start);
-	else
+	else if (question == CU_POINTER_ATTRIBUTE_MAPPING_BASE_ADDR)
+		*(CUdeviceptr *)result =
+			range->chunks ? start + pb_round_down(pointer - start, DRIVER_CHUNK) :
+					start;
+	else if (question == CU_POINTER_ATTRIBUTE_MAPPING_SIZE)
+		*(size_t *)result = range->chunks ? DRIVER_CHUNK : range->size;
+	else if (question == CU_POINTER_ATTRIBUTE_MAPPED)
+		*(bool *)result = true;
+	else if (question != CU_POINTER_ATTRIBUTE_IS_MANAGED)
 		misuse("the stand-in does not know this attribute");
+}
+
+static bool is_present(char *data, size_t size)
+{
+	unsigned char resident = 1;
+
+	for (size_t at = 0; at < size && resident & 1; at += pb_page_size())
+		if (mincore(data + at, 1, &resident))
+			return false;
+	return resident & 1;
 }
 
 /* NOLINTBEGIN(readability-inconsistent-declaration-parameter-name) */
@@ -202,6 +237,8 @@ CUresult cuMemHostRegister(void *data, size_t size, unsigned int flags)
 		return CUDA_ERROR_OUT_OF_MEMORY;
 	if (io && driver_controls.rejects_io)
 		return CUDA_ERROR_NOT_PERMITTED;
+	if (io && driver_controls.needs_present && !is_present(data, size))
+		return CUDA_ERROR_INVALID_VALUE;
 	if (!io && driver_controls.rejects_plain && !DRIVER_IS_STAGING(size))
 		return CUDA_ERROR_INVALID_VALUE;
 

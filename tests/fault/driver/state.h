@@ -58,6 +58,7 @@ char *kernel_bytes(CUdeviceptr address, size_t size, int gpu);
 char *peek(const void *pointer);
 void flush(const void *start, size_t size);
 void drop_memory(int gpu);
+void map_in_chunks(const void *start, unsigned int mapped);
 
 /* Run what is queued in @context, or everywhere if that is NULL. */
 void run_all(CUcontext context);
