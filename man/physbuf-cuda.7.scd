@@ -47,7 +47,8 @@ route. A gather kernel does the small copies of a batch; see
 *physbuf_copy_batch_async*(3).
 
 Staging pins up to 98 MiB for each GPU, and batches pin 16 MiB, whatever the
-size of the copies. That memory is kept until the process exits. Copies from
+size of the copies. On a GPU that cannot register host memory, it comes from
+*cuMemHostAlloc*(). That memory is kept until the process exits. Copies from
 several threads, and in both directions, run concurrently.
 
 # REGISTRATION

@@ -70,6 +70,17 @@ static void touch_pages(const struct pb_memory *mem)
 		(void)((const volatile char *)mem->map)[offset];
 }
 
+static const char *pageable_remedy(const struct physbuf *buf)
+{
+	struct pb_cuda_device device;
+
+	if (buf->cuda.retry.pending)
+		return "physbuf_prepare() tries again";
+	if (!pb_cuda_describe(buf->cuda.gpu, &device) && !device.can_register)
+		return "this GPU cannot register any memory, so wrap memory from cudaHostAlloc()";
+	return "anon and huge buffers can be registered";
+}
+
 static const char *io_remedy(int error)
 {
 	if (error == -EPERM)
@@ -96,8 +107,7 @@ static enum physbuf_cuda choose_mode(struct physbuf *buf)
 	if (ret == -EEXIST)
 		return PHYSBUF_CUDA_BORROWED;
 	if (!mem->io) {
-		add_error(buf, buf->cuda.retry.pending ? "physbuf_prepare() tries again" :
-							 "anon and huge buffers can be registered");
+		add_error(buf, pageable_remedy(buf));
 		return PHYSBUF_CUDA_STAGED;
 	}
 

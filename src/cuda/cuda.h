@@ -106,6 +106,10 @@ int pb_cuda_register(void *data, size_t size, unsigned int flags, uintptr_t *dev
 void pb_cuda_unregister(void *data);
 int pb_cuda_device_address(const void *host, uintptr_t *device_address);
 
+/* pb_cuda_alloc_host() - Pinned memory, as from cudaHostAlloc(). A device reset frees it. */
+int pb_cuda_alloc_host(void **data, size_t size, uintptr_t *device_address);
+void pb_cuda_free_host(void *data);
+
 int pb_cuda_alloc(void **data, size_t size);
 void pb_cuda_free(void *data);
 int pb_cuda_export_dmabuf(void *data, size_t size, int *fd);

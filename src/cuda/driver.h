@@ -34,8 +34,10 @@
 	X(cuLaunchKernel)                \
 	X(cuMemAlloc)                    \
 	X(cuMemFree)                     \
+	X(cuMemFreeHost)                 \
 	X(cuMemGetHandleForAddressRange) \
 	X(cuMemGetInfo)                  \
+	X(cuMemHostAlloc)                \
 	X(cuMemHostGetDevicePointer)     \
 	X(cuMemHostRegister)             \
 	X(cuMemHostUnregister)           \

@@ -55,6 +55,30 @@ void pb_cuda_unregister(void *data)
 	pb_cu.cuMemHostUnregister(data);
 }
 
+int pb_cuda_alloc_host(void **data, size_t size, uintptr_t *device_address)
+{
+	PB_RELAX_CAPTURE();
+	unsigned int how = CU_MEMHOSTALLOC_PORTABLE | CU_MEMHOSTALLOC_DEVICEMAP;
+	void *host;
+	int ret = pb_cuda_check(pb_cu.cuMemHostAlloc(&host, size, how), "allocate pinned memory");
+
+	if (ret)
+		return ret;
+	ret = pb_cuda_device_address(host, device_address);
+	if (ret)
+		pb_cuda_free_host(host);
+	else
+		*data = host;
+	return ret;
+}
+
+void pb_cuda_free_host(void *data)
+{
+	PB_RELAX_CAPTURE();
+
+	pb_cu.cuMemFreeHost(data);
+}
+
 int pb_cuda_alloc(void **data, size_t size)
 {
 	PB_RELAX_CAPTURE();

@@ -15,11 +15,6 @@ static char plain[SIZE];
 
 TestSuite(application, .init = load_driver, .timeout = 300);
 
-static bool is_on_gpu(const struct physbuf_span *span)
-{
-	return stream_matches(driver->peek(span->data), span->size, span->position);
-}
-
 Test(application, another_threads_capture_survives_every_call)
 {
 	char *on_gpu, *data;

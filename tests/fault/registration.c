@@ -5,6 +5,7 @@
 
 #include "buffer/registration.h"
 #include "machine.h"
+#include "support/close_order.h"
 #include "support/fake_io.h"
 
 #define SIZE (2 * MIB)
@@ -137,6 +138,28 @@ Test(registration, a_lazy_pfn_mapping_is_touched_first_only_if_it_is_ram)
 	assert_fails(open_unpopulated_io(false), -EOPNOTSUPP, "as I/O memory");
 	assert_ok(open_unpopulated_io(true));
 	cr_assert_eq(physbuf_cuda_state(buf), PHYSBUF_CUDA_REGISTERED_IO);
+}
+
+Test(registration, a_gpu_without_it_stages_through_the_drivers_memory)
+{
+	char *data;
+	long held;
+
+	driver->cannot_register = true;
+	data = open_data(&buf, "anon:4M");
+	for (int resets = 0; resets < 2; resets++) {
+		assert_ok(physbuf_prepare(buf, 0));
+		check_copies(0, on_gpu, data, SIZE);
+		check_copies(0, on_gpu, data, 4 * KIB);
+		assert_explained(on_gpu, data, SIZE, "cannot register any memory");
+
+		held = driver->holds.registrations;
+		check_close_order("cuda=auto", is_on_gpu, 0);
+		cr_assert_eq(driver->holds.registrations, held, "a feed's memory was not freed");
+		driver->reset(0);
+		physbuf_close(device);
+		on_gpu = open_data(&device, "gpu:8M");
+	}
 }
 
 Test(registration, pins_nothing_where_the_gpu_uses_the_hosts_page_tables)

@@ -106,11 +106,6 @@ Test(stream, a_running_ring_needs_no_resources)
 
 #if PB_HAVE_CUDA
 
-static bool is_on_gpu(const struct physbuf_span *span)
-{
-	return stream_matches(driver->peek(span->data), span->size, span->position);
-}
-
 Test(stream, a_feed_and_its_reader_ring_and_buffer_close_in_any_order)
 {
 	struct driver_holdings before;

@@ -43,3 +43,9 @@ void close_buffer(struct physbuf *buf);
 
 /* Ask for a report, and check that it is whole if there is one. */
 void try_explain(const void *dst, const void *src, size_t size);
+
+/* Whether a span from a feed holds the test stream's bytes. */
+static inline bool is_on_gpu(const struct physbuf_span *span)
+{
+	return stream_matches(driver->peek(span->data), span->size, span->position);
+}

@@ -17,9 +17,6 @@
 
 TestSuite(handle, .timeout = 60);
 
-#define DRIVER(name) ((__typeof__(name) *)dlsym(dlopen("libcuda.so.1", RTLD_LAZY), SYMBOL(name)))
-#define SYMBOL(name) #name
-
 static void round_trip(struct physbuf *host, void *gpu, uint64_t seed)
 {
 	struct physbuf_copy_op ops[8];

@@ -15,6 +15,10 @@
 		cr_assert_eq(error_, cudaSuccess, "%s: %s", #call, cudaGetErrorName(error_)); \
 	} while (0)
 
+/* A function of the driver, which the tests do not link. */
+#define DRIVER(name) ((__typeof__(name) *)dlsym(dlopen("libcuda.so.1", RTLD_LAZY), SYMBOL(name)))
+#define SYMBOL(name) #name
+
 enum kind {
 	MALLOC,
 	HOST_ALLOC,

@@ -24,13 +24,33 @@ static int allocate(struct pb_staging_pool *pool, size_t size)
 	return ret;
 }
 
+/* The library's own memory is preferred, because it is on huge pages and the caller's node. */
+static int get_pinned(struct pb_staging_pool *pool, size_t size, char **data)
+{
+	int ret = pool->memory.data ? 0 : allocate(pool, size);
+
+	if (ret)
+		return ret;
+	*data = pool->memory.data;
+	ret = pb_cuda_register(*data, size, 0, &pool->device_address);
+	if (ret != -EOPNOTSUPP)
+		return ret;
+
+	pb_memory_close(&pool->memory, false);
+	pool->memory.data = NULL;
+	ret = pb_cuda_alloc_host(&pool->from_driver, size, &pool->device_address);
+	*data = pool->from_driver;
+	return ret;
+}
+
 static int pin(struct pb_staging_pool *pool, uint64_t epoch)
 {
 	size_t size = pool->layout.size * pool->layout.count;
-	int ret = pool->memory.data ? 0 : allocate(pool, size);
+	char *data;
+	int ret;
 
-	if (!ret)
-		ret = pb_cuda_register(pool->memory.data, size, 0, &pool->device_address);
+	pool->from_driver = NULL; /* a reset has freed it */
+	ret = get_pinned(pool, size, &data);
 	if (ret)
 		return pb_fail(ret, "cannot get %s of pinned memory to copy through: %s",
 			       PB_SIZE(size), physbuf_error());
@@ -39,7 +59,7 @@ static int pin(struct pb_staging_pool *pool, uint64_t epoch)
 	memset(pool->streams, 0, sizeof(pool->streams));
 	for (size_t i = 0; i < pool->layout.count; i++)
 		pool->buffers[i] = (struct pb_staging_buffer){
-			.data = (char *)pool->memory.data + i * pool->layout.size,
+			.data = data + i * pool->layout.size,
 			.device_address = pool->device_address + i * pool->layout.size,
 		};
 	pool->epoch = epoch;
@@ -75,7 +95,7 @@ int pb_staging_setup(struct pb_staging_pool *pool, const struct pb_staging_layou
 	if (ret)
 		return ret;
 	pthread_mutex_lock(&setup_lock);
-	if (!pool->memory.data)
+	if (!pool->layout.count)
 		pool->layout = *layout;
 	ret = setup_locked(pool, primary.epoch);
 	pthread_mutex_unlock(&setup_lock);
@@ -86,8 +106,12 @@ int pb_staging_setup(struct pb_staging_pool *pool, const struct pb_staging_layou
 void pb_staging_free(struct pb_staging_pool *pool, const struct pb_cuda_scope *scope,
 		     bool inherited)
 {
-	if (scope && pool->epoch == scope->epoch)
-		pb_cuda_unregister(pool->memory.data);
+	if (scope && pool->epoch == scope->epoch) {
+		if (pool->from_driver)
+			pb_cuda_free_host(pool->from_driver);
+		else
+			pb_cuda_unregister(pool->memory.data);
+	}
 
 	/* A child has no such mapping, and other memory may be at its address by now. */
 	if (pool->memory.data && !inherited)

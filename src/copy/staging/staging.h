@@ -31,6 +31,7 @@ struct pb_staging_buffer {
 struct pb_staging_pool {
 	struct pb_staging_layout layout;
 	struct pb_memory memory; /* its data is NULL until it is allocated */
+	void *from_driver;	 /* used instead, on a GPU that cannot register memory */
 	uintptr_t device_address;
 	uint64_t epoch;		      /* of the context that has the registration and the handles */
 	_Atomic uint64_t ready_epoch; /* the same, once nothing is missing */

@@ -180,6 +180,8 @@ CUresult cuDeviceGetAttribute(int *value, CUdevice_attribute attribute, CUdevice
 	*value = attribute != CU_DEVICE_ATTRIBUTE_INTEGRATED;
 	if (attribute == CU_DEVICE_ATTRIBUTE_PAGEABLE_MEMORY_ACCESS_USES_HOST_PAGE_TABLES)
 		*value = driver_controls.host_page_tables;
+	if (attribute == CU_DEVICE_ATTRIBUTE_HOST_REGISTER_SUPPORTED)
+		*value = !driver_controls.cannot_register;
 	return gpu < driver_controls.gpus ? CUDA_SUCCESS : CUDA_ERROR_INVALID_DEVICE;
 }
 

@@ -32,6 +32,7 @@ struct driver {
 	bool capturing;		  /* another thread is capturing a graph in global mode */
 	bool needs_present;	  /* I/O memory is not faulted in, as in the real driver */
 	bool host_page_tables;
+	bool cannot_register;
 
 	/* Readings */
 	bool capture_invalidated;

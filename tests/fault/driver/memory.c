@@ -16,6 +16,7 @@ static struct range {
 	bool on_gpu;
 	char *bytes;	     /* what the GPU sees */
 	char *clean;	     /* for an I/O registration: the CPU's view when it was last flushed */
+	bool allocated;	     /* host memory that the driver owns */
 	unsigned int chunks; /* if not 0, a bit for each DRIVER_CHUNK that is mapped */
 } ranges[256];
 
@@ -122,6 +123,8 @@ static void drop(struct range *range)
 		munmap((void *)range->start, 2 * range->size);
 		driver_controls.holds.allocations--;
 	} else {
+		if (range->allocated)
+			munmap((void *)range->start, range->size);
 		free(range->clean);
 		driver_controls.holds.registrations--;
 	}
@@ -233,6 +236,8 @@ CUresult cuMemHostRegister(void *data, size_t size, unsigned int flags)
 	++*(io ? &driver_controls.io_tries : &driver_controls.plain_tries);
 	if (touched_by((uintptr_t)data, size))
 		return CUDA_ERROR_HOST_MEMORY_ALREADY_REGISTERED;
+	if (driver_controls.cannot_register)
+		return CUDA_ERROR_NOT_SUPPORTED;
 	if (size >= REGISTER_MAX)
 		return CUDA_ERROR_OUT_OF_MEMORY;
 	if (io && driver_controls.rejects_io)
@@ -251,6 +256,23 @@ CUresult cuMemHostRegister(void *data, size_t size, unsigned int flags)
 		memcpy(range->bytes, data, size);
 	}
 	return CUDA_SUCCESS;
+}
+
+CUresult cuMemHostAlloc(void **data, size_t size, unsigned int flags)
+{
+	BEGIN(NEEDS_CONTEXT);
+	*data = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+	if (*data == MAP_FAILED || !(flags & CU_MEMHOSTALLOC_DEVICEMAP))
+		abort();
+	add(*data, size, false)->allocated = true;
+	return CUDA_SUCCESS;
+}
+
+CUresult cuMemFreeHost(void *data)
+{
+	BEGIN_RELEASE(NEEDS_CONTEXT);
+	release((uintptr_t)data, false);
+	return begun;
 }
 
 CUresult cuMemHostUnregister(void *data)
