@@ -58,7 +58,11 @@ hugepagesz=1G hugepages=4
 A cgroup can limit huge pages even though the pool has enough. The error message
 then names the limit's file. A request for anonymous memory is checked against
 _/proc/meminfo_ and the cgroup's memory limit, so that one that cannot fit does
-not trigger the OOM killer.
+not trigger the OOM killer. The cgroup must also have 1/256 of the size free for
+page tables, and up to 8 MiB of headroom. The check is repeated while the pages
+are allocated, so of two requests that do not fit together, one or both fail
+with *-ENOMEM*. The kernel has no way to reserve this memory, so a process that
+allocates without such a check can still exceed the limit.
 
 ## NUMA
 

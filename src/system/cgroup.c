@@ -86,7 +86,8 @@ static uint64_t read_cache(const char *root, const char *directory, int version)
 	if (pb_read_file(&text, NULL, root, "%s/memory.stat", directory))
 		return 0;
 	bytes = pb_parse_counter(text, words[version].active_cache) +
-		pb_parse_counter(text, words[version].inactive_cache);
+		pb_parse_counter(text, words[version].inactive_cache) +
+		pb_parse_counter(text, "slab_reclaimable");
 	free(text);
 	return bytes;
 }

@@ -16,7 +16,7 @@ struct pb_cgroup_limit {
 
 void pb_cgroup_hugetlb_limit(struct pb_cgroup_limit *limit, const char *root, size_t page);
 
-/* pb_cgroup_memory_limit() - Read the memory limit. Reclaimable page cache counts as available. */
+/* pb_cgroup_memory_limit() - Read the memory limit. Reclaimable caches count as available. */
 void pb_cgroup_memory_limit(struct pb_cgroup_limit *limit, const char *root);
 
 /* pb_cgroup_counts_hugetlb() - Whether the memory limit covers hugetlb pages too. */

@@ -2,6 +2,7 @@
 #include "source/pages/allocate.h"
 
 #include <sys/mman.h>
+#include <sys/stat.h>
 
 #include "base/error.h"
 #include "base/fork.h"
@@ -50,7 +51,9 @@ int pb_anon_alloc(struct pb_memory *mem, size_t size, size_t page, int node, boo
 		ret = pb_fail(-errno,
 			      "cannot allocate %s: %m; check ulimit -d and vm.overcommit_memory",
 			      PB_SIZE(size));
-	return release_on_error(mem, ret ?: pb_populate(mem, thp));
+
+	/* Without MLOCK_ONFAULT, mlockall(MCL_FUTURE) may have allocated the pages already. */
+	return release_on_error(mem, ret ?: pb_populate(mem, thp, lock));
 }
 
 static int map_shared(struct pb_memory *mem, int fd, size_t size, size_t page, int node, int flags)
@@ -64,10 +67,12 @@ static int map_shared(struct pb_memory *mem, int fd, size_t size, size_t page, i
 int pb_shared_map(struct pb_memory *mem, int fd, size_t size, size_t page, int node)
 {
 	int ret = map_shared(mem, fd, pb_round_up(size, page), page, node, 0);
+	struct stat status;
+	bool empty = !ret && page == pb_page_size() && !fstat(fd, &status) && !status.st_blocks;
 
 	if (!ret && !mem->locked)
 		pb_mlock(mem);
-	return release_on_error(mem, ret ?: pb_populate(mem, 0));
+	return release_on_error(mem, ret ?: pb_populate(mem, 0, empty));
 }
 
 /* Huge pages are always in a file, so that they can be mapped a second time. */
@@ -110,7 +115,7 @@ int pb_huge_alloc(struct pb_memory *mem, size_t size, size_t page, int node, boo
 
 	if (ret)
 		return ret;
-	ret = pb_huge_map(mem, size, page, node, named, 0) ?: pb_populate(mem, 0);
+	ret = pb_huge_map(mem, size, page, node, named, 0) ?: pb_populate(mem, 0, false);
 	if (!ret)
 		return 0;
 

@@ -13,6 +13,9 @@
 
 #define SUFFIX_SIZE 24
 
+/* Faster than all other threads together can allocate, in bytes a nanosecond (GB/s). */
+#define ALLOCATION_RATE_MAX 128
+
 static const char *on_node(char text[SUFFIX_SIZE], int node)
 {
 	snprintf(text, SUFFIX_SIZE, " on node %d", node);
@@ -32,7 +35,7 @@ static int over_limit(const struct pb_cgroup_limit *cgroup, const char *what, si
 static int over_memory_limit(const struct pb_cgroup_limit *cgroup, size_t size)
 {
 	/* Suggest a limit that also covers the page tables and the rest of the program. */
-	return over_limit(cgroup, "memory", size, size / 256 + 64 * MIB);
+	return over_limit(cgroup, "memory and some headroom", size, size / 256 + 64 * MIB);
 }
 
 int pb_check_pool_capacity(const char *root, size_t size, size_t page, int node)
@@ -61,20 +64,57 @@ int pb_check_pool_capacity(const char *root, size_t size, size_t page, int node)
 	return 0;
 }
 
-int pb_check_memory_capacity(const char *root, size_t size, int node)
+/*
+ * A cgroup is also charged for the page tables, and for what the program does next. Other
+ * processes may pass this check at the same moment, and each fault in a few MiB before their next.
+ */
+static size_t overhead(size_t size)
+{
+	return size / 256 + MIN(MIB + size, 8 * MIB);
+}
+
+/* Sets *@spare to what would still be available afterwards. */
+static int check_memory(const char *root, size_t size, int node, uint64_t *spare)
 {
 	struct pb_cgroup_limit cgroup;
 	char suffix[SUFFIX_SIZE];
 	uint64_t available;
 
-	if (!pb_read_available(&available, root, node) && available < size)
+	if (pb_read_available(&available, root, node))
+		available = UINT64_MAX;
+	if (available < size)
 		return pb_fail(-ENOMEM,
 			       "needs %s of memory%s, and only %s is available; ask for less, or "
 			       "free some",
 			       PB_SIZE(size), on_node(suffix, node), PB_SIZE(available));
 
 	pb_cgroup_memory_limit(&cgroup, root);
-	return cgroup.available < size ? over_memory_limit(&cgroup, size) : 0;
+	if (cgroup.available < size + overhead(size))
+		return over_memory_limit(&cgroup, size);
+	*spare = MIN(available, cgroup.available - overhead(size)) - size;
+	return 0;
+}
+
+int pb_check_memory_capacity(const char *root, size_t size, int node)
+{
+	uint64_t spare;
+
+	return check_memory(root, size, node, &spare);
+}
+
+int pb_recheck_memory_capacity(const char *root, size_t left, _Atomic uint64_t *due_ns)
+{
+	uint64_t now = pb_now_ns(), spare;
+	int ret;
+
+	if (now < *due_ns)
+		return 0;
+	ret = check_memory(root, left, -1, &spare);
+	if (ret)
+		return pb_fail(ret, "memory ran short while the buffer was allocated: it still %s",
+			       physbuf_error());
+	*due_ns = now + spare / ALLOCATION_RATE_MAX;
+	return 0;
 }
 
 int pb_check_mount_capacity(const char *directory, size_t size)

@@ -11,5 +11,13 @@
 int pb_check_pool_capacity(const char *root, size_t size, size_t page, int node);
 int pb_check_memory_capacity(const char *root, size_t size, int node);
 
+/*
+ * pb_recheck_memory_capacity() - Check again, during an allocation that has @left bytes to go.
+ *
+ * Others may be allocating too. It reads nothing before *@due_ns, which starts at 0, and which it
+ * sets to the earliest time at which they could have used up what is spare.
+ */
+int pb_recheck_memory_capacity(const char *root, size_t left, _Atomic uint64_t *due_ns);
+
 /* pb_check_mount_capacity() - Check the size limit of a tmpfs or hugetlbfs mount. */
 int pb_check_mount_capacity(const char *directory, size_t size);

@@ -11,6 +11,7 @@
 
 #include "base/error.h"
 #include "base/size.h"
+#include "source/pages/capacity.h"
 #include "system/meminfo.h"
 #include "system/pci.h"
 #include "system/read.h"
@@ -155,6 +156,8 @@ struct populate_job {
 	const struct pb_memory *mem;
 	size_t step;
 	size_t thp;
+	bool recheck; /* the capacity, before each step */
+	_Atomic uint64_t recheck_ns;
 	atomic_bool small_pages;
 	atomic_int node;
 };
@@ -203,10 +206,15 @@ static int populate_steps(struct pb_worker *worker, void *context)
 		size_t size = MIN(state->step, mem->map_size - item * state->step),
 		       page = state->thp;
 		char *start = (char *)mem->map + item * state->step;
+		int ret = 0;
 
+		if (state->recheck)
+			ret = pb_recheck_memory_capacity(
+				PB_LIVE, mem->map_size - item * state->step, &state->recheck_ns);
+		if (ret)
+			return ret;
 		if (size != state->thp || !fault_in_huge(start, size)) {
-			int ret = fault_in(start, size);
-
+			ret = fault_in(start, size);
 			if (ret)
 				return ret;
 			state->small_pages = true;
@@ -218,12 +226,13 @@ static int populate_steps(struct pb_worker *worker, void *context)
 	return 0;
 }
 
-int pb_populate(struct pb_memory *mem, size_t thp)
+int pb_populate(struct pb_memory *mem, size_t thp, bool allocates)
 {
 	struct populate_job state = {
 		.mem = mem,
 		.step = thp ? thp : MAX(mem->page_size, STEP),
 		.thp = thp,
+		.recheck = allocates && mem->map_size > STEP,
 		.node = NO_PAGES_SEEN,
 	};
 	struct pb_job job = {

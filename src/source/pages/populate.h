@@ -21,11 +21,12 @@ void pb_mlock(struct pb_memory *mem);
  * pb_populate() - Fault in all of @mem on several threads, and find out @mem->node.
  *
  * If @thp is not 0, it is the size of the transparent huge pages that this untouched mapping asked
- * for, and becomes @mem->page_size if every page has it.
+ * for, and becomes @mem->page_size if every page has it. With @allocates, none of the pages exists
+ * yet, and it stops if the rest no longer fits in the machine's or the cgroup's memory.
  *
  * Return: 0; -ENOMEM where an access would have raised SIGBUS. The caller knows the likely cause.
  */
-int pb_populate(struct pb_memory *mem, size_t thp);
+int pb_populate(struct pb_memory *mem, size_t thp, bool allocates);
 
 /* pb_node_of() - Return the node that holds all of these mapped pages, or -1. */
 int pb_node_of(char *start, size_t size, size_t page);

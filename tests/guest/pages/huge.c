@@ -3,6 +3,7 @@
 #include <signal.h>
 #include <sys/mount.h>
 #include <sys/stat.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #include "common.h"
@@ -111,6 +112,55 @@ Test(huge, a_cgroup_limit_is_named, .init = join_group, .fini = leave_group)
 	put_text(GROUP "/memory.max", "64M");
 	assert_fails(physbuf_open(&buf, "anon:128M"), -ENOMEM, GROUP "/memory.max");
 	assert_pool_is_free();
+}
+
+/* Both children open their specs at once, and stay until both have their answer. */
+static void race_for(const char *first, const char *second)
+{
+	int start[2], answered[2], status;
+	char byte;
+
+	cr_assert(!pipe(start) && !pipe(answered));
+	for (int i = 0; i < 2; i++) {
+		if (!fork()) {
+			struct physbuf *buf;
+			int ret;
+
+			close(start[1]);
+			ret = (int)read(start[0], &byte, 1) ?:
+							      physbuf_open(&buf, i ? second : first);
+			close(answered[1]);
+			_exit(read(answered[0], &byte, 1) || (ret && ret != -ENOMEM));
+		}
+	}
+	close(answered[1]);
+	close(start[1]);
+	for (int i = 0; i < 2; i++)
+		cr_assert(wait(&status) > 0 && !status, "%s: status %#x", first, status);
+}
+
+Test(huge, racing_for_a_memory_limit_wakes_no_oom_killer, .init = join_group, .fini = leave_group)
+{
+	put_text(GROUP "/memory.max", "256M");
+	race_for("anon:200M", "anon:200M");
+	race_for("anon:200M,page=4K", "anon:200M");
+	race_for("anon:200M,name=race0", "anon:200M,name=race1");
+	physbuf_unlink("race0");
+	physbuf_unlink("race1");
+}
+
+Test(huge, the_largest_buffer_under_a_memory_limit_opens, .init = join_group, .fini = leave_group)
+{
+	size_t size = 256 * MIB;
+	struct physbuf *buf;
+	int ret;
+
+	put_text(GROUP "/memory.max", "256M");
+	while ((ret = physbuf_openf(&buf, "anon:%zu,page=4K", size)) == -ENOMEM)
+		size -= 256 * KIB;
+	assert_ok(ret);
+	cr_assert_geq(size, 240 * MIB);
+	physbuf_close(buf);
 }
 
 /* As in a container that cannot see its own cgroup. */

@@ -84,12 +84,31 @@ Test(capacity, a_memory_limit_ignores_page_cache_and_by_default_huge_pages)
 	tree_put("/sys/fs/cgroup/pod/memory.max", "104857600\n");
 	tree_put("/sys/fs/cgroup/pod/memory.current", "104857600\n");
 	tree_put("/sys/fs/cgroup/pod/memory.stat", "inactive_file 3145728\nactive_file 1048576\n");
-	assert_ok(pb_check_memory_capacity(tree, 4 * MIB, -1));
-	assert_fails(pb_check_memory_capacity(tree, 4 * MIB + 1, -1), -ENOMEM, "pod/memory.max");
+
+	/* Of those 4 MiB, 1 MiB and the size again are headroom, and 1/256 is for page tables. */
+	assert_ok(pb_check_memory_capacity(tree, 1532 * KIB, -1));
+	assert_fails(pb_check_memory_capacity(tree, 1536 * KIB, -1), -ENOMEM, "pod/memory.max");
 
 	assert_ok(pb_check_pool_capacity(tree, 8 * MIB, PAGE, -1));
 	tree_put("/proc/self/mounts", "none /sys/fs/cgroup cgroup2 rw,memory_hugetlb_accounting\n");
 	assert_fails(pb_check_pool_capacity(tree, 8 * MIB, PAGE, -1), -ENOMEM, "pod/memory.max");
+}
+
+Test(capacity, is_checked_again_when_others_could_have_used_what_is_spare)
+{
+	_Atomic uint64_t due_ns = 0;
+	uint64_t before = pb_now_ns();
+
+	tree_put("/sys/fs/cgroup/pod/memory.max", "268435456\n");
+	tree_put("/sys/fs/cgroup/pod/memory.current", "0\n");
+	assert_ok(pb_recheck_memory_capacity(tree, 200 * MIB, &due_ns));
+	cr_assert(due_ns > before && due_ns < pb_now_ns() + 1000000);
+
+	tree_put("/sys/fs/cgroup/pod/memory.current", "104857600\n");
+	usleep(1000);
+	assert_fails(pb_recheck_memory_capacity(tree, 150 * MIB, &due_ns), -ENOMEM, "ran short");
+	due_ns = UINT64_MAX;
+	assert_ok(pb_recheck_memory_capacity(tree, 150 * MIB, &due_ns));
 }
 
 Test(capacity, broken_cgroup_lines_are_skipped)
