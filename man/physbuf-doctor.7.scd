@@ -127,8 +127,9 @@ See *physbuf-hugepages*(7).
 	their addresses are not available. Raise RLIMIT_MEMLOCK.
 
 *io-uring-disabled* (warning)
-	kernel.io_uring_disabled is 2, so pages cannot be pinned and their addresses
-	are not available. Set it to 1 to let root pin them.
+	kernel.io_uring_disabled is 2, or a seccomp filter such as Docker's blocks
+	io_uring. Pages then cannot be pinned, and their addresses are not available.
+	Set it to 1 to let root pin them, or allow the io_uring calls in the filter.
 
 # CUDA
 

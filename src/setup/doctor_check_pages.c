@@ -144,15 +144,28 @@ static void check_pinning(const struct pb_machine *machine, struct physbuf_repor
 			pb_command(finding, "%sprlimit --pid $$ --memlock=unlimited",
 				   pb_sudo(machine));
 	}
-	if (machine->io_uring_off) {
-		finding = pb_report_add(report, PB_FINDING_IO_URING_DISABLED);
-		pb_cause(finding,
-			 "io_uring is disabled, so huge: and anon: buffers cannot be pinned "
-			 "and have no physical addresses");
-		pb_evidence(finding, "kernel.io_uring_disabled is 2");
-		pb_remedy(finding, "enable io_uring for root, or use VFIO or reserved memory");
-		pb_write_command(finding, machine->sudo, "/proc/sys/kernel/io_uring_disabled", "1");
+}
+
+static void check_io_uring(const struct pb_machine *machine, struct physbuf_report *report)
+{
+	struct pb_finding *finding;
+
+	if (!machine->io_uring_off && !machine->io_uring_filtered)
+		return;
+	finding = pb_report_add(report, PB_FINDING_IO_URING_DISABLED);
+	pb_cause(finding, "io_uring is disabled, so huge: and anon: buffers cannot be pinned "
+			  "and have no physical addresses");
+	if (machine->io_uring_filtered) {
+		pb_evidence(finding,
+			    "this process has a seccomp filter, and io_uring_setup() fails");
+		pb_remedy(finding, "allow io_uring_setup, io_uring_register and io_uring_enter in "
+				   "the container's seccomp profile or the service's "
+				   "SystemCallFilter=, or use VFIO or reserved memory");
+		return;
 	}
+	pb_evidence(finding, "kernel.io_uring_disabled is 2");
+	pb_remedy(finding, "enable io_uring for root, or use VFIO or reserved memory");
+	pb_write_command(finding, machine->sudo, "/proc/sys/kernel/io_uring_disabled", "1");
 }
 
 void pb_machine_check_pages(const struct pb_machine *machine, struct physbuf_report *report)
@@ -162,4 +175,5 @@ void pb_machine_check_pages(const struct pb_machine *machine, struct physbuf_rep
 	check_pools(machine, report);
 	check_thp(machine, report);
 	check_pinning(machine, report);
+	check_io_uring(machine, report);
 }

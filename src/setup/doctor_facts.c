@@ -1,9 +1,13 @@
 /* SPDX-License-Identifier: MIT */
 /* The doctor's facts. A fact that cannot be read is noted, and the others are still gathered. */
 #include <fcntl.h>
+#include <linux/seccomp.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/prctl.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
 
 #include "setup/doctor.h"
 #include "system/memtype.h"
@@ -108,15 +112,31 @@ static uint64_t scan_limit(const char **text)
 	return bytes;
 }
 
+/* A filter may kill the caller, so a child tries. With these arguments no ring is made. */
+static bool seccomp_blocks_io_uring(void)
+{
+	pid_t child = prctl(PR_GET_SECCOMP) == SECCOMP_MODE_FILTER ? fork() : -1;
+	int status;
+
+	if (!child) {
+		prctl(PR_SET_DUMPABLE, 0);
+		syscall(SYS_io_uring_setup, 0, NULL);
+		_exit(errno != EFAULT && errno != EINVAL);
+	}
+	return child > 0 && TEMP_FAILURE_RETRY(waitpid(child, &status, 0)) == child && status;
+}
+
 static int read_limits(struct pb_machine *machine, const char *root)
 {
-	uint64_t off;
+	uint64_t off = 0;
 	char *limits;
 	int ret;
 
 	/* A value of 1 still allows io_uring to CAP_SYS_ADMIN and to one group. */
 	machine->io_uring_off =
 		!pb_read_u64(&off, root, "/proc/sys/kernel/io_uring_disabled") && off == 2;
+	machine->io_uring_filtered =
+		!*root && (!off || (off == 1 && machine->privileged)) && seccomp_blocks_io_uring();
 
 	machine->memlock = machine->memlock_hard = UINT64_MAX;
 	ret = pb_read_file(&limits, NULL, root, "/proc/self/limits");

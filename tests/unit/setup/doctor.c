@@ -2,6 +2,11 @@
 /* Each test starts from a healthy machine, and breaks one thing. */
 #include "setup/doctor.h"
 
+#include <linux/filter.h>
+#include <linux/io_uring.h>
+#include <linux/seccomp.h>
+#include <sys/prctl.h>
+#include <sys/syscall.h>
 #include <sys/sysmacros.h>
 
 #include "support/check.h"
@@ -304,6 +309,41 @@ Test(doctor, limits_on_pinning)
 
 	tree_put("/proc/sys/kernel/io_uring_disabled", "2\n");
 	finds("io-uring-disabled");
+}
+
+static bool finds_io_uring_filtered(unsigned int action)
+{
+	struct sock_filter program[] = {
+		BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr)),
+		BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_io_uring_setup, 0, 1),
+		BPF_STMT(BPF_RET | BPF_K, action),
+		BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW),
+	};
+	struct sock_fprog filter = { ARRAY_SIZE(program), program };
+	struct pb_machine *live;
+	bool filtered;
+
+	cr_assert(!prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) &&
+		  !prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &filter));
+	assert_ok(pb_machine_read(&live, PB_LIVE));
+	filtered = live->io_uring_filtered;
+	pb_machine_free(live);
+	return filtered;
+}
+
+/* Each filter is added to those before it, and the strictest action wins. */
+Test(doctor, a_seccomp_filter_that_blocks_io_uring_is_noticed)
+{
+	struct io_uring_params parameters = { 0 };
+	bool works = syscall(SYS_io_uring_setup, 1, &parameters) >= 0;
+
+	cr_assert(!works || !finds_io_uring_filtered(SECCOMP_RET_ALLOW));
+	cr_assert(finds_io_uring_filtered(SECCOMP_RET_ERRNO | EPERM));
+	cr_assert(finds_io_uring_filtered(SECCOMP_RET_KILL_PROCESS));
+
+	read_machine();
+	machine->io_uring_filtered = true;
+	assert_contains(finds("io-uring-disabled")->remedy, "SystemCallFilter=");
 }
 
 Test(doctor, driver_and_kernel_pairs)
