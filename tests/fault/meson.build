@@ -26,3 +26,7 @@ fault = executable('fault', fault_sources,
   link_args: fault_link_args,
   dependencies: [test_dep, criterion, cuda_headers])
 test('fault', fault, depends: fault_needs, suite: 'unit', timeout: 900)
+
+# Guest scenarios run this one.
+executable('fault-guest', wrappers, 'sweep.c', 'privileged.c', link_args: fault_link_args,
+  dependencies: [test_dep, criterion, cuda_headers])

@@ -39,6 +39,7 @@ with_iommu() {
 	criterion pages/pages --filter 'translated/*'
 	give_cards_to_vfio
 	criterion pages/pages --filter 'vfio/*'
+	criterion "$BUILD/tests/fault/fault-guest" --filter 'privileged/vfio*'
 	check "the VFIO example does DMA" prints 0 'card and back' "$BUILD/examples/vfio" "$card"
 }
 

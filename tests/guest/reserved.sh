@@ -11,6 +11,7 @@ suite() {
 
 one() {
 	suite one
+	criterion "$BUILD/tests/fault/fault-guest" --filter 'privileged/reserved*'
 }
 
 none() {
