@@ -124,7 +124,8 @@ only if neither an IOMMU nor *dma-ranges* translates it.
 ## dma-buf
 
 A dma-buf always needs the sync calls. It has no extents, because its exporter
-may move it. Opening one that the CPU cannot map fails with *-EOPNOTSUPP*. Its
+may move it. Opening one that the CPU cannot map fails with *-EOPNOTSUPP*. A dma-buf
+from udmabuf, the system heap or the default CMA heap is write-back. Any other's
 cache type is determined as for other devices.
 
 ## /dev/mem

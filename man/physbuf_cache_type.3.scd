@@ -49,12 +49,15 @@ The mapped file and its flags
 	uncached, and *resourceN_wc* is write-combining. _/dev/mem_ is uncached with
 	*O_SYNC* on x86, and outside the kernel's RAM on arm64. A mapping does not
 	record the file's flags, so *O_SYNC* is visible only while the descriptor is
-	open.
+	open. A dma-buf from udmabuf, the system heap or the default CMA heap is
+	write-back. Its exporter too is visible only while a descriptor is open.
 
 Read latency
 	The library times a few dozen reads of one byte. A read can pop a device's
-	FIFO, so it does this only on memory that is known to be RAM. Slow memory is
-	reported as uncached, though it may be write-combining.
+	FIFO, so it does this only on memory that is known to be RAM. Without root,
+	_/sys/firmware/memmap_ and the kernel command line show that for a reserved
+	range of _/dev/mem_. Slow memory is reported as uncached, though it may be
+	write-combining.
 
 A hypervisor may cache memory that its guest lists as uncached.
 

@@ -348,6 +348,44 @@ static int read_fd_flags(int *flags, const char *root, pid_t pid, const char *na
 	return ret;
 }
 
+static bool parse_exporter(char *name, size_t size, const char *text, uint64_t inode)
+{
+	bool same = false;
+	uint64_t value;
+
+	for (; *text; text = pb_next_line(text)) {
+		if (pb_scan_word(&text, "ino:"))
+			same = pb_scan_number(&text, 10, &value) && value == inode;
+		if (same && pb_scan_word(&text, "exp_name:")) {
+			pb_scan_blanks(&text);
+			(void)snprintf(name, size, "%.*s", (int)strcspn(text, "\n"), text);
+			return true;
+		}
+	}
+	return false;
+}
+
+bool pb_find_exporter(char *name, size_t size, const char *root, pid_t pid,
+		      const struct pb_vma *vma)
+{
+	const struct dirent *entry;
+	bool found = false;
+	char *text;
+	DIR *dir;
+
+	if (pb_open_dir(&dir, root, "%s/fd", PB_PROC(pid)))
+		return false;
+	while (!found && (entry = readdir(dir))) {
+		if (!links_to(dir, entry->d_name, vma->path) ||
+		    pb_read_file(&text, NULL, root, "%s/fdinfo/%s", PB_PROC(pid), entry->d_name))
+			continue;
+		found = parse_exporter(name, size, text, vma->inode);
+		free(text);
+	}
+	pb_close_dir(dir);
+	return found;
+}
+
 static bool could_have_mapped(int flags, const struct pb_vma *vma)
 {
 	if (flags & O_PATH || (flags & O_ACCMODE) == O_WRONLY)

@@ -71,6 +71,10 @@ struct pb_descriptors {
 int pb_find_descriptors(struct pb_descriptors *found, const char *root, pid_t pid,
 			const struct pb_vma *vma);
 
+/* pb_find_exporter() - Get the exporter's @name for a mapped dma-buf, if it has a descriptor. */
+bool pb_find_exporter(char *name, size_t size, const char *root, pid_t pid,
+		      const struct pb_vma *vma);
+
 /* pb_parse_fd_flags() - Parse the open flags in the text of an fdinfo file. */
 int pb_parse_fd_flags(const char *text, int *flags);
 

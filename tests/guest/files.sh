@@ -54,11 +54,18 @@ inside() {
 
 	make_dax_devices
 	suite dax
+	criterion "$BUILD/tests/fault/fault-guest" --filter 'privileged/dax*'
 	check "copy rejects parts of a DAX device that overlap" prints 1 overlap \
 		physbuf copy "dax:$DAX,size=4M,nonexclusive" "dax:$DAX,offset=2M,size=4M,nonexclusive"
 	suite dax_mode
 }
 
+newer_kernel() {
+	suite exporters
+	suite lookup
+}
+
+boot newer_kernel --kernel 6.12
 boot inside --append "$reservations" -- \
 	-object "memory-backend-file,id=bar,size=4M,mem-path=$WORK/bar,share=on" \
 	-device ivshmem-plain,memdev=bar,addr=0x10 -device bochs-display,addr=0x11,romfile= \

@@ -185,6 +185,17 @@ static void find_x86_devmem_cause(struct probe *probe)
 		set_cause(info, PB_CAUSE_OVERLAP, true); /* a mapping that no longer exists */
 }
 
+/* Without root the safety check cannot pass, but the world-readable maps can still show RAM. */
+static void time_devmem(struct probe *probe)
+{
+	struct pb_cache_info *info = probe->info;
+
+	if (!probe->query->may_read)
+		info->ram = pb_is_reserved_ram(probe->query->root, info->physical.address,
+					       info->physical.size);
+	(void)try_timing(probe);
+}
+
 static void infer_x86_devmem_type(struct probe *probe)
 {
 	struct pb_cache_info *info = probe->info;
@@ -203,7 +214,7 @@ static void infer_x86_devmem_type(struct probe *probe)
 	else if (info->pci[0] || surely_sync(probe))
 		set_type(info, PHYSBUF_CACHE_UNCACHED, PB_BASIS_FILE, PB_CAUSE_NONE);
 	else
-		(void)try_timing(probe);
+		time_devmem(probe);
 }
 
 static void examine_arm64_devmem(struct probe *probe)
@@ -303,6 +314,28 @@ static void examine_udmabuf(struct probe *probe)
 	}
 }
 
+/* These exporters map RAM with the default, cached type, though as a PFN mapping. */
+static void examine_dmabuf(struct probe *probe)
+{
+	static const char *const cached[] = {
+		"udmabuf", "system", "reserved", "linux,cma", "default_cma_region",
+	};
+	struct pb_cache_info *info = probe->info;
+
+	if (pb_find_exporter(info->exporter, sizeof(info->exporter), probe->query->root,
+			     probe->query->pid, probe->vma)) {
+		for (size_t i = 0; i < ARRAY_SIZE(cached); i++) {
+			if (!strcmp(info->exporter, cached[i])) {
+				info->ram = true;
+				set_type(info, PHYSBUF_CACHE_WRITE_BACK, PB_BASIS_FILE,
+					 PB_CAUSE_NONE);
+				return;
+			}
+		}
+	}
+	(void)try_timing(probe);
+}
+
 static void examine(struct probe *probe)
 {
 	struct physbuf_extent at_offset = { probe->vma->offset,
@@ -332,6 +365,8 @@ static void examine(struct probe *probe)
 		examine_udmabuf(probe);
 		break;
 	case PB_BACKING_DMABUF:
+		examine_dmabuf(probe);
+		break;
 	case PB_BACKING_DRIVER:
 		(void)try_timing(probe);
 		break;

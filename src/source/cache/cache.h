@@ -64,6 +64,8 @@ struct pb_cache_info {
 	unsigned int bar;
 	bool prefetchable; /* so resourceN_wc exists */
 
+	char exporter[32]; /* of a dma-buf, or "" */
+
 	double reread_ns; /* with PB_BASIS_TIMING */
 
 	/* Searched for only if the type differs from @asked, or is slow through /dev/mem. */

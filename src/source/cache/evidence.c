@@ -31,6 +31,8 @@ static void add_file(struct pb_cache_info *info)
 	};
 
 	add(info, "it is %s", names[info->backing]);
+	if (info->exporter[0])
+		add(info, " from the exporter \"%s\"", info->exporter);
 }
 
 static void add_why_unknown(struct pb_cache_info *info, bool x86)

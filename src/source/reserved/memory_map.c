@@ -216,3 +216,21 @@ struct pb_region_info pb_memory_map_lookup(const struct pb_memory_map *map, uint
 					     classify_devicetree(map, address, named, &region);
 	return region;
 }
+
+bool pb_is_reserved_ram(const char *root, uint64_t address, uint64_t size)
+{
+	uint64_t at = address, end = address + size;
+	struct pb_memory_map map;
+
+	if (pb_memory_map_read(&map, root))
+		return false;
+	while (at < end) {
+		struct pb_region_info region = pb_memory_map_lookup(&map, at, NULL);
+
+		if (region.state > PB_REGION_UNCONFIRMED)
+			break;
+		at = region.until;
+	}
+	pb_memory_map_free(&map);
+	return at >= end;
+}

@@ -57,6 +57,9 @@ struct pb_region_info pb_memory_map_lookup(const struct pb_memory_map *map, uint
 /* pb_is_system_ram() - Whether /proc/iomem has @address in System RAM; -EPERM if it is hidden. */
 int pb_is_system_ram(const char *root, uint64_t address);
 
+/* pb_is_reserved_ram() - Whether all of a range is RAM that was reserved at boot. Needs no root. */
+bool pb_is_reserved_ram(const char *root, uint64_t address, uint64_t size);
+
 /* The E820 map of x86 Linux at one address, after the kernel command line has modified it. */
 struct pb_e820_region {
 	uint32_t type;			  /* enum pb_e820_type, or another of the kernel's */

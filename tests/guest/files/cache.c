@@ -146,6 +146,21 @@ Test(devmem, without_debugfs_the_flags_or_a_timed_read_decide)
 			   PHYSBUF_CACHE_UNCACHED, "/dev/mem, because the file was opened"));
 }
 
+/* As for a program that gives up root once it has mapped /dev/mem. */
+Test(devmem, without_root_a_read_is_timed_only_in_reserved_ram)
+{
+	char *plain = map_by_hand("/dev/mem", 0, BASE, SIZE, NULL);
+	char *hole = map_by_hand("/dev/mem", 0, 0x900000000, SIZE, NULL);
+	struct physbuf_extent extent;
+	struct physbuf *buf;
+
+	cr_assert_eq(setuid(65534), 0);
+	buf = wrap(plain, SIZE, PHYSBUF_CACHE_WRITE_BACK, "timed re-read");
+	cr_assert_eq(physbuf_physical_extent(buf, 0, &extent), -EPERM);
+	physbuf_close(buf);
+	physbuf_close(wrap(hole, SIZE, PHYSBUF_CACHE_UNKNOWN, "not read to find out"));
+}
+
 Test(devmem, a_range_that_fails_the_check_is_wrapped_without_addresses)
 {
 	char *hole = map_by_hand("/dev/mem", 0, 0x900000000, SIZE, NULL);
