@@ -23,6 +23,7 @@ extern "C" {
 struct physbuf;
 struct physbuf_feed;
 struct physbuf_file;
+struct physbuf_heap;
 struct physbuf_mailbox;
 struct physbuf_pool;
 struct physbuf_reader;
@@ -324,6 +325,60 @@ int physbuf_pool_put_async(struct physbuf_pool *pool, void *block, struct CUstre
 
 /** physbuf_pool_close() - Wait for pending asynchronous puts, then free @pool. It may be NULL. */
 void physbuf_pool_close(struct physbuf_pool *pool);
+
+/* Heaps. A heap allocates any size from buffers, and keeps its metadata outside them. */
+
+struct physbuf_heap_stats {
+	size_t size;	     /* of all its buffers */
+	size_t used;	     /* by allocations, each rounded up to 256 bytes */
+	size_t pending;	     /* the part of @used that was freed on a stream, and still waits */
+	size_t largest_free; /* the largest allocation that needs no new buffer */
+	size_t allocations;
+	size_t buffers;
+};
+
+/** physbuf_heap_create() - Make a heap inside @buf. The heap holds a reference to @buf. */
+int physbuf_heap_create(struct physbuf_heap **heap, struct physbuf *buf);
+
+/**
+ * physbuf_heap_open() - Make a heap that opens @spec, and more such buffers as it grows.
+ *
+ * A spec that names fixed memory (name=, an address, a file) is opened once, and never grows.
+ */
+int physbuf_heap_open(struct physbuf_heap **heap, const char *spec);
+
+/**
+ * physbuf_heap_alloc() - Allocate @size bytes. @alignment is a power of two; 0 means 256.
+ *
+ * Return: 0; -ENOMEM if the heap is full. It never waits for a free.
+ */
+int physbuf_heap_alloc(struct physbuf_heap *heap, void **data, size_t size, size_t alignment);
+
+/** physbuf_heap_free() - Free @data, which may be NULL. A double or foreign free is -EINVAL. */
+int physbuf_heap_free(struct physbuf_heap *heap, void *data);
+
+/**
+ * physbuf_heap_free_async() - Free @data once the work now queued on @stream has completed.
+ *
+ * On failure, the caller still owns @data.
+ */
+int physbuf_heap_free_async(struct physbuf_heap *heap, void *data, struct CUstream_st *stream);
+
+/** physbuf_heap_get_stats() - Fill in *@stats. */
+int physbuf_heap_get_stats(struct physbuf_heap *heap, struct physbuf_heap_stats *stats);
+
+/** physbuf_heap_trim() - Close the buffers of a growing heap in which nothing is allocated. */
+int physbuf_heap_trim(struct physbuf_heap *heap);
+
+/** physbuf_heap_close() - Wait for the frees on streams, then free @heap. It may be NULL. */
+void physbuf_heap_close(struct physbuf_heap *heap);
+
+/**
+ * physbuf_find() - Find the open buffer that contains @data, and @data's offset in it.
+ *
+ * *@buf is borrowed: do not close it. @offset may be NULL. Return: 0; -ENOENT if there is none.
+ */
+int physbuf_find(struct physbuf **buf, size_t *offset, const void *data);
 
 /*
  * Ring buffers. One writer (the producer) sends a stream of bytes to several readers (consumers).

@@ -15,6 +15,7 @@ pages = [
   'physbuf_feed_open.3',
   'physbuf_file_open.3',
   'physbuf_gpu_pointer.3',
+  'physbuf_heap_create.3',
   'physbuf_list.3',
   'physbuf_mailbox_create.3',
   'physbuf_open.3',

@@ -1,4 +1,6 @@
 sources += files(
+  'heap.c',
   'pool.c',
   'stream_event.c',
+  'tlsf.c',
 )

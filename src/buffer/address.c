@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/error.h"
+#include "buffer/registry.h"
 #include "buffer/vfio.h"
 #include "source/bus.h"
 #include "system/read.h"
@@ -123,5 +124,27 @@ int physbuf_bus_extent(struct physbuf *buf, const char *device, size_t offset,
 		ret = pb_bus_check_width(&found, buf->dma_bits);
 	if (!ret)
 		*extent = found;
+	return ret;
+}
+
+int physbuf_find(struct physbuf **out, size_t *offset, const void *data)
+{
+	uintptr_t gap_start, gap_end;
+	struct physbuf *buf;
+	size_t at;
+	int ret = 0;
+
+	if (!out)
+		return pb_fail(-EINVAL, "the output pointer is NULL; pass the handle's address");
+	buf = pb_registry_hold((uintptr_t)data, 1, &gap_start, &gap_end);
+	at = buf ? (uintptr_t)data - (uintptr_t)buf->mem.data : 0;
+	if (!buf || at >= buf->mem.size) {
+		ret = pb_fail(-ENOENT, "%p is in no open buffer; wrap its memory first", data);
+	} else {
+		*out = buf->alias_of ?: buf;
+		if (offset)
+			*offset = (at + buf->alias_offset) % (*out)->mem.size;
+	}
+	pb_registry_release(buf);
 	return ret;
 }

@@ -25,6 +25,11 @@ struct pb_registration {
 struct physbuf {
 	struct pb_memory mem;
 	struct pb_registration cuda;
+
+	/* For a ring's mirror mapping: the buffer whose bytes it repeats, and where it starts. */
+	struct physbuf *alias_of;
+	size_t alias_offset;
+
 	unsigned int dma_bits;	 /* the card's address width, or 0 if it was not given */
 	unsigned int fork_depth; /* of the process that opened it */
 

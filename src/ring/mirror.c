@@ -88,7 +88,7 @@ static void populate(const struct pb_memory *mirror, int fd)
 		(void)TEMP_FAILURE_RETRY(madvise(mirror->map, mirror->map_size, advice));
 }
 
-static int create_mirror(struct physbuf **out, const struct physbuf *buf, size_t half_size)
+static int create_mirror(struct physbuf **out, struct physbuf *buf, size_t half_size)
 {
 	PB_DEFER_CANCEL();
 	const struct pb_memory *mem = &buf->mem;
@@ -128,7 +128,12 @@ static int create_mirror(struct physbuf **out, const struct physbuf *buf, size_t
 	populate(&mirror, mem->fd);
 	mirror.data = mirror.map;
 	snprintf(mirror.cache_evidence, sizeof(mirror.cache_evidence), "%s", mem->cache_evidence);
-	return pb_buffer_adopt(out, &mirror, &spec);
+	ret = pb_buffer_adopt(out, &mirror, &spec);
+	if (!ret) {
+		(*out)->alias_of = buf;
+		(*out)->alias_offset = mem->size - mirror.size / 2;
+	}
+	return ret;
 }
 
 int pb_mirror_get(struct physbuf **mirror, struct physbuf_ring *ring, size_t size)

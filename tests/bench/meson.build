@@ -14,3 +14,7 @@ if have_gpu_tests
   executable('feed', 'feed.c', '../../src/cli/feed_timing.c', include_directories: internal_include,
              dependencies: [physbuf_dep, cudart, threads])
 endif
+
+executable('heap', 'heap.c', c_args: '-DWITH_GPU=@0@'.format(have_gpu_tests.to_int()),
+  include_directories: [internal_include, include_directories('..')],
+  dependencies: [physbuf_dep, cc.find_library('m'), have_gpu_tests ? cudart : []])

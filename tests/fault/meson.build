@@ -4,7 +4,7 @@ if meson.is_cross_build()
 endif
 
 wrappers = files('inject.c', 'holdings.c')
-fault_sources = wrappers + files('sweep.c', 'host.c', 'process.c', 'stream.c')
+fault_sources = wrappers + files('sweep.c', 'heap.c', 'host.c', 'process.c', 'stream.c')
 fault_needs = [libphysbuf]
 
 # An RPATH, unlike a RUNPATH, comes before LD_LIBRARY_PATH and holds for a sanitizer's dlopen().

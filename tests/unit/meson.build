@@ -1,4 +1,5 @@
 unit_sources = files(
+  'alloc/heap.c',
   'alloc/pool.c',
   'base/rows.c',
   'base/spec.c',

@@ -38,6 +38,31 @@ Test(one, an_odd_address_and_size_are_kept)
 	cr_assert_eq(extent.size, 3190);
 }
 
+Test(one, a_card_reaches_each_allocation_of_a_heap_at_its_bus_address)
+{
+	static const size_t sizes[] = { 256, 5000, MIB, 40000 };
+	void *data[ARRAY_SIZE(sizes)], *too_large;
+	struct physbuf_heap *heap;
+
+	assert_ok(physbuf_heap_open(&heap, "reserved:2M@0x120000ffd"));
+	for (size_t i = 0; i < ARRAY_SIZE(sizes); i++) {
+		struct physbuf_extent extent;
+		struct physbuf *buf;
+		size_t offset;
+
+		assert_ok(physbuf_heap_alloc(heap, &data[i], sizes[i], i % 2 * 4096));
+		assert_ok(physbuf_find(&buf, &offset, data[i]));
+		assert_ok(physbuf_bus_extent(buf, "0000:00:01.0", offset, &extent));
+		cr_assert_geq(extent.size, sizes[i]);
+		cr_assert_eq(outside_fill(extent.address, sizes[i], i), 0);
+	}
+	for (size_t i = 0; i < ARRAY_SIZE(sizes); i++)
+		cr_assert_eq(guest_pattern_match(data[i], sizes[i], i, 0), sizes[i],
+			     "allocation %zu", i);
+	assert_fails(physbuf_heap_alloc(heap, &too_large, MIB, 0), -ENOMEM, "the largest has");
+	physbuf_heap_close(heap);
+}
+
 Test(one, opening_leaves_the_contents_alone)
 {
 	cr_assert_eq(outside_fill(BASE, MIB, 3), 0);
