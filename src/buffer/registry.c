@@ -3,12 +3,17 @@
  * A sorted array. Whoever needs the handle itself takes the lock. Small copies cannot afford that,
  * so they read under a sequence count instead; the array is static so that such a read is always of
  * valid memory. Pages of it that are never used are never backed.
+ *
+ * The entries lie in the middle of the array, so that a change moves those on its shorter side. New
+ * mappings come below earlier ones, and the heap and the stack lie beyond them, so those are few.
  */
 #include "buffer/registry.h"
 
 #include "base/error.h"
 #include "base/fork.h"
 #include "source/mapping.h"
+
+#define SLOTS (2 * (size_t)PB_BUFFERS_MAX)
 
 /* Acquire loads keep the second look at the count behind the reads; on x86 they are free. */
 #define GET(field) __atomic_load_n(&(field), __ATOMIC_ACQUIRE)
@@ -27,15 +32,15 @@ struct entry {
 };
 
 static pthread_rwlock_t lock = PTHREAD_RWLOCK_WRITER_NONRECURSIVE_INITIALIZER_NP;
-static size_t sequence; /* odd during a change */
-static size_t count;
-static uintptr_t outer_ends[PB_BUFFERS_MAX]; /* apart, so that a search reads few cache lines */
-static struct entry entries[PB_BUFFERS_MAX];
+static size_t sequence;				  /* odd during a change */
+static size_t first = SLOTS / 2, end = SLOTS / 2; /* of the entries that are in use */
+static uintptr_t outer_ends[SLOTS]; /* apart, so that a search reads few cache lines */
+static struct entry entries[SLOTS];
 
 /* Other threads of the parent may have held @lock to read, since a fork does not stop them. */
 static void in_child(void)
 {
-	for (size_t i = 0; i < count; i++) {
+	for (size_t i = first; i < end; i++) {
 		entries[i].memcpy_ok = 0;
 		pb_map_fill_fork_hole(&entries[i].buf->mem);
 	}
@@ -56,26 +61,24 @@ static void end_change(void)
 	pb_fork_unlock(&fork_state);
 }
 
-/* The first of @n entries that ends after @address, or @n. It has no branch to mispredict. */
-static inline size_t search(uintptr_t address, size_t n)
+/* The first entry from @low to @high that ends after @address, or @high. No branch mispredicts. */
+static inline size_t search(uintptr_t address, size_t low, size_t high)
 {
-	size_t first = 0;
-
-	if (!n)
-		return 0;
-	for (; n > 1; n -= n / 2)
-		first += GET(outer_ends[first + n / 2 - 1]) <= address ? n / 2 : 0;
-	return first + (GET(outer_ends[first]) <= address);
+	if (low >= high)
+		return high;
+	for (size_t n = high - low; n > 1; n -= n / 2)
+		low += GET(outer_ends[low + n / 2 - 1]) <= address ? n / 2 : 0;
+	return low + (GET(outer_ends[low]) <= address);
 }
 
 /* A thread mostly copies between the same buffers, and with 1,000 buffers a search takes 25 ns. */
-static inline size_t search_from(size_t *hint, uintptr_t address, size_t n)
+static inline size_t search_from(size_t *hint, uintptr_t address, size_t low, size_t high)
 {
 	size_t i = *hint;
 
-	if (i > n || (i && GET(outer_ends[i - 1]) > address) ||
-	    (i < n && GET(outer_ends[i]) <= address))
-		*hint = i = search(address, n);
+	if (i < low || i > high || (i > low && GET(outer_ends[i - 1]) > address) ||
+	    (i < high && GET(outer_ends[i]) <= address))
+		*hint = i = search(address, low, high);
 	return i;
 }
 
@@ -87,6 +90,35 @@ static void store(size_t i, const struct entry *entry, uintptr_t outer_end)
 	SET(entries[i].end, entry->end);
 	SET(entries[i].memcpy_ok, entry->memcpy_ok);
 	entries[i].buf = entry->buf;
+}
+
+/* Free a slot just before entry @index, and return it. */
+static size_t open_gap(size_t index)
+{
+	if (end == SLOTS || (first && index - first < end - index)) {
+		for (size_t i = first; i < index; i++)
+			store(i - 1, &entries[i], outer_ends[i]);
+		SET(first, first - 1);
+		return index - 1;
+	}
+	for (size_t i = end; i > index; i--)
+		store(i, &entries[i - 1], outer_ends[i - 1]);
+	SET(end, end + 1);
+	return index;
+}
+
+static void close_gap(size_t index)
+{
+	if (index - first < end - 1 - index) {
+		for (; index > first; index--)
+			store(index, &entries[index - 1], outer_ends[index - 1]);
+		SET(first, first + 1);
+	} else {
+		for (; index + 1 < end; index++)
+			store(index, &entries[index + 1], outer_ends[index + 1]);
+		SET(end, end - 1);
+	}
+	entries[index].buf = NULL;
 }
 
 static struct entry entry_for(struct physbuf *buf, uintptr_t *outer_end)
@@ -114,22 +146,19 @@ int pb_registry_add(struct physbuf *buf, struct physbuf **other)
 	int ret = 0;
 
 	begin_change();
-	index = search(entry.outer_start, count);
-	if (index < count && entries[index].outer_start < outer_end) {
+	index = search(entry.outer_start, first, end);
+	if (index < end && entries[index].outer_start < outer_end) {
 		*other = entries[index].buf;
 		(*other)->users++;
 		ret = -EBUSY;
-	} else if (count == PB_BUFFERS_MAX) {
+	} else if (end - first == PB_BUFFERS_MAX) {
 		ret = pb_fail(-EMFILE,
 			      "%d buffers are open, which is the limit; take small blocks "
 			      "from a pool instead",
 			      PB_BUFFERS_MAX);
 	} else {
 		SET(sequence, sequence + 1);
-		for (size_t i = count; i > index; i--)
-			store(i, &entries[i - 1], outer_ends[i - 1]);
-		store(index, &entry, outer_end);
-		SET(count, count + 1);
+		store(open_gap(index), &entry, outer_end);
 		SET(sequence, sequence + 1);
 	}
 	end_change();
@@ -141,13 +170,10 @@ void pb_registry_remove(struct physbuf *buf)
 	size_t i;
 
 	begin_change();
-	i = search((uintptr_t)buf->mem.data, count);
-	if (i < count && entries[i].buf == buf) {
+	i = search((uintptr_t)buf->mem.data, first, end);
+	if (i < end && entries[i].buf == buf) {
 		SET(sequence, sequence + 1);
-		for (; i + 1 < count; i++)
-			store(i, &entries[i + 1], outer_ends[i + 1]);
-		entries[i].buf = NULL;
-		SET(count, count - 1);
+		close_gap(i);
 		SET(sequence, sequence + 1);
 	}
 	end_change();
@@ -166,9 +192,9 @@ struct physbuf *pb_registry_hold(uintptr_t start, size_t size, uintptr_t *gap_st
 		return NULL;
 	}
 	pthread_rwlock_rdlock(&lock);
-	i = search(start, count);
-	*gap_start = i ? outer_ends[i - 1] : 0;
-	*gap_end = i < count ? entries[i].outer_start : UINTPTR_MAX;
+	i = search(start, first, end);
+	*gap_start = i > first ? outer_ends[i - 1] : 0;
+	*gap_end = i < end ? entries[i].outer_start : UINTPTR_MAX;
 	if (*gap_end < start + size) {
 		buf = entries[i].buf;
 		buf->users++;
@@ -183,7 +209,7 @@ void pb_registry_release(struct physbuf *buf)
 		buf->users--;
 }
 
-/* Classify a range against entry @i of @n, the first that ends after its start. */
+/* Classify a range against entry @i, the first that ends after its start, or @n for none. */
 static inline unsigned int classify(size_t i, size_t n, uintptr_t start, size_t size, bool is_dst)
 {
 	const struct entry *entry = &entries[i];
@@ -201,7 +227,8 @@ unsigned int pb_registry_fast_lookup(uintptr_t dst, uintptr_t src, size_t size)
 	static _Thread_local size_t hints[2];
 	size_t *hint = hints;
 	size_t before = GET(sequence);
-	size_t n = GET(count), i = search_from(hint, dst, n), j = search_from(hint + 1, src, n);
+	size_t low = GET(first), n = GET(end);
+	size_t i = search_from(hint, dst, low, n), j = search_from(hint + 1, src, low, n);
 	unsigned int seen = classify(i, n, dst, size, true) | classify(j, n, src, size, false);
 
 	return before % 2 || GET(sequence) != before ? PB_NEEDS_FULL_LOOKUP : seen;

@@ -58,6 +58,45 @@ Test(registry, finds_each_of_a_thousand_buffers_as_they_close_in_any_order)
 	}
 }
 
+Test(registry, stays_sorted_as_buffers_come_and_go_at_any_address)
+{
+	static struct physbuf fakes[64];
+	bool listed[ARRAY_SIZE(fakes)] = { 0 };
+	struct physbuf *other;
+	uint64_t seed = 0;
+
+	for (int round = 0; round < 2000; round++) {
+		size_t i = random_below(&seed, ARRAY_SIZE(fakes));
+
+		fakes[i].mem = (struct pb_memory){ .data = (char *)(i + 1), .size = 1, .gpu = -1 };
+		if (listed[i])
+			pb_registry_remove(&fakes[i]);
+		else
+			assert_ok(pb_registry_add(&fakes[i], &other));
+		listed[i] = !listed[i];
+		for (i = 0; i < ARRAY_SIZE(fakes); i++)
+			cr_assert_eq(holder((char *)(i + 1), 1), listed[i] ? &fakes[i] : NULL);
+	}
+}
+
+/* As a program does that always opens a new buffer before it closes the old one. */
+Test(registry, works_when_its_entries_drift_to_either_end_of_the_array)
+{
+	static struct physbuf fakes[4];
+	uintptr_t address = GIB;
+	struct physbuf *other;
+
+	for (size_t i = 0; i < 5 * (size_t)PB_BUFFERS_MAX; i++) {
+		struct physbuf *fake = &fakes[i % ARRAY_SIZE(fakes)];
+
+		address += i < 2 * (size_t)PB_BUFFERS_MAX ? (uintptr_t)-1 : 8;
+		pb_registry_remove(fake);
+		fake->mem = (struct pb_memory){ .data = (char *)address, .size = 1, .gpu = -1 };
+		if (pb_registry_add(fake, &other) || holder(fake->mem.data, 1) != fake)
+			cr_assert_fail("round %zu", i);
+	}
+}
+
 Test(registry, lets_memcpy_do_only_what_it_does_right)
 {
 	struct physbuf *readonly, *uncached;
