@@ -117,6 +117,9 @@ the parent. Buffers may be left open at exit.
 *-EMFILE*
 	16,384 buffers are open, or the process is out of file descriptors.
 
+*-ETIMEDOUT*
+	A process that is creating the named buffer has stopped; see *physbuf*(7).
+
 *-EBADF*
 	_fd_ is not open.
 

@@ -91,6 +91,9 @@ can only close the handles that it inherits.
 *-ENOMEM*, *-ENOSPC*
 	The control block cannot be allocated.
 
+*-ETIMEDOUT*
+	A process that is opening or closing the ring has stopped; see *physbuf*(7).
+
 *-EPERM*
 	A handle was inherited through *fork*(2).
 

@@ -66,6 +66,9 @@ failure, do not trust the range's contents.
 	The range needs a sync that cannot be done: the buffer is a wrapped dma-buf,
 	or u-dma-buf's sysfs files cannot be written.
 
+*-ETIMEDOUT*
+	A process that is syncing the same u-dma-buf has stopped; see *physbuf*(7).
+
 *-EPERM*
 	_buf_ was inherited through *fork*(2).
 

@@ -13,6 +13,7 @@ sources += files(
   'file/resource.c',
   'file/udmabuf.c',
   'file/uio.c',
+  'flock.c',
   'gpu.c',
   'lock.c',
   'mapping.c',

@@ -12,6 +12,7 @@
 #include "base/fork.h"
 #include "base/name.h"
 #include "base/size.h"
+#include "source/flock.h"
 #include "system/maps.h"
 
 #define PREFIX "physbuf.%u.%s."
@@ -189,9 +190,10 @@ int pb_shm_lock(const struct pb_shm_name *id)
 
 		if (fd < 0)
 			return fd;
-		if (TEMP_FAILURE_RETRY(flock(fd, LOCK_EX)) || fstat(fd, &status))
-			ret = pb_fail(-errno, "cannot lock %s: %m", path);
-		else if (status.st_nlink) /* if 0, the previous holder has removed the file */
+		ret = pb_flock(fd, path);
+		if (!ret && fstat(fd, &status))
+			ret = pb_fail(-errno, "cannot examine %s: %m", path);
+		if (!ret && status.st_nlink) /* if 0, the previous holder has removed the file */
 			return fd;
 		pb_close(fd);
 	}

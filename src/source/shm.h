@@ -49,7 +49,7 @@ int pb_shm_list(const char *directory, const char *kind,
  * pb_shm_lock() - Wait until no other thread or process holds @id, and return a descriptor.
  *
  * Use it where creation involves more than one file. @id names the lock file itself, so give it its
- * own kind. The lock is released when its holder dies.
+ * own kind. The lock is released when its holder dies. If the holder stops, see pb_flock().
  */
 int pb_shm_lock(const struct pb_shm_name *id);
 

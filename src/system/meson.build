@@ -17,6 +17,7 @@ sources += files(
   'read.c',
   'regions.c',
   'srat.c',
+  'tasks.c',
 )
 
 if uring.found()

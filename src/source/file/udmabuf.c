@@ -9,6 +9,7 @@
 #include "base/error.h"
 #include "base/fork.h"
 #include "source/file/file_kind.h"
+#include "source/flock.h"
 
 #define LINE 128 /* arm64's largest cache line for DMA */
 
@@ -58,13 +59,11 @@ static int write_attribute(const struct pb_file *file, const char *name, uint64_
 static int sync_by_settings(const struct pb_file *file, const char *trigger, uint64_t offset,
 			    uint64_t size, enum physbuf_direction direction)
 {
-	int ret = 0, fd = open_attribute(file, "sync_offset");
+	int ret, fd = open_attribute(file, "sync_offset");
 
 	if (fd < 0)
 		return fd;
-	if (TEMP_FAILURE_RETRY(flock(fd, LOCK_EX)))
-		ret = pb_fail(-errno, "cannot lock %s/sync_offset: %m", file->backing.sysfs);
-
+	ret = pb_flock(fd, file->backing.sysfs);
 	ret = ret ?: write_attribute(file, "sync_offset", offset);
 	ret = ret ?: write_attribute(file, "sync_size", size);
 	ret = ret ?: write_attribute(file, "sync_direction", direction);

@@ -106,6 +106,16 @@ static int attach(struct pb_memory *mem, const struct pb_spec *spec, int node,
 	return ret;
 }
 
+static int attach_anywhere(struct pb_memory *mem, const struct pb_spec *spec, int node,
+			   const struct mounts *mounts)
+{
+	int ret = -ENOENT;
+
+	for (size_t i = 0; i < mounts->count && ret == -ENOENT; i++)
+		ret = attach(mem, spec, node, &mounts->mount[i]);
+	return ret;
+}
+
 /* Store @lock in @mem->state, where it stays until the new buffer is published. Returns 1. */
 static int keep_lock(struct pb_memory *mem, const struct pb_spec *spec, int lock)
 {
@@ -154,14 +164,18 @@ int pb_named_attach(struct pb_memory *mem, const struct pb_spec *spec, int node)
 
 	if (ret)
 		return ret;
+
+	/* A published buffer is complete, so its openers need not wait for each other. */
+	ret = attach_anywhere(mem, spec, node, &mounts);
+	if (ret != -ENOENT)
+		return ret;
+
 	/* Two concurrent creators would need the pages twice, and might use different mounts. */
 	lock = pb_shm_lock(LOCK(spec->name));
 	if (lock < 0)
 		return lock;
 
-	ret = -ENOENT;
-	for (size_t i = 0; i < mounts.count && ret == -ENOENT; i++)
-		ret = attach(mem, spec, node, &mounts.mount[i]);
+	ret = attach_anywhere(mem, spec, node, &mounts);
 	/* A reader that mistypes the name must not get a new buffer of zeros. */
 	if (ret == -ENOENT && spec->size && !spec->readonly)
 		ret = keep_lock(mem, spec, lock);
