@@ -14,7 +14,6 @@ add_project_arguments('-D_GNU_SOURCE', cc.get_supported_arguments(
 strict_args = cc.get_supported_arguments('-Wconversion', '-Wsign-conversion')
 
 threads = dependency('threads')
-numa = dependency('numa', required: get_option('numa'))
 uring = dependency('liburing', required: get_option('uring'))
 hugetlbfs = cc.find_library('hugetlbfs', has_headers: 'hugetlbfs.h',
                             required: get_option('hugetlbfs'))
@@ -79,5 +78,5 @@ foreach part : ['examples', 'man', 'tests']
   endif
 endforeach
 
-summary({'CUDA': have_cuda ? cuda_root : false, 'gather kernel': have_nvcc, 'libnuma': numa.found(),
+summary({'CUDA': have_cuda ? cuda_root : false, 'gather kernel': have_nvcc,
          'liburing': uring.found(), 'libhugetlbfs': hugetlbfs.found()}, bool_yn: true)

@@ -298,7 +298,7 @@ void physbuf_report_free(struct physbuf_report *report);
 
 /*
  * Pools and rings hold a reference to their buffer. A timeout is in milliseconds: 0 does not wait,
- * and a negative one waits forever. A signal does not end the wait.
+ * and a negative one waits forever. A signal does not end the wait, but it is a cancellation point.
  */
 
 /* Pools */

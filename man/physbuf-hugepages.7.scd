@@ -71,8 +71,8 @@ has its own pools. If a device's node is unknown, *near=* succeeds and binds
 nothing.
 
 Without either option, a policy from *numactl*(8) applies, and otherwise the
-calling thread's node is preferred. *physbuf_node*(3) returns -1 if the pages
-are on several nodes.
+calling thread's node is preferred, except under a seccomp filter.
+*physbuf_node*(3) returns -1 if the pages are on several nodes.
 
 ## Contiguous buffers
 

@@ -215,15 +215,120 @@ when it is loaded. It creates no thread and no CUDA context until one is needed.
 Its file descriptors are close-on-exec. *dlclose*(3) does not unload it.
 
 Every call is thread-safe, but a handle must not be used while it is being
-closed. No call is async-signal-safe.
-
-*fork*(2) and *system*(3) do not move the parent's pages. A child can only query
-and close the handles that it inherits, and does not inherit the memory that the
-library allocated. To share memory, open it in each process with *name=*, or as
-a physical range with *nonexclusive*. A daemon must open its buffers after it
-forks.
+closed. *physbuf_set_thread_limit*(3) describes the worker threads. The library's
+threads never keep a process alive: they end within a few seconds of the last of
+the program's own.
 
 *physbuf-cuda*(7) covers contexts, resets, faults and resident kernels.
+
+## Cancellation
+
+These calls are cancellation points of *pthread_cancel*(3), and no others are:
+
+[[ *Call*
+:[ *When*
+|  Claim, a reader's acquire, pool get, mailbox receive
+:  While it waits
+|  A feed's acquire
+:  While it waits, but not for a copy
+|  File open
+:  For a FIFO
+|  File read and write
+:  For a pipe, socket or character device
+
+A wait notices a request within 50 ms. A call that need not wait does not look
+for one, so a loop that is never idle needs *pthread_testcancel*(3). A cancelled
+call has taken nothing, and its handle still works. Only a cancelled read or write
+may have transferred some of its bytes.
+
+Every other call completes, and leaves the request pending. The functions that
+the program passes to the library run with cancellation disabled. No call is safe
+under asynchronous cancellation.
+
+## Fork
+
+*fork*(2) and *system*(3) do not move the parent's pages. A child can only query
+and close the handles that it inherits. It inherits neither the memory that the
+library allocated nor the library's descriptors, also if another thread was in the
+middle of a call. It does inherit the mapping of an open file, DAX or reserved
+buffer, an exported dma-buf, and a descriptor in _/sys_ that a u-dma-buf sync was
+using. To share memory, open it in each process with *name=*, or as a physical
+range with *nonexclusive*. A daemon must open its buffers after it forks.
+
+A fork of a large process can take seconds. Copies, and the calls on an open ring,
+pool or mailbox, do not wait for it, and a large copy makes do with the workers that
+exist. Calls that open, map or close something do wait. That includes a first GPU
+copy without *physbuf_prepare*(3), and file transfers. The kernel also delays page
+faults during a fork. A fork itself waits while another thread pins a buffer.
+
+## Signals
+
+No call is async-signal-safe, and a handler must not leave a call by *longjmp*(3),
+or call *fork*(2) while it interrupts one. A signal neither fails a call with
+*-EINTR* nor ends a wait.
+
+The library's threads block every signal except those of a fault: *SIGBUS*,
+*SIGFPE*, *SIGILL*, *SIGSEGV*, *SIGSYS* and *SIGTRAP*. So a handler that repairs a
+mapping works in a copy as it does in *memcpy*(3), but it may run on a worker, and
+on several threads at once.
+
+## Real-time and pinned threads
+
+One caller's affinity, policy or nice value never governs the work of another; see
+*physbuf_set_thread_limit*(3). Under *SCHED_FIFO* or *SCHED_RR*,
+*physbuf_mailbox_receive*(3) lets a sender on the same CPU run.
+
+The thread behind *physbuf_reader_fd*(3) or *physbuf_ring_fd*(3) runs on the same
+CPUs as workers do. If the first caller is real-time, it runs one priority higher,
+where *RLIMIT_RTPRIO* allows, so that polling the descriptor cannot starve it. So
+get the descriptor on the thread that polls it, after setting its priority.
+
+The library's locks do not inherit priority. Do not share a handle between a
+real-time thread and one that it could starve.
+
+## Stopped processes
+
+Creating a named buffer, opening or closing a named ring, and a sync of some
+u-dma-bufs take a lock that other processes share. A call waits as long as the
+holder runs. After 8 seconds in which the holder was stopped, idle, or hidden in
+another PID namespace, it fails with *-ETIMEDOUT*, and the message names the process.
+A ring's close then leaves the name for the next writer to replace. Opening a
+buffer that exists takes no lock.
+
+# SYSTEM CALLS
+
+The library works under these settings of *systemd.exec*(5):
+
+```
+SystemCallFilter=@system-service
+SystemCallFilter=~@resources
+```
+
+[[ *Feature*
+:[ *Notable system calls*
+|  Buffers
+:  mmap, mprotect, mremap, madvise, mlock2, memfd_create, getrusage
+|  Names and locks
+:  flock, fcntl, fallocate, linkat
+|  Threads and waits
+:  clone3, futex, eventfd2, prctl, sched_getaffinity, getpriority
+|  Pins and files
+:  io_uring_setup, io_uring_register, io_uring_enter, statx
+|  Cache types, nodes
+:  process_vm_readv, get_mempolicy
+|  Drivers, VFIO
+:  ioctl, kcmp
+|  *node=*, *near=*
+:  mbind, from *@resources*, if there are several nodes
+
+A process cannot read its seccomp filter, so under any filter the library does
+without *mincore*(2) and *move_pages*(2). It then does not prefer the caller's NUMA
+node, and a report gives no node for memory outside a buffer. It sets the affinity or
+policy of a new thread only if the caller's differs from the main thread's. A program
+that changes those for one thread must therefore leave *sched_setaffinity*(2) and
+*sched_setscheduler*(2) allowed. If the whole process is real-time, so are its workers.
+
+The CUDA driver makes system calls of its own, which are not covered here.
 
 # LIMITS
 
@@ -252,9 +357,8 @@ The library needs Linux 5.14 or later, on x86-64 or arm64. GPU routes need an
 NVIDIA GPU and driver 525 or later.
 
 If an optional dependency was missing from the build, the features that need it
-fail with a message that names it: libnuma for *node=* and *near=*, liburing for
-the addresses of pages that can migrate, libhugetlbfs for named huge pages, and
-the CUDA toolkit for GPUs.
+fail with a message that names it: liburing for the addresses of pages that can
+migrate, libhugetlbfs for named huge pages, and the CUDA toolkit for GPUs.
 
 # ENVIRONMENT
 

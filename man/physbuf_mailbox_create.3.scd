@@ -57,8 +57,14 @@ Stop every mailbox that a kernel receives from before closing any buffer.
 
 ## Latency
 
-If _buf_ is host memory, sending and receiving make no system call and no CUDA
-call, unless threads contend for the handle. If _buf_ is GPU memory, the CPU
+A receiver under *SCHED_FIFO* or *SCHED_RR* would starve a sender on its CPU, so it
+sleeps for 50 microseconds after each interval of polling. The interval starts at 100
+microseconds, and grows to 100 ms within five messages that arrive during polling.
+A message that arrives during a sleep resets it.
+
+If _buf_ is host memory, sending and receiving make no CUDA call. They make no
+system call either, unless an interval passes or threads contend for the handle.
+If _buf_ is GPU memory, the CPU
 accesses it with copies on the mailbox's own stream, and each copy takes several
 microseconds. That is enough to send a stop or to simulate a card, but too slow
 for a low-latency exchange with the CPU.

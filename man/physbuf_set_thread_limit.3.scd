@@ -31,15 +31,21 @@ memory is allocated for the GPU.
 
 ## Worker threads
 
-Workers start when a call first needs them, and are named _physbuf-worker_. They
-run until the process exits, even if the limit is lowered. All calls share them,
-so there are at most 15. An idle worker polls for work for 60 microseconds, and
-then sleeps.
-
-Workers run on the CPUs of both affinity masks, so binding an acquisition thread
-to one CPU does not bind them. They block all signals, and do not inherit a
-real-time scheduling policy. If a worker cannot be started, the call continues
+Workers start when a call first needs them, and are named _physbuf-worker_. An
+idle worker polls for work for 60 microseconds, then sleeps, and ends after 2
+seconds. Those that *physbuf_prepare*(3) or a feed has started stay until the
+program's last thread ends. If a worker cannot be started, the call continues
 without it. A forked child starts its own workers.
+
+Workers run on the CPUs of both affinity masks. If the caller is bound to a single
+CPU, they use the main thread's mask alone, so binding an acquisition thread does
+not bind them. They have the caller's nice value and policy, unless that is a
+real-time policy.
+
+Callers share up to 15 workers if they would give them the same CPUs, policy and
+nice value. Any other caller has workers of its own, so that a *SCHED_IDLE* thread,
+for example, slows no other thread's copies. There are up to 16 such sets, and a
+caller beyond that works alone. *physbuf*(7) covers signals and seccomp.
 
 # ENVIRONMENT
 

@@ -2,14 +2,13 @@ config = configuration_data()
 config.set_quoted('PB_VERSION', meson.project_version())
 config.set10('PB_HAVE_CUDA', have_cuda)
 config.set10('PB_HAVE_GATHER', have_nvcc)
-config.set10('PB_HAVE_NUMA', numa.found())
 config.set10('PB_HAVE_URING', uring.found())
 config.set10('PB_HAVE_HUGETLBFS', hugetlbfs.found())
 configure_file(output: 'config.h', configuration: config)
 
 internal_args = ['-include', meson.current_build_dir() / 'config.h']
 internal_include = include_directories('.')
-library_deps = [threads, dependency('dl'), numa, uring]
+library_deps = [threads, dependency('dl'), uring]
 
 sources = []
 foreach layer : ['base', 'system', 'thread', 'cuda', 'source', 'buffer', 'copy', 'explain', 'alloc',

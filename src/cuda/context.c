@@ -57,6 +57,7 @@ uint64_t pb_cuda_epoch(int gpu)
 
 int pb_cuda_start(void)
 {
+	PB_DEFER_CANCEL();
 	int count = 0, ret = pb_cuda_load_driver();
 
 	if (!ret)

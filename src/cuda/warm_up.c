@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /* Starting CUDA in the background. */
 #include <pthread.h>
+#include <stdatomic.h>
 #include <stdlib.h>
 
 #include "base/error.h"
@@ -8,7 +9,7 @@
 #include "base/spec.h"
 #include "cuda/cuda.h"
 #include "thread/cancel.h"
-#include "thread/workers.h"
+#include "thread/spawn.h"
 
 #define POLL_US 1000
 

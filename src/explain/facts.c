@@ -13,6 +13,7 @@
 #include "copy/preview.h"
 #include "source/reserved/devmem.h"
 #include "system/memtype.h"
+#include "system/privilege.h"
 #include "system/srat.h"
 #include "thread/workers.h"
 
@@ -129,11 +130,13 @@ static int examine_range(struct pb_endpoint_facts *endpoint, const struct physbu
 		       size - walk.left, written ? "writable" : "readable");
 }
 
-/* Without target nodes, move_pages() only queries, and faults no page in. */
+/* Without target nodes, move_pages() only queries, and faults no page in. seccomp may forbid it. */
 static int node_of_page(uintptr_t address)
 {
 	int node = -1;
 
+	if (pb_has_seccomp())
+		return -1;
 	return syscall(SYS_move_pages, 0, 1UL, &address, NULL, &node, 0) ? -1 : MAX(node, -1);
 }
 

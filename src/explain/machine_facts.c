@@ -8,6 +8,7 @@
 #include "system/cpus.h"
 #include "system/meminfo.h"
 #include "system/pci.h"
+#include "thread/spawn.h"
 #include "thread/workers.h"
 
 /* Counts the CPUs that are in @list and, unless it is NULL, in @mask. */

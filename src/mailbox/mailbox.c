@@ -19,6 +19,7 @@
 #include "source/cache/flush.h"
 #include "source/gpu.h"
 #include "thread/futex.h"
+#include "thread/spawn.h"
 
 #define SIGNATURE 0x00000001424d4250 /* "PBMB", then version 1 */
 #define SLOTS_MAX (1U << 20)
@@ -27,6 +28,11 @@
 #define SIGNATURE_WORD 0
 #define STOP_WORD 2
 #define FIRST_SLOT_WORD 8
+
+/* A real-time receiver sleeps for NAP_US after each interval of polling; see share_cpu(). */
+#define NAP_US 50
+#define INTERVAL_MIN_NS 100000
+#define INTERVAL_MAX_NS (100 * PB_MILLISECOND)
 
 struct pair {
 	uint64_t low, high;
@@ -190,6 +196,7 @@ int physbuf_mailbox_create(struct physbuf_mailbox **mailbox, struct physbuf *buf
 					 .send_lock = PTHREAD_MUTEX_INITIALIZER,
 					 .receive_lock = PTHREAD_MUTEX_INITIALIZER,
 					 .next = 1,
+					 .poll_interval = INTERVAL_MIN_NS,
 					 .left = slots };
 
 	ret = buf->mem.gpu < 0 ? 0 : create_stream(box);
@@ -288,28 +295,85 @@ static int poll_locked(struct physbuf_mailbox *box, uint64_t *message)
 	return pb_fail(-ENODATA, "the mailbox was stopped after message %u", box->next - 1);
 }
 
+static int poll_once(struct physbuf_mailbox *box, uint64_t *message)
+{
+	int ret;
+
+	pthread_mutex_lock(&box->receive_lock);
+	ret = poll_locked(box, message);
+	pthread_mutex_unlock(&box->receive_lock);
+	return ret;
+}
+
+#define LOAD(field) atomic_load_explicit(&(field), memory_order_relaxed)
+#define STORE(field, value) atomic_store_explicit(&(field), value, memory_order_relaxed)
+
+/*
+ * A real-time thread that only polled would starve a sender on its CPU. Nothing tells it where the
+ * sender runs, so it sleeps for a moment now and then. Returns whether it did.
+ */
+static bool share_cpu(struct physbuf_mailbox *box, uint64_t elapsed)
+{
+	uint64_t polled = LOAD(box->polled) + elapsed;
+	bool due = polled >= LOAD(box->poll_interval);
+
+	STORE(box->polled, due ? 0 : polled);
+	if (!due || !pb_is_realtime())
+		return false;
+	usleep(NAP_US);
+	return true;
+}
+
+/* A message that arrives during polling shows that its sender does not need this CPU. */
+static void adapt_interval(struct physbuf_mailbox *box, bool slept)
+{
+	uint64_t longer = MIN(4 * LOAD(box->poll_interval), INTERVAL_MAX_NS);
+
+	STORE(box->poll_interval, slept ? INTERVAL_MIN_NS : longer);
+	STORE(box->polled, 0);
+}
+
+/* Returns -EAGAIN, with no error message, after the timeout. */
+static int wait_for_message(struct physbuf_mailbox *box, uint64_t *message, int timeout_ms)
+{
+	uint64_t deadline = pb_deadline(timeout_ms), now = pb_now_ns();
+	bool slept;
+	int ret;
+
+	do {
+		uint64_t before = now;
+
+		pthread_testcancel();
+		pb_relax();
+		now = pb_now_ns();
+		slept = share_cpu(box, now - before);
+		if (slept)
+			now = pb_now_ns();
+		ret = poll_once(box, message);
+	} while (ret == -EAGAIN && now < deadline);
+
+	if (!ret)
+		adapt_interval(box, slept);
+	return ret;
+}
+
 int physbuf_mailbox_receive(struct physbuf_mailbox *box, uint64_t *message, int timeout_ms)
 {
-	uint64_t deadline = pb_deadline(timeout_ms);
 	int ret = check_mailbox(box);
 
 	if (ret)
 		return ret;
 	if (!message)
 		return pb_fail(-EINVAL, "the output pointer is NULL; pass the message's address");
-	for (bool last = !timeout_ms;; last = pb_now_ns() >= deadline) {
-		pthread_mutex_lock(&box->receive_lock);
-		ret = poll_locked(box, message);
-		pthread_mutex_unlock(&box->receive_lock);
-		if (ret != -EAGAIN)
-			return ret;
-		if (last)
-			return pb_fail(
-				-ETIMEDOUT,
-				"no message arrived in %d ms; wait longer, or check the sender",
-				timeout_ms);
-		pb_relax();
-	}
+
+	ret = poll_once(box, message);
+	if (ret == -EAGAIN && timeout_ms)
+		ret = wait_for_message(box, message, timeout_ms);
+	if (ret == -EAGAIN)
+		return pb_fail(-ETIMEDOUT,
+			       "no message arrived in %d ms; wait longer, or check the sender",
+			       timeout_ms);
+	return ret;
 }
 
 uint64_t physbuf_mailbox_missed(const struct physbuf_mailbox *box)

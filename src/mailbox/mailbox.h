@@ -20,4 +20,8 @@ struct physbuf_mailbox {
 	uint32_t left;		      /* how many more messages may be received after a stop */
 	bool stopping;
 	_Atomic uint64_t missed;
+
+	/* In nanoseconds: how long receivers poll between sleeps, and have polled since the last.
+	 */
+	_Atomic uint64_t poll_interval, polled;
 };

@@ -16,6 +16,7 @@
 #include "ring/feed_slots.h"
 #include "ring/reader.h"
 #include "source/gpu.h"
+#include "thread/cancel.h"
 #include "thread/futex.h"
 
 #define DEPTH_MAX (1U << 20)
@@ -135,17 +136,50 @@ static int ms_until(uint64_t deadline)
 }
 
 /* Wait for a slot first, so that no part of the ring is held during that wait. */
+static int wait_for_blocks(struct physbuf_feed *feed, const struct pb_cuda_scope *scope,
+			   uint64_t deadline, struct physbuf_span *span, uint32_t *first)
+{
+	int ret = pb_slots_wait(&feed->slots, scope, deadline);
+
+	return ret   ?:
+		       pb_reader_acquire(feed->reader, span, find_slots(feed, first),
+					 ms_until(deadline));
+}
+
+static void unlock_feed(struct physbuf_feed *feed)
+{
+	feed->busy = false;
+	pb_wake(&feed->futex);
+}
+
+struct waiter {
+	struct physbuf_feed *feed;
+	const struct pb_cuda_scope *scope;
+};
+
+static void cancel_acquire(void *argument)
+{
+	const struct waiter *waiter = argument;
+
+	pb_reader_prefetch_done(waiter->feed->reader);
+	pb_cuda_leave(waiter->scope);
+	unlock_feed(waiter->feed);
+}
+
+/* No transfer is under way, so the thread may be cancelled while it waits. */
 static int wait_and_start(struct physbuf_feed *feed, const struct pb_cuda_scope *scope,
 			  uint64_t deadline)
 {
+	struct waiter waiter = { feed, scope };
 	struct physbuf_span span;
-	uint32_t first, count;
-	int ret = pb_slots_wait(&feed->slots, scope, deadline);
+	uint32_t first;
+	int ret;
 
-	if (ret)
-		return ret;
-	count = find_slots(feed, &first);
-	ret = pb_reader_acquire(feed->reader, &span, count, ms_until(deadline));
+	pthread_cleanup_push(cancel_acquire, &waiter);
+	pb_cancel_restore(&scope->cancel_state);
+	ret = wait_for_blocks(feed, scope, deadline, &span, &first);
+	pb_cancel_disable();
+	pthread_cleanup_pop(false);
 	if (!ret)
 		start_transfer(feed, &span, first);
 	return ret;
@@ -332,8 +366,7 @@ int physbuf_feed_acquire_many(struct physbuf_feed *feed, struct physbuf_span *sp
 	if (ret)
 		return ret;
 	ret = acquire(feed, span, max_blocks, deadline);
-	feed->busy = false;
-	pb_wake(&feed->futex);
+	unlock_feed(feed);
 	return ret;
 }
 

@@ -8,6 +8,7 @@
 #include "base/error.h"
 #include "base/fork.h"
 #include "copy/transfer.h"
+#include "thread/cancel.h"
 #include "thread/futex.h"
 
 #define NONE UINT32_MAX
@@ -228,8 +229,9 @@ int pb_slots_wait(struct pb_slots *slots, const struct pb_cuda_scope *scope, uin
 	while (!slots->free_count) {
 		uint64_t now = pb_now_ns();
 		uint32_t prepared;
-		int ret = pb_slots_reclaim(slots, scope);
+		int state = pb_cancel_disable(), ret = pb_slots_reclaim(slots, scope);
 
+		pb_cancel_restore(&state);
 		if (ret || slots->free_count)
 			return ret;
 		if (now >= deadline)

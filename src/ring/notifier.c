@@ -8,7 +8,7 @@
 #include "base/fork.h"
 #include "thread/cancel.h"
 #include "thread/futex.h"
-#include "thread/workers.h"
+#include "thread/spawn.h"
 
 struct pb_notifier {
 	struct physbuf_ring *ring;
@@ -45,24 +45,33 @@ static void update_eventfd(struct pb_notifier *notifier)
 	notifier->signalled = ready;
 }
 
+/* Called, and returns, with the lock held. Returns after @deadline at the latest. */
+static void wait_for_change(struct pb_notifier *notifier, uint64_t deadline)
+{
+	uint64_t position = notifier->position;
+
+	if (notifier->signalled) {
+		pb_cond_wait(&notifier->changed, &notifier->lock, deadline);
+		return;
+	}
+	notifier->interrupted = false;
+	pthread_mutex_unlock(&notifier->lock);
+	pb_ring_wait(notifier->ring, notifier->event, position, deadline, &notifier->interrupted);
+	pthread_mutex_lock(&notifier->lock);
+	update_eventfd(notifier);
+}
+
 static void *notifier_thread(void *argument)
 {
 	struct pb_notifier *notifier = argument;
 
 	pthread_mutex_lock(&notifier->lock);
 	while (!notifier->closing) {
-		uint64_t position = notifier->position;
+		uint64_t deadline = pb_deadline(PB_IDLE_MS);
 
-		if (notifier->signalled) {
-			pthread_cond_wait(&notifier->changed, &notifier->lock);
-			continue;
-		}
-		notifier->interrupted = false;
-		pthread_mutex_unlock(&notifier->lock);
-		pb_ring_wait(notifier->ring, notifier->event, position, PB_NEVER,
-			     &notifier->interrupted);
-		pthread_mutex_lock(&notifier->lock);
-		update_eventfd(notifier);
+		wait_for_change(notifier, deadline);
+		if (pb_now_ns() >= deadline && pb_threads_orphaned())
+			break;
 	}
 	notifier->running = false;
 	pthread_cond_broadcast(&notifier->changed);
@@ -98,7 +107,7 @@ static int create_notifier(struct pb_notifier **out, struct physbuf_ring *ring,
 	}
 
 	update_eventfd(notifier);
-	ret = pb_spawn(notifier_thread, notifier, "physbuf-poll");
+	ret = pb_spawn_urgent(notifier_thread, notifier, "physbuf-poll");
 	if (ret)
 		goto err_close;
 	*out = notifier;

@@ -3,6 +3,7 @@
 
 #include <stdlib.h>
 #include <string.h>
+#include <sys/prctl.h>
 
 #include "system/cmdline.h"
 #include "system/read.h"
@@ -49,4 +50,9 @@ enum pb_answer pb_locked_down(const char *root)
 	asked = !pb_cmdline_read(&line, root) && line.lockdown;
 	pb_cmdline_free(&line);
 	return asked ? PB_YES : PB_UNKNOWN;
+}
+
+bool pb_has_seccomp(void)
+{
+	return prctl(PR_GET_SECCOMP) > 0;
 }

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <linux/capability.h>
+#include <stdbool.h>
 
 enum pb_answer {
 	PB_UNKNOWN,
@@ -15,3 +16,11 @@ enum pb_answer pb_capable(const char *root, unsigned int capability);
 
 /* pb_locked_down() - Whether securityfs, or else the kernel command line, shows lockdown. */
 enum pb_answer pb_locked_down(const char *root);
+
+/*
+ * pb_has_seccomp() - Whether the calling thread has a seccomp filter.
+ *
+ * There is no safe way to ask what the filter allows, and it may kill. So the library then keeps to
+ * what systemd's @system-service without @resources allows; see physbuf(7).
+ */
+bool pb_has_seccomp(void);

@@ -9,12 +9,12 @@
  * - A public call that is not a fast path starts with PB_DEFER_CANCEL().
  * - A fast path has it only in the rare branch or helper that reaches a cancellation point, because
  *   it costs two atomic operations. Locking a mutex and pb_wake() are not cancellation points.
- * - Code between pb_cuda_enter() and pb_cuda_leave(), and a job of pb_run(), are covered already.
+ * - Code between pb_cuda_enter() and pb_cuda_leave() is covered already.
  * - pb_wait() is a cancellation point. A public call that waits must reach it holding nothing: no
  *   lock, reference or CUDA scope. If it cannot, it undoes that with pthread_cleanup_push(). A wait
  *   that spins first calls pthread_testcancel() before it spins.
  *
- * tests/fault cancels each of its scenarios at each call that the library makes.
+ * tests/fault runs each of its scenarios, and their error paths, with a cancellation pending.
  */
 #pragma once
 

@@ -9,6 +9,7 @@
 #include "base/util.h"
 
 #define ASLEEP 1U
+#define SECOND (1000 * PB_MILLISECOND)
 
 /*
  * pthread_cancel() does not wake a thread from a futex, so a sleep lasts no longer than this.
@@ -22,6 +23,13 @@ uint64_t pb_deadline(int timeout_ms)
 	if (timeout_ms <= 0)
 		return timeout_ms ? PB_NEVER : 0;
 	return pb_now_ns() + (uint64_t)timeout_ms * PB_MILLISECOND;
+}
+
+bool pb_cond_wait(pthread_cond_t *cond, pthread_mutex_t *mutex, uint64_t deadline)
+{
+	const struct timespec until = { (time_t)(deadline / SECOND), (long)(deadline % SECOND) };
+
+	return !pthread_cond_clockwait(cond, mutex, CLOCK_MONOTONIC, &until);
 }
 
 uint32_t pb_wait_prepare(_Atomic uint32_t *word)

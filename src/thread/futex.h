@@ -9,6 +9,7 @@
  */
 #pragma once
 
+#include <pthread.h>
 #include <stdatomic.h>
 #include <stdbool.h>
 #include <stdint.h>
@@ -18,6 +19,9 @@
 
 /* pb_deadline() - Convert a timeout that starts now to a time on the clock of pb_now_ns(). */
 uint64_t pb_deadline(int timeout_ms);
+
+/* pb_cond_wait() - pthread_cond_wait(), which returns false if @deadline passes. */
+bool pb_cond_wait(pthread_cond_t *cond, pthread_mutex_t *mutex, uint64_t deadline);
 
 /* pb_wait_prepare() - Announce a waiter, and return the value to pass to pb_wait(). */
 uint32_t pb_wait_prepare(_Atomic uint32_t *word);

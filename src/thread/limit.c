@@ -1,5 +1,7 @@
 /* SPDX-License-Identifier: MIT */
-/* How many threads a job may have, and on which CPUs. */
+/* How many threads a job may have. */
+#include "base/fork.h"
+#include "thread/spawn.h"
 #include "thread/workers.h"
 
 #include <pthread.h>
@@ -17,18 +19,6 @@ static unsigned int by_quota = PB_THREADS_MAX;
 void physbuf_set_thread_limit(unsigned int threads)
 {
 	by_call = threads;
-}
-
-/* A program often binds its acquisition thread to one CPU, so the main thread's mask counts too. */
-bool pb_allowed_cpus(cpu_set_t *cpus)
-{
-	cpu_set_t mains;
-
-	if (sched_getaffinity(0, sizeof(*cpus), cpus))
-		return false;
-	if (!sched_getaffinity(getpid(), sizeof(mains), &mains))
-		CPU_OR(cpus, cpus, &mains);
-	return true;
 }
 
 static void read_limits(void)
@@ -51,10 +41,20 @@ static void read_limits(void)
 unsigned int pb_thread_limit(void)
 {
 	static pthread_once_t once = PTHREAD_ONCE_INIT;
-	unsigned int asked = by_call, cpus;
+	static _Atomic bool known;
+	unsigned int asked = by_call, cpus = PB_THREADS_MAX;
 	cpu_set_t mask;
 
-	pthread_once(&once, read_limits);
-	cpus = pb_allowed_cpus(&mask) ? (unsigned int)CPU_COUNT(&mask) : PB_THREADS_MAX;
-	return MIN(asked ? asked : by_environment, MIN(cpus, by_quota));
+	if (pb_allowed_cpus(&mask))
+		cpus = MIN(cpus, (unsigned int)CPU_COUNT(&mask));
+
+	/* Opening a file would wait for a fork. No worker can start during one anyway. */
+	if (!known && pb_fork_try_block()) {
+		pthread_once(&once, read_limits);
+		known = true;
+		pb_fork_unblock();
+	}
+	if (!known)
+		return MIN(asked ?: PB_THREADS_MAX, cpus);
+	return MIN(asked ?: by_environment, MIN(cpus, by_quota));
 }

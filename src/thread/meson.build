@@ -2,5 +2,6 @@ sources += files(
   'futex.c',
   'limit.c',
   'mutex.c',
+  'spawn.c',
   'workers.c',
 )

@@ -3,16 +3,21 @@
  * Jobs are not queued behind each other. The caller always works on its own job, and the workers
  * spread evenly over all the jobs that are running. Pieces are handed out one at a time, so a
  * worker that wakes late, or cannot be started at all, costs nothing but its help.
+ *
+ * Workers inherit the scheduling of the caller that starts them. So each class of callers has a
+ * pool of its own, and a pinned or idle caller never slows another. Most programs have one class.
  */
 #include "thread/workers.h"
 
 #include <pthread.h>
-#include <signal.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "base/error.h"
 #include "base/fork.h"
+#include "thread/cancel.h"
+#include "thread/futex.h"
+#include "thread/spawn.h"
 
 /*
  * A thread takes 10 us to wake after 0.1 ms asleep, 43 after 1 ms and 97 after 10: as long as a
@@ -23,11 +28,15 @@
 /* Each worker that joins a job wakes this many more, to spare the caller those system calls. */
 #define WAKE_FAN_OUT 4
 
-/* An asynchronous job notices a change of the thread limit within this time. */
+/* A caller of yet another class works alone, until some pool's workers have ended. */
+#define POOLS 16
+
+/* An asynchronous job notices a change of the thread limit or of its class within this time. */
 #define LIMIT_CHECK_NS 10000000
 
 struct run {
 	const struct pb_job *job;
+	struct pool *pool; /* NULL while no worker may help */
 	_Atomic size_t next_item, items;
 	bool grows;
 	_Atomic unsigned int helpers; /* changed under the lock */
@@ -45,14 +54,15 @@ struct pb_worker {
 
 struct pool {
 	pthread_mutex_t lock;
+	_Atomic uint64_t class; /* changes only while there are no runs and no workers */
 	pthread_cond_t arrived; /* a job wants help */
 	pthread_cond_t left;	/* a job's last helper has gone */
 	struct run *runs;
 	_Atomic unsigned int arrivals;
-	_Atomic unsigned int workers; /* changed under the fork lock */
+	_Atomic unsigned int workers; /* including those that are being started */
 	unsigned int spinning;	      /* workers that will see the next arrival by themselves */
 	unsigned int to_wake;
-	cpu_set_t cpus;
+	bool kept; /* its workers stay when they are idle */
 };
 
 #define EMPTY_POOL                                                                    \
@@ -61,37 +71,15 @@ struct pool {
 		.arrived = PTHREAD_COND_INITIALIZER, .left = PTHREAD_COND_INITIALIZER \
 	}
 
-static struct pool pool = EMPTY_POOL;
+static struct pool pools[] = { [0 ... POOLS - 1] = EMPTY_POOL };
 
 static void forget_workers(void)
 {
-	pool = (struct pool)EMPTY_POOL;
+	for (size_t i = 0; i < POOLS; i++)
+		pools[i] = (struct pool)EMPTY_POOL;
 }
 
 static const struct pb_fork_state fork_state = { PB_ORDER_WORKERS, .child = forget_workers };
-
-int pb_spawn(void *(*run)(void *argument), void *argument, const char *name)
-{
-	int policy = sched_getscheduler(0), ret;
-	sigset_t all, before;
-	pthread_t thread;
-
-	sigfillset(&all);
-	pthread_sigmask(SIG_SETMASK, &all, &before);
-	ret = pthread_create(&thread, NULL, run, argument);
-	pthread_sigmask(SIG_SETMASK, &before, NULL);
-	if (ret) {
-		errno = ret;
-		return pb_fail(-ret, "cannot start a thread: %m; check ulimit -u and pids.max");
-	}
-
-	/* A real-time priority is for the application's thread, not for the library's. */
-	if (policy == SCHED_FIFO || policy == SCHED_RR)
-		pthread_setschedparam(thread, SCHED_OTHER, &(struct sched_param){ 0 });
-	pthread_setname_np(thread, name);
-	pthread_detach(thread);
-	return 0;
-}
 
 bool pb_is_caller(const struct pb_worker *worker)
 {
@@ -112,7 +100,7 @@ bool pb_next_item(struct pb_worker *worker, size_t *item)
 	struct run *run = worker->run;
 
 	/* When another job arrives, workers go back and choose again. */
-	if (run->error || (!worker->caller && worker->arrivals != pool.arrivals))
+	if (run->error || (!worker->caller && worker->arrivals != run->pool->arrivals))
 		return false;
 	return take_item(run, SIZE_MAX, item);
 }
@@ -126,137 +114,202 @@ static void work(struct pb_worker *worker)
 		pb_error_save(&run->message);
 }
 
-static struct run *least_helped_run(void)
+static struct run *least_helped_run(const struct pool *pool)
 {
 	struct run *best = NULL;
 
-	for (struct run *run = pool.runs; run; run = run->next)
+	for (struct run *run = pool->runs; run; run = run->next)
 		if (run->helpers < run->wanted && run->next_item < run->items && !run->error &&
 		    (!best || run->helpers < best->helpers))
 			best = run;
 	return best;
 }
 
-/* Called, and returns, with the lock held. */
-static void wait_for_arrival(void)
+/* Called, and returns, with the lock held. Returns false if the worker has been idle for long. */
+static bool wait_for_arrival(struct pool *pool)
 {
 	uint64_t until = pb_now_ns() + SPIN_NS;
-	unsigned int seen = pool.arrivals;
+	unsigned int seen = pool->arrivals;
 
-	pool.spinning++;
-	pthread_mutex_unlock(&pool.lock);
+	pool->spinning++;
+	pthread_mutex_unlock(&pool->lock);
 	/* Yield, in case a thread with work to do shares this CPU. */
-	while (pool.arrivals == seen && pb_now_ns() < until)
+	while (pool->arrivals == seen && pb_now_ns() < until)
 		sched_yield();
-	pthread_mutex_lock(&pool.lock);
-	if (pool.arrivals == seen) {
-		pool.spinning--;
-		pthread_cond_wait(&pool.arrived, &pool.lock);
-	}
+	pthread_mutex_lock(&pool->lock);
+	if (pool->arrivals != seen)
+		return true;
+	pool->spinning--;
+	return pb_cond_wait(&pool->arrived, &pool->lock, pb_deadline(PB_IDLE_MS));
 }
 
-/* Called, and returns, with the lock held. @cpus is the worker's own affinity. */
-static void help(struct run *run, cpu_set_t *cpus)
+/* Called, and returns, with the lock held. */
+static void help(struct pool *pool, struct run *run)
 {
-	struct pb_worker worker = { .run = run, .arrivals = pool.arrivals };
-	unsigned int wake = MIN(pool.to_wake, WAKE_FAN_OUT);
-	bool moved = !CPU_EQUAL(cpus, &pool.cpus);
+	struct pb_worker worker = { .run = run, .arrivals = pool->arrivals };
+	unsigned int wake = MIN(pool->to_wake, WAKE_FAN_OUT);
 
 	run->helpers++;
-	pool.to_wake -= wake;
-	*cpus = pool.cpus;
-	pthread_mutex_unlock(&pool.lock);
+	pool->to_wake -= wake;
+	pthread_mutex_unlock(&pool->lock);
 
-	if (moved)
-		sched_setaffinity(0, sizeof(*cpus), cpus);
 	while (wake--)
-		pthread_cond_signal(&pool.arrived);
+		pthread_cond_signal(&pool->arrived);
 	work(&worker);
 
-	pthread_mutex_lock(&pool.lock);
+	pthread_mutex_lock(&pool->lock);
 	/* Unless it was called away, the job has no use for this many helpers. */
-	if (worker.arrivals == pool.arrivals && !run->grows)
+	if (worker.arrivals == pool->arrivals && !run->grows)
 		run->wanted = run->helpers - 1;
 	/* The caller may return, and @run cease to exist, as soon as this is 0. */
 	if (!--run->helpers)
-		pthread_cond_broadcast(&pool.left);
+		pthread_cond_broadcast(&pool->left);
 }
 
-static void *worker_main(void *unused)
+/* Called, and returns, with the lock held. */
+static bool should_end(struct pool *pool)
 {
-	cpu_set_t cpus;
+	bool orphaned;
 
-	CPU_ZERO(&cpus);
-	pthread_mutex_lock(&pool.lock);
+	if (!pool->kept && !pool->runs)
+		return true;
+	pthread_mutex_unlock(&pool->lock);
+	orphaned = pb_threads_orphaned();
+	pthread_mutex_lock(&pool->lock);
+	return orphaned;
+}
+
+static void *worker_main(void *argument)
+{
+	struct pool *pool = argument;
+
+	pthread_mutex_lock(&pool->lock);
 	for (;;) {
-		struct run *run = least_helped_run();
+		struct run *run = least_helped_run(pool);
 
 		if (run)
-			help(run, &cpus);
-		else
-			wait_for_arrival();
+			help(pool, run);
+		else if (!wait_for_arrival(pool) && should_end(pool))
+			break;
 	}
-	return unused;
+	pool->workers--;
+	pthread_mutex_unlock(&pool->lock);
+	return NULL;
 }
 
-/* A worker that cannot be started is no error: the caller does that much more of the job. */
-static void start_workers(unsigned int workers)
+/*
+ * A worker that cannot be started is no error: the caller does that much more of the job. That
+ * includes the time of a fork, which holds locks that pthread_create() needs.
+ */
+static void start_workers(struct pool *pool, unsigned int workers)
 {
-	if (pool.workers >= workers)
+	unsigned int count = pool->workers;
+
+	if (count >= workers || !pb_fork_try_block())
 		return;
-	pb_fork_lock(&fork_state);
-	while (pool.workers < workers && !pb_spawn(worker_main, NULL, "physbuf-worker"))
-		pool.workers++;
-	pb_fork_unlock(&fork_state);
+	for (; count < workers; count = pool->workers) {
+		if (atomic_compare_exchange_strong(&pool->workers, &count, count + 1) &&
+		    pb_spawn(worker_main, pool, "physbuf-worker")) {
+			pool->workers--;
+			break;
+		}
+	}
+	pb_fork_unblock();
+}
+
+/* Find or claim the pool of @class, and lock it. Returns NULL if other classes have them all. */
+static struct pool *lock_pool(uint64_t class)
+{
+	pb_fork_register(&fork_state);
+	for (int claim = 0; claim < 2; claim++) {
+		for (struct pool *pool = pools; pool < pools + POOLS; pool++) {
+			if (pool->class != class && (!claim || pool->workers))
+				continue;
+			pthread_mutex_lock(&pool->lock);
+			if (claim && !pool->workers && !pool->runs && !pool->kept)
+				pool->class = class;
+			if (pool->class == class)
+				return pool;
+			pthread_mutex_unlock(&pool->lock);
+		}
+	}
+	return NULL;
 }
 
 void pb_start_workers(void)
 {
-	if (!pb_fork_init())
-		start_workers(pb_thread_limit() - 1);
+	unsigned int workers = pb_thread_limit() - 1;
+	struct pool *pool = !workers || pb_fork_init() ? NULL : lock_pool(pb_spawn_class());
+
+	if (!pool)
+		return;
+	pool->kept = true;
+	pthread_mutex_unlock(&pool->lock);
+
+	/* Unlike a copy, this may wait for a fork. */
+	pb_fork_block();
+	start_workers(pool, workers);
+	pb_fork_unblock();
 }
 
 /* Have @count more workers look for a job. @added, unless NULL, is a new one. */
-static void wake_workers(unsigned int count, struct run *added)
+static void wake_and_unlock(struct pool *pool, unsigned int count, struct run *added)
 {
-	cpu_set_t cpus;
-	bool known = pb_allowed_cpus(&cpus), all_asleep;
+	bool all_asleep = !pool->spinning;
 
-	pthread_mutex_lock(&pool.lock);
-	if (known)
-		pool.cpus = cpus;
-	all_asleep = !pool.spinning;
-	count -= MIN(count, MAX(pool.spinning, 1));
-	pool.to_wake = added ? pool.to_wake + count : MAX(pool.to_wake, count);
-	pool.spinning = 0;
+	count -= MIN(count, MAX(pool->spinning, 1));
+	pool->to_wake = added ? pool->to_wake + count : MAX(pool->to_wake, count);
+	pool->spinning = 0;
 	if (added) {
-		added->next = pool.runs;
-		pool.runs = added;
+		added->next = pool->runs;
+		pool->runs = added;
 	}
-	pool.arrivals++;
-	pthread_mutex_unlock(&pool.lock);
+	pool->arrivals++;
+	pthread_mutex_unlock(&pool->lock);
 
 	if (all_asleep)
-		pthread_cond_signal(&pool.arrived);
+		pthread_cond_signal(&pool->arrived);
+}
+
+static void wake_workers(struct pool *pool, unsigned int count)
+{
+	pthread_mutex_lock(&pool->lock);
+	wake_and_unlock(pool, count, NULL);
+}
+
+/* Offer @run to the workers of @class. None of them ends until it is retired. */
+static void post(struct run *run, uint64_t class)
+{
+	unsigned int wanted = run->wanted; /* a worker that leaves the run lowers it */
+
+	run->pool = lock_pool(class);
+	if (!run->pool)
+		return;
+	wake_and_unlock(run->pool, wanted, run);
+	start_workers(run->pool, wanted);
 }
 
 static void retire(struct run *run)
 {
 	uint64_t until = pb_now_ns() + SPIN_NS;
-	struct run **link = &pool.runs;
+	struct pool *pool = run->pool;
+	struct run **link;
 
+	if (!pool)
+		return;
 	while (run->helpers && pb_now_ns() < until)
 		pb_relax();
 
-	pthread_mutex_lock(&pool.lock);
+	pthread_mutex_lock(&pool->lock);
 	while (run->helpers)
-		pthread_cond_wait(&pool.left, &pool.lock);
-	while (*link != run)
+		pthread_cond_wait(&pool->left, &pool->lock);
+	for (link = &pool->runs; *link != run;)
 		link = &(*link)->next;
 	*link = run->next;
-	if (!pool.runs)
-		pool.to_wake = 0;
-	pthread_mutex_unlock(&pool.lock);
+	if (!pool->runs)
+		pool->to_wake = 0;
+	pthread_mutex_unlock(&pool->lock);
+	run->pool = NULL;
 }
 
 int pb_run(const struct pb_job *job)
@@ -276,13 +329,12 @@ int pb_run(const struct pb_job *job)
 		return job->work(&worker, job->context);
 
 	/* Workers use this stack frame, so the thread must not be cancelled out of it. */
-	pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
+	cancel_state = pb_cancel_disable();
 	atomic_init(&run.wanted, (unsigned int)threads - 1);
-	start_workers(run.wanted);
-	wake_workers(run.wanted, &run);
+	post(&run, pb_spawn_class());
 	work(&worker);
 	retire(&run);
-	pthread_setcancelstate(cancel_state, NULL);
+	pb_cancel_restore(&cancel_state);
 
 	if (run.error)
 		pb_error_restore(&run.message);
@@ -321,17 +373,14 @@ int pb_async_create(struct pb_async_job **out, void (*do_item)(void *context, si
 				      .work = do_item,
 				      .context = context,
 				      .fork_depth = pb_fork_depth() };
-
-	/* From now on, a fork resets the list of jobs in the child. */
-	pb_fork_lock(&fork_state);
-	pb_fork_unlock(&fork_state);
-	wake_workers(0, &job->run);
 	*out = job;
 	return 0;
 }
 
 void pb_async_destroy(struct pb_async_job *job)
 {
+	PB_DEFER_CANCEL();
+
 	if (job && job->fork_depth == pb_fork_depth()) {
 		job->run.items = 0;
 		retire(&job->run);
@@ -344,21 +393,39 @@ void pb_async_add_item(struct pb_async_job *job)
 	job->run.items++;
 }
 
+/* The thread that drives a job need not be the one that made it, or that drove it before. */
+static void follow_caller(struct pb_async_job *job)
+{
+	PB_DEFER_CANCEL();
+	struct run *run = &job->run;
+	uint64_t class = pb_spawn_class();
+
+	if (!run->pool || run->pool->class != class) {
+		run->wanted = 0;
+		if (run->pool)
+			wake_workers(run->pool, 0); /* so that each leaves after its item */
+		retire(run);
+		post(run, class);
+	}
+	job->max_workers = run->pool ? pb_thread_limit() - 1 : 0;
+}
+
 unsigned int pb_async_set_workers(struct pb_async_job *job, unsigned int workers)
 {
 	struct run *run = &job->run;
 	uint64_t now = pb_now_ns();
 	size_t waiting = run->items - run->next_item;
-	unsigned int helpers = run->helpers;
+	unsigned int helpers;
 
 	if (workers && now >= job->next_limit_check) {
-		job->max_workers = pb_thread_limit() - 1;
+		follow_caller(job);
 		job->next_limit_check = now + LIMIT_CHECK_NS;
 	}
 	run->wanted = workers = MIN(workers, job->max_workers);
+	helpers = run->helpers;
 	if (waiting && helpers < workers) {
-		start_workers(workers);
-		wake_workers((unsigned int)MIN(workers - helpers, waiting), NULL);
+		start_workers(run->pool, workers);
+		wake_workers(run->pool, (unsigned int)MIN(workers - helpers, waiting));
 	}
 	return workers;
 }

@@ -1,8 +1,7 @@
 /* SPDX-License-Identifier: MIT */
-/* Worker threads. They start when a job first needs them, and sleep between jobs. */
+/* Worker threads. They start when a job first needs them, and end when they stay idle. */
 #pragma once
 
-#include <sched.h>
 #include <stdatomic.h>
 #include <stdbool.h>
 #include <stddef.h>
@@ -32,9 +31,6 @@ bool pb_next_item(struct pb_worker *worker, size_t *item);
 /* pb_is_caller() - Whether this is the thread that called pb_run(), which must do what is left. */
 bool pb_is_caller(const struct pb_worker *worker);
 
-/* pb_allowed_cpus() - The CPUs that workers may use. False if the kernel does not say. */
-bool pb_allowed_cpus(cpu_set_t *cpus);
-
 /*
  * An asynchronous job gains items while it runs, and its owner does not wait for it. The items are
  * numbered from 0 and taken in order. One thread at a time calls these functions.
@@ -60,8 +56,5 @@ bool pb_async_take_item(struct pb_async_job *job, size_t last, size_t *item);
 /* pb_thread_limit() - How many threads one job may have: at least 1, at most PB_THREADS_MAX. */
 unsigned int pb_thread_limit(void);
 
-/* pb_start_workers() - Start the workers now, so that no later job has to. */
+/* pb_start_workers() - Start the caller's workers now and keep them, so that no job has to. */
 void pb_start_workers(void);
-
-/* pb_spawn() - Start a detached thread that takes no signals, under a @name of up to 15 bytes. */
-int pb_spawn(void *(*run)(void *argument), void *argument, const char *name);

@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 /* A feed with the stand-in driver, which fails nothing here but shows what the feed asks of it. */
+#include "support/cancel.h"
 #include "sweep.h"
 
 #include "support/feed_cases.h"
@@ -50,4 +51,28 @@ Test(merging, a_thread_limit_of_one_starts_no_worker)
 	physbuf_set_thread_limit(1);
 	hold_and_release_out_of_order(routes[1], MIB, 8);
 	cr_assert_eq(each_worker(NULL), 0);
+}
+
+static void acquire_for_ever(void)
+{
+	physbuf_feed_acquire(feed, &(struct physbuf_span){ 0 }, -1);
+}
+
+Test(merging, waits_for_data_and_for_a_slot_can_be_cancelled)
+{
+	for_each_route(route) {
+		struct physbuf_span held[2];
+
+		open_holding_feed(*route, 8 * SMALL, SMALL, 2);
+		assert_cancellable(acquire_for_ever);
+		write_blocks(3, SMALL);
+		for (size_t i = 0; i < ARRAY_SIZE(held); i++)
+			assert_ok(physbuf_feed_acquire(feed, &held[i], 0));
+		assert_cancellable(acquire_for_ever);
+		for (size_t i = 0; i < ARRAY_SIZE(held); i++)
+			assert_ok(physbuf_feed_release(feed, &held[i], NULL));
+		assert_ok(physbuf_feed_acquire(feed, &span, WAIT_MS));
+		cr_assert(span.position == 2 * SMALL && has_arrived(&span));
+		close_feed();
+	}
 }

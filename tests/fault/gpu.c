@@ -65,8 +65,11 @@ static void use_directly(void *on_gpu, void *data)
 		require(driver->peek(on_gpu)[SMALL - 1] == 7);
 	if (WORKS(physbuf_gpu_pointer(host, 0, &pointer)))
 		require(pointer == data);
+	/* A child inherits this descriptor, which is the application's. */
+	delay_forks(1);
 	if (WORKS(physbuf_export_dmabuf(device, &fd)))
 		UNHARMED(require(fcntl(fd, F_GETFD) == FD_CLOEXEC && !close(fd)));
+	delay_forks(-1);
 	try_explain(on_gpu, data, SMALL);
 }
 

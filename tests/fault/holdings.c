@@ -9,6 +9,7 @@
 #include <string.h>
 #include <sys/mman.h>
 
+#include "base/fork.h"
 #include "base/util.h"
 #include "inject.h"
 
@@ -193,25 +194,34 @@ WRAP(munmap, int, void *address, size_t size)
 
 static _Thread_local long locks;
 
-#define WRAP_LOCK(name, type, change)           \
-	WRAP(name, int, __typeof__(type) *lock) \
-	{                                       \
-		locks += (change);              \
-		return __real_##name(lock);     \
+#define WRAP_LOCK(name, type, change, delays_forks) \
+	WRAP(name, int, __typeof__(type) *lock)     \
+	{                                           \
+		int ret = __real_##name(lock);      \
+                                                    \
+		locks += ret ? 0 : (change);        \
+		if (!ret && (delays_forks))         \
+			delay_forks(change);        \
+		return ret;                         \
 	}
 
-WRAP_LOCK(pthread_mutex_lock, pthread_mutex_t, 1)
-WRAP_LOCK(pthread_mutex_unlock, pthread_mutex_t, -1)
-WRAP_LOCK(pthread_rwlock_rdlock, pthread_rwlock_t, 1)
-WRAP_LOCK(pthread_rwlock_wrlock, pthread_rwlock_t, 1)
-WRAP_LOCK(pthread_rwlock_unlock, pthread_rwlock_t, -1)
+WRAP_LOCK(pthread_mutex_lock, pthread_mutex_t, 1, false)
+WRAP_LOCK(pthread_mutex_unlock, pthread_mutex_t, -1, false)
+WRAP_LOCK(pthread_rwlock_rdlock, pthread_rwlock_t, 1, true)
+WRAP_LOCK(pthread_rwlock_tryrdlock, pthread_rwlock_t, 1, true)
+WRAP_LOCK(pthread_rwlock_wrlock, pthread_rwlock_t, 1, true)
+WRAP_LOCK(pthread_rwlock_unlock, pthread_rwlock_t, -1, true)
 
-WRAP(pthread_rwlock_tryrdlock, int, pthread_rwlock_t *lock)
+WRAP(pb_fork_lock, void, const struct pb_fork_state *state)
 {
-	int ret = __real_pthread_rwlock_tryrdlock(lock);
+	__real_pb_fork_lock(state);
+	delay_forks(1);
+}
 
-	locks += !ret;
-	return ret;
+WRAP(pb_fork_unlock, void, const struct pb_fork_state *state)
+{
+	__real_pb_fork_unlock(state);
+	delay_forks(-1);
 }
 
 struct holdings holdings(void)

@@ -103,6 +103,7 @@ Test(host, readonly_memory)
 
 Test(host, contiguous_memory_on_a_node)
 {
+	binds_memory = true;
 	sweep_spec(open_if_allowed, "anon:64K,contiguous,node=0");
 }
 

@@ -4,11 +4,13 @@
  * nothing could then be given back. close() fails as it does in Linux, after closing.
  */
 #include "inject.h"
+#include "base/util.h"
 
 #include <dirent.h>
 #include <dlfcn.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <limits.h>
 #include <pthread.h>
 #include <stdarg.h>
 #include <stdatomic.h>
@@ -21,11 +23,9 @@
 #include <sys/resource.h>
 #include <sys/stat.h>
 #include <sys/statfs.h>
+#include <sys/syscall.h>
 #include <sys/uio.h>
 #include <unistd.h>
-#if PB_HAVE_NUMA
-#include <numaif.h>
-#endif
 #if PB_HAVE_URING
 #include <liburing.h>
 #endif
@@ -55,10 +55,42 @@ bool injected(void)
 	return left < 0;
 }
 
+static _Thread_local void (*action)(void);
+static _Thread_local int fork_delays;
+_Thread_local const char *last_call = "its start";
+
+void inject_at_each_call(void (*new_action)(void))
+{
+	action = new_action;
+	left = LONG_MAX;
+	armed = action;
+}
+
+static void act(void)
+{
+	int error = errno;
+
+	if (!action || fork_delays || !armed)
+		return;
+	armed = false;
+	action();
+	armed = true;
+	errno = error;
+}
+
+void delay_forks(int change)
+{
+	fork_delays += change;
+	if (change < 0)
+		act();
+}
+
 bool should_fail(const char *call)
 {
 	long turn = armed ? left-- : 1;
 
+	last_call = call;
+	act();
 	if (!turn)
 		*first = call;
 	return !turn || (turn < 0 && lasts);
@@ -125,14 +157,6 @@ WRAP_FAILING(pthread_create, int, EAGAIN, 0,
 	     (pthread_t *t, const pthread_attr_t *a, void *(*run)(void *), void *p), (t, a, run, p))
 WRAP_FAILING(pthread_setname_np, int, EMFILE, 0, (pthread_t t, const char *p), (t, p))
 WRAP_FAILING(readdir64, struct dirent64 *, NULL, EIO, (DIR *d), (d))
-#if PB_HAVE_NUMA
-WRAP_LONG(get_mempolicy, EPERM, (int *m, unsigned long *k, unsigned long n, void *p,
-	  unsigned int f), (m, k, n, p, f))
-WRAP_LONG(mbind, EPERM, (void *p, unsigned long n, int m, const unsigned long *k, unsigned long b,
-	  unsigned int f), (p, n, m, k, b, f))
-WRAP_LONG(move_pages, EPERM, (int t, unsigned long n, void **p, const int *w, int *s, int f),
-	  (t, n, p, w, s, f))
-#endif
 #if PB_HAVE_URING
 WRAP_FAILING(io_uring_queue_init, int, -ENOMEM, 0,
 	     (unsigned int n, struct io_uring *r, unsigned int f), (n, r, f))
@@ -161,11 +185,30 @@ WRAP_VARIADIC(fcntl64, ENOLCK, int, int)
 WRAP_VARIADIC(ioctl, EIO, int, unsigned long)
 WRAP_VARIADIC(open64, EMFILE, const char *, int)
 
+/* A futex call does not fail, and the number of them differs from run to run. */
+WRAP(syscall, long, long number, ...)
+{
+	long arguments[6];
+	va_list rest;
+
+	if (number != SYS_futex && should_fail("syscall")) {
+		errno = EPERM;
+		return -1;
+	}
+	va_start(rest, number);
+	for (size_t i = 0; i < ARRAY_SIZE(arguments); i++)
+		arguments[i] = va_arg(rest, long);
+	va_end(rest);
+	return __real_syscall(number, arguments[0], arguments[1], arguments[2], arguments[3],
+			      arguments[4], arguments[5]);
+}
+
 WRAP(close, int, int fd)
 {
+	bool fails = should_fail("close");
 	int ret = __real_close(fd);
 
-	if (!should_fail("close"))
+	if (!fails)
 		return ret;
 	errno = EIO;
 	return -1;

@@ -15,6 +15,18 @@ void inject(long skip, bool lasting, const char **failed);
 /* inject_pause() - While paused, calls neither fail nor count. Returns the state before. */
 bool inject_pause(bool paused);
 
+/*
+ * inject_at_each_call() - Fail nothing, but run @action before each of this thread's calls, and
+ * after each of its unlocks, unless it holds what a fork would wait for. NULL ends that.
+ */
+void inject_at_each_call(void (*action)(void));
+
+/* This thread has taken (1) or released (-1) something that a fork waits for. */
+void delay_forks(int change);
+
+/* The name of this thread's latest call. */
+extern _Thread_local const char *last_call;
+
 /* injected() - Whether a call has been failed. */
 bool injected(void);
 

@@ -3,8 +3,18 @@ if meson.is_cross_build()
   subdir_done()
 endif
 
-wrappers = files('inject.c', 'holdings.c')
-fault_sources = wrappers + files('sweep.c', 'heap.c', 'host.c', 'process.c', 'stream.c')
+seccomp = dependency('libseccomp', required: get_option('tests'))
+if not seccomp.found()
+  subdir_done()
+endif
+
+sandboxed = executable('sandboxed', 'sandboxed.c', 'sandbox.c', dependencies: [test_dep, seccomp])
+
+test('sandbox', find_program('bash'), args: [files('sandbox.sh'), sandboxed, physbuf],
+     depends: [sandboxed, physbuf], suite: 'unit', timeout: 300)
+
+wrappers = files('inject.c', 'holdings.c', 'conduct.c')
+fault_sources = wrappers + files('sweep.c', 'sandbox.c', 'heap.c', 'host.c', 'process.c', 'stream.c')
 fault_needs = [libphysbuf]
 
 # An RPATH, unlike a RUNPATH, comes before LD_LIBRARY_PATH and holds for a sanitizer's dlopen().
@@ -24,9 +34,10 @@ fault = executable('fault', fault_sources,
   c_args: get_option('default_library') == 'static' ? [] :
           '-DSHARED_LIBRARY="@0@"'.format(libphysbuf.full_path()),
   link_args: fault_link_args,
-  dependencies: [test_dep, criterion, cuda_headers])
+  dependencies: [test_dep, criterion, seccomp, cuda_headers])
 test('fault', fault, depends: fault_needs, suite: 'unit', timeout: 900)
 
 # Guest scenarios run this one.
-executable('fault-guest', wrappers, 'sweep.c', 'privileged.c', link_args: fault_link_args,
-  dependencies: [test_dep, criterion, cuda_headers])
+executable('fault-guest', wrappers, 'sweep.c', 'sandbox.c', 'privileged.c',
+  link_args: fault_link_args,
+  dependencies: [test_dep, criterion, seccomp, cuda_headers])

@@ -41,6 +41,25 @@ Test(stream, a_pool)
 	sweep(with_buffer);
 }
 
+static void use_mailbox(void)
+{
+	struct physbuf_mailbox *box;
+	uint64_t message;
+
+	if (!WORKS(physbuf_mailbox_create(&box, buf, 4)))
+		return;
+	require(physbuf_mailbox_receive(box, &message, 1) == -ETIMEDOUT);
+	if (WORKS(physbuf_mailbox_send(box, 7)) && WORKS(physbuf_mailbox_receive(box, &message, 0)))
+		require(message == 7);
+	physbuf_mailbox_close(box);
+}
+
+Test(stream, a_mailbox)
+{
+	use = use_mailbox;
+	sweep(with_buffer);
+}
+
 static bool pass_block(struct physbuf_ring *ring, struct physbuf_reader *reader)
 {
 	struct physbuf_span span;
@@ -59,10 +78,13 @@ static void use_ring(void)
 {
 	struct physbuf_ring *ring = NULL, *other = NULL;
 	struct physbuf_reader *reader = NULL;
+	int fd;
 
 	if (WORKS(physbuf_ring_create(&ring, buf, name, PHYSBUF_WRITER_CPU, 0)) &&
 	    WORKS(physbuf_ring_open(&other, buf, name)) &&
 	    WORKS(physbuf_reader_open(&reader, other, BLOCK, PHYSBUF_READER_HOLDS))) {
+		WORKS(physbuf_reader_fd(reader, &fd));
+		WORKS(physbuf_ring_fd(ring, &fd));
 		for (int i = 0; i < 4 && pass_block(ring, reader); i++)
 			;
 		WORKS(physbuf_ring_finish(ring));

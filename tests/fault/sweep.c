@@ -1,8 +1,11 @@
 /* SPDX-License-Identifier: MIT */
 #include "sweep.h"
+#include "conduct.h"
 
 #include <dlfcn.h>
+#include <execinfo.h>
 #include <limits.h>
+#include <poll.h>
 #include <sys/mman.h>
 
 #include "copy/staging/bounce.h"
@@ -14,6 +17,8 @@
 #define LASTING_EVERY 5
 
 struct driver *driver;
+bool binds_memory;
+const char *last_step = "the scenario";
 
 struct census {
 	struct holdings process;
@@ -45,13 +50,27 @@ void load_driver(void)
 	flush_hook = driver->flush;
 }
 
+/* The driver promises nothing, but these only read what the process already knows. */
+static bool is_query(const char *call)
+{
+	return strstr(call, "Get") || strstr(call, "Current");
+}
+
 static bool should_fail_in_driver(const char *call)
 {
 	bool fails = should_fail(call);
 
+	if (!is_query(call))
+		poll(NULL, 0, 0); /* a cancellation point */
 	driver_failed |= fails;
 	driver_kept |= fails && lasting;
 	return fails;
+}
+
+void begin_step(const char *call)
+{
+	last_step = call;
+	pb_set_message("%s", "");
 }
 
 bool judge(const char *call, int result, bool may_be_rejected)
@@ -141,7 +160,7 @@ static int try(void)
 	if (driver)
 		driver->should_fail = should_fail_in_driver;
 	inject(skip, lasting, &shared->failed);
-	swept();
+	run_cancelled(swept);
 	inject_pause(true);
 
 	/* A registration that outlives its pages would spoil the next buffer at their address. */
@@ -157,6 +176,20 @@ static int try(void)
 	if (skip == LONG_MAX)
 		shared->usual = census;
 	check_census(&census, &shared->usual);
+	return 0;
+}
+
+static int try_among_forks(void)
+{
+	if (driver)
+		driver->should_fail = should_fail;
+	run_among_forks(swept);
+	return 0;
+}
+
+static int try_sandboxed(void)
+{
+	run_sandboxed(swept, binds_memory);
 	return 0;
 }
 
@@ -177,8 +210,13 @@ void sweep(void (*scenario)(void))
 	shared = mmap(NULL, sizeof(*shared), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1,
 		      0);
 	cr_assert_neq(shared, MAP_FAILED);
+	/* This loads the unwinder, which pthread_cancel() would otherwise do in every try. */
+	backtrace(&(void *){ NULL }, 1);
+
 	skip = LONG_MAX;
 	cr_assert_eq(in_child(try), 0, "the scenario fails by itself");
+	cr_expect_eq(in_child(try_among_forks), 0, "the scenario fails among forks");
+	cr_expect_eq(in_child(try_sandboxed), 0, "the scenario fails in a sandbox");
 
 	skip = 0;
 	do {

@@ -7,6 +7,7 @@
 #include "inject.h"
 #include "support/check.h"
 #include "support/stream.h"
+#include "thread/cancel.h"
 
 /* The stand-in for CUDA's driver, once load_driver() has put it in the process. */
 extern struct driver *driver;
@@ -18,20 +19,30 @@ void load_driver(void);
  * Each try is a new process, which then runs @scenario once more with nothing failing. By then it
  * may hold no more than a process in which nothing ever failed. The scenario gives back what it
  * takes, and checks results with require().
+ *
+ * Every try has a cancellation pending. Two more tries fork and are sandboxed; see conduct.h.
  */
 void sweep(void (*scenario)(void));
 
+/* Set this if the scenario names a NUMA node, and so needs systemd's @resources. */
+extern bool binds_memory;
+
+/* The latest call of the library that the scenario made through the macros below. */
+extern const char *last_step;
+
 /* Whether a call of the library succeeded. It may fail only with a cause, and a message. */
-#define WORKS(call) (pb_set_message("%s", ""), judge(#call, (call), false))
+#define WORKS(call) (begin_step(#call), judge(#call, (call), false))
 
 /* The same for a call that this machine or user may be rejected anyway. */
-#define MAY_WORK(call) (pb_set_message("%s", ""), judge(#call, (call), true))
+#define MAY_WORK(call) (begin_step(#call), judge(#call, (call), true))
 
+void begin_step(const char *call);
 bool judge(const char *call, int result, bool may_be_rejected);
 
-/* For the scenario's own part, in which nothing is to fail. */
+/* For the scenario's own part, in which nothing is to fail or be cancelled. */
 #define UNHARMED(statement)                       \
 	do {                                      \
+		PB_DEFER_CANCEL();                \
 		bool paused = inject_pause(true); \
                                                   \
 		statement;                        \

@@ -28,9 +28,20 @@ no_descriptor_overflows() {
 	[ "$(awk '/bytes/ && $1 < 2^28 { sum += $1 } END { print sum }' /tmp/chain)" = $((512 << 20)) ]
 }
 
+# The node must be found without move_pages(), and huge pages without mincore().
+opens_in_a_sandbox() {
+	local sandboxed=$BUILD/tests/fault/sandboxed
+
+	taskset 1 "$sandboxed" physbuf info anon:8M --json >/tmp/info
+	jq -e '.node >= 0 and .page_size == 2097152' /tmp/info
+	"$sandboxed" --resources physbuf info anon:8M,node=1 --json | jq -e '.node == 1'
+}
+
 without_iommu() {
 	set_up
 	criterion pages/pages --filter '@(huge|extents|named|direct)/*'
+	echo -1 >/proc/sys/kernel/sched_rt_runtime_us
+	criterion pages/pages --filter 'realtime/*'
 	check "the scatter-gather example splits long extents" no_descriptor_overflows
 }
 
@@ -47,6 +58,7 @@ with_passthrough_and_two_nodes() {
 	set_up
 	echo 1 >"/sys/bus/pci/devices/$card/numa_node"
 	criterion pages/pages --filter '@(numa|direct)/*'
+	check "a buffer opens under systemd's filters" opens_in_a_sandbox
 	give_cards_to_vfio
 	criterion pages/pages --filter 'vfio/takes_*'
 }

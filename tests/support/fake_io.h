@@ -4,9 +4,11 @@
 #pragma once
 
 #include "buffer/buffer.h"
+#include "thread/cancel.h"
 
 static inline int open_as_io(struct physbuf **buf, const char *text, enum physbuf_cache cache)
 {
+	PB_DEFER_CANCEL();
 	struct pb_memory mem;
 	struct pb_spec spec;
 	int ret = pb_spec_parse(&spec, text);

@@ -1,6 +1,7 @@
 unit_sources = files(
   'alloc/heap.c',
   'alloc/pool.c',
+  'base/fork.c',
   'base/rows.c',
   'base/spec.c',
   'buffer/buffer.c',
@@ -24,11 +25,14 @@ unit_sources = files(
   'source/bus.c',
   'source/cache.c',
   'source/capacity.c',
+  'source/flock.c',
   'source/mapped_file.c',
   'source/pages.c',
   'source/reserved.c',
   'source/source.c',
   'source/wrap.c',
+  'thread/cancel.c',
+  'thread/spawn.c',
   'thread/workers.c',
 )
 

@@ -1,19 +1,20 @@
 /* SPDX-License-Identifier: MIT */
 #include "source/pages/populate.h"
 
+#include <linux/mempolicy.h>
 #include <sched.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
-#if PB_HAVE_NUMA
-#include <numaif.h>
-#endif
+#include <sys/resource.h>
+#include <sys/syscall.h>
 
 #include "base/error.h"
 #include "base/size.h"
 #include "source/pages/capacity.h"
 #include "system/meminfo.h"
 #include "system/pci.h"
+#include "system/privilege.h"
 #include "system/read.h"
 #include "thread/workers.h"
 
@@ -21,6 +22,7 @@
 #define STEP (2 * MIB)
 #define STEPS_PER_THREAD 2
 
+#define STRAY_FAULTS 3
 #define NO_PAGES_SEEN (-2)
 #define NODE_LIST_SIZE 256
 
@@ -41,16 +43,15 @@ int pb_choose_node(int *node, const char *root, const struct pb_spec *spec)
 		       spec->near[0] ? ", that of " : "", spec->near, nodes);
 }
 
-#if PB_HAVE_NUMA
-
 #define LONG_BITS (8 * (int)sizeof(long))
 
+/* libnuma has wrappers for these calls, but its constructor makes some that seccomp may forbid. */
 static long set_policy(const struct pb_memory *mem, int mode, int node, unsigned int flags)
 {
 	unsigned long mask[PB_NODES_MAX / LONG_BITS] = { 0 };
 
 	mask[node / LONG_BITS] = 1UL << node % LONG_BITS;
-	return mbind(mem->map, mem->map_size, mode, mask, PB_NODES_MAX + 1, flags);
+	return syscall(SYS_mbind, mem->map, mem->map_size, mode, mask, PB_NODES_MAX + 1UL, flags);
 }
 
 static int bind_to(struct pb_memory *mem, int node)
@@ -71,9 +72,22 @@ static void prefer_callers_node(const struct pb_memory *mem)
 	unsigned int cpu, node;
 	int mode;
 
-	if (!get_mempolicy(&mode, NULL, 0, NULL, 0) && mode == MPOL_DEFAULT &&
-	    !getcpu(&cpu, &node) && node < PB_NODES_MAX)
+	if (!pb_has_seccomp() && !syscall(SYS_get_mempolicy, &mode, NULL, 0UL, NULL, 0UL) &&
+	    mode == MPOL_DEFAULT && !getcpu(&cpu, &node) && node < PB_NODES_MAX)
 		set_policy(mem, MPOL_PREFERRED, (int)node, 0);
+}
+
+/* Under seccomp, this asks for one page at a time, because move_pages() may be forbidden. */
+static long find_nodes(void **pages, int *nodes, size_t count)
+{
+	long ret = 0;
+
+	if (!pb_has_seccomp())
+		return syscall(SYS_move_pages, 0, count, pages, NULL, nodes, 0);
+	for (size_t i = 0; i < count && !ret; i++)
+		ret = syscall(SYS_get_mempolicy, &nodes[i], NULL, 0UL, pages[i],
+			      (unsigned long)(MPOL_F_NODE | MPOL_F_ADDR));
+	return ret;
 }
 
 int pb_node_of(char *start, size_t size, size_t page)
@@ -87,7 +101,7 @@ int pb_node_of(char *start, size_t size, size_t page)
 
 		for (; count < ARRAY_SIZE(pages) && offset < size; offset += page)
 			pages[count++] = start + offset;
-		if (move_pages(0, count, pages, NULL, nodes, 0))
+		if (find_nodes(pages, nodes, count))
 			return -1;
 		for (size_t i = 0; i < count; i++) {
 			if (nodes[i] < 0 || (node >= 0 && nodes[i] != node))
@@ -97,32 +111,6 @@ int pb_node_of(char *start, size_t size, size_t page)
 	}
 	return node;
 }
-
-#else
-
-static int bind_to(struct pb_memory *mem, int node)
-{
-	(void)mem;
-	return pb_fail(-EOPNOTSUPP,
-		       "cannot bind memory to NUMA node %d: this libphysbuf was built without "
-		       "libnuma; rebuild it with -Dnuma=enabled, or run under numactl --membind=%d",
-		       node, node);
-}
-
-static void prefer_callers_node(const struct pb_memory *mem)
-{
-	(void)mem;
-}
-
-int pb_node_of(char *start, size_t size, size_t page)
-{
-	(void)start;
-	(void)size;
-	(void)page;
-	return -1;
-}
-
-#endif
 
 int pb_set_placement(struct pb_memory *mem, int node)
 {
@@ -175,17 +163,34 @@ static int fault_in(char *start, size_t size)
 	return pb_fail(-errno, "cannot fault pages in: %m");
 }
 
+/* The faults that filling a range takes, or LONG_MAX if that fails. */
+static long count_faults(char *start, size_t size)
+{
+	struct rusage before, after;
+
+	if (getrusage(RUSAGE_THREAD, &before) || madvise(start, size, MADV_POPULATE_WRITE) ||
+	    getrusage(RUSAGE_THREAD, &after))
+		return LONG_MAX;
+	return after.ru_minflt - before.ru_minflt;
+}
+
 /*
  * Fault in the first base page. If the last is then resident too, the kernel gave a huge page. This
  * costs one cheap call, whereas smaps would walk every mapping of the process.
+ *
+ * seccomp may forbid mincore(). Then count the faults for the rest, and allow for a few on the
+ * stack, as after a fork. That takes a folio of 1/4 or 1/2 of the size for a huge page.
  */
 static bool fault_in_huge(char *start, size_t size)
 {
 	size_t page = pb_page_size();
 	unsigned char resident;
 
-	return !madvise(start, page, MADV_POPULATE_WRITE) &&
-	       !mincore(start + size - page, page, &resident) && resident & 1;
+	if (madvise(start, page, MADV_POPULATE_WRITE))
+		return false;
+	if (pb_has_seccomp())
+		return count_faults(start, size) <= STRAY_FAULTS;
+	return !mincore(start + size - page, page, &resident) && resident & 1;
 }
 
 static void merge_node(struct populate_job *state, int node)
