@@ -30,6 +30,7 @@ pages = [
   'physbuf_vfio_map.3',
   'physbuf_wrap.3',
   'physbuf.7',
+  'physbuf-boot.7',
   'physbuf-cuda.7',
   'physbuf-doctor.7',
   'physbuf-files.7',

@@ -41,7 +41,8 @@ See *physbuf-reserved*(7).
 	A range covers memory that the kernel starts in.
 
 *mem-too-little* (problem)
-	Too little RAM is left below 4 GiB.
+	Too little RAM is left below 4 GiB, or after huge pages and other memory
+	that is set aside at boot. See *physbuf-boot*(7).
 
 The others are warnings:
 

@@ -34,27 +34,9 @@ message lists the reservations.
 
 *physbuf reserve* _SIZE_ prints a *memmap=*_SIZE_*$*_ADDRESS_ kernel parameter
 that is safe on this machine. The size comes first, and the start address
-second. Shells and GRUB both treat the *$* as the start of a variable, so the
-quoting depends on the file:
-
-```
-/etc/default/grub, in "..."     memmap=1G\\\\\\$0x1c0000000
-/etc/default/grub, in '...'     memmap=1G\\$0x1c0000000
-grub.cfg                        memmap=1G\\$0x1c0000000
-systemd-boot, extlinux, QEMU    memmap=1G$0x1c0000000
-anywhere, with no $             memmap=1G%0x1c0000000-1+2
-```
-
-Use the last form in the boot entries of Fedora and RHEL, since many of their
-releases expand even an escaped *$*. With that form, KASLR keeps the kernel out
-of the range only if the address is no less than the size.
-
-If the *$* is lost, the kernel sees a size with no address. That drops all RAM
-above that size and may stop the machine from booting. Before the reboot, run:
-
-```
-physbuf reserve --check "$(cat /etc/default/grub)"
-```
+second. A boot loader that removes the *$* can stop the machine from booting.
+*physbuf-boot*(7) shows how to write the parameter in each file, and how to check
+the edit before the reboot.
 
 The library finds memory that any of these parameters reserves:
 
@@ -213,7 +195,7 @@ Kernel lockdown, which Secure Boot turns on, forbids _/dev/mem_ even to root wit
 |  memmap-over-kernel
 :  The range covers memory that the kernel starts in
 |  mem-too-little
-:  Too little RAM is left below 4 GiB
+:  Too little RAM is left below 4 GiB, or beside huge pages and the like
 |  memmap-unreadable
 :  The kernel ignores the value
 |  memmap-unseen
@@ -247,4 +229,5 @@ See UNTESTED ON HARDWARE in *physbuf*(7).
 
 # SEE ALSO
 
-*physbuf*(1), *physbuf_open*(3), *physbuf*(7), *physbuf-spec*(7)
+*physbuf*(1), *physbuf_open*(3), *physbuf*(7), *physbuf-boot*(7),
+*physbuf-spec*(7)

@@ -9,7 +9,7 @@ physbuf - inspect DMA memory, and find out why copies from it are slow
 *physbuf info* [*--device* _PCI_] [*--all*] _SPEC_++
 *physbuf why* _SPEC_ | *--pid* _PID_++
 *physbuf doctor* [*--no-gpu*]++
-*physbuf reserve* [*--dma-bits* _N_] _SIZE_ | *--check* _LINE_++
+*physbuf reserve* [*--dma-bits* _N_] _SIZE_ | *--check* _FILE_++
 *physbuf copy* [*--size* _SIZE_] [*--short*] _FROM_ _TO_++
 *physbuf bench* [*--write*] [*--force*] [*--size* _SIZE_] [*--no-gpu*] [_SPEC_]
 
@@ -73,16 +73,17 @@ could not examine.
 ## reserve
 
 Proposes a _memmap=_ parameter that safely reserves _SIZE_ bytes on this
-machine, quoted for each boot loader; see *physbuf-reserved*(7). It does not
-need root.
+machine, quoted for each boot loader; see *physbuf-reserved*(7). It prints the
+edit and the commands for this machine's boot loader, and does not need root.
 
 *--dma-bits* _N_
 	Choose a range that a card with _N_ address bits can address.
 
-*--check* _LINE_
-	Instead, report what _LINE_ would do on this machine, before the reboot.
-	_LINE_ is a kernel command line, a "linux" command of grub.cfg, or some or
-	all of /etc/default/grub.
+*--check* _FILE_
+	Instead, report what _FILE_ would do on this machine, before the reboot.
+	It is a file of GRUB, systemd-boot, extlinux or TuneD, or text from one, or
+	a kernel command line. What is not understood is an error; see
+	*physbuf-boot*(7).
 
 ## copy
 
@@ -269,11 +270,22 @@ standard output, its JSON goes to standard error. *--version* gives *version*.
 *remove*
 	The parameters to delete first, if the running kernel command line is harmful.
 
+*boot*
+	How to add the parameter here. *loader* is "grub", "grub-bls",
+	"systemd-boot" or "extlinux". *text* is what to add to *file*, *commands*
+	is a list of what to run next, and *note* is about another file that
+	matters. A string is null if it is unknown or does not apply.
+
 *kernel_line*, *harmful*, *ram*, *reservations*, *faults*
 	With *--check*, these replace the members above: the command line that the
 	kernel receives; whether it is harmful; the RAM left to Linux; a list of
 	*address*, *size* and *spec*; and a list of *id*, *harmful*, *cause* and
 	*remedy*.
+
+*set_aside*, *entries*
+	Also with *--check*: the part of *ram* that huge pages and the like take;
+	and for each boot entry, its *title* and *kernel_line*, whether it is
+	*harmful*, and whether it harmlessly *reserves* memory.
 
 ## copy
 
@@ -328,7 +340,7 @@ Reserve 4 GiB, check the edit before the reboot, and check the machine after it:
 
 ```
 physbuf reserve 4G
-physbuf reserve --check "$(cat /etc/default/grub)"
+physbuf reserve --check /etc/default/grub
 sudo physbuf doctor
 ```
 

@@ -376,9 +376,9 @@ hardware before you rely on it.
 
 Reserved memory
 	It is tested under QEMU, with a process outside the guest simulating the
-	card. It is not tested on a physical machine or under UEFI. The quoting for
-	GRUB is tested with GRUB's own parser; that for other boot loaders is not
-	tested. A reservation's node on a NUMA machine, and a kernel without
+	card. It is not tested on a physical machine or under UEFI. Of the boot
+	loaders, only GRUB's own parser is tested; see *physbuf-boot*(7).
+	A reservation's node on a NUMA machine, and a kernel without
 	CONFIG_DEVMEM, are tested only on synthetic _/sys_ trees.
 
 Reserved and DAX memory with a GPU

@@ -7,6 +7,7 @@
 #include "base/size.h"
 #include "cli/cli.h"
 #include "cli/reserve_check.h"
+#include "cli/reserve_edit.h"
 #include "setup/proposal.h"
 #include "system/read.h"
 
@@ -67,6 +68,7 @@ static void json_proposal(struct pb_json *json, const struct pb_cmdline *running
 		pb_json_string(json, spellings[i].key,
 			       format_parameter(&parameter, &spellings[i], proposal));
 	pb_json_end_object(json);
+	pb_cli_json_boot_edit(json, format_parameter(&parameter, spellings, proposal));
 	pb_json_end_object(json);
 }
 
@@ -96,12 +98,10 @@ static void print_proposal(struct pb_strbuf *out, const struct pb_cmdline *runni
 		if (format_parameter(&parameter, &spellings[i], proposal))
 			pb_strbuf_addf(out, "  %-30s %s\n", spellings[i].place, parameter.text);
 
-	pb_strbuf_addf(
-		out,
-		"\nA lost '$' can stop the machine from booting. With GRUB, check the edit:\n\n"
-		"  physbuf reserve --check \"$(cat /etc/default/grub)\" && sudo update-grub\n\n"
-		"After the reboot, the spec \"%s\" opens it.\n",
-		spec_of(&parameter, proposal));
+	pb_strbuf_addf(out, "\nA lost '$' can stop the machine from booting.\n");
+	pb_cli_print_boot_edit(out, format_parameter(&parameter, spellings, proposal));
+	pb_strbuf_addf(out, "After the reboot, the spec \"%s\" opens it.\n",
+		       spec_of(&parameter, proposal));
 }
 
 static int propose(struct pb_json *out, const struct pb_memory_map *memory_map, uint64_t size,
@@ -153,14 +153,11 @@ int pb_cli_reserve(int argc, char **argv)
 	if (input && (operands || bits))
 		return pb_cli_usage(
 			"--check takes one argument; put the command line in single quotes");
-	if (input && *input == '/' && !access(input, F_OK))
-		return pb_cli_usage(
-			"--check takes text, not a file; write --check \"$(cat FILE)\"");
 	if (input)
 		return run(input, 0, 0);
 
 	if (!operands)
-		return pb_cli_usage("give a size such as 1G, or --check 'COMMAND LINE'");
+		return pb_cli_usage("give a size such as 1G, or --check FILE");
 	if (!pb_cli_size("the size", argv[1], &size))
 		return PB_EXIT_USAGE;
 	if (size > PB_SIZE_MAX)

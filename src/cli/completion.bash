@@ -15,7 +15,12 @@ _physbuf() {
 
 	COMPREPLY=()
 	case $verb/$previous/$word in
-	*/--size/* | */--dma-bits/* | */--check/*) return ;;
+	*/--size/* | */--dma-bits/*) return ;;
+	*/--check/*)
+		mapfile -t COMPREPLY < <(compgen -f -- "$word")
+		compopt -o filenames 2>/dev/null
+		return
+		;;
 	*/--pid/*) choices=$(cd /proc && echo [0-9]*) ;;
 	*/--device/*) choices=$(cd /sys/bus/pci/devices 2>/dev/null && echo *) ;;
 	/*/-*) choices='--help --version --json' ;;

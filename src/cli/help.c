@@ -73,18 +73,18 @@ const char pb_help_doctor[] =
 
 const char pb_help_reserve[] =
 	"Usage: physbuf reserve [OPTION]... SIZE\n"
-	"       physbuf reserve [OPTION]... --check 'COMMAND LINE'\n"
+	"       physbuf reserve [OPTION]... --check FILE\n"
 	"Propose a memmap= that is safe on this machine, escaped for each boot loader, or\n"
 	"show what a kernel command line would do before you reboot. Neither needs root.\n"
 	"\n"
 	"Options:\n"
 	"  --dma-bits N     Stay within the DMA address width of an N-bit card\n"
-	"  --check LINE     A kernel command line, a 'linux' command from grub.cfg, or\n"
-	"                   some or all of /etc/default/grub\n" COMMON "\n"
+	"  --check FILE     A file of GRUB, systemd-boot, extlinux or TuneD, text from\n"
+	"                   one, or a kernel command line; see physbuf-boot(7)\n" COMMON "\n"
 	"Examples:\n"
 	"  physbuf reserve 4G\n"
 	"  physbuf reserve 256M --dma-bits 32\n"
-	"  physbuf reserve --check \"$(cat /etc/default/grub)\"\n"
+	"  physbuf reserve --check /etc/default/grub\n"
 	"\n"
 	"The exit status is 1 if SIZE does not fit, or if the command line is harmful or\n"
 	"reserves nothing. See physbuf-reserved(7).\n";

@@ -13,6 +13,7 @@ cli_sources = files(
   'main.c',
   'output.c',
   'reserve_check.c',
+  'reserve_edit.c',
 )
 
 physbuf = executable('physbuf', cli_sources,

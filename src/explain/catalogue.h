@@ -12,6 +12,7 @@
 enum pb_finding_scope {
 	PB_SCOPE_COPY,	  /* explain/check_*.c; physbuf-findings(7) */
 	PB_SCOPE_CMDLINE, /* setup/cmdline_check.c; physbuf-reserved(7) and physbuf-doctor(7) */
+	PB_SCOPE_BOOT,	  /* cli/reserve_check.c; physbuf-boot(7) */
 	PB_SCOPE_MACHINE, /* setup/doctor_check*.c; physbuf-doctor(7) */
 };
 
@@ -59,6 +60,7 @@ enum pb_finding_scope {
 	ROW(PB_FINDING_MEMMAP_EXACTMAP, "memmap-exactmap", CMDLINE, WARNING)            \
 	ROW(PB_FINDING_MEMMAP_UNSUPPORTED, "memmap-unsupported", CMDLINE, WARNING)      \
 	ROW(PB_FINDING_LINE_TOO_LONG, "line-too-long", CMDLINE, WARNING)                \
+	ROW(PB_FINDING_MEMMAP_OVERRIDDEN, "memmap-overridden", BOOT, WARNING)           \
 	ROW(PB_FINDING_RESERVATION_INVADED, "reservation-invaded", MACHINE, PROBLEM)    \
 	ROW(PB_FINDING_RESERVATION_UNCACHED, "reservation-uncached", MACHINE, WARNING)  \
 	ROW(PB_FINDING_IOMMU_TRANSLATES, "iommu-translates", MACHINE, WARNING)          \

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "base/size.h"
+#include "setup/boot_allocations.h"
 
 #define HEX "0x%" PRIx64
 
@@ -219,10 +220,30 @@ static void check_item(struct cmdline_check *check, const struct pb_mem_item *it
 		check_range(check, item);
 }
 
+/* The kernel takes huge pages until no RAM is left, and then panics at its next allocation. */
+static void check_ram_left(struct cmdline_check *check)
+{
+	struct ram_totals low = count_ram(check->memory_map, 0, 4 * GIB);
+	uint64_t ram = pb_cmdline_ram(check->memory_map);
+	struct pb_boot_allocations taken = pb_boot_allocations(&check->memory_map->cmdline, ram);
+
+	if (low.kept < RAM_NEEDED && low.kept + MIB < low.ram)
+		add_finding(check, PB_FINDING_MEM_TOO_LITTLE,
+			    "reserve less, or at a higher address",
+			    "the command line leaves Linux %s below 4 GiB, too little to boot",
+			    PB_SIZE(low.kept));
+	else if (taken.size && ram && ram < taken.cost + RAM_NEEDED)
+		add_finding(
+			check, PB_FINDING_MEM_TOO_LITTLE, "reserve less, or lower those parameters",
+			"the command line leaves Linux %s and sets %s aside for %s, so too little "
+			"is left to boot: give up at least %s",
+			PB_SIZE(ram), PB_SIZE(taken.size), taken.names,
+			PB_SIZE_SPEC(pb_round_up(taken.cost + RAM_NEEDED - ram, 2 * MIB)));
+}
+
 bool pb_check_cmdline(struct physbuf_report *report, const struct pb_memory_map *memory_map)
 {
 	struct cmdline_check check = { .report = report, .memory_map = memory_map };
-	struct ram_totals low = count_ram(memory_map, 0, 4 * GIB);
 
 	for (size_t i = 0; i < memory_map->cmdline.count; i++) {
 		check.item = &memory_map->cmdline.items[i];
@@ -235,11 +256,7 @@ bool pb_check_cmdline(struct physbuf_report *report, const struct pb_memory_map 
 	}
 
 	check.item = NULL;
-	if (low.kept < RAM_NEEDED && low.kept + MIB < low.ram)
-		add_finding(&check, PB_FINDING_MEM_TOO_LITTLE,
-			    "reserve less, or at a higher address",
-			    "the command line leaves Linux %s below 4 GiB, too little to boot",
-			    PB_SIZE(low.kept));
+	check_ram_left(&check);
 	if (memory_map->cmdline.truncated)
 		add_finding(&check, PB_FINDING_LINE_TOO_LONG, "shorten it",
 			    "the kernel reads only the first %d bytes of its command line",

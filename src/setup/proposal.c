@@ -6,6 +6,7 @@
 #include "base/error.h"
 #include "base/size.h"
 #include "base/spec.h"
+#include "setup/boot_allocations.h"
 #include "setup/cmdline_check.h"
 
 /* The kernel is decompressed below this, and the firmware and boot loader work just under 4 GiB. */
@@ -17,6 +18,7 @@
 
 struct search {
 	const struct pb_memory_map *memory_map;
+	struct pb_boot_allocations taken;
 	uint64_t size, limit;
 	uint64_t address; /* the highest that fits so far, or 0 */
 	uint64_t largest; /* the largest size that fits anywhere */
@@ -82,7 +84,8 @@ static void try_blocks(struct search *search)
 
 	for (uint64_t at = 0; at < UINT64_MAX; at = until) {
 		until = UINT64_MAX;
-		if (is_plain_ram(search->memory_map, at, &until))
+		if (!pb_covers(search->taken.crash_start, search->taken.crash_end, at, &until) &&
+		    is_plain_ram(search->memory_map, at, &until))
 			continue;
 		try_block(search, start, at);
 		start = until;
@@ -100,6 +103,21 @@ int pb_check_has_memmap(const struct pb_memory_map *memory_map)
 	return pb_fail(-EOPNOTSUPP,
 		       "there is no /sys/firmware/memmap to show where RAM is; run this on "
 		       "the x86 machine itself, outside any container");
+}
+
+static int fail_too_large(const struct search *search, uint64_t ram, uint64_t spare)
+{
+	pb_set_message("%s does not fit: of the %s of RAM that Linux has, ", PB_SIZE(search->size),
+		       PB_SIZE(ram));
+	if (search->taken.size)
+		pb_append_message("%s is set aside for %s, and ", PB_SIZE(search->taken.size),
+				  search->taken.names);
+	return pb_fail(
+		-ENOMEM,
+		"%sthe most that can be reserved in one piece%s is %s; ask for no more, or use "
+		"huge: memory",
+		physbuf_error(), search->limit < UINT64_MAX ? " that the card can address" : "",
+		PB_SIZE_SPEC(pb_round_down(MIN(spare, search->largest), MIB)));
 }
 
 int pb_propose(const struct pb_memory_map *memory_map, uint64_t size, unsigned int dma_bits,
@@ -126,17 +144,12 @@ int pb_propose(const struct pb_memory_map *memory_map, uint64_t size, unsigned i
 		base.cmdline.count = base.iomem.count = 0;
 	proposal->joins = pb_predict_reservation(&base, &other);
 
-	try_blocks(&search);
 	ram = pb_cmdline_ram(&base);
-	spare = pb_round_down(MIN(ram - MIN(ram, RAM_TO_LEAVE), search.largest), MIB);
-	if (!search.address || search.size + RAM_TO_LEAVE > ram)
-		return pb_fail(
-			-ENOMEM,
-			"%s does not fit: of the %s of RAM that Linux has, the most that can be "
-			"reserved in one piece%s is %s; ask for no more, or use huge: memory",
-			PB_SIZE(search.size), PB_SIZE(ram),
-			search.limit < UINT64_MAX ? " that the card can address" : "",
-			PB_SIZE_SPEC(spare));
+	search.taken = pb_boot_allocations(&base.cmdline, ram);
+	spare = ram - MIN(ram, RAM_TO_LEAVE + search.taken.cost);
+	try_blocks(&search);
+	if (!search.address || search.size > spare)
+		return fail_too_large(&search, ram, spare);
 
 	proposal->address = search.address;
 	proposal->size = search.size;

@@ -43,6 +43,11 @@ static uint64_t read_size(const char **cursor, struct pb_mem_item *item)
 	return value << 10 * (unit - units + 1);
 }
 
+uint64_t pb_cmdline_size(const char **cursor)
+{
+	return read_size(cursor, &(struct pb_mem_item){ 0 });
+}
+
 static void set_ceiling(struct pb_mem_item *item, uint64_t address)
 {
 	item->action = PB_MEM_CEILING;
@@ -179,7 +184,8 @@ int pb_cmdline_parse(struct pb_cmdline *line, const char *text)
 	for (const char *p = copy; *p; p++)
 		capacity += *p == '=' || *p == ',';
 	line->items = calloc(capacity, sizeof(*line->items));
-	if (!line->items)
+	line->text = strdup(copy);
+	if (!line->items || !line->text)
 		return pb_fail(-ENOMEM, "out of memory while reading the kernel command line");
 
 	for (cursor = copy + strspn(copy, SPACE); *cursor;) {
@@ -202,8 +208,27 @@ int pb_cmdline_read(struct pb_cmdline *line, const char *root)
 	return ret ? ret : pb_cmdline_parse(line, text);
 }
 
+void pb_cmdline_for_each(const struct pb_cmdline *line,
+			 void (*visit)(void *data, const char *name, const char *value), void *data)
+{
+	char copy[PB_CMDLINE_MAX + 1];
+
+	snprintf(copy, sizeof(copy), "%s", line->text ?: "");
+	for (char *cursor = copy + strspn(copy, SPACE); *cursor;) {
+		char *value, *name = next_word(&cursor, &value);
+
+		if (!value && !strcmp(name, "--"))
+			return;
+		for (char *dash = name; (dash = strchr(dash, '-'));)
+			*dash = '_';
+		if (value)
+			visit(data, name, value);
+	}
+}
+
 void pb_cmdline_free(struct pb_cmdline *line)
 {
+	free(line->text);
 	free(line->items);
 	*line = (struct pb_cmdline){ 0 };
 }

@@ -39,6 +39,7 @@ struct pb_mem_item {
 struct pb_cmdline {
 	struct pb_mem_item *items;
 	size_t count;
+	char *text; /* as much as the kernel reads */
 	bool truncated;
 	bool lockdown; /* lockdown= enables kernel lockdown */
 };
@@ -47,3 +48,11 @@ struct pb_cmdline {
 int pb_cmdline_parse(struct pb_cmdline *line, const char *text);
 int pb_cmdline_read(struct pb_cmdline *line, const char *root);
 void pb_cmdline_free(struct pb_cmdline *line);
+
+/* pb_cmdline_for_each() - Visit each NAME=VALUE before any "--", with '_' for '-' in the name. */
+void pb_cmdline_for_each(const struct pb_cmdline *line,
+			 void (*visit)(void *data, const char *name, const char *value),
+			 void *data);
+
+/* pb_cmdline_size() - Read a size at *@cursor and skip it, as the kernel's memparse() does. */
+uint64_t pb_cmdline_size(const char **cursor);

@@ -67,11 +67,12 @@ completion() {
 	[ "$(completions 'physbuf --json info res')" = reserved ]
 	[ "$(completions 'physbuf info file:inp')" = input ]
 	[ "$(completions 'physbuf copy reserved inp')" = input ]
+	[ "$(completions 'physbuf reserve --check inp')" = input ]
 	[ "$(completions 'physbuf bench --size ')" = '' ]
 }
 
 usage_errors() {
-	prints 2 'not a file' physbuf reserve --check "$work/input"
+	prints 2 'one argument' physbuf reserve --check ro quiet
 	prints 2 'did you mean "doctor"' physbuf docter
 	prints 2 'did you mean "info"' physbuf ifno
 	prints 2 'did you mean "reserve"' physbuf reserved

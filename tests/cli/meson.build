@@ -5,3 +5,6 @@ endif
 
 test('command', find_program('bash'), args: [files('command.sh'), physbuf], depends: physbuf,
      suite: 'unit', timeout: 300)
+
+test('real-parsers', executable('real-parsers', 'real_parsers.c', dependencies: [test_dep, criterion]),
+     suite: 'unit', timeout: 300)

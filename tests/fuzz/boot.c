@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 /* Kernel command lines and memory maps, and the safety check that rests on them. */
-#include "setup/bootloader.h"
+#include "setup/boot/bootloader.h"
 #include "setup/cmdline_check.h"
 #include "setup/proposal.h"
 #include "source/reserved/reservation.h"
@@ -89,6 +89,8 @@ const struct target cmdline_target = {
 			SEED(LINE),
 			SEED("mem=6G memmap=1G!5G,4K#0x7000000,64M%1G-1+2 lockdown=integrity"),
 			SEED("memmap=exactmap memmap=640K@0 \"memmap=2G@1M\" -- mem=010M"),
+			SEED("default_hugepagesz=1G hugepages=0:1,1:2 hugepagesz=2M hugepages=9 cma=1G "
+			     "crashkernel=1G-4G:192M,4G-:256M@16M hugetlb_cma=0:1G swiotlb=9"),
 			SEED("memmap=128M memmap=0xffffffffffffffff$1E mem=nopentium"),
 			{ 0 },
 		},
@@ -113,12 +115,18 @@ const struct target iomem_target = {
 		},
 };
 
+/* The root does not exist, so the text can include no file of this machine. */
 static void parse_boot_loader(const char *text)
 {
-	struct pb_boot_line line;
+	struct pb_boot loader = { .root = "/nonexistent" };
 
-	if (ACCEPTS(pb_boot_line_resolve(&line, text)))
-		holds(strnlen(line.text, sizeof(line.text)) < sizeof(line.text));
+	if (ACCEPTS(pb_boot_resolve_text(&loader, text))) {
+		holds(loader.entries && loader.format);
+		for (const struct pb_boot_entry *entry = loader.entries; entry; entry = entry->next)
+			holds(strlen(entry->cmdline) < PB_BOOT_LINE_MAX);
+		boot(loader.entries->cmdline, FIRMWARE, "");
+	}
+	pb_boot_free(&loader);
 }
 
 const struct target boot_loader_target = {
@@ -127,9 +135,17 @@ const struct target boot_loader_target = {
 	.seeds =
 		(const struct seed[]){
 			SEED(LINE),
-			SEED("\tlinux /vmlinuz root=UUID=1 memmap=1G\\$4G ${extra} '$x' \"a b\" # c"),
-			SEED("# a\nGRUB_CMDLINE_LINUX_DEFAULT='quiet'\n"
-			     "GRUB_CMDLINE_LINUX=\"$GRUB_CMDLINE_LINUX memmap=1G\\\\\\$4G \\\n`id` $(id)\"\n"),
+			SEED("12:\tlinux /vmlinuz root=UUID=1 memmap=1G\\$4G ${5} '$x' \"a b\" # c"),
+			SEED("# a\nGRUB_CMDLINE_LINUX_DEFAULT='mem=4G'\nA=`id` B=\"$(id ')')\"\n"
+			     "if [ \"$A\" ]; then echo >&2; fi; true && export C=1\n"
+			     "GRUB_CMDLINE_LINUX_DEFAULT=\"${GRUB_CMDLINE_LINUX:+$A} memmap=1G\\\\\\$4G \\\n\"\n"),
+			SEED("set a='b c'; export a\nfunction f { for i in 1; do set d=$1; done }\n"
+			     "submenu $\"s\" {\nmenuentry --id e m {\nsearch --set=root\n"
+			     "linux ($root)/v $a\n}\n}\n"),
+			SEED("title a\ngrub_class b\noptions ro memmap=1G$5G $tuned_params\n"),
+			SEED("kernelopts=ro memmap=1G\\\\$5G\n"),
+			SEED("append ro\nLABEL a\ntext help\nendtext\nAPPEND memmap=1G$5G\n"),
+			SEED("[variables]\na=1G\n[bootloader]\ncmdline=+b memmap=${a}\\$5G # c\ncmdline_d=-b\n"),
 			{ 0 },
 		},
 };

@@ -9,6 +9,10 @@ odd_line='memmap=010M$4G,4M$0x110000000junk,$5G,4M%0x118000000-1+2x "memmap=4m!0
 odd_line+=" 'memmap=4M\$0x128000000' MEMMAP=4M\$0x130000000 a=\"b memmap=4M\$0x138000000\""
 odd_line+=' mem=0 mem=6000M memmap=1G@6G memmap=4M%0x190000000-1 -- memmap=4M$0x198000000'
 
+# The kernel ignores three of these five counts.
+huge_pages='hugepages=3 hugepagesz=3M hugepages=50 hugepagesz=2M hugepages=70'
+huge_pages+=' hugepagesz=1G hugepages=0:1 hugepages=2'
+
 lost_dollar='GRUB_CMDLINE_LINUX="memmap=1G\$0x1c0000000"'
 
 # What GRUB makes of these arguments to its linux command.
@@ -21,7 +25,8 @@ through_grub() {
 
 # The same, for a line of /etc/default/grub, which grub-mkconfig sources.
 through_shell_and_grub() {
-	through_grub "$(sh -c "$1"'; printf %s "$GRUB_CMDLINE_LINUX"' /usr/sbin/grub-mkconfig)"
+	through_grub "$(sh -c "$1"'; printf %s "$GRUB_CMDLINE_LINUX"' \
+		/usr/sbin/grub-mkconfig /usr/sbin/grub-probe dummy)"
 }
 
 proposed() {
@@ -89,7 +94,41 @@ as_predicted() {
 			size_of reserved
 }
 
+# A cloud image's files, in place of the host's.
+install_grub_defaults() {
+	mount -t tmpfs none /etc/default
+	mkdir /etc/default/grub.d
+	echo "GRUB_CMDLINE_LINUX_DEFAULT='memmap=1G\\\$5G'" >/etc/default/grub
+	echo 'GRUB_CMDLINE_LINUX_DEFAULT=console=ttyS0' >/etc/default/grub.d/50-cloud.cfg
+}
+
+the_printed_edit_takes_effect() {
+	local winner='/etc/default/grub.d/50-cloud.cfg'
+
+	prints 1 "overridden.*$winner, line 1" physbuf reserve --check /etc/default/grub
+	prints 1 "overridden.*$winner" physbuf reserve --check "$(cat /etc/default/grub)"
+	prints 0 "$winner sets GRUB_CMDLINE_LINUX_DEFAULT again" physbuf reserve 1000M
+	prints 0 '^  GRUB_CMDLINE_LINUX="\$GRUB_CMDLINE_LINUX memmap=' physbuf reserve 1000M
+
+	proposed boot.text >>"$(proposed boot.file)"
+	prints 0 'Nothing in it is harmful' physbuf reserve --check /etc/default/grub
+	same "$(outside through_shell_and_grub "$(cat /etc/default/grub $winner)")" \
+		"$(proposed parameter)"
+}
+
+one_harmful_entry_fails_the_file() {
+	printf 'menuentry %s {\n\tlinux /vmlinuz memmap=1G%s5G\n}\n' good '\$' bad '$' >/tmp/menu
+	prints 1 '^Entry +bad$' physbuf reserve --check /tmp/menu
+	prints 1 'remedy: in grub.cfg, write .* as \\\$' \
+		physbuf reserve --check "$(grep -n linux /tmp/menu)"
+	same "$(physbuf reserve --json --check /tmp/menu | jq -c '[.harmful, .entries[].harmful]')" \
+		'[true,false,true]'
+	sed -i 's/G\$/G\\$/' /tmp/menu
+	prints 0 'Nothing in it is harmful' physbuf reserve --check /tmp/menu
+}
+
 stock() {
+	install_grub_defaults
 	unprivileged physbuf reserve --json 1000M >"$WORK/proposal"
 	check "the text has the spelling for GRUB's defaults" \
 		prints 0 'memmap=1000M\\\\\\\$0x' physbuf reserve 1000M
@@ -101,14 +140,19 @@ stock() {
 		prints 1 'reserves nothing' physbuf reserve --check 'ro quiet'
 	check "an overshoot is given" \
 		prints 1 '128 KiB of that is not RAM' physbuf reserve --check 'memmap=1G!1G'
+	check "one harmful entry fails the file" one_harmful_entry_fails_the_file
+	check "the printed edit takes effect" the_printed_edit_takes_effect
+	rm -r /etc/default/grub.d
 	check "command lines are read as the shell and GRUB read them" follows_the_shell_and_grub
 
 	check "the proposal passes" predict good 0 \
-		"GRUB_CMDLINE_LINUX=\"$(proposed spellings.grub_defaults_double_quoted)\""
+		"GRUB_CMDLINE_LINUX=\"$huge_pages $(proposed spellings.grub_defaults_double_quoted)\""
 	check "so does its spelling with no dollar" predict percent 0 \
 		"$(proposed spellings.without_dollar)"
 	check "unusual parameters pass" predict odd 0 "$odd_line"
 	check "a lost dollar sign fails" predict lost_dollar 1 "$lost_dollar"
+	check "huge pages count against what is left" \
+		prints 1 'mem-too-little.*hugepages=' physbuf reserve --check 'hugepages=1536 memmap=3G$5G'
 }
 
 opens_exactly_that_much() {
@@ -119,6 +163,8 @@ opens_exactly_that_much() {
 with_the_proposal() {
 	check "reserved opens exactly what was asked for" opens_exactly_that_much
 	check "the kernel agrees on the proposal" as_predicted good
+	check "and on the huge pages beside it" same "$(jq .set_aside "$WORK/good")" \
+		"$(awk '/^Hugetlb:/ { printf "%d", $2 * 1024 }' /proc/meminfo)"
 }
 
 with_unusual_parameters() {
@@ -133,6 +179,6 @@ with_a_lost_dollar() {
 
 boot stock
 check "each spelling survives the shell and GRUB" each_spelling_survives
-boot with_the_proposal --compressed --append "$(proposed parameter)"
+boot with_the_proposal --compressed --append "$huge_pages $(proposed parameter)"
 boot with_unusual_parameters --append "$odd_line"
 boot with_a_lost_dollar --append "$(through_shell_and_grub "$lost_dollar")"

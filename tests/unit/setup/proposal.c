@@ -1,11 +1,10 @@
 /* SPDX-License-Identifier: MIT */
-/* What physbuf reserve proposes, and how it follows a command line through the boot loader. */
+/* What physbuf reserve proposes. */
 #include "setup/proposal.h"
 
 #include <inttypes.h>
 #include <stdio.h>
 
-#include "setup/bootloader.h"
 #include "setup/cmdline_check.h"
 #include "support/memory_map.h"
 
@@ -76,43 +75,4 @@ Test(proposal, replaces_a_harmful_command_line)
 	memory_map_set_firmware("");
 	memory_map.tree.present = true;
 	assert_fails(pb_propose(&memory_map, GIB, 0, &proposal), -EOPNOTSUPP, "no-map");
-}
-
-Test(proposal, a_command_line_goes_through_the_shell_and_grub)
-{
-	static const char *const cases[][2] = {
-		{ " memmap=4G\\$16G\r\n", "memmap=4G\\$16G" },
-		{ "\tlinux /vmlinuz memmap=128M$1G ro", "/vmlinuz memmap=128MG ro" },
-		{ "linux /vmlinuz memmap=4G\\$16G a='b c' # old",
-		  "/vmlinuz memmap=4G$16G \"a=b c\"" },
-		{ "GRUB_CMDLINE_LINUX=\"memmap=4G$16G\"", "memmap=4G6G" },
-		{ "GRUB_CMDLINE_LINUX=\"memmap=4G\\$0x400000000\"", "memmap=4Gx400000000" },
-		{ "GRUB_CMDLINE_LINUX=\"memmap=4G\\\\\\$16G\"", "memmap=4G$16G" },
-		{ "\xef\xbb\xbf export GRUB_CMDLINE_LINUX='memmap=4G\\$16G'\r\n", "memmap=4G$16G" },
-		{ "#GRUB_CMDLINE_LINUX=\"mem=1G\"", "" },
-		{ "GRUB_DISTRIBUTOR=`lsb_release -is`\nGRUB_CMDLINE_LINUX_DEFAULT=quiet # it's on\n"
-		  "GRUB_CMDLINE_LINUX=ro\nGRUB_CMDLINE_LINUX=\"${GRUB_CMDLINE_LINUX} \\\nmem=4G\"\n",
-		  "ro mem=4G quiet" },
-	};
-	struct pb_boot_line line;
-
-	for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
-		assert_ok(pb_boot_line_resolve(&line, cases[i][0]));
-		cr_expect_str_eq(line.text, cases[i][1], "%s: %s", cases[i][0], line.text);
-	}
-}
-
-Test(proposal, a_command_line_with_an_unknown_result_is_rejected)
-{
-	char long_line[PB_BOOT_LINE_MAX + 1] = { 0 };
-	struct pb_boot_line line;
-
-	assert_fails(pb_boot_line_resolve(&line, "GRUB_CMDLINE_LINUX=\"a"), -EINVAL,
-		     "never closed");
-	assert_fails(pb_boot_line_resolve(&line, "GRUB_CMDLINE_LINUX=a b"), -EINVAL, "at a space");
-	assert_fails(pb_boot_line_resolve(&line, "GRUB_CMDLINE_LINUX =a"), -EINVAL, "the space");
-	assert_fails(pb_boot_line_resolve(&line, "GRUB_CMDLINE_LINUX=\"$(id)\""), -EINVAL, "$(id)");
-	assert_fails(pb_boot_line_resolve(&line, "linux /vmlinuz a&b"), -EINVAL, "GRUB gives");
-	memset(long_line, 'a', PB_BOOT_LINE_MAX);
-	assert_fails(pb_boot_line_resolve(&line, long_line), -E2BIG, "8191 bytes");
 }
