@@ -406,6 +406,51 @@ struct physbuf_span {
 	uint64_t skipped;  /* bytes lost between the reader's previous span and this one */
 };
 
+/* A part of the stream with its own size and time, such as an image, a packet or a trigger. */
+struct physbuf_frame {
+	uint64_t position; /* of its first byte in the stream */
+	uint64_t size;
+	int64_t time_ns;	/* of its first sample, UTC since 1970; 0 if unknown */
+	uint64_t missing;	/* bytes that the device dropped just before it */
+	uint64_t tag;		/* the application's: a trigger number, status bits */
+	uint64_t missing_total; /* set by the library: all that is missing up to here */
+};
+
+enum physbuf_ring_state {
+	PHYSBUF_RING_RUNNING,
+	PHYSBUF_RING_FINISHED,
+	PHYSBUF_RING_ABANDONED, /* the writer died, or closed without finishing */
+	PHYSBUF_RING_REPLACED,	/* it was removed, or a new ring has its name or its memory */
+};
+
+struct physbuf_reader_info {
+	int pid; /* 0 if the reader uses release 1.0, which also leaves @lost at 0 */
+	enum physbuf_reader_mode mode;
+	uint64_t position; /* it needs nothing before this */
+	uint64_t lag;	   /* bytes published after @position */
+	uint64_t lost;
+};
+
+struct physbuf_ring_info {
+	char name[72];	/* "" for an unnamed ring */
+	uint32_t owner; /* a user id */
+	int writer_pid; /* 0 if the writer uses release 1.0 */
+	enum physbuf_writer writer;
+	enum physbuf_ring_state state;
+	uint64_t size;
+	uint64_t lead;
+	uint64_t position; /* published */
+
+	uint64_t frame_records; /* frames=, or 0 for a ring without frames */
+	uint64_t max_frame;	/* max_frame=, or 0 */
+	uint64_t frames;	/* published so far */
+	uint64_t missing;	/* bytes that the device has dropped so far */
+	uint64_t reserved[8];
+
+	uint64_t reader_count; /* every holding reader, and up to 64 lossy ones */
+	struct physbuf_reader_info readers[128];
+};
+
 /**
  * physbuf_ring_create() - Make all of @buf a ring buffer. The new handle is its writer.
  *
@@ -417,6 +462,40 @@ struct physbuf_span {
  */
 int physbuf_ring_create(struct physbuf_ring **ring, struct physbuf *buf, const char *name,
 			enum physbuf_writer writer, size_t lead);
+
+/**
+ * physbuf_ring_create_ex() - Like physbuf_ring_create(), for a stream that describes itself.
+ *
+ * @options are like "name=cam,frames=256,max_frame=4M,group=video", and @header is up to 64 KiB of
+ * "key=value" lines. Either may be NULL.
+ */
+int physbuf_ring_create_ex(struct physbuf_ring **ring, struct physbuf *buf, const char *options,
+			   const char *header);
+
+/**
+ * physbuf_ring_attach() - Open the ring called "NAME" or "USER/NAME", and map its memory read-only.
+ *
+ * Return: 0; -ENOENT; -EACCES without the right to the ring or its memory; -EOPNOTSUPP if the
+ * memory has no path, or the writer uses release 1.0.
+ */
+int physbuf_ring_attach(struct physbuf_ring **ring, const char *name);
+
+/** physbuf_ring_buffer() - The ring's buffer, which is borrowed: do not close it. */
+struct physbuf *physbuf_ring_buffer(const struct physbuf_ring *ring);
+
+/** physbuf_ring_header() - The value of @key, or NULL. A NULL @key gives all the text. */
+const char *physbuf_ring_header(const struct physbuf_ring *ring, const char *key);
+
+/** physbuf_ring_status() - Get the position and the state of @ring, and those of its readers. */
+int physbuf_ring_status(struct physbuf_ring *ring, struct physbuf_ring_info *info);
+
+/**
+ * physbuf_ring_list() - Call @visit for each named ring, of any user, that the caller can read.
+ *
+ * Return: 0, a negative errno, or the first nonzero value that @visit returned.
+ */
+int physbuf_ring_list(int (*visit)(const struct physbuf_ring_info *info, void *context),
+		      void *context);
 
 /** physbuf_ring_open() - Open the ring called @name for reading. @buf is the writer's memory. */
 int physbuf_ring_open(struct physbuf_ring **ring, struct physbuf *buf, const char *name);
@@ -447,6 +526,19 @@ int physbuf_ring_claim(struct physbuf_ring *ring, struct physbuf_span *span, siz
  */
 int physbuf_ring_publish(struct physbuf_ring *ring, uint64_t position);
 
+/**
+ * physbuf_ring_publish_frame() - Record @frame, and publish the stream up to its end.
+ *
+ * If it ends inside the newest claim, the rest of that claim is given back.
+ *
+ * Return: 0; -EINVAL if it goes backwards or splits a sample; -EMSGSIZE if it exceeds max_frame=;
+ * -EOVERFLOW as for physbuf_ring_publish().
+ */
+int physbuf_ring_publish_frame(struct physbuf_ring *ring, const struct physbuf_frame *frame);
+
+/** physbuf_ring_wait_readers() - Wait until the ring has at least @count holding readers. */
+int physbuf_ring_wait_readers(struct physbuf_ring *ring, unsigned int count, int timeout_ms);
+
 /** physbuf_ring_finish() - End the stream at the published position. Stop the card first. */
 int physbuf_ring_finish(struct physbuf_ring *ring);
 
@@ -461,6 +553,8 @@ void physbuf_ring_close(struct physbuf_ring *ring);
 /**
  * physbuf_reader_open() - Read @ring in blocks of @block_size, from the next block boundary.
  *
+ * On a ring with frames, a @block_size of 0 gives one whole frame for each span.
+ *
  * Return: 0; -EOPNOTSUPP if blocks would wrap around, and the memory does not support a mirror
  * mapping.
  */
@@ -473,7 +567,7 @@ int physbuf_reader_open(struct physbuf_reader **reader, struct physbuf_ring *rin
  * A reader may hold several spans, and must release them in order.
  *
  * Return: 0; -ETIMEDOUT; -ENODATA at the end of a finished stream; -EOWNERDEAD if the writer died
- * or closed without finishing.
+ * or closed without finishing; -EINTR after physbuf_reader_interrupt().
  */
 int physbuf_reader_acquire(struct physbuf_reader *reader, struct physbuf_span *span,
 			   int timeout_ms);
@@ -485,6 +579,28 @@ int physbuf_reader_acquire(struct physbuf_reader *reader, struct physbuf_span *s
  * is released and counted as lost.
  */
 int physbuf_reader_release(struct physbuf_reader *reader, const struct physbuf_span *span);
+
+/**
+ * physbuf_reader_frame() - Get the record of the frame that contains @position, or follows a hole.
+ *
+ * It always succeeds for a span that a frame reader, or its feed, holds.
+ *
+ * Return: 0; -ESTALE if the record was overwritten; -EAGAIN if the frame is not published yet.
+ */
+int physbuf_reader_frame(struct physbuf_reader *reader, uint64_t position,
+			 struct physbuf_frame *frame);
+
+/**
+ * physbuf_reader_seek() - Move to the first intact block or frame at or after @position.
+ *
+ * 0 gives the oldest, and @position may be in the future. Nothing is counted as lost.
+ *
+ * Return: 0; -EBUSY while @reader has a span or a feed.
+ */
+int physbuf_reader_seek(struct physbuf_reader *reader, uint64_t position);
+
+/** physbuf_reader_interrupt() - Make one acquire fail with -EINTR. It is async-signal-safe. */
+void physbuf_reader_interrupt(struct physbuf_reader *reader);
 
 /** physbuf_reader_lost() - The number of bytes lost so far: skipped, or stale on release. */
 uint64_t physbuf_reader_lost(const struct physbuf_reader *reader);

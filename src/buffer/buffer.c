@@ -5,6 +5,7 @@
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "base/error.h"
 #include "base/fork.h"
@@ -61,6 +62,7 @@ int pb_buffer_adopt(struct physbuf **out, struct pb_memory *mem, const struct pb
 		.lock = PTHREAD_MUTEX_INITIALIZER,
 	};
 
+	memcpy(buf->name, spec->name, sizeof(buf->name));
 	ret = add_to_registry(buf);
 	if (!ret)
 		ret = pb_register_at_open(buf, spec);

@@ -30,8 +30,9 @@ struct physbuf {
 	struct physbuf *alias_of;
 	size_t alias_offset;
 
-	unsigned int dma_bits;	 /* the card's address width, or 0 if it was not given */
-	unsigned int fork_depth; /* of the process that opened it */
+	unsigned int dma_bits;	    /* the card's address width, or 0 if it was not given */
+	unsigned int fork_depth;    /* of the process that opened it */
+	char name[PB_NAME_MAX + 1]; /* from name=, or "" */
 
 	_Atomic unsigned int references; /* the caller's, and one for each ring, pool or mailbox */
 	_Atomic unsigned int users;	 /* copies that are running now */
@@ -42,8 +43,9 @@ struct physbuf {
 	_Atomic uint64_t read_rate;
 	_Atomic uint64_t write_rate;
 
-	pthread_mutex_t lock; /* guards @vfio */
+	pthread_mutex_t lock; /* guards the fields below */
 	struct pb_vfio_mapping *vfio;
+	void *ring; /* the control block of the newest ring that was created in it, or NULL */
 };
 
 /* pb_buffer_adopt() - Make a handle for @mem, which it takes over even if it fails. */

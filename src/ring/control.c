@@ -47,11 +47,11 @@ int pb_control_check(struct pb_ring_config *config, const void *data, size_t siz
 	memcpy(config, data, sizeof(*config));
 	if (memcmp(config->magic, PB_CONTROL_MAGIC, sizeof(config->magic)) != 0)
 		return pb_fail(-EBADMSG, DAMAGED "it lacks the magic number" REMEDY);
-	if (config->version != PB_CONTROL_VERSION)
+	if (config->version != PB_CONTROL_VERSION && config->version != PB_CONTROL_VERSION_FRAMES)
 		return pb_fail(-EPROTONOSUPPORT,
 			       "the ring's control block has version %u, and this library reads "
-			       "version %d; use the writer's libphysbuf",
-			       config->version, PB_CONTROL_VERSION);
+			       "versions 1 and 2; use the writer's libphysbuf",
+			       config->version);
 	if (size != sizeof(struct pb_control))
 		return pb_fail(-EBADMSG, DAMAGED "it has %zu bytes, not %zu" REMEDY, size,
 			       sizeof(struct pb_control));
@@ -81,4 +81,5 @@ void pb_control_end(struct pb_control *control, enum pb_ring_state state)
 	pb_wake(&control->data_futex);
 	pb_wake(&control->block_futex);
 	pb_wake(&control->space_futex);
+	pb_wake(&control->answer_futex);
 }

@@ -2,307 +2,338 @@
 #include "ring/control_file.h"
 
 #include <fcntl.h>
-#include <inttypes.h>
 #include <stdio.h>
-#include <string.h>
 #include <sys/mman.h>
 
-#include "base/error.h"
-#include "base/fork.h"
-#include "source/shm.h"
-#include "thread/futex.h"
+#include "ring/remove.h"
+#include "system/users.h"
 
-/* The offsets of the byte-range locks. Every open handle has a read lock on PRESENCE_BYTE. */
-enum {
-	WRITER_BYTE,
-	PRESENCE_BYTE,
-	FIRST_SLOT_BYTE
-};
+/* An open without the name's lock starts again if the ring is replaced in the middle of it. */
+#define OPEN_TRIES 8
 
-#define CONTROL_FILE(name) (&(struct pb_shm_name){ PB_SHM_DIRECTORY, "ring", (name) })
-
-/* This lock is held while a ring's name is looked up, created or removed. */
-#define NAME_LOCK(name) (&(struct pb_shm_name){ PB_SHM_DIRECTORY, "ring-gate", (name) })
-
-/* Returns 0 or a negative errno, and sets no message. -EAGAIN means that the byte is locked. */
-static int set_lock(int fd, short type, int byte)
+void pb_control_file_init(struct physbuf_ring *ring)
 {
-	struct flock lock = { .l_type = type, .l_start = byte, .l_len = 1 };
-
-	if (fd < 0)
-		return 0; /* an unnamed ring has no file, and needs no locks */
-	return fcntl(fd, F_OFD_SETLK, &lock) ? -errno : 0;
+	*ring = (struct physbuf_ring){ .fork_depth = pb_fork_depth(),
+				       .owner = geteuid(),
+				       .fd = -1,
+				       .slot_lock = PTHREAD_MUTEX_INITIALIZER };
 }
 
-/* Whether another handle has locked @byte. On error it says yes, so no one is presumed dead. */
-static bool is_locked(int fd, int byte)
+/*
+ * Map @fd, or anonymous memory for -1, into *@map. A child's copy of a mapping would keep the
+ * file's locks, and so make a dead parent look alive.
+ */
+static int map_shared(void **map, int fd, size_t size, int prot, int flags)
 {
-	struct flock lock = { .l_type = F_WRLCK, .l_start = byte, .l_len = 1 };
-
-	return fcntl(fd, F_OFD_GETLK, &lock) || lock.l_type != F_UNLCK;
-}
-
-static int cannot_lock(const struct physbuf_ring *ring, int error)
-{
-	errno = -error;
-	return pb_fail(error, "cannot lock the control block of ring \"%s\": %m", ring->name);
-}
-
-/* A mapping keeps its file's locks, so one in a child would make a dead parent look alive. */
-static int map_control_block(struct physbuf_ring *ring)
-{
-	int ret = 0, flags = ring->fd < 0 ? MAP_PRIVATE | MAP_ANONYMOUS : MAP_SHARED;
-	void *map;
+	int ret = 0;
 
 	pb_fork_block();
-	map = mmap(NULL, sizeof(*ring->control), PROT_READ | PROT_WRITE, flags, ring->fd, 0);
-	if (map == MAP_FAILED)
-		ret = pb_fail(-errno, "cannot map a ring's control block: %m; check ulimit -v");
-	else
-		ring->control = map;
-	if (!ret && madvise(map, sizeof(*ring->control), MADV_DONTFORK))
-		ret = pb_fail(-errno, "cannot set MADV_DONTFORK on a ring's control block: %m");
+	*map = mmap(NULL, size, prot, flags | MAP_SHARED | (fd < 0 ? MAP_ANONYMOUS : 0), fd, 0);
+	if (*map == MAP_FAILED) {
+		ret = pb_fail(-errno, "cannot map %zu bytes of a ring's state: %m; check ulimit -v",
+			      size);
+		*map = NULL;
+	} else if (madvise(*map, size, MADV_DONTFORK)) {
+		ret = pb_fail(-errno, "cannot set MADV_DONTFORK on a ring's state: %m");
+	}
 	pb_fork_unblock();
 	return ret;
 }
 
-/* Take ownership of @fd and map it. If @fd is a negative errno, return that. */
-static int adopt_file(struct physbuf_ring *ring, int fd)
+static int map_control_block(struct physbuf_ring *ring)
 {
-	int ret;
+	void *map;
+	int ret = map_shared(&map, ring->fd, sizeof(*ring->control), PROT_READ | PROT_WRITE,
+			     MAP_POPULATE);
+
+	ring->control = map;
+	return ret;
+}
+
+static int map_description(struct pb_description *description, int fd, int prot, int flags)
+{
+	void *map;
+	int ret = map_shared(&map, fd, pb_description_size(&description->fixed), prot, flags);
+
+	description->map = map;
+	return ret;
+}
+
+void pb_control_file_unmap(struct physbuf_ring *ring)
+{
+	struct pb_description *description = &ring->description;
+
+	pb_header_free(&description->header);
+	if (pb_ring_inherited(ring))
+		return;
+	if (description->map)
+		munmap(description->map, pb_description_size(&description->fixed));
+	if (ring->control)
+		munmap(ring->control, sizeof(*ring->control));
+	if (ring->fd >= 0)
+		pb_close(ring->fd);
+	*description = (struct pb_description){ 0 };
+	ring->control = NULL;
+	ring->fd = -1;
+}
+
+/* Returns a descriptor of an unlinked file. @bits are the permissions of @group, which may be "".
+ */
+static int create_file(size_t size, const char *group, mode_t bits)
+{
+	int ret, fd = pb_shm_create_unlinked(PB_SHM_DIRECTORY, size);
 
 	if (fd < 0)
 		return fd;
-	ring->fd = fd;
-	ret = set_lock(fd, F_RDLCK, PRESENCE_BYTE);
-	return ret ? cannot_lock(ring, ret) : map_control_block(ring);
+	/* Allocate the pages now. In a full tmpfs, the first store would raise SIGBUS. */
+	if (TEMP_FAILURE_RETRY(fallocate(fd, 0, 0, (off_t)size)))
+		ret = pb_fail(-errno, "cannot allocate %zu bytes for a ring: %m; free space in %s",
+			      size, PB_SHM_DIRECTORY);
+	else
+		ret = *group ? pb_shm_share(fd, group, bits) : 0;
+	if (ret)
+		pb_close(fd);
+	return ret ? ret : fd;
 }
 
-static int identify_memory(struct pb_identity *identity, const struct pb_memory *mem)
+static int store_state(struct physbuf_ring *ring, int description_fd)
 {
-	struct stat status;
+	int ret = map_control_block(ring) ?:
+					    map_description(&ring->description, description_fd,
+							    PROT_READ | PROT_WRITE, MAP_POPULATE);
 
-	*identity = (struct pb_identity){ 0 };
-	if (mem->fd < 0 && mem->allocated && mem->gpu < 0)
-		return pb_fail(-EINVAL, "a named ring needs memory that other processes can "
-					"open; add name= to the buffer's spec");
-	if (mem->fd < 0)
-		return 0;
-	if (fstat(mem->fd, &status))
-		return pb_fail(-errno, "cannot stat the file that backs a ring's buffer: %m");
-
-	identity->device = S_ISCHR(status.st_mode) ? status.st_rdev : status.st_dev;
-	identity->inode = S_ISCHR(status.st_mode) ? 0 : status.st_ino;
-	identity->offset = pb_memory_file_offset(mem);
+	if (ret)
+		return ret;
+	ring->control->config = ring->config;
+	pb_description_write(&ring->description);
 	return 0;
 }
 
-/*
- * Mark any earlier ring called @name as replaced, and unlink it. Its readers may still be draining
- * memory that the new ring is about to overwrite.
- */
-static int replace_old_ring(const char *name)
+int pb_control_file_mark_replaced(int fd, const char *name)
 {
 	static const uint32_t replaced = PB_RING_REPLACED;
+
+	/* The file may be too short to map. Its waiters notice at their next liveness check. */
+	if (pwrite(fd, &replaced, sizeof(replaced), offsetof(struct pb_control, state)) < 0)
+		return pb_fail(-errno, "cannot mark the old ring \"%s\" as replaced: %m", name);
+	return 0;
+}
+
+/* Returns -ENOENT if neither file exists. Release 1.0 removes only the control block. */
+static int unlink_files(const char *name, uid_t owner)
+{
+	int control = pb_shm_unlink_as(PB_CONTROL_FILE(name), owner), description;
+	struct pb_saved_error saved;
+
+	if (control && control != -ENOENT)
+		return control;
+	pb_error_save(&saved);
+	description = pb_shm_unlink_as(PB_DESCRIPTION_FILE(name), owner);
+	if (description != -ENOENT)
+		return description;
+	pb_error_restore(&saved);
+	return control;
+}
+
+/*
+ * Mark the ring @name as replaced and unlink it, unless it @is_busy, which may be NULL. Its readers
+ * may still be draining memory that is about to be reused. Returns -EBUSY with no message.
+ */
+static int remove_ring(const char *name, uid_t owner, bool (*is_busy)(int fd))
+{
 	struct stat status;
-	int fd = pb_shm_open(CONTROL_FILE(name), &status);
-	int ret;
+	int ret, fd = pb_shm_open_as(PB_CONTROL_FILE(name), owner, O_RDWR, &status);
 
 	if (fd < 0)
-		return fd == -ENOENT ? 0 : fd;
-	if (is_locked(fd, WRITER_BYTE))
-		ret = pb_fail(-EBUSY,
-			      "ring \"%s\" has a writer already; stop it, choose another name, or "
-			      "read it with physbuf_ring_open()",
-			      name);
-	else if (pwrite(fd, &replaced, sizeof(replaced), offsetof(struct pb_control, state)) < 0)
-		ret = pb_fail(-errno, "cannot mark the old ring \"%s\" as replaced: %m", name);
+		return fd == -ENOENT ? unlink_files(name, owner) : fd;
+	if (is_busy && is_busy(fd))
+		ret = -EBUSY;
+	else if (owner != geteuid() && geteuid())
+		ret = pb_fail(-EPERM,
+			      "ring \"%s\" belongs to user %s; remove it as that user or as root",
+			      name, PB_USER(owner));
 	else
-		ret = pb_shm_unlink(CONTROL_FILE(name));
+		ret = pb_control_file_mark_replaced(fd, name) ?: unlink_files(name, owner);
 	pb_close(fd);
 	return ret;
 }
 
-static int create_file(struct physbuf_ring *ring)
+/* Returns 0 for another user's ring, which has no lock that the caller could take. */
+static int lock_name(int *lock, const char *name, uid_t owner)
 {
-	int ret = identify_memory(&ring->config.memory, &ring->buf->mem);
-
-	if (!ret)
-		ret = adopt_file(ring,
-				 pb_shm_create_unlinked(PB_SHM_DIRECTORY, sizeof(*ring->control)));
-	if (ret)
-		return ret;
-
-	/* Allocate the pages now. In a full tmpfs, the first store would raise SIGBUS. */
-	if (TEMP_FAILURE_RETRY(fallocate(ring->fd, 0, 0, sizeof(*ring->control))))
-		return pb_fail(-errno,
-			       "cannot allocate a ring's control block: %m; free space in %s",
-			       PB_SHM_DIRECTORY);
-	ring->control->config = ring->config;
-
-	ret = set_lock(ring->fd, F_WRLCK, WRITER_BYTE);
-	if (ret)
-		return cannot_lock(ring, ret);
-	ret = replace_old_ring(ring->name);
-	return ret ? ret : pb_shm_publish(CONTROL_FILE(ring->name), ring->fd);
+	*lock = owner == geteuid() ? pb_shm_lock(PB_RING_NAME_LOCK(name)) : -1;
+	return owner == geteuid() ? MIN(*lock, 0) : 0;
 }
 
-static int check_memory(const struct physbuf_ring *ring)
+static void unlock_name(const char *name, int lock)
 {
-	const struct pb_identity *expected = &ring->config.memory;
-	struct pb_identity actual;
-	int ret = identify_memory(&actual, &ring->buf->mem);
-
-	if (ret)
-		return ret;
-	if (ring->config.size != ring->buf->mem.size)
-		return pb_fail(-EINVAL,
-			       "ring \"%s\" has %" PRIu64 " bytes, but this buffer has %zu; open "
-			       "the buffer with the writer's spec",
-			       ring->name, ring->config.size, ring->buf->mem.size);
-	if (actual.device && expected->device && memcmp(&actual, expected, sizeof(actual)) != 0)
-		return pb_fail(-EINVAL,
-			       "ring \"%s\" is in other memory (inode %" PRIu64 ", offset %#" PRIx64
-			       ") than this buffer (inode %" PRIu64 ", offset %#" PRIx64
-			       "); open the buffer with the writer's spec",
-			       ring->name, expected->inode, expected->offset, actual.inode,
-			       actual.offset);
-	return 0;
+	if (lock >= 0)
+		pb_shm_unlock(PB_RING_NAME_LOCK(name), lock);
 }
 
-static int open_file(struct physbuf_ring *ring)
+int pb_ring_remove(const char *name, bool force)
+{
+	uid_t owner;
+	int lock, ret = pb_parse_owned_name(&owner, &name, name);
+
+	ret = ret ?: lock_name(&lock, name, owner);
+	if (ret)
+		return ret;
+	ret = remove_ring(name, owner, force ? NULL : pb_control_has_user);
+	unlock_name(name, lock);
+	if (ret == -EBUSY)
+		return pb_fail(ret,
+			       "ring \"%s\" is in use; stop its writer and readers, or add --force",
+			       name);
+	return ret;
+}
+
+static int publish_files(const struct physbuf_ring *ring, int description_fd)
+{
+	int ret = remove_ring(ring->name, ring->owner, pb_control_has_writer);
+
+	if (ret == -EBUSY)
+		return pb_fail(ret,
+			       "ring \"%s\" has a writer already; stop it, choose another name, or "
+			       "read it with physbuf_ring_attach()",
+			       ring->name);
+	if (ret && ret != -ENOENT)
+		return ret;
+	ret = pb_shm_publish(PB_DESCRIPTION_FILE(ring->name), description_fd);
+	if (ret)
+		return ret;
+	ret = pb_shm_publish(PB_CONTROL_FILE(ring->name), ring->fd);
+	if (ret) {
+		PB_KEEP_ERROR();
+		pb_shm_unlink(PB_DESCRIPTION_FILE(ring->name));
+	}
+	return ret;
+}
+
+int pb_control_file_create(struct physbuf_ring *ring, const char *group)
+{
+	int ret, lock = -1, description_fd;
+
+	if (!ring->name[0])
+		return store_state(ring, -1);
+	ret = create_file(sizeof(*ring->control), group, S_IRGRP | S_IWGRP);
+	if (ret < 0)
+		return ret;
+	ring->fd = ret;
+	description_fd = create_file(pb_description_size(&ring->description.fixed), group, S_IRGRP);
+	if (description_fd < 0)
+		return description_fd;
+
+	ret = store_state(ring, description_fd);
+	ret = ret ?: pb_ring_lock_presence(ring);
+	ret = ret ?: pb_ring_lock_writer(ring);
+	ret = ret ?: lock_name(&lock, ring->name, ring->owner);
+	ret = ret ?: publish_files(ring, description_fd);
+	unlock_name(ring->name, lock);
+	pb_close(description_fd);
+	return ret;
+}
+
+static int read_description(struct physbuf_ring *ring, int fd, const struct stat *status, int flags)
+{
+	struct pb_description *description = &ring->description;
+	const struct pb_ring_config *config = &description->fixed.config;
+	int ret;
+
+	if (status->st_mode & (S_IWGRP | S_IWOTH))
+		return pb_description_damaged("others than its owner may write to it");
+	if (TEMP_FAILURE_RETRY(pread(fd, &description->fixed, sizeof(description->fixed), 0)) < 0)
+		return pb_fail(-errno, "cannot read the description of ring \"%s\": %m",
+			       ring->name);
+	ret = pb_description_check(&description->fixed, (uint64_t)status->st_size);
+	if (ret)
+		return ret;
+	if (config->instance != ring->config.instance)
+		return pb_description_damaged("it belongs to another ring of that name");
+
+	ring->config = *config;
+	ring->owner_group = status->st_gid;
+	return map_description(description, fd, PROT_READ, flags) ?:
+								    pb_description_read(description);
+}
+
+/* A description beside a control block of release 1.0 is left over from an earlier ring. */
+static int open_description(struct physbuf_ring *ring, int map_flags)
 {
 	struct stat status;
-	int ret = adopt_file(ring, pb_shm_open(CONTROL_FILE(ring->name), &status));
+	int ret, fd;
 
-	if (!ret)
-		ret = pb_control_check(&ring->config, ring->control, (size_t)status.st_size);
-	return ret ? ret : check_memory(ring);
+	if (!ring->config.instance && !pb_ring_has_frames(ring))
+		return 0;
+	fd = pb_shm_open_as(PB_DESCRIPTION_FILE(ring->name), ring->owner, O_RDONLY, &status);
+	if (fd < 0)
+		return fd == -ENOENT ? pb_description_damaged("its file is gone") : fd;
+	ret = read_description(ring, fd, &status, map_flags);
+	pb_close(fd);
+	return ret;
 }
 
-static int with_name_locked(struct physbuf_ring *ring, const char *name,
-			    int (*action)(struct physbuf_ring *ring))
+static int open_once(struct physbuf_ring *ring, bool as_user)
 {
-	int name_lock = pb_shm_lock(NAME_LOCK(name)), ret;
+	struct stat status;
+	int ret = pb_shm_open_as(PB_CONTROL_FILE(ring->name), ring->owner, O_RDWR, &status);
 
-	if (name_lock < 0)
-		return name_lock;
+	if (ret < 0)
+		return ret;
+	ring->fd = ret;
+	ret = as_user ? pb_ring_lock_presence(ring) : 0;
+	ret = ret ?: map_control_block(ring);
+	ret = ret ?: pb_control_check(&ring->config, ring->control, (size_t)status.st_size);
+	return ret ?: open_description(ring, as_user ? MAP_POPULATE : 0);
+}
+
+static bool is_linked(int fd)
+{
+	struct stat status;
+
+	return !fstat(fd, &status) && status.st_nlink;
+}
+
+static int open_files(struct physbuf_ring *ring, uid_t owner, const char *name, bool as_user)
+{
+	ring->owner = owner;
 	snprintf(ring->name, sizeof(ring->name), "%s", name);
+	for (int tries = 1;; tries++) {
+		int ret = open_once(ring, as_user);
 
-	ret = action(ring);
-
-	pb_shm_unlock(NAME_LOCK(name), name_lock);
-	return ret;
-}
-
-int pb_control_file_create(struct physbuf_ring *ring, const char *name)
-{
-	int ret = name ? with_name_locked(ring, name, create_file) : map_control_block(ring);
-
-	if (!ret && !name)
-		ring->control->config = ring->config;
-	return ret;
+		if (ret != -EBADMSG || tries == OPEN_TRIES || is_linked(ring->fd))
+			return ret;
+		pb_control_file_unmap(ring);
+	}
 }
 
 int pb_control_file_open(struct physbuf_ring *ring, const char *name)
 {
-	return with_name_locked(ring, name, open_file);
-}
+	uid_t owner;
+	int lock, ret = pb_parse_owned_name(&owner, &name, name);
 
-/* If this fails, the file stays until the next writer replaces it. */
-static void unlink_if_last_user(const struct physbuf_ring *ring)
-{
-	int name_lock = pb_shm_lock(NAME_LOCK(ring->name));
-	struct stat status;
-
-	if (name_lock < 0)
-		return;
-	set_lock(ring->fd, F_UNLCK, PRESENCE_BYTE);
-	if (!is_locked(ring->fd, PRESENCE_BYTE) && !fstat(ring->fd, &status) && status.st_nlink)
-		pb_shm_unlink(CONTROL_FILE(ring->name));
-	pb_shm_unlock(NAME_LOCK(ring->name), name_lock);
-}
-
-void pb_control_file_close(struct physbuf_ring *ring)
-{
-	if (pb_ring_inherited(ring))
-		return;
-	if (ring->control)
-		munmap(ring->control, sizeof(*ring->control));
-	if (ring->fd < 0)
-		return;
-
-	unlink_if_last_user(ring);
-	pb_close(ring->fd);
-}
-
-void pb_ring_unlock_writer(struct physbuf_ring *ring)
-{
-	set_lock(ring->fd, F_UNLCK, WRITER_BYTE);
-}
-
-/* Locks taken through one descriptor never conflict, so @own_slots tracks this handle's slots. */
-static int lock_slot(struct physbuf_ring *ring, int slot)
-{
-	int ret;
-
-	if (ring->own_slots >> slot & 1)
-		return -EAGAIN;
-	ret = set_lock(ring->fd, F_WRLCK, FIRST_SLOT_BYTE + slot);
-	if (!ret)
-		ring->own_slots |= (uint64_t)1 << slot;
+	ret = ret ?: lock_name(&lock, name, owner);
+	if (ret)
+		return ret;
+	ret = open_files(ring, owner, name, true);
+	unlock_name(name, lock);
 	return ret;
 }
 
-static void unlock_slot(struct physbuf_ring *ring, int slot)
+int pb_control_file_inspect(struct physbuf_ring *ring, uid_t owner, const char *name)
 {
-	ring->control->holders &= ~((uint64_t)1 << slot);
-	pb_wake(&ring->control->space_futex);
-	set_lock(ring->fd, F_UNLCK, FIRST_SLOT_BYTE + slot);
-	ring->own_slots &= ~((uint64_t)1 << slot);
+	return open_files(ring, owner, name, false);
 }
 
-int pb_ring_alloc_slot(struct physbuf_ring *ring)
+/* If the files are not removed here, they stay until the next writer replaces them. */
+void pb_control_file_close(struct physbuf_ring *ring)
 {
-	int slot = 0, ret;
+	int lock = -1;
 
-	pthread_mutex_lock(&ring->slot_lock);
-	do
-		ret = lock_slot(ring, slot);
-	while (ret == -EAGAIN && ++slot < PB_HOLDERS_MAX);
-	pthread_mutex_unlock(&ring->slot_lock);
-
-	if (ret == -EAGAIN)
-		return pb_fail(-EUSERS,
-			       "the ring already has the maximum of %d holding readers; close one, "
-			       "or use PHYSBUF_READER_LOSSY",
-			       PB_HOLDERS_MAX);
-	return ret ? cannot_lock(ring, ret) : slot;
-}
-
-void pb_ring_free_slot(struct physbuf_ring *ring, int slot)
-{
-	pthread_mutex_lock(&ring->slot_lock);
-	unlock_slot(ring, slot);
-	pthread_mutex_unlock(&ring->slot_lock);
-}
-
-void pb_ring_check_writer_alive(struct physbuf_ring *ring)
-{
-	if (!ring->is_writer && ring->control->state == PB_RING_RUNNING &&
-	    !is_locked(ring->fd, WRITER_BYTE))
-		pb_control_end(ring->control, PB_RING_ABANDONED);
-}
-
-void pb_ring_reap_readers(struct physbuf_ring *ring)
-{
-	if (!ring->is_writer || ring->fd < 0)
-		return;
-
-	/* Take each lock instead of testing it, so that no new reader gets a slot being cleared. */
-	pthread_mutex_lock(&ring->slot_lock);
-	for (uint64_t left = ring->control->holders; left; left &= left - 1)
-		if (!lock_slot(ring, __builtin_ctzll(left)))
-			unlock_slot(ring, __builtin_ctzll(left));
-	pthread_mutex_unlock(&ring->slot_lock);
+	if (!pb_ring_inherited(ring) && ring->fd >= 0)
+		lock_name(&lock, ring->name, ring->owner);
+	if (lock >= 0 && pb_ring_leave(ring) && is_linked(ring->fd))
+		unlink_files(ring->name, ring->owner);
+	unlock_name(ring->name, lock);
+	pb_control_file_unmap(ring);
 }

@@ -1,34 +1,38 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * The storage of a ring's control block, and the liveness checks on its writer and readers.
+ * The storage of a ring's control block and its description. A named ring keeps each in a file, and
+ * an unnamed ring in anonymous memory.
  *
- * A named ring keeps its control block in a file. The writer and each holding reader lock one byte
- * of that file, and the kernel drops the lock when the process dies. Unlike a pid, a lock means the
- * same in every namespace and is never reused. An unnamed ring keeps its control block in private
- * memory, and needs no liveness checks because all of its users are in one process.
+ * The owner's processes change a name only while they hold its lock. Other users cannot take that
+ * lock, so the description is published first and removed last, and both carry the instance id.
  */
 #pragma once
 
-#include "ring/ring.h"
+#include "ring/liveness.h"
+#include "source/shm.h"
 
-/* pb_control_file_create() - Create a control block from @ring->config. @name may be NULL. */
-int pb_control_file_create(struct physbuf_ring *ring, const char *name);
+#define PB_CONTROL_KIND "ring"
+#define PB_CONTROL_FILE(name) (&(struct pb_shm_name){ PB_SHM_DIRECTORY, PB_CONTROL_KIND, (name) })
+#define PB_DESCRIPTION_FILE(name) (&(struct pb_shm_name){ PB_SHM_DIRECTORY, "ring-info", (name) })
+#define PB_RING_NAME_LOCK(name) (&(struct pb_shm_name){ PB_SHM_DIRECTORY, "ring-gate", (name) })
 
-/* pb_control_file_open() - Map the control block of ring @name, and fill in @ring->config. */
+/* pb_control_file_init() - Make @ring an empty handle, for one of the three calls below. */
+void pb_control_file_init(struct physbuf_ring *ring);
+
+/* pb_control_file_create() - Store @ring's config and description. @group may be "". */
+int pb_control_file_create(struct physbuf_ring *ring, const char *group);
+
+/* pb_control_file_open() - Map the ring "NAME" or "USER/NAME", and read its description. */
 int pb_control_file_open(struct physbuf_ring *ring, const char *name);
 
-/* pb_control_file_close() - Undo either call, even a failed one. The last user unlinks the file. */
+/* pb_control_file_inspect() - The same, but without becoming a user or waiting for any lock. */
+int pb_control_file_inspect(struct physbuf_ring *ring, uid_t owner, const char *name);
+
+/* pb_control_file_unmap() - Undo any of them, even a failed one, and leave the files alone. */
+void pb_control_file_unmap(struct physbuf_ring *ring);
+
+/* pb_control_file_close() - The same, but the owner's last user removes the files. */
 void pb_control_file_close(struct physbuf_ring *ring);
 
-/* pb_ring_unlock_writer() - Release the writer lock, so that a new ring can reuse the name. */
-void pb_ring_unlock_writer(struct physbuf_ring *ring);
-
-/* pb_ring_alloc_slot() - Reserve a slot for a holding reader. Returns its index, or an error. */
-int pb_ring_alloc_slot(struct physbuf_ring *ring);
-void pb_ring_free_slot(struct physbuf_ring *ring, int slot);
-
-/* pb_ring_check_writer_alive() - Mark the ring as abandoned if its writer has died. */
-void pb_ring_check_writer_alive(struct physbuf_ring *ring);
-
-/* pb_ring_reap_readers() - In the writer's handle, free the slots of readers that have died. */
-void pb_ring_reap_readers(struct physbuf_ring *ring);
+/* pb_control_file_mark_replaced() - Make the readers of the control block in @fd give it up. */
+int pb_control_file_mark_replaced(int fd, const char *name);

@@ -14,7 +14,7 @@
 #include "base/error.h"
 #include "copy/upload.h"
 #include "ring/feed_slots.h"
-#include "ring/reader.h"
+#include "ring/frame_reader.h"
 #include "source/gpu.h"
 #include "thread/cancel.h"
 #include "thread/futex.h"
@@ -39,6 +39,7 @@ struct transfer {
 
 struct physbuf_feed {
 	struct physbuf_reader *reader; /* the feed holds a reference */
+	size_t block_size; /* the reader's, or for a frame reader that of the largest frame */
 	struct pb_slots slots;
 	struct pb_upload_queue *uploads;
 	uint32_t max_blocks;   /* in one transfer */
@@ -66,7 +67,7 @@ static struct transfer *transfer_at(struct physbuf_feed *feed, uint64_t count)
 
 static uint32_t blocks_in(const struct physbuf_feed *feed, size_t size)
 {
-	return (uint32_t)pb_div_up(size, feed->reader->block_size);
+	return (uint32_t)pb_div_up(size, feed->block_size);
 }
 
 /* A transfer grows with the work ahead of it, which hides the time that it takes. */
@@ -82,7 +83,7 @@ static void start_transfer(struct physbuf_feed *feed, const struct physbuf_span 
 {
 	struct pb_rows rows =
 		pb_one_row(pb_slot_data(&feed->slots, first_slot), span->data, span->size);
-	size_t block_size = feed->reader->block_size;
+	size_t block_size = feed->block_size;
 	uint32_t blocks = blocks_in(feed, span->size);
 
 	if (blocks > 1 && block_size != feed->slots.stride)
@@ -91,6 +92,7 @@ static void start_transfer(struct physbuf_feed *feed, const struct physbuf_span 
 	*transfer_at(feed, feed->started++) = (struct transfer){ *span, first_slot, blocks };
 	feed->ahead += blocks;
 	pb_slots_alloc(&feed->slots, first_slot, blocks);
+	pb_frames_keep_for_feed(feed->reader, first_slot);
 	pb_upload_add(feed->uploads, &rows);
 }
 
@@ -139,8 +141,12 @@ static int ms_until(uint64_t deadline)
 static int wait_for_blocks(struct physbuf_feed *feed, const struct pb_cuda_scope *scope,
 			   uint64_t deadline, struct physbuf_span *span, uint32_t *first)
 {
-	int ret = pb_slots_wait(&feed->slots, scope, deadline);
+	int ret;
 
+	/* Another thread may take the interrupt first, and then the wait goes on. */
+	do
+		ret = pb_slots_wait(&feed->slots, scope, deadline, &feed->reader->interrupted);
+	while (ret == -EINTR && !pb_reader_take_interrupt(feed->reader));
 	return ret   ?:
 		       pb_reader_acquire(feed->reader, span, find_slots(feed, first),
 					 ms_until(deadline));
@@ -208,7 +214,7 @@ static int complete_transfer(struct physbuf_feed *feed, bool arrived)
 	int ret = pb_reader_release(feed->reader, &transfer->span, &lost);
 
 	if (!arrived) {
-		feed->reader->lost += transfer->span.size - lost;
+		pb_reader_add_lost(feed->reader, transfer->span.size - lost);
 		lost = transfer->span.size;
 	}
 	transfer->span.skipped += lost;
@@ -255,13 +261,13 @@ static void hand_out(struct physbuf_feed *feed, struct physbuf_span *span, size_
 
 	do {
 		size_t wanted = MIN(max_blocks - blocks, transfer->blocks);
-		size_t size = MIN(wanted * feed->reader->block_size, transfer->span.size);
+		size_t size = MIN(wanted * feed->block_size, transfer->span.size);
 
 		span->size += size;
 		blocks += advance(feed, transfer, size);
 		drop_empty_transfers(feed);
 		transfer = transfer_at(feed, feed->consumed);
-	} while (blocks < max_blocks && blocks < feed->ready &&
+	} while (blocks < max_blocks && blocks < feed->ready && !transfer->span.skipped &&
 		 transfer->first_slot == first_slot + blocks &&
 		 transfer->span.position == span->position + span->size);
 
@@ -361,6 +367,8 @@ int physbuf_feed_acquire_many(struct physbuf_feed *feed, struct physbuf_span *sp
 
 	if (!ret && !max_blocks)
 		ret = pb_fail(-EINVAL, "a span cannot have 0 blocks; ask for at least 1");
+	if (!ret && unlikely(feed->reader->interrupted))
+		ret = pb_reader_take_interrupt(feed->reader);
 	if (!ret)
 		ret = lock_feed(feed, deadline);
 	if (ret)
@@ -397,13 +405,12 @@ static int check_reader(struct physbuf_reader *reader, unsigned int depth)
 			       "a feed cannot be %u deep; use 2 to %u blocks, and at least one for "
 			       "each stage that is to overlap",
 			       depth, DEPTH_MAX);
+	if (!reader->block_size && !reader->ring->description.fixed.max_frame)
+		return pb_fail(-EINVAL, "a feed of frames must know how large they can be; create "
+					"the ring with max_frame=, or read it in blocks");
 
 	pb_mutex_lock(&reader->lock);
-	if (reader->acquired != reader->released)
-		ret = pb_fail(-EBUSY,
-			      "the reader still holds spans after position %" PRIu64 "; release "
-			      "them first, or open another reader",
-			      reader->released);
+	ret = pb_reader_check_idle(reader);
 	pb_mutex_unlock(&reader->lock);
 	return ret;
 }
@@ -415,9 +422,11 @@ static int set_up(struct physbuf_feed *feed, unsigned int depth, const struct pb
 	struct pb_endpoint source = { .type = PB_MEMORY_PINNED,
 				      .uncached = pb_memory_is_uncached(&buf->mem) };
 	struct pb_upload_plan plan;
-	int ret = pb_slots_init(&feed->slots, pb_round_up(reader->block_size, BLOCK_ALIGNMENT),
-				depth, scope);
+	int ret = pb_slots_init(&feed->slots, pb_round_up(feed->block_size, BLOCK_ALIGNMENT), depth,
+				scope);
 
+	if (!ret)
+		ret = pb_frames_add_feed(feed->reader, depth);
 	if (!ret)
 		ret = physbuf_prepare(reader->ring->buf, scope->gpu);
 	if (!ret && reader->mirror)
@@ -427,8 +436,9 @@ static int set_up(struct physbuf_feed *feed, unsigned int depth, const struct pb
 
 	if (buf->cuda.state == PHYSBUF_CUDA_STAGED)
 		source.type = PB_MEMORY_PAGEABLE;
-	plan = pb_plan_upload(&source, buf->mem.size, reader->block_size, depth);
-	feed->max_blocks = (uint32_t)MAX(plan.chunk / reader->block_size, 1);
+	plan = pb_plan_upload(&source, buf->mem.size, feed->block_size, depth);
+	feed->max_blocks =
+		reader->block_size ? (uint32_t)MAX(plan.chunk / reader->block_size, 1) : 1;
 	feed->first_blocks = blocks_in(feed, FIRST_TRANSFER_SIZE);
 	return pb_upload_open(&feed->uploads, &plan, scope);
 }
@@ -439,7 +449,7 @@ static void drop_transfers(struct physbuf_feed *feed)
 	while (feed->completed < feed->started)
 		complete_transfer(feed, false);
 	while (feed->consumed < feed->completed)
-		feed->reader->lost += transfer_at(feed, feed->consumed++)->span.size;
+		pb_reader_add_lost(feed->reader, transfer_at(feed, feed->consumed++)->span.size);
 	pb_reader_prefetch_done(feed->reader);
 }
 
@@ -472,6 +482,7 @@ int physbuf_feed_open(struct physbuf_feed **out, struct physbuf_reader *reader, 
 	feed = calloc(1, sizeof(*feed));
 	if (feed) {
 		feed->reader = pb_reader_get(reader);
+		feed->block_size = reader->block_size ?: reader->ring->description.fixed.max_frame;
 		ret = set_up(feed, depth, &scope);
 		if (ret)
 			destroy(feed, &scope);

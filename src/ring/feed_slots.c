@@ -224,7 +224,8 @@ static bool has_pending(struct pb_slots *slots)
 	return pending;
 }
 
-int pb_slots_wait(struct pb_slots *slots, const struct pb_cuda_scope *scope, uint64_t deadline)
+int pb_slots_wait(struct pb_slots *slots, const struct pb_cuda_scope *scope, uint64_t deadline,
+		  const _Atomic bool *interrupted)
 {
 	while (!slots->free_count) {
 		uint64_t now = pb_now_ns();
@@ -234,6 +235,8 @@ int pb_slots_wait(struct pb_slots *slots, const struct pb_cuda_scope *scope, uin
 		pb_cancel_restore(&state);
 		if (ret || slots->free_count)
 			return ret;
+		if (*interrupted)
+			return -EINTR;
 		if (now >= deadline)
 			return pb_fail(
 				-ETIMEDOUT,

@@ -57,5 +57,10 @@ int pb_slots_release(struct pb_slots *slots, const struct physbuf_span *span,
 /* pb_slots_reclaim() - Free the released slots whose streams are done with them. */
 int pb_slots_reclaim(struct pb_slots *slots, const struct pb_cuda_scope *scope);
 
-/* pb_slots_wait() - Wait until a slot is free. Returns -ETIMEDOUT at @deadline. */
-int pb_slots_wait(struct pb_slots *slots, const struct pb_cuda_scope *scope, uint64_t deadline);
+/*
+ * pb_slots_wait() - Wait until a slot is free. Returns -ETIMEDOUT at @deadline.
+ *
+ * Returns -EINTR, with no message, within 50 ms of *@interrupted becoming true.
+ */
+int pb_slots_wait(struct pb_slots *slots, const struct pb_cuda_scope *scope, uint64_t deadline,
+		  const _Atomic bool *interrupted);

@@ -3,6 +3,7 @@
 
 #include <stdlib.h>
 #include <sys/eventfd.h>
+#include <sys/syscall.h>
 
 #include "base/error.h"
 #include "base/fork.h"
@@ -14,6 +15,8 @@ struct pb_notifier {
 	struct physbuf_ring *ring;
 	enum pb_ring_event event;
 	int fd;
+	const _Atomic bool *forced;
+	_Atomic bool written;	  /* pb_notifier_signal() has made @fd readable */
 	_Atomic bool interrupted; /* makes the thread stop waiting and reread the fields below */
 
 	pthread_mutex_t lock;
@@ -24,23 +27,33 @@ struct pb_notifier {
 	bool running;
 };
 
+static bool is_forced(const struct pb_notifier *notifier)
+{
+	return notifier->forced && *notifier->forced;
+}
+
 static void update_eventfd(struct pb_notifier *notifier)
 {
-	bool ready = pb_ring_ready(notifier->ring, notifier->event, notifier->position);
+	bool ready = is_forced(notifier) ||
+		     pb_ring_ready(notifier->ring, notifier->event, notifier->position);
 	eventfd_t count;
 	int state;
 
+	if (notifier->written && atomic_exchange(&notifier->written, false))
+		notifier->signalled = true;
 	if (ready == notifier->signalled)
 		return;
 
 	/* The write cannot fail. The read fails only if the application has drained the eventfd. */
 	state = pb_cancel_disable();
-	if (ready) {
-		eventfd_write(notifier->fd, 1);
-	} else {
+	if (!ready) {
 		eventfd_read(notifier->fd, &count);
 		pthread_cond_broadcast(&notifier->changed);
+		/* The read may have taken a write of pb_notifier_signal() that came just now. */
+		ready = is_forced(notifier);
 	}
+	if (ready)
+		eventfd_write(notifier->fd, 1);
 	pb_cancel_restore(&state);
 	notifier->signalled = ready;
 }
@@ -59,6 +72,17 @@ static void wait_for_change(struct pb_notifier *notifier, uint64_t deadline)
 	pb_ring_wait(notifier->ring, notifier->event, position, deadline, &notifier->interrupted);
 	pthread_mutex_lock(&notifier->lock);
 	update_eventfd(notifier);
+}
+
+void pb_notifier_signal(struct pb_notifier *notifier)
+{
+	static const eventfd_t one = 1;
+
+	if (!notifier)
+		return;
+	/* Unlike write(), this is not a cancellation point. */
+	syscall(SYS_write, notifier->fd, &one, sizeof(one));
+	notifier->written = true;
 }
 
 static void *notifier_thread(void *argument)
@@ -86,7 +110,7 @@ static void interrupt_wait(struct pb_notifier *notifier)
 }
 
 static int create_notifier(struct pb_notifier **out, struct physbuf_ring *ring,
-			   enum pb_ring_event event, uint64_t position)
+			   enum pb_ring_event event, uint64_t position, const _Atomic bool *forced)
 {
 	PB_DEFER_CANCEL();
 	struct pb_notifier *notifier = malloc(sizeof(*notifier));
@@ -96,6 +120,7 @@ static int create_notifier(struct pb_notifier **out, struct physbuf_ring *ring,
 		return pb_fail(-ENOMEM, "out of memory for a ring's notifier");
 	*notifier = (struct pb_notifier){ .ring = ring,
 					  .event = event,
+					  .forced = forced,
 					  .fd = PB_CLOFORK(eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK)),
 					  .lock = PTHREAD_MUTEX_INITIALIZER,
 					  .changed = PTHREAD_COND_INITIALIZER,
@@ -121,14 +146,14 @@ err_free:
 }
 
 int pb_notifier_fd(struct pb_notifier **notifier, int *fd, struct physbuf_ring *ring,
-		   enum pb_ring_event event, uint64_t position)
+		   enum pb_ring_event event, uint64_t position, const _Atomic bool *forced)
 {
 	int ret;
 
 	if (!fd)
 		return pb_fail(-EINVAL,
 			       "the output pointer is NULL; pass the descriptor's address");
-	ret = *notifier ? 0 : create_notifier(notifier, ring, event, position);
+	ret = *notifier ? 0 : create_notifier(notifier, ring, event, position, forced);
 	if (!ret)
 		*fd = (*notifier)->fd;
 	return ret;

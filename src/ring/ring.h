@@ -3,12 +3,13 @@
 #pragma once
 
 #include <pthread.h>
+#include <semaphore.h>
 
 #include "base/error.h"
 #include "base/fork.h"
 #include "buffer/buffer.h"
 #include "ring/barrier.h"
-#include "ring/control.h"
+#include "ring/description.h"
 #include "thread/mutex.h"
 
 #define PB_MIRRORS 64
@@ -21,35 +22,60 @@ struct pb_spin {
 	_Atomic unsigned int skips;   /* the number of waits until the next spin */
 };
 
+/* The writer's own state for frames. */
+struct pb_frame_writer {
+	uint64_t *claim_starts; /* of the claims that no frame has reached, in a circular array */
+	size_t first_claim, claims;
+	bool just_claimed;	 /* no frame was published since the last claim */
+	_Atomic uint64_t needed; /* the records that were appended, plus @claims */
+	uint64_t previous_end;
+	struct pb_gap_record gap; /* the last one */
+};
+
 struct physbuf_ring {
-	struct physbuf *buf; /* the ring holds a reference */
+	struct physbuf *buf; /* the ring holds a reference; NULL in a handle that only inspects */
 	struct pb_control *control;
-	struct pb_ring_config config; /* a validated copy of @control->config */
+	struct pb_ring_config config; /* validated, and from the description if there is one */
 	unsigned int fork_depth;
 	_Atomic unsigned int references; /* the caller's, and one for each reader */
 	bool is_writer;
 
 	/* These belong to control_file.c. For an unnamed ring, @fd is -1. */
 	char name[PB_NAME_MAX + 1];
+	uid_t owner;
+	gid_t owner_group; /* that of the description's file, so the owner is a member */
 	int fd;
+
+	/* These belong to liveness.c. */
 	_Atomic uint64_t next_liveness_check;
 	pthread_mutex_t slot_lock;
-	uint64_t own_slots;
+	uint64_t own_locks[3]; /* a bit for each slot, and then for each report */
 
 	struct pb_mutex lock; /* protects the fields below; atomics can be read without it */
 	uint64_t (*live_position)(void *context);
 	void *live_context;
+	_Atomic uint32_t sampler; /* the state of the thread in watch.c */
+	sem_t sampler_ended;
 	struct physbuf *mirrors[PB_MIRRORS]; /* indexed by log2 of the largest span; see mirror.h */
 
 	/* The writer's own state. It never reads its positions back from the control block. */
 	_Atomic uint64_t published;
-	uint64_t claimed;
+	uint64_t claimed;     /* where the next claim starts */
+	uint64_t write_limit; /* the highest that @claimed has been */
 	size_t last_claim_size;
 	struct physbuf *claim_mirror; /* for claims of any size, or NULL */
 	struct pb_spin spin;
 	_Atomic bool finished;
 	struct pb_notifier *notifier;
+	struct pb_frame_writer frames;
+
+	struct pb_description description;
 };
+
+static inline bool pb_ring_has_frames(const struct physbuf_ring *ring)
+{
+	return ring->config.version == PB_CONTROL_VERSION_FRAMES;
+}
 
 /* pb_ring_inherited() - Whether this process is a forked child of the one that opened @ring. */
 static inline bool pb_ring_inherited(const struct physbuf_ring *ring)
@@ -95,6 +121,3 @@ static inline struct physbuf_span pb_ring_span(const struct physbuf_ring *ring,
 		data = (char *)mirror->mem.data + mirror->mem.size / 2 - before_end;
 	return (struct physbuf_span){ data, size, offset, position, 0 };
 }
-
-/* pb_ring_card_position() - Read a watched card's position. Returns -EPROTO if it is impossible. */
-int pb_ring_card_position(const struct physbuf_ring *ring, uint64_t published, uint64_t *position);

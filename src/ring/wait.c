@@ -4,7 +4,7 @@
 #include <sched.h>
 
 #include "base/util.h"
-#include "ring/control_file.h"
+#include "ring/liveness.h"
 
 /* A process that dies wakes no one, so a waiter checks for dead peers at this interval. */
 #define LIVENESS_INTERVAL_NS (50 * PB_MILLISECOND)

@@ -6,9 +6,40 @@
 #include "thread/futex.h"
 
 enum pb_ring_event {
-	PB_RING_DATA,  /* the stream is published up to a position */
-	PB_RING_SPACE, /* the writer may write up to a position */
+	PB_RING_DATA,	 /* the stream is published up to a position */
+	PB_RING_SPACE,	 /* the writer may write up to a position */
+	PB_RING_READERS, /* the "position" is a number of holding readers */
 };
+
+/* pb_ring_is_closed() - Whether the writer can no longer claim or publish. */
+static inline bool pb_ring_is_closed(const struct physbuf_ring *ring)
+{
+	return ring->finished || ring->control->state == PB_RING_REPLACED;
+}
+
+/* pb_ring_has_free_record() - Whether one more claim would overwrite no record that is held. */
+static inline bool pb_ring_has_free_record(const struct physbuf_ring *ring)
+{
+	const struct pb_log *log = &ring->description.frames;
+	uint64_t needed = ring->frames.needed, slots, end;
+	union pb_record oldest;
+
+	if (needed < log->kept)
+		return true;
+	if (needed - log->kept >= *log->count)
+		return false; /* claims have taken every record */
+	slots = ring->control->holders & ring->control->frame_holders;
+	if (!slots || !pb_log_read(log, needed - log->kept, &oldest))
+		return true;
+	end = oldest.frame.frame.position + oldest.frame.frame.size;
+	return pb_control_oldest_of(ring->control, slots, end) == end;
+}
+
+static inline bool pb_ring_has_space(const struct physbuf_ring *ring, uint64_t end)
+{
+	return end <= pb_control_oldest_held(ring->control, ring->published) + ring->config.size &&
+	       (!pb_ring_has_frames(ring) || pb_ring_has_free_record(ring));
+}
 
 /* pb_ring_ready() - Whether @event has happened for @position, or the stream has ended. */
 static inline bool pb_ring_ready(const struct physbuf_ring *ring, enum pb_ring_event event,
@@ -17,9 +48,10 @@ static inline bool pb_ring_ready(const struct physbuf_ring *ring, enum pb_ring_e
 	if (event == PB_RING_DATA)
 		return ring->control->published >= position ||
 		       ring->control->state != PB_RING_RUNNING;
-	return ring->finished ||
-	       position <=
-		       pb_control_oldest_held(ring->control, ring->published) + ring->config.size;
+	if (event == PB_RING_SPACE)
+		return pb_ring_is_closed(ring) || pb_ring_has_space(ring, position);
+	return pb_ring_is_closed(ring) ||
+	       (uint64_t)__builtin_popcountll(ring->control->holders) >= position;
 }
 
 /*

@@ -3,8 +3,11 @@
 #include <inttypes.h>
 
 #include "base/error.h"
+#include "ring/frame_writer.h"
+#include "ring/liveness.h"
 #include "ring/mirror.h"
 #include "ring/notifier.h"
+#include "ring/watch.h"
 
 /* Check that @ring is the writer's handle, and lock it. After an error the lock is not held. */
 static inline int lock_writer(struct physbuf_ring *ring)
@@ -30,13 +33,39 @@ static inline int unlock_writer(struct physbuf_ring *ring, int ret)
 	return ret;
 }
 
-static int check_running(const struct physbuf_ring *ring)
+static inline int check_running(const struct physbuf_ring *ring)
 {
-	if (ring->finished)
-		return pb_fail(-EPIPE,
-			       "the stream was finished at position %" PRIu64 "; create a new ring",
-			       (uint64_t)ring->published);
-	return 0;
+	if (likely(!pb_ring_is_closed(ring)))
+		return 0;
+	return pb_fail(-EPIPE, "the stream was %s at position %" PRIu64 "; create a new ring",
+		       ring->finished ? "finished" :
+					"removed, or replaced by a new ring in the same memory,",
+		       (uint64_t)ring->published);
+}
+
+/*
+ * Announce a claim, and only then look at the slots. A reader that moves back does the opposite, so
+ * either the claim sees the reader's hold, or the reader sees the claim.
+ */
+static inline bool reserve(struct physbuf_ring *ring, uint64_t end)
+{
+	struct pb_control *control = ring->control;
+
+	if (pb_ring_has_frames(ring))
+		atomic_store_explicit(&control->records_claimed, ring->frames.needed + 1,
+				      memory_order_relaxed);
+	control->claiming = end;
+	if (likely(pb_ring_has_space(ring, end)))
+		return true;
+	control->records_claimed = ring->frames.needed;
+	control->claiming = 0;
+	return false;
+}
+
+static inline void raise_write_limit(struct physbuf_ring *ring, uint64_t position)
+{
+	ring->write_limit = MAX(ring->write_limit, position);
+	atomic_store_explicit(&ring->control->claimed, ring->write_limit, memory_order_release);
 }
 
 /* Returns -EAGAIN, with no message, if there is not enough free space yet. */
@@ -51,12 +80,14 @@ static inline int try_claim(struct physbuf_ring *ring, struct physbuf_span *span
 		return ret;
 
 	ring->last_claim_size = size;
-	if (!pb_ring_ready(ring, PB_RING_SPACE, ring->claimed + size))
+	if (!reserve(ring, ring->claimed + size))
 		return -EAGAIN;
 
 	*span = pb_ring_span(ring, mirror, ring->claimed, size);
+	if (pb_ring_has_frames(ring))
+		pb_frames_add_claim(ring, ring->claimed);
 	ring->claimed += size;
-	atomic_store_explicit(&ring->control->claimed, ring->claimed, memory_order_release);
+	raise_write_limit(ring, ring->claimed);
 	/* A lossy reader that sees any of the new bytes must also see the claim. */
 	pb_write_barrier();
 	return 0;
@@ -90,6 +121,25 @@ static void format_no_space(uint64_t size, uint64_t held)
 		       size, held);
 }
 
+static void format_no_record(uint64_t records, uint64_t held)
+{
+	pb_set_message("no free frame record within the timeout, as claims and the readers from "
+		       "position %" PRIu64 " hold all %" PRIu64
+		       "; publish earlier claims, wait for "
+		       "the slowest reader, or use a larger frames=",
+		       held, records);
+}
+
+static int claim_timed_out(const struct physbuf_ring *ring, size_t size, uint64_t end)
+{
+	uint64_t held = pb_control_oldest_held(ring->control, ring->published);
+
+	if (pb_ring_has_frames(ring) && end <= held + ring->config.size)
+		return pb_fail_deferred(-ETIMEDOUT, format_no_record, ring->description.frames.kept,
+					held);
+	return pb_fail_deferred(-ETIMEDOUT, format_no_space, size, held);
+}
+
 static int wait_and_claim(struct physbuf_ring *ring, struct physbuf_span *span, size_t size,
 			  uint64_t end, int timeout_ms)
 {
@@ -102,8 +152,7 @@ static int wait_and_claim(struct physbuf_ring *ring, struct physbuf_span *span, 
 		if (ret != -EAGAIN)
 			return ret;
 	}
-	return pb_fail_deferred(-ETIMEDOUT, format_no_space, size,
-				pb_control_oldest_held(ring->control, ring->published));
+	return claim_timed_out(ring, size, end);
 }
 
 int physbuf_ring_claim(struct physbuf_ring *ring, struct physbuf_span *span, size_t size,
@@ -115,18 +164,9 @@ int physbuf_ring_claim(struct physbuf_ring *ring, struct physbuf_span *span, siz
 	return ret == -EAGAIN ? wait_and_claim(ring, span, size, end, timeout_ms) : ret;
 }
 
-static int publish(struct physbuf_ring *ring, uint64_t position)
+static inline int publish(struct physbuf_ring *ring, uint64_t position)
 {
-	uint64_t allowed = MAX(ring->claimed, ring->published + ring->config.lead);
-	int ret = check_running(ring);
-
-	if (ret)
-		return ret;
-	if (position < ring->published || position > PB_POSITION_MAX)
-		return pb_fail(-EINVAL,
-			       "position %" PRIu64 " cannot follow %" PRIu64 "; count every byte "
-			       "since the start, in 64 bits, and never wrap",
-			       position, (uint64_t)ring->published);
+	uint64_t allowed = MAX(ring->write_limit, ring->published + ring->config.lead);
 
 	/* Non-temporal stores are weakly ordered, and must be visible before the position is. */
 	pb_write_barrier();
@@ -144,11 +184,63 @@ static int publish(struct physbuf_ring *ring, uint64_t position)
 	return 0;
 }
 
+static inline int check_position(const struct physbuf_ring *ring, uint64_t position)
+{
+	if (pb_ring_has_frames(ring))
+		return pb_fail(-EINVAL, "this ring has frames; use physbuf_ring_publish_frame()");
+	if (position < ring->published || position > PB_POSITION_MAX)
+		return pb_fail(-EINVAL,
+			       "position %" PRIu64 " cannot follow %" PRIu64 "; count every byte "
+			       "since the start, in 64 bits, and never wrap",
+			       position, (uint64_t)ring->published);
+	return 0;
+}
+
 int physbuf_ring_publish(struct physbuf_ring *ring, uint64_t position)
 {
 	int ret = lock_writer(ring);
 
-	return ret ? ret : unlock_writer(ring, publish(ring, position));
+	if (ret)
+		return ret;
+	ret = check_running(ring) ?: check_position(ring, position);
+	return unlock_writer(ring, ret ?: publish(ring, position));
+}
+
+int physbuf_ring_publish_frame(struct physbuf_ring *ring, const struct physbuf_frame *frame)
+{
+	int ret = lock_writer(ring);
+
+	if (ret)
+		return ret;
+	if (!frame)
+		ret = pb_fail(-EINVAL, "the frame is NULL; pass its address");
+	else if (!pb_ring_has_frames(ring))
+		ret = pb_fail(-EINVAL,
+			      "this ring has no frames; create it with the option frames=");
+	else
+		ret = check_running(ring) ?: pb_frames_record(ring, frame);
+	return unlock_writer(ring, ret ?: publish(ring, frame->position + frame->size));
+}
+
+int physbuf_ring_wait_readers(struct physbuf_ring *ring, unsigned int count, int timeout_ms)
+{
+	int ret = lock_writer(ring);
+
+	if (ret)
+		return ret;
+	pb_mutex_unlock(&ring->lock);
+	if (count > PB_HOLDERS_MAX)
+		return pb_fail(-EINVAL,
+			       "a ring cannot have %u holding readers; wait for at most %d", count,
+			       PB_HOLDERS_MAX);
+
+	pb_ring_reap_readers(ring);
+	if (pb_ring_wait(ring, PB_RING_READERS, count, pb_deadline(timeout_ms), NULL))
+		return check_running(ring);
+	return pb_fail(-ETIMEDOUT,
+		       "the ring has %d of %u holding readers after %d ms; start the others, or "
+		       "wait longer",
+		       __builtin_popcountll(ring->control->holders), count, timeout_ms);
 }
 
 /* The card may be reset after the finish, so store its last position in the control block. */
@@ -161,10 +253,8 @@ static int record_last_position(struct physbuf_ring *ring)
 		return pb_fail(-EINVAL, "the card's last position is unknown; call "
 					"physbuf_ring_watch() on the writer's handle too");
 	ret = pb_ring_card_position(ring, ring->published, &live);
-	if (!ret) {
-		ring->claimed = MAX(ring->claimed, live + ring->config.lead);
-		ring->control->claimed = ring->claimed;
-	}
+	if (!ret)
+		raise_write_limit(ring, live + ring->config.lead);
 	return ret;
 }
 
@@ -179,6 +269,7 @@ int physbuf_ring_finish(struct physbuf_ring *ring)
 	if (!ret) {
 		ring->finished = true;
 		pb_control_end(ring->control, PB_RING_FINISHED);
+		pb_sampler_stop(ring);
 	}
 	return unlock_writer(ring, ret);
 }
@@ -190,5 +281,5 @@ int physbuf_ring_fd(struct physbuf_ring *ring, int *fd)
 	if (ret)
 		return ret;
 	return unlock_writer(ring, pb_notifier_fd(&ring->notifier, fd, ring, PB_RING_SPACE,
-						  ring->claimed + ring->last_claim_size));
+						  ring->claimed + ring->last_claim_size, NULL));
 }

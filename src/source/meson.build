@@ -22,6 +22,7 @@ sources += files(
   'pages/anon.c',
   'pages/capacity.c',
   'pages/contiguous.c',
+  'pages/directory.c',
   'pages/huge.c',
   'pages/hugetlbfs_mount.c',
   'pages/named.c',

@@ -49,6 +49,7 @@ static const struct pb_spec_option options[] = {
 	{ OPTION(near), parse_device },
 	{ OPTION(dma_bits), pb_option_number, .min = 12, .max = 64 },
 	{ OPTION(name), pb_option_name },
+	{ OPTION(group), pb_option_name },
 	{ OPTION(contiguous) },
 	{ OPTION(nonexclusive) },
 	{ OPTION(readonly) },
@@ -63,5 +64,7 @@ int pb_spec_read_options(struct pb_spec *spec, struct pb_items *items, const cha
 
 	if (!ret && spec->node >= 0 && spec->near[0])
 		return pb_fail(-EINVAL, "node= and near= both choose the NUMA node; give only one");
+	if (!ret && spec->group[0] && !spec->name[0])
+		return pb_fail(-EINVAL, "group= shares a named buffer; add name=");
 	return ret;
 }

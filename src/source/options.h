@@ -41,11 +41,13 @@ struct pb_spec {
 	bool nonexclusive;
 	bool readonly;
 	bool force;
-	int fd;	    /* for PB_KIND_FD; the parser's caller sets it */
-	void *data; /* for PB_KIND_WRAP; the parser's caller sets it, and @size */
+	bool unlocked; /* take no range lock; no option sets it */
+	int fd;	       /* for PB_KIND_FD; the parser's caller sets it */
+	void *data;    /* for PB_KIND_WRAP; the parser's caller sets it, and @size */
 	char near[PB_PCI_NAME_SIZE];
 	char name[PB_NAME_MAX + 1];
-	char path[PATH_MAX]; /* of a file, a DAX device or a device-tree node, unescaped */
+	char group[PB_NAME_MAX + 1]; /* a name or an id */
+	char path[PATH_MAX];	     /* of a file, a DAX device or a device-tree node, unescaped */
 };
 
 /* pb_spec_read_options() - Call pb_options_parse() with the options of a buffer. */

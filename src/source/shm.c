@@ -14,70 +14,100 @@
 #include "base/size.h"
 #include "source/flock.h"
 #include "system/maps.h"
+#include "system/users.h"
 
 #define PREFIX "physbuf.%u.%s."
 #define PRIVATE (S_IRUSR | S_IWUSR)
 
-int pb_shm_path(char path[PATH_MAX], const struct pb_shm_name *id)
+static int path_of(char path[PATH_MAX], const struct pb_shm_name *id, uid_t owner)
 {
 	int ret = pb_check_name(id->name);
 
-	return ret ? ret :
-		     pb_path(path, id->directory, "/" PREFIX "%s", geteuid(), id->kind, id->name);
+	return ret ? ret : pb_path(path, id->directory, "/" PREFIX "%s", owner, id->kind, id->name);
 }
 
-/* Another user could plant a hard link to make us open a different file of ours. */
-static bool is_ours(const struct stat *status)
+int pb_shm_path(char path[PATH_MAX], const struct pb_shm_name *id)
 {
-	return S_ISREG(status->st_mode) && status->st_uid == geteuid() && status->st_nlink <= 1;
+	return path_of(path, id, geteuid());
 }
 
-static int not_ours(const char *path)
+/* Another user could plant a hard link to make us open a different file of the owner's. */
+static bool is_owned(const struct stat *status, uid_t owner)
+{
+	return S_ISREG(status->st_mode) && status->st_uid == owner && status->st_nlink <= 1;
+}
+
+static int not_owned(const char *path, uid_t owner)
 {
 	return pb_fail(-EACCES,
 		       "%s is a link, or is not a regular file of user %u; "
 		       "remove it, or choose another name",
-		       path, geteuid());
+		       path, owner);
 }
 
-static int not_found(const struct pb_shm_name *id)
+static int not_found(const struct pb_shm_name *id, uid_t owner)
 {
 	return pb_fail(-ENOENT, "user %u has no %s named \"%s\"; check the name, and who made it",
-		       geteuid(), id->kind, id->name);
+		       owner, id->kind, id->name);
 }
 
-static int open_ours(const char *path, int flags, struct stat *status)
+static int not_shared(const char *path, uid_t owner)
+{
+	struct stat file;
+
+	if (!stat(path, &file) && file.st_mode & S_IRGRP)
+		return pb_fail(
+			-EACCES,
+			"only user %s and group %s may open %s; run \"usermod -aG %s %s\" as "
+			"root, and log in again",
+			PB_USER(owner), PB_GROUP(file.st_gid), path, PB_GROUP(file.st_gid),
+			PB_USER(geteuid()));
+	return pb_fail(
+		-EACCES,
+		"only user %s may open %s; have its creator add group=%s, both to the ring's "
+		"options and to a named buffer's spec",
+		PB_USER(owner), path, PB_GROUP(getegid()));
+}
+
+static int open_owned(const char *path, uid_t owner, int flags, struct stat *status)
 {
 	/* O_NONBLOCK and O_NOCTTY, since the type of the file is unknown until it is open. */
-	int fd = PB_CLOFORK(open(
-		path, flags | O_RDWR | O_NOFOLLOW | O_NONBLOCK | O_NOCTTY | O_CLOEXEC, PRIVATE));
+	int fd = PB_CLOFORK(
+		open(path, flags | O_NOFOLLOW | O_NONBLOCK | O_NOCTTY | O_CLOEXEC, PRIVATE));
 	int ret;
 
 	if (fd < 0 && (errno == ELOOP || errno == EISDIR || errno == ENXIO))
-		return not_ours(path);
+		return not_owned(path, owner);
+	if (fd < 0 && errno == EACCES && owner != geteuid())
+		return not_shared(path, owner);
 	if (fd < 0)
 		return pb_fail(-errno, "cannot open %s: %m; check it and its directory with ls -ld",
 			       path);
 
 	if (fstat(fd, status))
 		ret = pb_fail(-errno, "cannot examine %s: %m", path);
-	else if (!is_ours(status))
-		ret = not_ours(path);
+	else if (!is_owned(status, owner))
+		ret = not_owned(path, owner);
 	else
 		return fd;
 	pb_close(fd);
 	return ret;
 }
 
-int pb_shm_open(const struct pb_shm_name *id, struct stat *status)
+int pb_shm_open_as(const struct pb_shm_name *id, uid_t owner, int access, struct stat *status)
 {
 	char path[PATH_MAX];
-	int ret = pb_shm_path(path, id);
+	int ret = path_of(path, id, owner);
 
 	if (ret)
 		return ret;
-	ret = open_ours(path, 0, status);
-	return ret == -ENOENT ? not_found(id) : ret;
+	ret = open_owned(path, owner, access, status);
+	return ret == -ENOENT ? not_found(id, owner) : ret;
+}
+
+int pb_shm_open(const struct pb_shm_name *id, struct stat *status)
+{
+	return pb_shm_open_as(id, geteuid(), O_RDWR, status);
 }
 
 int pb_set_file_size(int fd, size_t size)
@@ -116,6 +146,19 @@ int pb_shm_create_unlinked(const char *directory, size_t size)
 	return ret;
 }
 
+int pb_shm_share(int fd, const char *group, mode_t bits)
+{
+	gid_t id;
+	int ret = pb_parse_group(&id, group);
+
+	if (!ret && (fchown(fd, (uid_t)-1, id) || fchmod(fd, PRIVATE | bits)))
+		return pb_fail(-errno,
+			       "cannot give a file to group %s: %m; choose a group that user %s is "
+			       "a member of",
+			       group, PB_USER(geteuid()));
+	return ret;
+}
+
 int pb_shm_publish(const struct pb_shm_name *id, int fd)
 {
 	char path[PATH_MAX];
@@ -131,48 +174,57 @@ int pb_shm_publish(const struct pb_shm_name *id, int fd)
 	return pb_fail(-errno, "cannot create %s: %m; check that /proc is mounted", path);
 }
 
-int pb_shm_unlink(const struct pb_shm_name *id)
+int pb_shm_unlink_as(const struct pb_shm_name *id, uid_t owner)
 {
 	char path[PATH_MAX];
-	int ret = pb_shm_path(path, id);
+	int ret = path_of(path, id, owner);
 
 	if (ret || !unlink(path))
 		return ret;
-	return errno == ENOENT ? not_found(id) : pb_fail(-errno, "cannot remove %s: %m", path);
+	if (errno == ENOENT)
+		return not_found(id, owner);
+	return pb_fail(-errno, "cannot remove %s: %m%s", path,
+		       errno == EPERM ? "; do so as its owner or as root" : "");
 }
 
-static int visit_entry(const char *directory, const char *file, size_t prefix_length,
-		       int (*visit)(const char *name, size_t size, void *context), void *context)
+int pb_shm_unlink(const struct pb_shm_name *id)
 {
-	char path[PATH_MAX];
-	struct stat status;
-	int ret = pb_path(path, directory, "/%s", file);
+	return pb_shm_unlink_as(id, geteuid());
+}
 
-	if (ret || pb_check_name(file + prefix_length))
-		return ret;
+static int visit_entry(struct pb_shm_name id, const char *file, pb_shm_visit *visit, void *context)
+{
+	uid_t owner = (uid_t)strtoul(file + strcspn(file, "0123456789"), NULL, 10);
+	char prefix[64], path[PATH_MAX];
+	size_t length = (size_t)snprintf(prefix, sizeof(prefix), PREFIX, owner, id.kind);
+	struct stat status;
+
+	if (strncmp(file, prefix, length) != 0)
+		return 0;
+	id.name = file + length;
+	if (path_of(path, &id, owner))
+		return 0;
 	if (fstatat(AT_FDCWD, path, &status, AT_SYMLINK_NOFOLLOW))
 		return errno == ENOENT ? 0 : pb_fail(-errno, "cannot examine %s: %m", path);
-	return is_ours(&status) ? visit(file + prefix_length, (size_t)status.st_size, context) : 0;
+	return is_owned(&status, owner) ? visit(&id, &status, context) : 0;
 }
 
-int pb_shm_list(const char *directory, const char *kind,
-		int (*visit)(const char *name, size_t size, void *context), void *context)
+int pb_shm_list(const char *directory, const char *kind, pb_shm_visit *visit, void *context)
 {
-	char prefix[64];
-	size_t length = (size_t)snprintf(prefix, sizeof(prefix), PREFIX, geteuid(), kind);
 	struct dirent **entries;
 	int count, ret = 0;
 
 	/* Read the whole directory first, because @visit may fork. */
 	pb_fork_block();
-	count = scandir(directory, &entries, NULL, NULL);
+	count = scandir(directory, &entries, NULL, versionsort);
 	pb_fork_unblock();
 	if (count < 0)
 		return errno == ENOENT ? 0 : pb_fail(-errno, "cannot list %s: %m", directory);
 
 	for (int i = 0; i < count; i++) {
-		if (!ret && !strncmp(entries[i]->d_name, prefix, length))
-			ret = visit_entry(directory, entries[i]->d_name, length, visit, context);
+		if (!ret)
+			ret = visit_entry((struct pb_shm_name){ directory, kind, NULL },
+					  entries[i]->d_name, visit, context);
 		free(entries[i]);
 	}
 	free(entries);
@@ -186,7 +238,7 @@ int pb_shm_lock(const struct pb_shm_name *id)
 
 	while (!ret) {
 		struct stat status;
-		int fd = open_ours(path, O_CREAT, &status);
+		int fd = open_owned(path, geteuid(), O_RDWR | O_CREAT, &status);
 
 		if (fd < 0)
 			return fd;

@@ -9,6 +9,7 @@
 #pragma once
 
 #include <limits.h>
+#include <stdbool.h>
 #include <stddef.h>
 #include <sys/stat.h>
 
@@ -30,20 +31,30 @@ int pb_shm_path(char path[PATH_MAX], const struct pb_shm_name *id);
  */
 int pb_shm_open(const struct pb_shm_name *id, struct stat *status);
 
+/* pb_shm_open_as() - The same for a file of @owner. @access is O_RDONLY or O_RDWR. */
+int pb_shm_open_as(const struct pb_shm_name *id, uid_t owner, int access, struct stat *status);
+
 /* pb_set_file_size() - Call ftruncate(), but fail with -EFBIG where it would raise SIGXFSZ. */
 int pb_set_file_size(int fd, size_t size);
 
 /* pb_shm_create_unlinked() - Return a descriptor of a new file of @size bytes and mode 0600. */
 int pb_shm_create_unlinked(const char *directory, size_t size);
 
+/* pb_shm_share() - Give such a file to @group, a name or an id, with the permission @bits. */
+int pb_shm_share(int fd, const char *group, mode_t bits);
+
 /* pb_shm_publish() - Link such a file to its name atomically; -EEXIST if the name is taken. */
 int pb_shm_publish(const struct pb_shm_name *id, int fd);
 
 int pb_shm_unlink(const struct pb_shm_name *id);
+int pb_shm_unlink_as(const struct pb_shm_name *id, uid_t owner);
 
-/* pb_shm_list() - Visit this user's files of @kind until @visit returns other than 0. */
-int pb_shm_list(const char *directory, const char *kind,
-		int (*visit)(const char *name, size_t size, void *context), void *context);
+/* @status->st_uid is the owner. Returns 0 to go on. */
+typedef int pb_shm_visit(const struct pb_shm_name *id, const struct stat *status, void *context);
+
+/* pb_shm_list() - Visit every user's files of @kind, in order, until @visit returns other than 0.
+ */
+int pb_shm_list(const char *directory, const char *kind, pb_shm_visit *visit, void *context);
 
 /*
  * pb_shm_lock() - Wait until no other thread or process holds @id, and return a descriptor.

@@ -35,7 +35,7 @@ static const struct argument path_argument = { parse_path, "a path", "PATH" };
 static const struct argument reservation_argument = { .parse = parse_reservation };
 
 #define HOST "cache cuda gpu dma_bits contiguous readonly "
-#define PAGES HOST "page node near name "
+#define PAGES HOST "page node near name group "
 #define FILES HOST "size offset nonexclusive "
 
 /* Every kind of memory. To add one, write its open() in a new file and append a row. */

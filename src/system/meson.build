@@ -1,4 +1,5 @@
 sources += files(
+  'access.c',
   'backing.c',
   'bar.c',
   'cgroup.c',
@@ -18,6 +19,7 @@ sources += files(
   'regions.c',
   'srat.c',
   'tasks.c',
+  'users.c',
 )
 
 if uring.found()

@@ -74,3 +74,33 @@ static inline bool readable(int fd, int timeout_ms)
 {
 	return poll(&(struct pollfd){ .fd = fd, .events = POLLIN }, 1, timeout_ms) == 1;
 }
+
+/* Create a ring with @options in memory that can be mapped twice, and open a reader on it. */
+static inline void open_described(const char *options, const char *header, size_t block_size,
+				  enum physbuf_reader_mode mode)
+{
+	close(open_shareable(&buf, RING));
+	assert_ok(physbuf_ring_create_ex(&ring, buf, options, header));
+	assert_ok(physbuf_reader_open(&reader, ring, block_size, mode));
+}
+
+/* Claim, fill and publish a frame of @size bytes that follows a @hole and @missing bytes. */
+static inline void write_frame(size_t hole, size_t size, uint64_t missing)
+{
+	struct physbuf_span claim;
+
+	assert_ok(physbuf_ring_claim(ring, &claim, hole + size, 0));
+	stream_fill((char *)claim.data + hole, size, claim.position + hole);
+	assert_ok(physbuf_ring_publish_frame(
+		ring, &(struct physbuf_frame){ claim.position + hole, size, .missing = missing }));
+}
+
+static inline void read_span(uint64_t position, size_t size, uint64_t skipped)
+{
+	assert_ok(physbuf_reader_acquire(reader, &span, 0));
+	cr_assert(span.position == position && span.size == size && span.skipped == skipped,
+		  "got %zu bytes at %zu after %zu", span.size, (size_t)span.position,
+		  (size_t)span.skipped);
+	cr_assert(span_matches(&span));
+	assert_ok(physbuf_reader_release(reader, &span));
+}

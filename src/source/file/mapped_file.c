@@ -275,7 +275,7 @@ static int finish(struct pb_file *file, struct pb_memory *mem)
 /* Lock and map @file, which has been described and opened. On success, @mem owns @file. */
 static int map_file(struct pb_memory *mem, const struct pb_spec *spec, struct pb_file *file)
 {
-	int ret = file->kind->physical ? lock_range(file, spec) : 0;
+	int ret = file->kind->physical && !spec->unlocked ? lock_range(file, spec) : 0;
 
 	ret = ret ?: map_range(file, mem);
 	if (ret)

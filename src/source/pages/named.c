@@ -7,45 +7,16 @@
 #include "base/fork.h"
 #include "base/size.h"
 #include "source/pages/allocate.h"
+#include "source/pages/directory.h"
 #include "source/pages/pages.h"
-#include "source/shm.h"
-#include "system/read.h"
-#include "thread/cancel.h"
-
-#define KIND "buffer"
-#define LOCK(name) (&(struct pb_shm_name){ PB_SHM_DIRECTORY, KIND "-lock", (name) })
+#include "system/users.h"
 
 /* The state of a new buffer until it is published. Other openers of @name wait for @lock. */
 struct pending {
 	int lock;
 	char name[PB_NAME_MAX + 1];
+	char group[PB_NAME_MAX + 1];
 };
-
-/* The mounts that can hold a named buffer, one for each page size. */
-struct mounts {
-	size_t count;
-	struct mount {
-		const char *directory;
-		size_t page;
-	} mount[1 + PB_HUGE_SIZES_MAX];
-};
-
-static int find_mounts(struct mounts *mounts)
-{
-	struct pb_huge_sizes sizes;
-	int ret = pb_huge_read_sizes(&sizes, PB_LIVE);
-
-	mounts->mount[0] = (struct mount){ PB_SHM_DIRECTORY, pb_page_size() };
-	mounts->count = 1;
-	for (size_t i = 0; i < sizes.count; i++) {
-		struct mount *mount = &mounts->mount[mounts->count];
-
-		mount->page = sizes.page[i];
-		if (!pb_huge_directory(&mount->directory, mount->page))
-			mounts->count++;
-	}
-	return ret;
-}
 
 static int mismatch(const struct pb_shm_name *id, const struct pb_memory *mem, const char *what)
 {
@@ -76,10 +47,17 @@ static const char *difference(const struct pb_spec *spec, size_t size, size_t pa
 	return NULL;
 }
 
-static int attach(struct pb_memory *mem, const struct pb_spec *spec, int node,
-		  const struct mount *mount)
+static bool has_group(const struct stat *file, const char *name)
 {
-	struct pb_shm_name id = { mount->directory, KIND, spec->name };
+	gid_t group;
+
+	return !pb_parse_group(&group, name) && file->st_gid == group && file->st_mode & S_IRGRP;
+}
+
+static int attach(struct pb_memory *mem, const struct pb_spec *spec, int node,
+		  const struct pb_named_mount *mount)
+{
+	struct pb_shm_name id = { mount->directory, PB_NAMED_KIND, spec->name };
 	struct stat status;
 	const char *what;
 	int ret, fd = pb_shm_open(&id, &status);
@@ -89,12 +67,15 @@ static int attach(struct pb_memory *mem, const struct pb_spec *spec, int node,
 	mem->size = (size_t)status.st_size;
 	mem->page_size = mount->page;
 	what = difference(spec, mem->size, mount->page);
+	if (!what && spec->group[0] && !has_group(&status, spec->group))
+		what = "group";
 	if (what) {
 		ret = mismatch(&id, mem, what);
 		pb_close(fd);
 		return ret;
 	}
 
+	pb_named_mark_used(fd);
 	/* A device may be using these pages, so they are not moved to @node. */
 	ret = pb_shared_map(mem, fd, mem->size, mount->page, -1);
 	if (!ret && node >= 0 && mem->node != node) {
@@ -107,7 +88,7 @@ static int attach(struct pb_memory *mem, const struct pb_spec *spec, int node,
 }
 
 static int attach_anywhere(struct pb_memory *mem, const struct pb_spec *spec, int node,
-			   const struct mounts *mounts)
+			   const struct pb_named_mounts *mounts)
 {
 	int ret = -ENOENT;
 
@@ -125,6 +106,7 @@ static int keep_lock(struct pb_memory *mem, const struct pb_spec *spec, int lock
 		return pb_fail(-ENOMEM, "out of memory for a buffer's name");
 	pending->lock = lock;
 	memcpy(pending->name, spec->name, sizeof(pending->name));
+	memcpy(pending->group, spec->group, sizeof(pending->group));
 	mem->state = pending;
 	return 1;
 }
@@ -135,7 +117,7 @@ void pb_named_unlock(struct pb_memory *mem)
 
 	if (!pending)
 		return;
-	pb_shm_unlock(LOCK(pending->name), pending->lock);
+	pb_shm_unlock(PB_NAMED_LOCK(pending->name), pending->lock);
 	free(pending);
 	mem->state = NULL;
 }
@@ -143,25 +125,29 @@ void pb_named_unlock(struct pb_memory *mem)
 int pb_named_publish(struct pb_memory *mem)
 {
 	const struct pending *pending = mem->state;
-	const char *directory = PB_SHM_DIRECTORY;
-	int ret = 0;
+	struct pb_shm_name id;
+	int ret;
 
 	if (!pending)
 		return 0;
-	if (mem->page_size > pb_page_size())
-		ret = pb_huge_directory(&directory, mem->page_size);
+	pb_named_mark_used(mem->fd);
+	ret = pb_named_locate(&id, pending->name, mem->page_size);
+	if (!ret && pending->group[0])
+		ret = pb_shm_share(mem->fd, pending->group, S_IRGRP);
 	if (!ret)
-		ret = pb_shm_publish(&(struct pb_shm_name){ directory, KIND, pending->name },
-				     mem->fd);
+		ret = pb_shm_publish(&id, mem->fd);
 	pb_named_unlock(mem);
 	return ret;
 }
 
 int pb_named_attach(struct pb_memory *mem, const struct pb_spec *spec, int node)
 {
-	struct mounts mounts;
-	int lock, ret = find_mounts(&mounts);
+	struct pb_named_mounts mounts;
+	gid_t group;
+	int lock, ret = pb_named_find_mounts(&mounts);
 
+	if (!ret && spec->group[0])
+		ret = pb_parse_group(&group, spec->group);
 	if (ret)
 		return ret;
 
@@ -171,7 +157,7 @@ int pb_named_attach(struct pb_memory *mem, const struct pb_spec *spec, int node)
 		return ret;
 
 	/* Two concurrent creators would need the pages twice, and might use different mounts. */
-	lock = pb_shm_lock(LOCK(spec->name));
+	lock = pb_shm_lock(PB_NAMED_LOCK(spec->name));
 	if (lock < 0)
 		return lock;
 
@@ -185,38 +171,6 @@ int pb_named_attach(struct pb_memory *mem, const struct pb_spec *spec, int node)
 			      spec->readonly ? "start its writer first" :
 					       "give a size to create it");
 	if (!mem->state)
-		pb_shm_unlock(LOCK(spec->name), lock);
-	return ret;
-}
-
-int physbuf_unlink(const char *name)
-{
-	PB_DEFER_CANCEL();
-	struct mounts mounts;
-	int ret;
-
-	if (!name)
-		return pb_fail(-EINVAL, "the name is NULL; give the one that followed name=");
-	ret = find_mounts(&mounts);
-	if (ret)
-		return ret;
-
-	ret = -ENOENT;
-	for (size_t i = 0; i < mounts.count && ret == -ENOENT; i++)
-		ret = pb_shm_unlink(&(struct pb_shm_name){ mounts.mount[i].directory, KIND, name });
-	return ret;
-}
-
-int physbuf_list(int (*visit)(const char *name, size_t size, void *context), void *context)
-{
-	PB_DEFER_CANCEL();
-	struct mounts mounts;
-	int ret;
-
-	if (!visit)
-		return pb_fail(-EINVAL, "the function to call for each buffer is NULL; give one");
-	ret = find_mounts(&mounts);
-	for (size_t i = 0; !ret && i < mounts.count; i++)
-		ret = pb_shm_list(mounts.mount[i].directory, KIND, visit, context);
+		pb_shm_unlock(PB_NAMED_LOCK(spec->name), lock);
 	return ret;
 }

@@ -159,8 +159,9 @@ static int lock_range(struct pb_lock *lock, struct request *request, int fd)
 		.size = pb_round_up(page_offset + request->size, pb_page_size()),
 		.limit = range->address + range->size,
 		.shared = request->spec->nonexclusive,
+		.fd = -1,
 	};
-	ret = pb_lock_take(lock, fd, lock_path());
+	ret = request->spec->unlocked ? 0 : pb_lock_take(lock, fd, lock_path());
 	if (ret == -EBUSY && request->size < range->size)
 		return pb_fail(ret, "the reservation has no free part of %s: %s",
 			       PB_SIZE(request->size), physbuf_error());

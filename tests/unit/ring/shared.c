@@ -7,6 +7,7 @@
 #include <sys/wait.h>
 
 #include "ring/reader.h"
+#include "ring/remove.h"
 #include "support/pattern.h"
 #include "support/ring.h"
 
@@ -25,6 +26,7 @@ static void tear_down(void)
 {
 	close_ring();
 	unlink(path);
+	pb_ring_remove(name, true);
 }
 
 TestSuite(ring_shared, .init = set_up, .fini = tear_down, .timeout = 300);
@@ -235,8 +237,8 @@ Test(ring_shared, corruption_is_detected_at_open_and_in_use)
 	assert_ok(physbuf_reader_open(&reader, ring, BLOCK, PHYSBUF_READER_LOSSY));
 	write_blocks(2, BLOCK);
 
-	ring->control->config.version = 2;
-	assert_fails(physbuf_ring_open(&other, buf, name), -EPROTONOSUPPORT, "version 2");
+	ring->control->config.version = 3;
+	assert_fails(physbuf_ring_open(&other, buf, name), -EPROTONOSUPPORT, "version 3");
 	ring->control->config.version = 1;
 	ring->control->config.size = 0;
 	assert_fails(physbuf_ring_open(&other, buf, name), -EBADMSG, "size 0");

@@ -1,0 +1,8 @@
+/* SPDX-License-Identifier: MIT */
+/* The state of a ring and its readers, for monitoring. Looking at it changes nothing. */
+#pragma once
+
+#include <physbuf.h>
+
+/* pb_ring_status_by_name() - physbuf_ring_status() of "NAME" or "USER/NAME", without its memory. */
+int pb_ring_status_by_name(const char *name, struct physbuf_ring_info *info);
