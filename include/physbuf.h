@@ -132,7 +132,7 @@ size_t physbuf_held_size(const struct physbuf *buf);
 /** physbuf_page_size() - The size of the pages that back @buf. */
 size_t physbuf_page_size(const struct physbuf *buf);
 
-/** physbuf_source() - "huge", "anon", "reserved", "dax", "file", "gpu" or "wrap". */
+/** physbuf_source() - "huge", "anon", "reserved", "dax", "file", "dmaheap", "gpu" or "wrap". */
 const char *physbuf_source(const struct physbuf *buf);
 
 /** physbuf_node() - The NUMA node of @buf, or -1 if that is unknown. */
@@ -183,7 +183,7 @@ int physbuf_bus_extent(struct physbuf *buf, const char *device, size_t offset,
  */
 int physbuf_vfio_map(struct physbuf *buf, const char *device, int container, uint64_t iova);
 
-/** physbuf_export_dmabuf() - Export GPU memory as a dma-buf. The caller closes *@fd. */
+/** physbuf_export_dmabuf() - Export a gpu: or dmaheap: buffer. The caller closes *@fd. */
 int physbuf_export_dmabuf(struct physbuf *buf, int *fd);
 
 /**

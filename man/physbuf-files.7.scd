@@ -2,12 +2,12 @@ physbuf-files(7)
 
 # NAME
 
-physbuf-files - buffers from device DAX, files and descriptors
+physbuf-files - buffers from device DAX, dma-buf heaps, files and descriptors
 
 # DESCRIPTION
 
-This page covers the specs *dax:*_DEVICE_ and *file:*_PATH_, and
-*physbuf_open_fd*(3).
+This page covers the specs *dax:*_DEVICE_, *file:*_PATH_ and *dmaheap:*_HEAP_,
+and *physbuf_open_fd*(3).
 
 The library identifies the kind of file from the file itself, whatever its path,
 and determines its size, addresses, cache type and sync method. A file
@@ -24,7 +24,7 @@ without write permission, add *readonly*.
 :[ *To get its addresses*
 |  Device DAX
 :  Access to the node
-:  Root
+:  Root, or a udev rule
 |  tmpfs, memfd, hugetlbfs
 :  Access to the file
 :  *CAP_SYS_ADMIN*
@@ -53,15 +53,13 @@ without write permission for the file must use *nonexclusive*.
 ## Device DAX
 
 Device DAX is cached RAM that the kernel never uses or moves, and that outlives
-the process. It works with *O_DIRECT*, and does not need _/dev/mem_. To create
-it on x86, boot with *memmap=*_SIZE_*!*_ADDRESS_. Then, after each power-off,
-convert the namespace that *ndctl list* shows:
+the process. It works with *O_DIRECT*, and does not need _/dev/mem_. *physbuf reserve*
+_SIZE_ *--dax* sets it up on x86; see *physbuf-deploy*(7). Soft-reserved memory,
+from the firmware or from *memmap=*_SIZE_*%*_ADDRESS_*-1+0xefffffff*, also becomes
+a DAX device, which newer kernels give to kmem as System RAM. *physbuf doctor*
+lists each kind, and prints the command that converts it.
 
-```
-ndctl create-namespace -f -e namespace0.0 -m devdax -M mem
-```
-
-The device is smaller than the reservation, and starts at a higher address. A
+A device in persistent memory is smaller than its range, and starts higher. A
 device that consists of several ranges has several extents. The mapping is
 rounded out to the device's alignment. Opening a device in system-ram mode fails
 with *-EBUSY*.
@@ -125,8 +123,27 @@ only if neither an IOMMU nor *dma-ranges* translates it.
 
 A dma-buf always needs the sync calls. It has no extents, because its exporter
 may move it. Opening one that the CPU cannot map fails with *-EOPNOTSUPP*. A dma-buf
-from udmabuf, the system heap or the default CMA heap is write-back. Any other's
+from udmabuf, the system heap or a CMA heap is write-back. Any other's
 cache type is determined as for other devices.
+
+## dma-buf heaps
+
+*dmaheap:*_HEAP_*,size=*_SIZE_ allocates a dma-buf from _/dev/dma_heap/HEAP_,
+which needs read access to that node. *physbuf_export_dmabuf*(3) returns the
+descriptor to give to the card's driver, and the memory lasts until that driver
+lets go of it too. Besides *size=*, the options are *cache=*, *cuda=*, *gpu=*,
+*contiguous* and *readonly*.
+
+*cma* finds the default CMA heap, which kernels call *default_cma_region*,
+*reserved* or the name of its device-tree node. It needs
+*CONFIG_DMABUF_HEAPS_CMA*, and an area from *cma=*_SIZE_ or a *linux,cma-default*
+node. Only a CMA heap satisfies *contiguous*.
+
+Buffers from the system and CMA heaps are zeroed, and a ring's spans can wrap
+around in them. The heaps make PFN mappings, so GPU copies are staged.
+
+Opening fails with *-ENODEV* if there is no heap at all, *-ENOENT* if there is
+none of that name, and *-ENOMEM* if it has too little memory.
 
 ## /dev/mem
 

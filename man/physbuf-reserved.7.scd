@@ -10,6 +10,9 @@ Reserved memory is RAM that Linux was told at boot not to use. It is
 physically contiguous, never moves, and outlives the process, so a card that
 keeps writing after a crash harms nothing.
 
+It also needs root, fails under Secure Boot, and costs a CPU copy for every byte
+sent to a GPU. Device DAX has none of these faults; see *physbuf-deploy*(7).
+
 *It is not cleared*, at boot, at open or at close. It contains whatever the last
 user or the card left there, sometimes across a reboot. Use *physbuf_fill*(3)
 where that matters.
@@ -84,7 +87,16 @@ coprocessors look the same. The node needs a *reg* with one range. With *no-map*
 it is mapped as Device memory, which is uncached and allows only aligned
 accesses. *physbuf_copy*(3) makes only aligned accesses to it. Without *no-map*
 it can be cached, but a kernel with CONFIG_STRICT_DEVMEM will not map it. A
-*reusable* node holds other programs' pages, so opening it always fails.
+*reusable* node holds other programs' pages, so opening it always fails; allocate
+from it with *dmaheap:cma*.
+
+The library follows the kernel in which nodes it honours, and an error names the
+node and the cause. The kernel ignores all of them if _/reserved-memory_ lacks
+*ranges*, or does not repeat the root's *\#address-cells* and *\#size-cells*. It
+skips a node that is disabled or has a malformed *reg*. It places a node with a
+*size* and no *reg* anew at each boot, and does not say where. Linux 7.3 reserves
+only the first range of a *reg*. *mem=* is no substitute for a node: here it
+limits the amount of RAM, and reserves no range.
 
 # # THE SAFETY CHECK
 
@@ -94,6 +106,8 @@ against the running system's memory maps. On x86, all of these must be true:
 - The page is above the first megabyte, and the kernel command line reserves it.
 - _/sys/firmware/memmap_ lists it as System RAM.
 - _/proc/iomem_ shows no RAM, kernel image, device or driver at that address.
+- Neither the kernel command line nor a parameter of the ramoops module gives the
+  page to *ramoops*, *phram* or *trace_instance*, which _/proc/iomem_ may not show.
 
 With a device tree, the node that the spec names replaces the first two
 conditions. The kernel command line alone is never proof, because a kernel that
@@ -107,6 +121,7 @@ opened as *reserved* while no driver is bound.
 *force* skips the check in the cases where the memory maps are inconclusive:
 
 - _/proc/iomem_ is hidden, or _/sys/firmware/memmap_ is missing.
+- ramoops is loaded, and this process may not read its parameters.
 - The firmware itself lists the range as reserved.
 - The range is in a device-tree node that the spec does not name, or that a
   driver may use.

@@ -45,6 +45,10 @@ _SIZE_
 	Any file that can be mapped: u-dma-buf, UIO, a PCI resource, a file in
 	hugetlbfs. For these two sources, see *physbuf-files*(7).
 
+*dmaheap:*_HEAP_*,size=*_SIZE_
+	A new dma-buf from _/dev/dma_heap_, such as *system* or *cma*. See
+	*physbuf-files*(7).
+
 *gpu:*_SIZE_
 	GPU memory. See *physbuf-cuda*(7).
 

@@ -49,7 +49,7 @@ The mapped file and its flags
 	uncached, and *resourceN_wc* is write-combining. _/dev/mem_ is uncached with
 	*O_SYNC* on x86, and outside the kernel's RAM on arm64. A mapping does not
 	record the file's flags, so *O_SYNC* is visible only while the descriptor is
-	open. A dma-buf from udmabuf, the system heap or the default CMA heap is
+	open. A dma-buf from udmabuf, the system heap or a CMA heap is
 	write-back. Its exporter too is visible only while a descriptor is open.
 
 Read latency

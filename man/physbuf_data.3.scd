@@ -40,7 +40,7 @@ that size rounded out to whole pages, and *physbuf_page_size*() the size of
 those pages. GPU memory is reported as having 64 KiB pages.
 
 *physbuf_source*() returns a static string: "huge", "anon", "reserved", "dax",
-"file", "gpu" or "wrap". It names the memory that was actually obtained. A bare
+"dmaheap", "file", "gpu" or "wrap". It names the memory that was actually obtained. A bare
 size gives "huge" or "anon", and _/dev/mem_ gives "reserved" however the spec
 named it.
 

@@ -2,7 +2,7 @@ physbuf_gpu_pointer(3)
 
 # NAME
 
-physbuf_gpu_pointer, physbuf_export_dmabuf - zero-copy access to a buffer from kernels, and to GPU memory from a device
+physbuf_gpu_pointer, physbuf_export_dmabuf - zero-copy access to a buffer from kernels, and from a device
 
 # SYNOPSIS
 
@@ -33,6 +33,9 @@ import it and have its card write directly to the GPU. The dma-buf replaces a
 bus address, which user space cannot get for GPU memory. Exporting needs
 NVIDIA's open kernel modules, and a GPU with GPUDirect RDMA.
 
+For a *dmaheap:* buffer, it returns a new descriptor of that dma-buf, and needs
+no CUDA.
+
 The dma-buf covers *physbuf_held_size*(3) bytes. Wrapped memory must start and
 end on a host page boundary. The descriptor is close-on-exec, and the caller
 closes it. The call also sets *CU_POINTER_ATTRIBUTE_SYNC_MEMOPS* on the
@@ -51,8 +54,9 @@ _pointer_ and _fd_ are untouched.
 *-EOPNOTSUPP*
 	For *physbuf_gpu_pointer*(): the buffer is staged, is on another GPU, or was
 	registered by the application only in part or in several parts. For
-	*physbuf_export_dmabuf*(): the buffer is not GPU memory, or the GPU or its
-	driver cannot export it. For both: the library was built without CUDA.
+	*physbuf_export_dmabuf*(): the buffer is neither GPU memory nor from
+	*dmaheap:*, or the GPU or its driver cannot export it. For both: the library
+	was built without CUDA.
 
 *-EINVAL*
 	An argument is NULL, or wrapped GPU memory does not consist of whole pages.

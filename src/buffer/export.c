@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* Device pointers for kernels (zero-copy), and dma-bufs of GPU memory for other devices. */
+/* Device pointers for kernels (zero-copy), and dma-bufs for other devices. */
 #include "base/error.h"
 #include "buffer/registration.h"
 #include "source/gpu.h"
@@ -68,11 +68,14 @@ int physbuf_export_dmabuf(struct physbuf *buf, int *fd)
 
 	if (ret)
 		return ret;
+	if (buf->mem.source->export_dmabuf)
+		return buf->mem.source->export_dmabuf(&buf->mem, fd);
 	if (buf->mem.gpu < 0)
-		return pb_fail(-EOPNOTSUPP,
-			       "only GPU memory is exported as a dma-buf; for this %s "
-			       "buffer, use physbuf_bus_extent()",
-			       buf->mem.source->name);
+		return pb_fail(
+			-EOPNOTSUPP,
+			"only GPU memory and dmaheap: buffers are exported as a dma-buf; for "
+			"this %s buffer, use physbuf_bus_extent()",
+			buf->mem.source->name);
 	if (((uintptr_t)buf->mem.map | buf->mem.map_size) % pb_page_size())
 		return pb_fail(-EINVAL,
 			       "a dma-buf is made of whole pages, and %zu bytes at %p are "

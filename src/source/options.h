@@ -47,7 +47,7 @@ struct pb_spec {
 	char near[PB_PCI_NAME_SIZE];
 	char name[PB_NAME_MAX + 1];
 	char group[PB_NAME_MAX + 1]; /* a name or an id */
-	char path[PATH_MAX];	     /* of a file, a DAX device or a device-tree node, unescaped */
+	char path[PATH_MAX];	     /* of a file, a device-tree node or a heap, unescaped */
 };
 
 /* pb_spec_read_options() - Call pb_options_parse() with the options of a buffer. */

@@ -32,6 +32,7 @@ struct argument {
 
 static const struct argument size_argument = { parse_size, "a size", "1G" };
 static const struct argument path_argument = { parse_path, "a path", "PATH" };
+static const struct argument heap_argument = { parse_path, "a heap", "cma,size=64M" };
 static const struct argument reservation_argument = { .parse = parse_reservation };
 
 #define HOST "cache cuda gpu dma_bits contiguous readonly "
@@ -56,6 +57,8 @@ static const struct kind {
 	[PB_KIND_WRAP] = { "wrapped memory", NULL, HOST "force", pb_wrap_open, false },
 	{ "file", &path_argument, FILES "force", pb_file_open, false },
 	{ "gpu", &size_argument, "gpu", pb_gpu_open, true },
+	{ "dmaheap", &heap_argument, "cache cuda gpu contiguous readonly size", pb_dmaheap_open,
+	  true },
 };
 
 /* Return the source that the first @length bytes of @text name, or PB_KIND_BEST for none. */
@@ -207,7 +210,7 @@ int pb_memory_open(struct pb_memory *mem, const struct pb_spec *spec)
 		return ret;
 
 	ret = check_cache(mem, spec->cache);
-	if (!ret && spec->contiguous)
+	if (!ret && spec->contiguous && !mem->contiguous)
 		ret = check_contiguous(mem);
 	if (ret)
 		pb_memory_close(mem, false);

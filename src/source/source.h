@@ -43,6 +43,7 @@ struct pb_memory {
 	bool locked;	 /* cannot be swapped out */
 	bool fixed;	 /* cannot be migrated, even without a pin */
 	bool needs_sync; /* DMA is not coherent with this mapping */
+	bool contiguous; /* its allocator guarantees that, and shows no addresses */
 
 	struct pb_pin *_Atomic pin; /* set once the pages are pinned */
 };
@@ -91,6 +92,9 @@ struct pb_source {
 	int (*sync)(struct pb_memory *mem, size_t offset, size_t size,
 		    enum physbuf_direction direction, enum pb_owner owner);
 
+	/* Return a new descriptor of the dma-buf that the memory is. May be NULL. */
+	int (*export_dmabuf)(const struct pb_memory *mem, int *fd);
+
 	/* Make the memory visible to other processes, as the last step of open. May be NULL. */
 	int (*publish)(struct pb_memory *mem);
 };
@@ -114,6 +118,7 @@ void pb_memory_close(struct pb_memory *mem, bool inherited);
 int pb_pages_open(struct pb_memory *mem, const struct pb_spec *spec);
 int pb_reserved_open(struct pb_memory *mem, const struct pb_spec *spec);
 int pb_file_open(struct pb_memory *mem, const struct pb_spec *spec);
+int pb_dmaheap_open(struct pb_memory *mem, const struct pb_spec *spec);
 int pb_gpu_open(struct pb_memory *mem, const struct pb_spec *spec);
 int pb_fd_open(struct pb_memory *mem, const struct pb_spec *spec);
 int pb_wrap_open(struct pb_memory *mem, const struct pb_spec *spec);

@@ -128,6 +128,69 @@ static struct pb_mem_item *new_item(struct pb_cmdline *line, const char *name, c
 	return item;
 }
 
+static void set_range(struct pb_region *region, uint64_t start, uint64_t size)
+{
+	region->start = start;
+	region->end = start + MIN(size, UINT64_MAX - start);
+}
+
+void pb_cmdline_add_owner(struct pb_cmdline *line, const char *name, uint64_t start, uint64_t size)
+{
+	struct pb_region *owner = &line->owners[MIN(line->owner_count, PB_OWNERS_MAX - 1)];
+
+	if (line->owner_count < PB_OWNERS_MAX) {
+		line->owner_count++;
+		snprintf(owner->name, sizeof(owner->name), "%s", name);
+		set_range(owner, start, size);
+		return;
+	}
+	/* The last entry grows to cover the rest, so that no range is ever taken to be free. */
+	owner->end = MAX(owner->end, start + MIN(size, UINT64_MAX - start));
+	owner->start = MIN(owner->start, start);
+}
+
+static struct pb_region *ramoops_owner(struct pb_cmdline *line)
+{
+	for (size_t i = 0; i < line->owner_count; i++)
+		if (!strcmp(line->owners[i].name, "ramoops"))
+			return &line->owners[i];
+	pb_cmdline_add_owner(line, "ramoops", 0, 0);
+	return &line->owners[line->owner_count - 1];
+}
+
+static uint64_t size_at(const char *text)
+{
+	return pb_cmdline_size(&text);
+}
+
+/* Add the range in a @value whose address follows @first, and whose size then follows @second. */
+static void parse_owner_range(struct pb_cmdline *line, const char *name, const char *value,
+			      char first, char second)
+{
+	const char *start = strchr(value, first), *size = start ? strchr(start + 1, second) : NULL;
+
+	if (size)
+		pb_cmdline_add_owner(line, name, size_at(start + 1), size_at(size + 1));
+}
+
+static void parse_owner(void *data, const char *name, const char *value)
+{
+	struct pb_cmdline *line = data;
+	struct pb_region *ramoops;
+
+	if (!strcmp(name, "ramoops.mem_address")) {
+		ramoops = ramoops_owner(line);
+		set_range(ramoops, size_at(value), ramoops->end - ramoops->start);
+	} else if (!strcmp(name, "ramoops.mem_size")) {
+		ramoops = ramoops_owner(line);
+		set_range(ramoops, ramoops->start, size_at(value));
+	} else if (!strcmp(name, "trace_instance")) {
+		parse_owner_range(line, "trace_instance", value, '@', ':');
+	} else if (!strcmp(name, "phram.phram")) {
+		parse_owner_range(line, "phram", value, ',', ',');
+	}
+}
+
 static void parse_word(struct pb_cmdline *line, const char *name, char *value, bool for_init)
 {
 	bool mem = !strcmp(name, "mem"), memmap = !strcmp(name, "memmap");
@@ -196,7 +259,23 @@ int pb_cmdline_parse(struct pb_cmdline *line, const char *text)
 		else if (!strcmp(name, "--"))
 			for_init = true;
 	}
+	pb_cmdline_for_each(line, parse_owner, line);
 	return 0;
+}
+
+/* modprobe may have given ramoops a range that is not on the command line. */
+static int read_ramoops(struct pb_cmdline *line, const char *root)
+{
+	uint64_t address, size;
+	int ret = pb_read_u64(&address, root, "/sys/module/ramoops/parameters/mem_address");
+
+	ret = ret ?: pb_read_u64(&size, root, "/sys/module/ramoops/parameters/mem_size");
+	if (!ret && size)
+		pb_cmdline_add_owner(line, "ramoops", address, size);
+	if (ret == -EACCES)
+		line->hidden_owner = pb_exists(root, "/sys/bus/platform/drivers/ramoops/ramoops") &&
+				     !ramoops_owner(line)->end;
+	return ret == -ENOENT || ret == -EACCES ? 0 : ret;
 }
 
 int pb_cmdline_read(struct pb_cmdline *line, const char *root)
@@ -205,7 +284,7 @@ int pb_cmdline_read(struct pb_cmdline *line, const char *root)
 	int ret = pb_read_line(text, sizeof(text), root, "/proc/cmdline");
 
 	*line = (struct pb_cmdline){ 0 };
-	return ret ? ret : pb_cmdline_parse(line, text);
+	return ret ?: pb_cmdline_parse(line, text) ?: read_ramoops(line, root);
 }
 
 void pb_cmdline_for_each(const struct pb_cmdline *line,
@@ -231,4 +310,12 @@ void pb_cmdline_free(struct pb_cmdline *line)
 	free(line->text);
 	free(line->items);
 	*line = (struct pb_cmdline){ 0 };
+}
+
+const struct pb_mem_item *pb_cmdline_mem_limit(const struct pb_cmdline *line)
+{
+	for (size_t i = line->count; i--;)
+		if (!line->items[i].memmap && line->items[i].action == PB_MEM_CEILING)
+			return &line->items[i];
+	return NULL;
 }

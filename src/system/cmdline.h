@@ -2,9 +2,10 @@
 /* The mem= and memmap= kernel parameters, parsed exactly as x86 Linux does, with its quirks. */
 #pragma once
 
-#include "base/util.h"
+#include "system/regions.h"
 
 #define PB_CMDLINE_MAX 2047 /* the kernel drops the bytes that follow */
+#define PB_OWNERS_MAX 16
 
 enum pb_e820_type {
 	PB_E820_NONE = 0,
@@ -13,6 +14,8 @@ enum pb_e820_type {
 	PB_E820_ACPI = 3,
 	PB_E820_PRAM = 12,
 };
+
+#define PB_E820_SOFT_RESERVED 0xefffffffU
 
 enum pb_mem_action {
 	PB_MEM_IGNORED,	 /* the kernel cannot read the value */
@@ -42,6 +45,11 @@ struct pb_cmdline {
 	char *text; /* as much as the kernel reads */
 	bool truncated;
 	bool lockdown; /* lockdown= enables kernel lockdown */
+
+	/* The ranges that drivers are told to use, which /proc/iomem need not show. */
+	struct pb_region owners[PB_OWNERS_MAX];
+	size_t owner_count;
+	bool hidden_owner; /* ramoops has a range that only root can read */
 };
 
 /* pb_cmdline_free() is safe after either of the first two, even if it failed. */
@@ -56,3 +64,9 @@ void pb_cmdline_for_each(const struct pb_cmdline *line,
 
 /* pb_cmdline_size() - Read a size at *@cursor and skip it, as the kernel's memparse() does. */
 uint64_t pb_cmdline_size(const char **cursor);
+
+/* pb_cmdline_add_owner() - Record that the driver @name uses a range. */
+void pb_cmdline_add_owner(struct pb_cmdline *line, const char *name, uint64_t start, uint64_t size);
+
+/* pb_cmdline_mem_limit() - Return the last mem= that sets a limit, or NULL. */
+const struct pb_mem_item *pb_cmdline_mem_limit(const struct pb_cmdline *line);

@@ -8,8 +8,6 @@
 #include "base/error.h"
 #include "system/read.h"
 
-#define BASE "/sys/firmware/devicetree/base"
-
 /* A node whose children are being read. */
 struct parent {
 	const char *root;
@@ -67,7 +65,7 @@ int pb_dt_parse_reg(struct pb_regions *regions, const char *name, const void *re
 
 static bool has(const struct parent *parent, const char *node, const char *property)
 {
-	return pb_exists(parent->root, BASE "%s%s/%s", parent->path, node, property);
+	return pb_exists(parent->root, PB_DT_BASE "%s%s/%s", parent->path, node, property);
 }
 
 /* A failed lookup must not count as an absent property, which could make a node look safe. */
@@ -83,7 +81,7 @@ static int read_cell_count(const struct parent *parent, const char *property, ui
 
 	if (!may_have(parent, ".", property))
 		return 0;
-	return pb_path(node, parent->root, BASE "%s.", parent->path) ?:
+	return pb_path(node, parent->root, PB_DT_BASE "%s.", parent->path) ?:
 		       pb_dt_read_count(count, node, property);
 }
 
@@ -93,31 +91,52 @@ static int read_string(const struct parent *parent, const char *node, const char
 	*text = '\0';
 	if (!may_have(parent, node, property))
 		return 0;
-	return pb_read_line(text, size, parent->root, BASE "%s%s/%s", parent->path, node, property);
+	return pb_read_line(text, size, parent->root, PB_DT_BASE "%s%s/%s", parent->path, node,
+			    property);
 }
 
-static int read_reg(const struct parent *parent, const char *node, struct pb_regions *regions)
+static int read_reg(const struct parent *parent, const char *node, struct pb_regions *regions,
+		    size_t *size)
 {
-	size_t size;
 	char *reg;
 	int ret;
 
 	if (!may_have(parent, node, "reg"))
 		return 0;
-	ret = pb_read_file(&reg, &size, parent->root, BASE "%s%s/reg", parent->path, node);
+	ret = pb_read_file(&reg, size, parent->root, PB_DT_BASE "%s%s/reg", parent->path, node);
 	if (ret)
 		return ret;
-	ret = pb_dt_parse_reg(regions, node, reg, size, parent->cells);
+	ret = pb_dt_parse_reg(regions, node, reg, *size, parent->cells);
 	free(reg);
 	return ret;
+}
+
+static int read_size(const struct parent *parent, struct pb_dt_node *node)
+{
+	const unsigned char *cursor;
+	size_t size;
+	char *data;
+	int ret;
+
+	if (!may_have(parent, node->name, "size"))
+		return 0;
+	ret = pb_read_file(&data, &size, parent->root, PB_DT_BASE "%s%s/size", parent->path,
+			   node->name);
+	if (ret)
+		return ret;
+	cursor = (const unsigned char *)data;
+	node->size = pb_dt_read_cells(&cursor, (uint32_t)(size / PB_DT_CELL));
+	free(data);
+	return 0;
 }
 
 static int read_memory(struct pb_devicetree *tree, const struct parent *parent, const char *name)
 {
 	char type[16];
+	size_t size;
 	int ret = read_string(parent, name, "device_type", type, sizeof(type));
 
-	return ret || strcmp(type, "memory") != 0 ? ret : read_reg(parent, name, &tree->ram);
+	return ret || strcmp(type, "memory") != 0 ? ret : read_reg(parent, name, &tree->ram, &size);
 }
 
 static int read_reserved(struct pb_devicetree *tree, const struct parent *parent, const char *name)
@@ -134,6 +153,7 @@ static int read_reserved(struct pb_devicetree *tree, const struct parent *parent
 		.no_map = has(parent, name, "no-map"),
 		.reusable = may_have(parent, name, "reusable"),
 		.default_pool = may_have(parent, name, "linux,dma-default"),
+		.default_cma = has(parent, name, "linux,cma-default"),
 		.referable = may_have(parent, name, "phandle"),
 	};
 	snprintf(node->name, sizeof(node->name), "%s", name);
@@ -144,7 +164,17 @@ static int read_reserved(struct pb_devicetree *tree, const struct parent *parent
 	node->disabled = *status && strcmp(status, "okay") != 0 && strcmp(status, "ok") != 0;
 
 	ret = read_string(parent, name, "compatible", node->compatible, sizeof(node->compatible));
-	return ret ? ret : read_reg(parent, name, &node->reg);
+	ret = ret ?: read_size(parent, node) ?: read_reg(parent, name, &node->reg, &node->reg_size);
+
+	/* The kernel skips a node with a malformed reg, and goes on to the next. */
+	node->honoured = !ret && !node->disabled && !tree->ignored.cause[0];
+	return ret == -EINVAL ? 0 : ret;
+}
+
+bool pb_dt_driver_may_use(const struct pb_dt_node *node)
+{
+	return node->default_pool || !strcmp(node->compatible, "ramoops") ||
+	       (node->compatible[0] && node->referable);
 }
 
 static int read_children(struct pb_devicetree *tree, struct parent *parent,
@@ -159,7 +189,7 @@ static int read_children(struct pb_devicetree *tree, struct parent *parent,
 	if (!ret)
 		ret = read_cell_count(parent, "#size-cells", &parent->cells.size);
 	if (!ret)
-		ret = pb_open_dir(&dir, parent->root, BASE "%s", parent->path);
+		ret = pb_open_dir(&dir, parent->root, PB_DT_BASE "%s", parent->path);
 	if (ret)
 		return ret;
 
@@ -167,9 +197,47 @@ static int read_children(struct pb_devicetree *tree, struct parent *parent,
 		if (entry->d_name[0] != '.' && has(parent, entry->d_name, "."))
 			ret = read_child(tree, parent, entry->d_name);
 	if (!ret && errno)
-		ret = pb_fail(-errno, "cannot list " BASE "%s: %m", parent->path);
+		ret = pb_fail(-errno, "cannot list " PB_DT_BASE "%s: %m", parent->path);
 	pb_close_dir(dir);
 	return ret;
+}
+
+static int check_cell_count(struct pb_devicetree *tree, const struct parent *parent,
+			    const char *property, uint32_t wanted)
+{
+	char *cause = tree->ignored.cause;
+	uint32_t count = UINT32_MAX;
+	int ret = read_cell_count(parent, property, &count);
+
+	if (ret || count == wanted)
+		return ret;
+	if (count == UINT32_MAX)
+		snprintf(cause, sizeof(tree->ignored.cause), "/reserved-memory has no %s",
+			 property);
+	else
+		snprintf(cause, sizeof(tree->ignored.cause),
+			 "/reserved-memory has %s = <%u>, and the root has <%u>", property, count,
+			 wanted);
+	snprintf(tree->ignored.remedy, sizeof(tree->ignored.remedy),
+		 "give it \"%s = <%u>;\", and write each reg to match", property, wanted);
+	return 0;
+}
+
+/* The kernel ignores /reserved-memory unless it has ranges and repeats the root's cell counts. */
+static int check_format(struct pb_devicetree *tree, const struct parent *parent)
+{
+	if (!has(parent, ".", "ranges")) {
+		strcpy(tree->ignored.cause, "/reserved-memory has no ranges property");
+		strcpy(tree->ignored.remedy, "add \"ranges;\" to it");
+		return 0;
+	}
+	return check_cell_count(tree, parent, "#size-cells", tree->cells.size) ?:
+		       check_cell_count(tree, parent, "#address-cells", tree->cells.address);
+}
+
+static int by_name(const void *a, const void *b)
+{
+	return strcmp(((const struct pb_dt_node *)a)->name, ((const struct pb_dt_node *)b)->name);
 }
 
 int pb_devicetree_read(struct pb_devicetree *tree, const char *root)
@@ -177,15 +245,19 @@ int pb_devicetree_read(struct pb_devicetree *tree, const char *root)
 	struct parent parent = { root, "/", { 1, 1 } };
 	int ret;
 
-	*tree = (struct pb_devicetree){ .present = pb_exists(root, BASE) };
+	*tree = (struct pb_devicetree){ .present = pb_exists(root, PB_DT_BASE) };
 	if (!tree->present)
 		return 0;
 
 	ret = read_children(tree, &parent, read_memory);
-	if (ret || !pb_exists(root, BASE PB_DT_RESERVED))
+	if (ret || !pb_exists(root, PB_DT_BASE PB_DT_RESERVED))
 		return ret;
+	tree->cells = parent.cells;
 	parent.path = PB_DT_RESERVED;
-	return read_children(tree, &parent, read_reserved);
+	ret = check_format(tree, &parent) ?: read_children(tree, &parent, read_reserved);
+	if (tree->count)
+		qsort(tree->nodes, tree->count, sizeof(*tree->nodes), by_name);
+	return ret;
 }
 
 void pb_devicetree_free(struct pb_devicetree *tree)

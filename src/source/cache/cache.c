@@ -13,6 +13,7 @@
 #include "source/reserved/memory_map.h"
 #include "system/bar.h"
 #include "system/devices.h"
+#include "system/dma_heap.h"
 #include "system/memtype.h"
 
 #ifdef __x86_64__
@@ -317,23 +318,18 @@ static void examine_udmabuf(struct probe *probe)
 /* These exporters map RAM with the default, cached type, though as a PFN mapping. */
 static void examine_dmabuf(struct probe *probe)
 {
-	static const char *const cached[] = {
-		"udmabuf", "system", "reserved", "linux,cma", "default_cma_region",
-	};
 	struct pb_cache_info *info = probe->info;
+	const char *root = probe->query->root;
 
-	if (pb_find_exporter(info->exporter, sizeof(info->exporter), probe->query->root,
-			     probe->query->pid, probe->vma)) {
-		for (size_t i = 0; i < ARRAY_SIZE(cached); i++) {
-			if (!strcmp(info->exporter, cached[i])) {
-				info->ram = true;
-				set_type(info, PHYSBUF_CACHE_WRITE_BACK, PB_BASIS_FILE,
-					 PB_CAUSE_NONE);
-				return;
-			}
-		}
+	if (pb_find_exporter(info->exporter, sizeof(info->exporter), root, probe->query->pid,
+			     probe->vma) &&
+	    (!strcmp(info->exporter, "udmabuf") ||
+	     pb_dma_heap_kind_of(root, info->exporter) != PB_DMA_HEAP_OTHER)) {
+		info->ram = true;
+		set_type(info, PHYSBUF_CACHE_WRITE_BACK, PB_BASIS_FILE, PB_CAUSE_NONE);
+	} else {
+		(void)try_timing(probe);
 	}
-	(void)try_timing(probe);
 }
 
 static void examine(struct probe *probe)

@@ -6,8 +6,7 @@
 
 #include "base/error.h"
 #include "source/file/file_kind.h"
-
-#define DEVICES "/sys/bus/dax/devices"
+#include "system/pmem.h"
 
 static int check_mode(const struct pb_dax *dax, const char *name)
 {
@@ -34,7 +33,7 @@ int pb_dax_absent(const char *root, const char *path)
 	char sysfs[PATH_MAX];
 	struct pb_dax dax;
 
-	if (!pb_path(sysfs, DEVICES, "/%s", name) && !pb_dax_read(&dax, root, sysfs)) {
+	if (!pb_path(sysfs, PB_DAX_DEVICES, "/%s", name) && !pb_dax_read(&dax, root, sysfs)) {
 		int ret = check_mode(&dax, name);
 
 		if (ret)
@@ -50,11 +49,12 @@ int pb_dax_absent(const char *root, const char *path)
 			"%s is not a DAX character device; open it with file:, or convert "
 			"its namespace with ndctl create-namespace -f -e NAMESPACE -m devdax",
 			path);
-	return pb_fail(-ENOENT,
-		       "there is no DAX device %s; daxctl list shows them, and booting with "
-		       "memmap=SIZE!ADDRESS and then running "
-		       "ndctl create-namespace -f -e NAMESPACE -m devdax -M mem makes one",
-		       path);
+	return pb_fail(
+		-ENOENT,
+		"there is no DAX device %s; physbuf doctor lists them, and "
+		"\"physbuf reserve SIZE --dax\" prints the memmap= and the ndctl command that "
+		"make one",
+		path);
 }
 
 static const struct pb_file_range *range_at(const struct pb_file_range *ranges, size_t count,
@@ -75,8 +75,10 @@ static int locate(struct pb_file *file)
 	int ret = pb_dax_read_ranges(&ranges, &count, file->root, sysfs);
 
 	if (ret == -EACCES)
-		return pb_fail(-EPERM, "only root may read the addresses in %s; open it as root",
-			       sysfs);
+		return pb_fail(
+			-EPERM,
+			"only root may read the addresses in %s; open it as root, or grant them to a group with the udev rule in physbuf-deploy(7)",
+			sysfs);
 	if (ret)
 		return ret;
 

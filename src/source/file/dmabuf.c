@@ -54,7 +54,8 @@ static int locate(struct pb_file *file)
 {
 	(void)file;
 	return pb_fail(-EOPNOTSUPP, "a dma-buf's exporter may move it, and shows no addresses; "
-				    "pass its descriptor to the device's driver");
+				    "pass its descriptor to the device's driver, from "
+				    "physbuf_export_dmabuf() for a dmaheap: buffer");
 }
 
 const struct pb_file_kind pb_dmabuf_kind = {

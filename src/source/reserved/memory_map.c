@@ -4,6 +4,30 @@
 #include <errno.h>
 #include <string.h>
 
+/* Where /proc/iomem is hidden, sysfs still shows that a driver has taken persistent memory. */
+static int read_pmem(struct pb_memory_map *map, const char *root)
+{
+	bool read = false;
+
+	for (size_t i = 0; i < map->cmdline.count; i++) {
+		const struct pb_mem_item *item = &map->cmdline.items[i];
+		const struct pb_pmem *pmem;
+		int ret;
+
+		if (item->to != PB_E820_PRAM)
+			continue;
+		ret = read ? 0 : pb_pmem_read(&map->pmem, root);
+		if (ret)
+			return ret;
+		read = true;
+		pmem = pb_pmem_find(&map->pmem, item->start, item->end);
+		if (pmem && !map->iomem.count)
+			pb_cmdline_add_owner(&map->cmdline, pmem->name, item->start,
+					     item->end - item->start);
+	}
+	return 0;
+}
+
 int pb_memory_map_read(struct pb_memory_map *map, const char *root)
 {
 	int ret;
@@ -16,6 +40,8 @@ int pb_memory_map_read(struct pb_memory_map *map, const char *root)
 		ret = pb_iomem_read(&map->iomem, root);
 	if (!ret && !map->firmware.count)
 		ret = pb_devicetree_read(&map->tree, root);
+	if (!ret)
+		ret = read_pmem(map, root);
 	if (ret)
 		pb_memory_map_free(map);
 	return ret;
@@ -23,6 +49,7 @@ int pb_memory_map_read(struct pb_memory_map *map, const char *root)
 
 void pb_memory_map_free(struct pb_memory_map *map)
 {
+	pb_pmem_free(&map->pmem);
 	pb_devicetree_free(&map->tree);
 	pb_regions_free(&map->iomem);
 	pb_regions_free(&map->firmware);
@@ -55,6 +82,12 @@ static struct entries find_entries(const struct pb_memory_map *map, uint64_t add
 			found.expected = entry;
 		else
 			found.other = entry;
+	}
+	for (size_t i = 0; i < map->cmdline.owner_count; i++) {
+		const struct pb_region *owner = &map->cmdline.owners[i];
+
+		if (pb_covers(owner->start, owner->end, address, &region->until))
+			found.other = owner;
 	}
 	return found;
 }
@@ -130,18 +163,12 @@ static enum pb_region_state classify_e820(const struct pb_memory_map *map, uint6
 		return classify_not_ram(&e820, &live, region);
 	if (live.other)
 		return decided_by(region, live.other, PB_REGION_BUSY);
-	if (map->iomem.count)
+	if (map->iomem.count && !map->cmdline.hidden_owner)
 		return decided_by(region, live.padding,
 				  live.padding ? PB_REGION_PADDING : PB_REGION_FREE);
 
 	region->padded = !e820.type && follows_ram(map, address, &region->until);
 	return PB_REGION_UNCONFIRMED;
-}
-
-static bool driver_may_use(const struct pb_dt_node *node)
-{
-	return node->default_pool || !strcmp(node->compatible, "ramoops") ||
-	       (node->compatible[0] && node->referable);
 }
 
 /* Where nodes overlap, prefer one that the caller did not name. */
@@ -153,17 +180,19 @@ static const struct pb_dt_node *find_node(const struct pb_devicetree *tree, uint
 	for (size_t i = 0; i < tree->count; i++) {
 		const struct pb_dt_node *node = &tree->nodes[i];
 
-		if (!node->disabled && pb_regions_find(&node->reg, address, until) &&
+		if (node->honoured && pb_regions_find(&node->reg, address, until) &&
 		    (!found || found == named))
 			found = node;
 	}
 	return found;
 }
 
-static bool has_mem_limit(const struct pb_cmdline *cmdline)
+/* Whether a node that the kernel has ignored covers @address. */
+static bool is_in_ignored_node(const struct pb_devicetree *tree, uint64_t address, uint64_t *until)
 {
-	for (size_t i = 0; i < cmdline->count; i++)
-		if (!cmdline->items[i].memmap && cmdline->items[i].action == PB_MEM_CEILING)
+	for (size_t i = 0; i < tree->count; i++)
+		if (!tree->nodes[i].honoured &&
+		    pb_regions_find(&tree->nodes[i].reg, address, until))
 			return true;
 	return false;
 }
@@ -188,7 +217,9 @@ static enum pb_region_state classify_devicetree(const struct pb_memory_map *map,
 		return decided_by(region, live.ram, PB_REGION_SYSTEM_RAM);
 	if (live.other)
 		return decided_by(region, live.other, PB_REGION_BUSY);
-	if (!node && hidden && ram && !has_mem_limit(&map->cmdline))
+	if (!node && hidden && ram &&
+	    (!pb_cmdline_mem_limit(&map->cmdline) ||
+	     is_in_ignored_node(&map->tree, address, &region->until)))
 		return decided_by(region, ram, PB_REGION_SYSTEM_RAM);
 #if defined(__x86_64__)
 	if (pb_covers(0, MIB, address, &region->until))
@@ -200,10 +231,15 @@ static enum pb_region_state classify_devicetree(const struct pb_memory_map *map,
 				  live.expected ? PB_REGION_FIRMWARE_RESERVED : PB_REGION_UNLISTED);
 	if (node != named)
 		return PB_REGION_OTHER_NODE;
-	if (driver_may_use(node))
+	if (pb_dt_driver_may_use(node))
 		return PB_REGION_DRIVER_POOL;
+
+	/* Linux 7.3 reserves only the first range of a reg, and earlier kernels reserve them all.
+	 */
 	if (hidden)
-		return PB_REGION_UNCONFIRMED;
+		return pb_covers(node->reg.at->start, node->reg.at->end, address, &region->until) ?
+			       PB_REGION_UNCONFIRMED :
+			       PB_REGION_UNLISTED;
 	return live.expected || ram ? PB_REGION_FREE : PB_REGION_UNLISTED;
 }
 

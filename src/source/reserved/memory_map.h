@@ -4,6 +4,7 @@
 
 #include "system/cmdline.h"
 #include "system/devicetree.h"
+#include "system/pmem.h"
 #include "system/regions.h"
 
 #define PB_RAM_PADDING (64 * MIB) /* x86 Linux pads each end of RAM to a multiple of this */
@@ -13,6 +14,7 @@ struct pb_memory_map {
 	struct pb_regions firmware; /* empty except on x86 */
 	struct pb_regions iomem;    /* empty if it is hidden */
 	struct pb_devicetree tree;
+	struct pb_pmem_list pmem; /* read only if the command line declares persistent memory */
 };
 
 /* pb_memory_map_read() - Read the maps. The caller frees @map; a failure leaves it empty. */
@@ -25,7 +27,7 @@ enum pb_region_state {
 	PB_REGION_PADDING, /* "RAM buffer": unused, but a strict kernel will not map it */
 
 	/* The maps cannot tell whether it is safe. The force option overrides these. */
-	PB_REGION_UNCONFIRMED,	     /* reserved at boot, but /proc/iomem is hidden */
+	PB_REGION_UNCONFIRMED,	     /* reserved at boot, but its users are hidden */
 	PB_REGION_UNLISTED,	     /* no map says whether this is RAM */
 	PB_REGION_FIRMWARE_RESERVED, /* "Reserved" by the firmware, for itself or for anyone */
 	PB_REGION_OTHER_NODE,	     /* a device-tree node that the caller has not named */

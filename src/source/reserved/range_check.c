@@ -6,6 +6,7 @@
 #include "base/error.h"
 #include "base/size.h"
 #include "source/reserved/devmem.h"
+#include "source/reserved/node_fault.h"
 #include "source/reserved/reservation.h"
 
 /* Unlike "%#x", this writes 0 as 0x0. */
@@ -53,9 +54,6 @@ static void add_system_ram(const struct pb_memory_map *map, const struct pb_regi
 	}
 	if (region->item)
 		pb_append_message(": the kernel took it back from %s", region->item->text);
-	if (region->node && region->node->reusable)
-		pb_append_message(": the node %s is reusable, so other programs' pages are in it",
-				  region->node->name);
 }
 
 static void add_uncertainty(const struct pb_memory_map *map, const struct pb_region_info *region)
@@ -68,8 +66,11 @@ static void add_uncertainty(const struct pb_memory_map *map, const struct pb_reg
 		pb_append_message("in the device-tree node %s, which the spec does not name",
 				  region->node->name);
 	} else if (region->state == PB_REGION_DRIVER_POOL) {
-		pb_append_message("in the device-tree node %s, a \"%s\" that a driver may be using",
-				  region->node->name, region->node->compatible);
+		pb_append_message("in a pool of the device tree");
+	} else if (region->node) {
+		pb_append_message("in the device-tree node %s, but no map shows that the kernel "
+				  "has reserved it",
+				  region->node->name);
 	} else if (map->tree.present) {
 		pb_append_message(
 			"in no device-tree reservation, so nothing shows that it is unused RAM");
@@ -88,6 +89,13 @@ static int reject(const struct pb_memory_map *map, const struct pb_range_request
 		       request->address, address);
 	switch (region->state) {
 	case PB_REGION_UNCONFIRMED:
+		if (map->iomem.count)
+			return pb_fail(
+				-EPERM,
+				"%sreserved at boot, but ramoops keeps the kernel's crash log "
+				"in a range that only root can see; run as root, or add force "
+				"if this is not that range",
+				physbuf_error());
 		pb_append_message(
 			"reserved at boot, but /proc/iomem hides its addresses from this "
 			"process, so the kernel may be using it; run with CAP_SYS_ADMIN, outside "
@@ -129,6 +137,8 @@ static int reject(const struct pb_memory_map *map, const struct pb_range_request
 		pb_append_message(", and ");
 		add_padding(first.entry);
 	}
+	if (address != pb_round_down(request->address, pb_page_size()))
+		pb_nodes_add_faults_at(map, address);
 	return pb_reservation_suggest(map, request->address, request->size, error);
 }
 

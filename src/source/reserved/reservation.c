@@ -7,6 +7,7 @@
 
 #include "base/error.h"
 #include "base/size.h"
+#include "source/reserved/node_fault.h"
 
 #define LISTED_MAX 16
 
@@ -74,13 +75,24 @@ static int add_how_to_reserve(const struct pb_memory_map *map, int error)
 {
 	const char *fix = "boot with the memmap= that \"physbuf reserve SIZE\" prints";
 
-	if (map->tree.present)
+	if (map->tree.present && pb_cmdline_mem_limit(&map->cmdline))
+		fix = PB_DT_MEM_LIMIT "; remove mem= and add a no-map node under /reserved-memory, "
+				      "as physbuf-reserved(7) shows";
+	else if (map->tree.present)
 		fix = "add a no-map node under /reserved-memory in the device tree, as "
 		      "physbuf-reserved(7) shows";
 	else if (!map->firmware.count)
 		fix = "with neither /sys/firmware/memmap nor a device tree, none can be found: let "
 		      "the container see /sys/firmware";
 	return pb_fail(error, "%s; %s, or use huge: memory", physbuf_error(), fix);
+}
+
+/* With nothing to open, point to the nodes that were meant to reserve memory, if there are any. */
+static int add_fix(const struct pb_memory_map *map, int error)
+{
+	if (pb_nodes_add_faults(&map->tree) && !pb_cmdline_mem_limit(&map->cmdline))
+		return pb_negative(error);
+	return add_how_to_reserve(map, error);
 }
 
 static int add_list(const struct pb_memory_map *map, int error)
@@ -93,7 +105,30 @@ static int add_list(const struct pb_memory_map *map, int error)
 				       physbuf_error());
 		pb_append_message("%s %s", count ? "," : "; choose from", found.spec);
 	}
-	return count ? pb_negative(error) : add_how_to_reserve(map, error);
+	if (!count)
+		return add_fix(map, error);
+	pb_nodes_add_faults(&map->tree);
+	return pb_negative(error);
+}
+
+int pb_reservation_suggest_dax(const struct pb_memory_map *map, const struct pb_mem_item *item,
+			       int error)
+{
+	const struct pb_pmem *pmem = pb_pmem_find(&map->pmem, item->start, item->end);
+
+	pb_append_message("; %s is persistent memory, so ", item->text);
+	if (!pmem)
+		pb_append_message("open it as dax:, with the device or the ndctl command that "
+				  "physbuf doctor shows");
+	else if (pmem->dax)
+		pb_append_message("open it as dax:/dev/%s", pmem->name);
+	else if (pmem->mounted)
+		pb_append_message("open a file in the file system that is mounted from it");
+	else
+		pb_append_message("erase and convert it with \"" PB_NDCTL_DEVDAX "\", and open the "
+				  "device that this prints as dax:",
+				  pmem->name);
+	return pb_negative(error);
 }
 
 static int nothing_reserved(const struct pb_memory_map *map)
@@ -103,20 +138,20 @@ static int nothing_reserved(const struct pb_memory_map *map)
 	pb_set_message("no memory is reserved on this machine");
 	for (uint64_t address = 0; address < UINT64_MAX; address = region.until) {
 		region = pb_memory_map_lookup(map, address, NULL);
-		if (region.item && region.state == PB_REGION_BUSY &&
-		    region.item->to == PB_E820_PRAM)
-			return pb_fail(
-				-ENOENT,
-				"no reserved memory is free: the driver of \"%s\" has what %s "
-				"sets aside; open it as dax:, or boot with '$' in place of '!'",
-				region.entry->name, region.item->text);
-		if (region.item && region.state != PB_REGION_LOW_MEMORY)
-			pb_set_message(
-				"no memory is reserved on this machine, as %s leaves no whole "
-				"page of unused RAM",
-				region.item->text);
+		if (!region.item || region.state == PB_REGION_LOW_MEMORY)
+			continue;
+		if (region.state != PB_REGION_BUSY) {
+			pb_set_message("no memory is reserved on this machine, as %s leaves no "
+				       "whole page of unused RAM",
+				       region.item->text);
+			continue;
+		}
+		pb_set_message("no reserved memory is free: \"%s\" has what %s sets aside",
+			       region.entry->name, region.item->text);
+		if (region.item->to == PB_E820_PRAM)
+			return pb_reservation_suggest_dax(map, region.item, -ENOENT);
 	}
-	return add_how_to_reserve(map, -ENOENT);
+	return add_fix(map, -ENOENT);
 }
 
 int pb_reservation_only(const struct pb_memory_map *map, struct pb_reservation *found)
@@ -141,8 +176,7 @@ int pb_reservation_only(const struct pb_memory_map *map, struct pb_reservation *
 /* Return the NAME in "/reserved-memory/NAME", which may start with the mount point of the tree. */
 static const char *node_name(const char *path)
 {
-	static const char *const mounts[] = { "/proc/device-tree",
-					      "/sys/firmware/devicetree/base" };
+	static const char *const mounts[] = { "/proc/device-tree", PB_DT_BASE };
 
 	for (size_t i = 0; i < ARRAY_SIZE(mounts); i++)
 		if (!strncmp(path, mounts[i], strlen(mounts[i])))
@@ -174,17 +208,11 @@ int pb_reservation_by_node(const struct pb_memory_map *map, const char *path,
 			       map->tree.present ? "" : ", as this machine has no device tree");
 		return add_list(map, -ENOENT);
 	}
-	if (node->disabled)
-		return pb_fail(-ENOENT,
-			       "the node %s is disabled, so it reserves nothing; set its status to "
-			       "\"okay\"",
-			       node->name);
-	if (!node->reg.count)
-		return pb_fail(
-			-ENOENT,
-			"the node %s has no reg, so the kernel places it anew at each boot and "
-			"does not say where; give it a reg",
-			node->name);
+	if (!node->honoured || !node->reg.count) {
+		pb_set_message("cannot open %.300s: ", path);
+		pb_node_add_fault(&map->tree, node);
+		return -ENOENT;
+	}
 	if (node->reg.count > 1) {
 		pb_set_message("the node %s has %zu ranges", node->name, node->reg.count);
 		return add_list(map, -EINVAL);
@@ -219,7 +247,13 @@ static bool is_plain(const struct pb_reservation *found)
 int pb_reservation_suggest(const struct pb_memory_map *map, uint64_t address, uint64_t size,
 			   int error)
 {
+	struct pb_region_info region = pb_memory_map_lookup(map, address, NULL);
 	struct pb_reservation first = { 0 }, second = { 0 };
+
+	if (region.state == PB_REGION_BUSY && region.item && region.item->to == PB_E820_PRAM)
+		return pb_reservation_suggest_dax(map, region.item, error);
+	if (pb_nodes_add_faults_at(map, address))
+		return pb_negative(error);
 
 	for (struct pb_reservation found = { 0 }; pb_reservation_next(map, &found);) {
 		if (!is_plain(&found))
@@ -234,7 +268,7 @@ int pb_reservation_suggest(const struct pb_memory_map *map, uint64_t address, ui
 
 	if (!first.size) {
 		pb_append_message(", and no safe range exists");
-		return add_how_to_reserve(map, error);
+		return add_fix(map, error);
 	}
 	pb_append_message("; the nearest safe range is %s%s%s", first.spec,
 			  second.size ? ", then " : "", second.spec);

@@ -32,3 +32,7 @@ int pb_reservation_by_node(const struct pb_memory_map *map, const char *path,
 /* pb_reservation_suggest() - Append the nearest reservations to the message. Returns @error. */
 int pb_reservation_suggest(const struct pb_memory_map *map, uint64_t address, uint64_t size,
 			   int error);
+
+/* pb_reservation_suggest_dax() - Append how to open the range of @item, a '!', as device DAX. */
+int pb_reservation_suggest_dax(const struct pb_memory_map *map, const struct pb_mem_item *item,
+			       int error);

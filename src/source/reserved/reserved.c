@@ -219,6 +219,17 @@ static int map_range(struct pb_memory *mem, const struct request *request,
 	return ret;
 }
 
+/* Persistent memory can be opened without /dev/mem. */
+static int suggest_dax(const struct request *request, int error)
+{
+	const struct pb_mem_item *item =
+		pb_memory_map_lookup(&request->map, request->range.address, NULL).item;
+
+	if (item && item->to == PB_E820_PRAM)
+		return pb_reservation_suggest_dax(&request->map, item, error);
+	return error;
+}
+
 static int check_and_open(struct pb_memory *mem, struct request *request)
 {
 	int ret, verdict = pb_range_request_check(&request->map, &request->range);
@@ -229,8 +240,10 @@ static int check_and_open(struct pb_memory *mem, struct request *request)
 
 	/* The force option cannot help a user who cannot open the device, so report that first. */
 	ret = open_device(mem, request);
-	if (ret || verdict >= 0)
-		return ret;
+	if (ret)
+		return suggest_dax(request, ret);
+	if (verdict >= 0)
+		return 0;
 	pb_close(mem->fd);
 	return verdict; /* the successful open has not replaced the check's message */
 }

@@ -1,2 +1,2 @@
-executable('files', 'cache.c', 'dax.c', 'devices.c', 'exporters.c', 'lookup.c', 'regular.c',
-  dependencies: [test_dep, guest_dep])
+executable('files', 'cache.c', 'dax.c', 'devices.c', 'dmaheap.c', 'exporters.c', 'lookup.c',
+  'regular.c', dependencies: [test_dep, guest_dep])

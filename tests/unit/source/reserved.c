@@ -124,7 +124,7 @@ Test(reserved, zeros_in_iomem_mean_unknown)
 		     "not a range");
 }
 
-static void boot_board(const char *line, const char *iomem)
+static void put_board(const char *line, const char *iomem)
 {
 	tree_put("/proc/cmdline", line);
 	tree_put("/proc/iomem", iomem);
@@ -132,20 +132,37 @@ static void boot_board(const char *line, const char *iomem)
 	tree_put_cells(DT "/#size-cells", 1);
 	tree_put(DT "/memory@0/device_type", "memory");
 	tree_put_cells(DT "/memory@0/reg", 0, 0, 0x80000000);
+	tree_put_cells(NODES "/#address-cells", 2);
+	tree_put_cells(NODES "/#size-cells", 1);
+	tree_put(NODES "/ranges", "");
+}
 
-	tree_put_cells(NODES "/#address-cells", 1);
-	tree_put_cells(NODES "/adc/reg", 0x70000000, 0x100000);
-	tree_put(NODES "/adc/no-map", "");
-	tree_put_cells(NODES "/pair/reg", 0x71000000, 0x100000, 0x72000000, 0x100000);
-	tree_put_cells(NODES "/dsp/reg", 0x73000000, 0x100000);
-	tree_put(NODES "/dsp/compatible", "shared-dma-pool");
-	tree_put_cells(NODES "/dsp/phandle", 7);
-	tree_put_cells(NODES "/off/reg", 0x74000000, 0x100000);
-	tree_put(NODES "/off/status", "disabled");
-	tree_put_cells(NODES "/floating/size", 0x100000);
-
+static void read_tree(void)
+{
 	memory_map_end();
 	assert_ok(pb_memory_map_read(&memory_map, tree));
+}
+
+static void boot_board(const char *line, const char *iomem)
+{
+	put_board(line, iomem);
+	tree_put_cells(NODES "/adc/reg", 0, 0x70000000, 0x100000);
+	tree_put(NODES "/adc/no-map", "");
+	tree_put_cells(NODES "/pair/reg", 0, 0x71000000, 0x100000, 0, 0x72000000, 0x100000);
+	tree_put_cells(NODES "/dsp/reg", 0, 0x73000000, 0x100000);
+	tree_put(NODES "/dsp/compatible", "shared-dma-pool");
+	tree_put_cells(NODES "/dsp/phandle", 7);
+	tree_put_cells(NODES "/off/reg", 0, 0x74000000, 0x100000);
+	tree_put(NODES "/off/status", "disabled");
+	tree_put_cells(NODES "/floating/size", 0x100000);
+	read_tree();
+}
+
+static int open_only(void)
+{
+	struct pb_reservation found;
+
+	return pb_reservation_only(&memory_map, &found);
 }
 
 static int check_node(const char *path)
@@ -196,11 +213,96 @@ Test(reserved, ram_above_a_mem_limit_on_a_board_needs_force)
 	cr_assert_eq(check(GIB, MIB, true), 1);
 }
 
-Test(reserved, a_malformed_reg_is_an_error)
+Test(reserved, a_malformed_reg_is_an_error_for_that_node_alone)
 {
 	tree_put(NODES "/bad/reg", "12345");
-	tree_put("/proc/cmdline", "");
-	assert_fails(pb_memory_map_read(&memory_map, tree), -EINVAL, "node bad has 5 bytes");
+	boot_board("", "70000000-700fffff : reserved\n");
+	assert_fails(check_node("/reserved-memory/bad"), -ENOENT, "node bad has 5 bytes");
+	assert_ok(check_node("/reserved-memory/adc"));
+}
+
+Test(reserved, nodes_that_the_kernel_ignores_are_never_listed_or_opened)
+{
+	static const char *const properties[] = { "ranges", "#size-cells", "#address-cells" };
+	char path[96];
+
+	for (size_t i = 0; i < ARRAY_SIZE(properties); i++) {
+		boot_board("mem=1984M", "");
+		snprintf(path, sizeof(path), NODES "/%s", properties[i]);
+		tree_prepare(path);
+		read_tree();
+		assert_fails(open_only(), -ENOENT, properties[i]);
+		assert_fails(check_node("/reserved-memory/adc"), -ENOENT, properties[i]);
+		assert_fails(check(0x70000000, MIB, true), -EBUSY, properties[i]);
+	}
+}
+
+Test(reserved, without_iomem_only_the_first_range_of_a_reg_is_listed)
+{
+	boot_board("", "");
+	assert_fails(open_only(), -EINVAL, "reserved:1M@0x71000000");
+	cr_assert_null(strstr(physbuf_error(), "0x72000000"), "%s", physbuf_error());
+}
+
+Test(reserved, the_only_node_is_named_with_its_fault_until_that_is_fixed)
+{
+	put_board("", "0-6fffffff : System RAM\n70000000-700fffff : reserved\n");
+	tree_put_cells(NODES "/adc/size", 0x100000);
+	tree_put(NODES "/adc/no-map", "");
+	read_tree();
+	assert_fails(open_only(), -ENOENT, "node adc has no reg");
+	assert_fails(check(0x70000000, MIB, false), -EPERM, "node adc has no reg");
+
+	tree_put_cells(NODES "/adc/reg", 0, 0x70000000, 0x100000);
+	tree_put(NODES "/adc/status", "disabled");
+	read_tree();
+	assert_fails(open_only(), -ENOENT, "node adc is disabled");
+	cr_assert_null(strstr(physbuf_error(), "add a no-map node"), "%s", physbuf_error());
+
+	tree_put(NODES "/adc/status", "okay");
+	tree_put(NODES "/adc/compatible", "shared-dma-pool");
+	tree_put_cells(NODES "/adc/phandle", 7);
+	read_tree();
+	assert_fails(open_only(), -ENOENT, "node adc is a \"shared-dma-pool\"");
+
+	tree_prepare(NODES "/adc/compatible");
+	read_tree();
+	assert_ok(check_node("/reserved-memory/adc"));
+}
+
+Test(reserved, a_cma_pool_without_a_reg_leads_to_its_heap)
+{
+	put_board("", "0-7fffffff : System RAM\n  70000000-73ffffff : reserved\n");
+	tree_put_cells(NODES "/linux,cma/size", 0x4000000);
+	tree_put(NODES "/linux,cma/reusable", "");
+	tree_put(NODES "/linux,cma/linux,cma-default", "");
+	read_tree();
+	assert_fails(open_only(), -ENOENT, "up to 64 MiB from it as dmaheap:cma");
+	assert_fails(check(0x70000000, MIB, true), -EBUSY, "dmaheap:cma");
+	assert_fails(check_node("/reserved-memory/linux,cma"), -ENOENT, "dmaheap:cma");
+	cr_assert_null(strstr(physbuf_error(), "give it a reg"), "%s", physbuf_error());
+}
+
+Test(reserved, a_range_that_the_command_line_gives_to_a_driver_is_rejected)
+{
+	static const char *const cases[][2] = {
+		{ "ramoops.mem_address=0x120000000 ramoops.mem_size=0x100000", "\"ramoops\"" },
+		{ "ramoops.mem-size=1048576 ramoops.mem-address=4831838208", "\"ramoops\"" },
+		{ "trace_instance=boot^traceoff@0x120000000:1M,sched", "\"trace_instance\"" },
+		{ "phram.phram=log,0x120000000,1Mi", "\"phram\"" },
+	};
+	char line[160];
+
+	for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
+		snprintf(line, sizeof(line), "memmap=1M$0x120000000 %s", cases[i][0]);
+		memory_map_boot(line, i % 2 ? "" : "120000000-1200fffff : Reserved\n");
+		assert_fails(open_only(), -ENOENT, cases[i][1]);
+		assert_fails(check(BASE + MIB - 1, 1, true), -EBUSY, cases[i][1]);
+
+		snprintf(line, sizeof(line), "memmap=2M$0x120000000 %s", cases[i][0]);
+		memory_map_boot(line, "120000000-1201fffff : Reserved\n");
+		assert_ok(check(BASE + MIB, MIB, false));
+	}
 }
 
 Test(reserved, each_reason_that_devmem_will_not_open_has_its_own_message)

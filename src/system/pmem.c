@@ -1,0 +1,139 @@
+/* SPDX-License-Identifier: MIT */
+#include "system/pmem.h"
+
+#include <stdio.h>
+
+#include "base/error.h"
+#include "system/read.h"
+#include "system/scan.h"
+
+#define ND_DEVICES "/sys/bus/nd/devices"
+
+/* The disk of namespaceN.0 is pmemN. Its partitions end in "pN", and its sector mode in "s". */
+static bool is_mounted(const char *root, const char *namespace)
+{
+	const char *number = namespace + strlen("namespace");
+	char disk[48], *mounts;
+	bool found = false;
+
+	snprintf(disk, sizeof(disk), "/dev/pmem%.*s", (int)strcspn(number, "."), number);
+	if (pb_read_file(&mounts, NULL, root, "/proc/self/mounts"))
+		return true;
+	for (const char *line = mounts; *line && !found; line = pb_next_line(line))
+		found = pb_scan_word(&line, disk) && !isdigit((unsigned char)*line);
+	free(mounts);
+	return found;
+}
+
+/* The path of a device is like /sys/devices/platform/e820_pmem/ndbus0/region0/dax0.0/dax0.0. */
+static void read_region(struct pb_pmem *pmem, char *path)
+{
+	char *region = strstr(path, "/region");
+
+	pmem->legacy = strstr(path, "/e820_pmem/");
+	pmem->soft = strstr(path, "/hmem.");
+	if (!region)
+		return;
+	*strchrnul(region + 1, '/') = '\0';
+	(void)pb_read_u64(&pmem->region_size, path, "/size");
+	(void)pb_read_u64(&pmem->region_address, path, "/resource");
+}
+
+/* Returns 1 for an empty device, and for a namespace that is listed as its DAX device instead. */
+static int read_device(struct pb_pmem *pmem, const char *root, const char *bus)
+{
+	char link[PATH_MAX], path[PATH_MAX], mode[16];
+	int ret = pb_path(link, root, "%s/%s", bus, pmem->name);
+
+	ret = ret ?: pb_read_u64(&pmem->size, link, "/size");
+	if (ret || !pmem->size)
+		return ret ?: 1;
+	if (!realpath(link, path))
+		return pb_fail(-errno, "cannot resolve %s: %m", link);
+	read_region(pmem, path);
+
+	if (pmem->dax) {
+		ret = pb_read_link(pmem->driver, sizeof(pmem->driver), link, "/driver");
+		return ret == -ENOENT ? 0 : ret;
+	}
+	pmem->mounted = is_mounted(root, pmem->name);
+	return pb_read_line(mode, sizeof(mode), link, "/mode") ?: !strcmp(mode, "dax");
+}
+
+static int add_device(struct pb_pmem_list *list, const char *root, const char *bus,
+		      const char *name, bool dax)
+{
+	struct pb_pmem *pmem = reallocarray(list->at, list->count + 1, sizeof(*pmem));
+	int ret;
+
+	if (!pmem)
+		return pb_fail(-ENOMEM, "out of memory while reading %s", bus);
+	list->at = pmem;
+	pmem += list->count;
+	*pmem = (struct pb_pmem){ .dax = dax };
+	snprintf(pmem->name, sizeof(pmem->name), "%.31s", name);
+
+	ret = read_device(pmem, root, bus);
+	list->count += !ret;
+	return MIN(ret, 0);
+}
+
+static int add_bus(struct pb_pmem_list *list, const char *root, bool dax)
+{
+	const char *bus = dax ? PB_DAX_DEVICES : ND_DEVICES, *prefix = dax ? "dax" : "namespace";
+	const struct dirent *entry;
+	DIR *dir;
+	int ret = pb_open_dir(&dir, root, "%s", bus);
+
+	if (ret)
+		return ret == -ENOENT ? 0 : ret;
+	while (!ret && (entry = readdir(dir)))
+		if (!strncmp(entry->d_name, prefix, strlen(prefix)))
+			ret = add_device(list, root, bus, entry->d_name, dax);
+	pb_close_dir(dir);
+	return ret;
+}
+
+static int by_name(const void *a, const void *b)
+{
+	return strverscmp(((const struct pb_pmem *)a)->name, ((const struct pb_pmem *)b)->name);
+}
+
+int pb_pmem_read(struct pb_pmem_list *list, const char *root)
+{
+	int ret;
+
+	*list = (struct pb_pmem_list){ 0 };
+	ret = add_bus(list, root, true) ?: add_bus(list, root, false);
+	if (list->count)
+		qsort(list->at, list->count, sizeof(*list->at), by_name);
+	return ret;
+}
+
+void pb_pmem_free(struct pb_pmem_list *list)
+{
+	free(list->at);
+	*list = (struct pb_pmem_list){ 0 };
+}
+
+const struct pb_pmem *pb_pmem_find(const struct pb_pmem_list *list, uint64_t start, uint64_t end)
+{
+	const struct pb_pmem *found = NULL;
+
+	for (size_t i = 0; i < list->count; i++) {
+		const struct pb_pmem *pmem = &list->at[i];
+
+		if (!pmem->legacy)
+			continue;
+		if (start - pmem->region_address < pmem->region_size && pmem->region_address)
+			return pmem;
+		if (pmem->region_address || pmem->region_size != end - start)
+			continue;
+
+		/* Without addresses, two regions of one size cannot be told apart. */
+		if (found)
+			return NULL;
+		found = pmem;
+	}
+	return found;
+}
