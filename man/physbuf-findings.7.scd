@@ -82,8 +82,10 @@ Mappings of GPU drivers are omitted.
 *registration-refused* (warning)
 	The buffer could not be registered, so its copies are staged. The evidence
 	gives the driver's reason, or *cuda=off*. For a cached I/O mapping, such as
-	*reserved*, staging is the default and this is a note; see *cuda=io* in
-	*physbuf-spec*(7).
+	*reserved*, staging is the default and this is a note. The cost includes the
+	CPUs that a stream keeps busy. For reserved memory, the command leads to
+	device DAX or huge pages, which CUDA can register; see *physbuf-deploy*(7),
+	and *cuda=io* in *physbuf-spec*(7).
 
 *not-prepared* (note)
 	The buffer had not been registered yet, so its first copy would have waited

@@ -25,9 +25,14 @@ static double link_bandwidth(const struct pb_endpoint_facts *endpoint)
 	return pb_link_bandwidth(endpoint->gpu.link.device_generation, endpoint->gpu.link.width);
 }
 
+static double thread_bandwidth(const struct pb_facts *facts)
+{
+	return facts->src.streamed ? THREAD_UNCACHED : THREAD_COPY;
+}
+
 static double cpu_bandwidth(const struct pb_facts *facts)
 {
-	return facts->plan.threads * (facts->src.streamed ? THREAD_UNCACHED : THREAD_COPY);
+	return facts->plan.threads * thread_bandwidth(facts);
 }
 
 static void add_staging_cost(struct pb_finding *finding, const struct pb_check *check)
@@ -36,8 +41,10 @@ static void add_staging_cost(struct pb_finding *finding, const struct pb_check *
 	       cpu = cpu_bandwidth(check->facts);
 
 	pb_add_bandwidth_cost(finding, check, link > 0 ? MIN(link, cpu) : cpu);
-	pb_cost(finding, "; staging occupies %u of the CPUs, and blocks the caller",
-		check->facts->plan.threads);
+	pb_cost(finding,
+		"; staging occupies %u of the CPUs, and blocks the caller; a stream keeps one CPU "
+		"busy for about every %s",
+		check->facts->plan.threads, PB_BANDWIDTH(thread_bandwidth(check->facts)));
 }
 
 static void report_not_registered(const struct pb_check *check)
@@ -58,6 +65,21 @@ static void report_not_registered(const struct pb_check *check)
 	}
 }
 
+/* Unlike a mapping of /dev/mem, device DAX has struct pages, which CUDA can page-lock. */
+static void suggest_instead_of_devmem(struct pb_finding *finding, const struct pb_check *check)
+{
+#ifdef __x86_64__
+	const char *memory = "device DAX", *option = "--dax";
+#else
+	const char *memory = "huge pages", *option = "--huge";
+#endif
+
+	pb_remedy(finding, "move the buffer to %s, which CUDA can register and which needs no root",
+		  memory);
+	pb_command(finding, "physbuf reserve %s %s",
+		   PB_SIZE_SPEC(pb_round_up(check->endpoint->size, MIB)), option);
+}
+
 static void report_registration_failed(const struct pb_check *check)
 {
 	const struct pb_endpoint_facts *endpoint = check->endpoint;
@@ -71,17 +93,21 @@ static void report_registration_failed(const struct pb_check *check)
 
 	if (off) {
 		pb_remedy(finding, "open it without cuda=off");
-	} else if (endpoint->cache.io && !pb_is_slow_cache(endpoint->cache.type) &&
-		   endpoint->cuda_option != PB_CUDA_IO) {
+		return;
+	}
+	if (endpoint->cache.backing == PB_BACKING_DEVMEM && endpoint->reserved)
+		suggest_instead_of_devmem(finding, check);
+	else
+		pb_remedy(finding, "use a huge:, anon: or dax: buffer, which CUDA can page-lock");
+
+	if (endpoint->cache.io && !pb_is_slow_cache(endpoint->cache.type) &&
+	    endpoint->cuda_option != PB_CUDA_IO) {
 		/* The library registers cached memory as I/O memory only when it is asked to. */
 		finding->severity = PHYSBUF_SEVERITY_NOTE;
-		pb_remedy(finding,
-			  "use a dax: or huge: buffer, which CUDA can page-lock; or open it "
-			  "with cuda=io, and flush the CPU's cache around every GPU "
-			  "access other than the library's own copies");
+		pb_remedy(finding, "; or open it with cuda=io, and flush the CPU's cache around "
+				   "every GPU access other than the library's own copies");
 	} else {
-		pb_remedy(finding, "use a huge:, anon: or dax: buffer; physbuf doctor shows what "
-				   "this driver can register");
+		pb_remedy(finding, "; physbuf doctor shows what this driver can register");
 	}
 }
 

@@ -255,6 +255,11 @@ Test(findings, a_staged_copy_reports_why_it_is_staged)
 	absent("not-registered");
 	facts.src.cache.io = true;
 	raised("registration-refused", NOTE, "cuda=io");
+	facts.src.cache.backing = PB_BACKING_DEVMEM;
+	facts.src.reserved = true;
+	assert_contains(
+		raised("registration-refused", NOTE, "one CPU busy for about every 6")->command,
+		"physbuf reserve 1G --");
 	facts.src.cuda_option = PB_CUDA_OFF;
 	raised("registration-refused", WARNING, "without cuda=off");
 
