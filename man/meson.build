@@ -32,6 +32,7 @@ pages = [
   'physbuf.7',
   'physbuf-boot.7',
   'physbuf-cuda.7',
+  'physbuf-deploy.7',
   'physbuf-doctor.7',
   'physbuf-files.7',
   'physbuf-findings.7',

@@ -15,6 +15,12 @@ A _problem_ loses or corrupts memory, or prevents opening reserved memory, and
 makes the exit status 1. A _warning_ makes something slow or makes some buffers
 fail. A _note_ matters only to some programs.
 
+Before the findings, the doctor lists each kind of memory on the machine: pages,
+reservations, DAX devices, persistent and soft-reserved memory, and dma-buf
+heaps. It says whether that memory needs root, judging by the mode of its node,
+and whether it reaches a GPU without a CPU copy. The second follows from the kind
+of memory, and is not measured; *physbuf why* tries it.
+
 The command changes nothing and maps nothing. It opens /dev/mem read-only, and
 only if there is a reservation.
 
@@ -72,6 +78,15 @@ The others are warnings:
 	that overlaps it inherits its type. Stop the program that mapped it, and
 	remove O_SYNC from that program.
 
+*dt-nodes-ignored* (problem)
+	The kernel ignores all of /reserved-memory, because it lacks _ranges_ or its
+	cell counts differ from the root's. That RAM is in use. Correct the property
+	that the finding names.
+
+*dt-mem-limit* (note)
+	With a device tree, mem= limits the amount of RAM but reserves no range. Use
+	a no-map node.
+
 *iommu-translates* (warning; a note without a reservation)
 	An IOMMU translates for some PCI devices, so they cannot use physical
 	addresses. Use *physbuf_vfio_map*(3), or boot with iommu=pt; on arm64,
@@ -93,6 +108,23 @@ The next four are problems if there is a reservation, and otherwise notes.
 *devmem-forbidden*
 	A privileged process cannot open /dev/mem, because it lacks CAP_SYS_RAWIO,
 	or because a file mode, a device cgroup or a security policy denies access.
+
+# DEVICE DAX
+
+See *physbuf-deploy*(7).
+
+*pmem-not-dax* (warning)
+	Persistent memory has no driver, or is a disk that is not mounted. The
+	command erases it and makes it device DAX. For real persistent memory, which
+	may hold data, this is a note and has no command.
+
+*dax-no-driver* (warning)
+	Soft-reserved memory has no DAX device, or a DAX device has no driver. Load
+	or bind the driver.
+
+*dax-system-ram* (note)
+	The kmem driver has made a DAX device System RAM. Take it back with daxctl,
+	or if its pages cannot be moved, boot with module_blacklist=kmem.
 
 # ALLOCATED MEMORY
 

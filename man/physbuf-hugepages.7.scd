@@ -85,8 +85,9 @@ the message gives the longest run that it found.
 During the search the library may hold every free page of a hugetlb pool. With
 anonymous memory it temporarily uses up to four times the size or 256 MiB,
 whichever is more, but never more than half of the available memory. It may
-round a small size up to a huge page. Only reserved memory is guaranteed to be
-contiguous.
+round a small size up to a huge page. Only reserved memory and device DAX are
+guaranteed to be contiguous. *physbuf reserve* _SIZE_ *--huge* has root do the
+search at boot, for users without the capability; see *physbuf-deploy*(7).
 
 ## Named buffers
 

@@ -10,6 +10,7 @@ physbuf - inspect DMA memory, and find out why copies from it are slow
 *physbuf why* _SPEC_ | *--pid* _PID_++
 *physbuf doctor* [*--no-gpu*]++
 *physbuf reserve* [*--dma-bits* _N_] _SIZE_ | *--check* _FILE_++
+*physbuf reserve* [*--dma-bits* _N_] _SIZE_ *--dax* | *--huge* [*--group* _GROUP_] [*--setup*]++
 *physbuf copy* [*--size* _SIZE_] [*--short*] _FROM_ _TO_++
 *physbuf bench* [*--write*] [*--force*] [*--size* _SIZE_] [*--no-gpu*] [_SPEC_]
 
@@ -76,6 +77,20 @@ Proposes a _memmap=_ parameter that safely reserves _SIZE_ bytes on this
 machine, quoted for each boot loader; see *physbuf-reserved*(7). It prints the
 edit and the commands for this machine's boot loader, and does not need root.
 
+It then says which of device DAX, huge pages and reserved memory suits the
+machine, and names any that is already there and large enough.
+
+*--dax*, *--huge*
+	Instead, propose the parameter for a DAX device, or for one contiguous buffer
+	of huge pages, of at least _SIZE_ bytes. Print the steps that make it at
+	each boot; see *physbuf-deploy*(7).
+
+*--group* _GROUP_
+	Let this group, given by name or number, open that memory.
+
+*--setup*
+	Print only the shell script that root runs after the reboot.
+
 *--dma-bits* _N_
 	Choose a range that a card with _N_ address bits can address.
 
@@ -88,7 +103,7 @@ edit and the commands for this machine's boot loader, and does not need root.
 ## copy
 
 Copies all of _FROM_ to the start of _TO_. An operand is a spec if it starts
-with _huge_, _anon_, _reserved_, _dax_, _file_ or _gpu_, followed by ":", "," or
+with _huge_, _anon_, _reserved_, _dax_, _file_, _dmaheap_ or _gpu_, followed by ":", "," or
 nothing. Any other operand is a path, such as _./reserved_ or _1G_, and "-" is
 standard input or output. The command rejects /dev/mem under any path, and a
 terminal as output. An output path is created or replaced, and is flushed to the
@@ -224,6 +239,13 @@ standard output, its JSON goes to standard error. *--version* gives *version*.
 *devmem*
 	Whether /dev/mem is *usable* by this process, and *refusal*.
 
+*memory*
+	A list of *kind* ("anon", "huge", "reserved", "dax", "pmem", "soft-reserved"
+	or "dmaheap"), the device's *name*, *size*, *spec*, *needs_root*, the *group*
+	whose members need no root, *addresses_need_root* and *zero_copy*. A spec may
+	have the word SIZE to fill in. If the memory cannot be opened yet, *spec* is
+	null and *obstacle* says why.
+
 *huge_pools*
 	A list of *page_size*, *total_pages*, *available_pages* and *cgroup_room*,
 	which is the number of bytes that the cgroup may still allocate, or null for
@@ -268,7 +290,17 @@ standard output, its JSON goes to standard error. *--version* gives *version*.
 	that form.
 
 *remove*
-	The parameters to delete first, if the running kernel command line is harmful.
+	The parameters to delete first, because they are harmful or are replaced.
+
+*advice*
+	The *memory* that suits the machine ("dax", "huge" or "reserved"), the
+	*reason*, the *command* that sets it up, and the spec of *existing* memory
+	that is large enough.
+
+*setup*, *usable_size*, *booted*
+	With *--dax* or *--huge*, these replace *advice*: the shell script to run as
+	root after the reboot; the size of the buffer; and whether the running kernel
+	has the parameter already. With *--huge*, *address* is null.
 
 *boot*
 	How to add the parameter here. *loader* is "grub", "grub-bls",
@@ -362,4 +394,4 @@ sudo physbuf copy --size 256 reserved - | hexdump -C
 # SEE ALSO
 
 *physbuf*(7), *physbuf-spec*(7), *physbuf-doctor*(7), *physbuf-findings*(7),
-*physbuf-reserved*(7)
+*physbuf-deploy*(7), *physbuf-reserved*(7)

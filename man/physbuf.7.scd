@@ -40,14 +40,16 @@ gives the syntax.
 |  Is behind an IOMMU
 :  1G, and map it through VFIO
 |  Needs one contiguous range
-:  reserved:1G, or dax:/dev/dax0.0
+:  dax:/dev/physbuf-dax, or reserved:1G
 |  Has a driver with a buffer
 :  file:/dev/udmabuf0
+|  Has a driver that imports a dma-buf
+:  dmaheap:cma,size=64M
 |  Writes into the GPU
 :  gpu:1G, and export a dma-buf
 
-Reserved memory is set aside at boot, with a parameter that *physbuf reserve 1G*
-prints. *physbuf doctor* shows what this machine offers, and *physbuf info*
+Device DAX and reserved memory are set aside at boot, as *physbuf reserve 1G*
+shows; see *physbuf-deploy*(7). *physbuf doctor* shows what this machine offers, and *physbuf info*
 _SPEC_ shows what a spec opens. If the program already has a mapping,
 *physbuf_wrap*(3) makes a buffer of it.
 
@@ -173,7 +175,10 @@ Watched card
 :  Nothing more
 |  dax:
 :  Access to the node
-:  Root
+:  Root, or a udev rule
+|  dmaheap:
+:  Access to the node
+:  Not available
 |  file:, in memory
 :  Access to the file
 :  CAP_SYS_ADMIN, and pinning
@@ -410,7 +415,8 @@ DMA and IOMMUs
 
 Drivers' memory
 	Device DAX, PCI resources, physical UIO maps and dma-buf are tested with
-	emulated devices. u-dma-buf, including its cache types and its sync, and UIO
+	emulated devices, and *dmaheap:* on the system heap. A CMA heap is untested,
+	and no driver has imported a heap's buffer. u-dma-buf, including its cache types and its sync, and UIO
 	maps of kernel pages are tested only against a mock sysfs.
 
 Huge pages and NUMA

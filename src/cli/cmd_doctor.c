@@ -4,6 +4,7 @@
 
 #include <inttypes.h>
 #include <stdio.h>
+#include <string.h>
 
 #include "base/size.h"
 #include "cli/cli.h"
@@ -54,6 +55,30 @@ static void print_memory(struct pb_strbuf *out, const struct pb_machine *machine
 		pb_cli_field(out, "IOMMU", "none in use");
 }
 
+static void print_offer(struct pb_strbuf *out, const struct pb_offer *offer)
+{
+	struct pb_style style = pb_cli_style();
+	struct pb_strbuf line = { 0 };
+
+	if (offer->size)
+		pb_strbuf_addf(&line, "%s, ", PB_SIZE(offer->size));
+	if (offer->obstacle) {
+		pb_strbuf_addf(&line, "%s%s%s", offer->name, *offer->name ? ", " : "",
+			       offer->obstacle);
+	} else {
+		pb_strbuf_addf(&line, "as %s; %s%s%s", offer->spec,
+			       offer->needs_root ? "needs root" : "needs no root",
+			       *offer->group ? " in the group " : "", offer->group);
+		if (!offer->needs_root && offer->addresses_need_root == PB_YES)
+			pb_strbuf_addf(&line, ", except for physical addresses");
+		pb_strbuf_addf(&line, "; reaches a GPU %s a CPU copy",
+			       offer->zero_copy ? "without" : "only through");
+	}
+	/* The label's column is too narrow for "soft-reserved". */
+	pb_print_field(out, strcmp(offer->kind, "soft-reserved") != 0 ? offer->kind : "soft", &line,
+		       &style);
+}
+
 static void print_cuda(struct pb_strbuf *out, const struct pb_machine *machine)
 {
 	int version = machine->gpus[0].cuda.driver_version;
@@ -100,6 +125,9 @@ static void print_machine(struct pb_strbuf *out, const struct pb_machine *machin
 	print_reservations(out, machine);
 	print_memory(out, machine);
 	print_cuda(out, machine);
+	pb_strbuf_addf(out, "\nMemory\n");
+	for (size_t i = 0; i < machine->offer_count; i++)
+		print_offer(out, &machine->offers[i]);
 	for (size_t i = 0; i < machine->gpu_count; i++)
 		print_gpu(out, &machine->gpus[i]);
 	pb_strbuf_addf(out, "\n");
@@ -175,6 +203,21 @@ static void json_pages(struct pb_json *json, const struct pb_machine *machine)
 	pb_json_end_object(json);
 }
 
+static void json_offer(struct pb_json *json, const struct pb_offer *offer)
+{
+	pb_json_object(json, NULL);
+	pb_json_string(json, "kind", offer->kind);
+	pb_json_string(json, "name", *offer->name ? offer->name : NULL);
+	pb_json_uint_unless(json, "size", offer->size, 0);
+	pb_json_string(json, "spec", *offer->spec ? offer->spec : NULL);
+	pb_json_string(json, "obstacle", offer->obstacle);
+	pb_json_bool(json, "needs_root", offer->needs_root);
+	pb_json_string(json, "group", *offer->group ? offer->group : NULL);
+	json_answer(json, "addresses_need_root", offer->addresses_need_root);
+	pb_json_bool(json, "zero_copy", offer->zero_copy);
+	pb_json_end_object(json);
+}
+
 static void json_gpu(struct pb_json *json, const struct pb_gpu_facts *gpu)
 {
 	pb_json_object(json, NULL);
@@ -227,6 +270,10 @@ static void json_machine(struct pb_json *json, const struct pb_machine *machine,
 	pb_json_bool(json, "privileged", machine->privileged);
 	json_reservations(json, machine);
 	json_pages(json, machine);
+	pb_json_array(json, "memory");
+	for (size_t i = 0; i < machine->offer_count; i++)
+		json_offer(json, &machine->offers[i]);
+	pb_json_end_array(json);
 	pb_json_object(json, "iommu");
 	pb_json_uint(json, "translated_devices", machine->iommu.translated);
 	pb_json_uint(json, "passthrough_devices", machine->iommu.passed_through);

@@ -7,6 +7,7 @@
 #include "base/size.h"
 #include "cli/cli.h"
 #include "cli/reserve_check.h"
+#include "cli/reserve_deploy.h"
 #include "cli/reserve_edit.h"
 #include "setup/proposal.h"
 #include "system/read.h"
@@ -52,7 +53,6 @@ static void json_proposal(struct pb_json *json, const struct pb_cmdline *running
 {
 	struct parameter parameter;
 
-	pb_json_object(json, NULL);
 	pb_json_string(json, "parameter", format_parameter(&parameter, spellings, proposal));
 	pb_json_address(json, "address", proposal->address);
 	pb_json_uint(json, "size", proposal->size);
@@ -69,7 +69,6 @@ static void json_proposal(struct pb_json *json, const struct pb_cmdline *running
 			       format_parameter(&parameter, &spellings[i], proposal));
 	pb_json_end_object(json);
 	pb_cli_json_boot_edit(json, format_parameter(&parameter, spellings, proposal));
-	pb_json_end_object(json);
 }
 
 static void print_proposal(struct pb_strbuf *out, const struct pb_cmdline *running,
@@ -104,22 +103,58 @@ static void print_proposal(struct pb_strbuf *out, const struct pb_cmdline *runni
 		       spec_of(&parameter, proposal));
 }
 
-static int propose(struct pb_json *out, const struct pb_memory_map *memory_map, uint64_t size,
-		   unsigned int dma_bits)
+static int propose(struct pb_json *out, const struct pb_deploy_request *request)
 {
+	const struct pb_memory_map *memory_map = request->memory_map;
 	struct pb_proposal proposal;
-	int ret = pb_propose(memory_map, size, dma_bits, &proposal);
+	int ret = pb_propose(memory_map, request->size, request->dma_bits, &proposal);
 
 	if (ret)
-		return ret;
-	if (pb_cli.json)
+		return pb_cli_add_existing(request, ret);
+	if (pb_cli.json) {
+		pb_json_object(out, NULL);
 		json_proposal(out, &memory_map->cmdline, &proposal);
-	else
+		pb_cli_advise(out, request);
+		pb_json_end_object(out);
+	} else {
 		print_proposal(&out->text, &memory_map->cmdline, &proposal);
+		pb_cli_advise(out, request);
+	}
 	return PB_EXIT_OK;
 }
 
-static int run(const char *input, uint64_t size, unsigned int dma_bits)
+struct arguments {
+	const char *check;
+	bool dax, huge, setup;
+	struct pb_deploy_request request;
+};
+
+static int deploy(struct pb_json *out, const struct arguments *arguments)
+{
+	const struct pb_deploy_request *request = &arguments->request;
+	struct pb_deployment plan;
+	int ret = (arguments->dax ? pb_deploy_dax : pb_deploy_huge)(&plan, request);
+
+	if (ret)
+		return ret;
+	if (pb_cli.json) {
+		pb_json_object(out, NULL);
+		pb_cli_json_deployment(out, &plan, request);
+		pb_json_object(out, "spellings");
+		for (size_t i = 0; i < ARRAY_SIZE(spellings); i++)
+			pb_json_string(out, spellings[i].key, plan.parameter);
+		pb_json_end_object(out);
+		pb_cli_json_boot_edit(out, plan.parameter);
+		pb_json_end_object(out);
+	} else if (arguments->setup) {
+		pb_deploy_script(&out->text, &plan, request->group);
+	} else {
+		pb_cli_print_deployment(&out->text, &plan, request);
+	}
+	return PB_EXIT_OK;
+}
+
+static int run(struct arguments arguments)
 {
 	struct pb_json out = { 0 };
 	struct pb_memory_map memory_map;
@@ -128,8 +163,13 @@ static int run(const char *input, uint64_t size, unsigned int dma_bits)
 	if (ret)
 		return pb_cli_fail(ret);
 
-	ret = input ? pb_cli_reserve_check(&out, &memory_map, input) :
-		      propose(&out, &memory_map, size, dma_bits);
+	arguments.request.memory_map = &memory_map;
+	if (arguments.check)
+		ret = pb_cli_reserve_check(&out, &memory_map, arguments.check);
+	else if (arguments.dax || arguments.huge)
+		ret = deploy(&out, &arguments);
+	else
+		ret = propose(&out, &arguments.request);
 	pb_memory_map_free(&memory_map);
 	if (ret >= 0)
 		return pb_cli_print(&out.text, ret);
@@ -137,24 +177,48 @@ static int run(const char *input, uint64_t size, unsigned int dma_bits)
 	return pb_cli_fail(ret);
 }
 
+/* Returns 0, or the status of a usage error. */
+static int check_memory_options(const struct arguments *arguments)
+{
+	const char *group = arguments->request.group;
+
+	if (arguments->dax && arguments->huge)
+		return pb_cli_usage("give either --dax or --huge");
+	if (arguments->check && (arguments->dax || arguments->huge))
+		return pb_cli_usage("--check does not go with --dax or --huge");
+	if ((group || arguments->setup) && !arguments->dax && !arguments->huge)
+		return pb_cli_usage(
+			"--%s needs --dax or --huge; only root can open reserved memory",
+			group ? "group" : "setup");
+	if (group && pb_deploy_check_group(group))
+		return pb_cli_usage("%s", physbuf_error());
+	return 0;
+}
+
 int pb_cli_reserve(int argc, char **argv)
 {
+	struct arguments arguments = { .request.root = PB_LIVE };
 	const char *input = NULL, *bits = NULL;
 	const struct pb_option options[] = {
 		{ .name = "check", .value = &input },
 		{ .name = "dma-bits", .value = &bits },
+		{ .name = "dax", .flag = &arguments.dax },
+		{ .name = "huge", .flag = &arguments.huge },
+		{ .name = "group", .value = &arguments.request.group },
+		{ .name = "setup", .flag = &arguments.setup },
 		{ 0 },
 	};
 	int operands = pb_cli_parse(argc, argv, options, 1);
 	uint64_t size, dma_bits = 0;
 
-	if (operands < 0)
+	arguments.check = input;
+	if (operands < 0 || check_memory_options(&arguments))
 		return PB_EXIT_USAGE;
 	if (input && (operands || bits))
 		return pb_cli_usage(
 			"--check takes one argument; put the command line in single quotes");
 	if (input)
-		return run(input, 0, 0);
+		return run(arguments);
 
 	if (!operands)
 		return pb_cli_usage("give a size such as 1G, or --check FILE");
@@ -164,5 +228,7 @@ int pb_cli_reserve(int argc, char **argv)
 		return pb_cli_usage("the size must be from 1 byte to %s", PB_SIZE(PB_SIZE_MAX));
 	if (bits && !pb_cli_number("--dma-bits", bits, 12, 64, &dma_bits))
 		return PB_EXIT_USAGE;
-	return run(NULL, size, (unsigned int)dma_bits);
+	arguments.request.size = size;
+	arguments.request.dma_bits = (unsigned int)dma_bits;
+	return run(arguments);
 }

@@ -21,6 +21,7 @@ _physbuf() {
 		compopt -o filenames 2>/dev/null
 		return
 		;;
+	*/--group/*) choices=$(compgen -g) ;;
 	*/--pid/*) choices=$(cd /proc && echo [0-9]*) ;;
 	*/--device/*) choices=$(cd /sys/bus/pci/devices 2>/dev/null && echo *) ;;
 	/*/-*) choices='--help --version --json' ;;
@@ -28,10 +29,10 @@ _physbuf() {
 	info/*/-*) choices='--device --all --json --help' ;;
 	why/*/-*) choices='--pid --json --help' ;;
 	doctor/*) choices='--no-gpu --json --help' ;;
-	reserve/*) choices='--check --dma-bits --json --help' ;;
+	reserve/*) choices='--dax --huge --group --setup --check --dma-bits --json --help' ;;
 	copy/*/-*) choices='--size --short --json --help' ;;
 	bench/*/-*) choices='--write --force --size --stream --no-gpu --json --help' ;;
-	*) choices='huge: anon: reserved dax: file: gpu:' ;;
+	*) choices='huge: anon: reserved dax: file: dmaheap: gpu:' ;;
 	esac
 
 	mapfile -t COMPREPLY < <(compgen -W "$choices" -- "$word")

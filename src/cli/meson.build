@@ -12,6 +12,7 @@ cli_sources = files(
   'help.c',
   'main.c',
   'output.c',
+  'reserve_deploy.c',
   'reserve_check.c',
   'reserve_edit.c',
 )

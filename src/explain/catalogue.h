@@ -63,6 +63,11 @@ enum pb_finding_scope {
 	ROW(PB_FINDING_MEMMAP_OVERRIDDEN, "memmap-overridden", BOOT, WARNING)           \
 	ROW(PB_FINDING_RESERVATION_INVADED, "reservation-invaded", MACHINE, PROBLEM)    \
 	ROW(PB_FINDING_RESERVATION_UNCACHED, "reservation-uncached", MACHINE, WARNING)  \
+	ROW(PB_FINDING_DT_NODES_IGNORED, "dt-nodes-ignored", MACHINE, PROBLEM)          \
+	ROW(PB_FINDING_DT_MEM_LIMIT, "dt-mem-limit", MACHINE, NOTE)                     \
+	ROW(PB_FINDING_PMEM_NOT_DAX, "pmem-not-dax", MACHINE, WARNING)                  \
+	ROW(PB_FINDING_DAX_NO_DRIVER, "dax-no-driver", MACHINE, WARNING)                \
+	ROW(PB_FINDING_DAX_SYSTEM_RAM, "dax-system-ram", MACHINE, NOTE)                 \
 	ROW(PB_FINDING_IOMMU_TRANSLATES, "iommu-translates", MACHINE, WARNING)          \
 	ROW(PB_FINDING_DEVMEM_NOT_BUILT, "devmem-not-built", MACHINE, PROBLEM)          \
 	ROW(PB_FINDING_DEVMEM_NODE_MISSING, "devmem-node-missing", MACHINE, PROBLEM)    \

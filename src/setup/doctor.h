@@ -34,6 +34,20 @@ struct pb_iommu_facts {
 	char example[PB_PCI_NAME_SIZE]; /* the first that is translated */
 };
 
+/* A kind of memory that the machine has, and what it takes to use it. */
+struct pb_offer {
+	const char
+		*kind; /* "anon", "huge", "reserved", "dax", "pmem", "soft-reserved", "dmaheap" */
+	const char *obstacle;		    /* why it cannot be opened yet, or NULL */
+	char name[NAME_MAX + 1];	    /* of its device, or "" */
+	char spec[PB_RESERVATION_SPEC_MAX]; /* "" if there is an @obstacle */
+	uint64_t size;			    /* 0 if it has no fixed size */
+	bool needs_root;		    /* to open it */
+	char group[40];			    /* whose members alone need no root, or "" */
+	enum pb_answer addresses_need_root; /* PB_UNKNOWN if it has no physical addresses */
+	bool zero_copy;			    /* CUDA can register it as ordinary host memory */
+};
+
 struct pb_machine {
 	char kernel[72];
 	bool privileged; /* CAP_SYS_ADMIN */
@@ -48,6 +62,11 @@ struct pb_machine {
 	int devmem_error;
 	bool devmem_built;		   /* the kernel has the device, as far as is known */
 	struct pb_devmem_diagnosis devmem; /* set if there is a @devmem_error */
+
+	struct pb_pmem_list pmem;
+	uint64_t unclaimed_soft; /* soft-reserved bytes for which there is no DAX device */
+	struct pb_offer *offers;
+	size_t offer_count;
 
 	struct pb_pool_facts pools[PB_HUGE_SIZES_MAX];
 	size_t pool_count;
@@ -85,9 +104,13 @@ void pb_machine_check(const struct pb_machine *machine, struct physbuf_report *r
 
 int pb_machine_read_huge_files(struct pb_machine *machine, const char *root);
 
+/* pb_machine_read_offers() - List the kinds of memory, once the map and the pools are read. */
+int pb_machine_read_offers(struct pb_machine *machine, const char *root);
+
 /* pb_gpu_read_sysfs() - pb_gpu_facts_read(), and the size of BAR1. */
 void pb_gpu_read_sysfs(struct pb_gpu_facts *gpu, const char *root);
 
+void pb_machine_check_dax(const struct pb_machine *machine, struct physbuf_report *report);
 void pb_machine_check_pages(const struct pb_machine *machine, struct physbuf_report *report);
 void pb_machine_check_gpus(const struct pb_machine *machine, struct physbuf_report *report);
 
@@ -98,6 +121,16 @@ static inline int pb_machine_note_error(struct pb_machine *machine, int error)
 		pb_strbuf_addf(&machine->read_errors, "%s%s",
 			       machine->read_errors.length ? "; " : "", physbuf_error());
 	return pb_is_shortage(error) ? error : 0;
+}
+
+/* Whether @item declares persistent memory of which the kernel has made no device. */
+static inline bool pb_is_unclaimed_pmem(const struct pb_machine *machine,
+					const struct pb_mem_item *item)
+{
+	for (size_t i = 0; i < machine->pmem.count; i++)
+		if (machine->pmem.at[i].legacy)
+			return false;
+	return item->to == PB_E820_PRAM && machine->memory_map.firmware.count;
 }
 
 /* The prefix of a command that needs root. */

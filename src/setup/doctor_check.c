@@ -6,6 +6,7 @@
 #include "base/size.h"
 #include "setup/cmdline_check.h"
 #include "setup/doctor.h"
+#include "source/reserved/node_fault.h"
 #include "system/memtype.h"
 
 #if defined(__x86_64__)
@@ -68,6 +69,29 @@ static void check_reservations(const struct pb_machine *machine, struct physbuf_
 		  "stop the program that maps it, and remove O_SYNC from its open() call; "
 		  "\"physbuf why %s\" looks for that program",
 		  machine->uncached.data);
+}
+
+static void check_devicetree(const struct pb_memory_map *memory_map, struct physbuf_report *report)
+{
+	const struct pb_mem_item *limit = pb_cmdline_mem_limit(&memory_map->cmdline);
+	const struct pb_devicetree *tree = &memory_map->tree;
+	struct pb_finding *finding;
+
+	if (tree->ignored.cause[0] && tree->count) {
+		finding = pb_report_add(report, PB_FINDING_DT_NODES_IGNORED);
+		pb_cause(finding, "the kernel ignores all of /reserved-memory, such as the node %s",
+			 tree->nodes->name);
+		pb_evidence(finding, "%s", tree->ignored.cause);
+		pb_cost(finding, "that RAM is in use, and a card that writes there corrupts it");
+		pb_remedy(finding, "%s; then reboot", tree->ignored.remedy);
+	}
+	if (tree->present && limit) {
+		finding = pb_report_add(report, PB_FINDING_DT_MEM_LIMIT);
+		pb_cause(finding, PB_DT_MEM_LIMIT);
+		pb_evidence(finding, "/proc/cmdline has %s", limit->text);
+		pb_remedy(finding, "to keep memory for a card, remove mem= and add a no-map node "
+				   "under /reserved-memory, as physbuf-reserved(7) shows");
+	}
 }
 
 static void check_devmem(const struct pb_machine *machine, struct physbuf_report *report)
@@ -144,6 +168,8 @@ void pb_machine_check(const struct pb_machine *machine, struct physbuf_report *r
 {
 	check_running_cmdline(machine, report);
 	check_reservations(machine, report);
+	check_devicetree(&machine->memory_map, report);
+	pb_machine_check_dax(machine, report);
 	check_devmem(machine, report);
 	check_iommu(machine, report);
 	pb_machine_check_pages(machine, report);

@@ -203,8 +203,9 @@ static int read_nvidia(struct pb_machine *machine, const char *root)
 int pb_machine_read(struct pb_machine **machine, const char *root)
 {
 	static int (*const readers[])(struct pb_machine *, const char *) = {
-		read_process, read_reservations,	  read_devmem, read_pools,
-		read_limits,  pb_machine_read_huge_files, read_iommu,  read_nvidia,
+		read_process, read_reservations, read_devmem,
+		read_pools,   read_limits,	 pb_machine_read_huge_files,
+		read_iommu,   read_nvidia,	 pb_machine_read_offers,
 	};
 	struct pb_machine *created = calloc(1, sizeof(*created));
 	int ret = 0;
@@ -228,6 +229,8 @@ void pb_machine_free(struct pb_machine *machine)
 		next = file->next;
 		free(file);
 	}
+	free(machine->offers);
+	pb_pmem_free(&machine->pmem);
 	pb_memory_map_free(&machine->memory_map);
 	pb_strbuf_free(&machine->read_errors);
 	pb_strbuf_free(&machine->uncached);

@@ -8,12 +8,12 @@
 #include "base/spec.h"
 #include "setup/boot_allocations.h"
 #include "setup/cmdline_check.h"
+#include "source/reserved/node_fault.h"
 
 /* The kernel is decompressed below this, and the firmware and boot loader work just under 4 GiB. */
 #define LOWEST (256 * MIB)
 #define LOW_HEADROOM (256 * MIB)
 
-#define RAM_TO_LEAVE (512 * MIB)
 #define GAP (2 * MIB) /* from another reservation, which it would otherwise merge with */
 
 struct search {
@@ -98,8 +98,10 @@ int pb_check_has_memmap(const struct pb_memory_map *memory_map)
 		return 0;
 	if (memory_map->tree.present)
 		return pb_fail(-EOPNOTSUPP,
-			       "only x86 has memmap=; here, add a no-map node under "
-			       "/reserved-memory in the device tree, as physbuf-reserved(7) shows");
+			       "only x86 has memmap=, and " PB_DT_MEM_LIMIT
+			       "; add a no-map node under "
+			       "/reserved-memory, as physbuf-reserved(7) shows, or use "
+			       "dmaheap:cma or \"physbuf reserve SIZE --huge\"");
 	return pb_fail(-EOPNOTSUPP,
 		       "there is no /sys/firmware/memmap to show where RAM is; run this on "
 		       "the x86 machine itself, outside any container");
@@ -146,7 +148,7 @@ int pb_propose(const struct pb_memory_map *memory_map, uint64_t size, unsigned i
 
 	ram = pb_cmdline_ram(&base);
 	search.taken = pb_boot_allocations(&base.cmdline, ram);
-	spare = ram - MIN(ram, RAM_TO_LEAVE + search.taken.cost);
+	spare = ram - MIN(ram, PB_RAM_TO_LEAVE + search.taken.cost);
 	try_blocks(&search);
 	if (!search.address || search.size > spare)
 		return fail_too_large(&search, ram, spare);

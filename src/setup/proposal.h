@@ -4,6 +4,8 @@
 
 #include "source/reserved/reservation.h"
 
+#define PB_RAM_TO_LEAVE (512 * MIB) /* for Linux, whatever is set aside */
+
 struct pb_proposal {
 	uint64_t address, size; /* whole pages */
 	bool replaces; /* the running mem= and memmap= parameters are harmful, and must go */

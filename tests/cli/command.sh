@@ -76,6 +76,9 @@ usage_errors() {
 	prints 2 'did you mean "doctor"' physbuf docter
 	prints 2 'did you mean "info"' physbuf ifno
 	prints 2 'did you mean "reserve"' physbuf reserved
+	prints 2 'either --dax or --huge' physbuf reserve 1G --dax --huge
+	prints 2 'group needs --dax' physbuf reserve 1G --group daq
+	prints 2 'not a group name' physbuf reserve 1G --dax --group 'a; b'
 	prints 2 'the verbs are' physbuf frobnicate
 	prints 2 'did you mean --write' physbuf bench --wirte
 	prints 2 'needs a value' physbuf copy a b --size

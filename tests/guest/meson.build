@@ -19,14 +19,14 @@ executable('guest-ram', 'harness/guest-ram.c', dependencies: guest_ram_dep)
 executable('smoke', 'harness/smoke.c', dependencies: guest_dep)
 executable('accesses', 'trace/accesses.c', dependencies: [guest_dep, physbuf_dep])
 
-foreach area : ['reserved', 'pages', 'explain', 'stream', 'files']
+foreach area : ['reserved', 'pages', 'explain', 'stream', 'files', 'deploy']
   subdir(area)
 endforeach
 
 scenarios = [
   'acquire.sh', 'arm64-device.sh', 'arm64-explain.sh', 'arm64-files.sh', 'arm64-reserved.sh',
-  'arm64-unit.sh', 'cli.sh', 'explain.sh', 'files.sh', 'pages.sh', 'reserve-verb.sh', 'reserved.sh',
-  'smoke.sh', 'stream.sh',
+  'arm64-unit.sh', 'cli.sh', 'deploy.sh', 'explain.sh', 'files.sh', 'owners.sh', 'pages.sh',
+  'reserve-verb.sh', 'reserved.sh', 'smoke.sh', 'stream.sh',
 ]
 
 foreach scenario : scenarios

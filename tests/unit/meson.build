@@ -27,6 +27,7 @@ unit_sources = files(
   'setup/boot/bootloader.c',
   'setup/boot_allocations.c',
   'setup/cmdline_check.c',
+  'setup/deploy.c',
   'setup/doctor.c',
   'setup/proposal.c',
   'source/bus.c',

@@ -124,7 +124,8 @@ machine_arm64() {
 	qemu=(qemu-system-aarch64 -machine virt -cpu cortex-a72)
 	"${qemu[@]}" -smp "$cpus" -m "${memory}B" -nodefaults -display none \
 		-machine "dumpdtb=$tree.qemu" 2>/dev/null
-	dtc -q -I dtb -O dts "$tree.qemu" | cat - "$harness/arm64.dtsi" | dtc -q -O dtb -o "$tree"
+	dtc -q -I dtb -O dts "$tree.qemu" | cat - "$harness/arm64.dtsi" <(echo "$nodes") |
+		dtc -q -O dtb -o "$tree"
 	qemu+=(-kernel "$files/vmlinuz" -dtb "$tree")
 	append="console=ttyAMA0 nokaslr $append"
 	export GUEST_RAM_MAP=0x40000000:$memory
@@ -170,13 +171,14 @@ boot() {
 	write_main
 
 	local body=$1 append='' memory=$default_memory cpus=2 limit=300 kernel=vmlinux
-	local series='' files system qemu ram
+	local series='' nodes='' files system qemu ram
 	shift
 	while [ $# != 0 ]; do
 		case $1 in
 		--append) append="$append $2" && shift ;;
 		--memory) memory=$2 && shift ;;
 		--kernel) series=$2 && shift ;;
+		--tree) nodes=$2 && shift ;;
 		--cpus) cpus=$2 && shift ;;
 		--timeout) limit=$2 && shift ;;
 		--disk) GUEST_DISK=/mnt/disk ;;

@@ -2,7 +2,6 @@
 /* QEMU's edu card does real DMA at the addresses that the library gives. */
 #include <fcntl.h>
 #include <limits.h>
-#include <linux/pci_regs.h>
 #include <linux/vfio.h>
 #include <stdlib.h>
 #include <sys/ioctl.h>
@@ -10,62 +9,20 @@
 #include <unistd.h>
 
 #include "common.h"
+#include "edu.h"
 
 #define RESERVED "reserved:16M@0x120000000"
 #define DEVICES "/sys/bus/pci/devices/"
 #define IOVA 0x1000000
-#define BLOCK ((size_t)2048)
-
-#define EDU_MEMORY 0x40000
-#define EDU_RUN 1
-#define EDU_TO_HOST 2
-
-struct edu {
-	char other[0x80];
-	uint64_t source, destination, count, command;
-};
+#define BLOCK EDU_BLOCK
 
 static const char *const specs[] = { RESERVED, "huge:8M", "anon:8M", "anon:1M,page=4K" };
-
-static int open_attribute(const char *card, const char *name)
-{
-	char path[PATH_MAX];
-	int fd;
-
-	snprintf(path, sizeof(path), DEVICES "%s/%s", card, name);
-	fd = open(path, O_RDWR);
-	cr_assert_geq(fd, 0, "%s", path);
-	return fd;
-}
-
-static struct edu *start_card(const char *card)
-{
-	int config = open_attribute(card, "config"), bar = open_attribute(card, "resource0");
-	struct edu *edu = mmap(NULL, 4096, PROT_READ | PROT_WRITE, MAP_SHARED, bar, 0);
-	uint16_t command = PCI_COMMAND_MEMORY | PCI_COMMAND_MASTER;
-
-	cr_assert_neq(edu, MAP_FAILED);
-	cr_assert_eq(pwrite(config, &command, 2, PCI_COMMAND), 2);
-	close(config);
-	close(bar);
-	return edu;
-}
-
-static void transfer(volatile struct edu *edu, uint64_t address, bool to_host)
-{
-	edu->source = to_host ? EDU_MEMORY : address;
-	edu->destination = to_host ? address : EDU_MEMORY;
-	edu->count = BLOCK;
-	edu->command = EDU_RUN | (to_host ? EDU_TO_HOST : 0);
-	while (edu->command & EDU_RUN)
-		usleep(5000);
-}
 
 /* Has the card read a block near the start and write it at the end. Says if it arrived. */
 static bool echoes(const char *card, struct physbuf *buf)
 {
 	size_t end = physbuf_size(buf) - BLOCK;
-	struct edu *edu = start_card(card);
+	struct edu *edu = edu_start(card);
 	struct physbuf_extent from, to;
 	char *data = physbuf_data(buf);
 	static uint64_t seed;
@@ -76,8 +33,8 @@ static bool echoes(const char *card, struct physbuf *buf)
 
 	guest_pattern_fill(data + 100, BLOCK, ++seed, 0);
 	memset(data + end, 0, BLOCK);
-	transfer(edu, from.address, false);
-	transfer(edu, to.address, true);
+	edu_transfer(edu, from.address, false);
+	edu_transfer(edu, to.address, true);
 	return guest_pattern_match(data + end, BLOCK, seed, 0) == BLOCK;
 }
 
@@ -174,7 +131,7 @@ Test(vfio, after_close_the_card_cannot_reach_the_next_owner)
 	buf = must_open("huge:2M");
 	cr_assert_eq(frame_of(physbuf_data(buf)), frame);
 	guest_pattern_fill(physbuf_data(buf), BLOCK, 99, 0);
-	transfer(start_card(CARD), IOVA, true);
+	edu_transfer(edu_start(CARD), IOVA, true);
 	cr_assert_eq(guest_pattern_match(physbuf_data(buf), BLOCK, 99, 0), BLOCK);
 	physbuf_close(buf);
 }

@@ -423,3 +423,75 @@ Test(doctor, what_a_gpu_lacks)
 	read_machine()->persistent = PB_NO;
 	cr_expect_str_eq(finds("gpu-persistence-off")->command, "nvidia-smi -i 0000:17:00.0 -pm 1");
 }
+
+#define E820 "/sys/devices/platform/e820_pmem/ndbus0/region3/"
+#define NFIT "/sys/devices/LNXSYSTM:00/ndbus1/region0/"
+#define HMEM "/sys/devices/platform/hmem.0/dax1.0"
+#define DT "/sys/firmware/devicetree/base/"
+
+Test(doctor, persistent_memory_gets_a_command_only_if_it_cannot_hold_data)
+{
+	const struct physbuf_finding *finding;
+
+	tree_put("/proc/cmdline", "memmap=1G!6G " LINE);
+	tree_put("/proc/iomem", LOW "120000000-12fffffff : Reserved\n");
+	assert_contains(finds("pmem-not-dax")->command, "--reconfig=namespace0.0");
+
+	tree_put(NFIT "size", "1073741824\n");
+	tree_put(NFIT "namespace0.0/size", "1073741824\n");
+	tree_put(NFIT "namespace0.0/mode", "memory\n");
+	tree_link("/sys/bus/nd/devices/namespace0.0", NFIT "namespace0.0");
+	finding = finds("pmem-not-dax pmem-not-dax");
+	cr_expect_null(strstr(finding->command, "ndctl"), "%s", finding->command);
+	cr_expect_str_empty(physbuf_report_finding(report, 1)->command);
+
+	tree_put("/proc/self/mounts",
+		 "/dev/pmem0p1 /data ext4 rw 0 0\n/dev/pmem31 /x xfs rw 0 0\n");
+	tree_put(E820 "size", "1073741824\n");
+	tree_put(E820 "namespace3.0/size", "1073741824\n");
+	tree_put(E820 "namespace3.0/mode", "memory\n");
+	tree_link("/sys/bus/nd/devices/namespace3.0", E820 "namespace3.0");
+	assert_contains(finds("pmem-not-dax")->command, "--reconfig=namespace3.0");
+}
+
+Test(doctor, soft_reserved_memory_is_listed_with_who_may_open_it)
+{
+	const struct pb_offer *offer;
+
+	tree_put("/proc/cmdline", "memmap=1G%6G-1+0xefffffff " LINE);
+	tree_put("/proc/iomem", LOW "120000000-12fffffff : Reserved\n");
+	assert_contains(finds("memmap-busy-type dax-no-driver")->cause, "memmap=1G%6G");
+
+	tree_put("/proc/cmdline", LINE);
+	tree_put(HMEM "/size", "1073741824\n");
+	tree_link("/sys/bus/dax/devices/dax1.0", HMEM);
+	finds("dax-no-driver");
+	tree_link(HMEM "/driver", "/kmem");
+	assert_contains(finds("dax-system-ram")->command, "--mode=devdax dax1.0");
+
+	tree_link(HMEM "/driver", "/device_dax");
+	read_machine();
+	offer = &machine->offers[machine->offer_count - 1];
+	cr_expect_str_eq(offer->kind, "soft-reserved");
+	cr_expect_str_eq(offer->spec, "dax:/dev/dax1.0");
+	cr_expect(offer->zero_copy && offer->needs_root);
+	cr_expect(!offer[-1].zero_copy && offer[-1].needs_root, "%s", offer[-1].spec);
+	finds("");
+}
+
+Test(doctor, a_device_tree_that_reserves_nothing_is_explained)
+{
+	tree_remove();
+	cr_assert_eq(mkdir(tree, 0700), 0);
+	tree_put("/proc/cmdline", "mem=768M\n");
+	tree_put(DT "reserved-memory/adc/no-map", "");
+	put_capabilities(0);
+	tree_put(KERNEL, "6.1.0\n");
+	tree_put("/dev/mem", "");
+	tree_put("/proc/self/mounts", "");
+	tree_put("/proc/self/limits", "");
+	tree_put("/sys/kernel/mm/hugepages/.empty", "");
+	read_machine();
+	machine->gpu_count = 0;
+	assert_contains(finds("dt-nodes-ignored dt-mem-limit")->remedy, "ranges;");
+}

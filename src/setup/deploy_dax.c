@@ -1,0 +1,134 @@
+/* SPDX-License-Identifier: MIT */
+/* Choosing the memmap=SIZE!ADDRESS that becomes a DAX device. */
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/error.h"
+#include "base/size.h"
+#include "setup/boot_allocations.h"
+#include "setup/cmdline_check.h"
+#include "setup/deploy.h"
+#include "setup/proposal.h"
+#include "system/read.h"
+
+#define METADATA (2 * MIB)	/* the info block, padded to the device's alignment */
+#define REGION_ALIGN (16 * MIB) /* the default that ndctl holds a region to */
+#define STRUCT_PAGE 64		/* with --map=mem, Linux's own RAM holds one for each page */
+
+enum pb_answer pb_dax_is_built(const char *root)
+{
+	static const char *const drivers[] = { "/nd_e820.ko", "/dax_pmem.ko", "/device_dax.ko" };
+	char release[72], *loadable = NULL, *builtin = NULL;
+	enum pb_answer answer = PB_UNKNOWN;
+
+	if (!pb_read_line(release, sizeof(release), root, "/proc/sys/kernel/osrelease") &&
+	    !pb_read_file(&loadable, NULL, root, "/lib/modules/%s/modules.dep", release) &&
+	    !pb_read_file(&builtin, NULL, root, "/lib/modules/%s/modules.builtin", release)) {
+		answer = PB_YES;
+		for (size_t i = 0; i < ARRAY_SIZE(drivers); i++)
+			if (!strstr(loadable, drivers[i]) && !strstr(builtin, drivers[i]))
+				answer = PB_NO;
+	}
+	free(loadable);
+	free(builtin);
+	return answer;
+}
+
+static void set_range(struct pb_deployment *plan, uint64_t address, uint64_t size)
+{
+	plan->address = address;
+	plan->size = size;
+	plan->usable = pb_round_down(size, METADATA) - METADATA;
+	snprintf(plan->parameter, sizeof(plan->parameter), "memmap=%s!%#" PRIx64,
+		 PB_SIZE_SPEC(size), address);
+}
+
+static bool is_mounted(const struct pb_memory_map *map, const struct pb_mem_item *item)
+{
+	const struct pb_pmem *pmem = pb_pmem_find(&map->pmem, item->start, item->end);
+
+	return pmem && pmem->mounted;
+}
+
+/* Whether @item is persistent memory that would do, and that no file system is using. */
+static bool is_reusable(const struct pb_deploy_request *request, const struct pb_mem_item *item)
+{
+	return item->to == PB_E820_PRAM && !(item->start % METADATA) &&
+	       item->end - item->start >= pb_round_up(request->size, METADATA) + METADATA &&
+	       pb_deploy_reaches(request, item->end) && !is_mounted(request->memory_map, item);
+}
+
+static int place(struct pb_deployment *plan, const struct pb_memory_map *map,
+		 const struct pb_deploy_request *request)
+{
+	uint64_t size = pb_round_up(request->size + METADATA, REGION_ALIGN);
+	uint64_t struct_pages = size / pb_page_size() * STRUCT_PAGE;
+	uint64_t ram = pb_cmdline_ram(map), taken = pb_boot_allocations(&map->cmdline, ram).cost;
+	struct pb_proposal proposal;
+	int ret = pb_propose(map, size, request->dma_bits, &proposal);
+
+	if (!ret && proposal.address % REGION_ALIGN)
+		ret = pb_propose(map, size + REGION_ALIGN, request->dma_bits, &proposal);
+	if (ret)
+		return pb_fail(ret, "a DAX device of %s needs up to %s more, and %s",
+			       PB_SIZE(request->size), PB_SIZE(METADATA + 2 * REGION_ALIGN),
+			       physbuf_error());
+	if (!proposal.replaces && size + struct_pages + taken + PB_RAM_TO_LEAVE > ram)
+		return pb_fail(-ENOMEM,
+			       "a DAX device of %s needs %s of Linux's own RAM to describe its "
+			       "pages, which would leave too little; ask for that much less",
+			       PB_SIZE(request->size), PB_SIZE(struct_pages));
+
+	set_range(plan, pb_round_up(proposal.address, REGION_ALIGN), size);
+	for (size_t i = 0; proposal.replaces && i < map->cmdline.count; i++)
+		pb_deployment_remove(plan, map->cmdline.items[i].text);
+	return 0;
+}
+
+/*
+ * Try in the place of the only parameter that reserves memory. One that is much smaller than the
+ * request stays, since it may hide faulty RAM, and so does one that a driver or a mount is using.
+ */
+static int replace_reservation(struct pb_deployment *plan, const struct pb_deploy_request *request)
+{
+	struct pb_memory_map bare = *request->memory_map;
+	const struct pb_mem_item *item = bare.cmdline.items;
+	PB_KEEP_ERROR();
+
+	if (bare.cmdline.count != 1 || item->end - item->start < request->size / 4 ||
+	    bare.cmdline.owner_count > bare.pmem.count || is_mounted(&bare, item))
+		return -ENOMEM;
+	bare.cmdline.count = bare.iomem.count = 0;
+	if (place(plan, &bare, request))
+		return -ENOMEM;
+	pb_deployment_remove(plan, item->text);
+	return 0;
+}
+
+int pb_deploy_dax(struct pb_deployment *plan, const struct pb_deploy_request *request)
+{
+	const struct pb_memory_map *map = request->memory_map;
+	int ret = pb_check_has_memmap(map);
+
+	if (ret)
+		return ret;
+	if (pb_dax_is_built(request->root) == PB_NO)
+		return pb_fail(-EOPNOTSUPP, "this kernel lacks one of the drivers " PB_DAX_MODULES
+					    "; install the "
+					    "package with its extra modules, or use --huge");
+
+	*plan = (struct pb_deployment){ .spec = "dax:/dev/" PB_DEPLOY_DAX_LINK };
+	for (size_t i = 0; i < map->cmdline.count && !pb_check_cmdline(NULL, map); i++) {
+		const struct pb_mem_item *item = &map->cmdline.items[i];
+
+		if (is_reusable(request, item)) {
+			set_range(plan, item->start, item->end - item->start);
+			snprintf(plan->parameter, sizeof(plan->parameter), "%s", item->text);
+			plan->booted = true;
+			return 0;
+		}
+	}
+	ret = place(plan, map, request);
+	return ret == -ENOMEM ? replace_reservation(plan, request) : ret;
+}

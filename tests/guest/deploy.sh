@@ -1,0 +1,175 @@
+#!/bin/bash
+# From a bare machine to a card that writes to an ordinary user's buffer, under real systemd and
+# udev, with only the commands that physbuf reserve prints and the files in physbuf-deploy(7).
+# shellcheck source=tests/guest/harness/boot.sh
+. "$(dirname "$0")/harness/boot.sh"
+
+card=0000:00:02.0
+vfio_card=0000:00:03.0
+machine=(-machine kernel-irqchip=split -device 'intel-iommu,intremap=on'
+	-device 'edu,addr=2,dma_mask=0xffffffffffffffff' -device 'edu,addr=3,dma_mask=0xffffffffffffffff')
+
+# from_manual PATH: the literal block of physbuf-deploy(7) whose first line is "# PATH".
+from_manual() {
+	sed -n "\\|^# $1\$|,/^\`\`\`/p" "$TOP/man/physbuf-deploy.7.scd" |
+		sed -e '$d' -e 's/\\\(.\)/\1/g' -e "s/0000:17:00.0/$card/g"
+}
+
+# The machine's /etc, which lasts from boot to boot. Of systemd's own units it has only udev.
+make_etc() {
+	local etc=$WORK/etc units=$WORK/etc/systemd/system path
+
+	mkdir -p "$units"/{sysinit.target.wants,capture.service.d} "$etc/udev/rules.d"
+	cp -L /etc/{ld.so.cache,os-release} "$etc"
+	printf '%s\n' root:x:0:0::/root:/bin/sh capture:x:900:900::/:/bin/sh >"$etc/passwd"
+	printf '%s\n' root:x:0: capture:x:900: >"$etc/group"
+	printf '%032d\n' 1 >"$etc/machine-id"
+	cp /lib/systemd/system/{{multi-user,basic,sysinit}.target,systemd-udevd{.service,-*.socket}} \
+		"$units"
+	ln -s ../systemd-udevd.service "$units/sysinit.target.wants/"
+	printf '%s\n' '[Service]' Type=oneshot StandardOutput=file:/run/capture.log \
+		>"$units/capture.service.d/test.conf"
+	for path in /etc/systemd/system/capture.service /etc/udev/rules.d/90-{card,dma-heap}.rules; do
+		from_manual "$path" >"$WORK$path"
+	done
+	tar -C "$etc" -cf "$WORK/etc.tar" .
+}
+
+# systemd runs as process 1 of a namespace, and "on_machine" runs a command in that.
+start_systemd() {
+	local tries
+
+	mount -t tmpfs tmpfs /usr/local/bin
+	cp "$BUILD/src/cli/physbuf" "$BUILD/tests/guest/deploy/capture" /usr/local/bin
+	printf '#!/bin/sh\nexec "$@"\n' | install /dev/stdin /usr/local/bin/sudo
+	# Reading every installed package's rules takes udev seconds, at each reload.
+	cp /usr/lib/udev/rules.d/{50-udev-default,80-drivers,90-daxctl-device}.rules /tmp
+	mount -t tmpfs tmpfs /usr/lib/udev/rules.d
+	mv /tmp/*.rules /usr/lib/udev/rules.d
+	mount -t tmpfs -o mode=755 tmpfs /etc
+	tar -C /etc -xf "$WORK/etc.tar"
+	PATH=/usr/local/bin:/usr/sbin:/usr/bin
+
+	container=test SYSTEMD_UNIT_PATH=/etc/systemd/system SYSTEMD_GENERATOR_PATH=/none \
+		unshare --pid --fork --mount-proc /lib/systemd/systemd --unit=multi-user.target &
+	namespaces=/proc/$!/ns
+	for ((tries = 0; tries < 600; tries++)); do
+		[ -S "/proc/$!/root/run/systemd/private" ] && break
+		sleep 0.2
+	done
+	on_machine systemctl start multi-user.target
+}
+
+on_machine() {
+	nsenter --mount="$namespaces/mnt" --pid="$namespaces/pid_for_children" "$@"
+}
+
+as_member() {
+	on_machine prlimit --memlock=$((256 << 20)) \
+		setpriv --reuid capture --regid capture --init-groups "$@"
+}
+
+spec_of() {
+	sed -n 's/^The spec "\(.*\)" then opens it\.$/\1/p' "$WORK/$1"
+}
+
+# The commands are the indented lines. The harness stands in for the boot loader.
+run_printed_commands() {
+	on_machine env USER=capture sh -ec "$(sed -n '/^After the reboot/,$s/^  //p' "$WORK/$1")"
+}
+
+propose() {
+	unprivileged physbuf reserve 100M --dax --group daq >"$WORK/dax"
+	unprivileged physbuf reserve 100M --huge --group daq >"$WORK/huge"
+	check "plain reserve advises device DAX" \
+		prints 0 '^  physbuf reserve 100M --dax --group GROUP' physbuf reserve 100M
+	check "the proposal is harmless" physbuf reserve --check "$(head -qn 1 "$WORK"/{dax,huge} | xargs)"
+}
+
+data_is_kept() {
+	modprobe -a nd_e820 nd_pmem
+	cat /sys/bus/nd/devices/ndbus0/wait_probe
+	mkswap /dev/pmem0
+	prints 1 '/dev/pmem0 holds data.*wipefs -a' run_printed_commands dax
+	wipefs -a /dev/pmem0
+}
+
+units_are_valid() {
+	local output
+
+	output=$(on_machine env SYSTEMD_UNIT_PATH=/etc/systemd/system systemd-analyze verify \
+		--man=no /etc/systemd/system/{physbuf-dax,physbuf-huge,capture}.service 2>&1)
+	[ -z "$output" ] || ! echo "$output"
+}
+
+others_are_kept_out() {
+	prints 1 'Permission denied' on_machine setpriv --reuid 1 physbuf info "$(spec_of dax)"
+	prints 1 'Permission denied' on_machine setpriv --reuid 1 physbuf info "$(spec_of huge)"
+}
+
+# A warm reboot leaves the info block in RAM, which the driver then finds, as it does here.
+the_device_is_found_again() {
+	on_machine ndctl disable-region all
+	on_machine ndctl enable-region all
+	on_machine systemctl restart physbuf-dax
+	as_member capture "$(spec_of dax)" "$card"
+}
+
+huge_pages_through_vfio() {
+	local device=/sys/bus/pci/devices/$vfio_card group
+
+	modprobe -a vfio_iommu_type1 vfio-pci
+	echo vfio-pci >"$device/driver_override"
+	echo "$vfio_card" >/sys/bus/pci/drivers_probe
+	on_machine udevadm settle
+	group=/dev/vfio/$(basename "$(readlink "$device/iommu_group")")
+	prints 0 '^user 900 got .* 100 MiB' as_member capture "$(spec_of huge)" "$vfio_card" "$group"
+}
+
+a_member_captures() {
+	on_machine udevadm trigger --settle --action=add "/sys/bus/pci/devices/"{$card,$vfio_card}
+	check "$1, a member gets DAX memory's address, and the card writes there" \
+		prints 0 '^user 900 got .* 110 MiB' as_member capture "$(spec_of dax)" "$card"
+	check "$1, the huge pages are one extent" \
+		prints 0 '^user 0 got .* 100 MiB' on_machine capture "$(spec_of huge)" "$card"
+	check "$1, a member maps them through VFIO, and the card writes there" huge_pages_through_vfio
+}
+
+set_up() {
+	start_systemd
+	check "the set-up does not erase data" data_is_kept
+	check "the printed commands set up device DAX" run_printed_commands dax
+	check "the printed commands set up huge pages" run_printed_commands huge
+	check "systemd-analyze accepts the units" units_are_valid
+	a_member_captures "after the set-up"
+	check "other users are kept out" others_are_kept_out
+	check "the doctor names the group" prints 0 'dax .*needs no root in the group daq; .*without' \
+		as_member physbuf doctor --no-gpu
+	check "the device is found again after a warm reboot" the_device_is_found_again
+	tar -C /etc -cf "$WORK/etc.tar" .
+}
+
+the_hardened_unit_captures() {
+	on_machine systemctl start capture || true
+	prints 0 '^user 900 got' on_machine cat /run/capture.log
+}
+
+the_heap_is_shared() {
+	prints 1 'udev rule' as_member physbuf info dmaheap:system,size=1M
+	on_machine udevadm trigger --settle --subsystem-match=dma_heap
+	as_member physbuf info dmaheap:system,size=1M
+}
+
+# The guest's RAM starts empty, as after a power-off. The kernel has been upgraded too.
+reboot_again() {
+	start_systemd
+	a_member_captures "after another reboot"
+	check "the manual's hardened unit captures" the_hardened_unit_captures
+	check "the manual's rule shares the dma-buf heaps" the_heap_is_shared
+}
+
+make_etc
+boot propose --memory 3G --cpus 1
+line="intel_iommu=on iommu=pt $(head -qn 1 "$WORK"/{dax,huge} | xargs)"
+boot set_up --memory 3G --cpus 1 --append "$line" -- "${machine[@]}"
+boot reboot_again --memory 3G --cpus 1 --kernel 6.12 --append "$line" -- "${machine[@]}"

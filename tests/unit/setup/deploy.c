@@ -1,0 +1,160 @@
+/* SPDX-License-Identifier: MIT */
+/* What reserve --dax and --huge propose, and which of them plain reserve advises. */
+#include "setup/deploy.h"
+
+#include "setup/cmdline_check.h"
+#include "support/memory_map.h"
+#include "support/scratch_tree.h"
+
+#define MODULES "/lib/modules/6.1.0/modules."
+
+static struct pb_deploy_request request = { .root = tree, .memory_map = &memory_map };
+static struct pb_deployment plan;
+
+static void put_pool(const char *size, const char *count)
+{
+	static const char *const files[] = { "nr", "free", "resv", "surplus", "nr_overcommit" };
+	char path[128];
+
+	for (size_t i = 0; i < ARRAY_SIZE(files); i++) {
+		snprintf(path, sizeof(path), "/sys/kernel/mm/hugepages/hugepages-%skB/%s_hugepages",
+			 size, files[i]);
+		tree_put(path, i < 2 ? count : "0");
+	}
+}
+
+static void boot(const char *line, uint64_t size)
+{
+	memory_map_boot(line, "");
+	tree_put("/proc/cmdline", line);
+	request.size = size;
+}
+
+static void begin(void)
+{
+	tree_create();
+	tree_put("/proc/sys/kernel/osrelease", "6.1.0\n");
+	tree_put("/proc/meminfo", "MemTotal: 6000000 kB\nHugepagesize: 2048 kB\n");
+	tree_put(MODULES "dep", "a/nd_e820.ko.xz:\nb/dax_pmem.ko.xz:\n");
+	tree_put(MODULES "builtin", "c/device_dax.ko\n");
+	put_pool("2048", "0");
+	put_pool("1048576", "0");
+}
+
+static void finish(void)
+{
+	memory_map_end();
+	tree_remove();
+}
+
+TestSuite(deploy, .init = begin, .fini = finish);
+
+Test(deploy, a_dax_device_is_large_enough_and_is_found_after_the_reboot)
+{
+	for (uint64_t size = 1; size <= 4 * GIB - 2 * MIB; size += size / 2 + 1) {
+		char parameter[sizeof(plan.parameter)];
+
+		boot("", size);
+		assert_ok(pb_deploy_dax(&plan, &request));
+		cr_assert(!plan.booted && plan.usable >= size && plan.size <= size + 18 * MIB);
+		cr_assert_eq((plan.address | plan.size) % (16 * MIB), 0, "%s", plan.parameter);
+
+		boot(strcpy(parameter, plan.parameter), size);
+		cr_assert_not(pb_check_cmdline(NULL, &memory_map), "%s", parameter);
+		assert_ok(pb_deploy_dax(&plan, &request));
+		cr_assert(plan.booted && !strcmp(plan.parameter, parameter), "%s", parameter);
+	}
+}
+
+Test(deploy, a_reservation_is_replaced_only_if_the_device_does_not_fit_beside_it)
+{
+	boot("memmap=1G$7G", GIB);
+	assert_ok(pb_deploy_dax(&plan, &request));
+	cr_assert(!plan.remove_count && plan.address + plan.size < 7 * GIB);
+
+	boot("memmap=3G$5G", 3 * GIB);
+	assert_ok(pb_deploy_dax(&plan, &request));
+	cr_assert_str_eq(plan.remove[0], "memmap=3G$5G");
+
+	boot("memmap=4K$6G", 3 * GIB);
+	assert_fails(pb_deploy_dax(&plan, &request), -ENOMEM, "does not fit");
+	boot("memmap=1G$6G ramoops.mem_address=0x180000000 ramoops.mem_size=4096", 3 * GIB);
+	assert_fails(pb_deploy_dax(&plan, &request), -ENOMEM, "does not fit");
+}
+
+static void expect_huge(const char *line, uint64_t size, const char *parameter, size_t removed)
+{
+	boot(line, size);
+	assert_ok(pb_deploy_huge(&plan, &request));
+	cr_expect_str_eq(plan.parameter, parameter, "%s: %s", line, plan.parameter);
+	cr_expect_eq(plan.remove_count, removed, "%s", line);
+	cr_expect_geq(plan.usable, size);
+}
+
+Test(deploy, huge_pages_add_to_the_pool_that_the_command_line_has)
+{
+	expect_huge("", 2 * MIB, "hugepagesz=2M hugepages=1", 0);
+	expect_huge("", 1536 * MIB, "hugepagesz=1G hugepages=2", 0);
+	expect_huge("hugepages=8", 100 * MIB, "hugepagesz=2M hugepages=83", 1);
+	expect_huge("hugepages=8 hugepagesz=1G hugepages=1", GIB, "hugepagesz=1G hugepages=2", 2);
+	expect_huge("default_hugepagesz=1G hugepages=1", GIB, "hugepagesz=1G hugepages=2", 1);
+
+	put_pool("1048576", "2");
+	expect_huge("", GIB, "hugepagesz=1G hugepages=1", 0);
+	cr_expect_not(plan.booted, "a pool that was filled by hand is gone after a reboot");
+	expect_huge("hugepagesz=1G hugepages=0:1,1:1", 2 * GIB, "hugepagesz=1G hugepages=0:1,1:1",
+		    0);
+	cr_expect(plan.booted);
+}
+
+Test(deploy, a_run_of_huge_pages_stays_on_one_node)
+{
+	tree_put("/sys/devices/system/node/has_memory", "1-2\n");
+	expect_huge("", 2 * GIB, "hugepagesz=1G hugepages=1:2", 0);
+	tree_put("/proc/sys/kernel/osrelease", "5.14.0-427.el9\n");
+	expect_huge("", 2 * GIB, "hugepagesz=1G hugepages=4", 0);
+}
+
+Test(deploy, huge_pages_that_cannot_work_are_rejected)
+{
+	boot("", 5 * GIB);
+	assert_fails(pb_deploy_huge(&plan, &request), -ENOMEM, "does not fit");
+	request.dma_bits = 32;
+	assert_fails(pb_deploy_huge(&plan, &request), -ERANGE, "use --dax");
+}
+
+static void expect_advice(const char *memory, const char *reason, const char *existing)
+{
+	struct pb_advice advice;
+
+	pb_advise(&advice, &request);
+	cr_expect_str_eq(advice.memory, memory);
+	cr_expect_str_eq(advice.existing, existing);
+	assert_contains(advice.reason.data, reason);
+	pb_strbuf_free(&advice.reason);
+}
+
+Test(deploy, the_advice_follows_the_kernel_and_what_is_reserved)
+{
+	boot("memmap=1G$7G", GIB);
+	expect_advice("dax", "CPU copy", "reserved:1G@0x1c0000000");
+	boot("memmap=1G$7G lockdown=integrity", GIB + 1);
+	expect_advice("dax", "locked down", "");
+
+	boot("", GIB);
+	tree_put(MODULES "builtin", "");
+	expect_advice("huge", "lacks one of the drivers", "");
+	request.dma_bits = 32;
+	expect_advice("reserved", "32-bit", "");
+	tree_prepare(MODULES "builtin");
+	expect_advice("dax", "is unknown", "");
+}
+
+Test(deploy, a_group_cannot_add_to_the_script)
+{
+	static const char *const bad[] = { "", "a b", "a'b", "$(id)", "-R", "a\n", "100%" };
+
+	for (size_t i = 0; i < ARRAY_SIZE(bad); i++)
+		assert_fails(pb_deploy_check_group(bad[i]), -EINVAL, "number");
+	assert_ok(pb_deploy_check_group("daq-users.2_"));
+}
