@@ -37,9 +37,10 @@ static int load_entry(struct pb_memory_map *memory_map, const struct pb_boot_ent
 static int choose_entry(struct check *check)
 {
 	enum verdict *verdict = check->verdicts;
+	const struct pb_boot_entry *entry = check->boot.entries;
 
-	check->chosen = check->boot.entries;
-	for (const struct pb_boot_entry *entry = check->chosen; entry; entry = entry->next) {
+	check->chosen = entry;
+	do {
 		struct pb_reservation first = { 0 };
 		int ret = load_entry(check->memory_map, entry);
 
@@ -54,7 +55,7 @@ static int choose_entry(struct check *check)
 			check->chosen = entry;
 		}
 		verdict++;
-	}
+	} while ((entry = entry->next));
 	return load_entry(check->memory_map, check->chosen);
 }
 

@@ -193,7 +193,7 @@ int pb_boot_edit(struct pb_boot *boot, const char *parameters, struct pb_boot_ed
 
 	*edit = (struct pb_boot_edit){ .loader = loaders[loader].id,
 				       .title = loaders[loader].title };
-	if (loader != PB_LOADER_UNKNOWN)
+	if (loaders[loader].edit)
 		loaders[loader].edit(boot, parameters, edit);
 	return pb_boot_check(boot);
 }

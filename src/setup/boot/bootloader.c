@@ -13,10 +13,13 @@
 #define START "^[ \t]*"
 #define AS_IT_IS "write memmap=SIZE$ADDRESS, with no backslash"
 
-/* A word or a first word that no kernel command line has, but some other program's line does. */
+/*
+ * A word or a first word that no kernel command line has, but some other program's line does.
+ * 0xc2 starts the no-break space of text from a web page.
+ */
 #define FOREIGN                                                                                  \
 	"(^|[ \t:])(linux(efi|16)?|kernel|append|options|menuentry|set|setenv|echo|sudo|grubby)" \
-	"[ \t]|^[^[:alnum:]\"'/[-]|^[0-9]+[: \t]|^[^= \t]*:|"                                    \
+	"[ \t\xc2]|^[^[:alnum:]\"'/[-]|^[0-9]+[: \t]|^[^= \t]*:|"                                \
 	"^[^= \t]*(cmdline|args|opts|options|params|append)[^= \t]*[ \t]*="
 
 static void read_cmdline(struct pb_boot_file file);
@@ -161,6 +164,10 @@ static int resolve(struct pb_boot_file file, const struct format *format)
 
 	boot->format = format->name;
 	boot->dollar = format->dollar;
+	if (pb_matches(file.at, "\r[^\r\n]", 0))
+		pb_boot_reject(
+			&file,
+			"the lines end in a lone carriage return; save the file with LF line ends");
 	format->read(file);
 	if (!boot->entries)
 		pb_boot_fail(
@@ -229,6 +236,9 @@ int pb_boot_resolve(struct pb_boot *boot, const char *input)
 	if (!is_path(input))
 		return pb_boot_resolve_text(boot, input);
 	file = pb_boot_open(boot, absolute_path(boot, input));
+	if (!*file.at && !pb_matches(file.path, formats->path, 0))
+		pb_boot_fail(boot, -EINVAL, "%s is empty; check the file that has the command line",
+			     file.path);
 	set_root(boot, file.path);
 	ret = resolve(file, find_format(file.path, file.at));
 	boot->root = root;

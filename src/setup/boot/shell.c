@@ -95,9 +95,15 @@ static void run_names(struct shell *shell, bool unset)
 	struct pb_word name, empty;
 
 	pb_word_clear(&empty);
-	while (pb_script_has_word(shell->scope, file)) {
-		if (!unset && assign(shell))
+	for (bool assigned = false; pb_script_has_word(shell->scope, file);) {
+		if (!unset && assign(shell)) {
+			if (assigned)
+				pb_boot_reject(
+					file,
+					"\"export\" expands all its values before it sets any; write one on each line");
+			assigned = true;
 			continue;
+		}
 		pb_word_clear(&name);
 		pb_script_read_word(shell->scope, file, &name);
 		if (name.unknown || name.text[strspn(name.text, PB_NAME)])

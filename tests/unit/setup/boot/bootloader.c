@@ -36,6 +36,7 @@ Test(bootloader, other_text_is_never_taken_for_a_kernel_command_line)
 	static const char *const texts[] = {
 		"kernel /vmlinuz memmap=1G$5G", "+\tlinux /vmlinuz memmap=1G$5G",
 		"$ echo memmap=1G$5G", "setenv bootargs ro memmap=1G$5G", "extraargs=ro memmap=1G$5G",
+		"linux\xc2\xa0/vmlinuz memmap=1G$5G",
 		"ro\nmemmap=1G$5G", "12: ro memmap=1G$5G", "sudo grubby --args=a memmap=1G$5G",
 	};
 
@@ -82,6 +83,8 @@ Test(bootloader, shell_syntax_with_an_unknown_result_is_named)
 	     { "GRUB_CMDLINE_LINUX='ds=a;s=b memmap=1G\\$5G'", "the ';'" },
 	     { "GRUB_CMDLINE_LINUX='a\nmemmap=1G\\$5G'", "line break" },
 	     { "GRUB_CMDLINE_LINUX='a\\'", "joins the next line" },
+	     { "GRUB_TIMEOUT=1\rGRUB_CMDLINE_LINUX=a", "lone carriage return" },
+	     { "A=a\nexport A=b GRUB_CMDLINE_LINUX=$A", "one on each line" },
 	     { "GRUB_CMDLINE_LINUX='a&b'", "GRUB gives \"&b\"" },
 	     { "GRUB_CMDLINE_LINUX='$more'", "GRUB expands $more" },
 	     { "GRUB_ENABLE_BLSCFG=true\nGRUB_CMDLINE_LINUX='memmap=1G\\$5G'", "releases of GRUB" });
@@ -273,6 +276,8 @@ Test(bootloader, input_past_a_limit_is_rejected)
 	assert_fails(resolve("/etc/missing"), -ENOENT, "cannot open");
 	tree_put_bytes(DEFAULTS, "\xff\xfeG\0", 4);
 	assert_fails(resolve(DEFAULTS), -EINVAL, "UTF-16");
+	tree_put("/empty", "");
+	assert_fails(resolve("/empty"), -EINVAL, "is empty");
 	assert_fails(resolve("/etc"), -EISDIR, "cannot read");
 	pb_boot_free(&boot);
 	assert_fails(pb_boot_resolve(&boot, "/dev/zero"), -EFBIG, "1 MiB");
