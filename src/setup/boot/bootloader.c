@@ -9,6 +9,7 @@
 #include "setup/boot/formats.h"
 #include "setup/boot/grub.h"
 #include "setup/boot/loader.h"
+#include "system/scan.h"
 
 #define START "^[ \t]*"
 #define AS_IT_IS "write memmap=SIZE$ADDRESS, with no backslash"
@@ -158,6 +159,20 @@ static const char *without_prefixes(struct pb_boot *boot, const char *text)
 	return plain ?: "";
 }
 
+/* Return @text, or "" if a line is so long that matching patterns in it would be slow. */
+static const char *limit_lines(struct pb_boot *boot, const char *text)
+{
+	for (const char *line = text; *line; line = pb_next_line(line)) {
+		if (strcspn(line, "\n") >= PB_BOOT_LINE_MAX) {
+			pb_boot_fail(boot, -E2BIG,
+				     "a line has more than %d bytes, far more than a kernel reads",
+				     PB_BOOT_LINE_MAX - 1);
+			return "";
+		}
+	}
+	return text;
+}
+
 static int resolve(struct pb_boot_file file, const struct format *format)
 {
 	struct pb_boot *boot = file.boot;
@@ -180,12 +195,12 @@ static int resolve(struct pb_boot_file file, const struct format *format)
 int pb_boot_resolve_text(struct pb_boot *boot, const char *text)
 {
 	bool marked = !strncmp(text, PB_BYTE_ORDER_MARK, strlen(PB_BYTE_ORDER_MARK));
-	const char *plain =
-		without_prefixes(boot, text + (marked ? strlen(PB_BYTE_ORDER_MARK) : 0));
+	const char *whole = limit_lines(boot, text + (marked ? strlen(PB_BYTE_ORDER_MARK) : 0));
+	const char *plain = without_prefixes(boot, whole);
 	const struct format *format = find_format(NULL, plain);
 
 	if (format->read == read_cmdline)
-		plain = text + (marked ? strlen(PB_BYTE_ORDER_MARK) : 0);
+		plain = whole;
 	else if (marked)
 		pb_boot_fail(boot, -EINVAL,
 			     "the text starts with a byte order mark, which becomes part of its "
@@ -239,6 +254,7 @@ int pb_boot_resolve(struct pb_boot *boot, const char *input)
 	if (!*file.at && !pb_matches(file.path, formats->path, 0))
 		pb_boot_fail(boot, -EINVAL, "%s is empty; check the file that has the command line",
 			     file.path);
+	file = pb_boot_text(boot, file.path, limit_lines(boot, file.at));
 	set_root(boot, file.path);
 	ret = resolve(file, find_format(file.path, file.at));
 	boot->root = root;
