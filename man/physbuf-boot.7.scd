@@ -106,7 +106,8 @@ Both a proposal and the check count what these parameters set aside:
 *hugetlb_cma=*, *cma=*, *crashkernel=*, *reserve_mem=*, *swiotlb=* and
 *log_buf_len=*. The kernel's page structures add 1/64 to that. A command line
 that leaves less than 192 MiB is harmful, and a proposal leaves 512 MiB. Huge
-pages that are allocated after boot are not counted.
+pages that are allocated after boot are not counted. Huge pages are not a
+reservation, so with those alone the check exits with status 1 even if they fit.
 
 # UNTESTED ON HARDWARE
 

@@ -205,7 +205,11 @@ static void print_check(struct pb_strbuf *out, const struct check *check)
 	print_faults(out, check->report);
 	if (several)
 		print_entries(out, check);
-	pb_strbuf_addf(out, "\n%s\n", conclusions[check->verdict]);
+	if (check->verdict == RESERVES_NOTHING && strstr(check->chosen->cmdline, "hugepages="))
+		pb_strbuf_addf(out,
+			       "\nIts huge pages fit, but it reserves nothing with memmap=.\n");
+	else
+		pb_strbuf_addf(out, "\n%s\n", conclusions[check->verdict]);
 }
 
 int pb_cli_reserve_check(struct pb_json *out, struct pb_memory_map *memory_map, const char *input)
