@@ -1,5 +1,5 @@
 project('libphysbuf', 'c',
-  version: '1.0.0',
+  version: '1.1.0',
   license: 'MIT',
   meson_version: '>= 1.0',
   default_options: ['c_std=gnu11', 'warning_level=2', 'buildtype=debugoptimized',
@@ -69,7 +69,8 @@ if have_cuda
 endif
 
 public_include = include_directories('include')
-install_headers('include/physbuf.h', 'include/physbuf_mailbox.cuh')
+install_headers('include/physbuf.h', 'include/physbuf.hpp',
+                'include/physbuf_mailbox.cuh')
 
 subdir('src')
 foreach part : ['examples', 'man', 'tests']

@@ -16,6 +16,12 @@ if cudart.found()
   test('example-acquire-gpu', example, args: 'gpu:16M', suite: 'gpu', timeout: 60)
 endif
 
+if add_languages('cpp', native: false, required: false)
+  example = executable('pmr_vector', 'pmr_vector.cpp', dependencies: physbuf_dep,
+                       override_options: 'cpp_std=c++17')
+  test('example-pmr-vector', example, suite: have_cuda ? ['example', 'gpu'] : 'example', timeout: 60)
+endif
+
 mpi = dependency('mpi', language: 'c', include_type: 'system', required: false)
 if mpi.found()
   example = executable('mpi', 'mpi.c', dependencies: [physbuf_dep, mpi])

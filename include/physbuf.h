@@ -34,7 +34,7 @@ struct CUstream_st; /* a pointer to one is a cudaStream_t */
 /** physbuf_error() - The cause and remedy of this thread's last failure. Never NULL. */
 const char *physbuf_error(void);
 
-/** physbuf_version() - The version of the library that is running, such as "1.0.0". */
+/** physbuf_version() - The version of the library that is running, such as "1.1.0". */
 const char *physbuf_version(void);
 
 /* Handles */

@@ -33,6 +33,7 @@ pages = [
   'physbuf-boot.7',
   'physbuf-cuda.7',
   'physbuf-deploy.7',
+  'physbuf-cxx.7',
   'physbuf-doctor.7',
   'physbuf-files.7',
   'physbuf-findings.7',

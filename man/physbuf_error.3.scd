@@ -28,7 +28,7 @@ does not clear it, and may replace it. *physbuf_close*(3) preserves it. Copy the
 message to keep it across other calls, or to pass it to another thread.
 
 *physbuf_version*() returns the version of the library that is running, such as
-"1.0.0". *pkg-config --modversion physbuf* prints the version that a build would
+"1.1.0". *pkg-config --modversion physbuf* prints the version that a build would
 use.
 
 # RETURN VALUE

@@ -46,4 +46,22 @@ import('pkgconfig').generate(libphysbuf,
   name: 'physbuf',
   description: 'DMA memory behind one handle, and the fastest copy to and from it')
 
+static_only = get_option('default_library') == 'static'
+static_needs = ['pthread', 'dl'] + (uring.found() ? ['uring'] : [])
+cmake_directory = get_option('libdir') / 'cmake/physbuf'
+cmake_settings = {
+  'VERSION': meson.project_version(),
+  'MAJOR': meson.project_version().split('.')[0],
+  'POINTER_SIZE': cc.sizeof('void *'),
+  'LIBDIR': get_option('prefix') / get_option('libdir'),
+  'INCLUDEDIR': get_option('prefix') / get_option('includedir'),
+  'LIBRARY_TYPE': static_only ? 'STATIC' : 'SHARED',
+  'LIBRARY_FILE': static_only ? 'libphysbuf.a' : 'libphysbuf.so.' + meson.project_version(),
+  'LINK_LIBRARIES': static_only ? ';'.join(static_needs) : '',
+}
+foreach name : ['physbufConfig.cmake', 'physbufConfigVersion.cmake']
+  configure_file(input: name + '.in', output: name, configuration: cmake_settings,
+                 install_dir: cmake_directory)
+endforeach
+
 subdir('cli')

@@ -1,0 +1,571 @@
+// SPDX-License-Identifier: MIT
+/*
+ * libphysbuf for C++17: a move-only owner for each handle, and a polymorphic memory resource.
+ *
+ * Each member calls the C function of the same name, and a failure throws std::system_error with
+ * the errno and the library's message. get() gives the handle for any other C function. Owners may
+ * be destroyed in any order. See physbuf-cxx(7).
+ */
+#ifndef PHYSBUF_HPP
+#define PHYSBUF_HPP
+
+#include <cerrno>
+#include <memory>
+#include <memory_resource>
+#include <new>
+#include <optional>
+#include <stdexcept>
+#include <string>
+#include <system_error>
+
+#include <physbuf.h>
+
+namespace physbufxx
+{
+
+using span = physbuf_span;
+using stream = CUstream_st *; // a cudaStream_t
+
+inline constexpr int forever = -1; // as a timeout in milliseconds
+
+/** check() - Throw if @result, from a C function that has just returned, is an error. */
+inline void check(int result)
+{
+	if (result < 0)
+		throw std::system_error(-result, std::generic_category(), physbuf_error());
+}
+
+namespace detail
+{
+
+// Returns false for the one error that is an expected outcome.
+inline bool check_unless(int result, int expected)
+{
+	if (result != -expected)
+		check(result);
+	return result == 0;
+}
+
+template <typename Result, typename Function, typename... Arguments>
+Result result_of(Function function, Arguments... arguments)
+{
+	Result result{};
+
+	check(function(arguments..., &result));
+	return result;
+}
+
+template <typename Handle, auto close> class owner
+{
+public:
+	owner() = default;
+
+	/** Take over a handle from the C interface. */
+	explicit owner(Handle *handle) noexcept : handle_(handle)
+	{
+	}
+
+	Handle *get() const noexcept
+	{
+		return handle_.get();
+	}
+
+	/** Give up the handle without closing it. */
+	[[nodiscard]] Handle *detach() noexcept
+	{
+		return handle_.release();
+	}
+
+	explicit operator bool() const noexcept
+	{
+		return get() != nullptr;
+	}
+
+protected:
+	template <typename Function, typename... Arguments>
+	static Handle *make(Function function, Arguments... arguments)
+	{
+		Handle *handle = nullptr;
+
+		check(function(&handle, arguments...));
+		return handle;
+	}
+
+	// For the C functions that cannot report a NULL handle themselves.
+	Handle *checked() const
+	{
+		if (!handle_)
+			throw std::system_error(EINVAL, std::generic_category(),
+						"the owner is empty, or was moved from");
+		return get();
+	}
+
+private:
+	struct closer {
+		void operator()(Handle *handle) const noexcept
+		{
+			close(handle);
+		}
+	};
+
+	std::unique_ptr<Handle, closer> handle_;
+};
+
+} // namespace detail
+
+inline void copy(void *dst, const void *src, size_t size)
+{
+	check(physbuf_copy(dst, src, size));
+}
+
+inline void copy_async(void *dst, const void *src, size_t size, stream on)
+{
+	check(physbuf_copy_async(dst, src, size, on));
+}
+
+class buffer : public detail::owner<physbuf, physbuf_close>
+{
+public:
+	using owner::owner;
+
+	explicit buffer(const std::string &spec) : owner(make(physbuf_open, spec.c_str()))
+	{
+	}
+
+	static buffer open_fd(int fd, const std::string &options = "")
+	{
+		return buffer(make(physbuf_open_fd, fd, options.c_str()));
+	}
+
+	static buffer wrap(void *data, size_t size, const std::string &options = "")
+	{
+		return buffer(make(physbuf_wrap, data, size, options.c_str()));
+	}
+
+	void *data() const
+	{
+		return physbuf_data(checked());
+	}
+
+	size_t size() const
+	{
+		return physbuf_size(checked());
+	}
+
+	void prepare(int gpu) const
+	{
+		check(physbuf_prepare(get(), gpu));
+	}
+
+	void *gpu_pointer(int gpu) const
+	{
+		return detail::result_of<void *>(physbuf_gpu_pointer, get(), gpu);
+	}
+
+	physbuf_extent bus_extent(const std::string &device, size_t offset) const
+	{
+		return detail::result_of<physbuf_extent>(physbuf_bus_extent, get(), device.c_str(),
+							 offset);
+	}
+
+	void sync_for_cpu(size_t offset, size_t size, physbuf_direction direction) const
+	{
+		check(physbuf_sync_for_cpu(get(), offset, size, direction));
+	}
+
+	void sync_for_device(size_t offset, size_t size, physbuf_direction direction) const
+	{
+		check(physbuf_sync_for_device(get(), offset, size, direction));
+	}
+};
+
+class report : public detail::owner<physbuf_report, physbuf_report_free>
+{
+public:
+	using owner::owner;
+
+	report(const void *dst, const void *src, size_t size)
+	    : owner(make(physbuf_explain, dst, src, size))
+	{
+	}
+
+	std::string text() const
+	{
+		return physbuf_report_text(checked());
+	}
+
+	std::string json() const
+	{
+		return physbuf_report_json(checked());
+	}
+};
+
+class pool : public detail::owner<physbuf_pool, physbuf_pool_close>
+{
+public:
+	using owner::owner;
+
+	pool(const buffer &memory, size_t block_size)
+	    : owner(make(physbuf_pool_create, memory.get(), block_size))
+	{
+	}
+
+	/** physbuf_pool_get(). */
+	[[nodiscard]] void *take(int timeout_ms = forever) const
+	{
+		void *block = nullptr;
+
+		check(physbuf_pool_get(get(), &block, timeout_ms));
+		return block;
+	}
+
+	void put(void *block) const
+	{
+		check(physbuf_pool_put(get(), block));
+	}
+
+	void put_async(void *block, stream on) const
+	{
+		check(physbuf_pool_put_async(get(), block, on));
+	}
+};
+
+class heap : public detail::owner<physbuf_heap, physbuf_heap_close>
+{
+public:
+	using owner::owner;
+
+	explicit heap(const buffer &memory) : owner(make(physbuf_heap_create, memory.get()))
+	{
+	}
+
+	explicit heap(const std::string &spec) : owner(make(physbuf_heap_open, spec.c_str()))
+	{
+	}
+
+	[[nodiscard]] void *alloc(size_t size, size_t alignment = 0) const
+	{
+		void *data = nullptr;
+
+		check(physbuf_heap_alloc(get(), &data, size, alignment));
+		return data;
+	}
+
+	void free(void *data) const
+	{
+		check(physbuf_heap_free(get(), data));
+	}
+
+	void free_async(void *data, stream on) const
+	{
+		check(physbuf_heap_free_async(get(), data, on));
+	}
+
+	physbuf_heap_stats stats() const
+	{
+		return detail::result_of<physbuf_heap_stats>(physbuf_heap_get_stats, get());
+	}
+
+	void trim() const
+	{
+		check(physbuf_heap_trim(get()));
+	}
+};
+
+/** What memory_resource throws when its heap is full: a std::bad_alloc with the message. */
+class bad_alloc : public std::bad_alloc
+{
+public:
+	explicit bad_alloc(const char *message) : message_(message)
+	{
+	}
+
+	const char *what() const noexcept override
+	{
+		return message_.what();
+	}
+
+private:
+	std::runtime_error message_; // unlike a string, it is copied without throwing
+};
+
+/** Allocates from a heap. Containers need memory that the CPU can reach, so not a GPU's. */
+class memory_resource : public std::pmr::memory_resource
+{
+public:
+	explicit memory_resource(const std::string &spec) : memory_resource(heap(spec))
+	{
+	}
+
+	explicit memory_resource(heap &&owned) : owned_(std::move(owned)), heap_(owned_.get())
+	{
+	}
+
+	/** The heap must stay open for as long as this resource is used. */
+	explicit memory_resource(const heap &borrowed) : heap_(borrowed.get())
+	{
+	}
+
+	// Containers keep the address of their resource.
+	memory_resource(const memory_resource &) = delete;
+	memory_resource &operator=(const memory_resource &) = delete;
+
+	physbuf_heap *get() const noexcept
+	{
+		return heap_;
+	}
+
+private:
+	void *do_allocate(size_t size, size_t alignment) override
+	{
+		void *data = nullptr;
+
+		if (!detail::check_unless(
+			    physbuf_heap_alloc(heap_, &data, size ? size : 1, alignment), ENOMEM))
+			throw bad_alloc(physbuf_error());
+		return data;
+	}
+
+	// Destructors call this, also in a forked child, so it cannot report an error.
+	void do_deallocate(void *data, size_t, size_t) override
+	{
+		(void)physbuf_heap_free(heap_, data);
+	}
+
+	bool do_is_equal(const std::pmr::memory_resource &other) const noexcept override
+	{
+		return this == &other;
+	}
+
+	heap owned_;
+	physbuf_heap *heap_;
+};
+
+class ring : public detail::owner<physbuf_ring, physbuf_ring_close>
+{
+public:
+	using owner::owner;
+
+	/** physbuf_ring_create_ex(). */
+	static ring create(const buffer &memory, const std::string &options = "",
+			   const std::string &header = "")
+	{
+		return ring(make(physbuf_ring_create_ex, memory.get(), options.c_str(),
+				 header.c_str()));
+	}
+
+	static ring open(const buffer &memory, const std::string &name)
+	{
+		return ring(make(physbuf_ring_open, memory.get(), name.c_str()));
+	}
+
+	static ring attach(const std::string &name)
+	{
+		return ring(make(physbuf_ring_attach, name.c_str()));
+	}
+
+	std::optional<std::string> header(const std::string &key) const
+	{
+		const char *value = physbuf_ring_header(checked(), key.c_str());
+
+		return value ? std::optional<std::string>(value) : std::nullopt;
+	}
+
+	[[nodiscard]] span claim(size_t size, int timeout_ms = forever) const
+	{
+		span claimed{};
+
+		check(physbuf_ring_claim(get(), &claimed, size, timeout_ms));
+		return claimed;
+	}
+
+	void publish(uint64_t position) const
+	{
+		check(physbuf_ring_publish(get(), position));
+	}
+
+	void publish_frame(const physbuf_frame &frame) const
+	{
+		check(physbuf_ring_publish_frame(get(), &frame));
+	}
+
+	void wait_readers(unsigned int count, int timeout_ms = forever) const
+	{
+		check(physbuf_ring_wait_readers(get(), count, timeout_ms));
+	}
+
+	void finish() const
+	{
+		check(physbuf_ring_finish(get()));
+	}
+};
+
+class reader : public detail::owner<physbuf_reader, physbuf_reader_close>
+{
+public:
+	using owner::owner;
+
+	reader(const ring &from, size_t block_size, physbuf_reader_mode mode = PHYSBUF_READER_HOLDS)
+	    : owner(make(physbuf_reader_open, from.get(), block_size, mode))
+	{
+	}
+
+	/** Returns no value at the end of a finished stream. */
+	[[nodiscard]] std::optional<span> acquire(int timeout_ms = forever) const
+	{
+		span block{};
+
+		if (!detail::check_unless(physbuf_reader_acquire(get(), &block, timeout_ms),
+					  ENODATA))
+			return std::nullopt;
+		return block;
+	}
+
+	/** Returns false if the block may have been overwritten while it was read. */
+	[[nodiscard]] bool release(const span &block) const
+	{
+		return detail::check_unless(physbuf_reader_release(get(), &block), ESTALE);
+	}
+
+	physbuf_frame frame(uint64_t position) const
+	{
+		return detail::result_of<physbuf_frame>(physbuf_reader_frame, get(), position);
+	}
+
+	void seek(uint64_t position) const
+	{
+		check(physbuf_reader_seek(get(), position));
+	}
+
+	void interrupt() const noexcept
+	{
+		physbuf_reader_interrupt(get());
+	}
+
+	uint64_t lost() const
+	{
+		return physbuf_reader_lost(checked());
+	}
+
+	int fd() const
+	{
+		return detail::result_of<int>(physbuf_reader_fd, get());
+	}
+};
+
+class feed : public detail::owner<physbuf_feed, physbuf_feed_close>
+{
+public:
+	using owner::owner;
+
+	feed(const reader &from, int gpu, unsigned int depth)
+	    : owner(make(physbuf_feed_open, from.get(), gpu, depth))
+	{
+	}
+
+	/** Returns no value at the end of a finished stream. */
+	[[nodiscard]] std::optional<span> acquire_many(size_t max_blocks,
+						       int timeout_ms = forever) const
+	{
+		span blocks{};
+
+		if (!detail::check_unless(
+			    physbuf_feed_acquire_many(get(), &blocks, max_blocks, timeout_ms),
+			    ENODATA))
+			return std::nullopt;
+		return blocks;
+	}
+
+	[[nodiscard]] std::optional<span> acquire(int timeout_ms = forever) const
+	{
+		return acquire_many(1, timeout_ms);
+	}
+
+	void release(const span &blocks, stream on) const
+	{
+		check(physbuf_feed_release(get(), &blocks, on));
+	}
+};
+
+class mailbox : public detail::owner<physbuf_mailbox, physbuf_mailbox_close>
+{
+public:
+	using owner::owner;
+
+	mailbox(const buffer &memory, unsigned int slots)
+	    : owner(make(physbuf_mailbox_create, memory.get(), slots))
+	{
+	}
+
+	void send(uint64_t message) const
+	{
+		check(physbuf_mailbox_send(get(), message));
+	}
+
+	/** Returns no value once the mailbox is stopped and empty. */
+	[[nodiscard]] std::optional<uint64_t> receive(int timeout_ms = forever) const
+	{
+		uint64_t message = 0;
+
+		if (!detail::check_unless(physbuf_mailbox_receive(get(), &message, timeout_ms),
+					  ENODATA))
+			return std::nullopt;
+		return message;
+	}
+
+	void stop() const
+	{
+		check(physbuf_mailbox_stop(get()));
+	}
+};
+
+/** The destructor cannot report a failure to flush, so call close() after writing. */
+class file : public detail::owner<physbuf_file, physbuf_file_close>
+{
+public:
+	using owner::owner;
+
+	file(const std::string &path, int flags)
+	    : owner(make(physbuf_file_open, path.c_str(), flags))
+	{
+	}
+
+	static file open_fd(int fd)
+	{
+		return file(make(physbuf_file_open_fd, fd));
+	}
+
+	void write(const void *data, size_t size) const
+	{
+		check(physbuf_file_write(get(), data, size, nullptr));
+	}
+
+	/** Returns the bytes that were read, which is less than @size only at the end of the file.
+	 */
+	[[nodiscard]] size_t read(void *data, size_t size) const
+	{
+		size_t done = 0;
+
+		detail::check_unless(physbuf_file_read(get(), data, size, &done), ENODATA);
+		return done;
+	}
+
+	void seek(uint64_t offset) const
+	{
+		check(physbuf_file_seek(get(), offset));
+	}
+
+	void sync() const
+	{
+		check(physbuf_file_sync(get()));
+	}
+
+	void close()
+	{
+		check(physbuf_file_close(detach()));
+	}
+};
+
+} // namespace physbufxx
+
+#endif // PHYSBUF_HPP

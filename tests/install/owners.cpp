@@ -1,0 +1,147 @@
+// SPDX-License-Identifier: MIT
+/* physbuf.hpp, as a program that uses the installed library sees it. */
+#include <cstdio>
+#include <cstdlib>
+#include <cstring>
+#include <fcntl.h>
+#include <physbuf.hpp>
+#include <type_traits>
+#include <unistd.h>
+#include <vector>
+
+namespace pb = physbufxx;
+
+#define require(condition) expect(static_cast<bool>(condition), #condition, __LINE__)
+
+static void expect(bool holds, const char *condition, int line)
+{
+	if (!holds) {
+		std::fprintf(stderr, "line %d: %s is false\n", line, condition);
+		std::_Exit(1);
+	}
+}
+
+template <typename Call> static bool fails(std::errc code, const char *words, Call call)
+{
+	try {
+		call();
+	} catch (const std::system_error &error) {
+		return error.code() == code && std::strstr(error.what(), words);
+	}
+	return false;
+}
+
+template <typename... Owner>
+constexpr bool move_only = (... && (std::is_nothrow_move_constructible_v<Owner> &&
+				    std::is_nothrow_move_assignable_v<Owner> &&
+				    !std::is_copy_constructible_v<Owner> &&
+				    sizeof(Owner) == sizeof(void *)));
+
+static_assert(move_only<pb::buffer, pb::report, pb::pool, pb::heap, pb::ring, pb::reader, pb::feed,
+			pb::mailbox, pb::file>);
+
+static bool is_open(const void *data)
+{
+	physbuf *found = nullptr;
+
+	return !physbuf_find(&found, nullptr, data);
+}
+
+static void owners_close_once_and_throw_the_message()
+{
+	pb::buffer first("anon:1M"), second;
+	void *data = first.data();
+
+	second = std::move(first);
+	// NOLINTNEXTLINE(bugprone-use-after-move,clang-analyzer-cplusplus.Move)
+	require(!first && fails(std::errc::invalid_argument, "moved", [&] { first.size(); }));
+	require(second.size() == 1 << 20 && is_open(data));
+	{
+		pb::pool blocks(second, 1 << 20);
+
+		second = pb::buffer();
+		require(blocks.take() == data);
+		require(fails(std::errc::timed_out, "blocks", [&] { (void)blocks.take(0); }));
+		blocks.put(data);
+	}
+	require(!is_open(data));
+	require(fails(std::errc::invalid_argument, "unknown source",
+		      [] { pb::buffer("hueg:1M"); }));
+}
+
+static void containers_live_in_a_heap()
+{
+	pb::heap fixed(pb::buffer("anon:1M"));
+	pb::memory_resource borrowed(fixed), growing("anon:64K");
+	std::pmr::vector<int> numbers(&growing);
+
+	for (int i = 0; i < 100000; i++)
+		numbers.push_back(i);
+	require(is_open(numbers.data()) && numbers[99999] == 99999);
+	{
+		std::pmr::vector<int> copied(numbers, &borrowed);
+
+		require(copied == numbers && fixed.stats().allocations == 1 && borrowed != growing);
+		try {
+			copied.resize(1 << 20);
+			require(false);
+		} catch (const std::bad_alloc &error) {
+			require(std::strstr(error.what(), "the largest has"));
+		}
+	}
+	borrowed.deallocate(borrowed.allocate(0), 0);
+	require(fixed.stats().used == 0);
+}
+
+static void a_stream_ends_without_an_exception()
+{
+	std::string name = "owners-" + std::to_string(getpid());
+	pb::ring writer =
+		pb::ring::create(pb::buffer("anon:4K,name=" + name), "name=" + name, "site=north");
+	pb::ring attached = pb::ring::attach(name);
+	pb::reader reader(attached, 4096, PHYSBUF_READER_LOSSY);
+
+	pb::check(physbuf_unlink(name.c_str()));
+	require(attached.header("site") == "north" && !attached.header("absent"));
+	require(fails(std::errc::timed_out, "published", [&] { (void)reader.acquire(0); }));
+	std::memcpy(writer.claim(4096).data, "first", 6);
+	writer.publish(4096);
+
+	std::optional<pb::span> block = reader.acquire();
+	require(block && !std::strcmp(static_cast<const char *>(block->data), "first"));
+	writer.publish(writer.claim(4096).position + 4096);
+	require(!reader.release(*block) && reader.lost() == 4096);
+	writer.finish();
+	require(reader.release(reader.acquire().value()) && !reader.acquire());
+	require(fails(std::errc::invalid_argument, "deep", [&] { pb::feed(reader, 0, 1); }));
+}
+
+static void messages_and_files_round_trip()
+{
+	pb::mailbox box(pb::buffer("anon:4K"), 4);
+	pb::file out("owners.data", O_RDWR | O_CREAT | O_TRUNC);
+	char text[16];
+
+	box.send(42);
+	box.stop();
+	require(box.receive() == 42U && !box.receive());
+
+	out.write("samples", 8);
+	out.seek(0);
+	require(out.read(text, sizeof(text)) == 8 && !std::strcmp(text, "samples"));
+	out.close();
+	require(!out && fails(std::errc::invalid_argument, "NULL", [&] { out.sync(); }));
+}
+
+int main()
+{
+	try {
+		owners_close_once_and_throw_the_message();
+		containers_live_in_a_heap();
+		a_stream_ends_without_an_exception();
+		messages_and_files_round_trip();
+	} catch (const std::exception &error) {
+		expect(false, error.what(), 0);
+	}
+	return 0;
+}
