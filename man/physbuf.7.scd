@@ -234,6 +234,8 @@ These calls are cancellation points of *pthread_cancel*(3), and no others are:
 :[ *When*
 |  Claim, a reader's acquire, pool get, mailbox receive
 :  While it waits
+|  Waiting for a ring's readers
+:  While it waits
 |  A feed's acquire
 :  While it waits, but not for a copy
 |  File open
@@ -254,9 +256,9 @@ under asynchronous cancellation.
 
 *fork*(2) and *system*(3) do not move the parent's pages. A child can only query
 and close the handles that it inherits. It inherits neither the memory that the
-library allocated nor the library's descriptors, also if another thread was in the
-middle of a call. It does inherit the mapping of an open file, DAX or reserved
-buffer, an exported dma-buf, and a descriptor in _/sys_ that a u-dma-buf sync was
+library allocated or attached, nor the library's descriptors, even if another thread
+was in the middle of a call. It does inherit the mapping of an open file, DAX or
+reserved buffer, an exported dma-buf, and a descriptor in _/sys_ that a u-dma-buf sync was
 using. To share memory, open it in each process with *name=*, or as a physical
 range with *nonexclusive*. A daemon must open its buffers after it forks.
 
@@ -268,9 +270,9 @@ faults during a fork. A fork itself waits while another thread pins a buffer.
 
 ## Signals
 
-No call is async-signal-safe, and a handler must not leave a call by *longjmp*(3),
-or call *fork*(2) while it interrupts one. A signal neither fails a call with
-*-EINTR* nor ends a wait.
+Only *physbuf_reader_interrupt*(3) is async-signal-safe. A handler must not leave a
+call by *longjmp*(3), or call *fork*(2) while it interrupts one. A signal by itself
+neither fails a call with *-EINTR* nor ends a wait.
 
 The library's threads block every signal except those of a fault: *SIGBUS*,
 *SIGFPE*, *SIGILL*, *SIGSEGV*, *SIGSYS* and *SIGTRAP*. So a handler that repairs a

@@ -134,6 +134,16 @@ void pb_fork_unblock(void)
 		pthread_rwlock_unlock(&gate);
 }
 
+bool pb_fork_try_block_leaf(void)
+{
+	return !pthread_rwlock_tryrdlock(&gate);
+}
+
+void pb_fork_unblock_leaf(void)
+{
+	pthread_rwlock_unlock(&gate);
+}
+
 unsigned int pb_fork_depth(void)
 {
 	install_once();

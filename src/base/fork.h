@@ -4,7 +4,7 @@
  * the middle of a change, nor a descriptor.
  *
  * A fork can take seconds, and all that time it holds everything below. So a copy, and any other
- * call that a running acquisition repeats, may use only pb_fork_try_block().
+ * call that a running acquisition repeats, may use only the calls that try.
  */
 #pragma once
 
@@ -55,6 +55,10 @@ void pb_fork_unblock(void);
 
 /* pb_fork_try_block() - The same, but return false instead of waiting. */
 bool pb_fork_try_block(void);
+
+/* A cheaper pair for a small copy, with no thread-local count. Nothing may nest inside it. */
+bool pb_fork_try_block_leaf(void);
+void pb_fork_unblock_leaf(void);
 
 /*
  * pb_fork_depth() - The number of forks between the first call and this process.

@@ -72,6 +72,8 @@ int pb_buffer_adopt(struct physbuf **out, struct pb_memory *mem, const struct pb
 		physbuf_close(buf);
 		return ret;
 	}
+	if (spec->dontfork)
+		pb_map_dontfork(&buf->mem);
 	pb_map_set_owned(&buf->mem);
 	*out = buf;
 	return 0;

@@ -115,15 +115,16 @@ static bool look_for_driver(void)
 	 * wait for a fork, so it goes by the look that before_fork() took. Only the very first look
 	 * has none to go by, and takes the risk.
 	 */
-	pb_fork_register(&fork_state);
-	blocked = pb_fork_try_block();
+	if (!objects_seen)
+		pb_fork_register(&fork_state);
+	blocked = pb_fork_try_block_leaf();
 	if (!blocked && objects_seen)
 		return present;
 	found = dl_iterate_phdr(look_at_object, &count);
 	if (!found)
 		objects_seen = count;
 	if (blocked)
-		pb_fork_unblock();
+		pb_fork_unblock_leaf();
 
 	if (found == FOUND) {
 		load(RTLD_NOLOAD);

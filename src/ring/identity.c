@@ -200,6 +200,7 @@ static int map_file(struct physbuf_ring *ring, int fd)
 	spec.size = ring->config.size;
 	spec.force = fixed->flags & PB_DESCRIBES_FORCED && is_trusted(ring);
 	spec.unlocked = true;
+	spec.dontfork = true; /* a child would keep a named buffer's pages allocated */
 	ret = ret ?: pb_buffer_open(&ring->buf, &spec);
 	if (ret)
 		return pb_fail(ret, "cannot map %s, the memory of ring \"%s\": %s",

@@ -57,7 +57,7 @@ void pb_map_set_owned(const struct pb_memory *mem)
 
 void pb_map_dontfork(const struct pb_memory *mem)
 {
-	/* If this fails, a child that is forked in the next moment keeps the mapping. */
+	/* If this fails, a child merely keeps the mapping. */
 	if (mem->guard)
 		madvise(mem->map, mem->map_size, MADV_DONTFORK);
 }

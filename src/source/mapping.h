@@ -22,7 +22,7 @@ int pb_map(struct pb_memory *mem, size_t size, size_t align, int flags, int fd, 
 /* pb_map_set_owned() - A handle now owns @mem. Until then, a child loses what pb_map() made. */
 void pb_map_set_owned(const struct pb_memory *mem);
 
-/* pb_map_dontfork() - The handle is being closed, so keep the mapping from children again. */
+/* pb_map_dontfork() - Keep a mapping of ours from children, such as one that is being closed. */
 void pb_map_dontfork(const struct pb_memory *mem);
 
 /* pb_unmap() - Undo pb_map_reserve() or pb_map(). */

@@ -42,6 +42,7 @@ struct pb_spec {
 	bool readonly;
 	bool force;
 	bool unlocked; /* take no range lock; no option sets it */
+	bool dontfork; /* keep a file's mapping from children; no option sets it */
 	int fd;	       /* for PB_KIND_FD; the parser's caller sets it */
 	void *data;    /* for PB_KIND_WRAP; the parser's caller sets it, and @size */
 	char near[PB_PCI_NAME_SIZE];

@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /* Fault injection for pools, rings, feeds and files: each call that they make fails in turn. */
 #include <fcntl.h>
+#include <poll.h>
 
 #include "scratch.h"
 #include "support/close_order.h"
@@ -51,6 +52,7 @@ static void use_mailbox(void)
 	require(physbuf_mailbox_receive(box, &message, 1) == -ETIMEDOUT);
 	if (WORKS(physbuf_mailbox_send(box, 7)) && WORKS(physbuf_mailbox_receive(box, &message, 0)))
 		require(message == 7);
+	WORKS(physbuf_mailbox_stop(box));
 	physbuf_mailbox_close(box);
 }
 
@@ -97,6 +99,98 @@ static void use_ring(void)
 Test(stream, a_named_ring)
 {
 	use = use_ring;
+	sweep(with_buffer);
+}
+
+static int count_ring(const struct physbuf_ring_info *info, void *count)
+{
+	*(int *)count += !strcmp(info->name, name);
+	return 0;
+}
+
+static void pass_frame(struct physbuf_ring *ring, struct physbuf_reader *reader)
+{
+	struct physbuf_frame frame = { .size = BLOCK, .tag = 7 };
+	struct physbuf_span span;
+
+	if (!WORKS(physbuf_ring_claim(ring, &span, BLOCK, 0)) ||
+	    !WORKS(physbuf_ring_publish_frame(ring, &frame)) ||
+	    !WORKS(physbuf_reader_seek(reader, 0)))
+		return;
+	physbuf_reader_interrupt(reader);
+	require(physbuf_reader_acquire(reader, &span, 0) == -EINTR);
+	if (!WORKS(physbuf_reader_acquire(reader, &span, 0)))
+		return;
+	require(!physbuf_reader_frame(reader, span.position, &frame) && frame.tag == 7);
+	WORKS(physbuf_reader_release(reader, &span));
+}
+
+static void use_frames(void)
+{
+	struct physbuf_ring *ring = NULL, *other = NULL;
+	struct physbuf_reader *reader = NULL;
+	struct physbuf_ring_info info;
+	char options[64];
+	int fd;
+
+	snprintf(options, sizeof(options), "name=%s,frames=4", name);
+	if (WORKS(physbuf_ring_create_ex(&ring, buf, options, "channels=2")) &&
+	    WORKS(physbuf_ring_attach(&other, name)) &&
+	    WORKS(physbuf_reader_open(&reader, other, 0, PHYSBUF_READER_HOLDS))) {
+		require(!strcmp(physbuf_ring_header(other, "channels"), "2"));
+		WORKS(physbuf_reader_fd(reader, &fd));
+		WORKS(physbuf_ring_wait_readers(ring, 1, 0));
+		pass_frame(ring, reader);
+		WORKS(physbuf_ring_status(other, &info));
+	}
+	physbuf_reader_close(reader);
+	physbuf_ring_close(other);
+	physbuf_ring_close(ring);
+}
+
+Test(stream, an_attached_ring_with_frames)
+{
+	use = use_frames;
+	sweep(with_buffer);
+}
+
+static uint64_t read_counter(void *unused)
+{
+	(void)unused;
+	poll(NULL, 0, 0); /* a cancellation point, as reading a driver's file is */
+	return BLOCK;
+}
+
+static void use_watched_card(void)
+{
+	struct physbuf_reader *reader = NULL;
+	struct physbuf_ring *ring = NULL;
+	struct physbuf_span span;
+	char options[64];
+	int listed = 0;
+	bool was_paused;
+
+	snprintf(options, sizeof(options), "name=%s,writer=watched", name);
+	UNHARMED(require(!physbuf_ring_create_ex(&ring, buf, options, NULL)));
+	if (WORKS(physbuf_ring_watch(ring, read_counter, NULL)) &&
+	    WORKS(physbuf_reader_open(&reader, ring, BLOCK, PHYSBUF_READER_LOSSY)) &&
+	    WORKS(physbuf_ring_publish(ring, BLOCK)) &&
+	    WORKS(physbuf_reader_acquire(reader, &span, 0))) {
+		WORKS(physbuf_reader_release(reader, &span));
+		WORKS(physbuf_ring_finish(ring));
+	}
+
+	/* Other tests' rings come and go, so the number of calls would differ from try to try. */
+	was_paused = inject_pause(true);
+	require(!physbuf_ring_list(count_ring, &listed) && listed == 1);
+	inject_pause(was_paused);
+	physbuf_reader_close(reader);
+	physbuf_ring_close(ring);
+}
+
+Test(stream, a_watched_card)
+{
+	use = use_watched_card;
 	sweep(with_buffer);
 }
 
@@ -186,6 +280,19 @@ static bool write_file(const char *path, const char *data)
 	return WORKS(physbuf_file_close(file)) && written;
 }
 
+static void use_descriptor(void)
+{
+	struct physbuf_file *file;
+
+	if (WORKS(physbuf_file_open_fd(&file, STDERR_FILENO)))
+		WORKS(physbuf_file_close(file));
+}
+
+Test(stream, a_callers_descriptor)
+{
+	sweep(use_descriptor);
+}
+
 static void use_file(void)
 {
 	char *data = physbuf_data(buf);
@@ -198,7 +305,8 @@ static void use_file(void)
 	if (!write_file(path, data) || !WORKS(physbuf_file_open(&file, path, O_RDONLY)))
 		return;
 	memset(data, 0, SIZE);
-	if (WORKS(physbuf_file_read(file, data, BLOCK + 100, &done)))
+	if (WORKS(physbuf_file_seek(file, 0)) &&
+	    WORKS(physbuf_file_read(file, data, BLOCK + 100, &done)))
 		require(done == BLOCK + 100 && pattern_check(data, done, 1) == done);
 	WORKS(physbuf_file_close(file));
 }

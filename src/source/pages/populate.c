@@ -179,7 +179,7 @@ static long count_faults(char *start, size_t size)
  * costs one cheap call, whereas smaps would walk every mapping of the process.
  *
  * seccomp may forbid mincore(). Then count the faults for the rest, and allow for a few on the
- * stack, as after a fork. That takes a folio of 1/4 or 1/2 of the size for a huge page.
+ * stack, as after a fork. This mistakes folios of 1/4 or 1/2 of the size for a huge page.
  */
 static bool fault_in_huge(char *start, size_t size)
 {

@@ -38,6 +38,18 @@ Test(cancel, a_writer)
 	cr_assert_eq(span.position, RING);
 }
 
+static void wait_for_readers(void)
+{
+	physbuf_ring_wait_readers(ring, 2, -1);
+}
+
+Test(cancel, a_writer_that_waits_for_readers)
+{
+	open_ring(PHYSBUF_WRITER_CPU, 0, PHYSBUF_READER_HOLDS);
+	assert_cancellable(wait_for_readers);
+	assert_ok(physbuf_ring_wait_readers(ring, 1, 0));
+}
+
 static void *use_descriptor_with_a_request_pending(void *finished)
 {
 	int fd;
