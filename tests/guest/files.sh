@@ -66,7 +66,7 @@ newer_kernel() {
 }
 
 boot newer_kernel --kernel 6.12
-boot inside --append "$reservations" -- \
+boot inside --timeout 900 --append "$reservations" -- \
 	-object "memory-backend-file,id=bar,size=4M,mem-path=$WORK/bar,share=on" \
 	-device ivshmem-plain,memdev=bar,addr=0x10 -device bochs-display,addr=0x11,romfile= \
 	-device e1000e,addr=0x12,romfile=

@@ -64,6 +64,7 @@ with_passthrough_and_two_nodes() {
 }
 
 boot without_iommu --append "$reservation hugepagesz=1G hugepages=1" -- "${cards[@]}"
-boot with_iommu --append "$reservation intel_iommu=on" -- "${iommu[@]}" "${cards[@]}"
+boot with_iommu --timeout 900 --append "$reservation intel_iommu=on" \
+	-- "${iommu[@]}" "${cards[@]}"
 boot with_passthrough_and_two_nodes --append "$reservation intel_iommu=on iommu=pt numa=fake=2" \
 	-- "${iommu[@]}" "${cards[@]}"

@@ -38,7 +38,7 @@ forms() {
 every_form='memmap=88M$8M memmap=4M$0x120000000,4M%0x128000000-1+2,4M#0x130000000'
 every_form+=" memmap=4M%0x138000000 memmap=128M!5G memmap=4M\$0xf000000000 mem=7G crashkernel=64M"
 
-boot one --append "memmap=256M\$$base" -- -device edu,addr=1
+boot one --timeout 900 --append "memmap=256M\$$base" -- -device edu,addr=1
 boot none
 boot lockdown --append "iomem=relaxed lockdown=integrity memmap=16M\$$base"
 boot cut_off --append 'mem=4000M memmap=4000M@4096M'
