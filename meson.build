@@ -69,8 +69,10 @@ if have_cuda
 endif
 
 public_include = include_directories('include')
-install_headers('include/physbuf.h', 'include/physbuf.hpp',
-                'include/physbuf_mailbox.cuh')
+wheel = get_option('wheel')
+if not wheel
+  install_headers('include/physbuf.h', 'include/physbuf.hpp', 'include/physbuf_mailbox.cuh')
+endif
 
 subdir('src')
 foreach part : ['examples', 'man', 'tests']
@@ -79,5 +81,5 @@ foreach part : ['examples', 'man', 'tests']
   endif
 endforeach
 
-summary({'CUDA': have_cuda ? cuda_root : false, 'gather kernel': have_nvcc,
+summary({'CUDA': have_cuda ? cuda_root : false, 'gather kernel': have_nvcc, 'Python': have_python,
          'liburing': uring.found(), 'libhugetlbfs': hugetlbfs.found()}, bool_yn: true)

@@ -40,6 +40,7 @@ pages = [
   'physbuf-hugepages.7',
   'physbuf-mailbox.7',
   'physbuf-performance.7',
+  'physbuf-python.7',
   'physbuf-reserved.7',
   'physbuf-ring.7',
   'physbuf-spec.7',

@@ -221,6 +221,40 @@ with direct I/O at its best block size. Through the bounce buffer the ratios are
 2.2 and 1.2. There is nothing to gain on a physical disk that *dd* already
 saturates.
 
+# PYTHON
+
+The table compares the Python package with the same job in C, in GB/s. The GPU is
+an H200, the array is a PyTorch 2.11 tensor, and Python is 3.12.
+
+[[ *Job*
+:] *Python*
+:] *C*
+:] *Ratio*
+|  Copy 1 GiB to the GPU
+:  54.9
+:  55.3
+:  0.99
+|  Copy 1 GiB from the GPU
+:  54.4
+:  55.0
+:  0.99
+|  Feed of 1 MiB blocks
+:  54.5
+:  54.8
+:  1.00
+|  The same, making a tensor of each
+:  54.6
+:  54.8
+:  1.00
+|  The same, with a kernel for each
+:  38.0
+:  54.8
+:  0.69
+
+The C feed launches no kernel. In the last row the interpreter is the limit, at
+28 microseconds a block, so use larger blocks for such a loop. A copy of 4 KiB to
+or from a tensor takes 25 microseconds, against 8.5 in C.
+
 # THRESHOLDS
 
 The thresholds may change in any release. *physbuf_explain*(3) reports a copy's
@@ -279,6 +313,8 @@ build/tests/bench/copy >table.tsv           # two minutes
 tests/bench/report.py table.tsv --chart man/speed.svg
 build/tests/gpu/stream/bench-stream 60      # feeds and mailboxes
 build/tests/bench/record /var/tmp
+PYTHONPATH=build/src/python tests/bench/python.py \\
+    build/tests/bench build/src/libphysbuf.so.1
 ```
 
 *copy* runs each job from 64 bytes to 1 GiB, or to 64 MiB on uncached memory,
@@ -294,7 +330,8 @@ The uncached mapping comes from Vulkan, and is used only if its read latency
 shows that it is not cached. *bench-stream* times each round trip separately. It
 times a million of them; 100,000 for the irregular rows, each after a pause of 2
 to 4 microseconds; and 50,000 for the rows that use copies. *record* includes
-the final flush of each new file.
+the final flush of each new file. *python.py* alternates each copy with the C
+call for 15 samples, runs each feed 5 times for 0.2 seconds, and gives the medians.
 
 # UNTESTED ON HARDWARE
 

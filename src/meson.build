@@ -25,7 +25,12 @@ libphysbuf = library('physbuf', sources,
   link_args: ['-Wl,-z,nodelete', '-Wl,--version-script=' + meson.current_source_dir() / 'physbuf.map'],
   link_depends: 'physbuf.map',
   version: meson.project_version(),
-  install: true)
+  install: not wheel)
+
+subdir('python')
+if wheel
+  subdir_done()
+endif
 
 # For users of the public interface.
 physbuf_dep = declare_dependency(link_with: libphysbuf, include_directories: public_include)

@@ -17,7 +17,7 @@ if have_gpu_tests
 endif
 
 if criterion.found()
-  foreach part : ['unit', 'race', 'guest', 'cli', 'python', 'fault', 'fuzz', 'bench']
+  foreach part : ['unit', 'race', 'guest', 'cli', 'fault', 'python', 'fuzz', 'bench']
     subdir(part)
   endforeach
   if have_gpu_tests

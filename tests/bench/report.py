@@ -63,7 +63,9 @@ def read_times(path: Path) -> Times:
     times: Times = {}
     with path.open(newline="") as table:
         for row in csv.DictReader(table, delimiter="\t"):
-            times.setdefault((row["job"], row["way"]), {})[int(row["bytes"])] = float(row["median_us"])
+            times.setdefault((row["job"], row["way"]), {})[int(row["bytes"])] = float(
+                row["median_us"]
+            )
     return times
 
 
@@ -73,13 +75,20 @@ def verdicts(times: Times) -> Iterator[Verdict]:
         if (job, baseline) in times:
             ours, theirs = times[job, way], times[job, baseline]
             ratio, size = min((theirs[n] / ours[n], n) for n in theirs if n >= smallest)
-            yield f"{job}: {way} >= {least} x {baseline}", f"{ratio:.3f} x at {size}", ratio >= least
+            yield (
+                f"{job}: {way} >= {least} x {baseline}",
+                f"{ratio:.3f} x at {size}",
+                ratio >= least,
+            )
     for job, way, baseline, largest, slack in NEVER_SLOWER:
         if (job, baseline) in times:
             ours, theirs = times[job, way], times[job, baseline]
             queries = 2 * times[QUERY][1] if job == "host-plain-1000-cuda" else 0
-            used, size = max(((ours[n] - us) / (slack(us) + queries), n)
-                             for n, us in theirs.items() if n <= largest)
+            used, size = max(
+                ((ours[n] - us) / (slack(us) + queries), n)
+                for n, us in theirs.items()
+                if n <= largest
+            )
             figure = f"{ours[size] - theirs[size]:+.3f} us on {theirs[size]:.3f} at {size}"
             yield f"{job}: {way} keeps up with {baseline}", figure, used <= 1
     opening = times.get(("open", "physbuf"), {})
@@ -99,12 +108,21 @@ def draw(times: Times) -> str:
         for line, (way, colour) in enumerate([("physbuf", "#1c6fb8"), (baseline, "#a0a4a8")]):
             bandwidth, y = size / times[job, way][size] / 1e3, top + 18 * line
             width = max(bandwidth * scale, 1)
-            parts.append(f'<rect x="{left}" y="{y}" width="{width:.1f}" height="16" fill="{colour}"/>')
-            parts.append(f'<text x="{left + width + 6:.1f}" y="{y + 13}">{way} {bandwidth:.3g} GB/s</text>')
-    return "\n".join([
-        f'<svg xmlns="http://www.w3.org/2000/svg" width="920" height="{14 + len(rows) * step}" '
-        'font-family="sans-serif" font-size="13">',
-        '<rect width="100%" height="100%" fill="white"/>', *parts, "</svg>\n"])
+            parts.append(
+                f'<rect x="{left}" y="{y}" width="{width:.1f}" height="16" fill="{colour}"/>'
+            )
+            parts.append(
+                f'<text x="{left + width + 6:.1f}" y="{y + 13}">{way} {bandwidth:.3g} GB/s</text>'
+            )
+    return "\n".join(
+        [
+            f'<svg xmlns="http://www.w3.org/2000/svg" width="920" height="{14 + len(rows) * step}" '
+            'font-family="sans-serif" font-size="13">',
+            '<rect width="100%" height="100%" fill="white"/>',
+            *parts,
+            "</svg>\n",
+        ]
+    )
 
 
 def main() -> None:

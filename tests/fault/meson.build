@@ -25,9 +25,10 @@ fault_link_args += run_command('sed', '-nE', 's/^WRAP[A-Z_]*[(]([a-z0-9_]+),.*/-
 if have_cuda
   fault_sources += files('application.c', 'failures.c', 'feed.c', 'gpu.c', 'machines.c',
                          'registration.c')
-  fault_needs += shared_library('cuda', 'driver/context.c', 'driver/memory.c', 'driver/queue.c',
+  mock_driver = shared_library('cuda', 'driver/context.c', 'driver/memory.c', 'driver/queue.c',
     include_directories: internal_include, dependencies: [cuda_headers, threads],
     link_args: '-Wl,-Bsymbolic', soversion: 1)
+  fault_needs += mock_driver
 endif
 
 fault = executable('fault', fault_sources,

@@ -28,3 +28,13 @@ example_runs() {
 	prints 0 'NEEDED.*libphysbuf' readelf -d acquire
 	LD_LIBRARY_PATH=$(pkg-config --variable libdir physbuf) ./acquire 16M
 }
+
+# The working tree as it stands, committed or not, as a repository of its own.
+snapshot() {
+	git init -q origin
+	git -C origin --work-tree "$top" add -A -- . ":!${BUILD#"$top"/}" 2>/dev/null ||
+		git -C origin --work-tree "$top" add -A
+	git -C origin -c user.name=test -c user.email=test@localhost -c commit.gpgsign=false \
+		commit -qm snapshot
+	git -C origin reset -q --hard
+}

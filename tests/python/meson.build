@@ -1,12 +1,23 @@
-# The first python3 on the PATH is often not the one that the distribution's NumPy is for.
-python = find_program('python3', required: false)
-system_python = find_program('/usr/bin/python3', required: false)
-if system_python.found() and run_command(system_python, '-c', 'import numpy',
-                                         check: false).returncode() == 0
-  python = system_python
+if not have_python
+  subdir_done()
 endif
 
-if python.found() and get_option('default_library') != 'static'
-  test('example-numpy', python, args: ['-B', files('numpy_lifetime.py')], depends: libphysbuf,
-       env: {'LD_LIBRARY_PATH': fs.parent(libphysbuf.full_path())}, suite: 'example')
+pytest = ['-B', '-m', 'pytest', '--quiet']
+pytest_env = {'PYTHONPATH': python_path, 'PYTEST_DISABLE_PLUGIN_AUTOLOAD': '1'}
+here = meson.current_source_dir()
+
+test('python', python, args: [pytest, here, '--ignore', here / 'gpu', '--ignore', here / 'driver'],
+     env: pytest_env, depends: python_package, suite: 'python', timeout: 300)
+
+test('python-wheel', find_program('wheel.sh'), args: python.full_path(), suite: 'python',
+     timeout: 600)
+
+if have_cuda and not meson.is_cross_build()
+  test('python-driver', python, args: [pytest, here / 'driver'],
+       env: pytest_env + {'MOCK_DRIVER': mock_driver.full_path()},
+       depends: [python_package, mock_driver], suite: 'python', timeout: 300)
+  # With the python3 on the PATH when the test runs, which must have PyTorch, CuPy and JAX.
+  test('gpu-python', find_program('env'), args: ['python3', pytest, here / 'gpu'],
+       env: pytest_env, depends: python_package, suite: 'gpu',
+       is_parallel: false, timeout: 300)
 endif

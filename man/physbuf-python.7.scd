@@ -1,0 +1,279 @@
+physbuf-python(7)
+
+# NAME
+
+physbuf-python - buffers, copies and rings in Python
+
+# SYNOPSIS
+
+```
+pip install .                       # in the source directory, or:
+pip install git+URL
+```
+
+```
+import numpy, physbuf
+
+with physbuf.open("1G") as buf:
+    samples = numpy.frombuffer(buf, numpy.int16)
+    physbuf.copy(gpu_tensor, buf)
+    print(physbuf.explain(gpu_tensor, buf))
+
+with physbuf.attach("adc") as ring:
+    rate = float(ring.header["sample_rate"])
+    for block in ring.blocks("1M"):
+        process(block.array, block.position, block.skipped)
+```
+
+# DESCRIPTION
+
+The package is a typed layer over the C library, whose pages give the details of
+each call. It works with Python 3.11 and later. Importing it starts no CUDA, and
+imports neither NumPy nor PyTorch. Only a host block's *array* and a ring's
+*dtype* need NumPy.
+
+A size is an integer, or text such as "1M". A timeout is in seconds, and *None*
+waits forever. A call that waits or copies releases the GIL.
+
+## Installing
+
+The wheel contains the library, and at run time needs only the C library. Its
+features are those whose headers the build found: the CUDA toolkit for GPUs,
+liburing for the addresses of pages, and libhugetlbfs for named huge pages. The
+last is loaded on demand. liburing (MIT licence) is linked statically; without
+_liburing.a_, the build warns and links the shared one. To make a missing
+feature an error:
+
+```
+pip install --config-settings=setup-args=-Dcuda=enabled .
+```
+
+A Meson build does not install the package, but leaves one that can be imported
+in _build/src/python_.
+
+# BUFFERS
+
+*open*(_spec_), *open_fd*(_fd_, _options_), *wrap*(_array_, _options_)
+	Return a *Buffer*; see *physbuf-spec*(7). *wrap*() keeps the array alive.
+
+*unlink*(_name_), *list_buffers*()
+	Remove a name, and get a dict from each name to its size.
+
+A *Buffer* is a range of bytes. Host memory has the buffer protocol and DLPack,
+and GPU memory has DLPack and *\_\_cuda_array_interface\_\_*. None of them
+copies. _buf_[_a_:_b_] is a *Buffer* for a part of the memory, and assigning to a
+slice is *copy*(). A buffer has these members:
+
+*size*, *address*, *readonly*, *gpu*, *name*, *offset*
+	*gpu* is *None* for host memory. *offset* is where a slice starts.
+
+*source*, *held_size*, *page_size*, *node*, *flags*, *cache_type*, *cache_evidence*, *cuda_state*
+	See *physbuf_data*(3) and *physbuf_cache_type*(3).
+
+*bus_extents*(_device_), *physical_extents*()
+	A list of (_address_, _size_) that covers the buffer or the slice.
+
+*sync_for_cpu*(_direction_), *sync_for_device*(_direction_)
+	_direction_ is "bidirectional" (the default), "to_device" or "from_device".
+
+*prepare*(_gpu_), *gpu_pointer*(_gpu_), *vfio_map*(_device_, _container_, _iova_), *export_dmabuf*()
+	As in C.
+
+## Lifetime
+
+*Memory stays mapped for as long as any array, slice, block or ring uses it.*
+*close*(), or the end of a *with* block, makes only that object unusable. Two
+consumers keep the *Buffer* object and not the memory:
+*numpy.ndarray*(buffer=), and any that uses *\_\_cuda_array_interface\_\_*. After
+either, the memory is also kept until that object is freed.
+
+A card is not a user in this sense. Keep a reference to the buffer until the card
+has stopped.
+
+## Read-only memory
+
+PyTorch has no read-only tensors, and ignores DLPack's flag. Exporting read-only
+memory through DLPack therefore raises *BufferError*, unless the consumer asks
+for a copy. NumPy's *frombuffer*() gives a read-only array.
+
+## Workers
+
+A named buffer, or a slice of one, pickles by name. It works in forked and spawned
+processes, which map the same memory. Using an unnamed buffer in another process
+raises an exception that says so. A ring, reader or file belongs to the process
+that opened it, so call *attach*() in the worker.
+
+An array that a child inherits through *os.fork*() stays valid. It is shared with
+the parent if the buffer is named, on hugetlb pages or a file's, and otherwise it
+is the child's own copy, as any NumPy array is. If the pages are pinned, as for a
+card or a GPU, the kernel makes that copy during the fork, and the package issues
+a *RuntimeWarning*. The parent's pinned pages never move.
+
+# COPIES
+
+*copy*(_dst_, _src_, stream=None)
+	Each side is any object with the buffer protocol, DLPack or
+	*\_\_cuda_array_interface\_\_*. The two must be C-contiguous, and have the same
+	size in bytes. Their shapes and types are not compared, and nothing is
+	converted. A JAX array is immutable, so it can only be the source.
+
+*fill*(_dst_, _byte_)
+	As *physbuf_fill*(3).
+
+*explain*(_dst_, _src_)
+	A *Report*, with *text*, *json* and *findings*. *None* stands for pageable
+	memory.
+
+*set_thread_limit*(_threads_), *warm_up*(_gpu_)
+	As in C.
+
+A copy follows the work that each array's library has queued on its current
+stream, and is complete on return. With _stream_, which is a PyTorch or CuPy stream
+or a handle, it is queued as by *physbuf_copy_async*(3). Then keep both arrays
+alive, and the source unchanged, until the stream has completed it.
+
+*File*(_path_, _mode_) transfers the same objects to and from a file, with
+*write*(), *readinto*(), *seek*(), *sync*(), *route* and *close*(). _mode_ is "r",
+"r+", "w", "w+", "x" or "a". _path_ may also be a descriptor. See
+*physbuf_file_open*(3).
+
+# READING A RING
+
+*attach*(_name_) returns a *Ring*; see *physbuf-ring*(7). It has the *header*, as
+a mapping of text, and from that *dtype*, *channels*, *sample_size* and *shape*.
+*buffer* is its whole memory. *status*() gives its position, state and readers,
+and *list_rings*() the same for every ring. Closing a ring closes its readers.
+
+_ring_.*blocks*(_size_) opens a holding reader at once, and returns it. It is an
+iterator that ends with the stream. Without a size, it yields whole frames. The
+options are:
+
+lossy=True
+	Do not hold the writer back.
+
+start=_position_
+	Seek first. 0 gives the oldest data.
+
+timeout=_seconds_
+	Raise *TimeoutError* if a block takes longer. Reading can continue.
+
+copy=False
+	Read in place; see below.
+
+gpu=_number_, depth=_blocks_, stream=_stream_
+	Use a feed; see below.
+
+A *Block* has *position*, *skipped*, *offset* and, when frames are read, *frame*.
+As memory it is bytes. Its *array* has the shape (samples, channels) and the
+header's data type. A complex integer is a record with the fields "real" and
+"imag". If a stream ends inside a sample, only the bytes include that part.
+
+By default each block is a copy that has passed the overrun check, and it can be
+kept. A block that failed the check is left out, and counted in the next one's
+*skipped*. The reader's *lost* also counts what was lost after the last block.
+
+A reader also has *read*(_timeout_), which returns *None* at the end, and
+*seek*(), *frame*(), *interrupt*(), *fileno*() and *close*(). It is closed when
+nothing refers to it, such as after a *break*. Blocks do not keep it open.
+
+## In place
+
+With copy=False, a block is the ring's own memory, and is read-only. The next
+read, the reader's *release*() or its *close*() gives the block back, and *raises
+OSError with ESTALE if it may have been overwritten*. Discard what was computed
+from it then. A reader that is merely dropped cannot raise, so use *with* on a
+loop that may end early. After the release the block stays mapped, but its
+contents change.
+
+## On a GPU
+
+With gpu=, a feed copies each block to that GPU and checks it; see
+*physbuf_feed_open*(3). The default _depth_ gives 64 MiB, within 4 to 256 blocks.
+A block's *array* is then a *GpuArray*, in which a complex integer is a last axis
+of length 2.
+
+```
+for block in ring.blocks("1M", gpu=0):
+    total += torch.from_dlpack(block.array).sum()
+```
+
+A block's memory is reused when nothing refers to it any more, and the stream
+that used it has completed its work. If the program keeps all _depth_ blocks, the
+read fails with *ENOBUFS*. The package learns the stream from DLPack, so call
+*from_dlpack*() with the stream current that will use the block. Or give stream=,
+and use every block on that stream alone. A plain handle must stay valid until
+the reader is closed.
+
+Without stream=, freeing a block waits for the whole GPU in these cases, which is
+safe but slow: several streams imported it; it was imported through
+*\_\_cuda_array_interface\_\_*; or the stream is neither the default one nor
+PyTorch's or CuPy's current one, as with JAX.
+
+# WRITING A RING
+
+*create_ring*(_memory_, _name_) returns a *Writer*, which is also a *Ring*.
+_memory_ is a *Buffer* or a spec. The keywords header (a mapping, or text), writer,
+lead, frames, max_frame and group are those of *physbuf_ring_create_ex*(3).
+
+*write*(_src_, time_ns=, missing=, tag=, timeout=)
+	Claim space, copy _src_ there and publish it, as one frame if the ring has
+	frames.
+
+*claim*(_size_, _timeout_), *publish*(_position_), *publish_frame*(_position_, _size_, ...)
+	Write in place, or have a card do so. A claim is a writable *Block*.
+
+*wait_readers*(_count_, _timeout_), *finish*(), *fileno*()
+	As in C.
+
+*watch*(_counter_)
+	For a watched card. _counter_ is the 8 bytes of memory that hold its position,
+	such as a slice of its mapped BAR, and not a function.
+
+A *with* block that ends normally finishes the stream. After an exception, or
+*close*() without *finish*(), readers get *EOWNERDEAD*. Closing a writer leaves
+its own readers open, so that they can read to the end.
+
+# ERRORS
+
+*OSError*
+	A call to the library failed. It has the errno and the library's message, and
+	the usual subclass. A write to read-only memory is *PermissionError*.
+
+*ValueError*
+	The object is closed, the sizes differ, or an array is not contiguous.
+
+*TypeError*
+	An argument is no array, an array holds Python objects, or an unnamed buffer
+	is pickled.
+
+*BufferError*
+	A protocol cannot represent the memory.
+
+Any thread, or a signal handler, may close any object at any time. A wait for a
+ring then raises *ValueError*. Waits notice that, and Ctrl-C, within 50 ms. A copy
+or a file transfer that has started runs to its end, also on a pipe.
+
+# LIMITS
+
+Pools, heaps, mailboxes, and pitched and batched copies have no Python interface.
+
+The package cannot protect a program in these cases:
+
+- It passes an integer that is not a stream, or a DLPack capsule that is false.
+- It writes to read-only memory through *torch.frombuffer*() or
+  *torch.from_numpy*(), after PyTorch's warning.
+- It frees or resizes the storage of an array that is being copied, or that is
+  wrapped, as with PyTorch's *resize\_*().
+- A mapped file is truncated.
+- A forked child reads an inherited block that is read in place, and that wraps
+  around the end of a ring in a PFN mapping, such as reserved memory.
+
+# EXAMPLES
+
+_examples/plot.py_ in the source attaches to a ring, and keeps a PNG file of its
+spectrum or its newest image up to date.
+
+# SEE ALSO
+
+*physbuf*(7), *physbuf-spec*(7), *physbuf-ring*(7), *physbuf-cuda*(7),
+*physbuf-performance*(7)

@@ -1,0 +1,257 @@
+# SPDX-License-Identifier: MIT
+"""Buffers, their slices and their addresses."""
+
+from __future__ import annotations
+
+import enum
+import errno
+import os
+from typing import Any, Literal, NamedTuple, Self
+
+from . import _core
+from ._arguments import to_choice, to_size
+from ._copy import copy
+from ._foreign import view_of
+from ._memory import Memory
+
+Direction = Literal["bidirectional", "to_device", "from_device"]
+
+DIRECTIONS = ("bidirectional", "to_device", "from_device")
+CACHE_TYPES = ("unknown", "write-back", "write-combining", "uncached")
+CUDA_STATES = ("untried", "staged", "registered", "registered-io", "borrowed", "device")
+
+
+class Flag(enum.IntFlag):
+    """The bits of physbuf_flags(3)."""
+
+    READONLY = 1
+    LOCKED = 2
+    STABLE = 4
+    NEEDS_SYNC = 8
+    DIRECT_IO = 16
+
+
+class Extent(NamedTuple):
+    """A scatter-gather segment."""
+
+    address: int
+    size: int
+
+
+class _Name(NamedTuple):
+    """How another process finds a part of a named buffer."""
+
+    name: str
+    spec: str
+    offset: int
+    size: int
+
+    def open(self) -> _core.View:
+        return _core.buffer_open(self.spec.encode()).slice(self.offset, self.size)
+
+
+class Buffer(Memory):
+    """Memory from open(), or a slice of it. Its elements are bytes."""
+
+    def __init__(self, view: _core.View, name: _Name | None = None) -> None:
+        self._view = view
+        self._name = name
+
+    def _get_view(self) -> _core.View:
+        view = super()._get_view()
+        if not view.inherited:
+            return view
+        if self._name is None:
+            raise OSError(
+                errno.EPERM,
+                "this buffer has no name, so a forked process cannot use it; "
+                "open it with name=, or open it after the fork",
+            )
+        self._view = view = self._name.open()
+        return view
+
+    def close(self) -> None:
+        """Stop using the buffer. It is unmapped once its slices, arrays and rings are gone too."""
+        self._view = None
+
+    @property
+    def closed(self) -> bool:
+        return self._view is None
+
+    def __enter__(self) -> Self:
+        self._get_view()
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+    def __repr__(self) -> str:
+        view = self._view
+        name = f" {self._name.name!r}" if self._name else ""
+        return f"<physbuf.Buffer{name}, {f'{view.size} bytes' if view else 'closed'}>"
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        super()._get_view()
+        if self._name is None:
+            raise TypeError(
+                "this buffer has no name, so it cannot be pickled or sent to another process; "
+                "open it with name="
+            )
+        return _reopen, tuple(self._name)
+
+    def __getitem__(self, key: slice) -> Buffer:
+        """A part of the same memory. It stays open when this buffer is closed."""
+        view = self._get_view()
+        if not isinstance(key, slice) or key.step not in (None, 1):
+            raise TypeError(
+                f"a buffer takes a slice without a step, not {key!r}; "
+                "use memoryview() or numpy.frombuffer() for elements"
+            )
+        start, stop, _ = key.indices(view.size)
+        size, name = max(stop - start, 0), self._name
+        return Buffer(
+            view.slice(start, size), name and name._replace(offset=name.offset + start, size=size)
+        )
+
+    def __setitem__(self, key: slice, src: object) -> None:
+        copy(self[key], src)
+
+    def _properties(self) -> _core.Properties:
+        return _core.buffer_properties(self._get_view())
+
+    @property
+    def name(self) -> str | None:
+        """The value of name= in the spec."""
+        return self._name.name if self._name else None
+
+    @property
+    def source(self) -> str:
+        return self._properties()["source"]
+
+    @property
+    def offset(self) -> int:
+        """Where a slice starts in the whole buffer."""
+        return self._properties()["offset"]
+
+    @property
+    def held_size(self) -> int:
+        """The size of the whole buffer, rounded out to pages."""
+        return self._properties()["held_size"]
+
+    @property
+    def page_size(self) -> int:
+        return self._properties()["page_size"]
+
+    @property
+    def node(self) -> int | None:
+        """The NUMA node, if it is known."""
+        node = self._properties()["node"]
+        return None if node < 0 else node
+
+    @property
+    def flags(self) -> Flag:
+        return Flag(self._properties()["flags"])
+
+    @property
+    def cache_type(self) -> str:
+        return CACHE_TYPES[self._properties()["cache"]]
+
+    @property
+    def cache_evidence(self) -> str:
+        return self._properties()["cache_evidence"]
+
+    @property
+    def cuda_state(self) -> str:
+        return CUDA_STATES[self._properties()["cuda_state"]]
+
+    def prepare(self, gpu: int = 0) -> None:
+        """Do the one-time setup for copies to and from `gpu`, such as cudaHostRegister()."""
+        _core.buffer_prepare(self._get_view(), gpu)
+
+    def _extents(self, device: str | None) -> list[Extent]:
+        view, offset, extents = self._get_view(), 0, []
+        while offset < view.size:
+            extents.append(Extent(*_core.buffer_extent(view, device, offset)))
+            offset += extents[-1].size
+        return extents
+
+    def physical_extents(self) -> list[Extent]:
+        """The physical addresses. A device may see others: give it bus_extents()."""
+        return self._extents(None)
+
+    def bus_extents(self, device: str) -> list[Extent]:
+        """The scatter-gather list for the PCI `device`. It is valid while the memory is mapped."""
+        if not isinstance(device, str):
+            raise TypeError(f"the device is {device!r}; give its PCI address, such as '17:00.0'")
+        return self._extents(device)
+
+    def vfio_map(self, device: str, container: int, iova: int) -> None:
+        """Map the whole buffer at `iova`, in the VFIO container that `device` is attached to."""
+        _core.buffer_vfio_map(self._get_view(), device, container, iova)
+
+    def export_dmabuf(self) -> int:
+        """Export the whole of a GPU buffer. The caller closes the descriptor."""
+        return _core.buffer_export_dmabuf(self._get_view())
+
+    def gpu_pointer(self, gpu: int = 0) -> int:
+        """A device pointer, for zero-copy access by kernels on `gpu`."""
+        return _core.buffer_gpu_pointer(self._get_view(), gpu)
+
+    def sync_for_cpu(self, direction: Direction = "bidirectional") -> None:
+        """Pass ownership to the CPU, after DMA has completed."""
+        _core.buffer_sync(self._get_view(), True, to_choice("direction", direction, DIRECTIONS))
+
+    def sync_for_device(self, direction: Direction = "bidirectional") -> None:
+        """Pass ownership to the device, before DMA starts."""
+        _core.buffer_sync(self._get_view(), False, to_choice("direction", direction, DIRECTIONS))
+
+
+def _reopen(name: str, spec: str, offset: int, size: int) -> Buffer:
+    where = _Name(name, spec, offset, size)
+    return Buffer(where.open(), where)
+
+
+def _split(options: str) -> dict[str, str]:
+    """Options that the library has accepted, by their names."""
+    return {part.partition("=")[0].strip(): part.strip() for part in options.split(",")}
+
+
+def _find_name(view: _core.View, spec: str) -> _Name | None:
+    source = _core.buffer_properties(view)["source"]
+    options = _split(spec.partition(",")[2])
+    if source not in ("anon", "huge") or "name" not in options:
+        return None
+    # A worker must neither start CUDA nor, if the name has been removed, create a new buffer.
+    kept = [text for text in options.values() if text.replace(" ", "") != "cuda=on"]
+    name = options["name"].partition("=")[2].strip()
+    return _Name(name, ",".join([source, *kept]), 0, view.size)
+
+
+def open(spec: str | int) -> Buffer:
+    """Map the memory that `spec` names, such as "huge:1G". See physbuf-spec(7)."""
+    text = spec if isinstance(spec, str) else str(to_size("the size", spec))
+    view = _core.buffer_open(os.fsencode(text))
+    return Buffer(view, _find_name(view, text))
+
+
+def open_fd(fd: int, options: str | None = None) -> Buffer:
+    """Map the file that `fd` refers to. The caller still owns `fd`."""
+    return Buffer(_core.buffer_open_fd(fd, options))
+
+
+def wrap(array: object, options: str = "") -> Buffer:
+    """Make a buffer of an existing array or mmap, which it keeps alive."""
+    view = view_of(array)
+    if view.readonly and "readonly" not in _split(options):
+        options = f"{options},readonly" if options.strip() else "readonly"
+    return Buffer(_core.buffer_wrap(view, options or None))
+
+
+def unlink(name: str) -> None:
+    """Remove a buffer's name. The memory is freed when its last user closes it."""
+    _core.buffer_unlink(name)
+
+
+def list_buffers() -> dict[str, int]:
+    """The size of each of this user's named buffers."""
+    return dict(_core.buffer_list())

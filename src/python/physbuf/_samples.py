@@ -1,0 +1,47 @@
+# SPDX-License-Identifier: MIT
+"""The layout of a ring's samples, from its header."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any, cast
+
+from . import _core
+from ._memory import GpuArray
+
+if TYPE_CHECKING:
+    import numpy
+    from numpy.typing import NDArray
+
+
+class Samples:
+    """Neither NumPy nor DLPack has complex integers, so each is a pair of integers."""
+
+    def __init__(self, header: Mapping[str, str]) -> None:
+        datatype, _, order = header.get("datatype", "ru8").partition("_")
+        kind, size = datatype[1], int(datatype[2:]) // 8
+        is_complex = datatype[0] == "c"
+        self.pairs = is_complex and kind != "f"
+        if is_complex and not self.pairs:
+            kind, size = "c", 2 * size
+        self.typestr = f"{'|' if size == 1 else '>' if order == 'be' else '<'}{kind}{size}"
+        self.channels = int(header.get("channels", "1"))
+        self.size = size * (2 if self.pairs else 1) * self.channels
+
+    def dtype(self) -> numpy.dtype[Any]:
+        import numpy
+
+        if self.pairs:
+            return numpy.dtype([("real", self.typestr), ("imag", self.typestr)])
+        return numpy.dtype(self.typestr)
+
+    def on_host(self, view: _core.View) -> NDArray[Any]:
+        import numpy
+
+        count = view.size // self.size
+        flat = numpy.frombuffer(cast(Any, view), self.dtype(), count * self.channels)
+        return flat.reshape(count, self.channels)
+
+    def on_gpu(self, view: _core.View, stream: object) -> GpuArray:
+        shape = (view.size // self.size, self.channels)
+        return GpuArray(view, self.typestr, (*shape, 2) if self.pairs else shape, stream)

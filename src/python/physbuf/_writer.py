@@ -1,0 +1,131 @@
+# SPDX-License-Identifier: MIT
+"""Creating a ring buffer, and writing to it."""
+
+from __future__ import annotations
+
+import contextlib
+import threading
+from collections.abc import Mapping
+from typing import Literal
+
+from . import _buffer, _core
+from ._arguments import to_size, wait
+from ._buffer import Buffer
+from ._foreign import view_of
+from ._reader import Block
+from ._ring import Ring
+
+
+class Writer(Ring):
+    """A ring's producer, from create_ring(). A `with` block that ends normally finishes it."""
+
+    def __init__(self, handle: _core.Handle, name: str | None) -> None:
+        super().__init__(handle, name)
+        self._has_frames = self.status().frame_records > 0
+        self._lock = threading.RLock()
+
+    def write(
+        self,
+        src: object,
+        *,
+        time_ns: int = 0,
+        missing: int = 0,
+        tag: int = 0,
+        timeout: float | None = None,
+    ) -> None:
+        """Claim space, copy `src` there and publish it, as one frame if the ring has frames."""
+        view, record = view_of(src), (time_ns, missing, tag)
+        if any(record) and not self._has_frames:
+            raise ValueError("time_ns, missing and tag need a ring that was created with frames=")
+
+        def attempt(milliseconds: int) -> bool:
+            self._handle.check()  # first, since a forked child can inherit a lock that is held
+            with self._lock:
+                if view.size:
+                    frame = record if self._has_frames else None
+                    return _core.ring_write(self._handle, view, frame, milliseconds)
+                if missing:
+                    _core.ring_publish_frame(self._handle, self.status().position, 0, record)
+                return True
+
+        wait(attempt, timeout)
+
+    def claim(self, size: int | str, timeout: float | None = None) -> Block:
+        """Reserve the next `size` bytes, to write in place. Waits for holding readers."""
+        count = to_size("the size", size)
+        span = wait(lambda ms: _core.ring_claim(self._handle, count, ms), timeout)
+        return Block(span, self._samples)
+
+    def publish(self, position: int) -> None:
+        """Tell the readers that all data before `position` is written."""
+        _core.ring_publish(self._handle, position)
+
+    def publish_frame(
+        self, position: int, size: int, *, time_ns: int = 0, missing: int = 0, tag: int = 0
+    ) -> None:
+        """Publish the `size` bytes at `position` as a frame."""
+        _core.ring_publish_frame(self._handle, position, size, (time_ns, missing, tag))
+
+    def wait_readers(self, count: int = 1, timeout: float | None = None) -> None:
+        """Wait until the ring has `count` holding readers."""
+        wait(lambda ms: _core.ring_wait_readers(self._handle, count, ms), timeout)
+
+    def finish(self) -> None:
+        """End the stream at the published position. Stop the card first."""
+        _core.ring_finish(self._handle)
+
+    def fileno(self) -> int:
+        """A descriptor that polls readable while a claim of the last size would not wait."""
+        return _core.ring_fd(self._handle)
+
+    def close(self) -> None:
+        """Give up the ring. Readers get what is left, and then EOWNERDEAD if it is unfinished."""
+        self._handle.close()
+
+    def __exit__(self, *exception: object) -> None:
+        try:
+            if exception[0] is None and not self.closed:
+                with contextlib.suppress(BrokenPipeError):  # it is finished already
+                    self.finish()
+        finally:
+            self.close()
+
+
+def _header_text(header: Mapping[str, object]) -> str:
+    lines = []
+    for key, value in header.items():
+        text = "x".join(map(str, value)) if isinstance(value, tuple) else str(value)
+        if "=" in key or key.lstrip().startswith("#") or {"\n", "\r"} & set(key + text):
+            raise ValueError(f"the header cannot hold {key!r}: {text!r} as one key=value line")
+        lines.append(f"{key}={text}\n")
+    return "".join(lines)
+
+
+def create_ring(
+    memory: Buffer | str | int,
+    name: str | None = None,
+    *,
+    header: Mapping[str, object] | str | None = None,
+    writer: Literal["cpu", "card", "watched"] = "cpu",
+    lead: int | str | None = None,
+    frames: int | None = None,
+    max_frame: int | str | None = None,
+    group: int | str | None = None,
+) -> Writer:
+    """Make a buffer, or the memory that a spec names, a ring. See physbuf_ring_create_ex(3)."""
+    options = {
+        "name": name,
+        "writer": writer,
+        "lead": lead,
+        "frames": frames,
+        "max_frame": max_frame,
+        "group": group,
+    }
+    given = [f"{key}={value}" for key, value in options.items() if value is not None]
+    for option in given:
+        if "," in option:
+            raise ValueError(f"{option!r} contains a comma; use a value without one")
+    text = header if header is None or isinstance(header, str) else _header_text(header)
+    buffer = memory if isinstance(memory, Buffer) else _buffer.open(memory)
+    handle = _core.ring_create(buffer._get_view(), ",".join(given), text)
+    return Writer(handle, name)

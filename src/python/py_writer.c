@@ -1,0 +1,186 @@
+/* SPDX-License-Identifier: MIT */
+/* Writing to a ring. A call that waits returns None or False after its timeout. */
+#include "python/py_functions.h"
+
+#include <inttypes.h>
+
+#include "base/error.h"
+#include "python/py_view.h"
+
+static int claim(struct pb_handle *ring, struct physbuf_span *span, size_t size, int timeout_ms)
+{
+	int ret = WITHOUT_GIL(physbuf_ring_claim(ring->pointer, span, size, timeout_ms));
+
+	if (!ret) {
+		ring->span = *span;
+		ring->has_span = true;
+	}
+	return ret;
+}
+
+static int publish(struct pb_handle *ring, uint64_t position)
+{
+	int ret = WITHOUT_GIL(physbuf_ring_publish(ring->pointer, position));
+
+	if ((!ret || ret == -EOVERFLOW) && position >= ring->span.position + ring->span.size)
+		ring->has_span = false;
+	return ret;
+}
+
+/* A frame that ends inside the newest claim gives the rest back, and an empty one all of it. */
+static int publish_frame(struct pb_handle *ring, const struct physbuf_frame *frame)
+{
+	int ret = WITHOUT_GIL(physbuf_ring_publish_frame(ring->pointer, frame));
+	uint64_t end = frame->position + frame->size;
+
+	if ((!ret || ret == -EOVERFLOW) && end >= ring->span.position + !!frame->size)
+		ring->has_span = false;
+	return ret;
+}
+
+static PyObject *done_in_time(int ret)
+{
+	return ret && ret != -ETIMEDOUT ? pb_py_raise(ret) : PyBool_FromLong(!ret);
+}
+
+PB_PY_FUNCTION(ring_claim)
+{
+	struct physbuf_span span;
+	struct pb_handle *ring;
+	PyObject *view = NULL;
+	int timeout_ms, ret;
+	size_t size;
+
+	if (!PyArg_ParseTuple(args, "O&O&i", pb_py_handle, &ring, pb_py_size, &size, &timeout_ms) ||
+	    pb_handle_get(ring, &pb_ring_kind))
+		return NULL;
+	ret = claim(ring, &span, size, timeout_ms);
+	if (!ret)
+		view = pb_view_of_span(&span, false, ring->owners);
+	return pb_py_span(pb_handle_put(ring, ret), view, &span);
+}
+
+PB_PY_FUNCTION(ring_publish)
+{
+	struct pb_handle *ring;
+	uint64_t position;
+
+	if (!PyArg_ParseTuple(args, "O&O&", pb_py_handle, &ring, pb_py_u64, &position))
+		return NULL;
+	return pb_py_result(WITH_HANDLE(ring, &pb_ring_kind, publish(ring, position)));
+}
+
+/* From (time_ns, missing, tag). */
+static int to_frame(PyObject *object, void *out)
+{
+	struct physbuf_frame *frame = out;
+	long long time_ns;
+
+	if (!PyArg_Parse(object, "(LO&O&)", &time_ns, pb_py_u64, &frame->missing, pb_py_u64,
+			 &frame->tag))
+		return 0;
+	frame->time_ns = time_ns;
+	return 1;
+}
+
+PB_PY_FUNCTION(ring_publish_frame)
+{
+	struct physbuf_frame frame = { 0 };
+	struct pb_handle *ring;
+
+	if (!PyArg_ParseTuple(args, "O&O&O&O&", pb_py_handle, &ring, pb_py_u64, &frame.position,
+			      pb_py_u64, &frame.size, to_frame, &frame))
+		return NULL;
+	return pb_py_result(WITH_HANDLE(ring, &pb_ring_kind, publish_frame(ring, &frame)));
+}
+
+static int copy_and_publish(struct pb_handle *ring, const struct physbuf_span *span,
+			    const void *data, struct physbuf_frame *frame)
+{
+	int ret = WITHOUT_GIL(physbuf_copy(span->data, data, span->size));
+
+	if (!frame)
+		return ret ?: publish(ring, span->position + span->size);
+	frame->position = span->position;
+	frame->size = span->size;
+	ret = ret ?: publish_frame(ring, frame);
+	if (ret && ring->has_span) {
+		PB_KEEP_ERROR();
+		publish_frame(ring, &(struct physbuf_frame){ .position = span->position });
+	}
+	return ret;
+}
+
+static int write_view(struct pb_handle *ring, const struct pb_view *src,
+		      struct physbuf_frame *frame, int timeout_ms)
+{
+	struct physbuf_span span;
+
+	/* Publishing after that claim would pass off its unwritten bytes as data. */
+	if (ring->has_span)
+		return pb_fail(-EBUSY,
+			       "the %zu bytes at position %" PRIu64 " are claimed but not "
+			       "published; publish them first",
+			       ring->span.size, ring->span.position);
+	return claim(ring, &span, src->size, timeout_ms) ?:
+		       copy_and_publish(ring, &span, src->data, frame);
+}
+
+/* Claim, copy and publish in one call, so that no signal handler can raise in between. */
+PB_PY_FUNCTION(ring_write)
+{
+	struct physbuf_frame frame = { 0 };
+	struct pb_handle *ring;
+	struct pb_view *src;
+	PyObject *record;
+	int timeout_ms;
+
+	if (!PyArg_ParseTuple(args, "O&O&Oi", pb_py_handle, &ring, pb_py_view, &src, &record,
+			      &timeout_ms) ||
+	    (record != Py_None && !to_frame(record, &frame)))
+		return NULL;
+	return done_in_time(
+		WITH_HANDLE(ring, &pb_ring_kind,
+			    write_view(ring, src, record == Py_None ? NULL : &frame, timeout_ms)));
+}
+
+PB_PY_FUNCTION(ring_wait_readers)
+{
+	struct pb_handle *ring;
+	int timeout_ms;
+	size_t count;
+
+	if (!PyArg_ParseTuple(args, "O&O&i", pb_py_handle, &ring, pb_py_size, &count, &timeout_ms))
+		return NULL;
+	count = MIN(count, UINT_MAX);
+	return done_in_time(HANDLE_CALL(
+		ring, &pb_ring_kind,
+		physbuf_ring_wait_readers(ring->pointer, (unsigned int)count, timeout_ms)));
+}
+
+PB_PY_FUNCTION(ring_finish)
+{
+	struct pb_handle *ring;
+
+	if (!PyArg_ParseTuple(args, "O&", pb_py_handle, &ring))
+		return NULL;
+	return pb_py_result(HANDLE_CALL(ring, &pb_ring_kind, physbuf_ring_finish(ring->pointer)));
+}
+
+PB_PY_FUNCTION(ring_fd)
+{
+	struct pb_handle *ring;
+	int fd = -1, ret;
+
+	if (!PyArg_ParseTuple(args, "O&", pb_py_handle, &ring))
+		return NULL;
+	ret = HANDLE_CALL(ring, &pb_ring_kind, physbuf_ring_fd(ring->pointer, &fd));
+	return ret ? pb_py_raise(ret) : PyLong_FromLong(fd);
+}
+
+PyMethodDef pb_py_writer_functions[] = {
+	PB_PY_ENTRY(ring_claim),	 PB_PY_ENTRY(ring_fd),
+	PB_PY_ENTRY(ring_finish),	 PB_PY_ENTRY(ring_publish),
+	PB_PY_ENTRY(ring_publish_frame), PB_PY_ENTRY(ring_wait_readers),
+	PB_PY_ENTRY(ring_write),	 { 0 },
+};

@@ -1,0 +1,124 @@
+#!/usr/bin/env python3
+# SPDX-License-Identifier: MIT
+"""python.py BENCH-DIRECTORY LIBRARY
+
+The Python package against the C calls, as a tab-separated table. See physbuf-performance(7).
+It needs PyTorch and a GPU. LIBRARY is libphysbuf.so.1, or a path to it.
+"""
+
+import ctypes
+import statistics
+import subprocess
+import sys
+import threading
+import time
+from collections.abc import Callable
+
+import torch
+
+import physbuf
+
+MIB = 1 << 20
+GIB = 1 << 30
+BURST = 16 * MIB
+SAMPLES = 15
+FEED_SAMPLES = 5
+FEED_SECONDS = 0.2
+
+
+def alternate(calls: list[Callable[[], object]], repeats: int) -> list[float]:
+    """The median time of each call, in seconds."""
+    times: list[list[float]] = [[] for _ in calls]
+    for _ in range(SAMPLES):
+        for call, samples in zip(calls, times, strict=True):
+            start = time.perf_counter()
+            for _ in range(repeats):
+                call()
+            samples.append((time.perf_counter() - start) / repeats)
+    return [statistics.median(samples) for samples in times]
+
+
+def report(job: str, size: int, python: float, baseline: float) -> None:
+    """The arguments are the seconds that `size` bytes take."""
+    print(
+        f"{job}\t{size}\t{python * 1e6:.1f}\t{baseline * 1e6:.1f}\t"
+        f"{size / python / 1e9:.2f}\t{size / baseline / 1e9:.2f}\t{baseline / python:.3f}",
+        flush=True,
+    )
+
+
+def copies(library: ctypes.CDLL, size: int) -> None:
+    """The shared library has its own list of buffers, so it opens one of its own."""
+    buffer, handle = physbuf.open(f"{size},cuda=on"), ctypes.c_void_p()
+    tensor = torch.empty(size, dtype=torch.uint8, device="cuda")
+    library.physbuf_data.restype = ctypes.c_void_p
+    if library.physbuf_open(ctypes.byref(handle), f"{size},cuda=on".encode()):
+        sys.exit("the shared library cannot open a buffer")
+    host, gpu = ctypes.c_void_p(library.physbuf_data(handle)), ctypes.c_void_p(tensor.data_ptr())
+    count = ctypes.c_size_t(size)
+
+    def in_c(dst: ctypes.c_void_p, src: ctypes.c_void_p) -> None:
+        if library.physbuf_copy(dst, src, count):
+            sys.exit("the shared library's copy failed")
+
+    repeats = 1 if size == GIB else 200
+    to_gpu = [lambda: physbuf.copy(tensor, buffer), lambda: in_c(gpu, host)]
+    report("copy to GPU", size, *alternate(to_gpu, repeats))
+    from_gpu = [lambda: physbuf.copy(buffer, tensor), lambda: in_c(host, gpu)]
+    report("copy from GPU", size, *alternate(from_gpu, repeats))
+    library.physbuf_close(handle)
+
+
+def feed(buffer: physbuf.Buffer, use: Callable[[physbuf.Block], object]) -> float:
+    """Seconds for each block. As in feed.c, the writer only publishes."""
+    ring, stop = physbuf.create_ring(buffer, writer="card"), threading.Event()
+
+    def publish() -> None:
+        with ring:
+            while not stop.is_set():
+                ring.publish(ring.claim(BURST).position + BURST)
+
+    writer, blocks = threading.Thread(target=publish), 0
+    with ring.blocks(MIB, gpu=0) as reader:
+        start = time.perf_counter()
+        writer.start()
+        for block in reader:
+            use(block)
+            blocks += 1
+            if time.perf_counter() - start >= FEED_SECONDS:
+                break
+        torch.cuda.current_stream().synchronize()
+        seconds = time.perf_counter() - start
+        stop.set()
+    writer.join()
+    return seconds / blocks
+
+
+def feeds(directory: str) -> None:
+    table = subprocess.check_output([f"{directory}/feed", "registered"], text=True)
+    row = next(line for line in table.splitlines() if line.startswith(f"registered\t{MIB}\t"))
+    baseline = MIB / float(row.split("\t")[2]) / 1e9
+    buffer = physbuf.open("1G,cuda=on")
+    total = torch.zeros((MIB, 1), dtype=torch.uint8, device="cuda")
+    jobs: dict[str, Callable[[physbuf.Block], object]] = {
+        "feed": lambda block: None,
+        "feed, tensor": lambda block: torch.from_dlpack(block.array),
+        "feed, tensor, kernel": lambda block: total.add_(torch.from_dlpack(block.array)),
+    }
+    for job, use in jobs.items():
+        report(
+            job, MIB, statistics.median(feed(buffer, use) for _ in range(FEED_SAMPLES)), baseline
+        )
+
+
+def main() -> None:
+    if len(sys.argv) != 3:
+        sys.exit(__doc__)
+    print("job\tbytes\tus\tC us\tGB/s\tC GB/s\tratio")
+    for size in (GIB, 4096):
+        copies(ctypes.CDLL(sys.argv[2]), size)
+    feeds(sys.argv[1])
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,330 @@
+# SPDX-License-Identifier: MIT
+"""Writing and reading rings."""
+
+import errno
+import os
+import select
+import struct
+import subprocess
+import sys
+import threading
+from pathlib import Path
+
+import numpy as np
+import pytest
+from support import KIB, fails, pattern
+
+import physbuf
+from physbuf import _reader
+
+PLOT = Path(__file__).resolve().parents[2] / "examples/plot.py"
+
+
+def named_ring(name, size="64K", **options):
+    return physbuf.create_ring(f"anon:{size},name={name}", name, **options)
+
+
+@pytest.mark.parametrize("copy", [True, False])
+def test_a_stream_from_another_thread(name, copy):
+    data = pattern(1000 * KIB)
+    writer = named_ring(name, header={"datatype": "ri16_le", "channels": 2, "sample_rate": 2.5e9})
+
+    def write():
+        with writer:
+            writer.wait_readers(1, timeout=100)
+            for start in range(0, data.size, 5000):
+                writer.write(data[start : start + 5000], timeout=100)
+
+    thread = threading.Thread(target=write)
+    thread.start()
+    with physbuf.attach(name) as ring:
+        assert float(ring.header["sample_rate"]) == 2.5e9
+        position = 0
+        for block in ring.blocks("12K", copy=copy, timeout=100):
+            assert (block.position, block.skipped) == (position, 0)
+            expected = data[position : position + 12 * KIB].view("<i2").reshape(-1, 2)
+            assert block.array.dtype == expected.dtype
+            assert np.array_equal(block.array, expected)
+            assert block.array.flags.writeable == copy
+            position += len(block)
+    thread.join()
+    assert position == data.size
+
+
+@pytest.mark.parametrize(
+    ("datatype", "dtype"),
+    [
+        ("ru8", "u1"),
+        ("ri8", "i1"),
+        ("ru16_be", ">u2"),
+        ("rf64_le", "<f8"),
+        ("cf32_le", "<c8"),
+        ("cf64_be", ">c16"),
+        ("ci16_le", [("real", "<i2"), ("imag", "<i2")]),
+        ("cu8", [("real", "u1"), ("imag", "u1")]),
+    ],
+)
+def test_data_types(datatype, dtype):
+    ring = physbuf.create_ring("4K", header={"datatype": datatype, "channels": 4})
+    reader = ring.blocks(256)
+    ring.write(pattern(256))
+    array = next(reader).array
+    assert array.dtype == ring.dtype == np.dtype(dtype)
+    assert array.shape == (256 // ring.sample_size, 4)
+    assert array.tobytes() == bytes(pattern(256))
+
+
+def test_the_header():
+    ring = physbuf.create_ring("4K", header="\ufeff# a=1\r\n\r\n shape = 3x5 \r\nnote=a=é\nempty=")
+    assert ring.header == {"shape": "3x5", "note": "a=é", "empty": ""}
+    assert ring.shape == (3, 5)
+    assert physbuf.create_ring("4K", header={"shape": (2, 8)}).shape == (2, 8)
+    with pytest.raises(ValueError, match="one key=value line"):
+        physbuf.create_ring("4K", header={"note": "a\ndatatype=ri8"})
+    with pytest.raises(ValueError, match="comma"):
+        physbuf.create_ring("4K", "a,group=0")
+    with fails(errno.EINVAL, "datatype"):
+        physbuf.create_ring("4K", header={"datatype": "int16"})
+
+
+def test_bad_arguments_leave_no_reader():
+    ring = physbuf.create_ring("4K", header={"datatype": "ri32_le"})
+    with pytest.raises(ValueError, match="split a sample of 4 bytes"):
+        ring.blocks(6)
+    with fails(errno.EINVAL, "block size"):
+        ring.blocks("many")
+    with pytest.raises(ValueError, match="negative") as kept:
+        ring.blocks(4, start=-1)
+    with pytest.raises(ValueError, match="whole buffer"):
+        physbuf.create_ring(physbuf.open("8K")[:4096])
+    assert kept and not ring.status().readers
+
+
+def test_a_lossy_reader_counts_what_it_missed():
+    ring = physbuf.create_ring("16K")
+    reader = ring.blocks("4K", lossy=True)
+    for index in range(10):
+        ring.write(bytes([index]) * 4096)
+    ring.finish()
+    blocks = list(reader)
+    assert [block.array[0, 0] for block in blocks] == [6, 7, 8, 9]
+    assert blocks[0].skipped == reader.lost == 6 * 4096
+    reader.close()
+    assert reader.lost == 6 * 4096
+
+
+def test_a_copy_that_was_overrun_is_withheld(monkeypatch):
+    ring = physbuf.create_ring("16K")
+    reader = ring.blocks("4K", lossy=True)
+    ring.write(b"a" * 4096)
+
+    def overrun(view):
+        monkeypatch.undo()
+        for letter in b"bcde":
+            ring.write(bytes([letter]) * 4096)
+        ring.finish()
+        return _reader.duplicate(view)
+
+    monkeypatch.setattr(_reader, "duplicate", overrun)
+    blocks = [(block.position, block.skipped, bytes(block)[:1]) for block in reader]
+    assert blocks[0] == (4096, 4096, b"b")
+    assert sum(skipped for _, skipped, _ in blocks) == reader.lost == 4096
+
+
+def test_an_interrupted_copy_loses_nothing(monkeypatch):
+    ring = physbuf.create_ring("16K")
+    reader = ring.blocks("4K")
+    ring.write(pattern(8192))
+
+    def interrupt(view):
+        monkeypatch.undo()
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr(_reader, "duplicate", interrupt)
+    with pytest.raises(KeyboardInterrupt):
+        next(reader)
+    assert bytes(next(reader)) + bytes(next(reader)) == bytes(pattern(8192))
+
+
+@pytest.mark.parametrize("check", [next, physbuf.Reader.__exit__, lambda reader: reader.release()])
+def test_reading_in_place_raises_after_an_overrun(check):
+    ring = physbuf.create_ring("16K")
+    reader = ring.blocks("4K", lossy=True, copy=False)
+    ring.write(bytes(4096))
+    assert next(reader).address == ring.buffer.address
+    for _ in range(4):
+        ring.write(bytes(4096))
+    with fails(errno.ESTALE, "overwritten"):
+        check(reader)
+    assert reader.lost == 4096
+
+
+def test_a_block_outlives_everything_but_holds_nothing_back(name):
+    writer = named_ring(name, "16K")
+    with physbuf.attach(name) as ring:
+        reader = ring.blocks("12K", copy=False)
+        writer.write(bytes(12 * KIB))
+        next(reader)
+        reader.release()
+        writer.write(pattern(12 * KIB))
+        array = next(reader).array  # it wraps around, so it is in the mirror mapping
+        with pytest.raises(TimeoutError):
+            writer.claim("8K", timeout=0)
+    assert reader.closed
+    claim = writer.claim("4K", timeout=0)
+    writer.close()
+    del writer, ring, reader
+    physbuf.fill(claim, 0)
+    assert array.tobytes() == bytes(pattern(12 * KIB))
+
+
+def test_leaving_a_loop_closes_its_reader():
+    ring = physbuf.create_ring("4K")
+    ring.write(bytes(4096))
+    for block in ring.blocks("1K", start=0, copy=False):
+        assert len(ring.status().readers) == 1 and block.position == 0
+        break
+    assert not ring.status().readers
+
+
+def test_frames():
+    ring = physbuf.create_ring("16K", frames=8, max_frame="4K")
+    reader = ring.blocks()
+    ring.write(b"first", time_ns=-5, tag=2**64 - 1)
+    claim = ring.claim("4K")
+    claim.array[:3, 0] = list(b"two")
+    ring.publish_frame(claim.position, 3, missing=7)
+    ring.write(b"3")
+    ring.finish()
+    assert [(bytes(block), block.skipped, block.frame) for block in reader] == [
+        (b"first", 0, (0, 5, -5, 0, 2**64 - 1, 0)),
+        (b"two", 7, (5, 3, 0, 7, 0, 7)),
+        (b"3", 0, (8, 1, 0, 0, 0, 7)),
+    ]
+    with pytest.raises(ValueError, match="frames="):
+        physbuf.create_ring("4K").write(b"x", tag=1)
+
+
+def test_a_frame_that_is_rejected_leaves_no_claim():
+    ring = physbuf.create_ring("16K", frames=8, max_frame="4K", header={"datatype": "ri16_le"})
+    reader = ring.blocks()
+    with fails(errno.EMSGSIZE):
+        ring.write(bytes(8 * KIB))
+    with fails(errno.EINVAL):
+        ring.write(b"odd")
+    ring.write(b"", missing=4)
+    ring.write(b"even")
+    block = next(reader)
+    assert (bytes(block), block.position, block.skipped) == (b"even", 0, 4)
+
+
+def test_write_never_publishes_an_unwritten_claim():
+    ring = physbuf.create_ring("16K")
+    claim = ring.claim(100)
+    with fails(errno.EBUSY, "claimed but not published"):
+        ring.write(b"x")
+    ring.publish(claim.position + len(claim))
+    ring.write(b"x")
+    assert ring.status().position == 101
+
+
+def test_the_end_of_a_stream():
+    with physbuf.create_ring("4K") as ring:
+        finished = ring.blocks("1K")
+        ring.write(b"tail")
+    assert [bytes(block) for block in finished] == [b"tail"]
+    with pytest.raises(ValueError, match="the ring is closed"):
+        ring.write(b"x")
+
+    with pytest.raises(KeyError), physbuf.create_ring("4K") as ring:
+        abandoned = ring.blocks("1K")
+        raise KeyError
+    with fails(errno.EOWNERDEAD):
+        next(abandoned)
+
+
+def test_a_writer_that_is_killed(name):
+    program = f"""import physbuf, sys
+ring = physbuf.create_ring("anon:4K,name={name}", "{name}")
+print(flush=True)
+sys.stdin.read()"""
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+    with subprocess.Popen([sys.executable, "-Bc", program], **pipes) as writer:
+        writer.stdout.readline()
+        reader = physbuf.attach(name).blocks("1K", timeout=100)
+        writer.kill()
+    with fails(errno.EOWNERDEAD):
+        next(reader)
+
+
+def test_timeouts_interrupts_seeks_and_descriptors():
+    ring = physbuf.create_ring("4K")
+    reader = ring.blocks("1K", timeout=0.06)
+    with pytest.raises(TimeoutError, match="not published"):
+        next(reader)
+    with pytest.raises(ValueError, match="timeout"):
+        reader.read(float("nan"))
+    assert not select.select([reader], [], [], 0)[0]
+    ring.write(bytes(3 * KIB))
+    assert select.select([reader], [], [], 100)[0]
+    reader.interrupt()
+    with pytest.raises(InterruptedError):
+        next(reader)
+    assert reader.read(0).position == 0
+    reader.seek("2K")
+    assert reader.read(0).position == 2048
+
+
+def test_status(name):
+    writer = named_ring(name, writer="card", lead="1K")
+    reader = physbuf.attach(name).blocks("1K")
+    writer.publish(1000)
+    status = writer.status()
+    assert (status.name, status.owner, status.writer_pid) == (name, os.geteuid(), os.getpid())
+    assert (status.size, status.lead, status.position) == (64 * KIB, KIB, 1000)
+    assert (status.writer, status.state) == ("card", "running")
+    assert status.readers == ((os.getpid(), False, 0, 1000, reader.lost),)
+    assert status in physbuf.list_rings()
+
+
+def test_a_watched_card():
+    ring, counter = physbuf.create_ring("4K", writer="watched", lead=64), physbuf.open("4K")
+    with pytest.raises(ValueError, match="8 aligned bytes"):
+        ring.watch(counter[4:12])
+    ring.watch(counter[8:16])
+    reader = ring.blocks("1K", copy=False)
+    counter[8:16] = struct.pack("Q", 1024)
+    ring.publish(1024)
+    next(reader)
+    counter[8:16] = struct.pack("Q", 8192)
+    counter.close()
+    with fails(errno.ESTALE):
+        reader.release()
+
+
+def plot(tmp_path, *arguments):
+    command = [sys.executable, "-B", PLOT, "--output", tmp_path / "plot.png", *arguments]
+    output = subprocess.check_output(command, text=True, timeout=200)
+    assert (tmp_path / "plot.png").read_bytes().startswith(b"\x89PNG")
+    return output
+
+
+def test_the_example_plots_a_spectrum(tmp_path):
+    assert "peak at 1.25e+08 Hz" in plot(tmp_path)
+
+
+def test_the_example_plots_an_image(tmp_path, name):
+    ring = named_ring(name, frames=4, header={"datatype": "ru16_le", "shape": (30, 40)})
+    done = threading.Event()
+
+    def write():
+        while not done.wait(0.02):
+            ring.write(np.arange(5, 1205, dtype="<u2"))
+
+    thread = threading.Thread(target=write)
+    thread.start()
+    try:
+        assert "values from 5 to 1204" in plot(tmp_path, name, "--once")
+    finally:
+        done.set()
+        thread.join()
