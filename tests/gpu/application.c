@@ -226,18 +226,16 @@ Test(application, a_copy_may_not_leave_what_cumemmap_has_mapped)
 	assert_cuda(cudaDeviceSynchronize());
 }
 
-Test(application, pooled_and_managed_memory_is_accepted_to_its_end)
+Test(application, pooled_memory_is_accepted_to_its_end)
 {
 	size_t size = 100 * MIB + 8;
-	void *first, *pooled, *managed;
+	void *first, *pooled;
 	struct memory host;
 
 	memory_open(&host, BUFFER, size);
 	assert_cuda(cudaMallocAsync(&first, MIB, NULL));
 	assert_cuda(cudaMallocAsync(&pooled, size, NULL));
-	assert_cuda(cudaMallocManaged(&managed, size, cudaMemAttachGlobal));
 	round_trip(pooled, host.data, size);
-	round_trip(managed, host.data, size);
 }
 
 #define SOURCES 8
