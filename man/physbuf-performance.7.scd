@@ -311,7 +311,8 @@ The benchmarks are built with the tests. In the source directory, run:
 ```
 build/tests/bench/copy >table.tsv           # two minutes
 tests/bench/report.py table.tsv --chart man/speed.svg
-build/tests/gpu/stream/bench-stream 60      # feeds and mailboxes
+build/tests/gpu/stream/bench-stream 60      # feeds
+build/tests/gpu/stream/bench-latency
 build/tests/bench/record /var/tmp
 PYTHONPATH=build/src/python tests/bench/python.py \\
     build/tests/bench build/src/libphysbuf.so.1
@@ -327,7 +328,7 @@ all threads. The spread is under 5% for most rows, and 10 to 35% for many that
 use several threads or both directions.
 
 The uncached mapping comes from Vulkan, and is used only if its read latency
-shows that it is not cached. *bench-stream* times each round trip separately. It
+shows that it is not cached. *bench-latency* times each round trip separately. It
 times a million of them; 100,000 for the irregular rows, each after a pause of 2
 to 4 microseconds; and 50,000 for the rows that use copies. *record* includes
 the final flush of each new file. *python.py* alternates each copy with the C

@@ -13,7 +13,9 @@ foreach part : ['feed', 'mailbox', 'merging']
        args: '--jobs=1', suite: 'gpu', is_parallel: false, timeout: 300)
 endforeach
 
-executable('bench-stream', resident,
-  custom_target(input: '../../bench/stream.cu', output: 'bench.o', depfile: 'bench.d',
-                command: stream_nvcc),
-  dependencies: [physbuf_dep, bar_dep], link_language: 'c')
+foreach part : ['latency', 'stream']
+  executable('bench-' + part, resident,
+    custom_target(input: '../../bench' / part + '.cu', output: 'bench-' + part + '.o',
+                  depfile: 'bench-' + part + '.d', command: stream_nvcc),
+    dependencies: [physbuf_dep, bar_dep], link_language: 'c')
+endforeach
