@@ -68,6 +68,10 @@ if have_cuda
     nvcc, '-E', '-x', 'cu', '/dev/null', '-o', '/dev/null', check: false).returncode() == 0
 endif
 
+# The library takes only the headers, and loads Vulkan on demand.
+have_vulkan = get_option('vulkan').require(have_cuda and cc.has_header('vulkan/vulkan.h'),
+  error_message: 'it needs CUDA, and vulkan/vulkan.h from libvulkan-dev').allowed()
+
 public_include = include_directories('include')
 wheel = get_option('wheel')
 if not wheel
@@ -81,5 +85,6 @@ foreach part : ['examples', 'man', 'tests']
   endif
 endforeach
 
-summary({'CUDA': have_cuda ? cuda_root : false, 'gather kernel': have_nvcc, 'Python': have_python,
-         'liburing': uring.found(), 'libhugetlbfs': hugetlbfs.found()}, bool_yn: true)
+summary({'CUDA': have_cuda ? cuda_root : false, 'gather kernel': have_nvcc, 'Vulkan': have_vulkan,
+         'Python': have_python, 'liburing': uring.found(), 'libhugetlbfs': hugetlbfs.found()},
+        bool_yn: true)

@@ -3,6 +3,10 @@
  * A resident (persistent) kernel answers each message within microseconds, with no new launch.
  *
  *	nvcc mailbox.cu $(pkg-config --cflags --libs physbuf) -o mailbox
+ *	./mailbox [SPEC]
+ *
+ * SPEC is the memory for the questions, by default "4K" of host memory. With "gpu:4K,mapped" the
+ * CPU writes them through the GPU's BAR, and the kernel's polls do not cross PCIe.
  */
 #include <chrono>
 #include <cuda_runtime.h>
@@ -43,7 +47,6 @@ struct channel {
 	void *for_kernel;
 };
 
-/* For a card that writes directly to the GPU, open the questions' buffer as "gpu:4K". */
 static struct channel open_channel(const char *spec)
 {
 	struct channel channel;
@@ -71,7 +74,7 @@ static double converse(struct physbuf_mailbox *questions, struct physbuf_mailbox
 	       MESSAGES;
 }
 
-int main(void)
+int main(int argc, char **argv)
 {
 	struct channel questions, answers;
 	cudaStream_t stream;
@@ -79,7 +82,7 @@ int main(void)
 
 	if (cudaGetDeviceCount(&gpus) != cudaSuccess || !gpus)
 		errx(77, "this example needs a GPU, and CUDA finds none");
-	questions = open_channel("4K");
+	questions = open_channel(argc > 1 ? argv[1] : "4K");
 	answers = open_channel("4K");
 
 	/*

@@ -47,5 +47,8 @@ if have_nvcc and cudart.found()
                 '@INPUT@', '-o', '@OUTPUT@'])
     example = executable(name, object, dependencies: [physbuf_dep, cudart], link_language: 'c')
     test('example-' + name, example, suite: 'gpu', timeout: 60)
+    if name == 'mailbox' and have_vulkan
+      test('example-mailbox-mapped', example, args: 'gpu:4K,mapped', suite: 'gpu', timeout: 60)
+    endif
   endforeach
 endif

@@ -193,6 +193,15 @@ int physbuf_export_dmabuf(struct physbuf *buf, int *fd);
  */
 int physbuf_gpu_pointer(struct physbuf *buf, int gpu, void **pointer);
 
+/**
+ * physbuf_host_pointer() - Get the CPU's pointer to @buf. For a host buffer, it is physbuf_data().
+ *
+ * For "gpu:SIZE,mapped" it is a write-combining mapping through the GPU's BAR.
+ *
+ * Return: 0; -EOPNOTSUPP for other GPU memory.
+ */
+int physbuf_host_pointer(struct physbuf *buf, void **pointer);
+
 /** physbuf_sync_for_cpu() - Pass ownership of a range to the CPU, after DMA has completed. */
 int physbuf_sync_for_cpu(struct physbuf *buf, size_t offset, size_t size,
 			 enum physbuf_direction direction);

@@ -7,13 +7,12 @@ test_dep = declare_dependency(
   compile_args: ['-DDATA_DIR="@0@"'.format(meson.current_source_dir() / 'data')])
 
 # Uncached memory for the GPU tests and the benchmark.
-vulkan = dependency('vulkan', required: false)
-have_gpu_tests = have_nvcc and cudart.found() and vulkan.found()
+have_gpu_tests = have_nvcc and cudart.found() and have_vulkan
 if have_gpu_tests
   bar_dep = declare_dependency(
-    link_with: static_library('bar', 'support/bar.c', include_directories: '.',
-                              dependencies: [vulkan, cuda_headers]),
-    dependencies: [vulkan, cudart])
+    link_with: shared_library('bar', 'support/bar.c', dependencies: test_dep,
+                              link_args: '-Wl,--exclude-libs,ALL'),
+    dependencies: cudart)
 endif
 
 if criterion.found()

@@ -44,7 +44,7 @@ static int add_to_registry(struct physbuf *buf)
 	}
 }
 
-int pb_buffer_adopt(struct physbuf **out, struct pb_memory *mem, const struct pb_spec *spec)
+static int adopt(struct physbuf **out, struct pb_memory *mem, const struct pb_spec *spec)
 {
 	struct physbuf *buf = malloc(sizeof(*buf));
 	int ret;
@@ -77,6 +77,24 @@ int pb_buffer_adopt(struct physbuf **out, struct pb_memory *mem, const struct pb
 	pb_map_set_owned(&buf->mem);
 	*out = buf;
 	return 0;
+}
+
+int pb_buffer_adopt(struct physbuf **out, struct pb_memory *mem, const struct pb_spec *spec)
+{
+	const struct pb_spec unregistered = { .cuda = PB_CUDA_OFF };
+	struct pb_memory host;
+	struct physbuf *buf = NULL;
+	int ret = adopt(&buf, mem, spec);
+
+	if (!ret && mem->host) {
+		host = pb_gpu_host_memory(mem);
+		ret = adopt(&buf->host, &host, &unregistered);
+		if (ret)
+			physbuf_close(buf);
+	}
+	if (!ret)
+		*out = buf;
+	return ret;
 }
 
 int pb_buffer_open(struct physbuf **buf, const struct pb_spec *spec)
@@ -172,6 +190,7 @@ static void wait_for_users(const struct physbuf *buf)
 		usleep(POLL_US);
 }
 
+/* NOLINTNEXTLINE(misc-no-recursion): @buf->host has no host mapping of its own */
 void physbuf_close(struct physbuf *buf)
 {
 	PB_DEFER_CANCEL();
@@ -186,6 +205,7 @@ void physbuf_close(struct physbuf *buf)
 	/* Copies, the GPU and the IOMMU must all be done with the pages before they are freed. */
 	if (!inherited)
 		wait_for_users(buf); /* one that is running may look @buf up again */
+	physbuf_close(buf->host);
 	pb_registry_remove(buf);
 	if (!inherited) {
 		wait_for_users(buf);

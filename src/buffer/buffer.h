@@ -30,6 +30,9 @@ struct physbuf {
 	struct physbuf *alias_of;
 	size_t alias_offset;
 
+	/* @mem.host as a buffer of its own, so that copies know the mapping; or NULL. */
+	struct physbuf *host;
+
 	unsigned int dma_bits;	    /* the card's address width, or 0 if it was not given */
 	unsigned int fork_depth;    /* of the process that opened it */
 	char name[PB_NAME_MAX + 1]; /* from name=, or "" */

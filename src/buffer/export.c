@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* Device pointers for kernels (zero-copy), and dma-bufs for other devices. */
+/* A buffer's pointers for kernels and for the CPU, and dma-bufs for other devices. */
 #include "base/error.h"
 #include "buffer/registration.h"
 #include "source/gpu.h"
@@ -59,6 +59,21 @@ int physbuf_gpu_pointer(struct physbuf *buf, int gpu, void **pointer)
 	if (!ret)
 		*pointer = (void *)address;
 	return ret;
+}
+
+int physbuf_host_pointer(struct physbuf *buf, void **pointer)
+{
+	int ret = check_export(buf, pointer);
+
+	if (ret)
+		return ret;
+	if (!pb_memory_for_cpu(&buf->mem))
+		return pb_fail(-EOPNOTSUPP,
+			       "the CPU has no mapping of this GPU memory; open it as "
+			       "gpu:%zu,mapped, or use physbuf_copy()",
+			       buf->mem.size);
+	*pointer = pb_memory_for_cpu(&buf->mem);
+	return 0;
 }
 
 int physbuf_export_dmabuf(struct physbuf *buf, int *fd)

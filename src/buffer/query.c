@@ -72,7 +72,7 @@ bool pb_buffer_is(const struct physbuf *buf, unsigned int flags)
 	return (flags & PB_BUFFER_RAM && mem->ram) ||
 	       (flags & PB_BUFFER_ALLOCATED && mem->allocated) ||
 	       (flags & PB_BUFFER_FIXED && mem->fixed) || (flags & PB_BUFFER_IO && mem->io) ||
-	       (flags & PB_BUFFER_UNCACHED && pb_memory_is_uncached(mem));
+	       (flags & PB_BUFFER_UNCACHED && mem->gpu < 0 && pb_memory_is_uncached(mem));
 }
 
 int pb_buffer_gpu(const struct physbuf *buf)

@@ -131,7 +131,7 @@ static struct entry entry_for(struct physbuf *buf, uintptr_t *outer_end)
 	/* The rest of a wrapped buffer's pages is the caller's. */
 	entry.outer_start = mem->guard ? (uintptr_t)mem->map - mem->guard : entry.start;
 	*outer_end = mem->guard ? (uintptr_t)mem->map + mem->map_size + mem->guard : entry.end;
-	if (mem->gpu >= 0)
+	if (mem->gpu >= 0 || mem->gpu_bar)
 		*outer_end = entry.start + mem->map_size;
 	else if (!pb_memory_is_uncached(mem))
 		entry.memcpy_ok = mem->readonly ? MEMCPY_READS : MEMCPY_READS | MEMCPY_WRITES;

@@ -68,7 +68,9 @@ static int find_inside(struct pb_endpoint *endpoint, const void *pointer, size_t
 	endpoint->gpu = mem->gpu;
 	endpoint->type = mem->gpu < 0 ? PB_MEMORY_PAGEABLE : PB_MEMORY_GPU;
 	endpoint->mapped = mem->gpu >= 0;
-	endpoint->uncached = pb_memory_is_uncached(mem);
+	endpoint->uncached = mem->gpu < 0 && pb_memory_is_uncached(mem);
+	endpoint->to_host = mem->host ? (uintptr_t)mem->host - (uintptr_t)mem->data : 0;
+	endpoint->gpu_bar = mem->gpu_bar;
 	return 0;
 }
 

@@ -23,6 +23,15 @@ struct pb_plan pb_plan_here(const struct pb_copy *copy)
 	return plan.threads > 1 ? pb_plan(copy, pb_thread_limit()) : plan;
 }
 
+static void do_chunk(const struct task *task, const struct pb_rows *chunk)
+{
+	task->handle(task, chunk);
+
+	/* On PCIe a read never passes the writes before it. The routine has fenced them. */
+	if (task->plan->read_back)
+		(void)*(volatile const char *)chunk->dst;
+}
+
 static int take_chunks(struct pb_worker *worker, void *context)
 {
 	const struct task *task = context;
@@ -31,7 +40,7 @@ static int take_chunks(struct pb_worker *worker, void *context)
 	while (pb_next_item(worker, &index)) {
 		struct pb_rows chunk = pb_rows_chunk(task->rows, task->plan->chunk, index);
 
-		task->handle(task, &chunk);
+		do_chunk(task, &chunk);
 	}
 	return 0;
 }
@@ -39,7 +48,7 @@ static int take_chunks(struct pb_worker *worker, void *context)
 static void run(struct task *task)
 {
 	if (task->plan->threads == 1) {
-		task->handle(task, task->rows);
+		do_chunk(task, task->rows);
 		return;
 	}
 	pb_run(&(struct pb_job){

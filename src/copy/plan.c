@@ -140,6 +140,18 @@ static size_t direct_width(const struct pb_copy *copy, bool to_gpu)
 	return rows->height == 1 ? other->end - (uintptr_t)start : 0;
 }
 
+/* The route blocks, so it must not replace an asynchronous copy that would have returned at once.
+ */
+static bool suits_bar(const struct pb_copy *copy, bool to_gpu)
+{
+	const struct pb_endpoint *gpu = to_gpu ? copy->dst : copy->src;
+	const struct pb_endpoint *other = to_gpu ? copy->src : copy->dst;
+
+	return gpu->to_host && other->type != PB_MEMORY_GPU && !other->uncached &&
+	       (copy->wait || other->type == PB_MEMORY_PAGEABLE) && copy->rows.height == 1 &&
+	       copy->rows.width <= (to_gpu ? PB_MAPPED_WRITE_MAX : PB_MAPPED_READ_MAX);
+}
+
 struct pb_plan pb_plan(const struct pb_copy *copy, unsigned int threads)
 {
 	bool to_gpu = copy->dst->type == PB_MEMORY_GPU;
@@ -149,6 +161,15 @@ struct pb_plan pb_plan(const struct pb_copy *copy, unsigned int threads)
 	if (to_gpu || copy->src->type == PB_MEMORY_GPU) {
 		size_t width = direct_width(copy, to_gpu);
 
+		if (suits_bar(copy, to_gpu))
+			return (struct pb_plan){
+				PB_ROUTE_MAPPED,
+				.threads = 1,
+				.chunk = size,
+				.streaming = to_gpu ? PB_STREAM_DST : PB_STREAM_SRC,
+				.width = size,
+				.read_back = to_gpu
+			};
 		if (width)
 			return (struct pb_plan){ PB_ROUTE_DIRECT, .threads = 1, .chunk = size,
 						 .width = width };
@@ -158,6 +179,7 @@ struct pb_plan pb_plan(const struct pb_copy *copy, unsigned int threads)
 		plan = plan_host(copy->dst, copy->src, size, threads);
 	}
 	plan.width = copy->rows.width;
+	plan.read_back = copy->dst->gpu_bar;
 	plan.blocking = plan.route == PB_ROUTE_DRIVER && copy->wait && copy->rows.height == 1;
 	return plan;
 }
@@ -219,7 +241,7 @@ const char *pb_route_name(enum pb_route route)
 		[PB_ROUTE_MEMCPY] = "memcpy",	 [PB_ROUTE_THREADS] = "threads",
 		[PB_ROUTE_STREAM] = "streaming", [PB_ROUTE_UNCACHED] = "uncached",
 		[PB_ROUTE_DIRECT] = "direct",	 [PB_ROUTE_DRIVER] = "driver",
-		[PB_ROUTE_STAGED] = "staged",
+		[PB_ROUTE_STAGED] = "staged",	 [PB_ROUTE_MAPPED] = "mapped",
 	};
 
 	return names[route];

@@ -11,6 +11,13 @@
 /* A bounce beats the driver's staging by 1 us at 4 KiB and 4 us at 64. Larger copies overlap. */
 #define PB_BOUNCE_SIZE (128 * KIB)
 
+/*
+ * The largest copies for which the CPU beats the copy engine's 8 us, through a GPU's BAR. It writes
+ * 64 KiB in 6 us, but a read waits for each cache line.
+ */
+#define PB_MAPPED_WRITE_MAX (64 * KIB)
+#define PB_MAPPED_READ_MAX KIB
+
 /* The source or the destination of a copy, as far as the route depends on it. */
 struct pb_endpoint {
 	enum pb_memory_type type;
@@ -21,6 +28,8 @@ struct pb_endpoint {
 	uintptr_t start, end; /* the range that all this is known to hold for */
 	bool mapped;	      /* kernels can reach it, */
 	uintptr_t to_device;  /* at its address plus this */
+	uintptr_t to_host;    /* for GPU memory: 0, or the same for the CPU, through the BAR */
+	bool gpu_bar;	      /* it is the CPU's mapping of such memory */
 };
 
 static inline bool pb_endpoint_covers(const struct pb_endpoint *endpoint, const void *pointer,
@@ -52,6 +61,7 @@ enum pb_route {
 	PB_ROUTE_DIRECT,   /* the GPU's own DMA */
 	PB_ROUTE_DRIVER,   /* a small copy to a GPU, which the driver stages */
 	PB_ROUTE_STAGED,   /* threads fill or drain pinned buffers beside the copy engine */
+	PB_ROUTE_MAPPED,   /* a small copy, which the CPU does through the GPU's BAR */
 };
 
 struct pb_plan {
@@ -60,8 +70,9 @@ struct pb_plan {
 	size_t chunk;		/* bytes that a thread takes at a time */
 	unsigned int streaming; /* how the CPU moves them: enum pb_streaming */
 	size_t width;		/* how much of each row this covers; the rest needs another plan */
-	bool bounce;   /* PB_ROUTE_STAGED: through one bounce buffer, on the caller's stream */
-	bool blocking; /* PB_ROUTE_DRIVER: by the driver's blocking call */
+	bool bounce;	/* PB_ROUTE_STAGED: through one bounce buffer, on the caller's stream */
+	bool blocking;	/* PB_ROUTE_DRIVER: by the driver's blocking call */
+	bool read_back; /* the CPU's stores are posted, and only a read waits for their arrival */
 };
 
 /* pb_plan() - Choose the route for @copy, given at most @threads. */

@@ -235,6 +235,16 @@ static int run_driver(const struct transfer *t)
 	return ret == -EINVAL ? fall_back_to_staging(t) : ret;
 }
 
+static int run_mapped(const struct transfer *t)
+{
+	const struct pb_rows rows =
+		pb_one_row((void *)((uintptr_t)t->rows.dst + t->dst.to_host),
+			   (void *)((uintptr_t)t->rows.src + t->src.to_host), t->rows.width);
+
+	pb_host_copy(&rows, &t->plan);
+	return 0;
+}
+
 static int run_route(const struct transfer *t)
 {
 	switch (t->plan.route) {
@@ -244,6 +254,8 @@ static int run_route(const struct transfer *t)
 		return run_driver(t);
 	case PB_ROUTE_STAGED:
 		return t->plan.bounce ? run_bounce(t) : run_staged(t);
+	case PB_ROUTE_MAPPED:
+		return run_mapped(t);
 	default:
 		pb_host_copy(&t->rows, &t->plan);
 		return 0;

@@ -282,3 +282,10 @@ bool pb_cuda_can_reach_peer(int gpu, int peer)
 	return pb_cuda_usable() && pb_cu.cuDeviceCanAccessPeer(&can, gpu, peer) == CUDA_SUCCESS &&
 	       can;
 }
+
+int pb_cuda_uuid(int gpu, char uuid[PB_UUID_SIZE])
+{
+	int ret = start_gpu(gpu);
+
+	return ret ?: pb_cuda_check(pb_cu.cuDeviceGetUuid((CUuuid *)uuid, gpu), "identify the GPU");
+}

@@ -14,6 +14,7 @@
 #include "base/rows.h"
 
 struct CUevent_st;
+struct CUextMemory_st;
 
 /* Queries. None of these loads the driver or makes a context. */
 
@@ -94,6 +95,10 @@ struct pb_cuda_device {
 int pb_cuda_describe(int gpu, struct pb_cuda_device *device);
 bool pb_cuda_can_reach_peer(int gpu, int peer);
 
+#define PB_UUID_SIZE 16
+
+int pb_cuda_uuid(int gpu, char uuid[PB_UUID_SIZE]);
+
 /* Memory */
 
 enum pb_cuda_register_flag {
@@ -113,6 +118,10 @@ void pb_cuda_free_host(void *data);
 int pb_cuda_alloc(void **data, size_t size);
 void pb_cuda_free(void *data);
 int pb_cuda_export_dmabuf(void *data, size_t size, int *fd);
+
+/* pb_cuda_import() - Map the memory that Vulkan exported as @fd. It takes @fd over in any case. */
+int pb_cuda_import(void **data, struct CUextMemory_st **handle, int fd, size_t size);
+void pb_cuda_unimport(void *data, struct CUextMemory_st *handle);
 
 /* Streams and events. A NULL stream is the legacy default stream. */
 

@@ -131,3 +131,32 @@ int pb_cuda_export_dmabuf(void *data, size_t size, int *fd)
 	*fd = exported;
 	return 0;
 }
+
+int pb_cuda_import(void **data, struct CUextMemory_st **handle, int fd, size_t size)
+{
+	const CUDA_EXTERNAL_MEMORY_HANDLE_DESC exported = {
+		.type = CU_EXTERNAL_MEMORY_HANDLE_TYPE_OPAQUE_FD, .handle.fd = fd, .size = size
+	};
+	const CUDA_EXTERNAL_MEMORY_BUFFER_DESC whole = { .size = size };
+	CUdeviceptr address;
+	int ret = pb_cuda_check(pb_cu.cuImportExternalMemory(handle, &exported),
+				"import GPU memory from Vulkan");
+
+	if (ret) {
+		close(fd); /* the driver takes it only on success */
+		return ret;
+	}
+	ret = pb_cuda_check(pb_cu.cuExternalMemoryGetMappedBuffer(&address, *handle, &whole),
+			    "map GPU memory from Vulkan");
+	if (ret)
+		pb_cu.cuDestroyExternalMemory(*handle);
+	else
+		*data = (void *)address;
+	return ret;
+}
+
+void pb_cuda_unimport(void *data, struct CUextMemory_st *handle)
+{
+	pb_cuda_free(data);
+	pb_cu.cuDestroyExternalMemory(handle);
+}

@@ -16,11 +16,12 @@ struct pb_check {
 	bool written; /* @endpoint is the destination */
 };
 
-/* One for each check_*.c. pb_check_facts() calls them. */
+/* The entry points of check_*.c. pb_check_facts() calls them. */
 void pb_check_cache(const struct pb_check *check);
 void pb_check_host(const struct pb_check *check);
 void pb_check_cpus(const struct pb_check *check);
 void pb_check_gpu(const struct pb_check *check);
+void pb_check_gpu_bar(const struct pb_check *check);
 
 /* pb_endpoint_finding() - Add a finding whose cause starts by naming the endpoint. */
 struct pb_finding *pb_endpoint_finding(const struct pb_check *check, enum pb_finding_id id);

@@ -9,6 +9,9 @@
 #define COPY_LATENCY 8.7e-6  /* seconds to start a copy and wait for it */
 #define QUEUE_LATENCY 2.5e-6 /* seconds to queue a copy */
 
+#define BAR_READ (0.8 * PB_GB_S) /* on one thread */
+#define BAR_WRITE (12 * PB_GB_S)
+
 /* Below this size, starting a copy takes longer than moving its bytes. */
 #define SMALL_COPY (256 * KIB)
 
@@ -20,7 +23,7 @@ static void check_small_copy(const struct pb_check *check)
 	double size = (double)facts->size;
 	struct pb_finding *finding;
 
-	if (!facts->size || facts->size >= SMALL_COPY)
+	if (!facts->size || facts->size >= SMALL_COPY || facts->plan.route == PB_ROUTE_MAPPED)
 		return;
 	finding = pb_report_add(check->report, PB_FINDING_SMALL_PIECES);
 	finding->bandwidth = size / (COPY_LATENCY + size / peak);
@@ -97,4 +100,24 @@ void pb_check_gpu(const struct pb_check *check)
 	} else if (check->written) {
 		check_between_gpus(check);
 	}
+}
+
+void pb_check_gpu_bar(const struct pb_check *check)
+{
+	size_t limit = check->written ? PB_MAPPED_WRITE_MAX : PB_MAPPED_READ_MAX;
+	struct pb_finding *finding;
+
+	if (check->facts->size <= limit && check->other->type != PB_MEMORY_GPU)
+		return;
+	finding = pb_endpoint_finding(check, PB_FINDING_UNCACHED_BAR);
+	if (check->written)
+		finding->severity = PHYSBUF_SEVERITY_WARNING;
+	pb_cause(finding, "is the CPU's mapping of GPU memory, so the CPU %s every byte over PCIe",
+		 check->written ? "writes" : "reads");
+	pb_evidence(finding,
+		    "the pointer comes from physbuf_host_pointer(), which is the faster "
+		    "way only for up to %s %s host memory",
+		    PB_SIZE(limit), check->written ? "from" : "to");
+	pb_add_bandwidth_cost(finding, check, check->written ? BAR_WRITE : BAR_READ);
+	pb_remedy(finding, "pass the pointer from physbuf_data(), so that the GPU can copy by DMA");
 }

@@ -15,6 +15,7 @@ static const char *const routes[] = {
 	[PB_ROUTE_DIRECT] = "the GPU copies by DMA",
 	[PB_ROUTE_DRIVER] = "the driver stages a small copy",
 	[PB_ROUTE_STAGED] = "the data passes through page-locked bounce buffers",
+	[PB_ROUTE_MAPPED] = "the CPU copies through the GPU's BAR",
 };
 
 static void describe_copy(struct physbuf_report *report, const struct pb_facts *facts,
@@ -50,8 +51,12 @@ static void check_endpoint(const struct pb_check *check)
 		pb_check_gpu(check);
 		return;
 	}
+	if (check->endpoint->gpu_bar) {
+		pb_check_gpu_bar(check);
+		return;
+	}
 	pb_check_cache(check);
-	if (!check->facts->foreign)
+	if (!check->facts->foreign && check->facts->plan.route != PB_ROUTE_MAPPED)
 		pb_check_host(check);
 }
 

@@ -162,9 +162,16 @@ static void record_buffer(struct pb_endpoint_facts *endpoint, const struct physb
 	endpoint->size = buf->mem.size;
 	endpoint->node = buf->mem.node;
 	endpoint->allocated = buf->mem.allocated;
+	endpoint->gpu_bar = buf->mem.gpu_bar;
 	endpoint->was_untried = buf->cuda.state == PHYSBUF_CUDA_UNTRIED;
 	endpoint->cuda_option = buf->cuda.option;
 	endpoint->bandwidth = written ? buf->write_rate : buf->read_rate;
+}
+
+static void record_cache_type(struct pb_cache_info *cache, const struct pb_memory *mem)
+{
+	cache->type = mem->cache;
+	memcpy(cache->evidence, mem->cache_evidence, sizeof(cache->evidence));
 }
 
 static int examine_host(struct pb_endpoint_facts *endpoint, const struct physbuf *buf, size_t size,
@@ -172,6 +179,10 @@ static int examine_host(struct pb_endpoint_facts *endpoint, const struct physbuf
 {
 	int ret;
 
+	if (buf && buf->mem.gpu_bar) {
+		record_cache_type(&endpoint->cache, &buf->mem);
+		return 0;
+	}
 	if (buf && buf->mem.allocated) {
 		endpoint->page_size = buf->mem.page_size;
 		endpoint->small_pages = endpoint->page_size == pb_page_size();
@@ -185,11 +196,8 @@ static int examine_host(struct pb_endpoint_facts *endpoint, const struct physbuf
 	if (ret)
 		return ret;
 	examine_pages(endpoint);
-	if (buf && endpoint->cache.type == PHYSBUF_CACHE_UNKNOWN) {
-		endpoint->cache.type = buf->mem.cache;
-		memcpy(endpoint->cache.evidence, buf->mem.cache_evidence,
-		       sizeof(endpoint->cache.evidence));
-	}
+	if (buf && endpoint->cache.type == PHYSBUF_CACHE_UNKNOWN)
+		record_cache_type(&endpoint->cache, &buf->mem);
 	return 0;
 }
 

@@ -53,6 +53,7 @@ struct pb_endpoint_facts {
 
 	const char *source; /* of its buffer. If it is in none, this and what follows are unset */
 	bool allocated;
+	bool gpu_bar;	  /* it is the CPU's mapping of a GPU buffer */
 	bool was_untried; /* nothing had tried to register it before this report */
 	enum physbuf_cuda cuda;
 	enum pb_cuda_option cuda_option;

@@ -45,7 +45,9 @@ static size_t size_for(size_t slots)
 
 static uint64_t *word(const struct physbuf_mailbox *box, size_t index)
 {
-	return (uint64_t *)box->buf->mem.data + index;
+	const struct pb_memory *mem = &box->buf->mem;
+
+	return (uint64_t *)(pb_memory_for_cpu(mem) ?: mem->data) + index;
 }
 
 static uint64_t *slot(const struct physbuf_mailbox *box, uint32_t number)
@@ -199,7 +201,7 @@ int physbuf_mailbox_create(struct physbuf_mailbox **mailbox, struct physbuf *buf
 					 .poll_interval = INTERVAL_MIN_NS,
 					 .left = slots };
 
-	ret = buf->mem.gpu < 0 ? 0 : create_stream(box);
+	ret = pb_memory_for_cpu(&buf->mem) ? 0 : create_stream(box);
 	if (!ret)
 		ret = physbuf_fill(buf->mem.data, 0, size_for(slots));
 	if (!ret)

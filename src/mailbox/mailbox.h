@@ -9,7 +9,7 @@
 struct physbuf_mailbox {
 	struct physbuf *buf; /* the mailbox holds a reference */
 	uint32_t slots;
-	struct CUstream_st *stream; /* set for GPU memory, which the CPU accesses by copies */
+	struct CUstream_st *stream; /* set for GPU memory that the CPU reaches only by copies */
 
 	pthread_mutex_t send_lock;
 	uint32_t sent; /* the sequence number of the last message */

@@ -2,15 +2,23 @@
 #include "source/gpu.h"
 
 #include <stdio.h>
+#include <stdlib.h>
 
 #include "base/error.h"
 #include "cuda/cuda.h"
+#include "source/vulkan.h"
 
 /* The granularity at which GPU memory is mapped for peer devices, and exported. */
 #define GPU_PAGE (64 * KIB)
 
 /* The driver packs smaller allocations together, and aligns them to only 512 bytes. */
 #define GPU_BLOCK (2 * MIB)
+
+/* @mem->allocation, for memory with the option "mapped". */
+struct mapped {
+	struct pb_vulkan_memory vulkan;
+	struct CUextMemory_st *imported;
+};
 
 /* @mem->state holds the epoch of the CUDA context that owns the memory. */
 int pb_gpu_check(const struct pb_memory *mem)
@@ -33,20 +41,89 @@ static void close_gpu(struct pb_memory *mem, bool inherited)
 	pb_cuda_leave(&scope);
 }
 
+/* A reset ends only CUDA's import. The memory is Vulkan's, and stays until it is freed here. */
+static void close_mapped(struct pb_memory *mem, bool inherited)
+{
+	struct mapped *mapped = mem->allocation;
+	struct pb_cuda_scope scope;
+
+	if (!inherited && !pb_gpu_check(mem) && !pb_cuda_enter(&scope, mem->gpu)) {
+		pb_cuda_drain(); /* freeing an import is not promised to wait for kernels */
+		pb_cuda_unimport(mem->data, mapped->imported);
+		pb_cuda_leave(&scope);
+	}
+	if (!inherited)
+		pb_vulkan_free(&mapped->vulkan);
+	free(mapped);
+}
+
+static void close_nothing(struct pb_memory *mem, bool inherited)
+{
+	(void)mem;
+	(void)inherited;
+}
+
 static const struct pb_source allocated_source = { .name = "gpu", .close = close_gpu };
+static const struct pb_source mapped_source = { .name = "gpu", .close = close_mapped };
+static const struct pb_source host_source = { .name = "mapped gpu", .close = close_nothing };
 static const struct pb_source wrapped_source = { .name = "wrap", .close = close_gpu };
 
 static void describe(struct pb_memory *mem, const struct pb_cuda_scope *scope, size_t size)
 {
-	mem->source = mem->allocated ? &allocated_source : &wrapped_source;
 	mem->state = (void *)(uintptr_t)scope->epoch;
 	mem->gpu = scope->gpu;
 	mem->size = size;
 	mem->map = mem->data;
 	mem->page_size = GPU_PAGE;
 	mem->locked = true;
-	snprintf(mem->cache_evidence, sizeof(mem->cache_evidence),
-		 "the CPU has no mapping of GPU memory");
+	mem->cache = mem->host ? PHYSBUF_CACHE_WRITE_COMBINING : PHYSBUF_CACHE_UNKNOWN;
+	snprintf(mem->cache_evidence, sizeof(mem->cache_evidence), "%s",
+		 mem->host ? "Vulkan lists it as GPU memory that the CPU maps and does not cache" :
+			     "the CPU has no mapping of GPU memory");
+}
+
+static int allocate(struct pb_memory *mem, size_t size)
+{
+	int ret;
+
+	mem->map_size = pb_round_up(size, GPU_PAGE);
+	ret = pb_cuda_alloc(&mem->allocation,
+			    mem->map_size + (mem->map_size < GPU_BLOCK ? GPU_PAGE : 0));
+	if (ret)
+		return ret;
+
+	mem->source = &allocated_source;
+	mem->data = mem->allocation;
+	if (mem->map_size < GPU_BLOCK)
+		mem->data = (void *)pb_round_up((uintptr_t)mem->allocation, GPU_PAGE);
+	return 0;
+}
+
+static int allocate_mapped(struct pb_memory *mem, size_t size, int gpu)
+{
+	struct mapped *mapped = malloc(sizeof(*mapped));
+	int fd, ret;
+
+	if (!mapped)
+		return pb_fail(-ENOMEM, "out of memory for a buffer's handle");
+	mem->map_size = pb_round_up(size, GPU_BLOCK);
+	ret = pb_vulkan_alloc(&mapped->vulkan, &fd, gpu, mem->map_size);
+	if (ret)
+		goto err_free;
+	ret = pb_cuda_import(&mem->data, &mapped->imported, fd, mem->map_size);
+	if (ret)
+		goto err_vulkan;
+
+	mem->source = &mapped_source;
+	mem->allocation = mapped;
+	mem->host = mapped->vulkan.host;
+	return 0;
+
+err_vulkan:
+	pb_vulkan_free(&mapped->vulkan);
+err_free:
+	free(mapped);
+	return ret;
 }
 
 int pb_gpu_open(struct pb_memory *mem, const struct pb_spec *spec)
@@ -57,19 +134,27 @@ int pb_gpu_open(struct pb_memory *mem, const struct pb_spec *spec)
 
 	if (ret)
 		return ret;
-	mem->map_size = pb_round_up(spec->size, GPU_PAGE);
-	ret = pb_cuda_alloc(&mem->allocation,
-			    mem->map_size + (mem->map_size < GPU_BLOCK ? GPU_PAGE : 0));
+	ret = spec->mapped ? allocate_mapped(mem, spec->size, scope.gpu) :
+			     allocate(mem, spec->size);
 	pb_cuda_leave(&scope);
 	if (ret)
 		return ret;
 
-	mem->data = mem->allocation;
-	if (mem->map_size < GPU_BLOCK)
-		mem->data = (void *)pb_round_up((uintptr_t)mem->allocation, GPU_PAGE);
 	mem->allocated = true;
 	describe(mem, &scope, spec->size);
 	return 0;
+}
+
+struct pb_memory pb_gpu_host_memory(const struct pb_memory *mem)
+{
+	struct pb_memory host = *mem;
+
+	host.source = &host_source;
+	host.data = host.map = mem->host;
+	host.state = host.allocation = host.host = NULL;
+	host.gpu = -1;
+	host.ram = host.io = host.gpu_bar = true;
+	return host;
 }
 
 int pb_gpu_wrap(struct pb_memory *mem, const struct pb_spec *spec)
@@ -101,6 +186,7 @@ int pb_gpu_wrap(struct pb_memory *mem, const struct pb_spec *spec)
 		return ret;
 	pb_cuda_leave(&scope);
 
+	mem->source = &wrapped_source;
 	mem->data = spec->data;
 	mem->map_size = spec->size;
 	describe(mem, &scope, spec->size);

@@ -39,5 +39,6 @@ sources += files(
   'reserved/reserved.c',
   'shm.c',
   'source.c',
+  'vulkan.c',
   'wrap.c',
 )

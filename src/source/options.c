@@ -54,6 +54,7 @@ static const struct pb_spec_option options[] = {
 	{ OPTION(nonexclusive) },
 	{ OPTION(readonly) },
 	{ OPTION(force) },
+	{ OPTION(mapped) },
 	{ 0 },
 };
 

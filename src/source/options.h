@@ -41,6 +41,7 @@ struct pb_spec {
 	bool nonexclusive;
 	bool readonly;
 	bool force;
+	bool mapped;
 	bool unlocked; /* take no range lock; no option sets it */
 	bool dontfork; /* keep a file's mapping from children; no option sets it */
 	int fd;	       /* for PB_KIND_FD; the parser's caller sets it */

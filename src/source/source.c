@@ -56,7 +56,7 @@ static const struct kind {
 	[PB_KIND_FD] = { "a descriptor", NULL, FILES "force", pb_fd_open, false },
 	[PB_KIND_WRAP] = { "wrapped memory", NULL, HOST "force", pb_wrap_open, false },
 	{ "file", &path_argument, FILES "force", pb_file_open, false },
-	{ "gpu", &size_argument, "gpu", pb_gpu_open, true },
+	{ "gpu", &size_argument, "gpu mapped", pb_gpu_open, true },
 	{ "dmaheap", &heap_argument, "cache cuda gpu contiguous readonly size", pb_dmaheap_open,
 	  true },
 };

@@ -32,6 +32,7 @@ struct pb_memory {
 	int node;
 	int gpu;	  /* the CUDA device that it is on, or -1 for host memory */
 	void *allocation; /* the library's GPU allocation, which contains @map */
+	void *host;	  /* for GPU memory with the option "mapped": @data, for the CPU */
 
 	enum physbuf_cache cache;
 	char cache_evidence[256];
@@ -44,6 +45,7 @@ struct pb_memory {
 	bool fixed;	 /* cannot be migrated, even without a pin */
 	bool needs_sync; /* DMA is not coherent with this mapping */
 	bool contiguous; /* its allocator guarantees that, and shows no addresses */
+	bool gpu_bar;	 /* this is the @host mapping of a GPU buffer, so stores are posted */
 
 	struct pb_pin *_Atomic pin; /* set once the pages are pinned */
 };
@@ -61,6 +63,12 @@ static inline bool pb_memory_is_uncached(const struct pb_memory *mem)
 {
 	return mem->cache == PHYSBUF_CACHE_UNKNOWN ? mem->io :
 						     mem->cache != PHYSBUF_CACHE_WRITE_BACK;
+}
+
+/* Return the CPU's address of @mem's first byte, or NULL for GPU memory that is not mapped. */
+static inline void *pb_memory_for_cpu(const struct pb_memory *mem)
+{
+	return mem->gpu < 0 ? mem->data : mem->host;
 }
 
 /* Return the offset of @mem's first byte in the file that @mem->fd has open. */

@@ -30,6 +30,12 @@ if have_cuda
     link_args: '-Wl,-Bsymbolic', soversion: 1)
   fault_needs += mock_driver
 endif
+if have_vulkan
+  fault_sources += files('mapped.c')
+  fault_needs += shared_library('vulkan', 'driver/vulkan.c', link_with: fault_needs[1],
+    include_directories: internal_include, dependencies: cuda_headers,
+    link_args: '-Wl,-Bsymbolic', soversion: 1)
+endif
 
 fault = executable('fault', fault_sources,
   c_args: get_option('default_library') == 'static' ? [] :

@@ -143,13 +143,15 @@ static void check_census(const struct census *now, const struct census *usual)
 	require(now->process.mapped <= usual->process.mapped);
 	require(now->process.strays == 0);
 	require(now->process.locks == usual->process.locks);
-	require(now->descriptors <= usual->descriptors);
+	require(now->descriptors <= usual->descriptors + (driver_kept ? now->driver.imports : 0));
 	require(now->threads <= 2 && now->workers <= 1); /* a worker may have missed its name */
 	require(now->threads + now->workers <= 2);
 	require(now->driver.streams <= usual->driver.streams);
 	require(now->driver.events <= usual->driver.events);
 	require(driver_kept || now->driver.registrations <= usual->driver.registrations);
 	require(driver_kept || now->driver.allocations <= usual->driver.allocations);
+	require(driver_kept || now->driver.imports <= usual->driver.imports);
+	require(now->driver.vulkan <= usual->driver.vulkan);
 }
 
 static int try(void)

@@ -6,9 +6,9 @@
 
 #include "support/pattern.h"
 
-const char *const kind_names[KINDS] = {
+const char *const kind_names[] = {
 	"malloc", "cudaHostAlloc", "buffer",	 "staged buffer", "wrapped malloc",
-	"BAR",	  "wrapped BAR",   "cudaMalloc", "gpu buffer",
+	"BAR",	  "wrapped BAR",   "cudaMalloc", "gpu buffer", "mapped gpu buffer",
 };
 
 void memory_open(struct memory *memory, enum kind kind, size_t size)
@@ -20,6 +20,9 @@ void memory_open(struct memory *memory, enum kind kind, size_t size)
 	if (kind == BUFFER || kind == STAGED_BUFFER || kind == GPU_BUFFER) {
 		assert_ok(physbuf_openf(&memory->buf, "%s%zu%s", kind == GPU_BUFFER ? "gpu:" : "",
 					size, kind == STAGED_BUFFER ? ",cuda=off" : ""));
+		data = physbuf_data(memory->buf);
+	} else if (kind == MAPPED_BUFFER) {
+		assert_ok(physbuf_openf(&memory->buf, "gpu:%zu,mapped", size));
 		data = physbuf_data(memory->buf);
 	} else if (kind == HOST_ALLOC) {
 		assert_cuda(cudaHostAlloc(&data, size, 0));

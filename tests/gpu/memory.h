@@ -29,7 +29,8 @@ enum kind {
 	WRAPPED_BAR,
 	CUDA_MALLOC,
 	GPU_BUFFER,
-	KINDS,
+	KINDS, /* the tests that try every pair stop here */
+	MAPPED_BUFFER = KINDS,
 };
 
 struct memory {
@@ -40,7 +41,7 @@ struct memory {
 	struct bar bar;
 };
 
-extern const char *const kind_names[KINDS];
+extern const char *const kind_names[];
 
 void memory_open(struct memory *memory, enum kind kind, size_t size);
 void memory_close(struct memory *memory);

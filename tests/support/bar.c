@@ -1,107 +1,14 @@
 /* SPDX-License-Identifier: MIT */
+/*
+ * This file is linked into a shared object with a private copy of the library. The copy under test
+ * therefore does not know the mapping, as it would not know one that an application made.
+ */
 #include "support/bar.h"
 
-#include <cuda_runtime_api.h>
+#include <physbuf.h>
 #include <stdbool.h>
 #include <stdio.h>
-#include <stdlib.h>
 #include <time.h>
-#include <vulkan/vulkan.h>
-
-#define NVIDIA 0x10de
-#define HANDLE_TYPE VK_EXTERNAL_MEMORY_HANDLE_TYPE_OPAQUE_FD_BIT
-
-struct bar_handles {
-	VkInstance instance;
-	VkPhysicalDevice gpu;
-	VkDevice device;
-	VkDeviceMemory memory;
-	cudaExternalMemory_t imported;
-};
-
-static const char *open_device(struct bar_handles *h)
-{
-	const char *extension = VK_KHR_EXTERNAL_MEMORY_FD_EXTENSION_NAME;
-	const VkInstanceCreateInfo instance = {
-		.sType = VK_STRUCTURE_TYPE_INSTANCE_CREATE_INFO,
-		.pApplicationInfo =
-			&(VkApplicationInfo){ .sType = VK_STRUCTURE_TYPE_APPLICATION_INFO,
-					      .apiVersion = VK_API_VERSION_1_1 },
-	};
-	const VkDeviceCreateInfo device = {
-		.sType = VK_STRUCTURE_TYPE_DEVICE_CREATE_INFO,
-		.queueCreateInfoCount = 1,
-		.pQueueCreateInfos =
-			&(VkDeviceQueueCreateInfo){
-				.sType = VK_STRUCTURE_TYPE_DEVICE_QUEUE_CREATE_INFO,
-				.queueCount = 1,
-				.pQueuePriorities = &(float){ 1 },
-			},
-		.enabledExtensionCount = 1,
-		.ppEnabledExtensionNames = &extension,
-	};
-	VkPhysicalDevice gpus[16];
-	uint32_t count = 16;
-
-	if (vkCreateInstance(&instance, NULL, &h->instance) ||
-	    vkEnumeratePhysicalDevices(h->instance, &count, gpus) < 0)
-		return "Vulkan does not start; check VK_DRIVER_FILES";
-	for (uint32_t i = 0; i < count && !h->gpu; i++) {
-		VkPhysicalDeviceProperties properties;
-
-		vkGetPhysicalDeviceProperties(gpus[i], &properties);
-		if (properties.vendorID == NVIDIA)
-			h->gpu = gpus[i];
-	}
-	if (!h->gpu || vkCreateDevice(h->gpu, &device, NULL, &h->device))
-		return "Vulkan has no NVIDIA GPU";
-	return NULL;
-}
-
-static const char *map_memory(struct bar *bar, struct bar_handles *h)
-{
-	const unsigned int wanted =
-		VK_MEMORY_PROPERTY_DEVICE_LOCAL_BIT | VK_MEMORY_PROPERTY_HOST_VISIBLE_BIT;
-	VkMemoryAllocateInfo request = {
-		.sType = VK_STRUCTURE_TYPE_MEMORY_ALLOCATE_INFO,
-		.pNext =
-			&(VkExportMemoryAllocateInfo){
-				.sType = VK_STRUCTURE_TYPE_EXPORT_MEMORY_ALLOCATE_INFO,
-				.handleTypes = HANDLE_TYPE },
-		.allocationSize = bar->size,
-	};
-	VkPhysicalDeviceMemoryProperties kinds;
-
-	vkGetPhysicalDeviceMemoryProperties(h->gpu, &kinds);
-	while ((kinds.memoryTypes[request.memoryTypeIndex].propertyFlags & wanted) != wanted)
-		if (++request.memoryTypeIndex == kinds.memoryTypeCount)
-			return "the GPU shows none of its memory to the CPU";
-
-	if (vkAllocateMemory(h->device, &request, NULL, &h->memory) ||
-	    vkMapMemory(h->device, h->memory, 0, bar->size, 0, &bar->host))
-		return "the BAR has no room";
-	return NULL;
-}
-
-static const char *import_memory(struct bar *bar, struct bar_handles *h)
-{
-	PFN_vkGetMemoryFdKHR get_fd =
-		(PFN_vkGetMemoryFdKHR)vkGetDeviceProcAddr(h->device, "vkGetMemoryFdKHR");
-	const VkMemoryGetFdInfoKHR request = {
-		.sType = VK_STRUCTURE_TYPE_MEMORY_GET_FD_INFO_KHR,
-		.memory = h->memory,
-		.handleType = HANDLE_TYPE,
-	};
-	struct cudaExternalMemoryHandleDesc handle = { .type = cudaExternalMemoryHandleTypeOpaqueFd,
-						       .size = bar->size };
-	const struct cudaExternalMemoryBufferDesc whole = { .size = bar->size };
-
-	if (!get_fd || get_fd(h->device, &request, &handle.handle.fd) ||
-	    cudaImportExternalMemory(&h->imported, &handle) ||
-	    cudaExternalMemoryGetMappedBuffer(&bar->device, h->imported, &whole))
-		return "CUDA does not import the memory";
-	return NULL;
-}
 
 /* Measured here, not by the library: the fixture must not depend on what it tests. */
 static bool reads_slowly(const volatile char *byte)
@@ -117,18 +24,18 @@ static bool reads_slowly(const volatile char *byte)
 
 int bar_open(struct bar *bar, size_t size)
 {
-	struct bar_handles *h = calloc(1, sizeof(*h));
-	const char *failure = h ? open_device(h) : "out of memory";
+	const char *failure = NULL;
 
-	*bar = (struct bar){ .size = size, .handles = h };
-	if (!failure)
-		failure = map_memory(bar, h);
-	if (!failure)
-		failure = import_memory(bar, h);
-	if (!failure && !reads_slowly(bar->host))
+	*bar = (struct bar){ .size = size };
+	if (physbuf_openf(&bar->owner, "gpu:%zu,mapped", size) ||
+	    physbuf_host_pointer(bar->owner, &bar->host))
+		failure = physbuf_error();
+	else if (!reads_slowly(bar->host))
 		failure = "the mapping is cached";
-	if (!failure)
+	if (!failure) {
+		bar->device = physbuf_data(bar->owner);
 		return 0;
+	}
 
 	fprintf(stderr, "no uncached memory: %s\n", failure);
 	bar_close(bar);
@@ -137,20 +44,6 @@ int bar_open(struct bar *bar, size_t size)
 
 void bar_close(struct bar *bar)
 {
-	struct bar_handles *h = bar->handles;
-
-	if (!h)
-		return;
-	if (bar->device)
-		cudaFree(bar->device);
-	if (h->imported)
-		cudaDestroyExternalMemory(h->imported);
-	if (h->device) {
-		vkFreeMemory(h->device, h->memory, NULL);
-		vkDestroyDevice(h->device, NULL);
-	}
-	if (h->instance)
-		vkDestroyInstance(h->instance, NULL);
-	free(h);
+	physbuf_close(bar->owner);
 	*bar = (struct bar){ 0 };
 }

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * Really uncached memory on a machine without /dev/mem: GPU memory that Vulkan maps for the CPU,
+ * Really uncached memory on a machine without /dev/mem: GPU memory that is mapped for the CPU,
  * write-combining, through the GPU's BAR. A store to @host is a PCIe write into @device.
  */
 #pragma once
@@ -15,7 +15,7 @@ struct bar {
 	void *host;
 	void *device; /* the same memory, for CUDA */
 	size_t size;
-	struct bar_handles *handles;
+	struct physbuf *owner; /* private to bar.c */
 };
 
 /* Returns 0, or -1 after saying why on stderr. It fails if the mapping reads at cached speed. */

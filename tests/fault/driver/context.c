@@ -199,6 +199,13 @@ CUresult cuDeviceGetPCIBusId(char *name, int size, CUdevice gpu)
 	return CUDA_SUCCESS;
 }
 
+CUresult cuDeviceGetUuid(CUuuid *uuid, CUdevice gpu)
+{
+	BEGIN(NEEDS_START);
+	memset(uuid, UUID_BYTE(gpu), sizeof(*uuid));
+	return CUDA_SUCCESS;
+}
+
 CUresult cuDeviceTotalMem(size_t *size, CUdevice gpu)
 {
 	BEGIN(NEEDS_START);

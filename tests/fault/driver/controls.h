@@ -13,7 +13,8 @@
 
 /* What the process holds in the driver. */
 struct driver_holdings {
-	long registrations, allocations, streams, events;
+	long registrations, allocations, streams, events, imports;
+	long vulkan; /* instances, devices and allocations */
 	long queued; /* operations that have not run */
 };
 

@@ -117,6 +117,18 @@ static struct range *add(void *start, size_t size, bool on_gpu)
 	return range;
 }
 
+/* The addresses, and after them the bytes. */
+static CUdeviceptr allocate(size_t size, int flags, int fd)
+{
+	char *space = mmap(NULL, 2 * size, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+
+	if (space == MAP_FAILED || mmap(space + size, size, PROT_READ | PROT_WRITE,
+					flags | MAP_FIXED, fd, 0) == MAP_FAILED)
+		abort();
+	add(space, size, true)->bytes += size;
+	return (CUdeviceptr)space;
+}
+
 static void drop(struct range *range)
 {
 	if (range->on_gpu) {
@@ -198,19 +210,42 @@ static bool is_present(char *data, size_t size)
 CUresult cuMemAlloc(CUdeviceptr *address, size_t size)
 {
 	BEGIN(NEEDS_CONTEXT);
-	size_t held = pb_round_up(size, pb_page_size());
-	char *space;
-
 	if (size > GIB)
 		return CUDA_ERROR_OUT_OF_MEMORY;
-
-	/* The addresses, and after them the bytes. */
-	space = mmap(NULL, 2 * held, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-	if (space == MAP_FAILED || mprotect(space + held, held, PROT_READ | PROT_WRITE))
-		abort();
-	add(space, held, true)->bytes += held;
-	*address = (CUdeviceptr)space;
+	*address = allocate(pb_round_up(size, pb_page_size()), MAP_PRIVATE | MAP_ANONYMOUS, -1);
 	return CUDA_SUCCESS;
+}
+
+/* The handle is the descriptor plus 1. See vulkan.c for what the file holds. */
+CUresult cuImportExternalMemory(CUexternalMemory *handle,
+				const CUDA_EXTERNAL_MEMORY_HANDLE_DESC *exported)
+{
+	BEGIN(NEEDS_CONTEXT);
+	char gpu;
+
+	if (pread(exported->handle.fd, &gpu, 1, (off_t)exported->size) != 1 ||
+	    gpu != current_context()->gpu)
+		misuse("memory is imported with the wrong size, or from another GPU");
+	*handle = (CUexternalMemory)((uintptr_t)exported->handle.fd + 1);
+	driver_controls.holds.imports++;
+	return CUDA_SUCCESS;
+}
+
+CUresult cuExternalMemoryGetMappedBuffer(CUdeviceptr *address, CUexternalMemory handle,
+					 const CUDA_EXTERNAL_MEMORY_BUFFER_DESC *part)
+{
+	BEGIN(NEEDS_CONTEXT);
+	*address = allocate(part->size, MAP_SHARED, (int)(uintptr_t)handle - 1);
+	return CUDA_SUCCESS;
+}
+
+CUresult cuDestroyExternalMemory(CUexternalMemory handle)
+{
+	BEGIN_RELEASE(NEEDS_CONTEXT);
+	if (close((int)(uintptr_t)handle - 1))
+		misuse("an import is destroyed that does not exist");
+	driver_controls.holds.imports--;
+	return begun;
 }
 
 CUresult cuMemFree(CUdeviceptr address)

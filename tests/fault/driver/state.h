@@ -8,6 +8,7 @@
 #include "controls.h"
 
 #define GPUS 2
+#define UUID_BYTE(gpu) (0x40 + (gpu)) /* every byte of its UUID */
 
 struct CUctx_st {
 	int gpu;

@@ -169,6 +169,19 @@ Test(mailbox, a_million_as_pcie_writes_beside_copies)
 	a_million_beside_copies(WRAPPED_BAR);
 }
 
+Test(mailbox, mapped_memory_works_in_both_directions)
+{
+	open_channel(&in, MAPPED_BUFFER, 16);
+	open_channel(&out, MAPPED_BUFFER, 16);
+	cr_assert_null(in.box->stream, "the CPU sends by copies");
+	start_echo();
+	for (uint32_t n = 1; n <= 16000; n += 16) {
+		send_range(n, n + 15);
+		expect_range(n, n + 15);
+	}
+	expect_end(0);
+}
+
 Test(mailbox, gpu_memory_works_while_a_kernel_occupies_the_default_stream)
 {
 	open_channel(&in, GPU_BUFFER, 4);

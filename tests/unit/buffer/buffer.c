@@ -189,3 +189,17 @@ Test(handle, a_child_can_only_query_and_close_it)
 	cr_assert_eq(pattern_check(plain, sizeof(plain), 1), sizeof(plain));
 	physbuf_close(buf);
 }
+
+Test(buffer, the_host_pointer_of_host_memory_is_its_data)
+{
+	struct physbuf *host;
+	void *pointer;
+
+	assert_fails(physbuf_open(&host, "anon:4K,mapped"), -EINVAL, "mapped");
+	assert_ok(physbuf_open(&host, "anon:4K"));
+	assert_fails(physbuf_host_pointer(NULL, &pointer), -EINVAL, "NULL");
+	assert_fails(physbuf_host_pointer(host, NULL), -EINVAL, "address");
+	assert_ok(physbuf_host_pointer(host, &pointer));
+	cr_assert_eq(pointer, physbuf_data(host));
+	physbuf_close(host);
+}

@@ -13,6 +13,7 @@ static const struct pb_endpoint cached = { .type = PB_MEMORY_PAGEABLE },
 						    .end = UINTPTR_MAX,
 						    .uncached = true },
 				gpu = { .type = PB_MEMORY_GPU },
+				mapped = { .type = PB_MEMORY_GPU, .to_host = GIB },
 				other_gpu = { .type = PB_MEMORY_GPU, .gpu = 1 };
 
 static struct pb_plan plan_row(const struct pb_endpoint *dst, const struct pb_endpoint *src,
@@ -49,6 +50,12 @@ Test(plan, takes_the_route_for_each_pair)
 		{ &gpu, &uncached, 1, "staged", false },
 		{ &uncached, &gpu, 1, "staged", false },
 		{ &gpu, &uncached, 64 * MIB, "staged", true },
+		{ &mapped, &pinned, 4 * KIB, "mapped", false },
+		{ &mapped, &cached, 4 * KIB, "mapped", false },
+		{ &cached, &mapped, 64, "mapped", false },
+		{ &mapped, &pinned, MIB, "direct", false },
+		{ &pinned, &mapped, 64 * KIB, "direct", false },
+		{ &mapped, &gpu, 64, "direct", false },
 	};
 
 	for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
@@ -138,4 +145,14 @@ Test(plan, gives_the_gather_kernel_only_small_pieces_that_it_can_reach)
 	host.incoherent = true;
 	cr_expect_not(gathers(&own, &host, 64));
 	cr_expect(pb_plan_batch(1000) && !pb_plan_batch(1));
+}
+
+Test(plan, stores_through_a_gpus_bar_are_read_back)
+{
+	const struct pb_endpoint bar = { .uncached = true, .gpu_bar = true };
+
+	cr_expect(plan_row(&mapped, &cached, 64, 8).read_back);
+	cr_expect(plan_row(&bar, &cached, GIB, 8).read_back);
+	cr_expect_not(plan_row(&cached, &bar, 64, 8).read_back);
+	cr_expect_not(plan_row(&uncached, &cached, 64, 8).read_back, "it may be a FIFO");
 }
