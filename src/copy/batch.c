@@ -212,20 +212,36 @@ static inline int each(struct batch *batch, const struct physbuf_copy_op *ops, s
 	return ret;
 }
 
+static int check_capture(struct batch *batch, const struct physbuf_copy_op *op)
+{
+	return pb_check_capture(pb_one_row(op->dst, op->src, op->size), batch->stream);
+}
+
+/* The gather kernel's list is reused by later batches, so a graph gets a node for each copy. */
+static int capture(struct batch *batch, const struct physbuf_copy_op *ops, size_t count)
+{
+	return each(batch, ops, count, check_capture) ?: each(batch, ops, count, copy_alone);
+}
+
+static int queue(struct batch *batch, const struct physbuf_copy_op *ops, size_t count)
+{
+	/* The kernel is loaded into the primary context alone. */
+	int ret = batch->scope->foreign || !pb_plan_batch(count) ? 0 : pb_gather_setup(batch->scope, false);
+
+	if (ret < 0)
+		return ret;
+	return ret ? each(batch, ops, count, gather) : each(batch, ops, count, copy_alone);
+}
+
 static int run_on_gpu(struct batch *batch, const struct physbuf_copy_op *ops, size_t count)
 {
 	struct pb_cuda_scope scope;
-	int ret = pb_enter_stream(&scope, batch->stream, batch->gpu);
+	int ret = pb_enter_any_stream(&scope, batch->stream, batch->gpu);
 
-	if (ret)
+	if (ret < 0)
 		return ret;
 	batch->scope = &scope;
-
-	/* The kernel is loaded into the primary context alone. */
-	ret = scope.foreign ? 0 : pb_gather_setup(&scope, false);
-	if (ret >= 0)
-		ret = ret ? each(batch, ops, count, gather) : each(batch, ops, count, copy_alone);
-
+	ret = ret ? capture(batch, ops, count) : queue(batch, ops, count);
 	batch->scope = NULL;
 	pb_cuda_leave(&scope);
 	return ret;
@@ -248,10 +264,9 @@ int physbuf_copy_batch_async(const struct physbuf_copy_op *ops, size_t count,
 	holds.count = 0;
 	holds.capacity = ARRAY_SIZE(holds.first);
 	ret = each(&batch, ops, count, check);
-	if (!ret && (batch.gpu < 0 || !pb_plan_batch(count)))
-		ret = each(&batch, ops, count, copy_alone);
-	else if (!ret)
-		ret = run_on_gpu(&batch, ops, count);
+	if (!ret)
+		ret = batch.gpu < 0 ? each(&batch, ops, count, copy_alone) :
+				      run_on_gpu(&batch, ops, count);
 	release_all(&holds);
 	return ret;
 }

@@ -171,14 +171,17 @@ destroy_event:
 	return ret;
 }
 
+void pb_endpoint_used(const struct pb_endpoint *endpoint, int gpu)
+{
+	uint64_t bit = (uint64_t)1 << gpu;
+
+	if (endpoint->buf && !(endpoint->buf->gpus & bit))
+		endpoint->buf->gpus |= bit;
+}
+
 int pb_endpoint_queued(const struct pb_endpoint *endpoint, const struct pb_cuda_scope *scope,
 		       struct CUstream_st *stream)
 {
-	uint64_t bit = (uint64_t)1 << scope->gpu;
-
-	if (!endpoint->buf)
-		return 0;
-	if (!(endpoint->buf->gpus & bit))
-		endpoint->buf->gpus |= bit;
-	return scope->foreign ? tie_to_primary(scope->gpu, stream) : 0;
+	pb_endpoint_used(endpoint, scope->gpu);
+	return endpoint->buf && scope->foreign ? tie_to_primary(scope->gpu, stream) : 0;
 }

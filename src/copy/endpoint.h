@@ -27,3 +27,6 @@ int pb_endpoint_attach(struct pb_endpoint *endpoint, const void *pointer,
  * @stream. */
 int pb_endpoint_queued(const struct pb_endpoint *endpoint, const struct pb_cuda_scope *scope,
 		       struct CUstream_st *stream);
+
+/* pb_endpoint_used() - The same for all work in @gpu's primary context, and in the closer's own. */
+void pb_endpoint_used(const struct pb_endpoint *endpoint, int gpu);

@@ -184,6 +184,11 @@ struct pb_plan pb_plan(const struct pb_copy *copy, unsigned int threads)
 	return plan;
 }
 
+bool pb_plan_capture(const struct pb_copy *copy, const struct pb_plan *plan)
+{
+	return plan->route == PB_ROUTE_DIRECT && !copy->dst->incoherent && !copy->src->incoherent;
+}
+
 bool pb_plan_batch(size_t count)
 {
 	return count >= GATHER_MIN_COUNT;

@@ -78,6 +78,9 @@ struct pb_plan {
 /* pb_plan() - Choose the route for @copy, given at most @threads. */
 struct pb_plan pb_plan(const struct pb_copy *copy, unsigned int threads);
 
+/* pb_plan_capture() - Whether a graph can replay @plan for @copy: the CPU has no part in it. */
+bool pb_plan_capture(const struct pb_copy *copy, const struct pb_plan *plan);
+
 /* pb_plan_batch() - Whether a batch of @count copies is worth a launch of the gather kernel. */
 bool pb_plan_batch(size_t count);
 

@@ -14,6 +14,7 @@
 
 struct transfer {
 	struct pb_rows rows; /* cut short by prepare() where two registrations meet */
+	struct pb_rows rest; /* what was cut off */
 	struct CUstream_st *stream;
 	bool wait;
 	bool to_pageable; /* the destination needs no looking up */
@@ -21,10 +22,12 @@ struct transfer {
 	struct pb_endpoint dst, src;
 	int gpu; /* that an endpoint is on, or -1; if there is one, @scope is entered */
 	struct pb_cuda_scope scope;
+	bool capturing;
 	struct pb_plan plan;
 };
 
-int pb_enter_stream(struct pb_cuda_scope *scope, struct CUstream_st *stream, int gpu)
+static int enter(struct pb_cuda_scope *scope, struct CUstream_st *stream, int gpu,
+		 int (*check)(struct CUstream_st *stream))
 {
 	int ret;
 
@@ -32,10 +35,20 @@ int pb_enter_stream(struct pb_cuda_scope *scope, struct CUstream_st *stream, int
 	ret = gpu < 0 ? gpu : pb_cuda_enter_callers(scope, gpu);
 	if (ret)
 		return ret;
-	ret = pb_cuda_stream_check(stream);
-	if (ret)
+	ret = check(stream);
+	if (ret < 0)
 		pb_cuda_leave(scope);
 	return ret;
+}
+
+int pb_enter_stream(struct pb_cuda_scope *scope, struct CUstream_st *stream, int gpu)
+{
+	return enter(scope, stream, gpu, pb_cuda_stream_check);
+}
+
+int pb_enter_any_stream(struct pb_cuda_scope *scope, struct CUstream_st *stream, int gpu)
+{
+	return enter(scope, stream, gpu, pb_cuda_stream_capturing);
 }
 
 static size_t bytes(const struct transfer *t)
@@ -57,10 +70,11 @@ static int find(const struct transfer *t, struct pb_endpoint *endpoint, const ch
 
 static int enter_gpu(struct transfer *t)
 {
-	int ret = pb_enter_stream(&t->scope, t->stream, t->gpu);
+	int ret = pb_enter_any_stream(&t->scope, t->stream, t->gpu);
 
-	if (ret)
+	if (ret < 0)
 		return ret;
+	t->capturing = ret;
 	ret = pb_endpoint_attach(&t->dst, t->rows.dst, &t->scope);
 	if (!ret)
 		ret = pb_endpoint_attach(&t->src, t->rows.src, &t->scope);
@@ -284,31 +298,76 @@ static int run(const struct transfer *t)
 	return ret;
 }
 
-static int transfer(struct pb_rows rows, struct CUstream_st *stream, bool wait, bool to_pageable)
+/* Prepare each part of @whole that one plan covers, and pass it to @handle. */
+static inline int each_part(struct pb_rows whole, struct CUstream_st *stream, bool wait,
+			    bool to_pageable, int (*handle)(const struct transfer *t))
 {
-	int ret;
-
-	if (!rows.width || !rows.height)
-		return 0;
-	ret = pb_rows_check(&rows);
+	int ret = 0;
 
 	/* The first pass checks the whole range, so an error comes before any byte has moved. */
-	while (!ret && rows.width) {
-		struct transfer t = {
-			.rows = rows, .stream = stream, .wait = wait, .to_pageable = to_pageable
-		};
+	while (!ret && whole.width) {
+		struct transfer t = { .rows = whole,
+				      .stream = stream,
+				      .wait = wait,
+				      .to_pageable = to_pageable };
 
 		ret = prepare(&t);
 		if (ret)
 			break;
-		ret = run(&t);
-		finish(&t);
+		t.rest = whole;
+		t.rest.dst += t.rows.width;
+		t.rest.src += t.rows.width;
+		t.rest.width -= t.rows.width;
 
-		rows.dst += t.rows.width;
-		rows.src += t.rows.width;
-		rows.width -= t.rows.width;
+		ret = handle(&t);
+		finish(&t);
+		whole = t.rest;
 	}
 	return ret;
+}
+
+static int check_replayable(const struct transfer *t)
+{
+	if (pb_plan_capture(&(struct pb_copy){ t->rows, &t->dst, &t->src, false }, &t->plan))
+		return 0;
+	if (t->plan.route == PB_ROUTE_DIRECT)
+		return pb_fail(-EOPNOTSUPP,
+			       "the stream is capturing a graph, which could not replay the cache "
+			       "flushes of cuda=io; make this copy outside the capture");
+	return pb_fail(-EOPNOTSUPP,
+		       "the stream is capturing a graph, which could not replay the CPU's part of a "
+		       "copy on the %s route; copy between GPU memory and a registered buffer, or "
+		       "outside the capture",
+		       pb_route_name(t->plan.route));
+}
+
+int pb_check_capture(struct pb_rows rows, struct CUstream_st *stream)
+{
+	return each_part(rows, stream, false, false, check_replayable);
+}
+
+/* Nothing may wait for the stream or record an event on it, as that would end the capture. */
+static int capture(const struct transfer *t)
+{
+	int ret = check_replayable(t) ?: pb_check_capture(t->rest, t->stream);
+
+	if (ret)
+		return ret;
+	pb_endpoint_used(&t->dst, t->scope.gpu);
+	pb_endpoint_used(&t->src, t->scope.gpu);
+	return pb_cuda_copy(&t->rows, t->stream);
+}
+
+static int run_or_capture(const struct transfer *t)
+{
+	return t->capturing ? capture(t) : run(t);
+}
+
+static int transfer(struct pb_rows rows, struct CUstream_st *stream, bool wait, bool to_pageable)
+{
+	if (!rows.width || !rows.height)
+		return 0;
+	return pb_rows_check(&rows) ?: each_part(rows, stream, wait, to_pageable, run_or_capture);
 }
 
 int pb_transfer(struct pb_rows rows, struct CUstream_st *stream, bool wait)

@@ -12,3 +12,9 @@ int pb_transfer_to_pageable(struct pb_rows rows);
 
 /* pb_enter_stream() - Enter the context for @stream, or @gpu's if that is a default stream. */
 int pb_enter_stream(struct pb_cuda_scope *scope, struct CUstream_st *stream, int gpu);
+
+/* pb_enter_any_stream() - The same, but a stream that is capturing a graph is no error: it is 1. */
+int pb_enter_any_stream(struct pb_cuda_scope *scope, struct CUstream_st *stream, int gpu);
+
+/* pb_check_capture() - Queue nothing, and fail unless a graph on @stream could replay @rows. */
+int pb_check_capture(struct pb_rows rows, struct CUstream_st *stream);

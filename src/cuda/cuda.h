@@ -139,6 +139,9 @@ int pb_cuda_stream_follow(struct CUstream_st *stream, struct CUevent_st *event);
 /* pb_cuda_stream_id() - A number that no other stream of the process ever has. Never 0. */
 int pb_cuda_stream_id(struct CUstream_st *stream, uint64_t *id);
 
+/* pb_cuda_stream_capturing() - 1 if @stream is capturing a graph, 0 if not, or a negative errno. */
+int pb_cuda_stream_capturing(struct CUstream_st *stream);
+
 /* pb_cuda_stream_check() - -EOPNOTSUPP if @stream is capturing a graph. */
 int pb_cuda_stream_check(struct CUstream_st *stream);
 

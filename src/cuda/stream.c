@@ -34,16 +34,22 @@ int pb_cuda_stream_id(struct CUstream_st *stream, uint64_t *id)
 	return ret;
 }
 
-int pb_cuda_stream_check(struct CUstream_st *stream)
+int pb_cuda_stream_capturing(struct CUstream_st *stream)
 {
 	CUstreamCaptureStatus status;
 	int ret = pb_cuda_check(pb_cu.cuStreamIsCapturing(stream, &status), "use the stream");
 
-	if (!ret && status != CU_STREAM_CAPTURE_STATUS_NONE)
+	return ret ?: status != CU_STREAM_CAPTURE_STATUS_NONE;
+}
+
+int pb_cuda_stream_check(struct CUstream_st *stream)
+{
+	int ret = pb_cuda_stream_capturing(stream);
+
+	if (ret > 0)
 		return pb_fail(-EOPNOTSUPP,
-			       "the stream is capturing a graph, which could not replay "
-			       "the CPU's part of a copy; prepare the buffer, and capture "
-			       "cudaMemcpyAsync instead");
+			       "the stream is capturing a graph, which could not replay the CPU's "
+			       "part of this call; make the call outside the capture");
 	return ret;
 }
 

@@ -23,8 +23,8 @@ fault_link_args += run_command('sed', '-nE', 's/^WRAP[A-Z_]*[(]([a-z0-9_]+),.*/-
                                wrappers, check: true).stdout().split()
 
 if have_cuda
-  fault_sources += files('application.c', 'failures.c', 'feed.c', 'gpu.c', 'machines.c',
-                         'registration.c')
+  fault_sources += files('application.c', 'capture.c', 'failures.c', 'feed.c', 'gpu.c',
+                         'machines.c', 'registration.c')
   mock_driver = shared_library('cuda', 'driver/context.c', 'driver/memory.c', 'driver/queue.c',
     include_directories: internal_include, dependencies: [cuda_headers, threads],
     link_args: '-Wl,-Bsymbolic', soversion: 1)
@@ -32,7 +32,7 @@ if have_cuda
 endif
 if have_vulkan
   fault_sources += files('mapped.c')
-  fault_needs += shared_library('vulkan', 'driver/vulkan.c', link_with: fault_needs[1],
+  fault_needs += shared_library('vulkan', 'driver/vulkan.c', link_with: mock_driver,
     include_directories: internal_include, dependencies: cuda_headers,
     link_args: '-Wl,-Bsymbolic', soversion: 1)
 endif

@@ -336,9 +336,6 @@ Test(copy, errors_come_before_anything_is_queued)
 {
 	struct physbuf_copy_op ops[8];
 	struct memory gpu, plain, host;
-	cudaStream_t stream;
-	cudaGraph_t graph;
-	size_t nodes;
 	char *before = new_pattern(MIB, 4);
 
 	memory_open(&gpu, GPU_BUFFER, MIB);
@@ -353,15 +350,6 @@ Test(copy, errors_come_before_anything_is_queued)
 	assert_fails(physbuf_copy(gpu.data, gpu.data + 8, 16), -EINVAL, "overlap");
 	ops[7].size = MIB;
 	assert_fails(physbuf_copy_batch_async(ops, 8, NULL), -ERANGE, "copy 7 of the batch");
-
-	assert_cuda(cudaStreamCreate(&stream));
-	assert_cuda(cudaStreamBeginCapture(stream, cudaStreamCaptureModeGlobal));
-	assert_fails(physbuf_copy_async(gpu.data, host.data, 64, stream), -EOPNOTSUPP, "capturing");
-	assert_fails(physbuf_copy_async(host.data, before, 64, stream), -EOPNOTSUPP, "capturing");
-	assert_fails(physbuf_copy_batch_async(ops, 7, stream), -EOPNOTSUPP, "capturing");
-	assert_cuda(cudaStreamEndCapture(stream, &graph));
-	assert_cuda(cudaGraphGetNodes(graph, NULL, &nodes));
-	cr_expect_eq(nodes, 0);
 
 	assert_cuda(cudaDeviceSynchronize());
 	cr_expect(memory_equals(&gpu, 0, before, MIB));

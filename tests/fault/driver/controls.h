@@ -34,6 +34,7 @@ struct driver {
 	bool needs_present;	  /* I/O memory is not faulted in, as in the real driver */
 	bool host_page_tables;
 	bool cannot_register;
+	bool streams_capture; /* this thread's streams are, so only copies may be queued */
 
 	/* Readings */
 	bool capture_invalidated;

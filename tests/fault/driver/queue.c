@@ -104,6 +104,8 @@ static void run_to(struct mark mark)
 
 static struct mark end_of(CUstream stream)
 {
+	if (driver_controls.streams_capture)
+		misuse("a wait or an event ends a graph capture");
 	return (struct mark){ stream, stream->queued };
 }
 
@@ -258,7 +260,7 @@ CUresult cuStreamIsCapturing(CUstream stream, CUstreamCaptureStatus *status)
 {
 	BEGIN(NEEDS_CONTEXT);
 	resolve(stream);
-	*status = CU_STREAM_CAPTURE_STATUS_NONE;
+	*status = driver_controls.streams_capture ? CU_STREAM_CAPTURE_STATUS_ACTIVE : CU_STREAM_CAPTURE_STATUS_NONE;
 	return CUDA_SUCCESS;
 }
 
