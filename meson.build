@@ -75,7 +75,8 @@ have_vulkan = get_option('vulkan').require(have_cuda and cc.has_header('vulkan/v
 public_include = include_directories('include')
 wheel = get_option('wheel')
 if not wheel
-  install_headers('include/physbuf.h', 'include/physbuf.hpp', 'include/physbuf_mailbox.cuh')
+  install_headers('include/physbuf.h', 'include/physbuf.hpp', 'include/physbuf_mailbox.cuh',
+                  'include/physbuf_ring.cuh')
 endif
 
 subdir('src')

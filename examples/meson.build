@@ -38,7 +38,7 @@ if mpi.found()
 endif
 
 if have_nvcc and cudart.found()
-  foreach name : ['mailbox', 'pipeline']
+  foreach name : ['mailbox', 'pipeline', 'resident']
     # The PTX of this family also runs on every later one.
     object = custom_target(input: name + '.cu', output: name + '.o', depfile: name + '.d',
       command: [nvcc, '-c', '-O2', '-arch=sm_75', '-Xcompiler=-fPIC,-Wall,-Wextra',

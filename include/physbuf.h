@@ -618,6 +618,17 @@ uint64_t physbuf_reader_lost(const struct physbuf_reader *reader);
 int physbuf_reader_fd(struct physbuf_reader *reader, int *fd);
 
 /**
+ * physbuf_reader_gpu_descriptor() - Hand @reader over to a resident kernel on @gpu, for good.
+ *
+ * The kernel passes *@descriptor to physbuf_gpu_reader_open(), from physbuf_ring.cuh, and reads the
+ * ring in place. Closing @reader tells the kernel to exit, and waits for the whole GPU.
+ *
+ * Return: 0; -EOPNOTSUPP if the ring is watched, has frames, needs sync or cannot be registered;
+ * -EBUSY if @reader has a span, a feed or a kernel.
+ */
+int physbuf_reader_gpu_descriptor(struct physbuf_reader *reader, int gpu, void **descriptor);
+
+/**
  * physbuf_reader_close() - Drop the caller's reference to @reader, which may be NULL.
  *
  * A feed holds its own reference. Dropping the last one releases the spans that the reader holds.

@@ -42,6 +42,10 @@ pointer to such a build.
 	A copy of less than 2 MiB to a GPU, from cached memory that is not
 	registered, uses the driver's own staging.
 
+*mapped*
+	The CPU does a small copy to or from a *gpu:*_SIZE_*,mapped* buffer itself,
+	through the GPU's BAR. See *physbuf_host_pointer*(3).
+
 *physbuf_copy_async*(3) is guaranteed to return at once only on the *direct*
 route. A gather kernel does the small copies of a batch; see
 *physbuf_copy_batch_async*(3).
@@ -120,23 +124,34 @@ queued in that context, and a default stream means that context's default
 stream. Each queued copy then also creates an event and a stream, and batches do
 not use the gather kernel.
 
-A copy on a stream that is capturing a graph fails with *-EOPNOTSUPP*, because a
-graph could not replay the CPU's part of a copy. Instead, prepare the buffer,
-check that it is registered, and capture *cudaMemcpyAsync*().
-
-Another thread may capture a graph meanwhile, even in global mode, as PyTorch
-does. The library allocates and waits in relaxed capture mode, so its calls
-succeed and the capture stays valid. There are two exceptions. While a stream
-that was created without *cudaStreamNonBlocking* is capturing, CUDA forbids the
-legacy default stream, so calls that use it fail with *-EOPNOTSUPP*. And closing
-a buffer with queued copies invalidates a capture if the GPU is out of memory.
-
 GPU memory from *cuMemMap*(), such as PyTorch's expandable segments, is checked
 against what is mapped, not against the reserved range. A copy may span adjacent
 mappings.
 
 Do not call the library from a stream's host function, where CUDA calls are
 forbidden.
+
+# GRAPHS
+
+A CUDA graph can capture a copy on the *direct* route, from
+*physbuf_copy_async*(3), *physbuf_copy_2d_async*(3) or
+*physbuf_copy_batch_async*(3), in any capture mode. A buffer that is not registered
+yet is registered during the capture. A batch becomes one node for each copy, and
+does not use the gather kernel.
+
+A graph could not replay the CPU's part of any other copy, nor the cache flushes of
+*cuda=io*. Such a copy fails with *-EOPNOTSUPP*, as does a batch that contains one.
+Nothing is queued, and the capture stays valid.
+
+A graph holds no reference to a buffer. *physbuf_close*(3) waits for replays that
+have been launched, but nothing stops a later one, so destroy the graph first.
+
+Another thread may capture a graph while the library is in use, even in global
+mode, as PyTorch does. The library allocates and waits in relaxed capture mode, so
+its calls succeed and the capture stays valid. There are two exceptions. While a
+stream that was created without *cudaStreamNonBlocking* is capturing, CUDA forbids
+the legacy default stream, so calls that use it fail with *-EOPNOTSUPP*. And closing
+a buffer with queued copies invalidates a capture if the GPU is out of memory.
 
 # RESIDENT KERNELS
 
@@ -199,7 +214,7 @@ the error.
 	The driver rejects a value or a stream.
 
 *-EOPNOTSUPP*
-	The GPU or its driver lacks the feature, or a stream is capturing.
+	The GPU or its driver lacks the feature, or a graph cannot capture the call.
 
 *-EPERM*
 	A privilege is missing, or the process is a forked child.
@@ -214,4 +229,4 @@ See UNTESTED ON HARDWARE in *physbuf*(7).
 # SEE ALSO
 
 *physbuf_copy*(3), *physbuf_gpu_pointer*(3), *physbuf_prepare*(3),
-*physbuf-performance*(7), *physbuf-spec*(7), *physbuf*(7)
+*physbuf-performance*(7), *physbuf-resident*(7), *physbuf-spec*(7), *physbuf*(7)

@@ -40,6 +40,8 @@ Mappings of GPU drivers are omitted.
 *uncached-bar* (problem)
 	The mapping is a PCI device's own memory. Have the card move the data by
 	DMA. If that is not possible, map a prefetchable BAR through _resourceN_wc_.
+	For a large copy with a pointer from *physbuf_host_pointer*(3), pass the device
+	pointer instead.
 
 *uncached-device-memory* (problem)
 	On arm64, _/dev/mem_ maps everything but the kernel's RAM as Device memory,

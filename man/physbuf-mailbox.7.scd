@@ -19,8 +19,10 @@ by more than the number of slots resumes at the oldest remaining message, and
 counts the messages that it missed. To miss none, keep no more messages
 unanswered than there are slots.
 
-Put a mailbox between the CPU and a kernel in host memory. Put a mailbox from a
-card to a kernel in GPU memory, so that polling does not cross PCIe.
+Put a mailbox in its receiver's memory, so that polling does not cross PCIe: host
+memory for the CPU, and GPU memory for a kernel. If the CPU sends to a kernel, open
+that memory as *gpu:4K,mapped*. Host memory is nearly as good there, and needs no
+Vulkan.
 
 # # DEVICE-SIDE INTERFACE
 
@@ -79,8 +81,9 @@ receiving it, and read that data as volatile.
 
 Any call that waits for the whole GPU deadlocks. Until the kernel has exited:
 
-- Do not close or prepare a buffer, and do not close a feed. Do not call
-  cudaFree, cudaFreeHost, cudaHostUnregister or cudaDeviceSynchronize.
+- Do not close or prepare a buffer, and close neither a feed nor another kernel's
+  reader. Do not call cudaFree, cudaFreeHost, cudaHostUnregister or
+  cudaDeviceSynchronize.
 - Do not launch a kernel for the first time, unless cudaFuncGetAttributes has
   loaded it or CUDA_MODULE_LOADING is EAGER. Loading may wait for the GPU.
 - Keep the resident kernel on a stream created with cudaStreamNonBlocking.
@@ -193,4 +196,4 @@ See UNTESTED ON HARDWARE in *physbuf*(7).
 # SEE ALSO
 
 *physbuf_mailbox_create*(3), *physbuf_export_dmabuf*(3),
-*physbuf-performance*(7), *physbuf*(7)
+*physbuf-performance*(7), *physbuf-resident*(7), *physbuf*(7)

@@ -66,6 +66,12 @@ for host memory, and *force*.
 	current device, else the first device that is in use, else 0. The option has
 	no effect on a host buffer that is not registered at open.
 
+## For gpu:
+
+*mapped*
+	Also map the memory for the CPU, through the GPU's BAR, for small copies and
+	mailboxes with low latency. It needs Vulkan; see *physbuf_host_pointer*(3).
+
 ## For host memory
 
 *cache=wb*, *cache=wc*, *cache=uc*

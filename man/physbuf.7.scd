@@ -18,7 +18,7 @@ cc capture.c $(pkg-config --cflags --libs physbuf)
 ```
 
 The header, _physbuf.h_, is valid C11 and C++, and needs no CUDA header. CUDA
-kernels that use a mailbox include _physbuf_mailbox.cuh_. A function that
+kernels include _physbuf_mailbox.cuh_ and _physbuf_ring.cuh_. A function that
 returns *int* returns 0 or a negative errno, and *physbuf_error*(3) then gives
 the cause and the remedy. A new handle is returned through the first argument.
 Timeouts are in milliseconds, and -1 waits forever.
@@ -89,7 +89,7 @@ second function under *EXAMPLES*.
 *physbuf_feed_open*(3) prefetches a reader's blocks to a GPU while kernels run.
 For blocks that are freed in any order, use *physbuf_pool_create*(3). For a
 kernel that must answer with a latency of microseconds, see
-*physbuf-mailbox*(7).
+*physbuf-resident*(7) and *physbuf-mailbox*(7).
 
 ## 5. Find out why a copy is slow
 
@@ -514,4 +514,4 @@ The source has complete programs in _examples/_. Start with _acquire.c_.
 *physbuf*(1), *physbuf-spec*(7), *physbuf-reserved*(7), *physbuf-hugepages*(7),
 *physbuf-files*(7), *physbuf-cuda*(7), *physbuf-ring*(7), *physbuf-mailbox*(7),
 *physbuf-uncached*(7), *physbuf-findings*(7), *physbuf-doctor*(7),
-*physbuf-performance*(7), *physbuf-python*(7)
+*physbuf-performance*(7), *physbuf-python*(7), *physbuf-resident*(7)

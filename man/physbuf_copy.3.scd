@@ -66,7 +66,8 @@ between them. These are the routes between host ranges:
 	Uncached and write-combining memory is copied with the CPU's widest aligned
 	accesses. No byte outside the range is accessed. Each byte of the destination is
 	written once and never read, and a memory fence follows. The order and the width
-	of the accesses are not guaranteed, so do not use this for device registers.
+	of the accesses are not guaranteed, so do not use this for device registers. Only a
+	GPU's mapping is read back; see *physbuf_host_pointer*(3).
 
 The library knows the cache type of every buffer. For other memory it detects
 the type only of a source of 1 MiB or more, by timing a few dozen reads of its
@@ -96,7 +97,8 @@ later, the next call that waits for the stream reports the error.
 	The destination is a *readonly* buffer.
 
 *-EOPNOTSUPP*
-	The stream is capturing a graph. Nothing is queued.
+	The stream is capturing a graph, and the copy needs the CPU. Nothing is queued,
+	and the capture stays valid. See GRAPHS in *physbuf-cuda*(7).
 
 *-ENODEV*
 	The source or destination is a GPU buffer that a device reset has freed.

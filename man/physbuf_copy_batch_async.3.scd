@@ -45,7 +45,7 @@ waits for the stream.
 These copies are queued individually instead:
 
 - large copies, and copies between two host ranges;
-- every copy in a batch of very few;
+- every copy in a batch of very few, or in one that a graph captures;
 - copies on a GPU other than the stream's, or in a write-back buffer with *cuda=io*;
 - every copy, if the current context is not the GPU's primary context; and
 - every copy, if the library was built without *nvcc* or its kernel does not load on

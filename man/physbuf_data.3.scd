@@ -31,8 +31,9 @@ they also work in a forked child. _buf_ must be open, and not NULL.
 
 *physbuf_data*() returns the address of the first byte. It is page-aligned
 unless the spec's address or *offset=*, or the wrapped pointer, is not. For GPU
-memory it is a device pointer, which the CPU must not dereference. It is never
-the DMA address for a card: get that from *physbuf_bus_extent*(3).
+memory it is a device pointer, which the CPU must not dereference; see
+*physbuf_host_pointer*(3). It is never the DMA address for a card: get that from
+*physbuf_bus_extent*(3).
 
 *physbuf_size*() returns the requested size, or the size that the library found
 if the spec gave none. Copies must stay within it. *physbuf_held_size*() returns

@@ -82,7 +82,8 @@ _size_, _threads_
 	The number of bytes in the copy, and of threads that would work on it.
 
 _route_
-	"memcpy", "threads", "streaming", "uncached", "direct", "driver" or "staged".
+	"memcpy", "threads", "streaming", "uncached", "direct", "driver", "staged" or
+	"mapped".
 
 _mover_
 	The CPU copy routine for streaming accesses, named by its instruction set,

@@ -62,12 +62,12 @@ sleeps for 50 microseconds after each interval of polling. The interval starts a
 microseconds, and grows to 100 ms within five messages that arrive during polling.
 A message that arrives during a sleep resets it.
 
-If _buf_ is host memory, sending and receiving make no CUDA call. They make no
-system call either, unless an interval passes or threads contend for the handle.
-If _buf_ is GPU memory, the CPU
-accesses it with copies on the mailbox's own stream, and each copy takes several
-microseconds. That is enough to send a stop or to simulate a card, but too slow
-for a low-latency exchange with the CPU.
+If _buf_ is host memory or *mapped* GPU memory, sending and receiving make no CUDA
+call. They make no system call either, unless an interval passes or threads contend
+for the handle. Receiving from mapped memory reads across PCIe, which takes
+microseconds. For other GPU memory, the CPU uses copies on the mailbox's own stream,
+and each copy takes several microseconds. That is enough to send a stop or to simulate
+a card, but too slow for a low-latency exchange with the CPU.
 
 # RETURN VALUE
 

@@ -153,7 +153,8 @@ static int lock_and_acquire(struct physbuf_reader *reader, struct physbuf_span *
 	    pb_reader_take_interrupt(reader))
 		return -EINTR;
 	pb_mutex_lock(&reader->lock);
-	ret = try_acquire(reader, span, request);
+	ret = unlikely(reader->resident) ? pb_reader_check_idle(reader) :
+ try_acquire(reader, span, request);
 	reader->prefetched |= !ret && request->prefetch;
 	request->wanted = reader->wanted;
 	if (unlikely(reader->notifier))

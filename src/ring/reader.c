@@ -8,11 +8,14 @@
 #include "ring/liveness.h"
 #include "ring/mirror.h"
 #include "ring/notifier.h"
+#include "ring/resident.h"
 #include "ring/seek.h"
 #include "thread/cancel.h"
 
 uint64_t physbuf_reader_lost(const struct physbuf_reader *reader)
 {
+	if (reader && reader->resident)
+		return pb_resident_lost(reader->resident);
 	return reader ? reader->lost : 0;
 }
 
@@ -40,10 +43,55 @@ void physbuf_reader_interrupt(struct physbuf_reader *reader)
 
 	if (!reader || pb_ring_inherited(reader->ring))
 		return;
+	if (reader->resident) {
+		pb_resident_interrupt(reader->resident);
+		return;
+	}
 	reader->interrupted = true;
 	pb_notifier_signal(reader->notifier);
 	pb_ring_wake(reader->ring, PB_RING_DATA);
 	errno = saved;
+}
+
+static int hand_over(struct physbuf_reader *reader, int gpu, void **descriptor)
+{
+	/* The kernel counts anew what was skipped after the last span. */
+	const struct pb_resident_start start = {
+		.ring = reader->ring,
+		.mirror = reader->mirror,
+		.block_size = reader->block_size,
+		.slot = reader->slot,
+		.report = reader->report,
+		.position = reader->acquired,
+		.lost = reader->lost - (reader->counted - reader->acquired),
+	};
+	struct pb_resident *resident;
+	int ret;
+
+	if (reader->references > 1)
+		return pb_fail(-EBUSY, "this reader has a feed; close it, or open another reader");
+	ret = pb_reader_check_idle(reader) ?: pb_resident_open(&resident, descriptor, &start, gpu);
+	if (ret)
+		return ret;
+	reader->resident = resident;
+	if (atomic_exchange(&reader->interrupted, false))
+		pb_resident_interrupt(resident);
+	return 0;
+}
+
+int physbuf_reader_gpu_descriptor(struct physbuf_reader *reader, int gpu, void **descriptor)
+{
+	int ret = pb_reader_check(reader);
+
+	if (ret)
+		return ret;
+	if (!descriptor)
+		return pb_fail(-EINVAL,
+			       "the output pointer is NULL; pass the descriptor's address");
+	pb_mutex_lock(&reader->lock);
+	ret = hand_over(reader, gpu, descriptor);
+	pb_mutex_unlock(&reader->lock);
+	return ret;
 }
 
 static int check_block_size(const struct physbuf_ring *ring, size_t block_size)
@@ -124,6 +172,7 @@ static void destroy(struct physbuf_reader *reader)
 {
 	PB_DEFER_CANCEL();
 
+	pb_resident_close(reader->resident);
 	pb_notifier_close(reader->notifier);
 	if (reader->report && !pb_ring_inherited(reader->ring))
 		pb_ring_free_report(reader->ring, reader->report_index);

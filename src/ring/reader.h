@@ -7,6 +7,8 @@
 #include "ring/gaps.h"
 #include "ring/wait.h"
 
+struct pb_resident;
+
 /* What a reader of a ring with frames keeps in addition. It belongs to frame_reader.c. */
 struct pb_frame_reader {
 	uint64_t origin; /* where the reader was opened, or last sought to */
@@ -38,6 +40,7 @@ struct physbuf_reader {
 	_Atomic uint64_t lost;
 	_Atomic bool interrupted;
 	struct pb_spin spin;
+	struct pb_resident *_Atomic resident; /* set once a kernel reads in the CPU's place */
 
 	struct pb_mutex
 		lock; /* protects the fields below, and is not held while waiting for data */
@@ -110,9 +113,12 @@ static inline struct physbuf_reader *pb_reader_get(struct physbuf_reader *reader
 	return reader;
 }
 
-/* pb_reader_check_idle() - Fail with -EBUSY if @reader, which is locked, has a span. */
+/* pb_reader_check_idle() - Fail with -EBUSY if @reader, which is locked, has a span or a kernel. */
 static inline int pb_reader_check_idle(const struct physbuf_reader *reader)
 {
+	if (reader->resident)
+		return pb_fail(-EBUSY, "this reader was handed over to a resident kernel; open "
+				       "another reader");
 	if (reader->acquired != reader->released)
 		return pb_fail(-EBUSY,
 			       "the reader still holds spans after position %" PRIu64 "; release "

@@ -24,7 +24,7 @@ fault_link_args += run_command('sed', '-nE', 's/^WRAP[A-Z_]*[(]([a-z0-9_]+),.*/-
 
 if have_cuda
   fault_sources += files('application.c', 'capture.c', 'failures.c', 'feed.c', 'gpu.c',
-                         'machines.c', 'registration.c')
+                         'machines.c', 'registration.c', 'resident.c')
   mock_driver = shared_library('cuda', 'driver/context.c', 'driver/memory.c', 'driver/queue.c',
     include_directories: internal_include, dependencies: [cuda_headers, threads],
     link_args: '-Wl,-Bsymbolic', soversion: 1)

@@ -6,7 +6,7 @@ stream_nvcc = [nvcc, '-c', '-O2', '-arch=sm_75', '-Xcompiler=-fPIC,-Wall,-Wextra
 resident = custom_target(input: 'resident.cu', output: 'resident.o', depfile: 'resident.d',
   command: stream_nvcc)
 
-foreach part : ['feed', 'mailbox', 'merging']
+foreach part : ['feed', 'mailbox', 'reader', 'merging']
   name = 'gpu-' + part
   test(name, executable(name, part + '.c', resident, link_with: gpu_support,
                         dependencies: [test_dep, criterion, bar_dep]),
@@ -17,5 +17,5 @@ foreach part : ['latency', 'stream']
   executable('bench-' + part, resident,
     custom_target(input: '../../bench' / part + '.cu', output: 'bench-' + part + '.o',
                   depfile: 'bench-' + part + '.d', command: stream_nvcc),
-    dependencies: [physbuf_dep, bar_dep], link_language: 'c')
+    dependencies: [physbuf_dep, cudart], link_language: 'c')
 endforeach

@@ -1,0 +1,90 @@
+physbuf_reader_gpu_descriptor(3)
+
+# NAME
+
+physbuf_reader_gpu_descriptor - hand a ring's reader over to a resident kernel
+
+# SYNOPSIS
+
+*#include <physbuf.h>*
+
+*int physbuf_reader_gpu_descriptor(struct physbuf_reader \**_reader_*, int* _gpu_*, void \*\**_descriptor_*);*
+
+# DESCRIPTION
+
+*physbuf_reader_gpu_descriptor*() prepares _reader_ for a resident (persistent)
+kernel on CUDA device _gpu_, and returns a device pointer to pass to that kernel.
+The kernel then acquires and releases the reader's blocks in place, with no copy
+and no launch for each. *physbuf-resident*(7) describes its side.
+
+The reader keeps its block size, its mode, its position and its loss count. The
+call initializes CUDA, and registers the ring's buffer and control block. The
+descriptor is valid until the reader is closed or the GPU is reset.
+
+The hand-over is for good. From then on, acquiring on the CPU and opening a feed
+fail with *-EBUSY*. *physbuf_reader_lost*(3) includes what the kernel has lost.
+
+*physbuf_reader_close*(3) makes the kernel's acquire fail with *-ECANCELED*, and
+then waits until *every* kernel on the GPU has exited. So stop other resident
+kernels first.
+
+# RETURN VALUE
+
+0 on success, or a negative errno with a message for *physbuf_error*(3). After a
+failure the CPU can still use the reader.
+
+# ERRORS
+
+*-EOPNOTSUPP*
+	The ring is watched, has frames or needs cache synchronization; its buffer
+	is staged, is write-back with *cuda=io*, or is on another GPU; or the
+	library was built without CUDA. Use *physbuf_feed_open*(3).
+
+*-EBUSY*
+	The reader holds a span, has a feed, or has been handed over already.
+
+*-EINVAL*
+	An argument is NULL.
+
+*-ENOMEM*, *-EAGAIN*
+	The memory or the thread cannot be created.
+
+*-EPERM*
+	The ring was opened before this process was forked.
+
+The function can also fail with the CUDA errors that *physbuf-cuda*(7) lists.
+
+# EXAMPLES
+
+```
+#include <physbuf.h>
+
+void run_kernel(void *descriptor); /* launches it, and waits until it exits */
+
+int read_on_gpu(struct physbuf_ring *ring, uint64_t *lost)
+{
+	struct physbuf_reader *reader;
+	void *descriptor;
+	int ret = physbuf_reader_open(&reader, ring, 4096, PHYSBUF_READER_LOSSY);
+
+	if (ret)
+		return ret;
+	ret = physbuf_reader_gpu_descriptor(reader, 0, &descriptor);
+	if (!ret)
+		run_kernel(descriptor);
+	*lost = physbuf_reader_lost(reader);
+	physbuf_reader_close(reader);
+	return ret;
+}
+```
+
+_examples/resident.cu_ is a whole program.
+
+# VERSIONS
+
+PHYSBUF_1.1
+
+# SEE ALSO
+
+*physbuf_feed_open*(3), *physbuf_reader_open*(3), *physbuf-resident*(7),
+*physbuf-ring*(7)

@@ -1,0 +1,122 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * Neither a kernel's release nor a writer that goes to sleep can wake a thread, so the monitor has
+ * to poll. It does so often while the writer waits for the kernel, and not at all while the kernel
+ * waits for a stream that has paused. A writer of any release needs to know nothing of this.
+ */
+#include "ring/monitor.h"
+
+#include <semaphore.h>
+#include <stdlib.h>
+
+#include "base/error.h"
+#include "ring/control_file.h"
+#include "ring/wait.h"
+#include "thread/futex.h"
+#include "thread/workers.h"
+
+#define SHORTEST_NS (PB_MILLISECOND / 64)
+#define LONGEST_NS PB_MILLISECOND
+#define IDLE_NS (50 * PB_MILLISECOND)
+
+struct pb_monitor {
+	struct physbuf_ring *ring;
+	size_t block_size;
+	const _Atomic uint64_t *released;
+	bool urgent; /* the writer may wait for the kernel, or its card may outlive it */
+
+	_Atomic bool stopping;
+	_Atomic uint32_t futex;
+	sem_t stopped;
+};
+
+/* Returns false if the monitor is to end. */
+static bool pause_for(struct pb_monitor *monitor, uint64_t ns)
+{
+	uint32_t prepared = pb_wait_prepare(&monitor->futex);
+
+	if (!monitor->stopping)
+		pb_wait(&monitor->futex, prepared, ns);
+	pb_ring_check_writer_alive(monitor->ring);
+	return !monitor->stopping && monitor->ring->control->state == PB_RING_RUNNING;
+}
+
+/* Returns whether the writer was asleep. */
+static bool wake_writer(const struct physbuf_ring *ring)
+{
+	uint32_t before = ring->control->space_futex;
+
+	pb_ring_wake(ring, PB_RING_SPACE);
+	return ring->control->space_futex != before;
+}
+
+static void follow_kernel(struct pb_monitor *monitor)
+{
+	/* The kernel may have released a span before this thread started. */
+	uint64_t seen = UINT64_MAX, active = 0, interval = SHORTEST_NS;
+
+	while (pause_for(monitor, interval)) {
+		uint64_t released = *monitor->released;
+
+		interval = MIN(2 * interval, LONGEST_NS);
+		if (released != seen) {
+			seen = released;
+			active = pb_now_ns();
+			if (wake_writer(monitor->ring))
+				interval = SHORTEST_NS;
+		} else if (pb_now_ns() - active > IDLE_NS) {
+			/* Only now, because the next publish has to pay for the wake-up. */
+			pb_ring_wait(monitor->ring, PB_RING_DATA, seen + monitor->block_size,
+				     PB_NEVER, &monitor->stopping);
+			active = pb_now_ns();
+		}
+	}
+}
+
+static void *monitor_thread(void *argument)
+{
+	struct pb_monitor *monitor = argument;
+
+	if (monitor->urgent)
+		follow_kernel(monitor);
+	else
+		while (pause_for(monitor, IDLE_NS))
+			continue;
+	sem_post(&monitor->stopped);
+	return NULL;
+}
+
+int pb_monitor_start(struct pb_monitor **out, struct physbuf_ring *ring, size_t block_size,
+		     bool holds, const _Atomic uint64_t *released)
+{
+	struct pb_monitor *monitor;
+	int ret;
+
+	if (ring->is_writer && !holds)
+		return 0;
+	monitor = malloc(sizeof(*monitor));
+	if (!monitor)
+		return pb_fail(-ENOMEM, "out of memory for a resident kernel's monitor");
+	*monitor = (struct pb_monitor){ ring, block_size, released,
+					.urgent = holds || ring->config.lead };
+	sem_init(&monitor->stopped, 0, 0);
+
+	ret = pb_spawn(monitor_thread, monitor, "physbuf-monitor");
+	if (ret)
+		free(monitor);
+	else
+		*out = monitor;
+	return ret;
+}
+
+void pb_monitor_stop(struct pb_monitor *monitor)
+{
+	if (monitor && !pb_ring_inherited(monitor->ring)) {
+		monitor->stopping = true;
+		pb_wake(&monitor->futex);
+		pb_ring_wake(monitor->ring, PB_RING_DATA);
+		while (sem_wait(&monitor->stopped))
+			continue;
+	}
+	free(monitor);
+}
