@@ -26,6 +26,7 @@ struct physbuf_gpu_reader {
 	bool drained; /* the stream has ended, and no block is left to acquire */
 
 	uint64_t acquired, released;
+	uint64_t lap;	     /* a multiple of the ring's size, which mostly saves a division */
 	uint64_t margin;     /* how far past the oldest intact byte to resume after an overrun */
 	uint64_t torn_until; /* the value of @acquired when a torn span was last found */
 	uint64_t interrupts; /* that have been reported */
@@ -87,8 +88,8 @@ __device__ static inline uint64_t physbuf_cycles_(void)
 
 #endif
 
-/* Private. A look at the rarely changing words delays a poll, so it is done about every 0.3 ms. */
-#define PHYSBUF_LOOK_CYCLES_ ((uint64_t)1 << 19)
+/* Private. A look at the rarely changing words delays a poll, so it is done about once a ms. */
+#define PHYSBUF_LOOK_CYCLES_ ((uint64_t)1 << 21)
 
 /**
  * physbuf_gpu_reader_open() - Open the reader that physbuf_reader_gpu_descriptor() described.
@@ -118,7 +119,8 @@ __device__ static inline int physbuf_gpu_reader_open(struct physbuf_gpu_reader *
 	physbuf_load_(words + PHYSBUF_WORD_REPORTED_, &reader->interrupts, &unused);
 	reader->descriptor = words;
 	reader->acquired = reader->released;
-	reader->published = reader->claimed = reader->margin = reader->torn_until = 0;
+	reader->published = reader->claimed = 0;
+	reader->lap = reader->margin = reader->torn_until = 0;
 	reader->state = PHYSBUF_RING_RUNNING_;
 	reader->drained = false;
 	reader->looked = physbuf_cycles_() - PHYSBUF_LOOK_CYCLES_;
@@ -127,7 +129,7 @@ __device__ static inline int physbuf_gpu_reader_open(struct physbuf_gpu_reader *
 
 /* Private: read the writer's positions, and its state if asked. Nothing that is read is trusted. */
 __device__ static inline int physbuf_gpu_reader_update_(struct physbuf_gpu_reader *reader,
-							bool with_state)
+							bool with_state, bool acquire)
 {
 	const uint64_t *progress = (const uint64_t *)(uintptr_t)reader->progress;
 	const uint64_t position_max = (uint64_t)1 << 63;
@@ -136,7 +138,10 @@ __device__ static inline int physbuf_gpu_reader_update_(struct physbuf_gpu_reade
 
 	if (with_state)
 		physbuf_load_(progress + 2, &word, &unused);
-	physbuf_load_acquire_(progress, &published, &claimed);
+	if (acquire)
+		physbuf_load_acquire_(progress, &published, &claimed);
+	else
+		physbuf_load_(progress, &published, &claimed);
 
 	/* The two loads overlap, and the positions are final only if they are read after the end.
 	 */
@@ -244,7 +249,7 @@ __device__ static inline int physbuf_gpu_reader_poll(struct physbuf_gpu_reader *
 	uint64_t start, end, before_end;
 
 	if (!ret)
-		ret = physbuf_gpu_reader_update_(reader, look);
+		ret = physbuf_gpu_reader_update_(reader, look, true);
 	if (ret)
 		return ret;
 
@@ -262,8 +267,10 @@ __device__ static inline int physbuf_gpu_reader_poll(struct physbuf_gpu_reader *
 		return reader->state == PHYSBUF_RING_FINISHED_ ? -ENODATA : -EOWNERDEAD;
 	}
 
+	if (start - reader->lap >= reader->size)
+		reader->lap = start - start % reader->size;
 	span->size = end - start;
-	span->offset = start % reader->size;
+	span->offset = start - reader->lap;
 	span->position = start;
 	span->skipped = start - reader->acquired;
 	before_end = reader->size - span->offset;
@@ -316,7 +323,7 @@ __device__ static inline int physbuf_gpu_reader_release(struct physbuf_gpu_reade
 
 	/* As with a seqlock, a span that is intact after it was read was intact during the read. */
 	physbuf_fence_();
-	ret = physbuf_gpu_reader_update_(reader, true);
+	ret = physbuf_gpu_reader_update_(reader, true, false);
 	if (!ret && (span->position < physbuf_gpu_reader_intact_(reader) ||
 		     physbuf_gpu_reader_untracked_(reader))) {
 		/* One delay tears every span that is held, but widens the margin only once. */

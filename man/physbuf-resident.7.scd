@@ -45,7 +45,7 @@ One thread owns a *struct physbuf_gpu_reader*, and makes every call. Each return
 	to _reader_->lost and to *physbuf_reader_lost*(3).
 
 Acquire and poll fail with these errors. They notice all but the last within about
-0.3 ms, so they may deliver more blocks first.
+a millisecond, so they may deliver more blocks first.
 
 *-ENODATA*
 	The stream was finished, and all of it has been delivered or counted as lost.

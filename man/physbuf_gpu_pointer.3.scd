@@ -54,9 +54,9 @@ _pointer_ and _fd_ are untouched.
 *-EOPNOTSUPP*
 	For *physbuf_gpu_pointer*(): the buffer is staged, is on another GPU, or was
 	registered by the application only in part or in several parts. For
-	*physbuf_export_dmabuf*(): the buffer is neither GPU memory nor from
-	*dmaheap:*, or the GPU or its driver cannot export it. For both: the library
-	was built without CUDA.
+	*physbuf_export_dmabuf*(): the buffer is *mapped*, or is neither GPU memory nor
+	from *dmaheap:*; or the GPU or its driver cannot export it. For both: the
+	library was built without CUDA.
 
 *-EINVAL*
 	An argument is NULL, or wrapped GPU memory does not consist of whole pages.

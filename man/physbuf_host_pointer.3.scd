@@ -26,7 +26,8 @@ The mapping needs no kernel module and no privilege. It comes from Vulkan, which
 the first such open loads and starts, in about 0.2 seconds. NVIDIA's Vulkan
 driver needs _libvulkan.so.1_ and _libEGL.so.1_, and in a container the
 *graphics* capability. The buffer holds a multiple of 2 MiB. Without Resizable
-BAR, a GPU maps at most 256 MiB for all processes together.
+BAR, a GPU maps at most 256 MiB for all processes together. A mapped buffer cannot be
+exported as a dma-buf.
 
 ## Copies
 

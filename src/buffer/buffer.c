@@ -91,6 +91,8 @@ int pb_buffer_adopt(struct physbuf **out, struct pb_memory *mem, const struct pb
 		ret = adopt(&buf->host, &host, &unregistered);
 		if (ret)
 			physbuf_close(buf);
+		else
+			buf->host->alias_of = buf;
 	}
 	if (!ret)
 		*out = buf;

@@ -26,7 +26,7 @@ struct physbuf {
 	struct pb_memory mem;
 	struct pb_registration cuda;
 
-	/* For a ring's mirror mapping: the buffer whose bytes it repeats, and where it starts. */
+	/* For a mirror or BAR mapping: the buffer whose bytes it repeats, and where it starts. */
 	struct physbuf *alias_of;
 	size_t alias_offset;
 

@@ -91,6 +91,10 @@ int physbuf_export_dmabuf(struct physbuf *buf, int *fd)
 			"only GPU memory and dmaheap: buffers are exported as a dma-buf; for "
 			"this %s buffer, use physbuf_bus_extent()",
 			buf->mem.source->name);
+	if (buf->mem.host)
+		return pb_fail(-EOPNOTSUPP,
+			       "CUDA does not export memory that it imported from "
+			       "Vulkan; open the buffer without the option \"mapped\"");
 	if (((uintptr_t)buf->mem.map | buf->mem.map_size) % pb_page_size())
 		return pb_fail(-EINVAL,
 			       "a dma-buf is made of whole pages, and %zu bytes at %p are "

@@ -226,7 +226,9 @@ static int capture(struct batch *batch, const struct physbuf_copy_op *ops, size_
 static int queue(struct batch *batch, const struct physbuf_copy_op *ops, size_t count)
 {
 	/* The kernel is loaded into the primary context alone. */
-	int ret = batch->scope->foreign || !pb_plan_batch(count) ? 0 : pb_gather_setup(batch->scope, false);
+	int ret = batch->scope->foreign || !pb_plan_batch(count) ?
+			  0 :
+			  pb_gather_setup(batch->scope, false);
 
 	if (ret < 0)
 		return ret;

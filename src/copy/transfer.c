@@ -306,10 +306,9 @@ static inline int each_part(struct pb_rows whole, struct CUstream_st *stream, bo
 
 	/* The first pass checks the whole range, so an error comes before any byte has moved. */
 	while (!ret && whole.width) {
-		struct transfer t = { .rows = whole,
-				      .stream = stream,
-				      .wait = wait,
-				      .to_pageable = to_pageable };
+		struct transfer t = {
+			.rows = whole, .stream = stream, .wait = wait, .to_pageable = to_pageable
+		};
 
 		ret = prepare(&t);
 		if (ret)
@@ -334,11 +333,12 @@ static int check_replayable(const struct transfer *t)
 		return pb_fail(-EOPNOTSUPP,
 			       "the stream is capturing a graph, which could not replay the cache "
 			       "flushes of cuda=io; make this copy outside the capture");
-	return pb_fail(-EOPNOTSUPP,
-		       "the stream is capturing a graph, which could not replay the CPU's part of a "
-		       "copy on the %s route; copy between GPU memory and a registered buffer, or "
-		       "outside the capture",
-		       pb_route_name(t->plan.route));
+	return pb_fail(
+		-EOPNOTSUPP,
+		"the stream is capturing a graph, which could not replay the CPU's part of a "
+		"copy on the %s route; copy between GPU memory and a registered buffer, or "
+		"outside the capture",
+		pb_route_name(t->plan.route));
 }
 
 int pb_check_capture(struct pb_rows rows, struct CUstream_st *stream)

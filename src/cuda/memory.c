@@ -134,6 +134,7 @@ int pb_cuda_export_dmabuf(void *data, size_t size, int *fd)
 
 int pb_cuda_import(void **data, struct CUextMemory_st **handle, int fd, size_t size)
 {
+	PB_RELAX_CAPTURE();
 	const CUDA_EXTERNAL_MEMORY_HANDLE_DESC exported = {
 		.type = CU_EXTERNAL_MEMORY_HANDLE_TYPE_OPAQUE_FD, .handle.fd = fd, .size = size
 	};
@@ -157,6 +158,8 @@ int pb_cuda_import(void **data, struct CUextMemory_st **handle, int fd, size_t s
 
 void pb_cuda_unimport(void *data, struct CUextMemory_st *handle)
 {
+	PB_RELAX_CAPTURE();
+
 	pb_cuda_free(data);
 	pb_cu.cuDestroyExternalMemory(handle);
 }

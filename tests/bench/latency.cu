@@ -13,7 +13,7 @@
 #include "gpu/stream/resident.h"
 
 static const size_t WORD = sizeof(uint64_t), RING = 16 << 20;
-static const unsigned int THREADS = 256, TRIPS = 20000;
+static const unsigned int THREADS = 256, BATCH = 16, TRIPS = 20000;
 
 static cudaStream_t stream;
 static volatile uint64_t *answer; /* pinned, for kernels to write */
@@ -52,7 +52,7 @@ static double time_trips(const char *name, size_t size, uint32_t count, double b
 			errx(1, "%s: answer %u is wrong", name, n + 1);
 	}
 	median = percentile(us, 50);
-	printf("%-40s %6zu B, median %5.2f us, p99 %5.2f us, %5.2f x\n", name, size, median,
+	printf("%-44s %6zu B, median %5.2f us, p99 %5.2f us, %5.2f x\n", name, size, median,
 	       percentile(us, 99), baseline ? baseline / median : 1);
 	return median;
 }
@@ -132,13 +132,21 @@ static void time_messages(void)
 static __device__ uint64_t add_up(const void *data, size_t size)
 {
 	__shared__ uint64_t sums[THREADS / 32];
+	const unsigned int count = size / sizeof(ulonglong2);
 	uint64_t sum = 0;
 
-#pragma unroll 8
-	for (unsigned int i = threadIdx.x; i < size / sizeof(ulonglong2); i += THREADS) {
-		ulonglong2 pair = static_cast<const ulonglong2 *>(data)[i];
+	/* Each load is a round trip over PCIe, so start a whole batch before using any. */
+	for (unsigned int first = threadIdx.x; first < count; first += BATCH * THREADS) {
+		ulonglong2 batch[BATCH] = {};
 
-		sum += pair.x + pair.y;
+#pragma unroll
+		for (unsigned int i = 0; i < BATCH; i++)
+			if (first + i * THREADS < count)
+				batch[i] =
+					static_cast<const ulonglong2 *>(data)[first + i * THREADS];
+#pragma unroll
+		for (unsigned int i = 0; i < BATCH; i++)
+			sum += batch[i].x + batch[i].y;
 	}
 	for (int lanes = 16; lanes; lanes /= 2)
 		sum += __shfl_down_sync(~0U, sum, lanes);

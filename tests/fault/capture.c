@@ -54,6 +54,18 @@ Test(capture, one_copy_that_needs_the_cpu_rejects_a_batch_of_any_size)
 	cr_assert_eq(driver->holds.queued, 0);
 }
 
+Test(capture, a_buffer_is_registered_without_ending_it)
+{
+	char *data = open_data(&host, "anon:64K");
+
+	driver->reset(0);
+	physbuf_close(device);
+	on_gpu = open_data(&device, "gpu:64K");
+	driver->streams_capture = driver->capturing = true;
+	assert_ok(copy_async(on_gpu, data, SIZE));
+	cr_assert(driver->plain_tries == 2 && !driver->capture_invalidated);
+}
+
 Test(capture, a_buffer_that_needs_cache_flushes_is_rejected)
 {
 	driver->rejects_plain = true;

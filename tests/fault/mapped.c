@@ -67,12 +67,23 @@ Test(mapped, a_small_copy_comes_after_the_default_stream)
 
 Test(mapped, the_mapping_has_the_buffers_bounds)
 {
-	struct physbuf *wrapped;
+	struct physbuf *wrapped, *found;
+	size_t offset;
 
 	open_mapped("gpu:4K,mapped");
+	assert_ok(physbuf_find(&found, &offset, through_bar + 5));
+	cr_assert(found == mapped && offset == 5);
 	assert_fails(physbuf_copy(through_bar + 1, plain, 4 * KIB), -ERANGE, "mapped gpu buffer");
 	assert_fails(physbuf_fill(through_bar + 4 * KIB, 0, 1), -ERANGE, "mapped gpu buffer");
 	assert_fails(physbuf_wrap(&wrapped, through_bar, 64, NULL), -EBUSY, "use that handle");
+}
+
+Test(mapped, it_cannot_be_exported_as_a_dmabuf)
+{
+	int fd;
+
+	open_mapped("gpu:4K,mapped");
+	assert_fails(physbuf_export_dmabuf(mapped, &fd), -EOPNOTSUPP, "without the option");
 }
 
 Test(mapped, a_report_gives_the_route_and_the_better_pointer)

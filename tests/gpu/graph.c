@@ -92,7 +92,8 @@ Test(graph, pitched_copies_with_odd_pitches, .init = open_memory)
 	memory_open(&other, CUDA_MALLOC, 2 * SIZE);
 	begin_capture();
 	assert_ok(physbuf_copy_2d_async(gpu.data + 1, pitch, in.data, width, width, 64, stream));
-	assert_ok(physbuf_copy_2d_async(other.data, pitch + 2, gpu.data + 1, pitch, width, 64, stream));
+	assert_ok(physbuf_copy_2d_async(other.data, pitch + 2, gpu.data + 1, pitch, width, 64,
+					stream));
 	assert_ok(physbuf_copy_2d_async(out.data, width, other.data, pitch + 2, width, 64, stream));
 	cr_assert_geq(end_capture(), 3);
 	check_replays(in.data);
@@ -104,7 +105,8 @@ Test(graph, a_batch_still_replays_after_other_batches, .init = open_memory)
 	struct physbuf_copy_op ops[PIECES];
 
 	for (size_t i = 0; i < PIECES; i++)
-		ops[i] = (struct physbuf_copy_op){ gpu.data + i * piece, in.data + i * piece, piece };
+		ops[i] = (struct physbuf_copy_op){ gpu.data + i * piece, in.data + i * piece,
+						   piece };
 	begin_capture();
 	assert_ok(physbuf_copy_batch_async(ops, PIECES, stream));
 	assert_ok(physbuf_copy_async(out.data, gpu.data, SIZE, stream));
@@ -129,7 +131,8 @@ Test(graph, other_routes_queue_nothing_and_leave_the_capture_intact, .init = ope
 	assert_cuda(cudaHostRegister(halves, SIZE / 2, 0));
 	begin_capture();
 	assert_fails(physbuf_copy_async(gpu.data, plain, 64, stream), -EOPNOTSUPP, "driver route");
-	assert_fails(physbuf_copy_async(staged.data, gpu.data, SIZE, stream), -EOPNOTSUPP, "staged");
+	assert_fails(physbuf_copy_async(staged.data, gpu.data, SIZE, stream), -EOPNOTSUPP,
+		     "staged");
 	assert_fails(physbuf_copy_async(in.data, plain, 64, stream), -EOPNOTSUPP, "capturing");
 	assert_fails(physbuf_copy_async(gpu.data, halves, SIZE, stream), -EOPNOTSUPP, "capturing");
 	assert_fails(physbuf_copy_batch_async(ops, 2, stream), -EOPNOTSUPP, "copy 1 of the batch");

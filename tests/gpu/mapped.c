@@ -1,7 +1,5 @@
 /* SPDX-License-Identifier: MIT */
 /* GPU memory that the CPU maps through the GPU's BAR. */
-#include <fcntl.h>
-
 #include "kernels.h"
 #include "memory.h"
 #include "support/pattern.h"
@@ -45,7 +43,8 @@ static void there_and_back(char *pointer, const struct memory *other, size_t siz
 
 	memory_write(other, 1, bytes, size);
 	assert_ok(physbuf_copy(pointer + 3, other->data + 1, size));
-	cr_assert(memory_equals(&gpu, 3, bytes, size), "%zu from %s", size, kind_names[other->kind]);
+	cr_assert(memory_equals(&gpu, 3, bytes, size), "%zu from %s", size,
+		  kind_names[other->kind]);
 
 	pattern_fill(bytes, size, ++seed);
 	memory_write(&gpu, 3, bytes, size);
@@ -98,15 +97,6 @@ Test(mapped, closing_gives_the_memory_back)
 	}
 	assert_cuda(cudaMemGetInfo(&after, &total));
 	cr_assert_gt(after + 128 * MIB, before);
-}
-
-Test(mapped, it_is_exported_as_a_dmabuf)
-{
-	int fd;
-
-	assert_ok(physbuf_export_dmabuf(gpu.buf, &fd));
-	cr_assert_eq(lseek(fd, 0, SEEK_END), (off_t)SIZE);
-	close(fd);
 }
 
 static int close_inherited(void)

@@ -8,7 +8,7 @@
 
 const char *const kind_names[] = {
 	"malloc", "cudaHostAlloc", "buffer",	 "staged buffer", "wrapped malloc",
-	"BAR",	  "wrapped BAR",   "cudaMalloc", "gpu buffer", "mapped gpu buffer",
+	"BAR",	  "wrapped BAR",   "cudaMalloc", "gpu buffer",	  "mapped gpu buffer",
 };
 
 void memory_open(struct memory *memory, enum kind kind, size_t size)

@@ -9,6 +9,7 @@
 #include "system/read.h"
 
 #define POOL "/sys/kernel/mm/hugepages/hugepages-%zukB/nr_hugepages"
+#define POOL_SIZE (2 * GIB) /* the first pages that it gets are scattered */
 
 static struct physbuf *buf;
 
@@ -38,7 +39,7 @@ static void open_hugetlb(size_t size, size_t page, const char *options)
 
 	cr_assert_eq(pb_read_line(line, sizeof(line), PB_LIVE, POOL, page / KIB), 0);
 	before = strtoul(line, NULL, 10);
-	if (!set_pool(page, before + 2 * size / page))
+	if (!set_pool(page, before + POOL_SIZE / page))
 		cr_skip_test("only root can add huge pages");
 	ret = physbuf_openf(&buf, "huge:%zu,page=%zu,cuda=on%s", size, page, options);
 	cr_assert(set_pool(page, before));

@@ -260,7 +260,8 @@ CUresult cuStreamIsCapturing(CUstream stream, CUstreamCaptureStatus *status)
 {
 	BEGIN(NEEDS_CONTEXT);
 	resolve(stream);
-	*status = driver_controls.streams_capture ? CU_STREAM_CAPTURE_STATUS_ACTIVE : CU_STREAM_CAPTURE_STATUS_NONE;
+	*status = driver_controls.streams_capture ? CU_STREAM_CAPTURE_STATUS_ACTIVE :
+						    CU_STREAM_CAPTURE_STATUS_NONE;
 	return CUDA_SUCCESS;
 }
 

@@ -174,7 +174,8 @@ Test(reader, a_second_launch_resumes_and_close_ends_it)
 	expect_exit(0, BLOCK, 0);
 
 	launch((struct habits){ 0 });
-	assert_ok(physbuf_ring_claim(ring, &span, RING, TIMEOUT_MS));
+	for (size_t i = 0; i < RING / BLOCK; i++) /* until the kernel has released all three */
+		assert_ok(physbuf_ring_claim(ring, &span, BLOCK, TIMEOUT_MS));
 	physbuf_reader_close(reader);
 	reader = NULL;
 	assert_cuda(cudaStreamQuery(stream));
