@@ -71,6 +71,16 @@ __device__ static inline void physbuf_load_acquire_(const uint64_t *pair, uint64
 		     : "memory");
 }
 
+/* Only after a fence, which empties the L1 cache. Loads from one sector then share a round trip. */
+__device__ static inline void physbuf_load_cached_(const uint64_t *pair, uint64_t *low,
+						   uint64_t *high)
+{
+	asm volatile("ld.ca.v2.u64 {%0, %1}, [%2];"
+		     : "=l"(*low), "=l"(*high)
+		     : "l"(pair)
+		     : "memory");
+}
+
 __device__ static inline void physbuf_store_(uint64_t *word, uint64_t value)
 {
 	asm volatile("st.relaxed.sys.u64 [%0], %1;" : : "l"(word), "l"(value) : "memory");
@@ -127,28 +137,24 @@ __device__ static inline int physbuf_gpu_reader_open(struct physbuf_gpu_reader *
 	return 0;
 }
 
-/* Private: read the writer's positions, and its state if asked. Nothing that is read is trusted. */
-__device__ static inline int physbuf_gpu_reader_update_(struct physbuf_gpu_reader *reader,
-							bool with_state, bool acquire)
+/* Private: the published position and the end of the claims, and after them the state. */
+__device__ static inline const uint64_t *physbuf_gpu_reader_progress_(
+	const struct physbuf_gpu_reader *reader)
 {
-	const uint64_t *progress = (const uint64_t *)(uintptr_t)reader->progress;
+	return (const uint64_t *)(uintptr_t)reader->progress;
+}
+
+/* Private: take over what was read from the control block, none of which is trusted. */
+__device__ static inline int physbuf_gpu_reader_update_(struct physbuf_gpu_reader *reader,
+							uint32_t state, uint64_t published,
+							uint64_t claimed)
+{
 	const uint64_t position_max = (uint64_t)1 << 63;
-	uint64_t word = reader->state, published, claimed, unused;
-	uint32_t state;
 
-	if (with_state)
-		physbuf_load_(progress + 2, &word, &unused);
-	if (acquire)
-		physbuf_load_acquire_(progress, &published, &claimed);
-	else
-		physbuf_load_(progress, &published, &claimed);
-
-	/* The two loads overlap, and the positions are final only if they are read after the end.
-	 */
-	state = (uint32_t)word;
+	/* The positions are final only if they are read after the end of the stream. */
 	if (state != reader->state) {
 		physbuf_fence_();
-		physbuf_load_acquire_(progress, &published, &claimed);
+		physbuf_load_acquire_(physbuf_gpu_reader_progress_(reader), &published, &claimed);
 	}
 	if (state > PHYSBUF_RING_REPLACED_ || state < reader->state ||
 	    published < reader->published || published > position_max ||
@@ -159,6 +165,12 @@ __device__ static inline int physbuf_gpu_reader_update_(struct physbuf_gpu_reade
 	reader->published = published;
 	reader->claimed = claimed;
 	return 0;
+}
+
+/* Private: whether it is time to read the words that rarely change. */
+__device__ static inline bool physbuf_gpu_reader_must_look_(const struct physbuf_gpu_reader *reader)
+{
+	return physbuf_cycles_() - reader->looked >= PHYSBUF_LOOK_CYCLES_;
 }
 
 /* Private: whether the control block has stopped tracking whatever writes to the memory. */
@@ -239,19 +251,33 @@ __device__ static inline int physbuf_gpu_reader_look_(struct physbuf_gpu_reader 
 	return -EINTR;
 }
 
-/** physbuf_gpu_reader_poll() - Like physbuf_gpu_reader_acquire(), but -EAGAIN instead of waiting.
- */
-__device__ static inline int physbuf_gpu_reader_poll(struct physbuf_gpu_reader *reader,
-						     struct physbuf_span *span)
+/* Private: read the writer's progress, again and again until @position is published. */
+__device__ static inline int physbuf_gpu_reader_refresh_(struct physbuf_gpu_reader *reader,
+							 uint64_t position)
 {
-	const bool look = physbuf_cycles_() - reader->looked >= PHYSBUF_LOOK_CYCLES_;
-	int ret = look ? physbuf_gpu_reader_look_(reader) : 0;
-	uint64_t start, end, before_end;
+	const uint64_t *progress = physbuf_gpu_reader_progress_(reader);
+	uint64_t state = reader->state, published, claimed, unused;
 
-	if (!ret)
-		ret = physbuf_gpu_reader_update_(reader, look, true);
-	if (ret)
-		return ret;
+	if (physbuf_gpu_reader_must_look_(reader)) {
+		int ret = physbuf_gpu_reader_look_(reader);
+
+		if (ret)
+			return ret;
+		physbuf_load_(progress + 2, &state, &unused);
+	}
+	if ((uint32_t)state != PHYSBUF_RING_RUNNING_)
+		position = 0;
+	do
+		physbuf_load_acquire_(progress, &published, &claimed);
+	while (published < position && !physbuf_gpu_reader_must_look_(reader));
+	return physbuf_gpu_reader_update_(reader, (uint32_t)state, published, claimed);
+}
+
+/* Private: take the next block, as far as the progress that was last read allows. */
+__device__ static inline int physbuf_gpu_reader_take_(struct physbuf_gpu_reader *reader,
+						      struct physbuf_span *span)
+{
+	uint64_t start, end, before_end;
 
 	start = physbuf_gpu_reader_next_(reader);
 	end = start + reader->block_size;
@@ -280,6 +306,15 @@ __device__ static inline int physbuf_gpu_reader_poll(struct physbuf_gpu_reader *
 	return 0;
 }
 
+/** physbuf_gpu_reader_poll() - Like physbuf_gpu_reader_acquire(), but -EAGAIN if it would wait. */
+__device__ static inline int physbuf_gpu_reader_poll(struct physbuf_gpu_reader *reader,
+						     struct physbuf_span *span)
+{
+	int ret = physbuf_gpu_reader_refresh_(reader, 0);
+
+	return ret ? ret : physbuf_gpu_reader_take_(reader, span);
+}
+
 /**
  * physbuf_gpu_reader_acquire() - Wait for the next intact block. Only the last block can be short.
  *
@@ -295,9 +330,13 @@ __device__ static inline int physbuf_gpu_reader_acquire(struct physbuf_gpu_reade
 {
 	int ret;
 
-	do
-		ret = physbuf_gpu_reader_poll(reader, span);
-	while (ret == -EAGAIN);
+	/* With a margin, the first poll must come back to find out whether it has caught up. */
+	do {
+		ret = physbuf_gpu_reader_refresh_(
+			reader, reader->margin ? 0 : reader->acquired + reader->block_size);
+		if (!ret)
+			ret = physbuf_gpu_reader_take_(reader, span);
+	} while (ret == -EAGAIN);
 	return ret;
 }
 
@@ -313,6 +352,7 @@ __device__ static inline int physbuf_gpu_reader_release(struct physbuf_gpu_reade
 							const struct physbuf_span *span)
 {
 	const uint64_t end = span->position + span->size;
+	uint64_t published, claimed, state, unused;
 	int ret;
 
 	if (span->position - span->skipped != reader->released ||
@@ -323,7 +363,9 @@ __device__ static inline int physbuf_gpu_reader_release(struct physbuf_gpu_reade
 
 	/* As with a seqlock, a span that is intact after it was read was intact during the read. */
 	physbuf_fence_();
-	ret = physbuf_gpu_reader_update_(reader, true, false);
+	physbuf_load_cached_(physbuf_gpu_reader_progress_(reader), &published, &claimed);
+	physbuf_load_cached_(physbuf_gpu_reader_progress_(reader) + 2, &state, &unused);
+	ret = physbuf_gpu_reader_update_(reader, (uint32_t)state, published, claimed);
 	if (!ret && (span->position < physbuf_gpu_reader_intact_(reader) ||
 		     physbuf_gpu_reader_untracked_(reader))) {
 		/* One delay tears every span that is held, but widens the margin only once. */

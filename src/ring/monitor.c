@@ -13,7 +13,7 @@
 #include "ring/control_file.h"
 #include "ring/wait.h"
 #include "thread/futex.h"
-#include "thread/workers.h"
+#include "thread/spawn.h"
 
 #define SHORTEST_NS (PB_MILLISECOND / 64)
 #define LONGEST_NS PB_MILLISECOND
@@ -25,6 +25,7 @@ struct pb_monitor {
 	const _Atomic uint64_t *released;
 	bool urgent; /* the writer may wait for the kernel, or its card may outlive it */
 
+	uint64_t next_orphan_check;
 	_Atomic bool stopping;
 	_Atomic uint32_t futex;
 	sem_t stopped;
@@ -37,6 +38,11 @@ static bool pause_for(struct pb_monitor *monitor, uint64_t ns)
 
 	if (!monitor->stopping)
 		pb_wait(&monitor->futex, prepared, ns);
+	if (pb_now_ns() >= monitor->next_orphan_check) {
+		monitor->next_orphan_check = pb_deadline(PB_IDLE_MS);
+		if (pb_threads_orphaned())
+			return false;
+	}
 	pb_ring_check_writer_alive(monitor->ring);
 	return !monitor->stopping && monitor->ring->control->state == PB_RING_RUNNING;
 }
@@ -66,9 +72,9 @@ static void follow_kernel(struct pb_monitor *monitor)
 				interval = SHORTEST_NS;
 		} else if (pb_now_ns() - active > IDLE_NS) {
 			/* Only now, because the next publish has to pay for the wake-up. */
-			pb_ring_wait(monitor->ring, PB_RING_DATA, seen + monitor->block_size,
-				     PB_NEVER, &monitor->stopping);
-			active = pb_now_ns();
+			if (pb_ring_wait(monitor->ring, PB_RING_DATA, seen + monitor->block_size,
+					 monitor->next_orphan_check, &monitor->stopping))
+				active = pb_now_ns();
 		}
 	}
 }
@@ -99,9 +105,10 @@ int pb_monitor_start(struct pb_monitor **out, struct physbuf_ring *ring, size_t 
 		return pb_fail(-ENOMEM, "out of memory for a resident kernel's monitor");
 	*monitor = (struct pb_monitor){ ring, block_size, released,
 					.urgent = holds || ring->config.lead };
+	monitor->next_orphan_check = pb_deadline(PB_IDLE_MS);
 	sem_init(&monitor->stopped, 0, 0);
 
-	ret = pb_spawn(monitor_thread, monitor, "physbuf-monitor");
+	ret = pb_spawn_urgent(monitor_thread, monitor, "physbuf-monitor");
 	if (ret)
 		free(monitor);
 	else

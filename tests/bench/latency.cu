@@ -133,27 +133,34 @@ static __device__ uint64_t add_up(const void *data, size_t size)
 {
 	__shared__ uint64_t sums[THREADS / 32];
 	const unsigned int count = size / sizeof(ulonglong2);
+	const ulonglong2 *pairs = static_cast<const ulonglong2 *>(data);
+	unsigned int next = threadIdx.x;
 	uint64_t sum = 0;
 
 	/* Each load is a round trip over PCIe, so start a whole batch before using any. */
-	for (unsigned int first = threadIdx.x; first < count; first += BATCH * THREADS) {
-		ulonglong2 batch[BATCH] = {};
+	for (; next + (BATCH - 1) * THREADS < count; next += BATCH * THREADS) {
+		ulonglong2 batch[BATCH];
 
 #pragma unroll
 		for (unsigned int i = 0; i < BATCH; i++)
-			if (first + i * THREADS < count)
-				batch[i] =
-					static_cast<const ulonglong2 *>(data)[first + i * THREADS];
+			batch[i] = pairs[next + i * THREADS];
 #pragma unroll
 		for (unsigned int i = 0; i < BATCH; i++)
 			sum += batch[i].x + batch[i].y;
+	}
+#pragma unroll 1
+	for (; next < count; next += THREADS) {
+		ulonglong2 pair = pairs[next];
+
+		sum += pair.x + pair.y;
 	}
 	for (int lanes = 16; lanes; lanes /= 2)
 		sum += __shfl_down_sync(~0U, sum, lanes);
 	if (threadIdx.x % 32 == 0)
 		sums[threadIdx.x / 32] = sum;
 	__syncthreads();
-	for (unsigned int i = 1; !threadIdx.x && i < THREADS / 32; i++)
+#pragma unroll
+	for (unsigned int i = 1; i < THREADS / 32; i++)
 		sum += sums[i];
 	return sum;
 }

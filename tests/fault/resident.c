@@ -16,6 +16,7 @@ static void physbuf_load_(const uint64_t *pair, uint64_t *low, uint64_t *high)
 }
 
 #define physbuf_load_acquire_ physbuf_load_
+#define physbuf_load_cached_ physbuf_load_
 #define physbuf_store_(word, value) __atomic_store_n((word), (value), __ATOMIC_SEQ_CST)
 #define physbuf_fence_() __atomic_thread_fence(__ATOMIC_SEQ_CST)
 

@@ -15,6 +15,9 @@
 #define BAR_SIZE (256 * MIB)
 #define BAR_TYPE 1
 
+/* A child inherits a driver's descriptors, so keep these above the numbers that the tests check. */
+#define FIRST_FD 512
+
 #define MAY_FAIL()                                                                \
 	if (driver_controls.should_fail && driver_controls.should_fail(__func__)) \
 	return VK_ERROR_OUT_OF_HOST_MEMORY
@@ -97,6 +100,7 @@ VkResult vkAllocateMemory(VkDevice device, const VkMemoryAllocateInfo *request,
 			  const VkAllocationCallbacks *unused, VkDeviceMemory *memory)
 {
 	const char gpu = (char)gpu_of(device);
+	int fd;
 
 	MAY_FAIL();
 	if (request->memoryTypeIndex != BAR_TYPE || request->allocationSize > BAR_SIZE)
@@ -104,8 +108,10 @@ VkResult vkAllocateMemory(VkDevice device, const VkMemoryAllocateInfo *request,
 	*memory = malloc(sizeof(**memory));
 	if (!*memory)
 		abort();
-	**memory = (struct VkDeviceMemory_T){ .fd = memfd_create("bar", MFD_CLOEXEC),
+	fd = memfd_create("bar", MFD_CLOEXEC);
+	**memory = (struct VkDeviceMemory_T){ .fd = fcntl(fd, F_DUPFD_CLOEXEC, FIRST_FD),
 					      .size = request->allocationSize };
+	close(fd);
 	/* The byte after the memory tells CUDA which GPU it is on. */
 	if (pwrite((*memory)->fd, &gpu, 1, (off_t)(*memory)->size) != 1)
 		abort();
@@ -124,7 +130,7 @@ VkResult vkMapMemory(VkDevice device, VkDeviceMemory memory, VkDeviceSize offset
 VkResult vkGetMemoryFdKHR(VkDevice device, const VkMemoryGetFdInfoKHR *request, int *fd)
 {
 	MAY_FAIL();
-	*fd = fcntl(request->memory->fd, F_DUPFD_CLOEXEC, 0);
+	*fd = fcntl(request->memory->fd, F_DUPFD_CLOEXEC, FIRST_FD);
 	return VK_SUCCESS;
 }
 
