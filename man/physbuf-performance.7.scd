@@ -186,40 +186,110 @@ On a Sapphire Rapids host, threads that simulated a card wrote 10 GB/s into that
 ring for 60 seconds. None of the 600 GB was lost or corrupted, and memory use
 did not grow on the host or the GPU.
 
-The table gives the round-trip latency of 8 bytes to a kernel and back, in
-microseconds.
-
-[[ *Method*
-:] *Median*
-:] *99th percentile*
-|  Copy, launch and synchronize
-:  11.36
-:  17.76
-|  Mailbox in GPU memory, written over PCIe
-:  1.79
-:  1.90
-|  The same, at irregular times
-:  1.81
-:  1.91
-|  Mailbox in host memory
-:  1.83
-:  2.50
-|  The same, at irregular times
-:  2.30
-:  2.94
-|  Mailbox in GPU memory, written by copies
-:  6.44
-:  8.32
-
-In host memory, a message that just misses a poll waits a microsecond for the
-next poll; see *physbuf-mailbox*(7). On other hosts that raised the 99th
-percentile to about 3 microseconds.
-
 With ext4 on the EPYC machine's virtual disk, blocks of 16 MiB are recorded at
 5.1 GB/s and read back at 5.4 GB/s. That is 2.4 and 1.4 times as fast as *dd*(1)
 with direct I/O at its best block size. Through the bounce buffer the ratios are
 2.2 and 1.2. There is nothing to gain on a physical disk that *dd* already
 saturates.
+
+# LATENCY
+
+These times are in microseconds, and are from an H200. The first row of each table
+is its baseline.
+
+## Messages
+
+The round trip of 8 bytes to a kernel and back:
+
+[[ *Method*
+:] *Median*
+:] *99th percentile*
+|  Copy, launch and synchronize
+:  11.79
+:  21.96
+|  Mailbox in mapped GPU memory
+:  1.84
+:  2.06
+|  The same, at irregular times
+:  1.84
+:  2.09
+|  Mailbox in host memory
+:  1.67
+:  2.60
+|  The same, at irregular times
+:  2.12
+:  2.96
+|  Mailbox in GPU memory, written by copies
+:  6.00
+:  7.02
+
+In host memory, a message that just misses a poll waits a microsecond for the
+next poll; see *physbuf-mailbox*(7).
+
+## Blocks
+
+The median time from publishing a lone block until the CPU sees a kernel's sum of it:
+
+[[ *Reader*
+:] *256 B*
+:] *4 KiB*
+:] *64 KiB*
+:] *4 KiB, 99th percentile*
+|  An idle feed, and a launch
+:  14.6
+:  16.5
+:  21.0
+:  26.2
+|  Resident kernel, holding
+:  3.9
+:  4.3
+:  13.8
+:  5.6
+|  Resident kernel, lossy
+:  5.8
+:  6.1
+:  15.6
+:  7.8
+|  Resident kernel, holding, ring in mapped GPU memory
+:  2.9
+:  2.9
+:  4.5
+:  3.8
+
+A read of host memory takes a kernel over a microsecond. It needs one to see the
+publish and one for the data, and a lossy reader needs a third for the overrun
+check before it can answer. With a ring in mapped GPU memory, the writer has sent the
+data across PCIe before it publishes, which the next table shows.
+
+A writer that keeps filling a holding kernel's ring of 4 blocks gets through it every
+72 microseconds, its sleep and wake-up included.
+
+## Small copies
+
+The median time of a complete copy between pinned memory and *gpu:*_SIZE_*,mapped*:
+
+[[ *Call*
+:] *Write 4 KiB*
+:] *Write 16 KiB*
+:] *Write 64 KiB*
+:] *Read 1 KiB*
+|  cudaMemcpyAsync and cudaStreamSynchronize
+:  7.4
+:  9.4
+:  9.7
+:  6.7
+|  physbuf_copy, with the device pointer
+:  2.4
+:  4.5
+:  7.1
+:  1.8
+|  physbuf_copy, with the host pointer
+:  1.8
+:  2.4
+:  5.1
+:  1.3
+
+With the device pointer, the copy must first wait for the default stream.
 
 # PYTHON
 
@@ -300,6 +370,14 @@ route, and _src/copy/plan.c_ gives the measurement behind each value.
 :  any
 :  staged
 :  1 per MiB, up to 16
+|  Host to mapped GPU memory
+:  up to 64 KiB
+:  mapped
+:  1
+|  Mapped GPU memory to host
+:  up to 1 KiB
+:  mapped
+:  1
 
 With one CPU, a host copy of any size uses *memcpy*(3). In a batch of 4 or more
 copies, the gather kernel does those of up to 1 MiB.
@@ -333,6 +411,14 @@ times a million of them; 100,000 for the irregular rows, each after a pause of 2
 to 4 microseconds; and 50,000 for the rows that use copies. *record* includes
 the final flush of each new file. *python.py* alternates each copy with the C
 call for 15 samples, runs each feed 5 times for 0.2 seconds, and gives the medians.
+shows that it is not cached. *record* includes the final flush of each new file.
+
+*bench-latency* times each trip separately, and checks the results. It times 500,000
+messages; 100,000 for the irregular rows, each after a pause of 2 to 4 microseconds;
+and 50,000 for the rows that use copies. It times 20,000 blocks of each size from a
+ring of 16 MiB, each written and then left for 10 to 20 microseconds before it is
+published. The kernel has 256 threads, and the CPU polls for its answer. It times
+5,000 small copies of each size. Medians vary by up to 30% between runs.
 
 # UNTESTED ON HARDWARE
 

@@ -53,6 +53,9 @@ a millisecond, so they may deliver more blocks first.
 *-EOWNERDEAD*
 	The same, but the writer died, closed without finishing, or was replaced.
 
+*-EINTR*
+	The host called *physbuf_reader_interrupt*(3). Nothing is lost.
+
 *-ECANCELED*
 	The reader is being closed, which waits for the kernel to exit.
 
@@ -99,8 +102,8 @@ GUARANTEE in *physbuf-mailbox*(7).
 ## The monitor thread
 
 A kernel cannot make system calls, so a thread of the library, *physbuf-monitor*,
-makes two for it. A lossy reader on the writer's own handle needs neither, and has
-no thread.
+makes two for it. The thread also copies the kernel's position and loss to the ring's
+status.
 
 It wakes a writer that sleeps until the kernel releases a span. It polls for
 that at least once a millisecond, and more often while the writer keeps waiting.

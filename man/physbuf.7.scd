@@ -389,10 +389,9 @@ Reserved memory
 	CONFIG_DEVMEM, are tested only on synthetic _/sys_ trees.
 
 Reserved and DAX memory with a GPU
-	These are untested: registering either kind in either mode, the cache
-	flushes of *cuda=io*, and a feed from a ring in such memory. Staging is
-	tested with pageable memory, and with a BAR that the driver fails to
-	register.
+	Registering either kind, and the cache flushes of *cuda=io*, are untested.
+	Staged copies and feeds are tested with two PFN mappings that the driver
+	fails to register: a BAR, and one write-back page.
 
 GPUs
 	These are untested: several GPUs and copies between them, families other
@@ -402,7 +401,7 @@ GPUs
 A card and a GPU
 	The dma-buf is exported, but no driver has imported it. A card's PCIe writes
 	to GPU memory, and a card that uses a mailbox, are simulated by the CPU
-	through the GPU's BAR.
+	through the GPU's BAR. A resident kernel has read only rings that a CPU wrote.
 
 Uncached memory
 	Bandwidth is measured on a write-combining BAR, not on RAM that is truly
@@ -421,9 +420,9 @@ Drivers' memory
 	and no driver has imported a heap's buffer. u-dma-buf, including its cache types and its sync, and UIO
 	maps of kernel pages are tested only against a mock sysfs.
 
-Huge pages and NUMA
-	hugetlb pages are tested only in an emulated x86-64 machine, NUMA placement
-	on two emulated nodes, and version 1 cgroups on a synthetic tree.
+NUMA and cgroups
+	NUMA placement is tested only on two emulated nodes, and version 1 cgroups
+	on a synthetic tree.
 
 Rings
 	Overruns are tested with a process that writes a virtual machine's memory

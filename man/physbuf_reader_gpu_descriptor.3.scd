@@ -21,12 +21,13 @@ The reader keeps its block size, its mode, its position and its loss count. The
 call initializes CUDA, and registers the ring's buffer and control block. The
 descriptor is valid until the reader is closed or the GPU is reset.
 
-The hand-over is for good. From then on, acquiring on the CPU and opening a feed
-fail with *-EBUSY*. *physbuf_reader_lost*(3) includes what the kernel has lost.
+The hand-over is for good. From then on, acquiring on the CPU, seeking and opening
+a feed fail with *-EBUSY*. *physbuf_reader_lost*(3) includes what the kernel has
+lost, and *physbuf_reader_interrupt*(3) interrupts the kernel's acquire.
 
 *physbuf_reader_close*(3) makes the kernel's acquire fail with *-ECANCELED*, and
 then waits until *every* kernel on the GPU has exited. So stop other resident
-kernels first.
+kernels first, by finishing their streams or interrupting their readers.
 
 # RETURN VALUE
 

@@ -12,8 +12,8 @@
 #define PB_BOUNCE_SIZE (128 * KIB)
 
 /*
- * The largest copies for which the CPU beats the copy engine's 8 us, through a GPU's BAR. It writes
- * 64 KiB in 6 us, but a read waits for each cache line.
+ * The largest copies for which the CPU beats the copy engine's 7 to 10 us, through a GPU's BAR. It
+ * writes 64 KiB in 6 us, but a read waits for each cache line.
  */
 #define PB_MAPPED_WRITE_MAX (64 * KIB)
 #define PB_MAPPED_READ_MAX KIB

@@ -154,7 +154,7 @@ static int lock_and_acquire(struct physbuf_reader *reader, struct physbuf_span *
 		return -EINTR;
 	pb_mutex_lock(&reader->lock);
 	ret = unlikely(reader->resident) ? pb_reader_check_idle(reader) :
- try_acquire(reader, span, request);
+					   try_acquire(reader, span, request);
 	reader->prefetched |= !ret && request->prefetch;
 	request->wanted = reader->wanted;
 	if (unlikely(reader->notifier))

@@ -10,7 +10,7 @@
 #include <stdlib.h>
 
 #include "base/error.h"
-#include "ring/control_file.h"
+#include "ring/liveness.h"
 #include "ring/wait.h"
 #include "thread/futex.h"
 #include "thread/spawn.h"
@@ -20,16 +20,23 @@
 #define IDLE_NS (50 * PB_MILLISECOND)
 
 struct pb_monitor {
-	struct physbuf_ring *ring;
-	size_t block_size;
-	const _Atomic uint64_t *released;
-	bool urgent; /* the writer may wait for the kernel, or its card may outlive it */
-
+	struct pb_monitored kernel;
 	uint64_t next_orphan_check;
 	_Atomic bool stopping;
 	_Atomic uint32_t futex;
 	sem_t stopped;
 };
+
+static void update_report(const struct pb_monitored *kernel)
+{
+	uint64_t released;
+
+	if (!kernel->report)
+		return;
+	released = *kernel->released; /* first, as the kernel stores it last */
+	kernel->report->lost = *kernel->lost;
+	kernel->report->position = released;
+}
 
 /* Returns false if the monitor is to end. */
 static bool pause_for(struct pb_monitor *monitor, uint64_t ns)
@@ -41,10 +48,11 @@ static bool pause_for(struct pb_monitor *monitor, uint64_t ns)
 	if (pb_now_ns() >= monitor->next_orphan_check) {
 		monitor->next_orphan_check = pb_deadline(PB_IDLE_MS);
 		if (pb_threads_orphaned())
-			return false;
+			monitor->stopping = true;
 	}
-	pb_ring_check_writer_alive(monitor->ring);
-	return !monitor->stopping && monitor->ring->control->state == PB_RING_RUNNING;
+	pb_ring_check_writer_alive(monitor->kernel.ring);
+	update_report(&monitor->kernel);
+	return !monitor->stopping;
 }
 
 /* Returns whether the writer was asleep. */
@@ -61,18 +69,22 @@ static void follow_kernel(struct pb_monitor *monitor)
 	/* The kernel may have released a span before this thread started. */
 	uint64_t seen = UINT64_MAX, active = 0, interval = SHORTEST_NS;
 
-	while (pause_for(monitor, interval)) {
-		uint64_t released = *monitor->released;
+	while (monitor->kernel.ring->control->state == PB_RING_RUNNING) {
+		uint64_t released;
 
+		if (!pause_for(monitor, interval))
+			return;
+		released = *monitor->kernel.released;
 		interval = MIN(2 * interval, LONGEST_NS);
 		if (released != seen) {
 			seen = released;
 			active = pb_now_ns();
-			if (wake_writer(monitor->ring))
+			if (wake_writer(monitor->kernel.ring))
 				interval = SHORTEST_NS;
 		} else if (pb_now_ns() - active > IDLE_NS) {
 			/* Only now, because the next publish has to pay for the wake-up. */
-			if (pb_ring_wait(monitor->ring, PB_RING_DATA, seen + monitor->block_size,
+			if (pb_ring_wait(monitor->kernel.ring, PB_RING_DATA,
+					 seen + monitor->kernel.block_size,
 					 monitor->next_orphan_check, &monitor->stopping))
 				active = pb_now_ns();
 		}
@@ -83,29 +95,23 @@ static void *monitor_thread(void *argument)
 {
 	struct pb_monitor *monitor = argument;
 
-	if (monitor->urgent)
+	/* The writer may wait for the kernel, or its card may outlive it. */
+	if (monitor->kernel.holds || monitor->kernel.ring->config.lead)
 		follow_kernel(monitor);
-	else
-		while (pause_for(monitor, IDLE_NS))
-			continue;
+	while (pause_for(monitor, IDLE_NS))
+		continue;
 	sem_post(&monitor->stopped);
 	return NULL;
 }
 
-int pb_monitor_start(struct pb_monitor **out, struct physbuf_ring *ring, size_t block_size,
-		     bool holds, const _Atomic uint64_t *released)
+int pb_monitor_start(struct pb_monitor **out, const struct pb_monitored *kernel)
 {
-	struct pb_monitor *monitor;
+	struct pb_monitor *monitor = malloc(sizeof(*monitor));
 	int ret;
 
-	if (ring->is_writer && !holds)
-		return 0;
-	monitor = malloc(sizeof(*monitor));
 	if (!monitor)
 		return pb_fail(-ENOMEM, "out of memory for a resident kernel's monitor");
-	*monitor = (struct pb_monitor){ ring, block_size, released,
-					.urgent = holds || ring->config.lead };
-	monitor->next_orphan_check = pb_deadline(PB_IDLE_MS);
+	*monitor = (struct pb_monitor){ *kernel, .next_orphan_check = pb_deadline(PB_IDLE_MS) };
 	sem_init(&monitor->stopped, 0, 0);
 
 	ret = pb_spawn_urgent(monitor_thread, monitor, "physbuf-monitor");
@@ -118,10 +124,10 @@ int pb_monitor_start(struct pb_monitor **out, struct physbuf_ring *ring, size_t 
 
 void pb_monitor_stop(struct pb_monitor *monitor)
 {
-	if (monitor && !pb_ring_inherited(monitor->ring)) {
+	if (monitor && !pb_ring_inherited(monitor->kernel.ring)) {
 		monitor->stopping = true;
 		pb_wake(&monitor->futex);
-		pb_ring_wake(monitor->ring, PB_RING_DATA);
+		pb_ring_wake(monitor->kernel.ring, PB_RING_DATA);
 		while (sem_wait(&monitor->stopped))
 			continue;
 	}

@@ -48,6 +48,8 @@ static int check_ring(const struct physbuf_ring *ring)
 
 	if (ring->config.writer == PHYSBUF_WRITER_WATCHED_CARD)
 		cause = "only the CPU can read a watched card's position";
+	else if (pb_ring_has_frames(ring))
+		cause = "it has frames";
 	else if (buf->mem.needs_sync)
 		cause = "its memory needs cache synchronization for each block";
 	else if (buf->mem.io && buf->cuda.option == PB_CUDA_IO && pb_may_be_cached(&buf->mem))
@@ -143,6 +145,18 @@ static int describe(struct pb_resident *resident, const struct pb_resident_start
 	return 0;
 }
 
+static int start_monitor(struct pb_resident *resident, const struct pb_resident_start *start)
+{
+	const struct pb_monitored kernel = { .ring = start->ring,
+					     .block_size = start->block_size,
+					     .holds = start->slot >= 0,
+					     .released = &resident->descriptor->released,
+					     .lost = &resident->descriptor->lost,
+					     .report = start->report };
+
+	return pb_monitor_start(&resident->monitor, &kernel);
+}
+
 static void destroy(struct pb_resident *resident)
 {
 	PB_DEFER_CANCEL();
@@ -175,9 +189,7 @@ int pb_resident_open(struct pb_resident **out, void **descriptor,
 		ret = describe(resident, start, gpu);
 	}
 	ret = ret ?: physbuf_gpu_pointer(resident->memory, gpu, &for_kernel);
-	ret = ret   ?:
-		      pb_monitor_start(&resident->monitor, start->ring, start->block_size,
-				       start->slot >= 0, &resident->descriptor->released);
+	ret = ret ?: start_monitor(resident, start);
 	if (ret) {
 		destroy(resident);
 		return ret;
@@ -198,8 +210,7 @@ uint64_t pb_resident_lost(const struct pb_resident *resident)
 
 void pb_resident_interrupt(struct pb_resident *resident)
 {
-	if (!pb_ring_inherited(resident->ring))
-		resident->descriptor->interrupts++;
+	resident->descriptor->interrupts++;
 }
 
 void pb_resident_close(struct pb_resident *resident)

@@ -14,7 +14,8 @@ struct pb_resident_start {
 	struct physbuf_ring *ring;
 	struct physbuf *mirror; /* NULL if no block wraps around */
 	size_t block_size;
-	int slot; /* -1 for a lossy reader */
+	int slot;			 /* -1 for a lossy reader */
+	struct pb_reader_report *report; /* may be NULL */
 	uint64_t position;
 	uint64_t lost;
 };

@@ -3,7 +3,7 @@
 #include <signal.h>
 
 #include "machine.h"
-#include "ring/ring.h"
+#include "ring/reader.h"
 #include "support/process.h"
 #include "thread/futex.h"
 
@@ -288,6 +288,40 @@ Test(resident, the_descriptor_has_the_addresses_of_the_chosen_gpu)
 	cr_assert(words[6] >> 52 && words[7] >> 52);
 }
 
+Test(resident, an_interrupt_fails_one_acquire_and_loses_nothing)
+{
+	open_ring(PHYSBUF_WRITER_CPU, 0, PHYSBUF_READER_HOLDS);
+	write_blocks(2, BLOCK);
+	physbuf_reader_interrupt(reader);
+	hand_over();
+	cr_assert_eq(physbuf_gpu_reader_acquire(&kernel, &span), -EINTR);
+	kernel_reads(0);
+	physbuf_reader_interrupt(reader);
+	cr_assert_eq(physbuf_gpu_reader_acquire(&kernel, &span), -EINTR);
+	cr_assert_eq(physbuf_gpu_reader_open(&kernel, descriptor), 0);
+	kernel_reads(1);
+}
+
+Test(resident, the_rings_status_follows_the_kernel)
+{
+	open_ring(PHYSBUF_WRITER_CPU, 0, PHYSBUF_READER_LOSSY);
+	hand_over();
+	write_blocks(6, BLOCK);
+	assert_ok(physbuf_ring_finish(ring));
+	kernel_reads(2);
+	while (reader->report->position != 3 * BLOCK)
+		usleep(1000);
+	cr_assert_eq(reader->report->lost, 2 * BLOCK);
+}
+
+Test(resident, a_ring_with_frames_is_rejected)
+{
+	assert_ok(physbuf_openf(&buf, "anon:%zu", RING));
+	assert_ok(physbuf_ring_create_ex(&ring, buf, "frames=8", NULL));
+	assert_ok(physbuf_reader_open(&reader, ring, BLOCK, PHYSBUF_READER_HOLDS));
+	assert_fails(physbuf_reader_gpu_descriptor(reader, 0, &descriptor), -EOPNOTSUPP, "frames");
+}
+
 static uint64_t one_block(void *unused)
 {
 	(void)unused;
@@ -344,6 +378,7 @@ Test(resident, a_reader_has_one_user)
 	assert_fails(physbuf_reader_gpu_descriptor(reader, 0, &descriptor), -EBUSY, "kernel");
 	assert_fails(physbuf_reader_acquire(reader, &span, 0), -EBUSY, "kernel");
 	assert_fails(physbuf_feed_open(&feed, reader, 0, 2), -EBUSY, "kernel");
+	assert_fails(physbuf_reader_seek(reader, 0), -EBUSY, "kernel");
 	cr_assert_eq(in_child(close_inherited), 0);
 	kernel_reads(1);
 }
