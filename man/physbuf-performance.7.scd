@@ -406,12 +406,9 @@ all threads. The spread is under 5% for most rows, and 10 to 35% for many that
 use several threads or both directions.
 
 The uncached mapping comes from Vulkan, and is used only if its read latency
-shows that it is not cached. *bench-latency* times each round trip separately. It
-times a million of them; 100,000 for the irregular rows, each after a pause of 2
-to 4 microseconds; and 50,000 for the rows that use copies. *record* includes
-the final flush of each new file. *python.py* alternates each copy with the C
-call for 15 samples, runs each feed 5 times for 0.2 seconds, and gives the medians.
 shows that it is not cached. *record* includes the final flush of each new file.
+*python.py* alternates each copy with the C call for 15 samples, runs each feed 5
+times for 0.2 seconds, and gives the medians.
 
 *bench-latency* times each trip separately, and checks the results. It times 500,000
 messages; 100,000 for the irregular rows, each after a pause of 2 to 4 microseconds;
