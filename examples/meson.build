@@ -3,6 +3,12 @@ foreach name : ['ring', 'record']
        suite: 'example', timeout: 60)
 endforeach
 
+camera = executable('camera', 'camera.c', dependencies: physbuf_dep)
+attach = executable('attach', 'attach.c', dependencies: physbuf_dep)
+test('example-camera', find_program('sh'), suite: 'example', timeout: 60,
+     args: ['-c', '"$0" camera-$$ 1 & "$1" camera-$$ | grep "^196 spans of ru16_le, and 2457600 " && wait $!',
+            camera, attach])
+
 # These need a card, so the guests run them.
 foreach name : ['scatter_gather', 'vfio']
   executable(name, name + '.c', dependencies: physbuf_dep)

@@ -20,6 +20,12 @@ A _holding reader_ applies back-pressure: the writer's claims wait until it has
 released the data that they would overwrite. A _lossy reader_ never delays the
 writer.
 
+A stream can describe itself with a header (*physbuf_ring_create_ex*(3)), and with
+frames that carry a size, a time and the device's own loss
+(*physbuf_ring_publish_frame*(3)). A reader needs only the ring's name
+(*physbuf_ring_attach*(3)), and can move back to save what preceded a trigger
+(*physbuf_reader_seek*(3)). *physbuf_ring_status*(3) shows which reader is behind.
+
 ## Positions
 
 ```
@@ -37,7 +43,7 @@ The writer has finished writing everything before the _published_ position. The
 _write limit_ is a position that the writer cannot have passed. It is the largest
 of these three:
 
-- the end of the last claim;
+- the highest end of any claim;
 - the published position plus the lead;
 - the card's live position plus the lead.
 
@@ -130,23 +136,37 @@ does not keep its parent's locks. A stopped process counts as alive.
   *-EOWNERDEAD*.
 - When a writer with a lead or a live position dies, its card may still be running.
   Releasing a held span then fails with *-ESTALE*, and unread data counts as lost.
-- When a new ring takes over the name, the old ring's readers lose their held and
-  unread data in the same way.
 
-A ring detects only its own writer's writes. While it has readers, do not use the
-memory for anything else, or for a ring of another name.
+## Replacement
+
+A ring is marked as replaced when a new ring takes over its name, when it is removed,
+and when the same user creates a ring in memory that overlaps it. Its readers' held
+spans then go stale, and their unread data counts as lost. If its writer lives, that
+gets *-EPIPE*.
+
+A ring detects only its own writer's writes. The library finds an overlap with the
+user's named rings, and with the last ring in the same buffer handle. It cannot see
+another user's reuse of the memory, one through a different file or device, or any use
+that is not a ring.
 
 # FILES
 
-_/dev/shm/physbuf.UID.ring.NAME_ is the control block of a named ring, with mode
-0600. The library rejects a link or another user's file with *-EACCES*. It validates
-and copies the fixed part (below offset 64) at open, and the positions at each use,
-so a corrupt control block cannot make a reader access memory outside the buffer.
-The file's owner can still falsify it, or cause a SIGBUS by truncating it.
+A named ring has two files. Their numbers are in the machine's byte order, and padding
+is 0. The library rejects a link, or a file that does not belong to _UID_, with
+*-EACCES*. It validates and copies their fixed parts at open, and positions and records
+at each use, so a corrupt file cannot make a reader access memory outside the buffer.
+Whoever can write a file can still falsify it, or cause a SIGBUS by truncating it.
 
-Version 1 has 4,288 bytes, in the machine's byte order. Padding is 0. From offset 64
-on, every access is atomic. Release 1.0 leaves the fields marked \* at 0 and ignores
-them. If the instance id is 0, readers wait on the futex at offset 84.
+## The control block
+
+_/dev/shm/physbuf.UID.ring.NAME_ has 4,288 bytes, and mode 0600, or 0660 with *group=*.
+From offset 64 on, every access is atomic.
+
+A ring without frames has version 1, and works between releases 1.0 and 1.1 in both
+directions. Release 1.0 leaves the fields marked \* at 0 and ignores them. If the
+instance id is 0, readers wait on the futex at offset 84 and ignore any description. A
+ring with frames has version 2 and the same layout, so release 1.0 rejects it with
+*-EPROTONOSUPPORT*, but can still replace it.
 
 [[ *Offset*
 :[ *Bytes*
@@ -156,7 +176,7 @@ them. If the instance id is 0, readers wait on the futex at offset 84.
 :  "PBRING", CR, LF
 |  8
 :  4
-:  The version, 1
+:  The version, 1 or 2
 |  12
 :  4
 :  The writer: 0 CPU, 1 card, 2 watched card
@@ -177,7 +197,7 @@ them. If the instance id is 0, readers wait on the futex at offset 84.
 :  The published position
 |  72
 :  8
-:  The end of the last claim
+:  The highest end of any claim
 |  80
 :  4
 :  0 running, 1 finished, 2 abandoned, 3 replaced
@@ -193,6 +213,12 @@ them. If the instance id is 0, readers wait on the futex at offset 84.
 |  96
 :  8
 :  \* The lowest position that a reader waits for; the writer sets it to all ones
+|  104
+:  8
+:  \* The end of the claim that the writer last attempted; 0 if that failed
+|  112
+:  8
+:  \* The number of frame records, once that claim and all earlier ones have a frame
 |  128
 :  8
 :  A bitmap of the slots that holding readers use
@@ -202,9 +228,27 @@ them. If the instance id is 0, readers wait on the futex at offset 84.
 |  140
 :  4
 :  \* 1 + the CPU on which a reader last woke it
+|  144
+:  8
+:  \* A bitmap of the slots whose readers also hold frame records
+|  152, 160
+:  8
+:  \* The number of requests for a watched card's position; the number answered
+|  168
+:  8
+:  \* That position; all ones if it was impossible
+|  176, 180
+:  4
+:  \* The futexes for those requests and for the answers
 |  192 + 64 n
 :  8
 :  The position up to which the reader in slot n has released
+|  200 + 64 n
+:  24
+:  \* That reader's report: its pid, 8 unused bytes, and its loss
+|  224 + 64 n
+:  24
+:  \* The report of lossy reader n: its pid, position and loss
 
 The state and the positions at offsets 64 and 72 never decrease, and no position
 exceeds 2^63. A waiter sets bit 0 of the futex before it sleeps. A waker that finds
@@ -212,9 +256,72 @@ the bit set adds 1 to the futex and wakes all waiters.
 
 The liveness check uses open file description locks on single bytes of this file.
 The writer has a write lock on byte 0, every handle has a read lock on byte 1, and
-the reader in slot n has a write lock on byte 2 + n. A name is looked up, created
-and removed under *flock*(2) of _/dev/shm/physbuf.UID.ring-gate.NAME_. If the last
-user is killed, the control block stays until the name is next used.
+the reader in slot n has a write lock on byte 2 + n. A report is valid while there is a
+write lock on byte 66 + n for a holding reader, or 130 + n for a lossy one.
+
+The owner's processes look up, create and remove a name under *flock*(2) of
+_/dev/shm/physbuf.UID.ring-gate.NAME_. If the last user is killed, or is not the owner,
+the files stay until the name is next used or removed.
+
+## The description
+
+_/dev/shm/physbuf.UID.ring-info.NAME_ has mode 0600, or 0640 with *group=*. It is
+created before the control block and removed after it. Release 1.0 can leave it behind,
+so it counts only if the two instance ids match. This is version 1:
+
+[[ *Offset*
+:[ *Bytes*
+:[ *Meaning*
+|  0
+:  8
+:  "PBDESC", CR, LF
+|  8
+:  4
+:  The version, 1
+|  12
+:  4
+:  Flags: 1 the writer answers requests, 2 the memory has O_SYNC, 4 it is not known to be RAM
+|  16
+:  64
+:  A copy of the control block's first 64 bytes, which readers use in their place
+|  80
+:  8
+:  The largest frame, or 0
+|  88, 92
+:  4
+:  N and G, the frame records and the gap records that are kept; 0 without frames
+|  96
+:  4
+:  The writer's pid
+|  100
+:  4
+:  The memory's cache type, as in enum physbuf_cache
+|  104, 108
+:  4
+:  The lengths of the memory's path and of the header
+|  128
+:  8
+:  The number of frame records so far
+|  192
+:  8
+:  The number of gap records so far
+|  200
+:  8
+:  The total of missing bytes
+|  256
+:  varies
+:  The path, NUL, the header, NUL
+
+With frames, N + 1 frame records and G + 1 gap records follow, from the next multiple
+of 64. Each has 64 bytes, in words of 8. Record i is at index i modulo N + 1, or G + 1.
+The writer stores a record, then its count, and then publishes. A copy of record i is
+consistent if the count is at most i + N, or i + G, afterwards.
+
+- A frame record has the six members of *struct physbuf_frame*, and the end of the
+  previous record's frame.
+- A gap record is for a frame, even an empty one, that follows a hole or missing bytes.
+  It has that frame's position, missing bytes and their total, the number of holes so
+  far, and the start and the end of the last hole.
 
 # UNTESTED ON HARDWARE
 
@@ -222,5 +329,6 @@ See UNTESTED ON HARDWARE in *physbuf*(7).
 
 # SEE ALSO
 
-*physbuf_ring_create*(3), *physbuf_ring_publish*(3), *physbuf_reader_open*(3),
+*physbuf_ring_create*(3), *physbuf_ring_create_ex*(3), *physbuf_ring_attach*(3),
+*physbuf_ring_publish*(3), *physbuf_reader_open*(3),
 *physbuf_file_write*(3), *physbuf_pool_create*(3), *physbuf*(7)

@@ -125,6 +125,11 @@ for host memory, and *force*.
 	until *physbuf_unlink*(3). To open an existing named buffer, *huge* and
 	*anon* may omit the size. With *readonly*, the buffer must exist.
 
+*group=*_GROUP_
+	With *name=*, let the members of this group, a name or an id, read the
+	buffer when they attach to a ring in it; see *physbuf_ring_attach*(3). An
+	existing buffer must already have that group.
+
 ## For dax: and file:
 
 *offset=*_SIZE_, *size=*_SIZE_

@@ -86,6 +86,9 @@ release reports whether the card overwrote the block meanwhile. The ring makes
 the sync calls itself, and detects every loss. See *physbuf-ring*(7), and the
 second function under *EXAMPLES*.
 
+With *physbuf_ring_create_ex*(3), the stream describes its data type, rate and
+frames. A consumer then needs only its name, for *physbuf_ring_attach*(3).
+
 *physbuf_feed_open*(3) prefetches a reader's blocks to a GPU while kernels run.
 For blocks that are freed in any order, use *physbuf_pool_create*(3). For a
 kernel that must answer with a latency of microseconds, see
@@ -124,6 +127,10 @@ Feed
 
 Finding
 	One diagnosis in a report, with a stable id, a cause and a remedy.
+
+Frame, hole
+	A part of a ring's stream with its own size and time, and the bytes between
+	two frames that hold no valid data.
 
 Holding reader, lossy reader
 	A ring's consumer that applies back-pressure to the producer, and one that
@@ -207,7 +214,8 @@ Without it, copies are staged.
 the last user or the card left there, and the next user sees your data.
 *physbuf_fill*(3) clears it.
 
-Named buffers and rings are private to their owner. A name cannot refer to a
+Named buffers and rings are private to their owner, unless they have *group=*;
+*physbuf_ring_attach*(3) says what that group can do. A name cannot refer to a
 file outside its directory, and the library does not follow links.
 
 A spec can name any file or reservation, so a privileged program must not accept
@@ -316,7 +324,7 @@ SystemCallFilter=~@resources
 |  Buffers
 :  mmap, mprotect, mremap, madvise, mlock2, memfd_create, getrusage
 |  Names and locks
-:  flock, fcntl, fallocate, linkat
+:  flock, fcntl, fallocate, linkat, getrandom, fchown, getxattr
 |  Threads and waits
 :  clone3, futex, eventfd2, prctl, sched_getaffinity, getpriority
 |  Pins and files
@@ -359,6 +367,10 @@ The CUDA driver makes system calls of its own, which are not covered here.
 :  114 MiB for each GPU
 |  Holding readers of a ring
 :  64
+|  A ring's header
+:  64 KiB
+|  Frame records of a ring
+:  4,194,304
 
 The library needs Linux 5.14 or later, on x86-64 or arm64. GPU routes need an
 NVIDIA GPU and driver 525 or later.

@@ -52,6 +52,13 @@ the work that precedes a later release on that stream.
 It frees every block, released or not. _feed_ may be NULL. A feed keeps its reader,
 ring and buffer alive, so the handles may be closed in any order.
 
+## Frames
+
+On a frame reader, each span is one frame, which travels in a transfer of its own. The
+ring must have *max_frame=*, and each of the feed's blocks has that size.
+*physbuf_reader_frame*(3) gives the record of any span that the caller holds. On a
+reader with a block size, a span stops before a block that reports missing bytes.
+
 ## Transfers
 
 Consecutive blocks that are ready go to the GPU in one transfer of up to 16 MiB. The
@@ -105,8 +112,8 @@ copies on a second stream that waits for them through events.
 # ERRORS
 
 *-EINVAL*
-	An argument is NULL, _depth_ is out of range, _max_blocks_ is 0, or _span_ is not
-	currently acquired.
+	An argument is NULL, _depth_ is out of range, _max_blocks_ is 0, _span_ is not
+	currently acquired, or a frame reader's ring has no *max_frame=*.
 
 *-EBUSY*
 	_reader_ holds a span.

@@ -35,7 +35,9 @@ struct physbuf_span {
 *physbuf_reader_open*() opens a reader (a consumer) that reads _ring_ in place, in
 blocks of _block_size_ bytes. Each reader chooses its own block size. Blocks start
 at stream positions that are multiples of it. Reading begins at the next block
-boundary, so open a reader that must see everything before anything is published.
+boundary, so open a reader that must see everything before anything is published, or
+move it back with *physbuf_reader_seek*(3). On a ring with frames, a _block_size_ of 0
+gives one whole frame for each span; see *physbuf_reader_frame*(3).
 
 A block size that divides the buffer's size always works. Any other size needs
 memory that supports a mirror mapping, which *anon:* memory does not; see
@@ -60,7 +62,7 @@ _data_
 	The bytes, contiguous even if the block wraps around. Do not write to them.
 
 _size_
-	_block_size_, or less for the last block of the stream.
+	_block_size_, or less for the last block of the stream; or the frame's size.
 
 _offset_
 	The offset of the first byte in the buffer, as *physbuf_bus_extent*(3) takes it.
@@ -69,7 +71,8 @@ _position_
 	The position of the first byte in the stream.
 
 _skipped_
-	The number of bytes lost between the previous span and this one.
+	The number of bytes lost between the previous span and this one, including
+	those that the device dropped before a frame.
 
 *physbuf_reader_release*() releases a span. Call it after every read of the span has
 completed, including a GPU's. *Only its return value says whether the data was
@@ -81,7 +84,8 @@ reader may hold several spans. It must release them in order, from any thread.
 skipped, failed on release, or were left unread when the stream ended. Every acquire
 brings the count up to date, even one that times out. The bytes that were lost, are
 held or were released successfully then add up to all that was published from the
-reader's first block on, except what the reader can still acquire.
+reader's first block on, except what the reader can still acquire. On a ring with
+frames, the bytes that the device dropped count as lost too.
 
 *physbuf_reader_fd*() returns a file descriptor that polls readable when a block is
 ready or the stream has ended, even if the writer is another process. After an
@@ -105,6 +109,9 @@ alive, and a feed keeps its reader alive.
 *-ETIMEDOUT*
 	No block became ready within the timeout.
 
+*-EINTR*
+	*physbuf_reader_interrupt*(3) was called.
+
 *-ENODATA*
 	The stream is finished, and no data is left.
 
@@ -115,16 +122,17 @@ alive, and a feed keeps its reader alive.
 	The card's live position is all ones, or is behind the published position.
 
 *-EBADMSG*
-	The ring's control block is corrupt.
+	The ring's control block or a frame record is corrupt.
 
 *-EINVAL*
-	An argument is NULL or invalid; _block_size_ is 0; _block_size_ plus the lead
+	An argument is NULL or invalid; _block_size_ is 0 and the ring has no frames;
+	_block_size_ plus the lead
 	exceeds the ring's size; the writer is a watched card and *physbuf_ring_watch*(3)
-	was not called; or _span_ is not the oldest that the reader holds.
+	was needed; or _span_ is not the oldest that the reader holds.
 
 *-EOPNOTSUPP*
 	_block_size_ does not divide the ring's size, and the memory does not support a
-	mirror mapping.
+	mirror mapping. Or a frame wraps around in such memory, and is counted as lost.
 
 *-EUSERS*
 	The ring already has 64 holding readers.
@@ -169,4 +177,5 @@ PHYSBUF_1.0
 
 # SEE ALSO
 
-*physbuf_ring_create*(3), *physbuf_file_write*(3), *physbuf-ring*(7)
+*physbuf_ring_create*(3), *physbuf_reader_seek*(3), *physbuf_file_write*(3),
+*physbuf-ring*(7)

@@ -22,6 +22,7 @@ physbuf_ring_create, physbuf_ring_open, physbuf_ring_watch, physbuf_ring_close -
 ring's only writer (producer). Start the card afterwards, at the buffer's first
 byte. _writer_ and _lead_, the maximum number of bytes in flight, tell the library
 how far the writer can have written; *physbuf-ring*(7) explains the choice.
+*physbuf_ring_create_ex*(3) can also give the ring a header, frames and a group.
 
 *PHYSBUF_WRITER_CPU*
 	The CPU writes what it has claimed. _lead_ is 0.
@@ -39,16 +40,20 @@ identifies only the control block, so _buf_ must be memory that they can open to
 such as a buffer with *name=*. The ring and the buffer may have the same name. A
 name has up to 64 letters, digits, dots, underscores and hyphens, and does not
 start with a dot or a hyphen. An existing ring of that name is replaced if its
-writer is gone.
+writer is gone. So is an older ring of this user in the same memory, even if its writer
+lives; see *physbuf-ring*(7).
 
 *physbuf_ring_open*() opens the ring called _name_, so that the caller can open
 readers on it. _buf_ must be the writer's memory, which the caller opens itself: by
 *name=*, or as a physical range that both processes open with *nonexclusive*. It may
 be *readonly*. Any other memory fails with *-EINVAL*, but for wrapped and GPU memory
-the library can check only the size.
+the library can check only the size. _name_ is as for *physbuf_ring_attach*(3), which
+is simpler because it opens the memory too.
 
 *physbuf_ring_watch*() sets the callback that reads a watched card's live position.
 Call it once on every handle of such a ring, before opening the first reader.
+Only the readers of a ring from *physbuf_ring_create_ex*(3) can do without, and ask the
+writer's process instead.
 _position_ returns the number of bytes that the card has written since the start,
 and must never wrap. Readers call it from their own threads in each acquire and
 release. It must be thread-safe, must not call the ring's functions, and must work
@@ -57,7 +62,8 @@ until the readers are closed.
 *physbuf_ring_close*() drops the caller's reference to _ring_, which may be NULL.
 Handles may be closed in any order: a ring keeps its buffer alive, and a reader
 keeps its ring alive. If the writer closes without *physbuf_ring_finish*(3), readers
-treat it as dead. The name is removed when its last user closes it. A forked child
+treat it as dead. The name is removed when its last user closes it, if that is a
+process of its owner. A forked child
 can only close the handles that it inherits.
 
 # RETURN VALUE
@@ -130,4 +136,5 @@ PHYSBUF_1.0
 
 # SEE ALSO
 
-*physbuf_ring_publish*(3), *physbuf_reader_open*(3), *physbuf-ring*(7)
+*physbuf_ring_create_ex*(3), *physbuf_ring_attach*(3), *physbuf_ring_publish*(3),
+*physbuf_reader_open*(3), *physbuf-ring*(7)

@@ -2,7 +2,7 @@ physbuf_ring_publish(3)
 
 # NAME
 
-physbuf_ring_publish, physbuf_ring_claim, physbuf_ring_finish, physbuf_ring_fd - write to a ring buffer as its producer
+physbuf_ring_publish, physbuf_ring_claim, physbuf_ring_finish, physbuf_ring_fd, physbuf_ring_wait_readers - write to a ring buffer as its producer
 
 # SYNOPSIS
 
@@ -16,11 +16,14 @@ physbuf_ring_publish, physbuf_ring_claim, physbuf_ring_finish, physbuf_ring_fd -
 
 *int physbuf_ring_fd(struct physbuf_ring \**_ring_*, int \**_fd_*);*
 
+*int physbuf_ring_wait_readers(struct physbuf_ring \**_ring_*, unsigned int* _count_*, int* _timeout_ms_*);*
+
 # DESCRIPTION
 
 *physbuf_ring_publish*() tells the readers that the first _position_ bytes of the
 stream are in memory. It never waits for them. A free-running card needs only this
-call, typically at each interrupt.
+call, typically at each interrupt. A ring with frames takes
+*physbuf_ring_publish_frame*(3) instead.
 
 A writer that accepts back-pressure first calls *physbuf_ring_claim*() to reserve
 the next _size_ bytes. The call waits until every holding reader has released the
@@ -43,6 +46,10 @@ card may stop in the middle of a transfer.
 the size last requested would not wait. The ring owns the descriptor: do not read
 or close it. The first call starts a thread.
 
+*physbuf_ring_wait_readers*() waits until the ring has at least _count_ holding
+readers, for up to _timeout_ms_. They get all that is published afterwards, from their
+next block boundary.
+
 # RETURN VALUE
 
 0 on success, or a negative errno with a message for *physbuf_error*(3).
@@ -55,24 +62,27 @@ or close it. The first call starts a thread.
 	Only the writer gets this error.
 
 *-ETIMEDOUT*
-	Not enough space became free within the timeout.
+	Not enough space or no frame record became free, or too few readers came, within
+	the timeout.
 
 *-EOPNOTSUPP*
 	The claim would wrap around, and the memory does not support a mirror mapping.
 
 *-EINVAL*
 	An argument is NULL; _position_ decreases or exceeds 2^63; _size_ is 0 or larger
-	than the ring; or a watched card's ring is finished on a handle that has not had
+	than the ring; _count_ exceeds 64; *physbuf_ring_publish*() was called on a ring
+	with frames; or a watched card's ring is finished on a handle that has not had
 	*physbuf_ring_watch*(3).
 
 *-EPROTO*
 	The card reports an impossible live position.
 
 *-EPIPE*
-	The ring is finished.
+	The ring is finished, was removed, or was replaced by a new ring in its memory.
 
 *-EBADF*
-	The handle is from *physbuf_ring_open*(3), and so is not the writer.
+	The handle is from *physbuf_ring_open*(3) or *physbuf_ring_attach*(3), and so is not
+	the writer.
 
 *-ENOMEM*, *-EMFILE*, *-EAGAIN*
 	Memory, a file descriptor or a thread cannot be allocated.
@@ -98,7 +108,7 @@ int send_frame(struct physbuf_ring *ring, const void *frame, size_t size)
 
 # VERSIONS
 
-PHYSBUF_1.0
+PHYSBUF_1.0. *physbuf_ring_wait_readers*() is in PHYSBUF_1.1.
 
 # SEE ALSO
 

@@ -16,7 +16,7 @@ if have_gpu_tests
 endif
 
 if criterion.found()
-  foreach part : ['unit', 'race', 'guest', 'cli', 'fault', 'python', 'fuzz', 'bench']
+  foreach part : ['unit', 'race', 'guest', 'cli', 'fault', 'python', 'fuzz', 'compat', 'bench']
     subdir(part)
   endforeach
   if have_gpu_tests

@@ -66,6 +66,7 @@ static void log_frame(struct physbuf_ring *ring, const struct physbuf_frame *fra
 
 	record.frame.frame.missing_total = ring->frames.gap.missing_total + frame->missing;
 	pb_log_append(&ring->description.frames, &record);
+	atomic_store_explicit(&ring->frames.count, ring->frames.count + 1, memory_order_release);
 	ring->frames.previous_end = frame->position + frame->size;
 }
 
@@ -86,7 +87,8 @@ static void settle_claims(struct physbuf_ring *ring, uint64_t end)
 			ring->claimed = end;
 	}
 	frames->just_claimed = false;
-	atomic_store_explicit(&frames->needed, *log->count + frames->claims, memory_order_release);
+	atomic_store_explicit(&frames->needed, frames->count + frames->claims,
+			      memory_order_release);
 }
 
 int pb_frames_record(struct physbuf_ring *ring, const struct physbuf_frame *frame)

@@ -27,7 +27,8 @@ struct pb_frame_writer {
 	uint64_t *claim_starts; /* of the claims that no frame has reached, in a circular array */
 	size_t first_claim, claims;
 	bool just_claimed;	 /* no frame was published since the last claim */
-	_Atomic uint64_t needed; /* the records that were appended, plus @claims */
+	_Atomic uint64_t count;	 /* of the records that were appended */
+	_Atomic uint64_t needed; /* @count plus @claims */
 	uint64_t previous_end;
 	struct pb_gap_record gap; /* the last one */
 };

@@ -26,7 +26,7 @@ static inline bool pb_ring_has_free_record(const struct physbuf_ring *ring)
 
 	if (needed < log->kept)
 		return true;
-	if (needed - log->kept >= *log->count)
+	if (needed - log->kept >= ring->frames.count)
 		return false; /* claims have taken every record */
 	slots = ring->control->holders & ring->control->frame_holders;
 	if (!slots || !pb_log_read(log, needed - log->kept, &oldest))

@@ -8,7 +8,7 @@ if pmem.found()
 endif
 
 executable('record', 'record.c', dependencies: test_dep)
-executable('ring', 'ring.c', dependencies: [physbuf_dep, threads])
+executable('ring', 'ring.c', dependencies: [physbuf_dep, threads, dependency('dl')])
 
 if have_gpu_tests
   executable('feed', 'feed.c', '../../src/cli/feed_timing.c', include_directories: internal_include,

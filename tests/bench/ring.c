@@ -2,9 +2,11 @@
 /*
  * The cost and the latency of a ring on the CPU.
  *
- * It uses only the calls of release 1.0, so LD_LIBRARY_PATH makes the same binary measure that
- * release as the baseline. The writer and the reader are threads, pinned to two different CPUs.
+ * It links only the calls of release 1.0, so LD_LIBRARY_PATH makes the same binary measure that
+ * release as the baseline. Frames are measured if the library has them. The writer and the reader
+ * are threads, pinned to two different CPUs.
  */
+#include <dlfcn.h>
 #include <errno.h>
 #include <pthread.h>
 #include <sched.h>
@@ -33,6 +35,8 @@ struct stream {
 
 static struct physbuf *buf;
 static int cpus[2];
+static typeof(physbuf_ring_create_ex) *create_ex;
+static typeof(physbuf_ring_publish_frame) *publish_frame;
 
 static long now_ns(clockid_t clock)
 {
@@ -97,6 +101,22 @@ static void pass_block(const struct stream *stream)
 
 	must(physbuf_ring_claim(stream->ring, &span, BLOCK, -1));
 	must(physbuf_ring_publish(stream->ring, span.position + span.size));
+	must(physbuf_reader_acquire(stream->reader, &span, -1));
+	must(physbuf_reader_release(stream->reader, &span));
+}
+
+static void open_frames(struct stream *stream)
+{
+	must(create_ex(&stream->ring, buf, "frames=4096", "datatype=ci16_le"));
+	must(physbuf_reader_open(&stream->reader, stream->ring, 0, PHYSBUF_READER_HOLDS));
+}
+
+static void pass_frame(const struct stream *stream)
+{
+	struct physbuf_span span;
+
+	must(physbuf_ring_claim(stream->ring, &span, BLOCK, -1));
+	must(publish_frame(stream->ring, &(struct physbuf_frame){ span.position, .size = BLOCK }));
 	must(physbuf_reader_acquire(stream->reader, &span, -1));
 	must(physbuf_reader_release(stream->reader, &span));
 }
@@ -204,6 +224,10 @@ int main(void)
 	time_slow_reader("The same, with 8 publishes for each block", 8);
 
 	time_calls("Claim, publish, acquire and release, on one thread", open_stream, pass_block);
+	create_ex = dlsym(RTLD_DEFAULT, "physbuf_ring_create_ex");
+	publish_frame = dlsym(RTLD_DEFAULT, "physbuf_ring_publish_frame");
+	if (create_ex && publish_frame)
+		time_calls("The same, for a frame", open_frames, pass_frame);
 	time_calls("An empty poll", open_stream, poll_in_vain);
 	physbuf_close(buf);
 	return 0;

@@ -4,6 +4,7 @@
 #include "sweep.h"
 
 #include "support/feed_cases.h"
+#include "support/feed_frame_cases.h"
 #include "support/process.h"
 
 TestSuite(merging, .init = load_driver, .fini = close_feed, .timeout = 300);

@@ -4,6 +4,7 @@
 
 #include <physbuf.h>
 
+#include "ring/remove.h"
 #include "support/scratch_tree.h"
 
 static char name[32];
@@ -18,4 +19,5 @@ static inline void scratch_remove(void)
 {
 	tree_remove();
 	physbuf_unlink(name);
+	pb_ring_remove(name, true);
 }

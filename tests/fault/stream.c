@@ -133,7 +133,7 @@ static void use_frames(void)
 	char options[64];
 	int fd;
 
-	snprintf(options, sizeof(options), "name=%s,frames=4", name);
+	snprintf(options, sizeof(options), "name=%s,frames=4,group=%u", name, getegid());
 	if (WORKS(physbuf_ring_create_ex(&ring, buf, options, "channels=2")) &&
 	    WORKS(physbuf_ring_attach(&other, name)) &&
 	    WORKS(physbuf_reader_open(&reader, other, 0, PHYSBUF_READER_HOLDS))) {
@@ -164,7 +164,7 @@ static uint64_t read_counter(void *unused)
 static void use_watched_card(void)
 {
 	struct physbuf_reader *reader = NULL;
-	struct physbuf_ring *ring = NULL;
+	struct physbuf_ring *ring = NULL, *attached = NULL;
 	struct physbuf_span span;
 	char options[64];
 	int listed = 0;
@@ -173,7 +173,8 @@ static void use_watched_card(void)
 	snprintf(options, sizeof(options), "name=%s,writer=watched", name);
 	UNHARMED(require(!physbuf_ring_create_ex(&ring, buf, options, NULL)));
 	if (WORKS(physbuf_ring_watch(ring, read_counter, NULL)) &&
-	    WORKS(physbuf_reader_open(&reader, ring, BLOCK, PHYSBUF_READER_LOSSY)) &&
+	    WORKS(physbuf_ring_attach(&attached, name)) &&
+	    WORKS(physbuf_reader_open(&reader, attached, BLOCK, PHYSBUF_READER_LOSSY)) &&
 	    WORKS(physbuf_ring_publish(ring, BLOCK)) &&
 	    WORKS(physbuf_reader_acquire(reader, &span, 0))) {
 		WORKS(physbuf_reader_release(reader, &span));
@@ -185,6 +186,7 @@ static void use_watched_card(void)
 	require(!physbuf_ring_list(count_ring, &listed) && listed == 1);
 	inject_pause(was_paused);
 	physbuf_reader_close(reader);
+	physbuf_ring_close(attached);
 	physbuf_ring_close(ring);
 }
 
@@ -195,21 +197,24 @@ Test(stream, a_watched_card)
 }
 
 /* Claims of many sizes wrap around, while every allocation and mapping would fail. */
-Test(stream, a_running_ring_needs_no_resources)
+static void run_without_resources(bool frames)
 {
 	struct physbuf_reader *reader;
 	struct physbuf_ring *ring;
 	const char *call = NULL;
 
 	assert_ok(physbuf_openf(&buf, "anon:%zu,name=%s", SIZE, name));
-	assert_ok(physbuf_ring_create(&ring, buf, name, PHYSBUF_WRITER_CPU, 0));
-	assert_ok(physbuf_reader_open(&reader, ring, 3 * KIB, PHYSBUF_READER_HOLDS));
+	assert_ok(physbuf_ring_create_ex(&ring, buf, frames ? "frames=4" : NULL, NULL));
+	assert_ok(physbuf_reader_open(&reader, ring, frames ? 0 : 3 * KIB, PHYSBUF_READER_HOLDS));
 	inject(0, true, &call);
 	for (size_t size = 8; size < SIZE - 3 * KIB; size += 808) {
+		struct physbuf_frame frame = { .size = size, .missing = 8 };
 		struct physbuf_span span;
 
 		require(!physbuf_ring_claim(ring, &span, size, 0));
-		require(!physbuf_ring_publish(ring, span.position + size));
+		frame.position = span.position;
+		require(!(frames ? physbuf_ring_publish_frame(ring, &frame) :
+				   physbuf_ring_publish(ring, span.position + size)));
 		while (!physbuf_reader_acquire(reader, &span, 0))
 			require(!physbuf_reader_release(reader, &span));
 	}
@@ -218,6 +223,16 @@ Test(stream, a_running_ring_needs_no_resources)
 	physbuf_reader_close(reader);
 	physbuf_ring_close(ring);
 	physbuf_close(buf);
+}
+
+Test(stream, a_running_ring_needs_no_resources)
+{
+	run_without_resources(false);
+}
+
+Test(stream, a_running_ring_with_frames_needs_no_resources)
+{
+	run_without_resources(true);
 }
 
 #if PB_HAVE_CUDA

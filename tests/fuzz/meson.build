@@ -1,4 +1,5 @@
-fuzz_targets = files('target.c', 'boot.c', 'control_block.c', 'spec.c', 'system.c', 'tree.c')
+fuzz_targets = files('target.c', 'boot.c', 'control_block.c', 'description.c',
+                     'spec.c', 'system.c', 'tree.c')
 
 # The script "run" makes such a build.
 if '-fsanitize=fuzzer-no-link' in get_option('c_args')

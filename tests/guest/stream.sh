@@ -34,15 +34,24 @@ a_mapped_disk_fails() {
 	prints 1 'cannot flush' physbuf copy anon:64K file:/dev/mapper/flakey,size=64K
 }
 
+make_shared_memory() {
+	mkdir /mnt/huge
+	mount -t hugetlbfs -o mode=1777 none /mnt/huge
+	modprobe -a nd_e820 nd_pmem dax_pmem device_dax
+	ndctl create-namespace -f -e namespace0.0 -m devdax -M mem >/dev/null
+	export DAX=/dev/dax0.0
+}
+
 inside() {
 	echo 16 >/proc/sys/vm/nr_hugepages
 	outside spawn "$BUILD/tests/guest/stream/card"
 	cd "$GUEST_DISK" || return
 	make_disks
+	make_shared_memory
 	criterion stream/stream
 	check "the example records from reserved memory" prints 0 'O_DIRECT.*cannot pin' \
 		env TMPDIR="$GUEST_DISK" "$BUILD/examples/record" reserved:16M@0x121000000
 	check "copy to a mapped disk reports its write error" a_mapped_disk_fails
 }
 
-boot inside --append "memmap=64M\$0x120000000" --disk --timeout 600
+boot inside --append "memmap=64M\$0x120000000,64M!0x140000000" --disk --timeout 600

@@ -31,12 +31,12 @@ struct camera_tally {
 };
 
 /* Claim the maximum, and publish the next frame. Returns the claim's error. */
-static inline int camera_shoot(struct camera *camera, struct physbuf_ring *ring, int timeout_ms)
+static inline int camera_shoot(struct camera *camera, struct physbuf_ring *writer, int timeout_ms)
 {
 	struct physbuf_frame *frame = &camera->frames[camera->count];
 	size_t number = camera->count, hole = number == CAMERA_HOLE_BEFORE ? CAMERA_HOLE : 0;
 	struct physbuf_span claim;
-	int ret = physbuf_ring_claim(ring, &claim, CAMERA_MAX_FRAME, timeout_ms);
+	int ret = physbuf_ring_claim(writer, &claim, CAMERA_MAX_FRAME, timeout_ms);
 
 	if (ret)
 		return ret;
@@ -48,7 +48,7 @@ static inline int camera_shoot(struct camera *camera, struct physbuf_ring *ring,
 					 .tag = number };
 	memset(claim.data, 0xff, hole);
 	stream_fill((char *)claim.data + hole, frame->size, frame->position);
-	require(!physbuf_ring_publish_frame(ring, frame));
+	require(!physbuf_ring_publish_frame(writer, frame));
 
 	frame->missing_total = camera->missing += frame->missing;
 	camera->end = frame->position + frame->size;
@@ -58,29 +58,29 @@ static inline int camera_shoot(struct camera *camera, struct physbuf_ring *ring,
 
 /* Check a span that was delivered intact. @data is where the CPU can read it. */
 static inline void camera_check_span(const struct camera *camera, struct camera_tally *tally,
-				     const struct physbuf_span *span, const void *data)
+				     const struct physbuf_span *got, const void *data)
 {
-	uint64_t end = span->position + span->size, missing = 0;
+	uint64_t end = got->position + got->size, missing = 0;
 
 	for (size_t i = 0; i < camera->count && camera->frames[i].position < end; i++)
 		missing = camera->frames[i].missing_total;
-	require(stream_matches(data, span->size, span->position));
-	require(span->skipped == span->position - tally->end + missing - tally->missing);
-	tally->good += span->size;
-	tally->skipped += span->skipped;
+	require(stream_matches(data, got->size, got->position));
+	require(got->skipped == got->position - tally->end + missing - tally->missing);
+	tally->good += got->size;
+	tally->skipped += got->skipped;
 	tally->end = end;
 	tally->missing = missing;
 	tally->spans++;
 }
 
-/* Check that @span is exactly one frame, whose record @reader still has. */
-static inline void camera_check_frame(const struct camera *camera, struct physbuf_reader *reader,
-				      const struct physbuf_span *span)
+/* Check that @got is exactly one frame, whose record @from still has. */
+static inline void camera_check_frame(const struct camera *camera, struct physbuf_reader *from,
+				      const struct physbuf_span *got)
 {
 	struct physbuf_frame frame;
 
-	require(!physbuf_reader_frame(reader, span->position + span->size - 1, &frame));
-	require(frame.position == span->position && frame.size == span->size);
+	require(!physbuf_reader_frame(from, got->position + got->size - 1, &frame));
+	require(frame.position == got->position && frame.size == got->size);
 	require(frame.tag < camera->count &&
 		!memcmp(&frame, &camera->frames[frame.tag], sizeof(frame)));
 }

@@ -17,6 +17,7 @@ unit_sources = files(
   'mailbox/mailbox.c',
   'ring/attach.c',
   'ring/feed.c',
+  'ring/format.c',
   'ring/frames.c',
   'ring/header.c',
   'ring/ring.c',

@@ -1,6 +1,6 @@
 executable('card', 'card.c',
   include_directories: include_directories('../..'),
   dependencies: guest_ram_dep)
-executable('stream', 'disk.c', 'overrun.c',
+executable('stream', 'disk.c', 'overrun.c', 'users.c',
   include_directories: include_directories('../..'),
   dependencies: [guest_dep, physbuf_dep, threads])

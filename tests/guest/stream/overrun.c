@@ -59,15 +59,16 @@ static void check_and_release(struct physbuf_reader *reader, const struct physbu
 	counters->skipped += span->skipped / BLOCK;
 }
 
-static void read_all(bool watched)
+static void read_all(bool watched, bool attached)
 {
 	struct physbuf_reader *reader;
 	struct physbuf_span span;
 	int ret;
 
 	open_card(",readonly");
-	require(!physbuf_ring_open(&ring, buf, "adc"));
-	require(!watched || !physbuf_ring_watch(ring, live_position, NULL));
+	require(!(attached ? physbuf_ring_attach(&ring, "root/adc") :
+			     physbuf_ring_open(&ring, buf, "adc")));
+	require(!watched || attached || !physbuf_ring_watch(ring, live_position, NULL));
 	require(!physbuf_reader_open(&reader, ring, BLOCK, PHYSBUF_READER_LOSSY));
 	counters->ready = true;
 
@@ -110,7 +111,7 @@ static void publish_for_card(bool watched, pid_t child)
 	assert_ok(physbuf_ring_finish(ring));
 }
 
-static void overrun(enum physbuf_writer writer, size_t lead)
+static void overrun(enum physbuf_writer writer, size_t lead, bool attached)
 {
 	bool watched = writer == PHYSBUF_WRITER_WATCHED_CARD;
 	int status;
@@ -120,12 +121,16 @@ static void overrun(enum physbuf_writer writer, size_t lead)
 			-1, 0);
 	open_card("");
 	card->position = 0;
-	assert_ok(physbuf_ring_create(&ring, buf, "adc", writer, lead));
+	if (attached)
+		assert_ok(physbuf_ring_create_ex(&ring, buf, "name=adc,writer=watched,lead=4K",
+						 NULL));
+	else
+		assert_ok(physbuf_ring_create(&ring, buf, "adc", writer, lead));
 	require(!watched || !physbuf_ring_watch(ring, live_position, NULL));
 
 	child = fork();
 	if (!child) {
-		read_all(watched);
+		read_all(watched, attached);
 		_exit(0);
 	}
 	while (!counters->ready) {
@@ -148,12 +153,17 @@ static void overrun(enum physbuf_writer writer, size_t lead)
 
 Test(overrun, with_a_declared_lead)
 {
-	overrun(PHYSBUF_WRITER_CARD, LEAD);
+	overrun(PHYSBUF_WRITER_CARD, LEAD, false);
 }
 
 Test(overrun, with_a_live_position)
 {
-	overrun(PHYSBUF_WRITER_WATCHED_CARD, CARD_BURST);
+	overrun(PHYSBUF_WRITER_WATCHED_CARD, CARD_BURST, false);
+}
+
+Test(overrun, with_an_attached_reader_that_asks_the_writer_for_the_live_position)
+{
+	overrun(PHYSBUF_WRITER_WATCHED_CARD, CARD_BURST, true);
 }
 
 Test(overrun, a_reader_at_another_address_is_rejected)

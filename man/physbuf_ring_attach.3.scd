@@ -1,0 +1,117 @@
+physbuf_ring_attach(3)
+
+# NAME
+
+physbuf_ring_attach, physbuf_ring_buffer - open a ring buffer and its memory by name
+
+# SYNOPSIS
+
+*#include <physbuf.h>*
+
+*int physbuf_ring_attach(struct physbuf_ring \*\**_ring_*, const char \**_name_*);*
+
+*struct physbuf \*physbuf_ring_buffer(const struct physbuf_ring \**_ring_*);*
+
+# DESCRIPTION
+
+*physbuf_ring_attach*() opens a ring for reading, and needs only its name. That is
+_NAME_ for a ring of the caller's own, or _USER_/_NAME_, where _USER_ is a name or an
+id. It maps the writer's memory read-only, with the writer's cache type, and takes no
+range lock. If CUDA cannot register that mapping, copies from it are staged. Close the
+handle with *physbuf_ring_close*(3).
+
+The ring may come from either constructor. Its memory must be a named buffer,
+reserved memory, a DAX device or a file with a path, and the caller needs the right
+to map it and, where DMA is not coherent, to sync it. For other memory, and for a
+writer that runs with release 1.0, use *physbuf_ring_open*(3).
+
+*physbuf_ring_buffer*() returns the buffer of any ring. It is valid until _ring_ is
+closed; do not close it. For an attached named buffer, *physbuf_source*(3) is "file".
+
+## Other users
+
+Root can attach to any ring. Another user must be a member of the group that the
+writer gave with *group=*, both in the ring's options and in the spec of a named
+buffer. A DAX device or a file must be readable by that user. Reserved memory needs
+root.
+
+Members cannot write the header, the frame records or a named buffer's data. They can
+write the control block, so they can stall the writer, crash it by truncating the
+file, and falsify positions. Share a ring only with a group that you trust that far.
+
+Which memory to open, its size and the lead come from a file that only the ring's
+owner can write. If that owner is neither root nor the caller, the library opens the
+memory only if the owner could:
+
+- The permission bits of the file, and of every directory above it, must allow it.
+  The owner's groups are those in the group database, and the ring's own group.
+- No part of the path may be a symbolic link, or have an access control list unless
+  it belongs to the owner.
+- It must be a regular file of sufficient size, a DAX device or a u-dma-buf. It is
+  never _/dev/mem_.
+
+So root can read another user's ring without being steered to a secret. The owner
+can still give it false data, or a SIGBUS by truncating a file.
+
+## Watched cards
+
+An attached process has no access to a watched card's counter. If the ring is from
+*physbuf_ring_create_ex*(3), each release asks the writer's process for a fresh
+position, which costs a round trip between two threads. With no answer in a second,
+the span is stale. A handle that has had *physbuf_ring_watch*(3) uses its own function
+instead, and for a ring from *physbuf_ring_create*(3) it must.
+
+# RETURN VALUE
+
+*physbuf_ring_attach*() returns 0, or a negative errno with a message for
+*physbuf_error*(3).
+
+# ERRORS
+
+*-EINVAL*
+	An argument is NULL, or _name_ is malformed.
+
+*-ENOENT*
+	There is no such user or ring, or the file with the ring's memory is gone.
+
+*-EACCES*
+	The caller may not open the ring or its memory, or the ring's owner could not
+	open the memory.
+
+*-EOPNOTSUPP*
+	The memory has no path, the writer uses release 1.0, or the mapping does not get
+	the writer's cache type.
+
+*-EBADMSG*, *-EPROTONOSUPPORT*
+	The control block or the description is corrupt, or has an unsupported version.
+
+It can also fail with the errors of *physbuf_open*(3).
+
+# EXAMPLES
+
+```
+#include <physbuf.h>
+
+int join(struct physbuf_reader **reader)
+{
+	struct physbuf_ring *ring;
+	int ret = physbuf_ring_attach(&ring, "root/adc");
+
+	if (ret)
+		return ret;
+	ret = physbuf_reader_open(reader, ring, 1 << 20, PHYSBUF_READER_HOLDS);
+	physbuf_ring_close(ring);
+	return ret;
+}
+```
+
+_examples/attach.c_ in the source is a complete reader.
+
+# VERSIONS
+
+PHYSBUF_1.1
+
+# SEE ALSO
+
+*physbuf_ring_create_ex*(3), *physbuf_reader_open*(3), *physbuf_ring_status*(3),
+*physbuf-ring*(7)

@@ -1,0 +1,133 @@
+physbuf_ring_publish_frame(3)
+
+# NAME
+
+physbuf_ring_publish_frame, physbuf_reader_frame - frames with a size, a time and a count of dropped bytes
+
+# SYNOPSIS
+
+*#include <physbuf.h>*
+
+```
+struct physbuf_frame {
+	uint64_t position;
+	uint64_t size;
+	int64_t time_ns;
+	uint64_t missing;
+	uint64_t tag;
+	uint64_t missing_total;
+};
+```
+
+*int physbuf_ring_publish_frame(struct physbuf_ring \**_ring_*, const struct physbuf_frame \**_frame_*);*
+
+*int physbuf_reader_frame(struct physbuf_reader \**_reader_*, uint64_t* _position_*, struct physbuf_frame \**_frame_*);*
+
+# DESCRIPTION
+
+A _frame_ is a part of the stream with a record of its own, such as an image, a packet
+or a trigger. A ring that was created with *frames=*_N_ keeps the last _N_ records.
+
+_position_, _size_
+	Where the frame is in the stream.
+
+_time_ns_
+	The time of its first sample, in nanoseconds of UTC since 1970; 0 if unknown.
+
+_missing_
+	The bytes that the device dropped just before it, which never entered the ring.
+
+_tag_
+	For the application, such as a trigger number or status bits.
+
+_missing_total_
+	The sum of _missing_ up to and including this frame. The library sets it.
+
+## Writing
+
+*physbuf_ring_publish_frame*() stores the record, and publishes the stream up to the
+frame's end. It is the only way to publish such a ring. _position_, _size_ and
+_missing_ must be whole samples; see *physbuf_ring_header*(3).
+
+Each claim waits for one free record, as it waits for bytes. A frame that ends inside
+the newest claim gives the rest back, and the next claim starts at the frame's end. So
+a camera can claim its maximum each time. The write limit does not fall: lossy readers
+still treat the whole claim as overwritten.
+
+A frame that starts after the previous one's end leaves a _hole_, bytes of the ring
+that hold no valid data. Padding is not a hole, and belongs inside a frame.
+
+A frame of size 0 only reports a hole or missing bytes. It needs no claim, takes no
+record, and is not delivered. If it is at the start of the only outstanding claim, and
+no frame was published since that claim, it gives the claim back.
+
+## Reading
+
+A _frame reader_, which has a block size of 0, gets one whole frame for each span. If
+it holds, it also holds the records of the frames that it has not released. A frame
+whose record was overwritten is lost to it.
+
+A reader with a block size gets blocks, as from any ring, and holds no records. A block
+that overlaps a hole is withheld, and all of it is lost. The ring remembers the last _N_
+frames that follow a hole or missing bytes, but at least 1,024 and at most 65,536. If a
+block reader is further behind than that and has missed several holes, it loses
+everything up to the last of them.
+
+Holes and missing bytes count in *physbuf_reader_lost*(3). They are also in _skipped_ of
+the span that has the frame's first byte, or of a later one. Good bytes plus lost bytes
+equal all that the device produced, even after records were overwritten.
+
+*physbuf_reader_frame*() gets the record of the frame that contains _position_, or of
+the next frame if _position_ is in a hole. It always succeeds for a span that a frame
+reader, or its feed, holds.
+
+# RETURN VALUE
+
+0 on success, or a negative errno with a message for *physbuf_error*(3).
+
+# ERRORS
+
+*-EINVAL*
+	An argument is NULL; the ring has no frames; or the frame starts before the
+	previous one's end, goes past 2^63, or splits a sample.
+
+*-EMSGSIZE*
+	The frame is larger than *max_frame=*, or than the ring.
+
+*-ESTALE*
+	The record was overwritten.
+
+*-EAGAIN*
+	The frame is not published yet.
+
+*physbuf_ring_publish_frame*() also fails as *physbuf_ring_publish*(3) does.
+
+# EXAMPLES
+
+```
+#include <physbuf.h>
+
+size_t grab(void *pixels, size_t max_size, int64_t *time_ns, uint64_t *dropped);
+
+int send_image(struct physbuf_ring *ring, size_t max_size)
+{
+	struct physbuf_frame frame = { 0 };
+	struct physbuf_span span;
+	int ret = physbuf_ring_claim(ring, &span, max_size, 1000);
+
+	if (ret)
+		return ret;
+	frame.position = span.position;
+	frame.size = grab(span.data, span.size, &frame.time_ns, &frame.missing);
+	return physbuf_ring_publish_frame(ring, &frame);
+}
+```
+
+# VERSIONS
+
+PHYSBUF_1.1
+
+# SEE ALSO
+
+*physbuf_ring_create_ex*(3), *physbuf_ring_claim*(3), *physbuf_reader_open*(3),
+*physbuf-ring*(7)

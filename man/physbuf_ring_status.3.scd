@@ -1,0 +1,122 @@
+physbuf_ring_status(3)
+
+# NAME
+
+physbuf_ring_status, physbuf_ring_list - monitor ring buffers and their readers
+
+# SYNOPSIS
+
+*#include <physbuf.h>*
+
+```
+struct physbuf_reader_info {
+	int pid;
+	enum physbuf_reader_mode mode;
+	uint64_t position;
+	uint64_t lag;
+	uint64_t lost;
+};
+
+struct physbuf_ring_info {
+	char name[72];
+	uint32_t owner;
+	int writer_pid;
+	enum physbuf_writer writer;
+	enum physbuf_ring_state state;
+	uint64_t size;
+	uint64_t lead;
+	uint64_t position;
+	uint64_t frame_records;
+	uint64_t max_frame;
+	uint64_t frames;
+	uint64_t missing;
+	uint64_t reserved[8];
+	uint64_t reader_count;
+	struct physbuf_reader_info readers[128];
+};
+```
+
+*int physbuf_ring_status(struct physbuf_ring \**_ring_*, struct physbuf_ring_info \**_info_*);*
+
+*int physbuf_ring_list(int (\**_visit_*)(const struct physbuf_ring_info \**_info_*, void \**_context_*), void \**_context_*);*
+
+# DESCRIPTION
+
+*physbuf_ring_status*() fills in _info_ for any handle of a ring. It delays neither the
+writer nor a reader, so the members are not all from the same instant.
+
+_name_, _owner_, _writer_pid_
+	The ring's name or "", its owner's user id, and its writer's process id.
+
+_state_
+	*PHYSBUF_RING_RUNNING*; *PHYSBUF_RING_FINISHED*; *PHYSBUF_RING_ABANDONED* if the
+	writer died or closed without finishing; or *PHYSBUF_RING_REPLACED* if the ring
+	was removed, or a new one has its name or its memory.
+
+_writer_, _size_, _lead_, _frame_records_, _max_frame_
+	As the ring was created. _frame_records_ is *frames=*, or 0.
+
+_position_, _frames_, _missing_
+	The bytes and the frames that were published, and the bytes that the device
+	dropped.
+
+_readers_
+	The _reader_count_ living readers: every holding reader, then up to 64 lossy ones.
+	A reader needs nothing before its _position_, and _lag_ is the number of bytes
+	published after that. _lost_ is its *physbuf_reader_lost*(3), which rises only
+	when the reader acquires or releases.
+
+A process id is as that process sees it, in its own PID namespace. Release 1.0 reports
+nothing about itself: its writers and holding readers have a process id of 0 and no
+loss, and its lossy readers are not listed.
+
+*physbuf_ring_list*() calls _visit_ for each named ring, of any user, that the caller
+may open. It maps no ring's memory, and skips rings whose files are corrupt. _info_ is
+valid during the call. A result other than 0 from _visit_ ends the listing.
+
+# RETURN VALUE
+
+0 on success, or a negative errno with a message for *physbuf_error*(3).
+*physbuf_ring_list*() also returns the first result of _visit_ that is not 0.
+
+# ERRORS
+
+*-EINVAL*
+	An argument is NULL.
+
+*-EBADMSG*
+	The control block of _ring_ is corrupt.
+
+*-ENOMEM*, *-EMFILE*
+	Memory or a file descriptor cannot be allocated.
+
+*-EPERM*
+	_ring_ was inherited through *fork*(2).
+
+# EXAMPLES
+
+```
+#include <physbuf.h>
+#include <stdio.h>
+
+static int show(const struct physbuf_ring_info *info, void *out)
+{
+	for (uint64_t i = 0; i < info->reader_count; i++)
+		fprintf(out, "%s: process %d is %llu bytes behind\\n", info->name,
+			info->readers[i].pid, (unsigned long long)info->readers[i].lag);
+	return 0;
+}
+
+int show_lag(void)
+{
+	return physbuf_ring_list(show, stdout);
+}
+```
+
+# VERSIONS
+
+PHYSBUF_1.1
+
+# SEE ALSO
+
+*physbuf_ring_attach*(3), *physbuf_list*(3), *physbuf-ring*(7)
