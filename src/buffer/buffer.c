@@ -72,7 +72,8 @@ static int adopt(struct physbuf **out, struct pb_memory *mem, const struct pb_sp
 		physbuf_close(buf);
 		return ret;
 	}
-	if (spec->dontfork)
+	/* On a PFN mapping it could not be undone, as the Python package does for its arrays. */
+	if (spec->dontfork && !buf->mem.io)
 		pb_map_dontfork(&buf->mem);
 	pb_map_set_owned(&buf->mem);
 	*out = buf;

@@ -13,6 +13,7 @@
 
 #include "buffer/registry.h"
 #include "python/py_view.h"
+#include "source/mapping.h"
 
 static PyObject *inherited; /* a dict with a view of each buffer that a child will inherit */
 static unsigned int forks;  /* that are under way; the hooks of several threads can interleave */
@@ -23,17 +24,16 @@ static bool is_copied_at_fork(const struct physbuf *buf)
 	       (buf->mem.pin || physbuf_cuda_state(buf) == PHYSBUF_CUDA_REGISTERED);
 }
 
-/* A PFN mapping rejects MADV_DOFORK, but only its mirror mapping has MADV_DONTFORK. */
+/* A PFN mapping rejects MADV_DOFORK, but is inherited anyway unless it is a mirror mapping. */
 static int let_child_inherit(struct pb_view *view, size_t *copied)
 {
 	const struct pb_memory *mem = &view->buf->mem;
 	PyObject *key = PyLong_FromVoidPtr(view->buf);
 	int ret = key ? PyDict_Contains(inherited, key) : -1;
 
-	if (!ret) {
+	if (!ret && mem->guard && !madvise(mem->map, mem->map_size, MADV_DOFORK)) {
 		ret = PyDict_SetItem(inherited, key, &view->ob_base);
-		if (!ret && mem->guard && !madvise(mem->map, mem->map_size, MADV_DOFORK) &&
-		    is_copied_at_fork(view->buf))
+		if (is_copied_at_fork(view->buf))
 			*copied += mem->map_size;
 	}
 	Py_XDECREF(key);
@@ -58,12 +58,10 @@ PB_PY_FUNCTION(before_fork)
 /* In a child the handle is of no use. Once it is unlisted, its arrays are pageable memory. */
 static void finish_fork(struct physbuf *buf, bool in_child)
 {
-	if (!buf->mem.allocated)
-		return;
-	if (in_child)
+	if (!in_child)
+		pb_map_dontfork(&buf->mem);
+	else if (!pb_memory_is_uncached(&buf->mem))
 		pb_registry_remove(buf);
-	else
-		madvise(buf->mem.map, buf->mem.map_size, MADV_DONTFORK);
 }
 
 PB_PY_FUNCTION(after_fork)

@@ -4,6 +4,7 @@
 import errno
 import mmap
 import os
+import signal
 
 import numpy as np
 import pytest
@@ -170,24 +171,35 @@ def test_names(name):
     assert name not in physbuf.list_buffers()
 
 
-def test_extents_are_the_pages_of_the_slice():
-    part = physbuf.open("anon:64K")[100 : 60 * KIB]
+def physical(address):
+    """Without privilege, the kernel shows every page as number 0."""
+    page, offset = divmod(address, mmap.PAGESIZE)
     with open("/proc/self/pagemap", "rb", buffering=0) as pagemap:
+        entry = int.from_bytes(os.pread(pagemap.fileno(), 8, 8 * page), "little")
+    return (entry & (1 << 55) - 1) * mmap.PAGESIZE + offset
 
-        def physical(address):
-            page, offset = divmod(address, mmap.PAGESIZE)
-            entry = int.from_bytes(os.pread(pagemap.fileno(), 8, 8 * page), "little")
-            return (entry & (1 << 55) - 1) * mmap.PAGESIZE + offset
 
-        try:
-            extents = part.physical_extents()
-        except OSError as error:
-            assert physical(part.address) < mmap.PAGESIZE or "io_uring" in error.strerror
-            return
-        address = part.address
-        for extent in extents:
-            assert extent.address == physical(address)
-            address += extent.size
+def test_extents_are_the_pages_of_the_slice_even_after_a_fork():
+    part = physbuf.open("anon:64K")[100 : 60 * KIB]
+    try:
+        extents = part.physical_extents()
+    except OSError as error:
+        assert physical(part.address) < mmap.PAGESIZE or "io_uring" in error.strerror
+        return
+
+    array = np.asarray(part)
+    with pytest.warns(RuntimeWarning, match="name="):
+        pid = os.fork()
+        while not pid:
+            signal.pause()
+    array[:] = 1  # a page that is copied on write would move now
+    os.kill(pid, signal.SIGKILL)
+    os.waitpid(pid, 0)
+
+    address = part.address
+    for extent in extents:
+        assert extent.address == physical(address)
+        address += extent.size
     assert address == part.address + len(part)
 
 

@@ -105,6 +105,21 @@ def test_a_child_can_only_close_rings_and_files(tmp_path):
     assert bytes(next(reader)) == b"y" * 1024
 
 
+def test_a_child_reads_an_inherited_block_of_an_attached_ring(name):
+    writer = physbuf.create_ring(f"anon:4K,name={name}", name)
+    ring = physbuf.attach(name)
+    writer.write(pattern(1024))
+    array = next(ring.blocks("1K", copy=False, start=0)).array
+
+    def child():
+        result = bytearray(1024)
+        physbuf.copy(result, array)
+        assert result == array.tobytes() == bytes(pattern(1024))
+
+    assert in_child(child) == 0
+    assert "dc" in flags_of_mapping(ring.buffer.address)
+
+
 def endless_waits():
     ring = physbuf.create_ring("4K")
     full, empty = ring.blocks("1K"), ring.blocks("1K", start=1 << 20)
