@@ -68,7 +68,7 @@ class Memory(_core.Exporter):
         gpu = self._get_view().gpu
         return None if gpu < 0 else gpu
 
-    def __array__(self, dtype: DTypeLike = None, copy: bool | None = None) -> NDArray[Any]:
+    def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> NDArray[Any]:
         """NumPy hides a failure of the buffer protocol, and would make an array of one object."""
         import numpy
 

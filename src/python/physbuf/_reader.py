@@ -7,7 +7,6 @@ import contextlib
 import errno
 import gc
 import threading
-import weakref
 from typing import Any, NamedTuple, Self
 
 from . import _core, _stream
@@ -192,8 +191,11 @@ class FeedReader(Reader):
         self._depth = depth
         self._acquired: list[tuple[_core.View, int, int, int]] = []
         self._feed = _core.feed_open(self._handle, gpu, depth)
-        # Blocks refer to the feed's handle too, but must not keep it open.
-        weakref.finalize(self, self._feed.close).atexit = False
+
+    def __del__(self) -> None:
+        """Blocks refer to the feed's handle too, but must not keep it open."""
+        if hasattr(self, "_feed"):
+            self._feed.close()
 
     def _try_read(self, milliseconds: int) -> Block | None:
         self._feed.check()
