@@ -17,6 +17,8 @@ threads = dependency('threads')
 uring = dependency('liburing', required: get_option('uring'))
 hugetlbfs = cc.find_library('hugetlbfs', has_headers: 'hugetlbfs.h',
                             required: get_option('hugetlbfs'))
+json_c = dependency('json-c', required: get_option('json-c'), include_type: 'system')
+libarchive = dependency('libarchive', required: get_option('archive'))
 
 # The library takes only cuda.h and nvcc from the toolkit. Tests and examples also link its runtime.
 cuda_root = ''
@@ -87,5 +89,5 @@ foreach part : ['examples', 'man', 'tests']
 endforeach
 
 summary({'CUDA': have_cuda ? cuda_root : false, 'gather kernel': have_nvcc, 'Vulkan': have_vulkan,
-         'Python': have_python, 'liburing': uring.found(), 'libhugetlbfs': hugetlbfs.found()},
-        bool_yn: true)
+         'Python': have_python, 'liburing': uring.found(), 'libhugetlbfs': hugetlbfs.found(),
+         'json-c': json_c.found(), 'libarchive': libarchive.found()}, bool_yn: true)

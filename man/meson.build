@@ -36,6 +36,7 @@ pages = [
   'physbuf_sync_for_cpu.3',
   'physbuf_vfio_map.3',
   'physbuf_wrap.3',
+  'physbuf-recording.5',
   'physbuf.7',
   'physbuf-boot.7',
   'physbuf-cuda.7',

@@ -2,7 +2,7 @@ physbuf(1)
 
 # NAME
 
-physbuf - inspect DMA memory, and find out why copies from it are slow
+physbuf - inspect DMA memory, explain slow copies, and watch, record and replay streams
 
 # SYNOPSIS
 
@@ -14,7 +14,12 @@ physbuf - inspect DMA memory, and find out why copies from it are slow
 *physbuf copy* [*--size* _SIZE_] [*--short*] _FROM_ _TO_++
 *physbuf bench* [*--write*] [*--force*] [*--size* _SIZE_] [*--no-gpu*] [_SPEC_]
 
-*physbuf bench --stream* [*--force*] [*--size* _SIZE_] [_SPEC_]
+*physbuf bench --stream* [*--force*] [*--size* _SIZE_] [_SPEC_]++
+*physbuf ls*++
+*physbuf rm* [*--force*] _NAME_...++
+*physbuf top* [_RING_]++
+*physbuf record* [_OPTION_]... _RING_ _BASE_++
+*physbuf replay* [_OPTION_]... _FILE_ _RING_
 
 # DESCRIPTION
 
@@ -174,6 +179,89 @@ Memory that the command did not allocate, or that has a name, is only read.
 
 *--no-gpu*
 	Do not initialize CUDA.
+
+## ls
+
+Lists the named buffers and the rings that the caller can read, with their owners,
+sizes, states, writers and readers. Another user's have the name _USER_/_NAME_,
+which *rm*, *top* and *record* accept.
+
+## rm
+
+Removes the ring and the named buffer that have each _NAME_, and what a killed
+program or replay left of them. After a failure it goes on to the other names.
+
+*--force*
+	Remove them even if they are in use. A ring's readers then lose what they have
+	not read, and its writer's next call fails. Without this option, the command
+	still cannot see that a program of release 1.0 uses a buffer.
+
+## top
+
+Shows the throughput of _RING_, or of every ring, and each reader's lag and loss. A
+reader's bar is the part of the ring that it has not released. When the bar is
+full, a holding reader delays the writer, and any other reader loses data. The
+command opens no reader, so it holds nothing back. On a terminal it updates each
+second until it is interrupted. Otherwise, and with *--json*, it prints one sample,
+taken over a quarter of a second.
+
+## record
+
+Attaches to _RING_ as a holding reader, and writes its stream to _BASE_.sigmf-data
+and _BASE_.sigmf-meta; see *physbuf-recording*(5). The recording starts at the newest
+position. It ends with the stream, or on SIGINT, SIGTERM or SIGHUP, after the data
+that was published by then. Every gap is marked, and the files stay valid if the
+command is killed or the disk fills. The command shows its progress on a terminal,
+and its memory does not grow with the recording.
+
+*--wait*
+	Wait until the ring exists and has a living writer. If it had to wait, the
+	command starts at the oldest data.
+
+*--oldest*
+	Start at the oldest data that is still in the ring.
+
+*--size* _SIZE_
+	Stop at the last whole sample or frame within _SIZE_ bytes.
+
+*--rotate* _SIZE_
+	Write _BASE_-000000, _BASE_-000001 and so on. Each is a whole recording of at
+	most _SIZE_ bytes, or of one frame if that is larger. Each is flushed to the
+	disk before the next begins, so the ring of a free-running card must be large
+	enough for that pause.
+
+*--lossy*
+	Be a lossy reader, which never delays the writer.
+
+*--force*
+	Replace files that exist. With *--rotate*, older parts that the new recording
+	does not reach are left as they are.
+
+## replay
+
+Creates _RING_, and plays a recording into it as fast as its holding readers allow,
+with its header, frames and gaps. _FILE_ is a SigMF recording's base name, any of
+its files, or a _.sigmf_ archive; see *physbuf-recording*(5). Any other file is played
+as raw bytes, and "-" is standard input. SIGINT, SIGTERM and SIGHUP finish the stream
+cleanly. Metadata needs a build with json-c, and an archive needs libarchive too.
+
+*--readers* _N_
+	First wait until the ring has _N_ holding readers.
+
+*--rate* _SIZE_|*real*
+	Play at most _SIZE_ bytes a second. *real* follows the frames' times, or else the
+	sample rate.
+
+*--loop*
+	Start again at the end, until a signal. The frames' times keep rising.
+
+*--memory* _SPEC_
+	Put the ring in this memory, and overwrite it. The default is 64 MiB in
+	/dev/shm, or less if that is short of space, or more for large frames. New
+	memory without a name is called _RING_.replay, and is removed at the end.
+
+*--header* _KEY_=_VALUE_
+	Add a key to the header, or replace the recording's. It may be repeated.
 
 # JSON
 
@@ -345,6 +433,38 @@ standard output, its JSON goes to standard error. *--version* gives *version*.
 	*block_size*, *mode* ("single", "many" or "paced"), *bytes_per_second*,
 	*cores* and the bytes *lost*.
 
+## ls
+
+*buffers*
+	A list of *name*, *owner*, *size*, *page_size* and *in_use*.
+
+*rings*
+	A list of *name*, *owner*, *size*, *state* ("running", "finished", "abandoned" or
+	"replaced"), *writer* ("cpu", "card" or "watched"), the writer's *pid*, the
+	published *position*, the number of *frames*, the bytes that are *missing*, and
+	*readers*. That is a list of *pid*, *mode* ("holding" or "lossy"), *position*, *lag*
+	and *lost*. A *name* never includes the owner.
+
+## rm
+
+*removed*
+	The number of names.
+
+## top
+
+*rings*
+	As for *ls*, and each has its *bytes_per_second*.
+
+## record, replay
+
+*size*, *seconds*, *bytes_per_second*
+	The amount of data, and the time and throughput. They include the final flush of
+	a recording, but not the wait for a writer or for readers.
+
+*lost*, *writer_died*
+	For *record*: the bytes in all the gaps, and whether the stream ended without
+	being finished.
+
 # EXIT STATUS
 
 *0*
@@ -352,7 +472,8 @@ standard output, its JSON goes to standard error. *--version* gives *version*.
 
 *1*
 	The command failed or could not write its output; a finding has the severity
-	"problem"; or a checked kernel command line is harmful or reserves nothing.
+	"problem"; a checked kernel command line is harmful or reserves nothing; or a
+	recording lost data, or its writer died.
 
 *2*
 	A usage error, such as a malformed spec.
@@ -391,7 +512,15 @@ sudo physbuf copy reserved shot.raw
 sudo physbuf copy --size 256 reserved - | hexdump -C
 ```
 
+Save what a running ring still holds from before a trigger, and then play it to a
+program that is being developed:
+
+```
+physbuf record --oldest --lossy --size 1G root/adc trigger
+physbuf replay --readers 1 --rate real trigger adc
+```
+
 # SEE ALSO
 
 *physbuf*(7), *physbuf-spec*(7), *physbuf-doctor*(7), *physbuf-findings*(7),
-*physbuf-deploy*(7), *physbuf-reserved*(7)
+*physbuf-deploy*(7), *physbuf-reserved*(7), *physbuf-ring*(7), *physbuf-recording*(5)

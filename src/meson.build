@@ -5,6 +5,8 @@ config.set10('PB_HAVE_GATHER', have_nvcc)
 config.set10('PB_HAVE_VULKAN', have_vulkan)
 config.set10('PB_HAVE_URING', uring.found())
 config.set10('PB_HAVE_HUGETLBFS', hugetlbfs.found())
+config.set10('PB_HAVE_JSON_C', json_c.found())
+config.set10('PB_HAVE_ARCHIVE', libarchive.found())
 configure_file(output: 'config.h', configuration: config)
 
 internal_args = ['-include', meson.current_build_dir() / 'config.h']

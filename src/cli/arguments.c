@@ -3,6 +3,7 @@
  * The parser of options and operands. getopt_long() is not used: it accepts abbreviations, which
  * a new option would break, and it prints its own errors, which are not JSON.
  */
+#include <errno.h>
 #include <inttypes.h>
 #include <stdio.h>
 #include <string.h>
@@ -10,6 +11,7 @@
 #include "base/size.h"
 #include "cli/cli.h"
 #include "system/scan.h"
+#include "system/users.h"
 
 #define WORD_MAX 24
 
@@ -81,10 +83,12 @@ static int parse_option(const struct pb_option *options, char **words)
 		error = "takes no value";
 	else if (option->flag)
 		*option->flag = true;
-	else if (*option->value)
+	else if (option->value && *option->value)
 		error = "is given twice";
 	else if (!equals && !words[1])
 		error = "needs a value";
+	else if (option->lines)
+		pb_strbuf_addf(option->lines, "%s\n", equals ? equals + 1 : words[1]);
 	else
 		*option->value = equals ? equals + 1 : words[1];
 
@@ -138,6 +142,17 @@ bool pb_cli_number(const char *option, const char *text, uint64_t min, uint64_t 
 bool pb_cli_spec(struct pb_spec *spec, const char *text)
 {
 	if (!pb_spec_parse(spec, text))
+		return true;
+	pb_cli_usage("%s", physbuf_error());
+	return false;
+}
+
+bool pb_cli_owned_name(const char *text)
+{
+	const char *name;
+	uid_t owner;
+
+	if (pb_parse_owned_name(&owner, &name, text) != -EINVAL)
 		return true;
 	pb_cli_usage("%s", physbuf_error());
 	return false;

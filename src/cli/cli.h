@@ -19,6 +19,11 @@ int pb_cli_doctor(int argc, char **argv);
 int pb_cli_reserve(int argc, char **argv);
 int pb_cli_copy(int argc, char **argv);
 int pb_cli_bench(int argc, char **argv);
+int pb_cli_ls(int argc, char **argv);
+int pb_cli_rm(int argc, char **argv);
+int pb_cli_top(int argc, char **argv);
+int pb_cli_record(int argc, char **argv);
+int pb_cli_replay(int argc, char **argv);
 
 /* Options */
 
@@ -27,6 +32,8 @@ struct pb_option {
 	const char *name;
 	bool *flag;
 	const char **value;
+	struct pb_strbuf
+		*lines; /* instead, for an option that repeats: gets each value as a line */
 };
 
 /*
@@ -48,6 +55,9 @@ bool pb_cli_size(const char *option, const char *text, uint64_t *size);
 /* pb_cli_spec() - The same for an operand that is a spec. */
 bool pb_cli_spec(struct pb_spec *spec, const char *text);
 
+/* pb_cli_owned_name() - The same for an operand that is "NAME" or "USER/NAME". */
+bool pb_cli_owned_name(const char *text);
+
 /* pb_cli_nearest() - Set *@nearest to @candidate if that is the best match so far for @typed. */
 void pb_cli_nearest(const char **nearest, const char *typed, const char *candidate);
 
@@ -68,6 +78,9 @@ int pb_cli_fail(int error);
 /* pb_cli_usage() - Report a usage error. Returns PB_EXIT_USAGE. */
 int pb_cli_usage(const char *format, ...) PB_PRINTF(1, 2);
 
+/* pb_cli_warn() - Print a line on standard error, escaped. */
+void pb_cli_warn(const char *format, ...) PB_PRINTF(1, 2);
+
 /* pb_cli_print() - Print and free @text. Returns @status, unless some of the text was lost. */
 int pb_cli_print(struct pb_strbuf *text, int status);
 
@@ -81,9 +94,15 @@ void pb_cli_json_reservation(struct pb_json *json, const struct pb_reservation *
 /* pb_cli_json_seconds() - Add a duration, or null for 0, which means that a step was skipped. */
 void pb_cli_json_seconds(struct pb_json *json, const char *key, double seconds);
 
+/* pb_cli_json_throughput() - Add @size, @seconds and their quotient to the open object. */
+void pb_cli_json_throughput(struct pb_json *json, uint64_t size, double seconds);
+
 /* pb_cli_style() - How to lay text out for standard output. */
 struct pb_style pb_cli_style(void);
 
 /* pb_cli_progress() - Replace the progress line, if standard error is a terminal. */
 void pb_cli_progress(const char *format, ...) PB_PRINTF(1, 2);
 void pb_cli_progress_end(void);
+
+/* pb_cli_progress_due() - Whether a tenth of a second has passed since this last returned true. */
+bool pb_cli_progress_due(void);

@@ -3,17 +3,16 @@
 #include <fcntl.h>
 #include <inttypes.h>
 #include <physbuf.h>
-#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/eventfd.h>
 #include <sys/mman.h>
 
 #include "base/error.h"
 #include "base/size.h"
 #include "buffer/query.h"
 #include "cli/cli.h"
+#include "cli/stop.h"
 #include "io/file.h"
 #include "system/backing.h"
 
@@ -44,47 +43,16 @@ struct job {
 	uint64_t start_ns;
 };
 
-static const int stop_signals[] = { SIGHUP, SIGINT, SIGTERM };
-static volatile sig_atomic_t stop_signal;
-static int stop_fd = -1;
-
-static void end_by_signal(int number)
-{
-	signal(number, SIG_DFL);
-	raise(number);
-}
-
-static void on_stop_signal(int number)
-{
-	static uint64_t first_ns;
-	int saved = errno;
-
-	/* The output may be stalled. timeout(1) signals twice at once, which is one request. */
-	if (!stop_signal)
-		first_ns = pb_now_ns();
-	else if (pb_seconds_since(first_ns) > 1)
-		end_by_signal(number);
-	stop_signal = number;
-	(void)eventfd_write(stop_fd, 1);
-	errno = saved;
-}
-
 /* What was read from a stream cannot be read again, so write it out before ending on a signal. */
 static int catch_stop_signals(const struct operand *from)
 {
-	const struct sigaction action = { .sa_handler = on_stop_signal, .sa_flags = SA_RESTART };
-	struct sigaction before;
+	int ret;
 
 	if (!from->file || from->file->seekable)
 		return 0;
-	stop_fd = eventfd(0, EFD_CLOEXEC);
-	if (stop_fd < 0)
-		return pb_fail(-errno, "cannot make an eventfd: %m; check ulimit -n");
-	pb_file_stop_on(from->file, stop_fd);
-	for (size_t i = 0; i < ARRAY_SIZE(stop_signals); i++)
-		if (!sigaction(stop_signals[i], NULL, &before) && before.sa_handler != SIG_IGN)
-			sigaction(stop_signals[i], &action, NULL);
-	return 0;
+	ret = pb_stop_catch(false);
+	pb_file_stop_on(from->file, pb_stop.fd);
+	return ret;
 }
 
 static bool parse_operand(struct operand *operand, const char *text, int fd)
@@ -330,7 +298,7 @@ static int copy_all(struct job *job)
 		ret = copy_chunk(job, MIN(CHUNK, job->wanted - job->done));
 	}
 	ret = check_stream_length(job, ret);
-	if (ret == -EINTR && stop_signal)
+	if (ret == -EINTR && pb_stop.signal)
 		ret = 0;
 	if (!ret && needs_sync(&job->to))
 		ret = physbuf_sync_for_device(job->to.buf, 0, job->done, PHYSBUF_TO_DEVICE);
@@ -347,9 +315,7 @@ static int print_result(const struct job *job)
 
 	if (pb_cli.json) {
 		pb_json_object(&out, NULL);
-		pb_json_uint(&out, "size", job->done);
-		pb_json_double(&out, "seconds", taken);
-		pb_json_uint(&out, "bytes_per_second", (uint64_t)bandwidth);
+		pb_cli_json_throughput(&out, job->done, taken);
 		pb_json_end_object(&out);
 	} else if (isatty(STDERR_FILENO) && !pb_cli.data) {
 		pb_strbuf_addf(&out.text, "copied %s in %.2f s, at %s\n", PB_SIZE(job->done), taken,
@@ -402,9 +368,9 @@ int pb_cli_copy(int argc, char **argv)
 	close_operand(&job.to);
 	close_operand(&job.from);
 	free(job.bounce);
-	if (stop_signal) {
+	if (pb_stop.signal) {
 		fflush(stdout);
-		end_by_signal(stop_signal);
+		pb_end_by_signal(pb_stop.signal);
 	}
 	return status;
 }

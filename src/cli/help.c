@@ -8,6 +8,7 @@
 const char pb_help[] =
 	"Usage: physbuf VERB [OPTION]... [OPERAND]...\n"
 	"Inspect memory that devices write to, and find out why copies from it are slow.\n"
+	"Watch, record and replay the streams in it.\n"
 	"\n"
 	"Verbs:\n"
 	"  info SPEC        Open a buffer and show its properties\n"
@@ -16,6 +17,11 @@ const char pb_help[] =
 	"  reserve SIZE     Propose a safe memmap= boot parameter, or --check one\n"
 	"  copy FROM TO     Copy between buffers and files\n"
 	"  bench [SPEC]     Compare copy bandwidth with memcpy and cudaMemcpy\n"
+	"  ls               List named buffers and rings\n"
+	"  rm NAME...       Remove them, and what a killed program left\n"
+	"  top [RING]       Watch a ring's throughput, and its readers' lag and loss\n"
+	"  record RING BASE Write a ring's stream to a SigMF recording\n"
+	"  replay FILE RING Play a recording into a new ring\n"
 	"\n"
 	"Options:\n" COMMON "  -V, --version    Show the version\n"
 	"\n"
@@ -130,3 +136,71 @@ const char pb_help_bench[] =
 	"  physbuf bench --stream 1G,cuda=off\n"
 	"  sudo physbuf bench reserved\n"
 	"  sudo physbuf bench --force file:/dev/uio0,size=16M\n";
+
+const char pb_help_ls[] =
+	"Usage: physbuf ls [OPTION]...\n"
+	"List the named buffers and the rings that you can read. Another user's have\n"
+	"names of the form USER/NAME.\n"
+	"\n"
+	"Options:\n" COMMON "\n"
+	"Examples:\n"
+	"  physbuf ls\n"
+	"  physbuf ls --json | jq -r '.rings[].name'\n";
+
+const char pb_help_rm[] =
+	"Usage: physbuf rm [OPTION]... NAME...\n"
+	"Remove the ring and the named buffer of each NAME, with what a killed program\n"
+	"left of them. A buffer's contents are lost.\n"
+	"\n"
+	"Options:\n"
+	"  --force          Remove them even if they are in use; a ring's readers then\n"
+	"                   lose what they have not read\n" COMMON "\n"
+	"Examples:\n"
+	"  physbuf rm adc\n";
+
+const char pb_help_top[] =
+	"Usage: physbuf top [OPTION]... [RING]\n"
+	"Show the throughput of RING, or of every ring, and each reader's lag and loss.\n"
+	"It never delays a writer. It runs until interrupted on a terminal, and otherwise\n"
+	"prints one sample.\n"
+	"\n"
+	"Options:\n" COMMON "\n"
+	"Examples:\n"
+	"  physbuf top\n"
+	"  physbuf top root/adc --json\n";
+
+const char pb_help_record[] =
+	"Usage: physbuf record [OPTION]... RING BASE\n"
+	"Write a ring's stream to BASE.sigmf-data and BASE.sigmf-meta, until it ends or\n"
+	"until Ctrl-C. Every gap is marked. The files stay valid even after kill -9.\n"
+	"\n"
+	"Options:\n"
+	"  --wait           Wait until the ring exists and has a living writer\n"
+	"  --oldest         Start at the oldest data in the ring, not at the newest\n"
+	"  --size SIZE      Stop after SIZE bytes\n"
+	"  --rotate SIZE    Write whole recordings of SIZE: BASE-000000, and so on\n"
+	"  --lossy          Never delay the writer; lose data instead\n"
+	"  --force          Replace files that exist\n" COMMON "\n"
+	"Examples:\n"
+	"  physbuf record adc shot\n"
+	"  physbuf record --wait --rotate 4G root/adc /data/night\n"
+	"\n"
+	"The exit status is 1 if anything was lost, or if the writer died. See\n"
+	"physbuf-recording(5).\n";
+
+const char pb_help_replay[] =
+	"Usage: physbuf replay [OPTION]... FILE RING\n"
+	"Create RING and play a recording into it, with its header, frames and gaps, as\n"
+	"fast as its readers allow. FILE is a SigMF recording's base name, one of its\n"
+	"files, or a .sigmf archive. Any other file, or '-', is played as raw bytes.\n"
+	"\n"
+	"Options:\n"
+	"  --readers N      Wait for N holding readers first\n"
+	"  --rate RATE      Bytes a second, such as 100M; or 'real', as it was recorded\n"
+	"  --loop           Start again at the end, until Ctrl-C\n"
+	"  --memory SPEC    Use this memory for the ring, not 64 MiB of /dev/shm\n"
+	"  --header K=V     Add or replace a key of the header; may be repeated\n" COMMON "\n"
+	"Examples:\n"
+	"  physbuf replay --readers 1 shot adc\n"
+	"  physbuf replay --loop --rate real shot.sigmf adc\n"
+	"  physbuf replay --header datatype=ci16_le --rate 1G samples.raw adc\n";

@@ -9,3 +9,8 @@ extern const char pb_help_doctor[];
 extern const char pb_help_reserve[];
 extern const char pb_help_copy[];
 extern const char pb_help_bench[];
+extern const char pb_help_ls[];
+extern const char pb_help_rm[];
+extern const char pb_help_top[];
+extern const char pb_help_record[];
+extern const char pb_help_replay[];

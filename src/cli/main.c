@@ -15,9 +15,17 @@ static const struct verb {
 	int (*run)(int argc, char **argv);
 	const char *help;
 } verbs[] = {
-	{ "info", pb_cli_info, pb_help_info },	     { "why", pb_cli_why, pb_help_why },
-	{ "doctor", pb_cli_doctor, pb_help_doctor }, { "reserve", pb_cli_reserve, pb_help_reserve },
-	{ "copy", pb_cli_copy, pb_help_copy },	     { "bench", pb_cli_bench, pb_help_bench },
+	{ "info", pb_cli_info, pb_help_info },
+	{ "why", pb_cli_why, pb_help_why },
+	{ "doctor", pb_cli_doctor, pb_help_doctor },
+	{ "reserve", pb_cli_reserve, pb_help_reserve },
+	{ "copy", pb_cli_copy, pb_help_copy },
+	{ "bench", pb_cli_bench, pb_help_bench },
+	{ "ls", pb_cli_ls, pb_help_ls },
+	{ "rm", pb_cli_rm, pb_help_rm },
+	{ "top", pb_cli_top, pb_help_top },
+	{ "record", pb_cli_record, pb_help_record },
+	{ "replay", pb_cli_replay, pb_help_replay },
 };
 
 /* Otherwise the first device opened would get a closed stream's descriptor, and the output. */
@@ -72,7 +80,7 @@ static int run_verb(int argc, char **argv, bool help)
 		return pb_cli_usage("there is no verb \"%s\"; did you mean \"%s\"?", argv[0],
 				    nearest);
 	return pb_cli_usage("there is no verb \"%s\"; the verbs are info, why, doctor, reserve, "
-			    "copy and bench",
+			    "copy, bench, ls, rm, top, record and replay",
 			    argv[0]);
 }
 

@@ -53,6 +53,13 @@ void pb_cli_json_seconds(struct pb_json *json, const char *key, double seconds)
 		pb_json_null(json, key);
 }
 
+void pb_cli_json_throughput(struct pb_json *json, uint64_t size, double seconds)
+{
+	pb_json_uint(json, "size", size);
+	pb_json_double(json, "seconds", seconds);
+	pb_json_uint(json, "bytes_per_second", (uint64_t)((double)size / seconds));
+}
+
 static FILE *result_stream(void)
 {
 	return pb_cli.data ? stderr : stdout;
@@ -85,17 +92,26 @@ static void print_json_error(const char *code, const char *message)
 	pb_strbuf_free(&json.text);
 }
 
-static void print_error(const char *code, const char *message)
+void pb_cli_warn(const char *format, ...)
 {
 	struct pb_strbuf safe = { 0 };
+	char message[PB_MESSAGE_MAX];
+	va_list arguments;
 
-	if (pb_cli.json)
-		print_json_error(code, message);
-	if (pb_cli.json && pb_cli.data)
-		return;
+	va_start(arguments, format);
+	vsnprintf(message, sizeof(message), format, arguments);
+	va_end(arguments);
 	pb_strbuf_add_escaped(&safe, message);
 	fprintf(stderr, "physbuf: %s\n", safe.failed ? "out of memory" : pb_strbuf_string(&safe));
 	pb_strbuf_free(&safe);
+}
+
+static void print_error(const char *code, const char *message)
+{
+	if (pb_cli.json)
+		print_json_error(code, message);
+	if (!pb_cli.json || !pb_cli.data)
+		pb_cli_warn("%s", message);
 }
 
 int pb_cli_fail(int error)
@@ -140,4 +156,14 @@ void pb_cli_progress_end(void)
 
 	if (columns)
 		fprintf(stderr, "\r%*s\r", (int)columns - 1, "");
+}
+
+bool pb_cli_progress_due(void)
+{
+	static uint64_t last_ns;
+
+	if (pb_seconds_since(last_ns) < 0.1)
+		return false;
+	last_ns = pb_now_ns();
+	return true;
 }

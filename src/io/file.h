@@ -17,6 +17,7 @@ struct physbuf_file {
 	unsigned int fork_depth;
 
 	bool seekable;
+	bool in_order;		/* see pb_file_keep_order() */
 	size_t block_size;	/* O_DIRECT sizes and offsets are multiples of this */
 	size_t alignment;	/* the memory alignment that O_DIRECT needs */
 	const char *not_direct; /* why O_DIRECT is not used, or NULL */
@@ -52,6 +53,16 @@ struct pb_file_io {
 static inline void pb_file_stop_on(struct physbuf_file *file, int fd)
 {
 	file->stop_fd = fd;
+}
+
+/*
+ * pb_file_keep_order() - Make as few requests as possible, and one at a time.
+ *
+ * If the process is killed during a write, the file then has no hole in it.
+ */
+static inline void pb_file_keep_order(struct physbuf_file *file)
+{
+	file->in_order = true;
 }
 
 /* pb_file_begin_transfer() - Check @transfer's memory, and keep its buffer from being freed. */

@@ -118,7 +118,7 @@ static int plan_segment(struct segment *seg)
 
 	/* Split even a small bounced segment, so that the copies overlap with the disk I/O. */
 	left = seg->end - seg->submitted;
-	seg->chunk = CHUNK;
+	seg->chunk = seg->file->in_order ? GIB : CHUNK;
 	if (seg->bounce_reason) {
 		struct pb_file_bounce *bounce = &seg->file->bounce;
 		int ret = bounce->buf ? 0 : pb_bounce_pool_get(bounce);
@@ -128,7 +128,8 @@ static int plan_segment(struct segment *seg)
 		seg->chunk = MIN(pb_round_up(left / PB_QUEUE_DEPTH + 1, MIN_CHUNK),
 				 physbuf_size(bounce->buf) / PB_QUEUE_DEPTH);
 	}
-	if (seg->direct && left > seg->chunk && pb_queue_usable(&seg->file->queue))
+	if (seg->direct && left > seg->chunk && !seg->file->in_order &&
+	    pb_queue_usable(&seg->file->queue))
 		seg->queue = &seg->file->queue;
 	return 0;
 }

@@ -14,6 +14,7 @@
 #include <sys/wait.h>
 
 #include "base/util.h"
+#include "median.h"
 #include "must.h"
 #include "support/pattern.h"
 
@@ -92,13 +93,6 @@ static void measure(struct contender *contender, size_t round)
 	sync(); /* so that the next run's time excludes freeing this file's blocks */
 }
 
-static int by_value(const void *left, const void *right)
-{
-	double a = *(const double *)left, b = *(const double *)right;
-
-	return (a > b) - (a < b);
-}
-
 static bool report(bool write, size_t rounds)
 {
 	double baseline = 0;
@@ -109,8 +103,7 @@ static bool report(bool write, size_t rounds)
 	for (size_t i = 0; i < ARRAY_SIZE(contenders); i++) {
 		double *throughputs = contenders[i].throughputs[write], median;
 
-		qsort(throughputs, rounds, sizeof(*throughputs), by_value);
-		median = throughputs[rounds / 2];
+		median = sort_for_median(throughputs, rounds);
 		printf("  %-24s %6.2f %6.2f-%-6.2f", contenders[i].name, median, throughputs[0],
 		       throughputs[rounds - 1]);
 		if (contenders[i].run == run_dd) {

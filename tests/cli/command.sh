@@ -10,23 +10,11 @@ cd "$work" || exit
 RESULTS=${RESULTS:-$work/results}
 # shellcheck source=scripts/tally.sh
 . "$top/scripts/tally.sh"
+# shellcheck source=tests/cli/common.sh
+. "$top/tests/cli/common.sh"
 
-verbs=(info why doctor reserve copy bench)
+verbs=(info why doctor reserve copy bench ls rm top record replay)
 head -c 1000003 /dev/urandom >input
-
-# prints_json STATUS JQ-TEST COMMAND...: standard output is one JSON value, which passes the test.
-prints_json() {
-	local status=0
-
-	"${@:3}" >answer || status=$?
-	cat answer
-	[ "$status" = "$1" ]
-	jq -es "length == 1 and (.[0] | $2)" answer
-}
-
-on_terminal() {
-	TERM=xterm script -qec "$1" /dev/null </dev/null
-}
 
 options_of() {
 	physbuf "$1" --help | grep -oE '^  (-., )?--[a-z-]+' | grep -oE -- '--[a-z-]+' | sort
@@ -69,6 +57,8 @@ completion() {
 	[ "$(completions 'physbuf copy reserved inp')" = input ]
 	[ "$(completions 'physbuf reserve --check inp')" = input ]
 	[ "$(completions 'physbuf bench --size ')" = '' ]
+	[ "$(completions 'physbuf replay inp')" = input ]
+	[ "$(completions 'physbuf replay --rate r')" = real ]
 }
 
 usage_errors() {

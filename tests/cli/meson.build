@@ -8,3 +8,9 @@ test('command', find_program('bash'), args: [files('command.sh'), physbuf], depe
 
 test('real-parsers', executable('real-parsers', 'real_parsers.c', dependencies: [test_dep, criterion]),
      suite: 'unit', timeout: 300)
+
+device = executable('device', 'device.c', dependencies: test_dep)
+old_writer = executable('old_writer', 'old_writer.c', include_directories: '..',
+                        dependencies: physbuf_dep)
+test('streams', find_program('bash'), args: [files('streams.sh'), physbuf, device],
+     depends: [physbuf, device, old_writer], suite: 'unit', timeout: 600)

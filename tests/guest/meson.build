@@ -26,7 +26,7 @@ endforeach
 scenarios = [
   'acquire.sh', 'arm64-device.sh', 'arm64-explain.sh', 'arm64-files.sh', 'arm64-reserved.sh',
   'arm64-unit.sh', 'cli.sh', 'deploy.sh', 'explain.sh', 'files.sh', 'owners.sh', 'pages.sh',
-  'reserve-verb.sh', 'reserved.sh', 'smoke.sh', 'stream.sh',
+  'record.sh', 'reserve-verb.sh', 'reserved.sh', 'smoke.sh', 'stream.sh',
 ]
 
 foreach scenario : scenarios

@@ -1,0 +1,157 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * commands [DIRECTORY [MIB [ROUNDS]]]
+ * Compares "physbuf record" with physbuf_file_write(), and "physbuf replay" with
+ * physbuf_file_read(), on the same blocks of the same memory. See physbuf-performance(7).
+ */
+#include <fcntl.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "base/util.h"
+#include "median.h"
+#include "must.h"
+#include "support/pattern.h"
+
+#define TARGET 0.9
+#define ROUNDS_MAX 99
+#define RING (64 * MIB)
+#define BLOCK (16 * MIB)
+
+struct contender {
+	const char *name;
+	const char *options; /* of the ring; NULL for the baseline */
+	size_t frame;	     /* 0 for a ring without frames */
+	double throughputs[2][ROUNDS_MAX];
+};
+
+/* A lead makes the recorder copy each block, while the claims keep it from losing any. */
+static struct contender contenders[] = {
+	{ .name = "physbuf_file_*" },
+	{ .name = "blocks", .options = "" },
+	{ .name = "blocks of a card", .options = ",writer=card,lead=4K" },
+	{ .name = "frames of 1 MB", .options = ",frames=4096", .frame = 1000000 },
+	{ .name = "frames of 9 kB", .options = ",frames=8192", .frame = 9000 },
+};
+
+static char name[32];
+static size_t total = 2 * GIB;
+static struct physbuf *buf;
+
+static double run_baseline(bool write)
+{
+	uint64_t start = pb_now_ns();
+	struct physbuf_file *file;
+
+	must(physbuf_file_open(&file, name, write ? O_WRONLY | O_CREAT : O_RDONLY));
+	for (size_t at = 0; at < total; at += BLOCK) {
+		char *data = (char *)physbuf_data(buf) + at % RING;
+
+		must(write ? physbuf_file_write(file, data, BLOCK, NULL) :
+			     physbuf_file_read(file, data, BLOCK, NULL));
+	}
+	must(physbuf_file_close(file));
+	return (double)total / (double)(pb_now_ns() - start);
+}
+
+static FILE *start_command(const char *verb)
+{
+	char command[sizeof(COMMAND) + 200];
+
+	snprintf(command, sizeof(command), "'%s' %s --json %s %s", COMMAND, verb, name, name);
+	return popen(command, "re"); /* NOLINT(cert-env33-c) */
+}
+
+/* Returns the GB/s that the command reports, which leaves out its start-up. */
+static double end_command(FILE *output)
+{
+	double throughput = 0;
+	char line[200];
+
+	while (output && fgets(line, sizeof(line), output))
+		sscanf(line, " \"bytes_per_second\": %lf", &throughput);
+	if (!output || pclose(output) || !throughput)
+		errx(1, "%s failed", COMMAND);
+	return throughput / 1e9;
+}
+
+static double run_record(const struct contender *self)
+{
+	struct physbuf_ring *ring;
+	struct physbuf_span span;
+	char options[100];
+	FILE *output;
+
+	snprintf(options, sizeof(options), "name=%s%s", name, self->options);
+	must(physbuf_ring_create_ex(&ring, buf, options, NULL));
+	output = start_command("record");
+	must(physbuf_ring_wait_readers(ring, 1, 10000));
+	for (size_t at = 0; at < total; at += span.size) {
+		must(physbuf_ring_claim(ring, &span, self->frame ?: BLOCK, -1));
+		must(self->frame ? physbuf_ring_publish_frame(
+					   ring, &(struct physbuf_frame){ at, .size = span.size }) :
+				   physbuf_ring_publish(ring, at + span.size));
+	}
+	must(physbuf_ring_finish(ring));
+	physbuf_ring_close(ring);
+	return end_command(output);
+}
+
+static void measure(struct contender *self, size_t round)
+{
+	static const char *const suffixes[] = { "", ".sigmf-data", ".sigmf-meta",
+						".physbuf-frames" };
+	char path[64];
+
+	self->throughputs[1][round] = self->options ? run_record(self) : run_baseline(true);
+	self->throughputs[0][round] =
+		self->options ? end_command(start_command("replay")) : run_baseline(false);
+	for (size_t i = 0; i < ARRAY_SIZE(suffixes); i++) {
+		snprintf(path, sizeof(path), "%s%s", name, suffixes[i]);
+		unlink(path);
+	}
+	sync(); /* so that the next run's time excludes freeing these blocks */
+}
+
+static bool report(bool write, size_t rounds)
+{
+	double baseline = 0;
+	bool met = true;
+
+	printf("%-20s %6s %13s %6s\n", write ? "record" : "replay", "GB/s", "range", "ratio");
+	for (size_t i = 0; i < ARRAY_SIZE(contenders); i++) {
+		double *throughputs = contenders[i].throughputs[write], median;
+
+		median = sort_for_median(throughputs, rounds);
+		baseline = baseline ?: median;
+		met &= median >= TARGET * baseline;
+		printf("  %-18s %6.2f %6.2f-%-6.2f %6.2f%s\n", contenders[i].name, median,
+		       throughputs[0], throughputs[rounds - 1], median / baseline,
+		       median < TARGET * baseline ? " short" : "");
+	}
+	return met;
+}
+
+int main(int argc, char **argv)
+{
+	size_t rounds = argc > 3 ? strtoul(argv[3], NULL, 10) : 5;
+	bool met;
+
+	if (argc > 2)
+		total = pb_round_down(strtoul(argv[2], NULL, 10) * MIB, RING);
+	if (!total || !rounds || rounds > ROUNDS_MAX || chdir(argc > 1 ? argv[1] : "/var/tmp"))
+		errx(2, "usage: commands [DIRECTORY [MIB, at least 64 [ROUNDS, 1 to 99]]]");
+	snprintf(name, sizeof(name), "physbuf-bench-%d", getpid());
+	must(physbuf_openf(&buf, "anon:%zu,name=%s", RING, name));
+	pattern_fill(physbuf_data(buf), RING, 1);
+
+	for (size_t round = 0; round < rounds; round++)
+		for (size_t i = 0; i < ARRAY_SIZE(contenders); i++)
+			measure(&contenders[(round + i) % ARRAY_SIZE(contenders)], round);
+
+	met = report(true, rounds);
+	met &= report(false, rounds);
+	physbuf_close(buf);
+	must(physbuf_unlink(name));
+	return !met;
+}

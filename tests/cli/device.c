@@ -1,0 +1,191 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * Writers for the tests of the commands for streams. Byte n of all that a device produces is byte n
+ * of one pattern, so a recording can be checked against its own core:global_index.
+ *
+ * device pattern SIZE               Print the start of the pattern.
+ * device check FILE                 Check FILE against lines of "OFFSET INDEX" on standard input.
+ * device cpu|card NAME SIZE HEADER  Write SIZE bytes, with claims or free-running with a lead.
+ * device camera NAME                Write frames, and print how many bytes it produced and lost.
+ * device mislead NAME OWN OTHER     Make a ring in the file OWN, and describe it as being in OTHER.
+ *
+ * A writer prints "ready", and starts when its standard input ends.
+ */
+#include <err.h>
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+
+#include "bench/must.h"
+#include "ring/ring.h"
+#include "support/pattern.h"
+
+#define BLOCK (48 * KIB)
+#define MAX_FRAME (96 * KIB)
+#define START_NS INT64_C(1772366400250000000)
+
+static struct physbuf *buf;
+static struct physbuf_ring *ring;
+
+static void fill(void *data, size_t size, uint64_t index)
+{
+	for (size_t at = 0, step; at < size; at += step) {
+		uint64_t word = pattern_word(1, (index + at) / 8);
+
+		step = MIN(8 - (index + at) % 8, size - at);
+		if (step == 8)
+			memcpy((char *)data + at, &word, 8);
+		else
+			memcpy((char *)data + at, (char *)&word + (index + at) % 8, step);
+	}
+}
+
+static int print_pattern(uint64_t size)
+{
+	char block[BLOCK];
+
+	for (uint64_t at = 0; at < size; at += BLOCK) {
+		fill(block, BLOCK, at);
+		fwrite(block, 1, MIN(BLOCK, size - at), stdout);
+	}
+	return 0;
+}
+
+static int check(const char *path)
+{
+	FILE *file = fopen(path, "re");
+	char actual[BLOCK], expected[BLOCK];
+	uint64_t at = 0, index = 0, next, next_index;
+	bool more;
+
+	if (!file)
+		err(1, "%s", path);
+	do {
+		more = scanf("%" SCNu64 " %" SCNu64, &next, &next_index) == 2;
+		for (size_t size;
+		     (size = fread(actual, 1, more ? MIN(BLOCK, next - at) : BLOCK, file));) {
+			fill(expected, size, index);
+			if (memcmp(actual, expected, size) != 0)
+				errx(1, "%s is wrong in the %zu bytes at %" PRIu64, path, size, at);
+			at += size;
+			index += size;
+		}
+		index = next_index;
+	} while (more);
+	return fclose(file);
+}
+
+static void create(const char *name, const char *size, const char *options, const char *header)
+{
+	char all[200];
+
+	snprintf(all, sizeof(all), "name=%s%s", name, options);
+	must(physbuf_openf(&buf, "anon:%s,name=%s", size, name));
+	must(physbuf_ring_create_ex(&ring, buf, all, header));
+}
+
+static void wait_for_start(void)
+{
+	puts("ready");
+	fflush(stdout);
+	while (getchar() != EOF)
+		;
+}
+
+static int finish(void)
+{
+	must(physbuf_ring_finish(ring));
+	physbuf_ring_close(ring);
+	physbuf_close(buf);
+	return 0;
+}
+
+static int write_blocks(const char *name, bool card, uint64_t size, const char *header)
+{
+	struct physbuf_span span;
+
+	create(name, card ? "768K" : "48M", card ? ",writer=card,lead=48K" : "", header);
+	wait_for_start();
+	for (uint64_t at = 0; at < size; at += BLOCK) {
+		if (card)
+			span.data = (char *)physbuf_data(buf) + at % physbuf_size(buf);
+		else
+			must(physbuf_ring_claim(ring, &span, BLOCK, -1));
+		fill(span.data, BLOCK, at);
+		must(physbuf_ring_publish(ring, MIN(at + BLOCK, size)));
+	}
+	return finish();
+}
+
+/* Frames 0, 7, 14... follow a drop, frame 40 is a hole, and the stream ends with a drop. */
+static int write_frames(const char *name)
+{
+	uint64_t seed = 1, missing = 0, hole = 0;
+	struct physbuf_frame frame;
+	struct physbuf_span span;
+
+	create(name, "1M", ",frames=8,max_frame=96K",
+	       "datatype=ru16_le\nchannels=3\nshape=128x128\nlens=f/2.8 \"wide\"\n"
+	       "start_time=2026-03-01T12:00:00.25Z");
+	wait_for_start();
+	for (int i = 0; i < 100; i++) {
+		must(physbuf_ring_claim(ring, &span, MAX_FRAME, -1));
+		if (i == 40) {
+			hole = span.size;
+			continue;
+		}
+		frame = (struct physbuf_frame){ span.position,
+						6 * (1 + random_below(&seed, MAX_FRAME / 6)),
+						START_NS + i * INT64_C(10000000), i % 7 ? 0 : 600,
+						.tag = 1000 + i };
+		missing += frame.missing;
+		fill(span.data, frame.size, frame.position + missing);
+		must(physbuf_ring_publish_frame(ring, &frame));
+	}
+	frame = (struct physbuf_frame){ frame.position + frame.size, .missing = 60 };
+	must(physbuf_ring_publish_frame(ring, &frame));
+	missing += frame.missing;
+	printf("%" PRIu64 " %" PRIu64 "\n", frame.position + missing, hole + missing);
+	return finish();
+}
+
+/* Both paths have the same length. The ring ends up finished, with 4 KiB published. */
+static int mislead(const char *name, const char *own, const char *other)
+{
+	struct pb_description_layout *description;
+	struct physbuf_span span;
+	struct stat status;
+
+	if (stat(other, &status) || strlen(own) != strlen(other))
+		errx(1, "cannot use %s", other);
+	must(physbuf_openf(&buf, "file:%s", own));
+	must(physbuf_ring_create(&ring, buf, name, PHYSBUF_WRITER_CPU, 0));
+	must(physbuf_ring_claim(ring, &span, 4096, 0));
+	must(physbuf_ring_publish(ring, 4096));
+	must(physbuf_ring_finish(ring));
+
+	description = ring->description.map;
+	memcpy(description->text, other, strlen(other));
+	ring->control->config.memory = description->fixed.config.memory =
+		S_ISCHR(status.st_mode) ? (struct pb_identity){ .device = status.st_rdev } :
+					  (struct pb_identity){ status.st_dev, status.st_ino, 0 };
+	wait_for_start();
+	return finish();
+}
+
+int main(int argc, char **argv)
+{
+	if (argc == 3 && !strcmp(argv[1], "pattern"))
+		return print_pattern(strtoull(argv[2], NULL, 10));
+	if (argc == 3 && !strcmp(argv[1], "check"))
+		return check(argv[2]);
+	if (argc == 3 && !strcmp(argv[1], "camera"))
+		return write_frames(argv[2]);
+	if (argc == 5 && !strcmp(argv[1], "mislead"))
+		return mislead(argv[2], argv[3], argv[4]);
+	if (argc == 5)
+		return write_blocks(argv[2], !strcmp(argv[1], "card"), strtoull(argv[3], NULL, 10),
+				    argv[4]);
+	errx(2, "wrong arguments; see the top of tests/cli/device.c");
+}

@@ -1,0 +1,439 @@
+#!/bin/bash
+# streams.sh PHYSBUF DEVICE: ls, rm, top, record and replay, as far as they need no second user.
+set -uo pipefail
+
+top=$(realpath "$(dirname "$0")/../..")
+PATH=$(dirname "$(realpath "$1")"):$(dirname "$(realpath "$2")"):$PATH
+work=$(mktemp -d)
+trap 'rm -rf "$work"' EXIT
+RESULTS=${RESULTS:-$work/results}
+# shellcheck source=scripts/tally.sh
+. "$top/scripts/tally.sh"
+# shellcheck source=tests/cli/common.sh
+. "$top/tests/cli/common.sh"
+
+ring=streams-$$
+fixture=$top/tests/data/recording-1/camera
+forever=1000000000000000
+
+has_readers() {
+	physbuf ls --json | jq -e ".rings[] | select(.name == \"$ring\") | .readers | length == $1"
+}
+
+# start_record OPTION... BASE: returns when the recorder has its reader and its files.
+start_record() {
+	rm -f "${*: -1}"{,-000000}.sigmf-meta
+	physbuf record --json --force "$ring" "$@" >recorded 7>&- &
+	recorder=$!
+	eventually compgen -G "${*: -1}*.sigmf-meta"
+}
+
+# record_ends STATUS JQ-TEST
+record_ends() {
+	local status=0
+
+	wait "$recorder" || status=$?
+	[ "$status" = "$1" ]
+	jq -e "$2" recorded
+}
+
+# round_trip STATUS FILE BASE [REPLAY-OPTION...]: replays FILE into a recording.
+round_trip() {
+	physbuf record --json --force --wait "$ring" "$3" >recorded &
+	recorder=$!
+	physbuf replay --readers 1 "$2" "$ring" "${@:4}"
+	record_ends "$1" '.writer_died == false'
+}
+
+same_recording() {
+	for file in "$1".*; do
+		cmp "$file" "$2.${file##*.}"
+	done
+}
+
+has_data() {
+	[ "$(stat -c %s "$1.sigmf-data")" -ge "${2:-1}" ]
+}
+
+# describe BASE GLOBAL-MEMBERS [CAPTURES]: metadata for 4,000 bytes of the pattern.
+describe() {
+	device pattern 4000 >"$1.sigmf-data"
+	echo "{\"global\": {$2}, \"captures\": [${3:-}]}" >"$1.sigmf-meta"
+}
+
+blocks_survive_a_round_trip() {
+	start_writer device cpu "$ring" 100000008 $'datatype=ci16_le\nchannels=3\nsample_rate=2.5e9
+		frequency=+1.42e9\nstart_time=2026-03-01T13:00:00.25+01:00\nshape=4x2\nsite=Parkes'
+	start_record first
+	end_input
+	record_ends 0 '.size == 100000008 and .lost == 0'
+	is_intact first 12
+	jq -e '.annotations == [] and .captures == [{"core:sample_start": 0, "core:global_index": 0,
+		"core:frequency": 1.42e9, "core:datetime": "2026-03-01T12:00:00.25Z"}] and (.global |
+		.["core:datatype"] == "ci16_le" and .["core:version"] == "1.2.0" and
+		.["core:num_channels"] == 3 and .["core:sample_rate"] == 2.5e9 and
+		.["core:extensions"] == [{name: "physbuf", version: "1.0.0", optional: true}] and
+		.["physbuf:header"] == {shape: "4x2", site: "Parkes"})' first.sigmf-meta
+
+	round_trip 0 first second
+	same_recording second first
+	[ ! -e second.physbuf-frames ]
+}
+
+a_camera_is_accounted_for() {
+	start_writer device camera "$ring"
+	start_record first
+	end_input
+	read -r produced lost < <(tail -n 1 said)
+	record_ends 1 ".lost == $lost and .size + .lost == $produced"
+	is_intact first 6
+	# 15 drops, the hole and the drop at the end. The segment after the hole is frame 41.
+	jq -e '.captures | length == 17 and .[6]["core:datetime"] == "2026-03-01T12:00:00.66Z"' \
+		first.sigmf-meta
+	[ "$(stat -c %s first.physbuf-frames)" = $((16 + 100 * 48)) ]
+
+	# In this ring the frames wrap around, and the hole is crossed in steps.
+	round_trip 1 first second --memory anon:256K
+	same_recording first second
+	tar -cf all.sigmf first.*
+	round_trip 1 all.sigmf third
+	same_recording first third
+}
+
+version_1_still_plays() {
+	round_trip 1 "$fixture" again
+	cmp "$fixture.sigmf-data" again.sigmf-data
+	cmp "$fixture.physbuf-frames" again.physbuf-frames
+	diff <(grep -v core:recorder "$fixture.sigmf-meta") <(grep -v core:recorder again.sigmf-meta)
+}
+
+gaps_survive_a_round_trip() {
+	describe gaps '"core:datatype": "ri16_le", "core:sample_rate": 1000' \
+		'{"core:sample_start": 0, "core:global_index": 70, "core:datetime": "2020-01-01T00:00:00Z"},
+		{"core:sample_start": 500, "core:global_index": 1070}, {"core:sample_start": 600},
+		{"core:sample_start": 2000, "core:global_index": 9000}, {"core:sample_start": 9999}'
+	round_trip 1 gaps again
+	jq -e '.lost == 1000' recorded
+	cmp gaps.sigmf-data again.sigmf-data
+	jq -e '[.captures[][]] == [0, 0, "2020-01-01T00:00:00Z", 500, 1000, "2020-01-01T00:00:01Z"]' \
+		again.sigmf-meta
+}
+
+rotation_loses_nothing() {
+	start_writer device cpu "$ring" 30000000 $'datatype=ri16_le\nchannels=3\nsample_rate=1e6
+		start_time=2026-03-01T12:00:00Z'
+	start_record --rotate 6000001 part
+	end_input
+	record_ends 0 '.size == 30000000 and .lost == 0'
+	cat part-*.sigmf-data | cmp - <(device pattern 30000000)
+	[ "$(stat -c %s part-*.sigmf-data | uniq -c | xargs)" = '5 6000000' ]
+	is_intact part-000003 6
+	jq -e '.captures[0]["core:datetime"] == "2026-03-01T12:00:03Z"' part-000003.sigmf-meta
+
+	physbuf rm "$ring"
+	start_writer device camera "$ring"
+	start_record --rotate 1M cam
+	end_input
+	read -r produced lost < <(tail -n 1 said)
+	record_ends 1 ".lost == $lost and .size + .lost == $produced"
+	[ "$(cat cam-*.sigmf-data | wc -c)" = $((produced - lost)) ]
+	for meta in cam-*.sigmf-meta; do
+		is_intact "${meta%.*}" 6
+		[ "$(stat -c %s "${meta%.*}.sigmf-data")" -le 1048576 ]
+	done
+	round_trip 1 cam-000002 again
+	cmp cam-000002.physbuf-frames again.physbuf-frames
+}
+
+overruns_are_counted() {
+	start_writer device card "$ring" 48000000 datatype=cf32_le
+	start_record shot
+	kill -STOP "$recorder"
+	end_input
+	kill -CONT "$recorder"
+	record_ends 1 '.size > 0 and .size < 1e6 and .size + .lost == 48000000'
+	is_intact shot 8
+}
+
+a_kill_leaves_a_valid_recording() {
+	for kind in card cpu; do
+		start_writer device "$kind" "$ring" "$forever" datatype=cf32_le
+		exec 7>&-
+		for round in 0 1 2 3; do
+			start_record shot
+			((round == 0)) || eventually has_data shot
+			sleep "0.0$((RANDOM % 6))$((RANDOM % 10))"
+			kill -KILL "$recorder"
+			wait "$recorder" || true
+			is_intact shot 8
+			physbuf replay shot "$ring-2"
+		done
+		kill -KILL "$writer"
+		wait "$writer" || true
+		physbuf rm "$ring"
+	done
+}
+
+# A limit on the file's size stands in for a full disk, which tests/guest/record.sh has.
+a_failed_write_leaves_whole_frames() {
+	start_writer device camera "$ring"
+	(ulimit -f 1000 && exec physbuf record --json "$ring" shot >recorded 7>&-) &
+	recorder=$!
+	eventually has_readers 1
+	end_input
+	record_ends 1 '.error | .code == "EFBIG" and (.message | contains("recording is valid"))'
+	has_data shot 900000
+	is_intact shot 6
+	round_trip 1 shot again
+	cmp shot.sigmf-data again.sigmf-data
+}
+
+signals_end_it_cleanly() {
+	for signal in INT TERM; do
+		start_writer old_writer "$ring"
+		start_record shot
+		device pattern 8192 >&7
+		eventually has_data shot 8192 # a slow stream does not stay in memory
+		kill -"$signal" "$recorder"
+		record_ends 0 '.size == 8192'
+		jq -e '.global["physbuf:samples"] == 8192' shot.sigmf-meta
+		end_input
+	done
+
+	start_writer old_writer "$ring"
+	start_record shot
+	kill -KILL "$writer"
+	record_ends 1 '.writer_died and .lost == 0'
+}
+
+oldest_and_size() {
+	start_writer old_writer "$ring"
+	device pattern $((3 << 20)) >&7
+	eventually prints_json 0 ".rings[0].position == $((3 << 20))" physbuf top "$ring" --json
+	prints_json 0 '.size == 500000 and .lost == 0' \
+		physbuf record --json --oldest --lossy --size 500000 "$ring" shot.sigmf-data
+	is_intact shot 1
+	# The writer's next claim has taken the oldest 4 KiB.
+	jq -e ".captures[0][\"core:global_index\"] == $(((2 << 20) + 4096))" shot.sigmf-meta
+	end_input
+}
+
+a_writer_of_release_1_0() {
+	[ "$(readelf -V "$(command -v old_writer)" | grep -o 'PHYSBUF_[0-9.]*' | sort -u)" = PHYSBUF_1.0 ]
+	start_writer old_writer "$ring"
+	prints 0 "^$ring +$(id -un) +1 MiB +running +0 +cpu, pid $writer" physbuf ls
+	start_record shot
+	kill -STOP "$recorder"
+	device pattern $((512 << 10)) >&7
+	eventually prints 0 "^  $recorder +holding +\[#{15} {15}\] +50% +512 KiB" physbuf top "$ring"
+	prints_json 0 ".rings[0] | .pid == $writer and .state == \"running\" and .readers ==
+		[{pid: $recorder, mode: \"holding\", position: 0, lag: 524288, lost: 0}]" \
+		physbuf top "$ring" --json
+	kill -CONT "$recorder"
+	end_input
+	record_ends 0 '.size == 524288'
+	is_intact shot 1
+}
+
+ls_and_rm() {
+	start_writer old_writer "$ring"
+	prints_json 0 "[.buffers, .rings | map(select(.name == \"$ring\"))[] | .size] ==
+		[1048576, 1048576]" physbuf ls --json
+	prints 1 'force' physbuf rm "$ring"
+	kill -KILL "$writer"
+	wait "$writer" || true
+	prints 0 "^$ring .* abandoned" physbuf ls
+	prints 1 'no ring or named buffer "absent' physbuf rm "absent-$$" "$ring"
+	[ -z "$(compgen -G "/dev/shm/*.$ring")" ]
+
+	physbuf replay --loop --rate 1M "$fixture" "$ring" 2>error &
+	eventually has_readers 0
+	prints 1 'has a writer' physbuf replay "$fixture" "$ring"
+	prints_json 0 '.removed == 1' physbuf rm --json --force "$ring"
+	wait $! && false
+	grep removed error
+	[ -z "$(compgen -G "/dev/shm/*.$ring{,.replay}")" ]
+	prints 2 name physbuf rm ../x/y
+	prints 1 "$ring" physbuf top "$ring"
+}
+
+record_replaces_nothing() {
+	for file in shot.sigmf-data shot.sigmf-meta shot.physbuf-frames; do
+		echo precious >"$file"
+		prints 1 "$file exists.*--force" physbuf record --wait "$ring" shot
+		[ "$(cat shot.*)" = precious ]
+		rm "$file"
+	done
+	touch 'a[1]-000007.sigmf-data'
+	prints 1 '000007.sigmf-data exists' physbuf record --wait --rotate 1M "$ring" 'a[1]'
+	prints 1 'check its directory' physbuf record --wait "$ring" absent/shot
+
+	echo precious >target
+	ln -s target shot.sigmf-data
+	prints 1 exists physbuf record "$ring" shot
+	round_trip 0 target shot
+	[ ! -L shot.sigmf-data ]
+}
+
+every_form_of_input() {
+	describe plain '"core:datatype": "ru16_le"'
+	mkdir plain
+	cp plain.* plain/
+	touch plain/._plain.sigmf-meta
+	tar -c --format pax -f plain.sigmf plain
+	cp plain.sigmf-data raw.bin
+
+	describe odd '"core:datatype": "ru16_le", "core:dataset": "odd.wav", "core:trailing_bytes": 3' \
+		'{"core:sample_start": 0, "core:header_bytes": 5},
+		{"core:sample_start": 500, "core:header_bytes": 1}'
+	{ printf HEAD: && head -c 1000 raw.bin && printf : && tail -c +1001 raw.bin && printf END; } >odd.wav
+	rm odd.sigmf-data
+
+	for file in plain plain.sigmf-data ./plain.sigmf-meta plain.sigmf odd odd.wav raw.bin; do
+		round_trip 0 "$file" out
+		cmp raw.bin out.sigmf-data
+		[ "$file" = raw.bin ] || grep ru16_le out.sigmf-meta
+	done
+	device pattern 300000 | round_trip 0 - out --header datatype=cu8 --header 'a = b'
+	cmp <(device pattern 300000) out.sigmf-data
+	jq -e '.global | .["core:datatype"] == "cu8" and .["physbuf:header"].a == "b"' out.sigmf-meta
+	round_trip 0 plain out --header datatype=cf32_le
+	grep cf32_le out.sigmf-meta
+}
+
+metadata_as_people_save_it() {
+	describe clean '"core:datatype": "ci8", "core:num_channels": 2, "core:sample_rate": 2400000'
+	round_trip 0 clean expected
+	cp clean.sigmf-data saved.sigmf-data
+	printf '\xef\xbb\xbf{\r\n"global": {"core:datatype": "ci8", "core:num_channels": 2.0,\r
+		"core:sample_rate": 2.4e6, "core:author": "Ren\xe9", "antenna:gain": 3,\r
+		"core:extensions": [{"name": "antenna", "version": "9.0.0", "optional": false}]}}\r\n' \
+		>saved.sigmf-meta
+	round_trip 0 saved out
+	cmp expected.sigmf-data out.sigmf-data
+	diff <(jq '.global["core:sample_rate"] += 0' expected.sigmf-meta) \
+		<(jq '.global["core:sample_rate"] += 0' out.sigmf-meta)
+}
+
+rejects() {
+	prints 1 "$1" physbuf replay "${2:-bad}" "$ring" "${@:3}"
+}
+
+bad_metadata() {
+	local type='"core:datatype": "ru8"'
+
+	describe bad '"core:datatype": "int16"' && rejects 'bad.sigmf-meta: .*"int16" for datatype'
+	describe bad '' && rejects 'core:datatype is missing'
+	describe bad '"core:datatype": "cf64_le", "core:num_channels": 3' && rejects 'no whole number'
+	describe bad "$type, \"core:num_channels\": 1.5" && rejects 'num_channels is 1.5'
+	describe bad "$type, \"core:dataset\": \"../x\"" && rejects 'same directory'
+	describe bad "$type, \"core:trailing_bytes\": 4001" && rejects 'truncated'
+	describe bad "$type, \"physbuf:header\": {\"a\": \"b\\ndatatype=ci8\"}" && rejects 'one line'
+	describe bad "$type, \"physbuf:header\": {\"a\": \"$(printf %66000s x)\"}" && rejects '64 KiB'
+	describe bad "$type" '{"core:sample_start": 9}, {"core:sample_start": 3}' &&
+		rejects 'captures\[1\]: core:sample_start goes backwards'
+	describe bad "$type" '{"core:sample_start": 0}, {"core:sample_start": 9, "core:global_index": 3}' &&
+		rejects 'global_index goes backwards'
+	describe bad "$type," ',,' && rejects 'line 1 is not valid JSON'
+	describe bad "$type" && rejects 'neither a sample rate' bad --rate real
+	truncate -s 20 bad.sigmf-meta && rejects 'truncated'
+	truncate -s 257M bad.sigmf-meta && rejects 'at most 256 MiB'
+	rm bad.sigmf-meta && rejects 'cannot open bad.sigmf-meta' bad.sigmf-data
+	printf abc | rejects 'no whole sample' - --header datatype=ri16_le
+	prints 2 'not key=value' physbuf replay bad "$ring" --header datatype
+}
+
+fresh_copy() {
+	for file in "$fixture".*; do
+		cp "$file" "bad.${file##*.}"
+	done
+}
+
+# poke OFFSET BYTES
+poke() {
+	fresh_copy
+	printf '%b' "$2" | dd of=bad.physbuf-frames bs=1 seek="$1" conv=notrunc status=none
+}
+
+damaged_recordings() {
+	poke 0 X && rejects 'does not start as a frame file'
+	poke 8 '\x02' && rejects 'version 2'
+	poke 64 '\x00' && rejects 'frame 1 of bad.physbuf-frames goes backwards'
+	poke 24 '\x01' && rejects 'no whole number of samples'
+	fresh_copy && truncate -s 100 bad.physbuf-frames && rejects 'frames is truncated'
+	fresh_copy && rm bad.physbuf-frames && rejects 'cannot open bad.physbuf-frames'
+	fresh_copy && truncate -s -1 bad.sigmf-data && rejects 'truncated'
+	fresh_copy && truncate -s -2 bad.sigmf-data
+	prints 0 'bad.sigmf-data is truncated' physbuf replay bad "$ring"
+
+	fresh_copy && tar -cf whole.sigmf bad.*
+	head -c 2000 whole.sigmf >cut.sigmf && rejects 'damaged or truncated' cut.sigmf
+	gzip -k whole.sigmf && rejects compressed whole.sigmf.gz
+	cp bad.sigmf-meta two.sigmf-meta && tar -cf two.sigmf bad.* two.*-meta
+	rejects 'holds 2 files' two.sigmf
+}
+
+header_text_stays_text() {
+	local text=$'"}, \\ \e[31m$(x) \xc3\xa9'
+
+	echo data >raw
+	round_trip 0 raw shot --header "$text=$text" --header sample_rate=0.5 --header frequency=4e14
+	jq -e --arg text "$text" '.global | has("core:sample_rate") == false and .["physbuf:header"] ==
+		{($text): $text, sample_rate: "0.5", frequency: "4e14"}' shot.sigmf-meta
+	round_trip 0 shot again
+	same_recording shot again
+	describe bad '"core:datatype": "\u001b[31m"' && rejects '\\x1b\[31m'
+}
+
+# Only lower bounds on the time hold on a loaded machine.
+rates_and_loops() {
+	describe slow '"core:datatype": "ru16_le", "core:sample_rate": 1e4'
+	prints_json 0 '.size == 4000 and .seconds >= 0.2' physbuf replay --json --rate real slow "$ring"
+	prints_json 0 '.seconds >= 0.1' physbuf replay --json --rate 40000 slow "$ring"
+	prints_json 0 '.seconds >= 0.08' physbuf replay --json --rate real "$fixture" "$ring"
+
+	physbuf replay --json --loop --rate 1M --readers 1 slow "$ring" >played &
+	writer=$!
+	physbuf record --wait --size 12000 "$ring" thrice
+	cat slow.sigmf-data{,,} | cmp - thrice.sigmf-data
+	prints_json 0 '.rings[0].bytes_per_second > 0' physbuf top "$ring" --json
+	on_terminal "physbuf record --size 500K $ring shown" | grep -a ' 0 bytes lost'
+	on_terminal "timeout --foreground -s INT 2 physbuf top $ring; true" | grep -aF $'\e[H\e[J'"$ring: running"
+	kill -INT "$writer"
+	wait "$writer"
+	on_terminal "physbuf replay --rate real slow $ring" | grep -a '%  .* of '
+}
+
+json_fields_are_in_the_manual() {
+	start_writer old_writer "$ring"
+	start_record shot
+	physbuf ls --json >listed
+	physbuf top --json "$ring" >>listed
+	end_input
+	wait "$recorder"
+	physbuf rm --json "$ring" | jq -r '.. | objects | keys[]' - listed recorded | sort -u >keys
+	while read -r key; do
+		grep -qF "*$key*" "$top/man/physbuf.1.scd"
+	done <keys
+}
+
+# Each case has a directory of its own, and leaves no process and no ring.
+isolated() {
+	mkdir "$work/$1"
+	cd "$work/$1" || return
+	trap 'jobs -p | xargs -r kill -KILL || true; physbuf rm --force "$ring" || true
+		rm -rf "$PWD"' EXIT
+	"$1"
+}
+
+cases=(blocks_survive_a_round_trip a_camera_is_accounted_for version_1_still_plays
+	gaps_survive_a_round_trip rotation_loses_nothing overruns_are_counted
+	a_kill_leaves_a_valid_recording a_failed_write_leaves_whole_frames signals_end_it_cleanly
+	oldest_and_size a_writer_of_release_1_0 ls_and_rm record_replaces_nothing every_form_of_input
+	metadata_as_people_save_it bad_metadata damaged_recordings header_text_stays_text
+	rates_and_loops json_fields_are_in_the_manual)
+[ $# -le 2 ] || cases=("${@:3}")
+for case in "${cases[@]}"; do
+	check "streams: $case" isolated "$case"
+done
+summary

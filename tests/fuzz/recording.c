@@ -1,0 +1,91 @@
+/* SPDX-License-Identifier: MIT */
+/* A recording's frame file and metadata. */
+#include <sys/mman.h>
+
+#include "cli/sigmf/frame_file.h"
+#include "cli/sigmf/meta_reader.h"
+#include "target.h"
+
+#define SAMPLE 6
+#define DATA_SIZE 60
+
+static void read_frames(const void *data, size_t size)
+{
+	struct pb_frame_file file = { fmemopen((void *)data, MAX(size, 1), "r"), "frames",
+				      .size = size, .sample_size = SAMPLE, .data_size = DATA_SIZE };
+	struct pb_stored_frame frame;
+	uint64_t end = 0, total = 0;
+	int ret = -1;
+
+	holds(file.stream);
+	if (ACCEPTS(pb_frame_file_rewind(&file))) {
+		while ((ret = pb_frame_file_next(&file, &frame)) > 0) {
+			holds(frame.offset == end && frame.size <= DATA_SIZE - end);
+			holds(!(frame.size % SAMPLE || frame.missing % SAMPLE ||
+				frame.hole % SAMPLE));
+			holds(!__builtin_add_overflow(total, frame.missing, &total) &&
+			      !__builtin_add_overflow(total, frame.hole, &total) &&
+			      total <= INT64_MAX);
+			end += frame.size;
+		}
+		accepts(ret);
+	}
+	fclose(file.stream);
+}
+
+#define HEAD "PBFRAM\r\n\1\0\0\0\60\0\0\0"
+#define WORD(byte) byte "\0\0\0\0\0\0\0"
+#define FRAME(offset, size, missing, hole) \
+	WORD(offset) WORD(size) "time...." WORD(missing) WORD(hole) "tag....."
+
+const struct target frame_file_target = {
+	"frame_file",
+	.bytes = read_frames,
+	.seeds = (const struct seed[]){ SEED(HEAD FRAME("\0", "\74", "\0", "\0")),
+					SEED(HEAD FRAME("\0", "\6", "\14", "\0")
+						     FRAME("\6", "\66", "\0", "\22")
+							     FRAME("\74", "\0", "\6", "\0")),
+					{ 0 } },
+};
+
+static void check_metadata(const struct pb_metadata *meta)
+{
+	holds(meta->count && !meta->segments[0].offset);
+	holds(!meta->dataset || !strchr(meta->dataset, '/'));
+	for (size_t i = 1; i < meta->count; i++) {
+		const struct pb_segment *segment = &meta->segments[i];
+
+		holds(segment->offset >= segment[-1].offset && segment->gap <= INT64_MAX);
+		holds(!(segment->offset % meta->header.sample_size ||
+			segment->gap % meta->header.sample_size));
+	}
+}
+
+static void read_metadata(const void *data, size_t size)
+{
+	int fd = memfd_create("metadata", MFD_CLOEXEC);
+	struct pb_metadata meta = { 0 };
+	struct pb_header none;
+
+	holds(fd >= 0 && write(fd, data, size) == (ssize_t)size && !pb_header_parse(&none, NULL));
+	if (ACCEPTS(pb_metadata_read(&meta, fd, (struct pb_file_range){ 0, size }, "meta", &none)))
+		check_metadata(&meta);
+	pb_metadata_free(&meta);
+	pb_header_free(&none);
+	close(fd);
+}
+
+static const struct seed metadata_seeds[] = {
+	SEED("{\"global\":{\"core:datatype\":\"ci16_le\",\"core:num_channels\":3,"
+	     "\"core:sample_rate\":2.4e6,\"core:offset\":5,\"core:dataset\":\"a.wav\","
+	     "\"core:trailing_bytes\":1},\"captures\":[{\"core:sample_start\":5,"
+	     "\"core:frequency\":1e9,\"core:datetime\":\"2026-03-01T12:00:00.25Z\"},"
+	     "{\"core:sample_start\":9,\"core:global_index\":20,\"core:header_bytes\":4}]}"),
+	SEED("{\"global\":{\"core:datatype\":\"ru8\",\"core:extensions\":[{\"name\":"
+	     "\"physbuf\",\"version\":\"1.0.0\"}],\"physbuf:header\":{\"a\":\"b\",\"c\":1},"
+	     "\"physbuf:frames\":true,\"physbuf:samples\":7,\"physbuf:start_time\":null}}"),
+	{ 0 },
+};
+
+const struct target metadata_target = { "metadata", .bytes = read_metadata,
+					.seeds = metadata_seeds };
