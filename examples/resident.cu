@@ -34,7 +34,7 @@ static __global__ void __launch_bounds__(SAMPLES) find_peaks(void *descriptor, v
 	__shared__ struct physbuf_span span;
 	__shared__ uint32_t peak;
 	const bool leader = threadIdx.x == 0; /* only this thread uses the reader and the port */
-	struct physbuf_gpu_reader reader;
+	struct physbuf_gpu_reader reader = {};
 	struct physbuf_port port;
 	int ret = 0;
 

@@ -44,7 +44,18 @@ static int add_to_registry(struct physbuf *buf)
 	}
 }
 
-static int adopt(struct physbuf **out, struct pb_memory *mem, const struct pb_spec *spec)
+/* NOLINTBEGIN(misc-no-recursion): a host mapping has no host mapping of its own */
+static int adopt_host_mapping(struct physbuf *buf)
+{
+	struct pb_memory host = pb_gpu_host_memory(&buf->mem);
+	int ret = pb_buffer_adopt(&buf->host, &host, &(struct pb_spec){ .cuda = PB_CUDA_OFF });
+
+	if (buf->host)
+		buf->host->alias_of = buf;
+	return ret;
+}
+
+int pb_buffer_adopt(struct physbuf **out, struct pb_memory *mem, const struct pb_spec *spec)
 {
 	struct physbuf *buf = malloc(sizeof(*buf));
 	int ret;
@@ -66,6 +77,8 @@ static int adopt(struct physbuf **out, struct pb_memory *mem, const struct pb_sp
 	ret = add_to_registry(buf);
 	if (!ret)
 		ret = pb_register_at_open(buf, spec);
+	if (!ret && buf->mem.host)
+		ret = adopt_host_mapping(buf);
 	if (!ret && buf->mem.source->publish)
 		ret = buf->mem.source->publish(&buf->mem);
 	if (ret) {
@@ -79,26 +92,7 @@ static int adopt(struct physbuf **out, struct pb_memory *mem, const struct pb_sp
 	*out = buf;
 	return 0;
 }
-
-int pb_buffer_adopt(struct physbuf **out, struct pb_memory *mem, const struct pb_spec *spec)
-{
-	const struct pb_spec unregistered = { .cuda = PB_CUDA_OFF };
-	struct pb_memory host;
-	struct physbuf *buf = NULL;
-	int ret = adopt(&buf, mem, spec);
-
-	if (!ret && mem->host) {
-		host = pb_gpu_host_memory(mem);
-		ret = adopt(&buf->host, &host, &unregistered);
-		if (ret)
-			physbuf_close(buf);
-		else
-			buf->host->alias_of = buf;
-	}
-	if (!ret)
-		*out = buf;
-	return ret;
-}
+/* NOLINTEND(misc-no-recursion) */
 
 int pb_buffer_open(struct physbuf **buf, const struct pb_spec *spec)
 {

@@ -144,7 +144,7 @@ int pb_cuda_import(void **data, struct CUextMemory_st **handle, int fd, size_t s
 				"import GPU memory from Vulkan");
 
 	if (ret) {
-		close(fd); /* the driver takes it only on success */
+		pb_close(fd); /* the driver takes it only on success */
 		return ret;
 	}
 	ret = pb_cuda_check(pb_cu.cuExternalMemoryGetMappedBuffer(&address, *handle, &whole),

@@ -19,7 +19,7 @@ struct pb_monitored {
 	struct pb_reader_report *report;	 /* gets a copy of both; may be NULL */
 };
 
-int pb_monitor_start(struct pb_monitor **monitor, const struct pb_monitored *kernel);
+int pb_monitor_start(struct pb_monitor **out, const struct pb_monitored *kernel);
 
 /* pb_monitor_stop() - End the thread, and free @monitor, which may be NULL. */
 void pb_monitor_stop(struct pb_monitor *monitor);

@@ -63,7 +63,7 @@ static inline int pb_reader_check(const struct physbuf_reader *reader)
 
 static inline void pb_reader_add_lost(struct physbuf_reader *reader, uint64_t size)
 {
-	uint64_t lost = reader->lost += size;
+	uint64_t lost = atomic_fetch_add(&reader->lost, size) + size;
 
 	if (reader->report)
 		reader->report->lost = lost;

@@ -14,6 +14,7 @@
 #define SIGNATURE 0x0000000152474250 /* "PBGR", then version 1 */
 
 /* physbuf-resident(7) documents the layout. Addresses are the GPU's. */
+/* NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): each party has a cache line */
 struct descriptor {
 	uint64_t signature;
 	uint64_t size, lead, block_size;

@@ -21,7 +21,7 @@ struct pb_resident_start {
 };
 
 /* pb_resident_open() - Prepare for a kernel on @gpu. *@descriptor gets a device pointer. */
-int pb_resident_open(struct pb_resident **resident, void **descriptor,
+int pb_resident_open(struct pb_resident **out, void **descriptor,
 		     const struct pb_resident_start *start, int gpu);
 
 /* pb_resident_lost() - The reader's whole loss, as the kernel has reported it. */

@@ -177,7 +177,7 @@ static __global__ void answer_once(const void *data, size_t size, volatile uint6
 static __global__ void answer_each(void *descriptor, bool holds, volatile uint64_t *reply)
 {
 	__shared__ struct physbuf_span span;
-	struct physbuf_gpu_reader reader;
+	struct physbuf_gpu_reader reader = {};
 	int ret = threadIdx.x ? 0 : physbuf_gpu_reader_open(&reader, descriptor);
 
 	for (;;) {

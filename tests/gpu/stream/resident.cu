@@ -56,7 +56,7 @@ static __global__ void read_ring(void *descriptor, struct habits habits, struct 
 {
 	__shared__ struct physbuf_span span;
 	const bool leader = threadIdx.x == 0;
-	struct physbuf_gpu_reader reader;
+	struct physbuf_gpu_reader reader = {};
 	struct tally tally = {};
 
 	if (leader) {
