@@ -104,8 +104,8 @@ not allow that, the first claim that wraps around makes a smaller one.
 
 Copies treat a mirror mapping as a buffer of the same cache type. It is registered
 with CUDA separately, as under *cuda=auto*, so call *physbuf_prepare*(3) before
-creating the ring or opening readers. Closing the ring's last handle may then wait for
-the GPU, as closing a buffer does.
+creating the ring or opening readers. If a reader's mapping was registered, closing
+the ring's last handle waits for the GPU, as closing a buffer does.
 
 ## Waiting
 

@@ -203,6 +203,7 @@ void physbuf_close(struct physbuf *buf)
 	if (!inherited)
 		wait_for_users(buf); /* one that is running may look @buf up again */
 	physbuf_close(buf->host);
+	physbuf_close(buf->mirror);
 	pb_registry_remove(buf);
 	if (!inherited) {
 		wait_for_users(buf);

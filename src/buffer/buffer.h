@@ -49,6 +49,7 @@ struct physbuf {
 	pthread_mutex_t lock; /* guards the fields below */
 	struct pb_vfio_mapping *vfio;
 	void *ring; /* the control block of the newest ring that was created in it, or NULL */
+	struct physbuf *mirror; /* a ring's mirror mapping that lasts until close, or NULL */
 };
 
 /* pb_buffer_adopt() - Make a handle for @mem, which it takes over even if it fails. */

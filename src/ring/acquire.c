@@ -4,6 +4,7 @@
 #include "ring/liveness.h"
 #include "ring/notifier.h"
 #include "ring/overrun.h"
+#include "ring/watch.h"
 
 struct request {
 	size_t min_blocks, max_blocks;

@@ -330,7 +330,7 @@ void pb_control_file_close(struct physbuf_ring *ring)
 {
 	int lock = -1;
 
-	if (!pb_ring_inherited(ring) && ring->fd >= 0)
+	if (!pb_ring_inherited(ring) && ring->fd >= 0 && is_linked(ring->fd))
 		lock_name(&lock, ring->name, ring->owner);
 	if (lock >= 0 && pb_ring_leave(ring) && is_linked(ring->fd))
 		unlink_files(ring->name, ring->owner);

@@ -62,9 +62,13 @@ static void log_gap(struct physbuf_ring *ring, const struct physbuf_frame *frame
 
 static void log_frame(struct physbuf_ring *ring, const struct physbuf_frame *frame)
 {
-	union pb_record record = { .frame = { *frame, ring->frames.previous_end } };
+	/* A copy of the whole struct would stall on the caller's recent stores to its members. */
+	const union pb_record record = {
+		.words = { frame->position, frame->size, (uint64_t)frame->time_ns, frame->missing,
+			   frame->tag, ring->frames.gap.missing_total + frame->missing,
+			   ring->frames.previous_end },
+	};
 
-	record.frame.frame.missing_total = ring->frames.gap.missing_total + frame->missing;
 	pb_log_append(&ring->description.frames, &record);
 	atomic_store_explicit(&ring->frames.count, ring->frames.count + 1, memory_order_release);
 	ring->frames.previous_end = frame->position + frame->size;

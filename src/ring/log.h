@@ -52,10 +52,15 @@ static inline uint64_t pb_log_oldest(const struct pb_log *log, uint64_t count)
 	return count - MIN(count, log->kept);
 }
 
+static inline struct pb_log_entry *pb_log_entry(const struct pb_log *log, uint64_t index)
+{
+	return &log->entries[index % (log->kept + 1)];
+}
+
 static inline void pb_log_append(const struct pb_log *log, const union pb_record *record)
 {
 	uint64_t count = atomic_load_explicit(log->count, memory_order_relaxed);
-	struct pb_log_entry *entry = &log->entries[count % (log->kept + 1)];
+	struct pb_log_entry *entry = pb_log_entry(log, count);
 
 #pragma GCC unroll 8
 	for (size_t i = 0; i < PB_RECORD_WORDS; i++)
@@ -66,7 +71,7 @@ static inline void pb_log_append(const struct pb_log *log, const union pb_record
 /* pb_log_read() - Copy the record @index, which was appended. False if it is no longer kept. */
 static inline bool pb_log_read(const struct pb_log *log, uint64_t index, union pb_record *record)
 {
-	const struct pb_log_entry *entry = &log->entries[index % (log->kept + 1)];
+	const struct pb_log_entry *entry = pb_log_entry(log, index);
 
 #pragma GCC unroll 8
 	for (size_t i = 0; i < PB_RECORD_WORDS; i++)

@@ -15,6 +15,7 @@ sources += files(
   'mirror.c',
   'monitor.c',
   'notifier.c',
+  'overrun.c',
   'reader.c',
   'replace.c',
   'resident.c',

@@ -149,17 +149,35 @@ int pb_mirror_get(struct physbuf **mirror, struct physbuf_ring *ring, size_t siz
 	return ret;
 }
 
+/* Returns the mirror mapping that @buf keeps, after giving it @mirror if it had none. */
+static struct physbuf *keep_in_buffer(struct physbuf *buf, struct physbuf *mirror)
+{
+	pthread_mutex_lock(&buf->lock);
+	if (!buf->mirror && mirror)
+		buf->mirror = pb_buffer_get(mirror);
+	mirror = buf->mirror;
+	pthread_mutex_unlock(&buf->lock);
+	return mirror;
+}
+
 void pb_mirror_prepare_claims(struct physbuf_ring *ring)
 {
 	enum physbuf_cuda cuda = ring->buf->cuda.state;
+	void *unused;
 
-	if (!pb_mirror_possible(ring) ||
+	ring->claim_mirror = keep_in_buffer(ring->buf, NULL);
+	if (ring->claim_mirror || !pb_mirror_possible(ring) ||
 	    pb_mirror_get(&ring->claim_mirror, ring, ring->config.size))
 		return;
-	/* Otherwise the first copy from a GPU into a claim that wraps around would register it. */
+
+	/*
+	 * Register it now, or the first copy from a GPU into a claim that wraps around would. The
+	 * buffer keeps it, because unregistering waits for the GPU and closing a ring should not.
+	 */
 	if (ring->config.writer == PHYSBUF_WRITER_CPU &&
-	    (cuda == PHYSBUF_CUDA_REGISTERED || cuda == PHYSBUF_CUDA_REGISTERED_IO))
-		(void)physbuf_prepare(ring->claim_mirror, ring->buf->cuda.gpu);
+	    (cuda == PHYSBUF_CUDA_REGISTERED || cuda == PHYSBUF_CUDA_REGISTERED_IO) &&
+	    !physbuf_gpu_pointer(ring->claim_mirror, ring->buf->cuda.gpu, &unused))
+		keep_in_buffer(ring->buf, ring->claim_mirror);
 }
 
 void pb_mirrors_close(struct physbuf_ring *ring)

@@ -11,7 +11,6 @@
 #pragma once
 
 #include "ring/reader.h"
-#include "ring/watch.h"
 
 static inline bool pb_writes_without_claims(const struct physbuf_ring *ring)
 {
@@ -26,24 +25,12 @@ static inline bool pb_write_limit_unknown(const struct physbuf_reader *reader)
 		pb_writes_without_claims(reader->ring));
 }
 
-static inline int pb_read_live_position(struct physbuf_reader *reader, uint64_t *live)
-{
-	struct physbuf_ring *ring = reader->ring;
-	int card_error = reader->asks_writer ?
-				 pb_sampler_last(ring, live) :
-				 pb_ring_card_position(ring, reader->progress.published, live);
-	int ret = pb_control_read(&reader->progress, ring->control);
-
-	if (ret || reader->progress.state == PB_RING_RUNNING)
-		return ret ? ret : card_error;
-
-	/* The stream ended meanwhile, so the position may be from after a reset of the card. */
-	*live = 0;
-	return 0;
-}
+/* pb_read_live_position() - Get a watched card's position, and then update the progress. */
+int pb_read_live_position(struct physbuf_reader *reader, uint64_t *live);
 
 /* Update the reader's copy of the progress, and find the lowest position that is still intact. */
-static inline int pb_find_oldest_intact(struct physbuf_reader *reader, uint64_t *intact)
+__attribute__((always_inline)) static inline int pb_find_oldest_intact(
+	struct physbuf_reader *reader, uint64_t *intact)
 {
 	const struct pb_ring_config *config = &reader->ring->config;
 	struct pb_progress *progress = &reader->progress;

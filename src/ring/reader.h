@@ -42,8 +42,7 @@ struct physbuf_reader {
 	struct pb_spin spin;
 	struct pb_resident *_Atomic resident; /* set once a kernel reads in the CPU's place */
 
-	struct pb_mutex
-		lock; /* protects the fields below, and is not held while waiting for data */
+	struct pb_mutex lock; /* protects the fields below; not held while waiting for data */
 	struct pb_progress progress;
 	uint64_t acquired;   /* the end of the last span that was acquired */
 	uint64_t released;   /* the end of the last span that was released */

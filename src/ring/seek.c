@@ -9,6 +9,7 @@
 #include "ring/frame_reader.h"
 #include "ring/notifier.h"
 #include "ring/overrun.h"
+#include "ring/watch.h"
 
 /* The oldest byte and the oldest frame record that no claim will overwrite. */
 struct unclaimed {

@@ -22,16 +22,19 @@ static inline bool pb_ring_has_free_record(const struct physbuf_ring *ring)
 {
 	const struct pb_log *log = &ring->description.frames;
 	uint64_t needed = ring->frames.needed, slots, end;
-	union pb_record oldest;
+	const struct pb_log_entry *oldest;
 
 	if (needed < log->kept)
 		return true;
 	if (needed - log->kept >= ring->frames.count)
 		return false; /* claims have taken every record */
 	slots = ring->control->holders & ring->control->frame_holders;
-	if (!slots || !pb_log_read(log, needed - log->kept, &oldest))
+	if (!slots)
 		return true;
-	end = oldest.frame.frame.position + oldest.frame.frame.size;
+
+	/* The position and the size. A waiter may see them change, but a claim holds the lock. */
+	oldest = pb_log_entry(log, needed - log->kept);
+	end = oldest->words[0] + oldest->words[1];
 	return pb_control_oldest_of(ring->control, slots, end) == end;
 }
 

@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <poll.h>
 
+#include "ring/ring.h"
 #include "scratch.h"
 #include "support/close_order.h"
 #include "support/pattern.h"
@@ -246,6 +247,28 @@ Test(stream, a_feed_and_its_reader_ring_and_buffer_close_in_any_order)
 	before = driver->holds;
 	check_every_close_order("cuda=on", is_on_gpu);
 	cr_assert_arr_eq(&driver->holds, &before, sizeof(before));
+}
+
+Test(stream, a_ring_in_registered_memory_registers_its_wrap_at_creation_and_keeps_it)
+{
+	struct driver_holdings created;
+	struct physbuf_ring *ring;
+	struct physbuf_span span;
+
+	load_driver();
+	assert_ok(physbuf_openf(&buf, "anon:%zu,name=%s,cuda=on", SIZE, name));
+	for (int i = 0; i < 2; i++) {
+		assert_ok(physbuf_ring_create(&ring, buf, NULL, PHYSBUF_WRITER_CPU, 0));
+		created = i ? created : driver->holds;
+		assert_ok(physbuf_ring_claim(ring, &span, SIZE - 8, 0));
+		assert_ok(physbuf_ring_publish(ring, SIZE - 8));
+		assert_ok(physbuf_ring_claim(ring, &span, BLOCK, 0));
+		cr_assert_eq(physbuf_cuda_state(ring->claim_mirror), PHYSBUF_CUDA_REGISTERED);
+		physbuf_ring_close(ring);
+		cr_assert_arr_eq(&driver->holds, &created, sizeof(created));
+	}
+	physbuf_close(buf);
+	cr_assert_not(is_mapped((char *)span.data + 8));
 }
 
 /* The feed is closed last, so a reference that a failure leaks or drops twice is detected. */
