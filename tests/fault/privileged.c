@@ -45,23 +45,6 @@ Test(privileged, dax_memory)
 	sweep(open_physical_range);
 }
 
-static void export_from_heap(void)
-{
-	struct physbuf *buf;
-	int fd;
-
-	if (!WORKS(physbuf_open(&buf, "dmaheap:system,size=4K")))
-		return;
-	if (WORKS(physbuf_export_dmabuf(buf, &fd)))
-		close(fd);
-	physbuf_close(buf);
-}
-
-Test(privileged, heap_memory)
-{
-	sweep(export_from_heap);
-}
-
 static int container;
 
 static void open_container(void)

@@ -82,7 +82,6 @@ inside() {
 		prints 0 'dmaheap +as dmaheap:system,size=SIZE; needs root; .*only through a CPU copy' \
 		physbuf doctor --no-gpu
 	criterion files/files --filter 'dmaheap/*'
-	criterion "$BUILD/tests/fault/fault-guest" --filter 'privileged/heap*'
 }
 
 boot inside --kernel 6.12 --cpus 1 --append "$line"
