@@ -61,14 +61,14 @@ void pb_node_add_fault(const struct pb_devicetree *tree, const struct pb_dt_node
 static bool may_be_at(const struct pb_memory_map *map, const struct pb_dt_node *node,
 		      uint64_t address)
 {
-	uint64_t until = UINT64_MAX;
-	const struct pb_region *entry = pb_regions_find(&map->iomem, address, &until);
+	struct pb_region_info region = pb_memory_map_lookup(map, address, NULL);
+	const struct pb_region *entry = region.inner;
 
 	if (node->reg.count || !node->honoured)
-		return pb_regions_find(&node->reg, address, &until);
-	return entry && !strcmp(entry->name, "reserved") &&
-	       entry->end - entry->start >= node->size && !entry->depth == node->no_map &&
-	       !pb_memory_map_lookup(map, address, NULL).node;
+		return pb_regions_find(&node->reg, address, &region.until);
+	if (region.node || node->no_map == (region.state == PB_REGION_SYSTEM_RAM))
+		return false;
+	return entry && !strcmp(entry->name, "reserved") && entry->end - entry->start >= node->size;
 }
 
 /* @map is NULL to list the nodes wherever they are. */

@@ -246,7 +246,8 @@ Test(reserved, without_iomem_only_the_first_range_of_a_reg_is_listed)
 
 Test(reserved, the_only_node_is_named_with_its_fault_until_that_is_fixed)
 {
-	put_board("", "0-6fffffff : System RAM\n70000000-700fffff : reserved\n");
+	put_board("", "0-6fffffff : System RAM\n70000000-700fffff : reserved\n"
+		      "  70000000-700fffff : reserved\n");
 	tree_put_cells(NODES "/adc/size", 0x100000);
 	tree_put(NODES "/adc/no-map", "");
 	read_tree();
