@@ -41,7 +41,7 @@ static int identify(struct pb_identity *identity, const struct physbuf_ring *rin
 	return 0;
 }
 
-/* Leave @path as "" if the file has none, as a memfd or an unlinked file does. */
+/* Leave @path as "" if the file has none, as a memfd, a dma-buf or an unlinked file does. */
 static int find_path(char path[PATH_MAX], const struct physbuf *buf)
 {
 	struct pb_shm_name id;
@@ -52,6 +52,9 @@ static int find_path(char path[PATH_MAX], const struct physbuf *buf)
 	if (buf->name[0])
 		return pb_named_locate(&id, buf->name, buf->mem.page_size) ?:
 									     pb_shm_path(path, &id);
+	*path = '\0';
+	if (buf->mem.source->export_dmabuf)
+		return 0;
 	if (fstat(buf->mem.fd, &status))
 		return pb_fail(-errno, "cannot stat the file that backs a ring's buffer: %m");
 	length = status.st_nlink ? readlink(PB_FD_PATH(buf->mem.fd), path, PATH_MAX - 1) : 0;
