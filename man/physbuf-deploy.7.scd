@@ -81,9 +81,8 @@ one. To undo it, disable the unit, and remove the files and the parameter.
 
 *--huge* takes the same steps, with *hugepages=* as the parameter. At each boot,
 _physbuf-huge.service_ runs _/etc/physbuf/huge.sh_, which sorts pages into one
-run and keeps them in a file. The spec is
-*file:/run/physbuf-huge/physbuf.buffer*. That needs libhugetlbfs, and for more
-than one page, io_uring.
+run and keeps them in a file. That needs libhugetlbfs, and for more than one page,
+io_uring. The spec is *file:/run/physbuf-huge/buffer*.
 
 From 128 MiB up, the pages are the largest of at most 1 GiB that fit. With
 smaller pages, the pool gets half as many again, to choose from. On a NUMA
@@ -225,7 +224,7 @@ a user after *loginctl enable-linger*.
 
 The set-up, the rules and the service are tested with systemd, udev and an
 emulated card, under QEMU. These are untested: the service with a GPU or with
-huge pages, the container's command line, and the set-up on a NUMA machine or on
+huge pages, the container's command line, and the set-up on
 arm64. See also UNTESTED ON HARDWARE in *physbuf*(7).
 
 # SEE ALSO

@@ -10,9 +10,7 @@
 
 #define PB_DEPLOY_DAX_LINK "physbuf-dax" /* in /dev */
 #define PB_DEPLOY_HUGE_MOUNT "/run/physbuf-huge"
-
-/* The doctor takes a hugetlbfs file with this prefix to be meant to outlive its programs. */
-#define PB_DEPLOY_HUGE_FILE PB_DEPLOY_HUGE_MOUNT "/physbuf.buffer"
+#define PB_DEPLOY_HUGE_FILE PB_DEPLOY_HUGE_MOUNT "/buffer"
 
 #define PB_DEPLOY_REMOVE_MAX 16
 

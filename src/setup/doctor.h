@@ -72,6 +72,8 @@ struct pb_machine {
 	size_t pool_count;
 	size_t default_page;
 	struct pb_huge_file *huge_files;
+	uint64_t deployed_size,
+		deployed_page;	       /* of the file of "reserve --huge", not among those */
 	unsigned int hidden_processes; /* could not be inspected, and may be using them */
 	struct pb_thp thp;
 

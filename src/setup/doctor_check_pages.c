@@ -23,10 +23,12 @@ static void check_pool(const struct pb_machine *machine, const struct pb_pool_fa
 		       struct physbuf_report *report)
 {
 	const struct pb_huge_pool *pool = &facts->pool;
+	uint64_t deployed =
+		facts->page == machine->deployed_page ? machine->deployed_size / facts->page : 0;
 	uint64_t free = MIN(pool->free, pool->available) * facts->page;
 	struct pb_finding *finding;
 
-	if (pool->total && !pool->available) {
+	if (pool->total > deployed && !pool->available) {
 		finding = pb_report_add(report, PB_FINDING_HUGE_POOL_EXHAUSTED);
 		pb_cause(finding,
 			 "every %s page is in use, so a huge: buffer of them cannot be opened",

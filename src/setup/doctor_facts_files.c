@@ -8,6 +8,7 @@
 #include <sys/stat.h>
 #include <sys/sysmacros.h>
 
+#include "setup/deploy.h"
 #include "setup/doctor.h"
 #include "system/maps.h"
 
@@ -29,6 +30,11 @@ static int add_file(struct pb_machine *machine, const FTSENT *entry, const char 
 	size_t length = strlen(path) + 1;
 	struct pb_huge_file *file;
 
+	if (!strcmp(path, PB_DEPLOY_HUGE_FILE)) {
+		machine->deployed_size = (uint64_t)status->st_size;
+		machine->deployed_page = (uint64_t)status->st_blksize;
+		return 0;
+	}
 	if (!status->st_blocks || find_file(machine, status->st_dev, status->st_ino))
 		return 0;
 	file = malloc(sizeof(*file) + length);

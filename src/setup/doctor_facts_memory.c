@@ -7,6 +7,7 @@
 #include <sys/stat.h>
 
 #include "base/size.h"
+#include "setup/deploy.h"
 #include "setup/doctor.h"
 #include "system/dma_heap.h"
 
@@ -32,15 +33,15 @@ static bool is_shared(const struct stat *file, mode_t access)
 	       (file->st_uid && (file->st_mode >> 6 & access) == access);
 }
 
-static void read_access(struct pb_offer *offer, const char *root, const char *directory,
-			mode_t access)
+/* The file is @prefix, and then the name of @offer. */
+static void read_access(struct pb_offer *offer, const char *root, const char *prefix, mode_t access)
 {
 	const struct group *group;
 	char path[PATH_MAX];
 	struct stat node;
 
-	offer->needs_root = pb_path(path, root, "%s/%s", directory, offer->name) ||
-			    stat(path, &node) || !is_shared(&node, access);
+	offer->needs_root = pb_path(path, root, "%s%s", prefix, offer->name) || stat(path, &node) ||
+			    !is_shared(&node, access);
 	if (offer->needs_root || (node.st_mode & access) == access || !node.st_gid)
 		return;
 	group = getgrgid(node.st_gid);
@@ -50,7 +51,7 @@ static void read_access(struct pb_offer *offer, const char *root, const char *di
 		SET(offer->group, "%u", node.st_gid);
 }
 
-static int add_pages(struct pb_machine *machine)
+static int add_pages(struct pb_machine *machine, const char *root)
 {
 	struct pb_offer offer = { "anon", .spec = "anon:SIZE", .addresses_need_root = PB_YES,
 				  .zero_copy = true };
@@ -64,7 +65,13 @@ static int add_pages(struct pb_machine *machine)
 		SET(offer.spec, "huge:SIZE,page=%s", PB_SIZE_SPEC(facts->page));
 		ret = offer.size ? add(machine, &offer) : 0;
 	}
-	return ret;
+	if (ret || !machine->deployed_size)
+		return ret;
+
+	offer.size = machine->deployed_size;
+	SET(offer.spec, "file:" PB_DEPLOY_HUGE_FILE);
+	read_access(&offer, root, PB_DEPLOY_HUGE_FILE, S_IROTH | S_IWOTH);
+	return add(machine, &offer);
 }
 
 static int add_reservations(struct pb_machine *machine)
@@ -87,7 +94,7 @@ static void describe_dax(struct pb_offer *offer, const char *root)
 	struct stat file;
 
 	SET(offer->spec, "dax:/dev/%.31s", offer->name);
-	read_access(offer, root, "/dev", S_IROTH | S_IWOTH);
+	read_access(offer, root, "/dev/", S_IROTH | S_IWOTH);
 	if (!pb_path(path, root, PB_DAX_DEVICES "/%s/mapping0/start", offer->name) &&
 	    !stat(path, &file) && is_shared(&file, S_IROTH))
 		offer->addresses_need_root = PB_NO;
@@ -164,7 +171,7 @@ static int add_heaps(struct pb_machine *machine, const char *root)
 
 		SET(offer.name, "%s", heaps[i].name);
 		SET(offer.spec, "dmaheap:%s,size=SIZE", cma ? "cma" : heaps[i].name);
-		read_access(&offer, root, PB_DMA_HEAPS, S_IROTH);
+		read_access(&offer, root, PB_DMA_HEAPS "/", S_IROTH);
 		ret = add(machine, &offer);
 	}
 	free(heaps);
@@ -173,7 +180,7 @@ static int add_heaps(struct pb_machine *machine, const char *root)
 
 int pb_machine_read_offers(struct pb_machine *machine, const char *root)
 {
-	int ret = add_pages(machine) ?: add_reservations(machine);
+	int ret = add_pages(machine, root) ?: add_reservations(machine);
 
 	ret = ret ?: pb_pmem_read(&machine->pmem, root);
 	for (size_t i = 0; !ret && i < machine->pmem.count; i++)

@@ -107,6 +107,13 @@ others_are_kept_out() {
 	prints 1 'Permission denied' on_machine setpriv --reuid 1 physbuf info "$(spec_of huge)"
 }
 
+the_doctor_is_content() {
+	as_member physbuf doctor --no-gpu >/tmp/doctor
+	prints 0 'dax .*needs no root in the group daq; .*without' cat /tmp/doctor
+	prints 0 "as $(spec_of huge); needs no root in the group daq, except" cat /tmp/doctor
+	prints 1 '^0$' grep -cE '\[(huge|dax|pmem)-' /tmp/doctor
+}
+
 # A warm reboot leaves the info block in RAM, which the driver then finds, as it does here.
 the_device_is_found_again() {
 	on_machine ndctl disable-region all
@@ -143,8 +150,7 @@ set_up() {
 	check "systemd-analyze accepts the units" units_are_valid
 	a_member_captures "after the set-up"
 	check "other users are kept out" others_are_kept_out
-	check "the doctor names the group" prints 0 'dax .*needs no root in the group daq; .*without' \
-		as_member physbuf doctor --no-gpu
+	check "the doctor names the group, and has no complaint" the_doctor_is_content
 	check "the device is found again after a warm reboot" the_device_is_found_again
 	tar -C /etc -cf "$WORK/etc.tar" .
 }

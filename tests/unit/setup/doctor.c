@@ -495,3 +495,15 @@ Test(doctor, a_device_tree_that_reserves_nothing_is_explained)
 	machine->gpu_count = 0;
 	assert_contains(finds("dt-nodes-ignored dt-mem-limit")->remedy, "ranges;");
 }
+
+Test(doctor, the_file_of_the_huge_page_set_up_is_no_leftover_and_may_fill_its_pool)
+{
+	tree_put("/proc/self/mounts", "physbuf /run/physbuf-huge hugetlbfs rw 0 0\n");
+	tree_put("/run/physbuf-huge/buffer", "x");
+	tree_put(POOL "resv_hugepages", "100\n");
+	finds("huge-pool-exhausted");
+	read_machine();
+	machine->deployed_page = 2 * MIB;
+	machine->deployed_size = 2 * GIB;
+	finds("");
+}
