@@ -301,29 +301,30 @@ an H200, the array is a PyTorch 2.11 tensor, and Python is 3.12.
 :] *C*
 :] *Ratio*
 |  Copy 1 GiB to the GPU
-:  54.9
-:  55.3
+:  52.4
+:  53.1
 :  0.99
 |  Copy 1 GiB from the GPU
-:  54.4
-:  55.0
+:  53.3
+:  53.9
 :  0.99
 |  Feed of 1 MiB blocks
-:  54.5
-:  54.8
+:  52.4
+:  52.5
 :  1.00
 |  The same, making a tensor of each
-:  54.6
-:  54.8
-:  1.00
+:  40.8
+:  52.5
+:  0.78
 |  The same, with a kernel for each
-:  38.0
-:  54.8
-:  0.69
+:  32.0
+:  52.5
+:  0.61
 
-The C feed launches no kernel. In the last row the interpreter is the limit, at
-28 microseconds a block, so use larger blocks for such a loop. A copy of 4 KiB to
-or from a tensor takes 25 microseconds, against 8.5 in C.
+The C feed launches no kernel. In the last two rows the CPU is the limit, at 26 and
+33 microseconds a block, so use larger blocks for such a loop. They vary between
+hosts, and have reached 1.00 and 0.69. A copy of 4 KiB to or from a tensor takes
+about 27 microseconds, against 9 in C.
 
 # THRESHOLDS
 

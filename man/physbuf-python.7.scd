@@ -76,6 +76,10 @@ slice is *copy*(). A buffer has these members:
 *sync_for_cpu*(_direction_), *sync_for_device*(_direction_)
 	_direction_ is "bidirectional" (the default), "to_device" or "from_device".
 
+*host*
+	The CPU's mapping of a *gpu:*_SIZE_*,mapped* buffer, with the buffer protocol.
+	See *physbuf_host_pointer*(3).
+
 *prepare*(_gpu_), *gpu_pointer*(_gpu_), *vfio_map*(_device_, _container_, _iova_), *export_dmabuf*()
 	As in C.
 
@@ -265,8 +269,9 @@ The package cannot protect a program in these cases:
 - It frees or resizes the storage of an array that is being copied, or that is
   wrapped, as with PyTorch's *resize\_*().
 - A mapped file is truncated.
-- A forked child reads an inherited block that is read in place, and that wraps
-  around the end of a ring in a PFN mapping, such as reserved memory.
+- A forked child uses an inherited array of a mapping that the kernel will not
+  pass on: a GPU buffer's *host*, or a block that wraps around the end of a ring
+  in a PFN mapping, such as reserved memory.
 
 # EXAMPLES
 

@@ -179,6 +179,28 @@ PB_PY_FUNCTION(buffer_gpu_pointer)
 	return ret ? pb_py_raise(ret) : PyLong_FromVoidPtr((char *)pointer + offset_of(view));
 }
 
+PB_PY_FUNCTION(buffer_host_view)
+{
+	struct pb_view *view, *host;
+	void *pointer;
+	int ret;
+
+	if (!PyArg_ParseTuple(args, "O&", to_buffer, &view))
+		return NULL;
+	if (view->gpu < 0)
+		return Py_NewRef(&view->ob_base);
+	ret = WITHOUT_GIL(physbuf_host_pointer(view->buf, &pointer));
+	if (ret)
+		return pb_py_raise(ret);
+	host = (struct pb_view *)pb_view_of_buffer(view->buf, view->owner);
+	if (host) {
+		host->data = (char *)pointer + offset_of(view);
+		host->size = view->size;
+		host->gpu = -1;
+	}
+	return (PyObject *)host;
+}
+
 PB_PY_FUNCTION(buffer_sync)
 {
 	typeof(physbuf_sync_for_cpu) *call;
@@ -193,17 +215,11 @@ PB_PY_FUNCTION(buffer_sync)
 }
 
 PyMethodDef pb_py_buffer_functions[] = {
-	PB_PY_ENTRY(buffer_export_dmabuf),
-	PB_PY_ENTRY(buffer_extent),
-	PB_PY_ENTRY(buffer_gpu_pointer),
-	PB_PY_ENTRY(buffer_list),
-	PB_PY_ENTRY(buffer_open),
-	PB_PY_ENTRY(buffer_open_fd),
-	PB_PY_ENTRY(buffer_prepare),
-	PB_PY_ENTRY(buffer_properties),
-	PB_PY_ENTRY(buffer_sync),
-	PB_PY_ENTRY(buffer_unlink),
-	PB_PY_ENTRY(buffer_vfio_map),
-	PB_PY_ENTRY(buffer_wrap),
-	{ 0 },
+	PB_PY_ENTRY(buffer_export_dmabuf), PB_PY_ENTRY(buffer_extent),
+	PB_PY_ENTRY(buffer_gpu_pointer),   PB_PY_ENTRY(buffer_host_view),
+	PB_PY_ENTRY(buffer_list),	   PB_PY_ENTRY(buffer_open),
+	PB_PY_ENTRY(buffer_open_fd),	   PB_PY_ENTRY(buffer_prepare),
+	PB_PY_ENTRY(buffer_properties),	   PB_PY_ENTRY(buffer_sync),
+	PB_PY_ENTRY(buffer_unlink),	   PB_PY_ENTRY(buffer_vfio_map),
+	PB_PY_ENTRY(buffer_wrap),	   { 0 },
 };

@@ -123,6 +123,7 @@ def test_slices():
     for key in [slice(10, 20), slice(-5, None), slice(4000, 9000), slice(30, 20)]:
         assert bytes(buffer[key]) == data[key]
     assert buffer[100:][50:60].offset == 150
+    assert bytes(buffer[100:].host) == data[100:]
     for key in [3, slice(None, None, 2), slice(None, None, -1)]:
         with pytest.raises(TypeError, match="slice without a step"):
             buffer[key]

@@ -197,6 +197,11 @@ class Buffer(Memory):
         """A device pointer, for zero-copy access by kernels on `gpu`."""
         return _core.buffer_gpu_pointer(self._get_view(), gpu)
 
+    @property
+    def host(self) -> Memory:
+        """The same bytes as the CPU reaches them: through the BAR, for "gpu:SIZE,mapped"."""
+        return Memory(_core.buffer_host_view(self._get_view()))
+
     def sync_for_cpu(self, direction: Direction = "bidirectional") -> None:
         """Pass ownership to the CPU, after DMA has completed."""
         _core.buffer_sync(self._get_view(), True, to_choice("direction", direction, DIRECTIONS))

@@ -33,6 +33,8 @@ def test_the_cpu_cannot_reach_gpu_memory():
         memoryview(buffer)
     with pytest.raises(BufferError, match="not on DLPack device"):
         buffer.__dlpack__(dl_device=(1, 0))
+    with fails(errno.EOPNOTSUPP, "mapped"):
+        memoryview(buffer.host)
     assert not hasattr(physbuf.open("4K"), "__cuda_array_interface__")
 
 

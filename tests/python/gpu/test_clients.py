@@ -125,6 +125,16 @@ def test_the_cuda_interface_outlives_close(convert):
     assert np.array_equal(to_numpy(array), pattern(SIZE))
 
 
+def test_the_cpu_writes_to_mapped_gpu_memory():
+    with physbuf.open("gpu:2M,mapped") as buffer:
+        physbuf.fill(buffer, 0)
+        tensor, array = torch.from_dlpack(buffer), np.frombuffer(buffer[4096:8192].host, np.uint8)
+    array[:] = pattern(4096)
+    assert np.array_equal(array[-8:], pattern(4096)[-8:])  # a read completes the writes
+    assert np.array_equal(to_numpy(tensor)[4096:8192], pattern(4096))
+    assert not to_numpy(tensor)[:4096].any()
+
+
 def test_pytorch_cannot_write_to_read_only_memory():
     with pytest.raises(BufferError, match="read-only"):
         torch.from_dlpack(physbuf.open("4K,readonly"))
