@@ -2,11 +2,11 @@
 """Transfers between a file and any memory."""
 
 import os
-from typing import Self
 
 from . import _core
 from ._arguments import to_choice, to_size
 from ._foreign import view_of
+from ._handle import HandleOwner
 
 MODES = {
     "r": os.O_RDONLY,
@@ -18,7 +18,7 @@ MODES = {
 }
 
 
-class File:
+class File(HandleOwner):
     """A binary file, with direct I/O to host or GPU memory. See physbuf_file_open(3)."""
 
     def __init__(self, file: str | bytes | os.PathLike[str] | int, mode: str = "r") -> None:
@@ -55,14 +55,3 @@ class File:
     def close(self) -> None:
         """Sync and close. Only an explicit close can report that the sync failed."""
         self._handle.close()
-
-    @property
-    def closed(self) -> bool:
-        return self._handle.closed
-
-    def __enter__(self) -> Self:
-        self._handle.check()
-        return self
-
-    def __exit__(self, *exception: object) -> None:
-        self.close()

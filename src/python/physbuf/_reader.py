@@ -11,6 +11,7 @@ from typing import Any, NamedTuple, Self
 
 from . import _core, _stream
 from ._arguments import to_size, wait
+from ._handle import HandleOwner
 from ._memory import Memory, duplicate
 from ._samples import Samples
 
@@ -54,7 +55,7 @@ class Block(Memory):
         return f"<physbuf.Block, {self.size} bytes at {self.position}, {self.skipped} skipped>"
 
 
-class Reader:
+class Reader(HandleOwner):
     """An iterator over a ring's blocks, from Ring.blocks(). It yields checked copies."""
 
     def __init__(
@@ -140,17 +141,6 @@ class Reader:
         with contextlib.suppress(ValueError, PermissionError):  # closed, or inherited
             self._lost = _core.reader_lost(self._handle)
         self._handle.close()
-
-    @property
-    def closed(self) -> bool:
-        return self._handle.closed
-
-    def __enter__(self) -> Self:
-        self._handle.check()
-        return self
-
-    def __exit__(self, *exception: object) -> None:
-        self.close()
 
 
 class InPlaceReader(Reader):

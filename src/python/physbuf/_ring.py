@@ -7,12 +7,13 @@ import contextlib
 import types
 import weakref
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any
 
 from . import _core, _status
 from ._arguments import to_size
 from ._buffer import Buffer
 from ._foreign import view_of
+from ._handle import HandleOwner
 from ._reader import FeedReader, InPlaceReader, Reader
 from ._samples import Samples
 
@@ -31,7 +32,7 @@ def _read_header(handle: _core.Handle) -> dict[str, str]:
     return {key: value for key in keys if (value := _core.ring_header(handle, key)) is not None}
 
 
-class Ring:
+class Ring(HandleOwner):
     """A ring buffer, from attach(). See physbuf-ring(7)."""
 
     name: str | None
@@ -131,17 +132,6 @@ class Ring:
         with contextlib.ExitStack() as closing:
             for reader in filter(None, (ref() for ref in self._readers)):
                 closing.callback(reader.close)
-
-    @property
-    def closed(self) -> bool:
-        return self._handle.closed
-
-    def __enter__(self) -> Self:
-        self._handle.check()
-        return self
-
-    def __exit__(self, *exception: object) -> None:
-        self.close()
 
 
 def attach(name: str) -> Ring:
