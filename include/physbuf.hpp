@@ -162,6 +162,11 @@ public:
 		return detail::result_of<void *>(physbuf_gpu_pointer, get(), gpu);
 	}
 
+	void *host_pointer() const
+	{
+		return detail::result_of<void *>(physbuf_host_pointer, get());
+	}
+
 	physbuf_extent bus_extent(const std::string &device, size_t offset) const
 	{
 		return detail::result_of<physbuf_extent>(physbuf_bus_extent, get(), device.c_str(),

@@ -8,7 +8,7 @@
 #include <string.h>
 
 #include "base/fork.h"
-#include "cuda/loader.h"
+#include "cuda/link_map.h"
 #include "thread/cancel.h"
 
 #define DRIVER "libcuda.so.1"

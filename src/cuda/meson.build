@@ -1,6 +1,6 @@
 sources += files('warm_up.c')
 if have_cuda
-  sources += files('context.c', 'driver.c', 'gather.c', 'loader.c', 'memory.c', 'pointer.c',
+  sources += files('context.c', 'driver.c', 'gather.c', 'link_map.c', 'memory.c', 'pointer.c',
                    'result.c', 'stream.c')
 else
   sources += files('absent.c')

@@ -55,7 +55,7 @@ static void owners_close_once_and_throw_the_message()
 	second = std::move(first);
 	// NOLINTNEXTLINE(bugprone-use-after-move,clang-analyzer-cplusplus.Move)
 	require(!first && fails(std::errc::invalid_argument, "moved", [&] { first.size(); }));
-	require(second.size() == 1 << 20 && is_open(data));
+	require(second.size() == 1 << 20 && is_open(data) && second.host_pointer() == data);
 	{
 		pb::pool blocks(second, 1 << 20);
 

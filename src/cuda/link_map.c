@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-#include "cuda/loader.h"
+#include "cuda/link_map.h"
 
 #include <dlfcn.h>
 #include <string.h>
