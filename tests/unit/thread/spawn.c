@@ -199,6 +199,12 @@ static void exit_with_42(void)
 /* The last thread of a process calls exit(). */
 static int exit_main_thread(void)
 {
+	struct sigevent event = { .sigev_notify = SIGEV_SIGNAL, .sigev_signo = SIGKILL };
+	timer_t timer;
+
+	/* If the library's threads stayed, they would block the signal of in_child()'s alarm. */
+	require(!timer_create(CLOCK_MONOTONIC, &event, &timer));
+	require(!timer_settime(timer, 0, &(struct itimerspec){ .it_value.tv_sec = 60 }, NULL));
 	require(!atexit(exit_with_42));
 	pthread_exit(NULL);
 }
