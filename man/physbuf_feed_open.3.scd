@@ -130,7 +130,8 @@ copies on a second stream that waits for them through events.
 	returned.
 
 *-ENODEV*
-	There is no such GPU, or it was reset. After a reset, close the feed.
+	There is no such GPU, or it was reset. After a reset, close the feed. Close a
+	staged feed before a reset, since its workers may be calling the driver.
 
 *-EIO*
 	A kernel has faulted.

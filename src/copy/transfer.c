@@ -270,10 +270,13 @@ static int run_route(const struct transfer *t)
 		return t->plan.bounce ? run_bounce(t) : run_staged(t);
 	case PB_ROUTE_MAPPED:
 		return run_mapped(t);
-	default:
+	case PB_ROUTE_MEMCPY:
+	case PB_ROUTE_THREADS:
+	case PB_ROUTE_STREAM:
+	case PB_ROUTE_UNCACHED:
 		pb_host_copy(&t->rows, &t->plan);
-		return 0;
 	}
+	return 0;
 }
 
 static int run(const struct transfer *t)

@@ -68,6 +68,15 @@ static void finish_queueing(struct pb_upload_queue *queue, struct chunk *chunk, 
 	pb_wake(&queue->futex);
 }
 
+/* A worker can get here after a device reset, which has destroyed the streams and the events. */
+static int enter_own_context(struct pb_cuda_scope *scope, const struct pb_upload_queue *queue)
+{
+	if (pb_cuda_epoch(queue->gpu) != queue->pool.epoch)
+		return pb_fail(-ENODEV, "GPU %d was reset during a copy; close the feed",
+			       queue->gpu);
+	return pb_cuda_enter(scope, queue->gpu);
+}
+
 static void stage(void *context, size_t item)
 {
 	struct pb_upload_queue *queue = context;
@@ -80,7 +89,7 @@ static void stage(void *context, size_t item)
 
 	queue->unstaged -= in.width;
 	pb_cpu_copy(pb_best_routine(), &in, queue->plan.streaming);
-	ret = pb_cuda_enter(&scope, queue->gpu);
+	ret = enter_own_context(&scope, queue);
 	finish_queueing(queue, chunk, ret ? ret : pb_cuda_copy(&out, chunk->stream));
 	if (!ret)
 		pb_cuda_leave(&scope);

@@ -54,6 +54,8 @@ struct physbuf_feed {
 	uint32_t ahead;	  /* blocks in all of @transfers */
 	uint32_t ready;	  /* blocks in those that are complete */
 	uint64_t next_poll;
+	int error; /* from the reader, which came after those blocks */
+	struct pb_saved_error message;
 
 	/* Counts of transfers, each no more than the one before. */
 	uint64_t started, completed, consumed;
@@ -96,6 +98,24 @@ static void start_transfer(struct physbuf_feed *feed, const struct physbuf_span 
 	pb_upload_add(feed->uploads, &rows);
 }
 
+/* The blocks that were fetched before an error are handed out first. */
+static void defer_error(struct physbuf_feed *feed, int error)
+{
+	if (error == -EAGAIN)
+		return;
+	feed->error = error;
+	pb_error_save(&feed->message);
+}
+
+static int take_error(struct physbuf_feed *feed)
+{
+	int error = feed->error;
+
+	feed->error = 0;
+	pb_error_restore(&feed->message);
+	return error;
+}
+
 /*
  * Start what can be started without waiting.
  *
@@ -105,7 +125,7 @@ static void start_transfer(struct physbuf_feed *feed, const struct physbuf_span 
  */
 static int start_transfers(struct physbuf_feed *feed, const struct pb_cuda_scope *scope)
 {
-	while (feed->started - feed->consumed < TRANSFERS_MAX &&
+	while (!feed->error && feed->started - feed->consumed < TRANSFERS_MAX &&
 	       !pb_upload_is_full(feed->uploads)) {
 		uint32_t min_blocks = MIN(MAX(feed->ahead / 2, 1), feed->max_blocks), first, count;
 		struct physbuf_span span;
@@ -116,11 +136,12 @@ static int start_transfers(struct physbuf_feed *feed, const struct pb_cuda_scope
 		if (ret || feed->slots.free_count < min_blocks)
 			return ret;
 
-		/* The end of the stream, or any other error, comes again once the queue is empty.
-		 */
 		count = find_slots(feed, &first);
-		if (pb_reader_try_acquire(feed->reader, &span, min_blocks, count))
+		ret = pb_reader_try_acquire(feed->reader, &span, min_blocks, count);
+		if (ret) {
+			defer_error(feed, ret);
 			break;
+		}
 		start_transfer(feed, &span, first);
 	}
 	return 0;
@@ -285,7 +306,7 @@ static int wait_for_transfer(struct physbuf_feed *feed, const struct pb_cuda_sco
 	return pb_slots_reclaim(&feed->slots, scope);
 }
 
-/* Run the transfers until a block is ready. After @deadline, no more of them are started. */
+/* Run the transfers until a block is ready. After @deadline or an interrupt, none is started. */
 static int make_progress(struct physbuf_feed *feed, const struct pb_cuda_scope *scope,
 			 uint64_t deadline)
 {
@@ -299,8 +320,9 @@ static int make_progress(struct physbuf_feed *feed, const struct pb_cuda_scope *
 				       "reached the GPU; use a larger ring, or smaller blocks",
 				       feed->skipped);
 		if (!ret && !feed->ahead)
-			ret = wait_and_start(feed, scope, deadline);
-		if (!ret && (!late || feed->ready))
+			ret = feed->error ? take_error(feed) :
+					    wait_and_start(feed, scope, deadline);
+		if (!ret && (feed->ready || !(late || feed->reader->interrupted)))
 			ret = start_transfers(feed, scope);
 		if (ret || feed->ready)
 			return ret;

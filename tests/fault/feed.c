@@ -3,6 +3,7 @@
 #include "support/cancel.h"
 #include "sweep.h"
 
+#include "copy/upload.h"
 #include "support/feed_cases.h"
 #include "support/feed_frame_cases.h"
 #include "support/process.h"
@@ -76,4 +77,74 @@ Test(merging, waits_for_data_and_for_a_slot_can_be_cancelled)
 		cr_assert(span.position == 2 * SMALL && has_arrived(&span));
 		close_feed();
 	}
+}
+
+Test(merging, a_worker_does_not_restart_a_gpu_that_was_reset)
+{
+	const struct pb_endpoint pageable = { .type = PB_MEMORY_PAGEABLE };
+	const struct pb_upload_plan plan = pb_plan_upload(&pageable, MIB, SMALL, 2);
+	static char source[SMALL];
+	struct pb_upload_queue *queue;
+	struct pb_cuda_scope scope;
+	struct pb_rows rows;
+
+	assert_ok(physbuf_open(&buf, "gpu:4K"));
+	rows = pb_one_row(physbuf_data(buf), source, SMALL);
+	assert_ok(pb_cuda_enter(&scope, 0));
+	assert_ok(pb_upload_open(&queue, &plan, &scope));
+	pb_upload_add(queue, &rows);
+	pb_cuda_leave(&scope);
+
+	/* This stages the chunk as a worker would. The stand-in aborts if it uses the old stream.
+	 */
+	driver->reset(0);
+	pb_upload_work(queue, 0);
+	cr_assert_eq(pb_cuda_epoch(0), 0);
+	pb_upload_close(queue, NULL);
+}
+
+/* Each look at the card finds that it has written another lap, so every transfer is torn. */
+static uint64_t lap_at_every_look(void *looks)
+{
+	uint64_t position = ++*(uint64_t *)looks * OVERRUN_RING;
+
+	if (*(uint64_t *)looks == 50)
+		physbuf_reader_interrupt(reader);
+	require(*(uint64_t *)looks < 1000);
+	require(!physbuf_ring_publish(ring, position));
+	return position;
+}
+
+Test(merging, an_interrupt_ends_an_acquire_whose_every_transfer_is_torn)
+{
+	uint64_t looks = 0;
+
+	open_memory(routes[0], OVERRUN_RING);
+	assert_ok(physbuf_ring_create(&ring, buf, NULL, PHYSBUF_WRITER_WATCHED_CARD, 0));
+	assert_ok(physbuf_ring_watch(ring, lap_at_every_look, &looks));
+	assert_ok(physbuf_reader_open(&reader, ring, SMALL, PHYSBUF_READER_LOSSY));
+	assert_ok(physbuf_feed_open(&feed, reader, 0, 8));
+	assert_fails(physbuf_feed_acquire(feed, &span, -1), -EINTR, "interrupt");
+}
+
+/* The card's counter is wrong once, when the feed looks ahead of the first block. */
+static uint64_t glitch_at_the_second_look(void *looks)
+{
+	return ++*(int *)looks == 2 ? 0 : 2 * SMALL;
+}
+
+Test(merging, an_error_that_prefetching_meets_follows_the_earlier_blocks)
+{
+	int looks = 0;
+
+	open_memory(routes[0], OVERRUN_RING);
+	assert_ok(physbuf_ring_create(&ring, buf, NULL, PHYSBUF_WRITER_WATCHED_CARD, 0));
+	assert_ok(physbuf_ring_watch(ring, glitch_at_the_second_look, &looks));
+	assert_ok(physbuf_reader_open(&reader, ring, SMALL, PHYSBUF_READER_LOSSY));
+	assert_ok(physbuf_feed_open(&feed, reader, 0, 4));
+	card_write(buf, 0, 2 * SMALL);
+	assert_ok(physbuf_ring_publish(ring, 2 * SMALL));
+	take_many(1, 0, SMALL, 0);
+	assert_fails(physbuf_feed_acquire(feed, &span, 0), -EPROTO, "live position");
+	take_many(1, SMALL, SMALL, 0);
 }
