@@ -37,8 +37,8 @@ bool pb_is_caller(const struct pb_worker *worker);
  */
 struct pb_async_job;
 
-/* pb_async_create() - Make a job with no items and no workers. @work does one item. */
-int pb_async_create(struct pb_async_job **job, void (*work)(void *context, size_t item),
+/* pb_async_create() - Make a job with no items and no workers. @do_item does one item. */
+int pb_async_create(struct pb_async_job **out, void (*do_item)(void *context, size_t item),
 		    void *context);
 
 /* pb_async_destroy() - Drop the items that were not taken, and wait for the rest. NULL is fine. */
