@@ -125,7 +125,7 @@ static void describe(struct pb_memory *mem, const struct pb_dma_heap *heap)
 int pb_dmaheap_open(struct pb_memory *mem, const struct pb_spec *spec)
 {
 	struct pb_backing backing;
-	struct pb_dma_heap heap;
+	struct pb_dma_heap heap = { 0 };
 	struct stat status;
 	int fd, ret;
 
