@@ -7,6 +7,7 @@
 #include <fcntl.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "base/util.h"
 #include "median.h"
@@ -25,7 +26,7 @@ struct contender {
 	double throughputs[2][ROUNDS_MAX];
 };
 
-/* A lead makes the recorder copy each block, while the claims keep it from losing any. */
+/* A lead makes the recorder copy each block, and claims that cover the lead prevent any loss. */
 static struct contender contenders[] = {
 	{ .name = "physbuf_file_*" },
 	{ .name = "blocks", .options = "" },
@@ -86,6 +87,8 @@ static double run_record(const struct contender *self)
 	must(physbuf_ring_create_ex(&ring, buf, options, NULL));
 	output = start_command("record");
 	must(physbuf_ring_wait_readers(ring, 1, 10000));
+	if (strstr(options, "lead"))
+		must(physbuf_ring_claim(ring, &span, 4 * KIB, -1));
 	for (size_t at = 0; at < total; at += span.size) {
 		must(physbuf_ring_claim(ring, &span, self->frame ?: BLOCK, -1));
 		must(self->frame ? physbuf_ring_publish_frame(
