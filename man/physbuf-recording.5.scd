@@ -94,8 +94,9 @@ Sizes and gaps are whole samples. A record of size 0 reports a loss at the end.
 The files are a valid recording at every moment after the metadata first appears:
 
 - Data that the writer could overwrite is copied, and checked, before it is
-  written. A holding recorder of a writer that uses claims writes large blocks in
-  place, and removes one again if the ring was replaced meanwhile.
+  written. If the writer uses claims and the ring is in huge pages, a holding
+  recorder writes large blocks in place. It removes one again if the ring was
+  replaced meanwhile.
 - Capture segments and frame records are written before the data that they
   describe. The metadata is replaced atomically, by *rename*(2). A kill can leave its
   temporary file, whose name ends in ".tmp".

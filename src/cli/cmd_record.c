@@ -26,7 +26,7 @@ struct job {
 	struct physbuf_ring_info info; /* when the reader was opened, and then at a signal */
 	struct pb_header header;
 	struct physbuf_reader *reader;
-	bool in_place; /* the writer waits for this reader, so blocks need no copy */
+	bool in_place; /* large blocks are written with no copy */
 	bool stopping;
 	bool writer_died;
 
@@ -70,6 +70,19 @@ static int round_to_samples(const struct job *job, const char *option, uint64_t 
 	return 0;
 }
 
+/*
+ * Only a writer that waits for this reader leaves a block alone while it is written to the disk.
+ * Base pages split a request into so many segments that a copy to huge pages is faster.
+ */
+static bool suits_in_place(const struct job *job)
+{
+	const struct physbuf *buf = physbuf_ring_buffer(job->ring);
+
+	return !job->lossy && !job->info.frame_records && !job->info.lead &&
+	       job->info.writer != PHYSBUF_WRITER_WATCHED_CARD &&
+	       physbuf_flags(buf) & PHYSBUF_DIRECT_IO && physbuf_page_size(buf) > pb_page_size();
+}
+
 static int open_reader(struct job *job)
 {
 	int ret = job->wait ? wait_for_writer(job) : 0;
@@ -81,9 +94,7 @@ static int open_reader(struct job *job)
 	ret = ret ?: round_to_samples(job, "--rotate", &job->rotate);
 	if (ret)
 		return ret;
-	job->in_place = !job->lossy && !job->info.frame_records && !job->info.lead &&
-			job->info.writer != PHYSBUF_WRITER_WATCHED_CARD &&
-			physbuf_flags(physbuf_ring_buffer(job->ring)) & PHYSBUF_DIRECT_IO;
+	job->in_place = suits_in_place(job);
 	pb_recorder_init(&job->recorder, &job->header, job->info.frame_records);
 
 	ret = physbuf_reader_open(&job->reader, job->ring,

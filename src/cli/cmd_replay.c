@@ -42,7 +42,7 @@ static int set_pace(struct job *job)
 			       job->path);
 	if (!job->real_rate)
 		return 0;
-	if (!playback->period_ns && !header->sample_rate)
+	if (!playback->period_ns && header->sample_rate == 0)
 		return pb_fail(-EINVAL,
 			       "%s has neither a sample rate nor frame times; add --header "
 			       "sample_rate=RATE, or give --rate in bytes a second",

@@ -19,7 +19,7 @@ size_t pb_player_chunk(const struct pb_player *player, size_t ring_size)
 	size_t chunk = player->playback->size == PB_SIZE_UNKNOWN ? PIPE_CHUNK : PB_BATCH_SIZE;
 
 	chunk = MIN(chunk, ring_size / 4);
-	if (player->rate && player->rate / PUBLISHES_PER_SECOND < (double)chunk)
+	if (player->rate > 0 && player->rate / PUBLISHES_PER_SECOND < (double)chunk)
 		chunk = (size_t)(player->rate / PUBLISHES_PER_SECOND);
 	return MAX(pb_round_down(chunk, chunk >= unit ? unit : sample), sample);
 }
@@ -43,7 +43,7 @@ static double due_ns(struct pb_player *player, const struct physbuf_frame *frame
 	uint64_t bytes = player->played + frame->size + (player->gaps_wait ? player->skipped : 0);
 
 	if (!player->by_timestamp)
-		return player->rate ? (double)bytes * 1e9 / player->rate : 0;
+		return player->rate > 0 ? (double)bytes * 1e9 / player->rate : 0;
 	if (frame->time_ns <= 0)
 		return 0;
 	player->first_time_ns = player->first_time_ns ?: frame->time_ns;

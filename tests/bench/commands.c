@@ -26,7 +26,7 @@ struct contender {
 	double throughputs[2][ROUNDS_MAX];
 };
 
-/* A lead makes the recorder copy each block, and claims that cover the lead prevent any loss. */
+/* The card's claims cover its lead too, so that nothing is lost. */
 static struct contender contenders[] = {
 	{ .name = "physbuf_file_*" },
 	{ .name = "blocks", .options = "" },
@@ -70,7 +70,8 @@ static double end_command(FILE *output)
 	char line[200];
 
 	while (output && fgets(line, sizeof(line), output))
-		sscanf(line, " \"bytes_per_second\": %lf", &throughput);
+		if (strstr(line, "\"bytes_per_second\":"))
+			throughput = strtod(strchr(line, ':') + 1, NULL);
 	if (!output || pclose(output) || !throughput)
 		errx(1, "%s failed", COMMAND);
 	return throughput / 1e9;
@@ -126,7 +127,7 @@ static bool report(bool write, size_t rounds)
 		double *throughputs = contenders[i].throughputs[write], median;
 
 		median = sort_for_median(throughputs, rounds);
-		baseline = baseline ?: median;
+		baseline = i ? baseline : median;
 		met &= median >= TARGET * baseline;
 		printf("  %-18s %6.2f %6.2f-%-6.2f %6.2f%s\n", contenders[i].name, median,
 		       throughputs[0], throughputs[rounds - 1], median / baseline,

@@ -42,6 +42,11 @@ end_input() {
 	wait "$writer"
 }
 
+# has_data BASE [SIZE]
+has_data() {
+	[ "$(stat -c %s "$1.sigmf-data")" -ge "${2:-1}" ]
+}
+
 # is_intact BASE SAMPLE-SIZE: the recording has whole samples, and each is the one that
 # core:global_index says it is.
 is_intact() {

@@ -9,7 +9,7 @@
  * device camera NAME                Write frames, and print how many bytes it produced and lost.
  * device mislead NAME OWN OTHER     Make a ring in the file OWN, and describe it as being in OTHER.
  *
- * A writer prints "ready", and starts when its standard input ends.
+ * A writer prints "ready", and starts when its standard input ends. $MEMORY is its kind of memory.
  */
 #include <err.h>
 #include <inttypes.h>
@@ -62,6 +62,7 @@ static int check(const char *path)
 	if (!file)
 		err(1, "%s", path);
 	do {
+		/* NOLINTNEXTLINE(cert-err34-c) */
 		more = scanf("%" SCNu64 " %" SCNu64, &next, &next_index) == 2;
 		for (size_t size;
 		     (size = fread(actual, 1, more ? MIN(BLOCK, next - at) : BLOCK, file));) {
@@ -81,7 +82,7 @@ static void create(const char *name, const char *size, const char *options, cons
 	char all[200];
 
 	snprintf(all, sizeof(all), "name=%s%s", name, options);
-	must(physbuf_openf(&buf, "anon:%s,name=%s", size, name));
+	must(physbuf_openf(&buf, "%s:%s,name=%s", getenv("MEMORY") ?: "anon", size, name));
 	must(physbuf_ring_create_ex(&ring, buf, all, header));
 }
 

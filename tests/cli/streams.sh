@@ -51,10 +51,6 @@ same_recording() {
 	done
 }
 
-has_data() {
-	[ "$(stat -c %s "$1.sigmf-data")" -ge "${2:-1}" ]
-}
-
 # describe BASE GLOBAL-MEMBERS [CAPTURES]: metadata for 4,000 bytes of the pattern.
 describe() {
 	device pattern 4000 >"$1.sigmf-data"

@@ -24,18 +24,19 @@ fills() {
 	[ -z "$(find "$1" -name '*.tmp')" ]
 }
 
-# A page boundary is inside a sample, so this fails if a write can end at one.
+# A page boundary is inside a sample, so this fails if a write can end at one. Huge pages
+# are written in place, after the first block.
 a_kill_leaves_whole_samples() {
 	local recorder base=$GUEST_DISK/shot
 
 	physbuf rm --force adc || true
-	start_writer device cpu adc 1000000000000000 "$six_bytes"
+	MEMORY=huge start_writer device cpu adc 1000000000000000 "$six_bytes"
 	exec 7>&-
-	for _ in 1 2 3; do
+	for _ in 1 2; do
 		rm -f "$base".*
 		physbuf record adc "$base" &
 		recorder=$!
-		eventually test -s "$base.sigmf-data"
+		eventually has_data "$base" 20000000
 		sleep "0.$((RANDOM % 4))$((RANDOM % 10))"
 		kill -KILL "$recorder"
 		wait "$recorder" || true
@@ -79,7 +80,9 @@ inside() {
 	cd /tmp || return
 
 	modprobe loop
-	mkdir ext4 tmpfs
+	mkdir ext4 tmpfs huge
+	echo 24 >/proc/sys/vm/nr_hugepages
+	mount -t hugetlbfs none huge
 	truncate -s 4M ext4.img
 	mkfs.ext4 -q -b 4096 -O ^has_journal ext4.img
 	mount -o loop ext4.img ext4

@@ -26,7 +26,7 @@
 	X(read_open_filename) \
 	X(read_support_format_tar)
 
-#define DECLARE(name) typeof(archive_##name) *name;
+#define DECLARE(name) typeof(archive_##name) *(name);
 #define FIND(name) found = found && (lib.name = dlsym(handle, "archive_" #name));
 
 static struct {

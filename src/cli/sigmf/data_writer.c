@@ -105,13 +105,15 @@ int pb_data_writer_sync(struct pb_data_writer *writer)
 /* Makes *@buf hold at least @size bytes, and keeps its first @keep. */
 static int grow(const struct pb_data_writer *writer, struct physbuf **buf, size_t size, size_t keep)
 {
+	size_t usual = PB_BATCH_SIZE + writer->unit;
 	struct physbuf *larger;
 	int ret;
 
 	if (*buf && size <= physbuf_size(*buf))
 		return 0;
-	ret = physbuf_openf(&larger, "anon:%zu,cuda=off",
-			    (size_t)pb_round_up(size + writer->unit, PB_BATCH_SIZE) + writer->unit);
+	/* Frames that keep growing must not cause an allocation each. */
+	size = size > usual ? size + size / 4 : usual;
+	ret = physbuf_openf(&larger, "anon:%zu,cuda=off", size);
 	if (ret)
 		return ret;
 	if (keep)

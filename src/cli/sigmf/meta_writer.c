@@ -54,9 +54,10 @@ static void add_time(struct pb_strbuf *out, const char *prefix, const struct pb_
 	if (!time_ns) {
 		long double time = header->start_ns;
 
-		if (samples && header->sample_rate)
+		if (samples && header->sample_rate > 0)
 			time += (long double)samples * NS_PER_SECOND / header->sample_rate + 0.5L;
-		if (!start || (samples && !header->sample_rate) || time > (long double)INT64_MAX)
+		if (!start || (samples && header->sample_rate == 0) ||
+		    time > (long double)INT64_MAX)
 			return;
 		time_ns = (int64_t)time;
 	}

@@ -55,7 +55,7 @@ static int open_part(const struct source *source, const char *suffix, char name[
 
 static int read_metadata(struct pb_playback *playback, struct source *source)
 {
-	struct pb_file_range range;
+	struct pb_file_range range = { 0 };
 	FILE *stream = NULL;
 	int ret = open_part(source, PB_META_SUFFIX, source->meta_name, &stream, &range);
 
@@ -84,7 +84,7 @@ static int open_data_file(struct pb_playback *playback, const char *path)
 static int open_dataset(struct pb_playback *playback, const struct source *source)
 {
 	const char *dataset = playback->meta.dataset, *base = source->base;
-	struct pb_file_range range;
+	struct pb_file_range range = { 0 };
 	int ret = dataset ? set_path(playback->data_name, (int)(basename(base) - base), base,
 				     dataset) :
 			    set_path(playback->data_name, -1, base, PB_DATA_SUFFIX);
@@ -179,7 +179,7 @@ static int scan_frames(struct pb_playback *playback)
 static int open_frames(struct pb_playback *playback, const struct source *source)
 {
 	struct pb_frame_file *frames = &playback->frames;
-	struct pb_file_range range;
+	struct pb_file_range range = { 0 };
 	int ret;
 
 	for (size_t i = 0; i < playback->meta.count; i++)
