@@ -192,6 +192,29 @@ with direct I/O at its best block size. Through the bounce buffer the ratios are
 2.2 and 1.2. There is nothing to gain on a physical disk that *dd* already
 saturates.
 
+The next table gives the throughput of *physbuf record* as a ratio to that of
+*physbuf_file_write*(3), and of *physbuf replay* to that of *physbuf_file_read*(3), on
+blocks of 16 MiB in a ring of base pages. It is from a heavily loaded virtual machine
+with 2 cores and ext4, where the baselines reached only 0.23 and 0.35 GB/s, and where
+a ratio varied by 0.3 between runs. *record* gains by copying to huge pages on one
+thread while another writes.
+
+[[ *Stream*
+:] *record*
+:] *replay*
+|  Blocks, written with claims
+:  1.52
+:  1.07
+|  Blocks of a card with a lead
+:  1.49
+:  1.30
+|  Frames of 1 MB
+:  1.42
+:  0.93
+|  Frames of 9 kB
+:  1.22
+:  1.05
+
 # LATENCY
 
 These times are in microseconds, and are from an H200. The first row of each table
@@ -393,6 +416,7 @@ tests/bench/report.py table.tsv --chart man/speed.svg
 build/tests/gpu/stream/bench-stream 60      # feeds
 build/tests/gpu/stream/bench-latency
 build/tests/bench/record /var/tmp
+build/tests/bench/commands /var/tmp 512     # physbuf record and replay
 PYTHONPATH=build/src/python tests/bench/python.py \\
     build/tests/bench build/src/libphysbuf.so.1
 ```
@@ -408,6 +432,8 @@ use several threads or both directions.
 
 The uncached mapping comes from Vulkan, and is used only if its read latency
 shows that it is not cached. *record* includes the final flush of each new file.
+So does *commands*, which gives the medians of 5 alternating rounds, and takes the
+throughput that the command reports, without its start-up.
 *python.py* alternates each copy with the C call for 15 samples, runs each feed 5
 times for 0.2 seconds, and gives the medians.
 
