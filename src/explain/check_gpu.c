@@ -19,7 +19,8 @@ static void check_small_copy(const struct pb_check *check)
 {
 	const struct pb_link_facts *link = &check->endpoint->gpu.link;
 	const struct pb_facts *facts = check->facts;
-	double peak = pb_link_bandwidth(pb_link_generation(link), link->width) ?: TYPICAL_LINK;
+	double known = pb_link_bandwidth(pb_link_generation(link), link->width);
+	double peak = known > 0 ? known : TYPICAL_LINK;
 	double size = (double)facts->size;
 	struct pb_finding *finding;
 
