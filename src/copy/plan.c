@@ -69,6 +69,9 @@ static const struct split staged_uncached = { 32 * KIB, PB_THREADS_MAX, 32 * KIB
 /* Enough to keep twelve workers and the copy engine busy, in at most 64 MiB. */
 #define UPLOAD_CHUNKS_MAX 32
 
+/* For a lone small block, the wait for streaming stores to reach memory adds to its latency. */
+#define UPLOAD_STREAMING_MIN (16 * KIB)
+
 /* One thread stages this in a millisecond, which is how far a stream may fall behind for each. */
 #define BACKLOG_PER_THREAD (8 * MIB)
 
@@ -234,6 +237,7 @@ struct pb_upload_plan pb_plan_upload(const struct pb_endpoint *src, size_t ring_
 		.chunks =
 			(unsigned int)MIN(depth * pb_div_up(block_size, chunk), UPLOAD_CHUNKS_MAX),
 		.streaming = src->uncached ? PB_STREAM_SRC : PB_STREAM_DST,
+		.streaming_min = src->uncached ? 0 : UPLOAD_STREAMING_MIN,
 		.threads = (unsigned int)MIN(how->threads + 1, PB_THREADS_MAX),
 		.backlog_per_thread =
 			src->uncached ? chunk : MAX(MIN(ring_size / 64, BACKLOG_PER_THREAD), chunk),

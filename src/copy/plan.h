@@ -95,6 +95,7 @@ struct pb_upload_plan {
 
 	/* For the staged route */
 	unsigned int streaming;
+	size_t streaming_min; /* a smaller chunk is copied with memcpy() */
 	unsigned int threads; /* at most, the caller included */
 	size_t backlog_per_thread;
 };

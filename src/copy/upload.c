@@ -88,7 +88,8 @@ static void stage(void *context, size_t item)
 	int ret;
 
 	queue->unstaged -= in.width;
-	pb_cpu_copy(pb_best_routine(), &in, queue->plan.streaming);
+	pb_cpu_copy(pb_best_routine(), &in,
+		    in.width < queue->plan.streaming_min ? 0 : queue->plan.streaming);
 	ret = enter_own_context(&scope, queue);
 	finish_queueing(queue, chunk, ret ? ret : pb_cuda_copy(&out, chunk->stream));
 	if (!ret)
@@ -100,12 +101,23 @@ static bool has_space(const struct pb_upload_queue *queue)
 	return queue->added - queue->retired < queue->plan.chunks;
 }
 
+/* Chunks alternate between the streams. Lone ones all take the first, which then answers sooner. */
+static struct CUstream_st *next_stream(struct pb_upload_queue *queue)
+{
+	bool first_is_busy = queue->added > queue->retired &&
+			     chunk_at(queue, queue->added - 1)->stream == queue->streams[0];
+
+	return queue->streams[first_is_busy];
+}
+
 /* Turn as much of the newest copy into chunks as there is space for. */
 static void add_chunks(struct pb_upload_queue *queue)
 {
 	while (queue->next_part < queue->parts && has_space(queue)) {
-		struct chunk *chunk = chunk_at(queue, queue->added++);
+		struct chunk *chunk = chunk_at(queue, queue->added);
 
+		chunk->stream = next_stream(queue);
+		queue->added++;
 		chunk->is_last = ++queue->next_part == queue->parts;
 		chunk->state = CHUNK_ON_CPU;
 		if (!queue->job) {
@@ -191,8 +203,10 @@ static unsigned int set_workers(struct pb_upload_queue *queue, uint64_t backlog,
 
 void pb_upload_delegate(struct pb_upload_queue *queue, uint64_t backlog)
 {
+	/* Less than a chunk costs the caller less to copy at its next call than a worker to wake.
+	 */
 	if (queue->unstaged)
-		set_workers(queue, backlog, 1);
+		set_workers(queue, backlog, queue->unstaged >= queue->plan.chunk);
 }
 
 void pb_upload_work(struct pb_upload_queue *queue, uint64_t backlog)
@@ -242,10 +256,8 @@ int pb_upload_open(struct pb_upload_queue **out, const struct pb_upload_plan *pl
 
 	for (size_t i = 0; i < ARRAY_SIZE(queue->streams) && !ret; i++)
 		ret = pb_cuda_stream_create(&queue->streams[i]);
-	for (size_t i = 0; i < plan->chunks && !ret; i++) {
-		queue->chunks[i].stream = queue->streams[i % ARRAY_SIZE(queue->streams)];
+	for (size_t i = 0; i < plan->chunks && !ret; i++)
 		ret = pb_cuda_event_create(&queue->chunks[i].done);
-	}
 	if (!ret && plan->route == PB_ROUTE_STAGED)
 		ret = start_staging(queue, scope);
 	if (ret)
