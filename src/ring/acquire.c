@@ -309,8 +309,10 @@ static inline int release(struct physbuf_reader *reader, const struct physbuf_sp
 	if (pb_ring_has_frames(reader->ring))
 		pb_frames_drop_oldest(&reader->frames);
 	reader->released = span->position + span->size;
-	pb_reader_hold_from(reader, reader->released == reader->acquired ? reader->counted :
-									   reader->released);
+	if (reader->released == reader->acquired)
+		pb_reader_hold_next(reader);
+	else
+		pb_reader_hold_from(reader, reader->released);
 	return ret;
 }
 

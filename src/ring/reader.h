@@ -84,17 +84,26 @@ static inline void pb_reader_move(struct physbuf_reader *reader, uint64_t positi
 	pb_reader_hold_from(reader, position);
 }
 
+/* pb_reader_hold_next() - Hold only what a reader that has no span can still acquire. */
+static inline void pb_reader_hold_next(struct physbuf_reader *reader)
+{
+	/* After a hole, the next block can start beyond what is published. */
+	pb_reader_hold_from(reader, MAX(reader->counted, reader->frames.next_block));
+}
+
 /* pb_reader_skip_to() - Count what is published before @position, and not acquired, as lost. */
 static inline void pb_reader_skip_to(struct physbuf_reader *reader, uint64_t position)
 {
-	position = MIN(position, reader->progress.published);
 	if (likely(position <= reader->counted))
 		return;
-	pb_reader_add_lost(reader, position - reader->counted);
-	reader->counted = position;
+	position = MIN(position, reader->progress.published);
+	if (position > reader->counted) {
+		pb_reader_add_lost(reader, position - reader->counted);
+		reader->counted = position;
+	}
 	/* Otherwise the writer could wait for ever for a hole that no release will cover. */
 	if (reader->acquired == reader->released)
-		pb_reader_hold_from(reader, position);
+		pb_reader_hold_next(reader);
 }
 
 /* pb_reader_readable_at() - The position at which the reader's descriptor becomes readable. */

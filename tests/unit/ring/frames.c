@@ -276,3 +276,30 @@ Test(ring_frames, a_frame_that_wraps_around_without_a_mirror_is_reported_and_cou
 	}
 	cr_assert_eq(physbuf_reader_lost(reader), 160 * KIB);
 }
+
+/* The reader needs two more blocks after a hole at @start, and does not wake up before then. */
+static void write_past_a_hole(uint64_t start, bool release)
+{
+	struct physbuf_span none;
+
+	write_frame(4096, 4096, 0);
+	cr_assert_eq(physbuf_reader_acquire(reader, &none, 0), -ETIMEDOUT);
+	if (release)
+		assert_ok(physbuf_reader_release(reader, &span));
+	for (uint64_t at = start + 8192; at < start + RING; at += 4096) {
+		assert_ok(physbuf_ring_claim(ring, &none, BLOCK, 0));
+		stream_fill(none.data, 4096, at);
+		assert_ok(publish(at, 4096, 0));
+	}
+	read_span(start + RING / 2, RING / 2, RING / 2);
+}
+
+Test(ring_frames, a_block_reader_does_not_hold_the_block_that_a_hole_spoils)
+{
+	open_described("frames=4", NULL, RING / 2, PHYSBUF_READER_HOLDS);
+	write_past_a_hole(0, false);
+
+	write_frame(0, RING / 2, 0);
+	assert_ok(physbuf_reader_acquire(reader, &span, 0));
+	write_past_a_hole(RING + RING / 2, true);
+}
