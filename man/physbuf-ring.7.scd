@@ -139,10 +139,10 @@ does not keep its parent's locks. A stopped process counts as alive.
 
 ## Replacement
 
-A ring is marked as replaced when a new ring takes over its name, when it is removed,
-and when the same user creates a ring in memory that overlaps it. Its readers' held
-spans then go stale, and their unread data counts as lost. If its writer lives, that
-gets *-EPIPE*.
+A ring is marked as replaced when a new ring takes over its name, when it is removed
+or its last user closes it, and when the same user creates a ring in memory that
+overlaps it. Its readers' held spans then go stale, and their unread data counts as
+lost. If its writer lives, that gets *-EPIPE*.
 
 A ring detects only its own writer's writes. The library finds an overlap with the
 user's named rings, and with the last ring in the same buffer handle. It cannot see

@@ -44,7 +44,8 @@ owner can write. If that owner is neither root nor the caller, the library opens
 memory only if the owner could:
 
 - The permission bits of the file, and of every directory above it, must allow it.
-  The owner's groups are those in the group database, and the ring's own group.
+  The owner's groups are those in the group database. A group that was granted only to
+  the writer's process, as by systemd's *SupplementaryGroups=*, does not count.
 - No part of the path may be a symbolic link, or have an access control list unless
   it belongs to the owner.
 - It must be a regular file of sufficient size, a DAX device or a u-dma-buf. It is

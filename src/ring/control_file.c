@@ -252,7 +252,6 @@ static int read_description(struct physbuf_ring *ring, int fd, const struct stat
 		return pb_description_damaged("it belongs to another ring of that name");
 
 	ring->config = *config;
-	ring->owner_group = status->st_gid;
 	return map_description(description, fd, PROT_READ, flags) ?:
 								    pb_description_read(description);
 }
@@ -284,6 +283,9 @@ static int open_once(struct physbuf_ring *ring, bool as_user)
 	ret = as_user ? pb_ring_lock_presence(ring) : 0;
 	ret = ret ?: map_control_block(ring);
 	ret = ret ?: pb_control_check(&ring->config, ring->control, (size_t)status.st_size);
+	/* Release 1.0 shares no ring, so this one cannot do without its description. */
+	if (!ret && !ring->config.instance && status.st_mode & S_IWGRP)
+		return pb_description_damaged("the control block has lost its instance id");
 	return ret ?: open_description(ring, as_user ? MAP_POPULATE : 0);
 }
 
@@ -332,8 +334,12 @@ void pb_control_file_close(struct physbuf_ring *ring)
 
 	if (!pb_ring_inherited(ring) && ring->fd >= 0 && is_linked(ring->fd))
 		lock_name(&lock, ring->name, ring->owner);
-	if (lock >= 0 && pb_ring_leave(ring) && is_linked(ring->fd))
+	if (lock >= 0 && pb_ring_leave(ring) && is_linked(ring->fd)) {
+		/* Another user may be attaching just now, and no later ring could tell it. */
+		if (ring->config.size)
+			ring->control->state = PB_RING_REPLACED;
 		unlink_files(ring->name, ring->owner);
+	}
 	unlock_name(ring->name, lock);
 	pb_control_file_unmap(ring);
 }

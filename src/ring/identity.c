@@ -144,7 +144,7 @@ static int find_file(const struct physbuf_ring *ring)
 		handle = PB_CLOFORK(open(path, O_PATH | O_CLOEXEC));
 		return handle < 0 ? cannot_open(ring, -errno) : handle;
 	}
-	handle = pb_find_readable(path, ring->owner, ring->owner_group);
+	handle = pb_find_readable(path, ring->owner);
 	if (handle == -EPERM)
 		return owner_cannot_open(ring);
 	return handle < 0 ? cannot_open(ring, handle) : handle;

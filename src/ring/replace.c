@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 #include "ring/replace.h"
 
+#include <fcntl.h>
 #include <string.h>
 
 #include "ring/control_file.h"
@@ -12,22 +13,44 @@ static bool overlaps(const struct pb_ring_config *a, const struct pb_ring_config
 		b->memory.offset - a->memory.offset < a->size);
 }
 
+static int read_config(struct pb_ring_config *config, int fd, off_t offset, const char *name)
+{
+	if (TEMP_FAILURE_RETRY(pread(fd, config, sizeof(*config), offset)) < 0)
+		return pb_fail(-errno, "cannot read the configuration of ring \"%s\": %m", name);
+	return 0;
+}
+
+/* Leaves @config alone if the ring has no description. */
+static int read_described_config(struct pb_ring_config *config, const char *name)
+{
+	struct stat status;
+	int ret, fd = pb_shm_open_as(PB_DESCRIPTION_FILE(name), geteuid(), O_RDONLY, &status);
+
+	if (fd < 0)
+		return fd == -ENOENT || fd == -EACCES ? 0 : fd;
+	ret = read_config(config, fd, offsetof(struct pb_description_fixed, config), name);
+	pb_close(fd);
+	return ret;
+}
+
 static int replace_if_overlapping(const struct pb_shm_name *id, const struct stat *status,
 				  void *context)
 {
 	const struct physbuf_ring *ring = context;
 	struct pb_ring_config other = { 0 };
 	struct stat opened;
-	int fd, ret = 0;
+	int fd, ret;
 
 	if (status->st_uid != ring->owner || !strcmp(id->name, ring->name))
 		return 0;
 	fd = pb_shm_open(id, &opened);
 	if (fd < 0)
 		return fd == -ENOENT || fd == -EACCES ? 0 : fd;
-	if (TEMP_FAILURE_RETRY(pread(fd, &other, sizeof(other), 0)) < 0)
-		ret = pb_fail(-errno, "cannot read the control block of ring \"%s\": %m", id->name);
-	else if (overlaps(&other, &ring->config))
+	ret = read_config(&other, fd, 0, id->name);
+	/* A group can falsify the control block. Any other ring may have a stale description. */
+	if (!ret && opened.st_mode & S_IWGRP)
+		ret = read_described_config(&other, id->name);
+	if (!ret && overlaps(&other, &ring->config))
 		ret = pb_control_file_mark_replaced(fd, id->name);
 	pb_close(fd);
 	return ret;

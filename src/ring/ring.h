@@ -44,7 +44,6 @@ struct physbuf_ring {
 	/* These belong to control_file.c. For an unnamed ring, @fd is -1. */
 	char name[PB_NAME_MAX + 1];
 	uid_t owner;
-	gid_t owner_group; /* that of the description's file, so the owner is a member */
 	int fd;
 
 	/* These belong to liveness.c. */

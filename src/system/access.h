@@ -7,10 +7,10 @@
 /*
  * pb_find_readable() - Return an O_PATH descriptor of @path, if @user can open it for reading.
  *
- * @group is one that @user is known to have, besides those in the group database. The check is
+ * The groups of @user are those in the group database, and none that a process has. The check is
  * conservative: it follows no symbolic link, grants nothing for a capability, and rejects an access
  * control list on what @user does not own. It never opens the file itself.
  *
  * Return: a descriptor; -EPERM if @user could not open the file; or why the caller cannot reach it.
  */
-int pb_find_readable(const char *path, uid_t user, gid_t group);
+int pb_find_readable(const char *path, uid_t user);

@@ -268,7 +268,7 @@ Test(users, root_attaches_to_a_file_only_if_the_rings_owner_could_read_it)
 		int result;
 	} cases[] = {
 		{ MEMBER, 0, 0600, 0755, 0 },
-		{ 0, GROUP, 0640, 0755, 0 },
+		{ 0, GROUP, 0640, 0755, -EACCES }, /* the group database lacks the owner */
 		{ 0, 0, 0644, 0755, 0 },
 		{ 0, 0, 0640, 0755, -EACCES },
 		{ 0, GROUP, 0604, 0755, -EACCES },

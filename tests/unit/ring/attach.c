@@ -323,6 +323,47 @@ Test(ring_attach, a_new_ring_replaces_an_older_one_only_if_their_memory_overlaps
 	check_replaced();
 }
 
+Test(ring_attach, the_last_close_tells_a_reader_that_it_did_not_see)
+{
+	struct physbuf_ring late;
+
+	create("", NULL);
+	pb_control_file_init(&late);
+	assert_ok(pb_control_file_inspect(&late, geteuid(), name));
+	close_ring();
+	cr_assert_eq(late.control->state, PB_RING_REPLACED);
+	pb_control_file_unmap(&late);
+}
+
+static void create_for_group(void)
+{
+	char group[32];
+
+	snprintf(group, sizeof(group), ",group=%u", getegid());
+	create(group, NULL);
+}
+
+Test(ring_attach, a_shared_ring_cannot_pass_for_one_of_release_1_0)
+{
+	create_for_group();
+	ring->control->config.instance = 0;
+	assert_fails(physbuf_ring_open(&attached, buf, name), -EBADMSG, "instance id");
+}
+
+Test(ring_attach, a_shared_control_block_cannot_hide_an_overlap)
+{
+	struct physbuf *other;
+
+	create_for_group();
+	ring->control->config.memory.device = 0;
+	assert_ok(physbuf_openf(&other, "anon,name=%s", name));
+	assert_ok(physbuf_ring_create(&attached, other, second_name, PHYSBUF_WRITER_CPU, 0));
+	assert_fails(physbuf_ring_claim(ring, &span, 8, 0), -EPIPE, "replaced");
+	physbuf_ring_close(attached);
+	attached = NULL;
+	physbuf_close(other);
+}
+
 Test(ring_attach, an_unnamed_ring_is_replaced_by_the_next_in_its_buffer)
 {
 	open_ring(PHYSBUF_WRITER_CPU, 0, PHYSBUF_READER_HOLDS);
