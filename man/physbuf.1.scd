@@ -211,8 +211,9 @@ Attaches to _RING_ as a holding reader, and writes its stream to _BASE_.sigmf-da
 and _BASE_.sigmf-meta; see *physbuf-recording*(5). The recording starts at the newest
 position. It ends with the stream, or on SIGINT, SIGTERM or SIGHUP, after the data
 that was published by then. Every gap is marked, and the files stay valid if the
-command is killed or the disk fills. The command shows its progress on a terminal,
-and its memory does not grow with the recording.
+command is killed or the disk fills. The exception is a kill just as the ring is
+replaced, which can leave wrong bytes in the last block. The command shows its progress
+on a terminal, and its memory does not grow with the recording.
 
 *--wait*
 	Wait until the ring exists and has a living writer. If it had to wait, the

@@ -100,7 +100,10 @@ static int open_reader(struct job *job)
 	ret = physbuf_reader_open(&job->reader, job->ring,
 				  job->info.frame_records ? 0 : job->header.sample_size,
 				  job->lossy ? PHYSBUF_READER_LOSSY : PHYSBUF_READER_HOLDS);
-	return ret || !job->oldest ? ret : physbuf_reader_seek(job->reader, 0);
+	/* At 0 already, a seek would only discard a loss that the writer has just reported. */
+	if (ret || !job->oldest || !job->reader->acquired)
+		return ret;
+	return physbuf_reader_seek(job->reader, 0);
 }
 
 static int close_part(struct job *job, int error)

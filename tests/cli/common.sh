@@ -50,6 +50,10 @@ has_data() {
 # is_intact BASE SAMPLE-SIZE: the recording has whole samples, and each is the one that
 # core:global_index says it is.
 is_intact() {
+	if grep -q core:metadata_only "$1.sigmf-meta"; then
+		[ ! -s "$1.sigmf-data" ]
+		return
+	fi
 	[ $(($(stat -c %s "$1.sigmf-data") % $2)) = 0 ]
 	[ ! -s "$1.sigmf-data" ] || jq -e '.captures[0]["core:sample_start"] == 0' "$1.sigmf-meta"
 	jq -r ".captures[] | [.[\"core:sample_start\", \"core:global_index\"] * $2] | @tsv" \

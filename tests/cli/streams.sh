@@ -170,6 +170,45 @@ a_kill_leaves_a_valid_recording() {
 	done
 }
 
+# tampered SYSCALLS ACTION COMMAND...: strace does that to those calls of the first thread.
+tampered() {
+	ASAN_OPTIONS=${ASAN_OPTIONS:-}:detect_leaks=0 \
+		strace -o /dev/null -e "trace=$1" -e "inject=$1:$2" "${@:3}"
+}
+
+# The recorder is killed just before each step by which a part's files appear or change.
+a_kill_leaves_valid_parts_with_frames() {
+	local half=$(($(stat -c %s "$fixture.sigmf-data") / 2)) status
+
+	for call in /^rename write; do
+		for ((count = 1; count <= 7; count++)); do
+			rm -f part-*
+			physbuf replay --loop --rate 1M --readers 1 "$fixture" "$ring" &
+			status=0
+			tampered "$call" "signal=KILL:when=$count" \
+				physbuf record --wait --size 4K --rotate "$half" "$ring" part || status=$?
+			kill -INT $!
+			wait $!
+			[ "$status" = 137 ]
+			for part in $(find . -name 'part-*' ! -name '*.tmp' | cut -d . -f 2 | sort -u); do
+				physbuf replay --memory anon:1M ".$part" "$ring-2"
+				[ ! -s ".$part.sigmf-data" ] || echo "$part" >>with-data
+			done
+		done
+	done
+	grep part-000001 with-data
+}
+
+# The recorder stalls after it wakes the writer, which then reports a loss at position 0.
+a_gap_before_the_first_frame_is_kept() {
+	poke 40 '\x30'
+	physbuf replay --readers 1 bad "$ring" &
+	eventually has_readers 0
+	tampered futex delay_exit=200000:when=1..4 physbuf record --oldest "$ring" again && false
+	wait $!
+	cmp bad.physbuf-frames again.physbuf-frames
+}
+
 # A limit on the file's size stands in for a full disk, which tests/guest/record.sh has.
 a_failed_write_leaves_whole_frames() {
 	start_writer device camera "$ring"
@@ -425,6 +464,7 @@ isolated() {
 cases=(blocks_survive_a_round_trip a_camera_is_accounted_for version_1_still_plays
 	gaps_survive_a_round_trip rotation_loses_nothing overruns_are_counted
 	a_kill_leaves_a_valid_recording a_failed_write_leaves_whole_frames signals_end_it_cleanly
+	a_kill_leaves_valid_parts_with_frames a_gap_before_the_first_frame_is_kept
 	oldest_and_size a_writer_of_release_1_0 ls_and_rm record_replaces_nothing every_form_of_input
 	metadata_as_people_save_it bad_metadata damaged_recordings header_text_stays_text
 	rates_and_loops json_fields_are_in_the_manual)

@@ -157,7 +157,9 @@ static int read_dataset(struct parser *parser)
 	if (name && (!*name || strchr(name, '/')))
 		return wrong_value("core:dataset", member(parser->global, "core:dataset"),
 				   "the name of a file in the same directory");
-	if (!name && json_object_get_boolean(member(parser->global, "core:metadata_only")))
+	meta->empty =
+		!name && json_object_get_boolean(member(parser->global, "core:metadata_only"));
+	if (meta->empty && !meta->unfinished)
 		return pb_fail(-ENODATA, "core:metadata_only is set, so there are no samples; name "
 					 "a recording that has some");
 	if (name && !(meta->dataset = strdup(name)))

@@ -20,6 +20,7 @@ struct pb_metadata {
 	uint64_t trailing_size;
 	bool has_frames;
 	bool unfinished;   /* physbuf began the recording, and did not end it cleanly */
+	bool empty;	   /* it had recorded nothing yet, and the other files may be absent */
 	uint64_t recorded; /* the size of the data, if physbuf did end it cleanly; or 0 */
 
 	struct pb_segment *segments; /* at least one, and the first has the offset 0 */

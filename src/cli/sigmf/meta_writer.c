@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 #include "cli/sigmf/meta_writer.h"
 
+#include <fcntl.h>
 #include <inttypes.h>
 #include <regex.h>
 #include <stdlib.h>
@@ -141,6 +142,9 @@ static void add_head(struct pb_json *json, const struct pb_meta_writer *meta, ui
 			   ",\n    \"core:sample_rate\": ", pb_header_get(header, "sample_rate"),
 			   header->sample_rate);
 	pb_json_format(json, "core:recorder", "physbuf %s", physbuf_version());
+	/* The data file may not exist yet. A version with a segment precedes any data. */
+	if (size == PB_SIZE_UNKNOWN && !meta->segments)
+		pb_json_bool(json, "core:metadata_only", true);
 	add_extension(json, header);
 	if (meta->has_frames) {
 		pb_json_bool(json, "physbuf:frames", true);
@@ -166,7 +170,7 @@ static bool copy_saved_segments(const struct pb_meta_writer *meta, FILE *to)
 	return true;
 }
 
-/* The first version replaces nothing, and must follow the empty data file at once: no sync. */
+/* The first version replaces nothing, so it needs no sync. */
 static bool write_version(const struct pb_meta_writer *meta, FILE *to, const char *head)
 {
 	return fputs(head, to) >= 0 && copy_saved_segments(meta, to) &&
@@ -175,13 +179,21 @@ static bool write_version(const struct pb_meta_writer *meta, FILE *to, const cha
 	       !fflush(to) && (!meta->saved || !fdatasync(fileno(to)));
 }
 
+/* The first version must not replace that of another recorder. NFS does not take the flag. */
+static bool publish_version(const struct pb_meta_writer *meta, const char *temporary)
+{
+	return !renameat2(AT_FDCWD, temporary, AT_FDCWD, meta->path,
+			  meta->saved ? 0 : RENAME_NOREPLACE) ||
+	       (errno == EINVAL && !rename(temporary, meta->path));
+}
+
 static int replace_file(struct pb_meta_writer *meta, const char *temporary,
 			const struct pb_strbuf *head)
 {
 	FILE *file = fopen(temporary, "w+xe");
 	int ret;
 
-	if (!file || !write_version(meta, file, head->data) || rename(temporary, meta->path)) {
+	if (!file || !write_version(meta, file, head->data) || !publish_version(meta, temporary)) {
 		ret = pb_fail(-errno, "cannot write %s: %m; check the directory and its free space",
 			      meta->path);
 		if (file) {

@@ -203,8 +203,11 @@ static int open_frames(struct pb_playback *playback, const struct source *source
 /* Opens the rest of a recording whose metadata has been read. */
 static int open_described(struct pb_playback *playback, const struct source *source)
 {
-	int ret = open_dataset(playback, source) ?: fit_segments(playback);
+	int ret;
 
+	if (playback->meta.empty)
+		return physbuf_file_open(&playback->data, "/dev/null", O_RDONLY);
+	ret = open_dataset(playback, source) ?: fit_segments(playback);
 	ret = ret ?: check_whole_samples(playback);
 	return ret || !playback->meta.has_frames ? ret : open_frames(playback, source);
 }

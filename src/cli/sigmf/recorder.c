@@ -120,6 +120,8 @@ int pb_recorder_open(struct pb_recorder *recorder, const char *base, bool replac
 						  .header = recorder->header,
 						  .has_frames = recorder->has_frames };
 	ret = make_way(recorder, base, replace);
+	/* The metadata comes first, as it alone is a valid recording. */
+	ret = ret ?: pb_meta_save(&recorder->meta, PB_SIZE_UNKNOWN);
 	ret = ret ?: pb_data_writer_open(&recorder->data, recorder->paths[PB_DATA_FILE]);
 	if (!ret && recorder->has_frames)
 		ret = create_frame_file(recorder);
@@ -131,6 +133,8 @@ int pb_recorder_open(struct pb_recorder *recorder, const char *base, bool replac
 		unlink(recorder->paths[PB_FRAME_FILE]);
 	if (recorder->data.file)
 		unlink(recorder->paths[PB_DATA_FILE]);
+	if (recorder->meta.saved)
+		unlink(recorder->paths[PB_META_FILE]);
 	close_files(recorder);
 	return ret;
 }
