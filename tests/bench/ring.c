@@ -129,22 +129,41 @@ static void poll_in_vain(const struct stream *stream)
 		errx(1, "an empty poll did not time out");
 }
 
-static void time_calls(const char *job, void (*open)(struct stream *stream),
-		       void (*call)(const struct stream *stream))
+/* Returns the nanoseconds for each @call. */
+static double time_calls(void (*open)(struct stream *stream),
+			 void (*call)(const struct stream *stream))
 {
 	struct stream stream;
-	double ns[RUNS];
+	long ns;
 
 	open(&stream);
-	for (int run = 0; run < RUNS; run++) {
-		long start = now_ns(CLOCK_THREAD_CPUTIME_ID);
-
-		for (int i = 0; i < CALLS; i++)
-			call(&stream);
-		ns[run] = (double)(now_ns(CLOCK_THREAD_CPUTIME_ID) - start) / CALLS;
-	}
-	printf("%-58s %8.1f ns\n", job, percentile(ns, RUNS, 50));
+	ns = now_ns(CLOCK_THREAD_CPUTIME_ID);
+	for (int i = 0; i < CALLS; i++)
+		call(&stream);
+	ns = now_ns(CLOCK_THREAD_CPUTIME_ID) - ns;
 	close_stream(&stream);
+	return (double)ns / CALLS;
+}
+
+/* The jobs take turns, so that a change in the CPU's speed affects all of them. */
+static void time_one_thread(void)
+{
+	double block[RUNS], frame[RUNS], ratio[RUNS], poll[RUNS];
+
+	create_ex = dlsym(RTLD_DEFAULT, "physbuf_ring_create_ex");
+	publish_frame = dlsym(RTLD_DEFAULT, "physbuf_ring_publish_frame");
+	for (int run = 0; run < RUNS; run++) {
+		block[run] = time_calls(open_stream, pass_block);
+		frame[run] = create_ex ? time_calls(open_frames, pass_frame) : 0;
+		ratio[run] = frame[run] / block[run];
+		poll[run] = time_calls(open_stream, poll_in_vain);
+	}
+	printf("%-58s %8.1f ns\n", "Claim, publish, acquire and release, on one thread",
+	       percentile(block, RUNS, 50));
+	if (create_ex)
+		printf("%-58s %8.1f ns (%.2f times)\n", "The same, for a frame",
+		       percentile(frame, RUNS, 50), percentile(ratio, RUNS, 50));
+	printf("%-58s %8.1f ns\n", "An empty poll", percentile(poll, RUNS, 50));
 }
 
 /* Each part of a block holds the time of its publish. */
@@ -223,12 +242,7 @@ int main(void)
 	time_slow_reader("Reader's CPU at 5,000 blocks a second", 1);
 	time_slow_reader("The same, with 8 publishes for each block", 8);
 
-	time_calls("Claim, publish, acquire and release, on one thread", open_stream, pass_block);
-	create_ex = dlsym(RTLD_DEFAULT, "physbuf_ring_create_ex");
-	publish_frame = dlsym(RTLD_DEFAULT, "physbuf_ring_publish_frame");
-	if (create_ex && publish_frame)
-		time_calls("The same, for a frame", open_frames, pass_frame);
-	time_calls("An empty poll", open_stream, poll_in_vain);
+	time_one_thread();
 	physbuf_close(buf);
 	return 0;
 }
