@@ -26,6 +26,7 @@ static void must(int ret)
 static void stop(int number)
 {
 	(void)number;
+	/* NOLINTNEXTLINE(bugprone-signal-handler,cert-sig30-c): it is async-signal-safe */
 	physbuf_reader_interrupt(reader);
 }
 

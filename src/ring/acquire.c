@@ -86,6 +86,7 @@ static inline int choose_blocks(struct physbuf_reader *reader, uint64_t intact,
 	reader->wanted = start + reader->block_size;
 
 	next->position = start;
+	next->size = 0;
 	if (reader->wanted <= published)
 		next->size = span_size(reader, start, request->min_blocks, max_blocks);
 	else if (reader->progress.state != PB_RING_RUNNING && start < published)

@@ -99,7 +99,7 @@ static void find_first_frame(struct physbuf_reader *reader)
 }
 
 /* Pass what precedes the origin, and count none of it. Returns whether the stream is there. */
-static bool settle(struct physbuf_reader *reader)
+__attribute__((cold)) static bool settle(struct physbuf_reader *reader)
 {
 	struct pb_frame_reader *frames = &reader->frames;
 
@@ -160,7 +160,8 @@ uint64_t pb_frames_next_block(struct physbuf_reader *reader, uint64_t start, siz
 }
 
 /* As a block reader does, skip a margin after torn spans, but never the newest frame. */
-static uint64_t resume_after_overrun(const struct physbuf_reader *reader, uint64_t intact)
+__attribute__((cold, noinline)) static uint64_t resume_after_overrun(
+	const struct physbuf_reader *reader, uint64_t intact)
 {
 	const struct pb_log *log = &reader->ring->description.frames;
 	uint64_t count = *log->count;
@@ -182,6 +183,32 @@ static int cannot_wrap(struct physbuf_reader *reader, const struct physbuf_frame
 		       frame->position);
 }
 
+/* pb_log_next(), without a division while the reader goes from one record to the next. */
+static inline bool read_next_record(struct pb_frame_reader *frames, const struct pb_log *log,
+				    union pb_record *record)
+{
+	uint64_t index = frames->next_frame;
+
+	if (unlikely(index - frames->lap_start > log->kept))
+		frames->lap_start = index - pb_log_slot(log, index);
+	if (likely(index < *log->count &&
+		   pb_log_read_slot(log, index, index - frames->lap_start, record)))
+		return true;
+	return pb_log_next(log, &frames->next_frame, record);
+}
+
+/* The wide loads of a struct assignment would stall on the narrow stores that just filled @from. */
+static inline void copy_by_words(struct physbuf_frame *to,
+				 const volatile struct physbuf_frame *from)
+{
+	to->position = from->position;
+	to->size = from->size;
+	to->time_ns = from->time_ns;
+	to->missing = from->missing;
+	to->tag = from->tag;
+	to->missing_total = from->missing_total;
+}
+
 int pb_frames_next_frame(struct physbuf_reader *reader, uint64_t intact,
 			 struct physbuf_frame *frame)
 {
@@ -194,7 +221,7 @@ int pb_frames_next_frame(struct physbuf_reader *reader, uint64_t intact,
 
 	if (unlikely(!reader->frames.settled) && !settle(reader))
 		return -EAGAIN;
-	found = pb_log_next(&description->frames, index, &record);
+	found = read_next_record(&reader->frames, &description->frames, &record);
 	if (unlikely(found && (record.frame.frame.position < intact ||
 			       (reader->margin && reader->acquired == reader->torn_until)))) {
 		*index = resume_after_overrun(reader, intact);
@@ -206,7 +233,7 @@ int pb_frames_next_frame(struct physbuf_reader *reader, uint64_t intact,
 		return -EAGAIN;
 	}
 
-	*frame = record.frame.frame;
+	copy_by_words(frame, &record.frame.frame);
 	if (unlikely(frame->position < reader->counted || frame->position > PB_POSITION_MAX ||
 		     frame->size - 1 >= (description->fixed.max_frame ?: ring_size)))
 		return pb_description_damaged("a frame goes backwards, or has an impossible size");

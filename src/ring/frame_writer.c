@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: MIT */
-#include "ring/frame_writer.h"
-
-#include <inttypes.h>
+/* Publishing frames: their records, the log of gaps, and the claims that they use up. */
+#include "ring/writer.h"
 
 static bool is_whole_samples(const struct physbuf_frame *frame, uint64_t sample)
 {
@@ -44,6 +43,7 @@ static int check_frame(const struct physbuf_ring *ring, const struct physbuf_fra
 
 static void log_gap(struct physbuf_ring *ring, const struct physbuf_frame *frame)
 {
+	const struct pb_log *log = &ring->description.gaps;
 	struct pb_gap_record *gap = &ring->frames.gap;
 	union pb_record record = { .words = { 0 } };
 
@@ -56,22 +56,28 @@ static void log_gap(struct physbuf_ring *ring, const struct physbuf_frame *frame
 		gap->hole_end = frame->position;
 	}
 	record.gap = *gap;
-	pb_log_append(&ring->description.gaps, &record);
+	pb_log_append(log, ring->frames.gap_count, pb_log_slot(log, ring->frames.gap_count),
+		      &record);
+	ring->frames.gap_count++;
 	ring->description.map->missing_total = gap->missing_total;
 }
 
 static void log_frame(struct physbuf_ring *ring, const struct physbuf_frame *frame)
 {
+	const struct pb_log *log = &ring->description.frames;
+	struct pb_frame_writer *frames = &ring->frames;
+	uint64_t count = frames->count, slot = frames->slot;
 	/* A copy of the whole struct would stall on the caller's recent stores to its members. */
 	const union pb_record record = {
 		.words = { frame->position, frame->size, (uint64_t)frame->time_ns, frame->missing,
-			   frame->tag, ring->frames.gap.missing_total + frame->missing,
-			   ring->frames.previous_end },
+			   frame->tag, frames->gap.missing_total + frame->missing,
+			   frames->previous_end },
 	};
 
-	pb_log_append(&ring->description.frames, &record);
-	atomic_store_explicit(&ring->frames.count, ring->frames.count + 1, memory_order_release);
-	ring->frames.previous_end = frame->position + frame->size;
+	frames->previous_end = frame->position + frame->size;
+	pb_log_append(log, count, slot, &record);
+	atomic_store_explicit(&frames->count, count + 1, memory_order_release);
+	atomic_store_explicit(&frames->slot, pb_log_slot_after(log, slot, 1), memory_order_release);
 }
 
 /*
@@ -95,7 +101,7 @@ static void settle_claims(struct physbuf_ring *ring, uint64_t end)
 			      memory_order_release);
 }
 
-int pb_frames_record(struct physbuf_ring *ring, const struct physbuf_frame *frame)
+static int record_frame(struct physbuf_ring *ring, const struct physbuf_frame *frame)
 {
 	int ret = check_frame(ring, frame);
 
@@ -108,4 +114,21 @@ int pb_frames_record(struct physbuf_ring *ring, const struct physbuf_frame *fram
 		log_gap(ring, frame);
 	settle_claims(ring, frame->position + frame->size);
 	return 0;
+}
+
+int physbuf_ring_publish_frame(struct physbuf_ring *ring, const struct physbuf_frame *frame)
+{
+	int ret = pb_writer_lock(ring);
+
+	if (ret)
+		return ret;
+	if (!frame)
+		ret = pb_fail(-EINVAL, "the frame is NULL; pass its address");
+	else if (!pb_ring_has_frames(ring))
+		ret = pb_fail(-EINVAL,
+			      "this ring has no frames; create it with the option frames=");
+	else
+		ret = pb_writer_check_running(ring) ?: record_frame(ring, frame);
+	return pb_writer_unlock(ring,
+				ret ?: pb_writer_publish(ring, frame->position + frame->size));
 }

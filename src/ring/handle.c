@@ -55,9 +55,7 @@ static void destroy(struct physbuf_ring *ring)
 	free(ring);
 }
 
-/* @buf may be NULL. */
-static int new_ring(struct physbuf_ring **ring, struct physbuf_ring *const *out,
-		    struct physbuf *buf)
+static int new_ring(struct physbuf_ring **ring, struct physbuf_ring *const *out)
 {
 	int ret = pb_fork_init();
 
@@ -69,7 +67,6 @@ static int new_ring(struct physbuf_ring **ring, struct physbuf_ring *const *out,
 	if (!*ring)
 		return pb_fail(-ENOMEM, "out of memory for a ring's handle");
 	pb_control_file_init(*ring);
-	(*ring)->buf = buf ? pb_buffer_get(buf) : NULL;
 	(*ring)->references = 1;
 	(*ring)->last_claim_size = 1;
 	return 0;
@@ -167,10 +164,11 @@ static int create(struct physbuf_ring **out, struct physbuf *buf, const struct o
 {
 	PB_DEFER_CANCEL();
 	struct physbuf_ring *ring;
-	int ret = pb_buffer_check(buf) ?: new_ring(&ring, out, buf);
+	int ret = pb_buffer_check(buf) ?: new_ring(&ring, out);
 
 	if (ret)
 		return ret;
+	ring->buf = pb_buffer_get(buf);
 	ring->is_writer = true;
 	ret = describe(ring, options, header);
 	ret = ret ?: prepare_claims(ring);
@@ -206,28 +204,29 @@ int physbuf_ring_create_ex(struct physbuf_ring **ring, struct physbuf *buf, cons
 	return create(ring, buf, &parsed, header);
 }
 
-int physbuf_ring_open(struct physbuf_ring **out, struct physbuf *buf, const char *name)
+int physbuf_ring_open(struct physbuf_ring **ring, struct physbuf *buf, const char *name)
 {
 	PB_DEFER_CANCEL();
-	struct physbuf_ring *ring;
-	int ret = pb_buffer_check(buf) ?: new_ring(&ring, out, buf);
+	struct physbuf_ring *handle;
+	int ret = pb_buffer_check(buf) ?: new_ring(&handle, ring);
 
 	if (ret)
 		return ret;
-	return return_ring(out, ring,
-			   pb_control_file_open(ring, name) ?: pb_ring_check_memory(ring));
+	handle->buf = pb_buffer_get(buf);
+	return return_ring(ring, handle,
+			   pb_control_file_open(handle, name) ?: pb_ring_check_memory(handle));
 }
 
-int physbuf_ring_attach(struct physbuf_ring **out, const char *name)
+int physbuf_ring_attach(struct physbuf_ring **ring, const char *name)
 {
 	PB_DEFER_CANCEL();
-	struct physbuf_ring *ring;
-	int ret = new_ring(&ring, out, NULL);
+	struct physbuf_ring *handle;
+	int ret = new_ring(&handle, ring);
 
 	if (ret)
 		return ret;
-	return return_ring(out, ring,
-			   pb_control_file_open(ring, name) ?: pb_ring_open_memory(ring));
+	return return_ring(ring, handle,
+			   pb_control_file_open(handle, name) ?: pb_ring_open_memory(handle));
 }
 
 void pb_ring_put(struct physbuf_ring *ring)

@@ -52,31 +52,44 @@ static inline uint64_t pb_log_oldest(const struct pb_log *log, uint64_t count)
 	return count - MIN(count, log->kept);
 }
 
-static inline struct pb_log_entry *pb_log_entry(const struct pb_log *log, uint64_t index)
+static inline uint64_t pb_log_slot(const struct pb_log *log, uint64_t index)
 {
-	return &log->entries[index % (log->kept + 1)];
+	return index % (log->kept + 1);
 }
 
-static inline void pb_log_append(const struct pb_log *log, const union pb_record *record)
+/* pb_log_slot_after() - Go @steps on from @slot, at most one lap, without a division. */
+static inline uint64_t pb_log_slot_after(const struct pb_log *log, uint64_t slot, uint64_t steps)
 {
-	uint64_t count = atomic_load_explicit(log->count, memory_order_relaxed);
-	struct pb_log_entry *entry = pb_log_entry(log, count);
+	return slot + steps > log->kept ? slot + steps - (log->kept + 1) : slot + steps;
+}
+
+/* pb_log_append() - Store the record @index, which is the next one, in its @slot. */
+static inline void pb_log_append(const struct pb_log *log, uint64_t index, uint64_t slot,
+				 const union pb_record *record)
+{
+	struct pb_log_entry *entry = &log->entries[slot];
 
 #pragma GCC unroll 8
 	for (size_t i = 0; i < PB_RECORD_WORDS; i++)
 		atomic_store_explicit(&entry->words[i], record->words[i], memory_order_release);
-	atomic_store_explicit(log->count, count + 1, memory_order_release);
+	atomic_store_explicit(log->count, index + 1, memory_order_release);
 }
 
-/* pb_log_read() - Copy the record @index, which was appended. False if it is no longer kept. */
-static inline bool pb_log_read(const struct pb_log *log, uint64_t index, union pb_record *record)
+static inline bool pb_log_read_slot(const struct pb_log *log, uint64_t index, uint64_t slot,
+				    union pb_record *record)
 {
-	const struct pb_log_entry *entry = pb_log_entry(log, index);
+	const struct pb_log_entry *entry = &log->entries[slot];
 
 #pragma GCC unroll 8
 	for (size_t i = 0; i < PB_RECORD_WORDS; i++)
 		record->words[i] = atomic_load_explicit(&entry->words[i], memory_order_acquire);
 	return index >= pb_log_oldest(log, *log->count);
+}
+
+/* pb_log_read() - Copy the record @index, which was appended. False if it is no longer kept. */
+static inline bool pb_log_read(const struct pb_log *log, uint64_t index, union pb_record *record)
+{
+	return pb_log_read_slot(log, index, pb_log_slot(log, index), record);
 }
 
 /* pb_log_next() - Copy the first kept record at or after *@index, and set *@index to it. */

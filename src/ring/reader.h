@@ -15,6 +15,7 @@ struct pb_frame_reader {
 	bool settled;	 /* the stream has reached @origin, and all before it was passed */
 
 	uint64_t next_frame; /* the index of a frame reader's next record */
+	uint64_t lap_start;  /* an index whose record is in the log's first slot */
 	uint64_t next_block; /* a block reader's next block is not before this */
 	struct pb_gap_cursor gaps;
 	uint64_t missing_total;	  /* that was counted as lost, or that precedes @origin */

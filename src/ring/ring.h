@@ -29,7 +29,9 @@ struct pb_frame_writer {
 	bool just_claimed;	 /* no frame was published since the last claim */
 	_Atomic uint64_t count;	 /* of the records that were appended */
 	_Atomic uint64_t needed; /* @count plus @claims */
+	_Atomic uint64_t slot;	 /* of the next record in its log */
 	uint64_t previous_end;
+	uint64_t gap_count;
 	struct pb_gap_record gap; /* the last one */
 };
 
@@ -118,6 +120,7 @@ static inline struct physbuf_span pb_ring_span(const struct physbuf_ring *ring,
 
 	/* In the middle of a mirror mapping, the ring's first byte follows its last. */
 	if (unlikely(size > before_end))
+		/* NOLINTNEXTLINE(clang-analyzer-core.NullDereference) */
 		data = (char *)mirror->mem.data + mirror->mem.size / 2 - before_end;
 	return (struct physbuf_span){ data, size, offset, position, 0 };
 }

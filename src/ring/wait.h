@@ -21,20 +21,21 @@ static inline bool pb_ring_is_closed(const struct physbuf_ring *ring)
 static inline bool pb_ring_has_free_record(const struct physbuf_ring *ring)
 {
 	const struct pb_log *log = &ring->description.frames;
-	uint64_t needed = ring->frames.needed, slots, end;
+	uint64_t needed = ring->frames.needed, claims = needed - ring->frames.count, slots, end;
 	const struct pb_log_entry *oldest;
 
 	if (needed < log->kept)
 		return true;
-	if (needed - log->kept >= ring->frames.count)
-		return false; /* claims have taken every record */
+	if (claims >= log->kept)
+		return false;
 	slots = ring->control->holders & ring->control->frame_holders;
 	if (!slots)
 		return true;
 
-	/* The position and the size. A waiter may see them change, but a claim holds the lock. */
-	oldest = pb_log_entry(log, needed - log->kept);
+	/* Its position and size. A waiter may see them change, but a claim holds the lock. */
+	oldest = &log->entries[pb_log_slot_after(log, ring->frames.slot, claims + 1)];
 	end = oldest->words[0] + oldest->words[1];
+	__builtin_prefetch(oldest + 1);
 	return pb_control_oldest_of(ring->control, slots, end) == end;
 }
 

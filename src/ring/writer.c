@@ -1,47 +1,10 @@
 /* SPDX-License-Identifier: MIT */
 /* The writer of a ring buffer. It claims space before it writes, and then publishes the data. */
-#include <inttypes.h>
+#include "ring/writer.h"
 
-#include "base/error.h"
-#include "ring/frame_writer.h"
 #include "ring/liveness.h"
 #include "ring/mirror.h"
-#include "ring/notifier.h"
 #include "ring/watch.h"
-
-/* Check that @ring is the writer's handle, and lock it. After an error the lock is not held. */
-static inline int lock_writer(struct physbuf_ring *ring)
-{
-	int ret = pb_ring_check(ring);
-
-	if (ret)
-		return ret;
-	if (!ring->is_writer)
-		return pb_fail(-EBADF,
-			       "this handle of ring \"%s\" only reads; write through the handle "
-			       "from physbuf_ring_create()",
-			       ring->name);
-	pb_mutex_lock(&ring->lock);
-	return 0;
-}
-
-static inline int unlock_writer(struct physbuf_ring *ring, int ret)
-{
-	if (unlikely(ring->notifier))
-		pb_notifier_set_position(ring->notifier, ring->claimed + ring->last_claim_size);
-	pb_mutex_unlock(&ring->lock);
-	return ret;
-}
-
-static inline int check_running(const struct physbuf_ring *ring)
-{
-	if (likely(!pb_ring_is_closed(ring)))
-		return 0;
-	return pb_fail(-EPIPE, "the stream was %s at position %" PRIu64 "; create a new ring",
-		       ring->finished ? "finished" :
-					"removed, or replaced by a new ring in the same memory,",
-		       (uint64_t)ring->published);
-}
 
 /*
  * Announce a claim, and only then look at the slots. A reader that moves back does the opposite, so
@@ -62,6 +25,17 @@ static inline bool reserve(struct physbuf_ring *ring, uint64_t end)
 	return false;
 }
 
+/* Reserve a frame record for the claim that starts at @position. */
+static inline void add_record_claim(struct physbuf_ring *ring, uint64_t position)
+{
+	struct pb_frame_writer *frames = &ring->frames;
+	size_t index = frames->first_claim + frames->claims++, kept = ring->description.frames.kept;
+
+	frames->claim_starts[index < kept ? index : index - kept] = position;
+	frames->just_claimed = true;
+	atomic_store_explicit(&frames->needed, frames->needed + 1, memory_order_release);
+}
+
 static inline void raise_write_limit(struct physbuf_ring *ring, uint64_t position)
 {
 	ring->write_limit = MAX(ring->write_limit, position);
@@ -72,7 +46,7 @@ static inline void raise_write_limit(struct physbuf_ring *ring, uint64_t positio
 static inline int try_claim(struct physbuf_ring *ring, struct physbuf_span *span, size_t size)
 {
 	struct physbuf *mirror = ring->claim_mirror;
-	int ret = check_running(ring);
+	int ret = pb_writer_check_running(ring);
 
 	if (!ret && !mirror && ring->claimed % ring->config.size + size > ring->config.size)
 		ret = pb_mirror_get(&mirror, ring, size);
@@ -85,7 +59,7 @@ static inline int try_claim(struct physbuf_ring *ring, struct physbuf_span *span
 
 	*span = pb_ring_span(ring, mirror, ring->claimed, size);
 	if (pb_ring_has_frames(ring))
-		pb_frames_add_claim(ring, ring->claimed);
+		add_record_claim(ring, ring->claimed);
 	ring->claimed += size;
 	raise_write_limit(ring, ring->claimed);
 	/* A lossy reader that sees any of the new bytes must also see the claim. */
@@ -97,7 +71,7 @@ static inline int try_claim(struct physbuf_ring *ring, struct physbuf_span *span
 static inline int lock_and_claim(struct physbuf_ring *ring, struct physbuf_span *span, size_t size,
 				 uint64_t *end)
 {
-	int ret = lock_writer(ring);
+	int ret = pb_writer_lock(ring);
 
 	if (ret)
 		return ret;
@@ -109,7 +83,7 @@ static inline int lock_and_claim(struct physbuf_ring *ring, struct physbuf_span 
 	else
 		ret = try_claim(ring, span, size);
 	*end = ring->claimed + size;
-	return unlock_writer(ring, ret);
+	return pb_writer_unlock(ring, ret);
 }
 
 static void format_no_space(uint64_t size, uint64_t held)
@@ -164,26 +138,6 @@ int physbuf_ring_claim(struct physbuf_ring *ring, struct physbuf_span *span, siz
 	return ret == -EAGAIN ? wait_and_claim(ring, span, size, end, timeout_ms) : ret;
 }
 
-static inline int publish(struct physbuf_ring *ring, uint64_t position)
-{
-	uint64_t allowed = MAX(ring->write_limit, ring->published + ring->config.lead);
-
-	/* Non-temporal stores are weakly ordered, and must be visible before the position is. */
-	pb_write_barrier();
-	atomic_store_explicit(&ring->published, position, memory_order_release);
-	ring->claimed = MAX(ring->claimed, position);
-	pb_ring_set_published(ring->control, position);
-
-	if (position > allowed && ring->config.writer != PHYSBUF_WRITER_WATCHED_CARD)
-		return pb_fail(
-			-EOVERFLOW,
-			"the writer reached %" PRIu64 ", but its claims and its lead of "
-			"%" PRIu64 " bytes allowed only %" PRIu64 ", so readers may have "
-			"missed an overrun; claim first, declare a longer lead, or watch the card",
-			position, ring->config.lead, allowed);
-	return 0;
-}
-
 static inline int check_position(const struct physbuf_ring *ring, uint64_t position)
 {
 	if (pb_ring_has_frames(ring))
@@ -198,33 +152,17 @@ static inline int check_position(const struct physbuf_ring *ring, uint64_t posit
 
 int physbuf_ring_publish(struct physbuf_ring *ring, uint64_t position)
 {
-	int ret = lock_writer(ring);
+	int ret = pb_writer_lock(ring);
 
 	if (ret)
 		return ret;
-	ret = check_running(ring) ?: check_position(ring, position);
-	return unlock_writer(ring, ret ?: publish(ring, position));
-}
-
-int physbuf_ring_publish_frame(struct physbuf_ring *ring, const struct physbuf_frame *frame)
-{
-	int ret = lock_writer(ring);
-
-	if (ret)
-		return ret;
-	if (!frame)
-		ret = pb_fail(-EINVAL, "the frame is NULL; pass its address");
-	else if (!pb_ring_has_frames(ring))
-		ret = pb_fail(-EINVAL,
-			      "this ring has no frames; create it with the option frames=");
-	else
-		ret = check_running(ring) ?: pb_frames_record(ring, frame);
-	return unlock_writer(ring, ret ?: publish(ring, frame->position + frame->size));
+	ret = pb_writer_check_running(ring) ?: check_position(ring, position);
+	return pb_writer_unlock(ring, ret ?: pb_writer_publish(ring, position));
 }
 
 int physbuf_ring_wait_readers(struct physbuf_ring *ring, unsigned int count, int timeout_ms)
 {
-	int ret = lock_writer(ring);
+	int ret = pb_writer_lock(ring);
 
 	if (ret)
 		return ret;
@@ -236,7 +174,7 @@ int physbuf_ring_wait_readers(struct physbuf_ring *ring, unsigned int count, int
 
 	pb_ring_reap_readers(ring);
 	if (pb_ring_wait(ring, PB_RING_READERS, count, pb_deadline(timeout_ms), NULL))
-		return check_running(ring);
+		return pb_writer_check_running(ring);
 	return pb_fail(-ETIMEDOUT,
 		       "the ring has %d of %u holding readers after %d ms; start the others, or "
 		       "wait longer",
@@ -260,7 +198,7 @@ static int record_last_position(struct physbuf_ring *ring)
 
 int physbuf_ring_finish(struct physbuf_ring *ring)
 {
-	int ret = lock_writer(ring);
+	int ret = pb_writer_lock(ring);
 
 	if (ret)
 		return ret;
@@ -271,15 +209,15 @@ int physbuf_ring_finish(struct physbuf_ring *ring)
 		pb_control_end(ring->control, PB_RING_FINISHED);
 		pb_sampler_stop(ring);
 	}
-	return unlock_writer(ring, ret);
+	return pb_writer_unlock(ring, ret);
 }
 
 int physbuf_ring_fd(struct physbuf_ring *ring, int *fd)
 {
-	int ret = lock_writer(ring);
+	int ret = pb_writer_lock(ring);
 
 	if (ret)
 		return ret;
-	return unlock_writer(ring, pb_notifier_fd(&ring->notifier, fd, ring, PB_RING_SPACE,
-						  ring->claimed + ring->last_claim_size, NULL));
+	return pb_writer_unlock(ring, pb_notifier_fd(&ring->notifier, fd, ring, PB_RING_SPACE,
+						     ring->claimed + ring->last_claim_size, NULL));
 }

@@ -34,7 +34,7 @@ TestSuite(compat, .init = set_up, .fini = tear_down, .timeout = 300);
 /* Returns once the peer is ready, or has exited. */
 static void start_peer(const char *library, const char *role)
 {
-	const char *arguments[] = { PEER_DIR "/peer", library, role, name, NULL };
+	const char *arguments[] = { (PEER_DIR "/peer"), library, role, name, NULL };
 	const char *environment[] = { strcmp(library, "old") ? NULL : "LD_LIBRARY_PATH=" PEER_DIR,
 				      NULL };
 	posix_spawn_file_actions_t actions;

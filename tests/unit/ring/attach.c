@@ -404,7 +404,8 @@ static void start_card(void)
 	create(",writer=watched,lead=64", NULL);
 	assert_ok(physbuf_ring_watch(ring, read_card, NULL));
 	attach(BLOCK, PHYSBUF_READER_LOSSY);
-	card_write(buf, 0, card.position = 3 * BLOCK);
+	card_write(buf, 0, 3 * BLOCK);
+	card.position = 3 * BLOCK;
 	assert_ok(physbuf_ring_publish(ring, 3 * BLOCK));
 }
 

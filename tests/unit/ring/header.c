@@ -10,8 +10,8 @@ Test(ring_header, text_as_people_save_it_gives_the_same_values)
 {
 	static const char *const texts[] = {
 		"datatype=ci16_le\nnote=a = b # c\nempty=\nrate=2.4e6\n",
-		"\xef\xbb\xbf"
-		"datatype=ci16_le\r\nnote=a = b # c\r\nempty=\r\nrate=2.4e6",
+		("\xef\xbb\xbf"
+		 "datatype=ci16_le\r\nnote=a = b # c\r\nempty=\r\nrate=2.4e6"),
 		"# x=1\n\n  datatype\t= ci16_le  \n \t\n  # y\nnote = a = b # c\nempty = \nrate=2.4e6 ",
 		"rate=2.4e6\rempty=\rnote=a = b # c\rdatatype=ci16_le\r",
 	};
