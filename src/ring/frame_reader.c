@@ -197,18 +197,6 @@ static inline bool read_next_record(struct pb_frame_reader *frames, const struct
 	return pb_log_next(log, &frames->next_frame, record);
 }
 
-/* The wide loads of a struct assignment would stall on the narrow stores that just filled @from. */
-static inline void copy_by_words(struct physbuf_frame *to,
-				 const volatile struct physbuf_frame *from)
-{
-	to->position = from->position;
-	to->size = from->size;
-	to->time_ns = from->time_ns;
-	to->missing = from->missing;
-	to->tag = from->tag;
-	to->missing_total = from->missing_total;
-}
-
 int pb_frames_next_frame(struct physbuf_reader *reader, uint64_t intact,
 			 struct physbuf_frame *frame)
 {
@@ -233,7 +221,7 @@ int pb_frames_next_frame(struct physbuf_reader *reader, uint64_t intact,
 		return -EAGAIN;
 	}
 
-	copy_by_words(frame, &record.frame.frame);
+	*frame = record.frame.frame;
 	if (unlikely(frame->position < reader->counted || frame->position > PB_POSITION_MAX ||
 		     frame->size - 1 >= (description->fixed.max_frame ?: ring_size)))
 		return pb_description_damaged("a frame goes backwards, or has an impossible size");
