@@ -165,6 +165,7 @@ Memory that the command did not allocate, or that has a name, is only read.
 	bandwidth, its ratio to one large pinned copy and the cores in use, with
 	*physbuf_feed_acquire*(3) and with *physbuf_feed_acquire_many*(3). It also
 	has the cores and the loss of the latter behind a card that writes 10 GB/s.
+	A ring that is running in the same memory is not disturbed.
 	*physbuf-performance*(7) gives the method.
 
 *--write*

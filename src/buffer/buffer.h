@@ -30,6 +30,8 @@ struct physbuf {
 	struct physbuf *alias_of;
 	size_t alias_offset;
 
+	bool never_written; /* see pb_buffer_set_never_written() */
+
 	/* @mem.host as a buffer of its own, so that copies know the mapping; or NULL. */
 	struct physbuf *host;
 

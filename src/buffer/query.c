@@ -99,3 +99,8 @@ uint64_t pb_buffer_file_offset(const struct physbuf *buf)
 {
 	return pb_memory_file_offset(&buf->mem);
 }
+
+void pb_buffer_set_never_written(struct physbuf *buf)
+{
+	buf->never_written = true;
+}

@@ -35,3 +35,10 @@ int pb_buffer_fd(const struct physbuf *buf);
 
 /* pb_buffer_file_offset() - The offset of the first byte of @buf in that file. */
 uint64_t pb_buffer_file_offset(const struct physbuf *buf);
+
+/*
+ * pb_buffer_set_never_written() - Promise that the writers of rings on @buf only publish.
+ *
+ * Creating such a ring then leaves the other rings in the same memory running.
+ */
+void pb_buffer_set_never_written(struct physbuf *buf);

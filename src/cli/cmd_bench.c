@@ -294,6 +294,8 @@ static int bench_stream(struct run *run, struct pb_json *out)
 
 	pb_cli_progress("setting up");
 	ret = ret < 0 ? ret : open_buffer(run);
+	if (!ret)
+		pb_buffer_set_never_written(bench->buf);
 	if (!ret && bench->write)
 		ret = physbuf_fill(physbuf_data(bench->buf), FILLER, physbuf_size(bench->buf));
 	return ret ?: pb_bench_stream(bench, MAX(run->spec.gpu, 0), run->only_size, out);

@@ -75,7 +75,7 @@ int pb_ring_replace_older(struct physbuf_ring *ring)
 {
 	int ret = 0;
 
-	if (ring->config.memory.device)
+	if (ring->config.memory.device && !ring->buf->never_written)
 		ret = pb_shm_list(PB_SHM_DIRECTORY, PB_CONTROL_KIND, replace_if_overlapping, ring);
 	/* An unnamed ring must work in a sandbox that hides the directory. */
 	if (ret && ret != -EACCES)

@@ -6,6 +6,7 @@
 #include <sys/prctl.h>
 #include <sys/wait.h>
 
+#include "buffer/query.h"
 #include "ring/control_file.h"
 #include "ring/remove.h"
 #include "ring/status.h"
@@ -348,6 +349,27 @@ Test(ring_attach, a_shared_ring_cannot_pass_for_one_of_release_1_0)
 	create_for_group();
 	ring->control->config.instance = 0;
 	assert_fails(physbuf_ring_open(&attached, buf, name), -EBADMSG, "instance id");
+}
+
+Test(ring_attach, a_ring_that_is_only_timed_replaces_none)
+{
+	struct physbuf_ring *live, *timed;
+	struct physbuf *memory, *again;
+	char own[32];
+
+	snprintf(own, sizeof(own), "timed-%d", getpid());
+	assert_ok(physbuf_openf(&memory, "anon:64K,name=%s", own));
+	assert_ok(physbuf_openf(&again, "anon:64K,name=%s", own));
+	assert_ok(physbuf_ring_create(&live, memory, own, PHYSBUF_WRITER_CARD, 8));
+	assert_ok(physbuf_unlink(own));
+
+	pb_buffer_set_never_written(again);
+	assert_ok(physbuf_ring_create(&timed, again, NULL, PHYSBUF_WRITER_CARD, 0));
+	assert_ok(physbuf_ring_publish(live, 8));
+	physbuf_ring_close(timed);
+	physbuf_ring_close(live);
+	physbuf_close(again);
+	physbuf_close(memory);
 }
 
 Test(ring_attach, a_shared_control_block_cannot_hide_an_overlap)
