@@ -281,6 +281,7 @@ public:
 class bad_alloc : public std::bad_alloc
 {
 public:
+	// NOLINTNEXTLINE(bugprone-throw-keyword-missing)
 	explicit bad_alloc(const char *message) : message_(message)
 	{
 	}

@@ -47,7 +47,7 @@ int pb_tlsf_alloc(struct pb_tlsf *tlsf, uintptr_t *address, size_t size, size_t 
  * The block stays in use, but is not found again. Pass it to pb_tlsf_free().
  */
 uint32_t pb_tlsf_detach(struct pb_tlsf *tlsf, uintptr_t address);
-void pb_tlsf_free(struct pb_tlsf *tlsf, uint32_t block);
+void pb_tlsf_free(struct pb_tlsf *tlsf, uint32_t index);
 
 /* pb_tlsf_block_size() - The size of @block, which is 0 for block 0. */
 size_t pb_tlsf_block_size(const struct pb_tlsf *tlsf, uint32_t block);

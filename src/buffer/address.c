@@ -127,24 +127,24 @@ int physbuf_bus_extent(struct physbuf *buf, const char *device, size_t offset,
 	return ret;
 }
 
-int physbuf_find(struct physbuf **out, size_t *offset, const void *data)
+int physbuf_find(struct physbuf **buf, size_t *offset, const void *data)
 {
 	uintptr_t gap_start, gap_end;
-	struct physbuf *buf;
+	struct physbuf *found;
 	size_t at;
 	int ret = 0;
 
-	if (!out)
+	if (!buf)
 		return pb_fail(-EINVAL, "the output pointer is NULL; pass the handle's address");
-	buf = pb_registry_hold((uintptr_t)data, 1, &gap_start, &gap_end);
-	at = buf ? (uintptr_t)data - (uintptr_t)buf->mem.data : 0;
-	if (!buf || at >= buf->mem.size) {
+	found = pb_registry_hold((uintptr_t)data, 1, &gap_start, &gap_end);
+	at = found ? (uintptr_t)data - (uintptr_t)found->mem.data : 0;
+	if (!found || at >= found->mem.size) {
 		ret = pb_fail(-ENOENT, "%p is in no open buffer; wrap its memory first", data);
 	} else {
-		*out = buf->alias_of ?: buf;
+		*buf = found->alias_of ?: found;
 		if (offset)
-			*offset = (at + buf->alias_offset) % (*out)->mem.size;
+			*offset = (at + found->alias_offset) % (*buf)->mem.size;
 	}
-	pb_registry_release(buf);
+	pb_registry_release(found);
 	return ret;
 }

@@ -87,10 +87,10 @@ static int parse_option(const struct pb_option *options, char **words)
 		error = "is given twice";
 	else if (!equals && !words[1])
 		error = "needs a value";
-	else if (option->lines)
-		pb_strbuf_addf(option->lines, "%s\n", equals ? equals + 1 : words[1]);
-	else
+	else if (option->value)
 		*option->value = equals ? equals + 1 : words[1];
+	else
+		pb_strbuf_addf(option->lines, "%s\n", equals ? equals + 1 : words[1]);
 
 	if (error) {
 		pb_cli_usage("--%s %s", option->name, error);

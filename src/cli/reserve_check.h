@@ -6,7 +6,7 @@
 #include "source/reserved/memory_map.h"
 
 /*
- * pb_cli_reserve_check() - Write to @out what @input would do, replacing @memory_map's command line.
+ * pb_cli_reserve_check() - Write to @out what @input would do as @memory_map's command line.
  *
  * Return: the exit status, or a negative errno.
  */

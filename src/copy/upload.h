@@ -13,7 +13,7 @@
 struct pb_upload_queue;
 
 /* pb_upload_open() - Make a queue for a @plan from pb_plan_upload(). */
-int pb_upload_open(struct pb_upload_queue **queue, const struct pb_upload_plan *plan,
+int pb_upload_open(struct pb_upload_queue **out, const struct pb_upload_plan *plan,
 		   const struct pb_cuda_scope *scope);
 
 /*

@@ -4,7 +4,7 @@
 #include "cuda/cuda.h"
 
 #pragma GCC diagnostic ignored "-Wunused-parameter"
-/* NOLINTBEGIN(misc-unused-parameters, readability-non-const-parameter) */
+/* NOLINTBEGIN(misc-unused-parameters, readability-non-const-parameter, *-macro-parentheses) */
 
 bool pb_cuda_present(void)
 {
@@ -102,4 +102,4 @@ DOES_NOTHING(pb_cuda_stream_destroy(struct CUstream_st *stream))
 DOES_NOTHING(pb_cuda_event_destroy(struct CUevent_st *event))
 /* clang-format on */
 
-/* NOLINTEND(misc-unused-parameters, readability-non-const-parameter) */
+/* NOLINTEND(misc-unused-parameters, readability-non-const-parameter, *-macro-parentheses) */

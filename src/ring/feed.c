@@ -487,29 +487,30 @@ static void destroy(struct physbuf_feed *feed, const struct pb_cuda_scope *scope
 	free(feed);
 }
 
-int physbuf_feed_open(struct physbuf_feed **out, struct physbuf_reader *reader, int gpu,
+int physbuf_feed_open(struct physbuf_feed **feed, struct physbuf_reader *reader, int gpu,
 		      unsigned int depth)
 {
-	struct physbuf_feed *feed;
+	struct physbuf_feed *handle;
 	struct pb_cuda_scope scope;
 	int ret = check_reader(reader, depth);
 
-	if (!ret && !out)
+	if (!ret && !feed)
 		ret = pb_fail(-EINVAL, "the output pointer is NULL; pass the feed's address");
 	if (!ret)
 		ret = pb_cuda_enter(&scope, gpu);
 	if (ret)
 		return ret;
 
-	feed = calloc(1, sizeof(*feed));
-	if (feed) {
-		feed->reader = pb_reader_get(reader);
-		feed->block_size = reader->block_size ?: reader->ring->description.fixed.max_frame;
-		ret = set_up(feed, depth, &scope);
+	handle = calloc(1, sizeof(*handle));
+	if (handle) {
+		handle->reader = pb_reader_get(reader);
+		handle->block_size =
+			reader->block_size ?: reader->ring->description.fixed.max_frame;
+		ret = set_up(handle, depth, &scope);
 		if (ret)
-			destroy(feed, &scope);
+			destroy(handle, &scope);
 		else
-			*out = feed;
+			*feed = handle;
 	} else {
 		ret = pb_fail(-ENOMEM, "out of memory for a feed's handle");
 	}

@@ -16,11 +16,11 @@
 #define SMALL (4 * KIB)
 #define PER_THREAD_STREAM ((struct CUstream_st *)2)
 
-static const char *const routes[] = { "cuda=on", "cuda=off" };
+static const char *const routes[] = { "cuda=on", "cuda=off", NULL };
 static struct physbuf_feed *feed;
 
-#define for_each_route(route) \
-	for (const char *const *route = routes; route < routes + ARRAY_SIZE(routes); route++)
+/* NOLINTNEXTLINE(bugprone-macro-parentheses): it declares @route */
+#define for_each_route(route) for (const char *const *route = routes; *route; route++)
 
 static void close_feed(void)
 {

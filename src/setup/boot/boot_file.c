@@ -58,7 +58,8 @@ void *pb_boot_alloc(struct pb_boot *boot, size_t size)
 	return allocation->data;
 }
 
-static PB_PRINTF(2, 0) const char *vformat(struct pb_boot *boot, const char *format, va_list args)
+static PB_PRINTF(2, 0) __attribute__((nonnull(2))) const
+	char *vformat(struct pb_boot *boot, const char *format, va_list args)
 {
 	va_list again;
 	size_t size;

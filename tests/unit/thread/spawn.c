@@ -43,8 +43,8 @@ static void map_source(void)
 	source_fd = memfd_create("source", 0);
 	require(!ftruncate(source_fd, SIZE));
 	source = mmap(NULL, SIZE, PROT_READ, MAP_SHARED, source_fd, 0);
-	signal(SIGBUS, repair);
-	signal(SIGSEGV, repair);
+	sigaction(SIGBUS, &(struct sigaction){ .sa_handler = repair }, NULL);
+	sigaction(SIGSEGV, &(struct sigaction){ .sa_handler = repair }, NULL);
 }
 
 static int copy_through_faults(void)
