@@ -175,16 +175,139 @@ Opening and preparing 1 GiB takes 44 ms, against 421 ms for *cudaHostAlloc*. For
 10 GiB it takes 429 ms. Initializing CUDA is not included, and takes about
 240 ms more; see *physbuf_warm_up*(3).
 
-# CONTINUOUS ACQUISITION
+# STREAMS TO A GPU
 
-A feed of 16 MiB blocks from a ring of 1 GiB, with a kernel that checks every
-byte, reaches 0.94 of the pinned bandwidth at a depth of 2, and 0.97 at a depth
-of 4. When the results are also copied back, the throughput is 42.6 GB/s in each
-direction. That is 1.65 times as fast as the same steps on one stream.
+The table gives a feed's bandwidth in GB/s with *physbuf_feed_acquire*(3), and in
+brackets its ratio to one pinned copy of 1 GiB, which reached 47.8 GB/s. The GPU is
+an H200. _Staged_ is *1G,cuda=off*, which takes the same route as reserved memory.
+_man/stream.svg_ in the source draws this table.
 
-On a Sapphire Rapids host, threads that simulated a card wrote 10 GB/s into that
-ring for 60 seconds. None of the 600 GB was lost or corrupted, and memory use
-did not grow on the host or the GPU.
+[[ *Block*
+:] *Registered*
+:] *In 1.0*
+:] *Staged*
+:] *In 1.0*
+|  4 KiB
+:  2.9 (0.06)
+:  0.4
+:  2.8 (0.06)
+:  0.3
+|  16 KiB
+:  11.0 (0.23)
+:  1.1
+:  9.1 (0.19)
+:  1.0
+|  64 KiB
+:  39.6 (0.83)
+:  7.2
+:  30.0 (0.63)
+:  1.9
+|  256 KiB
+:  46.8 (0.98)
+:  25.3
+:  37.5 (0.78)
+:  3.3
+|  1 MiB
+:  45.9 (0.96)
+:  42.9
+:  37.7 (0.79)
+:  3.6
+|  4 MiB
+:  45.5 (0.95)
+:  45.8
+:  37.9 (0.79)
+:  11.5
+|  16 MiB
+:  45.7 (0.96)
+:  46.5
+:  37.2 (0.78)
+:  20.7
+
+Below 64 KiB, the CUDA event of each release is the limit. With
+*physbuf_feed_acquire_many*(3), blocks of 4 KiB reach 45.7 (0.96) registered and
+37.2 (0.78) staged.
+
+At full speed a registered feed keeps one core busy, and a staged one 12. Behind a
+card that writes 10 GB/s, a registered feed uses 0.24 cores. A staged feed loses
+nothing, and uses this many:
+
+[[ *Published at a time*
+:] *256 KiB blocks*
+:] *1 MiB*
+:] *4 MiB*
+|  16 MiB
+:  1.88
+:  1.75
+:  1.73
+|  One block
+:  2.00
+:  1.86
+:  1.59
+
+These figures depend on the memory bandwidth that other machines on the host leave.
+Where the pinned copy reaches 55 GB/s, a registered feed reaches 0.98 of that from
+256 KiB up, and the first row above is 1.2 cores. Where it reaches 43, that row is 2.1.
+
+With a kernel that checks every byte, a feed of 16 MiB blocks reaches 0.91 of the
+pinned bandwidth at a depth of 2, and 0.94 at a depth of 4. When the results are also
+copied back, the throughput is 36.6 GB/s in each direction, which is 1.57 times as
+fast as the same steps on one stream. Threads that simulated a card wrote 10 GB/s
+into that ring for 10 seconds. None of the 100 GB was lost or corrupted, and memory
+use did not grow on the host or the GPU.
+
+# RINGS ON THE CPU
+
+The baseline is release 1.0, with the same program.
+
+[[ *Job*
+:] *physbuf*
+:] *In 1.0*
+|  Claim, publish, acquire and release
+:  104 ns
+:  297 ns
+|  The same, for a frame
+:  130 ns
+:  \-
+|  An empty poll
+:  80 ns
+:  201 ns
+|  Publish to a blocked reader on another core, every 5 us
+:  0.55 us
+:  4.8 us
+|  The same, every 30 us
+:  0.57 us
+:  7.7 us
+|  Reader's CPU time for a block, at 5,000 a second
+:  4.7 us
+:  4.7 us
+|  The same, with 8 publishes for each block
+:  9.1 us
+:  27.3 us
+
+# HEAPS
+
+The baseline is CUDA's pool of pinned host memory, which takes 1,700 ns to allocate
+and free.
+
+[[ *Job*
+:] *Time*
+:] *Ratio*
+|  Allocate and free 4 KiB to 1 MiB
+:  87 ns
+:  20
+|  The same, with 100,000 live allocations
+:  80 ns
+:  21
+|  Replace one of those 100,000 at random
+:  372 ns
+:  4.6
+
+The last row misses the CPU's cache in the metadata. Under a random churn of sizes
+from 256 bytes to 4 MiB, a heap of 1 GiB fails no allocation up to 82% full if each
+power of two is equally likely, and up to 86% if each size is. Rounding the sizes to
+powers of two reaches 64% and 68%.
+
+# RECORDING
 
 With ext4 on the EPYC machine's virtual disk, blocks of 16 MiB are recorded at
 5.1 GB/s and read back at 5.4 GB/s. That is 2.4 and 1.4 times as fast as *dd*(1)
@@ -194,26 +317,25 @@ saturates.
 
 The next table gives the throughput of *physbuf record* as a ratio to that of
 *physbuf_file_write*(3), and of *physbuf replay* to that of *physbuf_file_read*(3), on
-blocks of 16 MiB in a ring of base pages. It is from a heavily loaded virtual machine
-with 2 cores and ext4, where the baselines reached only 0.23 and 0.35 GB/s, and where
-a ratio varied by 0.3 between runs. *record* gains by copying to huge pages on one
-thread while another writes.
+blocks of 16 MiB in a ring of base pages. It is from the 16-core machine's virtual
+disk with ext4, where the baselines reached 1.04 and 1.23 GB/s. *record* gains by
+copying to huge pages on one thread while another writes.
 
 [[ *Stream*
 :] *record*
 :] *replay*
 |  Blocks, written with claims
-:  1.52
-:  1.07
+:  1.48
+:  1.20
 |  Blocks of a card with a lead
-:  1.49
-:  1.30
+:  1.38
+:  1.09
 |  Frames of 1 MB
-:  1.42
-:  0.93
+:  1.14
+:  1.06
 |  Frames of 9 kB
-:  1.22
-:  1.05
+:  1.18
+:  0.93
 
 # LATENCY
 
@@ -228,23 +350,23 @@ The round trip of 8 bytes to a kernel and back:
 :] *Median*
 :] *99th percentile*
 |  Copy, launch and synchronize
-:  11.79
-:  21.96
+:  14.46
+:  28.47
 |  Mailbox in mapped GPU memory
-:  1.84
-:  2.06
+:  1.94
+:  2.33
 |  The same, at irregular times
-:  1.84
-:  2.09
+:  1.96
+:  2.21
 |  Mailbox in host memory
-:  1.67
-:  2.60
+:  1.92
+:  2.79
 |  The same, at irregular times
-:  2.12
-:  2.96
+:  2.20
+:  2.89
 |  Mailbox in GPU memory, written by copies
-:  6.00
-:  7.02
+:  7.95
+:  16.17
 
 In host memory, a message that just misses a poll waits a microsecond for the
 next poll; see *physbuf-mailbox*(7).
@@ -259,25 +381,27 @@ The median time from publishing a lone block until the CPU sees a kernel's sum o
 :] *64 KiB*
 :] *4 KiB, 99th percentile*
 |  An idle feed, and a launch
-:  14.6
-:  16.5
-:  21.0
-:  26.2
+:  21.1
+:  21.8
+:  26.9
+:  41.7
 |  Resident kernel, holding
 :  3.9
-:  4.3
-:  13.8
-:  5.6
-|  Resident kernel, lossy
+:  4.2
+:  14.0
 :  5.8
-:  6.1
-:  15.6
-:  7.8
+|  Resident kernel, lossy
+:  5.7
+:  6.0
+:  15.9
+:  8.5
 |  Resident kernel, holding, ring in mapped GPU memory
 :  2.9
 :  2.9
-:  4.5
-:  3.8
+:  4.7
+:  3.6
+
+The first row is 16 to 22, depending on the host, and release 1.0 takes as long.
 
 A read of host memory takes a kernel over a microsecond. It needs one to see the
 publish and one for the data, and a lossy reader needs a third for the overrun
@@ -285,7 +409,7 @@ check before it can answer. With a ring in mapped GPU memory, the writer has sen
 data across PCIe before it publishes, which the next table shows.
 
 A writer that keeps filling a holding kernel's ring of 4 blocks gets through it every
-72 microseconds, its sleep and wake-up included.
+77 microseconds, its sleep and wake-up included.
 
 ## Small copies
 
@@ -297,20 +421,20 @@ The median time of a complete copy between pinned memory and *gpu:*_SIZE_*,mappe
 :] *Write 64 KiB*
 :] *Read 1 KiB*
 |  cudaMemcpyAsync and cudaStreamSynchronize
-:  7.4
-:  9.4
-:  9.7
-:  6.7
+:  9.2
+:  11.0
+:  11.2
+:  8.5
 |  physbuf_copy, with the device pointer
-:  2.4
-:  4.5
-:  7.1
-:  1.8
+:  3.3
+:  5.5
+:  8.8
+:  2.9
 |  physbuf_copy, with the host pointer
-:  1.8
-:  2.4
-:  5.1
-:  1.3
+:  2.0
+:  2.8
+:  6.5
+:  1.6
 
 With the device pointer, the copy must first wait for the default stream.
 
@@ -413,10 +537,15 @@ The benchmarks are built with the tests. In the source directory, run:
 ```
 build/tests/bench/copy >table.tsv           # two minutes
 tests/bench/report.py table.tsv --chart man/speed.svg
-build/tests/gpu/stream/bench-stream 60      # feeds
-build/tests/gpu/stream/bench-latency
+build/tests/bench/feed >new.tsv
+LD_LIBRARY_PATH=$RELEASE_1_0 build/tests/bench/feed registered staged >old.tsv
+build/tests/gpu/stream/bench-latency >latency.txt
+tests/bench/stream_chart.py new.tsv old.tsv latency.txt >man/stream.svg
+build/tests/gpu/stream/bench-stream 10      # feeds with kernels
+build/tests/bench/ring                      # and again with release 1.0
+build/tests/bench/heap
 build/tests/bench/record /var/tmp
-build/tests/bench/commands /var/tmp 512     # physbuf record and replay
+build/tests/bench/commands /var/tmp 1024 3  # physbuf record and replay
 PYTHONPATH=build/src/python tests/bench/python.py \\
     build/tests/bench build/src/libphysbuf.so.1
 ```
@@ -432,10 +561,20 @@ use several threads or both directions.
 
 The uncached mapping comes from Vulkan, and is used only if its read latency
 shows that it is not cached. *record* includes the final flush of each new file.
-So does *commands*, which gives the medians of 5 alternating rounds, and takes the
+So does *commands*, which gives the medians of 3 alternating rounds, and takes the
 throughput that the command reports, without its start-up.
 *python.py* alternates each copy with the C call for 15 samples, runs each feed 5
 times for 0.2 seconds, and gives the medians.
+
+*feed* and *physbuf bench --stream* read a ring of 1 GiB whose writer only publishes,
+16 MiB at a time, so the data is not in the CPU's cache. No kernel runs. The feed is
+64 MiB deep, within 4 to 256 blocks unless it uses *physbuf_feed_acquire_many*(3). A
+run takes 0.2 seconds, or 0.5 if it is paced, and *feed* gives the median of 3. The
+cores are the CPU time of every thread but the writer.
+
+*ring* pins its writer and its reader to two cores, and gives medians. *heap* times a
+million pairs of calls. It finds the highest fill, in steps of 1%, at which a million
+allocations all succeed while random ones are freed to stay below that fill.
 
 *bench-latency* times each trip separately, and checks the results. It times 500,000
 messages; 100,000 for the irregular rows, each after a pause of 2 to 4 microseconds;

@@ -90,7 +90,8 @@ With *physbuf_ring_create_ex*(3), the stream describes its data type, rate and
 frames. A consumer then needs only its name, for *physbuf_ring_attach*(3).
 
 *physbuf_feed_open*(3) prefetches a reader's blocks to a GPU while kernels run.
-For blocks that are freed in any order, use *physbuf_pool_create*(3). For a
+For blocks that are freed in any order, use *physbuf_pool_create*(3), and for
+allocations of any size, *physbuf_heap_create*(3). For a
 kernel that must answer with a latency of microseconds, see
 *physbuf-resident*(7) and *physbuf-mailbox*(7).
 
@@ -104,8 +105,8 @@ and *physbuf-performance*(7) gives the bandwidth and latency to expect.
 ## 6. Stop
 
 *Stop the card first.* Then close the handles, in any order. A ring, reader,
-feed, pool or mailbox keeps its buffer alive, a reader keeps its ring alive, and
-a feed keeps its reader alive. The memory is unmapped when the last of them is
+feed, pool, heap or mailbox keeps its buffer alive, a reader keeps its ring alive,
+and a feed keeps its reader alive. The memory is unmapped when the last of them is
 closed; see *physbuf_close*(3).
 
 A card does not stop when its program crashes. Without an IOMMU, only memory
@@ -356,7 +357,7 @@ The CUDA driver makes system calls of its own, which are not covered here.
 |  A buffer
 :  4 PiB; under 512 GiB for CUDA to register it
 |  Open buffers
-:  16,384; use a pool for small ones
+:  16,384; use a heap or a pool for small ones
 |  Copies in a batch
 :  16,777,216
 |  Threads for one call
@@ -525,4 +526,5 @@ The source has complete programs in _examples/_. Start with _acquire.c_.
 *physbuf*(1), *physbuf-spec*(7), *physbuf-reserved*(7), *physbuf-hugepages*(7),
 *physbuf-files*(7), *physbuf-cuda*(7), *physbuf-ring*(7), *physbuf-mailbox*(7),
 *physbuf-uncached*(7), *physbuf-findings*(7), *physbuf-doctor*(7),
-*physbuf-performance*(7), *physbuf-python*(7), *physbuf-resident*(7)
+*physbuf-performance*(7), *physbuf-cxx*(7), *physbuf-python*(7),
+*physbuf-resident*(7)
