@@ -128,7 +128,7 @@ Test(dax, other_files_are_not_taken_for_it)
 	struct physbuf *buf;
 
 	assert_fails(physbuf_open(&buf, "dax:/dev/mem,size=4K"), -ENODEV, "not a DAX");
-	assert_fails(physbuf_open(&buf, "dax:/dev/dax9.9"), -ENOENT, "memmap=SIZE!ADDRESS");
+	assert_fails(physbuf_open(&buf, "dax:/dev/dax9.9"), -ENOENT, "physbuf reserve SIZE --dax");
 }
 
 Test(dax_mode, system_ram_is_named_and_the_remedy_works)
