@@ -5,6 +5,7 @@
 #include <fcntl.h>
 #include <sys/stat.h>
 
+#include "buffer/buffer.h"
 #include "support/ring.h"
 #include "support/scratch_tree.h"
 
@@ -108,6 +109,7 @@ static void receive(void)
 Test(cancel, a_mailbox)
 {
 	assert_ok(physbuf_open(&buf, "anon:4K"));
+	buf->mem.needs_sync = false; /* it may be set on arm64, but no device is involved */
 	assert_ok(physbuf_mailbox_create(&box, buf, 4));
 	assert_cancellable(receive);
 	assert_ok(physbuf_mailbox_send(box, 7));
