@@ -2,6 +2,7 @@ scdoc = find_program('scdoc', native: true, required: get_option('man'))
 if not scdoc.found()
   subdir_done()
 endif
+render = find_program('render')
 
 pages = [
   'physbuf.1',
@@ -40,8 +41,8 @@ pages = [
   'physbuf.7',
   'physbuf-boot.7',
   'physbuf-cuda.7',
-  'physbuf-deploy.7',
   'physbuf-cxx.7',
+  'physbuf-deploy.7',
   'physbuf-doctor.7',
   'physbuf-files.7',
   'physbuf-findings.7',
@@ -59,7 +60,8 @@ pages = [
 foreach page : pages
   section = page.split('.')[-1]
   directory = get_option('mandir') / 'man' + section
-  custom_target(input: page + '.scd', output: page, command: scdoc, feed: true, capture: true,
+  custom_target(input: page + '.scd', output: page, command: [render, '@INPUT@'], capture: true,
+                env: {'SCDOC': scdoc.full_path()},
                 install: true, install_dir: directory, install_tag: 'man')
 
   # Every other name on the NAME line becomes a link to the page.
