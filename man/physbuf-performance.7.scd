@@ -11,12 +11,34 @@ measured in the same run with default settings. *physbuf bench* makes the same
 comparison on your machine; see *physbuf*(1). A GB is 10^9 bytes, and each byte
 of a copy counts once.
 
-Unless noted, the system is a virtual machine with 16 cores of an Emerald Rapids
-Xeon and an H100 on PCIe 5 x16, running Linux 6.18 with transparent huge pages,
-driver 580 and CUDA 13.0. _Pinned_ means the same copy with page-locked memory
-from *cudaHostAlloc*. That reaches the link's full bandwidth, and varies by a
-few percent. _Pageable_ memory is from *malloc*(3), and is not registered with
-CUDA. Reserved memory takes the same route by default.
+_Pinned_ means the same copy with page-locked memory from *cudaHostAlloc*(). That
+reaches the link's full bandwidth, and varies by a few percent. _Pageable_ memory
+is from *malloc*(3), and is not registered with CUDA. Reserved memory takes the
+same route by default, but is not measured itself.
+
+## Machines
+
+Each benchmark is a separate run, so compare a figure only with its own baseline.
+All machines are virtual, and share their host's memory bandwidth with others.
+
+[[ *Section*
+:[ *Machine*
+:[ *Release*
+|  Large copies, uncached memory, small copies, opening
+:  Xeon, H100
+:  1.0
+|  Streams to a GPU, latency, Python
+:  Xeon, H200
+:  1.1
+|  Rings on the CPU, heaps, recording by the commands
+:  Xeon
+:  1.1
+|  Recording by the library
+:  AMD EPYC, 2 cores
+:  1.0
+
+A Xeon machine has 16 cores, a GPU on PCIe 5 x16, driver 580 and CUDA 13.0. The one
+with the H100 is an Emerald Rapids, and runs Linux 6.18 with transparent huge pages.
 
 # LARGE COPIES
 
@@ -62,22 +84,21 @@ The table gives the bandwidth of 1 GiB copies, in GB/s.
 0.99 of the pinned bandwidth in either direction. With both directions at once
 they reach 0.95 at 1 MiB, and 0.99 at larger sizes.
 
-Pageable memory reaches 0.79 of the pinned bandwidth to the GPU, and 0.90 from
-it. The pinned copies that alternated with those ran at 53 to 54 GB/s. On the
-way to the GPU each byte crosses the memory bus three times, so the result
-depends on the host's memory bandwidth. On other, shared hosts it was between 25
-and 39 GB/s. More threads, more streams and larger bounce buffers gain nothing.
+Against a pinned baseline of 53 to 54 GB/s, pageable memory reaches 0.79 to the
+GPU, and 0.90 from it. On the way to the GPU each byte crosses the memory bus three
+times, so a host with less memory bandwidth to spare is slower. More threads, more streams and larger bounce buffers gain nothing.
 Bounce buffers that stay in a core's cache are slower for the GPU to read.
 
 The multithreaded routes use more CPU time: 0.27 to 0.34 seconds for 1 GiB,
-against 0.09 to 0.14 for the baselines. A copy between a registered buffer and a
+against 0.09 to 0.14 for the baselines. Their gain comes from the threads, so it is
+much smaller on a machine with few cores. A copy between a registered buffer and a
 GPU uses CPU time only for the caller's wait.
 
 # UNCACHED MEMORY
 
 The table gives the bandwidth of 64 MiB copies, in GB/s, on a write-combining
 mapping of the GPU's BAR. The _loop_ is one thread with AVX2 streaming accesses,
-which is gdrcopy's method.
+which is gdrcopy's method. RAM that is truly uncached is not measured.
 
 [[ *Copy*
 :] *physbuf*
@@ -161,9 +182,7 @@ times as fast. From the GPU to pageable memory, it is faster at every size.
 
 A small host copy takes 20 ns more than *memcpy*(3), with 1 buffer open or
 1,000. Once CUDA is initialized, each endpoint that is in no buffer adds 120 ns,
-to ask the driver whether it is GPU memory. On two cores of an AMD EPYC the
-overhead is 16 ns instead of 20, and 1 GiB is copied 1.5 times as fast as by
-*memcpy*(3).
+to ask the driver whether it is GPU memory.
 
 A scatter-gather batch of 4,096 pieces of 4 KiB reaches the GPU at 36.5 GB/s.
 That is 16.6 times as fast as *cudaMemcpyBatchAsync*, and 26 times as fast as a
@@ -173,13 +192,14 @@ loop of *cudaMemcpyAsync*.
 
 Opening and preparing 1 GiB takes 44 ms, against 421 ms for *cudaHostAlloc*. For
 10 GiB it takes 429 ms. Initializing CUDA is not included, and takes about
-240 ms more; see *physbuf_warm_up*(3).
+240 ms more; see *physbuf_warm_up*(3). The first *mapped* buffer also starts Vulkan,
+which takes about 0.2 seconds.
 
 # STREAMS TO A GPU
 
 The table gives a feed's bandwidth in GB/s with *physbuf_feed_acquire*(3), and in
-brackets its ratio to one pinned copy of 1 GiB, which reached 47.8 GB/s. The GPU is
-an H200. _Staged_ is *1G,cuda=off*, which takes the same route as reserved memory.
+brackets its ratio to one pinned copy of 1 GiB, which reaches 47.8 GB/s.
+_Staged_ is *1G,cuda=off*, which takes the same route as reserved memory.
 _man/stream.svg_ in the source draws this table.
 
 [[ *Block*
@@ -244,16 +264,15 @@ nothing, and uses this many:
 :  1.86
 :  1.59
 
-These figures depend on the memory bandwidth that other machines on the host leave.
-Where the pinned copy reaches 55 GB/s, a registered feed reaches 0.98 of that from
-256 KiB up, and the first row above is 1.2 cores. Where it reaches 43, that row is 2.1.
+These figures depend on the memory bandwidth that the host has to spare. With more,
+the pinned copy and the feed are both faster, and staging needs fewer cores.
 
 With a kernel that checks every byte, a feed of 16 MiB blocks reaches 0.91 of the
 pinned bandwidth at a depth of 2, and 0.94 at a depth of 4. When the results are also
 copied back, the throughput is 36.6 GB/s in each direction, which is 1.57 times as
-fast as the same steps on one stream. Threads that simulated a card wrote 10 GB/s
-into that ring for 10 seconds. None of the 100 GB was lost or corrupted, and memory
-use did not grow on the host or the GPU.
+fast as the same steps on one stream. When threads that simulate a card write 10 GB/s
+into that ring for 10 seconds, nothing is lost or corrupted, and memory use does not
+grow on the host or the GPU.
 
 # RINGS ON THE CPU
 
@@ -309,16 +328,22 @@ powers of two reaches 64% and 68%.
 
 # RECORDING
 
-With ext4 on the EPYC machine's virtual disk, blocks of 16 MiB are recorded at
-5.1 GB/s and read back at 5.4 GB/s. That is 2.4 and 1.4 times as fast as *dd*(1)
+Both parts use ext4 on a virtual disk.
+
+## By the library
+
+*physbuf_file_write*(3) records blocks of 16 MiB at 5.1 GB/s, and
+*physbuf_file_read*(3) reads them back at 5.4 GB/s. That is 2.4 and 1.4 times as fast as *dd*(1)
 with direct I/O at its best block size. Through the bounce buffer the ratios are
 2.2 and 1.2. There is nothing to gain on a physical disk that *dd* already
 saturates.
 
-The next table gives the throughput of *physbuf record* as a ratio to that of
+## By the commands
+
+The table gives the throughput of *physbuf record* as a ratio to that of
 *physbuf_file_write*(3), and of *physbuf replay* to that of *physbuf_file_read*(3), on
-blocks of 16 MiB in a ring of base pages. It is from the 16-core machine's virtual
-disk with ext4, where the baselines reached 1.04 and 1.23 GB/s. *record* gains by
+blocks of 16 MiB in a ring of base pages. The baselines reach 1.04 and
+1.23 GB/s. *record* gains by
 copying to huge pages on one thread while another writes.
 
 [[ *Stream*
@@ -339,8 +364,7 @@ copying to huge pages on one thread while another writes.
 
 # LATENCY
 
-These times are in microseconds, and are from an H200. The first row of each table
-is its baseline.
+These times are in microseconds. The first method in each table is its baseline.
 
 ## Messages
 
@@ -401,8 +425,6 @@ The median time from publishing a lone block until the CPU sees a kernel's sum o
 :  4.7
 :  3.6
 
-The first row is 16 to 22, depending on the host, and release 1.0 takes as long.
-
 A read of host memory takes a kernel over a microsecond. It needs one to see the
 publish and one for the data, and a lossy reader needs a third for the overrun
 check before it can answer. With a ring in mapped GPU memory, the writer has sent the
@@ -411,37 +433,38 @@ data across PCIe before it publishes, which the next table shows.
 A writer that keeps filling a holding kernel's ring of 4 blocks gets through it every
 77 microseconds, its sleep and wake-up included.
 
-## Small copies
+## Mapped GPU memory
 
-The median time of a complete copy between pinned memory and *gpu:*_SIZE_*,mapped*:
+The median time of a complete copy between pinned memory and *gpu:*_SIZE_*,mapped*,
+by *cudaMemcpyAsync*() with a synchronize, and by *physbuf_copy*(3) with each pointer:
 
-[[ *Call*
-:] *Write 4 KiB*
-:] *Write 16 KiB*
-:] *Write 64 KiB*
-:] *Read 1 KiB*
-|  cudaMemcpyAsync and cudaStreamSynchronize
+[[ *Copy*
+:] *cudaMemcpyAsync*
+:] *Device pointer*
+:] *Host pointer*
+|  Write 4 KiB
 :  9.2
-:  11.0
-:  11.2
-:  8.5
-|  physbuf_copy, with the device pointer
 :  3.3
-:  5.5
-:  8.8
-:  2.9
-|  physbuf_copy, with the host pointer
 :  2.0
+|  Write 16 KiB
+:  11.0
+:  5.5
 :  2.8
+|  Write 64 KiB
+:  11.2
+:  8.8
 :  6.5
+|  Read 1 KiB
+:  8.5
+:  2.9
 :  1.6
 
-With the device pointer, the copy must first wait for the default stream.
+With the device pointer, the copy must first wait for the default stream. A single
+load through the host pointer takes about a microsecond.
 
 # PYTHON
 
-The table compares the Python package with the same job in C, in GB/s. The GPU is
-an H200, the array is a PyTorch 2.11 tensor, and Python is 3.12.
+The table compares the Python package with the same job in C, in GB/s. The array is a PyTorch 2.11 tensor, and Python is 3.12.
 
 [[ *Job*
 :] *Python*
@@ -469,8 +492,8 @@ an H200, the array is a PyTorch 2.11 tensor, and Python is 3.12.
 :  0.61
 
 The C feed launches no kernel. In the last two rows the CPU is the limit, at 26 and
-33 microseconds a block, so use larger blocks for such a loop. They vary between
-hosts, and have reached 1.00 and 0.69. A copy of 4 KiB to or from a tensor takes
+33 microseconds a block, so they depend on its speed. Use larger blocks for such a
+loop. A copy of 4 KiB to or from a tensor takes
 about 27 microseconds, against 9 in C.
 
 # THRESHOLDS
@@ -532,39 +555,68 @@ copies, the gather kernel does those of up to 1 MiB.
 
 # METHOD
 
-The benchmarks are built with the tests. In the source directory, run:
+## Repeating the measurements
+
+Use an idle machine with a GPU and its Vulkan driver, 24 GiB of free RAM, ext4 under
+_/var/tmp_, and a *python3* with PyTorch. The benchmarks are built with the tests, and
+*copy* needs libpmem. In a clone of the source, build this release and its baseline:
 
 ```
-build/tests/bench/copy >table.tsv           # two minutes
-tests/bench/report.py table.tsv --chart man/speed.svg
-build/tests/bench/feed >new.tsv
-LD_LIBRARY_PATH=$RELEASE_1_0 build/tests/bench/feed registered staged >old.tsv
-build/tests/gpu/stream/bench-latency >latency.txt
-tests/bench/stream_chart.py new.tsv old.tsv latency.txt >man/stream.svg
-build/tests/gpu/stream/bench-stream 10      # feeds with kernels
-build/tests/bench/ring                      # and again with release 1.0
-build/tests/bench/heap
-build/tests/bench/record /var/tmp
-build/tests/bench/commands /var/tmp 1024 3  # physbuf record and replay
-PYTHONPATH=build/src/python tests/bench/python.py \\
-    build/tests/bench build/src/libphysbuf.so.1
+meson setup build && ninja -C build
+mkdir build/1.0 && git archive 54ddf55 | tar -x -C build/1.0
+meson setup build/1.0/build build/1.0 -Dtests=disabled
+ninja -C build/1.0/build
 ```
+
+These commands then measure each section, and draw the two charts:
+
+```
+bench=build/tests/bench gpu=build/tests/gpu/stream
+old="env LD_LIBRARY_PATH=build/1.0/build/src"
+
+# Large copies, uncached memory, small copies, opening
+$bench/copy >copy.tsv
+# Streams to a GPU
+$bench/feed >feed.tsv
+$old $bench/feed registered staged >feed-1.0.tsv
+$gpu/bench-stream 10
+# Rings on the CPU
+$bench/ring
+$old $bench/ring
+# Heaps
+$bench/heap
+# Recording by the library, and by the commands
+$bench/record /var/tmp
+$bench/commands /var/tmp 1024 3
+# Latency
+$gpu/bench-latency >latency.txt
+# Python
+PYTHONPATH=build/src/python tests/bench/python.py \\
+	$bench build/src/libphysbuf.so.1
+
+tests/bench/report.py copy.tsv --chart man/speed.svg
+tests/bench/stream_chart.py feed.tsv feed-1.0.tsv latency.txt \\
+	>man/stream.svg
+```
+
+In the output of *copy*, pageable memory is called _plain_, and the batch is
+_pieces-to-gpu_. A host job's name has the number of open buffers, and ends in _-cuda_
+if CUDA is running. In that of *feed*, the _paced_ jobs give the cores at 10 GB/s.
+No benchmark prints the times to start CUDA and Vulkan, or that of a single load.
+
+## What the benchmarks do
 
 *copy* runs each job from 64 bytes to 1 GiB, or to 64 MiB on uncached memory,
 increasing the size by a factor of four. Every page is written beforehand, and
 the library's result is checked. The library and its baselines alternate, for 5
 to 31 samples each, or 3 if a sample takes over a second. A run shorter than
 5 ms is repeated within its sample, after the same number of untimed warm-up
-runs. The table has each median, the interquartile spread, and the CPU time of
+runs. The output has each median, the interquartile spread, and the CPU time of
 all threads. The spread is under 5% for most rows, and 10 to 35% for many that
 use several threads or both directions.
 
 The uncached mapping comes from Vulkan, and is used only if its read latency
-shows that it is not cached. *record* includes the final flush of each new file.
-So does *commands*, which gives the medians of 3 alternating rounds, and takes the
-throughput that the command reports, without its start-up.
-*python.py* alternates each copy with the C call for 15 samples, runs each feed 5
-times for 0.2 seconds, and gives the medians.
+shows that it is not cached. 
 
 *feed* and *physbuf bench --stream* read a ring of 1 GiB whose writer only publishes,
 16 MiB at a time, so the data is not in the CPU's cache. No kernel runs. The feed is
@@ -572,9 +624,15 @@ times for 0.2 seconds, and gives the medians.
 run takes 0.2 seconds, or 0.5 if it is paced, and *feed* gives the median of 3. The
 cores are the CPU time of every thread but the writer.
 
+*bench-stream* sends 32 GiB through each feed, with a kernel that checks every byte.
+
 *ring* pins its writer and its reader to two cores, and gives medians. *heap* times a
 million pairs of calls. It finds the highest fill, in steps of 1%, at which a million
 allocations all succeed while random ones are freed to stay below that fill.
+
+*record* and *commands* include the final flush of each new file, and give the medians
+of alternating rounds. *commands* takes the throughput that the command reports, without
+its start-up.
 
 *bench-latency* times each trip separately, and checks the results. It times 500,000
 messages; 100,000 for the irregular rows, each after a pause of 2 to 4 microseconds;
@@ -583,9 +641,8 @@ ring of 16 MiB, each written and then left for 10 to 20 microseconds before it i
 published. The kernel has 256 threads, and the CPU polls for its answer. It times
 5,000 small copies of each size. Medians vary by up to 30% between runs.
 
-# UNTESTED ON HARDWARE
-
-See UNTESTED ON HARDWARE in *physbuf*(7).
+*python.py* alternates each copy with the C call for 15 samples, runs each feed 5
+times for 0.2 seconds, and gives the medians.
 
 # SEE ALSO
 
