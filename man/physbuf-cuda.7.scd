@@ -24,7 +24,7 @@ pointer to such a build.
 # ROUTES
 
 *physbuf_explain*(3) reports a copy's route by these names.
-*physbuf-performance*(7) gives their bandwidth.
+*physbuf-performance*(7) gives their bandwidth, and the size thresholds between them.
 
 *direct*
 	The GPU's copy engine does the whole copy by DMA, at the PCIe link's
@@ -39,7 +39,7 @@ pointer to such a build.
 	makes it fast. The fix for that is a cached mapping.
 
 *driver*
-	A copy of less than 2 MiB to a GPU, from cached memory that is not
+	A small copy to a GPU, from cached memory that is not
 	registered, uses the driver's own staging.
 
 *mapped*
@@ -51,8 +51,8 @@ route. A gather kernel does the small copies of a batch; see
 *physbuf_copy_batch_async*(3).
 
 Staging pins up to 98 MiB for each GPU, and batches pin 16 MiB, whatever the
-size of the copies. On a GPU that cannot register host memory, it comes from
-*cuMemHostAlloc*(). That memory is kept until the process exits. Copies from
+size of the copies. That memory is kept until the process exits. On a GPU that
+cannot register host memory, it comes from *cuMemHostAlloc*(). Copies from
 several threads, and in both directions, run concurrently.
 
 # REGISTRATION
@@ -85,8 +85,8 @@ driver accepts less than 512 GiB in one registration, so open more than that as
 several buffers.
 
 If a registration, or the loading of the gather kernel, fails for a reason that
-may pass, such as a lack of memory, the next use tries again, and then ever
-fewer of the later ones. *physbuf_prepare*(3) tries again after any failure, and
+may pass, such as a lack of memory, the next use tries again, and further
+attempts become ever rarer. *physbuf_prepare*(3) tries again after any failure, and
 copies after it do not.
 
 On a GPU that uses the host's page tables, such as Grace Hopper, *registration
@@ -155,16 +155,23 @@ a buffer with queued copies invalidates a capture if the GPU is out of memory.
 
 # RESIDENT KERNELS
 
-Some CUDA calls wait until every kernel on the GPU has exited, and so deadlock
-with a resident (persistent) kernel that polls for work. To use the library
-alongside such a kernel:
+Some calls wait until every kernel on the GPU has exited, and so deadlock with a
+resident (persistent) kernel that polls for work. Open and prepare every buffer
+first. Launch the kernel on a stream created with *cudaStreamNonBlocking*, or the
+legacy default stream waits for it, and so does *physbuf_copy*(3). Then, until it
+has exited:
 
-. Open and prepare every buffer before launching the kernel.
-. Launch it on a stream created with *cudaStreamNonBlocking*, because
-  *physbuf_copy*(3) waits for the legacy default stream.
-. Copy only between the GPU and prepared buffers.
-. Stop the kernel before dropping the last reference to any registered or GPU
-  buffer.
+- Copy only between the GPU and prepared buffers. Open feeds work too.
+- Do not prepare a buffer, or drop the last reference to a registered or GPU buffer.
+  Close neither a feed nor another kernel's reader.
+- Do not call *cudaFree*(), *cudaFreeHost*(), *cudaHostUnregister*() or
+  *cudaDeviceSynchronize*().
+- Do not launch a kernel for the first time, unless *cudaFuncGetAttributes*() has
+  loaded it or *CUDA_MODULE_LOADING* is EAGER. Loading may wait for the GPU.
+
+On a GPU that drives a display, a watchdog may kill a kernel after a few
+seconds. A GPU that is shared with another process runs the kernel in time
+slices, with milliseconds between them.
 
 # RESET
 
@@ -184,8 +191,8 @@ or directly after it.
 # FAULTS
 
 After a kernel faults, or any other sticky error, CUDA is unusable until the
-program is restarted. Copies to or from a GPU fail with *-EIO*, including those in progress. Host buffers
-keep their contents, and *physbuf_close*(3) does not hang.
+program is restarted. Copies to or from a GPU fail with *-EIO*, including those
+in progress. Host buffers keep their contents, and *physbuf_close*(3) does not hang.
 
 # FORK
 

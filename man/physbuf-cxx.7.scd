@@ -82,6 +82,10 @@ memory must be the host's, since containers access it. A full heap throws
 A container frees its memory at once. So synchronize a stream that uses it before
 the container is destroyed or grows.
 
+# VERSIONS
+
+_physbuf.hpp_ is new in libphysbuf 1.1.
+
 # EXAMPLES
 
 ```
@@ -98,7 +102,7 @@ while (auto block = feed.acquire()) {
 }
 ```
 
-_examples/pmr_vector.cpp_ in the source is a whole program.
+_examples/pmr_vector.cpp_ in the source is a complete program.
 
 # SEE ALSO
 

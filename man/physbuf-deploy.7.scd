@@ -4,7 +4,9 @@ physbuf-deploy(7)
 
 physbuf-deploy - choosing memory, and running an acquisition without root
 
-# CHOOSING THE MEMORY
+# DESCRIPTION
+
+The choice of memory decides what an acquisition can do without root:
 
 [[ *Memory*
 :[ *Contiguous*
@@ -67,28 +69,27 @@ _/etc/physbuf/dax.sh_, _/etc/systemd/system/physbuf-dax.service_
 
 _/etc/udev/rules.d/90-physbuf-dax.rules_
 	It finds the device by its address, links _/dev/physbuf-dax_ to it, and gives
-	the group the node and the sysfs files *resource* and *mapping*_N_*/\**.
+	the group the node and the sysfs files _resource_ and _mappingN/\*_.
 
 The range is up to 18 MiB larger than _SIZE_, and its page structures take
 another 1.6% from Linux's own RAM. A *memmap=* with *!* that is large enough and
 not mounted is used as it is. Any other reservation stays, unless the new range
 fits only in its place; the output then says what to remove.
 
-There is one such device on a machine, and a later set-up replaces the earlier
-one. To undo it, disable the unit, and remove the files and the parameter.
+The set-up makes one device on a machine, and a later set-up replaces it. To undo it, disable the unit, and remove the files and the parameter.
 
 # SETTING UP HUGE PAGES
 
 *--huge* takes the same steps, with *hugepages=* as the parameter. At each boot,
-_physbuf-huge.service_ runs _/etc/physbuf/huge.sh_, which sorts pages into one
-run and keeps them in a file. That needs libhugetlbfs, and for more than one page,
+_physbuf-huge.service_ runs _/etc/physbuf/huge.sh_, which finds physically
+adjacent pages and keeps them in a file. That needs libhugetlbfs, and for more than one page,
 io_uring. The spec is *file:/run/physbuf-huge/buffer*.
 
 From 128 MiB up, the pages are the largest of at most 1 GiB that fit. With
 smaller pages, the pool gets half as many again, to choose from. On a NUMA
 machine they are on the first node; change the number before the colon to move
-them. The kernel does not promise adjacent pages. If there is no run, the unit
-fails and gives the longest one; raise *hugepages=*, or use device DAX.
+them. The kernel does not promise adjacent pages. If too few are adjacent, the unit
+fails and gives the longest run; raise *hugepages=*, or use device DAX.
 
 The kernel shows the physical addresses of pages only to *CAP_SYS_ADMIN*, and may
 migrate a page that is not pinned. So a member of the group gets a bus address
@@ -172,7 +173,8 @@ _/sys_, read-only, from which the library gets sizes and addresses. It also need
 the group's number, since the names inside differ.
 
 ```
-docker run --device /dev/physbuf-dax:/dev/physbuf-dax --ulimit memlock=-1 \\
+docker run --device /dev/physbuf-dax:/dev/physbuf-dax \\
+	--ulimit memlock=-1 \\
 	--group-add "$(getent group daq | cut -d: -f3)" IMAGE
 ```
 
@@ -182,7 +184,7 @@ share named buffers and rings with the host, use *--ipc host* and the same user
 id. Docker's default seccomp profile denies io_uring, which is needed to pin
 pages but not for device DAX or VFIO.
 
-# WHAT SURVIVES
+# WHAT SURVIVES A CRASH, A LOGOUT OR A REBOOT
 
 [[ *Memory*
 :[ *A crash*
@@ -224,8 +226,7 @@ a user after *loginctl enable-linger*.
 
 The set-up, the rules and the service are tested with systemd, udev and an
 emulated card, under QEMU. These are untested: the service with a GPU or with
-huge pages, the container's command line, and the set-up on
-arm64. See also UNTESTED ON HARDWARE in *physbuf*(7).
+huge pages, the container's command line, and the set-up on arm64. See also UNTESTED ON HARDWARE in *physbuf*(7).
 
 # SEE ALSO
 

@@ -131,7 +131,7 @@ cache type is determined as for other devices.
 *dmaheap:*_HEAP_*,size=*_SIZE_ allocates a dma-buf from _/dev/dma_heap/HEAP_,
 which needs read access to that node. *physbuf_export_dmabuf*(3) returns the
 descriptor to give to the card's driver, and the memory lasts until that driver
-lets go of it too. Besides *size=*, the options are *cache=*, *cuda=*, *gpu=*,
+releases it too. Besides *size=*, the options are *cache=*, *cuda=*, *gpu=*,
 *contiguous* and *readonly*.
 
 *cma* finds the default CMA heap, which kernels call *default_cma_region*,

@@ -36,7 +36,7 @@ skips a page size above 2 MiB that would waste more than an eighth of the
 buffer's size. A bare size smaller than a huge page gets base pages. *huge:*
 then also tries the pools whose page size is at most 2 MiB, at most twice the
 buffer's size, or the default. To share one huge page among small buffers, use
-*physbuf_pool_create*(3).
+*physbuf_heap_create*(3) or *physbuf_pool_create*(3).
 
 With *page=*, the buffer has that page size, or the open fails.
 
@@ -106,7 +106,8 @@ either source. If the spec omits the size, a buffer on hugetlb pages has its
 size rounded up to those pages. With *readonly*, the open never creates the
 buffer, and fails with *-ENOENT* if it does not exist.
 
-The buffer is the file _physbuf.UID.buffer.NAME_, with mode 0600. The library
+The buffer is the file _physbuf.UID.buffer.NAME_, with mode 0600, or 0640 with
+*group=*. The library
 rejects a link or another user's file. The name appears only once the buffer is
 complete, so a creator that dies leaks no pages, and creators that race all get
 the same buffer. *physbuf_unlink*(3) removes the buffer, and so does *rm*(1) on

@@ -6,9 +6,10 @@ physbuf-mailbox - low-latency messages to and from a resident kernel, and their 
 
 # DESCRIPTION
 
-Launching a kernel for each message has a latency of over 10 microseconds. A
-resident (persistent) kernel, which stays on the GPU and polls a mailbox,
-answers in about 2.
+A resident (persistent) kernel stays on the GPU and polls a mailbox, and so answers
+several times sooner than a kernel that is launched for each message.
+*physbuf-performance*(7) gives the latencies. Some calls deadlock while such a kernel
+runs; see RESIDENT KERNELS in *physbuf-cuda*(7).
 
 A mailbox is a one-way queue of 8-byte messages from one sender to one receiver.
 Either may be the CPU, a kernel or a card. A request and its reply need two
@@ -24,7 +25,7 @@ memory for the CPU, and GPU memory for a kernel. If the CPU sends to a kernel, o
 that memory as *gpu:4K,mapped*. Host memory is nearly as good there, and needs no
 Vulkan.
 
-# # DEVICE-SIDE INTERFACE
+# DEVICE-SIDE INTERFACE
 
 _physbuf_mailbox.cuh_ is header-only CUDA C++. A *struct physbuf_port* is a
 kernel's handle to a mailbox. One thread owns it, and uses it either to send or
@@ -56,7 +57,8 @@ __global__ void square(void *questions, void *answers)
 	struct physbuf_port in, out;
 	uint64_t message;
 
-	if (!physbuf_port_open(&in, questions) || !physbuf_port_open(&out, answers))
+	if (!physbuf_port_open(&in, questions) ||
+		!physbuf_port_open(&out, answers))
 		return;
 	while (physbuf_port_receive(&in, &message))
 		physbuf_port_send(&out, message * message);
@@ -76,24 +78,6 @@ the message. The delay is at most the duration of one poll.
 A port does not order accesses to other memory. If a message announces other
 data, call \_\_threadfence_system() before sending the message and after
 receiving it, and read that data as volatile.
-
-## While a resident kernel runs
-
-Any call that waits for the whole GPU deadlocks. Until the kernel has exited:
-
-- Do not close or prepare a buffer, and close neither a feed nor another kernel's
-  reader. Do not call cudaFree, cudaFreeHost, cudaHostUnregister or
-  cudaDeviceSynchronize.
-- Do not launch a kernel for the first time, unless cudaFuncGetAttributes has
-  loaded it or CUDA_MODULE_LOADING is EAGER. Loading may wait for the GPU.
-- Keep the resident kernel on a stream created with cudaStreamNonBlocking.
-  Otherwise the default stream waits for it, and so does *physbuf_copy*(3).
-
-Copies of buffers that were prepared earlier still work, and so do open feeds.
-
-On a GPU that drives a display, a watchdog may kill a kernel after a few
-seconds. A GPU that is shared with another process runs the kernel in time
-slices, with milliseconds between them.
 
 # LAYOUT
 
@@ -171,7 +155,7 @@ sequence number in the slot minus _n_, as a signed 32-bit value.
 A receiver must therefore stay less than 2^31 messages behind. That is 35
 minutes at one message per microsecond.
 
-# # WHAT CUDA DOES NOT GUARANTEE
+# WHAT CUDA DOES NOT GUARANTEE
 
 CUDA does not guarantee that a running kernel sees another device's writes to
 GPU memory at all, or atomically, or in order. The supported method is for the

@@ -86,12 +86,12 @@ slice is *copy*(). A buffer has these members:
 ## Lifetime
 
 *Memory stays mapped for as long as any array, slice, block or ring uses it.*
-*close*(), or the end of a *with* block, makes only that object unusable. Two
-consumers keep the *Buffer* object and not the memory:
-*numpy.ndarray*(buffer=), and any that uses *\_\_cuda_array_interface\_\_*. After
-either, the memory is also kept until that object is freed.
+*close*(), or the end of a *with* block, makes only that object unusable. After
+*numpy.ndarray*(buffer=) or a use of *\_\_cuda_array_interface\_\_*, the memory also
+stays mapped until the *Buffer* object is freed, because those consumers refer only
+to the object.
 
-A card is not a user in this sense. Keep a reference to the buffer until the card
+A card does not keep the memory mapped. Keep a reference to the buffer until the card
 has stopped.
 
 ## Read-only memory
@@ -263,7 +263,7 @@ Pools, heaps, mailboxes, and pitched and batched copies have no Python interface
 
 The package cannot protect a program in these cases:
 
-- It passes an integer that is not a stream, or a DLPack capsule that is false.
+- It passes an integer that is not a stream, or an invalid DLPack capsule.
 - It writes to read-only memory through *torch.frombuffer*() or
   *torch.from_numpy*(), after PyTorch's warning.
 - It frees or resizes the storage of an array that is being copied, or that is
@@ -272,6 +272,10 @@ The package cannot protect a program in these cases:
 - A forked child uses an inherited array of a mapping that the kernel will not
   pass on: a GPU buffer's *host*, or a block that wraps around the end of a ring
   in a PFN mapping, such as reserved memory.
+
+# VERSIONS
+
+The package is new in libphysbuf 1.1.
 
 # EXAMPLES
 

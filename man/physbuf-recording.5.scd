@@ -143,4 +143,4 @@ A header has one frequency, so the replay warns if the segments have several.
 
 # SEE ALSO
 
-*physbuf*(1), *physbuf-ring*(7), *physbuf_ring_create*(3)
+*physbuf*(1), *physbuf-ring*(7), *physbuf_ring_create_ex*(3)

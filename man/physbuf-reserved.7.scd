@@ -18,7 +18,7 @@ user or the card left there, sometimes across a reboot. Use *physbuf_fill*(3)
 where that matters.
 
 [[ *Spec*
-:< *Memory*
+:[ *Memory*
 |  reserved
 :  All of the machine's only reservation
 |  reserved:256M
@@ -44,7 +44,7 @@ the edit before the reboot.
 The library finds memory that any of these parameters reserves:
 
 [[ *Parameter*
-:< *Effect*
+:[ *Effect*
 |  memmap=SIZE$ADDRESS
 :  Reserves the range. This is the recommended form
 |  memmap=SIZE%ADDRESS-1+2
@@ -98,7 +98,7 @@ skips a node that is disabled or has a malformed *reg*. It places a node with a
 only the first range of a *reg*. *mem=* is no substitute for a node: here it
 limits the amount of RAM, and reserves no range.
 
-# # THE SAFETY CHECK
+# THE SAFETY CHECK
 
 The kernel maps a wrong address without an error, so each open checks every page
 against the running system's memory maps. On x86, all of these must be true:
@@ -141,7 +141,7 @@ If one page of the range is already mapped uncached, by any process, the kernel
 makes the whole new mapping uncached. *physbuf_cache_type*(3) returns the actual
 type. With *cache=wb*, any other type makes the open fail with *-EOPNOTSUPP*.
 
-# # RANGE LOCKS
+# RANGE LOCKS
 
 A buffer holds an exclusive lock on its physical range. A second open, in this
 process or another, fails with *-EBUSY* unless both specs have *nonexclusive*.
@@ -198,7 +198,7 @@ Kernel lockdown, which Secure Boot turns on, forbids _/dev/mem_ even to root wit
 *physbuf reserve --check* reports these findings. The first six are harmful.
 
 [[ *Id*
-:< *Meaning*
+:[ *Meaning*
 |  memmap-no-address
 :  A size with no address, probably from a lost $
 |  mem-misread

@@ -18,7 +18,8 @@ then follows the rules of *physbuf-ring*(7) for overruns, loss counts, holding
 and the end of the stream. The writer needs to know nothing of it, and may be
 another process, or use release 1.0.
 
-*physbuf-mailbox*(7) lists the calls that deadlock while a kernel is resident.
+Some calls deadlock while such a kernel runs; see RESIDENT KERNELS in
+*physbuf-cuda*(7).
 
 # DEVICE-SIDE INTERFACE
 
@@ -68,8 +69,10 @@ __global__ void work(void *descriptor)
 	__shared__ struct physbuf_span span;
 	struct physbuf_gpu_reader reader;
 	const bool leader = threadIdx.x == 0;
-	int ret = leader ? physbuf_gpu_reader_open(&reader, descriptor) : 0;
+	int ret = 0;
 
+	if (leader)
+		ret = physbuf_gpu_reader_open(&reader, descriptor);
 	for (;;) {
 		if (leader && !ret)
 			ret = physbuf_gpu_reader_acquire(&reader, &span);
@@ -102,19 +105,19 @@ GUARANTEE in *physbuf-mailbox*(7).
 ## The monitor thread
 
 A kernel cannot make system calls, so a thread of the library, *physbuf-monitor*,
-makes two for it. The thread also copies the kernel's position and loss to the ring's
-status.
+wakes the writer and checks that it is alive. The thread also copies the kernel's
+position and loss to the ring's status.
 
-It wakes a writer that sleeps until the kernel releases a span. It polls for
-that at least once a millisecond, and more often while the writer keeps waiting.
+A writer may be asleep until the kernel releases a span. The thread polls for
+that release at least once a millisecond, and more often while the writer keeps waiting.
 After 50 ms without a block, it sleeps until the next one is published.
 
-It also checks that a writer in another process is alive: with each poll if the
+It checks a writer in another process with each poll if the
 reader holds or the ring has a lead, and otherwise every 50 ms. A reader on the CPU
 makes that check within each release, and a kernel cannot. So if the writer dies
 and its free-running card carries on, the kernel can accept blocks for one more
-poll, and they are torn if the card overruns it in that time. Give the ring's lead
-room for that millisecond and for the thread's scheduling latency.
+poll, and they are torn if the card overruns it in that time. Make the ring's lead
+large enough for that millisecond and for the thread's scheduling latency.
 
 # LAYOUT
 

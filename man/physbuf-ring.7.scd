@@ -92,7 +92,7 @@ losing every block.
 If the block size does not divide the ring's size, some blocks cross the end of
 the buffer. They are still contiguous in virtual memory, in a _mirror mapping_: a
 second mapping in which the buffer's start follows its end. That needs a
-file-backed buffer of whole pages: *huge:*, *reserved:*, *dax:*, *file:* or any
+file-backed buffer of whole pages: *huge:*, *reserved:*, *dax:*, *file:*, *dmaheap:* or any
 buffer with *name=*. For private anonymous, wrapped and GPU memory, such a block
 size fails with *-EOPNOTSUPP*.
 

@@ -74,6 +74,8 @@ for host memory, and *force*.
 
 ## For host memory
 
+*dmaheap:* accepts all of these but *dma_bits=*.
+
 *cache=wb*, *cache=wc*, *cache=uc*
 	Require a write-back, write-combining or uncached mapping. The default is
 	write-back where DMA is cache-coherent, and otherwise the fastest type that
@@ -182,6 +184,10 @@ A spec has at most 8,192 bytes, a path 4,095 and a name 64.
 If any part of a spec is ambiguous, unknown, repeated or does not apply to the
 source, the call fails with *-EINVAL*, and the message names that part. The spec
 is validated before anything is opened.
+
+# VERSIONS
+
+*dmaheap:*, *mapped* and *group=* are new in libphysbuf 1.1.
 
 # EXAMPLES
 

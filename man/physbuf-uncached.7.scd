@@ -21,7 +21,7 @@ streaming loads. That is far faster than *memcpy*(3), but still far slower than
 reading cached memory; *physbuf-performance*(7) has the figures. The real fix is
 a cached mapping.
 
-# # DIAGNOSIS
+# DIAGNOSIS
 
 This command examines a running program, without changing or stopping it:
 
@@ -80,7 +80,7 @@ memory, use huge pages or u-dma-buf.
 UIO maps physical ranges uncached. u-dma-buf uses the type that its _sync_mode_
 selects; see *physbuf-files*(7).
 
-# # WHEN CACHING IS SAFE
+# WHEN CACHING IS SAFE
 
 Only RAM may be cached, never registers. The device's DMA must also be coherent
 with the CPU's cache. It is coherent on x86, unless a card sets PCIe's No Snoop

@@ -2,7 +2,7 @@ physbuf(7)
 
 # NAME
 
-physbuf - DMA memory behind one handle, and the fastest copy to and from it
+physbuf, libphysbuf - DMA memory behind one handle, and the fastest copy to and from it
 
 # DESCRIPTION
 
@@ -21,9 +21,9 @@ The header, _physbuf.h_, is valid C11 and C++, and needs no CUDA header. CUDA
 kernels include _physbuf_mailbox.cuh_ and _physbuf_ring.cuh_. A function that
 returns *int* returns 0 or a negative errno, and *physbuf_error*(3) then gives
 the cause and the remedy. A new handle is returned through the first argument.
-Timeouts are in milliseconds, and -1 waits forever.
+Timeouts are in milliseconds: 0 does not wait, and -1 waits forever.
 
-# # OVERVIEW
+# OVERVIEW
 
 ## 1. Choose the memory
 
@@ -49,8 +49,8 @@ gives the syntax.
 :  gpu:1G, and export a dma-buf
 
 Device DAX and reserved memory are set aside at boot, as *physbuf reserve 1G*
-shows; see *physbuf-deploy*(7). *physbuf doctor* shows what this machine offers, and *physbuf info*
-_SPEC_ shows what a spec opens. If the program already has a mapping,
+shows; see *physbuf-deploy*(7). *physbuf doctor* shows what this machine offers,
+and *physbuf info* _SPEC_ shows what a spec opens. If the program already has a mapping,
 *physbuf_wrap*(3) makes a buffer of it.
 
 ## 2. Give the card its address
@@ -87,7 +87,9 @@ the sync calls itself, and detects every loss. See *physbuf-ring*(7), and the
 second function under *EXAMPLES*.
 
 With *physbuf_ring_create_ex*(3), the stream describes its data type, rate and
-frames. A consumer then needs only its name, for *physbuf_ring_attach*(3).
+frames. A consumer then needs only its name, for *physbuf_ring_attach*(3). The
+commands *physbuf top*, *physbuf record* and *physbuf replay* monitor, record and
+play such a stream.
 
 *physbuf_feed_open*(3) prefetches a reader's blocks to a GPU while kernels run.
 For blocks that are freed in any order, use *physbuf_pool_create*(3), and for
@@ -222,14 +224,14 @@ file outside its directory, and the library does not follow links.
 A spec can name any file or reservation, so a privileged program must not accept
 a spec from an untrusted user.
 
-# # THREADS, SIGNALS AND FORK
+# THREADS, SIGNALS AND FORK
 
 The library never prints, exits or installs a signal handler, and does no work
 when it is loaded. It creates no thread and no CUDA context until one is needed.
 Its file descriptors are close-on-exec. *dlclose*(3) does not unload it.
 
-Every call is thread-safe, but a handle must not be used while it is being
-closed. *physbuf_set_thread_limit*(3) describes the worker threads. The library's
+Every call is thread-safe, within the limits under *ATTRIBUTES*.
+*physbuf_set_thread_limit*(3) describes the worker threads. The library's
 threads never keep a process alive: they end within a few seconds of the last of
 the program's own.
 
@@ -237,20 +239,9 @@ the program's own.
 
 ## Cancellation
 
-These calls are cancellation points of *pthread_cancel*(3), and no others are:
-
-[[ *Call*
-:[ *When*
-|  Claim, a reader's acquire, pool get, mailbox receive
-:  While it waits
-|  Waiting for a ring's readers
-:  While it waits
-|  A feed's acquire
-:  While it waits, but not for a copy
-|  File open
-:  For a FIFO
-|  File read and write
-:  For a pipe, socket or character device
+The cancellation points of *pthread_cancel*(3) are the calls that wait for a ring, a
+feed, a pool or a mailbox, and file calls that can block on a pipe or the like. Each
+function's *ATTRIBUTES* section says whether it is one, and when.
 
 A wait notices a request within 50 ms. A call that need not wait does not look
 for one, so a loop that is never idle needs *pthread_testcancel*(3). A cancelled
@@ -267,8 +258,8 @@ under asynchronous cancellation.
 and close the handles that it inherits. It inherits neither the memory that the
 library allocated or attached, nor the library's descriptors, even if another thread
 was in the middle of a call. It does inherit the mapping of an open file, DAX or
-reserved buffer, an exported dma-buf, and a descriptor in _/sys_ that a u-dma-buf sync was
-using. To share memory, open it in each process with *name=*, or as a physical
+reserved buffer, an exported dma-buf, and a descriptor in _/sys_ that a u-dma-buf
+sync was using. To share memory, open it in each process with *name=*, or as a physical
 range with *nonexclusive*. A daemon must open its buffers after it forks.
 
 A fork of a large process can take seconds. Copies, and the calls on an open ring,
@@ -364,7 +355,7 @@ The CUDA driver makes system calls of its own, which are not covered here.
 :  16
 |  GPUs
 :  64
-|  The library's own pinned memory
+|  Pinned memory for the copy calls
 :  114 MiB for each GPU
 |  Holding readers of a ring
 :  64
@@ -378,13 +369,33 @@ NVIDIA GPU and driver 525 or later.
 
 If an optional dependency was missing from the build, the features that need it
 fail with a message that names it: liburing for the addresses of pages that can
-migrate, libhugetlbfs for named huge pages, and the CUDA toolkit for GPUs.
+migrate, libhugetlbfs for named huge pages, the CUDA toolkit for GPUs, and Vulkan's
+headers for *mapped*.
 
 # ENVIRONMENT
 
 *PHYSBUF_THREADS*
 	The maximum number of threads that share a copy; see
 	*physbuf_set_thread_limit*(3). Privileged programs ignore it.
+
+# ATTRIBUTES
+
+Each function's page gives its thread safety in the terms of *attributes*(7). Threads
+may share any handle. The remarks after MT-Safe mean this here:
+
+*race:*_argument_
+	No other thread may use that handle during the call. This applies to every call
+	that closes or frees one, to *physbuf_feed_open*(3) and to *physbuf_file_route*(3).
+
+*env*
+	The call may read the environment: *PHYSBUF_THREADS*, or the settings of the CUDA
+	driver, Vulkan, libhugetlbfs or the user database.
+
+*locale*
+	The call formats text, such as an error message, as *printf*(3) does.
+
+Unless its page says otherwise, a function is neither async-signal-safe (AS-Safe) nor a
+cancellation point.
 
 # UNTESTED ON HARDWARE
 
@@ -430,8 +441,9 @@ DMA and IOMMUs
 Drivers' memory
 	Device DAX, PCI resources, physical UIO maps and dma-buf are tested with
 	emulated devices, and *dmaheap:* on the system heap. A CMA heap is untested,
-	and no driver has imported a heap's buffer. u-dma-buf, including its cache types and its sync, and UIO
-	maps of kernel pages are tested only against a mock sysfs.
+	and no driver has imported a heap's buffer. u-dma-buf, including its cache
+	types and its sync, and UIO maps of kernel pages are tested only against a
+	mock sysfs.
 
 NUMA and cgroups
 	NUMA placement is tested only on two emulated nodes, and version 1 cgroups
@@ -472,7 +484,8 @@ Capture once, and copy the data to a GPU:
 #include <errno.h>
 #include <physbuf.h>
 
-void card_capture(uint64_t address, uint64_t size); /* returns when the DMA has ended */
+/* Returns when the DMA has ended. */
+void card_capture(uint64_t address, uint64_t size);
 
 static void must(int ret)
 {
@@ -489,9 +502,11 @@ void capture(void *on_gpu)
 	must(physbuf_bus_extent(buf, "0000:17:00.0", 0, &where));
 	must(physbuf_prepare(buf, 0));
 
-	must(physbuf_sync_for_device(buf, 0, where.size, PHYSBUF_FROM_DEVICE));
+	must(physbuf_sync_for_device(buf, 0, where.size,
+		PHYSBUF_FROM_DEVICE));
 	card_capture(where.address, where.size);
-	must(physbuf_sync_for_cpu(buf, 0, where.size, PHYSBUF_FROM_DEVICE));
+	must(physbuf_sync_for_cpu(buf, 0, where.size,
+		PHYSBUF_FROM_DEVICE));
 
 	must(physbuf_copy(on_gpu, physbuf_data(buf), physbuf_size(buf)));
 	physbuf_close(buf);
@@ -523,8 +538,8 @@ The source has complete programs in _examples/_. Start with _acquire.c_.
 
 # SEE ALSO
 
-*physbuf*(1), *physbuf-spec*(7), *physbuf-reserved*(7), *physbuf-hugepages*(7),
-*physbuf-files*(7), *physbuf-cuda*(7), *physbuf-ring*(7), *physbuf-mailbox*(7),
-*physbuf-uncached*(7), *physbuf-findings*(7), *physbuf-doctor*(7),
-*physbuf-performance*(7), *physbuf-cxx*(7), *physbuf-python*(7),
-*physbuf-resident*(7)
+*physbuf*(1), *physbuf-recording*(5), *physbuf-boot*(7), *physbuf-cuda*(7),
+*physbuf-cxx*(7), *physbuf-deploy*(7), *physbuf-doctor*(7), *physbuf-files*(7),
+*physbuf-findings*(7), *physbuf-hugepages*(7), *physbuf-mailbox*(7),
+*physbuf-performance*(7), *physbuf-python*(7), *physbuf-reserved*(7),
+*physbuf-resident*(7), *physbuf-ring*(7), *physbuf-spec*(7), *physbuf-uncached*(7)

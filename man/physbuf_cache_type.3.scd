@@ -4,6 +4,10 @@ physbuf_cache_type(3)
 
 physbuf_cache_type, physbuf_cache_evidence - get a buffer's CPU cache type, and the evidence for it
 
+# LIBRARY
+
+DMA memory library (_libphysbuf_, _-lphysbuf_)
+
 # SYNOPSIS
 
 *#include <physbuf.h>*
@@ -70,6 +74,21 @@ that is never NULL, and is valid until the buffer is closed.
 
 None. Both functions read only the handle, so they work in a forked child.
 
+# VERSIONS
+
+Since libphysbuf 1.0 (symbol version PHYSBUF_1.0).
+
+# ATTRIBUTES
+
+For the terms, see *attributes*(7) and ATTRIBUTES in *physbuf*(7).
+
+[[ *Interface*
+:[ *Attribute*
+:[ *Value*
+|  *physbuf_cache_type*(), *physbuf_cache_evidence*()
+:  Thread safety
+:  MT-Safe
+
 # UNTESTED ON HARDWARE
 
 See UNTESTED ON HARDWARE in *physbuf*(7).
@@ -83,13 +102,10 @@ See UNTESTED ON HARDWARE in *physbuf*(7).
 void warn_if_slow(const struct physbuf *buf)
 {
 	if (physbuf_cache_type(buf) != PHYSBUF_CACHE_WRITE_BACK)
-		fprintf(stderr, "reads may be slow: %s\\n", physbuf_cache_evidence(buf));
+		fprintf(stderr, "reads may be slow: %s\\n",
+			physbuf_cache_evidence(buf));
 }
 ```
-
-# VERSIONS
-
-PHYSBUF_1.0
 
 # SEE ALSO
 

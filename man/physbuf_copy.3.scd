@@ -4,6 +4,10 @@ physbuf_copy(3)
 
 physbuf_copy, physbuf_copy_async, physbuf_fill - copy and fill any memory by the fastest route
 
+# LIBRARY
+
+DMA memory library (_libphysbuf_, _-lphysbuf_)
+
 # SYNOPSIS
 
 *#include <physbuf.h>*
@@ -114,25 +118,39 @@ later, the next call that waits for the stream reports the error.
 *-EIO*
 	A kernel has faulted, or the driver failed in another way.
 
+# VERSIONS
+
+Since libphysbuf 1.0 (symbol version PHYSBUF_1.0).
+
+# ATTRIBUTES
+
+For the terms, see *attributes*(7) and ATTRIBUTES in *physbuf*(7).
+
+[[ *Interface*
+:[ *Attribute*
+:[ *Value*
+|  *physbuf_copy*(), *physbuf_copy_async*(), *physbuf_fill*()
+:  Thread safety
+:  MT-Safe env locale
+
 # EXAMPLES
 
 ```
 #include <physbuf.h>
 
-/* Queue one half of a double buffer while the card fills the other. */
-int send_half(void *on_gpu, const struct physbuf *buf, int half, struct CUstream_st *stream)
+/* Queue half of a double buffer while the card fills the other. */
+int send_half(void *on_gpu, const struct physbuf *buf, int half,
+	struct CUstream_st *stream)
 {
 	size_t size = physbuf_size(buf) / 2;
+	const char *data = physbuf_data(buf);
 
-	return physbuf_copy_async(on_gpu, (char *)physbuf_data(buf) + half * size, size, stream);
+	data += half * size;
+	return physbuf_copy_async(on_gpu, data, size, stream);
 }
 ```
 
 _examples/acquire.c_ is a complete program.
-
-# VERSIONS
-
-PHYSBUF_1.0
 
 # SEE ALSO
 

@@ -4,6 +4,10 @@ physbuf_copy_2d(3)
 
 physbuf_copy_2d, physbuf_copy_2d_async - copy a pitched (strided) frame, or a region of one
 
+# LIBRARY
+
+DMA memory library (_libphysbuf_, _-lphysbuf_)
+
 # SYNOPSIS
 
 *#include <physbuf.h>*
@@ -43,6 +47,21 @@ pitch below 2 GiB. With a larger pitch, each row is queued as a separate copy.
 
 These functions can also fail with the errors of *physbuf_copy*(3).
 
+# VERSIONS
+
+Since libphysbuf 1.0 (symbol version PHYSBUF_1.0).
+
+# ATTRIBUTES
+
+For the terms, see *attributes*(7) and ATTRIBUTES in *physbuf*(7).
+
+[[ *Interface*
+:[ *Attribute*
+:[ *Value*
+|  *physbuf_copy_2d*(), *physbuf_copy_2d_async*()
+:  Thread safety
+:  MT-Safe env locale
+
 # EXAMPLES
 
 ```
@@ -54,14 +73,12 @@ These functions can also fail with the errors of *physbuf_copy*(3).
 /* Cut a square out of a frame of 16-bit pixels. */
 int crop(uint16_t *square, const uint16_t *frame, size_t x, size_t y)
 {
-	return physbuf_copy_2d(square, SIDE * sizeof(*square), frame + y * COLUMNS + x,
-			       COLUMNS * sizeof(*frame), SIDE * sizeof(*frame), SIDE);
+	size_t width = SIDE * sizeof(*frame);
+
+	return physbuf_copy_2d(square, width, frame + y * COLUMNS + x,
+		COLUMNS * sizeof(*frame), width, SIDE);
 }
 ```
-
-# VERSIONS
-
-PHYSBUF_1.0
 
 # SEE ALSO
 

@@ -4,6 +4,10 @@ physbuf_copy_batch_async(3)
 
 physbuf_copy_batch_async - queue a scatter-gather list of small copies
 
+# LIBRARY
+
+DMA memory library (_libphysbuf_, _-lphysbuf_)
+
 # SYNOPSIS
 
 *#include <physbuf.h>*
@@ -74,6 +78,21 @@ queued.
 
 The function can also fail with the errors of *physbuf_copy_async*(3).
 
+# VERSIONS
+
+Since libphysbuf 1.0 (symbol version PHYSBUF_1.0).
+
+# ATTRIBUTES
+
+For the terms, see *attributes*(7) and ATTRIBUTES in *physbuf*(7).
+
+[[ *Interface*
+:[ *Attribute*
+:[ *Value*
+|  *physbuf_copy_batch_async*()
+:  Thread safety
+:  MT-Safe env locale
+
 # EXAMPLES
 
 ```
@@ -83,8 +102,9 @@ The function can also fail with the errors of *physbuf_copy_async*(3).
 #define HEADER 64
 #define PAYLOAD 4096
 
-/* Put the payloads side by side on the GPU, without their headers. */
-int send_payloads(char *on_gpu, const char *packets, struct CUstream_st *stream)
+/* Put the payloads side by side on the GPU, without headers. */
+int send_payloads(char *on_gpu, const char *packets,
+	struct CUstream_st *stream)
 {
 	struct physbuf_copy_op ops[PACKETS];
 
@@ -97,10 +117,6 @@ int send_payloads(char *on_gpu, const char *packets, struct CUstream_st *stream)
 	return physbuf_copy_batch_async(ops, PACKETS, stream);
 }
 ```
-
-# VERSIONS
-
-PHYSBUF_1.0
 
 # SEE ALSO
 

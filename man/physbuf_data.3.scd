@@ -4,6 +4,10 @@ physbuf_data(3)
 
 physbuf_data, physbuf_size, physbuf_held_size, physbuf_page_size, physbuf_source, physbuf_node, physbuf_flags, physbuf_cuda_state - get the properties of a buffer
 
+# LIBRARY
+
+DMA memory library (_libphysbuf_, _-lphysbuf_)
+
 # SYNOPSIS
 
 *#include <physbuf.h>*
@@ -100,6 +104,21 @@ mode is out of date until the next *physbuf_prepare*(3) or GPU copy.
 
 None.
 
+# VERSIONS
+
+Since libphysbuf 1.0 (symbol version PHYSBUF_1.0).
+
+# ATTRIBUTES
+
+For the terms, see *attributes*(7) and ATTRIBUTES in *physbuf*(7).
+
+[[ *Interface*
+:[ *Attribute*
+:[ *Value*
+|  *physbuf_data*(), *physbuf_size*(), *physbuf_held_size*(), *physbuf_page_size*(), *physbuf_source*(), *physbuf_node*(), *physbuf_flags*(), *physbuf_cuda_state*()
+:  Thread safety
+:  MT-Safe
+
 # EXAMPLES
 
 ```
@@ -108,15 +127,12 @@ None.
 
 void describe(const struct physbuf *buf)
 {
-	printf("%zu bytes of %s memory on pages of %zu, %slocked\\n", physbuf_size(buf),
-	       physbuf_source(buf), physbuf_page_size(buf),
-	       physbuf_flags(buf) & PHYSBUF_LOCKED ? "" : "not ");
+	printf("%zu bytes of %s memory on pages of %zu, %slocked\\n",
+		physbuf_size(buf), physbuf_source(buf),
+		physbuf_page_size(buf),
+		physbuf_flags(buf) & PHYSBUF_LOCKED ? "" : "not ");
 }
 ```
-
-# VERSIONS
-
-PHYSBUF_1.0
 
 # SEE ALSO
 

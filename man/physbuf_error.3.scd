@@ -4,6 +4,10 @@ physbuf_error(3)
 
 physbuf_error, physbuf_version - get the last error message, or the library's version
 
+# LIBRARY
+
+DMA memory library (_libphysbuf_, _-lphysbuf_)
+
 # SYNOPSIS
 
 *#include <physbuf.h>*
@@ -40,6 +44,24 @@ is empty in a new thread, and its storage lasts as long as the thread.
 
 None.
 
+# VERSIONS
+
+Since libphysbuf 1.0 (symbol version PHYSBUF_1.0).
+
+# ATTRIBUTES
+
+For the terms, see *attributes*(7) and ATTRIBUTES in *physbuf*(7).
+
+[[ *Interface*
+:[ *Attribute*
+:[ *Value*
+|  *physbuf_error*()
+:  Thread safety
+:  MT-Safe locale
+|  *physbuf_version*()
+:  Thread safety
+:  MT-Safe
+
 # EXAMPLES
 
 ```
@@ -51,14 +73,11 @@ int open_or_log(struct physbuf **buf, const char *spec)
 	int ret = physbuf_open(buf, spec);
 
 	if (ret < 0)
-		fprintf(stderr, "libphysbuf %s: %s\\n", physbuf_version(), physbuf_error());
+		fprintf(stderr, "libphysbuf %s: %s\\n", physbuf_version(),
+			physbuf_error());
 	return ret;
 }
 ```
-
-# VERSIONS
-
-PHYSBUF_1.0
 
 # SEE ALSO
 

@@ -4,6 +4,10 @@ physbuf_explain(3)
 
 physbuf_explain, physbuf_report_text, physbuf_report_json, physbuf_report_finding, physbuf_report_free - report why a copy is slow, and how to fix it
 
+# LIBRARY
+
+DMA memory library (_libphysbuf_, _-lphysbuf_)
+
 # SYNOPSIS
 
 *#include <physbuf.h>*
@@ -172,6 +176,27 @@ returns NULL after the last finding.
 The function can also fail with an error from reading _/proc_, or with the errors of
 *physbuf_copy*(3).
 
+# VERSIONS
+
+Since libphysbuf 1.0 (symbol version PHYSBUF_1.0).
+
+# ATTRIBUTES
+
+For the terms, see *attributes*(7) and ATTRIBUTES in *physbuf*(7).
+
+[[ *Interface*
+:[ *Attribute*
+:[ *Value*
+|  *physbuf_explain*()
+:  Thread safety
+:  MT-Safe env locale
+|  *physbuf_report_text*(), *physbuf_report_json*(), *physbuf_report_finding*()
+:  Thread safety
+:  MT-Safe
+|  *physbuf_report_free*()
+:  Thread safety
+:  MT-Safe race:report
+
 # EXAMPLES
 
 ```
@@ -193,10 +218,6 @@ void complain_if_slow(void *dst, const void *src, size_t size)
 	physbuf_report_free(report);
 }
 ```
-
-# VERSIONS
-
-PHYSBUF_1.0
 
 # SEE ALSO
 

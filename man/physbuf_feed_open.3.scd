@@ -5,6 +5,10 @@ physbuf_feed_open(3)
 physbuf_feed_open, physbuf_feed_acquire, physbuf_feed_acquire_many,
 physbuf_feed_release, physbuf_feed_close - prefetch a ring buffer's blocks to a GPU
 
+# LIBRARY
+
+DMA memory library (_libphysbuf_, _-lphysbuf_)
+
 # SYNOPSIS
 
 *#include <physbuf.h>*
@@ -54,7 +58,7 @@ ring and buffer alive, so the handles may be closed in any order.
 
 ## Frames
 
-On a frame reader, each span is one frame, which travels in a transfer of its own. The
+On a frame reader, each span is one frame, which is copied in a transfer of its own. The
 ring must have *max_frame=*, and each of the feed's blocks has that size.
 *physbuf_reader_frame*(3) gives the record of any span that the caller holds. On a
 reader with a block size, a span stops before a block that reports missing bytes.
@@ -62,12 +66,12 @@ reader with a block size, a span stops before a block that reports missing bytes
 ## Transfers
 
 Consecutive blocks that are ready go to the GPU in one transfer of up to 16 MiB. The
-feed never waits for more blocks in order to merge them: a lone block leaves at once.
+feed never waits for more blocks in order to merge them: it copies a lone block at once.
 
 If copies from the ring's memory are staged, as *physbuf_explain*(3) reports, the
 library's worker threads copy the blocks into pinned buffers ahead of the caller,
-which takes part while it waits. The number of threads follows the backlog, and
-settles at the fewest that keep up. It is at most 13, or 16 for uncached memory, and
+which takes part while it waits. The feed uses the fewest threads that keep up with
+the writer. That is at most 13, or 16 for uncached memory, and
 obeys *physbuf_set_thread_limit*(3). Workers never call a card's position function.
 An idle feed uses no CPU time.
 
@@ -79,8 +83,8 @@ also takes 16 bytes of host memory for each block.
 
 The feed releases a block's space in the ring as soon as it sees that the copy has
 completed. It never returns a block that may have been overwritten by then, and of
-a merged transfer it withholds only those blocks. Each is counted in the next span's _skipped_ and in *physbuf_reader_lost*(3). That
-function also counts a block whose copy failed, and the blocks that had been
+a merged transfer it withholds only those blocks. Each is counted in the next
+span's _skipped_ and in *physbuf_reader_lost*(3). That function also counts a block whose copy failed, and the blocks that had been
 prefetched when the feed was closed.
 
 ## Waiting
@@ -116,7 +120,7 @@ copies on a second stream that waits for them through events.
 	currently acquired, or a frame reader's ring has no *max_frame=*.
 
 *-EBUSY*
-	_reader_ holds a span.
+	_reader_ holds a span, or was handed over to a resident kernel.
 
 *-ENOMEM*
 	The GPU or the host is out of memory.
@@ -145,6 +149,39 @@ copies on a second stream that waits for them through events.
 These functions can also fail with the errors of *physbuf_reader_acquire*(3) and
 *physbuf_copy_async*(3).
 
+# VERSIONS
+
+Since libphysbuf 1.0 (symbol version PHYSBUF_1.0).
+
+*physbuf_feed_acquire_many*() is new in 1.1 (PHYSBUF_1.1).
+
+# ATTRIBUTES
+
+For the terms, see *attributes*(7) and ATTRIBUTES in *physbuf*(7).
+
+[[ *Interface*
+:[ *Attribute*
+:[ *Value*
+|  *physbuf_feed_open*()
+:  Thread safety
+:  MT-Safe race:reader env locale
+|  *physbuf_feed_acquire*(), *physbuf_feed_acquire_many*()
+:  Thread safety
+:  MT-Safe env locale
+|  *physbuf_feed_release*()
+:  Thread safety
+:  MT-Safe locale
+|  *physbuf_feed_close*()
+:  Thread safety
+:  MT-Safe race:feed
+|  *physbuf_feed_acquire*(), *physbuf_feed_acquire_many*()
+:  Cancellation
+:  A cancellation point while it waits, but not for a copy
+
+# UNTESTED ON HARDWARE
+
+See UNTESTED ON HARDWARE in *physbuf*(7).
+
 # EXAMPLES
 
 ```
@@ -153,7 +190,8 @@ These functions can also fail with the errors of *physbuf_reader_acquire*(3) and
 
 void launch(void *block, size_t size, struct CUstream_st *stream);
 
-int process(struct physbuf_reader *reader, struct CUstream_st *stream)
+int process(struct physbuf_reader *reader,
+	struct CUstream_st *stream)
 {
 	struct physbuf_feed *feed;
 	struct physbuf_span span;
@@ -161,7 +199,10 @@ int process(struct physbuf_reader *reader, struct CUstream_st *stream)
 
 	if (ret < 0)
 		return ret;
-	while (!ret && !(ret = physbuf_feed_acquire(feed, &span, 1000))) {
+	while (!ret) {
+		ret = physbuf_feed_acquire(feed, &span, 1000);
+		if (ret)
+			break;
 		launch(span.data, span.size, stream);
 		ret = physbuf_feed_release(feed, &span, stream);
 	}
@@ -172,14 +213,6 @@ int process(struct physbuf_reader *reader, struct CUstream_st *stream)
 
 _examples/pipeline.cu_ in the source is a complete program that also copies results
 back.
-
-# UNTESTED ON HARDWARE
-
-See UNTESTED ON HARDWARE in *physbuf*(7).
-
-# VERSIONS
-
-PHYSBUF_1.0. *physbuf_feed_acquire_many*() is in PHYSBUF_1.1.
 
 # SEE ALSO
 

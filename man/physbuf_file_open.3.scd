@@ -4,6 +4,10 @@ physbuf_file_open(3)
 
 physbuf_file_open, physbuf_file_open_fd, physbuf_file_write, physbuf_file_read, physbuf_file_seek, physbuf_file_sync, physbuf_file_route, physbuf_file_close - record memory to a file with direct I/O, and read it back
 
+# LIBRARY
+
+DMA memory library (_libphysbuf_, _-lphysbuf_)
+
 # SYNOPSIS
 
 *#include <physbuf.h>*
@@ -37,7 +41,7 @@ each other's data.
 offset, and advance the offset. *physbuf_file_seek*() sets it. _data_ is any memory
 that *physbuf_copy*(3) accepts, including GPU memory, and nothing has to be aligned.
 The memory can be reused when the call returns. A call transfers everything or
-fails, and signals do not interrupt it. Calls on one handle are serialized. If
+fails, and signals do not interrupt it. Transfers on one handle run one at a time. If
 _done_ is not NULL, it receives the number of leading bytes that were transferred.
 
 *physbuf_file_sync*() waits until all written data is on the disk, as *fdatasync*(2)
@@ -121,6 +125,36 @@ After a short read, the memory beyond _done_ bytes may have changed.
 
 These functions can also fail with the errors of *open*(2) and *physbuf_copy*(3).
 
+# VERSIONS
+
+Since libphysbuf 1.0 (symbol version PHYSBUF_1.0).
+
+# ATTRIBUTES
+
+For the terms, see *attributes*(7) and ATTRIBUTES in *physbuf*(7).
+
+[[ *Interface*
+:[ *Attribute*
+:[ *Value*
+|  *physbuf_file_open*(), *physbuf_file_open_fd*(), *physbuf_file_seek*(), *physbuf_file_sync*()
+:  Thread safety
+:  MT-Safe locale
+|  *physbuf_file_write*(), *physbuf_file_read*()
+:  Thread safety
+:  MT-Safe env locale
+|  *physbuf_file_route*()
+:  Thread safety
+:  MT-Safe race:file
+|  *physbuf_file_close*()
+:  Thread safety
+:  MT-Safe race:file locale
+|  *physbuf_file_open*()
+:  Cancellation
+:  A cancellation point for a FIFO
+|  *physbuf_file_write*(), *physbuf_file_read*()
+:  Cancellation
+:  A cancellation point for a pipe, socket or character device
+
 # EXAMPLES
 
 ```
@@ -131,17 +165,16 @@ These functions can also fail with the errors of *open*(2) and *physbuf_copy*(3)
 void save(const struct physbuf *buf, const char *path)
 {
 	struct physbuf_file *file;
+	int flags = O_WRONLY | O_CREAT | O_EXCL;
+	int ret = physbuf_file_open(&file, path, flags);
 
-	if (physbuf_file_open(&file, path, O_WRONLY | O_CREAT | O_EXCL) < 0 ||
-	    physbuf_file_write(file, physbuf_data(buf), physbuf_size(buf), NULL) < 0 ||
-	    physbuf_file_close(file) < 0)
+	if (!ret)
+		ret = physbuf_file_write(file, physbuf_data(buf),
+			physbuf_size(buf), NULL);
+	if (ret || physbuf_file_close(file))
 		errx(1, "%s", physbuf_error());
 }
 ```
-
-# VERSIONS
-
-PHYSBUF_1.0
 
 # SEE ALSO
 

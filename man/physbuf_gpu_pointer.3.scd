@@ -4,6 +4,10 @@ physbuf_gpu_pointer(3)
 
 physbuf_gpu_pointer, physbuf_export_dmabuf - zero-copy access to a buffer from kernels, and from a device
 
+# LIBRARY
+
+DMA memory library (_libphysbuf_, _-lphysbuf_)
+
 # SYNOPSIS
 
 *#include <physbuf.h>*
@@ -70,6 +74,21 @@ _pointer_ and _fd_ are untouched.
 
 These functions can also fail with the CUDA errors that *physbuf-cuda*(7) lists.
 
+# VERSIONS
+
+Since libphysbuf 1.0 (symbol version PHYSBUF_1.0).
+
+# ATTRIBUTES
+
+For the terms, see *attributes*(7) and ATTRIBUTES in *physbuf*(7).
+
+[[ *Interface*
+:[ *Attribute*
+:[ *Value*
+|  *physbuf_gpu_pointer*(), *physbuf_export_dmabuf*()
+:  Thread safety
+:  MT-Safe env locale
+
 # UNTESTED ON HARDWARE
 
 See UNTESTED ON HARDWARE in *physbuf*(7).
@@ -80,21 +99,19 @@ See UNTESTED ON HARDWARE in *physbuf*(7).
 #include <errno.h>
 #include <physbuf.h>
 
-/* Find the samples for a kernel: in place if the GPU can access them, else in a copy. */
-int samples_for_kernel(struct physbuf *buf, void *spare_on_gpu, void **samples)
+/* Give a kernel the samples in place if possible, else a copy. */
+int samples_for_kernel(struct physbuf *buf, void *spare_on_gpu,
+	void **samples)
 {
 	int ret = physbuf_gpu_pointer(buf, 0, samples);
 
 	if (ret != -EOPNOTSUPP)
 		return ret;
 	*samples = spare_on_gpu;
-	return physbuf_copy(spare_on_gpu, physbuf_data(buf), physbuf_size(buf));
+	return physbuf_copy(spare_on_gpu, physbuf_data(buf),
+		physbuf_size(buf));
 }
 ```
-
-# VERSIONS
-
-PHYSBUF_1.0
 
 # SEE ALSO
 

@@ -4,6 +4,10 @@ physbuf_heap_create(3)
 
 physbuf_heap_create, physbuf_heap_open, physbuf_heap_alloc, physbuf_heap_free, physbuf_heap_free_async, physbuf_heap_get_stats, physbuf_heap_trim, physbuf_heap_close, physbuf_find - allocate pinned, DMA or GPU memory of any size
 
+# LIBRARY
+
+DMA memory library (_libphysbuf_, _-lphysbuf_)
+
 # SYNOPSIS
 
 *#include <physbuf.h>*
@@ -28,10 +32,10 @@ physbuf_heap_create, physbuf_heap_open, physbuf_heap_alloc, physbuf_heap_free, p
 
 # DESCRIPTION
 
-A heap replaces *cudaHostAlloc* and small calls of *physbuf_open*(3). Its
+A heap replaces *cudaHostAlloc*(), and *physbuf_open*(3) for small sizes. Its
 allocations share their buffer's pages and CUDA registration. Its metadata is in
 pageable memory, so the buffer may be uncached or GPU memory, and a stray DMA
-cannot corrupt the heap. Any thread may call any of these functions.
+cannot corrupt the heap.
 
 *physbuf_heap_create*() makes a heap inside _buf_, and holds a reference to it.
 
@@ -41,8 +45,8 @@ spec that names fixed memory (*name=*, reserved memory, DAX or a file) is opened
 once, and that heap never grows.
 
 *physbuf_heap_alloc*() allocates _size_ bytes, rounded up to 256, and does not
-clear them. _alignment_ is a power of two, or 0, and is at least 256 in effect.
-It applies to the pointer. The allocator is a two-level segregated fit. It makes
+clear them. The pointer is a multiple of _alignment_, which is 0 or a power of two,
+and always of 256. The allocator is a two-level segregated fit. It makes
 no system call, except to add a buffer or to double its metadata, which takes
 36 to 150 bytes for each allocation. Adding a buffer takes as long as
 *physbuf_open*(3), so a running acquisition should use a heap that is large
@@ -59,8 +63,10 @@ never reused. If the call fails, the caller still owns _data_.
 
 *physbuf_heap_get_stats*() fills in these members of _stats_:
 
-[[ _size_
-:[ The bytes in all the heap's buffers
+[[ *Member*
+:[ *Meaning*
+|  _size_
+:  The bytes in all the heap's buffers
 |  _used_
 :  The bytes that are allocated
 |  _pending_
@@ -68,7 +74,7 @@ never reused. If the call fails, the caller still owns _data_.
 |  _largest_free_
 :  The largest allocation that needs no new buffer
 |  _allocations_, _buffers_
-:  Their numbers
+:  The number of each
 
 *physbuf_heap_trim*() closes the buffers of a growing heap in which nothing is
 allocated. Nothing else shrinks a heap. Like *physbuf_close*(3), it may wait for
@@ -79,8 +85,8 @@ all that is still allocated from it. _heap_ may be NULL.
 
 *physbuf_find*() gives the open buffer that contains _data_, and the offset of
 _data_ in it, unless _offset_ is NULL. The handle is borrowed: do not close it.
-It leads from any pointer, also one into a ring's span, to a bus address or a
-device pointer. An allocation is physically contiguous only within one extent,
+Use it to get the bus address or the device pointer of an allocation, or of a
+ring's span. An allocation is physically contiguous only within one extent,
 so check the size that *physbuf_bus_extent*(3) gives.
 
 # RETURN VALUE
@@ -108,15 +114,36 @@ so check the size that *physbuf_bus_extent*(3) gives.
 
 A growing heap can also fail with the errors of *physbuf_open*(3).
 
+# VERSIONS
+
+Since libphysbuf 1.1 (symbol version PHYSBUF_1.1).
+
+# ATTRIBUTES
+
+For the terms, see *attributes*(7) and ATTRIBUTES in *physbuf*(7).
+
+[[ *Interface*
+:[ *Attribute*
+:[ *Value*
+|  *physbuf_heap_open*(), *physbuf_heap_alloc*()
+:  Thread safety
+:  MT-Safe env locale
+|  *physbuf_heap_create*(), *physbuf_heap_free*(), *physbuf_heap_free_async*(), *physbuf_heap_get_stats*(), *physbuf_heap_trim*(), *physbuf_find*()
+:  Thread safety
+:  MT-Safe locale
+|  *physbuf_heap_close*()
+:  Thread safety
+:  MT-Safe race:heap
+
 # EXAMPLES
 
 ```
 #include <errno.h>
 #include <physbuf.h>
 
-/* Allocate from a heap on reserved memory, and get the card's address. */
-int alloc_for_card(struct physbuf_heap *heap, void **data, size_t size,
-		   uint64_t *bus_address)
+/* Allocate contiguous memory, and get its address for the card. */
+int alloc_for_card(struct physbuf_heap *heap, const char *card,
+	size_t size, void **data, uint64_t *bus_address)
 {
 	struct physbuf_extent extent;
 	struct physbuf *buf;
@@ -127,7 +154,7 @@ int alloc_for_card(struct physbuf_heap *heap, void **data, size_t size,
 		return ret;
 	ret = physbuf_find(&buf, &offset, *data);
 	if (!ret)
-		ret = physbuf_bus_extent(buf, "0000:17:00.0", offset, &extent);
+		ret = physbuf_bus_extent(buf, card, offset, &extent);
 	if (!ret && extent.size < size)
 		ret = -ERANGE;
 	if (ret < 0)
@@ -137,10 +164,6 @@ int alloc_for_card(struct physbuf_heap *heap, void **data, size_t size,
 	return ret;
 }
 ```
-
-# VERSIONS
-
-PHYSBUF_1.1
 
 # SEE ALSO
 

@@ -4,6 +4,10 @@ physbuf_host_pointer(3)
 
 physbuf_host_pointer - access GPU memory from the CPU, through the GPU's BAR
 
+# LIBRARY
+
+DMA memory library (_libphysbuf_, _-lphysbuf_)
+
 # SYNOPSIS
 
 *#include <physbuf.h>*
@@ -20,10 +24,10 @@ A buffer that was opened as *gpu:*_SIZE_*,mapped* has two addresses.
 *physbuf_data*(3) is the device pointer, as for any GPU memory. This function
 returns a write-combining mapping of the same memory through the GPU's BAR, as
 gdrcopy does. A store to it is a PCIe write, with no call to the driver. A load
-takes about a microsecond.
+is a PCIe round trip.
 
 The mapping needs no kernel module and no privilege. It comes from Vulkan, which
-the first such open loads and starts, in about 0.2 seconds. NVIDIA's Vulkan
+the first such open loads and starts. NVIDIA's Vulkan
 driver needs _libvulkan.so.1_ and _libEGL.so.1_, and in a container the
 *graphics* capability. The buffer holds a multiple of 2 MiB. Without Resizable
 BAR, a GPU maps at most 256 MiB for all processes together. A mapped buffer cannot be
@@ -34,13 +38,13 @@ exported as a dma-buf.
 The copy functions accept both pointers.
 
 With the device pointer, a copy has the usual order on CUDA's streams. The
-library takes the *mapped* route, through the BAR, for a write of up to 64 KiB or
-a read of up to 1 KiB, and otherwise the copy engine. An asynchronous copy to or
+library takes the *mapped* route, through the BAR, for a small copy, and otherwise
+the copy engine. An asynchronous copy to or
 from pinned memory always uses the copy engine, so that the call returns at once.
 
 With the host pointer, the mapping is treated as uncached host memory. A copy
 between it and other host memory waits for no stream, and so has the lowest
-latency. Above the same sizes it is slower than the copy engine, which
+latency. A large copy is slower this way than on the copy engine, which
 *physbuf_explain*(3) reports.
 
 Either way, *physbuf_copy*(3) returns only when the data has reached the GPU.
@@ -49,7 +53,8 @@ store to the mapping yourself, follow the stores with a fence and such a read,
 before you launch a kernel that uses the data or publish it in a ring.
 
 A mailbox in a mapped buffer is accessed through the BAR; see
-*physbuf-mailbox*(7). *physbuf-performance*(7) gives the latencies.
+*physbuf-mailbox*(7). *physbuf-performance*(7) gives the latencies, and the sizes that
+count as small.
 
 # RETURN VALUE
 
@@ -74,24 +79,38 @@ failure _pointer_ is untouched.
 was built without Vulkan's headers, if Vulkan does not start, or if it does not
 list the GPU. It fails with *-ENOMEM* if the BAR has too little space.
 
+# VERSIONS
+
+Since libphysbuf 1.1 (symbol version PHYSBUF_1.1).
+
+# ATTRIBUTES
+
+For the terms, see *attributes*(7) and ATTRIBUTES in *physbuf*(7).
+
+[[ *Interface*
+:[ *Attribute*
+:[ *Value*
+|  *physbuf_host_pointer*()
+:  Thread safety
+:  MT-Safe locale
+
 # EXAMPLES
 
 ```
 #include <physbuf.h>
 
 /* Update a table that kernels read, without a call to CUDA. */
-int set_gains(struct physbuf *mapped, const float *gains, size_t count)
+int set_gains(struct physbuf *mapped, const float *gains,
+	size_t count)
 {
 	void *table;
 	int ret = physbuf_host_pointer(mapped, &table);
 
-	return ret ? ret : physbuf_copy(table, gains, count * sizeof(*gains));
+	if (ret)
+		return ret;
+	return physbuf_copy(table, gains, count * sizeof(*gains));
 }
 ```
-
-# VERSIONS
-
-PHYSBUF_1.1
 
 # SEE ALSO
 

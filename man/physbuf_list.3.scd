@@ -4,6 +4,10 @@ physbuf_list(3)
 
 physbuf_list, physbuf_unlink - list and remove named buffers
 
+# LIBRARY
+
+DMA memory library (_libphysbuf_, _-lphysbuf_)
+
 # SYNOPSIS
 
 *#include <physbuf.h>*
@@ -43,13 +47,28 @@ returns a nonzero value, *physbuf_list*() returns that value.
 *-EACCES*, *-EPERM*
 	A directory cannot be read, or another user's file has the name.
 
+# VERSIONS
+
+Since libphysbuf 1.0 (symbol version PHYSBUF_1.0).
+
+# ATTRIBUTES
+
+For the terms, see *attributes*(7) and ATTRIBUTES in *physbuf*(7).
+
+[[ *Interface*
+:[ *Attribute*
+:[ *Value*
+|  *physbuf_list*(), *physbuf_unlink*()
+:  Thread safety
+:  MT-Safe env locale
+
 # EXAMPLES
 
 ```
 #include <physbuf.h>
 #include <string.h>
 
-static int remove_scratch(const char *name, size_t size, void *context)
+static int remove_one(const char *name, size_t size, void *context)
 {
 	(void)size;
 	(void)context;
@@ -58,13 +77,9 @@ static int remove_scratch(const char *name, size_t size, void *context)
 
 int clean_up(void)
 {
-	return physbuf_list(remove_scratch, NULL);
+	return physbuf_list(remove_one, NULL);
 }
 ```
-
-# VERSIONS
-
-PHYSBUF_1.0
 
 # SEE ALSO
 

@@ -6,6 +6,10 @@ physbuf_mailbox_create, physbuf_mailbox_send, physbuf_mailbox_receive,
 physbuf_mailbox_missed, physbuf_mailbox_stop, physbuf_mailbox_close - exchange
 8-byte messages with a resident kernel or a card, with low latency
 
+# LIBRARY
+
+DMA memory library (_libphysbuf_, _-lphysbuf_)
+
 # SYNOPSIS
 
 *#include <physbuf.h>*
@@ -49,8 +53,8 @@ wait. A negative one waits forever, even if the kernel has faulted.
 receives on this handle have skipped. A kernel keeps its own count.
 
 *physbuf_mailbox_stop*() tells the receiver to stop after the messages that are
-queued now, and does not wait for it. Any thread may call it, whoever the sender
-is. A stop is permanent: to restart, close the mailbox and create it again.
+queued now, and does not wait for it. It works even if the sender is a kernel or a
+card. A stop is permanent: to restart, close the mailbox and create it again.
 
 *physbuf_mailbox_close*() stops the mailbox and frees the handle, which may be NULL.
 Stop every mailbox that a kernel receives from before closing any buffer.
@@ -64,10 +68,10 @@ A message that arrives during a sleep resets it.
 
 If _buf_ is host memory or *mapped* GPU memory, sending and receiving make no CUDA
 call. They make no system call either, unless an interval passes or threads contend
-for the handle. Receiving from mapped memory reads across PCIe, which takes
-microseconds. For other GPU memory, the CPU uses copies on the mailbox's own stream,
-and each copy takes several microseconds. That is enough to send a stop or to simulate
-a card, but too slow for a low-latency exchange with the CPU.
+for the handle. Receiving from mapped memory reads across PCIe. For other GPU
+memory, the CPU uses copies on the mailbox's own stream. That is enough to send a stop or to simulate
+a card, but too slow for a low-latency exchange with the CPU; see
+*physbuf-performance*(7).
 
 # RETURN VALUE
 
@@ -111,25 +115,48 @@ message for *physbuf_error*(3).
 	The handle was inherited through *fork*(2). A child can only close it, which
 	does not stop the mailbox.
 
+# VERSIONS
+
+Since libphysbuf 1.0 (symbol version PHYSBUF_1.0).
+
+# ATTRIBUTES
+
+For the terms, see *attributes*(7) and ATTRIBUTES in *physbuf*(7).
+
+[[ *Interface*
+:[ *Attribute*
+:[ *Value*
+|  *physbuf_mailbox_create*()
+:  Thread safety
+:  MT-Safe env locale
+|  *physbuf_mailbox_send*(), *physbuf_mailbox_receive*(), *physbuf_mailbox_stop*()
+:  Thread safety
+:  MT-Safe locale
+|  *physbuf_mailbox_missed*()
+:  Thread safety
+:  MT-Safe
+|  *physbuf_mailbox_close*()
+:  Thread safety
+:  MT-Safe race:mailbox
+|  *physbuf_mailbox_receive*()
+:  Cancellation
+:  A cancellation point while it waits
+
 # EXAMPLES
 
 ```
 #include <physbuf.h>
 
-int ask(struct physbuf_mailbox *questions, struct physbuf_mailbox *answers,
-	uint64_t question, uint64_t *answer)
+int ask(struct physbuf_mailbox *questions, uint64_t question,
+	struct physbuf_mailbox *answers, uint64_t *answer)
 {
 	int ret = physbuf_mailbox_send(questions, question);
 
-	return ret < 0 ? ret : physbuf_mailbox_receive(answers, answer, 100);
+	return ret ? ret : physbuf_mailbox_receive(answers, answer, 100);
 }
 ```
 
 _examples/mailbox.cu_ in the source is a complete program.
-
-# VERSIONS
-
-PHYSBUF_1.0
 
 # SEE ALSO
 

@@ -4,6 +4,10 @@ physbuf_open(3)
 
 physbuf_open, physbuf_openf, physbuf_open_fd, physbuf_close - map and release memory for DMA
 
+# LIBRARY
+
+DMA memory library (_libphysbuf_, _-lphysbuf_)
+
 # SYNOPSIS
 
 *#include <physbuf.h>*
@@ -15,8 +19,6 @@ physbuf_open, physbuf_openf, physbuf_open_fd, physbuf_close - map and release me
 *int physbuf_open_fd(struct physbuf \*\**_buf_*, int* _fd_*, const char \**_options_*);*
 
 *void physbuf_close(struct physbuf \**_buf_*);*
-
-Compile and link with *pkg-config --cflags --libs physbuf*.
 
 # DESCRIPTION
 
@@ -45,8 +47,8 @@ is NULL, or the part of a spec after its first comma, such as "size=16M,readonly
 
 ## Closing
 
-Buffers are reference-counted. A ring, reader, feed, pool or mailbox holds a
-reference to its buffer, so handles may be closed in any order.
+Buffers are reference-counted. A ring, reader, feed, pool, heap or mailbox holds
+a reference to its buffer, so handles may be closed in any order.
 
 *physbuf_close*() drops the caller's reference. _buf_ may be NULL. The call changes
 neither _errno_ nor *physbuf_error*(3), so it is safe on an error path.
@@ -66,8 +68,7 @@ If the buffer is registered with CUDA or is GPU memory, dropping the last refere
 may wait for the whole GPU, and so for a resident kernel. It returns even after a
 GPU fault.
 
-No other thread may use the handle while it is being closed. A forked child can
-only query and close the handles that it inherits, and closing them does not affect
+A forked child can only query and close the handles that it inherits, and closing them does not affect
 the parent. Buffers may be left open at exit.
 
 # RETURN VALUE
@@ -126,6 +127,24 @@ the parent. Buffers may be left open at exit.
 These functions can also fail with the errors of *open*(2) and *mmap*(2), and with
 the CUDA errors that *physbuf-cuda*(7) lists.
 
+# VERSIONS
+
+Since libphysbuf 1.0 (symbol version PHYSBUF_1.0).
+
+# ATTRIBUTES
+
+For the terms, see *attributes*(7) and ATTRIBUTES in *physbuf*(7).
+
+[[ *Interface*
+:[ *Attribute*
+:[ *Value*
+|  *physbuf_open*(), *physbuf_openf*(), *physbuf_open_fd*()
+:  Thread safety
+:  MT-Safe env locale
+|  *physbuf_close*()
+:  Thread safety
+:  MT-Safe race:buf
+
 # EXAMPLES
 
 ```
@@ -141,10 +160,6 @@ struct physbuf *open_near(const char *card, size_t size)
 	return buf;
 }
 ```
-
-# VERSIONS
-
-PHYSBUF_1.0
 
 # SEE ALSO
 

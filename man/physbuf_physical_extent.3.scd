@@ -4,6 +4,10 @@ physbuf_physical_extent(3)
 
 physbuf_physical_extent, physbuf_bus_extent - get a buffer's physical and DMA addresses, for a scatter-gather list
 
+# LIBRARY
+
+DMA memory library (_libphysbuf_, _-lphysbuf_)
+
 # SYNOPSIS
 
 *#include <physbuf.h>*
@@ -120,6 +124,21 @@ dies: it keeps writing to the addresses that it was given.
 	_offset_ is outside the buffer, or the extent is beyond *dma_bits=* or the host
 	bridge's DMA window.
 
+# VERSIONS
+
+Since libphysbuf 1.0 (symbol version PHYSBUF_1.0).
+
+# ATTRIBUTES
+
+For the terms, see *attributes*(7) and ATTRIBUTES in *physbuf*(7).
+
+[[ *Interface*
+:[ *Attribute*
+:[ *Value*
+|  *physbuf_physical_extent*(), *physbuf_bus_extent*()
+:  Thread safety
+:  MT-Safe locale
+
 # UNTESTED ON HARDWARE
 
 See UNTESTED ON HARDWARE in *physbuf*(7).
@@ -147,10 +166,6 @@ int describe(struct physbuf *buf, const char *card)
 ```
 
 _examples/scatter_gather.c_ also respects a card's maximum descriptor length.
-
-# VERSIONS
-
-PHYSBUF_1.0
 
 # SEE ALSO
 

@@ -4,6 +4,10 @@ physbuf_pool_create(3)
 
 physbuf_pool_create, physbuf_pool_get, physbuf_pool_put, physbuf_pool_put_async, physbuf_pool_close - allocate fixed-size blocks from a buffer
 
+# LIBRARY
+
+DMA memory library (_libphysbuf_, _-lphysbuf_)
+
 # SYNOPSIS
 
 *#include <physbuf.h>*
@@ -27,7 +31,7 @@ accesses them, so _buf_ may be uncached or GPU memory. The pool holds a
 reference to _buf_, so the two may be closed in either order.
 
 *physbuf_pool_get*() allocates a block, and *physbuf_pool_put*() returns it to
-the pool. Any thread may call either. As long as a block is free and no thread
+the pool. As long as a block is free and no thread
 is waiting, they take no lock and make no system call. If no block is free,
 *physbuf_pool_get*() waits up to _timeout_ms_. A timeout of 0 does not wait, and
 a negative one waits forever. A signal does not end the wait.
@@ -71,13 +75,34 @@ the pool.
 
 These functions can also fail with the CUDA errors that *physbuf-cuda*(7) lists.
 
+# VERSIONS
+
+Since libphysbuf 1.0 (symbol version PHYSBUF_1.0).
+
+# ATTRIBUTES
+
+For the terms, see *attributes*(7) and ATTRIBUTES in *physbuf*(7).
+
+[[ *Interface*
+:[ *Attribute*
+:[ *Value*
+|  *physbuf_pool_create*(), *physbuf_pool_get*(), *physbuf_pool_put*(), *physbuf_pool_put_async*()
+:  Thread safety
+:  MT-Safe locale
+|  *physbuf_pool_close*()
+:  Thread safety
+:  MT-Safe race:pool
+|  *physbuf_pool_get*()
+:  Cancellation
+:  A cancellation point while it waits
+
 # EXAMPLES
 
 ```
 #include <physbuf.h>
 
 int upload(struct physbuf_pool *pool, void *on_gpu, size_t size,
-	   void (*produce)(void *block), struct CUstream_st *stream)
+	void (*produce)(void *block), struct CUstream_st *stream)
 {
 	void *block;
 	int ret = physbuf_pool_get(pool, &block, 1000);
@@ -94,10 +119,7 @@ int upload(struct physbuf_pool *pool, void *on_gpu, size_t size,
 }
 ```
 
-# VERSIONS
-
-PHYSBUF_1.0
-
 # SEE ALSO
 
-*physbuf_open*(3), *physbuf_copy_async*(3), *physbuf-ring*(7)
+*physbuf_copy_async*(3), *physbuf_heap_create*(3), *physbuf_open*(3),
+*physbuf-ring*(7)

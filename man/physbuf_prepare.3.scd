@@ -4,6 +4,10 @@ physbuf_prepare(3)
 
 physbuf_prepare, physbuf_warm_up - do the one-time CUDA setup before an acquisition starts
 
+# LIBRARY
+
+DMA memory library (_libphysbuf_, _-lphysbuf_)
+
 # SYNOPSIS
 
 *#include <physbuf.h>*
@@ -14,8 +18,8 @@ physbuf_prepare, physbuf_warm_up - do the one-time CUDA setup before an acquisit
 
 # DESCRIPTION
 
-Copies work without these functions, but the first copy then has a latency of up
-to hundreds of milliseconds. Call them to pay that cost before the acquisition.
+Copies work without these functions, but the first copy then waits for the setup;
+see OPENING in *physbuf-performance*(7). Call them to do it before the acquisition.
 _gpu_ is a CUDA device number.
 
 *physbuf_prepare*() does all the setup of a first copy between _buf_ and _gpu_.
@@ -73,6 +77,21 @@ driver. Do not warm up before a *fork*(2) whose child needs CUDA.
 *-EAGAIN*
 	The warm-up thread could not be started.
 
+# VERSIONS
+
+Since libphysbuf 1.0 (symbol version PHYSBUF_1.0).
+
+# ATTRIBUTES
+
+For the terms, see *attributes*(7) and ATTRIBUTES in *physbuf*(7).
+
+[[ *Interface*
+:[ *Attribute*
+:[ *Value*
+|  *physbuf_prepare*(), *physbuf_warm_up*()
+:  Thread safety
+:  MT-Safe env locale
+
 # EXAMPLES
 
 ```
@@ -84,17 +103,13 @@ struct physbuf *get_ready(const char *spec)
 	struct physbuf *buf;
 
 	if (physbuf_warm_up(0) < 0 || physbuf_open(&buf, spec) < 0 ||
-	    physbuf_prepare(buf, 0) < 0)
+		physbuf_prepare(buf, 0) < 0)
 		errx(1, "%s", physbuf_error());
 	if (physbuf_cuda_state(buf) == PHYSBUF_CUDA_STAGED)
 		warnx("copies will use the CPU; see physbuf why %s", spec);
 	return buf;
 }
 ```
-
-# VERSIONS
-
-PHYSBUF_1.0
 
 # SEE ALSO
 

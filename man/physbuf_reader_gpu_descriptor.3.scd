@@ -4,6 +4,10 @@ physbuf_reader_gpu_descriptor(3)
 
 physbuf_reader_gpu_descriptor - hand a ring's reader over to a resident kernel
 
+# LIBRARY
+
+DMA memory library (_libphysbuf_, _-lphysbuf_)
+
 # SYNOPSIS
 
 *#include <physbuf.h>*
@@ -15,13 +19,13 @@ physbuf_reader_gpu_descriptor - hand a ring's reader over to a resident kernel
 *physbuf_reader_gpu_descriptor*() prepares _reader_ for a resident (persistent)
 kernel on CUDA device _gpu_, and returns a device pointer to pass to that kernel.
 The kernel then acquires and releases the reader's blocks in place, with no copy
-and no launch for each. *physbuf-resident*(7) describes its side.
+and no launch for each. *physbuf-resident*(7) describes the kernel's interface.
 
 The reader keeps its block size, its mode, its position and its loss count. The
 call initializes CUDA, and registers the ring's buffer and control block. The
 descriptor is valid until the reader is closed or the GPU is reset.
 
-The hand-over is for good. From then on, acquiring on the CPU, seeking and opening
+The hand-over is permanent. From then on, acquiring on the CPU, seeking and opening
 a feed fail with *-EBUSY*. *physbuf_reader_lost*(3) includes what the kernel has
 lost, and *physbuf_reader_interrupt*(3) interrupts the kernel's acquire.
 
@@ -55,18 +59,35 @@ failure the CPU can still use the reader.
 
 The function can also fail with the CUDA errors that *physbuf-cuda*(7) lists.
 
+# VERSIONS
+
+Since libphysbuf 1.1 (symbol version PHYSBUF_1.1).
+
+# ATTRIBUTES
+
+For the terms, see *attributes*(7) and ATTRIBUTES in *physbuf*(7).
+
+[[ *Interface*
+:[ *Attribute*
+:[ *Value*
+|  *physbuf_reader_gpu_descriptor*()
+:  Thread safety
+:  MT-Safe env locale
+
 # EXAMPLES
 
 ```
 #include <physbuf.h>
 
-void run_kernel(void *descriptor); /* launches it, and waits until it exits */
+/* Launches the kernel, and waits until it exits. */
+void run_kernel(void *descriptor);
 
 int read_on_gpu(struct physbuf_ring *ring, uint64_t *lost)
 {
 	struct physbuf_reader *reader;
 	void *descriptor;
-	int ret = physbuf_reader_open(&reader, ring, 4096, PHYSBUF_READER_LOSSY);
+	int ret = physbuf_reader_open(&reader, ring, 4096,
+		PHYSBUF_READER_LOSSY);
 
 	if (ret)
 		return ret;
@@ -79,11 +100,7 @@ int read_on_gpu(struct physbuf_ring *ring, uint64_t *lost)
 }
 ```
 
-_examples/resident.cu_ is a whole program.
-
-# VERSIONS
-
-PHYSBUF_1.1
+_examples/resident.cu_ is a complete program.
 
 # SEE ALSO
 

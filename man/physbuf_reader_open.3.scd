@@ -4,6 +4,10 @@ physbuf_reader_open(3)
 
 physbuf_reader_open, physbuf_reader_acquire, physbuf_reader_release, physbuf_reader_lost, physbuf_reader_fd, physbuf_reader_close - read a ring buffer as a consumer
 
+# LIBRARY
+
+DMA memory library (_libphysbuf_, _-lphysbuf_)
+
 # SYNOPSIS
 
 *#include <physbuf.h>*
@@ -40,7 +44,7 @@ move it back with *physbuf_reader_seek*(3). On a ring with frames, a _block_size
 gives one whole frame for each span; see *physbuf_reader_frame*(3).
 
 A block size that divides the buffer's size always works. Any other size needs
-memory that supports a mirror mapping, which *anon:* memory does not; see
+memory that supports a mirror mapping, which unnamed *anon:* memory does not; see
 *physbuf-ring*(7). A spec that is a bare size gives such memory only on a machine
 with a hugetlb pool, so do not rely on it.
 
@@ -112,6 +116,9 @@ alive, and a feed keeps its reader alive.
 *-EINTR*
 	*physbuf_reader_interrupt*(3) was called.
 
+*-EBUSY*
+	The reader was handed over to a resident kernel.
+
 *-ENODATA*
 	The stream is finished, and no data is left.
 
@@ -126,9 +133,8 @@ alive, and a feed keeps its reader alive.
 
 *-EINVAL*
 	An argument is NULL or invalid; _block_size_ is 0 and the ring has no frames;
-	_block_size_ plus the lead
-	exceeds the ring's size; the writer is a watched card and *physbuf_ring_watch*(3)
-	was needed; or _span_ is not the oldest that the reader holds.
+	_block_size_ plus the lead exceeds the ring's size; the writer is a watched card
+	and this handle needs *physbuf_ring_watch*(3); or _span_ is not the oldest that the reader holds.
 
 *-EOPNOTSUPP*
 	_block_size_ does not divide the ring's size, and the memory does not support a
@@ -145,6 +151,33 @@ alive, and a feed keeps its reader alive.
 
 These functions can also fail with the errors of *physbuf_sync_for_cpu*(3).
 
+# VERSIONS
+
+Since libphysbuf 1.0 (symbol version PHYSBUF_1.0).
+
+# ATTRIBUTES
+
+For the terms, see *attributes*(7) and ATTRIBUTES in *physbuf*(7).
+
+[[ *Interface*
+:[ *Attribute*
+:[ *Value*
+|  *physbuf_reader_open*()
+:  Thread safety
+:  MT-Safe env locale
+|  *physbuf_reader_acquire*(), *physbuf_reader_release*(), *physbuf_reader_fd*()
+:  Thread safety
+:  MT-Safe locale
+|  *physbuf_reader_lost*()
+:  Thread safety
+:  MT-Safe
+|  *physbuf_reader_close*()
+:  Thread safety
+:  MT-Safe race:reader
+|  *physbuf_reader_acquire*()
+:  Cancellation
+:  A cancellation point while it waits
+
 # EXAMPLES
 
 ```
@@ -156,7 +189,7 @@ int sum_stream(struct physbuf_reader *reader, uint64_t *total)
 	struct physbuf_span span;
 	int ret;
 
-	while ((ret = physbuf_reader_acquire(reader, &span, 1000)) == 0) {
+	while (!(ret = physbuf_reader_acquire(reader, &span, 1000))) {
 		uint64_t sum = 0;
 
 		for (size_t i = 0; i < span.size; i++)
@@ -170,10 +203,6 @@ int sum_stream(struct physbuf_reader *reader, uint64_t *total)
 	return ret == -ENODATA ? 0 : ret;
 }
 ```
-
-# VERSIONS
-
-PHYSBUF_1.0
 
 # SEE ALSO
 

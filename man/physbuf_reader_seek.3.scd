@@ -4,6 +4,10 @@ physbuf_reader_seek(3)
 
 physbuf_reader_seek, physbuf_reader_interrupt - move a ring buffer's reader, or end its wait
 
+# LIBRARY
+
+DMA memory library (_libphysbuf_, _-lphysbuf_)
+
 # SYNOPSIS
 
 *#include <physbuf.h>*
@@ -19,15 +23,14 @@ _position_, which may be in the future. 0 gives the oldest. That is how to save 
 from before a trigger. The move counts nothing as skipped or lost.
 
 A holding reader holds the ring from its new position, so claims do not overwrite what
-it has moved back to. Only a writer that runs with release 1.0 can still do so with the
-claim that it is making at that moment, and the loss is then reported. An acquire that
+it has moved back to. If the writer uses release 1.0, a claim that it makes during
+the seek can still overwrite that data, and the loss is reported. An acquire that
 is already waiting on another thread sees the move only when it next wakes.
 
 *physbuf_reader_interrupt*() makes one acquire fail with *-EINTR*: the one that is
 waiting, or else the next, even if data is ready. That includes the acquire of a feed on
 _reader_. Nothing is lost, and the descriptor from *physbuf_reader_fd*(3) is readable
-until then. Several calls before that acquire count as one. The function is
-async-signal-safe, and _reader_ may be NULL.
+until then. Several calls before that acquire count as one. _reader_ may be NULL.
 
 # RETURN VALUE
 
@@ -37,7 +40,7 @@ async-signal-safe, and _reader_ may be NULL.
 # ERRORS
 
 *-EBUSY*
-	_reader_ holds a span, or has a feed.
+	_reader_ holds a span, has a feed, or was handed over to a resident kernel.
 
 *-EINVAL*
 	_reader_ is NULL, or _position_ exceeds 2^63.
@@ -45,25 +48,44 @@ async-signal-safe, and _reader_ may be NULL.
 *-EPROTO*, *-EBADMSG*, *-EPERM*
 	As for *physbuf_reader_acquire*(3).
 
+# VERSIONS
+
+Since libphysbuf 1.1 (symbol version PHYSBUF_1.1).
+
+# ATTRIBUTES
+
+For the terms, see *attributes*(7) and ATTRIBUTES in *physbuf*(7).
+
+[[ *Interface*
+:[ *Attribute*
+:[ *Value*
+|  *physbuf_reader_seek*()
+:  Thread safety
+:  MT-Safe locale
+|  *physbuf_reader_interrupt*()
+:  Thread safety
+:  MT-Safe
+|  *physbuf_reader_interrupt*()
+:  Signal safety
+:  AS-Safe
+
 # EXAMPLES
 
 ```
 #include <physbuf.h>
 
-int go_back(struct physbuf_reader *reader, struct physbuf_ring *ring, uint64_t bytes)
+int go_back(struct physbuf_reader *reader, struct physbuf_ring *ring,
+	uint64_t bytes)
 {
 	struct physbuf_ring_info info;
 	int ret = physbuf_ring_status(ring, &info);
 
 	if (ret)
 		return ret;
-	return physbuf_reader_seek(reader, info.position > bytes ? info.position - bytes : 0);
+	return physbuf_reader_seek(reader,
+		info.position > bytes ? info.position - bytes : 0);
 }
 ```
-
-# VERSIONS
-
-PHYSBUF_1.1
 
 # SEE ALSO
 

@@ -4,6 +4,10 @@ physbuf_ring_attach(3)
 
 physbuf_ring_attach, physbuf_ring_buffer - open a ring buffer and its memory by name
 
+# LIBRARY
+
+DMA memory library (_libphysbuf_, _-lphysbuf_)
+
 # SYNOPSIS
 
 *#include <physbuf.h>*
@@ -20,7 +24,7 @@ id. It maps the writer's memory read-only, with the writer's cache type, and tak
 range lock. If CUDA cannot register that mapping, copies from it are staged. Close the
 handle with *physbuf_ring_close*(3).
 
-The ring may come from either constructor. Its memory must be a named buffer,
+The ring may come from *physbuf_ring_create*(3) or *physbuf_ring_create_ex*(3). Its memory must be a named buffer,
 reserved memory, a DAX device or a file with a path, and the caller needs the right
 to map it and, where DMA is not coherent, to sync it. For other memory, and for a
 writer that runs with release 1.0, use *physbuf_ring_open*(3).
@@ -51,16 +55,16 @@ memory only if the owner could:
 - It must be a regular file of sufficient size, a DAX device or a u-dma-buf. It is
   never _/dev/mem_.
 
-So root can read another user's ring without being steered to a secret. The owner
-can still give it false data, or a SIGBUS by truncating a file.
+So a ring's owner cannot make root read a file that is closed to the owner. The owner
+can still give root false data, or a SIGBUS by truncating a file.
 
 ## Watched cards
 
 An attached process has no access to a watched card's counter. If the ring is from
 *physbuf_ring_create_ex*(3), each release asks the writer's process for a fresh
 position, which costs a round trip between two threads. With no answer in a second,
-the span is stale. A handle that has had *physbuf_ring_watch*(3) uses its own function
-instead, and for a ring from *physbuf_ring_create*(3) it must.
+the span is stale. After *physbuf_ring_watch*(3), the handle uses that callback
+instead. A ring from *physbuf_ring_create*(3) always needs the callback.
 
 # RETURN VALUE
 
@@ -88,6 +92,24 @@ instead, and for a ring from *physbuf_ring_create*(3) it must.
 
 It can also fail with the errors of *physbuf_open*(3).
 
+# VERSIONS
+
+Since libphysbuf 1.1 (symbol version PHYSBUF_1.1).
+
+# ATTRIBUTES
+
+For the terms, see *attributes*(7) and ATTRIBUTES in *physbuf*(7).
+
+[[ *Interface*
+:[ *Attribute*
+:[ *Value*
+|  *physbuf_ring_attach*()
+:  Thread safety
+:  MT-Safe env locale
+|  *physbuf_ring_buffer*()
+:  Thread safety
+:  MT-Safe
+
 # EXAMPLES
 
 ```
@@ -100,17 +122,14 @@ int join(struct physbuf_reader **reader)
 
 	if (ret)
 		return ret;
-	ret = physbuf_reader_open(reader, ring, 1 << 20, PHYSBUF_READER_HOLDS);
+	ret = physbuf_reader_open(reader, ring, 1 << 20,
+		PHYSBUF_READER_HOLDS);
 	physbuf_ring_close(ring);
 	return ret;
 }
 ```
 
 _examples/attach.c_ in the source is a complete reader.
-
-# VERSIONS
-
-PHYSBUF_1.1
 
 # SEE ALSO
 

@@ -4,6 +4,10 @@ physbuf_ring_create(3)
 
 physbuf_ring_create, physbuf_ring_open, physbuf_ring_watch, physbuf_ring_close - create or open a ring buffer
 
+# LIBRARY
+
+DMA memory library (_libphysbuf_, _-lphysbuf_)
+
 # SYNOPSIS
 
 *#include <physbuf.h>*
@@ -52,8 +56,9 @@ is simpler because it opens the memory too.
 
 *physbuf_ring_watch*() sets the callback that reads a watched card's live position.
 Call it once on every handle of such a ring, before opening the first reader.
-Only the readers of a ring from *physbuf_ring_create_ex*(3) can do without, and ask the
-writer's process instead.
+If the ring is from *physbuf_ring_create_ex*(3), only the writer's handle needs it;
+readers on other handles then ask the writer's process.
+
 _position_ returns the number of bytes that the card has written since the start,
 and must never wrap. Readers call it from their own threads in each acquire and
 release. It must be thread-safe, must not call the ring's functions, and must work
@@ -63,8 +68,7 @@ until the readers are closed.
 Handles may be closed in any order: a ring keeps its buffer alive, and a reader
 keeps its ring alive. If the writer closes without *physbuf_ring_finish*(3), readers
 treat it as dead. The name is removed when its last user closes it, if that is a
-process of its owner. A forked child
-can only close the handles that it inherits.
+process of its owner. A forked child can only close the handles that it inherits.
 
 # RETURN VALUE
 
@@ -103,6 +107,27 @@ can only close the handles that it inherits.
 *-EPERM*
 	A handle was inherited through *fork*(2).
 
+# VERSIONS
+
+Since libphysbuf 1.0 (symbol version PHYSBUF_1.0).
+
+# ATTRIBUTES
+
+For the terms, see *attributes*(7) and ATTRIBUTES in *physbuf*(7).
+
+[[ *Interface*
+:[ *Attribute*
+:[ *Value*
+|  *physbuf_ring_create*(), *physbuf_ring_open*()
+:  Thread safety
+:  MT-Safe env locale
+|  *physbuf_ring_watch*()
+:  Thread safety
+:  MT-Safe locale
+|  *physbuf_ring_close*()
+:  Thread safety
+:  MT-Safe race:ring
+
 # EXAMPLES
 
 A second process reads a card whose 64-bit byte counter is mapped at _counter_:
@@ -115,7 +140,8 @@ static uint64_t read_counter(void *counter)
 	return *(volatile uint64_t *)counter;
 }
 
-int join(struct physbuf_reader **reader, struct physbuf *buf, void *counter)
+int join(struct physbuf_reader **reader, struct physbuf *buf,
+	void *counter)
 {
 	struct physbuf_ring *ring;
 	int ret = physbuf_ring_open(&ring, buf, "adc");
@@ -124,15 +150,12 @@ int join(struct physbuf_reader **reader, struct physbuf *buf, void *counter)
 		return ret;
 	ret = physbuf_ring_watch(ring, read_counter, counter);
 	if (!ret)
-		ret = physbuf_reader_open(reader, ring, 1 << 20, PHYSBUF_READER_LOSSY);
+		ret = physbuf_reader_open(reader, ring, 1 << 20,
+			PHYSBUF_READER_LOSSY);
 	physbuf_ring_close(ring);
 	return ret;
 }
 ```
-
-# VERSIONS
-
-PHYSBUF_1.0
 
 # SEE ALSO
 

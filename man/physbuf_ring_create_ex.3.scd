@@ -4,6 +4,10 @@ physbuf_ring_create_ex(3)
 
 physbuf_ring_create_ex, physbuf_ring_header - create a ring buffer that describes its stream
 
+# LIBRARY
+
+DMA memory library (_libphysbuf_, _-lphysbuf_)
+
 # SYNOPSIS
 
 *#include <physbuf.h>*
@@ -103,6 +107,24 @@ _ring_ is closed.
 
 It also fails as *physbuf_ring_create*(3) does.
 
+# VERSIONS
+
+Since libphysbuf 1.1 (symbol version PHYSBUF_1.1).
+
+# ATTRIBUTES
+
+For the terms, see *attributes*(7) and ATTRIBUTES in *physbuf*(7).
+
+[[ *Interface*
+:[ *Attribute*
+:[ *Value*
+|  *physbuf_ring_create_ex*()
+:  Thread safety
+:  MT-Safe env locale
+|  *physbuf_ring_header*()
+:  Thread safety
+:  MT-Safe
+
 # EXAMPLES
 
 ```
@@ -110,18 +132,15 @@ It also fails as *physbuf_ring_create*(3) does.
 
 int create(struct physbuf_ring **ring, struct physbuf *buf)
 {
-	return physbuf_ring_create_ex(ring, buf, "name=adc,writer=card,lead=64M,group=daq",
-				      "datatype = ci16_le\\n"
-				      "channels = 2\\n"
-				      "sample_rate = 2.5e9\\n");
+	return physbuf_ring_create_ex(ring, buf,
+		"name=adc,writer=card,lead=64M,group=daq",
+		"datatype = ci16_le\\n"
+		"channels = 2\\n"
+		"sample_rate = 2.5e9\\n");
 }
 ```
 
 _examples/camera.c_ in the source is a complete writer.
-
-# VERSIONS
-
-PHYSBUF_1.1
 
 # SEE ALSO
 

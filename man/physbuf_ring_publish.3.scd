@@ -4,6 +4,10 @@ physbuf_ring_publish(3)
 
 physbuf_ring_publish, physbuf_ring_claim, physbuf_ring_finish, physbuf_ring_fd, physbuf_ring_wait_readers - write to a ring buffer as its producer
 
+# LIBRARY
+
+DMA memory library (_libphysbuf_, _-lphysbuf_)
+
 # SYNOPSIS
 
 *#include <physbuf.h>*
@@ -90,25 +94,43 @@ next block boundary.
 *-EPERM*
 	The ring was inherited through *fork*(2).
 
+# VERSIONS
+
+Since libphysbuf 1.0 (symbol version PHYSBUF_1.0).
+
+*physbuf_ring_wait_readers*() is new in 1.1 (PHYSBUF_1.1).
+
+# ATTRIBUTES
+
+For the terms, see *attributes*(7) and ATTRIBUTES in *physbuf*(7).
+
+[[ *Interface*
+:[ *Attribute*
+:[ *Value*
+|  *physbuf_ring_publish*(), *physbuf_ring_claim*(), *physbuf_ring_finish*(), *physbuf_ring_fd*(), *physbuf_ring_wait_readers*()
+:  Thread safety
+:  MT-Safe locale
+|  *physbuf_ring_claim*(), *physbuf_ring_wait_readers*()
+:  Cancellation
+:  A cancellation point while it waits
+
 # EXAMPLES
 
 ```
 #include <physbuf.h>
 
-int send_frame(struct physbuf_ring *ring, const void *frame, size_t size)
+int append(struct physbuf_ring *ring, const void *data, size_t size)
 {
 	struct physbuf_span span;
 	int ret = physbuf_ring_claim(ring, &span, size, 1000);
 
 	if (!ret)
-		ret = physbuf_copy(span.data, frame, size);
-	return ret ? ret : physbuf_ring_publish(ring, span.position + size);
+		ret = physbuf_copy(span.data, data, size);
+	if (!ret)
+		ret = physbuf_ring_publish(ring, span.position + size);
+	return ret;
 }
 ```
-
-# VERSIONS
-
-PHYSBUF_1.0. *physbuf_ring_wait_readers*() is in PHYSBUF_1.1.
 
 # SEE ALSO
 

@@ -2,7 +2,11 @@ physbuf_ring_publish_frame(3)
 
 # NAME
 
-physbuf_ring_publish_frame, physbuf_reader_frame - frames with a size, a time and a count of dropped bytes
+physbuf_ring_publish_frame, physbuf_reader_frame - write and read frames with a size, a time and a count of dropped bytes
+
+# LIBRARY
+
+DMA memory library (_libphysbuf_, _-lphysbuf_)
 
 # SYNOPSIS
 
@@ -63,8 +67,8 @@ no frame was published since that claim, it gives the claim back.
 
 ## Reading
 
-A _frame reader_, which has a block size of 0, gets one whole frame for each span. If
-it holds, it also holds the records of the frames that it has not released. A frame
+A _frame reader_, which has a block size of 0, gets one whole frame for each span. A
+holding one also holds the records of the frames that it has not released. A frame
 whose record was overwritten is lost to it.
 
 A reader with a block size gets blocks, as from any ring, and holds no records. A block
@@ -102,12 +106,28 @@ reader, or its feed, holds.
 
 *physbuf_ring_publish_frame*() also fails as *physbuf_ring_publish*(3) does.
 
+# VERSIONS
+
+Since libphysbuf 1.1 (symbol version PHYSBUF_1.1).
+
+# ATTRIBUTES
+
+For the terms, see *attributes*(7) and ATTRIBUTES in *physbuf*(7).
+
+[[ *Interface*
+:[ *Attribute*
+:[ *Value*
+|  *physbuf_ring_publish_frame*(), *physbuf_reader_frame*()
+:  Thread safety
+:  MT-Safe locale
+
 # EXAMPLES
 
 ```
 #include <physbuf.h>
 
-size_t grab(void *pixels, size_t max_size, int64_t *time_ns, uint64_t *dropped);
+size_t grab(void *pixels, size_t max_size, int64_t *time_ns,
+	uint64_t *dropped);
 
 int send_image(struct physbuf_ring *ring, size_t max_size)
 {
@@ -118,14 +138,11 @@ int send_image(struct physbuf_ring *ring, size_t max_size)
 	if (ret)
 		return ret;
 	frame.position = span.position;
-	frame.size = grab(span.data, span.size, &frame.time_ns, &frame.missing);
+	frame.size = grab(span.data, span.size, &frame.time_ns,
+		&frame.missing);
 	return physbuf_ring_publish_frame(ring, &frame);
 }
 ```
-
-# VERSIONS
-
-PHYSBUF_1.1
 
 # SEE ALSO
 

@@ -4,6 +4,10 @@ physbuf_ring_status(3)
 
 physbuf_ring_status, physbuf_ring_list - monitor ring buffers and their readers
 
+# LIBRARY
+
+DMA memory library (_libphysbuf_, _-lphysbuf_)
+
 # SYNOPSIS
 
 *#include <physbuf.h>*
@@ -93,6 +97,21 @@ valid during the call. A result other than 0 from _visit_ ends the listing.
 *-EPERM*
 	_ring_ was inherited through *fork*(2).
 
+# VERSIONS
+
+Since libphysbuf 1.1 (symbol version PHYSBUF_1.1).
+
+# ATTRIBUTES
+
+For the terms, see *attributes*(7) and ATTRIBUTES in *physbuf*(7).
+
+[[ *Interface*
+:[ *Attribute*
+:[ *Value*
+|  *physbuf_ring_status*(), *physbuf_ring_list*()
+:  Thread safety
+:  MT-Safe locale
+
 # EXAMPLES
 
 ```
@@ -102,8 +121,9 @@ valid during the call. A result other than 0 from _visit_ ends the listing.
 static int show(const struct physbuf_ring_info *info, void *out)
 {
 	for (uint64_t i = 0; i < info->reader_count; i++)
-		fprintf(out, "%s: process %d is %llu bytes behind\\n", info->name,
-			info->readers[i].pid, (unsigned long long)info->readers[i].lag);
+		fprintf(out, "%s: process %d is %llu bytes behind\\n",
+			info->name, info->readers[i].pid,
+			(unsigned long long)info->readers[i].lag);
 	return 0;
 }
 
@@ -112,10 +132,6 @@ int show_lag(void)
 	return physbuf_ring_list(show, stdout);
 }
 ```
-
-# VERSIONS
-
-PHYSBUF_1.1
 
 # SEE ALSO
 

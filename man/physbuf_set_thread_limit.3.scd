@@ -4,6 +4,10 @@ physbuf_set_thread_limit(3)
 
 physbuf_set_thread_limit - limit the number of threads that share a copy
 
+# LIBRARY
+
+DMA memory library (_libphysbuf_, _-lphysbuf_)
+
 # SYNOPSIS
 
 *#include <physbuf.h>*
@@ -42,10 +46,14 @@ CPU, they use the main thread's mask alone, so binding an acquisition thread doe
 not bind them. They have the caller's nice value and policy, unless that is a
 real-time policy.
 
-Callers share up to 15 workers if they would give them the same CPUs, policy and
-nice value. Any other caller has workers of its own, so that a *SCHED_IDLE* thread,
+Callers whose workers would have the same CPUs, policy and nice value share one set
+of up to 15. Any other caller has workers of its own, so that a *SCHED_IDLE* thread,
 for example, slows no other thread's copies. There are up to 16 such sets, and a
 caller beyond that works alone. *physbuf*(7) covers signals and seccomp.
+
+# ERRORS
+
+None.
 
 # ENVIRONMENT
 
@@ -55,9 +63,20 @@ caller beyond that works alone. *physbuf*(7) covers signals and seccomp.
 	program, such as one that is set-user-ID or has file capabilities, ignores
 	the variable; see *secure_getenv*(3).
 
-# ERRORS
+# VERSIONS
 
-None.
+Since libphysbuf 1.0 (symbol version PHYSBUF_1.0).
+
+# ATTRIBUTES
+
+For the terms, see *attributes*(7) and ATTRIBUTES in *physbuf*(7).
+
+[[ *Interface*
+:[ *Attribute*
+:[ *Value*
+|  *physbuf_set_thread_limit*()
+:  Thread safety
+:  MT-Safe
 
 # EXAMPLES
 
@@ -71,10 +90,6 @@ int set_up(struct physbuf *buf, unsigned int cores)
 	return physbuf_prepare(buf, 0);
 }
 ```
-
-# VERSIONS
-
-PHYSBUF_1.0
 
 # SEE ALSO
 

@@ -4,6 +4,10 @@ physbuf_sync_for_cpu(3)
 
 physbuf_sync_for_cpu, physbuf_sync_for_device - synchronize the CPU cache for non-coherent DMA
 
+# LIBRARY
+
+DMA memory library (_libphysbuf_, _-lphysbuf_)
+
 # SYNOPSIS
 
 *#include <physbuf.h>*
@@ -74,6 +78,21 @@ failure, do not trust the range's contents.
 
 These functions can also fail with an error from the buffer's driver.
 
+# VERSIONS
+
+Since libphysbuf 1.0 (symbol version PHYSBUF_1.0).
+
+# ATTRIBUTES
+
+For the terms, see *attributes*(7) and ATTRIBUTES in *physbuf*(7).
+
+[[ *Interface*
+:[ *Attribute*
+:[ *Value*
+|  *physbuf_sync_for_cpu*(), *physbuf_sync_for_device*()
+:  Thread safety
+:  MT-Safe locale
+
 # UNTESTED ON HARDWARE
 
 See UNTESTED ON HARDWARE in *physbuf*(7).
@@ -83,22 +102,21 @@ See UNTESTED ON HARDWARE in *physbuf*(7).
 ```
 #include <physbuf.h>
 
-void card_capture(size_t offset, size_t size); /* returns when the DMA has ended */
+/* Returns when the DMA has ended. */
+void card_capture(size_t offset, size_t size);
 
 int capture(struct physbuf *buf, size_t offset, size_t size)
 {
-	int ret = physbuf_sync_for_device(buf, offset, size, PHYSBUF_FROM_DEVICE);
+	int ret = physbuf_sync_for_device(buf, offset, size,
+		PHYSBUF_FROM_DEVICE);
 
 	if (ret < 0)
 		return ret;
 	card_capture(offset, size);
-	return physbuf_sync_for_cpu(buf, offset, size, PHYSBUF_FROM_DEVICE);
+	return physbuf_sync_for_cpu(buf, offset, size,
+		PHYSBUF_FROM_DEVICE);
 }
 ```
-
-# VERSIONS
-
-PHYSBUF_1.0
 
 # SEE ALSO
 

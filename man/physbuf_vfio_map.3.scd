@@ -4,6 +4,10 @@ physbuf_vfio_map(3)
 
 physbuf_vfio_map - map a buffer for DMA by a device behind an IOMMU
 
+# LIBRARY
+
+DMA memory library (_libphysbuf_, _-lphysbuf_)
+
 # SYNOPSIS
 
 *#include <physbuf.h>*
@@ -76,6 +80,21 @@ do not unmap the range or remove the group from the container.
 *-ERANGE*
 	The range is beyond the buffer's *dma_bits=*.
 
+# VERSIONS
+
+Since libphysbuf 1.0 (symbol version PHYSBUF_1.0).
+
+# ATTRIBUTES
+
+For the terms, see *attributes*(7) and ATTRIBUTES in *physbuf*(7).
+
+[[ *Interface*
+:[ *Attribute*
+:[ *Value*
+|  *physbuf_vfio_map*()
+:  Thread safety
+:  MT-Safe locale
+
 # UNTESTED ON HARDWARE
 
 See UNTESTED ON HARDWARE in *physbuf*(7).
@@ -85,7 +104,8 @@ See UNTESTED ON HARDWARE in *physbuf*(7).
 ```
 #include <physbuf.h>
 
-int open_for_card(struct physbuf **buf, const char *card, int container)
+int open_for_card(struct physbuf **buf, const char *card,
+	int container)
 {
 	int ret = physbuf_openf(buf, "1G,near=%s,dma_bits=32", card);
 
@@ -99,10 +119,6 @@ int open_for_card(struct physbuf **buf, const char *card, int container)
 ```
 
 _examples/vfio.c_ is a complete program.
-
-# VERSIONS
-
-PHYSBUF_1.0
 
 # SEE ALSO
 

@@ -4,6 +4,10 @@ physbuf_wrap(3)
 
 physbuf_wrap - make a buffer of memory that is already mapped
 
+# LIBRARY
+
+DMA memory library (_libphysbuf_, _-lphysbuf_)
+
 # SYNOPSIS
 
 *#include <physbuf.h>*
@@ -15,8 +19,8 @@ physbuf_wrap - make a buffer of memory that is already mapped
 *physbuf_wrap*() creates a buffer for the _size_ bytes at _data_, which may be any
 host mapping or GPU memory. The caller still owns the memory. It must stay mapped,
 with the same protection, until the buffer's last reference is dropped: that is,
-until *physbuf_close*(3) has been called and every ring, reader, feed, pool and
-mailbox that uses the buffer has been closed.
+until *physbuf_close*(3) has been called and every ring, reader, feed, pool, heap
+and mailbox that uses the buffer has been closed.
 
 The library examines the mapping, but does not remap, *madvise*(2), lock or write
 it. If the application has already registered it with *cudaHostRegister*(), the
@@ -82,6 +86,21 @@ With *contiguous*, the function can also fail with the errors of
 *physbuf_physical_extent*(3); with *cuda=on* or *cuda=io*, with those of
 *physbuf_prepare*(3).
 
+# VERSIONS
+
+Since libphysbuf 1.0 (symbol version PHYSBUF_1.0).
+
+# ATTRIBUTES
+
+For the terms, see *attributes*(7) and ATTRIBUTES in *physbuf*(7).
+
+[[ *Interface*
+:[ *Attribute*
+:[ *Value*
+|  *physbuf_wrap*()
+:  Thread safety
+:  MT-Safe env locale
+
 # EXAMPLES
 
 ```
@@ -95,14 +114,11 @@ int adopt(struct physbuf **buf, void *mapping, size_t size)
 	if (ret < 0)
 		fprintf(stderr, "%s\\n", physbuf_error());
 	else if (physbuf_cache_type(*buf) != PHYSBUF_CACHE_WRITE_BACK)
-		fprintf(stderr, "may be slow: %s\\n", physbuf_cache_evidence(*buf));
+		fprintf(stderr, "may be slow: %s\\n",
+			physbuf_cache_evidence(*buf));
 	return ret;
 }
 ```
-
-# VERSIONS
-
-PHYSBUF_1.0
 
 # SEE ALSO
 
