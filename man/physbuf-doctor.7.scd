@@ -15,7 +15,8 @@ A _problem_ loses or corrupts memory, or prevents opening reserved memory, and
 makes the exit status 1. A _warning_ makes something slow or makes some buffers
 fail. A _note_ matters only to some programs.
 
-Before the findings, the doctor lists each kind of memory on the machine: pages,
+The doctor first lists the features of the build; see FEATURES in *physbuf*(1).
+Before the findings, it also lists each kind of memory on the machine: pages,
 reservations, DAX devices, persistent and soft-reserved memory, and dma-buf
 heaps. It says whether that memory needs root, judging by the mode of its node,
 and whether it reaches a GPU without a CPU copy. The second follows from the kind

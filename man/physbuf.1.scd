@@ -35,7 +35,8 @@ the options. Every verb accepts these:
 	Show the verb's options and examples.
 
 *-V*, *--version*
-	Show the version.
+	Show the version on the first line. Below it, list the optional features and
+	whether this build has each; see FEATURES.
 
 Control characters and invalid UTF-8 in a path or a process name are shown as
 \\xNN, and are quoted in the commands that are printed.
@@ -68,9 +69,9 @@ the memory is known to be RAM. It never writes to the buffer.
 
 ## doctor
 
-Shows what the machine offers, and then what is misconfigured, most severe
-first; *physbuf-doctor*(7) lists the findings. Without root, it says what it
-could not examine.
+Shows the features of the build and what the machine offers, and then what is
+misconfigured, most severe first; *physbuf-doctor*(7) lists the findings.
+Without root, it says what it could not examine.
 
 *--no-gpu*
 	Do not initialize CUDA. By default the command creates a context on GPU 0,
@@ -265,6 +266,37 @@ cleanly. Metadata needs a build with json-c, and an archive needs libarchive too
 *--header* _KEY_=_VALUE_
 	Add a key to the header, or replace the recording's. It may be repeated.
 
+# FEATURES
+
+A build may lack any of these. Each but the gather kernel has a meson option of
+the same name.
+
+*cuda*
+	GPU memory, and copies to and from it. It loads _libcuda.so.1_, and *doctor*
+	also loads _libnvidia-ml.so.1_.
+
+*gather-kernel*
+	A batch of small GPU copies in one launch. It is built if nvcc is found.
+
+*vulkan*
+	GPU memory that the CPU maps, as _gpu:SIZE,mapped_. It loads _libvulkan.so.1_.
+
+*uring*
+	Long-term pins, and file I/O through io_uring.
+
+*hugetlbfs*
+	Named buffers of huge pages. It loads _libhugetlbfs.so.0_.
+
+*json-c*
+	Replay of SigMF recordings.
+
+*archive*
+	Replay of _.sigmf_ archives. It loads _libarchive.so.13_.
+
+Those libraries are loaded with *dlopen*(3) when they are first needed, so a feature
+that was built can still fail for lack of one. The library and the command declare
+them for packaging tools in the ELF section _.note.dlopen_.
+
 # JSON
 
 Members keep their names and meanings, and later versions may add more. Sizes
@@ -274,7 +306,8 @@ error message that says why something is unavailable.
 
 On failure the object has only *error*, which has *message* and *code*. The code
 is an errno's name, such as "EBUSY", or "usage". When *copy* writes its data to
-standard output, its JSON goes to standard error. *--version* gives *version*.
+standard output, its JSON goes to standard error. *--version* gives *version*, and
+*features* as *doctor* does.
 
 ## info
 
@@ -317,6 +350,9 @@ standard output, its JSON goes to standard error. *--version* gives *version*.
 	Whether no finding is more severe than a note, and a list of *id*,
 	*severity* ("note", "warning" or "problem"), *cause*, *evidence*, *cost*,
 	*bytes_per_second*, *measured*, *remedy* and *command*.
+
+*features*
+	An object with each name in FEATURES, which is true if the build has it.
 
 *kernel*, *privileged*, *lockdown*
 	The kernel release; whether the command had CAP_SYS_ADMIN; whether lockdown

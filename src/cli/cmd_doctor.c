@@ -7,6 +7,7 @@
 #include <string.h>
 
 #include "base/size.h"
+#include "cli/build_features.h"
 #include "cli/cli.h"
 #include "explain/link.h"
 
@@ -120,7 +121,8 @@ static void print_machine(struct pb_strbuf *out, const struct pb_machine *machin
 {
 	struct pb_style style = pb_cli_style();
 
-	pb_strbuf_addf(out, "Machine\n");
+	pb_features_print(out);
+	pb_strbuf_addf(out, "\nMachine\n");
 	pb_cli_field(out, "kernel", "%s", machine->kernel);
 	print_reservations(out, machine);
 	print_memory(out, machine);
@@ -266,6 +268,7 @@ static void json_machine(struct pb_json *json, const struct pb_machine *machine,
 			 const struct physbuf_report *report)
 {
 	pb_json_object(json, NULL);
+	pb_features_to_json(json);
 	pb_json_string(json, "kernel", machine->kernel);
 	pb_json_bool(json, "privileged", machine->privileged);
 	json_reservations(json, machine);

@@ -23,7 +23,7 @@ const char pb_help[] =
 	"  record RING BASE Write a ring's stream to a SigMF recording\n"
 	"  replay FILE RING Play a recording into a new ring\n"
 	"\n"
-	"Options:\n" COMMON "  -V, --version    Show the version\n"
+	"Options:\n" COMMON "  -V, --version    Show the version, and the features of this build\n"
 	"\n"
 	"A SPEC names memory: 1G, huge:1G, anon:1G, reserved, reserved:1G@0x100000000,\n"
 	"dax:/dev/dax0.0, file:/dev/udmabuf0 or gpu:1G. See physbuf-spec(7).\n"

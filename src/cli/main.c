@@ -7,6 +7,7 @@
 #include <string.h>
 
 #include "base/error.h"
+#include "cli/build_features.h"
 #include "cli/cli.h"
 #include "cli/help.h"
 
@@ -55,8 +56,18 @@ static bool has_option(char **argv, const char *option)
 
 static int show_version(void)
 {
-	printf(pb_cli.json ? "{\"version\": \"%s\"}\n" : "physbuf %s\n", physbuf_version());
-	return PB_EXIT_OK;
+	struct pb_json out = { 0 };
+
+	if (pb_cli.json) {
+		pb_json_object(&out, NULL);
+		pb_json_string(&out, "version", physbuf_version());
+		pb_features_to_json(&out);
+		pb_json_end_object(&out);
+	} else {
+		pb_strbuf_addf(&out.text, "physbuf %s\n\n", physbuf_version());
+		pb_features_print(&out.text);
+	}
+	return pb_cli_print(&out.text, PB_EXIT_OK);
 }
 
 static int show_help(const char *text)

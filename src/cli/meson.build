@@ -2,6 +2,7 @@ cli_sources = files(
   'arguments.c',
   'bench_stream.c',
   'bench_table.c',
+  'build_features.c',
   'cmd_bench.c',
   'cmd_copy.c',
   'cmd_doctor.c',

@@ -7,11 +7,13 @@
 #include <stdatomic.h>
 #include <string.h>
 
+#include "base/dlopen_note.h"
 #include "base/fork.h"
 #include "cuda/link_map.h"
 #include "thread/cancel.h"
 
 #define DRIVER "libcuda.so.1"
+PB_DLOPEN_NOTE(DRIVER, "cuda", "suggested", "GPU memory, and copies to and from it");
 
 #define QUOTE(name) #name
 #define SYMBOL(name) { QUOTE(name), offsetof(struct pb_driver, name) },

@@ -6,10 +6,15 @@
 #include <dlfcn.h>
 #include <stdio.h>
 
+#include "base/dlopen_note.h"
 #include "setup/doctor.h"
 #include "system/bar.h"
 
 #define NVML "libnvidia-ml.so.1"
+#if PB_HAVE_CUDA /* otherwise no GPU is found, and NVML is never loaded */
+PB_DLOPEN_NOTE(NVML, "nvml", "suggested", "The PCIe link and BAR1 of a GPU, in physbuf doctor");
+#endif
+
 #define PCI_BARS 6
 
 /* Declared here because the toolkit may lack nvml.h. Every NVML call returns 0 for success. */

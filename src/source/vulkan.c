@@ -12,11 +12,14 @@
 #include <string.h>
 #include <vulkan/vulkan.h>
 
+#include "base/dlopen_note.h"
 #include "base/size.h"
 #include "base/spec.h"
 #include "cuda/cuda.h"
 
 #define LOADER "libvulkan.so.1"
+PB_DLOPEN_NOTE(LOADER, "vulkan", "suggested", "GPU memory that the CPU maps");
+
 #define HANDLE_TYPE VK_EXTERNAL_MEMORY_HANDLE_TYPE_OPAQUE_FD_BIT
 
 #define CHECK_DRIVER                                                                        \

@@ -4,6 +4,7 @@ set -uo pipefail
 
 top=$(realpath "$(dirname "$0")/../..")
 PATH=$(dirname "$(realpath "$1")"):$PATH
+config=$(dirname "$(realpath "$1")")/../config.h
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
 cd "$work" || exit
@@ -28,7 +29,7 @@ completions() {
 }
 
 help_and_version() {
-	prints 0 '^physbuf [0-9]+\.[0-9]+\.[0-9]+$' physbuf --version
+	[[ $(physbuf --version | sed -n 1p) =~ ^physbuf\ [0-9]+\.[0-9]+\.[0-9]+$ ]]
 	prints_json 0 '.version' physbuf --version --json
 	prints 2 '^Usage' physbuf
 	for verb in "${verbs[@]}"; do
@@ -36,6 +37,20 @@ help_and_version() {
 		prints 0 '^Examples:' physbuf "$verb" --help
 		prints 0 "^Usage: physbuf $verb" physbuf help "$verb"
 		[ "$(physbuf "$verb" -h | wc -L)" -le 80 ]
+	done
+}
+
+features_are_those_of_the_build() {
+	local as_text='.features | to_entries[] | "\(.key) \(if .value then "yes" else "no" end)"'
+
+	sed -n 's/^#define PB_HAVE_//p' "$config" | tr A-Z_ a-z- |
+		sed 's/gather/&-kernel/; s/ 1$/ yes/; s/ 0$/ no/' | sort >built
+	[ -s built ]
+	for command in --version 'doctor --no-gpu'; do
+		read -ra words <<<"$command"
+		diff built <(physbuf "${words[@]}" --json | jq -r "$as_text" | sort)
+		diff built <(physbuf "${words[@]}" |
+			awk '!NF { on = 0 } on { print $1, $2 } /^Features/ { on = 1 }' | sort)
 	done
 }
 
@@ -265,7 +280,8 @@ json_fields_are_in_the_manual() {
 	done <keys
 }
 
-for case in help_and_version options_agree_everywhere completion usage_errors errors_are_json \
+for case in help_and_version features_are_those_of_the_build options_agree_everywhere \
+	completion usage_errors errors_are_json \
 	names_stay_text colour_is_for_terminals progress_is_for_terminals lost_output_is_an_error \
 	info copy_round_trips copy_rejects_what_does_not_fit copy_rejects_short_input \
 	copy_loses_nothing copy_writes_what_it_read_before_a_signal \

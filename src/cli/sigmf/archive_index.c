@@ -8,11 +8,14 @@
 #include <archive_entry.h>
 #include <dlfcn.h>
 
+#include "base/dlopen_note.h"
 #include "cli/sigmf/format.h"
 
 #define UNPACK "; unpack it with tar, and name a " PB_META_SUFFIX " file"
 
 #define LIBRARY "libarchive.so.13"
+PB_DLOPEN_NOTE(LIBRARY, "archive", "suggested", "Replay of .sigmf archives");
+
 #define FUNCTIONS(X)          \
 	X(entry_filetype)     \
 	X(entry_pathname)     \

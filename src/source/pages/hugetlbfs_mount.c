@@ -7,6 +7,7 @@
 #include <hugetlbfs.h>
 #endif
 
+#include "base/dlopen_note.h"
 #include "base/error.h"
 #include "base/size.h"
 #include "source/pages/allocate.h"
@@ -15,6 +16,7 @@
 #if PB_HAVE_HUGETLBFS
 
 #define LIBRARY "libhugetlbfs.so.0"
+PB_DLOPEN_NOTE(LIBRARY, "hugetlbfs", "recommended", "Named buffers of huge pages");
 
 typedef typeof(hugetlbfs_find_path_for_size) mount_finder;
 
