@@ -11,6 +11,13 @@ below. An id never changes its meaning, and later versions may add ids. Each
 entry gives the usual severity. *physbuf-doctor*(7) lists the ids of *physbuf
 doctor*.
 
+A cost is marked as measured or as an estimate. Estimates scale the figures in
+*physbuf-performance*(7) to the copy's threads and the GPU's link, so they show what
+that machine would do. Its uncached memory was write-combining. For an uncached BAR,
+the estimate is its *memcpy*(3) figure on each thread, and for writes to uncached
+memory there is none. The costs of registering base pages and of the wrong NUMA node
+are rules of thumb, which were not measured.
+
 # CACHE TYPES
 
 *physbuf-uncached*(7) gives the background. A slow cache type is a problem when
@@ -107,7 +114,8 @@ Mappings of GPU drivers are omitted.
 	The copy gets fewer than 8 threads, and at most half of those that it could
 	use on this machine. The evidence names the limit: the affinity mask, a
 	cpuset, a quota, *PHYSBUF_THREADS* or *physbuf_set_thread_limit*(3). This is
-	a note if the machine itself has too few CPUs to stage at full bandwidth.
+	a note if the machine itself has too few CPUs to stage at full bandwidth, and
+	the remedy is then memory that CUDA can register.
 
 # GPUS
 

@@ -4,6 +4,7 @@
 #include <inttypes.h>
 
 #include "base/size.h"
+#include "explain/estimate.h"
 
 struct pb_finding *pb_endpoint_finding(const struct pb_check *check, enum pb_finding_id id)
 {
@@ -29,11 +30,13 @@ bool pb_add_measured_cost(struct pb_finding *finding, const struct pb_check *che
 	return true;
 }
 
-void pb_add_bandwidth_cost(struct pb_finding *finding, const struct pb_check *check,
-			   double estimate)
+void pb_add_bandwidth_cost(struct pb_finding *finding, const struct pb_check *check)
 {
 	if (pb_add_measured_cost(finding, check))
 		return;
-	finding->bandwidth = estimate;
-	pb_cost(finding, "copies run at about %s", PB_BANDWIDTH(estimate));
+	finding->bandwidth = pb_estimate_copy(check->facts);
+	if (finding->bandwidth > 0)
+		pb_cost(finding, "copies run at about %s", PB_BANDWIDTH(finding->bandwidth));
+	else
+		pb_cost(finding, "each store goes to the memory separately, which slows copies");
 }

@@ -5,9 +5,6 @@
 #include "explain/facts.h"
 #include "explain/report.h"
 
-#define PB_MB_S 1e6
-#define PB_GB_S 1e9
-
 /* The input of a check: one endpoint of a copy, and the report to add to. */
 struct pb_check {
 	struct physbuf_report *report;
@@ -29,6 +26,5 @@ struct pb_finding *pb_endpoint_finding(const struct pb_check *check, enum pb_fin
 /* pb_add_measured_cost() - Give the endpoint's measured bandwidth as the cost, if it has one. */
 bool pb_add_measured_cost(struct pb_finding *finding, const struct pb_check *check);
 
-/* pb_add_bandwidth_cost() - Give the measured bandwidth as the cost, or else @estimate. */
-void pb_add_bandwidth_cost(struct pb_finding *finding, const struct pb_check *check,
-			   double estimate);
+/* pb_add_bandwidth_cost() - Give the measured bandwidth as the cost, or else an estimate. */
+void pb_add_bandwidth_cost(struct pb_finding *finding, const struct pb_check *check);

@@ -5,14 +5,7 @@
 
 #include "base/size.h"
 #include "explain/check.h"
-
-/* Typical bandwidths of uncached memory, for estimates. Each load stalls, but a store does not. */
-#define MEMCPY_READ (60 * PB_MB_S)
-#define CUDA_MEMCPY_READ (14 * PB_MB_S)
-#define THREAD_READ (600 * PB_MB_S)
-#define THREAD_BAR_READ (60 * PB_MB_S)
-#define THREAD_WRITE (500 * PB_MB_S)
-#define BEST_READ (4 * PB_GB_S)
+#include "explain/estimate.h"
 
 /* A mapping this small that is not known to be RAM holds registers, which must stay uncached. */
 #define REGISTERS_MAX (256 * KIB)
@@ -43,33 +36,20 @@ static enum physbuf_severity severity(const struct pb_check *check)
 	return PHYSBUF_SEVERITY_PROBLEM;
 }
 
-static double estimate_bandwidth(const struct pb_check *check)
-{
-	const struct pb_cache_info *cache = &check->endpoint->cache;
-	bool slow_bar = cache->pci[0] && cache->type != PHYSBUF_CACHE_WRITE_COMBINING;
-	double threads = check->facts->plan.threads;
-
-	if (check->written)
-		return threads * THREAD_WRITE;
-	if (!check->endpoint->streamed)
-		return check->other->type == PB_MEMORY_GPU ? CUDA_MEMCPY_READ : MEMCPY_READ;
-	return MIN(threads * (slow_bar ? THREAD_BAR_READ : THREAD_READ), BEST_READ);
-}
-
 static void add_cost(struct pb_finding *finding, const struct pb_check *check)
 {
 	if (check->facts->foreign) {
-		finding->bandwidth = MEMCPY_READ;
-		pb_cost(finding, "memcpy reads such memory at about %s, and cudaMemcpy at %s",
-			PB_BANDWIDTH(MEMCPY_READ), PB_BANDWIDTH(CUDA_MEMCPY_READ));
+		finding->bandwidth = PB_MEMCPY_UNCACHED;
+		pb_cost_of_uncached_reads(finding);
 	} else if (check->facts->plan.route == PB_ROUTE_DIRECT) {
 		pb_cost(finding, "none for this copy, which is DMA by the GPU; CPU access is slow");
 		return;
 	} else {
-		pb_add_bandwidth_cost(finding, check, estimate_bandwidth(check));
+		pb_add_bandwidth_cost(finding, check);
 	}
 	if (!finding->measured)
-		pb_cost(finding, "; cached memory typically gives 10 GB/s or more");
+		pb_cost(finding, "; memcpy alone copies cached memory at about %s",
+			PB_BANDWIDTH(PB_MEMCPY_CACHED));
 }
 
 static bool has_overlap(const struct pb_cache_info *cache)
@@ -272,7 +252,7 @@ static void report_unknown(const struct pb_check *check, const struct pb_cache_i
 		finding->severity = PHYSBUF_SEVERITY_NOTE;
 	pb_cause(finding, "has an unknown cache type, and may be uncached");
 	if (!pb_add_measured_cost(finding, check))
-		pb_cost(finding, "if it is uncached, reads are 10 to 1,000 times slower");
+		pb_cost_of_uncached_reads(finding);
 
 	if (devmem && facts->pat_unmounted) {
 		pb_remedy(finding, "mount debugfs, which has the PAT list, and repeat the report");
@@ -307,9 +287,9 @@ static void report_not_wrapped(const struct pb_check *check)
 	if (check->written) {
 		pb_cost(finding, "memcpy may store a byte twice, and on arm64 may raise SIGBUS");
 	} else {
-		finding->bandwidth = MEMCPY_READ;
+		finding->bandwidth = PB_MEMCPY_UNCACHED;
 		pb_cost(finding, "those copies run at about %s, and on arm64 may raise SIGBUS",
-			PB_BANDWIDTH(MEMCPY_READ));
+			PB_BANDWIDTH(PB_MEMCPY_UNCACHED));
 	}
 	pb_remedy(finding, "pass the mapping to physbuf_wrap() once, before the first copy");
 }

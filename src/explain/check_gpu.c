@@ -2,44 +2,36 @@
 /* Checks of a GPU endpoint: its link, the size of the copy, and copies between GPUs. */
 #include "base/size.h"
 #include "explain/check.h"
+#include "explain/estimate.h"
 #include "explain/link.h"
-
-/* Typical figures, for estimates. */
-#define TYPICAL_LINK (25 * PB_GB_S)
-#define COPY_LATENCY 8.7e-6  /* seconds to start a copy and wait for it */
-#define QUEUE_LATENCY 2.5e-6 /* seconds to queue a copy */
-
-#define BAR_READ (0.8 * PB_GB_S) /* on one thread */
-#define BAR_WRITE (12 * PB_GB_S)
 
 /* Below this size, starting a copy takes longer than moving its bytes. */
 #define SMALL_COPY (256 * KIB)
 
 static void check_small_copy(const struct pb_check *check)
 {
-	const struct pb_link_facts *link = &check->endpoint->gpu.link;
 	const struct pb_facts *facts = check->facts;
-	double known = pb_link_bandwidth(pb_link_generation(link), link->width);
-	double peak = known > 0 ? known : TYPICAL_LINK;
-	double size = (double)facts->size;
+	double link = pb_estimate_link(facts);
 	struct pb_finding *finding;
 
 	if (!facts->size || facts->size >= SMALL_COPY || facts->plan.route == PB_ROUTE_MAPPED)
 		return;
 	finding = pb_report_add(check->report, PB_FINDING_SMALL_PIECES);
-	finding->bandwidth = size / (COPY_LATENCY + size / peak);
+	finding->bandwidth = pb_estimate_small_copies(facts, true);
 	pb_cause(finding, "a copy of %s is too small to saturate the link", PB_SIZE(facts->size));
 	pb_evidence(finding, "below %s, starting a copy takes longer than moving its bytes",
 		    PB_SIZE(SMALL_COPY));
-	pb_cost(finding, "a series of such copies runs at about %s, where large copies reach %s",
-		PB_BANDWIDTH(finding->bandwidth), PB_BANDWIDTH(peak));
+	pb_cost(finding, "a series of such copies runs at about %s",
+		PB_BANDWIDTH(finding->bandwidth));
+	if (link > 0)
+		pb_cost(finding, ", where large copies reach %s", PB_BANDWIDTH(link));
 	pb_remedy(finding, "copy 1 MiB or more at a time, or pass many small copies to "
 			   "physbuf_copy_batch_async()");
 
 	if (!facts->gather_error)
 		return;
 	finding = pb_report_add(check->report, PB_FINDING_NO_GATHER_KERNEL);
-	finding->bandwidth = size / (QUEUE_LATENCY + size / peak);
+	finding->bandwidth = pb_estimate_small_copies(facts, false);
 	pb_cause(finding, "the gather kernel is unavailable, so a batch is queued copy by copy");
 	pb_evidence(finding, "%s", facts->gather_error);
 	pb_cost(finding, "such a batch runs at about %s", PB_BANDWIDTH(finding->bandwidth));
@@ -119,6 +111,6 @@ void pb_check_gpu_bar(const struct pb_check *check)
 		    "the pointer comes from physbuf_host_pointer(), which is the faster "
 		    "way only for up to %s %s host memory",
 		    PB_SIZE(limit), check->written ? "from" : "to");
-	pb_add_bandwidth_cost(finding, check, check->written ? BAR_WRITE : BAR_READ);
+	pb_add_bandwidth_cost(finding, check);
 	pb_remedy(finding, "pass the pointer from physbuf_data(), so that the GPU can copy by DMA");
 }

@@ -5,13 +5,9 @@
 #include "base/size.h"
 #include "copy/endpoint.h"
 #include "explain/check.h"
-#include "explain/link.h"
+#include "explain/estimate.h"
 
-/* Typical bandwidths, for estimates. */
-#define THREAD_COPY (6 * PB_GB_S)
-#define THREAD_UNCACHED (600 * PB_MB_S)
-#define SMALL_PAGE_REGISTRATION (10 * PB_GB_S)
-#define STAGED_SHARE 0.85 /* of the link's bandwidth */
+/* The part of the bandwidth that may be left between sockets. It was not measured. */
 #define REMOTE_SHARE 0.5
 
 /* More threads than this add little to any route. */
@@ -20,31 +16,17 @@
 /* A machine with fewer CPUs than this cannot stage at the speed of a modern link. */
 #define SMALL_MACHINE 4
 
-static double link_bandwidth(const struct pb_endpoint_facts *endpoint)
-{
-	return pb_link_bandwidth(endpoint->gpu.link.device_generation, endpoint->gpu.link.width);
-}
-
-static double thread_bandwidth(const struct pb_facts *facts)
-{
-	return facts->src.streamed ? THREAD_UNCACHED : THREAD_COPY;
-}
-
-static double cpu_bandwidth(const struct pb_facts *facts)
-{
-	return facts->plan.threads * thread_bandwidth(facts);
-}
-
+/* The bandwidth comes last, since the report then says whether it was measured. */
 static void add_staging_cost(struct pb_finding *finding, const struct pb_check *check)
 {
-	double link = STAGED_SHARE * link_bandwidth(check->other),
-	       cpu = cpu_bandwidth(check->facts);
+	double thread = pb_estimate_thread(check->facts);
 
-	pb_add_bandwidth_cost(finding, check, link > 0 ? MIN(link, cpu) : cpu);
-	pb_cost(finding,
-		"; staging occupies %u of the CPUs, and blocks the caller; a stream keeps one CPU "
-		"busy for about every %s",
-		check->facts->plan.threads, PB_BANDWIDTH(thread_bandwidth(check->facts)));
+	pb_cost(finding, "staging occupies %u of the CPUs, and blocks the caller; ",
+		check->facts->plan.threads);
+	if (thread > 0)
+		pb_cost(finding, "a stream keeps one CPU busy for about every %s; ",
+			PB_BANDWIDTH(thread));
+	pb_add_bandwidth_cost(finding, check);
 }
 
 static void report_not_registered(const struct pb_check *check)
@@ -119,7 +101,7 @@ static void report_not_prepared(const struct pb_check *check)
 	pb_evidence(finding, "it was opened before CUDA started; this report has now tried to "
 			     "register it");
 	pb_cost(finding, "up to %.0f ms, once",
-		1 + 1e3 * (double)check->endpoint->size / SMALL_PAGE_REGISTRATION);
+		MAX(1e3 * pb_estimate_registration(check->endpoint), 1));
 	pb_remedy(finding, "call physbuf_prepare(buf, %d) before the acquisition starts",
 		  check->other->gpu.index);
 }
@@ -170,7 +152,7 @@ static void check_page_size(const struct pb_check *check)
 	pb_cost(finding,
 		"registration takes about %.0f ms, copies miss the TLB more often, and a "
 		"card may need a scatter-gather descriptor for each page",
-		1e3 * (double)size / SMALL_PAGE_REGISTRATION);
+		1e3 * pb_estimate_registration(endpoint));
 
 	if (facts->thp.page && !facts->thp.enabled && !endpoint->shared) {
 		pb_evidence(finding, "; transparent huge pages are off");
@@ -203,7 +185,7 @@ static void check_node(const struct pb_check *check)
 		pb_evidence(finding, "every CPU in the affinity mask is on node %d", near);
 
 	if (!pb_add_measured_cost(finding, check)) {
-		finding->bandwidth = gpu ? REMOTE_SHARE * link_bandwidth(other) : 0;
+		finding->bandwidth = gpu ? REMOTE_SHARE * pb_estimate_link(check->facts) : 0;
 		pb_cost(finding, "crossing between sockets can halve the bandwidth");
 	}
 
@@ -246,7 +228,7 @@ static void explain_thread_limit(struct pb_finding *finding, const struct pb_fac
 
 	if (cpus->limit >= cpus->online) {
 		pb_evidence(finding, "the machine has no more CPUs online");
-		pb_remedy(finding, "use more CPUs, or memory that the GPU can access directly");
+		pb_remedy(finding, "use memory that CUDA can register, which needs no CPU copy");
 	} else if (cpus->limit == cpus->allowed && cpus->allowed < cpus->usable) {
 		explain_affinity(finding, facts);
 	} else if (cpus->limit == cpus->allowed) {
@@ -281,8 +263,8 @@ void pb_check_cpus(const struct pb_check *check)
 	finding = pb_report_add(check->report, PB_FINDING_FEW_CPUS);
 	if (!restricted)
 		finding->severity = PHYSBUF_SEVERITY_NOTE;
-	pb_cause(finding, "the copy could use %u threads, but the process may run only %u", wanted,
-		 used);
-	pb_add_bandwidth_cost(finding, check, cpu_bandwidth(facts));
+	pb_cause(finding, "the copy runs on only %u thread%s, as the process may run no more",
+		 used, used == 1 ? "" : "s");
+	pb_add_bandwidth_cost(finding, check);
 	explain_thread_limit(finding, facts);
 }

@@ -4,6 +4,7 @@ sources += files(
   'check_gpu.c',
   'check_host.c',
   'describe.c',
+  'estimate.c',
   'explain.c',
   'facts.c',
   'link.c',

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/size.h"
+#include "explain/estimate.h"
 #include "setup/cmdline_check.h"
 #include "setup/doctor.h"
 #include "source/reserved/node_fault.h"
@@ -64,7 +65,7 @@ static void check_reservations(const struct pb_machine *machine, struct physbuf_
 	pb_cause(finding, "part of %s is mapped uncached, and overlapping mappings inherit that",
 		 machine->uncached.data);
 	pb_evidence(finding, PB_PAT_LIST);
-	pb_cost(finding, "reads are 10 to 100 times slower");
+	pb_cost_of_uncached_reads(finding);
 	pb_remedy(finding,
 		  "stop the program that maps it, and remove O_SYNC from its open() call; "
 		  "\"physbuf why %s\" looks for that program",

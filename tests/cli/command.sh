@@ -145,6 +145,11 @@ info() {
 		(.extents_refusal or ([.extents[].size] | add) == 5000)' physbuf info anon:5000 --json
 	prints 0 'read-only' physbuf info file:input,readonly
 	prints 1 'no PCI device' physbuf info 1M --device ffff:ff:1f.7
+	prints 1 'or use reserved memory' physbuf info 1M,cache=uc
+	for spec in 1M anon:1M huge:2M file:input; do
+		prints_json 1 '.error.message | test("write-combining") and (test("reserved") | not)' \
+			physbuf info "$spec,cache=wc" --json
+	done
 }
 
 copy_round_trips() {

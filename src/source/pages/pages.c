@@ -76,8 +76,11 @@ int pb_pages_open(struct pb_memory *mem, const struct pb_spec *spec)
 		return pb_fail(
 			-EOPNOTSUPP,
 			"cache= requires %s, but the kernel allocates only write-back pages; "
-			"leave cache= out, or use reserved memory or a driver's buffer",
-			pb_cache_name(spec->cache));
+			"leave cache= out, or use %s",
+			pb_cache_name(spec->cache),
+			spec->cache == PHYSBUF_CACHE_UNCACHED ?
+				"reserved memory or a driver's buffer" :
+				"a driver's buffer or the resourceN_wc file of a PCI BAR");
 	ret = pb_choose_node(&node, PB_LIVE, spec);
 	if (ret)
 		return ret;

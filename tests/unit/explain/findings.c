@@ -2,6 +2,7 @@
 /* Each finding about a copy, from facts that provoke it and from facts that do not. */
 #include "explain/explain.h"
 #include "support/check.h"
+#include "system/read.h"
 
 #define NOTE PHYSBUF_SEVERITY_NOTE
 #define WARNING PHYSBUF_SEVERITY_WARNING
@@ -176,10 +177,88 @@ Test(findings, a_measured_bandwidth_replaces_the_estimate)
 	const struct physbuf_finding *finding;
 
 	slow(PB_CAUSE_TIMED);
-	cr_assert_not(raised("uncached-unexplained", PROBLEM, "about 4 GB/s")->measured);
+	cr_assert_not(raised("uncached-unexplained", PROBLEM, "about 8 GB/s")->measured);
 	facts.src.bandwidth = 3200000000;
 	finding = raised("uncached-unexplained", PROBLEM, "ran at 3.2 GB/s");
 	cr_assert(finding->measured && finding->bytes_per_second == 3.2e9);
+}
+
+/* The finding's estimate is within 10% of @figure, in GB/s, and the manual still has that figure.
+ */
+static void expect_estimate(const char *id, const char *figure)
+{
+	const struct physbuf_finding *finding = find(id);
+	char *manual;
+	double ratio;
+
+	cr_assert(finding && !finding->measured, "no estimate for %s", id);
+	ratio = finding->bytes_per_second / (strtod(figure, NULL) * 1e9);
+	cr_expect(ratio > 0.9 && ratio < 1.1, "not %s GB/s: %s", figure, finding->cost);
+	assert_ok(pb_read_file(&manual, NULL, DATA_DIR, "/../../man/physbuf-performance.7.scd"));
+	cr_expect_not_null(strstr(manual, figure), "the manual no longer has %s", figure);
+	free(manual);
+}
+
+static void use_pageable_destination(void)
+{
+	facts.dst = (struct pb_endpoint_facts){ .type = PB_MEMORY_PAGEABLE,
+						.cache.type = PHYSBUF_CACHE_WRITE_BACK };
+}
+
+Test(findings, estimates_for_uncached_memory_agree_with_the_manual)
+{
+	slow(PB_CAUSE_WC_REQUESTED)->type = PHYSBUF_CACHE_WRITE_COMBINING;
+	facts.plan.threads = facts.wanted_threads = 16;
+	expect_estimate("write-combining-read", "7.85");
+	expect_estimate("registration-refused", "7.85");
+	facts.src.streamed = false;
+	expect_estimate("write-combining-read", "0.013");
+	use_pageable_destination();
+	expect_estimate("write-combining-read", "0.029");
+	facts.src.streamed = true;
+	expect_estimate("write-combining-read", "8.05");
+	facts.plan.threads = 1;
+	expect_estimate("write-combining-read", "0.79");
+	expect_estimate("few-cpus", "0.79");
+
+	facts.src.gpu_bar = true;
+	expect_estimate("uncached-bar", "0.79");
+	swap_endpoints();
+	expect_estimate("uncached-bar", "12.1");
+	facts.plan.threads = 6;
+	expect_estimate("uncached-bar", "32.7");
+}
+
+Test(findings, estimates_for_cached_memory_agree_with_the_manual)
+{
+	stage();
+	expect_estimate("registration-refused", "41.7");
+	facts.dst.gpu.link = (struct pb_link_facts){ 0 };
+	expect_estimate("registration-refused", "41.7");
+	swap_endpoints();
+	expect_estimate("registration-refused", "48.2");
+	swap_endpoints();
+	use_pageable_destination();
+	facts.plan.threads = 1;
+	expect_estimate("few-cpus", "9.6");
+}
+
+Test(findings, estimates_for_small_copies_agree_with_the_manual)
+{
+	facts.size = 4096;
+	facts.gather_error = "there is none";
+	/* One takes 7.70 us, and a loop of them is 26 times slower than 36.5 GB/s. */
+	cr_expect_float_eq(find("small-pieces")->bytes_per_second, 4096 / 7.7e-6, 2e7);
+	cr_expect_float_eq(find("no-gather-kernel")->bytes_per_second, 36.5e9 / 26, 5e7);
+	facts.dst.gpu.link = (struct pb_link_facts){ 0 };
+	cr_expect_null(strstr(find("small-pieces")->cost, "large copies"));
+}
+
+Test(findings, uncached_writes_get_no_figure_as_none_was_measured)
+{
+	slow(PB_CAUSE_O_SYNC);
+	swap_endpoints();
+	cr_assert_eq(raised("uncached-o-sync", WARNING, "each store")->bytes_per_second, 0);
 }
 
 Test(findings, a_cache_type_matters_less_when_written_or_left_to_the_gpu)
@@ -274,6 +353,7 @@ Test(findings, an_unprepared_buffer_is_a_note)
 {
 	facts.src.was_untried = true;
 	raised("not-prepared", NOTE, "physbuf_prepare(buf, 0)");
+	raised("not-prepared", NOTE, "up to 44 ms");
 	facts.dst = facts.src;
 	absent("not-prepared");
 }
@@ -320,7 +400,9 @@ Test(findings, few_cpus_names_what_limits_them)
 	facts.cpus.usable = 2;
 	cr_assert_str_empty(raised("few-cpus", WARNING, "cpuset")->command);
 	facts.cpus.online = 2;
-	raised("few-cpus", NOTE, "no more CPUs");
+	cr_assert_null(strstr(raised("few-cpus", NOTE, "only 2 threads")->cause, "12"));
+	raised("few-cpus", NOTE, "no more CPUs online");
+	cr_assert_null(strstr(find("few-cpus")->remedy, "more"));
 	facts.wanted_threads = 2;
 	absent("few-cpus");
 }
