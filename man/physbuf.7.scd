@@ -388,11 +388,11 @@ may share any handle. The remarks after MT-Safe mean this here:
 	that closes or frees one, to *physbuf_feed_open*(3) and to *physbuf_file_route*(3).
 
 *env*
-	The call may read the environment: *PHYSBUF_THREADS*, or the settings of the CUDA
-	driver, Vulkan, libhugetlbfs or the user database.
+	The call may read *PHYSBUF_THREADS*, or use code that reads the environment: the
+	dynamic loader, the CUDA driver, Vulkan, libhugetlbfs or the user database.
 
 *locale*
-	The call formats text, such as an error message, as *printf*(3) does.
+	The call may format text, such as an error message, as *printf*(3) does.
 
 Unless its page says otherwise, a function is neither async-signal-safe (AS-Safe) nor a
 cancellation point.

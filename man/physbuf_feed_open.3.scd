@@ -165,15 +165,12 @@ For the terms, see *attributes*(7) and ATTRIBUTES in *physbuf*(7).
 |  *physbuf_feed_open*()
 :  Thread safety
 :  MT-Safe race:reader env locale
-|  *physbuf_feed_acquire*(), *physbuf_feed_acquire_many*()
+|  *physbuf_feed_acquire*(), *physbuf_feed_acquire_many*(), *physbuf_feed_release*()
 :  Thread safety
 :  MT-Safe env locale
-|  *physbuf_feed_release*()
-:  Thread safety
-:  MT-Safe locale
 |  *physbuf_feed_close*()
 :  Thread safety
-:  MT-Safe race:feed
+:  MT-Safe race:feed env locale
 |  *physbuf_feed_acquire*(), *physbuf_feed_acquire_many*()
 :  Cancellation
 :  A cancellation point while it waits, but not for a copy

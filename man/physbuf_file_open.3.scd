@@ -136,10 +136,7 @@ For the terms, see *attributes*(7) and ATTRIBUTES in *physbuf*(7).
 [[ *Interface*
 :[ *Attribute*
 :[ *Value*
-|  *physbuf_file_open*(), *physbuf_file_open_fd*(), *physbuf_file_seek*(), *physbuf_file_sync*()
-:  Thread safety
-:  MT-Safe locale
-|  *physbuf_file_write*(), *physbuf_file_read*()
+|  *physbuf_file_open*(), *physbuf_file_open_fd*(), *physbuf_file_write*(), *physbuf_file_read*(), *physbuf_file_seek*(), *physbuf_file_sync*()
 :  Thread safety
 :  MT-Safe env locale
 |  *physbuf_file_route*()
@@ -147,7 +144,7 @@ For the terms, see *attributes*(7) and ATTRIBUTES in *physbuf*(7).
 :  MT-Safe race:file
 |  *physbuf_file_close*()
 :  Thread safety
-:  MT-Safe race:file locale
+:  MT-Safe race:file env locale
 |  *physbuf_file_open*()
 :  Cancellation
 :  A cancellation point for a FIFO

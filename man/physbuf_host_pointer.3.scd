@@ -92,7 +92,7 @@ For the terms, see *attributes*(7) and ATTRIBUTES in *physbuf*(7).
 :[ *Value*
 |  *physbuf_host_pointer*()
 :  Thread safety
-:  MT-Safe locale
+:  MT-Safe env locale
 
 # EXAMPLES
 

@@ -126,18 +126,15 @@ For the terms, see *attributes*(7) and ATTRIBUTES in *physbuf*(7).
 [[ *Interface*
 :[ *Attribute*
 :[ *Value*
-|  *physbuf_mailbox_create*()
+|  *physbuf_mailbox_create*(), *physbuf_mailbox_send*(), *physbuf_mailbox_receive*(), *physbuf_mailbox_stop*()
 :  Thread safety
 :  MT-Safe env locale
-|  *physbuf_mailbox_send*(), *physbuf_mailbox_receive*(), *physbuf_mailbox_stop*()
-:  Thread safety
-:  MT-Safe locale
 |  *physbuf_mailbox_missed*()
 :  Thread safety
 :  MT-Safe
 |  *physbuf_mailbox_close*()
 :  Thread safety
-:  MT-Safe race:mailbox
+:  MT-Safe race:mailbox env locale
 |  *physbuf_mailbox_receive*()
 :  Cancellation
 :  A cancellation point while it waits

@@ -143,7 +143,7 @@ For the terms, see *attributes*(7) and ATTRIBUTES in *physbuf*(7).
 :  MT-Safe env locale
 |  *physbuf_close*()
 :  Thread safety
-:  MT-Safe race:buf
+:  MT-Safe race:buf env locale
 
 # EXAMPLES
 

@@ -173,7 +173,7 @@ For the terms, see *attributes*(7) and ATTRIBUTES in *physbuf*(7).
 :  MT-Safe
 |  *physbuf_reader_close*()
 :  Thread safety
-:  MT-Safe race:reader
+:  MT-Safe race:reader env locale
 |  *physbuf_reader_acquire*()
 :  Cancellation
 :  A cancellation point while it waits

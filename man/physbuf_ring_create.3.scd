@@ -126,7 +126,7 @@ For the terms, see *attributes*(7) and ATTRIBUTES in *physbuf*(7).
 :  MT-Safe locale
 |  *physbuf_ring_close*()
 :  Thread safety
-:  MT-Safe race:ring
+:  MT-Safe race:ring env locale
 
 # EXAMPLES
 

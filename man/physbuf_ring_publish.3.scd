@@ -107,9 +107,12 @@ For the terms, see *attributes*(7) and ATTRIBUTES in *physbuf*(7).
 [[ *Interface*
 :[ *Attribute*
 :[ *Value*
-|  *physbuf_ring_publish*(), *physbuf_ring_claim*(), *physbuf_ring_finish*(), *physbuf_ring_fd*(), *physbuf_ring_wait_readers*()
+|  *physbuf_ring_publish*(), *physbuf_ring_finish*(), *physbuf_ring_fd*(), *physbuf_ring_wait_readers*()
 :  Thread safety
 :  MT-Safe locale
+|  *physbuf_ring_claim*()
+:  Thread safety
+:  MT-Safe env locale
 |  *physbuf_ring_claim*(), *physbuf_ring_wait_readers*()
 :  Cancellation
 :  A cancellation point while it waits

@@ -108,9 +108,12 @@ For the terms, see *attributes*(7) and ATTRIBUTES in *physbuf*(7).
 [[ *Interface*
 :[ *Attribute*
 :[ *Value*
-|  *physbuf_ring_status*(), *physbuf_ring_list*()
+|  *physbuf_ring_status*()
 :  Thread safety
 :  MT-Safe locale
+|  *physbuf_ring_list*()
+:  Thread safety
+:  MT-Safe env locale
 
 # EXAMPLES
 
