@@ -86,8 +86,9 @@ they reach 0.95 at 1 MiB, and 0.99 at larger sizes.
 
 Against a pinned baseline of 53 to 54 GB/s, pageable memory reaches 0.79 to the
 GPU, and 0.90 from it. On the way to the GPU each byte crosses the memory bus three
-times, so a host with less memory bandwidth to spare is slower. More threads, more streams and larger bounce buffers gain nothing.
-Bounce buffers that stay in a core's cache are slower for the GPU to read.
+times, so a host with less memory bandwidth to spare is slower. More threads, more
+streams and larger bounce buffers gain nothing. Bounce buffers that stay in a core's
+cache are slower for the GPU to read.
 
 The multithreaded routes use more CPU time: 0.27 to 0.34 seconds for 1 GiB,
 against 0.09 to 0.14 for the baselines. Their gain comes from the threads, so it is
@@ -192,8 +193,7 @@ loop of *cudaMemcpyAsync*.
 
 Opening and preparing 1 GiB takes 44 ms, against 421 ms for *cudaHostAlloc*. For
 10 GiB it takes 429 ms. Initializing CUDA is not included, and takes about
-240 ms more; see *physbuf_warm_up*(3). The first *mapped* buffer also starts Vulkan,
-which takes about 0.2 seconds.
+240 ms more; see *physbuf_warm_up*(3).
 
 # STREAMS TO A GPU
 
@@ -460,7 +460,8 @@ by *cudaMemcpyAsync*() with a synchronize, and by *physbuf_copy*(3) with each po
 :  1.6
 
 With the device pointer, the copy must first wait for the default stream. A single
-load through the host pointer takes about a microsecond.
+load through the host pointer takes about a microsecond. Opening the first *mapped*
+buffer starts Vulkan, which takes about 0.2 seconds.
 
 # PYTHON
 
@@ -616,7 +617,7 @@ all threads. The spread is under 5% for most rows, and 10 to 35% for many that
 use several threads or both directions.
 
 The uncached mapping comes from Vulkan, and is used only if its read latency
-shows that it is not cached. 
+shows that it is not cached.
 
 *feed* and *physbuf bench --stream* read a ring of 1 GiB whose writer only publishes,
 16 MiB at a time, so the data is not in the CPU's cache. No kernel runs. The feed is
