@@ -141,6 +141,10 @@ recording that has no frame file, but has gaps or several times, is also played 
 a ring with frames: each segment is cut into frames, and a gap becomes missing bytes.
 A header has one frequency, so the replay warns if the segments have several.
 
+# VERSIONS
+
+Recordings are new in libphysbuf 1.1.
+
 # SEE ALSO
 
 *physbuf*(1), *physbuf-ring*(7), *physbuf_ring_create_ex*(3)

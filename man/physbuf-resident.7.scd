@@ -167,6 +167,10 @@ machine's byte order. Addresses are the GPU's, and unused words are 0.
 :  kernel
 :  The number of interrupts that it has reported
 
+# VERSIONS
+
+_physbuf_ring.cuh_ is new in libphysbuf 1.1.
+
 # UNTESTED ON HARDWARE
 
 See UNTESTED ON HARDWARE in *physbuf*(7).
