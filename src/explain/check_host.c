@@ -263,8 +263,8 @@ void pb_check_cpus(const struct pb_check *check)
 	finding = pb_report_add(check->report, PB_FINDING_FEW_CPUS);
 	if (!restricted)
 		finding->severity = PHYSBUF_SEVERITY_NOTE;
-	pb_cause(finding, "the copy runs on only %u thread%s, as the process may run no more",
-		 used, used == 1 ? "" : "s");
+	pb_cause(finding, "the copy runs on only %u thread%s, as the process may run no more", used,
+		 used == 1 ? "" : "s");
 	pb_add_bandwidth_cost(finding, check);
 	explain_thread_limit(finding, facts);
 }

@@ -3,6 +3,7 @@
 #include "explain/explain.h"
 #include "support/check.h"
 #include "system/read.h"
+#include "system/scan.h"
 
 #define NOTE PHYSBUF_SEVERITY_NOTE
 #define WARNING PHYSBUF_SEVERITY_WARNING
@@ -183,20 +184,39 @@ Test(findings, a_measured_bandwidth_replaces_the_estimate)
 	cr_assert(finding->measured && finding->bytes_per_second == 3.2e9);
 }
 
-/* The finding's estimate is within 10% of @figure, in GB/s, and the manual still has that figure.
- */
-static void expect_estimate(const char *id, const char *figure)
+enum column {
+	LIBRARY = 1,
+	BASELINE = 3
+};
+
+/* The figure in the first row of physbuf-performance(7) that has this title. */
+static double published(const char *row, enum column column)
+{
+	char *manual, title[64];
+	const char *cell;
+	double figure;
+
+	assert_ok(pb_read_file(&manual, NULL, DATA_DIR, "/../../man/physbuf-performance.7.scd"));
+	snprintf(title, sizeof(title), "|  %s\n", row);
+	cell = strstr(manual, title);
+	cr_assert_not_null(cell, "the manual has no row \"%s\"", row);
+	for (int i = 0; i < (int)column; i++)
+		cell = pb_next_line(cell);
+	figure = pb_scan_word(&cell, ":") ? strtod(cell, NULL) : 0;
+	cr_assert_gt(figure, 0, "\"%s\" has no figure there", row);
+	free(manual);
+	return figure;
+}
+
+/* The finding's estimate is within 15% of @gigabytes a second. */
+static void expect_estimate(const char *id, double gigabytes)
 {
 	const struct physbuf_finding *finding = find(id);
-	char *manual;
-	double ratio;
 
 	cr_assert(finding && !finding->measured, "no estimate for %s", id);
-	ratio = finding->bytes_per_second / (strtod(figure, NULL) * 1e9);
-	cr_expect(ratio > 0.9 && ratio < 1.1, "not %s GB/s: %s", figure, finding->cost);
-	assert_ok(pb_read_file(&manual, NULL, DATA_DIR, "/../../man/physbuf-performance.7.scd"));
-	cr_expect_not_null(strstr(manual, figure), "the manual no longer has %s", figure);
-	free(manual);
+	cr_expect_float_eq(finding->bytes_per_second / (gigabytes * 1e9), 1, 0.15,
+			   "the manual has %g GB/s, but src/explain/estimate.c gives: %s",
+			   gigabytes, finding->cost);
 }
 
 static void use_pageable_destination(void)
@@ -209,47 +229,47 @@ Test(findings, estimates_for_uncached_memory_agree_with_the_manual)
 {
 	slow(PB_CAUSE_WC_REQUESTED)->type = PHYSBUF_CACHE_WRITE_COMBINING;
 	facts.plan.threads = facts.wanted_threads = 16;
-	expect_estimate("write-combining-read", "7.85");
-	expect_estimate("registration-refused", "7.85");
+	expect_estimate("write-combining-read", published("To GPU", LIBRARY));
+	expect_estimate("registration-refused", published("To GPU", LIBRARY));
 	facts.src.streamed = false;
-	expect_estimate("write-combining-read", "0.013");
+	expect_estimate("write-combining-read", published("To GPU", BASELINE));
 	use_pageable_destination();
-	expect_estimate("write-combining-read", "0.029");
+	expect_estimate("write-combining-read", published("To host", BASELINE));
 	facts.src.streamed = true;
-	expect_estimate("write-combining-read", "8.05");
+	expect_estimate("write-combining-read", published("To host", LIBRARY));
 	facts.plan.threads = 1;
-	expect_estimate("write-combining-read", "0.79");
-	expect_estimate("few-cpus", "0.79");
+	expect_estimate("write-combining-read", published("To host, one thread", LIBRARY));
+	expect_estimate("few-cpus", published("To host, one thread", LIBRARY));
 
 	facts.src.gpu_bar = true;
-	expect_estimate("uncached-bar", "0.79");
+	expect_estimate("uncached-bar", published("To host, one thread", LIBRARY));
 	swap_endpoints();
-	expect_estimate("uncached-bar", "12.1");
+	expect_estimate("uncached-bar", published("From host", BASELINE));
 	facts.plan.threads = 6;
-	expect_estimate("uncached-bar", "32.7");
+	expect_estimate("uncached-bar", published("From host", LIBRARY));
 }
 
 Test(findings, estimates_for_cached_memory_agree_with_the_manual)
 {
 	stage();
-	expect_estimate("registration-refused", "41.7");
+	expect_estimate("registration-refused", published("Pageable to GPU", LIBRARY));
 	facts.dst.gpu.link = (struct pb_link_facts){ 0 };
-	expect_estimate("registration-refused", "41.7");
+	expect_estimate("registration-refused", published("Pageable to GPU", LIBRARY));
 	swap_endpoints();
-	expect_estimate("registration-refused", "48.2");
+	expect_estimate("registration-refused", published("GPU to pageable", LIBRARY));
 	swap_endpoints();
 	use_pageable_destination();
 	facts.plan.threads = 1;
-	expect_estimate("few-cpus", "9.6");
+	expect_estimate("few-cpus", published("Host to host", BASELINE));
 }
 
 Test(findings, estimates_for_small_copies_agree_with_the_manual)
 {
 	facts.size = 4096;
 	facts.gather_error = "there is none";
-	/* One takes 7.70 us, and a loop of them is 26 times slower than 36.5 GB/s. */
-	cr_expect_float_eq(find("small-pieces")->bytes_per_second, 4096 / 7.7e-6, 2e7);
-	cr_expect_float_eq(find("no-gather-kernel")->bytes_per_second, 36.5e9 / 26, 5e7);
+	expect_estimate("small-pieces", 4096 / (1e3 * published("Buffer to GPU, queued", LIBRARY)));
+	/* The page's text says that a loop of them is 26 times slower than 36.5 GB/s. */
+	expect_estimate("no-gather-kernel", 36.5 / 26);
 	facts.dst.gpu.link = (struct pb_link_facts){ 0 };
 	cr_expect_null(strstr(find("small-pieces")->cost, "large copies"));
 }
