@@ -14,26 +14,16 @@ RESULTS=${RESULTS:-$work/results}
 # shellcheck source=tests/cli/common.sh
 . "$top/tests/cli/common.sh"
 
-verbs=(info why doctor reserve copy bench ls rm top record replay)
+mapfile -t verbs < <(verbs_in_help)
 head -c 1000003 /dev/urandom >input
-
-options_of() {
-	physbuf "$1" --help | grep -oE '^  (-., )?--[a-z-]+' | grep -oE -- '--[a-z-]+' | sort
-}
-
-completions() {
-	# shellcheck source=src/cli/completion.bash
-	. "$top/src/cli/completion.bash"
-	COMP_LINE=$1 COMP_POINT=${#1} COMP_WORDBREAKS=' :=' _physbuf || true
-	printf '%s\n' "${COMPREPLY[@]}" | sort
-}
 
 help_and_version() {
 	[[ $(physbuf --version | sed -n 1p) =~ ^physbuf\ [0-9]+\.[0-9]+\.[0-9]+$ ]]
 	prints_json 0 '.version' physbuf --version --json
 	prints 2 '^Usage' physbuf
+	[ "${verbs[*]}" = 'info why doctor reserve copy bench ls rm top record replay' ]
+	[ "$(physbuf -h | wc -L)" -le 80 ]
 	for verb in "${verbs[@]}"; do
-		prints 0 "^  $verb " physbuf --help
 		prints 0 '^Examples:' physbuf "$verb" --help
 		prints 0 "^Usage: physbuf $verb" physbuf help "$verb"
 		[ "$(physbuf "$verb" -h | wc -L)" -le 80 ]
@@ -56,24 +46,12 @@ features_are_those_of_the_build() {
 
 options_agree_everywhere() {
 	for verb in "${verbs[@]}"; do
-		diff <(options_of "$verb") <(completions "physbuf $verb --")
 		for option in $(options_of "$verb"); do
 			grep -qF -- "*$option*" "$top/man/physbuf.1.scd"
 			[ "$option" = --help ] ||
 				prints 2 'option --zzzzzz' physbuf "$verb" "$option" --json --zzzzzz
 		done
 	done
-}
-
-completion() {
-	[ "$(completions 'physbuf do')" = doctor ]
-	[ "$(completions 'physbuf --json info res')" = reserved ]
-	[ "$(completions 'physbuf info file:inp')" = input ]
-	[ "$(completions 'physbuf copy reserved inp')" = input ]
-	[ "$(completions 'physbuf reserve --check inp')" = input ]
-	[ "$(completions 'physbuf bench --size ')" = '' ]
-	[ "$(completions 'physbuf replay inp')" = input ]
-	[ "$(completions 'physbuf replay --rate r')" = real ]
 }
 
 usage_errors() {
@@ -286,7 +264,7 @@ json_fields_are_in_the_manual() {
 }
 
 for case in help_and_version features_are_those_of_the_build options_agree_everywhere \
-	completion usage_errors errors_are_json \
+	usage_errors errors_are_json \
 	names_stay_text colour_is_for_terminals progress_is_for_terminals lost_output_is_an_error \
 	info copy_round_trips copy_rejects_what_does_not_fit copy_rejects_short_input \
 	copy_loses_nothing copy_writes_what_it_read_before_a_signal \

@@ -11,6 +11,15 @@ prints_json() {
 	jq -es "length == 1 and (.[0] | $2)" answer
 }
 
+verbs_in_help() {
+	physbuf --help | sed -nE '/^Verbs:/,/^$/s/^  ([a-z]+) .*/\1/p'
+}
+
+# options_of [VERB]: the long options that --help lists.
+options_of() {
+	physbuf "$@" --help | grep -oE '^  (-., )?--[a-z-]+' | grep -oE -- '--[a-z-]+' | sort
+}
+
 on_terminal() {
 	TERM=xterm script -qec "$1" /dev/null </dev/null
 }
@@ -34,6 +43,16 @@ start_writer() {
 	writer=$!
 	exec 7>go
 	eventually grep -q ready said
+}
+
+# start_ring NAME: the same, for a replay of standard input into that ring.
+start_ring() {
+	rm -f go
+	mkfifo go
+	physbuf replay --memory 1M - "$1" <go &
+	writer=$!
+	exec 7>go
+	eventually physbuf top "$1"
 }
 
 # end_input: lets that writer go on, and waits until it ends.

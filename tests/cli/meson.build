@@ -6,6 +6,9 @@ endif
 test('command', find_program('bash'), args: [files('command.sh'), physbuf], depends: physbuf,
      suite: 'unit', timeout: 300)
 
+test('completion', find_program('bash'), args: [files('completion.sh'), physbuf], depends: physbuf,
+     suite: 'unit', timeout: 300)
+
 test('dlopen-notes', find_program('bash'), args: [files('dlopen_notes.sh'), physbuf, libphysbuf],
      depends: [physbuf, libphysbuf], suite: 'unit', timeout: 300)
 
