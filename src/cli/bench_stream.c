@@ -97,7 +97,7 @@ static void print_table(const struct table *table, const struct pb_bench *bench,
 	pb_strbuf_addf(out, "  %9s  %10s %5s %5s  %10s %5s %5s  %5s %10s\n", "block", "bandwidth",
 		       "ratio", "cores", "bandwidth", "ratio", "cores", "cores", "lost");
 	for (const struct row *row = table->rows; row < table->rows + table->count; row++) {
-		pb_strbuf_addf(out, "  %9s", PB_SIZE(row->block_size));
+		pb_strbuf_addf(out, " %10s", PB_SIZE(row->block_size));
 		for (const struct pb_feed_timing *timing = row->timings;
 		     timing < row->timings + PACED; timing++)
 			pb_strbuf_addf(out, "  %10s %5.2f %5.1f", PB_BANDWIDTH(timing->bandwidth),

@@ -4,7 +4,8 @@
 #include "cli/cmd_bench.h"
 #include "explain/explain.h"
 
-#define BAR_COLUMNS 24
+/* What is left of a row after its figures, and a mark at the end of a full bar. */
+#define BAR_COLUMNS (PB_BENCH_COLUMNS - 57 - 1)
 
 /* Draws the library's bandwidth as a bar, with a mark at that of the baseline. */
 static void print_bar(struct pb_strbuf *out, const struct pb_timing *timing, double full)
@@ -24,13 +25,16 @@ static bool print_timing(struct pb_strbuf *out, const struct pb_timing *timing, 
 {
 	bool cut = timing->baseline_bandwidth > 0 && timing->baseline_size < timing->size;
 
-	pb_strbuf_addf(out, "  %9s  %-9s %3u %10s ", PB_SIZE(timing->size), timing->route,
+	pb_strbuf_addf(out, " %10s  %-9s %3u %10s ", PB_SIZE(timing->size), timing->route,
 		       timing->threads, PB_BANDWIDTH(timing->bandwidth));
-	if (timing->baseline_bandwidth > 0)
-		pb_strbuf_addf(out, "%10s%c %5.1fx ", PB_BANDWIDTH(timing->baseline_bandwidth),
-			       cut ? '*' : ' ', timing->bandwidth / timing->baseline_bandwidth);
-	else
+	if (timing->baseline_bandwidth > 0) {
+		double ratio = timing->bandwidth / timing->baseline_bandwidth;
+
+		pb_strbuf_addf(out, "%10s%c %5.*fx ", PB_BANDWIDTH(timing->baseline_bandwidth),
+			       cut ? '*' : ' ', ratio < 100 ? 1 : 0, ratio);
+	} else {
 		pb_strbuf_addf(out, "%10s  %6s ", "unsafe", "");
+	}
 	print_bar(out, timing, full);
 	return cut;
 }

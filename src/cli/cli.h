@@ -64,10 +64,11 @@ void pb_cli_nearest(const char **nearest, const char *typed, const char *candida
 /* Output */
 
 struct pb_cli {
-	const char *verb; /* NULL until one is known */
-	bool json;	  /* standard output gets one JSON object, even after a failure */
-	bool colour;	  /* standard output may have colour */
-	bool data;	  /* standard output carries data, so JSON goes to standard error */
+	const char *verb;	  /* NULL until one is known */
+	bool json;		  /* standard output gets one JSON object, even after a failure */
+	bool colour;		  /* standard output may have colour */
+	bool data;		  /* standard output carries data, so JSON goes to standard error */
+	unsigned int max_columns; /* if set, fields wrap there even without a terminal */
 };
 
 extern struct pb_cli pb_cli;

@@ -341,6 +341,7 @@ int pb_cli_bench(int argc, char **argv)
 		return pb_cli_usage("--stream only reads the buffer, and needs a GPU; remove %s",
 				    run.no_gpu ? "--no-gpu" : "--write");
 
+	pb_cli.max_columns = PB_BENCH_COLUMNS;
 	ret = run.stream ? bench_stream(&run, &out) : bench_copies(&run, &out);
 	pb_cli_progress_end();
 	status = ret ? pb_cli_fail(ret) : pb_cli_print(&out.text, PB_EXIT_OK);

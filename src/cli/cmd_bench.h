@@ -6,6 +6,7 @@
 
 #define PB_BENCH_SIZES 10
 #define PB_BENCH_SERIES 6
+#define PB_BENCH_COLUMNS 80 /* also in a file, so that a result can be pasted into mail */
 
 struct pb_timing {
 	size_t size;

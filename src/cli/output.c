@@ -23,7 +23,11 @@ static unsigned int terminal_columns(int fd)
 
 struct pb_style pb_cli_style(void)
 {
-	return (struct pb_style){ pb_cli.colour, terminal_columns(STDOUT_FILENO) };
+	unsigned int columns = terminal_columns(STDOUT_FILENO);
+
+	if (pb_cli.max_columns && (!columns || columns > pb_cli.max_columns))
+		columns = pb_cli.max_columns;
+	return (struct pb_style){ pb_cli.colour, columns };
 }
 
 void pb_cli_field(struct pb_strbuf *out, const char *label, const char *format, ...)

@@ -240,6 +240,23 @@ bench() {
 	prints 1 'GPU|CUDA' env CUDA_VISIBLE_DEVICES=-1 physbuf bench --stream
 }
 
+# A size of 1023.9 KiB is the widest. The mock driver of tests/fault stands in for a GPU.
+bench_fits_80_columns() {
+	local mock=${config%/src/*}/tests/fault
+
+	CUDA_VISIBLE_DEVICES=-1 physbuf bench --size 1048575 >output
+	on_terminal 'stty columns 100; CUDA_VISIBLE_DEVICES=-1 physbuf bench --size 1 2>/dev/null' |
+		tr -d '\r' >>output
+	grep 'no GPU' output
+	if [ -e "$mock/libcuda.so.1" ]; then
+		LD_LIBRARY_PATH=$mock physbuf bench --size 1048575 >>output
+		LD_LIBRARY_PATH=$mock physbuf bench --stream --size 4K 64K >>output
+		grep 'paced at' output
+	fi
+	cat output
+	[ "$(wc -L <output)" -le 80 ]
+}
+
 bench_only_reads_what_it_did_not_allocate() {
 	cp input buffer
 	prints_json 0 'all(.copies[]; .from == "buffer")' physbuf bench --no-gpu --json file:buffer
@@ -268,7 +285,7 @@ for case in help_and_version features_are_those_of_the_build options_agree_every
 	names_stay_text colour_is_for_terminals progress_is_for_terminals lost_output_is_an_error \
 	info copy_round_trips copy_rejects_what_does_not_fit copy_rejects_short_input \
 	copy_loses_nothing copy_writes_what_it_read_before_a_signal \
-	copy_never_creates_a_named_source bench \
+	copy_never_creates_a_named_source bench bench_fits_80_columns \
 	bench_only_reads_what_it_did_not_allocate \
 	json_fields_are_in_the_manual; do
 	check "command: $case" "$case"
