@@ -12,8 +12,7 @@ physbuf - inspect DMA memory, explain slow copies, and watch, record and replay 
 *physbuf reserve* [*--dma-bits* _N_] _SIZE_ | *--check* _FILE_++
 *physbuf reserve* [*--dma-bits* _N_] _SIZE_ *--dax* | *--huge* [*--group* _GROUP_] [*--setup*]++
 *physbuf copy* [*--size* _SIZE_] [*--short*] _FROM_ _TO_++
-*physbuf bench* [*--write*] [*--force*] [*--size* _SIZE_] [*--no-gpu*] [_SPEC_]
-
+*physbuf bench* [*--write*] [*--force*] [*--size* _SIZE_] [*--no-gpu*] [_SPEC_]++
 *physbuf bench --stream* [*--force*] [*--size* _SIZE_] [_SPEC_]++
 *physbuf ls*++
 *physbuf rm* [*--force*] _NAME_...++
@@ -37,6 +36,14 @@ the options. Every verb accepts these:
 *-V*, *--version*
 	Show the version on the first line. Below it, list the optional features and
 	whether this build has each; see FEATURES.
+
+A _SPEC_ that is only a number is a size, and allocates that many bytes. If it was
+probably meant as something else, the command first prints a hint on standard error.
+The hint is *--pid* for the id of a running process. It is
+*reserved:*_SIZE_*@*_ADDRESS_ for a number that looks like a physical address: one
+of 16 MiB or more that is hexadecimal, or is the start of a reservation. A path or a
+buffer's name in place of a _SPEC_ is a usage error, and its hint gives the spec, such
+as _file:/dev/uio0_.
 
 Control characters and invalid UTF-8 in a path or a process name are shown as
 \\xNN, and are quoted in the commands that are printed.
@@ -109,8 +116,8 @@ machine, and names any that is already there and large enough.
 ## copy
 
 Copies all of _FROM_ to the start of _TO_. An operand is a spec if it starts
-with _huge_, _anon_, _reserved_, _dax_, _file_, _dmaheap_ or _gpu_, followed by ":", "," or
-nothing. Any other operand is a path, such as _./reserved_ or _1G_, and "-" is
+with _huge_, _anon_, _reserved_, _dax_, _file_, _dmaheap_ or _gpu_, followed by
+":", "," or nothing. Any other operand is a path, such as _./reserved_ or _1G_, and "-" is
 standard input or output. The command rejects /dev/mem under any path, and a
 terminal as output. An output path is created or replaced, and is flushed to the
 disk before the command exits. _file:PATH_ is mapped instead, and keeps its
@@ -149,7 +156,8 @@ cudaMemcpy. Sizes increase by a factor of four from 4 KiB to 256 MiB or the
 buffer's size, so that sudden drops are visible. Each row shows the route, the
 number of threads, both bandwidths and a bar, with "|" marking the baseline. The
 time to open and prepare the buffer is shown first. Without _SPEC_, the command
-allocates 256 MiB, and also times copies between pageable memory and the GPU.
+allocates 256 MiB, and also times copies between pageable memory and the GPU. The
+tables fit 80 columns.
 
 A bandwidth counts each byte once, uses decimal units, and is the median of up
 to five rounds. Every page that may be written is written first, because
@@ -524,6 +532,12 @@ standard output, its JSON goes to standard error. *--version* gives *version*, a
 
 *PHYSBUF_THREADS*
 	The maximum number of threads that share a copy.
+
+# FILES
+
+_share/bash-completion/completions/physbuf_
+	Under the installation prefix. It completes verbs, options, specs and the names
+	of rings in *bash*(1), and may be sourced without the bash-completion package.
 
 # EXAMPLES
 

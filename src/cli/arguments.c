@@ -139,14 +139,6 @@ bool pb_cli_number(const char *option, const char *text, uint64_t min, uint64_t 
 	return false;
 }
 
-bool pb_cli_spec(struct pb_spec *spec, const char *text)
-{
-	if (!pb_spec_parse(spec, text))
-		return true;
-	pb_cli_usage("%s", physbuf_error());
-	return false;
-}
-
 bool pb_cli_owned_name(const char *text)
 {
 	const char *name;

@@ -52,9 +52,6 @@ bool pb_cli_number(const char *option, const char *text, uint64_t min, uint64_t 
 /* pb_cli_size() - The same for a size, which must not be 0. */
 bool pb_cli_size(const char *option, const char *text, uint64_t *size);
 
-/* pb_cli_spec() - The same for an operand that is a spec. */
-bool pb_cli_spec(struct pb_spec *spec, const char *text);
-
 /* pb_cli_owned_name() - The same for an operand that is "NAME" or "USER/NAME". */
 bool pb_cli_owned_name(const char *text);
 

@@ -8,6 +8,7 @@
 #include "base/error.h"
 #include "base/size.h"
 #include "buffer/query.h"
+#include "cli/spec_operand.h"
 #include "copy/preview.h"
 #include "cuda/cuda.h"
 
@@ -333,8 +334,10 @@ int pb_cli_bench(int argc, char **argv)
 			 run.stream   ? DEFAULT_STREAM_SPEC :
 			 size	      ?:
 					DEFAULT_SPEC;
-	if (!pb_cli_spec(&run.spec, run.bench.spec))
+	if (run.has_spec && !pb_cli_spec(&run.spec, run.bench.spec))
 		return PB_EXIT_USAGE;
+	if (!run.has_spec && pb_spec_parse(&run.spec, run.bench.spec))
+		return pb_cli_usage("%s", physbuf_error());
 	if (run.bench.write && run.spec.readonly)
 		return pb_cli_usage("--write and readonly contradict each other; remove one");
 	if (run.stream && (run.bench.write || run.no_gpu))

@@ -12,6 +12,7 @@
 #include "base/size.h"
 #include "buffer/query.h"
 #include "cli/cli.h"
+#include "cli/spec_operand.h"
 #include "cli/stop.h"
 #include "io/file.h"
 #include "system/backing.h"
@@ -64,12 +65,18 @@ static bool parse_operand(struct operand *operand, const char *text, int fd)
 	operand->fd = standard ? fd : -1;
 	operand->size = UNKNOWN;
 	operand->is_spec = pb_spec_names_source(text);
-	if (!operand->is_spec && !pb_cli.json && strchr(text, ',') &&
-	    !pb_spec_parse(&(struct pb_spec){ 0 }, text))
-		fputs("physbuf: an operand that starts with a size is taken as a path; for a "
-		      "buffer, put anon: or huge: before it\n",
-		      stderr);
 	return !operand->is_spec || pb_cli_spec(&operand->spec, text);
+}
+
+static void hint_at_paths(const struct job *job)
+{
+	/* Standard error then carries the JSON, and nothing else. */
+	if (pb_cli.json && pb_cli.data)
+		return;
+	if (!job->from.is_spec && job->from.fd < 0)
+		pb_cli_hint_at_path(job->from.name);
+	if (!job->to.is_spec && job->to.fd < 0)
+		pb_cli_hint_at_path(job->to.name);
 }
 
 static int open_buffer(struct operand *operand)
@@ -362,6 +369,7 @@ int pb_cli_copy(int argc, char **argv)
 		return pb_cli_usage("raw bytes would garble the terminal; redirect them, or pipe "
 				    "them to \"hexdump -C\"");
 
+	hint_at_paths(&job);
 	ret = open_source(&job.from) ?: open_destination(&job);
 	ret = ret ?: catch_stop_signals(&job.from) ?: copy_all(&job);
 	status = ret ? pb_cli_fail(ret) : print_result(&job);

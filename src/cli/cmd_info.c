@@ -5,6 +5,7 @@
 #include "base/size.h"
 #include "buffer/registration.h"
 #include "cli/cli.h"
+#include "cli/spec_operand.h"
 #include "explain/explain.h"
 #include "source/extent_table.h"
 

@@ -9,6 +9,7 @@
 #include "cli/player.h"
 #include "cli/ring_list.h"
 #include "cli/sigmf/format.h"
+#include "cli/spec_operand.h"
 #include "cli/stop.h"
 #include "io/file.h"
 #include "ring/control.h"

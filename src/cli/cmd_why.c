@@ -5,6 +5,7 @@
 #include "base/error.h"
 #include "buffer/query.h"
 #include "cli/cli.h"
+#include "cli/spec_operand.h"
 #include "copy/endpoint.h"
 #include "explain/explain.h"
 

@@ -23,6 +23,7 @@ cli_sources = files(
   'reserve_check.c',
   'reserve_edit.c',
   'ring_list.c',
+  'spec_operand.c',
   'stop.c',
 )
 

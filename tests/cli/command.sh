@@ -83,6 +83,86 @@ errors_are_json() {
 		physbuf info $'file:./a"\nb' --json
 }
 
+# hints REGEX ARGUMENT...: the hint is on standard error alone. An empty REGEX means no hint.
+hints() {
+	physbuf "${@:2}" >output 2>errors || true
+	cat errors
+	[[ $(<output) != *hint:* ]]
+	if [ "$1" ]; then
+		grep -E -- "^physbuf: hint: .*$1" errors
+	else
+		[[ $(<errors) != *hint:* ]]
+	fi
+}
+
+numbers_get_hints() {
+	local address='4.5 GiB of new memory.* reserved:SIZE@0x120000000'
+
+	for verb in info why; do
+		hints "process $$ \(.*why --pid $$" "$verb" $$ --json
+		jq -e ".size == $$" output
+	done
+	hints "why --pid $$" bench --no-gpu --size 1 $$
+	hints '' bench --no-gpu --size $$
+	hints '' info "anon:$$"
+	hints '' info "${$}B"
+	hints '' info 4194305 # above PID_MAX_LIMIT
+
+	# The hint comes before the open, and cache=wc makes that fail without allocating.
+	for verb in info why bench; do
+		hints "$address" "$verb" 0x120000000,cache=wc
+		[[ $(head -n 1 errors) = *hint* ]]
+	done
+	hints "$address" replay input "hints-$$" --memory 0x1_2000_0000,cache=wc
+	# A number that is too large for a buffer, as most addresses are on a 32-bit CPU.
+	hints 'reserved:SIZE@0x20000000000000$' info 0x20000000000000 --json
+	jq -e '.error.code == "usage"' output
+	hints '16 MiB of new memory' info 0x1000000 --json
+	jq -e '.size == 16777216' output
+	hints 'a path.* reserved:SIZE@0x120000000' copy 0x120000000 out
+	hints '' info 0x100000
+	hints '' info 16777216
+	hints '' info 0x20M
+	hints 'write reserved:1G@0x120000000,readonly$' info 1G@0x120000000,readonly
+	hints 'write reserved:1G@0x120000000$' copy 1G@0x120000000 out
+}
+
+# No device is opened: the command either rejects the operand, or finds no such file.
+paths_get_hints() {
+	local name=$'it\'s, $(a) \\ \e[2J'
+
+	for verb in info why bench; do
+		hints 'write file:/dev/uio0$' "$verb" /dev/uio0
+	done
+	hints 'write file:/dev/uio0,size=1M$' replay input adc --memory /dev/uio0,size=1M
+	hints 'write dax:/dev/dax9.9$' info /dev/dax9.9
+	hints 'write dmaheap:system,size=SIZE$' info /dev/dma_heap/system
+	hints 'write reserved:SIZE@ADDRESS$' info /dev/mem
+	hints 'write file:/dev/uio999$' copy /dev/uio999 out
+	hints 'write file:input$' info input --json
+	jq -e '.error.code == "usage"' output
+	hints '' info nonsense
+	hints '' info .
+	hints '' copy input out
+	hints '' copy --json /dev/uio999 -
+
+	cp input "$name"
+	hints 'write ' info "$name"
+	[[ $(<errors) != *$'\e'* ]]
+	eval "physbuf info $(sed -n 's/.*hint: .*; write //p' errors)"
+}
+
+names_get_hints() {
+	local name=hints-$$
+
+	physbuf copy input "anon:1000003,name=$name"
+	hints "write anon,name=$name\$" info "$name"
+	physbuf rm "$name"
+	start_ring "$name"
+	hints "$name is a ring" why "$name"
+	end_input
+}
+
 names_stay_text() {
 	local name=$'evil\e[2J\xff'
 
@@ -281,7 +361,7 @@ json_fields_are_in_the_manual() {
 }
 
 for case in help_and_version features_are_those_of_the_build options_agree_everywhere \
-	usage_errors errors_are_json \
+	usage_errors errors_are_json numbers_get_hints paths_get_hints names_get_hints \
 	names_stay_text colour_is_for_terminals progress_is_for_terminals lost_output_is_an_error \
 	info copy_round_trips copy_rejects_what_does_not_fit copy_rejects_short_input \
 	copy_loses_nothing copy_writes_what_it_read_before_a_signal \
