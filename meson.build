@@ -8,10 +8,16 @@ project('libphysbuf', 'c',
 cc = meson.get_compiler('c')
 fs = import('fs')
 
-add_project_arguments('-D_GNU_SOURCE', cc.get_supported_arguments(
+# Meson itself sets _FILE_OFFSET_BITS=64. The public interface has neither off_t nor time_t.
+add_project_arguments('-D_GNU_SOURCE', '-D_TIME_BITS=64', cc.get_supported_arguments(
   '-Wshadow', '-Wundef', '-Wvla', '-Wformat=2', '-Wstrict-prototypes', '-Wmissing-prototypes',
   '-Wpointer-arith', '-Wwrite-strings', '-Wimplicit-fallthrough'), language: 'c')
 strict_args = cc.get_supported_arguments('-Wconversion', '-Wsign-conversion')
+
+if not cc.has_header('sys/queue.h') or not cc.has_header('linux/futex.h')
+  error('musl needs the kernel\'s headers and <sys/queue.h>; on Alpine, install linux-headers and',
+        'bsd-compat-headers')
+endif
 
 threads = dependency('threads')
 uring = dependency('liburing', required: get_option('uring'))

@@ -252,7 +252,7 @@ int physbuf_heap_alloc(struct physbuf_heap *heap, void **data, size_t size, size
 			"cannot allocate %zu bytes aligned to %zu; give a size of at least 1, "
 			"and an alignment that is a power of two, or 0",
 			size, alignment);
-	if (size > PB_SIZE_MAX / 2 || alignment > PB_SIZE_MAX / 2)
+	if (size > PB_SIZE_MAX || alignment > PB_SIZE_MAX)
 		return pb_fail(
 			-ENOMEM,
 			"no memory holds %zu bytes aligned to %zu; check for a negative size", size,

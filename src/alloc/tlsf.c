@@ -12,13 +12,13 @@
 
 struct pb_tlsf_block {
 	uintptr_t address;
-	uint64_t size;
+	size_t size;
 	uint32_t below, above; /* its neighbours in its region */
 	uint32_t prev, next;   /* in its free list; @next also in a hash chain or the spare list */
 };
 
 /* Each power of two is split into 64 classes, so blocks of one class differ by under 2%. */
-static unsigned int class_of(uint64_t size)
+static unsigned int class_of(size_t size)
 {
 	uint64_t granules = size / PB_TLSF_GRANULE;
 	unsigned int shift = 57 - (unsigned int)__builtin_clzll(granules | 64);
@@ -148,7 +148,7 @@ static int grow(struct pb_tlsf *tlsf)
 }
 
 /* Cut a block that is in no list after @size bytes, and return the upper part. */
-static uint32_t split(struct pb_tlsf *tlsf, uint32_t index, uint64_t size)
+static uint32_t split(struct pb_tlsf *tlsf, uint32_t index, size_t size)
 {
 	struct pb_tlsf_block *block = &tlsf->blocks[index];
 	uint32_t upper = get_spare(tlsf);
@@ -176,7 +176,7 @@ static void merge_with_above(struct pb_tlsf *tlsf, uint32_t index)
 	put_spare(tlsf, upper);
 }
 
-static bool fits(const struct pb_tlsf_block *block, uint64_t size, size_t alignment)
+static bool fits(const struct pb_tlsf_block *block, size_t size, size_t alignment)
 {
 	return (-block->address & (alignment - 1)) + size <= block->size;
 }
@@ -185,7 +185,7 @@ static bool fits(const struct pb_tlsf_block *block, uint64_t size, size_t alignm
  * Only the first block of each list is tried at first, and for the default alignment one of the
  * first two fits. Whole lists are searched only before giving up.
  */
-static uint32_t find_free(const struct pb_tlsf *tlsf, uint64_t size, size_t alignment)
+static uint32_t find_free(const struct pb_tlsf *tlsf, size_t size, size_t alignment)
 {
 	unsigned int first = next_class(tlsf, class_of(size));
 
@@ -204,11 +204,11 @@ static uint32_t find_free(const struct pb_tlsf *tlsf, uint64_t size, size_t alig
  * large one beside the larger, so that small ones do not end up between large holes. Under random
  * churn, the first failure then comes at 82% full, not at 79%.
  */
-static uint64_t choose_offset(const struct pb_tlsf *tlsf, uint32_t index, uint64_t size,
-			      size_t alignment)
+static size_t choose_offset(const struct pb_tlsf *tlsf, uint32_t index, size_t size,
+			    size_t alignment)
 {
 	const struct pb_tlsf_block *block = &tlsf->blocks[index];
-	uint64_t below = tlsf->blocks[block->below].size, above = tlsf->blocks[block->above].size;
+	size_t below = tlsf->blocks[block->below].size, above = tlsf->blocks[block->above].size;
 
 	if (size < SMALL_SIZE ? above < below : above > below)
 		return block->size - size -
@@ -218,9 +218,9 @@ static uint64_t choose_offset(const struct pb_tlsf *tlsf, uint32_t index, uint64
 
 int pb_tlsf_alloc(struct pb_tlsf *tlsf, uintptr_t *address, size_t size, size_t alignment)
 {
-	uint64_t rounded = pb_round_up(size, PB_TLSF_GRANULE);
+	size_t rounded = pb_round_up(size, PB_TLSF_GRANULE);
 	uint32_t index = size <= tlsf->size ? find_free(tlsf, rounded, alignment) : 0;
-	uint64_t offset;
+	size_t offset;
 
 	if (!index)
 		return -ENOSPC;
@@ -265,8 +265,8 @@ void pb_tlsf_free(struct pb_tlsf *tlsf, uint32_t index)
 
 int pb_tlsf_add(struct pb_tlsf *tlsf, uintptr_t start, size_t size, uint32_t *region)
 {
-	uint64_t first = pb_round_up(start, PB_TLSF_GRANULE);
-	uint64_t end = pb_round_down(start + size, PB_TLSF_GRANULE);
+	uintptr_t first = pb_round_up(start, PB_TLSF_GRANULE);
+	uintptr_t end = pb_round_down(start + size, PB_TLSF_GRANULE);
 
 	if (end <= first)
 		return pb_fail(-EINVAL,

@@ -63,10 +63,9 @@ static int not_a_number(const char *what, const char *text)
 int pb_parse_size(const char *what, const char *text, uint64_t *value)
 {
 	const char *p = text + strspn(text, SPACE);
-	unsigned __int128 scaled, divisor = 1;
 	int whole, decimals = 0, shift;
 	unsigned int base = 10;
-	uint64_t digits = 0;
+	uint64_t digits = 0, fives = 1;
 
 	if (p[0] == '0' && (p[1] | 0x20) == 'x') {
 		base = 16;
@@ -91,18 +90,20 @@ int pb_parse_size(const char *what, const char *text, uint64_t *value)
 	if (!whole || shift < 0 || (decimals && !shift))
 		return not_a_number(what, text);
 
-	while (decimals--)
-		divisor *= 10;
-	scaled = (unsigned __int128)digits << shift;
-	if (scaled % divisor)
+	/* Each decimal divides by 2 and by 5, and the unit can cancel only the 2. */
+	for (; decimals; decimals--, shift--)
+		fives *= 5;
+	for (; shift < 0 && digits % 2 == 0; shift++)
+		digits /= 2;
+	if (digits % fives || shift < 0)
 		return pb_fail(-EINVAL,
 			       "%s \"%.64s\" is not a whole number of bytes, as units are "
 			       "powers of 1024; use a smaller unit",
 			       what, text);
-	if (scaled / divisor > UINT64_MAX)
+	if (digits / fives > UINT64_MAX >> shift)
 		return pb_fail(-EINVAL, "%s \"%.64s\" does not fit in 64 bits", what, text);
 
-	*value = (uint64_t)(scaled / divisor);
+	*value = digits / fives << shift;
 	return 0;
 }
 

@@ -109,14 +109,17 @@ int pb_option_word(void *field, const char *value, const struct pb_spec_option *
 
 int pb_option_size(void *field, const char *value, const struct pb_spec_option *option)
 {
-	uint64_t *size = field;
-	int ret = pb_parse_size("the size", value, size);
+	uint64_t size;
+	int ret = pb_parse_size("the size", value, &size);
 
 	(void)option;
-	if (!ret && (!*size || *size > PB_SIZE_MAX))
+	if (ret)
+		return ret;
+	if (!size || size > PB_SIZE_MAX)
 		return pb_fail(-EINVAL, "the size \"%.64s\" is out of range; ask for 1 byte to %s",
 			       value, PB_SIZE(PB_SIZE_MAX));
-	return ret;
+	*(size_t *)field = (size_t)size;
+	return 0;
 }
 
 int pb_option_name(void *field, const char *value, const struct pb_spec_option *option)

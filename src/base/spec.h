@@ -10,9 +10,18 @@
 #include "base/name.h"
 #include "base/util.h"
 
-#define PB_SPEC_MAX 8192	      /* bytes of text */
-#define PB_SIZE_MAX ((size_t)1 << 52) /* above any machine, and far from overflow when rounded */
+#define PB_SPEC_MAX 8192 /* bytes of text */
 #define PB_GPUS_MAX 64
+
+/* The limit of a physical range: above any machine, and far from overflow when rounded. */
+#define PB_RANGE_MAX ((uint64_t)1 << 52)
+
+/* The limit of a buffer. Its mirror mapping, with guards and alignment, must fit in a size_t. */
+#if SIZE_MAX > UINT32_MAX
+#define PB_SIZE_MAX ((size_t)PB_RANGE_MAX)
+#else
+#define PB_SIZE_MAX GIB
+#endif
 
 /* A cursor over the items of a spec. */
 struct pb_items {
@@ -46,7 +55,7 @@ int pb_option_number(void *field, const char *value, const struct pb_spec_option
 /* pb_option_word() - Parse one of @option->words as an enum. The first stands for @option->min. */
 int pb_option_word(void *field, const char *value, const struct pb_spec_option *option);
 
-/* pb_option_size() - Parse a uint64_t from 1 to PB_SIZE_MAX. @option may be NULL. */
+/* pb_option_size() - Parse a size_t from 1 to PB_SIZE_MAX. @option may be NULL. */
 int pb_option_size(void *field, const char *value, const struct pb_spec_option *option);
 
 /* pb_option_name() - Copy a value that passes pb_check_name() to a char[PB_NAME_MAX + 1]. */

@@ -5,9 +5,12 @@
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
+#include <string.h>
 #include <sys/param.h> /* MIN, MAX */
 #include <time.h>
 #include <unistd.h>
+
+#include "base/compat.h"
 
 #define KIB ((size_t)1 << 10)
 #define MIB ((size_t)1 << 20)
@@ -20,19 +23,31 @@
 #define unlikely(condition) __builtin_expect(!!(condition), 0)
 #define PB_PRINTF(string, first) __attribute__((format(printf, string, first)))
 
-static inline uint64_t pb_round_down(uint64_t value, uint64_t unit)
+static inline uint64_t pb_round_down64(uint64_t value, uint64_t unit)
 {
 	return value - value % unit;
 }
 
-static inline uint64_t pb_round_up(uint64_t value, uint64_t unit)
+static inline uint64_t pb_round_up64(uint64_t value, uint64_t unit)
 {
-	return pb_round_down(value + unit - 1, unit);
+	return pb_round_down64(value + unit - 1, unit);
 }
 
-static inline uint64_t pb_div_up(uint64_t value, uint64_t unit)
+static inline uint64_t pb_div_up64(uint64_t value, uint64_t unit)
 {
 	return value / unit + (value % unit != 0);
+}
+
+/* The result is a size_t, unless @value is wider: a physical address on a 32-bit CPU. */
+#define PB_AS_WIDE_AS(value, result) ((typeof(1 ? (value) : (size_t)0))(result))
+#define pb_round_down(value, unit) PB_AS_WIDE_AS(value, pb_round_down64(value, unit))
+#define pb_round_up(value, unit) PB_AS_WIDE_AS(value, pb_round_up64(value, unit))
+#define pb_div_up(value, unit) PB_AS_WIDE_AS(value, pb_div_up64(value, unit))
+
+/* For a count that is only shown or compared, and that may not fit where size_t has 32 bits. */
+static inline size_t pb_clamp_size(uint64_t size)
+{
+	return (size_t)MIN(size, SIZE_MAX);
 }
 
 static inline bool pb_is_power_of_two(uint64_t value)
@@ -48,6 +63,14 @@ static inline unsigned int pb_digit(char c)
 	if ((c | 0x20) >= 'a' && (c | 0x20) <= 'f')
 		return (unsigned int)((c | 0x20) - 'a' + 10);
 	return 16;
+}
+
+/* The last component of @path, like GNU's basename(), which musl lacks. */
+static inline const char *pb_basename(const char *path)
+{
+	const char *slash = strrchr(path, '/');
+
+	return slash ? slash + 1 : path;
 }
 
 static inline size_t pb_page_size(void)
@@ -74,7 +97,7 @@ static inline void pb_relax(void)
 {
 #if defined(__x86_64__)
 	__builtin_ia32_pause();
-#elif defined(__aarch64__)
+#elif defined(__aarch64__) || defined(__arm__)
 	__asm__ volatile("yield");
 #endif
 }

@@ -86,7 +86,7 @@ static int from_physical(struct physbuf *buf, const char *device, size_t offset,
 	if (ret)
 		return ret;
 	walk.buf = offset + extent->size < buf->mem.size ? buf : NULL;
-	walk.next = offset + extent->size;
+	walk.next = offset + (size_t)extent->size;
 	return 0;
 }
 

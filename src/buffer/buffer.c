@@ -163,7 +163,8 @@ int physbuf_wrap(struct physbuf **buf, void *data, size_t size, const char *opti
 
 	if (ret)
 		return ret;
-	if (!data || !size || size > PB_SIZE_MAX || (uintptr_t)data > UINTPTR_MAX - PB_SIZE_MAX)
+	if (!data || !size || size > PB_SIZE_MAX ||
+	    (uintptr_t)data > UINTPTR_MAX - pb_page_size() - size)
 		return pb_fail(-EINVAL,
 			       "cannot wrap %zu bytes at %p; pass a mapping that "
 			       "succeeded, and its size",

@@ -160,7 +160,7 @@ static int map_dma(const struct pb_memory *mem, struct pb_vfio_mapping *mapping,
 /* Devices in one container share its mappings. */
 static bool is_mapped(const struct physbuf *buf, int container, uint64_t iova)
 {
-	pid_t self = gettid();
+	long self = syscall(SYS_gettid);
 
 	for (const struct pb_vfio_mapping *mapping = buf->vfio; mapping; mapping = mapping->next)
 		if (mapping->iova == iova && mapping->container >= 0 &&

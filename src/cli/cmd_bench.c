@@ -113,8 +113,9 @@ static int time_baseline(const struct run *run, struct pb_series *series)
 	ret = measure(&bandwidth, copy, series, MIN(PROBE, run->largest));
 	for (size_t i = 0; !ret && i < run->bench.size_count; i++) {
 		struct pb_timing *timing = &series->timings[i];
-		size_t affordable =
-			pb_round_up((size_t)(bandwidth * TIME_LIMIT_SECONDS / 2) + 1, PROBE);
+		size_t affordable = pb_round_up(
+			(size_t)MIN(bandwidth * TIME_LIMIT_SECONDS / 2, (double)PB_SIZE_MAX) + 1,
+			PROBE);
 
 		pb_cli_progress("%s to %s: %s of %s", series->from, series->to,
 				pb_baseline_name(series), PB_SIZE(run->sizes[i]));
@@ -186,7 +187,7 @@ static int choose_sizes(struct run *run)
 	if (run->only_size > size)
 		return pb_fail(-ERANGE, "--size is %s, but %s has only %s; name a larger buffer",
 			       PB_SIZE(run->only_size), run->bench.spec, PB_SIZE(size));
-	run->largest = run->only_size ?: MIN(size, LARGEST);
+	run->largest = (size_t)run->only_size ?: MIN(size, LARGEST);
 	for (size = SMALLEST; !run->only_size && size < run->largest; size *= SIZE_FACTOR)
 		run->sizes[count++] = size;
 	run->sizes[count++] = run->largest;
@@ -299,7 +300,9 @@ static int bench_stream(struct run *run, struct pb_json *out)
 		pb_buffer_set_never_written(bench->buf);
 	if (!ret && bench->write)
 		ret = physbuf_fill(physbuf_data(bench->buf), FILLER, physbuf_size(bench->buf));
-	return ret ?: pb_bench_stream(bench, MAX(run->spec.gpu, 0), run->only_size, out);
+	return ret   ?:
+		       pb_bench_stream(bench, MAX(run->spec.gpu, 0), pb_clamp_size(run->only_size),
+				       out);
 }
 
 static void tear_down(struct run *run)

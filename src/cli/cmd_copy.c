@@ -288,7 +288,7 @@ static int flush_mapping(const struct operand *to)
 
 	if (pb_buffer_is(to->buf, PB_BUFFER_FIXED) ||
 	    !(S_ISREG(to->status.st_mode) || S_ISBLK(to->status.st_mode)) ||
-	    !msync((void *)start, data - start + to->size, MS_SYNC))
+	    !msync((void *)start, data - start + (size_t)to->size, MS_SYNC))
 		return 0;
 	return pb_fail(-errno, "cannot flush %s: %m; check the disk, and copy again", to->name);
 }
@@ -299,16 +299,17 @@ static int copy_all(struct job *job)
 
 	job->start_ns = pb_now_ns();
 	if (needs_sync(&job->from))
-		ret = physbuf_sync_for_cpu(job->from.buf, 0, job->wanted, PHYSBUF_FROM_DEVICE);
+		ret = physbuf_sync_for_cpu(job->from.buf, 0, (size_t)job->wanted,
+					   PHYSBUF_FROM_DEVICE);
 	while (!ret && job->done < job->wanted) {
 		show_progress(job);
-		ret = copy_chunk(job, MIN(CHUNK, job->wanted - job->done));
+		ret = copy_chunk(job, (size_t)MIN(CHUNK, job->wanted - job->done));
 	}
 	ret = check_stream_length(job, ret);
 	if (ret == -EINTR && pb_stop.signal)
 		ret = 0;
 	if (!ret && needs_sync(&job->to))
-		ret = physbuf_sync_for_device(job->to.buf, 0, job->done, PHYSBUF_TO_DEVICE);
+		ret = physbuf_sync_for_device(job->to.buf, 0, (size_t)job->done, PHYSBUF_TO_DEVICE);
 	if (!ret)
 		ret = job->to.file ? physbuf_file_sync(job->to.file) : flush_mapping(&job->to);
 	pb_cli_progress_end();

@@ -33,7 +33,7 @@ static int find_extents(struct extents *extents, struct physbuf *buf)
 {
 	struct physbuf_extent extent;
 
-	for (size_t offset = 0; offset < physbuf_size(buf); offset += extent.size) {
+	for (size_t offset = 0; offset < physbuf_size(buf); offset += (size_t)extent.size) {
 		int ret = extents->device ?
 				  physbuf_bus_extent(buf, extents->device, offset, &extent) :
 				  physbuf_physical_extent(buf, offset, &extent);

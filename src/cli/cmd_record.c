@@ -63,8 +63,8 @@ static int wait_for_writer(struct job *job)
 static int round_to_samples(const struct job *job, const char *option, uint64_t *size)
 {
 	if (*size < job->header.sample_size)
-		return pb_fail(-EINVAL, "%s is less than one sample of %" PRIu64 " bytes; raise it",
-			       option, job->header.sample_size);
+		return pb_fail(-EINVAL, "%s is less than one sample of %zu bytes; raise it", option,
+			       job->header.sample_size);
 	if (*size != NO_LIMIT)
 		*size = pb_round_down(*size, job->header.sample_size);
 	return 0;
@@ -138,7 +138,7 @@ static size_t max_blocks(const struct job *job)
 	if (size >= unit)
 		size = pb_round_down(size, unit) - part % unit;
 	size = MIN(size, MIN(job->rotate - part, job->limit - recorded(job)));
-	return MAX(size / job->header.sample_size, 1);
+	return (size_t)MAX(size / job->header.sample_size, 1);
 }
 
 /* How much was lost between the last data that was recorded and @frame. */
@@ -196,7 +196,7 @@ static int copy_span(struct job *job, const struct physbuf_span *span)
 	frame.position += stale;
 	frame.size -= stale;
 	if (stale)
-		memmove(copy, (char *)copy + stale, frame.size);
+		memmove(copy, (char *)copy + stale, span->size - stale);
 	commit(job, &frame, gap_before(job, &frame));
 	return 0;
 }
@@ -345,7 +345,7 @@ static bool parse_arguments(struct job *job, int argc, char **argv)
 	argv[2][pb_base_length(argv[2])] = '\0';
 	job->name = argv[1];
 	job->base = argv[2];
-	if (!*basename(job->base) || !strcmp(job->base, "-")) {
+	if (!*pb_basename(job->base) || !strcmp(job->base, "-")) {
 		pb_cli_usage("BASE must end in a name for the files, as in \"data/shot\"");
 		return false;
 	}

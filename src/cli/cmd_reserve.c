@@ -224,8 +224,8 @@ int pb_cli_reserve(int argc, char **argv)
 		return pb_cli_usage("give a size such as 1G, or --check FILE");
 	if (!pb_cli_size("the size", argv[1], &size))
 		return PB_EXIT_USAGE;
-	if (size > PB_SIZE_MAX)
-		return pb_cli_usage("the size must be from 1 byte to %s", PB_SIZE(PB_SIZE_MAX));
+	if (size > PB_RANGE_MAX)
+		return pb_cli_usage("the size must be from 1 byte to %s", PB_SIZE(PB_RANGE_MAX));
 	if (bits && !pb_cli_number("--dma-bits", bits, 12, 64, &dma_bits))
 		return PB_EXIT_USAGE;
 	arguments.request.size = size;

@@ -14,6 +14,7 @@ cli_sources = files(
   'cmd_rm.c',
   'cmd_top.c',
   'cmd_why.c',
+  'errno_name.c',
   'feed_timing.c',
   'help.c',
   'main.c',

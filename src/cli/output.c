@@ -6,6 +6,7 @@
 
 #include "base/error.h"
 #include "cli/cli.h"
+#include "cli/errno_name.h"
 
 #define MAX_COLUMNS 100
 
@@ -120,7 +121,7 @@ static void print_error(const char *code, const char *message)
 
 int pb_cli_fail(int error)
 {
-	print_error(strerrorname_np(-error) ?: "EIO", physbuf_error());
+	print_error(pb_errno_name(-error) ?: "EIO", physbuf_error());
 	return PB_EXIT_FAILED;
 }
 

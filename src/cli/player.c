@@ -132,7 +132,7 @@ static int play_hole(struct pb_player *player, uint64_t size)
 	max_step = MAX(pb_round_down(max_step, player->playback->meta.header.sample_size),
 		       player->chunk);
 	for (size_t step; !ret && size; size -= step) {
-		step = MIN(size, max_step);
+		step = (size_t)MIN(size, max_step);
 		player->skipped += step;
 		ret = claim(player, &span, step);
 		ret = ret   ?:
@@ -172,7 +172,7 @@ static int play_frame(struct pb_player *player, const struct pb_stored_frame *st
 	if (ret || !stored->size)
 		return ret ?: publish(player, &frame);
 
-	ret = claim(player, &span, stored->size);
+	ret = claim(player, &span, pb_clamp_size(stored->size));
 	if (!ret && player->batch.count && span.data != player->batch.data + player->batch.size)
 		ret = play_batch(player);
 	if (ret)
@@ -183,7 +183,7 @@ static int play_frame(struct pb_player *player, const struct pb_stored_frame *st
 		player->batch.size = 0;
 	}
 	player->batch.frames[player->batch.count++] = frame;
-	player->batch.size += stored->size;
+	player->batch.size += (size_t)stored->size;
 	return 0;
 }
 

@@ -3,6 +3,8 @@
 
 #include <dlfcn.h>
 #include <string.h>
+
+#include "base/util.h"
 #include <sys/auxv.h>
 
 static bool needs(const struct link_map *object, const char *name)
@@ -29,7 +31,7 @@ static bool needs(const struct link_map *object, const char *name)
 static bool is_dependency(const struct link_map *object)
 {
 	for (const struct link_map *earlier = object->l_prev; earlier; earlier = earlier->l_prev)
-		if (needs(earlier, basename(object->l_name)))
+		if (needs(earlier, pb_basename(object->l_name)))
 			return true;
 	return false;
 }

@@ -197,7 +197,7 @@ static void report_device_memory(const struct pb_check *check)
 {
 	struct pb_finding *finding = uncached_finding(check, PB_FINDING_UNCACHED_DEVICE_MEMORY);
 
-	pb_cause(finding, "arm64 maps all of /dev/mem except the kernel's RAM as Device memory");
+	pb_cause(finding, "ARM maps all of /dev/mem except the kernel's RAM as Device memory");
 	pb_remedy(finding,
 		  "no flag changes that, so use cached memory: huge:%s, or a u-dma-buf "
 		  "buffer; unless the device is coherent, call physbuf_sync_for_cpu() and "

@@ -147,7 +147,7 @@ static void check_page_size(const struct pb_check *check)
 	if (!endpoint->allocated)
 		finding->severity = PHYSBUF_SEVERITY_NOTE;
 	pb_cause(finding, "is on small pages");
-	pb_evidence(finding, "its %s take %" PRIu64 " pages of %s", PB_SIZE(size),
+	pb_evidence(finding, "its %s take %zu pages of %s", PB_SIZE(size),
 		    pb_div_up(size, endpoint->page_size), PB_SIZE(endpoint->page_size));
 	pb_cost(finding,
 		"registration takes about %.0f ms, copies miss the TLB more often, and a "

@@ -143,12 +143,11 @@ static void open_path(struct physbuf_file *file, int flags)
 	if (stat(file->name, &status) || !S_ISFIFO(status.st_mode)) {
 		PB_DEFER_CANCEL();
 
-		file->fd =
-			PB_CLOFORK((int)TEMP_FAILURE_RETRY(open(file->name, flags, DEFFILEMODE)));
+		file->fd = PB_CLOFORK((int)TEMP_FAILURE_RETRY(open(file->name, flags, 0666)));
 		return;
 	}
 	pthread_cleanup_push(free, file);
-	file->fd = (int)TEMP_FAILURE_RETRY(open(file->name, flags, DEFFILEMODE));
+	file->fd = (int)TEMP_FAILURE_RETRY(open(file->name, flags, 0666));
 	pthread_cleanup_pop(false);
 	file->fd = PB_CLOFORK(file->fd);
 }

@@ -61,7 +61,7 @@ static size_t span_size(const struct physbuf_reader *reader, uint64_t start, siz
 	limit = MIN(max_blocks, MAX((ring_size - start % ring_size) / reader->block_size, 1));
 	if (ready < MIN(min_blocks, limit) && reader->progress.state == PB_RING_RUNNING)
 		return 0;
-	return MIN(ready, limit) * reader->block_size;
+	return (size_t)MIN(ready, limit) * reader->block_size;
 }
 
 /* Returns -EAGAIN, with no message, if the stream is running. */
@@ -121,11 +121,11 @@ static inline int try_acquire(struct physbuf_reader *reader, struct physbuf_span
 		ret = reader->block_size ? choose_blocks(reader, intact, request, next) :
 					   choose_frame(reader, intact, next);
 	if (!ret)
-		ret = pb_ring_sync(reader->ring, next->position, next->size, PB_FOR_CPU);
+		ret = pb_ring_sync(reader->ring, next->position, (size_t)next->size, PB_FOR_CPU);
 	if (ret)
 		return ret;
 
-	*span = pb_ring_span(reader->ring, reader->mirror, next->position, next->size);
+	*span = pb_ring_span(reader->ring, reader->mirror, next->position, (size_t)next->size);
 	span->skipped = span->position - reader->acquired;
 	if (has_frames)
 		span->skipped += pb_frames_hold(&reader->frames);
@@ -284,7 +284,8 @@ static inline int find_stale(struct physbuf_reader *reader, const struct physbuf
 	if (intact <= span->position)
 		*stale = 0;
 	else if (reader->block_size)
-		*stale = MIN(pb_round_up(intact - span->position, reader->block_size), span->size);
+		*stale = (size_t)MIN(pb_round_up(intact - span->position, reader->block_size),
+				     span->size);
 	return 0;
 }
 

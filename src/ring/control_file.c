@@ -282,7 +282,9 @@ static int open_once(struct physbuf_ring *ring, bool as_user)
 	ring->fd = ret;
 	ret = as_user ? pb_ring_lock_presence(ring) : 0;
 	ret = ret ?: map_control_block(ring);
-	ret = ret ?: pb_control_check(&ring->config, ring->control, (size_t)status.st_size);
+	ret = ret   ?:
+		      pb_control_check(&ring->config, ring->control,
+				       pb_clamp_size((uint64_t)status.st_size));
 	/* Release 1.0 shares no ring, so this one cannot do without its description. */
 	if (!ret && !ring->config.instance && status.st_mode & S_IWGRP)
 		return pb_description_damaged("the control block has lost its instance id");

@@ -505,7 +505,7 @@ int physbuf_feed_open(struct physbuf_feed **feed, struct physbuf_reader *reader,
 	if (handle) {
 		handle->reader = pb_reader_get(reader);
 		handle->block_size =
-			reader->block_size ?: reader->ring->description.fixed.max_frame;
+			reader->block_size ?: (size_t)reader->ring->description.fixed.max_frame;
 		ret = set_up(handle, depth, &scope);
 		if (ret)
 			destroy(handle, &scope);

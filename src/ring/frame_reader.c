@@ -153,9 +153,9 @@ uint64_t pb_frames_next_block(struct physbuf_reader *reader, uint64_t start, siz
 	frames->next_block = start;
 	count_missing(reader, frames->gaps.missing_total);
 	if (*max_blocks > 1)
-		*max_blocks =
-			MIN(*max_blocks,
-			    MAX((pb_gaps_next(&frames->gaps) - start) / reader->block_size, 1));
+		*max_blocks = (size_t)MIN(
+			*max_blocks,
+			MAX((pb_gaps_next(&frames->gaps) - start) / reader->block_size, 1));
 	return start;
 }
 

@@ -20,7 +20,7 @@ struct options {
 	enum physbuf_writer writer;
 	uint64_t lead;
 	int frames;
-	uint64_t max_frame;
+	size_t max_frame;
 	bool samples; /* readers may ask this process for the position of a watched card */
 };
 
@@ -106,7 +106,7 @@ static int check_options(const struct options *options, const struct pb_ring_con
 		return pb_fail(-EINVAL, "max_frame= needs a ring with frames; add frames=");
 	if (options->max_frame > config->size - config->lead)
 		return pb_fail(-EINVAL,
-			       "a frame of %" PRIu64 " bytes does not fit a ring of %" PRIu64
+			       "a frame of %zu bytes does not fit a ring of %" PRIu64
 			       " bytes with a lead of %" PRIu64
 			       "; use a smaller max_frame=, or a larger buffer",
 			       options->max_frame, config->size, config->lead);
@@ -175,7 +175,7 @@ static int create(struct physbuf_ring **out, struct physbuf *buf, const struct o
 	ret = ret ?: pb_control_file_create(ring, options->group);
 	ret = ret ?: pb_ring_replace_older(ring);
 	/* A dirty cache line could otherwise be written back later, over the card's data. */
-	ret = ret ?: pb_ring_sync(ring, 0, ring->config.size, PB_FOR_DEVICE);
+	ret = ret ?: pb_ring_sync(ring, 0, pb_ring_size(ring), PB_FOR_DEVICE);
 	return return_ring(out, ring, ret);
 }
 

@@ -198,7 +198,9 @@ static int parse_standard_keys(struct pb_header *header)
 			return -EINVAL;
 		}
 	}
-	header->sample_size *= header->channels;
+	if (__builtin_mul_overflow(header->sample_size, header->channels, &header->sample_size))
+		return pb_fail(-EINVAL, "a sample of that many channels is larger than any buffer; "
+					"use a smaller channels=");
 	return 0;
 }
 

@@ -16,7 +16,7 @@ struct pb_header {
 	size_t count;
 
 	/* The standard keys. An absent one leaves its default, or 0. */
-	uint64_t sample_size; /* of the data type, times the channels */
+	size_t sample_size; /* of the data type, times the channels */
 	uint64_t channels;
 	double sample_rate;
 	double frequency;

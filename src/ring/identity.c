@@ -77,8 +77,10 @@ int pb_ring_identify_memory(struct physbuf_ring *ring)
 	flags = fcntl(mem->fd, F_GETFL);
 	if (flags < 0)
 		return pb_fail(-errno, "cannot read the flags of a ring's buffer: %m");
-	fixed->flags |=
-		(flags & O_DSYNC ? PB_DESCRIBES_O_SYNC : 0) | (mem->ram ? 0 : PB_DESCRIBES_FORCED);
+	if (flags & O_DSYNC)
+		fixed->flags |= PB_DESCRIBES_O_SYNC;
+	if (!mem->ram)
+		fixed->flags |= PB_DESCRIBES_FORCED;
 	fixed->cache = mem->cache;
 	return find_path(ring->description.path, ring->buf);
 }
@@ -200,7 +202,7 @@ static int map_file(struct physbuf_ring *ring, int fd)
 
 	spec.fd = fd;
 	spec.offset = ring->config.memory.offset;
-	spec.size = ring->config.size;
+	spec.size = pb_ring_size(ring);
 	spec.force = fixed->flags & PB_DESCRIBES_FORCED && is_trusted(ring);
 	spec.unlocked = true;
 	spec.dontfork = true; /* a child would keep a named buffer's pages allocated */

@@ -167,7 +167,7 @@ void pb_mirror_prepare_claims(struct physbuf_ring *ring)
 
 	ring->claim_mirror = keep_in_buffer(ring->buf, NULL);
 	if (ring->claim_mirror || !pb_mirror_possible(ring) ||
-	    pb_mirror_get(&ring->claim_mirror, ring, ring->config.size))
+	    pb_mirror_get(&ring->claim_mirror, ring, pb_ring_size(ring)))
 		return;
 
 	/*

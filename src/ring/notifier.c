@@ -123,7 +123,6 @@ static int create_notifier(struct pb_notifier **out, struct physbuf_ring *ring,
 					  .forced = forced,
 					  .fd = PB_CLOFORK(eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK)),
 					  .lock = PTHREAD_MUTEX_INITIALIZER,
-					  .changed = PTHREAD_COND_INITIALIZER,
 					  .position = position,
 					  .running = true };
 	if (notifier->fd < 0) {
@@ -131,6 +130,7 @@ static int create_notifier(struct pb_notifier **out, struct physbuf_ring *ring,
 		goto err_free;
 	}
 
+	pb_cond_init(&notifier->changed);
 	update_eventfd(notifier);
 	ret = pb_spawn_urgent(notifier_thread, notifier, "physbuf-poll");
 	if (ret)

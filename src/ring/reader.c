@@ -126,7 +126,7 @@ static int choose_position_source(struct physbuf_reader *reader)
 static int get_mirror(struct physbuf_reader *reader)
 {
 	struct physbuf_ring *ring = reader->ring;
-	size_t max_frame = ring->description.fixed.max_frame ?: ring->config.size;
+	size_t max_frame = (size_t)ring->description.fixed.max_frame ?: pb_ring_size(ring);
 
 	/* Whether a frame will wrap around is not known yet. */
 	if (reader->block_size ? ring->config.size % reader->block_size : pb_mirror_possible(ring))

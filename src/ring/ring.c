@@ -15,8 +15,8 @@ int pb_ring_sync_cache(const struct physbuf_ring *ring, uint64_t position, size_
 {
 	typeof(physbuf_sync_for_cpu) *sync =
 		owner == PB_FOR_CPU ? physbuf_sync_for_cpu : physbuf_sync_for_device;
-	size_t offset = position % ring->config.size;
-	size_t first = MIN(size, ring->config.size - offset);
+	size_t offset = pb_ring_offset(ring, position);
+	size_t first = MIN(size, pb_ring_size(ring) - offset);
 	int ret = sync(ring->buf, offset, first, PHYSBUF_FROM_DEVICE);
 
 	return ret || first == size ? ret : sync(ring->buf, 0, size - first, PHYSBUF_FROM_DEVICE);

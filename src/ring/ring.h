@@ -110,12 +110,24 @@ static inline int pb_ring_sync(const struct physbuf_ring *ring, uint64_t positio
 	return 0;
 }
 
+/* The size has passed pb_ring_config_check(), so it fits. */
+static inline size_t pb_ring_size(const struct physbuf_ring *ring)
+{
+	return (size_t)ring->config.size;
+}
+
+/* pb_ring_offset() - The offset of @position in the ring's buffer. */
+static inline size_t pb_ring_offset(const struct physbuf_ring *ring, uint64_t position)
+{
+	return (size_t)(position % ring->config.size);
+}
+
 /* pb_ring_span() - Describe @size bytes at @position. @mirror is needed if they wrap around. */
 static inline struct physbuf_span pb_ring_span(const struct physbuf_ring *ring,
 					       const struct physbuf *mirror, uint64_t position,
 					       size_t size)
 {
-	size_t offset = position % ring->config.size, before_end = ring->config.size - offset;
+	size_t offset = pb_ring_offset(ring, position), before_end = pb_ring_size(ring) - offset;
 	char *data = (char *)ring->buf->mem.data + offset;
 
 	/* In the middle of a mirror mapping, the ring's first byte follows its last. */

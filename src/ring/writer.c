@@ -29,7 +29,8 @@ static inline bool reserve(struct physbuf_ring *ring, uint64_t end)
 static inline void add_record_claim(struct physbuf_ring *ring, uint64_t position)
 {
 	struct pb_frame_writer *frames = &ring->frames;
-	size_t index = frames->first_claim + frames->claims++, kept = ring->description.frames.kept;
+	size_t index = frames->first_claim + frames->claims++,
+	       kept = (size_t)ring->description.frames.kept;
 
 	frames->claim_starts[index < kept ? index : index - kept] = position;
 	frames->just_claimed = true;

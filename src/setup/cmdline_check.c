@@ -223,7 +223,7 @@ static void check_item(struct cmdline_check *check, const struct pb_mem_item *it
 /* The kernel takes huge pages until no RAM is left, and then panics at its next allocation. */
 static void check_ram_left(struct cmdline_check *check)
 {
-	struct ram_totals low = count_ram(check->memory_map, 0, 4 * GIB);
+	struct ram_totals low = count_ram(check->memory_map, 0, 4ULL * GIB);
 	uint64_t ram = pb_cmdline_ram(check->memory_map);
 	struct pb_boot_allocations taken = pb_boot_allocations(&check->memory_map->cmdline, ram);
 

@@ -134,7 +134,7 @@ static bool is_booted(const struct pb_deployment *plan, const char *root,
 	    (uint64_t)file.st_blksize == plan->page)
 		ours = (uint64_t)file.st_size;
 	return existing->count * plan->page >= plan->usable &&
-	       !pb_huge_read_pool(&pool, root, plan->page, -1) &&
+	       !pb_huge_read_pool(&pool, root, (size_t)plan->page, -1) &&
 	       pool.available * plan->page + ours >= plan->usable;
 }
 

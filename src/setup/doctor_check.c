@@ -112,7 +112,7 @@ static void check_devmem(const struct pb_machine *machine, struct physbuf_report
 
 	finding = pb_report_add(report, id);
 	pb_cause(finding, PB_DEVMEM " cannot be opened: %s", machine->devmem.cause);
-	pb_evidence(finding, PB_DEVMEM ": %s; ", strerrordesc_np(-machine->devmem_error));
+	pb_evidence(finding, PB_DEVMEM ": %s; ", strerror(-machine->devmem_error));
 	if (machine->has_reservation) {
 		pb_evidence(finding, "this machine's reserved memory is mapped through it");
 	} else {

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /* Files on hugetlbfs. They keep their pages after the program that created them has exited. */
 #include <fcntl.h>
-#include <fts.h>
+#include <ftw.h>
 #include <mntent.h>
 #include <stdlib.h>
 #include <string.h>
@@ -12,7 +12,20 @@
 #include "setup/doctor.h"
 #include "system/maps.h"
 
+#ifndef STATX_INO
+#include <linux/stat.h>
+#endif
+
 #define NAMED_PREFIX "physbuf."
+#define STAT_BLOCK 512 /* the unit of st_blocks */
+#define OPEN_DIRECTORIES_MAX 16
+
+/* nftw() passes no context to its callback. */
+static _Thread_local struct {
+	struct pb_machine *machine;
+	size_t root_length;
+	int ret;
+} walk;
 
 static struct pb_huge_file *find_file(const struct pb_machine *machine, dev_t filesystem,
 				      ino_t inode)
@@ -24,9 +37,8 @@ static struct pb_huge_file *find_file(const struct pb_machine *machine, dev_t fi
 	return file;
 }
 
-static int add_file(struct pb_machine *machine, const FTSENT *entry, const char *path)
+static int add_file(struct pb_machine *machine, const struct stat *status, const char *path)
 {
-	const struct stat *status = entry->fts_statp;
 	size_t length = strlen(path) + 1;
 	struct pb_huge_file *file;
 
@@ -44,37 +56,40 @@ static int add_file(struct pb_machine *machine, const FTSENT *entry, const char 
 		.next = machine->huge_files,
 		.filesystem = status->st_dev,
 		.inode = status->st_ino,
-		.size = (uint64_t)status->st_blocks * S_BLKSIZE,
-		.named = !strncmp(entry->fts_name, NAMED_PREFIX, strlen(NAMED_PREFIX)),
+		.size = (uint64_t)status->st_blocks * STAT_BLOCK,
+		.named = !strncmp(pb_basename(path), NAMED_PREFIX, strlen(NAMED_PREFIX)),
 	};
 	memcpy(file->path, path, length);
 	machine->huge_files = file;
 	return 0;
 }
 
+static int add_entry(const char *path, const struct stat *status, int type, struct FTW *position)
+{
+	(void)position;
+	path += walk.root_length;
+	if (type == FTW_F && S_ISREG(status->st_mode))
+		walk.ret = add_file(walk.machine, status, path);
+	else if (type == FTW_DNR)
+		walk.ret = pb_machine_note_error(
+			walk.machine, pb_fail(-EACCES, "cannot list %s: Permission denied", path));
+	return walk.ret != 0;
+}
+
 static int add_mount(struct pb_machine *machine, const char *root, const char *directory)
 {
-	char path[PATH_MAX], *paths[] = { path, NULL };
+	char path[PATH_MAX];
 	int ret = pb_path(path, root, "%s", directory);
-	const FTSENT *entry;
-	FTS *walk;
 
 	if (ret)
 		return ret;
-	walk = fts_open(paths, FTS_PHYSICAL | FTS_NOCHDIR | FTS_XDEV, NULL);
-	if (!walk)
-		return pb_fail(-errno, "cannot list %s: %m", directory);
-	while (!ret && (entry = fts_read(walk))) {
-		errno = entry->fts_errno;
-		if (entry->fts_info == FTS_F)
-			ret = add_file(machine, entry, entry->fts_path + strlen(root));
-		else if (entry->fts_info == FTS_DNR)
-			ret = pb_machine_note_error(machine,
-						    pb_fail(-errno, "cannot list %s: %m",
-							    entry->fts_path + strlen(root)));
-	}
-	fts_close(walk);
-	return ret;
+	walk = (typeof(walk)){ .machine = machine, .root_length = strlen(root) };
+	if (nftw(path, add_entry, OPEN_DIRECTORIES_MAX, FTW_PHYS | FTW_MOUNT) >= 0)
+		return walk.ret;
+	/* A mount point can be deleted, or lie in another user's directory. */
+	if (errno == ENOENT || errno == EACCES)
+		return 0;
+	return pb_machine_note_error(machine, pb_fail(-errno, "cannot list %s: %m", directory));
 }
 
 static int add_mounts(struct pb_machine *machine, const char *root)
@@ -121,7 +136,8 @@ static int mark_open(const struct pb_machine *machine, const char *root, pid_t p
 		return ret;
 	/* A plain stat() would block on an unreachable network filesystem. */
 	while ((entry = readdir(dir)))
-		if (!statx(dirfd(dir), entry->d_name, AT_STATX_DONT_SYNC, STATX_INO, &file))
+		if (!syscall(SYS_statx, dirfd(dir), entry->d_name, AT_STATX_DONT_SYNC, STATX_INO,
+			     &file))
 			mark_in_use(machine, makedev(file.stx_dev_major, file.stx_dev_minor),
 				    file.stx_ino);
 	pb_close_dir(dir);

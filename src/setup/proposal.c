@@ -54,7 +54,7 @@ static void try_block(struct search *search, uint64_t start, uint64_t end)
 
 	if (end < LOWEST + LOW_HEADROOM)
 		return;
-	if (end <= 4 * GIB)
+	if (end <= 4ULL * GIB)
 		end -= LOW_HEADROOM;
 	else if (is_reserved_ram(search->memory_map, end))
 		end -= GAP;
@@ -137,9 +137,9 @@ int pb_propose(const struct pb_memory_map *memory_map, uint64_t size, unsigned i
 
 	if (ret)
 		return ret;
-	if (!size || size > PB_SIZE_MAX)
+	if (!size || size > PB_RANGE_MAX)
 		return pb_fail(-EINVAL, "the size is out of range; ask for 1 byte to %s",
-			       PB_SIZE(PB_SIZE_MAX));
+			       PB_SIZE(PB_RANGE_MAX));
 
 	proposal->replaces = pb_check_cmdline(NULL, memory_map);
 	if (proposal->replaces)

@@ -13,7 +13,7 @@ int pb_extent_table_add(struct pb_extent_table *table, uint64_t address, uint64_
 
 		if (last->address + last->size == address) {
 			last->size += size;
-			table->size += size;
+			table->size += (size_t)size;
 			return 0;
 		}
 	}
@@ -28,7 +28,7 @@ int pb_extent_table_add(struct pb_extent_table *table, uint64_t address, uint64_
 		table->capacity = capacity;
 	}
 	table->ranges[table->count++] = (struct pb_file_range){ table->size, { address, size } };
-	table->size += size;
+	table->size += (size_t)size;
 	return 0;
 }
 

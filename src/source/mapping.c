@@ -65,7 +65,8 @@ void pb_map_dontfork(const struct pb_memory *mem)
 int pb_map_reserve(struct pb_memory *mem, size_t size, size_t align)
 {
 	size_t guard = pb_page_size(), slack = MAX(align, guard) - guard, before;
-	char *space = mmap(NULL, size + 2 * guard + slack, PROT_NONE, UNBACKED, -1, 0);
+	size_t total = pb_clamp_size((uint64_t)size + 2 * guard + slack);
+	char *space = mmap(NULL, total, PROT_NONE, UNBACKED, -1, 0);
 
 	if (space == MAP_FAILED)
 		return pb_fail(-errno,

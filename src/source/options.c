@@ -11,7 +11,7 @@ static int parse_offset(void *field, const char *value, const struct pb_spec_opt
 	int ret = pb_parse_size("the offset", value, offset);
 
 	(void)option;
-	if (!ret && *offset > INT64_MAX - PB_SIZE_MAX)
+	if (!ret && *offset > INT64_MAX - PB_RANGE_MAX)
 		return pb_fail(-EINVAL, "the offset \"%.64s\" is beyond the end of any file",
 			       value);
 	return ret;
@@ -19,14 +19,17 @@ static int parse_offset(void *field, const char *value, const struct pb_spec_opt
 
 static int parse_page(void *field, const char *value, const struct pb_spec_option *option)
 {
-	uint64_t *page = field;
-	int ret = pb_parse_size("the page size", value, page);
+	uint64_t page;
+	int ret = pb_parse_size("the page size", value, &page);
 
 	(void)option;
-	if (!ret && (!pb_is_power_of_two(*page) || *page > PB_SIZE_MAX))
+	if (ret)
+		return ret;
+	if (!pb_is_power_of_two(page) || page > PB_SIZE_MAX)
 		return pb_fail(-EINVAL, "page=%.64s is not a page size; use one such as 2M or 1G",
 			       value);
-	return ret;
+	*(size_t *)field = (size_t)page;
+	return 0;
 }
 
 static int parse_device(void *field, const char *value, const struct pb_spec_option *option)

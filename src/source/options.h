@@ -27,11 +27,11 @@ enum pb_cuda_option {
 /* A member that the spec leaves out is 0, false or "", unless its comment says otherwise. */
 struct pb_spec {
 	enum pb_kind kind;
-	uint64_t size;
+	size_t size;
 	uint64_t offset;
 	uint64_t address;
 	bool has_address;
-	uint64_t page;
+	size_t page;
 	enum physbuf_cache cache;
 	enum pb_cuda_option cuda;
 	int gpu;  /* -1 if left out */

@@ -170,7 +170,7 @@ static int visit(const struct pb_vma *vma, void *context)
 
 	merge(walk->mem, &wrapped->file, vma);
 	wrapped->vmas++;
-	walk->next += wrapped->file.size;
+	walk->next += (size_t)wrapped->file.size;
 	return walk->next == walk->end;
 }
 

@@ -101,7 +101,7 @@ static void identify_by_filesystem(struct pb_backing *backing, const struct stat
 					filesystem->f_bavail * (uint64_t)filesystem->f_bsize :
 					UINT64_MAX;
 
-	switch (filesystem->f_type) {
+	switch ((uint32_t)filesystem->f_type) {
 	case DMA_BUF_MAGIC:
 		backing->kind = PB_BACKING_DMABUF;
 		return;

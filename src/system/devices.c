@@ -161,7 +161,7 @@ static void read_dma_device(struct pb_udmabuf *buffer, const char *root, const c
 		buffer->untranslated = errno == ENOENT;
 		return;
 	}
-	if (pb_parse_pci_name(basename(device), buffer->pci))
+	if (pb_parse_pci_name(pb_basename(device), buffer->pci))
 		buffer->pci[0] = '\0';
 
 	ret = pb_read_line(type, sizeof(type), device, "/iommu_group/type");

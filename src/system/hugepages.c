@@ -19,7 +19,7 @@ static void add_size(struct pb_huge_sizes *sizes, const char *directory)
 
 	if (strncmp(directory, prefix, strlen(prefix)) != 0 || at == PB_HUGE_SIZES_MAX)
 		return;
-	page = strtoul(directory + strlen(prefix), NULL, 10) * KIB;
+	page = pb_clamp_size(strtoull(directory + strlen(prefix), NULL, 10) * KIB);
 	if (!pb_is_power_of_two(page))
 		return;
 
@@ -44,7 +44,7 @@ int pb_huge_read_sizes(struct pb_huge_sizes *sizes, const char *root)
 	pb_close_dir(dir);
 
 	if (!pb_read_file(&meminfo, NULL, root, "/proc/meminfo")) {
-		sizes->default_page = pb_parse_counter(meminfo, "Hugepagesize:");
+		sizes->default_page = pb_clamp_size(pb_parse_counter(meminfo, "Hugepagesize:"));
 		free(meminfo);
 	}
 	return 0;
@@ -115,7 +115,7 @@ void pb_thp_read(struct pb_thp *thp, const char *root)
 	*thp = (struct pb_thp){ .mode = "never", .path = THP "/enabled" };
 	if (pb_read_u64(&page, root, THP "/hpage_pmd_size") || !pb_is_power_of_two(page))
 		return;
-	thp->page = page;
+	thp->page = (size_t)page;
 
 	snprintf(thp->path, sizeof(thp->path), THP "/hugepages-%zukB/enabled", thp->page / KIB);
 	if (!read_mode(thp, root)) {

@@ -83,10 +83,10 @@ static bool parse_heading(struct pb_vma *vma, const char *text)
 
 	memset(vma, 0, offsetof(struct pb_vma, path));
 	if (!pb_scan_number(&text, 16, &start) || !pb_scan_word(&text, "-") ||
-	    !pb_scan_number(&text, 16, &end) || end <= start)
+	    !pb_scan_number(&text, 16, &end) || end <= start || (uintptr_t)end != end)
 		return false;
-	vma->start = start;
-	vma->end = end;
+	vma->start = (uintptr_t)start;
+	vma->end = (uintptr_t)end;
 
 	pb_scan_blanks(&text);
 	if (strspn(text, "rwxsp-") != 4)
@@ -126,7 +126,9 @@ static size_t parse_amount(const char *text, const char *name)
 {
 	uint64_t kib;
 
-	return pb_scan_word(&text, name) && pb_scan_number(&text, 10, &kib) ? kib * KIB : 0;
+	return pb_scan_word(&text, name) && pb_scan_number(&text, 10, &kib) ?
+		       pb_clamp_size(kib * KIB) :
+		       0;
 }
 
 static void parse_detail(struct pb_vma *vma, const char *text)
@@ -200,15 +202,15 @@ static int query_vma(struct pb_vma *vma, int fd, uintptr_t address)
 	if (ioctl(fd, VMA_QUERY, &query))
 		return -errno;
 	memset(vma, 0, offsetof(struct pb_vma, path));
-	vma->start = query.start;
-	vma->end = query.end;
+	vma->start = (uintptr_t)query.start;
+	vma->end = (uintptr_t)query.end;
 	vma->offset = query.offset;
 	vma->filesystem = makedev(query.major, query.minor);
 	vma->inode = query.inode;
 	vma->readable = query.flags & QUERY_READABLE;
 	vma->writable = query.flags & QUERY_WRITABLE;
 	vma->shared = query.flags & QUERY_SHARED;
-	vma->page_size = query.page_size;
+	vma->page_size = (size_t)query.page_size;
 	parse_path(vma, name);
 	return 0;
 }

@@ -10,6 +10,7 @@ sources += files(
   'dma_heap.c',
   'dma_ranges.c',
   'hugepages.c',
+  'kernel.c',
   'maps.c',
   'meminfo.c',
   'memtype.c',

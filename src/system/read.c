@@ -170,7 +170,7 @@ int pb_read_link(char *name, size_t size, const char *root, const char *format, 
 		return pb_fail(-errno, "cannot read the link %s: %m", path);
 	target[length] = '\0';
 
-	if ((size_t)snprintf(name, size, "%s", basename(target)) >= size)
+	if ((size_t)snprintf(name, size, "%s", pb_basename(target)) >= size)
 		return pb_fail(-ENAMETOOLONG, "the target of %s has too long a name", path);
 	return 0;
 }

@@ -25,11 +25,21 @@ uint64_t pb_deadline(int timeout_ms)
 	return pb_now_ns() + (uint64_t)timeout_ms * PB_MILLISECOND;
 }
 
+void pb_cond_init(pthread_cond_t *cond)
+{
+	pthread_condattr_t attributes;
+
+	pthread_condattr_init(&attributes);
+	pthread_condattr_setclock(&attributes, CLOCK_MONOTONIC);
+	pthread_cond_init(cond, &attributes);
+	pthread_condattr_destroy(&attributes);
+}
+
 bool pb_cond_wait(pthread_cond_t *cond, pthread_mutex_t *mutex, uint64_t deadline)
 {
 	const struct timespec until = { (time_t)(deadline / SECOND), (long)(deadline % SECOND) };
 
-	return !pthread_cond_clockwait(cond, mutex, CLOCK_MONOTONIC, &until);
+	return !pthread_cond_timedwait(cond, mutex, &until);
 }
 
 uint32_t pb_wait_prepare(_Atomic uint32_t *word)
@@ -39,7 +49,7 @@ uint32_t pb_wait_prepare(_Atomic uint32_t *word)
 
 void pb_wait(_Atomic uint32_t *word, uint32_t prepared, uint64_t ns)
 {
-	struct timespec timeout = { .tv_nsec = (long)MIN(ns, SLEEP_MAX_NS) };
+	struct pb_futex_timeout timeout = { .ns = (long)MIN(ns, SLEEP_MAX_NS) };
 
 	pthread_testcancel();
 	/* The result is ignored, because the caller tests its condition again in every case. */

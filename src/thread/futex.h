@@ -17,8 +17,17 @@
 #define PB_MILLISECOND ((uint64_t)1000000)
 #define PB_NEVER UINT64_MAX
 
+/* The timeout of SYS_futex. It differs from struct timespec where a 32-bit CPU has a 64-bit time_t.
+ */
+struct pb_futex_timeout {
+	long seconds, ns;
+};
+
 /* pb_deadline() - Convert a timeout that starts now to a time on the clock of pb_now_ns(). */
 uint64_t pb_deadline(int timeout_ms);
+
+/* pb_cond_init() - Initialize a condition variable for pb_cond_wait(). */
+void pb_cond_init(pthread_cond_t *cond);
 
 /* pb_cond_wait() - pthread_cond_wait(), which returns false if @deadline passes. */
 bool pb_cond_wait(pthread_cond_t *cond, pthread_mutex_t *mutex, uint64_t deadline);

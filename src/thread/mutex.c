@@ -4,6 +4,8 @@
 #include <linux/futex.h>
 #include <sys/syscall.h>
 
+#include "thread/futex.h"
+
 /*
  * No barrier separates an unlock's store from its load of @waiters. If that store stayed invisible
  * for the whole of a waiter's system call, the wake-up would be missed. This bounds the delay.
@@ -12,7 +14,7 @@
 
 void pb_mutex_wait(struct pb_mutex *mutex)
 {
-	const struct timespec retry = { .tv_nsec = RETRY_NS };
+	const struct pb_futex_timeout retry = { .ns = RETRY_NS };
 
 	mutex->waiters++;
 	while (atomic_exchange(&mutex->locked, 1))

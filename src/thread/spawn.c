@@ -20,6 +20,8 @@
 
 #define NAME_PREFIX "physbuf-"
 #define PRIORITY_MAX 99
+#define STACK_MIN \
+	MIB /* musl's default is 128 KiB, and some threads run the application's callbacks */
 
 /* The scheduling of a new thread, and which parts of it are not simply inherited. */
 struct scheduling {
@@ -139,19 +141,29 @@ static void block_signals(sigset_t *before)
 static int create(pthread_t *thread, const struct scheduling *new, void *(*run)(void *argument),
 		  void *argument)
 {
+	struct sched_param param = { .sched_priority = new->priority };
 	pthread_attr_t attributes;
+	size_t stack;
 	int ret;
 
 	pthread_attr_init(&attributes);
+	if (!pthread_attr_getstacksize(&attributes, &stack) && stack < STACK_MIN)
+		pthread_attr_setstacksize(&attributes, STACK_MIN);
+#ifdef __GLIBC__
 	if (new->set_cpus)
 		pthread_attr_setaffinity_np(&attributes, sizeof(new->cpus), &new->cpus);
+#endif
 	if (new->set_policy) {
 		pthread_attr_setinheritsched(&attributes, PTHREAD_EXPLICIT_SCHED);
 		pthread_attr_setschedpolicy(&attributes, new->policy);
-		pthread_attr_setschedparam(&attributes, &(struct sched_param){ new->priority });
+		pthread_attr_setschedparam(&attributes, &param);
 	}
 	ret = pthread_create(thread, &attributes, run, argument);
 	pthread_attr_destroy(&attributes);
+#ifndef __GLIBC__
+	if (!ret && new->set_cpus) /* musl has no attribute for this */
+		pthread_setaffinity_np(*thread, sizeof(new->cpus), &new->cpus);
+#endif
 	return ret;
 }
 
@@ -170,8 +182,10 @@ static int spawn(void *(*run)(void *argument), void *argument, const char *name,
 		new.set_policy = false;
 		ret = create(&thread, &new, run, argument);
 	}
-	if (ret && ret != EAGAIN && (new.set_cpus || new.set_policy))
-		ret = pthread_create(&thread, NULL, run, argument);
+	if (ret && ret != EAGAIN && (new.set_cpus || new.set_policy)) {
+		new.set_cpus = new.set_policy = false;
+		ret = create(&thread, &new, run, argument);
+	}
 	pthread_sigmask(SIG_SETMASK, &before, NULL);
 	if (ret) {
 		errno = ret;

@@ -55,7 +55,7 @@ struct pb_worker {
 struct pool {
 	pthread_mutex_t lock;
 	_Atomic uint64_t class; /* changes only while there are no runs and no workers */
-	pthread_cond_t arrived; /* a job wants help */
+	pthread_cond_t arrived; /* a job wants help; initialized with the first class */
 	pthread_cond_t left;	/* a job's last helper has gone */
 	struct run *runs;
 	_Atomic unsigned int arrivals;
@@ -65,10 +65,9 @@ struct pool {
 	bool kept; /* its workers stay when they are idle */
 };
 
-#define EMPTY_POOL                                                                    \
-	{                                                                             \
-		.lock = PTHREAD_ADAPTIVE_MUTEX_INITIALIZER_NP,                        \
-		.arrived = PTHREAD_COND_INITIALIZER, .left = PTHREAD_COND_INITIALIZER \
+#define EMPTY_POOL                                                                              \
+	{                                                                                       \
+		.lock = PTHREAD_ADAPTIVE_MUTEX_INITIALIZER_NP, .left = PTHREAD_COND_INITIALIZER \
 	}
 
 static struct pool pools[] = { [0 ... POOLS - 1] = EMPTY_POOL };
@@ -226,6 +225,8 @@ static struct pool *lock_pool(uint64_t class)
 			if (pool->class != class && (!claim || pool->workers))
 				continue;
 			pthread_mutex_lock(&pool->lock);
+			if (!pool->class)
+				pb_cond_init(&pool->arrived);
 			if (claim && !pool->workers && !pool->runs && !pool->kept)
 				pool->class = class;
 			if (pool->class == class)

@@ -123,7 +123,6 @@ WRAP_INT(fstat64, ENOMEM, (int fd, struct stat64 *s), (fd, s))
 WRAP_INT(fstatat64, ENOMEM, (int fd, const char *p, struct stat64 *s, int f), (fd, p, s, f))
 WRAP_INT(fstatfs64, EIO, (int fd, struct statfs64 *s), (fd, s))
 WRAP_INT(ftruncate64, EIO, (int fd, off_t n), (fd, n))
-WRAP_INT(getcpu, EPERM, (unsigned int *c, unsigned int *n), (c, n))
 WRAP_INT(getrlimit64, EPERM, (__rlimit_resource_t r, struct rlimit64 *l), (r, l))
 WRAP_INT(linkat, ENOSPC, (int a, const char *p, int b, const char *q, int f), (a, p, b, q, f))
 WRAP_INT(madvise, ENOMEM, (void *p, size_t n, int a), (p, n, a))
@@ -185,13 +184,13 @@ WRAP_VARIADIC(fcntl64, ENOLCK, int, int)
 WRAP_VARIADIC(ioctl, EIO, int, unsigned long)
 WRAP_VARIADIC(open64, EMFILE, const char *, int)
 
-/* A futex call does not fail, and the number of them differs from run to run. */
+/* gettid and futex do not fail, and the number of futex calls differs from run to run. */
 WRAP(syscall, long, long number, ...)
 {
 	long arguments[6];
 	va_list rest;
 
-	if (number != SYS_futex && should_fail("syscall")) {
+	if (number != SYS_futex && number != SYS_gettid && should_fail("syscall")) {
 		errno = EPERM;
 		return -1;
 	}

@@ -57,7 +57,7 @@ static bool matches(struct archive_entry *entry, const char *suffix)
 
 	/* The tar of macOS stores a file's attributes as "._NAME". */
 	return name && lib.entry_filetype(entry) == AE_IFREG && pb_ends_with(name, suffix) &&
-	       strncmp(basename(name), "._", 2) != 0;
+	       strncmp(pb_basename(name), "._", 2) != 0;
 }
 
 static int scan(struct archive *archive, const char *path, const char *suffix,

@@ -307,13 +307,13 @@ static int read_json(json_object **root, int fd, struct pb_file_range range)
 			       "it has %" PRIu64 " bytes, and metadata may have at most %zu MiB; "
 			       "remove its annotations, or split the recording",
 			       range.size, PB_METADATA_MAX / MIB);
-	text = calloc(range.size + 1, 1);
+	text = calloc((size_t)range.size + 1, 1);
 	if (!text)
 		return pb_fail(-ENOMEM, "out of memory for its %" PRIu64 " bytes", range.size);
-	if (pread(fd, text, range.size, (off_t)range.start) < 0)
+	if (pread(fd, text, (size_t)range.size, (off_t)range.start) < 0)
 		ret = pb_fail(-errno, "cannot read it: %m; check the path and the disk");
 	else
-		ret = parse_json(root, text, range.size);
+		ret = parse_json(root, text, (size_t)range.size);
 	free(text);
 	return ret;
 }

@@ -53,14 +53,14 @@ static void add_time(struct pb_strbuf *out, const char *prefix, const struct pb_
 	uint64_t samples = index / header->sample_size;
 
 	if (!time_ns) {
-		long double time = header->start_ns;
+		long double offset = 0;
 
+		/* The sum is an integer's, since a long double may be no wider than a double. */
 		if (samples && header->sample_rate > 0)
-			time += (long double)samples * NS_PER_SECOND / header->sample_rate + 0.5L;
-		if (!start || (samples && header->sample_rate == 0) ||
-		    time > (long double)INT64_MAX)
+			offset = (long double)samples * NS_PER_SECOND / header->sample_rate + 0.5L;
+		if (!start || (samples && header->sample_rate == 0) || offset >= 0x1p63L ||
+		    __builtin_add_overflow(header->start_ns, (int64_t)offset, &time_ns))
 			return;
-		time_ns = (int64_t)time;
 	}
 	pb_strbuf_addf(out, "%s\"", prefix);
 	if (start && time_ns == header->start_ns && matches(SIGMF_DATETIME, start))
@@ -182,8 +182,8 @@ static bool write_version(const struct pb_meta_writer *meta, FILE *to, const cha
 /* The first version must not replace that of another recorder. NFS does not take the flag. */
 static bool publish_version(const struct pb_meta_writer *meta, const char *temporary)
 {
-	return !renameat2(AT_FDCWD, temporary, AT_FDCWD, meta->path,
-			  meta->saved ? 0 : RENAME_NOREPLACE) ||
+	return !syscall(SYS_renameat2, AT_FDCWD, temporary, AT_FDCWD, meta->path,
+			meta->saved ? 0 : RENAME_NOREPLACE) ||
 	       (errno == EINVAL && !rename(temporary, meta->path));
 }
 

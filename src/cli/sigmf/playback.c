@@ -85,7 +85,7 @@ static int open_dataset(struct pb_playback *playback, const struct source *sourc
 {
 	const char *dataset = playback->meta.dataset, *base = source->base;
 	struct pb_file_range range = { 0 };
-	int ret = dataset ? set_path(playback->data_name, (int)(basename(base) - base), base,
+	int ret = dataset ? set_path(playback->data_name, (int)(pb_basename(base) - base), base,
 				     dataset) :
 			    set_path(playback->data_name, -1, base, PB_DATA_SUFFIX);
 
@@ -237,12 +237,12 @@ static bool has_metadata(struct source *source, int length, const char *path)
 /* @path is raw, unless it is "shot.wav" and "shot.sigmf-meta" gives it as core:dataset. */
 static int open_other(struct pb_playback *playback, const char *path, struct source *source)
 {
-	const char *dot = strrchr(basename(path), '.');
+	const char *dot = strrchr(pb_basename(path), '.');
 
 	if (dot && has_metadata(source, (int)(dot - path), path)) {
 		int ret = read_metadata(playback, source);
 
-		if (ret || !strcmp(playback->meta.dataset ?: "", basename(path)))
+		if (ret || !strcmp(playback->meta.dataset ?: "", pb_basename(path)))
 			return ret ?: open_described(playback, source);
 	}
 	return open_raw(playback, path, source);
@@ -291,7 +291,8 @@ void pb_playback_close(struct pb_playback *playback)
 
 int pb_playback_rewind(struct pb_playback *playback)
 {
-	playback->segment = playback->offset = playback->header_total = 0;
+	playback->segment = 0;
+	playback->offset = playback->header_total = 0;
 	return playback->frames.stream ? pb_frame_file_rewind(&playback->frames) : 0;
 }
 

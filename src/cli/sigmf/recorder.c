@@ -57,7 +57,7 @@ int pb_recording_check_place(const char *base, bool rotated, bool replace)
 {
 	char directory[PATH_MAX];
 
-	snprintf(directory, sizeof(directory), "%.*s.", (int)(basename(base) - base), base);
+	snprintf(directory, sizeof(directory), "%.*s.", (int)(pb_basename(base) - base), base);
 	if (eaccess(directory, W_OK))
 		return pb_fail(-errno,
 			       "cannot create %s" PB_DATA_SUFFIX ": %m; check its directory", base);
@@ -225,7 +225,7 @@ void pb_recorder_commit(struct pb_recorder *recorder, uint64_t index, struct pb_
 		pb_meta_add_segment(&recorder->meta, frame.offset, index, gap, frame.time_ns);
 	if (recorder->frames)
 		pb_frame_file_put(recorder->frames, &frame);
-	recorder->data.filled += frame.size;
+	recorder->data.filled += (size_t)frame.size;
 	recorder->unflushed_ns = recorder->unflushed_ns ?: pb_now_ns();
 }
 

@@ -148,12 +148,12 @@ static void unpack(const struct pb_sg_list *list)
 {
 	for (size_t i = 0; i < list->count; i++) {
 		const struct pb_piece *piece = &pieces(list)[i];
-		size_t offset = piece->dst - list->buffer->device_address;
+		size_t offset = pb_clamp_size(piece->dst - list->buffer->device_address);
 
 		if (offset < layout.size) {
 			const struct fetch_header *header = header_of(list, offset);
-			struct pb_rows rows =
-				pb_one_row(header->dst, list->buffer->data + offset, piece->size);
+			struct pb_rows rows = pb_one_row(header->dst, list->buffer->data + offset,
+							 (size_t)piece->size);
 
 			pb_cpu_copy(pb_best_routine(), &rows, (unsigned int)header->streaming);
 		}

@@ -211,7 +211,7 @@ int pb_boot_resolve_text(struct pb_boot *boot, const char *text)
 /* The last part is not resolved, because its name matters even if it is a symbolic link. */
 static const char *absolute_path(struct pb_boot *boot, const char *path)
 {
-	const char *name = basename(path);
+	const char *name = pb_basename(path);
 	char directory[PATH_MAX];
 
 	if (*path == '/' ||

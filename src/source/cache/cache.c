@@ -16,8 +16,10 @@
 #include "system/dma_heap.h"
 #include "system/memtype.h"
 
-#ifdef __x86_64__
+#if defined(__x86_64__)
 #define NATIVE PB_ARCH_X86
+#elif defined(__arm__)
+#define NATIVE PB_ARCH_ARM
 #else
 #define NATIVE PB_ARCH_ARM64
 #endif
@@ -28,6 +30,7 @@ struct probe {
 	const struct pb_cache_query *query;
 	const struct pb_vma *vma;
 	struct pb_backing backing;
+	enum pb_arch arch;
 	bool x86;
 
 	bool plain; /* it was opened without O_SYNC, or such a descriptor is open too */
@@ -218,11 +221,14 @@ static void infer_x86_devmem_type(struct probe *probe)
 		time_devmem(probe);
 }
 
-static void examine_arm64_devmem(struct probe *probe)
+static void examine_arm_devmem(struct probe *probe)
 {
 	struct pb_cache_info *info = probe->info;
 	int ram = pb_is_system_ram(probe->query->root, info->physical.address);
 
+	/* Unlike arm64, a 32-bit kernel maps a no-map node as it does System RAM. */
+	if (ram <= 0 && probe->arch == PB_ARCH_ARM)
+		ram = pb_is_devicetree_ram(probe->query->root, info->physical.address);
 	if (!ram) {
 		find_bar(probe);
 		set_type(info, PHYSBUF_CACHE_UNCACHED, PB_BASIS_FILE,
@@ -230,7 +236,7 @@ static void examine_arm64_devmem(struct probe *probe)
 		return;
 	}
 
-	/* Normal non-cacheable memory is what arm64 gives for write-combining. */
+	/* Normal non-cacheable memory is what ARM gives for write-combining. */
 	info->ram = ram > 0;
 	if (info->ram && surely_sync(probe))
 		set_type(info, PHYSBUF_CACHE_WRITE_COMBINING, PB_BASIS_FILE, PB_CAUSE_O_SYNC);
@@ -248,7 +254,7 @@ static void examine_devmem(struct probe *probe)
 	if (surely_sync(probe) || surely_plain(probe))
 		info->asked = probe->plain ? PHYSBUF_CACHE_WRITE_BACK : PHYSBUF_CACHE_UNCACHED;
 	if (!probe->x86) {
-		examine_arm64_devmem(probe);
+		examine_arm_devmem(probe);
 		return;
 	}
 
@@ -387,7 +393,8 @@ int pb_cache_find(struct pb_cache_info *info, const struct pb_cache_query *query
 	if (ret)
 		return ret;
 
-	probe.x86 = (query->arch == PB_ARCH_NATIVE ? NATIVE : query->arch) == PB_ARCH_X86;
+	probe.arch = query->arch == PB_ARCH_NATIVE ? NATIVE : query->arch;
+	probe.x86 = probe.arch == PB_ARCH_X86;
 	*info = (struct pb_cache_info){
 		.backing = probe.backing.kind,
 		.io = probe.backing.io,

@@ -26,7 +26,7 @@ enum pb_cache_cause {
 	PB_CAUSE_OVERLAP, /* it took the type of a mapping that was there before */
 	PB_CAUSE_MTRR,
 	PB_CAUSE_BAR,
-	PB_CAUSE_DEVICE_MEMORY, /* arm64: /dev/mem outside the kernel's RAM */
+	PB_CAUSE_DEVICE_MEMORY, /* ARM: /dev/mem outside the kernel's RAM */
 	PB_CAUSE_WC_REQUESTED,	/* resourceN_wc, or u-dma-buf's sync_mode */
 	PB_CAUSE_DRIVER,	/* the driver chose the type */
 	PB_CAUSE_TIMED,		/* reads are slow, and nothing more is known */
@@ -78,6 +78,7 @@ enum pb_arch {
 	PB_ARCH_NATIVE,
 	PB_ARCH_X86,
 	PB_ARCH_ARM64,
+	PB_ARCH_ARM,
 };
 
 struct pb_cache_query {

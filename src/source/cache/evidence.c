@@ -88,7 +88,7 @@ static void add_cause(struct pb_cache_info *info)
 		[PB_CAUSE_O_SYNC] = "the file was opened with O_SYNC",
 		[PB_CAUSE_MTRR] = "no write-back MTRR covers it",
 		[PB_CAUSE_BAR] = "it is a BAR",
-		[PB_CAUSE_DEVICE_MEMORY] = "arm64 maps all but the kernel's RAM as Device memory",
+		[PB_CAUSE_DEVICE_MEMORY] = "ARM maps all but the kernel's RAM as Device memory",
 		[PB_CAUSE_WC_REQUESTED] = "write-combining was asked for",
 		[PB_CAUSE_DRIVER] = "its driver chose that type",
 		[PB_CAUSE_TIMED] = ", which cannot tell uncached from write-combining",

@@ -10,7 +10,7 @@ static inline void pb_fence(void)
 #if defined(__x86_64__)
 	/* The locked instruction that compilers prefer does not order streaming loads. */
 	__asm__ volatile("mfence" ::: "memory");
-#elif defined(__aarch64__)
+#elif defined(__aarch64__) || defined(__arm__)
 	__asm__ volatile("dsb sy" ::: "memory");
 #else
 	__sync_synchronize();

@@ -29,7 +29,7 @@ static int check_mode(const struct pb_dax *dax, const char *name)
 
 int pb_dax_absent(const char *root, const char *path)
 {
-	const char *name = basename(path);
+	const char *name = pb_basename(path);
 	char sysfs[PATH_MAX];
 	struct pb_dax dax;
 
@@ -108,9 +108,9 @@ static int describe(struct pb_file *file, const struct pb_spec *spec)
 	(void)spec;
 	if (ret)
 		return ret;
-	file->align = MAX(file->dax.align, pb_page_size());
+	file->align = MAX(pb_clamp_size(file->dax.align), pb_page_size());
 	file->capacity = pb_round_down(file->dax.size, file->align);
-	return check_mode(&file->dax, basename(file->backing.sysfs));
+	return check_mode(&file->dax, pb_basename(file->backing.sysfs));
 }
 
 static int describe_wrapped(struct pb_file *file)

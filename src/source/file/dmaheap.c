@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 /* A dma-buf that the library allocates from a heap, and then maps like any other. */
 #include <fcntl.h>
-#include <linux/dma-heap.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/ioctl.h>
@@ -12,6 +11,15 @@
 #include "source/file/mapped_file.h"
 #include "source/pages/capacity.h"
 #include "system/dma_heap.h"
+
+/* The ioctl of <linux/dma-heap.h>, which the headers of Linux have only from 5.6. */
+struct heap_allocation {
+	uint64_t size;
+	uint32_t fd, fd_flags;
+	uint64_t heap_flags;
+};
+
+#define HEAP_ALLOCATE _IOWR('H', 0, struct heap_allocation)
 
 static int no_such_heap(const struct pb_dma_heap *heaps, size_t count, const char *name)
 {
@@ -73,7 +81,7 @@ static int open_heap(const struct pb_dma_heap *heap)
 /* Returns the descriptor of a new dma-buf. */
 static int allocate(const struct pb_dma_heap *heap, uint64_t size)
 {
-	struct dma_heap_allocation_data request = { .len = size, .fd_flags = O_RDWR | O_CLOEXEC };
+	struct heap_allocation request = { .size = size, .fd_flags = O_RDWR | O_CLOEXEC };
 	int ret = 0, fd;
 
 	/* The system heap would invoke the OOM killer rather than fail. */
@@ -83,9 +91,8 @@ static int allocate(const struct pb_dma_heap *heap, uint64_t size)
 	if (fd < 0)
 		return fd;
 
-	ret = PB_CLOFORK(TEMP_FAILURE_RETRY(ioctl(fd, DMA_HEAP_IOCTL_ALLOC, &request)) ?
-				 -1 :
-				 (int)request.fd);
+	ret = PB_CLOFORK(TEMP_FAILURE_RETRY(ioctl(fd, HEAP_ALLOCATE, &request)) ? -1 :
+										  (int)request.fd);
 	if (ret < 0)
 		ret = pb_fail(-errno, "cannot allocate %s from the dma-buf heap \"%s\": %m; %s",
 			      PB_SIZE(size), heap->name,

@@ -16,6 +16,7 @@
 #include "source/mapping.h"
 #include "source/pin.h"
 #include "source/reserved/devmem.h"
+#include "system/kernel.h"
 
 const struct pb_file_kind *pb_file_kind_of(const struct pb_backing *backing)
 {
@@ -121,13 +122,17 @@ static int choose_range(struct pb_file *file, const struct pb_spec *spec)
 			       "offset %" PRIu64 " is at or past the end of %s, which has %" PRIu64
 			       " bytes; use a smaller offset=",
 			       file->offset, file->name, file->capacity);
-	if (spec->size > left || (!spec->size && left > PB_SIZE_MAX))
+	if (!spec->size && left > PB_SIZE_MAX)
+		return pb_fail(
+			-ERANGE,
+			"%s has %s, and a buffer has at most %s; choose a part with size= and offset=",
+			file->name, PB_SIZE(file->capacity), PB_SIZE(PB_SIZE_MAX));
+	if (spec->size > left)
 		return pb_fail(-ERANGE,
-			       "%" PRIu64 " bytes at offset %" PRIu64
-			       " do not fit in %s, which has "
+			       "%zu bytes at offset %" PRIu64 " do not fit in %s, which has "
 			       "%" PRIu64 "; use size=%s or less",
-			       spec->size ?: left, file->offset, file->name, file->capacity,
-			       PB_SIZE_SPEC(MIN(left, PB_SIZE_MAX)));
+			       spec->size, file->offset, file->name, file->capacity,
+			       PB_SIZE_SPEC(left));
 	file->size = spec->size ?: left;
 	return 0;
 }
@@ -188,13 +193,14 @@ static int map_range(struct pb_file *file, struct pb_memory *mem)
 	uint64_t first = file->origin + file->offset;
 	uint64_t start = pb_round_down(file->from_origin ? file->origin : first, file->align);
 	uint64_t end = pb_round_up(first + file->size, file->align);
-	int ret = pb_map(mem, end - start, file->align, MAP_SHARED, file->fd, (off_t)start);
+	int ret = pb_map(mem, pb_clamp_size(end - start), file->align, MAP_SHARED, file->fd,
+			 (off_t)start);
 
 	if (ret)
 		return mmap_error(file, mem, ret);
 
 	mem->data = (char *)mem->map + (first - start);
-	mem->size = file->size;
+	mem->size = (size_t)file->size;
 	mem->page_size = file->align;
 	if (!file->from_origin) {
 		mem->fd = file->fd;
@@ -209,6 +215,8 @@ static int populate(const struct pb_file *file, const struct pb_memory *mem)
 	if (!TEMP_FAILURE_RETRY(madvise(mem->map, mem->map_size, MADV_POPULATE_READ)))
 		return 0;
 
+	if (pb_check_kernel())
+		return -EOPNOTSUPP;
 	if (file->backing.kind != PB_BACKING_PAGEABLE)
 		return pb_fail(-errno,
 			       "%s has no memory behind some of %s at offset %" PRIu64

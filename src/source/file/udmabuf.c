@@ -106,10 +106,10 @@ static int locate(struct pb_file *file)
 			-EOPNOTSUPP,
 			"%s shows only the DMA address %#" PRIx64 ", which an IOMMU or a "
 			"bus translates; give its own device that address, from %s/phys_addr",
-			basename(sysfs), buffer->dma_address, sysfs);
+			pb_basename(sysfs), buffer->dma_address, sysfs);
 	if (file->offset + file->size > pb_round_up(buffer->size, pb_page_size()))
-		return pb_fail(-EFAULT, "%s has only %" PRIu64 " bytes; map less", basename(sysfs),
-			       buffer->size);
+		return pb_fail(-EFAULT, "%s has only %" PRIu64 " bytes; map less",
+			       pb_basename(sysfs), buffer->size);
 	return pb_extent_table_add(&file->extents, buffer->dma_address + file->offset, file->size);
 }
 

@@ -48,7 +48,7 @@ static int lock_map(struct pb_file *file, uint64_t index, bool shared)
 		       "map %" PRIu64
 		       " of %s is held by another handle, in this process or another; "
 		       "close that, or give both the option nonexclusive",
-		       index, basename(file->backing.sysfs));
+		       index, pb_basename(file->backing.sysfs));
 }
 
 static int describe(struct pb_file *file, const struct pb_spec *spec)
@@ -68,17 +68,17 @@ static int describe(struct pb_file *file, const struct pb_spec *spec)
 			       "with UIO, offset=%" PRIu64 " chooses map %" PRIu64
 			       ", which %s lacks; "
 			       "for a part of map 0, open file:%s/maps/map0,offset=%" PRIu64,
-			       spec->offset, index, basename(sysfs), sysfs, spec->offset);
+			       spec->offset, index, pb_basename(sysfs), sysfs, spec->offset);
 	if (ret == -ENOENT)
 		return pb_fail(-ENXIO, "%s has no map %" PRIu64 "; %s/maps lists those that it has",
-			       basename(sysfs), index, sysfs);
+			       pb_basename(sysfs), index, sysfs);
 	if (ret)
 		return ret;
 	if (file->uio.offset >= pb_page_size())
 		return pb_fail(-EINVAL,
 			       "map %" PRIu64 " of %s starts %" PRIu64 " bytes into a page, which "
 			       "is more than a page; check its driver",
-			       index, basename(sysfs), file->uio.offset);
+			       index, pb_basename(sysfs), file->uio.offset);
 
 	file->capacity = file->uio.size - file->uio.offset;
 	file->origin = index * pb_page_size() + file->uio.offset;

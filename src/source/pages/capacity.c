@@ -22,8 +22,8 @@ static const char *on_node(char text[SUFFIX_SIZE], int node)
 	return node < 0 ? "" : text;
 }
 
-static int over_limit(const struct pb_cgroup_limit *cgroup, const char *what, size_t size,
-		      size_t margin)
+static int over_limit(const struct pb_cgroup_limit *cgroup, const char *what, uint64_t size,
+		      uint64_t margin)
 {
 	return pb_fail(-ENOMEM,
 		       "needs %s of %s, but the cgroup's limit is %s, with %s in use; raise the "
@@ -32,7 +32,7 @@ static int over_limit(const struct pb_cgroup_limit *cgroup, const char *what, si
 		       cgroup->used + size + margin, cgroup->path);
 }
 
-static int over_memory_limit(const struct pb_cgroup_limit *cgroup, size_t size)
+static int over_memory_limit(const struct pb_cgroup_limit *cgroup, uint64_t size)
 {
 	/* Suggest a limit that also covers the page tables and the rest of the program. */
 	return over_limit(cgroup, "memory and some headroom", size, size / 256 + 64 * MIB);
@@ -68,13 +68,13 @@ int pb_check_pool_capacity(const char *root, size_t size, size_t page, int node)
  * A cgroup is also charged for the page tables, and for what the program does next. Other
  * processes may pass this check at the same moment, and each fault in a few MiB before their next.
  */
-static size_t overhead(size_t size)
+static uint64_t overhead(uint64_t size)
 {
 	return size / 256 + MIN(MIB + size, 8 * MIB);
 }
 
 /* Sets *@spare to what would still be available afterwards. */
-static int check_memory(const char *root, size_t size, int node, uint64_t *spare)
+static int check_memory(const char *root, uint64_t size, int node, uint64_t *spare)
 {
 	struct pb_cgroup_limit cgroup;
 	char suffix[SUFFIX_SIZE];
@@ -95,7 +95,7 @@ static int check_memory(const char *root, size_t size, int node, uint64_t *spare
 	return 0;
 }
 
-int pb_check_memory_capacity(const char *root, size_t size, int node)
+int pb_check_memory_capacity(const char *root, uint64_t size, int node)
 {
 	uint64_t spare;
 

@@ -9,7 +9,7 @@
 
 /* These check a hugetlb pool and general memory, with their cgroups. @node is -1 for any. */
 int pb_check_pool_capacity(const char *root, size_t size, size_t page, int node);
-int pb_check_memory_capacity(const char *root, size_t size, int node);
+int pb_check_memory_capacity(const char *root, uint64_t size, int node);
 
 /*
  * pb_recheck_memory_capacity() - Check again, during an allocation that has @left bytes to go.

@@ -211,7 +211,8 @@ static int limit_huge(struct search *search)
 	if (ret)
 		return ret;
 	pb_cgroup_hugetlb_limit(&cgroup, PB_LIVE, page);
-	search->most = MIN(MIN(pool.free, pool.available), cgroup.available / page);
+	search->most = (size_t)MIN(MIN(MIN(pool.free, pool.available), cgroup.available / page),
+				   PB_SIZE_MAX / page);
 	return 0;
 }
 
@@ -225,8 +226,9 @@ static int limit_anon(struct search *search)
 		return ret;
 	/* Other programs need this memory, so take a few times the request, and half at most. */
 	pb_cgroup_memory_limit(&cgroup, PB_LIVE);
-	available = MIN(available, cgroup.available);
-	search->most = MIN(MAX(4 * search->spec->size, 256 * MIB), available / 2) / search->page;
+	available = MIN(MIN(available, cgroup.available) / 2, PB_SIZE_MAX);
+	search->most =
+		(size_t)MIN(MAX(4ULL * search->spec->size, 256 * MIB), available) / search->page;
 	return 0;
 }
 

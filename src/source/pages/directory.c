@@ -63,8 +63,9 @@ static int test_use(bool *in_use, const struct pb_shm_name *id, uid_t owner)
 static int visit_file(const struct pb_shm_name *id, const struct stat *status, void *context)
 {
 	const struct listing *listing = context;
-	struct pb_named_info info = { id->name, status->st_uid, (size_t)status->st_size,
-				      listing->page, false };
+	struct pb_named_info info = { id->name, status->st_uid,
+				      pb_clamp_size((uint64_t)status->st_size), listing->page,
+				      false };
 	int ret;
 
 	if (listing->visit_own && info.owner != geteuid())

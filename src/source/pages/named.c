@@ -64,7 +64,7 @@ static int attach(struct pb_memory *mem, const struct pb_spec *spec, int node,
 
 	if (fd < 0)
 		return fd;
-	mem->size = (size_t)status.st_size;
+	mem->size = pb_clamp_size((uint64_t)status.st_size);
 	mem->page_size = mount->page;
 	what = difference(spec, mem->size, mount->page);
 	if (!what && spec->group[0] && !has_group(&status, spec->group))

@@ -12,6 +12,7 @@
 #include "base/error.h"
 #include "base/size.h"
 #include "source/pages/capacity.h"
+#include "system/kernel.h"
 #include "system/meminfo.h"
 #include "system/pci.h"
 #include "system/privilege.h"
@@ -69,11 +70,11 @@ static int bind_to(struct pb_memory *mem, int node)
 /* Workers run on any node, so first touch would scatter the pages. Keep a numactl policy. */
 static void prefer_callers_node(const struct pb_memory *mem)
 {
-	unsigned int cpu, node;
+	unsigned int node;
 	int mode;
 
 	if (!pb_has_seccomp() && !syscall(SYS_get_mempolicy, &mode, NULL, 0UL, NULL, 0UL) &&
-	    mode == MPOL_DEFAULT && !getcpu(&cpu, &node) && node < PB_NODES_MAX)
+	    mode == MPOL_DEFAULT && !syscall(SYS_getcpu, NULL, &node, NULL) && node < PB_NODES_MAX)
 		set_policy(mem, MPOL_PREFERRED, (int)node, 0);
 }
 
@@ -154,9 +155,8 @@ static int fault_in(char *start, size_t size)
 {
 	if (!TEMP_FAILURE_RETRY(madvise(start, size, MADV_POPULATE_WRITE)))
 		return 0;
-	if (errno == EINVAL)
-		return pb_fail(-EOPNOTSUPP,
-			       "the kernel lacks MADV_POPULATE_WRITE; use Linux 5.14 or later");
+	if (pb_check_kernel())
+		return -EOPNOTSUPP;
 	if (errno == EFAULT || errno == ENOMEM)
 		return pb_fail(-ENOMEM, "the kernel has no more pages for this buffer; free some "
 					"memory, or ask for less");

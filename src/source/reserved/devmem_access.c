@@ -32,7 +32,7 @@ struct pb_devmem_diagnosis pb_devmem_diagnose(const char *root, int error)
 				 "create it with \"mknod -m 600 /dev/mem c 1 1\", or start the "
 				 "container with --device /dev/mem");
 	if (error != -EPERM && error != -EACCES)
-		return diagnosis(error, strerrordesc_np(-error), INSTEAD);
+		return diagnosis(error, strerror(-error), INSTEAD);
 
 	lockdown = pb_locked_down(root);
 	if (lockdown == PB_YES)

@@ -104,6 +104,20 @@ int pb_is_system_ram(const char *root, uint64_t address)
 	return ret;
 }
 
+int pb_is_devicetree_ram(const char *root, uint64_t address)
+{
+	uint64_t until = UINT64_MAX;
+	struct pb_memory_map map;
+	int ret = pb_memory_map_read(&map, root);
+
+	if (ret)
+		return ret;
+	if (pb_regions_find(&map.tree.ram, address, &until))
+		ret = pb_cmdline_mem_limit(&map.cmdline) ? -ENODATA : 1;
+	pb_memory_map_free(&map);
+	return ret;
+}
+
 static enum pb_region_state decided_by(struct pb_region_info *region, const struct pb_region *entry,
 				       enum pb_region_state state)
 {

@@ -59,6 +59,12 @@ struct pb_region_info pb_memory_map_lookup(const struct pb_memory_map *map, uint
 /* pb_is_system_ram() - Whether /proc/iomem has @address in System RAM; -EPERM if it is hidden. */
 int pb_is_system_ram(const char *root, uint64_t address);
 
+/*
+ * pb_is_devicetree_ram() - Whether the kernel took @address from the device tree's memory nodes,
+ * reserved or not. After mem= it may have dropped that part, and the result is -ENODATA.
+ */
+int pb_is_devicetree_ram(const char *root, uint64_t address);
+
 /* pb_is_reserved_ram() - Whether all of a range is RAM that was reserved at boot. Needs no root. */
 bool pb_is_reserved_ram(const char *root, uint64_t address, uint64_t size);
 

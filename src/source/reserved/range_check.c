@@ -163,8 +163,8 @@ int pb_range_request_check(const struct pb_memory_map *map, const struct pb_rang
 	struct pb_region_info region;
 	uint64_t address;
 
-	if (!request->size || request->size > PB_SIZE_MAX ||
-	    request->address > INT64_MAX - PB_SIZE_MAX)
+	if (!request->size || request->size > PB_RANGE_MAX ||
+	    request->address > INT64_MAX - PB_RANGE_MAX)
 		return pb_fail(-EINVAL, "%s at " HEX " is not a range of physical memory",
 			       PB_SIZE(request->size), request->address);
 

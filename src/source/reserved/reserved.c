@@ -27,7 +27,7 @@ struct request {
 
 	struct pb_memory_map map;
 	struct pb_range_request range;
-	uint64_t size; /* of the buffer; less than @range.size if any free part will do */
+	size_t size; /* of the buffer; less than @range.size if any free part will do */
 };
 
 static void reserved_close(struct pb_memory *mem, bool inherited)
@@ -61,7 +61,7 @@ static int narrow_range(struct request *request, const struct pb_reservation *fo
 	if (rounded > found->size)
 		return pb_fail(
 			-ENOMEM,
-			"%s (%" PRIu64 " bytes) does not fit in the reservation, %s; ask for "
+			"%s (%zu bytes) does not fit in the reservation, %s; ask for "
 			"less, or boot with the parameter that \"physbuf reserve SIZE\" prints",
 			PB_SIZE(request->size), request->size, found->spec);
 	if (!bits || bits == 64)
@@ -104,7 +104,12 @@ static int choose_range(struct request *request)
 	range->node = found.node;
 	if (spec->size)
 		return narrow_range(request, &found);
-	request->size = found.size;
+	if (found.size > PB_SIZE_MAX)
+		return pb_fail(
+			-ERANGE,
+			"the reservation, %s, is larger than a buffer can be; ask for a part, such as reserved:%s",
+			found.spec, PB_SIZE_SPEC(PB_SIZE_MAX));
+	request->size = (size_t)found.size;
 	return 0;
 }
 
@@ -203,7 +208,7 @@ static int map_range(struct pb_memory *mem, const struct request *request,
 		return pb_fail(-errno, "cannot read the flags of " DEVMEM ": %m");
 
 	mem->fd_offset = (off_t)lock->start;
-	ret = pb_map(mem, lock->size, pb_page_size(), MAP_SHARED, mem->fd, mem->fd_offset);
+	ret = pb_map(mem, (size_t)lock->size, pb_page_size(), MAP_SHARED, mem->fd, mem->fd_offset);
 	if (ret)
 		return mmap_error(request, ret);
 
@@ -316,7 +321,7 @@ int pb_reserved_parse_range(struct pb_spec *spec, char *text)
 
 	spec->has_address = true;
 	ret = pb_parse_size("the address", address, &spec->address);
-	if (!ret && spec->address > INT64_MAX - PB_SIZE_MAX)
+	if (!ret && spec->address > INT64_MAX - PB_RANGE_MAX)
 		return pb_fail(-EINVAL,
 			       "the address \"%.64s\" is beyond any physical memory; "
 			       "physbuf doctor lists the reserved ranges",
