@@ -22,4 +22,8 @@ if criterion.found()
   if have_gpu_tests
     subdir('gpu')
   endif
+elif meson.is_cross_build()
+  # The 32-bit guest has no Criterion, and runs the tests that need none.
+  subdir('race')
+  subdir('cli')
 endif

@@ -1,4 +1,8 @@
-# The arm64 guest has neither jq nor a terminal.
+device = executable('device', 'device.c', dependencies: test_dep)
+old_writer = executable('old_writer', 'old_writer.c', include_directories: '..',
+                        dependencies: physbuf_dep)
+
+# The arm64 guest has neither jq nor a terminal. The 32-bit guest's scenario starts these itself.
 if meson.is_cross_build()
   subdir_done()
 endif
@@ -15,8 +19,5 @@ test('dlopen-notes', find_program('bash'), args: [files('dlopen_notes.sh'), phys
 test('real-parsers', executable('real-parsers', 'real_parsers.c', dependencies: [test_dep, criterion]),
      suite: 'unit', timeout: 300)
 
-device = executable('device', 'device.c', dependencies: test_dep)
-old_writer = executable('old_writer', 'old_writer.c', include_directories: '..',
-                        dependencies: physbuf_dep)
 test('streams', find_program('bash'), args: [files('streams.sh'), physbuf, device],
      depends: [physbuf, device, old_writer], suite: 'unit', timeout: 600)

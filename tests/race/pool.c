@@ -38,7 +38,7 @@ int main(void)
 	require(!physbuf_openf(&buf, "anon:%d", BLOCKS * 64));
 	require(!physbuf_pool_create(&pool, buf, 64));
 	for (size_t i = 0; i < THREADS; i++) {
-		seeds[i] = i << 32;
+		seeds[i] = (uint64_t)i << 32;
 		require(!pthread_create(&threads[i], NULL, churn, &seeds[i]));
 	}
 	for (size_t i = 0; i < THREADS; i++)

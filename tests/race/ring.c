@@ -136,7 +136,7 @@ static void run(enum physbuf_writer writer, uint64_t seed)
 	for (size_t i = 0; i < ARRAY_SIZE(consumers); i++) {
 		struct consumer *consumer = &consumers[i];
 
-		*consumer = (struct consumer){ .seed = seed + (i << 32),
+		*consumer = (struct consumer){ .seed = seed + ((uint64_t)i << 32),
 					       .polls = i & 1,
 					       .lossless = claims && i < 2 };
 		require(!physbuf_reader_open(&consumer->reader, ring, (size_t)256 << i,

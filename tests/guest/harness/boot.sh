@@ -117,18 +117,27 @@ machine_amd64() {
 }
 
 # RAM is one bank at 1 GiB. The device tree must be dumped from the same configuration that boots.
-machine_arm64() {
+machine_arm() {
 	local tree=$GUEST_JOB/tree
 
 	system=$files/root
-	qemu=(qemu-system-aarch64 -machine virt -cpu cortex-a72)
 	"${qemu[@]}" -smp "$cpus" -m "${memory}B" -nodefaults -display none \
 		-machine "dumpdtb=$tree.qemu" 2>/dev/null
-	dtc -q -I dtb -O dts "$tree.qemu" | cat - "$harness/arm64.dtsi" <(echo "$nodes") |
+	dtc -q -I dtb -O dts "$tree.qemu" | cat - "$harness/arm.dtsi" <(echo "$nodes") |
 		dtc -q -O dtb -o "$tree"
 	qemu+=(-kernel "$files/vmlinuz" -dtb "$tree")
 	append="console=ttyAMA0 nokaslr $append"
 	export GUEST_RAM_MAP=0x40000000:$memory
+}
+
+machine_arm64() {
+	qemu=(qemu-system-aarch64 -machine virt -cpu cortex-a72)
+	machine_arm
+}
+
+machine_armhf() {
+	qemu=(qemu-system-arm -machine virt -cpu cortex-a15)
+	machine_arm
 }
 
 add_disk() {
@@ -209,11 +218,11 @@ boot() {
 
 guest_arch=amd64
 default_memory=6G
-if [[ $scenario = arm64-* ]]; then
-	guest_arch=arm64
+if [[ $scenario = arm64-* || $scenario = armhf-* ]]; then
+	guest_arch=${scenario%%-*}
 	default_memory=2G
-	BUILD=$BUILD/arm64 # PATH keeps this machine's guest-ram, for the outside
-	"$harness/cross" "$BUILD"
+	BUILD=$BUILD/$guest_arch # PATH keeps this machine's guest-ram, for the outside
+	"$harness/cross" "$guest_arch" "$BUILD"
 fi
 
 harness_variables=$(compgen -v && printf '%s\n' harness_variables FUNCNAME PIPESTATUS BASH_REMATCH)
