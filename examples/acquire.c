@@ -1,19 +1,24 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * acquire [--simulate] [SPEC]
+ * acquire [--device PCI | --simulate] [SPEC]	such as: acquire --device 0000:17:00.0 huge:1G
  * A card fills a buffer, which is copied to the GPU, or to host memory where there is none.
  *
- * A thread simulates the card in memory that this program allocates. Any other memory, such as
- * reserved:1G@0x1fc000000, is only read, unless --simulate is given.
+ * With --device, card_capture() gets that card's bus address for each extent, which for most memory
+ * needs root. Replace that function with your card's, or add -DWITH_CARD and a file that has it.
+ * If the card has fewer than 64 address bits, add dma_bits= to SPEC. With an IOMMU, see vfio.c.
  *
- *	cc -pthread acquire.c $(pkg-config --cflags --libs physbuf)
+ * Without --device, the CPU simulates the card in memory that this program allocates. Any other
+ * memory, such as reserved:1G@0x1fc000000, is only read, unless --simulate is given.
+ *
+ *	cc acquire.c $(pkg-config --cflags --libs physbuf)
  *
  * That build also uses the GPU. To compare with cudaMemcpy(), add -DWITH_CUDA and the CUDA runtime.
  */
 #include <err.h>
 #include <errno.h>
+#include <getopt.h>
+#include <inttypes.h>
 #include <physbuf.h>
-#include <pthread.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/param.h>
@@ -32,6 +37,30 @@ static void must(int ret)
 		errx(1, "%s", physbuf_error());
 }
 
+/* Has the card write its next @size bytes to the bus @address. Returns when the DMA has ended. */
+#ifdef WITH_CARD
+void card_capture(uint64_t address, uint64_t size);
+#else
+static void card_capture(uint64_t address, uint64_t size)
+{
+	printf("a card would write %" PRIu64 " bytes to %#" PRIx64 "\n", size, address);
+}
+#endif
+
+/* Most memory has several extents, and on some machines DMA is not coherent with the cache. */
+static void capture(struct physbuf *buf, const char *device)
+{
+	size_t size = physbuf_size(buf);
+	struct physbuf_extent extent;
+
+	must(physbuf_sync_for_device(buf, 0, size, PHYSBUF_FROM_DEVICE));
+	for (size_t at = 0; at < size; at += extent.size) {
+		must(physbuf_bus_extent(buf, device, at, &extent));
+		card_capture(extent.address, extent.size);
+	}
+	must(physbuf_sync_for_cpu(buf, 0, size, PHYSBUF_FROM_DEVICE));
+}
+
 /* Whether @buf is private to this process, so that overwriting it destroys no data. */
 static bool is_private(const struct physbuf *buf, const char *spec)
 {
@@ -48,7 +77,7 @@ static void make_samples(uint64_t block[BLOCK_WORDS], size_t offset)
 		block[i] = (offset / sizeof(*block) + i + 1) * 0x9e3779b97f4a7c15;
 }
 
-static void *card(void *buf)
+static void simulate_card(struct physbuf *buf)
 {
 	static uint64_t block[BLOCK_WORDS];
 	char *data = physbuf_data(buf);
@@ -58,20 +87,6 @@ static void *card(void *buf)
 		make_samples(block, at);
 		must(physbuf_copy(data + at, block, MIN(MIB, size - at)));
 	}
-	return NULL;
-}
-
-/*
- * With a real card, call physbuf_sync_for_device(), give the card the address from
- * physbuf_bus_extent(), wait for its DMA to complete, and call physbuf_sync_for_cpu().
- */
-static void capture(struct physbuf *buf)
-{
-	pthread_t thread;
-
-	if (pthread_create(&thread, NULL, card, buf))
-		errx(1, "cannot start the card's thread");
-	pthread_join(thread, NULL);
 }
 
 static struct physbuf *open_target(size_t size)
@@ -183,26 +198,52 @@ static void print_report(const struct physbuf *target, const struct physbuf *buf
 	physbuf_report_free(report);
 }
 
+static void usage(void)
+{
+	errx(2, "usage: acquire [--device PCI | --simulate] [SPEC]");
+}
+
 int main(int argc, char **argv)
 {
-	bool simulate = argc > 1 && !strcmp(argv[1], "--simulate");
-	const char *spec = argc > 1 + simulate ? argv[1 + simulate] : "256M";
+	static const struct option options[] = {
+		{ "device", required_argument, NULL, 'd' },
+		{ "simulate", no_argument, NULL, 's' },
+		{ 0 },
+	};
+	const char *spec, *device = NULL;
 	struct physbuf *buf, *target;
+	bool simulate = false;
 	size_t size;
+	int option;
 
-	if (argc > 2 + simulate || spec[0] == '-')
-		errx(2, "usage: acquire [--simulate] [SPEC]");
+	while ((option = getopt_long(argc, argv, "", options, NULL)) != -1) {
+		if (option == 'd')
+			device = optarg;
+		else if (option == 's')
+			simulate = true;
+		else
+			usage();
+	}
+	if (argc > optind + 1 || (device && simulate))
+		usage();
+	spec = argc > optind ? argv[optind] : "256M";
 
 	must(physbuf_open(&buf, spec));
 	size = physbuf_size(buf);
 	target = open_target(size);
 
-	if (is_private(buf, spec) && !(physbuf_flags(buf) & PHYSBUF_READONLY))
-		simulate = true;
-	if (simulate)
-		capture(buf);
-	else
-		puts("copying the buffer's contents; use --simulate to overwrite them first");
+	if (device) {
+		capture(buf, device);
+	} else {
+		if (is_private(buf, spec) && !(physbuf_flags(buf) & PHYSBUF_READONLY))
+			simulate = true;
+		must(physbuf_sync_for_cpu(buf, 0, size,
+					  simulate ? PHYSBUF_BIDIRECTIONAL : PHYSBUF_FROM_DEVICE));
+		if (simulate)
+			simulate_card(buf);
+		else
+			puts("copying the buffer's contents; use --simulate to overwrite them first");
+	}
 
 	/* Time the baseline first, because preparing the buffer may speed it up too. */
 	print_baseline(target, buf);

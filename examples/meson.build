@@ -15,7 +15,7 @@ foreach name : ['scatter_gather', 'vfio']
 endforeach
 
 example = executable('acquire', 'acquire.c', c_args: cudart.found() ? '-DWITH_CUDA' : [],
-                     dependencies: [physbuf_dep, threads, cudart])
+                     dependencies: [physbuf_dep, cudart])
 test('example-acquire', example, suite: 'example', timeout: 60)
 if cudart.found()
   test('example-acquire-host', example, suite: 'gpu', timeout: 60)
