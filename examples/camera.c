@@ -4,6 +4,9 @@
  *
  * A simulated camera writes frames of different sizes to a named ring, with their times and with
  * the frames that it dropped. It waits for READERS first, such as the attach example.
+ *
+ * For a camera that writes by DMA, add writer=card to the ring's options, so that it makes the sync
+ * calls. The camera needs the bus addresses of each claim; acquire.c shows how to get them.
  */
 #include <err.h>
 #include <physbuf.h>

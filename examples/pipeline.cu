@@ -2,7 +2,8 @@
 /*
  * Frames go from a ring buffer to the GPU, through a kernel, and back. The host-to-device copy, the
  * kernel and the device-to-host copy overlap, each on a different frame.
- * A thread simulates the card.
+ * A thread simulates the card. For one that writes by DMA, create the ring with
+ * PHYSBUF_WRITER_CARD, so that it makes the sync calls.
  *
  *	nvcc pipeline.cu $(pkg-config --cflags --libs physbuf) -o pipeline
  */

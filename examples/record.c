@@ -3,6 +3,9 @@
  * record [SPEC]
  * Records a ring buffer to a file, then reads the file back and checks it. A thread simulates a
  * card that accepts back-pressure from the disk, so nothing is lost.
+ *
+ * For a card that writes by DMA, create the ring with PHYSBUF_WRITER_CARD, so that it makes the
+ * sync calls. The card needs the bus addresses of each claim; acquire.c shows how to get them.
  */
 #include <err.h>
 #include <errno.h>

@@ -2,6 +2,9 @@
 /*
  * A free-running card writes frames to a ring buffer, and the consumer sometimes falls behind.
  * Every frame is either delivered intact or counted as lost. A thread simulates the card.
+ *
+ * A real card needs the bus address of every extent of the buffer; scatter_gather.c lists them.
+ * The ring makes the sync calls.
  */
 #include <err.h>
 #include <errno.h>

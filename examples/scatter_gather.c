@@ -99,7 +99,10 @@ int main(int argc, char **argv)
 	check(physbuf_sync_for_device(chain, 0, physbuf_size(chain), PHYSBUF_TO_DEVICE));
 	check(physbuf_sync_for_device(data, 0, physbuf_size(data), PHYSBUF_FROM_DEVICE));
 
-	/* A real program gives the card this address, starts it, and stops it before closing. */
+	/*
+	 * A real program gives the card this address and starts it. When the DMA has ended, it
+	 * calls physbuf_sync_for_cpu() before it reads the data. It stops the card before closing.
+	 */
 	printf("%zu descriptors, the first at %#" PRIx64 "\n", count,
 	       piece_at(chain, argv[1], 0).address);
 	table = physbuf_data(chain);

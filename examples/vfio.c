@@ -98,6 +98,7 @@ static void echo_through_edu(int device, struct physbuf *buf, uint64_t address)
 	if (edu == MAP_FAILED)
 		err(1, "mapping the registers");
 
+	check(physbuf_sync_for_cpu(buf, 0, 2 * BLOCK, PHYSBUF_BIDIRECTIONAL));
 	for (size_t i = 0; i < 2 * BLOCK; i++)
 		data[i] = i < BLOCK ? (unsigned char)(i % 251 + 1) : 0;
 	check(physbuf_sync_for_device(buf, 0, 2 * BLOCK, PHYSBUF_BIDIRECTIONAL));
