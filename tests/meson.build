@@ -19,6 +19,7 @@ if criterion.found()
   foreach part : ['unit', 'race', 'guest', 'cli', 'fault', 'python', 'fuzz', 'compat', 'bench']
     subdir(part)
   endforeach
+  subdir('readme')
   if have_gpu_tests
     subdir('gpu')
   endif

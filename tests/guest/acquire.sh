@@ -1,9 +1,12 @@
 #!/bin/bash
-# The acquisition example on reserved memory, which it writes only when it is told to.
+# The acquisition example on reserved memory, which it writes only when it is told to. Then that
+# example and the README's function with a card, on memory of one extent and of several.
 # shellcheck source=tests/guest/harness/boot.sh
 . "$(dirname "$0")/harness/boot.sh"
 
 base=0x120000000
+dax_base=0x140000000
+card=0000:00:02.0
 
 leaves_the_cards_data() {
 	outside guest-ram fill 7 "$base:4M"
@@ -21,10 +24,51 @@ simulates_in_the_named_range_alone() {
 	outside guest-ram check 8 "$((base + (4 << 20))):1M"
 }
 
+# interleave DIRECTORY PAGE-SIZE: two files take pages in turn, so those of each are not adjacent.
+interleave() {
+	local page
+
+	for page in 0 1 2; do
+		fallocate -o $((page * $2)) -l "$2" "$1/even"
+		fallocate -o $((page * $2)) -l "$2" "$1/odd"
+	done
+}
+
+# captures EXTENTS SPEC: tests/readme/card.c checks the data, and the order of the calls.
+captures() {
+	local programs=$BUILD/tests/readme written="^the card wrote $1 extents, and all were copied"
+
+	prints 0 "$written" env CARD=$card "$programs/capture" "$2" $card
+	prints 0 "$written" env CARD=$card "$programs/acquire-with-card" --device $card "$2"
+}
+
+with_a_card() {
+	echo 6 >/proc/sys/vm/nr_hugepages
+	mkdir /mnt/huge
+	mount -t hugetlbfs none /mnt/huge
+	interleave /mnt/huge $((2 << 20))
+	rm /mnt/huge/odd
+	interleave /dev/shm 4096
+	modprobe -a dax_hmem device_dax
+	check "a card fills pageable memory" captures '[12]' 8K
+	check "a card fills a file's scattered pages" captures '[23]' file:/dev/shm/odd
+	check "a card fills scattered huge pages" captures '[23]' huge:6M
+	check "a card fills reserved memory" captures 1 "reserved:4M@$base"
+	check "a card fills part of a DAX device" captures 1 dax:/dev/dax0.0,offset=2M,size=4M
+	check "a card is not given an address that it cannot reach" prints 1 dma_bits \
+		"$BUILD/tests/readme/capture" "reserved:4M@$base,dma_bits=32" $card
+	check "with no card's code, the example prints the address" prints 0 \
+		"would write 4194304 bytes to $base" \
+		"$BUILD/examples/acquire" --device $card "reserved:4M@$base"
+}
+
 inside() {
 	check "reserved memory is only read" leaves_the_cards_data "reserved:4M@$base"
 	check "uncached memory is only read" leaves_the_cards_data "reserved:4M@$base,cache=uc"
 	check "--simulate writes the range, and no more" simulates_in_the_named_range_alone
+	with_a_card
 }
 
-boot inside --append "memmap=16M\$$base"
+# The second range is "soft reserved", which becomes a DAX device.
+boot inside --append "memmap=16M\$$base,128M%$dax_base-1+0xefffffff" -- \
+	-device 'edu,addr=2,dma_mask=0xffffffffffffffff'
