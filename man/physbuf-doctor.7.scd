@@ -131,6 +131,10 @@ See *physbuf-deploy*(7).
 
 See *physbuf-hugepages*(7).
 
+*kernel-too-old* (problem)
+	The kernel lacks *MADV_POPULATE_READ* and *MADV_POPULATE_WRITE*, so pages
+	cannot be allocated and files cannot be mapped. Use Linux 5.14 or later.
+
 *huge-pool-empty* (note)
 	No hugetlb pool has pages. Add some if you need _huge:_ buffers.
 

@@ -73,6 +73,7 @@ enum pb_finding_scope {
 	ROW(PB_FINDING_DEVMEM_NODE_MISSING, "devmem-node-missing", MACHINE, PROBLEM)    \
 	ROW(PB_FINDING_DEVMEM_LOCKDOWN, "devmem-lockdown", MACHINE, PROBLEM)            \
 	ROW(PB_FINDING_DEVMEM_FORBIDDEN, "devmem-forbidden", MACHINE, PROBLEM)          \
+	ROW(PB_FINDING_KERNEL_TOO_OLD, "kernel-too-old", MACHINE, PROBLEM)              \
 	ROW(PB_FINDING_HUGE_POOL_EMPTY, "huge-pool-empty", MACHINE, NOTE)               \
 	ROW(PB_FINDING_HUGE_POOL_EXHAUSTED, "huge-pool-exhausted", MACHINE, WARNING)    \
 	ROW(PB_FINDING_HUGE_CGROUP_LIMIT, "huge-cgroup-limit", MACHINE, WARNING)        \

@@ -79,6 +79,7 @@ struct pb_machine {
 
 	uint64_t memlock, memlock_hard; /* UINT64_MAX for no limit, or if unknown */
 	bool memlock_exempt;
+	bool kernel_too_old;
 	bool io_uring_off;
 	bool io_uring_filtered; /* by seccomp */
 	struct pb_iommu_facts iommu;

@@ -113,6 +113,18 @@ static void check_unused_files(const struct pb_machine *machine, bool named,
 				   "container uses them, then remove them");
 }
 
+static void check_kernel(const struct pb_machine *machine, struct physbuf_report *report)
+{
+	struct pb_finding *finding;
+
+	if (!machine->kernel_too_old)
+		return;
+	finding = pb_report_add(report, PB_FINDING_KERNEL_TOO_OLD);
+	pb_cause(finding, "the kernel is too old, so no pages can be allocated and no file mapped");
+	pb_evidence(finding, "Linux %s rejects madvise(MADV_POPULATE_READ)", machine->kernel);
+	pb_remedy(finding, "use Linux 5.14 or later");
+}
+
 static void check_thp(const struct pb_machine *machine, struct physbuf_report *report)
 {
 	struct pb_finding *finding;
@@ -172,6 +184,7 @@ static void check_io_uring(const struct pb_machine *machine, struct physbuf_repo
 
 void pb_machine_check_pages(const struct pb_machine *machine, struct physbuf_report *report)
 {
+	check_kernel(machine, report);
 	check_unused_files(machine, false, report);
 	check_unused_files(machine, true, report);
 	check_pools(machine, report);

@@ -10,6 +10,7 @@
 #include <sys/wait.h>
 
 #include "setup/doctor.h"
+#include "system/kernel.h"
 #include "system/memtype.h"
 #include "system/pci.h"
 #include "system/scan.h"
@@ -24,6 +25,7 @@ static int read_process(struct pb_machine *machine, const char *root)
 	machine->memlock_exempt = pb_capable(root, CAP_IPC_LOCK) == PB_YES;
 	machine->sudo = geteuid() || getenv("SUDO_USER");
 	machine->lockdown = pb_locked_down(root);
+	machine->kernel_too_old = !*root && pb_check_kernel();
 	return pb_read_line(machine->kernel, sizeof(machine->kernel), root,
 			    "/proc/sys/kernel/osrelease");
 }

@@ -311,20 +311,46 @@ Test(doctor, limits_on_pinning)
 	finds("io-uring-disabled");
 }
 
-static bool finds_io_uring_filtered(unsigned int action)
+/* Applies @action to the system call @number, if its third argument is @least or more. */
+static void filter_call(unsigned int number, unsigned int least, unsigned int action)
 {
 	struct sock_filter program[] = {
 		BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr)),
-		BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_io_uring_setup, 0, 1),
+		BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, number, 0, 3),
+		BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, args[2])),
+		BPF_JUMP(BPF_JMP | BPF_JGE | BPF_K, least, 0, 1),
 		BPF_STMT(BPF_RET | BPF_K, action),
 		BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW),
 	};
 	struct sock_fprog filter = { ARRAY_SIZE(program), program };
-	struct pb_machine *live;
-	bool filtered;
 
 	cr_assert(!prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) &&
 		  !prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &filter));
+}
+
+/* An old kernel answers advice that it does not know with EINVAL. */
+Test(doctor, a_kernel_that_is_too_old_is_named)
+{
+	struct physbuf *buf;
+
+	filter_call(SYS_madvise, MADV_POPULATE_READ, SECCOMP_RET_ERRNO | EINVAL);
+	cr_assert_eq(physbuf_open(&buf, "anon:1M"), -EOPNOTSUPP);
+	assert_contains(physbuf_error(), "use Linux 5.14 or later");
+	assert_ok(pb_machine_read(&machine, PB_LIVE));
+	cr_assert(machine->kernel_too_old);
+
+	free_machine();
+	read_machine();
+	machine->kernel_too_old = true;
+	assert_contains(finds("kernel-too-old")->remedy, "5.14");
+}
+
+static bool finds_io_uring_filtered(unsigned int action)
+{
+	struct pb_machine *live;
+	bool filtered;
+
+	filter_call(SYS_io_uring_setup, 0, action);
 	assert_ok(pb_machine_read(&live, PB_LIVE));
 	filtered = live->io_uring_filtered;
 	pb_machine_free(live);
