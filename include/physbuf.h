@@ -14,6 +14,11 @@
 #include <stddef.h>
 #include <stdint.h>
 
+/* The version of this header. physbuf_version() gives that of the library that is running. */
+#define PHYSBUF_VERSION_MAJOR 1
+#define PHYSBUF_VERSION_MINOR 1
+#define PHYSBUF_VERSION_PATCH 0
+
 #ifdef __cplusplus
 extern "C" {
 #endif

@@ -32,8 +32,9 @@ does not clear it, and may replace it. *physbuf_close*(3) preserves it. Copy the
 message to keep it across other calls, or to pass it to another thread.
 
 *physbuf_version*() returns the version of the library that is running, such as
-"1.1.0". *pkg-config --modversion physbuf* prints the version that a build would
-use.
+"1.1.0". The integer constants *PHYSBUF_VERSION_MAJOR*, *PHYSBUF_VERSION_MINOR*
+and *PHYSBUF_VERSION_PATCH* give the version of the header, and can be tested
+with *#if*. The header of 1.0 does not define them.
 
 # RETURN VALUE
 

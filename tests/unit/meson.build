@@ -4,6 +4,7 @@ unit_sources = files(
   'base/fork.c',
   'base/rows.c',
   'base/spec.c',
+  'base/version.c',
   'buffer/buffer.c',
   'buffer/registry.c',
   'copy/bad_arguments.c',
