@@ -67,7 +67,7 @@ two uses apart. On such a machine, give the address in the spec.
 
 # RESERVING WITH A DEVICE TREE
 
-arm64 has no *memmap=*. Add a node, and open it by its path:
+ARM has no *memmap=*. Add a node, and open it by its path:
 
 ```
 reserved-memory {
@@ -83,10 +83,11 @@ reserved-memory {
 ```
 
 The spec must name the node, because regions that belong to firmware and
-coprocessors look the same. The node needs a *reg* with one range. With *no-map*
-it is mapped as Device memory, which is uncached and allows only aligned
-accesses. *physbuf_copy*(3) makes only aligned accesses to it. Without *no-map*
-it can be cached, but a kernel with CONFIG_STRICT_DEVMEM will not map it. A
+coprocessors look the same. The node needs a *reg* with one range. With *no-map*,
+arm64 maps it as Device memory, which is uncached and allows only aligned
+accesses. *physbuf_copy*(3) makes only aligned accesses to it. 32-bit ARM maps it
+write-combining, or cached with *cache=wb* or where DMA is coherent. Without
+*no-map* it can be cached, but a kernel with CONFIG_STRICT_DEVMEM will not map it. A
 *reusable* node holds other programs' pages, so opening it always fails; allocate
 from it with *dmaheap:cma*.
 

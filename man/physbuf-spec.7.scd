@@ -164,8 +164,9 @@ every locale. A leading zero, as in 010M, fails with *-EINVAL*, because the
 kernel would read it as octal. In hexadecimal, a *B* directly after the digits
 is a digit.
 
-A size is from 1 byte to 4 PiB. The library rounds it to whole pages internally,
-but *physbuf_size*(3) returns the requested size.
+A size is from 1 byte to 4 PiB, or to 1 GiB in a 32-bit process. The library
+rounds it to whole pages internally, but *physbuf_size*(3) returns the requested
+size.
 
 # TEXT
 

@@ -139,7 +139,8 @@ that signal. If the output is stalled, another signal more than a second later
 ends it at once.
 
 Where DMA is not cache-coherent, the command syncs the buffer before reading it
-and after writing it. It prints nothing, except the progress and the throughput
+and after writing it. On 32-bit ARM it cannot sync ordinary cached memory: it
+fails if the buffer's addresses are stable, and otherwise warns. It prints nothing, except the progress and the throughput
 on a terminal.
 
 *--size* _SIZE_

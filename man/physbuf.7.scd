@@ -347,6 +347,8 @@ The CUDA driver makes system calls of its own, which are not covered here.
 :  64 bytes
 |  A buffer
 :  4 PiB; under 512 GiB for CUDA to register it
+|  A buffer, in a 32-bit process
+:  1 GiB
 |  Open buffers
 :  16,384; use a heap or a pool for small ones
 |  Copies in a batch
@@ -364,8 +366,11 @@ The CUDA driver makes system calls of its own, which are not covered here.
 |  Frame records of a ring
 :  4,194,304
 
-The library needs Linux 5.14 or later, on x86-64 or arm64. GPU routes need an
-NVIDIA GPU and driver 525 or later.
+The library runs on x86-64, arm64 and 32-bit ARMv7. Physical addresses, file
+offsets and stream positions have 64 bits on all three. It needs glibc 2.28 or
+later, or musl, and Linux 5.14 or later. On an older kernel, an open that
+allocates pages or maps a file fails with *-EOPNOTSUPP*, and *physbuf doctor*
+says why. GPU routes need an NVIDIA GPU, driver 525 or later, and glibc.
 
 If an optional dependency was missing from the build, the features that need it
 fail with a message that names it: liburing for the addresses of pages that can
@@ -459,6 +464,10 @@ arm64
 	no fault for an unaligned access to Device memory. The accesses are traced
 	instead. Kernels that let _/dev/mem_ map their own RAM are tested only
 	against mocks. Performance is not measured, and no GPU is used.
+
+32-bit ARM
+	It is tested only under emulation, on a kernel with LPAE. The cache types of
+	reserved memory are checked against the guest's page tables.
 
 Other GPUs
 	Jetson, Grace Hopper, GPUs that cannot register host memory, and sticky

@@ -53,6 +53,11 @@ Other cached memory, on arm64 with a device tree
 	memory, so it does this unless the tree's root node is *dma-coherent*. The
 	calls can be omitted for a device that is known to be coherent.
 
+Other cached memory, on 32-bit ARM
+	The calls fail unless the tree's root node is *dma-coherent*, because only the
+	kernel can flush this CPU's cache. Use reserved memory with its default cache
+	type, u-dma-buf or *dmaheap:*.
+
 # RETURN VALUE
 
 0 on success, or a negative errno with a message for *physbuf_error*(3). After a
@@ -68,7 +73,7 @@ failure, do not trust the range's contents.
 
 *-EOPNOTSUPP*
 	The range needs a sync that cannot be done: the buffer is a wrapped dma-buf,
-	or u-dma-buf's sysfs files cannot be written.
+	u-dma-buf's sysfs files cannot be written, or the CPU is 32-bit ARM.
 
 *-ETIMEDOUT*
 	A process that is syncing the same u-dma-buf has stopped; see *physbuf*(7).

@@ -15,6 +15,7 @@
 #include "cli/spec_operand.h"
 #include "cli/stop.h"
 #include "io/file.h"
+#include "source/cache/flush.h"
 #include "system/backing.h"
 
 #define CHUNK (64 * MIB) /* enough to saturate a disk, and small enough to show progress */
@@ -277,7 +278,20 @@ static int check_stream_length(const struct job *job, int ret)
 
 static bool needs_sync(const struct operand *operand)
 {
-	return operand->buf && physbuf_flags(operand->buf) & PHYSBUF_NEEDS_SYNC;
+	unsigned int flags = operand->buf ? physbuf_flags(operand->buf) : 0;
+
+	if (!(flags & PHYSBUF_NEEDS_SYNC))
+		return false;
+
+	/* A device can use pages that may move only if some other process has pinned them. */
+	if (!PB_CAN_FLUSH && !(flags & PHYSBUF_STABLE)) {
+		if (!(pb_cli.json && pb_cli.data))
+			pb_cli_warn("user space cannot flush this CPU's cache, so the copy is "
+				    "right only if no device accesses %s",
+				    operand->name);
+		return false;
+	}
+	return true;
 }
 
 /* A store to a mapped file cannot fail, so only this shows whether the data reached the disk. */

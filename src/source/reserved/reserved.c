@@ -105,10 +105,10 @@ static int choose_range(struct request *request)
 	if (spec->size)
 		return narrow_range(request, &found);
 	if (found.size > PB_SIZE_MAX)
-		return pb_fail(
-			-ERANGE,
-			"the reservation, %s, is larger than a buffer can be; ask for a part, such as reserved:%s",
-			found.spec, PB_SIZE_SPEC(PB_SIZE_MAX));
+		return pb_fail(-ERANGE,
+			       "%s has more than the %s that a buffer can have here; divide it "
+			       "into smaller reservations",
+			       found.spec, PB_SIZE(PB_SIZE_MAX));
 	request->size = (size_t)found.size;
 	return 0;
 }
