@@ -27,4 +27,5 @@ elif meson.is_cross_build()
   # The 32-bit guest has no Criterion, and runs the tests that need none.
   subdir('race')
   subdir('cli')
+  subdir('guest/armhf')
 endif

@@ -19,14 +19,15 @@ executable('guest-ram', 'harness/guest-ram.c', dependencies: guest_ram_dep)
 executable('smoke', 'harness/smoke.c', dependencies: guest_dep)
 executable('accesses', 'trace/accesses.c', dependencies: [guest_dep, physbuf_dep])
 
-foreach area : ['reserved', 'pages', 'explain', 'stream', 'files', 'deploy']
+foreach area : ['reserved', 'pages', 'explain', 'stream', 'files', 'deploy', 'armhf']
   subdir(area)
 endforeach
 
 scenarios = [
   'acquire.sh', 'arm64-device.sh', 'arm64-explain.sh', 'arm64-files.sh', 'arm64-reserved.sh',
-  'arm64-unit.sh', 'cli.sh', 'deploy.sh', 'explain.sh', 'files.sh', 'owners.sh', 'pages.sh',
-  'record.sh', 'reserve-verb.sh', 'reserved.sh', 'smoke.sh', 'stream.sh',
+  'arm64-unit.sh', 'armhf-cli.sh', 'armhf-reserved.sh', 'cli.sh', 'deploy.sh', 'explain.sh',
+  'files.sh', 'owners.sh', 'pages.sh', 'record.sh', 'reserve-verb.sh', 'reserved.sh', 'smoke.sh',
+  'stream.sh',
 ]
 
 foreach scenario : scenarios
@@ -36,7 +37,12 @@ foreach scenario : scenarios
     find_program('bash'),
     args: files(scenario),
     env: {'BUILD': meson.project_build_root()},
-    suite: scenario.startswith('arm64-') ? 'arm64' : 'guest',
+    suite: scenario.startswith('arm') ? scenario.split('-')[0] : 'guest',
     timeout: 0,
   )
+endforeach
+
+foreach scenario : ['acquire', 'pages', 'reserved', 'stream']
+  test(scenario + '-6.12', find_program('bash'), args: files(scenario + '.sh'), suite: 'guest',
+       env: {'BUILD': meson.project_build_root(), 'GUEST_KERNEL': '6.12'}, timeout: 0)
 endforeach

@@ -180,7 +180,7 @@ boot() {
 	write_main
 
 	local body=$1 append='' memory=$default_memory cpus=2 limit=300 kernel=vmlinux
-	local series='' nodes='' files system qemu ram
+	local series=${GUEST_KERNEL:-} nodes='' files system qemu ram
 	shift
 	while [ $# != 0 ]; do
 		case $1 in

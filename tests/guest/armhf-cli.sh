@@ -1,0 +1,17 @@
+#!/bin/bash
+# The command's tests, on 32-bit ARM.
+# shellcheck source=tests/guest/harness/boot.sh
+. "$(dirname "$0")/harness/boot.sh"
+
+inside() {
+	local physbuf
+
+	physbuf=$(command -v physbuf)
+	tests/cli/command.sh "$physbuf" || true
+	tests/cli/streams.sh "$physbuf" "$BUILD/tests/cli/device" a_camera_is_accounted_for \
+		version_1_still_plays gaps_survive_a_round_trip every_form_of_input || true
+	check "threads share a ring" "$BUILD/tests/race/race-ring"
+}
+
+# On a board whose DMA is not coherent, copy would warn; armhf-reserved.sh tests that.
+boot inside --timeout 600 --tree '/ { dma-coherent; };'

@@ -1,0 +1,82 @@
+#!/bin/bash
+# A 32-bit process with physical addresses, file offsets and stream positions above 4 GiB.
+# shellcheck source=tests/guest/harness/boot.sh
+. "$(dirname "$0")/harness/boot.sh"
+# shellcheck source=tests/cli/common.sh
+. "$TOP/tests/cli/common.sh"
+
+low=0x70000000
+high=0x100000000
+# The nodes take all RAM above 4 GiB, because the guest hangs at boot if its kernel has any.
+nodes='/ { reserved-memory {
+	ring@76000000 { reg = <0 0x76000000 0 0x700000>; no-map; };
+	high@100000000 { reg = <1 0 0 0x1000000>; no-map; };
+	large@101000000 { reg = <1 0x1000000 1 0x1000000>; no-map; };
+}; };'
+
+# both_ways ADDRESS NODE
+both_ways() {
+	local spec=reserved:/reserved-memory/$2
+
+	prints 0 "$1 +16 MiB" physbuf info "$spec"
+	outside guest-ram fill 1 "$1:16M"
+	physbuf copy "$spec" - | cmp - "$WORK/pattern-1"
+	physbuf copy "$WORK/pattern-2" "$spec"
+	outside guest-ram check 2 "$1:16M"
+}
+
+# The low 32 bits of this node's size are 16 MiB.
+too_large_for_one_buffer() {
+	prints 1 'more than the 1 GiB' physbuf info reserved:/reserved-memory/large@101000000
+	prints 2 'ask for 1 byte to 1 GiB' physbuf info anon:4097M
+}
+
+# mapped_as TYPE OPTIONS: the library and the page table both give that type.
+mapped_as() {
+	local spec=reserved:/reserved-memory/high@100000000$2
+
+	prints_json 0 ".cache == \"$1\"" physbuf info --json "$spec"
+	rm -f go
+	mkfifo go
+	physbuf copy - "$spec" <go &
+	exec 7>go
+	eventually grep -q /dev/mem "/proc/$!/maps"
+	eventually prints 0 . outside python3 "$TOP/tests/guest/armhf/pte_type.py" $high
+	[ "$(outside python3 "$TOP/tests/guest/armhf/pte_type.py" $high)" = "$1" ]
+	kill $!
+	wait $! || true
+}
+
+a_file_past_4_gib() {
+	truncate -s 5G file
+	head -c 4096 "$WORK/pattern-1" | physbuf copy - file:file,offset=4100M,size=4K
+	cmp -n 4096 file "$WORK/pattern-1" $((4100 << 20))
+	prints 1 'choose a part with size=' physbuf info file:file,readonly
+	rm file
+}
+
+unflushable() {
+	prints 1 'cannot flush' physbuf copy "reserved:/reserved-memory/adc@70000000,cache=wb" out
+	echo text >text
+	prints 0 'only if no device accesses file:text' physbuf copy file:text copy
+	cmp text copy
+}
+
+inside() {
+	PATH=$BUILD/tests/guest/armhf:$PATH
+	cd /tmp
+	check "a node below 4 GiB is read and written" both_ways $low adc@70000000
+	check "so is a node above" both_ways $high high@100000000
+	check "what does not fit the address space is rejected" too_large_for_one_buffer
+	check "System RAM is rejected" prints 1 'System RAM' physbuf info reserved:1M@0xf0000000
+	check "a node is write-combining by default" mapped_as write-combining ''
+	check "it is write-back on request" mapped_as write-back ,cache=wb
+	check "a file is mapped past 4 GiB" a_file_past_4_gib
+	check "a stream runs past 4 GiB" long_stream anon:7M,name=adc
+	check "also in a node" long_stream reserved:/reserved-memory/ring@76000000
+	check "a cache that cannot be flushed is never ignored" unflushable
+}
+
+guest-ram pattern 1 16M >"$WORK/pattern-1"
+guest-ram pattern 2 16M >"$WORK/pattern-2"
+boot inside --memory 7200M --tree "$nodes"

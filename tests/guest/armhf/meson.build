@@ -1,0 +1,1 @@
+executable('long_stream', 'long_stream.c', dependencies: test_dep)
