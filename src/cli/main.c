@@ -124,11 +124,15 @@ static int run(int argc, char **argv)
 
 int main(int argc, char **argv)
 {
+	static char output[16 * KIB];
 	int status;
 
 	if (!argc || !reserve_standard_fds())
 		return PB_EXIT_FAILED;
 	signal(SIGXFSZ, SIG_IGN); /* so that a file-size limit is an error like a full disk */
+	/* musl would write the first line at once, and the cause of a failure would then be lost.
+	 */
+	setvbuf(stdout, output, isatty(STDOUT_FILENO) ? _IOLBF : _IOFBF, sizeof(output));
 	pb_cli.json = has_option(argv, "--json");
 	pb_cli.colour = !pb_cli.json && wants_colour();
 

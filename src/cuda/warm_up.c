@@ -44,11 +44,15 @@ int __cxa_thread_atexit_impl(void (*destructor)(void *), void *argument, void *a
 
 static void watch_thread_exit(void)
 {
+#ifdef __GLIBC__ /* NVIDIA's driver runs on no other C library */
 	static _Thread_local bool watched;
 
 	if (!watched)
 		__cxa_thread_atexit_impl(at_thread_exit, NULL, (void *)&running);
 	watched = true;
+#else
+	(void)at_thread_exit;
+#endif
 }
 
 /* A failure is not lost: the first call that needs this GPU meets it again, and reports it. */
