@@ -174,7 +174,12 @@ static int try(void)
 		make_staging();
 	}
 
+	/* A detached thread that has reported its end may not have exited yet. */
 	census = take_census();
+	for (int ms = 0; ms < 10000 && census.threads + census.workers > 2; ms++) {
+		usleep(1000);
+		census = take_census();
+	}
 	if (skip == LONG_MAX)
 		shared->usual = census;
 	check_census(&census, &shared->usual);
