@@ -25,7 +25,6 @@ if criterion.found()
   endif
 elif meson.is_cross_build()
   # The 32-bit guest has no Criterion, and runs the tests that need none.
-  subdir('race')
   subdir('cli')
   subdir('guest/armhf')
 endif

@@ -50,6 +50,7 @@ with_a_card() {
 	rm /mnt/huge/odd
 	interleave /dev/shm 4096
 	modprobe -a dax_hmem device_dax
+	daxctl enable-device dax0.0 # Linux 6.12 leaves it for the kmem driver
 	check "a card fills pageable memory" captures '[12]' 8K
 	check "a card fills a file's scattered pages" captures '[23]' file:/dev/shm/odd
 	check "a card fills scattered huge pages" captures '[23]' huge:6M

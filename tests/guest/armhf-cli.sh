@@ -10,8 +10,8 @@ inside() {
 	tests/cli/command.sh "$physbuf" || true
 	tests/cli/streams.sh "$physbuf" "$BUILD/tests/cli/device" a_camera_is_accounted_for \
 		version_1_still_plays gaps_survive_a_round_trip every_form_of_input || true
-	check "threads share a ring" "$BUILD/tests/race/race-ring"
 }
 
 # On a board whose DMA is not coherent, copy would warn; armhf-reserved.sh tests that.
-boot inside --timeout 600 --tree '/ { dma-coherent; };'
+# With a second CPU or with high memory, emulating the start of a program takes much longer.
+boot inside --timeout 600 --cpus 1 --append mem=700M --tree '/ { dma-coherent; };'

@@ -51,7 +51,7 @@ a_file_past_4_gib() {
 	truncate -s 5G file
 	head -c 4096 "$WORK/pattern-1" | physbuf copy - file:file,offset=4100M,size=4K
 	cmp -n 4096 file "$WORK/pattern-1" $((4100 << 20))
-	prints 1 'choose a part with size=' physbuf info file:file,readonly
+	prints 1 ' 4.9 GiB' physbuf info file:file # not its low 32 bits, which would fit
 	rm file
 }
 

@@ -38,11 +38,12 @@ foreach scenario : scenarios
     args: files(scenario),
     env: {'BUILD': meson.project_build_root()},
     suite: scenario.startswith('arm') ? scenario.split('-')[0] : 'guest',
+    priority: scenario in ['arm64-unit.sh', 'pages.sh', 'reserved.sh'] ? 1 : 0, # the longest first
     timeout: 0,
   )
 endforeach
 
-foreach scenario : ['acquire', 'pages', 'reserved', 'stream']
+foreach scenario : ['pages', 'reserved', 'acquire', 'stream']
   test(scenario + '-6.12', find_program('bash'), args: files(scenario + '.sh'), suite: 'guest',
        env: {'BUILD': meson.project_build_root(), 'GUEST_KERNEL': '6.12'}, timeout: 0)
 endforeach
