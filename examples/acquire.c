@@ -95,7 +95,8 @@ static struct physbuf *open_target(size_t size)
 	int ret = physbuf_openf(&target, "gpu:%zu", size);
 
 	if (ret == -ENODEV || ret == -EOPNOTSUPP) {
-		printf("copying to host memory: %s\n", physbuf_error());
+		printf("no GPU can be used, so the copy goes to host memory\n  (%s)\n\n",
+		       physbuf_error());
 		ret = physbuf_openf(&target, "anon:%zu", size);
 	}
 	must(ret);

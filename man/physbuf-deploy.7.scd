@@ -76,7 +76,12 @@ another 1.6% from Linux's own RAM. A *memmap=* with *!* that is large enough and
 not mounted is used as it is. Any other reservation stays, unless the new range
 fits only in its place; the output then says what to remove.
 
-The set-up makes one device on a machine, and a later set-up replaces it. To undo it, disable the unit, and remove the files and the parameter.
+The set-up makes one device on a machine, and a later set-up replaces it. To undo
+it, disable the unit, and remove the files and the parameter.
+
+A ring in that memory is still private to its writer's user. To share it, give
+*group=daq* to *physbuf_ring_create_ex*(3), or *--group daq* to *physbuf replay*.
+The other members then name it _USER_/_RING_.
 
 # SETTING UP HUGE PAGES
 

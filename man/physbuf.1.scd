@@ -272,6 +272,11 @@ cleanly. Metadata needs a build with json-c, and an archive needs libarchive too
 	/dev/shm, or less if that is short of space, or more for large frames. New
 	memory without a name is called _RING_.replay, and is removed at the end.
 
+*--group* _GROUP_
+	Let the members of _GROUP_ read the ring. They name it _USER_/_RING_, where _USER_
+	runs the replay. They must also be able to open any existing memory that
+	*--memory* names.
+
 *--header* _KEY_=_VALUE_
 	Add a key to the header, or replace the recording's. It may be repeated.
 

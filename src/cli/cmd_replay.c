@@ -15,6 +15,7 @@
 #include "ring/control.h"
 #include "ring/status.h"
 #include "source/pages/directory.h"
+#include "system/users.h"
 
 #define RING_SIZE (64 * MIB)
 #define FRAME_RECORDS (64 * PB_PLAYER_FRAMES)
@@ -23,6 +24,7 @@
 struct job {
 	const char *path, *name;
 	const char *memory;
+	char group[32]; /* ",group=ID", or "" */
 	uint64_t readers;
 	bool real_rate;
 	struct pb_header overrides;
@@ -78,7 +80,7 @@ static uint64_t default_ring_size(const struct job *job)
 static int open_memory(struct job *job)
 {
 	struct physbuf_ring_info info;
-	struct pb_spec spec;
+	struct pb_spec spec = { 0 };
 	int ret;
 
 	if (!pb_ring_status_by_name(job->name, &info) && info.state == PHYSBUF_RING_RUNNING)
@@ -91,9 +93,9 @@ static int open_memory(struct job *job)
 
 	/* Readers of an earlier replay keep the old buffer, and are not disturbed by this. */
 	physbuf_unlink(PB_REPLAY_BUFFER(job->name));
-	ret = physbuf_openf(&job->buf, "%s%s,name=%s", job->memory ? "" : "anon:",
+	ret = physbuf_openf(&job->buf, "%s%s,name=%s%s", job->memory ? "" : "anon:",
 			    job->memory ?: PB_SIZE_SPEC(default_ring_size(job)),
-			    PB_REPLAY_BUFFER(job->name));
+			    PB_REPLAY_BUFFER(job->name), *spec.group ? "" : job->group);
 	job->own_buffer = !ret;
 	return ret;
 }
@@ -113,7 +115,7 @@ static int create_ring(struct job *job)
 			       " bytes does not fit in a ring of %zu; "
 			       "give --memory a larger size",
 			       max_frame, physbuf_size(job->buf));
-	pb_strbuf_addf(&options, "name=%s", job->name);
+	pb_strbuf_addf(&options, "name=%s%s", job->name, job->group);
 	if (playback->needs_frames)
 		pb_strbuf_addf(&options, ",frames=%d,max_frame=%" PRIu64, FRAME_RECORDS, max_frame);
 	ret = pb_strbuf_check(&options) ?:
@@ -180,13 +182,27 @@ static bool parse_rate(struct job *job, const char *text)
 	return true;
 }
 
+static int parse_group(struct job *job, const char *text)
+{
+	gid_t group;
+	int ret = pb_parse_group(&group, text);
+
+	if (!ret)
+		snprintf(job->group, sizeof(job->group), ",group=%u", group);
+	return ret;
+}
+
 static bool parse_arguments(struct job *job, struct pb_strbuf *header, int argc, char **argv)
 {
-	const char *readers = NULL, *rate = NULL;
+	const char *readers = NULL, *rate = NULL, *group = NULL;
 	const struct pb_option options[] = {
-		{ "readers", .value = &readers },      { "rate", .value = &rate },
-		{ "loop", .flag = &job->player.loop }, { "memory", .value = &job->memory },
-		{ "header", .lines = header },	       { 0 },
+		{ "readers", .value = &readers },
+		{ "rate", .value = &rate },
+		{ "loop", .flag = &job->player.loop },
+		{ "memory", .value = &job->memory },
+		{ "header", .lines = header },
+		{ "group", .value = &group },
+		{ 0 },
 	};
 	int count = pb_cli_parse(argc, argv, options, 2);
 
@@ -197,7 +213,7 @@ static bool parse_arguments(struct job *job, struct pb_strbuf *header, int argc,
 	job->path = argv[1];
 	job->name = argv[2];
 	if (pb_check_name(job->name) || pb_strbuf_check(header) ||
-	    pb_header_parse(&job->overrides, header->data)) {
+	    pb_header_parse(&job->overrides, header->data) || (group && parse_group(job, group))) {
 		pb_cli_usage("%s", physbuf_error());
 		return false;
 	}

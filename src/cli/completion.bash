@@ -66,7 +66,7 @@ _physbuf_option() {
 	bench) _physbuf_offer --write --force --size --stream --no-gpu ;;
 	rm) _physbuf_offer --force ;;
 	record) _physbuf_offer --wait --oldest --size --rotate --lossy --force ;;
-	replay) _physbuf_offer --readers --rate --loop --memory --header ;;
+	replay) _physbuf_offer --readers --rate --loop --memory --group --header ;;
 	esac
 	_physbuf_offer --json --help
 }

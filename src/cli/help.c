@@ -199,6 +199,7 @@ const char pb_help_replay[] =
 	"  --rate RATE      Bytes a second, such as 100M; or 'real', as it was recorded\n"
 	"  --loop           Start again at the end, until Ctrl-C\n"
 	"  --memory SPEC    Use this memory for the ring, not 64 MiB of /dev/shm\n"
+	"  --group GROUP    Let this group's members read the ring, as USER/RING\n"
 	"  --header K=V     Add or replace a key of the header; may be repeated\n" COMMON "\n"
 	"Examples:\n"
 	"  physbuf replay --readers 1 shot adc\n"

@@ -47,8 +47,10 @@ static int not_owned(const char *path, uid_t owner)
 
 static int not_found(const struct pb_shm_name *id, uid_t owner)
 {
-	return pb_fail(-ENOENT, "user %u has no %s named \"%s\"; check the name, and who made it",
-		       owner, id->kind, id->name);
+	return pb_fail(-ENOENT, "user %u has no %s named \"%s\"; %s", owner, id->kind, id->name,
+		       strcmp(id->kind, "ring") ?
+			       "check the name, and who made it" :
+			       "physbuf ls lists the rings, with another user's as USER/NAME");
 }
 
 static int not_shared(const char *path, uid_t owner)
@@ -64,9 +66,10 @@ static int not_shared(const char *path, uid_t owner)
 			PB_USER(geteuid()));
 	return pb_fail(
 		-EACCES,
-		"only user %s may open %s; have its creator add group=%s, both to the ring's "
-		"options and to a named buffer's spec",
-		PB_USER(owner), path, PB_GROUP(getegid()));
+		"only user %s may open %s; have its creator add group= with a group that you are "
+		"both in, to the ring's options and to a named buffer's spec, or give physbuf "
+		"replay --group",
+		PB_USER(owner), path);
 }
 
 static int open_owned(const char *path, uid_t owner, int flags, struct stat *status)

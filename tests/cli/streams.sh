@@ -439,6 +439,19 @@ rates_and_loops() {
 	on_terminal "physbuf replay --rate real slow $ring" | grep -a '%  .* of '
 }
 
+replay_shares_its_ring_and_its_memory() {
+	local files=/dev/shm/physbuf.$UID
+
+	echo text >file
+	prints 2 'no-such-group' physbuf replay --group no-such-group file "$ring"
+	physbuf replay --readers 1 --group "$(id -g)" file "$ring" &
+	eventually test -e "$files.ring.$ring"
+	[ "$(stat -c %a "$files.ring.$ring" "$files.buffer.$ring.replay" | xargs)" = '660 640' ]
+	physbuf record "$ring" shot
+	wait $!
+	cmp file shot.sigmf-data
+}
+
 json_fields_are_in_the_manual() {
 	start_writer old_writer "$ring"
 	start_record shot
@@ -467,7 +480,7 @@ cases=(blocks_survive_a_round_trip a_camera_is_accounted_for version_1_still_pla
 	a_kill_leaves_valid_parts_with_frames a_gap_before_the_first_frame_is_kept
 	oldest_and_size a_writer_of_release_1_0 ls_and_rm record_replaces_nothing every_form_of_input
 	metadata_as_people_save_it bad_metadata damaged_recordings header_text_stays_text
-	rates_and_loops json_fields_are_in_the_manual)
+	rates_and_loops replay_shares_its_ring_and_its_memory json_fields_are_in_the_manual)
 [ $# -le 2 ] || cases=("${@:3}")
 for case in "${cases[@]}"; do
 	check "streams: $case" isolated "$case"

@@ -21,8 +21,9 @@ make_etc() {
 
 	mkdir -p "$units"/{sysinit.target.wants,capture.service.d} "$etc/udev/rules.d"
 	cp -L /etc/{ld.so.cache,os-release} "$etc"
-	printf '%s\n' root:x:0:0::/root:/bin/sh capture:x:900:900::/:/bin/sh >"$etc/passwd"
-	printf '%s\n' root:x:0: capture:x:900: >"$etc/group"
+	printf '%s\n' root:x:0:0::/root:/bin/sh capture:x:900:900::/:/bin/sh \
+		analyst:x:901:901::/:/bin/sh >"$etc/passwd"
+	printf '%s\n' root:x:0: capture:x:900: analyst:x:901: >"$etc/group"
 	printf '%032d\n' 1 >"$etc/machine-id"
 	cp /lib/systemd/system/{{multi-user,basic,sysinit}.target,systemd-udevd{.service,-*.socket}} \
 		"$units"
@@ -107,6 +108,24 @@ others_are_kept_out() {
 	prints 1 'Permission denied' on_machine setpriv --reuid 1 physbuf info "$(spec_of huge)"
 }
 
+as_analyst() {
+	on_machine setpriv --reuid analyst --regid analyst --init-groups "$@"
+}
+
+# With the README's command. The second user joins the group in the way that the error gives.
+a_second_member_reads_a_ring() {
+	local fix
+
+	fix=$({ as_analyst physbuf info "$(spec_of dax)" 2>&1 || true; } | grep -o 'usermod[^"]*')
+	on_machine sh -c "$fix"
+
+	head -c 65536 /dev/urandom >/tmp/README.md
+	as_member sh -c "cd /tmp; ${replay/--loop/--readers 1} wait \$!" &
+	as_analyst timeout 60 physbuf record --wait capture/adc /tmp/shot
+	wait $!
+	cmp /tmp/README.md /tmp/shot.sigmf-data
+}
+
 the_doctor_is_content() {
 	as_member physbuf doctor --no-gpu >/tmp/doctor
 	prints 0 'dax .*needs no root in the group daq; .*without' cat /tmp/doctor
@@ -150,6 +169,7 @@ set_up() {
 	check "systemd-analyze accepts the units" units_are_valid
 	a_member_captures "after the set-up"
 	check "other users are kept out" others_are_kept_out
+	check "a second member reads a ring in DAX memory" a_second_member_reads_a_ring
 	check "the doctor names the group, and has no complaint" the_doctor_is_content
 	check "the device is found again after a warm reboot" the_device_is_found_again
 	tar -C /etc -cf "$WORK/etc.tar" .
@@ -174,6 +194,7 @@ reboot_again() {
 	check "the manual's rule shares the dma-buf heaps" the_heap_is_shared
 }
 
+replay=$("$TOP/tests/readme/snippet" sh 'memory dax:')
 make_etc
 boot propose --memory 3G --cpus 1
 line="intel_iommu=on iommu=pt $(head -qn 1 "$WORK"/{dax,huge} | xargs)"

@@ -52,8 +52,8 @@ int pb_dax_absent(const char *root, const char *path)
 	return pb_fail(
 		-ENOENT,
 		"there is no DAX device %s; physbuf doctor lists them, and "
-		"\"physbuf reserve SIZE --dax\" prints the memmap= and the ndctl command that "
-		"make one",
+		"\"physbuf reserve SIZE --dax\" prints the boot parameter, and the set-up to "
+		"run after the reboot",
 		path);
 }
 

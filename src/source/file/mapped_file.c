@@ -17,6 +17,7 @@
 #include "source/pin.h"
 #include "source/reserved/devmem.h"
 #include "system/kernel.h"
+#include "system/users.h"
 
 const struct pb_file_kind *pb_file_kind_of(const struct pb_backing *backing)
 {
@@ -363,7 +364,19 @@ int pb_fd_open(struct pb_memory *mem, const struct pb_spec *spec)
 static int cannot_open(const char *path, const struct pb_spec *spec)
 {
 	const char *remedy = "check the path, and that its driver is loaded";
+	mode_t access = spec->readonly ? S_IRGRP : S_IRGRP | S_IWGRP;
+	struct stat file;
+	int error = errno;
 
+	if (error == EACCES && !stat(path, &file) && file.st_gid && file.st_uid != geteuid() &&
+	    (file.st_mode & access) == access)
+		return pb_fail(
+			-EACCES,
+			"cannot open %s: Permission denied; run \"usermod -aG %s %s\" as root, "
+			"and log in again",
+			path, PB_GROUP(file.st_gid), PB_USER(geteuid()));
+
+	errno = error;
 	if (errno == EACCES || errno == EPERM || errno == EROFS)
 		remedy = spec->readonly ? "run as root, or let this user read it" :
 					  "run as root, let this user write it, or add readonly";
