@@ -361,28 +361,31 @@ int pb_fd_open(struct pb_memory *mem, const struct pb_spec *spec)
 	return ret ? ret : pb_file_open_as(mem, spec, spec->fd, PB_LIVE, &backing);
 }
 
-static int cannot_open(const char *path, const struct pb_spec *spec)
+static void append_open_remedy(const char *path, const struct pb_spec *spec, int error)
 {
-	const char *remedy = "check the path, and that its driver is loaded";
 	mode_t access = spec->readonly ? S_IRGRP : S_IRGRP | S_IWGRP;
 	struct stat file;
-	int error = errno;
 
-	if (error == EACCES && !stat(path, &file) && file.st_gid && file.st_uid != geteuid() &&
+	if (error == -EACCES && !stat(path, &file) && file.st_gid && file.st_uid != geteuid() &&
 	    (file.st_mode & access) == access)
-		return pb_fail(
-			-EACCES,
-			"cannot open %s: Permission denied; run \"usermod -aG %s %s\" as root, "
-			"and log in again",
-			path, PB_GROUP(file.st_gid), PB_USER(geteuid()));
+		pb_append_message("run \"usermod -aG %s %s\" as root, and log in again",
+				  PB_GROUP(file.st_gid), PB_USER(geteuid()));
+	else if (error == -EMFILE)
+		pb_append_message("raise ulimit -n");
+	else if (error != -EACCES && error != -EPERM && error != -EROFS)
+		pb_append_message("check the path, and that its driver is loaded");
+	else if (spec->readonly)
+		pb_append_message("run as root, or let this user read it");
+	else
+		pb_append_message("run as root, let this user write it, or add readonly");
+}
 
-	errno = error;
-	if (errno == EACCES || errno == EPERM || errno == EROFS)
-		remedy = spec->readonly ? "run as root, or let this user read it" :
-					  "run as root, let this user write it, or add readonly";
-	else if (errno == EMFILE)
-		remedy = "raise ulimit -n";
-	return pb_fail(-errno, "cannot open %s: %m; %s", path, remedy);
+static int cannot_open(const char *path, const struct pb_spec *spec)
+{
+	int ret = pb_fail(-errno, "cannot open %s: %m; ", path);
+
+	append_open_remedy(path, spec, ret);
+	return ret;
 }
 
 /* @handle is an O_PATH descriptor, since the kind of file decides whether and how to open it. */
