@@ -76,7 +76,7 @@ int pb_cli_fail(int error);
 /* pb_cli_usage() - Report a usage error. Returns PB_EXIT_USAGE. */
 int pb_cli_usage(const char *format, ...) PB_PRINTF(1, 2);
 
-/* pb_cli_warn() - Print a line on standard error, escaped. */
+/* pb_cli_warn() - Print a line on standard error, escaped, unless the JSON goes there. */
 void pb_cli_warn(const char *format, ...) PB_PRINTF(1, 2);
 
 /* pb_cli_print() - Print and free @text. Returns @status, unless some of the text was lost. */

@@ -71,9 +71,6 @@ static bool parse_operand(struct operand *operand, const char *text, int fd)
 
 static void hint_at_paths(const struct job *job)
 {
-	/* Standard error then carries the JSON, and nothing else. */
-	if (pb_cli.json && pb_cli.data)
-		return;
 	if (!job->from.is_spec && job->from.fd < 0)
 		pb_cli_hint_at_path(job->from.name);
 	if (!job->to.is_spec && job->to.fd < 0)
@@ -285,10 +282,9 @@ static bool needs_sync(const struct operand *operand)
 
 	/* A device can use pages that may move only if some other process has pinned them. */
 	if (!PB_CAN_FLUSH && !(flags & PHYSBUF_STABLE)) {
-		if (!(pb_cli.json && pb_cli.data))
-			pb_cli_warn("user space cannot flush this CPU's cache, so the copy is "
-				    "right only if no device accesses %s",
-				    operand->name);
+		pb_cli_warn("user space cannot flush this CPU's cache, so the copy is "
+			    "right only if no device accesses %s",
+			    operand->name);
 		return false;
 	}
 	return true;

@@ -103,6 +103,8 @@ void pb_cli_warn(const char *format, ...)
 	char message[PB_MESSAGE_MAX];
 	va_list arguments;
 
+	if (pb_cli.json && pb_cli.data)
+		return;
 	va_start(arguments, format);
 	vsnprintf(message, sizeof(message), format, arguments);
 	va_end(arguments);
@@ -115,8 +117,7 @@ static void print_error(const char *code, const char *message)
 {
 	if (pb_cli.json)
 		print_json_error(code, message);
-	if (!pb_cli.json || !pb_cli.data)
-		pb_cli_warn("%s", message);
+	pb_cli_warn("%s", message);
 }
 
 int pb_cli_fail(int error)
