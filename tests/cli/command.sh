@@ -2,15 +2,10 @@
 # command.sh PHYSBUF: the command, as far as it needs neither root nor a reservation.
 set -uo pipefail
 
-top=$(realpath "$(dirname "$0")/../..")
 PATH=$(dirname "$(realpath "$1")"):$PATH
 config=$(dirname "$(realpath "$1")")/../config.h
-work=$(mktemp -d)
-trap 'rm -rf "$work"' EXIT
-cd "$work" || exit
-RESULTS=${RESULTS:-$work/results}
-# shellcheck source=scripts/tally.sh
-. "$top/scripts/tally.sh"
+# shellcheck source=tests/support/scratch.sh
+. "$(dirname "$0")/../support/scratch.sh"
 # shellcheck source=tests/cli/common.sh
 . "$top/tests/cli/common.sh"
 

@@ -2,14 +2,9 @@
 # completion.sh PHYSBUF: the completion for bash, against --help and against running rings.
 set -uo pipefail
 
-top=$(realpath "$(dirname "$0")/../..")
 PATH=$(dirname "$(realpath "$1")"):$PATH
-work=$(mktemp -d)
-trap 'rm -rf "$work"' EXIT
-cd "$work" || exit
-RESULTS=${RESULTS:-$work/results}
-# shellcheck source=scripts/tally.sh
-. "$top/scripts/tally.sh"
+# shellcheck source=tests/support/scratch.sh
+. "$(dirname "$0")/../support/scratch.sh"
 # shellcheck source=tests/cli/common.sh
 . "$top/tests/cli/common.sh"
 # shellcheck source=src/cli/completion.bash

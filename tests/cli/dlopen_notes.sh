@@ -2,15 +2,10 @@
 # dlopen_notes.sh PHYSBUF LIBRARY: the ELF notes that declare what is loaded with dlopen().
 set -uo pipefail
 
-top=$(realpath "$(dirname "$0")/../..")
 physbuf=$(realpath "$1")
 library=$(realpath "$2")
-work=$(mktemp -d)
-trap 'rm -rf "$work"' EXIT
-cd "$work" || exit
-RESULTS=${RESULTS:-$work/results}
-# shellcheck source=scripts/tally.sh
-. "$top/scripts/tally.sh"
+# shellcheck source=tests/support/scratch.sh
+. "$(dirname "$0")/../support/scratch.sh"
 
 # payloads FILE: follows the sizes in the notes' headers. Older readelf cannot show these notes.
 payloads() {

@@ -2,13 +2,9 @@
 # streams.sh PHYSBUF DEVICE: ls, rm, top, record and replay, as far as they need no second user.
 set -uo pipefail
 
-top=$(realpath "$(dirname "$0")/../..")
 PATH=$(dirname "$(realpath "$1")"):$(dirname "$(realpath "$2")"):$PATH
-work=$(mktemp -d)
-trap 'rm -rf "$work"' EXIT
-RESULTS=${RESULTS:-$work/results}
-# shellcheck source=scripts/tally.sh
-. "$top/scripts/tally.sh"
+# shellcheck source=tests/support/scratch.sh
+. "$(dirname "$0")/../support/scratch.sh"
 # shellcheck source=tests/cli/common.sh
 . "$top/tests/cli/common.sh"
 

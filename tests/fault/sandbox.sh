@@ -2,15 +2,10 @@
 # sandbox.sh SANDBOXED PHYSBUF: a whole program under systemd's filters, from its first constructor.
 set -uo pipefail
 
-top=$(realpath "$(dirname "$0")/../..")
 sandboxed=$(realpath "$1")
 physbuf=$(realpath "$2")
-work=$(mktemp -d)
-trap 'rm -rf "$work"' EXIT
-cd "$work" || exit
-RESULTS=${RESULTS:-$work/results}
-# shellcheck source=scripts/tally.sh
-. "$top/scripts/tally.sh"
+# shellcheck source=tests/support/scratch.sh
+. "$(dirname "$0")/../support/scratch.sh"
 
 # LeakSanitizer needs ptrace().
 export ASAN_OPTIONS=${ASAN_OPTIONS:-}:detect_leaks=0

@@ -2,14 +2,9 @@
 # Sourced by the scripts that use the library as another project would, outside the checkout.
 set -euo pipefail
 
-top=$(realpath "$(dirname "${BASH_SOURCE[0]}")/../..")
-BUILD=$(realpath "${BUILD:-$top/build}")
-work=$(mktemp -d)
-trap 'rm -rf "$work"' EXIT
-RESULTS=${RESULTS:-$work/results}
-# shellcheck source=scripts/tally.sh
-. "$top/scripts/tally.sh"
-cd "$work"
+BUILD=$(realpath "${BUILD:-$(dirname "${BASH_SOURCE[0]}")/../../build}")
+# shellcheck source=tests/support/scratch.sh
+. "$(dirname "${BASH_SOURCE[0]}")/../support/scratch.sh"
 cp "$top/examples/acquire.c" .
 
 # install_library SOURCE PREFIX [MESON-OPTION...]: as cheaply as it can be built.
