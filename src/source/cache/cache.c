@@ -31,7 +31,6 @@ struct probe {
 	const struct pb_vma *vma;
 	struct pb_backing backing;
 	enum pb_arch arch;
-	bool x86;
 
 	bool plain; /* it was opened without O_SYNC, or such a descriptor is open too */
 	bool has_pat;
@@ -120,7 +119,7 @@ static bool try_kernel_lists(struct probe *probe)
 	struct pb_cache_info *info = probe->info;
 	const char *root = probe->query->root;
 
-	if (!probe->x86)
+	if (probe->arch != PB_ARCH_X86)
 		return false;
 	probe->has_pat = !pb_pat_read(&probe->pat, root, info->physical);
 	if (!pb_mtrr_read(&probe->mtrr, root, info->physical)) {
@@ -253,7 +252,7 @@ static void examine_devmem(struct probe *probe)
 	find_open_flags(probe);
 	if (surely_sync(probe) || surely_plain(probe))
 		info->asked = probe->plain ? PHYSBUF_CACHE_WRITE_BACK : PHYSBUF_CACHE_UNCACHED;
-	if (!probe->x86) {
+	if (probe->arch != PB_ARCH_X86) {
 		examine_arm_devmem(probe);
 		return;
 	}
@@ -311,12 +310,12 @@ static void examine_udmabuf(struct probe *probe)
 	}
 
 	/* x86 gives System RAM its own type. Elsewhere a request for cached may not be met. */
-	if (!probe->x86 && info->asked > PHYSBUF_CACHE_WRITE_BACK) {
+	if (probe->arch != PB_ARCH_X86 && info->asked > PHYSBUF_CACHE_WRITE_BACK) {
 		set_type(info, info->asked, PB_BASIS_FILE,
 			 buffer.sync_always ? PB_CAUSE_DRIVER : PB_CAUSE_O_SYNC);
 		if (info->type == PHYSBUF_CACHE_WRITE_COMBINING)
 			info->cause = PB_CAUSE_WC_REQUESTED;
-	} else if (!try_timing(probe) && probe->x86) {
+	} else if (!try_timing(probe) && probe->arch == PB_ARCH_X86) {
 		set_type(info, PHYSBUF_CACHE_WRITE_BACK, PB_BASIS_FILE, PB_CAUSE_NONE);
 	}
 }
@@ -394,7 +393,6 @@ int pb_cache_find(struct pb_cache_info *info, const struct pb_cache_query *query
 		return ret;
 
 	probe.arch = query->arch == PB_ARCH_NATIVE ? NATIVE : query->arch;
-	probe.x86 = probe.arch == PB_ARCH_X86;
 	*info = (struct pb_cache_info){
 		.backing = probe.backing.kind,
 		.io = probe.backing.io,
@@ -403,7 +401,8 @@ int pb_cache_find(struct pb_cache_info *info, const struct pb_cache_query *query
 		.mtrr = -1,
 	};
 	examine(&probe);
-	pb_write_evidence(info, probe.x86, probe.pat.entries ? probe.pat.name : NULL);
+	pb_write_evidence(info, probe.arch == PB_ARCH_X86,
+			  probe.pat.entries ? probe.pat.name : NULL);
 	return 0;
 }
 
