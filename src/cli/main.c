@@ -130,8 +130,7 @@ int main(int argc, char **argv)
 	if (!argc || !reserve_standard_fds())
 		return PB_EXIT_FAILED;
 	signal(SIGXFSZ, SIG_IGN); /* so that a file-size limit is an error like a full disk */
-	/* musl would write the first line at once, and the cause of a failure would then be lost.
-	 */
+	/* musl would write the first line at once, and lose the cause if that failed. */
 	setvbuf(stdout, output, isatty(STDOUT_FILENO) ? _IOLBF : _IOFBF, sizeof(output));
 	pb_cli.json = has_option(argv, "--json");
 	pb_cli.colour = !pb_cli.json && wants_colour();

@@ -3,9 +3,9 @@
 
 #include <dlfcn.h>
 #include <string.h>
+#include <sys/auxv.h>
 
 #include "base/util.h"
-#include <sys/auxv.h>
 
 static bool needs(const struct link_map *object, const char *name)
 {

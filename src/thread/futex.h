@@ -17,8 +17,7 @@
 #define PB_MILLISECOND ((uint64_t)1000000)
 #define PB_NEVER UINT64_MAX
 
-/* The timeout of SYS_futex. It differs from struct timespec where a 32-bit CPU has a 64-bit time_t.
- */
+/* The timeout of SYS_futex. On a 32-bit CPU, struct timespec has a wider time_t. */
 struct pb_futex_timeout {
 	long seconds, ns;
 };

@@ -20,8 +20,9 @@
 
 #define NAME_PREFIX "physbuf-"
 #define PRIORITY_MAX 99
-#define STACK_MIN \
-	MIB /* musl's default is 128 KiB, and some threads run the application's callbacks */
+
+/* musl's default is 128 KiB, and some threads run the application's callbacks. */
+#define STACK_MIN MIB
 
 /* The scheduling of a new thread, and which parts of it are not simply inherited. */
 struct scheduling {
