@@ -235,9 +235,10 @@ int main(int argc, char **argv)
 
 	if (device) {
 		capture(buf, device);
+	} else if (is_private(buf, spec) && !(physbuf_flags(buf) & PHYSBUF_READONLY)) {
+		simulate = true; /* no device has accessed this memory, so it needs no sync */
+		simulate_card(buf);
 	} else {
-		if (is_private(buf, spec) && !(physbuf_flags(buf) & PHYSBUF_READONLY))
-			simulate = true;
 		must(physbuf_sync_for_cpu(buf, 0, size,
 					  simulate ? PHYSBUF_BIDIRECTIONAL : PHYSBUF_FROM_DEVICE));
 		if (simulate)
