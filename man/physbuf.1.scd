@@ -140,8 +140,9 @@ ends it at once.
 
 Where DMA is not cache-coherent, the command syncs the buffer before reading it
 and after writing it. On 32-bit ARM it cannot sync ordinary cached memory: it
-fails if the buffer's addresses are stable, and otherwise warns. It prints nothing, except the progress and the throughput
-on a terminal.
+fails if the buffer's addresses are stable, and otherwise warns.
+
+It prints nothing else, except the progress and the throughput on a terminal.
 
 *--size* _SIZE_
 	Copy only the first _SIZE_ bytes.

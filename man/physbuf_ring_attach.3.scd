@@ -87,6 +87,9 @@ instead. A ring from *physbuf_ring_create*(3) always needs the callback.
 	The memory has no path, the writer uses release 1.0, or the mapping does not get
 	the writer's cache type.
 
+*-ERANGE*
+	The ring is too large for a 32-bit process.
+
 *-EBADMSG*, *-EPROTONOSUPPORT*
 	The control block or the description is corrupt, or has an unsupported version.
 

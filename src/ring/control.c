@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "base/error.h"
+#include "base/size.h"
 #include "base/spec.h"
 #include "thread/futex.h"
 
@@ -55,6 +56,11 @@ int pb_control_check(struct pb_ring_config *config, const void *data, size_t siz
 	if (size != sizeof(struct pb_control))
 		return pb_fail(-EBADMSG, DAMAGED "it has %zu bytes, not %zu" REMEDY, size,
 			       sizeof(struct pb_control));
+	if (sizeof(size_t) < sizeof(config->size) && config->size > PB_SIZE_MAX)
+		return pb_fail(-ERANGE,
+			       "the ring has %s, and a 32-bit process can map %s; "
+			       "use a 64-bit program, or a smaller ring",
+			       PB_SIZE(config->size), PB_SIZE(PB_SIZE_MAX));
 	if (pb_ring_config_check(config))
 		return pb_fail(-EBADMSG,
 			       DAMAGED "writer %u, size %" PRIu64 ", lead %" PRIu64 REMEDY,

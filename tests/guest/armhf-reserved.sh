@@ -31,6 +31,14 @@ too_large_for_one_buffer() {
 	prints 2 'ask for 1 byte to 1 GiB' physbuf info anon:4097M
 }
 
+# No 64-bit writer runs here, so this sets the bit for 4 GiB in the size that the ring gives.
+ring_too_large() {
+	start_ring large
+	printf '\1' | dd of=/dev/shm/physbuf.0.ring.large bs=1 seek=20 conv=notrunc status=none
+	prints 1 'has 4.* GiB, and a 32-bit process can map 1 GiB' physbuf record large shot
+	end_input
+}
+
 # mapped_as TYPE OPTIONS: the library and the page table both give that type.
 mapped_as() {
 	local spec=reserved:/reserved-memory/high@100000000$2
@@ -62,12 +70,21 @@ unflushable() {
 	cmp text copy
 }
 
+the_example() {
+	local acquire=$BUILD/examples/acquire
+
+	prints 0 'match what the card wrote' "$acquire" 4M
+	prints 0 'match the buffer' "$acquire" reserved:/reserved-memory/ring@76000000
+	prints 1 'cannot flush' "$acquire" reserved:/reserved-memory/ring@76000000,cache=wb
+}
+
 inside() {
 	PATH=$BUILD/tests/guest/armhf:$PATH
 	cd /tmp
 	check "a node below 4 GiB is read and written" both_ways $low adc@70000000
 	check "so is a node above" both_ways $high high@100000000
 	check "what does not fit the address space is rejected" too_large_for_one_buffer
+	check "so is such a ring" ring_too_large
 	check "System RAM is rejected" prints 1 'System RAM' physbuf info reserved:1M@0xf0000000
 	check "a node is write-combining by default" mapped_as write-combining ''
 	check "it is write-back on request" mapped_as write-back ,cache=wb
@@ -75,6 +92,7 @@ inside() {
 	check "a stream runs past 4 GiB" long_stream anon:7M,name=adc
 	check "also in a node" long_stream reserved:/reserved-memory/ring@76000000
 	check "a cache that cannot be flushed is never ignored" unflushable
+	check "the example needs a flush only for memory that a card can write" the_example
 }
 
 guest-ram pattern 1 16M >"$WORK/pattern-1"
