@@ -57,9 +57,9 @@ static double run_baseline(bool write)
 
 static FILE *start_command(const char *verb)
 {
-	char command[sizeof(COMMAND) + 200];
+	char command[200];
 
-	snprintf(command, sizeof(command), "'%s' %s --json %s %s", COMMAND, verb, name, name);
+	snprintf(command, sizeof(command), "physbuf %s --json %s %s", verb, name, name);
 	return popen(command, "re"); /* NOLINT(cert-env33-c) */
 }
 
@@ -73,7 +73,7 @@ static double end_command(FILE *output)
 		if (strstr(line, "\"bytes_per_second\":"))
 			throughput = strtod(strchr(line, ':') + 1, NULL);
 	if (!output || pclose(output) || !throughput)
-		errx(1, "%s failed", COMMAND);
+		errx(1, "physbuf failed, or is not in PATH");
 	return throughput / 1e9;
 }
 

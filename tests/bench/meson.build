@@ -8,8 +8,7 @@ if pmem.found()
 endif
 
 executable('record', 'record.c', dependencies: test_dep)
-executable('commands', 'commands.c', dependencies: test_dep,
-           c_args: '-DCOMMAND="@0@"'.format(physbuf.full_path()))
+executable('commands', 'commands.c', dependencies: test_dep)
 executable('ring', 'ring.c', dependencies: [physbuf_dep, threads, dependency('dl')])
 
 if have_gpu_tests
