@@ -371,15 +371,28 @@ static void time_copies(size_t size, bool to_gpu)
 	physbuf_close(host);
 }
 
-int main(void)
+/* CUDA and Vulkan each start once in a process, so each of these times is one sample. */
+static void time_starts(void)
 {
 	struct cudaDeviceProp gpu;
+	struct physbuf *mapped;
+	double start = now();
 
 	if (cudaGetDeviceProperties(&gpu, 0) != cudaSuccess)
 		errx(77, "this needs a GPU, and CUDA finds none");
-	setlinebuf(stdout);
-	puts(gpu.name);
 	must(cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking));
+	printf("%s\nstarting CUDA, %.0f ms\n", gpu.name, (now() - start) * 1e3);
+
+	start = now();
+	must(physbuf_open(&mapped, "gpu:4K,mapped"));
+	printf("opening the first mapped buffer, %.0f ms\n", (now() - start) * 1e3);
+	physbuf_close(mapped);
+}
+
+int main(void)
+{
+	setlinebuf(stdout);
+	time_starts();
 	must(cudaHostAlloc((void **)&answer, WORD, cudaHostAllocMapped));
 
 	time_messages();
