@@ -12,33 +12,17 @@ comparison on your machine; see *physbuf*(1). A GB is 10^9 bytes, and each byte
 of a copy counts once.
 
 _Pinned_ means the same copy with page-locked memory from *cudaHostAlloc*(). That
-reaches the link's full bandwidth, and varies by a few percent. _Pageable_ memory
-is from *malloc*(3), and is not registered with CUDA. Reserved memory takes the
-same route by default, but is not measured itself.
+reaches the link's full bandwidth. _Pageable_ memory is from *malloc*(3), and is not
+registered with CUDA. Reserved memory takes the same route by default, but is not
+measured itself.
 
-## Machines
+All figures are from one run of release 1.1 on one virtual machine: 16 cores of an
+Emerald Rapids Xeon, an H200 on PCIe 5 x16, driver 580, CUDA 13.0, and Linux 6.18
+with transparent huge pages on request.
 
-Each benchmark is a separate run, so compare a figure only with its own baseline.
-All machines are virtual, and share their host's memory bandwidth with others.
-
-[[ *Section*
-:[ *Machine*
-:[ *Release*
-|  Large copies, uncached memory, small copies, opening
-:  Xeon, H100
-:  1.0
-|  Streams to a GPU, latency, Python
-:  Xeon, H200
-:  1.1
-|  Rings on the CPU, heaps, recording by the commands
-:  Xeon
-:  1.1
-|  Recording by the library
-:  AMD EPYC, 2 cores
-:  1.0
-
-A Xeon machine has 16 cores, a GPU on PCIe 5 x16, driver 580 and CUDA 13.0. The one
-with the H100 is an Emerald Rapids, and runs Linux 6.18 with transparent huge pages.
+That machine shares its host's memory bandwidth with others. The pinned bandwidth to
+the GPU moved between 47 and 55 GB/s during the run, so compare a figure only with
+its own baseline.
 
 # LARGE COPIES
 
@@ -50,48 +34,47 @@ The table gives the bandwidth of 1 GiB copies, in GB/s.
 :] *Its GB/s*
 :] *Ratio*
 |  Buffer to GPU
-:  51.7
+:  48.3
 :  pinned
-:  51.6
-:  1.00
+:  47.8
+:  1.01
 |  GPU to buffer
-:  52.8
+:  55.2
 :  pinned
-:  53.0
+:  55.2
 :  1.00
 |  Both at once, each way
-:  40.6
+:  39.2
 :  pinned
-:  41.0
+:  39.4
 :  0.99
 |  Pageable to GPU
-:  41.7
+:  35.6
 :  cudaMemcpy
-:  7.5
-:  5.5
+:  5.0
+:  7.1
 |  GPU to pageable
-:  48.2
+:  49.5
 :  cudaMemcpy
-:  12.2
-:  3.9
+:  14.0
+:  3.5
 |  Host to host
-:  62.1
+:  58.5
 :  memcpy
-:  9.6
-:  6.5
+:  7.6
+:  7.7
 
-*pmem_memcpy*(3) also reaches 9.6 GB/s. From 1 MiB up, copies of a buffer reach
-0.99 of the pinned bandwidth in either direction. With both directions at once
-they reach 0.95 at 1 MiB, and 0.99 at larger sizes.
+*pmem_memcpy*(3) reaches 8.0 GB/s. From 1 MiB up, copies of a buffer reach at least
+0.98 of the pinned bandwidth, in either direction or in both at once.
 
-Against a pinned baseline of 53 to 54 GB/s, pageable memory reaches 0.79 to the
-GPU, and 0.90 from it. On the way to the GPU each byte crosses the memory bus three
+Pageable memory reaches 0.76 of the pinned bandwidth to the GPU, and 0.90 from it.
+On the way to the GPU each byte crosses the memory bus three
 times, so a host with less memory bandwidth to spare is slower. More threads, more
 streams and larger bounce buffers gain nothing. Bounce buffers that stay in a core's
 cache are slower for the GPU to read.
 
-The multithreaded routes use more CPU time: 0.27 to 0.34 seconds for 1 GiB,
-against 0.09 to 0.14 for the baselines. Their gain comes from the threads, so it is
+The multithreaded routes use more CPU time: 0.28 to 0.36 seconds for 1 GiB,
+against 0.08 to 0.22 for the baselines. Their gain comes from the threads, so it is
 much smaller on a machine with few cores. A copy between a registered buffer and a
 GPU uses CPU time only for the caller's wait.
 
@@ -107,30 +90,30 @@ which is gdrcopy's method. RAM that is truly uncached is not measured.
 :] *Its GB/s*
 :] *Ratio*
 |  To GPU
-:  7.85
+:  8.98
 :  cudaMemcpy
-:  0.013
-:  597
+:  0.0134
+:  667
 |  To host
-:  8.05
+:  9.03
 :  memcpy
-:  0.029
-:  278
+:  0.0295
+:  306
 |  To host
-:  8.05
+:  9.03
 :  loop
-:  0.69
-:  11.6
+:  0.70
+:  12.9
 |  To host, one thread
-:  0.79
+:  0.81
 :  loop
-:  0.69
-:  1.13
+:  0.70
+:  1.16
 |  From host
-:  32.7
+:  33.1
 :  loop
-:  12.1
-:  2.7
+:  10.6
+:  3.1
 
 A mapping that was never wrapped is copied to the GPU just as fast. On small
 copies the loop is up to 1.1 microseconds faster, because it has no checks and
@@ -146,59 +129,59 @@ result, in microseconds.
 :[ *Baseline*
 :] *Its time*
 |  Buffer to GPU, queued
-:  7.70
+:  7.52
 :  cudaMemcpyAsync
-:  7.34
+:  7.12
 |  GPU to buffer, queued
-:  7.30
+:  6.91
 :  cudaMemcpyAsync
-:  6.95
+:  6.57
 |  Both at once
-:  11.40
+:  11.06
 :  cudaMemcpyAsync
-:  10.59
+:  10.27
 |  GPU to pageable
-:  7.87
+:  7.63
 :  cudaMemcpy
-:  8.33
+:  7.89
 |  Pageable to GPU
 :  8.41
 :  cudaMemcpy
-:  6.83
+:  6.97
 |  Host to host
-:  0.055
+:  0.045
 :  memcpy
-:  0.035
+:  0.030
 |  The same, CUDA running
-:  0.291
+:  0.235
 :  memcpy
-:  0.035
+:  0.029
 
-Validating a copy's endpoints, context and stream takes 0.35 microseconds.
+Validating a copy's endpoints, context and stream takes about 0.4 microseconds.
 
-From pageable memory to a GPU, *physbuf_copy*(3) takes 1.4 to 2.3 microseconds
-more than *cudaMemcpy* up to 1 MiB. Over half of that is the wait for the data
-to arrive, which *cudaMemcpy* omits. At 4 MiB it is 7% slower, and at 16 MiB 2.4
-times as fast. From the GPU to pageable memory, it is faster at every size.
+From pageable memory to a GPU, *physbuf_copy*(3) takes 1.3 to 1.5 microseconds
+more than *cudaMemcpy* up to 1 MiB. About half of that is the wait for the data
+to arrive, which *cudaMemcpy* omits. At 4 MiB it is 1.5 times as fast, and at 16 MiB
+1.9 times. From the GPU to pageable memory, it is faster at every size.
 
-A small host copy takes 20 ns more than *memcpy*(3), with 1 buffer open or
-1,000. Once CUDA is initialized, each endpoint that is in no buffer adds 120 ns,
+A small host copy takes under 20 ns more than *memcpy*(3), with 1 buffer open or
+1,000. Once CUDA is initialized, each endpoint that is in no buffer adds 95 ns,
 to ask the driver whether it is GPU memory.
 
-A scatter-gather batch of 4,096 pieces of 4 KiB reaches the GPU at 36.5 GB/s.
-That is 16.6 times as fast as *cudaMemcpyBatchAsync*, and 26 times as fast as a
+A scatter-gather batch of 4,096 pieces of 4 KiB reaches the GPU at 36.7 GB/s.
+That is 17 times as fast as *cudaMemcpyBatchAsync*, and 27 times as fast as a
 loop of *cudaMemcpyAsync*.
 
 # OPENING
 
-Opening and preparing 1 GiB takes 44 ms, against 421 ms for *cudaHostAlloc*. For
-10 GiB it takes 429 ms. Initializing CUDA is not included, and takes about
-240 ms more; see *physbuf_warm_up*(3).
+Opening and preparing 1 GiB takes 47 ms, against 436 ms for *cudaHostAlloc*. For
+10 GiB it takes 458 ms. Initializing CUDA is not included, and takes about
+200 ms more; see *physbuf_warm_up*(3).
 
 # STREAMS TO A GPU
 
 The table gives a feed's bandwidth in GB/s with *physbuf_feed_acquire*(3), and in
-brackets its ratio to one pinned copy of 1 GiB, which reaches 47.8 GB/s.
+brackets its ratio to one pinned copy of 1 GiB, which reaches 54.2 GB/s.
 _Staged_ is *1G,cuda=off*, which takes the same route as reserved memory.
 _man/stream.svg_ in the source draws this table.
 
@@ -208,47 +191,47 @@ _man/stream.svg_ in the source draws this table.
 :] *Staged*
 :] *In 1.0*
 |  4 KiB
-:  2.9 (0.06)
+:  6.9 (0.13)
+:  0.5
+:  5.6 (0.10)
 :  0.4
-:  2.8 (0.06)
-:  0.3
 |  16 KiB
-:  11.0 (0.23)
-:  1.1
-:  9.1 (0.19)
-:  1.0
+:  25.6 (0.47)
+:  2.2
+:  16.3 (0.30)
+:  1.4
 |  64 KiB
-:  39.6 (0.83)
-:  7.2
-:  30.0 (0.63)
-:  1.9
+:  50.7 (0.94)
+:  10.3
+:  32.5 (0.60)
+:  2.7
 |  256 KiB
-:  46.8 (0.98)
-:  25.3
-:  37.5 (0.78)
-:  3.3
+:  51.4 (0.95)
+:  34.4
+:  37.5 (0.69)
+:  4.9
 |  1 MiB
-:  45.9 (0.96)
-:  42.9
-:  37.7 (0.79)
-:  3.6
+:  50.5 (0.93)
+:  47.6
+:  37.2 (0.69)
+:  6.4
 |  4 MiB
-:  45.5 (0.95)
-:  45.8
-:  37.9 (0.79)
-:  11.5
+:  51.4 (0.95)
+:  52.7
+:  37.0 (0.68)
+:  19.2
 |  16 MiB
-:  45.7 (0.96)
-:  46.5
-:  37.2 (0.78)
-:  20.7
+:  51.7 (0.95)
+:  54.3
+:  36.3 (0.67)
+:  28.5
 
 Below 64 KiB, the CUDA event of each release is the limit. With
-*physbuf_feed_acquire_many*(3), blocks of 4 KiB reach 45.7 (0.96) registered and
-37.2 (0.78) staged.
+*physbuf_feed_acquire_many*(3), blocks of 4 KiB reach 52.0 (0.96) registered and
+37.4 (0.69) staged.
 
-At full speed a registered feed keeps one core busy, and a staged one 12. Behind a
-card that writes 10 GB/s, a registered feed uses 0.24 cores. A staged feed loses
+At full speed a registered feed keeps one core busy, and a staged one 11. Behind a
+card that writes 10 GB/s, a registered feed uses 0.21 cores. A staged feed loses
 nothing, and uses this many:
 
 [[ *Published at a time*
@@ -256,20 +239,20 @@ nothing, and uses this many:
 :] *1 MiB*
 :] *4 MiB*
 |  16 MiB
-:  1.88
-:  1.75
-:  1.73
+:  1.53
+:  1.41
+:  1.34
 |  One block
-:  2.00
-:  1.86
-:  1.59
+:  1.93
+:  1.65
+:  1.23
 
-These figures depend on the memory bandwidth that the host has to spare. With more,
-the pinned copy and the feed are both faster, and staging needs fewer cores.
+These figures depend on the memory bandwidth that the host has to spare, which limits
+staging before the link does. With less of it, staging also needs more cores.
 
-With a kernel that checks every byte, a feed of 16 MiB blocks reaches 0.91 of the
-pinned bandwidth at a depth of 2, and 0.94 at a depth of 4. When the results are also
-copied back, the throughput is 36.6 GB/s in each direction, which is 1.57 times as
+With a kernel that checks every byte, a feed of 16 MiB blocks reaches 0.88 of the
+pinned bandwidth at a depth of 2, and 0.98 at a depth of 4. When the results are also
+copied back, the throughput is 48.5 GB/s in each direction, which is 1.83 times as
 fast as the same steps on one stream. When threads that simulate a card write 10 GB/s
 into that ring for 10 seconds, nothing is lost or corrupted, and memory use does not
 grow on the host or the GPU.
@@ -282,44 +265,44 @@ The baseline is release 1.0, with the same program.
 :] *physbuf*
 :] *In 1.0*
 |  Claim, publish, acquire and release
-:  104 ns
-:  297 ns
+:  73 ns
+:  223 ns
 |  The same, for a frame
-:  130 ns
+:  102 ns
 :  \-
 |  An empty poll
-:  80 ns
-:  201 ns
+:  58 ns
+:  150 ns
 |  Publish to a blocked reader on another core, every 5 us
-:  0.55 us
+:  0.38 us
 :  4.8 us
 |  The same, every 30 us
-:  0.57 us
-:  7.7 us
+:  0.39 us
+:  5.1 us
 |  Reader's CPU time for a block, at 5,000 a second
-:  4.7 us
-:  4.7 us
+:  3.3 us
+:  3.1 us
 |  The same, with 8 publishes for each block
-:  9.1 us
-:  27.3 us
+:  5.4 us
+:  17.3 us
 
 # HEAPS
 
-The baseline is CUDA's pool of pinned host memory, which takes 1,700 ns to allocate
+The baseline is CUDA's pool of pinned host memory, which takes 1,100 ns to allocate
 and free.
 
 [[ *Job*
 :] *Time*
 :] *Ratio*
 |  Allocate and free 4 KiB to 1 MiB
-:  87 ns
-:  20
+:  58 ns
+:  19
 |  The same, with 100,000 live allocations
-:  80 ns
-:  21
+:  61 ns
+:  18
 |  Replace one of those 100,000 at random
-:  372 ns
-:  4.6
+:  150 ns
+:  7.4
 
 The last row misses the CPU's cache in the metadata. Under a random churn of sizes
 from 256 bytes to 4 MiB, a heap of 1 GiB fails no allocation up to 82% full if each
@@ -332,35 +315,35 @@ Both parts use ext4 on a virtual disk.
 
 ## By the library
 
-*physbuf_file_write*(3) records blocks of 16 MiB at 5.1 GB/s, and
-*physbuf_file_read*(3) reads them back at 5.4 GB/s. That is 2.4 and 1.4 times as fast as *dd*(1)
+*physbuf_file_write*(3) records blocks of 16 MiB at 2.9 GB/s, and
+*physbuf_file_read*(3) reads them back at 3.8 GB/s. That is 1.3 and 1.1 times as fast as *dd*(1)
 with direct I/O at its best block size. Through the bounce buffer the ratios are
-2.2 and 1.2. There is nothing to gain on a physical disk that *dd* already
+1.3 and 1.0. There is nothing to gain on a physical disk that *dd* already
 saturates.
 
 ## By the commands
 
 The table gives the throughput of *physbuf record* as a ratio to that of
 *physbuf_file_write*(3), and of *physbuf replay* to that of *physbuf_file_read*(3), on
-blocks of 16 MiB in a ring of base pages. The baselines reach 1.04 and
-1.23 GB/s. *record* gains by
+blocks of 16 MiB in a ring of base pages. The baselines reach 2.1 and
+2.4 GB/s. *record* gains by
 copying to huge pages on one thread while another writes.
 
 [[ *Stream*
 :] *record*
 :] *replay*
 |  Blocks, written with claims
-:  1.48
-:  1.20
+:  1.46
+:  1.11
 |  Blocks of a card with a lead
-:  1.38
-:  1.09
+:  1.34
+:  1.11
 |  Frames of 1 MB
-:  1.14
-:  1.06
+:  1.47
+:  1.08
 |  Frames of 9 kB
-:  1.18
-:  0.93
+:  1.42
+:  1.02
 
 # LATENCY
 
@@ -374,23 +357,23 @@ The round trip of 8 bytes to a kernel and back:
 :] *Median*
 :] *99th percentile*
 |  Copy, launch and synchronize
-:  14.46
-:  28.47
+:  9.54
+:  13.24
 |  Mailbox in mapped GPU memory
-:  1.94
-:  2.33
+:  1.78
+:  1.87
 |  The same, at irregular times
-:  1.96
-:  2.21
+:  1.78
+:  1.86
 |  Mailbox in host memory
-:  1.92
-:  2.79
+:  1.66
+:  2.17
 |  The same, at irregular times
-:  2.20
-:  2.89
+:  2.11
+:  2.63
 |  Mailbox in GPU memory, written by copies
-:  7.95
-:  16.17
+:  5.77
+:  6.31
 
 In host memory, a message that just misses a poll waits a microsecond for the
 next poll; see *physbuf-mailbox*(7).
@@ -405,24 +388,24 @@ The median time from publishing a lone block until the CPU sees a kernel's sum o
 :] *64 KiB*
 :] *4 KiB, 99th percentile*
 |  An idle feed, and a launch
-:  21.1
-:  21.8
-:  26.9
-:  41.7
+:  13.9
+:  14.3
+:  19.0
+:  19.9
 |  Resident kernel, holding
 :  3.9
-:  4.2
-:  14.0
-:  5.8
+:  4.4
+:  13.6
+:  5.0
 |  Resident kernel, lossy
-:  5.7
-:  6.0
-:  15.9
-:  8.5
+:  5.4
+:  5.9
+:  15.2
+:  6.7
 |  Resident kernel, holding, ring in mapped GPU memory
 :  2.9
 :  2.9
-:  4.7
+:  4.5
 :  3.6
 
 A read of host memory takes a kernel over a microsecond. It needs one to see the
@@ -431,7 +414,7 @@ check before it can answer. With a ring in mapped GPU memory, the writer has sen
 data across PCIe before it publishes, which the next table shows.
 
 A writer that keeps filling a holding kernel's ring of 4 blocks gets through it every
-77 microseconds, its sleep and wake-up included.
+71 microseconds, its sleep and wake-up included.
 
 ## Mapped GPU memory
 
@@ -443,25 +426,24 @@ by *cudaMemcpyAsync*() with a synchronize, and by *physbuf_copy*(3) with each po
 :] *Device pointer*
 :] *Host pointer*
 |  Write 4 KiB
-:  9.2
-:  3.3
+:  6.7
 :  2.0
-|  Write 16 KiB
-:  11.0
-:  5.5
-:  2.8
-|  Write 64 KiB
-:  11.2
-:  8.8
-:  6.5
-|  Read 1 KiB
-:  8.5
-:  2.9
 :  1.6
+|  Write 16 KiB
+:  8.1
+:  3.6
+:  2.1
+|  Write 64 KiB
+:  8.6
+:  6.2
+:  4.7
+|  Read 1 KiB
+:  6.4
+:  1.7
+:  1.3
 
-With the device pointer, the copy must first wait for the default stream. A single
-load through the host pointer takes about a microsecond. Opening the first *mapped*
-buffer starts Vulkan, which takes about 0.2 seconds.
+With the device pointer, the copy must first wait for the default stream. Opening the
+first *mapped* buffer starts Vulkan, and takes about 140 ms.
 
 # PYTHON
 
@@ -472,30 +454,30 @@ The table compares the Python package with the same job in C, in GB/s. The array
 :] *C*
 :] *Ratio*
 |  Copy 1 GiB to the GPU
-:  52.4
-:  53.1
-:  0.99
+:  55.4
+:  55.5
+:  1.00
 |  Copy 1 GiB from the GPU
-:  53.3
-:  53.9
-:  0.99
+:  55.2
+:  55.3
+:  1.00
 |  Feed of 1 MiB blocks
-:  52.4
-:  52.5
+:  54.8
+:  54.7
 :  1.00
 |  The same, making a tensor of each
-:  40.8
-:  52.5
-:  0.78
+:  54.8
+:  54.7
+:  1.00
 |  The same, with a kernel for each
-:  32.0
-:  52.5
-:  0.61
+:  49.4
+:  54.7
+:  0.90
 
-The C feed launches no kernel. In the last two rows the CPU is the limit, at 26 and
-33 microseconds a block, so they depend on its speed. Use larger blocks for such a
-loop. A copy of 4 KiB to or from a tensor takes
-about 27 microseconds, against 9 in C.
+The C feed launches no kernel. In the last row the CPU is the limit, at 21
+microseconds a block, and a slower CPU also limits the row above. Use larger blocks
+for such a loop. A copy of 4 KiB to or from a tensor takes about 22 microseconds,
+against 8 in C.
 
 # THRESHOLDS
 
@@ -573,6 +555,7 @@ These commands then measure each section, and draw the two charts:
 
 ```
 bench=build/tests/bench gpu=build/tests/gpu/stream
+PATH=$PWD/build/src/cli:$PATH
 old="env LD_LIBRARY_PATH=build/1.0/build/src"
 
 # Large copies, uncached memory, small copies, opening
@@ -603,7 +586,7 @@ tests/bench/stream_chart.py feed.tsv feed-1.0.tsv latency.txt \\
 In the output of *copy*, pageable memory is called _plain_, and the batch is
 _pieces-to-gpu_. A host job's name has the number of open buffers, and ends in _-cuda_
 if CUDA is running. In that of *feed*, the _paced_ jobs give the cores at 10 GB/s.
-No benchmark prints the times to start CUDA and Vulkan, or that of a single load.
+*bench-latency* prints the times to start CUDA and Vulkan, which are single samples.
 
 ## What the benchmarks do
 
@@ -613,8 +596,8 @@ the library's result is checked. The library and its baselines alternate, for 5
 to 31 samples each, or 3 if a sample takes over a second. A run shorter than
 5 ms is repeated within its sample, after the same number of untimed warm-up
 runs. The output has each median, the interquartile spread, and the CPU time of
-all threads. The spread is under 5% for most rows, and 10 to 35% for many that
-use several threads or both directions.
+all threads. The spread is under 5% for most rows, but 30 to 80% for host
+copies of 16 and 64 MiB.
 
 The uncached mapping comes from Vulkan, and is used only if its read latency
 shows that it is not cached.
@@ -623,7 +606,8 @@ shows that it is not cached.
 16 MiB at a time, so the data is not in the CPU's cache. No kernel runs. The feed is
 64 MiB deep, within 4 to 256 blocks unless it uses *physbuf_feed_acquire_many*(3). A
 run takes 0.2 seconds, or 0.5 if it is paced, and *feed* gives the median of 3. The
-cores are the CPU time of every thread but the writer.
+cores are the CPU time of every thread but the writer. The baseline is the best of 8
+copies at the start, so a later dip in the host's bandwidth lowers the ratios.
 
 *bench-stream* sends 32 GiB through each feed, with a kernel that checks every byte.
 
@@ -640,7 +624,8 @@ messages; 100,000 for the irregular rows, each after a pause of 2 to 4 microseco
 and 50,000 for the rows that use copies. It times 20,000 blocks of each size from a
 ring of 16 MiB, each written and then left for 10 to 20 microseconds before it is
 published. The kernel has 256 threads, and the CPU polls for its answer. It times
-5,000 small copies of each size. Medians vary by up to 30% between runs.
+5,000 small copies of each size. A time that includes a CUDA call depends much on
+the CPU's speed.
 
 *python.py* alternates each copy with the C call for 15 samples, runs each feed 5
 times for 0.2 seconds, and gives the medians.

@@ -8,28 +8,29 @@ struct scaling {
 	double thread, most;
 };
 
-/* A staged feed of 10 GB/s keeps about 1.7 cores busy. */
-static const struct scaling cached = { 6e9, 62e9 };
-static const struct scaling streaming_read = { 0.79e9, 8e9 };
+/* A staged feed of 10 GB/s keeps about 1.4 cores busy. */
+static const struct scaling cached = { 7e9, 59e9 };
+static const struct scaling streaming_read = { 0.81e9, 9e9 };
 static const struct scaling combined_write = { 12e9, 33e9 };
 
 /* Streaming loads gain nothing on an uncached BAR. This is memcpy's figure, on each thread. */
-static const struct scaling plain_read = { PB_MEMCPY_UNCACHED, 8e9 };
+static const struct scaling plain_read = { PB_MEMCPY_UNCACHED, 9e9 };
 
 static const struct scaling unmeasured = { 0, 0 };
 
-#define MEASURED_LINK 51.6e9
+/* The mean of the two directions. */
+#define MEASURED_LINK 52e9
 
 /* The part of the link's bandwidth that staging reaches. */
-#define STAGED_SHARE_TO_GPU 0.8
+#define STAGED_SHARE_TO_GPU 0.7
 #define STAGED_SHARE_FROM_GPU 0.9
 
 /* The seconds to start a copy and wait for it, and only to queue one. */
-#define COPY_LATENCY 7.6e-6
-#define QUEUE_LATENCY 2.8e-6
+#define COPY_LATENCY 7.5e-6
+#define QUEUE_LATENCY 3e-6
 
-/* Opening and preparing 1 GiB of huge pages takes 44 ms. Base pages were not measured. */
-#define HUGE_PAGE_REGISTRATION (GIB / 44e-3)
+/* Opening and preparing 1 GiB of huge pages takes 47 ms. Base pages were not measured. */
+#define HUGE_PAGE_REGISTRATION (GIB / 47e-3)
 #define BASE_PAGE_REGISTRATION 10e9
 
 static bool is_uncached_bar(const struct pb_endpoint_facts *endpoint)

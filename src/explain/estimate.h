@@ -9,7 +9,7 @@
 #include "explain/report.h"
 
 /* In bytes a second. The uncached memory that was measured is write-combining. */
-#define PB_MEMCPY_CACHED 9.6e9
+#define PB_MEMCPY_CACHED 7.6e9
 #define PB_MEMCPY_UNCACHED 29e6
 #define PB_CUDA_MEMCPY_UNCACHED 13e6
 

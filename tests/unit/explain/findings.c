@@ -178,7 +178,7 @@ Test(findings, a_measured_bandwidth_replaces_the_estimate)
 	const struct physbuf_finding *finding;
 
 	slow(PB_CAUSE_TIMED);
-	cr_assert_not(raised("uncached-unexplained", PROBLEM, "about 8 GB/s")->measured);
+	cr_assert_not(raised("uncached-unexplained", PROBLEM, "about 9 GB/s")->measured);
 	facts.src.bandwidth = 3200000000;
 	finding = raised("uncached-unexplained", PROBLEM, "ran at 3.2 GB/s");
 	cr_assert(finding->measured && finding->bytes_per_second == 3.2e9);
@@ -268,8 +268,8 @@ Test(findings, estimates_for_small_copies_agree_with_the_manual)
 	facts.size = 4096;
 	facts.gather_error = "there is none";
 	expect_estimate("small-pieces", 4096 / (1e3 * published("Buffer to GPU, queued", LIBRARY)));
-	/* The page's text says that a loop of them is 26 times slower than 36.5 GB/s. */
-	expect_estimate("no-gather-kernel", 36.5 / 26);
+	/* The page's text says that a loop of them is 27 times slower than 36.7 GB/s. */
+	expect_estimate("no-gather-kernel", 36.7 / 27);
 	facts.dst.gpu.link = (struct pb_link_facts){ 0 };
 	cr_expect_null(strstr(find("small-pieces")->cost, "large copies"));
 }
@@ -357,7 +357,7 @@ Test(findings, a_staged_copy_reports_why_it_is_staged)
 	facts.src.cache.backing = PB_BACKING_DEVMEM;
 	facts.src.reserved = true;
 	assert_contains(
-		raised("registration-refused", NOTE, "one CPU busy for about every 6")->command,
+		raised("registration-refused", NOTE, "one CPU busy for about every 7")->command,
 		"physbuf reserve 1G --");
 	facts.src.cuda_option = PB_CUDA_OFF;
 	raised("registration-refused", WARNING, "without cuda=off");
@@ -373,7 +373,7 @@ Test(findings, an_unprepared_buffer_is_a_note)
 {
 	facts.src.was_untried = true;
 	raised("not-prepared", NOTE, "physbuf_prepare(buf, 0)");
-	raised("not-prepared", NOTE, "up to 44 ms");
+	raised("not-prepared", NOTE, "up to 47 ms");
 	facts.dst = facts.src;
 	absent("not-prepared");
 }
