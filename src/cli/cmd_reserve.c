@@ -109,6 +109,8 @@ static int propose(struct pb_json *out, const struct pb_deploy_request *request)
 	struct pb_proposal proposal;
 	int ret = pb_propose(memory_map, request->size, request->dma_bits, &proposal);
 
+	if (ret == -ENOMEM)
+		pb_append_message("; ask for no more, or use huge: memory");
 	if (ret)
 		return pb_cli_add_existing(request, ret);
 	if (pb_cli.json) {

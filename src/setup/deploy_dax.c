@@ -77,7 +77,7 @@ static int place(struct pb_deployment *plan, const struct pb_memory_map *map,
 	if (!proposal.replaces && size + struct_pages + taken + PB_RAM_TO_LEAVE > ram)
 		return pb_fail(-ENOMEM,
 			       "a DAX device of %s needs %s of Linux's own RAM to describe its "
-			       "pages, which would leave too little; ask for that much less",
+			       "pages, which would leave too little",
 			       PB_SIZE(request->size), PB_SIZE(struct_pages));
 
 	set_range(plan, pb_round_up(proposal.address, REGION_ALIGN), size);
@@ -106,6 +106,32 @@ static int replace_reservation(struct pb_deployment *plan, const struct pb_deplo
 	return 0;
 }
 
+/* The largest device below the request, in whole MiB, that place() accepts; or 0. */
+static uint64_t largest_device(struct pb_deploy_request request)
+{
+	uint64_t fits = 0, fails = pb_round_up(request.size, MIB);
+	PB_KEEP_ERROR();
+
+	while (fails - fits > MIB) {
+		request.size = pb_round_down(fits + (fails - fits) / 2, MIB);
+		if (place(&(struct pb_deployment){ 0 }, request.memory_map, &request))
+			fails = request.size;
+		else
+			fits = request.size;
+	}
+	return fits;
+}
+
+static int fail_too_large(const struct pb_deploy_request *request)
+{
+	uint64_t largest = largest_device(*request);
+
+	if (!largest)
+		return pb_fail(-ENOMEM, "%s; use huge: memory", physbuf_error());
+	return pb_fail(-ENOMEM, "%s; ask for %s or less, or use huge: memory", physbuf_error(),
+		       PB_SIZE_SPEC(largest));
+}
+
 int pb_deploy_dax(struct pb_deployment *plan, const struct pb_deploy_request *request)
 {
 	const struct pb_memory_map *map = request->memory_map;
@@ -130,5 +156,7 @@ int pb_deploy_dax(struct pb_deployment *plan, const struct pb_deploy_request *re
 		}
 	}
 	ret = place(plan, map, request);
-	return ret == -ENOMEM ? replace_reservation(plan, request) : ret;
+	if (ret != -ENOMEM)
+		return ret;
+	return replace_reservation(plan, request) ? fail_too_large(request) : 0;
 }

@@ -114,12 +114,10 @@ static int fail_too_large(const struct search *search, uint64_t ram, uint64_t sp
 	if (search->taken.size)
 		pb_append_message("%s is set aside for %s, and ", PB_SIZE(search->taken.size),
 				  search->taken.names);
-	return pb_fail(
-		-ENOMEM,
-		"%sthe most that can be reserved in one piece%s is %s; ask for no more, or use "
-		"huge: memory",
-		physbuf_error(), search->limit < UINT64_MAX ? " that the card can address" : "",
-		PB_SIZE_SPEC(pb_round_down(MIN(spare, search->largest), MIB)));
+	return pb_fail(-ENOMEM, "%sthe most that can be reserved in one piece%s is %s",
+		       physbuf_error(),
+		       search->limit < UINT64_MAX ? " that the card can address" : "",
+		       PB_SIZE_SPEC(pb_round_down(MIN(spare, search->largest), MIB)));
 }
 
 int pb_propose(const struct pb_memory_map *memory_map, uint64_t size, unsigned int dma_bits,

@@ -15,7 +15,11 @@ struct pb_proposal {
 /* pb_check_has_memmap() - Fail unless memmap= works here, and its effect can be predicted. */
 int pb_check_has_memmap(const struct pb_memory_map *memory_map);
 
-/* pb_propose() - Place @size bytes within a DMA address width of @dma_bits. 0 means no limit. */
+/*
+ * pb_propose() - Place @size bytes within a DMA address width of @dma_bits. 0 means no limit.
+ *
+ * The message for -ENOMEM ends with the most that fits, and the caller adds what to do.
+ */
 int pb_propose(const struct pb_memory_map *memory_map, uint64_t size, unsigned int dma_bits,
 	       struct pb_proposal *proposal);
 

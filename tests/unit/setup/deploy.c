@@ -66,6 +66,23 @@ Test(deploy, a_dax_device_is_large_enough_and_is_found_after_the_reboot)
 	}
 }
 
+Test(deploy, the_size_that_an_error_advises_is_the_largest_that_fits)
+{
+	static const char *const lines[] = { "", "memmap=4K$6G", "hugepages=1500" };
+
+	for (size_t i = 0; i < ARRAY_SIZE(lines); i++) {
+		boot(lines[i], 4 * GIB);
+		assert_fails(pb_deploy_dax(&plan, &request), -ENOMEM, "M or less");
+		request.size = strtoull(strstr(physbuf_error(), "ask for ") + 8, NULL, 10) * MIB;
+		assert_ok(pb_deploy_dax(&plan, &request));
+		request.size += MIB;
+		assert_fails(pb_deploy_dax(&plan, &request), -ENOMEM, "M or less");
+	}
+
+	request.dma_bits = 28;
+	assert_fails(pb_deploy_dax(&plan, &request), -ENOMEM, "; use huge: memory");
+}
+
 Test(deploy, a_reservation_is_replaced_only_if_the_device_does_not_fit_beside_it)
 {
 	boot("memmap=1G$7G", GIB);
