@@ -148,6 +148,9 @@ a mapping of text, and from that *dtype*, *channels*, *sample_size* and *shape*.
 *buffer* is its whole memory. *status*() gives its position, state and readers,
 and *list_rings*() the same for every ring. Closing a ring closes its readers.
 
+*attach*(_name_, timeout=_seconds_) first waits until the ring exists and has a living
+writer. The default, 0, does not wait, and also opens a ring whose stream has ended.
+
 _ring_.*blocks*(_size_) opens a holding reader at once, and returns it. It is an
 iterator that ends with the stream. Without a size, it yields whole frames. The
 options are:

@@ -4,9 +4,12 @@
  * many at a time, so that a slow stream is written promptly and a fast one in large requests.
  */
 #include <inttypes.h>
+#include <string.h>
+#include <unistd.h>
 
 #include "base/size.h"
 #include "cli/cli.h"
+#include "cli/ring_list.h"
 #include "cli/sigmf/format.h"
 #include "cli/sigmf/recorder.h"
 #include "cli/stop.h"
@@ -45,13 +48,25 @@ static uint64_t recorded(const struct job *job)
 	return job->closed_size + pb_recorder_size(&job->recorder);
 }
 
+static int suggest_ring(const struct physbuf_ring_info *ring, void *context)
+{
+	const struct job *job = context;
+
+	if (ring->owner != geteuid() && !strcmp(ring->name, job->name))
+		pb_cli_warn("waiting for your own ring %s; to record another user's, name it %s",
+			    job->name, PB_OWNED_NAME(ring->owner, ring->name));
+	return 0;
+}
+
 static int wait_for_writer(struct job *job)
 {
-	for (;;) {
-		int ret = pb_ring_status_by_name(job->name, &job->info);
+	for (bool first = true;; first = false) {
+		int ret = pb_ring_check_running(job->name);
 
-		if (ret ? ret != -ENOENT : job->info.state == PHYSBUF_RING_RUNNING)
+		if (ret != -ENOENT)
 			return ret;
+		if (first)
+			physbuf_ring_list(suggest_ring, job);
 		job->oldest = true; /* the stream is new, so all of it is wanted */
 		pb_cli_progress("waiting for a writer of %s", job->name);
 		if (!pb_stop_sleep_until(pb_now_ns() + POLL_MS * 1000000 / 5))

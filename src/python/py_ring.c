@@ -4,6 +4,7 @@
 
 #include "base/error.h"
 #include "python/py_view.h"
+#include "ring/status.h"
 
 static int close_ring(void *ring)
 {
@@ -63,6 +64,17 @@ PB_PY_FUNCTION(ring_attach)
 		return NULL;
 	ret = WITHOUT_GIL(physbuf_ring_attach(&ring, name));
 	return ret ? pb_py_raise(ret) : new_ring(ring, NULL);
+}
+
+PB_PY_FUNCTION(ring_is_running)
+{
+	const char *name;
+	int ret;
+
+	if (!PyArg_ParseTuple(args, "s", &name))
+		return NULL;
+	ret = WITHOUT_GIL(pb_ring_check_running(name));
+	return ret && ret != -ENOENT ? pb_py_raise(ret) : PyBool_FromLong(!ret);
 }
 
 PB_PY_FUNCTION(ring_buffer)
@@ -165,8 +177,7 @@ PB_PY_FUNCTION(ring_watch)
 }
 
 PyMethodDef pb_py_ring_functions[] = {
-	PB_PY_ENTRY(ring_attach), PB_PY_ENTRY(ring_buffer),
-	PB_PY_ENTRY(ring_create), PB_PY_ENTRY(ring_header),
-	PB_PY_ENTRY(ring_list),	  PB_PY_ENTRY(ring_status),
-	PB_PY_ENTRY(ring_watch),  { 0 },
+	PB_PY_ENTRY(ring_attach), PB_PY_ENTRY(ring_buffer),	PB_PY_ENTRY(ring_create),
+	PB_PY_ENTRY(ring_header), PB_PY_ENTRY(ring_is_running), PB_PY_ENTRY(ring_list),
+	PB_PY_ENTRY(ring_status), PB_PY_ENTRY(ring_watch),	{ 0 },
 };

@@ -95,6 +95,16 @@ int pb_ring_status_by_name(const char *name, struct physbuf_ring_info *info)
 	return ret ? ret : inspect(owner, name, info);
 }
 
+int pb_ring_check_running(const char *name)
+{
+	struct physbuf_ring_info info;
+	int ret = pb_ring_status_by_name(name, &info);
+
+	if (ret || info.state == PHYSBUF_RING_RUNNING)
+		return ret;
+	return pb_fail(-ENOENT, "the stream in ring \"%s\" has ended; start its writer", name);
+}
+
 static int visit_file(const struct pb_shm_name *id, const struct stat *status, void *context)
 {
 	const struct listing *listing = context;

@@ -275,6 +275,29 @@ def test_timeouts_interrupts_seeks_and_descriptors():
     assert reader.read(0).position == 2048
 
 
+def test_attach_waits_for_a_living_writer(name):
+    with pytest.raises(FileNotFoundError):
+        physbuf.attach(name)
+    with pytest.raises(TimeoutError, match="no ring named"):
+        physbuf.attach(name, timeout=0.02)
+    with pytest.raises(OSError, match="name") as error:
+        physbuf.attach("a/b/c", timeout=None)
+    assert error.value.errno == errno.EINVAL
+
+    with named_ring(name) as old:
+        old.finish()
+        physbuf.attach(name).close()
+        with pytest.raises(TimeoutError, match="has ended"):
+            physbuf.attach(name, timeout=0.02)
+
+    writers = []
+    timer = threading.Timer(0.1, lambda: writers.append(named_ring(name, header={"take": 2})))
+    timer.start()
+    with physbuf.attach(name, timeout=100) as ring:
+        assert ring.header["take"] == "2"
+    timer.join()
+
+
 def test_status(name):
     writer = named_ring(name, writer="card", lead="1K")
     reader = physbuf.attach(name).blocks("1K")

@@ -4,13 +4,14 @@
 from __future__ import annotations
 
 import contextlib
+import time
 import types
 import weakref
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
 from . import _core, _status
-from ._arguments import to_size
+from ._arguments import to_size, wait
 from ._buffer import Buffer
 from ._foreign import view_of
 from ._handle import HandleOwner
@@ -23,6 +24,7 @@ if TYPE_CHECKING:
 FEED_SIZE = 64 << 20  # of all its blocks, which is enough for the link's full bandwidth
 FEED_DEPTH_MIN = 4
 FEED_DEPTH_MAX = 256
+WRITER_POLL_MS = 10
 
 
 def _read_header(handle: _core.Handle) -> dict[str, str]:
@@ -134,6 +136,18 @@ class Ring(HandleOwner):
                 closing.callback(reader.close)
 
 
-def attach(name: str) -> Ring:
-    """Open the ring called `name`, or "USER/name", for reading."""
+def attach(name: str, *, timeout: float | None = 0) -> Ring:
+    """Open the ring called `name`, or "USER/name", for reading.
+
+    Unless `timeout` is 0, first wait that many seconds at most for it to have a living writer.
+    """
+
+    def poll(milliseconds: int) -> bool:
+        if _core.ring_is_running(name):
+            return True
+        time.sleep(min(milliseconds, WRITER_POLL_MS) / 1000)
+        return False
+
+    if timeout != 0:
+        wait(poll, timeout)
     return Ring(_core.ring_attach(name), name)
