@@ -95,6 +95,12 @@ data_is_kept() {
 	wipefs -a /dev/pmem0
 }
 
+a_stopped_udev_is_named() {
+	on_machine systemctl stop systemd-udevd{-control.socket,-kernel.socket,.service}
+	prints 1 'udev is not running' run_printed_commands dax
+	on_machine systemctl start systemd-udevd{-control.socket,-kernel.socket,.service}
+}
+
 units_are_valid() {
 	local output
 
@@ -121,6 +127,10 @@ a_second_member_reads_a_ring() {
 
 	head -c 65536 /dev/urandom >/tmp/README.md
 	as_member sh -c "cd /tmp; ${replay/--loop/--readers 1} wait \$!" &
+	until as_analyst physbuf ls | grep -q ^capture/adc; do
+		kill -0 $!
+	done
+	prints 124 'name it capture/adc' as_analyst timeout 3 physbuf record --wait adc /tmp/shot
 	as_analyst timeout 60 physbuf record --wait capture/adc /tmp/shot
 	wait $!
 	cmp /tmp/README.md /tmp/shot.sigmf-data
@@ -163,6 +173,7 @@ a_member_captures() {
 
 set_up() {
 	start_systemd
+	check "the set-up says so if udev is not running" a_stopped_udev_is_named
 	check "the set-up does not erase data" data_is_kept
 	check "the printed commands set up device DAX" run_printed_commands dax
 	check "the printed commands set up huge pages" run_printed_commands huge
