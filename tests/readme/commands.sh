@@ -23,7 +23,7 @@ stream_is_read() {
 	{
 		echo "trap 'kill \$! 2>/dev/null || true; wait' EXIT"
 		"$snippet" sh 'physbuf record'
-		"$snippet" sh 'python3 read.py'
+		"$snippet" sh 'python3 read.py' | sed 's,/usr/bin/python3,python3,'
 	} | rename_ring >stream.sh
 	bash -e stream.sh | tee output
 	grep -q "^readme-$$ .*running" output
@@ -43,6 +43,17 @@ stream_has_the_files_bytes() {
 		    start = int(position) % len(text)
 		    assert mean == f"{sum(stream[start : start + (1 << 20)]) / (1 << 20):.3f}"
 	PYTHON
+}
+
+# The reader is started first, and finds no ring.
+recording_is_read_once() {
+	local reader
+
+	PYTHONPATH=build/src/python python3 read.py >once &
+	reader=$!
+	timeout 60 physbuf replay --readers 1 shot "readme-$$"
+	wait $reader
+	grep '^at 0: .*, 0 bytes lost' once
 }
 
 template_runs() {
@@ -70,6 +81,7 @@ each_example_is_listed() {
 
 check "a replayed stream is recorded, listed and read from Python" stream_is_read
 check "the recording and Python's blocks have the file's bytes" stream_has_the_files_bytes
+check "a recording that is played once is read from its start" recording_is_read_once
 check "the template is built with pkg-config, and runs" template_runs
 check "the README's links lead to files" links_lead_to_files README.md
 check "the links of examples/README.md lead to files" links_lead_to_files examples/README.md
