@@ -79,8 +79,8 @@ static void add_udev_rule(struct pb_strbuf *out, const struct pb_deployment *pla
 			       "	RUN+=\"/bin/sh -c 'cd /sys%%p && chgrp %s %s'\", \\\n"
 			       "	RUN+=\"/bin/sh -c 'cd /sys%%p && chmod g+r %s'\"",
 			       group, group, files, files);
-	pb_strbuf_addf(out, "\nEND\nudevadm control --reload ||\n"
-			    "	fail 'udev is not running; start it, and run the set-up again'\n\n");
+	pb_strbuf_addf(out, "\nEND\n");
+	pb_strbuf_addf(out, "udevadm control --reload || fail 'udev is not running; start it'\n\n");
 }
 
 /* systemd's PATH lacks this command if it is installed under a prefix such as /opt. */
