@@ -61,7 +61,7 @@ static int suggest_ring(const struct physbuf_ring_info *ring, void *context)
 static int wait_for_writer(struct job *job)
 {
 	for (bool first = true;; first = false) {
-		int ret = pb_ring_check_running(job->name);
+		int ret = pb_ring_check_running(job->name, &job->info);
 
 		if (ret != -ENOENT)
 			return ret;

@@ -83,7 +83,7 @@ static int open_memory(struct job *job)
 	struct pb_spec spec = { 0 };
 	int ret;
 
-	if (!pb_ring_status_by_name(job->name, &info) && info.state == PHYSBUF_RING_RUNNING)
+	if (!pb_ring_check_running(job->name, &info))
 		return pb_fail(-EBUSY,
 			       "ring \"%s\" has a writer (%s); stop it, or use another name",
 			       job->name, pb_ring_writer_text(&info).text);

@@ -68,12 +68,13 @@ PB_PY_FUNCTION(ring_attach)
 
 PB_PY_FUNCTION(ring_is_running)
 {
+	struct physbuf_ring_info info;
 	const char *name;
 	int ret;
 
 	if (!PyArg_ParseTuple(args, "s", &name))
 		return NULL;
-	ret = WITHOUT_GIL(pb_ring_check_running(name));
+	ret = WITHOUT_GIL(pb_ring_check_running(name, &info));
 	return ret && ret != -ENOENT ? pb_py_raise(ret) : PyBool_FromLong(!ret);
 }
 

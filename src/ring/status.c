@@ -95,12 +95,11 @@ int pb_ring_status_by_name(const char *name, struct physbuf_ring_info *info)
 	return ret ? ret : inspect(owner, name, info);
 }
 
-int pb_ring_check_running(const char *name)
+int pb_ring_check_running(const char *name, struct physbuf_ring_info *info)
 {
-	struct physbuf_ring_info info;
-	int ret = pb_ring_status_by_name(name, &info);
+	int ret = pb_ring_status_by_name(name, info);
 
-	if (ret || info.state == PHYSBUF_RING_RUNNING)
+	if (ret || info->state == PHYSBUF_RING_RUNNING)
 		return ret;
 	return pb_fail(-ENOENT, "the stream in ring \"%s\" has ended; start its writer", name);
 }
