@@ -3,6 +3,8 @@
 # udev, with only the commands that physbuf reserve prints and the files in physbuf-deploy(7).
 # shellcheck source=tests/guest/harness/boot.sh
 . "$(dirname "$0")/harness/boot.sh"
+# shellcheck source=tests/cli/common.sh
+. "$TOP/tests/cli/common.sh"
 
 card=0000:00:02.0
 vfio_card=0000:00:03.0
@@ -127,9 +129,7 @@ a_second_member_reads_a_ring() {
 
 	head -c 65536 /dev/urandom >/tmp/README.md
 	as_member sh -c "cd /tmp; ${replay/--loop/--readers 1} wait \$!" &
-	until as_analyst physbuf ls | grep -q ^capture/adc; do
-		kill -0 $!
-	done
+	eventually prints 0 ^capture/adc as_analyst physbuf ls
 	prints 124 'name it capture/adc' as_analyst timeout 3 physbuf record --wait adc /tmp/shot
 	as_analyst timeout 60 physbuf record --wait capture/adc /tmp/shot
 	wait $!
