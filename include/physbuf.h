@@ -79,6 +79,9 @@ int physbuf_wrap(struct physbuf **buf, void *data, size_t size, const char *opti
  */
 int physbuf_prepare(struct physbuf *buf, int gpu);
 
+/** physbuf_ref() - Take another reference to @buf, for physbuf_close() to drop. Returns @buf. */
+struct physbuf *physbuf_ref(struct physbuf *buf);
+
 /**
  * physbuf_close() - Drop the caller's reference to @buf, which may be NULL.
  *
@@ -394,6 +397,55 @@ void physbuf_heap_close(struct physbuf_heap *heap);
  */
 int physbuf_find(struct physbuf **buf, size_t *offset, const void *data);
 
+/* Headers. A stream's header is up to 64 KiB of "key=value" lines. */
+
+struct physbuf_header_entry {
+	const char *key;
+	const char *value;
+};
+
+enum physbuf_value_kind {
+	PHYSBUF_VALUE_UNSIGNED,
+	PHYSBUF_VALUE_SIGNED,
+	PHYSBUF_VALUE_FLOAT,
+};
+
+/* Only the library allocates these, and may add members at the end. */
+struct physbuf_header {
+	const char *text;			    /* as it was given */
+	const struct physbuf_header_entry *entries; /* in the order of the text */
+	size_t count;
+
+	/* The sample format, from datatype= (by default ru8), channels= and shape=. */
+	enum physbuf_value_kind kind;
+	unsigned int bits; /* of one value. A complex sample has two */
+	bool is_complex;
+	bool big_endian;
+	uint64_t channels;
+	size_t sample_size;    /* the bytes in one sample of every channel */
+	const uint64_t *shape; /* the samples along each of @rank axes */
+	size_t rank;	       /* 0 without shape= */
+	uint64_t record_size;  /* the bytes in one such image or record, or else @sample_size */
+
+	/* Each is 0 if its key is absent. */
+	double sample_rate;
+	double frequency;
+	int64_t start_ns; /* UTC since 1970 */
+};
+
+/**
+ * physbuf_header_parse() - Parse a copy of @text, which may be NULL. The caller frees *@header.
+ *
+ * Return: 0; -EINVAL for what physbuf_ring_create_ex() would reject.
+ */
+int physbuf_header_parse(struct physbuf_header **header, const char *text);
+
+/** physbuf_header_get() - The value of @key, or NULL. Valid until @header is freed. */
+const char *physbuf_header_get(const struct physbuf_header *header, const char *key);
+
+/** physbuf_header_free() - Free @header, which may be NULL. */
+void physbuf_header_free(struct physbuf_header *header);
+
 /*
  * Ring buffers. One writer (the producer) sends a stream of bytes to several readers (consumers).
  * A position counts bytes from the start of the stream and never wraps. A byte's offset in the
@@ -434,11 +486,11 @@ enum physbuf_ring_state {
 	PHYSBUF_RING_RUNNING,
 	PHYSBUF_RING_FINISHED,
 	PHYSBUF_RING_ABANDONED, /* the writer died, or closed without finishing */
-	PHYSBUF_RING_REPLACED,	/* it was removed, or a new ring has its name or its memory */
+	PHYSBUF_RING_REPLACED,	/* it was removed, or something else has taken its memory */
 };
 
 struct physbuf_reader_info {
-	int pid; /* 0 if the reader uses release 1.0, which also leaves @lost at 0 */
+	int pid;
 	enum physbuf_reader_mode mode;
 	uint64_t position; /* it needs nothing before this */
 	uint64_t lag;	   /* bytes published after @position */
@@ -448,7 +500,7 @@ struct physbuf_reader_info {
 struct physbuf_ring_info {
 	char name[72];	/* "" for an unnamed ring */
 	uint32_t owner; /* a user id */
-	int writer_pid; /* 0 if the writer uses release 1.0 */
+	int writer_pid;
 	enum physbuf_writer writer;
 	enum physbuf_ring_state state;
 	uint64_t size;
@@ -459,7 +511,9 @@ struct physbuf_ring_info {
 	uint64_t max_frame;	/* max_frame=, or 0 */
 	uint64_t frames;	/* published so far */
 	uint64_t missing;	/* bytes that the device has dropped so far */
-	uint64_t reserved[8];
+	uint64_t estimated;	/* the part of @missing that is only an estimate */
+	uint64_t lead_exceeded; /* the number of publishes that went past the claims and the lead */
+	uint64_t reserved[6];
 
 	uint64_t reader_count; /* every holding reader, and up to 64 lossy ones */
 	struct physbuf_reader_info readers[128];
@@ -471,8 +525,8 @@ struct physbuf_ring_info {
  * Other processes of this user open it by @name, which may be NULL. @lead is the maximum number of
  * bytes that a free-running card has in flight, or 0 for a writer that uses claims.
  *
- * Return: 0; -EBUSY if @name has a live writer; -EOPNOTSUPP if @buf needs cache synchronization and
- * this machine has no way to do it.
+ * Return: 0; -EBUSY if @name, or another ring in the same memory, has a live writer; -EOPNOTSUPP if
+ * @buf needs cache synchronization and this machine has no way to do it.
  */
 int physbuf_ring_create(struct physbuf_ring **ring, struct physbuf *buf, const char *name,
 			enum physbuf_writer writer, size_t lead);
@@ -490,9 +544,28 @@ int physbuf_ring_create_ex(struct physbuf_ring **ring, struct physbuf *buf, cons
  * physbuf_ring_attach() - Open the ring called "NAME" or "USER/NAME", and map its memory read-only.
  *
  * Return: 0; -ENOENT; -EACCES without the right to the ring or its memory; -EOPNOTSUPP if the
- * memory has no path, or the writer uses release 1.0.
+ * memory has no path; -EPROTONOSUPPORT if the writer's library has another ring format.
  */
 int physbuf_ring_attach(struct physbuf_ring **ring, const char *name);
+
+/**
+ * physbuf_ring_attach_wait() - Wait until @name has a living writer or a new ring, and attach.
+ *
+ * A ring is new if it was created after @since_ns on CLOCK_MONOTONIC; 0 stands for now. The readers
+ * of a new ring start at position 0, and count what they have missed as lost. To wait in several
+ * calls, pass each the time at which the first began.
+ *
+ * Return: 0; -ETIMEDOUT; otherwise as physbuf_ring_attach().
+ */
+int physbuf_ring_attach_wait(struct physbuf_ring **ring, const char *name, uint64_t since_ns,
+			     int timeout_ms);
+
+/**
+ * physbuf_ring_remove() - Remove the ring called "NAME" or "USER/NAME", but not its buffer.
+ *
+ * Return: 0; -ENOENT; -EBUSY if it has a writer or a reader, unless @force ends their stream.
+ */
+int physbuf_ring_remove(const char *name, bool force);
 
 /** physbuf_ring_buffer() - The ring's buffer, which is borrowed: do not close it. */
 struct physbuf *physbuf_ring_buffer(const struct physbuf_ring *ring);
@@ -502,6 +575,9 @@ const char *physbuf_ring_header(const struct physbuf_ring *ring, const char *key
 
 /** physbuf_ring_status() - Get the position and the state of @ring, and those of its readers. */
 int physbuf_ring_status(struct physbuf_ring *ring, struct physbuf_ring_info *info);
+
+/** physbuf_ring_stat() - The same for "NAME" or "USER/NAME". It needs no right to the memory. */
+int physbuf_ring_stat(const char *name, struct physbuf_ring_info *info);
 
 /**
  * physbuf_ring_list() - Call @visit for each named ring, of any user, that the caller can read.
@@ -536,19 +612,43 @@ int physbuf_ring_claim(struct physbuf_ring *ring, struct physbuf_span *span, siz
  * physbuf_ring_publish() - Tell the readers that all data before @position is written.
  *
  * Return: 0; -EOVERFLOW if @position is beyond both the claims and the lead. It is published
- * anyway, but a reader may have released an overwritten span without an error.
+ * anyway, and the readers count what may have been overwritten as lost.
  */
 int physbuf_ring_publish(struct physbuf_ring *ring, uint64_t position);
 
 /**
  * physbuf_ring_publish_frame() - Record @frame, and publish the stream up to its end.
  *
- * If it ends inside the newest claim, the rest of that claim is given back.
+ * If it ends inside the newest claim, the rest of that claim is given back. The rest of an earlier
+ * claim is padding.
  *
  * Return: 0; -EINVAL if it goes backwards or splits a sample; -EMSGSIZE if it exceeds max_frame=;
  * -EOVERFLOW as for physbuf_ring_publish().
  */
 int physbuf_ring_publish_frame(struct physbuf_ring *ring, const struct physbuf_frame *frame);
+
+/**
+ * physbuf_ring_pad() - Say that the @size bytes after the last frame are padding, and no loss.
+ *
+ * It is for a card that writes without claims, and starts each frame in a new slot.
+ */
+int physbuf_ring_pad(struct physbuf_ring *ring, uint64_t size);
+
+/**
+ * physbuf_ring_drop() - Say that the device dropped @size bytes at the published position.
+ *
+ * Readers count them as lost. With frames, it is the same as the next frame's missing bytes.
+ */
+int physbuf_ring_drop(struct physbuf_ring *ring, uint64_t size, bool is_estimate);
+
+/**
+ * physbuf_ring_drain() - Wait until the holding readers have released all that is published.
+ *
+ * A reader gets a last, short block only after physbuf_ring_finish(), so call that first.
+ *
+ * Return: 0; -ETIMEDOUT; -EPIPE if the ring was removed or replaced.
+ */
+int physbuf_ring_drain(struct physbuf_ring *ring, int timeout_ms);
 
 /** physbuf_ring_wait_readers() - Wait until the ring has at least @count holding readers. */
 int physbuf_ring_wait_readers(struct physbuf_ring *ring, unsigned int count, int timeout_ms);
@@ -581,10 +681,22 @@ int physbuf_reader_open(struct physbuf_reader **reader, struct physbuf_ring *rin
  * A reader may hold several spans, and must release them in order.
  *
  * Return: 0; -ETIMEDOUT; -ENODATA at the end of a finished stream; -EOWNERDEAD if the writer died
- * or closed without finishing; -EINTR after physbuf_reader_interrupt().
+ * or closed without finishing; -EINTR after physbuf_reader_interrupt(); -EOVERFLOW, once, if the
+ * writer exceeded its lead and may have overwritten spans that were released as intact. Then they
+ * lie in the @span->size bytes from @span->position, @span->skipped of those bytes have joined the
+ * reader's loss, nothing is acquired, and the reader can go on.
  */
 int physbuf_reader_acquire(struct physbuf_reader *reader, struct physbuf_span *span,
 			   int timeout_ms);
+
+/**
+ * physbuf_reader_acquire_many() - Acquire up to @max_blocks consecutive blocks as one span.
+ *
+ * The call waits only for the first block. The span stops before any loss and at the end of the
+ * buffer. A frame, or a short last block, comes alone.
+ */
+int physbuf_reader_acquire_many(struct physbuf_reader *reader, struct physbuf_span *span,
+				size_t max_blocks, int timeout_ms);
 
 /**
  * physbuf_reader_release() - Release the oldest held @span, after every read of it has completed.
@@ -593,6 +705,14 @@ int physbuf_reader_acquire(struct physbuf_reader *reader, struct physbuf_span *s
  * is released and counted as lost.
  */
 int physbuf_reader_release(struct physbuf_reader *reader, const struct physbuf_span *span);
+
+/**
+ * physbuf_reader_release_many() - The same, but lose only the blocks that may be overwritten.
+ *
+ * Those are the first *@stale bytes of @span, and the rest is intact. Stale blocks are no error.
+ */
+int physbuf_reader_release_many(struct physbuf_reader *reader, const struct physbuf_span *span,
+				size_t *stale);
 
 /**
  * physbuf_reader_frame() - Get the record of the frame that contains @position, or follows a hole.

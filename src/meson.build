@@ -14,8 +14,8 @@ internal_include = include_directories('.')
 library_deps = [threads, dependency('dl'), uring]
 
 sources = []
-foreach layer : ['base', 'system', 'thread', 'cuda', 'source', 'buffer', 'copy', 'explain', 'alloc',
-                 'io', 'ring', 'mailbox', 'setup']
+foreach layer : ['base', 'system', 'thread', 'cuda', 'source', 'buffer', 'sample', 'copy', 'explain',
+                 'alloc', 'io', 'mailbox', 'ring', 'feed', 'setup']
   subdir(layer)
 endforeach
 
@@ -72,4 +72,5 @@ foreach name : ['physbufConfig.cmake', 'physbufConfigVersion.cmake']
                  install_dir: cmake_directory)
 endforeach
 
+subdir('stream')
 subdir('cli')

@@ -6,15 +6,10 @@
 #include <stdlib.h>
 #include <sys/queue.h>
 
-#include "alloc/stream_event.h"
-#include "alloc/tlsf.h"
-#include "base/error.h"
-#include "base/fork.h"
-#include "base/size.h"
+#include "alloc/alloc.h"
 #include "buffer/buffer.h"
-#include "buffer/query.h"
-#include "copy/transfer.h"
-#include "thread/cancel.h"
+#include "copy/copy.h"
+#include "thread/thread.h"
 
 /* Each free on a stream retires this many earlier ones at most, so that events do not pile up. */
 #define RETIRED_PER_FREE 2

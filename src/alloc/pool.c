@@ -10,12 +10,10 @@
 #include <physbuf.h>
 #include <stdlib.h>
 
-#include "alloc/stream_event.h"
-#include "base/error.h"
-#include "base/fork.h"
+#include "alloc/alloc.h"
 #include "buffer/buffer.h"
-#include "copy/transfer.h"
-#include "thread/futex.h"
+#include "copy/copy.h"
+#include "thread/thread.h"
 
 #define NONE UINT32_MAX
 #define GENERATION ((uint64_t)1 << 32)

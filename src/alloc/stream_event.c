@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-#include "alloc/stream_event.h"
+#include "alloc/alloc.h"
 
 static bool belongs_to(const struct pb_stream_event *event, const struct pb_cuda_scope *scope)
 {

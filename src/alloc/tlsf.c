@@ -1,9 +1,7 @@
 /* SPDX-License-Identifier: MIT */
-#include "alloc/tlsf.h"
+#include "alloc/alloc.h"
 
 #include <stdlib.h>
-
-#include "base/error.h"
 
 #define NO_CLASS (PB_TLSF_LEVELS * 64U)
 #define NOT_FREE UINT32_MAX /* in a block's @prev */

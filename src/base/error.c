@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-#include "base/error.h"
+#include "base/base.h"
 
 #include <stdarg.h>
 #include <stdio.h>

@@ -1,23 +1,22 @@
 /* SPDX-License-Identifier: MIT */
-#include "base/fork.h"
+#include "base/base.h"
 
 #include <pthread.h>
 #include <stdatomic.h>
 #include <unistd.h>
 
-#include "base/error.h"
-
 #define FDS_MAX (1 << 20) /* the kernel's default for fs.nr_open */
 
 /* Preferring the writer keeps busy threads from starving a fork. */
-#define GATE_INITIALIZER PTHREAD_RWLOCK_WRITER_NONRECURSIVE_INITIALIZER_NP
+#define FORK_LOCK_INITIALIZER PTHREAD_RWLOCK_WRITER_NONRECURSIVE_INITIALIZER_NP
 
 static pthread_mutex_t locks[] = { [0 ... PB_ORDER_COUNT - 1] = PTHREAD_MUTEX_INITIALIZER };
 static const struct pb_fork_state *_Atomic states[PB_ORDER_COUNT];
 static atomic_bool installed;
 static unsigned int depth;
 
-static pthread_rwlock_t gate = GATE_INITIALIZER; /* a fork writes, and those who block it read */
+static pthread_rwlock_t fork_lock =
+	FORK_LOCK_INITIALIZER; /* a fork writes, and those who block it read */
 static _Thread_local unsigned int blocks;
 
 static _Atomic uint64_t clofork[FDS_MAX / 64];
@@ -33,7 +32,7 @@ static void before_fork(void)
 	}
 	for (size_t i = 0; i < PB_ORDER_COUNT; i++)
 		pthread_mutex_lock(&locks[i]);
-	pthread_rwlock_wrlock(&gate);
+	pthread_rwlock_wrlock(&fork_lock);
 }
 
 static void unlock_all(void)
@@ -44,7 +43,7 @@ static void unlock_all(void)
 
 static void in_parent(void)
 {
-	pthread_rwlock_unlock(&gate);
+	pthread_rwlock_unlock(&fork_lock);
 	unlock_all();
 }
 
@@ -63,7 +62,7 @@ static void in_child(void)
 {
 	depth++;
 	/* Unlocking would fail, because the thread has a new id. */
-	gate = (pthread_rwlock_t)GATE_INITIALIZER;
+	fork_lock = (pthread_rwlock_t)FORK_LOCK_INITIALIZER;
 	close_descriptors();
 	for (size_t i = 0; i < PB_ORDER_COUNT; i++) {
 		const struct pb_fork_state *state = states[i];
@@ -116,13 +115,13 @@ void pb_fork_block(void)
 {
 	install_once();
 	if (!blocks++)
-		pthread_rwlock_rdlock(&gate);
+		pthread_rwlock_rdlock(&fork_lock);
 }
 
 bool pb_fork_try_block(void)
 {
 	install_once();
-	if (!blocks && pthread_rwlock_tryrdlock(&gate))
+	if (!blocks && pthread_rwlock_tryrdlock(&fork_lock))
 		return false;
 	blocks++;
 	return true;
@@ -131,23 +130,32 @@ bool pb_fork_try_block(void)
 void pb_fork_unblock(void)
 {
 	if (!--blocks)
-		pthread_rwlock_unlock(&gate);
+		pthread_rwlock_unlock(&fork_lock);
 }
 
 bool pb_fork_try_block_leaf(void)
 {
-	return !pthread_rwlock_tryrdlock(&gate);
+	return !pthread_rwlock_tryrdlock(&fork_lock);
 }
 
 void pb_fork_unblock_leaf(void)
 {
-	pthread_rwlock_unlock(&gate);
+	pthread_rwlock_unlock(&fork_lock);
 }
 
 unsigned int pb_fork_depth(void)
 {
 	install_once();
 	return depth;
+}
+
+int pb_bad_handle(const void *handle, const char *kind, const char *remedy)
+{
+	if (!handle)
+		return pb_fail(-EINVAL, "the %s is NULL; pass one that was opened", kind);
+	return pb_fail(-EPERM,
+		       "this %s was opened before a fork, and a child can only close it; %s", kind,
+		       remedy);
 }
 
 static uint64_t bit_of(int fd)

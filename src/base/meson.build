@@ -7,5 +7,7 @@ sources += files(
   'size.c',
   'spec.c',
   'strbuf.c',
+  'timestamp.c',
+  'users.c',
   'version.c',
 )

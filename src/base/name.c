@@ -1,11 +1,9 @@
 /* SPDX-License-Identifier: MIT */
-#include "base/name.h"
+#include "base/base.h"
 
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-
-#include "base/error.h"
 
 int pb_check_name(const char *name)
 {

@@ -1,7 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-#include "base/rows.h"
-
-#include "base/error.h"
+#include "base/base.h"
 
 int pb_rows_check_endpoint(const char *name, const char *start, size_t pitch,
 			   const struct pb_rows *rows)

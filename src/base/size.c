@@ -1,12 +1,10 @@
 /* SPDX-License-Identifier: MIT */
-#include "base/size.h"
+#include "base/base.h"
 
 #include <inttypes.h>
 #include <stdio.h>
 #include <string.h>
 #include <strings.h>
-
-#include "base/error.h"
 
 #define SPACE " \t\r\n\v\f"
 

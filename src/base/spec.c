@@ -1,11 +1,8 @@
 /* SPDX-License-Identifier: MIT */
-#include "base/spec.h"
+#include "base/base.h"
 
 #include <stdlib.h>
 #include <string.h>
-
-#include "base/error.h"
-#include "base/size.h"
 
 #define SPACE " \t\r\n\v\f"
 #define BYTE_ORDER_MARK "\xef\xbb\xbf" /* some editors start a configuration file with one */

@@ -1,12 +1,10 @@
 // SPDX-License-Identifier: MIT
-#include "base/strbuf.h"
+#include "base/base.h"
 
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-
-#include "base/error.h"
 
 /* Makes space for @more bytes and a NUL. */
 static bool grow(struct pb_strbuf *text, size_t more)

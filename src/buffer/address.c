@@ -2,12 +2,8 @@
 /* The addresses that go into a card's registers. */
 #include <string.h>
 
-#include "base/error.h"
-#include "buffer/registry.h"
-#include "buffer/vfio.h"
-#include "source/bus.h"
-#include "system/read.h"
-#include "thread/cancel.h"
+#include "buffer/buffer.h"
+#include "thread/thread.h"
 
 /*
  * Finding a device's address translation takes a dozen system calls, and a scatter-gather list may

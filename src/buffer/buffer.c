@@ -7,14 +7,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "base/error.h"
-#include "base/fork.h"
-#include "buffer/registration.h"
-#include "buffer/registry.h"
-#include "buffer/vfio.h"
-#include "source/gpu.h"
-#include "source/mapping.h"
-#include "thread/cancel.h"
+#include "thread/thread.h"
 
 #define POLL_US 100
 
@@ -189,6 +182,11 @@ static void wait_for_users(const struct physbuf *buf)
 }
 
 /* NOLINTNEXTLINE(misc-no-recursion): @buf->host has no host mapping of its own */
+struct physbuf *physbuf_ref(struct physbuf *buf)
+{
+	return buf ? pb_buffer_get(buf) : NULL;
+}
+
 void physbuf_close(struct physbuf *buf)
 {
 	PB_DEFER_CANCEL();

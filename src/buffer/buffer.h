@@ -2,11 +2,50 @@
 /* The buffer handle: memory from a source, with its references and its CUDA registration. */
 #pragma once
 
+#include <physbuf.h>
 #include <pthread.h>
 
-#include "buffer/query.h"
-#include "cuda/retry.h"
+#include "cuda/cuda.h"
 #include "source/source.h"
+
+/* What the command needs from a buffer beyond physbuf.h, without the layout of the handle. */
+
+/* Each matches the member of struct pb_memory with the same name. */
+enum pb_buffer_flag {
+	PB_BUFFER_RAM = 1 << 0,
+	PB_BUFFER_ALLOCATED = 1 << 1,
+	PB_BUFFER_FIXED = 1 << 2,
+	PB_BUFFER_IO = 1 << 3,
+	PB_BUFFER_UNCACHED = 1 << 4, /* see pb_memory_is_uncached() */
+};
+
+/* pb_buffer_open() - physbuf_open(), for a spec that has been parsed. */
+int pb_buffer_open(struct physbuf **buf, const struct pb_spec *spec);
+
+/* pb_buffer_is() - Whether @buf has any of @flags. */
+bool pb_buffer_is(const struct physbuf *buf, unsigned int flags);
+
+/* pb_buffer_gpu() - The CUDA device that holds the memory, or -1 for host memory. */
+int pb_buffer_gpu(const struct physbuf *buf);
+
+/* pb_buffer_cuda_gpu() - That device, or the one whose context has registered it, or else 0. */
+int pb_buffer_cuda_gpu(const struct physbuf *buf);
+
+/* pb_buffer_cuda_error() - Why a faster registration mode failed, or NULL. Not thread-safe. */
+const char *pb_buffer_cuda_error(const struct physbuf *buf);
+
+/* pb_buffer_fd() - The descriptor of the mapped file, which @buf still owns, or -1. */
+int pb_buffer_fd(const struct physbuf *buf);
+
+/* pb_buffer_file_offset() - The offset of the first byte of @buf in that file. */
+uint64_t pb_buffer_file_offset(const struct physbuf *buf);
+
+/*
+ * pb_buffer_set_never_written() - Promise that the writers of rings on @buf only publish.
+ *
+ * Creating such a ring then leaves the other rings in the same memory running.
+ */
+void pb_buffer_set_never_written(struct physbuf *buf);
 
 struct pb_vfio_mapping;
 
@@ -71,3 +110,76 @@ int pb_check_has_addresses(const struct pb_memory *mem);
 
 /* pb_check_dma() - Check a buffer and a PCI @device for DMA. @name gets the device's sysfs name. */
 int pb_check_dma(const struct physbuf *buf, const char *device, char name[PB_PCI_NAME_SIZE]);
+
+/*
+ * Registering a buffer with CUDA, as cudaHostRegister() does. The modes are tried in order: as
+ * pageable memory, as I/O memory, and last not at all, which leaves copies staged. The handle keeps
+ * the mode in use, and why the faster ones failed.
+ */
+
+/* pb_register_at_open() - Do what the spec's cuda= asks for. */
+int pb_register_at_open(struct physbuf *buf, const struct pb_spec *spec);
+
+/*
+ * pb_register() - Register @buf for @scope's GPU, unless that was done since its last reset.
+ *
+ * If CUDA rejects the memory, the buffer is left staged. If the cause may pass, some later calls
+ * try again. Returns the mode, or a negative errno.
+ */
+int pb_register(struct physbuf *buf, const struct pb_cuda_scope *scope);
+
+/* pb_register_ahead() - The same, but a failed registration is tried again now, and not later. */
+int pb_register_ahead(struct physbuf *buf, const struct pb_cuda_scope *scope);
+
+/* pb_register_or_fail() - pb_register(), but staging is -EOPNOTSUPP, with the reason. */
+int pb_register_or_fail(struct physbuf *buf, const struct pb_cuda_scope *scope);
+
+/* pb_registration_pins() - 1 if @buf's registration pins it, 0 if not, or -1 if it has none. */
+int pb_registration_pins(const struct physbuf *buf);
+
+/* pb_unregister() - Wait for the copies that were queued on @buf, and undo our own registration. */
+void pb_unregister(struct physbuf *buf);
+
+/* pb_may_be_cached() - Whether the CPU may hold lines of @mem that an I/O registration misses. */
+static inline bool pb_may_be_cached(const struct pb_memory *mem)
+{
+	return mem->cache == PHYSBUF_CACHE_WRITE_BACK || mem->cache == PHYSBUF_CACHE_UNKNOWN;
+}
+
+/* The registry of open buffers, which finds the buffer that a pointer is in. */
+
+#define PB_BUFFERS_MAX 16384 /* each takes three of the 65,530 mappings that Linux allows */
+
+/* pb_registry_add() - -EBUSY, with *@other held, if @buf overlaps that open buffer. */
+int pb_registry_add(struct physbuf *buf, struct physbuf **other);
+
+/* pb_registry_remove() - Stop new copies from finding @buf. It need not be listed. */
+void pb_registry_remove(struct physbuf *buf);
+
+/*
+ * pb_registry_hold() - The first buffer that the range touches, guard pages included, or NULL.
+ *
+ * Its close waits until pb_registry_release(). *@gap_start and *@gap_end are set to the gap
+ * between buffers around a range that touches none.
+ */
+struct physbuf *pb_registry_hold(uintptr_t start, size_t size, uintptr_t *gap_start,
+				 uintptr_t *gap_end);
+void pb_registry_release(struct physbuf *buf);
+
+/* With no bit set, both endpoints are inside buffers for which memcpy() is right. */
+enum pb_fast_lookup {
+	PB_DST_OUTSIDE = 1 << 0, /* it touches no buffer */
+	PB_SRC_OUTSIDE = 1 << 1,
+	PB_NEEDS_FULL_LOOKUP = 1 << 2,
+};
+
+/* pb_registry_fast_lookup() - Classify both endpoints of a small copy without a lock. */
+unsigned int pb_registry_fast_lookup(uintptr_t dst, uintptr_t src, size_t size);
+
+/* What physbuf_vfio_map() has recorded in a handle. */
+
+/* pb_vfio_address() - Where @device, spelt as sysfs does, sees @buf's first byte; 0 if nowhere. */
+uint64_t pb_vfio_address(struct physbuf *buf, const char *device);
+
+/* pb_vfio_unmap_all() - Undo every physbuf_vfio_map() of @buf. */
+void pb_vfio_unmap_all(struct physbuf *buf, bool inherited);

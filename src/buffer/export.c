@@ -1,8 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 /* A buffer's pointers for kernels and for the CPU, and dma-bufs for other devices. */
-#include "base/error.h"
-#include "buffer/registration.h"
-#include "source/gpu.h"
+#include "buffer/buffer.h"
 
 static int check_export(const struct physbuf *buf, const void *result)
 {

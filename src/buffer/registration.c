@@ -1,12 +1,10 @@
 /* SPDX-License-Identifier: MIT */
-#include "buffer/registration.h"
+#include "buffer/buffer.h"
 
 #include <stdio.h>
 #include <string.h>
 
-#include "base/error.h"
-#include "source/cache/flush.h"
-#include "system/read.h"
+#include "source/cache/cache.h"
 
 static void add_error(struct physbuf *buf, const char *text)
 {

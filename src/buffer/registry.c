@@ -7,11 +7,7 @@
  * The entries lie in the middle of the array, so that a change moves those on its shorter side. New
  * mappings come below earlier ones, and the heap and the stack lie beyond them, so those are few.
  */
-#include "buffer/registry.h"
-
-#include "base/error.h"
-#include "base/fork.h"
-#include "source/mapping.h"
+#include "buffer/buffer.h"
 
 #define SLOTS (2 * (size_t)PB_BUFFERS_MAX)
 

@@ -1,9 +1,8 @@
 /* SPDX-License-Identifier: MIT */
 /* Cache maintenance for a device whose DMA is not coherent with the CPU's cache. */
-#include "base/error.h"
 #include "buffer/buffer.h"
-#include "source/cache/flush.h"
-#include "thread/cancel.h"
+#include "source/cache/cache.h"
+#include "thread/thread.h"
 
 /*
  * User space cannot discard a line without writing it back. So a range is cleaned before the device

@@ -2,9 +2,6 @@
 /* Checks of the arguments that many calls on a buffer share. */
 #include "buffer/buffer.h"
 
-#include "base/error.h"
-#include "base/fork.h"
-
 int pb_buffer_check(const struct physbuf *buf)
 {
 	if (!buf)

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 /* Mapping a buffer in the application's VFIO type 1 container. */
-#include "buffer/vfio.h"
+#include "buffer/buffer.h"
 
 #include <fcntl.h>
 #include <inttypes.h>
@@ -11,13 +11,7 @@
 #include <sys/ioctl.h>
 #include <sys/syscall.h>
 
-#include "base/error.h"
-#include "base/fork.h"
-#include "base/size.h"
-#include "source/bus.h"
-#include "system/pci.h"
-#include "system/read.h"
-#include "thread/cancel.h"
+#include "thread/thread.h"
 
 struct pb_vfio_mapping {
 	struct pb_vfio_mapping *next;

@@ -8,10 +8,7 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "base/size.h"
 #include "cli/cli.h"
-#include "system/scan.h"
-#include "system/users.h"
 
 #define WORD_MAX 24
 

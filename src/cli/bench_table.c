@@ -1,8 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 /* physbuf bench: the results, as a table and as JSON. */
-#include "base/size.h"
 #include "cli/cmd_bench.h"
-#include "explain/explain.h"
 
 /* What is left of a row after its figures, and a mark at the end of a full bar. */
 #define BAR_COLUMNS (PB_BENCH_COLUMNS - 57 - 1)

@@ -2,7 +2,7 @@
 /* The optional features, and which of them this build has. */
 #pragma once
 
-#include "base/json.h"
+#include "base/base.h"
 
 /* pb_features_print() - Append a heading, and a line for each feature. */
 void pb_features_print(struct pb_strbuf *out);

@@ -2,9 +2,8 @@
 /* What the verbs of the command share. */
 #pragma once
 
-#include "explain/report.h"
-#include "source/reserved/reservation.h"
-#include "source/source.h"
+#include "explain/explain.h"
+#include "source/reserved/reserved.h"
 
 enum pb_exit {
 	PB_EXIT_OK,

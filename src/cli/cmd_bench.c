@@ -5,12 +5,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "base/error.h"
-#include "base/size.h"
-#include "buffer/query.h"
+#include "buffer/buffer.h"
 #include "cli/spec_operand.h"
-#include "copy/preview.h"
-#include "cuda/cuda.h"
 
 #define DEFAULT_SPEC "256M"
 #define DEFAULT_STREAM_SPEC "1G" /* larger than any CPU's cache */

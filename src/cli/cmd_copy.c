@@ -8,15 +8,11 @@
 #include <string.h>
 #include <sys/mman.h>
 
-#include "base/error.h"
-#include "base/size.h"
-#include "buffer/query.h"
+#include "buffer/buffer.h"
 #include "cli/cli.h"
 #include "cli/spec_operand.h"
-#include "cli/stop.h"
-#include "io/file.h"
-#include "source/cache/flush.h"
-#include "system/backing.h"
+#include "io/io.h"
+#include "stream/stop.h"
 
 #define CHUNK (64 * MIB) /* enough to saturate a disk, and small enough to show progress */
 #define UNKNOWN UINT64_MAX

@@ -1,15 +1,13 @@
 /* SPDX-License-Identifier: MIT */
 /* physbuf doctor: print the facts about the machine, then the findings. */
-#include "setup/doctor.h"
+#include "setup/setup.h"
 
 #include <inttypes.h>
 #include <stdio.h>
 #include <string.h>
 
-#include "base/size.h"
 #include "cli/build_features.h"
 #include "cli/cli.h"
-#include "explain/link.h"
 
 static const char *answer_name(enum pb_answer answer)
 {

@@ -2,12 +2,9 @@
 /* physbuf info: the properties and extents of a buffer. */
 #include <inttypes.h>
 
-#include "base/size.h"
-#include "buffer/registration.h"
+#include "buffer/buffer.h"
 #include "cli/cli.h"
 #include "cli/spec_operand.h"
-#include "explain/explain.h"
-#include "source/extent_table.h"
 
 #define EXTENTS_SHOWN 8
 

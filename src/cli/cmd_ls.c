@@ -3,11 +3,9 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
-#include "base/size.h"
 #include "cli/cli.h"
 #include "cli/ring_list.h"
-#include "source/pages/directory.h"
-#include "system/users.h"
+#include "source/pages/pages.h"
 
 #define COLUMNS "%-20s %-10s %10s  %-10s"
 

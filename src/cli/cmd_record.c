@@ -7,14 +7,12 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "base/size.h"
 #include "cli/cli.h"
 #include "cli/ring_list.h"
-#include "cli/sigmf/format.h"
-#include "cli/sigmf/recorder.h"
-#include "cli/stop.h"
-#include "ring/reader.h"
-#include "ring/status.h"
+#include "ring/ring.h"
+#include "stream/sigmf/format.h"
+#include "stream/sigmf/recorder.h"
+#include "stream/stop.h"
 
 #define POLL_MS 50
 #define NO_LIMIT UINT64_MAX

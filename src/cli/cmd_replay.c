@@ -3,19 +3,15 @@
 #include <inttypes.h>
 #include <sys/statvfs.h>
 
-#include "base/error.h"
-#include "base/size.h"
 #include "cli/cli.h"
-#include "cli/player.h"
 #include "cli/ring_list.h"
-#include "cli/sigmf/format.h"
 #include "cli/spec_operand.h"
-#include "cli/stop.h"
-#include "io/file.h"
-#include "ring/control.h"
-#include "ring/status.h"
-#include "source/pages/directory.h"
-#include "system/users.h"
+#include "io/io.h"
+#include "ring/ring.h"
+#include "source/pages/pages.h"
+#include "stream/player.h"
+#include "stream/sigmf/format.h"
+#include "stream/stop.h"
 
 #define RING_SIZE (64 * MIB)
 #define FRAME_RECORDS (64 * PB_PLAYER_FRAMES)

@@ -3,14 +3,10 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-#include "base/error.h"
-#include "base/size.h"
 #include "cli/cli.h"
 #include "cli/reserve_check.h"
 #include "cli/reserve_deploy.h"
 #include "cli/reserve_edit.h"
-#include "setup/proposal.h"
-#include "system/read.h"
 
 /* Each file needs its own separator between size and address. The first row is the kernel's. */
 static const struct spelling {

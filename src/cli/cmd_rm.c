@@ -1,10 +1,9 @@
 /* SPDX-License-Identifier: MIT */
 /* physbuf rm. Like rm(1), it goes on to the other names after a failure. */
-#include "base/error.h"
 #include "cli/cli.h"
 #include "cli/ring_list.h"
-#include "ring/remove.h"
-#include "source/pages/directory.h"
+#include "ring/ring.h"
+#include "source/pages/pages.h"
 
 /* The ring goes first, so that its readers are told before their memory goes. */
 static int remove_name(const char *name, bool force)

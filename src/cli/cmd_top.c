@@ -5,11 +5,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "base/error.h"
-#include "base/size.h"
 #include "cli/cli.h"
 #include "cli/ring_list.h"
-#include "cli/stop.h"
+#include "stream/stop.h"
 
 #define FIRST_INTERVAL_NS 250000000
 #define INTERVAL_NS 1000000000

@@ -2,12 +2,9 @@
 /* physbuf why: what slows copies from a buffer, or from the mappings of a running program. */
 #include <stdio.h>
 
-#include "base/error.h"
-#include "buffer/query.h"
+#include "buffer/buffer.h"
 #include "cli/cli.h"
 #include "cli/spec_operand.h"
-#include "copy/endpoint.h"
-#include "explain/explain.h"
 
 /* Large enough to take the route of any larger copy, and still quick from uncached memory. */
 #define SAMPLE_SIZE (64 * MIB)

@@ -3,7 +3,7 @@
 
 #include <errno.h>
 
-#include "base/util.h"
+#include "base/base.h"
 
 #define NAME(number) [number] = #number
 

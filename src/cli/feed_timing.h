@@ -8,7 +8,7 @@
 
 #include <physbuf.h>
 
-#include "base/util.h"
+#include "base/base.h"
 
 #define PB_FEED_PACE 10e9	 /* bytes a second, for a paced run */
 #define PB_FEED_BURST (16 * MIB) /* the usual @step, and the largest span */

@@ -4,7 +4,6 @@
 #include <string.h>
 #include <sys/ioctl.h>
 
-#include "base/error.h"
 #include "cli/cli.h"
 #include "cli/errno_name.h"
 

@@ -5,13 +5,9 @@
 #include <inttypes.h>
 #include <string.h>
 
-#include "base/size.h"
 #include "cli/cli.h"
-#include "setup/boot/bootloader.h"
-#include "setup/boot_allocations.h"
-#include "setup/cmdline_check.h"
-#include "setup/proposal.h"
-#include "system/read.h"
+#include "setup/boot/boot.h"
+#include "setup/setup.h"
 
 /* The entry with the highest of these is reported in full, and gives the exit status. */
 enum verdict {

@@ -2,8 +2,7 @@
 /* The --check half of physbuf reserve. */
 #pragma once
 
-#include "base/json.h"
-#include "source/reserved/memory_map.h"
+#include "source/reserved/reserved.h"
 
 /*
  * pb_cli_reserve_check() - Write to @out what @input would do as @memory_map's command line.

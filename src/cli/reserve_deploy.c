@@ -5,8 +5,6 @@
 #include <inttypes.h>
 #include <string.h>
 
-#include "base/error.h"
-#include "base/size.h"
 #include "cli/cli.h"
 #include "cli/reserve_edit.h"
 

@@ -2,8 +2,7 @@
 /* The output of physbuf reserve --dax and --huge, and the advice of plain reserve. */
 #pragma once
 
-#include "base/json.h"
-#include "setup/deploy.h"
+#include "setup/setup.h"
 
 /* pb_cli_print_deployment() - Append the steps that lead from here to @plan's spec. */
 void pb_cli_print_deployment(struct pb_strbuf *out, const struct pb_deployment *plan,

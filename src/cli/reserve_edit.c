@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: MIT */
 #include "cli/reserve_edit.h"
 
-#include "setup/boot/boot_edit.h"
-#include "system/read.h"
+#include "setup/boot/boot.h"
+#include "system/system.h"
 
 static void print_edit(struct pb_strbuf *out, const struct pb_boot_edit *edit)
 {

@@ -5,9 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "base/error.h"
-#include "ring/status.h"
-#include "system/users.h"
+#include "ring/ring.h"
 
 static const char *const writer_names[] = { "cpu", "card", "watched" };
 

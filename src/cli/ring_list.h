@@ -4,8 +4,7 @@
 
 #include <physbuf.h>
 
-#include "base/json.h"
-#include "base/name.h"
+#include "base/base.h"
 
 struct pb_ring_list {
 	struct physbuf_ring_info *rings; /* the caller frees this; sorted by owner, then by name */

@@ -7,14 +7,9 @@
 #include <stdio.h>
 #include <strings.h>
 
-#include "base/size.h"
 #include "cli/cli.h"
-#include "ring/status.h"
-#include "source/pages/directory.h"
-#include "system/backing.h"
-#include "system/dma_heap.h"
-#include "system/scan.h"
-#include "system/tasks.h"
+#include "ring/ring.h"
+#include "source/pages/pages.h"
 
 /* A smaller number in hexadecimal is more often a size, such as 0x100000. */
 #define LOWEST_ADDRESS (16 * MIB)

@@ -5,7 +5,7 @@
  */
 #pragma once
 
-#include "source/options.h"
+#include "source/source.h"
 
 /* pb_cli_spec() - Parse an operand that is a spec. Returns false after a usage error. */
 bool pb_cli_spec(struct pb_spec *spec, const char *text);

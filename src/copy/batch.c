@@ -3,13 +3,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "base/error.h"
-#include "base/rows.h"
-#include "buffer/registry.h"
+#include "buffer/buffer.h"
 #include "copy/cpu/routine.h"
-#include "copy/endpoint.h"
-#include "copy/staging/descriptor.h"
-#include "copy/transfer.h"
+#include "copy/staging/staging.h"
 
 #define BATCH_MAX ((size_t)1 << 24)
 

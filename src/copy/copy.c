@@ -2,12 +2,8 @@
 /* The copy calls, and the fast path that keeps small ones as fast as memcpy(). */
 #include <string.h>
 
-#include "base/error.h"
-#include "base/rows.h"
-#include "buffer/registry.h"
-#include "copy/endpoint.h"
-#include "copy/host.h"
-#include "copy/transfer.h"
+#include "buffer/buffer.h"
+#include "copy/copy.h"
 
 /* What pb_registry_fast_lookup() sees, if the copy is well formed and too small to be timed. */
 static inline unsigned int fast_lookup(const void *dst, const void *src, size_t size)

@@ -1,10 +1,7 @@
 /* SPDX-License-Identifier: MIT */
-#include "copy/endpoint.h"
+#include "copy/copy.h"
 
-#include "base/error.h"
-#include "buffer/registration.h"
-#include "buffer/registry.h"
-#include "source/gpu.h"
+#include "buffer/buffer.h"
 
 static const char *role(bool written)
 {

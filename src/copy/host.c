@@ -1,12 +1,11 @@
 /* SPDX-License-Identifier: MIT */
-#include "copy/host.h"
+#include "copy/copy.h"
 
 #include <string.h>
 
-#include "base/rows.h"
 #include "copy/cpu/routine.h"
-#include "source/cache/flush.h"
-#include "thread/workers.h"
+#include "source/cache/cache.h"
+#include "thread/thread.h"
 
 struct task {
 	const struct pb_rows *rows;

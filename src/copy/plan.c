@@ -1,9 +1,8 @@
 /* SPDX-License-Identifier: MIT */
-#include "copy/plan.h"
+#include "copy/copy.h"
 
-#include "base/util.h"
 #include "copy/cpu/routine.h"
-#include "thread/workers.h"
+#include "thread/thread.h"
 
 /* How a route is split among threads. A share takes about as long as waking a thread does. */
 struct split {

@@ -1,11 +1,8 @@
 /* SPDX-License-Identifier: MIT */
 /* Doing ahead of time what a first copy would. */
-#include "buffer/registration.h"
-#include "copy/staging/bounce.h"
-#include "copy/staging/descriptor.h"
-#include "copy/staging/double_buffer.h"
-#include "source/gpu.h"
-#include "thread/workers.h"
+#include "buffer/buffer.h"
+#include "copy/staging/staging.h"
+#include "thread/thread.h"
 
 static int prepare(struct physbuf *buf, const struct pb_cuda_scope *scope)
 {

@@ -1,16 +1,9 @@
 /* SPDX-License-Identifier: MIT */
-#include "copy/transfer.h"
 
-#include "base/error.h"
-#include "base/rows.h"
 #include "buffer/buffer.h"
-#include "copy/endpoint.h"
-#include "copy/host.h"
-#include "copy/preview.h"
-#include "copy/staging/bounce.h"
-#include "copy/staging/double_buffer.h"
-#include "source/cache/reread.h"
-#include "thread/workers.h"
+#include "copy/staging/staging.h"
+#include "source/cache/cache.h"
+#include "thread/thread.h"
 
 struct transfer {
 	struct pb_rows rows; /* cut short by prepare() where two registrations meet */

@@ -1,15 +1,10 @@
 /* SPDX-License-Identifier: MIT */
-#include "copy/upload.h"
 
 #include <stdlib.h>
 
-#include "base/error.h"
-#include "base/fork.h"
 #include "copy/cpu/routine.h"
 #include "copy/staging/staging.h"
-#include "copy/transfer.h"
-#include "thread/futex.h"
-#include "thread/workers.h"
+#include "thread/thread.h"
 
 /* With this many workers, the caller does more good by keeping them supplied than by copying. */
 #define WORKERS_WITHOUT_CALLER 8

@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: MIT */
 /* A build without CUDA: no pointer is a GPU's, and whatever needs a GPU fails. */
-#include "base/error.h"
 #include "cuda/cuda.h"
 
 #pragma GCC diagnostic ignored "-Wunused-parameter"

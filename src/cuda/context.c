@@ -2,10 +2,8 @@
 /* Devices and their contexts. The driver's handle for a device is its number. */
 #include <stdatomic.h>
 
-#include "base/name.h"
-#include "base/spec.h"
 #include "cuda/driver.h"
-#include "thread/cancel.h"
+#include "thread/thread.h"
 
 /* Retained for good: releasing the last reference would reset the device under the application. */
 static _Atomic CUcontext primaries[PB_GPUS_MAX];

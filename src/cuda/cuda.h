@@ -8,10 +8,13 @@
  */
 #pragma once
 
+#include <errno.h>
+#include <link.h>
 #include <physbuf.h>
+#include <stdatomic.h>
+#include <stdbool.h>
 
-#include "base/memory_type.h"
-#include "base/rows.h"
+#include "base/base.h"
 
 struct CUevent_st;
 struct CUextMemory_st;
@@ -180,3 +183,50 @@ int pb_cuda_load_gather(void **kernel);
 
 /* pb_cuda_gather() - Move the @count pieces that are listed at the device address @list. */
 int pb_cuda_gather(void *kernel, uintptr_t list, unsigned int count, struct CUstream_st *stream);
+
+/* Noticing, cheaply, that the application has loaded another shared object. */
+
+/*
+ * pb_last_startup_object() - The last of the objects that the program was linked with, or NULL.
+ *
+ * Those are never unloaded, so the result may be kept. dlopen() appends to the same list.
+ */
+const struct link_map *pb_last_startup_object(void);
+
+/* pb_loaded_after() - Whether any object follows @last now. It takes no lock. */
+static inline bool pb_loaded_after(const struct link_map *last)
+{
+	return __atomic_load_n(&last->l_next, __ATOMIC_RELAXED);
+}
+
+/*
+ * When to repeat optional set-up, such as a registration, that failed for a reason that may pass.
+ * An attempt can take 0.1 s for each GB, so only the 1st, 2nd, 4th, 8th... use after it tries
+ * again.
+ */
+
+/* Starts as { 0 }. */
+struct pb_retry {
+	atomic_bool pending;
+	_Atomic uint64_t uses;
+};
+
+/* pb_retry_record() - Note an attempt's result. Errors that cannot change are not tried again. */
+static inline void pb_retry_record(struct pb_retry *retry, int error)
+{
+	retry->pending = error && error != -EINVAL && error != -EOPNOTSUPP && error != -EPERM;
+	if (!retry->pending)
+		retry->uses = 0;
+}
+
+/* pb_retry_is_due() - Count a use, and say whether it should try again. */
+static inline bool pb_retry_is_due(struct pb_retry *retry)
+{
+	return unlikely(retry->pending) && pb_is_power_of_two(++retry->uses);
+}
+
+/* pb_retry_stop() - For physbuf_prepare(), after which no copy may do any set-up. */
+static inline void pb_retry_stop(struct pb_retry *retry)
+{
+	pb_retry_record(retry, 0);
+}

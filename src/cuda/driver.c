@@ -8,9 +8,7 @@
 #include <string.h>
 
 #include "base/dlopen_note.h"
-#include "base/fork.h"
-#include "cuda/link_map.h"
-#include "thread/cancel.h"
+#include "thread/thread.h"
 
 #define DRIVER "libcuda.so.1"
 PB_DLOPEN_NOTE(DRIVER, "cuda", "suggested", "GPU memory, and copies to and from it");

@@ -4,7 +4,6 @@
 
 #include <cuda.h>
 
-#include "base/error.h"
 #include "cuda/cuda.h"
 
 /* Each is in every driver since CUDA 12.0. cuda.h turns some names into their "_v2" symbols. */

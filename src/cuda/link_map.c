@@ -1,11 +1,9 @@
 /* SPDX-License-Identifier: MIT */
-#include "cuda/link_map.h"
+#include "cuda/cuda.h"
 
 #include <dlfcn.h>
 #include <string.h>
 #include <sys/auxv.h>
-
-#include "base/util.h"
 
 static bool needs(const struct link_map *object, const char *name)
 {

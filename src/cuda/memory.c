@@ -2,8 +2,6 @@
 /* Registrations and GPU memory. */
 #include <fcntl.h>
 
-#include "base/fork.h"
-#include "base/size.h"
 #include "cuda/driver.h"
 
 /* From driver 580 on, a larger registration fails as "out of memory", however much is free. */

@@ -4,12 +4,8 @@
 #include <stdatomic.h>
 #include <stdlib.h>
 
-#include "base/error.h"
-#include "base/fork.h"
-#include "base/spec.h"
 #include "cuda/cuda.h"
-#include "thread/cancel.h"
-#include "thread/spawn.h"
+#include "thread/thread.h"
 
 #define POLL_US 1000
 

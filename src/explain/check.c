@@ -1,10 +1,7 @@
 // SPDX-License-Identifier: MIT
-#include "explain/check.h"
+#include "explain/explain.h"
 
 #include <inttypes.h>
-
-#include "base/size.h"
-#include "explain/estimate.h"
 
 struct pb_finding *pb_endpoint_finding(const struct pb_check *check, enum pb_finding_id id)
 {

@@ -3,9 +3,7 @@
 #include <inttypes.h>
 #include <string.h>
 
-#include "base/size.h"
-#include "explain/check.h"
-#include "explain/estimate.h"
+#include "explain/explain.h"
 
 /* A mapping this small that is not known to be RAM holds registers, which must stay uncached. */
 #define REGISTERS_MAX (256 * KIB)

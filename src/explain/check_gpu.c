@@ -1,9 +1,6 @@
 // SPDX-License-Identifier: MIT
 /* Checks of a GPU endpoint: its link, the size of the copy, and copies between GPUs. */
-#include "base/size.h"
-#include "explain/check.h"
-#include "explain/estimate.h"
-#include "explain/link.h"
+#include "explain/explain.h"
 
 /* Below this size, starting a copy takes longer than moving its bytes. */
 #define SMALL_COPY (256 * KIB)

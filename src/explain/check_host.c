@@ -2,10 +2,7 @@
 /* Checks of host memory and the CPUs: CUDA registration, page size, NUMA node and threads. */
 #include <inttypes.h>
 
-#include "base/size.h"
-#include "copy/endpoint.h"
-#include "explain/check.h"
-#include "explain/estimate.h"
+#include "explain/explain.h"
 
 /* The part of the bandwidth that may be left between sockets. It was not measured. */
 #define REMOTE_SHARE 0.5

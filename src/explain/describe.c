@@ -2,7 +2,6 @@
 /* The description of one endpoint of a copy, as text and as JSON. */
 #include <inttypes.h>
 
-#include "base/size.h"
 #include "explain/explain.h"
 
 static const struct {

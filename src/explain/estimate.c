@@ -1,7 +1,5 @@
 // SPDX-License-Identifier: MIT
-#include "explain/estimate.h"
-
-#include "explain/link.h"
+#include "explain/explain.h"
 
 /* What each thread adds, and the most that any number of threads reached. */
 struct scaling {

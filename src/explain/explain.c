@@ -2,10 +2,7 @@
 /* The report on a copy: its route, its two endpoints, and the findings. */
 #include "explain/explain.h"
 
-#include "base/error.h"
-#include "base/size.h"
-#include "explain/check.h"
-#include "thread/cancel.h"
+#include "thread/thread.h"
 
 static const char *const routes[] = {
 	[PB_ROUTE_MEMCPY] = "libc's memcpy",

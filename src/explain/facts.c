@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-#include "explain/facts.h"
+#include "explain/explain.h"
 
 #include <fcntl.h>
 #include <inttypes.h>
@@ -7,15 +7,9 @@
 #include <string.h>
 #include <sys/syscall.h>
 
-#include "base/error.h"
 #include "buffer/buffer.h"
-#include "copy/endpoint.h"
-#include "copy/preview.h"
-#include "source/reserved/devmem.h"
-#include "system/memtype.h"
-#include "system/privilege.h"
-#include "system/srat.h"
-#include "thread/workers.h"
+#include "source/reserved/reserved.h"
+#include "thread/thread.h"
 
 /* A range may span several mappings. The slowest of them describes it. */
 struct walk {

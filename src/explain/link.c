@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-#include "explain/link.h"
+#include "explain/explain.h"
 
 #define PAYLOAD_SHARE 0.82 /* the rest of a link's bytes are packet overhead */
 

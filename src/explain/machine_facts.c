@@ -4,12 +4,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "explain/facts.h"
-#include "system/cpus.h"
-#include "system/meminfo.h"
-#include "system/pci.h"
-#include "thread/spawn.h"
-#include "thread/workers.h"
+#include "explain/explain.h"
+#include "thread/thread.h"
 
 /* Counts the CPUs that are in @list and, unless it is NULL, in @mask. */
 static unsigned int count_cpus(const char *list, const cpu_set_t *mask)

@@ -1,10 +1,8 @@
 // SPDX-License-Identifier: MIT
-#include "explain/report.h"
+#include "explain/explain.h"
 
 #include <stdlib.h>
 #include <string.h>
-
-#include "base/error.h"
 
 #define VALUE_COLUMN 12
 #define MIN_COLUMNS 40

@@ -1,9 +1,8 @@
 /* SPDX-License-Identifier: MIT */
-#include "io/bounce_pool.h"
+#include "io/io.h"
 
 #include <stdatomic.h>
 
-#include "base/fork.h"
 #include "buffer/buffer.h"
 
 #define SLOTS 4

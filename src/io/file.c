@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 /* File handles: O_DIRECT support, the file offset, and how many bytes are safely on disk. */
-#include "io/file.h"
+#include "io/io.h"
 
 #include <fcntl.h>
 #include <inttypes.h>
@@ -9,10 +9,8 @@
 #include <string.h>
 #include <sys/stat.h>
 
-#include "base/error.h"
-#include "base/fork.h"
-#include "system/backing.h"
-#include "thread/cancel.h"
+#include "system/system.h"
+#include "thread/thread.h"
 
 #define BLOCK_SIZE_MAX MIB
 

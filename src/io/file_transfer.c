@@ -8,14 +8,10 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "base/error.h"
 #include "buffer/buffer.h"
-#include "buffer/registry.h"
-#include "copy/endpoint.h"
-#include "copy/preview.h"
-#include "io/file.h"
-#include "system/maps.h"
-#include "thread/cancel.h"
+#include "copy/copy.h"
+#include "io/io.h"
+#include "thread/thread.h"
 
 /* Recording reaches 4.7 GB/s with requests of 2 MiB, and 6 GB/s with requests of 16 MiB. */
 #define CHUNK (16 * MIB)

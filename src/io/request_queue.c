@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-#include "io/request_queue.h"
+#include "io/io.h"
 
 #include <errno.h>
 #include <poll.h>
@@ -7,7 +7,6 @@
 #include <signal.h>
 #include <stdlib.h>
 
-#include "base/util.h"
 #if PB_HAVE_URING
 #include "system/uring.h"
 #endif

@@ -12,14 +12,8 @@
 #include <endian.h>
 #include <stdlib.h>
 
-#include "base/error.h"
-#include "base/rows.h"
-#include "buffer/registration.h"
-#include "cuda/cuda.h"
-#include "source/cache/flush.h"
-#include "source/gpu.h"
-#include "thread/futex.h"
-#include "thread/spawn.h"
+#include "source/cache/cache.h"
+#include "thread/thread.h"
 
 #define SIGNATURE 0x00000001424d4250 /* "PBMB", then version 1 */
 #define SLOTS_MAX (1U << 20)

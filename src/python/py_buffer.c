@@ -2,7 +2,7 @@
 /* Opening buffers, and the calls that take one. A view stands for its part of the buffer. */
 #include "python/py_functions.h"
 
-#include "base/error.h"
+#include "base/base.h"
 #include "python/py_view.h"
 
 static int to_buffer(PyObject *object, void *out)

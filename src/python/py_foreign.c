@@ -2,8 +2,7 @@
 /* Views of other libraries' memory: the buffer protocol, and __cuda_array_interface__. */
 #include "python/py_functions.h"
 
-#include "base/error.h"
-#include "copy/transfer.h"
+#include "copy/copy.h"
 #include "python/py_view.h"
 
 /* Whether a struct module format has the code 'O'. Names of fields are between colons. */

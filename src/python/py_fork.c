@@ -11,9 +11,8 @@
 
 #include <sys/mman.h>
 
-#include "buffer/registry.h"
+#include "buffer/buffer.h"
 #include "python/py_view.h"
-#include "source/mapping.h"
 
 static PyObject *inherited; /* a dict with a view of each buffer that a child will inherit */
 static unsigned int forks;  /* that are under way; the hooks of several threads can interleave */

@@ -1,8 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 #include "python/py_handle.h"
 
-#include "base/error.h"
-#include "base/fork.h"
+#include "base/base.h"
 
 static PyTypeObject *handle_type;
 

@@ -2,8 +2,7 @@
 /* physbuf._core, the extension module. */
 #include "python/py_functions.h"
 
-#include "base/size.h"
-#include "base/util.h"
+#include "base/base.h"
 #include "python/py_view.h"
 
 PB_PY_FUNCTION(version)

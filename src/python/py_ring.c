@@ -2,9 +2,8 @@
 /* Creating and attaching to rings, and the calls that either kind of handle takes. */
 #include "python/py_functions.h"
 
-#include "base/error.h"
 #include "python/py_view.h"
-#include "ring/status.h"
+#include "ring/ring.h"
 
 static int close_ring(void *ring)
 {

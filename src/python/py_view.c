@@ -3,9 +3,7 @@
 
 #include <structmember.h>
 
-#include "base/error.h"
-#include "base/fork.h"
-#include "buffer/registry.h"
+#include "buffer/buffer.h"
 
 struct pb_view_list pb_exported_views;
 static PyTypeObject *view_type, *exporter_type;

@@ -4,7 +4,7 @@
 
 #include <inttypes.h>
 
-#include "base/error.h"
+#include "base/base.h"
 #include "python/py_view.h"
 
 static int claim(struct pb_handle *ring, struct physbuf_span *span, size_t size, int timeout_ms)

@@ -1,10 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 /* Acquiring and releasing the spans of a ring buffer. */
-#include "ring/frame_reader.h"
-#include "ring/liveness.h"
-#include "ring/notifier.h"
-#include "ring/overrun.h"
-#include "ring/watch.h"
+#include "ring/ring.h"
 
 struct request {
 	size_t min_blocks, max_blocks;

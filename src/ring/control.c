@@ -1,14 +1,9 @@
 /* SPDX-License-Identifier: MIT */
-#include "ring/control.h"
+#include "ring/ring.h"
 
 #include <assert.h>
 #include <inttypes.h>
 #include <string.h>
-
-#include "base/error.h"
-#include "base/size.h"
-#include "base/spec.h"
-#include "thread/futex.h"
 
 static_assert(offsetof(struct pb_control, published) == 64, "the format is fixed");
 static_assert(offsetof(struct pb_control, holders) == 128, "the format is fixed");

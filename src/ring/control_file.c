@@ -1,12 +1,9 @@
 /* SPDX-License-Identifier: MIT */
-#include "ring/control_file.h"
+#include "ring/ring.h"
 
 #include <fcntl.h>
 #include <stdio.h>
 #include <sys/mman.h>
-
-#include "ring/remove.h"
-#include "system/users.h"
 
 /* An open without the name's lock starts again if the ring is replaced in the middle of it. */
 #define OPEN_TRIES 8

@@ -1,11 +1,9 @@
 /* SPDX-License-Identifier: MIT */
-#include "ring/description.h"
+#include "ring/ring.h"
 
 #include <assert.h>
 #include <stdlib.h>
 #include <string.h>
-
-#include "base/error.h"
 
 /* Gaps are rare, but one that a block reader misses can cost it good blocks. */
 #define GAPS_MIN 1024U

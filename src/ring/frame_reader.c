@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-#include "ring/frame_reader.h"
+#include "ring/ring.h"
 
 #include <stdlib.h>
 #include <string.h>

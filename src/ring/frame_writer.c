@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 /* Publishing frames: their records, the log of gaps, and the claims that they use up. */
-#include "ring/writer.h"
+#include "ring/ring.h"
 
 static bool is_whole_samples(const struct physbuf_frame *frame, uint64_t sample)
 {

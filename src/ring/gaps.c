@@ -1,7 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-#include "ring/gaps.h"
-
-#include "ring/control.h"
+#include "ring/ring.h"
 
 /* The copy lets a reader that lags by more than the whole log still make progress. */
 static bool load(struct pb_gap_cursor *cursor)

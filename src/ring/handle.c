@@ -5,14 +5,7 @@
 #include <string.h>
 #include <sys/random.h>
 
-#include "base/size.h"
-#include "ring/control_file.h"
-#include "ring/identity.h"
-#include "ring/mirror.h"
-#include "ring/notifier.h"
-#include "ring/replace.h"
-#include "ring/watch.h"
-#include "thread/cancel.h"
+#include "ring/ring.h"
 
 struct options {
 	char name[PB_NAME_MAX + 1];

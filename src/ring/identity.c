@@ -1,14 +1,12 @@
 /* SPDX-License-Identifier: MIT */
-#include "ring/identity.h"
+#include "ring/ring.h"
 
 #include <fcntl.h>
 #include <inttypes.h>
 #include <string.h>
 
-#include "source/pages/directory.h"
-#include "source/reserved/devmem.h"
-#include "system/access.h"
-#include "system/users.h"
+#include "source/pages/pages.h"
+#include "source/reserved/reserved.h"
 
 static struct pb_identity identity_of(const struct stat *file, uint64_t offset)
 {

@@ -1,9 +1,7 @@
 /* SPDX-License-Identifier: MIT */
-#include "ring/liveness.h"
+#include "ring/ring.h"
 
 #include <fcntl.h>
-
-#include "thread/futex.h"
 
 /* The offsets of the byte-range locks. The reports' locks follow those of the slots. */
 enum {

@@ -1,15 +1,8 @@
 /* SPDX-License-Identifier: MIT */
-#include "ring/mirror.h"
+#include "ring/ring.h"
 
 #include <stdio.h>
 #include <sys/mman.h>
-
-#include "base/error.h"
-#include "base/size.h"
-#include "source/mapping.h"
-#include "system/backing.h"
-#include "system/read.h"
-#include "thread/cancel.h"
 
 static void unmap_mirror(struct pb_memory *mem, bool inherited)
 {

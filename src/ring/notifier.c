@@ -1,15 +1,9 @@
 /* SPDX-License-Identifier: MIT */
-#include "ring/notifier.h"
+#include "ring/ring.h"
 
 #include <stdlib.h>
 #include <sys/eventfd.h>
 #include <sys/syscall.h>
-
-#include "base/error.h"
-#include "base/fork.h"
-#include "thread/cancel.h"
-#include "thread/futex.h"
-#include "thread/spawn.h"
 
 struct pb_notifier {
 	struct physbuf_ring *ring;

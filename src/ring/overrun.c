@@ -1,7 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-#include "ring/overrun.h"
-
-#include "ring/watch.h"
+#include "ring/ring.h"
 
 int pb_read_live_position(struct physbuf_reader *reader, uint64_t *live)
 {

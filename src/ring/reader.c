@@ -1,16 +1,9 @@
 /* SPDX-License-Identifier: MIT */
 /* Opening, closing, polling and interrupting a reader of a ring buffer. */
-#include "ring/reader.h"
 
 #include <stdlib.h>
 
-#include "ring/frame_reader.h"
-#include "ring/liveness.h"
-#include "ring/mirror.h"
-#include "ring/notifier.h"
-#include "ring/resident.h"
-#include "ring/seek.h"
-#include "thread/cancel.h"
+#include "feed/resident.h"
 
 uint64_t physbuf_reader_lost(const struct physbuf_reader *reader)
 {

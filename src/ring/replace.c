@@ -1,10 +1,8 @@
 /* SPDX-License-Identifier: MIT */
-#include "ring/replace.h"
+#include "ring/ring.h"
 
 #include <fcntl.h>
 #include <string.h>
-
-#include "ring/control_file.h"
 
 static bool overlaps(const struct pb_ring_config *a, const struct pb_ring_config *b)
 {

@@ -4,12 +4,7 @@
  * claim, and then reads the holds. So a claim either waits for the reader or is known to it, and
  * the reader goes only where no known claim reaches.
  */
-#include "ring/seek.h"
-
-#include "ring/frame_reader.h"
-#include "ring/notifier.h"
-#include "ring/overrun.h"
-#include "ring/watch.h"
+#include "ring/ring.h"
 
 /* The oldest byte and the oldest frame record that no claim will overwrite. */
 struct unclaimed {

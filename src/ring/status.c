@@ -1,12 +1,8 @@
 /* SPDX-License-Identifier: MIT */
-#include "ring/status.h"
+#include "ring/ring.h"
 
 #include <assert.h>
 #include <string.h>
-
-#include "ring/control_file.h"
-#include "system/users.h"
-#include "thread/cancel.h"
 
 static_assert(ARRAY_SIZE(((struct physbuf_ring_info *)NULL)->readers) == (size_t)PB_REPORTS_MAX,
 	      "every report has a place");

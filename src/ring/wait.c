@@ -1,10 +1,7 @@
 /* SPDX-License-Identifier: MIT */
-#include "ring/wait.h"
+#include "ring/ring.h"
 
 #include <sched.h>
-
-#include "base/util.h"
-#include "ring/liveness.h"
 
 /* A process that dies wakes no one, so a waiter checks for dead peers at this interval. */
 #define LIVENESS_INTERVAL_NS (50 * PB_MILLISECOND)

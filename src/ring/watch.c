@@ -1,12 +1,7 @@
 /* SPDX-License-Identifier: MIT */
-#include "ring/watch.h"
+#include "ring/ring.h"
 
 #include <inttypes.h>
-
-#include "ring/liveness.h"
-#include "thread/cancel.h"
-#include "thread/futex.h"
-#include "thread/spawn.h"
 
 #define ANSWER_TIMEOUT_MS 1000
 #define SLEEP_NS (50 * PB_MILLISECOND)

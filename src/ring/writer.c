@@ -1,10 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 /* The writer of a ring buffer. It claims space before it writes, and then publishes the data. */
-#include "ring/writer.h"
-
-#include "ring/liveness.h"
-#include "ring/mirror.h"
-#include "ring/watch.h"
+#include "ring/ring.h"
 
 /*
  * Announce a claim, and only then look at the slots. A reader that moves back does the opposite, so

@@ -1,10 +1,8 @@
 /* SPDX-License-Identifier: MIT */
-#include "setup/boot_allocations.h"
+#include "setup/setup.h"
 
 #include <stdio.h>
 #include <string.h>
-
-#include "system/scan.h"
 
 #define AMOUNT_MAX ((uint64_t)1 << 56) /* more than any RAM, and safe to add up */
 #define CRASH_LOW_DEFAULT (256 * MIB)  /* that crashkernel=SIZE,high also takes below 4 GiB */

@@ -1,11 +1,8 @@
 /* SPDX-License-Identifier: MIT */
-#include "setup/cmdline_check.h"
+#include "setup/setup.h"
 
 #include <inttypes.h>
 #include <string.h>
-
-#include "base/size.h"
-#include "setup/boot_allocations.h"
 
 #define HEX "0x%" PRIx64
 

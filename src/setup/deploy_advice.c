@@ -2,8 +2,7 @@
 /* Which of device DAX, huge pages and /dev/mem suits this machine, and what it has already. */
 #include <string.h>
 
-#include "base/error.h"
-#include "setup/deploy.h"
+#include "setup/setup.h"
 
 bool pb_find_existing(char spec[PB_RESERVATION_SPEC_MAX], const struct pb_deploy_request *request)
 {

@@ -4,13 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "base/error.h"
-#include "base/size.h"
-#include "setup/boot_allocations.h"
-#include "setup/cmdline_check.h"
-#include "setup/deploy.h"
-#include "setup/proposal.h"
-#include "system/read.h"
+#include "setup/setup.h"
 
 #define METADATA (2 * MIB)	/* the info block, padded to the device's alignment */
 #define REGION_ALIGN (16 * MIB) /* the default that ndctl holds a region to */

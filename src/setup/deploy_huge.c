@@ -4,14 +4,7 @@
 #include <string.h>
 #include <sys/stat.h>
 
-#include "base/error.h"
-#include "base/size.h"
-#include "setup/deploy.h"
-#include "setup/proposal.h"
-#include "system/hugepages.h"
-#include "system/meminfo.h"
-#include "system/read.h"
-#include "system/scan.h"
+#include "setup/setup.h"
 
 #define SMALLEST_PAGE (2 * MIB)
 #define WASTE_MAX 8 /* a page may be this many times the size, as with the contiguous option */

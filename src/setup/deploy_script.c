@@ -7,9 +7,7 @@
 #include <libgen.h>
 #include <string.h>
 
-#include "base/error.h"
-#include "base/size.h"
-#include "setup/deploy.h"
+#include "setup/setup.h"
 
 #define DIGITS "0123456789"
 #define GROUP_CHARACTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ_.-" DIGITS

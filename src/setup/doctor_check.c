@@ -3,12 +3,7 @@
 #include <inttypes.h>
 #include <string.h>
 
-#include "base/size.h"
-#include "explain/estimate.h"
-#include "setup/cmdline_check.h"
-#include "setup/doctor.h"
-#include "source/reserved/node_fault.h"
-#include "system/memtype.h"
+#include "setup/setup.h"
 
 #if defined(__x86_64__)
 #define PASSTHROUGH "iommu=pt"

@@ -2,8 +2,7 @@
 /* The doctor's checks of memory that could be device DAX, and is not. */
 #include <string.h>
 
-#include "base/size.h"
-#include "setup/doctor.h"
+#include "setup/setup.h"
 
 #define AT_EACH_BOOT "\"physbuf reserve SIZE --dax\" sets that up for each boot"
 

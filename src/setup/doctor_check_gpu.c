@@ -1,9 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 /* The doctor's checks of the NVIDIA driver and each GPU. */
-#include "base/size.h"
-#include "explain/link.h"
-#include "setup/doctor.h"
-#include "system/scan.h"
+#include "setup/setup.h"
 
 #define VERSION(major, minor, patch) ((uint64_t)(major) << 32 | (minor) << 16 | (patch))
 

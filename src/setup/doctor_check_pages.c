@@ -2,8 +2,7 @@
 /* The doctor's checks of huge pages, and of the limits on locking and pinning memory. */
 #include <inttypes.h>
 
-#include "base/size.h"
-#include "setup/doctor.h"
+#include "setup/setup.h"
 
 #define POOL_STEP GIB	   /* how much a remedy adds to a pool */
 #define MEMLOCK_WANTED GIB /* the size of one typical buffer */

@@ -9,11 +9,7 @@
 #include <sys/syscall.h>
 #include <sys/wait.h>
 
-#include "setup/doctor.h"
-#include "system/kernel.h"
-#include "system/memtype.h"
-#include "system/pci.h"
-#include "system/scan.h"
+#include "setup/setup.h"
 
 #define PCI_DEVICES "/sys/bus/pci/devices"
 #define PCI_CLASS_BRIDGE 6

@@ -8,9 +8,7 @@
 #include <sys/stat.h>
 #include <sys/sysmacros.h>
 
-#include "setup/deploy.h"
-#include "setup/doctor.h"
-#include "system/maps.h"
+#include "setup/setup.h"
 
 #ifndef STATX_INO
 #include <linux/stat.h>

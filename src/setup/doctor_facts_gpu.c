@@ -7,8 +7,7 @@
 #include <stdio.h>
 
 #include "base/dlopen_note.h"
-#include "setup/doctor.h"
-#include "system/bar.h"
+#include "setup/setup.h"
 
 #define NVML "libnvidia-ml.so.1"
 #if PB_HAVE_CUDA /* otherwise no GPU is found, and NVML is never loaded */

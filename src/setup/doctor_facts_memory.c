@@ -6,10 +6,7 @@
 #include <string.h>
 #include <sys/stat.h>
 
-#include "base/size.h"
-#include "setup/deploy.h"
-#include "setup/doctor.h"
-#include "system/dma_heap.h"
+#include "setup/setup.h"
 
 #define SET(field, ...) snprintf((field), sizeof(field), __VA_ARGS__)
 

@@ -1,14 +1,7 @@
 /* SPDX-License-Identifier: MIT */
-#include "setup/proposal.h"
+#include "setup/setup.h"
 
 #include <string.h>
-
-#include "base/error.h"
-#include "base/size.h"
-#include "base/spec.h"
-#include "setup/boot_allocations.h"
-#include "setup/cmdline_check.h"
-#include "source/reserved/node_fault.h"
 
 /* The kernel is decompressed below this, and the firmware and boot loader work just under 4 GiB. */
 #define LOWEST (256 * MIB)

@@ -1,14 +1,8 @@
 /* SPDX-License-Identifier: MIT */
-#include "source/bus.h"
+#include "source/source.h"
 
 #include <inttypes.h>
 #include <string.h>
-
-#include "base/error.h"
-#include "base/size.h"
-#include "system/bar.h"
-#include "system/pci.h"
-#include "system/read.h"
 
 static int check_iommu(const struct pb_pci_device *device)
 {

@@ -1,10 +1,8 @@
 /* SPDX-License-Identifier: MIT */
-#include "source/extent_table.h"
+#include "source/source.h"
 
 #include <stdio.h>
 #include <stdlib.h>
-
-#include "base/error.h"
 
 int pb_extent_table_add(struct pb_extent_table *table, uint64_t address, uint64_t size)
 {

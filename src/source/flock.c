@@ -1,14 +1,11 @@
 /* SPDX-License-Identifier: MIT */
 /* flock() has no timeout, and only a signal handler could interrupt it. So this polls. */
-#include "source/flock.h"
+#include "source/source.h"
 
 #include <string.h>
 #include <sys/file.h>
 
-#include "base/error.h"
-#include "system/read.h"
-#include "system/tasks.h"
-#include "thread/futex.h"
+#include "thread/thread.h"
 
 #define PATIENCE_S 8
 #define LOOK_NS (250 * PB_MILLISECOND) /* between looks at the holder */

@@ -1,12 +1,10 @@
 /* SPDX-License-Identifier: MIT */
-#include "source/gpu.h"
+#include "source/source.h"
 
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "base/error.h"
 #include "cuda/cuda.h"
-#include "source/vulkan.h"
 
 /* The granularity at which GPU memory is mapped for peer devices, and exported. */
 #define GPU_PAGE (64 * KIB)

@@ -1,15 +1,9 @@
 /* SPDX-License-Identifier: MIT */
-#include "source/lock.h"
+#include "source/source.h"
 
 #include <fcntl.h>
 #include <inttypes.h>
 #include <sys/stat.h>
-
-#include "base/error.h"
-#include "base/fork.h"
-#include "base/size.h"
-#include "system/maps.h"
-#include "system/regions.h"
 
 static struct pb_lock *locks;
 

@@ -1,12 +1,8 @@
 /* SPDX-License-Identifier: MIT */
-#include "source/mapping.h"
+#include "source/source.h"
 
 #include <stdatomic.h>
 #include <sys/mman.h>
-
-#include "base/error.h"
-#include "base/fork.h"
-#include "base/size.h"
 
 #define UNBACKED (MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE)
 #define TRIES 64

@@ -1,9 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-#include "source/options.h"
-
-#include "base/error.h"
-#include "base/size.h"
-#include "system/meminfo.h"
+#include "source/source.h"
 
 static int parse_offset(void *field, const char *value, const struct pb_spec_option *option)
 {

@@ -1,15 +1,10 @@
 /* SPDX-License-Identifier: MIT */
-#include "source/pin.h"
+#include "source/source.h"
 
 #include <stdlib.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
 
-#include "base/error.h"
-#include "base/fork.h"
-#include "base/size.h"
-#include "source/extent_table.h"
-#include "system/pagemap.h"
 #if PB_HAVE_URING
 #include "system/uring.h"
 #endif

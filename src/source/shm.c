@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-#include "source/shm.h"
+#include "source/source.h"
 
 #include <fcntl.h>
 #include <stdio.h>
@@ -7,14 +7,6 @@
 #include <string.h>
 #include <sys/file.h>
 #include <sys/resource.h>
-
-#include "base/error.h"
-#include "base/fork.h"
-#include "base/name.h"
-#include "base/size.h"
-#include "source/flock.h"
-#include "system/maps.h"
-#include "system/users.h"
 
 #define PREFIX "physbuf.%u.%s."
 #define PRIVATE (S_IRUSR | S_IWUSR)

@@ -4,8 +4,6 @@
 #include <inttypes.h>
 #include <string.h>
 
-#include "base/error.h"
-
 static int parse_size(struct pb_spec *spec, char *text)
 {
 	return pb_option_size(&spec->size, text, NULL);

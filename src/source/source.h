@@ -1,12 +1,70 @@
 /* SPDX-License-Identifier: MIT */
-/* The interface between a kind of memory and the handle. The table of kinds is in source.c. */
+/* The kinds of memory that a spec can name, and what their code shares. */
 #pragma once
 
+#include <limits.h>
 #include <physbuf.h>
 #include <stdatomic.h>
+#include <stdbool.h>
+#include <stddef.h>
+#include <sys/stat.h>
 #include <sys/types.h>
 
-#include "source/options.h"
+#include "system/system.h"
+
+/* A parsed spec, and the options that fill it in. physbuf-spec(7) gives their meaning. */
+
+/* A row of the table in source.c. A row needs a constant only if other code tests for it. */
+enum pb_kind {
+	PB_KIND_BEST, /* a bare size */
+	PB_KIND_HUGE,
+	PB_KIND_ANON,
+	PB_KIND_RESERVED,
+	PB_KIND_DAX,
+	PB_KIND_FD,   /* physbuf_open_fd() */
+	PB_KIND_WRAP, /* physbuf_wrap() */
+};
+
+enum pb_cuda_option {
+	PB_CUDA_AUTO,
+	PB_CUDA_ON,
+	PB_CUDA_IO,
+	PB_CUDA_OFF,
+};
+
+/* A member that the spec leaves out is 0, false or "", unless its comment says otherwise. */
+struct pb_spec {
+	enum pb_kind kind;
+	size_t size;
+	uint64_t offset;
+	uint64_t address;
+	bool has_address;
+	size_t page;
+	enum physbuf_cache cache;
+	enum pb_cuda_option cuda;
+	int gpu;  /* -1 if left out */
+	int node; /* -1 if left out */
+	unsigned int dma_bits;
+	bool contiguous;
+	bool nonexclusive;
+	bool readonly;
+	bool force;
+	bool mapped;
+	bool unlocked; /* take no range lock; no option sets it */
+	bool dontfork; /* keep a file's mapping from children; no option sets it */
+	int fd;	       /* for PB_KIND_FD; the parser's caller sets it */
+	void *data;    /* for PB_KIND_WRAP; the parser's caller sets it, and @size */
+	char near[PB_PCI_NAME_SIZE];
+	char name[PB_NAME_MAX + 1];
+	char group[PB_NAME_MAX + 1]; /* a name or an id */
+	char path[PATH_MAX];	     /* of a file, a device-tree node or a heap, unescaped */
+};
+
+/* pb_spec_read_options() - Call pb_options_parse() with the options of a buffer. */
+int pb_spec_read_options(struct pb_spec *spec, struct pb_items *items, const char *allowed,
+			 const char *subject);
+
+/* The interface between a kind of memory and the handle. The table of kinds is in source.c. */
 
 struct pb_pin;
 struct pb_source;
@@ -133,3 +191,239 @@ int pb_wrap_open(struct pb_memory *mem, const struct pb_spec *spec);
 
 /* pb_reserved_parse_range() - Parse the "SIZE[@ADDRESS]" that follows "reserved:". */
 int pb_reserved_parse_range(struct pb_spec *spec, char *text);
+
+/* Translating a physical address to the bus address that a PCI device must use. */
+
+struct pb_bus {
+	char device[PB_PCI_NAME_SIZE];
+	struct pb_windows windows;
+};
+
+/* pb_bus_find() - Read @device's translation; -EOPNOTSUPP if an IOMMU or Xen hides it. */
+int pb_bus_find(struct pb_bus *bus, const char *root, const char *device);
+
+/* pb_bus_translate() - Turn a physical @extent into a bus extent, which may be shorter. */
+int pb_bus_translate(const struct pb_bus *bus, struct physbuf_extent *extent);
+
+/* pb_bus_check_peer() - Fail with -EOPNOTSUPP if a physical @extent is in a BAR, except on a PC. */
+int pb_bus_check_peer(const char *root, const struct physbuf_extent *extent);
+
+/* pb_bus_check_width() - Fail with -ERANGE unless @extent fits in @bits. 0 means no limit. */
+int pb_bus_check_width(const struct physbuf_extent *extent, unsigned int bits);
+
+/* A table from offsets in a buffer to physical addresses, or the reason why it has none. */
+
+/* Starts out zeroed. The ranges are in order of offset, and leave no gaps. */
+struct pb_extent_table {
+	struct pb_file_range *ranges;
+	size_t count, capacity;
+	size_t size; /* the bytes that the ranges cover */
+
+	int error; /* if not 0, every lookup fails with this error and @message */
+	char message[1024];
+};
+
+/* pb_extent_table_add() - Append @size bytes at @address, and merge them with a neighbour. */
+int pb_extent_table_add(struct pb_extent_table *table, uint64_t address, uint64_t size);
+
+/*
+ * pb_extent_table_set_error() - Store a first @error, and the thread's message, for later lookups.
+ *
+ * Return: 0, since memory is usable without addresses. An @error that says that the process ran
+ * out of memory or descriptors is no fact about the buffer, so it is returned and not stored.
+ */
+int pb_extent_table_set_error(struct pb_extent_table *table, int error);
+
+int pb_extent_table_find(const struct pb_extent_table *table, size_t offset,
+			 struct physbuf_extent *extent);
+void pb_extent_table_free(struct pb_extent_table *table);
+
+/* Waiting for a lock that another process holds, but not for a process that has stopped. */
+
+/*
+ * pb_flock() - Take an exclusive flock() on @fd, which messages call @path.
+ *
+ * The holder may be faulting in many gigabytes, so the wait lasts as long as the holder runs.
+ *
+ * Return: 0; -ETIMEDOUT, naming the holder, once it has not been seen to run for 8 seconds.
+ */
+int pb_flock(int fd, const char *path);
+
+/* GPU memory, whether the library allocated it or the caller did. */
+
+/* pb_gpu_wrap() - Wrap the range in @spec. Returns 1, and does nothing, if it is host memory. */
+int pb_gpu_wrap(struct pb_memory *mem, const struct pb_spec *spec);
+
+/* pb_gpu_check() - Fail with -ENODEV if @mem is GPU memory that a device reset has freed. */
+int pb_gpu_check(const struct pb_memory *mem);
+
+/* pb_gpu_host_memory() - Describe @mem->host as host memory, which is valid while @mem is open. */
+struct pb_memory pb_gpu_host_memory(const struct pb_memory *mem);
+
+/*
+ * Locks on a range of a device file, between handles and between processes. Each lock has its own
+ * open file description, which no mapping or forked child shares, so it ends with the process.
+ */
+
+struct pb_lock {
+	/* Set by the caller. */
+	uint64_t start, size;
+	uint64_t limit; /* if not 0, @start may move up to a free range that ends by here */
+	bool shared;
+
+	int fd;
+	bool borrowed;	  /* reopening failed, so @fd shares the caller's description */
+	dev_t filesystem; /* of a borrowed file */
+	ino_t inode;
+	struct pb_lock *next;
+};
+
+/*
+ * pb_lock_take() - Lock a range of the file that @fd has open, by opening it again.
+ *
+ * Locks belong to an inode, and a device can have several, so @path is opened instead if it is not
+ * NULL. @lock must not move in memory until pb_lock_release().
+ *
+ * Return: 0; -EBUSY if the range is already locked.
+ */
+int pb_lock_take(struct pb_lock *lock, int fd, const char *path);
+
+/* pb_lock_release() - Unlock the range. In a forked child, the parent's lock is not affected. */
+void pb_lock_release(struct pb_lock *lock);
+
+/* The library's own mappings. Each lies between two guard pages, so that an overrun faults. */
+
+/*
+ * pb_map_reserve() - Reserve @size bytes of PROT_NONE address space at a multiple of @align.
+ *
+ * Sets @mem->map, @mem->map_size and @mem->guard. The caller maps over it with MAP_FIXED.
+ */
+int pb_map_reserve(struct pb_memory *mem, size_t size, size_t align);
+
+/*
+ * pb_map() - Reserve address space and mmap() it with @flags, writable unless @mem->readonly.
+ *
+ * @size is a whole number of pages. On failure nothing stays mapped. The message is generic, so the
+ * caller should replace it if it knows what the errno means.
+ */
+int pb_map(struct pb_memory *mem, size_t size, size_t align, int flags, int fd, off_t offset);
+
+/* pb_map_set_owned() - A handle now owns @mem. Until then, a child loses what pb_map() made. */
+void pb_map_set_owned(const struct pb_memory *mem);
+
+/* pb_map_dontfork() - Keep a mapping of ours from children, such as one that is being closed. */
+void pb_map_dontfork(const struct pb_memory *mem);
+
+/* pb_unmap() - Undo pb_map_reserve() or pb_map(). */
+void pb_unmap(struct pb_memory *mem);
+
+/*
+ * pb_map_fill_fork_hole() - In a forked child, fill the hole that MADV_DONTFORK left.
+ *
+ * Otherwise the child's own memory could land there, and closing the handle would unmap it.
+ */
+void pb_map_fill_fork_hole(const struct pb_memory *mem);
+
+/*
+ * Physical addresses of pageable memory. The kernel can migrate even mlock()ed pages, so only a
+ * long-term pin keeps an address valid. io_uring's registered buffers are the only such pin that
+ * needs no device.
+ */
+
+/*
+ * pb_pinned_extent() - Get the physical extent at @offset from @mem->data, as pb_source's extent().
+ *
+ * The first call pins all of @mem->map, unless @mem->fixed, and reads its addresses from pagemap.
+ * Later calls only look them up. Thread-safe. The extent may run past @mem->size.
+ *
+ * Return: 0; -EPERM without CAP_SYS_ADMIN; -EOPNOTSUPP for memory that the kernel will not pin.
+ */
+int pb_pinned_extent(struct pb_memory *mem, size_t offset, struct physbuf_extent *extent);
+
+/*
+ * pb_unpin() - Release the pin, if there is one, synchronously. Call it before unmapping.
+ *
+ * In a forked child (@inherited) it only frees the child's memory, and the pin remains.
+ */
+void pb_unpin(struct pb_memory *mem, bool inherited);
+
+/*
+ * Named files in world-writable directories: DIRECTORY/physbuf.UID.KIND.NAME.
+ *
+ * A file is created with O_TMPFILE, filled, and only then linked to its name. So no process sees an
+ * incomplete file, and a creator that dies leaves nothing behind. Every function checks the name
+ * with pb_check_name().
+ */
+
+#define PB_SHM_DIRECTORY "/dev/shm"
+
+struct pb_shm_name {
+	const char *directory; /* PB_SHM_DIRECTORY, or a hugetlbfs mount */
+	const char *kind;      /* a word for what it holds, such as "buffer" or "ring" */
+	const char *name;
+};
+
+int pb_shm_path(char path[PATH_MAX], const struct pb_shm_name *id);
+
+/*
+ * pb_shm_open() - Open a published file for reading and writing, and fill in *@status.
+ *
+ * Return: a descriptor; -ENOENT if there is none; -EACCES for a link, or for anything else but a
+ * regular file that this user owns.
+ */
+int pb_shm_open(const struct pb_shm_name *id, struct stat *status);
+
+/* pb_shm_open_as() - The same for a file of @owner. @access is O_RDONLY or O_RDWR. */
+int pb_shm_open_as(const struct pb_shm_name *id, uid_t owner, int access, struct stat *status);
+
+/* pb_set_file_size() - Call ftruncate(), but fail with -EFBIG where it would raise SIGXFSZ. */
+int pb_set_file_size(int fd, size_t size);
+
+/* pb_shm_create_unlinked() - Return a descriptor of a new file of @size bytes and mode 0600. */
+int pb_shm_create_unlinked(const char *directory, size_t size);
+
+/* pb_shm_share() - Give such a file to @group, a name or an id, with the permission @bits. */
+int pb_shm_share(int fd, const char *group, mode_t bits);
+
+/* pb_shm_publish() - Link such a file to its name atomically; -EEXIST if the name is taken. */
+int pb_shm_publish(const struct pb_shm_name *id, int fd);
+
+int pb_shm_unlink(const struct pb_shm_name *id);
+int pb_shm_unlink_as(const struct pb_shm_name *id, uid_t owner);
+
+/* @status->st_uid is the owner. Returns 0 to go on. */
+typedef int pb_shm_visit(const struct pb_shm_name *id, const struct stat *status, void *context);
+
+/* pb_shm_list() - Visit every user's files of @kind, in order, until @visit returns other than 0.
+ */
+int pb_shm_list(const char *directory, const char *kind, pb_shm_visit *visit, void *context);
+
+/*
+ * pb_shm_lock() - Wait until no other thread or process holds @id, and return a descriptor.
+ *
+ * Use it where creation involves more than one file. @id names the lock file itself, so give it its
+ * own kind. The lock is released when its holder dies. If the holder stops, see pb_flock().
+ */
+int pb_shm_lock(const struct pb_shm_name *id);
+
+/* pb_shm_unlock() - Release and remove the lock. Does not change the stored message. */
+void pb_shm_unlock(const struct pb_shm_name *id, int lock);
+
+/* GPU memory that the CPU can map through the GPU's BAR. Vulkan offers it, and CUDA does not. */
+
+struct pb_vulkan_device;
+
+struct pb_vulkan_memory {
+	const struct pb_vulkan_device *device;
+	unsigned long long handle; /* a VkDeviceMemory */
+	void *host;		   /* the write-combining mapping */
+};
+
+/*
+ * pb_vulkan_alloc() - Allocate and map @size bytes on CUDA device @gpu.
+ *
+ * The first call for a GPU loads and starts Vulkan. On success the caller owns *@fd, through which
+ * CUDA can import the memory.
+ */
+int pb_vulkan_alloc(struct pb_vulkan_memory *memory, int *fd, int gpu, size_t size);
+void pb_vulkan_free(const struct pb_vulkan_memory *memory);

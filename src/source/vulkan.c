@@ -1,7 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-#include "source/vulkan.h"
-
-#include "base/error.h"
+#include "source/source.h"
 
 #if PB_HAVE_VULKAN
 
@@ -13,8 +11,6 @@
 #include <vulkan/vulkan.h>
 
 #include "base/dlopen_note.h"
-#include "base/size.h"
-#include "base/spec.h"
 #include "cuda/cuda.h"
 
 #define LOADER "libvulkan.so.1"

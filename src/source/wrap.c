@@ -4,11 +4,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "base/error.h"
 #include "source/cache/cache.h"
 #include "source/file/mapped_file.h"
-#include "source/gpu.h"
-#include "source/pin.h"
 
 /* The range may span several VMAs, which are inspected in order of address. */
 struct wrapped {

@@ -1,16 +1,11 @@
 /* SPDX-License-Identifier: MIT */
-#include "system/access.h"
+#include "system/system.h"
 
 #include <fcntl.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <sys/xattr.h>
-
-#include "base/error.h"
-#include "base/fork.h"
-#include "system/maps.h"
-#include "system/users.h"
 
 static bool may_have_acl(int handle)
 {

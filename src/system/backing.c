@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-#include "system/backing.h"
+#include "system/system.h"
 
 #include <inttypes.h>
 #include <linux/magic.h>
@@ -7,10 +7,6 @@
 #include <sys/mman.h>
 #include <sys/sysmacros.h>
 #include <sys/vfs.h>
-
-#include "base/error.h"
-#include "base/fork.h"
-#include "system/scan.h"
 
 #define SECTOR 512
 #define DEV_ZERO makedev(1, 5)

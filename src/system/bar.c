@@ -1,11 +1,7 @@
 /* SPDX-License-Identifier: MIT */
-#include "system/bar.h"
+#include "system/system.h"
 
 #include <stdio.h>
-
-#include "base/error.h"
-#include "system/memtype.h"
-#include "system/scan.h"
 
 #define DEVICES "/sys/bus/pci/devices"
 #define BARS 6

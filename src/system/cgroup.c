@@ -1,12 +1,9 @@
 /* SPDX-License-Identifier: MIT */
-#include "system/cgroup.h"
+#include "system/system.h"
 
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-
-#include "system/meminfo.h"
-#include "system/read.h"
 
 #define MOUNT "/sys/fs/cgroup"
 #define UNLIMITED ((uint64_t)1 << 62) /* old kernels show "no limit" as a number near 2^63 */

@@ -1,12 +1,9 @@
 /* SPDX-License-Identifier: MIT */
-#include "system/cmdline.h"
+#include "system/system.h"
 
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-
-#include "base/error.h"
-#include "system/read.h"
 
 #define SPACE " \t\n\v\f\r\xa0" /* the kernel's isspace() includes the Latin-1 no-break space */
 

@@ -1,10 +1,7 @@
 /* SPDX-License-Identifier: MIT */
-#include "system/cpus.h"
+#include "system/system.h"
 
 #include <stdlib.h>
-
-#include "system/cgroup.h"
-#include "system/read.h"
 
 #define UNLIMITED UINT64_MAX
 

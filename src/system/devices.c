@@ -1,12 +1,9 @@
 /* SPDX-License-Identifier: MIT */
-#include "system/devices.h"
+#include "system/system.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
-
-#include "base/error.h"
-#include "system/scan.h"
 
 #define SYNC_MODE_TYPE 3
 #define SYNC_MODE_ALWAYS 4

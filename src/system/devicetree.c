@@ -1,12 +1,9 @@
 /* SPDX-License-Identifier: MIT */
-#include "system/devicetree.h"
+#include "system/system.h"
 
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-
-#include "base/error.h"
-#include "system/read.h"
 
 /* A node whose children are being read. */
 struct parent {

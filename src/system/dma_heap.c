@@ -1,13 +1,9 @@
 /* SPDX-License-Identifier: MIT */
-#include "system/dma_heap.h"
+#include "system/system.h"
 
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-
-#include "base/error.h"
-#include "system/devicetree.h"
-#include "system/read.h"
 
 static bool node_has(const char *root, const char *name, const char *property)
 {

@@ -1,12 +1,8 @@
 /* SPDX-License-Identifier: MIT */
-#include "system/dma_ranges.h"
+#include "system/system.h"
 
 #include <stdlib.h>
 #include <string.h>
-
-#include "base/error.h"
-#include "system/devicetree.h"
-#include "system/read.h"
 
 #define TREE "/devicetree/base"
 

@@ -1,13 +1,9 @@
 /* SPDX-License-Identifier: MIT */
-#include "system/hugepages.h"
+#include "system/system.h"
 
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-
-#include "base/error.h"
-#include "system/meminfo.h"
-#include "system/read.h"
 
 #define POOLS "/sys/kernel/mm/hugepages"
 #define THP "/sys/kernel/mm/transparent_hugepage"

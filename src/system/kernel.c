@@ -1,9 +1,7 @@
 /* SPDX-License-Identifier: MIT */
-#include "system/kernel.h"
+#include "system/system.h"
 
 #include <sys/utsname.h>
-
-#include "base/error.h"
 
 int pb_check_kernel(void)
 {

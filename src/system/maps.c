@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-#include "system/maps.h"
+#include "system/system.h"
 
 #include <fcntl.h>
 #include <inttypes.h>
@@ -7,9 +7,6 @@
 #include <sys/ioctl.h>
 #include <sys/mman.h>
 #include <sys/sysmacros.h>
-
-#include "base/error.h"
-#include "system/scan.h"
 
 #define DELETED " (deleted)"
 

@@ -1,12 +1,9 @@
 /* SPDX-License-Identifier: MIT */
-#include "system/meminfo.h"
+#include "system/system.h"
 
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-
-#include "base/error.h"
-#include "system/read.h"
 
 uint64_t pb_parse_counter(const char *text, const char *key)
 {

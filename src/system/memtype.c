@@ -1,9 +1,7 @@
 /* SPDX-License-Identifier: MIT */
-#include "system/memtype.h"
+#include "system/system.h"
 
 #include <stdio.h>
-
-#include "system/scan.h"
 
 static enum physbuf_cache parse_type(const char *text)
 {

@@ -22,7 +22,6 @@ sources += files(
   'regions.c',
   'srat.c',
   'tasks.c',
-  'users.c',
 )
 
 if uring.found()

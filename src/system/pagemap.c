@@ -1,11 +1,7 @@
 /* SPDX-License-Identifier: MIT */
-#include "system/pagemap.h"
+#include "system/system.h"
 
 #include <fcntl.h>
-
-#include "base/error.h"
-#include "base/fork.h"
-#include "system/read.h"
 
 #define PAGEMAP PB_SELF "/pagemap"
 #define PRESENT ((uint64_t)1 << 63)

@@ -1,11 +1,8 @@
 /* SPDX-License-Identifier: MIT */
-#include "system/pci.h"
+#include "system/system.h"
 
 #include <stdlib.h>
 #include <string.h>
-
-#include "base/error.h"
-#include "system/read.h"
 
 #define DEVICE "/sys/bus/pci/devices/%s"
 

@@ -1,11 +1,7 @@
 /* SPDX-License-Identifier: MIT */
-#include "system/pmem.h"
+#include "system/system.h"
 
 #include <stdio.h>
-
-#include "base/error.h"
-#include "system/read.h"
-#include "system/scan.h"
 
 #define ND_DEVICES "/sys/bus/nd/devices"
 

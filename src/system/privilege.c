@@ -1,12 +1,9 @@
 /* SPDX-License-Identifier: MIT */
-#include "system/privilege.h"
+#include "system/system.h"
 
 #include <stdlib.h>
 #include <string.h>
 #include <sys/prctl.h>
-
-#include "system/cmdline.h"
-#include "system/read.h"
 
 #define EFFECTIVE "\nCapEff:"
 

@@ -1,14 +1,11 @@
 /* SPDX-License-Identifier: MIT */
-#include "system/read.h"
+#include "system/system.h"
 
 #include <fcntl.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-
-#include "base/error.h"
-#include "base/fork.h"
 
 static PB_PRINTF(3, 0) int join(char *path, const char *root, const char *format, va_list args)
 {

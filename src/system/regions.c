@@ -1,12 +1,9 @@
 /* SPDX-License-Identifier: MIT */
-#include "system/regions.h"
+#include "system/system.h"
 
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-
-#include "base/error.h"
-#include "system/read.h"
 
 #define FIRMWARE_MAP "/sys/firmware/memmap"
 #define GROWTH 32

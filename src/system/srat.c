@@ -1,12 +1,10 @@
 /* SPDX-License-Identifier: MIT */
-#include "system/srat.h"
+#include "system/system.h"
 
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-
-#include "system/read.h"
 
 #define SRAT "/sys/firmware/acpi/tables/SRAT"
 #define SRAT_HEADER 48

@@ -1,13 +1,10 @@
 /* SPDX-License-Identifier: MIT */
-#include "system/tasks.h"
+#include "system/system.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/sysmacros.h>
-
-#include "base/error.h"
-#include "system/read.h"
 
 /* The fields of a stat file that follow the name, numbered as in proc(5). */
 enum {

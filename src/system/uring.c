@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 #include "system/uring.h"
 
-#include "base/fork.h"
+#include "base/base.h"
 
 int pb_uring_open(struct io_uring *ring, unsigned int entries)
 {

@@ -1,12 +1,10 @@
 /* SPDX-License-Identifier: MIT */
-#include "thread/futex.h"
+#include "thread/thread.h"
 
 #include <limits.h>
 #include <linux/futex.h>
 #include <pthread.h>
 #include <sys/syscall.h>
-
-#include "base/util.h"
 
 #define ASLEEP 1U
 #define SECOND (1000 * PB_MILLISECOND)

@@ -1,16 +1,11 @@
 /* SPDX-License-Identifier: MIT */
 /* How many threads a job may have. */
-#include "base/fork.h"
-#include "thread/spawn.h"
-#include "thread/workers.h"
+#include "thread/thread.h"
 
 #include <pthread.h>
 #include <stdlib.h>
 
-#include "base/error.h"
-#include "system/cpus.h"
-#include "system/read.h"
-#include "thread/cancel.h"
+#include "system/system.h"
 
 static _Atomic unsigned int by_call;
 static unsigned int by_environment = PB_THREADS_MAX;

@@ -1,10 +1,8 @@
 /* SPDX-License-Identifier: MIT */
-#include "thread/mutex.h"
+#include "thread/thread.h"
 
 #include <linux/futex.h>
 #include <sys/syscall.h>
-
-#include "thread/futex.h"
 
 /*
  * No barrier separates an unlock's store from its load of @waiters. If that store stayed invisible

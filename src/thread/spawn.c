@@ -4,19 +4,14 @@
  * its filter. So under a filter, these are set only if the caller's differ from the main thread's,
  * which shows that the program has made the same system call itself.
  */
-#include "thread/spawn.h"
+#include "thread/thread.h"
 
 #include <pthread.h>
 #include <signal.h>
 #include <string.h>
 #include <sys/resource.h>
 
-#include "base/error.h"
-#include "base/fork.h"
-#include "system/privilege.h"
-#include "system/read.h"
-#include "system/tasks.h"
-#include "thread/cancel.h"
+#include "system/system.h"
 
 #define NAME_PREFIX "physbuf-"
 #define PRIORITY_MAX 99

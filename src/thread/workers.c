@@ -7,17 +7,11 @@
  * Workers inherit the scheduling of the caller that starts them. So each class of callers has a
  * pool of its own, and a pinned or idle caller never slows another. Most programs have one class.
  */
-#include "thread/workers.h"
+#include "thread/thread.h"
 
 #include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
-
-#include "base/error.h"
-#include "base/fork.h"
-#include "thread/cancel.h"
-#include "thread/futex.h"
-#include "thread/spawn.h"
 
 /*
  * A thread takes 10 us to wake after 0.1 ms asleep, 43 after 1 ms and 97 after 10: as long as a

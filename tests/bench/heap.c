@@ -7,7 +7,7 @@
 #include <cuda_runtime.h>
 #endif
 
-#include "base/util.h"
+#include "base/base.h"
 #include "must.h"
 #include "support/pattern.h"
 

@@ -2,7 +2,7 @@
 /* The benchmark's jobs, and the destination and source of the current job. */
 #pragma once
 
-#include "base/util.h"
+#include "base/base.h"
 #include "measure.h"
 
 #define LARGEST GIB

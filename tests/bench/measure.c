@@ -6,7 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "base/util.h"
+#include "base/base.h"
 
 #define SAMPLE_NS 200e3 /* quick runs are repeated until a sample takes this long */
 #define BUDGET_NS 30e6	/* for each way at each size */

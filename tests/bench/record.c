@@ -13,7 +13,7 @@
 #include <stdlib.h>
 #include <sys/wait.h>
 
-#include "base/util.h"
+#include "base/base.h"
 #include "median.h"
 #include "must.h"
 #include "support/pattern.h"

@@ -5,9 +5,7 @@
 #include <sys/wait.h>
 
 #include "peer.h"
-#include "ring/remove.h"
-#include "ring/status.h"
-#include "ring/wait.h"
+#include "ring/ring.h"
 #include "support/ring.h"
 
 static char name[32];

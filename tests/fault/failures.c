@@ -2,7 +2,7 @@
 /* Which of the driver's failures are tried again, and what is said about the others. */
 #include <cuda.h>
 
-#include "copy/preview.h"
+#include "copy/copy.h"
 #include "machine.h"
 #include "support/fake_io.h"
 

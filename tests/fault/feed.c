@@ -3,7 +3,7 @@
 #include "support/cancel.h"
 #include "sweep.h"
 
-#include "copy/upload.h"
+#include "copy/copy.h"
 #include "support/feed_cases.h"
 #include "support/feed_frame_cases.h"
 #include "support/process.h"

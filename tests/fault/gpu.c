@@ -2,8 +2,7 @@
 /* Each call fails in turn, the driver's among them, on every route to a GPU. */
 #include <fcntl.h>
 
-#include "base/rows.h"
-#include "copy/staging/double_buffer.h"
+#include "copy/staging/staging.h"
 #include "cuda/driver.h"
 #include "machine.h"
 #include "support/fake_io.h"

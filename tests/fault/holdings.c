@@ -9,8 +9,7 @@
 #include <string.h>
 #include <sys/mman.h>
 
-#include "base/fork.h"
-#include "base/util.h"
+#include "base/base.h"
 #include "inject.h"
 
 static void *_Atomic blocks[4096];

@@ -3,11 +3,10 @@
 #include <fcntl.h>
 #include <sys/mman.h>
 
-#include "base/fork.h"
 #include "scratch.h"
 #include "support/pattern.h"
 #include "sweep.h"
-#include "system/pagemap.h"
+#include "system/system.h"
 
 #define SMALL (64 * KIB)
 

@@ -4,7 +4,6 @@
  * nothing could then be given back. close() fails as it does in Linux, after closing.
  */
 #include "inject.h"
-#include "base/util.h"
 
 #include <dirent.h>
 #include <dlfcn.h>
@@ -30,7 +29,7 @@
 #include <liburing.h>
 #endif
 
-#include "source/cache/flush.h"
+#include "source/cache/cache.h"
 
 static atomic_bool armed;
 static atomic_long left;

@@ -26,14 +26,14 @@ if have_cuda
   fault_sources += files('application.c', 'capture.c', 'failures.c', 'feed.c', 'gpu.c',
                          'machines.c', 'registration.c', 'resident.c')
   mock_driver = shared_library('cuda', 'driver/context.c', 'driver/memory.c', 'driver/queue.c',
-    include_directories: internal_include, dependencies: [cuda_headers, threads],
+    include_directories: [public_include, internal_include], dependencies: [cuda_headers, threads],
     link_args: '-Wl,-Bsymbolic', soversion: 1)
   fault_needs += mock_driver
 endif
 if have_vulkan
   fault_sources += files('mapped.c')
   fault_needs += shared_library('vulkan', 'driver/vulkan.c', link_with: mock_driver,
-    include_directories: internal_include, dependencies: cuda_headers,
+    include_directories: [public_include, internal_include], dependencies: cuda_headers,
     link_args: '-Wl,-Bsymbolic', soversion: 1)
 endif
 

@@ -4,9 +4,8 @@
 #include <pthread.h>
 #include <signal.h>
 
-#include "base/rows.h"
-#include "buffer/registry.h"
-#include "copy/host.h"
+#include "buffer/buffer.h"
+#include "copy/copy.h"
 #include "support/pattern.h"
 #include "support/process.h"
 #include "sweep.h"

@@ -3,7 +3,7 @@
 #include <sys/mman.h>
 #include <sys/syscall.h>
 
-#include "buffer/registration.h"
+#include "buffer/buffer.h"
 #include "machine.h"
 #include "support/close_order.h"
 #include "support/fake_io.h"

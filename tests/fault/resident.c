@@ -3,9 +3,8 @@
 #include <signal.h>
 
 #include "machine.h"
-#include "ring/reader.h"
+#include "ring/ring.h"
 #include "support/process.h"
-#include "thread/futex.h"
 
 #define __device__ /* NOLINT(bugprone-reserved-identifier) */
 

@@ -4,7 +4,7 @@
 
 #include <physbuf.h>
 
-#include "ring/remove.h"
+#include "ring/ring.h"
 #include "support/scratch_tree.h"
 
 static char name[32];

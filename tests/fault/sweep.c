@@ -8,9 +8,7 @@
 #include <poll.h>
 #include <sys/mman.h>
 
-#include "copy/staging/bounce.h"
-#include "copy/staging/descriptor.h"
-#include "copy/staging/double_buffer.h"
+#include "copy/staging/staging.h"
 #include "support/process.h"
 
 /* Neighbouring calls mostly end in the same clean-up, which is what a lasting failure tries. */

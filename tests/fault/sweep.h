@@ -2,12 +2,11 @@
 /* Running a scenario again and again, with the next of its calls failing each time. */
 #pragma once
 
-#include "base/error.h"
 #include "driver/controls.h"
 #include "inject.h"
 #include "support/check.h"
 #include "support/stream.h"
-#include "thread/cancel.h"
+#include "thread/thread.h"
 
 /* The stand-in for CUDA's driver, once load_driver() has put it in the process. */
 extern struct driver *driver;

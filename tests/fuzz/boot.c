@@ -1,9 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /* Kernel command lines and memory maps, and the safety check that rests on them. */
-#include "setup/boot/bootloader.h"
-#include "setup/cmdline_check.h"
-#include "setup/proposal.h"
-#include "source/reserved/reservation.h"
+#include "setup/boot/boot.h"
+#include "setup/setup.h"
 #include "target.h"
 
 #define FIRMWARE                                                           \

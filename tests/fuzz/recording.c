@@ -2,8 +2,8 @@
 /* A recording's frame file and metadata. */
 #include <sys/mman.h>
 
-#include "cli/sigmf/frame_file.h"
-#include "cli/sigmf/meta_reader.h"
+#include "stream/sigmf/frame_file.h"
+#include "stream/sigmf/meta_reader.h"
 #include "target.h"
 
 #define SAMPLE 6
@@ -68,7 +68,7 @@ static void read_metadata(const void *data, size_t size)
 	struct pb_header none;
 
 	holds(fd >= 0 && write(fd, data, size) == (ssize_t)size && !pb_header_parse(&none, NULL));
-	if (ACCEPTS(pb_metadata_read(&meta, fd, (struct pb_file_range){ 0, size }, "meta", &none)))
+	if (ACCEPTS(pb_metadata_read(&meta, fd, (struct pb_byte_range){ 0, size }, "meta", &none)))
 		check_metadata(&meta);
 	pb_metadata_free(&meta);
 	pb_header_free(&none);

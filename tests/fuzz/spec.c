@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: MIT */
 /* What people type: sizes, names and specs. */
-#include "base/size.h"
 #include "source/source.h"
 #include "target.h"
 

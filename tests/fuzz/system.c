@@ -1,16 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 /* The parsers of /proc and /sys that take their input in memory. */
-#include "base/json.h"
-#include "system/backing.h"
-#include "system/bar.h"
-#include "system/cgroup.h"
-#include "system/devicetree.h"
-#include "system/dma_ranges.h"
-#include "system/hugepages.h"
-#include "system/maps.h"
-#include "system/meminfo.h"
-#include "system/memtype.h"
-#include "system/srat.h"
+#include "system/system.h"
 #include "target.h"
 
 static int check_vma(const struct pb_vma *vma, void *unused)

@@ -7,13 +7,8 @@
 #include <ftw.h>
 #include <sys/stat.h>
 
-#include "explain/facts.h"
-#include "explain/report.h"
-#include "setup/doctor.h"
-#include "source/pages/capacity.h"
-#include "system/bar.h"
-#include "system/devices.h"
-#include "system/srat.h"
+#include "setup/setup.h"
+#include "source/pages/pages.h"
 #include "target.h"
 
 #define PCI "0000:17:00.0"

@@ -9,8 +9,8 @@
 #include <sys/mman.h>
 #include <sys/syscall.h>
 
-#include "buffer/registration.h"
-#include "copy/preview.h"
+#include "buffer/buffer.h"
+#include "copy/copy.h"
 #include "kernels.h"
 #include "memory.h"
 #include "support/close_order.h"

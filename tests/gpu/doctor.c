@@ -7,7 +7,7 @@
 #include <stdlib.h>
 #include <sys/wait.h>
 
-#include "base/util.h"
+#include "base/base.h"
 #include "support/check.h"
 #include "support/scratch_tree.h"
 

@@ -8,7 +8,7 @@
 #include <sys/mman.h>
 #include <sys/wait.h>
 
-#include "copy/preview.h"
+#include "copy/copy.h"
 #include "kernels.h"
 #include "memory.h"
 #include "support/pattern.h"

@@ -4,7 +4,7 @@
 
 #include <cuda_runtime_api.h>
 
-#include "base/util.h"
+#include "base/base.h"
 #include "support/bar.h"
 #include "support/check.h"
 

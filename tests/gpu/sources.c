@@ -6,7 +6,7 @@
 #include "memory.h"
 #include "support/pattern.h"
 #include "support/stream.h"
-#include "system/read.h"
+#include "system/system.h"
 
 #define POOL "/sys/kernel/mm/hugepages/hugepages-%zukB/nr_hugepages"
 #define POOL_SIZE (2 * GIB) /* the first pages that it gets are scattered */

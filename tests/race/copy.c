@@ -4,8 +4,7 @@
 #include <pthread.h>
 #include <string.h>
 
-#include "base/rows.h"
-#include "copy/host.h"
+#include "copy/copy.h"
 #include "support/fake_io.h"
 #include "support/pattern.h"
 #include "support/stream.h"

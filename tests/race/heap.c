@@ -3,7 +3,7 @@
 #include <pthread.h>
 #include <string.h>
 
-#include "base/util.h"
+#include "base/base.h"
 #include "support/pattern.h"
 #include "support/stream.h"
 

@@ -5,7 +5,7 @@
 #include <pthread.h>
 #include <stdatomic.h>
 
-#include "base/util.h"
+#include "base/base.h"
 #include "support/pattern.h"
 #include "support/stream.h"
 

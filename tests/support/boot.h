@@ -2,8 +2,7 @@
 /* Reading a boot loader's files, on a machine that a test builds in a scratch tree. */
 #pragma once
 
-#include "base/strbuf.h"
-#include "setup/boot/bootloader.h"
+#include "setup/boot/boot.h"
 #include "support/check.h"
 #include "support/scratch_tree.h"
 

@@ -8,7 +8,7 @@
 #include <errno.h>
 #include <string.h>
 
-#include "base/util.h"
+#include "base/base.h"
 #include "support/pattern.h"
 #include "support/stream.h"
 

@@ -4,7 +4,7 @@
 #pragma once
 
 #include "buffer/buffer.h"
-#include "thread/cancel.h"
+#include "thread/thread.h"
 
 static inline int open_as_io(struct physbuf **buf, const char *text, enum physbuf_cache cache)
 {

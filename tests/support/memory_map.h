@@ -2,7 +2,7 @@
 /* The memory map of a recorded machine, in which a test can replace the command line and maps. */
 #pragma once
 
-#include "source/reserved/memory_map.h"
+#include "source/reserved/reserved.h"
 #include "support/check.h"
 
 /* QEMU's q35 with RAM at 0-2 GiB and 4-8 GiB, booted with memmap=256M$0x120000000. */

@@ -7,7 +7,7 @@
 #include <string.h>
 #include <sys/wait.h>
 
-#include "system/read.h"
+#include "system/system.h"
 
 /* Call @visit, which may be NULL, for each of the library's workers. Returns how many there are. */
 static inline unsigned int each_worker(void (*visit)(pid_t thread))

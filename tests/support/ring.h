@@ -5,7 +5,7 @@
 #include <poll.h>
 #include <sys/mman.h>
 
-#include "base/util.h"
+#include "base/base.h"
 #include "support/check.h"
 #include "support/stream.h"
 

@@ -4,9 +4,8 @@
 
 #include <string.h>
 
-#include "base/util.h"
-#include "copy/preview.h"
-#include "source/cache/flush.h"
+#include "copy/copy.h"
+#include "source/cache/cache.h"
 
 /* Between two streamed endpoints, and for a fill. It stays in the first-level cache. */
 #define BOUNCE (4 * KIB)

@@ -2,7 +2,7 @@
 /* The CPU's part of a copy, on one thread. */
 #pragma once
 
-#include "base/rows.h"
+#include "base/base.h"
 
 #define PB_LINE 64
 

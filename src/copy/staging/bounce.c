@@ -1,10 +1,7 @@
 /* SPDX-License-Identifier: MIT */
-#include "copy/staging/bounce.h"
-
-#include "base/spec.h"
-#include "copy/cpu/routine.h"
-#include "copy/plan.h"
 #include "copy/staging/staging.h"
+
+#include "copy/cpu/routine.h"
 
 static struct pb_staging_pool pools[PB_GPUS_MAX];
 

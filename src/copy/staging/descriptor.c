@@ -1,14 +1,10 @@
 /* SPDX-License-Identifier: MIT */
-#include "copy/staging/descriptor.h"
+#include "copy/staging/staging.h"
 
 #include <pthread.h>
 #include <stdio.h>
 
-#include "base/error.h"
-#include "base/spec.h"
 #include "copy/cpu/routine.h"
-#include "copy/preview.h"
-#include "cuda/retry.h"
 
 /* 32 batches of 21,845 pieces can be queued before one has to wait, in 16 MiB. */
 static const struct pb_staging_layout layout = { .size = 512 * KIB, .count = 32, .events = 1 };

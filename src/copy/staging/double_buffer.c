@@ -1,10 +1,8 @@
 /* SPDX-License-Identifier: MIT */
-#include "copy/staging/double_buffer.h"
-
-#include "base/spec.h"
-#include "copy/cpu/routine.h"
 #include "copy/staging/staging.h"
-#include "thread/workers.h"
+
+#include "copy/cpu/routine.h"
+#include "thread/thread.h"
 
 /* Every worker and nine callers at once, in 96 MiB. A machine with few CPUs gets fewer. */
 #define BUFFERS_MAX 24

@@ -4,9 +4,7 @@
 #include <pthread.h>
 #include <string.h>
 
-#include "base/error.h"
-#include "base/size.h"
-#include "thread/futex.h"
+#include "thread/thread.h"
 
 /* An event that completes wakes nobody, so a waiter polls this often. */
 #define POLL_NS 20000

@@ -3,9 +3,7 @@
 #include <errno.h>
 #include <string.h>
 
-#include "setup/boot/formats.h"
-#include "setup/boot/grub.h"
-#include "setup/boot/loader.h"
+#include "setup/boot/boot.h"
 
 struct entry {
 	const char *title;		/* or NULL */

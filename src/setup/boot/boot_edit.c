@@ -1,13 +1,9 @@
 /* SPDX-License-Identifier: MIT */
-#include "setup/boot/boot_edit.h"
+#include "setup/boot/boot.h"
 
 #include <string.h>
 
-#include "base/strbuf.h"
-#include "setup/boot/formats.h"
-#include "setup/boot/loader.h"
-#include "system/cmdline.h"
-#include "system/read.h"
+#include "system/system.h"
 
 static const char *shell_word(struct pb_boot *boot, const char *raw)
 {

@@ -1,14 +1,11 @@
 /* SPDX-License-Identifier: MIT */
-#include "setup/boot/boot_file.h"
+#include "setup/boot/boot.h"
 
 #include <dirent.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-
-#include "base/error.h"
-#include "base/size.h"
 
 #define ALLOCATED_MAX (64 * MIB) /* stops files that include each other or double a variable */
 #define EXCERPT_MAX 60

@@ -1,15 +1,12 @@
 /* SPDX-License-Identifier: MIT */
-#include "setup/boot/bootloader.h"
+#include "setup/boot/boot.h"
 
 #include <errno.h>
 #include <limits.h>
 #include <stdlib.h>
 #include <string.h>
 
-#include "setup/boot/formats.h"
-#include "setup/boot/grub.h"
-#include "setup/boot/loader.h"
-#include "system/scan.h"
+#include "system/system.h"
 
 #define START "^[ \t]*"
 #define AS_IT_IS "write memmap=SIZE$ADDRESS, with no backslash"

@@ -3,7 +3,7 @@
 #include <errno.h>
 #include <string.h>
 
-#include "setup/boot/formats.h"
+#include "setup/boot/boot.h"
 
 struct label {
 	const char *name;   /* NULL before the first label */

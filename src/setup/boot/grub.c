@@ -1,10 +1,8 @@
 /* SPDX-License-Identifier: MIT */
-#include "setup/boot/grub.h"
+#include "setup/boot/boot.h"
 
 #include <errno.h>
 #include <string.h>
-
-#include "setup/boot/shell.h"
 
 /* Text that is not in a file of its own, so that messages name @origin and no line. */
 static struct pb_boot_file derived_text(struct pb_boot *boot, const char *origin, const char *text)

@@ -3,8 +3,7 @@
 #include <errno.h>
 #include <string.h>
 
-#include "setup/boot/formats.h"
-#include "setup/boot/grub.h"
+#include "setup/boot/boot.h"
 
 /* A menuentry or submenu. GRUB runs its body only after the whole menu that contains it. */
 struct item {

@@ -3,9 +3,7 @@
 #include <errno.h>
 #include <string.h>
 
-#include "setup/boot/formats.h"
-#include "setup/boot/grub.h"
-#include "setup/boot/shell.h"
+#include "setup/boot/boot.h"
 
 /* In the order in which grub-mkconfig joins them. */
 static const char *const variables[] = { "GRUB_CMDLINE_LINUX", "GRUB_CMDLINE_LINUX_DEFAULT" };

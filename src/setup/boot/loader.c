@@ -1,10 +1,10 @@
 /* SPDX-License-Identifier: MIT */
-#include "setup/boot/loader.h"
+#include "setup/boot/boot.h"
 
 #include <stdlib.h>
 #include <string.h>
 
-#include "system/read.h"
+#include "system/system.h"
 
 #define VENDOR "4a67b082-0a4c-41cf-b6c7-440b29bb8c4f"
 

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-#include "setup/boot/script.h"
+#include "setup/boot/boot.h"
 
 #include <errno.h>
 #include <string.h>

@@ -1,10 +1,10 @@
 /* SPDX-License-Identifier: MIT */
-#include "setup/boot/shell.h"
+#include "setup/boot/boot.h"
 
 #include <errno.h>
 #include <string.h>
 
-#include "system/read.h"
+#include "system/system.h"
 
 struct shell {
 	struct pb_scope *scope;

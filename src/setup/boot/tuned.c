@@ -3,8 +3,7 @@
 #include <errno.h>
 #include <string.h>
 
-#include "setup/boot/formats.h"
-#include "setup/boot/grub.h"
+#include "setup/boot/boot.h"
 
 #define CHECK_RESULT "activate the profile, and check /etc/tuned/bootcmdline before the reboot"
 

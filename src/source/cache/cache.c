@@ -6,15 +6,7 @@
 #include <string.h>
 #include <sys/uio.h>
 
-#include "base/error.h"
-#include "source/cache/evidence.h"
-#include "source/cache/overlap.h"
-#include "source/cache/reread.h"
-#include "source/reserved/memory_map.h"
-#include "system/bar.h"
-#include "system/devices.h"
-#include "system/dma_heap.h"
-#include "system/memtype.h"
+#include "source/reserved/reserved.h"
 
 #if defined(__x86_64__)
 #define NATIVE PB_ARCH_X86

@@ -1,13 +1,17 @@
 /* SPDX-License-Identifier: MIT */
+/* The cache type of a mapping, and cache flushes. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+
+#include "source/source.h"
+
 /*
  * Finding the cache type of a mapping, and its cause. The evidence, best first, is the kernel's PAT
  * list and MTRRs, the mapped file and its flags, and a timed re-read. Only the last accesses the
  * memory.
  */
-#pragma once
-
-#include "source/source.h"
-#include "system/backing.h"
 
 #define PB_OVERLAPS_MAX 8
 
@@ -122,3 +126,58 @@ static inline bool pb_is_slow_cache(enum physbuf_cache type)
 {
 	return type == PHYSBUF_CACHE_UNCACHED || type == PHYSBUF_CACHE_WRITE_COMBINING;
 }
+
+/* The text that says how a cache type was found. */
+
+/* pb_write_evidence() - Set @info->evidence. @pat_name is the type in the PAT list, or NULL. */
+void pb_write_evidence(struct pb_cache_info *info, bool x86, const char *pat_name);
+
+/* CPU cache maintenance and barriers, for memory that a device accesses without snooping. */
+
+/* pb_fence() - Order all accesses, including non-temporal ones, as seen by a device. */
+static inline void pb_fence(void)
+{
+#if defined(__x86_64__)
+	/* The locked instruction that compilers prefer does not order streaming loads. */
+	__asm__ volatile("mfence" ::: "memory");
+#elif defined(__aarch64__) || defined(__arm__)
+	__asm__ volatile("dsb sy" ::: "memory");
+#else
+	__sync_synchronize();
+#endif
+}
+
+/* Whether user space can flush and clean the cache here. Both functions end with a fence. */
+#if defined(__x86_64__) || defined(__aarch64__)
+#define PB_CAN_FLUSH 1
+#else
+#define PB_CAN_FLUSH 0
+#endif
+
+/* pb_flush_lines() - Write back and invalidate every cache line that the range touches. */
+void pb_flush_lines(const void *start, size_t size);
+
+/* pb_clean_lines() - Write those lines back. They may stay in the cache. */
+void pb_clean_lines(const void *start, size_t size);
+
+/* On x86, a new mapping inherits the cache type of any existing one that shares a page with it. */
+
+/*
+ * pb_find_overlaps() - List in @info the other mappings of @info->physical, in every process that
+ * can be seen. @vma of @pid is the mapping itself. Returns how many there are, listed or not.
+ */
+unsigned int pb_find_overlaps(struct pb_cache_info *info, const char *root, pid_t pid,
+			      const struct pb_vma *vma);
+
+/* Telling a cached mapping from an uncached one by the time that a second read takes. */
+
+/* A read takes 1 or 2 ns from a cache, 70 or more from uncached DRAM, about 1,000 from a BAR. */
+#define PB_UNCACHED_NS 25.0
+
+/*
+ * pb_reread_ns() - Measure the latency of a repeated read of the byte at @address.
+ *
+ * It reads that byte many times, which could pop a FIFO, so use it only on known RAM or on the
+ * source of a large copy. On cached memory it takes about 0.1 us.
+ */
+double pb_reread_ns(const void *address);

@@ -1,11 +1,9 @@
 /* SPDX-License-Identifier: MIT */
-#include "source/cache/evidence.h"
+#include "source/cache/cache.h"
 
 #include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
-
-#include "system/memtype.h"
 
 static PB_PRINTF(2, 3) void add(struct pb_cache_info *info, const char *format, ...)
 {

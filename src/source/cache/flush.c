@@ -1,7 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-#include "source/cache/flush.h"
-
-#include "base/util.h"
+#include "source/cache/cache.h"
 
 /* NOLINTBEGIN(bugprone-macro-parentheses): an asm template takes none */
 #define EACH_LINE(instruction, start, size, line)                    \

@@ -1,8 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-#include "source/cache/overlap.h"
-
-#include "system/memtype.h"
-#include "system/scan.h"
+#include "source/cache/cache.h"
 
 struct search {
 	struct pb_cache_info *info;

@@ -1,7 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-#include "source/cache/reread.h"
-
-#include "base/util.h"
+#include "source/cache/cache.h"
 
 #define READS 8
 #define TRIES 4

@@ -4,9 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "base/error.h"
-#include "source/file/file_kind.h"
-#include "system/pmem.h"
+#include "source/file/mapped_file.h"
 
 static int check_mode(const struct pb_dax *dax, const char *name)
 {

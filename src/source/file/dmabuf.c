@@ -3,8 +3,7 @@
 #include <linux/dma-buf.h>
 #include <sys/ioctl.h>
 
-#include "base/error.h"
-#include "source/file/file_kind.h"
+#include "source/file/mapped_file.h"
 
 static int sync_all(struct pb_memory *mem, size_t offset, size_t size,
 		    enum physbuf_direction direction, enum pb_owner owner)

@@ -5,12 +5,8 @@
 #include <string.h>
 #include <sys/ioctl.h>
 
-#include "base/error.h"
-#include "base/fork.h"
-#include "base/size.h"
 #include "source/file/mapped_file.h"
-#include "source/pages/capacity.h"
-#include "system/dma_heap.h"
+#include "source/pages/pages.h"
 
 /* The ioctl of <linux/dma-heap.h>, which the headers of Linux have only from 5.6. */
 struct heap_allocation {

@@ -9,15 +9,8 @@
 #include <sys/file.h>
 #include <sys/mman.h>
 
-#include "base/error.h"
-#include "base/fork.h"
-#include "base/size.h"
 #include "source/cache/cache.h"
-#include "source/mapping.h"
-#include "source/pin.h"
-#include "source/reserved/devmem.h"
-#include "system/kernel.h"
-#include "system/users.h"
+#include "source/reserved/reserved.h"
 
 const struct pb_file_kind *pb_file_kind_of(const struct pb_backing *backing)
 {

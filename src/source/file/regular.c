@@ -2,11 +2,8 @@
 /* Regular files on disk, tmpfs or hugetlbfs, and memfds. */
 #include <inttypes.h>
 
-#include "base/error.h"
-#include "base/size.h"
-#include "source/file/file_kind.h"
-#include "source/pages/capacity.h"
-#include "source/pages/populate.h"
+#include "source/file/mapped_file.h"
+#include "source/pages/pages.h"
 
 /*
  * A hole is allocated on first access, which raises SIGBUS if no space is left. Seeking the holes

@@ -2,9 +2,7 @@
 /* A PCI device's BAR, through resourceN or resourceN_wc in sysfs. */
 #include <string.h>
 
-#include "base/error.h"
-#include "source/file/file_kind.h"
-#include "system/privilege.h"
+#include "source/file/mapped_file.h"
 
 /* Each file has a fixed cache type, so the fix for a mismatch is to open the other file. */
 static int check_cache(const struct pb_file *file, enum physbuf_cache wanted)

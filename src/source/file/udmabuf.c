@@ -6,10 +6,7 @@
 #include <string.h>
 #include <sys/file.h>
 
-#include "base/error.h"
-#include "base/fork.h"
-#include "source/file/file_kind.h"
-#include "source/flock.h"
+#include "source/file/mapped_file.h"
 
 #define LINE 128 /* arm64's largest cache line for DMA */
 

@@ -6,10 +6,7 @@
 #include <string.h>
 #include <sys/file.h>
 
-#include "base/error.h"
-#include "base/fork.h"
-#include "source/file/file_kind.h"
-#include "system/scan.h"
+#include "source/file/mapped_file.h"
 
 #define MAPS_MAX 64
 

@@ -1,18 +1,8 @@
 /* SPDX-License-Identifier: MIT */
-#include "source/pages/allocate.h"
+#include "source/pages/pages.h"
 
 #include <sys/mman.h>
 #include <sys/stat.h>
-
-#include "base/error.h"
-#include "base/fork.h"
-#include "base/size.h"
-#include "source/mapping.h"
-#include "source/pages/capacity.h"
-#include "source/pages/populate.h"
-#include "source/pin.h"
-#include "source/shm.h"
-#include "system/read.h"
 
 void pb_pages_release(struct pb_memory *mem)
 {

@@ -2,14 +2,7 @@
 /* Anonymous memory: private, on transparent huge pages where possible, or shared under a name. */
 #include <sys/mman.h>
 
-#include "base/error.h"
-#include "base/size.h"
-#include "source/pages/allocate.h"
-#include "source/pages/capacity.h"
-#include "source/pages/contiguous.h"
 #include "source/pages/pages.h"
-#include "source/shm.h"
-#include "system/read.h"
 
 static int create_shared(struct pb_memory *mem, const struct pb_spec *spec, int node)
 {

@@ -1,15 +1,9 @@
 /* SPDX-License-Identifier: MIT */
-#include "source/pages/capacity.h"
+#include "source/pages/pages.h"
 
 #include <inttypes.h>
 #include <stdio.h>
 #include <sys/vfs.h>
-
-#include "base/error.h"
-#include "base/size.h"
-#include "system/cgroup.h"
-#include "system/hugepages.h"
-#include "system/meminfo.h"
 
 #define SUFFIX_SIZE 24
 

@@ -1,24 +1,9 @@
 /* SPDX-License-Identifier: MIT */
-#include "source/pages/contiguous.h"
+#include "source/pages/pages.h"
 
 #include <fcntl.h>
 #include <stdlib.h>
 #include <sys/mman.h>
-
-#include "base/error.h"
-#include "base/fork.h"
-#include "base/size.h"
-#include "source/bus.h"
-#include "source/mapping.h"
-#include "source/pages/allocate.h"
-#include "source/pages/capacity.h"
-#include "source/pages/populate.h"
-#include "source/pin.h"
-#include "system/cgroup.h"
-#include "system/hugepages.h"
-#include "system/meminfo.h"
-#include "system/pagemap.h"
-#include "system/read.h"
 
 struct search {
 	const struct pb_spec *spec;

@@ -1,14 +1,9 @@
 /* SPDX-License-Identifier: MIT */
-#include "source/pages/directory.h"
+#include "source/pages/pages.h"
 
 #include <fcntl.h>
 
-#include "base/error.h"
-#include "base/fork.h"
-#include "source/pages/allocate.h"
-#include "system/read.h"
-#include "system/users.h"
-#include "thread/cancel.h"
+#include "thread/thread.h"
 
 /* One of the two functions is set. */
 struct listing {

@@ -1,11 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 /* Choosing among the hugetlb pools. */
-#include "base/error.h"
-#include "base/size.h"
-#include "source/pages/allocate.h"
-#include "source/pages/contiguous.h"
 #include "source/pages/pages.h"
-#include "system/read.h"
 
 #define SMALL_HUGE_PAGE (2 * MIB) /* rounding up to this size never counts as waste */
 

@@ -8,10 +8,7 @@
 #endif
 
 #include "base/dlopen_note.h"
-#include "base/error.h"
-#include "base/size.h"
-#include "source/pages/allocate.h"
-#include "system/read.h"
+#include "source/pages/pages.h"
 
 #if PB_HAVE_HUGETLBFS
 

@@ -3,13 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "base/error.h"
-#include "base/fork.h"
-#include "base/size.h"
-#include "source/pages/allocate.h"
-#include "source/pages/directory.h"
 #include "source/pages/pages.h"
-#include "system/users.h"
 
 /* The state of a new buffer until it is published. Other openers of @name wait for @lock. */
 struct pending {

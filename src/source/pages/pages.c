@@ -4,13 +4,7 @@
 #include <string.h>
 #include <sys/mman.h>
 
-#include "base/error.h"
-#include "base/size.h"
 #include "source/cache/cache.h"
-#include "source/pages/allocate.h"
-#include "source/pages/populate.h"
-#include "source/pin.h"
-#include "system/read.h"
 
 static void close_pages(struct pb_memory *mem, bool inherited)
 {

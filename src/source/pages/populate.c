@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-#include "source/pages/populate.h"
+#include "source/pages/pages.h"
 
 #include <linux/mempolicy.h>
 #include <sched.h>
@@ -9,15 +9,7 @@
 #include <sys/resource.h>
 #include <sys/syscall.h>
 
-#include "base/error.h"
-#include "base/size.h"
-#include "source/pages/capacity.h"
-#include "system/kernel.h"
-#include "system/meminfo.h"
-#include "system/pci.h"
-#include "system/privilege.h"
-#include "system/read.h"
-#include "thread/workers.h"
+#include "thread/thread.h"
 
 /* Zeroing 2 MiB takes 100 us or more: enough to pay for a wake-up, and still easy to balance. */
 #define STEP (2 * MIB)

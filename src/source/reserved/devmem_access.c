@@ -2,10 +2,7 @@
 /* Why /dev/mem cannot be opened. One errno covers several causes, which need different fixes. */
 #include <string.h>
 
-#include "base/error.h"
-#include "source/reserved/devmem.h"
-#include "system/privilege.h"
-#include "system/read.h"
+#include "source/reserved/reserved.h"
 
 #define INSTEAD "huge: and dax: memory work without it"
 

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-#include "source/reserved/memory_map.h"
+#include "source/reserved/reserved.h"
 
 #include <errno.h>
 #include <string.h>

@@ -1,10 +1,7 @@
 /* SPDX-License-Identifier: MIT */
-#include "source/reserved/node_fault.h"
+#include "source/reserved/reserved.h"
 
 #include <string.h>
-
-#include "base/error.h"
-#include "base/size.h"
 
 #define LISTED_MAX 4
 

@@ -1,13 +1,7 @@
 /* SPDX-License-Identifier: MIT */
-#include "source/reserved/range_check.h"
+#include "source/reserved/reserved.h"
 
 #include <inttypes.h>
-
-#include "base/error.h"
-#include "base/size.h"
-#include "source/reserved/devmem.h"
-#include "source/reserved/node_fault.h"
-#include "source/reserved/reservation.h"
 
 /* Unlike "%#x", this writes 0 as 0x0. */
 #define HEX "0x%" PRIx64

@@ -1,13 +1,9 @@
 /* SPDX-License-Identifier: MIT */
-#include "source/reserved/reservation.h"
+#include "source/reserved/reserved.h"
 
 #include <inttypes.h>
 #include <stdio.h>
 #include <string.h>
-
-#include "base/error.h"
-#include "base/size.h"
-#include "source/reserved/node_fault.h"
 
 #define LISTED_MAX 16
 

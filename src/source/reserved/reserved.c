@@ -6,17 +6,9 @@
 #include <string.h>
 #include <sys/mman.h>
 
-#include "base/error.h"
-#include "base/fork.h"
-#include "base/size.h"
 #include "source/cache/cache.h"
-#include "source/file/file_kind.h"
-#include "source/mapping.h"
-#include "source/reserved/devmem.h"
-#include "source/reserved/range_check.h"
-#include "source/reserved/reservation.h"
-#include "system/read.h"
-#include "system/srat.h"
+#include "source/file/mapped_file.h"
+#include "source/reserved/reserved.h"
 
 #define DEVMEM "/dev/mem"
 

@@ -4,7 +4,7 @@
 
 #include <cuda.h>
 
-#include "base/util.h"
+#include "base/base.h"
 #include "controls.h"
 
 #define GPUS 2

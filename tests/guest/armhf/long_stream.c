@@ -7,7 +7,7 @@
 #include <err.h>
 #include <inttypes.h>
 
-#include "base/util.h"
+#include "base/base.h"
 #include "bench/must.h"
 
 #define RING_SIZE (7 * MIB)

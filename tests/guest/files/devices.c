@@ -4,7 +4,7 @@
 #include <sys/ioctl.h>
 
 #include "common.h"
-#include "system/bar.h"
+#include "system/system.h"
 
 #define CARD "0000:00:10.0"
 #define DISPLAY "0000:00:11.0"

@@ -7,7 +7,7 @@
 #include <stdlib.h>
 #include <sys/mman.h>
 
-#include "base/util.h"
+#include "base/base.h"
 #include "outside.h"
 #include "support/check.h"
 

@@ -3,7 +3,7 @@
 #include <sys/mman.h>
 #include <sys/wait.h>
 
-#include "base/util.h"
+#include "base/base.h"
 #include "support/check.h"
 #include "support/pattern.h"
 #include "support/stream.h"

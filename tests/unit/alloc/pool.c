@@ -6,7 +6,7 @@
 #include <sys/syscall.h>
 #include <sys/wait.h>
 
-#include "base/util.h"
+#include "base/base.h"
 #include "support/check.h"
 #include "support/process.h"
 #include "support/stream.h"

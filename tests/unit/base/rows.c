@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 /* The geometry of pitched copies, against byte maps. */
-#include "base/rows.h"
+#include "base/base.h"
 
 #include <stdlib.h>
 

@@ -2,9 +2,7 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-#include "base/size.h"
-#include "base/spec.h"
-#include "base/util.h"
+#include "base/base.h"
 #include "support/check.h"
 #include "support/pattern.h"
 

@@ -3,7 +3,7 @@
 #include <pthread.h>
 #include <sys/mman.h>
 
-#include "buffer/registry.h"
+#include "buffer/buffer.h"
 #include "support/check.h"
 #include "support/pattern.h"
 #include "support/process.h"

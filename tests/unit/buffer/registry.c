@@ -1,8 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /* Finding the buffer that a pointer is in. */
-#include "buffer/registry.h"
+#include "buffer/buffer.h"
 
-#include "base/util.h"
 #include "support/check.h"
 #include "support/fake_io.h"
 #include "support/pattern.h"

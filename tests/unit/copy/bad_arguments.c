@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: MIT */
 /* What a copy rejects, by each of its calls, and that no byte has moved by then. */
-#include "base/util.h"
 #include "buffer/buffer.h"
 #include "support/check.h"
 #include "support/pattern.h"

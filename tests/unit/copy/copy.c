@@ -3,10 +3,8 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "base/util.h"
+#include "copy/copy.h"
 #include "copy/cpu/routine.h"
-#include "copy/host.h"
-#include "copy/preview.h"
 #include "support/check.h"
 #include "support/fake_io.h"
 #include "support/pattern.h"

@@ -1,10 +1,10 @@
 /* SPDX-License-Identifier: MIT */
 /* The planner, at sizes so far from its thresholds that tuning cannot move the answer. */
-#include "copy/plan.h"
+#include "copy/copy.h"
 
 #include "copy/cpu/routine.h"
 #include "support/check.h"
-#include "thread/workers.h"
+#include "thread/thread.h"
 
 static const struct pb_endpoint cached = { .type = PB_MEMORY_PAGEABLE },
 				uncached = { .type = PB_MEMORY_PAGEABLE, .uncached = true },

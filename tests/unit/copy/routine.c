@@ -4,7 +4,7 @@
 
 #include <sys/mman.h>
 
-#include "base/rows.h"
+#include "base/base.h"
 #include "support/check.h"
 #include "support/pattern.h"
 

@@ -6,7 +6,7 @@
 #include <stdlib.h>
 
 #include "support/check.h"
-#include "system/read.h"
+#include "system/system.h"
 
 static char *read_source(const char *path)
 {

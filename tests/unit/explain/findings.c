@@ -2,8 +2,6 @@
 /* Each finding about a copy, from facts that provoke it and from facts that do not. */
 #include "explain/explain.h"
 #include "support/check.h"
-#include "system/read.h"
-#include "system/scan.h"
 
 #define NOTE PHYSBUF_SEVERITY_NOTE
 #define WARNING PHYSBUF_SEVERITY_WARNING

@@ -8,10 +8,8 @@
 #include <sys/resource.h>
 #include <sys/stat.h>
 
-#include "base/util.h"
 #include "buffer/buffer.h"
-#include "buffer/registry.h"
-#include "io/file.h"
+#include "io/io.h"
 #include "support/check.h"
 #include "support/pattern.h"
 #include "support/process.h"

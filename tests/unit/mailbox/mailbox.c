@@ -4,7 +4,6 @@
 
 #include <sys/wait.h>
 
-#include "base/util.h"
 #include "buffer/buffer.h"
 #include "support/check.h"
 #include "support/pattern.h"

@@ -6,11 +6,8 @@
 #include <sys/prctl.h>
 #include <sys/wait.h>
 
-#include "buffer/query.h"
-#include "ring/control_file.h"
-#include "ring/remove.h"
-#include "ring/status.h"
-#include "source/pages/directory.h"
+#include "ring/ring.h"
+#include "source/pages/pages.h"
 #include "support/ring.h"
 
 static char name[32], second_name[40], options[128], file[64];

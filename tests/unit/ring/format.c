@@ -5,10 +5,8 @@
  */
 #include <stdio.h>
 
-#include "ring/control_file.h"
-#include "ring/remove.h"
+#include "ring/ring.h"
 #include "support/ring.h"
-#include "system/read.h"
 
 static char name[32];
 static struct physbuf_ring_info info;

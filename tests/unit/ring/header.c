@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 /* A ring's options and header. */
-#include "ring/header.h"
+#include "sample/sample.h"
 
 #include "support/ring.h"
 

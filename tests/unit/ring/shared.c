@@ -6,8 +6,7 @@
 #include <sys/stat.h>
 #include <sys/wait.h>
 
-#include "ring/reader.h"
-#include "ring/remove.h"
+#include "ring/ring.h"
 #include "support/pattern.h"
 #include "support/ring.h"
 

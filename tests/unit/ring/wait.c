@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 /* When a waiter is woken, and when it spins. */
-#include "ring/wait.h"
+#include "ring/ring.h"
 
 #include <sched.h>
 

@@ -1,12 +1,10 @@
 /* SPDX-License-Identifier: MIT */
 /* The RAM that other kernel parameters set aside. guest/reserve-verb.sh asks a real kernel. */
-#include "setup/boot_allocations.h"
+#include "setup/setup.h"
 
 #include <inttypes.h>
 #include <stdio.h>
 
-#include "setup/cmdline_check.h"
-#include "setup/proposal.h"
 #include "support/memory_map.h"
 
 TestSuite(boot_allocations, .fini = memory_map_end);

@@ -2,8 +2,7 @@
 /* The kernel command line: what each spelling reserves, and what is wrong with the damaged ones. */
 #include <stdio.h>
 
-#include "setup/cmdline_check.h"
-#include "setup/proposal.h"
+#include "setup/setup.h"
 #include "support/memory_map.h"
 
 TestSuite(cmdline, .fini = memory_map_end);

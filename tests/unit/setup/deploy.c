@@ -1,8 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /* What reserve --dax and --huge propose, and which of them plain reserve advises. */
-#include "setup/deploy.h"
+#include "setup/setup.h"
 
-#include "setup/cmdline_check.h"
 #include "support/memory_map.h"
 #include "support/scratch_tree.h"
 

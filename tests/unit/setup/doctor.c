@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 /* Each test starts from a healthy machine, and breaks one thing. */
-#include "setup/doctor.h"
+#include "setup/setup.h"
 
 #include <linux/filter.h>
 #include <linux/io_uring.h>

@@ -1,11 +1,10 @@
 /* SPDX-License-Identifier: MIT */
 /* What physbuf reserve proposes. */
-#include "setup/proposal.h"
+#include "setup/setup.h"
 
 #include <inttypes.h>
 #include <stdio.h>
 
-#include "setup/cmdline_check.h"
 #include "support/memory_map.h"
 
 TestSuite(proposal, .fini = memory_map_end);

@@ -1,10 +1,9 @@
 // SPDX-License-Identifier: MIT
 /* From physical to bus addresses, on machines that cannot be booted here. */
-#include "source/bus.h"
+#include "source/source.h"
 
 #include "support/check.h"
 #include "support/scratch_tree.h"
-#include "system/pci.h"
 
 #define CARD "0000:01:00.0"
 #define HOST "/sys/devices/platform/scb/fd500000.pcie"

@@ -7,7 +7,6 @@
 
 #include "support/check.h"
 #include "support/scratch_tree.h"
-#include "system/memtype.h"
 
 #define MAPPED "7f3c52000000-7f3c56000000 rw-s 120000000 00:05 3                          "
 #define ENTRY "PAT: [mem 0x0000000120000000-0x0000000124000000] "

@@ -1,11 +1,8 @@
 // SPDX-License-Identifier: MIT
 /* Pools, cgroups and nodes: what fits, and what the user is told when it does not. */
-#include "source/pages/capacity.h"
 #include "source/pages/pages.h"
-#include "source/pages/populate.h"
 #include "support/check.h"
 #include "support/scratch_tree.h"
-#include "system/cgroup.h"
 
 #define POOL "/sys/kernel/mm/hugepages/hugepages-2048kB/"
 #define NODE "/sys/devices/system/node/node1/"

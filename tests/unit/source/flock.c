@@ -4,7 +4,7 @@
 #include <signal.h>
 #include <sys/prctl.h>
 
-#include "source/shm.h"
+#include "source/source.h"
 #include "support/process.h"
 #include "support/ring.h"
 

@@ -11,12 +11,10 @@
 #include <sys/syscall.h>
 #include <sys/wait.h>
 
-#include "source/pages/contiguous.h"
+#include "source/pages/pages.h"
 #include "support/check.h"
 #include "support/pattern.h"
 #include "support/privilege.h"
-#include "system/meminfo.h"
-#include "system/read.h"
 
 /* Asks the kernel to store there, which gives an error in place of a signal. */
 static bool is_writable(void *address)

@@ -1,11 +1,8 @@
 /* SPDX-License-Identifier: MIT */
 /* The safety check, on machines that cannot be booted here. */
-#include "source/reserved/devmem.h"
-#include "source/reserved/range_check.h"
-#include "source/reserved/reservation.h"
+#include "source/reserved/reserved.h"
 #include "support/memory_map.h"
 #include "support/scratch_tree.h"
-#include "system/srat.h"
 
 #define BASE 0x120000000UL
 #define DT "/sys/firmware/devicetree/base"

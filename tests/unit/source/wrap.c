@@ -2,7 +2,7 @@
 /* Wrapping pageable memory, and the sync calls on it. */
 #include <sys/mman.h>
 
-#include "base/util.h"
+#include "base/base.h"
 #include "support/check.h"
 #include "support/pattern.h"
 

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: MIT
 /* The signals, scheduling and lifetime of the library's threads. */
-#include "thread/spawn.h"
+#include "thread/thread.h"
 
 #include <pthread.h>
 #include <signal.h>
@@ -8,7 +8,6 @@
 
 #include "support/process.h"
 #include "support/ring.h"
-#include "thread/workers.h"
 
 #define SIZE (64 * MIB)
 

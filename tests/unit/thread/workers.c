@@ -3,13 +3,12 @@
 #include <pthread.h>
 #include <signal.h>
 
-#include "base/error.h"
 #include "support/check.h"
 #include "support/process.h"
 #include "support/scratch_tree.h"
 #include "support/stream.h"
-#include "system/cpus.h"
-#include "thread/workers.h"
+#include "system/system.h"
+#include "thread/thread.h"
 
 static void forget_limit(void)
 {

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 /* The edit for each kind of machine is applied, and must bring the parameter to the kernel. */
-#include "setup/boot/boot_edit.h"
+#include "setup/boot/boot.h"
 
 #include "support/boot.h"
 

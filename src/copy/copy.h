@@ -1,0 +1,230 @@
+/* SPDX-License-Identifier: MIT */
+/* The planner, and the routes that it chooses from. */
+#pragma once
+
+#include "cuda/cuda.h"
+
+/* The planner: pure functions from a copy's endpoints and shape to its route. */
+
+/* The largest chunk of a staged copy, and so the size of each half of a double buffer. */
+#define PB_CHUNK_MAX (2 * MIB)
+
+/* A bounce beats the driver's staging by 1 us at 4 KiB and 4 us at 64. Larger copies overlap. */
+#define PB_BOUNCE_SIZE (128 * KIB)
+
+/*
+ * The largest copies for which the CPU beats the copy engine's 7 to 10 us, through a GPU's BAR. It
+ * writes 64 KiB in 6 us, but a read waits for each cache line.
+ */
+#define PB_MAPPED_WRITE_MAX (64 * KIB)
+#define PB_MAPPED_READ_MAX KIB
+
+/* The source or the destination of a copy, as far as the route depends on it. */
+struct pb_endpoint {
+	enum pb_memory_type type;
+	int gpu;	      /* for PB_MEMORY_GPU */
+	bool uncached;	      /* or write-combining, or I/O memory of unknown type */
+	bool incoherent;      /* write-back, but registered as I/O memory: the GPU does not snoop */
+	struct physbuf *buf;  /* the open buffer that it is in, or NULL */
+	uintptr_t start, end; /* the range that all this is known to hold for */
+	bool mapped;	      /* kernels can reach it, */
+	uintptr_t to_device;  /* at its address plus this */
+	uintptr_t to_host;    /* for GPU memory: 0, or the same for the CPU, through the BAR */
+	bool gpu_bar;	      /* it is the CPU's mapping of such memory */
+};
+
+static inline bool pb_endpoint_covers(const struct pb_endpoint *endpoint, const void *pointer,
+				      size_t size)
+{
+	return (uintptr_t)pointer >= endpoint->start && (uintptr_t)pointer + size <= endpoint->end;
+}
+
+/* The GPU that an endpoint is on, the destination's first; -1 if both are host memory. */
+static inline int pb_endpoints_gpu(const struct pb_endpoint *dst, const struct pb_endpoint *src)
+{
+	if (dst->type == PB_MEMORY_GPU)
+		return dst->gpu;
+	return src->type == PB_MEMORY_GPU ? src->gpu : -1;
+}
+
+/* A copy to be planned. */
+struct pb_copy {
+	struct pb_rows rows;
+	const struct pb_endpoint *dst, *src;
+	bool wait; /* the caller waits for it, and its stream is the default one */
+};
+
+enum pb_route {
+	PB_ROUTE_MEMCPY,   /* libc's */
+	PB_ROUTE_THREADS,  /* libc's, a chunk at a time on several threads */
+	PB_ROUTE_STREAM,   /* threads with non-temporal stores */
+	PB_ROUTE_UNCACHED, /* threads with aligned streaming accesses to uncached memory */
+	PB_ROUTE_DIRECT,   /* the GPU's own DMA */
+	PB_ROUTE_DRIVER,   /* a small copy to a GPU, which the driver stages */
+	PB_ROUTE_STAGED,   /* threads fill or drain pinned buffers beside the copy engine */
+	PB_ROUTE_MAPPED,   /* a small copy, which the CPU does through the GPU's BAR */
+};
+
+struct pb_plan {
+	enum pb_route route;
+	unsigned int threads;	/* the caller included */
+	size_t chunk;		/* bytes that a thread takes at a time */
+	unsigned int streaming; /* how the CPU moves them: enum pb_streaming */
+	size_t width;		/* how much of each row this covers; the rest needs another plan */
+	bool bounce;	/* PB_ROUTE_STAGED: through one bounce buffer, on the caller's stream */
+	bool blocking;	/* PB_ROUTE_DRIVER: by the driver's blocking call */
+	bool read_back; /* the CPU's stores are posted, and only a read waits for their arrival */
+};
+
+/* pb_plan() - Choose the route for @copy, given at most @threads. */
+struct pb_plan pb_plan(const struct pb_copy *copy, unsigned int threads);
+
+/* pb_plan_capture() - Whether a graph can replay @plan for @copy: the CPU has no part in it. */
+bool pb_plan_capture(const struct pb_copy *copy, const struct pb_plan *plan);
+
+/* pb_plan_batch() - Whether a batch of @count copies is worth a launch of the gather kernel. */
+bool pb_plan_batch(size_t count);
+
+/* pb_plan_gather() - Whether the gather kernel on @gpu takes this @copy of such a batch. */
+bool pb_plan_gather(const struct pb_copy *copy, int gpu);
+
+/* The route of a continuous stream to a GPU. */
+struct pb_upload_plan {
+	enum pb_route route; /* direct or staged */
+	size_t chunk; /* the most bytes to merge into one transfer, or to stage in one buffer */
+	unsigned int chunks; /* that can be under way */
+
+	/* For the staged route */
+	unsigned int streaming;
+	size_t streaming_min; /* a smaller chunk is copied with memcpy() */
+	unsigned int threads; /* at most, the caller included */
+	size_t backlog_per_thread;
+};
+
+/* pb_plan_upload() - Plan the stream from a ring in @src to @depth blocks on a GPU. */
+struct pb_upload_plan pb_plan_upload(const struct pb_endpoint *src, size_t ring_size,
+				     size_t block_size, unsigned int depth);
+
+/* pb_route_name() - A stable word for @route, such as "staged". */
+const char *pb_route_name(enum pb_route route);
+
+/* From a pointer to what the planner needs to know about it. */
+
+/* A smaller source is never timed: a second read could pop a FIFO, and would not repay its cost. */
+#define PB_LARGE_COPY ((size_t)1 << 20)
+
+/*
+ * pb_endpoint_get() - Check @size bytes at @pointer, and hold the buffer that they are in.
+ *
+ * A host buffer comes out as pageable memory until pb_endpoint_attach(). On success the caller
+ * ends
+ * @endpoint with pb_endpoint_put().
+ */
+int pb_endpoint_get(struct pb_endpoint *endpoint, const void *pointer, size_t size, bool written);
+void pb_endpoint_put(const struct pb_endpoint *endpoint);
+
+/* pb_endpoint_attach() - Find how @scope's GPU reaches @pointer, registering a buffer if it is
+ * time. */
+int pb_endpoint_attach(struct pb_endpoint *endpoint, const void *pointer,
+		       const struct pb_cuda_scope *scope);
+
+/* pb_endpoint_queued() - Make the close of @endpoint's buffer wait for what is now queued on
+ * @stream. */
+int pb_endpoint_queued(const struct pb_endpoint *endpoint, const struct pb_cuda_scope *scope,
+		       struct CUstream_st *stream);
+
+/* pb_endpoint_used() - The same for all work in @gpu's primary context, and in the closer's own. */
+void pb_endpoint_used(const struct pb_endpoint *endpoint, int gpu);
+
+/* Work that the CPUs do alone, spread over the workers. */
+
+/* pb_plan_here() - pb_plan(), for the threads that this process may use now. */
+struct pb_plan pb_plan_here(const struct pb_copy *copy);
+
+void pb_host_copy(const struct pb_rows *rows, const struct pb_plan *plan);
+void pb_host_fill(char *dst, int byte, size_t size, const struct pb_plan *plan);
+
+/* pb_host_flush() - Write back and drop the CPUs' cached lines of a range. */
+void pb_host_flush(const char *start, size_t size);
+
+/* What a copy would do, for reports. */
+
+struct pb_preview {
+	struct pb_endpoint dst, src;
+	struct pb_plan plan;
+	unsigned int wanted_threads; /* what the plan would take if there were no limit */
+};
+
+/*
+ * pb_copy_preview() - Check and plan as physbuf_copy() does, registration included, and stop there.
+ *
+ * A NULL pointer stands for pageable memory. The buffers in the result are valid while they are
+ * open.
+ */
+int pb_copy_preview(struct pb_preview *preview, const void *dst, const void *src, size_t size);
+
+/* pb_gather_error() - Why the gather kernel did not load on @gpu, or NULL. */
+const char *pb_gather_error(int gpu);
+
+/* pb_routine_name() - The instruction set that moves uncached memory here, such as "avx2". */
+const char *pb_routine_name(void);
+
+/* One copy, from its checks to its last byte. */
+
+/* pb_transfer() - Copy @rows in order on @stream. With @wait, the stream is the default one. */
+int pb_transfer(struct pb_rows rows, struct CUstream_st *stream, bool wait);
+
+/* pb_transfer_to_pageable() - The same with @wait, to pageable memory that is in no buffer. */
+int pb_transfer_to_pageable(struct pb_rows rows);
+
+/* pb_enter_stream() - Enter the context for @stream, or @gpu's if that is a default stream. */
+int pb_enter_stream(struct pb_cuda_scope *scope, struct CUstream_st *stream, int gpu);
+
+/* pb_enter_any_stream() - The same, but a stream that is capturing a graph is no error: it is 1. */
+int pb_enter_any_stream(struct pb_cuda_scope *scope, struct CUstream_st *stream, int gpu);
+
+/* pb_check_capture() - Queue nothing, and fail unless a graph on @stream could replay @rows. */
+int pb_check_capture(struct pb_rows rows, struct CUstream_st *stream);
+
+/*
+ * An upload queue copies from one buffer to a GPU in the background, and reports the copies in the
+ * order in which they were added. On the staged route, workers fill pinned buffers of its own.
+ *
+ * One thread at a time calls these functions, with the GPU's primary context current.
+ */
+
+struct pb_upload_queue;
+
+/* pb_upload_open() - Make a queue for a @plan from pb_plan_upload(). */
+int pb_upload_open(struct pb_upload_queue **out, const struct pb_upload_plan *plan,
+		   const struct pb_cuda_scope *scope);
+
+/*
+ * pb_upload_close() - Wait for the copies that have started, and free @queue, which may be NULL.
+ *
+ * @scope is NULL if the context was reset, or in a forked child.
+ */
+void pb_upload_close(struct pb_upload_queue *queue, const struct pb_cuda_scope *scope);
+
+bool pb_upload_is_full(const struct pb_upload_queue *queue);
+
+/* pb_upload_add() - Add a copy of @rows, whose source has no gaps. A failure shows in the poll. */
+void pb_upload_add(struct pb_upload_queue *queue, const struct pb_rows *rows);
+
+/*
+ * pb_upload_poll() - Look at the oldest copy, of which there must be one.
+ *
+ * Return: 0 if it is under way. Otherwise it has left the queue, and no longer uses its memory: 1
+ * if it succeeded, or a negative errno.
+ */
+int pb_upload_poll(struct pb_upload_queue *queue);
+
+/*
+ * pb_upload_work() - Do one step towards the end of the oldest copy, or wait for one.
+ *
+ * @backlog is the bytes that wait to be added. It decides how many workers take part.
+ */
+void pb_upload_work(struct pb_upload_queue *queue, uint64_t backlog);
+
+/* pb_upload_delegate() - Have workers continue while the caller is away. */
+void pb_upload_delegate(struct pb_upload_queue *queue, uint64_t backlog);

@@ -1,0 +1,530 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * A feed copies a reader's blocks to a GPU, ahead of their use.
+ *
+ * Each transfer costs about 10 us of CUDA calls whatever its size, so consecutive blocks that are
+ * ready go in one. A block is handed out only after its transfer has completed and the reader has
+ * checked it for an overrun. So a kernel never sees a torn block, and a slow kernel holds GPU
+ * memory but no part of the ring. Only physbuf_feed_acquire() calls the reader, so no worker ever
+ * calls a card's position function.
+ */
+#include <inttypes.h>
+#include <stdlib.h>
+
+#include "copy/copy.h"
+#include "feed/feed.h"
+#include "ring/ring.h"
+
+#define DEPTH_MAX (1U << 20)
+#define BLOCK_ALIGNMENT 256 /* as cudaMalloc() gives */
+#define TRANSFERS_MAX 256
+
+/* The first block of a transfer waits for the last, so an idle feed starts with a small one. */
+#define FIRST_TRANSFER_SIZE MIB
+
+/* While this many blocks are on the GPU, acquire asks CUDA about the rest only this often. */
+#define PLENTY_OF_BLOCKS 4
+#define POLL_INTERVAL_NS 20000
+
+/* Consecutive blocks in adjacent slots. Once it is complete, blocks are taken from its front. */
+struct transfer {
+	struct physbuf_span span; /* in the ring */
+	uint32_t first_slot;
+	uint32_t blocks;
+};
+
+struct physbuf_feed {
+	struct physbuf_reader *reader; /* the feed holds a reference */
+	size_t block_size; /* the reader's, or for a frame reader that of the largest frame */
+	struct pb_slots slots;
+	struct pb_upload_queue *uploads;
+	uint32_t max_blocks;   /* in one transfer */
+	uint32_t first_blocks; /* in FIRST_TRANSFER_SIZE */
+
+	/* One acquire runs at a time, and owns the fields below. Unlike a mutex, this can time out.
+	 */
+	_Atomic bool busy;
+	_Atomic uint32_t futex;
+
+	uint64_t skipped; /* bytes lost since the last block that was handed out */
+	uint32_t ahead;	  /* blocks in all of @transfers */
+	uint32_t ready;	  /* blocks in those that are complete */
+	uint64_t next_poll;
+	int error; /* from the reader, which came after those blocks */
+	struct pb_saved_error message;
+
+	/* Counts of transfers, each no more than the one before. */
+	uint64_t started, completed, consumed;
+	struct transfer transfers[TRANSFERS_MAX];
+};
+
+static struct transfer *transfer_at(struct physbuf_feed *feed, uint64_t count)
+{
+	return &feed->transfers[count % TRANSFERS_MAX];
+}
+
+static uint32_t blocks_in(const struct physbuf_feed *feed, size_t size)
+{
+	return (uint32_t)pb_div_up(size, feed->block_size);
+}
+
+/* A transfer grows with the work ahead of it, which hides the time that it takes. */
+static uint32_t find_slots(const struct physbuf_feed *feed, uint32_t *first)
+{
+	uint32_t limit = MIN(MAX(feed->ahead, feed->first_blocks), feed->max_blocks);
+
+	return pb_slots_find(&feed->slots, limit, first);
+}
+
+static void start_transfer(struct physbuf_feed *feed, const struct physbuf_span *span,
+			   uint32_t first_slot)
+{
+	struct pb_rows rows =
+		pb_one_row(pb_slot_data(&feed->slots, first_slot), span->data, span->size);
+	size_t block_size = feed->block_size;
+	uint32_t blocks = blocks_in(feed, span->size);
+
+	if (blocks > 1 && block_size != feed->slots.stride)
+		rows = (struct pb_rows){ rows.dst,   rows.src,	 feed->slots.stride,
+					 block_size, block_size, blocks };
+	*transfer_at(feed, feed->started++) = (struct transfer){ *span, first_slot, blocks };
+	feed->ahead += blocks;
+	pb_slots_alloc(&feed->slots, first_slot, blocks);
+	pb_frames_keep_for_feed(feed->reader, first_slot);
+	pb_upload_add(feed->uploads, &rows);
+}
+
+/* The blocks that were fetched before an error are handed out first. */
+static void defer_error(struct physbuf_feed *feed, int error)
+{
+	if (error == -EAGAIN)
+		return;
+	feed->error = error;
+	pb_error_save(&feed->message);
+}
+
+static int take_error(struct physbuf_feed *feed)
+{
+	int error = feed->error;
+
+	feed->error = 0;
+	pb_error_restore(&feed->message);
+	return error;
+}
+
+/*
+ * Start what can be started without waiting.
+ *
+ * Slots and data often come one block at a time, and taking each at once would never merge any. So
+ * a transfer waits until it is half as long as the queue ahead of it. That delays no block: the
+ * caller must first work through that queue, and each block that it takes lowers the minimum.
+ */
+static int start_transfers(struct physbuf_feed *feed, const struct pb_cuda_scope *scope)
+{
+	while (!feed->error && feed->started - feed->consumed < TRANSFERS_MAX &&
+	       !pb_upload_is_full(feed->uploads)) {
+		uint32_t min_blocks = MIN(MAX(feed->ahead / 2, 1), feed->max_blocks), first, count;
+		struct physbuf_span span;
+		int ret = 0;
+
+		if (feed->slots.free_count < min_blocks)
+			ret = pb_slots_reclaim(&feed->slots, scope);
+		if (ret || feed->slots.free_count < min_blocks)
+			return ret;
+
+		count = find_slots(feed, &first);
+		ret = pb_reader_try_acquire(feed->reader, &span, min_blocks, count);
+		if (ret) {
+			defer_error(feed, ret);
+			break;
+		}
+		start_transfer(feed, &span, first);
+	}
+	return 0;
+}
+
+/* Rounded up, so that a wait never ends early. */
+static int ms_until(uint64_t deadline)
+{
+	uint64_t now;
+
+	if (deadline == PB_NEVER || !deadline)
+		return deadline ? -1 : 0;
+	now = pb_now_ns();
+	return (int)pb_div_up(deadline - MIN(deadline, now), PB_MILLISECOND);
+}
+
+/* Wait for a slot first, so that no part of the ring is held during that wait. */
+static int wait_for_blocks(struct physbuf_feed *feed, const struct pb_cuda_scope *scope,
+			   uint64_t deadline, struct physbuf_span *span, uint32_t *first)
+{
+	int ret;
+
+	/* Another thread may take the interrupt first, and then the wait goes on. */
+	do
+		ret = pb_slots_wait(&feed->slots, scope, deadline, &feed->reader->interrupted);
+	while (ret == -EINTR && !pb_reader_take_interrupt(feed->reader));
+	return ret   ?:
+		       pb_reader_acquire(feed->reader, span, find_slots(feed, first),
+					 ms_until(deadline));
+}
+
+static void unlock_feed(struct physbuf_feed *feed)
+{
+	feed->busy = false;
+	pb_wake(&feed->futex);
+}
+
+struct waiter {
+	struct physbuf_feed *feed;
+	const struct pb_cuda_scope *scope;
+};
+
+static void cancel_acquire(void *argument)
+{
+	const struct waiter *waiter = argument;
+
+	pb_reader_prefetch_done(waiter->feed->reader);
+	pb_cuda_leave(waiter->scope);
+	unlock_feed(waiter->feed);
+}
+
+/* No transfer is under way, so the thread may be cancelled while it waits. */
+static int wait_and_start(struct physbuf_feed *feed, const struct pb_cuda_scope *scope,
+			  uint64_t deadline)
+{
+	struct waiter waiter = { feed, scope };
+	struct physbuf_span span;
+	uint32_t first;
+	int ret;
+
+	pthread_cleanup_push(cancel_acquire, &waiter);
+	pb_cancel_restore(&scope->cancel_state);
+	ret = wait_for_blocks(feed, scope, deadline, &span, &first);
+	pb_cancel_disable();
+	pthread_cleanup_pop(false);
+	if (!ret)
+		start_transfer(feed, &span, first);
+	return ret;
+}
+
+/* Remove the first @size bytes from @transfer. Returns how many blocks that was. */
+static uint32_t advance(struct physbuf_feed *feed, struct transfer *transfer, size_t size)
+{
+	uint32_t blocks = blocks_in(feed, size);
+
+	transfer->span.position += size;
+	transfer->span.offset += size;
+	transfer->span.size -= size;
+	transfer->first_slot += blocks;
+	transfer->blocks -= blocks;
+	feed->ahead -= blocks;
+	return blocks;
+}
+
+/* Give the oldest span back to the reader, which counts what was torn but no other loss. */
+static int complete_transfer(struct physbuf_feed *feed, bool arrived)
+{
+	struct transfer *transfer = transfer_at(feed, feed->completed++);
+	uint32_t first_slot = transfer->first_slot;
+	size_t lost;
+	int ret = pb_reader_release(feed->reader, &transfer->span, &lost);
+
+	if (!arrived) {
+		pb_reader_add_lost(feed->reader, transfer->span.size - lost);
+		lost = transfer->span.size;
+	}
+	transfer->span.skipped += lost;
+	pb_slots_free(&feed->slots, first_slot, advance(feed, transfer, lost));
+	feed->ready += transfer->blocks;
+	return ret;
+}
+
+/* Drop the empty transfers at the front of the queue, and keep their count of lost bytes. */
+static void drop_empty_transfers(struct physbuf_feed *feed)
+{
+	while (feed->consumed < feed->completed && !transfer_at(feed, feed->consumed)->blocks)
+		feed->skipped += transfer_at(feed, feed->consumed++)->span.skipped;
+}
+
+static int complete_transfers(struct physbuf_feed *feed)
+{
+	int ret = 0;
+
+	while (!ret && feed->completed < feed->started) {
+		int result = pb_upload_poll(feed->uploads);
+
+		if (!result)
+			break;
+		ret = complete_transfer(feed, result > 0);
+		if (!ret && result < 0)
+			ret = result;
+	}
+	drop_empty_transfers(feed);
+	return ret;
+}
+
+/* Move up to @max_blocks into @span, which stops at any loss and at any gap in GPU memory. */
+static void hand_out(struct physbuf_feed *feed, struct physbuf_span *span, size_t max_blocks)
+{
+	struct transfer *transfer = transfer_at(feed, feed->consumed);
+	uint32_t first_slot = transfer->first_slot, blocks = 0;
+
+	*span = transfer->span;
+	span->data = pb_slot_data(&feed->slots, first_slot);
+	span->size = 0;
+	span->skipped += feed->skipped;
+	feed->skipped = transfer->span.skipped = 0;
+
+	do {
+		size_t wanted = MIN(max_blocks - blocks, transfer->blocks);
+		size_t size = MIN(wanted * feed->block_size, transfer->span.size);
+
+		span->size += size;
+		blocks += advance(feed, transfer, size);
+		drop_empty_transfers(feed);
+		transfer = transfer_at(feed, feed->consumed);
+	} while (blocks < max_blocks && blocks < feed->ready && !transfer->span.skipped &&
+		 transfer->first_slot == first_slot + blocks &&
+		 transfer->span.position == span->position + span->size);
+
+	feed->ready -= blocks;
+	pb_slots_lend(&feed->slots, span, first_slot, blocks);
+}
+
+/* The time until the oldest transfer completes is otherwise unused, so slots are reclaimed in it.
+ */
+static int wait_for_transfer(struct physbuf_feed *feed, const struct pb_cuda_scope *scope)
+{
+	pb_upload_work(feed->uploads, pb_reader_backlog(feed->reader));
+	if (feed->slots.free_count + feed->ahead > feed->slots.count / 2)
+		return 0;
+	return pb_slots_reclaim(&feed->slots, scope);
+}
+
+/* Run the transfers until a block is ready. After @deadline or an interrupt, none is started. */
+static int make_progress(struct physbuf_feed *feed, const struct pb_cuda_scope *scope,
+			 uint64_t deadline)
+{
+	for (bool late = false;; late = pb_now_ns() >= deadline) {
+		int ret = complete_transfers(feed);
+
+		if (!ret && !feed->ahead && late)
+			return pb_fail(-ETIMEDOUT,
+				       "the last %" PRIu64
+				       " bytes were all overwritten before they "
+				       "reached the GPU; use a larger ring, or smaller blocks",
+				       feed->skipped);
+		if (!ret && !feed->ahead)
+			ret = feed->error ? take_error(feed) :
+					    wait_and_start(feed, scope, deadline);
+		if (!ret && (feed->ready || !(late || feed->reader->interrupted)))
+			ret = start_transfers(feed, scope);
+		if (ret || feed->ready)
+			return ret;
+		ret = wait_for_transfer(feed, scope);
+		if (ret)
+			return ret;
+	}
+}
+
+static int acquire(struct physbuf_feed *feed, struct physbuf_span *span, size_t max_blocks,
+		   uint64_t deadline)
+{
+	struct pb_cuda_scope scope;
+	int ret = 0;
+
+	if (feed->ready < PLENTY_OF_BLOCKS || feed->ready < max_blocks ||
+	    pb_now_ns() >= feed->next_poll) {
+		ret = pb_cuda_enter(&scope, feed->slots.memory->mem.gpu);
+		if (ret)
+			return ret;
+		ret = make_progress(feed, &scope, deadline);
+		pb_upload_delegate(feed->uploads, pb_reader_backlog(feed->reader));
+		pb_cuda_leave(&scope);
+		feed->next_poll = pb_now_ns() + POLL_INTERVAL_NS;
+	}
+	if (!ret)
+		hand_out(feed, span,
+			 feed->reader->block_size == feed->slots.stride ? max_blocks : 1);
+	if (!feed->ahead)
+		pb_reader_prefetch_done(feed->reader);
+	return ret;
+}
+
+static int lock_feed(struct physbuf_feed *feed, uint64_t deadline)
+{
+	while (atomic_exchange(&feed->busy, true)) {
+		uint32_t prepared = pb_wait_prepare(&feed->futex);
+		uint64_t now = pb_now_ns();
+
+		if (now >= deadline)
+			return pb_fail(-ETIMEDOUT, "another thread is still waiting for the feed's "
+						   "next block; wait longer");
+		if (feed->busy)
+			pb_wait(&feed->futex, prepared, MIN(deadline - now, 1000 * PB_MILLISECOND));
+	}
+	return 0;
+}
+
+static int check_feed(const struct physbuf_feed *feed, const struct physbuf_span *span)
+{
+	int ret;
+
+	if (!feed || !span)
+		return pb_fail(-EINVAL, "the feed or the span's address is NULL; pass both");
+	ret = pb_buffer_check(feed->slots.memory);
+	return ret ? ret : pb_gpu_check(&feed->slots.memory->mem);
+}
+
+int physbuf_feed_acquire_many(struct physbuf_feed *feed, struct physbuf_span *span,
+			      size_t max_blocks, int timeout_ms)
+{
+	uint64_t deadline = pb_deadline(timeout_ms);
+	int ret = check_feed(feed, span);
+
+	if (!ret && !max_blocks)
+		ret = pb_fail(-EINVAL, "a span cannot have 0 blocks; ask for at least 1");
+	if (!ret && unlikely(feed->reader->interrupted))
+		ret = pb_reader_take_interrupt(feed->reader);
+	if (!ret)
+		ret = lock_feed(feed, deadline);
+	if (ret)
+		return ret;
+	ret = acquire(feed, span, max_blocks, deadline);
+	unlock_feed(feed);
+	return ret;
+}
+
+int physbuf_feed_acquire(struct physbuf_feed *feed, struct physbuf_span *span, int timeout_ms)
+{
+	return physbuf_feed_acquire_many(feed, span, 1, timeout_ms);
+}
+
+int physbuf_feed_release(struct physbuf_feed *feed, const struct physbuf_span *span,
+			 struct CUstream_st *stream)
+{
+	int ret = check_feed(feed, span);
+
+	return ret ? ret : pb_slots_release(&feed->slots, span, stream);
+}
+
+static int check_reader(struct physbuf_reader *reader, unsigned int depth)
+{
+	int ret;
+
+	if (!reader)
+		return pb_fail(-EINVAL, "the reader is NULL; pass one that was opened");
+	ret = pb_ring_check(reader->ring);
+	if (ret)
+		return ret;
+	if (depth < 2 || depth > DEPTH_MAX)
+		return pb_fail(-EINVAL,
+			       "a feed cannot be %u deep; use 2 to %u blocks, and at least one for "
+			       "each stage that is to overlap",
+			       depth, DEPTH_MAX);
+	if (!reader->block_size && !reader->ring->description.fixed.max_frame)
+		return pb_fail(-EINVAL, "a feed of frames must know how large they can be; create "
+					"the ring with max_frame=, or read it in blocks");
+
+	pb_mutex_lock(&reader->lock);
+	ret = pb_reader_check_idle(reader);
+	pb_mutex_unlock(&reader->lock);
+	return ret;
+}
+
+static int set_up(struct physbuf_feed *feed, unsigned int depth, const struct pb_cuda_scope *scope)
+{
+	const struct physbuf_reader *reader = feed->reader;
+	const struct physbuf *buf = reader->ring->buf;
+	struct pb_endpoint source = { .type = PB_MEMORY_PINNED,
+				      .uncached = pb_memory_is_uncached(&buf->mem) };
+	struct pb_upload_plan plan;
+	int ret = pb_slots_init(&feed->slots, pb_round_up(feed->block_size, BLOCK_ALIGNMENT), depth,
+				scope);
+
+	if (!ret)
+		ret = pb_frames_add_feed(feed->reader, depth);
+	if (!ret)
+		ret = physbuf_prepare(reader->ring->buf, scope->gpu);
+	if (!ret && reader->mirror)
+		ret = physbuf_prepare(reader->mirror, scope->gpu);
+	if (ret)
+		return ret;
+
+	if (buf->cuda.state == PHYSBUF_CUDA_STAGED)
+		source.type = PB_MEMORY_PAGEABLE;
+	plan = pb_plan_upload(&source, buf->mem.size, feed->block_size, depth);
+	feed->max_blocks =
+		reader->block_size ? (uint32_t)MAX(plan.chunk / reader->block_size, 1) : 1;
+	feed->first_blocks = blocks_in(feed, FIRST_TRANSFER_SIZE);
+	return pb_upload_open(&feed->uploads, &plan, scope);
+}
+
+/* Blocks that were fetched ahead will never be handed out, so they count as lost. */
+static void drop_transfers(struct physbuf_feed *feed)
+{
+	while (feed->completed < feed->started)
+		complete_transfer(feed, false);
+	while (feed->consumed < feed->completed)
+		pb_reader_add_lost(feed->reader, transfer_at(feed, feed->consumed++)->span.size);
+	pb_reader_prefetch_done(feed->reader);
+}
+
+/* @scope is NULL after a device reset, which has freed CUDA's objects, and in a forked child. */
+static void destroy(struct physbuf_feed *feed, const struct pb_cuda_scope *scope)
+{
+	PB_KEEP_ERROR();
+	pb_upload_close(feed->uploads, scope);
+	if (!pb_ring_inherited(feed->reader->ring))
+		drop_transfers(feed);
+	pb_slots_destroy(&feed->slots, scope);
+	physbuf_reader_close(feed->reader);
+	free(feed);
+}
+
+int physbuf_feed_open(struct physbuf_feed **feed, struct physbuf_reader *reader, int gpu,
+		      unsigned int depth)
+{
+	struct physbuf_feed *handle;
+	struct pb_cuda_scope scope;
+	int ret = check_reader(reader, depth);
+
+	if (!ret && !feed)
+		ret = pb_fail(-EINVAL, "the output pointer is NULL; pass the feed's address");
+	if (!ret)
+		ret = pb_cuda_enter(&scope, gpu);
+	if (ret)
+		return ret;
+
+	handle = calloc(1, sizeof(*handle));
+	if (handle) {
+		handle->reader = pb_reader_get(reader);
+		handle->block_size =
+			reader->block_size ?: (size_t)reader->ring->description.fixed.max_frame;
+		ret = set_up(handle, depth, &scope);
+		if (ret)
+			destroy(handle, &scope);
+		else
+			*feed = handle;
+	} else {
+		ret = pb_fail(-ENOMEM, "out of memory for a feed's handle");
+	}
+	pb_cuda_leave(&scope);
+	return ret;
+}
+
+void physbuf_feed_close(struct physbuf_feed *feed)
+{
+	struct pb_cuda_scope scope;
+	bool entered;
+
+	if (!feed)
+		return;
+	PB_KEEP_ERROR();
+	entered = !pb_gpu_check(&feed->slots.memory->mem) &&
+		  !pb_cuda_enter(&scope, feed->slots.memory->mem.gpu);
+	destroy(feed, entered ? &scope : NULL);
+	if (entered)
+		pb_cuda_leave(&scope);
+}

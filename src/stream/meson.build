@@ -1,0 +1,6 @@
+subdir('sigmf')
+
+stream_sources = files(
+  'player.c',
+  'stop.c',
+)
