@@ -16,7 +16,7 @@ if have_gpu_tests
 endif
 
 if criterion.found()
-  foreach part : ['unit', 'race', 'guest', 'cli', 'fault', 'python', 'fuzz', 'compat', 'bench']
+  foreach part : ['unit', 'race', 'guest', 'cli', 'fault', 'python', 'fuzz', 'bench']
     subdir(part)
   endforeach
   subdir('readme')

@@ -2,11 +2,8 @@
 /*
  * feed [JOB...] - A feed's bandwidth and CPU use by block size, as a tab-separated table. See
  * physbuf-performance(7). A JOB is the start of a job's name, such as "staged".
- *
- * It also runs with release 1.0's library, and then leaves out what that lacks.
  */
 #include <cuda_runtime.h>
-#include <dlfcn.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -37,7 +34,6 @@ static const struct job jobs[] = {
 	{ "paced-registered", .paced = true, .first_block = MIB, MIB },
 };
 
-static typeof(physbuf_feed_acquire_many) *acquire_many;
 static cudaStream_t stream;
 
 static void must_cuda(cudaError_t error)
@@ -87,7 +83,9 @@ static void run_job(const struct job *job, struct physbuf *buf, double pinned)
 						 .block_size = block,
 						 .step = job->each_block ? block : PB_FEED_BURST,
 						 .paced = job->paced,
-						 .acquire_many = job->many ? acquire_many : NULL };
+						 .acquire_many = job->many ?
+									 physbuf_feed_acquire_many :
+									 NULL };
 		uint64_t lost = 0;
 
 		for (size_t i = 0; i < SAMPLES; i++) {
@@ -107,7 +105,7 @@ static bool is_chosen(const struct job *job, char **names)
 
 	for (; *names; names++)
 		chosen |= !strncmp(job->name, *names, strlen(*names));
-	return chosen && (!job->many || acquire_many);
+	return chosen;
 }
 
 int main(int argc, char **argv)
@@ -117,7 +115,6 @@ int main(int argc, char **argv)
 
 	(void)argc;
 	setlinebuf(stdout);
-	acquire_many = dlsym(RTLD_DEFAULT, "physbuf_feed_acquire_many");
 	must_cuda(cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking));
 	for (size_t staged = 0; staged < 2; staged++) {
 		must(physbuf_openf(&buffers[staged], "%zu,cuda=%s", RING, staged ? "off" : "on"));

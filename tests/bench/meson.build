@@ -9,7 +9,7 @@ endif
 
 executable('record', 'record.c', dependencies: test_dep)
 executable('commands', 'commands.c', dependencies: test_dep)
-executable('ring', 'ring.c', dependencies: [physbuf_dep, threads, dependency('dl')])
+executable('ring', 'ring.c', dependencies: [physbuf_dep, threads])
 
 if have_gpu_tests
   executable('feed', 'feed.c', '../../src/cli/feed_timing.c', include_directories: internal_include,

@@ -1,12 +1,8 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * The cost and the latency of a ring on the CPU.
- *
- * It links only the calls of release 1.0, so LD_LIBRARY_PATH makes the same binary measure that
- * release as the baseline. Frames are measured if the library has them. The writer and the reader
- * are threads, pinned to two different CPUs.
+ * The cost and the latency of a ring on the CPU. The writer and the reader are threads, pinned to
+ * two different CPUs.
  */
-#include <dlfcn.h>
 #include <errno.h>
 #include <pthread.h>
 #include <sched.h>
@@ -35,8 +31,6 @@ struct stream {
 
 static struct physbuf *buf;
 static int cpus[2];
-static typeof(physbuf_ring_create_ex) *create_ex;
-static typeof(physbuf_ring_publish_frame) *publish_frame;
 
 static long now_ns(clockid_t clock)
 {
@@ -107,7 +101,7 @@ static void pass_block(const struct stream *stream)
 
 static void open_frames(struct stream *stream)
 {
-	must(create_ex(&stream->ring, buf, "frames=4096", "datatype=ci16_le"));
+	must(physbuf_ring_create_ex(&stream->ring, buf, "frames=4096", "datatype=ci16_le"));
 	must(physbuf_reader_open(&stream->reader, stream->ring, 0, PHYSBUF_READER_HOLDS));
 }
 
@@ -116,7 +110,8 @@ static void pass_frame(const struct stream *stream)
 	struct physbuf_span span;
 
 	must(physbuf_ring_claim(stream->ring, &span, BLOCK, -1));
-	must(publish_frame(stream->ring, &(struct physbuf_frame){ span.position, .size = BLOCK }));
+	must(physbuf_ring_publish_frame(stream->ring,
+					&(struct physbuf_frame){ span.position, .size = BLOCK }));
 	must(physbuf_reader_acquire(stream->reader, &span, -1));
 	must(physbuf_reader_release(stream->reader, &span));
 }
@@ -150,19 +145,16 @@ static void time_one_thread(void)
 {
 	double block[RUNS], frame[RUNS], ratio[RUNS], poll[RUNS];
 
-	create_ex = dlsym(RTLD_DEFAULT, "physbuf_ring_create_ex");
-	publish_frame = dlsym(RTLD_DEFAULT, "physbuf_ring_publish_frame");
 	for (int run = 0; run < RUNS; run++) {
 		block[run] = time_calls(open_stream, pass_block);
-		frame[run] = create_ex ? time_calls(open_frames, pass_frame) : 0;
+		frame[run] = time_calls(open_frames, pass_frame);
 		ratio[run] = frame[run] / block[run];
 		poll[run] = time_calls(open_stream, poll_in_vain);
 	}
 	printf("%-58s %8.1f ns\n", "Claim, publish, acquire and release, on one thread",
 	       percentile(block, RUNS, 50));
-	if (create_ex)
-		printf("%-58s %8.1f ns (%.2f times)\n", "The same, for a frame",
-		       percentile(frame, RUNS, 50), percentile(ratio, RUNS, 50));
+	printf("%-58s %8.1f ns (%.2f times)\n", "The same, for a frame",
+	       percentile(frame, RUNS, 50), percentile(ratio, RUNS, 50));
 	printf("%-58s %8.1f ns\n", "An empty poll", percentile(poll, RUNS, 50));
 }
 

@@ -15,14 +15,12 @@ LEFT, RIGHT, TOP, BOTTOM = 60, 560, 40, 300
 BARS_LEFT = 630
 MAX_BANDWIDTH = 60
 
-# The table, its job, the label, the colour and the dash pattern.
+# The job, the label, the colour and the dash pattern.
 CURVES = [
-    ("new", "registered", "registered", BLUE, "none"),
-    ("new", "registered-many", "registered, acquire_many", BLUE, "8 4"),
-    ("old", "registered", "registered, release 1.0", BLUE, "2 4"),
-    ("new", "staged", "staged", ORANGE, "none"),
-    ("new", "staged-many", "staged, acquire_many", ORANGE, "8 4"),
-    ("old", "staged", "staged, release 1.0", ORANGE, "2 4"),
+    ("registered", "registered", BLUE, "none"),
+    ("registered-many", "registered, acquire_many", BLUE, "8 4"),
+    ("staged", "staged", ORANGE, "none"),
+    ("staged-many", "staged, acquire_many", ORANGE, "8 4"),
 ]
 
 
@@ -54,7 +52,7 @@ def line(points: list[tuple[float, float]], colour: str, dash: str = "none", wid
     )
 
 
-def draw_bandwidth(tables: dict[str, dict[str, Curve]]) -> list[str]:
+def draw_bandwidth(curves: dict[str, Curve]) -> list[str]:
     parts = [text(LEFT, 22, "A feed's bandwidth to the GPU by block size, GB/s")]
     for bandwidth in range(0, MAX_BANDWIDTH + 1, 10):
         y = y_of(bandwidth)
@@ -64,12 +62,12 @@ def draw_bandwidth(tables: dict[str, dict[str, Curve]]) -> list[str]:
         label = f"{1 << power - 10} KiB" if power < 20 else f"{1 << power - 20} MiB"
         parts.append(text(x_of(1 << power), BOTTOM + 18, label, "middle"))
 
-    y = y_of(max(tables["new"]["pinned"].values()))
+    y = y_of(max(curves["pinned"].values()))
     parts += [line([(LEFT, y), (RIGHT, y)], GREY, width=1)]
     parts += [text(RIGHT, y - 5, "one pinned copy of 1 GiB", "end")]
-    for index, (table, job, label, colour, dash) in enumerate(CURVES):
-        points = [(x_of(size), y_of(value)) for size, value in tables[table][job].items()]
-        x, y = LEFT + 260 * (index // 3), BOTTOM + 42 + 18 * (index % 3)
+    for index, (job, label, colour, dash) in enumerate(CURVES):
+        points = [(x_of(size), y_of(value)) for size, value in curves[job].items()]
+        x, y = LEFT + 260 * (index // 2), BOTTOM + 42 + 18 * (index % 2)
         parts += [line(points, colour, dash), line([(x, y), (x + 32, y)], colour, dash)]
         parts += [text(x + 40, y + 4, label)]
     return parts
@@ -91,16 +89,15 @@ def draw_latency(report: str) -> list[str]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("new", type=Path, help="the output of tests/bench/feed")
-    parser.add_argument("old", type=Path, help="the same, with release 1.0's library")
+    parser.add_argument(type=Path, help="the output of tests/bench/feed")
     parser.add_argument("latency", type=Path, help="the output of bench-latency")
     arguments = parser.parse_args()
 
     print('<svg xmlns="http://www.w3.org/2000/svg" width="940" height="392"', end=" ")
     print('font-family="sans-serif" font-size="13">')
     print('<rect width="100%" height="100%" fill="white"/>')
-    tables = {"new": read_curves(arguments.new), "old": read_curves(arguments.old)}
-    print(*draw_bandwidth(tables), *draw_latency(arguments.latency.read_text()), "</svg>", sep="\n")
+    curves = read_curves(arguments.feed)
+    print(*draw_bandwidth(curves), *draw_latency(arguments.latency.read_text()), "</svg>", sep="\n")
 
 
 if __name__ == "__main__":
