@@ -89,7 +89,7 @@ def draw_latency(report: str) -> list[str]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument(type=Path, help="the output of tests/bench/feed")
+    parser.add_argument("feed", type=Path, help="the output of tests/bench/feed")
     parser.add_argument("latency", type=Path, help="the output of bench-latency")
     arguments = parser.parse_args()
 
