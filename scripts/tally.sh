@@ -48,6 +48,17 @@ prints() {
 	return 1
 }
 
+# eventually COMMAND...: tries for a minute, and shows the output of a last try if none succeeded.
+eventually() {
+	local deadline=$((SECONDS + 60))
+
+	while ((SECONDS < deadline)); do
+		"$@" >/dev/null 2>&1 && return
+		sleep 0.02
+	done
+	"$@"
+}
+
 # cases_in_tap NAME FILE COMMAND...: turns Criterion's TAP report into results. The report
 # shows a case that --filter left out as skipped with no reason; those are not counted.
 cases_in_tap() {
@@ -61,9 +72,9 @@ cases_in_tap() {
 	}' "$2"
 }
 
-# tally NAME COMMAND...: counts each case of a Criterion program, or of a script that calls
+# count_cases NAME COMMAND...: counts each case of a Criterion program, or of a script that calls
 # check. Any other program is one case. Returns the command's status.
-tally() {
+count_cases() {
 	local name=$1 dir status=0
 	shift
 	dir=$(mktemp -d)
@@ -80,6 +91,11 @@ tally() {
 	fi
 	rm -rf "$dir"
 	return "$status"
+}
+
+# tally NAME COMMAND...: the same. As with check, a failure is recorded and the caller goes on.
+tally() {
+	count_cases "$@" || return 0
 }
 
 # Prints the closing line. Succeeds if something ran and every case passed.

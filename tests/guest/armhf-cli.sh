@@ -7,9 +7,10 @@ inside() {
 	local physbuf
 
 	physbuf=$(command -v physbuf)
-	tests/cli/command.sh "$physbuf" || true
-	tests/cli/streams.sh "$physbuf" "$BUILD/tests/cli/device" a_camera_is_accounted_for \
-		version_1_still_plays gaps_survive_a_round_trip every_form_of_input || true
+	tally command tests/cli/command.sh "$physbuf"
+	tally streams tests/cli/streams.sh "$physbuf" "$BUILD/tests/cli/device" \
+		a_camera_is_accounted_for version_1_still_plays gaps_survive_a_round_trip \
+		every_form_of_input
 }
 
 # On a board whose DMA is not coherent, copy would warn; armhf-reserved.sh tests that.

@@ -1,18 +1,15 @@
 # Programs that run inside a guest use guest_dep; those that play a card outside, guest_ram_dep.
-guest_include = include_directories('harness', '../../include')
-guest_pattern = static_library('guest-pattern', 'harness/pattern.c', c_args: '-O2')
+guest_include = include_directories('harness', '..', '../../include')
 
 guest_ram_dep = declare_dependency(
   include_directories: guest_include,
-  link_with: [static_library('guest-ram', 'harness/ram.c'), guest_pattern],
+  link_with: static_library('guest-ram', 'harness/ram.c'),
 )
 guest_dep = declare_dependency(
   include_directories: guest_include,
   dependencies: dependency('criterion'),
-  link_with: [
-    static_library('guest-outside', 'harness/outside.c', include_directories: guest_include),
-    guest_pattern,
-  ],
+  link_with: static_library('guest-outside', 'harness/outside.c',
+                            include_directories: guest_include),
 )
 
 executable('guest-ram', 'harness/guest-ram.c', dependencies: guest_ram_dep)

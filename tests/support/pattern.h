@@ -20,30 +20,55 @@ static inline uint64_t random_below(uint64_t *state, uint64_t bound)
 	return pattern_word(0, (*state)++) % bound;
 }
 
-static inline void pattern_fill(void *data, size_t size, uint64_t seed)
+static inline uint8_t pattern_byte(uint64_t seed, uint64_t offset)
 {
-	uint64_t word;
-	size_t at;
-
-	for (at = 0; at + 8 <= size; at += 8) {
-		word = pattern_word(seed, at / 8);
-		memcpy((char *)data + at, &word, 8);
-	}
-	word = pattern_word(seed, at / 8);
-	memcpy((char *)data + at, &word, size - at);
+	return (uint8_t)(pattern_word(seed, offset / 8) >> offset % 8 * 8);
 }
 
-/* The offset of the first word that differs from the pattern, or @size if none does. */
+/* Write the pattern's bytes from @offset on. */
+static inline void pattern_fill_at(void *data, size_t size, uint64_t seed, uint64_t offset)
+{
+	uint8_t *bytes = data;
+	size_t at = 0;
+
+	for (; at < size && (offset + at) % 8; at++)
+		bytes[at] = pattern_byte(seed, offset + at);
+	for (; size - at >= 8; at += 8) {
+		uint64_t word = pattern_word(seed, (offset + at) / 8);
+
+		memcpy(bytes + at, &word, 8);
+	}
+	for (; at < size; at++)
+		bytes[at] = pattern_byte(seed, offset + at);
+}
+
+/* How many leading bytes agree with the pattern from @offset on: @size if all do. */
+static inline size_t pattern_check_at(const void *data, size_t size, uint64_t seed, uint64_t offset)
+{
+	const uint8_t *bytes = data;
+	size_t at = 0;
+
+	for (; at < size && (offset + at) % 8; at++)
+		if (bytes[at] != pattern_byte(seed, offset + at))
+			return at;
+	for (; size - at >= 8; at += 8) {
+		uint64_t word;
+
+		memcpy(&word, bytes + at, 8);
+		if (word != pattern_word(seed, (offset + at) / 8))
+			break;
+	}
+	while (at < size && bytes[at] == pattern_byte(seed, offset + at))
+		at++;
+	return at;
+}
+
+static inline void pattern_fill(void *data, size_t size, uint64_t seed)
+{
+	pattern_fill_at(data, size, seed, 0);
+}
+
 static inline size_t pattern_check(const void *data, size_t size, uint64_t seed)
 {
-	uint64_t word;
-	size_t at;
-
-	for (at = 0; at + 8 <= size; at += 8) {
-		memcpy(&word, (const char *)data + at, 8);
-		if (word != pattern_word(seed, at / 8))
-			return at;
-	}
-	word = pattern_word(seed, at / 8);
-	return memcmp((const char *)data + at, &word, size - at) ? at : size;
+	return pattern_check_at(data, size, seed, 0);
 }

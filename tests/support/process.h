@@ -31,6 +31,15 @@ static inline unsigned int each_worker(void (*visit)(pid_t thread))
 	return count;
 }
 
+/* Whether @thread, of this process, is in an interruptible sleep. */
+static inline bool is_asleep(pid_t thread)
+{
+	char stat[1024];
+
+	return !pb_read_line(stat, sizeof(stat), PB_LIVE, "/proc/self/task/%d/stat", thread) &&
+	       strrchr(stat, ')')[2] == 'S';
+}
+
 /* What @body returns in a forked child; 128 plus the signal if that dies, or hangs. */
 static inline int in_child(int (*body)(void))
 {

@@ -12,6 +12,8 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include "support/eventually.h"
+
 #define EDU_BLOCK ((size_t)2048)
 #define EDU_MEMORY 0x40000
 #define EDU_RUN 1
@@ -55,6 +57,5 @@ static inline void edu_transfer(volatile struct edu *edu, uint64_t address, bool
 	edu->destination = to_host ? address : EDU_MEMORY;
 	edu->count = EDU_BLOCK;
 	edu->command = EDU_RUN | (to_host ? EDU_TO_HOST : 0);
-	while (edu->command & EDU_RUN)
-		usleep(5000);
+	eventually(!(edu->command & EDU_RUN));
 }

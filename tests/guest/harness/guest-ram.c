@@ -6,20 +6,20 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "pattern.h"
 #include "ram.h"
+#include "support/pattern.h"
 
 static uint64_t seed;
 static uint64_t position; /* in the stream, which continues from one extent to the next */
 
 static void do_fill(uint64_t address, uint64_t size)
 {
-	guest_pattern_fill(guest_ram_map(address, size), size, seed, position);
+	pattern_fill_at(guest_ram_map(address, size), size, seed, position);
 }
 
 static void do_check(uint64_t address, uint64_t size)
 {
-	size_t good = guest_pattern_match(guest_ram_map(address, size), size, seed, position);
+	size_t good = pattern_check_at(guest_ram_map(address, size), size, seed, position);
 
 	if (good != size)
 		errx(1, "byte %" PRIu64 " of pattern %" PRIu64 " is not at %#" PRIx64,
@@ -45,7 +45,7 @@ static void print_pattern(uint64_t size)
 	while (position < size) {
 		size_t n = size - position < sizeof(block) ? size - position : sizeof(block);
 
-		guest_pattern_fill(block, n, seed, position);
+		pattern_fill_at(block, n, seed, position);
 		if (fwrite(block, 1, n, stdout) != n)
 			err(2, "standard output");
 		position += n;

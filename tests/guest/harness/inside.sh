@@ -20,7 +20,7 @@ criterion() {
 	shift
 	[[ $program = /* ]] || program=$BUILD/tests/guest/$program
 	cache_libraries "$program" || true
-	CRITERION_JOBS=1 tally "${program##*/}" "$program" "$@" || true
+	CRITERION_JOBS=1 tally "${program##*/}" "$program" "$@"
 }
 
 # outside COMMAND...: runs a program or a function of the scenario outside the guest, and

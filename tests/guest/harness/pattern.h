@@ -1,15 +1,7 @@
 /* SPDX-License-Identifier: MIT */
-/* A seeded stream of bytes that programs inside and outside the guest can both compute. */
-#ifndef GUEST_PATTERN_H
-#define GUEST_PATTERN_H
+#pragma once
 
-#include <stddef.h>
-#include <stdint.h>
+#include "support/pattern.h"
 
-/* Writes the stream's bytes from @offset on. */
-void guest_pattern_fill(void *data, size_t size, uint64_t seed, uint64_t offset);
-
-/* Returns how many leading bytes agree with the stream from @offset on: @size if all do. */
-size_t guest_pattern_match(const void *data, size_t size, uint64_t seed, uint64_t offset);
-
-#endif
+#define guest_pattern_fill pattern_fill_at
+#define guest_pattern_match pattern_check_at

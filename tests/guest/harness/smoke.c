@@ -28,15 +28,15 @@ TestSuite(outside, .init = map_reservation);
 Test(outside, writes_what_the_guest_then_reads)
 {
 	cr_assert_eq(outside_fill(BASE, SIZE, 1), 0);
-	cr_assert_eq(guest_pattern_match(memory, SIZE, 1, 0), SIZE);
+	cr_assert_eq(pattern_check(memory, SIZE, 1), SIZE);
 }
 
 Test(outside, follows_extents_and_notices_one_wrong_bit)
 {
 	const struct physbuf_extent extents[] = { { BASE + 8192, 4099 }, { BASE, 100 } };
 
-	guest_pattern_fill(memory + 8192, 4099, 2, 0);
-	guest_pattern_fill(memory, 100, 2, 4099);
+	pattern_fill(memory + 8192, 4099, 2);
+	pattern_fill_at(memory, 100, 2, 4099);
 	cr_assert_eq(outside_check_extents(extents, 2, 2), 0);
 	memory[99] ^= 1;
 	cr_assert_eq(outside_check_extents(extents, 2, 2), 1);
