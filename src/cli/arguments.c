@@ -3,14 +3,15 @@
  * The parser of options and operands. getopt_long() is not used: it accepts abbreviations, which
  * a new option would break, and it prints its own errors, which are not JSON.
  */
-#include <errno.h>
 #include <inttypes.h>
-#include <stdio.h>
-#include <string.h>
 
 #include "cli/cli.h"
+#include "system/system.h"
 
 #define WORD_MAX 24
+#define OPTIONS_MAX 32 /* of one verb */
+
+#define reject(...) (pb_cli_usage(__VA_ARGS__), false)
 
 /* The edit distance from @a to @b. Swapping two adjacent letters counts as one edit. */
 static size_t distance(const char *a, const char *b)
@@ -48,16 +49,16 @@ void pb_cli_nearest(const char **nearest, const char *typed, const char *candida
 		*nearest = candidate;
 }
 
-static const struct pb_option *find_option(const struct pb_option *options, const char *word)
+static const struct pb_option *find_option(const struct pb_option *option, const char *word)
 {
 	const char *nearest = NULL;
 	char name[WORD_MAX + 3];
 
 	snprintf(name, sizeof(name), "%.*s", (int)strcspn(word, "="), word);
-	for (; options->name; options++) {
-		if (name[1] == '-' && !strcmp(name + 2, options->name))
-			return options;
-		pb_cli_nearest(&nearest, name, options->name);
+	for (; option && option->name; option++) {
+		if (name[1] == '-' && !strcmp(name + 2, option->name))
+			return option;
+		pb_cli_nearest(&nearest, name, option->name);
 	}
 	pb_cli_nearest(&nearest, name, "json");
 	pb_cli_nearest(&nearest, name, "help");
@@ -69,10 +70,11 @@ static const struct pb_option *find_option(const struct pb_option *options, cons
 }
 
 /* Returns how many of @words the option consumes, or 0 after reporting a usage error. */
-static int parse_option(const struct pb_option *options, char **words)
+static int take_option(const struct pb_option *options, const char **values, char **words)
 {
 	const struct pb_option *option = find_option(options, words[0]);
 	const char *equals = strchr(words[0], '='), *error = NULL;
+	const char *value = equals ? equals + 1 : words[1];
 
 	if (!option)
 		return 0;
@@ -80,14 +82,14 @@ static int parse_option(const struct pb_option *options, char **words)
 		error = "takes no value";
 	else if (option->flag)
 		*option->flag = true;
-	else if (option->value && *option->value)
+	else if (values[option - options])
 		error = "is given twice";
-	else if (!equals && !words[1])
+	else if (!value)
 		error = "needs a value";
-	else if (option->value)
-		*option->value = equals ? equals + 1 : words[1];
+	else if (option->lines)
+		pb_strbuf_addf(option->lines, "%s\n", value);
 	else
-		pb_strbuf_addf(option->lines, "%s\n", equals ? equals + 1 : words[1]);
+		values[option - options] = value;
 
 	if (error) {
 		pb_cli_usage("--%s %s", option->name, error);
@@ -96,44 +98,65 @@ static int parse_option(const struct pb_option *options, char **words)
 	return option->flag || equals ? 1 : 2;
 }
 
-int pb_cli_parse(int argc, char **argv, const struct pb_option *options, int max)
+static bool store_value(const struct pb_option *option, const char *text)
 {
+	const char *rest = text;
+	char name[WORD_MAX + 3];
+
+	snprintf(name, sizeof(name), "--%s", option->name);
+	if (option->size)
+		return pb_cli_size(name, text, option->size);
+	if (option->value) {
+		*option->value = text;
+		return true;
+	}
+	if (pb_scan_number(&rest, 10, option->number) && !rest[strspn(rest, " \t\r\n")] &&
+	    *option->number >= option->min && *option->number <= option->max)
+		return true;
+	return reject("%s takes one number from %" PRIu64 " to %" PRIu64 ", not \"%s\"", name,
+		      option->min, option->max, text);
+}
+
+/* Matches @operands with the placeholders of the usage line, such as "RING [FILE]". */
+static bool check_operands(const struct pb_verb *verb, char **operands)
+{
+	const char *rest = verb->operands ?: "";
+
+	for (; *operands && *rest; operands++) {
+		rest += strcspn(rest, " .");
+		if (*rest == '.')
+			return true;
+		rest += *rest == ' ';
+	}
+	if (*operands)
+		return reject("\"%s\" is one operand too many", *operands);
+	return !*rest || *rest == '[' || !verb->missing || reject("%s", verb->missing);
+}
+
+/* Values are checked last, since a misplaced word is more often the cause of a bad one. */
+bool pb_cli_arguments(const struct pb_verb *verb, char **words)
+{
+	const char *values[OPTIONS_MAX] = { 0 };
 	bool only_operands = false;
 	int count = 0, step;
 
-	for (int at = 1; at < argc; at += step) {
-		char *word = argv[at];
-
+	for (char **word = words; *word; word += step) {
 		step = 1;
-		if (only_operands || word[0] != '-' || !word[1]) {
-			if (count == max) {
-				pb_cli_usage("\"%s\" is one operand too many", word);
-				return -1;
-			}
-			argv[++count] = word;
-		} else if (!strcmp(word, "--")) {
+		if (only_operands || (*word)[0] != '-' || !(*word)[1])
+			words[count++] = *word;
+		else if (!strcmp(*word, "--"))
 			only_operands = true;
-		} else if (strcmp(word, "--json") != 0) {
-			step = parse_option(options, argv + at);
-			if (!step)
-				return -1;
-		}
+		else if (strcmp(*word, "--json") != 0)
+			step = take_option(verb->options, values, word);
+		if (!step)
+			return false;
 	}
-	argv[count + 1] = NULL;
-	return count;
-}
+	words[count] = NULL;
 
-bool pb_cli_number(const char *option, const char *text, uint64_t min, uint64_t max,
-		   uint64_t *value)
-{
-	const char *rest = text;
-
-	if (pb_scan_number(&rest, 10, value) && !rest[strspn(rest, " \t\r\n")] && *value >= min &&
-	    *value <= max)
-		return true;
-	pb_cli_usage("%s takes one number from %" PRIu64 " to %" PRIu64 ", not \"%s\"", option, min,
-		     max, text);
-	return false;
+	for (size_t i = 0; i < OPTIONS_MAX; i++)
+		if (values[i] && !store_value(&verb->options[i], values[i]))
+			return false;
+	return check_operands(verb, words);
 }
 
 bool pb_cli_owned_name(const char *text)
@@ -141,19 +164,12 @@ bool pb_cli_owned_name(const char *text)
 	const char *name;
 	uid_t owner;
 
-	if (pb_parse_owned_name(&owner, &name, text) != -EINVAL)
-		return true;
-	pb_cli_usage("%s", physbuf_error());
-	return false;
+	return pb_parse_owned_name(&owner, &name, text) != -EINVAL || reject("%s", physbuf_error());
 }
 
-bool pb_cli_size(const char *option, const char *text, uint64_t *size)
+bool pb_cli_size(const char *what, const char *text, uint64_t *size)
 {
-	if (pb_parse_size(option, text, size))
-		pb_cli_usage("%s", physbuf_error());
-	else if (!*size)
-		pb_cli_usage("%s is 0; give at least 1", option);
-	else
-		return true;
-	return false;
+	if (pb_parse_size(what, text, size))
+		return reject("%s", physbuf_error());
+	return *size || reject("%s is 0; give at least 1", what);
 }

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-#include "cli/build_features.h"
+#include "cli/cli.h"
 
 /* Each name is that of a meson option, except for the gather kernel, which needs only nvcc. */
 static const struct {
@@ -16,18 +16,14 @@ static const struct {
 	{ "archive", PB_HAVE_ARCHIVE, "replay of .sigmf archives" },
 };
 
-void pb_features_print(struct pb_strbuf *out)
+void out_features(struct pb_out *out)
 {
-	pb_strbuf_addf(out, "Features of this build\n");
-	for (size_t i = 0; i < ARRAY_SIZE(features); i++)
-		pb_strbuf_addf(out, "  %-14s %-4s %s\n", features[i].name,
-			       features[i].built ? "yes" : "no", features[i].purpose);
-}
-
-void pb_features_to_json(struct pb_json *json)
-{
-	pb_json_object(json, "features");
-	for (size_t i = 0; i < ARRAY_SIZE(features); i++)
-		pb_json_bool(json, features[i].name, features[i].built);
-	pb_json_end_object(json);
+	out_text(out, "Features of this build\n");
+	out_object(out, "features");
+	for (size_t i = 0; i < ARRAY_SIZE(features); i++) {
+		out_text(out, "  %-14s ", features[i].name);
+		out_bool(out, features[i].name, features[i].built, "yes |no  ");
+		out_text(out, " %s\n", features[i].purpose);
+	}
+	out_end(out);
 }

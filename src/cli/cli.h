@@ -2,8 +2,9 @@
 /* What the verbs of the command share. */
 #pragma once
 
-#include "explain/explain.h"
-#include "source/reserved/reserved.h"
+#include <physbuf.h>
+
+#include "base/base.h"
 
 enum pb_exit {
 	PB_EXIT_OK,
@@ -11,60 +12,136 @@ enum pb_exit {
 	PB_EXIT_USAGE,
 };
 
-/* Each gets its own name as argv[0], and returns the exit status. main() checks stdout. */
-int pb_cli_info(int argc, char **argv);
-int pb_cli_why(int argc, char **argv);
-int pb_cli_doctor(int argc, char **argv);
-int pb_cli_reserve(int argc, char **argv);
-int pb_cli_copy(int argc, char **argv);
-int pb_cli_bench(int argc, char **argv);
-int pb_cli_ls(int argc, char **argv);
-int pb_cli_rm(int argc, char **argv);
-int pb_cli_top(int argc, char **argv);
-int pb_cli_record(int argc, char **argv);
-int pb_cli_replay(int argc, char **argv);
+/* Verbs. The parser and --help follow from these tables, and completion.bash reads --help. */
 
-/* Options */
-
-/* "--name" sets *@flag; or "--name VALUE" and "--name=VALUE" set *@value, which starts as NULL. */
 struct pb_option {
-	const char *name;
+	const char *name;	 /* without the "--" */
+	const char *placeholder; /* of its value, such as "SIZE"; NULL for a flag */
+	const char *help;	 /* lines of at most 61 columns */
+
+	/* One of these gets the value. It keeps its default if the option is not given. */
 	bool *flag;
 	const char **value;
-	struct pb_strbuf
-		*lines; /* instead, for an option that repeats: gets each value as a line */
+	struct pb_strbuf *lines; /* the option may repeat, and each value becomes a line */
+	uint64_t *size;		 /* never 0 */
+	uint64_t *number;
+	uint64_t min, max; /* of @number */
 };
 
-/*
- * pb_cli_parse() - Remove --json and the @options, a list that ends with { 0 }, from @argv.
- *
- * The operands move to argv[1] onwards. main() has already handled --help.
- *
- * Return: the number of operands, or -1 after reporting a usage error, such as more than @max.
- */
-int pb_cli_parse(int argc, char **argv, const struct pb_option *options, int max);
+struct pb_out;
 
-/* pb_cli_number() - Parse the decimal value of @option. Returns false after a usage error. */
-bool pb_cli_number(const char *option, const char *text, uint64_t min, uint64_t max,
-		   uint64_t *value);
+struct pb_verb {
+	const char *name;
+	const char *operands; /* such as "FROM TO", "[SPEC]" or "NAME..."; NULL for none */
+	const char *instead;  /* an option that takes the operands' place, such as "--pid PID" */
+	const char *missing;  /* the error for too few operands; NULL leaves that check to @run */
+	const char *summary;  /* for the list of verbs */
+	const char *description, *examples, *notes; /* whole lines of at most 80 columns */
+	const struct pb_option *options;	    /* NULL, or a list that ends with { 0 } */
 
-/* pb_cli_size() - The same for a size, which must not be 0. */
-bool pb_cli_size(const char *option, const char *text, uint64_t *size);
+	/*
+	 * @operands end with NULL. Returns the exit status, after which @out is printed; or a
+	 * negative errno, after which physbuf_error() is reported instead.
+	 */
+	int (*run)(struct pb_out *out, char **operands);
+	int (*old_run)(int argc, char **argv);
+};
 
-/* pb_cli_owned_name() - The same for an operand that is "NAME" or "USER/NAME". */
+/* Each is the pb_verb_NAME of cmd_NAME.c. --help lists them in this order. */
+#define PB_VERBS(row)                                                                             \
+	row(info) row(why) row(doctor) row(reserve) row(copy) row(bench) row(ls) row(rm) row(top) \
+		row(record) row(replay)
+
+#define PB_DECLARE_VERB(name) extern const struct pb_verb pb_verb_##name;
+PB_VERBS(PB_DECLARE_VERB)
+
+/* Arguments. Each function that returns a bool returns false after reporting a usage error. */
+
+/* pb_cli_arguments() - Store @verb's options from @words, and leave only the operands there. */
+bool pb_cli_arguments(const struct pb_verb *verb, char **words);
+
+/* pb_cli_size() - Parse a size, which must not be 0. A message calls it @what. */
+bool pb_cli_size(const char *what, const char *text, uint64_t *size);
+
+/* pb_cli_owned_name() - Check an operand that is "NAME" or "USER/NAME". */
 bool pb_cli_owned_name(const char *text);
+
+/* pb_cli_spec() - Parse a spec, with a hint if it was probably meant as something else. */
+struct pb_spec;
+bool pb_cli_spec(struct pb_spec *spec, const char *text); /* @spec may be NULL */
+
+/* pb_cli_memory() - The same, and say whether it is new memory without a name, and has group=. */
+bool pb_cli_memory(const char *text, bool *is_new, bool *has_group);
+
+/* pb_cli_hint_at_path() - Print a hint if @text, which is taken as a file, looks like memory. */
+void pb_cli_hint_at_path(const char *text);
 
 /* pb_cli_nearest() - Set *@nearest to @candidate if that is the best match so far for @typed. */
 void pb_cli_nearest(const char **nearest, const char *typed, const char *candidate);
 
-/* Output */
+/*
+ * Results. One call adds a value to the JSON as @key, which is NULL in an array, and to the text
+ * as @pattern says. A NULL @pattern leaves the value out of the text.
+ *
+ *	", {} held"	"{}" stands for the value, which is escaped. "{10}" and "{-10}" pad it.
+ *	"{}|unknown"	For null or false, the text gets only what follows the '|', if anything.
+ *	"node\t{}"	What comes before a tab is a label. It starts a line that wraps, and that
+ *			goes on until the next pattern with a tab or a newline.
+ */
+
+#define OUT_NULL UINT64_MAX
+
+struct pb_out {
+	struct pb_json json; /* the first value opens its outermost object */
+	uint64_t arrays;     /* a bit for each level of @json that is an array */
+	struct pb_strbuf text;
+	struct pb_strbuf line; /* the labelled line, until it ends */
+	char label[16];
+	bool labelled;
+};
+
+/* A NULL string, OUT_NULL, a negative index and 0 seconds are null. */
+void out_string(struct pb_out *out, const char *key, const char *value, const char *pattern);
+void out_bool(struct pb_out *out, const char *key, bool value, const char *pattern);
+void out_uint(struct pb_out *out, const char *key, uint64_t value, const char *pattern);
+void out_index(struct pb_out *out, const char *key, int value, const char *pattern);
+void out_size(struct pb_out *out, const char *key, uint64_t value, const char *pattern);
+void out_address(struct pb_out *out, const char *key, uint64_t value, const char *pattern);
+void out_double(struct pb_out *out, const char *key, double value, const char *pattern);
+void out_seconds(struct pb_out *out, const char *key, double value, const char *pattern);
+void out_bandwidth(struct pb_out *out, const char *key, double value, const char *pattern);
+
+/* Only the JSON nests. out_end() closes the innermost object or array. */
+void out_object(struct pb_out *out, const char *key);
+void out_array(struct pb_out *out, const char *key);
+void out_end(struct pb_out *out);
+
+/* out_text() - Add to the text alone. @format may have a label; only that line is escaped. */
+void out_text(struct pb_out *out, const char *format, ...) PB_PRINTF(2, 3);
+
+/* out_label() - Start a labelled line, for a label that is not a constant. */
+void out_label(struct pb_out *out, const char *label);
+
+/* out_throughput() - Add a transfer's size, time and rate. The text is "@done 1 GiB in ...". */
+void out_throughput(struct pb_out *out, const char *done, uint64_t size, double seconds);
+
+/* out_features() - Add the optional features, and which of them this build has. */
+void out_features(struct pb_out *out);
+
+/* out_flush() - Print the text or the JSON, if there is any, and empty @out. 0 or -ENOMEM. */
+int out_flush(struct pb_out *out);
+
+/* out_free() - Empty @out without printing it. */
+void out_free(struct pb_out *out);
+
+/* Messages */
 
 struct pb_cli {
 	const char *verb;	  /* NULL until one is known */
 	bool json;		  /* standard output gets one JSON object, even after a failure */
 	bool colour;		  /* standard output may have colour */
 	bool data;		  /* standard output carries data, so JSON goes to standard error */
-	unsigned int max_columns; /* if set, fields wrap there even without a terminal */
+	unsigned int max_columns; /* if set, labelled lines wrap there even without a terminal */
 };
 
 extern struct pb_cli pb_cli;
@@ -78,23 +155,7 @@ int pb_cli_usage(const char *format, ...) PB_PRINTF(1, 2);
 /* pb_cli_warn() - Print a line on standard error, escaped, unless the JSON goes there. */
 void pb_cli_warn(const char *format, ...) PB_PRINTF(1, 2);
 
-/* pb_cli_print() - Print and free @text. Returns @status, unless some of the text was lost. */
-int pb_cli_print(struct pb_strbuf *text, int status);
-
-/* pb_cli_field() - Append a line with @label and a value, which is escaped. */
-void pb_cli_field(struct pb_strbuf *out, const char *label, const char *format, ...)
-	PB_PRINTF(3, 4);
-
-/* pb_cli_json_reservation() - Add the address, size and spec of @reservation to the open object. */
-void pb_cli_json_reservation(struct pb_json *json, const struct pb_reservation *reservation);
-
-/* pb_cli_json_seconds() - Add a duration, or null for 0, which means that a step was skipped. */
-void pb_cli_json_seconds(struct pb_json *json, const char *key, double seconds);
-
-/* pb_cli_json_throughput() - Add @size, @seconds and their quotient to the open object. */
-void pb_cli_json_throughput(struct pb_json *json, uint64_t size, double seconds);
-
-/* pb_cli_style() - How to lay text out for standard output. */
+/* pb_cli_style() - How to lay a report out for standard output. */
 struct pb_style pb_cli_style(void);
 
 /* pb_cli_progress() - Replace the progress line, if standard error is a terminal. */
@@ -103,3 +164,42 @@ void pb_cli_progress_end(void);
 
 /* pb_cli_progress_due() - Whether a tenth of a second has passed since this last returned true. */
 bool pb_cli_progress_due(void);
+
+/* pb_errno_name() - The name of a positive errno, such as "ENOENT", or NULL. */
+const char *pb_errno_name(int number);
+
+/* Rings */
+
+struct pb_ring_list {
+	struct physbuf_ring_info *rings; /* the caller frees this; sorted by owner, then by name */
+	size_t count;
+	uint64_t time_ns;
+};
+
+/* pb_ring_list_read() - Fill in @list with the ring @name, or with all rings if that is NULL. */
+int pb_ring_list_read(struct pb_ring_list *list, const char *name);
+
+/* out_ring() - Add @ring and its readers to an array. @rate is negative if it was not measured. */
+void out_ring(struct pb_out *out, const struct physbuf_ring_info *ring, double rate);
+
+const char *pb_ring_state_name(const struct physbuf_ring_info *ring);
+
+struct pb_name_text {
+	char text[2 * PB_NAME_MAX + 2];
+};
+
+struct pb_name_text pb_ring_writer_text(const struct physbuf_ring_info *ring);
+struct pb_name_text pb_owned_name(uid_t owner, const char *name);
+struct pb_name_text pb_replay_buffer_name(const char *ring);
+
+/* For "%s", valid to the end of the statement: "NAME" for this user, or else "USER/NAME". */
+#define PB_OWNED_NAME(owner, name) (pb_owned_name(owner, name).text)
+
+/* The same for the named buffer that "physbuf replay" creates for @ring, which may have a user. */
+#define PB_REPLAY_BUFFER(ring) (pb_replay_buffer_name(ring).text)
+
+/* pb_bench_stream() - Time feeds from @buf, which @spec named. @only_size may be 0. */
+int pb_bench_stream(struct pb_out *out, struct physbuf *buf, const char *spec, int gpu,
+		    size_t only_size);
+
+#include "cli/old_calls.h"

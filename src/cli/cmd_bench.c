@@ -1,18 +1,17 @@
 /* SPDX-License-Identifier: MIT */
 /* physbuf bench: time each direction with the baseline call, and then with the library. */
-#include "cli/cmd_bench.h"
-
 #include <stdlib.h>
-#include <string.h>
 
 #include "buffer/buffer.h"
-#include "cli/spec_operand.h"
+#include "cli/cli.h"
+#include "explain/explain.h"
 
-#define DEFAULT_SPEC "256M"
-#define DEFAULT_STREAM_SPEC "1G" /* larger than any CPU's cache */
+#define STREAM_SPEC "1G" /* larger than any CPU's cache */
 #define SMALLEST (4 * KIB)
 #define LARGEST (256 * MIB)
 #define SIZE_FACTOR 4
+#define SIZES_MAX 10
+#define SERIES_MAX 6
 
 #define ROUNDS 5
 #define ROUND_SECONDS 0.004
@@ -22,20 +21,53 @@
 /* Not 0, because unwritten pages all map the zero page, which reads faster than any RAM. */
 #define FILLER 0x5a
 
-struct run {
-	struct pb_bench bench;
-	struct pb_spec spec;
-	bool has_spec, force, no_gpu, stream;
-	uint64_t only_size;
+#define COLUMNS 80 /* also in a file, so that a result can be pasted into mail */
+/* What is left of a row after its figures, and a mark at the end of a full bar. */
+#define BAR_COLUMNS (COLUMNS - 57 - 1)
 
-	size_t sizes[PB_BENCH_SIZES], largest;
+static struct {
+	bool write, force, no_gpu, stream;
+	uint64_t size;
+} given;
+
+typedef int copy_fn(void *dst, const void *src, size_t size);
+
+struct timing {
+	size_t size;
+	const char *route;
+	unsigned int threads;
+	double bandwidth;
+	double baseline_bandwidth; /* 0 where the baseline call is not safe */
+	size_t baseline_size;	   /* less than @size if all of it would take too long */
+};
+
+/* The timings of one direction, at each size. */
+struct series {
+	const char *from, *to; /* "buffer", "host" or "gpu" */
+	void *dst;
+	const void *src;
+	const char *baseline; /* the name of the call */
+	copy_fn *baseline_copy;
+	struct timing timings[SIZES_MAX];
+};
+
+struct run {
+	const char *text; /* of @spec */
+	struct pb_spec spec;
+	bool has_spec;
+	struct physbuf *buf;
+	bool write;					    /* the buffer may be written */
+	struct pb_strbuf no_gpu;			    /* why no GPU took part */
+	double open_seconds, cuda_seconds, prepare_seconds; /* 0 for a step that was skipped */
+
+	size_t sizes[SIZES_MAX], size_count, largest;
+	struct series series[SERIES_MAX];
+	size_t series_count;
 	char *host;
 	struct physbuf *gpu_memory;
 	struct pb_cuda_scope scope;
 	bool entered;
 };
-
-typedef int copy_fn(void *dst, const void *src, size_t size);
 
 static int baseline_memcpy(void *dst, const void *src, size_t size)
 {
@@ -50,7 +82,7 @@ static int baseline_cuda_memcpy(void *dst, const void *src, size_t size)
 	return pb_cuda_copy_blocking(dst, src, size) ?: pb_cuda_stream_wait(NULL);
 }
 
-static int time_calls(double *seconds, copy_fn *copy, const struct pb_series *series, size_t size,
+static int time_calls(double *seconds, copy_fn *copy, const struct series *series, size_t size,
 		      size_t calls)
 {
 	uint64_t start = pb_now_ns();
@@ -69,7 +101,7 @@ static int compare(const void *a, const void *b)
 }
 
 /* The median of a few rounds, after one call to warm up and one to choose their length. */
-static int measure(double *bandwidth, copy_fn *copy, const struct pb_series *series, size_t size)
+static int measure(double *bandwidth, copy_fn *copy, const struct series *series, size_t size)
 {
 	uint64_t start = pb_now_ns();
 	double rounds[ROUNDS];
@@ -97,24 +129,24 @@ static bool baseline_is_safe(const struct physbuf *buf)
 #endif
 }
 
-static int time_baseline(const struct run *run, struct pb_series *series)
+static int time_baseline(const struct run *run, struct series *series)
 {
-	copy_fn *copy = series->cuda ? baseline_cuda_memcpy : baseline_memcpy;
+	copy_fn *copy = series->baseline_copy;
 	double bandwidth = 0;
 	int ret;
 
-	if (!baseline_is_safe(run->bench.buf))
+	if (!baseline_is_safe(run->buf))
 		return 0;
 	/* From uncached memory, a baseline call may need minutes for the largest size. */
 	ret = measure(&bandwidth, copy, series, MIN(PROBE, run->largest));
-	for (size_t i = 0; !ret && i < run->bench.size_count; i++) {
-		struct pb_timing *timing = &series->timings[i];
+	for (size_t i = 0; !ret && i < run->size_count; i++) {
+		struct timing *timing = &series->timings[i];
 		size_t affordable = pb_round_up(
 			(size_t)MIN(bandwidth * TIME_LIMIT_SECONDS / 2, (double)PB_SIZE_MAX) + 1,
 			PROBE);
 
-		pb_cli_progress("%s to %s: %s of %s", series->from, series->to,
-				pb_baseline_name(series), PB_SIZE(run->sizes[i]));
+		pb_cli_progress("%s to %s: %s of %s", series->from, series->to, series->baseline,
+				PB_SIZE(run->sizes[i]));
 		timing->baseline_size = MIN(run->sizes[i], affordable);
 		ret = measure(&timing->baseline_bandwidth, copy, series, timing->baseline_size);
 		bandwidth = timing->baseline_bandwidth;
@@ -122,10 +154,10 @@ static int time_baseline(const struct run *run, struct pb_series *series)
 	return ret;
 }
 
-static int time_library(const struct run *run, struct pb_series *series)
+static int time_library(const struct run *run, struct series *series)
 {
-	for (size_t i = 0; i < run->bench.size_count; i++) {
-		struct pb_timing *timing = &series->timings[i];
+	for (size_t i = 0; i < run->size_count; i++) {
+		struct timing *timing = &series->timings[i];
 		struct pb_preview preview;
 		int ret;
 
@@ -148,102 +180,97 @@ struct endpoint {
 	bool on_gpu;
 };
 
-static void add_series(struct pb_bench *bench, struct endpoint from, struct endpoint to,
-		       bool and_back)
+static void add_series(struct run *run, struct endpoint from, struct endpoint to, bool and_back)
 {
 	bool cuda = from.on_gpu || to.on_gpu;
+	const char *name = cuda ? "cudaMemcpy" : "memcpy";
+	copy_fn *copy = cuda ? baseline_cuda_memcpy : baseline_memcpy;
 
-	bench->series[bench->series_count++] =
-		(struct pb_series){ from.name, to.name, to.data, from.data, .cuda = cuda };
+	run->series[run->series_count++] = (struct series){ from.name, to.name,
+							    to.data,   from.data,
+							    name,      .baseline_copy = copy };
 	if (and_back)
-		bench->series[bench->series_count++] =
-			(struct pb_series){ to.name, from.name, from.data, to.data, .cuda = cuda };
+		run->series[run->series_count++] =
+			(struct series){ to.name, from.name, from.data,
+					 to.data, name,	     .baseline_copy = copy };
 }
 
 static void choose_series(struct run *run)
 {
-	struct pb_bench *bench = &run->bench;
-	struct endpoint buffer = { "buffer", physbuf_data(bench->buf),
-				   pb_buffer_gpu(bench->buf) >= 0 };
+	struct endpoint buffer = { "buffer", physbuf_data(run->buf), pb_buffer_gpu(run->buf) >= 0 };
 	struct endpoint host = { "host", run->host, false }, gpu = { "gpu", NULL, true };
 
-	add_series(bench, buffer, host, bench->write);
+	add_series(run, buffer, host, run->write);
 	if (!run->gpu_memory)
 		return;
 	gpu.data = physbuf_data(run->gpu_memory);
-	add_series(bench, buffer, gpu, bench->write);
+	add_series(run, buffer, gpu, run->write);
 	if (!run->has_spec)
-		add_series(bench, host, gpu, true);
+		add_series(run, host, gpu, true);
 }
 
 static int choose_sizes(struct run *run)
 {
-	size_t size = physbuf_size(run->bench.buf), count = 0;
+	size_t size = physbuf_size(run->buf), count = 0;
 
-	if (run->only_size > size)
+	if (given.size > size)
 		return pb_fail(-ERANGE, "--size is %s, but %s has only %s; name a larger buffer",
-			       PB_SIZE(run->only_size), run->bench.spec, PB_SIZE(size));
-	run->largest = (size_t)run->only_size ?: MIN(size, LARGEST);
-	for (size = SMALLEST; !run->only_size && size < run->largest; size *= SIZE_FACTOR)
+			       PB_SIZE(given.size), run->text, PB_SIZE(size));
+	run->largest = (size_t)given.size ?: MIN(size, LARGEST);
+	for (size = SMALLEST; !given.size && size < run->largest; size *= SIZE_FACTOR)
 		run->sizes[count++] = size;
 	run->sizes[count++] = run->largest;
-	run->bench.size_count = count;
+	run->size_count = count;
 	return 0;
 }
 
 static int open_buffer(struct run *run)
 {
-	struct pb_bench *bench = &run->bench;
 	uint64_t start = pb_now_ns();
-	int ret = pb_buffer_open(&bench->buf, &run->spec);
-	bool host;
+	int ret = pb_buffer_open(&run->buf, &run->spec);
 
 	if (ret)
 		return ret;
-	bench->open_seconds = pb_seconds_since(start);
-	host = pb_buffer_gpu(bench->buf) < 0;
-	if (host && !pb_buffer_is(bench->buf, PB_BUFFER_RAM) && !run->force)
+	run->open_seconds = pb_seconds_since(start);
+	if (pb_buffer_gpu(run->buf) < 0 && !pb_buffer_is(run->buf, PB_BUFFER_RAM) && !given.force)
 		return pb_fail(-EPERM,
 			       "%s is not known to be RAM, and reading device memory may pop a "
 			       "FIFO or clear a flag; add --force if reading it many times is safe",
-			       bench->spec);
+			       run->text);
 	/* A named buffer holds another program's data. */
-	if (pb_buffer_is(bench->buf, PB_BUFFER_ALLOCATED) && !*run->spec.name &&
-	    !(physbuf_flags(bench->buf) & PHYSBUF_READONLY))
-		bench->write = true;
-	bench->registered = host && physbuf_cuda_state(bench->buf) > PHYSBUF_CUDA_STAGED;
+	if (pb_buffer_is(run->buf, PB_BUFFER_ALLOCATED) && !*run->spec.name &&
+	    !(physbuf_flags(run->buf) & PHYSBUF_READONLY))
+		run->write = true;
 	return 0;
 }
 
 /* Runs after the buffer is opened, so that it is still unregistered when cudaMemcpy() is timed. */
 static int start_gpu(struct run *run)
 {
-	struct pb_bench *bench = &run->bench;
 	int gpu = MAX(run->spec.gpu, 0), ret;
+	bool registered = physbuf_cuda_state(run->buf) > PHYSBUF_CUDA_STAGED;
 	uint64_t start = pb_now_ns();
 
-	if (run->no_gpu && pb_buffer_gpu(bench->buf) < 0)
+	if (given.no_gpu && pb_buffer_gpu(run->buf) < 0)
 		return 0;
 	if (pb_cuda_start() < 0) {
-		pb_strbuf_addf(&bench->no_gpu, "%s", physbuf_error());
-		return pb_strbuf_check(&bench->no_gpu);
+		pb_strbuf_addf(&run->no_gpu, "%s", physbuf_error());
+		return pb_strbuf_check(&run->no_gpu);
 	}
 	ret = pb_cuda_enter(&run->scope, gpu);
 	if (ret)
 		return ret;
 	run->entered = true;
-	if (!bench->registered && pb_buffer_gpu(bench->buf) < 0)
-		bench->cuda_seconds = pb_seconds_since(start);
+	if (!registered && pb_buffer_gpu(run->buf) < 0)
+		run->cuda_seconds = pb_seconds_since(start);
 	return physbuf_openf(&run->gpu_memory, "gpu:%zu,gpu=%d", run->largest, gpu) ?:
 		       physbuf_fill(physbuf_data(run->gpu_memory), FILLER, run->largest);
 }
 
 static int set_up(struct run *run)
 {
-	int ret;
+	int ret = open_buffer(run) ?: choose_sizes(run) ?: start_gpu(run);
 
-	pb_cli_progress("setting up");
-	ret = open_buffer(run) ?: choose_sizes(run) ?: start_gpu(run);
 	if (ret)
 		return ret;
 	run->host = aligned_alloc(pb_page_size(), pb_round_up(run->largest, pb_page_size()));
@@ -252,101 +279,215 @@ static int set_up(struct run *run)
 			       PB_SIZE(run->largest));
 	memset(run->host, FILLER, run->largest);
 	choose_series(run);
-	return run->bench.write ? physbuf_fill(physbuf_data(run->bench.buf), FILLER, run->largest) :
-				  0;
+	return run->write ? physbuf_fill(physbuf_data(run->buf), FILLER, run->largest) : 0;
+}
+
+static int prepare(struct run *run)
+{
+	uint64_t start = pb_now_ns();
+	int ret = physbuf_prepare(run->buf, run->scope.gpu);
+
+	run->prepare_seconds = pb_seconds_since(start);
+	return ret;
 }
 
 static int time_all(struct run *run)
 {
-	struct pb_bench *bench = &run->bench;
 	int ret = 0;
 
-	for (size_t i = 0; !ret && i < bench->series_count; i++)
-		ret = time_baseline(run, &bench->series[i]);
-	if (!ret && run->entered) {
-		uint64_t start = pb_now_ns();
-
-		ret = physbuf_prepare(bench->buf, run->scope.gpu);
-		bench->prepare_seconds = pb_seconds_since(start);
-	}
-	for (size_t i = 0; !ret && i < bench->series_count; i++)
-		ret = time_library(run, &bench->series[i]);
+	for (size_t i = 0; !ret && i < run->series_count; i++)
+		ret = time_baseline(run, &run->series[i]);
+	if (!ret && run->entered)
+		ret = prepare(run);
+	for (size_t i = 0; !ret && i < run->series_count; i++)
+		ret = time_library(run, &run->series[i]);
 	return ret;
 }
 
-static int bench_copies(struct run *run, struct pb_json *out)
+static void out_set_up(struct pb_out *out, const struct run *run)
+{
+	const struct physbuf *buf = run->buf;
+
+	out_string(out, "spec", run->text, "{}\n");
+	out_size(out, "size", physbuf_size(buf), "buffer\t{}");
+	out_string(out, "source", physbuf_source(buf), " of {} memory");
+	out_string(out, "cache", pb_cache_name(physbuf_cache_type(buf)), ", {}");
+	out_text(out, ", on %s pages", PB_SIZE(physbuf_page_size(buf)));
+	out_seconds(out, "open_seconds", run->open_seconds, "set-up\t{} to open");
+	out_seconds(out, "cuda_seconds", run->cuda_seconds, "\t{} to start CUDA");
+	out_seconds(out, "prepare_seconds", run->prepare_seconds, "\t{} to prepare for the GPU");
+	out_string(out, "cuda", pb_cuda_state_name(physbuf_cuda_state(buf)),
+		   run->entered ? " ({})" : NULL);
+	out_string(out, "gpu_refusal", run->no_gpu.data, "no GPU\t{}");
+	out_bool(out, "written", run->write, NULL);
+}
+
+/* Draws the library's bandwidth as a bar, with a mark at that of the baseline. */
+static void out_bar(struct pb_out *out, const struct timing *timing, double full)
+{
+	int length = MAX((int)(timing->bandwidth / full * BAR_COLUMNS), 1);
+	int mark = timing->baseline_bandwidth > 0 ?
+			   MAX((int)(timing->baseline_bandwidth / full * BAR_COLUMNS), 1) :
+			   -1;
+
+	for (int i = 0; i < length || i <= mark; i++)
+		out_text(out, "%c", i == mark ? '|' : i < length ? '#' : ' ');
+	out_text(out, "\n");
+}
+
+/* Returns whether the baseline was timed on only part of the size. */
+static bool out_baseline(struct pb_out *out, const char *call, const struct timing *timing)
+{
+	bool cut = timing->baseline_size < timing->size;
+	double ratio;
+
+	if (timing->baseline_bandwidth <= 0) {
+		out_string(out, "plain", NULL, "|    unsafe         ");
+		return false;
+	}
+	ratio = timing->bandwidth / timing->baseline_bandwidth;
+	out_object(out, "plain");
+	out_string(out, "call", call, NULL);
+	out_size(out, "size", timing->baseline_size, NULL);
+	out_bandwidth(out, "bytes_per_second", timing->baseline_bandwidth, "{10}");
+	out_end(out);
+	out_text(out, "%c %5.*fx ", cut ? '*' : ' ', ratio < 100 ? 1 : 0, ratio);
+	return cut;
+}
+
+static bool out_series(struct pb_out *out, const struct series *series, size_t count)
+{
+	const struct timing *timing, *end = series->timings + count;
+	bool cut = false;
+	double full = 0;
+
+	for (timing = series->timings; timing < end; timing++)
+		full = MAX(full, MAX(timing->bandwidth, timing->baseline_bandwidth));
+	out_text(out, "\n%s%s to %s%s\n", pb_cli.colour ? "\033[1m" : "", series->from, series->to,
+		 pb_cli.colour ? "\033[0m" : "");
+	out_text(out, "       size  route    CPUs    physbuf %10s   ratio\n", series->baseline);
+	for (timing = series->timings; timing < end; timing++) {
+		out_object(out, NULL);
+		out_string(out, "from", series->from, NULL);
+		out_string(out, "to", series->to, NULL);
+		out_size(out, "size", timing->size, " {10}");
+		out_string(out, "route", timing->route, "  {-9}");
+		out_uint(out, "threads", timing->threads, " {3}");
+		out_bandwidth(out, "bytes_per_second", timing->bandwidth, " {10} ");
+		cut |= out_baseline(out, series->baseline, timing);
+		out_bar(out, timing, full);
+		out_end(out);
+	}
+	return cut;
+}
+
+static int bench_copies(struct pb_out *out, struct run *run)
 {
 	int ret = set_up(run) ?: time_all(run);
+	bool cut = false;
 
-	if (!ret && pb_cli.json)
-		pb_bench_to_json(&run->bench, out);
-	else if (!ret)
-		pb_bench_print(&run->bench, &out->text);
-	return ret;
+	if (ret)
+		return ret;
+	out_set_up(out, run);
+	out_array(out, "copies");
+	for (size_t i = 0; i < run->series_count; i++)
+		cut |= out_series(out, &run->series[i], run->size_count);
+	out_end(out);
+
+	out_text(out,
+		 "\nBandwidth counts each byte once; 1 GB is 10^9 bytes. '|' marks the baseline.\n"
+		 "The same bytes are copied repeatedly, so small sizes may stay in cache.\n"
+		 "\"host\" is pageable memory. %s\n",
+		 run->write ? "Every page was written before it was timed." :
+			      "The buffer was only read; --write also writes to it.");
+	if (run->cuda_seconds > 0)
+		out_text(out, "cudaMemcpy was timed before the buffer was registered.\n");
+	if (cut)
+		out_text(out, "* Timed on part of that size, as all of it would take too long.\n");
+	return 0;
 }
 
-static int bench_stream(struct run *run, struct pb_json *out)
+static int bench_stream(struct pb_out *out, struct run *run)
 {
-	struct pb_bench *bench = &run->bench;
 	int ret = pb_cuda_start();
 
-	pb_cli_progress("setting up");
 	ret = ret < 0 ? ret : open_buffer(run);
-	if (!ret)
-		pb_buffer_set_never_written(bench->buf);
-	if (!ret && bench->write)
-		ret = physbuf_fill(physbuf_data(bench->buf), FILLER, physbuf_size(bench->buf));
-	return ret   ?:
-		       pb_bench_stream(bench, MAX(run->spec.gpu, 0), pb_clamp_size(run->only_size),
-				       out);
+	if (ret)
+		return ret;
+	pb_buffer_set_never_written(run->buf);
+	if (run->write)
+		ret = physbuf_fill(physbuf_data(run->buf), FILLER, physbuf_size(run->buf));
+	ret = ret ?: pb_cuda_enter(&run->scope, MAX(run->spec.gpu, 0));
+	run->entered = !ret;
+	ret = ret ?: prepare(run);
+	if (ret)
+		return ret;
+	out_set_up(out, run);
+	return pb_bench_stream(out, run->buf, run->text, run->scope.gpu, pb_clamp_size(given.size));
 }
 
 static void tear_down(struct run *run)
 {
+	pb_cli_progress_end();
 	free(run->host);
 	physbuf_close(run->gpu_memory);
-	physbuf_close(run->bench.buf);
+	physbuf_close(run->buf);
 	if (run->entered)
 		pb_cuda_leave(&run->scope);
-	pb_strbuf_free(&run->bench.no_gpu);
+	pb_strbuf_free(&run->no_gpu);
 }
 
-int pb_cli_bench(int argc, char **argv)
+static int run(struct pb_out *out, char **operands)
 {
-	struct run run = { 0 };
-	const char *size = NULL;
-	const struct pb_option options[] = {
-		{ "write", .flag = &run.bench.write },
-		{ "force", .flag = &run.force },
-		{ "no-gpu", .flag = &run.no_gpu },
-		{ "stream", .flag = &run.stream },
-		{ "size", .value = &size },
-		{ 0 },
-	};
-	int status, ret = pb_cli_parse(argc, argv, options, 1);
-	struct pb_json out = { 0 };
+	const struct pb_size_text size = pb_size_exact(given.size ?: LARGEST);
+	struct run run = { .text = operands[0], .has_spec = operands[0], .write = given.write };
+	int ret;
 
-	if (ret < 0 || (size && !pb_cli_size("--size", size, &run.only_size)))
+	if (!run.has_spec)
+		run.text = given.stream ? STREAM_SPEC : size.text;
+	else if (!pb_cli_spec(NULL, run.text))
 		return PB_EXIT_USAGE;
-	run.has_spec = ret;
-	run.bench.spec = run.has_spec ? argv[1] :
-			 run.stream   ? DEFAULT_STREAM_SPEC :
-			 size	      ?:
-					DEFAULT_SPEC;
-	if (run.has_spec && !pb_cli_spec(&run.spec, run.bench.spec))
-		return PB_EXIT_USAGE;
-	if (!run.has_spec && pb_spec_parse(&run.spec, run.bench.spec))
+	if (pb_spec_parse(&run.spec, run.text))
 		return pb_cli_usage("%s", physbuf_error());
-	if (run.bench.write && run.spec.readonly)
+	if (given.write && run.spec.readonly)
 		return pb_cli_usage("--write and readonly contradict each other; remove one");
-	if (run.stream && (run.bench.write || run.no_gpu))
+	if (given.stream && (given.write || given.no_gpu))
 		return pb_cli_usage("--stream only reads the buffer, and needs a GPU; remove %s",
-				    run.no_gpu ? "--no-gpu" : "--write");
+				    given.no_gpu ? "--no-gpu" : "--write");
 
-	pb_cli.max_columns = PB_BENCH_COLUMNS;
-	ret = run.stream ? bench_stream(&run, &out) : bench_copies(&run, &out);
-	pb_cli_progress_end();
-	status = ret ? pb_cli_fail(ret) : pb_cli_print(&out.text, PB_EXIT_OK);
+	pb_cli.max_columns = COLUMNS;
+	pb_cli_progress("setting up");
+	ret = given.stream ? bench_stream(out, &run) : bench_copies(out, &run);
 	tear_down(&run);
-	return status;
+	return ret;
 }
+
+static const struct pb_option options[] = {
+	{ "write", NULL, "Also time writes to it, which destroy its contents",
+	  .flag = &given.write },
+	{ "force", NULL, "Allow device memory, where even a read may have side effects",
+	  .flag = &given.force },
+	{ "size", "SIZE", "Time only this size", .size = &given.size },
+	{ "stream", NULL,
+	  "Time a feed from a ring in the buffer to the GPU instead, by\n"
+	  "block size. SPEC then defaults to 1G",
+	  .flag = &given.stream },
+	{ "no-gpu", NULL, "Do not start CUDA or use any GPU", .flag = &given.no_gpu },
+	{ 0 },
+};
+
+const struct pb_verb pb_verb_bench = {
+	.name = "bench",
+	.operands = "[SPEC]",
+	.summary = "Compare copy bandwidth with memcpy and cudaMemcpy",
+	.description =
+		"Measure the bandwidth of copies between a buffer, pageable memory and the GPU,\n"
+		"against memcpy and cudaMemcpy, from small sizes to large. SPEC defaults to 256M.\n"
+		"Memory that this command did not allocate is only read.\n",
+	.examples = "  physbuf bench\n"
+		    "  physbuf bench --stream 1G,cuda=off\n"
+		    "  sudo physbuf bench reserved\n"
+		    "  sudo physbuf bench --force file:/dev/uio0,size=16M\n",
+	.options = options,
+	.run = run,
+};

@@ -2,20 +2,18 @@
 /* physbuf copy. Every check that can be made comes before the destination is opened for writing. */
 #include <fcntl.h>
 #include <inttypes.h>
-#include <physbuf.h>
-#include <stdio.h>
 #include <stdlib.h>
-#include <string.h>
-#include <sys/mman.h>
 
 #include "buffer/buffer.h"
 #include "cli/cli.h"
-#include "cli/spec_operand.h"
 #include "io/io.h"
 #include "stream/stop.h"
 
 #define CHUNK (64 * MIB) /* enough to saturate a disk, and small enough to show progress */
 #define UNKNOWN UINT64_MAX
+
+static const char *size_option;
+static bool allow_short;
 
 /* A buffer or a file. */
 struct operand {
@@ -32,9 +30,7 @@ struct operand {
 
 struct job {
 	struct operand from, to;
-	uint64_t limit; /* from --size */
-	bool allow_short;
-
+	uint64_t limit;	 /* from --size */
 	uint64_t wanted; /* UNKNOWN for a copy from a stream to a file */
 	uint64_t done;
 	char *bounce; /* between two files */
@@ -65,14 +61,6 @@ static bool parse_operand(struct operand *operand, const char *text, int fd)
 	return !operand->is_spec || pb_cli_spec(&operand->spec, text);
 }
 
-static void hint_at_paths(const struct job *job)
-{
-	if (!job->from.is_spec && job->from.fd < 0)
-		pb_cli_hint_at_path(job->from.name);
-	if (!job->to.is_spec && job->to.fd < 0)
-		pb_cli_hint_at_path(job->to.name);
-}
-
 static int open_buffer(struct operand *operand)
 {
 	int ret = pb_buffer_open(&operand->buf, &operand->spec);
@@ -100,6 +88,8 @@ static int examine_file(struct operand *operand, bool input)
 {
 	struct stat *status = &operand->status;
 
+	if (operand->fd < 0)
+		pb_cli_hint_at_path(operand->name);
 	if (operand->fd < 0 ? stat(operand->name, status) : fstat(operand->fd, status))
 		memset(status, 0, sizeof(*status));
 	if (pb_is_devmem(status) || !strcmp(operand->name, "/dev/mem"))
@@ -178,7 +168,7 @@ static int check_sizes(struct job *job)
 	job->wanted = job->limit == UNKNOWN && to->buf ? to->size : input_size;
 	if (from->size >= job->wanted)
 		return 0;
-	if (!job->allow_short)
+	if (!allow_short)
 		return pb_fail(-ENODATA,
 			       "%s has %" PRIu64 " bytes where %" PRIu64 " are needed, and nothing "
 			       "was written; --short copies what there is",
@@ -250,7 +240,7 @@ static int check_stream_length(const struct job *job, int ret)
 {
 	char extra;
 
-	if (ret == -ENODATA && (job->allow_short || job->wanted == UNKNOWN))
+	if (ret == -ENODATA && (allow_short || job->wanted == UNKNOWN))
 		return 0;
 	if (ret == -ENODATA)
 		return pb_fail(ret,
@@ -322,24 +312,10 @@ static int copy_all(struct job *job)
 	return ret;
 }
 
-static int print_result(const struct job *job)
-{
-	double taken = pb_seconds_since(job->start_ns), bandwidth = (double)job->done / taken;
-	struct pb_json out = { 0 };
-
-	if (pb_cli.json) {
-		pb_json_object(&out, NULL);
-		pb_cli_json_throughput(&out, job->done, taken);
-		pb_json_end_object(&out);
-	} else if (isatty(STDERR_FILENO) && !pb_cli.data) {
-		pb_strbuf_addf(&out.text, "copied %s in %.2f s, at %s\n", PB_SIZE(job->done), taken,
-			       PB_BANDWIDTH(bandwidth));
-	}
-	return pb_cli_print(&out.text, PB_EXIT_OK);
-}
-
 static void close_operand(const struct operand *operand)
 {
+	PB_KEEP_ERROR();
+
 	physbuf_file_close(operand->file); /* it was synced, or a failure has been reported */
 	physbuf_close(operand->buf);
 }
@@ -352,40 +328,61 @@ static bool is_standard_output(const struct operand *to)
 			       !fstat(STDOUT_FILENO, &standard) && same_file(&named, &standard));
 }
 
-int pb_cli_copy(int argc, char **argv)
+static int run(struct pb_out *out, char **operands)
 {
 	struct job job = { .limit = UNKNOWN };
-	const char *size = NULL;
-	const struct pb_option options[] = {
-		{ "size", .value = &size },
-		{ "short", .flag = &job.allow_short },
-		{ 0 },
-	};
-	int status, ret = pb_cli_parse(argc, argv, options, 2);
+	int ret;
 
-	if (ret == 0 || ret == 1)
-		return pb_cli_usage(
-			"FROM and TO are both needed, as in \"copy reserved shot.raw\"");
-	if (ret < 0 || !parse_operand(&job.to, argv[2], STDOUT_FILENO))
+	/* TO decides where an error's JSON goes, so everything else is checked after it. */
+	if (!parse_operand(&job.to, operands[1], STDOUT_FILENO))
 		return PB_EXIT_USAGE;
 	pb_cli.data = is_standard_output(&job.to);
-	if (!parse_operand(&job.from, argv[1], STDIN_FILENO) ||
-	    (size && !pb_cli_size("--size", size, &job.limit)))
+	if (!parse_operand(&job.from, operands[0], STDIN_FILENO) ||
+	    (size_option && !pb_cli_size("--size", size_option, &job.limit)))
 		return PB_EXIT_USAGE;
 	if (pb_cli.data && isatty(STDOUT_FILENO))
 		return pb_cli_usage("raw bytes would garble the terminal; redirect them, or pipe "
 				    "them to \"hexdump -C\"");
 
-	hint_at_paths(&job);
 	ret = open_source(&job.from) ?: open_destination(&job);
 	ret = ret ?: catch_stop_signals(&job.from) ?: copy_all(&job);
-	status = ret ? pb_cli_fail(ret) : print_result(&job);
+	out_throughput(out, "copied", job.done, pb_seconds_since(job.start_ns));
 	close_operand(&job.to);
 	close_operand(&job.from);
 	free(job.bounce);
 	if (pb_stop.signal) {
+		if (ret || out_flush(out))
+			pb_cli_fail(ret ?: -ENOMEM);
 		fflush(stdout);
 		pb_end_by_signal(pb_stop.signal);
 	}
-	return status;
+	return ret;
 }
+
+static const struct pb_option options[] = {
+	{ "size", "SIZE", "Copy only the first SIZE bytes", .value = &size_option },
+	{ "short", NULL, "Accept input that ends early; leave the rest as it is",
+	  .flag = &allow_short },
+	{ 0 },
+};
+
+const struct pb_verb pb_verb_copy = {
+	.name = "copy",
+	.operands = "FROM TO",
+	.missing = "FROM and TO are both needed, as in \"copy reserved shot.raw\"",
+	.summary = "Copy between buffers and files",
+	.description =
+		"Copy all of FROM to the start of TO.\n"
+		"\n"
+		"An operand is a spec if it starts with huge, anon, reserved, dax, file, dmaheap\n"
+		"or gpu and then ':', ',' or nothing. Anything else is a path, such as\n"
+		"./reserved. '-' is standard input or output.\n"
+		"\n"
+		"Input must fill a buffer exactly. Input that is too long or too short is\n"
+		"rejected, before anything is written if its size can be known.\n",
+	.examples = "  sudo physbuf copy reserved shot.raw\n"
+		    "  sudo physbuf copy --short waveform.raw reserved:1G@0x100000000\n"
+		    "  sudo physbuf copy --size 4K reserved - | hexdump -C\n",
+	.options = options,
+	.run = run,
+};

@@ -1,324 +1,257 @@
 /* SPDX-License-Identifier: MIT */
 /* physbuf doctor: print the facts about the machine, then the findings. */
+#include "cli/cli.h"
 #include "setup/setup.h"
 
-#include <inttypes.h>
-#include <stdio.h>
-#include <string.h>
+static bool no_gpu;
 
-#include "cli/build_features.h"
-#include "cli/cli.h"
-
-static const char *answer_name(enum pb_answer answer)
+static const char *nonempty(const char *text)
 {
-	return answer == PB_UNKNOWN ? "unknown" : answer == PB_YES ? "on" : "off";
+	return *text ? text : NULL;
 }
 
-static void print_reservations(struct pb_strbuf *out, const struct pb_machine *machine)
+/* The text, if there is a @subject, says that it is on, off or unknown. */
+static void out_answer(struct pb_out *out, const char *key, enum pb_answer answer,
+		       const char *subject)
 {
-	for (struct pb_reservation reservation = { 0 };
-	     pb_reservation_next(&machine->memory_map, &reservation);)
-		pb_cli_field(out, "reserved", "%s, as %s%s", PB_SIZE(reservation.size),
-			     reservation.spec,
-			     reservation.confirmed ? "" : " (only root can confirm it)");
-	if (!machine->has_reservation)
-		pb_cli_field(out, "reserved", "nothing; see \"physbuf reserve --help\"");
-	pb_cli_field(out, PB_DEVMEM, "%s; lockdown is %s",
-		     machine->devmem_error ? "not accessible" : "accessible",
-		     answer_name(machine->lockdown));
-}
-
-static void print_memory(struct pb_strbuf *out, const struct pb_machine *machine)
-{
-	const struct pb_iommu_facts *iommu = &machine->iommu;
-
-	for (size_t i = 0; i < machine->pool_count; i++) {
-		const struct pb_pool_facts *facts = &machine->pools[i];
-
-		pb_cli_field(out, "huge",
-			     "%s pages: %" PRIu64 " in the pool, %" PRIu64 " available",
-			     PB_SIZE(facts->page), facts->pool.total, facts->pool.available);
-	}
-	if (!machine->pool_count)
-		pb_cli_field(out, "huge", "this kernel has no hugetlb pools");
-	pb_cli_field(out, "THP", "%s",
-		     machine->thp.page ? machine->thp.mode : "not in this kernel");
-	pb_cli_field(out, "memlock", "%s%s",
-		     machine->memlock == UINT64_MAX ? "no limit" : PB_SIZE(machine->memlock),
-		     machine->memlock_exempt ? "; this process is exempt" : "");
-	if (iommu->translated || iommu->passed_through || iommu->vfio)
-		pb_cli_field(out, "IOMMU",
-			     "devices: %u translated, %u passed through, %u with VFIO",
-			     iommu->translated, iommu->passed_through, iommu->vfio);
-	else
-		pb_cli_field(out, "IOMMU", "none in use");
-}
-
-static void print_offer(struct pb_strbuf *out, const struct pb_offer *offer)
-{
-	struct pb_style style = pb_cli_style();
-	struct pb_strbuf line = { 0 };
-
-	if (offer->size)
-		pb_strbuf_addf(&line, "%s, ", PB_SIZE(offer->size));
-	if (offer->obstacle) {
-		pb_strbuf_addf(&line, "%s%s%s", offer->name, *offer->name ? ", " : "",
-			       offer->obstacle);
-	} else {
-		pb_strbuf_addf(&line, "as %s; %s%s%s", offer->spec,
-			       offer->needs_root ? "needs root" : "needs no root",
-			       *offer->group ? " in the group " : "", offer->group);
-		if (!offer->needs_root && offer->addresses_need_root == PB_YES)
-			pb_strbuf_addf(&line, ", except for physical addresses");
-		pb_strbuf_addf(&line, "; reaches a GPU %s a CPU copy",
-			       offer->zero_copy ? "without" : "only through");
-	}
-	/* The label's column is too narrow for "soft-reserved". */
-	pb_print_field(out, strcmp(offer->kind, "soft-reserved") != 0 ? offer->kind : "soft", &line,
-		       &style);
-}
-
-static void print_cuda(struct pb_strbuf *out, const struct pb_machine *machine)
-{
-	int version = machine->gpus[0].cuda.driver_version;
-
-	pb_cli_field(out, "NVIDIA", "%s", *machine->nvidia ? machine->nvidia : "no kernel module");
-	if (machine->gpu_count)
-		pb_cli_field(out, "CUDA", "%d.%d; it started in %.0f ms", version / 1000,
-			     version % 1000 / 10,
-			     (machine->cuda_seconds + machine->context_seconds) * 1e3);
-	else
-		pb_cli_field(out, "CUDA", "%s",
-			     machine->cuda_error.length ? "no GPU to use" : "not tried");
-}
-
-static void print_gpu(struct pb_strbuf *out, const struct pb_gpu_facts *gpu)
-{
-	const struct pb_link_facts *link = &gpu->link;
-
-	pb_strbuf_addf(out, "\nGPU %d\n", gpu->index);
-	pb_cli_field(out, "model", "%s, %s, at %s", gpu->cuda.name, PB_SIZE(gpu->cuda.memory),
-		     gpu->cuda.pci);
-	if (gpu->node >= 0)
-		pb_cli_field(out, "node", "%d", gpu->node);
-	if (link->generation && link->width)
-		pb_cli_field(out, "link", "PCIe %u x%u now, and at most PCIe %u x%u",
-			     link->generation, link->width, pb_link_generation(link),
-			     link->max_width);
-	else
-		pb_cli_field(out, "link", "unknown");
-	pb_cli_field(out, "engines", "%d for copies", gpu->cuda.copy_engines);
-	pb_cli_field(out, "BAR1", "%s", gpu->bar1 ? PB_SIZE(gpu->bar1) : "unknown");
-	pb_cli_field(out, "GPUDirect", "%s RDMA, %s dma-buf export",
-		     gpu->cuda.gpudirect_rdma ? "has" : "no", gpu->cuda.dmabuf ? "has" : "no");
-	pb_cli_field(out, "driver", "persistence mode is %s", answer_name(gpu->persistent));
-}
-
-static void print_machine(struct pb_strbuf *out, const struct pb_machine *machine,
-			  const struct physbuf_report *report)
-{
-	struct pb_style style = pb_cli_style();
-
-	pb_features_print(out);
-	pb_strbuf_addf(out, "\nMachine\n");
-	pb_cli_field(out, "kernel", "%s", machine->kernel);
-	print_reservations(out, machine);
-	print_memory(out, machine);
-	print_cuda(out, machine);
-	pb_strbuf_addf(out, "\nMemory\n");
-	for (size_t i = 0; i < machine->offer_count; i++)
-		print_offer(out, &machine->offers[i]);
-	for (size_t i = 0; i < machine->gpu_count; i++)
-		print_gpu(out, &machine->gpus[i]);
-	pb_strbuf_addf(out, "\n");
-	pb_report_print(report, out,
-			machine->privileged ? "nothing is misconfigured" :
-					      "nothing that this user can see is misconfigured",
-			&style);
-}
-
-static void json_answer(struct pb_json *json, const char *key, enum pb_answer answer)
-{
+	if (subject)
+		out_text(out, "%s is ", subject);
 	if (answer == PB_UNKNOWN)
-		pb_json_null(json, key);
+		out_string(out, key, NULL, subject ? "|unknown" : NULL);
 	else
-		pb_json_bool(json, key, answer == PB_YES);
+		out_bool(out, key, answer == PB_YES, subject ? "on|off" : NULL);
 }
 
-static void json_reservations(struct pb_json *json, const struct pb_machine *machine)
+static void out_reservations(struct pb_out *out, const struct pb_machine *machine)
 {
-	pb_json_array(json, "reservations");
+	char refusal[PB_MESSAGE_MAX];
+
+	out_array(out, "reservations");
 	for (struct pb_reservation reservation = { 0 };
 	     pb_reservation_next(&machine->memory_map, &reservation);) {
-		pb_json_object(json, NULL);
-		pb_cli_json_reservation(json, &reservation);
-		pb_json_bool(json, "confirmed", reservation.confirmed);
-		pb_json_end_object(json);
+		out_object(out, NULL);
+		out_address(out, "address", reservation.address, NULL);
+		out_size(out, "size", reservation.size, "reserved\t{}");
+		out_string(out, "spec", reservation.spec, ", as {}");
+		out_bool(out, "confirmed", reservation.confirmed, "| (only root can confirm it)");
+		out_end(out);
 	}
-	pb_json_end_array(json);
-	pb_json_object(json, "devmem");
-	pb_json_bool(json, "usable", !machine->devmem_error);
+	out_end(out);
+	if (!machine->has_reservation)
+		out_text(out, "reserved\tnothing; see \"physbuf reserve --help\"");
+
 	if (machine->devmem_error)
-		pb_json_format(json, "refusal", "cannot open " PB_DEVMEM ": %s; %s",
-			       machine->devmem.cause, machine->devmem.remedy);
-	else
-		pb_json_null(json, "refusal");
-	pb_json_end_object(json);
-	json_answer(json, "lockdown", machine->lockdown);
+		snprintf(refusal, sizeof(refusal), "cannot open " PB_DEVMEM ": %s; %s",
+			 machine->devmem.cause, machine->devmem.remedy);
+	out_object(out, "devmem");
+	out_bool(out, "usable", !machine->devmem_error, PB_DEVMEM "\taccessible|not accessible");
+	out_string(out, "refusal", machine->devmem_error ? refusal : NULL, NULL);
+	out_end(out);
+	out_answer(out, "lockdown", machine->lockdown, "; lockdown");
 }
 
-static void json_pages(struct pb_json *json, const struct pb_machine *machine)
+static void out_huge_pages(struct pb_out *out, const struct pb_machine *machine)
 {
-	pb_json_array(json, "huge_pools");
+	enum pb_answer if_unseen = machine->hidden_processes ? PB_UNKNOWN : PB_NO;
+
+	out_array(out, "huge_pools");
 	for (size_t i = 0; i < machine->pool_count; i++) {
 		const struct pb_pool_facts *facts = &machine->pools[i];
 
-		pb_json_object(json, NULL);
-		pb_json_uint(json, "page_size", facts->page);
-		pb_json_uint(json, "total_pages", facts->pool.total);
-		pb_json_uint(json, "available_pages", facts->pool.available);
-		pb_json_uint_unless(json, "cgroup_room", facts->cgroup.available, UINT64_MAX);
-		pb_json_end_object(json);
+		out_object(out, NULL);
+		out_size(out, "page_size", facts->page, "huge\t{} pages");
+		out_uint(out, "total_pages", facts->pool.total, ": {} in the pool");
+		out_uint(out, "available_pages", facts->pool.available, ", {} available");
+		out_size(out, "cgroup_room", facts->cgroup.available, NULL);
+		out_end(out);
 	}
-	pb_json_end_array(json);
+	out_end(out);
+	if (!machine->pool_count)
+		out_text(out, "huge\tthis kernel has no hugetlb pools");
 
-	pb_json_array(json, "huge_files");
+	out_array(out, "huge_files");
 	for (const struct pb_huge_file *file = machine->huge_files; file; file = file->next) {
-		pb_json_object(json, NULL);
-		pb_json_string(json, "path", file->path);
-		pb_json_uint(json, "size", file->size);
-		json_answer(json, "in_use",
-			    file->in_use	      ? PB_YES :
-			    machine->hidden_processes ? PB_UNKNOWN :
-							PB_NO);
-		pb_json_end_object(json);
+		out_object(out, NULL);
+		out_string(out, "path", file->path, NULL);
+		out_size(out, "size", file->size, NULL);
+		out_answer(out, "in_use", file->in_use ? PB_YES : if_unseen, NULL);
+		out_end(out);
 	}
-	pb_json_end_array(json);
-
-	pb_json_string(json, "transparent_huge_pages",
-		       machine->thp.page ? machine->thp.mode : NULL);
-	pb_json_object(json, "memlock");
-	pb_json_uint_unless(json, "limit", machine->memlock, UINT64_MAX);
-	pb_json_bool(json, "exempt", machine->memlock_exempt);
-	pb_json_end_object(json);
+	out_end(out);
+	out_string(out, "transparent_huge_pages", machine->thp.page ? machine->thp.mode : NULL,
+		   "THP\t{}|not in this kernel");
 }
 
-static void json_offer(struct pb_json *json, const struct pb_offer *offer)
+static void out_iommu(struct pb_out *out, const struct pb_iommu_facts *iommu)
 {
-	pb_json_object(json, NULL);
-	pb_json_string(json, "kind", offer->kind);
-	pb_json_string(json, "name", *offer->name ? offer->name : NULL);
-	pb_json_uint_unless(json, "size", offer->size, 0);
-	pb_json_string(json, "spec", *offer->spec ? offer->spec : NULL);
-	pb_json_string(json, "obstacle", offer->obstacle);
-	pb_json_bool(json, "needs_root", offer->needs_root);
-	pb_json_string(json, "group", *offer->group ? offer->group : NULL);
-	json_answer(json, "addresses_need_root", offer->addresses_need_root);
-	pb_json_bool(json, "zero_copy", offer->zero_copy);
-	pb_json_end_object(json);
+	bool used = iommu->translated || iommu->passed_through || iommu->vfio;
+
+	out_object(out, "iommu");
+	out_uint(out, "translated_devices", iommu->translated,
+		 used ? "IOMMU\tdevices: {} translated" : "IOMMU\tnone in use");
+	out_uint(out, "passthrough_devices", iommu->passed_through,
+		 used ? ", {} passed through" : NULL);
+	out_uint(out, "vfio_devices", iommu->vfio, used ? ", {} with VFIO" : NULL);
+	out_end(out);
 }
 
-static void json_gpu(struct pb_json *json, const struct pb_gpu_facts *gpu)
+static void out_cuda(struct pb_out *out, const struct pb_machine *machine)
 {
-	pb_json_object(json, NULL);
-	pb_json_index(json, "index", gpu->index);
-	pb_json_string(json, "name", gpu->cuda.name);
-	pb_json_string(json, "pci", gpu->cuda.pci);
-	pb_json_index(json, "node", gpu->node);
-	pb_json_uint(json, "memory_size", gpu->cuda.memory);
-	pb_json_uint_unless(json, "bar1_size", gpu->bar1, 0);
-	pb_json_index(json, "copy_engines", gpu->cuda.copy_engines);
-	pb_json_bool(json, "gpudirect_rdma", gpu->cuda.gpudirect_rdma);
-	pb_json_bool(json, "dmabuf", gpu->cuda.dmabuf);
-	json_answer(json, "persistence_mode", gpu->persistent);
-	pb_json_object(json, "link");
-	pb_json_uint_unless(json, "generation", gpu->link.generation, 0);
-	pb_json_uint_unless(json, "max_generation", gpu->link.max_generation, 0);
-	pb_json_uint_unless(json, "device_generation", gpu->link.device_generation, 0);
-	pb_json_uint_unless(json, "width", gpu->link.width, 0);
-	pb_json_uint_unless(json, "max_width", gpu->link.max_width, 0);
-	pb_json_end_object(json);
-	pb_json_end_object(json);
+	int number = machine->gpus[0].cuda.driver_version;
+	char version[32];
+
+	snprintf(version, sizeof(version), "%d.%d", number / 1000, number % 1000 / 10);
+	out_string(out, "nvidia_driver", nonempty(machine->nvidia), "NVIDIA\t{}|no kernel module");
+	out_object(out, "cuda");
+	out_string(out, "version", number ? version : NULL,
+		   machine->cuda_error.length ? "CUDA\t{}|no GPU to use" : "CUDA\t{}|not tried");
+	out_seconds(out, "driver_seconds", machine->cuda_seconds, NULL);
+	out_seconds(out, "context_seconds", machine->context_seconds, NULL);
+	out_string(out, "refusal", machine->cuda_error.data, NULL);
+	out_end(out);
+	if (machine->gpu_count)
+		out_text(out, "; it started in %.0f ms",
+			 (machine->cuda_seconds + machine->context_seconds) * 1e3);
 }
 
-static void json_cuda(struct pb_json *json, const struct pb_machine *machine)
+static void out_offer(struct pb_out *out, const struct pb_offer *offer)
 {
-	int version = machine->gpus[0].cuda.driver_version;
+	bool usable = !offer->obstacle;
 
-	pb_json_string(json, "nvidia_driver", *machine->nvidia ? machine->nvidia : NULL);
-	pb_json_object(json, "cuda");
-	if (version)
-		pb_json_format(json, "version", "%d.%d", version / 1000, version % 1000 / 10);
+	out_object(out, NULL);
+	out_string(out, "kind", offer->kind, NULL);
+	/* The label's column is too narrow for "soft-reserved". */
+	out_label(out, strcmp(offer->kind, "soft-reserved") != 0 ? offer->kind : "soft");
+	out_size(out, "size", offer->size ?: OUT_NULL, "{}, ");
+	out_string(out, "name", nonempty(offer->name), usable ? NULL : "{}, ");
+	out_string(out, "obstacle", offer->obstacle, "{}");
+	out_string(out, "spec", nonempty(offer->spec), usable ? "as {}; " : NULL);
+	out_bool(out, "needs_root", offer->needs_root, usable ? "needs root|needs no root" : NULL);
+	out_string(out, "group", nonempty(offer->group), usable ? " in the group {}" : NULL);
+	out_answer(out, "addresses_need_root", offer->addresses_need_root, NULL);
+	if (usable && !offer->needs_root && offer->addresses_need_root == PB_YES)
+		out_text(out, ", except for physical addresses");
+	out_bool(out, "zero_copy", offer->zero_copy, NULL);
+	if (usable)
+		out_text(out, "; reaches a GPU %s a CPU copy",
+			 offer->zero_copy ? "without" : "only through");
+	out_end(out);
+}
+
+static void out_link(struct pb_out *out, const struct pb_link_facts *link)
+{
+	out_object(out, "link");
+	out_uint(out, "generation", link->generation ?: OUT_NULL, NULL);
+	out_uint(out, "max_generation", link->max_generation ?: OUT_NULL, NULL);
+	out_uint(out, "device_generation", link->device_generation ?: OUT_NULL, NULL);
+	out_uint(out, "width", link->width ?: OUT_NULL, NULL);
+	out_uint(out, "max_width", link->max_width ?: OUT_NULL, NULL);
+	out_end(out);
+	if (link->generation && link->width)
+		out_text(out, "link\tPCIe %u x%u now, and at most PCIe %u x%u", link->generation,
+			 link->width, pb_link_generation(link), link->max_width);
 	else
-		pb_json_null(json, "version");
-	pb_cli_json_seconds(json, "driver_seconds", machine->cuda_seconds);
-	pb_cli_json_seconds(json, "context_seconds", machine->context_seconds);
-	pb_json_string(json, "refusal", machine->cuda_error.data);
-	pb_json_end_object(json);
-
-	pb_json_array(json, "gpus");
-	for (size_t i = 0; i < machine->gpu_count; i++)
-		json_gpu(json, &machine->gpus[i]);
-	pb_json_end_array(json);
+		out_text(out, "link\tunknown");
 }
 
-static void json_machine(struct pb_json *json, const struct pb_machine *machine,
-			 const struct physbuf_report *report)
+static void out_gpu(struct pb_out *out, const struct pb_gpu_facts *gpu)
 {
-	pb_json_object(json, NULL);
-	pb_features_to_json(json);
-	pb_json_string(json, "kernel", machine->kernel);
-	pb_json_bool(json, "privileged", machine->privileged);
-	json_reservations(json, machine);
-	json_pages(json, machine);
-	pb_json_array(json, "memory");
+	out_object(out, NULL);
+	out_index(out, "index", gpu->index, "\nGPU {}\n");
+	out_string(out, "name", gpu->cuda.name, "model\t{}");
+	out_size(out, "memory_size", gpu->cuda.memory, ", {}");
+	out_string(out, "pci", gpu->cuda.pci, ", at {}");
+	out_index(out, "node", gpu->node, "node\t{}");
+	out_link(out, &gpu->link);
+	out_index(out, "copy_engines", gpu->cuda.copy_engines, "engines\t{} for copies");
+	out_size(out, "bar1_size", gpu->bar1 ?: OUT_NULL, "BAR1\t{}|unknown");
+	out_bool(out, "gpudirect_rdma", gpu->cuda.gpudirect_rdma, "GPUDirect\thas RDMA|no RDMA");
+	out_bool(out, "dmabuf", gpu->cuda.dmabuf, ", has dma-buf export|, no dma-buf export");
+	out_label(out, "driver");
+	out_answer(out, "persistence_mode", gpu->persistent, "persistence mode");
+	out_end(out);
+}
+
+static void out_machine(struct pb_out *out, const struct pb_machine *machine)
+{
+	out_text(out, "\nMachine\n");
+	out_string(out, "kernel", machine->kernel, "kernel\t{}");
+	out_bool(out, "privileged", machine->privileged, NULL);
+	out_reservations(out, machine);
+	out_huge_pages(out, machine);
+	out_object(out, "memlock");
+	out_size(out, "limit", machine->memlock, "memlock\t{}|no limit");
+	out_bool(out, "exempt", machine->memlock_exempt, "; this process is exempt");
+	out_end(out);
+	out_iommu(out, &machine->iommu);
+	out_cuda(out, machine);
+
+	out_text(out, "\nMemory\n");
+	out_array(out, "memory");
 	for (size_t i = 0; i < machine->offer_count; i++)
-		json_offer(json, &machine->offers[i]);
-	pb_json_end_array(json);
-	pb_json_object(json, "iommu");
-	pb_json_uint(json, "translated_devices", machine->iommu.translated);
-	pb_json_uint(json, "passthrough_devices", machine->iommu.passed_through);
-	pb_json_uint(json, "vfio_devices", machine->iommu.vfio);
-	pb_json_end_object(json);
-	json_cuda(json, machine);
-	pb_report_to_json(report, json);
-	pb_json_end_object(json);
+		out_offer(out, &machine->offers[i]);
+	out_end(out);
+	out_array(out, "gpus");
+	for (size_t i = 0; i < machine->gpu_count; i++)
+		out_gpu(out, &machine->gpus[i]);
+	out_end(out);
 }
 
-static int check_and_print(const struct pb_machine *machine)
+static int out_findings(struct pb_out *out, const struct pb_machine *machine)
 {
+	const char *healthy = machine->privileged ?
+				      "nothing is misconfigured" :
+				      "nothing that this user can see is misconfigured";
+	struct pb_style style = pb_cli_style();
 	struct physbuf_report *report;
-	struct pb_json out = { 0 };
-	int status, ret = pb_report_new(&report);
+	int ret = pb_report_new(&report);
 
 	if (ret)
-		return pb_cli_fail(ret);
+		return ret;
 	pb_machine_check(machine, report);
 	ret = pb_report_finish(report);
-	if (!ret && pb_cli.json)
-		json_machine(&out, machine, report);
-	else if (!ret)
-		print_machine(&out.text, machine, report);
-	status = pb_report_has(report, PHYSBUF_SEVERITY_PROBLEM) ? PB_EXIT_FAILED : PB_EXIT_OK;
+	if (!ret) {
+		out_text(out, "\n");
+		pb_report_print(report, &out->text, healthy, &style);
+		pb_report_to_json(report, &out->json);
+		ret = pb_report_has(report, PHYSBUF_SEVERITY_PROBLEM) ? PB_EXIT_FAILED : PB_EXIT_OK;
+	}
 	physbuf_report_free(report);
-	return ret ? pb_cli_fail(ret) : pb_cli_print(&out.text, status);
+	return ret;
 }
 
-int pb_cli_doctor(int argc, char **argv)
+static int run(struct pb_out *out, char **operands)
 {
-	bool no_gpu = false;
-	const struct pb_option options[] = { { "no-gpu", .flag = &no_gpu }, { 0 } };
 	struct pb_machine *machine;
-	int status, ret;
+	int ret = pb_machine_read(&machine, PB_LIVE);
 
-	if (pb_cli_parse(argc, argv, options, 0) < 0)
-		return PB_EXIT_USAGE;
-	ret = pb_machine_read(&machine, PB_LIVE);
+	(void)operands;
 	if (ret)
-		return pb_cli_fail(ret);
-	if (!no_gpu)
-		ret = pb_machine_read_gpus(machine);
-	status = ret ? pb_cli_fail(ret) : check_and_print(machine);
+		return ret;
+	ret = no_gpu ? 0 : pb_machine_read_gpus(machine);
+	if (!ret) {
+		out_features(out);
+		out_machine(out, machine);
+		ret = out_findings(out, machine);
+	}
 	pb_machine_free(machine);
-	return status;
+	return ret;
 }
+
+static const struct pb_option options[] = {
+	{ "no-gpu", NULL, "Do not start CUDA or use any GPU", .flag = &no_gpu },
+	{ 0 },
+};
+
+const struct pb_verb pb_verb_doctor = {
+	.name = "doctor",
+	.summary = "Show what this machine offers and what is misconfigured",
+	.description =
+		"Show what this machine offers, then what is misconfigured and how to fix it.\n"
+		"Without root, it lists what it could not check.\n",
+	.examples = "  sudo physbuf doctor\n"
+		    "  physbuf doctor --json | jq -r '.findings[].id'\n",
+	.notes = "The exit status is 1 if there is a problem. See physbuf-doctor(7).\n",
+	.options = options,
+	.run = run,
+};

@@ -1,195 +1,141 @@
 /* SPDX-License-Identifier: MIT */
 /* physbuf info: the properties and extents of a buffer. */
-#include <inttypes.h>
-
 #include "buffer/buffer.h"
 #include "cli/cli.h"
-#include "cli/spec_operand.h"
+#include "explain/explain.h"
 
 #define EXTENTS_SHOWN 8
 
-static const struct {
-	enum physbuf_flag flag;
-	const char *key, *yes, *no;
-} flags[] = {
-	{ PHYSBUF_READONLY, "readonly", "read-only", "writable" },
-	{ PHYSBUF_LOCKED, "locked", "locked", "not locked" },
-	{ PHYSBUF_STABLE, "stable", "stable addresses", "addresses may change" },
-	{ PHYSBUF_NEEDS_SYNC, "needs_sync", "needs sync", "needs no sync" },
-	{ PHYSBUF_DIRECT_IO, "direct_io", "O_DIRECT works", "no O_DIRECT" },
-};
+static const char *device; /* NULL for physical addresses */
+static bool all;
 
-struct extents {
-	const char *device; /* NULL for physical addresses */
-	size_t shown;	    /* the most that are listed */
-	size_t count;
-	struct pb_extent_table table; /* those that are listed, or why there are none */
-};
-
-static int find_extents(struct extents *extents, struct physbuf *buf)
+/* @table gets the extents, or why there are none. */
+static int find_extents(struct pb_extent_table *table, struct physbuf *buf)
 {
 	struct physbuf_extent extent;
 
 	for (size_t offset = 0; offset < physbuf_size(buf); offset += (size_t)extent.size) {
-		int ret = extents->device ?
-				  physbuf_bus_extent(buf, extents->device, offset, &extent) :
-				  physbuf_physical_extent(buf, offset, &extent);
+		int ret = device ? physbuf_bus_extent(buf, device, offset, &extent) :
+				   physbuf_physical_extent(buf, offset, &extent);
 
 		/* Physical addresses are optional, but bus addresses were asked for. */
 		if (ret)
-			return extents->device ? ret :
-						 pb_extent_table_set_error(&extents->table, ret);
-		if (extents->count++ < extents->shown)
-			ret = pb_extent_table_add(&extents->table, extent.address, extent.size);
+			return device ? ret : pb_extent_table_set_error(table, ret);
+		ret = pb_extent_table_add(table, extent.address, extent.size);
 		if (ret)
 			return ret;
 	}
 	return 0;
 }
 
-static void print_extents(struct pb_strbuf *out, const struct physbuf *buf,
-			  const struct extents *extents)
+static void out_extents(struct pb_out *out, const struct physbuf *buf,
+			const struct pb_extent_table *table)
 {
-	bool temporary =
-		pb_buffer_is(buf, PB_BUFFER_ALLOCATED) && !pb_buffer_is(buf, PB_BUFFER_FIXED);
+	/* A script that got only some of the extents might not notice. */
+	size_t shown = all || pb_cli.json ? table->count : MIN(table->count, EXTENTS_SHOWN);
 
-	if (extents->table.error) {
-		pb_cli_field(out, "extents", "unknown: %s", extents->table.message);
+	out_string(out, "extents_refusal", table->error ? table->message : NULL,
+		   "extents\tunknown: {}");
+	if (!table->error)
+		out_text(out, "%zu, ", table->count);
+	out_string(out, "device", device, table->error ? NULL : "as seen by {}|physical");
+	if (table->error) {
+		out_string(out, "extents", NULL, NULL);
 		return;
 	}
-	pb_cli_field(out, "extents", "%zu, %s%s%s", extents->count,
-		     extents->device ? "as seen by " : "physical", extents->device ?: "",
-		     temporary ? "; they are valid only while the buffer is open" : "");
-	for (size_t i = 0; i < extents->table.count; i++)
-		pb_cli_field(out, "", "%#" PRIx64 "  %s", extents->table.ranges[i].physical.address,
-			     PB_SIZE(extents->table.ranges[i].physical.size));
-	if (extents->count > extents->shown)
-		pb_cli_field(out, "", "and %zu more, which --all lists",
-			     extents->count - extents->shown);
+	if (pb_buffer_is(buf, PB_BUFFER_ALLOCATED) && !pb_buffer_is(buf, PB_BUFFER_FIXED))
+		out_text(out, "; they are valid only while the buffer is open");
+
+	out_array(out, "extents");
+	for (size_t i = 0; i < shown; i++) {
+		out_object(out, NULL);
+		out_address(out, "address", table->ranges[i].physical.address, "\t{}");
+		out_size(out, "size", table->ranges[i].physical.size, "  {}");
+		out_end(out);
+	}
+	out_end(out);
+	if (shown < table->count)
+		out_text(out, "\tand %zu more, which --all lists", table->count - shown);
 }
 
-static void print_cuda(struct pb_strbuf *out, const struct physbuf *buf)
+static void out_cuda(struct pb_out *out, const struct physbuf *buf)
 {
 	enum physbuf_cuda state = physbuf_cuda_state(buf);
-	const char *error = pb_buffer_cuda_error(buf);
-
-	if (state == PHYSBUF_CUDA_DEVICE)
-		pb_cli_field(out, "CUDA", "memory of GPU %d", pb_buffer_gpu(buf));
-	else if (state == PHYSBUF_CUDA_UNTRIED)
-		pb_cli_field(out, "CUDA", "untried; add \",cuda=on\" to try registering it");
-	else
-		pb_cli_field(out, "CUDA", "%s%s%s", pb_cuda_state_name(state), error ? ": " : "",
-			     error ?: "");
-	if (!pb_registration_pins(buf))
-		pb_cli_field(out, "",
-			     "this GPU uses the host's page tables, so registration does "
-			     "not pin the pages");
-}
-
-static void print_info(struct pb_strbuf *out, const char *spec, const struct physbuf *buf,
-		       const struct extents *extents)
-{
-	struct pb_style style = pb_cli_style();
-	struct pb_strbuf line = { 0 };
-
-	pb_strbuf_add_escaped(out, spec);
-	pb_strbuf_addf(out, "\n");
-	pb_cli_field(out, "source", "%s", physbuf_source(buf));
-	pb_cli_field(out, "size", "%s (%zu bytes)", PB_SIZE(physbuf_size(buf)), physbuf_size(buf));
-	pb_cli_field(out, "cache", "%s: %s", pb_cache_name(physbuf_cache_type(buf)),
-		     physbuf_cache_evidence(buf));
-	pb_cli_field(out, "pages", "%s each, %s held", PB_SIZE(physbuf_page_size(buf)),
-		     PB_SIZE(physbuf_held_size(buf)));
-	if (physbuf_node(buf) >= 0)
-		pb_cli_field(out, "node", "%d", physbuf_node(buf));
-	else
-		pb_cli_field(out, "node", "unknown");
-
-	for (size_t i = 0; i < ARRAY_SIZE(flags); i++)
-		pb_strbuf_addf(&line, "%s%s", i ? ", " : "",
-			       physbuf_flags(buf) & flags[i].flag ? flags[i].yes : flags[i].no);
-	pb_print_field(out, "flags", &line, &style);
-
-	print_cuda(out, buf);
-	print_extents(out, buf, extents);
-}
-
-static void json_extents(struct pb_json *json, const struct extents *extents)
-{
-	pb_json_string(json, "device", extents->device);
-	pb_json_string(json, "extents_refusal",
-		       extents->table.error ? extents->table.message : NULL);
-	if (extents->table.error) {
-		pb_json_null(json, "extents");
-		return;
-	}
-	pb_json_array(json, "extents");
-	for (size_t i = 0; i < extents->count; i++) {
-		pb_json_object(json, NULL);
-		pb_json_address(json, "address", extents->table.ranges[i].physical.address);
-		pb_json_uint(json, "size", extents->table.ranges[i].physical.size);
-		pb_json_end_object(json);
-	}
-	pb_json_end_array(json);
-}
-
-static void json_info(struct pb_json *json, const char *spec, const struct physbuf *buf,
-		      const struct extents *extents)
-{
 	int pins = pb_registration_pins(buf);
 
-	pb_json_object(json, NULL);
-	pb_json_string(json, "spec", spec);
-	pb_json_string(json, "source", physbuf_source(buf));
-	pb_json_uint(json, "size", physbuf_size(buf));
-	pb_json_uint(json, "held_size", physbuf_held_size(buf));
-	pb_json_uint(json, "page_size", physbuf_page_size(buf));
-	pb_json_string(json, "cache", pb_cache_name(physbuf_cache_type(buf)));
-	pb_json_string(json, "cache_evidence", physbuf_cache_evidence(buf));
-	pb_json_index(json, "node", physbuf_node(buf));
-	pb_json_index(json, "gpu", pb_buffer_gpu(buf));
-	for (size_t i = 0; i < ARRAY_SIZE(flags); i++)
-		pb_json_bool(json, flags[i].key, physbuf_flags(buf) & flags[i].flag);
-	pb_json_string(json, "cuda", pb_cuda_state_name(physbuf_cuda_state(buf)));
-	pb_json_string(json, "cuda_refusal", pb_buffer_cuda_error(buf));
+	out_index(out, "gpu", pb_buffer_gpu(buf), "CUDA\tmemory of GPU {}");
+	out_string(out, "cuda", pb_cuda_state_name(state),
+		   state == PHYSBUF_CUDA_DEVICE ? NULL : "{}");
+	if (state == PHYSBUF_CUDA_UNTRIED)
+		out_text(out, "; add \",cuda=on\" to try registering it");
+	out_string(out, "cuda_refusal", pb_buffer_cuda_error(buf), ": {}");
 	if (pins < 0)
-		pb_json_null(json, "cuda_pins");
+		out_string(out, "cuda_pins", NULL, NULL);
 	else
-		pb_json_bool(json, "cuda_pins", pins);
-	json_extents(json, extents);
-	pb_json_end_object(json);
+		out_bool(out, "cuda_pins", pins,
+			 "\t|this GPU uses the host's page tables, so registration does not pin "
+			 "the pages");
 }
 
-int pb_cli_info(int argc, char **argv)
+static void out_properties(struct pb_out *out, const struct physbuf *buf)
 {
-	struct extents extents = { 0 };
-	bool all = false;
-	const struct pb_option options[] = {
-		{ "device", .value = &extents.device },
-		{ "all", .flag = &all },
-		{ 0 },
-	};
-	int ret = pb_cli_parse(argc, argv, options, 1);
-	struct pb_json out = { 0 };
-	struct physbuf *buf;
-	struct pb_spec spec;
+	unsigned int flags = physbuf_flags(buf);
 
-	if (!ret)
-		return pb_cli_usage("a spec is needed, such as 1G, huge:1G or reserved");
-	if (ret < 0 || !pb_cli_spec(&spec, argv[1]))
-		return PB_EXIT_USAGE;
-	ret = pb_buffer_open(&buf, &spec);
-	if (ret)
-		return pb_cli_fail(ret);
-
-	/* A script that got only some of the extents might not notice. */
-	extents.shown = all || pb_cli.json ? SIZE_MAX : EXTENTS_SHOWN;
-	ret = find_extents(&extents, buf);
-	if (!ret && pb_cli.json)
-		json_info(&out, argv[1], buf, &extents);
-	else if (!ret)
-		print_info(&out.text, argv[1], buf, &extents);
-	pb_extent_table_free(&extents.table);
-	physbuf_close(buf);
-	return ret ? pb_cli_fail(ret) : pb_cli_print(&out.text, PB_EXIT_OK);
+	out_string(out, "source", physbuf_source(buf), "source\t{}");
+	out_size(out, "size", physbuf_size(buf), "size\t{}");
+	out_text(out, " (%zu bytes)", physbuf_size(buf));
+	out_string(out, "cache", pb_cache_name(physbuf_cache_type(buf)), "cache\t{}");
+	out_string(out, "cache_evidence", physbuf_cache_evidence(buf), ": {}");
+	out_size(out, "page_size", physbuf_page_size(buf), "pages\t{} each");
+	out_size(out, "held_size", physbuf_held_size(buf), ", {} held");
+	out_index(out, "node", physbuf_node(buf), "node\t{}|unknown");
+	out_bool(out, "readonly", flags & PHYSBUF_READONLY, "flags\tread-only|writable");
+	out_bool(out, "locked", flags & PHYSBUF_LOCKED, ", locked|, not locked");
+	out_bool(out, "stable", flags & PHYSBUF_STABLE,
+		 ", stable addresses|, addresses may change");
+	out_bool(out, "needs_sync", flags & PHYSBUF_NEEDS_SYNC, ", needs sync|, needs no sync");
+	out_bool(out, "direct_io", flags & PHYSBUF_DIRECT_IO, ", O_DIRECT works|, no O_DIRECT");
 }
+
+static int run(struct pb_out *out, char **operands)
+{
+	struct pb_extent_table table = { 0 };
+	struct physbuf *buf;
+	int ret;
+
+	if (!pb_cli_spec(NULL, operands[0]))
+		return PB_EXIT_USAGE;
+	ret = physbuf_open(&buf, operands[0]);
+	if (ret)
+		return ret;
+	ret = find_extents(&table, buf);
+	out_string(out, "spec", operands[0], "{}\n");
+	out_properties(out, buf);
+	out_cuda(out, buf);
+	out_extents(out, buf, &table);
+	pb_extent_table_free(&table);
+	physbuf_close(buf);
+	return ret;
+}
+
+static const struct pb_option options[] = {
+	{ "device", "PCI", "Show the bus addresses for this device, not physical ones",
+	  .value = &device },
+	{ "all", NULL, "List every extent, not only the first 8", .flag = &all },
+	{ 0 },
+};
+
+const struct pb_verb pb_verb_info = {
+	.name = "info",
+	.operands = "SPEC",
+	.missing = "a spec is needed, such as 1G, huge:1G or reserved",
+	.summary = "Open a buffer and show its properties",
+	.description =
+		"Open a buffer and show its source, size, cache type, pages, node, extents and\n"
+		"CUDA registration mode. Its contents are not changed.\n",
+	.examples = "  physbuf info 1G\n"
+		    "  sudo physbuf info reserved --device 0000:17:00.0\n"
+		    "  physbuf info huge:1G,cuda=on --json\n",
+	.options = options,
+	.run = run,
+};

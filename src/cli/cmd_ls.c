@@ -4,85 +4,69 @@
 #include <stdlib.h>
 
 #include "cli/cli.h"
-#include "cli/ring_list.h"
 #include "source/pages/pages.h"
 
 #define COLUMNS "%-20s %-10s %10s  %-10s"
 
-static int add_buffer(const struct pb_named_info *buffer, void *context)
+static int out_buffer(const struct pb_named_info *buffer, void *context)
 {
-	struct pb_json *out = context;
+	struct pb_out *out = context;
 
-	if (pb_cli.json) {
-		pb_json_object(out, NULL);
-		pb_json_string(out, "name", buffer->name);
-		pb_json_string(out, "owner", PB_USER(buffer->owner));
-		pb_json_uint(out, "size", buffer->size);
-		pb_json_uint(out, "page_size", buffer->page_size);
-		pb_json_bool(out, "in_use", buffer->in_use);
-		pb_json_end_object(out);
-		return 0;
-	}
 	if (!out->text.length)
-		pb_strbuf_addf(&out->text, COLUMNS " %s\n", "BUFFER", "OWNER", "SIZE", "STATE",
-			       "PAGES");
-	pb_strbuf_addf(&out->text, COLUMNS " %s\n", PB_OWNED_NAME(buffer->owner, buffer->name),
-		       PB_USER(buffer->owner), PB_SIZE(buffer->size),
-		       buffer->in_use ? "in use" : "idle", PB_SIZE(buffer->page_size));
+		out_text(out, COLUMNS " %s\n", "BUFFER", "OWNER", "SIZE", "STATE", "PAGES");
+	out_object(out, NULL);
+	out_string(out, "name", buffer->name, NULL);
+	out_text(out, "%-20s", PB_OWNED_NAME(buffer->owner, buffer->name));
+	out_string(out, "owner", PB_USER(buffer->owner), " {-10}");
+	out_size(out, "size", buffer->size, " {10}");
+	out_bool(out, "in_use", buffer->in_use, "  in use    |  idle      ");
+	out_size(out, "page_size", buffer->page_size, " {}\n");
+	out_end(out);
 	return 0;
 }
 
-static int add_json(struct pb_json *out, const struct pb_ring_list *list)
+/* The JSON says as much as top's does, and the text is only a summary. */
+static void out_rings(struct pb_out *out, const struct pb_ring_list *list)
 {
-	int ret;
-
-	pb_json_object(out, NULL);
-	pb_json_array(out, "buffers");
-	ret = pb_named_list(add_buffer, out);
-	pb_json_end_array(out);
-	pb_json_array(out, "rings");
-	for (size_t i = 0; i < list->count; i++) {
-		pb_json_object(out, NULL);
-		pb_ring_json(out, &list->rings[i]);
-		pb_json_end_object(out);
-	}
-	pb_json_end_array(out);
-	pb_json_end_object(out);
-	return ret;
-}
-
-static int add_tables(struct pb_json *out, const struct pb_ring_list *list)
-{
-	int ret = pb_named_list(add_buffer, out);
-
 	if (list->count)
-		pb_strbuf_addf(&out->text, "%s" COLUMNS " %-7s %s\n", out->text.length ? "\n" : "",
-			       "RING", "OWNER", "SIZE", "STATE", "READERS", "WRITER");
+		out_text(out, "%s" COLUMNS " %-7s %s\n", out->text.length ? "\n" : "", "RING",
+			 "OWNER", "SIZE", "STATE", "READERS", "WRITER");
 	for (size_t i = 0; i < list->count; i++) {
 		const struct physbuf_ring_info *ring = &list->rings[i];
 
-		pb_strbuf_addf(&out->text, COLUMNS " %-7" PRIu64 " %s\n",
-			       PB_OWNED_NAME(ring->owner, ring->name), PB_USER(ring->owner),
-			       PB_SIZE(ring->size), pb_ring_state_name(ring), ring->reader_count,
-			       pb_ring_writer_text(ring).text);
+		if (pb_cli.json)
+			out_ring(out, ring, -1);
+		else
+			out_text(out, COLUMNS " %-7" PRIu64 " %s\n",
+				 PB_OWNED_NAME(ring->owner, ring->name), PB_USER(ring->owner),
+				 PB_SIZE(ring->size), pb_ring_state_name(ring), ring->reader_count,
+				 pb_ring_writer_text(ring).text);
 	}
+}
+
+static int run(struct pb_out *out, char **operands)
+{
+	struct pb_ring_list list;
+	int ret = pb_ring_list_read(&list, NULL);
+
+	(void)operands;
+	out_array(out, "buffers");
+	ret = ret ?: pb_named_list(out_buffer, out);
+	out_end(out);
+	out_array(out, "rings");
+	out_rings(out, &list);
+	out_end(out);
+	free(list.rings);
 	return ret;
 }
 
-int pb_cli_ls(int argc, char **argv)
-{
-	struct pb_ring_list list;
-	struct pb_json out = { 0 };
-	int ret;
-
-	if (pb_cli_parse(argc, argv, (const struct pb_option[]){ { 0 } }, 0) < 0)
-		return PB_EXIT_USAGE;
-	ret = pb_ring_list_read(&list, NULL);
-	if (!ret)
-		ret = pb_cli.json ? add_json(&out, &list) : add_tables(&out, &list);
-	free(list.rings);
-	if (!ret)
-		return pb_cli_print(&out.text, PB_EXIT_OK);
-	pb_strbuf_free(&out.text);
-	return pb_cli_fail(ret);
-}
+const struct pb_verb pb_verb_ls = {
+	.name = "ls",
+	.summary = "List named buffers and rings",
+	.description =
+		"List the named buffers and the rings that you can read. Another user's have\n"
+		"names of the form USER/NAME.\n",
+	.examples = "  physbuf ls\n"
+		    "  physbuf ls --json | jq -r '.rings[].name'\n",
+	.run = run,
+};

@@ -1,12 +1,13 @@
 /* SPDX-License-Identifier: MIT */
 /* physbuf rm. Like rm(1), it goes on to the other names after a failure. */
 #include "cli/cli.h"
-#include "cli/ring_list.h"
 #include "ring/ring.h"
 #include "source/pages/pages.h"
 
+static bool force;
+
 /* The ring goes first, so that its readers are told before their memory goes. */
-static int remove_name(const char *name, bool force)
+static int remove_name(const char *name)
 {
 	int ring = pb_ring_remove(name, force), buffer;
 
@@ -20,36 +21,45 @@ static int remove_name(const char *name, bool force)
 	return pb_fail(-ENOENT, "there is no ring or named buffer \"%s\"; see physbuf ls", name);
 }
 
-int pb_cli_rm(int argc, char **argv)
+static int run(struct pb_out *out, char **names)
 {
 	struct pb_strbuf failures = { 0 };
-	struct pb_json out = { 0 };
-	bool force = false;
-	const struct pb_option options[] = { { "force", .flag = &force }, { 0 } };
-	int error = 0, count = pb_cli_parse(argc, argv, options, argc);
+	int error = 0, count;
 
-	if (count <= 0)
-		return count ? PB_EXIT_USAGE : pb_cli_usage("a NAME is needed; see physbuf ls");
-	for (int i = 1; i <= count; i++)
-		if (!pb_cli_owned_name(argv[i]))
+	for (count = 0; names[count]; count++)
+		if (!pb_cli_owned_name(names[count]))
 			return PB_EXIT_USAGE;
-
-	for (int i = 1; i <= count; i++) {
-		int ret = remove_name(argv[i], force);
+	for (int i = 0; i < count; i++) {
+		int ret = remove_name(names[i]);
 
 		if (ret)
 			pb_strbuf_addf(&failures, "%s%s", error ? ". Also, " : "", physbuf_error());
 		error = error ?: ret;
 	}
-	if (error) {
+	if (error)
 		pb_set_message("%s", pb_strbuf_string(&failures));
-		pb_strbuf_free(&failures);
-		return pb_cli_fail(error);
-	}
-	if (pb_cli.json) {
-		pb_json_object(&out, NULL);
-		pb_json_uint(&out, "removed", (uint64_t)count);
-		pb_json_end_object(&out);
-	}
-	return pb_cli_print(&out.text, PB_EXIT_OK);
+	pb_strbuf_free(&failures);
+	out_index(out, "removed", count, NULL);
+	return error;
 }
+
+static const struct pb_option options[] = {
+	{ "force", NULL,
+	  "Remove them even if they are in use; a ring's readers then\n"
+	  "lose what they have not read",
+	  .flag = &force },
+	{ 0 },
+};
+
+const struct pb_verb pb_verb_rm = {
+	.name = "rm",
+	.operands = "NAME...",
+	.missing = "a NAME is needed; see physbuf ls",
+	.summary = "Remove them, and what a killed program left",
+	.description =
+		"Remove the ring and the named buffer of each NAME, with what a killed program\n"
+		"left of them. A buffer's contents are lost.\n",
+	.examples = "  physbuf rm adc\n",
+	.options = options,
+	.run = run,
+};

@@ -4,10 +4,12 @@
 
 #include "buffer/buffer.h"
 #include "cli/cli.h"
-#include "cli/spec_operand.h"
+#include "explain/explain.h"
 
 /* Large enough to take the route of any larger copy, and still quick from uncached memory. */
 #define SAMPLE_SIZE (64 * MIB)
+
+static uint64_t pid;
 
 /* Only RAM is safe to read, and reading a regular file would fetch its pages or fill its holes. */
 static bool may_measure(const struct physbuf *buf)
@@ -47,12 +49,12 @@ static struct physbuf *open_gpu(struct physbuf *buf, size_t size)
 }
 
 static int explain_spec(struct physbuf_report **report, const char *text,
-			const struct pb_spec *spec, const struct pb_style *style)
+			const struct pb_style *style)
 {
 	struct physbuf *buf, *gpu;
 	struct pb_facts facts;
 	size_t size;
-	int ret = pb_buffer_open(&buf, spec);
+	int ret = physbuf_open(&buf, text);
 
 	if (ret)
 		return ret;
@@ -73,31 +75,44 @@ static int explain_spec(struct physbuf_report **report, const char *text,
 	return ret;
 }
 
-int pb_cli_why(int argc, char **argv)
+/* The report has its own text and JSON, as for any caller of the library. */
+static int run(struct pb_out *out, char **operands)
 {
-	const char *pid_text = NULL;
-	const struct pb_option options[] = { { "pid", .value = &pid_text }, { 0 } };
-	int operands = pb_cli_parse(argc, argv, options, 1), ret;
 	struct pb_style style = pb_cli_style();
 	struct physbuf_report *report;
-	struct pb_spec spec;
-	uint64_t pid = 0;
+	int ret;
 
-	if (operands < 0)
-		return PB_EXIT_USAGE;
-	if (operands == (pid_text != NULL))
+	(void)out;
+	if (!operands[0] == !pid)
 		return pb_cli_usage("give either a spec, such as huge:1G, or --pid PID");
-	if (pid_text ? !pb_cli_number("--pid", pid_text, 1, INT_MAX, &pid) :
-		       !pb_cli_spec(&spec, argv[1]))
+	if (!pid && !pb_cli_spec(NULL, operands[0]))
 		return PB_EXIT_USAGE;
-
 	ret = pid ? pb_explain_process(&report, (pid_t)pid, &style) :
-		    explain_spec(&report, argv[1], &spec, &style);
+		    explain_spec(&report, operands[0], &style);
 	if (ret)
-		return pb_cli_fail(ret);
-
+		return ret;
+	fputs(pb_cli.json ? physbuf_report_json(report) : physbuf_report_text(report), stdout);
 	ret = pb_report_has(report, PHYSBUF_SEVERITY_PROBLEM) ? PB_EXIT_FAILED : PB_EXIT_OK;
-	ret = pb_cli_print(pb_cli.json ? &report->json.text : &report->text, ret);
 	physbuf_report_free(report);
 	return ret;
 }
+
+static const struct pb_option options[] = {
+	{ "pid", "PID", "Inspect this process", .number = &pid, .min = 1, .max = INT_MAX },
+	{ 0 },
+};
+
+const struct pb_verb pb_verb_why = {
+	.name = "why",
+	.operands = "SPEC",
+	.instead = "--pid PID",
+	.summary = "Explain slow copies from it, or use --pid for a program",
+	.description =
+		"Explain why copies from a buffer, or from the mappings of a running program, are\n"
+		"slow, and how to fix that. The program is not stopped, nor its memory accessed.\n",
+	.examples = "  sudo physbuf why reserved\n"
+		    "  sudo physbuf why --pid \"$(pidof capture)\"\n",
+	.notes = "The exit status is 1 if there is a problem. See physbuf-findings(7).\n",
+	.options = options,
+	.run = run,
+};

@@ -1,5 +1,6 @@
 # shellcheck shell=bash
-# Completion for physbuf(1). It does not need the bash-completion package.
+# Completion for physbuf(1). It does not need the bash-completion package. The verbs, their options
+# and the kinds of their operands all come from --help.
 
 # Offers each argument that starts with $word, quoted for the command line. "compgen -W" would
 # expand a name such as $(reboot).
@@ -30,7 +31,7 @@ _physbuf_names() {
 		elif [[ $table =~ $1 && $line =~ $row ]]; then
 			_physbuf_offer "${BASH_REMATCH[1]}"
 		fi
-	done < <("${words[0]/#\~\//$HOME/}" ls 2>/dev/null)
+	done < <("$command" ls 2>/dev/null)
 }
 
 # Offers the sources of host memory and those in the arguments, or the paths that follow one.
@@ -41,85 +42,85 @@ _physbuf_spec() {
 	esac
 }
 
-_physbuf_value() {
+# Offers what a placeholder of the help stands for. $2 is set for the value of an option.
+_physbuf_placeholder() {
 	local -a choices
 
 	case $1 in
-	--check) _physbuf_files ;;
-	--memory) _physbuf_spec ;;
-	--rate) choices=(real) ;;
-	--group) mapfile -t choices < <(compgen -g) ;;
-	--pid) mapfile -t choices < <(compgen -G '/proc/[0-9]*') ;;
-	--device) mapfile -t choices < <(compgen -G '/sys/bus/pci/devices/*') ;;
+	VERB) choices=("${verbs[@]}") ;;
+	SPEC) if [[ ${2-} ]]; then _physbuf_spec; else _physbuf_spec dmaheap: gpu:; fi ;;
+	FROM | TO)
+		_physbuf_spec dmaheap: gpu:
+		_physbuf_files
+		;;
+	FILE | BASE) _physbuf_files ;;
+	NAME) _physbuf_names 'BUFFER|RING' ;;
+	RING) _physbuf_names RING ;;
+	RATE) choices=(real) ;;
+	GROUP) mapfile -t choices < <(compgen -g) ;;
+	PID) mapfile -t choices < <(compgen -G '/proc/[0-9]*') ;;
+	PCI) mapfile -t choices < <(compgen -G '/sys/bus/pci/devices/*') ;;
+	OPTION | SIZE) [[ ${2-} ]] || choices=("${!options[@]}") ;;
 	esac
 	_physbuf_offer "${choices[@]##*/}"
 }
 
-_physbuf_option() {
-	case $1 in
-	'') _physbuf_offer --version ;;
-	info) _physbuf_offer --device --all ;;
-	why) _physbuf_offer --pid ;;
-	doctor) _physbuf_offer --no-gpu ;;
-	reserve) _physbuf_offer --dax --huge --group --setup --check --dma-bits ;;
-	copy) _physbuf_offer --size --short ;;
-	bench) _physbuf_offer --write --force --size --stream --no-gpu ;;
-	rm) _physbuf_offer --force ;;
-	record) _physbuf_offer --wait --oldest --size --rotate --lossy --force ;;
-	replay) _physbuf_offer --readers --rate --loop --memory --group --header ;;
-	esac
-	_physbuf_offer --json --help
-}
+# Reads the help of the verb $1, or of the command, into operands, options and verbs. An option
+# maps to the placeholder of its value.
+_physbuf_read_help() {
+	local usage='^Usage: .*\[OPTION\]\.\.\.(.*)' option='^  (-., )?(--[a-z-]+)( ([A-Z=]+))?' line
+	local section=''
 
-# _physbuf_operand VERB NUMBER, which counts from 0.
-_physbuf_operand() {
-	case $1/$2 in
-	/*) _physbuf_offer info why doctor reserve copy bench ls rm top record replay ;;
-	info/0 | why/0 | bench/0) _physbuf_spec dmaheap: gpu: ;;
-	copy/[01])
-		_physbuf_spec dmaheap: gpu:
-		_physbuf_files
-		;;
-	rm/*) _physbuf_names 'BUFFER|RING' ;;
-	top/0 | record/0 | replay/1) _physbuf_names RING ;;
-	record/1 | replay/0) _physbuf_files ;;
-	doctor/* | reserve/* | ls/*) _physbuf_option "$1" ;;
-	esac
+	operands=() options=()
+	while IFS= read -r line; do
+		if [[ $line =~ $usage ]]; then
+			IFS=' ' read -ra operands <<<"${BASH_REMATCH[1]:-OPTION}"
+		elif [[ $line != ' '* ]]; then
+			section=$line
+		elif [[ $section = Options: && $line =~ $option ]]; then
+			options[${BASH_REMATCH[2]}]=${BASH_REMATCH[4]}
+		elif [[ $section = Verbs: && $line =~ ^\ \ ([a-z]+) ]]; then
+			verbs+=("${BASH_REMATCH[1]}")
+		fi
+	done < <("$command" --help "$@" 2>/dev/null)
+	(($#)) || operands=(VERB)
 }
 
 _physbuf() {
-	local takes_value='^--(check|device|dma-bits|group|header|memory|pid|rate|readers|rotate|size)$'
-	local verb='' option='' operands=0 word kept
-	local -a words
+	local command verb='' value='' word kept
+	local -a words verbs operands
+	local -A options
 
 	# COMP_WORDS splits a spec at its ':'. Without -r, an escaped space stays in its word.
 	# shellcheck disable=SC2162
 	IFS=$' \t\n' read -a words <<<"${COMP_LINE:0:COMP_POINT}."
+	command=${words[0]/#\~\//$HOME/}
+	_physbuf_read_help
 	for word in "${words[@]:1:${#words[@]}-2}"; do
-		if [[ $option ]]; then
-			option=
-		elif [[ $word =~ $takes_value ]]; then
-			option=$word
+		if [[ $value ]]; then
+			value=
 		elif [[ $word = -?* ]]; then
-			continue
+			value=${options[$word]-}
 		elif [[ $verb ]]; then
-			operands=$((operands + 1))
+			[[ ${operands[0]-} = *... ]] || operands=("${operands[@]:1}")
 		elif [[ $word != help ]]; then
 			verb=$word
+			_physbuf_read_help "$verb"
 		fi
 	done
 
 	COMPREPLY=()
 	word=${words[-1]%.}
-	if [[ ! $option && $word = --*=* ]]; then
-		option=${word%%=*} word=${word#*=}
+	if [[ ! $value && $word = --*=* ]]; then
+		value=${options[${word%%=*}]:-NONE} word=${word#*=}
 	fi
-	if [[ $option ]]; then
-		_physbuf_value "$option"
+	if [[ $value ]]; then
+		_physbuf_placeholder "$value" option
 	elif [[ $word = -* ]]; then
-		_physbuf_option "$verb"
+		_physbuf_offer "${!options[@]}"
 	else
-		_physbuf_operand "$verb" "$operands"
+		kept=${operands[0]-}
+		_physbuf_placeholder "${kept//[^A-Z]/}"
 	fi
 	if [[ ${#COMPREPLY[@]} = 1 && ${COMPREPLY[0]} = *: ]]; then
 		compopt +o filenames -o nospace 2>/dev/null

@@ -1,9 +1,6 @@
 /* SPDX-License-Identifier: MIT */
-#include "cli/errno_name.h"
-
-#include <errno.h>
-
-#include "base/base.h"
+/* The names of error numbers, which musl and glibc before 2.32 do not have. */
+#include "cli/cli.h"
 
 #define NAME(number) [number] = #number
 

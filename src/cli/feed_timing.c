@@ -69,8 +69,8 @@ static int consume(struct physbuf_feed *feed, const struct writer *writer, uint6
 	int ret = 0;
 
 	while (!ret && (run->paced || pb_now_ns() < writer->end_ns)) {
-		ret = run->acquire_many ? run->acquire_many(feed, &span, max_blocks, WAIT_MS) :
-					  physbuf_feed_acquire(feed, &span, WAIT_MS);
+		ret = run->many ? physbuf_feed_acquire_many(feed, &span, max_blocks, WAIT_MS) :
+				  physbuf_feed_acquire(feed, &span, WAIT_MS);
 		if (!ret) {
 			*bytes += span.size;
 			ret = physbuf_feed_release(feed, &span, run->stream);
@@ -115,9 +115,8 @@ int pb_time_feed(struct pb_feed_timing *timing, const struct pb_feed_run *run)
 		ret = physbuf_reader_open(&reader, writer.ring, run->block_size,
 					  run->paced ? PHYSBUF_READER_LOSSY : PHYSBUF_READER_HOLDS);
 	if (!ret)
-		ret = physbuf_feed_open(
-			&feed, reader, run->gpu,
-			(unsigned int)(run->acquire_many ? depth : MIN(depth, 256)));
+		ret = physbuf_feed_open(&feed, reader, run->gpu,
+					(unsigned int)(run->many ? depth : MIN(depth, 256)));
 	writer.stop = ret;
 	if (!ret)
 		ret = time_stream(timing, feed, &writer);

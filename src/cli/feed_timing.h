@@ -1,9 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/*
- * Timing a feed from a ring whose writer only publishes, as for a card. The memory is only read.
- *
- * This uses release 1.0's public calls alone, so that tests/bench/feed can time either library.
- */
+/* Timing a feed from a ring whose writer only publishes. tests/bench/feed uses it too. */
 #pragma once
 
 #include <physbuf.h>
@@ -20,7 +16,7 @@ struct pb_feed_run {
 	size_t block_size;
 	size_t step; /* bytes that are published at a time. It divides the buffer's size */
 	bool paced;  /* the writer does not wait, and the reader is lossy */
-	typeof(physbuf_feed_acquire_many) *acquire_many; /* NULL for one block at a time */
+	bool many;   /* acquire many blocks at a time */
 };
 
 struct pb_feed_timing {

@@ -1,11 +1,11 @@
-// SPDX-License-Identifier: MIT
-#include "cli/ring_list.h"
-
-#include <stdio.h>
+/* SPDX-License-Identifier: MIT */
+/* What ls and top share: a snapshot of the rings, and the description of one. */
 #include <stdlib.h>
-#include <string.h>
 
+#include "cli/cli.h"
 #include "ring/ring.h"
+
+#define BAR_WIDTH 30
 
 static const char *const writer_names[] = { "cpu", "card", "watched" };
 
@@ -52,20 +52,12 @@ const char *pb_ring_state_name(const struct physbuf_ring_info *ring)
 	return names[ring->state];
 }
 
-const char *pb_reader_mode_name(const struct physbuf_reader_info *reader)
-{
-	return reader->mode == PHYSBUF_READER_HOLDS ? "holding" : "lossy";
-}
-
 struct pb_name_text pb_ring_writer_text(const struct physbuf_ring_info *ring)
 {
 	struct pb_name_text result;
 
-	if (ring->writer_pid)
-		snprintf(result.text, sizeof(result.text), "%s, pid %d", writer_names[ring->writer],
-			 ring->writer_pid);
-	else
-		snprintf(result.text, sizeof(result.text), "%s", writer_names[ring->writer]);
+	snprintf(result.text, sizeof(result.text), "%s, pid %d", writer_names[ring->writer],
+		 ring->writer_pid);
 	return result;
 }
 
@@ -87,31 +79,49 @@ struct pb_name_text pb_replay_buffer_name(const char *ring)
 	return result;
 }
 
-void pb_ring_json(struct pb_json *json, const struct physbuf_ring_info *ring)
+/* A full bar means that the writer has to wait, or that it overwrites what is unread. */
+static void out_reader(struct pb_out *out, const struct physbuf_reader_info *reader,
+		       uint64_t usable)
 {
-	pb_json_string(json, "name", ring->name);
-	pb_json_string(json, "owner", PB_USER(ring->owner));
-	pb_json_uint(json, "size", ring->size);
-	pb_json_string(json, "state", pb_ring_state_name(ring));
-	pb_json_string(json, "writer", writer_names[ring->writer]);
-	pb_json_index(json, "pid", ring->writer_pid ?: -1);
-	pb_json_uint(json, "position", ring->position);
-	pb_json_uint_unless(json, "frames", ring->frame_records ? ring->frames : UINT64_MAX,
-			    UINT64_MAX);
-	pb_json_uint(json, "missing", ring->missing);
+	double share = (double)MIN(reader->lag, usable) / (double)usable;
+	char bar[BAR_WIDTH + 1] = "";
 
-	pb_json_array(json, "readers");
-	for (size_t i = 0; i < ring->reader_count; i++) {
-		const struct physbuf_reader_info *reader = &ring->readers[i];
+	memset(bar, '#', (size_t)(share * BAR_WIDTH + 0.5));
+	out_object(out, NULL);
+	out_index(out, "pid", reader->pid, "  {-8}");
+	out_string(out, "mode", reader->mode == PHYSBUF_READER_HOLDS ? "holding" : "lossy",
+		   " {-8}");
+	out_text(out, " [%-*s] %3.0f%%", BAR_WIDTH, bar, 100 * share);
+	out_uint(out, "position", reader->position, NULL);
+	out_size(out, "lag", reader->lag, " {10}");
+	out_size(out, "lost", reader->lost, " {10}\n");
+	out_end(out);
+}
 
-		pb_json_object(json, NULL);
-		pb_json_index(json, "pid", reader->pid ?: -1);
-		pb_json_string(json, "mode", pb_reader_mode_name(reader));
-		pb_json_uint(json, "position", reader->position);
-		pb_json_uint(json, "lag", reader->lag);
-		pb_json_uint_unless(json, "lost", reader->pid ? reader->lost : UINT64_MAX,
-				    UINT64_MAX);
-		pb_json_end_object(json);
-	}
-	pb_json_end_array(json);
+void out_ring(struct pb_out *out, const struct physbuf_ring_info *ring, double rate)
+{
+	out_object(out, NULL);
+	out_string(out, "owner", PB_USER(ring->owner), ring->owner == geteuid() ? NULL : "{}/");
+	out_string(out, "name", ring->name, "{}");
+	out_string(out, "state", pb_ring_state_name(ring), ": {}");
+	if (rate >= 0)
+		out_bandwidth(out, "bytes_per_second", rate, ", {}");
+	out_size(out, "size", ring->size, ", in a ring of {}");
+	out_string(out, "writer", writer_names[ring->writer], "; writer: {}");
+	out_index(out, "pid", ring->writer_pid, ", pid {}\n");
+	out_size(out, "position", ring->position, "  {} published");
+	out_uint(out, "frames", ring->frame_records ? ring->frames : OUT_NULL, " in {} frames");
+	out_size(out, "missing", ring->missing,
+		 ring->frame_records ? "; {} dropped by the device" : NULL);
+
+	if (ring->reader_count)
+		out_text(out, "\n  %-8s %-8s %-*s %10s %10s\n", "PID", "READER", BAR_WIDTH + 7,
+			 "UNREAD PART OF THE RING", "LAG", "LOST");
+	else
+		out_text(out, "\n  no readers\n");
+	out_array(out, "readers");
+	for (size_t i = 0; i < ring->reader_count; i++)
+		out_reader(out, &ring->readers[i], MAX(ring->size - ring->lead, 1));
+	out_end(out);
+	out_end(out);
 }

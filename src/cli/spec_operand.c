@@ -1,15 +1,17 @@
 /* SPDX-License-Identifier: MIT */
-#include "cli/spec_operand.h"
-
+/*
+ * Operands that name memory. One that was probably meant as something else gets a hint on standard
+ * error, which never changes what the operand means.
+ */
 #include <fcntl.h>
 #include <inttypes.h>
 #include <limits.h>
-#include <stdio.h>
 #include <strings.h>
 
 #include "cli/cli.h"
 #include "ring/ring.h"
 #include "source/pages/pages.h"
+#include "source/reserved/reserved.h"
 
 /* A smaller number in hexadecimal is more often a size, such as 0x100000. */
 #define LOWEST_ADDRESS (16 * MIB)
@@ -188,7 +190,7 @@ static void hint_at_spec(const char *text)
 bool pb_cli_spec(struct pb_spec *spec, const char *text)
 {
 	hint_at_size(text);
-	if (!pb_spec_parse(spec, text))
+	if (!pb_spec_parse(spec ?: &(struct pb_spec){ 0 }, text))
 		return true;
 	pb_cli_usage("%s", physbuf_error());
 	hint_at_spec(text);
@@ -216,4 +218,15 @@ void pb_cli_hint_at_path(const char *text)
 	else if (strchr(text, ',') && !pb_spec_parse(&spec, text))
 		pb_cli_warn("hint: an operand that starts with a size is taken as a path; for a "
 			    "buffer, put anon: or huge: before it");
+}
+
+bool pb_cli_memory(const char *text, bool *is_new, bool *has_group)
+{
+	struct pb_spec spec;
+
+	if (!pb_cli_spec(&spec, text))
+		return false;
+	*is_new = pb_spec_allocates(&spec) && !*spec.name;
+	*has_group = *spec.group;
+	return true;
 }

@@ -83,9 +83,7 @@ static void run_job(const struct job *job, struct physbuf *buf, double pinned)
 						 .block_size = block,
 						 .step = job->each_block ? block : PB_FEED_BURST,
 						 .paced = job->paced,
-						 .acquire_many = job->many ?
-									 physbuf_feed_acquire_many :
-									 NULL };
+						 .many = job->many };
 		uint64_t lost = 0;
 
 		for (size_t i = 0; i < SAMPLES; i++) {

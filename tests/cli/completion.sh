@@ -28,7 +28,13 @@ offers() {
 typed() {
 	cat >bashrc <<-RC
 		. ${top@Q}/src/cli/completion.bash
-		physbuf() { if [ "\$1" = ls ]; then cat listing; else printf '<%s>' "\$@"; fi; }
+		physbuf() {
+			case \$1 in
+			ls) cat listing ;;
+			--help) command physbuf "\$@" ;;
+			*) printf '<%s>' "\$@" ;;
+			esac
+		}
 	RC
 	printf '%s\nexit\n' "$1" |
 		HISTFILE='' INPUTRC=/dev/null TERM=dumb script -qec 'bash --rcfile bashrc -i' /dev/null

@@ -1,11 +1,9 @@
 /* SPDX-License-Identifier: MIT */
-/* What the command prints: results, progress and errors. */
-#include <stdio.h>
-#include <string.h>
+/* Errors, warnings and the progress line. */
 #include <sys/ioctl.h>
 
 #include "cli/cli.h"
-#include "cli/errno_name.h"
+#include "explain/explain.h"
 
 #define MAX_COLUMNS 100
 
@@ -30,55 +28,6 @@ struct pb_style pb_cli_style(void)
 	return (struct pb_style){ pb_cli.colour, columns };
 }
 
-void pb_cli_field(struct pb_strbuf *out, const char *label, const char *format, ...)
-{
-	struct pb_style style = pb_cli_style();
-	struct pb_strbuf value = { 0 };
-	va_list arguments;
-
-	va_start(arguments, format);
-	pb_strbuf_vaddf(&value, format, arguments);
-	va_end(arguments);
-	pb_print_field(out, label, &value, &style);
-}
-
-void pb_cli_json_reservation(struct pb_json *json, const struct pb_reservation *reservation)
-{
-	pb_json_address(json, "address", reservation->address);
-	pb_json_uint(json, "size", reservation->size);
-	pb_json_string(json, "spec", reservation->spec);
-}
-
-void pb_cli_json_seconds(struct pb_json *json, const char *key, double seconds)
-{
-	if (seconds > 0)
-		pb_json_double(json, key, seconds);
-	else
-		pb_json_null(json, key);
-}
-
-void pb_cli_json_throughput(struct pb_json *json, uint64_t size, double seconds)
-{
-	pb_json_uint(json, "size", size);
-	pb_json_double(json, "seconds", seconds);
-	pb_json_uint(json, "bytes_per_second", (uint64_t)((double)size / seconds));
-}
-
-static FILE *result_stream(void)
-{
-	return pb_cli.data ? stderr : stdout;
-}
-
-int pb_cli_print(struct pb_strbuf *text, int status)
-{
-	int ret = pb_strbuf_check(text);
-
-	if (!ret)
-		fputs(pb_strbuf_string(text), result_stream());
-	pb_strbuf_free(text);
-	return ret ? pb_cli_fail(ret) : status;
-}
-
 static void print_json_error(const char *code, const char *message)
 {
 	struct pb_json json = { 0 };
@@ -92,7 +41,7 @@ static void print_json_error(const char *code, const char *message)
 	fputs(json.text.failed ?
 		      "{\"error\": {\"code\": \"ENOMEM\", \"message\": \"out of memory\"}}\n" :
 		      json.text.data,
-	      result_stream());
+	      pb_cli.data ? stderr : stdout);
 	pb_strbuf_free(&json.text);
 }
 
