@@ -1,0 +1,265 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * Streams between rings and the outside. The pump moves a stream from a source into a ring
+ * (pump_in.c), or from a ring into a sink (pump_out.c). It alone owns claims, the overrun check,
+ * loss accounting, pacing, stopping and progress. A source or a sink only moves bytes, frames and
+ * gaps, and is one file and one row in table.c.
+ */
+#pragma once
+
+#include <physbuf.h>
+#include <signal.h>
+
+#include "base/base.h"
+
+#define PB_SIZE_UNKNOWN UINT64_MAX
+#define PB_BATCH_SIZE (16 * MIB) /* of one transfer; enough for a disk's full bandwidth */
+#define PB_DECLINED 1		 /* a result that is no error: try the next way */
+#define PB_POLL_MS 50		 /* the longest that a wait goes without a look at pb_stop */
+
+/* A run of bytes with no gap in it, such as a frame. All sizes are whole samples. */
+struct pb_piece {
+	uint64_t offset; /* of its first byte in the source's or the sink's data */
+	uint64_t size;	 /* 0 for a gap with no data after it */
+	int64_t time_ns;
+	uint64_t missing; /* bytes before it that never entered the ring */
+	uint64_t hole;	  /* bytes before it that have positions in the ring, but no data */
+	uint64_t tag;
+};
+
+/* Sources */
+
+/* An open source. */
+struct pb_input {
+	/* The caller sets these. */
+	const char *path;
+	const struct physbuf_header *overrides; /* these keys replace the source's own */
+	void (*warn)(const char *format, ...) PB_PRINTF(1, 2);
+
+	/* open() sets these. pb_input_close() frees @header and @file. */
+	const struct pb_stream_source *source;
+	void *state;
+	struct physbuf_header *header;
+	struct physbuf_file *file; /* for pb_input_read_file() */
+	uint64_t size;	 /* of all the data, or PB_SIZE_UNKNOWN if it can be read only once */
+	bool has_frames; /* the ring needs frames. Without them, each gap is a drop */
+	uint64_t largest_frame; /* each piece is one frame; if 0, the pump may cut pieces up */
+	uint64_t period_ns;	/* the length of one pass by the frames' times, or 0 */
+	bool cut_short;		/* data is missing at the end, and open() has warned of it */
+};
+
+struct pb_stream_source {
+	/* Validate all of @input->path. Returns PB_DECLINED, with nothing set, for another format.
+	 */
+	int (*open)(struct pb_input *input);
+
+	/* Go to the first piece. It precedes every pass. */
+	int (*rewind)(struct pb_input *input);
+
+	/* Describe the next piece, which may have any size. Returns 1, or 0 at the end. */
+	int (*next)(struct pb_input *input, struct pb_piece *piece);
+
+	/*
+	 * Read *@size bytes at @offset into any kind of memory. Offsets rise within a pass, and one
+	 * call may cover several adjacent pieces.
+	 *
+	 * An input of unknown size has no pieces. It reads what has come, up to *@size bytes, and
+	 * stores the count. It returns -ETIMEDOUT after PB_POLL_MS with none, and -ENODATA at the
+	 * end.
+	 */
+	int (*read)(struct pb_input *input, void *data, size_t *size, uint64_t offset);
+
+	/* Free @input->state. It also follows an open() that failed. May be NULL. */
+	void (*close)(struct pb_input *input);
+};
+
+extern const struct pb_stream_source pb_sigmf_source, pb_raw_source;
+
+/* pb_input_open() - Open @input with the first source that takes it. Close it even on failure. */
+int pb_input_open(struct pb_input *input);
+void pb_input_close(struct pb_input *input);
+
+/* pb_input_read_file() - The read() of a source whose offsets are those of @input->file. */
+int pb_input_read_file(struct pb_input *input, void *data, size_t *size, uint64_t offset);
+
+/* Sinks */
+
+/* An open sink. */
+struct pb_output {
+	/* The caller sets these. */
+	const struct pb_stream_sink *sink;
+	const char *path;
+	bool replace;  /* what exists at @path */
+	bool in_parts; /* split() may be called */
+	void (*warn)(const char *format, ...) PB_PRINTF(1, 2);
+
+	/* The pump sets these before open(). */
+	const struct physbuf_header *header;
+	bool has_frames;
+
+	/* The sink keeps these. */
+	void *state;
+	uint64_t size; /* the data that it has taken, in all parts; after close(), what was kept */
+};
+
+/*
+ * For each piece the pump calls reserve() and copies the bytes, or calls write(). It then checks
+ * for an overrun, and calls commit() with what was intact.
+ */
+struct pb_stream_sink {
+	const char *name;
+
+	/* Check now, with no header yet, what could fail hours later. It acquires nothing. */
+	int (*check)(const struct pb_output *output);
+
+	int (*open)(struct pb_output *output);
+
+	/* End this part, and begin the next. */
+	int (*split)(struct pb_output *output);
+
+	/* Get space for @size bytes. With no commit(), the next call may return the same space. */
+	int (*reserve)(struct pb_output *output, size_t size, void **space);
+
+	/*
+	 * Write bytes that follow no gap and are no frame straight from the ring, or return
+	 * PB_DECLINED. They are unchecked until commit() or retract(), which follows unless this
+	 * fails.
+	 */
+	int (*write)(struct pb_output *output, const void *data, size_t size);
+
+	/* Append @piece, which starts at byte @index of all that the device produced. */
+	int (*commit)(struct pb_output *output, const struct pb_piece *piece, uint64_t index);
+
+	/*
+	 * Remove what is not committed, and at least the last @size bytes that are, from any part.
+	 * The pump adds those bytes to the next piece's hole. The sink keeps the gaps between them.
+	 */
+	int (*retract)(struct pb_output *output, uint64_t size);
+
+	/* Called about every PB_POLL_MS, to pass on data that has waited in memory. */
+	int (*tick)(struct pb_output *output);
+
+	/* Follows any open(), and frees the state. Returns @error, or else its own. */
+	int (*close)(struct pb_output *output, int error);
+};
+
+extern const struct pb_stream_sink pb_sigmf_sink;
+
+/* pb_find_sink() - The sink called @name, or NULL. */
+const struct pb_stream_sink *pb_find_sink(const char *name);
+
+/* pb_io_unit() - The least size that is whole samples and, if a batch holds that, whole pages. */
+static inline size_t pb_io_unit(size_t sample_size)
+{
+	size_t unit = sample_size;
+
+	while (unit % pb_page_size())
+		unit *= 2;
+	return unit <= PB_BATCH_SIZE ? unit : sample_size;
+}
+
+/* The ring that the command writes */
+
+#define PB_ANY_READER UINT64_MAX
+
+struct pb_stream_ring {
+	/* The caller sets these. */
+	const char *name;
+	const char *memory; /* a spec, or NULL for the default */
+	bool is_new_memory; /* @memory allocates, and has no name */
+	bool has_own_group; /* @memory has group= */
+	char group[32];	    /* ",group=ID", or "" */
+	uint64_t
+		readers; /* the holding readers to wait for, or PB_ANY_READER for one of any mode */
+
+	struct physbuf *buf;
+	bool owns_name; /* @buf is called PB_WRITER_BUFFER(), and is removed at the end */
+	struct physbuf_ring *ring;
+};
+
+/* pb_stream_ring_open_memory() - Open @ring->buf. By default, it holds two of the @largest frame.
+ */
+int pb_stream_ring_open_memory(struct pb_stream_ring *ring, uint64_t largest);
+
+/* pb_stream_ring_create() - Create @ring->ring, with frames if there are @frame_records. */
+int pb_stream_ring_create(struct pb_stream_ring *ring, const char *header,
+			  unsigned int frame_records, uint64_t max_frame);
+
+/* pb_stream_ring_wait() - Wait for @ring->readers. Returns -ETIMEDOUT within PB_POLL_MS. */
+int pb_stream_ring_wait(struct pb_stream_ring *ring);
+
+void pb_stream_ring_close(struct pb_stream_ring *ring);
+
+struct pb_buffer_name {
+	char text[2 * PB_NAME_MAX + 2];
+};
+
+struct pb_buffer_name pb_writer_buffer_name(const char *ring, int pid);
+
+/* For "%s": the buffer that the command with @pid allocates for @ring, "NAME" or "USER/NAME". */
+#define PB_WRITER_BUFFER(ring, pid) (pb_writer_buffer_name(ring, pid).text)
+
+/* The pump. The caller sets the first group of members of each struct, and reads the second. */
+
+struct pb_pump_in {
+	struct pb_input input;
+	struct pb_stream_ring to;
+	bool loop;
+	bool real_rate; /* follow the frames' times, or else the sample rate */
+	uint64_t rate;	/* otherwise: bytes a second, or 0 */
+	void (*progress)(const char *format, ...) PB_PRINTF(1, 2);
+
+	uint64_t start_ns;
+	uint64_t size; /* of the data that was published */
+};
+
+/* pb_pump_in() - Play a source into a new ring, until its end or a signal. */
+int pb_pump_in(struct pb_pump_in *job);
+
+struct pb_pump_out {
+	const char *ring;
+	struct pb_output output;
+	bool wait, oldest, lossy;
+	uint64_t limit, rotate; /* the most data in all, and in one part; 0 for no limit */
+	void (*progress)(const char *format, ...) PB_PRINTF(1, 2);
+
+	uint64_t start_ns;
+	uint64_t lost;
+	bool writer_died;
+};
+
+/* pb_pump_out() - Copy a ring's stream to a sink, until its end, the limit or a signal. */
+int pb_pump_out(struct pb_pump_out *job);
+
+/* Ending cleanly on SIGINT, SIGTERM or SIGHUP. A second signal, a second later, ends at once. */
+
+struct pb_stop {
+	volatile sig_atomic_t signal; /* the one that arrived, or 0 */
+	int fd;			      /* readable from then on */
+};
+
+extern struct pb_stop pb_stop;
+
+/*
+ * pb_stop_catch() - Install the handlers, except for signals that are ignored.
+ *
+ * A shell starts its background jobs with SIGINT ignored. With @always_sigint, it is caught anyway.
+ */
+int pb_stop_catch(bool always_sigint);
+
+/* pb_stop_sleep_until() - Sleep until a time of pb_now_ns(). Returns false if a signal arrived. */
+bool pb_stop_sleep_until(uint64_t deadline_ns);
+
+/* pb_end_by_signal() - End the process as signal @number does by default. */
+void pb_end_by_signal(int number);
+
+/* pb_poll_due() - Whether PB_POLL_MS have passed since *@last_ns. If so, that becomes now. */
+static inline bool pb_poll_due(uint64_t *last_ns)
+{
+	uint64_t now = pb_now_ns();
+
+	if (now - *last_ns < PB_POLL_MS * UINT64_C(1000000))
+		return false;
+	*last_ns = now;
+	return true;
+}
