@@ -26,6 +26,7 @@ extern "C" {
 #pragma GCC visibility push(default)
 
 struct physbuf;
+struct physbuf_event;
 struct physbuf_feed;
 struct physbuf_file;
 struct physbuf_heap;
@@ -102,6 +103,16 @@ int physbuf_unlink(const char *name);
  */
 int physbuf_list(int (*visit)(const char *name, size_t size, void *context), void *context);
 
+/**
+ * physbuf_set_inherit() - Choose whether a forked child gets the memory of @buf.
+ *
+ * The child gets it as plain memory at the same address, and still cannot use the handle. If
+ * @copy_size is not NULL, it receives the number of pinned bytes that each fork has to copy.
+ *
+ * Return: 0; -EOPNOTSUPP for memory that the kernel cannot pass on, such as a GPU's.
+ */
+int physbuf_set_inherit(struct physbuf *buf, bool inherit, size_t *copy_size);
+
 /* Properties of a buffer. These functions read only the handle, so they work in a forked child. */
 
 enum physbuf_cache {
@@ -145,6 +156,9 @@ const char *physbuf_source(const struct physbuf *buf);
 
 /** physbuf_node() - The NUMA node of @buf, or -1 if that is unknown. */
 int physbuf_node(const struct physbuf *buf);
+
+/** physbuf_gpu() - The CUDA device that holds the memory of @buf, or -1 for host memory. */
+int physbuf_gpu(const struct physbuf *buf);
 
 /** physbuf_flags() - The bits of enum physbuf_flag that currently apply. */
 unsigned int physbuf_flags(const struct physbuf *buf);
@@ -272,6 +286,34 @@ void physbuf_set_thread_limit(unsigned int threads);
 /** physbuf_warm_up() - Initialize CUDA on @gpu in the background, and return at once. */
 int physbuf_warm_up(int gpu);
 
+/*
+ * Events. They order copies for a caller that has a stream's handle but does not link CUDA, such as
+ * a binding. Unlike CUDA's own calls, these never invalidate a graph capture.
+ */
+
+/**
+ * physbuf_event_record() - Make an event that completes with the work now queued on @stream.
+ *
+ * A default stream is that of @gpu, or with -1 that of the current GPU. *@event is NULL if there is
+ * nothing to wait for, and the calls below accept that. The event may outlive @stream.
+ */
+int physbuf_event_record(struct physbuf_event **event, int gpu, struct CUstream_st *stream);
+
+/** physbuf_event_query() - Return 0 if @event has completed, or -EAGAIN if it has not. */
+int physbuf_event_query(struct physbuf_event *event);
+
+/** physbuf_event_wait() - Wait until @event has completed. */
+int physbuf_event_wait(struct physbuf_event *event);
+
+/** physbuf_event_wait_async() - Make later work on @stream wait. @gpu is as for recording. */
+int physbuf_event_wait_async(struct physbuf_event *event, int gpu, struct CUstream_st *stream);
+
+/** physbuf_event_close() - Free @event without waiting for it. */
+void physbuf_event_close(struct physbuf_event *event);
+
+/** physbuf_gpu_wait() - Wait for the work now queued on every stream of @gpu. */
+int physbuf_gpu_wait(int gpu);
+
 /* Why a copy is slow */
 
 enum physbuf_severity {
@@ -396,6 +438,22 @@ void physbuf_heap_close(struct physbuf_heap *heap);
  * *@buf is borrowed: do not close it. @offset may be NULL. Return: 0; -ENOENT if there is none.
  */
 int physbuf_find(struct physbuf **buf, size_t *offset, const void *data);
+
+struct physbuf_location {
+	struct physbuf *buf; /* borrowed: the open buffer or mirror mapping that has it, or NULL */
+	int gpu;	     /* the CUDA device that holds it, or -1 for host memory */
+	bool pinned;	     /* it is host memory that CUDA has allocated or registered */
+	uint64_t reserved[4];
+};
+
+/**
+ * physbuf_locate() - Find out where the @size bytes at @data are. It never starts CUDA.
+ *
+ * A reference to @location->buf keeps a ring's or a feed's span mapped after its reader is closed.
+ *
+ * Return: 0; -ERANGE if the range passes the end of its buffer or of its GPU allocation.
+ */
+int physbuf_locate(const void *data, size_t size, struct physbuf_location *location);
 
 /* Headers. A stream's header is up to 64 KiB of "key=value" lines. */
 
@@ -608,6 +666,9 @@ int physbuf_ring_watch(struct physbuf_ring *ring, uint64_t (*position)(void *con
 int physbuf_ring_claim(struct physbuf_ring *ring, struct physbuf_span *span, size_t size,
 		       int timeout_ms);
 
+/** physbuf_ring_cancel() - Give back what is not published of @span, which is the newest claim. */
+int physbuf_ring_cancel(struct physbuf_ring *ring, const struct physbuf_span *span);
+
 /**
  * physbuf_ring_publish() - Tell the readers that all data before @position is written.
  *
@@ -637,7 +698,7 @@ int physbuf_ring_pad(struct physbuf_ring *ring, uint64_t size);
 /**
  * physbuf_ring_drop() - Say that the device dropped @size bytes at the published position.
  *
- * Readers count them as lost. With frames, it is the same as the next frame's missing bytes.
+ * Readers count them as lost, as they do a frame's missing bytes.
  */
 int physbuf_ring_drop(struct physbuf_ring *ring, uint64_t size, bool is_estimate);
 
