@@ -265,6 +265,11 @@ copy_loses_nothing() {
 	cmp -n 4096 -i 0:4096 input kept
 }
 
+# is_drained DESCRIPTOR
+is_drained() {
+	! read -rt 0 -u "$1"
+}
+
 # The pipe stays open. Its last 64 KiB may be unread when the writer returns, so wait for that too.
 copy_writes_what_it_read_before_a_signal() {
 	local signal pid pipe status
@@ -275,7 +280,7 @@ copy_writes_what_it_read_before_a_signal() {
 		pid=$!
 		exec {pipe}<>stream
 		cat input >&"$pipe"
-		while read -rt 0 -u "$pipe"; do sleep 0.01; done
+		eventually is_drained "$pipe"
 		kill -s "$signal" "$pid"
 		wait "$pid" && status=0 || status=$?
 		exec {pipe}>&-
@@ -347,8 +352,8 @@ json_fields_are_in_the_manual() {
 		physbuf info 1M --json
 		physbuf copy input anon:1000003 --json
 		physbuf bench 4K --json
-		physbuf doctor --json || true
-		physbuf info --json || true
+		physbuf doctor --json || [ $? = 1 ]
+		physbuf info --json || [ $? = 2 ]
 	} | jq -r '.. | objects | keys[]' | sort -u >keys
 	while read -r key; do
 		grep -qF "*$key*" "$top/man/physbuf.1.scd"

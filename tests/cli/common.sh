@@ -24,17 +24,6 @@ on_terminal() {
 	TERM=xterm script -qec "$1" /dev/null </dev/null
 }
 
-# eventually COMMAND...: tries for a minute.
-eventually() {
-	local deadline=$((SECONDS + 60))
-
-	while ((SECONDS < deadline)); do
-		"$@" >/dev/null 2>&1 && return
-		sleep 0.02
-	done
-	"$@"
-}
-
 # start_writer COMMAND...: runs a writer until it is ready. Descriptor 7 is its standard input.
 start_writer() {
 	rm -f go said

@@ -140,7 +140,7 @@ uncached_mapping() {
 	exec 7<>/tmp/fifo
 	physbuf copy - "reserved:4K@$base,cache=uc" </tmp/fifo 7>&- &
 	holder=$!
-	timeout 20 sh -c "until grep -q /dev/mem /proc/$holder/maps; do sleep 0.1; done"
+	eventually grep -q /dev/mem "/proc/$holder/maps"
 	finding reservation-uncached id
 	kill $holder
 	wait $holder || true
