@@ -165,9 +165,6 @@ void pb_cli_progress_end(void);
 /* pb_cli_progress_due() - Whether a tenth of a second has passed since this last returned true. */
 bool pb_cli_progress_due(void);
 
-/* pb_errno_name() - The name of a positive errno, such as "ENOENT", or NULL. */
-const char *pb_errno_name(int number);
-
 /* Rings */
 
 struct pb_ring_list {

@@ -41,15 +41,20 @@ struct timing {
 	size_t baseline_size;	   /* less than @size if all of it would take too long */
 };
 
+struct endpoint {
+	const char *name; /* "buffer", "host" or "gpu" */
+	void *data;
+	bool on_gpu;
+};
+
 /* The timings of one direction, at each size. */
 struct series {
-	const char *from, *to; /* "buffer", "host" or "gpu" */
-	void *dst;
-	const void *src;
-	const char *baseline; /* the name of the call */
-	copy_fn *baseline_copy;
+	struct endpoint from, to;
+	bool cuda; /* the baseline is cudaMemcpy(), not memcpy() */
 	struct timing timings[SIZES_MAX];
 };
+
+#define BASELINE(series) ((series)->cuda ? "cudaMemcpy" : "memcpy")
 
 struct run {
 	const char *text; /* of @spec */
@@ -57,7 +62,7 @@ struct run {
 	bool has_spec;
 	struct physbuf *buf;
 	bool write;					    /* the buffer may be written */
-	struct pb_strbuf no_gpu;			    /* why no GPU took part */
+	char no_gpu[PB_MESSAGE_MAX];			    /* why no GPU took part, or "" */
 	double open_seconds, cuda_seconds, prepare_seconds; /* 0 for a step that was skipped */
 
 	size_t sizes[SIZES_MAX], size_count, largest;
@@ -89,7 +94,7 @@ static int time_calls(double *seconds, copy_fn *copy, const struct series *serie
 	int ret = 0;
 
 	for (size_t i = 0; !ret && i < calls; i++)
-		ret = copy(series->dst, series->src, size);
+		ret = copy(series->to.data, series->from.data, size);
 	*seconds = pb_seconds_since(start) / (double)calls;
 	return ret;
 }
@@ -106,7 +111,8 @@ static int measure(double *bandwidth, copy_fn *copy, const struct series *series
 	uint64_t start = pb_now_ns();
 	double rounds[ROUNDS];
 	size_t count = 1;
-	int ret = copy(series->dst, series->src, size) ?: time_calls(rounds, copy, series, size, 1);
+	int ret = copy(series->to.data, series->from.data, size) ?:
+			  time_calls(rounds, copy, series, size, 1);
 
 	for (; !ret && count < ROUNDS && pb_seconds_since(start) < TIME_LIMIT_SECONDS; count++)
 		ret = time_calls(&rounds[count], copy, series, size,
@@ -118,25 +124,18 @@ static int measure(double *bandwidth, copy_fn *copy, const struct series *series
 	return 0;
 }
 
-/* arm64 maps uncached memory as Device memory, on which libc's accesses may raise SIGBUS. */
-static bool baseline_is_safe(const struct physbuf *buf)
-{
-#if defined(__x86_64__)
-	(void)buf;
-	return true;
-#else
-	return !pb_buffer_is(buf, PB_BUFFER_UNCACHED);
-#endif
-}
-
 static int time_baseline(const struct run *run, struct series *series)
 {
-	copy_fn *copy = series->baseline_copy;
+	copy_fn *copy = series->cuda ? baseline_cuda_memcpy : baseline_memcpy;
 	double bandwidth = 0;
 	int ret;
 
-	if (!baseline_is_safe(run->buf))
+#if !defined(__x86_64__)
+	/* arm64 maps uncached memory as Device memory, on which libc's accesses may raise SIGBUS.
+	 */
+	if (pb_buffer_is(run->buf, PB_BUFFER_UNCACHED))
 		return 0;
+#endif
 	/* From uncached memory, a baseline call may need minutes for the largest size. */
 	ret = measure(&bandwidth, copy, series, MIN(PROBE, run->largest));
 	for (size_t i = 0; !ret && i < run->size_count; i++) {
@@ -145,8 +144,8 @@ static int time_baseline(const struct run *run, struct series *series)
 			(size_t)MIN(bandwidth * TIME_LIMIT_SECONDS / 2, (double)PB_SIZE_MAX) + 1,
 			PROBE);
 
-		pb_cli_progress("%s to %s: %s of %s", series->from, series->to, series->baseline,
-				PB_SIZE(run->sizes[i]));
+		pb_cli_progress("%s to %s: %s of %s", series->from.name, series->to.name,
+				BASELINE(series), PB_SIZE(run->sizes[i]));
 		timing->baseline_size = MIN(run->sizes[i], affordable);
 		ret = measure(&timing->baseline_bandwidth, copy, series, timing->baseline_size);
 		bandwidth = timing->baseline_bandwidth;
@@ -162,9 +161,9 @@ static int time_library(const struct run *run, struct series *series)
 		int ret;
 
 		timing->size = run->sizes[i];
-		pb_cli_progress("%s to %s: physbuf_copy of %s", series->from, series->to,
+		pb_cli_progress("%s to %s: physbuf_copy of %s", series->from.name, series->to.name,
 				PB_SIZE(timing->size));
-		ret = pb_copy_preview(&preview, series->dst, series->src, timing->size) ?:
+		ret = pb_copy_preview(&preview, series->to.data, series->from.data, timing->size) ?:
 			      measure(&timing->bandwidth, physbuf_copy, series, timing->size);
 		if (ret)
 			return ret;
@@ -174,38 +173,26 @@ static int time_library(const struct run *run, struct series *series)
 	return 0;
 }
 
-struct endpoint {
-	const char *name;
-	void *data;
-	bool on_gpu;
-};
-
 static void add_series(struct run *run, struct endpoint from, struct endpoint to, bool and_back)
 {
 	bool cuda = from.on_gpu || to.on_gpu;
-	const char *name = cuda ? "cudaMemcpy" : "memcpy";
-	copy_fn *copy = cuda ? baseline_cuda_memcpy : baseline_memcpy;
 
-	run->series[run->series_count++] = (struct series){ from.name, to.name,
-							    to.data,   from.data,
-							    name,      .baseline_copy = copy };
+	run->series[run->series_count++] = (struct series){ from, to, .cuda = cuda };
 	if (and_back)
-		run->series[run->series_count++] =
-			(struct series){ to.name, from.name, from.data,
-					 to.data, name,	     .baseline_copy = copy };
+		run->series[run->series_count++] = (struct series){ to, from, .cuda = cuda };
 }
 
 static void choose_series(struct run *run)
 {
 	struct endpoint buffer = { "buffer", physbuf_data(run->buf), pb_buffer_gpu(run->buf) >= 0 };
-	struct endpoint host = { "host", run->host, false }, gpu = { "gpu", NULL, true };
+	struct endpoint host = { "host", run->host, false };
+	struct endpoint gpu = { "gpu", run->gpu_memory ? physbuf_data(run->gpu_memory) : NULL,
+				true };
 
 	add_series(run, buffer, host, run->write);
-	if (!run->gpu_memory)
-		return;
-	gpu.data = physbuf_data(run->gpu_memory);
-	add_series(run, buffer, gpu, run->write);
-	if (!run->has_spec)
+	if (gpu.data)
+		add_series(run, buffer, gpu, run->write);
+	if (gpu.data && !run->has_spec)
 		add_series(run, host, gpu, true);
 }
 
@@ -254,8 +241,8 @@ static int start_gpu(struct run *run)
 	if (given.no_gpu && pb_buffer_gpu(run->buf) < 0)
 		return 0;
 	if (pb_cuda_start() < 0) {
-		pb_strbuf_addf(&run->no_gpu, "%s", physbuf_error());
-		return pb_strbuf_check(&run->no_gpu);
+		snprintf(run->no_gpu, sizeof(run->no_gpu), "%s", physbuf_error());
+		return 0;
 	}
 	ret = pb_cuda_enter(&run->scope, gpu);
 	if (ret)
@@ -318,7 +305,7 @@ static void out_set_up(struct pb_out *out, const struct run *run)
 	out_seconds(out, "prepare_seconds", run->prepare_seconds, "\t{} to prepare for the GPU");
 	out_string(out, "cuda", pb_cuda_state_name(physbuf_cuda_state(buf)),
 		   run->entered ? " ({})" : NULL);
-	out_string(out, "gpu_refusal", run->no_gpu.data, "no GPU\t{}");
+	out_string(out, "gpu_refusal", *run->no_gpu ? run->no_gpu : NULL, "no GPU\t{}");
 	out_bool(out, "written", run->write, NULL);
 }
 
@@ -363,18 +350,18 @@ static bool out_series(struct pb_out *out, const struct series *series, size_t c
 
 	for (timing = series->timings; timing < end; timing++)
 		full = MAX(full, MAX(timing->bandwidth, timing->baseline_bandwidth));
-	out_text(out, "\n%s%s to %s%s\n", pb_cli.colour ? "\033[1m" : "", series->from, series->to,
-		 pb_cli.colour ? "\033[0m" : "");
-	out_text(out, "       size  route    CPUs    physbuf %10s   ratio\n", series->baseline);
+	out_text(out, "\n%s%s to %s%s\n", pb_cli.colour ? "\033[1m" : "", series->from.name,
+		 series->to.name, pb_cli.colour ? "\033[0m" : "");
+	out_text(out, "       size  route    CPUs    physbuf %10s   ratio\n", BASELINE(series));
 	for (timing = series->timings; timing < end; timing++) {
 		out_object(out, NULL);
-		out_string(out, "from", series->from, NULL);
-		out_string(out, "to", series->to, NULL);
+		out_string(out, "from", series->from.name, NULL);
+		out_string(out, "to", series->to.name, NULL);
 		out_size(out, "size", timing->size, " {10}");
 		out_string(out, "route", timing->route, "  {-9}");
 		out_uint(out, "threads", timing->threads, " {3}");
 		out_bandwidth(out, "bytes_per_second", timing->bandwidth, " {10} ");
-		cut |= out_baseline(out, series->baseline, timing);
+		cut |= out_baseline(out, BASELINE(series), timing);
 		out_bar(out, timing, full);
 		out_end(out);
 	}
@@ -426,17 +413,6 @@ static int bench_stream(struct pb_out *out, struct run *run)
 	return pb_bench_stream(out, run->buf, run->text, run->scope.gpu, pb_clamp_size(given.size));
 }
 
-static void tear_down(struct run *run)
-{
-	pb_cli_progress_end();
-	free(run->host);
-	physbuf_close(run->gpu_memory);
-	physbuf_close(run->buf);
-	if (run->entered)
-		pb_cuda_leave(&run->scope);
-	pb_strbuf_free(&run->no_gpu);
-}
-
 static int run(struct pb_out *out, char **operands)
 {
 	const struct pb_size_text size = pb_size_exact(given.size ?: LARGEST);
@@ -458,7 +434,12 @@ static int run(struct pb_out *out, char **operands)
 	pb_cli.max_columns = COLUMNS;
 	pb_cli_progress("setting up");
 	ret = given.stream ? bench_stream(out, &run) : bench_copies(out, &run);
-	tear_down(&run);
+	pb_cli_progress_end();
+	free(run.host);
+	physbuf_close(run.gpu_memory);
+	physbuf_close(run.buf);
+	if (run.entered)
+		pb_cuda_leave(&run.scope);
 	return ret;
 }
 

@@ -13,13 +13,11 @@ cli_sources = files(
   'cmd_rm.c',
   'cmd_top.c',
   'cmd_why.c',
-  'errno_name.c',
   'feed_timing.c',
   'main.c',
-  'messages.c',
   'old_calls.c',
   'old_verbs.c',
-  'out.c',
+  'output.c',
   'reserve_deploy.c',
   'reserve_check.c',
   'reserve_edit.c',
@@ -27,7 +25,13 @@ cli_sources = files(
   'spec_operand.c',
 )
 
-physbuf = executable('physbuf', cli_sources, stream_sources,
+# A line such as NAME(ENOENT), for each error number of the C library.
+errno_names = custom_target(output: 'errno_names.inc', capture: true, command: [
+  'sh', '-ec', '''macros=$("$@" -E -dM -include errno.h -x c /dev/null)
+    echo "$macros" | awk '/^#define E[A-Z0-9]+ [0-9]+$/ { print "NAME(" $2 ")," }' ''',
+  'sh', cc.cmd_array()])
+
+physbuf = executable('physbuf', cli_sources, errno_names, stream_sources,
   c_args: strict_args,
   dependencies: [sigmf_dep, physbuf_internal_dep],
   install: true)

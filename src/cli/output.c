@@ -1,10 +1,33 @@
 /* SPDX-License-Identifier: MIT */
-/* A verb's result. The text and the JSON are built side by side, and one of them is printed. */
+/* Results, errors and progress. A result's text and JSON are built together, and one is printed. */
 #include <inttypes.h>
 #include <stdlib.h>
 
 #include "cli/cli.h"
 #include "explain/explain.h"
+
+#define MAX_COLUMNS 100
+
+struct pb_cli pb_cli;
+
+/* The width to use on the terminal at @fd, or 0 if @fd is not a terminal. */
+static unsigned int terminal_columns(int fd)
+{
+	struct winsize window;
+
+	if (ioctl(fd, TIOCGWINSZ, &window))
+		return 0;
+	return window.ws_col ? MIN(window.ws_col, MAX_COLUMNS) : 80;
+}
+
+struct pb_style pb_cli_style(void)
+{
+	unsigned int columns = terminal_columns(STDOUT_FILENO);
+
+	if (pb_cli.max_columns && (!columns || columns > pb_cli.max_columns))
+		columns = pb_cli.max_columns;
+	return (struct pb_style){ pb_cli.colour, columns };
+}
 
 static struct pb_json *json(struct pb_out *out)
 {
@@ -203,4 +226,95 @@ void out_free(struct pb_out *out)
 	pb_strbuf_free(&out->text);
 	pb_strbuf_free(&out->line);
 	*out = (struct pb_out){ 0 };
+}
+
+void pb_cli_warn(const char *format, ...)
+{
+	struct pb_strbuf safe = { 0 };
+	char message[PB_MESSAGE_MAX];
+	va_list arguments;
+
+	if (pb_cli.json && pb_cli.data)
+		return;
+	va_start(arguments, format);
+	vsnprintf(message, sizeof(message), format, arguments);
+	va_end(arguments);
+	pb_strbuf_add_escaped(&safe, message);
+	fprintf(stderr, "physbuf: %s\n", safe.failed ? "out of memory" : pb_strbuf_string(&safe));
+	pb_strbuf_free(&safe);
+}
+
+static void print_error(const char *code, const char *message)
+{
+	struct pb_out out = { 0 };
+
+	out_object(&out, "error");
+	out_string(&out, "code", code, NULL);
+	out_string(&out, "message", message, NULL);
+	/* A flush that fails replaces physbuf_error(), so the line comes first. */
+	pb_cli_warn("%s", message);
+	if (out_flush(&out) && pb_cli.json)
+		fputs("{\"error\": {\"code\": \"ENOMEM\", \"message\": \"out of memory\"}}\n",
+		      pb_cli.data ? stderr : stdout);
+}
+
+int pb_cli_fail(int error)
+{
+	/* musl, and glibc before 2.32, have no strerrorname_np(). */
+	static const char *const names[] = {
+#define NAME(number) [number] = #number
+#include "errno_names.inc"
+	};
+
+	print_error(((size_t)-error < ARRAY_SIZE(names) ? names[-error] : NULL) ?: "EIO",
+		    physbuf_error());
+	return PB_EXIT_FAILED;
+}
+
+int pb_cli_usage(const char *format, ...)
+{
+	char message[PB_MESSAGE_MAX];
+	va_list arguments;
+
+	va_start(arguments, format);
+	vsnprintf(message, sizeof(message), format, arguments);
+	va_end(arguments);
+	print_error("usage", message);
+	if (!pb_cli.json)
+		fprintf(stderr, "Try 'physbuf %s%s--help'.\n", pb_cli.verb ?: "",
+			pb_cli.verb ? " " : "");
+	return PB_EXIT_USAGE;
+}
+
+/* The line is cleared with spaces, because a simple serial console has no escape sequences. */
+void pb_cli_progress(const char *format, ...)
+{
+	unsigned int columns = terminal_columns(STDERR_FILENO);
+	char line[MAX_COLUMNS];
+	va_list arguments;
+
+	if (!columns)
+		return;
+	va_start(arguments, format);
+	vsnprintf(line, sizeof(line), format, arguments);
+	va_end(arguments);
+	fprintf(stderr, "\r%-*.*s", (int)columns - 1, (int)columns - 1, line);
+}
+
+void pb_cli_progress_end(void)
+{
+	unsigned int columns = terminal_columns(STDERR_FILENO);
+
+	if (columns)
+		fprintf(stderr, "\r%*s\r", (int)columns - 1, "");
+}
+
+bool pb_cli_progress_due(void)
+{
+	static uint64_t last_ns;
+
+	if (pb_seconds_since(last_ns) < 0.1)
+		return false;
+	last_ns = pb_now_ns();
+	return true;
 }
