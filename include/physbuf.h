@@ -103,6 +103,26 @@ int physbuf_unlink(const char *name);
  */
 int physbuf_list(int (*visit)(const char *name, size_t size, void *context), void *context);
 
+/* Only the library allocates these, and may add members at the end. */
+struct physbuf_named_info {
+	char name[72];
+	uint32_t owner; /* a user id */
+	bool in_use;	/* a process has it open */
+	uint64_t size;
+	uint64_t page_size;
+};
+
+/** physbuf_list_all() - The same for each named buffer, of any user, that the caller can read. */
+int physbuf_list_all(int (*visit)(const struct physbuf_named_info *info, void *context),
+		     void *context);
+
+/**
+ * physbuf_remove() - Remove the named buffer "NAME" or "USER/NAME", as physbuf_unlink() does.
+ *
+ * Return: 0; -ENOENT; -EBUSY if it is in use, unless @force is set.
+ */
+int physbuf_remove(const char *name, bool force);
+
 /**
  * physbuf_set_inherit() - Choose whether a forked child gets the memory of @buf.
  *

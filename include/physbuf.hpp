@@ -17,6 +17,7 @@
 #include <stdexcept>
 #include <string>
 #include <system_error>
+#include <vector>
 
 #include <physbuf.h>
 
@@ -140,6 +141,30 @@ public:
 	static buffer wrap(void *data, size_t size, const std::string &options = "")
 	{
 		return buffer(make(physbuf_wrap, data, size, options.c_str()));
+	}
+
+	static std::vector<physbuf_named_info> list_all()
+	{
+		std::vector<physbuf_named_info> all;
+		auto append = [](const physbuf_named_info *info, void *context) {
+			try {
+				static_cast<decltype(all) *>(context)->push_back(*info);
+				return 0;
+			} catch (const std::bad_alloc &) {
+				return 1;
+			}
+		};
+		int result = physbuf_list_all(append, &all);
+
+		check(result);
+		if (result)
+			throw std::bad_alloc();
+		return all;
+	}
+
+	static void remove(const std::string &name, bool force = false)
+	{
+		check(physbuf_remove(name.c_str(), force));
 	}
 
 	void *data() const

@@ -2,7 +2,7 @@ physbuf_list(3)
 
 # NAME
 
-physbuf_list, physbuf_unlink - list and remove named buffers
+physbuf_list, physbuf_list_all, physbuf_unlink, physbuf_remove - list and remove named buffers
 
 # LIBRARY
 
@@ -12,9 +12,23 @@ DMA memory library (_libphysbuf_, _-lphysbuf_)
 
 *#include <physbuf.h>*
 
+```
+struct physbuf_named_info {
+	char name[72];
+	uint32_t owner;
+	bool in_use;
+	uint64_t size;
+	uint64_t page_size;
+};
+```
+
 *int physbuf_list(int (\**_visit_*)(const char \**_name_*, size_t* _size_*, void \**_context_*), void \**_context_*);*
 
+*int physbuf_list_all(int (\**_visit_*)(const struct physbuf_named_info \**_info_*, void \**_context_*), void \**_context_*);*
+
 *int physbuf_unlink(const char \**_name_*);*
+
+*int physbuf_remove(const char \**_name_*, bool* _force_*);*
 
 # DESCRIPTION
 
@@ -28,13 +42,20 @@ particular order. _name_ is valid only during that call. _size_ is the size that
 the buffer has when a spec opens it without a size. _visit_ may open or unlink
 the buffer. If it returns a nonzero value, the iteration stops.
 
+*physbuf_list_all*() does the same for the named buffers of every user, as far as the
+caller can read them. _owner_ is a user id, and _in_use_ says whether any process has
+the buffer open. Later releases may add members at the end of _info_.
+
 *physbuf_unlink*() removes the name. Open handles stay valid, and the memory is
 freed when the last of them is closed. First stop any device that writes to it.
+
+*physbuf_remove*() does the same, but fails if the buffer is in use, unless _force_ is
+set. _name_ may also be _USER_/_NAME_, for a caller that may remove that user's files.
 
 # RETURN VALUE
 
 0 on success, or a negative errno with a message for *physbuf_error*(3). If _visit_
-returns a nonzero value, *physbuf_list*() returns that value.
+returns a nonzero value, the listing returns that value.
 
 # ERRORS
 
@@ -42,14 +63,18 @@ returns a nonzero value, *physbuf_list*() returns that value.
 	An argument is NULL, or _name_ is not a valid name.
 
 *-ENOENT*
-	This user has no buffer of that name.
+	The user has no buffer of that name, or there is no such user.
+
+*-EBUSY*
+	The buffer is in use, and _force_ is not set.
 
 *-EACCES*, *-EPERM*
 	A directory cannot be read, or another user's file has the name.
 
 # VERSIONS
 
-Since libphysbuf 1.0 (symbol version PHYSBUF_1.0).
+Since libphysbuf 1.0 (symbol version PHYSBUF_1.0). *physbuf_list_all*() and
+*physbuf_remove*() are new in 1.2 (PHYSBUF_1.2).
 
 # ATTRIBUTES
 
@@ -58,7 +83,7 @@ For the terms, see *attributes*(7) and ATTRIBUTES in *physbuf*(7).
 [[ *Interface*
 :[ *Attribute*
 :[ *Value*
-|  *physbuf_list*(), *physbuf_unlink*()
+|  *physbuf_list*(), *physbuf_list_all*(), *physbuf_unlink*(), *physbuf_remove*()
 :  Thread safety
 :  MT-Safe env locale
 

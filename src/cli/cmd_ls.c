@@ -4,11 +4,10 @@
 #include <stdlib.h>
 
 #include "cli/cli.h"
-#include "source/pages/pages.h"
 
 #define COLUMNS "%-20s %-10s %10s  %-10s"
 
-static int out_buffer(const struct pb_named_info *buffer, void *context)
+static int out_buffer(const struct physbuf_named_info *buffer, void *context)
 {
 	struct pb_out *out = context;
 
@@ -51,7 +50,7 @@ static int run(struct pb_out *out, char **operands)
 
 	(void)operands;
 	out_array(out, "buffers");
-	ret = ret ?: pb_named_list(out_buffer, out);
+	ret = ret ?: physbuf_list_all(out_buffer, out);
 	out_end(out);
 	out_array(out, "rings");
 	out_rings(out, &list);

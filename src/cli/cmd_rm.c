@@ -2,7 +2,6 @@
 /* physbuf rm. Like rm(1), it goes on to the other names after a failure. */
 #include "cli/cli.h"
 #include "ring/ring.h"
-#include "source/pages/pages.h"
 
 static bool force;
 
@@ -13,10 +12,10 @@ static int remove_name(const char *name)
 
 	if (ring && ring != -ENOENT)
 		return ring;
-	buffer = pb_named_remove(name, force);
+	buffer = physbuf_remove(name, force);
 	if (buffer && buffer != -ENOENT)
 		return buffer;
-	if (!pb_named_remove(PB_REPLAY_BUFFER(name), force) || !ring || !buffer)
+	if (!physbuf_remove(PB_REPLAY_BUFFER(name), force) || !ring || !buffer)
 		return 0;
 	return pb_fail(-ENOENT, "there is no ring or named buffer \"%s\"; see physbuf ls", name);
 }

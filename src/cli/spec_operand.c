@@ -10,7 +10,6 @@
 
 #include "cli/cli.h"
 #include "ring/ring.h"
-#include "source/pages/pages.h"
 #include "source/reserved/reserved.h"
 
 /* A smaller number in hexadecimal is more often a size, such as 0x100000. */
@@ -155,7 +154,7 @@ static bool is_range(const char *text)
 	return valid;
 }
 
-static int hint_at_buffer(const struct pb_named_info *buffer, void *name)
+static int hint_at_buffer(const struct physbuf_named_info *buffer, void *name)
 {
 	if (buffer->owner != geteuid() || strcmp(buffer->name, name) != 0)
 		return 0;
@@ -180,7 +179,8 @@ static void hint_at_spec(const char *text)
 		suggest("for a range of physical memory, write", "reserved:", "", text);
 	else if (stat(first, &status) ? *first == '/' : !S_ISDIR(status.st_mode))
 		suggest_for_path("a path is not a spec; write", first, text + length);
-	else if (pb_named_list(hint_at_buffer, first) <= 0 && !pb_ring_status_by_name(text, &ring))
+	else if (physbuf_list_all(hint_at_buffer, first) <= 0 &&
+		 !pb_ring_status_by_name(text, &ring))
 		pb_cli_warn(
 			"hint: %s is a ring, which \"physbuf top\" shows and \"physbuf record\" "
 			"saves",

@@ -117,6 +117,11 @@ static int count_name(const char *found, size_t size, void *count)
 	return 0;
 }
 
+static int count_used(const struct physbuf_named_info *info, void *count)
+{
+	return info->in_use ? count_name(info->name, (size_t)info->size, count) : 0;
+}
+
 /* A name that was published stays, since another process may have opened it by then. */
 static void check_absent_or_whole(void)
 {
@@ -132,7 +137,7 @@ static void check_absent_or_whole(void)
 static void share_by_name(void)
 {
 	struct physbuf *first = NULL, *second = NULL;
-	int listed = 0;
+	int listed = 0, used = 0;
 
 	if (!WORKS(physbuf_openf(&first, "anon:%zu,name=%s", SMALL, name))) {
 		UNHARMED(check_absent_or_whole());
@@ -143,6 +148,8 @@ static void share_by_name(void)
 		require(pattern_check(physbuf_data(second), SMALL, 2) == SMALL);
 	if (WORKS(physbuf_list(count_name, &listed)))
 		require(listed == 1);
+	if (WORKS(physbuf_list_all(count_used, &used)))
+		require(used == 1);
 	physbuf_close(second);
 	use(first);
 	if (WORKS(physbuf_unlink(name)))
@@ -154,6 +161,23 @@ static void share_by_name(void)
 Test(host, named_memory)
 {
 	sweep(share_by_name);
+}
+
+static void remove_by_name(void)
+{
+	struct physbuf *buf;
+
+	UNHARMED(require(!physbuf_openf(&buf, "anon:%zu,name=%s", SMALL, name));
+		 require(physbuf_remove(name, false) == -EBUSY); physbuf_close(buf));
+	if (WORKS(physbuf_remove(name, false)))
+		UNHARMED(require(physbuf_remove(name, false) == -ENOENT));
+	else
+		UNHARMED(physbuf_unlink(name));
+}
+
+Test(host, removing_a_name)
+{
+	sweep(remove_by_name);
 }
 
 Test(host, a_file)

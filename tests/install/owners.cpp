@@ -100,8 +100,14 @@ static void a_stream_ends_without_an_exception()
 		pb::ring::create(pb::buffer("anon:4K,name=" + name), "name=" + name, "site=north");
 	pb::ring attached = pb::ring::attach(name);
 	pb::reader reader(attached, 4096, PHYSBUF_READER_LOSSY);
+	int listed = 0;
 
-	pb::check(physbuf_unlink(name.c_str()));
+	for (const physbuf_named_info &info : pb::buffer::list_all())
+		listed += info.name == name && info.size == 4096 && info.in_use;
+	require(listed == 1);
+	require(fails(std::errc::device_or_resource_busy, "in use",
+		      [&] { pb::buffer::remove(name); }));
+	pb::buffer::remove(name, true);
 	require(attached.header("site") == "north" && !attached.header("absent"));
 	require(fails(std::errc::timed_out, "published", [&] { (void)reader.acquire(0); }));
 	std::memcpy(writer.claim(4096).data, "first", 6);

@@ -2,13 +2,14 @@
 #include "source/pages/pages.h"
 
 #include <fcntl.h>
+#include <stdio.h>
 
 #include "thread/thread.h"
 
 /* One of the two functions is set. */
 struct listing {
 	int (*visit_own)(const char *name, size_t size, void *context);
-	int (*visit_any)(const struct pb_named_info *info, void *context);
+	int (*visit_any)(const struct physbuf_named_info *info, void *context);
 	void *context;
 	size_t page;
 };
@@ -58,18 +59,19 @@ static int test_use(bool *in_use, const struct pb_shm_name *id, uid_t owner)
 static int visit_file(const struct pb_shm_name *id, const struct stat *status, void *context)
 {
 	const struct listing *listing = context;
-	struct pb_named_info info = { id->name, status->st_uid,
-				      pb_clamp_size((uint64_t)status->st_size), listing->page,
-				      false };
+	struct physbuf_named_info info = { .owner = status->st_uid,
+					   .size = (uint64_t)status->st_size,
+					   .page_size = listing->page };
 	int ret;
 
 	if (listing->visit_own && info.owner != geteuid())
 		return 0;
 	if (listing->visit_own)
-		return listing->visit_own(info.name, info.size, listing->context);
+		return listing->visit_own(id->name, pb_clamp_size(info.size), listing->context);
 	ret = test_use(&info.in_use, id, info.owner);
 	if (ret)
 		return ret == -EACCES || ret == -ENOENT ? 0 : ret;
+	snprintf(info.name, sizeof(info.name), "%s", id->name);
 	return listing->visit_any(&info, listing->context);
 }
 
@@ -77,8 +79,11 @@ static int list(struct listing listing)
 {
 	PB_DEFER_CANCEL();
 	struct pb_named_mounts mounts;
-	int ret = pb_named_find_mounts(&mounts);
+	int ret;
 
+	if (!listing.visit_own && !listing.visit_any)
+		return pb_fail(-EINVAL, "the function to call for each buffer is NULL; give one");
+	ret = pb_named_find_mounts(&mounts);
 	for (size_t i = 0; !ret && i < mounts.count; i++) {
 		listing.page = mounts.mount[i].page;
 		ret = pb_shm_list(mounts.mount[i].directory, PB_NAMED_KIND, visit_file, &listing);
@@ -86,15 +91,14 @@ static int list(struct listing listing)
 	return ret;
 }
 
-int pb_named_list(int (*visit)(const struct pb_named_info *info, void *context), void *context)
+int physbuf_list_all(int (*visit)(const struct physbuf_named_info *info, void *context),
+		     void *context)
 {
 	return list((struct listing){ .visit_any = visit, .context = context });
 }
 
 int physbuf_list(int (*visit)(const char *name, size_t size, void *context), void *context)
 {
-	if (!visit)
-		return pb_fail(-EINVAL, "the function to call for each buffer is NULL; give one");
 	return list((struct listing){ .visit_own = visit, .context = context });
 }
 
@@ -121,8 +125,10 @@ static int remove_anywhere(const char *name, uid_t owner, bool force)
 	return ret;
 }
 
-int pb_named_remove(const char *name, bool force)
+/* Taking the name's lock also removes a lock file that a killed process left. */
+int physbuf_remove(const char *name, bool force)
 {
+	PB_DEFER_CANCEL();
 	uid_t owner;
 	int lock, ret = pb_parse_owned_name(&owner, &name, name);
 

@@ -120,24 +120,6 @@ int pb_named_locate(struct pb_shm_name *id, const char *name, size_t page);
  */
 void pb_named_mark_used(int fd);
 
-struct pb_named_info {
-	const char *name;
-	uid_t owner;
-	size_t size;
-	size_t page_size;
-	bool in_use;
-};
-
-/* pb_named_list() - Visit every user's buffers that the caller can read, as physbuf_list() does. */
-int pb_named_list(int (*visit)(const struct pb_named_info *info, void *context), void *context);
-
-/*
- * pb_named_remove() - Remove the buffer "NAME" or "USER/NAME", and any lock file that is left over.
- *
- * Return: 0; -ENOENT; -EBUSY if it is in use, unless @force is set.
- */
-int pb_named_remove(const char *name, bool force);
-
 /* NUMA placement of a new mapping, and faulting its pages in. */
 
 /* pb_choose_node() - Set *@node to the node that @spec requires, after checking it, or to -1. */

@@ -252,7 +252,7 @@ static int find_ring(const struct physbuf_ring_info *ring_info, void *context)
 	return !strcmp(info.name, name) ? 7 : 0;
 }
 
-static int find_buffer(const struct pb_named_info *buffer, void *context)
+static int find_buffer(const struct physbuf_named_info *buffer, void *context)
 {
 	(void)context;
 	if (strcmp(buffer->name, name) != 0)
@@ -266,19 +266,19 @@ Test(ring_attach, what_a_killed_writer_left_is_listed_and_can_be_removed)
 	pid_t writer = spawn(start_writer);
 
 	cr_assert(physbuf_ring_list(find_ring, NULL) == 7 && info.writer_pid == writer);
-	cr_assert_eq(pb_named_list(find_buffer, NULL), 2);
+	cr_assert_eq(physbuf_list_all(find_buffer, NULL), 2);
 	assert_fails(pb_ring_remove(name, false), -EBUSY, "--force");
-	assert_fails(pb_named_remove(name, false), -EBUSY, "--force");
+	assert_fails(physbuf_remove(name, false), -EBUSY, "--force");
 	kill_child(writer);
 	for (int i = 0; i < 2; i++)
 		cr_assert(physbuf_ring_list(find_ring, NULL) == 7 &&
 			  info.state == PHYSBUF_RING_ABANDONED);
-	cr_assert_eq(pb_named_list(find_buffer, NULL), 1);
+	cr_assert_eq(physbuf_list_all(find_buffer, NULL), 1);
 
 	assert_ok(pb_ring_remove(name, false));
-	assert_ok(pb_named_remove(name, false));
+	assert_ok(physbuf_remove(name, false));
 	assert_fails(pb_ring_remove(name, false), -ENOENT, "no ring named");
-	cr_assert(!physbuf_ring_list(find_ring, NULL) && !pb_named_list(find_buffer, NULL));
+	cr_assert(!physbuf_ring_list(find_ring, NULL) && !physbuf_list_all(find_buffer, NULL));
 	cr_assert_not(exists(PB_DESCRIPTION_FILE(name)));
 }
 
