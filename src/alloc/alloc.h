@@ -1,40 +1,57 @@
 /* SPDX-License-Identifier: MIT */
-/* What the pool and the heap are made of. */
+/* What the pool and the heap are made of. A feed uses the deferred list too. */
 #pragma once
+
+#include <pthread.h>
+#include <sys/queue.h>
 
 #include "cuda/cuda.h"
 
+#define PB_ALLOCATOR_IN_CHILD "make another in the child"
+
 /*
- * An event that tells when a stream is done with memory that was given back on it. The owner polls
- * it: a host function would stall the stream, and is never called after a fault.
+ * A list of memory that was freed on CUDA streams. Its owner knows each piece by an index. The
+ * list is polled: a host function would stall the stream, and is never called after a fault.
  *
- * @scope is the context that is current. Where it may be NULL, passing it only saves driver calls.
+ * Any thread may use it. A @scope that may be NULL is the current context, and saves driver calls.
  */
 
-/* Starts as { 0 }. It follows the stream to whichever GPU that is on. */
-struct pb_stream_event {
-	struct CUevent_st *event;
-	int gpu;
-	uint64_t epoch; /* of the context that @event belongs to */
+struct pb_deferred_ops {
+	void (*free)(void *owner, uint32_t index);
+
+	/* Return true to free @older with @index, which comes next on its stream. May be NULL. */
+	bool (*merge)(void *owner, uint32_t index, uint32_t older);
+
+	size_t reaped_per_add;	/* for an owner that may never run out, and so never reap */
+	bool frees_after_fault; /* which has stopped the stream for good */
 };
 
-/* pb_stream_event_prepare() - Create the event for @scope now, so that recording does not. */
-int pb_stream_event_prepare(struct pb_stream_event *event, const struct pb_cuda_scope *scope);
+struct pb_deferred {
+	const struct pb_deferred_ops *ops;
+	void *owner;
+	pthread_mutex_t lock; /* is held around the calls of @ops for items on the list */
+	TAILQ_HEAD(pb_deferred_items, pb_deferred_item) pending, spare;
+	_Atomic size_t count;	/* of @pending */
+	_Atomic uint32_t futex; /* the owner wakes it when memory is freed in another way */
+};
 
-/*
- * pb_stream_event_record() - Mark the work that is queued on @stream now.
- *
- * @scope is from pb_enter_stream(), and must not be foreign: the application can destroy its own
- * context at any time, so wait for such a stream instead.
- */
-int pb_stream_event_record(struct pb_stream_event *event, const struct pb_cuda_scope *scope,
-			   struct CUstream_st *stream);
+void pb_deferred_init(struct pb_deferred *list, const struct pb_deferred_ops *ops, void *owner);
 
-/* pb_stream_event_done() - 1 if that work has ended, 0 if not yet, or a negative errno. */
-int pb_stream_event_done(const struct pb_stream_event *event, const struct pb_cuda_scope *scope);
+/* pb_deferred_reserve() - Create @count events for a new list, so that adding to it need not. */
+int pb_deferred_reserve(struct pb_deferred *list, size_t count, const struct pb_cuda_scope *scope);
 
-/* pb_stream_event_destroy() - Wait for that work, and free the event. */
-void pb_stream_event_destroy(struct pb_stream_event *event, const struct pb_cuda_scope *scope);
+/* pb_deferred_destroy() - Wait for the streams, but do not free the items. Not for a child. */
+void pb_deferred_destroy(struct pb_deferred *list, const struct pb_cuda_scope *scope);
+
+/* pb_deferred_add() - Free @index after the work now on @stream, or at once if @gpu is -1. */
+int pb_deferred_add(struct pb_deferred *list, uint32_t index, struct CUstream_st *stream, int gpu);
+
+/* pb_deferred_reap() - Free those of the oldest @limit items whose streams are done with them. */
+int pb_deferred_reap(struct pb_deferred *list, size_t limit, const struct pb_cuda_scope *scope);
+
+/* pb_deferred_wait() - Repeat @take, which reaps, while it gives -EAGAIN and @deadline is ahead. */
+int pb_deferred_wait(struct pb_deferred *list, int (*take)(void *argument), void *argument,
+		     uint64_t deadline);
 
 /*
  * An allocator of address ranges, by two-level segregated fit: free blocks are listed by size
@@ -78,9 +95,10 @@ int pb_tlsf_alloc(struct pb_tlsf *tlsf, uintptr_t *address, size_t size, size_t 
 /*
  * pb_tlsf_detach() - The first half of a free. Returns the block allocated at @address, or 0.
  *
- * The block stays in use, but is not found again. Pass it to pb_tlsf_free().
+ * The block stays in use, but is not found again. Pass it to one of the next two functions.
  */
 uint32_t pb_tlsf_detach(struct pb_tlsf *tlsf, uintptr_t address);
+void pb_tlsf_attach(struct pb_tlsf *tlsf, uint32_t index);
 void pb_tlsf_free(struct pb_tlsf *tlsf, uint32_t index);
 
 /* pb_tlsf_block_size() - The size of @block, which is 0 for block 0. */

@@ -4,27 +4,15 @@
  * pageable memory, so the buffers may be uncached or a GPU's, and a stray DMA cannot corrupt it.
  */
 #include <stdlib.h>
-#include <sys/queue.h>
 
 #include "alloc/alloc.h"
 #include "buffer/buffer.h"
-#include "copy/copy.h"
 #include "thread/thread.h"
-
-/* Each free on a stream retires this many earlier ones at most, so that events do not pile up. */
-#define RETIRED_PER_FREE 2
 
 struct region {
 	struct region *next;
 	struct physbuf *buf;
 	uint32_t id;
-};
-
-/* An allocation that was freed on a stream, and waits for @event. */
-struct pending_free {
-	TAILQ_ENTRY(pending_free) link;
-	struct pb_stream_event event;
-	uint32_t block;
 };
 
 /* The locks are taken in the order of their declaration. CUDA is never called under the last. */
@@ -36,23 +24,12 @@ struct physbuf_heap {
 	pthread_mutex_t region_lock; /* is held while a buffer is opened */
 	struct region *regions;
 
-	pthread_mutex_t pending_lock;
-	TAILQ_HEAD(, pending_free) pending, spare;
+	struct pb_deferred deferred;
 
 	pthread_mutex_t lock;
 	size_t region_count, pending_bytes;
 	struct pb_tlsf tlsf;
 };
-
-static int check_heap(const struct physbuf_heap *heap)
-{
-	if (!heap)
-		return pb_fail(-EINVAL, "the heap is NULL; pass one that was created");
-	if (heap->fork_depth != pb_fork_depth())
-		return pb_fail(-EPERM, "this heap was made before a fork, and a child can only "
-				       "close it; make another in the child");
-	return 0;
-}
 
 /* Takes over the reference to @buf, even if it fails. With @address, allocates from it at once. */
 static int add_region(struct physbuf_heap *heap, struct physbuf *buf, uintptr_t *address,
@@ -83,9 +60,20 @@ static int add_region(struct physbuf_heap *heap, struct physbuf *buf, uintptr_t 
 	return ret;
 }
 
+static void free_pending(void *owner, uint32_t block)
+{
+	struct physbuf_heap *heap = owner;
+
+	pthread_mutex_lock(&heap->lock);
+	heap->pending_bytes -= pb_tlsf_block_size(&heap->tlsf, block);
+	pb_tlsf_free(&heap->tlsf, block);
+	pthread_mutex_unlock(&heap->lock);
+}
+
 /* Takes over the reference to @buf. @spec is NULL for a heap that does not grow. */
 static int new_heap(struct physbuf_heap **out, struct physbuf *buf, const struct pb_spec *spec)
 {
+	static const struct pb_deferred_ops ops = { .free = free_pending, .reaped_per_add = 2 };
 	struct physbuf_heap *heap = calloc(1, sizeof(*heap));
 	int ret;
 
@@ -94,10 +82,8 @@ static int new_heap(struct physbuf_heap **out, struct physbuf *buf, const struct
 		return pb_fail(-ENOMEM, "out of memory for a heap's handle");
 	}
 	heap->fork_depth = pb_fork_depth();
-	heap->region_lock = heap->pending_lock = heap->lock =
-		(pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
-	TAILQ_INIT(&heap->pending);
-	TAILQ_INIT(&heap->spare);
+	heap->region_lock = heap->lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
+	pb_deferred_init(&heap->deferred, &ops, heap);
 	if (spec) {
 		heap->grows = true;
 		heap->spec = *spec;
@@ -114,15 +100,9 @@ static int new_heap(struct physbuf_heap **out, struct physbuf *buf, const struct
 	return ret;
 }
 
-static int check_output(const void *pointer)
-{
-	return pointer ? 0 :
-			 pb_fail(-EINVAL, "the output pointer is NULL; pass a variable's address");
-}
-
 int physbuf_heap_create(struct physbuf_heap **heap, struct physbuf *buf)
 {
-	int ret = check_output(heap) ?: pb_buffer_check(buf);
+	int ret = pb_check_output(heap) ?: pb_buffer_check(buf);
 
 	return ret ?: new_heap(heap, pb_buffer_get(buf), NULL);
 }
@@ -132,42 +112,10 @@ int physbuf_heap_open(struct physbuf_heap **heap, const char *spec)
 	PB_DEFER_CANCEL();
 	struct pb_spec parsed;
 	struct physbuf *buf;
-	int ret = check_output(heap)		       ?:
-			  pb_spec_parse(&parsed, spec) ?:
-							 pb_buffer_open(&buf, &parsed);
+	int ret = pb_check_output(heap) ?: pb_spec_parse(&parsed, spec);
 
+	ret = ret ?: pb_buffer_open(&buf, &parsed);
 	return ret ?: new_heap(heap, buf, pb_spec_allocates(&parsed) ? &parsed : NULL);
-}
-
-static void complete_free(struct physbuf_heap *heap, struct pending_free *pending)
-{
-	pthread_mutex_lock(&heap->lock);
-	heap->pending_bytes -= pb_tlsf_block_size(&heap->tlsf, pending->block);
-	pb_tlsf_free(&heap->tlsf, pending->block);
-	pthread_mutex_unlock(&heap->lock);
-	TAILQ_REMOVE(&heap->pending, pending, link);
-	TAILQ_INSERT_HEAD(&heap->spare, pending, link);
-}
-
-/* Look at the oldest @limit pending frees. One whose event cannot be queried stays pending. */
-static void retire_locked(struct physbuf_heap *heap, size_t limit,
-			  const struct pb_cuda_scope *scope)
-{
-	for (struct pending_free *pending = TAILQ_FIRST(&heap->pending), *next; pending && limit--;
-	     pending = next) {
-		next = TAILQ_NEXT(pending, link);
-		if (pb_stream_event_done(&pending->event, scope) > 0)
-			complete_free(heap, pending);
-	}
-}
-
-static void retire_all(struct physbuf_heap *heap)
-{
-	PB_DEFER_CANCEL();
-
-	pthread_mutex_lock(&heap->pending_lock);
-	retire_locked(heap, SIZE_MAX, NULL);
-	pthread_mutex_unlock(&heap->pending_lock);
 }
 
 static int try_alloc(struct physbuf_heap *heap, uintptr_t *address, size_t size, size_t alignment)
@@ -195,9 +143,10 @@ static int grow_and_alloc(struct physbuf_heap *heap, uintptr_t *address, size_t 
 	/* Another thread may have added a buffer while this one waited for the lock. */
 	pthread_mutex_lock(&heap->region_lock);
 	ret = try_alloc(heap, address, size, alignment);
-	if (ret == -ENOSPC)
-		ret = pb_buffer_open(&buf, &spec) ?:
-						    add_region(heap, buf, address, size, alignment);
+	if (ret == -ENOSPC) {
+		ret = pb_buffer_open(&buf, &spec);
+		ret = ret ?: add_region(heap, buf, address, size, alignment);
+	}
 	pthread_mutex_unlock(&heap->region_lock);
 	return ret;
 }
@@ -225,7 +174,7 @@ static int alloc_when_full(struct physbuf_heap *heap, uintptr_t *address, size_t
 {
 	int ret;
 
-	retire_all(heap);
+	pb_deferred_reap(&heap->deferred, SIZE_MAX, NULL);
 	if (heap->grows) {
 		ret = grow_and_alloc(heap, address, size, alignment);
 		return ret ? fail_full(heap, size, alignment, ret) : 0;
@@ -237,7 +186,7 @@ static int alloc_when_full(struct physbuf_heap *heap, uintptr_t *address, size_t
 int physbuf_heap_alloc(struct physbuf_heap *heap, void **data, size_t size, size_t alignment)
 {
 	uintptr_t address;
-	int ret = check_heap(heap) ?: check_output(data);
+	int ret = pb_check_handle(heap, "heap", PB_ALLOCATOR_IN_CHILD) ?: pb_check_output(data);
 
 	if (ret)
 		return ret;
@@ -273,7 +222,7 @@ static int not_allocated(const void *data)
 int physbuf_heap_free(struct physbuf_heap *heap, void *data)
 {
 	uint32_t block;
-	int ret = check_heap(heap);
+	int ret = pb_check_handle(heap, "heap", PB_ALLOCATOR_IN_CHILD);
 
 	if (ret || !data)
 		return ret;
@@ -285,68 +234,38 @@ int physbuf_heap_free(struct physbuf_heap *heap, void *data)
 	return block ? 0 : not_allocated(data);
 }
 
-/* The event is recorded first, so that a failure leaves the allocation as it was. */
-static int add_pending_free(struct physbuf_heap *heap, void *data,
-			    const struct pb_cuda_scope *scope, struct CUstream_st *stream)
-{
-	struct pending_free *pending = TAILQ_FIRST(&heap->spare);
-	int ret;
-
-	if (!pending) {
-		pending = calloc(1, sizeof(*pending));
-		if (!pending)
-			return pb_fail(-ENOMEM, "out of memory to track a free on a stream");
-		TAILQ_INSERT_HEAD(&heap->spare, pending, link);
-	}
-	ret = pb_stream_event_record(&pending->event, scope, stream);
-	if (ret)
-		return ret;
-
-	pthread_mutex_lock(&heap->lock);
-	pending->block = pb_tlsf_detach(&heap->tlsf, (uintptr_t)data);
-	heap->pending_bytes += pb_tlsf_block_size(&heap->tlsf, pending->block);
-	pthread_mutex_unlock(&heap->lock);
-	if (!pending->block)
-		return not_allocated(data);
-	TAILQ_REMOVE(&heap->spare, pending, link);
-	TAILQ_INSERT_TAIL(&heap->pending, pending, link);
-	return 0;
-}
-
 int physbuf_heap_free_async(struct physbuf_heap *heap, void *data, struct CUstream_st *stream)
 {
 	PB_DEFER_CANCEL();
-	struct pb_cuda_scope scope;
-	int gpu, ret = check_heap(heap);
+	uint32_t block;
+	int ret = pb_check_handle(heap, "heap", PB_ALLOCATOR_IN_CHILD);
 
 	if (ret || !data)
 		return ret;
-	gpu = pb_cuda_active_gpu();
-	if (gpu < 0)
-		return physbuf_heap_free(heap, data);
-	ret = pb_enter_stream(&scope, stream, gpu);
-	if (ret)
-		return ret;
+	pthread_mutex_lock(&heap->lock);
+	block = pb_tlsf_detach(&heap->tlsf, (uintptr_t)data);
+	heap->pending_bytes += pb_tlsf_block_size(&heap->tlsf, block);
+	pthread_mutex_unlock(&heap->lock);
+	if (!block)
+		return not_allocated(data);
 
-	if (scope.foreign) {
-		ret = pb_cuda_stream_wait(stream) ?: physbuf_heap_free(heap, data);
-	} else {
-		pthread_mutex_lock(&heap->pending_lock);
-		retire_locked(heap, RETIRED_PER_FREE, &scope);
-		ret = add_pending_free(heap, data, &scope, stream);
-		pthread_mutex_unlock(&heap->pending_lock);
+	ret = pb_deferred_add(&heap->deferred, block, stream, pb_cuda_active_gpu());
+	if (ret) {
+		pthread_mutex_lock(&heap->lock);
+		heap->pending_bytes -= pb_tlsf_block_size(&heap->tlsf, block);
+		pb_tlsf_attach(&heap->tlsf, block);
+		pthread_mutex_unlock(&heap->lock);
 	}
-	pb_cuda_leave(&scope);
 	return ret;
 }
 
 int physbuf_heap_get_stats(struct physbuf_heap *heap, struct physbuf_heap_stats *stats)
 {
-	int ret = check_heap(heap) ?: check_output(stats);
+	int ret = pb_check_handle(heap, "heap", PB_ALLOCATOR_IN_CHILD) ?: pb_check_output(stats);
 
 	if (ret)
 		return ret;
-	retire_all(heap);
+	pb_deferred_reap(&heap->deferred, SIZE_MAX, NULL);
 	pthread_mutex_lock(&heap->lock);
 	*stats = (struct physbuf_heap_stats){ .size = heap->tlsf.size,
 					      .used = heap->tlsf.used,
@@ -370,11 +289,11 @@ static void close_regions(struct region *regions)
 int physbuf_heap_trim(struct physbuf_heap *heap)
 {
 	struct region *unused = NULL;
-	int ret = check_heap(heap);
+	int ret = pb_check_handle(heap, "heap", PB_ALLOCATOR_IN_CHILD);
 
 	if (ret || !heap->grows)
 		return ret;
-	retire_all(heap);
+	pb_deferred_reap(&heap->deferred, SIZE_MAX, NULL);
 	pthread_mutex_lock(&heap->region_lock);
 	pthread_mutex_lock(&heap->lock);
 	for (struct region **link = &heap->regions, *region; (region = *link);) {
@@ -403,14 +322,8 @@ void physbuf_heap_close(struct physbuf_heap *heap)
 	PB_KEEP_ERROR();
 
 	/* A child leaks the metadata, which another thread may have been changing at the fork. */
-	if (heap->fork_depth == pb_fork_depth()) {
-		TAILQ_CONCAT(&heap->spare, &heap->pending, link);
-		for (struct pending_free *pending = TAILQ_FIRST(&heap->spare), *next; pending;
-		     pending = next) {
-			next = TAILQ_NEXT(pending, link);
-			pb_stream_event_destroy(&pending->event, NULL);
-			free(pending);
-		}
+	if (!pb_inherited(heap)) {
+		pb_deferred_destroy(&heap->deferred, NULL);
 		pb_tlsf_destroy(&heap->tlsf);
 	}
 	close_regions(heap->regions);

@@ -1,6 +1,6 @@
 sources += files(
+  'deferred.c',
   'heap.c',
   'pool.c',
-  'stream_event.c',
   'tlsf.c',
 )

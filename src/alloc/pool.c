@@ -3,29 +3,20 @@
  * A pool of fixed-size blocks in one buffer. The free list is a lock-free stack. It is stored
  * outside the buffer, which may be uncached or GPU memory.
  *
- * A block that is returned on a CUDA stream is pending until its event completes. Callers of
- * physbuf_pool_get() poll those events once the stack is empty. cudaLaunchHostFunc() is not used,
- * because a host function stalls the stream and is never called after a GPU fault.
+ * Blocks that are returned on a CUDA stream are polled only once the stack is empty.
  */
-#include <physbuf.h>
 #include <stdlib.h>
 
 #include "alloc/alloc.h"
 #include "buffer/buffer.h"
-#include "copy/copy.h"
 #include "thread/thread.h"
 
 #define NONE UINT32_MAX
 #define GENERATION ((uint64_t)1 << 32)
 
-/* A completed event wakes no one, so a waiter polls at this interval while a block is pending. */
-#define POLL_NS 20000
-#define IDLE_NS (1000 * PB_MILLISECOND)
-
 struct block {
-	_Atomic uint32_t next; /* in the free stack or the pending list */
+	_Atomic uint32_t next; /* in the free stack */
 	_Atomic bool in_use;
-	struct pb_stream_event event;
 };
 
 struct physbuf_pool {
@@ -36,16 +27,13 @@ struct physbuf_pool {
 	unsigned int fork_depth;
 
 	_Atomic uint64_t top; /* a block index, and above it a generation count against ABA */
-	_Atomic uint32_t futex;
-
-	pthread_mutex_t lock; /* protects the pending list */
-	_Atomic uint32_t pending;
-
+	struct pb_deferred deferred;
 	struct block blocks[];
 };
 
-static void push(struct physbuf_pool *pool, uint32_t index)
+static void push(void *owner, uint32_t index)
 {
+	struct physbuf_pool *pool = owner;
 	uint64_t top = pool->top;
 
 	do
@@ -53,7 +41,7 @@ static void push(struct physbuf_pool *pool, uint32_t index)
 				      memory_order_relaxed);
 	while (!atomic_compare_exchange_weak(&pool->top, &top,
 					     (top & -GENERATION) + GENERATION + index));
-	pb_wake(&pool->futex);
+	pb_wake(&pool->deferred.futex);
 }
 
 static bool pop(struct physbuf_pool *pool, void **data)
@@ -75,26 +63,15 @@ static bool pop(struct physbuf_pool *pool, void **data)
 	return false;
 }
 
-static int check_pool(const struct physbuf_pool *pool)
-{
-	if (!pool)
-		return pb_fail(-EINVAL, "the pool is NULL; pass one that was created");
-	if (pool->fork_depth != pb_fork_depth())
-		return pb_fail(-EPERM, "this pool was created before a fork, and a child can only "
-				       "close it; create another in the child");
-	return 0;
-}
-
 int physbuf_pool_create(struct physbuf_pool **pool, struct physbuf *buf, size_t block_size)
 {
+	static const struct pb_deferred_ops ops = { push, .frees_after_fault = true };
 	struct physbuf_pool *handle;
 	size_t count;
-	int ret = pb_buffer_check(buf);
+	int ret = pb_buffer_check(buf) ?: pb_check_output(pool);
 
 	if (ret)
 		return ret;
-	if (!pool)
-		return pb_fail(-EINVAL, "the output pointer is NULL; pass the pool's address");
 	count = block_size ? buf->mem.size / block_size : 0;
 	if (!count || count >= NONE)
 		return pb_fail(-EINVAL,
@@ -111,80 +88,46 @@ int physbuf_pool_create(struct physbuf_pool **pool, struct physbuf *buf, size_t 
 					 .block_size = block_size,
 					 .count = (uint32_t)count,
 					 .fork_depth = pb_fork_depth(),
-					 .top = NONE,
-					 .lock = PTHREAD_MUTEX_INITIALIZER,
-					 .pending = NONE };
+					 .top = NONE };
+	pb_deferred_init(&handle->deferred, &ops, handle);
 	while (count--)
 		push(handle, (uint32_t)count);
 	*pool = handle;
 	return 0;
 }
 
-/* Free each pending block whose event has completed, or never will because the GPU faulted. */
-static int reclaim(struct physbuf_pool *pool)
+struct request {
+	struct physbuf_pool *pool;
+	void **block;
+};
+
+static int reap_and_pop(void *argument)
 {
-	_Atomic uint32_t *link = &pool->pending;
-	uint32_t index;
-	int ret = 0;
+	const struct request *request = argument;
+	int ret = pb_deferred_reap(&request->pool->deferred, SIZE_MAX, NULL);
 
-	if (pool->pending == NONE)
-		return 0;
-	pthread_mutex_lock(&pool->lock);
-	while ((index = *link) != NONE) {
-		struct block *block = &pool->blocks[index];
-		int done = pb_stream_event_done(&block->event, NULL);
-
-		if (done) {
-			*link = block->next;
-			push(pool, index);
-		} else {
-			link = &block->next;
-		}
-		if (done < 0)
-			ret = done;
-	}
-	pthread_mutex_unlock(&pool->lock);
-	return ret;
-}
-
-static int wait_for_block(struct physbuf_pool *pool, void **block, int timeout_ms)
-{
-	uint64_t deadline = pb_deadline(timeout_ms);
-
-	for (;;) {
-		uint64_t now = pb_now_ns();
-		int ret = reclaim(pool);
-		uint32_t prepared;
-
-		if (ret || pop(pool, block))
-			return ret;
-		if (now >= deadline)
-			return pb_fail(-ETIMEDOUT,
-				       "none of the pool's %u blocks became free in %d ms; put one "
-				       "back, or use a larger buffer",
-				       pool->count, timeout_ms);
-
-		prepared = pb_wait_prepare(&pool->futex);
-		if ((uint32_t)pool->top == NONE)
-			pb_wait(&pool->futex, prepared,
-				MIN(deadline - now, pool->pending == NONE ? IDLE_NS : POLL_NS));
-	}
+	return ret || pop(request->pool, request->block) ? ret : -EAGAIN;
 }
 
 int physbuf_pool_get(struct physbuf_pool *pool, void **block, int timeout_ms)
 {
-	int ret = check_pool(pool);
+	int ret = pb_check_handle(pool, "pool", PB_ALLOCATOR_IN_CHILD) ?: pb_check_output(block);
 
-	if (ret)
+	if (ret || pop(pool, block))
 		return ret;
-	if (!block)
-		return pb_fail(-EINVAL, "the output pointer is NULL; pass the block's address");
-	return pop(pool, block) ? 0 : wait_for_block(pool, block, timeout_ms);
+	ret = pb_deferred_wait(&pool->deferred, reap_and_pop, &(struct request){ pool, block },
+			       pb_deadline(timeout_ms));
+	if (ret != -EAGAIN)
+		return ret;
+	return pb_fail(-ETIMEDOUT,
+		       "none of the pool's %u blocks became free in %d ms; put one back, or use a "
+		       "larger buffer",
+		       pool->count, timeout_ms);
 }
 
 static int mark_unused(struct physbuf_pool *pool, const void *data, uint32_t *index)
 {
-	int ret = check_pool(pool);
+	int ret = pb_check_handle(pool, "pool", PB_ALLOCATOR_IN_CHILD);
 	uintptr_t offset;
 
 	if (ret)
@@ -213,25 +156,6 @@ int physbuf_pool_put(struct physbuf_pool *pool, void *block)
 	return ret;
 }
 
-/* Returns 1 if the block must wait for its event, 0 if it is free now, or a negative errno. */
-static int track_stream(struct block *block, struct CUstream_st *stream)
-{
-	struct pb_cuda_scope scope;
-	int gpu = pb_cuda_active_gpu(), ret;
-
-	if (gpu < 0)
-		return 0;
-	ret = pb_enter_stream(&scope, stream, gpu);
-	if (ret)
-		return ret;
-
-	/* The application can destroy its own context at any time, so keep no event in it. */
-	ret = scope.foreign ? pb_cuda_stream_wait(stream) :
-			      pb_stream_event_record(&block->event, &scope, stream);
-	pb_cuda_leave(&scope);
-	return ret ? ret : !scope.foreign;
-}
-
 int physbuf_pool_put_async(struct physbuf_pool *pool, void *block, struct CUstream_st *stream)
 {
 	uint32_t index;
@@ -239,22 +163,10 @@ int physbuf_pool_put_async(struct physbuf_pool *pool, void *block, struct CUstre
 
 	if (ret)
 		return ret;
-	ret = track_stream(&pool->blocks[index], stream);
-	if (ret < 0) {
+	ret = pb_deferred_add(&pool->deferred, index, stream, pb_cuda_active_gpu());
+	if (ret)
 		pool->blocks[index].in_use = true;
-		return ret;
-	}
-	if (!ret) {
-		push(pool, index);
-		return 0;
-	}
-
-	pthread_mutex_lock(&pool->lock);
-	pool->blocks[index].next = pool->pending;
-	pool->pending = index;
-	pthread_mutex_unlock(&pool->lock);
-	pb_wake(&pool->futex); /* waiters must now start polling */
-	return 0;
+	return ret;
 }
 
 void physbuf_pool_close(struct physbuf_pool *pool)
@@ -262,9 +174,8 @@ void physbuf_pool_close(struct physbuf_pool *pool)
 	if (!pool)
 		return;
 	PB_KEEP_ERROR();
-	if (pool->fork_depth == pb_fork_depth())
-		for (uint32_t i = 0; i < pool->count; i++)
-			pb_stream_event_destroy(&pool->blocks[i].event, NULL);
+	if (!pb_inherited(pool))
+		pb_deferred_destroy(&pool->deferred, NULL);
 	physbuf_close(pool->buf);
 	free(pool);
 }

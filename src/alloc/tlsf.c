@@ -95,7 +95,7 @@ static uint32_t *bucket_of(const struct pb_tlsf *tlsf, uintptr_t address)
 	return &tlsf->buckets[(hash >> 32) * tlsf->capacity >> 32];
 }
 
-static void hash_insert(struct pb_tlsf *tlsf, uint32_t index)
+void pb_tlsf_attach(struct pb_tlsf *tlsf, uint32_t index)
 {
 	uint32_t *bucket = bucket_of(tlsf, tlsf->blocks[index].address);
 
@@ -138,7 +138,7 @@ static int grow(struct pb_tlsf *tlsf)
 	for (uint32_t i = 0; i < old_capacity; i++) {
 		for (uint32_t index = old_buckets[i], next; index; index = next) {
 			next = blocks[index].next;
-			hash_insert(tlsf, index);
+			pb_tlsf_attach(tlsf, index);
 		}
 	}
 	free(old_buckets);
@@ -236,7 +236,7 @@ int pb_tlsf_alloc(struct pb_tlsf *tlsf, uintptr_t *address, size_t size, size_t 
 	if (tlsf->blocks[index].size > rounded)
 		list_free(tlsf, split(tlsf, index, rounded));
 
-	hash_insert(tlsf, index);
+	pb_tlsf_attach(tlsf, index);
 	tlsf->used += rounded;
 	tlsf->allocations++;
 	*address = tlsf->blocks[index].address;

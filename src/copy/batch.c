@@ -91,14 +91,11 @@ static int look_up(struct batch *batch, struct regions *regions, const void *poi
 
 	pb_endpoint_put(endpoint);
 	ret = pb_endpoint_get(endpoint, pointer, size, regions->written);
-	if (!ret && !batch->scope)
-		ret = hold(batch->holds, endpoint->buf);
-	if (!ret && batch->scope)
-		ret = pb_endpoint_attach(endpoint, pointer, batch->scope);
-	if (!ret && batch->scope)
-		ret = pb_endpoint_queued(endpoint, batch->scope, batch->stream);
 	*found = endpoint;
-	return ret;
+	if (ret || !batch->scope)
+		return ret ?: hold(batch->holds, endpoint->buf);
+	ret = pb_endpoint_attach(endpoint, pointer, batch->scope);
+	return ret ?: pb_endpoint_queued(endpoint, batch->scope, batch->stream);
 }
 
 static inline int find(struct batch *batch, struct regions *regions, const void *pointer,
@@ -124,10 +121,8 @@ static int check(struct batch *batch, const struct physbuf_copy_op *op)
 {
 	struct pb_rows rows = pb_one_row(op->dst, op->src, op->size);
 	const struct pb_endpoint *dst, *src;
-	int ret = pb_rows_check(&rows);
+	int ret = pb_rows_check(&rows) ?: find_both(batch, op, &dst, &src);
 
-	if (!ret)
-		ret = find_both(batch, op, &dst, &src);
 	if (!ret && batch->gpu < 0)
 		batch->gpu = pb_endpoints_gpu(dst, src);
 	return ret;
@@ -233,7 +228,7 @@ static int queue(struct batch *batch, const struct physbuf_copy_op *ops, size_t 
 
 static int run_on_gpu(struct batch *batch, const struct physbuf_copy_op *ops, size_t count)
 {
-	struct pb_cuda_scope scope;
+	PB_CUDA_SCOPE(scope);
 	int ret = pb_enter_any_stream(&scope, batch->stream, batch->gpu);
 
 	if (ret < 0)
@@ -241,7 +236,6 @@ static int run_on_gpu(struct batch *batch, const struct physbuf_copy_op *ops, si
 	batch->scope = &scope;
 	ret = ret ? capture(batch, ops, count) : queue(batch, ops, count);
 	batch->scope = NULL;
-	pb_cuda_leave(&scope);
 	return ret;
 }
 

@@ -70,16 +70,10 @@ int physbuf_copy_2d_async(void *dst, size_t dst_pitch, const void *src, size_t s
 
 static int fill_gpu(void *dst, int byte, size_t size, int gpu)
 {
-	struct pb_cuda_scope scope;
-	int ret = pb_enter_stream(&scope, NULL, gpu);
+	PB_CUDA_SCOPE(scope);
+	int ret = pb_enter_stream(&scope, NULL, gpu) ?: pb_cuda_fill(dst, byte, size, NULL);
 
-	if (ret)
-		return ret;
-	ret = pb_cuda_fill(dst, byte, size, NULL);
-	if (!ret)
-		ret = pb_cuda_stream_wait(NULL);
-	pb_cuda_leave(&scope);
-	return ret;
+	return ret ?: pb_cuda_stream_wait(NULL);
 }
 
 int physbuf_fill(void *dst, int byte, size_t size)

@@ -68,12 +68,18 @@ enum pb_route {
 struct pb_plan {
 	enum pb_route route;
 	unsigned int threads;	/* the caller included */
-	size_t chunk;		/* bytes that a thread takes at a time */
+	size_t chunk;		/* bytes that a thread, or the copy engine, takes at a time */
 	unsigned int streaming; /* how the CPU moves them: enum pb_streaming */
 	size_t width;		/* how much of each row this covers; the rest needs another plan */
+	bool to_gpu;
 	bool bounce;	/* PB_ROUTE_STAGED: through one bounce buffer, on the caller's stream */
 	bool blocking;	/* PB_ROUTE_DRIVER: by the driver's blocking call */
 	bool read_back; /* the CPU's stores are posted, and only a read waits for their arrival */
+
+	/* For a feed */
+	unsigned int depth;   /* chunks that can be under way */
+	size_t streaming_min; /* a smaller chunk is staged with memcpy() */
+	size_t backlog_per_thread;
 };
 
 /* pb_plan() - Choose the route for @copy, given at most @threads. */
@@ -88,22 +94,9 @@ bool pb_plan_batch(size_t count);
 /* pb_plan_gather() - Whether the gather kernel on @gpu takes this @copy of such a batch. */
 bool pb_plan_gather(const struct pb_copy *copy, int gpu);
 
-/* The route of a continuous stream to a GPU. */
-struct pb_upload_plan {
-	enum pb_route route; /* direct or staged */
-	size_t chunk; /* the most bytes to merge into one transfer, or to stage in one buffer */
-	unsigned int chunks; /* that can be under way */
-
-	/* For the staged route */
-	unsigned int streaming;
-	size_t streaming_min; /* a smaller chunk is copied with memcpy() */
-	unsigned int threads; /* at most, the caller included */
-	size_t backlog_per_thread;
-};
-
-/* pb_plan_upload() - Plan the stream from a ring in @src to @depth blocks on a GPU. */
-struct pb_upload_plan pb_plan_upload(const struct pb_endpoint *src, size_t ring_size,
-				     size_t block_size, unsigned int depth);
+/* pb_plan_feed() - Plan the stream from a ring in @src to @depth blocks on a GPU. */
+struct pb_plan pb_plan_feed(const struct pb_endpoint *src, size_t ring_size, size_t block_size,
+			    unsigned int depth);
 
 /* pb_route_name() - A stable word for @route, such as "staged". */
 const char *pb_route_name(enum pb_route route);
@@ -114,22 +107,18 @@ const char *pb_route_name(enum pb_route route);
 #define PB_LARGE_COPY ((size_t)1 << 20)
 
 /*
- * pb_endpoint_get() - Check @size bytes at @pointer, and hold the buffer that they are in.
+ * pb_endpoint_get() - Check @size bytes at @pointer, and hold their buffer until pb_endpoint_put().
  *
- * A host buffer comes out as pageable memory until pb_endpoint_attach(). On success the caller
- * ends
- * @endpoint with pb_endpoint_put().
+ * A host buffer comes out as pageable memory until pb_endpoint_attach().
  */
 int pb_endpoint_get(struct pb_endpoint *endpoint, const void *pointer, size_t size, bool written);
 void pb_endpoint_put(const struct pb_endpoint *endpoint);
 
-/* pb_endpoint_attach() - Find how @scope's GPU reaches @pointer, registering a buffer if it is
- * time. */
+/* pb_endpoint_attach() - Find how @scope's GPU reaches @pointer. It may register the buffer. */
 int pb_endpoint_attach(struct pb_endpoint *endpoint, const void *pointer,
 		       const struct pb_cuda_scope *scope);
 
-/* pb_endpoint_queued() - Make the close of @endpoint's buffer wait for what is now queued on
- * @stream. */
+/* pb_endpoint_queued() - Make the close of the buffer wait for what is now queued on @stream. */
 int pb_endpoint_queued(const struct pb_endpoint *endpoint, const struct pb_cuda_scope *scope,
 		       struct CUstream_st *stream);
 
@@ -177,54 +166,72 @@ int pb_transfer(struct pb_rows rows, struct CUstream_st *stream, bool wait);
 /* pb_transfer_to_pageable() - The same with @wait, to pageable memory that is in no buffer. */
 int pb_transfer_to_pageable(struct pb_rows rows);
 
-/* pb_enter_stream() - Enter the context for @stream, or @gpu's if that is a default stream. */
-int pb_enter_stream(struct pb_cuda_scope *scope, struct CUstream_st *stream, int gpu);
-
-/* pb_enter_any_stream() - The same, but a stream that is capturing a graph is no error: it is 1. */
-int pb_enter_any_stream(struct pb_cuda_scope *scope, struct CUstream_st *stream, int gpu);
-
 /* pb_check_capture() - Queue nothing, and fail unless a graph on @stream could replay @rows. */
 int pb_check_capture(struct pb_rows rows, struct CUstream_st *stream);
 
+/* A failure that is reported later, or on another thread. */
+struct pb_deferred_error {
+	int code; /* 0 for none */
+	struct pb_saved_error saved;
+};
+
+static inline void pb_error_defer(struct pb_deferred_error *error, int code)
+{
+	error->code = code;
+	if (code)
+		pb_error_save(&error->saved);
+}
+
+static inline int pb_error_take(struct pb_deferred_error *error)
+{
+	int code = error->code;
+
+	if (code)
+		pb_error_restore(&error->saved);
+	error->code = 0;
+	return code;
+}
+
 /*
- * An upload queue copies from one buffer to a GPU in the background, and reports the copies in the
- * order in which they were added. On the staged route, workers fill pinned buffers of its own.
- *
- * One thread at a time calls these functions, with the GPU's primary context current.
+ * A staging queue runs copies between a GPU and the host, and retires them in the order in which
+ * they were added. One thread at a time calls these functions, in the context of its streams.
  */
 
-struct pb_upload_queue;
-
-/* pb_upload_open() - Make a queue for a @plan from pb_plan_upload(). */
-int pb_upload_open(struct pb_upload_queue **out, const struct pb_upload_plan *plan,
-		   const struct pb_cuda_scope *scope);
+struct pb_copy_queue;
+typedef int pb_engine_copy(const struct pb_rows *rows, struct CUstream_st *stream);
 
 /*
- * pb_upload_close() - Wait for the copies that have started, and free @queue, which may be NULL.
+ * pb_copy_queue_open() - Make a queue with its own buffers and streams, for a @plan from
+ * pb_plan_feed().
  *
- * @scope is NULL if the context was reset, or in a forked child.
+ * Workers fill its buffers in the background. On the direct route, @direct queues each copy.
  */
-void pb_upload_close(struct pb_upload_queue *queue, const struct pb_cuda_scope *scope);
+int pb_copy_queue_open(struct pb_copy_queue **out, const struct pb_plan *plan,
+		       pb_engine_copy *direct, const struct pb_cuda_scope *scope);
 
-bool pb_upload_is_full(const struct pb_upload_queue *queue);
+/* pb_copy_queue_close() - Wait for what has started. @scope is NULL after a reset, and in a child.
+ */
+void pb_copy_queue_close(struct pb_copy_queue *queue, const struct pb_cuda_scope *scope);
 
-/* pb_upload_add() - Add a copy of @rows, whose source has no gaps. A failure shows in the poll. */
-void pb_upload_add(struct pb_upload_queue *queue, const struct pb_rows *rows);
+/* pb_copy_queue_add() - Add a copy to a queue that is not full. A failure shows when it is retired.
+ */
+void pb_copy_queue_add(struct pb_copy_queue *queue, const struct pb_rows *rows);
+bool pb_copy_queue_is_full(const struct pb_copy_queue *queue);
 
 /*
- * pb_upload_poll() - Look at the oldest copy, of which there must be one.
+ * pb_copy_queue_retire() - Look at the oldest copy, or if no workers take part, @wait for it.
  *
  * Return: 0 if it is under way. Otherwise it has left the queue, and no longer uses its memory: 1
  * if it succeeded, or a negative errno.
  */
-int pb_upload_poll(struct pb_upload_queue *queue);
+int pb_copy_queue_retire(struct pb_copy_queue *queue, bool wait);
 
 /*
- * pb_upload_work() - Do one step towards the end of the oldest copy, or wait for one.
+ * pb_copy_queue_work() - Do one step towards the end of the oldest copy, or wait for one.
  *
  * @backlog is the bytes that wait to be added. It decides how many workers take part.
  */
-void pb_upload_work(struct pb_upload_queue *queue, uint64_t backlog);
+void pb_copy_queue_work(struct pb_copy_queue *queue, uint64_t backlog);
 
-/* pb_upload_delegate() - Have workers continue while the caller is away. */
-void pb_upload_delegate(struct pb_upload_queue *queue, uint64_t backlog);
+/* pb_copy_queue_delegate() - Have workers continue while the caller is away. */
+void pb_copy_queue_delegate(struct pb_copy_queue *queue, uint64_t backlog);

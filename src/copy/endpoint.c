@@ -89,11 +89,8 @@ int pb_endpoint_get(struct pb_endpoint *endpoint, const void *pointer, size_t si
 	if (!endpoint->buf)
 		return find_outside(endpoint, pointer, size, written);
 
-	ret = pb_buffer_check(endpoint->buf);
-	if (!ret)
-		ret = pb_gpu_check(&endpoint->buf->mem);
-	if (!ret)
-		ret = find_inside(endpoint, pointer, size, written);
+	ret = pb_buffer_check(endpoint->buf) ?: pb_gpu_check(&endpoint->buf->mem);
+	ret = ret ?: find_inside(endpoint, pointer, size, written);
 	if (!ret)
 		return 0;
 
@@ -141,29 +138,28 @@ int pb_endpoint_attach(struct pb_endpoint *endpoint, const void *pointer,
 	}
 }
 
+static int follow_in_primary(int gpu, struct CUevent_st *event)
+{
+	PB_CUDA_SCOPE(primary);
+	struct CUstream_st *follower;
+	int ret = pb_cuda_enter(&primary, gpu) ?: pb_cuda_stream_create(&follower);
+
+	if (ret)
+		return ret;
+	ret = pb_cuda_stream_follow(follower, event);
+	pb_cuda_stream_destroy(follower);
+	return ret;
+}
+
 /* Close drains the primary context, so give that something which waits for the foreign @stream. */
 static int tie_to_primary(int gpu, struct CUstream_st *stream)
 {
-	struct pb_cuda_scope primary;
-	struct CUstream_st *follower;
 	struct CUevent_st *event;
 	int ret = pb_cuda_event_create(&event);
 
 	if (ret)
 		return ret;
-	ret = pb_cuda_event_record(event, stream);
-	if (!ret)
-		ret = pb_cuda_enter(&primary, gpu);
-	if (ret)
-		goto destroy_event;
-
-	ret = pb_cuda_stream_create(&follower);
-	if (!ret) {
-		ret = pb_cuda_stream_follow(follower, event);
-		pb_cuda_stream_destroy(follower);
-	}
-	pb_cuda_leave(&primary);
-destroy_event:
+	ret = pb_cuda_event_record(event, stream) ?: follow_in_primary(gpu, event);
 	pb_cuda_event_destroy(event);
 	return ret;
 }

@@ -11,10 +11,9 @@ sources += files(
   'host.c',
   'plan.c',
   'prepare.c',
-  'staging/bounce.c',
   'staging/descriptor.c',
-  'staging/double_buffer.c',
+  'staging/queue.c',
+  'staging/staged_copy.c',
   'staging/staging.c',
   'transfer.c',
-  'upload.c',
 )

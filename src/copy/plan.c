@@ -63,13 +63,13 @@ static const struct split staged_uncached = { 32 * KIB, PB_THREADS_MAX, 32 * KIB
 #define PACKED_MAX_SIZE (64 * KIB)
 
 /* Queued transfers of 256 KiB, 1, 4 and 16 MiB reach 33, 45, 50 and 52 GB/s. */
-#define UPLOAD_CHUNK_MAX (16 * MIB)
+#define FEED_CHUNK_MAX (16 * MIB)
 
 /* Enough to keep twelve workers and the copy engine busy, in at most 64 MiB. */
-#define UPLOAD_CHUNKS_MAX 32
+#define FEED_CHUNKS_MAX 32
 
 /* For a lone small block, the wait for streaming stores to reach memory adds to its latency. */
-#define UPLOAD_STREAMING_MIN (16 * KIB)
+#define FEED_STREAMING_MIN (16 * KIB)
 
 /* One thread stages this in a millisecond, which is how far a stream may fall behind for each. */
 #define BACKLOG_PER_THREAD (8 * MIB)
@@ -142,8 +142,7 @@ static size_t direct_width(const struct pb_copy *copy, bool to_gpu)
 	return rows->height == 1 ? other->end - (uintptr_t)start : 0;
 }
 
-/* The route blocks, so it must not replace an asynchronous copy that would have returned at once.
- */
+/* The route blocks, so it must not replace an asynchronous copy that would return at once. */
 static bool suits_bar(const struct pb_copy *copy, bool to_gpu)
 {
 	const struct pb_endpoint *gpu = to_gpu ? copy->dst : copy->src;
@@ -181,6 +180,7 @@ struct pb_plan pb_plan(const struct pb_copy *copy, unsigned int threads)
 		plan = plan_host(copy->dst, copy->src, size, threads);
 	}
 	plan.width = copy->rows.width;
+	plan.to_gpu = to_gpu;
 	plan.read_back = copy->dst->gpu_bar;
 	plan.blocking = plan.route == PB_ROUTE_DRIVER && copy->wait && copy->rows.height == 1;
 	return plan;
@@ -216,27 +216,26 @@ bool pb_plan_gather(const struct pb_copy *copy, int gpu)
 	       kernel_reaches(copy->src, copy->rows.src, size, gpu);
 }
 
-struct pb_upload_plan pb_plan_upload(const struct pb_endpoint *src, size_t ring_size,
-				     size_t block_size, unsigned int depth)
+struct pb_plan pb_plan_feed(const struct pb_endpoint *src, size_t ring_size, size_t block_size,
+			    unsigned int depth)
 {
 	const struct split *how = src->uncached ? &staged_uncached : &staged_to_gpu;
 	size_t window = MIN(block_size * depth, ring_size), chunk;
 
 	/* With transfers of a quarter of the window, some can be queued while others are in use. */
 	if (src->type != PB_MEMORY_PAGEABLE)
-		return (struct pb_upload_plan){ PB_ROUTE_DIRECT,
-						.chunk = MIN(window / 4, UPLOAD_CHUNK_MAX),
-						.chunks = MIN(depth, UPLOAD_CHUNKS_MAX) };
+		return (struct pb_plan){ PB_ROUTE_DIRECT, .chunk = MIN(window / 4, FEED_CHUNK_MAX),
+					 .to_gpu = true, .depth = MIN(depth, FEED_CHUNKS_MAX) };
 
-	chunk = MIN(MAX(window / UPLOAD_CHUNKS_MAX, how->min_chunk), how->max_chunk);
+	chunk = MIN(MAX(window / FEED_CHUNKS_MAX, how->min_chunk), how->max_chunk);
 	chunk = pb_round_up(MIN(chunk, MAX(window / 4, block_size)), 4 * KIB);
-	return (struct pb_upload_plan){
+	return (struct pb_plan){
 		.route = PB_ROUTE_STAGED,
 		.chunk = chunk,
-		.chunks =
-			(unsigned int)MIN(depth * pb_div_up(block_size, chunk), UPLOAD_CHUNKS_MAX),
+		.to_gpu = true,
+		.depth = (unsigned int)MIN(depth * pb_div_up(block_size, chunk), FEED_CHUNKS_MAX),
 		.streaming = src->uncached ? PB_STREAM_SRC : PB_STREAM_DST,
-		.streaming_min = src->uncached ? 0 : UPLOAD_STREAMING_MIN,
+		.streaming_min = src->uncached ? 0 : FEED_STREAMING_MIN,
 		.threads = (unsigned int)MIN(how->threads + 1, PB_THREADS_MAX),
 		.backlog_per_thread =
 			src->uncached ? chunk : MAX(MIN(ring_size / 64, BACKLOG_PER_THREAD), chunk),

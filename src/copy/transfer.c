@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-
+/* One copy, from its checks to its last byte. */
 #include "buffer/buffer.h"
 #include "copy/staging/staging.h"
 #include "source/cache/cache.h"
@@ -18,31 +18,6 @@ struct transfer {
 	bool capturing;
 	struct pb_plan plan;
 };
-
-static int enter(struct pb_cuda_scope *scope, struct CUstream_st *stream, int gpu,
-		 int (*check)(struct CUstream_st *stream))
-{
-	int ret;
-
-	gpu = pb_cuda_gpu_for(stream, gpu);
-	ret = gpu < 0 ? gpu : pb_cuda_enter_callers(scope, gpu);
-	if (ret)
-		return ret;
-	ret = check(stream);
-	if (ret < 0)
-		pb_cuda_leave(scope);
-	return ret;
-}
-
-int pb_enter_stream(struct pb_cuda_scope *scope, struct CUstream_st *stream, int gpu)
-{
-	return enter(scope, stream, gpu, pb_cuda_stream_check);
-}
-
-int pb_enter_any_stream(struct pb_cuda_scope *scope, struct CUstream_st *stream, int gpu)
-{
-	return enter(scope, stream, gpu, pb_cuda_stream_capturing);
-}
 
 static size_t bytes(const struct transfer *t)
 {
@@ -69,11 +44,7 @@ static int enter_gpu(struct transfer *t)
 		return ret;
 	t->capturing = ret;
 	ret = pb_endpoint_attach(&t->dst, t->rows.dst, &t->scope);
-	if (!ret)
-		ret = pb_endpoint_attach(&t->src, t->rows.src, &t->scope);
-	if (ret)
-		pb_cuda_leave(&t->scope);
-	return ret;
+	return ret ?: pb_endpoint_attach(&t->src, t->rows.src, &t->scope);
 }
 
 /* No handle gives the source's cache type, and the CPU is about to read much of it. */
@@ -83,39 +54,30 @@ static bool should_time_source(const struct transfer *t)
 	       (t->gpu < 0 || t->src.type == PB_MEMORY_PAGEABLE);
 }
 
-/* Check both endpoints and choose the route. Undone by finish(). */
+/* Check both endpoints and choose the route. Call finish() even if this fails. */
 static int prepare(struct transfer *t)
 {
 	int ret = find(t, &t->dst, t->rows.dst, t->rows.dst_pitch);
 
+	ret = ret ?: find(t, &t->src, t->rows.src, t->rows.src_pitch);
 	if (ret)
 		return ret;
-	ret = find(t, &t->src, t->rows.src, t->rows.src_pitch);
-	if (ret)
-		goto release_dst;
 
 	t->gpu = pb_endpoints_gpu(&t->dst, &t->src);
 	ret = t->gpu < 0 ? 0 : enter_gpu(t);
 	if (ret)
-		goto release_src;
+		return ret;
 
 	if (should_time_source(t))
 		t->src.uncached = pb_reread_ns(t->rows.src) >= PB_UNCACHED_NS;
 	t->plan = pb_plan_here(&(struct pb_copy){ t->rows, &t->dst, &t->src, t->wait });
 	t->rows.width = t->plan.width;
 	return 0;
-
-release_src:
-	pb_endpoint_put(&t->src);
-release_dst:
-	pb_endpoint_put(&t->dst);
-	return ret;
 }
 
 static void finish(struct transfer *t)
 {
-	if (t->gpu >= 0)
-		pb_cuda_leave(&t->scope);
+	pb_cuda_leave(&t->scope);
 	pb_endpoint_put(&t->src);
 	pb_endpoint_put(&t->dst);
 }
@@ -128,27 +90,22 @@ int pb_copy_preview(struct pb_preview *preview, const void *dst, const void *src
 	if (!ret && size > PB_SIZE_MAX)
 		ret = pb_fail(-ERANGE, "no memory holds %zu bytes; check for a negative size",
 			      size);
-	if (!ret)
-		ret = prepare(&t);
-	if (ret)
-		return ret;
-	*preview = (struct pb_preview){ .dst = t.dst, .src = t.src, .plan = t.plan };
-	preview->wanted_threads =
-		pb_plan(&(struct pb_copy){ t.rows, &t.dst, &t.src, true }, PB_THREADS_MAX).threads;
+	ret = ret ?: prepare(&t);
+	if (!ret) {
+		const struct pb_copy copy = { t.rows, &t.dst, &t.src, true };
+
+		*preview = (struct pb_preview){ t.dst, t.src, t.plan,
+						pb_plan(&copy, PB_THREADS_MAX).threads };
+	}
 	finish(&t);
-	return 0;
+	return ret;
 }
 
 static int wait_for_stream(struct CUstream_st *stream, int gpu)
 {
-	struct pb_cuda_scope scope;
-	int ret = pb_enter_stream(&scope, stream, gpu);
+	PB_CUDA_SCOPE(scope);
 
-	if (ret)
-		return ret;
-	ret = pb_cuda_stream_wait(stream);
-	pb_cuda_leave(&scope);
-	return ret;
+	return pb_enter_stream(&scope, stream, gpu) ?: pb_cuda_stream_wait(stream);
 }
 
 /* Wait for whatever the route itself would not be ordered after. */
@@ -202,24 +159,18 @@ static int run_direct(const struct transfer *t)
 	return ret;
 }
 
-static int run_staged(const struct transfer *t)
-{
-	return pb_staged_copy(&t->rows, &t->plan, t->gpu, t->dst.type == PB_MEMORY_GPU);
-}
-
 /* For when the planned route turns out to be unavailable. */
 static int fall_back_to_staging(const struct transfer *t)
 {
-	int ret = pb_cuda_stream_wait(t->stream);
+	int ret = pb_cuda_stream_wait(t->stream) ?: pb_staged_setup(t->gpu, false);
 
-	if (!ret)
-		ret = pb_double_buffers_setup(t->gpu);
-	return ret ? ret : run_staged(t);
+	return ret ?: pb_staged_copy(&t->rows, &t->plan, t->gpu);
 }
 
-static int run_bounce(const struct transfer *t)
+static int run_staged(const struct transfer *t)
 {
-	int ret = pb_bounce_fetch(&t->rows, t->plan.streaming, &t->scope, t->stream);
+	int ret = t->plan.bounce ? pb_bounce_copy(&t->rows, &t->plan, t->gpu, t->stream) :
+				   pb_staged_copy(&t->rows, &t->plan, t->gpu);
 
 	return ret > 0 ? fall_back_to_staging(t) : ret;
 }
@@ -260,7 +211,7 @@ static int run_route(const struct transfer *t)
 	case PB_ROUTE_DRIVER:
 		return run_driver(t);
 	case PB_ROUTE_STAGED:
-		return t->plan.bounce ? run_bounce(t) : run_staged(t);
+		return run_staged(t);
 	case PB_ROUTE_MAPPED:
 		return run_mapped(t);
 	case PB_ROUTE_MEMCPY:
@@ -276,21 +227,21 @@ static int run(const struct transfer *t)
 {
 	bool timed = bytes(t) >= PB_LARGE_COPY && (t->wait || t->plan.route != PB_ROUTE_DIRECT);
 	int ret = wait_for_earlier_work(t);
-	uint64_t start, rate;
+	uint64_t start, bandwidth;
 
 	/* A first copy's set-up would make the bandwidth look several times worse than it is. */
 	if (!ret && t->plan.route == PB_ROUTE_STAGED && !t->plan.bounce)
-		ret = pb_double_buffers_setup(t->gpu);
+		ret = pb_staged_setup(t->gpu, false);
 	if (ret || !timed)
 		return ret ? ret : run_route(t);
 
 	start = pb_now_ns();
 	ret = run_route(t);
-	rate = (uint64_t)((double)bytes(t) * 1e9 / (double)(pb_now_ns() - start + 1));
+	bandwidth = (uint64_t)((double)bytes(t) * 1e9 / (double)(pb_now_ns() - start + 1));
 	if (!ret && t->src.buf)
-		t->src.buf->read_rate = rate;
+		t->src.buf->read_rate = bandwidth;
 	if (!ret && t->dst.buf)
-		t->dst.buf->write_rate = rate;
+		t->dst.buf->write_rate = bandwidth;
 	return ret;
 }
 
@@ -307,14 +258,12 @@ static inline int each_part(struct pb_rows whole, struct CUstream_st *stream, bo
 		};
 
 		ret = prepare(&t);
-		if (ret)
-			break;
 		t.rest = whole;
 		t.rest.dst += t.rows.width;
 		t.rest.src += t.rows.width;
 		t.rest.width -= t.rows.width;
 
-		ret = handle(&t);
+		ret = ret ?: handle(&t);
 		finish(&t);
 		whole = t.rest;
 	}

@@ -5,36 +5,11 @@
 #pragma GCC diagnostic ignored "-Wunused-parameter"
 /* NOLINTBEGIN(misc-unused-parameters, readability-non-const-parameter, *-macro-parentheses) */
 
-bool pb_cuda_present(void)
-{
-	return false;
-}
-
 int pb_cuda_locate(const void *pointer, struct pb_cuda_pointer *where)
 {
 	*where = (struct pb_cuda_pointer){ .type = PB_MEMORY_PAGEABLE,
 					   .gpu = -1,
 					   .end = UINTPTR_MAX };
-	return 0;
-}
-
-int pb_cuda_locate_range(const void *pointer, size_t size, struct pb_cuda_pointer *where)
-{
-	return pb_cuda_locate(pointer, where);
-}
-
-enum pb_memory_type pb_cuda_memory_type(const void *pointer)
-{
-	return PB_MEMORY_PAGEABLE;
-}
-
-int pb_cuda_active_gpu(void)
-{
-	return -1;
-}
-
-uint64_t pb_cuda_epoch(int gpu)
-{
 	return 0;
 }
 
@@ -44,16 +19,12 @@ int pb_cuda_check_built(void)
 				    "toolkit, and build it again with -Dcuda=enabled");
 }
 
-bool pb_cuda_can_reach_peer(int gpu, int peer)
-{
-	return false;
-}
-
-#define FAILS(declaration)                    \
-	int declaration                       \
-	{                                     \
-		return pb_cuda_check_built(); \
+#define RETURNS(value, declaration) \
+	declaration                 \
+	{                           \
+		return value;       \
 	}
+#define FAILS(declaration) RETURNS(pb_cuda_check_built(), int declaration)
 
 /* These undo something, and nothing can have been done. */
 #define DOES_NOTHING(declaration) \
@@ -62,9 +33,18 @@ bool pb_cuda_can_reach_peer(int gpu, int peer)
 	}
 
 /* clang-format off */
+RETURNS(false, bool pb_cuda_present(void))
+RETURNS(pb_cuda_locate(pointer, where), int pb_cuda_locate_range(const void *pointer, size_t size, struct pb_cuda_pointer *where))
+RETURNS(PB_MEMORY_PAGEABLE, enum pb_memory_type pb_cuda_memory_type(const void *pointer))
+RETURNS(-1, int pb_cuda_active_gpu(void))
+RETURNS(0, uint64_t pb_cuda_epoch(int gpu))
+RETURNS(false, bool pb_cuda_can_reach_peer(int gpu, int peer))
+
 FAILS(pb_cuda_start(void))
 FAILS(pb_cuda_enter(struct pb_cuda_scope *scope, int gpu))
 FAILS(pb_cuda_enter_callers(struct pb_cuda_scope *scope, int gpu))
+FAILS(pb_enter_stream(struct pb_cuda_scope *scope, struct CUstream_st *stream, int gpu))
+FAILS(pb_enter_any_stream(struct pb_cuda_scope *scope, struct CUstream_st *stream, int gpu))
 FAILS(pb_cuda_drain(void))
 FAILS(pb_cuda_describe(int gpu, struct pb_cuda_device *device))
 FAILS(pb_cuda_uuid(int gpu, char uuid[PB_UUID_SIZE]))
@@ -78,10 +58,6 @@ FAILS(pb_cuda_stream_create(struct CUstream_st **stream))
 FAILS(pb_cuda_stream_wait(struct CUstream_st *stream))
 FAILS(pb_cuda_stream_follow(struct CUstream_st *stream, struct CUevent_st *event))
 FAILS(pb_cuda_stream_id(struct CUstream_st *stream, uint64_t *id))
-FAILS(pb_cuda_stream_capturing(struct CUstream_st *stream))
-FAILS(pb_cuda_stream_check(struct CUstream_st *stream))
-FAILS(pb_cuda_stream_gpu(struct CUstream_st *stream))
-FAILS(pb_cuda_gpu_for(struct CUstream_st *stream, int gpu))
 FAILS(pb_cuda_event_create(struct CUevent_st **event))
 FAILS(pb_cuda_event_record(struct CUevent_st *event, struct CUstream_st *stream))
 FAILS(pb_cuda_event_wait(struct CUevent_st *event))

@@ -1,7 +1,5 @@
 /* SPDX-License-Identifier: MIT */
 /* Devices and their contexts. The driver's handle for a device is its number. */
-#include <stdatomic.h>
-
 #include "cuda/driver.h"
 #include "thread/thread.h"
 
@@ -164,6 +162,7 @@ static int enter(struct pb_cuda_scope *scope, int gpu, bool keep_foreign)
 	int state = pb_cancel_disable(), ret = make_current(scope, gpu, keep_foreign);
 
 	scope->cancel_state = state;
+	scope->entered = !ret;
 	if (ret)
 		pb_cancel_restore(&state);
 	return ret;
@@ -185,7 +184,8 @@ void pb_cuda_leave(const struct pb_cuda_scope *scope)
 
 	if (scope->pushed)
 		pb_cu.cuCtxPopCurrent(&popped);
-	pb_cancel_restore(&scope->cancel_state);
+	if (scope->entered)
+		pb_cancel_restore(&scope->cancel_state);
 }
 
 /*
@@ -202,35 +202,53 @@ int pb_cuda_drain(void)
 	return pb_cuda_check(pb_cu.cuCtxSynchronize(), "wait for the GPU");
 }
 
-static bool is_default(CUstream stream)
+/* Find the GPU that work on @stream runs on. For a default stream, *@gpu stays as it is. */
+static int find_gpu(struct CUstream_st *stream, int *gpu)
 {
-	return pb_is_legacy_stream(stream) || stream == CU_STREAM_PER_THREAD;
-}
-
-int pb_cuda_stream_gpu(struct CUstream_st *stream)
-{
-	int gpu = pb_cuda_active_gpu(), ret;
 	CUcontext context;
+	CUresult result;
 
-	if (gpu < 0)
+	if (pb_is_legacy_stream(stream) || stream == CU_STREAM_PER_THREAD || gpu_count == 1)
+		return 0;
+	if (pb_cuda_active_gpu() < 0)
 		return pb_fail(-ENODEV,
 			       "CUDA is not running, so there is no stream; start it first");
-	if (is_default(stream))
-		return gpu;
 
-	ret = pb_cuda_check(pb_cu.cuStreamGetCtx(stream, &context), "find the stream's GPU");
-	if (!ret)
-		ret = pb_cuda_check(pb_cu.cuCtxPushCurrent(context), "find the stream's GPU");
-	if (ret)
-		return ret;
-	ret = pb_cuda_check(pb_cu.cuCtxGetDevice(&gpu), "find the stream's GPU");
-	pb_cu.cuCtxPopCurrent(&context);
-	return ret ? ret : gpu;
+	result = pb_cu.cuStreamGetCtx(stream, &context) ?: pb_cu.cuCtxPushCurrent(context);
+	if (!result) {
+		result = pb_cu.cuCtxGetDevice(gpu);
+		pb_cu.cuCtxPopCurrent(&context);
+	}
+	return pb_cuda_check(result, "find the stream's GPU");
 }
 
-int pb_cuda_gpu_for(struct CUstream_st *stream, int gpu)
+static int leave_with(struct pb_cuda_scope *scope, int error)
 {
-	return is_default(stream) || gpu_count == 1 ? gpu : pb_cuda_stream_gpu(stream);
+	pb_cuda_leave(scope);
+	scope->entered = scope->pushed = false;
+	return error;
+}
+
+int pb_enter_any_stream(struct pb_cuda_scope *scope, struct CUstream_st *stream, int gpu)
+{
+	CUstreamCaptureStatus status;
+	int ret = find_gpu(stream, &gpu) ?: enter(scope, gpu, true);
+
+	if (ret)
+		return ret;
+	ret = pb_cuda_check(pb_cu.cuStreamIsCapturing(stream, &status), "use the stream");
+	return ret ? leave_with(scope, ret) : status != CU_STREAM_CAPTURE_STATUS_NONE;
+}
+
+int pb_enter_stream(struct pb_cuda_scope *scope, struct CUstream_st *stream, int gpu)
+{
+	int ret = pb_enter_any_stream(scope, stream, gpu);
+
+	if (ret <= 0)
+		return ret;
+	return pb_fail(leave_with(scope, -EOPNOTSUPP),
+		       "the stream is capturing a graph, which could not replay the CPU's "
+		       "part of this call; make the call outside the capture");
 }
 
 static int attribute(int gpu, CUdevice_attribute which)
@@ -260,12 +278,9 @@ int pb_cuda_describe(int gpu, struct pb_cuda_device *device)
 		.dmabuf = attribute(gpu, CU_DEVICE_ATTRIBUTE_DMA_BUF_SUPPORTED),
 	};
 	result = pb_cu.cuDeviceGetName(device->name, sizeof(device->name), gpu);
-	if (!result)
-		result = pb_cu.cuDriverGetVersion(&device->driver_version);
-	if (!result)
-		result = pb_cu.cuDeviceTotalMem(&memory, gpu);
-	if (!result)
-		result = pb_cu.cuDeviceGetPCIBusId(pci, sizeof(pci), gpu);
+	result = result ?: pb_cu.cuDriverGetVersion(&device->driver_version);
+	result = result ?: pb_cu.cuDeviceTotalMem(&memory, gpu);
+	result = result ?: pb_cu.cuDeviceGetPCIBusId(pci, sizeof(pci), gpu);
 	if (result)
 		return pb_cuda_fail(result, "ask about the GPU");
 

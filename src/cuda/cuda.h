@@ -8,11 +8,8 @@
  */
 #pragma once
 
-#include <errno.h>
-#include <link.h>
 #include <physbuf.h>
 #include <stdatomic.h>
-#include <stdbool.h>
 
 #include "base/base.h"
 
@@ -42,8 +39,7 @@ int pb_cuda_locate(const void *pointer, struct pb_cuda_pointer *where);
  */
 int pb_cuda_locate_range(const void *pointer, size_t size, struct pb_cuda_pointer *where);
 
-/* pb_cuda_memory_type() - Its type alone, in two thirds of the time. PB_MEMORY_GPU if in any
- * doubt. */
+/* pb_cuda_memory_type() - Its type alone, in two thirds of the time. PB_MEMORY_GPU if in doubt. */
 enum pb_memory_type pb_cuda_memory_type(const void *pointer);
 
 /* pb_cuda_active_gpu() - The thread's current GPU, else the first with a context, else -1. */
@@ -63,7 +59,7 @@ int pb_cuda_start(void);
 struct pb_cuda_scope {
 	int gpu;
 	uint64_t epoch;
-	bool pushed;
+	bool entered, pushed;
 	bool foreign;	  /* the context is one that the application made for itself */
 	int cancel_state; /* the thread cannot be cancelled inside a scope */
 };
@@ -74,8 +70,18 @@ int pb_cuda_enter(struct pb_cuda_scope *scope, int gpu);
 /* pb_cuda_enter_callers() - The same, but keep any context on @gpu that is already current. */
 int pb_cuda_enter_callers(struct pb_cuda_scope *scope, int gpu);
 
-/* pb_cuda_leave() - Put back the context that was current. */
+/* pb_enter_stream() - The same for the GPU that @stream runs on. A default stream means @gpu. */
+int pb_enter_stream(struct pb_cuda_scope *scope, struct CUstream_st *stream, int gpu);
+
+/* pb_enter_any_stream() - The same, but a stream that is capturing a graph is no error: it is 1. */
+int pb_enter_any_stream(struct pb_cuda_scope *scope, struct CUstream_st *stream, int gpu);
+
+/* pb_cuda_leave() - Put back the context that was current, if @scope was entered. */
 void pb_cuda_leave(const struct pb_cuda_scope *scope);
+
+/* PB_CUDA_SCOPE() - Declare a scope that, if it is entered, is left at the end of its block. */
+#define PB_CUDA_SCOPE(name) \
+	__attribute__((cleanup(pb_cuda_leave))) struct pb_cuda_scope name = { .entered = false }
 
 /* pb_cuda_drain() - Wait for all the work in the context. */
 int pb_cuda_drain(void);
@@ -142,25 +148,40 @@ int pb_cuda_stream_follow(struct CUstream_st *stream, struct CUevent_st *event);
 /* pb_cuda_stream_id() - A number that no other stream of the process ever has. Never 0. */
 int pb_cuda_stream_id(struct CUstream_st *stream, uint64_t *id);
 
-/* pb_cuda_stream_capturing() - 1 if @stream is capturing a graph, 0 if not, or a negative errno. */
-int pb_cuda_stream_capturing(struct CUstream_st *stream);
-
-/* pb_cuda_stream_check() - -EOPNOTSUPP if @stream is capturing a graph. */
-int pb_cuda_stream_check(struct CUstream_st *stream);
-
-/* pb_cuda_stream_gpu() - The GPU that @stream runs on, or a negative errno. Needs no scope. */
-int pb_cuda_stream_gpu(struct CUstream_st *stream);
-
-/* pb_cuda_gpu_for() - The GPU that work on @stream runs on. A default stream means @gpu. */
-int pb_cuda_gpu_for(struct CUstream_st *stream, int gpu);
-
 int pb_cuda_event_create(struct CUevent_st **event);
 void pb_cuda_event_destroy(struct CUevent_st *event);
 int pb_cuda_event_record(struct CUevent_st *event, struct CUstream_st *stream);
 int pb_cuda_event_wait(struct CUevent_st *event);
 
+/* An event that completes wakes nobody, so a waiter polls it this often. */
+#define PB_EVENT_POLL_NS 20000
+
 /* pb_cuda_event_done() - 1 if the stream has passed @event, 0 if not yet, or a negative errno. */
 int pb_cuda_event_done(struct CUevent_st *event);
+
+/*
+ * An event that follows its stream to any GPU, and survives a device reset. It starts as { 0 }.
+ * @scope is the current context. To query and destroy it may be NULL, at the cost of driver calls.
+ */
+struct pb_stream_event {
+	struct CUevent_st *event;
+	int gpu;
+	uint64_t epoch; /* of the context that @event belongs to */
+};
+
+/* pb_stream_event_prepare() - Create the event for @scope now, so that recording does not. */
+int pb_stream_event_prepare(struct pb_stream_event *event, const struct pb_cuda_scope *scope);
+
+/* pb_stream_event_record() - Mark the work that is queued on @stream. @scope is not foreign. */
+int pb_stream_event_record(struct pb_stream_event *event, const struct pb_cuda_scope *scope,
+			   struct CUstream_st *stream);
+
+/* pb_stream_event_call() - Call @action on the event, in its context. 1 if a reset has ended it. */
+int pb_stream_event_call(const struct pb_stream_event *event, const struct pb_cuda_scope *scope,
+			 int (*action)(struct CUevent_st *event));
+
+/* pb_stream_event_destroy() - Wait for that work, and free the event. */
+void pb_stream_event_destroy(struct pb_stream_event *event, const struct pb_cuda_scope *scope);
 
 /* Queued work */
 
@@ -183,21 +204,6 @@ int pb_cuda_load_gather(void **kernel);
 
 /* pb_cuda_gather() - Move the @count pieces that are listed at the device address @list. */
 int pb_cuda_gather(void *kernel, uintptr_t list, unsigned int count, struct CUstream_st *stream);
-
-/* Noticing, cheaply, that the application has loaded another shared object. */
-
-/*
- * pb_last_startup_object() - The last of the objects that the program was linked with, or NULL.
- *
- * Those are never unloaded, so the result may be kept. dlopen() appends to the same list.
- */
-const struct link_map *pb_last_startup_object(void);
-
-/* pb_loaded_after() - Whether any object follows @last now. It takes no lock. */
-static inline bool pb_loaded_after(const struct link_map *last)
-{
-	return __atomic_load_n(&last->l_next, __ATOMIC_RELAXED);
-}
 
 /*
  * When to repeat optional set-up, such as a registration, that failed for a reason that may pass.

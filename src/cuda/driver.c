@@ -3,8 +3,6 @@
 #include "cuda/driver.h"
 
 #include <dlfcn.h>
-#include <link.h>
-#include <stdatomic.h>
 #include <string.h>
 
 #include "base/dlopen_note.h"

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <cuda.h>
+#include <link.h>
 
 #include "cuda/cuda.h"
 
@@ -109,3 +110,16 @@ static inline void pb_cuda_restore_capture(CUstreamCaptureMode *mode)
 #define PB_RELAX_CAPTURE()                                        \
 	__attribute__((cleanup(pb_cuda_restore_capture), unused)) \
 	CUstreamCaptureMode capture_mode = pb_cuda_relax_capture()
+
+/*
+ * pb_last_startup_object() - The last of the objects that the program was linked with, or NULL.
+ *
+ * Those are never unloaded, so the result may be kept. dlopen() appends to the same list.
+ */
+const struct link_map *pb_last_startup_object(void);
+
+/* pb_loaded_after() - Whether any object follows @last now. It takes no lock. */
+static inline bool pb_loaded_after(const struct link_map *last)
+{
+	return __atomic_load_n(&last->l_next, __ATOMIC_RELAXED);
+}

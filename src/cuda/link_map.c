@@ -1,9 +1,10 @@
 /* SPDX-License-Identifier: MIT */
-#include "cuda/cuda.h"
-
+/* Noticing, cheaply, that the application has loaded another shared object. */
 #include <dlfcn.h>
 #include <string.h>
 #include <sys/auxv.h>
+
+#include "cuda/driver.h"
 
 static bool needs(const struct link_map *object, const char *name)
 {

@@ -1,4 +1,4 @@
-sources += files('warm_up.c')
+sources += files('stream_event.c', 'warm_up.c')
 if have_cuda
   sources += files('context.c', 'driver.c', 'gather.c', 'link_map.c', 'memory.c', 'pointer.c',
                    'result.c', 'stream.c')

@@ -135,8 +135,7 @@ static bool in_mapping(const struct answers *answers, uintptr_t address)
 	return address - answers->mapping < answers->mapping_size;
 }
 
-/* Follow adjacent mappings from @at, up to @wanted. Where the driver cannot say, trust the range.
- */
+/* Follow adjacent mappings from @at to @wanted. Where the driver cannot say, trust the range. */
 static uintptr_t find_mapped_end(uintptr_t at, uintptr_t wanted)
 {
 	struct answers answers;

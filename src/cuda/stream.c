@@ -26,31 +26,11 @@ int pb_cuda_stream_follow(struct CUstream_st *stream, struct CUevent_st *event)
 
 int pb_cuda_stream_id(struct CUstream_st *stream, uint64_t *id)
 {
-	unsigned long long number;
-	int ret = pb_cuda_check(pb_cu.cuStreamGetId(stream, &number), "use the stream");
+	unsigned long long number = 0;
+	CUresult result = pb_cu.cuStreamGetId(stream, &number);
 
-	if (!ret)
-		*id = number + 1;
-	return ret;
-}
-
-int pb_cuda_stream_capturing(struct CUstream_st *stream)
-{
-	CUstreamCaptureStatus status;
-	int ret = pb_cuda_check(pb_cu.cuStreamIsCapturing(stream, &status), "use the stream");
-
-	return ret ?: status != CU_STREAM_CAPTURE_STATUS_NONE;
-}
-
-int pb_cuda_stream_check(struct CUstream_st *stream)
-{
-	int ret = pb_cuda_stream_capturing(stream);
-
-	if (ret > 0)
-		return pb_fail(-EOPNOTSUPP,
-			       "the stream is capturing a graph, which could not replay the CPU's "
-			       "part of this call; make the call outside the capture");
-	return ret;
+	*id = number + 1;
+	return pb_cuda_check(result, "use the stream");
 }
 
 int pb_cuda_event_create(struct CUevent_st **event)

@@ -1,7 +1,5 @@
 /* SPDX-License-Identifier: MIT */
 /* Starting CUDA in the background. */
-#include <pthread.h>
-#include <stdatomic.h>
 #include <stdlib.h>
 
 #include "cuda/cuda.h"

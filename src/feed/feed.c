@@ -37,12 +37,11 @@ struct physbuf_feed {
 	struct physbuf_reader *reader; /* the feed holds a reference */
 	size_t block_size; /* the reader's, or for a frame reader that of the largest frame */
 	struct pb_slots slots;
-	struct pb_upload_queue *uploads;
+	struct pb_copy_queue *queue;
 	uint32_t max_blocks;   /* in one transfer */
 	uint32_t first_blocks; /* in FIRST_TRANSFER_SIZE */
 
-	/* One acquire runs at a time, and owns the fields below. Unlike a mutex, this can time out.
-	 */
+	/* One acquire runs at a time, and owns what follows. Unlike a mutex, this can time out. */
 	_Atomic bool busy;
 	_Atomic uint32_t futex;
 
@@ -50,8 +49,7 @@ struct physbuf_feed {
 	uint32_t ahead;	  /* blocks in all of @transfers */
 	uint32_t ready;	  /* blocks in those that are complete */
 	uint64_t next_poll;
-	int error; /* from the reader, which came after those blocks */
-	struct pb_saved_error message;
+	struct pb_deferred_error error; /* from the reader, which came after those blocks */
 
 	/* Counts of transfers, each no more than the one before. */
 	uint64_t started, completed, consumed;
@@ -91,25 +89,7 @@ static void start_transfer(struct physbuf_feed *feed, const struct physbuf_span 
 	feed->ahead += blocks;
 	pb_slots_alloc(&feed->slots, first_slot, blocks);
 	pb_frames_keep_for_feed(feed->reader, first_slot);
-	pb_upload_add(feed->uploads, &rows);
-}
-
-/* The blocks that were fetched before an error are handed out first. */
-static void defer_error(struct physbuf_feed *feed, int error)
-{
-	if (error == -EAGAIN)
-		return;
-	feed->error = error;
-	pb_error_save(&feed->message);
-}
-
-static int take_error(struct physbuf_feed *feed)
-{
-	int error = feed->error;
-
-	feed->error = 0;
-	pb_error_restore(&feed->message);
-	return error;
+	pb_copy_queue_add(feed->queue, &rows);
 }
 
 /*
@@ -121,21 +101,22 @@ static int take_error(struct physbuf_feed *feed)
  */
 static int start_transfers(struct physbuf_feed *feed, const struct pb_cuda_scope *scope)
 {
-	while (!feed->error && feed->started - feed->consumed < TRANSFERS_MAX &&
-	       !pb_upload_is_full(feed->uploads)) {
+	while (!feed->error.code && feed->started - feed->consumed < TRANSFERS_MAX &&
+	       !pb_copy_queue_is_full(feed->queue)) {
 		uint32_t min_blocks = MIN(MAX(feed->ahead / 2, 1), feed->max_blocks), first, count;
 		struct physbuf_span span;
 		int ret = 0;
 
 		if (feed->slots.free_count < min_blocks)
-			ret = pb_slots_reclaim(&feed->slots, scope);
+			ret = pb_deferred_reap(&feed->slots.deferred, SIZE_MAX, scope);
 		if (ret || feed->slots.free_count < min_blocks)
 			return ret;
 
 		count = find_slots(feed, &first);
 		ret = pb_reader_try_acquire(feed->reader, &span, min_blocks, count);
 		if (ret) {
-			defer_error(feed, ret);
+			/* The blocks that were fetched before an error are handed out first. */
+			pb_error_defer(&feed->error, ret == -EAGAIN ? 0 : ret);
 			break;
 		}
 		start_transfer(feed, &span, first);
@@ -154,19 +135,39 @@ static int ms_until(uint64_t deadline)
 	return (int)pb_div_up(deadline - MIN(deadline, now), PB_MILLISECOND);
 }
 
-/* Wait for a slot first, so that no part of the ring is held during that wait. */
-static int wait_for_blocks(struct physbuf_feed *feed, const struct pb_cuda_scope *scope,
-			   uint64_t deadline, struct physbuf_span *span, uint32_t *first)
-{
-	int ret;
+struct waiter {
+	struct physbuf_feed *feed;
+	const struct pb_cuda_scope *scope;
+};
 
-	/* Another thread may take the interrupt first, and then the wait goes on. */
-	do
-		ret = pb_slots_wait(&feed->slots, scope, deadline, &feed->reader->interrupted);
-	while (ret == -EINTR && !pb_reader_take_interrupt(feed->reader));
-	return ret   ?:
-		       pb_reader_acquire(feed->reader, span, find_slots(feed, first),
-					 ms_until(deadline));
+static int find_free_slot(void *argument)
+{
+	const struct waiter *waiter = argument;
+	struct pb_slots *slots = &waiter->feed->slots;
+	int ret = 0;
+
+	if (!slots->free_count)
+		ret = pb_deferred_reap(&slots->deferred, SIZE_MAX, waiter->scope);
+	if (ret || slots->free_count)
+		return ret;
+	return pb_reader_take_interrupt(waiter->feed->reader) ?: -EAGAIN;
+}
+
+/* Wait for a slot first, so that no part of the ring is held during that wait. */
+static int wait_for_blocks(struct waiter *waiter, uint64_t deadline, struct physbuf_span *span,
+			   uint32_t *first)
+{
+	struct physbuf_feed *feed = waiter->feed;
+	int ret = pb_deferred_wait(&feed->slots.deferred, find_free_slot, waiter, deadline);
+
+	if (ret == -EAGAIN)
+		return pb_fail(-ETIMEDOUT,
+			       "all %u of the feed's blocks stayed in use; release each one, and "
+			       "wait longer for the kernels or use a deeper feed",
+			       feed->slots.count);
+	if (ret)
+		return ret;
+	return pb_reader_acquire(feed->reader, span, find_slots(feed, first), ms_until(deadline));
 }
 
 static void unlock_feed(struct physbuf_feed *feed)
@@ -174,11 +175,6 @@ static void unlock_feed(struct physbuf_feed *feed)
 	feed->busy = false;
 	pb_wake(&feed->futex);
 }
-
-struct waiter {
-	struct physbuf_feed *feed;
-	const struct pb_cuda_scope *scope;
-};
 
 static void cancel_acquire(void *argument)
 {
@@ -200,7 +196,7 @@ static int wait_and_start(struct physbuf_feed *feed, const struct pb_cuda_scope 
 
 	pthread_cleanup_push(cancel_acquire, &waiter);
 	pb_cancel_restore(&scope->cancel_state);
-	ret = wait_for_blocks(feed, scope, deadline, &span, &first);
+	ret = wait_for_blocks(&waiter, deadline, &span, &first);
 	pb_cancel_disable();
 	pthread_cleanup_pop(false);
 	if (!ret)
@@ -252,7 +248,7 @@ static int complete_transfers(struct physbuf_feed *feed)
 	int ret = 0;
 
 	while (!ret && feed->completed < feed->started) {
-		int result = pb_upload_poll(feed->uploads);
+		int result = pb_copy_queue_retire(feed->queue, false);
 
 		if (!result)
 			break;
@@ -289,17 +285,16 @@ static void hand_out(struct physbuf_feed *feed, struct physbuf_span *span, size_
 		 transfer->span.position == span->position + span->size);
 
 	feed->ready -= blocks;
-	pb_slots_lend(&feed->slots, span, first_slot, blocks);
+	pb_slots_hand_out(&feed->slots, span, first_slot, blocks);
 }
 
-/* The time until the oldest transfer completes is otherwise unused, so slots are reclaimed in it.
- */
+/* The time until the oldest transfer completes is otherwise unused, so slots are freed in it. */
 static int wait_for_transfer(struct physbuf_feed *feed, const struct pb_cuda_scope *scope)
 {
-	pb_upload_work(feed->uploads, pb_reader_backlog(feed->reader));
+	pb_copy_queue_work(feed->queue, pb_reader_backlog(feed->reader));
 	if (feed->slots.free_count + feed->ahead > feed->slots.count / 2)
 		return 0;
-	return pb_slots_reclaim(&feed->slots, scope);
+	return pb_deferred_reap(&feed->slots.deferred, SIZE_MAX, scope);
 }
 
 /* Run the transfers until a block is ready. After @deadline or an interrupt, none is started. */
@@ -316,8 +311,7 @@ static int make_progress(struct physbuf_feed *feed, const struct pb_cuda_scope *
 				       "reached the GPU; use a larger ring, or smaller blocks",
 				       feed->skipped);
 		if (!ret && !feed->ahead)
-			ret = feed->error ? take_error(feed) :
-					    wait_and_start(feed, scope, deadline);
+			ret = pb_error_take(&feed->error) ?: wait_and_start(feed, scope, deadline);
 		if (!ret && (feed->ready || !(late || feed->reader->interrupted)))
 			ret = start_transfers(feed, scope);
 		if (ret || feed->ready)
@@ -340,7 +334,7 @@ static int acquire(struct physbuf_feed *feed, struct physbuf_span *span, size_t 
 		if (ret)
 			return ret;
 		ret = make_progress(feed, &scope, deadline);
-		pb_upload_delegate(feed->uploads, pb_reader_backlog(feed->reader));
+		pb_copy_queue_delegate(feed->queue, pb_reader_backlog(feed->reader));
 		pb_cuda_leave(&scope);
 		feed->next_poll = pb_now_ns() + POLL_INTERVAL_NS;
 	}
@@ -369,12 +363,9 @@ static int lock_feed(struct physbuf_feed *feed, uint64_t deadline)
 
 static int check_feed(const struct physbuf_feed *feed, const struct physbuf_span *span)
 {
-	int ret;
-
 	if (!feed || !span)
 		return pb_fail(-EINVAL, "the feed or the span's address is NULL; pass both");
-	ret = pb_buffer_check(feed->slots.memory);
-	return ret ? ret : pb_gpu_check(&feed->slots.memory->mem);
+	return pb_buffer_check(feed->slots.memory) ?: pb_gpu_check(&feed->slots.memory->mem);
 }
 
 int physbuf_feed_acquire_many(struct physbuf_feed *feed, struct physbuf_span *span,
@@ -404,9 +395,7 @@ int physbuf_feed_acquire(struct physbuf_feed *feed, struct physbuf_span *span, i
 int physbuf_feed_release(struct physbuf_feed *feed, const struct physbuf_span *span,
 			 struct CUstream_st *stream)
 {
-	int ret = check_feed(feed, span);
-
-	return ret ? ret : pb_slots_release(&feed->slots, span, stream);
+	return check_feed(feed, span) ?: pb_slots_release(&feed->slots, span, stream);
 }
 
 static int check_reader(struct physbuf_reader *reader, unsigned int depth)
@@ -433,13 +422,19 @@ static int check_reader(struct physbuf_reader *reader, unsigned int depth)
 	return ret;
 }
 
+/* A span may lie in a mirror mapping, cross two registrations, or need cache flushes. */
+static int copy_directly(const struct pb_rows *rows, struct CUstream_st *stream)
+{
+	return pb_transfer(*rows, stream, false);
+}
+
 static int set_up(struct physbuf_feed *feed, unsigned int depth, const struct pb_cuda_scope *scope)
 {
 	const struct physbuf_reader *reader = feed->reader;
 	const struct physbuf *buf = reader->ring->buf;
 	struct pb_endpoint source = { .type = PB_MEMORY_PINNED,
 				      .uncached = pb_memory_is_uncached(&buf->mem) };
-	struct pb_upload_plan plan;
+	struct pb_plan plan;
 	int ret = pb_slots_init(&feed->slots, pb_round_up(feed->block_size, BLOCK_ALIGNMENT), depth,
 				scope);
 
@@ -454,11 +449,11 @@ static int set_up(struct physbuf_feed *feed, unsigned int depth, const struct pb
 
 	if (buf->cuda.state == PHYSBUF_CUDA_STAGED)
 		source.type = PB_MEMORY_PAGEABLE;
-	plan = pb_plan_upload(&source, buf->mem.size, feed->block_size, depth);
+	plan = pb_plan_feed(&source, buf->mem.size, feed->block_size, depth);
 	feed->max_blocks =
 		reader->block_size ? (uint32_t)MAX(plan.chunk / reader->block_size, 1) : 1;
 	feed->first_blocks = blocks_in(feed, FIRST_TRANSFER_SIZE);
-	return pb_upload_open(&feed->uploads, &plan, scope);
+	return pb_copy_queue_open(&feed->queue, &plan, copy_directly, scope);
 }
 
 /* Blocks that were fetched ahead will never be handed out, so they count as lost. */
@@ -475,7 +470,7 @@ static void drop_transfers(struct physbuf_feed *feed)
 static void destroy(struct physbuf_feed *feed, const struct pb_cuda_scope *scope)
 {
 	PB_KEEP_ERROR();
-	pb_upload_close(feed->uploads, scope);
+	pb_copy_queue_close(feed->queue, scope);
 	if (!pb_ring_inherited(feed->reader->ring))
 		drop_transfers(feed);
 	pb_slots_destroy(&feed->slots, scope);
@@ -487,44 +482,35 @@ int physbuf_feed_open(struct physbuf_feed **feed, struct physbuf_reader *reader,
 		      unsigned int depth)
 {
 	struct physbuf_feed *handle;
-	struct pb_cuda_scope scope;
-	int ret = check_reader(reader, depth);
+	PB_CUDA_SCOPE(scope);
+	int ret = check_reader(reader, depth) ?: pb_check_output(feed);
 
-	if (!ret && !feed)
-		ret = pb_fail(-EINVAL, "the output pointer is NULL; pass the feed's address");
-	if (!ret)
-		ret = pb_cuda_enter(&scope, gpu);
+	ret = ret ?: pb_cuda_enter(&scope, gpu);
 	if (ret)
 		return ret;
 
 	handle = calloc(1, sizeof(*handle));
-	if (handle) {
-		handle->reader = pb_reader_get(reader);
-		handle->block_size =
-			reader->block_size ?: (size_t)reader->ring->description.fixed.max_frame;
-		ret = set_up(handle, depth, &scope);
-		if (ret)
-			destroy(handle, &scope);
-		else
-			*feed = handle;
-	} else {
-		ret = pb_fail(-ENOMEM, "out of memory for a feed's handle");
-	}
-	pb_cuda_leave(&scope);
+	if (!handle)
+		return pb_fail(-ENOMEM, "out of memory for a feed's handle");
+	handle->reader = pb_reader_get(reader);
+	handle->block_size =
+		reader->block_size ?: (size_t)reader->ring->description.fixed.max_frame;
+	ret = set_up(handle, depth, &scope);
+	if (ret)
+		destroy(handle, &scope);
+	else
+		*feed = handle;
 	return ret;
 }
 
 void physbuf_feed_close(struct physbuf_feed *feed)
 {
-	struct pb_cuda_scope scope;
-	bool entered;
+	PB_CUDA_SCOPE(scope);
 
 	if (!feed)
 		return;
 	PB_KEEP_ERROR();
-	entered = !pb_gpu_check(&feed->slots.memory->mem) &&
-		  !pb_cuda_enter(&scope, feed->slots.memory->mem.gpu);
-	destroy(feed, entered ? &scope : NULL);
-	if (entered)
-		pb_cuda_leave(&scope);
+	if (!pb_gpu_check(&feed->slots.memory->mem))
+		pb_cuda_enter(&scope, feed->slots.memory->mem.gpu);
+	destroy(feed, scope.entered ? &scope : NULL);
 }

@@ -1,6 +1,6 @@
 sources += files(
   'feed.c',
-  'feed_slots.c',
   'monitor.c',
   'resident.c',
+  'slots.c',
 )

@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /* A feed with the stand-in driver, which fails nothing here but shows what the feed asks of it. */
 #include "support/cancel.h"
+#include "support/eventually.h"
 #include "sweep.h"
 
 #include "copy/copy.h"
@@ -43,9 +44,7 @@ Test(merging, workers_stage_blocks_while_the_caller_is_away)
 	write_blocks(32, 2 * MIB);
 	driver->should_fail = count_workers_transfers;
 	assert_ok(physbuf_feed_acquire(feed, &span, 0));
-	for (int waited = 0; workers_transfers < 8 && waited < WAIT_MS; waited++)
-		usleep(1000);
-	cr_assert_geq(workers_transfers, 8);
+	eventually(workers_transfers >= 8);
 }
 
 Test(merging, a_thread_limit_of_one_starts_no_worker)
@@ -82,25 +81,25 @@ Test(merging, waits_for_data_and_for_a_slot_can_be_cancelled)
 Test(merging, a_worker_does_not_restart_a_gpu_that_was_reset)
 {
 	const struct pb_endpoint pageable = { .type = PB_MEMORY_PAGEABLE };
-	const struct pb_upload_plan plan = pb_plan_upload(&pageable, MIB, SMALL, 2);
+	const struct pb_plan plan = pb_plan_feed(&pageable, MIB, SMALL, 2);
 	static char source[SMALL];
-	struct pb_upload_queue *queue;
+	struct pb_copy_queue *queue;
 	struct pb_cuda_scope scope;
 	struct pb_rows rows;
 
 	assert_ok(physbuf_open(&buf, "gpu:4K"));
 	rows = pb_one_row(physbuf_data(buf), source, SMALL);
 	assert_ok(pb_cuda_enter(&scope, 0));
-	assert_ok(pb_upload_open(&queue, &plan, &scope));
-	pb_upload_add(queue, &rows);
+	assert_ok(pb_copy_queue_open(&queue, &plan, NULL, &scope));
+	pb_copy_queue_add(queue, &rows);
 	pb_cuda_leave(&scope);
 
 	/* This stages the chunk as a worker would. The stand-in aborts if it uses the old stream.
 	 */
 	driver->reset(0);
-	pb_upload_work(queue, 0);
+	pb_copy_queue_work(queue, 0);
 	cr_assert_eq(pb_cuda_epoch(0), 0);
-	pb_upload_close(queue, NULL);
+	pb_copy_queue_close(queue, NULL);
 }
 
 /* Each look at the card finds that it has written another lap, so every transfer is torn. */

@@ -85,11 +85,11 @@ Test(gpu, direct_copies)
 /* Many chunks on two threads, which the planner would want a much larger copy for. */
 static int copy_staged(void *dst, const void *src, size_t size)
 {
-	const struct pb_plan plan = { PB_ROUTE_STAGED, .threads = 2, .chunk = size / 6 };
+	const struct pb_plan plan = { PB_ROUTE_STAGED, .threads = 2, .chunk = size / 6,
+				      .to_gpu = dst == physbuf_data(device) };
 	const struct pb_rows rows = pb_one_row(dst, src, size);
-	int ret = pb_double_buffers_setup(0);
 
-	return ret ? ret : pb_staged_copy(&rows, &plan, 0, dst == physbuf_data(device));
+	return pb_staged_setup(0, false) ?: pb_staged_copy(&rows, &plan, 0);
 }
 
 static void use_plain_memory(void *on_gpu, void *data)

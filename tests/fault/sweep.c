@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 #include "sweep.h"
 #include "conduct.h"
+#include "support/eventually.h"
 
 #include <dlfcn.h>
 #include <execinfo.h>
@@ -18,7 +19,7 @@ struct driver *driver;
 bool binds_memory;
 const char *last_step = "the scenario";
 
-struct census {
+struct resources {
 	struct holdings process;
 	struct driver_holdings driver;
 	long descriptors;
@@ -28,7 +29,7 @@ struct census {
 
 /* Shared between the test and its tries. */
 static struct {
-	struct census usual;
+	struct resources usual;
 	const char *failed; /* the call, or NULL if the scenario ended before its turn */
 	unsigned int failures;
 } * shared;
@@ -71,7 +72,7 @@ void begin_step(const char *call)
 	pb_set_message("%s", "");
 }
 
-bool judge(const char *call, int result, bool may_be_rejected)
+bool check_step(const char *call, int result, bool may_be_rejected)
 {
 	bool has_cause = may_be_rejected || (injected() && !second_run);
 
@@ -117,25 +118,25 @@ static void make_staging(void)
 {
 	struct pb_cuda_scope scope;
 
-	require(!pb_cuda_enter(&scope, 0) && !pb_double_buffers_setup(0) &&
-		!pb_bounce_setup(&scope));
+	require(!pb_cuda_enter(&scope, 0) && !pb_staged_setup(0, false) &&
+		!pb_staged_setup(0, true));
 	require(pb_gather_setup(&scope, true) >= 0);
 	pb_cuda_leave(&scope);
 }
 
-static struct census take_census(void)
+static struct resources count_resources(void)
 {
-	struct census census = { .workers = each_worker(NULL) };
+	struct resources held = { .workers = each_worker(NULL) };
 
-	census.threads = count_entries("/proc/self/task/*") - census.workers;
-	census.descriptors = count_entries("/proc/self/fd/*");
-	census.process = holdings();
+	held.threads = count_entries("/proc/self/task/*") - held.workers;
+	held.descriptors = count_entries("/proc/self/fd/*");
+	held.process = holdings();
 	if (driver)
-		census.driver = driver->holds;
-	return census;
+		held.driver = driver->holds;
+	return held;
 }
 
-static void check_census(const struct census *now, const struct census *usual)
+static void check_resources(const struct resources *now, const struct resources *usual)
 {
 	require(now->process.blocks <= usual->process.blocks);
 	require(now->process.mapped <= usual->process.mapped);
@@ -154,7 +155,7 @@ static void check_census(const struct census *now, const struct census *usual)
 
 static int try(void)
 {
-	struct census census;
+	struct resources held;
 
 	physbuf_set_thread_limit(2);
 	if (driver)
@@ -173,14 +174,10 @@ static int try(void)
 	}
 
 	/* A detached thread that has reported its end may not have exited yet. */
-	census = take_census();
-	for (int ms = 0; ms < 10000 && census.threads + census.workers > 2; ms++) {
-		usleep(1000);
-		census = take_census();
-	}
+	holds_within(10000, (held = count_resources(), held.threads + held.workers <= 2));
 	if (skip == LONG_MAX)
-		shared->usual = census;
-	check_census(&census, &shared->usual);
+		shared->usual = held;
+	check_resources(&held, &shared->usual);
 	return 0;
 }
 

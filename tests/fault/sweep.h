@@ -30,13 +30,13 @@ extern bool binds_memory;
 extern const char *last_step;
 
 /* Whether a call of the library succeeded. It may fail only with a cause, and a message. */
-#define WORKS(call) (begin_step(#call), judge(#call, (call), false))
+#define WORKS(call) (begin_step(#call), check_step(#call, (call), false))
 
 /* The same for a call that this machine or user may be rejected anyway. */
-#define MAY_WORK(call) (begin_step(#call), judge(#call, (call), true))
+#define MAY_WORK(call) (begin_step(#call), check_step(#call, (call), true))
 
 void begin_step(const char *call);
-bool judge(const char *call, int result, bool may_be_rejected);
+bool check_step(const char *call, int result, bool may_be_rejected);
 
 /* For the scenario's own part, in which nothing is to fail or be cancelled. */
 #define UNHARMED(statement)                       \

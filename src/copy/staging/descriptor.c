@@ -1,13 +1,14 @@
 /* SPDX-License-Identifier: MIT */
 #include "copy/staging/staging.h"
 
-#include <pthread.h>
 #include <stdio.h>
 
 #include "copy/cpu/routine.h"
+#include "thread/thread.h"
 
 /* 32 batches of 21,845 pieces can be queued before one has to wait, in 16 MiB. */
-static const struct pb_staging_layout layout = { .size = 512 * KIB, .count = 32, .events = 1 };
+static const struct pb_staging_layout layout = { 512 * KIB, .count = 32, .depth = 1,
+						 .events = true };
 
 /* The kernel's widest access, which it can use only if both endpoints are misaligned alike. */
 #define WORD 16
@@ -55,7 +56,7 @@ int pb_gather_setup(const struct pb_cuda_scope *scope, bool preparing)
 	loaded = gather->kernel;
 	pthread_mutex_unlock(&kernel_lock);
 
-	ret = loaded ? pb_staging_setup(&gather->pool, &layout, scope) : 0;
+	ret = loaded ? pb_staging_setup(&gather->pool, &layout, scope->gpu) : 0;
 	return ret ? ret : loaded;
 }
 
@@ -163,13 +164,13 @@ int pb_sg_submit(struct pb_sg_list *list, struct CUstream_st *stream)
 				 stream);
 
 	if (!ret) {
-		ret = pb_cuda_event_record(buffer->events[0], stream);
+		ret = pb_cuda_event_record(buffer->event, stream);
 		buffer->in_flight = !ret;
 		if (ret)
 			pb_staging_quiesce(stream);
 	}
 	if (!ret && list->fetches) {
-		ret = pb_cuda_event_wait(buffer->events[0]);
+		ret = pb_cuda_event_wait(buffer->event);
 		if (!ret)
 			unpack(list);
 	}

@@ -1,13 +1,9 @@
 /* SPDX-License-Identifier: MIT */
 #include "copy/staging/staging.h"
 
-#include <pthread.h>
 #include <string.h>
 
 #include "thread/thread.h"
-
-/* An event that completes wakes nobody, so a waiter polls this often. */
-#define POLL_NS 20000
 
 static pthread_mutex_t setup_lock = PTHREAD_MUTEX_INITIALIZER;
 
@@ -44,11 +40,11 @@ static int get_pinned(struct pb_staging_pool *pool, size_t size, char **data)
 static int pin(struct pb_staging_pool *pool, uint64_t epoch)
 {
 	size_t size = pool->layout.size * pool->layout.count;
-	char *data;
+	char *data = NULL;
 	int ret;
 
 	pool->from_driver = NULL; /* a reset has freed it */
-	ret = get_pinned(pool, size, &data);
+	ret = size ? get_pinned(pool, size, &data) : 0;
 	if (ret)
 		return pb_fail(ret, "cannot get %s of pinned memory to copy through: %s",
 			       PB_SIZE(size), physbuf_error());
@@ -57,7 +53,7 @@ static int pin(struct pb_staging_pool *pool, uint64_t epoch)
 	memset(pool->streams, 0, sizeof(pool->streams));
 	for (size_t i = 0; i < pool->layout.count; i++)
 		pool->buffers[i] = (struct pb_staging_buffer){
-			.data = data + i * pool->layout.size,
+			.data = data ? data + i * pool->layout.size : NULL,
 			.device_address = pool->device_address + i * pool->layout.size,
 		};
 	pool->epoch = epoch;
@@ -72,47 +68,49 @@ static int setup_locked(struct pb_staging_pool *pool, uint64_t epoch)
 	for (size_t i = 0; i < pool->layout.streams && !ret; i++)
 		if (!pool->streams[i])
 			ret = pb_cuda_stream_create(&pool->streams[i]);
-	for (size_t i = 0; i < pool->layout.count; i++)
-		for (size_t j = 0; j < pool->layout.events && !ret; j++)
-			if (!pool->buffers[i].events[j])
-				ret = pb_cuda_event_create(&pool->buffers[i].events[j]);
+	for (size_t i = 0; i < pool->layout.count && pool->layout.events && !ret; i++)
+		if (!pool->buffers[i].event)
+			ret = pb_cuda_event_create(&pool->buffers[i].event);
 	if (!ret)
 		pool->ready_epoch = epoch;
 	return ret;
 }
 
-int pb_staging_setup(struct pb_staging_pool *pool, const struct pb_staging_layout *layout,
-		     const struct pb_cuda_scope *scope)
+int pb_staging_setup(struct pb_staging_pool *pool, const struct pb_staging_layout *layout, int gpu)
 {
-	struct pb_cuda_scope primary;
-	int ret;
+	PB_CUDA_SCOPE(scope);
+	int ret = pb_cuda_enter(&scope, gpu);
 
-	if (likely(pb_staging_is_ready(pool, scope)))
-		return 0;
-	ret = pb_cuda_enter(&primary, scope->gpu);
-	if (ret)
+	if (ret || likely(pool->ready_epoch == scope.epoch))
 		return ret;
 	pthread_mutex_lock(&setup_lock);
-	if (!pool->layout.count)
+	if (!pool->layout.count) {
 		pool->layout = *layout;
-	ret = setup_locked(pool, primary.epoch);
+		pool->gpu = gpu;
+		pool->fork_depth = pb_fork_depth();
+	}
+	ret = setup_locked(pool, scope.epoch);
 	pthread_mutex_unlock(&setup_lock);
-	pb_cuda_leave(&primary);
 	return ret;
 }
 
-void pb_staging_free(struct pb_staging_pool *pool, const struct pb_cuda_scope *scope,
-		     bool inherited)
+void pb_staging_free(struct pb_staging_pool *pool, const struct pb_cuda_scope *scope)
 {
 	if (scope && pool->epoch == scope->epoch) {
+		for (size_t i = 0; i < pool->layout.streams && pool->streams[i]; i++) {
+			pb_staging_quiesce(pool->streams[i]);
+			pb_cuda_stream_destroy(pool->streams[i]);
+		}
+		for (size_t i = 0; i < pool->layout.count && pool->buffers[i].event; i++)
+			pb_cuda_event_destroy(pool->buffers[i].event);
 		if (pool->from_driver)
 			pb_cuda_free_host(pool->from_driver);
-		else
+		else if (pool->memory.data)
 			pb_cuda_unregister(pool->memory.data);
 	}
 
 	/* A child has no such mapping, and other memory may be at its address by now. */
-	if (pool->memory.data && !inherited)
+	if (pool->memory.data && !pb_inherited(pool))
 		pb_memory_close(&pool->memory, false);
 }
 
@@ -120,13 +118,13 @@ void pb_staging_free(struct pb_staging_pool *pool, const struct pb_cuda_scope *s
 static int try_get(struct pb_staging_buffer **out, struct pb_staging_pool *pool, bool *in_flight)
 {
 	*out = NULL;
-	for (size_t i = 0; i < pool->layout.count; i++) {
+	for (size_t i = 0; i < pool->layout.count; i += pool->layout.depth) {
 		struct pb_staging_buffer *buffer = &pool->buffers[i];
 		int done;
 
 		if (atomic_exchange(&buffer->taken, true))
 			continue;
-		done = buffer->in_flight ? pb_cuda_event_done(buffer->events[0]) : 1;
+		done = buffer->in_flight ? pb_cuda_event_done(buffer->event) : 1;
 		if (done > 0) {
 			buffer->in_flight = false;
 			*out = buffer;
@@ -150,7 +148,8 @@ int pb_staging_get(struct pb_staging_buffer **buffer, struct pb_staging_pool *po
 
 		ret = try_get(buffer, pool, &in_flight);
 		if (!ret && !*buffer)
-			pb_wait(&pool->futex, prepared, in_flight ? POLL_NS : PB_MILLISECOND);
+			pb_wait(&pool->futex, prepared,
+				in_flight ? PB_EVENT_POLL_NS : PB_MILLISECOND);
 	}
 	return ret;
 }

@@ -1,35 +1,24 @@
 /* SPDX-License-Identifier: MIT */
-#include "alloc/alloc.h"
+/* Events that outlive the call that records them, and so may meet another GPU or a reset. */
+#include "cuda/cuda.h"
 
 static bool belongs_to(const struct pb_stream_event *event, const struct pb_cuda_scope *scope)
 {
 	return event->event && scope && event->gpu == scope->gpu && event->epoch == scope->epoch;
 }
 
-/* Call @action on the event, in its context. Returns 1 if there is no event any more. */
-static int with_event(const struct pb_stream_event *event, const struct pb_cuda_scope *current,
-		      int (*action)(struct CUevent_st *event))
+int pb_stream_event_call(const struct pb_stream_event *event, const struct pb_cuda_scope *scope,
+			 int (*action)(struct CUevent_st *event))
 {
-	struct pb_cuda_scope scope;
-	int ret;
+	PB_CUDA_SCOPE(own);
 
-	if (belongs_to(event, current))
+	if (belongs_to(event, scope))
 		return action(event->event);
 
 	/* A device reset ends a context's work, and frees its events. */
 	if (!event->event || event->epoch != pb_cuda_epoch(event->gpu))
 		return 1;
-	ret = pb_cuda_enter(&scope, event->gpu);
-	if (ret)
-		return ret;
-	ret = action(event->event);
-	pb_cuda_leave(&scope);
-	return ret;
-}
-
-int pb_stream_event_done(const struct pb_stream_event *event, const struct pb_cuda_scope *scope)
-{
-	return with_event(event, scope, pb_cuda_event_done);
+	return pb_cuda_enter(&own, event->gpu) ?: action(event->event);
 }
 
 static int wait_and_destroy(struct CUevent_st *event)
@@ -42,7 +31,7 @@ static int wait_and_destroy(struct CUevent_st *event)
 
 void pb_stream_event_destroy(struct pb_stream_event *event, const struct pb_cuda_scope *scope)
 {
-	with_event(event, scope, wait_and_destroy);
+	pb_stream_event_call(event, scope, wait_and_destroy);
 	event->event = NULL;
 }
 
@@ -64,7 +53,5 @@ int pb_stream_event_prepare(struct pb_stream_event *event, const struct pb_cuda_
 int pb_stream_event_record(struct pb_stream_event *event, const struct pb_cuda_scope *scope,
 			   struct CUstream_st *stream)
 {
-	int ret = pb_stream_event_prepare(event, scope);
-
-	return ret ? ret : pb_cuda_event_record(event->event, stream);
+	return pb_stream_event_prepare(event, scope) ?: pb_cuda_event_record(event->event, stream);
 }
