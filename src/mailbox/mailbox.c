@@ -49,22 +49,19 @@ static uint64_t *slot(const struct physbuf_mailbox *box, uint32_t number)
 	return word(box, FIRST_SLOT_WORD + 2 * (size_t)((number - 1) & (box->slots - 1)));
 }
 
+static int enter_gpu(struct pb_cuda_scope *scope, const struct physbuf_mailbox *box)
+{
+	return pb_gpu_check(&box->buf->mem) ?: pb_cuda_enter(scope, box->buf->mem.gpu);
+}
+
 /* This uses a private stream, because the default stream may be waiting for a resident kernel. */
 static int copy_pair(const struct physbuf_mailbox *box, void *dst, const void *src)
 {
 	const struct pb_rows rows = pb_one_row(dst, src, sizeof(struct pair));
-	struct pb_cuda_scope scope;
-	int ret = pb_gpu_check(&box->buf->mem);
+	PB_CUDA_SCOPE(scope);
+	int ret = enter_gpu(&scope, box) ?: pb_cuda_copy(&rows, box->stream);
 
-	if (!ret)
-		ret = pb_cuda_enter(&scope, box->buf->mem.gpu);
-	if (ret)
-		return ret;
-	ret = pb_cuda_copy(&rows, box->stream);
-	if (!ret)
-		ret = pb_cuda_stream_wait(box->stream);
-	pb_cuda_leave(&scope);
-	return ret;
+	return ret ?: pb_cuda_stream_wait(box->stream);
 }
 
 /*
@@ -148,24 +145,18 @@ static int check_memory(const struct physbuf *buf, unsigned int slots)
 
 static int create_stream(struct physbuf_mailbox *box)
 {
-	struct pb_cuda_scope scope;
-	int ret = pb_cuda_enter(&scope, box->buf->mem.gpu);
+	PB_CUDA_SCOPE(scope);
 
-	if (ret)
-		return ret;
-	ret = pb_cuda_stream_create(&box->stream);
-	pb_cuda_leave(&scope);
-	return ret;
+	return enter_gpu(&scope, box) ?: pb_cuda_stream_create(&box->stream);
 }
 
 static void destroy(struct physbuf_mailbox *box)
 {
-	struct pb_cuda_scope scope;
+	if (box->stream) {
+		PB_CUDA_SCOPE(scope);
 
-	if (box->stream && !pb_gpu_check(&box->buf->mem) &&
-	    !pb_cuda_enter(&scope, box->buf->mem.gpu)) {
-		pb_cuda_stream_destroy(box->stream);
-		pb_cuda_leave(&scope);
+		if (!enter_gpu(&scope, box))
+			pb_cuda_stream_destroy(box->stream);
 	}
 	physbuf_close(box->buf);
 	free(box);
@@ -175,15 +166,10 @@ int physbuf_mailbox_create(struct physbuf_mailbox **mailbox, struct physbuf *buf
 			   unsigned int slots)
 {
 	struct physbuf_mailbox *box;
-	int ret = pb_buffer_check(buf);
+	int ret = pb_buffer_check(buf) ?: check_memory(buf, slots) ?: pb_check_output(mailbox);
 
-	if (!ret)
-		ret = check_memory(buf, slots);
 	if (ret)
 		return ret;
-	if (!mailbox)
-		return pb_fail(-EINVAL, "the output pointer is NULL; pass the mailbox's address");
-
 	box = malloc(sizeof(*box));
 	if (!box)
 		return pb_fail(-ENOMEM, "out of memory for a mailbox's handle");
@@ -355,13 +341,10 @@ static int wait_for_message(struct physbuf_mailbox *box, uint64_t *message, int 
 
 int physbuf_mailbox_receive(struct physbuf_mailbox *box, uint64_t *message, int timeout_ms)
 {
-	int ret = check_mailbox(box);
+	int ret = check_mailbox(box) ?: pb_check_output(message);
 
 	if (ret)
 		return ret;
-	if (!message)
-		return pb_fail(-EINVAL, "the output pointer is NULL; pass the message's address");
-
 	ret = poll_once(box, message);
 	if (ret == -EAGAIN && timeout_ms)
 		ret = wait_for_message(box, message, timeout_ms);

@@ -2,8 +2,6 @@
 /* The CPU's end of a mailbox. physbuf_mailbox.cuh implements the same protocol for GPU kernels. */
 #pragma once
 
-#include <physbuf.h>
-
 #include "buffer/buffer.h"
 
 struct physbuf_mailbox {
@@ -21,7 +19,6 @@ struct physbuf_mailbox {
 	bool stopping;
 	_Atomic uint64_t missed;
 
-	/* In nanoseconds: how long receivers poll between sleeps, and have polled since the last.
-	 */
+	/* In nanoseconds: how long receivers poll between sleeps, and since the last one. */
 	_Atomic uint64_t poll_interval, polled;
 };
