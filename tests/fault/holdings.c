@@ -78,11 +78,11 @@ WRAP(strdup, char *, const char *text)
 	return runs_out("strdup") ? NULL : gain(__real_strdup(text));
 }
 
-WRAP(realpath, char *, const char *path, char *room)
+WRAP(realpath, char *, const char *path, char *resolved)
 {
 	if (runs_out("realpath"))
 		return NULL;
-	return room ? __real_realpath(path, room) : gain(__real_realpath(path, NULL));
+	return resolved ? __real_realpath(path, resolved) : gain(__real_realpath(path, NULL));
 }
 
 WRAP(vasprintf, int, char **text, const char *format, va_list args)

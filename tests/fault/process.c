@@ -6,6 +6,7 @@
 
 #include "buffer/buffer.h"
 #include "copy/copy.h"
+#include "support/eventually.h"
 #include "support/pattern.h"
 #include "support/process.h"
 #include "sweep.h"
@@ -69,7 +70,7 @@ static void *pester(void *victim)
 
 static void *release_later(void *released)
 {
-	usleep(50000);
+	eventually(is_asleep(getpid()));
 	*(atomic_bool *)released = true;
 	pb_registry_release(buf);
 	return NULL;
@@ -150,8 +151,7 @@ static pthread_t start_busy_thread(void)
 	pthread_t thread;
 
 	cr_assert_eq(pthread_create(&thread, NULL, keep_busy, NULL), 0);
-	while (rounds < 3)
-		usleep(1000);
+	eventually(rounds >= 3);
 	return thread;
 }
 

@@ -14,6 +14,7 @@
 #include "kernels.h"
 #include "memory.h"
 #include "support/close_order.h"
+#include "support/eventually.h"
 #include "support/pattern.h"
 
 #define SIZE (8 * MIB)
@@ -245,8 +246,7 @@ static struct physbuf *sources[SOURCES];
 /* A buffer that a copy has been queued on has a bit in @gpus, so the batch is under way by then. */
 static void *close_first_source(void *unused)
 {
-	while (!sources[SOURCES - 1]->gpus)
-		usleep(100);
+	eventually(sources[SOURCES - 1]->gpus);
 	physbuf_close(sources[0]);
 	return unused;
 }

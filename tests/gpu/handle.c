@@ -327,7 +327,7 @@ Test(handle, a_fault_in_mid_copy_is_an_error_and_close_returns)
 	assert_fails(ret, -EIO, "a kernel has faulted");
 	assert_fails(physbuf_copy(gpu.data, direct.data, SIZE), -EIO, "a kernel has faulted");
 
-	/* The host's side of things goes on working. */
+	/* Host memory goes on working. */
 	assert_ok(physbuf_copy(staged.data, direct.data, SIZE));
 	assert_ok(physbuf_copy(&ret, direct.data, sizeof(ret)));
 	physbuf_close(direct.buf);

@@ -4,6 +4,7 @@
 
 #include "kernels.h"
 #include "memory.h"
+#include "support/eventually.h"
 #include "support/pattern.h"
 
 static struct physbuf_heap *heap;
@@ -27,8 +28,7 @@ TestSuite(heap, .init = start_cuda, .fini = close_heap, .timeout = 60);
 static void block_stream(void *unused)
 {
 	(void)unused;
-	while (!stream_may_run)
-		usleep(1000);
+	eventually(stream_may_run);
 }
 
 Test(heap, memory_is_not_handed_out_while_its_stream_is_stalled)

@@ -6,6 +6,7 @@
 
 #include "kernels.h"
 #include "memory.h"
+#include "support/eventually.h"
 #include "support/pattern.h"
 #include "support/stream.h"
 
@@ -32,8 +33,7 @@ TestSuite(streaming, .init = start_cuda, .fini = close_all, .timeout = 120);
 static void block_stream(void *unused)
 {
 	(void)unused;
-	while (!stream_may_run)
-		usleep(1000);
+	eventually(stream_may_run);
 }
 
 static void *only_block(const char *spec)

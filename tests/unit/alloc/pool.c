@@ -8,6 +8,7 @@
 
 #include "base/base.h"
 #include "support/check.h"
+#include "support/eventually.h"
 #include "support/process.h"
 #include "support/stream.h"
 
@@ -111,7 +112,7 @@ Test(block_pool, the_memory_outlives_physbuf_close_until_the_pool_is_closed)
 
 static void *put_later(void *block)
 {
-	usleep(20000);
+	eventually(is_asleep(getpid()));
 	require(!physbuf_pool_put(pool, block));
 	return NULL;
 }
