@@ -516,6 +516,11 @@ public:
 	{
 		check(physbuf_feed_release(get(), &blocks, on));
 	}
+
+	void release_all_streams(const span &blocks) const
+	{
+		check(physbuf_feed_release_all_streams(get(), &blocks));
+	}
 };
 
 class mailbox : public detail::owner<physbuf_mailbox, physbuf_mailbox_close>

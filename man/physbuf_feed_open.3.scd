@@ -3,7 +3,7 @@ physbuf_feed_open(3)
 # NAME
 
 physbuf_feed_open, physbuf_feed_acquire, physbuf_feed_acquire_many,
-physbuf_feed_release, physbuf_feed_close - prefetch a ring buffer's blocks to a GPU
+physbuf_feed_release, physbuf_feed_release_all_streams, physbuf_feed_close - prefetch a ring buffer's blocks to a GPU
 
 # LIBRARY
 
@@ -20,6 +20,8 @@ DMA memory library (_libphysbuf_, _-lphysbuf_)
 *int physbuf_feed_acquire_many(struct physbuf_feed \**_feed_*, struct physbuf_span \**_span_*, size_t* _max_blocks_*, int* _timeout_ms_*);*
 
 *int physbuf_feed_release(struct physbuf_feed \**_feed_*, const struct physbuf_span \**_span_*, struct CUstream_st \**_stream_*);*
+
+*int physbuf_feed_release_all_streams(struct physbuf_feed \**_feed_*, const struct physbuf_span \**_span_*);*
 
 *void physbuf_feed_close(struct physbuf_feed \**_feed_*);*
 
@@ -46,15 +48,38 @@ block. Use it for blocks below 64 KiB, where a release for each would limit the
 bandwidth.
 
 *physbuf_feed_release*() returns at once. The block is reused after the work that is
-now queued on _stream_ has completed. Release each span once, in any order. If
-several streams use a block, make _stream_ wait for the others first. If the call
-fails, the caller still holds the span. In a feed that is 32 or more deep, releases
+now queued on _stream_ has completed. Release each span once, in any order. _stream_
+may be destroyed as soon as the call returns. If the call fails, as it does while
+_stream_ is capturing a graph, the caller still holds the span. In a feed that is 32 or more deep, releases
 on one stream share a CUDA event, so up to a sixteenth of the blocks also wait for
 the work that precedes a later release on that stream.
+
+*physbuf_feed_release_all_streams*() is for a block that several streams use, or
+streams that the caller does not know. See "Releasing after every stream" below.
 
 *physbuf_feed_close*() waits for the whole GPU, so stop any resident kernel first.
 It frees every block, released or not. _feed_ may be NULL. A feed keeps its reader,
 ring and buffer alive, so the handles may be closed in any order.
+
+## Releasing after every stream
+
+*physbuf_feed_release_all_streams*() neither waits nor calls CUDA, so a destructor
+may call it on any thread, also during a graph capture. A later acquire records one
+event for all such blocks, with *cuCtxRecordEvent*(). They are reused when every
+stream in the primary context of the feed's GPU has completed the work that was
+queued before that acquire. No stream is delayed.
+
+Use *physbuf_feed_release*() instead in these cases:
+
+- A resident kernel runs. Its stream never completes, so the acquire times out, and
+  its message says why.
+- A graph is being captured during an acquire, on any thread. CUDA then rejects the
+  event and invalidates the capture. The acquire fails with *-EOPNOTSUPP*, and loses
+  nothing.
+- A kernel on another GPU, or in another context, uses the block.
+
+A driver before version 555 (CUDA 12.5) has no such event. An acquire that finds no
+free block then waits for the whole GPU, whatever its timeout.
 
 ## Frames
 
@@ -77,7 +102,7 @@ An idle feed uses no CPU time.
 
 A staged feed has pinned memory of its own: at most 32 buffers of at most 2 MiB, and
 no more than 8 MiB or the size of its GPU memory, whichever is larger. Every feed
-also takes 16 bytes of host memory for each block.
+also takes 24 bytes of host memory for each block.
 
 ## Data loss
 
@@ -141,7 +166,8 @@ copies on a second stream that waits for them through events.
 	A kernel has faulted.
 
 *-EOPNOTSUPP*
-	_stream_ is capturing a graph, or the library was built without CUDA.
+	_stream_ is capturing a graph; any stream is, and blocks were released after every
+	stream; or the library was built without CUDA.
 
 *-EPERM*
 	The handle was inherited through *fork*(2). A child can only close it.
@@ -153,7 +179,8 @@ These functions can also fail with the errors of *physbuf_reader_acquire*(3) and
 
 Since libphysbuf 1.0 (symbol version PHYSBUF_1.0).
 
-*physbuf_feed_acquire_many*() is new in 1.1 (PHYSBUF_1.1).
+*physbuf_feed_acquire_many*() is new in 1.1 (PHYSBUF_1.1), and
+*physbuf_feed_release_all_streams*() in 1.2 (PHYSBUF_1.2).
 
 # ATTRIBUTES
 
@@ -165,7 +192,7 @@ For the terms, see *attributes*(7) and ATTRIBUTES in *physbuf*(7).
 |  *physbuf_feed_open*()
 :  Thread safety
 :  MT-Safe race:reader env locale
-|  *physbuf_feed_acquire*(), *physbuf_feed_acquire_many*(), *physbuf_feed_release*()
+|  *physbuf_feed_acquire*(), *physbuf_feed_acquire_many*(), *physbuf_feed_release*(), *physbuf_feed_release_all_streams*()
 :  Thread safety
 :  MT-Safe env locale
 |  *physbuf_feed_close*()

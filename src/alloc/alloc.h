@@ -46,6 +46,10 @@ void pb_deferred_destroy(struct pb_deferred *list, const struct pb_cuda_scope *s
 /* pb_deferred_add() - Free @index after the work now on @stream, or at once if @gpu is -1. */
 int pb_deferred_add(struct pb_deferred *list, uint32_t index, struct CUstream_st *stream, int gpu);
 
+/* pb_deferred_add_in() - The same in the current @scope. @stream may be PB_ALL_STREAMS. */
+int pb_deferred_add_in(struct pb_deferred *list, uint32_t index, const struct pb_cuda_scope *scope,
+		       struct CUstream_st *stream);
+
 /* pb_deferred_reap() - Free those of the oldest @limit items whose streams are done with them. */
 int pb_deferred_reap(struct pb_deferred *list, size_t limit, const struct pb_cuda_scope *scope);
 

@@ -83,8 +83,8 @@ static int append(struct pb_deferred *list, uint32_t index, const struct pb_cuda
 	return 0;
 }
 
-static int add_in(struct pb_deferred *list, uint32_t index, const struct pb_cuda_scope *scope,
-		  struct CUstream_st *stream)
+int pb_deferred_add_in(struct pb_deferred *list, uint32_t index, const struct pb_cuda_scope *scope,
+		       struct CUstream_st *stream)
 {
 	uint64_t stream_id = 0;
 	/* The application can destroy its own context at any time, so keep no event in it. */
@@ -114,7 +114,7 @@ int pb_deferred_add(struct pb_deferred *list, uint32_t index, struct CUstream_st
 		return ret;
 	if (list->ops->reaped_per_add && !scope.foreign)
 		pb_deferred_reap(list, list->ops->reaped_per_add, &scope);
-	return add_in(list, index, &scope, stream);
+	return pb_deferred_add_in(list, index, &scope, stream);
 }
 
 int pb_deferred_reap(struct pb_deferred *list, size_t limit, const struct pb_cuda_scope *scope)

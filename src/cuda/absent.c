@@ -39,6 +39,7 @@ RETURNS(PB_MEMORY_PAGEABLE, enum pb_memory_type pb_cuda_memory_type(const void *
 RETURNS(-1, int pb_cuda_active_gpu(void))
 RETURNS(0, uint64_t pb_cuda_epoch(int gpu))
 RETURNS(false, bool pb_cuda_can_reach_peer(int gpu, int peer))
+RETURNS(false, bool pb_cuda_records_all_streams(void))
 
 FAILS(pb_cuda_start(void))
 FAILS(pb_cuda_enter(struct pb_cuda_scope *scope, int gpu))

@@ -139,6 +139,12 @@ static inline bool pb_is_legacy_stream(const struct CUstream_st *stream)
 	return (uintptr_t)stream <= 1; /* NULL or cudaStreamLegacy */
 }
 
+/* In place of a stream to record an event on, or to get the id of: all of the context's streams. */
+#define PB_ALL_STREAMS ((struct CUstream_st *)UINTPTR_MAX)
+
+/* pb_cuda_records_all_streams() - If false, as before CUDA 12.5, such a record waits for them. */
+bool pb_cuda_records_all_streams(void);
+
 /* pb_cuda_stream_create() - A stream that does not wait for the default stream. */
 int pb_cuda_stream_create(struct CUstream_st **stream);
 void pb_cuda_stream_destroy(struct CUstream_st *stream);

@@ -51,6 +51,7 @@ static int look_up_calls(struct pb_driver *calls, int flags)
 		}
 		memcpy((char *)calls + symbols[i].offset, &call, sizeof(call));
 	}
+	calls->cuCtxRecordEvent = dlsym(driver, "cuCtxRecordEvent");
 	return 0;
 }
 

@@ -68,6 +68,7 @@
 /* Filled in once pb_cuda_usable() or pb_cuda_start() has succeeded. */
 extern struct pb_driver {
 	PB_DRIVER_CALLS(PB_DRIVER_MEMBER)
+	CUresult (*cuCtxRecordEvent)(CUcontext context, CUevent event); /* NULL before CUDA 12.5 */
 } pb_cu;
 
 /* pb_cuda_load_driver() - Load the driver, for a caller that is about to start it. */

@@ -26,8 +26,9 @@ int pb_cuda_stream_follow(struct CUstream_st *stream, struct CUevent_st *event)
 
 int pb_cuda_stream_id(struct CUstream_st *stream, uint64_t *id)
 {
-	unsigned long long number = 0;
-	CUresult result = pb_cu.cuStreamGetId(stream, &number);
+	unsigned long long number = UINT64_MAX - 1;
+	CUresult result =
+		stream == PB_ALL_STREAMS ? CUDA_SUCCESS : pb_cu.cuStreamGetId(stream, &number);
 
 	*id = number + 1;
 	return pb_cuda_check(result, "use the stream");
@@ -43,9 +44,22 @@ void pb_cuda_event_destroy(struct CUevent_st *event)
 	pb_cu.cuEventDestroy(event);
 }
 
+bool pb_cuda_records_all_streams(void)
+{
+	return pb_cu.cuCtxRecordEvent;
+}
+
 int pb_cuda_event_record(struct CUevent_st *event, struct CUstream_st *stream)
 {
-	return pb_cuda_check(pb_cu.cuEventRecord(event, stream), "record an event");
+	CUcontext context;
+	CUresult result;
+
+	if (stream != PB_ALL_STREAMS)
+		return pb_cuda_check(pb_cu.cuEventRecord(event, stream), "record an event");
+	if (!pb_cuda_records_all_streams())
+		return pb_cuda_drain();
+	result = pb_cu.cuCtxGetCurrent(&context) ?: pb_cu.cuCtxRecordEvent(context, event);
+	return pb_cuda_check(result, "record an event after the work of all streams");
 }
 
 int pb_cuda_event_wait(struct CUevent_st *event)

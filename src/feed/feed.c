@@ -146,8 +146,10 @@ static int find_free_slot(void *argument)
 	struct pb_slots *slots = &waiter->feed->slots;
 	int ret = 0;
 
-	if (!slots->free_count)
-		ret = pb_deferred_reap(&slots->deferred, SIZE_MAX, waiter->scope);
+	if (!slots->free_count) {
+		ret = pb_slots_record(slots, waiter->scope, true);
+		ret = ret ?: pb_deferred_reap(&slots->deferred, SIZE_MAX, waiter->scope);
+	}
 	if (ret || slots->free_count)
 		return ret;
 	return pb_reader_take_interrupt(waiter->feed->reader) ?: -EAGAIN;
@@ -160,13 +162,8 @@ static int wait_for_blocks(struct waiter *waiter, uint64_t deadline, struct phys
 	struct physbuf_feed *feed = waiter->feed;
 	int ret = pb_deferred_wait(&feed->slots.deferred, find_free_slot, waiter, deadline);
 
-	if (ret == -EAGAIN)
-		return pb_fail(-ETIMEDOUT,
-			       "all %u of the feed's blocks stayed in use; release each one, and "
-			       "wait longer for the kernels or use a deeper feed",
-			       feed->slots.count);
 	if (ret)
-		return ret;
+		return ret == -EAGAIN ? pb_slots_time_out(&feed->slots) : ret;
 	return pb_reader_acquire(feed->reader, span, find_slots(feed, first), ms_until(deadline));
 }
 
@@ -333,7 +330,9 @@ static int acquire(struct physbuf_feed *feed, struct physbuf_span *span, size_t 
 		ret = pb_cuda_enter(&scope, feed->slots.memory->mem.gpu);
 		if (ret)
 			return ret;
-		ret = make_progress(feed, &scope, deadline);
+		/* The event waits for the transfers too, so it comes before any new ones. */
+		ret = pb_slots_record(&feed->slots, &scope, false);
+		ret = ret ?: make_progress(feed, &scope, deadline);
 		pb_copy_queue_delegate(feed->queue, pb_reader_backlog(feed->reader));
 		pb_cuda_leave(&scope);
 		feed->next_poll = pb_now_ns() + POLL_INTERVAL_NS;
@@ -361,11 +360,16 @@ static int lock_feed(struct physbuf_feed *feed, uint64_t deadline)
 	return 0;
 }
 
-static int check_feed(const struct physbuf_feed *feed, const struct physbuf_span *span)
+static int check_arguments(const struct physbuf_feed *feed, const struct physbuf_span *span)
 {
 	if (!feed || !span)
 		return pb_fail(-EINVAL, "the feed or the span's address is NULL; pass both");
-	return pb_buffer_check(feed->slots.memory) ?: pb_gpu_check(&feed->slots.memory->mem);
+	return pb_buffer_check(feed->slots.memory);
+}
+
+static int check_feed(const struct physbuf_feed *feed, const struct physbuf_span *span)
+{
+	return check_arguments(feed, span) ?: pb_gpu_check(&feed->slots.memory->mem);
 }
 
 int physbuf_feed_acquire_many(struct physbuf_feed *feed, struct physbuf_span *span,
@@ -396,6 +400,11 @@ int physbuf_feed_release(struct physbuf_feed *feed, const struct physbuf_span *s
 			 struct CUstream_st *stream)
 {
 	return check_feed(feed, span) ?: pb_slots_release(&feed->slots, span, stream);
+}
+
+int physbuf_feed_release_all_streams(struct physbuf_feed *feed, const struct physbuf_span *span)
+{
+	return check_arguments(feed, span) ?: pb_slots_release(&feed->slots, span, PB_ALL_STREAMS);
 }
 
 static int check_reader(struct physbuf_reader *reader, unsigned int depth)

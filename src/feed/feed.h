@@ -21,6 +21,10 @@ struct pb_slots {
 	uint32_t cursor; /* the search for free slots starts here */
 
 	struct pb_deferred deferred;
+	_Atomic uint32_t after_all_streams; /* spans that were released so, and are not free yet */
+
+	/* A lock-free stack of those spans that have no event yet, and about how many slots. */
+	_Atomic uint32_t unrecorded, unrecorded_count;
 };
 
 /* pb_slots_init() - Allocate the memory. Call pb_slots_destroy() even if this fails. */
@@ -45,6 +49,16 @@ void pb_slots_free(struct pb_slots *slots, uint32_t first, uint32_t count);
 void pb_slots_hand_out(struct pb_slots *slots, const struct physbuf_span *span, uint32_t first,
 		       uint32_t count);
 
-/* pb_slots_release() - physbuf_feed_release(). */
+/* pb_slots_release() - physbuf_feed_release(). With PB_ALL_STREAMS it never waits. */
 int pb_slots_release(struct pb_slots *slots, const struct physbuf_span *span,
 		     struct CUstream_st *stream);
+
+/*
+ * pb_slots_record() - Record the event for the spans that were released after all streams.
+ *
+ * Unless it is @urgent, this does nothing for a few spans, or if the driver would have to wait.
+ */
+int pb_slots_record(struct pb_slots *slots, const struct pb_cuda_scope *scope, bool urgent);
+
+/* pb_slots_time_out() - Fail with -ETIMEDOUT, and say why no slot became free. */
+int pb_slots_time_out(const struct pb_slots *slots);

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "feed/feed.h"
+#include "thread/thread.h"
 
 #define NONE UINT32_MAX
 
@@ -19,6 +20,7 @@ struct pb_slot_span {
 	_Atomic uint64_t end;  /* its end in the stream, or 0 once it is released */
 	uint32_t count, total; /* its own slots, and those of the chain */
 	uint32_t next;
+	bool all_streams;
 };
 
 /* The first slot from @start, and before @end, that is @busy or not. @end if there is none. */
@@ -71,6 +73,7 @@ void pb_slots_hand_out(struct pb_slots *slots, const struct physbuf_span *span, 
 
 	out->count = out->total = count;
 	out->next = NONE;
+	out->all_streams = false;
 	out->end = span->position + span->size;
 }
 
@@ -78,8 +81,11 @@ static void free_chain(void *owner, uint32_t first)
 {
 	struct pb_slots *slots = owner;
 
-	for (uint32_t i = first; i != NONE; i = slots->spans[i].next)
+	for (uint32_t i = first; i != NONE; i = slots->spans[i].next) {
 		pb_slots_free(slots, i, slots->spans[i].count);
+		if (slots->spans[i].all_streams)
+			slots->after_all_streams--;
+	}
 }
 
 static bool join_chain(void *owner, uint32_t first, uint32_t older)
@@ -88,11 +94,33 @@ static bool join_chain(void *owner, uint32_t first, uint32_t older)
 	struct pb_slot_span *span = &slots->spans[first];
 	uint32_t total = span->total + slots->spans[older].total;
 
-	if (total > slots->count / SHARED_FRACTION)
+	if (span->all_streams || total > slots->count / SHARED_FRACTION)
 		return false;
 	span->next = older;
 	span->total = total;
 	return true;
+}
+
+static void push_unrecorded(struct pb_slots *slots, uint32_t first)
+{
+	struct pb_slot_span *last = &slots->spans[first];
+	uint32_t top = slots->unrecorded;
+
+	while (last->next != NONE)
+		last = &slots->spans[last->next];
+	do
+		last->next = top;
+	while (!atomic_compare_exchange_weak(&slots->unrecorded, &top, first));
+}
+
+/* The caller may be a destructor that runs during a graph capture, so CUDA is left for later. */
+static void release_all_streams(struct pb_slots *slots, uint32_t first)
+{
+	slots->spans[first].all_streams = true;
+	slots->after_all_streams++;
+	slots->unrecorded_count += slots->spans[first].count;
+	push_unrecorded(slots, first);
+	pb_wake(&slots->deferred.futex);
 }
 
 int pb_slots_release(struct pb_slots *slots, const struct physbuf_span *span,
@@ -101,7 +129,7 @@ int pb_slots_release(struct pb_slots *slots, const struct physbuf_span *span,
 	uintptr_t offset = (uintptr_t)span->data - (uintptr_t)pb_slot_data(slots, 0);
 	uint64_t end = span->position + span->size;
 	size_t first = offset / slots->stride;
-	int ret;
+	int ret = 0;
 
 	/* The position tells a second release from that of the slot's next span. */
 	if (first >= slots->count || offset % slots->stride || !end ||
@@ -111,10 +139,49 @@ int pb_slots_release(struct pb_slots *slots, const struct physbuf_span *span,
 			       "each one once, unchanged",
 			       span->data, span->position);
 
-	ret = pb_deferred_add(&slots->deferred, (uint32_t)first, stream, slots->memory->mem.gpu);
+	if (stream == PB_ALL_STREAMS)
+		release_all_streams(slots, (uint32_t)first);
+	else
+		ret = pb_deferred_add(&slots->deferred, (uint32_t)first, stream,
+				      slots->memory->mem.gpu);
 	if (ret)
 		slots->spans[first].end = end;
 	return ret;
+}
+
+int pb_slots_record(struct pb_slots *slots, const struct pb_cuda_scope *scope, bool urgent)
+{
+	bool due = slots->unrecorded_count >= slots->count / SHARED_FRACTION &&
+		   pb_cuda_records_all_streams();
+	uint32_t first;
+	int ret;
+
+	if (slots->unrecorded == NONE || !(urgent || due))
+		return 0;
+	PB_DEFER_CANCEL();
+	slots->unrecorded_count = 0;
+	first = atomic_exchange(&slots->unrecorded, NONE);
+	ret = pb_deferred_add_in(&slots->deferred, first, scope, PB_ALL_STREAMS);
+	if (ret)
+		push_unrecorded(slots, first);
+	if (ret == -EOPNOTSUPP)
+		pb_append_message(", or release each block on the one stream that uses it");
+	return ret;
+}
+
+int pb_slots_time_out(const struct pb_slots *slots)
+{
+	if (slots->after_all_streams)
+		return pb_fail(
+			-ETIMEDOUT,
+			"all %u of the feed's blocks stayed in use, and the released ones wait "
+			"for the work of every stream, which never ends while a resident kernel "
+			"runs; wait longer, or release each block on the one stream that uses it",
+			slots->count);
+	return pb_fail(-ETIMEDOUT,
+		       "all %u of the feed's blocks stayed in use; release each one, and wait "
+		       "longer for the kernels or use a deeper feed",
+		       slots->count);
 }
 
 int pb_slots_init(struct pb_slots *slots, size_t stride, uint32_t count,
@@ -124,7 +191,9 @@ int pb_slots_init(struct pb_slots *slots, size_t stride, uint32_t count,
 						    .frees_after_fault = true };
 	int ret;
 
-	*slots = (struct pb_slots){ .stride = stride, .count = count, .free_count = count };
+	*slots = (struct pb_slots){
+		.stride = stride, .count = count, .free_count = count, .unrecorded = NONE
+	};
 	pb_deferred_init(&slots->deferred, &ops, slots);
 	if (stride > PB_SIZE_MAX / count)
 		return pb_fail(-ENOMEM, "no GPU holds %u blocks of %zu bytes; use a shallower feed",

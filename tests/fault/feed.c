@@ -5,6 +5,7 @@
 #include "sweep.h"
 
 #include "copy/copy.h"
+#include "cuda/driver.h"
 #include "support/feed_cases.h"
 #include "support/feed_frame_cases.h"
 #include "support/process.h"
@@ -52,6 +53,70 @@ Test(merging, a_thread_limit_of_one_starts_no_worker)
 	physbuf_set_thread_limit(1);
 	hold_and_release_out_of_order(routes[1], MIB, 8);
 	cr_assert_eq(each_worker(NULL), 0);
+}
+
+/* Take both blocks of a feed, which then has a third to deliver, and release them. */
+static void release_both_after_all_streams(void)
+{
+	struct physbuf_span held[2];
+	unsigned int calls;
+
+	open_holding_feed(routes[0], 8 * SMALL, SMALL, 2);
+	write_blocks(3, SMALL);
+	for (size_t i = 0; i < ARRAY_SIZE(held); i++)
+		assert_ok(physbuf_feed_acquire(feed, &held[i], 0));
+	calls = driver->calls;
+	for (size_t i = 0; i < ARRAY_SIZE(held); i++)
+		assert_ok(physbuf_feed_release_all_streams(feed, &held[i]));
+	cr_assert_eq(driver->calls, calls);
+	assert_fails(physbuf_feed_release_all_streams(feed, &held[0]), -EINVAL, "once");
+	assert_fails(physbuf_feed_release_all_streams(NULL, &span), -EINVAL, "NULL");
+}
+
+static void expect_third_block(void)
+{
+	assert_ok(physbuf_feed_acquire(feed, &span, WAIT_MS));
+	cr_assert(span.position == 2 * SMALL && has_arrived(&span) && !physbuf_reader_lost(reader));
+}
+
+Test(merging, a_stall_behind_a_resident_kernel_names_its_cause)
+{
+	release_both_after_all_streams();
+	driver->resident_kernel = true;
+	assert_fails(physbuf_feed_acquire(feed, &span, 5), -ETIMEDOUT, "every stream");
+	driver->resident_kernel = false;
+	expect_third_block();
+}
+
+Test(merging, blocks_return_after_an_acquire_during_a_capture_has_failed)
+{
+	release_both_after_all_streams();
+	driver->capturing = true;
+	assert_fails(physbuf_feed_acquire(feed, &span, 0), -EOPNOTSUPP, "the one stream");
+	driver->capturing = false;
+	expect_third_block();
+}
+
+Test(merging, a_driver_before_cuda_12_5_waits_for_every_stream_too)
+{
+	cr_assert_gt(pb_cuda_start(), 0);
+	pb_cu.cuCtxRecordEvent = NULL;
+	hold_and_release_out_of_order(routes[0], 64 * KIB, 32);
+}
+
+static void acquire_after_all_streams(void)
+{
+	UNHARMED(release_both_after_all_streams());
+	if (WORKS(physbuf_feed_acquire(feed, &span, WAIT_MS))) {
+		require(span.position == 2 * SMALL && is_on_gpu(&span));
+		WORKS(physbuf_feed_release_all_streams(feed, &span));
+	}
+	UNHARMED(close_feed());
+}
+
+Test(merging, a_release_after_all_streams_under_failing_calls)
+{
+	sweep(acquire_after_all_streams);
 }
 
 static void acquire_for_ever(void)

@@ -209,7 +209,10 @@ static void copy_out_and_release(char *results, const struct physbuf_span *done,
 	struct CUstream_st *on = random_below(seed, 4) ? NULL : PER_THREAD_STREAM;
 
 	require(!physbuf_copy_async(results + done->position, done->data, done->size, on));
-	require(!physbuf_feed_release(feed, done, on));
+	if (random_below(seed, 3))
+		require(!physbuf_feed_release(feed, done, on));
+	else
+		require(!physbuf_feed_release_all_streams(feed, done));
 }
 
 static void hold_and_release_out_of_order(const char *route, size_t block, unsigned int depth)

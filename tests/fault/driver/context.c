@@ -46,7 +46,7 @@ static bool conflicts_with_capture(const char *call)
 	static const char *const unsafe[] = { "Alloc",	      "Free",	  "egister",  "Synchronize",
 					      "cuEventQuery", "cuModule", "GetHandle" };
 
-	if (!strcmp(call, "cuCtxSynchronize"))
+	if (!strcmp(call, "cuCtxSynchronize") || !strcmp(call, "cuCtxRecordEvent"))
 		return true;
 	for (size_t i = 0; i < ARRAY_SIZE(unsafe); i++)
 		if (strstr(call, unsafe[i]) || !strcmp(call, "cuMemcpy"))
@@ -64,7 +64,8 @@ CUresult begin_call(const char *name, enum need need)
 		return CUDA_ERROR_NOT_INITIALIZED;
 	if (need == NEEDS_CONTEXT && !depth)
 		misuse("a call that needs a context, without one");
-	if (driver_controls.capturing && conflicts_with_capture(name)) {
+	if ((driver_controls.capturing && conflicts_with_capture(name)) ||
+	    (driver_controls.streams_capture && !strcmp(name, "cuCtxRecordEvent"))) {
 		driver_controls.capture_invalidated = true;
 		return CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED;
 	}

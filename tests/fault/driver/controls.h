@@ -35,6 +35,7 @@ struct driver {
 	bool host_page_tables;
 	bool cannot_register;
 	bool streams_capture; /* this thread's streams are, so only copies may be queued */
+	bool resident_kernel; /* one runs, so no event of a whole context completes */
 
 	/* Readings */
 	bool capture_invalidated;

@@ -35,7 +35,7 @@ static struct CUstream_st {
 
 static struct CUevent_st {
 	CUcontext context;
-	bool live, polled;
+	bool live, polled, of_context;
 	struct mark mark;
 } events[8192];
 
@@ -122,7 +122,8 @@ void drop_queues(CUcontext context)
 	for (CUstream stream = streams; stream < streams + stream_count; stream++) {
 		if (stream->live && stream->context == context) {
 			stream->live = false;
-			driver_controls.holds.streams -= stream != context->default_stream;
+			driver_controls.holds.streams -=
+				stream != context->default_stream && stream != context->follower;
 		}
 	}
 	for (CUevent event = events; event < events + event_count; event++) {
@@ -310,7 +311,28 @@ CUresult cuEventRecord(CUevent event, CUstream stream)
 	if (stream->context != event->context)
 		return CUDA_ERROR_INVALID_HANDLE;
 	event->mark = end_of(stream);
+	event->polled = event->of_context = false;
+	return CUDA_SUCCESS;
+}
+
+/* The header of a toolkit before 12.5 lacks this. */
+CUresult cuCtxRecordEvent(CUcontext context, CUevent event); /* NOLINT(*-redundant-declaration) */
+
+CUresult cuCtxRecordEvent(CUcontext context, CUevent event)
+{
+	BEGIN(NEEDS_CONTEXT);
+	check_event(event);
+	if (context != current_context() || context != event->context)
+		return CUDA_ERROR_INVALID_HANDLE;
+	if (!context->follower)
+		context->follower = new_stream();
+	for (CUstream stream = streams; stream < streams + stream_count; stream++)
+		if (stream->context == context && stream != context->follower && stream->first)
+			enqueue(context->follower,
+				(struct operation){ .kind = WAIT, .mark = end_of(stream) });
+	event->mark = end_of(context->follower);
 	event->polled = false;
+	event->of_context = true;
 	return CUDA_SUCCESS;
 }
 
@@ -327,6 +349,8 @@ CUresult cuEventQuery(CUevent event)
 {
 	BEGIN(NEEDS_START);
 	check_event(event);
+	if (event->of_context && driver_controls.resident_kernel)
+		return CUDA_ERROR_NOT_READY;
 	if (!event->polled && event->mark.stream && event->mark.stream->done < event->mark.count) {
 		event->polled = true;
 		return CUDA_ERROR_NOT_READY;

@@ -15,6 +15,7 @@ struct CUctx_st {
 	bool active;
 	unsigned long long id;
 	CUstream default_stream;
+	CUstream follower; /* waits for all the others, for an event of the whole context */
 };
 
 extern struct driver driver_controls;

@@ -114,7 +114,8 @@ Test(feed, odd_sized_blocks_arrive_when_they_wrap_around)
 	feed_three_ring_sizes(buf, BLOCK + 8);
 }
 
-Test(feed, a_block_is_not_reused_before_its_stream_has_finished)
+/* Each block is read late, on a stream of its own, which is destroyed before the read has run. */
+static void read_late_and_release(void (*release)(void))
 {
 	struct memory results;
 
@@ -126,11 +127,92 @@ Test(feed, a_block_is_not_reused_before_its_stream_has_finished)
 		assert_cuda(launch_late_add(span.data, span.size, 0, 10000, stream));
 		assert_ok(physbuf_copy_async(results.data + span.position, span.data, span.size,
 					     stream));
-		assert_ok(physbuf_feed_release(feed, &span, stream));
+		release();
+		assert_cuda(cudaStreamDestroy(stream));
+		start_cuda();
 	}
-	assert_cuda(cudaStreamSynchronize(stream));
+	assert_cuda(cudaDeviceSynchronize());
 	cr_assert(stream_matches(results.data, 8 * BLOCK, 0));
 	memory_close(&results);
+}
+
+static void release_on_stream(void)
+{
+	assert_ok(physbuf_feed_release(feed, &span, stream));
+}
+
+Test(feed, a_block_is_not_reused_before_its_stream_has_finished)
+{
+	read_late_and_release(release_on_stream);
+}
+
+static void release_all_streams(void)
+{
+	assert_ok(physbuf_feed_release_all_streams(feed, &span));
+}
+
+Test(feed, a_block_is_not_reused_before_every_stream_has_finished)
+{
+	read_late_and_release(release_all_streams);
+}
+
+static void release_during_capture(void)
+{
+	cudaGraph_t graph;
+
+	assert_cuda(cudaStreamBeginCapture(stream, cudaStreamCaptureModeGlobal));
+	assert_fails(physbuf_feed_release(feed, &span, stream), -EOPNOTSUPP, "capturing");
+	release_all_streams();
+	assert_cuda(cudaStreamEndCapture(stream, &graph));
+	assert_cuda(cudaGraphDestroy(graph));
+}
+
+Test(feed, a_block_that_is_released_during_a_capture_returns)
+{
+	read_late_and_release(release_during_capture);
+}
+
+/* Leaves a third block in the ring, for which the feed needs one of these two back. */
+static void release_both_after_all_streams(void)
+{
+	struct physbuf_span first;
+
+	write_blocks(3, BLOCK);
+	acquire_at(0, 0);
+	first = span;
+	acquire_at(BLOCK, 0);
+	release_all_streams();
+	assert_ok(physbuf_feed_release_all_streams(feed, &first));
+}
+
+Test(feed, an_acquire_that_a_capture_fails_loses_nothing)
+{
+	cudaGraph_t graph;
+
+	open_feed(PHYSBUF_READER_HOLDS, 2);
+	release_both_after_all_streams();
+	assert_cuda(cudaStreamBeginCapture(stream, cudaStreamCaptureModeGlobal));
+	assert_fails(physbuf_feed_acquire(feed, &span, TIMEOUT_MS), -EOPNOTSUPP, "the one stream");
+	cr_assert_eq(cudaStreamEndCapture(stream, &graph), cudaErrorStreamCaptureInvalidated);
+	consume_at(2 * BLOCK, 0);
+}
+
+Test(feed, a_stall_behind_a_resident_kernel_names_its_cause)
+{
+	struct memory memory;
+	volatile int *flags;
+	int ret;
+
+	memory_open(&memory, HOST_ALLOC, 2 * sizeof(int));
+	flags = memset(memory.data, 0, 2 * sizeof(int));
+	open_feed(PHYSBUF_READER_HOLDS, 2);
+	release_both_after_all_streams();
+	assert_cuda(launch_resident(flags, stream));
+	ret = physbuf_feed_acquire(feed, &span, 50);
+	flags[0] = 1;
+	assert_fails(ret, -ETIMEDOUT, "every stream");
+	consume_at(2 * BLOCK, 0);
+	memory_close(&memory);
 }
 
 Test(feed, an_overrun_is_counted)
