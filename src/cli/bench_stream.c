@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /* physbuf bench --stream: a feed's bandwidth and CPU use by block size, from the user's memory. */
 #include "cli/cli.h"
-#include "cli/feed_timing.h"
+#include "cuda/cuda.h"
 
 #define SMALLEST (4 * KIB)
 #define PINNED_SIZE (256 * MIB)

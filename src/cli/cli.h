@@ -122,7 +122,7 @@ void out_text(struct pb_out *out, const char *format, ...) PB_PRINTF(2, 3);
 /* out_label() - Start a labelled line, for a label that is not a constant. */
 void out_label(struct pb_out *out, const char *label);
 
-/* out_throughput() - Add a transfer's size, time and rate. The text is "@done 1 GiB in ...". */
+/* out_throughput() - Add a transfer's size, time and throughput. Its text starts with @done. */
 void out_throughput(struct pb_out *out, const char *done, uint64_t size, double seconds);
 
 /* out_features() - Add the optional features, and which of them this build has. */
@@ -198,5 +198,28 @@ struct pb_name_text pb_replay_buffer_name(const char *ring);
 /* pb_bench_stream() - Time feeds from @buf, which @spec named. @only_size may be 0. */
 int pb_bench_stream(struct pb_out *out, struct physbuf *buf, const char *spec, int gpu,
 		    size_t only_size);
+
+/* Timing a feed from a ring whose writer only publishes. tests/bench/feed uses it too. */
+
+#define PB_FEED_PACE 10e9	 /* bytes a second, for a paced run */
+#define PB_FEED_BURST (16 * MIB) /* the usual @step, and the largest span */
+
+struct pb_feed_run {
+	struct physbuf *buf;
+	int gpu;
+	struct CUstream_st *stream; /* to release on */
+	size_t block_size;
+	size_t step; /* bytes that are published at a time. It divides the buffer's size */
+	bool paced;  /* the writer does not wait, and the reader is lossy */
+	bool many;   /* acquire many blocks at a time */
+};
+
+struct pb_feed_timing {
+	double bandwidth;
+	double cores; /* CPU time over elapsed time, of every thread but the writer */
+	uint64_t lost;
+};
+
+int pb_time_feed(struct pb_feed_timing *timing, const struct pb_feed_run *run);
 
 #include "cli/old_calls.h"

@@ -1,9 +1,9 @@
 /* SPDX-License-Identifier: MIT */
-#include "cli/feed_timing.h"
-
-#include <errno.h>
+/* Timing one run of a feed, with a thread as the ring's writer. */
 #include <pthread.h>
 #include <stdatomic.h>
+
+#include "cli/cli.h"
 
 #define WINDOW (64 * MIB) /* the feed's depth in bytes */
 #define RUN_NS 200000000

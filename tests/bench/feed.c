@@ -8,7 +8,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "cli/feed_timing.h"
+#include "cli/cli.h"
 #include "must.h"
 
 #define RING GIB
