@@ -80,7 +80,7 @@ errors_are_json() {
 
 # hints REGEX ARGUMENT...: the hint is on standard error alone. An empty REGEX means no hint.
 hints() {
-	physbuf "${@:2}" >output 2>errors || true
+	physbuf "${@:2}" >output 2>errors || [ $? -le 2 ]
 	cat errors
 	[[ $(<output) != *hint:* ]]
 	if [ "$1" ]; then
@@ -163,7 +163,7 @@ names_stay_text() {
 
 	cp input "$name"
 	physbuf info "file:$name" >output
-	physbuf copy "$name.missing" x 2>>output || true
+	physbuf copy "$name.missing" x 2>>output || [ $? = 1 ]
 	[ "$(grep -c 'evil\\x1b\[2J\\xff' output)" = 2 ]
 	[ "$(grep -c $'\e' output)" = 0 ]
 	prints_json 0 '.spec | contains("evil\u001b")' physbuf info "file:$name" --json
@@ -258,7 +258,7 @@ copy_loses_nothing() {
 	prints 1 overlap physbuf copy kept kept
 	prints 1 overlap physbuf copy file:kept,size=8K file:link,offset=4K,size=8K
 	prints 1 'No such file' physbuf copy missing kept
-	prints 1 'folder|directory' physbuf copy . kept
+	prints 1 directory physbuf copy . kept
 	prints 1 readonly physbuf copy input file:kept,readonly
 	cmp input kept
 	physbuf copy file:kept,size=4K file:link,offset=4K,size=4K
@@ -299,7 +299,7 @@ copy_never_creates_a_named_source() {
 	cmp input kept
 
 	physbuf copy input "anon:1000003,name=$name"
-	advice=$(physbuf info "huge,name=$name" 2>&1 || true)
+	advice=$(physbuf info "huge,name=$name" 2>&1 || [ $? = 1 ])
 	physbuf copy "$(sed -E 's/.*open it as ([^ ]*), .*/\1/' <<<"$advice")" out
 	rm "${advice##* rm }"
 	cmp input out
