@@ -1,26 +1,13 @@
 /* SPDX-License-Identifier: MIT */
 #include "setup/setup.h"
 
-#include <stdio.h>
-#include <string.h>
-
 #define AMOUNT_MAX ((uint64_t)1 << 56) /* more than any RAM, and safe to add up */
 #define CRASH_LOW_DEFAULT (256 * MIB)  /* that crashkernel=SIZE,high also takes below 4 GiB */
 #define SWIOTLB_SLAB (2 * KIB)
 
-enum pool {
-	POOL_2M,
-	POOL_1G,
-	POOL_DEFAULT,
-	POOL_INVALID
-};
-
 struct requests {
 	uint64_t ram;
-	uint64_t pages[POOL_INVALID], sysctl_pages;
-	bool counted[POOL_INVALID];
-	enum pool current, before_invalid, default_pool;
-	bool has_default;
+	uint64_t sysctl_pages, default_page;
 	uint64_t hugetlb_cma, cma, reserve_mem, swiotlb, log_buffer;
 	uint64_t crash, crash_start, crash_high, crash_low;
 };
@@ -42,56 +29,19 @@ static uint64_t size_of(const char *text)
 	return next_size(&text);
 }
 
-static uint64_t next_decimal(const char **text)
-{
-	uint64_t count = 0;
-
-	pb_scan_number(text, 10, &count);
-	return MIN(count, AMOUNT_MAX);
-}
-
-/* Return one amount, or the sum of a list "NODE:AMOUNT,NODE:AMOUNT". */
-static uint64_t sum_over_nodes(const char *text, uint64_t (*next)(const char **text))
+/* Return one size, or the sum of a list "NODE:SIZE,NODE:SIZE". */
+static uint64_t sum_over_nodes(const char *text)
 {
 	uint64_t sum = 0;
 
 	if (text[strspn(text, "0123456789")] != ':')
-		return next(&text);
+		return size_of(text);
 	while ((text = strchr(text, ':'))) {
 		text++;
-		sum += next(&text);
+		sum += next_size(&text);
 		sum = MIN(sum, AMOUNT_MAX);
 	}
 	return sum;
-}
-
-static void select_pool(struct requests *requests, const char *value, bool as_default)
-{
-	uint64_t size = size_of(value);
-	enum pool pool = size == GIB ? POOL_1G : size == 2 * MIB ? POOL_2M : POOL_INVALID;
-
-	if (as_default && requests->has_default)
-		pool = POOL_INVALID;
-	if (as_default && pool != POOL_INVALID) {
-		requests->default_pool = pool;
-		requests->has_default = true;
-	}
-	if (requests->current != POOL_INVALID)
-		requests->before_invalid = requests->current;
-	requests->current = pool;
-}
-
-/* The kernel ignores the count after an invalid page size, and a second count for one size. */
-static void count_pages(struct requests *requests, const char *value)
-{
-	enum pool pool = requests->current;
-
-	if (pool == POOL_INVALID) {
-		requests->current = requests->before_invalid;
-	} else if (!requests->counted[pool]) {
-		requests->pages[pool] = sum_over_nodes(value, next_decimal);
-		requests->counted[pool] = true;
-	}
 }
 
 /* "512M-2G:64M,2G-:128M" has a size for each range of RAM, which is rounded up to 128 MiB. */
@@ -133,14 +83,12 @@ static void parse_parameter(void *data, const char *name, const char *value)
 {
 	struct requests *requests = data;
 
-	if (!strcmp(name, "hugepagesz") || !strcmp(name, "default_hugepagesz"))
-		select_pool(requests, value, *name == 'd');
-	else if (!strcmp(name, "hugepages"))
-		count_pages(requests, value);
+	if (!strcmp(name, "default_hugepagesz") && !requests->default_page)
+		requests->default_page = size_of(value);
 	else if (!strcmp(name, "sysctl.vm.nr_hugepages") || !strcmp(name, "sysctl.vm/nr_hugepages"))
 		requests->sysctl_pages = size_of(value);
 	else if (!strcmp(name, "hugetlb_cma"))
-		requests->hugetlb_cma = sum_over_nodes(value, next_size);
+		requests->hugetlb_cma = sum_over_nodes(value);
 	else if (!strcmp(name, "cma"))
 		requests->cma = size_of(value);
 	else if (!strcmp(name, "crashkernel"))
@@ -165,28 +113,31 @@ static void add(struct pb_boot_allocations *all, const char *name, uint64_t size
 		       name);
 }
 
+static uint64_t pool_size(const struct pb_cmdline *cmdline, const struct requests *want,
+			  uint64_t page)
+{
+	uint64_t count = pb_boot_pool(cmdline, page, PB_X86_DEFAULT_PAGE).count;
+	bool is_default = (page == GIB) == (want->default_page == GIB);
+
+	return times(MAX(count, is_default ? want->sysctl_pages : 0), page);
+}
+
 struct pb_boot_allocations pb_boot_allocations(const struct pb_cmdline *cmdline, uint64_t ram)
 {
-	struct requests want = { ram, .current = POOL_DEFAULT, .crash_low = CRASH_LOW_DEFAULT };
+	struct requests want = { ram, .crash_low = CRASH_LOW_DEFAULT };
 	struct pb_boot_allocations all = { 0 };
-	uint64_t *by_default, gigantic;
+	uint64_t gigantic;
 
 	pb_cmdline_for_each(cmdline, parse_parameter, &want);
-
-	/* A count that comes before any page size is for the default size, and wins. */
-	by_default = &want.pages[want.default_pool];
-	*by_default = want.pages[POOL_DEFAULT] ?: *by_default;
-	*by_default = MAX(*by_default, want.sysctl_pages);
+	if (!want.crash && want.crash_high)
+		want.crash = want.crash_high + want.crash_low;
 
 	/* 1 GiB pages come out of the hugetlb_cma= area. */
-	gigantic = times(want.pages[POOL_1G], GIB);
-	add(&all, "hugepages", times(want.pages[POOL_2M], 2 * MIB) + gigantic);
+	gigantic = pool_size(cmdline, &want, GIB);
+	add(&all, "hugepages", pool_size(cmdline, &want, 2 * MIB) + gigantic);
 	add(&all, "hugetlb_cma", want.hugetlb_cma - MIN(want.hugetlb_cma, gigantic));
 	add(&all, "cma", want.cma);
-	add(&all, "crashkernel",
-	    want.crash		    ?:
-		    want.crash_high ? want.crash_high + want.crash_low :
-				      0);
+	add(&all, "crashkernel", want.crash);
 	add(&all, "reserve_mem", want.reserve_mem);
 	add(&all, "swiotlb", want.swiotlb);
 	add(&all, "log_buf_len", want.log_buffer);

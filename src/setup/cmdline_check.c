@@ -1,9 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 #include "setup/setup.h"
 
-#include <inttypes.h>
-#include <string.h>
-
 #define HEX "0x%" PRIx64
 
 /* Where the kernel is decompressed unless KASLR moves it, and the least RAM that it boots with. */

@@ -1,7 +1,5 @@
 /* SPDX-License-Identifier: MIT */
 /* Which of device DAX, huge pages and /dev/mem suits this machine, and what it has already. */
-#include <string.h>
-
 #include "setup/setup.h"
 
 bool pb_find_existing(char spec[PB_RESERVATION_SPEC_MAX], const struct pb_deploy_request *request)
@@ -13,14 +11,14 @@ bool pb_find_existing(char spec[PB_RESERVATION_SPEC_MAX], const struct pb_deploy
 		const struct pb_pmem *pmem = pb_pmem_find(&map->pmem, item->start, item->end);
 
 		if (pmem && !strcmp(pmem->driver, "device_dax") && pmem->size >= request->size &&
-		    pb_deploy_reaches(request, item->end)) {
+		    pb_card_can_address(request, item->end)) {
 			snprintf(spec, PB_RESERVATION_SPEC_MAX, "dax:/dev/%s", pmem->name);
 			return true;
 		}
 	}
 	for (struct pb_reservation found = { 0 }; pb_reservation_next(map, &found);) {
 		if (found.size >= request->size &&
-		    pb_deploy_reaches(request, found.address + request->size)) {
+		    pb_card_can_address(request, found.address + request->size)) {
 			memcpy(spec, found.spec, sizeof(found.spec));
 			return true;
 		}

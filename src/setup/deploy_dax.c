@@ -1,9 +1,5 @@
 /* SPDX-License-Identifier: MIT */
 /* Choosing the memmap=SIZE!ADDRESS that becomes a DAX device. */
-#include <inttypes.h>
-#include <stdlib.h>
-#include <string.h>
-
 #include "setup/setup.h"
 
 #define METADATA (2 * MIB)	/* the info block, padded to the device's alignment */
@@ -13,20 +9,18 @@
 enum pb_answer pb_dax_is_built(const char *root)
 {
 	static const char *const drivers[] = { "/nd_e820.ko", "/dax_pmem.ko", "/device_dax.ko" };
-	char release[72], *loadable = NULL, *builtin = NULL;
-	enum pb_answer answer = PB_UNKNOWN;
+	PB_AUTO_FREE char *loadable = NULL;
+	PB_AUTO_FREE char *builtin = NULL;
+	char release[72];
 
-	if (!pb_read_line(release, sizeof(release), root, "/proc/sys/kernel/osrelease") &&
-	    !pb_read_file(&loadable, NULL, root, "/lib/modules/%s/modules.dep", release) &&
-	    !pb_read_file(&builtin, NULL, root, "/lib/modules/%s/modules.builtin", release)) {
-		answer = PB_YES;
-		for (size_t i = 0; i < ARRAY_SIZE(drivers); i++)
-			if (!strstr(loadable, drivers[i]) && !strstr(builtin, drivers[i]))
-				answer = PB_NO;
-	}
-	free(loadable);
-	free(builtin);
-	return answer;
+	if (pb_read_line(release, sizeof(release), root, "/proc/sys/kernel/osrelease") ||
+	    pb_read_file(&loadable, NULL, root, "/lib/modules/%s/modules.dep", release) ||
+	    pb_read_file(&builtin, NULL, root, "/lib/modules/%s/modules.builtin", release))
+		return PB_UNKNOWN;
+	for (size_t i = 0; i < ARRAY_SIZE(drivers); i++)
+		if (!strstr(loadable, drivers[i]) && !strstr(builtin, drivers[i]))
+			return PB_NO;
+	return PB_YES;
 }
 
 static void set_range(struct pb_deployment *plan, uint64_t address, uint64_t size)
@@ -50,7 +44,7 @@ static bool is_reusable(const struct pb_deploy_request *request, const struct pb
 {
 	return item->to == PB_E820_PRAM && !(item->start % METADATA) &&
 	       item->end - item->start >= pb_round_up(request->size, METADATA) + METADATA &&
-	       pb_deploy_reaches(request, item->end) && !is_mounted(request->memory_map, item);
+	       pb_card_can_address(request, item->end) && !is_mounted(request->memory_map, item);
 }
 
 static int place(struct pb_deployment *plan, const struct pb_memory_map *map,

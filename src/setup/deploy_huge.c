@@ -1,51 +1,9 @@
 /* SPDX-License-Identifier: MIT */
 /* Choosing the page size, and the hugepages= that leaves a run of adjacent pages after boot. */
-#include <inttypes.h>
-#include <string.h>
-#include <sys/stat.h>
-
 #include "setup/setup.h"
 
 #define SMALLEST_PAGE (2 * MIB)
 #define WASTE_MAX 8 /* a page may be this many times the size, as with the contiguous option */
-
-/* What the running kernel command line puts in the pool of one page size. */
-struct boot_pool {
-	uint64_t page;
-	uint64_t selected; /* the page size that a hugepages= would apply to */
-	uint64_t count;
-	bool by_node;
-	char size_word[48], count_word[96]; /* as written, or "" */
-};
-
-/* The value is a number, or a list of NODE:NUMBER. */
-static void read_count(struct boot_pool *pool, const char *value)
-{
-	uint64_t number;
-
-	snprintf(pool->count_word, sizeof(pool->count_word), "hugepages=%s", value);
-	pool->by_node = strchr(value, ':');
-	while (pb_scan_number(&value, 10, &number)) {
-		if (!pb_scan_word(&value, ":"))
-			pool->count += number;
-		pb_scan_word(&value, ",");
-	}
-}
-
-static void read_parameter(void *data, const char *name, const char *value)
-{
-	struct boot_pool *pool = data;
-	const char *size = value;
-
-	if (!strcmp(name, "hugepagesz") || !strcmp(name, "default_hugepagesz"))
-		pool->selected = pb_cmdline_size(&size);
-	if (pool->selected != pool->page)
-		return;
-	if (!strcmp(name, "hugepagesz"))
-		snprintf(pool->size_word, sizeof(pool->size_word), "hugepagesz=%s", value);
-	else if (!strcmp(name, "hugepages") && !pool->count_word[0])
-		read_count(pool, value);
-}
 
 static bool has_node_syntax(const char *root)
 {
@@ -57,7 +15,7 @@ static bool has_node_syntax(const char *root)
 
 /* The kernel spreads a plain count over the NUMA nodes, and a run cannot cross from one. */
 static uint64_t write_parameter(struct pb_deployment *plan, const char *root,
-				const struct boot_pool *existing, uint64_t pages)
+				const struct pb_boot_pool *existing, uint64_t pages)
 {
 	char nodes[256] = "0", node[16] = "";
 	uint64_t count = 0;
@@ -82,14 +40,13 @@ static uint64_t write_parameter(struct pb_deployment *plan, const char *root,
 static int check_ram(const struct pb_deployment *plan, const char *root)
 {
 	uint64_t ram;
-	char *text;
+	PB_AUTO_FREE char *text = NULL;
 	int ret = pb_read_file(&text, NULL, root, "/proc/meminfo");
 
 	if (ret)
 		return ret;
 	ram = pb_parse_counter(text, "MemTotal:");
 	ram -= MIN(ram, pb_parse_counter(text, "Hugetlb:"));
-	free(text);
 	if (plan->size + PB_RAM_TO_LEAVE <= ram)
 		return 0;
 	return pb_fail(
@@ -116,7 +73,7 @@ static int check_one_piece(const struct pb_deployment *plan, const struct pb_mem
 
 /* Whether the pool that was filled at boot has the pages, counting those of an earlier set-up. */
 static bool is_booted(const struct pb_deployment *plan, const char *root,
-		      const struct boot_pool *existing)
+		      const struct pb_boot_pool *existing)
 {
 	struct pb_huge_pool pool;
 	char path[PATH_MAX];
@@ -135,9 +92,9 @@ static int plan_pages(struct pb_deployment *plan, const struct pb_deploy_request
 		      size_t page, size_t default_page)
 {
 	uint64_t pages = pb_div_up(request->size, page);
-	struct boot_pool existing = { .page = page, .selected = default_page };
+	struct pb_boot_pool existing =
+		pb_boot_pool(&request->memory_map->cmdline, page, default_page);
 
-	pb_cmdline_for_each(&request->memory_map->cmdline, read_parameter, &existing);
 	*plan = (struct pb_deployment){ .page = page,
 					.size = pages * page,
 					.usable = pages * page,
@@ -171,7 +128,7 @@ static int check_dma_bits(const struct pb_deploy_request *request)
 	const struct pb_regions *ram = map->firmware.count ? &map->firmware : &map->tree.ram;
 
 	for (size_t i = 0; i < ram->count; i++)
-		if (!pb_deploy_reaches(request, ram->at[i].end) &&
+		if (!pb_card_can_address(request, ram->at[i].end) &&
 		    (ram == &map->tree.ram || !strcmp(ram->at[i].name, "System RAM")))
 			return pb_fail(-ERANGE,
 				       "the kernel may put huge pages beyond a %u-bit address; use "

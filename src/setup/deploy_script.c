@@ -3,9 +3,7 @@
  * The set-up script. It installs a second script, and a systemd unit that runs that one at each
  * boot, because neither a DAX device in plain RAM nor a hugetlbfs file survives a power-off.
  */
-#include <inttypes.h>
 #include <libgen.h>
-#include <string.h>
 
 #include "setup/setup.h"
 

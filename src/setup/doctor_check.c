@@ -1,8 +1,5 @@
 /* SPDX-License-Identifier: MIT */
 /* The doctor's checks of reserved memory, /dev/mem and the IOMMU. */
-#include <inttypes.h>
-#include <string.h>
-
 #include "setup/setup.h"
 
 #if defined(__x86_64__)

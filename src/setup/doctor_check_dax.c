@@ -1,7 +1,5 @@
 /* SPDX-License-Identifier: MIT */
 /* The doctor's checks of memory that could be device DAX, and is not. */
-#include <string.h>
-
 #include "setup/setup.h"
 
 #define AT_EACH_BOOT "\"physbuf reserve SIZE --dax\" sets that up for each boot"

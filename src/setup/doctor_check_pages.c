@@ -1,7 +1,5 @@
 /* SPDX-License-Identifier: MIT */
 /* The doctor's checks of huge pages, and of the limits on locking and pinning memory. */
-#include <inttypes.h>
-
 #include "setup/setup.h"
 
 #define POOL_STEP GIB	   /* how much a remedy adds to a pool */

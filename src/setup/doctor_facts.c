@@ -1,17 +1,11 @@
 /* SPDX-License-Identifier: MIT */
 /* The doctor's facts. A fact that cannot be read is noted, and the others are still gathered. */
-#include <fcntl.h>
 #include <linux/seccomp.h>
-#include <stdio.h>
-#include <stdlib.h>
-#include <string.h>
 #include <sys/prctl.h>
-#include <sys/syscall.h>
 #include <sys/wait.h>
 
 #include "setup/setup.h"
 
-#define PCI_DEVICES "/sys/bus/pci/devices"
 #define PCI_CLASS_BRIDGE 6
 
 static int read_process(struct pb_machine *machine, const char *root)
@@ -127,7 +121,7 @@ static bool seccomp_blocks_io_uring(void)
 static int read_limits(struct pb_machine *machine, const char *root)
 {
 	uint64_t off = 0;
-	char *limits;
+	PB_AUTO_FREE char *limits = NULL;
 	int ret;
 
 	/* A value of 1 still allows io_uring to CAP_SYS_ADMIN and to one group. */
@@ -146,7 +140,6 @@ static int read_limits(struct pb_machine *machine, const char *root)
 			machine->memlock_hard = scan_limit(&line);
 		}
 	}
-	free(limits);
 	return 0;
 }
 
@@ -156,7 +149,7 @@ static int count_device(struct pb_iommu_facts *iommu, const char *root, const ch
 	uint64_t class;
 	int ret;
 
-	if (!pb_read_u64(&class, root, PCI_DEVICES "/%s/class", name) &&
+	if (!pb_read_u64(&class, root, PB_PCI_DEVICES "/%s/class", name) &&
 	    class >> 16 == PCI_CLASS_BRIDGE)
 		return 0;
 	ret = pb_pci_read(&device, root, name);
@@ -173,17 +166,11 @@ static int count_device(struct pb_iommu_facts *iommu, const char *root, const ch
 
 static int read_iommu(struct pb_machine *machine, const char *root)
 {
-	const struct dirent *entry;
-	DIR *dir;
-	int ret = pb_open_dir(&dir, root, PCI_DEVICES);
+	PB_DIR dir = pb_dir_open(root, PB_PCI_DEVICES);
 
-	if (ret)
-		return ret == -ENOENT ? 0 : ret;
-	while (!ret && (entry = readdir(dir)))
-		if (entry->d_name[0] != '.')
-			ret = count_device(&machine->iommu, root, entry->d_name);
-	pb_close_dir(dir);
-	return ret;
+	while (pb_dir_next(&dir))
+		dir.error = count_device(&machine->iommu, root, dir.name);
+	return pb_optional(dir.error);
 }
 
 static int read_nvidia(struct pb_machine *machine, const char *root)
@@ -195,7 +182,7 @@ static int read_nvidia(struct pb_machine *machine, const char *root)
 	machine->nvidia_closed =
 		!pb_read_line(banner, sizeof(banner), root, "/proc/driver/nvidia/version") &&
 		!strstr(banner, "Open Kernel Module");
-	return ret == -ENOENT ? 0 : ret;
+	return pb_optional(ret);
 }
 
 int pb_machine_read(struct pb_machine **machine, const char *root)

@@ -1,12 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /* Files on hugetlbfs. They keep their pages after the program that created them has exited. */
-#include <fcntl.h>
 #include <ftw.h>
 #include <mntent.h>
-#include <stdlib.h>
-#include <string.h>
-#include <sys/stat.h>
-#include <sys/sysmacros.h>
 
 #include "setup/setup.h"
 
@@ -125,35 +120,25 @@ static int mark_mapped(const struct pb_vma *vma, void *machine)
 
 static int mark_open(const struct pb_machine *machine, const char *root, pid_t pid)
 {
-	const struct dirent *entry;
+	PB_DIR dir = pb_dir_open(root, "/proc/%d/fd", pid);
 	struct statx file;
-	DIR *dir;
-	int ret = pb_open_dir(&dir, root, "/proc/%d/fd", pid);
 
-	if (ret)
-		return ret;
 	/* A plain stat() would block on an unreachable network filesystem. */
-	while ((entry = readdir(dir)))
-		if (!syscall(SYS_statx, dirfd(dir), entry->d_name, AT_STATX_DONT_SYNC, STATX_INO,
+	while (pb_dir_next(&dir))
+		if (!syscall(SYS_statx, dirfd(dir.stream), dir.name, AT_STATX_DONT_SYNC, STATX_INO,
 			     &file))
 			mark_in_use(machine, makedev(file.stx_dev_major, file.stx_dev_minor),
 				    file.stx_ino);
-	pb_close_dir(dir);
-	return 0;
+	return dir.error;
 }
 
 static int mark_users(struct pb_machine *machine, const char *root)
 {
-	const struct dirent *entry;
-	DIR *dir;
-	int ret = pb_open_dir(&dir, root, "/proc");
+	PB_DIR dir = pb_dir_open(root, "/proc");
 
-	if (ret) {
-		machine->hidden_processes++;
-		return ret;
-	}
-	while ((entry = readdir(dir))) {
-		pid_t pid = (pid_t)strtol(entry->d_name, NULL, 10);
+	while (pb_dir_next(&dir)) {
+		pid_t pid = (pid_t)strtol(dir.name, NULL, 10);
+		int ret;
 
 		if (pid <= 0)
 			continue;
@@ -161,8 +146,8 @@ static int mark_users(struct pb_machine *machine, const char *root)
 			      mark_open(machine, root, pid);
 		machine->hidden_processes += ret && ret != -ENOENT && ret != -ESRCH;
 	}
-	pb_close_dir(dir);
-	return 0;
+	machine->hidden_processes += dir.error != 0;
+	return dir.error;
 }
 
 int pb_machine_read_huge_files(struct pb_machine *machine, const char *root)

@@ -4,7 +4,6 @@
  * sysfs shows a link that the hypervisor emulates, or none.
  */
 #include <dlfcn.h>
-#include <stdio.h>
 
 #include "base/dlopen_note.h"
 #include "setup/setup.h"
@@ -13,8 +12,6 @@
 #if PB_HAVE_CUDA /* otherwise no GPU is found, and NVML is never loaded */
 PB_DLOPEN_NOTE(NVML, "nvml", "suggested", "The PCIe link and BAR1 of a GPU, in physbuf doctor");
 #endif
-
-#define PCI_BARS 6
 
 /* Declared here because the toolkit may lack nvml.h. Every NVML call returns 0 for success. */
 struct nvml_bar1 {
@@ -29,7 +26,7 @@ void pb_gpu_read_sysfs(struct pb_gpu_facts *gpu, const char *root)
 	pb_gpu_facts_read(gpu, root);
 
 	/* NVIDIA's BAR1 is the second memory BAR, which is register 2 if the first has 64 bits. */
-	for (unsigned int i = 0; i < PCI_BARS && !gpu->bar1; i++)
+	for (unsigned int i = 0; i < PB_PCI_BARS && !gpu->bar1; i++)
 		if (!pb_bar_read(&bar, root, gpu->cuda.pci, i) && bar.memory && bar.range.size &&
 		    memory_bars++)
 			gpu->bar1 = bar.range.size;
@@ -134,7 +131,6 @@ int pb_machine_read_gpus(struct pb_machine *machine)
 	ret = pb_machine_note_error(machine, ret);
 	if (machine->gpu_count)
 		read_nvml(machine);
-	return ret					     ?:
-		       pb_strbuf_check(&machine->cuda_error) ?:
-							       pb_strbuf_check(&machine->read_errors);
+	ret = ret ?: pb_strbuf_check(&machine->cuda_error);
+	return ret ?: pb_strbuf_check(&machine->read_errors);
 }

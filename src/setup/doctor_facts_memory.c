@@ -1,10 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 /* The kinds of memory on the machine: who may open each, and how it reaches a GPU. */
 #include <grp.h>
-#include <stdio.h>
-#include <stdlib.h>
-#include <string.h>
-#include <sys/stat.h>
 
 #include "setup/setup.h"
 

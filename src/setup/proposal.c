@@ -1,8 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 #include "setup/setup.h"
 
-#include <string.h>
-
 /* The kernel is decompressed below this, and the firmware and boot loader work just under 4 GiB. */
 #define LOWEST (256 * MIB)
 #define LOW_HEADROOM (256 * MIB)

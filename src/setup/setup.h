@@ -2,12 +2,12 @@
 /* The doctor, and the set-up of reservations, device DAX and huge pages. */
 #pragma once
 
-#include <stdio.h>
-
 #include "explain/explain.h"
 #include "source/reserved/reserved.h"
 
 /* The RAM that x86 Linux sets aside as it boots: huge pages, CMA, a crash kernel and buffers. */
+
+#define PB_X86_DEFAULT_PAGE (2 * MIB) /* unless default_hugepagesz= is given */
 
 struct pb_boot_allocations {
 	uint64_t size;
@@ -32,6 +32,30 @@ bool pb_check_cmdline(struct physbuf_report *report, const struct pb_memory_map 
 
 /* pb_cmdline_ram() - The bytes of RAM that the command line of @memory_map leaves to Linux. */
 uint64_t pb_cmdline_ram(const struct pb_memory_map *memory_map);
+
+/* Choosing a memmap= that is safe on this machine, and predicting what another would reserve. */
+
+#define PB_RAM_TO_LEAVE (512 * MIB) /* for Linux, whatever is set aside */
+
+struct pb_proposal {
+	uint64_t address, size; /* whole pages */
+	bool replaces; /* the running mem= and memmap= parameters are harmful, and must go */
+	bool joins;    /* other reservations remain, so a spec must give the address */
+};
+
+/* pb_check_has_memmap() - Fail unless memmap= works here, and its effect can be predicted. */
+int pb_check_has_memmap(const struct pb_memory_map *memory_map);
+
+/*
+ * pb_propose() - Place @size bytes within a DMA address width of @dma_bits. 0 means no limit.
+ *
+ * The message for -ENOMEM ends with the most that fits, and the caller adds what to do.
+ */
+int pb_propose(const struct pb_memory_map *memory_map, uint64_t size, unsigned int dma_bits,
+	       struct pb_proposal *proposal);
+
+/* pb_predict_reservation() - pb_reservation_next(), for a command line that has not been booted. */
+bool pb_predict_reservation(const struct pb_memory_map *memory_map, struct pb_reservation *found);
 
 /* Setting a machine up with memory that needs no root: device DAX, or contiguous huge pages. */
 
@@ -96,7 +120,7 @@ static inline void pb_deployment_remove(struct pb_deployment *plan, const char *
 }
 
 /* Whether a card with the DMA address width of @request can address everything below @end. */
-static inline bool pb_deploy_reaches(const struct pb_deploy_request *request, uint64_t end)
+static inline bool pb_card_can_address(const struct pb_deploy_request *request, uint64_t end)
 {
 	return !request->dma_bits || request->dma_bits >= 64 || end <= 1ULL << request->dma_bits;
 }
@@ -130,8 +154,7 @@ struct pb_iommu_facts {
 
 /* A kind of memory that the machine has, and what it takes to use it. */
 struct pb_offer {
-	const char
-		*kind; /* "anon", "huge", "reserved", "dax", "pmem", "soft-reserved", "dmaheap" */
+	const char *kind;		    /* such as "huge", "dax" or "soft-reserved" */
 	const char *obstacle;		    /* why it cannot be opened yet, or NULL */
 	char name[NAME_MAX + 1];	    /* of its device, or "" */
 	char spec[PB_RESERVATION_SPEC_MAX]; /* "" if there is an @obstacle */
@@ -166,8 +189,8 @@ struct pb_machine {
 	size_t pool_count;
 	size_t default_page;
 	struct pb_huge_file *huge_files;
-	uint64_t deployed_size,
-		deployed_page;	       /* of the file of "reserve --huge", not among those */
+	uint64_t deployed_size; /* of the file of "reserve --huge", not among those */
+	uint64_t deployed_page;
 	unsigned int hidden_processes; /* could not be inspected, and may be using them */
 	struct pb_thp thp;
 
@@ -235,27 +258,3 @@ static inline const char *pb_sudo(const struct pb_machine *machine)
 {
 	return machine->sudo ? "sudo " : "";
 }
-
-/* Choosing a memmap= that is safe on this machine, and predicting what another would reserve. */
-
-#define PB_RAM_TO_LEAVE (512 * MIB) /* for Linux, whatever is set aside */
-
-struct pb_proposal {
-	uint64_t address, size; /* whole pages */
-	bool replaces; /* the running mem= and memmap= parameters are harmful, and must go */
-	bool joins;    /* other reservations remain, so a spec must give the address */
-};
-
-/* pb_check_has_memmap() - Fail unless memmap= works here, and its effect can be predicted. */
-int pb_check_has_memmap(const struct pb_memory_map *memory_map);
-
-/*
- * pb_propose() - Place @size bytes within a DMA address width of @dma_bits. 0 means no limit.
- *
- * The message for -ENOMEM ends with the most that fits, and the caller adds what to do.
- */
-int pb_propose(const struct pb_memory_map *memory_map, uint64_t size, unsigned int dma_bits,
-	       struct pb_proposal *proposal);
-
-/* pb_predict_reservation() - pb_reservation_next(), for a command line that has not been booted. */
-bool pb_predict_reservation(const struct pb_memory_map *memory_map, struct pb_reservation *found);

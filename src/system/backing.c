@@ -1,11 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 #include "system/system.h"
 
-#include <inttypes.h>
 #include <linux/magic.h>
-#include <stdio.h>
-#include <sys/mman.h>
-#include <sys/sysmacros.h>
 #include <sys/vfs.h>
 
 #define SECTOR 512

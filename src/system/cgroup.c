@@ -1,10 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 #include "system/system.h"
 
-#include <stdio.h>
-#include <stdlib.h>
-#include <string.h>
-
 #define MOUNT "/sys/fs/cgroup"
 #define UNLIMITED ((uint64_t)1 << 62) /* old kernels show "no limit" as a number near 2^63 */
 
@@ -57,19 +53,17 @@ int pb_parse_cgroup(const char *text, const char *controller, char directory[PAT
 	return version;
 }
 
-int pb_cgroup_find(const char *root, const char *controller, char directory[PATH_MAX])
+static int find_cgroup(const char *root, const char *controller, char directory[PATH_MAX])
 {
-	int version;
-	char *text;
+	PB_AUTO_FREE char *text = NULL;
 
 	if (pb_read_file(&text, NULL, root, "/proc/self/cgroup"))
 		return 0;
-	version = pb_parse_cgroup(text, controller, directory);
-	free(text);
-	return version;
+	return pb_parse_cgroup(text, controller, directory);
 }
 
-bool pb_cgroup_parent(char directory[PATH_MAX])
+/* Change @directory to its parent. Returns false above the hierarchy. */
+static bool to_parent(char directory[PATH_MAX])
 {
 	*strrchr(directory, '/') = '\0';
 	return strlen(directory) >= strlen(MOUNT);
@@ -77,16 +71,13 @@ bool pb_cgroup_parent(char directory[PATH_MAX])
 
 static uint64_t read_cache(const char *root, const char *directory, int version)
 {
-	uint64_t bytes;
-	char *text;
+	PB_AUTO_FREE char *text = NULL;
 
 	if (pb_read_file(&text, NULL, root, "%s/memory.stat", directory))
 		return 0;
-	bytes = pb_parse_counter(text, words[version].active_cache) +
-		pb_parse_counter(text, words[version].inactive_cache) +
-		pb_parse_counter(text, "slab_reclaimable");
-	free(text);
-	return bytes;
+	return pb_parse_counter(text, words[version].active_cache) +
+	       pb_parse_counter(text, words[version].inactive_cache) +
+	       pb_parse_counter(text, "slab_reclaimable");
 }
 
 static void apply_limit(struct pb_cgroup_limit *tightest, const char *root, const char *directory,
@@ -115,10 +106,10 @@ static void walk_ancestors(struct pb_cgroup_limit *tightest, const char *root,
 			   const char *controller, const char *const counters[])
 {
 	char directory[PATH_MAX];
-	int version = pb_cgroup_find(root, controller, directory);
+	int version = find_cgroup(root, controller, directory);
 
 	tightest->available = UINT64_MAX;
-	for (bool more = version; more; more = pb_cgroup_parent(directory))
+	for (bool more = version; more; more = to_parent(directory))
 		for (size_t i = 0; counters[i]; i++)
 			apply_limit(tightest, root, directory, version, counters[i]);
 }
@@ -141,12 +132,51 @@ void pb_cgroup_memory_limit(struct pb_cgroup_limit *limit, const char *root)
 
 bool pb_cgroup_counts_hugetlb(const char *root)
 {
-	char *mounts;
-	bool counts;
+	PB_AUTO_FREE char *mounts = NULL;
 
-	if (pb_read_file(&mounts, NULL, root, "/proc/self/mounts"))
-		return false;
-	counts = strstr(mounts, ",memory_hugetlb_accounting");
-	free(mounts);
-	return counts;
+	return !pb_read_file(&mounts, NULL, root, "/proc/self/mounts") &&
+	       strstr(mounts, ",memory_hugetlb_accounting");
+}
+
+static uint64_t whole_cpus(uint64_t quota, uint64_t period)
+{
+	return quota && period ? MAX(quota / period, 1) : UNLIMITED;
+}
+
+/* cpu.max holds "QUOTA PERIOD", or "max PERIOD". */
+static uint64_t quota_v2(const char *root, const char *directory)
+{
+	char line[64], *rest;
+	uint64_t quota;
+
+	if (pb_read_line(line, sizeof(line), root, "%s/cpu.max", directory))
+		return UNLIMITED;
+	quota = strtoull(line, &rest, 10);
+	return whole_cpus(quota, strtoull(rest, NULL, 10));
+}
+
+/* No limit is written "-1", which does not read as a number. */
+static uint64_t quota_v1(const char *root, const char *directory)
+{
+	uint64_t quota, period;
+
+	if (pb_read_u64(&quota, root, "%s/cpu.cfs_quota_us", directory) ||
+	    pb_read_u64(&period, root, "%s/cpu.cfs_period_us", directory))
+		return UNLIMITED;
+	return whole_cpus(quota, period);
+}
+
+unsigned int pb_cpu_quota(const char *root)
+{
+	uint64_t cpus = UNLIMITED;
+	char directory[PATH_MAX];
+	int version = find_cgroup(root, "cpu", directory);
+
+	for (bool more = version; more; more = to_parent(directory)) {
+		uint64_t here =
+			version == 2 ? quota_v2(root, directory) : quota_v1(root, directory);
+
+		cpus = MIN(cpus, here);
+	}
+	return cpus > UINT_MAX ? 0 : (unsigned int)cpus;
 }

@@ -1,10 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 #include "system/system.h"
 
-#include <stdio.h>
-#include <stdlib.h>
-#include <string.h>
-
 #define SPACE " \t\n\v\f\r\xa0" /* the kernel's isspace() includes the Latin-1 no-break space */
 
 /* Not strtoull(): the kernel takes no sign and no space, and wraps where libc saturates. */

@@ -1,10 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 #include "system/system.h"
 
-#include <inttypes.h>
-#include <stdlib.h>
-#include <string.h>
-
 #define SYNC_MODE_TYPE 3
 #define SYNC_MODE_ALWAYS 4
 
@@ -32,8 +28,8 @@ int pb_dax_read(struct pb_dax *dax, const char *root, const char *sysfs)
 		dax->node = (int)node;
 
 	dax->driver[0] = '\0';
-	ret = pb_read_link(dax->driver, sizeof(dax->driver), root, "%s/driver", sysfs);
-	return ret == -ENOENT ? 0 : ret;
+	return pb_optional(
+		pb_read_link(dax->driver, sizeof(dax->driver), root, "%s/driver", sysfs));
 }
 
 static int read_dax_range(struct pb_file_range *range, const char *root, const char *sysfs,
@@ -55,14 +51,13 @@ static int read_dax_range(struct pb_file_range *range, const char *root, const c
 }
 
 /* The numbers in "mappingN" have gaps once a device has been resized. */
-static int read_dax_mappings(struct pb_file_range **ranges, size_t *count, DIR *dir,
-			     const char *root, const char *sysfs)
+static int read_dax_mappings(struct pb_file_range **ranges, size_t *count, const char *root,
+			     const char *sysfs)
 {
-	const struct dirent *entry;
-	int ret = 0;
+	PB_DIR dir = pb_dir_open(root, "%s", sysfs);
 
-	while (!ret && (entry = readdir(dir))) {
-		const char *name = entry->d_name;
+	while (pb_dir_next(&dir)) {
+		const char *name = dir.name;
 		struct pb_file_range *grown;
 
 		if (!pb_scan_word(&name, "mapping") || !isdigit((unsigned char)*name))
@@ -71,25 +66,19 @@ static int read_dax_mappings(struct pb_file_range **ranges, size_t *count, DIR *
 		if (!grown)
 			return pb_fail(-ENOMEM, "out of memory while reading %s", sysfs);
 		*ranges = grown;
-		ret = read_dax_range(&grown[(*count)++], root, sysfs, entry->d_name);
+		dir.error = read_dax_range(&grown[(*count)++], root, sysfs, dir.name);
 	}
-	if (!ret && !*count)
-		return pb_fail(-ENODATA, "%s lists no ranges", sysfs);
-	return ret;
+	return dir.error || *count ? dir.error : pb_fail(-ENODATA, "%s lists no ranges", sysfs);
 }
 
 int pb_dax_read_ranges(struct pb_file_range **ranges, size_t *count, const char *root,
 		       const char *sysfs)
 {
-	DIR *dir;
-	int ret = pb_open_dir(&dir, root, "%s", sysfs);
+	int ret;
 
-	if (ret)
-		return ret;
 	*ranges = NULL;
 	*count = 0;
-	ret = read_dax_mappings(ranges, count, dir, root, sysfs);
-	pb_close_dir(dir);
+	ret = read_dax_mappings(ranges, count, root, sysfs);
 	if (ret) {
 		free(*ranges);
 		*ranges = NULL;
@@ -114,17 +103,12 @@ int pb_uio_read_map(struct pb_uio_map *map, const char *root, const char *sysfs,
 /* Whether a bus above the device-tree node at @path shifts DMA addresses. Truncates @path. */
 static bool has_dma_ranges(char *path)
 {
-	char *slash, *ranges;
-	size_t size;
+	for (char *slash; (slash = strrchr(path, '/')); *slash = '\0') {
+		PB_AUTO_FREE char *ranges = NULL;
+		size_t size = 0;
 
-	while ((slash = strrchr(path, '/'))) {
-		int ret = pb_read_file(&ranges, &size, path, "/dma-ranges");
-
-		if (!ret)
-			free(ranges);
-		if (ret ? ret != -ENOENT : size)
+		if (pb_optional(pb_read_file(&ranges, &size, path, "/dma-ranges")) || size)
 			return true;
-		*slash = '\0';
 	}
 	return false;
 }
@@ -179,10 +163,8 @@ int pb_udmabuf_read(struct pb_udmabuf *buffer, const char *root, const char *sys
 	ret = pb_read_u64(&buffer->size, root, "%s/size", sysfs);
 	ret = ret ?: pb_read_u64(&buffer->dma_address, root, "%s/phys_addr", sysfs);
 	ret = ret ?: pb_read_u64(&mode, root, "%s/sync_mode", sysfs);
+	ret = ret ?: pb_optional(pb_read_u64(&coherent, root, "%s/dma_coherent", sysfs));
 	if (ret)
-		return ret;
-	ret = pb_read_u64(&coherent, root, "%s/dma_coherent", sysfs);
-	if (ret && ret != -ENOENT)
 		return ret;
 
 	buffer->coherent = coherent;

@@ -1,10 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 #include "system/system.h"
 
-#include <stdio.h>
-#include <stdlib.h>
-#include <string.h>
-
 /* A node whose children are being read. */
 struct parent {
 	const char *root;
@@ -25,14 +21,13 @@ int pb_dt_read_count(uint32_t *count, const char *node, const char *property)
 {
 	const unsigned char *p;
 	size_t size;
-	char *data;
+	PB_AUTO_FREE char *data = NULL;
 	int ret = pb_read_file(&data, &size, node, "/%s", property);
 
 	if (ret)
 		return ret;
 	p = (const unsigned char *)data;
 	*count = size == PB_DT_CELL ? (uint32_t)pb_dt_read_cells(&p, 1) : 0;
-	free(data);
 	return 0;
 }
 
@@ -95,24 +90,19 @@ static int read_string(const struct parent *parent, const char *node, const char
 static int read_reg(const struct parent *parent, const char *node, struct pb_regions *regions,
 		    size_t *size)
 {
-	char *reg;
-	int ret;
+	PB_AUTO_FREE char *reg = NULL;
 
 	if (!may_have(parent, node, "reg"))
 		return 0;
-	ret = pb_read_file(&reg, size, parent->root, PB_DT_BASE "%s%s/reg", parent->path, node);
-	if (ret)
-		return ret;
-	ret = pb_dt_parse_reg(regions, node, reg, *size, parent->cells);
-	free(reg);
-	return ret;
+	return pb_read_file(&reg, size, parent->root, PB_DT_BASE "%s%s/reg", parent->path, node) ?:
+		       pb_dt_parse_reg(regions, node, reg, *size, parent->cells);
 }
 
 static int read_size(const struct parent *parent, struct pb_dt_node *node)
 {
 	const unsigned char *cursor;
 	size_t size;
-	char *data;
+	PB_AUTO_FREE char *data = NULL;
 	int ret;
 
 	if (!may_have(parent, node->name, "size"))
@@ -123,7 +113,6 @@ static int read_size(const struct parent *parent, struct pb_dt_node *node)
 		return ret;
 	cursor = (const unsigned char *)data;
 	node->size = pb_dt_read_cells(&cursor, (uint32_t)(size / PB_DT_CELL));
-	free(data);
 	return 0;
 }
 
@@ -178,25 +167,14 @@ static int read_children(struct pb_devicetree *tree, struct parent *parent,
 			 int (*read_child)(struct pb_devicetree *tree, const struct parent *parent,
 					   const char *name))
 {
-	const struct dirent *entry;
-	DIR *dir;
-	int ret;
+	PB_DIR dir = pb_dir_open(parent->root, PB_DT_BASE "%s", parent->path);
 
-	ret = read_cell_count(parent, "#address-cells", &parent->cells.address);
-	if (!ret)
-		ret = read_cell_count(parent, "#size-cells", &parent->cells.size);
-	if (!ret)
-		ret = pb_open_dir(&dir, parent->root, PB_DT_BASE "%s", parent->path);
-	if (ret)
-		return ret;
-
-	while (!ret && (errno = 0, entry = readdir(dir)))
-		if (entry->d_name[0] != '.' && has(parent, entry->d_name, "."))
-			ret = read_child(tree, parent, entry->d_name);
-	if (!ret && errno)
-		ret = pb_fail(-errno, "cannot list " PB_DT_BASE "%s: %m", parent->path);
-	pb_close_dir(dir);
-	return ret;
+	dir.error = dir.error ?: read_cell_count(parent, "#address-cells", &parent->cells.address);
+	dir.error = dir.error ?: read_cell_count(parent, "#size-cells", &parent->cells.size);
+	while (pb_dir_next(&dir))
+		if (has(parent, dir.name, "."))
+			dir.error = read_child(tree, parent, dir.name);
+	return dir.error;
 }
 
 static int check_cell_count(struct pb_devicetree *tree, const struct parent *parent,

@@ -1,10 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 #include "system/system.h"
 
-#include <stdio.h>
-#include <stdlib.h>
-#include <string.h>
-
 static bool node_has(const char *root, const char *name, const char *property)
 {
 	return pb_exists(root, PB_DT_BASE PB_DT_RESERVED "%s/%s", name, property);
@@ -51,21 +47,15 @@ static int by_name(const void *a, const void *b)
 
 int pb_dma_heap_list(struct pb_dma_heap **heaps, size_t *count, const char *root)
 {
-	const struct dirent *entry;
-	DIR *dir;
-	int ret = pb_open_dir(&dir, root, PB_DMA_HEAPS);
+	PB_DIR dir = pb_dir_open(root, PB_DMA_HEAPS);
 
 	*heaps = NULL;
 	*count = 0;
-	if (ret)
-		return ret == -ENOENT ? 0 : ret;
-	while (!ret && (entry = readdir(dir)))
-		if (entry->d_name[0] != '.')
-			ret = add_heap(heaps, count, root, entry->d_name);
-	pb_close_dir(dir);
+	while (pb_dir_next(&dir))
+		dir.error = add_heap(heaps, count, root, dir.name);
 	if (*count)
 		qsort(*heaps, *count, sizeof(**heaps), by_name);
-	return ret;
+	return pb_optional(dir.error);
 }
 
 const struct pb_dma_heap *pb_dma_heap_find(const struct pb_dma_heap *heaps, size_t count,

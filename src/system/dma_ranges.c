@@ -1,9 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 #include "system/system.h"
 
-#include <stdlib.h>
-#include <string.h>
-
 #define TREE "/devicetree/base"
 
 /* Add the part of @inner that @outer also translates. */
@@ -60,21 +57,16 @@ int pb_windows_apply(struct pb_windows *windows, const void *ranges, size_t size
 static int apply_node(struct pb_windows *windows, const char *node)
 {
 	struct pb_range_cells cells = { 0 };
-	char *ranges;
+	PB_AUTO_FREE char *ranges = NULL;
 	size_t size;
 	int ret = pb_read_file(&ranges, &size, node, "/dma-ranges");
 
-	if (ret)
-		return ret == -ENOENT ? 0 : ret;
-	if (size) {
-		ret = pb_dt_read_count(&cells.child, node, "#address-cells");
-		ret = ret ?: pb_dt_read_count(&cells.parent, node, "../#address-cells");
-		ret = ret ?: pb_dt_read_count(&cells.size, node, "#size-cells");
-	}
-	if (!ret)
-		ret = pb_windows_apply(windows, ranges, size, cells);
-	free(ranges);
-	return ret;
+	if (ret || !size)
+		return pb_optional(ret);
+	ret = pb_dt_read_count(&cells.child, node, "#address-cells");
+	ret = ret ?: pb_dt_read_count(&cells.parent, node, "../#address-cells");
+	ret = ret ?: pb_dt_read_count(&cells.size, node, "#size-cells");
+	return ret ?: pb_windows_apply(windows, ranges, size, cells);
 }
 
 /* Cut a device's path in sysfs off at its root bus, such as "/pci0000:00". */
@@ -95,7 +87,7 @@ static bool cut_at_root_bus(char *path)
 static int find_bridge(char node[PATH_MAX], const char *root, const char *device)
 {
 	char path[PATH_MAX], host[PATH_MAX];
-	int ret = pb_path(path, root, "/sys/bus/pci/devices/%s", device);
+	int ret = pb_path(path, root, PB_PCI_DEVICES "/%s", device);
 
 	*node = '\0';
 	if (ret)

@@ -1,10 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 #include "system/system.h"
 
-#include <stdio.h>
-#include <stdlib.h>
-#include <string.h>
-
 #define POOLS "/sys/kernel/mm/hugepages"
 #define THP "/sys/kernel/mm/transparent_hugepage"
 
@@ -27,23 +23,15 @@ static void add_size(struct pb_huge_sizes *sizes, const char *directory)
 
 int pb_huge_read_sizes(struct pb_huge_sizes *sizes, const char *root)
 {
-	const struct dirent *entry;
-	char *meminfo;
-	DIR *dir;
-	int ret = pb_open_dir(&dir, root, POOLS);
+	PB_DIR dir = pb_dir_open(root, POOLS);
+	PB_AUTO_FREE char *meminfo = NULL;
 
 	*sizes = (struct pb_huge_sizes){ 0 };
-	if (ret)
-		return ret == -ENOENT ? 0 : ret;
-	while ((entry = readdir(dir)))
-		add_size(sizes, entry->d_name);
-	pb_close_dir(dir);
-
-	if (!pb_read_file(&meminfo, NULL, root, "/proc/meminfo")) {
+	while (pb_dir_next(&dir))
+		add_size(sizes, dir.name);
+	if (!dir.error && !pb_read_file(&meminfo, NULL, root, "/proc/meminfo"))
 		sizes->default_page = pb_clamp_size(pb_parse_counter(meminfo, "Hugepagesize:"));
-		free(meminfo);
-	}
-	return 0;
+	return pb_optional(dir.error);
 }
 
 static int read_counts(struct pb_huge_pool *pool, uint64_t *surplus, const char *root,
@@ -83,6 +71,78 @@ int pb_huge_read_pool(struct pb_huge_pool *pool, const char *root, size_t page, 
 	}
 	pool->available = MIN(pool->free, unreserved) + growth;
 	return ret;
+}
+
+struct pool_parser {
+	struct pb_boot_pool pool;
+	uint64_t page;
+	uint64_t default_page; /* from default_hugepagesz=, or 0 */
+	uint64_t selected;     /* the page size that a count is for */
+	bool named;	       /* a page size has been given */
+	bool invalid;	       /* the kernel rejected the last page size, and ignores its count */
+};
+
+static void select_page(struct pool_parser *parser, const char *value, bool as_default)
+{
+	const char *cursor = value;
+	uint64_t page = pb_cmdline_size(&cursor);
+
+	parser->invalid = !pb_is_power_of_two(page) || (as_default && parser->default_page);
+	if (parser->invalid)
+		return;
+	parser->selected = page;
+	parser->named = true;
+	if (as_default)
+		parser->default_page = page;
+	else if (page == parser->page)
+		snprintf(parser->pool.size_word, sizeof(parser->pool.size_word), "hugepagesz=%s",
+			 value);
+}
+
+static void add_count(struct pb_boot_pool *pool, const char *value, bool implicit)
+{
+	char *word = *pool->count_word ? pool->repeat_word : pool->count_word;
+
+	snprintf(word, sizeof(pool->count_word), "hugepages=%s", value);
+	if (word == pool->repeat_word)
+		return;
+	pool->implicit = implicit;
+	pool->by_node = strchr(value, ':');
+	for (uint64_t number; pb_scan_number(&value, 10, &number); pb_scan_word(&value, ","))
+		if (!pb_scan_word(&value, ":"))
+			pool->count += MIN(number, UINT32_MAX);
+}
+
+static void find_default(void *parser, const char *name, const char *value)
+{
+	if (!strcmp(name, "default_hugepagesz"))
+		select_page(parser, value, true);
+}
+
+static void parse_pool_parameter(void *data, const char *name, const char *value)
+{
+	struct pool_parser *parser = data;
+
+	if (!strcmp(name, "hugepagesz") || !strcmp(name, "default_hugepagesz")) {
+		select_page(parser, value, *name == 'd');
+	} else if (!strcmp(name, "hugepages")) {
+		if (!parser->invalid && parser->selected == parser->page)
+			add_count(&parser->pool, value, !parser->named);
+		parser->invalid = false;
+	}
+}
+
+struct pb_boot_pool pb_boot_pool(const struct pb_cmdline *line, uint64_t page,
+				 uint64_t default_page)
+{
+	struct pool_parser parser = { .page = page };
+
+	/* A count before any page size is for the default size, which may be given later. */
+	pb_cmdline_for_each(line, find_default, &parser);
+	parser = (struct pool_parser){ .page = page,
+				       .selected = parser.default_page ?: default_page };
+	pb_cmdline_for_each(line, parse_pool_parameter, &parser);
+	return parser.pool;
 }
 
 bool pb_parse_choice(const char *line, char *word, size_t size)

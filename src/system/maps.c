@@ -1,13 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 #include "system/system.h"
 
-#include <fcntl.h>
-#include <inttypes.h>
-#include <stdio.h>
-#include <sys/ioctl.h>
-#include <sys/mman.h>
-#include <sys/sysmacros.h>
-
 #define DELETED " (deleted)"
 
 /* The PROCMAP_QUERY ioctl of Linux 6.11, which the oldest supported headers lack. */
@@ -106,7 +99,7 @@ static bool parse_heading(struct pb_vma *vma, const char *text)
 static unsigned int parse_flags(const char *text)
 {
 	/* In the order of enum pb_vma_flag. */
-	static const char *const names[] = { "io", "pf", "ht", "lo" };
+	static const char *const names[] = { "io", "pf", "ht" };
 	unsigned int flags = 0;
 	size_t length;
 
@@ -177,13 +170,11 @@ int pb_maps_parse(const char *text, pb_vma_visit *visit, void *context)
 
 	for (; *text && !ret; text = pb_next_line(text))
 		ret = parse_line(&walk, text);
-	if (!ret)
-		ret = flush(&walk);
+	ret = ret ?: flush(&walk);
 	return MIN(ret, 0);
 }
 
-/* Get the first mapping that ends after @address. Returns 0 or a negative errno, with no message.
- */
+/* Get the first mapping that ends after @address. A failure sets no message. */
 static int query_vma(struct pb_vma *vma, int fd, uintptr_t address)
 {
 	char name[PATH_MAX];
@@ -326,10 +317,10 @@ int pb_parse_fd_flags(const char *text, int *flags)
 	return pb_fail(-EINVAL, "a descriptor's fdinfo has no flags");
 }
 
-static bool links_to(DIR *dir, const char *name, const char *path)
+static bool links_to(const struct pb_dir *dir, const char *path)
 {
 	char target[PATH_MAX];
-	ssize_t length = readlinkat(dirfd(dir), name, target, sizeof(target));
+	ssize_t length = readlinkat(dirfd(dir->stream), dir->name, target, sizeof(target));
 
 	return length > 0 && without_deleted(target, (size_t)length) == strlen(path) &&
 	       !memcmp(target, path, strlen(path));
@@ -337,14 +328,10 @@ static bool links_to(DIR *dir, const char *name, const char *path)
 
 static int read_fd_flags(int *flags, const char *root, pid_t pid, const char *name)
 {
-	char *text;
-	int ret = pb_read_file(&text, NULL, root, "%s/fdinfo/%s", PB_PROC(pid), name);
+	PB_AUTO_FREE char *text = NULL;
 
-	if (ret)
-		return ret;
-	ret = pb_parse_fd_flags(text, flags);
-	free(text);
-	return ret;
+	return pb_read_file(&text, NULL, root, "%s/fdinfo/%s", PB_PROC(pid), name) ?:
+		       pb_parse_fd_flags(text, flags);
 }
 
 static bool parse_exporter(char *name, size_t size, const char *text, uint64_t inode)
@@ -367,22 +354,17 @@ static bool parse_exporter(char *name, size_t size, const char *text, uint64_t i
 bool pb_find_exporter(char *name, size_t size, const char *root, pid_t pid,
 		      const struct pb_vma *vma)
 {
-	const struct dirent *entry;
-	bool found = false;
-	char *text;
-	DIR *dir;
+	PB_DIR dir = pb_dir_open(root, "%s/fd", PB_PROC(pid));
 
-	if (pb_open_dir(&dir, root, "%s/fd", PB_PROC(pid)))
-		return false;
-	while (!found && (entry = readdir(dir))) {
-		if (!links_to(dir, entry->d_name, vma->path) ||
-		    pb_read_file(&text, NULL, root, "%s/fdinfo/%s", PB_PROC(pid), entry->d_name))
-			continue;
-		found = parse_exporter(name, size, text, vma->inode);
-		free(text);
+	while (pb_dir_next(&dir)) {
+		PB_AUTO_FREE char *text = NULL;
+
+		if (links_to(&dir, vma->path) &&
+		    !pb_read_file(&text, NULL, root, "%s/fdinfo/%s", PB_PROC(pid), dir.name) &&
+		    parse_exporter(name, size, text, vma->inode))
+			return true;
 	}
-	pb_close_dir(dir);
-	return found;
+	return false;
 }
 
 static bool could_have_mapped(int flags, const struct pb_vma *vma)
@@ -395,24 +377,16 @@ static bool could_have_mapped(int flags, const struct pb_vma *vma)
 int pb_find_descriptors(struct pb_descriptors *found, const char *root, pid_t pid,
 			const struct pb_vma *vma)
 {
-	const struct dirent *entry;
-	DIR *dir;
-	int flags, ret;
+	PB_DIR dir = pb_dir_open(root, "%s/fd", PB_PROC(pid));
+	int flags;
 
 	*found = (struct pb_descriptors){ .sync = -1, .plain = -1 };
-	ret = pb_open_dir(&dir, root, "%s/fd", PB_PROC(pid));
-	if (ret)
-		return ret;
 
 	/* A descriptor may be closed at any moment, so skip one that cannot be read. */
-	while ((entry = readdir(dir))) {
-		if (!links_to(dir, entry->d_name, vma->path) ||
-		    read_fd_flags(&flags, root, pid, entry->d_name) ||
-		    !could_have_mapped(flags, vma))
-			continue;
-		*(flags & O_DSYNC ? &found->sync : &found->plain) =
-			(int)strtol(entry->d_name, NULL, 10);
-	}
-	pb_close_dir(dir);
-	return 0;
+	while (pb_dir_next(&dir))
+		if (links_to(&dir, vma->path) && !read_fd_flags(&flags, root, pid, dir.name) &&
+		    could_have_mapped(flags, vma))
+			*(flags & O_DSYNC ? &found->sync : &found->plain) =
+				(int)strtol(dir.name, NULL, 10);
+	return dir.error;
 }

@@ -1,10 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 #include "system/system.h"
 
-#include <stdio.h>
-#include <stdlib.h>
-#include <string.h>
-
 uint64_t pb_parse_counter(const char *text, const char *key)
 {
 	size_t length = strlen(key);
@@ -23,7 +19,7 @@ uint64_t pb_parse_counter(const char *text, const char *key)
 
 int pb_read_available(uint64_t *bytes, const char *root, int node)
 {
-	char *text;
+	PB_AUTO_FREE char *text = NULL;
 	int ret = node < 0 ? pb_read_file(&text, NULL, root, "/proc/meminfo") :
 			     pb_read_file(&text, NULL, root, PB_NODES "/node%d/meminfo", node);
 
@@ -37,18 +33,13 @@ int pb_read_available(uint64_t *bytes, const char *root, int node)
 			 pb_parse_counter(text, "Active(file):") +
 			 pb_parse_counter(text, "Inactive(file):") +
 			 pb_parse_counter(text, "SReclaimable:");
-	free(text);
 	return 0;
 }
 
 int pb_read_memory_nodes(char *list, size_t size, const char *root)
 {
-	int ret = pb_read_line(list, size, root, PB_NODES "/has_memory");
-
-	if (ret != -ENOENT)
-		return ret;
 	snprintf(list, size, "0");
-	return 0;
+	return pb_optional(pb_read_line(list, size, root, PB_NODES "/has_memory"));
 }
 
 bool pb_list_has(const char *list, int number)

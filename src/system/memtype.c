@@ -1,8 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 #include "system/system.h"
 
-#include <stdio.h>
-
 static enum physbuf_cache parse_type(const char *text)
 {
 	if (pb_scan_word(&text, "write-back"))
@@ -60,14 +58,12 @@ void pb_pat_parse(struct pb_pat *pat, const char *text, struct physbuf_extent ra
 
 int pb_pat_read(struct pb_pat *pat, const char *root, struct physbuf_extent range)
 {
-	char *text;
+	PB_AUTO_FREE char *text = NULL;
 	int ret = pb_read_file(&text, NULL, root, PB_PAT_LIST);
 
-	if (ret)
-		return ret;
-	pb_pat_parse(pat, text, range);
-	free(text);
-	return 0;
+	if (!ret)
+		pb_pat_parse(pat, text, range);
+	return ret;
 }
 
 /*
@@ -119,12 +115,10 @@ void pb_mtrr_parse(struct pb_mtrr *mtrr, const char *text, struct physbuf_extent
 
 int pb_mtrr_read(struct pb_mtrr *mtrr, const char *root, struct physbuf_extent range)
 {
-	char *text;
+	PB_AUTO_FREE char *text = NULL;
 	int ret = pb_read_file(&text, NULL, root, "/proc/mtrr");
 
-	if (ret)
-		return ret;
-	pb_mtrr_parse(mtrr, text, range);
-	free(text);
-	return 0;
+	if (!ret)
+		pb_mtrr_parse(mtrr, text, range);
+	return ret;
 }

@@ -1,10 +1,8 @@
 sources += files(
   'access.c',
   'backing.c',
-  'bar.c',
   'cgroup.c',
   'cmdline.c',
-  'cpus.c',
   'devices.c',
   'devicetree.c',
   'dma_heap.c',
@@ -17,7 +15,6 @@ sources += files(
   'pagemap.c',
   'pci.c',
   'pmem.c',
-  'privilege.c',
   'read.c',
   'regions.c',
   'srat.c',

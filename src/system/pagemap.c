@@ -1,8 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 #include "system/system.h"
 
-#include <fcntl.h>
-
 #define PAGEMAP PB_SELF "/pagemap"
 #define PRESENT ((uint64_t)1 << 63)
 #define FRAME (((uint64_t)1 << 55) - 1)

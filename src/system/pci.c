@@ -1,36 +1,26 @@
 /* SPDX-License-Identifier: MIT */
 #include "system/system.h"
 
-#include <stdlib.h>
-#include <string.h>
+#define DEVICE PB_PCI_DEVICES "/%s"
 
-#define DEVICE "/sys/bus/pci/devices/%s"
-
-/* A missing file means that the feature is absent. Any other failure must be reported. */
-static int optional(int ret)
-{
-	return ret == -ENOENT ? 0 : ret;
-}
+#define IORESOURCE_MEM 0x200
+#define IORESOURCE_PREFETCH 0x2000
+#define IORESOURCE_UNSET 0x20000000
 
 /* Returns 1 if VFIO owns any device of the group, since all of them then share its domain. */
 static int group_has_vfio(const char *root, const char *name)
 {
-	const struct dirent *entry;
-	DIR *dir;
-	int ret = pb_open_dir(&dir, root, DEVICE "/iommu_group/devices", name);
+	PB_DIR dir = pb_dir_open(root, DEVICE "/iommu_group/devices", name);
 
-	if (ret)
-		return optional(ret);
-	while (!ret && (entry = readdir(dir))) {
+	while (pb_dir_next(&dir)) {
 		char driver[64] = "";
 
-		ret = optional(pb_read_link(driver, sizeof(driver), root, DEVICE "/driver",
-					    entry->d_name));
+		dir.error = pb_optional(
+			pb_read_link(driver, sizeof(driver), root, DEVICE "/driver", dir.name));
 		if (strstr(driver, "vfio"))
-			ret = 1;
+			return 1;
 	}
-	pb_close_dir(dir);
-	return ret;
+	return pb_optional(dir.error);
 }
 
 static int read_iommu(struct pb_pci_device *device, const char *root)
@@ -39,18 +29,18 @@ static int read_iommu(struct pb_pci_device *device, const char *root)
 	int ret = pb_read_link(group, sizeof(group), root, DEVICE "/iommu_group", device->name);
 
 	if (ret)
-		return optional(ret);
+		return pb_optional(ret);
 	device->iommu_group = (int)strtol(group, NULL, 10);
 
 	/* VFIO's no-IOMMU mode creates a fake group for a device that has no IOMMU. */
-	ret = optional(
+	ret = pb_optional(
 		pb_read_line(label, sizeof(label), root, DEVICE "/iommu_group/name", device->name));
 	if (ret || !strcmp(label, "vfio-noiommu"))
 		return ret;
 
 	strcpy(device->iommu_type, "unknown");
-	ret = optional(pb_read_line(device->iommu_type, sizeof(device->iommu_type), root,
-				    DEVICE "/iommu_group/type", device->name));
+	ret = pb_optional(pb_read_line(device->iommu_type, sizeof(device->iommu_type), root,
+				       DEVICE "/iommu_group/type", device->name));
 	if (!ret)
 		ret = strstr(device->driver, "vfio") ? 1 : group_has_vfio(root, device->name);
 	if (ret < 0)
@@ -78,14 +68,15 @@ int pb_pci_read(struct pb_pci_device *device, const char *root, const char *name
 		return pb_fail(-ENODEV, "there is no PCI device %s; lspci -D lists them",
 			       device->name);
 
-	ret = optional(pb_read_line(node, sizeof(node), root, DEVICE "/numa_node", device->name));
+	ret = pb_optional(
+		pb_read_line(node, sizeof(node), root, DEVICE "/numa_node", device->name));
 	if (ret)
 		return ret;
 	if (node[0] >= '0' && node[0] <= '9')
 		device->node = (int)MIN(strtol(node, NULL, 10), INT_MAX);
 
-	ret = optional(pb_read_link(device->driver, sizeof(device->driver), root, DEVICE "/driver",
-				    device->name));
+	ret = pb_optional(pb_read_link(device->driver, sizeof(device->driver), root,
+				       DEVICE "/driver", device->name));
 	return ret ? ret : read_iommu(device, root);
 }
 
@@ -122,4 +113,43 @@ unsigned int pb_pci_generation(double speed)
 	for (unsigned int next = 8; speed >= next; next *= 2)
 		generation++;
 	return generation;
+}
+
+int pb_bar_parse(struct pb_bar *bar, const char *text, unsigned int index)
+{
+	uint64_t start, end, flags;
+
+	for (unsigned int i = 0; i < index; i++)
+		text = pb_next_line(text);
+	if (!pb_scan_number(&text, 16, &start) || !pb_scan_number(&text, 16, &end) ||
+	    !pb_scan_number(&text, 16, &flags) || end < start)
+		return pb_fail(-EINVAL, "the device's resource file has no line for BAR %u", index);
+
+	bar->index = index;
+	bar->range.address = start;
+	bar->range.size = start && !(flags & IORESOURCE_UNSET) ? end - start + 1 : 0;
+	bar->memory = flags & IORESOURCE_MEM;
+	bar->prefetchable = flags & IORESOURCE_PREFETCH;
+	return 0;
+}
+
+int pb_bar_read(struct pb_bar *bar, const char *root, const char *pci, unsigned int index)
+{
+	PB_AUTO_FREE char *text = NULL;
+
+	(void)snprintf(bar->pci, sizeof(bar->pci), "%.*s", PB_PCI_NAME_SIZE - 1, pci);
+	return pb_read_file(&text, NULL, root, PB_PCI_DEVICES "/%s/resource", pci) ?:
+		       pb_bar_parse(bar, text, index);
+}
+
+bool pb_bar_find(struct pb_bar *bar, const char *root, struct physbuf_extent range)
+{
+	PB_DIR dir = pb_dir_open(root, PB_PCI_DEVICES);
+
+	while (pb_dir_next(&dir))
+		for (unsigned int i = 0; i < PB_PCI_BARS; i++)
+			if (!pb_bar_read(bar, root, dir.name, i) && bar->memory &&
+			    pb_extents_overlap(bar->range, range))
+				return true;
+	return false;
 }

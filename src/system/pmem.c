@@ -1,24 +1,22 @@
 /* SPDX-License-Identifier: MIT */
 #include "system/system.h"
 
-#include <stdio.h>
-
 #define ND_DEVICES "/sys/bus/nd/devices"
 
 /* The disk of namespaceN.0 is pmemN. Its partitions end in "pN", and its sector mode in "s". */
 static bool is_mounted(const char *root, const char *namespace)
 {
 	const char *number = namespace + strlen("namespace");
-	char disk[48], *mounts;
-	bool found = false;
+	PB_AUTO_FREE char *mounts = NULL;
+	char disk[48];
 
 	snprintf(disk, sizeof(disk), "/dev/pmem%.*s", (int)strcspn(number, "."), number);
 	if (pb_read_file(&mounts, NULL, root, "/proc/self/mounts"))
 		return true;
-	for (const char *line = mounts; *line && !found; line = pb_next_line(line))
-		found = pb_scan_word(&line, disk) && !isdigit((unsigned char)*line);
-	free(mounts);
-	return found;
+	for (const char *line = mounts; *line; line = pb_next_line(line))
+		if (pb_scan_word(&line, disk) && !isdigit((unsigned char)*line))
+			return true;
+	return false;
 }
 
 /* The path of a device is like /sys/devices/platform/e820_pmem/ndbus0/region0/dax0.0/dax0.0. */
@@ -48,10 +46,9 @@ static int read_device(struct pb_pmem *pmem, const char *root, const char *bus)
 		return pb_fail(-errno, "cannot resolve %s: %m", link);
 	read_region(pmem, path);
 
-	if (pmem->dax) {
-		ret = pb_read_link(pmem->driver, sizeof(pmem->driver), link, "/driver");
-		return ret == -ENOENT ? 0 : ret;
-	}
+	if (pmem->dax)
+		return pb_optional(
+			pb_read_link(pmem->driver, sizeof(pmem->driver), link, "/driver"));
 	pmem->mounted = is_mounted(root, pmem->name);
 	return pb_read_line(mode, sizeof(mode), link, "/mode") ?: !strcmp(mode, "dax");
 }
@@ -77,17 +74,12 @@ static int add_device(struct pb_pmem_list *list, const char *root, const char *b
 static int add_bus(struct pb_pmem_list *list, const char *root, bool dax)
 {
 	const char *bus = dax ? PB_DAX_DEVICES : ND_DEVICES, *prefix = dax ? "dax" : "namespace";
-	const struct dirent *entry;
-	DIR *dir;
-	int ret = pb_open_dir(&dir, root, "%s", bus);
+	PB_DIR dir = pb_dir_open(root, "%s", bus);
 
-	if (ret)
-		return ret == -ENOENT ? 0 : ret;
-	while (!ret && (entry = readdir(dir)))
-		if (!strncmp(entry->d_name, prefix, strlen(prefix)))
-			ret = add_device(list, root, bus, entry->d_name, dax);
-	pb_close_dir(dir);
-	return ret;
+	while (pb_dir_next(&dir))
+		if (!strncmp(dir.name, prefix, strlen(prefix)))
+			dir.error = add_device(list, root, bus, dir.name, dax);
+	return dir.stream ? dir.error : pb_optional(dir.error);
 }
 
 static int by_name(const void *a, const void *b)

@@ -1,12 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 #include "system/system.h"
 
-#include <fcntl.h>
-#include <stdarg.h>
-#include <stdio.h>
-#include <stdlib.h>
-#include <string.h>
-
 static PB_PRINTF(3, 0) int join(char *path, const char *root, const char *format, va_list args)
 {
 	int used = snprintf(path, PATH_MAX, "%s", root);
@@ -98,11 +92,8 @@ static int read_all(int fd, const char *path, char **data, size_t *size)
 int pb_read_file(char **data, size_t *size, const char *root, const char *format, ...)
 {
 	char path[PATH_MAX];
-	int fd, ret = JOIN(path, root, format);
+	int ret, fd = JOIN(path, root, format) ?: open_file(path);
 
-	if (ret)
-		return ret;
-	fd = open_file(path);
 	if (fd < 0)
 		return fd;
 	ret = read_all(fd, path, data, size);
@@ -130,19 +121,16 @@ static int read_line(const char *path, char *line, size_t size)
 int pb_read_line(char *line, size_t size, const char *root, const char *format, ...)
 {
 	char path[PATH_MAX];
-	int ret = JOIN(path, root, format);
 
-	return ret ? ret : read_line(path, line, size);
+	return JOIN(path, root, format) ?: read_line(path, line, size);
 }
 
 int pb_read_u64(uint64_t *value, const char *root, const char *format, ...)
 {
 	char path[PATH_MAX], line[32] = "", *end;
-	int ret = JOIN(path, root, format);
+	int ret = JOIN(path, root, format) ?: read_line(path, line, sizeof(line));
 	uint64_t number;
 
-	if (!ret)
-		ret = read_line(path, line, sizeof(line));
 	if (ret)
 		return ret;
 
@@ -193,6 +181,40 @@ void pb_close_dir(DIR *dir)
 	pb_clear_clofork(dirfd(dir));
 	closedir(dir);
 	pb_fork_unblock();
+}
+
+struct pb_dir pb_dir_open(const char *root, const char *format, ...)
+{
+	struct pb_dir dir = { 0 };
+	char path[PATH_MAX];
+
+	dir.error = JOIN(path, root, format) ?: pb_open_dir(&dir.stream, path, "%s", "");
+	snprintf(dir.path, sizeof(dir.path), "%.*s", (int)sizeof(dir.path) - 1, path);
+	return dir;
+}
+
+bool pb_dir_next(struct pb_dir *dir)
+{
+	while (!dir->error) {
+		const struct dirent *entry;
+
+		errno = 0;
+		entry = readdir(dir->stream);
+		if (!entry && errno)
+			dir->error = pb_fail(-errno, "cannot list %s: %m", dir->path);
+		if (!entry)
+			break;
+		dir->name = entry->d_name;
+		if (*dir->name != '.')
+			return true;
+	}
+	return false;
+}
+
+void pb_dir_close(struct pb_dir *dir)
+{
+	if (dir->stream)
+		pb_close_dir(dir->stream);
 }
 
 FILE *pb_open_stream(const char *path)

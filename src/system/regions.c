@@ -1,10 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 #include "system/system.h"
 
-#include <stdio.h>
-#include <stdlib.h>
-#include <string.h>
-
 #define FIRMWARE_MAP "/sys/firmware/memmap"
 #define GROWTH 32
 
@@ -61,7 +57,7 @@ static bool read_address(const char **cursor, const char *separator, uint64_t *a
 
 int pb_iomem_parse(struct pb_regions *regions, const char *text)
 {
-	while (*text) {
+	for (; *text; text = pb_next_line(text)) {
 		size_t indent = strspn(text, " "), length = strcspn(text, "\n");
 		const char *p = text + indent;
 		uint64_t start, last;
@@ -79,21 +75,16 @@ int pb_iomem_parse(struct pb_regions *regions, const char *text)
 				return ret;
 			regions->at[regions->count - 1].depth = (unsigned int)(indent / 2);
 		}
-		text += length + (text[length] == '\n');
 	}
 	return 0;
 }
 
 int pb_iomem_read(struct pb_regions *regions, const char *root)
 {
-	char *text;
+	PB_AUTO_FREE char *text = NULL;
 	int ret = pb_read_file(&text, NULL, root, "/proc/iomem");
 
-	if (ret)
-		return ret == -ENOENT || ret == -EACCES ? 0 : ret;
-	ret = pb_iomem_parse(regions, text);
-	free(text);
-	return ret;
+	return ret == -ENOENT || ret == -EACCES ? 0 : ret ?: pb_iomem_parse(regions, text);
 }
 
 static int read_firmware_entry(struct pb_regions *regions, const char *root, const char *entry)
@@ -110,21 +101,9 @@ static int read_firmware_entry(struct pb_regions *regions, const char *root, con
 
 int pb_firmware_map_read(struct pb_regions *regions, const char *root)
 {
-	const struct dirent *entry;
-	DIR *dir;
-	int ret;
+	PB_DIR dir = pb_dir_open(root, FIRMWARE_MAP);
 
-	if (!pb_exists(root, FIRMWARE_MAP))
-		return 0;
-	ret = pb_open_dir(&dir, root, FIRMWARE_MAP);
-	if (ret)
-		return ret;
-
-	while (!ret && (errno = 0, entry = readdir(dir)))
-		if (entry->d_name[0] != '.')
-			ret = read_firmware_entry(regions, root, entry->d_name);
-	if (!ret && errno)
-		ret = pb_fail(-errno, "cannot list " FIRMWARE_MAP ": %m");
-	pb_close_dir(dir);
-	return ret;
+	while (pb_dir_next(&dir))
+		dir.error = read_firmware_entry(regions, root, dir.name);
+	return dir.stream || pb_exists(root, FIRMWARE_MAP) ? dir.error : 0;
 }

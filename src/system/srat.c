@@ -1,11 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 #include "system/system.h"
 
-#include <inttypes.h>
-#include <stdio.h>
-#include <stdlib.h>
-#include <string.h>
-
 #define SRAT "/sys/firmware/acpi/tables/SRAT"
 #define SRAT_HEADER 48
 #define SRAT_MEMORY 1
@@ -58,17 +53,12 @@ static const char *domain_of(const struct pb_regions *srat, uint64_t address, ui
 
 static int node_of_block(const char *root, uint64_t block)
 {
-	const struct dirent *entry;
-	int node = -1;
-	DIR *dir;
+	PB_DIR dir = pb_dir_open(root, "/sys/devices/system/memory/memory%" PRIu64, block);
 
-	if (pb_open_dir(&dir, root, "/sys/devices/system/memory/memory%" PRIu64, block))
-		return -1;
-	while (node < 0 && (entry = readdir(dir)))
-		if (!strncmp(entry->d_name, "node", strlen("node")))
-			node = (int)strtol(entry->d_name + strlen("node"), NULL, 10);
-	pb_close_dir(dir);
-	return node;
+	while (pb_dir_next(&dir))
+		if (pb_scan_word(&dir.name, "node"))
+			return (int)strtol(dir.name, NULL, 10);
+	return -1;
 }
 
 /* Node numbers need not match proximity domains, so look up a memory block in this domain. */
@@ -103,7 +93,7 @@ int pb_node_of_range(const char *root, uint64_t address, uint64_t size)
 	int node;
 
 	if (!pb_exists(root, SRAT)) {
-		if (pb_read_line(nodes, sizeof(nodes), root, "/sys/devices/system/node/possible"))
+		if (pb_read_line(nodes, sizeof(nodes), root, PB_NODES "/possible"))
 			return -1;
 		return strcmp(nodes, "0") != 0 ? -1 : 0;
 	}

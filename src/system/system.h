@@ -4,18 +4,12 @@
 
 #include <ctype.h>
 #include <dirent.h>
-#include <errno.h>
-#include <limits.h>
+#include <fcntl.h>
+#include <inttypes.h>
 #include <linux/capability.h>
-#include <physbuf.h>
-#include <stdbool.h>
-#include <stdint.h>
-#include <stdio.h>
 #include <stdlib.h>
-#include <string.h>
 #include <sys/stat.h>
 #include <sys/sysmacros.h>
-#include <sys/types.h>
 
 #include "base/base.h"
 
@@ -28,6 +22,20 @@
 
 /* /proc/self has no memory and no descriptors once the main thread has exited. */
 #define PB_SELF "/proc/thread-self"
+
+/* For a pointer that is freed at the end of its block: PB_AUTO_FREE char *text = NULL; */
+#define PB_AUTO_FREE __attribute__((cleanup(pb_free_pointer)))
+
+static inline void pb_free_pointer(void *pointer)
+{
+	free(*(void **)pointer);
+}
+
+/* For a file whose absence means that a feature is absent. Any other failure is still one. */
+static inline int pb_optional(int error)
+{
+	return error == -ENOENT ? 0 : error;
+}
 
 /* pb_path() - Join @root and the formatted path. */
 int pb_path(char path[PATH_MAX], const char *root, const char *format, ...) PB_PRINTF(3, 4);
@@ -48,6 +56,28 @@ int pb_read_u64(uint64_t *value, const char *root, const char *format, ...) PB_P
 /* pb_read_link() - Read the last part of a symbolic link's target, such as a driver's name. */
 int pb_read_link(char *name, size_t size, const char *root, const char *format, ...)
 	PB_PRINTF(4, 5);
+
+/*
+ * A directory that is being listed, and is closed at the end of its block:
+ *
+ *	PB_DIR dir = pb_dir_open(root, "/sys/class/uio");
+ *
+ *	while (pb_dir_next(&dir))
+ *		dir.error = visit(dir.name);
+ *	return dir.error;
+ */
+struct pb_dir {
+	DIR *stream;
+	const char *name; /* of the current entry. Those that start with a dot are skipped */
+	int error;	  /* ends the listing unless it is 0 */
+	char path[96];	  /* for a message */
+};
+
+#define PB_DIR __attribute__((cleanup(pb_dir_close))) struct pb_dir
+
+struct pb_dir pb_dir_open(const char *root, const char *format, ...) PB_PRINTF(2, 3);
+bool pb_dir_next(struct pb_dir *dir);
+void pb_dir_close(struct pb_dir *dir);
 
 /* pb_open_dir() - Open a directory. The caller closes *@dir with pb_close_dir(). */
 int pb_open_dir(DIR **dir, const char *root, const char *format, ...) PB_PRINTF(3, 4);
@@ -117,7 +147,6 @@ enum pb_vma_flag {
 	PB_VMA_IO = 1 << 0,
 	PB_VMA_PFNMAP = 1 << 1,
 	PB_VMA_HUGETLB = 1 << 2,
-	PB_VMA_LOCKED = 1 << 3,
 };
 
 struct pb_vma {
@@ -247,25 +276,8 @@ bool pb_vma_is_devmem(const char *root, pid_t pid, const struct pb_vma *vma);
 /* pb_parse_bar_path() - Fill in @backing if @path is like "/sys/.../0000:17:00.0/resource2_wc". */
 bool pb_parse_bar_path(struct pb_backing *backing, const char *path);
 
-/* The base address registers of PCI devices, as sysfs lists them. No register is read. */
-
-struct pb_bar {
-	char pci[PB_PCI_NAME_SIZE];
-	unsigned int index;
-	struct physbuf_extent range; /* as the CPU sees it; the size is 0 if it has no address */
-	bool memory;		     /* as opposed to I/O ports */
-	bool prefetchable;
-};
-
-int pb_bar_read(struct pb_bar *bar, const char *root, const char *pci, unsigned int index);
-
-/* pb_bar_parse() - Parse line @index of a device's "resource" file. */
-int pb_bar_parse(struct pb_bar *bar, const char *text, unsigned int index);
-
-/* pb_bar_find() - Find a memory BAR that overlaps @range. Returns whether there is one. */
-bool pb_bar_find(struct pb_bar *bar, const char *root, struct physbuf_extent range);
-
-/* Limits on memory from this process's cgroup and those above it, in version 1 or 2. */
+/* Limits on memory and CPU time from this process's cgroup and those above it, in version 1 or 2.
+ */
 
 /* The limit that leaves the fewest bytes available. Unreadable limits are ignored. */
 struct pb_cgroup_limit {
@@ -290,11 +302,8 @@ bool pb_cgroup_counts_hugetlb(const char *root);
  */
 int pb_parse_cgroup(const char *text, const char *controller, char directory[PATH_MAX]);
 
-/* pb_cgroup_find() - Call pb_parse_cgroup() for this process. */
-int pb_cgroup_find(const char *root, const char *controller, char directory[PATH_MAX]);
-
-/* pb_cgroup_parent() - Change @directory to its parent. Returns false above the hierarchy. */
-bool pb_cgroup_parent(char directory[PATH_MAX]);
+/* pb_cpu_quota() - Return the tightest quota in CPUs, rounded down but at least 1; 0 for none. */
+unsigned int pb_cpu_quota(const char *root);
 
 /* Maps of the physical address space: the kernel's, and the one that the firmware gave it. */
 
@@ -410,11 +419,6 @@ void pb_cmdline_add_owner(struct pb_cmdline *line, const char *name, uint64_t st
 
 /* pb_cmdline_mem_limit() - Return the last mem= that sets a limit, or NULL. */
 const struct pb_mem_item *pb_cmdline_mem_limit(const struct pb_cmdline *line);
-
-/* How much CPU time the process's control groups allow. */
-
-/* pb_cpu_quota() - Return the tightest quota in CPUs, rounded down but at least 1; 0 for none. */
-unsigned int pb_cpu_quota(const char *root);
 
 /* What sysfs says about device DAX, UIO and u-dma-buf. @sysfs is the device's directory. */
 
@@ -598,6 +602,19 @@ struct pb_huge_pool {
 /* pb_huge_read_pool() - Read the pool of @page bytes on @node, or on all nodes if that is -1. */
 int pb_huge_read_pool(struct pb_huge_pool *pool, const char *root, size_t page, int node);
 
+/* What a kernel command line puts in the pool of one page size. A word is "" if there is none. */
+struct pb_boot_pool {
+	uint64_t count;
+	bool by_node;  /* @count is the sum of a list of NODE:COUNT */
+	bool implicit; /* it is the default pool, and no page size comes before its count */
+	char size_word[48], count_word[96];
+	char repeat_word[96]; /* another count, which the kernel ignores */
+};
+
+/* pb_boot_pool() - Parse the pool of @page bytes. @line can override @default_page. */
+struct pb_boot_pool pb_boot_pool(const struct pb_cmdline *line, uint64_t page,
+				 uint64_t default_page);
+
 struct pb_thp {
 	size_t page;	/* 0 if the kernel has no transparent huge pages */
 	bool enabled;	/* for private memory that asks for them */
@@ -609,16 +626,6 @@ void pb_thp_read(struct pb_thp *thp, const char *root);
 
 /* pb_parse_choice() - Copy the word in brackets out of "always [madvise] never". */
 bool pb_parse_choice(const char *line, char *word, size_t size);
-
-/* Whether the running kernel is new enough. */
-
-/*
- * pb_check_kernel() - Fail with -EOPNOTSUPP if the kernel lacks MADV_POPULATE_READ and _WRITE.
- *
- * That is the newest feature that the library needs. It is probed, and the version is not compared,
- * because enterprise kernels have it under an older number.
- */
-int pb_check_kernel(void);
 
 /* How much pageable memory is available, and on which NUMA nodes. */
 
@@ -636,6 +643,12 @@ int pb_read_memory_nodes(char *list, size_t size, const char *root);
 
 /* pb_list_has() - Whether such a @list has @number. */
 bool pb_list_has(const char *list, int number);
+
+/* pb_node_of_range() - The node that holds all of a reserved range, or -1 if that is unknown. */
+int pb_node_of_range(const char *root, uint64_t address, uint64_t size);
+
+/* pb_srat_parse() - Add the memory in ACPI's SRAT. Each range is named for its proximity domain. */
+int pb_srat_parse(struct pb_regions *regions, const void *table, size_t size);
 
 /* What an x86 kernel says about the cache types of physical ranges. Both files need root. */
 
@@ -680,6 +693,9 @@ int pb_pagemap_read(int pagemap, const void *start, size_t count, uint64_t *addr
 
 /* What sysfs says about a PCI device. */
 
+#define PB_PCI_DEVICES "/sys/bus/pci/devices"
+#define PB_PCI_BARS 6
+
 enum pb_iommu {
 	PB_IOMMU_NONE,	     /* there is none in front of the device */
 	PB_IOMMU_IDENTITY,   /* it passes addresses through */
@@ -711,6 +727,24 @@ void pb_pci_read_link(struct pb_pci_link *link, const char *root,
 
 /* pb_pci_generation() - Return the PCIe generation for @speed, or 0 if that is unknown. */
 unsigned int pb_pci_generation(double speed);
+
+/* The base address registers of PCI devices, as sysfs lists them. No register is read. */
+
+struct pb_bar {
+	char pci[PB_PCI_NAME_SIZE];
+	unsigned int index;
+	struct physbuf_extent range; /* as the CPU sees it; the size is 0 if it has no address */
+	bool memory;		     /* as opposed to I/O ports */
+	bool prefetchable;
+};
+
+int pb_bar_read(struct pb_bar *bar, const char *root, const char *pci, unsigned int index);
+
+/* pb_bar_parse() - Parse line @index of a device's "resource" file. */
+int pb_bar_parse(struct pb_bar *bar, const char *text, unsigned int index);
+
+/* pb_bar_find() - Find a memory BAR that overlaps @range. Returns whether there is one. */
+bool pb_bar_find(struct pb_bar *bar, const char *root, struct physbuf_extent range);
 
 /* The list of DAX devices, and of the persistent memory namespaces that could become one. */
 
@@ -746,13 +780,21 @@ void pb_pmem_free(struct pb_pmem_list *list);
 /* pb_pmem_find() - Return what the kernel has made of the memmap= range [@start, @end), or NULL. */
 const struct pb_pmem *pb_pmem_find(const struct pb_pmem_list *list, uint64_t start, uint64_t end);
 
-/* What the kernel lets this process do. */
+/* What the kernel can do, and lets this process do. */
 
 enum pb_answer {
 	PB_UNKNOWN,
 	PB_NO,
 	PB_YES,
 };
+
+/*
+ * pb_check_kernel() - Fail with -EOPNOTSUPP if the kernel lacks MADV_POPULATE_READ and _WRITE.
+ *
+ * That is the newest feature that the library needs. It is probed, and the version is not compared,
+ * because enterprise kernels have it under an older number.
+ */
+int pb_check_kernel(void);
 
 /* pb_capable() - Whether @capability is in effect, and not merely inside a user namespace. */
 enum pb_answer pb_capable(const char *root, unsigned int capability);
@@ -767,14 +809,6 @@ enum pb_answer pb_locked_down(const char *root);
  * what systemd's @system-service without @resources allows; see physbuf(7).
  */
 bool pb_has_seccomp(void);
-
-/* The NUMA node of physical memory that the kernel does not manage. */
-
-/* pb_node_of_range() - Return the node that holds all of a range, or -1 if that is unknown. */
-int pb_node_of_range(const char *root, uint64_t address, uint64_t size);
-
-/* pb_srat_parse() - Add the memory in ACPI's SRAT. Each range is named for its proximity domain. */
-int pb_srat_parse(struct pb_regions *regions, const void *table, size_t size);
 
 /* A process's threads, and the process that holds a lock. */
 

@@ -1,11 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 #include "system/system.h"
 
-#include <inttypes.h>
-#include <stdlib.h>
-#include <string.h>
-#include <sys/sysmacros.h>
-
 /* The fields of a stat file that follow the name, numbered as in proc(5). */
 enum {
 	STATE = 3,
@@ -39,36 +34,25 @@ static bool parse_stat(struct pb_task *task, char *text)
 
 int pb_task_read(struct pb_task *task, const char *root, pid_t pid, pid_t tid)
 {
-	char *text;
+	PB_AUTO_FREE char *text = NULL;
 	int ret = pb_read_file(&text, NULL, root, "/proc/%d/task/%d/stat", pid, tid);
 
-	if (ret)
-		return ret;
 	*task = (struct pb_task){ .tid = tid };
-	if (!parse_stat(task, text))
-		ret = pb_fail(-EINVAL, "cannot parse /proc/%d/task/%d/stat", pid, tid);
-	free(text);
+	if (!ret && !parse_stat(task, text))
+		return pb_fail(-EINVAL, "cannot parse /proc/%d/task/%d/stat", pid, tid);
 	return ret;
 }
 
 int pb_tasks_walk(const char *root, pid_t pid,
 		  void (*visit)(const struct pb_task *task, void *context), void *context)
 {
-	const struct dirent *entry;
-	DIR *dir;
-	int ret = pb_open_dir(&dir, root, "/proc/%d/task", pid);
+	PB_DIR dir = pb_dir_open(root, "/proc/%d/task", pid);
+	struct pb_task task;
 
-	if (ret)
-		return ret;
-	while ((entry = readdir(dir))) {
-		pid_t tid = (pid_t)strtol(entry->d_name, NULL, 10);
-		struct pb_task task;
-
-		if (tid > 0 && !pb_task_read(&task, root, pid, tid))
+	while (pb_dir_next(&dir))
+		if (!pb_task_read(&task, root, pid, (pid_t)strtol(dir.name, NULL, 10)))
 			visit(&task, context);
-	}
-	pb_close_dir(dir);
-	return 0;
+	return dir.error;
 }
 
 /* A holder's line is "1: FLOCK  ADVISORY  WRITE 1234 00:1a:567 0 EOF". A waiter's has "->". */

@@ -1,8 +1,5 @@
 /* SPDX-License-Identifier: MIT */
 /* Boot Loader Specification entries. systemd-boot passes their options on, and GRUB parses them. */
-#include <errno.h>
-#include <string.h>
-
 #include "setup/boot/boot.h"
 
 struct entry {
@@ -20,7 +17,7 @@ static struct entry parse(struct pb_boot_file file)
 
 	for (const char *line; (line = pb_boot_next_line(&file));) {
 		size_t length = strcspn(line, PB_BLANK);
-		const char *key = pb_boot_format(boot, "%.*s", (int)length, line);
+		const char *key = pb_boot_copy(boot, line, length);
 		const char *value = line + length + strspn(line + length, PB_BLANK);
 
 		entry.for_grub |= !strncmp(key, "grub_", strlen("grub_")) ||

@@ -1,10 +1,10 @@
 /* SPDX-License-Identifier: MIT */
-/* Boot loaders' files. */
+/* Reading boot loaders' files, and the edit that adds a kernel parameter to them. */
 #pragma once
 
 #include <regex.h>
 
-#include "base/base.h"
+#include "system/system.h"
 
 /*
  * What the readers of boot loaders' files share: the files, the command lines found, and errors.
@@ -14,14 +14,12 @@
  */
 
 #define PB_BOOT_LINE_MAX 8192
-#define PB_BOOT_FILE_MAX MIB
 #define PB_BOOT_ENTRIES_MAX 1024
 #define PB_BOOT_DEPTH_MAX 8 /* of nested blocks and included files */
 
 #define PB_BLANK " \t"
 #define PB_DIGITS "0123456789"
 #define PB_NAME PB_DIGITS "ABCDEFGHIJKLMNOPQRSTUVWXYZ_abcdefghijklmnopqrstuvwxyz"
-#define PB_BYTE_ORDER_MARK "\xef\xbb\xbf"
 
 /* The remedy wherever no way of escaping a '$' is reliable. */
 #define PB_AVOID_DOLLAR "write memmap=SIZE%ADDRESS-1+2, which needs no '$'"
@@ -72,6 +70,9 @@ void *pb_boot_alloc(struct pb_boot *boot, size_t size);
 
 /* pb_boot_format() - Return a string that belongs to @boot, or "" after an error. */
 const char *pb_boot_format(struct pb_boot *boot, const char *format, ...) PB_PRINTF(2, 3);
+
+/* pb_boot_copy() - The same for the first @length bytes of @text. */
+#define pb_boot_copy(boot, text, length) pb_boot_format(boot, "%.*s", (int)(length), text)
 
 void pb_boot_fail(struct pb_boot *boot, int error, const char *format, ...) PB_PRINTF(3, 4);
 
@@ -128,37 +129,6 @@ bool pb_ends_with(const char *text, const char *suffix);
 
 /* pb_is_listed() - Whether @word is one of the space-separated words in @list. */
 bool pb_is_listed(const char *word, const char *list);
-
-/* The edit and the commands that add a parameter to this machine's kernel command line. */
-
-/* The strings belong to the struct pb_boot. Each is NULL where it does not apply. */
-struct pb_boot_edit {
-	const char *loader; /* "grub", "grub-bls", "systemd-boot" or "extlinux"; NULL if unknown */
-	const char *title;  /* the same, for a sentence */
-	const char *file;   /* to edit */
-	const char *action; /* such as "add this line at the end of", which @file follows */
-	const char *text;   /* to add, escaped for @file */
-	const char *note;   /* about another file that has a say */
-	const char *commands[2]; /* to run next, in this order */
-};
-
-/* pb_boot_edit() - Work out how to add @parameters, which are written as the kernel gets them. */
-int pb_boot_edit(struct pb_boot *boot, const char *parameters, struct pb_boot_edit *edit);
-
-/* What a boot loader makes of its configuration. */
-
-/*
- * pb_boot_resolve() - Work out the kernel's command lines from @input, without executing it.
- *
- * @input is a path, or text from a file, or a command line itself. On success @boot has at least
- * one entry. The caller frees @boot in either case.
- *
- * Return: 0; -EINVAL, with a message that names the construct, if the result cannot be known.
- */
-int pb_boot_resolve(struct pb_boot *boot, const char *input);
-
-/* pb_boot_resolve_text() - The same for @text, which is never taken as a path. */
-int pb_boot_resolve_text(struct pb_boot *boot, const char *text);
 
 /*
  * Words and variables, in the two languages that quote alike: the shell's and GRUB's.
@@ -230,25 +200,16 @@ static inline void pb_word_clear(struct pb_word *word)
 	word->unknown = NULL;
 }
 
-/* The reader of each format. Each adds the command lines of @file to its struct pb_boot. */
+/* The assignments of a shell script, as grub-mkconfig would source it. */
 
-void pb_read_grub_defaults(struct pb_boot_file file); /* grub_defaults.c */
-void pb_read_grub_cfg(struct pb_boot_file file);      /* grub_cfg.c */
-void pb_read_bls_entry(struct pb_boot_file file);     /* bls.c */
-void pb_read_grubenv(struct pb_boot_file file);
-void pb_read_extlinux(struct pb_boot_file file);      /* extlinux.c */
-void pb_read_tuned_profile(struct pb_boot_file file); /* tuned.c */
-void pb_read_tuned_bootcmdline(struct pb_boot_file file);
+/* pb_shell_scope() - Return the variables that grub-mkconfig has before it sources anything. */
+struct pb_scope pb_shell_scope(struct pb_boot *boot);
 
-/* pb_read_grub_bls_entries() - Add this machine's BLS entries, as GRUB's blscfg command does. */
-void pb_read_grub_bls_entries(struct pb_boot *boot);
+/* pb_shell_source() - Add the assignments of @file to @scope. */
+void pb_shell_source(struct pb_scope *scope, struct pb_boot_file file);
 
-/* pb_grub_defaults() - Return the shell's variables after this machine's defaults and drop-ins. */
-struct pb_scope pb_grub_defaults(struct pb_boot *boot);
-
-/* pb_grub_defaults_cmdline() - Return what the kernel gets from those, with GRUB's variables. */
-const char *pb_grub_defaults_cmdline(struct pb_boot *boot, const struct pb_scope *defaults,
-				     const struct pb_scope *grub);
+/* pb_shell_value() - Return the value of @name, or "" if it is not set. Fails if it is unknown. */
+const char *pb_shell_value(const struct pb_scope *scope, struct pb_boot *boot, const char *name);
 
 /* GRUB's variables, and how the arguments of its "linux" command reach the kernel. */
 
@@ -301,13 +262,53 @@ const char *pb_loader_extlinux_file(struct pb_boot *boot);
 /* pb_loader_variable() - Return a text EFI variable of the Boot Loader Interface, or "". */
 const char *pb_loader_variable(struct pb_boot *boot, const char *name);
 
-/* The assignments of a shell script, as grub-mkconfig would source it. */
+/* The reader of each format. Each adds the command lines of @file to its struct pb_boot. */
 
-/* pb_shell_scope() - Return the variables that grub-mkconfig has before it sources anything. */
-struct pb_scope pb_shell_scope(struct pb_boot *boot);
+void pb_read_grub_defaults(struct pb_boot_file file); /* grub_defaults.c */
+void pb_read_grub_cfg(struct pb_boot_file file);      /* grub_cfg.c */
+void pb_read_bls_entry(struct pb_boot_file file);     /* bls.c */
+void pb_read_grubenv(struct pb_boot_file file);
+void pb_read_extlinux(struct pb_boot_file file);      /* extlinux.c */
+void pb_read_tuned_profile(struct pb_boot_file file); /* tuned.c */
+void pb_read_tuned_bootcmdline(struct pb_boot_file file);
 
-/* pb_shell_source() - Add the assignments of @file to @scope. */
-void pb_shell_source(struct pb_scope *scope, struct pb_boot_file file);
+/* pb_read_grub_bls_entries() - Add this machine's BLS entries, as GRUB's blscfg command does. */
+void pb_read_grub_bls_entries(struct pb_boot *boot);
 
-/* pb_shell_value() - Return the value of @name, or "" if it is not set. Fails if it is unknown. */
-const char *pb_shell_value(const struct pb_scope *scope, struct pb_boot *boot, const char *name);
+/* pb_grub_defaults() - Return the shell's variables after this machine's defaults and drop-ins. */
+struct pb_scope pb_grub_defaults(struct pb_boot *boot);
+
+/* pb_grub_defaults_cmdline() - Return what the kernel gets from those, with GRUB's variables. */
+const char *pb_grub_defaults_cmdline(struct pb_boot *boot, const struct pb_scope *defaults,
+				     const struct pb_scope *grub);
+
+/* What a boot loader makes of its configuration. */
+
+/*
+ * pb_boot_resolve() - Work out the kernel's command lines from @input, without executing it.
+ *
+ * @input is a path, or text from a file, or a command line itself. On success @boot has at least
+ * one entry. The caller frees @boot in either case.
+ *
+ * Return: 0; -EINVAL, with a message that names the construct, if the result cannot be known.
+ */
+int pb_boot_resolve(struct pb_boot *boot, const char *input);
+
+/* pb_boot_resolve_text() - The same for @text, which is never taken as a path. */
+int pb_boot_resolve_text(struct pb_boot *boot, const char *text);
+
+/* The edit and the commands that add a parameter to this machine's kernel command line. */
+
+/* The strings belong to the struct pb_boot. Each is NULL where it does not apply. */
+struct pb_boot_edit {
+	const char *loader; /* "grub", "grub-bls", "systemd-boot" or "extlinux"; NULL if unknown */
+	const char *title;  /* the same, for a sentence */
+	const char *file;   /* to edit */
+	const char *action; /* such as "add this line at the end of", which @file follows */
+	const char *text;   /* to add, escaped for @file */
+	const char *note;   /* about another file that has a say */
+	const char *commands[2]; /* to run next, in this order */
+};
+
+/* pb_boot_edit() - Work out how to add @parameters, which are written as the kernel gets them. */
+int pb_boot_edit(struct pb_boot *boot, const char *parameters, struct pb_boot_edit *edit);

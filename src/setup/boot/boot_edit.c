@@ -1,10 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 #include "setup/boot/boot.h"
 
-#include <string.h>
-
-#include "system/system.h"
-
 static const char *shell_word(struct pb_boot *boot, const char *raw)
 {
 	struct pb_strbuf word = { 0 };

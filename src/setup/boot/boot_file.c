@@ -1,13 +1,8 @@
 /* SPDX-License-Identifier: MIT */
 #include "setup/boot/boot.h"
 
-#include <dirent.h>
-#include <stdarg.h>
-#include <stdio.h>
-#include <stdlib.h>
-#include <string.h>
-
 #define ALLOCATED_MAX (64 * MIB) /* stops files that include each other or double a variable */
+#define FILE_MAX MIB
 #define EXCERPT_MAX 60
 
 struct pb_boot_allocation {
@@ -122,28 +117,28 @@ struct pb_boot_file pb_boot_text(struct pb_boot *boot, const char *path, const c
 
 static const char *read_stream(struct pb_boot *boot, FILE *stream, const char *path, char *buffer)
 {
-	size_t size = fread(buffer, 1, PB_BOOT_FILE_MAX + 1, stream);
+	size_t size = fread(buffer, 1, FILE_MAX + 1, stream);
 
 	if (ferror(stream))
 		pb_boot_fail(boot, -errno, "cannot read %s: %s", path, strerror(errno));
-	else if (size > PB_BOOT_FILE_MAX)
+	else if (size > FILE_MAX)
 		pb_boot_fail(boot, -EFBIG,
 			     "%s has more than %s, so it is not a boot loader's configuration",
-			     path, PB_SIZE(PB_BOOT_FILE_MAX));
+			     path, PB_SIZE(FILE_MAX));
 	else if (memchr(buffer, '\0', size))
 		pb_boot_fail(boot, -EINVAL,
 			     "%s has NUL bytes, so it is binary or UTF-16; save it as UTF-8", path);
-	else if (size >= 3 && !memcmp(buffer, PB_BYTE_ORDER_MARK, 3))
+	else if (size >= 3 && pb_bom_size(buffer))
 		pb_boot_fail(boot, -EINVAL,
 			     "%s starts with a byte order mark, which becomes part of its first "
 			     "word; save it as UTF-8 without one",
 			     path);
-	return pb_boot_format(boot, "%.*s", (int)size, buffer);
+	return pb_boot_copy(boot, buffer, size);
 }
 
 struct pb_boot_file pb_boot_open(struct pb_boot *boot, const char *path)
 {
-	char *buffer = malloc(PB_BOOT_FILE_MAX + 1);
+	char *buffer = malloc(FILE_MAX + 1);
 	FILE *stream = buffer && !boot->error ? fopen(path, "re") : NULL;
 	const char *text = "";
 
@@ -221,7 +216,7 @@ const char *pb_boot_next_line(struct pb_boot_file *file)
 		length--;
 	if (!length || file->boot->error)
 		return NULL;
-	return pb_boot_format(file->boot, "%.*s", (int)length, file->mark);
+	return pb_boot_copy(file->boot, file->mark, length);
 }
 
 static void check_length(struct pb_boot *boot, const char *cmdline)
@@ -261,7 +256,7 @@ const char *pb_boot_unquote(struct pb_boot *boot, const char *value)
 {
 	if (*value != '"' || !pb_ends_with(value + 1, "\""))
 		return value;
-	return pb_boot_format(boot, "%.*s", (int)strlen(value) - 2, value + 1);
+	return pb_boot_copy(boot, value + 1, strlen(value) - 2);
 }
 
 const char *pb_boot_memory_parameter(const char *text)

@@ -1,13 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 #include "setup/boot/boot.h"
 
-#include <errno.h>
-#include <limits.h>
-#include <stdlib.h>
-#include <string.h>
-
-#include "system/system.h"
-
 #define START "^[ \t]*"
 #define AS_IT_IS "write memmap=SIZE$ADDRESS, with no backslash"
 
@@ -191,8 +184,8 @@ static int resolve(struct pb_boot_file file, const struct format *format)
 
 int pb_boot_resolve_text(struct pb_boot *boot, const char *text)
 {
-	bool marked = !strncmp(text, PB_BYTE_ORDER_MARK, strlen(PB_BYTE_ORDER_MARK));
-	const char *whole = limit_lines(boot, text + (marked ? strlen(PB_BYTE_ORDER_MARK) : 0));
+	size_t marked = pb_bom_size(text);
+	const char *whole = limit_lines(boot, text + marked);
 	const char *plain = without_prefixes(boot, whole);
 	const struct format *format = find_format(NULL, plain);
 

@@ -1,8 +1,5 @@
 /* SPDX-License-Identifier: MIT */
 /* extlinux.conf and syslinux.cfg, which have neither quoting nor variables. */
-#include <errno.h>
-#include <string.h>
-
 #include "setup/boot/boot.h"
 
 struct label {

@@ -1,9 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 #include "setup/boot/boot.h"
 
-#include <errno.h>
-#include <string.h>
-
 /* Text that is not in a file of its own, so that messages name @origin and no line. */
 static struct pb_boot_file derived_text(struct pb_boot *boot, const char *origin, const char *text)
 {
@@ -156,7 +153,7 @@ const char *pb_grub_evaluate_bls(const struct pb_scope *scope, struct pb_boot *b
 	boot->dollar = PB_AVOID_DOLLAR;
 	for (const char *at; !boot->error && (at = strchr(file.at, '$'));) {
 		size_t length = strspn(at + 1, PB_NAME);
-		const char *name = pb_boot_format(boot, "%.*s", (int)length, at + 1);
+		const char *name = pb_boot_copy(boot, at + 1, length);
 
 		if (!length || (at > text && at[-1] == '\\'))
 			pb_boot_reject(&file,

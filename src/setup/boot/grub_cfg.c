@@ -1,8 +1,5 @@
 /* SPDX-License-Identifier: MIT */
 /* grub.cfg, or a part of it. Every "linux" command counts, whichever entry is the default. */
-#include <errno.h>
-#include <string.h>
-
 #include "setup/boot/boot.h"
 
 /* A menuentry or submenu. GRUB runs its body only after the whole menu that contains it. */
@@ -86,8 +83,8 @@ static void assign(struct menu *menu, struct pb_boot_file *file, const struct pb
 	size_t length = strcspn(field, "=");
 
 	if (field[length])
-		set(menu, file, pb_boot_format(file->boot, "%.*s", (int)length, field),
-		    field + length + 1, command->unknown);
+		set(menu, file, pb_boot_copy(file->boot, field, length), field + length + 1,
+		    command->unknown);
 }
 
 static void run_linux(struct menu *menu, struct pb_boot_file *file, struct pb_word *command)
@@ -290,7 +287,7 @@ static const char *directory_of(const struct pb_boot_file *file)
 	const char *slash = file->path ? strrchr(file->path, '/') : NULL;
 
 	if (slash)
-		return pb_boot_format(file->boot, "%.*s", (int)(slash - file->path), file->path);
+		return pb_boot_copy(file->boot, file->path, slash - file->path);
 	return pb_boot_find(file->boot, directories) ?: pb_boot_path(file->boot, "/boot/grub");
 }
 

@@ -1,8 +1,5 @@
 /* SPDX-License-Identifier: MIT */
 /* /etc/default/grub and its drop-ins: shell scripts, whose result GRUB then parses again. */
-#include <errno.h>
-#include <string.h>
-
 #include "setup/boot/boot.h"
 
 /* In the order in which grub-mkconfig joins them. */
@@ -77,7 +74,7 @@ static const char *lost_parameter(struct pb_boot *boot, const struct pb_scope *s
 		const char *parameter;
 
 		length = strcspn(old, PB_BLANK "\n");
-		parameter = pb_boot_format(boot, "%.*s", (int)length, old);
+		parameter = pb_boot_copy(boot, old, length);
 		if (!strstr(pb_shell_value(scope, boot, variables[0]), parameter) &&
 		    !strstr(pb_shell_value(scope, boot, variables[1]), parameter))
 			return parameter;
@@ -105,12 +102,11 @@ static const char *parent_of(const struct pb_boot_file *file)
 {
 	const char *slash = file->path ? strrchr(file->path, '/') : NULL;
 	const char *directory =
-		slash ? pb_boot_format(file->boot, "%.*s", (int)(slash - file->path), file->path) :
-			"";
+		slash ? pb_boot_copy(file->boot, file->path, slash - file->path) : "";
 
 	if (!pb_ends_with(directory, "grub.d"))
 		return NULL;
-	return pb_boot_format(file->boot, "%.*s", (int)strlen(directory) - 2, directory);
+	return pb_boot_copy(file->boot, directory, strlen(directory) - 2);
 }
 
 static const char *defaults_for(const struct pb_boot_file *file)

@@ -1,27 +1,19 @@
 /* SPDX-License-Identifier: MIT */
 #include "setup/boot/boot.h"
 
-#include <stdlib.h>
-#include <string.h>
-
-#include "system/system.h"
-
 #define VENDOR "4a67b082-0a4c-41cf-b6c7-440b29bb8c4f"
 
 /* The file has four bytes of attributes, and then UTF-16. The values of interest are ASCII. */
 const char *pb_loader_variable(struct pb_boot *boot, const char *name)
 {
 	size_t size, length = 0;
-	const char *value;
-	char *data;
+	PB_AUTO_FREE char *data = NULL;
 
 	if (pb_read_file(&data, &size, boot->root, "/sys/firmware/efi/efivars/%s-" VENDOR, name))
 		return "";
 	for (size_t i = 4; i < size; i += 2)
 		data[length++] = data[i];
-	value = pb_boot_format(boot, "%.*s", (int)length, data);
-	free(data);
-	return value;
+	return pb_boot_copy(boot, data, length);
 }
 
 const char *pb_loader_extlinux_file(struct pb_boot *boot)
@@ -34,14 +26,13 @@ const char *pb_loader_extlinux_file(struct pb_boot *boot)
 
 static enum pb_loader detect_grub(const struct pb_boot *boot)
 {
-	char *text;
-	bool bls;
+	PB_AUTO_FREE char *text = NULL;
 
 	if (pb_read_file(&text, NULL, boot->root, "/etc/default/grub"))
 		return PB_LOADER_UNKNOWN;
-	bls = pb_matches(text, "^[ \t]*(export )?GRUB_ENABLE_BLSCFG=[\"']?true", 0);
-	free(text);
-	return bls ? PB_LOADER_GRUB_BLS : PB_LOADER_GRUB;
+	if (pb_matches(text, "^[ \t]*(export )?GRUB_ENABLE_BLSCFG=[\"']?true", 0))
+		return PB_LOADER_GRUB_BLS;
+	return PB_LOADER_GRUB;
 }
 
 /* A loader that names itself to EFI is believed. Otherwise, only one may have its files here. */

@@ -1,9 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 #include "setup/boot/boot.h"
 
-#include <errno.h>
-#include <string.h>
-
 #define ASSIGNMENTS_MAX 1024
 
 struct lexer {
@@ -176,8 +173,7 @@ static size_t name_length(const struct lexer *lexer, const char *name, bool brac
 static const char *value_of(struct lexer *lexer, const char *name, size_t length)
 {
 	return pb_scope_get(lexer->scope, lexer->file,
-			    pb_boot_format(lexer->file->boot, "%.*s", (int)length, name),
-			    &lexer->word->unknown);
+			    pb_boot_copy(lexer->file->boot, name, length), &lexer->word->unknown);
 }
 
 /* Expand $NAME or ${NAME}. Returns false if the '$' starts something else. */

@@ -1,11 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 #include "setup/boot/boot.h"
 
-#include <errno.h>
-#include <string.h>
-
-#include "system/system.h"
-
 struct shell {
 	struct pb_scope *scope;
 	struct pb_boot_file file;
@@ -72,7 +67,7 @@ static const char *assign(struct shell *shell)
 
 	if (!length || strspn(file->at, PB_DIGITS) || start[plus] != '=')
 		return NULL;
-	name = pb_boot_format(file->boot, "%.*s", (int)length, file->at);
+	name = pb_boot_copy(file->boot, file->at, length);
 	pb_word_clear(&value);
 	if (plus) {
 		require_bash(shell, "+=", pb_boot_format(file->boot, "%s=\"$%s ...\"", name, name));

@@ -1,8 +1,5 @@
 /* SPDX-License-Identifier: MIT */
 /* TuneD's profiles, whose [bootloader] section adds to the command line through GRUB. */
-#include <errno.h>
-#include <string.h>
-
 #include "setup/boot/boot.h"
 
 #define CHECK_RESULT "activate the profile, and check /etc/tuned/bootcmdline before the reboot"
@@ -22,7 +19,7 @@ static const char *expand(const struct profile *profile, struct pb_boot *boot, c
 	for (const char *at; !boot->error && (at = strstr(text, "${"));) {
 		size_t length = strspn(at + 2, PB_NAME);
 		const struct pb_variable *variable = pb_variable_find(
-			profile->variables.last, pb_boot_format(boot, "%.*s", (int)length, at + 2));
+			profile->variables.last, pb_boot_copy(boot, at + 2, length));
 
 		if (!variable || at[2 + length] != '}' || (at > text && at[-1] == '\\')) {
 			*unknown =
@@ -73,8 +70,7 @@ static void include_profiles(struct profile *profile, struct pb_boot_file *file,
 {
 	for (size_t length; *(names += strspn(names, PB_BLANK ",;")); names += length) {
 		length = strcspn(names, PB_BLANK ",;");
-		include(profile, file,
-			find_profile(file, pb_boot_format(file->boot, "%.*s", (int)length, names)),
+		include(profile, file, find_profile(file, pb_boot_copy(file->boot, names, length)),
 			"");
 	}
 }
@@ -144,7 +140,7 @@ static const char *remove_words(struct pb_boot *boot, const char *line, const ch
 		const char *word;
 
 		length = strcspn(line, PB_BLANK);
-		word = pb_boot_format(boot, "%.*s", (int)length, line);
+		word = pb_boot_copy(boot, line, length);
 		if (!pb_is_listed(word, words))
 			kept = pb_boot_join(boot, kept, word);
 	}
