@@ -40,8 +40,6 @@ make_etc() {
 
 # systemd runs as process 1 of a namespace, and "on_machine" runs a command in that.
 start_systemd() {
-	local tries
-
 	mount -t tmpfs tmpfs /usr/local/bin
 	cp "$BUILD/src/cli/physbuf" "$BUILD/tests/guest/deploy/capture" /usr/local/bin
 	printf '#!/bin/sh\nexec "$@"\n' | install /dev/stdin /usr/local/bin/sudo
@@ -56,10 +54,7 @@ start_systemd() {
 	container=test SYSTEMD_UNIT_PATH=/etc/systemd/system SYSTEMD_GENERATOR_PATH=/none \
 		unshare --pid --fork --mount-proc /lib/systemd/systemd --unit=multi-user.target &
 	namespaces=/proc/$!/ns
-	for ((tries = 0; tries < 600; tries++)); do
-		[ -S "/proc/$!/root/run/systemd/private" ] && break
-		sleep 0.2
-	done
+	eventually test -S "/proc/$!/root/run/systemd/private"
 	on_machine systemctl start multi-user.target
 }
 

@@ -9,7 +9,7 @@
 #include <sys/ioctl.h>
 
 #include "edu.h"
-#include "pattern.h"
+#include "support/pattern.h"
 
 #define IOVA 0x10000000
 
@@ -49,7 +49,7 @@ int main(int argc, char **argv)
 
 	data = physbuf_data(buf);
 	last = physbuf_size(buf) - EDU_BLOCK;
-	guest_pattern_fill(data, EDU_BLOCK, (uint64_t)getpid(), 0);
+	pattern_fill(data, EDU_BLOCK, (uint64_t)getpid());
 	memset(data + last, 0, EDU_BLOCK);
 	edu = edu_start(argv[2]);
 	edu_transfer(edu, extent.address, false);
