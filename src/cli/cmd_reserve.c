@@ -1,232 +1,301 @@
 /* SPDX-License-Identifier: MIT */
-/* physbuf reserve: propose a memmap= for this machine, or check a kernel command line. */
-#include <inttypes.h>
-#include <stdio.h>
+/* physbuf reserve: propose the kernel parameter that sets memory aside, and the steps after it. */
+#include <grp.h>
 
-#include "cli/cli.h"
 #include "cli/reserve_check.h"
-#include "cli/reserve_deploy.h"
-#include "cli/reserve_edit.h"
+#include "setup/boot/boot.h"
 
-/* Each file needs its own separator between size and address. The first row is the kernel's. */
-static const struct spelling {
-	const char *key, *place, *sign, *suffix;
-} spellings[] = {
-	{ "kernel", "systemd-boot, extlinux, QEMU", "$", "" },
-	{ "grub_defaults_double_quoted", "/etc/default/grub, in \"...\"", "\\\\\\$", "" },
-	{ "grub_defaults_single_quoted", "/etc/default/grub, in '...'", "\\$", "" },
-	{ "grub_cfg", "grub.cfg", "\\$", "" },
-	{ "without_dollar", "grubby, or anywhere else", "%", "-1+2" },
-};
-
-struct parameter {
-	char text[96];
-};
-
-/* Returns NULL for the % form where KASLR, which reads its size as a limit, could use the range. */
-static const char *format_parameter(struct parameter *parameter, const struct spelling *spelling,
-				    const struct pb_proposal *proposal)
-{
-	if (*spelling->sign == '%' && proposal->address < proposal->size)
-		return NULL;
-	(void)snprintf(parameter->text, sizeof(parameter->text), "memmap=%s%s%#" PRIx64 "%s",
-		       PB_SIZE_SPEC(proposal->size), spelling->sign, proposal->address,
-		       spelling->suffix);
-	return parameter->text;
-}
-
-static const char *spec_of(struct parameter *parameter, const struct pb_proposal *proposal)
-{
-	if (!proposal->joins)
-		return "reserved";
-	(void)snprintf(parameter->text, sizeof(parameter->text), "reserved:%s@%#" PRIx64,
-		       PB_SIZE_SPEC(proposal->size), proposal->address);
-	return parameter->text;
-}
-
-static void json_proposal(struct pb_json *json, const struct pb_cmdline *running,
-			  const struct pb_proposal *proposal)
-{
-	struct parameter parameter;
-
-	pb_json_string(json, "parameter", format_parameter(&parameter, spellings, proposal));
-	pb_json_address(json, "address", proposal->address);
-	pb_json_uint(json, "size", proposal->size);
-	pb_json_string(json, "spec", spec_of(&parameter, proposal));
-
-	pb_json_array(json, "remove");
-	for (size_t i = 0; proposal->replaces && i < running->count; i++)
-		pb_json_string(json, NULL, running->items[i].text);
-	pb_json_end_array(json);
-
-	pb_json_object(json, "spellings");
-	for (size_t i = 0; i < ARRAY_SIZE(spellings); i++)
-		pb_json_string(json, spellings[i].key,
-			       format_parameter(&parameter, &spellings[i], proposal));
-	pb_json_end_object(json);
-	pb_cli_json_boot_edit(json, format_parameter(&parameter, spellings, proposal));
-}
-
-static void print_proposal(struct pb_strbuf *out, const struct pb_cmdline *running,
-			   const struct pb_proposal *proposal)
-{
-	struct parameter parameter;
-
-	pb_strbuf_addf(out, "%s\n\n", format_parameter(&parameter, spellings, proposal));
-	pb_strbuf_addf(out, "That is a size of %s, then the start address, %#" PRIx64 ".\n",
-		       PB_SIZE(proposal->size), proposal->address);
-	if (proposal->replaces) {
-		pb_strbuf_addf(out, "The running kernel command line is harmful. First remove:");
-		for (size_t i = 0; i < running->count; i++) {
-			pb_strbuf_addf(out, " ");
-			pb_strbuf_add_escaped(out, running->items[i].text);
-		}
-		pb_strbuf_addf(out, "\n");
-	} else if (proposal->joins) {
-		pb_strbuf_addf(out, "It adds to what the running kernel already reserves.\n");
-	}
-
-	pb_strbuf_addf(
-		out,
-		"Add it to the kernel command line, escaped for the file that it goes in:\n\n");
-	for (size_t i = 0; i < ARRAY_SIZE(spellings); i++)
-		if (format_parameter(&parameter, &spellings[i], proposal))
-			pb_strbuf_addf(out, "  %-30s %s\n", spellings[i].place, parameter.text);
-
-	pb_strbuf_addf(out, "\nA lost '$' can stop the machine from booting.\n");
-	pb_cli_print_boot_edit(out, format_parameter(&parameter, spellings, proposal));
-	pb_strbuf_addf(out, "After the reboot, the spec \"%s\" opens it.\n",
-		       spec_of(&parameter, proposal));
-}
-
-static int propose(struct pb_json *out, const struct pb_deploy_request *request)
-{
-	const struct pb_memory_map *memory_map = request->memory_map;
-	struct pb_proposal proposal;
-	int ret = pb_propose(memory_map, request->size, request->dma_bits, &proposal);
-
-	if (ret == -ENOMEM)
-		pb_append_message("; ask for no more, or use huge: memory");
-	if (ret)
-		return pb_cli_add_existing(request, ret);
-	if (pb_cli.json) {
-		pb_json_object(out, NULL);
-		json_proposal(out, &memory_map->cmdline, &proposal);
-		pb_cli_advise(out, request);
-		pb_json_end_object(out);
-	} else {
-		print_proposal(&out->text, &memory_map->cmdline, &proposal);
-		pb_cli_advise(out, request);
-	}
-	return PB_EXIT_OK;
-}
-
-struct arguments {
-	const char *check;
+static struct {
+	const char *check, *group;
+	uint64_t dma_bits;
 	bool dax, huge, setup;
-	struct pb_deploy_request request;
+} given;
+
+/* Each file needs its own separator between size and address. */
+static void out_spellings(struct pb_out *out, const struct pb_deployment *plan)
+{
+	static const struct {
+		const char *key, *file, *sign, *suffix;
+	} spellings[] = {
+		{ "kernel", "systemd-boot, extlinux, QEMU", "$", "" },
+		{ "grub_defaults_double_quoted", "/etc/default/grub, in \"...\"", "\\\\\\$", "" },
+		{ "grub_defaults_single_quoted", "/etc/default/grub, in '...'", "\\$", "" },
+		{ "grub_cfg", "grub.cfg", "\\$", "" },
+		{ "without_dollar", "grubby, or anywhere else", "%", "-1+2" },
+	};
+	const char *dollar = strchr(plan->parameter, '$');
+
+	out_object(out, "spellings");
+	for (size_t i = 0; i < ARRAY_SIZE(spellings); i++) {
+		char text[sizeof(plan->parameter)];
+
+		if (!dollar) {
+			out_string(out, spellings[i].key, plan->parameter, NULL);
+		} else if (*spellings[i].sign == '%' && plan->address < plan->size) {
+			/* KASLR reads the size of that form as a limit, and could use the range. */
+			out_string(out, spellings[i].key, NULL, NULL);
+		} else {
+			snprintf(text, sizeof(text), "%.*s%s%s%s", (int)(dollar - plan->parameter),
+				 plan->parameter, spellings[i].sign, dollar + 1,
+				 spellings[i].suffix);
+			out_text(out, "  %-30s ", spellings[i].file);
+			out_string(out, spellings[i].key, text, "{}\n");
+		}
+	}
+	out_end(out);
+}
+
+static void out_removals(struct pb_out *out, const struct pb_deployment *plan, const char *reason)
+{
+	if (plan->remove_count)
+		out_text(out, "%s First remove:", reason);
+	out_array(out, "remove");
+	for (size_t i = 0; i < plan->remove_count; i++)
+		out_string(out, NULL, plan->remove[i],
+			   i + 1 < plan->remove_count ? " {}" : " {}\n");
+	out_end(out);
+}
+
+static void out_edit(struct pb_out *out, const struct pb_boot_edit *edit, bool shown)
+{
+	if (shown && !edit->loader)
+		out_text(out, "This machine's boot loader is not known. Check the file that you "
+			      "edit:\n\n  physbuf reserve --check FILE\n\n");
+	else if (shown)
+		out_text(out, "This machine boots with %s, so %s", edit->title, edit->action);
+
+	out_object(out, "boot");
+	out_string(out, "loader", edit->loader, NULL);
+	out_string(out, "file", edit->file, shown ? " {}" : NULL);
+	out_string(out, "text", edit->text, shown ? ":\n\n  {}\n\n" : NULL);
+	if (shown && edit->loader && edit->commands[0] && !edit->text)
+		out_text(out, ":\n\n");
+	else if (shown && edit->commands[0])
+		out_text(out, "Then run:\n\n");
+	out_array(out, "commands");
+	for (size_t i = 0; i < ARRAY_SIZE(edit->commands) && edit->commands[i]; i++)
+		out_string(out, NULL, edit->commands[i], shown ? "  {}\n" : NULL);
+	out_end(out);
+	if (shown && edit->commands[0])
+		out_text(out, "\n");
+	out_string(out, "note", edit->note, shown ? "Note that {}.\n" : NULL);
+	out_end(out);
+}
+
+/* The text leaves the edit out if the running kernel has the parameter. */
+static int out_boot(struct pb_out *out, const struct pb_deployment *plan)
+{
+	struct pb_boot boot = { .root = PB_LIVE };
+	struct pb_boot_edit edit;
+	int ret = pb_boot_edit(&boot, plan->parameter, &edit);
+
+	if (!ret)
+		out_edit(out, &edit, !plan->booted);
+	pb_boot_free(&boot);
+	return ret;
+}
+
+struct command {
+	char text[160];
 };
 
-static int deploy(struct pb_json *out, const struct arguments *arguments)
+static struct command command_for(const struct pb_deploy_request *request, const char *memory)
 {
-	const struct pb_deploy_request *request = &arguments->request;
+	struct command command;
+	char bits[32] = "";
+
+	if (request->dma_bits)
+		snprintf(bits, sizeof(bits), " --dma-bits %u", request->dma_bits);
+	snprintf(command.text, sizeof(command.text), "physbuf reserve %s --%s%s%s%s",
+		 PB_SIZE_SPEC(request->size), memory, bits, request->group ? " --group " : "",
+		 request->group ?: "");
+	return command;
+}
+
+static int out_advice(struct pb_out *out, const struct pb_deploy_request *request)
+{
+	struct pb_advice advice;
+	int ret;
+
+	pb_advise(&advice, request);
+	out_text(out, "\nThe memory that suits this machine\n");
+	out_object(out, "advice");
+	out_string(out, "memory", advice.memory, "best\t{}");
+	out_string(out, "reason", advice.reason.data, "reason\t{}");
+	out_string(out, "existing", *advice.existing ? advice.existing : NULL,
+		   *advice.existing ? "existing\t{} is large enough, and needs no reboot" : NULL);
+	out_string(out, "command",
+		   strcmp(advice.memory, "reserved") ? command_for(request, advice.memory).text :
+						       NULL,
+		   "\n  {} --group GROUP\n");
+	out_end(out);
+	ret = pb_strbuf_check(&advice.reason);
+	pb_strbuf_free(&advice.reason);
+	return ret;
+}
+
+static int propose(struct pb_out *out, const struct pb_deploy_request *request)
+{
 	struct pb_deployment plan;
-	int ret = (arguments->dax ? pb_deploy_dax : pb_deploy_huge)(&plan, request);
+	int ret = pb_deploy_reserved(&plan, request);
 
 	if (ret)
 		return ret;
-	if (pb_cli.json) {
-		pb_json_object(out, NULL);
-		pb_cli_json_deployment(out, &plan, request);
-		pb_json_object(out, "spellings");
-		for (size_t i = 0; i < ARRAY_SIZE(spellings); i++)
-			pb_json_string(out, spellings[i].key, plan.parameter);
-		pb_json_end_object(out);
-		pb_cli_json_boot_edit(out, plan.parameter);
-		pb_json_end_object(out);
-	} else if (arguments->setup) {
-		pb_deploy_script(&out->text, &plan, request->group);
-	} else {
-		pb_cli_print_deployment(&out->text, &plan, request);
-	}
-	return PB_EXIT_OK;
+	out_string(out, "parameter", plan.parameter, "{}\n\n");
+	out_size(out, "size", plan.size, "That is a size of {}");
+	out_address(out, "address", plan.address, ", then the start address, {}.\n");
+	out_removals(out, &plan, "The running kernel command line is harmful.");
+	if (strcmp(plan.spec, "reserved") != 0)
+		out_text(out, "It adds to what the running kernel already reserves.\n");
+
+	out_text(out,
+		 "Add it to the kernel command line, escaped for the file that it goes in:\n\n");
+	out_spellings(out, &plan);
+	out_text(out, "\nA lost '$' can stop the machine from booting.\n");
+	ret = out_boot(out, &plan);
+	out_string(out, "spec", plan.spec, "After the reboot, the spec \"{}\" opens it.\n");
+	return ret ?: out_advice(out, request);
 }
 
-static int run(struct arguments arguments)
+static void out_summary(struct pb_out *out, const struct pb_deployment *plan)
 {
-	struct pb_json out = { 0 };
-	struct pb_memory_map memory_map;
-	int ret = pb_memory_map_read(&memory_map, PB_LIVE);
+	out_string(out, "parameter", plan->parameter, "{}\n\n");
+	out_size(out, "size", plan->size, NULL);
+	if (plan->page) {
+		out_size(out, "usable_size", plan->usable,
+			 "That gives one contiguous buffer of {}");
+		out_string(out, "address", NULL, NULL);
+		out_text(out, ", on %s pages.\n", PB_SIZE(plan->page));
+	} else {
+		out_size(out, "usable_size", plan->usable, NULL);
+		out_text(out, "That gives a DAX device of %s", PB_SIZE_SPEC(plan->usable));
+		out_address(out, "address", plan->address, ", in the range that starts at {}.\n");
+	}
+	out_removals(out, plan, "It takes the place of what is there now.");
+	out_bool(out, "booted", plan->booted,
+		 "The running kernel has it already, so no reboot is needed.\n\n|"
+		 "Add it to the kernel command line, where it needs no escaping.\n");
+	out_spellings(out, plan);
+}
+
+static void out_access(struct pb_out *out, const struct pb_deployment *plan, const char *group)
+{
+	if (!group) {
+		out_text(out, "Only root can open it; --group gives it to a group.\n");
+		return;
+	}
+	out_text(out, "Members of %s can open it%s.\n", group,
+		 plan->page ? ". They get its bus address only through VFIO;\n"
+			      "for a card without VFIO, use --dax" :
+			      " and get its addresses");
+	if (!getgrnam(group) && group[strspn(group, PB_DIGITS)])
+		out_text(out, "That group does not exist yet, and the set-up creates it.\n");
+	out_text(out,
+		 "To join the group, run this and log in again:\n\n"
+		 "  sudo usermod -aG %s \"$USER\"\n\n",
+		 group);
+}
+
+static int deploy(struct pb_out *out, const struct pb_deploy_request *request)
+{
+	struct pb_strbuf script = { 0 };
+	struct pb_deployment plan;
+	int ret = (given.dax ? pb_deploy_dax : pb_deploy_huge)(&plan, request);
 
 	if (ret)
-		return pb_cli_fail(ret);
+		return ret;
+	if (given.setup && !pb_cli.json) {
+		pb_deploy_script(&out->text, &plan, request->group);
+		return 0;
+	}
+	out_summary(out, &plan);
+	ret = out_boot(out, &plan);
+	out_text(out,
+		 "%s the systemd unit that makes it at each boot:\n\n  %s --setup | sudo sh\n\n",
+		 plan.booted ? "Install" : "After the reboot, install",
+		 command_for(request, given.dax ? "dax" : "huge").text);
+	out_string(out, "spec", plan.spec, "The spec \"{}\" then opens it.\n");
+	out_access(out, &plan, request->group);
+	out_text(out, "See physbuf-deploy(7).\n");
 
-	arguments.request.memory_map = &memory_map;
-	if (arguments.check)
-		ret = pb_cli_reserve_check(&out, &memory_map, arguments.check);
-	else if (arguments.dax || arguments.huge)
-		ret = deploy(&out, &arguments);
-	else
-		ret = propose(&out, &arguments.request);
-	pb_memory_map_free(&memory_map);
-	if (ret >= 0)
-		return pb_cli_print(&out.text, ret);
-	pb_strbuf_free(&out.text);
-	return pb_cli_fail(ret);
+	pb_deploy_script(&script, &plan, request->group);
+	out_string(out, "setup", script.data, NULL);
+	ret = ret ?: pb_strbuf_check(&script);
+	pb_strbuf_free(&script);
+	return ret;
 }
 
 /* Returns 0, or the status of a usage error. */
-static int check_memory_options(const struct arguments *arguments)
+static int check_usage(const char *operand, uint64_t *size)
 {
-	const char *group = arguments->request.group;
-
-	if (arguments->dax && arguments->huge)
+	if (given.dax && given.huge)
 		return pb_cli_usage("give either --dax or --huge");
-	if (arguments->check && (arguments->dax || arguments->huge))
+	if (given.check && (given.dax || given.huge))
 		return pb_cli_usage("--check does not go with --dax or --huge");
-	if ((group || arguments->setup) && !arguments->dax && !arguments->huge)
+	if ((given.group || given.setup) && !given.dax && !given.huge)
 		return pb_cli_usage(
 			"--%s needs --dax or --huge; only root can open reserved memory",
-			group ? "group" : "setup");
-	if (group && pb_deploy_check_group(group))
+			given.group ? "group" : "setup");
+	if (given.group && pb_deploy_check_group(given.group))
 		return pb_cli_usage("%s", physbuf_error());
+	if (given.check && (operand || given.dma_bits))
+		return pb_cli_usage(
+			"--check takes one argument; put the command line in single quotes");
+	if (!given.check && !operand)
+		return pb_cli_usage("give a size such as 1G, or --check FILE");
+	if (operand && !pb_cli_size("the size", operand, size))
+		return PB_EXIT_USAGE;
+	if (*size > PB_RANGE_MAX)
+		return pb_cli_usage("the size must be from 1 byte to %s", PB_SIZE(PB_RANGE_MAX));
 	return 0;
 }
 
-int pb_cli_reserve(int argc, char **argv)
+static int run(struct pb_out *out, char **operands)
 {
-	struct arguments arguments = { .request.root = PB_LIVE };
-	const char *input = NULL, *bits = NULL;
-	const struct pb_option options[] = {
-		{ .name = "check", .value = &input },
-		{ .name = "dma-bits", .value = &bits },
-		{ .name = "dax", .flag = &arguments.dax },
-		{ .name = "huge", .flag = &arguments.huge },
-		{ .name = "group", .value = &arguments.request.group },
-		{ .name = "setup", .flag = &arguments.setup },
-		{ 0 },
-	};
-	int operands = pb_cli_parse(argc, argv, options, 1);
-	uint64_t size, dma_bits = 0;
+	struct pb_memory_map map;
+	struct pb_deploy_request request = { PB_LIVE, &map,
+					     .dma_bits = (unsigned int)given.dma_bits,
+					     .group = given.group };
+	int ret = check_usage(operands[0], &request.size) ?: pb_memory_map_read(&map, PB_LIVE);
 
-	arguments.check = input;
-	if (operands < 0 || check_memory_options(&arguments))
-		return PB_EXIT_USAGE;
-	if (input && (operands || bits))
-		return pb_cli_usage(
-			"--check takes one argument; put the command line in single quotes");
-	if (input)
-		return run(arguments);
-
-	if (!operands)
-		return pb_cli_usage("give a size such as 1G, or --check FILE");
-	if (!pb_cli_size("the size", argv[1], &size))
-		return PB_EXIT_USAGE;
-	if (size > PB_RANGE_MAX)
-		return pb_cli_usage("the size must be from 1 byte to %s", PB_SIZE(PB_RANGE_MAX));
-	if (bits && !pb_cli_number("--dma-bits", bits, 12, 64, &dma_bits))
-		return PB_EXIT_USAGE;
-	arguments.request.size = size;
-	arguments.request.dma_bits = (unsigned int)dma_bits;
-	return run(arguments);
+	if (ret)
+		return ret;
+	if (given.check)
+		ret = pb_cli_reserve_check(out, &map, given.check);
+	else
+		ret = (given.dax || given.huge ? deploy : propose)(out, &request);
+	pb_memory_map_free(&map);
+	return ret;
 }
+
+static const struct pb_option options[] = {
+	{ "dax", NULL, "Set up device DAX: no root, and no CPU copy to a GPU", .flag = &given.dax },
+	{ "huge", NULL, "The same with one contiguous buffer of huge pages", .flag = &given.huge },
+	{ "group", "GROUP", "Give that memory to this group", .value = &given.group },
+	{ "setup", NULL, "Print only the script that root runs after the reboot",
+	  .flag = &given.setup },
+	{ "dma-bits", "N", "Stay within the DMA address width of an N-bit card",
+	  .number = &given.dma_bits, .min = 12, .max = 64 },
+	{ "check", "FILE",
+	  "A file of GRUB, systemd-boot, extlinux or TuneD, text from\n"
+	  "one, or a kernel command line; see physbuf-boot(7)",
+	  .value = &given.check },
+	{ 0 },
+};
+
+const struct pb_verb pb_verb_reserve = {
+	.name = "reserve",
+	.operands = "SIZE",
+	.instead = "--check FILE",
+	.summary = "Propose a safe memmap= boot parameter, or --check one",
+	.description =
+		"Propose a memmap= that is safe on this machine, escaped for each boot loader, or\n"
+		"show what a kernel command line would do before you reboot. Neither needs root.\n",
+	.examples = "  physbuf reserve 4G --dax --group daq\n"
+		    "  physbuf reserve 256M --dma-bits 32\n"
+		    "  physbuf reserve --check /etc/default/grub\n",
+	.notes = "The exit status is 1 if SIZE does not fit, or if the command line is harmful or\n"
+		 "reserves nothing. See physbuf-reserved(7).\n",
+	.options = options,
+	.run = run,
+};

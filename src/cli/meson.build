@@ -18,9 +18,7 @@ cli_sources = files(
   'old_calls.c',
   'old_verbs.c',
   'output.c',
-  'reserve_deploy.c',
   'reserve_check.c',
-  'reserve_edit.c',
   'ring_list.c',
   'spec_operand.c',
 )

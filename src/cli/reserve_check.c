@@ -2,12 +2,7 @@
 /* physbuf reserve --check: what a kernel command line or a boot loader's file would do here. */
 #include "cli/reserve_check.h"
 
-#include <inttypes.h>
-#include <string.h>
-
-#include "cli/cli.h"
 #include "setup/boot/boot.h"
-#include "setup/setup.h"
 
 /* The entry with the highest of these is reported in full, and gives the exit status. */
 enum verdict {
@@ -85,139 +80,101 @@ static int find_faults(struct check *check)
 	return pb_report_check(check->report);
 }
 
-static void json_entries(struct pb_json *json, const struct check *check)
-{
-	const enum verdict *verdict = check->verdicts;
-
-	pb_json_array(json, "entries");
-	for (const struct pb_boot_entry *entry = check->boot.entries; entry; entry = entry->next) {
-		pb_json_object(json, NULL);
-		pb_json_string(json, "title", entry->title);
-		pb_json_string(json, "kernel_line", entry->cmdline);
-		pb_json_bool(json, "harmful", *verdict == HARMFUL);
-		pb_json_bool(json, "reserves", *verdict++ == RESERVES);
-		pb_json_end_object(json);
-	}
-	pb_json_end_array(json);
-}
-
-static void json_faults(struct pb_json *json, const struct physbuf_report *report)
-{
-	pb_json_array(json, "faults");
-	for (const struct pb_finding *finding = report->first; finding; finding = finding->next) {
-		pb_json_object(json, NULL);
-		pb_json_string(json, "id", finding->id);
-		pb_json_bool(json, "harmful", finding->severity == PHYSBUF_SEVERITY_PROBLEM);
-		pb_json_string(json, "cause", finding->cause.data);
-		pb_json_string(json, "remedy", finding->remedy.data);
-		pb_json_end_object(json);
-	}
-	pb_json_end_array(json);
-}
-
-static void json_check(struct pb_json *json, const struct check *check)
-{
-	uint64_t ram = pb_cmdline_ram(check->memory_map);
-
-	pb_json_object(json, NULL);
-	pb_json_string(json, "kernel_line", check->chosen->cmdline);
-	pb_json_uint(json, "ram", ram);
-	pb_json_uint(json, "set_aside", pb_boot_allocations(&check->memory_map->cmdline, ram).size);
-
-	pb_json_array(json, "reservations");
-	for (struct pb_reservation reservation = { 0 };
-	     pb_predict_reservation(check->memory_map, &reservation);) {
-		pb_json_object(json, NULL);
-		pb_cli_json_reservation(json, &reservation);
-		pb_json_end_object(json);
-	}
-	pb_json_end_array(json);
-
-	json_faults(json, check->report);
-	json_entries(json, check);
-	pb_json_bool(json, "harmful", check->verdict == HARMFUL);
-	pb_json_end_object(json);
-}
-
-static void print_line(struct pb_strbuf *out, const char *label, const char *text)
-{
-	pb_strbuf_addf(out, "%-16s ", label);
-	pb_strbuf_add_escaped(out, text);
-	pb_strbuf_addf(out, "\n");
-}
-
-static void print_memory(struct pb_strbuf *out, const struct pb_memory_map *memory_map)
+static void out_memory(struct pb_out *out, const struct pb_memory_map *memory_map)
 {
 	uint64_t ram = pb_cmdline_ram(memory_map);
 	struct pb_boot_allocations allocations = pb_boot_allocations(&memory_map->cmdline, ram);
-	struct pb_reservation reservation = { 0 };
 
-	pb_strbuf_addf(out, "Linux keeps      %s of RAM\n", PB_SIZE(ram));
+	out_size(out, "ram", ram, "Linux keeps      {} of RAM\n");
+	out_size(out, "set_aside", allocations.size,
+		 allocations.size ? "It sets aside    {}" : NULL);
 	if (allocations.size)
-		pb_strbuf_addf(out, "It sets aside    %s of that, for %s\n",
-			       PB_SIZE(allocations.size), allocations.names);
-	while (pb_predict_reservation(memory_map, &reservation))
-		pb_strbuf_addf(out, "%-16s %s at %#" PRIx64 ", as %s\n",
-			       reservation.item->action == PB_MEM_CEILING ? "It cuts off" :
-									    "It reserves",
-			       PB_SIZE(reservation.size), reservation.address, reservation.spec);
-}
+		out_text(out, " of that, for %s\n", allocations.names);
 
-static void print_faults(struct pb_strbuf *out, const struct physbuf_report *report)
-{
-	for (const struct pb_finding *finding = report->first; finding; finding = finding->next) {
-		bool harmful = finding->severity == PHYSBUF_SEVERITY_PROBLEM;
-
-		pb_strbuf_addf(out, "\n%s [%s]: ", harmful ? "harmful" : "warning", finding->id);
-		pb_strbuf_add_escaped(out, finding->cause.data);
-		pb_strbuf_addf(out, "\n  remedy: %s\n", finding->remedy.data);
+	out_array(out, "reservations");
+	for (struct pb_reservation found = { 0 }; pb_predict_reservation(memory_map, &found);) {
+		out_object(out, NULL);
+		out_size(out, "size", found.size,
+			 found.item->action == PB_MEM_CEILING ? "It cuts off      {}" :
+								"It reserves      {}");
+		out_address(out, "address", found.address, " at {}");
+		out_string(out, "spec", found.spec, ", as {}\n");
+		out_end(out);
 	}
+	out_end(out);
 }
 
-static void print_entries(struct pb_strbuf *out, const struct check *check)
+static void out_faults(struct pb_out *out, const struct physbuf_report *report)
 {
-	static const char *const labels[] = { "  no reservation", "  reserves", "  harmful" };
+	out_array(out, "faults");
+	for (const struct pb_finding *finding = report->first; finding; finding = finding->next) {
+		out_object(out, NULL);
+		out_bool(out, "harmful", finding->severity == PHYSBUF_SEVERITY_PROBLEM,
+			 "\nharmful|\nwarning");
+		out_string(out, "id", finding->id, " [{}]");
+		out_string(out, "cause", finding->cause.data, ": {}\n");
+		out_string(out, "remedy", finding->remedy.data, "  remedy: {}\n");
+		out_end(out);
+	}
+	out_end(out);
+}
+
+static void out_entries(struct pb_out *out, const struct check *check, bool shown)
+{
+	static const char *const patterns[] = {
+		[RESERVES_NOTHING] = "  no reservation {}\n|  no reservation\n",
+		[RESERVES] = "  reserves       {}\n|  reserves\n",
+		[HARMFUL] = "  harmful        {}\n|  harmful\n",
+	};
 	const enum verdict *verdict = check->verdicts;
 
-	pb_strbuf_addf(out, "\nAll %zu entries:\n", check->boot.entry_count);
-	for (const struct pb_boot_entry *entry = check->boot.entries; entry; entry = entry->next)
-		print_line(out, labels[*verdict++], entry->title ?: "");
+	if (shown)
+		out_text(out, "\nAll %zu entries:\n", check->boot.entry_count);
+	out_array(out, "entries");
+	for (const struct pb_boot_entry *entry = check->boot.entries; entry; entry = entry->next) {
+		out_object(out, NULL);
+		out_string(out, "title", entry->title, shown ? patterns[*verdict] : NULL);
+		out_string(out, "kernel_line", entry->cmdline, NULL);
+		out_bool(out, "harmful", *verdict == HARMFUL, NULL);
+		out_bool(out, "reserves", *verdict++ == RESERVES, NULL);
+		out_end(out);
+	}
+	out_end(out);
 }
 
-static void print_check(struct pb_strbuf *out, const struct check *check)
+static void out_check(struct pb_out *out, const struct check *check)
 {
-	static const char *const conclusions[] = {
-		[RESERVES_NOTHING] = "It reserves nothing; try \"physbuf reserve SIZE\".",
-		[RESERVES] = "Nothing in it is harmful on this machine.",
-		[HARMFUL] = "Do not boot with this command line.",
-	};
 	bool several = check->boot.entry_count > 1;
 
-	print_line(out, "Read as", check->boot.format);
-	if (several)
-		print_line(out, "Entry", check->chosen->title ?: "");
-	print_line(out, "The kernel gets", check->chosen->cmdline);
-	print_memory(out, check->memory_map);
-	print_faults(out, check->report);
-	if (several)
-		print_entries(out, check);
-	if (check->verdict == RESERVES_NOTHING && strstr(check->chosen->cmdline, "hugepages="))
-		pb_strbuf_addf(out,
-			       "\nIts huge pages fit, but it reserves nothing with memmap=.\n");
-	else
-		pb_strbuf_addf(out, "\n%s\n", conclusions[check->verdict]);
+	out_text(out, "Read as          %s\n", check->boot.format);
+	if (several) {
+		out_text(out, "Entry            ");
+		pb_strbuf_add_escaped(&out->text, check->chosen->title ?: "");
+		out_text(out, "\n");
+	}
+	out_string(out, "kernel_line", check->chosen->cmdline, "The kernel gets  {}\n");
+	out_memory(out, check->memory_map);
+	out_faults(out, check->report);
+	out_entries(out, check, several);
+
+	out_bool(out, "harmful", check->verdict == HARMFUL,
+		 "\nDo not boot with this command line.\n");
+	if (check->verdict == RESERVES)
+		out_text(out, "\nNothing in it is harmful on this machine.\n");
+	else if (check->verdict != HARMFUL && strstr(check->chosen->cmdline, "hugepages="))
+		out_text(out, "\nIts huge pages fit, but it reserves nothing with memmap=.\n");
+	else if (check->verdict != HARMFUL)
+		out_text(out, "\nIt reserves nothing; try \"physbuf reserve SIZE\".\n");
 }
 
-int pb_cli_reserve_check(struct pb_json *out, struct pb_memory_map *memory_map, const char *input)
+int pb_cli_reserve_check(struct pb_out *out, struct pb_memory_map *memory_map, const char *input)
 {
 	struct check check = { .memory_map = memory_map, .boot.root = PB_LIVE };
 	int ret = pb_check_has_memmap(memory_map) ?: pb_boot_resolve(&check.boot, input);
 
 	ret = ret ?: choose_entry(&check) ?: pb_report_new(&check.report) ?: find_faults(&check);
-	if (!ret && pb_cli.json)
-		json_check(out, &check);
-	else if (!ret)
-		print_check(&out->text, &check);
+	if (!ret)
+		out_check(out, &check);
 	physbuf_report_free(check.report);
 	pb_boot_free(&check.boot);
 	return ret ?: check.verdict == RESERVES ? PB_EXIT_OK : PB_EXIT_FAILED;

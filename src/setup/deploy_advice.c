@@ -1,8 +1,10 @@
 /* SPDX-License-Identifier: MIT */
-/* Which of device DAX, huge pages and /dev/mem suits this machine, and what it has already. */
+/* Planning a reservation, and whether device DAX or huge pages would suit the machine better. */
 #include "setup/setup.h"
 
-bool pb_find_existing(char spec[PB_RESERVATION_SPEC_MAX], const struct pb_deploy_request *request)
+/* Write the @spec of enough memory that is set aside already, if any is. */
+static bool find_existing(char spec[PB_RESERVATION_SPEC_MAX],
+			  const struct pb_deploy_request *request)
 {
 	const struct pb_memory_map *map = request->memory_map;
 
@@ -26,6 +28,33 @@ bool pb_find_existing(char spec[PB_RESERVATION_SPEC_MAX], const struct pb_deploy
 	return false;
 }
 
+int pb_deploy_reserved(struct pb_deployment *plan, const struct pb_deploy_request *request)
+{
+	const struct pb_cmdline *running = &request->memory_map->cmdline;
+	char existing[PB_RESERVATION_SPEC_MAX];
+	struct pb_proposal range;
+	int ret = pb_propose(request->memory_map, request->size, request->dma_bits, &range);
+
+	if (ret == -ENOMEM)
+		pb_append_message("; ask for no more, or use huge: memory");
+	if (ret && find_existing(existing, request))
+		pb_append_message("; this machine already has %s, which is large enough", existing);
+	if (ret)
+		return ret;
+
+	*plan = (struct pb_deployment){ .address = range.address,
+					.size = range.size,
+					.spec = "reserved" };
+	snprintf(plan->parameter, sizeof(plan->parameter), "memmap=%s$%#" PRIx64,
+		 PB_SIZE_SPEC(range.size), range.address);
+	if (range.joins)
+		snprintf(plan->spec, sizeof(plan->spec), "reserved:%s@%#" PRIx64,
+			 PB_SIZE_SPEC(range.size), range.address);
+	for (size_t i = 0; range.replaces && i < running->count; i++)
+		pb_deployment_remove(plan, running->items[i].text);
+	return 0;
+}
+
 static void add_why_not_devmem(struct pb_strbuf *reason, const char *root)
 {
 	if (pb_locked_down(root) == PB_YES)
@@ -42,7 +71,7 @@ void pb_advise(struct pb_advice *advice, const struct pb_deploy_request *request
 	struct pb_deployment plan;
 
 	*advice = (struct pb_advice){ .memory = "dax" };
-	pb_find_existing(advice->existing, request);
+	find_existing(advice->existing, request);
 	add_why_not_devmem(reason, request->root);
 	if (!pb_deploy_dax(&plan, request)) {
 		pb_strbuf_addf(reason, " Device DAX is just as contiguous, needs no root, and CUDA "

@@ -57,7 +57,7 @@ int pb_propose(const struct pb_memory_map *memory_map, uint64_t size, unsigned i
 /* pb_predict_reservation() - pb_reservation_next(), for a command line that has not been booted. */
 bool pb_predict_reservation(const struct pb_memory_map *memory_map, struct pb_reservation *found);
 
-/* Setting a machine up with memory that needs no root: device DAX, or contiguous huge pages. */
+/* Setting a machine up with reserved memory, device DAX or contiguous huge pages. */
 
 #define PB_DEPLOY_DAX_LINK "physbuf-dax" /* in /dev */
 #define PB_DEPLOY_HUGE_MOUNT "/run/physbuf-huge"
@@ -74,8 +74,8 @@ struct pb_deploy_request {
 };
 
 struct pb_deployment {
-	char parameter[96]; /* for the kernel command line, where it needs no escaping */
-	bool booted;	    /* the running kernel has it already */
+	char parameter[96];		       /* as the kernel gets it */
+	bool booted;			       /* the running kernel has it already */
 	char remove[PB_DEPLOY_REMOVE_MAX][96]; /* the parameters that it replaces */
 	size_t remove_count;
 
@@ -83,10 +83,11 @@ struct pb_deployment {
 	uint64_t size;	  /* that the parameter sets aside for this */
 	uint64_t usable;
 	uint64_t page; /* for huge pages */
-	char spec[96];
+	char spec[128];
 };
 
-/* pb_deploy_dax() - Plan a DAX device. pb_deploy_huge() plans one extent of huge pages. */
+/* Plan a reservation, a DAX device, or one extent of huge pages. */
+int pb_deploy_reserved(struct pb_deployment *plan, const struct pb_deploy_request *request);
 int pb_deploy_dax(struct pb_deployment *plan, const struct pb_deploy_request *request);
 int pb_deploy_huge(struct pb_deployment *plan, const struct pb_deploy_request *request);
 
@@ -105,9 +106,6 @@ struct pb_advice {
 	struct pb_strbuf reason;
 	char existing[PB_RESERVATION_SPEC_MAX]; /* the spec of enough memory that is there; or "" */
 };
-
-/* pb_find_existing() - Write the @spec of enough memory that is set aside already, if any is. */
-bool pb_find_existing(char spec[PB_RESERVATION_SPEC_MAX], const struct pb_deploy_request *request);
 
 /* pb_advise() - Fill in @advice, whose @reason the caller frees. It overwrites the message. */
 void pb_advise(struct pb_advice *advice, const struct pb_deploy_request *request);

@@ -304,7 +304,7 @@ struct pb_boot_edit {
 	const char *loader; /* "grub", "grub-bls", "systemd-boot" or "extlinux"; NULL if unknown */
 	const char *title;  /* the same, for a sentence */
 	const char *file;   /* to edit */
-	const char *action; /* such as "add this line at the end of", which @file follows */
+	const char *action; /* "run", or like "add this line at the end of", before @file */
 	const char *text;   /* to add, escaped for @file */
 	const char *note;   /* about another file that has a say */
 	const char *commands[2]; /* to run next, in this order */

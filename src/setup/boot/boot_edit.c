@@ -106,6 +106,7 @@ static void edit_grub_bls(struct pb_boot *boot, const char *parameters, struct p
 {
 	const char *word = shell_word(boot, without_dollar(boot, parameters));
 
+	edit->action = "run";
 	if (pb_exists(boot->root, "/run/ostree-booted")) {
 		edit->commands[0] = pb_boot_format(boot, "sudo rpm-ostree kargs --append=%s", word);
 		return;
