@@ -18,7 +18,7 @@ fail. A _note_ matters only to some programs.
 The doctor first lists the features of the build; see FEATURES in *physbuf*(1).
 Before the findings, it also lists each kind of memory on the machine: pages,
 reservations, DAX devices, persistent and soft-reserved memory, and dma-buf
-heaps. It says whether that memory needs root, judging by the mode of its node,
+heaps. It says whether that memory needs root, based on the mode of its node,
 and whether it reaches a GPU without a CPU copy. The second follows from the kind
 of memory, and is not measured; *physbuf why* tries it.
 

@@ -195,6 +195,11 @@ struct pb_name_text pb_replay_buffer_name(const char *ring);
 /* The same for the named buffer that "physbuf replay" creates for @ring, which may have a user. */
 #define PB_REPLAY_BUFFER(ring) (pb_replay_buffer_name(ring).text)
 
+struct pb_memory_map;
+
+/* pb_cli_reserve_check() - Report on booting @input. Returns an exit status or a negative errno. */
+int pb_cli_reserve_check(struct pb_out *out, struct pb_memory_map *memory_map, const char *input);
+
 /* pb_bench_stream() - Time feeds from @buf, which @spec named. @only_size may be 0. */
 int pb_bench_stream(struct pb_out *out, struct physbuf *buf, const char *spec, int gpu,
 		    size_t only_size);

@@ -24,7 +24,7 @@ static void out_answer(struct pb_out *out, const char *key, enum pb_answer answe
 
 static void out_reservations(struct pb_out *out, const struct pb_machine *machine)
 {
-	char refusal[PB_MESSAGE_MAX];
+	char error[PB_MESSAGE_MAX];
 
 	out_array(out, "reservations");
 	for (struct pb_reservation reservation = { 0 };
@@ -41,11 +41,11 @@ static void out_reservations(struct pb_out *out, const struct pb_machine *machin
 		out_text(out, "reserved\tnothing; see \"physbuf reserve --help\"");
 
 	if (machine->devmem_error)
-		snprintf(refusal, sizeof(refusal), "cannot open " PB_DEVMEM ": %s; %s",
+		snprintf(error, sizeof(error), "cannot open " PB_DEVMEM ": %s; %s",
 			 machine->devmem.cause, machine->devmem.remedy);
 	out_object(out, "devmem");
 	out_bool(out, "usable", !machine->devmem_error, PB_DEVMEM "\taccessible|not accessible");
-	out_string(out, "refusal", machine->devmem_error ? refusal : NULL, NULL);
+	out_string(out, "refusal", machine->devmem_error ? error : NULL, NULL);
 	out_end(out);
 	out_answer(out, "lockdown", machine->lockdown, "; lockdown");
 }

@@ -2,8 +2,9 @@
 /* physbuf reserve: propose the kernel parameter that sets memory aside, and the steps after it. */
 #include <grp.h>
 
-#include "cli/reserve_check.h"
+#include "cli/cli.h"
 #include "setup/boot/boot.h"
+#include "setup/setup.h"
 
 static struct {
 	const char *check, *group;

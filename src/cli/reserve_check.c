@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: MIT */
 /* physbuf reserve --check: what a kernel command line or a boot loader's file would do here. */
-#include "cli/reserve_check.h"
-
+#include "cli/cli.h"
 #include "setup/boot/boot.h"
+#include "setup/setup.h"
 
 /* The entry with the highest of these is reported in full, and gives the exit status. */
 enum verdict {

@@ -151,7 +151,7 @@ static int add_unclaimed(struct pb_machine *machine)
 	return ret || !offer.size ? ret : add(machine, &offer);
 }
 
-/* The heaps make PFN mappings, which CUDA does not register as ordinary memory. */
+/* The heaps make PFN mappings, which CUDA does not register as pageable memory. */
 static int add_heaps(struct pb_machine *machine, const char *root)
 {
 	struct pb_dma_heap *heaps;

@@ -160,7 +160,7 @@ struct pb_offer {
 	bool needs_root;		    /* to open it */
 	char group[40];			    /* whose members alone need no root, or "" */
 	enum pb_answer addresses_need_root; /* PB_UNKNOWN if it has no physical addresses */
-	bool zero_copy;			    /* CUDA can register it as ordinary host memory */
+	bool zero_copy;			    /* CUDA can register it as pageable host memory */
 };
 
 struct pb_machine {

@@ -4,6 +4,7 @@
  * at random. Whatever the reader accepts, it must read as they do.
  */
 #include "support/boot.h"
+#include "support/pattern.h"
 
 #ifndef ROUNDS
 #define ROUNDS 60
@@ -11,9 +12,9 @@
 
 TestSuite(real_parsers, .init = tree_create, .fini = boot_end, .timeout = 300);
 
-#define PICK(choices) (choices)[(size_t)rand_r(&seed) % ARRAY_SIZE(choices)]
+#define PICK(choices) (choices)[random_below(&seed, ARRAY_SIZE(choices))]
 
-static unsigned int seed = 1;
+static uint64_t seed = 1;
 
 /* Run @command in the tree, and return its output. */
 static const char *run(const char *command)
@@ -82,7 +83,7 @@ static void add_value(struct pb_strbuf *text)
 	const char *quote = PICK(quotes);
 
 	pb_strbuf_addf(text, "%s", quote);
-	for (int count = 1 + rand_r(&seed) % 3; count; count--)
+	for (uint64_t count = 1 + random_below(&seed, 3); count; count--)
 		pb_strbuf_addf(text, "%s", PICK(pieces));
 	pb_strbuf_addf(text, "%s", quote);
 }

@@ -213,14 +213,14 @@ static const char *absolute_path(struct pb_boot *boot, const char *path)
 /* The files that go with /mnt/etc/default/grub are those below /mnt. */
 static void set_root(struct pb_boot *boot, const char *path)
 {
-	static const char *const places[] = { "/etc/default/grub", "/etc/kernel/", "/etc/tuned/",
-					      "/boot/grub", "/boot/loader/" };
+	static const char *const prefixes[] = { "/etc/default/grub", "/etc/kernel/", "/etc/tuned/",
+						"/boot/grub", "/boot/loader/" };
 
-	for (size_t i = 0; i < ARRAY_SIZE(places); i++) {
-		const char *place = strstr(path, places[i]);
+	for (size_t i = 0; i < ARRAY_SIZE(prefixes); i++) {
+		const char *found = strstr(path, prefixes[i]);
 
-		if (place)
-			boot->root = pb_boot_format(boot, "%.*s", (int)(place - path), path);
+		if (found)
+			boot->root = pb_boot_format(boot, "%.*s", (int)(found - path), path);
 	}
 }
 

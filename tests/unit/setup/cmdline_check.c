@@ -4,6 +4,7 @@
 
 #include "setup/setup.h"
 #include "support/memory_map.h"
+#include "support/pattern.h"
 
 TestSuite(cmdline, .fini = memory_map_end);
 
@@ -147,7 +148,7 @@ Test(cmdline, any_text_is_safe_to_check)
 	static const char *const pieces[] = { " memmap=", " mem=", "\"", ",",	   "$", "@",
 					      "%",	  "!",	   "-",	 "+",	   "=", "0",
 					      "7",	  "G",	   "E",	 "0xfffff" };
-	unsigned int seed = 1;
+	uint64_t seed = 1;
 
 	memory_map_boot("", "");
 	for (int round = 0; round < 3000; round++) {
@@ -155,7 +156,7 @@ Test(cmdline, any_text_is_safe_to_check)
 		uint64_t last = 0;
 
 		for (int i = 0; i < 20; i++)
-			end = stpcpy(end, pieces[(size_t)rand_r(&seed) % ARRAY_SIZE(pieces)]);
+			end = stpcpy(end, pieces[random_below(&seed, ARRAY_SIZE(pieces))]);
 		pb_cmdline_free(&memory_map.cmdline);
 		assert_ok(pb_cmdline_parse(&memory_map.cmdline, line));
 		pb_check_cmdline(NULL, &memory_map);
