@@ -292,13 +292,24 @@ static void read_character(struct lexer *lexer)
 	}
 }
 
+/* GRUB drops a line that starts with '#' before it parses, and continues with the one after it. */
+static void check_continuation(const struct pb_scope *scope, struct pb_boot_file *file,
+			       const char *start)
+{
+	if (!scope->shell && memmem(start, (size_t)(file->at - start), "\n#", 2))
+		pb_boot_reject(file, "the command continues on a line that starts with '#', which "
+				     "GRUB skips; join the lines");
+}
+
 void pb_script_read_word(const struct pb_scope *scope, struct pb_boot_file *file,
 			 struct pb_word *word)
 {
 	struct lexer lexer = { scope, file, word, 0 };
+	const char *start = file->at;
 
 	while (!file->boot->error && *file->at && (lexer.quote || !ends_word(scope, *file->at)))
 		read_character(&lexer);
+	check_continuation(scope, file, start);
 	if (lexer.quote)
 		pb_boot_reject(file, "a %c is never closed, which %s rejects; close it",
 			       lexer.quote, language(scope));
@@ -322,7 +333,10 @@ bool pb_script_next_command(struct pb_boot_file *file)
 
 bool pb_script_has_word(const struct pb_scope *scope, struct pb_boot_file *file)
 {
+	const char *start = file->at;
+
 	skip_blanks(file);
+	check_continuation(scope, file, start);
 	return !ends_word(scope, *file->at) && !file->boot->error;
 }
 

@@ -282,3 +282,9 @@ Test(bootloader, input_past_a_limit_is_rejected)
 	pb_boot_free(&boot);
 	assert_fails(pb_boot_resolve(&boot, "/dev/zero"), -EFBIG, "1 MiB");
 }
+
+Test(bootloader, a_command_that_continues_on_a_comment_line_is_rejected)
+{
+	expect_rejected("linux /vmlinuz memmap=1G\\\n#5G\nboot", "which GRUB skips");
+	expect_rejected("linux /vmlinuz ro \\\n# quiet\nboot", "which GRUB skips");
+}
