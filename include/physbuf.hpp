@@ -124,6 +124,44 @@ inline void copy_async(void *dst, const void *src, size_t size, stream on)
 	check(physbuf_copy_async(dst, src, size, on));
 }
 
+inline physbuf_location locate(const void *data, size_t size)
+{
+	return detail::result_of<physbuf_location>(physbuf_locate, data, size);
+}
+
+inline void gpu_wait(int gpu)
+{
+	check(physbuf_gpu_wait(gpu));
+}
+
+/** An empty event is one that has completed. */
+class event : public detail::owner<physbuf_event, physbuf_event_close>
+{
+public:
+	using owner::owner;
+
+	static event record(stream on, int gpu = -1)
+	{
+		return event(make(physbuf_event_record, gpu, on));
+	}
+
+	/** Returns whether it has completed. */
+	bool query() const
+	{
+		return detail::check_unless(physbuf_event_query(get()), EAGAIN);
+	}
+
+	void wait() const
+	{
+		check(physbuf_event_wait(get()));
+	}
+
+	void wait_async(stream on, int gpu = -1) const
+	{
+		check(physbuf_event_wait_async(get(), gpu, on));
+	}
+};
+
 class buffer : public detail::owner<physbuf, physbuf_close>
 {
 public:
@@ -175,6 +213,23 @@ public:
 	size_t size() const
 	{
 		return physbuf_size(checked());
+	}
+
+	int gpu() const
+	{
+		return physbuf_gpu(checked());
+	}
+
+	/** Another owner of the same buffer. */
+	buffer ref() const
+	{
+		return buffer(physbuf_ref(get()));
+	}
+
+	/** Returns the number of pinned bytes that each fork has to copy. */
+	size_t set_inherit(bool inherit) const
+	{
+		return detail::result_of<size_t>(physbuf_set_inherit, get(), inherit);
 	}
 
 	void prepare(int gpu) const

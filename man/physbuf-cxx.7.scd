@@ -52,6 +52,9 @@ of the same name. *get*() returns the handle, for every other C function, and
 |  *file*
 :  *file*(path, flags), *file::open_fd*
 :  *physbuf_file_open*(3)
+|  *event*
+:  *event::record*(stream, gpu)
+:  *physbuf_event_record*(3)
 |  *report*
 :  *report*(dst, src, size)
 :  *physbuf_explain*(3)
@@ -67,6 +70,7 @@ any C function. These outcomes are return values instead:
 - *acquire*() and *receive*() return an empty *std::optional* at the end of the
   stream.
 - *reader::release*() returns false for a block that may have been overwritten.
+- *event::query*() returns false until the event has completed.
 - *file::read*() returns fewer bytes at the end of the file.
 
 Timeouts default to *physbufxx::forever*, and one that expires throws. A loop that

@@ -2,7 +2,7 @@ physbuf_data(3)
 
 # NAME
 
-physbuf_data, physbuf_size, physbuf_held_size, physbuf_page_size, physbuf_source, physbuf_node, physbuf_flags, physbuf_cuda_state - get the properties of a buffer
+physbuf_data, physbuf_size, physbuf_held_size, physbuf_page_size, physbuf_source, physbuf_node, physbuf_gpu, physbuf_flags, physbuf_cuda_state - get the properties of a buffer
 
 # LIBRARY
 
@@ -23,6 +23,8 @@ DMA memory library (_libphysbuf_, _-lphysbuf_)
 *const char \*physbuf_source(const struct physbuf \**_buf_*);*
 
 *int physbuf_node(const struct physbuf \**_buf_*);*
+
+*int physbuf_gpu(const struct physbuf \**_buf_*);*
 
 *unsigned int physbuf_flags(const struct physbuf \**_buf_*);*
 
@@ -50,7 +52,8 @@ size gives "huge" or "anon", and _/dev/mem_ gives "reserved" however the spec
 named it.
 
 *physbuf_node*() returns the NUMA node, or -1 if that is unknown or the pages are on
-several nodes.
+several nodes. *physbuf_gpu*() returns the CUDA device that holds the memory, or -1 for
+host memory.
 
 ## Flags
 
@@ -106,7 +109,8 @@ None.
 
 # VERSIONS
 
-Since libphysbuf 1.0 (symbol version PHYSBUF_1.0).
+Since libphysbuf 1.0 (symbol version PHYSBUF_1.0). *physbuf_gpu*() is new in 1.2
+(PHYSBUF_1.2).
 
 # ATTRIBUTES
 
@@ -115,7 +119,7 @@ For the terms, see *attributes*(7) and ATTRIBUTES in *physbuf*(7).
 [[ *Interface*
 :[ *Attribute*
 :[ *Value*
-|  *physbuf_data*(), *physbuf_size*(), *physbuf_held_size*(), *physbuf_page_size*(), *physbuf_source*(), *physbuf_node*(), *physbuf_flags*(), *physbuf_cuda_state*()
+|  *physbuf_data*(), *physbuf_size*(), *physbuf_held_size*(), *physbuf_page_size*(), *physbuf_source*(), *physbuf_node*(), *physbuf_gpu*(), *physbuf_flags*(), *physbuf_cuda_state*()
 :  Thread safety
 :  MT-Safe
 

@@ -2,7 +2,7 @@ physbuf_open(3)
 
 # NAME
 
-physbuf_open, physbuf_openf, physbuf_open_fd, physbuf_close - map and release memory for DMA
+physbuf_open, physbuf_openf, physbuf_open_fd, physbuf_ref, physbuf_close - map and release memory for DMA
 
 # LIBRARY
 
@@ -17,6 +17,8 @@ DMA memory library (_libphysbuf_, _-lphysbuf_)
 *int physbuf_openf(struct physbuf \*\**_buf_*, const char \**_format_*, ...);*
 
 *int physbuf_open_fd(struct physbuf \*\**_buf_*, int* _fd_*, const char \**_options_*);*
+
+*struct physbuf \*physbuf_ref(struct physbuf \**_buf_*);*
 
 *void physbuf_close(struct physbuf \**_buf_*);*
 
@@ -48,7 +50,9 @@ is NULL, or the part of a spec after its first comma, such as "size=16M,readonly
 ## Closing
 
 Buffers are reference-counted. A ring, reader, feed, pool, heap or mailbox holds
-a reference to its buffer, so handles may be closed in any order.
+a reference to its buffer, so handles may be closed in any order. *physbuf_ref*()
+takes one more for the caller, and returns _buf_, which may be NULL. That keeps a
+borrowed handle open, such as that of *physbuf_ring_buffer*(3).
 
 *physbuf_close*() drops the caller's reference. _buf_ may be NULL. The call changes
 neither _errno_ nor *physbuf_error*(3), so it is safe on an error path.
@@ -129,7 +133,8 @@ the CUDA errors that *physbuf-cuda*(7) lists.
 
 # VERSIONS
 
-Since libphysbuf 1.0 (symbol version PHYSBUF_1.0).
+Since libphysbuf 1.0 (symbol version PHYSBUF_1.0). *physbuf_ref*() is new in 1.2
+(PHYSBUF_1.2).
 
 # ATTRIBUTES
 
@@ -141,6 +146,9 @@ For the terms, see *attributes*(7) and ATTRIBUTES in *physbuf*(7).
 |  *physbuf_open*(), *physbuf_openf*(), *physbuf_open_fd*()
 :  Thread safety
 :  MT-Safe env locale
+|  *physbuf_ref*()
+:  Thread safety
+:  MT-Safe
 |  *physbuf_close*()
 :  Thread safety
 :  MT-Safe race:buf env locale
@@ -164,4 +172,5 @@ struct physbuf *open_near(const char *card, size_t size)
 # SEE ALSO
 
 *physbuf_data*(3), *physbuf_bus_extent*(3), *physbuf_copy*(3),
-*physbuf_prepare*(3), *physbuf_wrap*(3), *physbuf-spec*(7), *physbuf*(7)
+*physbuf_prepare*(3), *physbuf_set_inherit*(3), *physbuf_wrap*(3), *physbuf-spec*(7),
+*physbuf*(7)

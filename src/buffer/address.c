@@ -19,18 +19,14 @@ static _Thread_local struct {
 static int check_query(const struct physbuf *buf, size_t offset,
 		       const struct physbuf_extent *extent)
 {
-	int ret = pb_buffer_check(buf);
+	int ret = pb_buffer_check(buf) ?: pb_check_output(extent);
 
-	if (ret)
-		return ret;
-	if (!extent)
-		return pb_fail(-EINVAL, "there is nowhere to put the extent; pass its address");
-	if (offset >= buf->mem.size)
+	if (!ret && offset >= buf->mem.size)
 		return pb_fail(-ERANGE,
 			       "offset %zu is past the end of a buffer of %zu bytes; stay below "
 			       "physbuf_size()",
 			       offset, buf->mem.size);
-	return 0;
+	return ret;
 }
 
 static int find_physical(struct pb_memory *mem, size_t offset, struct physbuf_extent *extent)
@@ -123,24 +119,80 @@ int physbuf_bus_extent(struct physbuf *buf, const char *device, size_t offset,
 	return ret;
 }
 
-int physbuf_find(struct physbuf **buf, size_t *offset, const void *data)
+/* The open buffer or mirror mapping whose data has @data, or NULL. The caller releases it. */
+static struct physbuf *hold_containing(const void *data, size_t *offset)
 {
 	uintptr_t gap_start, gap_end;
+	struct physbuf *buf = pb_registry_hold((uintptr_t)data, 1, &gap_start, &gap_end);
+
+	*offset = buf ? (uintptr_t)data - (uintptr_t)buf->mem.data : 0;
+	if (!buf || *offset < buf->mem.size)
+		return buf;
+	pb_registry_release(buf);
+	return NULL;
+}
+
+int physbuf_find(struct physbuf **buf, size_t *offset, const void *data)
+{
+	int ret = pb_check_output(buf);
 	struct physbuf *found;
 	size_t at;
-	int ret = 0;
 
-	if (!buf)
-		return pb_fail(-EINVAL, "the output pointer is NULL; pass the handle's address");
-	found = pb_registry_hold((uintptr_t)data, 1, &gap_start, &gap_end);
-	at = found ? (uintptr_t)data - (uintptr_t)found->mem.data : 0;
-	if (!found || at >= found->mem.size) {
-		ret = pb_fail(-ENOENT, "%p is in no open buffer; wrap its memory first", data);
-	} else {
-		*buf = found->alias_of ?: found;
-		if (offset)
-			*offset = (at + found->alias_offset) % (*buf)->mem.size;
-	}
+	if (ret)
+		return ret;
+	found = hold_containing(data, &at);
+	if (!found)
+		return pb_fail(-ENOENT, "%p is in no open buffer; wrap its memory first", data);
+	*buf = found->alias_of ?: found;
+	if (offset)
+		*offset = (at + found->alias_offset) % (*buf)->mem.size;
 	pb_registry_release(found);
+	return 0;
+}
+
+static int locate_in_buffer(struct physbuf *buf, size_t offset, size_t size,
+			    struct physbuf_location *location)
+{
+	enum physbuf_cuda state = buf->cuda.state;
+	bool known = state != PHYSBUF_CUDA_UNTRIED && state != PHYSBUF_CUDA_STAGED;
+	int ret = pb_buffer_check_range(buf, offset, size);
+
+	if (!ret)
+		*location = (struct physbuf_location){ .buf = buf,
+						       .gpu = buf->mem.gpu,
+						       .pinned = known && buf->mem.gpu < 0 };
+	return ret;
+}
+
+static int locate_elsewhere(const void *data, size_t size, struct physbuf_location *location)
+{
+	PB_DEFER_CANCEL();
+	struct pb_cuda_pointer where;
+	int ret = pb_cuda_locate_range(data, size, &where);
+
+	if (ret)
+		return ret;
+	if (where.type == PB_MEMORY_GPU && size > where.end - (uintptr_t)data)
+		return pb_fail(-ERANGE,
+			       "%zu bytes at %p pass the end of their GPU allocation; check the "
+			       "size",
+			       size, data);
+	*location = (struct physbuf_location){ .gpu = where.type == PB_MEMORY_GPU ? where.gpu : -1,
+					       .pinned = where.type == PB_MEMORY_PINNED };
+	return 0;
+}
+
+int physbuf_locate(const void *data, size_t size, struct physbuf_location *location)
+{
+	int ret = pb_check_output(location);
+	struct physbuf *buf;
+	size_t offset;
+
+	if (ret)
+		return ret;
+	buf = hold_containing(data, &offset);
+	ret = buf ? locate_in_buffer(buf, offset, size, location) :
+		    locate_elsewhere(data, size, location);
+	pb_registry_release(buf);
 	return ret;
 }

@@ -6,6 +6,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 
 #include "thread/thread.h"
 
@@ -78,7 +79,7 @@ int pb_buffer_adopt(struct physbuf **out, struct pb_memory *mem, const struct pb
 		physbuf_close(buf);
 		return ret;
 	}
-	/* On a PFN mapping it could not be undone, as the Python package does for its arrays. */
+	/* On a PFN mapping it could not be undone, as physbuf_set_inherit() does. */
 	if (spec->dontfork && !buf->mem.io)
 		pb_map_dontfork(&buf->mem);
 	pb_map_set_owned(&buf->mem);
@@ -91,13 +92,8 @@ int pb_buffer_open(struct physbuf **buf, const struct pb_spec *spec)
 {
 	PB_DEFER_CANCEL();
 	struct pb_memory mem;
-	int ret;
+	int ret = pb_check_output(buf) ?: pb_fork_init() ?: pb_memory_open(&mem, spec);
 
-	if (!buf)
-		return pb_fail(-EINVAL, "there is nowhere to put the handle; pass its address");
-	ret = pb_fork_init();
-	if (!ret)
-		ret = pb_memory_open(&mem, spec);
 	return ret ? ret : pb_buffer_adopt(buf, &mem, spec);
 }
 
@@ -169,10 +165,36 @@ int physbuf_wrap(struct physbuf **buf, void *data, size_t size, const char *opti
 	return ret ? ret : pb_buffer_open(buf, &spec);
 }
 
-struct physbuf *pb_buffer_get(struct physbuf *buf)
+struct physbuf *physbuf_ref(struct physbuf *buf)
 {
-	buf->references++;
+	if (buf)
+		buf->references++;
 	return buf;
+}
+
+/* The kernel copies a pinned private page for a child at once, so that the page never moves. */
+static bool is_copied_at_fork(const struct physbuf *buf)
+{
+	return buf->mem.allocated && buf->mem.fd < 0 && !strcmp(physbuf_source(buf), "anon") &&
+	       (buf->mem.pin || buf->cuda.state == PHYSBUF_CUDA_REGISTERED);
+}
+
+int physbuf_set_inherit(struct physbuf *buf, bool inherit, size_t *copy_size)
+{
+	int ret = pb_buffer_check(buf);
+
+	if (ret)
+		return ret;
+	if (!buf->mem.guard ||
+	    madvise(buf->mem.map, buf->mem.map_size, inherit ? MADV_DOFORK : MADV_DONTFORK))
+		return pb_fail(-EOPNOTSUPP,
+			       "cannot choose whether a child gets this %s memory; open it in the "
+			       "child",
+			       physbuf_source(buf));
+	buf->inherit = inherit;
+	if (copy_size)
+		*copy_size = inherit && is_copied_at_fork(buf) ? buf->mem.map_size : 0;
+	return 0;
 }
 
 static void wait_for_users(const struct physbuf *buf)
@@ -182,11 +204,6 @@ static void wait_for_users(const struct physbuf *buf)
 }
 
 /* NOLINTNEXTLINE(misc-no-recursion): @buf->host has no host mapping of its own */
-struct physbuf *physbuf_ref(struct physbuf *buf)
-{
-	return buf ? pb_buffer_get(buf) : NULL;
-}
-
 void physbuf_close(struct physbuf *buf)
 {
 	PB_DEFER_CANCEL();

@@ -25,10 +25,11 @@ int pb_buffer_open(struct physbuf **buf, const struct pb_spec *spec);
 /* pb_buffer_is() - Whether @buf has any of @flags. */
 bool pb_buffer_is(const struct physbuf *buf, unsigned int flags);
 
-/* pb_buffer_gpu() - The CUDA device that holds the memory, or -1 for host memory. */
-int pb_buffer_gpu(const struct physbuf *buf);
+/* Older names of physbuf_gpu() and physbuf_ref(). */
+#define pb_buffer_gpu physbuf_gpu
+#define pb_buffer_get physbuf_ref
 
-/* pb_buffer_cuda_gpu() - That device, or the one whose context has registered it, or else 0. */
+/* pb_buffer_cuda_gpu() - physbuf_gpu(), or the GPU whose context has registered @buf, or else 0. */
 int pb_buffer_cuda_gpu(const struct physbuf *buf);
 
 /* pb_buffer_cuda_error() - Why a faster registration mode failed, or NULL. Not thread-safe. */
@@ -49,7 +50,7 @@ void pb_buffer_set_never_written(struct physbuf *buf);
 
 struct pb_vfio_mapping;
 
-/* How a buffer is registered with CUDA. See registration.h. */
+/* How a buffer is registered with CUDA. */
 struct pb_registration {
 	pthread_mutex_t lock; /* held while registering */
 	enum pb_cuda_option option;
@@ -69,7 +70,8 @@ struct physbuf {
 	struct physbuf *alias_of;
 	size_t alias_offset;
 
-	bool never_written; /* see pb_buffer_set_never_written() */
+	_Atomic bool inherit; /* see physbuf_set_inherit() */
+	bool never_written;   /* see pb_buffer_set_never_written() */
 
 	/* @mem.host as a buffer of its own, so that copies know the mapping; or NULL. */
 	struct physbuf *host;
@@ -95,9 +97,6 @@ struct physbuf {
 
 /* pb_buffer_adopt() - Make a handle for @mem, which it takes over even if it fails. */
 int pb_buffer_adopt(struct physbuf **out, struct pb_memory *mem, const struct pb_spec *spec);
-
-/* pb_buffer_get() - Take a reference to @buf, and return @buf. physbuf_close() drops one. */
-struct physbuf *pb_buffer_get(struct physbuf *buf);
 
 /* pb_buffer_check() - Reject a handle that is NULL, or that a forked child inherited. */
 int pb_buffer_check(const struct physbuf *buf);

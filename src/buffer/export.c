@@ -4,11 +4,7 @@
 
 static int check_export(const struct physbuf *buf, const void *result)
 {
-	int ret = pb_buffer_check(buf);
-
-	if (!ret && !result)
-		return pb_fail(-EINVAL, "there is nowhere to put the result; pass its address");
-	return ret ? ret : pb_gpu_check(&buf->mem);
+	return pb_buffer_check(buf) ?: pb_check_output(result) ?: pb_gpu_check(&buf->mem);
 }
 
 /* The application may have registered only a part, or several parts at unrelated addresses. */

@@ -1,6 +1,7 @@
 sources += files(
   'address.c',
   'buffer.c',
+  'event.c',
   'export.c',
   'query.c',
   'registration.c',

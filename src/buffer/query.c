@@ -32,6 +32,11 @@ int physbuf_node(const struct physbuf *buf)
 	return buf->mem.node;
 }
 
+int physbuf_gpu(const struct physbuf *buf)
+{
+	return buf->mem.gpu;
+}
+
 unsigned int physbuf_flags(const struct physbuf *buf)
 {
 	const struct pb_memory *mem = &buf->mem;
@@ -73,11 +78,6 @@ bool pb_buffer_is(const struct physbuf *buf, unsigned int flags)
 	       (flags & PB_BUFFER_ALLOCATED && mem->allocated) ||
 	       (flags & PB_BUFFER_FIXED && mem->fixed) || (flags & PB_BUFFER_IO && mem->io) ||
 	       (flags & PB_BUFFER_UNCACHED && mem->gpu < 0 && pb_memory_is_uncached(mem));
-}
-
-int pb_buffer_gpu(const struct physbuf *buf)
-{
-	return buf->mem.gpu;
 }
 
 int pb_buffer_cuda_gpu(const struct physbuf *buf)

@@ -235,22 +235,6 @@ int pb_registration_pins(const struct physbuf *buf)
 	return !device.host_page_tables;
 }
 
-/* The caller's own context, if it has one, is where its copies most likely are. */
-static void drain(int gpu)
-{
-	struct pb_cuda_scope scope;
-
-	if (pb_cuda_enter_callers(&scope, gpu))
-		return;
-	pb_cuda_drain();
-	pb_cuda_leave(&scope);
-
-	if (scope.foreign && !pb_cuda_enter(&scope, gpu)) {
-		pb_cuda_drain();
-		pb_cuda_leave(&scope);
-	}
-}
-
 /* Each step fails at once after a GPU fault, and is left out after a reset, which undid it all. */
 void pb_unregister(struct physbuf *buf)
 {
@@ -260,7 +244,7 @@ void pb_unregister(struct physbuf *buf)
 
 	for (int gpu = 0; gpu < PB_GPUS_MAX; gpu++)
 		if (buf->gpus >> gpu & 1 && pb_cuda_epoch(gpu))
-			drain(gpu);
+			physbuf_gpu_wait(gpu);
 
 	if ((state == PHYSBUF_CUDA_REGISTERED || state == PHYSBUF_CUDA_REGISTERED_IO) &&
 	    cuda->epoch == pb_cuda_epoch(cuda->gpu) && !pb_cuda_enter(&scope, cuda->gpu)) {

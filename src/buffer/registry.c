@@ -33,30 +33,6 @@ static size_t first = SLOTS / 2, end = SLOTS / 2; /* of the entries that are in 
 static uintptr_t outer_ends[SLOTS]; /* apart, so that a search reads few cache lines */
 static struct entry entries[SLOTS];
 
-/* Other threads of the parent may have held @lock to read, since a fork does not stop them. */
-static void in_child(void)
-{
-	for (size_t i = first; i < end; i++) {
-		entries[i].memcpy_ok = 0;
-		pb_map_fill_fork_hole(&entries[i].buf->mem);
-	}
-	lock = (pthread_rwlock_t)PTHREAD_RWLOCK_WRITER_NONRECURSIVE_INITIALIZER_NP;
-}
-
-static const struct pb_fork_state fork_state = { PB_ORDER_REGISTRY, .child = in_child };
-
-static void begin_change(void)
-{
-	pb_fork_lock(&fork_state);
-	pthread_rwlock_wrlock(&lock);
-}
-
-static void end_change(void)
-{
-	pthread_rwlock_unlock(&lock);
-	pb_fork_unlock(&fork_state);
-}
-
 /* The first entry from @low to @high that ends after @address, or @high. No branch mispredicts. */
 static inline size_t search(uintptr_t address, size_t low, size_t high)
 {
@@ -86,6 +62,39 @@ static void store(size_t i, const struct entry *entry, uintptr_t outer_end)
 	SET(entries[i].end, entry->end);
 	SET(entries[i].memcpy_ok, entry->memcpy_ok);
 	entries[i].buf = entry->buf;
+}
+
+/*
+ * Inherited memory leaves the list, and so is pageable memory, unless memcpy() would be wrong for
+ * it. Other threads of the parent may have held @lock to read, since a fork does not stop them.
+ */
+static void in_child(void)
+{
+	size_t kept = first;
+
+	for (size_t i = first; i < end; i++) {
+		if (entries[i].buf->inherit && entries[i].memcpy_ok)
+			continue;
+		entries[i].memcpy_ok = 0;
+		pb_map_fill_fork_hole(&entries[i].buf->mem);
+		store(kept++, &entries[i], outer_ends[i]);
+	}
+	end = kept;
+	lock = (pthread_rwlock_t)PTHREAD_RWLOCK_WRITER_NONRECURSIVE_INITIALIZER_NP;
+}
+
+static const struct pb_fork_state fork_state = { PB_ORDER_REGISTRY, .child = in_child };
+
+static void begin_change(void)
+{
+	pb_fork_lock(&fork_state);
+	pthread_rwlock_wrlock(&lock);
+}
+
+static void end_change(void)
+{
+	pthread_rwlock_unlock(&lock);
+	pb_fork_unlock(&fork_state);
 }
 
 /* Free a slot just before entry @index, and return it. */

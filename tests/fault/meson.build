@@ -23,7 +23,7 @@ fault_link_args += run_command('sed', '-nE', 's/^WRAP[A-Z_]*[(]([a-z0-9_]+),.*/-
                                wrappers, check: true).stdout().split()
 
 if have_cuda
-  fault_sources += files('application.c', 'capture.c', 'failures.c', 'feed.c', 'gpu.c',
+  fault_sources += files('application.c', 'capture.c', 'event.c', 'failures.c', 'feed.c', 'gpu.c',
                          'machines.c', 'registration.c', 'resident.c')
   mock_driver = shared_library('cuda', 'driver/context.c', 'driver/memory.c', 'driver/queue.c',
     include_directories: [public_include, internal_include], dependencies: [cuda_headers, threads],

@@ -69,6 +69,19 @@ static void owners_close_once_and_throw_the_message()
 		      [] { pb::buffer("hueg:1M"); }));
 }
 
+static void a_second_owner_keeps_a_buffer_open()
+{
+	pb::buffer kept = pb::buffer("anon:4K").ref();
+	pb::event event = pb::event::record(nullptr);
+
+	require(pb::locate(kept.data(), 4096).buf == kept.get() && kept.gpu() == -1);
+	require(kept.set_inherit(true) == 0);
+	event.wait_async(nullptr);
+	event.wait();
+	pb::gpu_wait(0);
+	require(event.query());
+}
+
 static void containers_live_in_a_heap()
 {
 	pb::heap fixed(pb::buffer("anon:1M"));
@@ -143,6 +156,7 @@ int main()
 {
 	try {
 		owners_close_once_and_throw_the_message();
+		a_second_owner_keeps_a_buffer_open();
 		containers_live_in_a_heap();
 		a_stream_ends_without_an_exception();
 		messages_and_files_round_trip();

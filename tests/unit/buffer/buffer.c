@@ -43,7 +43,7 @@ Test(handle, is_left_alone_by_a_rejected_open)
 {
 	assert_fails(physbuf_open(&buf, NULL), -EINVAL, "spec");
 	assert_fails(physbuf_open(&buf, "anon:4K,colour"), -EINVAL, "colour");
-	assert_fails(physbuf_open(NULL, "anon:4K"), -EINVAL, "nowhere");
+	assert_fails(physbuf_open(NULL, "anon:4K"), -EINVAL, "output pointer");
 	assert_fails(physbuf_openf(&buf, "anon:4K%*s", PB_SPEC_MAX, ",readonly"), -EINVAL, "8192");
 	assert_fails(physbuf_open_fd(&buf, -1, NULL), -EBADF, "-1");
 	assert_fails(physbuf_wrap(&buf, NULL, 1, NULL), -EINVAL, "cannot wrap");
@@ -51,7 +51,7 @@ Test(handle, is_left_alone_by_a_rejected_open)
 	assert_fails(physbuf_wrap(&buf, plain, 0, NULL), -EINVAL, "0 bytes");
 	assert_fails(physbuf_wrap(&buf, plain, SIZE_MAX, NULL), -EINVAL, "cannot wrap");
 	assert_fails(physbuf_wrap(&buf, plain, 1, "cache=uc"), -EOPNOTSUPP, "is write-back");
-	assert_fails(physbuf_wrap(NULL, plain, 1, NULL), -EINVAL, "nowhere");
+	assert_fails(physbuf_wrap(NULL, plain, 1, NULL), -EINVAL, "output pointer");
 	cr_assert_eq(buf, UNSET);
 	assert_fails(physbuf_prepare(NULL, 0), -EINVAL, "NULL");
 }
@@ -150,7 +150,7 @@ Test(handle, a_missing_gpu_is_named_and_host_memory_still_works)
 	assert_ok(physbuf_wrap(&buf, plain, 1, NULL));
 	assert_fails(physbuf_prepare(buf, 0), error, words);
 	assert_fails(physbuf_gpu_pointer(buf, 0, &pointer), error, words);
-	assert_fails(physbuf_gpu_pointer(buf, 0, NULL), -EINVAL, "nowhere");
+	assert_fails(physbuf_gpu_pointer(buf, 0, NULL), -EINVAL, "output pointer");
 	assert_fails(physbuf_export_dmabuf(buf, &fd), -EOPNOTSUPP, "only GPU memory");
 	assert_ok(physbuf_copy_async(plain, "x", 1, NULL));
 	cr_assert_eq(plain[0], 'x');
@@ -188,6 +188,53 @@ Test(handle, a_child_can_only_query_and_close_it)
 	assert_ok(physbuf_copy(plain, physbuf_data(buf), sizeof(plain)));
 	cr_assert_eq(pattern_check(plain, sizeof(plain), 1), sizeof(plain));
 	physbuf_close(buf);
+}
+
+static int use_inherited_memory(void)
+{
+	require(pattern_check(physbuf_data(buf), sizeof(plain), 1) == sizeof(plain));
+	require(!physbuf_fill(physbuf_data(buf), 0, sizeof(plain)));
+	require(physbuf_set_inherit(buf, false, NULL) == -EPERM);
+	return 0;
+}
+
+Test(handle, a_child_gets_the_memory_only_while_it_is_asked_for)
+{
+	struct physbuf *wrapped;
+	size_t copy_size = 1;
+
+	assert_ok(physbuf_openf(&buf, "anon:%zu", sizeof(plain)));
+	pattern_fill(physbuf_data(buf), sizeof(plain), 1);
+	assert_ok(physbuf_set_inherit(buf, true, &copy_size));
+	cr_assert_eq(copy_size, 0);
+	cr_assert_eq(in_child(use_inherited_memory), 0);
+	cr_assert_eq(pattern_check(physbuf_data(buf), sizeof(plain), 1), sizeof(plain));
+	assert_ok(physbuf_set_inherit(buf, false, NULL));
+	cr_assert_eq(in_child(use_inherited), 0);
+	physbuf_close(buf);
+
+	assert_fails(physbuf_set_inherit(NULL, true, NULL), -EINVAL, "NULL");
+	assert_ok(physbuf_wrap(&wrapped, plain, sizeof(plain), NULL));
+	assert_fails(physbuf_set_inherit(wrapped, true, NULL), -EOPNOTSUPP, "open it in the child");
+	physbuf_close(wrapped);
+}
+
+Test(handle, is_located_until_its_last_reference_is_dropped)
+{
+	struct physbuf_location where;
+	char *data;
+
+	assert_ok(physbuf_open(&buf, "anon:5000"));
+	data = physbuf_data(buf);
+	cr_assert(physbuf_ref(buf) == buf && !physbuf_ref(NULL));
+	physbuf_close(buf);
+	assert_ok(physbuf_locate(data + 1000, 4000, &where));
+	cr_assert(where.buf == buf && where.gpu == -1 && !where.pinned && physbuf_gpu(buf) == -1);
+	assert_fails(physbuf_locate(data + 1000, 4001, &where), -ERANGE, "5000");
+	assert_fails(physbuf_locate(data, 1, NULL), -EINVAL, "output pointer");
+	physbuf_close(buf);
+	assert_ok(physbuf_locate(data, 1, &where));
+	cr_assert(!where.buf && where.gpu == -1 && !where.pinned);
 }
 
 Test(buffer, the_host_pointer_of_host_memory_is_its_data)

@@ -115,7 +115,7 @@ Test(pages, bad_address_arguments_are_rejected)
 
 	assert_ok(physbuf_open(&buf, "100"));
 	assert_fails(physbuf_physical_extent(NULL, 0, &extent), -EINVAL, "NULL");
-	assert_fails(physbuf_physical_extent(buf, 0, NULL), -EINVAL, "extent");
+	assert_fails(physbuf_physical_extent(buf, 0, NULL), -EINVAL, "output pointer");
 	assert_fails(physbuf_physical_extent(buf, 100, &extent), -ERANGE, "100 bytes");
 	assert_fails(physbuf_bus_extent(buf, NULL, 0, &extent), -EINVAL, "NULL");
 	assert_fails(physbuf_bus_extent(buf, "../..", 0, &extent), -EINVAL, "../..");
