@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: MIT
 /* Checks of a mapping's cache type. */
 #include <inttypes.h>
-#include <string.h>
 
 #include "explain/explain.h"
 
@@ -191,10 +190,11 @@ static void report_bar(const struct pb_check *check, const struct pb_cache_info 
 			  cache->pci, cache->bar);
 }
 
-static void report_device_memory(const struct pb_check *check)
+static void report_device_memory(const struct pb_check *check, const struct pb_cache_info *cache)
 {
 	struct pb_finding *finding = uncached_finding(check, PB_FINDING_UNCACHED_DEVICE_MEMORY);
 
+	(void)cache;
 	pb_cause(finding, "ARM maps all of /dev/mem except the kernel's RAM as Device memory");
 	pb_remedy(finding,
 		  "no flag changes that, so use cached memory: huge:%s, or a u-dma-buf "
@@ -292,25 +292,17 @@ static void report_not_wrapped(const struct pb_check *check)
 	pb_remedy(finding, "pass the mapping to physbuf_wrap() once, before the first copy");
 }
 
-static void report_slow_type(const struct pb_check *check, const struct pb_cache_info *cache)
-{
-	if (cache->cause == PB_CAUSE_O_SYNC)
-		report_o_sync(check, cache);
-	else if (cache->cause == PB_CAUSE_OVERLAP)
-		report_overlap(check, cache);
-	else if (cache->cause == PB_CAUSE_MTRR)
-		report_mtrr(check, cache);
-	else if (cache->cause == PB_CAUSE_BAR)
-		report_bar(check, cache);
-	else if (cache->cause == PB_CAUSE_DEVICE_MEMORY)
-		report_device_memory(check);
-	else if (cache->cause == PB_CAUSE_WC_REQUESTED)
-		report_wc_read(check, cache);
-	else if (cache->cause == PB_CAUSE_DRIVER)
-		report_driver(check, cache);
-	else
-		report_unexplained(check, cache);
-}
+static void (*const report_cause[])(const struct pb_check *, const struct pb_cache_info *) = {
+	[PB_CAUSE_NONE] = report_unexplained,
+	[PB_CAUSE_O_SYNC] = report_o_sync,
+	[PB_CAUSE_OVERLAP] = report_overlap,
+	[PB_CAUSE_MTRR] = report_mtrr,
+	[PB_CAUSE_BAR] = report_bar,
+	[PB_CAUSE_DEVICE_MEMORY] = report_device_memory,
+	[PB_CAUSE_WC_REQUESTED] = report_wc_read,
+	[PB_CAUSE_DRIVER] = report_driver,
+	[PB_CAUSE_TIMED] = report_unexplained,
+};
 
 void pb_check_cache(const struct pb_check *check)
 {
@@ -326,7 +318,7 @@ void pb_check_cache(const struct pb_check *check)
 	if (cache->type == PHYSBUF_CACHE_UNKNOWN)
 		report_unknown(check, cache);
 	else if (!check->written || cache->type != PHYSBUF_CACHE_WRITE_COMBINING)
-		report_slow_type(check, cache);
+		report_cause[cache->cause](check, cache);
 	if (!check->endpoint->source && !check->facts->foreign &&
 	    check->facts->plan.route != PB_ROUTE_DIRECT)
 		report_not_wrapped(check);

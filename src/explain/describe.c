@@ -127,3 +127,16 @@ void pb_endpoint_describe(struct physbuf_report *report, const char *label, cons
 	print_endpoint(&report->text, label, endpoint, style);
 	endpoint_to_json(&report->json, key, endpoint);
 }
+
+struct pb_finding *pb_endpoint_finding(const struct pb_check *check, enum pb_finding_id id)
+{
+	struct pb_finding *finding = pb_report_add(check->report, id);
+	const struct pb_endpoint_facts *endpoint = check->endpoint;
+
+	if (check->facts->foreign)
+		pb_cause(finding, "the %s mapping of %s at %#" PRIxPTR " ", PB_SIZE(endpoint->size),
+			 endpoint->path, endpoint->address);
+	else
+		pb_cause(finding, "the %s ", check->written ? "destination" : "source");
+	return finding;
+}

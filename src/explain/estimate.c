@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: MIT
 #include "explain/explain.h"
 
+#define CUDA_MEMCPY_UNCACHED 13e6
+
 /* What each thread adds, and the most that any number of threads reached. */
 struct scaling {
 	double thread, most;
@@ -67,7 +69,8 @@ static double assumed_link(const struct pb_facts *facts)
 	return known > 0 ? known : MEASURED_LINK;
 }
 
-double pb_estimate_copy(const struct pb_facts *facts)
+/* Returns 0 for writes to uncached memory, of which there is no measurement. */
+static double estimate_copy(const struct pb_facts *facts)
 {
 	const struct scaling *scaling = scaling_of(facts);
 	double cpu = MIN(facts->plan.threads * scaling->thread, scaling->most);
@@ -75,7 +78,7 @@ double pb_estimate_copy(const struct pb_facts *facts)
 
 	/* The planner does not know that the source is uncached, so the baseline call reads it. */
 	if (pb_is_slow_cache(facts->src.cache.type) && !facts->src.streamed)
-		return to_gpu ? PB_CUDA_MEMCPY_UNCACHED : PB_MEMCPY_UNCACHED;
+		return to_gpu ? CUDA_MEMCPY_UNCACHED : PB_MEMCPY_UNCACHED;
 	if (to_gpu)
 		return MIN(cpu, STAGED_SHARE_TO_GPU * assumed_link(facts));
 	if (facts->src.type == PB_MEMORY_GPU)
@@ -99,5 +102,27 @@ double pb_estimate_registration(const struct pb_endpoint_facts *endpoint)
 void pb_cost_of_uncached_reads(struct pb_finding *finding)
 {
 	pb_cost(finding, "memcpy reads uncached memory at about %s, and cudaMemcpy at %s",
-		PB_BANDWIDTH(PB_MEMCPY_UNCACHED), PB_BANDWIDTH(PB_CUDA_MEMCPY_UNCACHED));
+		PB_BANDWIDTH(PB_MEMCPY_UNCACHED), PB_BANDWIDTH(CUDA_MEMCPY_UNCACHED));
+}
+
+bool pb_add_measured_cost(struct pb_finding *finding, const struct pb_check *check)
+{
+	if (!check->endpoint->bandwidth)
+		return false;
+	finding->measured = true;
+	finding->bandwidth = (double)check->endpoint->bandwidth;
+	pb_cost(finding, "the last large copy %s it ran at %s", check->written ? "to" : "from",
+		PB_BANDWIDTH(finding->bandwidth));
+	return true;
+}
+
+void pb_add_bandwidth_cost(struct pb_finding *finding, const struct pb_check *check)
+{
+	if (pb_add_measured_cost(finding, check))
+		return;
+	finding->bandwidth = estimate_copy(check->facts);
+	if (finding->bandwidth > 0)
+		pb_cost(finding, "copies run at about %s", PB_BANDWIDTH(finding->bandwidth));
+	else
+		pb_cost(finding, "each store goes to the memory separately, which slows copies");
 }

@@ -46,15 +46,13 @@ static void check_endpoint(const struct pb_check *check)
 {
 	if (check->endpoint->type == PB_MEMORY_GPU) {
 		pb_check_gpu(check);
-		return;
-	}
-	if (check->endpoint->gpu_bar) {
+	} else if (check->endpoint->gpu_bar) {
 		pb_check_gpu_bar(check);
-		return;
+	} else {
+		pb_check_cache(check);
+		if (!check->facts->foreign && check->facts->plan.route != PB_ROUTE_MAPPED)
+			pb_check_host(check);
 	}
-	pb_check_cache(check);
-	if (!check->facts->foreign && check->facts->plan.route != PB_ROUTE_MAPPED)
-		pb_check_host(check);
 }
 
 void pb_check_facts(struct physbuf_report *report, const struct pb_facts *facts)
@@ -105,10 +103,10 @@ int physbuf_explain(struct physbuf_report **report, const void *dst, const void 
 	PB_DEFER_CANCEL();
 	struct pb_saved_error saved;
 	struct pb_facts facts;
-	int ret;
+	int ret = pb_check_output(report);
 
-	if (!report)
-		return pb_fail(-EINVAL, "report is NULL; pass the address of a pointer");
+	if (ret)
+		return ret;
 	if (!dst && !src)
 		return pb_fail(-EINVAL, "dst and src are both NULL; pass the memory to explain");
 

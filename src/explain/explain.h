@@ -7,7 +7,7 @@
 #include "source/cache/cache.h"
 
 /*
- * A report is a list of findings. Only finishing it can fail, so a check needs no error handling:
+ * report.c: a list of findings. Only finishing it can fail, so a check needs no error handling:
  *
  *	struct pb_finding *finding = pb_report_add(report, PB_FINDING_MEMLOCK_LOW);
  *
@@ -88,7 +88,7 @@ void pb_report_to_json(const struct physbuf_report *report, struct pb_json *json
 void pb_print_field(struct pb_strbuf *out, const char *label, struct pb_strbuf *value,
 		    const struct pb_style *style);
 
-/* The facts that the checks of a copy use. Gathering them never writes to the memory described. */
+/* facts.c, machine_facts.c: what the checks use. Gathering it never writes to the memory. */
 
 #define PB_CPU_LIST_MAX 256
 
@@ -191,7 +191,7 @@ void pb_huge_facts_read(struct pb_facts *facts, const char *root);
 /* pb_gpu_facts_read() - Read the link and the node of the GPU at @gpu->cuda.pci from sysfs. */
 void pb_gpu_facts_read(struct pb_gpu_facts *gpu, const char *root);
 
-/* The checks that turn the facts about a copy into findings. They read only their arguments. */
+/* check_*.c: from the facts about a copy to findings. A check reads only its argument. */
 
 /* The input of a check: one endpoint of a copy, and the report to add to. */
 struct pb_check {
@@ -201,7 +201,6 @@ struct pb_check {
 	bool written; /* @endpoint is the destination */
 };
 
-/* The entry points of check_*.c. pb_check_facts() calls them. */
 void pb_check_cache(const struct pb_check *check);
 void pb_check_host(const struct pb_check *check);
 void pb_check_cpus(const struct pb_check *check);
@@ -211,31 +210,17 @@ void pb_check_gpu_bar(const struct pb_check *check);
 /* pb_endpoint_finding() - Add a finding whose cause starts by naming the endpoint. */
 struct pb_finding *pb_endpoint_finding(const struct pb_check *check, enum pb_finding_id id);
 
-/* pb_add_measured_cost() - Give the endpoint's measured bandwidth as the cost, if it has one. */
-bool pb_add_measured_cost(struct pb_finding *finding, const struct pb_check *check);
-
-/* pb_add_bandwidth_cost() - Give the measured bandwidth as the cost, or else an estimate. */
-void pb_add_bandwidth_cost(struct pb_finding *finding, const struct pb_check *check);
-
 /*
- * The figures behind the costs of findings, for when nothing was measured on this machine. Unless
- * noted, each is from physbuf-performance(7), and a test compares the estimates with that page.
+ * estimate.c: the costs of findings. A figure that was not measured on this machine is, unless
+ * noted, from physbuf-performance(7), and a test compares the estimates with that page.
  */
 
 /* In bytes a second. The uncached memory that was measured is write-combining. */
 #define PB_MEMCPY_CACHED 7.6e9
 #define PB_MEMCPY_UNCACHED 29e6
-#define PB_CUDA_MEMCPY_UNCACHED 13e6
 
 /* pb_estimate_thread() - The bandwidth that each thread adds to a copy by the CPU. */
 double pb_estimate_thread(const struct pb_facts *facts);
-
-/*
- * pb_estimate_copy() - The bandwidth of a copy by the CPU, with the threads of its plan.
- *
- * Return: bytes a second; or 0 for writes to uncached memory, of which there is no measurement.
- */
-double pb_estimate_copy(const struct pb_facts *facts);
 
 /* pb_estimate_small_copies() - The bandwidth of copies of @facts->size to or from a GPU. */
 double pb_estimate_small_copies(const struct pb_facts *facts, bool wait_for_each);
@@ -246,10 +231,16 @@ double pb_estimate_registration(const struct pb_endpoint_facts *endpoint);
 /* pb_estimate_link() - The bandwidth of the link of the copy's GPU, or 0 if that is unknown. */
 double pb_estimate_link(const struct pb_facts *facts);
 
+/* pb_add_measured_cost() - Give the endpoint's measured bandwidth as the cost, if it has one. */
+bool pb_add_measured_cost(struct pb_finding *finding, const struct pb_check *check);
+
+/* pb_add_bandwidth_cost() - Give the measured bandwidth as the cost, or else an estimate. */
+void pb_add_bandwidth_cost(struct pb_finding *finding, const struct pb_check *check);
+
 /* pb_cost_of_uncached_reads() - Give as the cost how fast a program reads without the library. */
 void pb_cost_of_uncached_reads(struct pb_finding *finding);
 
-/* Complete reports, with their text and JSON. On success the caller frees *@report. */
+/* explain.c, process.c, describe.c: whole reports. On success the caller frees *@report. */
 
 /* pb_explain_facts() - Create the report on a copy. */
 int pb_explain_facts(struct physbuf_report **report, const struct pb_facts *facts,
@@ -260,8 +251,6 @@ int pb_explain_process(struct physbuf_report **report, pid_t pid, const struct p
 
 /* pb_cuda_state_name() - The stable name of @state, such as "registered". */
 const char *pb_cuda_state_name(enum physbuf_cuda state);
-
-/* The rest is shared by those two kinds of report. */
 
 /* pb_endpoint_describe() - Add @endpoint to the text under @label, and to the JSON under @key. */
 void pb_endpoint_describe(struct physbuf_report *report, const char *label, const char *key,
@@ -274,7 +263,7 @@ void pb_check_facts(struct physbuf_report *report, const struct pb_facts *facts)
 int pb_explain_finish(struct physbuf_report **out, struct physbuf_report *report,
 		      const char *healthy, const struct pb_style *style);
 
-/* A GPU's PCIe link: its bandwidth, and the one check of it that reports and the doctor share. */
+/* link.c: a GPU's PCIe link, for reports and the doctor. */
 
 /* pb_link_bandwidth() - The payload bytes per second of a link. 0 if an argument is unknown. */
 double pb_link_bandwidth(unsigned int generation, unsigned int width);

@@ -4,10 +4,9 @@
 #include <fcntl.h>
 #include <inttypes.h>
 #include <stdio.h>
-#include <string.h>
-#include <sys/syscall.h>
 
 #include "buffer/buffer.h"
+#include "source/pages/pages.h"
 #include "source/reserved/reserved.h"
 #include "thread/thread.h"
 
@@ -124,14 +123,10 @@ static int examine_range(struct pb_endpoint_facts *endpoint, const struct physbu
 		       size - walk.left, written ? "writable" : "readable");
 }
 
-/* Without target nodes, move_pages() only queries, and faults no page in. seccomp may forbid it. */
+/* Under seccomp, pb_node_of() would fault the page in. */
 static int node_of_page(uintptr_t address)
 {
-	int node = -1;
-
-	if (pb_has_seccomp())
-		return -1;
-	return syscall(SYS_move_pages, 0, 1UL, &address, NULL, &node, 0) ? -1 : MAX(node, -1);
+	return pb_has_seccomp() ? -1 : pb_node_of((char *)address, 1, 1);
 }
 
 /* Only smaps tells whether memory that the caller allocated has transparent huge pages. */

@@ -2,7 +2,6 @@
 /* The facts about the machine that affect a copy: CPUs, huge pages and PCIe links. */
 #include <stdio.h>
 #include <stdlib.h>
-#include <string.h>
 
 #include "explain/explain.h"
 #include "thread/thread.h"

@@ -1,5 +1,4 @@
 sources += files(
-  'check.c',
   'check_cache.c',
   'check_gpu.c',
   'check_host.c',

@@ -2,10 +2,11 @@
 #include "explain/explain.h"
 
 #include <stdlib.h>
-#include <string.h>
 
 #define VALUE_COLUMN 12
 #define MIN_COLUMNS 40
+
+#define NO_MEMORY "cannot allocate a report; free some memory"
 
 #define BOLD "\033[1m"
 #define GREEN "\033[1;32m"
@@ -23,15 +24,10 @@ static const struct {
 	[PHYSBUF_SEVERITY_PROBLEM] = { "problem", "\033[1;31m" },
 };
 
-static int no_memory(void)
-{
-	return pb_fail(-ENOMEM, "cannot allocate a report; free some memory");
-}
-
 int pb_report_new(struct physbuf_report **report)
 {
 	*report = calloc(1, sizeof(**report));
-	return *report ? 0 : no_memory();
+	return *report ? 0 : pb_fail(-ENOMEM, NO_MEMORY);
 }
 
 struct pb_finding *pb_report_add(struct physbuf_report *report, enum pb_finding_id id)
@@ -57,7 +53,7 @@ int pb_report_check(const struct physbuf_report *report)
 	for (const struct pb_finding *finding = report->first; finding; finding = finding->next)
 		failed |= finding->cause.failed || finding->evidence.failed ||
 			  finding->cost.failed || finding->remedy.failed || finding->command.failed;
-	return failed ? no_memory() : 0;
+	return failed ? pb_fail(-ENOMEM, NO_MEMORY) : 0;
 }
 
 /* Replaces @text with a copy that is safe to show on a terminal. */
