@@ -2,7 +2,6 @@
 #include "source/source.h"
 
 #include <inttypes.h>
-#include <string.h>
 
 static int check_iommu(const struct pb_pci_device *device)
 {

@@ -2,7 +2,6 @@
 /* flock() has no timeout, and only a signal handler could interrupt it. So this polls. */
 #include "source/source.h"
 
-#include <string.h>
 #include <sys/file.h>
 
 #include "thread/thread.h"
@@ -54,9 +53,7 @@ static int give_up(struct holder *holder, const char *path)
 			"it with lslocks outside any container, and resume or end it",
 			path, PATIENCE_S);
 
-	for (char *c = holder->name; *c; c++)
-		if (*c < ' ' || *c > '~')
-			*c = '?';
+	pb_make_printable(holder->name);
 	return pb_fail(
 		-ETIMEDOUT,
 		"process %d (%s) holds %s, and %s for %d s; resume it, with kill -CONT %d or "

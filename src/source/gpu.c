@@ -33,7 +33,7 @@ static void close_gpu(struct pb_memory *mem, bool inherited)
 {
 	struct pb_cuda_scope scope;
 
-	if (!mem->allocated || inherited || pb_gpu_check(mem) || pb_cuda_enter(&scope, mem->gpu))
+	if (inherited || pb_gpu_check(mem) || pb_cuda_enter(&scope, mem->gpu))
 		return;
 	pb_cuda_free(mem->allocation);
 	pb_cuda_leave(&scope);
@@ -55,16 +55,10 @@ static void close_mapped(struct pb_memory *mem, bool inherited)
 	free(mapped);
 }
 
-static void close_nothing(struct pb_memory *mem, bool inherited)
-{
-	(void)mem;
-	(void)inherited;
-}
-
 static const struct pb_source allocated_source = { .name = "gpu", .close = close_gpu };
 static const struct pb_source mapped_source = { .name = "gpu", .close = close_mapped };
-static const struct pb_source host_source = { .name = "mapped gpu", .close = close_nothing };
-static const struct pb_source wrapped_source = { .name = "wrap", .close = close_gpu };
+static const struct pb_source host_source = { .name = "mapped gpu" };
+static const struct pb_source wrapped_source = { .name = "wrap" };
 
 static void describe(struct pb_memory *mem, const struct pb_cuda_scope *scope, size_t size)
 {

@@ -3,7 +3,6 @@
 
 #include <fcntl.h>
 #include <inttypes.h>
-#include <sys/stat.h>
 
 static struct pb_lock *locks;
 
@@ -123,17 +122,14 @@ int pb_lock_take(struct pb_lock *lock, int fd, const char *path)
 	int ret;
 
 	pb_fork_lock(&fork_state);
-	ret = open_description(lock, fd, path);
-	if (ret)
-		goto out;
-	ret = lock_first_free(lock);
-	if (ret) {
+	ret = open_description(lock, fd, path) ?: lock_first_free(lock);
+	if (!ret) {
+		lock->next = locks;
+		locks = lock;
+	} else if (lock->fd >= 0) {
 		pb_close(lock->fd);
-		goto out;
+		lock->fd = -1;
 	}
-	lock->next = locks;
-	locks = lock;
-out:
 	pb_fork_unlock(&fork_state);
 	return ret;
 }

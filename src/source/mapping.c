@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 #include "source/source.h"
 
-#include <stdatomic.h>
 #include <sys/mman.h>
 
 #define UNBACKED (MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE)
@@ -117,6 +116,8 @@ int pb_map(struct pb_memory *mem, size_t size, size_t align, int flags, int fd, 
 
 void pb_unmap(struct pb_memory *mem)
 {
+	if (!mem->map)
+		return;
 	pb_fork_block();
 	replace_unowned(mem->map, NULL);
 	munmap((char *)mem->map - mem->guard, mem->map_size + 2 * mem->guard);

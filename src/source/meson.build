@@ -18,7 +18,6 @@ sources += files(
   'gpu.c',
   'lock.c',
   'mapping.c',
-  'options.c',
   'pages/allocate.c',
   'pages/anon.c',
   'pages/capacity.c',

@@ -185,41 +185,36 @@ static void free_pin(struct pb_pin *pin, bool inherited)
 	free(pin);
 }
 
-static int make_pin(struct pb_memory *mem)
+static int make_pin(struct pb_memory *mem, int pagemap)
 {
-	int ret = 0, pagemap = pb_pagemap_open();
-	struct pb_pin *pin;
+	struct pb_pin *pin = calloc(1, sizeof(*pin));
+	int ret = 0;
 
-	if (pagemap < 0)
-		return pagemap;
-	pin = calloc(1, sizeof(*pin));
-	if (!pin) {
-		ret = pb_fail(-ENOMEM, "out of memory while pinning pages");
-		goto out_close;
-	}
+	if (!pin)
+		return pb_fail(-ENOMEM, "out of memory while pinning pages");
 
 	/* Pinning can migrate a page out of a movable zone, so read the addresses afterwards. */
 	if (!mem->fixed)
 		ret = mem->readonly && mem->allocated ? pin_readonly_pages(pin, mem) :
 							pin_pages(pin, mem);
-	if (!ret)
-		ret = read_extents(pin, mem, pagemap);
+	ret = ret ?: read_extents(pin, mem, pagemap);
 	if (ret)
 		free_pin(pin, false);
 	else
 		mem->pin = pin;
-out_close:
-	pb_close(pagemap);
 	return ret;
 }
 
 static int pin_once(struct pb_memory *mem)
 {
-	int ret;
+	int ret, pagemap = pb_pagemap_open();
 
+	if (pagemap < 0)
+		return pagemap;
 	pb_fork_lock(&fork_state);
-	ret = mem->pin ? 0 : make_pin(mem);
+	ret = mem->pin ? 0 : make_pin(mem, pagemap);
 	pb_fork_unlock(&fork_state);
+	pb_close(pagemap);
 	return ret;
 }
 

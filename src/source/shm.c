@@ -4,7 +4,6 @@
 #include <fcntl.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <string.h>
 #include <sys/file.h>
 #include <sys/resource.h>
 
@@ -92,11 +91,8 @@ static int open_owned(const char *path, uid_t owner, int flags, struct stat *sta
 int pb_shm_open_as(const struct pb_shm_name *id, uid_t owner, int access, struct stat *status)
 {
 	char path[PATH_MAX];
-	int ret = path_of(path, id, owner);
+	int ret = path_of(path, id, owner) ?: open_owned(path, owner, access, status);
 
-	if (ret)
-		return ret;
-	ret = open_owned(path, owner, access, status);
 	return ret == -ENOENT ? not_found(id, owner) : ret;
 }
 
@@ -105,40 +101,35 @@ int pb_shm_open(const struct pb_shm_name *id, struct stat *status)
 	return pb_shm_open_as(id, geteuid(), O_RDWR, status);
 }
 
-int pb_set_file_size(int fd, size_t size)
+int pb_size_new_file(int fd, size_t size)
 {
 	struct rlimit limit;
+	int ret;
 
+	/* The umask must not lock the owner out, and ftruncate() must not raise SIGXFSZ. */
 	if (!getrlimit(RLIMIT_FSIZE, &limit) && size > limit.rlim_cur)
-		return pb_fail(-EFBIG,
-			       "this memory is a file of %s, and RLIMIT_FSIZE is %s; raise it with "
-			       "ulimit -f",
-			       PB_SIZE(size), PB_SIZE(limit.rlim_cur));
-	if (ftruncate(fd, (off_t)size))
-		return pb_fail(-errno, "cannot make a file of %s in memory: %m", PB_SIZE(size));
-	return 0;
+		ret = pb_fail(-EFBIG,
+			      "this memory is a file of %s, and RLIMIT_FSIZE is %s; raise it with "
+			      "ulimit -f",
+			      PB_SIZE(size), PB_SIZE(limit.rlim_cur));
+	else if (fchmod(fd, PRIVATE) || ftruncate(fd, (off_t)size))
+		ret = pb_fail(-errno, "cannot make a file of %s in memory: %m", PB_SIZE(size));
+	else
+		return fd;
+	pb_close(fd);
+	return ret;
 }
 
 int pb_shm_create_unlinked(const char *directory, size_t size)
 {
 	int fd = PB_CLOFORK(open(directory, O_TMPFILE | O_RDWR | O_CLOEXEC, PRIVATE));
-	int ret;
 
 	if (fd < 0)
 		return pb_fail(-errno,
 			       "cannot make a file in %s: %m; check that it is mounted, and that "
 			       "user %u may write to it",
 			       directory, geteuid());
-
-	/* The umask must not lock the owner out. */
-	if (fchmod(fd, PRIVATE))
-		ret = pb_fail(-errno, "cannot set the mode of a file in %s: %m", directory);
-	else
-		ret = pb_set_file_size(fd, size);
-	if (!ret)
-		return fd;
-	pb_close(fd);
-	return ret;
+	return pb_size_new_file(fd, size);
 }
 
 int pb_shm_share(int fd, const char *group, mode_t bits)

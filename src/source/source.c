@@ -1,8 +1,64 @@
 /* SPDX-License-Identifier: MIT */
+/* Specs: the table of options, the table of sources, and opening what a spec names. */
 #include "source/source.h"
 
 #include <inttypes.h>
-#include <string.h>
+
+static int parse_offset(void *field, const char *value, const struct pb_spec_option *option)
+{
+	uint64_t *offset = field;
+	int ret = pb_parse_size("the offset", value, offset);
+
+	(void)option;
+	if (!ret && *offset > INT64_MAX - PB_RANGE_MAX)
+		return pb_fail(-EINVAL, "the offset \"%.64s\" is beyond the end of any file",
+			       value);
+	return ret;
+}
+
+static int parse_page(void *field, const char *value, const struct pb_spec_option *option)
+{
+	uint64_t page;
+	int ret = pb_parse_size("the page size", value, &page);
+
+	(void)option;
+	if (ret)
+		return ret;
+	if (!pb_is_power_of_two(page) || page > PB_SIZE_MAX)
+		return pb_fail(-EINVAL, "page=%.64s is not a page size; use one such as 2M or 1G",
+			       value);
+	*(size_t *)field = (size_t)page;
+	return 0;
+}
+
+static int parse_device(void *field, const char *value, const struct pb_spec_option *option)
+{
+	(void)option;
+	return pb_parse_pci_name(value, field);
+}
+
+/* An option has the name of its member. The rows of kinds[] say which sources allow it. */
+#define OPTION(member) #member, .field = offsetof(struct pb_spec, member)
+
+static const struct pb_spec_option options[] = {
+	{ OPTION(size), pb_option_size },
+	{ OPTION(offset), parse_offset },
+	{ OPTION(cache), pb_option_word, .words = "wb wc uc", .min = PHYSBUF_CACHE_WRITE_BACK },
+	{ OPTION(cuda), pb_option_word, .words = "auto on io off", .min = PB_CUDA_AUTO },
+	{ OPTION(page), parse_page },
+	{ OPTION(gpu), pb_option_number, .max = PB_GPUS_MAX - 1 },
+	{ OPTION(node), pb_option_number, .max = PB_NODES_MAX - 1 },
+	{ OPTION(near), parse_device },
+	{ OPTION(dma_bits), pb_option_number, .min = 12, .max = 64 },
+	{ OPTION(name), pb_option_name },
+	{ OPTION(group), pb_option_name },
+	{ OPTION(contiguous) },
+	{ OPTION(nonexclusive) },
+	{ OPTION(readonly) },
+	{ OPTION(force) },
+	{ OPTION(mapped) },
+	{ 0 },
+};
 
 static int parse_size(struct pb_spec *spec, char *text)
 {
@@ -41,7 +97,7 @@ static const struct argument reservation_argument = { .parse = parse_reservation
 static const struct kind {
 	const char *name;
 	const struct argument *argument; /* NULL if @name is a description, and not spec syntax */
-	const char *options;		 /* the options of options.c that it allows */
+	const char *options;		 /* the rows of options[] that it allows */
 	int (*open)(struct pb_memory *mem, const struct pb_spec *spec);
 	bool allocates; /* it makes new memory, unless name= finds an existing buffer */
 } kinds[] = {
@@ -51,12 +107,12 @@ static const struct kind {
 	[PB_KIND_RESERVED] = { "reserved", &reservation_argument, HOST "nonexclusive force",
 			       pb_reserved_open, false },
 	[PB_KIND_DAX] = { "dax", &path_argument, FILES, pb_file_open, false },
-	[PB_KIND_FD] = { "a descriptor", NULL, FILES "force", pb_fd_open, false },
+	[PB_KIND_FD] = { "a descriptor", NULL, FILES "force", pb_file_open, false },
 	[PB_KIND_WRAP] = { "wrapped memory", NULL, HOST "force", pb_wrap_open, false },
+	[PB_KIND_DMAHEAP] = { "dmaheap", &heap_argument, "cache cuda gpu contiguous readonly size",
+			      pb_dmaheap_open, true },
 	{ "file", &path_argument, FILES "force", pb_file_open, false },
 	{ "gpu", &size_argument, "gpu mapped", pb_gpu_open, true },
-	{ "dmaheap", &heap_argument, "cache cuda gpu contiguous readonly size", pb_dmaheap_open,
-	  true },
 };
 
 /* Return the source that the first @length bytes of @text name, or PB_KIND_BEST for none. */
@@ -109,6 +165,18 @@ static int parse_source(struct pb_spec *spec, char *item)
 	return argument ? kinds[spec->kind].argument->parse(spec, argument) : 1;
 }
 
+static int parse_options(struct pb_spec *spec, struct pb_items *items)
+{
+	const struct kind *kind = &kinds[spec->kind];
+	int ret = pb_options_parse(spec, items, options, kind->options, kind->name);
+
+	if (!ret && spec->node >= 0 && spec->near[0])
+		return pb_fail(-EINVAL, "node= and near= both choose the NUMA node; give only one");
+	if (!ret && spec->group[0] && !spec->name[0])
+		return pb_fail(-EINVAL, "group= shares a named buffer; add name=");
+	return ret;
+}
+
 static int parse_items(struct pb_spec *spec, struct pb_items *items)
 {
 	const struct kind *kind;
@@ -118,7 +186,7 @@ static int parse_items(struct pb_spec *spec, struct pb_items *items)
 	if (bare < 0)
 		return bare;
 	kind = &kinds[spec->kind];
-	ret = pb_spec_read_options(spec, items, kind->options, kind->name);
+	ret = parse_options(spec, items);
 
 	/* An existing named buffer supplies its own size. */
 	if (!ret && bare && kind->argument->noun && !spec->name[0])
@@ -153,9 +221,8 @@ int pb_spec_parse(struct pb_spec *spec, const char *text)
 int pb_spec_parse_options(struct pb_spec *spec, enum pb_kind kind, const char *text)
 {
 	struct pb_items items;
-	int ret = begin_spec(spec, kind, &items, text);
 
-	return ret ?: pb_spec_read_options(spec, &items, kinds[kind].options, kinds[kind].name);
+	return begin_spec(spec, kind, &items, text) ?: parse_options(spec, &items);
 }
 
 static int check_cache(const struct pb_memory *mem, enum physbuf_cache wanted)
@@ -218,5 +285,6 @@ int pb_memory_open(struct pb_memory *mem, const struct pb_spec *spec)
 void pb_memory_close(struct pb_memory *mem, bool inherited)
 {
 	PB_KEEP_ERROR();
-	mem->source->close(mem, inherited);
+	if (mem->source->close)
+		mem->source->close(mem, inherited);
 }

@@ -2,17 +2,10 @@
 /* The kinds of memory that a spec can name, and what their code shares. */
 #pragma once
 
-#include <limits.h>
-#include <physbuf.h>
 #include <stdatomic.h>
-#include <stdbool.h>
-#include <stddef.h>
 #include <sys/stat.h>
-#include <sys/types.h>
 
 #include "system/system.h"
-
-/* A parsed spec, and the options that fill it in. physbuf-spec(7) gives their meaning. */
 
 /* A row of the table in source.c. A row needs a constant only if other code tests for it. */
 enum pb_kind {
@@ -23,6 +16,7 @@ enum pb_kind {
 	PB_KIND_DAX,
 	PB_KIND_FD,   /* physbuf_open_fd() */
 	PB_KIND_WRAP, /* physbuf_wrap() */
+	PB_KIND_DMAHEAP,
 };
 
 enum pb_cuda_option {
@@ -32,7 +26,7 @@ enum pb_cuda_option {
 	PB_CUDA_OFF,
 };
 
-/* A member that the spec leaves out is 0, false or "", unless its comment says otherwise. */
+/* A parsed physbuf-spec(7). What it leaves out is 0, false or "", unless a comment differs. */
 struct pb_spec {
 	enum pb_kind kind;
 	size_t size;
@@ -59,15 +53,6 @@ struct pb_spec {
 	char group[PB_NAME_MAX + 1]; /* a name or an id */
 	char path[PATH_MAX];	     /* of a file, a device-tree node or a heap, unescaped */
 };
-
-/* pb_spec_read_options() - Call pb_options_parse() with the options of a buffer. */
-int pb_spec_read_options(struct pb_spec *spec, struct pb_items *items, const char *allowed,
-			 const char *subject);
-
-/* The interface between a kind of memory and the handle. The table of kinds is in source.c. */
-
-struct pb_pin;
-struct pb_source;
 
 /*
  * Mapped memory. A source's open() receives it with @fd, @node and @gpu at -1, @page_size at the
@@ -140,17 +125,17 @@ enum pb_owner {
 	PB_FOR_DEVICE,
 };
 
-/* The operations on open memory. The caller has checked each range against @mem->size. */
+/* The operations on open memory, each optional. The caller checks ranges against @mem->size. */
 struct pb_source {
 	const char *name;
 
 	/* Undo open(). In a forked child (@inherited), leave what the parent relies on intact. */
 	void (*close)(struct pb_memory *mem, bool inherited);
 
-	/* Get the physical extent at @offset, which the caller clips. NULL if there are none. */
+	/* Get the physical extent at @offset, which the caller clips. */
 	int (*extent)(struct pb_memory *mem, size_t offset, struct physbuf_extent *extent);
 
-	/* Get the driver's bus address for @device. Returns 1 if it has none. May be NULL. */
+	/* Get the driver's bus address for @device. Returns 1 if it has none. */
 	int (*bus_extent)(struct pb_memory *mem, const char *device, size_t offset,
 			  struct physbuf_extent *extent);
 
@@ -158,12 +143,14 @@ struct pb_source {
 	int (*sync)(struct pb_memory *mem, size_t offset, size_t size,
 		    enum physbuf_direction direction, enum pb_owner owner);
 
-	/* Return a new descriptor of the dma-buf that the memory is. May be NULL. */
+	/* Return a new descriptor of the dma-buf that the memory is. */
 	int (*export_dmabuf)(const struct pb_memory *mem, int *fd);
 
-	/* Make the memory visible to other processes, as the last step of open. May be NULL. */
+	/* Make the memory visible to other processes, as the last step of open. */
 	int (*publish)(struct pb_memory *mem);
 };
+
+/* source.c: specs, and the table of sources. */
 
 int pb_spec_parse(struct pb_spec *spec, const char *text);
 
@@ -186,13 +173,20 @@ int pb_reserved_open(struct pb_memory *mem, const struct pb_spec *spec);
 int pb_file_open(struct pb_memory *mem, const struct pb_spec *spec);
 int pb_dmaheap_open(struct pb_memory *mem, const struct pb_spec *spec);
 int pb_gpu_open(struct pb_memory *mem, const struct pb_spec *spec);
-int pb_fd_open(struct pb_memory *mem, const struct pb_spec *spec);
 int pb_wrap_open(struct pb_memory *mem, const struct pb_spec *spec);
 
 /* pb_reserved_parse_range() - Parse the "SIZE[@ADDRESS]" that follows "reserved:". */
 int pb_reserved_parse_range(struct pb_spec *spec, char *text);
 
-/* Translating a physical address to the bus address that a PCI device must use. */
+/* pb_make_printable() - Make a name that another process chose safe to put in a message. */
+static inline void pb_make_printable(char *name)
+{
+	for (; *name; name++)
+		if (*name < ' ' || *name > '~')
+			*name = '?';
+}
+
+/* bus.c: from a physical address to the bus address that a PCI device must use. */
 
 struct pb_bus {
 	char device[PB_PCI_NAME_SIZE];
@@ -211,11 +205,10 @@ int pb_bus_check_peer(const char *root, const struct physbuf_extent *extent);
 /* pb_bus_check_width() - Fail with -ERANGE unless @extent fits in @bits. 0 means no limit. */
 int pb_bus_check_width(const struct physbuf_extent *extent, unsigned int bits);
 
-/* A table from offsets in a buffer to physical addresses, or the reason why it has none. */
+/* extent_table.c: a buffer's physical addresses, or why it has none. A table starts out zeroed. */
 
-/* Starts out zeroed. The ranges are in order of offset, and leave no gaps. */
 struct pb_extent_table {
-	struct pb_file_range *ranges;
+	struct pb_file_range *ranges; /* in order of offset, with no gaps */
 	size_t count, capacity;
 	size_t size; /* the bytes that the ranges cover */
 
@@ -238,18 +231,7 @@ int pb_extent_table_find(const struct pb_extent_table *table, size_t offset,
 			 struct physbuf_extent *extent);
 void pb_extent_table_free(struct pb_extent_table *table);
 
-/* Waiting for a lock that another process holds, but not for a process that has stopped. */
-
-/*
- * pb_flock() - Take an exclusive flock() on @fd, which messages call @path.
- *
- * The holder may be faulting in many gigabytes, so the wait lasts as long as the holder runs.
- *
- * Return: 0; -ETIMEDOUT, naming the holder, once it has not been seen to run for 8 seconds.
- */
-int pb_flock(int fd, const char *path);
-
-/* GPU memory, whether the library allocated it or the caller did. */
+/* gpu.c: GPU memory, whether the library allocated it or the caller did. */
 
 /* pb_gpu_wrap() - Wrap the range in @spec. Returns 1, and does nothing, if it is host memory. */
 int pb_gpu_wrap(struct pb_memory *mem, const struct pb_spec *spec);
@@ -260,9 +242,26 @@ int pb_gpu_check(const struct pb_memory *mem);
 /* pb_gpu_host_memory() - Describe @mem->host as host memory, which is valid while @mem is open. */
 struct pb_memory pb_gpu_host_memory(const struct pb_memory *mem);
 
+/* vulkan.c: GPU memory that the CPU can map through the BAR, which CUDA does not offer. */
+
+struct pb_vulkan_memory {
+	const struct pb_vulkan_device *device;
+	unsigned long long handle; /* a VkDeviceMemory */
+	void *host;		   /* the write-combining mapping */
+};
+
 /*
- * Locks on a range of a device file, between handles and between processes. Each lock has its own
- * open file description, which no mapping or forked child shares, so it ends with the process.
+ * pb_vulkan_alloc() - Allocate and map @size bytes on CUDA device @gpu.
+ *
+ * The first call for a GPU loads and starts Vulkan. On success the caller owns *@fd, through which
+ * CUDA can import the memory.
+ */
+int pb_vulkan_alloc(struct pb_vulkan_memory *memory, int *fd, int gpu, size_t size);
+void pb_vulkan_free(const struct pb_vulkan_memory *memory);
+
+/*
+ * lock.c: locks on a range of a device file, between handles and between processes. Each has its
+ * own open file description, which no mapping or forked child shares, so it ends with the process.
  */
 
 struct pb_lock {
@@ -291,7 +290,7 @@ int pb_lock_take(struct pb_lock *lock, int fd, const char *path);
 /* pb_lock_release() - Unlock the range. In a forked child, the parent's lock is not affected. */
 void pb_lock_release(struct pb_lock *lock);
 
-/* The library's own mappings. Each lies between two guard pages, so that an overrun faults. */
+/* mapping.c: the library's own mappings, each between guard pages so that an overrun faults. */
 
 /*
  * pb_map_reserve() - Reserve @size bytes of PROT_NONE address space at a multiple of @align.
@@ -314,7 +313,7 @@ void pb_map_set_owned(const struct pb_memory *mem);
 /* pb_map_dontfork() - Keep a mapping of ours from children, such as one that is being closed. */
 void pb_map_dontfork(const struct pb_memory *mem);
 
-/* pb_unmap() - Undo pb_map_reserve() or pb_map(). */
+/* pb_unmap() - Undo pb_map_reserve() or pb_map(), if @mem is mapped. */
 void pb_unmap(struct pb_memory *mem);
 
 /*
@@ -325,9 +324,8 @@ void pb_unmap(struct pb_memory *mem);
 void pb_map_fill_fork_hole(const struct pb_memory *mem);
 
 /*
- * Physical addresses of pageable memory. The kernel can migrate even mlock()ed pages, so only a
- * long-term pin keeps an address valid. io_uring's registered buffers are the only such pin that
- * needs no device.
+ * pin.c: physical addresses of pageable memory. Even mlock()ed pages can migrate, so only a
+ * long-term pin keeps an address valid, and only io_uring's registered buffers need no device.
  */
 
 /*
@@ -348,7 +346,16 @@ int pb_pinned_extent(struct pb_memory *mem, size_t offset, struct physbuf_extent
 void pb_unpin(struct pb_memory *mem, bool inherited);
 
 /*
- * Named files in world-writable directories: DIRECTORY/physbuf.UID.KIND.NAME.
+ * pb_flock() - Take an exclusive flock() on @fd, which messages call @path.
+ *
+ * The holder may be faulting in many gigabytes, so the wait lasts as long as the holder runs.
+ *
+ * Return: 0; -ETIMEDOUT, naming the holder, once it has not been seen to run for 8 seconds.
+ */
+int pb_flock(int fd, const char *path);
+
+/*
+ * shm.c: named files in world-writable directories: DIRECTORY/physbuf.UID.KIND.NAME.
  *
  * A file is created with O_TMPFILE, filled, and only then linked to its name. So no process sees an
  * incomplete file, and a creator that dies leaves nothing behind. Every function checks the name
@@ -376,8 +383,8 @@ int pb_shm_open(const struct pb_shm_name *id, struct stat *status);
 /* pb_shm_open_as() - The same for a file of @owner. @access is O_RDONLY or O_RDWR. */
 int pb_shm_open_as(const struct pb_shm_name *id, uid_t owner, int access, struct stat *status);
 
-/* pb_set_file_size() - Call ftruncate(), but fail with -EFBIG where it would raise SIGXFSZ. */
-int pb_set_file_size(int fd, size_t size);
+/* pb_size_new_file() - Give @fd @size bytes and mode 0600, and return it; or close it and fail. */
+int pb_size_new_file(int fd, size_t size);
 
 /* pb_shm_create_unlinked() - Return a descriptor of a new file of @size bytes and mode 0600. */
 int pb_shm_create_unlinked(const char *directory, size_t size);
@@ -394,8 +401,7 @@ int pb_shm_unlink_as(const struct pb_shm_name *id, uid_t owner);
 /* @status->st_uid is the owner. Returns 0 to go on. */
 typedef int pb_shm_visit(const struct pb_shm_name *id, const struct stat *status, void *context);
 
-/* pb_shm_list() - Visit every user's files of @kind, in order, until @visit returns other than 0.
- */
+/* pb_shm_list() - Visit every user's files of @kind, in order. */
 int pb_shm_list(const char *directory, const char *kind, pb_shm_visit *visit, void *context);
 
 /*
@@ -408,22 +414,3 @@ int pb_shm_lock(const struct pb_shm_name *id);
 
 /* pb_shm_unlock() - Release and remove the lock. Does not change the stored message. */
 void pb_shm_unlock(const struct pb_shm_name *id, int lock);
-
-/* GPU memory that the CPU can map through the GPU's BAR. Vulkan offers it, and CUDA does not. */
-
-struct pb_vulkan_device;
-
-struct pb_vulkan_memory {
-	const struct pb_vulkan_device *device;
-	unsigned long long handle; /* a VkDeviceMemory */
-	void *host;		   /* the write-combining mapping */
-};
-
-/*
- * pb_vulkan_alloc() - Allocate and map @size bytes on CUDA device @gpu.
- *
- * The first call for a GPU loads and starts Vulkan. On success the caller owns *@fd, through which
- * CUDA can import the memory.
- */
-int pb_vulkan_alloc(struct pb_vulkan_memory *memory, int *fd, int gpu, size_t size);
-void pb_vulkan_free(const struct pb_vulkan_memory *memory);

@@ -5,9 +5,7 @@
 
 #define VK_NO_PROTOTYPES
 #include <dlfcn.h>
-#include <stdatomic.h>
 #include <stdlib.h>
-#include <string.h>
 #include <vulkan/vulkan.h>
 
 #include "base/dlopen_note.h"

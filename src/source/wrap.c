@@ -2,7 +2,6 @@
 /* Memory that the caller mapped and still owns. The library inspects it, and never changes it. */
 #include <inttypes.h>
 #include <stdlib.h>
-#include <string.h>
 
 #include "source/cache/cache.h"
 #include "source/file/mapped_file.h"

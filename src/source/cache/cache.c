@@ -2,8 +2,6 @@
 #include "source/cache/cache.h"
 
 #include <fcntl.h>
-#include <stdio.h>
-#include <string.h>
 #include <sys/uio.h>
 
 #include "source/reserved/reserved.h"
@@ -398,28 +396,23 @@ int pb_cache_find(struct pb_cache_info *info, const struct pb_cache_query *query
 	return 0;
 }
 
-void pb_cache_adopt(struct pb_memory *mem, const struct pb_cache_info *info)
+int pb_cache_classify(struct pb_memory *mem, struct pb_cache_query *query, int open_flags)
 {
-	mem->cache = info->type;
-	(void)snprintf(mem->cache_evidence, sizeof(mem->cache_evidence), "%s", info->evidence);
-	mem->needs_sync = pb_needs_sync(PB_LIVE, info->type);
-}
-
-int pb_cache_classify(struct pb_memory *mem, int open_flags)
-{
-	struct pb_cache_query query = {
-		.root = PB_LIVE,
-		.address = mem->map,
-		.has_open_flags = true,
-		.open_flags = open_flags,
-		.may_read = mem->ram,
-	};
 	struct pb_cache_info info;
-	int ret = pb_cache_find(&info, &query);
+	int ret;
 
-	if (!ret)
-		pb_cache_adopt(mem, &info);
-	return ret;
+	query->address = mem->data;
+	query->has_open_flags = true;
+	query->open_flags = open_flags;
+	ret = pb_cache_find(&info, query);
+	if (ret)
+		return ret;
+	mem->cache = info.type;
+	memcpy(mem->cache_evidence, info.evidence, sizeof(mem->cache_evidence));
+	mem->needs_sync = pb_needs_sync(PB_LIVE, info.type);
+	mem->io = info.io;
+	mem->ram = info.ram;
+	return 0;
 }
 
 /*

@@ -1,17 +1,12 @@
 /* SPDX-License-Identifier: MIT */
-/* The cache type of a mapping, and cache flushes. */
+/*
+ * The cache type of a mapping and its cause, and cache flushes. The evidence for a type, best
+ * first, is the kernel's PAT list and MTRRs, the mapped file and its flags, and a timed re-read.
+ * Only the last accesses the memory.
+ */
 #pragma once
 
-#include <stdbool.h>
-#include <stddef.h>
-
 #include "source/source.h"
-
-/*
- * Finding the cache type of a mapping, and its cause. The evidence, best first, is the kernel's PAT
- * list and MTRRs, the mapped file and its flags, and a timed re-read. Only the last accesses the
- * memory.
- */
 
 #define PB_OVERLAPS_MAX 8
 
@@ -108,15 +103,8 @@ struct pb_cache_query {
 /* pb_cache_find() - Fill in @info. Evidence that cannot be read is skipped, and is no error. */
 int pb_cache_find(struct pb_cache_info *info, const struct pb_cache_query *query);
 
-/*
- * pb_cache_classify() - Set @mem's cache, cache_evidence and needs_sync, once @mem->map is mapped.
- *
- * @open_flags are those of the descriptor that was mapped. Set @mem->ram first, to allow timing.
- */
-int pb_cache_classify(struct pb_memory *mem, int open_flags);
-
-/* pb_cache_adopt() - Set the same three members of @mem from @info. */
-void pb_cache_adopt(struct pb_memory *mem, const struct pb_cache_info *info);
+/* pb_cache_classify() - Store in @mem the answer to @query, for a file with @open_flags. */
+int pb_cache_classify(struct pb_memory *mem, struct pb_cache_query *query, int open_flags);
 
 /* pb_needs_sync() - Whether DMA may miss the CPU's cache here, for a mapping of this @type. */
 bool pb_needs_sync(const char *root, enum physbuf_cache type);
@@ -127,12 +115,28 @@ static inline bool pb_is_slow_cache(enum physbuf_cache type)
 	return type == PHYSBUF_CACHE_UNCACHED || type == PHYSBUF_CACHE_WRITE_COMBINING;
 }
 
-/* The text that says how a cache type was found. */
-
 /* pb_write_evidence() - Set @info->evidence. @pat_name is the type in the PAT list, or NULL. */
 void pb_write_evidence(struct pb_cache_info *info, bool x86, const char *pat_name);
 
-/* CPU cache maintenance and barriers, for memory that a device accesses without snooping. */
+/*
+ * pb_find_overlaps() - List in @info the other mappings of @info->physical, in every process that
+ * can be seen. @vma of @pid is the mapping itself. Returns how many there are, listed or not.
+ */
+unsigned int pb_find_overlaps(struct pb_cache_info *info, const char *root, pid_t pid,
+			      const struct pb_vma *vma);
+
+/* A read takes 1 or 2 ns from a cache, 70 or more from uncached DRAM, about 1,000 from a BAR. */
+#define PB_UNCACHED_NS 25.0
+
+/*
+ * pb_reread_ns() - Measure the latency of a repeated read of the byte at @address.
+ *
+ * It reads that byte many times, which could pop a FIFO, so use it only on known RAM or on the
+ * source of a large copy. On cached memory it takes about 0.1 us.
+ */
+double pb_reread_ns(const void *address);
+
+/* flush.c: cache maintenance and barriers, for a device that does not snoop. */
 
 /* pb_fence() - Order all accesses, including non-temporal ones, as seen by a device. */
 static inline void pb_fence(void)
@@ -159,25 +163,3 @@ void pb_flush_lines(const void *start, size_t size);
 
 /* pb_clean_lines() - Write those lines back. They may stay in the cache. */
 void pb_clean_lines(const void *start, size_t size);
-
-/* On x86, a new mapping inherits the cache type of any existing one that shares a page with it. */
-
-/*
- * pb_find_overlaps() - List in @info the other mappings of @info->physical, in every process that
- * can be seen. @vma of @pid is the mapping itself. Returns how many there are, listed or not.
- */
-unsigned int pb_find_overlaps(struct pb_cache_info *info, const char *root, pid_t pid,
-			      const struct pb_vma *vma);
-
-/* Telling a cached mapping from an uncached one by the time that a second read takes. */
-
-/* A read takes 1 or 2 ns from a cache, 70 or more from uncached DRAM, about 1,000 from a BAR. */
-#define PB_UNCACHED_NS 25.0
-
-/*
- * pb_reread_ns() - Measure the latency of a repeated read of the byte at @address.
- *
- * It reads that byte many times, which could pop a FIFO, so use it only on known RAM or on the
- * source of a large copy. On cached memory it takes about 0.1 us.
- */
-double pb_reread_ns(const void *address);

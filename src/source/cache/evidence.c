@@ -1,9 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 #include "source/cache/cache.h"
 
-#include <stdarg.h>
 #include <stdio.h>
-#include <string.h>
 
 static PB_PRINTF(2, 3) void add(struct pb_cache_info *info, const char *format, ...)
 {

@@ -1,4 +1,5 @@
 /* SPDX-License-Identifier: MIT */
+/* On x86, a new mapping inherits the cache type of any existing one that shares a page with it. */
 #include "source/cache/cache.h"
 
 struct search {
@@ -9,18 +10,6 @@ struct search {
 	pid_t pid; /* being searched */
 	unsigned int found;
 };
-
-static void read_command(struct pb_overlap *overlap, const char *root)
-{
-	if (pb_read_line(overlap->command, sizeof(overlap->command), root, "%s/comm",
-			 PB_PROC(overlap->pid)))
-		memcpy(overlap->command, "?", sizeof("?"));
-
-	/* The process chose this name, and it goes into messages, so replace unprintable bytes. */
-	for (char *c = overlap->command; *c; c++)
-		if ((unsigned char)*c < ' ' || (unsigned char)*c > '~')
-			*c = '?';
-}
 
 static int visit(const struct pb_vma *vma, void *context)
 {
@@ -44,11 +33,13 @@ static int visit(const struct pb_vma *vma, void *context)
 	if (info->overlap_count == PB_OVERLAPS_MAX)
 		return 0;
 	overlap = &info->overlaps[info->overlap_count++];
-	*overlap = (struct pb_overlap){ .pid = search->pid, .start = vma->start };
-	overlap->physical = physical;
+	*overlap = (struct pb_overlap){ search->pid, .start = vma->start, .physical = physical };
 	overlap->o_sync = devmem && !pb_find_descriptors(&open, search->root, search->pid, vma) &&
 			  open.sync >= 0 && open.plain < 0;
-	read_command(overlap, search->root);
+	if (pb_read_line(overlap->command, sizeof(overlap->command), search->root, "%s/comm",
+			 PB_PROC(search->pid)))
+		strcpy(overlap->command, "?");
+	pb_make_printable(overlap->command);
 	return 0;
 }
 

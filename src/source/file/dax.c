@@ -2,7 +2,6 @@
 /* Device DAX: cacheable RAM with struct pages, which the kernel neither uses nor migrates. */
 #include <inttypes.h>
 #include <stdlib.h>
-#include <string.h>
 
 #include "source/file/mapped_file.h"
 
@@ -108,6 +107,7 @@ static int describe(struct pb_file *file, const struct pb_spec *spec)
 		return ret;
 	file->align = MAX(pb_clamp_size(file->dax.align), pb_page_size());
 	file->capacity = pb_round_down(file->dax.size, file->align);
+	file->node = file->dax.node;
 	return check_mode(&file->dax, pb_basename(file->backing.sysfs));
 }
 
@@ -118,16 +118,10 @@ static int describe_wrapped(struct pb_file *file)
 	return 0;
 }
 
-static void finish(const struct pb_file *file, struct pb_memory *mem)
-{
-	mem->node = file->dax.node;
-}
-
 const struct pb_file_kind pb_dax_kind = {
 	.name = "dax",
 	.physical = true,
 	.describe = describe,
 	.describe_wrapped = describe_wrapped,
 	.locate = locate,
-	.finish = finish,
 };

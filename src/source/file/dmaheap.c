@@ -2,7 +2,6 @@
 /* A dma-buf that the library allocates from a heap, and then maps like any other. */
 #include <fcntl.h>
 #include <stdlib.h>
-#include <string.h>
 #include <sys/ioctl.h>
 
 #include "source/file/mapped_file.h"
@@ -111,24 +110,11 @@ static int export_dmabuf(const struct pb_memory *mem, int *fd)
 	return 0;
 }
 
-static void describe(struct pb_memory *mem, const struct pb_dma_heap *heap)
-{
-	struct pb_file *file = mem->state;
-
-	file->source.name = "dmaheap";
-	file->source.export_dmabuf = export_dmabuf;
-	mem->locked = true;
-	mem->contiguous = heap->kind == PB_DMA_HEAP_CMA;
-
-	/* The kernel's own heaps can be mapped again, as a ring's mirror mapping needs. */
-	if (heap->kind != PB_DMA_HEAP_OTHER)
-		mem->fd = file->fd;
-}
-
 int pb_dmaheap_open(struct pb_memory *mem, const struct pb_spec *spec)
 {
 	struct pb_backing backing;
 	struct pb_dma_heap heap = { 0 };
+	struct pb_file *file;
 	struct stat status;
 	int fd, ret;
 
@@ -141,7 +127,17 @@ int pb_dmaheap_open(struct pb_memory *mem, const struct pb_spec *spec)
 	ret = pb_backing_of_fd(&backing, &status, PB_LIVE, fd);
 	ret = ret ?: pb_file_open_as(mem, spec, fd, PB_LIVE, &backing);
 	pb_close(fd);
-	if (!ret)
-		describe(mem, &heap);
-	return ret;
+	if (ret)
+		return ret;
+
+	file = mem->state;
+	file->source.name = "dmaheap";
+	file->source.export_dmabuf = export_dmabuf;
+	mem->locked = true;
+	mem->contiguous = heap.kind == PB_DMA_HEAP_CMA;
+
+	/* The kernel's own heaps can be mapped again, as a ring's mirror mapping needs. */
+	if (heap.kind != PB_DMA_HEAP_OTHER)
+		mem->fd = file->fd;
+	return 0;
 }

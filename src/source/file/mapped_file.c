@@ -5,11 +5,11 @@
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <string.h>
 #include <sys/file.h>
 #include <sys/mman.h>
 
 #include "source/cache/cache.h"
+#include "source/pages/pages.h"
 #include "source/reserved/reserved.h"
 
 const struct pb_file_kind *pb_file_kind_of(const struct pb_backing *backing)
@@ -44,8 +44,12 @@ bool pb_file_needs_sync(const struct pb_file *file, enum physbuf_cache type)
 	return file->kind->sync && (!file->kind->needs_sync || file->kind->needs_sync(file, type));
 }
 
-static void free_file(struct pb_file *file, bool inherited)
+static void close_file(struct pb_memory *mem, bool inherited)
 {
+	struct pb_file *file = mem->state;
+
+	pb_unpin(mem, inherited);
+	pb_unmap(mem);
 	pb_lock_release(&file->lock);
 	if (file->map_lock >= 0 && !inherited) {
 		/* Closing is not enough: a child of posix_spawn() may still hold the descriptor. */
@@ -58,13 +62,6 @@ static void free_file(struct pb_file *file, bool inherited)
 	free(file);
 }
 
-static void close_file(struct pb_memory *mem, bool inherited)
-{
-	pb_unpin(mem, inherited);
-	pb_unmap(mem);
-	free_file(mem->state, inherited);
-}
-
 int pb_file_extent(struct pb_memory *mem, size_t offset, struct physbuf_extent *extent)
 {
 	const struct pb_file *file = mem->state;
@@ -74,13 +71,23 @@ int pb_file_extent(struct pb_memory *mem, size_t offset, struct physbuf_extent *
 	return pb_pinned_extent(mem, offset, extent);
 }
 
-static int new_file(struct pb_file **made, const char *root, const struct pb_backing *backing,
-		    const struct pb_spec *spec)
+/* Whether @spec comes with a descriptor, as opposed to the path of a file. */
+static bool is_by_descriptor(const struct pb_spec *spec)
 {
-	struct pb_file *file = calloc(1, sizeof(*file));
+	return spec->kind == PB_KIND_FD || spec->kind == PB_KIND_DMAHEAP;
+}
 
-	if (!file)
-		return pb_fail(-ENOMEM, "out of memory for a buffer's handle");
+static void name_file(char name[PATH_MAX], const struct pb_spec *spec, int fd)
+{
+	if (is_by_descriptor(spec))
+		(void)snprintf(name, PATH_MAX, "descriptor %d", fd);
+	else
+		memcpy(name, spec->path, PATH_MAX);
+}
+
+static void init_file(struct pb_file *file, const struct pb_spec *spec, int fd, const char *root,
+		      const struct pb_backing *backing)
+{
 	file->kind = pb_file_kind_of(backing);
 	file->source = (struct pb_source){
 		.name = file->kind->name ?: "file",
@@ -91,13 +98,13 @@ static int new_file(struct pb_file **made, const char *root, const struct pb_bac
 	};
 	file->root = root;
 	file->backing = *backing;
-	file->fd = file->lock.fd = file->map_lock = file->uio_map = -1;
+	name_file(file->name, spec, fd);
+	file->borrowed = is_by_descriptor(spec);
+	file->fd = file->lock.fd = file->map_lock = file->node = -1;
 	file->flags = spec->readonly ? O_RDONLY : O_RDWR;
 	file->capacity = UINT64_MAX;
 	file->offset = spec->offset;
 	file->align = backing->page_size;
-	*made = file;
-	return 0;
 }
 
 static int choose_range(struct pb_file *file, const struct pb_spec *spec)
@@ -131,13 +138,6 @@ static int choose_range(struct pb_file *file, const struct pb_spec *spec)
 	return 0;
 }
 
-static int describe(struct pb_file *file, const struct pb_spec *spec)
-{
-	int ret = file->kind->describe ? file->kind->describe(file, spec) : 0;
-
-	return ret ?: choose_range(file, spec);
-}
-
 static int lock_range(struct pb_file *file, const struct pb_spec *spec)
 {
 	const struct pb_backing *backing = &file->backing;
@@ -148,17 +148,11 @@ static int lock_range(struct pb_file *file, const struct pb_spec *spec)
 	if (backing->combining)
 		ret = pb_path(plain_path, file->root, "%s/resource%u", backing->sysfs,
 			      backing->bar);
-	if (ret)
-		return ret;
-
 	file->lock.start = file->offset;
 	file->lock.size = file->size;
 	file->lock.shared = spec->nonexclusive;
-	ret = pb_lock_take(&file->lock, file->fd, backing->combining ? plain_path : NULL);
-	if (!ret)
-		return 0;
-	file->lock.fd = -1;
-	return pb_fail(ret, "in %s, %s", file->name, physbuf_error());
+	ret = ret ?: pb_lock_take(&file->lock, file->fd, backing->combining ? plain_path : NULL);
+	return ret ? pb_fail(ret, "in %s, %s", file->name, physbuf_error()) : 0;
 }
 
 static int mmap_error(const struct pb_file *file, const struct pb_memory *mem, int error)
@@ -227,83 +221,40 @@ static int populate(const struct pb_file *file, const struct pb_memory *mem)
 static int classify(struct pb_file *file, struct pb_memory *mem)
 {
 	struct pb_backing *backing = &file->backing, mapped = *backing;
+	bool pageable = backing->kind == PB_BACKING_PAGEABLE;
 	struct pb_vma vma = { 0 };
-	struct pb_cache_info info;
-	struct pb_cache_query query = {
-		.root = file->root,
-		.address = mem->data,
-		.vma = &vma,
-		.backing = backing,
-		.has_open_flags = true,
-		.open_flags = file->flags,
-	};
+	struct pb_cache_query query = { file->root, .vma = &vma, .backing = backing };
 	int ret = 0;
 
-	if (backing->kind != PB_BACKING_PAGEABLE) {
+	if (!pageable) {
 		ret = pb_maps_find(&vma, PB_LIVE, 0, PB_MAPS, (uintptr_t)mem->map);
-		if (!ret)
-			ret = pb_backing_of_vma(&mapped, PB_LIVE, 0, &vma);
+		ret = ret ?: pb_backing_of_vma(&mapped, PB_LIVE, 0, &vma);
 		backing->io = mapped.io;
 	}
-	if (!ret && (backing->kind == PB_BACKING_PAGEABLE ? backing->in_memory : !backing->io))
+	if (!ret && (pageable ? backing->in_memory : !backing->io))
 		ret = populate(file, mem);
-	if (!ret)
-		ret = pb_cache_find(&info, &query);
-	if (ret)
-		return ret;
-
-	mem->io = info.io;
-	mem->ram = info.ram;
-	pb_cache_adopt(mem, &info);
-	return 0;
+	return ret ?: pb_cache_classify(mem, &query, file->flags);
 }
 
 static int finish(struct pb_file *file, struct pb_memory *mem)
 {
 	const struct pb_file_kind *kind = file->kind;
+	bool huge = file->align > pb_page_size(); /* such pages are never swapped */
 	int ret = pb_file_locate(file);
 
-	mem->source = &file->source;
-	mem->state = file;
 	mem->fixed = kind->physical || !ret;
-	mem->locked = kind->physical || kind->resident;
+	mem->locked = kind->physical || kind->resident || huge;
+	mem->node = file->backing.in_memory ? pb_node_of(mem->map, mem->map_size, file->align) :
+					      file->node;
 	if (kind->sync)
 		mem->needs_sync = pb_file_needs_sync(file, mem->cache);
-	if (kind->finish)
-		kind->finish(file, mem);
 	return pb_extent_table_set_error(&file->extents, MIN(ret, 0));
-}
-
-/* Lock and map @file, which has been described and opened. On success, @mem owns @file. */
-static int map_file(struct pb_memory *mem, const struct pb_spec *spec, struct pb_file *file)
-{
-	int ret = file->kind->physical && !spec->unlocked ? lock_range(file, spec) : 0;
-
-	ret = ret ?: map_range(file, mem);
-	if (ret)
-		return ret;
-	ret = classify(file, mem) ?: finish(file, mem);
-	if (ret)
-		pb_unmap(mem);
-	return ret;
-}
-
-static int check_type(const struct stat *status, const char *name)
-{
-	if (S_ISDIR(status->st_mode))
-		return pb_fail(-EISDIR, "%s is a directory; name a file in it", name);
-	if (S_ISFIFO(status->st_mode) || S_ISSOCK(status->st_mode))
-		return pb_fail(-ENODEV,
-			       "%s is a %s, which cannot be mapped; read it into a buffer instead",
-			       name, S_ISFIFO(status->st_mode) ? "pipe" : "socket");
-	return 0;
 }
 
 static int duplicate_fd(struct pb_file *file, const struct pb_spec *spec, int fd)
 {
 	int mode;
 
-	file->borrowed = true;
 	file->flags = fcntl(fd, F_GETFL);
 	file->fd = file->flags < 0 ? -1 : PB_CLOFORK(fcntl(fd, F_DUPFD_CLOEXEC, 0));
 	if (file->fd < 0)
@@ -320,42 +271,9 @@ static int duplicate_fd(struct pb_file *file, const struct pb_spec *spec, int fd
 	return 0;
 }
 
-int pb_file_open_as(struct pb_memory *mem, const struct pb_spec *spec, int fd, const char *root,
-		    const struct pb_backing *backing)
+static int cannot_open(const char *path, const struct pb_spec *spec)
 {
-	struct pb_file *file;
-	int ret = new_file(&file, root, backing, spec);
-
-	if (ret)
-		return ret;
-	(void)snprintf(file->name, sizeof(file->name), "descriptor %d", fd);
-	ret = duplicate_fd(file, spec, fd);
-	ret = ret ?: describe(file, spec);
-	ret = ret ?: map_file(mem, spec, file);
-	if (ret)
-		free_file(file, false);
-	return ret;
-}
-
-int pb_fd_open(struct pb_memory *mem, const struct pb_spec *spec)
-{
-	struct pb_backing backing;
-	struct stat status;
-	char name[32];
-	int ret = pb_backing_of_fd(&backing, &status, PB_LIVE, spec->fd);
-
-	if (ret)
-		return ret;
-	if (backing.kind == PB_BACKING_DEVMEM)
-		return pb_devmem_open(mem, spec, NULL);
-
-	(void)snprintf(name, sizeof(name), "descriptor %d", spec->fd);
-	ret = check_type(&status, name);
-	return ret ? ret : pb_file_open_as(mem, spec, spec->fd, PB_LIVE, &backing);
-}
-
-static void append_open_remedy(const char *path, const struct pb_spec *spec, int error)
-{
+	int error = pb_fail(-errno, "cannot open %s: %m; ", path);
 	mode_t access = spec->readonly ? S_IRGRP : S_IRGRP | S_IWGRP;
 	struct stat file;
 
@@ -371,58 +289,84 @@ static void append_open_remedy(const char *path, const struct pb_spec *spec, int
 		pb_append_message("run as root, or let this user read it");
 	else
 		pb_append_message("run as root, let this user write it, or add readonly");
+	return error;
 }
 
-static int cannot_open(const char *path, const struct pb_spec *spec)
+/* @handle is an O_PATH descriptor. Only describe() decides whether and how to open the file. */
+static int open_handle(struct pb_file *file, const struct pb_spec *spec, int handle)
 {
-	int ret = pb_fail(-errno, "cannot open %s: %m; ", path);
+	file->fd = PB_CLOFORK(
+		open(PB_FD_PATH(handle), file->flags | O_CLOEXEC | O_NOCTTY | O_NONBLOCK));
+	return file->fd < 0 ? cannot_open(file->name, spec) : 0;
+}
 
-	append_open_remedy(path, spec, ret);
+static int map_file(struct pb_memory *mem, const struct pb_spec *spec, int fd)
+{
+	struct pb_file *file = mem->state;
+	int ret = file->borrowed ? duplicate_fd(file, spec, fd) : 0;
+
+	if (!ret && file->kind->describe)
+		ret = file->kind->describe(file, spec);
+	ret = ret ?: choose_range(file, spec);
+	if (!ret && !file->borrowed)
+		ret = open_handle(file, spec, fd);
+	if (!ret && file->kind->physical && !spec->unlocked)
+		ret = lock_range(file, spec);
+	ret = ret ?: map_range(file, mem);
+	ret = ret ?: classify(file, mem);
+	return ret ?: finish(file, mem);
+}
+
+int pb_file_open_as(struct pb_memory *mem, const struct pb_spec *spec, int fd, const char *root,
+		    const struct pb_backing *backing)
+{
+	struct pb_file *file = calloc(1, sizeof(*file));
+	int ret;
+
+	if (!file)
+		return pb_fail(-ENOMEM, "out of memory for a buffer's handle");
+	init_file(file, spec, fd, root, backing);
+	mem->source = &file->source;
+	mem->state = file;
+	ret = map_file(mem, spec, fd);
+	if (ret)
+		close_file(mem, false);
 	return ret;
 }
 
-/* @handle is an O_PATH descriptor, since the kind of file decides whether and how to open it. */
-static int open_handle(struct pb_memory *mem, const struct pb_spec *spec, int handle, int uio_map)
+static int identify_and_open(struct pb_memory *mem, const struct pb_spec *spec, int fd)
 {
 	struct pb_backing backing;
-	struct pb_file *file;
+	char name[PATH_MAX];
 	struct stat status;
-	int ret = pb_backing_of_fd(&backing, &status, PB_LIVE, handle);
+	int ret = pb_backing_of_fd(&backing, &status, PB_LIVE, fd);
 
 	if (ret)
 		return ret;
 	if (spec->kind == PB_KIND_DAX && backing.kind != PB_BACKING_DAX)
 		return pb_dax_absent(PB_LIVE, spec->path);
 	if (backing.kind == PB_BACKING_DEVMEM)
-		return pb_devmem_open(mem, spec, spec->path);
-	ret = check_type(&status, spec->path);
-	if (!ret)
-		ret = new_file(&file, PB_LIVE, &backing, spec);
-	if (ret)
-		return ret;
+		return pb_reserved_open(mem, spec);
 
-	memcpy(file->name, spec->path, sizeof(file->name));
-	file->uio_map = uio_map;
-	ret = describe(file, spec);
-	if (!ret) {
-		file->fd = PB_CLOFORK(
-			open(PB_FD_PATH(handle), file->flags | O_CLOEXEC | O_NOCTTY | O_NONBLOCK));
-		ret = file->fd < 0 ? cannot_open(spec->path, spec) : map_file(mem, spec, file);
-	}
-	if (ret)
-		free_file(file, false);
-	return ret;
+	name_file(name, spec, fd);
+	if (S_ISDIR(status.st_mode))
+		return pb_fail(-EISDIR, "%s is a directory; name a file in it", name);
+	if (S_ISFIFO(status.st_mode) || S_ISSOCK(status.st_mode))
+		return pb_fail(-ENODEV,
+			       "%s is a %s, which cannot be mapped; read it into a buffer instead",
+			       name, S_ISFIFO(status.st_mode) ? "pipe" : "socket");
+	return pb_file_open_as(mem, spec, fd, PB_LIVE, &backing);
 }
 
 int pb_file_open(struct pb_memory *mem, const struct pb_spec *spec)
 {
 	char device[PATH_MAX];
-	int handle, uio_map = -1;
-	int ret = pb_uio_resolve(device, &uio_map, spec->path);
-	const char *path = ret ? spec->path : device;
+	const char *path = pb_uio_node(device, spec->path) ? device : spec->path;
+	int ret, handle;
 
-	if (ret < 0)
-		return ret;
+	if (spec->kind == PB_KIND_FD)
+		return identify_and_open(mem, spec, spec->fd);
+
 	handle = PB_CLOFORK(open(path, O_PATH | O_CLOEXEC));
 	if (handle < 0 && errno == ENOENT && spec->kind == PB_KIND_DAX)
 		return pb_dax_absent(PB_LIVE, path);
@@ -431,7 +375,7 @@ int pb_file_open(struct pb_memory *mem, const struct pb_spec *spec)
 	if (handle < 0)
 		return cannot_open(path, spec);
 
-	ret = open_handle(mem, spec, handle, uio_map);
+	ret = identify_and_open(mem, spec, handle);
 	pb_close(handle);
 	return ret;
 }

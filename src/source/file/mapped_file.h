@@ -1,13 +1,11 @@
 /* SPDX-License-Identifier: MIT */
-/* Files and devices that can be mapped. */
+/*
+ * Files and devices that can be mapped, and the hooks by which their kinds differ. mapped_file.c
+ * calls those for a file that the library maps, and wrap.c for a mapping that the caller made.
+ */
 #pragma once
 
 #include "source/source.h"
-
-/*
- * The hooks by which the kinds of mappable file differ. mapped_file.c calls them for a file that
- * the library maps, and wrap.c for a mapping that the caller made.
- */
 
 struct pb_file {
 	const struct pb_file_kind *kind;
@@ -21,7 +19,7 @@ struct pb_file {
 	bool wrapped;	 /* the caller made the mapping, and @offset is from /proc/PID/maps */
 	bool force;	 /* the spec of a wrapped mapping has that option */
 	bool proven_ram; /* the range passed the /dev/mem safety check without force */
-	int uio_map;	 /* the map that the path names, or -1 */
+	int node;	 /* if its driver says, or -1 */
 
 	uint64_t capacity; /* the size of the whole file; UINT64_MAX if that is unknown */
 	uint64_t offset;   /* of the requested range */
@@ -61,9 +59,6 @@ struct pb_file_kind {
 	/* Append the range to @extents. Returns 1 if the file has no fixed physical addresses. */
 	int (*locate)(struct pb_file *file);
 
-	/* Fill in what else is known about @mem, once the library has mapped the file. */
-	void (*finish)(const struct pb_file *file, struct pb_memory *mem);
-
 	/* Whether a mapping of this cache @type needs sync(). If NULL, every mapping does. */
 	bool (*needs_sync)(const struct pb_file *file, enum physbuf_cache type);
 
@@ -75,13 +70,11 @@ struct pb_file_kind {
 extern const struct pb_file_kind pb_regular_kind, pb_devmem_kind, pb_dax_kind, pb_bar_kind,
 	pb_uio_kind, pb_udmabuf_kind, pb_dmabuf_kind;
 
-/* pb_uio_resolve() - Turn "/sys/class/uio/uio0/maps/map1" into @device and *@map, or return 1. */
-int pb_uio_resolve(char device[PATH_MAX], int *map, const char *path);
+/* pb_uio_node() - If @path is like "/sys/class/uio/uio0/maps/map1", get its device @node. */
+bool pb_uio_node(char node[PATH_MAX], const char *path);
 
 /* pb_dax_absent() - Fail with the reason why there is no DAX device at @path. */
 int pb_dax_absent(const char *root, const char *path);
-
-/* Mapping a file of any kind. */
 
 /* pb_file_kind_of() - Return the hooks for the kind of file that @backing describes. */
 const struct pb_file_kind *pb_file_kind_of(const struct pb_backing *backing);

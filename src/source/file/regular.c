@@ -51,15 +51,7 @@ static int mmap_error(const struct pb_file *file, int error)
 		       PB_SIZE(file->align), file->align / KIB);
 }
 
-static void finish(const struct pb_file *file, struct pb_memory *mem)
-{
-	mem->locked = file->align > pb_page_size(); /* huge pages are never swapped */
-	if (file->backing.in_memory)
-		mem->node = pb_node_of(mem->map, mem->map_size, mem->page_size);
-}
-
 const struct pb_file_kind pb_regular_kind = {
 	.describe = describe,
 	.mmap_error = mmap_error,
-	.finish = finish,
 };

@@ -1,7 +1,5 @@
 /* SPDX-License-Identifier: MIT */
 /* A PCI device's BAR, through resourceN or resourceN_wc in sysfs. */
-#include <string.h>
-
 #include "source/file/mapped_file.h"
 
 /* Each file has a fixed cache type, so the fix for a mismatch is to open the other file. */

@@ -3,24 +3,26 @@
 #include <fcntl.h>
 #include <inttypes.h>
 #include <stdlib.h>
-#include <string.h>
 #include <sys/file.h>
 
 #include "source/file/mapped_file.h"
 
 #define MAPS_MAX 64
 
-int pb_uio_resolve(char device[PATH_MAX], int *map, const char *path)
+/* Parse "/sys/class/uio/uioNUMBER/maps/mapINDEX". */
+static bool parse_map_path(const char *path, uint64_t *number, uint64_t *index)
 {
-	const char *rest = path;
+	return pb_scan_word(&path, "/sys/class/uio/uio") && pb_scan_number(&path, 10, number) &&
+	       pb_scan_word(&path, "/maps/map") && pb_scan_number(&path, 10, index) &&
+	       *index < MAPS_MAX && !path[strspn(path, "/")];
+}
+
+bool pb_uio_node(char node[PATH_MAX], const char *path)
+{
 	uint64_t number, index;
 
-	if (!pb_scan_word(&rest, "/sys/class/uio/uio") || !pb_scan_number(&rest, 10, &number) ||
-	    !pb_scan_word(&rest, "/maps/map") || !pb_scan_number(&rest, 10, &index) ||
-	    index >= MAPS_MAX || rest[strspn(rest, "/")])
-		return 1;
-	*map = (int)index;
-	return pb_path(device, PB_LIVE, "/dev/uio%" PRIu64, number);
+	return parse_map_path(path, &number, &index) &&
+	       !pb_path(node, PB_LIVE, "/dev/uio%" PRIu64, number);
 }
 
 /*
@@ -51,16 +53,17 @@ static int lock_map(struct pb_file *file, uint64_t index, bool shared)
 static int describe(struct pb_file *file, const struct pb_spec *spec)
 {
 	const char *sysfs = file->backing.sysfs;
-	uint64_t index = (uint64_t)file->uio_map;
+	uint64_t number, index;
+	bool by_offset = !parse_map_path(spec->path, &number, &index);
 	int ret;
 
-	if (file->uio_map < 0) {
+	if (by_offset) {
 		index = spec->offset / pb_page_size();
 		file->offset = spec->offset % pb_page_size();
 	}
 
 	ret = index < MAPS_MAX ? pb_uio_read_map(&file->uio, file->root, sysfs, index) : -ENOENT;
-	if (ret == -ENOENT && index && file->uio_map < 0)
+	if (ret == -ENOENT && index && by_offset)
 		return pb_fail(-ENXIO,
 			       "with UIO, offset=%" PRIu64 " chooses map %" PRIu64
 			       ", which %s lacks; "

@@ -2,13 +2,11 @@
 #include "source/pages/pages.h"
 
 #include <sys/mman.h>
-#include <sys/stat.h>
 
 void pb_pages_release(struct pb_memory *mem)
 {
 	pb_unpin(mem, false);
-	if (mem->map)
-		pb_unmap(mem);
+	pb_unmap(mem);
 	if (mem->fd >= 0)
 		pb_close(mem->fd);
 	mem->fd = -1;
@@ -74,9 +72,8 @@ static int create_huge_file(size_t size, size_t page, bool named)
 
 	if (named) {
 		ret = pb_huge_directory(&directory, page);
-		if (!ret)
-			ret = pb_check_mount_capacity(directory, size);
-		return ret ? ret : pb_shm_create_unlinked(directory, size);
+		ret = ret ?: pb_check_mount_capacity(directory, size);
+		return ret ?: pb_shm_create_unlinked(directory, size);
 	}
 
 	fd = PB_CLOFORK(
@@ -84,11 +81,7 @@ static int create_huge_file(size_t size, size_t page, bool named)
 	if (fd < 0)
 		return pb_fail(-errno, "cannot make a file of %s pages: %m; check ulimit -n",
 			       PB_SIZE(page));
-	ret = pb_set_file_size(fd, size);
-	if (!ret)
-		return fd;
-	pb_close(fd);
-	return ret;
+	return pb_size_new_file(fd, size);
 }
 
 int pb_huge_map(struct pb_memory *mem, size_t size, size_t page, int node, bool named, int flags)

@@ -16,10 +16,8 @@ static int create_shared(struct pb_memory *mem, const struct pb_spec *spec, int 
 			       PB_SIZE_SPEC(spec->size));
 
 	ret = pb_check_mount_capacity(PB_SHM_DIRECTORY, spec->size);
-	if (!ret)
-		ret = pb_check_memory_capacity(PB_LIVE, spec->size, node);
-	if (!ret)
-		ret = pb_shm_create_unlinked(PB_SHM_DIRECTORY, spec->size);
+	ret = ret ?: pb_check_memory_capacity(PB_LIVE, spec->size, node);
+	ret = ret ?: pb_shm_create_unlinked(PB_SHM_DIRECTORY, spec->size);
 	return ret < 0 ? ret : pb_shared_map(mem, ret, spec->size, page, node);
 }
 

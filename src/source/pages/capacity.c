@@ -8,7 +8,7 @@
 #define SUFFIX_SIZE 24
 
 /* Faster than all other threads together can allocate, in bytes a nanosecond (GB/s). */
-#define ALLOCATION_RATE_MAX 128
+#define ALLOCATION_BANDWIDTH_MAX 128
 
 static const char *on_node(char text[SUFFIX_SIZE], int node)
 {
@@ -107,7 +107,7 @@ int pb_recheck_memory_capacity(const char *root, size_t left, _Atomic uint64_t *
 	if (ret)
 		return pb_fail(ret, "memory ran short while the buffer was allocated: it still %s",
 			       physbuf_error());
-	*due_ns = now + spare / ALLOCATION_RATE_MAX;
+	*due_ns = now + spare / ALLOCATION_BANDWIDTH_MAX;
 	return 0;
 }
 

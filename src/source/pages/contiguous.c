@@ -1,4 +1,5 @@
 /* SPDX-License-Identifier: MIT */
+/* Allocate more pages than needed, sort them by address, and map a run of adjacent ones. */
 #include "source/pages/pages.h"
 
 #include <fcntl.h>
@@ -13,7 +14,6 @@ struct search {
 	size_t most;   /* the limit on candidate pages */
 	size_t longest;
 	int pagemap;
-
 	bool hugetlb;
 };
 
@@ -54,8 +54,7 @@ static int read_frames(const struct search *search, const struct pb_memory *cand
 		uint64_t head, tail;
 		int ret = pb_pagemap_read(search->pagemap, start, 1, &head);
 
-		if (!ret)
-			ret = pb_pagemap_read(search->pagemap, start + span, 1, &tail);
+		ret = ret ?: pb_pagemap_read(search->pagemap, start + span, 1, &tail);
 		if (ret)
 			return ret;
 		/* Skip a block that got base pages in place of a transparent huge page. */
@@ -116,37 +115,26 @@ static int gather_anon(const struct search *search, struct pb_memory *mem,
 
 /* Returns 0 with @mem mapped but not yet verified, 1 if there is no run, or a negative errno. */
 static int choose(struct search *search, struct pb_memory *mem, const struct pb_memory *candidates,
-		  size_t count)
+		  struct pb_page_frame *frames, size_t count)
 {
-	struct pb_page_frame *frames = calloc(count, sizeof(*frames));
-	struct physbuf_extent run = { .size = search->spec->size };
-	size_t first = 0, length;
-	int ret;
+	size_t first = 0;
+	size_t length = pb_find_run(frames, count, search->page, search->wanted, &first);
+	struct physbuf_extent run = { frames[first].address, search->spec->size };
 
-	if (!frames)
-		return pb_fail(-ENOMEM, "out of memory for a list of %zu pages", count);
-	ret = read_frames(search, candidates, frames, count);
-	if (ret)
-		goto out_free;
-
-	length = pb_find_run(frames, count, search->page, search->wanted, &first);
 	search->longest = MAX(search->longest, length);
-	run.address = frames[first].address;
+
 	/* The last round accepts a run beyond dma_bits, since an IOMMU can still remap it. */
-	if (length == search->wanted &&
-	    (count == search->most || !pb_bus_check_width(&run, search->spec->dma_bits)))
-		ret = (search->hugetlb ? gather_huge : gather_anon)(search, mem, candidates,
-								    frames + first);
-	else
-		ret = 1;
-out_free:
-	free(frames);
-	return ret;
+	if (length < search->wanted ||
+	    (count < search->most && pb_bus_check_width(&run, search->spec->dma_bits)))
+		return 1;
+	return (search->hugetlb ? gather_huge : gather_anon)(search, mem, candidates,
+							     frames + first);
 }
 
 static int try_among(struct search *search, struct pb_memory *mem, size_t count)
 {
 	struct pb_memory candidates = { .fd = -1 };
+	struct pb_page_frame *frames;
 	struct physbuf_extent extent;
 	size_t page = search->page;
 	int ret = search->hugetlb ?
@@ -155,12 +143,15 @@ static int try_among(struct search *search, struct pb_memory *mem, size_t count)
 
 	if (ret)
 		return ret == -ENOMEM && count > search->wanted ? 1 : ret;
-	ret = choose(search, mem, &candidates, count);
+	frames = calloc(count, sizeof(*frames));
+	ret = frames ? read_frames(search, &candidates, frames, count) :
+		       pb_fail(-ENOMEM, "out of memory for a list of %zu pages", count);
+	ret = ret ?: choose(search, mem, &candidates, frames, count);
+	free(frames);
 	pb_pages_release(&candidates);
 
 	mem->data = mem->map;
-	if (!ret)
-		ret = pb_pinned_extent(mem, 0, &extent);
+	ret = ret ?: pb_pinned_extent(mem, 0, &extent);
 	if (!ret && extent.size < mem->map_size)
 		ret = 1;
 	if (ret)

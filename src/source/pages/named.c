@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 /* Named buffers. Each is one file, in /dev/shm or in the hugetlbfs mount for its page size. */
 #include <stdlib.h>
-#include <string.h>
 
 #include "source/pages/pages.h"
 
@@ -14,11 +13,9 @@ struct pending {
 
 static int mismatch(const struct pb_shm_name *id, const struct pb_memory *mem, const char *what)
 {
-	char path[PATH_MAX];
-	int ret = pb_shm_path(path, id);
+	char path[PATH_MAX] = "";
 
-	if (ret)
-		return ret;
+	(void)pb_shm_path(path, id); /* the file was just opened by that path */
 	return pb_fail(-EEXIST,
 		       "the buffer \"%s\" exists, with %zu bytes on %s pages, but not with the %s "
 		       "that was asked for; open it as %s,name=%s, or remove it with "
@@ -128,8 +125,7 @@ int pb_named_publish(struct pb_memory *mem)
 	ret = pb_named_locate(&id, pending->name, mem->page_size);
 	if (!ret && pending->group[0])
 		ret = pb_shm_share(mem->fd, pending->group, S_IRGRP);
-	if (!ret)
-		ret = pb_shm_publish(&id, mem->fd);
+	ret = ret ?: pb_shm_publish(&id, mem->fd);
 	pb_named_unlock(mem);
 	return ret;
 }

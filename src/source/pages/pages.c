@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 #include "source/pages/pages.h"
 
-#include <string.h>
 #include <sys/mman.h>
 
 #include "source/cache/cache.h"
@@ -29,20 +28,20 @@ static const struct pb_source anon_source = {
 	.publish = pb_named_publish,
 };
 
-static int create_best(struct pb_memory *mem, const struct pb_spec *spec, int node)
+static int create(struct pb_memory *mem, const struct pb_spec *spec, int node)
 {
 	struct pb_saved_error saved;
 	struct pb_thp thp;
 	int ret;
 
-	if (spec->page == pb_page_size())
+	if (spec->kind == PB_KIND_HUGE)
+		return pb_huge_create(mem, spec, node);
+	if (spec->kind == PB_KIND_ANON || spec->page == pb_page_size())
 		return pb_anon_create(mem, spec, node);
 
 	ret = pb_huge_create(mem, spec, node);
-	if (!ret)
-		return 0;
-	if (!spec->page)
-		return pb_anon_create(mem, spec, node);
+	if (!ret || !spec->page)
+		return ret ? pb_anon_create(mem, spec, node) : 0;
 
 	/* Only a hugetlb pool guarantees a page size, so report its error if both fail. */
 	pb_error_save(&saved);
@@ -51,15 +50,6 @@ static int create_best(struct pb_memory *mem, const struct pb_spec *spec, int no
 		return 0;
 	pb_error_restore(&saved);
 	return ret;
-}
-
-static int create(struct pb_memory *mem, const struct pb_spec *spec, int node)
-{
-	if (spec->kind == PB_KIND_HUGE)
-		return pb_huge_create(mem, spec, node);
-	if (spec->kind == PB_KIND_ANON)
-		return pb_anon_create(mem, spec, node);
-	return create_best(mem, spec, node);
 }
 
 int pb_pages_open(struct pb_memory *mem, const struct pb_spec *spec)

@@ -1,13 +1,11 @@
 /* SPDX-License-Identifier: MIT */
-/* Base and huge pages. */
+/*
+ * Memory that the library allocates. pages.c chooses among named.c, huge.c and anon.c, which get
+ * their pages from contiguous.c or allocate.c. @node is always the required NUMA node, or -1.
+ */
 #pragma once
 
 #include "source/source.h"
-
-/*
- * Memory that the library allocates. pages.c chooses among named.c, huge.c and anon.c, which get
- * their pages from contiguous.c or allocate.c. @node is the required NUMA node, or -1.
- */
 
 /* These map and populate new pages for @spec, or fail and hold nothing. They publish no name. */
 int pb_huge_create(struct pb_memory *mem, const struct pb_spec *spec, int node);
@@ -27,10 +25,7 @@ int pb_named_attach(struct pb_memory *mem, const struct pb_spec *spec, int node)
 int pb_named_publish(struct pb_memory *mem);
 void pb_named_unlock(struct pb_memory *mem);
 
-/*
- * Allocating pages of a given size. Each function maps @mem for writing, or fails and holds
- * nothing. @node is the required NUMA node, or -1.
- */
+/* allocate.c: each function maps @mem for writing, or fails and holds nothing. */
 
 /* pb_anon_alloc() - Populate private memory with pages of @page bytes, or else with base pages. */
 int pb_anon_alloc(struct pb_memory *mem, size_t size, size_t page, int node, bool lock);
@@ -51,13 +46,13 @@ void pb_pages_release(struct pb_memory *mem);
 int pb_huge_directory(const char **directory, size_t page);
 
 /*
- * Checks that an allocation fits, since the kernel's own answer is a bare errno or the OOM killer.
- * Each returns 0, or -ENOMEM with a message that gives the command to raise the limit.
+ * capacity.c: whether an allocation fits its pool, its mount and its cgroup. The kernel's answer is
+ * a bare errno or the OOM killer. These give -ENOMEM, and the command that raises the limit.
  */
 
-/* These check a hugetlb pool and general memory, with their cgroups. @node is -1 for any. */
 int pb_check_pool_capacity(const char *root, size_t size, size_t page, int node);
 int pb_check_memory_capacity(const char *root, uint64_t size, int node);
+int pb_check_mount_capacity(const char *directory, size_t size);
 
 /*
  * pb_recheck_memory_capacity() - Check again, during an allocation that has @left bytes to go.
@@ -67,13 +62,7 @@ int pb_check_memory_capacity(const char *root, uint64_t size, int node);
  */
 int pb_recheck_memory_capacity(const char *root, size_t left, _Atomic uint64_t *due_ns);
 
-/* pb_check_mount_capacity() - Check the size limit of a tmpfs or hugetlbfs mount. */
-int pb_check_mount_capacity(const char *directory, size_t size);
-
-/*
- * Getting one physical extent from an allocator that promises none: allocate more pages than are
- * needed, sort them by address, keep a run of adjacent pages, and map those in order.
- */
+/* contiguous.c: one physical extent, from an allocator that promises none. */
 
 struct pb_page_frame {
 	uint64_t address; /* 0 for a page that cannot be used */
@@ -88,11 +77,11 @@ struct pb_page_frame {
 size_t pb_find_run(struct pb_page_frame *frames, size_t count, size_t page, size_t wanted,
 		   size_t *first);
 
-/* pb_contiguous_alloc() - Allocate as allocate.h does. The result is pinned and verified. */
+/* pb_contiguous_alloc() - Allocate as allocate.c does. The result is pinned and verified. */
 int pb_contiguous_alloc(struct pb_memory *mem, const struct pb_spec *spec, size_t page, int node,
 			bool hugetlb);
 
-/* The directories that hold named buffers: finding, listing and removing their files. */
+/* directory.c: finding, listing and removing the files of named buffers. */
 
 #define PB_NAMED_KIND "buffer"
 
@@ -113,14 +102,10 @@ int pb_named_find_mounts(struct pb_named_mounts *mounts);
 /* pb_named_locate() - Set *@id to the file of the buffer @name, which has pages of size @page. */
 int pb_named_locate(struct pb_shm_name *id, const char *name, size_t page);
 
-/*
- * pb_named_mark_used() - Show that a named buffer is in use, until its descriptor @fd is closed.
- *
- * The mark is a read lock on the file's first byte. Release 1.0 sets none.
- */
+/* pb_named_mark_used() - Show that a named buffer is in use, until @fd is closed. */
 void pb_named_mark_used(int fd);
 
-/* NUMA placement of a new mapping, and faulting its pages in. */
+/* populate.c: NUMA placement of a new mapping, and faulting its pages in. */
 
 /* pb_choose_node() - Set *@node to the node that @spec requires, after checking it, or to -1. */
 int pb_choose_node(int *node, const char *root, const struct pb_spec *spec);

@@ -1,7 +1,5 @@
 /* SPDX-License-Identifier: MIT */
 /* Why /dev/mem cannot be opened. One errno covers several causes, which need different fixes. */
-#include <string.h>
-
 #include "source/reserved/reserved.h"
 
 #define INSTEAD "huge: and dax: memory work without it"

@@ -1,7 +1,5 @@
 /* SPDX-License-Identifier: MIT */
 /* How the kernel command line modifies the firmware's E820 map, one address at a time. */
-#include <string.h>
-
 #include "source/reserved/reserved.h"
 
 #define OTHER 63 /* stands for every type from here up, such as "Soft Reserved" */

@@ -1,9 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 #include "source/reserved/reserved.h"
 
-#include <errno.h>
-#include <string.h>
-
 /* Where /proc/iomem is hidden, sysfs still shows that a driver has taken persistent memory. */
 static int read_pmem(struct pb_memory_map *map, const char *root)
 {
@@ -34,14 +31,11 @@ int pb_memory_map_read(struct pb_memory_map *map, const char *root)
 
 	*map = (struct pb_memory_map){ 0 };
 	ret = pb_cmdline_read(&map->cmdline, root);
-	if (!ret)
-		ret = pb_firmware_map_read(&map->firmware, root);
-	if (!ret)
-		ret = pb_iomem_read(&map->iomem, root);
+	ret = ret ?: pb_firmware_map_read(&map->firmware, root);
+	ret = ret ?: pb_iomem_read(&map->iomem, root);
 	if (!ret && !map->firmware.count)
 		ret = pb_devicetree_read(&map->tree, root);
-	if (!ret)
-		ret = read_pmem(map, root);
+	ret = ret ?: read_pmem(map, root);
 	if (ret)
 		pb_memory_map_free(map);
 	return ret;
@@ -248,8 +242,7 @@ static enum pb_region_state classify_devicetree(const struct pb_memory_map *map,
 	if (pb_dt_driver_may_use(node))
 		return PB_REGION_DRIVER_POOL;
 
-	/* Linux 7.3 reserves only the first range of a reg, and earlier kernels reserve them all.
-	 */
+	/* Linux 7.3 reserves only the first range of a reg, and earlier kernels all of them. */
 	if (hidden)
 		return pb_covers(node->reg.at->start, node->reg.at->end, address, &region->until) ?
 			       PB_REGION_UNCONFIRMED :

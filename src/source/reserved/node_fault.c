@@ -1,8 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 #include "source/reserved/reserved.h"
 
-#include <string.h>
-
 #define LISTED_MAX 4
 
 /* A board has many pools that belong to drivers, so they are named last. */
@@ -68,33 +66,22 @@ static bool may_be_at(const struct pb_memory_map *map, const struct pb_dt_node *
 	return entry && !strcmp(entry->name, "reserved") && entry->end - entry->start >= node->size;
 }
 
-/* @map is NULL to list the nodes wherever they are. */
-static bool add_faults(const struct pb_devicetree *tree, const struct pb_memory_map *map,
-		       uint64_t address)
+bool pb_nodes_add_faults(const struct pb_memory_map *map, const uint64_t *address)
 {
+	const struct pb_devicetree *tree = &map->tree;
 	size_t count = 0, most = tree->ignored.cause[0] ? 1 : LISTED_MAX;
 
 	for (enum fault fault = 0; fault < FAULT_NONE; fault++) {
 		for (size_t i = 0; i < tree->count && count < most; i++) {
 			const struct pb_dt_node *node = &tree->nodes[i];
 
-			if (fault_of(node) != fault || (map && !may_be_at(map, node, address)))
+			if (fault_of(node) != fault || (address && !may_be_at(map, node, *address)))
 				continue;
-			pb_append_message("; %s",
-					  map && !node->reg.count ? "it may be in a node: " : "");
+			pb_append_message(
+				"; %s", address && !node->reg.count ? "it may be in a node: " : "");
 			pb_node_add_fault(tree, node);
 			count++;
 		}
 	}
 	return count;
-}
-
-bool pb_nodes_add_faults(const struct pb_devicetree *tree)
-{
-	return add_faults(tree, NULL, 0);
-}
-
-bool pb_nodes_add_faults_at(const struct pb_memory_map *map, uint64_t address)
-{
-	return add_faults(&map->tree, map, address);
 }

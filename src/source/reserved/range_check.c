@@ -132,7 +132,7 @@ static int reject(const struct pb_memory_map *map, const struct pb_range_request
 		add_padding(first.entry);
 	}
 	if (address != pb_round_down(request->address, pb_page_size()))
-		pb_nodes_add_faults_at(map, address);
+		pb_nodes_add_faults(map, &address);
 	return pb_reservation_suggest(map, request->address, request->size, error);
 }
 

@@ -3,7 +3,6 @@
 
 #include <inttypes.h>
 #include <stdio.h>
-#include <string.h>
 
 #define LISTED_MAX 16
 
@@ -67,10 +66,13 @@ bool pb_reservation_next(const struct pb_memory_map *map, struct pb_reservation 
 	return false;
 }
 
-static int add_how_to_reserve(const struct pb_memory_map *map, int error)
+/* With nothing to open, point to the nodes that were meant to reserve memory, or say how to. */
+static int add_fix(const struct pb_memory_map *map, int error)
 {
 	const char *fix = "boot with the memmap= that \"physbuf reserve SIZE\" prints";
 
+	if (pb_nodes_add_faults(map, NULL) && !pb_cmdline_mem_limit(&map->cmdline))
+		return pb_negative(error);
 	if (map->tree.present && pb_cmdline_mem_limit(&map->cmdline))
 		fix = PB_DT_MEM_LIMIT "; remove mem= and add a no-map node under /reserved-memory, "
 				      "as physbuf-reserved(7) shows";
@@ -81,14 +83,6 @@ static int add_how_to_reserve(const struct pb_memory_map *map, int error)
 		fix = "with neither /sys/firmware/memmap nor a device tree, none can be found: let "
 		      "the container see /sys/firmware";
 	return pb_fail(error, "%s; %s, or use huge: memory", physbuf_error(), fix);
-}
-
-/* With nothing to open, point to the nodes that were meant to reserve memory, if there are any. */
-static int add_fix(const struct pb_memory_map *map, int error)
-{
-	if (pb_nodes_add_faults(&map->tree) && !pb_cmdline_mem_limit(&map->cmdline))
-		return pb_negative(error);
-	return add_how_to_reserve(map, error);
 }
 
 static int add_list(const struct pb_memory_map *map, int error)
@@ -103,7 +97,7 @@ static int add_list(const struct pb_memory_map *map, int error)
 	}
 	if (!count)
 		return add_fix(map, error);
-	pb_nodes_add_faults(&map->tree);
+	pb_nodes_add_faults(map, NULL);
 	return pb_negative(error);
 }
 
@@ -248,7 +242,7 @@ int pb_reservation_suggest(const struct pb_memory_map *map, uint64_t address, ui
 
 	if (region.state == PB_REGION_BUSY && region.item && region.item->to == PB_E820_PRAM)
 		return pb_reservation_suggest_dax(map, region.item, error);
-	if (pb_nodes_add_faults_at(map, address))
+	if (pb_nodes_add_faults(map, &address))
 		return pb_negative(error);
 
 	for (struct pb_reservation found = { 0 }; pb_reservation_next(map, &found);) {

@@ -1,9 +1,11 @@
 /* SPDX-License-Identifier: MIT */
-/* Physical memory through /dev/mem: choose the range, check it, lock it, and only then map it. */
+/*
+ * Physical memory through /dev/mem: choose the range, check it, lock it, and only then map it. A
+ * file: spec or a descriptor that is /dev/mem comes here too, and gets the same check and lock.
+ */
 #include <fcntl.h>
 #include <inttypes.h>
 #include <stdlib.h>
-#include <string.h>
 #include <sys/mman.h>
 
 #include "source/cache/cache.h"
@@ -15,17 +17,17 @@
 /* The state of one open call. */
 struct request {
 	const struct pb_spec *spec;
-	const char *path; /* NULL to use @spec->fd */
-
 	struct pb_memory_map map;
 	struct pb_range_request range;
 	size_t size; /* of the buffer; less than @range.size if any free part will do */
 };
 
+/* This also undoes an open that failed after open_device(). */
 static void reserved_close(struct pb_memory *mem, bool inherited)
 {
 	pb_unmap(mem);
-	pb_lock_release(mem->state);
+	if (mem->state)
+		pb_lock_release(mem->state);
 	free(mem->state);
 	if (!inherited)
 		pb_close(mem->fd);
@@ -115,18 +117,19 @@ static int open_flags(const struct pb_spec *spec)
 	return spec->cache == PHYSBUF_CACHE_WRITE_BACK ? flags : flags | O_SYNC;
 }
 
-static int open_device(struct pb_memory *mem, const struct request *request)
+static int open_device(struct pb_memory *mem, const struct pb_spec *spec)
 {
+	const char *path = spec->kind == PB_KIND_RESERVED ? DEVMEM : spec->path;
 	struct stat file;
 
-	if (!request->path) {
-		mem->fd = PB_CLOFORK(fcntl(request->spec->fd, F_DUPFD_CLOEXEC, 0));
+	if (spec->kind == PB_KIND_FD) {
+		mem->fd = PB_CLOFORK(fcntl(spec->fd, F_DUPFD_CLOEXEC, 0));
 		return mem->fd < 0 ? pb_fail(-errno, "cannot duplicate the descriptor: %m") : 0;
 	}
 
-	mem->fd = PB_CLOFORK(open(request->path, open_flags(request->spec) | O_CLOEXEC));
+	mem->fd = PB_CLOFORK(open(path, open_flags(spec) | O_CLOEXEC));
 	if (mem->fd < 0)
-		return pb_devmem_open_error(PB_LIVE, request->path, -errno);
+		return pb_devmem_open_error(PB_LIVE, path, -errno);
 	if (!fstat(mem->fd, &file) && pb_is_devmem(&file))
 		return 0;
 
@@ -134,7 +137,7 @@ static int open_device(struct pb_memory *mem, const struct request *request)
 	return pb_fail(-ENODEV,
 		       "%s is not the kernel's memory device, character device 1:1; remove it and "
 		       "run \"mknod -m 600 %s c 1 1\"",
-		       request->path, request->path);
+		       path, path);
 }
 
 /* Locks belong to an inode, so lock /dev/mem whichever node of the device was opened. */
@@ -145,12 +148,15 @@ static const char *lock_path(void)
 	return !stat(DEVMEM, &file) && pb_is_devmem(&file) ? DEVMEM : NULL;
 }
 
-static int lock_range(struct pb_lock *lock, struct request *request, int fd)
+static int lock_range(struct pb_memory *mem, struct request *request)
 {
+	struct pb_lock *lock = mem->state = malloc(sizeof(*lock));
 	struct pb_range_request *range = &request->range;
 	uint64_t page_offset = range->address % pb_page_size();
 	int ret;
 
+	if (!lock)
+		return pb_fail(-ENOMEM, "out of memory for a range lock");
 	*lock = (struct pb_lock){
 		.start = range->address - page_offset,
 		.size = pb_round_up(page_offset + request->size, pb_page_size()),
@@ -158,7 +164,7 @@ static int lock_range(struct pb_lock *lock, struct request *request, int fd)
 		.shared = request->spec->nonexclusive,
 		.fd = -1,
 	};
-	ret = request->spec->unlocked ? 0 : pb_lock_take(lock, fd, lock_path());
+	ret = request->spec->unlocked ? 0 : pb_lock_take(lock, mem->fd, lock_path());
 	if (ret == -EBUSY && request->size < range->size)
 		return pb_fail(ret, "the reservation has no free part of %s: %s",
 			       PB_SIZE(request->size), physbuf_error());
@@ -191,9 +197,10 @@ static int mmap_error(const struct request *request, int error)
 	}
 }
 
-static int map_range(struct pb_memory *mem, const struct request *request,
-		     const struct pb_lock *lock)
+static int map_range(struct pb_memory *mem, const struct request *request)
 {
+	const struct pb_lock *lock = mem->state;
+	bool ram = mem->ram;
 	int flags = fcntl(mem->fd, F_GETFL), ret;
 
 	if (flags < 0)
@@ -207,12 +214,10 @@ static int map_range(struct pb_memory *mem, const struct request *request,
 	mem->data = (char *)mem->map + (request->range.address - lock->start);
 	mem->size = request->size;
 	mem->node = pb_node_of_range(PB_LIVE, lock->start, lock->size);
-	mem->io = mem->locked = mem->fixed = true;
+	mem->locked = mem->fixed = true;
 	mem->source = &reserved_source;
-
-	ret = pb_cache_classify(mem, flags);
-	if (ret)
-		pb_unmap(mem);
+	ret = pb_cache_classify(mem, &(struct pb_cache_query){ PB_LIVE, .may_read = ram }, flags);
+	mem->ram = ram; /* only the safety check may say so */
 	return ret;
 }
 
@@ -229,71 +234,38 @@ static int suggest_dax(const struct request *request, int error)
 
 static int check_and_open(struct pb_memory *mem, struct request *request)
 {
-	int ret, verdict = pb_range_request_check(&request->map, &request->range);
+	int ret, checked = pb_range_request_check(&request->map, &request->range);
 
-	if (verdict < 0 && verdict != -EPERM)
-		return verdict;
-	mem->ram = !verdict;
+	if (checked < 0 && checked != -EPERM)
+		return checked;
+	mem->ram = !checked;
 
 	/* The force option cannot help a user who cannot open the device, so report that first. */
-	ret = open_device(mem, request);
+	ret = open_device(mem, request->spec);
 	if (ret)
 		return suggest_dax(request, ret);
-	if (verdict >= 0)
+	if (checked >= 0)
 		return 0;
 	pb_close(mem->fd);
-	return verdict; /* the successful open has not replaced the check's message */
+	return checked; /* the successful open has not replaced the check's message */
 }
 
-static int open_range(struct pb_memory *mem, struct request *request)
+int pb_reserved_open(struct pb_memory *mem, const struct pb_spec *spec)
 {
-	struct pb_lock *lock;
-	int ret;
-
-	ret = choose_range(request);
-	if (!ret)
-		ret = check_and_open(mem, request);
-	if (ret)
-		return ret;
-
-	mem->state = lock = malloc(sizeof(*lock));
-	if (!lock) {
-		ret = pb_fail(-ENOMEM, "out of memory for a range lock");
-		goto err_close;
-	}
-	ret = lock_range(lock, request, mem->fd);
-	if (ret)
-		goto err_free;
-	ret = map_range(mem, request, lock);
-	if (ret)
-		goto err_unlock;
-	return 0;
-
-err_unlock:
-	pb_lock_release(lock);
-err_free:
-	free(lock);
-err_close:
-	pb_close(mem->fd);
-	return ret;
-}
-
-int pb_devmem_open(struct pb_memory *mem, const struct pb_spec *spec, const char *path)
-{
-	struct request request = { .spec = spec, .path = path };
+	struct request request = { .spec = spec };
 	int ret = pb_memory_map_read(&request.map, PB_LIVE);
 
 	if (ret)
 		return pb_fail(ret, "cannot tell which physical memory is safe: %s",
 			       physbuf_error());
-	ret = open_range(mem, &request);
+	ret = choose_range(&request) ?: check_and_open(mem, &request);
+	if (!ret) {
+		ret = lock_range(mem, &request) ?: map_range(mem, &request);
+		if (ret)
+			reserved_close(mem, false);
+	}
 	pb_memory_map_free(&request.map);
 	return ret;
-}
-
-int pb_reserved_open(struct pb_memory *mem, const struct pb_spec *spec)
-{
-	return pb_devmem_open(mem, spec, DEVMEM);
 }
 
 int pb_reserved_parse_range(struct pb_spec *spec, char *text)
@@ -329,5 +301,5 @@ static int locate_wrapped(struct pb_file *file)
 	return ret < 0 ? ret : pb_extent_table_add(&file->extents, file->offset, file->size);
 }
 
-/* Only wrapped mappings use these hooks, since pb_devmem_open() does all of an open. */
+/* Only wrapped mappings use these hooks, since pb_reserved_open() does all of an open. */
 const struct pb_file_kind pb_devmem_kind = { .physical = true, .locate = locate_wrapped };

@@ -4,29 +4,11 @@
 
 #include "source/source.h"
 
-/* /dev/mem, which gets the same safety check and the same lock however it is opened. */
+/* devmem_access.c: why /dev/mem cannot be opened. */
 
-/*
- * pb_devmem_open() - Do all of a source's open() for /dev/mem, at the physical address in @spec.
- *
- * Do not open @path first: this function chooses the flags, and explains a failure. If @path is
- * NULL, it maps @spec->fd, which the caller keeps and whose O_SYNC flag applies.
- */
-int pb_devmem_open(struct pb_memory *mem, const struct pb_spec *spec, const char *path);
-
-/*
- * pb_range_check() - Fail unless every page of a range is RAM that nothing else uses.
- *
- * Return: 0; -EBUSY if something uses it; -ENXIO if it is not RAM; -EPERM if the memory map cannot
- * tell. @force overrides only that last case, and the result is then 1.
- */
-int pb_range_check(const char *root, uint64_t address, uint64_t size, bool force);
-
-/* Why /dev/mem cannot be opened. Both strings are static. */
 struct pb_devmem_diagnosis {
-	int error; /* the negative errno to report */
-	const char *cause;
-	const char *remedy;
+	int error;		    /* the negative errno to report */
+	const char *cause, *remedy; /* static */
 };
 
 /* pb_devmem_diagnose() - Explain @error, from an open() of /dev/mem. */
@@ -38,7 +20,7 @@ int pb_devmem_open_error(const char *root, const char *path, int error);
 /* pb_devmem_is_built() - Whether the kernel has the device, as far as is known. */
 bool pb_devmem_is_built(const char *root);
 
-/* The classification of physical addresses, from every memory map that the machine has. */
+/* memory_map.c: what a physical address is, according to each of the machine's memory maps. */
 
 #define PB_RAM_PADDING (64 * MIB) /* x86 Linux pads each end of RAM to a multiple of this */
 
@@ -101,7 +83,8 @@ int pb_is_devicetree_ram(const char *root, uint64_t address);
 /* pb_is_reserved_ram() - Whether all of a range is RAM that was reserved at boot. Needs no root. */
 bool pb_is_reserved_ram(const char *root, uint64_t address, uint64_t size);
 
-/* The E820 map of x86 Linux at one address, after the kernel command line has modified it. */
+/* e820.c: the E820 map of x86 Linux, after the kernel command line has modified it. */
+
 struct pb_e820_region {
 	uint32_t type;			  /* enum pb_e820_type, or another of the kernel's */
 	const struct pb_region *firmware; /* the firmware's entry, or NULL */
@@ -122,7 +105,7 @@ static inline bool pb_e820_is_busy(uint32_t type)
 	return type > PB_E820_RESERVED && type != PB_E820_PRAM;
 }
 
-/* Why a child of /reserved-memory gives no memory that can be opened, and what to do about it. */
+/* node_fault.c: why a child of /reserved-memory gives no memory that can be opened. */
 
 /* People copy mem= from instructions for x86. */
 #define PB_DT_MEM_LIMIT                                                                     \
@@ -132,15 +115,22 @@ static inline bool pb_e820_is_busy(uint32_t type)
 /* pb_node_add_fault() - Append the cause and the fix for @node to the message. */
 void pb_node_add_fault(const struct pb_devicetree *tree, const struct pb_dt_node *node);
 
-/* pb_nodes_add_faults() - Do that for the nodes that have a fault. Returns whether any has. */
-bool pb_nodes_add_faults(const struct pb_devicetree *tree);
+/*
+ * pb_nodes_add_faults() - Do that for the nodes with a fault, and return whether there are any.
+ * Unless @address is NULL, only those count that are, or may be, at *@address.
+ */
+bool pb_nodes_add_faults(const struct pb_memory_map *map, const uint64_t *address);
 
-/* pb_nodes_add_faults_at() - The same, for the nodes that are, or may be, at @address. */
-bool pb_nodes_add_faults_at(const struct pb_memory_map *map, uint64_t address);
+/* range_check.c: the safety check. */
 
-/* The safety check, which rejects a physical range unless it is RAM that nothing else uses. */
+/*
+ * pb_range_check() - Fail unless every page of a range is RAM that nothing else uses.
+ *
+ * Return: 0; -EBUSY if something uses it; -ENXIO if it is not RAM; -EPERM if the memory map cannot
+ * tell. @force overrides only that last case, and the result is then 1.
+ */
+int pb_range_check(const char *root, uint64_t address, uint64_t size, bool force);
 
-/* A physical range that a caller wants to map. */
 struct pb_range_request {
 	uint64_t address, size;
 	const struct pb_dt_node *node; /* if the caller named one */
@@ -153,7 +143,7 @@ int pb_range_request_check(const struct pb_memory_map *map, const struct pb_rang
 /* pb_range_mmap_error() - Fail with the reason why mmap() gave EPERM for a range that passed. */
 int pb_range_mmap_error(const struct pb_memory_map *map, const struct pb_range_request *request);
 
-/* Finding the memory that was reserved at boot. */
+/* reservation.c: finding the memory that was reserved at boot. */
 
 #define PB_RESERVATION_SPEC_MAX (NAME_MAX + 32)
 
