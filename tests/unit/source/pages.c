@@ -13,6 +13,7 @@
 
 #include "source/pages/pages.h"
 #include "support/check.h"
+#include "support/eventually.h"
 #include "support/pattern.h"
 #include "support/privilege.h"
 
@@ -203,6 +204,27 @@ Test(names, are_shared_listed_and_removed)
 	physbuf_close(second);
 }
 
+/* The file is what release 1.1 left in /dev/shm for "anon:5001,name=...", filled from seq(1). */
+Test(names, a_stored_buffer_of_release_1_1_opens_whole)
+{
+	int fd = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+	struct physbuf *buf;
+	char *stored;
+	size_t size;
+
+	assert_ok(pb_read_file(&stored, &size, DATA_DIR, "/buffer/release-1.1"));
+	cr_assert(write(fd, stored, size) == (ssize_t)size && !close(fd));
+	free(stored);
+
+	cr_assert_eq(physbuf_list(size_of_ours, NULL), 5001);
+	assert_ok(physbuf_openf(&buf, "anon,name=%s", name));
+	cr_assert_eq(physbuf_size(buf), 5001);
+	stored = physbuf_data(buf);
+	for (long line = 1; line <= 1221; line++)
+		cr_assert_eq(strtol(stored, &stored, 10), line);
+	physbuf_close(buf);
+}
+
 Test(names, never_follow_links)
 {
 	char target[] = "/dev/shm/physbuf-target.XXXXXX";
@@ -257,8 +279,7 @@ static void *create_after_main(void *unused)
 	struct physbuf *buf;
 
 	(void)unused;
-	for (int tries = 0; tries < 1000 && !access("/proc/self/fd/2", F_OK); tries++)
-		usleep(1000);
+	holds_within(1000, access("/proc/self/fd/2", F_OK));
 	_exit(-physbuf_openf(&buf, "anon:4K,name=%s", name));
 }
 
