@@ -15,16 +15,16 @@ inside() {
 
 boot inside --cpus 1 -- -device nvme,addr=1,serial=1,cmb_size_mb=1,legacy-cmb=on \
 	-trace 'memory_region_ops_*' -D "$WORK/trace"
-awk -f "$TOP/tests/guest/trace/verify.awk" "$WORK/trace" >"$WORK/verdict"
+awk -f "$TOP/tests/guest/trace/verify.awk" "$WORK/trace" >"$WORK/analysis"
 
-verdict() {
-	prints 0 "^$1" cat "$WORK/verdict"
+analysis() {
+	prints 0 "^$1" cat "$WORK/analysis"
 }
 
-check "wrapping touches nothing" verdict 'wrap: 4 calls, 0 faults'
+check "wrapping touches nothing" analysis 'wrap: 4 calls, 0 faults'
 for job in write fill read; do
-	check "each $job is aligned, and touches each byte once" verdict "$job: 297 calls, 0 faults"
+	check "each $job is aligned, and touches each byte once" analysis "$job: 297 calls, 0 faults"
 done
 for fault in 'touched again' 'a load from' 'outside the range' 'left out'; do
-	check "the log shows a fault: $fault" verdict "control.*$fault"
+	check "the log shows a fault: $fault" analysis "control.*$fault"
 done

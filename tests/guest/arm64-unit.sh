@@ -18,7 +18,7 @@ inside() {
 
 	mapfile -t commands <"$WORK/programs"
 	for command in "${commands[@]}"; do
-		eval "$command" || true
+		eval "$command"
 	done
 }
 

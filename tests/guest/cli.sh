@@ -62,20 +62,26 @@ a_named_buffer_is_only_read() {
 	physbuf copy anon:64K,name=adc - | cmp - <(guest-ram pattern 6 64K)
 }
 
+# examine [OPTION]: leaves the doctor's report in /tmp/doctor. Its status is 1 for a problem.
+examine() {
+	physbuf doctor "$@" >/tmp/doctor || [ $? = 1 ]
+}
+
 # finding ID FIELD: fails if doctor does not find it.
 finding() {
-	{ physbuf doctor --json || true; } | jq -er ".findings[] | select(.id == \"$1\").$2"
+	examine --json && jq -er ".findings[] | select(.id == \"$1\").$2" /tmp/doctor
 }
 
 lacks() {
-	{ physbuf doctor --json || true; } | jq -e "all(.findings[]; .id != \"$1\")"
+	examine --json && jq -e "all(.findings[]; .id != \"$1\")" /tmp/doctor
 }
 
 # fixed ID: the finding is raised, and is gone once the command printed for it has run.
 fixed() {
 	local command
 
-	command=$({ physbuf doctor || true; } | sed -n "/\[$1\]/,/^\$/s/^  run  *//p")
+	examine
+	command=$(sed -n "/\[$1\]/,/^\$/s/^  run  *//p" /tmp/doctor)
 	[ -n "$command" ]
 	eval "$command"
 	lacks "$1"

@@ -78,12 +78,13 @@ mtrr_is_removed() {
 }
 
 mtrr_beyond_the_reservation_is_left() {
-	local number
+	local number status=0
 
 	echo "base=$base size=0x8000000 type=uncachable" >/proc/mtrr
-	reports 1 physbuf why --pid "$(start_mapper /dev/mem $base 4 plain open)" || true
+	reports 1 physbuf why --pid "$(start_mapper /dev/mem $base 4 plain open)" || status=$?
 	number=$(grep -oE 'MTRR [0-9]+' /tmp/report | head -n 1)
 	echo "disable=${number#MTRR }" >/proc/mtrr
+	[ $status = 0 ]
 	remedy_part uncached-mtrr 'do not change the MTRRs'
 	lacks '^  run'
 }

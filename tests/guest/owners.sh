@@ -14,7 +14,7 @@ doctor() {
 }
 
 examine() {
-	physbuf doctor --no-gpu --json >/tmp/doctor || true
+	physbuf doctor --no-gpu --json >/tmp/doctor || [ $? = 1 ]
 }
 
 # apply ID: runs the command of that finding.

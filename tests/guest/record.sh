@@ -39,7 +39,7 @@ a_kill_leaves_whole_samples() {
 		eventually has_data "$base" 20000000
 		sleep "0.$((RANDOM % 4))$((RANDOM % 10))"
 		kill -KILL "$recorder"
-		wait "$recorder" || true
+		wait "$recorder" || [ $? = 137 ]
 		is_intact "$base" 6
 	done
 	kill -KILL "$writer"

@@ -29,7 +29,7 @@ cut_off() {
 forms() {
 	suite forms
 	modprobe -a nd_e820 nd_pmem
-	timeout 20 sh -c 'until [ -e /dev/pmem0 ]; do sleep 0.1; done'
+	eventually test -e /dev/pmem0
 	suite pmem
 }
 

@@ -15,7 +15,9 @@ outcomes_are_counted() {
 	criterion smoke --filter 'outcomes/*'
 	criterion smoke --filter 'nothing/*'
 	check failing stops_at_first_failure
-	prints 1 '^1 passed, 3 failed, 1 skipped$' summary
+	# shellcheck disable=SC2016 # for the script
+	tally dying bash -c 'echo pass first >>"$RESULTS"; exit 3'
+	prints 1 '^2 passed, 4 failed, 1 skipped$' summary
 }
 
 direct_io() {
@@ -32,7 +34,7 @@ card() {
 
 card_runs_beside_the_guest() {
 	outside spawn card
-	until [ -e "$WORK/card-ran" ]; do sleep 0.1; done
+	eventually test -e "$WORK/card-ran"
 	prints 0 '^hello$' outside guest-ram read "$base:5"
 }
 

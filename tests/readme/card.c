@@ -39,7 +39,7 @@ static void write_with_edu(uint64_t address, uint64_t size, uint64_t seed)
 		errx(1, "%s", physbuf_error());
 	edu = edu_start(card);
 	for (uint64_t at = 0; at < size; at += EDU_BLOCK) {
-		guest_pattern_fill(physbuf_data(samples), EDU_BLOCK, seed, at);
+		pattern_fill_at(physbuf_data(samples), EDU_BLOCK, seed, at);
 		edu_transfer(edu, from.address, false);
 		edu_transfer(edu, address + at, true);
 	}
@@ -86,7 +86,7 @@ static void check_copy(const char *copy, size_t size)
 	size_t at = 0;
 
 	for (size_t i = 0; i < extents; at += sizes[i++])
-		if (guest_pattern_match(copy + at, sizes[i], i, 0) != sizes[i])
+		if (pattern_check(copy + at, sizes[i], i) != sizes[i])
 			errx(1, "the copy differs from what the card wrote to extent %zu", i);
 	if (at != size)
 		errx(1, "the card wrote %zu bytes, but %zu were copied", at, size);

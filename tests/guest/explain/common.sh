@@ -6,10 +6,14 @@ start_mapper() {
 	"$BUILD/tests/guest/explain/mapper" "$@" | tee -a /tmp/mappers
 }
 
+has_ended() {
+	! grep -qs '^State:\s[^Z]' "/proc/$1/status"
+}
+
 # stop_mapper PID: ends a program, and waits until it has no mappings: a zombie has undone them all.
 stop_mapper() {
 	kill "$1" 2>/dev/null || true
-	while grep -qs '^State:\s[^Z]' "/proc/$1/status"; do sleep 0.1; done
+	eventually has_ended "$1"
 }
 
 # stop_mappers: ends every program that was started.

@@ -232,11 +232,11 @@ Test(arm64, cached_memory_needs_sync_which_stays_inside_the_range)
 	buf = wrap(space + MIB + 1, MIB - 1, PHYSBUF_CACHE_WRITE_BACK, "pageable");
 	cr_assert(physbuf_flags(buf) & PHYSBUF_NEEDS_SYNC);
 
-	guest_pattern_fill(physbuf_data(buf), MIB - 1, 1, 0);
+	pattern_fill(physbuf_data(buf), MIB - 1, 1);
 	for (enum physbuf_direction way = 0; way <= PHYSBUF_FROM_DEVICE; way++) {
 		assert_ok(physbuf_sync_for_device(buf, 0, MIB - 1, way));
 		assert_ok(physbuf_sync_for_cpu(buf, 0, MIB - 1, way));
 	}
-	cr_assert_eq(guest_pattern_match(physbuf_data(buf), MIB - 1, 1, 0), MIB - 1);
+	cr_assert_eq(pattern_check(physbuf_data(buf), MIB - 1, 1), MIB - 1);
 	physbuf_close(buf);
 }

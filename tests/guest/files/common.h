@@ -71,9 +71,9 @@ static inline size_t assert_seen_outside(struct physbuf *buf, uint64_t seed)
 		cr_assert_lt(count, ARRAY_SIZE(extents));
 		extents[count] = extent_at(buf, at);
 	}
-	guest_pattern_fill(physbuf_data(buf), size, seed, 0);
+	pattern_fill(physbuf_data(buf), size, seed);
 	cr_assert_eq(outside_check_extents(extents, count, seed), 0);
 	cr_assert_eq(outside_fill_extents(extents, count, seed + 1), 0);
-	cr_assert_eq(guest_pattern_match(physbuf_data(buf), size, seed + 1, 0), size);
+	cr_assert_eq(pattern_check(physbuf_data(buf), size, seed + 1), size);
 	return count;
 }

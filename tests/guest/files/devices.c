@@ -31,8 +31,8 @@ static void assert_on_card(struct physbuf *buf, size_t offset, uint64_t seed)
 	char *again = map_by_hand("/dev/mem", O_SYNC, extent.address - lead, lead + size, NULL);
 
 	cr_assert_eq(extent.size, size);
-	guest_pattern_fill(physbuf_data(buf), size, seed, 0);
-	cr_assert_eq(guest_pattern_match(again + lead, size, seed, 0), size);
+	pattern_fill(physbuf_data(buf), size, seed);
+	cr_assert_eq(pattern_check(again + lead, size, seed), size);
 	munmap(again, lead + size);
 	cr_assert_eq(outside_run("guest-ram pattern %" PRIu64 " %zu | cmp -n %zu - $WORK/bar 0 %zu",
 				 seed, size, size, offset),
@@ -198,9 +198,9 @@ Test(dmabuf, has_a_size_and_syncs_through_its_exporter)
 
 	for (enum physbuf_direction way = 0; way <= PHYSBUF_FROM_DEVICE; way++) {
 		assert_ok(physbuf_sync_for_cpu(buf, 0, 100, way));
-		guest_pattern_fill(physbuf_data(buf), physbuf_size(buf), way, 0);
+		pattern_fill(physbuf_data(buf), physbuf_size(buf), way);
 		assert_ok(physbuf_sync_for_device(buf, 0, 100, way));
-		cr_assert_eq(guest_pattern_match(again + 4099, MIB - 4099, way, 0), MIB - 4099);
+		cr_assert_eq(pattern_check(again + 4099, MIB - 4099, way), MIB - 4099);
 	}
 	assert_fails(physbuf_physical_extent(buf, 0, &extent), -EOPNOTSUPP, "exporter");
 	physbuf_close(buf);

@@ -32,14 +32,14 @@ Test(dmaheap, is_cached_and_syncs_and_outlives_its_handle_as_a_dmabuf)
 	assert_fails(physbuf_physical_extent(buf, 0, &extent), -EOPNOTSUPP, "export_dmabuf");
 
 	assert_ok(physbuf_sync_for_cpu(buf, 0, size, PHYSBUF_TO_DEVICE));
-	guest_pattern_fill(physbuf_data(buf), size, 5, 0);
+	pattern_fill(physbuf_data(buf), size, 5);
 	assert_ok(physbuf_sync_for_device(buf, 0, size, PHYSBUF_TO_DEVICE));
 	assert_ok(physbuf_export_dmabuf(buf, &fd));
 	physbuf_close(buf);
 
 	cr_assert_eq(ioctl(fd, DMA_BUF_IOCTL_SYNC, &sync), 0);
 	again = mmap(NULL, size, PROT_READ, MAP_SHARED, fd, 0);
-	cr_assert_eq(guest_pattern_match(again, size, 5, 0), size);
+	cr_assert_eq(pattern_check(again, size, 5), size);
 }
 
 Test(dmaheap, holds_a_ring_whose_spans_wrap)
@@ -52,10 +52,10 @@ Test(dmaheap, holds_a_ring_whose_spans_wrap)
 	assert_ok(physbuf_ring_create(&ring, buf, NULL, PHYSBUF_WRITER_CPU, 0));
 	for (uint64_t seed = 1; seed <= 2; seed++) {
 		assert_ok(physbuf_ring_claim(ring, &span, 768 * KIB, 0));
-		guest_pattern_fill(span.data, span.size, seed, 0);
+		pattern_fill(span.data, span.size, seed);
 		assert_ok(physbuf_ring_publish(ring, span.position + span.size));
 	}
-	cr_assert_eq(guest_pattern_match(physbuf_data(buf), 512 * KIB, 2, 256 * KIB), 512 * KIB);
+	cr_assert_eq(pattern_check_at(physbuf_data(buf), 512 * KIB, 2, 256 * KIB), 512 * KIB);
 	physbuf_ring_close(ring);
 	physbuf_close(buf);
 }

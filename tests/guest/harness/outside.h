@@ -8,7 +8,7 @@
 
 #include <physbuf.h>
 
-#include "pattern.h"
+#include "support/pattern.h"
 
 /* Runs one line of shell, which may call the scenario's functions. */
 int outside_run(const char *format, ...) __attribute__((format(printf, 1, 2)));

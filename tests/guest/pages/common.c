@@ -53,11 +53,11 @@ void assert_extents_are_true(struct physbuf *buf, uint64_t seed)
 	cr_assert_eq(offset, size);
 
 	if (!(physbuf_flags(buf) & PHYSBUF_READONLY)) {
-		guest_pattern_fill(physbuf_data(buf), size, seed, 0);
+		pattern_fill(physbuf_data(buf), size, seed);
 		cr_assert_eq(outside_check_extents(extents, count, seed), 0);
 	}
 	cr_assert_eq(outside_fill_extents(extents, count, ~seed), 0);
-	cr_assert_eq(guest_pattern_match(physbuf_data(buf), size, ~seed, 0), size);
+	cr_assert_eq(pattern_check(physbuf_data(buf), size, ~seed), size);
 	free(extents);
 }
 

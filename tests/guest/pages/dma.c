@@ -31,11 +31,11 @@ static bool echoes(const char *card, struct physbuf *buf)
 	assert_ok(physbuf_bus_extent(buf, card, end, &to));
 	cr_assert_eq(to.size, BLOCK);
 
-	guest_pattern_fill(data + 100, BLOCK, ++seed, 0);
+	pattern_fill(data + 100, BLOCK, ++seed);
 	memset(data + end, 0, BLOCK);
 	edu_transfer(edu, from.address, false);
 	edu_transfer(edu, to.address, true);
-	return guest_pattern_match(data + end, BLOCK, seed, 0) == BLOCK;
+	return pattern_check(data + end, BLOCK, seed) == BLOCK;
 }
 
 Test(direct, the_card_reads_and_writes_each_kind_of_buffer)
@@ -130,9 +130,9 @@ Test(vfio, after_close_the_card_cannot_reach_the_next_owner)
 
 	buf = must_open("huge:2M");
 	cr_assert_eq(frame_of(physbuf_data(buf)), frame);
-	guest_pattern_fill(physbuf_data(buf), BLOCK, 99, 0);
+	pattern_fill(physbuf_data(buf), BLOCK, 99);
 	edu_transfer(edu_start(CARD), IOVA, true);
-	cr_assert_eq(guest_pattern_match(physbuf_data(buf), BLOCK, 99, 0), BLOCK);
+	cr_assert_eq(pattern_check(physbuf_data(buf), BLOCK, 99), BLOCK);
 	physbuf_close(buf);
 }
 

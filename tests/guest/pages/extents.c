@@ -179,7 +179,7 @@ Test(extents, a_buffer_past_one_gib_is_pinned_in_chunks)
 
 	for (size_t offset = GIB - 4096; offset <= GIB + MIB; offset += MIB / 2) {
 		assert_ok(physbuf_physical_extent(buf, offset, &extent));
-		guest_pattern_fill((char *)physbuf_data(buf) + offset, 4096, offset, 0);
+		pattern_fill((char *)physbuf_data(buf) + offset, 4096, offset);
 		cr_assert_eq(outside_check(extent.address, 4096, offset), 0);
 	}
 	cr_assert_eq(pinned_kib(), 1026 * 1024);

@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "common.h"
+#include "support/eventually.h"
 
 #define GROUP "/sys/fs/cgroup/limited"
 #define THP_ENABLED "/sys/kernel/mm/transparent_hugepage/enabled"
@@ -190,8 +191,7 @@ static void open_and_pin(void)
 /* When a process dies, io_uring unpins its pages later, from a work queue. */
 static void assert_pool_comes_free(void)
 {
-	for (int i = 0; i < 1000 && get_number(POOL "free_hugepages") < POOL_PAGES; i++)
-		usleep(10000);
+	eventually(get_number(POOL "free_hugepages") >= POOL_PAGES);
 	assert_pool_is_free();
 }
 

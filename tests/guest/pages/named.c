@@ -30,7 +30,7 @@ static void create_and_fill(void)
 
 	if (physbuf_open(&buf, "5M,name=adc"))
 		_exit(1);
-	guest_pattern_fill(physbuf_data(buf), 5 * MIB, 1, 0);
+	pattern_fill(physbuf_data(buf), 5 * MIB, 1);
 }
 
 Test(named, outlives_its_creator_until_it_is_unlinked)
@@ -44,7 +44,7 @@ Test(named, outlives_its_creator_until_it_is_unlinked)
 	cr_assert_eq(listed_bytes(), 6 * MIB);
 
 	buf = must_open("huge,name=adc,readonly");
-	cr_assert_eq(guest_pattern_match(physbuf_data(buf), 5 * MIB, 1, 0), 5 * MIB);
+	cr_assert_eq(pattern_check(physbuf_data(buf), 5 * MIB, 1), 5 * MIB);
 	assert_extents_are_true(buf, 2);
 	assert_fails(physbuf_open(&other, "anon:5M,name=adc"), -EEXIST, "source");
 	assert_fails(physbuf_open(&other, "huge:8M,name=adc"), -EEXIST, "size");

@@ -92,9 +92,9 @@ static inline void exchange(struct physbuf *buf, uint64_t address)
 	cr_assert_eq(address_of(buf), address);
 	cr_assert_eq(outside_fill(address, size, 1), 0);
 	assert_ok(physbuf_copy(copy, physbuf_data(buf), size));
-	cr_assert_eq(guest_pattern_match(copy, size, 1, 0), size);
+	cr_assert_eq(pattern_check(copy, size, 1), size);
 
-	guest_pattern_fill(copy, size, 2, 0);
+	pattern_fill(copy, size, 2);
 	assert_ok(physbuf_copy(physbuf_data(buf), copy, size));
 	cr_assert_eq(outside_check(address, size, 2), 0);
 	free(copy);

@@ -57,8 +57,7 @@ Test(one, a_card_reaches_each_allocation_of_a_heap_at_its_bus_address)
 		cr_assert_eq(outside_fill(extent.address, sizes[i], i), 0);
 	}
 	for (size_t i = 0; i < ARRAY_SIZE(sizes); i++)
-		cr_assert_eq(guest_pattern_match(data[i], sizes[i], i, 0), sizes[i],
-			     "allocation %zu", i);
+		cr_assert_eq(pattern_check(data[i], sizes[i], i), sizes[i], "allocation %zu", i);
 	assert_fails(physbuf_heap_alloc(heap, &too_large, MIB, 0), -ENOMEM, "the largest has");
 	physbuf_heap_close(heap);
 }

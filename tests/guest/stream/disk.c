@@ -39,7 +39,7 @@ static void check_file(const char *path, size_t size, uint64_t seed)
 
 	posix_fadvise(fd, 0, 0, POSIX_FADV_DONTNEED);
 	cr_assert_eq(read(fd, copy, size + 1), (ssize_t)size);
-	cr_assert_eq(guest_pattern_match(copy, size, seed, 0), size);
+	cr_assert_eq(pattern_check(copy, size, seed), size);
 	free(copy);
 	close(fd);
 }
@@ -90,7 +90,7 @@ Test(disk, a_pfn_mapping_without_a_handle_is_detected)
 static void record_anonymous(const char *path, const char *route)
 {
 	open_both(path, NULL);
-	guest_pattern_fill(data, SIZE, 4, 0);
+	pattern_fill(data, SIZE, 4);
 	assert_ok(physbuf_file_write(file, data, SIZE, NULL));
 	cr_assert_str_eq(physbuf_file_route(file), route);
 	assert_ok(physbuf_file_close(file));
@@ -127,7 +127,7 @@ static void fill_the_disk(const char *options)
 	char words[64];
 
 	open_both("small/file", options);
-	guest_pattern_fill(data, 48 * MIB, 5, 0);
+	pattern_fill(data, 48 * MIB, 5);
 	assert_ok(physbuf_file_write(file, data, 1000, NULL));
 	assert_fails(physbuf_file_write(file, data + 1000, 48 * MIB - 1000, &done), -ENOSPC,
 		     "free some space");
@@ -153,14 +153,14 @@ Test(disk, a_full_disk_is_reported_through_the_bounce_buffer_too)
 Test(disk, an_io_error_counts_only_what_comes_before_it)
 {
 	open_both("/dev/mapper/faulty", "");
-	guest_pattern_fill(data, 40 * MIB, 6, 0);
+	pattern_fill(data, 40 * MIB, 6);
 	assert_fails(physbuf_file_write(file, data, 40 * MIB, &done), -EIO, "safely written");
 	cr_assert_eq(done, 16 * MIB);
 
 	assert_ok(physbuf_file_seek(file, 0));
 	memset(data, 0, 16 * MIB);
 	assert_fails(physbuf_file_read(file, data, 40 * MIB, &done), -EIO, "kernel's log");
-	cr_assert_eq(guest_pattern_match(data, 16 * MIB, 6, 0), done);
+	cr_assert_eq(pattern_check(data, 16 * MIB, 6), done);
 }
 
 /* O_APPEND makes it buffered, so the error comes only with the flush. */

@@ -11,11 +11,11 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "pattern.h"
+#include "support/pattern.h"
 
 #define BAR_SIZE (1 << 20)
 #define LARGEST 16401
-#define ROOM 16448
+#define CAPACITY 16448
 
 /* Shared with verify.awk: the words of the bracket, and what the third may hold. */
 enum mark {
@@ -36,8 +36,8 @@ static const size_t sizes[] = { 1, 2, 3, 4, 7, 8, 12, 15, 16, 17, 31, 33, 63, 64
 
 static struct physbuf *buf;
 static char *bar;
-static char host[ROOM];
-static uint64_t expected[ROOM / 8];
+static char host[CAPACITY];
+static uint64_t expected[CAPACITY / 8];
 
 static void mark(enum mark which, size_t value)
 {
@@ -86,7 +86,7 @@ static void prime(size_t size)
 {
 	static uint64_t seed;
 
-	guest_pattern_fill(expected, size + 8, ++seed, 0);
+	pattern_fill(expected, size + 8, ++seed);
 	for (size_t i = 0; i * 8 < size; i++)
 		((volatile uint64_t *)bar)[i] = expected[i];
 }
@@ -103,7 +103,7 @@ static void copy_in(size_t offset, size_t size)
 	char *from = host + size % 5;
 
 	prime(offset + size);
-	guest_pattern_fill(from, size, 0, offset);
+	pattern_fill_at(from, size, 0, offset);
 	memcpy((char *)expected + offset, from, size);
 	begin(JOB_WRITE, offset, size);
 	end(physbuf_copy(bar + offset, from, size));
