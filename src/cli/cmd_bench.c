@@ -184,7 +184,7 @@ static void add_series(struct run *run, struct endpoint from, struct endpoint to
 
 static void choose_series(struct run *run)
 {
-	struct endpoint buffer = { "buffer", physbuf_data(run->buf), pb_buffer_gpu(run->buf) >= 0 };
+	struct endpoint buffer = { "buffer", physbuf_data(run->buf), physbuf_gpu(run->buf) >= 0 };
 	struct endpoint host = { "host", run->host, false };
 	struct endpoint gpu = { "gpu", run->gpu_memory ? physbuf_data(run->gpu_memory) : NULL,
 				true };
@@ -219,7 +219,7 @@ static int open_buffer(struct run *run)
 	if (ret)
 		return ret;
 	run->open_seconds = pb_seconds_since(start);
-	if (pb_buffer_gpu(run->buf) < 0 && !pb_buffer_is(run->buf, PB_BUFFER_RAM) && !given.force)
+	if (physbuf_gpu(run->buf) < 0 && !pb_buffer_is(run->buf, PB_BUFFER_RAM) && !given.force)
 		return pb_fail(-EPERM,
 			       "%s is not known to be RAM, and reading device memory may pop a "
 			       "FIFO or clear a flag; add --force if reading it many times is safe",
@@ -238,7 +238,7 @@ static int start_gpu(struct run *run)
 	bool registered = physbuf_cuda_state(run->buf) > PHYSBUF_CUDA_STAGED;
 	uint64_t start = pb_now_ns();
 
-	if (given.no_gpu && pb_buffer_gpu(run->buf) < 0)
+	if (given.no_gpu && physbuf_gpu(run->buf) < 0)
 		return 0;
 	if (pb_cuda_start() < 0) {
 		snprintf(run->no_gpu, sizeof(run->no_gpu), "%s", physbuf_error());
@@ -248,7 +248,7 @@ static int start_gpu(struct run *run)
 	if (ret)
 		return ret;
 	run->entered = true;
-	if (!registered && pb_buffer_gpu(run->buf) < 0)
+	if (!registered && physbuf_gpu(run->buf) < 0)
 		run->cuda_seconds = pb_seconds_since(start);
 	return physbuf_openf(&run->gpu_memory, "gpu:%zu,gpu=%d", run->largest, gpu) ?:
 		       physbuf_fill(physbuf_data(run->gpu_memory), FILLER, run->largest);

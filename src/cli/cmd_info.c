@@ -63,7 +63,7 @@ static void out_cuda(struct pb_out *out, const struct physbuf *buf)
 	enum physbuf_cuda state = physbuf_cuda_state(buf);
 	int pins = pb_registration_pins(buf);
 
-	out_index(out, "gpu", pb_buffer_gpu(buf), "CUDA\tmemory of GPU {}");
+	out_index(out, "gpu", physbuf_gpu(buf), "CUDA\tmemory of GPU {}");
 	out_string(out, "cuda", pb_cuda_state_name(state),
 		   state == PHYSBUF_CUDA_DEVICE ? NULL : "{}");
 	if (state == PHYSBUF_CUDA_UNTRIED)

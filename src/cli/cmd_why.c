@@ -14,7 +14,7 @@ static uint64_t pid;
 /* Only RAM is safe to read, and reading a regular file would fetch its pages or fill its holes. */
 static bool may_measure(const struct physbuf *buf)
 {
-	return physbuf_size(buf) >= PB_LARGE_COPY && pb_buffer_gpu(buf) < 0 &&
+	return physbuf_size(buf) >= PB_LARGE_COPY && physbuf_gpu(buf) < 0 &&
 	       pb_buffer_is(buf, PB_BUFFER_RAM) &&
 	       pb_buffer_is(buf, PB_BUFFER_ALLOCATED | PB_BUFFER_IO | PB_BUFFER_FIXED);
 }
