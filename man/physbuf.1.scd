@@ -139,8 +139,8 @@ that signal. If the output is stalled, another signal more than a second later
 ends it at once.
 
 Where DMA is not cache-coherent, the command syncs the buffer before reading it
-and after writing it. On 32-bit ARM it cannot sync ordinary cached memory: it
-fails if the buffer's addresses are stable, and otherwise warns.
+and after writing it. On 32-bit ARM it cannot sync cached memory that a device may
+use, and fails before it writes anything; see *physbuf_sync_for_cpu*(3).
 
 It prints nothing else, except the progress and the throughput on a terminal.
 

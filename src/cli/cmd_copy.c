@@ -177,19 +177,35 @@ static int check_sizes(struct job *job)
 	return 0;
 }
 
+/* No device can know of new memory that has no name. */
+static bool needs_sync(const struct operand *operand)
+{
+	return operand->buf && physbuf_flags(operand->buf) & PHYSBUF_NEEDS_SYNC &&
+	       (!pb_spec_allocates(&operand->spec) || *operand->spec.name);
+}
+
+static int sync_for_cpu(const struct operand *operand, uint64_t size,
+			enum physbuf_direction direction)
+{
+	return needs_sync(operand) ?
+		       physbuf_sync_for_cpu(operand->buf, 0, (size_t)size, direction) :
+		       0;
+}
+
 static int open_destination(struct job *job)
 {
 	struct operand *to = &job->to;
 	int ret = to->is_spec ? open_buffer(to) : examine_file(to, false);
 
 	ret = ret ?: check_sizes(job) ?: check_overlap(job);
+	ret = ret ?: sync_for_cpu(&job->from, job->wanted, PHYSBUF_FROM_DEVICE);
 	if (ret)
 		return ret;
 	if (to->buf && physbuf_flags(to->buf) & PHYSBUF_READONLY)
 		return pb_fail(-EACCES, "%s cannot be written; remove the readonly option",
 			       to->name);
 	if (to->buf)
-		return 0;
+		return sync_for_cpu(to, job->wanted, PHYSBUF_TO_DEVICE);
 
 	if (!job->from.buf) {
 		job->bounce = aligned_alloc(pb_page_size(), CHUNK);
@@ -259,23 +275,6 @@ static int check_stream_length(const struct job *job, int ret)
 		       job->from.name, job->to.name, job->done, PB_SIZE_SPEC(job->done));
 }
 
-static bool needs_sync(const struct operand *operand)
-{
-	unsigned int flags = operand->buf ? physbuf_flags(operand->buf) : 0;
-
-	if (!(flags & PHYSBUF_NEEDS_SYNC))
-		return false;
-
-	/* A device can use pages that may move only if some other process has pinned them. */
-	if (!PB_CAN_FLUSH && !(flags & PHYSBUF_STABLE)) {
-		pb_cli_warn("user space cannot flush this CPU's cache, so the copy is "
-			    "right only if no device accesses %s",
-			    operand->name);
-		return false;
-	}
-	return true;
-}
-
 /* A store to a mapped file cannot fail, so only this shows whether the data reached the disk. */
 static int flush_mapping(const struct operand *to)
 {
@@ -294,9 +293,6 @@ static int copy_all(struct job *job)
 	int ret = 0;
 
 	job->start_ns = pb_now_ns();
-	if (needs_sync(&job->from))
-		ret = physbuf_sync_for_cpu(job->from.buf, 0, (size_t)job->wanted,
-					   PHYSBUF_FROM_DEVICE);
 	while (!ret && job->done < job->wanted) {
 		show_progress(job);
 		ret = copy_chunk(job, (size_t)MIN(CHUNK, job->wanted - job->done));

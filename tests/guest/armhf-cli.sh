@@ -13,6 +13,6 @@ inside() {
 		every_form_of_input
 }
 
-# On a board whose DMA is not coherent, copy would warn; armhf-reserved.sh tests that.
+# On a board whose DMA is not coherent, copy would fail; armhf-reserved.sh tests that.
 # With a second CPU or with high memory, emulating the start of a program takes much longer.
 boot inside --timeout 600 --cpus 1 --append mem=700M --tree '/ { dma-coherent; };'
