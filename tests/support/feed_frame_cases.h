@@ -4,6 +4,7 @@
 
 #include "support/camera.h"
 #include "support/feed_cases.h"
+#include "support/process.h"
 
 static void open_frame_feed(const char *route, const char *options, size_t block,
 			    unsigned int depth)
@@ -94,18 +95,19 @@ Test(merging, a_feed_needs_max_frame_and_keeps_its_reader_from_seeking)
 	assert_ok(physbuf_reader_seek(reader, 0));
 }
 
-static void *interrupt_soon(void *unused)
+static void *interrupt_wait(void *waiter)
 {
-	usleep(20000);
+	await_sleep(*(pid_t *)waiter);
 	physbuf_reader_interrupt(reader);
-	return unused;
+	return NULL;
 }
 
 static void expect_interrupted_wait(void)
 {
+	pid_t waiter = gettid();
 	pthread_t thread;
 
-	cr_assert_eq(pthread_create(&thread, NULL, interrupt_soon, NULL), 0);
+	cr_assert_eq(pthread_create(&thread, NULL, interrupt_wait, &waiter), 0);
 	assert_fails(physbuf_feed_acquire(feed, &span, -1), -EINTR, "interrupt");
 	pthread_join(thread, NULL);
 }

@@ -7,6 +7,7 @@
 #include <string.h>
 #include <sys/wait.h>
 
+#include "support/eventually.h"
 #include "system/system.h"
 
 /* Call @visit, which may be NULL, for each of the library's workers. Returns how many there are. */
@@ -38,6 +39,12 @@ static inline bool is_asleep(pid_t thread)
 
 	return !pb_read_line(stat, sizeof(stat), PB_LIVE, "/proc/self/task/%d/stat", thread) &&
 	       strrchr(stat, ')')[2] == 'S';
+}
+
+/* For a thread that must act only once @thread has started to wait. */
+static inline void await_sleep(pid_t thread)
+{
+	eventually(is_asleep(thread));
 }
 
 /* What @body returns in a forked child; 128 plus the signal if that dies, or hangs. */

@@ -5,6 +5,7 @@
 
 #include "buffer/buffer.h"
 #include "support/check.h"
+#include "support/eventually.h"
 #include "support/pattern.h"
 #include "support/process.h"
 #include "support/stream.h"
@@ -94,8 +95,11 @@ Test(handle, close_unmaps_its_guards_and_keeps_errno_and_the_message)
 	assert_contains(physbuf_error(), "destination is NULL");
 }
 
+static _Atomic pid_t closer_id;
+
 static void *close_it(void *closed)
 {
+	closer_id = gettid();
 	physbuf_close(buf);
 	*(atomic_bool *)closed = true;
 	return NULL;
@@ -106,14 +110,17 @@ Test(handle, close_waits_for_a_running_copy)
 	uintptr_t gap_start, gap_end;
 	atomic_bool closed = false;
 	pthread_t closer;
+	void *data;
 
 	assert_ok(physbuf_open(&buf, "anon:4K"));
-	cr_assert_eq(pb_registry_hold((uintptr_t)physbuf_data(buf), 1, &gap_start, &gap_end), buf);
+	data = physbuf_data(buf);
+	cr_assert_eq(pb_registry_hold((uintptr_t)data, 1, &gap_start, &gap_end), buf);
 	cr_assert_eq(pthread_create(&closer, NULL, close_it, &closed), 0);
-	usleep(50000);
-	cr_assert_not(closed);
+	eventually(closed || is_asleep(closer_id));
+	cr_assert(!closed && is_mapped(data));
 	pb_registry_release(buf);
 	pthread_join(closer, NULL);
+	cr_assert_not(is_mapped(data));
 }
 
 static void *fail_too(void *unused)
