@@ -48,7 +48,8 @@ if not get_option('cuda').disabled() and (get_option('toolkit') != '' or not mes
   foreach root : cuda_roots
     if cuda_root == '' and fs.exists(root / 'include/cuda.h')
       cuda_args = root == '/usr' ? [] : ['-isystem', root / 'include']
-      if cc.get_define('CUDA_VERSION', prefix: '#include <cuda.h>', args: cuda_args).to_int() >= 12000
+      if cc.compiles('#include <cuda.h>\n_Static_assert(CUDA_VERSION >= 12000, "");',
+                     args: cuda_args, name: 'CUDA 12.0 or later in ' + root)
         cuda_root = root
       endif
     endif
@@ -80,8 +81,27 @@ endif
 have_vulkan = get_option('vulkan').require(have_cuda and cc.has_header('vulkan/vulkan.h'),
   error_message: 'it needs CUDA, and vulkan/vulkan.h from libvulkan-dev').allowed()
 
-public_include = include_directories('include')
+# The Python extension is a shared object made of the library's own objects.
+have_pic = get_option('default_library') != 'static' or get_option('b_staticpic')
 wheel = get_option('wheel')
+python_option = get_option('python').require(have_pic,
+  error_message: 'it needs position-independent code; remove -Db_staticpic=false')
+python_option = python_option.disable_auto_if(
+  not wheel and (meson.is_cross_build() or meson.is_subproject()))
+python = import('python').find_installation(required: python_option, pure: false)
+have_python = false
+if python.found()
+  python_option = python_option.require(
+    '@0@'.format(python.get_variable('Py_GIL_DISABLED', 0)) != '1',
+    error_message: 'a free-threaded Python lacks the stable ABI; use one with the GIL')
+  python_headers = python.dependency(version: '>= 3.11', required: python_option)
+  have_python = python_headers.found()
+endif
+if wheel and not have_python
+  error('a wheel needs Python 3.11 or later with its headers; -Dpython=enabled says what is missing')
+endif
+
+public_include = include_directories('include')
 if not wheel
   install_headers('include/physbuf.h', 'include/physbuf.hpp', 'include/physbuf_mailbox.cuh',
                   'include/physbuf_ring.cuh')
@@ -89,7 +109,7 @@ endif
 
 subdir('src')
 foreach part : ['examples', 'man', 'tests']
-  if get_option(part).disable_auto_if(meson.is_subproject()).allowed()
+  if not wheel and get_option(part).disable_auto_if(meson.is_subproject()).allowed()
     subdir(part)
   endif
 endforeach

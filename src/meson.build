@@ -30,7 +30,9 @@ libphysbuf = library('physbuf', sources,
   version: meson.project_version(),
   install: not wheel)
 
-subdir('python')
+if have_python
+  subdir('python')
+endif
 if wheel
   subdir_done()
 endif
@@ -43,6 +45,7 @@ meson.override_dependency('physbuf', physbuf_dep)
 physbuf_internal_dep = declare_dependency(
   link_with: static_library('physbuf-internal', setup_sources,
     objects: libphysbuf.extract_all_objects(recursive: true),
+    pic: have_pic,
     c_args: [internal_args, strict_args],
     include_directories: [public_include, internal_include],
     dependencies: library_deps),

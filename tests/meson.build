@@ -1,3 +1,7 @@
+bash = find_program('bash', required: get_option('tests'))
+if not bash.found()
+  subdir_done()
+endif
 criterion = dependency('criterion', required: get_option('tests'))
 
 # Tests include "support/pattern.h" and the like, and may call the library's internals.
@@ -7,7 +11,7 @@ test_dep = declare_dependency(
   compile_args: ['-DDATA_DIR="@0@"'.format(meson.current_source_dir() / 'data')])
 
 # Uncached memory for the GPU tests and the benchmark.
-have_gpu_tests = have_nvcc and cudart.found() and have_vulkan
+have_gpu_tests = have_nvcc and cudart.found() and have_vulkan and have_pic
 if have_gpu_tests
   bar_dep = declare_dependency(
     link_with: shared_library('bar', 'support/bar.c', dependencies: test_dep,

@@ -1,14 +1,3 @@
-have_python = false
-python_option = get_option('python').disable_auto_if(meson.is_cross_build() or meson.is_subproject())
-python = import('python').find_installation(required: python_option, pure: false)
-if not python.found()
-  subdir_done()
-endif
-python_headers = python.dependency(version: '>= 3.11', required: python_option)
-if not python_headers.found()
-  subdir_done()
-endif
-have_python = true
 python_path = meson.current_build_dir()
 
 python_sources = files('py_buffer.c', 'py_call.c', 'py_copy.c', 'py_dlpack.c', 'py_feed.c',

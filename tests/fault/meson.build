@@ -3,6 +3,13 @@ if meson.is_cross_build()
   subdir_done()
 endif
 
+# The Python tests load this driver too, and need no libseccomp.
+if have_cuda
+  mock_driver = shared_library('cuda', 'driver/context.c', 'driver/memory.c', 'driver/queue.c',
+    include_directories: [public_include, internal_include], dependencies: [cuda_headers, threads],
+    link_args: '-Wl,-Bsymbolic', soversion: 1)
+endif
+
 seccomp = dependency('libseccomp', required: get_option('tests'))
 if not seccomp.found()
   subdir_done()
@@ -25,9 +32,6 @@ fault_link_args += run_command('sed', '-nE', 's/^WRAP[A-Z_]*[(]([a-z0-9_]+),.*/-
 if have_cuda
   fault_sources += files('application.c', 'capture.c', 'event.c', 'failures.c', 'feed.c', 'gpu.c',
                          'machines.c', 'registration.c', 'resident.c')
-  mock_driver = shared_library('cuda', 'driver/context.c', 'driver/memory.c', 'driver/queue.c',
-    include_directories: [public_include, internal_include], dependencies: [cuda_headers, threads],
-    link_args: '-Wl,-Bsymbolic', soversion: 1)
   fault_needs += mock_driver
 endif
 if have_vulkan
