@@ -24,6 +24,11 @@ if criterion.found()
     subdir(part)
   endforeach
   subdir('readme')
+  if not meson.is_cross_build()
+    subdir('install')
+    subdir('scripts')
+    test('man', bash, args: files('../scripts/check-man'), suite: 'man', priority: 1, timeout: 300)
+  endif
   if have_gpu_tests
     subdir('gpu')
   endif

@@ -14,6 +14,13 @@ install_library() {
 	meson install -C "$2/build"
 }
 
+# Installs the build that the other tiers test, under a directory that then serves as its prefix.
+stage() {
+	meson install -C "$BUILD" --no-rebuild --destdir "$work/stage"
+	mkdir pc
+	sed "s|^prefix=|&$work/stage|" "$(find stage -name physbuf.pc)" >pc/physbuf.pc
+}
+
 # Builds the example with the shared library that pkg-config finds, and runs it.
 example_runs() {
 	local flags
@@ -22,6 +29,38 @@ example_runs() {
 	"${CC:-cc}" -pthread acquire.c "${flags[@]}" -o acquire
 	prints 0 'NEEDED.*libphysbuf' readelf -d acquire
 	LD_LIBRARY_PATH=$(pkg-config --variable libdir physbuf) ./acquire 16M
+}
+
+# owners STANDARD COMPILER [OPTION...]
+owners() {
+	local flags
+
+	read -ra flags < <(pkg-config --cflags --libs physbuf)
+	"${@:2}" -std="$1" "$top/tests/install/owners.cpp" "${flags[@]}" -o owners
+	LD_LIBRARY_PATH=$(pkg-config --variable libdir physbuf) ./owners
+}
+
+# header COMPILER LANGUAGE STANDARD: linking shows that C++ sees the C names.
+header() {
+	local flags file
+
+	read -ra flags < <(pkg-config --cflags --libs physbuf)
+	for file in "$top"/include/*.h; do
+		printf '#include <%s>\nint main(void) { return !physbuf_error(); }\n' "${file##*/}" |
+			"$1" -x "$2" -std="$3" -Wall -Wextra -Wpedantic -Werror - "${flags[@]}" -o header
+	done
+}
+
+# check_headers C-COMPILER C++-COMPILER
+check_headers() {
+	local standard
+
+	check "each header is C11 to $1" header "$1" c c11
+	check "each header is C++17 to $2" header "$2" c++ c++17
+	for standard in c++17 c++20; do
+		check "physbuf.hpp works as $standard with $2" owners $standard "$2" \
+			-Wall -Wextra -Wpedantic -Wconversion -Werror
+	done
 }
 
 # The working tree as it stands, committed or not, as a repository of its own.

@@ -1,0 +1,3 @@
+foreach script : ['packages', 'tally']
+  test(script, bash, args: files(script), suite: 'scripts', timeout: 120)
+endforeach
