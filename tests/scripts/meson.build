@@ -1,3 +1,3 @@
-foreach script : ['packages', 'tally']
+foreach script : ['layers', 'packages', 'tally']
   test(script, bash, args: files(script), suite: 'scripts', timeout: 120)
 endforeach
