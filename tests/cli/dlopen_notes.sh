@@ -72,9 +72,8 @@ check "dlopen notes: the command" declares "$physbuf" "${in_command[@]}"
 check "dlopen notes: every call has one" every_call_has_a_note
 word_sizes=('')
 [ "$(uname -m)" != x86_64 ] || word_sizes=(-m32 -m64)
-for compiler in gcc clang; do
-	for bits in "${word_sizes[@]}"; do
-		check "dlopen notes: they survive $compiler $bits" survives $compiler ${bits:+"$bits"}
-	done
+read -ra compiler <<<"${CC:-cc}"
+for bits in "${word_sizes[@]}"; do
+	check "dlopen notes: they survive ${compiler[*]} $bits" survives "${compiler[@]}" ${bits:+"$bits"}
 done
 summary
