@@ -16,7 +16,7 @@ install_library() {
 
 # Installs the build that the other tiers test, under a directory that then serves as its prefix.
 stage() {
-	meson install -C "$BUILD" --no-rebuild --destdir "$work/stage"
+	meson install -C "$BUILD" --no-rebuild --quiet --destdir "$work/stage"
 	mkdir pc
 	sed "s|^prefix=|&$work/stage|" "$(find stage -name physbuf.pc)" >pc/physbuf.pc
 }
