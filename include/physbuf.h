@@ -591,7 +591,8 @@ struct physbuf_ring_info {
 	uint64_t missing;	/* bytes that the device has dropped so far */
 	uint64_t estimated;	/* the part of @missing that is only an estimate */
 	uint64_t lead_exceeded; /* the number of publishes that went past the claims and the lead */
-	uint64_t reserved[6];
+	uint64_t padding;	/* the part of @position that was padding between frames */
+	uint64_t reserved[5];
 
 	uint64_t reader_count; /* every holding reader, and up to 64 lossy ones */
 	struct physbuf_reader_info readers[128];
@@ -681,7 +682,8 @@ int physbuf_ring_watch(struct physbuf_ring *ring, uint64_t (*position)(void *con
  *
  * Several claims may be outstanding.
  *
- * Return: 0; -ETIMEDOUT if not enough space became free within the timeout.
+ * Return: 0; -ETIMEDOUT if not enough space became free within the timeout; -EDEADLK if none ever
+ * would, because a holding reader needs a part of this claim to complete its block.
  */
 int physbuf_ring_claim(struct physbuf_ring *ring, struct physbuf_span *span, size_t size,
 		       int timeout_ms);
@@ -798,7 +800,8 @@ int physbuf_reader_release_many(struct physbuf_reader *reader, const struct phys
 /**
  * physbuf_reader_frame() - Get the record of the frame that contains @position, or follows a hole.
  *
- * It always succeeds for a span that a frame reader, or its feed, holds.
+ * It always succeeds for a span that a frame reader, or its feed, holds. On a ring without frames
+ * it describes a span that @reader holds, with the bytes that were dropped before or in it.
  *
  * Return: 0; -ESTALE if the record was overwritten; -EAGAIN if the frame is not published yet.
  */
@@ -829,8 +832,9 @@ int physbuf_reader_fd(struct physbuf_reader *reader, int *fd);
  * The kernel passes *@descriptor to physbuf_gpu_reader_open(), from physbuf_ring.cuh, and reads the
  * ring in place. Closing @reader tells the kernel to exit, and waits for the whole GPU.
  *
- * Return: 0; -EOPNOTSUPP if the ring is watched, has frames, needs sync or cannot be registered;
- * -EBUSY if @reader has a span, a feed or a kernel.
+ * Return: 0; -EOPNOTSUPP if the ring is watched, has frames, needs sync or cannot be registered, or
+ * if it has a lead and @reader is not on the writer's handle; -EBUSY if @reader has a span, a feed
+ * or a kernel.
  */
 int physbuf_reader_gpu_descriptor(struct physbuf_reader *reader, int gpu, void **descriptor);
 

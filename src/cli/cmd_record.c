@@ -198,7 +198,7 @@ static int copy_span(struct job *job, const struct physbuf_span *span)
 		ret = physbuf_reader_frame(job->reader, span->position, &frame);
 	ret = ret ?: pb_recorder_reserve(&job->recorder, span->size, &copy);
 	ret = ret ?: physbuf_copy(copy, span->data, span->size);
-	ret = ret ?: pb_reader_release(job->reader, span, &stale);
+	ret = ret ?: physbuf_reader_release_many(job->reader, span, &stale);
 	if (ret || stale == span->size)
 		return ret;
 	if (span->size < job->header.sample_size) {
@@ -221,7 +221,7 @@ static int write_span(struct job *job, const struct physbuf_span *span)
 	size_t stale;
 	int ret = pb_recorder_write(&job->recorder, span->data, span->size), release_error;
 
-	release_error = pb_reader_release(job->reader, span, &stale);
+	release_error = physbuf_reader_release_many(job->reader, span, &stale);
 	if (!stale) {
 		advance(job,
 			&(struct physbuf_frame){ .position = span->position, .size = span->size });
@@ -279,8 +279,8 @@ static int record_next(struct job *job)
 		ret = physbuf_ring_status(job->ring, &job->info);
 	}
 	ret = ret   ?:
-		      pb_reader_acquire(job->reader, &span, max_blocks(job),
-					job->stopping ? 0 : POLL_MS);
+		      physbuf_reader_acquire_many(job->reader, &span, max_blocks(job),
+						  job->stopping ? 0 : POLL_MS);
 	if (ret == -ETIMEDOUT && !job->stopping)
 		return 0;
 	if (ret == -ETIMEDOUT || ret == -ENODATA || ret == -EOWNERDEAD ||

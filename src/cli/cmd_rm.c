@@ -8,7 +8,7 @@ static bool force;
 /* The ring goes first, so that its readers are told before their memory goes. */
 static int remove_name(const char *name)
 {
-	int ring = pb_ring_remove(name, force), buffer;
+	int ring = physbuf_ring_remove(name, force), buffer;
 
 	if (ring && ring != -ENOENT)
 		return ring;

@@ -36,7 +36,7 @@ int pb_ring_list_read(struct pb_ring_list *list, const char *name)
 
 	*list = (struct pb_ring_list){ 0 };
 	if (name)
-		ret = pb_ring_status_by_name(name, &info) ?: append(&info, list);
+		ret = physbuf_ring_stat(name, &info) ?: append(&info, list);
 	else
 		ret = physbuf_ring_list(append, list);
 	list->time_ns = pb_now_ns();

@@ -179,8 +179,7 @@ static void hint_at_spec(const char *text)
 		suggest("for a range of physical memory, write", "reserved:", "", text);
 	else if (stat(first, &status) ? *first == '/' : !S_ISDIR(status.st_mode))
 		suggest_for_path("a path is not a spec; write", first, text + length);
-	else if (physbuf_list_all(hint_at_buffer, first) <= 0 &&
-		 !pb_ring_status_by_name(text, &ring))
+	else if (physbuf_list_all(hint_at_buffer, first) <= 0 && !physbuf_ring_stat(text, &ring))
 		pb_cli_warn(
 			"hint: %s is a ring, which \"physbuf top\" shows and \"physbuf record\" "
 			"saves",

@@ -13,7 +13,6 @@
 
 #include "copy/copy.h"
 #include "feed/feed.h"
-#include "ring/ring.h"
 
 #define DEPTH_MAX (1U << 20)
 #define BLOCK_ALIGNMENT 256 /* as cudaMalloc() gives */
@@ -221,7 +220,7 @@ static int complete_transfer(struct physbuf_feed *feed, bool arrived)
 	struct transfer *transfer = transfer_at(feed, feed->completed++);
 	uint32_t first_slot = transfer->first_slot;
 	size_t lost;
-	int ret = pb_reader_release(feed->reader, &transfer->span, &lost);
+	int ret = physbuf_reader_release_many(feed->reader, &transfer->span, &lost);
 
 	if (!arrived) {
 		pb_reader_add_lost(feed->reader, transfer->span.size - lost);
@@ -409,11 +408,8 @@ int physbuf_feed_release_all_streams(struct physbuf_feed *feed, const struct phy
 
 static int check_reader(struct physbuf_reader *reader, unsigned int depth)
 {
-	int ret;
+	int ret = pb_reader_check(reader);
 
-	if (!reader)
-		return pb_fail(-EINVAL, "the reader is NULL; pass one that was opened");
-	ret = pb_ring_check(reader->ring);
 	if (ret)
 		return ret;
 	if (depth < 2 || depth > DEPTH_MAX)
@@ -421,14 +417,10 @@ static int check_reader(struct physbuf_reader *reader, unsigned int depth)
 			       "a feed cannot be %u deep; use 2 to %u blocks, and at least one for "
 			       "each stage that is to overlap",
 			       depth, DEPTH_MAX);
-	if (!reader->block_size && !reader->ring->description.fixed.max_frame)
+	if (!pb_reader_max_span(reader))
 		return pb_fail(-EINVAL, "a feed of frames must know how large they can be; create "
 					"the ring with max_frame=, or read it in blocks");
-
-	pb_mutex_lock(&reader->lock);
-	ret = pb_reader_check_idle(reader);
-	pb_mutex_unlock(&reader->lock);
-	return ret;
+	return 0;
 }
 
 /* A span may lie in a mirror mapping, cross two registrations, or need cache flushes. */
@@ -447,8 +439,6 @@ static int set_up(struct physbuf_feed *feed, unsigned int depth, const struct pb
 	int ret = pb_slots_init(&feed->slots, pb_round_up(feed->block_size, BLOCK_ALIGNMENT), depth,
 				scope);
 
-	if (!ret)
-		ret = pb_frames_add_feed(feed->reader, depth);
 	if (!ret)
 		ret = physbuf_prepare(reader->ring->buf, scope->gpu);
 	if (!ret && reader->mirror)
@@ -480,10 +470,10 @@ static void destroy(struct physbuf_feed *feed, const struct pb_cuda_scope *scope
 {
 	PB_KEEP_ERROR();
 	pb_copy_queue_close(feed->queue, scope);
-	if (!pb_ring_inherited(feed->reader->ring))
+	if (!pb_inherited(feed->reader->ring))
 		drop_transfers(feed);
 	pb_slots_destroy(&feed->slots, scope);
-	physbuf_reader_close(feed->reader);
+	pb_reader_remove_feed(feed->reader);
 	free(feed);
 }
 
@@ -494,16 +484,18 @@ int physbuf_feed_open(struct physbuf_feed **feed, struct physbuf_reader *reader,
 	PB_CUDA_SCOPE(scope);
 	int ret = check_reader(reader, depth) ?: pb_check_output(feed);
 
-	ret = ret ?: pb_cuda_enter(&scope, gpu);
+	ret = ret ?: pb_reader_add_feed(reader, depth);
 	if (ret)
 		return ret;
 
-	handle = calloc(1, sizeof(*handle));
-	if (!handle)
-		return pb_fail(-ENOMEM, "out of memory for a feed's handle");
-	handle->reader = pb_reader_get(reader);
-	handle->block_size =
-		reader->block_size ?: (size_t)reader->ring->description.fixed.max_frame;
+	ret = pb_cuda_enter(&scope, gpu);
+	handle = ret ? NULL : calloc(1, sizeof(*handle));
+	if (!handle) {
+		pb_reader_remove_feed(reader);
+		return ret ?: pb_fail(-ENOMEM, "out of memory for a feed's handle");
+	}
+	handle->reader = reader;
+	handle->block_size = pb_reader_max_span(reader);
 	ret = set_up(handle, depth, &scope);
 	if (ret)
 		destroy(handle, &scope);

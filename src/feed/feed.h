@@ -1,14 +1,16 @@
 /* SPDX-License-Identifier: MIT */
+/* Rings and GPUs. */
+#pragma once
+
+#include "alloc/alloc.h"
+#include "ring/ring.h"
+
 /*
  * A feed's GPU memory, which has one slot for each block. Runs of adjacent slots are allocated for
  * transfers, handed to the application as spans, and released on its streams in any order.
  *
  * Any thread may call pb_slots_release(). The other calls belong to the thread that is acquiring.
  */
-#pragma once
-
-#include "alloc/alloc.h"
-#include "buffer/buffer.h"
 
 struct pb_slots {
 	struct physbuf *memory;
@@ -62,3 +64,23 @@ int pb_slots_record(struct pb_slots *slots, const struct pb_cuda_scope *scope, b
 
 /* pb_slots_time_out() - Fail with -ETIMEDOUT, and say why no slot became free. */
 int pb_slots_time_out(const struct pb_slots *slots);
+
+/*
+ * A monitor is a thread that makes the system calls which a resident kernel cannot. It wakes a
+ * writer that sleeps until the kernel releases a span, notices the writer's death, and keeps the
+ * reader's position and loss up to date.
+ */
+
+struct pb_monitor {
+	struct pb_service service;
+	const struct physbuf_reader *reader;
+	struct pb_kernel_reader *kernel;
+	const _Atomic uint64_t *released; /* the kernel stores it at each release */
+	uint64_t seen, active;		  /* its last value, and when that changed */
+	uint64_t interval;
+	_Atomic uint32_t futex;
+};
+
+/* pb_monitor_start() - Start the thread, which pb_service_stop() ends. */
+int pb_monitor_start(struct pb_monitor *monitor, const struct physbuf_reader *reader,
+		     struct pb_kernel_reader *kernel, const _Atomic uint64_t *released);

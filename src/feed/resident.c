@@ -1,9 +1,13 @@
 /* SPDX-License-Identifier: MIT */
-#include "feed/resident.h"
-
+/*
+ * The host's side of a reader that a resident kernel has taken over: the descriptor that it shares
+ * with physbuf_ring.cuh, and the mappings that the descriptor points to.
+ */
 #include <assert.h>
 #include <stdlib.h>
 #include <sys/mman.h>
+
+#include "feed/feed.h"
 
 #define SIGNATURE 0x0000000152474250 /* "PBGR", then version 1 */
 
@@ -28,23 +32,32 @@ struct descriptor {
 static_assert(offsetof(struct descriptor, interrupts) == 64, "the format is fixed");
 static_assert(offsetof(struct descriptor, released) == 128, "the format is fixed");
 
-struct pb_resident {
-	struct physbuf_ring *ring;
+struct resident {
+	struct pb_kernel_reader kernel;
+	struct physbuf_reader *reader;
 	struct physbuf *memory; /* holds the descriptor */
 	struct descriptor *descriptor;
 	struct physbuf *control; /* a second mapping of the ring's control block */
-	struct pb_monitor *monitor;
+	uint64_t lost;		 /* how much of the kernel's count is in the reader's */
+	struct pb_monitor monitor;
 };
 
 static int check_ring(const struct physbuf_ring *ring)
 {
+	const struct pb_ring_config *config = &ring->map.config;
 	const struct physbuf *buf = ring->buf;
 	const char *cause;
 
-	if (ring->config.writer == PHYSBUF_WRITER_WATCHED_CARD)
+	if (config->writer == PHYSBUF_WRITER_WATCHED_CARD)
 		cause = "only the CPU can read a watched card's position";
-	else if (pb_ring_has_frames(ring))
+	else if (config->frames)
 		cause = "it has frames";
+	else if (config->lead && !ring->writer)
+		cause = "its card can outlive the writer's process, whose death a kernel would learn "
+			"of too late (open the reader on the writer's own handle)";
+	else if (config->writer == PHYSBUF_WRITER_CARD && !config->lead &&
+		 ring->map.description->overflows)
+		cause = "its card has published without a claim, which left holes";
 	else if (buf->mem.needs_sync)
 		cause = "its memory needs cache synchronization for each block";
 	else if (buf->mem.io && buf->cuda.option == PB_CUDA_IO && pb_may_be_cached(&buf->mem))
@@ -66,11 +79,11 @@ static int device_address(uint64_t *address, struct physbuf *buf, size_t offset,
 	return ret;
 }
 
-static int describe_data(struct descriptor *descriptor, const struct pb_resident_start *start,
+static int describe_data(struct descriptor *descriptor, const struct physbuf_reader *reader,
 			 int gpu)
 {
-	struct physbuf *mirror = start->mirror;
-	int ret = device_address(&descriptor->data, start->ring->buf, 0, gpu);
+	struct physbuf *mirror = reader->mirror;
+	int ret = device_address(&descriptor->data, reader->ring->buf, 0, gpu);
 
 	if (!ret && mirror)
 		ret = device_address(&descriptor->wrap, mirror, mirror->mem.size / 2, gpu);
@@ -92,7 +105,7 @@ static const struct pb_source control_source = { .name = "control block", .close
 static int map_control(struct physbuf **out, const struct physbuf_ring *ring)
 {
 	struct pb_memory mem = { .source = &control_source,
-				 .size = pb_round_up(sizeof(*ring->control), pb_page_size()),
+				 .size = pb_round_up(sizeof(*ring->map.control), pb_page_size()),
 				 .fd = -1,
 				 .page_size = pb_page_size(),
 				 .node = -1,
@@ -105,7 +118,7 @@ static int map_control(struct physbuf **out, const struct physbuf_ring *ring)
 		return ret;
 
 	/* An old size of 0 duplicates a shared mapping, with its MADV_DONTFORK. */
-	mem.data = mremap(ring->control, 0, mem.size, MREMAP_MAYMOVE | MREMAP_FIXED, mem.map);
+	mem.data = mremap(ring->map.control, 0, mem.size, MREMAP_MAYMOVE | MREMAP_FIXED, mem.map);
 	if (mem.data == MAP_FAILED) {
 		ret = pb_fail(-errno, "cannot map a ring's control block for the GPU: %m; check "
 				      "vm.max_map_count and ulimit -l");
@@ -115,104 +128,124 @@ static int map_control(struct physbuf **out, const struct physbuf_ring *ring)
 	return pb_buffer_adopt(out, &mem, &(struct pb_spec){ .gpu = -1, .node = -1 });
 }
 
-static int describe(struct pb_resident *resident, const struct pb_resident_start *start, int gpu)
+static int describe(struct resident *resident, int gpu)
 {
+	const struct physbuf_reader *reader = resident->reader;
+	const struct physbuf_ring *ring = reader->ring;
 	struct descriptor *descriptor = resident->descriptor;
 	uint64_t control;
 	int ret;
 
-	*descriptor = (struct descriptor){ .signature = SIGNATURE,
-					   .size = start->ring->config.size,
-					   .lead = start->ring->config.lead,
-					   .block_size = start->block_size,
-					   .released = start->position,
-					   .lost = start->lost };
-	ret = describe_data(descriptor, start, gpu);
-	ret = ret ?: map_control(&resident->control, start->ring);
+	/* The kernel counts anew what was skipped after the last span. */
+	resident->lost = reader->lost;
+	*descriptor = (struct descriptor){
+		.signature = SIGNATURE,
+		.size = ring->map.config.size,
+		.lead = ring->map.config.lead,
+		.block_size = reader->block_size,
+		.released = reader->acquired,
+		.lost = reader->lost - (reader->counted - reader->acquired),
+	};
+	ret = describe_data(descriptor, reader, gpu);
+	ret = ret ?: map_control(&resident->control, ring);
 	ret = ret ?: device_address(&control, resident->control, 0, gpu);
 	if (ret)
 		return ret;
 
 	descriptor->progress = control + offsetof(struct pb_control, published);
-	if (start->slot >= 0)
-		descriptor->slot =
-			control + offsetof(struct pb_control, slots[start->slot].released);
+	if (reader->holds)
+		descriptor->slot = control + ((uintptr_t)&reader->slot->position -
+					      (uintptr_t)ring->map.control);
 	return 0;
 }
 
-static int start_monitor(struct pb_resident *resident, const struct pb_resident_start *start)
+static void update(struct pb_kernel_reader *kernel)
 {
-	const struct pb_monitored kernel = { .ring = start->ring,
-					     .block_size = start->block_size,
-					     .holds = start->slot >= 0,
-					     .released = &resident->descriptor->released,
-					     .lost = &resident->descriptor->lost,
-					     .report = start->report };
+	PB_KEEP_ERROR();
+	struct resident *resident = container_of(kernel, struct resident, kernel);
+	uint64_t released, lost;
 
-	return pb_monitor_start(&resident->monitor, &kernel);
+	pb_mutex_lock(&resident->reader->lock);
+	released = resident->descriptor->released; /* first, as the kernel stores it last */
+	lost = resident->descriptor->lost;
+	lost -= MIN(lost, resident->lost);
+	resident->lost += lost;
+	pb_reader_follow(resident->reader, released, lost);
+	pb_mutex_unlock(&resident->reader->lock);
 }
 
-static void destroy(struct pb_resident *resident)
+/* Tell the kernel to exit, and wait for the GPU. A forked child does not inherit the descriptor. */
+static void destroy(struct pb_kernel_reader *kernel)
 {
-	PB_DEFER_CANCEL();
 	PB_KEEP_ERROR();
+	struct resident *resident = container_of(kernel, struct resident, kernel);
 
-	pb_monitor_stop(resident->monitor);
+	if (resident->descriptor && !pb_inherited(resident->reader->ring)) {
+		resident->descriptor->closed = 1;
+		pb_service_stop(&resident->monitor.service);
+	}
 	physbuf_close(resident->memory);
 	physbuf_close(resident->control);
 	free(resident);
 }
 
-int pb_resident_open(struct pb_resident **out, void **descriptor,
-		     const struct pb_resident_start *start, int gpu)
+static int set_up(struct resident *resident, int gpu, void **for_kernel)
 {
-	PB_DEFER_CANCEL();
-	struct pb_resident *resident;
-	void *for_kernel;
-	int ret = check_ring(start->ring);
+	struct physbuf_reader *reader = resident->reader;
+	int ret = physbuf_openf(&resident->memory, "anon:%zu", sizeof(struct descriptor));
 
 	if (ret)
 		return ret;
-	resident = calloc(1, sizeof(*resident));
+	resident->descriptor = resident->memory->mem.data;
+	resident->kernel.interrupts = &resident->descriptor->interrupts;
+	ret = describe(resident, gpu) ?: physbuf_gpu_pointer(resident->memory, gpu, for_kernel);
+	if (ret)
+		return ret;
+
+	/* A writer that leaves a hole meanwhile either sees this, or is seen by the check. */
+	reader->ring->map.control->has_kernel = true;
+	return check_ring(reader->ring) ?:
+		       pb_monitor_start(&resident->monitor, reader, &resident->kernel,
+					&resident->descriptor->released);
+}
+
+static int hand_over(struct physbuf_reader *reader, int gpu, void **descriptor)
+{
+	struct resident *resident;
+	void *for_kernel;
+	int ret = pb_reader_check_idle(reader) ?: check_ring(reader->ring);
+
+	if (ret)
+		return ret;
+	resident = malloc(sizeof(*resident));
 	if (!resident)
 		return pb_fail(-ENOMEM, "out of memory for a resident kernel's reader");
-	resident->ring = start->ring;
-
-	ret = physbuf_openf(&resident->memory, "anon:%zu", sizeof(struct descriptor));
-	if (!ret) {
-		resident->descriptor = resident->memory->mem.data;
-		ret = describe(resident, start, gpu);
-	}
-	ret = ret ?: physbuf_gpu_pointer(resident->memory, gpu, &for_kernel);
-	ret = ret ?: start_monitor(resident, start);
+	*resident = (struct resident){ .kernel = { .update = update, .close = destroy },
+				       .reader = reader };
+	ret = set_up(resident, gpu, &for_kernel);
 	if (ret) {
-		destroy(resident);
+		destroy(&resident->kernel);
 		return ret;
 	}
 
 	/* As after a queued copy, closing the descriptor's memory now waits for that GPU. */
 	resident->memory->gpus |= (uint64_t)1 << gpu;
+	reader->kernel = &resident->kernel;
+	if (atomic_exchange(&reader->interrupted, false))
+		resident->descriptor->interrupts++;
 	*descriptor = for_kernel;
-	*out = resident;
 	return 0;
 }
 
-/* A forked child does not inherit the descriptor. */
-uint64_t pb_resident_lost(const struct pb_resident *resident)
+int physbuf_reader_gpu_descriptor(struct physbuf_reader *reader, int gpu, void **descriptor)
 {
-	return pb_ring_inherited(resident->ring) ? 0 : resident->descriptor->lost;
-}
+	PB_DEFER_CANCEL();
+	int ret = pb_reader_check(reader) ?: pb_check_output(descriptor);
 
-void pb_resident_interrupt(struct pb_resident *resident)
-{
-	resident->descriptor->interrupts++;
-}
-
-void pb_resident_close(struct pb_resident *resident)
-{
-	if (!resident)
-		return;
-	if (!pb_ring_inherited(resident->ring))
-		resident->descriptor->closed = 1;
-	destroy(resident);
+	if (ret)
+		return ret;
+	pb_mutex_lock(&reader->lock);
+	ret = hand_over(reader, gpu, descriptor);
+	pb_mutex_unlock(&reader->lock);
+	return ret;
 }

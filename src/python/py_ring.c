@@ -3,7 +3,7 @@
 #include "python/py_functions.h"
 
 #include "python/py_view.h"
-#include "ring/ring.h"
+#include "stream/header.h"
 
 static int close_ring(void *ring)
 {

@@ -1,11 +1,11 @@
 /* SPDX-License-Identifier: MIT */
-/* Acquiring and releasing the spans of a ring buffer. */
+/* Acquiring the spans of a ring buffer. */
 #include "ring/ring.h"
 
 struct request {
 	size_t min_blocks, max_blocks;
 	bool prefetch; /* it comes from a feed */
-	bool interruptible;
+	bool quiet;    /* it leaves an interrupt and an exceeded lead pending */
 	uint64_t wanted; /* set to the position to wait for */
 };
 
@@ -23,7 +23,7 @@ static inline uint64_t next_block(const struct physbuf_reader *reader, uint64_t 
 		return start;
 	if (start != reader->acquired)
 		start = pb_round_up(start, block);
-	if (reader->progress.state != PB_RING_RUNNING)
+	if (reader->progress.state != PHYSBUF_RING_RUNNING)
 		return start;
 	newest = pb_round_down(published - MIN(published, block), block);
 	return MAX(start, MIN(pb_round_up(intact + reader->margin, block), newest));
@@ -34,13 +34,13 @@ static int end_of_stream(struct physbuf_reader *reader)
 	uint64_t end = reader->progress.published;
 
 	pb_reader_skip_to(reader, end);
-	if (reader->progress.state == PB_RING_FINISHED)
+	if (reader->progress.state == PHYSBUF_RING_FINISHED)
 		return pb_fail(-ENODATA, "the stream was finished at position %" PRIu64, end);
 	return pb_fail(-EOWNERDEAD,
 		       "the ring's writer %s at position %" PRIu64 "; open the ring again once it "
 		       "has a writer",
-		       reader->progress.state == PB_RING_REPLACED ?
-			       "was replaced by a new one" :
+		       reader->progress.state == PHYSBUF_RING_REPLACED ?
+			       "was removed, or replaced by another in its memory," :
 			       "died, or closed it without physbuf_ring_finish(),",
 		       end);
 }
@@ -49,13 +49,13 @@ static int end_of_stream(struct physbuf_reader *reader)
 static size_t span_size(const struct physbuf_reader *reader, uint64_t start, size_t min_blocks,
 			size_t max_blocks)
 {
-	uint64_t ring_size = reader->ring->config.size, ready, limit;
+	uint64_t ring_size = reader->ring->map.config.size, ready, limit;
 
 	if (max_blocks == 1)
 		return reader->block_size;
 	ready = (reader->progress.published - start) / reader->block_size;
 	limit = MIN(max_blocks, MAX((ring_size - start % ring_size) / reader->block_size, 1));
-	if (ready < MIN(min_blocks, limit) && reader->progress.state == PB_RING_RUNNING)
+	if (ready < MIN(min_blocks, limit) && reader->progress.state == PHYSBUF_RING_RUNNING)
 		return 0;
 	return (size_t)MIN(ready, limit) * reader->block_size;
 }
@@ -63,7 +63,7 @@ static size_t span_size(const struct physbuf_reader *reader, uint64_t start, siz
 /* Returns -EAGAIN, with no message, if the stream is running. */
 static int caught_up(struct physbuf_reader *reader)
 {
-	if (reader->progress.state != PB_RING_RUNNING)
+	if (reader->progress.state != PHYSBUF_RING_RUNNING)
 		return end_of_stream(reader);
 	reader->margin = 0;
 	return -EAGAIN;
@@ -76,16 +76,18 @@ static inline int choose_blocks(struct physbuf_reader *reader, uint64_t intact,
 	uint64_t start = next_block(reader, intact), published = reader->progress.published;
 	size_t max_blocks = request->max_blocks;
 
-	if (pb_ring_has_frames(reader->ring))
-		start = pb_frames_next_block(reader, start, &max_blocks);
-	pb_reader_skip_to(reader, start);
+	if (unlikely(pb_gaps_ahead(reader)))
+		start = pb_gaps_next_block(reader, start, &max_blocks);
+	if (unlikely(start > reader->counted))
+		pb_reader_skip_to(reader, start);
 	reader->wanted = start + reader->block_size;
 
 	next->position = start;
-	next->size = 0;
+	next->missing = reader->missing_total - reader->missing_reported;
+	next->missing_total = reader->missing_total;
 	if (reader->wanted <= published)
 		next->size = span_size(reader, start, request->min_blocks, max_blocks);
-	else if (reader->progress.state != PB_RING_RUNNING && start < published)
+	else if (reader->progress.state != PHYSBUF_RING_RUNNING && start < published)
 		next->size = published - start;
 	else
 		return caught_up(reader);
@@ -95,7 +97,7 @@ static inline int choose_blocks(struct physbuf_reader *reader, uint64_t intact,
 static inline int choose_frame(struct physbuf_reader *reader, uint64_t intact,
 			       struct physbuf_frame *next)
 {
-	int ret = pb_frames_next_frame(reader, intact, next);
+	int ret = pb_frames_next(reader, intact, next);
 
 	if (ret != -EAGAIN)
 		return ret;
@@ -107,24 +109,33 @@ static inline int choose_frame(struct physbuf_reader *reader, uint64_t intact,
 static inline int try_acquire(struct physbuf_reader *reader, struct physbuf_span *span,
 			      const struct request *request)
 {
-	bool has_frames = pb_ring_has_frames(reader->ring);
-	struct physbuf_frame block,
-		*next = has_frames ? pb_frames_reserve(&reader->frames) : &block;
+	struct physbuf_frame *next;
 	uint64_t intact;
-	int ret = next ? pb_find_oldest_intact(reader, &intact) : -ENOMEM;
+	int ret = 0;
 
-	if (!ret)
-		ret = reader->block_size ? choose_blocks(reader, intact, request, next) :
-					   choose_frame(reader, intact, next);
-	if (!ret)
-		ret = pb_ring_sync(reader->ring, next->position, (size_t)next->size, PB_FOR_CPU);
+	if (unlikely(reader->kernel || (reader->feed_slots && !request->prefetch)))
+		return pb_reader_check_idle(reader);
+	if (unlikely(reader->held_count == reader->held_capacity))
+		ret = pb_reader_grow_held(reader, 2 * reader->held_capacity);
+	ret = ret ?: pb_find_oldest_intact(reader, &intact);
+	if (ret)
+		return ret;
+	if (unlikely(reader->has_suspect) && !request->quiet)
+		return pb_report_suspect(reader, span);
+
+	next = pb_reader_held(reader, reader->held_count);
+	ret = reader->block_size ? choose_blocks(reader, intact, request, next) :
+				   choose_frame(reader, intact, next);
+	ret = ret ?: pb_ring_sync(reader->ring, next->position, (size_t)next->size, PB_FOR_CPU);
 	if (ret)
 		return ret;
 
 	*span = pb_ring_span(reader->ring, reader->mirror, next->position, (size_t)next->size);
-	span->skipped = span->position - reader->acquired;
-	if (has_frames)
-		span->skipped += pb_frames_hold(&reader->frames);
+	span->skipped = reader->skipped;
+	reader->skipped = reader->padding_ahead = 0;
+	reader->missing_reported = reader->missing_total;
+	reader->held_count++;
+	reader->next_frame++;
 	reader->acquired = reader->counted = span->position + span->size;
 	reader->wanted = reader->acquired + reader->block_size;
 	return 0;
@@ -147,12 +158,10 @@ static int lock_and_acquire(struct physbuf_reader *reader, struct physbuf_span *
 {
 	int ret;
 
-	if (unlikely(reader->interrupted) && request->interruptible &&
-	    pb_reader_take_interrupt(reader))
+	if (unlikely(reader->interrupted) && !request->quiet && pb_reader_take_interrupt(reader))
 		return -EINTR;
 	pb_mutex_lock(&reader->lock);
-	ret = unlikely(reader->resident) ? pb_reader_check_idle(reader) :
-					   try_acquire(reader, span, request);
+	ret = try_acquire(reader, span, request);
 	reader->prefetched |= !ret && request->prefetch;
 	request->wanted = reader->wanted;
 	if (unlikely(reader->notifier))
@@ -180,9 +189,10 @@ static int wait_and_acquire(struct physbuf_reader *reader, struct physbuf_span *
 	do {
 		ready = (may_spin &&
 			 pb_ring_spin(ring, PB_RING_DATA, request->wanted, &reader->spin)) ||
-			pb_ring_wait(ring, PB_RING_DATA, request->wanted, deadline,
+			pb_ring_wait(ring, PB_RING_DATA, request->wanted,
+				     MIN(deadline, pb_deadline(PB_LIVENESS_MS)),
 				     &reader->interrupted);
-		/* Even a wait that timed out ends with a look at what was lost meanwhile. */
+		/* Even with no data, it looks at what was lost meanwhile, and for a seek. */
 		if (ready || timeout_ms)
 			ret = lock_and_acquire(reader, span, request);
 	} while (ret == -EAGAIN && (ready || (timeout_ms && pb_now_ns() < deadline)));
@@ -204,16 +214,33 @@ static inline int acquire(struct physbuf_reader *reader, struct physbuf_span *sp
 int pb_reader_try_acquire(struct physbuf_reader *reader, struct physbuf_span *span,
 			  size_t min_blocks, size_t max_blocks)
 {
-	return lock_and_acquire(reader, span,
-				&(struct request){ min_blocks, max_blocks, .prefetch = true });
+	return lock_and_acquire(
+		reader, span,
+		&(struct request){ min_blocks, max_blocks, .prefetch = true, .quiet = true });
 }
 
 int pb_reader_acquire(struct physbuf_reader *reader, struct physbuf_span *span, size_t max_blocks,
 		      int timeout_ms)
 {
-	return acquire(reader, span,
-		       &(struct request){ 1, max_blocks, .prefetch = true, .interruptible = true },
+	return acquire(reader, span, &(struct request){ 1, max_blocks, .prefetch = true },
 		       timeout_ms);
+}
+
+int pb_reader_take_overflow(struct physbuf_reader *reader, struct physbuf_span *span)
+{
+	int ret = 0;
+
+	if (likely(reader->overflows == reader->ring->map.description->overflows &&
+		   !reader->has_suspect))
+		return 0;
+	pb_mutex_lock(&reader->lock);
+	if (reader->overflows != reader->ring->map.description->overflows)
+		ret = pb_read_overflow(reader);
+	if (!ret && reader->has_suspect)
+		ret = pb_report_suspect(reader, span);
+	pb_notifier_set_position(reader->notifier, pb_reader_readable_at(reader));
+	pb_mutex_unlock(&reader->lock);
+	return ret;
 }
 
 void pb_reader_prefetch_done(struct physbuf_reader *reader)
@@ -236,131 +263,21 @@ uint64_t pb_reader_backlog(struct physbuf_reader *reader)
 
 int physbuf_reader_acquire(struct physbuf_reader *reader, struct physbuf_span *span, int timeout_ms)
 {
-	int ret = pb_reader_check(reader);
+	int ret = pb_reader_check(reader) ?: pb_check_output(span);
 
-	if (ret)
-		return ret;
-	if (!span)
-		return pb_fail(-EINVAL, "the output pointer is NULL; pass the span's address");
-	return acquire(reader, span, &(struct request){ 1, 1, .interruptible = true }, timeout_ms);
+	return ret   ?:
+		       acquire(reader, span, &(struct request){ 1, 1, .prefetch = false },
+			       timeout_ms);
 }
 
-static bool is_oldest(const struct physbuf_reader *reader, const struct physbuf_span *span)
+int physbuf_reader_acquire_many(struct physbuf_reader *reader, struct physbuf_span *span,
+				size_t max_blocks, int timeout_ms)
 {
-	const struct pb_frame_reader *frames = &reader->frames;
+	int ret = pb_reader_check(reader) ?: pb_check_output(span);
 
-	if (pb_ring_has_frames(reader->ring))
-		return frames->held_count &&
-		       span->position == pb_frames_held(frames, 0)->position &&
-		       span->size == pb_frames_held(frames, 0)->size;
-	return span->position - span->skipped == reader->released &&
-	       span->position >= reader->released && span->position < reader->acquired &&
-	       span->size == MIN(reader->block_size, reader->progress.published - span->position);
-}
-
-/* Sets *@stale to the bytes of @span's leading blocks that may have been overwritten. */
-static inline int find_stale(struct physbuf_reader *reader, const struct physbuf_span *span,
-			     size_t *stale)
-{
-	uint64_t intact;
-	/* The sync is also the barrier that orders the caller's reads before the overrun check. */
-	int ret = pb_ring_sync(reader->ring, span->position, span->size, PB_FOR_DEVICE);
-
-	*stale = span->size;
-	if (ret)
-		return ret;
-	if (unlikely(reader->asks_writer) && !pb_sampler_ask(reader->ring))
-		return 0;
-	/* A card keeps writing after its process dies, while the control block stops advancing. */
-	if (pb_writes_without_claims(reader->ring))
-		pb_ring_check_writer_alive(reader->ring);
-	ret = pb_find_oldest_intact(reader, &intact);
-	if (ret || pb_write_limit_unknown(reader))
-		return ret;
-	if (intact <= span->position)
-		*stale = 0;
-	else if (reader->block_size)
-		*stale = (size_t)MIN(pb_round_up(intact - span->position, reader->block_size),
-				     span->size);
-	return 0;
-}
-
-/* One delay tears every span that is held at the time, but widens the margin only once. */
-static void widen_margin(struct physbuf_reader *reader, const struct physbuf_span *span,
-			 size_t stale)
-{
-	if (span->position >= reader->torn_until && reader->margin < reader->ring->config.size)
-		reader->margin = 2 * reader->margin + pb_round_up(stale, reader->block_size ?: 1);
-	reader->torn_until = reader->acquired;
-}
-
-static inline int release(struct physbuf_reader *reader, const struct physbuf_span *span,
-			  size_t *stale)
-{
-	int ret = find_stale(reader, span, stale);
-
-	if (*stale) {
-		pb_reader_add_lost(reader, *stale);
-		if (!ret)
-			widen_margin(reader, span, *stale);
-	}
-	if (pb_ring_has_frames(reader->ring))
-		pb_frames_drop_oldest(&reader->frames);
-	reader->released = span->position + span->size;
-	if (reader->released == reader->acquired)
-		pb_reader_hold_next(reader);
-	else
-		pb_reader_hold_from(reader, reader->released);
-	return ret;
-}
-
-int pb_reader_release(struct physbuf_reader *reader, const struct physbuf_span *span, size_t *stale)
-{
-	int ret;
-
-	pb_mutex_lock(&reader->lock);
-	ret = release(reader, span, stale);
-	pb_mutex_unlock(&reader->lock);
-	return ret;
-}
-
-static const char *overrun_remedy(const struct physbuf_reader *reader)
-{
-	if (pb_write_limit_unknown(reader))
-		return "open the ring again, as its writer is gone";
-	if (reader->asks_writer)
-		return "read faster or use a larger ring, and check that the writer's process is not "
-		       "stopped and has called physbuf_ring_watch()";
-	return "read faster or use a larger ring";
-}
-
-static int release_block(struct physbuf_reader *reader, const struct physbuf_span *span)
-{
-	size_t stale;
-	int ret;
-
-	if (!span || !is_oldest(reader, span))
-		return pb_fail(-EINVAL,
-			       "this is not the reader's oldest span, which follows position "
-			       "%" PRIu64 "; release each span once, unchanged and in order",
-			       reader->released);
-	ret = release(reader, span, &stale);
-	if (ret || !stale)
-		return ret;
-	return pb_fail(-ESTALE,
-		       "the %zu bytes at position %" PRIu64 " may have been overwritten while they "
-		       "were read; discard them, and %s",
-		       span->size, span->position, overrun_remedy(reader));
-}
-
-int physbuf_reader_release(struct physbuf_reader *reader, const struct physbuf_span *span)
-{
-	int ret = pb_reader_check(reader);
-
-	if (ret)
-		return ret;
-	pb_mutex_lock(&reader->lock);
-	ret = release_block(reader, span);
-	pb_mutex_unlock(&reader->lock);
-	return ret;
+	if (!ret && !max_blocks)
+		ret = pb_fail(-EINVAL, "a span cannot have 0 blocks; ask for at least 1");
+	return ret   ?:
+		       acquire(reader, span, &(struct request){ 1, max_blocks, .prefetch = false },
+			       timeout_ms);
 }

@@ -1,8 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /* Creating, opening and closing a ring buffer. */
-#include <inttypes.h>
+#include <fcntl.h>
 #include <stdlib.h>
-#include <string.h>
 #include <sys/random.h>
 
 #include "ring/ring.h"
@@ -14,7 +13,8 @@ struct options {
 	uint64_t lead;
 	int frames;
 	size_t max_frame;
-	bool samples; /* readers may ask this process for the position of a watched card */
+	bool samples;	/* readers may ask this process for the position of a watched card */
+	bool no_claims; /* the ring only occupies its memory */
 };
 
 static int parse_lead(void *field, const char *value, const struct pb_spec_option *option)
@@ -35,40 +35,49 @@ static const struct pb_spec_option option_table[] = {
 	{ 0 },
 };
 
-static void destroy(struct physbuf_ring *ring)
+void pb_ring_put(struct physbuf_ring *ring)
 {
+	if (--ring->references)
+		return;
+
 	PB_DEFER_CANCEL();
 	PB_KEEP_ERROR();
-
-	pb_mirrors_close(ring);
-	pb_ring_leave_buffer(ring);
-	pb_control_file_close(ring);
+	for (size_t i = 0; i < PB_MIRRORS; i++)
+		physbuf_close(ring->mirrors[i]);
+	if (!pb_inherited(ring)) {
+		if (ring->writer)
+			pb_ring_leave_buffer(ring);
+		pb_ring_leave(&ring->map);
+		pb_ring_unmap(&ring->map);
+	}
 	physbuf_close(ring->buf);
-	free(ring->frames.claim_starts);
+	physbuf_header_free(ring->header);
+	free(ring->writer);
+	free(ring->watch);
 	free(ring);
 }
 
-static int new_ring(struct physbuf_ring **ring, struct physbuf_ring *const *out)
+/* @buf may be NULL. */
+static int new_ring(struct physbuf_ring **ring, struct physbuf *buf, uid_t owner, const char *name)
 {
 	int ret = pb_fork_init();
 
 	if (ret)
 		return ret;
-	if (!out)
-		return pb_fail(-EINVAL, "the output pointer is NULL; pass the ring's address");
-	*ring = malloc(sizeof(**ring));
+	*ring = calloc(1, sizeof(**ring));
 	if (!*ring)
 		return pb_fail(-ENOMEM, "out of memory for a ring's handle");
-	pb_control_file_init(*ring);
+	(*ring)->buf = buf ? physbuf_ref(buf) : NULL;
+	(*ring)->fork_depth = pb_fork_depth();
 	(*ring)->references = 1;
-	(*ring)->last_claim_size = 1;
+	pb_ring_map_init(&(*ring)->map, owner, name);
 	return 0;
 }
 
 static int return_ring(struct physbuf_ring **out, struct physbuf_ring *ring, int ret)
 {
 	if (ret)
-		destroy(ring);
+		pb_ring_put(ring);
 	else
 		*out = ring;
 	return ret;
@@ -80,75 +89,47 @@ static uint64_t new_instance(void)
 	uint64_t bits = 0;
 
 	(void)!getrandom(&bits, sizeof(bits), GRND_NONBLOCK);
-	return (bits ^ pb_now_ns()) ?: 1;
+	return bits ^ pb_now_ns() << 16;
 }
 
-static int check_options(const struct options *options, const struct pb_ring_config *config,
-			 const struct pb_memory *mem)
+static int configure(struct physbuf_ring *ring, const struct options *options)
 {
-	int ret = pb_ring_config_check(config);
-
-	if (ret)
-		return ret;
-	if (options->writer == PHYSBUF_WRITER_CPU && mem->readonly)
-		return pb_fail(-EACCES, "the CPU cannot write a ring in a readonly buffer; "
-					"open it without that option");
-	if (options->group[0] && !options->name[0])
-		return pb_fail(-EINVAL, "group= shares a named ring; add name=");
-	if (options->max_frame && !options->frames)
-		return pb_fail(-EINVAL, "max_frame= needs a ring with frames; add frames=");
-	if (options->max_frame > config->size - config->lead)
-		return pb_fail(-EINVAL,
-			       "a frame of %zu bytes does not fit a ring of %" PRIu64
-			       " bytes with a lead of %" PRIu64
-			       "; use a smaller max_frame=, or a larger buffer",
-			       options->max_frame, config->size, config->lead);
-	return 0;
-}
-
-static int describe(struct physbuf_ring *ring, const struct options *options, const char *header)
-{
-	struct pb_description_fixed *fixed = &ring->description.fixed;
 	int ret;
 
-	ring->config = (struct pb_ring_config){
-		.magic = PB_CONTROL_MAGIC,
-		.version = options->frames ? PB_CONTROL_VERSION_FRAMES : PB_CONTROL_VERSION,
+	ring->map.config = (struct pb_ring_config){
+		.magic = PB_RING_MAGIC,
+		.version = PB_RING_VERSION,
 		.writer = options->writer,
 		.size = ring->buf->mem.size,
 		.lead = options->lead,
 		.instance = new_instance(),
-	};
-	*fixed = (struct pb_description_fixed){
-		.flags = options->samples ? PB_DESCRIBES_SAMPLES : 0,
 		.max_frame = options->max_frame,
+		.flags = options->samples ? PB_RING_SAMPLES : 0,
 		.frames = (uint32_t)options->frames,
 		.pid = (uint32_t)getpid(),
 	};
-	memcpy(ring->name, options->name, sizeof(ring->name));
-
-	ret = check_options(options, &ring->config, &ring->buf->mem);
-	ret = ret ?: pb_header_parse(&ring->description.header, header);
-	ret = ret ?: pb_ring_identify_memory(ring);
+	ret = pb_ring_config_check(&ring->map.config);
 	if (ret)
 		return ret;
-	fixed->config = ring->config;
-	pb_description_complete(&ring->description);
-	return 0;
+	if (options->writer == PHYSBUF_WRITER_CPU && ring->buf->mem.readonly && !options->no_claims)
+		return pb_fail(-EACCES, "the CPU cannot write a ring in a readonly buffer; "
+					"open it without that option");
+	if (options->group[0] && !options->name[0])
+		return pb_fail(-EINVAL, "group= shares a named ring; add name=");
+	return pb_ring_identify_memory(ring);
 }
 
-static int prepare_claims(struct physbuf_ring *ring)
+static int add_writer(struct physbuf_ring *ring, const struct options *options)
 {
-	size_t size = ring->description.fixed.frames * sizeof(*ring->frames.claim_starts);
+	size_t size = sizeof(*ring->writer) + (size_t)options->frames * sizeof(uint64_t);
 
-	pb_mirror_prepare_claims(ring);
-	if (!size)
-		return 0;
-	ring->frames.claim_starts = malloc(size);
-	if (!ring->frames.claim_starts)
+	ring->writer = malloc(size);
+	if (!ring->writer)
 		return pb_fail(-ENOMEM, "out of memory for a ring's claims; use fewer frames=");
-	/* Fault the pages in now, and not while the stream runs. */
-	explicit_bzero(ring->frames.claim_starts, size);
+	/* Unlike calloc(), this faults the pages in now, and not while the stream runs. */
+	explicit_bzero(ring->writer, size);
+	ring->writer->last_claim_size = 1;
+	ring->writer->claim_mirror = options->no_claims ? NULL : pb_mirror_for_claims(ring);
 	return 0;
 }
 
@@ -157,18 +138,17 @@ static int create(struct physbuf_ring **out, struct physbuf *buf, const struct o
 {
 	PB_DEFER_CANCEL();
 	struct physbuf_ring *ring;
-	int ret = pb_buffer_check(buf) ?: new_ring(&ring, out);
+	int ret = pb_buffer_check(buf) ?: pb_check_output(out);
 
+	ret = ret ?: new_ring(&ring, buf, geteuid(), options->name);
 	if (ret)
 		return ret;
-	ring->buf = pb_buffer_get(buf);
-	ring->is_writer = true;
-	ret = describe(ring, options, header);
-	ret = ret ?: prepare_claims(ring);
-	ret = ret ?: pb_control_file_create(ring, options->group);
-	ret = ret ?: pb_ring_replace_older(ring);
-	/* A dirty cache line could otherwise be written back later, over the card's data. */
-	ret = ret ?: pb_ring_sync(ring, 0, pb_ring_size(ring), PB_FOR_DEVICE);
+	ret = configure(ring, options);
+	ret = ret ?: physbuf_header_parse(&ring->header, header);
+	ret = ret ?: add_writer(ring, options);
+	ret = ret ?: pb_ring_establish(ring, options->group);
+	if (!ret && options->name[0])
+		pb_ring_await_waiters(&ring->map);
 	return return_ring(out, ring, ret);
 }
 
@@ -178,7 +158,7 @@ int physbuf_ring_create(struct physbuf_ring **ring, struct physbuf *buf, const c
 	struct options options = { .writer = writer, .lead = lead };
 	int ret = name ? pb_option_name(options.name, name, NULL) : 0;
 
-	return ret ? ret : create(ring, buf, &options, NULL);
+	return ret ?: create(ring, buf, &options, NULL);
 }
 
 int physbuf_ring_create_ex(struct physbuf_ring **ring, struct physbuf *buf, const char *options,
@@ -197,46 +177,78 @@ int physbuf_ring_create_ex(struct physbuf_ring **ring, struct physbuf *buf, cons
 	return create(ring, buf, &parsed, header);
 }
 
-int physbuf_ring_open(struct physbuf_ring **ring, struct physbuf *buf, const char *name)
+int pb_ring_occupy(struct physbuf_ring **ring, struct physbuf *buf)
+{
+	return create(ring, buf, &(struct options){ .no_claims = true }, NULL);
+}
+
+static int read_header(struct physbuf_ring *ring)
+{
+	const struct pb_ring_map *map = &ring->map;
+	char *text = calloc(1, (size_t)map->config.header_size + 1);
+	int ret;
+
+	if (!text)
+		return pb_fail(-ENOMEM, "out of memory for a ring's header");
+	memcpy(text, map->description->text + map->config.path_size + 1, map->config.header_size);
+	ret = physbuf_header_parse(&ring->header, text);
+	free(text);
+	return ret == -EINVAL ? pb_ring_damaged(physbuf_error()) : ret;
+}
+
+/* With a NULL @buf, it opens the memory too. */
+static int open_ring(struct physbuf_ring **out, struct physbuf *buf, const char *name)
 {
 	PB_DEFER_CANCEL();
-	struct physbuf_ring *handle;
-	int ret = pb_buffer_check(buf) ?: new_ring(&handle, ring);
+	struct physbuf_ring *ring;
+	uid_t owner;
+	int ret = pb_check_output(out) ?: pb_parse_owned_name(&owner, &name, name);
 
+	ret = ret ?: new_ring(&ring, buf, owner, name);
 	if (ret)
 		return ret;
-	handle->buf = pb_buffer_get(buf);
-	return return_ring(ring, handle,
-			   pb_control_file_open(handle, name) ?: pb_ring_check_memory(handle));
+	ret = pb_ring_map_open(&ring->map, true) ?: read_header(ring);
+	if (!ret)
+		ret = buf ? pb_ring_check_memory(ring) :
+			    pb_ring_open_memory(&ring->buf, &ring->map);
+	return return_ring(out, ring, ret);
+}
+
+int physbuf_ring_open(struct physbuf_ring **ring, struct physbuf *buf, const char *name)
+{
+	return pb_buffer_check(buf) ?: open_ring(ring, buf, name);
 }
 
 int physbuf_ring_attach(struct physbuf_ring **ring, const char *name)
 {
-	PB_DEFER_CANCEL();
-	struct physbuf_ring *handle;
-	int ret = new_ring(&handle, ring);
-
-	if (ret)
-		return ret;
-	return return_ring(ring, handle,
-			   pb_control_file_open(handle, name) ?: pb_ring_open_memory(handle));
+	return open_ring(ring, NULL, name);
 }
 
-void pb_ring_put(struct physbuf_ring *ring)
+struct physbuf *physbuf_ring_buffer(const struct physbuf_ring *ring)
 {
-	if (!--ring->references)
-		destroy(ring);
+	return ring ? ring->buf : NULL;
+}
+
+const char *physbuf_ring_header(const struct physbuf_ring *ring, const char *key)
+{
+	if (!ring)
+		return NULL;
+	return key ? physbuf_header_get(ring->header, key) : ring->header->text;
 }
 
 void physbuf_ring_close(struct physbuf_ring *ring)
 {
 	if (!ring)
 		return;
-	pb_notifier_close(ring->notifier);
-	if (ring->is_writer && !pb_ring_inherited(ring)) {
-		pb_control_end(ring->control, PB_RING_ABANDONED);
-		pb_sampler_stop(ring);
-		pb_ring_unlock_writer(ring);
+	if (ring->writer)
+		pb_notifier_close(ring->writer->notifier);
+	if (ring->writer && !pb_inherited(ring)) {
+		pb_control_end(ring->map.control, PHYSBUF_RING_ABANDONED);
+		if (ring->watch)
+			pb_service_stop(&ring->watch->sampler);
+		/* The memory comes first, so that a writer that finds the name free can start. */
+		pb_lock_byte(ring->map.control_fd, F_UNLCK, PB_LOCK_WRITER);
+		pb_lock_byte(ring->map.description_fd, F_UNLCK, PB_LOCK_WRITER);
 	}
 	pb_ring_put(ring);
 }

@@ -2,8 +2,6 @@
 #include "ring/ring.h"
 
 #include <fcntl.h>
-#include <inttypes.h>
-#include <string.h>
 
 #include "source/pages/pages.h"
 #include "source/reserved/reserved.h"
@@ -28,7 +26,7 @@ static int identify(struct pb_identity *identity, const struct physbuf_ring *rin
 	struct stat status;
 
 	*identity = (struct pb_identity){ 0 };
-	if (ring->name[0] && mem->fd < 0 && mem->allocated && mem->gpu < 0)
+	if (ring->map.name[0] && mem->fd < 0 && mem->allocated && mem->gpu < 0)
 		return pb_fail(-EINVAL, "a named ring needs memory that other processes can "
 					"open; add name= to the buffer's spec");
 	if (mem->fd < 0)
@@ -66,53 +64,53 @@ static int find_path(char path[PATH_MAX], const struct physbuf *buf)
 
 int pb_ring_identify_memory(struct physbuf_ring *ring)
 {
-	struct pb_description_fixed *fixed = &ring->description.fixed;
+	struct pb_ring_config *config = &ring->map.config;
 	const struct pb_memory *mem = &ring->buf->mem;
-	int flags, ret = identify(&ring->config.memory, ring);
+	int flags, ret = identify(&ring->map.config.memory, ring);
 
-	if (ret || mem->fd < 0 || !ring->name[0])
+	if (ret || mem->fd < 0 || !ring->map.name[0])
 		return ret;
 	flags = fcntl(mem->fd, F_GETFL);
 	if (flags < 0)
 		return pb_fail(-errno, "cannot read the flags of a ring's buffer: %m");
 	if (flags & O_DSYNC)
-		fixed->flags |= PB_DESCRIBES_O_SYNC;
+		config->flags |= PB_RING_O_SYNC;
 	if (!mem->ram)
-		fixed->flags |= PB_DESCRIBES_FORCED;
-	fixed->cache = mem->cache;
-	return find_path(ring->description.path, ring->buf);
+		config->flags |= PB_RING_FORCED;
+	config->cache = mem->cache;
+	return find_path(ring->map.path, ring->buf);
 }
 
 int pb_ring_check_memory(const struct physbuf_ring *ring)
 {
-	const struct pb_identity *expected = &ring->config.memory;
+	const struct pb_identity *expected = &ring->map.config.memory;
 	struct pb_identity actual;
 	int ret = identify(&actual, ring);
 
 	if (ret)
 		return ret;
-	if (ring->config.size != ring->buf->mem.size)
+	if (ring->map.config.size != ring->buf->mem.size)
 		return pb_fail(-EINVAL,
 			       "ring \"%s\" has %" PRIu64 " bytes, but this buffer has %zu; open "
 			       "the buffer with the writer's spec",
-			       ring->name, ring->config.size, ring->buf->mem.size);
+			       ring->map.name, ring->map.config.size, ring->buf->mem.size);
 	if (actual.device && expected->device && memcmp(&actual, expected, sizeof(actual)) != 0)
 		return pb_fail(-EINVAL,
 			       "ring \"%s\" is in other memory (inode %" PRIu64 ", offset %#" PRIx64
 			       ") than this buffer (inode %" PRIu64 ", offset %#" PRIx64
 			       "); open the buffer with the writer's spec",
-			       ring->name, expected->inode, expected->offset, actual.inode,
+			       ring->map.name, expected->inode, expected->offset, actual.inode,
 			       actual.offset);
 	return 0;
 }
 
 /* Root can open anything, and the caller gains nothing by misleading itself. */
-static bool is_trusted(const struct physbuf_ring *ring)
+static bool is_trusted(const struct pb_ring_map *map)
 {
-	return !ring->owner || ring->owner == geteuid();
+	return !map->owner || map->owner == geteuid();
 }
 
-static int cannot_open(const struct physbuf_ring *ring, int error)
+static int cannot_open(const struct pb_ring_map *map, int error)
 {
 	const char *remedy = "check ulimit -n";
 
@@ -122,32 +120,32 @@ static int cannot_open(const struct physbuf_ring *ring, int error)
 		remedy = "add group= to the spec of a named buffer, and give that group read "
 			 "permission on any other file or device";
 	errno = -error;
-	return pb_fail(error, "cannot open %s, the memory of ring \"%s\": %m; %s",
-		       ring->description.path, ring->name, remedy);
+	return pb_fail(error, "cannot open %s, the memory of ring \"%s\": %m; %s", map->path,
+		       map->name, remedy);
 }
 
-static int owner_cannot_open(const struct physbuf_ring *ring)
+static int owner_cannot_open(const struct pb_ring_map *map)
 {
 	return pb_fail(-EACCES,
 		       "ring \"%s\" says that its memory is %s, which its owner %s is not known to "
 		       "be allowed to map; attach as that user, or move the ring to a named buffer",
-		       ring->name, ring->description.path, PB_USER(ring->owner));
+		       map->name, map->path, PB_USER(map->owner));
 }
 
 /* Returns an O_PATH descriptor, which has no effect on a device. */
-static int find_file(const struct physbuf_ring *ring)
+static int find_file(const struct pb_ring_map *map)
 {
-	const char *path = ring->description.path;
+	const char *path = map->path;
 	int handle;
 
-	if (is_trusted(ring)) {
+	if (is_trusted(map)) {
 		handle = PB_CLOFORK(open(path, O_PATH | O_CLOEXEC));
-		return handle < 0 ? cannot_open(ring, -errno) : handle;
+		return handle < 0 ? cannot_open(map, -errno) : handle;
 	}
-	handle = pb_find_readable(path, ring->owner);
+	handle = pb_find_readable(path, map->owner, map->group);
 	if (handle == -EPERM)
-		return owner_cannot_open(ring);
-	return handle < 0 ? cannot_open(ring, handle) : handle;
+		return owner_cannot_open(map);
+	return handle < 0 ? cannot_open(map, handle) : handle;
 }
 
 /*
@@ -163,87 +161,81 @@ static bool mode_decides(const struct pb_backing *backing, const struct stat *fi
 }
 
 /* Returns a descriptor of the file that @handle refers to. */
-static int open_file(const struct physbuf_ring *ring, int handle)
+static int open_file(const struct pb_ring_map *map, int handle)
 {
-	int flags = ring->description.fixed.flags & PB_DESCRIBES_O_SYNC ? O_SYNC : 0;
+	int flags = map->config.flags & PB_RING_O_SYNC ? O_SYNC : 0;
 	struct pb_backing backing;
 	struct stat file;
 	int fd, ret = pb_backing_of_fd(&backing, &file, PB_LIVE, handle);
 
 	if (ret)
 		return ret;
-	if (!is_trusted(ring) && !mode_decides(&backing, &file, &ring->config))
-		return owner_cannot_open(ring);
-	if (!is_same_file(&file, &ring->config.memory))
+	if (!is_trusted(map) && !mode_decides(&backing, &file, &map->config))
+		return owner_cannot_open(map);
+	if (!is_same_file(&file, &map->config.memory))
 		return pb_fail(-ENOENT,
 			       "%s is no longer the file that ring \"%s\" was created in; restart "
 			       "the writer",
-			       ring->description.path, ring->name);
+			       map->path, map->name);
 
 	fd = PB_CLOFORK(
 		open(PB_FD_PATH(handle), flags | O_RDONLY | O_CLOEXEC | O_NOCTTY | O_NONBLOCK));
 	if (fd < 0 && backing.kind == PB_BACKING_DEVMEM)
-		return pb_devmem_open_error(PB_LIVE, ring->description.path, -errno);
+		return pb_devmem_open_error(PB_LIVE, map->path, -errno);
 	if (fd < 0)
-		return cannot_open(ring, -errno);
+		return cannot_open(map, -errno);
 	if (backing.in_memory)
 		pb_named_mark_used(fd);
 	return fd;
 }
 
-static int map_file(struct physbuf_ring *ring, int fd)
+static int map_file(struct physbuf **buf, const struct pb_ring_map *map, int fd)
 {
-	const struct pb_description_fixed *fixed = &ring->description.fixed;
+	const struct pb_ring_config *config = &map->config;
 	enum physbuf_cache cache;
 	struct pb_spec spec;
 	int ret = pb_spec_parse_options(&spec, PB_KIND_FD, "readonly,nonexclusive");
 
 	spec.fd = fd;
-	spec.offset = ring->config.memory.offset;
-	spec.size = pb_ring_size(ring);
-	spec.force = fixed->flags & PB_DESCRIBES_FORCED && is_trusted(ring);
+	spec.offset = map->config.memory.offset;
+	spec.size = (size_t)map->config.size;
+	spec.force = config->flags & PB_RING_FORCED && is_trusted(map);
 	spec.unlocked = true;
 	spec.dontfork = true; /* a child would keep a named buffer's pages allocated */
-	ret = ret ?: pb_buffer_open(&ring->buf, &spec);
+	ret = ret ?: pb_buffer_open(buf, &spec);
 	if (ret)
-		return pb_fail(ret, "cannot map %s, the memory of ring \"%s\": %s",
-			       ring->description.path, ring->name, physbuf_error());
+		return pb_fail(ret, "cannot map %s, the memory of ring \"%s\": %s", map->path,
+			       map->name, physbuf_error());
 
-	cache = ring->buf->mem.cache;
-	if (cache && fixed->cache && cache != fixed->cache)
+	cache = (*buf)->mem.cache;
+	if (cache && config->cache && cache != config->cache)
 		return pb_fail(-EOPNOTSUPP,
 			       "the writer of ring \"%s\" maps %s as %s, but here it is %s (%s); "
 			       "open it with the writer's spec, and use physbuf_ring_open()",
-			       ring->name, ring->description.path, pb_cache_name(fixed->cache),
-			       pb_cache_name(cache), ring->buf->mem.cache_evidence);
+			       map->name, map->path, pb_cache_name(config->cache),
+			       pb_cache_name(cache), (*buf)->mem.cache_evidence);
 	return 0;
 }
 
-int pb_ring_open_memory(struct physbuf_ring *ring)
+int pb_ring_open_memory(struct physbuf **buf, const struct pb_ring_map *map)
 {
 	int handle, fd, ret;
 
-	if (!ring->description.map)
-		return pb_fail(-EOPNOTSUPP,
-			       "the writer of ring \"%s\" uses libphysbuf 1.0, which does not say "
-			       "where its memory is; restart it with this release, or use "
-			       "physbuf_ring_open()",
-			       ring->name);
-	if (!ring->description.path[0])
+	if (!map->path[0])
 		return pb_fail(-EOPNOTSUPP,
 			       "the memory of ring \"%s\" has no path that another process could "
 			       "open; add name= to the spec of the writer's buffer, or use "
 			       "physbuf_ring_open()",
-			       ring->name);
+			       map->name);
 
-	handle = find_file(ring);
+	handle = find_file(map);
 	if (handle < 0)
 		return handle;
-	fd = open_file(ring, handle);
+	fd = open_file(map, handle);
 	pb_close(handle);
 	if (fd < 0)
 		return fd;
-	ret = map_file(ring, fd);
+	ret = map_file(buf, map, fd);
 	pb_close(fd);
 	return ret;
 }

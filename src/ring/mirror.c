@@ -147,34 +147,28 @@ static struct physbuf *keep_in_buffer(struct physbuf *buf, struct physbuf *mirro
 {
 	pthread_mutex_lock(&buf->lock);
 	if (!buf->mirror && mirror)
-		buf->mirror = pb_buffer_get(mirror);
+		buf->mirror = physbuf_ref(mirror);
 	mirror = buf->mirror;
 	pthread_mutex_unlock(&buf->lock);
 	return mirror;
 }
 
-void pb_mirror_prepare_claims(struct physbuf_ring *ring)
+struct physbuf *pb_mirror_for_claims(struct physbuf_ring *ring)
 {
 	enum physbuf_cuda cuda = ring->buf->cuda.state;
+	struct physbuf *mirror = keep_in_buffer(ring->buf, NULL);
 	void *unused;
 
-	ring->claim_mirror = keep_in_buffer(ring->buf, NULL);
-	if (ring->claim_mirror || !pb_mirror_possible(ring) ||
-	    pb_mirror_get(&ring->claim_mirror, ring, pb_ring_size(ring)))
-		return;
+	if (mirror || !pb_mirror_possible(ring) || pb_mirror_get(&mirror, ring, pb_ring_size(ring)))
+		return mirror;
 
 	/*
 	 * Register it now, or the first copy from a GPU into a claim that wraps around would. The
 	 * buffer keeps it, because unregistering waits for the GPU and closing a ring should not.
 	 */
-	if (ring->config.writer == PHYSBUF_WRITER_CPU &&
+	if (ring->map.config.writer == PHYSBUF_WRITER_CPU &&
 	    (cuda == PHYSBUF_CUDA_REGISTERED || cuda == PHYSBUF_CUDA_REGISTERED_IO) &&
-	    !physbuf_gpu_pointer(ring->claim_mirror, ring->buf->cuda.gpu, &unused))
-		keep_in_buffer(ring->buf, ring->claim_mirror);
-}
-
-void pb_mirrors_close(struct physbuf_ring *ring)
-{
-	for (size_t i = 0; i < PB_MIRRORS; i++)
-		physbuf_close(ring->mirrors[i]);
+	    !physbuf_gpu_pointer(mirror, ring->buf->cuda.gpu, &unused))
+		keep_in_buffer(ring->buf, mirror);
+	return mirror;
 }

@@ -6,6 +6,7 @@
 #include <sys/syscall.h>
 
 struct pb_notifier {
+	struct pb_service service;
 	struct physbuf_ring *ring;
 	enum pb_ring_event event;
 	int fd;
@@ -17,8 +18,6 @@ struct pb_notifier {
 	pthread_cond_t changed;
 	uint64_t position;
 	bool signalled;
-	bool closing;
-	bool running;
 };
 
 static bool is_forced(const struct pb_notifier *notifier)
@@ -52,20 +51,24 @@ static void update_eventfd(struct pb_notifier *notifier)
 	notifier->signalled = ready;
 }
 
-/* Called, and returns, with the lock held. Returns after @deadline at the latest. */
-static void wait_for_change(struct pb_notifier *notifier, uint64_t deadline)
+static void wait_for_change(struct pb_service *service, uint64_t deadline)
 {
-	uint64_t position = notifier->position;
+	struct pb_notifier *notifier = container_of(service, struct pb_notifier, service);
 
-	if (notifier->signalled) {
-		pb_cond_wait(&notifier->changed, &notifier->lock, deadline);
-		return;
-	}
-	notifier->interrupted = false;
-	pthread_mutex_unlock(&notifier->lock);
-	pb_ring_wait(notifier->ring, notifier->event, position, deadline, &notifier->interrupted);
 	pthread_mutex_lock(&notifier->lock);
-	update_eventfd(notifier);
+	if (notifier->signalled && !service->stopping) {
+		pb_cond_wait(&notifier->changed, &notifier->lock, deadline);
+	} else if (!service->stopping) {
+		uint64_t position = notifier->position;
+
+		notifier->interrupted = false;
+		pthread_mutex_unlock(&notifier->lock);
+		pb_ring_wait(notifier->ring, notifier->event, position, deadline,
+			     &notifier->interrupted);
+		pthread_mutex_lock(&notifier->lock);
+		update_eventfd(notifier);
+	}
+	pthread_mutex_unlock(&notifier->lock);
 }
 
 void pb_notifier_signal(struct pb_notifier *notifier)
@@ -79,28 +82,20 @@ void pb_notifier_signal(struct pb_notifier *notifier)
 	notifier->written = true;
 }
 
-static void *notifier_thread(void *argument)
-{
-	struct pb_notifier *notifier = argument;
-
-	pthread_mutex_lock(&notifier->lock);
-	while (!notifier->closing) {
-		uint64_t deadline = pb_deadline(PB_IDLE_MS);
-
-		wait_for_change(notifier, deadline);
-		if (pb_now_ns() >= deadline && pb_threads_orphaned())
-			break;
-	}
-	notifier->running = false;
-	pthread_cond_broadcast(&notifier->changed);
-	pthread_mutex_unlock(&notifier->lock);
-	return NULL;
-}
-
 static void interrupt_wait(struct pb_notifier *notifier)
 {
 	notifier->interrupted = true;
 	pb_ring_wake(notifier->ring, notifier->event);
+}
+
+static void wake_thread(struct pb_service *service)
+{
+	struct pb_notifier *notifier = container_of(service, struct pb_notifier, service);
+
+	pthread_mutex_lock(&notifier->lock);
+	interrupt_wait(notifier);
+	pthread_cond_broadcast(&notifier->changed);
+	pthread_mutex_unlock(&notifier->lock);
 }
 
 static int create_notifier(struct pb_notifier **out, struct physbuf_ring *ring,
@@ -112,13 +107,13 @@ static int create_notifier(struct pb_notifier **out, struct physbuf_ring *ring,
 
 	if (!notifier)
 		return pb_fail(-ENOMEM, "out of memory for a ring's notifier");
-	*notifier = (struct pb_notifier){ .ring = ring,
+	*notifier = (struct pb_notifier){ .service = { wait_for_change, .wake = wake_thread },
+					  .ring = ring,
 					  .event = event,
 					  .forced = forced,
 					  .fd = PB_CLOFORK(eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK)),
 					  .lock = PTHREAD_MUTEX_INITIALIZER,
-					  .position = position,
-					  .running = true };
+					  .position = position };
 	if (notifier->fd < 0) {
 		ret = pb_fail(-errno, "cannot create an eventfd for a ring: %m; check ulimit -n");
 		goto err_free;
@@ -126,7 +121,7 @@ static int create_notifier(struct pb_notifier **out, struct physbuf_ring *ring,
 
 	pb_cond_init(&notifier->changed);
 	update_eventfd(notifier);
-	ret = pb_spawn_urgent(notifier_thread, notifier, "physbuf-poll");
+	ret = pb_service_start(&notifier->service, "physbuf-poll");
 	if (ret)
 		goto err_close;
 	*out = notifier;
@@ -142,12 +137,10 @@ err_free:
 int pb_notifier_fd(struct pb_notifier **notifier, int *fd, struct physbuf_ring *ring,
 		   enum pb_ring_event event, uint64_t position, const _Atomic bool *forced)
 {
-	int ret;
+	int ret = pb_check_output(fd);
 
-	if (!fd)
-		return pb_fail(-EINVAL,
-			       "the output pointer is NULL; pass the descriptor's address");
-	ret = *notifier ? 0 : create_notifier(notifier, ring, event, position, forced);
+	if (!ret && !*notifier)
+		ret = create_notifier(notifier, ring, event, position, forced);
 	if (!ret)
 		*fd = (*notifier)->fd;
 	return ret;
@@ -171,14 +164,8 @@ void pb_notifier_close(struct pb_notifier *notifier)
 
 	if (!notifier)
 		return;
-	if (!pb_ring_inherited(notifier->ring)) {
-		pthread_mutex_lock(&notifier->lock);
-		notifier->closing = true;
-		interrupt_wait(notifier);
-		pthread_cond_broadcast(&notifier->changed);
-		while (notifier->running)
-			pthread_cond_wait(&notifier->changed, &notifier->lock);
-		pthread_mutex_unlock(&notifier->lock);
+	if (!pb_inherited(notifier->ring)) {
+		pb_service_stop(&notifier->service);
 		pb_close(notifier->fd);
 	}
 	free(notifier);

@@ -1,5 +1,18 @@
 /* SPDX-License-Identifier: MIT */
+/* The slow paths of the overrun check. */
 #include "ring/ring.h"
+
+int pb_ring_sync_cache(const struct physbuf_ring *ring, uint64_t position, size_t size,
+		       enum pb_owner owner)
+{
+	typeof(physbuf_sync_for_cpu) *sync =
+		owner == PB_FOR_CPU ? physbuf_sync_for_cpu : physbuf_sync_for_device;
+	size_t offset = (size_t)(position % pb_ring_size(ring));
+	size_t first = MIN(size, pb_ring_size(ring) - offset);
+	int ret = sync(ring->buf, offset, first, PHYSBUF_FROM_DEVICE);
+
+	return ret || first == size ? ret : sync(ring->buf, 0, size - first, PHYSBUF_FROM_DEVICE);
+}
 
 int pb_read_live_position(struct physbuf_reader *reader, uint64_t *live)
 {
@@ -7,12 +20,62 @@ int pb_read_live_position(struct physbuf_reader *reader, uint64_t *live)
 	int card_error = reader->asks_writer ?
 				 pb_sampler_last(ring, live) :
 				 pb_ring_card_position(ring, reader->progress.published, live);
-	int ret = pb_control_read(&reader->progress, ring->control);
+	int ret = pb_control_read(&reader->progress, ring->map.control);
 
-	if (ret || reader->progress.state == PB_RING_RUNNING)
-		return ret ? ret : card_error;
+	if (ret || reader->progress.state == PHYSBUF_RING_RUNNING)
+		return ret ?: card_error;
 
 	/* The stream ended meanwhile, so the position may be from after a reset of the card. */
 	*live = 0;
 	return 0;
+}
+
+/* A release is suspect if it came after the excess can have begun, and the writer has lapped it. */
+int pb_read_overflow(struct physbuf_reader *reader)
+{
+	const struct pb_ring_map *map = &reader->ring->map;
+	/* In this order, a race with the next overflow can only widen the range. */
+	uint64_t from = map->description->overflow_from;
+	uint64_t count = map->description->overflows;
+	uint64_t limit = map->description->overflow_limit;
+	struct physbuf_span *suspect = &reader->suspect;
+	bool lapped = false;
+
+	if (count != reader->overflows + 1)
+		from = 0;
+	for (unsigned int i = 1; i <= PB_RELEASE_MARKS; i++) {
+		struct pb_release_mark *mark =
+			&reader->marks[(reader->newest_mark + i) % PB_RELEASE_MARKS];
+
+		lapped |= mark->size && mark->published >= from &&
+			  mark->start + map->config.size < limit;
+		if (!lapped || !mark->size)
+			continue;
+		if (!suspect->skipped || mark->start < suspect->position)
+			suspect->position = mark->start;
+		suspect->size = pb_clamp_size(reader->intact_end - suspect->position);
+		suspect->skipped += mark->size;
+		mark->size = 0;
+	}
+	if (lapped) {
+		reader->has_suspect = true;
+		pb_notifier_set_position(reader->notifier, 0);
+	}
+	reader->overflows = count;
+	return pb_control_read(&reader->progress, map->control);
+}
+
+int pb_report_suspect(struct physbuf_reader *reader, struct physbuf_span *span)
+{
+	*span = reader->suspect;
+	span->offset = (size_t)(span->position % pb_ring_size(reader->ring));
+	reader->suspect = (struct physbuf_span){ 0 };
+	reader->has_suspect = false;
+	pb_reader_add_lost(reader, span->skipped);
+	return pb_fail(
+		-EOVERFLOW,
+		"the writer exceeded its lead of %" PRIu64 " bytes, so %" PRIu64 " bytes from "
+		"position %" PRIu64 " on may have been overwritten before they were released; "
+		"discard them and read on, and give the ring a longer lead",
+		reader->ring->map.config.lead, span->skipped, span->position);
 }

@@ -1,14 +1,18 @@
 /* SPDX-License-Identifier: MIT */
-/* Opening, closing, polling and interrupting a reader of a ring buffer. */
-
+/* Opening, closing, polling and interrupting a reader, and lending it to a feed. */
 #include <stdlib.h>
 
-#include "feed/resident.h"
+#include "ring/ring.h"
+
+/* A reader that holds more spans than this at once allocates memory for them as it goes. */
+#define HELD_AT_OPEN_MAX 16384
 
 uint64_t physbuf_reader_lost(const struct physbuf_reader *reader)
 {
-	if (reader && reader->resident)
-		return pb_resident_lost(reader->resident);
+	struct pb_kernel_reader *kernel = reader ? reader->kernel : NULL;
+
+	if (kernel && !pb_inherited(reader->ring))
+		kernel->update(kernel);
 	return reader ? reader->lost : 0;
 }
 
@@ -34,10 +38,10 @@ void physbuf_reader_interrupt(struct physbuf_reader *reader)
 {
 	int saved = errno;
 
-	if (!reader || pb_ring_inherited(reader->ring))
+	if (!reader || pb_inherited(reader->ring))
 		return;
-	if (reader->resident) {
-		pb_resident_interrupt(reader->resident);
+	if (reader->kernel) {
+		++*reader->kernel->interrupts;
 		return;
 	}
 	reader->interrupted = true;
@@ -46,56 +50,85 @@ void physbuf_reader_interrupt(struct physbuf_reader *reader)
 	errno = saved;
 }
 
-static int hand_over(struct physbuf_reader *reader, int gpu, void **descriptor)
+int pb_reader_check_idle(const struct physbuf_reader *reader)
 {
-	/* The kernel counts anew what was skipped after the last span. */
-	const struct pb_resident_start start = {
-		.ring = reader->ring,
-		.mirror = reader->mirror,
-		.block_size = reader->block_size,
-		.slot = reader->slot,
-		.report = reader->report,
-		.position = reader->acquired,
-		.lost = reader->lost - (reader->counted - reader->acquired),
-	};
-	struct pb_resident *resident;
-	int ret;
-
-	if (reader->references > 1)
-		return pb_fail(-EBUSY, "this reader has a feed; close it, or open another reader");
-	ret = pb_reader_check_idle(reader) ?: pb_resident_open(&resident, descriptor, &start, gpu);
-	if (ret)
-		return ret;
-	reader->resident = resident;
-	if (atomic_exchange(&reader->interrupted, false))
-		pb_resident_interrupt(resident);
+	if (reader->kernel)
+		return pb_fail(-EBUSY, "this reader was handed over to a resident kernel; open "
+				       "another reader");
+	if (reader->feed_slots)
+		return pb_fail(-EBUSY, "this reader has a feed; close the feed first, or open "
+				       "another reader");
+	if (reader->held_count)
+		return pb_fail(-EBUSY,
+			       "the reader still holds spans from position %" PRIu64 "; release "
+			       "them first, or open another reader",
+			       pb_reader_held(reader, 0)->position);
 	return 0;
 }
 
-int physbuf_reader_gpu_descriptor(struct physbuf_reader *reader, int gpu, void **descriptor)
+/* Unlike calloc(), this faults the pages in now, and not while the stream runs. */
+static int allocate_records(struct physbuf_frame **records, size_t count)
 {
-	int ret = pb_reader_check(reader);
+	*records = reallocarray(NULL, count, sizeof(**records));
+	if (!*records)
+		return pb_fail(-ENOMEM, "out of memory for a reader's records of %zu spans", count);
+	explicit_bzero(*records, count * sizeof(**records));
+	return 0;
+}
+
+int pb_reader_grow_held(struct physbuf_reader *reader, size_t capacity)
+{
+	struct physbuf_frame *held;
+	int ret = allocate_records(&held, capacity);
 
 	if (ret)
 		return ret;
-	if (!descriptor)
-		return pb_fail(-EINVAL,
-			       "the output pointer is NULL; pass the descriptor's address");
+	for (size_t i = 0; i < reader->held_count; i++)
+		held[i] = *pb_reader_held(reader, i);
+	free(reader->held);
+	reader->held = held;
+	reader->held_first = 0;
+	reader->held_capacity = capacity;
+	return 0;
+}
+
+int pb_reader_add_feed(struct physbuf_reader *reader, size_t slots)
+{
+	int ret;
+
 	pb_mutex_lock(&reader->lock);
-	ret = hand_over(reader, gpu, descriptor);
+	ret = pb_reader_check_idle(reader);
+	if (!ret && !reader->block_size)
+		ret = allocate_records(&reader->in_feed, slots);
+	if (!ret) {
+		reader->feed_slots = slots;
+		reader->references++;
+	}
 	pb_mutex_unlock(&reader->lock);
 	return ret;
 }
 
-static int check_block_size(const struct physbuf_ring *ring, size_t block_size)
+void pb_reader_remove_feed(struct physbuf_reader *reader)
 {
-	uint64_t max_size = ring->config.size - ring->config.lead;
+	if (!pb_inherited(reader->ring)) {
+		pb_mutex_lock(&reader->lock);
+		reader->feed_slots = 0;
+		free(reader->in_feed);
+		reader->in_feed = NULL;
+		pb_mutex_unlock(&reader->lock);
+	}
+	physbuf_reader_close(reader);
+}
 
-	if (block_size > max_size || (!block_size && !pb_ring_has_frames(ring)))
+static int check_block_size(const struct pb_ring_config *config, size_t block_size)
+{
+	uint64_t max_size = config->size - config->lead;
+
+	if (block_size > max_size || (!block_size && !config->frames))
 		return pb_fail(-EINVAL,
 			       "a block of %zu bytes does not fit a ring of %" PRIu64
 			       " bytes with a lead of %" PRIu64 "; use 1 to %" PRIu64 " bytes%s",
-			       block_size, ring->config.size, ring->config.lead, max_size,
+			       block_size, config->size, config->lead, max_size,
 			       block_size ? "" : ", as only a ring with frames= takes 0");
 	return 0;
 }
@@ -105,75 +138,50 @@ static int choose_position_source(struct physbuf_reader *reader)
 	const struct physbuf_ring *ring = reader->ring;
 
 	reader->asks_writer =
-		ring->config.writer == PHYSBUF_WRITER_WATCHED_CARD && !ring->live_position;
-	if (reader->asks_writer &&
-	    (ring->is_writer || !(ring->description.fixed.flags & PB_DESCRIBES_SAMPLES)))
-		return pb_fail(
-			-EINVAL,
-			"this ring needs the card's live position to detect overruns; call "
-			"physbuf_ring_watch() on this handle first%s",
-			ring->is_writer ? "" : ", or have the writer use physbuf_ring_create_ex()");
+		ring->map.config.writer == PHYSBUF_WRITER_WATCHED_CARD && !ring->watch;
+	if (reader->asks_writer && (ring->writer || !(ring->map.config.flags & PB_RING_SAMPLES)))
+		return pb_fail(-EINVAL,
+			       "this ring needs the card's live position to detect overruns; call "
+			       "physbuf_ring_watch() on this handle first%s",
+			       ring->writer ? "" :
+					      ", or have the writer use physbuf_ring_create_ex()");
 	return 0;
 }
 
 static int get_mirror(struct physbuf_reader *reader)
 {
 	struct physbuf_ring *ring = reader->ring;
-	size_t max_frame = (size_t)ring->description.fixed.max_frame ?: pb_ring_size(ring);
+	size_t size = pb_ring_size(ring);
 
 	/* Whether a frame will wrap around is not known yet. */
-	if (reader->block_size ? ring->config.size % reader->block_size : pb_mirror_possible(ring))
-		return pb_mirror_get(&reader->mirror, ring, reader->block_size ?: max_frame);
+	if (reader->block_size ? size % reader->block_size : pb_mirror_possible(ring))
+		return pb_mirror_get(&reader->mirror, ring, pb_reader_max_span(reader) ?: size);
 	return 0;
 }
 
-static int join(struct physbuf_reader *reader, enum physbuf_reader_mode mode)
+static int set_up(struct physbuf_reader *reader)
 {
 	struct physbuf_ring *ring = reader->ring;
+	size_t block_size = reader->block_size, capacity = 2;
+	size_t spans = block_size ? pb_ring_size(ring) / block_size : ring->map.config.frames;
+	int slot, ret;
 
-	if (mode == PHYSBUF_READER_HOLDS) {
-		int slot = pb_ring_alloc_slot(ring);
-
-		if (slot < 0)
-			return slot;
-		reader->slot = slot;
-	}
-	reader->report_index = pb_ring_alloc_report(ring, reader->slot);
-	if (reader->report_index >= 0) {
-		reader->report = pb_control_report(ring->control, reader->report_index);
-		reader->report->position = ring->control->published;
-		reader->report->lost = 0;
-		reader->report->pid = (uint64_t)getpid();
-	}
-	return pb_reader_start(reader);
-}
-
-static int set_up(struct physbuf_reader *reader, enum physbuf_reader_mode mode)
-{
-	struct physbuf_ring *ring = reader->ring;
-	int ret;
-
+	while (capacity <= spans && capacity < HELD_AT_OPEN_MAX)
+		capacity *= 2;
 	pb_mutex_lock(&ring->lock);
 	ret = choose_position_source(reader) ?: get_mirror(reader);
 	pb_mutex_unlock(&ring->lock);
-	if (!ret && pb_ring_has_frames(ring))
-		ret = pb_frames_open(reader);
-	return ret ? ret : join(reader, mode);
-}
+	ret = ret ?: pb_reader_grow_held(reader, capacity);
+	if (ret)
+		return ret;
 
-static void destroy(struct physbuf_reader *reader)
-{
-	PB_DEFER_CANCEL();
-
-	pb_resident_close(reader->resident);
-	pb_notifier_close(reader->notifier);
-	if (reader->report && !pb_ring_inherited(reader->ring))
-		pb_ring_free_report(reader->ring, reader->report_index);
-	if (reader->slot >= 0 && !pb_ring_inherited(reader->ring))
-		pb_ring_free_slot(reader->ring, reader->slot);
-	pb_frames_close(reader);
-	pb_ring_put(reader->ring);
-	free(reader);
+	/* A lossy reader needs a slot only to be seen. */
+	slot = pb_ring_alloc_slot(&ring->map, reader->holds);
+	if (slot >= 0)
+		reader->slot = &ring->map.control->slots[slot];
+	else if (reader->holds)
+		return slot;
+	return pb_reader_start(reader);
 }
 
 int physbuf_reader_open(struct physbuf_reader **reader, struct physbuf_ring *ring,
@@ -181,27 +189,29 @@ int physbuf_reader_open(struct physbuf_reader **reader, struct physbuf_ring *rin
 {
 	PB_DEFER_CANCEL();
 	struct physbuf_reader *handle;
-	int ret = pb_ring_check(ring);
+	int ret = pb_ring_check(ring) ?: pb_check_output(reader);
 
+	if (!ret && (unsigned int)mode > PHYSBUF_READER_LOSSY)
+		ret = pb_fail(
+			-EINVAL,
+			"cannot open a reader in mode %d; use one of enum physbuf_reader_mode",
+			(int)mode);
+	ret = ret ?: check_block_size(&ring->map.config, block_size);
 	if (ret)
 		return ret;
-	if (!reader || (unsigned int)mode > PHYSBUF_READER_LOSSY)
-		return pb_fail(-EINVAL,
-			       "cannot open a reader in mode %d; pass the handle's address, and "
-			       "one of enum physbuf_reader_mode",
-			       (int)mode);
 
 	handle = malloc(sizeof(*handle));
 	if (!handle)
 		return pb_fail(-ENOMEM, "out of memory for a reader's handle");
-	*handle = (struct physbuf_reader){
-		.ring = ring, .references = 1, .block_size = block_size, .slot = -1
-	};
+	*handle = (struct physbuf_reader){ .ring = ring,
+					   .references = 1,
+					   .block_size = block_size,
+					   .holds = mode == PHYSBUF_READER_HOLDS };
 	ring->references++;
 
-	ret = check_block_size(ring, block_size) ?: set_up(handle, mode);
+	ret = set_up(handle);
 	if (ret)
-		destroy(handle);
+		physbuf_reader_close(handle);
 	else
 		*reader = handle;
 	return ret;
@@ -209,6 +219,19 @@ int physbuf_reader_open(struct physbuf_reader **reader, struct physbuf_ring *rin
 
 void physbuf_reader_close(struct physbuf_reader *reader)
 {
-	if (reader && !--reader->references)
-		destroy(reader);
+	if (!reader || --reader->references)
+		return;
+
+	PB_DEFER_CANCEL();
+	struct pb_ring_map *map = &reader->ring->map;
+
+	if (reader->kernel)
+		reader->kernel->close(reader->kernel);
+	pb_notifier_close(reader->notifier);
+	if (reader->slot && !pb_inherited(reader->ring))
+		pb_ring_free_slot(map, (int)(reader->slot - map->control->slots));
+	pb_ring_put(reader->ring);
+	free(reader->held);
+	free(reader->in_feed);
+	free(reader);
 }

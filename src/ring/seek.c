@@ -15,38 +15,27 @@ struct unclaimed {
 static struct unclaimed find_unclaimed(const struct physbuf_reader *reader)
 {
 	const struct physbuf_ring *ring = reader->ring;
-	uint64_t end = ring->control->claiming, records = ring->control->records_claimed;
+	uint64_t end = ring->map.control->claiming, records = ring->map.control->records_claimed;
 
-	if (reader->slot < 0)
+	if (!reader->holds)
 		return (struct unclaimed){ 0 };
 	end = MIN(end, PB_POSITION_MAX);
-	return (struct unclaimed){ end - MIN(end, ring->config.size),
-				   pb_log_oldest(&ring->description.frames, records) };
+	return (struct unclaimed){ end - MIN(end, ring->map.config.size),
+				   pb_log_oldest(&ring->map.frames, records) };
 }
 
 static void restart_at(struct physbuf_reader *reader, uint64_t position)
 {
 	pb_reader_move(reader, position);
 	reader->margin = reader->torn_until = reader->wanted = 0;
-	if (pb_ring_has_frames(reader->ring))
+	pb_gaps_restart(reader);
+	if (!reader->block_size)
 		pb_frames_restart(reader);
-}
-
-static uint64_t first_block(const struct physbuf_reader *reader, uint64_t position)
-{
-	struct pb_gap_cursor gaps;
-
-	position = pb_round_up(position, reader->block_size);
-	if (!pb_ring_has_frames(reader->ring))
-		return position;
-	pb_gaps_rewind(&gaps, &reader->ring->description.gaps);
-	pb_gaps_pass(&gaps, position);
-	return pb_gaps_find_block(&gaps, position, reader->block_size, UINT64_MAX);
 }
 
 static uint64_t first_frame(const struct physbuf_reader *reader, uint64_t position, uint64_t record)
 {
-	const struct pb_log *log = &reader->ring->description.frames;
+	const struct pb_log *log = &reader->ring->map.frames;
 	uint64_t index = pb_frames_search(log, position);
 	union pb_record found;
 
@@ -62,7 +51,7 @@ static int seek(struct physbuf_reader *reader, uint64_t position)
 	uint64_t intact;
 	int ret;
 
-	if (reader->slot >= 0)
+	if (reader->holds)
 		pb_reader_hold_from(reader, 0);
 	if (reader->asks_writer)
 		pb_sampler_ask(reader->ring);
@@ -73,7 +62,7 @@ static int seek(struct physbuf_reader *reader, uint64_t position)
 		return ret;
 	}
 	position = MAX(position, MAX(intact, unclaimed.position));
-	restart_at(reader, reader->block_size ? first_block(reader, position) :
+	restart_at(reader, reader->block_size ? pb_gaps_first_block(reader, position) :
 						first_frame(reader, position, unclaimed.record));
 	return 0;
 }
@@ -92,27 +81,19 @@ int physbuf_reader_seek(struct physbuf_reader *reader, uint64_t position)
 			       position);
 
 	pb_mutex_lock(&reader->lock);
-	if (reader->references > 1)
-		ret = pb_fail(-EBUSY, "this reader has a feed; close the feed before seeking");
-	else
-		ret = pb_reader_check_idle(reader) ?: seek(reader, position);
+	ret = pb_reader_check_idle(reader);
+	/* A reader that is owed the whole stream is at the oldest data, and keeps its loss. */
+	if (!ret && (position || reader->acquired || !reader->ring->from_start))
+		ret = seek(reader, position);
 	pb_notifier_set_position(reader->notifier, pb_reader_readable_at(reader));
 	pb_mutex_unlock(&reader->lock);
 	return ret;
 }
 
-static int start_at_published(struct physbuf_reader *reader)
-{
-	int ret = pb_control_read(&reader->progress, reader->ring->control);
-
-	restart_at(reader, pb_round_up(reader->progress.published, reader->block_size ?: 1));
-	return ret;
-}
-
 static void add_holder(const struct physbuf_reader *reader)
 {
-	struct pb_control *control = reader->ring->control;
-	uint64_t bit = (uint64_t)1 << reader->slot;
+	struct pb_control *control = reader->ring->map.control;
+	uint64_t bit = (uint64_t)1 << (reader->slot - control->slots);
 
 	if (reader->block_size)
 		control->frame_holders &= ~bit;
@@ -127,21 +108,33 @@ int pb_reader_start(struct physbuf_reader *reader)
 {
 	const struct physbuf_ring *ring = reader->ring;
 	struct unclaimed unclaimed;
-	int ret = start_at_published(reader);
+	int ret = pb_control_read(&reader->progress, ring->map.control);
 
-	if (ret || reader->slot < 0)
+	if (ret)
 		return ret;
-	add_holder(reader);
-
-	/* Release 1.0 announces nothing, but its claims end within one ring size of this. */
-	if (!ring->config.instance)
-		return start_at_published(reader);
+	if (ring->from_start) {
+		reader->gaps.log = &ring->map.gaps;
+		reader->settled = true;
+		pb_reader_move(reader, 0);
+	} else {
+		restart_at(reader,
+			   pb_round_up(reader->progress.published, reader->block_size ?: 1));
+	}
+	if (reader->slot) {
+		reader->slot->lost = 0;
+		reader->slot->block_size = reader->block_size;
+		reader->slot->pid = (uint64_t)getpid();
+	}
+	if (reader->holds)
+		add_holder(reader);
+	if (!reader->holds || ring->from_start)
+		return 0;
 
 	unclaimed = find_unclaimed(reader);
-	ret = pb_control_read(&reader->progress, ring->control);
+	ret = pb_control_read(&reader->progress, ring->map.control);
 	if (!ret && (unclaimed.position > reader->acquired ||
-		     reader->progress.claimed > reader->acquired + ring->config.size ||
-		     (!reader->block_size && unclaimed.record > reader->frames.next_frame)))
+		     reader->progress.claimed > reader->acquired + ring->map.config.size ||
+		     (!reader->block_size && unclaimed.record > reader->next_frame)))
 		return seek(reader, reader->acquired);
 	return ret;
 }

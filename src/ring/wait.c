@@ -3,8 +3,7 @@
 
 #include <sched.h>
 
-/* A process that dies wakes no one, so a waiter checks for dead peers at this interval. */
-#define LIVENESS_INTERVAL_NS (50 * PB_MILLISECOND)
+#define LIVENESS_INTERVAL_NS (PB_LIVENESS_MS * PB_MILLISECOND)
 
 /*
  * A spin outlasts the wake-up of a sleeping thread, so that two threads that answer each other can
@@ -13,12 +12,27 @@
 #define SPIN_NS 50000
 #define PENALTY_MAX 255U
 
-/* A writer of release 1.0 sets no instance, and knows only the futex that every publish wakes. */
+bool pb_ring_ready(const struct physbuf_ring *ring, enum pb_ring_event event, uint64_t position)
+{
+	const struct pb_control *control = ring->map.control;
+
+	if (event == PB_RING_DATA)
+		return control->published >= position || control->state != PHYSBUF_RING_RUNNING;
+	if (event == PB_RING_DRAINED)
+		return control->state == PHYSBUF_RING_REPLACED ||
+		       pb_control_oldest_held(control, position) == position;
+	if (pb_writer_is_closed(ring))
+		return true;
+	if (event == PB_RING_SPACE)
+		return pb_writer_has_space(ring, position);
+	return (uint64_t)__builtin_popcountll(control->holders) >= position;
+}
+
 static _Atomic uint32_t *futex_for(const struct physbuf_ring *ring, enum pb_ring_event event)
 {
-	if (event != PB_RING_DATA)
-		return &ring->control->space_futex;
-	return ring->config.instance ? &ring->control->block_futex : &ring->control->data_futex;
+	struct pb_control *control = ring->map.control;
+
+	return event == PB_RING_DATA ? &control->data_futex : &control->space_futex;
 }
 
 /* 0 means unknown. */
@@ -39,8 +53,8 @@ static void lower_wake_at(struct pb_control *control, uint64_t position)
 static bool should_spin(const struct physbuf_ring *ring, enum pb_ring_event event,
 			struct pb_spin *spin)
 {
-	uint32_t peer =
-		event == PB_RING_DATA ? ring->control->writer_cpu : ring->control->reader_cpu;
+	uint32_t peer = event == PB_RING_DATA ? ring->map.control->writer_cpu :
+						ring->map.control->reader_cpu;
 	unsigned int skips = spin->skips;
 
 	if (skips) {
@@ -81,17 +95,17 @@ bool pb_ring_wait(struct physbuf_ring *ring, enum pb_ring_event event, uint64_t 
 		uint64_t now = pb_now_ns();
 		uint32_t prepared;
 
-		if (now >= ring->next_liveness_check) {
-			ring->next_liveness_check = now + LIVENESS_INTERVAL_NS;
-			pb_ring_check_writer_alive(ring);
-			pb_ring_reap_readers(ring);
+		if (now >= ring->map.next_liveness_check) {
+			ring->map.next_liveness_check = now + LIVENESS_INTERVAL_NS;
+			pb_ring_check_writer_alive(&ring->map);
+			pb_ring_reap_readers(&ring->map);
 		}
 		if (now >= deadline)
 			return pb_ring_ready(ring, event, position);
 
 		prepared = pb_wait_prepare(futex);
-		if (futex == &ring->control->block_futex)
-			lower_wake_at(ring->control, position);
+		if (event == PB_RING_DATA)
+			lower_wake_at(ring->map.control, position);
 		if (pb_ring_ready(ring, event, position))
 			return true;
 		if (cancel && *cancel)
@@ -110,9 +124,8 @@ void pb_ring_wake_readers(struct pb_control *control, uint64_t published)
 	if (published >= control->wake_at) {
 		control->wake_at = UINT64_MAX;
 		control->writer_cpu = this_cpu();
-		pb_wake(&control->block_futex);
+		pb_wake(&control->data_futex);
 	}
-	pb_wake(&control->data_futex);
 	/* Claims reach at most one ring size past the published position, even with no reader. */
 	pb_wake(&control->space_futex);
 }
@@ -121,4 +134,14 @@ void pb_ring_wake_writer(struct pb_control *control)
 {
 	control->reader_cpu = this_cpu();
 	pb_wake(&control->space_futex);
+}
+
+void pb_control_end(struct pb_control *control, enum physbuf_ring_state state)
+{
+	uint32_t running = PHYSBUF_RING_RUNNING;
+
+	atomic_compare_exchange_strong(&control->state, &running, state);
+	pb_wake(&control->data_futex);
+	pb_wake(&control->space_futex);
+	pb_wake(&control->answer_futex);
 }

@@ -1,17 +1,11 @@
 /* SPDX-License-Identifier: MIT */
 #include "ring/ring.h"
 
-#include <inttypes.h>
+#include <stdlib.h>
 
 #define ANSWER_TIMEOUT_MS 1000
-#define SLEEP_NS (50 * PB_MILLISECOND)
+#define SLEEP_NS (PB_LIVENESS_MS * PB_MILLISECOND)
 #define BAD_SAMPLE UINT64_MAX
-
-enum sampler_state {
-	SAMPLER_ABSENT,
-	SAMPLER_RUNNING,
-	SAMPLER_STOPPING,
-};
 
 int pb_ring_card_position(const struct physbuf_ring *ring, uint64_t published, uint64_t *position)
 {
@@ -19,9 +13,9 @@ int pb_ring_card_position(const struct physbuf_ring *ring, uint64_t published, u
 
 	/* The card's counter may be in a mapping whose loads are weakly ordered. */
 	pb_fence();
-	*position = ring->live_position(ring->live_context);
+	*position = ring->watch->position(ring->watch->context);
 	pb_fence();
-	if (*position > PB_POSITION_MAX || *position + ring->config.lead < published)
+	if (*position > PB_POSITION_MAX || *position + ring->map.config.lead < published)
 		return pb_fail(-EPROTO,
 			       "the card's live position is %" PRIu64 ", after %" PRIu64
 			       " bytes were published; it must count every byte since the start, "
@@ -32,7 +26,7 @@ int pb_ring_card_position(const struct physbuf_ring *ring, uint64_t published, u
 
 int pb_sampler_last(const struct physbuf_ring *ring, uint64_t *position)
 {
-	*position = ring->control->sample;
+	*position = ring->map.control->sample;
 	if (*position > PB_POSITION_MAX)
 		return pb_fail(-EPROTO, "the writer's process found the card's live position to be "
 					"impossible; it must count every byte since the start, in "
@@ -40,74 +34,36 @@ int pb_sampler_last(const struct physbuf_ring *ring, uint64_t *position)
 	return 0;
 }
 
-static void take_sample(struct physbuf_ring *ring, uint64_t asked)
+static void answer(struct pb_service *service, uint64_t deadline)
 {
-	struct pb_control *control = ring->control;
-	uint64_t position;
+	struct pb_watch *watch = container_of(service, struct pb_watch, sampler);
+	struct pb_control *control = watch->ring->map.control;
+	uint32_t prepared = pb_wait_prepare(&control->ask_futex);
+	uint64_t asked = control->samples_asked, position;
 
-	control->sample =
-		pb_ring_card_position(ring, ring->published, &position) ? BAD_SAMPLE : position;
+	(void)deadline;
+	if (service->stopping)
+		return;
+	if (asked == control->samples_taken) {
+		pb_wait(&control->ask_futex, prepared, SLEEP_NS);
+		return;
+	}
+	if (pb_ring_card_position(watch->ring, watch->ring->writer->published, &position))
+		position = BAD_SAMPLE;
+	control->sample = position;
 	control->samples_taken = asked;
 	pb_wake(&control->answer_futex);
 }
 
-static void *sampler_thread(void *argument)
+static void wake_sampler(struct pb_service *service)
 {
-	struct physbuf_ring *ring = argument;
-	struct pb_control *control = ring->control;
-	uint64_t taken = 0, next_check = pb_deadline(PB_IDLE_MS);
-
-	for (;;) {
-		uint32_t prepared = pb_wait_prepare(&control->ask_futex);
-		uint64_t asked = control->samples_asked;
-
-		if (ring->sampler != SAMPLER_RUNNING)
-			break;
-		if (asked != taken)
-			take_sample(ring, taken = asked);
-		else
-			pb_wait(&control->ask_futex, prepared, SLEEP_NS);
-		if (pb_now_ns() >= next_check) {
-			if (pb_threads_orphaned())
-				break;
-			next_check = pb_deadline(PB_IDLE_MS);
-		}
-	}
-	sem_post(&ring->sampler_ended);
-	return NULL;
-}
-
-static int start_sampler(struct physbuf_ring *ring)
-{
-	int ret;
-
-	if (!ring->is_writer || !(ring->description.fixed.flags & PB_DESCRIBES_SAMPLES) ||
-	    ring->finished)
-		return 0;
-	sem_init(&ring->sampler_ended, 0, 0);
-	ring->sampler = SAMPLER_RUNNING;
-	ret = pb_spawn_urgent(sampler_thread, ring, "physbuf-watch");
-	if (ret)
-		ring->sampler = SAMPLER_ABSENT;
-	return ret;
-}
-
-void pb_sampler_stop(struct physbuf_ring *ring)
-{
-	PB_DEFER_CANCEL();
-
-	if (ring->sampler != SAMPLER_RUNNING)
-		return;
-	ring->sampler = SAMPLER_STOPPING;
-	pb_wake(&ring->control->ask_futex);
-	while (sem_wait(&ring->sampler_ended))
-		continue;
+	pb_wake(&container_of(service, struct pb_watch, sampler)->ring->map.control->ask_futex);
 }
 
 bool pb_sampler_ask(struct physbuf_ring *ring)
 {
 	PB_DEFER_CANCEL();
-	struct pb_control *control = ring->control;
+	struct pb_control *control = ring->map.control;
 	uint64_t deadline = pb_deadline(ANSWER_TIMEOUT_MS), ticket;
 
 	/* The sample must be taken after the caller's last read of the data. */
@@ -118,13 +74,33 @@ bool pb_sampler_ask(struct physbuf_ring *ring)
 		uint32_t prepared = pb_wait_prepare(&control->answer_futex);
 		uint64_t now = pb_now_ns();
 
-		pb_ring_check_writer_alive(ring);
-		if (control->samples_taken >= ticket || control->state != PB_RING_RUNNING)
+		pb_ring_check_writer_alive(&ring->map);
+		if (control->samples_taken >= ticket || control->state != PHYSBUF_RING_RUNNING)
 			return true;
 		if (now >= deadline)
 			return false;
 		pb_wait(&control->answer_futex, prepared, MIN(deadline - now, SLEEP_NS));
 	}
+}
+
+static int add_watch(struct physbuf_ring *ring, uint64_t (*position)(void *context), void *context)
+{
+	int ret = 0;
+
+	if (ring->watch)
+		return pb_fail(-EBUSY, "this handle already watches its card; call this only once");
+	ring->watch = malloc(sizeof(*ring->watch));
+	if (!ring->watch)
+		return pb_fail(-ENOMEM, "out of memory to watch a card");
+	*ring->watch =
+		(struct pb_watch){ position, context, ring, { answer, .wake = wake_sampler } };
+	if (ring->writer && ring->map.config.flags & PB_RING_SAMPLES && !ring->writer->finished)
+		ret = pb_service_start(&ring->watch->sampler, "physbuf-watch");
+	if (ret) {
+		free(ring->watch);
+		ring->watch = NULL;
+	}
+	return ret;
 }
 
 int physbuf_ring_watch(struct physbuf_ring *ring, uint64_t (*position)(void *context),
@@ -135,20 +111,12 @@ int physbuf_ring_watch(struct physbuf_ring *ring, uint64_t (*position)(void *con
 
 	if (ret)
 		return ret;
-	if (!position || ring->config.writer != PHYSBUF_WRITER_WATCHED_CARD)
+	if (!position || ring->map.config.writer != PHYSBUF_WRITER_WATCHED_CARD)
 		return pb_fail(-EINVAL, "cannot watch the card's position; pass a function, and "
 					"create the ring with PHYSBUF_WRITER_WATCHED_CARD");
 
 	pb_mutex_lock(&ring->lock);
-	if (ring->live_position) {
-		ret = pb_fail(-EBUSY, "this handle already watches its card; call this only once");
-	} else {
-		ring->live_position = position;
-		ring->live_context = context;
-		ret = start_sampler(ring);
-		if (ret)
-			ring->live_position = NULL;
-	}
+	ret = add_watch(ring, position, context);
 	pb_mutex_unlock(&ring->lock);
 	return ret;
 }

@@ -6,32 +6,20 @@
 #include <stdlib.h>
 #include <string.h>
 
-#define BYTE_ORDER_MARK "\xef\xbb\xbf"
 #define DIGITS "0123456789"
 #define COUNT_MAX INT32_MAX
 #define QUOTE_MAX 64
 
-size_t pb_datatype_size(const char *datatype)
+/* One allocation, in which the arrays follow this. */
+struct header {
+	struct physbuf_header public;
+	uint64_t *shape;
+	struct physbuf_header_entry *entries, *sorted;
+};
+
+static struct header *private_of(const struct physbuf_header *header)
 {
-	static const struct {
-		const char *name;
-		size_t size;
-	} types[] = { { "f64", 8 }, { "f32", 4 }, { "i32", 4 }, { "u32", 4 },
-		      { "i16", 2 }, { "u16", 2 }, { "i8", 1 },	{ "u8", 1 } };
-
-	if (*datatype != 'r' && *datatype != 'c')
-		return 0;
-	for (size_t i = 0; i < ARRAY_SIZE(types); i++) {
-		size_t length = strlen(types[i].name);
-		const char *order;
-
-		if (strncmp(datatype + 1, types[i].name, length) != 0)
-			continue;
-		order = datatype + 1 + length;
-		if (*order ? !strcmp(order, "_le") || !strcmp(order, "_be") : types[i].size == 1)
-			return types[i].size * (*datatype == 'c' ? 2 : 1);
-	}
-	return 0;
+	return container_of(header, struct header, public);
 }
 
 /* Read a number from 1 to COUNT_MAX, and advance *@text past it. Returns 0 if there is none. */
@@ -57,51 +45,46 @@ static bool parse_real(const char *text, double *value)
 	return end != text && !*end && !text[strspn(text, DIGITS "+-.eE")] && isfinite(*value);
 }
 
-static bool parse_datatype(struct pb_header *header, const char *value)
-{
-	header->sample_size = pb_datatype_size(value);
-	return header->sample_size;
-}
-
-static bool parse_channels(struct pb_header *header, const char *value)
+static bool parse_channels(struct physbuf_header *header, const char *value)
 {
 	header->channels = read_count(&value);
 	return header->channels && !*value;
 }
 
-static bool parse_shape(struct pb_header *header, const char *value)
+static bool parse_shape(struct physbuf_header *header, const char *value)
 {
-	uint64_t samples = 1;
-
-	(void)header;
 	do {
-		if (__builtin_mul_overflow(samples, read_count(&value), &samples))
+		uint64_t count = read_count(&value);
+
+		if (!count ||
+		    __builtin_mul_overflow(header->record_size, count, &header->record_size))
 			return false;
+		private_of(header)->shape[header->rank++] = count;
 	} while (*value == 'x' && *++value);
-	return samples && !*value && value[-1] != 'x';
+	return !*value && value[-1] != 'x';
 }
 
-static bool parse_sample_rate(struct pb_header *header, const char *value)
+static bool parse_sample_rate(struct physbuf_header *header, const char *value)
 {
 	return parse_real(value, &header->sample_rate) && header->sample_rate > 0;
 }
 
-static bool parse_frequency(struct pb_header *header, const char *value)
+static bool parse_frequency(struct physbuf_header *header, const char *value)
 {
 	return parse_real(value, &header->frequency);
 }
 
-static bool parse_start_time(struct pb_header *header, const char *value)
+static bool parse_start_time(struct physbuf_header *header, const char *value)
 {
 	return pb_parse_time(value, &header->start_ns);
 }
 
 static const struct standard_key {
 	const char *name;
-	bool (*parse)(struct pb_header *header, const char *value);
+	bool (*parse)(struct physbuf_header *header, const char *value);
 	const char *expected;
 } standard_keys[] = {
-	{ "datatype", parse_datatype,
+	{ "datatype", pb_parse_datatype,
 	  "a SigMF data type: r or c, then i8 or u8, or one of i16, u16, i32, u32, f32 and f64 "
 	  "with _le or _be, as in ci16_le" },
 	{ "channels", parse_channels, "a whole number from 1 to 2147483647" },
@@ -124,11 +107,11 @@ static void quote(const char *before, const char *text)
 	pb_strbuf_free(&escaped);
 }
 
-static int parse_standard_keys(struct pb_header *header)
+static int parse_standard_keys(struct physbuf_header *header)
 {
 	for (const struct standard_key *key = standard_keys;
 	     key < standard_keys + ARRAY_SIZE(standard_keys); key++) {
-		const char *value = pb_header_get(header, key->name);
+		const char *value = physbuf_header_get(header, key->name);
 
 		if (value && !key->parse(header, value)) {
 			quote("has the value", value);
@@ -136,9 +119,12 @@ static int parse_standard_keys(struct pb_header *header)
 			return -EINVAL;
 		}
 	}
-	if (__builtin_mul_overflow(header->sample_size, header->channels, &header->sample_size))
-		return pb_fail(-EINVAL, "a sample of that many channels is larger than any buffer; "
-					"use a smaller channels=");
+	if (__builtin_mul_overflow(header->bits / 8 << header->is_complex, header->channels,
+				   &header->sample_size) ||
+	    __builtin_mul_overflow(header->record_size, header->sample_size, &header->record_size))
+		return pb_fail(-EINVAL,
+			       "a sample or record of that size is larger than any buffer; "
+			       "use a smaller channels= or shape=");
 	return 0;
 }
 
@@ -151,7 +137,7 @@ static char *trim(char *text)
 	return text + strspn(text, " \t");
 }
 
-static int add_line(struct pb_header *header, char *line)
+static int add_line(struct physbuf_header *header, char *line)
 {
 	char *equals = strchr(line, '=');
 
@@ -165,30 +151,32 @@ static int add_line(struct pb_header *header, char *line)
 		return -EINVAL;
 	}
 	*equals = '\0';
-	header->entries[header->count++] = (struct pb_header_entry){ trim(line), trim(equals + 1) };
+	private_of(header)->entries[header->count++] =
+		(struct physbuf_header_entry){ trim(line), trim(equals + 1) };
 	return 0;
 }
 
 static int compare_keys(const void *a, const void *b)
 {
-	return strcmp(((const struct pb_header_entry *)a)->key,
-		      ((const struct pb_header_entry *)b)->key);
+	return strcmp(((const struct physbuf_header_entry *)a)->key,
+		      ((const struct physbuf_header_entry *)b)->key);
 }
 
-static int split_lines(struct pb_header *header, char *text)
+static int split_lines(struct physbuf_header *header, char *text)
 {
+	struct physbuf_header_entry *sorted = private_of(header)->sorted;
 	char *rest;
 
-	if (!strncmp(text, BYTE_ORDER_MARK, strlen(BYTE_ORDER_MARK)))
-		text += strlen(BYTE_ORDER_MARK);
+	text += pb_bom_size(text);
 	for (char *line; (line = strtok_r(text, "\r\n", &rest)); text = NULL)
 		if (add_line(header, trim(line)))
 			return -EINVAL;
 
-	qsort(header->entries, header->count, sizeof(*header->entries), compare_keys);
+	memcpy(sorted, header->entries, header->count * sizeof(*sorted));
+	qsort(sorted, header->count, sizeof(*sorted), compare_keys);
 	for (size_t i = 1; i < header->count; i++) {
-		if (!compare_keys(&header->entries[i - 1], &header->entries[i])) {
-			quote("repeats the key", header->entries[i].key);
+		if (!compare_keys(&sorted[i - 1], &sorted[i])) {
+			quote("repeats the key", sorted[i].key);
 			pb_append_message("; give it once");
 			return -EINVAL;
 		}
@@ -196,48 +184,71 @@ static int split_lines(struct pb_header *header, char *text)
 	return 0;
 }
 
-int pb_header_parse(struct pb_header *header, const char *text)
+/* The text is there twice, and the second copy is cut into the keys and the values. */
+static struct physbuf_header *allocate(const char *text, size_t length, char **lines)
 {
-	size_t length = strnlen(text = text ?: "", PB_HEADER_MAX + 1), max_entries = 1;
-	int ret;
+	size_t entries = 0, axes = 1, start = pb_round_up(sizeof(struct header), sizeof(uint64_t));
+	struct header *header;
+	char *copy;
 
-	*header = (struct pb_header){ .sample_size = 1, .channels = 1 };
+	for (size_t i = 0; i < length; i++) {
+		entries += text[i] == '=';
+		axes += text[i] == 'x';
+	}
+	header = calloc(1, start + axes * sizeof(*header->shape) +
+				   2 * (entries * sizeof(*header->entries) + length + 1));
+	if (!header)
+		return NULL;
+	header->shape = (void *)((char *)header + start);
+	header->entries = (void *)(header->shape + axes);
+	header->sorted = header->entries + entries;
+	copy = memcpy(header->sorted + entries, text, length);
+	*lines = memcpy(copy + length + 1, text, length);
+	header->public = (struct physbuf_header){ .text = copy,
+						  .entries = header->entries,
+						  .bits = 8,
+						  .channels = 1,
+						  .shape = header->shape,
+						  .record_size = 1 };
+	return &header->public;
+}
+
+int physbuf_header_parse(struct physbuf_header **header, const char *text)
+{
+	size_t length = strnlen(text = text ?: "", PB_HEADER_MAX + 1);
+	struct physbuf_header *parsed;
+	char *lines;
+	int ret = pb_check_output(header);
+
+	if (ret)
+		return ret;
 	if (length > PB_HEADER_MAX)
 		return pb_fail(-EINVAL,
 			       "the header is longer than the limit of 64 KiB (%zu bytes); keep "
 			       "large metadata in a file, and put its path in the header",
 			       PB_HEADER_MAX);
-	for (size_t i = 0; i < length; i++)
-		max_entries += text[i] == '=';
-
-	/* The second half of @header->text is a copy that is cut into the keys and the values. */
-	header->text = calloc(2, length + 1);
-	header->entries = calloc(max_entries, sizeof(*header->entries));
-	if (header->text && header->entries) {
-		memcpy(header->text, text, length);
-		ret = split_lines(header, memcpy(header->text + length + 1, text, length));
-		ret = ret ?: parse_standard_keys(header);
-	} else {
-		ret = pb_fail(-ENOMEM, "out of memory for a ring's header");
-	}
+	parsed = allocate(text, length, &lines);
+	if (!parsed)
+		return pb_fail(-ENOMEM, "out of memory for a stream's header");
+	ret = split_lines(parsed, lines) ?: parse_standard_keys(parsed);
 	if (ret)
-		pb_header_free(header);
+		physbuf_header_free(parsed);
+	else
+		*header = parsed;
 	return ret;
 }
 
-void pb_header_free(struct pb_header *header)
+const char *physbuf_header_get(const struct physbuf_header *header, const char *key)
 {
-	free(header->text);
-	free(header->entries);
-	*header = (struct pb_header){ 0 };
-}
+	const struct physbuf_header_entry wanted = { key, NULL }, *found = NULL;
 
-const char *pb_header_get(const struct pb_header *header, const char *key)
-{
-	const struct pb_header_entry wanted = { key, NULL }, *found = NULL;
-
-	if (header->count)
-		found = bsearch(&wanted, header->entries, header->count, sizeof(wanted),
+	if (header && key)
+		found = bsearch(&wanted, private_of(header)->sorted, header->count, sizeof(wanted),
 				compare_keys);
 	return found ? found->value : NULL;
+}
+
+void physbuf_header_free(struct physbuf_header *header)
+{
+	free(header);
 }

@@ -1,3 +1,4 @@
 sources += files(
+  'datatype.c',
   'header.c',
 )

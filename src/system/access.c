@@ -14,7 +14,7 @@ static bool may_have_acl(int handle)
 }
 
 /* Whether @user may search the directory, or read the file, that @handle refers to. */
-static bool is_allowed(int handle, uid_t user)
+static bool is_allowed(int handle, uid_t user, gid_t group)
 {
 	struct stat file;
 	mode_t others;
@@ -28,10 +28,10 @@ static bool is_allowed(int handle, uid_t user)
 	others = S_ISDIR(file.st_mode) ? S_IXOTH : S_IROTH;
 	if (!(file.st_mode & others << 3) || may_have_acl(handle))
 		return false;
-	return file.st_mode & others || pb_user_in_group(user, file.st_gid);
+	return file.st_mode & others || file.st_gid == group || pb_user_in_group(user, file.st_gid);
 }
 
-int pb_find_readable(const char *path, uid_t user)
+int pb_find_readable(const char *path, uid_t user, gid_t group)
 {
 	char copy[PATH_MAX], *rest = NULL;
 	const char *part = "/";
@@ -48,7 +48,7 @@ int pb_find_readable(const char *path, uid_t user)
 		errno = error;
 		if (handle < 0)
 			return pb_fail(-errno, "cannot open %s: %m", path);
-		if (!is_allowed(handle, user)) {
+		if (!is_allowed(handle, user, group)) {
 			pb_close(handle);
 			return pb_fail(-EPERM, "user %s has no permission to read %s",
 				       PB_USER(user), path);

@@ -133,13 +133,13 @@ static inline const char *pb_next_line(const char *text)
 /*
  * pb_find_readable() - Return an O_PATH descriptor of @path, if @user can open it for reading.
  *
- * The groups of @user are those in the group database, and none that a process has. The check is
+ * The groups of @user are those in the group database, and @group, which it has shown. The check is
  * conservative: it follows no symbolic link, grants nothing for a capability, and rejects an access
  * control list on what @user does not own. It never opens the file itself.
  *
  * Return: a descriptor; -EPERM if @user could not open the file; or why the caller cannot reach it.
  */
-int pb_find_readable(const char *path, uid_t user);
+int pb_find_readable(const char *path, uid_t user, gid_t group);
 
 /* A process's mappings and descriptors. A @pid of 0 is the caller. Its memory is never read. */
 

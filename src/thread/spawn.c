@@ -205,7 +205,7 @@ int pb_spawn_urgent(void *(*run)(void *argument), void *argument, const char *na
 	return spawn(run, argument, name, true);
 }
 
-struct census {
+struct tally {
 	struct pb_task main;
 	long ours;
 };
@@ -213,20 +213,20 @@ struct census {
 /* The application's threads inherit the main thread's name, which may have the same prefix. */
 static void count_ours(const struct pb_task *task, void *context)
 {
-	struct census *census = context;
+	struct tally *tally = context;
 
-	census->ours += !strncmp(task->name, NAME_PREFIX, strlen(NAME_PREFIX)) &&
-			strcmp(task->name, census->main.name) != 0;
+	tally->ours += !strncmp(task->name, NAME_PREFIX, strlen(NAME_PREFIX)) &&
+		       strcmp(task->name, tally->main.name) != 0;
 }
 
 static bool only_ours_are_left(pid_t pid)
 {
-	struct census census = { 0 };
+	struct tally tally = { 0 };
 
 	PB_KEEP_ERROR();
-	return !pb_task_read(&census.main, PB_LIVE, pid, pid) && census.main.state == 'Z' &&
-	       !pb_tasks_walk(PB_LIVE, pid, count_ours, &census) &&
-	       census.ours == census.main.threads - 1;
+	return !pb_task_read(&tally.main, PB_LIVE, pid, pid) && tally.main.state == 'Z' &&
+	       !pb_tasks_walk(PB_LIVE, pid, count_ours, &tally) &&
+	       tally.ours == tally.main.threads - 1;
 }
 
 bool pb_threads_orphaned(void)

@@ -4,6 +4,7 @@
 
 #include <pthread.h>
 #include <sched.h>
+#include <semaphore.h>
 #include <stdatomic.h>
 #include <stdbool.h>
 #include <stddef.h>
@@ -80,7 +81,7 @@ uint32_t pb_wait_prepare(_Atomic uint32_t *word);
 /*
  * pb_wait() - Sleep for up to @ns, unless pb_wake() ran since @prepared. It may return early.
  *
- * It is a cancellation point; see cancel.h.
+ * It is a cancellation point.
  */
 void pb_wait(_Atomic uint32_t *word, uint32_t prepared, uint64_t ns);
 
@@ -156,6 +157,23 @@ bool pb_is_realtime(void);
  * PB_IDLE_MS, and end if so. It usually costs one system call.
  */
 bool pb_threads_orphaned(void);
+
+/* A service is an urgent thread that repeats one step until it is stopped, or is orphaned. */
+struct pb_service {
+	/* Wait for work until @deadline at the latest, and do it. */
+	void (*step)(struct pb_service *service, uint64_t deadline);
+	/* End that wait, now that @stopping is set. */
+	void (*wake)(struct pb_service *service);
+	_Atomic bool stopping;
+	bool running;
+	sem_t ended;
+};
+
+/* pb_service_start() - Start the thread. @service has its two functions, and is otherwise 0. */
+int pb_service_start(struct pb_service *service, const char *name);
+
+/* pb_service_stop() - End the thread, if it was started, and wait for it. Not in a forked child. */
+void pb_service_stop(struct pb_service *service);
 
 /* Worker threads. They start when a job first needs them, and end when they stay idle. */
 

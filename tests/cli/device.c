@@ -154,7 +154,9 @@ static int write_frames(const char *name)
 /* Both paths have the same length. The ring ends up finished, with 4 KiB published. */
 static int mislead(const char *name, const char *own, const char *other)
 {
-	struct pb_description_layout *description;
+	struct pb_description *description;
+	char from[PATH_MAX], to[PATH_MAX];
+	struct pb_ring_map forged;
 	struct physbuf_span span;
 	struct stat status;
 
@@ -166,11 +168,20 @@ static int mislead(const char *name, const char *own, const char *other)
 	must(physbuf_ring_publish(ring, 4096));
 	must(physbuf_ring_finish(ring));
 
-	description = ring->description.map;
+	description = ring->map.description;
 	memcpy(description->text, other, strlen(other));
-	ring->control->config.memory = description->fixed.config.memory =
+	description->config.memory =
 		S_ISCHR(status.st_mode) ? (struct pb_identity){ .device = status.st_rdev } :
 					  (struct pb_identity){ status.st_dev, status.st_ino, 0 };
+
+	/* The control block's file is named after the memory. */
+	pb_ring_map_init(&forged, geteuid(), name);
+	pb_ring_open_files(&forged);
+	pb_ring_unmap(&forged);
+	must(pb_shm_path(from, PB_RING_FILE(PB_CONTROL_KIND, ring->map.control_name)));
+	must(pb_shm_path(to, PB_RING_FILE(PB_CONTROL_KIND, forged.control_name)));
+	if (rename(from, to))
+		err(1, "cannot rename %s", from);
 	wait_for_start();
 	return finish();
 }

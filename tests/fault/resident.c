@@ -4,6 +4,7 @@
 
 #include "machine.h"
 #include "ring/ring.h"
+#include "support/eventually.h"
 #include "support/process.h"
 
 #define __device__ /* NOLINT(bugprone-reserved-identifier) */
@@ -85,7 +86,7 @@ Test(resident, the_library_writes_version_1_and_the_header_reads_it)
 	cr_assert_arr_eq(words, version_1, sizeof(words));
 
 	words[4] = (uintptr_t)physbuf_data(buf);
-	words[6] = (uintptr_t)&ring->control->published;
+	words[6] = (uintptr_t)&ring->map.control->published;
 	cr_assert_eq(physbuf_gpu_reader_open(&kernel, words), 0);
 	write_blocks(1, BLOCK);
 	kernel_reads(1);
@@ -185,10 +186,10 @@ Test(resident, it_gives_the_same_spans_errors_and_loss_as_a_reader_on_the_cpu)
 	cr_assert_gt(stale, 0);
 }
 
-/* Sleep as a writer of release 1.0 does, but with no timeout to cover for a missing wake-up. */
+/* Sleep as a writer does, but with no timeout to cover for a missing wake-up. */
 static void check_writer_is_woken(uint64_t block)
 {
-	_Atomic uint32_t *futex = &ring->control->space_futex;
+	_Atomic uint32_t *futex = &ring->map.control->space_futex;
 	uint32_t prepared;
 
 	write_blocks(RING / BLOCK, BLOCK);
@@ -210,14 +211,14 @@ Test(resident, a_release_wakes_the_writer_even_after_a_pause_in_the_stream)
 	check_writer_is_woken(RING / BLOCK);
 }
 
-static void check_death_is_noticed(enum physbuf_reader_mode mode, size_t lead)
+Test(resident, a_kernel_learns_of_the_writers_death)
 {
 	int fd = open_shareable(&buf, RING), status;
 	pid_t writer = fork();
 
 	if (!writer) {
 		require(!physbuf_open_fd(&buf, fd, "cuda=off"));
-		require(!physbuf_ring_create(&ring, buf, name, PHYSBUF_WRITER_CARD, lead));
+		require(!physbuf_ring_create(&ring, buf, name, PHYSBUF_WRITER_CARD, 0));
 		raise(SIGSTOP);
 		require(!physbuf_ring_claim(ring, &span, BLOCK, 0));
 		require(!physbuf_ring_publish(ring, BLOCK));
@@ -225,7 +226,7 @@ static void check_death_is_noticed(enum physbuf_reader_mode mode, size_t lead)
 	}
 	cr_assert_eq(waitpid(writer, &status, WUNTRACED), writer);
 	assert_ok(physbuf_ring_open(&ring, buf, name));
-	assert_ok(physbuf_reader_open(&reader, ring, BLOCK, mode));
+	assert_ok(physbuf_reader_open(&reader, ring, BLOCK, PHYSBUF_READER_LOSSY));
 	hand_over();
 	kill(writer, SIGCONT);
 	cr_assert_eq(physbuf_gpu_reader_acquire(&kernel, &span), 0);
@@ -233,19 +234,49 @@ static void check_death_is_noticed(enum physbuf_reader_mode mode, size_t lead)
 	cr_assert_eq(waitpid(writer, &status, 0), writer);
 
 	cr_assert_eq(physbuf_gpu_reader_acquire(&kernel, &(struct physbuf_span){ 0 }), -EOWNERDEAD);
-	cr_assert_eq(physbuf_gpu_reader_release(&kernel, &span), lead ? -ESTALE : 0);
-	cr_assert_eq(physbuf_reader_lost(reader), lead ? BLOCK : 0);
+	cr_assert_eq(physbuf_gpu_reader_release(&kernel, &span), 0);
+	cr_assert_eq(physbuf_reader_lost(reader), 0);
 	close(fd);
 }
 
-Test(resident, a_lossy_kernel_learns_of_the_writers_death)
+Test(resident, a_card_that_could_outlive_its_writer_unnoticed_is_rejected)
 {
-	check_death_is_noticed(PHYSBUF_READER_LOSSY, 0);
+	struct physbuf_ring *writer;
+
+	close(open_shareable(&buf, RING));
+	assert_ok(physbuf_ring_create(&writer, buf, name, PHYSBUF_WRITER_CARD, BLOCK));
+	assert_ok(physbuf_ring_open(&ring, buf, name));
+	assert_ok(physbuf_reader_open(&reader, ring, BLOCK, PHYSBUF_READER_HOLDS));
+	assert_fails(physbuf_reader_gpu_descriptor(reader, 0, &descriptor), -EOPNOTSUPP, "outlive");
+	physbuf_ring_close(writer);
 }
 
-Test(resident, a_block_is_stale_if_a_free_running_card_has_lost_its_writer)
+Test(resident, the_host_counts_drops_and_an_exceeded_lead)
 {
-	check_death_is_noticed(PHYSBUF_READER_HOLDS, BLOCK);
+	open_ring(PHYSBUF_WRITER_CARD, BLOCK, PHYSBUF_READER_LOSSY);
+	hand_over();
+	write_blocks(1, BLOCK);
+	assert_ok(physbuf_ring_drop(ring, 8, false));
+	kernel_reads(0);
+	cr_assert_eq(physbuf_reader_lost(reader), 8);
+	cr_assert_eq(physbuf_ring_publish(ring, 6 * BLOCK), -EOVERFLOW);
+	cr_assert_eq(physbuf_reader_lost(reader), 8 + BLOCK);
+}
+
+Test(resident, a_kernel_never_gets_what_a_card_did_not_claim)
+{
+	open_ring(PHYSBUF_WRITER_CARD, 0, PHYSBUF_READER_LOSSY);
+	hand_over();
+	cr_assert_eq(physbuf_ring_publish(ring, BLOCK), -EOVERFLOW);
+	cr_assert_eq(physbuf_gpu_reader_poll(&kernel, &span), -EAGAIN);
+	cr_assert_eq(physbuf_reader_lost(reader), 0);
+	write_blocks(1, BLOCK);
+	kernel_reads(1);
+	cr_assert_eq(physbuf_reader_lost(reader), BLOCK);
+
+	physbuf_reader_close(reader);
+	assert_ok(physbuf_reader_open(&reader, ring, BLOCK, PHYSBUF_READER_LOSSY));
+	assert_fails(physbuf_reader_gpu_descriptor(reader, 0, &descriptor), -EOPNOTSUPP, "holes");
 }
 
 Test(resident, a_second_launch_resumes_after_the_last_release)
@@ -266,7 +297,7 @@ Test(resident, a_second_launch_resumes_after_the_last_release)
 	cr_assert_eq(physbuf_gpu_reader_release(&kernel, &first), -EINVAL);
 	cr_assert_eq(physbuf_reader_lost(reader), 2 * BLOCK);
 
-	ring->control->published = BLOCK;
+	ring->map.control->published = BLOCK;
 	cr_assert_eq(physbuf_gpu_reader_poll(&kernel, &span), -EBADMSG);
 }
 
@@ -308,9 +339,8 @@ Test(resident, the_rings_status_follows_the_kernel)
 	write_blocks(6, BLOCK);
 	assert_ok(physbuf_ring_finish(ring));
 	kernel_reads(2);
-	while (reader->report->position != 3 * BLOCK)
-		usleep(1000);
-	cr_assert_eq(reader->report->lost, 2 * BLOCK);
+	eventually(reader->slot->position == 3 * BLOCK);
+	cr_assert_eq(reader->slot->lost, 2 * BLOCK);
 }
 
 Test(resident, a_ring_with_frames_is_rejected)
@@ -367,6 +397,8 @@ Test(resident, a_reader_has_one_user)
 	assert_fails(physbuf_reader_gpu_descriptor(reader, 0, NULL), -EINVAL, "address");
 	assert_ok(physbuf_feed_open(&feed, reader, 0, 2));
 	assert_fails(physbuf_reader_gpu_descriptor(reader, 0, &descriptor), -EBUSY, "feed");
+	assert_fails(physbuf_feed_open(&feed, reader, 0, 2), -EBUSY, "feed");
+	assert_fails(physbuf_reader_acquire(reader, &span, 0), -EBUSY, "feed");
 	physbuf_feed_close(feed);
 	write_blocks(2, BLOCK);
 	acquire_block(0, 0);

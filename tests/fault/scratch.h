@@ -19,5 +19,5 @@ static inline void scratch_remove(void)
 {
 	tree_remove();
 	physbuf_unlink(name);
-	pb_ring_remove(name, true);
+	physbuf_ring_remove(name, true);
 }

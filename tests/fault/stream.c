@@ -90,7 +90,9 @@ static void use_ring(void)
 		WORKS(physbuf_ring_fd(ring, &fd));
 		for (int i = 0; i < 4 && pass_block(ring, reader); i++)
 			;
+		WORKS(physbuf_ring_drop(ring, 8, true));
 		WORKS(physbuf_ring_finish(ring));
+		WORKS(physbuf_ring_drain(ring, 0));
 	}
 	physbuf_reader_close(reader);
 	physbuf_ring_close(other);
@@ -100,6 +102,42 @@ static void use_ring(void)
 Test(stream, a_named_ring)
 {
 	use = use_ring;
+	sweep(with_buffer);
+}
+
+static void use_by_name(void)
+{
+	struct physbuf_ring *ring = NULL, *other = NULL;
+	struct physbuf_reader *reader = NULL;
+	struct physbuf_header *header = NULL;
+	struct physbuf_ring_info info;
+	struct physbuf_span span;
+	size_t stale;
+
+	UNHARMED({
+		require(!physbuf_ring_create_ex(&ring, buf, NULL, NULL));
+		physbuf_ring_close(ring);
+		require(!physbuf_ring_create(&ring, buf, name, PHYSBUF_WRITER_CPU, 0));
+	});
+	if (WORKS(physbuf_ring_claim(ring, &span, 16, 0)) && WORKS(physbuf_ring_publish(ring, 8)))
+		WORKS(physbuf_ring_cancel(ring, &span));
+	if (WORKS(physbuf_ring_attach_wait(&other, name, 1, 0)) &&
+	    WORKS(physbuf_header_parse(&header, physbuf_ring_header(other, NULL))) &&
+	    WORKS(physbuf_reader_open(&reader, other, 4, PHYSBUF_READER_HOLDS)) &&
+	    WORKS(physbuf_reader_acquire_many(reader, &span, 4, 0)) &&
+	    WORKS(physbuf_reader_release_many(reader, &span, &stale)))
+		require(span.size == 8 && !stale && !physbuf_header_get(header, "shape"));
+	WORKS(physbuf_ring_stat(name, &info));
+	WORKS(physbuf_ring_remove(name, true));
+	physbuf_header_free(header);
+	physbuf_reader_close(reader);
+	physbuf_ring_close(other);
+	physbuf_ring_close(ring);
+}
+
+Test(stream, a_ring_that_was_waited_for)
+{
+	use = use_by_name;
 	sweep(with_buffer);
 }
 
@@ -142,6 +180,7 @@ static void use_frames(void)
 		WORKS(physbuf_reader_fd(reader, &fd));
 		WORKS(physbuf_ring_wait_readers(ring, 1, 0));
 		pass_frame(ring, reader);
+		WORKS(physbuf_ring_pad(ring, 8));
 		WORKS(physbuf_ring_status(other, &info));
 	}
 	physbuf_reader_close(reader);
@@ -263,7 +302,8 @@ Test(stream, a_ring_in_registered_memory_registers_its_wrap_at_creation_and_keep
 		assert_ok(physbuf_ring_claim(ring, &span, SIZE - 8, 0));
 		assert_ok(physbuf_ring_publish(ring, SIZE - 8));
 		assert_ok(physbuf_ring_claim(ring, &span, BLOCK, 0));
-		cr_assert_eq(physbuf_cuda_state(ring->claim_mirror), PHYSBUF_CUDA_REGISTERED);
+		cr_assert_eq(physbuf_cuda_state(ring->writer->claim_mirror),
+			     PHYSBUF_CUDA_REGISTERED);
 		physbuf_ring_close(ring);
 		cr_assert_arr_eq(&driver->holds, &created, sizeof(created));
 	}

@@ -1,5 +1,5 @@
-fuzz_targets = files('target.c', 'boot.c', 'control_block.c', 'description.c',
-                     'recording.c', 'spec.c', 'system.c', 'tree.c')
+fuzz_targets = files('target.c', 'boot.c', 'recording.c', 'ring.c',
+                     'spec.c', 'system.c', 'tree.c')
 
 # The script "run" makes such a build.
 if '-fsanitize=fuzzer-no-link' in get_option('c_args')

@@ -2,7 +2,7 @@
 /* Turns a SigMF metadata file into a ring's header and a list of capture segments. */
 #pragma once
 
-#include "sample/sample.h"
+#include "stream/header.h"
 #include "stream/sigmf/archive_index.h"
 
 /* All sizes and offsets are in bytes. */

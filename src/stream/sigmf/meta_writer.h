@@ -7,7 +7,7 @@
 
 #include <stdio.h>
 
-#include "sample/sample.h"
+#include "stream/header.h"
 
 /* The caller sets the first group of members, and the others start as 0. */
 struct pb_meta_writer {

@@ -107,7 +107,7 @@ static void check_read_only(const struct physbuf_ring *attached)
 	char path[128];
 
 	require(mprotect(physbuf_data(physbuf_ring_buffer(attached)), 4096, PROT_WRITE));
-	snprintf(path, sizeof(path), "/dev/shm/physbuf.0.ring-info.%s", name);
+	snprintf(path, sizeof(path), "/dev/shm/physbuf.0.ring.%s", name);
 	require(open(path, O_RDWR) < 0 && errno == EACCES);
 }
 

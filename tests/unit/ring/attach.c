@@ -8,16 +8,16 @@
 
 #include "ring/ring.h"
 #include "source/pages/pages.h"
+#include "support/eventually.h"
 #include "support/ring.h"
 
-static char name[32], second_name[40], options[128], file[64];
+static char name[32], options[128], file[64];
 static struct physbuf_ring *attached;
 static struct physbuf_ring_info info;
 
 static void set_up(void)
 {
 	snprintf(name, sizeof(name), "attach-%d", getpid());
-	snprintf(second_name, sizeof(second_name), "%s-2", name);
 	snprintf(file, sizeof(file), "/tmp/physbuf-%s", name);
 }
 
@@ -25,8 +25,7 @@ static void tear_down(void)
 {
 	physbuf_ring_close(attached);
 	close_ring();
-	pb_ring_remove(name, true);
-	pb_ring_remove(second_name, true);
+	physbuf_ring_remove(name, true);
 	physbuf_unlink(name);
 	unlink(file);
 }
@@ -91,7 +90,7 @@ static bool exists(const struct pb_shm_name *id)
 
 Test(ring_attach, the_name_gives_the_memory_the_header_and_the_frames)
 {
-	char owned[64];
+	char owned[64], control[PB_NAME_MAX + 1];
 
 	assert_fails(physbuf_ring_attach(&attached, name), -ENOENT, "no ring named");
 	assert_fails(physbuf_ring_attach(&attached, "no-such-user/adc"), -ENOENT, "no user");
@@ -108,10 +107,13 @@ Test(ring_attach, the_name_gives_the_memory_the_header_and_the_frames)
 		write_frame(0, 3 * BLOCK, 4);
 		read_span(i * 3 * BLOCK, 3 * BLOCK, 4);
 	}
+	strcpy(control, ring->map.control_name);
+	cr_assert(exists(PB_RING_FILE(PB_CONTROL_KIND, control)));
 	physbuf_ring_close(ring);
 	ring = NULL;
 	detach();
-	cr_assert(!exists(PB_CONTROL_FILE(name)) && !exists(PB_DESCRIPTION_FILE(name)));
+	cr_assert(!exists(PB_RING_FILE(PB_CONTROL_KIND, control)) &&
+		  !exists(PB_RING_FILE(PB_DESCRIPTION_KIND, name)));
 }
 
 static void make_file(void)
@@ -144,25 +146,7 @@ Test(ring_attach, memory_without_a_path_is_reported)
 	close(open_shareable(&buf, RING));
 	create("", NULL);
 	assert_fails(physbuf_ring_attach(&attached, name), -EOPNOTSUPP, "add name=");
-	assert_ok(pb_ring_status_by_name(name, &info));
-}
-
-Test(ring_attach, the_control_block_cannot_change_the_size_or_the_lead)
-{
-	create(",writer=card,lead=64K", NULL);
-	ring->control->config.lead = 0;
-	ring->control->config.size = BLOCK;
-	ring->control->config.memory.inode++;
-	attach(BLOCK, PHYSBUF_READER_LOSSY);
-	assert_ok(physbuf_ring_status(attached, &info));
-	cr_assert(info.size == RING && info.lead == BLOCK);
-	detach();
-
-	ring->control->config.instance++;
-	assert_fails(physbuf_ring_attach(&attached, name), -EBADMSG, "another ring");
-	ring->control->config.instance--;
-	ring->description.map->fixed.version = 2;
-	assert_fails(physbuf_ring_attach(&attached, name), -EPROTONOSUPPORT, "version 2");
+	assert_ok(physbuf_ring_stat(name, &info));
 }
 
 static void *write_for_ever(void *unused)
@@ -188,9 +172,7 @@ Test(ring_attach, a_late_reader_saves_the_last_second_while_the_writer_runs_on)
 	pid_t writer = spawn(start_writer);
 	uint64_t second, trigger;
 
-	do
-		assert_ok(pb_ring_status_by_name(name, &info));
-	while (info.position < 2 * RING && !usleep(1000));
+	eventually(!physbuf_ring_stat(name, &info) && info.position >= 2 * RING);
 
 	attach(1000, PHYSBUF_READER_HOLDS);
 	second = strtoull(physbuf_ring_header(attached, "sample_rate"), NULL, 10);
@@ -231,16 +213,16 @@ Test(ring_attach, the_status_has_each_living_reader_with_its_lag_and_loss)
 	cr_assert(info.state == PHYSBUF_RING_RUNNING && info.position == 6 * BLOCK + 8);
 	cr_assert(info.frames == 7 && info.missing == 6 && info.frame_records == 16);
 	cr_assert(info.max_frame == BLOCK && info.reader_count == 3);
-	for (size_t i = 0; i < 2; i++) {
+	for (size_t i = 0; i < 3; i += 2) {
 		cr_assert(info.readers[i].pid == child && info.readers[i].lag == 8);
 		cr_assert_eq(info.readers[i].mode, i ? PHYSBUF_READER_LOSSY : PHYSBUF_READER_HOLDS);
 	}
-	cr_assert(info.readers[2].pid == getpid() && info.readers[2].position == 3 * BLOCK);
-	cr_assert(info.readers[2].lag == 3 * BLOCK + 8 && info.readers[2].lost == 2 * BLOCK + 3);
+	cr_assert(info.readers[1].pid == getpid() && info.readers[1].position == 3 * BLOCK);
+	cr_assert(info.readers[1].lag == 3 * BLOCK + 8 && info.readers[1].lost == 2 * BLOCK + 3);
 
 	assert_ok(physbuf_ring_wait_readers(ring, 1, 0));
 	kill_child(child);
-	assert_ok(pb_ring_status_by_name(name, &info));
+	assert_ok(physbuf_ring_stat(name, &info));
 	cr_assert(info.reader_count == 1 && info.readers[0].pid == getpid());
 	cr_assert_eq(physbuf_ring_wait_readers(ring, 1, 0), -ETIMEDOUT);
 }
@@ -267,7 +249,7 @@ Test(ring_attach, what_a_killed_writer_left_is_listed_and_can_be_removed)
 
 	cr_assert(physbuf_ring_list(find_ring, NULL) == 7 && info.writer_pid == writer);
 	cr_assert_eq(physbuf_list_all(find_buffer, NULL), 2);
-	assert_fails(pb_ring_remove(name, false), -EBUSY, "--force");
+	assert_fails(physbuf_ring_remove(name, false), -EBUSY, "--force");
 	assert_fails(physbuf_remove(name, false), -EBUSY, "--force");
 	kill_child(writer);
 	for (int i = 0; i < 2; i++)
@@ -275,11 +257,11 @@ Test(ring_attach, what_a_killed_writer_left_is_listed_and_can_be_removed)
 			  info.state == PHYSBUF_RING_ABANDONED);
 	cr_assert_eq(physbuf_list_all(find_buffer, NULL), 1);
 
-	assert_ok(pb_ring_remove(name, false));
+	assert_ok(physbuf_ring_remove(name, false));
 	assert_ok(physbuf_remove(name, false));
-	assert_fails(pb_ring_remove(name, false), -ENOENT, "no ring named");
+	assert_fails(physbuf_ring_remove(name, false), -ENOENT, "no ring named");
 	cr_assert(!physbuf_ring_list(find_ring, NULL) && !physbuf_list_all(find_buffer, NULL));
-	cr_assert_not(exists(PB_DESCRIPTION_FILE(name)));
+	cr_assert_not(exists(PB_RING_FILE(PB_DESCRIPTION_KIND, name)));
 }
 
 static void check_replaced(void)
@@ -295,57 +277,20 @@ Test(ring_attach, removing_a_ring_by_force_tells_its_readers_and_its_writer)
 	attach(BLOCK, PHYSBUF_READER_HOLDS);
 	write_blocks(1, BLOCK);
 	acquire_block(0, 0);
-	assert_ok(pb_ring_remove(name, true));
-	check_replaced();
-}
-
-Test(ring_attach, a_new_ring_replaces_an_older_one_only_if_their_memory_overlaps)
-{
-	struct physbuf_ring *newer;
-	struct physbuf *other;
-
-	make_file();
-	assert_ok(physbuf_openf(&buf, "file:%s,size=%zu", file, RING));
-	create("", NULL);
-	attach(BLOCK, PHYSBUF_READER_HOLDS);
-	write_blocks(2, BLOCK);
-	for (size_t overlap = 0; overlap < 2; overlap++) {
-		acquire_block(overlap, 0);
-		assert_ok(physbuf_openf(&other, "file:%s,offset=%zu", file, RING - overlap));
-		assert_ok(physbuf_ring_create(&newer, other, second_name, PHYSBUF_WRITER_CPU, 0));
-		physbuf_ring_close(newer);
-		physbuf_close(other);
-		if (!overlap)
-			assert_ok(physbuf_reader_release(reader, &span));
-	}
+	assert_ok(physbuf_ring_remove(name, true));
 	check_replaced();
 }
 
 Test(ring_attach, the_last_close_tells_a_reader_that_it_did_not_see)
 {
-	struct physbuf_ring late;
+	struct pb_ring_map late;
 
 	create("", NULL);
-	pb_control_file_init(&late);
-	assert_ok(pb_control_file_inspect(&late, geteuid(), name));
+	pb_ring_map_init(&late, geteuid(), name);
+	assert_ok(pb_ring_map_open(&late, false));
 	close_ring();
-	cr_assert_eq(late.control->state, PB_RING_REPLACED);
-	pb_control_file_unmap(&late);
-}
-
-static void create_for_group(void)
-{
-	char group[32];
-
-	snprintf(group, sizeof(group), ",group=%u", getegid());
-	create(group, NULL);
-}
-
-Test(ring_attach, a_shared_ring_cannot_pass_for_one_of_release_1_0)
-{
-	create_for_group();
-	ring->control->config.instance = 0;
-	assert_fails(physbuf_ring_open(&attached, buf, name), -EBADMSG, "instance id");
+	cr_assert_eq(late.control->state, PHYSBUF_RING_REPLACED);
+	pb_ring_unmap(&late);
 }
 
 Test(ring_attach, a_ring_that_is_only_timed_replaces_none)
@@ -369,29 +314,6 @@ Test(ring_attach, a_ring_that_is_only_timed_replaces_none)
 	physbuf_close(memory);
 }
 
-Test(ring_attach, a_shared_control_block_cannot_hide_an_overlap)
-{
-	struct physbuf *other;
-
-	create_for_group();
-	ring->control->config.memory.device = 0;
-	assert_ok(physbuf_openf(&other, "anon,name=%s", name));
-	assert_ok(physbuf_ring_create(&attached, other, second_name, PHYSBUF_WRITER_CPU, 0));
-	assert_fails(physbuf_ring_claim(ring, &span, 8, 0), -EPIPE, "replaced");
-	physbuf_ring_close(attached);
-	attached = NULL;
-	physbuf_close(other);
-}
-
-Test(ring_attach, an_unnamed_ring_is_replaced_by_the_next_in_its_buffer)
-{
-	open_ring(PHYSBUF_WRITER_CPU, 0, PHYSBUF_READER_HOLDS);
-	write_blocks(1, BLOCK);
-	acquire_block(0, 0);
-	assert_ok(physbuf_ring_create_ex(&attached, buf, NULL, NULL));
-	check_replaced();
-}
-
 Test(ring_attach, a_named_buffer_has_the_group_that_its_spec_requires)
 {
 	struct physbuf *other;
@@ -413,8 +335,7 @@ static uint64_t read_card(void *context)
 {
 	(void)context;
 	card.calls++;
-	while (card.stuck)
-		usleep(1000);
+	eventually(!card.stuck);
 	return card.position;
 }
 
@@ -446,7 +367,7 @@ Test(ring_attach, the_writers_process_samples_a_watched_card_for_each_release)
 
 static void *free_card_later(void *unused)
 {
-	usleep(50000);
+	eventually(ring->watch->sampler.stopping);
 	card.stuck = false;
 	return unused;
 }
@@ -459,13 +380,12 @@ Test(ring_attach, a_span_is_stale_without_an_answer_and_close_waits_for_the_call
 	acquire_block(0, 0);
 	card.stuck = true;
 	assert_fails(physbuf_reader_release(reader, &span), -ESTALE, "not stopped");
-	while (!card.calls)
-		usleep(1000);
+	eventually(card.calls);
 	cr_assert_eq(pthread_create(&thread, NULL, free_card_later, NULL), 0);
 	physbuf_ring_close(ring);
-	ring = NULL;
 	cr_assert_not(card.stuck);
 	pthread_join(thread, NULL);
+	ring = NULL;
 }
 
 Test(ring_attach, no_library_thread_calls_a_card_of_the_old_constructor)

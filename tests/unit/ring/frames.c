@@ -177,10 +177,10 @@ Test(ring_frames, a_hole_is_withheld_even_after_its_record_is_overwritten)
 	write_frame(0, BLOCK + 8, 0);
 	write_frame(8, BLOCK - 16, 0);
 	for (size_t i = 0; i < 2 * BLOCK / 8; i++)
-		write_frame(0, 8, i < 2000);
+		write_frame(0, 8, i < 9000);
 	read_span(0, BLOCK, 0);
-	read_span(2 * BLOCK, BLOCK, BLOCK + 2000);
-	read_span(3 * BLOCK, BLOCK, 0);
+	read_span(2 * BLOCK, BLOCK, BLOCK + 8192);
+	read_span(3 * BLOCK, BLOCK, 9000 - 8192);
 }
 
 Test(ring_frames, a_hole_as_large_as_the_ring_does_not_block_the_writer)

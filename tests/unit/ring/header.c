@@ -33,18 +33,27 @@ Test(ring_header, text_as_people_save_it_gives_the_same_values)
 
 Test(ring_header, the_standard_keys_are_parsed)
 {
-	struct pb_header header;
+	struct physbuf_header *header;
 
-	assert_ok(pb_header_parse(&header, NULL));
-	cr_assert(header.sample_size == 1 && header.channels == 1 && !*header.text);
-	pb_header_free(&header);
-	assert_ok(pb_header_parse(&header, "datatype=cf64_be\nchannels=3\nshape=1080x1920x3\n"
-					   "sample_rate=2.5e9\nfrequency=-1.5E+3\n"
-					   "start_time=2026-03-01T13:30:00.25+01:30"));
-	cr_assert(header.sample_size == 48 && header.sample_rate == 2.5e9 &&
-		  header.frequency == -1500);
-	cr_assert_eq(header.start_ns, 1772366400250000000);
-	pb_header_free(&header);
+	assert_ok(physbuf_header_parse(&header, NULL));
+	cr_assert(header->sample_size == 1 && header->channels == 1 && !*header->text);
+	cr_assert(header->kind == PHYSBUF_VALUE_UNSIGNED && header->bits == 8 && !header->rank);
+	cr_assert(header->record_size == 1 && !header->count && !physbuf_header_get(header, "a"));
+	physbuf_header_free(header);
+	assert_ok(physbuf_header_parse(&header, "datatype=cf64_be\nchannels=3\nshape=1080x1920x3\n"
+						"sample_rate=2.5e9\nfrequency=-1.5E+3\n"
+						"start_time=2026-03-01T13:30:00.25+01:30"));
+	cr_assert(header->kind == PHYSBUF_VALUE_FLOAT && header->bits == 64);
+	cr_assert(header->is_complex && header->big_endian && header->sample_size == 48);
+	cr_assert(header->rank == 3 && header->shape[0] == 1080 && header->shape[2] == 3);
+	cr_assert_eq(header->record_size, 1080 * 1920 * 3 * 48);
+	cr_assert(header->sample_rate == 2.5e9 && header->frequency == -1500);
+	cr_assert_eq(header->start_ns, 1772366400250000000);
+	cr_assert(header->count == 6 && !strcmp(header->entries[1].key, "channels"));
+	cr_assert_str_eq(physbuf_header_get(header, "shape"), header->entries[2].value);
+	physbuf_header_free(header);
+	assert_fails(physbuf_header_parse(&header, "channels=9\nshape=2147483647x2147483647"),
+		     -EINVAL, "larger than any buffer");
 }
 
 Test(ring_header, a_bad_value_is_named_with_its_key)
@@ -82,7 +91,7 @@ Test(ring_header, a_bad_value_is_named_with_its_key)
 		"start_time=9999-03-01T12:00:00Z",
 		"start_time=2026-03-01T12:00:00+0100",
 	};
-	struct pb_header header;
+	struct physbuf_header *header;
 	char words[64];
 
 	for (size_t i = 0; i < ARRAY_SIZE(lines); i++) {
@@ -90,11 +99,12 @@ Test(ring_header, a_bad_value_is_named_with_its_key)
 
 		snprintf(words, sizeof(words), "\"%s\" for %.*s", lines[i] + length + 1, length,
 			 lines[i]);
-		assert_fails(pb_header_parse(&header, lines[i]), -EINVAL, words);
+		assert_fails(physbuf_header_parse(&header, lines[i]), -EINVAL, words);
 	}
-	assert_fails(pb_header_parse(&header, "a=1\nb=2\n a =1"), -EINVAL, "repeats the key \"a\"");
-	assert_fails(pb_header_parse(&header, "=1"), -EINVAL, "not key=value");
-	assert_fails(pb_header_parse(&header, "a=1\nb\033[2J"), -EINVAL, "\"b\\x1b[2J\"");
+	assert_fails(physbuf_header_parse(&header, "a=1\nb=2\n a =1"), -EINVAL,
+		     "repeats the key \"a\"");
+	assert_fails(physbuf_header_parse(&header, "=1"), -EINVAL, "not key=value");
+	assert_fails(physbuf_header_parse(&header, "a=1\nb\033[2J"), -EINVAL, "\"b\\x1b[2J\"");
 }
 
 Test(ring_header, the_limit_is_64_kib)

@@ -144,16 +144,6 @@ Test(ring, a_cards_lead_counts_as_overwritten_to_the_byte)
 	assert_fails(physbuf_reader_release(reader, &span), -ESTALE, "position 65536");
 }
 
-Test(ring, exceeding_the_lead_is_reported_and_still_publishes)
-{
-	open_ring(PHYSBUF_WRITER_CARD, BLOCK, PHYSBUF_READER_LOSSY);
-	card_write(buf, 0, 6 * BLOCK);
-	assert_fails(physbuf_ring_publish(ring, 6 * BLOCK), -EOVERFLOW, "allowed only 65536");
-	read_block(3, 3);
-	assert_fails(physbuf_ring_publish(ring, BLOCK), -EINVAL, "never wrap");
-	assert_fails(physbuf_ring_publish(ring, UINT64_MAX), -EINVAL, "cannot follow");
-}
-
 static uint64_t read_counter(void *counter)
 {
 	return *(uint64_t *)counter;
@@ -275,6 +265,83 @@ Test(ring, spans_are_released_once_and_in_order)
 	assert_fails(physbuf_reader_release(reader, &first), -EINVAL, "once");
 	assert_ok(physbuf_reader_release(reader, &span));
 	assert_fails(physbuf_reader_release(reader, NULL), -EINVAL, "oldest");
+}
+
+Test(ring, many_blocks_stop_at_the_buffers_end_and_only_the_overwritten_ones_are_lost)
+{
+	size_t stale;
+
+	open_ring(PHYSBUF_WRITER_CPU, 0, PHYSBUF_READER_LOSSY);
+	write_blocks(5, BLOCK);
+	assert_fails(physbuf_reader_acquire_many(reader, &span, 0, 0), -EINVAL, "0 blocks");
+	assert_ok(physbuf_reader_acquire_many(reader, &span, 9, 0));
+	cr_assert(span.position == BLOCK && span.size == 3 * BLOCK && span_matches(&span));
+	write_blocks(1, 8);
+	assert_ok(physbuf_reader_release_many(reader, &span, &stale));
+	cr_assert(stale == BLOCK && physbuf_reader_lost(reader) == 2 * BLOCK);
+	assert_fails(physbuf_reader_release_many(reader, &span, &stale), -EINVAL, "once");
+
+	/* The plain release has no way to say which part was intact. */
+	write_blocks(1, 3 * BLOCK - 8);
+	assert_ok(physbuf_reader_seek(reader, 0));
+	assert_ok(physbuf_reader_acquire_many(reader, &span, 2, 0));
+	cr_assert(span.position == 4 * BLOCK && span.size == 2 * BLOCK);
+	write_blocks(1, 8);
+	cr_assert_eq(physbuf_reader_release(reader, &span), -ESTALE);
+	cr_assert_eq(physbuf_reader_lost(reader), 4 * BLOCK);
+}
+
+Test(ring, a_cancelled_claim_is_claimed_again)
+{
+	struct physbuf_span first, second;
+
+	open_ring(PHYSBUF_WRITER_CPU, 0, PHYSBUF_READER_HOLDS);
+	assert_ok(physbuf_ring_claim(ring, &first, BLOCK, 0));
+	assert_ok(physbuf_ring_claim(ring, &second, BLOCK, 0));
+	stream_fill(first.data, 8, 0);
+	assert_ok(physbuf_ring_publish(ring, 8));
+	assert_fails(physbuf_ring_cancel(ring, &first), -EINVAL, "newest claim");
+	assert_ok(physbuf_ring_cancel(ring, &second));
+	assert_ok(physbuf_ring_cancel(ring, &first));
+	write_blocks(1, BLOCK - 8);
+	read_block(0, 0);
+	close_ring();
+
+	open_described("frames=1", NULL, 0, PHYSBUF_READER_HOLDS);
+	assert_ok(physbuf_ring_claim(ring, &first, BLOCK, 0));
+	assert_ok(physbuf_ring_cancel(ring, &first));
+	write_frame(0, 8, 0);
+	read_span(0, 8, 0);
+}
+
+Test(ring, a_claim_that_a_readers_block_would_block_for_ever_fails)
+{
+	open_described(NULL, NULL, 3 * BLOCK, PHYSBUF_READER_HOLDS);
+	write_blocks(1, 2 * BLOCK);
+	assert_fails(physbuf_ring_claim(ring, &span, 2 * BLOCK + 1, -1), -EDEADLK,
+		     "at most 131072");
+	write_blocks(1, 2 * BLOCK);
+	cr_assert_eq(physbuf_ring_claim(ring, &span, 3 * BLOCK, 1), -ETIMEDOUT);
+	read_block(0, 0);
+	write_blocks(1, 3 * BLOCK);
+}
+
+Test(ring, a_drain_waits_for_the_holding_readers_alone)
+{
+	struct physbuf_reader *lossy;
+
+	open_ring(PHYSBUF_WRITER_CPU, 0, PHYSBUF_READER_HOLDS);
+	assert_ok(physbuf_reader_open(&lossy, ring, BLOCK, PHYSBUF_READER_LOSSY));
+	assert_ok(physbuf_ring_drain(ring, 0));
+	write_blocks(1, BLOCK + 8);
+	read_block(0, 0);
+	assert_fails(physbuf_ring_drain(ring, 1), -ETIMEDOUT, "finish the ring first");
+	assert_ok(physbuf_ring_finish(ring));
+	acquire_block(1, 0);
+	assert_fails(physbuf_ring_drain(ring, 1), -ETIMEDOUT, "last 8 bytes");
+	assert_ok(physbuf_reader_release(reader, &span));
+	assert_ok(physbuf_ring_drain(ring, -1));
+	physbuf_reader_close(lossy);
 }
 
 Test(ring, a_span_that_wraps_around_is_contiguous)
@@ -470,10 +537,11 @@ Test(ring, errors_name_the_bad_argument)
 	assert_fails(physbuf_ring_watch(ring, read_counter, NULL), -EINVAL, "WATCHED_CARD");
 	assert_fails(physbuf_ring_claim(ring, &span, 0, 0), -EINVAL, "0 bytes");
 	assert_fails(physbuf_ring_claim(ring, &span, RING + 1, 0), -EINVAL, "262145");
+	assert_fails(physbuf_ring_publish(ring, UINT64_MAX), -EINVAL, "cannot follow");
 	assert_fails(physbuf_ring_claim(NULL, &span, 8, 0), -EINVAL, "NULL");
 	assert_fails(physbuf_reader_open(&no_reader, ring, 0, 0), -EINVAL, "1 to 196608");
 	assert_fails(physbuf_reader_open(&no_reader, ring, RING, 0), -EINVAL, "1 to 196608");
 	assert_fails(physbuf_reader_open(&no_reader, ring, BLOCK, 2), -EINVAL, "mode 2");
 	assert_fails(physbuf_reader_acquire(NULL, &span, 0), -EINVAL, "NULL");
-	assert_fails(physbuf_reader_fd(reader, NULL), -EINVAL, "descriptor");
+	assert_fails(physbuf_reader_fd(reader, NULL), -EINVAL, "NULL");
 }

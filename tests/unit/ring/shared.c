@@ -25,7 +25,7 @@ static void tear_down(void)
 {
 	close_ring();
 	unlink(path);
-	pb_ring_remove(name, true);
+	physbuf_ring_remove(name, true);
 }
 
 TestSuite(ring_shared, .init = set_up, .fini = tear_down, .timeout = 300);
@@ -236,27 +236,28 @@ Test(ring_shared, corruption_is_detected_at_open_and_in_use)
 	assert_ok(physbuf_reader_open(&reader, ring, BLOCK, PHYSBUF_READER_LOSSY));
 	write_blocks(2, BLOCK);
 
-	ring->control->config.version = 3;
-	assert_fails(physbuf_ring_open(&other, buf, name), -EPROTONOSUPPORT, "version 3");
-	ring->control->config.version = 1;
-	ring->control->config.size = 0;
-	assert_fails(physbuf_ring_open(&other, buf, name), -EBADMSG, "size 0");
+	ring->map.description->config.version = 2;
+	assert_fails(physbuf_ring_open(&other, buf, name), -EPROTONOSUPPORT, "restart the writer");
+	assert_fails(physbuf_ring_create(&other, buf, name, 0, 0), -EBUSY, "has a writer");
+	ring->map.description->config.version = PB_RING_VERSION;
+	ring->map.description->config.size = 0;
+	assert_fails(physbuf_ring_open(&other, buf, name), -EBADMSG, "size");
 	read_block(0, 0);
 
-	ring->control->published = BLOCK;
+	ring->map.control->published = BLOCK;
 	assert_fails(physbuf_reader_acquire(reader, &span, 0), -EBADMSG, "damaged");
-	ring->control->published = UINT64_MAX;
+	ring->map.control->published = UINT64_MAX;
 	assert_fails(physbuf_reader_acquire(reader, &span, 0), -EBADMSG, "damaged");
 
 	/* Slots that no reader has locked are freed like those of dead readers. */
-	ring->control->holders = UINT64_MAX;
+	ring->map.control->holders = UINT64_MAX;
 	assert_ok(physbuf_ring_claim(ring, &span, 3 * BLOCK, 30000));
 }
 
 Test(ring_shared, an_empty_file_is_rejected_and_then_replaced)
 {
 	close(open(path, O_CREAT | O_WRONLY, 0600));
-	assert_fails(physbuf_ring_open(&ring, buf, name), -EBADMSG, "0 bytes");
+	assert_fails(physbuf_ring_open(&ring, buf, name), -EBADMSG, "magic");
 	assert_ok(physbuf_ring_create(&ring, buf, name, PHYSBUF_WRITER_CPU, 0));
 }
 
@@ -266,15 +267,11 @@ Test(ring_shared, no_corruption_yields_a_span_outside_the_buffer)
 	int spans = 0;
 
 	for (int round = 0; round < 1000; round++) {
-		struct pb_ring_config config;
-
 		assert_ok(physbuf_ring_create(&ring, buf, NULL, PHYSBUF_WRITER_CARD, 8));
 		assert_ok(physbuf_reader_open(&reader, ring, BLOCK, PHYSBUF_READER_HOLDS));
 		for (int step = 0; step < 16; step++) {
-			((uint8_t *)ring->control)[56 + random_below(&seed, 28)] =
+			((uint8_t *)ring->map.control)[random_below(&seed, 20)] =
 				(uint8_t)random_below(&seed, 256);
-			if (!pb_control_check(&config, ring->control, sizeof(*ring->control)))
-				cr_assert_lt(config.lead, config.size);
 			if (physbuf_reader_acquire(reader, &span, 0))
 				continue;
 			cr_assert(span.size <= BLOCK && span.offset + span.size <= RING);
@@ -304,7 +301,7 @@ static int check_stream(bool holds, uint64_t limit)
 		ret = physbuf_reader_release(reader, &span);
 		require(ret ? ret == -ESTALE : right);
 		require(!holds || !span.skipped);
-		require(!holds || !ret || reader->progress.state == PB_RING_REPLACED);
+		require(!holds || !ret || reader->progress.state == PHYSBUF_RING_REPLACED);
 		good += ret ? 0 : span.size;
 		require(good + physbuf_reader_lost(reader) == span.position + span.size - start);
 		ret = 0;

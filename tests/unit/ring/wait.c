@@ -4,6 +4,7 @@
 
 #include <sched.h>
 
+#include "support/eventually.h"
 #include "support/ring.h"
 
 TestSuite(ring_wait, .fini = close_ring, .timeout = 300);
@@ -22,13 +23,12 @@ Test(ring_wait, a_reader_is_woken_only_when_its_block_is_complete)
 	open_ring(PHYSBUF_WRITER_CPU, 0, PHYSBUF_READER_HOLDS);
 	write_blocks(1, BLOCK / 8);
 	cr_assert_eq(pthread_create(&thread, NULL, acquire_one, NULL), 0);
-	while (ring->control->wake_at != BLOCK)
-		usleep(1000);
-	asleep = ring->control->block_futex;
+	eventually(ring->map.control->wake_at == BLOCK);
+	asleep = ring->map.control->data_futex;
 	write_blocks(6, BLOCK / 8);
-	cr_assert_eq(ring->control->block_futex, asleep);
+	cr_assert_eq(ring->map.control->data_futex, asleep);
 	write_blocks(1, BLOCK / 8);
-	cr_assert_neq(ring->control->block_futex, asleep);
+	cr_assert_neq(ring->map.control->data_futex, asleep);
 	cr_assert_eq(pthread_join(thread, NULL), 0);
 }
 
@@ -55,9 +55,9 @@ Test(ring_wait, a_reader_spins_only_if_the_writer_is_on_another_cpu)
 	open_ring(PHYSBUF_WRITER_CPU, 0, PHYSBUF_READER_HOLDS);
 	cr_assert_not(spins(&spin), "the writer's CPU is unknown");
 	write_blocks(1, BLOCK);
-	cr_assert_eq(ring->control->writer_cpu, (uint32_t)sched_getcpu() + 1);
+	cr_assert_eq(ring->map.control->writer_cpu, (uint32_t)sched_getcpu() + 1);
 	cr_assert_not(spins(&spin));
-	ring->control->writer_cpu++;
+	ring->map.control->writer_cpu++;
 	cr_assert(spins(&spin));
 }
 
@@ -68,7 +68,7 @@ Test(ring_wait, spinning_stops_in_a_slow_stream_and_resumes_in_a_busy_one)
 
 	stay_on_this_cpu();
 	open_ring(PHYSBUF_WRITER_CPU, 0, PHYSBUF_READER_HOLDS);
-	ring->control->writer_cpu = (uint32_t)sched_getcpu() + 2;
+	ring->map.control->writer_cpu = (uint32_t)sched_getcpu() + 2;
 	for (int i = 0; i < 5000; i++) {
 		in_vain += !spin.skips;
 		cr_assert_not(pb_ring_spin(ring, PB_RING_DATA, BLOCK, &spin));

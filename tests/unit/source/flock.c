@@ -77,7 +77,7 @@ Test(flock, a_stopped_peer_is_named_and_a_slow_one_is_waited_for)
 {
 	const struct pb_shm_name *stopped_locks[] = { LOCK("buffer-lock", new_name),
 						      LOCK("buffer-lock", old_name),
-						      LOCK("ring-gate", new_name), NULL };
+						      LOCK("ring-lock", new_name), NULL };
 	const struct pb_shm_name *slow_locks[] = { LOCK("buffer-lock", slow_name), NULL };
 	struct physbuf *other;
 	pthread_t threads[2];

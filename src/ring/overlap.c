@@ -1,0 +1,143 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * A ring detects only its own writer's writes, so a new ring must end the older ones in its memory.
+ * It links its own control block before it looks for theirs, so of two that start at once, at least
+ * one sees the other.
+ */
+#include "ring/ring.h"
+
+#include <fcntl.h>
+
+struct search {
+	const struct pb_ring_map *map;
+	bool replace; /* or only check that it could */
+};
+
+/* Its waiters notice at their next liveness check. */
+int pb_control_replace(int fd)
+{
+	static const uint32_t replaced = PHYSBUF_RING_REPLACED;
+
+	if (pwrite(fd, &replaced, sizeof(replaced), offsetof(struct pb_control, state)) < 0)
+		return pb_fail(-errno, "cannot mark an old ring as replaced: %m");
+	return 0;
+}
+
+int pb_control_collect(int fd, const char *name, uid_t owner)
+{
+	char initial = '\0';
+	int ret;
+
+	/* The writer stores the name while it is a user, so the name is read second. */
+	if ((owner != geteuid() && geteuid()) || pb_byte_is_locked(fd, PB_LOCK_USER) ||
+	    pread(fd, &initial, 1, offsetof(struct pb_control, name)) < 0 || initial)
+		return 0;
+	/* A reader may be attaching just now, and no later ring could tell it. */
+	ret = pb_control_replace(fd) ?:
+				       pb_shm_unlink_as(PB_RING_FILE(PB_CONTROL_KIND, name), owner);
+	return ret == -ENOENT ? 0 : ret;
+}
+
+static int has_writer(int fd, uid_t owner)
+{
+	char name[PB_NAME_MAX + 1] = "";
+
+	if (pread(fd, name, PB_NAME_MAX, offsetof(struct pb_control, name)) > 0 &&
+	    !pb_check_name(name))
+		return pb_fail(-EBUSY,
+			       "ring \"%s\" of user %s is in this memory, and has a writer; stop "
+			       "that, or use other memory",
+			       name, PB_USER(owner));
+	return pb_fail(-EBUSY,
+		       "a process of user %s is writing to this memory, with a ring that has no "
+		       "name or with physbuf copy; stop that, or use other memory",
+		       PB_USER(owner));
+}
+
+static int cannot_tell_readers(const struct pb_shm_name *id, uid_t owner)
+{
+	return pb_fail(-EBUSY,
+		       "user %s has a ring in this memory, whose readers would take new bytes for "
+		       "its own; once its writer and readers have exited, have that user or root "
+		       "remove it with physbuf rm, or if physbuf ls has none, remove "
+		       "%s/physbuf.%u.%s.%s",
+		       PB_USER(owner), id->directory, owner, id->kind, id->name);
+}
+
+/* The user's rings in other memory are opened too, to remove what killed processes left. */
+static int visit(const struct pb_shm_name *id, const struct stat *status, void *context)
+{
+	const struct search *search = context;
+	bool overlaps = pb_control_overlaps(id->name, &search->map->config);
+	uid_t owner = status->st_uid;
+	struct stat opened;
+	int fd, ret = 0;
+
+	if (!strcmp(id->name, search->map->control_name) ||
+	    (!overlaps && (!search->replace || owner != search->map->owner)))
+		return 0;
+	fd = pb_shm_open_as(id, owner, O_RDWR, &opened);
+	if (fd == -EACCES && overlaps)
+		return cannot_tell_readers(id, owner);
+	if (fd < 0)
+		return fd == -ENOENT || !overlaps ? 0 : fd;
+
+	if (overlaps && pb_byte_is_locked(fd, PB_LOCK_WRITER))
+		ret = has_writer(fd, owner);
+	else if (overlaps && search->replace)
+		ret = pb_control_replace(fd);
+	if (!ret && search->replace)
+		pb_control_collect(fd, id->name, owner);
+	pb_close(fd);
+	return ret;
+}
+
+static int search_files(const struct pb_ring_map *map, bool replace)
+{
+	int ret = pb_shm_list(PB_SHM_DIRECTORY, PB_CONTROL_KIND, visit,
+			      &(struct search){ map, replace });
+
+	/* An unnamed ring must work in a sandbox that hides the directory. */
+	return ret == -EACCES && !map->name[0] ? 0 : ret;
+}
+
+/* The buffer's handle knows the last ring in it, which may have no file. */
+static int take_memory(struct physbuf_ring *ring, struct pb_ring_map *older)
+{
+	int ret = 0;
+
+	if (older && older->control->state == PHYSBUF_RING_RUNNING)
+		return pb_fail(-EBUSY,
+			       "this buffer has a running ring; finish or close that first, "
+			       "or use another buffer");
+	if (older)
+		pb_lock_byte(older->control_fd, F_UNLCK, PB_LOCK_WRITER);
+	if (ring->map.config.memory.device || ring->map.name[0])
+		ret = search_files(&ring->map, false) ?: search_files(&ring->map, true);
+	if (ret)
+		return ret;
+	if (older) {
+		older->control->state = PHYSBUF_RING_REPLACED;
+		pb_control_end(older->control, PHYSBUF_RING_REPLACED);
+	}
+	ring->buf->ring = &ring->map;
+	return 0;
+}
+
+int pb_ring_take_memory(struct physbuf_ring *ring)
+{
+	int ret;
+
+	pthread_mutex_lock(&ring->buf->lock);
+	ret = take_memory(ring, ring->buf->ring);
+	pthread_mutex_unlock(&ring->buf->lock);
+	return ret;
+}
+
+void pb_ring_leave_buffer(struct physbuf_ring *ring)
+{
+	pthread_mutex_lock(&ring->buf->lock);
+	if (ring->buf->ring == &ring->map)
+		ring->buf->ring = NULL;
+	pthread_mutex_unlock(&ring->buf->lock);
+}
