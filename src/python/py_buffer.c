@@ -1,9 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 /* Opening buffers, and the calls that take one. A view stands for its part of the buffer. */
-#include "python/py_functions.h"
-
-#include "base/base.h"
-#include "python/py_view.h"
+#include "python/extension.h"
 
 static int to_buffer(PyObject *object, void *out)
 {
@@ -81,12 +78,8 @@ static int add_name(const char *name, size_t size, void *list)
 PB_PY_FUNCTION(buffer_list)
 {
 	PyObject *list = PyArg_ParseTuple(args, "") ? PyList_New(0) : NULL;
-	int ret = list ? physbuf_list(add_name, list) : -ENOMEM;
 
-	if (!ret)
-		return list;
-	Py_XDECREF(list);
-	return pb_py_raise(ret);
+	return pb_py_checked(list, list ? physbuf_list(add_name, list) : -ENOMEM);
 }
 
 PB_PY_FUNCTION(buffer_properties)
@@ -181,7 +174,7 @@ PB_PY_FUNCTION(buffer_gpu_pointer)
 
 PB_PY_FUNCTION(buffer_host_view)
 {
-	struct pb_view *view, *host;
+	struct pb_view *view;
 	void *pointer;
 	int ret;
 
@@ -192,13 +185,11 @@ PB_PY_FUNCTION(buffer_host_view)
 	ret = WITHOUT_GIL(physbuf_host_pointer(view->buf, &pointer));
 	if (ret)
 		return pb_py_raise(ret);
-	host = (struct pb_view *)pb_view_of_buffer(view->buf, view->owner);
-	if (host) {
-		host->data = (char *)pointer + offset_of(view);
-		host->size = view->size;
-		host->gpu = -1;
-	}
-	return (PyObject *)host;
+	return pb_view_new(&(struct pb_view){ .data = (char *)pointer + offset_of(view),
+					      .size = view->size,
+					      .gpu = -1,
+					      .buf = view->buf,
+					      .owner = &view->ob_base });
 }
 
 PB_PY_FUNCTION(buffer_sync)
@@ -213,13 +204,3 @@ PB_PY_FUNCTION(buffer_sync)
 	return pb_py_result(WITHOUT_GIL(
 		call(view->buf, offset_of(view), view->size, (enum physbuf_direction)direction)));
 }
-
-PyMethodDef pb_py_buffer_functions[] = {
-	PB_PY_ENTRY(buffer_export_dmabuf), PB_PY_ENTRY(buffer_extent),
-	PB_PY_ENTRY(buffer_gpu_pointer),   PB_PY_ENTRY(buffer_host_view),
-	PB_PY_ENTRY(buffer_list),	   PB_PY_ENTRY(buffer_open),
-	PB_PY_ENTRY(buffer_open_fd),	   PB_PY_ENTRY(buffer_prepare),
-	PB_PY_ENTRY(buffer_properties),	   PB_PY_ENTRY(buffer_sync),
-	PB_PY_ENTRY(buffer_unlink),	   PB_PY_ENTRY(buffer_vfio_map),
-	PB_PY_ENTRY(buffer_wrap),	   { 0 },
-};

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-#include "python/py_call.h"
+#include "python/extension.h"
 
 PyObject *pb_py_text(const char *text)
 {
@@ -23,6 +23,14 @@ PyObject *pb_py_raise(int ret)
 PyObject *pb_py_result(int ret)
 {
 	return ret ? pb_py_raise(ret) : Py_NewRef(Py_None);
+}
+
+PyObject *pb_py_checked(PyObject *result, int ret)
+{
+	if (!ret)
+		return result;
+	Py_XDECREF(result);
+	return pb_py_raise(ret);
 }
 
 int pb_py_append(PyObject *list, PyObject *item)

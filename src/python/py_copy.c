@@ -1,8 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 /* Copies, and reports on them. */
-#include "python/py_functions.h"
-
-#include "python/py_view.h"
+#include "python/extension.h"
 
 static bool sizes_match(const struct pb_view *dst, const struct pb_view *src)
 {
@@ -106,9 +104,3 @@ PB_PY_FUNCTION(warm_up)
 	return PyArg_ParseTuple(args, "i", &gpu) ? pb_py_result(WITHOUT_GIL(physbuf_warm_up(gpu))) :
 						   NULL;
 }
-
-PyMethodDef pb_py_copy_functions[] = {
-	PB_PY_ENTRY(copy),    PB_PY_ENTRY(explain),
-	PB_PY_ENTRY(fill),    PB_PY_ENTRY(set_thread_limit),
-	PB_PY_ENTRY(warm_up), { 0 },
-};

@@ -1,8 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 /* DLPack in both directions, with the capsules of version 1 and those from before it. */
-#include "python/py_functions.h"
-
-#include "python/py_view.h"
+#include "python/extension.h"
 
 #define LEGACY "dltensor"
 #define VERSIONED "dltensor_versioned"
@@ -44,8 +42,7 @@ struct versioned_tensor {
 	struct tensor tensor;
 };
 
-struct export
-{
+struct exported_tensor {
 	union {
 		struct legacy_tensor legacy;
 		struct versioned_tensor versioned;
@@ -55,7 +52,7 @@ struct export
 };
 
 /* A consumer may call this on any thread, and after the interpreter has shut down. */
-static void delete_export(struct export *export)
+static void delete_export(struct exported_tensor *export)
 {
 	if (Py_IsInitialized()) {
 		PyGILState_STATE state = PyGILState_Ensure();
@@ -83,7 +80,8 @@ static void delete_unconsumed(PyObject *capsule)
 		delete_export(PyCapsule_GetPointer(capsule, PyCapsule_GetName(capsule)));
 }
 
-static int set_shape(struct export *export, struct tensor *tensor, PyObject *shape, size_t size)
+static int set_shape(struct exported_tensor *export, struct tensor *tensor, PyObject *shape,
+		     size_t size)
 {
 	Py_ssize_t dimensions = PyTuple_Size(shape);
 	size_t count = 1;
@@ -108,8 +106,8 @@ static int set_shape(struct export *export, struct tensor *tensor, PyObject *sha
 	return 0;
 }
 
-static PyObject *make_capsule(struct export *export, const struct tensor *tensor, bool versioned,
-			      bool copied)
+static PyObject *make_capsule(struct exported_tensor *export, const struct tensor *tensor,
+			      bool versioned, bool copied)
 {
 	if (versioned)
 		export->versioned = (struct versioned_tensor){ .major = 1,
@@ -128,14 +126,13 @@ PB_PY_FUNCTION(dlpack_export)
 	struct tensor tensor = { .lanes = 1, .device_type = DEVICE_CPU };
 	PyObject *shape, *capsule = NULL;
 	int versioned, copied;
-	struct export *export;
+	struct exported_tensor *export;
 	struct pb_view *view;
 
 	if (!PyArg_ParseTuple(args, "O&bbO!pp", pb_py_view, &view, &tensor.code, &tensor.bits,
 			      &PyTuple_Type, &shape, &versioned, &copied))
 		return NULL;
-	/* PyTorch ignores FLAG_READ_ONLY, so a write to its tensor could be a segmentation fault.
-	 */
+	/* PyTorch ignores FLAG_READ_ONLY, so a write to its tensor could fault. */
 	if (view->readonly)
 		return PyErr_Format(PyExc_BufferError,
 				    "DLPack cannot keep this memory read-only; use "
@@ -191,8 +188,11 @@ static PyObject *view_of_tensor(const struct tensor *tensor, bool readonly, PyOb
 		return PyErr_Format(PyExc_ValueError,
 				    "the array is not C-contiguous; use contiguous() or "
 				    "ascontiguousarray() to get one that is");
-	return pb_view_new((char *)tensor->data + tensor->byte_offset, size,
-			   on_gpu ? tensor->device_id : -1, readonly, owner);
+	return pb_view_new(&(struct pb_view){ .data = (char *)tensor->data + tensor->byte_offset,
+					      .size = size,
+					      .gpu = on_gpu ? tensor->device_id : -1,
+					      .readonly = readonly,
+					      .owner = owner });
 }
 
 /* The view keeps the capsule unconsumed, so the producer's own destructor frees the tensor. */
@@ -218,9 +218,3 @@ PB_PY_FUNCTION(view_of_dlpack)
 	readonly |= !!(versioned->flags & (FLAG_READ_ONLY | FLAG_COPIED));
 	return view_of_tensor(&versioned->tensor, readonly, capsule);
 }
-
-PyMethodDef pb_py_dlpack_functions[] = {
-	PB_PY_ENTRY(dlpack_export),
-	PB_PY_ENTRY(view_of_dlpack),
-	{ 0 },
-};

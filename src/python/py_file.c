@@ -1,8 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 /* File transfers. */
-#include "python/py_functions.h"
-
-#include "python/py_view.h"
+#include "python/extension.h"
 
 static int close_file(void *file)
 {
@@ -34,67 +32,44 @@ PB_PY_FUNCTION(file_open_fd)
 	return ret ? pb_py_raise(ret) : pb_handle_new(&file_kind, file, NULL);
 }
 
-PB_PY_FUNCTION(file_write)
+PB_PY_METHOD(file_write, file_kind, file)
 {
-	struct pb_handle *file;
 	struct pb_view *src;
 
-	if (!PyArg_ParseTuple(args, "O&O&", pb_py_handle, &file, pb_py_view, &src))
+	if (!PyArg_ParseTuple(args, "O&", pb_py_view, &src))
 		return NULL;
-	return pb_py_result(HANDLE_CALL(
-		file, &file_kind, physbuf_file_write(file->pointer, src->data, src->size, NULL)));
+	return pb_py_result(
+		WITHOUT_GIL(physbuf_file_write(file->pointer, src->data, src->size, NULL)));
 }
 
-PB_PY_FUNCTION(file_read)
+PB_PY_METHOD(file_read, file_kind, file)
 {
-	struct pb_handle *file;
 	struct pb_view *dst;
 	size_t done = 0;
 	int ret;
 
-	if (!PyArg_ParseTuple(args, "O&O&", pb_py_handle, &file, pb_py_writable_view, &dst))
+	if (!PyArg_ParseTuple(args, "O&", pb_py_writable_view, &dst))
 		return NULL;
-	ret = HANDLE_CALL(file, &file_kind,
-			  physbuf_file_read(file->pointer, dst->data, dst->size, &done));
+	ret = WITHOUT_GIL(physbuf_file_read(file->pointer, dst->data, dst->size, &done));
 	return ret && ret != -ENODATA ? pb_py_raise(ret) : PyLong_FromSize_t(done);
 }
 
-PB_PY_FUNCTION(file_seek)
+PB_PY_METHOD(file_seek, file_kind, file)
 {
-	struct pb_handle *file;
 	uint64_t offset;
 
-	if (!PyArg_ParseTuple(args, "O&O&", pb_py_handle, &file, pb_py_u64, &offset))
+	if (!PyArg_ParseTuple(args, "O&", pb_py_u64, &offset))
 		return NULL;
-	return pb_py_result(
-		HANDLE_CALL(file, &file_kind, physbuf_file_seek(file->pointer, offset)));
+	return pb_py_result(WITHOUT_GIL(physbuf_file_seek(file->pointer, offset)));
 }
 
-PB_PY_FUNCTION(file_sync)
+PB_PY_METHOD(file_sync, file_kind, file)
 {
-	struct pb_handle *file;
-
-	if (!PyArg_ParseTuple(args, "O&", pb_py_handle, &file))
-		return NULL;
-	return pb_py_result(HANDLE_CALL(file, &file_kind, physbuf_file_sync(file->pointer)));
+	return pb_py_result(WITHOUT_GIL(physbuf_file_sync(file->pointer)));
 }
 
-PB_PY_FUNCTION(file_route)
+PB_PY_METHOD(file_route, file_kind, file)
 {
-	struct pb_handle *file;
-	PyObject *route;
-
-	if (!PyArg_ParseTuple(args, "O&", pb_py_handle, &file) || pb_handle_get(file, &file_kind))
-		return NULL;
 	/* A transfer in another thread rewrites the text. */
-	route = pb_py_text(file->users == 1 ? physbuf_file_route(file->pointer) : "");
-	pb_handle_put(file, 0);
-	return route;
+	return pb_py_text(file->users == 1 ? physbuf_file_route(file->pointer) : "");
 }
-
-PyMethodDef pb_py_file_functions[] = {
-	PB_PY_ENTRY(file_open),	 PB_PY_ENTRY(file_open_fd),
-	PB_PY_ENTRY(file_read),	 PB_PY_ENTRY(file_route),
-	PB_PY_ENTRY(file_seek),	 PB_PY_ENTRY(file_sync),
-	PB_PY_ENTRY(file_write), { 0 },
-};

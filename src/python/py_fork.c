@@ -2,44 +2,29 @@
 /*
  * Arrays in a forked child.
  *
- * The library keeps its memory from children with MADV_DONTFORK, but an array is a bare pointer and
- * would fault there. So during os.fork(), and only then, buffers that have an array are inherited.
- * Shared memory is then shared, and private memory is copied on write. The kernel gives the child
- * its copy of a pinned page at once, so a page that a device or a GPU knows never moves.
+ * The library keeps its memory from children, but an array is a bare pointer and would fault there.
+ * So during os.fork(), and only then, buffers that have an array are inherited.
  */
-#include "python/py_functions.h"
-
-#include <sys/mman.h>
-
-#include "buffer/buffer.h"
-#include "python/py_view.h"
+#include "python/extension.h"
 
 static PyObject *inherited; /* a dict with a view of each buffer that a child will inherit */
 static unsigned int forks;  /* that are under way; the hooks of several threads can interleave */
 
-static bool is_copied_at_fork(const struct physbuf *buf)
+static int let_child_inherit(struct pb_view *view, size_t *total)
 {
-	return buf->mem.allocated && buf->mem.fd < 0 && !strcmp(physbuf_source(buf), "anon") &&
-	       (buf->mem.pin || physbuf_cuda_state(buf) == PHYSBUF_CUDA_REGISTERED);
-}
-
-/* A PFN mapping rejects MADV_DOFORK, but is inherited anyway unless it is a mirror mapping. */
-static int let_child_inherit(struct pb_view *view, size_t *copied)
-{
-	const struct pb_memory *mem = &view->buf->mem;
 	PyObject *key = PyLong_FromVoidPtr(view->buf);
 	int ret = key ? PyDict_Contains(inherited, key) : -1;
+	size_t copy_size;
 
-	if (!ret && mem->guard && !madvise(mem->map, mem->map_size, MADV_DOFORK)) {
+	if (!ret && !physbuf_set_inherit(view->buf, true, &copy_size)) {
 		ret = PyDict_SetItem(inherited, key, &view->ob_base);
-		if (is_copied_at_fork(view->buf))
-			*copied += mem->map_size;
+		*total += copy_size;
 	}
 	Py_XDECREF(key);
 	return ret < 0 ? ret : 0;
 }
 
-/* Returns the number of bytes that the fork will have to copy. */
+/* The hooks run no Python code, in which Ctrl-C would leave a child without its memory. */
 PB_PY_FUNCTION(before_fork)
 {
 	struct pb_view *view;
@@ -51,16 +36,13 @@ PB_PY_FUNCTION(before_fork)
 	for (view = LIST_FIRST(&pb_exported_views); view; view = LIST_NEXT(view, link))
 		if (let_child_inherit(view, &copied))
 			return NULL;
-	return PyLong_FromSize_t(copied);
-}
-
-/* In a child the handle is of no use. Once it is unlisted, its arrays are pageable memory. */
-static void finish_fork(struct physbuf *buf, bool in_child)
-{
-	if (!in_child)
-		pb_map_dontfork(&buf->mem);
-	else if (!pb_memory_is_uncached(&buf->mem))
-		pb_registry_remove(buf);
+	if (copied && PyErr_WarnFormat(PyExc_RuntimeWarning, 1,
+				       "fork has to copy %zu bytes of pinned, unnamed buffers, "
+				       "because arrays use them; open them with name= to share "
+				       "them instead",
+				       copied))
+		return NULL;
+	Py_RETURN_NONE;
 }
 
 PB_PY_FUNCTION(after_fork)
@@ -72,15 +54,9 @@ PB_PY_FUNCTION(after_fork)
 		return NULL;
 	forks = in_child || !forks ? 0 : forks - 1;
 	if (!forks && inherited) {
-		for (Py_ssize_t i = 0; PyDict_Next(inherited, &i, NULL, &view);)
-			finish_fork(((struct pb_view *)view)->buf, in_child);
+		for (Py_ssize_t i = 0; !in_child && PyDict_Next(inherited, &i, NULL, &view);)
+			physbuf_set_inherit(((struct pb_view *)view)->buf, false, NULL);
 		Py_CLEAR(inherited);
 	}
 	Py_RETURN_NONE;
 }
-
-PyMethodDef pb_py_fork_functions[] = {
-	PB_PY_ENTRY(after_fork),
-	PB_PY_ENTRY(before_fork),
-	{ 0 },
-};

@@ -1,19 +1,7 @@
 /* SPDX-License-Identifier: MIT */
-#include "python/py_handle.h"
-
-#include "base/base.h"
+#include "python/extension.h"
 
 static PyTypeObject *handle_type;
-
-int pb_py_handle(PyObject *object, void *handle)
-{
-	if (Py_TYPE(object) != handle_type) {
-		PyErr_SetString(PyExc_TypeError, "expected a handle");
-		return 0;
-	}
-	*(struct pb_handle **)handle = (struct pb_handle *)object;
-	return 1;
-}
 
 PyObject *pb_handle_new(const struct pb_handle_kind *kind, void *pointer, PyObject *owners)
 {
@@ -48,33 +36,36 @@ bool pb_handle_is_usable(const struct pb_handle *handle)
 	return !handle->closed && handle->fork_depth == pb_fork_depth();
 }
 
-int pb_handle_get(struct pb_handle *handle, const struct pb_handle_kind *kind)
+static PyObject *handle_check(PyObject *self, PyObject *Py_UNUSED(args))
 {
-	if (handle->kind != kind) {
-		PyErr_Format(PyExc_TypeError, "expected a %s, not a %s", kind->name,
-			     handle->kind->name);
-	} else if (handle->closed) {
-		PyErr_Format(PyExc_ValueError, "the %s is closed", kind->name);
-	} else if (!pb_handle_is_usable(handle)) {
-		pb_py_raise(pb_fail(-EPERM,
-				    "this %s was opened before a fork, and a child can only close "
-				    "it; open it in the child",
-				    kind->name));
-	} else {
-		handle->users++;
-		return 0;
-	}
-	return -EBADF;
+	const struct pb_handle *handle = (struct pb_handle *)self;
+
+	if (handle->closed)
+		return PyErr_Format(PyExc_ValueError, "the %s is closed", handle->kind->name);
+	if (handle->fork_depth != pb_fork_depth())
+		return pb_py_raise(pb_fail(-EPERM,
+					   "this %s was opened before a fork, and a child can only "
+					   "close it; open it in the child",
+					   handle->kind->name));
+	Py_RETURN_NONE;
 }
 
-int pb_handle_put(struct pb_handle *handle, int ret)
+PyObject *pb_handle_call(const struct pb_handle_kind *kind, PyObject *args,
+			 PyObject *(*method)(struct pb_handle *handle, PyObject *args))
 {
+	PyObject *self = PyTuple_Size(args) ? PyTuple_GetItem(args, 0) : Py_None, *result;
+	struct pb_handle *handle = (struct pb_handle *)self;
+
+	if (Py_TYPE(self) != handle_type || handle->kind != kind)
+		return PyErr_Format(PyExc_TypeError, "expected the handle of a %s", kind->name);
+	if (!pb_handle_is_usable(handle))
+		return handle_check(self, NULL);
+	args = PyTuple_GetSlice(args, 1, PY_SSIZE_T_MAX);
+	handle->users++;
+	result = args ? method(handle, args) : NULL;
 	handle->users--;
-	if (ret && handle->closed) {
-		PB_KEEP_ERROR();
-		close_if_unused(handle);
-	}
-	return ret ?: close_if_unused(handle);
+	Py_XDECREF(args);
+	return pb_py_checked(result, close_if_unused(handle));
 }
 
 static PyObject *handle_close(PyObject *self, PyObject *Py_UNUSED(args))
@@ -83,13 +74,6 @@ static PyObject *handle_close(PyObject *self, PyObject *Py_UNUSED(args))
 
 	handle->closed = true;
 	return pb_py_result(close_if_unused(handle));
-}
-
-static PyObject *handle_check(PyObject *self, PyObject *Py_UNUSED(args))
-{
-	struct pb_handle *handle = (struct pb_handle *)self;
-
-	return pb_py_result(WITH_HANDLE(handle, handle->kind, 0));
 }
 
 static PyObject *handle_closed(PyObject *self, void *Py_UNUSED(closure))

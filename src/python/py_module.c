@@ -1,14 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 /* physbuf._core, the extension module. */
-#include "python/py_functions.h"
-
-#include "base/base.h"
-#include "python/py_view.h"
-
-PB_PY_FUNCTION(version)
-{
-	return PyArg_ParseTuple(args, "") ? pb_py_text(physbuf_version()) : NULL;
-}
+#include "python/extension.h"
 
 PB_PY_FUNCTION(last_error)
 {
@@ -27,32 +19,38 @@ PB_PY_FUNCTION(parse_size)
 	return ret ? pb_py_raise(ret) : PyLong_FromUnsignedLongLong(size);
 }
 
-static PyMethodDef functions[] = {
-	PB_PY_ENTRY(last_error),
-	PB_PY_ENTRY(parse_size),
-	PB_PY_ENTRY(version),
-	{ 0 },
-};
+/* A list of (name, value) for the items of a spec. An item without "=" has the value None. */
+PB_PY_FUNCTION(spec_items)
+{
+	struct pb_items items;
+	const char *spec;
+	PyObject *list = PyArg_ParseTuple(args, "y", &spec) ? PyList_New(0) : NULL;
+	int ret = list ? pb_items_begin(&items, spec) : -ENOMEM;
 
-static PyMethodDef *const tables[] = {
-	pb_py_buffer_functions, pb_py_copy_functions,	pb_py_dlpack_functions,
-	pb_py_feed_functions,	pb_py_file_functions,	pb_py_foreign_functions,
-	pb_py_fork_functions,	pb_py_reader_functions, pb_py_ring_functions,
-	pb_py_writer_functions,
-};
+	for (char *name; !ret && items.next && !(ret = pb_items_next(&items, &name));) {
+		const char *value = pb_item_split(name, '=');
 
-static PyModuleDef definition = { PyModuleDef_HEAD_INIT, .m_name = "physbuf._core", .m_size = -1,
-				  .m_methods = functions };
+		ret = pb_py_append(list,
+				   Py_BuildValue("(NN)", pb_py_text(name), pb_py_text(value)));
+	}
+	return pb_py_checked(list, ret);
+}
+
+/* NOLINTNEXTLINE(*-reserved-identifier,cert-dcl*): the linker's names for a section's bounds */
+extern PyMethodDef *__start_pb_py_functions[], *__stop_pb_py_functions[];
+
+static PyModuleDef definition = { PyModuleDef_HEAD_INIT, .m_name = "physbuf._core", .m_size = -1 };
 
 PyMODINIT_FUNC PyInit__core(void);
 
 PyMODINIT_FUNC PyInit__core(void)
 {
 	PyObject *module = PyModule_Create(&definition);
-	int ret = !module || pb_py_add_views(module) || pb_py_add_handles(module);
+	int ret = !module || pb_py_add_views(module) || pb_py_add_handles(module) ||
+		  PyModule_AddStringConstant(module, "version", physbuf_version());
 
-	for (size_t i = 0; i < ARRAY_SIZE(tables) && !ret; i++)
-		ret = PyModule_AddFunctions(module, tables[i]);
+	for (PyMethodDef **each = __start_pb_py_functions; each != __stop_pb_py_functions; each++)
+		ret = ret ?: PyModule_AddFunctions(module, *each);
 	if (ret)
 		Py_CLEAR(module);
 	return module;

@@ -1,9 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 /* Creating and attaching to rings, and the calls that either kind of handle takes. */
-#include "python/py_functions.h"
-
-#include "python/py_view.h"
-#include "stream/header.h"
+#include "python/extension.h"
 
 static int close_ring(void *ring)
 {
@@ -50,58 +47,59 @@ PB_PY_FUNCTION(ring_create)
 		return PyErr_Format(PyExc_ValueError,
 				    "a ring takes a whole buffer, and not a slice of one");
 	ret = WITHOUT_GIL(physbuf_ring_create_ex(&ring, view->buf, options, header));
-	return ret ? pb_py_raise(ret) : new_ring(ring, view->owner);
+	return ret ? pb_py_raise(ret) : new_ring(ring, &view->ob_base);
 }
 
+/* With a time and a timeout it waits for a writer, and returns None if none came. */
 PB_PY_FUNCTION(ring_attach)
 {
 	struct physbuf_ring *ring;
+	int timeout_ms = 0, ret;
+	uint64_t since_ns = 0;
 	const char *name;
-	int ret;
 
-	if (!PyArg_ParseTuple(args, "s", &name))
+	if (!PyArg_ParseTuple(args, "s|O&i", &name, pb_py_u64, &since_ns, &timeout_ms))
 		return NULL;
-	ret = WITHOUT_GIL(physbuf_ring_attach(&ring, name));
+	ret = WITHOUT_GIL(since_ns ? physbuf_ring_attach_wait(&ring, name, since_ns, timeout_ms) :
+				     physbuf_ring_attach(&ring, name));
+	if (ret == -ETIMEDOUT && since_ns)
+		Py_RETURN_NONE;
 	return ret ? pb_py_raise(ret) : new_ring(ring, NULL);
 }
 
-PB_PY_FUNCTION(ring_is_running)
+PB_PY_METHOD(ring_buffer, pb_ring_kind, ring)
 {
-	struct physbuf_ring_info info;
-	const char *name;
+	return PySequence_GetItem(ring->owners, 0);
+}
+
+static PyObject *header_dict(const struct physbuf_header *header)
+{
+	PyObject *entries = PyList_New(0), *shape = PyList_New(0);
+	int ret = !entries || !shape;
+
+	for (size_t i = 0; !ret && i < header->count; i++)
+		ret = pb_py_append(entries,
+				   Py_BuildValue("(NN)", pb_py_text(header->entries[i].key),
+						 pb_py_text(header->entries[i].value)));
+	for (size_t i = 0; !ret && i < header->rank; i++)
+		ret = pb_py_append(shape, PyLong_FromUnsignedLongLong(header->shape[i]));
+	return Py_BuildValue("{sN sN si sI si si sK sk}", "entries", pb_py_checked(entries, ret),
+			     "shape", pb_py_checked(shape, ret), "kind", header->kind, "bits",
+			     header->bits, "is_complex", header->is_complex, "big_endian",
+			     header->big_endian, "channels", header->channels, "sample_size",
+			     header->sample_size);
+}
+
+PB_PY_METHOD(ring_header, pb_ring_kind, ring)
+{
+	struct physbuf_header *header = NULL;
+	PyObject *result;
 	int ret;
 
-	if (!PyArg_ParseTuple(args, "s", &name))
-		return NULL;
-	ret = WITHOUT_GIL(pb_ring_check_running(name, &info));
-	return ret && ret != -ENOENT ? pb_py_raise(ret) : PyBool_FromLong(!ret);
-}
-
-PB_PY_FUNCTION(ring_buffer)
-{
-	struct pb_handle *ring;
-	PyObject *view;
-
-	if (!PyArg_ParseTuple(args, "O&", pb_py_handle, &ring) ||
-	    pb_handle_get(ring, &pb_ring_kind))
-		return NULL;
-	view = PySequence_GetItem(ring->owners, 0);
-	pb_handle_put(ring, 0);
-	return view;
-}
-
-PB_PY_FUNCTION(ring_header)
-{
-	struct pb_handle *ring;
-	const char *key;
-	PyObject *value;
-
-	if (!PyArg_ParseTuple(args, "O&z", pb_py_handle, &ring, &key) ||
-	    pb_handle_get(ring, &pb_ring_kind))
-		return NULL;
-	value = pb_py_text(physbuf_ring_header(ring->pointer, key));
-	pb_handle_put(ring, 0);
-	return value;
+	ret = physbuf_header_parse(&header, physbuf_ring_header(ring->pointer, NULL));
+	result = ret ? pb_py_raise(ret) : header_dict(header);
+	physbuf_header_free(header);
+	return result;
 }
 
 static PyObject *status_tuple(const struct physbuf_ring_info *info)
@@ -123,15 +121,12 @@ static PyObject *status_tuple(const struct physbuf_ring_info *info)
 			     readers);
 }
 
-PB_PY_FUNCTION(ring_status)
+PB_PY_METHOD(ring_status, pb_ring_kind, ring)
 {
 	struct physbuf_ring_info info = { 0 };
-	struct pb_handle *ring;
 	int ret;
 
-	if (!PyArg_ParseTuple(args, "O&", pb_py_handle, &ring))
-		return NULL;
-	ret = HANDLE_CALL(ring, &pb_ring_kind, physbuf_ring_status(ring->pointer, &info));
+	ret = WITHOUT_GIL(physbuf_ring_status(ring->pointer, &info));
 	return ret ? pb_py_raise(ret) : status_tuple(&info);
 }
 
@@ -143,12 +138,8 @@ static int add_status(const struct physbuf_ring_info *info, void *list)
 PB_PY_FUNCTION(ring_list)
 {
 	PyObject *list = PyArg_ParseTuple(args, "") ? PyList_New(0) : NULL;
-	int ret = list ? physbuf_ring_list(add_status, list) : -ENOMEM;
 
-	if (!ret)
-		return list;
-	Py_XDECREF(list);
-	return pb_py_raise(ret);
+	return pb_py_checked(list, list ? physbuf_ring_list(add_status, list) : -ENOMEM);
 }
 
 static uint64_t read_counter(void *counter)
@@ -157,27 +148,18 @@ static uint64_t read_counter(void *counter)
 }
 
 /* A library thread may read the position, so it comes from memory and not from Python code. */
-PB_PY_FUNCTION(ring_watch)
+PB_PY_METHOD(ring_watch, pb_ring_kind, ring)
 {
-	struct pb_handle *ring;
 	struct pb_view *counter;
 	int ret;
 
-	if (!PyArg_ParseTuple(args, "O&O&", pb_py_handle, &ring, pb_py_view, &counter))
+	if (!PyArg_ParseTuple(args, "O&", pb_py_view, &counter))
 		return NULL;
 	if (counter->gpu >= 0 || counter->size != sizeof(uint64_t) ||
 	    (uintptr_t)counter->data % sizeof(uint64_t))
 		return PyErr_Format(PyExc_ValueError,
 				    "the counter must be 8 aligned bytes of host memory");
-	ret = WITH_HANDLE(ring, &pb_ring_kind,
-			  PyList_Append(ring->owners, &counter->ob_base) ?:
-				  WITHOUT_GIL(physbuf_ring_watch(ring->pointer, read_counter,
-								 counter->data)));
+	ret = PyList_Append(ring->owners, &counter->ob_base) ?:
+		      WITHOUT_GIL(physbuf_ring_watch(ring->pointer, read_counter, counter->data));
 	return pb_py_result(ret);
 }
-
-PyMethodDef pb_py_ring_functions[] = {
-	PB_PY_ENTRY(ring_attach), PB_PY_ENTRY(ring_buffer),	PB_PY_ENTRY(ring_create),
-	PB_PY_ENTRY(ring_header), PB_PY_ENTRY(ring_is_running), PB_PY_ENTRY(ring_list),
-	PB_PY_ENTRY(ring_status), PB_PY_ENTRY(ring_watch),	{ 0 },
-};

@@ -1,27 +1,27 @@
 /* SPDX-License-Identifier: MIT */
-#include "python/py_view.h"
+#include "python/extension.h"
 
 #include <structmember.h>
-
-#include "buffer/buffer.h"
 
 struct pb_view_list pb_exported_views;
 static PyTypeObject *view_type, *exporter_type;
 
+static bool is_inherited(const struct pb_view *view)
+{
+	return view->buf && view->fork_depth != pb_fork_depth();
+}
+
 int pb_py_view(PyObject *object, void *out)
 {
-	struct pb_view *view = (struct pb_view *)object;
-	int ret;
-
-	if (Py_TYPE(object) != view_type) {
+	*(struct pb_view **)out = (struct pb_view *)object;
+	if (Py_TYPE(object) != view_type)
 		PyErr_SetString(PyExc_TypeError, "expected a view");
-		return 0;
-	}
-	ret = view->buf ? pb_buffer_check(view->buf) : 0;
-	if (ret)
-		pb_py_raise(ret);
-	*(struct pb_view **)out = view;
-	return !ret;
+	else if (is_inherited((struct pb_view *)object))
+		pb_py_raise(pb_fail(-EPERM, "this memory was mapped before a fork, and a child "
+					    "cannot use it; open or read it in the child"));
+	else
+		return 1;
+	return 0;
 }
 
 int pb_py_writable_view(PyObject *object, void *out)
@@ -34,7 +34,7 @@ int pb_py_writable_view(PyObject *object, void *out)
 	return 0;
 }
 
-static PyObject *create(const struct pb_view *like)
+PyObject *pb_view_new(const struct pb_view *like)
 {
 	struct pb_view *view = (struct pb_view *)PyType_GenericAlloc(view_type, 0);
 
@@ -44,22 +44,30 @@ static PyObject *create(const struct pb_view *like)
 	view->size = like->size;
 	view->gpu = like->gpu;
 	view->readonly = like->readonly;
-	view->buf = like->buf ? pb_buffer_get(like->buf) : NULL;
+	view->buf = like->buf;
+	view->fork_depth = pb_fork_depth();
 	view->owner = Py_XNewRef(like->owner);
 	return &view->ob_base;
 }
 
-PyObject *pb_view_new(void *data, size_t size, int gpu, bool readonly, PyObject *owner)
+static struct pb_view *part_of(struct pb_view *whole, size_t offset, size_t size)
 {
-	return create(&(struct pb_view){
-		.data = data, .size = size, .gpu = gpu, .readonly = readonly, .owner = owner });
+	struct pb_view *part = (struct pb_view *)pb_view_new(whole);
+
+	if (part) {
+		part->data += offset;
+		part->size = size;
+		part->fork_depth = whole->fork_depth;
+		part->base = (struct pb_view *)Py_NewRef(&(whole->base ?: whole)->ob_base);
+	}
+	return part;
 }
 
 static struct pb_view describe(struct physbuf *buf, PyObject *owner)
 {
 	return (struct pb_view){ .data = physbuf_data(buf),
 				 .size = physbuf_size(buf),
-				 .gpu = pb_buffer_gpu(buf),
+				 .gpu = physbuf_gpu(buf),
 				 .readonly = physbuf_flags(buf) & PHYSBUF_READONLY,
 				 .buf = buf,
 				 .owner = owner };
@@ -68,72 +76,79 @@ static struct pb_view describe(struct physbuf *buf, PyObject *owner)
 PyObject *pb_view_of_buffer(struct physbuf *buf, PyObject *owner)
 {
 	struct pb_view whole = describe(buf, owner);
+	PyObject *view = pb_view_new(&whole);
 
-	return create(&whole);
+	if (view)
+		((struct pb_view *)view)->owns_buf = physbuf_ref(buf);
+	return view;
 }
 
-PyObject *pb_view_of_span(const struct physbuf_span *span, bool readonly, PyObject *owner)
+/* Closing a buffer gives up the GIL, which can cost milliseconds, so spans share one reference. */
+static int keep_mapped(struct physbuf *buf, PyObject *mappings)
 {
-	uintptr_t gap_start, gap_end;
-	/* Not physbuf_find(), which gives the ring's buffer for an address in a mirror mapping. */
-	struct physbuf *buf = pb_registry_hold((uintptr_t)span->data, 1, &gap_start, &gap_end);
-	struct pb_view part;
+	for (Py_ssize_t i = 0; i < PyList_Size(mappings); i++)
+		if (((struct pb_view *)PyList_GetItem(mappings, i))->buf == buf)
+			return 0;
+	return pb_py_append(mappings, pb_view_of_buffer(buf, NULL));
+}
 
-	if (!buf)
-		return pb_py_raise(pb_fail(-ENODEV, "a device reset has freed the span's memory; "
-						    "close its reader"));
-	pb_registry_release(buf); /* the span's handle still has a reference */
-	part = describe(buf, owner);
+PyObject *pb_view_of_span(const struct physbuf_span *span, bool readonly, PyObject *mappings,
+			  PyObject *owner)
+{
+	struct physbuf_location location;
+	struct pb_view part;
+	int ret = physbuf_locate(span->data, span->size, &location);
+
+	if (!ret && !location.buf)
+		ret = pb_fail(-ENODEV,
+			      "a device reset has freed the span's memory; close its reader");
+	if (ret || keep_mapped(location.buf, mappings))
+		return pb_py_raise(ret);
+	part = describe(location.buf, owner);
 	part.data = span->data;
 	part.size = span->size;
 	part.readonly |= readonly;
-	return create(&part);
+	return pb_view_new(&part);
 }
 
 PyObject *pb_view_export(struct pb_view *view)
 {
-	PyObject *exported = create(view);
+	struct pb_view *exported = part_of(view, 0, view->size);
 
 	if (exported && view->buf && view->gpu < 0)
-		LIST_INSERT_HEAD(&pb_exported_views, (struct pb_view *)exported, link);
-	return exported;
+		LIST_INSERT_HEAD(&pb_exported_views, exported, link);
+	return (PyObject *)exported;
 }
 
 static void view_dealloc(struct pb_view *view)
 {
 	if (view->link.le_prev)
 		LIST_REMOVE(view, link);
-	/* Only the last close can wait, and taking the GIL back can cost milliseconds. */
-	if (view->buf && view->buf->references == 1)
+	if (view->owns_buf)
 		WITHOUT_GIL((physbuf_close(view->buf), 0));
-	else
-		physbuf_close(view->buf);
+	Py_XDECREF((PyObject *)view->base);
 	Py_XDECREF(view->owner);
 	pb_py_free(view);
 }
 
 static PyObject *view_slice(PyObject *self, PyObject *args)
 {
-	struct pb_view part = *(struct pb_view *)self;
+	struct pb_view *whole = (struct pb_view *)self;
 	size_t offset, size;
 
 	if (!PyArg_ParseTuple(args, "O&O&", pb_py_size, &offset, pb_py_size, &size))
 		return NULL;
-	if (offset > part.size || size > part.size - offset)
+	if (offset > whole->size || size > whole->size - offset)
 		return pb_py_raise(pb_fail(-ERANGE,
 					   "%zu bytes at offset %zu pass the end of a buffer of "
 					   "%zu bytes; use a smaller range",
-					   size, offset, part.size));
-	part.data += offset;
-	part.size = size;
-	return create(&part);
+					   size, offset, whole->size));
+	return (PyObject *)part_of(whole, offset, size);
 }
 
 static PyObject *view_inherited(PyObject *self, void *Py_UNUSED(closure))
 {
-	const struct physbuf *buf = ((struct pb_view *)self)->buf;
-
-	return PyBool_FromLong(buf && buf->fork_depth != pb_fork_depth());
+	return PyBool_FromLong(is_inherited((struct pb_view *)self));
 }
 
 /* Each consumer gets a view of its own, since some keep the object but release the buffer. */

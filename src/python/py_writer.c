@@ -1,11 +1,8 @@
 /* SPDX-License-Identifier: MIT */
 /* Writing to a ring. A call that waits returns None or False after its timeout. */
-#include "python/py_functions.h"
+#include "python/extension.h"
 
 #include <inttypes.h>
-
-#include "base/base.h"
-#include "python/py_view.h"
 
 static int claim(struct pb_handle *ring, struct physbuf_span *span, size_t size, int timeout_ms)
 {
@@ -43,31 +40,28 @@ static PyObject *done_in_time(int ret)
 	return ret && ret != -ETIMEDOUT ? pb_py_raise(ret) : PyBool_FromLong(!ret);
 }
 
-PB_PY_FUNCTION(ring_claim)
+PB_PY_METHOD(ring_claim, pb_ring_kind, ring)
 {
 	struct physbuf_span span;
-	struct pb_handle *ring;
 	PyObject *view = NULL;
 	int timeout_ms, ret;
 	size_t size;
 
-	if (!PyArg_ParseTuple(args, "O&O&i", pb_py_handle, &ring, pb_py_size, &size, &timeout_ms) ||
-	    pb_handle_get(ring, &pb_ring_kind))
+	if (!PyArg_ParseTuple(args, "O&i", pb_py_size, &size, &timeout_ms))
 		return NULL;
 	ret = claim(ring, &span, size, timeout_ms);
 	if (!ret)
-		view = pb_view_of_span(&span, false, ring->owners);
-	return pb_py_span(pb_handle_put(ring, ret), view, &span);
+		view = pb_view_of_span(&span, false, ring->owners, ring->owners);
+	return pb_py_span(ret, view, &span);
 }
 
-PB_PY_FUNCTION(ring_publish)
+PB_PY_METHOD(ring_publish, pb_ring_kind, ring)
 {
-	struct pb_handle *ring;
 	uint64_t position;
 
-	if (!PyArg_ParseTuple(args, "O&O&", pb_py_handle, &ring, pb_py_u64, &position))
+	if (!PyArg_ParseTuple(args, "O&", pb_py_u64, &position))
 		return NULL;
-	return pb_py_result(WITH_HANDLE(ring, &pb_ring_kind, publish(ring, position)));
+	return pb_py_result(publish(ring, position));
 }
 
 /* From (time_ns, missing, tag). */
@@ -83,15 +77,14 @@ static int to_frame(PyObject *object, void *out)
 	return 1;
 }
 
-PB_PY_FUNCTION(ring_publish_frame)
+PB_PY_METHOD(ring_publish_frame, pb_ring_kind, ring)
 {
 	struct physbuf_frame frame = { 0 };
-	struct pb_handle *ring;
 
-	if (!PyArg_ParseTuple(args, "O&O&O&O&", pb_py_handle, &ring, pb_py_u64, &frame.position,
-			      pb_py_u64, &frame.size, to_frame, &frame))
+	if (!PyArg_ParseTuple(args, "O&O&O&", pb_py_u64, &frame.position, pb_py_u64, &frame.size,
+			      to_frame, &frame))
 		return NULL;
-	return pb_py_result(WITH_HANDLE(ring, &pb_ring_kind, publish_frame(ring, &frame)));
+	return pb_py_result(publish_frame(ring, &frame));
 }
 
 static int copy_and_publish(struct pb_handle *ring, const struct physbuf_span *span,
@@ -127,60 +120,68 @@ static int write_view(struct pb_handle *ring, const struct pb_view *src,
 }
 
 /* Claim, copy and publish in one call, so that no signal handler can raise in between. */
-PB_PY_FUNCTION(ring_write)
+PB_PY_METHOD(ring_write, pb_ring_kind, ring)
 {
 	struct physbuf_frame frame = { 0 };
-	struct pb_handle *ring;
 	struct pb_view *src;
 	PyObject *record;
 	int timeout_ms;
 
-	if (!PyArg_ParseTuple(args, "O&O&Oi", pb_py_handle, &ring, pb_py_view, &src, &record,
-			      &timeout_ms) ||
+	if (!PyArg_ParseTuple(args, "O&Oi", pb_py_view, &src, &record, &timeout_ms) ||
 	    (record != Py_None && !to_frame(record, &frame)))
 		return NULL;
-	return done_in_time(
-		WITH_HANDLE(ring, &pb_ring_kind,
-			    write_view(ring, src, record == Py_None ? NULL : &frame, timeout_ms)));
+	return done_in_time(write_view(ring, src, record == Py_None ? NULL : &frame, timeout_ms));
 }
 
-PB_PY_FUNCTION(ring_wait_readers)
+PB_PY_METHOD(ring_wait_readers, pb_ring_kind, ring)
 {
-	struct pb_handle *ring;
 	int timeout_ms;
 	size_t count;
 
-	if (!PyArg_ParseTuple(args, "O&O&i", pb_py_handle, &ring, pb_py_size, &count, &timeout_ms))
+	if (!PyArg_ParseTuple(args, "O&i", pb_py_size, &count, &timeout_ms))
 		return NULL;
 	count = MIN(count, UINT_MAX);
-	return done_in_time(HANDLE_CALL(
-		ring, &pb_ring_kind,
+	return done_in_time(WITHOUT_GIL(
 		physbuf_ring_wait_readers(ring->pointer, (unsigned int)count, timeout_ms)));
 }
 
-PB_PY_FUNCTION(ring_finish)
+PB_PY_METHOD(ring_drain, pb_ring_kind, ring)
 {
-	struct pb_handle *ring;
+	int timeout_ms;
 
-	if (!PyArg_ParseTuple(args, "O&", pb_py_handle, &ring))
+	if (!PyArg_ParseTuple(args, "i", &timeout_ms))
 		return NULL;
-	return pb_py_result(HANDLE_CALL(ring, &pb_ring_kind, physbuf_ring_finish(ring->pointer)));
+	return done_in_time(WITHOUT_GIL(physbuf_ring_drain(ring->pointer, timeout_ms)));
 }
 
-PB_PY_FUNCTION(ring_fd)
+PB_PY_METHOD(ring_drop, pb_ring_kind, ring)
 {
-	struct pb_handle *ring;
+	int is_estimate;
+	uint64_t size;
+
+	if (!PyArg_ParseTuple(args, "O&p", pb_py_u64, &size, &is_estimate))
+		return NULL;
+	return pb_py_result(WITHOUT_GIL(physbuf_ring_drop(ring->pointer, size, is_estimate)));
+}
+
+PB_PY_METHOD(ring_pad, pb_ring_kind, ring)
+{
+	uint64_t size;
+
+	if (!PyArg_ParseTuple(args, "O&", pb_py_u64, &size))
+		return NULL;
+	return pb_py_result(WITHOUT_GIL(physbuf_ring_pad(ring->pointer, size)));
+}
+
+PB_PY_METHOD(ring_finish, pb_ring_kind, ring)
+{
+	return pb_py_result(WITHOUT_GIL(physbuf_ring_finish(ring->pointer)));
+}
+
+PB_PY_METHOD(ring_fd, pb_ring_kind, ring)
+{
 	int fd = -1, ret;
 
-	if (!PyArg_ParseTuple(args, "O&", pb_py_handle, &ring))
-		return NULL;
-	ret = HANDLE_CALL(ring, &pb_ring_kind, physbuf_ring_fd(ring->pointer, &fd));
+	ret = WITHOUT_GIL(physbuf_ring_fd(ring->pointer, &fd));
 	return ret ? pb_py_raise(ret) : PyLong_FromLong(fd);
 }
-
-PyMethodDef pb_py_writer_functions[] = {
-	PB_PY_ENTRY(ring_claim),	 PB_PY_ENTRY(ring_fd),
-	PB_PY_ENTRY(ring_finish),	 PB_PY_ENTRY(ring_publish),
-	PB_PY_ENTRY(ring_publish_frame), PB_PY_ENTRY(ring_wait_readers),
-	PB_PY_ENTRY(ring_write),	 { 0 },
-};

@@ -11,7 +11,7 @@ from ._ring import Ring, attach
 from ._status import ReaderStatus, RingStatus, list_rings
 from ._writer import Writer, create_ring
 
-__version__ = _core.version()
+__version__ = _core.version
 
 __all__ = [
     "Block",

@@ -216,26 +216,23 @@ def _reopen(name: str, spec: str, offset: int, size: int) -> Buffer:
     return Buffer(where.open(), where)
 
 
-def _split(options: str) -> dict[str, str]:
-    """Options that the library has accepted, by their names."""
-    return {part.partition("=")[0].strip(): part.strip() for part in options.split(",")}
-
-
-def _find_name(view: _core.View, spec: str) -> _Name | None:
+def _find_name(view: _core.View, spec: bytes) -> _Name | None:
     source = _core.buffer_properties(view)["source"]
-    options = _split(spec.partition(",")[2])
-    if source not in ("anon", "huge") or "name" not in options:
+    options = dict(_core.spec_items(spec)[1:])
+    name = options.get("name")
+    if source not in ("anon", "huge") or name is None:
         return None
     # A worker must neither start CUDA nor, if the name has been removed, create a new buffer.
-    kept = [text for text in options.values() if text.replace(" ", "") != "cuda=on"]
-    name = options["name"].partition("=")[2].strip()
+    if options.get("cuda") == "on":
+        del options["cuda"]
+    kept = (key if value is None else f"{key}={value}" for key, value in options.items())
     return _Name(name, ",".join([source, *kept]), 0, view.size)
 
 
 def open(spec: str | int) -> Buffer:
     """Map the memory that `spec` names, such as "huge:1G". See physbuf-spec(7)."""
-    text = spec if isinstance(spec, str) else str(to_size("the size", spec))
-    view = _core.buffer_open(os.fsencode(text))
+    text = os.fsencode(spec if isinstance(spec, str) else str(to_size("the size", spec)))
+    view = _core.buffer_open(text)
     return Buffer(view, _find_name(view, text))
 
 
@@ -247,8 +244,9 @@ def open_fd(fd: int, options: str | None = None) -> Buffer:
 def wrap(array: object, options: str = "") -> Buffer:
     """Make a buffer of an existing array or mmap, which it keeps alive."""
     view = view_of(array)
-    if view.readonly and "readonly" not in _split(options):
-        options = f"{options},readonly" if options.strip() else "readonly"
+    given = dict(_core.spec_items(options.encode()))
+    if view.readonly and "readonly" not in given:
+        options = f"{options},readonly" if given else "readonly"
     return Buffer(_core.buffer_wrap(view, options or None))
 
 

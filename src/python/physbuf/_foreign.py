@@ -15,8 +15,12 @@ def view_of(array: Any, stream: int = _stream.LEGACY) -> _core.View:
     has_dlpack = hasattr(array, "__dlpack__") and hasattr(array, "__dlpack_device__")
     if has_dlpack and array.__dlpack_device__()[0] in (DLPACK_CUDA, DLPACK_CUDA_MANAGED):
         return _from_dlpack(array, stream)
-    if view := _core.view_of_host_array(array):
-        return view
+    try:
+        memory = memoryview(array)
+    except TypeError:  # it lacks the buffer protocol
+        pass
+    else:
+        return _from_memoryview(memory)
     if has_dlpack:
         return _from_dlpack(array, None)
     if interface := getattr(array, "__cuda_array_interface__", None):
@@ -25,6 +29,16 @@ def view_of(array: Any, stream: int = _stream.LEGACY) -> _core.View:
         f"{type(array).__name__} is not an array; pass an object with the buffer protocol, "
         "DLPack or __cuda_array_interface__"
     )
+
+
+def _from_memoryview(memory: memoryview) -> _core.View:
+    if not memory.c_contiguous:
+        raise ValueError(
+            "the array is not C-contiguous; use numpy.ascontiguousarray() to get one that is"
+        )
+    if "O" in "".join(memory.format.split(":")[::2]):  # names of fields are between colons
+        raise TypeError("the array holds Python objects; use an array of numbers")
+    return _core.view_of_memoryview(memory)
 
 
 def _from_dlpack(array: Any, stream: int | None) -> _core.View:
@@ -47,4 +61,7 @@ def _from_cuda_interface(array: object, interface: dict[str, Any]) -> _core.View
         if shape[axis] > 1 and stride != element * math.prod(shape[axis + 1 :]):
             raise ValueError("the array is not C-contiguous; copy it to one that is")
     address, readonly = interface["data"]
-    return _core.view_of_cuda_array(array, address, size, readonly, interface.get("stream") or 0)
+    view = _core.view_of_cuda_array(array, address, size, readonly)
+    if size and interface.get("stream"):
+        _core.stream_wait(view.gpu, interface["stream"])
+    return view

@@ -3,9 +3,9 @@
 
 from __future__ import annotations
 
+import functools
 import os
 import sys
-import warnings
 from typing import TYPE_CHECKING, Any, cast
 
 from . import _core, _stream
@@ -161,18 +161,8 @@ def duplicate(view: _core.View) -> _core.View:
     return result
 
 
-def _before_fork() -> None:
-    if size := _core.before_fork():
-        warnings.warn(
-            f"fork has to copy {size} bytes of pinned, unnamed buffers, because arrays use them; "
-            "open them with name= to share them instead",
-            RuntimeWarning,
-            stacklevel=2,
-        )
-
-
 os.register_at_fork(
-    before=_before_fork,
-    after_in_parent=lambda: _core.after_fork(False),
-    after_in_child=lambda: _core.after_fork(True),
+    before=_core.before_fork,
+    after_in_parent=functools.partial(_core.after_fork, False),
+    after_in_child=functools.partial(_core.after_fork, True),
 )

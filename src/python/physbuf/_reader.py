@@ -204,9 +204,9 @@ class FeedReader(Reader):
             return block
 
     def _check_for_free_blocks(self) -> None:
-        if _core.feed_loans(self._feed) >= self._depth:
+        if _core.feed_held(self._feed) >= self._depth:
             gc.collect()
-        if _core.feed_loans(self._feed) >= self._depth:
+        if _core.feed_held(self._feed) >= self._depth:
             raise OSError(
                 errno.ENOBUFS,
                 f"the program still refers to all {self._depth} of the feed's blocks; "

@@ -24,14 +24,6 @@ if TYPE_CHECKING:
 FEED_SIZE = 64 << 20  # of all its blocks, which is enough for the link's full bandwidth
 FEED_DEPTH_MIN = 4
 FEED_DEPTH_MAX = 256
-WRITER_POLL_MS = 10
-
-
-def _read_header(handle: _core.Handle) -> dict[str, str]:
-    """Each line may start with a key, and the library says which of them are."""
-    lines = (_core.ring_header(handle, None) or "").removeprefix("\ufeff").split("\n")
-    keys = (line.partition("=")[0].strip() for line in lines)
-    return {key: value for key in keys if (value := _core.ring_header(handle, key)) is not None}
 
 
 class Ring(HandleOwner):
@@ -45,8 +37,9 @@ class Ring(HandleOwner):
         self._handle = handle
         self._readers: list[weakref.ref[Reader]] = []
         self.name = name
-        self.header = types.MappingProxyType(_read_header(handle))
-        self._samples = Samples(self.header)
+        header = _core.ring_header(handle)
+        self.header = types.MappingProxyType(dict(header["entries"]))
+        self._samples = Samples(header)
 
     @property
     def buffer(self) -> Buffer:
@@ -70,8 +63,7 @@ class Ring(HandleOwner):
     @property
     def shape(self) -> tuple[int, ...] | None:
         """The samples of one image or record, if the header gives that."""
-        shape = self.header.get("shape")
-        return None if shape is None else tuple(int(length) for length in shape.split("x"))
+        return self._samples.shape
 
     def status(self) -> _status.RingStatus:
         """The position and the state of the ring, and the lag and loss of each reader."""
@@ -139,15 +131,10 @@ class Ring(HandleOwner):
 def attach(name: str, *, timeout: float | None = 0) -> Ring:
     """Open the ring called `name`, or "USER/name", for reading.
 
-    Unless `timeout` is 0, first wait that many seconds at most for it to have a living writer.
+    Unless `timeout` is 0, first wait that many seconds at most for it to have a living writer. The
+    readers of a ring that appears during the wait start at position 0.
     """
-
-    def poll(milliseconds: int) -> bool:
-        if _core.ring_is_running(name):
-            return True
-        time.sleep(min(milliseconds, WRITER_POLL_MS) / 1000)
-        return False
-
-    if timeout != 0:
-        wait(poll, timeout)
-    return Ring(_core.ring_attach(name), name)
+    if timeout == 0:
+        return Ring(_core.ring_attach(name), name)
+    since_ns = time.monotonic_ns()
+    return Ring(wait(lambda ms: _core.ring_attach(name, since_ns, ms), timeout), name)

@@ -3,7 +3,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any, cast
 
 from . import _core
@@ -13,20 +12,21 @@ if TYPE_CHECKING:
     import numpy
     from numpy.typing import NDArray
 
+VALUE_KINDS = "uif"  # NumPy's letter for each enum physbuf_value_kind
+
 
 class Samples:
     """Neither NumPy nor DLPack has complex integers, so each is a pair of integers."""
 
-    def __init__(self, header: Mapping[str, str]) -> None:
-        datatype, _, order = header.get("datatype", "ru8").partition("_")
-        kind, size = datatype[1], int(datatype[2:]) // 8
-        is_complex = datatype[0] == "c"
-        self.pairs = is_complex and kind != "f"
-        if is_complex and not self.pairs:
+    def __init__(self, header: _core.Header) -> None:
+        kind, size = VALUE_KINDS[header["kind"]], header["bits"] // 8
+        self.pairs = bool(header["is_complex"]) and kind != "f"
+        if header["is_complex"] and not self.pairs:
             kind, size = "c", 2 * size
-        self.typestr = f"{'|' if size == 1 else '>' if order == 'be' else '<'}{kind}{size}"
-        self.channels = int(header.get("channels", "1"))
-        self.size = size * (2 if self.pairs else 1) * self.channels
+        self.typestr = f"{'|' if size == 1 else '>' if header['big_endian'] else '<'}{kind}{size}"
+        self.channels = header["channels"]
+        self.size = header["sample_size"]
+        self.shape = tuple(header["shape"]) or None
 
     def dtype(self) -> numpy.dtype[Any]:
         import numpy

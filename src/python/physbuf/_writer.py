@@ -66,6 +66,18 @@ class Writer(Ring):
         """Publish the `size` bytes at `position` as a frame."""
         _core.ring_publish_frame(self._handle, position, size, (time_ns, missing, tag))
 
+    def pad(self, size: int | str) -> None:
+        """Say that the `size` bytes after the last frame are padding, and no loss."""
+        _core.ring_pad(self._handle, to_size("the size", size))
+
+    def drop(self, size: int | str, *, estimate: bool = False) -> None:
+        """Say that the device dropped `size` bytes here. Readers count them as lost."""
+        _core.ring_drop(self._handle, to_size("the size", size), estimate)
+
+    def drain(self, timeout: float | None = None) -> None:
+        """Wait until the holding readers have all that is published. Call finish() first."""
+        wait(lambda ms: _core.ring_drain(self._handle, ms), timeout)
+
     def wait_readers(self, count: int = 1, timeout: float | None = None) -> None:
         """Wait until the ring has `count` holding readers."""
         wait(lambda ms: _core.ring_wait_readers(self._handle, count, ms), timeout)

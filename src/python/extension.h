@@ -1,0 +1,161 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * physbuf._core, the extension. It makes every call memory-safe, whatever its arguments and
+ * whatever other threads do. The package in physbuf/ adds names, defaults and waits that a signal
+ * can end. The GIL guards every member of the structs below.
+ */
+#pragma once
+
+#define Py_LIMITED_API 0x030b0000
+#define PY_SSIZE_T_CLEAN
+#include <Python.h>
+#include <physbuf.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/queue.h>
+
+#include "base/base.h"
+
+/* Make a call that returns int, while other Python threads run. */
+#define WITHOUT_GIL(call)                                     \
+	({                                                    \
+		PyThreadState *thread_ = PyEval_SaveThread(); \
+		int result_ = (call);                         \
+                                                              \
+		PyEval_RestoreThread(thread_);                \
+		result_;                                      \
+	})
+
+/*
+ * Define a function of the module; physbuf/_core.pyi has the signatures. The linker collects them
+ * in one section. Each takes a tuple, which keeps its arguments alive.
+ */
+#define PB_PY_FUNCTION(name)                                                                 \
+	static PyObject *name(PyObject *module, PyObject *args);                             \
+	__attribute__((used, section("pb_py_functions"))) static PyMethodDef *name##_entry = \
+		(PyMethodDef[]){ { #name, name, METH_VARARGS, NULL }, { 0 } };               \
+	static PyObject *name(PyObject *Py_UNUSED(module), PyObject *args)
+
+/* pb_py_raise() - Raise OSError for the negative errno @ret, unless an exception is already set. */
+PyObject *pb_py_raise(int ret);
+
+/* pb_py_result() - None if @ret is 0, and otherwise pb_py_raise(). */
+PyObject *pb_py_result(int ret);
+
+/* pb_py_checked() - @result if @ret is 0. Otherwise it drops @result, if any, and raises. */
+PyObject *pb_py_checked(PyObject *result, int ret);
+
+/* pb_py_text() - A str of @text, which may be NULL for None, or hold any bytes. */
+PyObject *pb_py_text(const char *text);
+
+/* pb_py_append() - Append @item, which may be NULL after an error, to @list and drop it. */
+int pb_py_append(PyObject *list, PyObject *item);
+
+/* Converters for "O&". Unlike "K", they raise OverflowError for a value that is out of range. */
+int pb_py_u64(PyObject *object, void *u64);
+int pb_py_size(PyObject *object, void *size);
+int pb_py_pointer(PyObject *object, void *pointer);
+
+/* pb_py_add_type() - Create a type from @spec, store it at @type and add it to @module. */
+int pb_py_add_type(PyObject *module, PyTypeObject **type, PyType_Spec *spec);
+
+/* pb_py_free() - The last step of a tp_dealloc. */
+void pb_py_free(void *object);
+
+/* A view is a range of memory that stays valid for as long as the view exists. It has no close. */
+struct pb_view {
+	PyObject ob_base;
+	char *data;
+	size_t size;
+	int gpu; /* or -1 for host memory */
+	bool readonly;
+	struct physbuf *buf;	 /* the buffer that contains it, or NULL */
+	bool owns_buf;		 /* otherwise @base or @owner leads to the view that does */
+	unsigned int fork_depth; /* of the process that opened @buf */
+	struct pb_view *base;	 /* the view that it is a part of, or NULL */
+	PyObject *owner;	 /* whatever else keeps the memory valid, or NULL */
+
+	LIST_ENTRY(pb_view) link; /* in pb_exported_views, if link.le_prev is set */
+};
+
+/* The views that another library uses through a bare pointer. */
+extern LIST_HEAD(pb_view_list, pb_view) pb_exported_views;
+
+/* pb_py_view() - A converter for "O&", which also rejects a buffer that a child inherited. */
+int pb_py_view(PyObject *object, void *out);
+
+/* pb_py_writable_view() - The same, and it rejects read-only memory. */
+int pb_py_writable_view(PyObject *object, void *out);
+
+/* pb_view_new() - A view with the members of @like. It takes a reference to the owner. */
+PyObject *pb_view_new(const struct pb_view *like);
+
+/* pb_view_of_buffer() - A view of all of @buf. It takes a reference to both arguments. */
+PyObject *pb_view_of_buffer(struct physbuf *buf, PyObject *owner);
+
+/* pb_view_of_span() - A view of @span. @owner keeps the list @mappings, which gets its buffer. */
+PyObject *pb_view_of_span(const struct physbuf_span *span, bool readonly, PyObject *mappings,
+			  PyObject *owner);
+
+/* pb_view_export() - A new view of the same memory, which is listed in pb_exported_views. */
+PyObject *pb_view_export(struct pb_view *view);
+
+int pb_py_add_views(PyObject *module);
+
+struct pb_handle_kind {
+	const char *name;
+	int (*close)(void *pointer);
+};
+
+/*
+ * The owner of a ring, reader, feed or file. One thread may close it while another uses it: the
+ * library's close then runs when that call returns.
+ */
+struct pb_handle {
+	PyObject ob_base;
+	const struct pb_handle_kind *kind;
+	void *pointer;
+	PyObject *owners; /* a list of the views that must outlive @pointer, or NULL */
+	unsigned int users;
+	unsigned int fork_depth;
+	bool closed;
+
+	/*
+	 * The span that a reader holds, or a writer's newest claim until it is published. It is
+	 * kept here so that an exception between two calls cannot lose it.
+	 */
+	struct physbuf_span span;
+	bool has_span;
+
+	size_t blocks_held; /* a feed's blocks that have views */
+};
+
+extern const struct pb_handle_kind pb_ring_kind, pb_reader_kind;
+
+/* pb_handle_new() - Take over @pointer, even on failure, and take a reference to @owners. */
+PyObject *pb_handle_new(const struct pb_handle_kind *kind, void *pointer, PyObject *owners);
+
+/* pb_handle_call() - Call @method with the first of @args, which is kept open, and the others. */
+PyObject *pb_handle_call(const struct pb_handle_kind *kind, PyObject *args,
+			 PyObject *(*method)(struct pb_handle *handle, PyObject *args));
+
+/* Define a function whose first argument is an open handle of @kind, which it calls @self. */
+#define PB_PY_METHOD(name, kind, self)                                  \
+	static PyObject *name##_method(struct pb_handle *, PyObject *); \
+	PB_PY_FUNCTION(name)                                            \
+	{                                                               \
+		return pb_handle_call(&(kind), args, name##_method);    \
+	}                                                               \
+	static PyObject *name##_method(struct pb_handle *(self),        \
+				       __attribute__((unused)) PyObject *args)
+
+/* pb_handle_is_usable() - Whether @handle is open, and belongs to this process. */
+bool pb_handle_is_usable(const struct pb_handle *handle);
+
+int pb_py_add_handles(PyObject *module);
+
+/*
+ * pb_py_span() - (view, position, offset, skipped) if @ret is 0, None after a timeout, and
+ * otherwise an exception. It takes over @view.
+ */
+PyObject *pb_py_span(int ret, PyObject *view, const struct physbuf_span *span);
