@@ -11,7 +11,6 @@
 #include <physbuf.h>
 #include <signal.h>
 #include <stdio.h>
-#include <unistd.h>
 
 #define BLOCK_SIZE 4096
 
@@ -30,15 +29,12 @@ static void stop(int number)
 	physbuf_reader_interrupt(reader);
 }
 
-/* The writer may not have started yet. */
+/* If the writer starts later, the reader gets its stream from the first byte. */
 static struct physbuf_ring *attach(const char *name)
 {
 	struct physbuf_ring *ring;
-	int ret, tries = 3000;
 
-	while ((ret = physbuf_ring_attach(&ring, name)) == -ENOENT && --tries)
-		usleep(10000);
-	must(ret);
+	must(physbuf_ring_attach_wait(&ring, name, 0, 30000));
 	return ring;
 }
 
@@ -68,7 +64,11 @@ int main(int argc, char **argv)
 				 PHYSBUF_READER_HOLDS));
 	signal(SIGINT, stop);
 
-	while ((ret = physbuf_reader_acquire(reader, &span, -1)) == 0) {
+	while ((ret = physbuf_reader_acquire(reader, &span, -1)) == 0 || ret == -EOVERFLOW) {
+		if (ret) {
+			warnx("%s", physbuf_error()); /* some earlier spans may have been wrong */
+			continue;
+		}
 		if (span.skipped)
 			report_gap(&span, info.frame_records);
 		/* Use span.data here. Only the release says whether it was intact. */

@@ -36,6 +36,18 @@ inline void check(int result)
 		throw std::system_error(-result, std::generic_category(), physbuf_error());
 }
 
+/** The writer exceeded its lead. The reader can go on; see physbuf_reader_acquire(). */
+class lead_exceeded : public std::system_error
+{
+public:
+	explicit lead_exceeded(const span &range)
+	    : system_error(EOVERFLOW, std::generic_category(), physbuf_error()), suspect(range)
+	{
+	}
+
+	span suspect; // what was released as intact, and may be wrong
+};
+
 namespace detail
 {
 
@@ -45,6 +57,17 @@ inline bool check_unless(int result, int expected)
 	if (result != -expected)
 		check(result);
 	return result == 0;
+}
+
+template <typename Function, typename Handle>
+std::optional<span> acquire(Function function, Handle *handle, size_t max_blocks, int timeout_ms)
+{
+	span blocks{};
+	int result = function(handle, &blocks, max_blocks, timeout_ms);
+
+	if (result == -EOVERFLOW)
+		throw lead_exceeded(blocks);
+	return check_unless(result, ENODATA) ? std::optional<span>(blocks) : std::nullopt;
 }
 
 template <typename Result, typename Function, typename... Arguments>
@@ -427,6 +450,30 @@ private:
 	physbuf_heap *heap_;
 };
 
+class header : public detail::owner<physbuf_header, physbuf_header_free>
+{
+public:
+	using owner::owner;
+
+	static header parse(const std::string &text)
+	{
+		return header(make(physbuf_header_parse, text.c_str()));
+	}
+
+	const physbuf_header *operator->() const
+	{
+		return checked();
+	}
+
+	/** physbuf_header_get(). */
+	std::optional<std::string> value(const std::string &key) const
+	{
+		const char *found = physbuf_header_get(checked(), key.c_str());
+
+		return found ? std::optional<std::string>(found) : std::nullopt;
+	}
+};
+
 class ring : public detail::owner<physbuf_ring, physbuf_ring_close>
 {
 public:
@@ -450,6 +497,22 @@ public:
 		return ring(make(physbuf_ring_attach, name.c_str()));
 	}
 
+	static ring attach_wait(const std::string &name, int timeout_ms = forever,
+				uint64_t since_ns = 0)
+	{
+		return ring(make(physbuf_ring_attach_wait, name.c_str(), since_ns, timeout_ms));
+	}
+
+	static physbuf_ring_info stat(const std::string &name)
+	{
+		return detail::result_of<physbuf_ring_info>(physbuf_ring_stat, name.c_str());
+	}
+
+	static void remove(const std::string &name, bool force = false)
+	{
+		check(physbuf_ring_remove(name.c_str(), force));
+	}
+
 	std::optional<std::string> header(const std::string &key) const
 	{
 		const char *value = physbuf_ring_header(checked(), key.c_str());
@@ -465,6 +528,11 @@ public:
 		return claimed;
 	}
 
+	void cancel(const span &claimed) const
+	{
+		check(physbuf_ring_cancel(get(), &claimed));
+	}
+
 	void publish(uint64_t position) const
 	{
 		check(physbuf_ring_publish(get(), position));
@@ -473,6 +541,21 @@ public:
 	void publish_frame(const physbuf_frame &frame) const
 	{
 		check(physbuf_ring_publish_frame(get(), &frame));
+	}
+
+	void pad(uint64_t size) const
+	{
+		check(physbuf_ring_pad(get(), size));
+	}
+
+	void drop(uint64_t size, bool is_estimate = false) const
+	{
+		check(physbuf_ring_drop(get(), size, is_estimate));
+	}
+
+	void drain(int timeout_ms = forever) const
+	{
+		check(physbuf_ring_drain(get(), timeout_ms));
 	}
 
 	void wait_readers(unsigned int count, int timeout_ms = forever) const
@@ -497,20 +580,27 @@ public:
 	}
 
 	/** Returns no value at the end of a finished stream. */
+	[[nodiscard]] std::optional<span> acquire_many(size_t max_blocks,
+						       int timeout_ms = forever) const
+	{
+		return detail::acquire(physbuf_reader_acquire_many, get(), max_blocks, timeout_ms);
+	}
+
 	[[nodiscard]] std::optional<span> acquire(int timeout_ms = forever) const
 	{
-		span block{};
-
-		if (!detail::check_unless(physbuf_reader_acquire(get(), &block, timeout_ms),
-					  ENODATA))
-			return std::nullopt;
-		return block;
+		return acquire_many(1, timeout_ms);
 	}
 
 	/** Returns false if the block may have been overwritten while it was read. */
 	[[nodiscard]] bool release(const span &block) const
 	{
 		return detail::check_unless(physbuf_reader_release(get(), &block), ESTALE);
+	}
+
+	/** Returns how many leading bytes may have been overwritten. The rest is intact. */
+	[[nodiscard]] size_t release_many(const span &blocks) const
+	{
+		return detail::result_of<size_t>(physbuf_reader_release_many, get(), &blocks);
 	}
 
 	physbuf_frame frame(uint64_t position) const
@@ -553,13 +643,7 @@ public:
 	[[nodiscard]] std::optional<span> acquire_many(size_t max_blocks,
 						       int timeout_ms = forever) const
 	{
-		span blocks{};
-
-		if (!detail::check_unless(
-			    physbuf_feed_acquire_many(get(), &blocks, max_blocks, timeout_ms),
-			    ENODATA))
-			return std::nullopt;
-		return blocks;
+		return detail::acquire(physbuf_feed_acquire_many, get(), max_blocks, timeout_ms);
 	}
 
 	[[nodiscard]] std::optional<span> acquire(int timeout_ms = forever) const

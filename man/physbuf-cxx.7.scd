@@ -37,8 +37,11 @@ of the same name. *get*() returns the handle, for every other C function, and
 |  *pool*
 :  *pool*(buffer, block_size); *take*() gets a block
 :  *physbuf_pool_create*(3)
+|  *header*
+:  *header::parse*(text); *value*(key), and -> for the members
+:  *physbuf_header_parse*(3)
 |  *ring*
-:  *ring::create*(buffer, options, header), *ring::open*, *ring::attach*
+:  *ring::create*(buffer, options, header), *ring::open*, *ring::attach*, *ring::attach_wait*
 :  *physbuf-ring*(7)
 |  *reader*
 :  *reader*(ring, block_size, mode)
@@ -70,8 +73,12 @@ any C function. These outcomes are return values instead:
 - *acquire*() and *receive*() return an empty *std::optional* at the end of the
   stream.
 - *reader::release*() returns false for a block that may have been overwritten.
+- *reader::release_many*() returns the number of such bytes.
 - *event::query*() returns false until the event has completed.
 - *file::read*() returns fewer bytes at the end of the file.
+
+An acquire that fails with *EOVERFLOW* throws *physbufxx::lead_exceeded*, a subclass
+whose _suspect_ is the range that may be wrong.
 
 Timeouts default to *physbufxx::forever*, and one that expires throws. A loop that
 polls should call the C function.

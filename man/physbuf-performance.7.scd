@@ -187,44 +187,28 @@ _man/stream.svg_ in the source draws this table.
 
 [[ *Block*
 :] *Registered*
-:] *In 1.0*
 :] *Staged*
-:] *In 1.0*
 |  4 KiB
 :  6.9 (0.13)
-:  0.5
 :  5.6 (0.10)
-:  0.4
 |  16 KiB
 :  25.6 (0.47)
-:  2.2
 :  16.3 (0.30)
-:  1.4
 |  64 KiB
 :  50.7 (0.94)
-:  10.3
 :  32.5 (0.60)
-:  2.7
 |  256 KiB
 :  51.4 (0.95)
-:  34.4
 :  37.5 (0.69)
-:  4.9
 |  1 MiB
 :  50.5 (0.93)
-:  47.6
 :  37.2 (0.69)
-:  6.4
 |  4 MiB
 :  51.4 (0.95)
-:  52.7
 :  37.0 (0.68)
-:  19.2
 |  16 MiB
 :  51.7 (0.95)
-:  54.3
 :  36.3 (0.67)
-:  28.5
 
 Below 64 KiB, the CUDA event of each release is the limit. With
 *physbuf_feed_acquire_many*(3), blocks of 4 KiB reach 52.0 (0.96) registered and
@@ -259,32 +243,22 @@ grow on the host or the GPU.
 
 # RINGS ON THE CPU
 
-The baseline is release 1.0, with the same program.
-
 [[ *Job*
-:] *physbuf*
-:] *In 1.0*
+:] *Time*
 |  Claim, publish, acquire and release
 :  73 ns
-:  223 ns
 |  The same, for a frame
 :  102 ns
-:  \-
 |  An empty poll
 :  58 ns
-:  150 ns
 |  Publish to a blocked reader on another core, every 5 us
 :  0.38 us
-:  4.8 us
 |  The same, every 30 us
 :  0.39 us
-:  5.1 us
 |  Reader's CPU time for a block, at 5,000 a second
 :  3.3 us
-:  3.1 us
 |  The same, with 8 publishes for each block
 :  5.4 us
-:  17.3 us
 
 # HEAPS
 
@@ -542,13 +516,10 @@ copies, the gather kernel does those of up to 1 MiB.
 
 Use an idle machine with a GPU and its Vulkan driver, 24 GiB of free RAM, ext4 under
 _/var/tmp_, and a *python3* with PyTorch. The benchmarks are built with the tests, and
-*copy* needs libpmem. In a clone of the source, build this release and its baseline:
+*copy* needs libpmem. In a clone of the source:
 
 ```
 meson setup build && ninja -C build
-mkdir build/1.0 && git archive 54ddf55 | tar -x -C build/1.0
-meson setup build/1.0/build build/1.0 -Dtests=disabled
-ninja -C build/1.0/build
 ```
 
 These commands then measure each section, and draw the two charts:
@@ -556,17 +527,14 @@ These commands then measure each section, and draw the two charts:
 ```
 bench=build/tests/bench gpu=build/tests/gpu/stream
 PATH=$PWD/build/src/cli:$PATH
-old="env LD_LIBRARY_PATH=build/1.0/build/src"
 
 # Large copies, uncached memory, small copies, opening
 $bench/copy >copy.tsv
 # Streams to a GPU
 $bench/feed >feed.tsv
-$old $bench/feed registered staged >feed-1.0.tsv
 $gpu/bench-stream 10
 # Rings on the CPU
 $bench/ring
-$old $bench/ring
 # Heaps
 $bench/heap
 # Recording by the library, and by the commands
@@ -579,8 +547,7 @@ PYTHONPATH=build/src/python tests/bench/python.py \\
 	$bench build/src/libphysbuf.so.1
 
 tests/bench/report.py copy.tsv --chart man/speed.svg
-tests/bench/stream_chart.py feed.tsv feed-1.0.tsv latency.txt \\
-	>man/stream.svg
+tests/bench/stream_chart.py feed.tsv latency.txt >man/stream.svg
 ```
 
 In the output of *copy*, pageable memory is called _plain_, and the batch is

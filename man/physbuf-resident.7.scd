@@ -15,8 +15,9 @@ an answer within microseconds. For throughput, use a feed.
 The ring must be in a registered buffer, or in that GPU's memory. Open a reader
 as usual, and hand it over with *physbuf_reader_gpu_descriptor*(3). The kernel
 then follows the rules of *physbuf-ring*(7) for overruns, loss counts, holding
-and the end of the stream. The writer needs to know nothing of it, and may be
-another process, or use release 1.0.
+and the end of the stream. A writer that uses claims may be another process. A
+free-running card outlives a writer that dies, and a kernel would learn of that too
+late. So on a ring with a lead, open the reader on the writer's own handle.
 
 Some calls deadlock while such a kernel runs; see RESIDENT KERNELS in
 *physbuf-cuda*(7).
@@ -112,12 +113,12 @@ A writer may be asleep until the kernel releases a span. The thread polls for
 that release at least once a millisecond, and more often while the writer keeps waiting.
 After 50 ms without a block, it sleeps until the next one is published.
 
-It checks a writer in another process with each poll if the
-reader holds or the ring has a lead, and otherwise every 50 ms. A reader on the CPU
-makes that check within each release, and a kernel cannot. So if the writer dies
-and its free-running card carries on, the kernel can accept blocks for one more
-poll, and they are torn if the card overruns it in that time. Make the ring's lead
-large enough for that millisecond and for the thread's scheduling latency.
+It checks a writer in another process with each poll if the reader holds, and otherwise
+every 50 ms.
+
+A kernel's acquire reports neither a drop nor an exceeded lead. The host counts both, so
+*physbuf_reader_lost*(3) can be more than the kernel's _reader_->lost. The writer's
+*physbuf_ring_publish*(3), which is in the same process, fails with *-EOVERFLOW*.
 
 # LAYOUT
 

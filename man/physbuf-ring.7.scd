@@ -22,7 +22,8 @@ writer.
 
 A stream can describe itself with a header (*physbuf_ring_create_ex*(3)), and with
 frames that carry a size, a time and the device's own loss
-(*physbuf_ring_publish_frame*(3)). A reader needs only the ring's name
+(*physbuf_ring_publish_frame*(3)). *physbuf_ring_drop*(3) reports
+that loss without frames. A reader needs only the ring's name
 (*physbuf_ring_attach*(3)), and can move back to save what preceded a trigger
 (*physbuf_reader_seek*(3)). *physbuf_ring_status*(3) shows which reader is behind.
 
@@ -62,21 +63,33 @@ data.
 
 *Claims*
 	For the CPU, and for a card that is given one transfer at a time. The lead is
-	0. Holding readers lose nothing.
+	0. Holding readers lose nothing. What such a card publishes without a claim is lost.
 
 *A declared lead*
 	For a free-running card, which accepts no back-pressure. The lead is the most
 	that the card can have written past the last *physbuf_ring_publish*(3): the
 	transfer in progress, plus the card's throughput times the worst scheduling
 	latency of the publishing thread. At 10 GB/s, 20 ms is 200 MB. Readers cannot
-	use that much of the ring. If the card exceeds the lead, the library notices
-	only at the next *physbuf_ring_publish*(3), which fails with *-EOVERFLOW*.
+	use that much of the ring.
 
 *A live position*
 	For a _watched card_: a free-running card with a byte counter that readers can
 	read. The lead is only what can arrive in memory before the counter shows it,
 	such as one burst. Prefer this way, because it stays correct however late the
 	writer publishes. Readers still get only data that has been published.
+
+## An exceeded lead
+
+A publish beyond the claims and the lead fails with *-EOVERFLOW*, but takes effect, and
+the ring counts it. The writer may have overwritten spans that readers had released as
+intact. Such a reader gets *-EOVERFLOW* from its next acquire, once, with their range.
+Those bytes join its loss, and it can read on.
+
+A span is suspect if the writer has now lapped it, and it was released after the last
+publish but one. That assumes that each publish gives the card's position as it was
+when it was read. The library cannot see a card that stays a lap ahead of what is
+published, or one whose writer is killed before it publishes the excess. A live position
+has neither limit.
 
 ## After an overrun
 
@@ -137,191 +150,57 @@ does not keep its parent's locks. A stopped process counts as alive.
 - When a writer with a lead or a live position dies, its card may still be running.
   Releasing a held span then fails with *-ESTALE*, and unread data counts as lost.
 
-## Replacement
+## The start of a stream
 
-A ring is marked as replaced when a new ring takes over its name, when it is removed
-or its last user closes it, and when the same user creates a ring in memory that
-overlaps it. Its readers' held spans then go stale, and their unread data counts as
-lost. If its writer lives, that gets *-EPIPE*.
+A reader starts at the published position. One that waited for the ring with
+*physbuf_ring_attach_wait*(3) is owed the stream from position 0, and counts what it missed
+as lost. A writer that must lose nothing calls *physbuf_ring_wait_readers*(3) first.
 
-A ring detects only its own writer's writes. The library finds an overlap with the
-user's named rings, and with the last ring in the same buffer handle. It cannot see
-another user's reuse of the memory, one through a different file or device, or any use
-that is not a ring.
+## The end of a stream
+
+A stream that has ended can be read for as long as its memory is untouched, also after a
+new ring has taken its name. *physbuf_ring_drain*(3) waits for its readers.
+
+A ring keeps its memory until its writer closes it or dies. Until then, a new ring or
+*physbuf copy* in any part of that memory fails with *-EBUSY*. The one exception is the
+writer's own buffer handle, which is free once the ring is finished. Readers never keep a
+writer from restarting.
+
+A ring is _replaced_ when a new ring or *physbuf copy* takes its memory, or when it is
+removed. Its readers' held spans then go stale, and their unread data counts as lost.
+That works between users too. A user who may not open the older ring cannot tell its
+readers, and gets *-EBUSY* until its last user has closed it, or it is removed.
+
+Memory is known by its file or device, and the range in it. The library cannot see a
+write that is neither a ring's nor that command's, or an overlap through two different
+files, such as _resource0_ and _resource0_wc_. Wrapped and GPU memory has no file, so a ring
+there is replaced by the next one with its name or its buffer handle.
 
 # FILES
 
-A named ring has two files. Their numbers are in the machine's byte order, and padding
-is 0. The library rejects a link, or a file that does not belong to _UID_, with
-*-EACCES*. It validates and copies their fixed parts at open, and positions and records
-at each use, so a corrupt file cannot make a reader access memory outside the buffer.
-Whoever can write a file can still falsify it, or cause a SIGBUS by truncating it.
+_/dev/shm/physbuf.UID.ring.NAME_
+	The description: which memory to open, the header, and the records of frames and
+	gaps. Only the owner can write it. Its mode is 0600, or 0640 with *group=*.
 
-## The control block
+_/dev/shm/physbuf.UID.ring-control.\*_
+	The control block: the positions of the writer and the readers. Its mode is 0600,
+	or 0660 with *group=*. Its name has the range of the memory, so an unnamed ring has
+	one too, if other processes can open its memory.
 
-_/dev/shm/physbuf.UID.ring.NAME_ has 4,288 bytes, and mode 0600, or 0660 with *group=*.
-From offset 64 on, every access is atomic.
+_/dev/shm/physbuf.UID.ring-lock.NAME_
+	Locked while a process of the owner creates or removes the name.
 
-A ring without frames has version 1, and works between releases 1.0 and 1.1 in both
-directions. Release 1.0 leaves the fields marked \* at 0 and ignores them. If the
-instance id is 0, readers wait on the futex at offset 84 and ignore any description. A
-ring with frames has version 2 and the same layout, so release 1.0 rejects it with
-*-EPROTONOSUPPORT*, but can still replace it.
+The owner's last user removes the files. If that user is killed, or is not the owner, they
+stay until the name is next used or removed.
 
-[[ *Offset*
-:[ *Bytes*
-:[ *Meaning*
-|  0
-:  8
-:  "PBRING", CR, LF
-|  8
-:  4
-:  The version, 1 or 2
-|  12
-:  4
-:  The writer: 0 CPU, 1 card, 2 watched card
-|  16
-:  8
-:  The ring's size
-|  24
-:  8
-:  The lead
-|  32
-:  24
-:  The memory's device, inode and offset; 0 if unknown
-|  56
-:  8
-:  \* A random instance id, which is not 0
-|  64
-:  8
-:  The published position
-|  72
-:  8
-:  The highest end of any claim
-|  80
-:  4
-:  0 running, 1 finished, 2 abandoned, 3 replaced
-|  84
-:  4
-:  The futex that every publish wakes
-|  88
-:  4
-:  \* The futex that is woken when the position at offset 96 is published
-|  92
-:  4
-:  \* 1 + the CPU on which the writer last woke it
-|  96
-:  8
-:  \* The lowest position that a reader waits for; the writer sets it to all ones
-|  104
-:  8
-:  \* The end of the claim that the writer last attempted; 0 if that failed
-|  112
-:  8
-:  \* The number of frame records, once that claim and all earlier ones have a frame
-|  128
-:  8
-:  A bitmap of the slots that holding readers use
-|  136
-:  4
-:  The futex on which the writer waits for free space
-|  140
-:  4
-:  \* 1 + the CPU on which a reader last woke it
-|  144
-:  8
-:  \* A bitmap of the slots whose readers also hold frame records
-|  152, 160
-:  8
-:  \* The number of requests for a watched card's position; the number answered
-|  168
-:  8
-:  \* That position; all ones if it was impossible
-|  176, 180
-:  4
-:  \* The futexes for those requests and for the answers
-|  192 + 64 n
-:  8
-:  The position up to which the reader in slot n has released
-|  200 + 64 n
-:  24
-:  \* That reader's report: its pid, 8 unused bytes, and its loss
-|  224 + 64 n
-:  24
-:  \* The report of lossy reader n: its pid, position and loss
+A live ring is not stored data, and the layout of these files is private. It has one
+version. A ring of any other gives *-EPROTONOSUPPORT*, so update a ring's writer and its
+readers together.
 
-The state and the positions at offsets 64 and 72 never decrease, and no position
-exceeds 2^63. A waiter sets bit 0 of the futex before it sleeps. A waker that finds
-the bit set adds 1 to the futex and wakes all waiters.
-
-The liveness check uses open file description locks on single bytes of this file.
-The writer has a write lock on byte 0, every handle has a read lock on byte 1, and
-the reader in slot n has a write lock on byte 2 + n. A report is valid while there is a
-write lock on byte 66 + n for a holding reader, or 130 + n for a lossy one.
-
-The owner's processes look up, create and remove a name under *flock*(2) of
-_/dev/shm/physbuf.UID.ring-gate.NAME_. If the last user is killed, or is not the owner,
-the files stay until the name is next used or removed.
-
-## The description
-
-_/dev/shm/physbuf.UID.ring-info.NAME_ has mode 0600, or 0640 with *group=*. It is
-created before the control block and removed after it. Release 1.0 can leave it behind,
-so it counts only if the two instance ids match. This is version 1:
-
-[[ *Offset*
-:[ *Bytes*
-:[ *Meaning*
-|  0
-:  8
-:  "PBDESC", CR, LF
-|  8
-:  4
-:  The version, 1
-|  12
-:  4
-:  Flags: 1 the writer answers requests, 2 the memory has O_SYNC, 4 it is not known to be RAM
-|  16
-:  64
-:  A copy of the control block's first 64 bytes, which readers use in their place
-|  80
-:  8
-:  The largest frame, or 0
-|  88, 92
-:  4
-:  N and G, the frame records and the gap records that are kept; 0 without frames
-|  96
-:  4
-:  The writer's pid
-|  100
-:  4
-:  The memory's cache type, as in enum physbuf_cache
-|  104, 108
-:  4
-:  The lengths of the memory's path and of the header
-|  128
-:  8
-:  The number of frame records so far
-|  192
-:  8
-:  The number of gap records so far
-|  200
-:  8
-:  The total of missing bytes
-|  256
-:  varies
-:  The path, NUL, the header, NUL
-
-With frames, N + 1 frame records and G + 1 gap records follow, from the next multiple
-of 64. Each has 64 bytes, in words of 8. Record i is at index i modulo N + 1, or G + 1.
-The writer stores a record, then its count, and then publishes. A copy of record i is
-consistent if the count is at most i + N, or i + G, afterwards.
-
-- A frame record has the six members of *struct physbuf_frame*, and the end of the
-  previous record's frame.
-- A gap record is for a frame, even an empty one, that follows a hole or missing bytes.
-  It has that frame's position, missing bytes and their total, the number of holes so
-  far, and the start and the end of the last hole.
+The library rejects a link, or a file that does not belong to _UID_, with *-EACCES*. It
+validates and copies the fixed part at open, and positions and records at each use, so a
+corrupt file cannot make a reader access memory outside the buffer. Whoever can write a
+file can still falsify it, or cause a SIGBUS by truncating it.
 
 # UNTESTED ON HARDWARE
 

@@ -122,6 +122,10 @@ Bounce buffer, staged
 	A staged copy passes through bounce buffers: pinned memory that the library
 	owns, and that the CPU fills or drains.
 
+Drop, padding
+	A drop is bytes that the device lost before they reached a ring. Padding is
+	the unused end of a frame's slot, and is no loss.
+
 Extent
 	A physically or bus-contiguous range: one segment of a scatter-gather list.
 
@@ -217,8 +221,10 @@ Without it, copies are staged.
 the last user or the card left there, and the next user sees your data.
 *physbuf_fill*(3) clears it.
 
-Named buffers and rings are private to their owner, unless they have *group=*;
-*physbuf_ring_attach*(3) says what that group can do. A name cannot refer to a
+Named buffers are private to their owner, unless they have *group=*, and so are a
+ring's header and positions; *physbuf_ring_attach*(3) says what that group can do. A
+ring's data is only as private as its memory. *A DAX device or a file that a group can
+open is never private*: each member can read it, and write it if its mode allows. A name cannot refer to a
 file outside its directory, and the library does not follow links.
 
 A spec can name any file or reservation, so a privileged program must not accept
@@ -295,12 +301,12 @@ real-time thread and one that it could starve.
 
 ## Stopped processes
 
-Creating a named buffer, opening or closing a named ring, and a sync of some
+Creating a named buffer, creating or removing a named ring, and a sync of some
 u-dma-bufs take a lock that other processes share. A call waits as long as the
 holder runs. After 8 seconds in which the holder was stopped, idle, or hidden in
 another PID namespace, it fails with *-ETIMEDOUT*, and the message names the process.
 A ring's close then leaves the name for the next writer to replace. Opening a
-buffer that exists takes no lock.
+buffer or a ring that exists takes no lock.
 
 # SYSTEM CALLS
 

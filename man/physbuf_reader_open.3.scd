@@ -2,7 +2,7 @@ physbuf_reader_open(3)
 
 # NAME
 
-physbuf_reader_open, physbuf_reader_acquire, physbuf_reader_release, physbuf_reader_lost, physbuf_reader_fd, physbuf_reader_close - read a ring buffer as a consumer
+physbuf_reader_open, physbuf_reader_acquire, physbuf_reader_acquire_many, physbuf_reader_release, physbuf_reader_release_many, physbuf_reader_lost, physbuf_reader_fd, physbuf_reader_close - read a ring buffer as a consumer
 
 # LIBRARY
 
@@ -28,6 +28,10 @@ struct physbuf_span {
 
 *int physbuf_reader_release(struct physbuf_reader \**_reader_*, const struct physbuf_span \**_span_*);*
 
+*int physbuf_reader_acquire_many(struct physbuf_reader \**_reader_*, struct physbuf_span \**_span_*, size_t* _max_blocks_*, int* _timeout_ms_*);*
+
+*int physbuf_reader_release_many(struct physbuf_reader \**_reader_*, const struct physbuf_span \**_span_*, size_t \**_stale_*);*
+
 *uint64_t physbuf_reader_lost(const struct physbuf_reader \**_reader_*);*
 
 *int physbuf_reader_fd(struct physbuf_reader \**_reader_*, int \**_fd_*);*
@@ -39,8 +43,8 @@ struct physbuf_span {
 *physbuf_reader_open*() opens a reader (a consumer) that reads _ring_ in place, in
 blocks of _block_size_ bytes. Each reader chooses its own block size. Blocks start
 at stream positions that are multiples of it. Reading begins at the next block
-boundary, so open a reader that must see everything before anything is published, or
-move it back with *physbuf_reader_seek*(3). On a ring with frames, a _block_size_ of 0
+boundary, or at position 0 if *physbuf_ring_attach_wait*(3) waited for the ring.
+*physbuf_reader_seek*(3) moves it back. On a ring with frames, a _block_size_ of 0
 gives one whole frame for each span; see *physbuf_reader_frame*(3).
 
 A block size that divides the buffer's size always works. Any other size needs
@@ -76,7 +80,7 @@ _position_
 
 _skipped_
 	The number of bytes lost between the previous span and this one, including
-	those that the device dropped before a frame.
+	those that the device dropped, but not padding.
 
 *physbuf_reader_release*() releases a span. Call it after every read of the span has
 completed, including a GPU's. *Only its return value says whether the data was
@@ -84,12 +88,18 @@ intact.* If that is not 0, discard whatever was computed from the span. After an
 error except *-EINVAL* and *-EPERM*, the span is released and counted as lost. A
 reader may hold several spans. It must release them in order, from any thread.
 
+*physbuf_reader_acquire_many*() takes up to _max_blocks_ consecutive blocks as one span,
+and waits only for the first. The span stops before any loss, and at the end of the
+buffer. A frame, or a short last block, comes alone. *physbuf_reader_release_many*()
+releases any span, and loses only the blocks that may be overwritten. Those are the
+first _stale_ bytes, the rest is intact, and the call returns 0.
+
 *physbuf_reader_lost*() returns the number of bytes lost so far: those that were
 skipped, failed on release, or were left unread when the stream ended. Every acquire
 brings the count up to date, even one that times out. The bytes that were lost, are
 held or were released successfully then add up to all that was published from the
-reader's first block on, except what the reader can still acquire. On a ring with
-frames, the bytes that the device dropped count as lost too.
+reader's first block on, except what the reader can still acquire. The bytes that the
+device dropped count as lost too, and padding counts as neither.
 
 *physbuf_reader_fd*() returns a file descriptor that polls readable when a block is
 ready or the stream has ended, even if the writer is another process. After an
@@ -110,6 +120,11 @@ alive, and a feed keeps its reader alive.
 *-ESTALE*
 	The span may have been overwritten while it was held. Reading can continue.
 
+*-EOVERFLOW*
+	The writer exceeded its lead, and may have overwritten spans that were released
+	as intact. They lie in the _size_ bytes from _position_ in _span_, and _skipped_
+	of those bytes have joined the loss. Nothing is acquired, and reading can continue.
+
 *-ETIMEDOUT*
 	No block became ready within the timeout.
 
@@ -117,7 +132,7 @@ alive, and a feed keeps its reader alive.
 	*physbuf_reader_interrupt*(3) was called.
 
 *-EBUSY*
-	The reader was handed over to a resident kernel.
+	The reader has a feed, or was handed over to a resident kernel.
 
 *-ENODATA*
 	The stream is finished, and no data is left.
@@ -132,7 +147,8 @@ alive, and a feed keeps its reader alive.
 	The ring's control block or a frame record is corrupt.
 
 *-EINVAL*
-	An argument is NULL or invalid; _block_size_ is 0 and the ring has no frames;
+	An argument is NULL or invalid; _max_blocks_ is 0; _block_size_ is 0 and the ring
+	has no frames;
 	_block_size_ plus the lead exceeds the ring's size; the writer is a watched card
 	and this handle needs *physbuf_ring_watch*(3); or _span_ is not the oldest that the reader holds.
 
@@ -155,6 +171,9 @@ These functions can also fail with the errors of *physbuf_sync_for_cpu*(3).
 
 Since libphysbuf 1.0 (symbol version PHYSBUF_1.0).
 
+*physbuf_reader_acquire_many*() and *physbuf_reader_release_many*() are new in 1.2
+(PHYSBUF_1.2).
+
 # ATTRIBUTES
 
 For the terms, see *attributes*(7) and ATTRIBUTES in *physbuf*(7).
@@ -165,7 +184,7 @@ For the terms, see *attributes*(7) and ATTRIBUTES in *physbuf*(7).
 |  *physbuf_reader_open*()
 :  Thread safety
 :  MT-Safe env locale
-|  *physbuf_reader_acquire*(), *physbuf_reader_release*(), *physbuf_reader_fd*()
+|  *physbuf_reader_acquire*(), *physbuf_reader_acquire_many*(), *physbuf_reader_release*(), *physbuf_reader_release_many*(), *physbuf_reader_fd*()
 :  Thread safety
 :  MT-Safe locale
 |  *physbuf_reader_lost*()
@@ -174,7 +193,7 @@ For the terms, see *attributes*(7) and ATTRIBUTES in *physbuf*(7).
 |  *physbuf_reader_close*()
 :  Thread safety
 :  MT-Safe race:reader env locale
-|  *physbuf_reader_acquire*()
+|  *physbuf_reader_acquire*(), *physbuf_reader_acquire_many*()
 :  Cancellation
 :  A cancellation point while it waits
 

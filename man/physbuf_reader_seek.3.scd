@@ -20,12 +20,12 @@ DMA memory library (_libphysbuf_, _-lphysbuf_)
 
 *physbuf_reader_seek*() moves _reader_ to the first intact block or frame at or after
 _position_, which may be in the future. 0 gives the oldest. That is how to save the data
-from before a trigger. The move counts nothing as skipped or lost.
+from before a trigger. The move counts nothing as skipped or lost. A reader from
+*physbuf_ring_attach_wait*(3) that is still at position 0 stays there, and keeps its loss.
 
 A holding reader holds the ring from its new position, so claims do not overwrite what
-it has moved back to. If the writer uses release 1.0, a claim that it makes during
-the seek can still overwrite that data, and the loss is reported. An acquire that
-is already waiting on another thread sees the move only when it next wakes.
+it has moved back to. An acquire that is waiting on another thread sees the move within
+50 ms.
 
 *physbuf_reader_interrupt*() makes one acquire fail with *-EINTR*: the one that is
 waiting, or else the next, even if data is ready. That includes the acquire of a feed on

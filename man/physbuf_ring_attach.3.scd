@@ -2,7 +2,7 @@ physbuf_ring_attach(3)
 
 # NAME
 
-physbuf_ring_attach, physbuf_ring_buffer - open a ring buffer and its memory by name
+physbuf_ring_attach, physbuf_ring_attach_wait, physbuf_ring_buffer - open a ring buffer and its memory by name
 
 # LIBRARY
 
@@ -13,6 +13,8 @@ DMA memory library (_libphysbuf_, _-lphysbuf_)
 *#include <physbuf.h>*
 
 *int physbuf_ring_attach(struct physbuf_ring \*\**_ring_*, const char \**_name_*);*
+
+*int physbuf_ring_attach_wait(struct physbuf_ring \*\**_ring_*, const char \**_name_*, uint64_t* _since_ns_*, int* _timeout_ms_*);*
 
 *struct physbuf \*physbuf_ring_buffer(const struct physbuf_ring \**_ring_*);*
 
@@ -26,8 +28,15 @@ handle with *physbuf_ring_close*(3).
 
 The ring may come from *physbuf_ring_create*(3) or *physbuf_ring_create_ex*(3). Its memory must be a named buffer,
 reserved memory, a DAX device or a file with a path, and the caller needs the right
-to map it and, where DMA is not coherent, to sync it. For other memory, and for a
-writer that runs with release 1.0, use *physbuf_ring_open*(3).
+to map it and, where DMA is not coherent, to sync it. For other memory, use
+*physbuf_ring_open*(3).
+
+*physbuf_ring_attach_wait*() first waits up to _timeout_ms_ until the name has a running
+ring, or a _new_ one: one that was created after _since_ns_ on *CLOCK_MONOTONIC*, where 0
+stands for now. To wait in several calls, pass each the time at which the first began.
+Every reader that is opened on a new ring's handle is owed the whole stream. It starts
+at position 0, and counts what it has missed as lost. Creating a ring waits up to a
+second for such callers to attach, so they get even a stream that ends at once.
 
 *physbuf_ring_buffer*() returns the buffer of any ring. It is valid until _ring_ is
 closed; do not close it. For an attached named buffer, *physbuf_source*(3) is "file".
@@ -39,7 +48,8 @@ writer gave with *group=*, both in the ring's options and in the spec of a named
 buffer. A DAX device or a file must be readable by that user. Reserved memory needs
 root.
 
-Members cannot write the header, the frame records or a named buffer's data. They can
+Members cannot write the header, the frame records or a named buffer's data. A group
+that can write a DAX device or a file can write any ring in it. Members can
 write the control block, so they can stall the writer, crash it by truncating the
 file, and falsify positions. Share a ring only with a group that you trust that far.
 
@@ -48,8 +58,8 @@ owner can write. If that owner is neither root nor the caller, the library opens
 memory only if the owner could:
 
 - The permission bits of the file, and of every directory above it, must allow it.
-  The owner's groups are those in the group database. A group that was granted only to
-  the writer's process, as by systemd's *SupplementaryGroups=*, does not count.
+  The owner's groups are those in the group database, and that of the ring's files. So
+  a group from systemd's *SupplementaryGroups=* counts if it is the ring's *group=*.
 - No part of the path may be a symbolic link, or have an access control list unless
   it belongs to the owner.
 - It must be a regular file of sufficient size, a DAX device or a u-dma-buf. It is
@@ -68,8 +78,8 @@ instead. A ring from *physbuf_ring_create*(3) always needs the callback.
 
 # RETURN VALUE
 
-*physbuf_ring_attach*() returns 0, or a negative errno with a message for
-*physbuf_error*(3).
+*physbuf_ring_attach*() and *physbuf_ring_attach_wait*() return 0, or a negative errno
+with a message for *physbuf_error*(3).
 
 # ERRORS
 
@@ -79,25 +89,33 @@ instead. A ring from *physbuf_ring_create*(3) always needs the callback.
 *-ENOENT*
 	There is no such user or ring, or the file with the ring's memory is gone.
 
+*-ETIMEDOUT*
+	No ring came within the timeout.
+
 *-EACCES*
 	The caller may not open the ring or its memory, or the ring's owner could not
 	open the memory.
 
 *-EOPNOTSUPP*
-	The memory has no path, the writer uses release 1.0, or the mapping does not get
-	the writer's cache type.
+	The memory has no path, or the mapping does not get the writer's cache type.
 
 *-ERANGE*
 	The ring is too large for a 32-bit process.
 
-*-EBADMSG*, *-EPROTONOSUPPORT*
-	The control block or the description is corrupt, or has an unsupported version.
+*-EBADMSG*
+	The ring's files are corrupt.
+
+*-EPROTONOSUPPORT*
+	The writer's library has another ring format. Restart the writer, or update the
+	reader.
 
 It can also fail with the errors of *physbuf_open*(3).
 
 # VERSIONS
 
 Since libphysbuf 1.1 (symbol version PHYSBUF_1.1).
+
+*physbuf_ring_attach_wait*() is new in 1.2 (PHYSBUF_1.2).
 
 # ATTRIBUTES
 
@@ -106,12 +124,15 @@ For the terms, see *attributes*(7) and ATTRIBUTES in *physbuf*(7).
 [[ *Interface*
 :[ *Attribute*
 :[ *Value*
-|  *physbuf_ring_attach*()
+|  *physbuf_ring_attach*(), *physbuf_ring_attach_wait*()
 :  Thread safety
 :  MT-Safe env locale
 |  *physbuf_ring_buffer*()
 :  Thread safety
 :  MT-Safe
+|  *physbuf_ring_attach_wait*()
+:  Cancellation
+:  A cancellation point while it waits
 
 # EXAMPLES
 

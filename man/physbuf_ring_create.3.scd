@@ -2,7 +2,7 @@ physbuf_ring_create(3)
 
 # NAME
 
-physbuf_ring_create, physbuf_ring_open, physbuf_ring_watch, physbuf_ring_close - create or open a ring buffer
+physbuf_ring_create, physbuf_ring_open, physbuf_ring_watch, physbuf_ring_close, physbuf_ring_remove - create, open or remove a ring buffer
 
 # LIBRARY
 
@@ -20,6 +20,8 @@ DMA memory library (_libphysbuf_, _-lphysbuf_)
 
 *void physbuf_ring_close(struct physbuf_ring \**_ring_*);*
 
+*int physbuf_ring_remove(const char \**_name_*, bool* _force_*);*
+
 # DESCRIPTION
 
 *physbuf_ring_create*() makes all of _buf_ a ring buffer. The new handle is the
@@ -33,19 +35,18 @@ how far the writer can have written; *physbuf-ring*(7) explains the choice.
 
 *PHYSBUF_WRITER_CARD*
 	A device writes what was claimed, or up to _lead_ bytes past the published
-	position.
+	position. With a _lead_ of 0, what it publishes without a claim is lost.
 
 *PHYSBUF_WRITER_WATCHED_CARD*
 	A device writes up to _lead_ bytes past its live position, which readers read
 	from the device.
 
 If _name_ is not NULL, other processes of the same user can read the ring. The name
-identifies only the control block, so _buf_ must be memory that they can open too,
+identifies only the ring, so _buf_ must be memory that they can open too,
 such as a buffer with *name=*. The ring and the buffer may have the same name. A
 name has up to 64 letters, digits, dots, underscores and hyphens, and does not
-start with a dot or a hyphen. An existing ring of that name is replaced if its
-writer is gone. So is an older ring of this user in the same memory, even if its writer
-lives; see *physbuf-ring*(7).
+start with a dot or a hyphen. The new ring takes the name and the memory from
+older rings whose writers are gone; see "The end of a stream" in *physbuf-ring*(7).
 
 *physbuf_ring_open*() opens the ring called _name_, so that the caller can open
 readers on it. _buf_ must be the writer's memory, which the caller opens itself: by
@@ -70,6 +71,10 @@ keeps its ring alive. If the writer closes without *physbuf_ring_finish*(3), rea
 treat it as dead. The name is removed when its last user closes it, if that is a
 process of its owner. A forked child can only close the handles that it inherits.
 
+*physbuf_ring_remove*() removes the ring called _name_, such as one whose writer was
+killed, but not its buffer. Only its owner and root may. With _force_ it also removes
+a ring that is in use, whose writer and readers then find it replaced.
+
 # RETURN VALUE
 
 0 on success, or a negative errno with a message for *physbuf_error*(3).
@@ -82,8 +87,9 @@ process of its owner. A forked child can only close the handles that it inherits
 	*physbuf_ring_watch*() was called on a ring whose writer is not a watched card.
 
 *-EBUSY*
-	The ring called _name_ has a live writer, or *physbuf_ring_watch*() was already
-	called on this handle.
+	The ring called _name_, or another in the same memory, has a live writer; a ring
+	that the caller may not open is in that memory; the ring to remove is in use; or
+	*physbuf_ring_watch*() was already called on this handle.
 
 *-ENOENT*
 	This user has no ring of that name.
@@ -93,23 +99,25 @@ process of its owner. A forked child can only close the handles that it inherits
 	is *readonly*.
 
 *-EBADMSG*, *-EPROTONOSUPPORT*
-	The control block is corrupt, or has an unsupported version.
+	The ring's files are corrupt, or have another library's format.
 
 *-EOPNOTSUPP*
 	The buffer needs cache synchronization, and this machine has no way to do it.
 
 *-ENOMEM*, *-ENOSPC*
-	The control block cannot be allocated.
+	The ring's files cannot be allocated.
 
 *-ETIMEDOUT*
-	A process that is opening or closing the ring has stopped; see *physbuf*(7).
+	A process that is creating or removing the ring has stopped; see *physbuf*(7).
 
 *-EPERM*
-	A handle was inherited through *fork*(2).
+	A handle was inherited through *fork*(2), or the ring to remove is another user's.
 
 # VERSIONS
 
 Since libphysbuf 1.0 (symbol version PHYSBUF_1.0).
+
+*physbuf_ring_remove*() is new in 1.2 (PHYSBUF_1.2).
 
 # ATTRIBUTES
 
@@ -118,7 +126,7 @@ For the terms, see *attributes*(7) and ATTRIBUTES in *physbuf*(7).
 [[ *Interface*
 :[ *Attribute*
 :[ *Value*
-|  *physbuf_ring_create*(), *physbuf_ring_open*()
+|  *physbuf_ring_create*(), *physbuf_ring_open*(), *physbuf_ring_remove*()
 :  Thread safety
 :  MT-Safe env locale
 |  *physbuf_ring_watch*()

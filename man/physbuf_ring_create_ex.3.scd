@@ -88,7 +88,7 @@ data type's size times the number of channels.
 *physbuf_ring_header*() returns the value of _key_ as it was written, or NULL if the
 header has no such key. If _key_ is NULL, it returns the whole text, which is empty
 for a ring without a header. It works on every handle, and the result is valid until
-_ring_ is closed.
+_ring_ is closed. *physbuf_header_parse*(3) gives the keys and the sample format.
 
 # RETURN VALUE
 

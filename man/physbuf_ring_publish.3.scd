@@ -2,7 +2,7 @@ physbuf_ring_publish(3)
 
 # NAME
 
-physbuf_ring_publish, physbuf_ring_claim, physbuf_ring_finish, physbuf_ring_fd, physbuf_ring_wait_readers - write to a ring buffer as its producer
+physbuf_ring_publish, physbuf_ring_claim, physbuf_ring_cancel, physbuf_ring_finish, physbuf_ring_drain, physbuf_ring_fd, physbuf_ring_wait_readers - write to a ring buffer as its producer
 
 # LIBRARY
 
@@ -16,7 +16,11 @@ DMA memory library (_libphysbuf_, _-lphysbuf_)
 
 *int physbuf_ring_claim(struct physbuf_ring \**_ring_*, struct physbuf_span \**_span_*, size_t* _size_*, int* _timeout_ms_*);*
 
+*int physbuf_ring_cancel(struct physbuf_ring \**_ring_*, const struct physbuf_span \**_span_*);*
+
 *int physbuf_ring_finish(struct physbuf_ring \**_ring_*);*
+
+*int physbuf_ring_drain(struct physbuf_ring \**_ring_*, int* _timeout_ms_*);*
 
 *int physbuf_ring_fd(struct physbuf_ring \**_ring_*, int \**_fd_*);*
 
@@ -38,13 +42,18 @@ any size, and several may be outstanding, up to the ring's size in total.
 buffer has one pointer, if the memory supports a mirror mapping. A card takes it as
 two pieces: from _span->offset_ to the end of the buffer, and then from offset 0.
 
-Readers acquire only whole blocks. A claim's size plus a holding reader's block size
-should therefore fit in the ring, or the writer and that reader may deadlock.
+*physbuf_ring_cancel*() gives back what is not published of _span_, which must be the
+newest claim. The next claim starts there. Lossy readers still treat the old data under
+it as overwritten.
 
 *physbuf_ring_finish*() ends the stream at the published position. Stop the card
 first. Readers get the remaining data and then *-ENODATA*. Old data under the lead,
 and under claims that were not published, still counts as overwritten, because a
 card may stop in the middle of a transfer.
+
+*physbuf_ring_drain*() waits up to _timeout_ms_ until the holding readers have released
+all that is published. Call it before reusing the memory. A reader gets a last, short
+block only from a finished ring, so finish first.
 
 *physbuf_ring_fd*() returns a file descriptor that polls readable while a claim of
 the size last requested would not wait. The ring owns the descriptor: do not read
@@ -62,19 +71,24 @@ next block boundary.
 
 *-EOVERFLOW*
 	_position_ is beyond both the claims and the lead. The position is published
-	anyway, but a reader may have released an overwritten span without an error.
-	Only the writer gets this error.
+	anyway, and the readers count what may be wrong as lost; see *physbuf-ring*(7).
 
 *-ETIMEDOUT*
-	Not enough space or no frame record became free, or too few readers came, within
-	the timeout.
+	Not enough space or no record became free, too few readers came, or a reader still
+	holds data, at the end of the timeout.
+
+*-EDEADLK*
+	The claim would wait for ever, because a holding reader cannot release its last
+	bytes until the claim completes its block. A smaller claim works. This cannot
+	happen if the claim plus each block size fits in the ring.
 
 *-EOPNOTSUPP*
 	The claim would wrap around, and the memory does not support a mirror mapping.
 
 *-EINVAL*
 	An argument is NULL; _position_ decreases or exceeds 2^63; _size_ is 0 or larger
-	than the ring; _count_ exceeds 64; *physbuf_ring_publish*() was called on a ring
+	than the ring; _span_ is not the newest claim; _count_ exceeds 64;
+	*physbuf_ring_publish*() was called on a ring
 	with frames; or a watched card's ring is finished on a handle that has not had
 	*physbuf_ring_watch*(3).
 
@@ -98,7 +112,8 @@ next block boundary.
 
 Since libphysbuf 1.0 (symbol version PHYSBUF_1.0).
 
-*physbuf_ring_wait_readers*() is new in 1.1 (PHYSBUF_1.1).
+*physbuf_ring_wait_readers*() is new in 1.1 (PHYSBUF_1.1). *physbuf_ring_cancel*() and
+*physbuf_ring_drain*() are new in 1.2 (PHYSBUF_1.2).
 
 # ATTRIBUTES
 
@@ -107,13 +122,13 @@ For the terms, see *attributes*(7) and ATTRIBUTES in *physbuf*(7).
 [[ *Interface*
 :[ *Attribute*
 :[ *Value*
-|  *physbuf_ring_publish*(), *physbuf_ring_finish*(), *physbuf_ring_fd*(), *physbuf_ring_wait_readers*()
+|  *physbuf_ring_publish*(), *physbuf_ring_cancel*(), *physbuf_ring_finish*(), *physbuf_ring_drain*(), *physbuf_ring_fd*(), *physbuf_ring_wait_readers*()
 :  Thread safety
 :  MT-Safe locale
 |  *physbuf_ring_claim*()
 :  Thread safety
 :  MT-Safe env locale
-|  *physbuf_ring_claim*(), *physbuf_ring_wait_readers*()
+|  *physbuf_ring_claim*(), *physbuf_ring_drain*(), *physbuf_ring_wait_readers*()
 :  Cancellation
 :  A cancellation point while it waits
 
@@ -137,4 +152,5 @@ int append(struct physbuf_ring *ring, const void *data, size_t size)
 
 # SEE ALSO
 
-*physbuf_ring_create*(3), *physbuf_reader_open*(3), *physbuf-ring*(7)
+*physbuf_ring_create*(3), *physbuf_ring_drop*(3), *physbuf_reader_open*(3),
+*physbuf-ring*(7)

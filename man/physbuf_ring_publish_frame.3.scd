@@ -59,10 +59,13 @@ a camera can claim its maximum each time. The write limit does not fall: lossy r
 still treat the whole claim as overwritten.
 
 A frame that starts after the previous one's end leaves a _hole_, bytes of the ring
-that hold no valid data. Padding is not a hole, and belongs inside a frame.
+that hold no valid data, and that count as lost. The exception is _padding_, which is no
+loss: the rest of a claim that has a frame, when the next frame is in a later claim. So a
+card can have several slots posted, each larger than its frame. See also
+*physbuf_ring_pad*(3).
 
-A frame of size 0 only reports a hole or missing bytes. It needs no claim, takes no
-record, and is not delivered. If it is at the start of the only outstanding claim, and
+A frame of size 0 only reports a hole or missing bytes. It takes no record, and is not
+delivered. From a CPU writer it needs no claim. If it is at the start of the only outstanding claim, and
 no frame was published since that claim, it gives the claim back.
 
 ## Reading
@@ -71,11 +74,11 @@ A _frame reader_, which has a block size of 0, gets one whole frame for each spa
 holding one also holds the records of the frames that it has not released. A frame
 whose record was overwritten is lost to it.
 
-A reader with a block size gets blocks, as from any ring, and holds no records. A block
-that overlaps a hole is withheld, and all of it is lost. The ring remembers the last _N_
-frames that follow a hole or missing bytes, but at least 1,024 and at most 65,536. If a
-block reader is further behind than that and has missed several holes, it loses
-everything up to the last of them.
+A reader with a block size gets blocks, as from any ring, and holds no frame records. A
+block that overlaps a hole or padding is withheld, and its data is lost. The ring
+remembers the last _N_ frames that follow a hole or missing bytes, but at least 8,192 and
+at most 65,536. Claims wait so that a holding reader misses no hole. A lossy reader that
+has missed several loses everything up to the last of them.
 
 Holes and missing bytes count in *physbuf_reader_lost*(3). They are also in _skipped_ of
 the span that has the frame's first byte, or of a later one. Good bytes plus lost bytes
@@ -83,7 +86,8 @@ equal all that the device produced, even after records were overwritten.
 
 *physbuf_reader_frame*() gets the record of the frame that contains _position_, or of
 the next frame if _position_ is in a hole. It always succeeds for a span that a frame
-reader, or its feed, holds.
+reader, or its feed, holds. On a ring without frames it describes a span that _reader_
+holds, whose _missing_ is what was dropped just before it or inside it.
 
 # RETURN VALUE
 
@@ -92,7 +96,8 @@ reader, or its feed, holds.
 # ERRORS
 
 *-EINVAL*
-	An argument is NULL; the ring has no frames; or the frame starts before the
+	An argument is NULL; the ring has no frames, and the position is in no held span;
+	or the frame starts before the
 	previous one's end, goes past 2^63, or splits a sample.
 
 *-EMSGSIZE*

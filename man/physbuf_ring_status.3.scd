@@ -2,7 +2,7 @@ physbuf_ring_status(3)
 
 # NAME
 
-physbuf_ring_status, physbuf_ring_list - monitor ring buffers and their readers
+physbuf_ring_status, physbuf_ring_stat, physbuf_ring_list - monitor ring buffers and their readers
 
 # LIBRARY
 
@@ -34,7 +34,10 @@ struct physbuf_ring_info {
 	uint64_t max_frame;
 	uint64_t frames;
 	uint64_t missing;
-	uint64_t reserved[8];
+	uint64_t estimated;
+	uint64_t lead_exceeded;
+	uint64_t padding;
+	uint64_t reserved[5];
 	uint64_t reader_count;
 	struct physbuf_reader_info readers[128];
 };
@@ -42,12 +45,16 @@ struct physbuf_ring_info {
 
 *int physbuf_ring_status(struct physbuf_ring \**_ring_*, struct physbuf_ring_info \**_info_*);*
 
+*int physbuf_ring_stat(const char \**_name_*, struct physbuf_ring_info \**_info_*);*
+
 *int physbuf_ring_list(int (\**_visit_*)(const struct physbuf_ring_info \**_info_*, void \**_context_*), void \**_context_*);*
 
 # DESCRIPTION
 
 *physbuf_ring_status*() fills in _info_ for any handle of a ring. It delays neither the
 writer nor a reader, so the members are not all from the same instant.
+*physbuf_ring_stat*() does the same for _NAME_ or _USER_/_NAME_, and needs no right to the
+memory.
 
 _name_, _owner_, _writer_pid_
 	The ring's name or "", its owner's user id, and its writer's process id.
@@ -55,7 +62,7 @@ _name_, _owner_, _writer_pid_
 _state_
 	*PHYSBUF_RING_RUNNING*; *PHYSBUF_RING_FINISHED*; *PHYSBUF_RING_ABANDONED* if the
 	writer died or closed without finishing; or *PHYSBUF_RING_REPLACED* if the ring
-	was removed, or a new one has its name or its memory.
+	was removed, or something else has taken its memory.
 
 _writer_, _size_, _lead_, _frame_records_, _max_frame_
 	As the ring was created. _frame_records_ is *frames=*, or 0.
@@ -64,18 +71,24 @@ _position_, _frames_, _missing_
 	The bytes and the frames that were published, and the bytes that the device
 	dropped.
 
+_estimated_, _padding_
+	The part of _missing_ that is only an estimate, and the part of _position_ that was
+	padding; see *physbuf_ring_drop*(3).
+
+_lead_exceeded_
+	The number of publishes that went past the claims and the lead.
+
 _readers_
 	The _reader_count_ living readers: every holding reader, then up to 64 lossy ones.
 	A reader needs nothing before its _position_, and _lag_ is the number of bytes
 	published after that. _lost_ is its *physbuf_reader_lost*(3), which rises only
 	when the reader acquires or releases.
 
-A process id is as that process sees it, in its own PID namespace. Release 1.0 reports
-nothing about itself: its writers and holding readers have a process id of 0 and no
-loss, and its lossy readers are not listed.
+A process id is as that process sees it, in its own PID namespace.
 
 *physbuf_ring_list*() calls _visit_ for each named ring, of any user, that the caller
-may open. It maps no ring's memory, and skips rings whose files are corrupt. _info_ is
+may open. It maps no ring's memory, and skips rings whose files are corrupt or have
+another library's format. _info_ is
 valid during the call. A result other than 0 from _visit_ ends the listing.
 
 # RETURN VALUE
@@ -88,8 +101,8 @@ valid during the call. A result other than 0 from _visit_ ends the listing.
 *-EINVAL*
 	An argument is NULL.
 
-*-EBADMSG*
-	The control block of _ring_ is corrupt.
+*-ENOENT*, *-EACCES*, *-EBADMSG*, *-EPROTONOSUPPORT*
+	As for *physbuf_ring_attach*(3).
 
 *-ENOMEM*, *-EMFILE*
 	Memory or a file descriptor cannot be allocated.
@@ -101,6 +114,9 @@ valid during the call. A result other than 0 from _visit_ ends the listing.
 
 Since libphysbuf 1.1 (symbol version PHYSBUF_1.1).
 
+*physbuf_ring_stat*(), _estimated_, _lead_exceeded_ and _padding_ are new in 1.2
+(PHYSBUF_1.2).
+
 # ATTRIBUTES
 
 For the terms, see *attributes*(7) and ATTRIBUTES in *physbuf*(7).
@@ -111,7 +127,7 @@ For the terms, see *attributes*(7) and ATTRIBUTES in *physbuf*(7).
 |  *physbuf_ring_status*()
 :  Thread safety
 :  MT-Safe locale
-|  *physbuf_ring_list*()
+|  *physbuf_ring_stat*(), *physbuf_ring_list*()
 :  Thread safety
 :  MT-Safe env locale
 

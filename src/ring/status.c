@@ -29,6 +29,17 @@ static void add_reader(struct physbuf_ring_info *info, struct pb_ring_map *map, 
 	};
 }
 
+/* The total in the description can be ahead of the published position. */
+static uint64_t padding_before(const struct pb_log *gaps, uint64_t position)
+{
+	union pb_record record;
+
+	for (uint64_t index = *gaps->count; index && pb_log_read(gaps, index - 1, &record); index--)
+		if (record.gap.position <= position)
+			return record.gap.padding_total;
+	return 0;
+}
+
 static int read_status(struct pb_ring_map *map, struct physbuf_ring_info *info)
 {
 	/* Test this first, since a writer that has finished may exit at any time. */
@@ -54,7 +65,7 @@ static int read_status(struct pb_ring_map *map, struct physbuf_ring_info *info)
 		.missing = map->description->missing_total,
 		.estimated = map->description->estimated_total,
 		.lead_exceeded = map->description->overflows,
-		.padding = map->description->padding_total,
+		.padding = padding_before(&map->gaps, progress.published),
 	};
 	memcpy(info->name, map->name, sizeof(map->name));
 	for (int i = 0; i < PB_SLOTS; i++)

@@ -38,7 +38,7 @@ constexpr bool move_only = (... && (std::is_nothrow_move_constructible_v<Owner> 
 				    sizeof(Owner) == sizeof(void *)));
 
 static_assert(move_only<pb::buffer, pb::report, pb::pool, pb::heap, pb::ring, pb::reader, pb::feed,
-			pb::mailbox, pb::file>);
+			pb::mailbox, pb::file, pb::header>);
 
 static bool is_open(const void *data)
 {
@@ -135,6 +135,39 @@ static void a_stream_ends_without_an_exception()
 	require(fails(std::errc::invalid_argument, "deep", [&] { pb::feed(reader, 0, 1); }));
 }
 
+static void a_reader_learns_of_drops_and_an_exceeded_lead()
+{
+	std::string name = "card-" + std::to_string(getpid());
+	pb::header header = pb::header::parse("datatype=ci16_le");
+	pb::ring writer =
+		pb::ring::create(pb::buffer("anon:4K,name=" + name),
+				 "writer=card,lead=1K,frames=8,name=" + name, header->text);
+	pb::reader reader(pb::ring::attach_wait(name), 256);
+
+	pb::buffer::remove(name, true);
+	require(header->sample_size == 4 && header.value("datatype") && !header.value("shape"));
+	writer.cancel(writer.claim(16));
+	writer.drop(8);
+	writer.publish_frame({ 0, 1024, 0, 0, 0, 0 });
+	pb::span blocks = reader.acquire_many(9).value();
+	require(blocks.size == 1024 && blocks.skipped == 8 && !reader.release_many(blocks));
+	writer.drain(0);
+
+	writer.pad(1024);
+	require(fails(std::errc::value_too_large, "lead", [&] {
+		writer.publish_frame({ 8192, 1024, 0, 0, 0, 0 });
+	}));
+	try {
+		(void)reader.acquire(0);
+		require(false);
+	} catch (const pb::lead_exceeded &error) {
+		require(error.suspect.size == 1024 && pb::ring::stat(name).padding == 1024);
+	}
+	pb::ring::remove(name, true);
+	require(fails(std::errc::no_such_file_or_directory, name.c_str(),
+		      [&] { pb::ring::stat(name); }));
+}
+
 static void messages_and_files_round_trip()
 {
 	pb::mailbox box(pb::buffer("anon:4K"), 4);
@@ -159,6 +192,7 @@ int main()
 		a_second_owner_keeps_a_buffer_open();
 		containers_live_in_a_heap();
 		a_stream_ends_without_an_exception();
+		a_reader_learns_of_drops_and_an_exceeded_lead();
 		messages_and_files_round_trip();
 	} catch (const std::exception &error) {
 		expect(false, error.what(), 0);

@@ -7,6 +7,7 @@
 
 #include "card.h"
 #include "support/check.h"
+#include "support/eventually.h"
 #include "support/stream.h"
 
 #define BLOCK (48 * KIB) /* does not divide the ring's size, so some blocks wrap around */
@@ -94,8 +95,7 @@ static void publish_for_card(bool watched, pid_t child)
 {
 	card->credit = watched ? UINT64_MAX : LEAD;
 	card->run = 1;
-	while (!card->running)
-		usleep(1000);
+	eventually(card->running);
 
 	while (card->running) {
 		uint64_t position = card->position;

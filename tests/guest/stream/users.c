@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: MIT */
-/* Rings between users: who may attach, and what a ring's owner can make root open. */
+/* Rings between users: who may attach, who may reuse the memory, and what a ring's owner can make
+ * root open. */
 #include <fcntl.h>
 #include <grp.h>
 #include <signal.h>
@@ -11,6 +12,7 @@
 
 #include "card.h"
 #include "support/check.h"
+#include "support/eventually.h"
 #include "support/stream.h"
 
 #define MEMBER 1001
@@ -73,10 +75,8 @@ static void finish(pid_t child)
 
 static void wait_until_ready(pid_t child)
 {
-	while (!shared->ready) {
-		cr_assert_eq(waitpid(child, NULL, WNOHANG), 0, "the child could not start");
-		usleep(1000);
-	}
+	eventually(shared->ready || waitpid(child, NULL, WNOHANG));
+	cr_assert(shared->ready, "the child could not start");
 }
 
 static void create(const char *more_options)
@@ -132,9 +132,8 @@ static void read_as_member(void)
 	for (int i = 1; !(ret = physbuf_reader_acquire(reader, &span, 60000)); i++) {
 		bool right;
 
-		while (i % 10 == 0 && !shared->done && !physbuf_ring_status(attached, &info) &&
-		       info.position <= span.position + SIZE)
-			usleep(1000);
+		eventually(i % 10 || physbuf_ring_status(attached, &info) ||
+			   info.position > span.position + SIZE || shared->done);
 		right = span_matches(&span);
 		ret = physbuf_reader_release(reader, &span);
 		require(ret ? ret == -ESTALE : right);
@@ -233,8 +232,7 @@ static void write_as_member(void)
 	become(MEMBER);
 	create(",group=4242");
 	shared->ready = true;
-	while (!shared->done)
-		usleep(1000);
+	eventually(shared->done);
 	physbuf_ring_close(ring);
 }
 
@@ -268,7 +266,9 @@ Test(users, root_attaches_to_a_file_only_if_the_rings_owner_could_read_it)
 		int result;
 	} cases[] = {
 		{ MEMBER, 0, 0600, 0755, 0 },
-		{ 0, GROUP, 0640, 0755, -EACCES }, /* the group database lacks the owner */
+		{ 0, GROUP, 0640, 0755,
+		  0 }, /* the ring's files show that the owner has the group */
+		{ 0, GROUP + 1, 0640, 0755, -EACCES },
 		{ 0, 0, 0644, 0755, 0 },
 		{ 0, 0, 0640, 0755, -EACCES },
 		{ 0, GROUP, 0604, 0755, -EACCES },
@@ -282,6 +282,69 @@ Test(users, root_attaches_to_a_file_only_if_the_rings_owner_could_read_it)
 		cr_assert_eq(attach_as_root("file:data", NULL), cases[i].result, "case %zu: %s", i,
 			     physbuf_error());
 	}
+}
+
+static int expected_result;
+static uid_t second_user;
+
+static void create_as_second_user(void)
+{
+	struct physbuf_ring *second = NULL;
+
+	require(!physbuf_open(&buf, owners_spec));
+	become(second_user);
+	require(physbuf_ring_create(&second, buf, name, PHYSBUF_WRITER_CPU, 0) == expected_result);
+	physbuf_ring_close(second);
+}
+
+static void check_second_user(uid_t user, int result)
+{
+	second_user = user;
+	expected_result = result;
+	finish(start(create_as_second_user));
+}
+
+/* Root's stream ends with a span unread, and then others want its memory. */
+static void check_reuse(const char *spec)
+{
+	struct physbuf_reader *reader;
+	struct physbuf_span span;
+
+	owners_spec = spec;
+	assert_ok(physbuf_open(&buf, spec));
+	create(",group=4242");
+	assert_ok(physbuf_reader_open(&reader, ring, 4096, PHYSBUF_READER_HOLDS));
+	assert_ok(physbuf_ring_claim(ring, &span, 8192, 0));
+	assert_ok(physbuf_ring_publish(ring, 8192));
+	check_second_user(MEMBER, -EBUSY);
+	assert_ok(physbuf_ring_finish(ring));
+	physbuf_ring_close(ring);
+	ring = NULL;
+
+	check_second_user(STRANGER, -EBUSY);
+	assert_ok(physbuf_reader_acquire(reader, &span, 0));
+	assert_ok(physbuf_reader_release(reader, &span));
+	check_second_user(MEMBER, 0);
+	cr_assert_eq(physbuf_reader_acquire(reader, &span, 0), -EOWNERDEAD);
+	cr_assert_eq(physbuf_reader_lost(reader), 4096);
+	physbuf_reader_close(reader);
+	check_second_user(STRANGER, 0);
+}
+
+Test(users, a_reader_never_gets_another_users_bytes_from_a_dax_device)
+{
+	char spec[128];
+
+	snprintf(spec, sizeof(spec), "dax:%s,offset=8M,size=2M,nonexclusive", getenv("DAX"));
+	check_reuse(spec);
+}
+
+Test(users, a_reader_never_gets_another_users_bytes_from_reserved_memory)
+{
+	char spec[64];
+
+	snprintf(spec, sizeof(spec), "reserved:1M@%#llx,nonexclusive", SPARE_MEMORY + 42 * MIB);
+	check_reuse(spec);
 }
 
 static int lease;

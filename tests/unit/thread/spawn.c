@@ -89,8 +89,7 @@ static int look_on_worker(struct pb_worker *worker, void *unused)
 	(void)unused;
 	if (!pb_is_caller(worker) && !seen.done)
 		look();
-	while (!seen.done)
-		usleep(200);
+	eventually(seen.done);
 	return 0;
 }
 
@@ -119,8 +118,7 @@ static void run_async_job(void)
 	pb_async_add_item(job);
 	if (!pb_async_set_workers(job, 1) && pb_async_take_item(job, SIZE_MAX, &item))
 		look(); /* there is only one CPU */
-	while (!seen.done)
-		usleep(200);
+	eventually(seen.done);
 }
 
 static int fault_in_async_job(void)
