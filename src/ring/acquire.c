@@ -4,8 +4,8 @@
 
 struct request {
 	size_t min_blocks, max_blocks;
-	bool prefetch; /* it comes from a feed */
-	bool quiet;    /* it leaves an interrupt and an exceeded lead pending */
+	bool prefetch;	 /* it comes from a feed */
+	bool quiet;	 /* it leaves an interrupt and an exceeded lead pending */
 	uint64_t wanted; /* set to the position to wait for */
 };
 

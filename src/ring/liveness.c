@@ -99,6 +99,16 @@ bool pb_ring_slot_in_use(struct pb_ring_map *map, int slot)
 	       (map->control_fd >= 0 && pb_byte_is_locked(map->control_fd, PB_LOCK_SLOTS + slot));
 }
 
+void pb_control_end(struct pb_control *control, enum physbuf_ring_state state)
+{
+	uint32_t running = PHYSBUF_RING_RUNNING;
+
+	atomic_compare_exchange_strong(&control->state, &running, state);
+	pb_wake(&control->data_futex);
+	pb_wake(&control->space_futex);
+	pb_wake(&control->answer_futex);
+}
+
 void pb_ring_check_writer_alive(struct pb_ring_map *map)
 {
 	if (!map->is_writer && map->control->state == PHYSBUF_RING_RUNNING &&

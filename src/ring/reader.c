@@ -50,22 +50,6 @@ void physbuf_reader_interrupt(struct physbuf_reader *reader)
 	errno = saved;
 }
 
-int pb_reader_check_idle(const struct physbuf_reader *reader)
-{
-	if (reader->kernel)
-		return pb_fail(-EBUSY, "this reader was handed over to a resident kernel; open "
-				       "another reader");
-	if (reader->feed_slots)
-		return pb_fail(-EBUSY, "this reader has a feed; close the feed first, or open "
-				       "another reader");
-	if (reader->held_count)
-		return pb_fail(-EBUSY,
-			       "the reader still holds spans from position %" PRIu64 "; release "
-			       "them first, or open another reader",
-			       pb_reader_held(reader, 0)->position);
-	return 0;
-}
-
 /* Unlike calloc(), this faults the pages in now, and not while the stream runs. */
 static int allocate_records(struct physbuf_frame **records, size_t count)
 {

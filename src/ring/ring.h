@@ -1,11 +1,11 @@
 /* SPDX-License-Identifier: MIT */
-/* Ring buffers: a process's handles. format.h has what processes share. */
+/* Ring buffers: a process's handles. layout.h has what processes share. */
 #pragma once
 
 #include <inttypes.h>
 
 #include "buffer/buffer.h"
-#include "ring/format.h"
+#include "ring/layout.h"
 #include "source/cache/cache.h"
 #include "thread/thread.h"
 
@@ -122,6 +122,9 @@ void pb_ring_free_slot(struct pb_ring_map *map, int slot);
 
 /* pb_ring_slot_in_use() - Whether a living reader, in any process, has started in @slot. */
 bool pb_ring_slot_in_use(struct pb_ring_map *map, int slot);
+
+/* pb_control_end() - Set the final @state of a running ring, and wake all of its waiters. */
+void pb_control_end(struct pb_control *control, enum physbuf_ring_state state);
 
 /* pb_ring_check_writer_alive() - Mark the ring as abandoned if its writer has died. */
 void pb_ring_check_writer_alive(struct pb_ring_map *map);
@@ -262,6 +265,9 @@ int pb_control_replace(int fd);
 /* pb_control_collect() - Remove the file @name, open as @fd, if its ring has no name or user. */
 int pb_control_collect(int fd, const char *name, uid_t owner);
 
+/* pb_ring_announce_waiter() - Say that the caller waits, until it closes the result or -1. */
+int pb_ring_announce_waiter(uid_t owner, const char *name);
+
 /* pb_ring_await_waiters() - Give those who wait for the new ring of @map the time to attach. */
 void pb_ring_await_waiters(const struct pb_ring_map *map);
 
@@ -339,9 +345,6 @@ void pb_ring_wake(const struct physbuf_ring *ring, enum pb_ring_event event);
 
 void pb_ring_wake_readers(struct pb_control *control, uint64_t published);
 void pb_ring_wake_writer(struct pb_control *control);
-
-/* pb_control_end() - Set the final @state of a running ring, and wake all of its waiters. */
-void pb_control_end(struct pb_control *control, enum physbuf_ring_state state);
 
 /*
  * A notifier is a file descriptor that polls readable while pb_ring_ready() is true for a position.
@@ -531,8 +534,27 @@ int pb_reader_take_interrupt(struct physbuf_reader *reader);
 /* pb_reader_start() - Give a new reader its position, and make it hold if it is to. */
 int pb_reader_start(struct physbuf_reader *reader);
 
+static inline struct physbuf_frame *pb_reader_held(const struct physbuf_reader *reader, size_t nth)
+{
+	return &reader->held[(reader->held_first + nth) & (reader->held_capacity - 1)];
+}
+
 /* pb_reader_check_idle() - Fail with -EBUSY if @reader has a span, a feed or a kernel. */
-int pb_reader_check_idle(const struct physbuf_reader *reader);
+static inline int pb_reader_check_idle(const struct physbuf_reader *reader)
+{
+	if (reader->kernel)
+		return pb_fail(-EBUSY, "this reader was handed over to a resident kernel; open "
+				       "another reader");
+	if (reader->feed_slots)
+		return pb_fail(-EBUSY, "this reader has a feed; close the feed first, or open "
+				       "another reader");
+	if (reader->held_count)
+		return pb_fail(-EBUSY,
+			       "the reader still holds spans from position %" PRIu64 "; release "
+			       "them first, or open another reader",
+			       pb_reader_held(reader, 0)->position);
+	return 0;
+}
 
 /* pb_reader_hold_from() - Say that the reader needs nothing before @position. */
 static inline void pb_reader_hold_from(struct physbuf_reader *reader, uint64_t position)
@@ -571,11 +593,6 @@ static inline uint64_t pb_reader_readable_at(const struct physbuf_reader *reader
 	if (reader->prefetched || reader->has_suspect)
 		return 0;
 	return MAX(reader->wanted, reader->acquired + (reader->block_size ?: 1));
-}
-
-static inline struct physbuf_frame *pb_reader_held(const struct physbuf_reader *reader, size_t nth)
-{
-	return &reader->held[(reader->held_first + nth) & (reader->held_capacity - 1)];
 }
 
 /* pb_reader_grow_held() - Make space for @capacity spans, which is a power of two. */

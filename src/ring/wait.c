@@ -135,13 +135,3 @@ void pb_ring_wake_writer(struct pb_control *control)
 	control->reader_cpu = this_cpu();
 	pb_wake(&control->space_futex);
 }
-
-void pb_control_end(struct pb_control *control, enum physbuf_ring_state state)
-{
-	uint32_t running = PHYSBUF_RING_RUNNING;
-
-	atomic_compare_exchange_strong(&control->state, &running, state);
-	pb_wake(&control->data_futex);
-	pb_wake(&control->space_futex);
-	pb_wake(&control->answer_futex);
-}

@@ -46,8 +46,7 @@ static void check_and_release(struct physbuf_reader *reader, const struct physbu
 	int ret;
 
 	/* Wait until the card starts to overwrite the span, which may not be published yet. */
-	while (stall && card->run && card->position <= span->position + CARD_RING_SIZE)
-		usleep(100);
+	eventually(!stall || !card->run || card->position > span->position + CARD_RING_SIZE);
 	right = span_matches(span);
 	ret = physbuf_reader_release(reader, span);
 	require(ret ? ret == -ESTALE : right);
@@ -133,10 +132,8 @@ static void overrun(enum physbuf_writer writer, size_t lead, bool attached)
 		read_all(watched, attached);
 		_exit(0);
 	}
-	while (!counters->ready) {
-		cr_assert_eq(waitpid(child, NULL, WNOHANG), 0, "the reader could not start");
-		usleep(1000);
-	}
+	eventually(counters->ready || waitpid(child, NULL, WNOHANG));
+	cr_assert(counters->ready, "the reader could not start");
 	publish_for_card(watched, child);
 	cr_assert(waitpid(child, &status, 0) == child && !status, "the reader failed");
 

@@ -51,6 +51,34 @@ Test(cancel, a_writer_that_waits_for_readers)
 	assert_ok(physbuf_ring_wait_readers(ring, 1, 0));
 }
 
+static void drain(void)
+{
+	physbuf_ring_drain(ring, -1);
+}
+
+Test(cancel, a_writer_that_drains)
+{
+	open_ring(PHYSBUF_WRITER_CPU, 0, PHYSBUF_READER_HOLDS);
+	write_blocks(1, BLOCK);
+	assert_cancellable(drain);
+	read_block(0, 0);
+	assert_ok(physbuf_ring_drain(ring, 0));
+}
+
+static void wait_for_ring(void)
+{
+	physbuf_ring_attach_wait(&ring, "never-created", 0, -1);
+}
+
+Test(cancel, a_reader_that_waits_for_a_ring)
+{
+	int lowest = dup(STDIN_FILENO);
+
+	close(lowest);
+	assert_cancellable(wait_for_ring);
+	cr_assert_eq(dup(STDIN_FILENO), lowest);
+}
+
 static void *use_descriptor_with_a_request_pending(void *finished)
 {
 	int fd;

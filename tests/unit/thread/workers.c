@@ -67,8 +67,8 @@ static int meet(struct pb_worker *worker, void *context)
 
 	if (!pb_next_item(worker, &item))
 		return 0;
-	for (meeting->arrived++; meeting->arrived < meeting->threads;)
-		usleep(200);
+	meeting->arrived++;
+	eventually(meeting->arrived >= meeting->threads);
 	return meeting->then ? meeting->then(worker) : 0;
 }
 

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-#include "ring/format.h"
+#include "ring/layout.h"
 
 #include <assert.h>
 #include <inttypes.h>
