@@ -187,8 +187,8 @@ _/dev/shm/physbuf.UID.ring-control.\*_
 	or 0660 with *group=*. Its name has the range of the memory, so an unnamed ring has
 	one too, if other processes can open its memory.
 
-_/dev/shm/physbuf.UID.ring-lock.NAME_
-	Locked while a process of the owner creates or removes the name.
+_/dev/shm/physbuf.UID.ring-lock.NAME_, _ring-new.NAME_
+	These exist only while a process of the owner creates or removes the name.
 
 The owner's last user removes the files. If that user is killed, or is not the owner, they
 stay until the name is next used or removed.

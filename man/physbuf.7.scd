@@ -322,7 +322,7 @@ SystemCallFilter=~@resources
 |  Buffers
 :  mmap, mprotect, mremap, madvise, mlock2, memfd_create, getrusage
 |  Names and locks
-:  flock, fcntl, fallocate, linkat, getrandom, fchown, getxattr
+:  flock, fcntl, fallocate, linkat, rename, getrandom, fchown, getxattr
 |  Threads and waits
 :  clone3, futex, eventfd2, prctl, sched_getaffinity, getpriority
 |  Pins and files

@@ -112,10 +112,11 @@ For the terms, see *attributes*(7) and ATTRIBUTES in *physbuf*(7).
 
 double bytes_per_second(const struct physbuf_ring *ring)
 {
+	const char *text = physbuf_ring_header(ring, NULL);
 	struct physbuf_header *header;
 	double rate;
 
-	if (physbuf_header_parse(&header, physbuf_ring_header(ring, NULL)))
+	if (physbuf_header_parse(&header, text))
 		return 0;
 	rate = header->sample_rate * (double)header->sample_size;
 	physbuf_header_free(header);

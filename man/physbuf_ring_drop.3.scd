@@ -67,7 +67,7 @@ For the terms, see *attributes*(7) and ATTRIBUTES in *physbuf*(7).
 ```
 #include <physbuf.h>
 
-/* The card has written up to position, and then its FIFO overflowed. */
+/* The card's FIFO overflowed after position. */
 int on_interrupt(struct physbuf_ring *ring, uint64_t position,
 	uint64_t dropped)
 {

@@ -105,7 +105,7 @@ struct pb_control {
 	_Atomic uint64_t sample;
 	_Atomic uint32_t ask_futex, answer_futex;
 
-	char name[PB_NAME_MAX]; /* of the ring, for as long as it has one */
+	char name[PB_NAME_MAX]; /* that the ring was created with */
 	struct pb_reader_slot slots[PB_SLOTS];
 };
 

@@ -145,6 +145,7 @@ int pb_ring_map_create(struct pb_ring_map *map, const char *header, const char *
 	ret = ret ?: map_files(map, MAP_POPULATE);
 	if (ret)
 		return ret;
+	memcpy(map->control->name, map->name, sizeof(map->control->name));
 	map->description->config = *config;
 	memcpy(map->description->text, map->path, config->path_size);
 	memcpy(map->description->text + config->path_size + 1, header, config->header_size);

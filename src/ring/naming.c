@@ -6,6 +6,7 @@
 #include "ring/ring.h"
 
 #include <fcntl.h>
+#include <stdio.h>
 
 #define NAME_LOCK(map) PB_RING_FILE("ring-lock", (map)->name)
 
@@ -32,18 +33,22 @@ static int open_for_removal(struct pb_ring_map *map)
 	return ret == -EBADMSG || ret == -EPROTONOSUPPORT ? 0 : ret;
 }
 
-/* The control block may be too short to map. */
-static int remove_name(const struct pb_ring_map *map, bool replace)
+/* Call this once the ring of @map has lost its name. */
+static int forget_name(const struct pb_ring_map *map, bool replace)
 {
-	int fd = map->control_fd;
-	int ret = pb_shm_unlink_as(PB_RING_FILE(PB_DESCRIPTION_KIND, map->name), map->owner);
+	int ret, fd = map->control_fd;
 
-	if (ret || fd < 0)
-		return ret;
-	if (pwrite(fd, "", 1, offsetof(struct pb_control, name)) < 0)
-		return pb_fail(-errno, "cannot take the name from ring \"%s\": %m", map->name);
+	if (fd < 0)
+		return 0;
 	ret = replace ? pb_control_replace(fd) : 0;
 	return ret ?: pb_control_collect(fd, map->control_name, map->owner);
+}
+
+static int remove_name(const struct pb_ring_map *map, bool replace)
+{
+	int ret = pb_shm_unlink_as(PB_RING_FILE(PB_DESCRIPTION_KIND, map->name), map->owner);
+
+	return ret ?: forget_name(map, replace);
 }
 
 static int check_name_is_free(struct pb_ring_map *old)
@@ -58,19 +63,35 @@ static int check_name_is_free(struct pb_ring_map *old)
 	return ret == -ENOENT ? 0 : ret;
 }
 
+/* Only a rename replaces a file at once, so that a reader always finds one ring or the other. */
+static int link_description(const struct pb_ring_map *map)
+{
+	const struct pb_shm_name *temporary = PB_RING_FILE("ring-new", map->name);
+	char from[PATH_MAX], to[PATH_MAX];
+	int ret = pb_shm_path(from, temporary);
+
+	ret = ret ?: pb_shm_path(to, PB_RING_FILE(PB_DESCRIPTION_KIND, map->name));
+	if (ret)
+		return ret;
+	unlink(from);
+	ret = pb_shm_publish(temporary, map->description_fd);
+	if (ret || !rename(from, to))
+		return ret;
+	ret = pb_fail(-errno, "cannot create %s: %m", to);
+	unlink(from);
+	return ret;
+}
+
 static int take_name(struct pb_ring_map *map, const struct pb_ring_map *old)
 {
-	/* The old stream stays readable, unless its memory may be the new ring's. */
-	bool may_overlap = !old->config.memory.device || !map->config.memory.device;
-	int ret = old->description_fd >= 0 ? remove_name(old, may_overlap) : 0;
+	int ret;
 
-	if (ret && ret != -ENOENT)
-		return ret;
 	map->description->config.created_ns = pb_now_ns();
-	ret = pb_shm_publish(PB_RING_FILE(PB_DESCRIPTION_KIND, map->name), map->description_fd);
-	if (!ret)
-		memcpy(map->control->name, map->name, sizeof(map->control->name));
-	return ret;
+	ret = link_description(map);
+	if (ret)
+		return ret;
+	/* The old stream stays readable, unless its memory may be the new ring's. */
+	return forget_name(old, !old->config.memory.device || !map->config.memory.device);
 }
 
 int pb_ring_establish(struct physbuf_ring *ring, const char *group)

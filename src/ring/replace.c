@@ -23,27 +23,49 @@ int pb_control_replace(int fd)
 	return 0;
 }
 
-int pb_control_collect(int fd, const char *name, uid_t owner)
+/* The control block may be too short to map. Returns false if the ring has no name. */
+static bool read_name(int fd, char name[PB_NAME_MAX + 1])
 {
-	char initial = '\0';
+	memset(name, 0, PB_NAME_MAX + 1);
+	return pread(fd, name, PB_NAME_MAX, offsetof(struct pb_control, name)) < 0 ||
+	       !pb_check_name(name);
+}
+
+/* Whether its name may still lead a reader to the control block @file, which is open as @fd. */
+static bool is_reachable(int fd, const char *file, uid_t owner)
+{
+	PB_KEEP_ERROR();
+	char name[PB_NAME_MAX + 1];
+	struct pb_ring_map map;
 	int ret;
 
-	/* The writer stores the name while it is a user, so the name is read second. */
+	if (!read_name(fd, name))
+		return false;
+	pb_ring_map_init(&map, owner, name);
+	ret = pb_ring_open_files(&map);
+	pb_ring_unmap(&map);
+	return *map.control_name ? !strcmp(map.control_name, file) : ret != -ENOENT;
+}
+
+int pb_control_collect(int fd, const char *name, uid_t owner)
+{
+	int ret;
+
+	/* A new ring has a user before it has its name. */
 	if ((owner != geteuid() && geteuid()) || pb_byte_is_locked(fd, PB_LOCK_USER) ||
-	    pread(fd, &initial, 1, offsetof(struct pb_control, name)) < 0 || initial)
+	    is_reachable(fd, name, owner))
 		return 0;
 	/* A reader may be attaching just now, and no later ring could tell it. */
-	ret = pb_control_replace(fd) ?:
-				       pb_shm_unlink_as(PB_RING_FILE(PB_CONTROL_KIND, name), owner);
+	ret = pb_control_replace(fd);
+	ret = ret ?: pb_shm_unlink_as(PB_RING_FILE(PB_CONTROL_KIND, name), owner);
 	return ret == -ENOENT ? 0 : ret;
 }
 
 static int has_writer(int fd, uid_t owner)
 {
-	char name[PB_NAME_MAX + 1] = "";
+	char name[PB_NAME_MAX + 1];
 
-	if (pread(fd, name, PB_NAME_MAX, offsetof(struct pb_control, name)) > 0 &&
-	    !pb_check_name(name))
+	if (read_name(fd, name))
 		return pb_fail(-EBUSY,
 			       "ring \"%s\" of user %s is in this memory, and has a writer; stop "
 			       "that, or use other memory",

@@ -138,6 +138,7 @@ WRAP_INT(stat64, ENOMEM, (const char *p, struct stat64 *s), (p, s))
 WRAP_INT(statfs64, EIO, (const char *p, struct statfs64 *s), (p, s))
 WRAP_INT(statx, ENOMEM, (int fd, const char *p, int f, unsigned int m, struct statx *s),
 	 (fd, p, f, m, s))
+WRAP_INT(rename, ENOSPC, (const char *p, const char *q), (p, q))
 WRAP_INT(unlink, EIO, (const char *p), (p))
 WRAP_LONG(lseek64, EINVAL, (int fd, off_t o, int w), (fd, o, w))
 WRAP_LONG(pread64, EIO, (int fd, void *p, size_t n, off_t o), (fd, p, n, o))

@@ -151,6 +151,29 @@ Test(ring_life, the_next_ring_removes_what_a_killed_process_left)
 	cr_assert(*(char *)physbuf_data(buf) && !has_file(physbuf_data(buf)));
 }
 
+static int die_with_a_named_ring(void)
+{
+	require(!physbuf_openf(&other, "file:%s,offset=%zu", file, RING));
+	require(!physbuf_ring_create(&newer, other, second_name, PHYSBUF_WRITER_CPU, 0));
+	return raise(SIGKILL);
+}
+
+Test(ring_life, a_killed_writers_control_block_lasts_as_long_as_its_name)
+{
+	struct pb_ring_map killed;
+
+	cr_assert_eq(in_child(die_with_a_named_ring), 128 + SIGKILL);
+	pb_ring_map_init(&killed, geteuid(), second_name);
+	assert_ok(pb_ring_open_files(&killed));
+	pb_ring_unmap(&killed);
+	for (int named = 1; named >= 0; named--) {
+		assert_ok(physbuf_ring_create_ex(&ring, buf, NULL, NULL));
+		cr_assert_eq(has_file(killed.control_name), named);
+		end_stream();
+		pb_shm_unlink(PB_RING_FILE(PB_DESCRIPTION_KIND, second_name));
+	}
+}
+
 Test(ring_life, a_damaged_control_block_does_not_keep_the_writer_from_restarting)
 {
 	start_stream();
