@@ -104,7 +104,7 @@ int physbuf_heap_create(struct physbuf_heap **heap, struct physbuf *buf)
 {
 	int ret = pb_check_output(heap) ?: pb_buffer_check(buf);
 
-	return ret ?: new_heap(heap, pb_buffer_get(buf), NULL);
+	return ret ?: new_heap(heap, physbuf_ref(buf), NULL);
 }
 
 int physbuf_heap_open(struct physbuf_heap **heap, const char *spec)

@@ -83,7 +83,7 @@ int physbuf_pool_create(struct physbuf_pool **pool, struct physbuf *buf, size_t 
 	if (!handle)
 		return pb_fail(-ENOMEM, "out of memory to track %zu blocks; use larger ones",
 			       count);
-	*handle = (struct physbuf_pool){ .buf = pb_buffer_get(buf),
+	*handle = (struct physbuf_pool){ .buf = physbuf_ref(buf),
 					 .data = buf->mem.data,
 					 .block_size = block_size,
 					 .count = (uint32_t)count,

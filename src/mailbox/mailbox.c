@@ -173,7 +173,7 @@ int physbuf_mailbox_create(struct physbuf_mailbox **mailbox, struct physbuf *buf
 	box = malloc(sizeof(*box));
 	if (!box)
 		return pb_fail(-ENOMEM, "out of memory for a mailbox's handle");
-	*box = (struct physbuf_mailbox){ .buf = pb_buffer_get(buf),
+	*box = (struct physbuf_mailbox){ .buf = physbuf_ref(buf),
 					 .slots = slots,
 					 .send_lock = PTHREAD_MUTEX_INITIALIZER,
 					 .receive_lock = PTHREAD_MUTEX_INITIALIZER,
