@@ -870,6 +870,16 @@ int physbuf_file_write(struct physbuf_file *file, const void *data, size_t size,
  */
 int physbuf_file_read(struct physbuf_file *file, void *data, size_t size, size_t *done);
 
+/**
+ * physbuf_file_read_some() - Read from 1 to @size bytes: what a pipe, socket or device has now.
+ *
+ * It waits only for the first byte. *@done receives the number of bytes that were read.
+ *
+ * Return: 0; -ETIMEDOUT; -ENODATA at the end of the file.
+ */
+int physbuf_file_read_some(struct physbuf_file *file, void *data, size_t size, size_t *done,
+			   int timeout_ms);
+
 /** physbuf_file_seek() - Set the file offset. */
 int physbuf_file_seek(struct physbuf_file *file, uint64_t offset);
 

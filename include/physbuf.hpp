@@ -725,6 +725,16 @@ public:
 		return done;
 	}
 
+	/** Returns the bytes that were read, which is 0 only at the end of the file. */
+	[[nodiscard]] size_t read_some(void *data, size_t size, int timeout_ms = forever) const
+	{
+		size_t done = 0;
+
+		detail::check_unless(physbuf_file_read_some(get(), data, size, &done, timeout_ms),
+				     ENODATA);
+		return done;
+	}
+
 	void seek(uint64_t offset) const
 	{
 		check(physbuf_file_seek(get(), offset));

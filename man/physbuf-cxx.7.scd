@@ -75,7 +75,7 @@ any C function. These outcomes are return values instead:
 - *reader::release*() returns false for a block that may have been overwritten.
 - *reader::release_many*() returns the number of such bytes.
 - *event::query*() returns false until the event has completed.
-- *file::read*() returns fewer bytes at the end of the file.
+- *file::read*() returns fewer bytes at the end of the file, and *file::read_some*() 0.
 
 An acquire that fails with *EOVERFLOW* throws *physbufxx::lead_exceeded*, a subclass
 whose _suspect_ is the range that may be wrong.

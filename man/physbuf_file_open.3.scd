@@ -2,7 +2,7 @@ physbuf_file_open(3)
 
 # NAME
 
-physbuf_file_open, physbuf_file_open_fd, physbuf_file_write, physbuf_file_read, physbuf_file_seek, physbuf_file_sync, physbuf_file_route, physbuf_file_close - record memory to a file with direct I/O, and read it back
+physbuf_file_open, physbuf_file_open_fd, physbuf_file_write, physbuf_file_read, physbuf_file_read_some, physbuf_file_seek, physbuf_file_sync, physbuf_file_route, physbuf_file_close - record memory to a file with direct I/O, and read it back
 
 # LIBRARY
 
@@ -19,6 +19,8 @@ DMA memory library (_libphysbuf_, _-lphysbuf_)
 *int physbuf_file_write(struct physbuf_file \**_file_*, const void \**_data_*, size_t* _size_*, size_t \**_done_*);*
 
 *int physbuf_file_read(struct physbuf_file \**_file_*, void \**_data_*, size_t* _size_*, size_t \**_done_*);*
+
+*int physbuf_file_read_some(struct physbuf_file \**_file_*, void \**_data_*, size_t* _size_*, size_t \**_done_*, int* _timeout_ms_*);*
 
 *int physbuf_file_seek(struct physbuf_file \**_file_*, uint64_t* _offset_*);*
 
@@ -44,6 +46,10 @@ The memory can be reused when the call returns. A call transfers everything or
 fails, and signals do not interrupt it. Transfers on one handle run one at a time. If
 _done_ is not NULL, it receives the number of leading bytes that were transferred.
 
+*physbuf_file_read_some*() is for a pipe, a socket or a device. It waits up to
+_timeout_ms_ for data, or for ever if that is negative. It then reads what one
+*read*(2) gives, from 1 to _size_ bytes, and stores the count in _done_.
+
 *physbuf_file_sync*() waits until all written data is on the disk, as *fdatasync*(2)
 does. *physbuf_file_close*() does the same, and then frees _file_ even if the sync
 failed. Check its return value. _file_ may be NULL. A forked child can only close an
@@ -59,7 +65,8 @@ tail goes through the page cache. A large transfer keeps four requests in flight
 with io_uring. Without liburing, or where io_uring is not permitted, it still uses
 direct I/O, one request at a time. Pipes, *O_APPEND* and filesystems without
 *O_DIRECT* use buffered I/O only. To reach the disk's full bandwidth, transfer 16 MiB
-or more in each call.
+or more in each call. Up to 16 MiB of whole pages that need no bounce buffer are one
+request, so a process that is killed during such a write leaves no hole in the file.
 
 The data passes through a 32 MiB bounce buffer, which *physbuf_copy*(3) fills or
 drains while the disk works, if the memory:
@@ -97,6 +104,9 @@ After a short read, the memory beyond _done_ bytes may have changed.
 *-ENODATA*
 	The file ends after _done_ bytes.
 
+*-ETIMEDOUT*
+	No data came within _timeout_ms_.
+
 *-ENOSPC*, *-EDQUOT*, *-EFBIG*
 	The disk is full, or the file has reached a quota or size limit. Exceeding
 	*RLIMIT_FSIZE* also raises SIGXFSZ, as for *write*(2).
@@ -127,7 +137,8 @@ These functions can also fail with the errors of *open*(2) and *physbuf_copy*(3)
 
 # VERSIONS
 
-Since libphysbuf 1.0 (symbol version PHYSBUF_1.0).
+Since libphysbuf 1.0 (symbol version PHYSBUF_1.0). *physbuf_file_read_some*() is
+new in 1.2 (PHYSBUF_1.2).
 
 # ATTRIBUTES
 
@@ -136,7 +147,7 @@ For the terms, see *attributes*(7) and ATTRIBUTES in *physbuf*(7).
 [[ *Interface*
 :[ *Attribute*
 :[ *Value*
-|  *physbuf_file_open*(), *physbuf_file_open_fd*(), *physbuf_file_write*(), *physbuf_file_read*(), *physbuf_file_seek*(), *physbuf_file_sync*()
+|  *physbuf_file_open*(), *physbuf_file_open_fd*(), *physbuf_file_write*(), *physbuf_file_read*(), *physbuf_file_read_some*(), *physbuf_file_seek*(), *physbuf_file_sync*()
 :  Thread safety
 :  MT-Safe env locale
 |  *physbuf_file_route*()
@@ -148,7 +159,7 @@ For the terms, see *attributes*(7) and ATTRIBUTES in *physbuf*(7).
 |  *physbuf_file_open*()
 :  Cancellation
 :  A cancellation point for a FIFO
-|  *physbuf_file_write*(), *physbuf_file_read*()
+|  *physbuf_file_write*(), *physbuf_file_read*(), *physbuf_file_read_some*()
 :  Cancellation
 :  A cancellation point for a pipe, socket or character device
 

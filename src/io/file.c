@@ -4,6 +4,7 @@
 
 #include <fcntl.h>
 #include <inttypes.h>
+#include <poll.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -326,6 +327,21 @@ static int write_file(struct physbuf_file *file, struct pb_file_io *transfer)
 	return ret ? recover_from_write_error(file, transfer, &before, ret) : 0;
 }
 
+static int wait_for_input(const struct physbuf_file *file, int timeout_ms)
+{
+	uint64_t deadline = pb_deadline(timeout_ms);
+	int left = timeout_ms, ready;
+
+	while ((ready = poll(&(struct pollfd){ file->fd, POLLIN, 0 }, 1, left)) < 0 &&
+	       errno == EINTR)
+		left = left < 0 ? left : (int)((deadline - MIN(deadline, pb_now_ns())) / 1000000);
+	if (ready < 0)
+		return pb_fail(-errno, "cannot wait for %s: %m", file->name);
+	return ready ? 0 :
+		       pb_fail(-ETIMEDOUT, "%s gave no data in %d ms; wait longer", file->name,
+			       timeout_ms);
+}
+
 static int do_transfer(struct physbuf_file *file, struct pb_file_io *transfer)
 {
 	int ret, seek_error;
@@ -340,7 +356,8 @@ static int do_transfer(struct physbuf_file *file, struct pb_file_io *transfer)
 			       transfer->size);
 
 	transfer->offset = -1;
-	ret = pb_file_begin_transfer(file, transfer);
+	ret = transfer->some ? wait_for_input(file, transfer->timeout_ms) : 0;
+	ret = ret ?: pb_file_begin_transfer(file, transfer);
 	if (!ret && file->seekable)
 		ret = reserve_range(file, transfer);
 	if (ret)
@@ -395,6 +412,16 @@ int physbuf_file_write(struct physbuf_file *file, const void *data, size_t size,
 int physbuf_file_read(struct physbuf_file *file, void *data, size_t size, size_t *done)
 {
 	struct pb_file_io transfer = { .data = data, .size = size };
+
+	return lock_and_transfer(file, &transfer, done);
+}
+
+int physbuf_file_read_some(struct physbuf_file *file, void *data, size_t size, size_t *done,
+			   int timeout_ms)
+{
+	struct pb_file_io transfer = {
+		.data = data, .size = size, .some = true, .timeout_ms = timeout_ms
+	};
 
 	return lock_and_transfer(file, &transfer, done);
 }

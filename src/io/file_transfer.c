@@ -175,7 +175,7 @@ static int submit_chunk(struct segment *seg, struct pb_request *request, size_t 
 		.fd = seg->file->fd,
 		.stop_fd = seg->file->stop_fd,
 		.write = transfer->write,
-		.direct = seg->direct,
+		.once = seg->direct || transfer->some, /* a remainder may not be aligned */
 		.data = transfer->data + seg->submitted,
 		.size = MIN(seg->chunk, seg->end - seg->submitted),
 		.offset = transfer->offset < 0 ? -1 : transfer->offset + (off_t)seg->submitted,
@@ -213,7 +213,7 @@ static int complete_chunk(struct segment *seg, struct pb_request *request)
 			return ret;
 	}
 	transfer->done += moved;
-	return moved < request->size;
+	return moved < request->size || transfer->some;
 }
 
 static int run_segment(struct segment *seg)
@@ -302,6 +302,8 @@ int pb_file_transfer(struct physbuf_file *file, struct pb_file_io *transfer)
 		ret = run_segment(&seg);
 		if (!ret && seg.error && !fall_back(&seg))
 			ret = report_io_error(&seg);
+		if (transfer->some && transfer->done)
+			break;
 	}
 	return ret;
 }

@@ -44,7 +44,7 @@ struct pb_request {
 	int fd;
 	int stop_fd; /* a read of a stream ends with -EINTR once this is readable; or -1 */
 	bool write;
-	bool direct;
+	bool once;   /* make one system call, however short it is */
 	bool queued; /* submitted to io_uring, and not yet complete */
 	char *data;
 	size_t size;
@@ -100,8 +100,10 @@ struct pb_file_io {
 	bool write;
 	char *data;
 	size_t size;
-	off_t offset; /* -1 unless the file is seekable */
-	size_t done;  /* how many bytes have been transferred, counted from the start */
+	off_t offset;	/* -1 unless the file is seekable */
+	size_t done;	/* how many bytes have been transferred, counted from the start */
+	bool some;	/* a read ends once it has any data, */
+	int timeout_ms; /* and waits this long for that */
 
 	bool reserved;		   /* the file offset has been moved past all of it */
 	const char *bounce_reason; /* why all of it needs a bounce buffer, or NULL */

@@ -71,7 +71,7 @@ static ssize_t transfer_sync(const struct pb_request *request)
 		if (moved < 0)
 			return done ? (ssize_t)done : -errno;
 		done += (size_t)moved;
-		if (!moved || request->direct) /* the remainder may not be aligned */
+		if (!moved || request->once)
 			break;
 	}
 	return (ssize_t)done;

@@ -386,6 +386,10 @@ static void use_file(void)
 	if (WORKS(physbuf_file_seek(file, 0)) &&
 	    WORKS(physbuf_file_read(file, data, BLOCK + 100, &done)))
 		require(done == BLOCK + 100 && pattern_check(data, done, 1) == done);
+	memset(data, 0, SIZE);
+	if (WORKS(physbuf_file_seek(file, 0)) &&
+	    WORKS(physbuf_file_read_some(file, data, BLOCK, &done, 0)))
+		require(done && pattern_check(data, done, 1) == done);
 	WORKS(physbuf_file_close(file));
 }
 

@@ -181,6 +181,8 @@ static void messages_and_files_round_trip()
 	out.write("samples", 8);
 	out.seek(0);
 	require(out.read(text, sizeof(text)) == 8 && !std::strcmp(text, "samples"));
+	out.seek(4);
+	require(out.read_some(text, sizeof(text)) == 4 && !out.read_some(text, sizeof(text)));
 	out.close();
 	require(!out && fails(std::errc::invalid_argument, "NULL", [&] { out.sync(); }));
 }

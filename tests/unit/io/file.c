@@ -11,6 +11,7 @@
 #include "buffer/buffer.h"
 #include "io/io.h"
 #include "support/check.h"
+#include "support/eventually.h"
 #include "support/pattern.h"
 #include "support/process.h"
 #include "support/stream.h"
@@ -209,6 +210,36 @@ Test(recording, nonblocking_pipes_work)
 	pthread_join(thread, NULL);
 	cr_assert(done == 3 * MIB + 1 && !memcmp(to, from, done));
 	assert_fails(physbuf_file_seek(file, 0), -ESPIPE, "seek");
+}
+
+Test(recording, read_some_takes_what_has_come)
+{
+	int ends[2];
+
+	cr_assert_eq(pipe(ends), 0);
+	use(ends[0]);
+	assert_fails(physbuf_file_read_some(file, to, SIZE, &done, 1), -ETIMEDOUT, "no data");
+	cr_assert_eq(done, 0);
+	cr_assert_eq(write(ends[1], from, 100), 100);
+	assert_ok(physbuf_file_read_some(file, to, 30, &done, 0));
+	cr_assert_eq(done, 30);
+	assert_ok(physbuf_file_read_some(file, to + 30, SIZE - 30, &done, -1));
+	cr_assert(done == 70 && !memcmp(to, from, 100));
+	close(ends[1]);
+	assert_fails(physbuf_file_read_some(file, to, SIZE, &done, -1), -ENODATA, "ends after 0");
+}
+
+Test(recording, read_some_reaches_the_end_of_a_regular_file)
+{
+	size_t total = 0;
+	int ret;
+
+	assert_ok(physbuf_file_write(file, from, 17 * MIB + 5, NULL));
+	assert_ok(physbuf_file_seek(file, 3));
+	while (!(ret = physbuf_file_read_some(file, to + total, SIZE - total, &done, 0)))
+		total += done;
+	cr_assert(ret == -ENODATA && !done && total == 17 * MIB + 2);
+	cr_assert(!memcmp(to, from + 3, total));
 }
 
 Test(recording, a_broken_pipe_gives_epipe_and_no_sigpipe)
@@ -432,8 +463,7 @@ Test(recording, blocked_transfers_hold_their_buffer_and_stall_no_other)
 		cr_assert(!pipe(ends[i]) && write(ends[i][1], "a", 1) == 1);
 		assert_ok(physbuf_file_open_fd(&reader, ends[i][0]));
 		cr_assert_eq(pthread_create(&threads[i], NULL, read_two_bytes, reader), 0);
-		while (!ioctl(ends[i][0], FIONREAD, &unread) && unread)
-			usleep(1000);
+		eventually(!ioctl(ends[i][0], FIONREAD, &unread) && !unread);
 	}
 	cr_assert_eq(sink->users, ARRAY_SIZE(threads), "a close would not wait for the reads");
 
