@@ -95,8 +95,7 @@ The files are a valid recording at every moment:
 
 - The metadata is created first. Until there is data to write, it has
   *core:metadata_only*, the other files may be absent, and a replay plays nothing.
-- Data that the writer could overwrite is copied, and checked, before it is
-  written, with the one exception below.
+- Data is copied, and checked for an overrun, before it is written.
 - Capture segments and frame records are written before the data that they
   describe. The metadata is replaced atomically, by *rename*(2). A kill can leave its
   temporary file, whose name ends in ".tmp".
@@ -109,13 +108,6 @@ then leaves those behind.
 Segments and records may lie past the end of the data, and a replay ignores them.
 After a kill the last frame may be incomplete, and is ignored too. After a failed
 write the recorder cuts the data back to whole frames itself.
-
-If the writer uses claims, and the ring is in huge pages and has no frames, a holding
-recorder writes large blocks in place and checks each afterwards. Such a block can be
-overwritten only if the ring is replaced during the write, or if the writer ignores
-its claims, and the recorder then removes it. If the recorder is killed between that
-write and the removal, the last block of the file can hold wrong bytes, and nothing
-marks them. *--lossy* always copies first.
 
 The kernel can cut a killed process's buffered write short at any page boundary. If
 the size of a sample does not divide that of a page, the file can then end inside a

@@ -223,19 +223,26 @@ Attaches to _RING_ as a holding reader, and writes its stream to _BASE_.sigmf-da
 and _BASE_.sigmf-meta; see *physbuf-recording*(5). The recording starts at the newest
 position. It ends with the stream, or on SIGINT, SIGTERM or SIGHUP, after the data
 that was published by then. Every gap is marked, and the files stay valid if the
-command is killed or the disk fills. The exception is a kill just as the ring is
-replaced, which can leave wrong bytes in the last block. The command shows its progress
-on a terminal, and its memory does not grow with the recording.
+command is killed or the disk fills. The command shows its progress on a terminal,
+and its memory does not grow with the recording.
+
+A ring with a *shape* and no frames is recorded in whole records. Padding between
+frames is left out, and is no loss. _BASE_ cannot be a device, a pipe or standard
+output.
+
+If a card exceeds its lead, the command removes what may have been overwritten, and
+counts it as lost. That shows only at the writer's next publish, so a recorder that
+stops before the stream of such a card does waits up to a second for one.
 
 *--wait*
 	Wait until the ring exists and has a living writer. If it had to wait, the
-	command starts at the oldest data.
+	command is owed the whole stream, and counts what it missed of the start as lost.
 
 *--oldest*
 	Start at the oldest data that is still in the ring.
 
 *--size* _SIZE_
-	Stop at the last whole sample or frame within _SIZE_ bytes.
+	Stop at the last whole sample, record or frame within _SIZE_ bytes.
 
 *--rotate* _SIZE_
 	Write _BASE_-000000, _BASE_-000001 and so on. Each is a whole recording of at
@@ -255,23 +262,29 @@ on a terminal, and its memory does not grow with the recording.
 Creates _RING_, and plays a recording into it as fast as its holding readers allow,
 with its header, frames and gaps. _FILE_ is a SigMF recording's base name, any of
 its files, or a _.sigmf_ archive; see *physbuf-recording*(5). Any other file is played
-as raw bytes, and "-" is standard input. SIGINT, SIGTERM and SIGHUP finish the stream
-cleanly. Metadata needs a build with json-c, and an archive needs libarchive too.
+as raw bytes, and "-" is standard input, from its offset. A pipe's samples are
+published as they come. If it ends inside a sample, the stream is finished after the
+last whole one, and the command fails. SIGINT, SIGTERM and SIGHUP finish the stream cleanly.
+Metadata needs a build with json-c, and an archive needs libarchive too.
+
+The command first waits for one reader of either mode, and says so on a terminal.
 
 *--readers* _N_
-	First wait until the ring has _N_ holding readers.
+	Wait for _N_ holding readers instead. With 0, do not wait.
 
 *--rate* _SIZE_|*real*
 	Play at most _SIZE_ bytes a second. *real* follows the frames' times, or else the
 	sample rate.
 
 *--loop*
-	Start again at the end, until a signal. The frames' times keep rising.
+	Start again at the end, until a signal. The frames' times keep rising. Without
+	*--readers*, it waits for no reader.
 
 *--memory* _SPEC_
 	Put the ring in this memory, and overwrite it. The default is 64 MiB in
 	/dev/shm, or less if that is short of space, or more for large frames. New
-	memory without a name is called _RING_.replay, and is removed at the end.
+	memory without a name is called _RING_.replay._PID_. That name is removed at the
+	end, and readers keep the memory until they close the ring.
 
 *--group* _GROUP_
 	Let the members of _GROUP_ read the ring. They name it _USER_/_RING_, where _USER_

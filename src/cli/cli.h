@@ -162,9 +162,6 @@ struct pb_style pb_cli_style(void);
 void pb_cli_progress(const char *format, ...) PB_PRINTF(1, 2);
 void pb_cli_progress_end(void);
 
-/* pb_cli_progress_due() - Whether a tenth of a second has passed since this last returned true. */
-bool pb_cli_progress_due(void);
-
 /* Rings */
 
 struct pb_ring_list {
@@ -187,13 +184,9 @@ struct pb_name_text {
 
 struct pb_name_text pb_ring_writer_text(const struct physbuf_ring_info *ring);
 struct pb_name_text pb_owned_name(uid_t owner, const char *name);
-struct pb_name_text pb_replay_buffer_name(const char *ring);
 
 /* For "%s", valid to the end of the statement: "NAME" for this user, or else "USER/NAME". */
 #define PB_OWNED_NAME(owner, name) (pb_owned_name(owner, name).text)
-
-/* The same for the named buffer that "physbuf replay" creates for @ring, which may have a user. */
-#define PB_REPLAY_BUFFER(ring) (pb_replay_buffer_name(ring).text)
 
 struct pb_memory_map;
 

@@ -37,15 +37,25 @@ struct job {
 	uint64_t start_ns;
 };
 
-/* What was read from a stream cannot be read again, so write it out before ending on a signal. */
-static int catch_stop_signals(const struct operand *from)
+static bool is_stream(const struct operand *operand)
 {
-	int ret;
+	return operand->file && !operand->file->seekable;
+}
 
-	if (!from->file || from->file->seekable)
-		return 0;
-	ret = pb_stop_catch(false);
-	pb_file_stop_on(from->file, pb_stop.fd);
+/* What was read from a stream cannot be read again, so it is written out before a signal acts. */
+static int read_input(const struct operand *from, char *data, size_t *size)
+{
+	size_t wanted = *size, step;
+	int ret = 0;
+
+	if (!is_stream(from))
+		return physbuf_file_read(from->file, data, wanted, size);
+	for (*size = 0; *size < wanted && (!ret || ret == -ETIMEDOUT); *size += step) {
+		if (pb_stop.signal)
+			return -EINTR;
+		ret = physbuf_file_read_some(from->file, data + *size, wanted - *size, &step,
+					     PB_POLL_MS);
+	}
 	return ret;
 }
 
@@ -229,7 +239,7 @@ static int copy_chunk(struct job *job, size_t size)
 	int ended = 0, ret = 0;
 
 	if (from->file)
-		ended = physbuf_file_read(from->file, data, size, &size);
+		ended = read_input(from, data, &size);
 	if (to->file)
 		ret = physbuf_file_write(to->file, data, size, NULL);
 	else if (from->buf)
@@ -266,7 +276,7 @@ static int check_stream_length(const struct job *job, int ret)
 	if (ret || job->limit != UNKNOWN || !job->from.file || !job->to.buf)
 		return ret;
 
-	ret = physbuf_file_read(job->from.file, &extra, 1, NULL);
+	ret = read_input(&job->from, &extra, &(size_t){ 1 });
 	if (ret)
 		return ret == -ENODATA ? 0 : ret;
 	return pb_fail(-EFBIG,
@@ -341,7 +351,9 @@ static int run(struct pb_out *out, char **operands)
 				    "them to \"hexdump -C\"");
 
 	ret = open_source(&job.from) ?: open_destination(&job);
-	ret = ret ?: catch_stop_signals(&job.from) ?: copy_all(&job);
+	if (!ret && is_stream(&job.from))
+		ret = pb_stop_catch(false);
+	ret = ret ?: copy_all(&job);
 	out_throughput(out, "copied", job.done, pb_seconds_since(job.start_ns));
 	close_operand(&job.to);
 	close_operand(&job.from);

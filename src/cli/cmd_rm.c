@@ -1,13 +1,15 @@
 /* SPDX-License-Identifier: MIT */
 /* physbuf rm. Like rm(1), it goes on to the other names after a failure. */
 #include "cli/cli.h"
-#include "ring/ring.h"
+#include "stream/pump.h"
 
 static bool force;
 
 /* The ring goes first, so that its readers are told before their memory goes. */
 static int remove_name(const char *name)
 {
+	struct physbuf_ring_info info;
+	int pid = physbuf_ring_stat(name, &info) ? 0 : info.writer_pid;
 	int ring = physbuf_ring_remove(name, force), buffer;
 
 	if (ring && ring != -ENOENT)
@@ -15,7 +17,7 @@ static int remove_name(const char *name)
 	buffer = physbuf_remove(name, force);
 	if (buffer && buffer != -ENOENT)
 		return buffer;
-	if (!physbuf_remove(PB_REPLAY_BUFFER(name), force) || !ring || !buffer)
+	if (!physbuf_remove(PB_WRITER_BUFFER(name, pid), force) || !ring || !buffer)
 		return 0;
 	return pb_fail(-ENOENT, "there is no ring or named buffer \"%s\"; see physbuf ls", name);
 }

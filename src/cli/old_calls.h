@@ -6,8 +6,6 @@
 #include "source/reserved/reserved.h"
 
 int pb_cli_reserve(int argc, char **argv);
-int pb_cli_record(int argc, char **argv);
-int pb_cli_replay(int argc, char **argv);
 
 int pb_cli_old_run(const struct pb_verb *verb, char **words);
 int pb_cli_parse(int argc, char **argv, const struct pb_option *options, int max);

@@ -308,13 +308,3 @@ void pb_cli_progress_end(void)
 	if (columns)
 		fprintf(stderr, "\r%*s\r", (int)columns - 1, "");
 }
-
-bool pb_cli_progress_due(void)
-{
-	static uint64_t last_ns;
-
-	if (pb_seconds_since(last_ns) < 0.1)
-		return false;
-	last_ns = pb_now_ns();
-	return true;
-}

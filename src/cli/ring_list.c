@@ -71,14 +71,6 @@ struct pb_name_text pb_owned_name(uid_t owner, const char *name)
 	return result;
 }
 
-struct pb_name_text pb_replay_buffer_name(const char *ring)
-{
-	struct pb_name_text result;
-
-	snprintf(result.text, sizeof(result.text), "%s.replay", ring);
-	return result;
-}
-
 /* A full bar means that the writer has to wait, or that it overwrites what is unread. */
 static void out_reader(struct pb_out *out, const struct physbuf_reader_info *reader,
 		       uint64_t usable)

@@ -113,7 +113,6 @@ static int alloc_file(struct physbuf_file **file, const char *name)
 	if (!*file)
 		return pb_fail(-ENOMEM, "out of memory for the handle of %s", name);
 	**file = (struct physbuf_file){ .shared_fd = -1,
-					.stop_fd = -1,
 					.fork_depth = pb_fork_depth(),
 					.block_size = pb_page_size(),
 					.alignment = pb_page_size(),

@@ -13,7 +13,10 @@
 #include "io/io.h"
 #include "thread/thread.h"
 
-/* Recording reaches 4.7 GB/s with requests of 2 MiB, and 6 GB/s with requests of 16 MiB. */
+/*
+ * Recording reaches 4.7 GB/s with requests of 2 MiB, and 6 GB/s with requests of 16 MiB. The manual
+ * promises that this much is one request, so that a kill leaves no hole in the file.
+ */
 #define CHUNK (16 * MIB)
 
 /* A bounced transfer is split to keep the queue full. The chunk size barely affects throughput. */
@@ -114,7 +117,7 @@ static int plan_segment(struct segment *seg)
 
 	/* Split even a small bounced segment, so that the copies overlap with the disk I/O. */
 	left = seg->end - seg->submitted;
-	seg->chunk = seg->file->in_order ? GIB : CHUNK;
+	seg->chunk = CHUNK;
 	if (seg->bounce_reason) {
 		struct pb_file_bounce *bounce = &seg->file->bounce;
 		int ret = bounce->buf ? 0 : pb_bounce_pool_get(bounce);
@@ -124,8 +127,7 @@ static int plan_segment(struct segment *seg)
 		seg->chunk = MIN(pb_round_up(left / PB_QUEUE_DEPTH + 1, MIN_CHUNK),
 				 physbuf_size(bounce->buf) / PB_QUEUE_DEPTH);
 	}
-	if (seg->direct && left > seg->chunk && !seg->file->in_order &&
-	    pb_queue_usable(&seg->file->queue))
+	if (seg->direct && left > seg->chunk && pb_queue_usable(&seg->file->queue))
 		seg->queue = &seg->file->queue;
 	return 0;
 }
@@ -173,7 +175,6 @@ static int submit_chunk(struct segment *seg, struct pb_request *request, size_t 
 
 	*request = (struct pb_request){
 		.fd = seg->file->fd,
-		.stop_fd = seg->file->stop_fd,
 		.write = transfer->write,
 		.once = seg->direct || transfer->some, /* a remainder may not be aligned */
 		.data = transfer->data + seg->submitted,

@@ -42,7 +42,6 @@ struct io_uring;
 
 struct pb_request {
 	int fd;
-	int stop_fd; /* a read of a stream ends with -EINTR once this is readable; or -1 */
 	bool write;
 	bool once;   /* make one system call, however short it is */
 	bool queued; /* submitted to io_uring, and not yet complete */
@@ -74,13 +73,11 @@ void pb_queue_close(struct pb_queue *queue, bool inherited);
 struct physbuf_file {
 	int fd;
 	int shared_fd; /* a duplicate of the caller's descriptor, with the file offset; or -1 */
-	int stop_fd;   /* see pb_file_stop_on(); or -1 */
 	int flags;     /* the current status flags of @fd */
 	bool borrowed; /* others may move the file offset */
 	unsigned int fork_depth;
 
 	bool seekable;
-	bool in_order;		/* see pb_file_keep_order() */
 	size_t block_size;	/* O_DIRECT sizes and offsets are multiples of this */
 	size_t alignment;	/* the memory alignment that O_DIRECT needs */
 	const char *not_direct; /* why O_DIRECT is not used, or NULL */
@@ -109,26 +106,6 @@ struct pb_file_io {
 	const char *bounce_reason; /* why all of it needs a bounce buffer, or NULL */
 	bool may_fault;		   /* an access by the CPU could raise a signal */
 };
-
-/*
- * pb_file_stop_on() - Make reads of a pipe or other stream fail with -EINTR once @fd is readable.
- *
- * The bytes that were read until then are counted, as after any failure.
- */
-static inline void pb_file_stop_on(struct physbuf_file *file, int fd)
-{
-	file->stop_fd = fd;
-}
-
-/*
- * pb_file_keep_order() - Make as few requests as possible, and one at a time.
- *
- * If the process is killed during a write, the file then has no hole in it.
- */
-static inline void pb_file_keep_order(struct physbuf_file *file)
-{
-	file->in_order = true;
-}
 
 /* pb_file_begin_transfer() - Check @transfer's memory, and keep its buffer from being freed. */
 int pb_file_begin_transfer(struct physbuf_file *file, struct pb_file_io *transfer);

@@ -43,15 +43,6 @@ static ssize_t transfer_once(const struct pb_request *request, size_t done)
 				pread(request->fd, data, size, offset);
 }
 
-/* Wait for input, or for the request to be stopped. */
-static bool is_stopped(const struct pb_request *request)
-{
-	struct pollfd ready[] = { { request->stop_fd, POLLIN, 0 }, { request->fd, POLLIN, 0 } };
-
-	return request->stop_fd >= 0 && !request->write && request->offset < 0 &&
-	       TEMP_FAILURE_RETRY(poll(ready, ARRAY_SIZE(ready), -1)) > 0 && ready[0].revents;
-}
-
 /* After partial progress this returns the byte count, and the next request reports the error. */
 static ssize_t transfer_sync(const struct pb_request *request)
 {
@@ -59,11 +50,8 @@ static ssize_t transfer_sync(const struct pb_request *request)
 	size_t done = 0;
 
 	while (done < request->size) {
-		ssize_t moved;
+		ssize_t moved = transfer_once(request, done);
 
-		if (is_stopped(request))
-			return done ? (ssize_t)done : -EINTR;
-		moved = transfer_once(request, done);
 		if (moved < 0 && errno == EAGAIN && poll(&ready, 1, -1) >= 0)
 			continue;
 		if (moved < 0 && errno == EINTR)

@@ -1,6 +1,10 @@
 subdir('sigmf')
 
 stream_sources = files(
-  'player.c',
+  'new_ring.c',
+  'pump_in.c',
+  'pump_out.c',
+  'raw.c',
   'stop.c',
+  'table.c',
 )

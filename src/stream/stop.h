@@ -6,6 +6,8 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#define PB_POLL_MS 50 /* the longest that a wait goes without a look at pb_stop */
+
 struct pb_stop {
 	volatile sig_atomic_t signal; /* the one that arrived, or 0 */
 	int fd;			      /* readable from then on */

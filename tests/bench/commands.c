@@ -108,8 +108,9 @@ static void measure(struct contender *self, size_t round)
 	char path[64];
 
 	self->throughputs[1][round] = self->options ? run_record(self) : run_baseline(true);
-	self->throughputs[0][round] =
-		self->options ? end_command(start_command("replay")) : run_baseline(false);
+	self->throughputs[0][round] = self->options ?
+					      end_command(start_command("replay --readers 0")) :
+					      run_baseline(false);
 	for (size_t i = 0; i < ARRAY_SIZE(suffixes); i++) {
 		snprintf(path, sizeof(path), "%s%s", name, suffixes[i]);
 		unlink(path);

@@ -38,7 +38,7 @@ start_writer() {
 start_ring() {
 	rm -f go
 	mkfifo go
-	physbuf replay --memory 1M - "$1" <go &
+	physbuf replay --readers 0 --memory 1M - "$1" <go &
 	writer=$!
 	exec 7>go
 	eventually physbuf top "$1"

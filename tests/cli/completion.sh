@@ -82,7 +82,7 @@ names_of_rings_and_buffers() {
 	offers "physbuf top $ring" "$ring"
 	offers "physbuf record --size 1M $ring" "$ring"
 	offers "physbuf replay two\\ words $ring" "$ring"
-	offers "physbuf rm other $ring" "$ring" "$ring.replay"
+	offers "physbuf rm other $ring" "$ring" "$ring.replay.$writer"
 	offers "physbuf record adc $ring"
 	offers 'physbuf record inp'
 	offers 'physbuf record adc inp' input

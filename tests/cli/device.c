@@ -7,9 +7,14 @@
  * device check FILE                 Check FILE against lines of "OFFSET INDEX" on standard input.
  * device cpu|card NAME SIZE HEADER  Write SIZE bytes, with claims or free-running with a lead.
  * device camera NAME                Write frames, and print how many bytes it produced and lost.
+ * device pipe NAME                  Copy standard input to a ring without a header.
+ * device script NAME SIZE OPTIONS HEADER
+ *                                   Obey the lines of standard input; see obey().
+ * device read NAME BLOCK MODE       Be a holding or lossy reader; print the bytes read and lost.
  * device mislead NAME OWN OTHER     Make a ring in the file OWN, and describe it as being in OTHER.
  *
- * A writer prints "ready", and starts when its standard input ends. $MEMORY is its kind of memory.
+ * Each prints "ready", and all but pipe and script start when their standard input ends. $MEMORY is
+ * a writer's kind of memory.
  */
 #include <err.h>
 #include <inttypes.h>
@@ -28,25 +33,12 @@
 static struct physbuf *buf;
 static struct physbuf_ring *ring;
 
-static void fill(void *data, size_t size, uint64_t index)
-{
-	for (size_t at = 0, step; at < size; at += step) {
-		uint64_t word = pattern_word(1, (index + at) / 8);
-
-		step = MIN(8 - (index + at) % 8, size - at);
-		if (step == 8)
-			memcpy((char *)data + at, &word, 8);
-		else
-			memcpy((char *)data + at, (char *)&word + (index + at) % 8, step);
-	}
-}
-
 static int print_pattern(uint64_t size)
 {
 	char block[BLOCK];
 
 	for (uint64_t at = 0; at < size; at += BLOCK) {
-		fill(block, BLOCK, at);
+		pattern_fill_at(block, BLOCK, 1, at);
 		fwrite(block, 1, MIN(BLOCK, size - at), stdout);
 	}
 	return 0;
@@ -66,7 +58,7 @@ static int check(const char *path)
 		more = scanf("%" SCNu64 " %" SCNu64, &next, &next_index) == 2;
 		for (size_t size;
 		     (size = fread(actual, 1, more ? MIN(BLOCK, next - at) : BLOCK, file));) {
-			fill(expected, size, index);
+			pattern_fill_at(expected, size, 1, index);
 			if (memcmp(actual, expected, size) != 0)
 				errx(1, "%s is wrong in the %zu bytes at %" PRIu64, path, size, at);
 			at += size;
@@ -86,10 +78,15 @@ static void create(const char *name, const char *size, const char *options, cons
 	must(physbuf_ring_create_ex(&ring, buf, all, header));
 }
 
-static void wait_for_start(void)
+static void say_ready(void)
 {
 	puts("ready");
 	fflush(stdout);
+}
+
+static void wait_for_start(void)
+{
+	say_ready();
 	while (getchar() != EOF)
 		;
 }
@@ -113,7 +110,7 @@ static int write_blocks(const char *name, bool card, uint64_t size, const char *
 			span.data = (char *)physbuf_data(buf) + at % physbuf_size(buf);
 		else
 			must(physbuf_ring_claim(ring, &span, BLOCK, -1));
-		fill(span.data, BLOCK, at);
+		pattern_fill_at(span.data, BLOCK, 1, at);
 		must(physbuf_ring_publish(ring, MIN(at + BLOCK, size)));
 	}
 	return finish();
@@ -141,7 +138,7 @@ static int write_frames(const char *name)
 						START_NS + i * INT64_C(10000000), i % 7 ? 0 : 600,
 						.tag = 1000 + i };
 		missing += frame.missing;
-		fill(span.data, frame.size, frame.position + missing);
+		pattern_fill_at(span.data, frame.size, 1, frame.position + missing);
 		must(physbuf_ring_publish_frame(ring, &frame));
 	}
 	frame = (struct physbuf_frame){ frame.position + frame.size, .missing = 60 };
@@ -149,6 +146,100 @@ static int write_frames(const char *name)
 	missing += frame.missing;
 	printf("%" PRIu64 " %" PRIu64 "\n", frame.position + missing, hole + missing);
 	return finish();
+}
+
+static int copy_input(const char *name)
+{
+	struct physbuf_span span;
+	size_t size;
+
+	create(name, "1M", "", NULL);
+	say_ready();
+	do {
+		must(physbuf_ring_claim(ring, &span, 4096, -1));
+		size = fread(span.data, 1, span.size, stdin);
+		must(physbuf_ring_publish(ring, span.position + size));
+	} while (size == span.size);
+	return finish();
+}
+
+static void dma(uint64_t position, size_t size, uint64_t index)
+{
+	for (size_t i = 0; i < size; i++)
+		pattern_fill_at((char *)physbuf_data(buf) + (position + i) % physbuf_size(buf), 1,
+				1, index + i);
+}
+
+/*
+ * "write N" claims, fills and publishes N bytes, and "hole N" leaves them empty. "drop N" drops
+ * them, and "pad N" makes them padding. "dma N" fills them with no claim, and "publish N" publishes
+ * them, whatever the lead.
+ */
+static void obey(const char *verb, size_t size, bool has_frames)
+{
+	static uint64_t published, filled, shift; /* from a position to its place in the pattern */
+	struct physbuf_frame frame = { .position = published, .size = size };
+	struct physbuf_span span;
+	int ret;
+
+	filled = MAX(filled, published);
+	if (!strcmp(verb, "drop")) {
+		must(physbuf_ring_drop(ring, size, false));
+		shift += size;
+		return;
+	}
+	if (!strcmp(verb, "pad")) {
+		must(physbuf_ring_pad(ring, size));
+		published += size;
+		shift -= size;
+		return;
+	}
+	if (!strcmp(verb, "dma")) {
+		dma(filled, size, filled + shift);
+		filled += size;
+		return;
+	}
+	if (strcmp(verb, "publish") != 0) {
+		must(physbuf_ring_claim(ring, &span, size, -1));
+		pattern_fill_at(span.data, size, 1, published + shift);
+	}
+	published += size;
+	if (!strcmp(verb, "hole"))
+		frame = (struct physbuf_frame){ .position = published };
+	ret = has_frames ? physbuf_ring_publish_frame(ring, &frame) :
+			   physbuf_ring_publish(ring, published);
+	must(ret == -EOVERFLOW ? 0 : ret);
+}
+
+static int run_script(const char *name, const char *size, const char *options, const char *header)
+{
+	char verb[16], count[32];
+
+	create(name, size, options, header);
+	say_ready();
+	while (scanf("%15s %31s", verb, count) == 2)
+		obey(verb, strtoul(count, NULL, 10), strstr(options, "frames="));
+	return finish();
+}
+
+static int read_all(const char *name, size_t block, bool lossy)
+{
+	struct physbuf_reader *reader;
+	struct physbuf_span span;
+	uint64_t size = 0;
+	int ret;
+
+	must(physbuf_ring_attach_wait(&ring, name, 0, 60000));
+	must(physbuf_reader_open(&reader, ring, block,
+				 lossy ? PHYSBUF_READER_LOSSY : PHYSBUF_READER_HOLDS));
+	wait_for_start();
+	while (!(ret = physbuf_reader_acquire(reader, &span, 60000)))
+		size += physbuf_reader_release(reader, &span) ? 0 : span.size;
+	printf("%" PRIu64 " %" PRIu64 "\n", size, physbuf_reader_lost(reader));
+	must(ret == -ENODATA ? 0 : ret);
+	physbuf_reader_close(reader);
+	physbuf_ring_close(ring);
+	return 0;
 }
 
 /* Both paths have the same length. The ring ends up finished, with 4 KiB published. */
@@ -194,6 +285,12 @@ int main(int argc, char **argv)
 		return check(argv[2]);
 	if (argc == 3 && !strcmp(argv[1], "camera"))
 		return write_frames(argv[2]);
+	if (argc == 3 && !strcmp(argv[1], "pipe"))
+		return copy_input(argv[2]);
+	if (argc == 6 && !strcmp(argv[1], "script"))
+		return run_script(argv[2], argv[3], argv[4], argv[5]);
+	if (argc == 5 && !strcmp(argv[1], "read"))
+		return read_all(argv[2], strtoul(argv[3], NULL, 10), !strcmp(argv[4], "lossy"));
 	if (argc == 5 && !strcmp(argv[1], "mislead"))
 		return mislead(argv[2], argv[3], argv[4]);
 	if (argc == 5)

@@ -1,6 +1,4 @@
 device = executable('device', 'device.c', dependencies: test_dep)
-old_writer = executable('old_writer', 'old_writer.c', include_directories: '..',
-                        dependencies: physbuf_dep)
 
 # The arm64 guest has neither jq nor a terminal. The 32-bit guest's scenario starts these itself.
 if meson.is_cross_build()
@@ -20,4 +18,4 @@ test('real-parsers', executable('real-parsers', 'real_parsers.c', dependencies: 
      suite: 'unit', timeout: 300)
 
 test('streams', find_program('bash'), args: [files('streams.sh'), physbuf, device],
-     depends: [physbuf, device, old_writer], suite: 'unit', timeout: 600)
+     depends: [physbuf, device], suite: 'unit', timeout: 600)

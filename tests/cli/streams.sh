@@ -24,6 +24,15 @@ start_record() {
 	eventually compgen -G "${*: -1}*.sigmf-meta"
 }
 
+# kill_now PID: fails if the process had ended by itself.
+kill_now() {
+	local status=0
+
+	kill -KILL "$1"
+	wait "$1" || status=$?
+	[ "$status" = 137 ]
+}
+
 # record_ends STATUS JQ-TEST
 record_ends() {
 	local status=0
@@ -155,13 +164,11 @@ a_kill_leaves_a_valid_recording() {
 			start_record shot
 			((round == 0)) || eventually has_data shot
 			sleep "0.0$((RANDOM % 6))$((RANDOM % 10))"
-			kill -KILL "$recorder"
-			wait "$recorder" || true
+			kill_now "$recorder"
 			is_intact shot 8
-			physbuf replay shot "$ring-2"
+			physbuf replay --readers 0 shot "$ring-2"
 		done
-		kill -KILL "$writer"
-		wait "$writer" || true
+		kill_now "$writer"
 		physbuf rm "$ring"
 	done
 }
@@ -169,7 +176,7 @@ a_kill_leaves_a_valid_recording() {
 # tampered SYSCALLS ACTION COMMAND...: strace does that to those calls of the first thread.
 tampered() {
 	ASAN_OPTIONS=${ASAN_OPTIONS:-}:detect_leaks=0 \
-		strace -o /dev/null -e "trace=$1" -e "inject=$1:$2" "${@:3}"
+		strace -o traced -e "trace=$1" -e "inject=$1:$2" "${@:3}"
 }
 
 # The recorder is killed just before each step by which a part's files appear or change.
@@ -187,7 +194,7 @@ a_kill_leaves_valid_parts_with_frames() {
 			wait $!
 			[ "$status" = 137 ]
 			for part in $(find . -name 'part-*' ! -name '*.tmp' | cut -d . -f 2 | sort -u); do
-				physbuf replay --memory anon:1M ".$part" "$ring-2"
+				physbuf replay --readers 0 --memory anon:1M ".$part" "$ring-2"
 				[ ! -s ".$part.sigmf-data" ] || echo "$part" >>with-data
 			done
 		done
@@ -221,7 +228,7 @@ a_failed_write_leaves_whole_frames() {
 
 signals_end_it_cleanly() {
 	for signal in INT TERM; do
-		start_writer old_writer "$ring"
+		start_writer device pipe "$ring"
 		start_record shot
 		device pattern 8192 >&7
 		eventually has_data shot 8192 # a slow stream does not stay in memory
@@ -231,14 +238,14 @@ signals_end_it_cleanly() {
 		end_input
 	done
 
-	start_writer old_writer "$ring"
+	start_writer device pipe "$ring"
 	start_record shot
 	kill -KILL "$writer"
 	record_ends 1 '.writer_died and .lost == 0'
 }
 
 oldest_and_size() {
-	start_writer old_writer "$ring"
+	start_writer device pipe "$ring"
 	device pattern $((3 << 20)) >&7
 	eventually prints_json 0 ".rings[0].position == $((3 << 20))" physbuf top "$ring" --json
 	prints_json 0 '.size == 500000 and .lost == 0' \
@@ -249,9 +256,8 @@ oldest_and_size() {
 	end_input
 }
 
-a_writer_of_release_1_0() {
-	[ "$(readelf -V "$(command -v old_writer)" | grep -o 'PHYSBUF_[0-9.]*' | sort -u)" = PHYSBUF_1.0 ]
-	start_writer old_writer "$ring"
+ls_and_top_show_a_reader() {
+	start_writer device pipe "$ring"
 	prints 0 "^$ring +$(id -un) +1 MiB +running +0 +cpu, pid $writer" physbuf ls
 	start_record shot
 	kill -STOP "$recorder"
@@ -267,12 +273,11 @@ a_writer_of_release_1_0() {
 }
 
 ls_and_rm() {
-	start_writer old_writer "$ring"
+	start_writer device pipe "$ring"
 	prints_json 0 "[.buffers, .rings | map(select(.name == \"$ring\"))[] | .size] ==
 		[1048576, 1048576]" physbuf ls --json
 	prints 1 'force' physbuf rm "$ring"
-	kill -KILL "$writer"
-	wait "$writer" || true
+	kill_now "$writer"
 	prints 0 "^$ring .* abandoned" physbuf ls
 	prints 1 'no ring or named buffer "absent' physbuf rm "absent-$$" "$ring"
 	[ -z "$(compgen -G "/dev/shm/*.$ring")" ]
@@ -283,7 +288,7 @@ ls_and_rm() {
 	prints_json 0 '.removed == 1' physbuf rm --json --force "$ring"
 	wait $! && false
 	grep removed error
-	[ -z "$(compgen -G "/dev/shm/*.$ring{,.replay}")" ]
+	[ -z "$(compgen -G "/dev/shm/*.$ring*")" ]
 	prints 2 name physbuf rm ../x/y
 	prints 1 "$ring" physbuf top "$ring"
 }
@@ -347,7 +352,7 @@ metadata_as_people_save_it() {
 }
 
 rejects() {
-	prints 1 "$1" physbuf replay "${2:-bad}" "$ring" "${@:3}"
+	prints 1 "$1" physbuf replay --readers 0 "${2:-bad}" "$ring" "${@:3}"
 }
 
 bad_metadata() {
@@ -395,7 +400,7 @@ damaged_recordings() {
 	fresh_copy && rm bad.physbuf-frames && rejects 'cannot open bad.physbuf-frames'
 	fresh_copy && truncate -s -1 bad.sigmf-data && rejects 'truncated'
 	fresh_copy && truncate -s -2 bad.sigmf-data
-	prints 0 'bad.sigmf-data is truncated' physbuf replay bad "$ring"
+	prints 0 'bad.sigmf-data is truncated' physbuf replay --readers 0 bad "$ring"
 
 	fresh_copy && tar -cf whole.sigmf bad.*
 	head -c 2000 whole.sigmf >cut.sigmf && rejects 'damaged or truncated' cut.sigmf
@@ -419,9 +424,9 @@ header_text_stays_text() {
 # Only lower bounds on the time hold on a loaded machine.
 rates_and_loops() {
 	describe slow '"core:datatype": "ru16_le", "core:sample_rate": 1e4'
-	prints_json 0 '.size == 4000 and .seconds >= 0.2' physbuf replay --json --rate real slow "$ring"
-	prints_json 0 '.seconds >= 0.1' physbuf replay --json --rate 40000 slow "$ring"
-	prints_json 0 '.seconds >= 0.08' physbuf replay --json --rate real "$fixture" "$ring"
+	prints_json 0 '.size == 4000 and .seconds >= 0.2' physbuf replay --json --readers 0 --rate real slow "$ring"
+	prints_json 0 '.seconds >= 0.1' physbuf replay --json --readers 0 --rate 40000 slow "$ring"
+	prints_json 0 '.seconds >= 0.08' physbuf replay --json --readers 0 --rate real "$fixture" "$ring"
 
 	physbuf replay --json --loop --rate 1M --readers 1 slow "$ring" >played &
 	writer=$!
@@ -432,7 +437,7 @@ rates_and_loops() {
 	on_terminal "timeout --foreground -s INT 2 physbuf top $ring; true" | grep -aF $'\e[H\e[J'"$ring: running"
 	kill -INT "$writer"
 	wait "$writer"
-	on_terminal "physbuf replay --rate real slow $ring" | grep -a '%  .* of '
+	on_terminal "physbuf replay --readers 0 --rate real slow $ring" | grep -a '%  .* of '
 }
 
 replay_shares_its_ring_and_its_memory() {
@@ -442,14 +447,232 @@ replay_shares_its_ring_and_its_memory() {
 	prints 2 'no-such-group' physbuf replay --group no-such-group file "$ring"
 	physbuf replay --readers 1 --group "$(id -g)" file "$ring" &
 	eventually test -e "$files.ring.$ring"
-	[ "$(stat -c %a "$files.ring.$ring" "$files.buffer.$ring.replay" | xargs)" = '660 640' ]
+	[ "$(stat -c %a "$files.ring.$ring" "$files.buffer.$ring.replay.$!" | xargs)" = '640 640' ]
 	physbuf record "$ring" shot
 	wait $!
 	cmp file shot.sigmf-data
 }
 
+# has_ring JQ-TEST
+has_ring() {
+	physbuf ls --json | jq -e ".rings[] | select(.name == \"$ring\") | $1"
+}
+
+replay_waits_for_a_reader_of_either_mode() {
+	device pattern 300000 >file
+	for mode in holding lossy; do
+		on_terminal "physbuf replay file $ring" >shown &
+		eventually grep -a 'waiting for a reader' shown
+		has_ring '.state == "running" and .position == 0'
+		[ "$(device read "$ring" 1000 "$mode" </dev/null | tail -n 1)" = '300000 0' ]
+		wait $!
+	done
+	physbuf replay --loop --rate 1M file "$ring" &
+	eventually has_ring '.position > 0'
+}
+
+a_recorder_that_waited_is_owed_the_start() {
+	on_terminal "physbuf record --json --wait $ring shot >recorded & echo \$! >pid; wait" >shown &
+	eventually grep -a 'waiting for a writer' shown
+	kill -STOP "$(<pid)"
+	terminal=$!
+	start_writer device script "$ring" 64K '' ''
+	printf 'write 16384\n%.0s' {1..16} >&7
+	eventually has_ring '.position == 262144'
+	kill -CONT "$(<pid)"
+	eventually has_readers 1
+	end_input
+	wait "$terminal"
+	jq -e '.size == 65536 and .lost == 196608' recorded
+	is_intact shot 1
+}
+
+the_next_replay_leaves_a_reader_its_stream() {
+	device pattern 300000 >file
+	physbuf replay file "$ring" &
+	first=$!
+	start_writer device read "$ring" 1000 holding
+	wait "$first"
+	physbuf replay --readers 0 /dev/null "$ring"
+	end_input
+	[ "$(tail -n 1 said)" = '300000 0' ]
+}
+
+a_replay_removes_only_its_own_memory() {
+	device pattern 8000 >file
+	physbuf copy ./file "anon:8000,name=$ring.replay"
+	physbuf replay file "$ring" &
+	old=$!
+	eventually has_ring ".pid == $old"
+	rm /dev/shm/physbuf.*."$ring"{,".replay.$old"} # as RemoveIPC=yes does at a logout
+	physbuf replay file "$ring" &
+	eventually has_ring ".pid == $!"
+	kill "$old"
+	wait "$old"
+	physbuf record "$ring" shot
+	cmp file shot.sigmf-data
+	wait $!
+	prints 1 'no ring' physbuf rm "$ring"
+	physbuf copy "anon,name=$ring.replay" - | cmp - file
+	physbuf rm "$ring.replay"
+}
+
+a_killed_replay_leaves_no_memory_behind() {
+	local ring
+
+	ring=$(printf %-64s "long-$$" | tr ' ' x)
+	for next in 'replay --readers 0 /dev/null' rm; do
+		physbuf replay /dev/null "$ring" &
+		eventually has_ring ".pid == $!"
+		kill_now $!
+		compgen -G "/dev/shm/*.replay.$!"
+		# shellcheck disable=SC2086
+		physbuf $next "$ring"
+		[ -z "$(compgen -G "/dev/shm/*.replay.$!")" ]
+	done
+}
+
+the_winner_of_two_replays_can_be_read() {
+	device pattern 8000 >file
+	for _ in 1 2 3 4 5; do
+		rm -f errors
+		physbuf replay --memory 1M file "$ring" 2>>errors &
+		physbuf replay --memory 1M file "$ring" 2>>errors &
+		eventually grep writer errors
+		physbuf record --force "$ring" shot
+		cmp file shot.sigmf-data
+		wait
+	done
+}
+
+a_block_of_nearly_the_whole_ring_is_filled() {
+	truncate -s 3M file
+	for input in file <(cat file); do
+		physbuf replay --memory 1M "$input" "$ring" &
+		[ "$(device read "$ring" 1040000 holding </dev/null | tail -n 1)" = '3145728 0' ]
+		wait $!
+	done
+}
+
+a_pipe_is_published_as_it_comes() {
+	mkfifo go
+	physbuf replay --header datatype=ci16_le - "$ring" <go 2>error &
+	writer=$!
+	exec 7>go
+	eventually has_readers 0
+	start_record shot
+	device pattern 1003 >&7
+	eventually has_ring '.position == 1000'
+	device pattern 2003 | tail -c 1000 >&7
+	end_input && false
+	grep '3 bytes that are no whole sample of 4' error
+	record_ends 0 '.size == 2000 and .writer_died == false'
+	is_intact shot 4
+}
+
+standard_input_plays_from_its_offset() {
+	device pattern 5000 >file
+	{
+		head -c 1000 >/dev/null
+		round_trip 0 - shot
+		[ -z "$(cat)" ]
+	} <file
+	tail -c 4000 file | cmp - shot.sigmf-data
+}
+
+records_stay_whole() {
+	start_writer device script "$ring" 64K '' $'datatype=ri16_le\nshape=10x5'
+	echo write 130 >&7
+	eventually has_ring '.position == 130'
+	prints 1 'less than one record of 100 bytes' physbuf record --size 99 "$ring" shot
+	start_record --rotate 250 part
+	echo write 570 >&7
+	end_input
+	record_ends 0 '.size == 500 and .lost == 0'
+	[ "$(stat -c %s part-*.sigmf-data | xargs)" = '200 200 100' ]
+	cat part-*.sigmf-data | cmp - <(device pattern 700 | tail -c 500)
+}
+
+a_record_of_most_of_the_ring_stays_whole() {
+	start_writer device script "$ring" 64K '' shape=200x200
+	echo write 130 >&7
+	eventually has_ring '.position == 130'
+	start_record --rotate 50000 part
+	echo write 39870 write 40000 write 40000 >&7
+	end_input
+	record_ends 0 '.size == 80000 and .lost == 0'
+	[ "$(stat -c %s part-*.sigmf-data | xargs)" = '40000 40000' ]
+	cat part-*.sigmf-data | cmp - <(device pattern 120000 | tail -c 80000)
+}
+
+# last_gap BASE: the missing bytes and the hole of the last frame record.
+last_gap() {
+	tail -c 24 "$1.physbuf-frames" | od -An -N 16 -t u8 --endian little | xargs
+}
+
+a_loss_at_the_end_keeps_its_kind() {
+	start_writer device script "$ring" 64K ,frames=8 ''
+	start_record first
+	echo write 2 hole 100 drop 7 >&7
+	end_input
+	record_ends 1 '.size == 2 and .lost == 107'
+	[ "$(last_gap first)" = '7 100' ]
+	round_trip 1 first second
+	same_recording second first
+}
+
+# Byte 6 of the second record's hole adds 2^53 to it.
+a_huge_hole_costs_no_time_and_no_data() {
+	start_writer device script "$ring" 64K ,frames=8 ''
+	start_record first
+	echo write 2 write 2 >&7
+	end_input
+	record_ends 0 '.size == 4'
+	printf '\x20' | dd of=first.physbuf-frames bs=1 seek=$((16 + 48 + 32 + 6)) conv=notrunc
+	round_trip 1 first second
+	cmp first.sigmf-data second.sigmf-data
+	cmp first.physbuf-frames second.physbuf-frames
+}
+
+padding_is_no_loss() {
+	local slot='dma 900 publish 900 pad 124'
+
+	start_writer device script "$ring" 64K ,writer=card,lead=2K,frames=16 ''
+	echo "$slot $slot" >&7
+	eventually has_ring '.frames == 2'
+	start_record newest
+	newest=$recorder
+	mv recorded newest.json
+	start_record --oldest oldest
+	echo "$slot $slot $slot" >&7
+	end_input
+	record_ends 0 '.size == 4500 and .lost == 0'
+	wait "$newest"
+	jq -e '.size == 2700 and .lost == 0' newest.json
+	for base in newest oldest; do
+		jq -e '.captures | length == 1' "$base.sigmf-meta"
+		is_intact "$base" 1
+	done
+}
+
+a_stream_is_no_base_name() {
+	mkfifo fifo
+	for base in - /dev/stdout /dev/fd/1 /dev/null fifo; do
+		prints 2 'a recording is several files' physbuf record "$ring" "$base"
+	done
+	physbuf record "$ring" /dev/stdout >file 2>error && false
+	grep 'a recording is several files' error
+}
+
+a_file_that_gives_no_size_plays_whole() {
+	for file in /proc/version /proc/sys/kernel/ostype "/proc/$$/cmdline"; do
+		round_trip 0 "$file" shot
+		cmp <(cat "$file") shot.sigmf-data
+	done
+}
+
 json_fields_are_in_the_manual() {
-	start_writer old_writer "$ring"
+	start_writer device pipe "$ring"
 	start_record shot
 	physbuf ls --json >listed
 	physbuf top --json "$ring" >>listed
@@ -474,9 +697,17 @@ cases=(blocks_survive_a_round_trip a_camera_is_accounted_for version_1_still_pla
 	gaps_survive_a_round_trip rotation_loses_nothing overruns_are_counted
 	a_kill_leaves_a_valid_recording a_failed_write_leaves_whole_frames signals_end_it_cleanly
 	a_kill_leaves_valid_parts_with_frames a_gap_before_the_first_frame_is_kept
-	oldest_and_size a_writer_of_release_1_0 ls_and_rm record_replaces_nothing every_form_of_input
+	oldest_and_size ls_and_top_show_a_reader ls_and_rm record_replaces_nothing every_form_of_input
 	metadata_as_people_save_it bad_metadata damaged_recordings header_text_stays_text
-	rates_and_loops replay_shares_its_ring_and_its_memory json_fields_are_in_the_manual)
+	rates_and_loops replay_shares_its_ring_and_its_memory json_fields_are_in_the_manual
+	replay_waits_for_a_reader_of_either_mode a_recorder_that_waited_is_owed_the_start
+	the_next_replay_leaves_a_reader_its_stream a_replay_removes_only_its_own_memory
+	a_killed_replay_leaves_no_memory_behind the_winner_of_two_replays_can_be_read
+	a_block_of_nearly_the_whole_ring_is_filled a_pipe_is_published_as_it_comes
+	standard_input_plays_from_its_offset records_stay_whole
+	a_record_of_most_of_the_ring_stays_whole
+	a_loss_at_the_end_keeps_its_kind a_huge_hole_costs_no_time_and_no_data padding_is_no_loss
+	a_stream_is_no_base_name a_file_that_gives_no_size_plays_whole)
 [ $# -le 2 ] || cases=("${@:3}")
 for case in "${cases[@]}"; do
 	check "streams: $case" isolated "$case"

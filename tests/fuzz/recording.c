@@ -1,9 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 /* A recording's frame file and metadata. */
-#include <sys/mman.h>
-
-#include "stream/sigmf/frame_file.h"
-#include "stream/sigmf/meta_reader.h"
+#include "stream/sigmf/sigmf.h"
 #include "target.h"
 
 #define SAMPLE 6
@@ -12,8 +9,9 @@
 static void read_frames(const void *data, size_t size)
 {
 	struct pb_frame_file file = { fmemopen((void *)data, MAX(size, 1), "r"), "frames",
-				      .size = size, .sample_size = SAMPLE, .data_size = DATA_SIZE };
-	struct pb_stored_frame frame;
+				      .range.size = size, .sample_size = SAMPLE,
+				      .data_size = DATA_SIZE };
+	struct pb_stream_piece frame;
 	uint64_t end = 0, total = 0;
 	int ret = -1;
 
@@ -56,23 +54,25 @@ static void check_metadata(const struct pb_metadata *meta)
 		const struct pb_segment *segment = &meta->segments[i];
 
 		holds(segment->offset >= segment[-1].offset && segment->gap <= INT64_MAX);
-		holds(!(segment->offset % meta->header.sample_size ||
-			segment->gap % meta->header.sample_size));
+		holds(!(segment->offset % meta->header->sample_size ||
+			segment->gap % meta->header->sample_size));
 	}
 }
 
 static void read_metadata(const void *data, size_t size)
 {
-	int fd = memfd_create("metadata", MFD_CLOEXEC);
+	FILE *stream = tmpfile();
 	struct pb_metadata meta = { 0 };
-	struct pb_header none;
+	struct physbuf_header *none = NULL;
 
-	holds(fd >= 0 && write(fd, data, size) == (ssize_t)size && !pb_header_parse(&none, NULL));
-	if (ACCEPTS(pb_metadata_read(&meta, fd, (struct pb_byte_range){ 0, size }, "meta", &none)))
+	holds(stream && fwrite(data, 1, size, stream) == size && !fflush(stream) &&
+	      !physbuf_header_parse(&none, NULL));
+	if (ACCEPTS(pb_metadata_read(&meta, stream, (struct pb_byte_range){ 0, size }, "meta",
+				     none)))
 		check_metadata(&meta);
 	pb_metadata_free(&meta);
-	pb_header_free(&none);
-	close(fd);
+	physbuf_header_free(none);
+	fclose(stream);
 }
 
 static const struct seed metadata_seeds[] = {

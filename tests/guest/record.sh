@@ -20,12 +20,11 @@ fills() {
 	[ -s "$1/shot.sigmf-data" ]
 	is_intact "$1/shot" 6
 	prints_json 0 ".size == $(stat -c %s "$1/shot.sigmf-data")" \
-		physbuf replay --json "$1/shot" adc
+		physbuf replay --json --readers 0 "$1/shot" adc
 	[ -z "$(find "$1" -name '*.tmp')" ]
 }
 
-# A page boundary is inside a sample, so this fails if a write can end at one. Huge pages
-# are written in place, after the first block.
+# A page boundary is inside a sample, so this fails if a write can end at one.
 a_kill_leaves_whole_samples() {
 	local recorder base=$GUEST_DISK/shot
 

@@ -1,5 +1,6 @@
-// SPDX-License-Identifier: MIT
-#include "stream/sigmf/archive_index.h"
+/* SPDX-License-Identifier: MIT */
+/* A SigMF archive is an uncompressed tar file, so its members can be read in place. */
+#include "stream/sigmf/sigmf.h"
 
 #if PB_HAVE_ARCHIVE
 #include <archive.h>
@@ -7,7 +8,6 @@
 #include <dlfcn.h>
 
 #include "base/dlopen_note.h"
-#include "stream/sigmf/format.h"
 
 #define UNPACK "; unpack it with tar, and name a " PB_META_SUFFIX " file"
 

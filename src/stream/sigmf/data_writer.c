@@ -1,22 +1,16 @@
-// SPDX-License-Identifier: MIT
-#include "stream/sigmf/data_writer.h"
-
+/* SPDX-License-Identifier: MIT */
+/*
+ * Appends samples to a data file through a double buffer: a thread writes one half while the caller
+ * fills the other.
+ *
+ * The process may be killed between any two system calls. So only one request is in flight, and
+ * each ends on a whole sample. O_DIRECT needs whole pages too, so the file is written in units that
+ * are both. The rest stays in the buffer, and is written again with the data that follows it.
+ */
 #include <fcntl.h>
 #include <inttypes.h>
-#include <string.h>
 
-#include "io/io.h"
-
-void pb_data_writer_init(struct pb_data_writer *writer, size_t sample_size)
-{
-	*writer = (struct pb_data_writer){ .unit = pb_io_unit(sample_size) };
-}
-
-void pb_data_writer_free(struct pb_data_writer *writer)
-{
-	physbuf_close(writer->filling);
-	physbuf_close(writer->writing);
-}
+#include "stream/sigmf/sigmf.h"
 
 int pb_data_writer_open(struct pb_data_writer *writer, const char *path)
 {
@@ -24,7 +18,6 @@ int pb_data_writer_open(struct pb_data_writer *writer, const char *path)
 
 	if (ret)
 		return ret;
-	pb_file_keep_order(writer->file);
 	writer->path = path;
 	writer->fd = open(path, O_WRONLY | O_NOFOLLOW | O_CLOEXEC);
 	if (writer->fd < 0)
@@ -58,13 +51,18 @@ static int write_buffered(const struct pb_data_writer *writer, const char *data,
 	return 0;
 }
 
-/* With O_DIRECT, a request that does not fit writes nothing. The page cache takes what fits. */
-static int write_units(const struct pb_data_writer *writer, const void *data, size_t size,
+/*
+ * The library would split more than a batch into concurrent requests, and a kill could leave a
+ * hole. With O_DIRECT, a request that does not fit writes nothing. The page cache takes what fits.
+ */
+static int write_units(const struct pb_data_writer *writer, const char *data, size_t size,
 		       uint64_t offset)
 {
+	size_t step = pb_round_down(PB_BATCH_SIZE, writer->unit) ?: PB_BATCH_SIZE;
 	int ret = physbuf_file_seek(writer->file, offset);
 
-	ret = ret ?: physbuf_file_write(writer->file, data, size, NULL);
+	for (size_t done = 0; !ret && done < size; done += step)
+		ret = physbuf_file_write(writer->file, data + done, MIN(step, size - done), NULL);
 	return ret == -ENOSPC || ret == -EDQUOT ? write_buffered(writer, data, size, offset) : ret;
 }
 
@@ -155,15 +153,6 @@ int pb_data_writer_submit(struct pb_data_writer *writer, bool all)
 	if (!writer->thread.running)
 		write_batch(writer);
 	return 0;
-}
-
-int pb_data_writer_write(struct pb_data_writer *writer, const void *data, size_t size)
-{
-	int ret = wait_for_thread(writer) ?: write_units(writer, data, size, writer->start);
-
-	if (!ret)
-		writer->start += size;
-	return ret;
 }
 
 int pb_data_writer_truncate(struct pb_data_writer *writer, uint64_t size)

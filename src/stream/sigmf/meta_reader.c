@@ -1,14 +1,13 @@
-// SPDX-License-Identifier: MIT
-#include "stream/sigmf/meta_reader.h"
-
+/* SPDX-License-Identifier: MIT */
+/* Turns a SigMF metadata file into a ring's header and a list of capture segments. */
 #include <inttypes.h>
 #include <stdlib.h>
 
-#include "stream/sigmf/format.h"
+#include "stream/sigmf/sigmf.h"
 
 void pb_metadata_free(struct pb_metadata *meta)
 {
-	pb_header_free(&meta->header);
+	physbuf_header_free(meta->header);
 	free(meta->dataset);
 	free(meta->segments);
 	*meta = (struct pb_metadata){ 0 };
@@ -17,11 +16,9 @@ void pb_metadata_free(struct pb_metadata *meta)
 #if PB_HAVE_JSON_C
 #include <json.h>
 
-#define BYTE_ORDER_MARK "\xef\xbb\xbf"
-
 struct parser {
 	struct pb_metadata *meta;
-	const struct pb_header *overrides;
+	const struct physbuf_header *overrides;
 	json_object *global;
 	json_object *captures; /* NULL if there are none */
 	json_object *first;    /* the first capture segment, or NULL */
@@ -70,7 +67,7 @@ static int add_key(struct parser *parser, const char *key, json_object *value)
 {
 	const char *text = json_object_get_string(value);
 
-	if (!value || pb_header_get(parser->overrides, key))
+	if (!value || physbuf_header_get(parser->overrides, key))
 		return 0;
 	if (strpbrk(key, "=\r\n") || key[strspn(key, " \t")] == '#')
 		return pb_fail(-EBADMSG, "\"%.80s\" cannot be a key of a ring's header; rename it",
@@ -89,7 +86,7 @@ static int add_core_keys(struct parser *parser)
 	uint64_t channels = 0, first_sample = 0;
 	int ret;
 
-	if (!member(global, "core:datatype") && !pb_header_get(parser->overrides, "datatype"))
+	if (!member(global, "core:datatype") && !physbuf_header_get(parser->overrides, "datatype"))
 		return pb_fail(-EBADMSG, "core:datatype is missing; add it, or give it as "
 					 "--header datatype=TYPE");
 	ret = get_count(global, "core:num_channels", 1, &channels);
@@ -98,7 +95,8 @@ static int add_core_keys(struct parser *parser)
 		start = member(parser->first, "core:datetime");
 
 	ret = ret ?: add_key(parser, "datatype", member(global, "core:datatype"));
-	if (member(global, "core:num_channels") && !pb_header_get(parser->overrides, "channels"))
+	if (member(global, "core:num_channels") &&
+	    !physbuf_header_get(parser->overrides, "channels"))
 		pb_strbuf_addf(&parser->header, "channels=%" PRIu64 "\n", channels);
 	ret = ret ?: add_key(parser, "sample_rate", member(global, "core:sample_rate"));
 	ret = ret ?: add_key(parser, "frequency", member(parser->first, "core:frequency"));
@@ -118,7 +116,7 @@ static int read_header(struct parser *parser)
 	}
 	pb_strbuf_addf(&parser->header, "%s", parser->overrides->text);
 	ret = ret ?: pb_strbuf_check(&parser->header);
-	return ret ?: pb_header_parse(&parser->meta->header, parser->header.data);
+	return ret ?: physbuf_header_parse(&parser->meta->header, parser->header.data);
 }
 
 /* Other extensions only add to the description of the samples, which a replay does not need. */
@@ -163,7 +161,7 @@ static int read_dataset(struct parser *parser)
 	if (name && !(meta->dataset = strdup(name)))
 		return pb_fail(-ENOMEM, "out of memory");
 	return get_count(parser->global, "core:trailing_bytes", 1, &meta->trailing_size) ?:
-		       get_count(parser->global, "physbuf:samples", meta->header.sample_size,
+		       get_count(parser->global, "physbuf:samples", meta->header->sample_size,
 				 &meta->recorded);
 }
 
@@ -171,7 +169,7 @@ static int read_dataset(struct parser *parser)
 static int read_position(const struct parser *parser, json_object *capture, uint64_t base,
 			 struct pb_segment *segment, uint64_t *index)
 {
-	uint64_t sample_size = parser->meta->header.sample_size, start = base, expected;
+	uint64_t sample_size = parser->meta->header->sample_size, start = base, expected;
 	int ret = get_count(capture, "core:sample_start", sample_size, &start);
 
 	if (ret)
@@ -208,7 +206,7 @@ static int read_segment(const struct parser *parser, json_object *capture, uint6
 				   json_object_get_double(member(parser->first, "core:frequency"));
 	ret = read_position(parser, capture, base, segment, index);
 	ret = ret ?: get_count(capture, "core:header_bytes", 1, &segment->header_size);
-	if (!ret && time && !pb_header_get(parser->overrides, "start_time") &&
+	if (!ret && time && !physbuf_header_get(parser->overrides, "start_time") &&
 	    !pb_parse_time(time, &segment->time_ns))
 		return wrong_value("core:datetime", member(capture, "core:datetime"),
 				   "a time such as 2026-03-01T12:00:00.25Z");
@@ -219,7 +217,7 @@ static int read_segment(const struct parser *parser, json_object *capture, uint6
 static int read_segments(struct parser *parser)
 {
 	struct pb_metadata *meta = parser->meta;
-	uint64_t base = 0, first = 0, index, sample_size = meta->header.sample_size;
+	uint64_t base = 0, first = 0, index, sample_size = meta->header->sample_size;
 	int ret = get_count(parser->global, "core:offset", sample_size, &base);
 
 	/* Some programs count core:sample_start from core:offset, and some from the file's start.
@@ -242,7 +240,8 @@ static int read_segments(struct parser *parser)
 	return 0;
 }
 
-static int read_root(struct pb_metadata *meta, json_object *root, const struct pb_header *overrides)
+static int read_root(struct pb_metadata *meta, json_object *root,
+		     const struct physbuf_header *overrides)
 {
 	struct parser parser = { meta, overrides, member(root, "global"),
 				 .captures = member(root, "captures") };
@@ -283,7 +282,7 @@ static int syntax_error(const char *text, size_t size, size_t at, enum json_toke
 static int parse_json(json_object **root, const char *text, size_t size)
 {
 	struct json_tokener *tokener = json_tokener_new();
-	size_t end = strncmp(text, BYTE_ORDER_MARK, 3) ? 0 : 3;
+	size_t end = pb_bom_size(text);
 	enum json_tokener_error error;
 
 	if (!tokener)
@@ -295,7 +294,7 @@ static int parse_json(json_object **root, const char *text, size_t size)
 	return error || end < size ? syntax_error(text, size, end, error) : 0;
 }
 
-static int read_json(json_object **root, int fd, struct pb_byte_range range)
+static int read_json(json_object **root, FILE *stream, struct pb_byte_range range)
 {
 	char *text;
 	int ret;
@@ -308,7 +307,7 @@ static int read_json(json_object **root, int fd, struct pb_byte_range range)
 	text = calloc((size_t)range.size + 1, 1);
 	if (!text)
 		return pb_fail(-ENOMEM, "out of memory for its %" PRIu64 " bytes", range.size);
-	if (pread(fd, text, (size_t)range.size, (off_t)range.start) < 0)
+	if (pread(fileno(stream), text, (size_t)range.size, (off_t)range.start) < 0)
 		ret = pb_fail(-errno, "cannot read it: %m; check the path and the disk");
 	else
 		ret = parse_json(root, text, (size_t)range.size);
@@ -316,20 +315,20 @@ static int read_json(json_object **root, int fd, struct pb_byte_range range)
 	return ret;
 }
 
-int pb_metadata_read(struct pb_metadata *meta, int fd, struct pb_byte_range range, const char *name,
-		     const struct pb_header *overrides)
+int pb_metadata_read(struct pb_metadata *meta, FILE *stream, struct pb_byte_range range,
+		     const char *name, const struct physbuf_header *overrides)
 {
 	json_object *root = NULL;
-	int ret = read_json(&root, fd, range) ?: read_root(meta, root, overrides);
+	int ret = read_json(&root, stream, range) ?: read_root(meta, root, overrides);
 
 	json_object_put(root);
 	return ret ? pb_fail(ret, "%s: %s", name, physbuf_error()) : 0;
 }
 #else
-int pb_metadata_read(struct pb_metadata *meta, int fd, struct pb_byte_range range, const char *name,
-		     const struct pb_header *overrides)
+int pb_metadata_read(struct pb_metadata *meta, FILE *stream, struct pb_byte_range range,
+		     const char *name, const struct physbuf_header *overrides)
 {
-	(void)meta, (void)fd, (void)range, (void)overrides;
+	(void)meta, (void)stream, (void)range, (void)overrides;
 	return pb_fail(-EOPNOTSUPP,
 		       "%s is SigMF metadata, and physbuf was built without json-c; install "
 		       "libjson-c-dev and build again",

@@ -1,12 +1,14 @@
-// SPDX-License-Identifier: MIT
-#include "stream/sigmf/meta_writer.h"
-
+/* SPDX-License-Identifier: MIT */
+/*
+ * Writes a recording's metadata file. Each version replaces the last atomically. The capture
+ * segments are copied from one version to the next, so memory does not grow with their number.
+ */
 #include <fcntl.h>
 #include <inttypes.h>
 #include <regex.h>
 #include <stdlib.h>
 
-#include "stream/sigmf/format.h"
+#include "stream/sigmf/sigmf.h"
 
 #define SIGMF_VERSION "1.2.0"
 #define HERTZ_MAX 1e12 /* the schema's limit on rates and frequencies */
@@ -27,7 +29,8 @@ static bool matches(const char *pattern, const char *text)
 	return result;
 }
 
-void pb_format_time(struct pb_strbuf *out, int64_t time_ns)
+/* In RFC 3339, in UTC and with no more digits than it needs. */
+static void format_time(struct pb_strbuf *out, int64_t time_ns)
 {
 	time_t seconds = time_ns / NS_PER_SECOND - (time_ns % NS_PER_SECOND < 0);
 	int fraction = (int)((time_ns % NS_PER_SECOND + NS_PER_SECOND) % NS_PER_SECOND), digits = 9;
@@ -44,10 +47,10 @@ void pb_format_time(struct pb_strbuf *out, int64_t time_ns)
  * Appends a member with the time of byte @index, if that is known. Where it can, it keeps the
  * header's spelling, so that a replay restores that.
  */
-static void add_time(struct pb_strbuf *out, const char *prefix, const struct pb_header *header,
+static void add_time(struct pb_strbuf *out, const char *prefix, const struct physbuf_header *header,
 		     uint64_t index, int64_t time_ns)
 {
-	const char *start = pb_header_get(header, "start_time");
+	const char *start = physbuf_header_get(header, "start_time");
 	uint64_t samples = index / header->sample_size;
 
 	if (!time_ns) {
@@ -64,14 +67,14 @@ static void add_time(struct pb_strbuf *out, const char *prefix, const struct pb_
 	if (start && time_ns == header->start_ns && matches(SIGMF_DATETIME, start))
 		pb_strbuf_addf(out, "%s", start);
 	else
-		pb_format_time(out, time_ns);
+		format_time(out, time_ns);
 	pb_strbuf_addf(out, "\"");
 }
 
 /* Whether a field of the core namespace can hold the header's value for @key. */
-static bool is_core(const struct pb_header *header, const char *key)
+static bool is_core(const struct physbuf_header *header, const char *key)
 {
-	if (!pb_header_get(header, key))
+	if (!physbuf_header_get(header, key))
 		return false;
 	if (!strcmp(key, "sample_rate"))
 		return header->sample_rate >= 1 && header->sample_rate <= HERTZ_MAX;
@@ -88,26 +91,26 @@ static void add_number(struct pb_strbuf *out, const char *prefix, const char *te
 		pb_strbuf_addf(out, "%s%.17g", prefix, value);
 }
 
-void pb_meta_add_segment(struct pb_meta_writer *meta, uint64_t offset, uint64_t index, uint64_t gap,
-			 int64_t time_ns)
+void pb_meta_add_segment(struct pb_meta_writer *meta, const struct pb_stream_piece *piece,
+			 uint64_t index)
 {
-	const struct pb_header *header = meta->header;
+	const struct physbuf_header *header = meta->header;
 	struct pb_strbuf *out = &meta->pending;
 
 	if (!meta->segments)
-		meta->origin = index - gap;
+		meta->origin = index - piece->missing - piece->hole;
 	pb_strbuf_addf(
 		out, "%s\n    {\"core:sample_start\": %" PRIu64 ", \"core:global_index\": %" PRIu64,
-		meta->segments++ ? "," : "", offset / header->sample_size,
+		meta->segments++ ? "," : "", piece->offset / header->sample_size,
 		index / header->sample_size);
 	if (is_core(header, "frequency"))
-		add_number(out, ", \"core:frequency\": ", pb_header_get(header, "frequency"),
+		add_number(out, ", \"core:frequency\": ", physbuf_header_get(header, "frequency"),
 			   header->frequency);
-	add_time(out, ", \"core:datetime\": ", header, index, time_ns);
+	add_time(out, ", \"core:datetime\": ", header, index, piece->time_ns);
 	pb_strbuf_addf(out, "}");
 }
 
-static void add_extension(struct pb_json *json, const struct pb_header *header)
+static void add_extension(struct pb_json *json, const struct physbuf_header *header)
 {
 	pb_json_array(json, "core:extensions");
 	pb_json_object(json, NULL);
@@ -127,18 +130,17 @@ static void add_extension(struct pb_json *json, const struct pb_header *header)
 /* All that comes before the first segment. */
 static void add_head(struct pb_json *json, const struct pb_meta_writer *meta, uint64_t size)
 {
-	const struct pb_header *header = meta->header;
+	const struct physbuf_header *header = meta->header;
 
 	pb_json_object(json, NULL);
 	pb_json_object(json, "global");
 	pb_json_string(json, "core:version", SIGMF_VERSION);
-	pb_json_string(json, "core:datatype", pb_header_get(header, "datatype") ?: "ru8");
+	pb_json_string(json, "core:datatype", physbuf_header_get(header, "datatype") ?: "ru8");
 	if (is_core(header, "channels"))
 		pb_json_uint(json, "core:num_channels", header->channels);
 	if (is_core(header, "sample_rate"))
-		add_number(&json->text,
-			   ",\n    \"core:sample_rate\": ", pb_header_get(header, "sample_rate"),
-			   header->sample_rate);
+		add_number(&json->text, ",\n    \"core:sample_rate\": ",
+			   physbuf_header_get(header, "sample_rate"), header->sample_rate);
 	pb_json_format(json, "core:recorder", "physbuf %s", physbuf_version());
 	/* The data file may not exist yet. A version with a segment precedes any data. */
 	if (size == PB_SIZE_UNKNOWN && !meta->segments)
@@ -200,8 +202,7 @@ static int replace_file(struct pb_meta_writer *meta, const char *temporary,
 		}
 		return ret;
 	}
-	if (meta->saved)
-		fclose(meta->saved);
+	pb_fclose(&meta->saved);
 	meta->saved = file;
 	meta->saved_start = (off_t)head->length;
 	meta->saved_size += (off_t)meta->pending.length;
@@ -231,12 +232,4 @@ int pb_meta_save(struct pb_meta_writer *meta, uint64_t size)
 	pb_strbuf_free(&head.text);
 	pb_strbuf_free(&temporary);
 	return ret;
-}
-
-void pb_meta_writer_free(struct pb_meta_writer *meta)
-{
-	if (meta->saved)
-		fclose(meta->saved);
-	meta->saved = NULL;
-	pb_strbuf_free(&meta->pending);
 }

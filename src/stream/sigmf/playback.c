@@ -1,20 +1,25 @@
-// SPDX-License-Identifier: MIT
-#include "stream/sigmf/playback.h"
-
+/* SPDX-License-Identifier: MIT */
+/* Opens a recording in any of its forms, validates all of it, and lists its pieces in order. */
 #include <fcntl.h>
 #include <inttypes.h>
+#include <limits.h>
 #include <stdlib.h>
 #include <sys/stat.h>
 
-#include "io/io.h"
-#include "stream/sigmf/format.h"
+#include "stream/sigmf/sigmf.h"
 
-/* Where each part of a recording is. In an archive, all three have the archive's path. */
-struct source {
-	const char *archive; /* NULL if it is not one */
-	char base[PATH_MAX];
-	char meta_name[PATH_MAX];
-	const struct pb_header *overrides;
+struct recording {
+	struct pb_input *input;
+	const char *archive; /* which has all the files; or NULL */
+	char base[PATH_MAX], meta_name[PATH_MAX], data_name[PATH_MAX], frames_name[PATH_MAX];
+	FILE *meta_stream, *data_stream;
+	struct pb_metadata meta;
+	struct pb_byte_range data;   /* once it is validated, the size counts only samples */
+	struct pb_frame_file frames; /* its stream is NULL if there is none */
+
+	/* Where next_segment() is. */
+	size_t segment;
+	uint64_t header_total;
 };
 
 static int set_path(char path[PATH_MAX], int length, const char *base, const char *suffix)
@@ -31,137 +36,127 @@ static bool is_file(const char *path)
 	return !stat(path, &status) && !S_ISDIR(status.st_mode);
 }
 
-/* Opens the metadata or the frame file. */
-static int open_part(const struct source *source, const char *suffix, char name[PATH_MAX],
+/* Opens the file @name, whose name in an archive ends in @suffix, and does not wait for a FIFO. */
+static int open_file(const struct recording *recording, const char *name, const char *suffix,
 		     FILE **stream, struct pb_byte_range *range)
 {
+	const char *path = recording->archive ?: name;
+	int fd = open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
 	struct stat status;
-	int ret = set_path(name, -1, source->base, suffix);
 
-	if (!ret && source->archive)
-		ret = pb_archive_find(source->archive, suffix, range);
-	if (ret)
-		return ret;
-	*stream = fopen(source->archive ?: name, "re");
-	if (!*stream || fstat(fileno(*stream), &status))
-		return pb_fail(-errno,
-			       "cannot open %s: %m; keep all of a recording's files together",
+	*stream = fd < 0 || fstat(fd, &status) ? NULL : fdopen(fd, "r");
+	if (!*stream) {
+		pb_set_message("cannot open %s: %m; keep all of a recording's files together",
 			       name);
-	if (!source->archive)
-		*range = (struct pb_byte_range){ 0, (uint64_t)status.st_size };
-	return 0;
+		if (fd >= 0)
+			close(fd);
+		return pb_negative(-errno);
+	}
+	if (!S_ISREG(status.st_mode))
+		return pb_fail(-ESPIPE, "%s is not a regular file; copy it to one", path);
+	*range = (struct pb_byte_range){ 0, (uint64_t)status.st_size };
+	return recording->archive ? pb_archive_find(path, suffix, range) : 0;
 }
 
-static int read_metadata(struct pb_playback *playback, struct source *source)
+static int read_metadata(struct recording *recording)
 {
+	char *name = recording->meta_name;
 	struct pb_byte_range range = { 0 };
-	FILE *stream = NULL;
-	int ret = open_part(source, PB_META_SUFFIX, source->meta_name, &stream, &range);
+	int ret = set_path(name, -1, recording->base, PB_META_SUFFIX);
+
+	ret = ret ?: open_file(recording, name, PB_META_SUFFIX, &recording->meta_stream, &range);
+	return ret   ?:
+		       pb_metadata_read(&recording->meta, recording->meta_stream, range, name,
+					recording->input->overrides);
+}
+
+static int open_data(struct recording *recording)
+{
+	const char *dataset = recording->meta.dataset, *base = recording->base;
+	char *name = recording->data_name;
+	int ret = dataset ? set_path(name, (int)(pb_basename(base) - base), base, dataset) :
+			    set_path(name, -1, base, PB_DATA_SUFFIX);
 
 	ret = ret   ?:
-		      pb_metadata_read(&playback->meta, fileno(stream), range, source->meta_name,
-				       source->overrides);
-	if (stream)
-		fclose(stream);
-	return ret;
+		      open_file(recording, name, dataset ?: PB_DATA_SUFFIX, &recording->data_stream,
+				&recording->data);
+	return ret   ?:
+		       physbuf_file_open(&recording->input->file, recording->archive ?: name,
+					 O_RDONLY);
 }
 
-/* Sets @playback->size to that of the whole file. */
-static int open_data_file(struct pb_playback *playback, const char *path)
-{
-	int ret = strcmp(path, "-") ? physbuf_file_open(&playback->data, path, O_RDONLY) :
-				      physbuf_file_open_fd(&playback->data, STDIN_FILENO);
-	off_t end;
-
-	if (ret)
-		return ret;
-	end = playback->data->seekable ? lseek(playback->data->fd, 0, SEEK_END) : -1;
-	playback->size = end < 0 ? PB_SIZE_UNKNOWN : (uint64_t)end;
-	return 0;
-}
-
-static int open_dataset(struct pb_playback *playback, const struct source *source)
-{
-	const char *dataset = playback->meta.dataset, *base = source->base;
-	struct pb_byte_range range = { 0 };
-	int ret = dataset ? set_path(playback->data_name, (int)(pb_basename(base) - base), base,
-				     dataset) :
-			    set_path(playback->data_name, -1, base, PB_DATA_SUFFIX);
-
-	ret = ret ?: open_data_file(playback, source->archive ?: playback->data_name);
-	if (!ret && playback->size == PB_SIZE_UNKNOWN)
-		return pb_fail(-ESPIPE, "%s is not a regular file; copy it to one",
-			       playback->data_name);
-	if (ret || !source->archive)
-		return ret;
-
-	ret = pb_archive_find(source->archive, dataset ?: PB_DATA_SUFFIX, &range);
-	if (ret)
-		return ret;
-	playback->data_start = range.start;
-	playback->size = range.size;
-	return 0;
-}
-
-static int too_short(const struct pb_playback *playback, uint64_t size, const char *field)
+static int too_short(const struct recording *recording, uint64_t size, const char *field)
 {
 	return pb_fail(-EBADMSG,
-		       "%s is truncated: it ends within the %" PRIu64
-		       " bytes that %s gives; correct "
-		       "the metadata, or restore the file",
-		       playback->data_name, size, field);
+		       "%s is truncated: it ends within the %" PRIu64 " bytes that %s gives; "
+		       "correct the metadata, or restore the file",
+		       recording->data_name, size, field);
 }
 
 /* Drops the segments that are past the end of the data, and counts only samples in the size. */
-static int fit_segments(struct pb_playback *playback)
+static int fit_segments(struct recording *recording)
 {
-	struct pb_metadata *meta = &playback->meta;
+	struct pb_metadata *meta = &recording->meta;
+	struct pb_input *input = recording->input;
+	uint64_t *size = &recording->data.size;
+	bool retunes = false;
 
-	if (meta->trailing_size > playback->size)
-		return too_short(playback, meta->trailing_size, "core:trailing_bytes");
-	playback->size -= meta->trailing_size;
+	if (meta->trailing_size > *size)
+		return too_short(recording, meta->trailing_size, "core:trailing_bytes");
+	*size -= meta->trailing_size;
 
 	for (size_t i = 1; i < meta->count; i++) {
 		const struct pb_segment *segment = &meta->segments[i];
 
-		if (segment->offset >= playback->size) {
+		if (segment->offset >= *size) {
 			meta->count = i;
 			break;
 		}
-		if (segment->header_size > playback->size - segment->offset)
-			return too_short(playback, segment->header_size, "core:header_bytes");
-		playback->size -= segment->header_size;
-		playback->retunes |= segment->retunes;
-		playback->needs_frames |= segment->gap || (segment->offset && segment->time_ns);
+		if (segment->header_size > *size - segment->offset)
+			return too_short(recording, segment->header_size, "core:header_bytes");
+		if (segment->header_size && meta->has_frames)
+			return pb_fail(
+				-EBADMSG,
+				"%s has both physbuf:frames and core:header_bytes; remove one",
+				recording->meta_name);
+		*size -= segment->header_size;
+		retunes |= segment->retunes;
+		input->has_frames |= segment->gap || (segment->offset && segment->time_ns);
 	}
+	if (retunes)
+		input->warn("the frequency changes during %s, but the ring's header gives only the "
+			    "first",
+			    input->path);
 	return 0;
 }
 
-static int check_whole_samples(struct pb_playback *playback)
+static int check_whole_samples(struct recording *recording)
 {
-	uint64_t sample_size = playback->meta.header.sample_size;
+	uint64_t sample_size = recording->meta.header->sample_size, *size = &recording->data.size;
 
 	/* A filesystem without O_DIRECT can end a killed process's write at any page boundary. */
-	if (playback->meta.unfinished && playback->size % pb_page_size() == 0)
-		playback->size = pb_round_down(playback->size, sample_size);
-	if (playback->size == PB_SIZE_UNKNOWN || playback->size % sample_size == 0)
+	if (recording->meta.unfinished && *size % pb_page_size() == 0)
+		*size = pb_round_down(*size, sample_size);
+	if (*size % sample_size == 0)
 		return 0;
 	return pb_fail(-EBADMSG,
 		       "%s has %" PRIu64 " bytes of data, which is no whole number of samples of "
 		       "%" PRIu64 " bytes; it is truncated, or its datatype or channels are wrong",
-		       playback->data_name, playback->size, sample_size);
+		       recording->data_name, *size, sample_size);
 }
 
 /* Reads every record once, so that a damaged file is rejected before anything is played. */
-static int scan_frames(struct pb_playback *playback)
+static int scan_frames(struct recording *recording)
 {
-	struct pb_stored_frame frame;
+	struct pb_input *input = recording->input;
 	int64_t first_ns = 0, last_ns = 0;
 	uint64_t intervals = 0;
-	int ret = pb_frame_file_rewind(&playback->frames);
+	struct pb_stream_piece frame;
+	int ret = pb_frame_file_rewind(&recording->frames);
 
-	while (ret >= 0 && (ret = pb_frame_file_next(&playback->frames, &frame)) > 0) {
-		playback->largest_frame = MAX(playback->largest_frame, frame.size);
+	input->largest_frame = recording->frames.sample_size;
+	while (ret >= 0 && (ret = pb_frame_file_next(&recording->frames, &frame)) > 0) {
+		input->largest_frame = MAX(input->largest_frame, frame.size);
 		if (frame.time_ns <= 0)
 			continue;
 		intervals += first_ns != 0;
@@ -169,82 +164,66 @@ static int scan_frames(struct pb_playback *playback)
 		last_ns = frame.time_ns;
 	}
 	if (intervals && last_ns > first_ns)
-		playback->period_ns =
+		input->period_ns =
 			(uint64_t)(last_ns - first_ns) + (uint64_t)(last_ns - first_ns) / intervals;
-	playback->size = playback->frames.offset;
+	recording->data.size = recording->frames.offset;
 	return ret;
 }
 
-static int open_frames(struct pb_playback *playback, const struct source *source)
+static int open_frames(struct recording *recording)
 {
-	struct pb_frame_file *frames = &playback->frames;
-	struct pb_byte_range range = { 0 };
-	int ret;
+	struct pb_frame_file *frames = &recording->frames;
+	char *name = recording->frames_name;
+	int ret = set_path(name, -1, recording->base, PB_FRAMES_SUFFIX);
 
-	for (size_t i = 0; i < playback->meta.count; i++)
-		if (playback->meta.segments[i].header_size)
-			return pb_fail(
-				-EBADMSG,
-				"%s has both physbuf:frames and core:header_bytes; remove one",
-				source->meta_name);
-	ret = open_part(source, PB_FRAMES_SUFFIX, playback->frames_name, &frames->stream, &range);
-	if (ret)
-		return ret;
-	frames->name = playback->frames_name;
-	frames->start = range.start;
-	frames->size = range.size;
-	frames->sample_size = playback->meta.header.sample_size;
-	frames->data_size = playback->size;
-	playback->needs_frames = true;
-	return scan_frames(playback);
+	ret = ret ?: open_file(recording, name, PB_FRAMES_SUFFIX, &frames->stream, &frames->range);
+	frames->name = name;
+	frames->sample_size = recording->meta.header->sample_size;
+	frames->data_size = recording->data.size;
+	recording->input->has_frames = true;
+	return ret ?: scan_frames(recording);
 }
 
 /* Opens the rest of a recording whose metadata has been read. */
-static int open_described(struct pb_playback *playback, const struct source *source)
+static int open_described(struct recording *recording)
 {
-	int ret;
+	struct pb_input *input = recording->input;
+	struct pb_metadata *meta = &recording->meta;
+	int ret = 0;
 
-	if (playback->meta.empty)
-		return physbuf_file_open(&playback->data, "/dev/null", O_RDONLY);
-	ret = open_dataset(playback, source) ?: fit_segments(playback);
-	ret = ret ?: check_whole_samples(playback);
-	return ret || !playback->meta.has_frames ? ret : open_frames(playback, source);
+	if (!meta->empty)
+		ret = open_data(recording)	      ?:
+			      fit_segments(recording) ?:
+							check_whole_samples(recording);
+	if (!ret && !meta->empty && meta->has_frames)
+		ret = open_frames(recording);
+	input->size = recording->data.size;
+	input->header = meta->header;
+	meta->header = NULL;
+	if (!ret && input->size < meta->recorded)
+		input->warn("%s is truncated: %" PRIu64 " bytes were recorded, and only the first "
+			    "%" PRIu64 " can be played",
+			    recording->data_name, meta->recorded, input->size);
+	return ret;
 }
 
-static int open_raw(struct pb_playback *playback, const char *path, const struct source *source)
+static bool has_metadata(struct recording *recording, int length, const char *path)
 {
-	struct pb_metadata *meta = &playback->meta;
-	int ret;
-
-	pb_metadata_free(meta);
-	meta->count = 1;
-	meta->segments = calloc(1, sizeof(*meta->segments));
-	if (!meta->segments)
-		return pb_fail(-ENOMEM, "out of memory");
-	ret = pb_header_parse(&meta->header, source->overrides->text);
-	ret = ret ?: set_path(playback->data_name, -1, path, "");
-	return ret ?: open_data_file(playback, path) ?: check_whole_samples(playback);
+	return !set_path(recording->base, length, path, "") &&
+	       !set_path(recording->meta_name, length, path, PB_META_SUFFIX) &&
+	       is_file(recording->meta_name);
 }
 
-static bool has_metadata(struct source *source, int length, const char *path)
-{
-	return !set_path(source->base, length, path, "") &&
-	       !set_path(source->meta_name, length, path, PB_META_SUFFIX) &&
-	       is_file(source->meta_name);
-}
-
-/* @path is raw, unless it is "shot.wav" and "shot.sigmf-meta" gives it as core:dataset. */
-static int open_other(struct pb_playback *playback, const char *path, struct source *source)
+/* @path is no recording, unless it is "shot.wav" and "shot.sigmf-meta" gives it as core:dataset. */
+static int find_as_dataset(struct recording *recording, const char *path)
 {
 	const char *dot = strrchr(pb_basename(path), '.');
+	int ret;
 
-	if (dot && has_metadata(source, (int)(dot - path), path)) {
-		int ret = read_metadata(playback, source);
-
-		if (ret || !strcmp(playback->meta.dataset ?: "", pb_basename(path)))
-			return ret ?: open_described(playback, source);
-	}
-	return open_raw(playback, path, source);
+	if (!dot || !has_metadata(recording, (int)(dot - path), path))
+		return PB_DECLINED;
+	ret = read_metadata(recording);
+	return ret ?: strcmp(recording->meta.dataset ?: "", pb_basename(path)) ? PB_DECLINED : 0;
 }
 
 /* These would otherwise be played as samples. */
@@ -259,69 +238,97 @@ static bool is_other_container(const char *path)
 	return false;
 }
 
-int pb_playback_open(struct pb_playback *playback, const char *path,
-		     const struct pb_header *overrides)
+/* Reads the metadata of the recording that @path names, or returns PB_DECLINED. */
+static int find_metadata(struct recording *recording, const char *path)
 {
-	struct source source = { .overrides = overrides };
 	int length = pb_base_length(path), ret = 0;
 
 	if (is_other_container(path))
-		return pb_fail(
-			-EOPNOTSUPP,
-			"%s is compressed, or is a collection; unpack it if need be, and name "
-			"one recording",
-			path);
+		return pb_fail(-EOPNOTSUPP,
+			       "%s is compressed, or is a collection; unpack it if need be, and "
+			       "name one recording",
+			       path);
 	if (pb_ends_with(path, ".sigmf") && is_file(path)) {
-		source.archive = path;
-		ret = set_path(source.base, -1, path, "/*");
-	} else if (!has_metadata(&source, length, path) && !path[length]) {
-		return open_other(playback, path, &source);
+		recording->archive = path;
+		ret = set_path(recording->base, -1, path, "/*");
+	} else if (!has_metadata(recording, length, path) && !path[length]) {
+		return find_as_dataset(recording, path);
 	}
-	return ret ?: read_metadata(playback, &source) ?: open_described(playback, &source);
+	return ret ?: read_metadata(recording);
 }
 
-void pb_playback_close(struct pb_playback *playback)
+static void sigmf_close(struct pb_input *input)
 {
-	if (playback->frames.stream)
-		fclose(playback->frames.stream);
-	physbuf_file_close(playback->data);
-	pb_metadata_free(&playback->meta);
+	struct recording *recording = input->state;
+
+	if (!recording)
+		return;
+	pb_fclose(&recording->meta_stream);
+	pb_fclose(&recording->data_stream);
+	pb_fclose(&recording->frames.stream);
+	pb_metadata_free(&recording->meta);
+	free(recording);
+	input->state = NULL;
 }
 
-int pb_playback_rewind(struct pb_playback *playback)
+static int sigmf_open(struct pb_input *input)
 {
-	playback->segment = 0;
-	playback->offset = playback->header_total = 0;
-	return playback->frames.stream ? pb_frame_file_rewind(&playback->frames) : 0;
+	struct recording *recording = input->state = calloc(1, sizeof(*recording));
+	int ret;
+
+	if (!recording)
+		return pb_fail(-ENOMEM, "out of memory");
+	recording->input = input;
+	ret = find_metadata(recording, input->path);
+	if (ret == PB_DECLINED)
+		sigmf_close(input);
+	return ret ?: open_described(recording);
 }
 
-static int next_of_segment(struct pb_playback *playback, size_t max_size,
-			   struct pb_stored_frame *frame)
+static int sigmf_rewind(struct pb_input *input)
 {
-	const struct pb_metadata *meta = &playback->meta;
-	const struct pb_segment *next = &meta->segments[playback->segment + 1];
-	const struct pb_segment *end = meta->segments + meta->count;
+	struct recording *recording = input->state;
 
-	*frame = (struct pb_stored_frame){ 0 };
-	for (; next < end && next->offset == playback->offset; next++) {
-		playback->segment++;
-		playback->header_total += next->header_size;
-		frame->missing += next->gap;
-		frame->time_ns = next->time_ns;
+	recording->segment = 0;
+	recording->header_total = 0;
+	return recording->frames.stream ? pb_frame_file_rewind(&recording->frames) : 0;
+}
+
+/* Segments that start at the same sample make one piece. */
+static int next_segment(struct recording *recording, struct pb_stream_piece *piece)
+{
+	const struct pb_metadata *meta = &recording->meta;
+
+	*piece = (struct pb_stream_piece){ 0 };
+	while (!piece->size && recording->segment < meta->count) {
+		const struct pb_segment *segment = &meta->segments[recording->segment++];
+		uint64_t end =
+			recording->segment < meta->count ? segment[1].offset : recording->data.size;
+
+		recording->header_total += segment->header_size;
+		piece->offset = segment->offset + recording->header_total;
+		piece->size = end - segment->offset;
+		piece->time_ns = segment->time_ns;
+		piece->missing += segment->gap;
 	}
-	frame->offset = playback->offset + playback->header_total;
-	frame->size =
-		MIN((next < end ? next->offset : playback->size) - playback->offset, max_size);
-	playback->offset += frame->size;
-	return frame->size != 0;
+	return piece->size || piece->missing;
 }
 
-int pb_playback_next(struct pb_playback *playback, size_t max_size, struct pb_stored_frame *frame)
+static int sigmf_next(struct pb_input *input, struct pb_stream_piece *piece)
 {
-	int ret = playback->frames.stream ? pb_frame_file_next(&playback->frames, frame) :
-					    next_of_segment(playback, max_size, frame);
+	struct recording *recording = input->state;
+	int ret = recording->frames.stream ? pb_frame_file_next(&recording->frames, piece) :
+					     next_segment(recording, piece);
 
 	if (ret > 0)
-		frame->offset += playback->data_start;
+		piece->offset += recording->data.start;
 	return ret;
 }
+
+const struct pb_stream_source pb_sigmf_source = {
+	.open = sigmf_open,
+	.rewind = sigmf_rewind,
+	.next = sigmf_next,
+	.read = pb_input_read_file,
+	.close = sigmf_close,
+};

@@ -1,91 +1,110 @@
-// SPDX-License-Identifier: MIT
-#include "stream/sigmf/recorder.h"
-
+/* SPDX-License-Identifier: MIT */
+/*
+ * Writes a recording so that its files are valid at every moment. Capture segments and frame
+ * records reach their files before the data that they describe does.
+ */
 #include <glob.h>
+#include <limits.h>
+#include <stdlib.h>
 #include <sys/stat.h>
 
-#include "stream/sigmf/format.h"
+#include "stream/sigmf/sigmf.h"
 
 #define FLUSH_AFTER_NS 200000000 /* bounds what a kill loses of a slow stream */
-#define IN_PLACE_MIN (4 * MIB)	 /* below this, a copy into a larger request is faster */
 
-static const char *const suffixes[] = { [PB_META_FILE] = PB_META_SUFFIX,
-					[PB_FRAME_FILE] = PB_FRAMES_SUFFIX,
-					[PB_DATA_FILE] = PB_DATA_SUFFIX };
+/* The old metadata is removed first, so that it never describes the new data. */
+enum {
+	META,
+	FRAMES,
+	DATA,
+	FILES
+};
 
-void pb_recorder_init(struct pb_recorder *recorder, const struct pb_header *header, bool has_frames)
+static const char *const suffixes[FILES] = { PB_META_SUFFIX, PB_FRAMES_SUFFIX, PB_DATA_SUFFIX };
+
+struct recorder {
+	struct pb_output *output;
+	struct pb_data_writer data;
+	unsigned int parts;
+
+	/* Of the part that is open. */
+	char paths[FILES][PATH_MAX];
+	struct pb_meta_writer meta;
+	FILE *frames;
+	uint64_t size;	       /* of the data that is committed */
+	uint64_t unflushed_ns; /* since when some data has been in memory only, or 0 */
+};
+
+static int already_exists(const char *path)
 {
-	*recorder = (struct pb_recorder){ .header = header, .has_frames = has_frames };
-	pb_data_writer_init(&recorder->data, header->sample_size);
+	return pb_fail(-EEXIST, "%s exists; choose another name, or replace it with --force", path);
 }
 
-void pb_recorder_free(struct pb_recorder *recorder)
+static int check_absent(const struct pb_output *output, const char *suffix)
 {
-	pb_data_writer_free(&recorder->data);
-}
+	struct pb_strbuf pattern = { 0 };
+	glob_t found = { 0 };
+	int ret;
 
-static int check_no_match(const char *pattern)
-{
-	glob_t found;
-	int ret = 0;
-
-	if (!glob(pattern, 0, NULL, &found))
-		ret = pb_fail(-EEXIST, "%s exists; choose another name, or replace it with --force",
-			      found.gl_pathv[0]);
+	for (const char *c = output->path, *end = c + pb_base_length(c); c < end; c++)
+		pb_strbuf_addf(&pattern, "%s%c", strchr("\\*?[", *c) ? "\\" : "", *c);
+	pb_strbuf_addf(&pattern, "%s%s", output->in_parts ? "-[0-9][0-9][0-9][0-9][0-9][0-9]" : "",
+		       suffix);
+	ret = pb_strbuf_check(&pattern);
+	if (!ret && !glob(pattern.data, 0, NULL, &found))
+		ret = already_exists(found.gl_pathv[0]);
 	globfree(&found);
+	pb_strbuf_free(&pattern);
 	return ret;
 }
 
-static int check_absent(const char *base, bool rotated)
+static int sigmf_check(const struct pb_output *output)
 {
+	const char *path = output->path;
+	char directory[PATH_MAX];
 	int ret = 0;
 
-	for (size_t i = 0; !ret && i < ARRAY_SIZE(suffixes); i++) {
-		struct pb_strbuf pattern = { 0 };
-
-		for (const char *c = base; *c; c++)
-			pb_strbuf_addf(&pattern, "%s%c", strchr("\\*?[", *c) ? "\\" : "", *c);
-		pb_strbuf_addf(&pattern, "%s%s", rotated ? "-[0-9][0-9][0-9][0-9][0-9][0-9]" : "",
-			       suffixes[i]);
-		ret = pb_strbuf_check(&pattern) ?: check_no_match(pattern.data);
-		pb_strbuf_free(&pattern);
-	}
-	return ret;
-}
-
-int pb_recording_check_place(const char *base, bool rotated, bool replace)
-{
-	char directory[PATH_MAX];
-
-	snprintf(directory, sizeof(directory), "%.*s.", (int)(pb_basename(base) - base), base);
+	snprintf(directory, sizeof(directory), "%.*s.", (int)(pb_basename(path) - path), path);
 	if (eaccess(directory, W_OK))
 		return pb_fail(-errno,
-			       "cannot create %s" PB_DATA_SUFFIX ": %m; check its directory", base);
-	return replace ? 0 : check_absent(base, rotated);
+			       "cannot create %.*s" PB_DATA_SUFFIX ": %m; check its directory",
+			       pb_base_length(path), path);
+	for (size_t i = 0; !ret && !output->replace && i < FILES; i++)
+		ret = check_absent(output, suffixes[i]);
+	return ret;
 }
 
-/* The old metadata goes first, so that it never describes the new data. */
-static int make_way(struct pb_recorder *recorder, const char *base, bool replace)
+/* Names the next part's files, and sees that they do not exist. */
+static int make_way(struct recorder *recorder)
 {
-	for (size_t i = 0; i < ARRAY_SIZE(suffixes); i++) {
+	const struct pb_output *output = recorder->output;
+	char number[16] = "";
+	struct stat status;
+
+	if (output->in_parts)
+		snprintf(number, sizeof(number), "-%06u", recorder->parts++);
+	for (size_t i = 0; i < FILES; i++) {
 		char *path = recorder->paths[i];
 
-		if (snprintf(path, PATH_MAX, "%s%s", base, suffixes[i]) >= PATH_MAX)
+		if (snprintf(path, PATH_MAX, "%.*s%s%s", pb_base_length(output->path), output->path,
+			     number, suffixes[i]) >= PATH_MAX)
 			return pb_fail(-ENAMETOOLONG, "the name is too long; choose a shorter one");
-		if (replace && unlink(path) && errno != ENOENT)
+		if (output->replace && unlink(path) && errno != ENOENT)
 			return pb_fail(-errno, "cannot replace %s: %m; choose another name", path);
+		if (!lstat(path, &status))
+			return already_exists(path);
 	}
-	return check_absent(base, false);
+	return 0;
 }
 
-static int frame_file_error(const struct pb_recorder *recorder)
+static int frame_file_error(const struct recorder *recorder)
 {
 	return pb_fail(-errno, "cannot write %s: %m; check the directory and its free space",
-		       recorder->paths[PB_FRAME_FILE]);
+		       recorder->paths[FRAMES]);
 }
 
 /* Writes the records and segments that describe all the data so far. */
-static int describe_data(struct pb_recorder *recorder)
+static int describe_data(struct recorder *recorder)
 {
 	if (recorder->frames && (fflush(recorder->frames) || ferror(recorder->frames)))
 		return frame_file_error(recorder);
@@ -94,64 +113,57 @@ static int describe_data(struct pb_recorder *recorder)
 	return pb_meta_save(&recorder->meta, PB_SIZE_UNKNOWN);
 }
 
-static int create_frame_file(struct pb_recorder *recorder)
+static void close_files(struct recorder *recorder)
 {
-	recorder->frames = fopen(recorder->paths[PB_FRAME_FILE], "w+xe");
-	if (!recorder->frames)
-		return frame_file_error(recorder);
-	pb_frame_file_put_header(recorder->frames);
-	return 0;
-}
-
-static void close_files(struct pb_recorder *recorder)
-{
-	if (recorder->frames)
-		fclose(recorder->frames);
-	recorder->frames = NULL;
-	pb_meta_writer_free(&recorder->meta);
+	pb_fclose(&recorder->frames);
+	pb_fclose(&recorder->meta.saved);
+	pb_strbuf_free(&recorder->meta.pending);
 	pb_data_writer_close(&recorder->data);
 }
 
-int pb_recorder_open(struct pb_recorder *recorder, const char *base, bool replace)
+static int open_part(struct recorder *recorder)
 {
+	const struct pb_output *output = recorder->output;
 	int ret;
 
-	recorder->meta = (struct pb_meta_writer){ .path = recorder->paths[PB_META_FILE],
-						  .header = recorder->header,
-						  .has_frames = recorder->has_frames };
-	ret = make_way(recorder, base, replace);
+	recorder->size = 0;
+	recorder->meta = (struct pb_meta_writer){ .path = recorder->paths[META],
+						  .header = output->header,
+						  .has_frames = output->has_frames };
 	/* The metadata comes first, as it alone is a valid recording. */
-	ret = ret ?: pb_meta_save(&recorder->meta, PB_SIZE_UNKNOWN);
-	ret = ret ?: pb_data_writer_open(&recorder->data, recorder->paths[PB_DATA_FILE]);
-	if (!ret && recorder->has_frames)
-		ret = create_frame_file(recorder);
+	ret = make_way(recorder) ?: pb_meta_save(&recorder->meta, PB_SIZE_UNKNOWN);
+	ret = ret ?: pb_data_writer_open(&recorder->data, recorder->paths[DATA]);
+	if (!ret && output->has_frames) {
+		recorder->frames = pb_frame_file_create(recorder->paths[FRAMES]);
+		ret = recorder->frames ? 0 : frame_file_error(recorder);
+	}
 	ret = ret ?: describe_data(recorder);
 	if (!ret)
 		return 0;
 
 	if (recorder->frames)
-		unlink(recorder->paths[PB_FRAME_FILE]);
+		unlink(recorder->paths[FRAMES]);
 	if (recorder->data.file)
-		unlink(recorder->paths[PB_DATA_FILE]);
+		unlink(recorder->paths[DATA]);
 	if (recorder->meta.saved)
-		unlink(recorder->paths[PB_META_FILE]);
+		unlink(recorder->paths[META]);
 	close_files(recorder);
 	return ret;
 }
 
-static int submit(struct pb_recorder *recorder, bool all)
+static int submit(struct recorder *recorder, bool all)
 {
 	recorder->unflushed_ns = all ? 0 : pb_now_ns();
 	return describe_data(recorder) ?: pb_data_writer_submit(&recorder->data, all);
 }
 
-static int finish(struct pb_recorder *recorder)
+static int finish(struct recorder *recorder)
 {
 	int ret = submit(recorder, true) ?: pb_data_writer_sync(&recorder->data);
 
 	if (!ret && recorder->frames && fdatasync(fileno(recorder->frames)))
 		return frame_file_error(recorder);
-	return ret ?: pb_meta_save(&recorder->meta, pb_recorder_size(recorder));
+	return ret ?: pb_meta_save(&recorder->meta, recorder->size);
 }
 
 static uint64_t file_size(int fd)
@@ -162,52 +174,69 @@ static uint64_t file_size(int fd)
 }
 
 /* How many of the data file's first @size bytes are whole frames. */
-static uint64_t whole_frames(const struct pb_recorder *recorder, uint64_t size)
+static uint64_t whole_frames(const struct recorder *recorder, uint64_t size)
 {
-	struct pb_frame_file file = { .stream = fopen(recorder->paths[PB_FRAME_FILE], "re"),
-				      .name = recorder->paths[PB_FRAME_FILE],
-				      .size = file_size(fileno(recorder->frames)),
-				      .sample_size = recorder->header->sample_size,
+	struct pb_frame_file file = { .stream = fopen(recorder->paths[FRAMES], "re"),
+				      .name = recorder->paths[FRAMES],
+				      .range.size = file_size(fileno(recorder->frames)),
+				      .sample_size = recorder->output->header->sample_size,
 				      .data_size = size };
-	struct pb_stored_frame record;
+	struct pb_stream_piece frame;
 	int ret = file.stream ? pb_frame_file_rewind(&file) : -EIO;
 
-	while (ret >= 0 && (ret = pb_frame_file_next(&file, &record)) > 0)
+	while (ret >= 0 && (ret = pb_frame_file_next(&file, &frame)) > 0)
 		;
-	if (file.stream)
-		fclose(file.stream);
+	pb_fclose(&file.stream);
 	return ret ? size : file.offset;
 }
 
 /* Saves what can still be saved. Each step may fail as the one that brought us here did. */
-static void salvage(struct pb_recorder *recorder)
+static void salvage(struct recorder *recorder)
 {
 	PB_KEEP_ERROR();
 	uint64_t size;
 
 	submit(recorder, true);
 	pb_data_writer_sync(&recorder->data);
-	size = pb_round_down(file_size(recorder->data.fd), recorder->header->sample_size);
+	size = MIN(file_size(recorder->data.fd), recorder->size);
+	size = pb_round_down(size, recorder->output->header->sample_size);
 	if (recorder->frames)
 		size = whole_frames(recorder, size);
 	pb_data_writer_truncate(&recorder->data, size);
+	recorder->output->size -= recorder->size - size;
 }
 
-int pb_recorder_close(struct pb_recorder *recorder, int error)
+/* After any failure the data is cut back to whole samples and frames. Returns the first error. */
+static int close_part(struct recorder *recorder, int error)
 {
-	recorder->final_size = 0;
 	if (!recorder->data.file)
 		return error;
 	error = error ?: finish(recorder);
 	if (error)
 		salvage(recorder);
-	recorder->final_size = pb_recorder_size(recorder);
 	close_files(recorder);
 	return error;
 }
 
-int pb_recorder_reserve(struct pb_recorder *recorder, size_t size, void **space)
+static int sigmf_open(struct pb_output *output)
 {
+	struct recorder *recorder = output->state = calloc(1, sizeof(*recorder));
+
+	if (!recorder)
+		return pb_fail(-ENOMEM, "out of memory");
+	recorder->output = output;
+	recorder->data.unit = pb_io_unit(output->header->sample_size);
+	return open_part(recorder);
+}
+
+static int sigmf_split(struct pb_output *output)
+{
+	return close_part(output->state, 0) ?: open_part(output->state);
+}
+
+static int sigmf_reserve(struct pb_output *output, size_t size, void **space)
+{
+	struct recorder *recorder = output->state;
 	size_t filled = recorder->data.filled;
 	int ret = 0;
 
@@ -216,35 +245,62 @@ int pb_recorder_reserve(struct pb_recorder *recorder, size_t size, void **space)
 	return ret ?: pb_data_writer_reserve(&recorder->data, size, space);
 }
 
-void pb_recorder_commit(struct pb_recorder *recorder, uint64_t index, struct pb_stored_frame frame)
+static int sigmf_commit(struct pb_output *output, const struct pb_stream_piece *piece,
+			uint64_t index)
 {
-	uint64_t gap = frame.missing + frame.hole;
+	struct recorder *recorder = output->state;
+	struct pb_stream_piece frame = *piece;
 
-	frame.offset = pb_recorder_size(recorder);
-	if (gap || !recorder->meta.segments)
-		pb_meta_add_segment(&recorder->meta, frame.offset, index, gap, frame.time_ns);
+	frame.offset = recorder->size;
+	if (frame.missing || frame.hole || !recorder->meta.segments)
+		pb_meta_add_segment(&recorder->meta, &frame, index);
 	if (recorder->frames)
 		pb_frame_file_put(recorder->frames, &frame);
+	output->size += frame.size;
+	recorder->size += frame.size;
 	recorder->data.filled += (size_t)frame.size;
 	recorder->unflushed_ns = recorder->unflushed_ns ?: pb_now_ns();
+	return 0;
 }
 
-int pb_recorder_flush_old(struct pb_recorder *recorder)
+static int sigmf_retract(struct pb_output *output, uint64_t size)
 {
+	return pb_fail(-EOVERFLOW,
+		       "the writer exceeded its lead, so the last %ju bytes of %s may be wrong; give "
+		       "it a longer lead",
+		       (uintmax_t)size, output->path);
+}
+
+static int sigmf_tick(struct pb_output *output)
+{
+	struct recorder *recorder = output->state;
+
 	if (!recorder->unflushed_ns || pb_now_ns() - recorder->unflushed_ns < FLUSH_AFTER_NS)
 		return 0;
 	return submit(recorder, true);
 }
 
-bool pb_recorder_can_write(const struct pb_recorder *recorder, const void *data, size_t size)
+static int sigmf_close(struct pb_output *output, int error)
 {
-	size_t unit = recorder->data.unit;
+	struct recorder *recorder = output->state;
 
-	return recorder->meta.segments && size >= IN_PLACE_MIN && size % unit == 0 &&
-	       recorder->data.filled % unit == 0 && (uintptr_t)data % pb_page_size() == 0;
+	if (!recorder)
+		return error;
+	error = close_part(recorder, error);
+	physbuf_close(recorder->data.filling);
+	physbuf_close(recorder->data.writing);
+	free(recorder);
+	return error;
 }
 
-int pb_recorder_write(struct pb_recorder *recorder, const void *data, size_t size)
-{
-	return submit(recorder, true) ?: pb_data_writer_write(&recorder->data, data, size);
-}
+const struct pb_stream_sink pb_sigmf_sink = {
+	.name = "sigmf",
+	.check = sigmf_check,
+	.open = sigmf_open,
+	.split = sigmf_split,
+	.reserve = sigmf_reserve,
+	.commit = sigmf_commit,
+	.retract = sigmf_retract,
+	.tick = sigmf_tick,
+	.close = sigmf_close,
+};

@@ -8,17 +8,16 @@
 #pragma once
 
 #include <physbuf.h>
-#include <signal.h>
 
 #include "base/base.h"
+#include "stream/stop.h"
 
 #define PB_SIZE_UNKNOWN UINT64_MAX
 #define PB_BATCH_SIZE (16 * MIB) /* of one transfer; enough for a disk's full bandwidth */
 #define PB_DECLINED 1		 /* a result that is no error: try the next way */
-#define PB_POLL_MS 50		 /* the longest that a wait goes without a look at pb_stop */
 
 /* A run of bytes with no gap in it, such as a frame. All sizes are whole samples. */
-struct pb_piece {
+struct pb_stream_piece {
 	uint64_t offset; /* of its first byte in the source's or the sink's data */
 	uint64_t size;	 /* 0 for a gap with no data after it */
 	int64_t time_ns;
@@ -41,6 +40,7 @@ struct pb_input {
 	void *state;
 	struct physbuf_header *header;
 	struct physbuf_file *file; /* for pb_input_read_file() */
+	uint64_t start;		   /* the offset of the data, for a source without next() */
 	uint64_t size;	 /* of all the data, or PB_SIZE_UNKNOWN if it can be read only once */
 	bool has_frames; /* the ring needs frames. Without them, each gap is a drop */
 	uint64_t largest_frame; /* each piece is one frame; if 0, the pump may cut pieces up */
@@ -49,15 +49,15 @@ struct pb_input {
 };
 
 struct pb_stream_source {
-	/* Validate all of @input->path. Returns PB_DECLINED, with nothing set, for another format.
-	 */
+	/* Validate all of @input->path. For another format, set nothing and decline. */
 	int (*open)(struct pb_input *input);
 
-	/* Go to the first piece. It precedes every pass. */
+	/*
+	 * next() describes the next piece, which may have any size. It returns 1, or 0 at the end.
+	 * rewind() precedes every pass. Both are NULL if the data is one piece.
+	 */
 	int (*rewind)(struct pb_input *input);
-
-	/* Describe the next piece, which may have any size. Returns 1, or 0 at the end. */
-	int (*next)(struct pb_input *input, struct pb_piece *piece);
+	int (*next)(struct pb_input *input, struct pb_stream_piece *piece);
 
 	/*
 	 * Read *@size bytes at @offset into any kind of memory. Offsets rise within a pass, and one
@@ -103,8 +103,8 @@ struct pb_output {
 };
 
 /*
- * For each piece the pump calls reserve() and copies the bytes, or calls write(). It then checks
- * for an overrun, and calls commit() with what was intact.
+ * For each piece the pump calls reserve() and copies the bytes. It then checks for an overrun, and
+ * calls commit() with what was intact. So a sink never passes on bytes that are not checked.
  */
 struct pb_stream_sink {
 	const char *name;
@@ -120,19 +120,13 @@ struct pb_stream_sink {
 	/* Get space for @size bytes. With no commit(), the next call may return the same space. */
 	int (*reserve)(struct pb_output *output, size_t size, void **space);
 
-	/*
-	 * Write bytes that follow no gap and are no frame straight from the ring, or return
-	 * PB_DECLINED. They are unchecked until commit() or retract(), which follows unless this
-	 * fails.
-	 */
-	int (*write)(struct pb_output *output, const void *data, size_t size);
-
 	/* Append @piece, which starts at byte @index of all that the device produced. */
-	int (*commit)(struct pb_output *output, const struct pb_piece *piece, uint64_t index);
+	int (*commit)(struct pb_output *output, const struct pb_stream_piece *piece,
+		      uint64_t index);
 
 	/*
-	 * Remove what is not committed, and at least the last @size bytes that are, from any part.
-	 * The pump adds those bytes to the next piece's hole. The sink keeps the gaps between them.
+	 * Remove at least the last @size bytes, from any part, and lower @output->size. The pump
+	 * adds those bytes to the next piece's hole. The sink keeps the gaps between them.
 	 */
 	int (*retract)(struct pb_output *output, uint64_t size);
 
@@ -160,7 +154,7 @@ static inline size_t pb_io_unit(size_t sample_size)
 
 /* The ring that the command writes */
 
-#define PB_ANY_READER UINT64_MAX
+#define PB_ANY_READER UINT64_MAX /* one reader, of either mode */
 
 struct pb_stream_ring {
 	/* The caller sets these. */
@@ -169,16 +163,14 @@ struct pb_stream_ring {
 	bool is_new_memory; /* @memory allocates, and has no name */
 	bool has_own_group; /* @memory has group= */
 	char group[32];	    /* ",group=ID", or "" */
-	uint64_t
-		readers; /* the holding readers to wait for, or PB_ANY_READER for one of any mode */
+	uint64_t readers;   /* how many holding readers to wait for, or PB_ANY_READER */
 
 	struct physbuf *buf;
 	bool owns_name; /* @buf is called PB_WRITER_BUFFER(), and is removed at the end */
 	struct physbuf_ring *ring;
 };
 
-/* pb_stream_ring_open_memory() - Open @ring->buf. By default, it holds two of the @largest frame.
- */
+/* pb_stream_ring_open_memory() - Open @ring->buf, by default for two of the @largest frame. */
 int pb_stream_ring_open_memory(struct pb_stream_ring *ring, uint64_t largest);
 
 /* pb_stream_ring_create() - Create @ring->ring, with frames if there are @frame_records. */
@@ -230,28 +222,6 @@ struct pb_pump_out {
 
 /* pb_pump_out() - Copy a ring's stream to a sink, until its end, the limit or a signal. */
 int pb_pump_out(struct pb_pump_out *job);
-
-/* Ending cleanly on SIGINT, SIGTERM or SIGHUP. A second signal, a second later, ends at once. */
-
-struct pb_stop {
-	volatile sig_atomic_t signal; /* the one that arrived, or 0 */
-	int fd;			      /* readable from then on */
-};
-
-extern struct pb_stop pb_stop;
-
-/*
- * pb_stop_catch() - Install the handlers, except for signals that are ignored.
- *
- * A shell starts its background jobs with SIGINT ignored. With @always_sigint, it is caught anyway.
- */
-int pb_stop_catch(bool always_sigint);
-
-/* pb_stop_sleep_until() - Sleep until a time of pb_now_ns(). Returns false if a signal arrived. */
-bool pb_stop_sleep_until(uint64_t deadline_ns);
-
-/* pb_end_by_signal() - End the process as signal @number does by default. */
-void pb_end_by_signal(int number);
 
 /* pb_poll_due() - Whether PB_POLL_MS have passed since *@last_ns. If so, that becomes now. */
 static inline bool pb_poll_due(uint64_t *last_ns)

@@ -1,0 +1,359 @@
+/* SPDX-License-Identifier: MIT */
+/* The pump from a source into a ring. It claims many frames, and fills them with one read. */
+#include <inttypes.h>
+
+#include "stream/pump.h"
+
+#define BATCH_FRAMES 1024 /* the most that are claimed at once */
+#define FRAME_RECORDS (64 * BATCH_FRAMES)
+#define PIPE_CHUNK (64 * KIB) /* what a pipe holds */
+#define PUBLISHES_PER_SECOND 100
+
+struct pump {
+	struct pb_pump_in *job;
+	struct pb_input *input;
+	struct physbuf_ring *ring;
+	size_t sample;
+	size_t chunk;	   /* the most to read at once, unless one frame is larger */
+	uint64_t position; /* of the next claim */
+	uint64_t shown_ns;
+
+	double rate;	   /* bytes a second, or 0 */
+	bool by_timestamp; /* instead of a rate */
+	uint64_t skipped;  /* holes and missing bytes, which take time at the real rate */
+	int64_t first_time_ns;
+	uint64_t time_shift_ns; /* keeps the times rising from one pass to the next */
+
+	/* The frames that are claimed. They are adjacent in the source and in memory. */
+	struct {
+		struct physbuf_frame frames[BATCH_FRAMES];
+		size_t count, size;
+		uint64_t offset;
+		char *data;
+	} batch;
+};
+
+static void show_progress(const struct pump *pump)
+{
+	const struct pb_pump_in *job = pump->job;
+	double rate = (double)job->size / pb_seconds_since(job->start_ns);
+	uint64_t size = pump->input->size;
+
+	if (job->loop || size == PB_SIZE_UNKNOWN)
+		job->progress("%s at %s", PB_SIZE(job->size), PB_BANDWIDTH(rate));
+	else
+		job->progress("%3.0f%%  %s of %s at %s",
+			      100.0 * (double)job->size / (double)MAX(size, 1), PB_SIZE(job->size),
+			      PB_SIZE(size), PB_BANDWIDTH(rate));
+}
+
+/* When @frame is due, in nanoseconds from the start. */
+static double due_ns(struct pump *pump, const struct physbuf_frame *frame)
+{
+	uint64_t bytes = pump->job->size + frame->size + (pump->job->real_rate ? pump->skipped : 0);
+
+	if (!pump->by_timestamp)
+		return pump->rate > 0 ? (double)bytes * 1e9 / pump->rate : 0;
+	if (frame->time_ns <= 0)
+		return 0;
+	pump->first_time_ns = pump->first_time_ns ?: frame->time_ns;
+	return (double)(frame->time_ns - pump->first_time_ns);
+}
+
+/* What came from a pipe cannot be read again, so it is published even after a signal. */
+static int publish(struct pump *pump, const struct physbuf_frame *frame)
+{
+	double due;
+	int ret;
+
+	pump->skipped += frame->missing;
+	due = due_ns(pump, frame);
+	if (due > 0 && !pb_stop_sleep_until(pump->job->start_ns + (uint64_t)MIN(due, 1e18)) &&
+	    pump->input->size != PB_SIZE_UNKNOWN)
+		return -EINTR;
+	if (pump->input->has_frames) {
+		ret = physbuf_ring_publish_frame(pump->ring, frame);
+	} else {
+		ret = frame->missing ? physbuf_ring_drop(pump->ring, frame->missing, false) : 0;
+		ret = ret ?: physbuf_ring_publish(pump->ring, frame->position + frame->size);
+	}
+	pump->job->size += ret ? 0 : frame->size;
+	if (pb_poll_due(&pump->shown_ns))
+		show_progress(pump);
+	return ret;
+}
+
+static int play_batch(struct pump *pump)
+{
+	size_t count = pump->batch.count, size = pump->batch.size;
+	int ret;
+
+	if (!count)
+		return 0;
+	pump->batch.count = 0;
+	ret = pump->input->source->read(pump->input, pump->batch.data, &size, pump->batch.offset);
+	for (size_t i = 0; !ret && i < count; i++)
+		ret = publish(pump, &pump->batch.frames[i]);
+	return ret;
+}
+
+/*
+ * Readers may be waiting for the frames in the batch, so it is played before any wait for them. A
+ * reader of large blocks may need the last free bytes too, so a claim that @can_shrink takes those.
+ */
+static int claim(struct pump *pump, struct physbuf_span *span, size_t size, bool can_shrink)
+{
+	int ret = physbuf_ring_claim(pump->ring, span, size, 0);
+
+	while (ret == -ETIMEDOUT && !pb_stop.signal) {
+		ret = play_batch(pump) ?: physbuf_ring_claim(pump->ring, span, size, PB_POLL_MS);
+		if (ret == -EDEADLK && can_shrink && size > pump->sample) {
+			size = pb_round_down(size / 2, pump->sample);
+			ret = -ETIMEDOUT;
+		}
+	}
+	if (!ret)
+		pump->position += span->size;
+	return pb_stop.signal ? -EINTR : ret;
+}
+
+/*
+ * Empty frames cross a hole in claimed steps, so that it overruns no holding reader. After one lap
+ * the ring has no data left to protect, and a single step crosses the rest.
+ */
+static int play_hole(struct pump *pump, uint64_t size)
+{
+	size_t lap = physbuf_size(pump->job->to.buf);
+	size_t step = MAX(pb_round_down(lap / 4, pump->sample), pump->sample);
+	uint64_t start = pump->position, end = start + size;
+	struct physbuf_span span;
+	int ret = play_batch(pump);
+
+	while (!ret && pump->position < end) {
+		uint64_t before = pump->position;
+
+		if (before - start < lap)
+			ret = claim(pump, &span, (size_t)MIN(end - before, step), true);
+		else
+			pump->position = end;
+		pump->skipped += pump->position - before;
+		ret = ret ?: publish(pump, &(struct physbuf_frame){ .position = pump->position });
+	}
+	return ret;
+}
+
+/* Times from capture segments give no length for a pass, so only the first pass has them. */
+static int64_t shifted_time(const struct pump *pump, int64_t time_ns)
+{
+	int64_t shifted;
+
+	if (!time_ns || __builtin_add_overflow(time_ns, pump->time_shift_ns, &shifted))
+		return 0;
+	return shifted;
+}
+
+static bool fits_batch(const struct pump *pump, uint64_t offset, size_t size)
+{
+	return size && pump->batch.count < BATCH_FRAMES && pump->batch.size + size <= pump->chunk &&
+	       pump->batch.offset + pump->batch.size == offset;
+}
+
+/* Adds the start of @piece to the batch as one frame, and leaves the rest in @piece. */
+static int play_frame(struct pump *pump, struct pb_stream_piece *piece)
+{
+	bool is_whole = pump->input->largest_frame;
+	size_t size = pb_clamp_size(is_whole ? piece->size : MIN(piece->size, pump->chunk));
+	struct physbuf_frame frame = { pump->position, 0, shifted_time(pump, piece->time_ns),
+				       piece->missing, .tag = piece->tag };
+	struct physbuf_span span;
+	int ret = fits_batch(pump, piece->offset, size) ? 0 : play_batch(pump);
+
+	if (ret || !size)
+		return ret ?: publish(pump, &frame);
+	ret = claim(pump, &span, size, !is_whole);
+	if (!ret && pump->batch.count && span.data != pump->batch.data + pump->batch.size)
+		ret = play_batch(pump);
+	if (ret)
+		return ret;
+
+	if (!pump->batch.count) {
+		pump->batch.data = span.data;
+		pump->batch.offset = piece->offset;
+		pump->batch.size = 0;
+	}
+	frame.size = span.size;
+	pump->batch.frames[pump->batch.count++] = frame;
+	pump->batch.size += span.size;
+	*piece = (struct pb_stream_piece){ piece->offset + span.size,
+					   .size = piece->size - span.size };
+	return 0;
+}
+
+static int play_piece(struct pump *pump, struct pb_stream_piece *piece)
+{
+	int ret = 0;
+
+	if (!pump->input->has_frames)
+		piece->missing += piece->hole;
+	else if (piece->hole)
+		ret = play_hole(pump, piece->hole);
+	do
+		ret = ret ?: play_frame(pump, piece);
+	while (!ret && piece->size);
+	return ret;
+}
+
+static int play_once(struct pump *pump)
+{
+	struct pb_input *input = pump->input;
+	struct pb_stream_piece piece = { .offset = input->start, .size = input->size };
+	int ret;
+
+	if (!input->source->next)
+		return play_piece(pump, &piece);
+	ret = input->source->rewind(input);
+	while (!ret && (ret = input->source->next(input, &piece)) > 0)
+		ret = play_piece(pump, &piece);
+	return ret;
+}
+
+static int play_pieces(struct pump *pump)
+{
+	uint64_t period_ns = pump->input->period_ns;
+	int ret;
+
+	do {
+		ret = play_once(pump) ?: play_batch(pump);
+		pump->time_shift_ns = period_ns ? pump->time_shift_ns + period_ns : UINT64_MAX;
+	} while (!ret && pump->job->loop && pump->job->size);
+	return ret;
+}
+
+/* Fills @span from a pipe, and publishes whole samples as they come. */
+static int fill_span(struct pump *pump, const struct physbuf_span *span, size_t *filled)
+{
+	int ret = 0;
+
+	for (*filled = 0; !ret && *filled < span->size;) {
+		struct physbuf_frame frame = { .position = pump->job->size };
+		size_t size = span->size - *filled;
+
+		if (pb_stop.signal)
+			return -EINTR;
+		ret = pump->input->source->read(pump->input, (char *)span->data + *filled, &size,
+						span->position + *filled);
+		if (ret) {
+			ret = ret == -ETIMEDOUT ? 0 : ret;
+			continue;
+		}
+		*filled += size;
+		frame.size = span->position + pb_round_down(*filled, pump->sample) - frame.position;
+		ret = publish(pump, &frame);
+	}
+	return ret;
+}
+
+static int play_pipe(struct pump *pump)
+{
+	struct physbuf_span span;
+	size_t filled = 0;
+	int ret = 0;
+
+	while (!ret)
+		ret = claim(pump, &span, pump->chunk, true) ?: fill_span(pump, &span, &filled);
+	if (ret != -ENODATA || filled % pump->sample == 0)
+		return ret == -ENODATA ? 0 : ret;
+	/* The readers have all the samples, so their stream has an ordinary end. */
+	physbuf_ring_finish(pump->ring);
+	return pb_fail(-EBADMSG,
+		       "the input ended with %zu bytes that are no whole sample of %zu; it is "
+		       "truncated, or the datatype or channels are wrong",
+		       filled % pump->sample, pump->sample);
+}
+
+static int set_pace(struct pump *pump)
+{
+	const struct pb_input *input = pump->input;
+
+	if (pump->job->loop && input->size == PB_SIZE_UNKNOWN)
+		return pb_fail(-ESPIPE, "%s can be read only once; for --loop, copy it to a file",
+			       input->path);
+	pump->rate = (double)pump->job->rate;
+	if (!pump->job->real_rate)
+		return 0;
+	if (!input->period_ns && input->header->sample_rate == 0)
+		return pb_fail(-EINVAL,
+			       "%s has neither a sample rate nor frame times; add --header "
+			       "sample_rate=RATE, or give --rate in bytes a second",
+			       input->path);
+	pump->by_timestamp = input->period_ns;
+	if (!pump->by_timestamp)
+		pump->rate = input->header->sample_rate * (double)pump->sample;
+	return 0;
+}
+
+static size_t choose_chunk(const struct pump *pump, size_t ring_size)
+{
+	size_t chunk = pump->input->size == PB_SIZE_UNKNOWN ? PIPE_CHUNK : PB_BATCH_SIZE;
+	size_t unit = pb_io_unit(pump->sample);
+
+	chunk = MIN(chunk, ring_size / 4);
+	if (pump->rate > 0 && pump->rate / PUBLISHES_PER_SECOND < (double)chunk)
+		chunk = (size_t)(pump->rate / PUBLISHES_PER_SECOND);
+	return MAX(pb_round_down(chunk, chunk >= unit ? unit : pump->sample), pump->sample);
+}
+
+static int create_ring(struct pump *pump)
+{
+	const struct pb_input *input = pump->input;
+	struct pb_stream_ring *to = &pump->job->to;
+	int ret = pb_stream_ring_open_memory(to, MAX(input->largest_frame, pump->sample));
+
+	if (ret)
+		return ret;
+	pump->chunk = choose_chunk(pump, physbuf_size(to->buf));
+	ret = pb_stream_ring_create(to, input->header->text, input->has_frames ? FRAME_RECORDS : 0,
+				    input->largest_frame ?: pump->chunk);
+	pump->ring = to->ring;
+	return ret;
+}
+
+static int wait_for_readers(struct pb_pump_in *job)
+{
+	int ret;
+
+	while ((ret = pb_stream_ring_wait(&job->to)) == -ETIMEDOUT && !pb_stop.signal)
+		if (job->to.readers == PB_ANY_READER)
+			job->progress("waiting for a reader of %s; --readers 0 does not wait",
+				      job->to.name);
+		else
+			job->progress("waiting until %s has %" PRIu64 " readers", job->to.name,
+				      job->to.readers);
+	return ret == -ETIMEDOUT ? -EINTR : ret;
+}
+
+static int run(struct pump *pump)
+{
+	int ret;
+
+	pump->sample = pump->input->header->sample_size;
+	ret = set_pace(pump) ?: pb_stop_catch(true) ?: create_ring(pump);
+	if (ret)
+		return ret;
+	ret = wait_for_readers(pump->job);
+	pump->job->start_ns = pb_now_ns();
+	if (!ret)
+		ret = pump->input->size == PB_SIZE_UNKNOWN ? play_pipe(pump) : play_pieces(pump);
+	return ret && ret != -EINTR ? ret : physbuf_ring_finish(pump->ring);
+}
+
+int pb_pump_in(struct pb_pump_in *job)
+{
+	struct pump pump = { .job = job, .input = &job->input };
+	int ret = pb_input_open(&job->input) ?: run(&pump);
+	PB_KEEP_ERROR();
+
+	pb_stream_ring_close(&job->to);
+	pb_input_close(&job->input);
+	return ret;
+}

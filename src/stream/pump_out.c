@@ -1,0 +1,363 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * The pump from a ring into a sink. A ring with frames is read by frames. Any other is read in
+ * blocks of one sample or record, many at a time, so that a slow stream is written promptly and a
+ * fast one in large requests.
+ */
+#include <inttypes.h>
+
+#include "stream/pump.h"
+
+#define DONE 1
+#define CONFIRM_MS 1000
+
+struct pump {
+	struct pb_pump_out *job;
+	struct pb_output *output;
+	struct physbuf_ring *ring;
+	struct physbuf_ring_info info; /* when the reader was opened, and then at a signal */
+	struct physbuf_header *header;
+	struct physbuf_reader *reader;
+	size_t block;		/* the reader's; 0 with frames */
+	uint64_t limit, rotate; /* whole records */
+	bool is_new;		/* the pump waited for the ring, and is owed all of it */
+	bool started, stopping;
+	uint64_t part_start; /* in the sink's data */
+	uint64_t ticked_ns;
+
+	/* At the end of the last piece. The index counts all the bytes that the device produced. */
+	uint64_t missing_total, index;
+	uint64_t gap;	  /* lost since then */
+	uint64_t counted; /* how much of the reader's loss is in that gap or an earlier one */
+};
+
+static int suggest_ring(const struct physbuf_ring_info *ring, void *context)
+{
+	const struct pb_pump_out *job = context;
+
+	if (ring->owner != geteuid() && !strcmp(ring->name, job->ring))
+		job->output.warn(
+			"waiting for your own ring %s; to read another user's, name it %s/%s",
+			job->ring, PB_USER(ring->owner), job->ring);
+	return 0;
+}
+
+static int attach_new(struct pump *pump)
+{
+	struct pb_pump_out *job = pump->job;
+	uint64_t since_ns = pb_now_ns();
+	int ret = physbuf_ring_stat(job->ring, &pump->info);
+
+	pump->is_new = ret || pump->info.state != PHYSBUF_RING_RUNNING;
+	if (pump->is_new)
+		physbuf_ring_list(suggest_ring, job);
+	while ((ret = physbuf_ring_attach_wait(&pump->ring, job->ring, since_ns, PB_POLL_MS)) ==
+	       -ETIMEDOUT) {
+		if (pb_stop.signal)
+			return pb_fail(-EINTR, "interrupted before ring \"%s\" had a writer",
+				       job->ring);
+		job->progress("waiting for a writer of %s", job->ring);
+		pump->is_new = true;
+	}
+	return ret;
+}
+
+static uint64_t record_size(const struct pump *pump)
+{
+	return pump->info.frame_records ? pump->header->sample_size : pump->header->record_size;
+}
+
+static int round_limit(const struct pump *pump, const char *option, uint64_t size, uint64_t *limit)
+{
+	uint64_t unit = record_size(pump);
+
+	*limit = size ? pb_round_down(size, unit) : UINT64_MAX;
+	if (*limit)
+		return 0;
+	return pb_fail(-EINVAL, "%s is less than one %s of %" PRIu64 " bytes; raise it", option,
+		       unit == pump->header->sample_size ? "sample" : "record", unit);
+}
+
+/* A block of more than half the ring could stall its writer, and one that wraps needs a mirror. */
+static size_t choose_block(const struct pump *pump)
+{
+	uint64_t record = record_size(pump), size = pump->info.size;
+
+	if (pump->info.frame_records)
+		return 0;
+	if (record > (size - pump->info.lead) / 2 || (size % record && size % pb_page_size()))
+		return pump->header->sample_size;
+	return (size_t)record;
+}
+
+static int open_reader(struct pump *pump)
+{
+	const struct pb_pump_out *job = pump->job;
+	int ret = job->wait ? attach_new(pump) : physbuf_ring_attach(&pump->ring, job->ring);
+
+	ret = ret ?: physbuf_ring_status(pump->ring, &pump->info);
+	ret = ret ?: physbuf_header_parse(&pump->header, physbuf_ring_header(pump->ring, NULL));
+	ret = ret ?: round_limit(pump, "--size", job->limit, &pump->limit);
+	ret = ret ?: round_limit(pump, "--rotate", job->rotate, &pump->rotate);
+	if (ret)
+		return ret;
+	pump->block = choose_block(pump);
+	ret = physbuf_reader_open(&pump->reader, pump->ring, pump->block,
+				  job->lossy ? PHYSBUF_READER_LOSSY : PHYSBUF_READER_HOLDS);
+	ret = ret ?: physbuf_ring_status(pump->ring, &pump->info);
+	/* At 0 already, a seek would only discard a loss that the writer has just reported. */
+	if (ret || !job->oldest || pump->is_new || !pump->info.position)
+		return ret;
+	return physbuf_reader_seek(pump->reader, 0);
+}
+
+static void count_loss(struct pump *pump)
+{
+	uint64_t lost = physbuf_reader_lost(pump->reader);
+
+	pump->gap += lost - pump->counted;
+	pump->counted = lost;
+}
+
+/* The ring gives its padding only as a total, so take off what lies between the later frames. */
+static uint64_t padding_before(const struct pump *pump, struct physbuf_frame frame)
+{
+	uint64_t end = frame.position + frame.size, padding;
+	struct physbuf_ring_info info;
+
+	padding = physbuf_ring_status(pump->ring, &info) ? 0 : info.padding;
+	while (padding && end < info.position && !physbuf_reader_frame(pump->reader, end, &frame)) {
+		padding -= MIN(padding, frame.position - end);
+		end = frame.position + frame.size;
+	}
+	return padding;
+}
+
+static void start(struct pump *pump, const struct physbuf_frame *frame)
+{
+	uint64_t index = frame->position + frame->missing_total;
+
+	/* A running card overwrites the oldest data at once. The oldest that survives is wanted. */
+	if (pump->job->oldest && !pump->is_new && frame->position < pump->info.position)
+		pump->gap = frame->missing;
+	index -= pump->gap;
+	pump->index = index - MIN(index, padding_before(pump, *frame));
+	pump->started = true;
+}
+
+static int commit(struct pump *pump, const struct physbuf_frame *frame)
+{
+	struct pb_stream_piece piece = { .size = frame->size,
+					 .time_ns = frame->time_ns,
+					 .tag = frame->tag };
+	uint64_t index;
+
+	if (!pump->started)
+		start(pump, frame);
+	piece.missing = MIN(pump->gap, frame->missing_total - pump->missing_total);
+	piece.hole = pump->gap - piece.missing;
+	index = pump->index + pump->gap;
+
+	pump->job->lost += pump->gap;
+	pump->gap = 0;
+	pump->missing_total = frame->missing_total;
+	pump->index = index + frame->size;
+	return pump->output->sink->commit(pump->output, &piece, index);
+}
+
+/* Where blocks are only samples, the first span may begin inside a record. */
+static size_t skip_to_record(struct pump *pump, const struct physbuf_span *span, size_t stale)
+{
+	uint64_t first = pb_round_up(span->position + stale, record_size(pump));
+	size_t skip = (size_t)MIN(first - span->position, span->size);
+
+	if (pump->gap)
+		pump->gap += skip - stale;
+	return skip;
+}
+
+/* The span is copied, and only then checked. Its start may have been overwritten, or all of it. */
+static int copy_span(struct pump *pump, const struct physbuf_span *span)
+{
+	size_t cut = span->size % pump->header->sample_size; /* the stream ended inside a sample */
+	struct physbuf_frame frame;
+	void *copy = NULL;
+	size_t skip;
+	int ret = physbuf_reader_frame(pump->reader, span->position, &frame);
+
+	ret = ret ?: pump->output->sink->reserve(pump->output, span->size, &copy);
+	ret = ret ?: physbuf_copy(copy, span->data, span->size);
+	ret = ret ?: physbuf_reader_release_many(pump->reader, span, &skip);
+	if (ret)
+		return ret;
+	count_loss(pump);
+	if (!pump->started)
+		skip = skip_to_record(pump, span, skip);
+	if (skip == span->size)
+		return 0;
+
+	frame.position = span->position + skip;
+	frame.size = span->size - skip - cut;
+	if (skip)
+		memmove(copy, (char *)copy + skip, span->size - skip);
+	ret = frame.size ? commit(pump, &frame) : 0;
+	pump->gap += cut;
+	return ret;
+}
+
+static int take_span(struct pump *pump, const struct physbuf_span *span)
+{
+	struct pb_output *output = pump->output;
+	uint64_t part = output->size - pump->part_start;
+	int ret = 0;
+
+	if (span->size > pump->limit - output->size)
+		return DONE;
+	if (part && part + span->size > pump->rotate) {
+		pump->part_start = output->size;
+		ret = output->sink->split(output);
+	}
+	return ret ?: copy_span(pump, span);
+}
+
+/* The writer exceeded its lead, so the last bytes that were taken may be wrong. */
+static int retract(struct pump *pump, const struct physbuf_span *suspect)
+{
+	struct pb_output *output = pump->output;
+	uint64_t before = output->size;
+	int ret = before ? output->sink->retract(output, MIN(suspect->skipped, before)) : 0;
+
+	output->warn("the writer of %s exceeded its lead, so %" PRIu64 " bytes that it may have "
+		     "overwritten were removed; give the ring a longer lead",
+		     pump->job->ring, before - output->size);
+	pump->counted += suspect->skipped;
+	pump->gap += before - output->size;
+	pump->index -= before - output->size;
+	pump->part_start = MIN(pump->part_start, output->size);
+	return ret;
+}
+
+/* The most to take at once. Where it can, that ends on a whole page of the sink's data. */
+static size_t max_blocks(const struct pump *pump)
+{
+	uint64_t part = (pump->output->size - pump->part_start) % pump->rotate, unit;
+	uint64_t size = MIN(PB_BATCH_SIZE, (pump->info.size - pump->info.lead) / 4);
+
+	if (!pump->block)
+		return 1;
+	unit = pb_io_unit(pump->block);
+	if (size >= unit)
+		size = pb_round_down(size, unit) - part % unit;
+	size = MIN(size, MIN(pump->rotate - part, pump->limit - pump->output->size));
+	return (size_t)MAX(size / pump->block, 1);
+}
+
+/* After a signal, what had been published by then is still taken. */
+static int take_next(struct pump *pump)
+{
+	struct physbuf_span span;
+	int ret = 0;
+
+	if (pb_stop.signal && !pump->stopping) {
+		pump->stopping = true;
+		ret = physbuf_ring_status(pump->ring, &pump->info);
+	}
+	if (!ret)
+		ret = physbuf_reader_acquire_many(pump->reader, &span, max_blocks(pump),
+						  pump->stopping ? 0 : PB_POLL_MS);
+	if (ret == -EOVERFLOW)
+		return retract(pump, &span);
+	if (ret == -ETIMEDOUT && !pump->stopping)
+		return 0;
+	if (!ret && !(pump->stopping && span.position >= pump->info.position))
+		return take_span(pump, &span);
+	if (ret && ret != -ETIMEDOUT && ret != -ENODATA && ret != -EOWNERDEAD)
+		return ret;
+
+	pump->job->writer_died = ret == -EOWNERDEAD;
+	if (pump->job->writer_died)
+		pump->output->warn("%s", physbuf_error());
+	count_loss(pump);
+	return DONE;
+}
+
+/* An exceeded lead shows only at the card's next publish, so wait for that before leaving. */
+static int confirm(struct pump *pump)
+{
+	const struct physbuf_ring_info *info = &pump->info;
+	int ret = physbuf_ring_status(pump->ring, &pump->info);
+	uint64_t position = info->position;
+	struct physbuf_span span;
+
+	for (int ms = 0; !ret && ms < CONFIRM_MS; ms++) {
+		if (info->state != PHYSBUF_RING_RUNNING || info->position != position)
+			break;
+		usleep(1000);
+		ret = physbuf_ring_status(pump->ring, &pump->info);
+	}
+	if (!ret && physbuf_reader_acquire(pump->reader, &span, 0) == -EOVERFLOW)
+		return retract(pump, &span);
+	return ret;
+}
+
+/* A loss with no data after it is marked by an empty piece. */
+static int mark_end(struct pump *pump)
+{
+	uint64_t cut = pump->gap % pump->header->sample_size;
+	int ret = physbuf_ring_status(pump->ring, &pump->info);
+
+	pump->job->lost += cut;
+	pump->gap -= cut;
+	if (ret || !pump->gap)
+		return ret;
+	return commit(pump, &(struct physbuf_frame){ .position = pump->info.position - cut,
+						     .missing_total = pump->info.missing });
+}
+
+static int tick(struct pump *pump)
+{
+	const struct pb_pump_out *job = pump->job;
+
+	if (!pb_poll_due(&pump->ticked_ns))
+		return 0;
+	job->progress("%s at %s, %s lost", PB_SIZE(job->output.size),
+		      PB_BANDWIDTH((double)job->output.size / pb_seconds_since(job->start_ns)),
+		      PB_SIZE(job->lost));
+	return pump->output->sink->tick(pump->output);
+}
+
+static int run(struct pump *pump)
+{
+	struct pb_output *output = pump->output;
+	int ret;
+
+	output->header = pump->header;
+	output->has_frames = pump->info.frame_records;
+	ret = output->sink->open(output);
+	pump->job->start_ns = pb_now_ns();
+	while (!ret && output->size < pump->limit)
+		ret = tick(pump) ?: take_next(pump);
+	if (ret >= 0 && pump->info.writer == PHYSBUF_WRITER_CARD && pump->info.lead)
+		ret = confirm(pump);
+	if (ret >= 0)
+		ret = mark_end(pump);
+
+	/* Do not hold the writer back while the sink flushes. */
+	physbuf_reader_close(pump->reader);
+	pump->reader = NULL;
+	return output->sink->close(output, ret);
+}
+
+int pb_pump_out(struct pb_pump_out *job)
+{
+	struct pump pump = { .job = job, .output = &job->output };
+	int ret;
+
+	job->output.in_parts = job->rotate;
+	ret = job->output.sink->check(&job->output) ?: pb_stop_catch(true);
+	ret = ret ?: open_reader(&pump) ?: run(&pump);
+	physbuf_reader_close(pump.reader);
+	physbuf_ring_close(pump.ring);
+	physbuf_header_free(pump.header);
+	return ret;
+}
