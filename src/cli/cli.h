@@ -44,7 +44,6 @@ struct pb_verb {
 	 * negative errno, after which physbuf_error() is reported instead.
 	 */
 	int (*run)(struct pb_out *out, char **operands);
-	int (*old_run)(int argc, char **argv);
 };
 
 /* Each is the pb_verb_NAME of cmd_NAME.c. --help lists them in this order. */
@@ -162,7 +161,7 @@ struct pb_style pb_cli_style(void);
 void pb_cli_progress(const char *format, ...) PB_PRINTF(1, 2);
 void pb_cli_progress_end(void);
 
-/* Rings */
+/* The rings as top shows them. ls gives the same JSON. */
 
 struct pb_ring_list {
 	struct physbuf_ring_info *rings; /* the caller frees this; sorted by owner, then by name */
@@ -173,24 +172,16 @@ struct pb_ring_list {
 /* pb_ring_list_read() - Fill in @list with the ring @name, or with all rings if that is NULL. */
 int pb_ring_list_read(struct pb_ring_list *list, const char *name);
 
-/* out_ring() - Add @ring and its readers to an array. @rate is negative if it was not measured. */
-void out_ring(struct pb_out *out, const struct physbuf_ring_info *ring, double rate);
+/* out_ring() - Add @ring and its readers to an array. @throughput is negative if not measured. */
+void out_ring(struct pb_out *out, const struct physbuf_ring_info *ring, double throughput);
 
-const char *pb_ring_state_name(const struct physbuf_ring_info *ring);
+/* By enum physbuf_ring_state and enum physbuf_writer. */
+extern const char *const pb_state_names[], *const pb_writer_names[];
 
-struct pb_name_text {
-	char text[2 * PB_NAME_MAX + 2];
-};
-
-struct pb_name_text pb_ring_writer_text(const struct physbuf_ring_info *ring);
-struct pb_name_text pb_owned_name(uid_t owner, const char *name);
-
-/* For "%s", valid to the end of the statement: "NAME" for this user, or else "USER/NAME". */
-#define PB_OWNED_NAME(owner, name) (pb_owned_name(owner, name).text)
-
-struct pb_memory_map;
+/* The parts of reserve and bench that have files of their own. */
 
 /* pb_cli_reserve_check() - Report on booting @input. Returns an exit status or a negative errno. */
+struct pb_memory_map;
 int pb_cli_reserve_check(struct pb_out *out, struct pb_memory_map *memory_map, const char *input);
 
 /* pb_bench_stream() - Time feeds from @buf, which @spec named. @only_size may be 0. */
@@ -219,5 +210,3 @@ struct pb_feed_timing {
 };
 
 int pb_time_feed(struct pb_feed_timing *timing, const struct pb_feed_run *run);
-
-#include "cli/old_calls.h"

@@ -1,45 +1,54 @@
 /* SPDX-License-Identifier: MIT */
 /* physbuf ls */
-#include <inttypes.h>
 #include <stdlib.h>
 
 #include "cli/cli.h"
 
-#define COLUMNS "%-20s %-10s %10s  %-10s"
+#define HEADINGS "%-20s %-10s %10s  %-10s %s\n"
+
+/* In the text, another user's name is "USER/NAME". */
+static void out_first_columns(struct pb_out *out, const char *name, uid_t owner, uint64_t size)
+{
+	size_t start = out->text.length;
+
+	out_string(out, "owner", PB_USER(owner), owner == geteuid() ? NULL : "{}/");
+	out_string(out, "name", name, "{}");
+	out_text(out, "%*s %-10s", 20 - (int)MIN(out->text.length - start, 20), "", PB_USER(owner));
+	out_size(out, "size", size, " {10}");
+}
 
 static int out_buffer(const struct physbuf_named_info *buffer, void *context)
 {
 	struct pb_out *out = context;
 
 	if (!out->text.length)
-		out_text(out, COLUMNS " %s\n", "BUFFER", "OWNER", "SIZE", "STATE", "PAGES");
+		out_text(out, HEADINGS, "BUFFER", "OWNER", "SIZE", "STATE", "PAGES");
 	out_object(out, NULL);
-	out_string(out, "name", buffer->name, NULL);
-	out_text(out, "%-20s", PB_OWNED_NAME(buffer->owner, buffer->name));
-	out_string(out, "owner", PB_USER(buffer->owner), " {-10}");
-	out_size(out, "size", buffer->size, " {10}");
+	out_first_columns(out, buffer->name, buffer->owner, buffer->size);
 	out_bool(out, "in_use", buffer->in_use, "  in use    |  idle      ");
 	out_size(out, "page_size", buffer->page_size, " {}\n");
 	out_end(out);
 	return 0;
 }
 
+static void out_summary(struct pb_out *out, const struct physbuf_ring_info *ring)
+{
+	out_first_columns(out, ring->name, ring->owner, ring->size);
+	out_text(out, "  %-10s %-7d %s, pid %d\n", pb_state_names[ring->state],
+		 (int)ring->reader_count, pb_writer_names[ring->writer], ring->writer_pid);
+}
+
 /* The JSON says as much as top's does, and the text is only a summary. */
 static void out_rings(struct pb_out *out, const struct pb_ring_list *list)
 {
 	if (list->count)
-		out_text(out, "%s" COLUMNS " %-7s %s\n", out->text.length ? "\n" : "", "RING",
-			 "OWNER", "SIZE", "STATE", "READERS", "WRITER");
+		out_text(out, "%s" HEADINGS, out->text.length ? "\n" : "", "RING", "OWNER", "SIZE",
+			 "STATE", "READERS WRITER");
 	for (size_t i = 0; i < list->count; i++) {
-		const struct physbuf_ring_info *ring = &list->rings[i];
-
 		if (pb_cli.json)
-			out_ring(out, ring, -1);
+			out_ring(out, &list->rings[i], -1);
 		else
-			out_text(out, COLUMNS " %-7" PRIu64 " %s\n",
-				 PB_OWNED_NAME(ring->owner, ring->name), PB_USER(ring->owner),
-				 PB_SIZE(ring->size), pb_ring_state_name(ring), ring->reader_count,
-				 pb_ring_writer_text(ring).text);
+			out_summary(out, &list->rings[i]);
 	}
 }
 

@@ -8,13 +8,100 @@
 #define FIRST_INTERVAL_NS 250000000
 #define INTERVAL_NS 1000000000
 #define CLEAR_SCREEN "\033[H\033[J"
+#define BAR_WIDTH 30
+
+const char *const pb_state_names[] = { "running", "finished", "abandoned", "replaced" };
+const char *const pb_writer_names[] = { "cpu", "card", "watched" };
 
 struct sample {
 	struct pb_ring_list before, now;
 };
 
+static int append(const struct physbuf_ring_info *info, void *context)
+{
+	struct pb_ring_list *list = context;
+	struct physbuf_ring_info *rings =
+		reallocarray(list->rings, list->count + 1, sizeof(*rings));
+
+	if (!rings)
+		return pb_fail(-ENOMEM, "out of memory for the list of rings");
+	rings[list->count++] = *info;
+	list->rings = rings;
+	return 0;
+}
+
+static int compare(const void *left, const void *right)
+{
+	const struct physbuf_ring_info *a = left, *b = right;
+
+	return (a->owner > b->owner) - (a->owner < b->owner) ?: strcmp(a->name, b->name);
+}
+
+int pb_ring_list_read(struct pb_ring_list *list, const char *name)
+{
+	struct physbuf_ring_info info;
+	int ret;
+
+	*list = (struct pb_ring_list){ 0 };
+	if (name)
+		ret = physbuf_ring_stat(name, &info) ?: append(&info, list);
+	else
+		ret = physbuf_ring_list(append, list);
+	list->time_ns = pb_now_ns();
+	if (list->count)
+		qsort(list->rings, list->count, sizeof(info), compare);
+	return ret;
+}
+
+/* A full bar means that the writer has to wait, or that it overwrites what is unread. */
+static void out_reader(struct pb_out *out, const struct physbuf_reader_info *reader,
+		       uint64_t usable)
+{
+	double share = (double)MIN(reader->lag, usable) / (double)usable;
+	char bar[BAR_WIDTH + 1] = "";
+
+	memset(bar, '#', (size_t)(share * BAR_WIDTH + 0.5));
+	out_object(out, NULL);
+	out_index(out, "pid", reader->pid, "  {-8}");
+	out_string(out, "mode", reader->mode == PHYSBUF_READER_HOLDS ? "holding" : "lossy",
+		   " {-8}");
+	out_text(out, " [%-*s] %3.0f%%", BAR_WIDTH, bar, 100 * share);
+	out_uint(out, "position", reader->position, NULL);
+	out_size(out, "lag", reader->lag, " {10}");
+	out_size(out, "lost", reader->lost, " {10}\n");
+	out_end(out);
+}
+
+void out_ring(struct pb_out *out, const struct physbuf_ring_info *ring, double throughput)
+{
+	out_object(out, NULL);
+	out_string(out, "owner", PB_USER(ring->owner), ring->owner == geteuid() ? NULL : "{}/");
+	out_string(out, "name", ring->name, "{}");
+	out_string(out, "state", pb_state_names[ring->state], ": {}");
+	if (throughput >= 0)
+		out_bandwidth(out, "bytes_per_second", throughput, ", {}");
+	out_size(out, "size", ring->size, ", in a ring of {}");
+	out_string(out, "writer", pb_writer_names[ring->writer], "; writer: {}");
+	out_index(out, "pid", ring->writer_pid, ", pid {}\n");
+	out_size(out, "position", ring->position, "  {} published");
+	out_uint(out, "frames", ring->frame_records ? ring->frames : OUT_NULL, " in {} frames");
+	out_size(out, "missing", ring->missing,
+		 ring->frame_records ? "; {} dropped by the device" : NULL);
+
+	if (ring->reader_count)
+		out_text(out, "\n  %-8s %-8s %-*s %10s %10s\n", "PID", "READER", BAR_WIDTH + 7,
+			 "UNREAD PART OF THE RING", "LAG", "LOST");
+	else
+		out_text(out, "\n  no readers\n");
+	out_array(out, "readers");
+	for (size_t i = 0; i < ring->reader_count; i++)
+		out_reader(out, &ring->readers[i], MAX(ring->size - ring->lead, 1));
+	out_end(out);
+	out_end(out);
+}
+
 /* Bytes a second; 0 for a ring that is new since the last sample. */
-static double throughput(const struct sample *sample, const struct physbuf_ring_info *ring)
+static double measure(const struct sample *sample, const struct physbuf_ring_info *ring)
 {
 	for (size_t i = 0; i < sample->before.count; i++) {
 		const struct physbuf_ring_info *old = &sample->before.rings[i];
@@ -37,7 +124,7 @@ static int print_sample(struct pb_out *out, const struct sample *sample, bool li
 	out_array(out, "rings");
 	for (size_t i = 0; i < sample->now.count; i++) {
 		out_text(out, "%s", i ? "\n" : "");
-		out_ring(out, &sample->now.rings[i], throughput(sample, &sample->now.rings[i]));
+		out_ring(out, &sample->now.rings[i], measure(sample, &sample->now.rings[i]));
 	}
 	out_end(out);
 	if (!sample->now.count)

@@ -130,8 +130,6 @@ static int run_verb(struct pb_out *out, char **words, bool help)
 		pb_cli.verb = verb->name;
 		if (help)
 			return show_verb_help(verb);
-		if (verb->old_run)
-			return pb_cli_old_run(verb, words);
 		return pb_cli_arguments(verb, words + 1) ? verb->run(out, words + 1) :
 							   PB_EXIT_USAGE;
 	}

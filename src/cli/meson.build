@@ -15,11 +15,8 @@ cli_sources = files(
   'cmd_why.c',
   'feed_timing.c',
   'main.c',
-  'old_calls.c',
-  'old_verbs.c',
   'output.c',
   'reserve_check.c',
-  'ring_list.c',
   'spec_operand.c',
 )
 

@@ -9,7 +9,6 @@
 #include <strings.h>
 
 #include "cli/cli.h"
-#include "ring/ring.h"
 #include "source/reserved/reserved.h"
 
 /* A smaller number in hexadecimal is more often a size, such as 0x100000. */
