@@ -135,7 +135,7 @@ no_thp() {
 
 # low_memlock SOFT:HARD
 low_memlock() {
-	export -f fixed lacks
+	export -f examine fixed lacks
 	prlimit --memlock="$1" setpriv --bounding-set -ipc_lock bash -ec 'fixed memlock-low'
 }
 
