@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: MIT */
 /* The list of memory that was freed on a CUDA stream, and waits for that stream's work. */
-#include <stdlib.h>
 
 #include "alloc/alloc.h"
 #include "thread/thread.h"

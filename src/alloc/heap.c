@@ -3,7 +3,6 @@
  * A heap of allocations of any size, in one buffer or in as many as it needs. Its metadata is in
  * pageable memory, so the buffers may be uncached or a GPU's, and a stray DMA cannot corrupt it.
  */
-#include <stdlib.h>
 
 #include "alloc/alloc.h"
 #include "buffer/buffer.h"

@@ -5,7 +5,6 @@
  *
  * Blocks that are returned on a CUDA stream are polled only once the stack is empty.
  */
-#include <stdlib.h>
 
 #include "alloc/alloc.h"
 #include "buffer/buffer.h"

@@ -1,8 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 #include "alloc/alloc.h"
 
-#include <stdlib.h>
-
 #define NO_CLASS (PB_TLSF_LEVELS * 64U)
 #define NOT_FREE UINT32_MAX /* in a block's @prev */
 #define FIRST_CAPACITY 1024

@@ -3,12 +3,14 @@
 #pragma once
 
 #include <errno.h>
+#include <inttypes.h>
 #include <limits.h>
 #include <physbuf.h>
 #include <stdarg.h>
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/param.h> /* MIN, MAX */
 #include <sys/types.h>

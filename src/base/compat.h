@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* What glibc 2.28, musl and the headers of Linux 4.18 lack. util.h includes this. */
+/* What glibc 2.28, musl and the headers of Linux 4.18 lack. base.h includes this. */
 #pragma once
 
 #include <errno.h>

@@ -1,9 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 #include "base/base.h"
 
-#include <stdarg.h>
 #include <stdio.h>
-#include <string.h>
 
 static _Thread_local char message[PB_MESSAGE_MAX];
 

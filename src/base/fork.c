@@ -3,7 +3,6 @@
 
 #include <pthread.h>
 #include <stdatomic.h>
-#include <unistd.h>
 
 #define FDS_MAX (1 << 20) /* the kernel's default for fs.nr_open */
 

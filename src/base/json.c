@@ -1,8 +1,6 @@
 // SPDX-License-Identifier: MIT
 #include "base/base.h"
 
-#include <inttypes.h>
-
 static void new_line(struct pb_json *json)
 {
 	pb_strbuf_addf(&json->text, "\n%*s", 2 * (int)json->depth, "");

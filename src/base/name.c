@@ -2,8 +2,6 @@
 #include "base/base.h"
 
 #include <stdio.h>
-#include <stdlib.h>
-#include <string.h>
 
 int pb_check_name(const char *name)
 {

@@ -1,9 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 #include "base/base.h"
 
-#include <inttypes.h>
 #include <stdio.h>
-#include <string.h>
 #include <strings.h>
 
 #define SPACE " \t\r\n\v\f"

@@ -1,11 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 #include "base/base.h"
 
-#include <stdlib.h>
-#include <string.h>
-
 #define SPACE " \t\r\n\v\f"
-#define BYTE_ORDER_MARK "\xef\xbb\xbf" /* some editors start a configuration file with one */
 #define NO_BREAK_SPACE "\xc2\xa0"
 
 static char *trim(char *text)
@@ -27,9 +23,7 @@ int pb_items_begin(struct pb_items *items, const char *text)
 	if (!memccpy(start, text ?: "", '\0', sizeof(items->text)))
 		return pb_fail(-EINVAL, "the spec is longer than the limit of %d bytes",
 			       PB_SPEC_MAX);
-	if (!strncmp(start, BYTE_ORDER_MARK, strlen(BYTE_ORDER_MARK)))
-		start += strlen(BYTE_ORDER_MARK);
-	start = trim(start);
+	start = trim(start + pb_bom_size(start));
 	items->next = *start ? start : NULL;
 	return 0;
 }

@@ -1,10 +1,7 @@
 // SPDX-License-Identifier: MIT
 #include "base/base.h"
 
-#include <inttypes.h>
 #include <stdio.h>
-#include <stdlib.h>
-#include <string.h>
 
 /* Makes space for @more bytes and a NUL. */
 static bool grow(struct pb_strbuf *text, size_t more)

@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: MIT */
 /* Times in UTC, as text. */
-#include <stdlib.h>
 
 #include "base/base.h"
 

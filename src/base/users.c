@@ -4,8 +4,6 @@
 #include <grp.h>
 #include <pwd.h>
 #include <stdio.h>
-#include <stdlib.h>
-#include <string.h>
 
 #define USER_ENTRY_SIZE 4096
 #define GROUP_ENTRY_SIZE MIB /* it lists every member */

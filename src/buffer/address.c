@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: MIT */
 /* The addresses that go into a card's registers. */
-#include <string.h>
 
 #include "buffer/buffer.h"
 #include "thread/thread.h"

@@ -2,10 +2,7 @@
 /* Opening and closing a buffer. */
 #include "buffer/buffer.h"
 
-#include <stdarg.h>
 #include <stdio.h>
-#include <stdlib.h>
-#include <string.h>
 #include <sys/mman.h>
 
 #include "thread/thread.h"
@@ -212,7 +209,7 @@ void physbuf_close(struct physbuf *buf)
 	if (!buf || --buf->references)
 		return;
 	PB_KEEP_ERROR();
-	inherited = buf->fork_depth != pb_fork_depth();
+	inherited = pb_inherited(buf);
 	pb_map_dontfork(&buf->mem);
 
 	/* Copies, the GPU and the IOMMU must all be done with the pages before they are freed. */

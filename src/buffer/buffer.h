@@ -2,51 +2,10 @@
 /* The buffer handle: memory from a source, with its references and its CUDA registration. */
 #pragma once
 
-#include <physbuf.h>
 #include <pthread.h>
 
 #include "cuda/cuda.h"
 #include "source/source.h"
-
-/* What the command needs from a buffer beyond physbuf.h, without the layout of the handle. */
-
-/* Each matches the member of struct pb_memory with the same name. */
-enum pb_buffer_flag {
-	PB_BUFFER_RAM = 1 << 0,
-	PB_BUFFER_ALLOCATED = 1 << 1,
-	PB_BUFFER_FIXED = 1 << 2,
-	PB_BUFFER_IO = 1 << 3,
-	PB_BUFFER_UNCACHED = 1 << 4, /* see pb_memory_is_uncached() */
-};
-
-/* pb_buffer_open() - physbuf_open(), for a spec that has been parsed. */
-int pb_buffer_open(struct physbuf **buf, const struct pb_spec *spec);
-
-/* pb_buffer_is() - Whether @buf has any of @flags. */
-bool pb_buffer_is(const struct physbuf *buf, unsigned int flags);
-
-/* Older names of physbuf_gpu() and physbuf_ref(). */
-#define pb_buffer_gpu physbuf_gpu
-#define pb_buffer_get physbuf_ref
-
-/* pb_buffer_cuda_gpu() - physbuf_gpu(), or the GPU whose context has registered @buf, or else 0. */
-int pb_buffer_cuda_gpu(const struct physbuf *buf);
-
-/* pb_buffer_cuda_error() - Why a faster registration mode failed, or NULL. Not thread-safe. */
-const char *pb_buffer_cuda_error(const struct physbuf *buf);
-
-/* pb_buffer_fd() - The descriptor of the mapped file, which @buf still owns, or -1. */
-int pb_buffer_fd(const struct physbuf *buf);
-
-/* pb_buffer_file_offset() - The offset of the first byte of @buf in that file. */
-uint64_t pb_buffer_file_offset(const struct physbuf *buf);
-
-/*
- * pb_buffer_set_never_written() - Promise that the writers of rings on @buf only publish.
- *
- * Creating such a ring then leaves the other rings in the same memory running.
- */
-void pb_buffer_set_never_written(struct physbuf *buf);
 
 struct pb_vfio_mapping;
 
@@ -71,7 +30,7 @@ struct physbuf {
 	size_t alias_offset;
 
 	_Atomic bool inherit; /* see physbuf_set_inherit() */
-	bool never_written;   /* see pb_buffer_set_never_written() */
+	bool never_written;   /* its rings only publish, so they leave others in it running */
 
 	/* @mem.host as a buffer of its own, so that copies know the mapping; or NULL. */
 	struct physbuf *host;
@@ -91,9 +50,12 @@ struct physbuf {
 
 	pthread_mutex_t lock; /* guards the fields below */
 	struct pb_vfio_mapping *vfio;
-	void *ring; /* the control block of the newest ring that was created in it, or NULL */
+	void *ring; /* the struct pb_ring_map of the newest ring that was created in it, or NULL */
 	struct physbuf *mirror; /* a ring's mirror mapping that lasts until close, or NULL */
 };
+
+/* pb_buffer_open() - physbuf_open(), for a spec that has been parsed. */
+int pb_buffer_open(struct physbuf **buf, const struct pb_spec *spec);
 
 /* pb_buffer_adopt() - Make a handle for @mem, which it takes over even if it fails. */
 int pb_buffer_adopt(struct physbuf **out, struct pb_memory *mem, const struct pb_spec *spec);

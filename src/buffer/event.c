@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: MIT */
 /* Waiting for a GPU's work, for a caller that does not link CUDA. */
-#include <stdlib.h>
 
 #include "buffer/buffer.h"
 #include "thread/thread.h"

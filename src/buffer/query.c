@@ -69,38 +69,3 @@ enum physbuf_cuda physbuf_cuda_state(const struct physbuf *buf)
 {
 	return buf->cuda.state;
 }
-
-bool pb_buffer_is(const struct physbuf *buf, unsigned int flags)
-{
-	const struct pb_memory *mem = &buf->mem;
-
-	return (flags & PB_BUFFER_RAM && mem->ram) ||
-	       (flags & PB_BUFFER_ALLOCATED && mem->allocated) ||
-	       (flags & PB_BUFFER_FIXED && mem->fixed) || (flags & PB_BUFFER_IO && mem->io) ||
-	       (flags & PB_BUFFER_UNCACHED && mem->gpu < 0 && pb_memory_is_uncached(mem));
-}
-
-int pb_buffer_cuda_gpu(const struct physbuf *buf)
-{
-	return buf->mem.gpu >= 0 ? buf->mem.gpu : buf->cuda.gpu;
-}
-
-const char *pb_buffer_cuda_error(const struct physbuf *buf)
-{
-	return *buf->cuda.error ? buf->cuda.error : NULL;
-}
-
-int pb_buffer_fd(const struct physbuf *buf)
-{
-	return buf->mem.fd;
-}
-
-uint64_t pb_buffer_file_offset(const struct physbuf *buf)
-{
-	return pb_memory_file_offset(&buf->mem);
-}
-
-void pb_buffer_set_never_written(struct physbuf *buf)
-{
-	buf->never_written = true;
-}

@@ -2,7 +2,6 @@
 #include "buffer/buffer.h"
 
 #include <stdio.h>
-#include <string.h>
 
 #include "source/cache/cache.h"
 

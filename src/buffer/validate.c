@@ -4,13 +4,7 @@
 
 int pb_buffer_check(const struct physbuf *buf)
 {
-	if (!buf)
-		return pb_fail(-EINVAL, "the handle is NULL; pass one that was opened");
-	if (buf->fork_depth != pb_fork_depth())
-		return pb_fail(-EPERM,
-			       "this buffer was opened before a fork, and a child can only "
-			       "query and close it; open it in the child, with name= to share it");
-	return 0;
+	return pb_check_handle(buf, "buffer", "open it in the child, with name= to share it");
 }
 
 int pb_buffer_check_range(const struct physbuf *buf, size_t offset, size_t size)

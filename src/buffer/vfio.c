@@ -3,11 +3,8 @@
 #include "buffer/buffer.h"
 
 #include <fcntl.h>
-#include <inttypes.h>
 #include <linux/kcmp.h>
 #include <linux/vfio.h>
-#include <stdlib.h>
-#include <string.h>
 #include <sys/ioctl.h>
 #include <sys/syscall.h>
 

@@ -3,7 +3,6 @@
  * The parser of options and operands. getopt_long() is not used: it accepts abbreviations, which
  * a new option would break, and it prints its own errors, which are not JSON.
  */
-#include <inttypes.h>
 
 #include "cli/cli.h"
 #include "system/system.h"

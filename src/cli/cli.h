@@ -2,8 +2,6 @@
 /* What the verbs of the command share. */
 #pragma once
 
-#include <physbuf.h>
-
 #include "base/base.h"
 
 enum pb_exit {

@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: MIT */
 /* physbuf bench: time each direction with the baseline call, and then with the library. */
-#include <stdlib.h>
 
 #include "buffer/buffer.h"
 #include "cli/cli.h"
@@ -133,7 +132,7 @@ static int time_baseline(const struct run *run, struct series *series)
 #if !defined(__x86_64__)
 	/* arm64 maps uncached memory as Device memory, on which libc's accesses may raise SIGBUS.
 	 */
-	if (pb_buffer_is(run->buf, PB_BUFFER_UNCACHED))
+	if (physbuf_gpu(run->buf) < 0 && pb_memory_is_uncached(&run->buf->mem))
 		return 0;
 #endif
 	/* From uncached memory, a baseline call may need minutes for the largest size. */
@@ -219,13 +218,13 @@ static int open_buffer(struct run *run)
 	if (ret)
 		return ret;
 	run->open_seconds = pb_seconds_since(start);
-	if (physbuf_gpu(run->buf) < 0 && !pb_buffer_is(run->buf, PB_BUFFER_RAM) && !given.force)
+	if (physbuf_gpu(run->buf) < 0 && !run->buf->mem.ram && !given.force)
 		return pb_fail(-EPERM,
 			       "%s is not known to be RAM, and reading device memory may pop a "
 			       "FIFO or clear a flag; add --force if reading it many times is safe",
 			       run->text);
 	/* A named buffer holds another program's data. */
-	if (pb_buffer_is(run->buf, PB_BUFFER_ALLOCATED) && !*run->spec.name &&
+	if (run->buf->mem.allocated && !*run->spec.name &&
 	    !(physbuf_flags(run->buf) & PHYSBUF_READONLY))
 		run->write = true;
 	return 0;
@@ -401,7 +400,7 @@ static int bench_stream(struct pb_out *out, struct run *run)
 	ret = ret < 0 ? ret : open_buffer(run);
 	if (ret)
 		return ret;
-	pb_buffer_set_never_written(run->buf);
+	run->buf->never_written = true;
 	if (run->write)
 		ret = physbuf_fill(physbuf_data(run->buf), FILLER, physbuf_size(run->buf));
 	ret = ret ?: pb_cuda_enter(&run->scope, MAX(run->spec.gpu, 0));

@@ -1,8 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 /* physbuf copy. Every check that can be made comes before the destination is opened for writing. */
 #include <fcntl.h>
-#include <inttypes.h>
-#include <stdlib.h>
 
 #include "buffer/buffer.h"
 #include "cli/cli.h"
@@ -78,7 +76,7 @@ static int open_buffer(struct operand *operand)
 	if (ret)
 		return ret;
 	operand->size = physbuf_size(operand->buf);
-	if (pb_buffer_fd(operand->buf) >= 0 && fstat(pb_buffer_fd(operand->buf), &operand->status))
+	if (operand->buf->mem.fd >= 0 && fstat(operand->buf->mem.fd, &operand->status))
 		return pb_fail(-errno, "cannot examine %s: %m", operand->name);
 	return 0;
 }
@@ -141,15 +139,14 @@ static bool same_file(const struct stat *a, const struct stat *b)
 
 static bool ends_before(const struct physbuf *first, uint64_t size, const struct physbuf *second)
 {
-	return pb_buffer_file_offset(first) + size <= pb_buffer_file_offset(second);
+	return pb_memory_file_offset(&first->mem) + size <= pb_memory_file_offset(&second->mem);
 }
 
 static int check_overlap(const struct job *job)
 {
 	const struct operand *from = &job->from, *to = &job->to;
 	mode_t mode = from->status.st_mode;
-	bool linear = S_ISREG(mode) || S_ISBLK(mode) ||
-		      (from->buf && pb_buffer_is(from->buf, PB_BUFFER_FIXED));
+	bool linear = S_ISREG(mode) || S_ISBLK(mode) || (from->buf && from->buf->mem.fixed);
 
 	/* A socket is two streams, and a driver's offsets may only select one of its mappings. */
 	if (!same_file(&from->status, &to->status) || !linear)
@@ -291,8 +288,7 @@ static int flush_mapping(const struct operand *to)
 	uintptr_t data = (uintptr_t)physbuf_data(to->buf);
 	uintptr_t start = pb_round_down(data, pb_page_size());
 
-	if (pb_buffer_is(to->buf, PB_BUFFER_FIXED) ||
-	    !(S_ISREG(to->status.st_mode) || S_ISBLK(to->status.st_mode)) ||
+	if (to->buf->mem.fixed || !(S_ISREG(to->status.st_mode) || S_ISBLK(to->status.st_mode)) ||
 	    !msync((void *)start, data - start + (size_t)to->size, MS_SYNC))
 		return 0;
 	return pb_fail(-errno, "cannot flush %s: %m; check the disk, and copy again", to->name);

@@ -43,7 +43,7 @@ static void out_extents(struct pb_out *out, const struct physbuf *buf,
 		out_string(out, "extents", NULL, NULL);
 		return;
 	}
-	if (pb_buffer_is(buf, PB_BUFFER_ALLOCATED) && !pb_buffer_is(buf, PB_BUFFER_FIXED))
+	if (buf->mem.allocated && !buf->mem.fixed)
 		out_text(out, "; they are valid only while the buffer is open");
 
 	out_array(out, "extents");
@@ -68,7 +68,7 @@ static void out_cuda(struct pb_out *out, const struct physbuf *buf)
 		   state == PHYSBUF_CUDA_DEVICE ? NULL : "{}");
 	if (state == PHYSBUF_CUDA_UNTRIED)
 		out_text(out, "; add \",cuda=on\" to try registering it");
-	out_string(out, "cuda_refusal", pb_buffer_cuda_error(buf), ": {}");
+	out_string(out, "cuda_refusal", *buf->cuda.error ? buf->cuda.error : NULL, ": {}");
 	if (pins < 0)
 		out_string(out, "cuda_pins", NULL, NULL);
 	else

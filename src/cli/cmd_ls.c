@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: MIT */
 /* physbuf ls */
-#include <stdlib.h>
 
 #include "cli/cli.h"
 

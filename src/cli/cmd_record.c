@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: MIT */
 /* physbuf record: the pump from a ring into a SigMF recording. */
-#include <inttypes.h>
 #include <sys/stat.h>
 
 #include "cli/cli.h"

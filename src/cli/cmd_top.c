@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: MIT */
 /* physbuf top. It opens no reader, so it holds nothing back. */
-#include <stdlib.h>
 
 #include "cli/cli.h"
 #include "stream/stop.h"

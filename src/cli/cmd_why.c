@@ -14,9 +14,8 @@ static uint64_t pid;
 /* Only RAM is safe to read, and reading a regular file would fetch its pages or fill its holes. */
 static bool may_measure(const struct physbuf *buf)
 {
-	return physbuf_size(buf) >= PB_LARGE_COPY && physbuf_gpu(buf) < 0 &&
-	       pb_buffer_is(buf, PB_BUFFER_RAM) &&
-	       pb_buffer_is(buf, PB_BUFFER_ALLOCATED | PB_BUFFER_IO | PB_BUFFER_FIXED);
+	return physbuf_size(buf) >= PB_LARGE_COPY && physbuf_gpu(buf) < 0 && buf->mem.ram &&
+	       (buf->mem.allocated || buf->mem.io || buf->mem.fixed);
 }
 
 /* Records a bandwidth in the handle. The first copy starts the threads, so the second counts. */
@@ -37,7 +36,7 @@ static int measure(struct physbuf *buf, struct physbuf *gpu, size_t size)
 /* Returns NULL if there is no GPU to copy to. */
 static struct physbuf *open_gpu(struct physbuf *buf, size_t size)
 {
-	int index = pb_buffer_cuda_gpu(buf);
+	int index = physbuf_gpu(buf) >= 0 ? physbuf_gpu(buf) : buf->cuda.gpu;
 	struct physbuf *gpu;
 
 	if (pb_cuda_start() < 0)

@@ -2,7 +2,6 @@
 /* Choosing a verb, --help, and the set-up and clean-up that all verbs share. */
 #include <fcntl.h>
 #include <signal.h>
-#include <stdlib.h>
 
 #include "cli/cli.h"
 

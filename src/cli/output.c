@@ -1,7 +1,5 @@
 /* SPDX-License-Identifier: MIT */
 /* Results, errors and progress. A result's text and JSON are built together, and one is printed. */
-#include <inttypes.h>
-#include <stdlib.h>
 
 #include "cli/cli.h"
 #include "explain/explain.h"

@@ -4,8 +4,6 @@
  * error, which never changes what the operand means.
  */
 #include <fcntl.h>
-#include <inttypes.h>
-#include <limits.h>
 #include <strings.h>
 
 #include "cli/cli.h"

@@ -1,7 +1,5 @@
 /* SPDX-License-Identifier: MIT */
 /* Many copies in one call: check them all, then give the small ones to one kernel. */
-#include <stdlib.h>
-#include <string.h>
 
 #include "buffer/buffer.h"
 #include "copy/cpu/routine.h"

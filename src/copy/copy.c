@@ -1,9 +1,8 @@
 /* SPDX-License-Identifier: MIT */
 /* The copy calls, and the fast path that keeps small ones as fast as memcpy(). */
-#include <string.h>
 
-#include "buffer/buffer.h"
 #include "copy/copy.h"
+#include "buffer/buffer.h"
 
 /* What pb_registry_fast_lookup() sees, if the copy is well formed and too small to be timed. */
 static inline unsigned int fast_lookup(const void *dst, const void *src, size_t size)

@@ -1,8 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 #include "copy/copy.h"
 
-#include <string.h>
-
 #include "copy/cpu/routine.h"
 #include "source/cache/cache.h"
 #include "thread/thread.h"

@@ -8,7 +8,6 @@
  */
 #pragma once
 
-#include <physbuf.h>
 #include <stdatomic.h>
 
 #include "base/base.h"

@@ -3,7 +3,6 @@
 #include "cuda/driver.h"
 
 #include <dlfcn.h>
-#include <string.h>
 
 #include "base/dlopen_note.h"
 #include "thread/thread.h"

@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 /* Noticing, cheaply, that the application has loaded another shared object. */
 #include <dlfcn.h>
-#include <string.h>
 #include <sys/auxv.h>
 
 #include "cuda/driver.h"

@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: MIT */
 /* Starting CUDA in the background. */
-#include <stdlib.h>
 
 #include "cuda/cuda.h"
 #include "thread/thread.h"

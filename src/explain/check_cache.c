@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: MIT
 /* Checks of a mapping's cache type. */
-#include <inttypes.h>
 
 #include "explain/explain.h"
 

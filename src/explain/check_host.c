@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: MIT
 /* Checks of host memory and the CPUs: CUDA registration, page size, NUMA node and threads. */
-#include <inttypes.h>
 
 #include "explain/explain.h"
 

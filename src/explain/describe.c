@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: MIT
 /* The description of one endpoint of a copy, as text and as JSON. */
-#include <inttypes.h>
 
 #include "explain/explain.h"
 

@@ -2,7 +2,6 @@
 #include "explain/explain.h"
 
 #include <fcntl.h>
-#include <inttypes.h>
 #include <stdio.h>
 
 #include "buffer/buffer.h"

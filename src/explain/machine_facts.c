@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: MIT
 /* The facts about the machine that affect a copy: CPUs, huge pages and PCIe links. */
 #include <stdio.h>
-#include <stdlib.h>
 
 #include "explain/explain.h"
 #include "thread/thread.h"

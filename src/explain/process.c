@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: MIT
 /* The report on a running program. It uses only /proc, and neither stops nor reads the program. */
-#include <stdlib.h>
 
 #include "explain/explain.h"
 

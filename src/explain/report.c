@@ -1,8 +1,6 @@
 // SPDX-License-Identifier: MIT
 #include "explain/explain.h"
 
-#include <stdlib.h>
-
 #define VALUE_COLUMN 12
 #define MIN_COLUMNS 40
 

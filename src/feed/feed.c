@@ -8,11 +8,9 @@
  * memory but no part of the ring. Only physbuf_feed_acquire() calls the reader, so no worker ever
  * calls a card's position function.
  */
-#include <inttypes.h>
-#include <stdlib.h>
 
-#include "copy/copy.h"
 #include "feed/feed.h"
+#include "copy/copy.h"
 
 #define DEPTH_MAX (1U << 20)
 #define BLOCK_ALIGNMENT 256 /* as cudaMalloc() gives */

@@ -4,7 +4,6 @@
  * with physbuf_ring.cuh, and the mappings that the descriptor points to.
  */
 #include <assert.h>
-#include <stdlib.h>
 #include <sys/mman.h>
 
 #include "feed/feed.h"

@@ -1,7 +1,5 @@
 /* SPDX-License-Identifier: MIT */
 /* A feed's GPU memory, and its way to the application and back. */
-#include <inttypes.h>
-#include <stdlib.h>
 
 #include "feed/feed.h"
 #include "thread/thread.h"

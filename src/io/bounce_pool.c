@@ -32,7 +32,7 @@ static int use_slot(struct pb_file_bounce *bounce, struct pb_bounce_slot *slot)
 {
 	struct physbuf *buf = slot->buf;
 
-	if (!buf || buf->fork_depth != pb_fork_depth()) {
+	if (!buf || pb_inherited(buf)) {
 		int ret;
 
 		free_buffer(slot);

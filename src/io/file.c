@@ -3,11 +3,8 @@
 #include "io/io.h"
 
 #include <fcntl.h>
-#include <inttypes.h>
 #include <poll.h>
 #include <stdio.h>
-#include <stdlib.h>
-#include <string.h>
 #include <sys/stat.h>
 
 #include "system/system.h"
@@ -17,7 +14,7 @@
 
 static void destroy(struct physbuf_file *file)
 {
-	bool inherited = file->fork_depth != pb_fork_depth();
+	bool inherited = pb_inherited(file);
 
 	pb_bounce_pool_unref();
 	pb_queue_close(&file->queue, inherited);
@@ -176,10 +173,8 @@ int physbuf_file_open_fd(struct physbuf_file **file, int fd)
 	char name[32];
 	int ret;
 
-	if (!file)
-		return pb_fail(-EINVAL, "the output pointer is NULL; pass the handle's address");
 	snprintf(name, sizeof(name), "descriptor %d", fd);
-	ret = alloc_file(&handle, name);
+	ret = pb_check_output(file) ?: alloc_file(&handle, name);
 	if (ret)
 		return ret;
 	handle->fd = PB_CLOFORK(fcntl(fd, F_DUPFD_CLOEXEC, 0));
@@ -191,15 +186,11 @@ int physbuf_file_open_fd(struct physbuf_file **file, int fd)
 /* Check that this process may use @file, and lock it. After an error the lock is not held. */
 static int lock_file(struct physbuf_file *file)
 {
-	if (!file)
-		return pb_fail(-EINVAL, "the file is NULL; pass one that was opened");
-	if (file->fork_depth != pb_fork_depth())
-		return pb_fail(-EPERM,
-			       "%s was opened before a fork, and a child can only close it; open "
-			       "it again in the child",
-			       file->name);
-	pthread_mutex_lock(&file->lock);
-	return 0;
+	int ret = pb_check_handle(file, "file", "open it again in the child");
+
+	if (!ret)
+		pthread_mutex_lock(&file->lock);
+	return ret;
 }
 
 static int unlock_file(struct physbuf_file *file, int ret)
@@ -464,7 +455,7 @@ int physbuf_file_close(struct physbuf_file *file)
 
 	if (!file)
 		return 0;
-	ret = file->fork_depth == pb_fork_depth() ? sync_file(file) : 0;
+	ret = !pb_inherited(file) ? sync_file(file) : 0;
 	destroy(file);
 	return ret;
 }

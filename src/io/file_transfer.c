@@ -6,7 +6,6 @@
  */
 #include <fcntl.h>
 #include <stdio.h>
-#include <string.h>
 
 #include "buffer/buffer.h"
 #include "copy/copy.h"
@@ -70,9 +69,9 @@ int pb_file_begin_transfer(struct physbuf_file *file, struct pb_file_io *transfe
 	if (ret)
 		return ret;
 	file->held = endpoint.buf;
-	transfer->may_fault = endpoint.type != PB_MEMORY_GPU &&
-			      !(endpoint.buf &&
-				pb_buffer_is(endpoint.buf, PB_BUFFER_ALLOCATED | PB_BUFFER_FIXED));
+	transfer->may_fault =
+		endpoint.type != PB_MEMORY_GPU &&
+		!(endpoint.buf && (endpoint.buf->mem.allocated || endpoint.buf->mem.fixed));
 
 	/* Choosing the route may time a read of the first byte. */
 	if (transfer->may_fault)

@@ -2,10 +2,7 @@
 /* File transfers. */
 #pragma once
 
-#include <physbuf.h>
 #include <pthread.h>
-#include <stdbool.h>
-#include <sys/types.h>
 
 #include "base/base.h"
 

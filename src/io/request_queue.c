@@ -1,11 +1,9 @@
 /* SPDX-License-Identifier: MIT */
 #include "io/io.h"
 
-#include <errno.h>
 #include <poll.h>
 #include <pthread.h>
 #include <signal.h>
-#include <stdlib.h>
 
 #if PB_HAVE_URING
 #include "system/uring.h"

@@ -10,7 +10,6 @@
 #include "mailbox/mailbox.h"
 
 #include <endian.h>
-#include <stdlib.h>
 
 #include "source/cache/cache.h"
 #include "thread/thread.h"

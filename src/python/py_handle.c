@@ -33,7 +33,7 @@ static int close_if_unused(struct pb_handle *handle)
 
 bool pb_handle_is_usable(const struct pb_handle *handle)
 {
-	return !handle->closed && handle->fork_depth == pb_fork_depth();
+	return !handle->closed && !pb_inherited(handle);
 }
 
 static PyObject *handle_check(PyObject *self, PyObject *Py_UNUSED(args))
@@ -42,11 +42,8 @@ static PyObject *handle_check(PyObject *self, PyObject *Py_UNUSED(args))
 
 	if (handle->closed)
 		return PyErr_Format(PyExc_ValueError, "the %s is closed", handle->kind->name);
-	if (handle->fork_depth != pb_fork_depth())
-		return pb_py_raise(pb_fail(-EPERM,
-					   "this %s was opened before a fork, and a child can only "
-					   "close it; open it in the child",
-					   handle->kind->name));
+	if (pb_check_handle(handle, handle->kind->name, "open it in the child"))
+		return pb_py_raise(-EPERM);
 	Py_RETURN_NONE;
 }
 

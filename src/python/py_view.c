@@ -8,7 +8,7 @@ static PyTypeObject *view_type, *exporter_type;
 
 static bool is_inherited(const struct pb_view *view)
 {
-	return view->buf && view->fork_depth != pb_fork_depth();
+	return view->buf && pb_inherited(view);
 }
 
 int pb_py_view(PyObject *object, void *out)

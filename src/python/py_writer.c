@@ -2,8 +2,6 @@
 /* Writing to a ring. A call that waits returns None or False after its timeout. */
 #include "python/extension.h"
 
-#include <inttypes.h>
-
 static int claim(struct pb_handle *ring, struct physbuf_span *span, size_t size, int timeout_ms)
 {
 	int ret = WITHOUT_GIL(physbuf_ring_claim(ring->pointer, span, size, timeout_ms));

@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 /* Creating, opening and closing a ring buffer. */
 #include <fcntl.h>
-#include <stdlib.h>
 #include <sys/random.h>
 
 #include "ring/ring.h"

@@ -2,7 +2,6 @@
 #include "ring/layout.h"
 
 #include <assert.h>
-#include <inttypes.h>
 
 #include "sample/sample.h"
 

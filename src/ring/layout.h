@@ -78,7 +78,7 @@ struct pb_reader_slot {
 	_Atomic uint64_t block_size;
 };
 
-/* The writer and each reader store to separate cache lines, to avoid false sharing. */
+/* NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): each party has its own cache lines */
 struct pb_control {
 	/* Kernels that were built with physbuf_ring.cuh read the first three. */
 	_Atomic uint64_t published;

@@ -4,7 +4,6 @@
 
 #include <fcntl.h>
 #include <stdio.h>
-#include <stdlib.h>
 #include <sys/mman.h>
 
 /* An open takes no lock on the name, and starts again if the ring is removed in the middle. */

@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 #include "ring/ring.h"
 
-#include <stdlib.h>
 #include <sys/eventfd.h>
 #include <sys/syscall.h>
 

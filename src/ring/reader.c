@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: MIT */
 /* Opening, closing, polling and interrupting a reader, and lending it to a feed. */
-#include <stdlib.h>
 
 #include "ring/ring.h"
 

@@ -2,8 +2,6 @@
 /* Ring buffers: a process's handles. layout.h has what processes share. */
 #pragma once
 
-#include <inttypes.h>
-
 #include "buffer/buffer.h"
 #include "ring/layout.h"
 #include "source/cache/cache.h"
@@ -462,6 +460,7 @@ struct pb_kernel_reader {
 	void (*close)(struct pb_kernel_reader *kernel);
 };
 
+/* NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): the members are grouped by owner */
 struct physbuf_reader {
 	struct physbuf_ring *ring;	 /* the reader holds a reference */
 	_Atomic unsigned int references; /* the caller's, and a feed's */

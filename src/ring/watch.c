@@ -1,8 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 #include "ring/ring.h"
 
-#include <stdlib.h>
-
 #define ANSWER_TIMEOUT_MS 1000
 #define SLEEP_NS (PB_LIVENESS_MS * PB_MILLISECOND)
 #define BAD_SAMPLE UINT64_MAX

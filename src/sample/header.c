@@ -3,8 +3,6 @@
 
 #include <locale.h>
 #include <math.h>
-#include <stdlib.h>
-#include <string.h>
 
 #define DIGITS "0123456789"
 #define COUNT_MAX INT32_MAX

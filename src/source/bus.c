@@ -1,8 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 #include "source/source.h"
 
-#include <inttypes.h>
-
 static int check_iommu(const struct pb_pci_device *device)
 {
 	if (device->iommu == PB_IOMMU_VFIO)

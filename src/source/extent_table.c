@@ -2,7 +2,6 @@
 #include "source/source.h"
 
 #include <stdio.h>
-#include <stdlib.h>
 
 int pb_extent_table_add(struct pb_extent_table *table, uint64_t address, uint64_t size)
 {

@@ -2,7 +2,6 @@
 #include "source/source.h"
 
 #include <stdio.h>
-#include <stdlib.h>
 
 #include "cuda/cuda.h"
 

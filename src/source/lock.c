@@ -2,7 +2,6 @@
 #include "source/source.h"
 
 #include <fcntl.h>
-#include <inttypes.h>
 
 static struct pb_lock *locks;
 

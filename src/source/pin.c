@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 #include "source/source.h"
 
-#include <stdlib.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
 

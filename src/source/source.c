@@ -2,8 +2,6 @@
 /* Specs: the table of options, the table of sources, and opening what a spec names. */
 #include "source/source.h"
 
-#include <inttypes.h>
-
 static int parse_offset(void *field, const char *value, const struct pb_spec_option *option)
 {
 	uint64_t *offset = field;

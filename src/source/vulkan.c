@@ -5,7 +5,6 @@
 
 #define VK_NO_PROTOTYPES
 #include <dlfcn.h>
-#include <stdlib.h>
 #include <vulkan/vulkan.h>
 
 #include "base/dlopen_note.h"

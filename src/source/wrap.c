@@ -1,7 +1,5 @@
 /* SPDX-License-Identifier: MIT */
 /* Memory that the caller mapped and still owns. The library inspects it, and never changes it. */
-#include <inttypes.h>
-#include <stdlib.h>
 
 #include "source/cache/cache.h"
 #include "source/file/mapped_file.h"

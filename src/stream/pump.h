@@ -7,8 +7,6 @@
  */
 #pragma once
 
-#include <physbuf.h>
-
 #include "base/base.h"
 #include "stream/stop.h"
 

@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: MIT */
 /* The pump from a source into a ring. It claims many frames, and fills them with one read. */
-#include <inttypes.h>
 
 #include "stream/pump.h"
 

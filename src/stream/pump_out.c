@@ -4,7 +4,6 @@
  * blocks of one sample or record, many at a time, so that a slow stream is written promptly and a
  * fast one in large requests.
  */
-#include <inttypes.h>
 
 #include "stream/pump.h"
 

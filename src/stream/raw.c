@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 /* The source of bare bytes: a file, a disk, a pipe or a device. "-" is standard input. */
 #include <fcntl.h>
-#include <inttypes.h>
 #include <sys/stat.h>
 
 #include "stream/pump.h"

@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 #include "thread/thread.h"
 
-#include <limits.h>
 #include <linux/futex.h>
 #include <pthread.h>
 #include <sys/syscall.h>

@@ -3,7 +3,6 @@
 #include "thread/thread.h"
 
 #include <pthread.h>
-#include <stdlib.h>
 
 #include "system/system.h"
 

@@ -10,8 +10,6 @@
 #include "thread/thread.h"
 
 #include <pthread.h>
-#include <stdlib.h>
-#include <string.h>
 
 /*
  * A thread takes 10 us to wake after 0.1 ms asleep, 43 after 1 ms and 97 after 10: as long as a
@@ -376,7 +374,7 @@ void pb_async_destroy(struct pb_async_job *job)
 {
 	PB_DEFER_CANCEL();
 
-	if (job && job->fork_depth == pb_fork_depth()) {
+	if (job && !pb_inherited(job)) {
 		job->run.items = 0;
 		retire(&job->run);
 	}

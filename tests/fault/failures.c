@@ -60,7 +60,7 @@ Test(failures, a_registration_that_failed_once_is_made_by_the_next_copy)
 	fail_calls("none", 0);
 	copy_often(data, 1);
 	cr_assert_eq(physbuf_cuda_state(buf), PHYSBUF_CUDA_REGISTERED);
-	cr_assert_null(pb_buffer_cuda_error(buf));
+	cr_assert_str_empty(buf->cuda.error);
 	check_copies(0, on_gpu, data, SIZE);
 }
 

@@ -186,7 +186,7 @@ static void run_ring(const void *data, size_t size)
 		      !physbuf_open_fd(&buf, memory, NULL));
 		close(memory);
 		/* The ring then has no file, which the damage could keep from being removed. */
-		pb_buffer_set_never_written(buf);
+		buf->never_written = true;
 	}
 	holds(!physbuf_ring_create_ex(&ring, buf, kinds[size % 4], "datatype=ru8\nk=v"));
 	for (size_t i = 0; i < ARRAY_SIZE(readers); i++)

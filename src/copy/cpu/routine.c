@@ -2,8 +2,6 @@
 /* Choosing a copy routine, and fitting its whole cache lines to any range. */
 #include "copy/cpu/routine.h"
 
-#include <string.h>
-
 #include "copy/copy.h"
 #include "source/cache/cache.h"
 

@@ -3,7 +3,6 @@
  * The copy routine for any CPU, and for the ends of every range. The streamed accesses are
  * volatile, so that the compiler does not merge or repeat them, or turn a loop into memcpy().
  */
-#include <string.h>
 
 #include "copy/cpu/routine.h"
 

@@ -4,7 +4,6 @@
  * To a GPU, the CPU fills the buffer and then the copy engine sends it. From a GPU, the engine
  * fills it, and the CPU drains it when the chunk is retired.
  */
-#include <stdlib.h>
 
 #include "copy/cpu/routine.h"
 #include "copy/staging/staging.h"

@@ -1,8 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 #include "copy/staging/staging.h"
 
-#include <string.h>
-
 #include "thread/thread.h"
 
 static pthread_mutex_t setup_lock = PTHREAD_MUTEX_INITIALIZER;

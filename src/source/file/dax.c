@@ -1,7 +1,5 @@
 /* SPDX-License-Identifier: MIT */
 /* Device DAX: cacheable RAM with struct pages, which the kernel neither uses nor migrates. */
-#include <inttypes.h>
-#include <stdlib.h>
 
 #include "source/file/mapped_file.h"
 

@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 /* A dma-buf that the library allocates from a heap, and then maps like any other. */
 #include <fcntl.h>
-#include <stdlib.h>
 #include <sys/ioctl.h>
 
 #include "source/file/mapped_file.h"

@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: MIT */
 /* Regular files on disk, tmpfs or hugetlbfs, and memfds. */
-#include <inttypes.h>
 
 #include "source/file/mapped_file.h"
 #include "source/pages/pages.h"

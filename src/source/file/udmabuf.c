@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 /* A buffer of the u-dma-buf driver: contiguous RAM from the kernel's DMA allocator. */
 #include <fcntl.h>
-#include <inttypes.h>
 #include <stdio.h>
 #include <sys/file.h>
 

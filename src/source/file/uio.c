@@ -1,8 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 /* A map of a UIO device. The page number of the mmap() offset selects the map, not a position. */
 #include <fcntl.h>
-#include <inttypes.h>
-#include <stdlib.h>
 #include <sys/file.h>
 
 #include "source/file/mapped_file.h"

@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 #include "source/pages/pages.h"
 
-#include <inttypes.h>
 #include <stdio.h>
 #include <sys/vfs.h>
 

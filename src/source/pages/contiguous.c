@@ -3,7 +3,6 @@
 #include "source/pages/pages.h"
 
 #include <fcntl.h>
-#include <stdlib.h>
 #include <sys/mman.h>
 
 struct search {

@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: MIT */
 /* Named buffers. Each is one file, in /dev/shm or in the hugetlbfs mount for its page size. */
-#include <stdlib.h>
 
 #include "source/pages/pages.h"
 

@@ -3,7 +3,6 @@
 
 #include <linux/mempolicy.h>
 #include <sched.h>
-#include <stdlib.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
 #include <sys/syscall.h>

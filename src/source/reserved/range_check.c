@@ -1,8 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 #include "source/reserved/reserved.h"
 
-#include <inttypes.h>
-
 /* Unlike "%#x", this writes 0 as 0x0. */
 #define HEX "0x%" PRIx64
 

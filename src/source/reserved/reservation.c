@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 #include "source/reserved/reserved.h"
 
-#include <inttypes.h>
 #include <stdio.h>
 
 #define LISTED_MAX 16

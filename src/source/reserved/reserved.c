@@ -4,8 +4,6 @@
  * file: spec or a descriptor that is /dev/mem comes here too, and gets the same check and lock.
  */
 #include <fcntl.h>
-#include <inttypes.h>
-#include <stdlib.h>
 #include <sys/mman.h>
 
 #include "source/cache/cache.h"

@@ -8,7 +8,6 @@
  * are both. The rest stays in the buffer, and is written again with the data that follows it.
  */
 #include <fcntl.h>
-#include <inttypes.h>
 
 #include "stream/sigmf/sigmf.h"
 

@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 /* The file that holds a recording's frame records. physbuf-recording(5) gives the layout. */
 #include <endian.h>
-#include <inttypes.h>
 
 #include "stream/sigmf/sigmf.h"
 

@@ -1,7 +1,5 @@
 /* SPDX-License-Identifier: MIT */
 /* Turns a SigMF metadata file into a ring's header and a list of capture segments. */
-#include <inttypes.h>
-#include <stdlib.h>
 
 #include "stream/sigmf/sigmf.h"
 

@@ -4,9 +4,7 @@
  * segments are copied from one version to the next, so memory does not grow with their number.
  */
 #include <fcntl.h>
-#include <inttypes.h>
 #include <regex.h>
-#include <stdlib.h>
 
 #include "stream/sigmf/sigmf.h"
 

@@ -1,9 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 /* Opens a recording in any of its forms, validates all of it, and lists its pieces in order. */
 #include <fcntl.h>
-#include <inttypes.h>
-#include <limits.h>
-#include <stdlib.h>
 #include <sys/stat.h>
 
 #include "stream/sigmf/sigmf.h"

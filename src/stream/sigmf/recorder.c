@@ -4,8 +4,6 @@
  * records reach their files before the data that they describe does.
  */
 #include <glob.h>
-#include <limits.h>
-#include <stdlib.h>
 #include <sys/stat.h>
 
 #include "stream/sigmf/sigmf.h"
@@ -265,10 +263,11 @@ static int sigmf_commit(struct pb_output *output, const struct pb_stream_piece *
 
 static int sigmf_retract(struct pb_output *output, uint64_t size)
 {
-	return pb_fail(-EOVERFLOW,
-		       "the writer exceeded its lead, so the last %ju bytes of %s may be wrong; give "
-		       "it a longer lead",
-		       (uintmax_t)size, output->path);
+	return pb_fail(
+		-EOVERFLOW,
+		"the writer exceeded its lead, so the last %ju bytes of %s may be wrong; give "
+		"it a longer lead",
+		(uintmax_t)size, output->path);
 }
 
 static int sigmf_tick(struct pb_output *output)

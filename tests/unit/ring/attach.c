@@ -305,7 +305,7 @@ Test(ring_attach, a_ring_that_is_only_timed_replaces_none)
 	assert_ok(physbuf_ring_create(&live, memory, own, PHYSBUF_WRITER_CARD, 8));
 	assert_ok(physbuf_unlink(own));
 
-	pb_buffer_set_never_written(again);
+	again->never_written = true;
 	assert_ok(physbuf_ring_create(&timed, again, NULL, PHYSBUF_WRITER_CARD, 0));
 	assert_ok(physbuf_ring_publish(live, 8));
 	physbuf_ring_close(timed);
