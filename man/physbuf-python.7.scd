@@ -118,8 +118,8 @@ a *RuntimeWarning*. The parent's pinned pages never move.
 *copy*(_dst_, _src_, stream=None)
 	Each side is any object with the buffer protocol, DLPack or
 	*\_\_cuda_array_interface\_\_*. The two must be C-contiguous, and have the same
-	size in bytes. Their shapes and types are not compared, and nothing is
-	converted. A JAX array is immutable, so it can only be the source.
+	size in bytes. Their shapes are not compared. A JAX array is immutable, so it can
+	only be the source.
 
 *fill*(_dst_, _byte_)
 	As *physbuf_fill*(3).
@@ -131,15 +131,51 @@ a *RuntimeWarning*. The parent's pinned pages never move.
 *set_thread_limit*(_threads_), *warm_up*(_gpu_)
 	As in C.
 
-A copy follows the work that each array's library has queued on its current
-stream, and is complete on return. With _stream_, which is a PyTorch or CuPy stream
-or a handle, it is queued as by *physbuf_copy_async*(3). Then keep both arrays
-alive, and the source unchanged, until the stream has completed it.
+A copy is complete on return. With _stream_, which is a PyTorch or CuPy stream or a
+handle, it is queued as by *physbuf_copy_async*(3). The package then keeps both arrays
+alive until a later copy or export finds that it has completed.
+
+Nothing is converted, so *copy*() raises *TypeError* if the element types disagree, in
+kind, size or byte order. Bytes agree with anything: that is *bytes*, a *Buffer*, a
+*Block*, and any uint8 array. A complex or record type agrees with the type of its
+components. To copy an array's bytes as they are, view it as uint8.
 
 *File*(_path_, _mode_) transfers the same objects to and from a file, with
 *write*(), *readinto*(), *seek*(), *sync*(), *route* and *close*(). _mode_ is "r",
 "r+", "w", "w+", "x" or "a". _path_ may also be a descriptor. See
 *physbuf_file_open*(3).
+
+## Order on a GPU
+
+Each copy, fill, file transfer and write to a ring follows the GPU work that is queued
+on its memory. So does each export, through any protocol. That work is:
+
+[[ *Memory*
+:[ *Work that is followed*
+|  Any
+:  The package's own queued copies of the same bytes, unless both only read them
+|  Another library's GPU array
+:  What that library has queued, on its current stream
+|  Pinned host memory that another library has
+:  The current streams of PyTorch and CuPy
+|  A GPU *Buffer* or *Block* that was exported
+:  Those, and each stream on which it was imported
+
+A copy with _stream_, and *from_dlpack*() of GPU memory, make that stream wait, and
+return at once. Everything else waits in the calling thread. The call waits for the whole
+GPU if the memory was imported on a stream that may be gone by now: JAX's, an
+*ExternalStream* that is no longer current, or the ninth of many.
+
+Taking a buffer's *address* or *gpu_pointer*() counts as an export. A resident kernel's work
+never ends, so take the arrays that the program will need before it launches one.
+
+An array that was imported earlier is its library's own. To use it after a queued copy, or
+to move it to another stream, order the streams as that library requires. To overlap
+copies with kernels on parts of one buffer, import it once, and copy slices of that array
+with the copy's stream current.
+
+A writer's *publish*() waits for the package's queued copies into what it publishes, and
+the release of a block that is read in place waits for those out of it.
 
 # READING A RING
 
@@ -149,7 +185,9 @@ a mapping of text, and from that *dtype*, *channels*, *sample_size* and *shape*.
 and *list_rings*() the same for every ring. Closing a ring closes its readers.
 
 *attach*(_name_, timeout=_seconds_) first waits until the ring exists and has a living
-writer. The default, 0, does not wait, and also opens a ring whose stream has ended.
+writer. If the ring appears during the wait, its readers start at position 0, and count
+what they have missed as lost. The default, 0, does not wait, and also opens a ring whose
+stream has ended.
 
 _ring_.*blocks*(_size_) opens a holding reader at once, and returns it. It is an
 iterator that ends with the stream. Without a size, it yields whole frames. The
@@ -177,7 +215,13 @@ header's data type. A complex integer is a record with the fields "real" and
 
 By default each block is a copy that has passed the overrun check, and it can be
 kept. A block that failed the check is left out, and counted in the next one's
-*skipped*. The reader's *lost* also counts what was lost after the last block.
+*skipped*. The reader's *lost* also counts what was lost after the last block. Both
+include the bytes that the device dropped, but no padding.
+
+If a card exceeds its lead, blocks that were already returned may have been overwritten
+unnoticed. The next read then *raises OSError with EOVERFLOW*, once. Those blocks lie in
+the exception's *size* bytes from its *position*, and its *skipped* bytes have joined
+*lost*. Reading can continue.
 
 A reader also has *read*(_timeout_), which returns *None* at the end, and
 *seek*(), *frame*(), *interrupt*(), *fileno*() and *close*(). It is closed when
@@ -195,26 +239,28 @@ contents change.
 ## On a GPU
 
 With gpu=, a feed copies each block to that GPU and checks it; see
-*physbuf_feed_open*(3). The default _depth_ gives 64 MiB, within 4 to 256 blocks.
-A block's *array* is then a *GpuArray*, in which a complex integer is a last axis
-of length 2.
+*physbuf_feed_open*(3). The default _depth_ gives 128 MiB, or 64 MiB with stream=, within
+4 to 256 blocks. A block's *array* is then a *GpuArray*, in which a complex integer is a
+last axis of length 2.
 
 ```
 for block in ring.blocks("1M", gpu=0):
     total += torch.from_dlpack(block.array).sum()
 ```
 
-A block's memory is reused when nothing refers to it any more, and the stream
-that used it has completed its work. If the program keeps all _depth_ blocks, the
-read fails with *ENOBUFS*. The package learns the stream from DLPack, so call
-*from_dlpack*() with the stream current that will use the block. Or give stream=,
-and use every block on that stream alone. A plain handle must stay valid until
-the reader is closed.
+A block may be used on any stream. Once nothing refers to it, its memory is reused only
+after the work that every stream had queued at a later read. Freeing it queues nothing
+and waits for nothing, so that is also safe during a graph capture. If the program keeps
+all _depth_ blocks, the read fails with *ENOBUFS*.
 
-Without stream=, freeing a block waits for the whole GPU in these cases, which is
-safe but slow: several streams imported it; it was imported through
-*\_\_cuda_array_interface\_\_*; or the stream is neither the default one nor
-PyTorch's or CuPy's current one, as with JAX.
+With stream=, the feed waits only for that stream, so use every block on it alone. A plain
+handle or an *ExternalStream* must stay valid until the reader is closed. Two kinds of
+program need stream=:
+
+- One with a resident kernel, whose work never ends. Without stream=, its read stalls, and
+  says why in its *TimeoutError*, or after 5 seconds in a *RuntimeWarning*.
+- One that reads during a graph capture, in any thread. Without stream=, the read can fail
+  with *EOPNOTSUPP*, and CUDA then invalidates the capture. No block is lost.
 
 # WRITING A RING
 
@@ -224,10 +270,22 @@ lead, frames, max_frame and group are those of *physbuf_ring_create_ex*(3).
 
 *write*(_src_, time_ns=, missing=, tag=, timeout=)
 	Claim space, copy _src_ there and publish it, as one frame if the ring has
-	frames.
+	frames. Its element type must agree with the ring's, as for *copy*(). A write that
+	fails leaves no claim.
 
 *claim*(_size_, _timeout_), *publish*(_position_), *publish_frame*(_position_, _size_, ...)
 	Write in place, or have a card do so. A claim is a writable *Block*.
+
+*cancel*(_claim_)
+	Give back what is not published of the newest claim. *write*() fails with *EBUSY*
+	while a claim is neither published nor cancelled.
+
+*drop*(_size_, estimate=False), *pad*(_size_)
+	Say that the device dropped _size_ bytes here, which readers count as lost; or that
+	the _size_ bytes after the last frame are padding, which they do not.
+
+*drain*(_timeout_)
+	Wait until the holding readers have all that is published. Call *finish*() first.
 
 *wait_readers*(_count_, _timeout_), *finish*(), *fileno*()
 	As in C.
@@ -250,8 +308,8 @@ its own readers open, so that they can read to the end.
 	The object is closed, the sizes differ, or an array is not contiguous.
 
 *TypeError*
-	An argument is no array, an array holds Python objects, or an unnamed buffer
-	is pickled.
+	An argument is no array, an array holds Python objects, element types disagree,
+	or an unnamed buffer is pickled.
 
 *BufferError*
 	A protocol cannot represent the memory.
@@ -259,6 +317,12 @@ its own readers open, so that they can read to the end.
 Any thread, or a signal handler, may close any object at any time. A wait for a
 ring then raises *ValueError*. Waits notice that, and Ctrl-C, within 50 ms. A copy
 or a file transfer that has started runs to its end, also on a pipe.
+
+An exception at any point, such as *KeyboardInterrupt*, leaves the object usable and its
+counts right. The next read returns the block that an interrupted one had fetched. An
+interrupted *claim*() is cancelled. An interrupted *write*() may have published its data,
+and the *position* in *status*() tells. An interrupted file transfer may likewise have
+completed, so *seek*() before repeating it.
 
 # LIMITS
 
@@ -272,13 +336,17 @@ The package cannot protect a program in these cases:
 - It frees or resizes the storage of an array that is being copied, or that is
   wrapped, as with PyTorch's *resize\_*().
 - A mapped file is truncated.
+- It replays a graph that captured a copy, after it has freed one of the arrays.
+- It publishes a claim, or releases a block that is read in place, while work that another
+  library has queued still uses it.
 - A forked child uses an inherited array of a mapping that the kernel will not
   pass on: a GPU buffer's *host*, or a block that wraps around the end of a ring
   in a PFN mapping, such as reserved memory.
 
 # VERSIONS
 
-The package is new in libphysbuf 1.1.
+The package is new in libphysbuf 1.1. *cancel*(), *drop*(), *pad*(), *drain*() and the check
+of element types are new in 1.2.
 
 # EXAMPLES
 

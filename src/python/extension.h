@@ -84,6 +84,9 @@ int pb_py_view(PyObject *object, void *out);
 /* pb_py_writable_view() - The same, and it rejects read-only memory. */
 int pb_py_writable_view(PyObject *object, void *out);
 
+/* pb_py_sizes_match() - Raise ValueError unless the two sides of a copy have the same size. */
+bool pb_py_sizes_match(const struct pb_view *dst, const struct pb_view *src);
+
 /* pb_view_new() - A view with the members of @like. It takes a reference to the owner. */
 PyObject *pb_view_new(const struct pb_view *like);
 
@@ -105,8 +108,8 @@ struct pb_handle_kind {
 };
 
 /*
- * The owner of a ring, reader, feed or file. One thread may close it while another uses it: the
- * library's close then runs when that call returns.
+ * The owner of a ring, reader, feed, file or event. One thread may close it while another uses it:
+ * the library's close then runs when that call returns.
  */
 struct pb_handle {
 	PyObject ob_base;
@@ -118,18 +121,17 @@ struct pb_handle {
 	bool closed;
 
 	/*
-	 * The span that a reader holds, or a writer's newest claim until it is published. It is
-	 * kept here so that an exception between two calls cannot lose it.
+	 * The span that a reader holds or a feed has yet to hand out, or a writer's newest claim
+	 * until it is published. It is kept here so that no exception can lose it.
 	 */
 	struct physbuf_span span;
 	bool has_span;
-
-	size_t blocks_held; /* a feed's blocks that have views */
+	uint64_t published; /* by a writer */
 };
 
 extern const struct pb_handle_kind pb_ring_kind, pb_reader_kind;
 
-/* pb_handle_new() - Take over @pointer, even on failure, and take a reference to @owners. */
+/* pb_handle_new() - Take over @pointer and @owners, even on failure or after an exception. */
 PyObject *pb_handle_new(const struct pb_handle_kind *kind, void *pointer, PyObject *owners);
 
 /* pb_handle_call() - Call @method with the first of @args, which is kept open, and the others. */
@@ -153,6 +155,7 @@ int pb_py_add_handles(PyObject *module);
 
 /*
  * pb_py_span() - (view, position, offset, skipped) if @ret is 0, None after a timeout, and
- * otherwise an exception. It takes over @view.
+ * otherwise an exception. The other arguments are those of pb_view_of_span().
  */
-PyObject *pb_py_span(int ret, PyObject *view, const struct physbuf_span *span);
+PyObject *pb_py_span(int ret, const struct physbuf_span *span, bool readonly, PyObject *mappings,
+		     PyObject *owner);

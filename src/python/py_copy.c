@@ -2,7 +2,7 @@
 /* Copies, and reports on them. */
 #include "python/extension.h"
 
-static bool sizes_match(const struct pb_view *dst, const struct pb_view *src)
+bool pb_py_sizes_match(const struct pb_view *dst, const struct pb_view *src)
 {
 	if (dst->size != src->size)
 		PyErr_Format(
@@ -14,16 +14,12 @@ static bool sizes_match(const struct pb_view *dst, const struct pb_view *src)
 
 PB_PY_FUNCTION(copy)
 {
-	struct CUstream_st *stream = NULL;
 	struct pb_view *dst, *src;
 
-	if (!PyArg_ParseTuple(args, "O&O&|O&", pb_py_writable_view, &dst, pb_py_view, &src,
-			      pb_py_pointer, &stream) ||
-	    !sizes_match(dst, src))
+	if (!PyArg_ParseTuple(args, "O&O&", pb_py_writable_view, &dst, pb_py_view, &src) ||
+	    !pb_py_sizes_match(dst, src))
 		return NULL;
-	return pb_py_result(
-		WITHOUT_GIL(stream ? physbuf_copy_async(dst->data, src->data, dst->size, stream) :
-				     physbuf_copy(dst->data, src->data, dst->size)));
+	return pb_py_result(WITHOUT_GIL(physbuf_copy(dst->data, src->data, dst->size)));
 }
 
 PB_PY_FUNCTION(fill)
@@ -71,7 +67,7 @@ PB_PY_FUNCTION(explain)
 		return NULL;
 	if (!dst && !src)
 		return PyErr_Format(PyExc_TypeError, "both sides are None; pass at least one");
-	if (dst && src && !sizes_match(dst, src))
+	if (dst && src && !pb_py_sizes_match(dst, src))
 		return NULL;
 	ret = WITHOUT_GIL(physbuf_explain(&report, dst ? dst->data : NULL, src ? src->data : NULL,
 					  (dst ?: src)->size));

@@ -171,10 +171,12 @@ static bool is_contiguous(const struct tensor *tensor, size_t *size)
 	return contiguous || !count;
 }
 
+/* (view, code, bits), with the type of its elements. */
 static PyObject *view_of_tensor(const struct tensor *tensor, bool readonly, PyObject *owner)
 {
 	int32_t device = tensor->device_type;
 	bool on_gpu = device == DEVICE_CUDA || device == DEVICE_CUDA_MANAGED;
+	PyObject *view;
 	size_t size;
 
 	if (!on_gpu && device != DEVICE_CPU && device != DEVICE_CUDA_HOST)
@@ -188,11 +190,12 @@ static PyObject *view_of_tensor(const struct tensor *tensor, bool readonly, PyOb
 		return PyErr_Format(PyExc_ValueError,
 				    "the array is not C-contiguous; use contiguous() or "
 				    "ascontiguousarray() to get one that is");
-	return pb_view_new(&(struct pb_view){ .data = (char *)tensor->data + tensor->byte_offset,
+	view = pb_view_new(&(struct pb_view){ .data = (char *)tensor->data + tensor->byte_offset,
 					      .size = size,
 					      .gpu = on_gpu ? tensor->device_id : -1,
 					      .readonly = readonly,
 					      .owner = owner });
+	return Py_BuildValue("(Nii)", view, tensor->code, tensor->bits);
 }
 
 /* The view keeps the capsule unconsumed, so the producer's own destructor frees the tensor. */

@@ -8,23 +8,29 @@
 #include "python/extension.h"
 
 #define BLOCK "physbuf.block"
+#define STREAM_HINT "; in Python, give stream= to blocks()"
+
+struct feed {
+	struct physbuf_feed *feed;
+	struct CUstream_st *stream; /* the only one that uses the blocks, or NULL */
+	size_t held;		    /* blocks that have views */
+
+	/* Blocks that were freed while @stream was capturing a graph. There is space for all. */
+	size_t unreleased_count;
+	struct physbuf_span unreleased[];
+};
 
 /* The owner of a block's views. */
 struct block {
-	struct pb_handle *feed;
-	PyObject *mappings; /* which outlive the feed */
+	struct pb_handle *handle; /* NULL until the block is handed out */
+	PyObject *mappings;	  /* which outlive the feed */
 	struct physbuf_span span;
-	int gpu;
-
-	/* The one stream that uses the block, and the object that keeps that stream valid. */
-	struct CUstream_st *stream;
-	PyObject *stream_owner;
-	bool any_stream; /* several streams use it, or one that may be destroyed at any time */
 };
 
 static int close_feed(void *feed)
 {
-	physbuf_feed_close(feed);
+	physbuf_feed_close(((struct feed *)feed)->feed);
+	free(feed);
 	return 0;
 }
 
@@ -32,108 +38,110 @@ static const struct pb_handle_kind feed_kind = { "reader", close_feed };
 
 PB_PY_METHOD(feed_open, pb_reader_kind, reader)
 {
-	struct physbuf_feed *feed;
-	unsigned int depth;
-	int gpu, ret;
-	PyObject *handle, *owners;
+	struct CUstream_st *stream;
+	struct physbuf_feed *opened;
+	struct feed *feed;
+	int gpu, depth, ret;
 
-	if (!PyArg_ParseTuple(args, "iI", &gpu, &depth))
+	if (!PyArg_ParseTuple(args, "iiO&", &gpu, &depth, pb_py_pointer, &stream))
 		return NULL;
-	owners = PySequence_List(reader->owners);
-	ret = owners ? WITHOUT_GIL(physbuf_feed_open(&feed, reader->pointer, gpu, depth)) : -ENOMEM;
-	handle = ret ? pb_py_raise(ret) : pb_handle_new(&feed_kind, feed, owners);
-	Py_XDECREF(owners);
-	return handle;
+	ret = WITHOUT_GIL(physbuf_feed_open(&opened, reader->pointer, gpu, (unsigned int)depth));
+	if (ret)
+		return pb_py_raise(ret);
+	feed = calloc(1, sizeof(*feed) + (size_t)depth * sizeof(*feed->unreleased));
+	if (!feed) {
+		WITHOUT_GIL((physbuf_feed_close(opened), 0));
+		return PyErr_NoMemory();
+	}
+	feed->feed = opened;
+	feed->stream = stream;
+	return pb_handle_new(&feed_kind, feed, PySequence_List(reader->owners));
 }
 
-/* After a failure the block stays in use, and the next acquire reports a GPU that has faulted. */
-static void give_back(const struct block *block)
+static int release(const struct feed *feed, const struct physbuf_span *span)
 {
-	if (block->any_stream && WITHOUT_GIL(physbuf_gpu_wait(block->gpu)))
-		return;
-	if (pb_handle_is_usable(block->feed))
-		physbuf_feed_release(block->feed->pointer, &block->span,
-				     block->any_stream ? NULL : block->stream);
+	return feed->stream ? physbuf_feed_release(feed->feed, span, feed->stream) :
+			      physbuf_feed_release_all_streams(feed->feed, span);
 }
 
 /* This is not a __del__ method, which would swallow a KeyboardInterrupt. */
 static void free_block(PyObject *capsule)
 {
 	struct block *block = PyCapsule_GetPointer(capsule, BLOCK);
-	struct pb_handle *feed = block->feed;
 
-	if (pb_handle_is_usable(feed))
-		give_back(block);
-	feed->blocks_held--;
-	Py_XDECREF(block->stream_owner);
-	Py_DECREF(block->mappings);
-	Py_DECREF(&feed->ob_base);
+	if (block->handle && pb_handle_is_usable(block->handle)) {
+		struct feed *feed = block->handle->pointer;
+
+		feed->held--;
+		if (release(feed, &block->span))
+			feed->unreleased[feed->unreleased_count++] = block->span;
+	}
+	Py_XDECREF((PyObject *)block->handle);
+	Py_XDECREF(block->mappings);
 	PyMem_Free(block);
 }
 
-static PyObject *view_of_block(struct pb_handle *feed, const struct physbuf_span *span)
+static int retry_releases(struct feed *feed)
+{
+	int ret = 0;
+
+	while (feed->unreleased_count &&
+	       !(ret = release(feed, &feed->unreleased[feed->unreleased_count - 1])))
+		feed->unreleased_count--;
+	return ret == -EOPNOTSUPP ? 0 : ret;
+}
+
+static int hand_out(struct pb_handle *handle, struct physbuf_span span, PyObject *ready)
 {
 	struct block *block = PyMem_Calloc(1, sizeof(*block));
-	PyObject *owner = block ? PyCapsule_New(block, BLOCK, free_block) : NULL, *view;
+	PyObject *owner = block ? PyCapsule_New(block, BLOCK, free_block) : NULL;
+	int ret;
 
 	if (!owner) {
 		PyMem_Free(block);
-		physbuf_feed_release(feed->pointer, span, NULL);
-		return PyErr_NoMemory();
+		return pb_fail(-ENOMEM, "out of memory for a block");
 	}
-	Py_INCREF(&feed->ob_base);
-	feed->blocks_held++;
-	block->feed = feed;
-	block->mappings = Py_NewRef(feed->owners);
-	block->span = *span;
-	view = pb_view_of_span(span, false, feed->owners, owner);
-	if (view)
-		block->gpu = ((struct pb_view *)view)->gpu;
+	block->mappings = Py_NewRef(handle->owners);
+	block->span = span;
+	ret = pb_py_append(ready, pb_py_span(0, &span, false, handle->owners, owner));
+	if (!ret) {
+		block->handle = (struct pb_handle *)Py_NewRef(&handle->ob_base);
+		((struct feed *)handle->pointer)->held++;
+		handle->has_span = false;
+	}
 	Py_DECREF(owner);
-	return view;
+	return ret;
 }
 
-/* It adds the span to a list, where an exception from a signal handler cannot lose it. */
-PB_PY_METHOD(feed_acquire, feed_kind, feed)
+/*
+ * It adds the span to a list, where an exception from a signal handler cannot lose it. The result
+ * is True after a timeout in which freed blocks were waiting for all the streams.
+ */
+PB_PY_METHOD(feed_acquire, feed_kind, handle)
 {
-	PyObject *view = NULL, *list;
-	struct physbuf_span span;
+	struct feed *feed = handle->pointer;
+	struct physbuf_span span = handle->span;
 	int timeout_ms, ret;
+	PyObject *ready;
+	bool stalled;
 
-	if (!PyArg_ParseTuple(args, "iO!", &timeout_ms, &PyList_Type, &list))
+	if (!PyArg_ParseTuple(args, "iO!", &timeout_ms, &PyList_Type, &ready))
 		return NULL;
-	ret = WITHOUT_GIL(physbuf_feed_acquire(feed->pointer, &span, timeout_ms));
-	if (!ret)
-		view = view_of_block(feed, &span);
-	if (ret != -ETIMEDOUT && pb_py_append(list, pb_py_span(ret, view, &span)))
-		return NULL;
-	Py_RETURN_NONE;
-}
-
-PB_PY_METHOD(feed_held, feed_kind, feed)
-{
-	return PyLong_FromSize_t(feed->blocks_held);
-}
-
-/* Note that a stream will use the view's block. A stream of 0 is one that cannot be tracked. */
-PB_PY_FUNCTION(feed_record_stream)
-{
-	struct CUstream_st *stream;
-	PyObject *stream_owner;
-	struct pb_view *view;
-	struct block *block;
-
-	if (!PyArg_ParseTuple(args, "O&O&O", pb_py_view, &view, pb_py_pointer, &stream,
-			      &stream_owner))
-		return NULL;
-	if (!view->owner || !PyCapsule_IsValid(view->owner, BLOCK))
-		Py_RETURN_NONE;
-	block = PyCapsule_GetPointer(view->owner, BLOCK);
-	if (!stream || (block->stream && block->stream != stream)) {
-		block->any_stream = true;
-	} else if (!block->stream) {
-		block->stream = stream;
-		block->stream_owner = Py_NewRef(stream_owner);
+	ret = retry_releases(feed);
+	if (!ret && !handle->has_span)
+		ret = WITHOUT_GIL(physbuf_feed_acquire(feed->feed, &span, timeout_ms));
+	if (!ret) {
+		handle->span = span;
+		handle->has_span = true;
+		return pb_py_result(hand_out(handle, span, ready));
 	}
-	Py_RETURN_NONE;
+	stalled = ret == -ETIMEDOUT && strstr(physbuf_error(), "every stream");
+	if (stalled || (ret == -EOPNOTSUPP && !feed->stream))
+		pb_append_message(STREAM_HINT);
+	return stalled ? Py_NewRef(Py_True) : pb_py_span(ret, &span, false, NULL, NULL);
+}
+
+PB_PY_METHOD(feed_held, feed_kind, handle)
+{
+	return PyLong_FromSize_t(((struct feed *)handle->pointer)->held);
 }

@@ -53,16 +53,3 @@ PB_PY_FUNCTION(view_of_cuda_array)
 	like.readonly = readonly;
 	return ret ? pb_py_raise(ret) : pb_view_new(&like);
 }
-
-PB_PY_FUNCTION(stream_wait)
-{
-	struct physbuf_event *event = NULL;
-	struct CUstream_st *stream;
-	int gpu, ret;
-
-	if (!PyArg_ParseTuple(args, "iO&", &gpu, pb_py_pointer, &stream))
-		return NULL;
-	ret = WITHOUT_GIL(physbuf_event_record(&event, gpu, stream) ?: physbuf_event_wait(event));
-	physbuf_event_close(event);
-	return pb_py_result(ret);
-}

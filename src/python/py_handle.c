@@ -5,15 +5,17 @@ static PyTypeObject *handle_type;
 
 PyObject *pb_handle_new(const struct pb_handle_kind *kind, void *pointer, PyObject *owners)
 {
-	struct pb_handle *handle = (struct pb_handle *)PyType_GenericAlloc(handle_type, 0);
+	struct pb_handle *handle =
+		PyErr_Occurred() ? NULL : (struct pb_handle *)PyType_GenericAlloc(handle_type, 0);
 
 	if (!handle) {
 		WITHOUT_GIL(kind->close(pointer));
+		Py_XDECREF(owners);
 		return NULL;
 	}
 	handle->kind = kind;
 	handle->pointer = pointer;
-	handle->owners = Py_XNewRef(owners);
+	handle->owners = owners;
 	handle->fork_depth = pb_fork_depth();
 	return &handle->ob_base;
 }

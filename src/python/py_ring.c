@@ -10,28 +10,40 @@ static int close_ring(void *ring)
 
 const struct pb_handle_kind pb_ring_kind = { "ring", close_ring };
 
-PyObject *pb_py_span(int ret, PyObject *view, const struct physbuf_span *span)
+/* The exception tells which blocks to distrust, in attributes. */
+static PyObject *raise_overflow(const struct physbuf_span *span)
+{
+	PyObject *arguments = Py_BuildValue("(iN)", EOVERFLOW, pb_py_text(physbuf_error()));
+	PyObject *error = arguments ? PyObject_CallObject(PyExc_OSError, arguments) : NULL;
+	PyObject *range = error ? Py_BuildValue("{sK sk sK}", "position", span->position, "size",
+						span->size, "skipped", span->skipped) :
+				  NULL;
+
+	if (range && !PyObject_SetAttrString(error, "__dict__", range))
+		PyErr_SetObject(PyExc_OSError, error);
+	Py_XDECREF(range);
+	Py_XDECREF(error);
+	Py_XDECREF(arguments);
+	return NULL;
+}
+
+PyObject *pb_py_span(int ret, const struct physbuf_span *span, bool readonly, PyObject *mappings,
+		     PyObject *owner)
 {
 	if (ret == -ETIMEDOUT)
 		Py_RETURN_NONE;
 	if (ret)
-		return pb_py_raise(ret);
-	return Py_BuildValue("(NKkK)", view, (unsigned long long)span->position, span->offset,
-			     (unsigned long long)span->skipped);
+		return ret == -EOVERFLOW ? raise_overflow(span) : pb_py_raise(ret);
+	return Py_BuildValue("(NKkK)", pb_view_of_span(span, readonly, mappings, owner),
+			     span->position, span->offset, span->skipped);
 }
 
 /* Readers, feeds and spans all share the list, whose first item is a view of the ring's buffer. */
 static PyObject *new_ring(struct physbuf_ring *ring, PyObject *owner)
 {
-	PyObject *handle = pb_handle_new(&pb_ring_kind, ring, NULL), *owners;
+	PyObject *view = pb_view_of_buffer(physbuf_ring_buffer(ring), owner);
 
-	if (!handle)
-		return NULL;
-	owners = Py_BuildValue("[N]", pb_view_of_buffer(physbuf_ring_buffer(ring), owner));
-	((struct pb_handle *)handle)->owners = owners;
-	if (!owners)
-		Py_CLEAR(handle);
-	return handle;
+	return pb_handle_new(&pb_ring_kind, ring, Py_BuildValue("[N]", view));
 }
 
 PB_PY_FUNCTION(ring_create)
@@ -115,10 +127,11 @@ static PyObject *status_tuple(const struct physbuf_ring_info *info)
 					       reader->lag, reader->lost)))
 			Py_CLEAR(readers);
 	}
-	return Py_BuildValue("(ii(NIiKKKKKKK)N)", info->writer, info->state, pb_py_text(info->name),
-			     info->owner, info->writer_pid, info->size, info->lead, info->position,
-			     info->frame_records, info->max_frame, info->frames, info->missing,
-			     readers);
+	return Py_BuildValue("(ii(NIiKKKKKKK)N(KKK))", info->writer, info->state,
+			     pb_py_text(info->name), info->owner, info->writer_pid, info->size,
+			     info->lead, info->position, info->frame_records, info->max_frame,
+			     info->frames, info->missing, readers, info->estimated,
+			     info->lead_exceeded, info->padding);
 }
 
 PB_PY_METHOD(ring_status, pb_ring_kind, ring)

@@ -13,12 +13,27 @@ static int claim(struct pb_handle *ring, struct physbuf_span *span, size_t size,
 	return ret;
 }
 
+/* Claims are consecutive, so those that remain end where @span began. */
+static int cancel(struct pb_handle *ring, const struct physbuf_span *span)
+{
+	int ret = WITHOUT_GIL(physbuf_ring_cancel(ring->pointer, span));
+
+	if (!ret) {
+		ring->has_span = span->position > ring->published;
+		ring->span.position = MIN(ring->published, span->position);
+		ring->span.size = (size_t)(span->position - ring->span.position);
+	}
+	return ret;
+}
+
 static int publish(struct pb_handle *ring, uint64_t position)
 {
 	int ret = WITHOUT_GIL(physbuf_ring_publish(ring->pointer, position));
 
-	if ((!ret || ret == -EOVERFLOW) && position >= ring->span.position + ring->span.size)
-		ring->has_span = false;
+	if (!ret || ret == -EOVERFLOW) {
+		ring->published = position;
+		ring->has_span &= position < ring->span.position + ring->span.size;
+	}
 	return ret;
 }
 
@@ -26,10 +41,11 @@ static int publish(struct pb_handle *ring, uint64_t position)
 static int publish_frame(struct pb_handle *ring, const struct physbuf_frame *frame)
 {
 	int ret = WITHOUT_GIL(physbuf_ring_publish_frame(ring->pointer, frame));
-	uint64_t end = frame->position + frame->size;
 
-	if ((!ret || ret == -EOVERFLOW) && end >= ring->span.position + !!frame->size)
-		ring->has_span = false;
+	if (!ret || ret == -EOVERFLOW) {
+		ring->published = frame->position + frame->size;
+		ring->has_span &= ring->published < ring->span.position + !!frame->size;
+	}
 	return ret;
 }
 
@@ -38,19 +54,35 @@ static PyObject *done_in_time(int ret)
 	return ret && ret != -ETIMEDOUT ? pb_py_raise(ret) : PyBool_FromLong(!ret);
 }
 
+/* It adds the span to a list, so that the caller can cancel it after any exception. */
 PB_PY_METHOD(ring_claim, pb_ring_kind, ring)
 {
 	struct physbuf_span span;
-	PyObject *view = NULL;
 	int timeout_ms, ret;
+	PyObject *claimed;
 	size_t size;
 
-	if (!PyArg_ParseTuple(args, "O&i", pb_py_size, &size, &timeout_ms))
+	if (!PyArg_ParseTuple(args, "O&iO!", pb_py_size, &size, &timeout_ms, &PyList_Type,
+			      &claimed))
 		return NULL;
 	ret = claim(ring, &span, size, timeout_ms);
-	if (!ret)
-		view = pb_view_of_span(&span, false, ring->owners, ring->owners);
-	return pb_py_span(ret, view, &span);
+	if (!ret &&
+	    (ret = pb_py_append(claimed, pb_py_span(0, &span, false, ring->owners, ring->owners))))
+		cancel(ring, &span);
+	return done_in_time(ret);
+}
+
+PB_PY_METHOD(ring_cancel, pb_ring_kind, ring)
+{
+	struct physbuf_span span = { 0 };
+	struct pb_view *view;
+
+	if (!PyArg_ParseTuple(args, "O&O&O&", pb_py_view, &view, pb_py_u64, &span.position,
+			      pb_py_size, &span.offset))
+		return NULL;
+	span.data = view->data;
+	span.size = view->size;
+	return pb_py_result(cancel(ring, &span));
 }
 
 PB_PY_METHOD(ring_publish, pb_ring_kind, ring)
@@ -90,14 +122,16 @@ static int copy_and_publish(struct pb_handle *ring, const struct physbuf_span *s
 {
 	int ret = WITHOUT_GIL(physbuf_copy(span->data, data, span->size));
 
-	if (!frame)
-		return ret ?: publish(ring, span->position + span->size);
-	frame->position = span->position;
-	frame->size = span->size;
-	ret = ret ?: publish_frame(ring, frame);
+	if (!ret && frame) {
+		frame->position = span->position;
+		frame->size = span->size;
+		ret = publish_frame(ring, frame);
+	} else if (!ret) {
+		ret = publish(ring, span->position + span->size);
+	}
 	if (ret && ring->has_span) {
 		PB_KEEP_ERROR();
-		publish_frame(ring, &(struct physbuf_frame){ .position = span->position });
+		cancel(ring, span);
 	}
 	return ret;
 }
@@ -111,7 +145,7 @@ static int write_view(struct pb_handle *ring, const struct pb_view *src,
 	if (ring->has_span)
 		return pb_fail(-EBUSY,
 			       "the %zu bytes at position %" PRIu64 " are claimed but not "
-			       "published; publish them first",
+			       "published; publish or cancel them first",
 			       ring->span.size, ring->span.position);
 	return claim(ring, &span, src->size, timeout_ms) ?:
 		       copy_and_publish(ring, &span, src->data, frame);
@@ -178,8 +212,7 @@ PB_PY_METHOD(ring_finish, pb_ring_kind, ring)
 
 PB_PY_METHOD(ring_fd, pb_ring_kind, ring)
 {
-	int fd = -1, ret;
+	int fd = -1, ret = WITHOUT_GIL(physbuf_ring_fd(ring->pointer, &fd));
 
-	ret = WITHOUT_GIL(physbuf_ring_fd(ring->pointer, &fd));
 	return ret ? pb_py_raise(ret) : PyLong_FromLong(fd);
 }

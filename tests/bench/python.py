@@ -69,7 +69,7 @@ def copies(library: ctypes.CDLL, size: int) -> None:
     library.physbuf_close(handle)
 
 
-def feed(buffer: physbuf.Buffer, use: Callable[[physbuf.Block], object]) -> float:
+def feed(buffer: physbuf.Buffer, use: Callable[[physbuf.Block], object], stream: object) -> float:
     """Seconds for each block. As in feed.c, the writer only publishes."""
     ring, stop = physbuf.create_ring(buffer, writer="card"), threading.Event()
 
@@ -79,7 +79,7 @@ def feed(buffer: physbuf.Buffer, use: Callable[[physbuf.Block], object]) -> floa
                 ring.publish(ring.claim(BURST).position + BURST)
 
     writer, blocks = threading.Thread(target=publish), 0
-    with ring.blocks(MIB, gpu=0) as reader:
+    with ring.blocks(MIB, gpu=0, stream=stream) as reader:
         start = time.perf_counter()
         writer.start()
         for block in reader:
@@ -106,9 +106,9 @@ def feeds(directory: str) -> None:
         "feed, tensor, kernel": lambda block: total.add_(torch.from_dlpack(block.array)),
     }
     for job, use in jobs.items():
-        report(
-            job, MIB, statistics.median(feed(buffer, use) for _ in range(FEED_SAMPLES)), baseline
-        )
+        for suffix, stream in [("", None), (", stream=", torch.cuda.current_stream())]:
+            seconds = statistics.median(feed(buffer, use, stream) for _ in range(FEED_SAMPLES))
+            report(job + suffix, MIB, seconds, baseline)
 
 
 def main() -> None:

@@ -1,11 +1,16 @@
 # SPDX-License-Identifier: MIT
 import contextlib
+import dis
+import itertools
 import os
+import sys
 import traceback
 from pathlib import Path
 
 import numpy as np
 import pytest
+
+import physbuf
 
 KIB = 1 << 10
 MIB = 1 << 20
@@ -37,6 +42,49 @@ def in_child(function):
             traceback.print_exc()
             os._exit(1)
     return os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1])
+
+
+class Interruption:
+    """Raises KeyboardInterrupt before one instruction of the package, and catches it.
+
+    It leaves out returns, where Python runs no signal handler. It keeps the traceback, as the
+    interactive interpreter does, and so whatever the package's frames refer to.
+    """
+
+    PACKAGE = os.path.dirname(physbuf.__file__)
+
+    def __init__(self, point):
+        self.left, self.error = point, None
+
+    def trace(self, frame, event, argument):
+        if not frame.f_code.co_filename.startswith(self.PACKAGE):
+            return None
+        frame.f_trace_opcodes = True
+        if event == "opcode" and "RETURN" not in dis.opname[frame.f_code.co_code[frame.f_lasti]]:
+            self.left -= 1
+            if self.left < 0:
+                raise KeyboardInterrupt
+        return self.trace
+
+    def __enter__(self):
+        sys._getframe().f_trace_opcodes = True  # Python 3.12 needs one such frame beforehand
+        sys.settrace(self.trace)
+
+    def __exit__(self, kind, error, traceback):
+        sys.settrace(None)
+        self.error = error
+        assert (self.left < 0) == (kind is KeyboardInterrupt)
+        return kind is KeyboardInterrupt
+
+
+def at_every_point():
+    """Yields an Interruption for each instruction that the loop's `with` block runs."""
+    for point in itertools.count():
+        interruption = Interruption(point)
+        yield interruption
+        if not interruption.error:
+            assert point, "the package did not run"
+            return
 
 
 class OnlyDlpack:

@@ -2,6 +2,7 @@
 """Copies, reports and files."""
 
 import array
+import ctypes
 import errno
 import json
 
@@ -35,10 +36,53 @@ def test_a_producer_that_copies_is_no_destination():
         physbuf.fill(OnlyDlpack(physbuf.open("4K"), copy=True), 1)
 
 
-def test_shapes_and_types_do_not_matter():
+def test_shapes_do_not_matter():
     result = np.zeros((2, 1, 3), [("Offset", "<i2"), ("O", "<i2")])
     physbuf.copy(result, array.array("h", range(12)))
     assert result["O"].ravel().tolist() == [1, 3, 5, 7, 9, 11]
+
+
+AGREEING_TYPES = [
+    ["<f4", "<c8", [("x", "<f4"), ("y", "<f4", 3)]],
+    [">f4", ">c8"],
+    ["<f8", "<c16"],
+    ["<f2"],
+    ["<i8", np.longlong],
+    ["<u8"],
+    ["i1"],
+    ["?"],
+    ["<M8[ns]"],
+    [[("a", "<i4"), ("b", "<f4")]],
+    [[("a", "<f4"), ("b", "<i4")]],
+    [np.dtype({"names": ["a"], "formats": ["<i2"], "itemsize": 4}), "<i2"],
+]
+
+
+@pytest.mark.parametrize("group", AGREEING_TYPES)
+def test_element_types_must_agree(group):
+    for dtype in group:
+        for other in (each for others in AGREEING_TYPES for each in others):
+            result, source = np.zeros(32, np.uint8), np.ones(32, np.uint8)
+            if any(other is each for each in group):
+                physbuf.copy(result.view(dtype), source.view(other))
+                assert result.all()
+            else:
+                with pytest.raises(TypeError, match="convert the source"):
+                    physbuf.copy(result.view(dtype), source.view(other))
+                assert not result.any()
+        for raw in [bytearray(32), np.zeros(32, np.uint8), np.zeros(2, "V16"), physbuf.open("32")]:
+            physbuf.copy(raw, source.view(dtype))
+            physbuf.copy(result.view(dtype), raw)
+            assert result.all()
+
+
+def test_each_protocol_gives_the_same_types():
+    floats = (ctypes.c_float * 4)(1, 2, 3, 4)
+    result = np.zeros(2, np.complex64)
+    physbuf.copy(OnlyDlpack(result), floats)
+    assert result.tolist() == [1 + 2j, 3 + 4j]
+    with pytest.raises(TypeError, match="holds int32 values, but the source float32"):
+        physbuf.copy(array.array("i", range(4)), OnlyDlpack(result))
 
 
 @pytest.mark.parametrize("present", [lambda array: array, OnlyDlpack])

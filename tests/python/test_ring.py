@@ -87,6 +87,32 @@ def test_the_header():
         physbuf.create_ring("4K", header={"datatype": "int16"})
 
 
+def test_the_header_is_the_one_that_the_library_parsed():
+    ring = physbuf.create_ring("4K", header="site=a\rdatatype=ci16_le\r")
+    assert (ring.sample_size, ring.header["site"]) == (4, "a")
+    ring = physbuf.create_ring("4K", header={"note": "\u00a0a\u2028b\u00a0"})
+    assert ring.header == {"note": "\u00a0a\u2028b\u00a0"}
+
+
+@pytest.mark.parametrize(
+    ("datatype", "good", "bad"),
+    [
+        ("cf32_le", ["<c8", "<f4", "u1"], ["<c16", ">c8", "<i4"]),
+        ("ru16_le", ["<u2", "u1"], [">u2", "<i2", "i1"]),
+        ("ci16_be", [">i2", [("real", ">i2"), ("imag", ">i2")]], ["<i2", ">c8"]),
+        ("ru8", ["<c16", "i1"], []),
+    ],
+)
+def test_write_takes_only_the_type_of_the_ring(datatype, good, bad):
+    ring = physbuf.create_ring("4K", header={"datatype": datatype})
+    for dtype in bad:
+        with pytest.raises(TypeError, match="the ring holds"):
+            ring.write(pattern(64).view(dtype))
+    for dtype in good:
+        ring.write(pattern(64).view(dtype))
+    assert ring.status().position == 64 * len(good)
+
+
 def test_bad_arguments_leave_no_reader():
     ring = physbuf.create_ring("4K", header={"datatype": "ri32_le"})
     with pytest.raises(ValueError, match="split a sample of 4 bytes"):
@@ -228,6 +254,59 @@ def test_write_never_publishes_an_unwritten_claim():
     assert ring.status().position == 101
 
 
+def test_cancelling_a_claim_leaves_the_earlier_ones():
+    ring = physbuf.create_ring("16K")
+    first = ring.claim(100)
+    ring.cancel(ring.claim(200))
+    with fails(errno.EBUSY, "100 bytes at position 0"):
+        ring.write(b"x")
+    ring.publish(len(first))
+    ring.write(b"x")
+    assert ring.status().position == 101
+
+
+def test_drops_are_loss_and_padding_is_not():
+    ring = physbuf.create_ring("16K", writer="card", lead="4K", frames=8)
+    reader = ring.blocks()
+    ring.publish_frame(0, 1000)
+    ring.pad(24)
+    ring.drop(7)
+    ring.drop("1K", estimate=True)
+    ring.publish_frame(1024, 1000)
+    ring.finish()
+    assert [(block.position, block.skipped) for block in reader] == [(0, 0), (1024, 1031)]
+    assert (reader.lost, ring.status().missing, ring.status().estimated) == (1031, 1031, 1024)
+
+
+def test_drain_waits_for_the_holding_readers():
+    ring = physbuf.create_ring("4K")
+    reader = ring.blocks("1K")
+    ring.write(b"tail")
+    ring.finish()
+    with pytest.raises(TimeoutError):
+        ring.drain(0.01)
+    assert len(next(reader)) == 4
+    ring.drain(0)
+
+
+@pytest.mark.parametrize("copy", [True, False])
+def test_an_exceeded_lead_names_the_blocks_to_distrust(copy):
+    ring = physbuf.create_ring("16K", writer="card", lead="4K")
+    reader = ring.blocks("4K", copy=copy)
+    ring.publish(4 * KIB)
+    next(reader)
+    reader.release()
+    with fails(errno.EOVERFLOW):
+        ring.publish(20 * KIB)
+    ring.finish()
+    with pytest.raises(OSError, match="lead") as caught:
+        next(reader)
+    error = caught.value
+    assert (error.errno, error.position, error.size) == (errno.EOVERFLOW, 0, 4 * KIB)
+    assert error.skipped == 4 * KIB and ring.status().lead_exceeded == 1
+    assert sum(map(len, reader)) + reader.lost == 20 * KIB
+
+
 def test_the_end_of_a_stream():
     with physbuf.create_ring("4K") as ring:
         finished = ring.blocks("1K")
@@ -296,6 +375,24 @@ def test_attach_waits_for_a_living_writer(name):
     with physbuf.attach(name, timeout=100) as ring:
         assert ring.header["take"] == "2"
     timer.join()
+
+
+def test_a_reader_that_waited_is_owed_the_start(name):
+    writers = []
+
+    def write_three_laps():
+        writers.append(named_ring(name, "4K"))
+        for _ in range(3):
+            writers[0].write(bytes(4 * KIB))
+        writers[0].finish()
+
+    timer = threading.Timer(0.1, write_three_laps)
+    timer.start()
+    with physbuf.attach(name, timeout=100) as ring:
+        timer.join()
+        reader = ring.blocks("4K")
+        assert [(block.position, block.skipped) for block in reader] == [(8 * KIB, 8 * KIB)]
+        assert reader.lost == 8 * KIB
 
 
 def test_status(name):

@@ -8,11 +8,12 @@ import errno
 import os
 from typing import Any, Literal, NamedTuple, Self
 
-from . import _core
+from . import _core, _order
 from ._arguments import to_choice, to_size
 from ._copy import copy
 from ._foreign import view_of
 from ._memory import Memory
+from ._stream import Streams
 
 Direction = Literal["bidirectional", "to_device", "from_device"]
 
@@ -50,12 +51,22 @@ class _Name(NamedTuple):
         return _core.buffer_open(self.spec.encode()).slice(self.offset, self.size)
 
 
+class Root:
+    """What a buffer shares with its slices."""
+
+    def __init__(self) -> None:
+        self.consumers: Streams = {}
+
+
 class Buffer(Memory):
     """Memory from open(), or a slice of it. Its elements are bytes."""
 
-    def __init__(self, view: _core.View, name: _Name | None = None) -> None:
-        self._view = view
+    def __init__(
+        self, view: _core.View, name: _Name | None = None, root: Root | None = None
+    ) -> None:
+        self._root = root or Root()
         self._name = name
+        super().__init__(view, self._root.consumers)
 
     def _get_view(self) -> _core.View:
         view = super()._get_view()
@@ -109,9 +120,8 @@ class Buffer(Memory):
             )
         start, stop, _ = key.indices(view.size)
         size, name = max(stop - start, 0), self._name
-        return Buffer(
-            view.slice(start, size), name and name._replace(offset=name.offset + start, size=size)
-        )
+        name = name and name._replace(offset=name.offset + start, size=size)
+        return Buffer(view.slice(start, size), name, self._root)
 
     def __setitem__(self, key: slice, src: object) -> None:
         copy(self[key], src)
@@ -187,20 +197,28 @@ class Buffer(Memory):
 
     def vfio_map(self, device: str, container: int, iova: int) -> None:
         """Map the whole buffer at `iova`, in the VFIO container that `device` is attached to."""
-        _core.buffer_vfio_map(self._get_view(), device, container, iova)
+        view = self._get_view()
+        _core.buffer_vfio_map(view, device, container, iova)
 
     def export_dmabuf(self) -> int:
         """Export the whole of a GPU buffer. The caller closes the descriptor."""
-        return _core.buffer_export_dmabuf(self._get_view())
+        view = self._get_view()
+        fd = _core.buffer_export_dmabuf(view)
+        return fd
 
     def gpu_pointer(self, gpu: int = 0) -> int:
         """A device pointer, for zero-copy access by kernels on `gpu`."""
-        return _core.buffer_gpu_pointer(self._get_view(), gpu)
+        view = self._get_view()
+        pointer = _core.buffer_gpu_pointer(view, gpu)
+        self._add_consumer(view.gpu)
+        return pointer
 
     @property
     def host(self) -> Memory:
         """The same bytes as the CPU reaches them: through the BAR, for "gpu:SIZE,mapped"."""
-        return Memory(_core.buffer_host_view(self._get_view()))
+        view = self._get_view()
+        self._order(view)
+        return Memory(_core.buffer_host_view(view), self._consumers if view.gpu < 0 else {})
 
     def sync_for_cpu(self, direction: Direction = "bidirectional") -> None:
         """Pass ownership to the CPU, after DMA has completed."""
@@ -208,7 +226,9 @@ class Buffer(Memory):
 
     def sync_for_device(self, direction: Direction = "bidirectional") -> None:
         """Pass ownership to the device, before DMA starts."""
-        _core.buffer_sync(self._get_view(), False, to_choice("direction", direction, DIRECTIONS))
+        view = self._get_view()
+        _order.follow_copies(view, writes=direction != "to_device")
+        _core.buffer_sync(view, False, to_choice("direction", direction, DIRECTIONS))
 
 
 def _reopen(name: str, spec: str, offset: int, size: int) -> Buffer:
@@ -243,11 +263,13 @@ def open_fd(fd: int, options: str | None = None) -> Buffer:
 
 def wrap(array: object, options: str = "") -> Buffer:
     """Make a buffer of an existing array or mmap, which it keeps alive."""
-    view = view_of(array)
+    view = view_of(array, writes=True)
     given = dict(_core.spec_items(options.encode()))
     if view.readonly and "readonly" not in given:
         options = f"{options},readonly" if given else "readonly"
-    return Buffer(_core.buffer_wrap(view, options or None))
+    buffer = Buffer(_core.buffer_wrap(view, options or None))
+    buffer._add_consumer(view.gpu)  # the array's own library
+    return buffer
 
 
 def unlink(name: str) -> None:

@@ -4,31 +4,41 @@
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from . import _core, _stream
-from ._foreign import view_of
+from . import _core, _elements, _order, _stream
+from ._foreign import endpoint, view_of
+from ._memory import Memory
 
 SEVERITIES = ("note", "warning", "problem")
 
 
 def copy(dst: object, src: object, *, stream: object = None) -> None:
-    """Copy the bytes of `src` to `dst`. Both must be C-contiguous, and of the same size in bytes.
+    """Copy `src` to `dst`. Both must be C-contiguous, and agree in size and in element type.
 
-    Without `stream`, the copy is complete on return. With one, it is queued on that CUDA stream:
-    keep both arrays alive, and the source unchanged, until the stream has completed it.
+    The copy follows the GPU work that is queued on either. Without `stream`, it is complete on
+    return. With one, it is queued on that CUDA stream, and keeps both arrays alive meanwhile.
     """
-    if stream is None:
-        _core.copy(view_of(dst), view_of(src))
+    address = _stream.NONE if stream is None else _stream.address_of(stream)
+    to, of = endpoint(dst, address or _stream.LEGACY), endpoint(src, address or _stream.LEGACY)
+    _elements.check("the destination", to.elements, of.elements)
+    gpus = to.view.gpu, of.view.gpu
+    gpu = max(gpus)
+    if 0 <= min(gpus) < gpu and address <= _stream.PER_THREAD:
+        for each in gpus:  # each has a default stream of its own
+            _order.follow_stream((each, address or _stream.LEGACY))
+        address = _stream.NONE
+    views = to.order(True, gpu, address), of.order(False, gpu, address)
+    if not address:
+        _core.copy(*views)
         return
-    address = _stream.address_of(stream)
-    views = view_of(dst, address), view_of(src, address)
-    for view in views:
-        _stream.record(view, address, stream)
-    _core.copy(*views, address)
+    _order.queue_copy(*views, address, stream)
+    for side, view in zip((dst, src), views, strict=True):
+        if isinstance(side, Memory) and side._only_stream:  # its feed waits for no other
+            _order.follow_copies(view, True, view.gpu, side._only_stream)
 
 
 def fill(dst: object, byte: int) -> None:
     """Set every byte of `dst` to `byte`."""
-    _core.fill(view_of(dst), byte)
+    _core.fill(view_of(dst, writes=True), byte)
 
 
 class Finding(NamedTuple):
@@ -60,7 +70,7 @@ class Report:
 def explain(dst: object, src: object) -> Report:
     """Report on copy(dst, src), without copying. None stands for pageable memory."""
     text, json, findings = _core.explain(
-        None if dst is None else view_of(dst), None if src is None else view_of(src)
+        None if dst is None else endpoint(dst).view, None if src is None else endpoint(src).view
     )
     return Report(text, json, tuple(Finding(f[0], SEVERITIES[f[1]], *f[2:]) for f in findings))
 

@@ -32,13 +32,13 @@ class File(HandleOwner):
 
     def write(self, src: object) -> int:
         """Write all of `src`, and return its size in bytes."""
-        view = view_of(src)
+        view = view_of(src, writes=False)
         _core.file_write(self._handle, view)
         return view.size
 
     def readinto(self, dst: object) -> int:
         """Fill `dst`. Returns the number of bytes, which is less only if the file ended."""
-        return _core.file_read(self._handle, view_of(dst))
+        return _core.file_read(self._handle, view_of(dst, writes=True))
 
     def seek(self, offset: int | str) -> None:
         _core.file_seek(self._handle, to_size("the offset", offset))

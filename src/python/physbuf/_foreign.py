@@ -1,28 +1,62 @@
 # SPDX-License-Identifier: MIT
 """Finding the memory behind any library's array."""
 
+import contextlib
 import math
-from typing import Any
+import sys
+from typing import Any, NamedTuple
 
-from . import _core, _stream
+from . import _core, _elements, _order
 from ._memory import DLPACK_CUDA, DLPACK_CUDA_MANAGED, Memory
+from ._stream import LEGACY, NONE, Streams
+
+NOT_CONTIGUOUS = "the array is not C-contiguous; use ascontiguousarray() to get one that is"
+ON_HOST: Streams = {_order.UNKNOWN: None}
 
 
-def view_of(array: Any, stream: int = _stream.LEGACY) -> _core.View:
-    """A view of a C-contiguous array. Work on `stream` will see what its library has queued."""
+class Endpoint(NamedTuple):
+    """One side of a copy."""
+
+    view: _core.View
+    elements: _elements.Elements
+    consumers: Streams  # whose work it has yet to be ordered after
+
+    def order(self, writes: bool, gpu: int, stream: int = NONE) -> _core.View:
+        """Follow all the work that is queued on it; see _order."""
+        _order.follow_copies(self.view, writes, gpu, stream)
+        if self.consumers:
+            _order.follow_consumers(self.view, self.consumers, gpu, stream)
+        return self.view
+
+
+def view_of(array: object, *, writes: bool) -> _core.View:
+    """A view of a C-contiguous array, for a call that has finished with it when it returns."""
+    found = endpoint(array)
+    return found.order(writes, found.view.gpu)
+
+
+def endpoint(array: Any, stream: int = LEGACY) -> Endpoint:
+    """A GPU array's own library makes `stream` wait for its work, if it has DLPack."""
     if isinstance(array, Memory):
-        return array._get_view()
+        return Endpoint(array._get_view(), _elements.of_typestr(array._typestr), array._consumers)
     has_dlpack = hasattr(array, "__dlpack__") and hasattr(array, "__dlpack_device__")
-    if has_dlpack and array.__dlpack_device__()[0] in (DLPACK_CUDA, DLPACK_CUDA_MANAGED):
-        return _from_dlpack(array, stream)
+    if has_dlpack:
+        device, gpu = array.__dlpack_device__()
+        if device in (DLPACK_CUDA, DLPACK_CUDA_MANAGED):
+            with _made_current(array, gpu):
+                return _from_dlpack(array, stream)
     try:
         memory = memoryview(array)
-    except TypeError:  # it lacks the buffer protocol
-        pass
+    except (TypeError, ValueError, BufferError) as error:
+        # The protocol is absent, or has no format for the type, as with bfloat16.
+        if hasattr(array, "__array_finalize__") and not array.dtype.hasobject:
+            return _from_numpy(array)
+        if has_dlpack:
+            return _from_dlpack(array, None)
+        if not isinstance(error, TypeError):
+            raise
     else:
         return _from_memoryview(memory)
-    if has_dlpack:
-        return _from_dlpack(array, None)
     if interface := getattr(array, "__cuda_array_interface__", None):
         return _from_cuda_interface(array, interface)
     raise TypeError(
@@ -31,37 +65,55 @@ def view_of(array: Any, stream: int = _stream.LEGACY) -> _core.View:
     )
 
 
-def _from_memoryview(memory: memoryview) -> _core.View:
+def _made_current(array: Any, gpu: int) -> contextlib.AbstractContextManager[Any]:
+    """PyTorch and CuPy export an array only while its GPU is current, or use another's stream."""
+    torch, cupy = sys.modules.get("torch"), sys.modules.get("cupy")
+    context: contextlib.AbstractContextManager[Any] = contextlib.nullcontext()
+    if torch and isinstance(array, torch.Tensor):
+        context = torch.cuda.device(gpu)
+    elif cupy and isinstance(array, cupy.ndarray):
+        context = cupy.cuda.Device(gpu)
+    return context
+
+
+def _from_memoryview(memory: memoryview) -> Endpoint:
     if not memory.c_contiguous:
-        raise ValueError(
-            "the array is not C-contiguous; use numpy.ascontiguousarray() to get one that is"
-        )
-    if "O" in "".join(memory.format.split(":")[::2]):  # names of fields are between colons
-        raise TypeError("the array holds Python objects; use an array of numbers")
-    return _core.view_of_memoryview(memory)
+        raise ValueError(NOT_CONTIGUOUS)
+    elements = _elements.of_format(memory.format)
+    return Endpoint(_core.view_of_memoryview(memory), elements, ON_HOST)
 
 
-def _from_dlpack(array: Any, stream: int | None) -> _core.View:
+def _from_numpy(array: Any) -> Endpoint:
+    if not array.flags.c_contiguous:
+        raise ValueError(NOT_CONTIGUOUS)
+    as_bytes = _from_memoryview(memoryview(array.reshape(-1).view("u1")))
+    return as_bytes._replace(elements=(str(array.dtype),))
+
+
+def _from_dlpack(array: Any, stream: int | None) -> Endpoint:
     try:
         capsule = array.__dlpack__(stream=stream, max_version=(1, 0))
     except TypeError:  # the specification's way to detect a producer from before version 1
         capsule = array.__dlpack__(stream=stream)
     # JAX's arrays are immutable and may share memory, but its capsules do not say so.
     immutable = type(array).__module__.partition(".")[0] in ("jax", "jaxlib")
-    return _core.view_of_dlpack(capsule, immutable)
+    view, code, bits = _core.view_of_dlpack(capsule, immutable)
+    return Endpoint(view, _elements.of_dlpack(code, bits), {} if stream else ON_HOST)
 
 
-def _from_cuda_interface(array: object, interface: dict[str, Any]) -> _core.View:
-    shape, strides = interface["shape"], interface.get("strides")
-    element = int(interface["typestr"][2:].partition("[")[0])
+def _from_cuda_interface(array: object, interface: dict[str, Any]) -> Endpoint:
+    shape, strides, typestr = interface["shape"], interface.get("strides"), interface["typestr"]
+    element = int(typestr[2:].partition("[")[0])
     size = element * math.prod(shape)
     if interface.get("mask") is not None:
         raise ValueError("the array has a mask, which a copy of its bytes would lose")
     for axis, stride in enumerate(strides if strides and size else ()):
         if shape[axis] > 1 and stride != element * math.prod(shape[axis + 1 :]):
-            raise ValueError("the array is not C-contiguous; copy it to one that is")
+            raise ValueError(NOT_CONTIGUOUS)
     address, readonly = interface["data"]
     view = _core.view_of_cuda_array(array, address, size, readonly)
-    if size and interface.get("stream"):
-        _core.stream_wait(view.gpu, interface["stream"])
-    return view
+    stream = interface.get("stream") or LEGACY
+    if view.gpu < 0 and size:
+        _order.follow_stream((-1, stream))
+    elements = _elements.of_fields(interface.get("descr") or [("", typestr)])
+    return Endpoint(view, elements, {(view.gpu, stream): array})

@@ -8,7 +8,7 @@ import os
 import sys
 from typing import TYPE_CHECKING, Any, cast
 
-from . import _core, _stream
+from . import _core, _order, _stream
 
 if TYPE_CHECKING:
     from numpy.typing import DTypeLike, NDArray
@@ -16,6 +16,7 @@ if TYPE_CHECKING:
 DLPACK_CPU = 1
 DLPACK_CUDA = 2
 DLPACK_CUDA_MANAGED = 13
+DLPACK_NO_ORDER = -1  # in place of a stream
 DLPACK_CODES = {"i": 0, "u": 1, "f": 2, "c": 5}
 NATIVE_ORDERS = "|<" if sys.byteorder == "little" else "|>"
 
@@ -25,10 +26,11 @@ class Memory(_core.Exporter):
 
     _typestr = "|u1"  # as in NumPy's array interface
     _shape: tuple[int, ...] | None = None  # None for flat bytes
-    _stream: object = None  # the one that the program said it uses
+    _only_stream = _stream.NONE  # the one that the program said it uses
 
-    def __init__(self, view: _core.View) -> None:
+    def __init__(self, view: _core.View, consumers: _stream.Streams) -> None:
         self._view: _core.View | None = view
+        self._consumers = consumers  # shared with its slices and arrays; empty until an export
 
     def _get_view(self) -> _core.View:
         view = self._view
@@ -36,9 +38,31 @@ class Memory(_core.Exporter):
             raise ValueError("the buffer is closed")
         return view
 
+    def _order(self, view: _core.View, gpu: int = -1, stream: int = _stream.NONE) -> None:
+        """Follow the work that is queued on the memory, before a consumer gets it."""
+        if _order.queued:
+            _order.follow_copies(view, not view.readonly, gpu, stream)
+        if self._consumers and not view.readonly:
+            _order.follow_consumers(view, self._consumers, gpu, stream)
+
+    def _add_consumer(self, gpu: int, stream: int = _stream.NONE) -> None:
+        """A consumer that names no stream is taken to use its library's current one."""
+        if gpu < 0:
+            self._consumers[_order.UNKNOWN] = None
+        elif self._only_stream:
+            self._consumers[gpu, self._only_stream] = self._only_stream
+        elif stream:
+            _order.add_consumer(self._consumers, gpu, stream)
+        else:
+            for key in [(gpu, _stream.LEGACY), *_stream.current(gpu)]:
+                _order.add_consumer(self._consumers, *key)
+
     def _export(self, keep: bool) -> _core.View:
         """With `keep`, the consumer holds only this object, so close() must not free the view."""
         view = self._get_view()
+        if view.gpu < 0:
+            self._order(view)
+            self._add_consumer(view.gpu)
         if keep:
             kept = self.__dict__.setdefault("_kept", {})
             if view.address not in kept:
@@ -56,7 +80,9 @@ class Memory(_core.Exporter):
     @property
     def address(self) -> int:
         """The virtual address of the first byte; a device pointer for GPU memory."""
-        return self._get_view().address
+        view = self._get_view()
+        self._add_consumer(view.gpu)
+        return view.address
 
     @property
     def readonly(self) -> bool:
@@ -92,10 +118,17 @@ class Memory(_core.Exporter):
             raise BufferError(f"the memory is not on DLPack device {dl_device}; use physbuf.copy()")
         if typestr[0] not in NATIVE_ORDERS:
             raise BufferError(f"DLPack has no byte order for {typestr}; pass the block's bytes")
+        gpu = view.gpu
         if copy:
+            self._order(view, gpu)
             view = duplicate(view)
-        elif view.gpu >= 0:
-            self._record(view, _stream.LEGACY if stream is None else max(stream, _stream.UNKNOWN))
+        elif gpu < 0:
+            self._export(keep=False)
+        elif stream == DLPACK_NO_ORDER:
+            self._add_consumer(gpu)
+        else:
+            self._order(view, gpu, stream or _stream.LEGACY)
+            self._add_consumer(gpu, stream or _stream.LEGACY)
         return _core.dlpack_export(
             view,
             DLPACK_CODES[typestr[1]],
@@ -110,7 +143,12 @@ class Memory(_core.Exporter):
         if self._get_view().gpu < 0:
             raise AttributeError("host memory has no __cuda_array_interface__")
         view = self._export(keep=True)
-        self._record(view, _stream.UNKNOWN)
+        # Consumers such as PyTorch ignore "stream", so wait here for all but their own streams.
+        _order.follow_copies(view, not view.readonly)
+        legacy = view.gpu, _stream.LEGACY
+        if others := self._consumers.keys() - _stream.current(view.gpu) - {legacy}:
+            _order.follow_streams({key: self._consumers[key] for key in others}, view.gpu)
+        self._add_consumer(view.gpu)
         return {
             "version": 3,
             "shape": self._shape or (view.size,),
@@ -120,22 +158,16 @@ class Memory(_core.Exporter):
             "stream": None,
         }
 
-    def _record(self, view: _core.View, stream: int) -> None:
-        """Note a consumer's stream, unless the program has said which stream it uses."""
-        if self._stream is None:
-            _stream.record(view, stream)
-
 
 class GpuArray(Memory):
     """A block's samples on a GPU. Pass it to from_dlpack() of PyTorch, CuPy or JAX."""
 
-    def __init__(
-        self, view: _core.View, typestr: str, shape: tuple[int, ...], stream: object
-    ) -> None:
-        self._view = view
+    def __init__(self, block: Memory, typestr: str, shape: tuple[int, ...]) -> None:
+        self._view = block._view
+        self._consumers = block._consumers
+        self._only_stream = block._only_stream
         self._typestr = typestr
         self._shape = shape
-        self._stream = stream
 
     @property
     def shape(self) -> tuple[int, ...]:

@@ -5,15 +5,25 @@ from __future__ import annotations
 
 import contextlib
 import errno
+import functools
 import gc
+import math
+import operator
+import sys
 import threading
-from typing import Any, NamedTuple, Self
+import time
+import warnings
+from typing import Any, NamedTuple, Self, TypeAlias
 
-from . import _core, _stream
-from ._arguments import to_size, wait
+from . import _core, _order, _stream
+from ._arguments import WAIT_SLICE_MS, to_size, wait
 from ._handle import HandleOwner
 from ._memory import Memory, duplicate
 from ._samples import Samples
+
+STALL_SECONDS = 5
+
+Span: TypeAlias = tuple[_core.View, int, int, int]  # and its position, offset and skipped
 
 
 class Frame(NamedTuple):
@@ -39,8 +49,9 @@ class Block(Memory):
     frame: Frame | None = None
     """Its record, if the ring is read by frames."""
 
-    def __init__(self, span: tuple[_core.View, int, int, int], samples: Samples) -> None:
+    def __init__(self, span: Span, samples: Samples) -> None:
         self._view, self.position, self.offset, self.skipped = span
+        self._consumers = {}
         self._samples = samples
 
     @property
@@ -48,8 +59,8 @@ class Block(Memory):
         """(samples, channels) of the header's data type: a NumPy array, or a GpuArray."""
         view = self._get_view()
         if view.gpu < 0:
-            return self._samples.on_host(view)
-        return self._samples.on_gpu(view, self._stream)
+            return self._samples.on_host(self._export(keep=False))
+        return self._samples.on_gpu(self, view.size)
 
     def __repr__(self) -> str:
         return f"<physbuf.Block, {self.size} bytes at {self.position}, {self.skipped} skipped>"
@@ -66,50 +77,64 @@ class Reader(HandleOwner):
         self._by_frames = by_frames
         self._timeout = timeout
         self._lock = threading.RLock()
-        self._discarded = 0  # bytes, since the last block that was returned
+        self._ready: list[Block | Span] = []  # fetched, and not yet returned
         self._lost = 0  # at close
 
     def __iter__(self) -> Self:
         return self
 
     def __next__(self) -> Block:
-        block = self.read(self._timeout)
-        if block is None:
-            raise StopIteration
-        return block
+        return self._deliver(self._timeout, StopIteration)  # type: ignore[return-value]
 
     def read(self, timeout: float | None = None) -> Block | None:
         """The next block, or None at the end of the stream. `timeout` is in seconds."""
+        return self._deliver(timeout, None)
+
+    def _deliver(self, timeout: float | None, at_end: type[Exception] | None) -> Block | None:
+        """A signal handler can raise at any point, and then the next read returns the same block.
+
+        Handlers run where a function starts, a loop repeats or an extension returns. So there is no
+        such point in the `except` clauses, nor between this function's return and the program.
+        """
+        taken: list[Block | Span] = []
         try:
-            return wait(self._try_read, timeout)
+            try:
+                return wait(functools.partial(self._try_read, taken), timeout)
+            except BaseException:
+                if taken and taken[0] not in self._ready:
+                    self._ready[:0] = taken
+                raise
         except OSError as error:
             if error.errno != errno.ENODATA:
                 raise
+        if at_end:
+            raise at_end
         return None
 
-    def _make_block(self, span: tuple[_core.View, int, int, int]) -> Block:
+    def _try_read(self, taken: list[Block | Span], milliseconds: int) -> Block | None:
+        self._handle.check()  # first, since a forked child can inherit the lock while it is held
+        with self._lock:
+            if not self._ready:
+                self._fetch(milliseconds)
+                if not self._ready:
+                    return None
+            item = self._ready[0]
+            block = item if isinstance(item, Block) else self._make_block(item)
+            taken.append(item)
+            del self._ready[0]
+            return block
+
+    def _make_block(self, span: Span) -> Block:
         block = Block(span, self._samples)
         if self._by_frames:
             block.frame = self.frame(block.position)
         return block
 
-    def _try_read(self, milliseconds: int) -> Block | None:
-        self._handle.check()  # first, since a forked child can inherit the lock while it is held
-        with self._lock:
-            span = _core.reader_acquire(self._handle, milliseconds)
-            if span is None:
-                return None
+    def _fetch(self, milliseconds: int) -> None:
+        """Add the next block to `_ready`, if one comes in time. It can be repeated at any point."""
+        if span := _core.reader_acquire(self._handle, milliseconds):
             block = self._make_block((duplicate(span[0]), *span[1:]))
-            block.skipped += self._discarded
-            self._discarded = block.skipped + block.size  # unless the block is returned
-            try:
-                _core.reader_release(self._handle)
-            except OSError as error:
-                if error.errno != errno.ESTALE:
-                    raise
-                return None
-            self._discarded = 0
-            return block
+            _core.reader_release_copy(self._handle, block, self._ready)
 
     def release(self) -> None:
         """For a block that is read in place: give it back now, and raise if it was overwritten."""
@@ -120,8 +145,18 @@ class Reader(HandleOwner):
 
     def seek(self, position: int | str) -> None:
         """Go to the first intact block at or after `position`. 0 gives the oldest."""
+        position = to_size("the position", position)
         self.release()
-        _core.reader_seek(self._handle, to_size("the position", position))
+        try:
+            if not self._ready:  # without the lock, which a read that is waiting holds
+                _core.reader_seek(self._handle, position)
+                return
+        except OSError as error:
+            if error.errno != errno.EBUSY:
+                raise
+        with self._lock:
+            self.release()
+            _core.reader_seek(self._handle, position, self._ready)
 
     def interrupt(self) -> None:
         """Make the current read, or the next one, raise InterruptedError."""
@@ -146,23 +181,23 @@ class Reader(HandleOwner):
 class InPlaceReader(Reader):
     """Each block is the ring's own memory. It is released, and checked, by the next read."""
 
-    _holds_block = False
+    _held: _core.View | None = None  # of the last block that was made
 
-    def _try_read(self, milliseconds: int) -> Block | None:
-        self._handle.check()
-        with self._lock:
-            self.release()
-            span = _core.reader_acquire(self._handle, milliseconds)
-            if span is None:
-                return None
-            block = self._make_block(span)
-            self._holds_block = True
-            return block
+    def _make_block(self, span: Span) -> Block:
+        self._held = span[0]
+        return super()._make_block(span)
+
+    def _fetch(self, milliseconds: int) -> None:
+        self.release()
+        if span := _core.reader_acquire(self._handle, milliseconds):
+            self._ready.append(span)
 
     def release(self) -> None:
-        if self._holds_block:
-            self._holds_block = False
+        held = self._held
+        if held and not self._ready:
+            _order.follow_copies(held, writes=True)
             _core.reader_release(self._handle)
+        self._held = None
 
     def close(self) -> None:
         try:
@@ -175,38 +210,46 @@ class InPlaceReader(Reader):
 class FeedReader(Reader):
     """Each block has been copied to a GPU, and is reused once nothing refers to it."""
 
+    _feed: _core.Handle
+    _stalled_since = math.inf
+
+    # Blocks refer to the feed's handle too, but must not keep it open. A method in Python would
+    # swallow a KeyboardInterrupt, and leave it open.
+    __del__ = property(operator.attrgetter("_feed.close"))
+
     def _open_feed(self, gpu: int, depth: int, stream: object) -> None:
-        self._stream = stream
-        self._stream_address = _stream.UNKNOWN if stream is None else _stream.address_of(stream)
-        self._depth = depth
-        self._acquired: list[tuple[_core.View, int, int, int]] = []
-        self._feed = _core.feed_open(self._handle, gpu, depth)
+        address = _stream.NONE if stream is None else _stream.address_of(stream)
+        self._stream = stream  # keeps it valid
+        # Any thread may free a block, so a stream for each thread is not one stream.
+        self._only_stream = _stream.NONE if address == _stream.PER_THREAD else address
+        self._gpu, self._depth = gpu, depth
+        self._feed = _core.feed_open(self._handle, gpu, depth, self._only_stream)
 
-    def __del__(self) -> None:
-        """Blocks refer to the feed's handle too, but must not keep it open."""
-        if hasattr(self, "_feed"):
-            self._feed.close()
+    def _make_block(self, span: Span) -> Block:
+        block = super()._make_block(span)
+        block._only_stream = self._only_stream
+        return block
 
-    def _try_read(self, milliseconds: int) -> Block | None:
-        self._feed.check()
-        with self._lock:
-            if not self._acquired:
-                _core.feed_acquire(self._feed, milliseconds, self._acquired)
-            if not self._acquired:
-                self._check_for_free_blocks()
-                return None
-            block = self._make_block(self._acquired[0])
-            if self._stream is not None:
-                # A tuple, so that a plain handle too counts as one that stays valid.
-                _stream.record(block._get_view(), self._stream_address, (self._stream,))
-                block._stream = self._stream
-            del self._acquired[:1]
-            return block
+    def _fetch(self, milliseconds: int) -> None:
+        if not _core.feed_acquire(self._feed, milliseconds, self._ready):
+            self._stalled_since = math.inf
+        elif time.monotonic() - self._stalled_since >= STALL_SECONDS:
+            warnings.warn(_core.last_error(), RuntimeWarning, stacklevel=6)
+        else:
+            self._stalled_since = min(self._stalled_since, time.monotonic())
+        if not self._ready:
+            self._check_for_free_blocks()
 
     def _check_for_free_blocks(self) -> None:
-        if _core.feed_held(self._feed) >= self._depth:
+        def all_held() -> bool:
+            return _core.feed_held(self._feed) >= self._depth
+
+        if all_held():
             gc.collect()
-        if _core.feed_held(self._feed) >= self._depth:
+        if all_held() and "jax" in sys.modules and not self._only_stream:
+            _core.gpu_wait(self._gpu)  # JAX keeps a block until its thread sees that work end
+            time.sleep(WAIT_SLICE_MS / 1000)
+        if all_held():
             raise OSError(
                 errno.ENOBUFS,
                 f"the program still refers to all {self._depth} of the feed's blocks; "
@@ -214,5 +257,6 @@ class FeedReader(Reader):
             )
 
     def close(self) -> None:
-        self._feed.close()
+        if hasattr(self, "_feed"):
+            self._feed.close()
         super().close()

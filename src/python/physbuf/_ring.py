@@ -12,8 +12,8 @@ from typing import TYPE_CHECKING, Any
 
 from . import _core, _status
 from ._arguments import to_size, wait
-from ._buffer import Buffer
-from ._foreign import view_of
+from ._buffer import Buffer, Root
+from ._foreign import endpoint
 from ._handle import HandleOwner
 from ._reader import FeedReader, InPlaceReader, Reader
 from ._samples import Samples
@@ -36,6 +36,7 @@ class Ring(HandleOwner):
     def __init__(self, handle: _core.Handle, name: str | None) -> None:
         self._handle = handle
         self._readers: list[weakref.ref[Reader]] = []
+        self._root = Root()
         self.name = name
         header = _core.ring_header(handle)
         self.header = types.MappingProxyType(dict(header["entries"]))
@@ -44,7 +45,7 @@ class Ring(HandleOwner):
     @property
     def buffer(self) -> Buffer:
         """The ring's whole memory. Nothing checks what is read through it."""
-        return Buffer(_core.ring_buffer(self._handle))
+        return Buffer(_core.ring_buffer(self._handle), root=self._root)
 
     @property
     def dtype(self) -> numpy.dtype[Any]:
@@ -71,7 +72,7 @@ class Ring(HandleOwner):
 
     def watch(self, counter: object) -> None:
         """Give a watched card's live position: 8 bytes, such as a slice of its mapped BAR."""
-        _core.ring_watch(self._handle, view_of(counter))
+        _core.ring_watch(self._handle, endpoint(counter).view)
 
     def blocks(
         self,
@@ -89,7 +90,7 @@ class Ring(HandleOwner):
 
         It holds the writer back unless it is `lossy`. `copy=False` reads in place. `start` is a
         position to seek to, and `timeout` limits each wait, in seconds. With `gpu`, a feed that is
-        `depth` blocks deep copies each block there, for use on `stream`.
+        `depth` blocks deep copies each block there, for use on any stream or only on `stream`.
         """
         size = to_size("the block size", size)
         if size % self.sample_size:
@@ -103,21 +104,26 @@ class Ring(HandleOwner):
             raise ValueError("gpu= always copies; leave copy=False out")
 
         kind = FeedReader if gpu is not None else Reader if copy else InPlaceReader
-        handle = _core.reader_open(self._handle, size, lossy)
+        opened: _core.Handle | Reader | None = None
         try:
-            reader = kind(handle, self._samples, not size, timeout)
+            opened = _core.reader_open(self._handle, size, lossy)
+            opened = reader = kind(opened, self._samples, not size, timeout)
             if start is not None:
                 reader.seek(start)
             if gpu is not None and isinstance(reader, FeedReader):
-                reader._open_feed(gpu, self._depth_for(size) if depth is None else depth, stream)
+                depth = self._depth_for(size, stream) if depth is None else depth
+                reader._open_feed(gpu, depth, stream)
+            self._readers = [ref for ref in self._readers if ref()] + [weakref.ref(reader)]
+            return reader
         except BaseException:
-            handle.close()  # or the traceback would hold the writer back
+            if opened:
+                opened.close()  # or the traceback would hold the writer back
             raise
-        self._readers = [ref for ref in self._readers if ref()] + [weakref.ref(reader)]
-        return reader
 
-    def _depth_for(self, size: int) -> int:
-        depth = FEED_SIZE // (size or self.status().max_frame or 1)
+    def _depth_for(self, size: int, stream: object) -> int:
+        """Waiting for every stream delays reuse, since the feed's own copies are among them."""
+        total = 2 * FEED_SIZE if stream is None else FEED_SIZE
+        depth = total // (size or self.status().max_frame or 1)
         return min(max(depth, FEED_DEPTH_MIN), FEED_DEPTH_MAX)
 
     def close(self) -> None:

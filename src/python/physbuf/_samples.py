@@ -6,7 +6,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING, Any, cast
 
 from . import _core
-from ._memory import GpuArray
+from ._memory import GpuArray, Memory
 
 if TYPE_CHECKING:
     import numpy
@@ -42,6 +42,6 @@ class Samples:
         flat = numpy.frombuffer(cast(Any, view), self.dtype(), count * self.channels)
         return flat.reshape(count, self.channels)
 
-    def on_gpu(self, view: _core.View, stream: object) -> GpuArray:
-        shape = (view.size // self.size, self.channels)
-        return GpuArray(view, self.typestr, (*shape, 2) if self.pairs else shape, stream)
+    def on_gpu(self, block: Memory, size: int) -> GpuArray:
+        shape = (size // self.size, self.channels)
+        return GpuArray(block, self.typestr, (*shape, 2) if self.pairs else shape)

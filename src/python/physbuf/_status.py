@@ -37,13 +37,15 @@ class RingStatus(NamedTuple):
     writer: str
     state: str
     readers: tuple[ReaderStatus, ...]
+    estimated: int
+    lead_exceeded: int
+    padding: int
 
 
 def convert(status: _core._RingStatus) -> RingStatus:
-    writer, state, members, readers = status
-    return RingStatus(
-        *members, WRITERS[writer], STATES[state], tuple(ReaderStatus(*each) for each in readers)
-    )
+    writer, state, members, readers, counts = status
+    converted = tuple(ReaderStatus(*each) for each in readers)
+    return RingStatus(*members, WRITERS[writer], STATES[state], converted, *counts)
 
 
 def list_rings() -> list[RingStatus]:

@@ -2,15 +2,20 @@
 """CUDA streams, as other libraries represent them."""
 
 import sys
-from typing import Any
-
-from . import _core
+from typing import Any, TypeAlias
 
 # The numbers that CUDA, DLPack and __cuda_array_interface__ all use.
 LEGACY = 1
 PER_THREAD = 2
 
-UNKNOWN = 0
+NONE = 0  # in place of a stream that is to wait: the calling thread
+
+# From (gpu, handle) to an object that keeps the stream valid, or None if it may be gone.
+Streams: TypeAlias = dict[tuple[int, int], object]
+
+OWNERS_MAX = 64
+
+_owners: Streams = {}  # a search costs several microseconds, which a feed cannot spare
 
 
 def address_of(stream: Any) -> int:
@@ -26,27 +31,51 @@ def address_of(stream: Any) -> int:
     raise TypeError(f"{stream!r} is not a CUDA stream; pass a PyTorch or CuPy one, or its handle")
 
 
-def _find_owner(address: int, gpu: int) -> object:
-    """The object for a stream that a DLPack consumer named, which is its current stream."""
+def any_library_is_loaded() -> bool:
+    return "torch" in sys.modules or "cupy" in sys.modules
+
+
+def _torch_gpus(torch: Any) -> list[int]:
+    """Only those with a context, since asking about another would create one."""
+    has_context = getattr(torch._C, "_cuda_hasPrimaryContext", None)
+    if not has_context:
+        return [torch.cuda.current_device()]
+    return [gpu for gpu in range(torch.cuda.device_count()) if has_context(gpu)]
+
+
+def current(gpu: int) -> Streams:
+    """This thread's current streams in PyTorch and CuPy, on `gpu` or with -1 on any."""
     torch, cupy = sys.modules.get("torch"), sys.modules.get("cupy")
+    streams: Streams = {}
     if torch and torch.cuda.is_initialized():
-        stream = torch.cuda.current_stream(gpu)
-        if stream.cuda_stream == address:
-            return stream
+        for each in [gpu] if gpu >= 0 else _torch_gpus(torch):
+            stream = torch.cuda.current_stream(each)
+            streams[each, stream.cuda_stream or LEGACY] = stream
     if cupy:
-        stream = cupy.cuda.get_current_stream()
-        if stream.ptr == address:
-            return stream
-    return None
+        each = gpu if gpu >= 0 else cupy.cuda.runtime.getDevice()
+        stream = cupy.cuda.get_current_stream(each)
+        streams[each, stream.ptr or LEGACY] = stream
+    return streams
 
 
-def record(view: _core.View, address: int, owner: object = None) -> None:
-    """If `view` is a feed's block, delay its reuse until that stream is done with it.
+def _keeps_valid(stream: Any, address: int) -> bool:
+    """An ExternalStream does not. PyTorch's has its handle as its id, and a pooled one has not."""
+    if hasattr(stream, "cuda_stream"):
+        return bool(getattr(stream, "stream_id", address) != address)
+    return type(stream).__name__ == "Stream"
 
-    The stream is used again when the block is freed, so something must keep it from being
-    destroyed. If nothing does, freeing the block waits for the whole GPU instead.
-    """
-    if owner is None and address > PER_THREAD:
-        owner = _find_owner(address, view.gpu)
-    lasts = address == LEGACY or (address > PER_THREAD and not isinstance(owner, int | None))
-    _core.feed_record_stream(view, address if lasts else UNKNOWN, owner)
+
+def find_owner(gpu: int, address: int) -> object:
+    """What keeps valid a stream that a consumer is using now, or None if nothing is known to."""
+    if address <= PER_THREAD:
+        return LEGACY if address == LEGACY else None
+    key = gpu, address
+    owner = _owners.get(key)
+    if owner is None:
+        owner = current(gpu).get(key)
+        if not _keeps_valid(owner, address):
+            return None
+        if len(_owners) >= OWNERS_MAX:
+            _owners.clear()
+        _owners[key] = owner
+    return owner

@@ -8,11 +8,11 @@ import threading
 from collections.abc import Mapping
 from typing import Literal
 
-from . import _buffer, _core
+from . import _buffer, _core, _elements, _order
 from ._arguments import to_size, wait
 from ._buffer import Buffer
-from ._foreign import view_of
-from ._reader import Block
+from ._foreign import endpoint
+from ._reader import Block, Span
 from ._ring import Ring
 
 
@@ -34,9 +34,11 @@ class Writer(Ring):
         timeout: float | None = None,
     ) -> None:
         """Claim space, copy `src` there and publish it, as one frame if the ring has frames."""
-        view, record = view_of(src), (time_ns, missing, tag)
+        source, record = endpoint(src), (time_ns, missing, tag)
+        _elements.check("the ring", _elements.of_typestr(self._samples.typestr), source.elements)
         if any(record) and not self._has_frames:
             raise ValueError("time_ns, missing and tag need a ring that was created with frames=")
+        view = source.order(False, source.view.gpu)
 
         def attempt(milliseconds: int) -> bool:
             self._handle.check()  # first, since a forked child can inherit a lock that is held
@@ -53,17 +55,43 @@ class Writer(Ring):
     def claim(self, size: int | str, timeout: float | None = None) -> Block:
         """Reserve the next `size` bytes, to write in place. Waits for holding readers."""
         count = to_size("the size", size)
-        span = wait(lambda ms: _core.ring_claim(self._handle, count, ms), timeout)
-        return Block(span, self._samples)
+        claimed: list[Span] = []
+        try:
+            wait(lambda ms: _core.ring_claim(self._handle, count, ms, claimed), timeout)
+            return Block(claimed[0], self._samples)
+        except BaseException:
+            if claimed:  # the program never got it, and so could not write it
+                _core.ring_cancel(self._handle, *claimed[0][:3])
+            raise
+
+    def cancel(self, claim: Block) -> None:
+        """Give back what is not published of the newest claim."""
+        view = claim._get_view()
+        _order.follow_copies(view, writes=True)
+        _core.ring_cancel(self._handle, view, claim.position, claim.offset)
+
+    def _finish_copies(self, end: int) -> None:
+        """Wait for the queued copies into what is about to be published."""
+        if not _order.queued:
+            return
+        whole = _core.ring_buffer(self._handle)
+        if _order.find_copies(whole, writes=False):
+            start = self.status().position
+            offset, size = start % whole.size, min(max(end - start, 0), whole.size)
+            first = min(size, whole.size - offset)
+            for part in whole.slice(offset, first), whole.slice(0, size - first):
+                _order.follow_copies(part, writes=False)
 
     def publish(self, position: int) -> None:
         """Tell the readers that all data before `position` is written."""
+        self._finish_copies(position)
         _core.ring_publish(self._handle, position)
 
     def publish_frame(
         self, position: int, size: int, *, time_ns: int = 0, missing: int = 0, tag: int = 0
     ) -> None:
         """Publish the `size` bytes at `position` as a frame."""
+        self._finish_copies(position + size)
         _core.ring_publish_frame(self._handle, position, size, (time_ns, missing, tag))
 
     def pad(self, size: int | str) -> None:
@@ -139,5 +167,11 @@ def create_ring(
             raise ValueError(f"{option!r} contains a comma; use a value without one")
     text = header if header is None or isinstance(header, str) else _header_text(header)
     buffer = memory if isinstance(memory, Buffer) else _buffer.open(memory)
-    handle = _core.ring_create(buffer._get_view(), ",".join(given), text)
-    return Writer(handle, name)
+    handle = None
+    try:
+        handle = _core.ring_create(buffer._get_view(), ",".join(given), text)
+        return Writer(handle, name)
+    except BaseException:
+        if handle:
+            handle.close()  # or the traceback would keep the name and the memory
+        raise

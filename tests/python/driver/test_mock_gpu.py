@@ -3,10 +3,20 @@
 
 import ctypes
 import errno
+import itertools
 import os
 
 import pytest
-from support import KIB, OnlyCudaInterface, OnlyDlpack, fails, in_child, pattern
+from support import (
+    KIB,
+    Interruption,
+    OnlyCudaInterface,
+    OnlyDlpack,
+    at_every_point,
+    fails,
+    in_child,
+    pattern,
+)
 
 import physbuf
 
@@ -114,17 +124,190 @@ def test_blocks_that_are_kept_stay_intact():
     assert on_host(kept[0], KIB) == bytes(pattern(8 * KIB)[:KIB])
 
 
-def test_an_interrupted_read_loses_nothing(monkeypatch):
-    reader = full_ring(8).blocks("1K", gpu=0, start=0)
+def test_a_read_that_is_interrupted_at_any_point_loses_nothing():
+    ring = physbuf.create_ring("64K")
+    reader = ring.blocks("1K", gpu=0, depth=4)
+    for index, interruption in enumerate(at_every_point()):
+        ring.write(pattern(KIB, index))
+        block = None
+        with interruption:
+            block = next(reader)
+        block = block or reader.read(100)
+        assert (block.position, on_host(block, KIB)) == (index * KIB, bytes(pattern(KIB, index)))
+    assert reader.lost == 0
 
-    def interrupt(span):
-        monkeypatch.undo()
-        raise KeyboardInterrupt
 
-    monkeypatch.setattr(reader, "_make_block", interrupt)
-    with pytest.raises(KeyboardInterrupt):
-        next(reader)
-    assert [block.position for block in reader] == list(range(0, 8 * KIB, KIB))
+def test_a_dropped_reader_closes_without_running_python_code():
+    ring = full_ring(8)
+    reader = ring.blocks("1K", gpu=0, start=0)
+    block, interruption = next(reader), Interruption(0)
+    with interruption:
+        del reader
+    assert block and not ring.status().readers
+
+
+@pytest.mark.parametrize("declared", [False, True])
+def test_a_block_is_not_reused_before_another_stream_is_done(declared):
+    result, side = physbuf.open("gpu:64K"), new_stream()
+    stream = Stream() if declared else None
+    for block in full_ring(64).blocks("1K", gpu=0, depth=4, start=0, timeout=100, stream=stream):
+        physbuf.copy(result[block.position : block.position + KIB], block.array, stream=side)
+    assert on_host(result, 64 * KIB) == bytes(pattern(64 * KIB))
+
+
+def pinned(data):
+    buffer = physbuf.open(f"anon:{len(data)},cuda=on")
+    buffer[:] = data
+    return buffer
+
+
+def on_gpu(data):
+    buffer = physbuf.open(f"gpu:{len(data)}")
+    buffer[:] = data
+    return buffer
+
+
+def through_a_file(array, path):
+    with physbuf.File(path, "w") as file:
+        file.write(array)
+    return path.read_bytes()
+
+
+def through_a_ring(array, path):
+    ring = physbuf.create_ring("4K")
+    ring.write(array)
+    return bytes(ring.buffer)
+
+
+def through_another_stream(array, path):
+    result = pinned(bytes(4 * KIB))
+    physbuf.copy(result, array, stream=new_stream())
+    return bytes(result)
+
+
+def read_by_the_driver(address):
+    """As a consumer does on the default stream, without the package."""
+    result, context = ctypes.create_string_buffer(4 * KIB), ctypes.c_void_p()
+    assert not driver.cuDevicePrimaryCtxRetain(ctypes.byref(context), 0)
+    assert not driver.cuCtxPushCurrent_v2(context)
+    assert not driver.cuMemcpy(result, ctypes.c_void_p(address), ctypes.c_size_t(4 * KIB))
+    assert not driver.cuCtxPopCurrent_v2(ctypes.byref(context))
+    return result.raw
+
+
+def through_dlpack(array, path):
+    array.__dlpack__()
+    return read_by_the_driver(array.address)
+
+
+def through_the_interface(array, path):
+    return read_by_the_driver(array.__cuda_array_interface__["data"][0])
+
+
+@pytest.mark.parametrize(
+    ("make", "read"),
+    [
+        *itertools.product(
+            [pinned, on_gpu],
+            [through_a_file, through_a_ring, through_another_stream, through_dlpack],
+        ),
+        (on_gpu, through_the_interface),
+        (on_gpu, lambda array, _: on_host(array[:], 4 * KIB)),
+        (pinned, lambda array, _: bytes(array)),
+    ],
+)
+def test_every_use_follows_a_queued_copy(make, read, tmp_path):
+    source, result = on_gpu(pattern(4 * KIB)), make(bytes(4 * KIB))
+    physbuf.copy(result, source, stream=new_stream())
+    assert read(result, tmp_path / "file") == bytes(pattern(4 * KIB))
+
+
+def test_a_write_follows_a_queued_copy_of_its_destination_and_nothing_else_does():
+    source, result = pinned(pattern(8 * KIB)), on_gpu(bytes(4 * KIB))
+    physbuf.copy(result, source[: 4 * KIB], stream=new_stream())
+    physbuf.fill(source[4 * KIB :], 0)
+    assert read_by_the_driver(result.address) == bytes(4 * KIB)
+    physbuf.fill(source, 0)
+    assert on_host(result, 4 * KIB) == bytes(pattern(8 * KIB)[: 4 * KIB])
+
+
+def test_a_copy_that_is_interrupted_is_followed_if_it_was_queued():
+    source, result, stream = pinned(bytes(4 * KIB)), on_gpu(bytes(4 * KIB)), new_stream()
+    for interruption in at_every_point():
+        physbuf.fill(source, 1)
+        with interruption:
+            physbuf.copy(result, source, stream=stream)
+        physbuf.fill(source, 2)
+        physbuf.copy(bytearray(1), result[:1], stream=stream)  # to pageable memory, so it waits
+        assert 2 not in on_host(result, 4 * KIB)
+
+
+def test_a_publish_follows_the_copies_into_its_claims(name):
+    ring = physbuf.create_ring(f"anon:4K,cuda=on,name={name}")
+    source, stream = on_gpu(b"a" * 3 * KIB), Stream()
+    reader = ring.blocks("3K")
+    for _ in range(3):  # the second and the third claim wrap around
+        ring.buffer[:] = bytes(4 * KIB)
+        claim = ring.claim("3K")
+        physbuf.copy(claim, source, stream=stream)
+        ring.publish(claim.position + len(claim))
+        assert bytes(next(reader)) == b"a" * 3 * KIB
+
+
+def test_a_block_in_place_is_released_after_its_copy():
+    ring, result = physbuf.create_ring(pinned(bytes(4 * KIB))), on_gpu(bytes(4 * KIB))
+    reader = ring.blocks("4K", copy=False)
+    ring.write(pattern(4 * KIB))
+    physbuf.copy(result, next(reader), stream=new_stream())
+    reader.release()
+    ring.write(bytes(4 * KIB))
+    assert on_host(result, 4 * KIB) == bytes(pattern(4 * KIB))
+
+
+def test_a_cuda_interface_has_a_type():
+    buffer, record = physbuf.open("gpu:4K"), [("a", "<i2"), ("", "|V2")]
+    floats = OnlyCudaInterface(buffer, typestr="<c8", shape=(512,))
+    records = OnlyCudaInterface(buffer, typestr="|V4", descr=record, shape=(1024,))
+    physbuf.copy(floats, pattern(4 * KIB).view("<f4"))
+    physbuf.copy(records, pattern(4 * KIB).view("<i2"))
+    with pytest.raises(TypeError, match="float32 values, but the source int16"):
+        physbuf.copy(floats, records)
+
+
+def test_a_tensor_on_a_gpu_that_is_not_current(run):
+    """A double of PyTorch, which exports a tensor only while its device is current."""
+    run("""
+        import contextlib, ctypes, os, sys, types, physbuf
+
+        class Controls(ctypes.Structure):
+            _fields_ = [("should_fail", ctypes.c_void_p), ("gpus", ctypes.c_int)]
+
+        Controls.in_dll(ctypes.CDLL(os.environ["MOCK_DRIVER"]), "driver_controls").gpus = 2
+        current = [0]
+
+        @contextlib.contextmanager
+        def device(gpu):
+            current.append(gpu)
+            yield
+            current.pop()
+
+        class Tensor:
+            def __init__(self, gpu):
+                self.buffer = physbuf.open(f"gpu:4,gpu={gpu}")
+                self.__dlpack_device__ = self.buffer.__dlpack_device__
+
+            def __dlpack__(self, **options):
+                assert current[-1] == self.buffer.gpu
+                return self.buffer.__dlpack__(**options)
+
+        cuda = types.SimpleNamespace(device=device, is_initialized=lambda: False)
+        sys.modules["torch"] = types.SimpleNamespace(Tensor=Tensor, cuda=cuda)
+        first, second, result = Tensor(0), Tensor(1), bytearray(4)
+        physbuf.copy(second, b"data")
+        physbuf.copy(first, second, stream=0)
+        physbuf.copy(result, first)
+        assert result == b"data" and current == [0]
+    """)
 
 
 def test_a_block_does_not_keep_its_reader_open():
