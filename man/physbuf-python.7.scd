@@ -91,8 +91,11 @@ slice is *copy*(). A buffer has these members:
 stays mapped until the *Buffer* object is freed, because those consumers refer only
 to the object.
 
-A card does not keep the memory mapped. Keep a reference to the buffer until the card
-has stopped.
+A device has no reference to the memory that it writes. So after *bus_extents*(),
+*physical_extents*(), *vfio_map*(), *export_dmabuf*() or *gpu_pointer*(), the memory
+stays mapped until an explicit *close*(), even if nothing refers to it. That is the
+*close*() of the same slice, of the whole buffer, or for a ring's *buffer* of the ring.
+Stop the card before it.
 
 ## Read-only memory
 

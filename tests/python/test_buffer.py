@@ -2,6 +2,7 @@
 """Buffers: their properties, their slices, and how long their memory lives."""
 
 import errno
+import gc
 import mmap
 import os
 import signal
@@ -202,6 +203,30 @@ def test_extents_are_the_pages_of_the_slice_even_after_a_fork():
         assert extent.address == physical(address)
         address += extent.size
     assert address == part.address + len(part)
+
+
+@pytest.mark.parametrize("part", [lambda buffer: buffer, lambda buffer: buffer[10:][:10]])
+def test_memory_whose_addresses_were_given_out_stays_until_close(name, part):
+    spec = f"anon:64K,name={name}"
+    with physbuf.open(spec) as buffer:
+        try:
+            part(buffer).physical_extents()
+        except OSError as error:
+            pytest.skip(error.strerror)
+    assert not is_mapped(name)
+    with part(physbuf.open(spec)) as buffer:
+        buffer.physical_extents()
+    assert not is_mapped(name)
+    with physbuf.create_ring(spec) as ring:
+        part(ring.buffer).physical_extents()
+    assert not is_mapped(name)
+
+    buffer = physbuf.open(spec)
+    part(buffer).physical_extents()
+    buffer[:1].close()
+    del buffer
+    gc.collect()
+    assert is_mapped(name)
 
 
 def test_bad_devices_and_directions():

@@ -56,6 +56,23 @@ class Root:
 
     def __init__(self) -> None:
         self.consumers: Streams = {}
+        self._given_out: dict[tuple[int, int] | None, _core.View] = {}
+
+    def hold(self, part: tuple[int, int] | None, view: _core.View) -> None:
+        """A device that has the memory's addresses holds no reference to it."""
+        _in_use_by_devices.add(self)
+        self._given_out[part] = view
+
+    def let_go(self, part: tuple[int, int] | None = None) -> None:
+        """Undo hold() for one slice, or with None for the buffer and all its slices."""
+        if part is None:
+            self._given_out.clear()
+        self._given_out.pop(part, None)
+        if not self._given_out:
+            _in_use_by_devices.discard(self)
+
+
+_in_use_by_devices: set[Root] = set()
 
 
 class Buffer(Memory):
@@ -64,6 +81,7 @@ class Buffer(Memory):
     def __init__(
         self, view: _core.View, name: _Name | None = None, root: Root | None = None
     ) -> None:
+        self._part = (view.address, view.size) if root else None
         self._root = root or Root()
         self._name = name
         super().__init__(view, self._root.consumers)
@@ -84,6 +102,7 @@ class Buffer(Memory):
     def close(self) -> None:
         """Stop using the buffer. It is unmapped once its slices, arrays and rings are gone too."""
         self._view = None
+        self._root.let_go(self._part)
 
     @property
     def closed(self) -> bool:
@@ -183,6 +202,7 @@ class Buffer(Memory):
         while offset < view.size:
             extents.append(Extent(*_core.buffer_extent(view, device, offset)))
             offset += extents[-1].size
+        self._root.hold(self._part, view)
         return extents
 
     def physical_extents(self) -> list[Extent]:
@@ -190,7 +210,7 @@ class Buffer(Memory):
         return self._extents(None)
 
     def bus_extents(self, device: str) -> list[Extent]:
-        """The scatter-gather list for the PCI `device`. It is valid while the memory is mapped."""
+        """The scatter-gather list for the PCI `device`. It is valid until close()."""
         if not isinstance(device, str):
             raise TypeError(f"the device is {device!r}; give its PCI address, such as '17:00.0'")
         return self._extents(device)
@@ -199,17 +219,20 @@ class Buffer(Memory):
         """Map the whole buffer at `iova`, in the VFIO container that `device` is attached to."""
         view = self._get_view()
         _core.buffer_vfio_map(view, device, container, iova)
+        self._root.hold(self._part, view)
 
     def export_dmabuf(self) -> int:
         """Export the whole of a GPU buffer. The caller closes the descriptor."""
         view = self._get_view()
         fd = _core.buffer_export_dmabuf(view)
+        self._root.hold(self._part, view)
         return fd
 
     def gpu_pointer(self, gpu: int = 0) -> int:
         """A device pointer, for zero-copy access by kernels on `gpu`."""
         view = self._get_view()
         pointer = _core.buffer_gpu_pointer(view, gpu)
+        self._root.hold(self._part, view)
         self._add_consumer(view.gpu)
         return pointer
 

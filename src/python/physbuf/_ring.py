@@ -129,6 +129,7 @@ class Ring(HandleOwner):
     def close(self) -> None:
         """Close the ring and its readers. Blocks and arrays stay valid."""
         self._handle.close()
+        self._root.let_go()
         with contextlib.ExitStack() as closing:
             for reader in filter(None, (ref() for ref in self._readers)):
                 closing.callback(reader.close)

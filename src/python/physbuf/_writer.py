@@ -121,6 +121,7 @@ class Writer(Ring):
     def close(self) -> None:
         """Give up the ring. Readers get what is left, and then EOWNERDEAD if it is unfinished."""
         self._handle.close()
+        self._root.let_go()
 
     def __exit__(self, *exception: object) -> None:
         try:
