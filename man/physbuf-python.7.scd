@@ -106,9 +106,11 @@ for a copy. NumPy's *frombuffer*() gives a read-only array.
 ## Workers
 
 A named buffer, or a slice of one, pickles by name. It works in forked and spawned
-processes, which map the same memory. Using an unnamed buffer in another process
-raises an exception that says so. A ring, reader or file belongs to the process
-that opened it, so call *attach*() in the worker.
+processes, which map the same memory once for all its slices. A worker of
+*multiprocessing* keeps that mapping for a second or more, for its next task.
+
+Using an unnamed buffer in another process raises an exception that says so. A ring,
+reader or file belongs to the process that opened it, so call *attach*() in the worker.
 
 An array that a child inherits through *os.fork*() stays valid. It is shared with
 the parent if the buffer is named, on hugetlb pages or a file's, and otherwise it

@@ -71,6 +71,7 @@ struct pb_view {
 	unsigned int fork_depth; /* of the process that opened @buf */
 	struct pb_view *base;	 /* the view that it is a part of, or NULL */
 	PyObject *owner;	 /* whatever else keeps the memory valid, or NULL */
+	PyObject *weak_references;
 
 	LIST_ENTRY(pb_view) link; /* in pb_exported_views, if link.le_prev is set */
 };

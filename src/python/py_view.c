@@ -124,6 +124,8 @@ static void view_dealloc(struct pb_view *view)
 {
 	if (view->link.le_prev)
 		LIST_REMOVE(view, link);
+	if (view->weak_references)
+		PyObject_ClearWeakRefs(&view->ob_base);
 	if (view->owns_buf)
 		WITHOUT_GIL((physbuf_close(view->buf), 0));
 	Py_XDECREF((PyObject *)view->base);
@@ -187,6 +189,8 @@ static PyMemberDef view_members[] = {
 	{ "size", T_ULONG, offsetof(struct pb_view, size), READONLY, NULL },
 	{ "gpu", T_INT, offsetof(struct pb_view, gpu), READONLY, NULL },
 	{ "readonly", T_BOOL, offsetof(struct pb_view, readonly), READONLY, NULL },
+	{ "__weaklistoffset__", T_PYSSIZET, offsetof(struct pb_view, weak_references), READONLY,
+	  NULL },
 	{ 0 },
 };
 

@@ -50,6 +50,38 @@ def test_a_pickle_keeps_readonly_and_creates_nothing(name):
         pickle.loads(pickled)
 
 
+def mappings_of(name):
+    return Path("/proc/self/maps").read_text().count(name)
+
+
+def test_the_slices_of_a_buffer_share_one_mapping(name):
+    with physbuf.open(f"anon:8K,name={name}") as buffer:
+        pickles = [pickle.dumps(buffer[i : i + 1]) for i in range(2000)]
+    arrays = [np.asarray(pickle.loads(each)) for each in pickles]
+    assert mappings_of(name) == 1
+
+    physbuf.unlink(name)
+    with physbuf.open(f"anon:8K,name={name}") as successor:
+        successor[:1] = b"n"
+        pickled = pickle.dumps(successor[:1])
+    assert (bytes(pickle.loads(pickled)), bytes(pickle.loads(pickles[0]))) == (b"n", b"\0")
+    del arrays
+    assert mappings_of(name) == 0
+
+
+def count_mappings(name):
+    physbuf._names.LINGER_SECONDS_MIN = 1000
+    return mappings_of(name)
+
+
+def test_a_worker_keeps_a_mapping_for_its_next_task(name):
+    with multiprocessing.get_context("fork").Pool(1) as pool:
+        buffer = physbuf.open(f"anon:8K,name={name}")
+        assert pool.apply(count_mappings, [name]) == 0
+        pool.map(increment, [buffer[i : i + 1] for i in range(10)], chunksize=1)
+        assert pool.apply(count_mappings, [name]) == 1
+
+
 def test_a_child_shares_an_inherited_named_buffer_and_its_arrays(name):
     buffer = physbuf.open(f"anon:4M,name={name}")
     array = np.frombuffer(buffer, np.uint8)

@@ -13,6 +13,7 @@ from ._arguments import to_choice, to_size
 from ._copy import copy
 from ._foreign import view_of
 from ._memory import Memory
+from ._names import Name, find_name
 from ._stream import Streams
 
 Direction = Literal["bidirectional", "to_device", "from_device"]
@@ -37,18 +38,6 @@ class Extent(NamedTuple):
 
     address: int
     size: int
-
-
-class _Name(NamedTuple):
-    """How another process finds a part of a named buffer."""
-
-    name: str
-    spec: str
-    offset: int
-    size: int
-
-    def open(self) -> _core.View:
-        return _core.buffer_open(self.spec.encode()).slice(self.offset, self.size)
 
 
 class Root:
@@ -79,7 +68,7 @@ class Buffer(Memory):
     """Memory from open(), or a slice of it. Its elements are bytes."""
 
     def __init__(
-        self, view: _core.View, name: _Name | None = None, root: Root | None = None
+        self, view: _core.View, name: Name | None = None, root: Root | None = None
     ) -> None:
         self._part = (view.address, view.size) if root else None
         self._root = root or Root()
@@ -127,7 +116,7 @@ class Buffer(Memory):
                 "this buffer has no name, so it cannot be pickled or sent to another process; "
                 "open it with name="
             )
-        return _reopen, tuple(self._name)
+        return _reopen, (self._name,)
 
     def __getitem__(self, key: slice) -> Buffer:
         """A part of the same memory. It stays open when this buffer is closed."""
@@ -254,29 +243,15 @@ class Buffer(Memory):
         _core.buffer_sync(view, False, to_choice("direction", direction, DIRECTIONS))
 
 
-def _reopen(name: str, spec: str, offset: int, size: int) -> Buffer:
-    where = _Name(name, spec, offset, size)
-    return Buffer(where.open(), where)
-
-
-def _find_name(view: _core.View, spec: bytes) -> _Name | None:
-    source = _core.buffer_properties(view)["source"]
-    options = dict(_core.spec_items(spec)[1:])
-    name = options.get("name")
-    if source not in ("anon", "huge") or name is None:
-        return None
-    # A worker must neither start CUDA nor, if the name has been removed, create a new buffer.
-    if options.get("cuda") == "on":
-        del options["cuda"]
-    kept = (key if value is None else f"{key}={value}" for key, value in options.items())
-    return _Name(name, ",".join([source, *kept]), 0, view.size)
+def _reopen(name: Name) -> Buffer:
+    return Buffer(name.open(), name)
 
 
 def open(spec: str | int) -> Buffer:
     """Map the memory that `spec` names, such as "huge:1G". See physbuf-spec(7)."""
     text = os.fsencode(spec if isinstance(spec, str) else str(to_size("the size", spec)))
     view = _core.buffer_open(text)
-    return Buffer(view, _find_name(view, text))
+    return Buffer(view, find_name(view, text))
 
 
 def open_fd(fd: int, options: str | None = None) -> Buffer:
