@@ -278,6 +278,11 @@ lead, frames, max_frame and group are those of *physbuf_ring_create_ex*(3).
 	frames. Its element type must agree with the ring's, as for *copy*(). A write that
 	fails leaves no claim.
 
+	Without frames, a write is split if it cannot wrap around the ring's end, or cannot fit
+	beside a holding reader's unfinished block. Then the timeout applies to each piece, and
+	an *OSError* has the number of bytes that were published in *characters_written*. Any
+	other write that fails has published nothing.
+
 *claim*(_size_, _timeout_), *publish*(_position_), *publish_frame*(_position_, _size_, ...)
 	Write in place, or have a card do so. A claim is a writable *Block*.
 

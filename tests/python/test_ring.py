@@ -8,6 +8,7 @@ import struct
 import subprocess
 import sys
 import threading
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
@@ -252,6 +253,25 @@ def test_write_never_publishes_an_unwritten_claim():
     ring.publish(claim.position + len(claim))
     ring.write(b"x")
     assert ring.status().position == 101
+
+
+@pytest.mark.parametrize(("block_size", "named"), [(3008, True), (4096, True), (4096, False)])
+def test_a_write_that_fits_no_claim_is_split(name, block_size, named):
+    spec = f"anon:4K,name={name}" if named else "anon:4K"  # only the first has a mirror mapping
+    ring = physbuf.create_ring(spec, header={"datatype": "cf32_le"})
+    data = bytes(pattern(10 * 3000))
+    reader = ring.blocks(block_size, timeout=100)
+    ring.write(data[:3000])
+    with pytest.raises(TimeoutError) as caught:
+        ring.write(data[3000:6000], timeout=0.01)
+    written = 3000 + caught.value.characters_written
+    assert written == ring.status().position >= block_size and written % 8 == 0
+    with ThreadPoolExecutor() as pool:
+        received = pool.submit(lambda: b"".join(map(bytes, reader)))
+        with ring:
+            for start in range(written, len(data), 3000):
+                ring.write(data[start : start + 3000], timeout=100)
+    assert received.result() == data
 
 
 def test_cancelling_a_claim_leaves_the_earlier_ones():

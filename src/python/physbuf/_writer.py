@@ -4,6 +4,8 @@
 from __future__ import annotations
 
 import contextlib
+import errno
+import functools
 import threading
 from collections.abc import Mapping
 from typing import Literal
@@ -50,7 +52,33 @@ class Writer(Ring):
                     _core.ring_publish_frame(self._handle, self.status().position, 0, record)
                 return True
 
-        wait(attempt, timeout)
+        try:
+            wait(attempt, timeout)
+            return
+        except OSError as error:
+            if error.errno not in (errno.EDEADLK, errno.EOPNOTSUPP) or self._has_frames:
+                raise
+        with self._lock:
+            self._write_in_pieces(view, timeout)
+
+    def _write_in_pieces(self, view: _core.View, timeout: float | None) -> None:
+        """For data that cannot wrap around the ring's end, or fit beside an unfinished block."""
+        status, sample, done, size = self.status(), self.sample_size, 0, view.size
+        while size:
+            piece = view.slice(done, size)
+            try:
+                wait(functools.partial(_core.ring_write, self._handle, piece, None), timeout)
+                done += size
+                size = view.size - done
+            except OSError as error:
+                to_end = status.size - (status.position + done) % status.size
+                if error.errno == errno.EOPNOTSUPP and size > to_end:
+                    size = to_end
+                elif error.errno == errno.EDEADLK and size > sample:
+                    size = max(size // sample // 2, 1) * sample
+                else:
+                    error.characters_written = done  # type: ignore[attr-defined]
+                    raise
 
     def claim(self, size: int | str, timeout: float | None = None) -> Block:
         """Reserve the next `size` bytes, to write in place. Waits for holding readers."""
