@@ -75,7 +75,10 @@ static const char *pageable_remedy(const struct physbuf *buf)
 		return "physbuf_prepare() tries again";
 	if (!pb_cuda_describe(buf->cuda.gpu, &device) && !device.can_register)
 		return "this GPU cannot register any memory, so wrap memory from cudaHostAlloc()";
-	return "anon and huge buffers can be registered";
+	if (buf->mem.readonly)
+		return "not every GPU registers read-only pages, so open the memory for writing";
+	return buf->mem.allocated ? "the kernel's log may say why" :
+				    "anon and huge buffers can be registered";
 }
 
 static const char *io_remedy(int error)

@@ -62,6 +62,9 @@ Test(registration, a_requirement_fails_where_auto_would_stage)
 {
 	driver->rejects_plain = true;
 	assert_fails(physbuf_open(&buf, "anon:4M,cuda=on"), -EOPNOTSUPP, "pageable memory");
+	assert_contains(physbuf_error(), "the kernel's log");
+	assert_fails(physbuf_open(&buf, "anon:4M,cuda=on,readonly"), -EOPNOTSUPP,
+		     "read-only pages");
 	assert_fails(open_as_io(&buf, "anon:4M,cuda=on", PHYSBUF_CACHE_WRITE_BACK), -EOPNOTSUPP,
 		     "cuda=io");
 	driver->rejects_io = true;
