@@ -40,8 +40,10 @@ cannot corrupt the heap.
 *physbuf_heap_create*() makes a heap inside _buf_, and holds a reference to it.
 
 *physbuf_heap_open*() opens _spec_, and opens it again whenever the heap is
-full. A request that is larger than the spec's size gets a buffer of its own. A
-spec that names fixed memory (*name=*, reserved memory, DAX or a file) is opened
+full. A request that is larger than the spec's size gets a buffer of its own. If
+more than that is free in the heap, but only in smaller pieces, the new buffer is up
+to twice as large as the request. So when sizes keep rising, the heap stays within
+about four times what is in use. A spec that names fixed memory (*name=*, reserved memory, DAX or a file) is opened
 once, and that heap never grows.
 
 *physbuf_heap_alloc*() allocates _size_ bytes, rounded up to 256, and does not

@@ -127,23 +127,43 @@ static int try_alloc(struct physbuf_heap *heap, uintptr_t *address, size_t size,
 	return ret;
 }
 
+/*
+ * A request above the spec's size gets a buffer of its own. If that much is free already, but in
+ * pieces, then requests are rising, and each would leave behind a buffer that is too small for the
+ * next. So the free bytes are matched, up to twice the request, and the sizes rise geometrically.
+ */
+static int open_buffer(struct physbuf_heap *heap, struct physbuf **buf, size_t needed)
+{
+	struct pb_spec spec = heap->spec;
+	size_t available;
+
+	if (needed <= spec.size)
+		return pb_buffer_open(buf, &spec);
+
+	pthread_mutex_lock(&heap->lock);
+	available = heap->tlsf.size - heap->tlsf.used;
+	pthread_mutex_unlock(&heap->lock);
+	spec.size = needed + MIN(needed, available - MIN(available, needed));
+	if (spec.size > needed && !pb_buffer_open(buf, &spec))
+		return 0;
+	spec.size = needed;
+	return pb_buffer_open(buf, &spec);
+}
+
 static int grow_and_alloc(struct physbuf_heap *heap, uintptr_t *address, size_t size,
 			  size_t alignment)
 {
 	PB_DEFER_CANCEL();
-	struct pb_spec spec = heap->spec;
+	/* Every buffer starts at a page boundary. */
+	size_t padding = alignment > pb_page_size() ? alignment : 0;
 	struct physbuf *buf;
 	int ret;
-
-	/* Every buffer starts at a page boundary. */
-	spec.size = MAX(spec.size, pb_round_up(size, PB_TLSF_GRANULE) +
-					   (alignment > pb_page_size() ? alignment : 0));
 
 	/* Another thread may have added a buffer while this one waited for the lock. */
 	pthread_mutex_lock(&heap->region_lock);
 	ret = try_alloc(heap, address, size, alignment);
 	if (ret == -ENOSPC) {
-		ret = pb_buffer_open(&buf, &spec);
+		ret = open_buffer(heap, &buf, pb_round_up(size, PB_TLSF_GRANULE) + padding);
 		ret = ret ?: add_region(heap, buf, address, size, alignment);
 	}
 	pthread_mutex_unlock(&heap->region_lock);

@@ -186,6 +186,33 @@ Test(heap, grows_and_is_trimmed)
 		     "cannot grow");
 }
 
+/* Each allocation is larger than all before it, and replaces the oldest of @live. */
+static void check_rising_sizes(size_t live, size_t step, bool keeps_small_ones)
+{
+	char *held[8] = { 0 };
+	size_t peak = 0;
+
+	assert_ok(physbuf_heap_open(&heap, "anon:64K"));
+	for (size_t size = 64 * KIB, i = 0; size < 2 * MIB; size += step, i++) {
+		assert_ok(physbuf_heap_free(heap, held[i % live]));
+		held[i % live] = alloc(size, 0);
+		if (keeps_small_ones)
+			alloc(1, 0);
+		peak = MAX(peak, stats().used);
+		cr_assert_leq(stats().size, 5 * peak, "%zu bytes for %zu", stats().size, peak);
+	}
+	close_all();
+}
+
+Test(heap, stays_bounded_when_sizes_keep_rising)
+{
+	for (size_t live = 1; live <= 8; live *= 2) {
+		check_rising_sizes(live, GRANULE, false);
+		check_rising_sizes(live, 4 * KIB, true);
+		check_rising_sizes(live, 100 * KIB, false);
+	}
+}
+
 Test(heap, never_grows_on_memory_with_a_name)
 {
 	char spec[64];
