@@ -119,6 +119,10 @@ whose memory it accesses, or the destination's GPU if both endpoints are GPU
 memory. A copy between two GPUs on the NULL stream also waits for the source
 GPU's NULL stream. The library does not enable peer access.
 
+Memory that a pool, a heap or a feed gets back on a default stream waits for that
+stream on every GPU that holds its buffer, or on which a copy of that buffer was
+queued. For a pool and a heap it also waits on the current GPU.
+
 If a context that the application created is current for that GPU, copies are
 queued in that context, and a default stream means that context's default
 stream. Each queued copy then also creates an event and a stream, and batches do

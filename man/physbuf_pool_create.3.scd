@@ -68,7 +68,7 @@ the pool.
 	_stream_ is capturing a graph.
 
 *-ENOMEM*
-	The pool's free list cannot be allocated.
+	The pool's free list, or the record of an asynchronous put, cannot be allocated.
 
 *-EPERM*
 	The pool was inherited through *fork*(2).

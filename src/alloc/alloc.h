@@ -43,12 +43,14 @@ int pb_deferred_reserve(struct pb_deferred *list, size_t count, const struct pb_
 /* pb_deferred_destroy() - Wait for the streams, but do not free the items. Not for a child. */
 void pb_deferred_destroy(struct pb_deferred *list, const struct pb_cuda_scope *scope);
 
-/* pb_deferred_add() - Free @index after the work now on @stream, or at once if @gpu is -1. */
-int pb_deferred_add(struct pb_deferred *list, uint32_t index, struct CUstream_st *stream, int gpu);
-
-/* pb_deferred_add_in() - The same in the current @scope. @stream may be PB_ALL_STREAMS. */
-int pb_deferred_add_in(struct pb_deferred *list, uint32_t index, const struct pb_cuda_scope *scope,
-		       struct CUstream_st *stream);
+/*
+ * pb_deferred_add() - Free @index, a part of @buf, after the work now on @stream.
+ *
+ * A default stream, or PB_ALL_STREAMS, is that of @gpu, and of each other GPU that holds @buf or
+ * has had a copy of it queued. If @gpu is -1, CUDA is not running and @index is freed at once.
+ */
+int pb_deferred_add(struct pb_deferred *list, uint32_t index, const struct physbuf *buf,
+		    struct CUstream_st *stream, int gpu);
 
 /* pb_deferred_reap() - Free those of the oldest @limit items whose streams are done with them. */
 int pb_deferred_reap(struct pb_deferred *list, size_t limit, const struct pb_cuda_scope *scope);

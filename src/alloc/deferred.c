@@ -2,9 +2,13 @@
 /* The list of memory that was freed on a CUDA stream, and waits for that stream's work. */
 
 #include "alloc/alloc.h"
+#include "buffer/buffer.h"
 #include "thread/thread.h"
 
 #define IDLE_NS (1000 * PB_MILLISECOND)
+
+/* An item with this index frees nothing, but holds back all that follow it. */
+#define BARRIER UINT32_MAX
 
 struct pb_deferred_item {
 	TAILQ_ENTRY(pb_deferred_item) link;
@@ -58,7 +62,8 @@ static void merge(struct pb_deferred *list, struct pb_deferred_item *item)
 	do
 		older = TAILQ_PREV(older, pb_deferred_items, link);
 	while (older && older->stream_id != item->stream_id);
-	if (older && list->ops->merge(list->owner, item->index, older->index))
+	if (older && older->index != BARRIER &&
+	    list->ops->merge(list->owner, item->index, older->index))
 		remove_pending(list, older);
 }
 
@@ -77,43 +82,54 @@ static int append(struct pb_deferred *list, uint32_t index, const struct pb_cuda
 	TAILQ_REMOVE(&list->spare, item, link);
 	TAILQ_INSERT_TAIL(&list->pending, item, link);
 	list->count++;
-	if (list->ops->merge)
+	if (list->ops->merge && index != BARRIER)
 		merge(list, item);
 	return 0;
 }
 
-int pb_deferred_add_in(struct pb_deferred *list, uint32_t index, const struct pb_cuda_scope *scope,
-		       struct CUstream_st *stream)
+static int add_on_gpu(struct pb_deferred *list, uint32_t index, struct CUstream_st *stream, int gpu)
 {
+	PB_CUDA_SCOPE(scope);
 	uint64_t stream_id = 0;
-	/* The application can destroy its own context at any time, so keep no event in it. */
-	int ret = scope->foreign ? pb_cuda_stream_wait(stream) :
-				   pb_cuda_stream_id(stream, &stream_id);
+	int ret = stream == PB_ALL_STREAMS ? pb_cuda_enter(&scope, gpu) :
+					     pb_enter_stream(&scope, stream, gpu);
 
 	if (ret)
 		return ret;
+
+	/* The application can destroy its own context at any time, so keep no event in it. */
+	ret = scope.foreign ? pb_cuda_stream_wait(stream) : pb_cuda_stream_id(stream, &stream_id);
+	if (ret)
+		return ret;
+	if (list->ops->reaped_per_add)
+		pb_deferred_reap(list, list->ops->reaped_per_add, scope.foreign ? NULL : &scope);
 	pthread_mutex_lock(&list->lock);
-	ret = append(list, index, scope, stream, stream_id);
+	ret = append(list, index, &scope, stream, stream_id);
 	pthread_mutex_unlock(&list->lock);
 	pb_wake(&list->futex); /* waiters must now start polling */
 	return ret;
 }
 
-int pb_deferred_add(struct pb_deferred *list, uint32_t index, struct CUstream_st *stream, int gpu)
+int pb_deferred_add(struct pb_deferred *list, uint32_t index, const struct physbuf *buf,
+		    struct CUstream_st *stream, int gpu)
 {
-	PB_CUDA_SCOPE(scope);
-	int ret;
+	uint64_t used = buf->gpus | (buf->mem.gpu < 0 ? 0 : (uint64_t)1 << buf->mem.gpu);
+	bool per_gpu = pb_is_default_stream(stream) || stream == PB_ALL_STREAMS;
+	int ret = 0;
 
 	if (gpu < 0) {
 		list->ops->free(list->owner, index);
 		return 0;
 	}
-	ret = pb_enter_stream(&scope, stream, gpu);
-	if (ret)
-		return ret;
-	if (list->ops->reaped_per_add && !scope.foreign)
-		pb_deferred_reap(list, list->ops->reaped_per_add, &scope);
-	return pb_deferred_add_in(list, index, &scope, stream);
+
+	/* A copy on a default stream runs on its memory's GPU, whichever is current. */
+	for (; per_gpu && used && !ret; used &= used - 1) {
+		int other = __builtin_ctzll(used);
+
+		if (other != gpu && pb_cuda_epoch(other))
+			ret = add_on_gpu(list, BARRIER, stream, other);
+	}
+	return ret ?: add_on_gpu(list, index, stream, gpu);
 }
 
 int pb_deferred_reap(struct pb_deferred *list, size_t limit, const struct pb_cuda_scope *scope)
@@ -128,18 +144,20 @@ int pb_deferred_reap(struct pb_deferred *list, size_t limit, const struct pb_cud
 	for (struct pb_deferred_item *item = TAILQ_FIRST(&list->pending), *next; item && limit--;
 	     item = next) {
 		uint64_t id = item->stream_id;
-		int done;
+		int done = !id;
 
 		next = TAILQ_NEXT(item, link);
-		if (id && (id == unfinished[0] || id == unfinished[1]))
-			continue;
-		done = id ? pb_stream_event_call(&item->event, scope, pb_cuda_event_done) : 1;
+		if (id && id != unfinished[0] && id != unfinished[1])
+			done = pb_stream_event_call(&item->event, scope, pb_cuda_event_done);
 		if (done < 0)
 			ret = done;
 		if (done > 0 || (done && list->ops->frees_after_fault)) {
-			list->ops->free(list->owner, item->index);
+			if (item->index != BARRIER)
+				list->ops->free(list->owner, item->index);
 			remove_pending(list, item);
-		} else {
+		} else if (item->index == BARRIER) {
+			break;
+		} else if (id != unfinished[0]) {
 			unfinished[unfinished[0] != 0] = id;
 		}
 	}

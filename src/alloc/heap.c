@@ -256,6 +256,7 @@ int physbuf_heap_free(struct physbuf_heap *heap, void *data)
 int physbuf_heap_free_async(struct physbuf_heap *heap, void *data, struct CUstream_st *stream)
 {
 	PB_DEFER_CANCEL();
+	struct physbuf *buf;
 	uint32_t block;
 	int ret = pb_check_handle(heap, "heap", PB_ALLOCATOR_IN_CHILD);
 
@@ -268,7 +269,8 @@ int physbuf_heap_free_async(struct physbuf_heap *heap, void *data, struct CUstre
 	if (!block)
 		return not_allocated(data);
 
-	ret = pb_deferred_add(&heap->deferred, block, stream, pb_cuda_active_gpu());
+	ret = physbuf_find(&buf, NULL, data);
+	ret = ret ?: pb_deferred_add(&heap->deferred, block, buf, stream, pb_cuda_active_gpu());
 	if (ret) {
 		pthread_mutex_lock(&heap->lock);
 		heap->pending_bytes -= pb_tlsf_block_size(&heap->tlsf, block);

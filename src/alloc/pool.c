@@ -162,7 +162,7 @@ int physbuf_pool_put_async(struct physbuf_pool *pool, void *block, struct CUstre
 
 	if (ret)
 		return ret;
-	ret = pb_deferred_add(&pool->deferred, index, stream, pb_cuda_active_gpu());
+	ret = pb_deferred_add(&pool->deferred, index, pool->buf, stream, pb_cuda_active_gpu());
 	if (ret)
 		pool->blocks[index].in_use = true;
 	return ret;

@@ -208,7 +208,7 @@ static int find_gpu(struct CUstream_st *stream, int *gpu)
 	CUcontext context;
 	CUresult result;
 
-	if (pb_is_legacy_stream(stream) || stream == CU_STREAM_PER_THREAD || gpu_count == 1)
+	if (pb_is_default_stream(stream) || gpu_count == 1)
 		return 0;
 	if (pb_cuda_active_gpu() < 0)
 		return pb_fail(-ENODEV,

@@ -138,6 +138,12 @@ static inline bool pb_is_legacy_stream(const struct CUstream_st *stream)
 	return (uintptr_t)stream <= 1; /* NULL or cudaStreamLegacy */
 }
 
+/* Each GPU has its own stream of such a name. */
+static inline bool pb_is_default_stream(const struct CUstream_st *stream)
+{
+	return (uintptr_t)stream <= 2; /* those, or cudaStreamPerThread */
+}
+
 /* In place of a stream to record an event on, or to get the id of: all of the context's streams. */
 #define PB_ALL_STREAMS ((struct CUstream_st *)UINTPTR_MAX)
 

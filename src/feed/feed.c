@@ -144,7 +144,7 @@ static int find_free_slot(void *argument)
 	int ret = 0;
 
 	if (!slots->free_count) {
-		ret = pb_slots_record(slots, waiter->scope, true);
+		ret = pb_slots_record(slots, true);
 		ret = ret ?: pb_deferred_reap(&slots->deferred, SIZE_MAX, waiter->scope);
 	}
 	if (ret || slots->free_count)
@@ -328,7 +328,7 @@ static int acquire(struct physbuf_feed *feed, struct physbuf_span *span, size_t 
 		if (ret)
 			return ret;
 		/* The event waits for the transfers too, so it comes before any new ones. */
-		ret = pb_slots_record(&feed->slots, &scope, false);
+		ret = pb_slots_record(&feed->slots, false);
 		ret = ret ?: make_progress(feed, &scope, deadline);
 		pb_copy_queue_delegate(feed->queue, pb_reader_backlog(feed->reader));
 		pb_cuda_leave(&scope);

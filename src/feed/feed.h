@@ -60,7 +60,7 @@ int pb_slots_release(struct pb_slots *slots, const struct physbuf_span *span,
  *
  * Unless it is @urgent, this does nothing for a few spans, or if the driver would have to wait.
  */
-int pb_slots_record(struct pb_slots *slots, const struct pb_cuda_scope *scope, bool urgent);
+int pb_slots_record(struct pb_slots *slots, bool urgent);
 
 /* pb_slots_time_out() - Fail with -ETIMEDOUT, and say why no slot became free. */
 int pb_slots_time_out(const struct pb_slots *slots);

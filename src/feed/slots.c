@@ -99,6 +99,12 @@ static bool join_chain(void *owner, uint32_t first, uint32_t older)
 	return true;
 }
 
+static int defer(struct pb_slots *slots, uint32_t first, struct CUstream_st *stream)
+{
+	return pb_deferred_add(&slots->deferred, first, slots->memory, stream,
+			       slots->memory->mem.gpu);
+}
+
 static void push_unrecorded(struct pb_slots *slots, uint32_t first)
 {
 	struct pb_slot_span *last = &slots->spans[first];
@@ -140,14 +146,13 @@ int pb_slots_release(struct pb_slots *slots, const struct physbuf_span *span,
 	if (stream == PB_ALL_STREAMS)
 		release_all_streams(slots, (uint32_t)first);
 	else
-		ret = pb_deferred_add(&slots->deferred, (uint32_t)first, stream,
-				      slots->memory->mem.gpu);
+		ret = defer(slots, (uint32_t)first, stream);
 	if (ret)
 		slots->spans[first].end = end;
 	return ret;
 }
 
-int pb_slots_record(struct pb_slots *slots, const struct pb_cuda_scope *scope, bool urgent)
+int pb_slots_record(struct pb_slots *slots, bool urgent)
 {
 	bool due = slots->unrecorded_count >= slots->count / SHARED_FRACTION &&
 		   pb_cuda_records_all_streams();
@@ -156,10 +161,9 @@ int pb_slots_record(struct pb_slots *slots, const struct pb_cuda_scope *scope, b
 
 	if (slots->unrecorded == NONE || !(urgent || due))
 		return 0;
-	PB_DEFER_CANCEL();
 	slots->unrecorded_count = 0;
 	first = atomic_exchange(&slots->unrecorded, NONE);
-	ret = pb_deferred_add_in(&slots->deferred, first, scope, PB_ALL_STREAMS);
+	ret = defer(slots, first, PB_ALL_STREAMS);
 	if (ret)
 		push_unrecorded(slots, first);
 	if (ret == -EOPNOTSUPP)

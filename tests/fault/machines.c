@@ -3,6 +3,7 @@
 #include <dlfcn.h>
 
 #include "machine.h"
+#include "support/eventually.h"
 #include "support/process.h"
 
 #define SIZE (2 * MIB)
@@ -80,6 +81,77 @@ Test(gpus, one_stream_orders_copies_to_both)
 	cr_assert_arr_eq(plain, data, MIB);
 	for (size_t i = 0; i < PIECES; i++)
 		cr_assert_arr_eq(driver->peek(ops[i].dst), ops[i].src, KIB, "piece %zu", i);
+}
+
+/* With GPU 0 current, copy the one @block there is to GPU 1, on that GPU's default stream. */
+static void queue_copy_to_other_gpu(void *block, struct pb_cuda_scope *current)
+{
+	assert_ok(pb_cuda_enter(current, 0));
+	pattern_fill(block, SIZE, 1);
+	assert_ok(copy_async(on_gpu[1], block, SIZE));
+	cr_assert_eq(driver->holds.queued, 1);
+}
+
+Test(gpus, a_pool_waits_for_the_default_stream_of_the_gpu_that_copies)
+{
+	PB_CUDA_SCOPE(current);
+	struct physbuf_pool *pool;
+	void *block;
+
+	assert_ok(physbuf_pool_create(&pool, buf, SIZE));
+	assert_ok(physbuf_pool_get(pool, &block, 0));
+	queue_copy_to_other_gpu(block, &current);
+	assert_ok(physbuf_pool_put_async(pool, block, NULL));
+	assert_ok(physbuf_pool_get(pool, &block, 60000));
+	cr_assert_eq(pattern_check(driver->peek(on_gpu[1]), SIZE, 1), SIZE);
+	cr_assert_eq(driver->context_depth(), 1);
+	physbuf_pool_close(pool);
+}
+
+Test(gpus, a_heap_waits_for_the_default_stream_of_the_gpu_that_copies)
+{
+	PB_CUDA_SCOPE(current);
+	struct physbuf_heap *heap;
+	void *block;
+
+	assert_ok(physbuf_heap_create(&heap, buf));
+	assert_ok(physbuf_heap_alloc(heap, &block, SIZE, 0));
+	queue_copy_to_other_gpu(block, &current);
+	assert_ok(physbuf_heap_free_async(heap, block, NULL));
+	eventually(!physbuf_heap_alloc(heap, &block, SIZE, 0));
+	cr_assert_eq(pattern_check(driver->peek(on_gpu[1]), SIZE, 1), SIZE);
+	physbuf_heap_close(heap);
+}
+
+Test(gpus, a_feed_to_the_other_waits_for_a_copy_to_the_current_one)
+{
+	const size_t block = SIZE / 64;
+	PB_CUDA_SCOPE(current);
+	struct physbuf_reader *reader;
+	struct physbuf_ring *ring;
+	struct physbuf_feed *feed;
+	struct physbuf_span span;
+
+	assert_ok(pb_cuda_enter(&current, 0));
+	assert_ok(physbuf_ring_create(&ring, buf, NULL, PHYSBUF_WRITER_CPU, 0));
+	assert_ok(physbuf_reader_open(&reader, ring, block, PHYSBUF_READER_HOLDS));
+	assert_ok(physbuf_feed_open(&feed, reader, 1, 32));
+	assert_ok(physbuf_ring_claim(ring, &span, SIZE, 0));
+	stream_fill(span.data, SIZE, 0);
+	assert_ok(physbuf_ring_publish(ring, SIZE));
+	for (size_t at = 0; at < SIZE; at += block) {
+		assert_ok(physbuf_feed_acquire(feed, &span, 60000));
+		assert_ok(copy_async(on_gpu[0] + at, span.data, block));
+		if (at / block % 32 < 16)
+			assert_ok(physbuf_feed_release(feed, &span, NULL));
+		else
+			assert_ok(physbuf_feed_release_all_streams(feed, &span));
+	}
+	drain(0);
+	cr_assert(stream_matches(driver->peek(on_gpu[0]), SIZE, 0));
+	physbuf_feed_close(feed);
+	physbuf_reader_close(reader);
+	physbuf_ring_close(ring);
 }
 
 Test(gpus, a_reset_of_one_spares_the_other)
