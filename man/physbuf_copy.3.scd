@@ -93,9 +93,11 @@ later, the next call that waits for the stream reports the error.
 	end of a GPU allocation or of the address space.
 
 *-EINVAL*
-	A pointer is NULL; the ranges overlap; or CUDA rejects _stream_. The overlap
-	check compares virtual addresses, so it does not detect two mappings of the
-	same memory.
+	A pointer is NULL; the ranges overlap; or CUDA rejects _stream_. Ranges also
+	overlap if they are in two mappings of the same bytes: two handles of a named
+	buffer, a file or a physical range; a ring and a span that wraps around it; or
+	GPU memory and its host pointer. A mapping of your own is compared by its address
+	alone until you wrap it.
 
 *-EACCES*
 	The destination is a *readonly* buffer.

@@ -42,7 +42,7 @@ static int adopt_host_mapping(struct physbuf *buf)
 	int ret = pb_buffer_adopt(&buf->host, &host, &(struct pb_spec){ .cuda = PB_CUDA_OFF });
 
 	if (buf->host)
-		buf->host->alias_of = buf;
+		pb_buffer_set_alias(buf->host, buf, 0);
 	return ret;
 }
 
@@ -65,7 +65,7 @@ int pb_buffer_adopt(struct physbuf **out, struct pb_memory *mem, const struct pb
 	};
 
 	memcpy(buf->name, spec->name, sizeof(buf->name));
-	ret = add_to_registry(buf);
+	ret = pb_buffer_find_origin(buf, spec->kind == PB_KIND_WRAP) ?: add_to_registry(buf);
 	if (!ret)
 		ret = pb_register_at_open(buf, spec);
 	if (!ret && buf->mem.host)

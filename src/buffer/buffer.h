@@ -21,9 +21,17 @@ struct pb_registration {
 	char error[768]; /* why the faster modes failed, and the remedy; under @lock */
 };
 
+/* The file, or the physical memory, that a buffer maps. @device is 0 if it is private or unknown.
+ */
+struct pb_origin {
+	uint64_t device, inode;
+	uint64_t offset; /* of the buffer's first byte */
+};
+
 struct physbuf {
 	struct pb_memory mem;
 	struct pb_registration cuda;
+	struct pb_origin origin;
 
 	/* For a mirror or BAR mapping: the buffer whose bytes it repeats, and where it starts. */
 	struct physbuf *alias_of;
@@ -65,6 +73,16 @@ int pb_buffer_check(const struct physbuf *buf);
 
 /* pb_buffer_check_range() - pb_buffer_check(), and -ERANGE unless the range is inside @buf. */
 int pb_buffer_check_range(const struct physbuf *buf, size_t offset, size_t size);
+
+/* pb_buffer_find_origin() - Set @buf->origin. The caller made the mapping if it is @wrapped. */
+int pb_buffer_find_origin(struct physbuf *buf, bool wrapped);
+
+/* pb_buffer_set_alias() - Note that the new @buf repeats the bytes of @of, from @offset on. */
+void pb_buffer_set_alias(struct physbuf *buf, struct physbuf *of, size_t offset);
+
+/* pb_check_aliases() - -EINVAL if the endpoints of @rows, in these buffers or NULL, share bytes. */
+int pb_check_aliases(const struct pb_rows *rows, const struct physbuf *dst,
+		     const struct physbuf *src);
 
 /* pb_check_has_addresses() - Fail with -EOPNOTSUPP for GPU memory, whose addresses are hidden. */
 int pb_check_has_addresses(const struct pb_memory *mem);
@@ -136,6 +154,9 @@ enum pb_fast_lookup {
 
 /* pb_registry_fast_lookup() - Classify both endpoints of a small copy without a lock. */
 unsigned int pb_registry_fast_lookup(uintptr_t dst, uintptr_t src, size_t size);
+
+/* pb_registry_disable_fast_lookup() - Make every copy of the listed @buf need the full lookup. */
+void pb_registry_disable_fast_lookup(const struct physbuf *buf);
 
 /* What physbuf_vfio_map() has recorded in a handle. */
 

@@ -1,5 +1,6 @@
 sources += files(
   'address.c',
+  'alias.c',
   'buffer.c',
   'event.c',
   'export.c',

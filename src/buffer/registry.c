@@ -23,7 +23,8 @@ enum {
 struct entry {
 	uintptr_t outer_start; /* the outer range has the rounding and the guards */
 	uintptr_t start, end;
-	uintptr_t memcpy_ok;
+	uint32_t memcpy_ok;
+	uint32_t origin; /* a hash of its file, which an alias shares; 0 if it has none */
 	struct physbuf *buf;
 };
 
@@ -61,6 +62,7 @@ static void store(size_t i, const struct entry *entry, uintptr_t outer_end)
 	SET(entries[i].start, entry->start);
 	SET(entries[i].end, entry->end);
 	SET(entries[i].memcpy_ok, entry->memcpy_ok);
+	SET(entries[i].origin, entry->origin);
 	entries[i].buf = entry->buf;
 }
 
@@ -132,6 +134,8 @@ static struct entry entry_for(struct physbuf *buf, uintptr_t *outer_end)
 	struct entry entry = { .start = (uintptr_t)mem->data, .buf = buf };
 
 	entry.end = entry.start + mem->size;
+	if (buf->origin.device)
+		entry.origin = (uint32_t)(buf->origin.inode << 1 ^ buf->origin.device << 20) | 1;
 
 	/* The rest of a wrapped buffer's pages is the caller's. */
 	entry.outer_start = mem->guard ? (uintptr_t)mem->map - mem->guard : entry.start;
@@ -181,6 +185,13 @@ void pb_registry_remove(struct physbuf *buf)
 		close_gap(i);
 		SET(sequence, sequence + 1);
 	}
+	end_change();
+}
+
+void pb_registry_disable_fast_lookup(const struct physbuf *buf)
+{
+	begin_change();
+	SET(entries[search((uintptr_t)buf->mem.data, first, end)].memcpy_ok, 0);
 	end_change();
 }
 
@@ -236,5 +247,8 @@ unsigned int pb_registry_fast_lookup(uintptr_t dst, uintptr_t src, size_t size)
 	size_t i = search_from(hint, dst, low, n), j = search_from(hint + 1, src, low, n);
 	unsigned int seen = classify(i, n, dst, size, true) | classify(j, n, src, size, false);
 
+	if (!seen && i != j && GET(entries[i].origin) &&
+	    GET(entries[i].origin) == GET(entries[j].origin))
+		return PB_NEEDS_FULL_LOOKUP;
 	return before % 2 || GET(sequence) != before ? PB_NEEDS_FULL_LOOKUP : seen;
 }

@@ -121,6 +121,7 @@ static int check(struct batch *batch, const struct physbuf_copy_op *op)
 	const struct pb_endpoint *dst, *src;
 	int ret = pb_rows_check(&rows) ?: find_both(batch, op, &dst, &src);
 
+	ret = ret ?: pb_check_aliases(&rows, dst->buf, src->buf);
 	if (!ret && batch->gpu < 0)
 		batch->gpu = pb_endpoints_gpu(dst, src);
 	return ret;

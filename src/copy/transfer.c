@@ -60,6 +60,7 @@ static int prepare(struct transfer *t)
 	int ret = find(t, &t->dst, t->rows.dst, t->rows.dst_pitch);
 
 	ret = ret ?: find(t, &t->src, t->rows.src, t->rows.src_pitch);
+	ret = ret ?: pb_check_aliases(&t->rows, t->dst.buf, t->src.buf);
 	if (ret)
 		return ret;
 

@@ -122,10 +122,8 @@ static int create_mirror(struct physbuf **out, struct physbuf *buf, size_t half_
 	mirror.data = mirror.map;
 	snprintf(mirror.cache_evidence, sizeof(mirror.cache_evidence), "%s", mem->cache_evidence);
 	ret = pb_buffer_adopt(out, &mirror, &spec);
-	if (!ret) {
-		(*out)->alias_of = buf;
-		(*out)->alias_offset = mem->size - mirror.size / 2;
-	}
+	if (!ret)
+		pb_buffer_set_alias(*out, buf, mem->size - mirror.size / 2);
 	return ret;
 }
 

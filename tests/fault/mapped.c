@@ -41,6 +41,16 @@ Test(mapped, both_pointers_reach_the_same_bytes_on_each_gpu)
 	}
 }
 
+Test(mapped, a_copy_between_both_pointers_must_not_overlap)
+{
+	open_mapped("gpu:2M,mapped");
+	assert_fails(physbuf_copy(on_gpu + 99, through_bar, 100), -EINVAL, "the same memory");
+	assert_fails(physbuf_copy(through_bar + 1, on_gpu, MIB), -EINVAL, "the same memory");
+	pattern_fill(driver->peek(on_gpu), 100, 1);
+	assert_ok(physbuf_copy(on_gpu + 100, through_bar, 100));
+	cr_assert_eq(pattern_check(driver->peek(on_gpu + 100), 100, 1), 100);
+}
+
 Test(mapped, vulkan_is_loaded_only_for_the_option)
 {
 	void *pointer;

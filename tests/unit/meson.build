@@ -7,6 +7,7 @@ unit_sources = files(
   'base/version.c',
   'buffer/buffer.c',
   'buffer/registry.c',
+  'copy/aliases.c',
   'copy/bad_arguments.c',
   'copy/copy.c',
   'copy/plan.c',
