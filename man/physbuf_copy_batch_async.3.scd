@@ -30,8 +30,10 @@ copies is far faster. The copies may differ in direction, size and memory type.
 A copy of size 0 is skipped.
 
 The batch as a whole runs in stream order on _stream_, but its copies may run in any
-order. No copy may write memory that another one reads or writes. The library does
-not check this.
+order. So the call fails if a copy would write an address that another one reads or
+writes. That check is quickest if the destinations rise, and lie all above or all
+below the sources. Otherwise a batch of more than 32 copies sorts them, in 32 bytes of temporary
+memory for each.
 
 _ops_ may be reused as soon as the call returns. Keep the memory that it points to
 valid, and the sources unchanged, until the stream has completed the batch.
@@ -71,10 +73,12 @@ queued.
 	_count_ is above 16,777,216.
 
 *-ENOMEM*
-	The batch touches more than 64 buffers, and their list cannot be allocated.
+	The batch touches more than 64 buffers, and their list cannot be allocated; or
+	there is no memory to sort its destinations.
 
 *-EINVAL*
-	_ops_ is NULL, and _count_ is not 0.
+	_ops_ is NULL, and _count_ is not 0; or a destination overlaps the source or the
+	destination of another copy.
 
 The function can also fail with the errors of *physbuf_copy_async*(3).
 

@@ -121,7 +121,8 @@ static int check(struct batch *batch, const struct physbuf_copy_op *op)
 	const struct pb_endpoint *dst, *src;
 	int ret = pb_rows_check(&rows) ?: find_both(batch, op, &dst, &src);
 
-	ret = ret ?: pb_check_aliases(&rows, dst->buf, src->buf);
+	if (!ret && dst->buf && src->buf)
+		ret = pb_check_aliases(&rows, dst->buf, src->buf);
 	if (!ret && batch->gpu < 0)
 		batch->gpu = pb_endpoints_gpu(dst, src);
 	return ret;
@@ -254,7 +255,7 @@ int physbuf_copy_batch_async(const struct physbuf_copy_op *ops, size_t count,
 	holds.bufs = holds.first;
 	holds.count = 0;
 	holds.capacity = ARRAY_SIZE(holds.first);
-	ret = each(&batch, ops, count, check);
+	ret = each(&batch, ops, count, check) ?: pb_batch_check_overlap(ops, count);
 	if (!ret)
 		ret = batch.gpu < 0 ? each(&batch, ops, count, copy_alone) :
 				      run_on_gpu(&batch, ops, count);

@@ -169,6 +169,9 @@ int pb_transfer_to_pageable(struct pb_rows rows);
 /* pb_check_capture() - Queue nothing, and fail unless a graph on @stream could replay @rows. */
 int pb_check_capture(struct pb_rows rows, struct CUstream_st *stream);
 
+/* pb_batch_check_overlap() - -EINVAL if one of these valid copies writes what another touches. */
+int pb_batch_check_overlap(const struct physbuf_copy_op *ops, size_t count);
+
 /* A failure that is reported later, or on another thread. */
 struct pb_deferred_error {
 	int code; /* 0 for none */

@@ -1,5 +1,6 @@
 sources += files(
   'batch.c',
+  'batch_overlap.c',
   'copy.c',
   'cpu/avx2.c',
   'cpu/avx512.c',

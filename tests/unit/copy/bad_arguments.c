@@ -158,6 +158,62 @@ Test(bad_arguments, a_batch_whose_last_piece_is_bad)
 	check_nothing_moved();
 }
 
+static bool share_a_byte(const void *a, size_t a_size, const void *b, size_t b_size)
+{
+	return a_size && b_size && (uintptr_t)a < (uintptr_t)b + b_size &&
+	       (uintptr_t)b < (uintptr_t)a + a_size;
+}
+
+static bool depends_on_order(const struct physbuf_copy_op *ops, size_t count)
+{
+	for (size_t i = 0; i < count; i++)
+		for (size_t j = 0; j < count; j++)
+			if (share_a_byte(ops[i].dst, ops[i].size, ops[j].src, ops[j].size) ||
+			    (i != j &&
+			     share_a_byte(ops[i].dst, ops[i].size, ops[j].dst, ops[j].size)))
+				return true;
+	return false;
+}
+
+Test(bad_arguments, a_batch_is_rejected_exactly_if_its_result_depends_on_the_order)
+{
+	static char area[256 * KIB];
+	size_t rejected = 0;
+	uint64_t seed = 1;
+
+	for (int round = 0; round < 3000; round++) {
+		size_t count = 2 + random_below(&seed, 80), space = count * count * 32, at = 0;
+		struct physbuf_copy_op ops[82];
+
+		for (size_t i = 0; i < count; i++) {
+			at = round % 2 ? at + 1 + random_below(&seed, 32 * count) :
+					 random_below(&seed, space);
+			ops[i] = (struct physbuf_copy_op){ area + at,
+							   (round % 3 ? area : plain) +
+								   random_below(&seed, space),
+							   random_below(&seed, 17) };
+		}
+		if (depends_on_order(ops, count)) {
+			assert_fails(physbuf_copy_batch_async(ops, count, NULL), -EINVAL,
+				     "overlap");
+			rejected++;
+		} else {
+			assert_ok(physbuf_copy_batch_async(ops, count, NULL));
+		}
+	}
+	cr_assert(rejected > 500 && rejected < 2500, "%zu were rejected", rejected);
+	check_nothing_moved();
+}
+
+Test(bad_arguments, a_batch_whose_copy_reads_what_another_writes)
+{
+	const struct physbuf_copy_op ops[] = { { data, plain, 8 }, { plain + 8, data + 7, 8 } };
+
+	assert_fails(physbuf_copy_batch_async(ops, 2, NULL), -EINVAL,
+		     "copy 0 of the batch overlaps the source of copy 1");
+	check_nothing_moved();
+}
+
 Test(bad_arguments, do_not_matter_for_no_bytes)
 {
 	const struct physbuf_copy_op nothing = { 0 };
