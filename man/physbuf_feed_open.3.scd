@@ -34,7 +34,8 @@ own CUDA streams, so that host-to-device copies overlap the application's kernel
 256 bytes, and calls *physbuf_prepare*(3) on the ring's memory. _depth_ is from 2 to
 2^20. With 2 (double buffering), the copy to the GPU overlaps a kernel. With 3, a
 copy back to the host overlaps both. For the link's full bandwidth, make the blocks
-add up to 64 MiB. While the feed is open, only the feed may acquire from _reader_.
+add up to 64 MiB. While the feed is open, any other acquire from _reader_, a seek and a
+second feed fail with *-EBUSY*.
 
 *physbuf_feed_acquire*() acquires the next block. _span_->data is a device pointer.
 The copy has completed, so any stream may read or write the block at once. The other
@@ -110,7 +111,14 @@ The feed releases a block's space in the ring as soon as it sees that the copy h
 completed. It never returns a block that may have been overwritten by then, and of
 a merged transfer it withholds only those blocks. Each is counted in the next
 span's _skipped_ and in *physbuf_reader_lost*(3). That function also counts a block whose copy failed, and the blocks that had been
-prefetched when the feed was closed.
+prefetched when the feed was closed. Bytes that the device dropped are loss, and
+padding between frames is not, as for any reader.
+
+If the writer exceeds its lead, the feed withholds the blocks that this puts in doubt.
+If it has already returned some of them, the next acquire fails with *-EOVERFLOW*,
+once. They lie in the _span_->size bytes from _span_->position, and _span_->skipped of
+those bytes have joined the reader's loss. Nothing is acquired, the spans that the
+caller holds must still be released, and the feed goes on.
 
 ## Waiting
 
@@ -145,7 +153,7 @@ copies on a second stream that waits for them through events.
 	currently acquired, or a frame reader's ring has no *max_frame=*.
 
 *-EBUSY*
-	_reader_ holds a span, or was handed over to a resident kernel.
+	_reader_ holds a span, has a feed, or was handed over to a resident kernel.
 
 *-ENOMEM*
 	The GPU or the host is out of memory.
@@ -153,6 +161,10 @@ copies on a second stream that waits for them through events.
 *-ETIMEDOUT*
 	No intact block arrived within the timeout, or every block on the GPU stayed in
 	use. The message says which.
+
+*-EOVERFLOW*
+	The writer exceeded its lead, so blocks that were returned may be wrong. See
+	"Data loss".
 
 *-ENODATA*, *-EOWNERDEAD*
 	The stream is finished, or its writer is gone, and every earlier block has been

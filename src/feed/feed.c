@@ -47,6 +47,7 @@ struct physbuf_feed {
 	uint32_t ready;	  /* blocks in those that are complete */
 	uint64_t next_poll;
 	struct pb_deferred_error error; /* from the reader, which came after those blocks */
+	struct physbuf_span suspect;	/* what an acquire that fails with -EOVERFLOW reports */
 
 	/* Counts of transfers, each no more than the one before. */
 	uint64_t started, completed, consumed;
@@ -161,7 +162,10 @@ static int wait_for_blocks(struct waiter *waiter, uint64_t deadline, struct phys
 
 	if (ret)
 		return ret == -EAGAIN ? pb_slots_time_out(&feed->slots) : ret;
-	return pb_reader_acquire(feed->reader, span, find_slots(feed, first), ms_until(deadline));
+	ret = pb_reader_acquire(feed->reader, span, find_slots(feed, first), ms_until(deadline));
+	if (ret == -EOVERFLOW)
+		feed->suspect = *span;
+	return ret;
 }
 
 static void unlock_feed(struct physbuf_feed *feed)
@@ -184,8 +188,8 @@ static int wait_and_start(struct physbuf_feed *feed, const struct pb_cuda_scope 
 			  uint64_t deadline)
 {
 	struct waiter waiter = { feed, scope };
-	struct physbuf_span span;
-	uint32_t first;
+	struct physbuf_span span = { 0 };
+	uint32_t first = 0;
 	int ret;
 
 	pthread_cleanup_push(cancel_acquire, &waiter);
@@ -212,11 +216,20 @@ static uint32_t advance(struct physbuf_feed *feed, struct transfer *transfer, si
 	return blocks;
 }
 
+/* The first @size bytes of a complete @transfer are counted as lost, and will not be handed out. */
+static void withhold(struct physbuf_feed *feed, struct transfer *transfer, size_t size)
+{
+	uint32_t first_slot = transfer->first_slot, blocks = advance(feed, transfer, size);
+
+	transfer->span.skipped += size;
+	feed->ready -= blocks;
+	pb_slots_free(&feed->slots, first_slot, blocks);
+}
+
 /* Give the oldest span back to the reader, which counts what was torn but no other loss. */
 static int complete_transfer(struct physbuf_feed *feed, bool arrived)
 {
 	struct transfer *transfer = transfer_at(feed, feed->completed++);
-	uint32_t first_slot = transfer->first_slot;
 	size_t lost;
 	int ret = physbuf_reader_release_many(feed->reader, &transfer->span, &lost);
 
@@ -224,9 +237,8 @@ static int complete_transfer(struct physbuf_feed *feed, bool arrived)
 		pb_reader_add_lost(feed->reader, transfer->span.size - lost);
 		lost = transfer->span.size;
 	}
-	transfer->span.skipped += lost;
-	pb_slots_free(&feed->slots, first_slot, advance(feed, transfer, lost));
 	feed->ready += transfer->blocks;
+	withhold(feed, transfer, lost);
 	return ret;
 }
 
@@ -235,6 +247,31 @@ static void drop_empty_transfers(struct physbuf_feed *feed)
 {
 	while (feed->consumed < feed->completed && !transfer_at(feed, feed->consumed)->blocks)
 		feed->skipped += transfer_at(feed, feed->consumed++)->span.skipped;
+}
+
+/*
+ * After an exceeded lead, the reader counts as lost what it was given back too late. Some of that
+ * is still here, and is withheld like any torn block. The caller is told only of the rest.
+ */
+static int check_lead(struct physbuf_feed *feed)
+{
+	struct physbuf_span *suspect = &feed->suspect;
+	int ret = pb_reader_take_overflow(feed->reader, suspect);
+
+	if (likely(ret != -EOVERFLOW))
+		return ret;
+	for (uint64_t count = feed->completed; count-- > feed->consumed;) {
+		struct transfer *transfer = transfer_at(feed, count);
+		uint64_t offset = transfer->span.position - suspect->position;
+
+		if (transfer->blocks && offset < suspect->size) {
+			suspect->size = (size_t)offset;
+			suspect->skipped -= MIN(suspect->skipped, transfer->span.size);
+			withhold(feed, transfer, transfer->span.size);
+		}
+	}
+	drop_empty_transfers(feed);
+	return suspect->skipped ? ret : 0;
 }
 
 static int complete_transfers(struct physbuf_feed *feed)
@@ -249,6 +286,7 @@ static int complete_transfers(struct physbuf_feed *feed)
 		ret = complete_transfer(feed, result > 0);
 		if (!ret && result < 0)
 			ret = result;
+		ret = ret ?: check_lead(feed);
 	}
 	drop_empty_transfers(feed);
 	return ret;
@@ -307,7 +345,7 @@ static int make_progress(struct physbuf_feed *feed, const struct pb_cuda_scope *
 		if (!ret && !feed->ahead)
 			ret = pb_error_take(&feed->error) ?: wait_and_start(feed, scope, deadline);
 		if (!ret && (feed->ready || !(late || feed->reader->interrupted)))
-			ret = start_transfers(feed, scope);
+			ret = start_transfers(feed, scope) ?: check_lead(feed);
 		if (ret || feed->ready)
 			return ret;
 		ret = wait_for_transfer(feed, scope);
@@ -320,10 +358,10 @@ static int acquire(struct physbuf_feed *feed, struct physbuf_span *span, size_t 
 		   uint64_t deadline)
 {
 	struct pb_cuda_scope scope;
-	int ret = 0;
+	int ret = check_lead(feed);
 
-	if (feed->ready < PLENTY_OF_BLOCKS || feed->ready < max_blocks ||
-	    pb_now_ns() >= feed->next_poll) {
+	if (!ret && (feed->ready < PLENTY_OF_BLOCKS || feed->ready < max_blocks ||
+		     pb_now_ns() >= feed->next_poll)) {
 		ret = pb_cuda_enter(&scope, feed->slots.memory->mem.gpu);
 		if (ret)
 			return ret;
@@ -337,6 +375,8 @@ static int acquire(struct physbuf_feed *feed, struct physbuf_span *span, size_t 
 	if (!ret)
 		hand_out(feed, span,
 			 feed->reader->block_size == feed->slots.stride ? max_blocks : 1);
+	else if (ret == -EOVERFLOW)
+		*span = feed->suspect;
 	if (!feed->ahead)
 		pb_reader_prefetch_done(feed->reader);
 	return ret;

@@ -145,6 +145,151 @@ Test(merging, an_overrun_in_the_middle_of_a_transfer_loses_only_its_front)
 	}
 }
 
+Test(merging, a_reader_has_one_feed_and_no_other_user)
+{
+	struct physbuf_feed *second;
+
+	open_holding_feed(routes[0], 8 * SMALL, SMALL, 2);
+	write_blocks(1, SMALL);
+	assert_fails(physbuf_feed_open(&second, reader, 0, 2), -EBUSY, "has a feed");
+	assert_fails(physbuf_reader_acquire(reader, &span, 0), -EBUSY, "has a feed");
+	take_many(1, 0, SMALL, 0);
+	physbuf_feed_close(feed);
+	assert_fails(physbuf_feed_open(&feed, reader, 99, 2), -ENODEV, "no GPU 99");
+	assert_ok(physbuf_feed_open(&feed, reader, 0, 2));
+	write_blocks(1, SMALL);
+	take_many(1, SMALL, SMALL, 0);
+}
+
+static void open_card_feed(const char *route, size_t lead, unsigned int depth)
+{
+	open_memory(route, OVERRUN_RING);
+	assert_ok(physbuf_ring_create(&ring, buf, NULL, PHYSBUF_WRITER_CARD, lead));
+	assert_ok(physbuf_reader_open(&reader, ring, SMALL, PHYSBUF_READER_HOLDS));
+	assert_ok(physbuf_feed_open(&feed, reader, 0, depth));
+}
+
+/* The card has lapped the ring, but only 8 blocks are published until @taken were handed out. */
+static void exceed_lead(const char *route, size_t taken)
+{
+	open_card_feed(route, 8 * SMALL, 64);
+	card_write(buf, 0, 72 * SMALL);
+	assert_ok(physbuf_ring_publish(ring, 8 * SMALL));
+	for (size_t i = 0; i < taken; i++) {
+		assert_ok(physbuf_feed_acquire(feed, &span, 0));
+		cr_assert_not(has_arrived(&span));
+		assert_ok(physbuf_feed_release(feed, &span, NULL));
+	}
+	cr_assert_eq(physbuf_ring_publish(ring, 72 * SMALL), -EOVERFLOW);
+
+	assert_fails(physbuf_feed_acquire(feed, &span, 0), -EOVERFLOW, "exceeded its lead");
+	cr_assert(!span.position && span.size == taken * SMALL && span.skipped == span.size);
+	take_many(1, 16 * SMALL, SMALL, (16 - taken) * SMALL);
+	cr_assert_eq(physbuf_reader_lost(reader), 16 * SMALL);
+	close_feed();
+}
+
+Test(merging, an_exceeded_lead_is_reported_once_and_prefetched_blocks_are_withheld)
+{
+	for_each_route(route) {
+		exceed_lead(*route, 1);
+		exceed_lead(*route, 5);
+		exceed_lead(*route, 8);
+	}
+}
+
+#define MODEL_BLOCKS 4000
+
+/* What the caller knows of each block: whether it has it as intact, and whether it was right. */
+struct model {
+	bool accepted[MODEL_BLOCKS], right[MODEL_BLOCKS];
+	uint64_t skipped, reports;
+};
+
+static int acquire_into(struct model *model, size_t max_blocks)
+{
+	int ret = physbuf_feed_acquire_many(feed, &span, max_blocks, 0);
+	uint64_t retracted = 0;
+
+	if (ret && ret != -EOVERFLOW)
+		return ret;
+	for (uint64_t at = span.position; at < span.position + span.size; at += SMALL) {
+		const struct physbuf_span block = { .data = (char *)span.data +
+							    (at - span.position),
+						    .size = SMALL,
+						    .position = at };
+
+		retracted += model->accepted[at / SMALL] ? SMALL : 0;
+		model->accepted[at / SMALL] = !ret;
+		model->right[at / SMALL] = !ret && has_arrived(&block);
+	}
+	cr_assert_eq(retracted, ret ? span.skipped : 0);
+	model->skipped += span.skipped;
+	model->reports += ret != 0;
+	return ret ? 0 : physbuf_feed_release(feed, &span, NULL);
+}
+
+/* Now and then the card is a lap ahead of what is published. */
+static void run_model(const char *route, uint64_t seed)
+{
+	struct model model = { 0 };
+	uint64_t published = 0, intact = 0;
+	int ret;
+
+	open_card_feed(route, 8 * SMALL, 2 + (unsigned int)random_below(&seed, 40));
+	while (published < (MODEL_BLOCKS - 200) * SMALL) {
+		uint64_t next = published + (1 + random_below(&seed, 8)) * SMALL;
+		uint64_t excess = random_below(&seed, 12) ? 0 : random_below(&seed, 100) * SMALL;
+
+		card_write(buf, published, next + excess);
+		assert_ok(physbuf_ring_publish(ring, next));
+		for (uint64_t reads = random_below(&seed, 6); reads--;) {
+			ret = acquire_into(&model, 1 + random_below(&seed, 3));
+			cr_assert(!ret || ret == -ETIMEDOUT, "%s", physbuf_error());
+		}
+		published = next + excess;
+		ret = physbuf_ring_publish(ring, published);
+		cr_assert_eq(ret, excess > 8 * SMALL ? -EOVERFLOW : 0);
+	}
+	assert_ok(physbuf_ring_finish(ring));
+	while (!(ret = acquire_into(&model, 1)) || ret == -ETIMEDOUT)
+		continue;
+	cr_assert_eq(ret, -ENODATA);
+
+	for (size_t i = 0; i < MODEL_BLOCKS; i++) {
+		cr_assert(!model.accepted[i] || model.right[i], "block %zu is wrong", i);
+		intact += model.accepted[i] ? SMALL : 0;
+	}
+	cr_assert(intact && model.reports);
+	cr_assert_eq(physbuf_reader_lost(reader), model.skipped);
+	cr_assert_eq(intact + model.skipped, published);
+	close_feed();
+}
+
+Test(merging, every_byte_from_a_card_that_exceeds_its_lead_is_right_or_counted)
+{
+	for_each_route(route)
+		for (uint64_t seed = 1; seed <= 4; seed++)
+			run_model(*route, seed);
+}
+
+Test(merging, a_drop_is_loss_and_ends_a_span)
+{
+	for_each_route(route) {
+		open_holding_feed(*route, 64 * SMALL, SMALL, 32);
+		write_blocks(2, SMALL);
+		assert_ok(physbuf_ring_drop(ring, 100, false));
+		write_blocks(3, SMALL);
+		assert_ok(physbuf_ring_drop(ring, 7, false));
+		assert_ok(physbuf_ring_finish(ring));
+		take_many(SIZE_MAX, 0, 2 * SMALL, 0);
+		take_many(SIZE_MAX, 2 * SMALL, 3 * SMALL, 100);
+		cr_assert_eq(physbuf_feed_acquire(feed, &span, 0), -ENODATA);
+		cr_assert_eq(physbuf_reader_lost(reader), 107);
+		close_feed();
+	}
+}
+
 #define RACE_BYTES (256 * MIB)
 
 static void *run_card(void *unused)

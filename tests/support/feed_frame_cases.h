@@ -64,6 +64,24 @@ Test(merging, feeds_of_frames_and_of_blocks_account_for_every_byte_of_a_camera)
 	}
 }
 
+Test(merging, padding_between_frames_is_no_loss)
+{
+	const size_t slot = 61440, image = 57600;
+
+	for_each_route(route) {
+		open_frame_feed(*route, "writer=card,lead=60K,frames=8,max_frame=60K", 0, 4);
+		for (uint64_t at = 0; at < 12 * slot; at += slot) {
+			card_write(buf, at, at + image);
+			assert_ok(physbuf_ring_publish_frame(
+				ring, &(struct physbuf_frame){ at, .size = image }));
+			assert_ok(physbuf_ring_pad(ring, slot - image));
+			take_many(1, at, image, 0);
+		}
+		cr_assert_eq(physbuf_reader_lost(reader), 0);
+		close_feed();
+	}
+}
+
 Test(merging, a_frame_on_the_gpu_keeps_its_record)
 {
 	struct physbuf_frame frame;
