@@ -68,7 +68,8 @@ ring and buffer alive, so the handles may be closed in any order.
 may call it on any thread, also during a graph capture. A later acquire records one
 event for all such blocks, with *cuCtxRecordEvent*(). They are reused when every
 stream in the primary context of the feed's GPU has completed the work that was
-queued before that acquire. No stream is delayed.
+queued before that acquire. No stream is delayed. The event also waits for the feed's
+own queued copies, so for full bandwidth let the blocks add up to 128 MiB.
 
 Use *physbuf_feed_release*() instead in these cases:
 
