@@ -37,6 +37,33 @@ finds systemd-boot by its EFI variable, and GRUB or extlinux by its
 configuration file. If both of those have one, the boot loader is unknown. With
 GRUB, it chooses a file that no later drop-in overrides.
 
+# WHAT AN EDIT KEEPS
+
+The edit keeps every reservation and huge page pool of the running kernel. It
+also keeps those that the boot loader's files already hold for the next boot, so
+several edits need only one reboot. Files that the user cannot read do not count:
+on Fedora and RHEL, run the command as root if a boot entry was changed on its
+own.
+
+[[ *Where*
+:[ *How*
+|  grubby
+:  It deletes each argument with the name of a new one, so the command repeats them
+|  GRUB's defaults, systemd-boot
+:  The text repeats what the running kernel has and the file lacks
+|  A new pool
+:  It goes last, since the kernel ignores a bare *hugepages=* that follows it
+|  A larger pool
+:  Every *hugepagesz=* and *hugepages=* is removed, and all pools are written anew
+|  A harmful parameter
+:  Only that one is removed. If it is a range, its RAM is reserved again
+|  A fifth range
+:  It comes with *nokaslr*, since KASLR avoids only four
+
+A new range also leaves the aligned blocks that a pool of 1 GiB pages needs. That
+allows for the kernel's early allocations at the top of RAM, but not for those at
+the top of each other NUMA node.
+
 # WHAT THE CHECK READS
 
 The argument is a path, or text from one of these files. The text may have the
@@ -47,6 +74,10 @@ to 1 MiB, and no byte order mark.
 If there are several boot entries, all are checked. The report is about the
 first harmful one, or else the first that reserves memory. The check does not
 know which entry is the default.
+
+The warning *memmap-dropped* names the reservations and pools of the running
+kernel that the command line drops or shrinks. It is harmful if a pool's count is
+still there, and the kernel would ignore it as a repeat.
 
 ## GRUB's defaults
 
@@ -65,12 +96,19 @@ reaches the command line. CRLF line ends, and commands other than *echo* and
 The warning *memmap-overridden* names the assignment that replaces a variable
 with a *mem=*, *memmap=* or *hugepages=* in it.
 
+With GRUB_ENABLE_BLSCFG=true, GRUB boots the entries in _/boot/loader/entries_,
+which an edit of the defaults does not change. If an entry lacks a reservation or
+a pool of the defaults, the report is about that entry and the status is 1. The
+warning *memmap-not-in-entries* then gives the *grubby*(8) command. If no entry
+can be read, the running kernel's command line stands for them.
+
 ## grub.cfg
 
 The whole file, a *menuentry* or a *linux* command. The check follows *set*,
 *export*, _grubenv_, *blscfg*, and *source* of a file beside _grub.cfg_. A
 variable on a *linux* line is an error if it is never set, or is set under *if*,
-in a function or by a command. *$vt_handoff* counts as empty, and so do
+in a function or by a command. So is a command that continues on a line that
+starts with "#". *$vt_handoff* counts as empty, and so do
 *$extra_cmdline* and *$tuned_params* if they are not set.
 
 ## BLS entries
@@ -105,15 +143,17 @@ Both a proposal and the check count what these parameters set aside:
 *hugepages=* of each page size and node, *sysctl.vm.nr_hugepages=*,
 *hugetlb_cma=*, *cma=*, *crashkernel=*, *reserve_mem=*, *swiotlb=* and
 *log_buf_len=*. The kernel's page structures add 1/64 to that. A command line
-that leaves less than 192 MiB is harmful, and a proposal leaves 512 MiB. Huge
-pages that are allocated after boot are not counted. Huge pages are not a
+that leaves less than 192 MiB is harmful, and a proposal leaves 512 MiB. A
+proposal also counts the pages that the default pool has now, which
+*vm.nr_hugepages* may allocate at each boot. Huge pages are not a
 reservation, so with those alone the check exits with status 1 even if they fit.
 
 # UNTESTED ON HARDWARE
 
 GRUB's defaults and _grub.cfg_ are tested against dash, bash and GRUB's own
 parser. BLS entries, systemd-boot, extlinux and TuneD are not tested against the
-real programs, and neither are the commands that are printed for them.
+real programs. The command lines that their edits give are booted under QEMU, with
+a model of grubby's rule for *--args*. The *rpm-ostree* command is never run.
 
 # SEE ALSO
 

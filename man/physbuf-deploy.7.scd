@@ -65,23 +65,29 @@ installs these files:
 
 _/etc/physbuf/dax.sh_, _/etc/systemd/system/physbuf-dax.service_
 	They convert the range at each boot, because its metadata is lost at
-	power-off. They fail rather than erase a range that holds a file system.
+	power-off. In every mode of the namespace, they fail rather than erase a range
+	in which *wipefs*(8) finds a file system or another signature.
 
 _/etc/udev/rules.d/90-physbuf-dax.rules_
 	It finds the device by its address, links _/dev/physbuf-dax_ to it, and gives
-	the group the node and the sysfs files _resource_ and _mappingN/\*_.
+	the group the node and the sysfs files _resource_ and _mappingN/\*_. The group
+	does not have to be a system group.
 
 The range is up to 18 MiB larger than _SIZE_, and its page structures take
 another 1.6% from Linux's own RAM. A *memmap=* with *!* that is large enough and
-not mounted is used as it is. Any other reservation stays, unless the new range
-fits only in its place; the output then says what to remove.
+not mounted is used as it is. Every other reservation stays, and the command
+fails if the new range does not fit beside them.
 
-The set-up makes one device on a machine, and a later set-up replaces it. To undo
-it, disable the unit, and remove the files and the parameter.
+The set-up makes one device on a machine. While that exists, a set-up for another
+range stops; remove the udev rule to let it go on. To undo the set-up, disable
+the unit, and remove the files and the parameter.
 
-A ring in that memory is still private to its writer's user. To share it, give
+*A device that a group can open is never private.* Every member can read and
+write all of it, including the data of another member's ring. Only attaching to
+the ring by name is limited to its writer's user. To allow that too, give
 *group=daq* to *physbuf_ring_create_ex*(3), or *--group daq* to *physbuf replay*.
-The other members then name it _USER_/_RING_.
+The other members then name it _USER_/_RING_. The same holds for the file of huge
+pages below.
 
 # SETTING UP HUGE PAGES
 
@@ -89,6 +95,11 @@ The other members then name it _USER_/_RING_.
 _physbuf-huge.service_ runs _/etc/physbuf/huge.sh_, which finds physically
 adjacent pages and keeps them in a file. That needs libhugetlbfs, and for more than one page,
 io_uring. The spec is *file:/run/physbuf-huge/buffer*.
+
+The new pages are added to the pools that the machine has. If the running kernel's
+command line already gives enough free pages, the buffer takes those: it cannot
+be known whether an idle program needs them. If *vm.nr_hugepages* lowers the pool
+during the boot, the unit raises it to the count of the command line again.
 
 From 128 MiB up, the pages are the largest of at most 1 GiB that fit. With
 smaller pages, the pool gets half as many again, to choose from. On a NUMA
@@ -113,7 +124,8 @@ ACTION=="add", SUBSYSTEM=="pci", \\
 	ATTR{vendor}=="0x1234", ATTR{device}=="0x11e8", \\
 	RUN+="/bin/chgrp daq /sys%p/config /sys%p/resource0", \\
 	RUN+="/bin/chmod g+rw /sys%p/config /sys%p/resource0"
-SUBSYSTEM=="vfio", GROUP="daq", MODE="0660"
+ACTION!="remove", SUBSYSTEM=="vfio", MODE="0660", \\
+	RUN+="/bin/chgrp daq %N"
 ```
 
 A dma-buf heap needs only access to its node. Its users can allocate memory that
@@ -121,8 +133,12 @@ no cgroup counts.
 
 ```
 # /etc/udev/rules.d/90-dma-heap.rules
-SUBSYSTEM=="dma_heap", GROUP="daq", MODE="0660"
+ACTION!="remove", SUBSYSTEM=="dma_heap", MODE="0660", \\
+	RUN+="/bin/chgrp daq %N"
 ```
+
+These rules avoid *GROUP=*, for which udev 258 drops the whole rule unless the
+group is a system group.
 
 # A HARDENED SERVICE
 
@@ -179,12 +195,14 @@ the group's number, since the names inside differ.
 
 ```
 docker run --device /dev/physbuf-dax:/dev/physbuf-dax \\
+	--volume /dev/physbuf-dax:/dev/physbuf-dax \\
 	--ulimit memlock=-1 \\
 	--group-add "$(getent group daq | cut -d: -f3)" IMAGE
 ```
 
-For huge pages, mount _/run/physbuf-huge_ into it. Range locks belong to a device
-node, so they exclude the host's programs only if the node is a bind mount. To
+Range locks belong to a device node. *--device* alone makes a new node, so the
+bind mount is what keeps the host's programs and the container's out of each
+other's ranges. For huge pages, mount _/run/physbuf-huge_ instead. To
 share named buffers and rings with the host, use *--ipc host* and the same user
 id. Docker's default seccomp profile denies io_uring, which is needed to pin
 pages but not for device DAX or VFIO.

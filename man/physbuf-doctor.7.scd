@@ -64,8 +64,9 @@ The others are warnings:
 *memmap-busy-type*,
 *mem-padding*,
 *memmap-exactmap*,
-*memmap-unsupported* and
-*line-too-long*.
+*memmap-unsupported*,
+*line-too-long* and
+*hugepages-ignored*.
 
 # RESERVED MEMORY
 
@@ -116,7 +117,8 @@ See *physbuf-deploy*(7).
 
 *pmem-not-dax* (warning)
 	Persistent memory has no driver, or is a disk that is not mounted. The
-	command erases it and makes it device DAX. For real persistent memory, which
+	command makes it device DAX, but stops if *wipefs*(8) finds a file system or
+	another signature, or cannot read the disk. For real persistent memory, which
 	may hold data, this is a note and has no command.
 
 *dax-no-driver* (warning)

@@ -238,6 +238,8 @@ Kernel lockdown, which Secure Boot turns on, forbids _/dev/mem_ even to root wit
 :  This machine does not support memmap=
 |  line-too-long
 :  The kernel reads only the first 2047 bytes
+|  hugepages-ignored
+:  A second count for one pool, which the kernel ignores
 
 # UNTESTED ON HARDWARE
 

@@ -435,7 +435,8 @@ standard output, its JSON goes to standard error. *--version* gives *version*, a
 
 *parameter*, *address*, *size*, *spec*
 	The kernel parameter, unescaped; the range that it reserves; and the spec
-	that opens the range after the reboot.
+	that opens the range after the reboot. The parameter goes at the end of the
+	command line, and can be several words, such as pools that are written anew.
 
 *spellings*
 	The parameter as it must be written in each place: *kernel*, *grub_cfg*,
@@ -460,7 +461,8 @@ standard output, its JSON goes to standard error. *--version* gives *version*, a
 	How to add the parameter here. *loader* is "grub", "grub-bls",
 	"systemd-boot" or "extlinux". *text* is what to add to *file*, *commands*
 	is a list of what to run next, and *note* is about another file that
-	matters. A string is null if it is unknown or does not apply.
+	matters. The text and the commands may repeat parameters that the machine has,
+	so that those survive. A string is null if it is unknown or does not apply.
 
 *kernel_line*, *harmful*, *ram*, *reservations*, *faults*
 	With *--check*, these replace the members above: the command line that the
@@ -538,7 +540,8 @@ standard output, its JSON goes to standard error. *--version* gives *version*, a
 
 *1*
 	The command failed or could not write its output; a finding has the severity
-	"problem"; a checked kernel command line is harmful or reserves nothing; or a
+	"problem"; a checked kernel command line is harmful, reserves nothing or does
+	not reach the BLS entries; or a
 	recording lost data, or its writer died.
 
 *2*

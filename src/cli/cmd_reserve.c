@@ -3,7 +3,6 @@
 #include <grp.h>
 
 #include "cli/cli.h"
-#include "setup/boot/boot.h"
 #include "setup/setup.h"
 
 static struct {
@@ -13,7 +12,7 @@ static struct {
 } given;
 
 /* Each file needs its own separator between size and address. */
-static void out_spellings(struct pb_out *out, const struct pb_deployment *plan)
+static void out_spellings(struct pb_out *out, struct pb_boot *boot, const char *parameter)
 {
 	static const struct {
 		const char *key, *file, *sign, *suffix;
@@ -22,38 +21,32 @@ static void out_spellings(struct pb_out *out, const struct pb_deployment *plan)
 		{ "grub_defaults_double_quoted", "/etc/default/grub, in \"...\"", "\\\\\\$", "" },
 		{ "grub_defaults_single_quoted", "/etc/default/grub, in '...'", "\\$", "" },
 		{ "grub_cfg", "grub.cfg", "\\$", "" },
-		{ "without_dollar", "grubby, or anywhere else", "%", "-1+2" },
+		{ "without_dollar", "BLS entries, or anywhere else", "%", "-1+2" },
 	};
-	const char *dollar = strchr(plan->parameter, '$');
+	bool has_dollar = strchr(parameter, '$');
 
 	out_object(out, "spellings");
 	for (size_t i = 0; i < ARRAY_SIZE(spellings); i++) {
-		char text[sizeof(plan->parameter)];
+		const char *text =
+			pb_boot_respell(boot, parameter, spellings[i].sign, spellings[i].suffix);
 
-		if (!dollar) {
-			out_string(out, spellings[i].key, plan->parameter, NULL);
-		} else if (*spellings[i].sign == '%' && plan->address < plan->size) {
-			/* KASLR reads the size of that form as a limit, and could use the range. */
-			out_string(out, spellings[i].key, NULL, NULL);
-		} else {
-			snprintf(text, sizeof(text), "%.*s%s%s%s", (int)(dollar - plan->parameter),
-				 plan->parameter, spellings[i].sign, dollar + 1,
-				 spellings[i].suffix);
+		if (*spellings[i].sign == '%' && pb_boot_needs_dollar(boot, parameter))
+			text = NULL;
+		if (text && has_dollar)
 			out_text(out, "  %-30s ", spellings[i].file);
-			out_string(out, spellings[i].key, text, "{}\n");
-		}
+		out_string(out, spellings[i].key, text, has_dollar ? "{}\n" : NULL);
 	}
 	out_end(out);
 }
 
-static void out_removals(struct pb_out *out, const struct pb_deployment *plan, const char *reason)
+static void out_removals(struct pb_out *out, struct pb_boot *boot, const char *words,
+			 const char *reason)
 {
-	if (plan->remove_count)
+	if (*words)
 		out_text(out, "%s First remove:", reason);
 	out_array(out, "remove");
-	for (size_t i = 0; i < plan->remove_count; i++)
-		out_string(out, NULL, plan->remove[i],
-			   i + 1 < plan->remove_count ? " {}" : " {}\n");
+	for (const char *word; (word = pb_boot_next_word(boot, &words));)
+		out_string(out, NULL, word, *words ? " {}" : " {}\n");
 	out_end(out);
 }
 
@@ -84,33 +77,24 @@ static void out_edit(struct pb_out *out, const struct pb_boot_edit *edit, bool s
 }
 
 /* The text leaves the edit out if the running kernel has the parameter. */
-static int out_boot(struct pb_out *out, const struct pb_deployment *plan)
+static int out_boot(struct pb_out *out, struct pb_boot *boot, const struct pb_deployment *plan)
 {
-	struct pb_boot boot = { .root = PB_LIVE };
 	struct pb_boot_edit edit;
-	int ret = pb_boot_edit(&boot, plan->parameter, &edit);
+	int ret = pb_boot_edit(boot, plan->parameter, plan->remove, &edit);
 
 	if (!ret)
 		out_edit(out, &edit, !plan->booted);
-	pb_boot_free(&boot);
 	return ret;
 }
 
-struct command {
-	char text[160];
-};
-
-static struct command command_for(const struct pb_deploy_request *request, const char *memory)
+static const char *command_for(const struct pb_deploy_request *request, const char *memory)
 {
-	struct command command;
-	char bits[32] = "";
+	struct pb_boot *boot = request->boot;
 
-	if (request->dma_bits)
-		snprintf(bits, sizeof(bits), " --dma-bits %u", request->dma_bits);
-	snprintf(command.text, sizeof(command.text), "physbuf reserve %s --%s%s%s%s",
-		 PB_SIZE_SPEC(request->size), memory, bits, request->group ? " --group " : "",
-		 request->group ?: "");
-	return command;
+	return pb_boot_format(
+		boot, "physbuf reserve %s --%s%s%s%s", PB_SIZE_SPEC(request->size), memory,
+		request->dma_bits ? pb_boot_format(boot, " --dma-bits %u", request->dma_bits) : "",
+		request->group ? " --group " : "", request->group ?: "");
 }
 
 static int out_advice(struct pb_out *out, const struct pb_deploy_request *request)
@@ -126,11 +110,10 @@ static int out_advice(struct pb_out *out, const struct pb_deploy_request *reques
 	out_string(out, "existing", *advice.existing ? advice.existing : NULL,
 		   *advice.existing ? "existing\t{} is large enough, and needs no reboot" : NULL);
 	out_string(out, "command",
-		   strcmp(advice.memory, "reserved") ? command_for(request, advice.memory).text :
-						       NULL,
+		   strcmp(advice.memory, "reserved") ? command_for(request, advice.memory) : NULL,
 		   "\n  {} --group GROUP\n");
 	out_end(out);
-	ret = pb_strbuf_check(&advice.reason);
+	ret = pb_strbuf_check(&advice.reason) ?: pb_boot_check(request->boot);
 	pb_strbuf_free(&advice.reason);
 	return ret;
 }
@@ -145,20 +128,21 @@ static int propose(struct pb_out *out, const struct pb_deploy_request *request)
 	out_string(out, "parameter", plan.parameter, "{}\n\n");
 	out_size(out, "size", plan.size, "That is a size of {}");
 	out_address(out, "address", plan.address, ", then the start address, {}.\n");
-	out_removals(out, &plan, "The running kernel command line is harmful.");
+	out_removals(out, request->boot, plan.remove,
+		     "The running kernel command line is harmful.");
 	if (strcmp(plan.spec, "reserved") != 0)
 		out_text(out, "It adds to what the running kernel already reserves.\n");
 
 	out_text(out,
 		 "Add it to the kernel command line, escaped for the file that it goes in:\n\n");
-	out_spellings(out, &plan);
+	out_spellings(out, request->boot, plan.parameter);
 	out_text(out, "\nA lost '$' can stop the machine from booting.\n");
-	ret = out_boot(out, &plan);
+	ret = out_boot(out, request->boot, &plan);
 	out_string(out, "spec", plan.spec, "After the reboot, the spec \"{}\" opens it.\n");
 	return ret ?: out_advice(out, request);
 }
 
-static void out_summary(struct pb_out *out, const struct pb_deployment *plan)
+static void out_summary(struct pb_out *out, struct pb_boot *boot, const struct pb_deployment *plan)
 {
 	out_string(out, "parameter", plan->parameter, "{}\n\n");
 	out_size(out, "size", plan->size, NULL);
@@ -172,11 +156,17 @@ static void out_summary(struct pb_out *out, const struct pb_deployment *plan)
 		out_text(out, "That gives a DAX device of %s", PB_SIZE_SPEC(plan->usable));
 		out_address(out, "address", plan->address, ", in the range that starts at {}.\n");
 	}
-	out_removals(out, plan, "It takes the place of what is there now.");
+	out_removals(out, boot, plan->remove, "It takes the place of what is there now.");
 	out_bool(out, "booted", plan->booted,
 		 "The running kernel has it already, so no reboot is needed.\n\n|"
-		 "Add it to the kernel command line, where it needs no escaping.\n");
-	out_spellings(out, plan);
+		 "Add it at the end of the kernel command line.\n");
+	if (plan->booted && plan->page)
+		out_text(out,
+			 "The buffer takes %" PRIu64
+			 " of those pages. If other programs need them all, "
+			 "first raise\nthat count by as many.\n\n",
+			 plan->usable / plan->page);
+	out_spellings(out, boot, plan->parameter);
 }
 
 static void out_access(struct pb_out *out, const struct pb_deployment *plan, const char *group)
@@ -209,19 +199,19 @@ static int deploy(struct pb_out *out, const struct pb_deploy_request *request)
 		pb_deploy_script(&out->text, &plan, request->group);
 		return 0;
 	}
-	out_summary(out, &plan);
-	ret = out_boot(out, &plan);
+	out_summary(out, request->boot, &plan);
+	ret = out_boot(out, request->boot, &plan);
 	out_text(out,
 		 "%s the systemd unit that makes it at each boot:\n\n  %s --setup | sudo sh\n\n",
 		 plan.booted ? "Install" : "After the reboot, install",
-		 command_for(request, given.dax ? "dax" : "huge").text);
+		 command_for(request, given.dax ? "dax" : "huge"));
 	out_string(out, "spec", plan.spec, "The spec \"{}\" then opens it.\n");
 	out_access(out, &plan, request->group);
 	out_text(out, "See physbuf-deploy(7).\n");
 
 	pb_deploy_script(&script, &plan, request->group);
 	out_string(out, "setup", script.data, NULL);
-	ret = ret ?: pb_strbuf_check(&script);
+	ret = ret ?: pb_strbuf_check(&script) ?: pb_boot_check(request->boot);
 	pb_strbuf_free(&script);
 	return ret;
 }
@@ -254,17 +244,20 @@ static int check_usage(const char *operand, uint64_t *size)
 static int run(struct pb_out *out, char **operands)
 {
 	struct pb_memory_map map;
-	struct pb_deploy_request request = { PB_LIVE, &map,
-					     .dma_bits = (unsigned int)given.dma_bits,
+	struct pb_boot boot = { .root = PB_LIVE };
+	struct pb_deploy_request request = { &boot, &map, .dma_bits = (unsigned int)given.dma_bits,
 					     .group = given.group };
 	int ret = check_usage(operands[0], &request.size) ?: pb_memory_map_read(&map, PB_LIVE);
 
 	if (ret)
 		return ret;
-	if (given.check)
+	if (given.check) {
 		ret = pb_cli_reserve_check(out, &map, given.check);
-	else
+	} else {
+		pb_boot_read_machine(&boot, map.cmdline.text);
 		ret = (given.dax || given.huge ? deploy : propose)(out, &request);
+	}
+	pb_boot_free(&boot);
 	pb_memory_map_free(&map);
 	return ret;
 }

@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 /* physbuf reserve --check: what a kernel command line or a boot loader's file would do here. */
 #include "cli/cli.h"
-#include "setup/boot/boot.h"
 #include "setup/setup.h"
 
 /* The entry with the highest of these is reported in full, and gives the exit status. */
@@ -14,7 +13,9 @@ enum verdict {
 struct check {
 	struct pb_memory_map *memory_map; /* with the command line of the entry last loaded */
 	struct pb_boot boot;
+	const char *running; /* the command line of the running kernel */
 	const struct pb_boot_entry *chosen;
+	struct pb_boot_unapplied unapplied;
 	enum verdict verdicts[PB_BOOT_ENTRIES_MAX], verdict;
 	struct physbuf_report *report; /* unsorted, so in the order of the parameters */
 };
@@ -37,7 +38,8 @@ static int choose_entry(struct check *check)
 
 		if (ret)
 			return ret;
-		if (pb_check_cmdline(NULL, check->memory_map))
+		if (pb_check_cmdline(NULL, check->memory_map) ||
+		    pb_boot_loss(&check->boot, check->running, entry->cmdline).cancelled)
 			*verdict = HARMFUL;
 		else if (pb_predict_reservation(check->memory_map, &first))
 			*verdict = RESERVES;
@@ -47,6 +49,15 @@ static int choose_entry(struct check *check)
 		}
 		verdict++;
 	} while ((entry = entry->next));
+
+	/* Harmless defaults count only as far as the BLS entries, which are what boots, have them.
+	 */
+	if (check->verdict != HARMFUL)
+		check->unapplied = pb_boot_unapplied(&check->boot, check->running);
+	if (check->unapplied.words) {
+		check->chosen = &check->unapplied.entry;
+		check->verdict = check->verdicts[0] = RESERVES_NOTHING;
+	}
 	return load_entry(check->memory_map, check->chosen);
 }
 
@@ -58,6 +69,37 @@ static void name_spelling(struct pb_finding *finding, const struct pb_boot *boot
 		return;
 	pb_strbuf_free(&finding->remedy);
 	pb_remedy(finding, "in %s, %s; for an upper limit, write mem=", boot->format, boot->dollar);
+}
+
+static void find_losses(struct check *check)
+{
+	const struct pb_boot_unapplied *unapplied = &check->unapplied;
+	struct pb_boot_loss loss =
+		pb_boot_loss(&check->boot, check->running, check->chosen->cmdline);
+	struct pb_finding *finding;
+
+	if (*loss.words) {
+		finding = pb_report_add(check->report, PB_FINDING_MEMMAP_DROPPED);
+		if (loss.cancelled)
+			finding->severity = PHYSBUF_SEVERITY_PROBLEM;
+		pb_cause(finding, "the running kernel has %s, which this command line %s",
+			 loss.words, loss.cancelled ? "cancels" : "drops or shrinks");
+		pb_remedy(finding, "keep it, unless no card or program uses that memory");
+	}
+	if (!unapplied->words)
+		return;
+	finding = pb_report_add(check->report, PB_FINDING_MEMMAP_NOT_IN_ENTRIES);
+	pb_cause(finding,
+		 "GRUB_ENABLE_BLSCFG=true, so GRUB boots the entries in /boot/loader/entries, "
+		 "not its defaults, and ");
+	if (unapplied->entry.title)
+		pb_cause(finding, "\"%s\" lacks %s", unapplied->entry.title, unapplied->words);
+	else
+		pb_cause(finding,
+			 "the running kernel lacks %s; no entry could be read, which may "
+			 "take root",
+			 unapplied->words);
+	pb_remedy(finding, "%s", unapplied->command);
 }
 
 static int find_faults(struct check *check)
@@ -77,7 +119,8 @@ static int find_faults(struct check *check)
 		pb_remedy(finding, "move the parameter there, or start that value with $%s",
 			  override->variable);
 	}
-	return pb_report_check(check->report);
+	find_losses(check);
+	return pb_boot_check(&check->boot) ?: pb_report_check(check->report);
 }
 
 static void out_memory(struct pb_out *out, const struct pb_memory_map *memory_map)
@@ -159,7 +202,9 @@ static void out_check(struct pb_out *out, const struct check *check)
 
 	out_bool(out, "harmful", check->verdict == HARMFUL,
 		 "\nDo not boot with this command line.\n");
-	if (check->verdict == RESERVES)
+	if (check->unapplied.words)
+		out_text(out, "\nThe boot entries do not get it from this file.\n");
+	else if (check->verdict == RESERVES)
 		out_text(out, "\nNothing in it is harmful on this machine.\n");
 	else if (check->verdict != HARMFUL && strstr(check->chosen->cmdline, "hugepages="))
 		out_text(out, "\nIts huge pages fit, but it reserves nothing with memmap=.\n");
@@ -172,6 +217,7 @@ int pb_cli_reserve_check(struct pb_out *out, struct pb_memory_map *memory_map, c
 	struct check check = { .memory_map = memory_map, .boot.root = PB_LIVE };
 	int ret = pb_check_has_memmap(memory_map) ?: pb_boot_resolve(&check.boot, input);
 
+	check.running = pb_boot_format(&check.boot, "%s", memory_map->cmdline.text);
 	ret = ret ?: choose_entry(&check) ?: pb_report_new(&check.report) ?: find_faults(&check);
 	if (!ret)
 		out_check(out, &check);

@@ -60,7 +60,10 @@ enum pb_finding_scope {
 	ROW(PB_FINDING_MEMMAP_EXACTMAP, "memmap-exactmap", CMDLINE, WARNING)            \
 	ROW(PB_FINDING_MEMMAP_UNSUPPORTED, "memmap-unsupported", CMDLINE, WARNING)      \
 	ROW(PB_FINDING_LINE_TOO_LONG, "line-too-long", CMDLINE, WARNING)                \
+	ROW(PB_FINDING_HUGEPAGES_IGNORED, "hugepages-ignored", CMDLINE, WARNING)        \
 	ROW(PB_FINDING_MEMMAP_OVERRIDDEN, "memmap-overridden", BOOT, WARNING)           \
+	ROW(PB_FINDING_MEMMAP_DROPPED, "memmap-dropped", BOOT, WARNING)                 \
+	ROW(PB_FINDING_MEMMAP_NOT_IN_ENTRIES, "memmap-not-in-entries", BOOT, WARNING)   \
 	ROW(PB_FINDING_RESERVATION_INVADED, "reservation-invaded", MACHINE, PROBLEM)    \
 	ROW(PB_FINDING_RESERVATION_UNCACHED, "reservation-uncached", MACHINE, WARNING)  \
 	ROW(PB_FINDING_DT_NODES_IGNORED, "dt-nodes-ignored", MACHINE, PROBLEM)          \

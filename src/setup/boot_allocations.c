@@ -116,7 +116,7 @@ static void add(struct pb_boot_allocations *all, const char *name, uint64_t size
 static uint64_t pool_size(const struct pb_cmdline *cmdline, const struct requests *want,
 			  uint64_t page)
 {
-	uint64_t count = pb_boot_pool(cmdline, page, PB_X86_DEFAULT_PAGE).count;
+	uint64_t count = pb_boot_pool(cmdline->text, page).count;
 	bool is_default = (page == GIB) == (want->default_page == GIB);
 
 	return times(MAX(count, is_default ? want->sysctl_pages : 0), page);
@@ -128,7 +128,7 @@ struct pb_boot_allocations pb_boot_allocations(const struct pb_cmdline *cmdline,
 	struct pb_boot_allocations all = { 0 };
 	uint64_t gigantic;
 
-	pb_cmdline_for_each(cmdline, parse_parameter, &want);
+	pb_cmdline_for_each(cmdline->text, parse_parameter, &want);
 	if (!want.crash && want.crash_high)
 		want.crash = want.crash_high + want.crash_low;
 

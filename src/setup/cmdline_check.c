@@ -3,12 +3,8 @@
 
 #define HEX "0x%" PRIx64
 
-/* Where the kernel is decompressed unless KASLR moves it, and the least RAM that it boots with. */
 #define KERNEL_START (16 * MIB)
-#define KERNEL_END (80 * MIB)
-#define RAM_NEEDED (192 * MIB)
-
-#define KASLR_RANGES 4 /* the most memmap= ranges that KASLR avoids */
+#define RAM_NEEDED (192 * MIB) /* to boot */
 
 #define USE_PROPOSAL "use the parameter that \"physbuf reserve SIZE\" prints"
 
@@ -70,6 +66,22 @@ static struct ram_totals count_ram(const struct pb_memory_map *memory_map, uint6
 uint64_t pb_cmdline_ram(const struct pb_memory_map *memory_map)
 {
 	return count_ram(memory_map, 0, UINT64_MAX).kept;
+}
+
+/* The kernel's struct pages and other early allocations take the top of RAM, before any pool. */
+uint64_t pb_count_gigantic(const struct pb_memory_map *memory_map, uint64_t start, uint64_t end)
+{
+	uint64_t ram = pb_cmdline_ram(memory_map) - (end - start), above = ram, count = 0;
+
+	for (uint64_t at = 0; above > ram / 64 && above <= ram && at < PB_RANGE_MAX; at += GIB) {
+		uint64_t kept = count_ram(memory_map, at, at + GIB).kept;
+
+		if (start < at + GIB && end > at)
+			kept -= MIN(end, at + GIB) - MAX(start, at);
+		above -= kept;
+		count += kept == GIB && above > ram / 64;
+	}
+	return count;
 }
 
 static void check_padding(struct cmdline_check *check, uint64_t end)
@@ -154,7 +166,7 @@ static void check_reservation(struct cmdline_check *check, const struct pb_mem_i
 			    "asks for a size of %s at the start address " HEX
 			    ", but %s of that is not RAM, from " HEX,
 			    PB_SIZE(size), item->start, PB_SIZE(size - totals.ram), totals.gap);
-	if (item->start < MIB || (item->start < KERNEL_END && item->end > KERNEL_START))
+	if (item->start < MIB || (item->start < PB_KERNEL_END && item->end > KERNEL_START))
 		add_finding(check, PB_FINDING_MEMMAP_OVER_KERNEL, USE_PROPOSAL,
 			    "covers low memory that the kernel boots in: its start address is " HEX,
 			    item->start);
@@ -167,7 +179,8 @@ static void check_reservation(struct cmdline_check *check, const struct pb_mem_i
 			    pb_e820_name(item->to));
 
 	/* KASLR does not know the % form, and reads its size as an upper limit. */
-	if (item->sign == '%' ? item->start < size : ++check->kaslr_ranges > KASLR_RANGES)
+	if (!check->memory_map->cmdline.nokaslr &&
+	    (item->sign == '%' ? item->start < size : ++check->kaslr_ranges > PB_KASLR_RANGES))
 		add_finding(check, PB_FINDING_MEMMAP_KASLR,
 			    "use at most four ranges, each with '$', or add nokaslr",
 			    "is not avoided by KASLR, so the kernel may be loaded into it");
@@ -214,6 +227,29 @@ static void check_item(struct cmdline_check *check, const struct pb_mem_item *it
 		check_range(check, item);
 }
 
+bool pb_is_harmful(const struct pb_memory_map *memory_map, const struct pb_mem_item *item)
+{
+	struct cmdline_check check = { .memory_map = memory_map, .item = item };
+
+	check_item(&check, item);
+	return check.harmful;
+}
+
+static void check_pools(struct cmdline_check *check)
+{
+	for (uint64_t page = PB_HUGE_PAGE_MIN; page <= PB_HUGE_PAGE_MAX; page *= 2) {
+		struct pb_boot_pool pool = pb_boot_pool(check->memory_map->cmdline.text, page);
+
+		if (*pool.ignored)
+			add_finding(
+				check, PB_FINDING_HUGEPAGES_IGNORED,
+				"give each page size once, as hugepagesz=SIZE hugepages=COUNT",
+				"the kernel ignores hugepages=%s as a repeat for the pool of %s "
+				"pages, which gets %" PRIu64,
+				pool.ignored, PB_SIZE(page), pool.count);
+	}
+}
+
 /* The kernel takes huge pages until no RAM is left, and then panics at its next allocation. */
 static void check_ram_left(struct cmdline_check *check)
 {
@@ -250,6 +286,7 @@ bool pb_check_cmdline(struct physbuf_report *report, const struct pb_memory_map 
 	}
 
 	check.item = NULL;
+	check_pools(&check);
 	check_ram_left(&check);
 	if (memory_map->cmdline.truncated)
 		add_finding(&check, PB_FINDING_LINE_TOO_LONG, "shorten it",

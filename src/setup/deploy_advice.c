@@ -30,10 +30,12 @@ static bool find_existing(char spec[PB_RESERVATION_SPEC_MAX],
 
 int pb_deploy_reserved(struct pb_deployment *plan, const struct pb_deploy_request *request)
 {
-	const struct pb_cmdline *running = &request->memory_map->cmdline;
+	struct pb_memory_map map = pb_plan_begin(
+		plan, request, pb_round_up(request->size, pb_page_size()), PB_E820_RESERVED);
 	char existing[PB_RESERVATION_SPEC_MAX];
 	struct pb_proposal range;
-	int ret = pb_propose(request->memory_map, request->size, request->dma_bits, &range);
+	int ret = pb_boot_check(request->boot) ?:
+			  pb_propose(&map, request->size, request->dma_bits, &range);
 
 	if (ret == -ENOMEM)
 		pb_append_message("; ask for no more, or use huge: memory");
@@ -42,17 +44,14 @@ int pb_deploy_reserved(struct pb_deployment *plan, const struct pb_deploy_reques
 	if (ret)
 		return ret;
 
-	*plan = (struct pb_deployment){ .address = range.address,
-					.size = range.size,
-					.spec = "reserved" };
-	snprintf(plan->parameter, sizeof(plan->parameter), "memmap=%s$%#" PRIx64,
-		 PB_SIZE_SPEC(range.size), range.address);
+	plan->address = range.address;
+	plan->size = range.size;
+	pb_plan_add_range(plan, request->boot, &map, '$');
+	strcpy(plan->spec, "reserved");
 	if (range.joins)
 		snprintf(plan->spec, sizeof(plan->spec), "reserved:%s@%#" PRIx64,
 			 PB_SIZE_SPEC(range.size), range.address);
-	for (size_t i = 0; range.replaces && i < running->count; i++)
-		pb_deployment_remove(plan, running->items[i].text);
-	return 0;
+	return pb_boot_check(request->boot);
 }
 
 static void add_why_not_devmem(struct pb_strbuf *reason, const char *root)
@@ -72,11 +71,11 @@ void pb_advise(struct pb_advice *advice, const struct pb_deploy_request *request
 
 	*advice = (struct pb_advice){ .memory = "dax" };
 	find_existing(advice->existing, request);
-	add_why_not_devmem(reason, request->root);
+	add_why_not_devmem(reason, request->boot->root);
 	if (!pb_deploy_dax(&plan, request)) {
 		pb_strbuf_addf(reason, " Device DAX is just as contiguous, needs no root, and CUDA "
 				       "can register it.");
-		if (pb_dax_is_built(request->root) == PB_UNKNOWN)
+		if (pb_dax_is_built(request->boot->root) == PB_UNKNOWN)
 			pb_strbuf_addf(reason, " Whether this kernel has its drivers is unknown.");
 		return;
 	}

@@ -28,8 +28,7 @@ static void set_range(struct pb_deployment *plan, uint64_t address, uint64_t siz
 	plan->address = address;
 	plan->size = size;
 	plan->usable = pb_round_down(size, METADATA) - METADATA;
-	snprintf(plan->parameter, sizeof(plan->parameter), "memmap=%s!%#" PRIx64,
-		 PB_SIZE_SPEC(size), address);
+	strcpy(plan->spec, "dax:/dev/" PB_DEPLOY_DAX_LINK);
 }
 
 static bool is_mounted(const struct pb_memory_map *map, const struct pb_mem_item *item)
@@ -47,50 +46,29 @@ static bool is_reusable(const struct pb_deploy_request *request, const struct pb
 	       pb_card_can_address(request, item->end) && !is_mounted(request->memory_map, item);
 }
 
-static int place(struct pb_deployment *plan, const struct pb_memory_map *map,
-		 const struct pb_deploy_request *request)
+static int place(struct pb_deployment *plan, const struct pb_deploy_request *request)
 {
 	uint64_t size = pb_round_up(request->size + METADATA, REGION_ALIGN);
 	uint64_t struct_pages = size / pb_page_size() * STRUCT_PAGE;
-	uint64_t ram = pb_cmdline_ram(map), taken = pb_boot_allocations(&map->cmdline, ram).cost;
+	struct pb_memory_map map = pb_plan_begin(plan, request, size, PB_E820_PRAM);
+	uint64_t ram = pb_cmdline_ram(&map), taken = pb_boot_allocations(&map.cmdline, ram).cost;
 	struct pb_proposal proposal;
-	int ret = pb_propose(map, size, request->dma_bits, &proposal);
+	int ret = pb_propose(&map, size, request->dma_bits, &proposal);
 
 	if (!ret && proposal.address % REGION_ALIGN)
-		ret = pb_propose(map, size + REGION_ALIGN, request->dma_bits, &proposal);
+		ret = pb_propose(&map, size + REGION_ALIGN, request->dma_bits, &proposal);
 	if (ret)
 		return pb_fail(ret, "a DAX device of %s needs up to %s more, and %s",
 			       PB_SIZE(request->size), PB_SIZE(METADATA + 2 * REGION_ALIGN),
 			       physbuf_error());
-	if (!proposal.replaces && size + struct_pages + taken + PB_RAM_TO_LEAVE > ram)
+	if (size + struct_pages + taken + PB_RAM_TO_LEAVE > ram)
 		return pb_fail(-ENOMEM,
 			       "a DAX device of %s needs %s of Linux's own RAM to describe its "
 			       "pages, which would leave too little",
 			       PB_SIZE(request->size), PB_SIZE(struct_pages));
 
 	set_range(plan, pb_round_up(proposal.address, REGION_ALIGN), size);
-	for (size_t i = 0; proposal.replaces && i < map->cmdline.count; i++)
-		pb_deployment_remove(plan, map->cmdline.items[i].text);
-	return 0;
-}
-
-/*
- * Try in the place of the only parameter that reserves memory. One that is much smaller than the
- * request stays, since it may hide faulty RAM, and so does one that a driver or a mount is using.
- */
-static int replace_reservation(struct pb_deployment *plan, const struct pb_deploy_request *request)
-{
-	struct pb_memory_map bare = *request->memory_map;
-	const struct pb_mem_item *item = bare.cmdline.items;
-	PB_KEEP_ERROR();
-
-	if (bare.cmdline.count != 1 || item->end - item->start < request->size / 4 ||
-	    bare.cmdline.owner_count > bare.pmem.count || is_mounted(&bare, item))
-		return -ENOMEM;
-	bare.cmdline.count = bare.iomem.count = 0;
-	if (place(plan, &bare, request))
-		return -ENOMEM;
-	pb_deployment_remove(plan, item->text);
+	pb_plan_add_range(plan, request->boot, &map, '!');
 	return 0;
 }
 
@@ -102,7 +80,7 @@ static uint64_t largest_device(struct pb_deploy_request request)
 
 	while (fails - fits > MIB) {
 		request.size = pb_round_down(fits + (fails - fits) / 2, MIB);
-		if (place(&(struct pb_deployment){ 0 }, request.memory_map, &request))
+		if (place(&(struct pb_deployment){ 0 }, &request))
 			fails = request.size;
 		else
 			fits = request.size;
@@ -113,7 +91,12 @@ static uint64_t largest_device(struct pb_deploy_request request)
 static int fail_too_large(const struct pb_deploy_request *request)
 {
 	uint64_t largest = largest_device(*request);
+	struct pb_reservation found = { 0 };
 
+	/* Only the user knows whether a card still writes to a reservation. */
+	if (pb_reservation_next(request->memory_map, &found) && found.item)
+		pb_append_message("; if nothing uses %s, remove it and reboot to make space",
+				  found.item->text);
 	if (!largest)
 		return pb_fail(-ENOMEM, "%s; use huge: memory", physbuf_error());
 	return pb_fail(-ENOMEM, "%s; ask for %s or less, or use huge: memory", physbuf_error(),
@@ -127,24 +110,20 @@ int pb_deploy_dax(struct pb_deployment *plan, const struct pb_deploy_request *re
 
 	if (ret)
 		return ret;
-	if (pb_dax_is_built(request->root) == PB_NO)
+	if (pb_dax_is_built(request->boot->root) == PB_NO)
 		return pb_fail(-EOPNOTSUPP, "this kernel lacks one of the drivers " PB_DAX_MODULES
 					    "; install the "
 					    "package with its extra modules, or use --huge");
 
-	*plan = (struct pb_deployment){ .spec = "dax:/dev/" PB_DEPLOY_DAX_LINK };
 	for (size_t i = 0; i < map->cmdline.count && !pb_check_cmdline(NULL, map); i++) {
 		const struct pb_mem_item *item = &map->cmdline.items[i];
 
 		if (is_reusable(request, item)) {
+			*plan = (struct pb_deployment){ item->text, "", .booted = true };
 			set_range(plan, item->start, item->end - item->start);
-			snprintf(plan->parameter, sizeof(plan->parameter), "%s", item->text);
-			plan->booted = true;
 			return 0;
 		}
 	}
-	ret = place(plan, map, request);
-	if (ret != -ENOMEM)
-		return ret;
-	return replace_reservation(plan, request) ? fail_too_large(request) : 0;
+	ret = place(plan, request);
+	return pb_boot_check(request->boot) ?: ret == -ENOMEM ? fail_too_large(request) : ret;
 }

@@ -5,38 +5,6 @@
 #define SMALLEST_PAGE (2 * MIB)
 #define WASTE_MAX 8 /* a page may be this many times the size, as with the contiguous option */
 
-static bool has_node_syntax(const char *root)
-{
-	char release[72];
-
-	return !pb_read_line(release, sizeof(release), root, "/proc/sys/kernel/osrelease") &&
-	       strverscmp(release, "5.16") >= 0;
-}
-
-/* The kernel spreads a plain count over the NUMA nodes, and a run cannot cross from one. */
-static uint64_t write_parameter(struct pb_deployment *plan, const char *root,
-				const struct pb_boot_pool *existing, uint64_t pages)
-{
-	char nodes[256] = "0", node[16] = "";
-	uint64_t count = 0;
-
-	(void)pb_read_memory_nodes(nodes, sizeof(nodes), root);
-	for (int i = PB_NODES_MAX - 1; i >= 0; i--) {
-		if (pb_list_has(nodes, i)) {
-			snprintf(node, sizeof(node), "%d:", i);
-			count++;
-		}
-	}
-	if (count > 1 && pages > 1 && (existing->count || !has_node_syntax(root)))
-		pages *= count;
-	if (count < 2 || existing->count || !has_node_syntax(root))
-		node[0] = '\0';
-
-	snprintf(plan->parameter, sizeof(plan->parameter), "hugepagesz=%.16s hugepages=%s%" PRIu64,
-		 PB_SIZE_SPEC(plan->page), node, existing->count + pages);
-	return pages;
-}
-
 static int check_ram(const struct pb_deployment *plan, const char *root)
 {
 	uint64_t ram;
@@ -57,12 +25,22 @@ static int check_ram(const struct pb_deployment *plan, const char *root)
 }
 
 /* The kernel's own early allocations take the top of RAM, and so spoil one more page. */
-static int check_one_piece(const struct pb_deployment *plan, const struct pb_memory_map *map)
+static int check_blocks(const struct pb_deployment *plan, const struct pb_memory_map *map,
+			uint64_t existing)
 {
+	struct pb_memory_map space = *map;
+	uint64_t pages = plan->usable / plan->page;
 	struct pb_proposal proposal;
+	bool fits = true;
 
-	if (plan->usable == plan->page || !map->firmware.count ||
-	    !pb_propose(map, plan->usable + plan->page, 0, &proposal))
+	if (!map->firmware.count)
+		return 0;
+	/* The run may consist of any pages of its own pool. */
+	if (plan->page == GIB) {
+		fits = existing + pages <= pb_count_gigantic(map, 0, 0);
+		space.cmdline.text = NULL;
+	}
+	if (fits && (pages == 1 || !pb_propose(&space, plan->usable + plan->page, 0, &proposal)))
 		return 0;
 	return pb_fail(
 		-ENOMEM,
@@ -71,11 +49,9 @@ static int check_one_piece(const struct pb_deployment *plan, const struct pb_mem
 		PB_SIZE(plan->usable), PB_SIZE(plan->page));
 }
 
-/* Whether the pool that was filled at boot has the pages, counting those of an earlier set-up. */
-static bool is_booted(const struct pb_deployment *plan, const char *root,
-		      const struct pb_boot_pool *existing)
+/* Whether the pool has the pages, counting those of an earlier set-up. */
+static bool has_pages(const struct pb_deployment *plan, const char *root, uint64_t available)
 {
-	struct pb_huge_pool pool;
 	char path[PATH_MAX];
 	struct stat file;
 	uint64_t ours = 0;
@@ -83,43 +59,101 @@ static bool is_booted(const struct pb_deployment *plan, const char *root,
 	if (!pb_path(path, root, PB_DEPLOY_HUGE_FILE) && !stat(path, &file) &&
 	    (uint64_t)file.st_blksize == plan->page)
 		ours = (uint64_t)file.st_size;
-	return existing->count * plan->page >= plan->usable &&
-	       !pb_huge_read_pool(&pool, root, (size_t)plan->page, -1) &&
-	       pool.available * plan->page + ours >= plan->usable;
+	return available * plan->page + ours >= plan->usable;
+}
+
+struct remover {
+	struct pb_boot *boot;
+	const char *words;
+};
+
+static void remove_pool_word(void *data, const char *name, const char *value)
+{
+	struct remover *remover = data;
+	const char *word = pb_boot_format(remover->boot, "%s=%s", name, value);
+
+	if (pb_is_listed(name, "hugepagesz hugepages") && !pb_is_listed(word, remover->words))
+		remover->words = pb_boot_join(remover->boot, remover->words, word);
+}
+
+/* Pools can share a word, and a count depends on the words before it, so all are written anew. */
+static void replace_pools(struct pb_deployment *plan, struct pb_boot *boot,
+			  const struct pb_boot_entry *entries)
+{
+	struct remover remover = { boot, "" };
+
+	plan->parameter = pb_boot_join(boot, pb_boot_other_pools(boot, entries, plan->parameter),
+				       plan->parameter);
+	for (; entries; entries = entries->next)
+		pb_cmdline_for_each(entries->cmdline, remove_pool_word, &remover);
+	plan->remove = remover.words;
+}
+
+/* Add the pages of @plan to the @count that the running kernel has, or to a larger pending pool. */
+static int grow_pool(struct pb_deployment *plan, const struct pb_deploy_request *request,
+		     uint64_t count)
+{
+	struct pb_boot *boot = request->boot;
+	const struct pb_boot_entry *entries = boot->entries,
+				   running = { .cmdline = entries->cmdline };
+	uint64_t pages = plan->usable / plan->page;
+	char value[PB_HUGE_VALUE_MAX];
+	struct pb_boot_pool pool;
+
+	/* Small huge pages come from the page allocator, whose first blocks are scattered. */
+	if (plan->page < GIB && pages > 1)
+		pages += MAX(pages / 2, 16);
+
+	/* A pending pool with this value is the same proposal, which has been applied. */
+	pb_huge_boot_value(value, boot->root, -1, count, pages);
+	if (!strcmp(pb_boot_largest_pool(entries, plan->page).value, value))
+		entries = &running;
+	pool = pb_boot_largest_pool(entries, plan->page);
+	if (pool.by_node)
+		return pb_fail(-EEXIST,
+			       "hugepages=%s places the %s pages by NUMA node; add %" PRIu64
+			       " to the card's node, reboot, and run this again",
+			       pool.value, PB_SIZE(plan->page), pages);
+
+	count = MAX(count, pool.count);
+	plan->size = pb_huge_boot_value(value, boot->root, -1, count, pages) * plan->page;
+	plan->parameter = pb_boot_pool_words(boot, plan->page, value);
+	plan->pool_pages = strchr(value, ':') ? 0 : count + plan->size / plan->page;
+	if (pool.named || *pool.value)
+		replace_pools(plan, boot, entries);
+	return check_ram(plan, boot->root) ?: check_blocks(plan, request->memory_map, count);
 }
 
 static int plan_pages(struct pb_deployment *plan, const struct pb_deploy_request *request,
-		      size_t page, size_t default_page)
+		      size_t page, bool is_default)
 {
-	uint64_t pages = pb_div_up(request->size, page);
-	struct pb_boot_pool existing =
-		pb_boot_pool(&request->memory_map->cmdline, page, default_page);
+	struct pb_boot *boot = request->boot;
+	struct pb_boot_pool booted = pb_boot_pool(request->memory_map->cmdline.text, page);
+	uint64_t size = pb_round_up(request->size, page), count = booted.count;
+	struct pb_huge_pool pool;
+	int ret = pb_huge_read_pool(&pool, boot->root, page, -1);
 
-	*plan = (struct pb_deployment){ .page = page,
-					.size = pages * page,
-					.usable = pages * page,
+	if (ret)
+		return ret;
+	*plan = (struct pb_deployment){ .remove = "",
+					.page = page,
+					.size = size,
+					.usable = size,
 					.spec = "file:" PB_DEPLOY_HUGE_FILE };
-	plan->booted = is_booted(plan, request->root, &existing);
-	if (plan->booted) {
-		snprintf(plan->parameter, sizeof(plan->parameter), "%.24s%s%.64s",
-			 existing.size_word, existing.size_word[0] ? " " : "", existing.count_word);
-		return 0;
-	}
-	if (existing.by_node)
-		return pb_fail(-EEXIST,
-			       "%s places the %s pages by NUMA node; add %" PRIu64 " to the card's "
-			       "node, reboot, and run this again",
-			       existing.count_word, PB_SIZE(page), pages);
 
-	/* Small huge pages come from the page allocator, whose first blocks are scattered. */
-	if (page < GIB && pages > 1)
-		pages += MAX(pages / 2, 16);
-	plan->size = write_parameter(plan, request->root, &existing, pages) * page;
-	if (existing.size_word[0])
-		pb_deployment_remove(plan, existing.size_word);
-	if (existing.count_word[0])
-		pb_deployment_remove(plan, existing.count_word);
-	return check_ram(plan, request->root) ?: check_one_piece(plan, request->memory_map);
+	/* vm.nr_hugepages may set the default pool at each boot. The set-up undoes a decrease. */
+	if (is_default && pool.total > count)
+		count = pool.total;
+	else if (is_default && !booted.by_node)
+		pool.available += count - pool.total;
+	if (booted.count * page < size || !has_pages(plan, boot->root, pool.available))
+		return grow_pool(plan, request, count);
+
+	plan->booted = true;
+	plan->pool_pages = booted.by_node ? 0 : booted.count;
+	plan->parameter = booted.named ? pb_boot_pool_words(boot, page, booted.value) :
+					 pb_boot_format(boot, "hugepages=%s", booted.value);
+	return 0;
 }
 
 static int check_dma_bits(const struct pb_deploy_request *request)
@@ -140,8 +174,9 @@ static int check_dma_bits(const struct pb_deploy_request *request)
 int pb_deploy_huge(struct pb_deployment *plan, const struct pb_deploy_request *request)
 {
 	struct pb_huge_sizes sizes;
-	int ret = check_dma_bits(request) ?: pb_huge_read_sizes(&sizes, request->root);
+	int ret = pb_boot_check(request->boot) ?: check_dma_bits(request);
 
+	ret = ret ?: pb_huge_read_sizes(&sizes, request->boot->root);
 	if (ret)
 		return ret;
 	ret = pb_fail(-EOPNOTSUPP, "/sys/kernel/mm/hugepages lists no pool of huge pages; use a "
@@ -153,7 +188,7 @@ int pb_deploy_huge(struct pb_deployment *plan, const struct pb_deploy_request *r
 
 		if (page == SMALLEST_PAGE ||
 		    (page > SMALLEST_PAGE && page <= GIB && page / WASTE_MAX <= request->size))
-			ret = plan_pages(plan, request, page, sizes.default_page);
+			ret = plan_pages(plan, request, page, page == sizes.default_page);
 	}
-	return ret;
+	return pb_boot_check(request->boot) ?: ret;
 }

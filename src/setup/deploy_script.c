@@ -7,9 +7,9 @@
 
 #include "setup/setup.h"
 
-#define DIGITS "0123456789"
-#define GROUP_CHARACTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ_.-" DIGITS
+#define GROUP_CHARACTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ_.-" PB_DIGITS
 #define GROUP_MAX 32
+#define DAX_RULES "/etc/udev/rules.d/90-physbuf-dax.rules"
 
 #define PROLOGUE                       \
 	"set -eu\n"                    \
@@ -32,6 +32,7 @@ int pb_deploy_check_group(const char *group)
 		group, GROUP_MAX);
 }
 
+/* ndctl erases whatever the namespace holds, so its disk must be there, and show no signature. */
 static void add_dax_boot_script(struct pb_strbuf *out, const struct pb_deployment *plan)
 {
 	pb_strbuf_addf(
@@ -47,8 +48,11 @@ static void add_dax_boot_script(struct pb_strbuf *out, const struct pb_deploymen
 		"[ \"$number\" ] && [ \"$(cat \"region$number/size\")\" -ge %" PRIu64 " ] ||\n"
 		"	fail 'the persistent memory is missing; boot with %s'\n"
 		"if [ \"$(cat \"namespace$number.0/mode\")\" != dax ]; then\n"
-		"	! blkid -p \"/dev/pmem$number\" >/dev/null 2>&1 ||\n"
-		"		fail \"/dev/pmem$number holds data; to erase it, run wipefs -a on it\"\n"
+		"	disk=/dev/pmem$number\n"
+		"	[ \"$(cat \"namespace$number.0/mode\")\" != safe ] || disk=${disk}s\n"
+		"	found=$(wipefs \"$disk\") ||\n"
+		"		fail \"$disk may hold data; run ndctl enable-namespace namespace$number.0\"\n"
+		"	[ -z \"$found\" ] || fail \"$disk holds data; to erase it, run wipefs -a on it\"\n"
 		"	" PB_NDCTL_DEVDAX " >/dev/null\n"
 		"fi\n"
 		"udevadm trigger --settle --action=change --subsystem-match=dax\n"
@@ -57,24 +61,27 @@ static void add_dax_boot_script(struct pb_strbuf *out, const struct pb_deploymen
 		plan->address, plan->size, plan->parameter, "\"namespace$number.0\"");
 }
 
-/* The rule matches the region by its address, because the numbers of DAX devices can change. */
+/*
+ * The rule matches the region by its address, because the numbers of DAX devices can change. It
+ * has no GROUP=, for which udev 258 drops the whole rule unless that is a system group.
+ */
 static void add_udev_rule(struct pb_strbuf *out, const struct pb_deployment *plan,
 			  const char *group)
 {
 	const char *files = "resource mapping*/start mapping*/end mapping*/page_offset";
 
 	pb_strbuf_addf(out,
-		       "cat >/etc/udev/rules.d/90-physbuf-dax.rules <<'END'\n"
+		       "cat >" DAX_RULES " <<'END'\n"
 		       "ACTION!=\"remove\", SUBSYSTEM==\"dax\", ATTRS{resource}==\"%#" PRIx64
 		       "\", \\\n"
 		       "	SYMLINK+=\"" PB_DEPLOY_DAX_LINK "\"",
 		       plan->address);
 	if (group)
 		pb_strbuf_addf(out,
-			       ", GROUP=\"%s\", MODE=\"0660\", \\\n"
-			       "	RUN+=\"/bin/sh -c 'cd /sys%%p && chgrp %s %s'\", \\\n"
+			       ", MODE=\"0660\", \\\n"
+			       "	RUN+=\"/bin/sh -c 'cd /sys%%p && chgrp %s %%N %s'\", \\\n"
 			       "	RUN+=\"/bin/sh -c 'cd /sys%%p && chmod g+r %s'\"",
-			       group, group, files, files);
+			       group, files, files);
 	pb_strbuf_addf(out, "\nEND\n");
 	pb_strbuf_addf(out, "udevadm control --reload || fail 'udev is not running; start it'\n\n");
 }
@@ -96,6 +103,15 @@ static void add_huge_boot_script(struct pb_strbuf *out, const struct pb_deployme
 				 const char *group)
 {
 	add_own_directory(out);
+	if (plan->pool_pages)
+		pb_strbuf_addf(
+			out,
+			"# vm.nr_hugepages may have shrunk the pool since the kernel filled it.\n"
+			"pool=/sys/kernel/mm/hugepages/hugepages-%" PRIu64 "kB/nr_hugepages\n"
+			"pages=%" PRIu64 "\n"
+			"! grep -qw hugepages=$pages /proc/cmdline ||\n"
+			"	[ \"$(cat $pool)\" -ge $pages ] || echo $pages >$pool\n",
+			plan->page / KIB, plan->pool_pages);
 	pb_strbuf_addf(
 		out,
 		"directory=" PB_DEPLOY_HUGE_MOUNT "\n"
@@ -135,15 +151,26 @@ static void add_unit(struct pb_strbuf *out, const char *kind, const char *descri
 		       kind, description, kind);
 }
 
-static void add_requirements(struct pb_strbuf *out, bool dax, const char *group)
+static void add_requirements(struct pb_strbuf *out, const struct pb_deployment *plan,
+			     const char *group)
 {
+	bool dax = !plan->page;
+
 	pb_strbuf_addf(out,
 		       "[ \"$(id -u)\" = 0 ] || fail 'run the set-up as root'\n"
 		       "for tool in systemctl%s; do\n"
 		       "	command -v \"$tool\" >/dev/null || fail \"install $tool first\"\n"
 		       "done\n",
-		       dax ? " udevadm ndctl blkid" : " mountpoint");
-	if (group && group[strspn(group, DIGITS)])
+		       dax ? " udevadm ndctl wipefs" : " mountpoint");
+	if (dax)
+		pb_strbuf_addf(out,
+			       "rules=" DAX_RULES "\n"
+			       "[ ! -c /dev/" PB_DEPLOY_DAX_LINK " ] || [ ! -e $rules ] ||\n"
+			       "	grep -q '\"%#" PRIx64 "\"' $rules ||\n"
+			       "	fail \"/dev/" PB_DEPLOY_DAX_LINK " is another range; "
+			       "if nothing needs that one, remove $rules\"\n",
+			       plan->address);
+	if (group && group[strspn(group, PB_DIGITS)])
 		pb_strbuf_addf(out, "getent group %s >/dev/null || groupadd --system %s\n", group,
 			       group);
 	pb_strbuf_addf(out, "umask 022\nmkdir -p /etc/physbuf /etc/systemd/system%s\n\n",
@@ -157,7 +184,7 @@ void pb_deploy_script(struct pb_strbuf *out, const struct pb_deployment *plan, c
 
 	pb_strbuf_addf(out, "#!/bin/sh\n# Run this once, as root, after booting with %s\n" PROLOGUE,
 		       plan->parameter);
-	add_requirements(out, dax, group);
+	add_requirements(out, plan, group);
 
 	pb_strbuf_addf(
 		out, "cat >/etc/physbuf/%s.sh <<'END'\n# physbuf-%s.service runs this.\n" PROLOGUE,
@@ -172,10 +199,10 @@ void pb_deploy_script(struct pb_strbuf *out, const struct pb_deployment *plan, c
 	if (dax)
 		add_udev_rule(out, plan, group);
 
-	/* Run directly, the script's errors reach the terminal and not the journal. */
+	/* Run directly, the script's errors reach the terminal, and keep the unit disabled. */
 	pb_strbuf_addf(out,
-		       "systemctl --quiet enable physbuf-%s.service\n"
 		       "sh /etc/physbuf/%s.sh\n"
+		       "systemctl --quiet enable physbuf-%s.service\n"
 		       "[ ! -d /run/systemd/system ] || systemctl restart physbuf-%s.service\n"
 		       "echo 'The spec %s now opens the memory.'\n",
 		       kind, kind, kind, plan->spec);

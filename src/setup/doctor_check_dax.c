@@ -4,6 +4,14 @@
 
 #define AT_EACH_BOOT "\"physbuf reserve SIZE --dax\" sets that up for each boot"
 
+/* ndctl erases the disk, so the command stops if wipefs lists a signature or cannot look. */
+static void add_conversion(struct pb_finding *finding, const struct pb_machine *machine,
+			   const char *namespace, const char *disk)
+{
+	pb_command(finding, " && ! %swipefs %s 2>&1 | grep . && %s" PB_NDCTL_DEVDAX,
+		   pb_sudo(machine), disk, pb_sudo(machine), namespace);
+}
+
 static void check_namespace(const struct pb_machine *machine, const struct pb_pmem *pmem,
 			    struct physbuf_report *report)
 {
@@ -23,9 +31,9 @@ static void check_namespace(const struct pb_machine *machine, const struct pb_pm
 			  pmem->name);
 		return;
 	}
-	pb_remedy(finding, "erase it and convert it to device DAX; " AT_EACH_BOOT);
-	pb_command(finding, "%smodprobe -a " PB_DAX_MODULES " && %s" PB_NDCTL_DEVDAX,
-		   pb_sudo(machine), pb_sudo(machine), pmem->name);
+	pb_remedy(finding, "convert it to device DAX, unless wipefs finds data; " AT_EACH_BOOT);
+	pb_command(finding, "%smodprobe -a " PB_DAX_MODULES, pb_sudo(machine));
+	add_conversion(finding, machine, pmem->name, pmem->disk);
 }
 
 static void check_device(const struct pb_machine *machine, const struct pb_pmem *pmem,
@@ -78,8 +86,10 @@ static void check_unclaimed_pmem(const struct pb_machine *machine, struct physbu
 	pb_remedy(finding, "load its drivers, and %s; " AT_EACH_BOOT,
 		  regions == 1 ? "convert it" : "run the doctor again for the ndctl command");
 	pb_command(finding, "%smodprobe -a " PB_DAX_MODULES, pb_sudo(machine));
-	if (regions == 1)
-		pb_command(finding, " && %s" PB_NDCTL_DEVDAX, pb_sudo(machine), "namespace0.0");
+	if (regions != 1)
+		return;
+	pb_command(finding, " && cat /sys/bus/nd/devices/ndbus*/wait_probe >/dev/null");
+	add_conversion(finding, machine, "namespace0.0", "/dev/pmem0");
 }
 
 static void check_unclaimed_soft(const struct pb_machine *machine, struct physbuf_report *report)

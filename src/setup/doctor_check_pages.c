@@ -10,7 +10,9 @@ static void add_grow_remedy(const struct pb_machine *machine, struct pb_finding 
 {
 	uint64_t more = pb_div_up(POOL_STEP, facts->page);
 
-	pb_remedy(finding, "add pages to the pool, such as %s of them",
+	pb_remedy(finding,
+		  "add pages to the pool, such as %s of them; if that gives too few, "
+		  "\"physbuf reserve SIZE --huge\" prints the parameter that gets them at boot",
 		  PB_SIZE(more * facts->page));
 	pb_write_command(finding, machine->sudo, facts->pool.path, "%" PRIu64,
 			 facts->pool.total + more);

@@ -9,6 +9,7 @@ setup_sources = files(
   'boot/grub_cfg.c',
   'boot/grub_defaults.c',
   'boot/loader.c',
+  'boot/parameters.c',
   'boot/script.c',
   'boot/shell.c',
   'boot/tuned.c',

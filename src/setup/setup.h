@@ -3,11 +3,10 @@
 #pragma once
 
 #include "explain/explain.h"
+#include "setup/boot/boot.h"
 #include "source/reserved/reserved.h"
 
 /* The RAM that x86 Linux sets aside as it boots: huge pages, CMA, a crash kernel and buffers. */
-
-#define PB_X86_DEFAULT_PAGE (2 * MIB) /* unless default_hugepagesz= is given */
 
 struct pb_boot_allocations {
 	uint64_t size;
@@ -21,6 +20,9 @@ struct pb_boot_allocations pb_boot_allocations(const struct pb_cmdline *cmdline,
 
 /* Checks of the mem= and memmap= parameters of a kernel command line, booted or not. */
 
+#define PB_KERNEL_END (80 * MIB) /* of where the kernel is decompressed, unless KASLR moves it */
+#define PB_KASLR_RANGES 4	 /* the most memmap= ranges that KASLR avoids */
+
 /*
  * pb_check_cmdline() - Add the findings about the command line of @memory_map to @report.
  *
@@ -29,6 +31,12 @@ struct pb_boot_allocations pb_boot_allocations(const struct pb_cmdline *cmdline,
  * Return: whether the command line is harmful: it loses RAM, or may stop or corrupt the machine.
  */
 bool pb_check_cmdline(struct physbuf_report *report, const struct pb_memory_map *memory_map);
+
+/* pb_is_harmful() - The same answer for one @item of that command line. */
+bool pb_is_harmful(const struct pb_memory_map *memory_map, const struct pb_mem_item *item);
+
+/* pb_count_gigantic() - How many 1 GiB pages fit, once [@start, @end) is reserved as well. */
+uint64_t pb_count_gigantic(const struct pb_memory_map *memory_map, uint64_t start, uint64_t end);
 
 /* pb_cmdline_ram() - The bytes of RAM that the command line of @memory_map leaves to Linux. */
 uint64_t pb_cmdline_ram(const struct pb_memory_map *memory_map);
@@ -39,8 +47,7 @@ uint64_t pb_cmdline_ram(const struct pb_memory_map *memory_map);
 
 struct pb_proposal {
 	uint64_t address, size; /* whole pages */
-	bool replaces; /* the running mem= and memmap= parameters are harmful, and must go */
-	bool joins;    /* other reservations remain, so a spec must give the address */
+	bool joins;		/* other reservations remain, so a spec must give the address */
 };
 
 /* pb_check_has_memmap() - Fail unless memmap= works here, and its effect can be predicted. */
@@ -63,10 +70,8 @@ bool pb_predict_reservation(const struct pb_memory_map *memory_map, struct pb_re
 #define PB_DEPLOY_HUGE_MOUNT "/run/physbuf-huge"
 #define PB_DEPLOY_HUGE_FILE PB_DEPLOY_HUGE_MOUNT "/buffer"
 
-#define PB_DEPLOY_REMOVE_MAX 16
-
 struct pb_deploy_request {
-	const char *root;
+	struct pb_boot *boot; /* from pb_boot_read_machine(); it owns the strings of a plan */
 	const struct pb_memory_map *memory_map;
 	uint64_t size;
 	unsigned int dma_bits; /* 0 for no limit */
@@ -74,17 +79,31 @@ struct pb_deploy_request {
 };
 
 struct pb_deployment {
-	char parameter[96];		       /* as the kernel gets it */
-	bool booted;			       /* the running kernel has it already */
-	char remove[PB_DEPLOY_REMOVE_MAX][96]; /* the parameters that it replaces */
-	size_t remove_count;
+	const char *parameter; /* the words to add, as the kernel gets them */
+	const char *remove;    /* the words to remove first; what they set aside is in @parameter */
+	bool booted;	       /* the running kernel has @parameter already */
 
 	uint64_t address; /* 0 for huge pages, which the kernel places */
 	uint64_t size;	  /* that the parameter sets aside for this */
 	uint64_t usable;
-	uint64_t page; /* for huge pages */
+	uint64_t page;	     /* for huge pages */
+	uint64_t pool_pages; /* that hugepages= gives; 0 if it is a list of nodes */
 	char spec[128];
 };
+
+/*
+ * pb_plan_begin() - Return the memory map in which to place @size bytes of the e820 type @type.
+ *
+ * It has all that the machine sets aside, now or from its next boot on, but no harmful parameter.
+ * Those go in @plan->remove, and the RAM that they did reserve goes in @plan->parameter.
+ */
+struct pb_memory_map pb_plan_begin(struct pb_deployment *plan,
+				   const struct pb_deploy_request *request, uint64_t size,
+				   uint32_t type);
+
+/* pb_plan_add_range() - Add the memmap= for the address and the size of @plan to its parameter. */
+void pb_plan_add_range(struct pb_deployment *plan, struct pb_boot *boot,
+		       const struct pb_memory_map *memory_map, char sign);
 
 /* Plan a reservation, a DAX device, or one extent of huge pages. */
 int pb_deploy_reserved(struct pb_deployment *plan, const struct pb_deploy_request *request);
@@ -109,13 +128,6 @@ struct pb_advice {
 
 /* pb_advise() - Fill in @advice, whose @reason the caller frees. It overwrites the message. */
 void pb_advise(struct pb_advice *advice, const struct pb_deploy_request *request);
-
-static inline void pb_deployment_remove(struct pb_deployment *plan, const char *parameter)
-{
-	if (plan->remove_count < PB_DEPLOY_REMOVE_MAX)
-		snprintf(plan->remove[plan->remove_count++], sizeof(*plan->remove), "%s",
-			 parameter);
-}
 
 /* Whether a card with the DMA address width of @request can address everything below @end. */
 static inline bool pb_card_can_address(const struct pb_deploy_request *request, uint64_t end)

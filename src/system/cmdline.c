@@ -251,8 +251,10 @@ int pb_cmdline_parse(struct pb_cmdline *line, const char *text)
 			parse_word(line, name, value, for_init);
 		else if (!strcmp(name, "--"))
 			for_init = true;
+		else if (!strcmp(name, "nokaslr"))
+			line->nokaslr = true;
 	}
-	pb_cmdline_for_each(line, parse_owner, line);
+	pb_cmdline_for_each(line->text, parse_owner, line);
 	return 0;
 }
 
@@ -280,12 +282,12 @@ int pb_cmdline_read(struct pb_cmdline *line, const char *root)
 	return ret ?: pb_cmdline_parse(line, text) ?: read_ramoops(line, root);
 }
 
-void pb_cmdline_for_each(const struct pb_cmdline *line,
+void pb_cmdline_for_each(const char *text,
 			 void (*visit)(void *data, const char *name, const char *value), void *data)
 {
 	char copy[PB_CMDLINE_MAX + 1];
 
-	snprintf(copy, sizeof(copy), "%s", line->text ?: "");
+	snprintf(copy, sizeof(copy), "%s", text ?: "");
 	for (char *cursor = copy + strspn(copy, SPACE); *cursor;) {
 		char *value, *name = next_word(&cursor, &value);
 

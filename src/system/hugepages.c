@@ -78,7 +78,7 @@ struct pool_parser {
 	uint64_t page;
 	uint64_t default_page; /* from default_hugepagesz=, or 0 */
 	uint64_t selected;     /* the page size that a count is for */
-	bool named;	       /* a page size has been given */
+	bool repeated;	       /* @page was named twice, which is an error too */
 	bool invalid;	       /* the kernel rejected the last page size, and ignores its count */
 };
 
@@ -91,22 +91,22 @@ static void select_page(struct pool_parser *parser, const char *value, bool as_d
 	if (parser->invalid)
 		return;
 	parser->selected = page;
-	parser->named = true;
-	if (as_default)
+	if (as_default) {
 		parser->default_page = page;
-	else if (page == parser->page)
-		snprintf(parser->pool.size_word, sizeof(parser->pool.size_word), "hugepagesz=%s",
-			 value);
+	} else if (page == parser->page) {
+		parser->repeated = parser->pool.named && page != parser->default_page;
+		parser->pool.named = true;
+	}
 }
 
-static void add_count(struct pb_boot_pool *pool, const char *value, bool implicit)
+static void add_count(struct pb_boot_pool *pool, const char *value, bool repeated)
 {
-	char *word = *pool->count_word ? pool->repeat_word : pool->count_word;
-
-	snprintf(word, sizeof(pool->count_word), "hugepages=%s", value);
-	if (word == pool->repeat_word)
+	if (repeated || *pool->value) {
+		if (strcmp(value, pool->value) != 0)
+			snprintf(pool->ignored, sizeof(pool->ignored), "%s", value);
 		return;
-	pool->implicit = implicit;
+	}
+	snprintf(pool->value, sizeof(pool->value), "%s", value);
 	pool->by_node = strchr(value, ':');
 	for (uint64_t number; pb_scan_number(&value, 10, &number); pb_scan_word(&value, ","))
 		if (!pb_scan_word(&value, ":"))
@@ -127,22 +127,88 @@ static void parse_pool_parameter(void *data, const char *name, const char *value
 		select_page(parser, value, *name == 'd');
 	} else if (!strcmp(name, "hugepages")) {
 		if (!parser->invalid && parser->selected == parser->page)
-			add_count(&parser->pool, value, !parser->named);
+			add_count(&parser->pool, value, parser->repeated);
 		parser->invalid = false;
 	}
 }
 
-struct pb_boot_pool pb_boot_pool(const struct pb_cmdline *line, uint64_t page,
-				 uint64_t default_page)
+struct pb_boot_pool pb_boot_pool(const char *cmdline, uint64_t page)
 {
+	/* Without default_hugepagesz=, the default is what one page of page table entries maps. */
+	uint64_t pmd_size = (uint64_t)pb_page_size() * pb_page_size() / sizeof(uint64_t);
 	struct pool_parser parser = { .page = page };
 
 	/* A count before any page size is for the default size, which may be given later. */
-	pb_cmdline_for_each(line, find_default, &parser);
-	parser = (struct pool_parser){ .page = page,
-				       .selected = parser.default_page ?: default_page };
-	pb_cmdline_for_each(line, parse_pool_parameter, &parser);
+	pb_cmdline_for_each(cmdline, find_default, &parser);
+	parser = (struct pool_parser){ .page = page, .selected = parser.default_page ?: pmd_size };
+	pb_cmdline_for_each(cmdline, parse_pool_parameter, &parser);
 	return parser.pool;
+}
+
+static uint64_t count_nodes(const char *root, int *first)
+{
+	char nodes[256] = "0";
+	uint64_t count = 0;
+
+	(void)pb_read_memory_nodes(nodes, sizeof(nodes), root);
+	for (int node = 0; node < PB_NODES_MAX; node++)
+		if (pb_list_has(nodes, node) && !count++)
+			*first = node;
+	return count;
+}
+
+/* The kernel spreads a plain count over the nodes. It has known NODE:COUNT since Linux 5.16. */
+uint64_t pb_huge_boot_value(char value[PB_HUGE_VALUE_MAX], const char *root, int node,
+			    uint64_t count, uint64_t more)
+{
+	char release[72] = "";
+	int first = 0;
+	uint64_t nodes = count_nodes(root, &first);
+
+	(void)pb_read_line(release, sizeof(release), root, "/proc/sys/kernel/osrelease");
+	if (nodes > 1 && !count && strverscmp(release, "5.16") >= 0) {
+		snprintf(value, PB_HUGE_VALUE_MAX, "%d:%" PRIu64, node < 0 ? first : node, more);
+		return more;
+	}
+	if (nodes > 1 && (more > 1 || node >= 0))
+		more *= nodes;
+	snprintf(value, PB_HUGE_VALUE_MAX, "%" PRIu64, count + more);
+	return more;
+}
+
+/* The kernel ignores a second count for a pool, and a bare count that follows another pool's. */
+const char *pb_huge_boot_advice(char text[PB_HUGE_ADVICE_MAX], const char *root, size_t page,
+				int node, uint64_t pages)
+{
+	static const char start[] = "; if that gives too few,";
+	char cmdline[PB_CMDLINE_MAX + 1] = "", value[PB_HUGE_VALUE_MAX], size[48] = "";
+	struct pb_boot_pool pool;
+	int first;
+
+	(void)pb_read_line(cmdline, sizeof(cmdline), root, "/proc/cmdline");
+	pool = pb_boot_pool(cmdline, page);
+	if (node >= 0 && count_nodes(root, &first) > 1)
+		pb_huge_boot_value(value, root, node, pool.count, pages);
+	else if (pages > pool.count)
+		snprintf(value, sizeof(value), "%" PRIu64, pages);
+	else
+		return "";
+	if (pool.named || !*pool.value)
+		snprintf(size, sizeof(size), "hugepagesz=%.24s ", PB_SIZE_SPEC(page));
+
+	if (pool.by_node)
+		snprintf(text, PB_HUGE_ADVICE_MAX,
+			 "%s raise the counts of %shugepages=%s and reboot", start, size,
+			 pool.value);
+	else if (pool.named || *pool.value)
+		snprintf(text, PB_HUGE_ADVICE_MAX,
+			 "%s boot with %shugepages=%.32s in place of %s%s%.32s", start, size, value,
+			 size, *pool.value ? "hugepages=" : "alone", pool.value);
+	else
+		snprintf(text, PB_HUGE_ADVICE_MAX,
+			 "%s boot with %shugepages=%.32s at the end of the kernel command line",
+			 start, size, value);
+	return text;
 }
 
 bool pb_parse_choice(const char *line, char *word, size_t size)

@@ -3,20 +3,34 @@
 
 #define ND_DEVICES "/sys/bus/nd/devices"
 
-/* The disk of namespaceN.0 is pmemN. Its partitions end in "pN", and its sector mode in "s". */
-static bool is_mounted(const char *root, const char *namespace)
+/* The name of a partition ends in "pN". */
+static bool is_mounted(const char *root, const char *disk)
 {
-	const char *number = namespace + strlen("namespace");
 	PB_AUTO_FREE char *mounts = NULL;
-	char disk[48];
 
-	snprintf(disk, sizeof(disk), "/dev/pmem%.*s", (int)strcspn(number, "."), number);
 	if (pb_read_file(&mounts, NULL, root, "/proc/self/mounts"))
 		return true;
 	for (const char *line = mounts; *line; line = pb_next_line(line))
 		if (pb_scan_word(&line, disk) && !isdigit((unsigned char)*line))
 			return true;
 	return false;
+}
+
+/* Returns 1 if the namespace has no disk, because it is a DAX device. */
+static int read_disk(struct pb_pmem *pmem, const char *root, const char *link)
+{
+	const char *number = pmem->name + strlen("namespace");
+	char mode[16];
+	int ret = pb_read_line(mode, sizeof(mode), link, "/mode");
+
+	if (ret)
+		return ret;
+	/* The disk of namespace1.0 is pmem1, and that of namespace1.2 is pmem1.2. */
+	snprintf(pmem->disk, sizeof(pmem->disk), "/dev/pmem%.*s%s",
+		 (int)(strstr(number, ".0") ? strcspn(number, ".") : strlen(number)), number,
+		 strcmp(mode, "safe") ? "" : "s");
+	pmem->mounted = is_mounted(root, pmem->disk);
+	return !strcmp(mode, "dax");
 }
 
 /* The path of a device is like /sys/devices/platform/e820_pmem/ndbus0/region0/dax0.0/dax0.0. */
@@ -36,7 +50,7 @@ static void read_region(struct pb_pmem *pmem, char *path)
 /* Returns 1 for an empty device, and for a namespace that is listed as its DAX device instead. */
 static int read_device(struct pb_pmem *pmem, const char *root, const char *bus)
 {
-	char link[PATH_MAX], path[PATH_MAX], mode[16];
+	char link[PATH_MAX], path[PATH_MAX];
 	int ret = pb_path(link, root, "%s/%s", bus, pmem->name);
 
 	ret = ret ?: pb_read_u64(&pmem->size, link, "/size");
@@ -49,8 +63,7 @@ static int read_device(struct pb_pmem *pmem, const char *root, const char *bus)
 	if (pmem->dax)
 		return pb_optional(
 			pb_read_link(pmem->driver, sizeof(pmem->driver), link, "/driver"));
-	pmem->mounted = is_mounted(root, pmem->name);
-	return pb_read_line(mode, sizeof(mode), link, "/mode") ?: !strcmp(mode, "dax");
+	return read_disk(pmem, root, link);
 }
 
 static int add_device(struct pb_pmem_list *list, const char *root, const char *bus,

@@ -391,6 +391,7 @@ struct pb_cmdline {
 	size_t count;
 	char *text; /* as much as the kernel reads */
 	bool truncated;
+	bool nokaslr;
 	bool lockdown; /* lockdown= enables kernel lockdown */
 
 	/* The ranges that drivers are told to use, which /proc/iomem need not show. */
@@ -405,7 +406,7 @@ int pb_cmdline_read(struct pb_cmdline *line, const char *root);
 void pb_cmdline_free(struct pb_cmdline *line);
 
 /* pb_cmdline_for_each() - Visit each NAME=VALUE before any "--", with '_' for '-' in the name. */
-void pb_cmdline_for_each(const struct pb_cmdline *line,
+void pb_cmdline_for_each(const char *text,
 			 void (*visit)(void *data, const char *name, const char *value),
 			 void *data);
 
@@ -600,18 +601,38 @@ struct pb_huge_pool {
 /* pb_huge_read_pool() - Read the pool of @page bytes on @node, or on all nodes if that is -1. */
 int pb_huge_read_pool(struct pb_huge_pool *pool, const char *root, size_t page, int node);
 
-/* What a kernel command line puts in the pool of one page size. A word is "" if there is none. */
+#define PB_HUGE_VALUE_MAX 256
+#define PB_HUGE_ADVICE_MAX 512
+
+/* What a kernel command line puts in the pool of one page size. */
 struct pb_boot_pool {
 	uint64_t count;
-	bool by_node;  /* @count is the sum of a list of NODE:COUNT */
-	bool implicit; /* it is the default pool, and no page size comes before its count */
-	char size_word[48], count_word[96];
-	char repeat_word[96]; /* another count, which the kernel ignores */
+	bool by_node;			 /* @count is the sum of a list of NODE:COUNT */
+	bool named;			 /* by a hugepagesz= */
+	char value[PB_HUGE_VALUE_MAX];	 /* of the hugepages= that counts, or "" */
+	char ignored[PB_HUGE_VALUE_MAX]; /* another value, which the kernel ignores; or "" */
 };
 
-/* pb_boot_pool() - Parse the pool of @page bytes. @line can override @default_page. */
-struct pb_boot_pool pb_boot_pool(const struct pb_cmdline *line, uint64_t page,
-				 uint64_t default_page);
+/* pb_boot_pool() - Parse the pool of @page bytes from the text of a kernel command line. */
+struct pb_boot_pool pb_boot_pool(const char *cmdline, uint64_t page);
+
+/*
+ * pb_huge_boot_value() - Write the value of hugepages= that adds @more pages to a pool of @count.
+ *
+ * The new pages are all on @node, or on any one node if that is -1.
+ *
+ * Return: the number of pages by which the whole pool grows.
+ */
+uint64_t pb_huge_boot_value(char value[PB_HUGE_VALUE_MAX], const char *root, int node,
+			    uint64_t count, uint64_t more);
+
+/*
+ * pb_huge_boot_advice() - Return the text that follows the advice to write @pages to nr_hugepages.
+ *
+ * It says how to get them at boot, beside the other pools; or is "" if the kernel asks for them.
+ */
+const char *pb_huge_boot_advice(char text[PB_HUGE_ADVICE_MAX], const char *root, size_t page,
+				int node, uint64_t pages);
 
 struct pb_thp {
 	size_t page;	/* 0 if the kernel has no transparent huge pages */
@@ -757,6 +778,7 @@ bool pb_bar_find(struct pb_bar *bar, const char *root, struct physbuf_extent ran
 struct pb_pmem {
 	char name[32];	 /* "dax0.0" or "namespace0.0" */
 	char driver[32]; /* of a DAX device: "device_dax", "kmem" or "" */
+	char disk[40];	 /* of a namespace: "/dev/pmem0", or in sector mode "/dev/pmem0s" */
 	bool dax;	 /* not a namespace */
 	bool legacy;	 /* it is plain RAM that memmap= has declared persistent */
 	bool soft;	 /* it is soft-reserved memory */

@@ -1,4 +1,5 @@
 #!/bin/bash
+# shellcheck disable=SC2016 # the dollars are for the shell on the machine
 # From a bare machine to a card that writes to an ordinary user's buffer, under real systemd and
 # udev, with only the commands that physbuf reserve prints and the files in physbuf-deploy(7).
 # shellcheck source=tests/guest/harness/boot.sh
@@ -84,12 +85,42 @@ propose() {
 	check "the proposal is harmless" physbuf reserve --check "$(head -qn 1 "$WORK"/{dax,huge} | xargs)"
 }
 
+doctors_command() {
+	on_machine sh -c "$(physbuf doctor --no-gpu --json |
+		jq -r '.findings[] | select(.id == "pmem-not-dax").command')"
+}
+
+# data_is_kept MODE DISK
 data_is_kept() {
-	modprobe -a nd_e820 nd_pmem
+	modprobe -a nd_e820 nd_pmem nd_btt
 	cat /sys/bus/nd/devices/ndbus0/wait_probe
-	mkswap /dev/pmem0
-	prints 1 '/dev/pmem0 holds data.*wipefs -a' run_printed_commands dax
-	wipefs -a /dev/pmem0
+	on_machine ndctl create-namespace --force --reconfig=namespace0.0 --mode="$1"
+	mkswap "$2"
+	prints 1 "$2 holds data.*wipefs -a" run_printed_commands dax
+	prints 1 swap doctors_command
+	on_machine ndctl disable-namespace namespace0.0
+	prints 1 'may hold data' run_printed_commands dax
+	on_machine ndctl enable-namespace namespace0.0
+	prints 1 disabled on_machine systemctl is-enabled physbuf-dax
+	prints 0 'erased.*swap' wipefs -a "$2"
+}
+
+the_device_keeps_its_name() {
+	local name
+
+	name=$(readlink /dev/physbuf-dax)
+	prints 1 'is another range' on_machine sh -c 'physbuf reserve 200M --dax --setup | sh'
+	[ "$(readlink /dev/physbuf-dax)" = "$name" ]
+}
+
+# The pool's count is that of the command line again, as if vm.nr_hugepages had not lowered it.
+huge_pages_are_set_up() {
+	local count
+
+	count=$(cat /proc/sys/vm/nr_hugepages)
+	echo $((count - 4)) >/proc/sys/vm/nr_hugepages
+	run_printed_commands huge
+	[ "$(cat /proc/sys/vm/nr_hugepages)" = "$count" ]
 }
 
 a_stopped_udev_is_named() {
@@ -169,9 +200,11 @@ a_member_captures() {
 set_up() {
 	start_systemd
 	check "the set-up says so if udev is not running" a_stopped_udev_is_named
-	check "the set-up does not erase data" data_is_kept
+	check "neither the set-up nor the doctor erases data" data_is_kept raw /dev/pmem0
+	check "nor in sector mode" data_is_kept sector /dev/pmem0s
 	check "the printed commands set up device DAX" run_printed_commands dax
-	check "the printed commands set up huge pages" run_printed_commands huge
+	check "a set-up for another range stops" the_device_keeps_its_name
+	check "the printed commands set up huge pages" huge_pages_are_set_up
 	check "systemd-analyze accepts the units" units_are_valid
 	a_member_captures "after the set-up"
 	check "other users are kept out" others_are_kept_out
@@ -182,8 +215,8 @@ set_up() {
 }
 
 the_hardened_unit_captures() {
-	on_machine systemctl start capture || true
-	prints 0 '^user 900 got' on_machine cat /run/capture.log
+	prints 0 '^user 900 got' \
+		on_machine sh -c 'systemctl start capture; s=$?; cat /run/capture.log; exit $s'
 }
 
 the_heap_is_shared() {

@@ -23,7 +23,8 @@ endforeach
 scenarios = [
   'acquire.sh', 'arm64-device.sh', 'arm64-explain.sh', 'arm64-files.sh', 'arm64-reserved.sh',
   'arm64-unit.sh', 'armhf-cli.sh', 'armhf-reserved.sh', 'cli.sh', 'deploy.sh', 'explain.sh',
-  'files.sh', 'owners.sh', 'pages.sh', 'record.sh', 'reserve-verb.sh', 'reserved.sh', 'smoke.sh',
+  'files.sh', 'owners.sh', 'pages.sh', 'record.sh', 'reserve-more.sh',
+  'reserve-verb.sh', 'reserved.sh', 'smoke.sh',
   'stream.sh',
 ]
 

@@ -3,6 +3,8 @@
 # shellcheck disable=SC2016 # the dollars are GRUB's and the kernel's
 # shellcheck source=tests/guest/harness/boot.sh
 . "$(dirname "$0")/harness/boot.sh"
+# shellcheck source=tests/guest/through-grub.sh
+. "$TOP/tests/guest/through-grub.sh"
 
 # Each parameter is damaged or unusual, yet the machine boots.
 odd_line='memmap=010M$4G,4M$0x110000000junk,$5G,4M%0x118000000-1+2x "memmap=4m!0x120000000"'
@@ -15,30 +17,12 @@ huge_pages+=' hugepagesz=1G hugepages=0:1 hugepages=2'
 
 lost_dollar='GRUB_CMDLINE_LINUX="memmap=1G\$0x1c0000000"'
 
-# What GRUB makes of these arguments to its linux command.
-through_grub() {
-	mkdir -p "$WORK/grub"
-	printf 'echo BEGIN %s END\nhalt\n' "$1" >"$WORK/grub/grub.cfg"
-	timeout 20 grub-emu -d "$WORK/grub" -r host </dev/null |
-		tr -d '\r\n' | sed 's/.*BEGIN \(.*\) END.*/\1/'
-}
-
-# The same, for a line of /etc/default/grub, which grub-mkconfig sources.
-through_shell_and_grub() {
-	through_grub "$(sh -c "$1"'; printf %s "$GRUB_CMDLINE_LINUX"' \
-		/usr/sbin/grub-mkconfig /usr/sbin/grub-probe dummy)"
-}
-
 proposed() {
 	jq -r ".$1" "$WORK/proposal"
 }
 
 size_of() {
 	"$BUILD/tests/guest/reserved/size-of" "$1"
-}
-
-same() {
-	[ "$1" = "$2" ] || ! printf 'got    %s\nwanted %s\n' "$1" "$2" >&2
 }
 
 each_spelling_survives() {
@@ -113,7 +97,7 @@ the_printed_edit_takes_effect() {
 	proposed boot.text >>"$(proposed boot.file)"
 	prints 0 'Nothing in it is harmful' physbuf reserve --check /etc/default/grub
 	same "$(outside through_shell_and_grub "$(cat /etc/default/grub $winner)")" \
-		"$(proposed parameter)"
+		"$(proposed parameter) console=ttyS0"
 }
 
 one_harmful_entry_fails_the_file() {

@@ -44,6 +44,7 @@ struct pb_boot {
 	const char *dollar;		  /* how to write a memmap= in that format, or NULL */
 	struct pb_boot_entry *entries;	  /* in the order of the menu */
 	struct pb_boot_override override; /* all NULL if there is none */
+	const char *bls_root; /* if the input is GRUB's defaults, but BLS entries below this boot */
 
 	int error;
 	const char *message;
@@ -112,6 +113,9 @@ void pb_boot_add_entry(struct pb_boot *boot, const char *title, const char *cmdl
 
 /* pb_boot_join() - Return @first and @second, with a space between them if neither is empty. */
 const char *pb_boot_join(struct pb_boot *boot, const char *first, const char *second);
+
+/* pb_boot_next_word() - Return a copy of the next word at *@cursor and move past it, or NULL. */
+const char *pb_boot_next_word(struct pb_boot *boot, const char **cursor);
 
 /* pb_boot_unquote() - Return @value without a pair of double quotes around all of it. */
 const char *pb_boot_unquote(struct pb_boot *boot, const char *value);
@@ -297,7 +301,62 @@ int pb_boot_resolve(struct pb_boot *boot, const char *input);
 /* pb_boot_resolve_text() - The same for @text, which is never taken as a path. */
 int pb_boot_resolve_text(struct pb_boot *boot, const char *text);
 
+/* The reservations and huge page pools of command lines. Words are separated by spaces. */
+
+#define PB_HUGE_PAGE_MIN (64 * KIB) /* on any architecture */
+#define PB_HUGE_PAGE_MAX (16ULL * GIB)
+
+static inline bool pb_is_reservation(const struct pb_mem_item *item)
+{
+	return item->to > PB_E820_RAM && item->action != PB_MEM_IGNORED;
+}
+
+/* pb_boot_parse() - Return @text parsed, in memory that belongs to @boot. */
+struct pb_cmdline pb_boot_parse(struct pb_boot *boot, const char *text);
+
+/* pb_boot_respell() - Return @parameters with @sign for each '$', and @suffix after its address. */
+const char *pb_boot_respell(struct pb_boot *boot, const char *parameters, const char *sign,
+			    const char *suffix);
+
+/* pb_boot_needs_dollar() - Whether KASLR, which reads SIZE%ADDRESS as a limit, could use a range.
+ */
+bool pb_boot_needs_dollar(struct pb_boot *boot, const char *parameters);
+
+/*
+ * pb_boot_other_ranges() - Return the mem= and memmap= of @entries that @cmdline lacks.
+ *
+ * Those in @remove are left out. Entries after the first contribute only undamaged reservations.
+ */
+const char *pb_boot_other_ranges(struct pb_boot *boot, const struct pb_boot_entry *entries,
+				 const char *cmdline, const char *remove);
+
+/* pb_boot_other_pools() - The same for pools, each as large as any of @entries has it. */
+const char *pb_boot_other_pools(struct pb_boot *boot, const struct pb_boot_entry *entries,
+				const char *cmdline);
+
+/* pb_boot_largest_pool() - Return the largest pool of @page bytes. It is named if any is. */
+struct pb_boot_pool pb_boot_largest_pool(const struct pb_boot_entry *entries, uint64_t page);
+
+/* pb_boot_pool_words() - Return the hugepagesz= and the hugepages= of a pool. */
+const char *pb_boot_pool_words(struct pb_boot *boot, uint64_t page, const char *value);
+
+struct pb_boot_loss {
+	const char *words; /* "" if nothing is lost */
+	bool cancelled;	   /* a lost pool's count is still there, but the kernel ignores it */
+};
+
+/* pb_boot_loss() - Return the reservations and pools of @before that @after lacks or shrinks. */
+struct pb_boot_loss pb_boot_loss(struct pb_boot *boot, const char *before, const char *after);
+
 /* The edit and the commands that add a parameter to this machine's kernel command line. */
+
+/*
+ * pb_boot_read_machine() - Give @boot the command lines whose memory an edit must keep.
+ *
+ * The first entry is @running. The others are those that the boot loader's files hold for the next
+ * boot, as far as they can be read and understood.
+ */
+void pb_boot_read_machine(struct pb_boot *boot, const char *running);
 
 /* The strings belong to the struct pb_boot. Each is NULL where it does not apply. */
 struct pb_boot_edit {
@@ -310,5 +369,21 @@ struct pb_boot_edit {
 	const char *commands[2]; /* to run next, in this order */
 };
 
-/* pb_boot_edit() - Work out how to add @parameters, which are written as the kernel gets them. */
-int pb_boot_edit(struct pb_boot *boot, const char *parameters, struct pb_boot_edit *edit);
+/*
+ * pb_boot_edit() - Work out how to add the words @add, once those in @remove are gone.
+ *
+ * Both are written as the kernel gets them. @boot is from pb_boot_read_machine().
+ */
+int pb_boot_edit(struct pb_boot *boot, const char *add, const char *remove,
+		 struct pb_boot_edit *edit);
+
+/* What GRUB's defaults set aside, but a BLS entry does not. The strings belong to the pb_boot. */
+struct pb_boot_unapplied {
+	const char *words; /* NULL if there is nothing */
+	struct pb_boot_entry
+		entry;	     /* if none can be read, the running command line with no title */
+	const char *command; /* that puts the words in every entry */
+};
+
+/* pb_boot_unapplied() - Compare what pb_boot_resolve() has read with the BLS entries, if any. */
+struct pb_boot_unapplied pb_boot_unapplied(struct pb_boot *boot, const char *running);

@@ -252,6 +252,14 @@ const char *pb_boot_join(struct pb_boot *boot, const char *first, const char *se
 	return both;
 }
 
+const char *pb_boot_next_word(struct pb_boot *boot, const char **cursor)
+{
+	const char *word = *cursor + strspn(*cursor, PB_BLANK "\n");
+
+	*cursor = word + strcspn(word, PB_BLANK "\n");
+	return *word ? pb_boot_copy(boot, word, *cursor - word) : NULL;
+}
+
 const char *pb_boot_unquote(struct pb_boot *boot, const char *value)
 {
 	if (*value != '"' || !pb_ends_with(value + 1, "\""))

@@ -54,6 +54,11 @@ struct pb_scope pb_grub_defaults(struct pb_boot *boot)
 	return source_all(open_optional(boot, path), list_drop_ins(boot, path));
 }
 
+static bool enables_bls(struct pb_boot *boot, const struct pb_scope *defaults)
+{
+	return !strcmp(pb_shell_value(defaults, boot, "GRUB_ENABLE_BLSCFG"), "true");
+}
+
 const char *pb_grub_defaults_cmdline(struct pb_boot *boot, const struct pb_scope *defaults,
 				     const struct pb_scope *grub)
 {
@@ -61,7 +66,7 @@ const char *pb_grub_defaults_cmdline(struct pb_boot *boot, const struct pb_scope
 	const char *text = pb_boot_join(boot, pb_shell_value(defaults, boot, variables[0]),
 					pb_shell_value(defaults, boot, variables[1]));
 
-	if (!strcmp(pb_shell_value(defaults, boot, "GRUB_ENABLE_BLSCFG"), "true"))
+	if (enables_bls(boot, defaults))
 		return pb_grub_evaluate_bls(grub, boot, origin, text);
 	return pb_grub_evaluate(grub, boot, origin, text);
 }
@@ -70,11 +75,9 @@ const char *pb_grub_defaults_cmdline(struct pb_boot *boot, const struct pb_scope
 static const char *lost_parameter(struct pb_boot *boot, const struct pb_scope *scope,
 				  const char *old)
 {
-	for (size_t length; (old = pb_boot_memory_parameter(old)); old += length) {
-		const char *parameter;
+	while ((old = pb_boot_memory_parameter(old))) {
+		const char *parameter = pb_boot_next_word(boot, &old);
 
-		length = strcspn(old, PB_BLANK "\n");
-		parameter = pb_boot_copy(boot, old, length);
 		if (!strstr(pb_shell_value(scope, boot, variables[0]), parameter) &&
 		    !strstr(pb_shell_value(scope, boot, variables[1]), parameter))
 			return parameter;
@@ -146,6 +149,8 @@ void pb_read_grub_defaults(struct pb_boot_file file)
 	struct pb_scope defaults = source_in_place(file), grub = pb_grub_scope(boot);
 
 	pb_boot_add_entry(boot, NULL, pb_grub_defaults_cmdline(boot, &defaults, &grub));
+	if (enables_bls(boot, &defaults))
+		boot->bls_root = boot->root;
 	for (size_t i = 0; i < ARRAY_SIZE(variables); i++)
 		find_override(boot, &defaults, variables[i]);
 }

@@ -136,14 +136,9 @@ static const char *remove_words(struct pb_boot *boot, const char *line, const ch
 {
 	const char *kept = "";
 
-	for (size_t length; *(line += strspn(line, PB_BLANK)); line += length) {
-		const char *word;
-
-		length = strcspn(line, PB_BLANK);
-		word = pb_boot_copy(boot, line, length);
+	for (const char *word; (word = pb_boot_next_word(boot, &line));)
 		if (!pb_is_listed(word, words))
 			kept = pb_boot_join(boot, kept, word);
-	}
 	return kept;
 }
 

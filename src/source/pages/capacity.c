@@ -41,12 +41,17 @@ int pb_check_pool_capacity(const char *root, size_t size, size_t page, int node)
 
 	if (ret)
 		return ret;
-	if (pool.available < pages)
+	if (pool.available < pages) {
+		uint64_t total = pool.total + pages - pool.available;
+		char advice[PB_HUGE_ADVICE_MAX];
+
 		return pb_fail(-ENOMEM,
 			       "needs %" PRIu64 " free %s page%s%s, has %" PRIu64 "; echo %" PRIu64
-			       " > %s",
+			       " > %s%s",
 			       pages, PB_SIZE(page), pages == 1 ? "" : "s", on_node(suffix, node),
-			       pool.available, pool.total + pages - pool.available, pool.path);
+			       pool.available, total, pool.path,
+			       pb_huge_boot_advice(advice, root, page, node, total));
+	}
 
 	pb_cgroup_hugetlb_limit(&cgroup, root, page);
 	if (cgroup.available < size)

@@ -109,6 +109,7 @@ Test(cmdline, damaged_parameters_are_predicted_and_reported)
 		{ "a=\"b memmap=1G$5G\"", "", "memmap-unseen", false },
 		{ "memmap=1M$4G,1M$5G,1M$6G,1M$7G memmap=1M$1G", NULL, "memmap-kaslr", false },
 		{ "memmap=1G%512M-1+2", NULL, "memmap-kaslr", false },
+		{ "hugepagesz=1G hugepages=1 hugepages=64", NULL, "hugepages-ignored", false },
 		{ "mem=4000M memmap=4000M@4096M", "64M@0x1fc000000", "mem-padding", false },
 	};
 

@@ -478,6 +478,8 @@ Test(doctor, persistent_memory_gets_a_command_only_if_it_cannot_hold_data)
 	tree_put(E820 "namespace3.0/mode", "memory\n");
 	tree_link("/sys/bus/nd/devices/namespace3.0", E820 "namespace3.0");
 	assert_contains(finds("pmem-not-dax")->command, "--reconfig=namespace3.0");
+	tree_put(E820 "namespace3.0/mode", "safe\n");
+	assert_contains(finds("pmem-not-dax")->command, "wipefs /dev/pmem3s 2>&1 | grep . && ");
 }
 
 Test(doctor, soft_reserved_memory_is_listed_with_who_may_open_it)

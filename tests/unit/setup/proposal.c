@@ -16,7 +16,7 @@ Test(proposal, goes_to_the_top_of_ram_or_of_what_the_card_can_address)
 	memory_map_boot("quiet", "");
 	assert_ok(pb_propose(&memory_map, GIB, 0, &proposal));
 	cr_assert_eq(proposal.address, 7 * GIB);
-	cr_assert_not(proposal.joins || proposal.replaces);
+	cr_assert_not(proposal.joins);
 
 	assert_ok(pb_propose(&memory_map, 256 * MIB, 32, &proposal));
 	cr_assert_eq(proposal.address, 1408 * MIB);
@@ -64,13 +64,24 @@ Test(proposal, keeps_clear_of_reservations_and_the_kernels_tables)
 	cr_assert_eq(proposal.address, 6 * GIB);
 }
 
-Test(proposal, replaces_a_harmful_command_line)
+Test(proposal, leaves_the_blocks_that_a_pool_of_gigantic_pages_needs)
 {
-	memory_map_boot("memmap=1GG", "00100000-3fffffff : System RAM\n");
+	memory_map_boot("hugepagesz=1G hugepages=2", "");
 	assert_ok(pb_propose(&memory_map, GIB, 0, &proposal));
-	cr_assert(proposal.replaces);
 	cr_assert_eq(proposal.address, 7 * GIB);
 
+	memory_map_boot("hugepagesz=1G hugepages=3", "");
+	assert_ok(pb_propose(&memory_map, 512 * MIB, 0, &proposal));
+	cr_assert_geq(proposal.address, 7 * GIB);
+	assert_ok(pb_propose(&memory_map, GIB, 0, &proposal));
+	cr_assert_lt(proposal.address, GIB);
+	assert_fails(pb_propose(&memory_map, 2 * GIB, 0, &proposal), -ENOMEM,
+		     "one of the 3 aligned blocks");
+}
+
+Test(proposal, a_machine_with_a_device_tree_needs_a_node)
+{
+	memory_map_boot("", "");
 	memory_map_set_firmware("");
 	memory_map.tree.present = true;
 	assert_fails(pb_propose(&memory_map, GIB, 0, &proposal), -EOPNOTSUPP, "no-map");

@@ -49,7 +49,7 @@ Test(capacity, a_node_has_its_own_pool_and_memory)
 {
 	assert_ok(pb_check_pool_capacity(tree, 12 * PAGE, PAGE, 1));
 	assert_fails(pb_check_pool_capacity(tree, GIB, PAGE, 1), -ENOMEM,
-		     "on node 1, has 12; echo 1524 > " NODE_POOL "nr_hugepages");
+		     "on node 1, has 12; echo 1524 > " NODE_POOL "nr_hugepages; if that gives");
 	assert_ok(pb_check_memory_capacity(tree, 3 * MIB, 1));
 	assert_fails(pb_check_memory_capacity(tree, 3 * MIB + 1, 1), -ENOMEM, "on node 1");
 }
@@ -192,4 +192,24 @@ Test(capacity, a_small_request_does_not_take_a_gigantic_page)
 	assert_ranks("huge:1.5G", PAGE, PAGE, GIB);
 	assert_ranks("huge:64M,contiguous", PAGE, PAGE, GIB);
 	assert_ranks("huge:64K,page=1G", PAGE, GIB, 0);
+}
+
+Test(capacity, a_pool_that_cannot_grow_now_gets_a_boot_parameter_that_keeps_the_others)
+{
+	char text[PB_HUGE_ADVICE_MAX];
+
+	tree_put("/proc/cmdline", "hugepages=64\n");
+	assert_contains(pb_huge_boot_advice(text, tree, GIB, -1, 3),
+			"with hugepagesz=1G hugepages=3 at the end");
+	assert_contains(pb_huge_boot_advice(text, tree, 2 * MIB, -1, 70),
+			"with hugepages=70 in place of hugepages=64");
+	cr_expect_str_empty(pb_huge_boot_advice(text, tree, 2 * MIB, -1, 64));
+
+	tree_put("/proc/cmdline", "hugepagesz=1G hugepages=2\n");
+	assert_contains(pb_huge_boot_advice(text, tree, GIB, -1, 3),
+			"with hugepagesz=1G hugepages=3 in place of hugepagesz=1G hugepages=2");
+
+	tree_put("/proc/sys/kernel/osrelease", "6.1.0\n");
+	tree_put("/sys/devices/system/node/has_memory", "0-1\n");
+	assert_contains(pb_huge_boot_advice(text, tree, 2 * MIB, 1, 5), "hugepages=1:5 at the end");
 }
