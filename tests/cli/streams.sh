@@ -7,22 +7,10 @@ PATH=$(dirname "$(realpath "$1")"):$(dirname "$(realpath "$2")"):$PATH
 . "$(dirname "$0")/../support/scratch.sh"
 # shellcheck source=tests/cli/common.sh
 . "$top/tests/cli/common.sh"
+# shellcheck source=tests/recording/helpers.sh
+. "$top/tests/recording/helpers.sh"
 
-ring=streams-$$
-fixture=$top/tests/data/recording-1/camera
 forever=1000000000000000
-
-has_readers() {
-	physbuf ls --json | jq -e ".rings[] | select(.name == \"$ring\") | .readers | length == $1"
-}
-
-# start_record OPTION... BASE: returns when the recorder has its reader and its files.
-start_record() {
-	rm -f "${*: -1}"{,-000000}.sigmf-meta
-	physbuf record --json --force "$ring" "$@" >recorded 7>&- &
-	recorder=$!
-	eventually compgen -G "${*: -1}*.sigmf-meta"
-}
 
 # kill_now PID: fails if the process had ended by itself.
 kill_now() {
@@ -31,35 +19,6 @@ kill_now() {
 	kill -KILL "$1"
 	wait "$1" || status=$?
 	[ "$status" = 137 ]
-}
-
-# record_ends STATUS JQ-TEST
-record_ends() {
-	local status=0
-
-	wait "$recorder" || status=$?
-	[ "$status" = "$1" ]
-	jq -e "$2" recorded
-}
-
-# round_trip STATUS FILE BASE [REPLAY-OPTION...]: replays FILE into a recording.
-round_trip() {
-	physbuf record --json --force --wait "$ring" "$3" >recorded &
-	recorder=$!
-	physbuf replay --readers 1 "$2" "$ring" "${@:4}"
-	record_ends "$1" '.writer_died == false'
-}
-
-same_recording() {
-	for file in "$1".*; do
-		cmp "$file" "$2.${file##*.}"
-	done
-}
-
-# describe BASE GLOBAL-MEMBERS [CAPTURES]: metadata for 4,000 bytes of the pattern.
-describe() {
-	device pattern 4000 >"$1.sigmf-data"
-	echo "{\"global\": {$2}, \"captures\": [${3:-}]}" >"$1.sigmf-meta"
 }
 
 blocks_survive_a_round_trip() {
@@ -349,10 +308,6 @@ metadata_as_people_save_it() {
 	cmp expected.sigmf-data out.sigmf-data
 	diff <(jq '.global["core:sample_rate"] += 0' expected.sigmf-meta) \
 		<(jq '.global["core:sample_rate"] += 0' out.sigmf-meta)
-}
-
-rejects() {
-	prints 1 "$1" physbuf replay --readers 0 "${2:-bad}" "$ring" "${@:3}"
 }
 
 bad_metadata() {
@@ -682,15 +637,6 @@ json_fields_are_in_the_manual() {
 	while read -r key; do
 		grep -qF "*$key*" "$top/man/physbuf.1.scd"
 	done <keys
-}
-
-# Each case has a directory of its own, and leaves no process and no ring.
-isolated() {
-	mkdir "$work/$1"
-	cd "$work/$1" || return
-	trap 'jobs -p | xargs -r kill -KILL || true; physbuf rm --force "$ring" || true
-		rm -rf "$PWD"' EXIT
-	"$1"
 }
 
 cases=(blocks_survive_a_round_trip a_camera_is_accounted_for version_1_still_plays
