@@ -10,7 +10,9 @@ A recording follows version 1.2 of the Signal Metadata Format (SigMF), so tools
 that read SigMF can open it. It has two or three files:
 
 _BASE_*.sigmf-data*
-	The samples, exactly as they were in the ring, with nothing for a gap.
+	The samples, exactly as they were in the ring, with nothing for a gap. A
+	finished recording with no samples has *core:metadata_only* and no such file,
+	because other tools cannot map an empty one.
 
 _BASE_*.sigmf-meta*
 	JSON that gives the ring's header, and a capture segment for each gap.
@@ -18,12 +20,16 @@ _BASE_*.sigmf-meta*
 _BASE_*.physbuf-frames*
 	The frame records, if the ring has frames. Other tools can ignore it.
 
+A replay gives the bytes, gaps, times and header that were recorded, and recording it
+again gives the same files. The exception is where the stream starts: a replay is at
+position 0 wherever the recording began, and its start time moves accordingly.
+
 ## The header
 
 [[ *Key*
 :[ *Field*
 |  datatype
-:  core:datatype; "ru8" if the header has none
+:  core:datatype; "ru8" if the header has none. A type of 8 bits has no byte order
 |  channels
 :  core:num_channels
 |  sample_rate
@@ -32,12 +38,23 @@ _BASE_*.physbuf-frames*
 :  core:frequency, in each capture segment
 |  start_time
 :  core:datetime, in each capture segment
+|  core:author, core:collection, core:data_doi, core:description, core:geolocation, core:hw, core:license, core:meta_doi
+:  The global field of that name
 |  Any other
 :  A string in physbuf:header
 
 A sample rate below 1 Hz, and a rate or frequency above 10^12 Hz, are outside
-SigMF's range, and go in *physbuf:header* too. The header's comments and the order
-of its keys are not kept, and a byte that is not UTF-8 becomes the text \\xNN.
+SigMF's range, and go in *physbuf:header* too. So does the frequency of a recording
+that has no capture segment.
+
+A header's value is one line. A field that is not, such as a location or a description
+with line breaks, is in the header as compact JSON:
+
+```
+core:hw=USRP B210
+core:description="Two\\nlines"
+core:geolocation={"type":"Point","coordinates":[-107.6,34.1]}
+```
 
 ## Gaps
 
@@ -48,6 +65,14 @@ before it, lost ones included, since the ring was created. Its *core:datetime* i
 the frame's time, or else follows from the start time and the sample rate. A loss at
 the very end gives a segment with no samples.
 
+If a gap's size may be only an estimate, its segment has *physbuf:estimated*, and
+neither that segment nor a later one gets a time from the sample rate. The ring gives
+its estimates as a total, so exact drops close to an estimate can have the mark too.
+
+If a card exceeds its lead, the recorder removes the bytes that may have been
+overwritten, and they become a gap. With *--rotate*, that can shorten or empty a part
+that was already finished.
+
 ## The physbuf extension
 
 The extension is declared as optional, with the version 1.0.0. A replay rejects
@@ -56,15 +81,25 @@ another major version. It adds these fields to the *global* object:
 *physbuf:header*
 	An object with the header's other keys.
 
+*physbuf:header_text*
+	The header's exact text, if the other fields may not give it: they have no
+	comments, no order, one spelling for each value, and the text \\xNN for a byte
+	that is not UTF-8. Here each % and each byte above 127 is written as %XX. Where
+	another field has a different value, as after an edit, that field prevails.
+
 *physbuf:samples*
 	The number of samples. It is present only if the recording ended cleanly.
 
 *physbuf:frames*
 	True if there is a frame file.
 
+*physbuf:lost_at_start*
+	The number of samples in a gap before the first segment.
+
 *physbuf:start_time*
-	With frames, which have times of their own: the header's start time, moved to
-	where the recording begins. It is absent if that is unknown.
+	The header's start time, moved to where the recording begins. It is present if
+	that time is known, and the first segment may have another: with frames, after
+	a gap, or if there is no segment.
 
 ## The frame file
 
@@ -95,15 +130,13 @@ The files are a valid recording at every moment:
 
 - The metadata is created first. Until there is data to write, it has
   *core:metadata_only*, the other files may be absent, and a replay plays nothing.
-- Data is copied, and checked for an overrun, before it is written.
-- Capture segments and frame records are written before the data that they
-  describe. The metadata is replaced atomically, by *rename*(2). A kill can leave its
-  temporary file, whose name ends in ".tmp".
+- Data is copied out of the ring, and checked, before it is written.
+- Capture segments and frame records are written before the data that they describe.
+- Until the recording ends, the metadata has blanks after its segments, and new
+  segments overwrite them. When the blanks run out, and at the end, *rename*(2)
+  replaces the file. A kill can leave the temporary file, whose name ends in ".tmp".
 - The data file grows by one request at a time, and each ends on a whole sample.
   Data waits in memory for at most about a quarter of a second.
-
-*--force* removes an old recording's metadata before its other files, so a kill just
-then leaves those behind.
 
 Segments and records may lie past the end of the data, and a replay ignores them.
 After a kill the last frame may be incomplete, and is ignored too. After a failed
@@ -112,30 +145,82 @@ write the recorder cuts the data back to whole frames itself.
 The kernel can cut a killed process's buffered write short at any page boundary. If
 the size of a sample does not divide that of a page, the file can then end inside a
 sample. That is likely only on a filesystem without *O_DIRECT*, such as tmpfs. A
-replay ignores such a part of a sample. After a power failure, only a recording that
-had ended is known to be on the disk.
+replay ignores such a part of a sample.
+
+A card that exceeds its lead is found out only when its writer next publishes. A
+recorder that has ended or was killed before then cannot remove what was overwritten.
+
+When a recording or a part ends, its files and their directory are synced. After a
+power failure, only such a recording is known to be on the disk.
+
+A recorder locks its files with *fcntl*(2), and *--force* fails with EBUSY on those of
+one that is running.
 
 ## What a replay reads
 
 *physbuf replay* reads any SigMF recording, including one with *core:dataset*,
 *core:header_bytes*, *core:trailing_bytes* or *core:offset*, and an uncompressed
 _.sigmf_ archive that holds one recording. It accepts a byte order mark, CRLF,
-integers written as 2.0 or 1e3, unknown extensions, and a missing *captures*. The
-metadata may have up to 256 MiB.
+integers written as 2.0 or 1e3, and a missing *captures*. The JSON may be nested 256
+levels deep. It may have any size, and the replay needs about 40 bytes for each segment.
 
-It validates the metadata, the data's size and every frame record before it creates
-the ring. It does not check *core:sha512*, and ignores annotations. It warns if the
-data is shorter than *physbuf:samples* says, and plays what there is.
+The replay validates the metadata, the data's size and every frame record before it
+creates the ring. Of a recording that is still growing, it plays what was there at
+that moment. It does not check *core:sha512*; compare that with the output of
+*sha512sum*(1).
 
-The new ring starts at position 0, wherever the recording began, and its start time
-moves accordingly. Frames keep their sizes, times, tags, holes and missing bytes. A
-recording that has no frame file, but has gaps or several times, is also played into
-a ring with frames: each segment is cut into frames, and a gap becomes missing bytes.
-A header has one frequency, so the replay warns if the segments have several.
+[[ *The recording has*
+:[ *The replay*
+:] *Status*
+|  Annotations, other extensions' fields, or more than a header's 64 KiB
+:  Names them in a warning
+:  0
+|  Several frequencies or locations
+:  Warns, and gives the first
+:  0
+|  A type such as ci16, with no byte order
+:  Warns, and takes it as little-endian
+:  0
+|  A time with the zone +0100, +01 or UTC
+:  Understands it
+:  0
+|  A time with no zone; an invalid time, rate or frequency
+:  Names it in a warning, and leaves it out
+:  0
+|  A core:global_index that goes backwards
+:  Warns, and counts a gap of unknown size as one sample
+:  0
+|  Lost its frame file
+:  Warns, and plays from the capture segments
+:  0
+|  A frame file that ends before the data
+:  The same
+:  1
+|  Less data than physbuf:samples, a segment or an annotation needs, or a part of a sample
+:  Warns that it is truncated, and plays what there is
+:  1
+|  An unknown extension that is not optional
+:  Fails
+:  1
+|  A sample rate, type or number of channels that changes, under any key of a segment
+:  Fails, unless --header gives that key
+:  1
+
+A recording whose recorder was killed is not truncated.
+
+Frames keep their sizes, times, tags, holes and missing bytes. The gaps of a ring
+without frames are played as drops; see *physbuf_ring_drop*(3). Another tool's recording
+that has gaps or several times is played into a ring with frames, as is one that has
+lost its frame file: each segment is cut into frames, and a gap becomes missing bytes.
+If it has a gap of unknown size and only one time, the ring has no frames.
+
+The metadata counts in its own samples, so *--header* with another *datatype* or
+*channels* moves no gap. The replay fails if a frame or a gap would split a new sample.
 
 # VERSIONS
 
-Recordings are new in libphysbuf 1.1.
+Recordings are new in libphysbuf 1.1. *physbuf:header_text*, *physbuf:lost_at_start* and
+*physbuf:estimated* are new in 1.2.
 
 # SEE ALSO
 

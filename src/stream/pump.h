@@ -22,6 +22,7 @@ struct pb_stream_piece {
 	uint64_t missing; /* bytes before it that never entered the ring */
 	uint64_t hole;	  /* bytes before it that have positions in the ring, but no data */
 	uint64_t tag;
+	bool is_estimate; /* the gap's size may be only an estimate */
 };
 
 /* Sources */

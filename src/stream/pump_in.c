@@ -196,6 +196,10 @@ static int play_piece(struct pump *pump, struct pb_stream_piece *piece)
 		piece->missing += piece->hole;
 	else if (piece->hole)
 		ret = play_hole(pump, piece->hole);
+	if (piece->is_estimate && !pump->input->has_frames) {
+		ret = play_batch(pump) ?: physbuf_ring_drop(pump->ring, piece->missing, true);
+		piece->missing = 0;
+	}
 	do
 		ret = ret ?: play_frame(pump, piece);
 	while (!ret && piece->size);

@@ -26,8 +26,9 @@ struct pump {
 
 	/* At the end of the last piece. The index counts all the bytes that the device produced. */
 	uint64_t missing_total, index;
-	uint64_t gap;	  /* lost since then */
-	uint64_t counted; /* how much of the reader's loss is in that gap or an earlier one */
+	uint64_t gap;	    /* lost since then */
+	uint64_t counted;   /* how much of the reader's loss is in that gap or an earlier one */
+	uint64_t estimated; /* how much of the ring's estimated drops is known to be passed */
 };
 
 static int suggest_ring(const struct physbuf_ring_info *ring, void *context)
@@ -144,6 +145,20 @@ static void start(struct pump *pump, const struct physbuf_frame *frame)
 	pump->started = true;
 }
 
+/* The ring gives its estimates only as a total, so any drop up to @frame may be a new one. */
+static bool follows_estimate(struct pump *pump, const struct physbuf_frame *frame)
+{
+	struct physbuf_ring_info info;
+	uint64_t later;
+
+	if (!pump->block || frame->missing_total == pump->missing_total ||
+	    physbuf_ring_status(pump->ring, &info) || info.estimated == pump->estimated)
+		return false;
+	later = MIN(info.missing - frame->missing_total, info.estimated);
+	pump->estimated = MAX(pump->estimated, info.estimated - later);
+	return true;
+}
+
 static int commit(struct pump *pump, const struct physbuf_frame *frame)
 {
 	struct pb_stream_piece piece = { .size = frame->size,
@@ -155,6 +170,7 @@ static int commit(struct pump *pump, const struct physbuf_frame *frame)
 		start(pump, frame);
 	piece.missing = MIN(pump->gap, frame->missing_total - pump->missing_total);
 	piece.hole = pump->gap - piece.missing;
+	piece.is_estimate = follows_estimate(pump, frame);
 	index = pump->index + pump->gap;
 
 	pump->job->lost += pump->gap;

@@ -49,13 +49,11 @@ const struct target frame_file_target = {
 static void check_metadata(const struct pb_metadata *meta)
 {
 	holds(meta->count && !meta->segments[0].offset);
-	holds(!meta->dataset || !strchr(meta->dataset, '/'));
 	for (size_t i = 1; i < meta->count; i++) {
 		const struct pb_segment *segment = &meta->segments[i];
 
 		holds(segment->offset >= segment[-1].offset && segment->gap <= INT64_MAX);
-		holds(!(segment->offset % meta->header->sample_size ||
-			segment->gap % meta->header->sample_size));
+		holds(!(segment->offset % meta->sample_size || segment->gap % meta->sample_size));
 	}
 }
 
@@ -64,12 +62,15 @@ static void read_metadata(const void *data, size_t size)
 	FILE *stream = tmpfile();
 	struct pb_metadata meta = { 0 };
 	struct physbuf_header *none = NULL;
+	char *dataset = NULL;
 
 	holds(stream && fwrite(data, 1, size, stream) == size && !fflush(stream) &&
 	      !physbuf_header_parse(&none, NULL));
-	if (ACCEPTS(pb_metadata_read(&meta, stream, (struct pb_byte_range){ 0, size }, "meta",
-				     none)))
+	if (ACCEPTS(pb_metadata_read(&meta, stream, (struct pb_byte_range){ 0, size }, none)))
 		check_metadata(&meta);
+	if (!pb_metadata_dataset(&dataset, stream, (struct pb_byte_range){ 0, size }))
+		holds(!dataset || !strchr(dataset, '/'));
+	free(dataset);
 	pb_metadata_free(&meta);
 	physbuf_header_free(none);
 	fclose(stream);
@@ -84,6 +85,12 @@ static const struct seed metadata_seeds[] = {
 	SEED("{\"global\":{\"core:datatype\":\"ru8\",\"core:extensions\":[{\"name\":"
 	     "\"physbuf\",\"version\":\"1.0.0\"}],\"physbuf:header\":{\"a\":\"b\",\"c\":1},"
 	     "\"physbuf:frames\":true,\"physbuf:samples\":7,\"physbuf:start_time\":null}}"),
+	SEED("{\"annotations\":[{\"core:sample_start\":1,\"core:sample_count\":2}],/**/"
+	     "\"captures\":[{\"core:sample_start\":0,\"core:global_index\":9,\"a:b\":{\"fs\":1}},"
+	     "{\"core:sample_start\":4,\"core:global_index\":0,\"core:datetime\":"
+	     "\"2026-03-01T12:00:00+0100\"},],\"global\":{\"core:datatype\":\"ci16\","
+	     "\"core:hw\":\"a\\nb\",\"physbuf:lost_at_start\":3,"
+	     "\"physbuf:header_text\":\"#%E9\\ndatatype=ci16_le\"}}"),
 	{ 0 },
 };
 

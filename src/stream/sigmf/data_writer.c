@@ -7,8 +7,6 @@
  * each ends on a whole sample. O_DIRECT needs whole pages too, so the file is written in units that
  * are both. The rest stays in the buffer, and is written again with the data that follows it.
  */
-#include <fcntl.h>
-
 #include "stream/sigmf/sigmf.h"
 
 int pb_data_writer_open(struct pb_data_writer *writer, const char *path)
@@ -18,9 +16,10 @@ int pb_data_writer_open(struct pb_data_writer *writer, const char *path)
 	if (ret)
 		return ret;
 	writer->path = path;
-	writer->fd = open(path, O_WRONLY | O_NOFOLLOW | O_CLOEXEC);
+	writer->fd = open(path, O_RDWR | O_NOFOLLOW | O_CLOEXEC);
 	if (writer->fd < 0)
 		return pb_fail(-errno, "cannot open %s: %m; check ulimit -n and the umask", path);
+	pb_lock_recording(writer->fd);
 	return 0;
 }
 
@@ -154,13 +153,13 @@ int pb_data_writer_submit(struct pb_data_writer *writer, bool all)
 	return 0;
 }
 
-int pb_data_writer_truncate(struct pb_data_writer *writer, uint64_t size)
+int pb_data_writer_resume(struct pb_data_writer *writer, uint64_t size)
 {
-	writer->start = size;
-	writer->filled = 0;
-	if (ftruncate(writer->fd, (off_t)size))
-		return pb_fail(-errno,
-			       "cannot truncate %s: %m; only its first %" PRIu64 " bytes are valid",
-			       writer->path, size);
+	writer->filled = (size_t)(size % writer->unit);
+	writer->start = size - writer->filled;
+	errno = EIO;
+	if (writer->filled && pread(writer->fd, physbuf_data(writer->filling), writer->filled,
+				    (off_t)writer->start) != (ssize_t)writer->filled)
+		return pb_fail(-errno, "cannot read %s: %m; check the disk", writer->path);
 	return 0;
 }

@@ -1,12 +1,16 @@
 /* SPDX-License-Identifier: MIT */
-/* Turns a SigMF metadata file into a ring's header and a list of capture segments. */
+/*
+ * Turns a SigMF metadata file into a ring's header and a list of capture segments. What a ring
+ * cannot carry is named in a warning. What changes the meaning of the samples is an error.
+ */
+#include <fnmatch.h>
 
 #include "stream/sigmf/sigmf.h"
 
 void pb_metadata_free(struct pb_metadata *meta)
 {
 	physbuf_header_free(meta->header);
-	free(meta->dataset);
+	pb_strbuf_free(&meta->warnings);
 	free(meta->segments);
 	*meta = (struct pb_metadata){ 0 };
 }
@@ -14,322 +18,486 @@ void pb_metadata_free(struct pb_metadata *meta)
 #if PB_HAVE_JSON_C
 #include <json.h>
 
+#define FOUND 1
+#define NAMES_MAX 1000	       /* bytes of one warning's list of fields */
+#define TIME_TOLERANCE_NS 1000 /* for rounding */
+
 struct parser {
 	struct pb_metadata *meta;
-	const struct physbuf_header *overrides;
-	json_object *global;
-	json_object *captures; /* NULL if there are none */
-	json_object *first;    /* the first capture segment, or NULL */
-	struct pb_strbuf header;
+	struct pb_header_fields fields;
+	struct physbuf_header *format;
+	size_t captures, globals; /* so far */
+	size_t capacity;	  /* of @meta->segments */
+	uint64_t offset;	  /* core:offset */
+	uint64_t base;		  /* the core:sample_start of the data's first byte */
+
+	/* Of the last capture. @elapsed counts the data and the gaps before it. */
+	uint64_t start, index, elapsed;
+
+	struct pb_field start_time; /* of the first capture, if that starts with the data */
+	int64_t start_ns;
+	bool has_gaps, has_times, has_time_jumps, restarts, restarts_undated;
+
+	/* Each thing is said once. */
+	bool has_annotations, has_unclear_time, retunes;
+	struct pb_strbuf ignored; /* names */
 };
 
-/* NULL if @object is NULL, lacks @key, or has null there. */
-static json_object *member(const json_object *object, const char *key)
+static bool is_listed(const char *const *list, const char *name)
 {
-	json_object *value = NULL;
-
-	json_object_object_get_ex(object, key, &value);
-	return value;
+	while (*list && strcmp(*list, name) != 0)
+		list++;
+	return *list;
 }
 
-static const char *member_text(const json_object *object, const char *key)
+static void ignore(struct parser *parser, const char *name)
 {
-	return json_object_get_string(member(object, key));
+	char item[96];
+
+	if (parser->ignored.length > NAMES_MAX)
+		return;
+	snprintf(item, sizeof(item), " %.80s,", name);
+	if (!strstr(pb_strbuf_string(&parser->ignored), item))
+		pb_strbuf_addf(&parser->ignored, "%s", item);
+	if (parser->ignored.length > NAMES_MAX)
+		pb_strbuf_addf(&parser->ignored, " and maybe more,");
 }
 
-static int wrong_value(const char *key, json_object *value, const char *wanted)
+static bool is_overridden(const struct parser *parser, const char *key)
 {
-	return pb_fail(-EBADMSG, "%s is %.80s; make it %s", key, json_object_to_json_string(value),
-		       wanted);
+	return physbuf_header_get(parser->fields.overrides, key);
 }
 
-/* Sets *@result to a count times @unit, if the member exists. Programs write 2 as 2.0, too. */
-static int get_count(const json_object *object, const char *key, uint64_t unit, uint64_t *result)
+static int keep_global(void *context, const char *key, json_object *value, bool is_element)
 {
-	json_object *value = member(object, key);
-	int64_t count = json_object_get_int64(value);
-	bool whole = json_object_is_type(value, json_type_int) ||
-		     (json_object_is_type(value, json_type_double) &&
-		      json_object_get_double(value) == (double)count);
-
-	if (!value)
+	if (is_element || strcmp(key, "global") != 0)
 		return 0;
-	if (!whole || count < 0 || (uint64_t)count >= INT64_MAX / unit)
-		return wrong_value(key, value, "a whole number, from 0 to less than 2^63 bytes");
-	*result = (uint64_t)count * unit;
-	return 0;
+	*(json_object **)context = json_object_get(value);
+	return FOUND;
 }
 
-/* A line break in a value would add a key of its own. */
-static int add_key(struct parser *parser, const char *key, json_object *value)
+/* It may come after the captures, which cannot be read without it. */
+static int find_global(json_object **global, FILE *stream, struct pb_byte_range range)
 {
-	const char *text = json_object_get_string(value);
+	int ret = pb_json_walk(stream, range, keep_global, global);
 
-	if (!value || physbuf_header_get(parser->overrides, key))
-		return 0;
-	if (strpbrk(key, "=\r\n") || key[strspn(key, " \t")] == '#')
-		return pb_fail(-EBADMSG, "\"%.80s\" cannot be a key of a ring's header; rename it",
-			       key);
-	if (json_object_is_type(value, json_type_object) ||
-	    json_object_is_type(value, json_type_array) || strpbrk(text, "\r\n") ||
-	    strlen(text) < (size_t)json_object_get_string_len(value))
-		return wrong_value(key, value, "a number or one line of text");
-	pb_strbuf_addf(&parser->header, "%s=%s\n", key, text);
-	return 0;
+	if (ret >= 0 && !json_object_is_type(*global, json_type_object))
+		return pb_fail(-EBADMSG, "it has no \"global\" object; name a SigMF metadata file");
+	return MIN(ret, 0);
 }
 
-static int add_core_keys(struct parser *parser)
+int pb_metadata_dataset(char **dataset, FILE *stream, struct pb_byte_range range)
 {
-	json_object *global = parser->global, *start = member(global, "physbuf:start_time");
-	uint64_t channels = 0, first_sample = 0;
-	int ret;
-
-	if (!member(global, "core:datatype") && !physbuf_header_get(parser->overrides, "datatype"))
-		return pb_fail(-EBADMSG, "core:datatype is missing; add it, or give it as "
-					 "--header datatype=TYPE");
-	ret = get_count(global, "core:num_channels", 1, &channels);
-	ret = ret ?: get_count(parser->first, "core:sample_start", 1, &first_sample);
-	if (!parser->meta->has_frames && !first_sample)
-		start = member(parser->first, "core:datetime");
-
-	ret = ret ?: add_key(parser, "datatype", member(global, "core:datatype"));
-	if (member(global, "core:num_channels") &&
-	    !physbuf_header_get(parser->overrides, "channels"))
-		pb_strbuf_addf(&parser->header, "channels=%" PRIu64 "\n", channels);
-	ret = ret ?: add_key(parser, "sample_rate", member(global, "core:sample_rate"));
-	ret = ret ?: add_key(parser, "frequency", member(parser->first, "core:frequency"));
-	return ret ?: add_key(parser, "start_time", start);
-}
-
-static int read_header(struct parser *parser)
-{
-	json_object *others = member(parser->global, "physbuf:header");
-	int ret = add_core_keys(parser);
-
-	if (!ret && others && !json_object_is_type(others, json_type_object))
-		return wrong_value("physbuf:header", others, "an object");
-	if (!ret && others) {
-		json_object_object_foreach(others, key, value) ret =
-			ret ?: add_key(parser, key, value);
-	}
-	pb_strbuf_addf(&parser->header, "%s", parser->overrides->text);
-	ret = ret ?: pb_strbuf_check(&parser->header);
-	return ret ?: physbuf_header_parse(&parser->meta->header, parser->header.data);
-}
-
-/* Other extensions only add to the description of the samples, which a replay does not need. */
-static int read_extension(struct parser *parser)
-{
-	json_object *list = member(parser->global, "core:extensions");
-	size_t count =
-		json_object_is_type(list, json_type_array) ? json_object_array_length(list) : 0;
-
-	for (size_t i = 0; i < count; i++) {
-		json_object *extension = json_object_array_get_idx(list, i);
-		const char *version = member_text(extension, "version") ?: "";
-
-		if (strcmp(member_text(extension, "name") ?: "", PB_EXTENSION_NAME) != 0)
-			continue;
-		if (strncmp(version, PB_EXTENSION_MAJOR, strlen(PB_EXTENSION_MAJOR)) != 0)
-			return pb_fail(
-				-EPROTONOSUPPORT,
-				"the physbuf extension has version \"%.20s\", and this release "
-				"reads " PB_EXTENSION_VERSION "; use a newer physbuf",
-				version);
-		parser->meta->unfinished = !member(parser->global, "physbuf:samples");
-	}
-	parser->meta->has_frames =
-		json_object_get_boolean(member(parser->global, "physbuf:frames"));
-	return 0;
-}
-
-static int read_dataset(struct parser *parser)
-{
-	struct pb_metadata *meta = parser->meta;
-	const char *name = member_text(parser->global, "core:dataset");
+	json_object *global = NULL;
+	int ret = find_global(&global, stream, range);
+	const char *name = pb_member_text(global, "core:dataset");
 
 	if (name && (!*name || strchr(name, '/')))
-		return wrong_value("core:dataset", member(parser->global, "core:dataset"),
-				   "the name of a file in the same directory");
-	meta->empty =
-		!name && json_object_get_boolean(member(parser->global, "core:metadata_only"));
-	if (meta->empty && !meta->unfinished)
-		return pb_fail(-ENODATA, "core:metadata_only is set, so there are no samples; name "
-					 "a recording that has some");
-	if (name && !(meta->dataset = strdup(name)))
-		return pb_fail(-ENOMEM, "out of memory");
-	return get_count(parser->global, "core:trailing_bytes", 1, &meta->trailing_size) ?:
-		       get_count(parser->global, "physbuf:samples", meta->header->sample_size,
-				 &meta->recorded);
-}
-
-/* *@index is the previous segment's global index, and becomes this one's. */
-static int read_position(const struct parser *parser, json_object *capture, uint64_t base,
-			 struct pb_segment *segment, uint64_t *index)
-{
-	uint64_t sample_size = parser->meta->header->sample_size, start = base, expected;
-	int ret = get_count(capture, "core:sample_start", sample_size, &start);
-
-	if (ret)
-		return ret;
-	if (start < base + segment[-1].offset)
-		return pb_fail(-EBADMSG, "core:sample_start goes backwards; sort the captures");
-	segment->offset = start - base;
-
-	expected = *index += segment->offset - segment[-1].offset;
-	ret = get_count(capture, "core:global_index", sample_size, index);
-	if (ret || capture == parser->first)
-		return ret;
-	if (*index < expected)
-		return pb_fail(-EBADMSG,
-			       "core:global_index goes backwards, to %" PRIu64 " where the samples "
-			       "before it end at %" PRIu64 "; correct it, or remove it",
-			       *index / sample_size, expected / sample_size);
-	segment->gap = *index - expected;
-	return 0;
-}
-
-static int read_segment(const struct parser *parser, json_object *capture, uint64_t base,
-			struct pb_segment *segment, uint64_t *index)
-{
-	json_object *frequency = member(capture, "core:frequency");
-	const char *time = member_text(capture, "core:datetime");
-	int ret;
-
-	if (!json_object_is_type(capture, json_type_object) ||
-	    !member(capture, "core:sample_start"))
-		return wrong_value("it", capture, "an object with core:sample_start");
-	segment->retunes = frequency &&
-			   json_object_get_double(frequency) !=
-				   json_object_get_double(member(parser->first, "core:frequency"));
-	ret = read_position(parser, capture, base, segment, index);
-	ret = ret ?: get_count(capture, "core:header_bytes", 1, &segment->header_size);
-	if (!ret && time && !physbuf_header_get(parser->overrides, "start_time") &&
-	    !pb_parse_time(time, &segment->time_ns))
-		return wrong_value("core:datetime", member(capture, "core:datetime"),
-				   "a time such as 2026-03-01T12:00:00.25Z");
+		ret = pb_wrong_value("core:dataset", pb_member(global, "core:dataset"),
+				     "the name of a file in the same directory");
+	else if (name && !(*dataset = strdup(name)))
+		ret = pb_fail(-ENOMEM, "out of memory");
+	json_object_put(global);
 	return ret;
 }
 
-/* An implied segment at sample 0 comes first, and is empty unless the file's first starts later. */
-static int read_segments(struct parser *parser)
+static int read_extension(struct parser *parser, json_object *extension)
+{
+	const char *name = pb_member_text(extension, "name") ?: "";
+	const char *version = pb_member_text(extension, "version") ?: "";
+	const char *optional = pb_member_text(extension, "optional") ?: "";
+
+	if (strcmp(name, PB_EXTENSION_NAME) != 0) {
+		if (strcasecmp(optional, "false") != 0 && strcmp(optional, "0") != 0)
+			return 0;
+		return pb_fail(-EPROTONOSUPPORT,
+			       "it requires the unknown extension \"%.80s\"; if the samples mean "
+			       "the same without that, set its \"optional\" to true",
+			       name);
+	}
+	if (strncmp(version, PB_EXTENSION_MAJOR, strlen(PB_EXTENSION_MAJOR)) != 0)
+		return pb_fail(-EPROTONOSUPPORT,
+			       "the physbuf extension has version \"%.20s\", and this release "
+			       "reads " PB_EXTENSION_VERSION "; use a newer physbuf",
+			       version);
+	parser->meta->finished = pb_member(parser->fields.global, "physbuf:samples");
+	parser->meta->unfinished = !parser->meta->finished;
+	return 0;
+}
+
+static int read_extensions(struct parser *parser)
+{
+	json_object *list = pb_member(parser->fields.global, "core:extensions");
+	size_t count =
+		json_object_is_type(list, json_type_array) ? json_object_array_length(list) : 0;
+	int ret = 0;
+
+	for (size_t i = 0; !ret && i < count; i++)
+		ret = read_extension(parser, json_object_array_get_idx(list, i));
+	return ret;
+}
+
+static int add_segment(struct parser *parser, const struct pb_segment *segment)
 {
 	struct pb_metadata *meta = parser->meta;
-	uint64_t base = 0, first = 0, index, sample_size = meta->header->sample_size;
-	int ret = get_count(parser->global, "core:offset", sample_size, &base);
 
-	/* Some programs count core:sample_start from core:offset, and some from the file's start.
-	 */
-	ret = ret ?: get_count(parser->first, "core:sample_start", sample_size, &first);
-	if (ret)
-		return ret;
-	index = base = first >= base ? base : 0;
+	if (meta->count == parser->capacity) {
+		struct pb_segment *larger =
+			reallocarray(meta->segments, 2 * meta->count + 1, sizeof(*segment));
 
-	meta->count = 1 + (parser->captures ? json_object_array_length(parser->captures) : 0);
-	meta->segments = calloc(meta->count, sizeof(*meta->segments));
-	if (!meta->segments)
-		return pb_fail(-ENOMEM, "out of memory for %zu capture segments", meta->count);
-	for (size_t i = 1; i < meta->count; i++) {
-		ret = read_segment(parser, json_object_array_get_idx(parser->captures, i - 1), base,
-				   &meta->segments[i], &index);
-		if (ret)
-			return pb_fail(ret, "captures[%zu]: %s", i - 1, physbuf_error());
+		if (!larger)
+			return pb_fail(-ENOMEM, "out of memory for %zu segments", meta->count + 1);
+		meta->segments = larger;
+		parser->capacity = 2 * meta->count + 1;
 	}
+	meta->segments[meta->count++] = *segment;
 	return 0;
 }
 
-static int read_root(struct pb_metadata *meta, json_object *root,
+static int read_global(struct parser *parser)
+{
+	static const char *const understood[] = {
+		"core:dataset",	      "core:datatype",	     "core:extensions",
+		"core:metadata_only", "core:num_channels",   "core:offset",
+		"core:recorder",      "core:sample_rate",    "core:sha512",
+		"core:version",	      "core:trailing_bytes", "physbuf:frames",
+		"physbuf:header",     "physbuf:header_text", "physbuf:lost_at_start",
+		"physbuf:samples",    "physbuf:start_time",  NULL,
+	};
+	json_object *global = parser->fields.global;
+	struct pb_metadata *meta = parser->meta;
+	struct pb_segment implied = { 0 };
+	struct json_object_iter field;
+	int ret = read_extensions(parser) ?: pb_read_format(&parser->format, &parser->fields);
+
+	if (ret)
+		return ret;
+	json_object_object_foreachC(global, field)
+		if (!is_listed(understood, field.key) &&
+		    !is_listed(pb_descriptive_fields, field.key))
+			ignore(parser, field.key);
+
+	meta->sample_size = parser->format->sample_size;
+	meta->has_frame_file = json_object_get_boolean(pb_member(global, "physbuf:frames"));
+	meta->empty = !pb_member(global, "core:dataset") &&
+		      json_object_get_boolean(pb_member(global, "core:metadata_only"));
+	if (meta->empty && !meta->finished && !meta->unfinished)
+		return pb_fail(-ENODATA, "core:metadata_only is set, so there are no samples; name "
+					 "a recording that has some");
+	ret = pb_get_count(global, "core:trailing_bytes", 1, &meta->trailing_size);
+	ret = ret ?: pb_get_count(global, "core:offset", meta->sample_size, &parser->offset);
+	ret = ret ?: pb_get_count(global, "physbuf:samples", meta->sample_size, &meta->described);
+	ret = ret ?: pb_get_count(global, "physbuf:lost_at_start", meta->sample_size, &implied.gap);
+
+	/* This segment is empty unless the file's first starts later. */
+	return ret ?: add_segment(parser, &implied);
+}
+
+/* Takes the zones that ISO 8601 and common programs write: +0100, +01, +00:00Z and UTC. */
+static bool read_time(struct parser *parser, const char *name, json_object *value,
+		      struct pb_field *time, int64_t *time_ns)
+{
+	const char *text = json_object_get_string(value), *zone;
+	int length = (int)strnlen(text, strlen("2026-03-01T12:00:00"));
+
+	length += (int)strspn(text + length, ".0123456789");
+	zone = text + length + strspn(text + length, " ");
+	if (!strcmp(zone, "UTC") || !strcmp(zone, "+00:00Z"))
+		zone = "Z";
+	length = MIN(length, (int)sizeof(*time) - (int)sizeof("+00:00."));
+	if (!fnmatch("[+-][0-9][0-9]", zone, 0) || !fnmatch("[+-][0-9][0-9][0-9][0-9]", zone, 0))
+		snprintf(time->text, sizeof(*time), "%.*s%.3s:%.2s", length, text, zone,
+			 zone[3] ? zone + 3 : "00");
+	else
+		snprintf(time->text, sizeof(*time), "%.*s%.7s", length, text, zone);
+	if (pb_parse_time(time->text, time_ns))
+		return true;
+
+	if (!parser->has_unclear_time)
+		pb_strbuf_addf(&parser->meta->warnings,
+			       "%s is %.80s, which is no time with a zone, so it is left out; "
+			       "write it as 2026-03-01T12:00:00Z, or give --header start_time=\n",
+			       name, json_object_to_json_string(value));
+	parser->has_unclear_time = true;
+	*time->text = '\0';
+	*time_ns = 0;
+	return false;
+}
+
+static void date_segment(struct parser *parser, json_object *capture, struct pb_segment *segment)
+{
+	json_object *value = pb_member(capture, "core:datetime");
+	int64_t expected = parser->start_ns, error;
+	struct pb_field time;
+
+	if (!value || is_overridden(parser, "start_time") ||
+	    !read_time(parser, "core:datetime", value, &time, &segment->time_ns)) {
+		parser->restarts_undated |= parser->restarts;
+	} else if (!parser->elapsed) {
+		parser->start_time = time;
+		parser->start_ns = segment->time_ns;
+	} else {
+		parser->has_times = true;
+		parser->has_time_jumps |=
+			!*parser->start_time.text || parser->restarts ||
+			!pb_advance_time(&expected, parser->format, parser->elapsed) ||
+			__builtin_sub_overflow(segment->time_ns, expected, &error) ||
+			error < -TIME_TOLERANCE_NS || error > TIME_TOLERANCE_NS;
+	}
+}
+
+/* Programs write one number in several ways. */
+static bool is_same(json_object *a, json_object *b)
+{
+	double number = json_object_get_double(a);
+
+	return json_object_equal(a, b) || (a && number == json_object_get_double(b) &&
+					   (number != 0 || json_object_is_type(a, json_type_int) ||
+					    json_object_is_type(a, json_type_double)));
+}
+
+/* The header's key for what @name says of the samples' meaning, or NULL. */
+static const char *format_key(const char *name)
+{
+	static const char *const rates[] = { "*samp*rate*", "*samp*freq*", "*rx_rate", "*:fs",
+					     "fs" };
+
+	for (size_t i = 0; i < ARRAY_SIZE(rates); i++)
+		if (!fnmatch(rates[i], name, FNM_CASEFOLD))
+			return "sample_rate";
+	if (!strcmp(name, "core:num_channels"))
+		return "channels";
+	return strcmp(name, "core:datatype") ? NULL : "datatype";
+}
+
+/* A rate that has no value @before has changed, unless it is the recording's. */
+/* NOLINTNEXTLINE(misc-no-recursion): the JSON reader limits the depth */
+static int check_unchanged(const struct parser *parser, const char *name, json_object *value,
+			   json_object *before)
+{
+	const char *key = format_key(name);
+	struct json_object_iter field;
+	int ret = 0;
+
+	if (json_object_is_type(value, json_type_object)) {
+		json_object_object_foreachC(value, field) {
+			json_object *inner = pb_member(before, field.key);
+
+			ret = ret ?: check_unchanged(parser, field.key, field.val, inner);
+		}
+		return ret;
+	}
+	if (!key || !value || is_overridden(parser, key))
+		return 0;
+	if (!before && !strcmp(key, "sample_rate"))
+		before = pb_member(parser->fields.global, "core:sample_rate");
+	if (is_same(before, value))
+		return 0;
+	return pb_fail(-EBADMSG,
+		       "%.80s changes from %.40s to %.40s, and a ring has one %s; split the "
+		       "recording there, or play all of it with one --header %s=VALUE",
+		       name, json_object_get_string(before) ?: "none",
+		       json_object_get_string(value), key, key);
+}
+
+static int check_capture_field(struct parser *parser, const char *name, json_object *value)
+{
+	static const char *const understood[] = { "core:sample_start", "core:global_index",
+						  "core:datetime",     "core:header_bytes",
+						  "physbuf:estimated", NULL };
+	json_object *first = pb_member(parser->fields.capture, name);
+
+	if (!value || is_listed(understood, name))
+		return 0;
+	if (!strcmp(name, "core:frequency")) {
+		parser->retunes |= !is_same(first, value);
+		return 0;
+	}
+	if (!strcmp(name, "core:geolocation")) {
+		if (!json_object_equal(first, value))
+			ignore(parser, "the changes of core:geolocation");
+		return 0;
+	}
+	if (strcmp(name, "core:sample_rate") != 0)
+		ignore(parser, name);
+	return check_unchanged(parser, name, value,
+			       pb_member(parser->fields.global, name) ?: first);
+}
+
+/* A counter that goes backwards has restarted, and something of unknown size was lost. */
+static int place_segment(struct parser *parser, json_object *capture, struct pb_segment *segment)
+{
+	uint64_t sample_size = parser->meta->sample_size, start = 0, expected;
+	int ret = pb_get_count(capture, "core:sample_start", sample_size, &start);
+	bool restarts;
+
+	if (ret)
+		return ret;
+	/* Some programs count from core:offset, and some from the file's start. */
+	if (!parser->captures)
+		parser->start = parser->index = parser->base =
+			start >= parser->offset ? parser->offset : 0;
+	if (start < parser->start)
+		return pb_fail(-EBADMSG, "core:sample_start goes backwards; sort the captures");
+	segment->offset = start - parser->base;
+	parser->elapsed += start - parser->start;
+	expected = parser->index += start - parser->start;
+	parser->start = start;
+
+	ret = pb_get_count(capture, "core:global_index", sample_size, &parser->index);
+	restarts = parser->captures && parser->index < expected;
+	if (parser->captures)
+		segment->gap = restarts ? sample_size : parser->index - expected;
+	segment->is_estimate =
+		restarts || json_object_get_boolean(pb_member(capture, "physbuf:estimated"));
+	if (restarts && !parser->restarts)
+		pb_strbuf_addf(&parser->meta->warnings,
+			       "core:global_index restarts at sample %" PRIu64 ", so a gap of "
+			       "unknown size is there; each such gap counts as one lost sample\n",
+			       segment->offset / sample_size);
+	if (!ret && (parser->elapsed > INT64_MAX || segment->gap > INT64_MAX - parser->elapsed))
+		return pb_fail(-EBADMSG, "the data and the gaps pass 2^63 bytes; correct "
+					 "core:global_index, or remove it");
+	parser->elapsed += segment->gap;
+	parser->has_gaps |= segment->gap != 0;
+	parser->restarts |= segment->is_estimate;
+	return ret;
+}
+
+static int read_capture(struct parser *parser, json_object *capture)
+{
+	struct pb_segment segment = { 0 };
+	struct json_object_iter field;
+	int ret;
+
+	if (!pb_member(capture, "core:sample_start"))
+		return pb_wrong_value("it", capture, "an object with core:sample_start");
+	parser->fields.capture = parser->fields.capture ?: json_object_get(capture);
+	ret = place_segment(parser, capture, &segment);
+	ret = ret ?: pb_get_count(capture, "core:header_bytes", 1, &segment.header_size);
+	json_object_object_foreachC(capture, field)
+		ret = ret ?: check_capture_field(parser, field.key, field.val);
+	if (ret)
+		return ret;
+	if (segment.header_size && parser->meta->has_frame_file)
+		return pb_fail(-EBADMSG,
+			       "core:header_bytes contradicts physbuf:frames; remove one");
+	date_segment(parser, capture, &segment);
+	parser->meta->described = MAX(parser->meta->described, segment.offset);
+	if (segment.gap || segment.is_estimate || segment.time_ns || segment.header_size)
+		return add_segment(parser, &segment);
+	return 0;
+}
+
+/* It shows how much data there must be. One that is malformed shows nothing. */
+static int read_annotation(struct parser *parser, json_object *annotation)
+{
+	uint64_t sample_size = parser->meta->sample_size, start = 0, size = 0;
+	json_object *rate = pb_member(parser->fields.global, "core:sample_rate");
+	struct json_object_iter field;
+	int ret = 0;
+
+	parser->has_annotations = true;
+	if (!json_object_is_type(annotation, json_type_object))
+		return 0;
+	if (!pb_get_count(annotation, "core:sample_start", sample_size, &start) &&
+	    !pb_get_count(annotation, "core:sample_count", sample_size, &size))
+		parser->meta->described =
+			MAX(parser->meta->described,
+			    start - (start >= parser->offset ? parser->offset : 0) + size);
+
+	/* Other rates here may be the signals'. rx_rate is GNU Radio's tag for the radio's. */
+	json_object_object_foreachC(annotation, field)
+		if (rate &&
+		    (!strcmp(field.key, "core:sample_rate") || pb_ends_with(field.key, "rx_rate")))
+			ret = ret ?: check_unchanged(parser, field.key, field.val, rate);
+	return ret;
+}
+
+static int read_member(void *context, const char *key, json_object *value, bool is_element)
+{
+	struct parser *parser = context;
+	int ret = 0;
+
+	if (!strcmp(key, "captures") && is_element) {
+		ret = read_capture(parser, value);
+		if (ret)
+			pb_set_message("captures[%zu]: %s", parser->captures, physbuf_error());
+		parser->captures++;
+	} else if (!strcmp(key, "captures")) {
+		ret = value ? pb_wrong_value(key, value, "an array") : 0;
+	} else if (!strcmp(key, "annotations") && is_element) {
+		ret = read_annotation(parser, value);
+	} else if (!strcmp(key, "global")) {
+		if (parser->globals++)
+			ret = pb_fail(-EBADMSG, "it has \"global\" twice; merge them");
+	} else if (value) {
+		ignore(parser, key);
+	}
+	return ret;
+}
+
+/*
+ * Only frames can carry the segments' times. Those in physbuf's own recordings follow from the
+ * rate, and there the ring should be as it was. Only a drop can be an estimate.
+ */
+static int finish(struct parser *parser)
+{
+	json_object *start = pb_member(parser->fields.global, "physbuf:start_time");
+	struct pb_metadata *meta = parser->meta;
+
+	meta->needs_frames = meta->finished || meta->unfinished ?
+				     meta->has_frame_file || parser->has_time_jumps :
+				     parser->has_times || (parser->has_gaps && !parser->restarts);
+
+	/* With frames, the start time would date what follows an unknown gap wrongly. */
+	if (meta->has_frame_file || meta->segments[0].gap ||
+	    (meta->needs_frames && parser->restarts_undated))
+		*parser->start_time.text = '\0';
+	if (start && !is_overridden(parser, "start_time"))
+		read_time(parser, "physbuf:start_time", start, &parser->start_time,
+			  &parser->start_ns);
+	parser->fields.start_time = *parser->start_time.text ? parser->start_time.text : NULL;
+
+	if (parser->retunes)
+		pb_strbuf_addf(&meta->warnings,
+			       "the frequency changes, but the ring's header gives "
+			       "only the first core:frequency\n");
+	if (parser->has_annotations || parser->ignored.length)
+		pb_strbuf_addf(&meta->warnings,
+			       "a ring cannot carry%s%s so the samples play alone\n",
+			       parser->has_annotations ? " its annotations," : "",
+			       pb_strbuf_string(&parser->ignored));
+	return pb_read_header(&meta->header, &parser->fields) ?: pb_strbuf_check(&meta->warnings);
+}
+
+int pb_metadata_read(struct pb_metadata *meta, FILE *stream, struct pb_byte_range range,
 		     const struct physbuf_header *overrides)
 {
-	struct parser parser = { meta, overrides, member(root, "global"),
-				 .captures = member(root, "captures") };
-	int ret;
+	struct parser parser = { meta, .fields = { .overrides = overrides,
+						   .warnings = &meta->warnings } };
+	int ret = find_global(&parser.fields.global, stream, range) ?: read_global(&parser);
 
-	if (!json_object_is_type(parser.global, json_type_object))
-		return pb_fail(-EBADMSG, "it has no \"global\" object; name a SigMF metadata file");
-	if (parser.captures && !json_object_is_type(parser.captures, json_type_array))
-		return wrong_value("captures", parser.captures, "an array");
-	if (parser.captures)
-		parser.first = json_object_array_get_idx(parser.captures, 0);
-
-	ret = read_extension(&parser) ?: read_header(&parser);
-	ret = ret ?: read_dataset(&parser) ?: read_segments(&parser);
-	pb_strbuf_free(&parser.header);
+	ret = ret ?: pb_json_walk(stream, range, read_member, &parser);
+	ret = ret ?: finish(&parser);
+	json_object_put(parser.fields.global);
+	json_object_put(parser.fields.capture);
+	physbuf_header_free(parser.format);
+	pb_strbuf_free(&parser.ignored);
 	return ret;
-}
-
-static int syntax_error(const char *text, size_t size, size_t at, enum json_tokener_error error)
-{
-	size_t line = 1;
-
-	if (memchr(text, 0, MIN(size, 4)))
-		return pb_fail(-EBADMSG, "it is UTF-16 or not text at all; save it as UTF-8");
-	if (at >= size)
-		return pb_fail(
-			-EBADMSG,
-			"it is truncated: its JSON is incomplete after %zu bytes; restore it "
-			"from a copy",
-			size);
-	for (size_t i = 0; i < at; i++)
-		line += text[i] == '\n';
-	return pb_fail(-EBADMSG, "line %zu is not valid JSON: %s; correct it", line,
-		       error ? json_tokener_error_desc(error) : "text follows the object");
-}
-
-/* A NUL follows the @size bytes of @text. */
-static int parse_json(json_object **root, const char *text, size_t size)
-{
-	struct json_tokener *tokener = json_tokener_new();
-	size_t end = pb_bom_size(text);
-	enum json_tokener_error error;
-
-	if (!tokener)
-		return pb_fail(-ENOMEM, "out of memory");
-	*root = json_tokener_parse_ex(tokener, text + end, (int)(size + 1 - end));
-	error = json_tokener_get_error(tokener);
-	end += json_tokener_get_parse_end(tokener);
-	json_tokener_free(tokener);
-	return error || end < size ? syntax_error(text, size, end, error) : 0;
-}
-
-static int read_json(json_object **root, FILE *stream, struct pb_byte_range range)
-{
-	char *text;
-	int ret;
-
-	if (range.size > PB_METADATA_MAX)
-		return pb_fail(-EFBIG,
-			       "it has %" PRIu64 " bytes, and metadata may have at most %zu MiB; "
-			       "remove its annotations, or split the recording",
-			       range.size, PB_METADATA_MAX / MIB);
-	text = calloc((size_t)range.size + 1, 1);
-	if (!text)
-		return pb_fail(-ENOMEM, "out of memory for its %" PRIu64 " bytes", range.size);
-	if (pread(fileno(stream), text, (size_t)range.size, (off_t)range.start) < 0)
-		ret = pb_fail(-errno, "cannot read it: %m; check the path and the disk");
-	else
-		ret = parse_json(root, text, (size_t)range.size);
-	free(text);
-	return ret;
-}
-
-int pb_metadata_read(struct pb_metadata *meta, FILE *stream, struct pb_byte_range range,
-		     const char *name, const struct physbuf_header *overrides)
-{
-	json_object *root = NULL;
-	int ret = read_json(&root, stream, range) ?: read_root(meta, root, overrides);
-
-	json_object_put(root);
-	return ret ? pb_fail(ret, "%s: %s", name, physbuf_error()) : 0;
 }
 #else
-int pb_metadata_read(struct pb_metadata *meta, FILE *stream, struct pb_byte_range range,
-		     const char *name, const struct physbuf_header *overrides)
+int pb_metadata_dataset(char **dataset, FILE *stream, struct pb_byte_range range)
 {
-	(void)meta, (void)stream, (void)range, (void)overrides;
-	return pb_fail(-EOPNOTSUPP,
-		       "%s is SigMF metadata, and physbuf was built without json-c; install "
-		       "libjson-c-dev and build again",
-		       name);
+	(void)dataset, (void)stream, (void)range;
+	return pb_fail(-EOPNOTSUPP, "it is SigMF metadata, and physbuf was built without json-c; "
+				    "install libjson-c-dev and build again");
+}
+
+int pb_metadata_read(struct pb_metadata *meta, FILE *stream, struct pb_byte_range range,
+		     const struct physbuf_header *overrides)
+{
+	(void)meta, (void)overrides;
+	return pb_metadata_dataset(NULL, stream, range);
 }
 #endif

@@ -1,115 +1,158 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * Writes a recording's metadata file. Each version replaces the last atomically. The capture
- * segments are copied from one version to the next, so memory does not grow with their number.
+ * Writes a recording's metadata file, which is valid JSON at every moment.
+ *
+ * A version of the file has blanks after its capture segments, and new segments overwrite those.
+ * None crosses a page boundary, so a write that a kill cuts short leaves whole ones. When the
+ * blanks run out, a version with as many blanks as segments replaces the file atomically. So the
+ * cost is linear, and memory does not grow. The last version has no blanks.
  */
-#include <fcntl.h>
-#include <regex.h>
-
 #include "stream/sigmf/sigmf.h"
 
 #define SIGMF_VERSION "1.2.0"
-#define HERTZ_MAX 1e12 /* the schema's limit on rates and frequencies */
-#define NS_PER_SECOND 1000000000
+#define SEGMENT_MAX 320
+#define SEGMENT_START "\n    {\"core:sample_start\": "
+#define GLOBAL_INDEX ", \"core:global_index\": "
+#define ESTIMATED ", \"physbuf:estimated\": true"
 
-#define JSON_NUMBER "^-?(0|[1-9][0-9]*)(\\.[0-9]+)?([eE][-+]?[0-9]+)?$"
-#define SIGMF_DATETIME "^[0-9-]{10}T[0-9:.]+Z$"
-
-static bool matches(const char *pattern, const char *text)
+static bool has_segments(const struct pb_meta_writer *meta)
 {
-	regex_t compiled;
-	bool result = !regcomp(&compiled, pattern, REG_EXTENDED | REG_NOSUB);
-
-	if (result) {
-		result = !regexec(&compiled, text, 0, NULL, 0);
-		regfree(&compiled);
-	}
-	return result;
+	return meta->state.size || meta->pending.length;
 }
 
-/* In RFC 3339, in UTC and with no more digits than it needs. */
-static void format_time(struct pb_strbuf *out, int64_t time_ns)
+/* Later times count from this one, as they will in a replay, so that they are rounded alike. */
+static void set_origin(struct pb_meta_writer *meta, uint64_t origin)
 {
-	time_t seconds = time_ns / NS_PER_SECOND - (time_ns % NS_PER_SECOND < 0);
-	int fraction = (int)((time_ns % NS_PER_SECOND + NS_PER_SECOND) % NS_PER_SECOND), digits = 9;
-	char date[32];
-	struct tm parts;
+	struct pb_meta_state *state = &meta->state;
 
-	strftime(date, sizeof(date), "%FT%T", gmtime_r(&seconds, &parts));
-	for (; digits && fraction % 10 == 0; digits--)
-		fraction /= 10;
-	pb_strbuf_addf(out, "%s%s%.*dZ", date, digits ? "." : "", digits, fraction);
+	state->origin = origin;
+	state->start_ns = meta->header->start_ns;
+	state->is_dated = !meta->lost_the_time && physbuf_header_get(meta->header, "start_time") &&
+			  pb_advance_time(&state->start_ns, meta->header, origin);
 }
 
-/*
- * Appends a member with the time of byte @index, if that is known. Where it can, it keeps the
- * header's spelling, so that a replay restores that.
- */
-static void add_time(struct pb_strbuf *out, const char *prefix, const struct physbuf_header *header,
-		     uint64_t index, int64_t time_ns)
+static bool find_time(const struct pb_meta_writer *meta, uint64_t index, int64_t *time_ns)
 {
-	const char *start = physbuf_header_get(header, "start_time");
-	uint64_t samples = index / header->sample_size;
-
-	if (!time_ns) {
-		long double offset = 0;
-
-		/* The sum is an integer's, since a long double may be no wider than a double. */
-		if (samples && header->sample_rate > 0)
-			offset = (long double)samples * NS_PER_SECOND / header->sample_rate + 0.5L;
-		if (!start || (samples && header->sample_rate == 0) || offset >= 0x1p63L ||
-		    __builtin_add_overflow(header->start_ns, (int64_t)offset, &time_ns))
-			return;
-	}
-	pb_strbuf_addf(out, "%s\"", prefix);
-	if (start && time_ns == header->start_ns && matches(SIGMF_DATETIME, start))
-		pb_strbuf_addf(out, "%s", start);
-	else
-		format_time(out, time_ns);
-	pb_strbuf_addf(out, "\"");
-}
-
-/* Whether a field of the core namespace can hold the header's value for @key. */
-static bool is_core(const struct physbuf_header *header, const char *key)
-{
-	if (!physbuf_header_get(header, key))
-		return false;
-	if (!strcmp(key, "sample_rate"))
-		return header->sample_rate >= 1 && header->sample_rate <= HERTZ_MAX;
-	if (!strcmp(key, "frequency"))
-		return header->frequency >= -HERTZ_MAX && header->frequency <= HERTZ_MAX;
-	return !strcmp(key, "datatype") || !strcmp(key, "channels") || !strcmp(key, "start_time");
-}
-
-static void add_number(struct pb_strbuf *out, const char *prefix, const char *text, double value)
-{
-	if (matches(JSON_NUMBER, text))
-		pb_strbuf_addf(out, "%s%s", prefix, text);
-	else
-		pb_strbuf_addf(out, "%s%.17g", prefix, value);
+	if (*time_ns)
+		return true;
+	*time_ns = meta->state.start_ns;
+	return meta->state.is_dated && !meta->lost_the_time &&
+	       pb_advance_time(time_ns, meta->header, index - meta->state.origin);
 }
 
 void pb_meta_add_segment(struct pb_meta_writer *meta, const struct pb_stream_piece *piece,
 			 uint64_t index)
 {
+	size_t used = ((size_t)meta->state.size + meta->pending.length) % PB_WRITE_ATOM, length;
 	const struct physbuf_header *header = meta->header;
-	struct pb_strbuf *out = &meta->pending;
+	int64_t time_ns = piece->time_ns;
+	char line[SEGMENT_MAX];
+	bool is_dated;
 
-	if (!meta->segments)
-		meta->origin = index - piece->missing - piece->hole;
-	pb_strbuf_addf(
-		out, "%s\n    {\"core:sample_start\": %" PRIu64 ", \"core:global_index\": %" PRIu64,
-		meta->segments++ ? "," : "", piece->offset / header->sample_size,
-		index / header->sample_size);
-	if (is_core(header, "frequency"))
-		add_number(out, ", \"core:frequency\": ", physbuf_header_get(header, "frequency"),
-			   header->frequency);
-	add_time(out, ", \"core:datetime\": ", header, index, piece->time_ns);
-	pb_strbuf_addf(out, "}");
+	if (!has_segments(meta)) {
+		meta->state.lost_at_start = piece->missing + piece->hole;
+		meta->frequency = pb_core_field(header, "frequency");
+		/* The estimate may lie before the recording, unless that starts with the stream. */
+		meta->lost_the_time |= piece->is_estimate && index > meta->state.lost_at_start;
+		set_origin(meta, index - meta->state.lost_at_start);
+	}
+	meta->lost_the_time |= piece->is_estimate;
+	is_dated = find_time(meta, index, &time_ns);
+	length = (size_t)snprintf(
+		line, sizeof(line),
+		"%s" SEGMENT_START "%" PRIu64 GLOBAL_INDEX "%" PRIu64 "%s%s%s%s%s%s}",
+		has_segments(meta) ? "," : "", piece->offset / header->sample_size,
+		index / header->sample_size, piece->is_estimate ? ESTIMATED : "",
+		*meta->frequency.text ? ", \"core:frequency\": " : "", meta->frequency.text,
+		is_dated ? ", \"core:datetime\": \"" : "",
+		is_dated ? pb_time_field(header, time_ns).text : "", is_dated ? "\"" : "");
+	pb_strbuf_addf(&meta->pending, "%*s%s",
+		       used + length > PB_WRITE_ATOM ? (int)(PB_WRITE_ATOM - used) : 0, "", line);
 }
 
-static void add_extension(struct pb_json *json, const struct physbuf_header *header)
+/* The start of a file, and the header that a replay would make of its fields. */
+struct head {
+	struct pb_json json;
+	struct pb_strbuf replayed;
+};
+
+static void add_key(struct head *head, const char *key, const char *value)
 {
+	if (*value)
+		pb_strbuf_addf(&head->replayed, "%s=%s\n", key, value);
+}
+
+static void add_raw(struct head *head, const char *name, const char *json)
+{
+	if (*json)
+		pb_strbuf_addf(&head->json.text, ",\n    \"%s\": %s", name, json);
+}
+
+static bool is_descriptive(const char *key, const char *value)
+{
+	for (const char *const *name = pb_descriptive_fields; *name; name++)
+		if (!strcmp(*name, key))
+			return strcmp(key, "core:geolocation") != 0 || pb_is_json_line(key, value);
+	return false;
+}
+
+/* Only a segment has a field for the frequency. */
+static struct pb_field core_field(const struct pb_meta_writer *meta, const char *key)
+{
+	if (!has_segments(meta) && !strcmp(key, "frequency"))
+		return (struct pb_field){ "" };
+	return pb_core_field(meta->header, key);
+}
+
+static void add_core(struct head *head, const struct pb_meta_writer *meta)
+{
+	static const char *const keys[] = { "datatype", "channels", "sample_rate", "frequency" };
+
+	pb_json_string(&head->json, "core:version", SIGMF_VERSION);
+	pb_json_string(&head->json, "core:datatype", core_field(meta, "datatype").text);
+	add_raw(head, "core:num_channels", core_field(meta, "channels").text);
+	add_raw(head, "core:sample_rate", core_field(meta, "sample_rate").text);
+	for (size_t i = 0; i < ARRAY_SIZE(keys); i++)
+		add_key(head, keys[i], core_field(meta, keys[i]).text);
+	if (meta->state.is_dated)
+		add_key(head, "start_time", pb_time_field(meta->header, meta->state.start_ns).text);
+
+	for (const char *const *name = pb_descriptive_fields; *name; name++) {
+		const char *value = physbuf_header_get(meta->header, *name);
+
+		if (!value || !is_descriptive(*name, value))
+			continue;
+		if (pb_is_json_line(*name, value))
+			add_raw(head, *name, value);
+		else
+			pb_json_string(&head->json, *name, value);
+		add_key(head, *name, value);
+	}
+	pb_json_format(&head->json, "core:recorder", "physbuf %s", physbuf_version());
+}
+
+/* The fields keep no comments, no order, not every spelling, and only UTF-8. */
+static void add_original(struct head *head, const char *text)
+{
+	struct pb_strbuf encoded = { 0 };
+	bool is_ascii = true;
+
+	for (const unsigned char *c = (const unsigned char *)text; *c; c++) {
+		pb_strbuf_addf(&encoded, *c > 0x7f || *c == '%' ? "%%%02X" : "%c", *c);
+		is_ascii &= *c <= 0x7f;
+	}
+	if (!is_ascii || strcmp(text, pb_strbuf_string(&head->replayed)) != 0)
+		pb_json_string(&head->json, "physbuf:header_text", pb_strbuf_string(&encoded));
+	head->json.text.failed |= encoded.failed;
+	pb_strbuf_free(&encoded);
+}
+
+static void add_extension(struct head *head, const struct pb_meta_writer *meta)
+{
+	const struct physbuf_header *header = meta->header;
+	const struct pb_meta_state *state = &meta->state;
+	struct pb_json *json = &head->json;
+
 	pb_json_array(json, "core:extensions");
 	pb_json_object(json, NULL);
 	pb_json_string(json, "name", PB_EXTENSION_NAME);
@@ -119,115 +162,240 @@ static void add_extension(struct pb_json *json, const struct physbuf_header *hea
 	pb_json_end_array(json);
 
 	pb_json_object(json, "physbuf:header");
-	for (size_t i = 0; i < header->count; i++)
-		if (!is_core(header, header->entries[i].key))
-			pb_json_string(json, header->entries[i].key, header->entries[i].value);
+	for (size_t i = 0; i < header->count; i++) {
+		const char *key = header->entries[i].key, *value = header->entries[i].value;
+
+		if (*core_field(meta, key).text || is_descriptive(key, value))
+			continue;
+		pb_json_string(json, key, value);
+		add_key(head, key, value);
+	}
 	pb_json_end_object(json);
+	add_original(head, header->text);
+
+	if (meta->has_frames)
+		pb_json_bool(json, "physbuf:frames", true);
+	if (state->is_dated && (meta->has_frames || state->lost_at_start || !has_segments(meta)))
+		pb_json_string(json, "physbuf:start_time",
+			       pb_time_field(header, state->start_ns).text);
+	if (state->lost_at_start)
+		pb_json_uint(json, "physbuf:lost_at_start",
+			     state->lost_at_start / header->sample_size);
 }
 
 /* All that comes before the first segment. */
-static void add_head(struct pb_json *json, const struct pb_meta_writer *meta, uint64_t size)
+static void add_head(struct head *head, const struct pb_meta_writer *meta, uint64_t size,
+		     bool is_last)
 {
-	const struct physbuf_header *header = meta->header;
-
-	pb_json_object(json, NULL);
-	pb_json_object(json, "global");
-	pb_json_string(json, "core:version", SIGMF_VERSION);
-	pb_json_string(json, "core:datatype", physbuf_header_get(header, "datatype") ?: "ru8");
-	if (is_core(header, "channels"))
-		pb_json_uint(json, "core:num_channels", header->channels);
-	if (is_core(header, "sample_rate"))
-		add_number(&json->text, ",\n    \"core:sample_rate\": ",
-			   physbuf_header_get(header, "sample_rate"), header->sample_rate);
-	pb_json_format(json, "core:recorder", "physbuf %s", physbuf_version());
-	/* The data file may not exist yet. A version with a segment precedes any data. */
-	if (size == PB_SIZE_UNKNOWN && !meta->segments)
-		pb_json_bool(json, "core:metadata_only", true);
-	add_extension(json, header);
-	if (meta->has_frames) {
-		pb_json_bool(json, "physbuf:frames", true);
-		add_time(&json->text, ",\n    \"physbuf:start_time\": ", header, meta->origin, 0);
-	}
-	if (size != PB_SIZE_UNKNOWN)
-		pb_json_uint(json, "physbuf:samples", size / header->sample_size);
-	pb_json_end_object(json);
-	pb_json_array(json, "captures");
+	pb_json_object(&head->json, NULL);
+	pb_json_object(&head->json, "global");
+	add_core(head, meta);
+	if (!size)
+		pb_json_bool(&head->json, "core:metadata_only", true);
+	add_extension(head, meta);
+	if (is_last)
+		pb_json_uint(&head->json, "physbuf:samples", size / meta->header->sample_size);
+	pb_json_end_object(&head->json);
+	pb_json_array(&head->json, "captures");
 }
 
-static bool copy_saved_segments(const struct pb_meta_writer *meta, FILE *to)
+static void pad_to(FILE *file, off_t end)
 {
-	char chunk[16 * KIB];
+	for (off_t left = end - ftello(file); left > 0 && !ferror(file); left -= (off_t)MIB)
+		fprintf(file, "%*s", (int)MIN(left, (off_t)MIB), "");
+}
 
-	if (meta->saved_size && fseeko(meta->saved, meta->saved_start, SEEK_SET))
-		return false;
-	for (size_t size, left = (size_t)meta->saved_size; left; left -= size) {
-		size = MIN(left, sizeof(chunk));
-		if (!fread(chunk, size, 1, meta->saved) || !fwrite(chunk, size, 1, to))
+/* A short read leaves errno as it was. */
+static bool read_saved(const struct pb_meta_writer *meta, char *text, size_t size, off_t offset)
+{
+	errno = EIO;
+	return pread(fileno(meta->saved), text, size, meta->state.start + offset) == (ssize_t)size;
+}
+
+static bool overwrite(const struct pb_meta_writer *meta, const char *text, size_t size,
+		      off_t offset)
+{
+	errno = ENOSPC;
+	return pwrite(fileno(meta->saved), text, size, meta->state.start + offset) == (ssize_t)size;
+}
+
+static bool copy_saved_segments(const struct pb_meta_writer *meta, FILE *to, bool trim)
+{
+	char page[PB_WRITE_ATOM];
+
+	for (off_t at = 0; at < meta->state.size; at += (off_t)sizeof(page)) {
+		size_t size = (size_t)MIN(meta->state.size - at, (off_t)sizeof(page));
+
+		if (!read_saved(meta, page, size, at))
 			return false;
+		while (trim && size && page[size - 1] == ' ')
+			size--;
+		fwrite(page, 1, size, to);
 	}
 	return true;
 }
 
-/* The first version replaces nothing, so it needs no sync. */
-static bool write_version(const struct pb_meta_writer *meta, FILE *to, const char *head)
+/* Writes @next->saved, and notes in @next where its segments are. */
+static bool write_version(const struct pb_meta_writer *meta, struct pb_meta_writer *next,
+			  const char *head, bool is_last)
 {
-	return fputs(head, to) >= 0 && copy_saved_segments(meta, to) &&
-	       fprintf(to, "%s\n  ],\n  \"annotations\": []\n}\n",
-		       pb_strbuf_string(&meta->pending)) > 0 &&
-	       !fflush(to) && (!meta->saved || !fdatasync(fileno(to)));
+	struct pb_meta_state *state = &next->state;
+	FILE *file = next->saved;
+
+	fputs(head, file);
+	if (!is_last && has_segments(meta))
+		pad_to(file, (off_t)pb_round_up64(strlen(head), PB_WRITE_ATOM));
+	state->start = ftello(file);
+	if (!copy_saved_segments(meta, file, is_last && meta->capacity))
+		return false;
+	fputs(pb_strbuf_string(&meta->pending), file);
+	state->size = ftello(file) - state->start;
+	next->capacity =
+		is_last ? 0 : (off_t)pb_round_up64(2 * (uint64_t)state->size, PB_WRITE_ATOM);
+	pad_to(file, state->start + next->capacity);
+	fputs("\n  ],\n  \"annotations\": []\n}\n", file);
+	return !fflush(file) && !ferror(file);
+}
+
+/* A directory that may be written but not read cannot be opened. */
+static bool sync_directory(const struct pb_meta_writer *meta)
+{
+	char path[PATH_MAX];
+	bool synced;
+	int fd;
+
+	snprintf(path, sizeof(path), "%.*s.", (int)(pb_basename(meta->path) - meta->path),
+		 meta->path);
+	fd = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+	if (fd < 0)
+		return !syncfs(fileno(meta->saved));
+	synced = !fsync(fd) || errno == EINVAL;
+	close(fd);
+	return synced;
 }
 
 /* The first version must not replace that of another recorder. NFS does not take the flag. */
 static bool publish_version(const struct pb_meta_writer *meta, const char *temporary)
 {
 	return !syscall(SYS_renameat2, AT_FDCWD, temporary, AT_FDCWD, meta->path,
-			meta->saved ? 0 : RENAME_NOREPLACE) ||
+			meta->saved || meta->replaces ? 0 : RENAME_NOREPLACE) ||
 	       (errno == EINVAL && !rename(temporary, meta->path));
 }
 
-static int replace_file(struct pb_meta_writer *meta, const char *temporary,
-			const struct pb_strbuf *head)
+/* The first version describes nothing yet, so it needs no sync. */
+static int replace_file(struct pb_meta_writer *meta, const char *temporary, const char *head,
+			bool is_last)
 {
-	FILE *file = fopen(temporary, "w+xe");
+	struct pb_meta_writer next = *meta;
+	bool is_first = !meta->saved;
 	int ret;
 
-	if (!file || !write_version(meta, file, head->data) || !publish_version(meta, temporary)) {
-		ret = pb_fail(-errno, "cannot write %s: %m; check the directory and its free space",
-			      meta->path);
-		if (file) {
-			fclose(file);
-			unlink(temporary);
-		}
+	next.saved = fopen(temporary, "w+xe");
+	if (!next.saved)
+		return pb_write_error(meta->path);
+	pb_lock_recording(fileno(next.saved));
+	if (!write_version(meta, &next, head, is_last) ||
+	    (!is_first && fdatasync(fileno(next.saved))) || !publish_version(meta, temporary)) {
+		ret = pb_write_error(meta->path);
+		fclose(next.saved);
+		unlink(temporary);
 		return ret;
 	}
 	pb_fclose(&meta->saved);
-	meta->saved = file;
-	meta->saved_start = (off_t)head->length;
-	meta->saved_size += (off_t)meta->pending.length;
+	*meta = next;
 	pb_strbuf_free(&meta->pending);
-	return 0;
+	return is_first || sync_directory(meta) ? 0 : pb_write_error(meta->path);
+}
+
+static int save_version(struct pb_meta_writer *meta, uint64_t size, bool is_last)
+{
+	struct pb_strbuf temporary = { 0 };
+	struct head head = { 0 };
+	int ret;
+
+	if (!has_segments(meta)) {
+		meta->state.lost_at_start = 0;
+		set_origin(meta, 0);
+	}
+	pb_strbuf_addf(&temporary, "%s.%" PRIx64 ".tmp", meta->path, pb_now_ns());
+	add_head(&head, meta, size, is_last);
+	ret = pb_strbuf_check(&temporary) ?: pb_strbuf_check(&head.json.text);
+	ret = ret ?: replace_file(meta, temporary.data, head.json.text.data, is_last);
+	if (!ret)
+		meta->says_empty = !size;
+	pb_strbuf_free(&head.json.text);
+	pb_strbuf_free(&head.replayed);
+	pb_strbuf_free(&temporary);
+	return ret;
 }
 
 int pb_meta_save(struct pb_meta_writer *meta, uint64_t size)
 {
-	struct pb_strbuf temporary = { 0 };
-	struct pb_json head = { 0 };
-	int ret;
+	struct pb_strbuf *pending = &meta->pending;
+	int ret = pb_strbuf_check(pending);
 
-	/* The head is less than 1 MiB, even if each byte of the header must be escaped. */
-	if ((size_t)meta->saved_size + meta->pending.length > PB_METADATA_MAX - MIB)
-		return pb_fail(-EFBIG,
-			       "%" PRIu64
-			       " gaps would make %s larger than the %zu MiB that a replay "
-			       "accepts; use --rotate",
-			       meta->segments, meta->path, PB_METADATA_MAX / MIB);
+	if (ret)
+		return ret;
+	if (!meta->saved || meta->says_empty != !size ||
+	    (off_t)pending->length > meta->capacity - meta->state.size)
+		return save_version(meta, size, false);
+	if (!pending->length)
+		return 0;
+	if (!overwrite(meta, pending->data, pending->length, meta->state.size) ||
+	    fdatasync(fileno(meta->saved)))
+		return pb_write_error(meta->path);
+	meta->state.size += (off_t)pending->length;
+	pb_strbuf_free(pending);
+	return 0;
+}
 
-	pb_strbuf_addf(&temporary, "%s.%" PRIx64 ".tmp", meta->path, pb_now_ns());
-	add_head(&head, meta, size);
-	ret = pb_strbuf_check(&temporary) ?: pb_strbuf_check(&head.text);
-	ret = ret ?: pb_strbuf_check(&meta->pending);
-	ret = ret ?: replace_file(meta, temporary.data, &head.text);
-	pb_strbuf_free(&head.text);
-	pb_strbuf_free(&temporary);
-	return ret;
+int pb_meta_finish(struct pb_meta_writer *meta, uint64_t size)
+{
+	return save_version(meta, size, true);
+}
+
+/* Finds the last segment, with its comma, in @text. Blanks may follow it. */
+static char *read_last_segment(const struct pb_meta_writer *meta, char text[2 * SEGMENT_MAX + 1])
+{
+	size_t size = (size_t)MIN(meta->state.size, 2 * (off_t)SEGMENT_MAX);
+	char *line;
+
+	text[size] = '\0';
+	if (!read_saved(meta, text, size, meta->state.size - (off_t)size))
+		return NULL;
+	line = strrchr(text, '\n');
+	if (!line || !strstr(line, SEGMENT_START) || !strstr(line, GLOBAL_INDEX))
+		return NULL;
+	return line > text ? line - 1 : line;
+}
+
+static uint64_t number_after(const char *line, const char *name)
+{
+	return strtoull(strstr(line, name) + strlen(name), NULL, 10);
+}
+
+int pb_meta_cut(struct pb_meta_writer *meta, struct pb_cut *cut)
+{
+	uint64_t sample_size = meta->header->sample_size;
+	char text[2 * SEGMENT_MAX + 1];
+
+	cut->index = meta->state.origin;
+	while (meta->state.size) {
+		char *line = read_last_segment(meta, text);
+		uint64_t start = line ? number_after(line, SEGMENT_START) * sample_size : 0;
+
+		if (!line)
+			return pb_write_error(meta->path);
+		if (start < cut->size) {
+			cut->index =
+				number_after(line, GLOBAL_INDEX) * sample_size + cut->size - start;
+			break;
+		}
+		cut->is_estimate |= strstr(line, ESTIMATED) != NULL;
+		meta->state.size -= (off_t)strlen(line);
+		memset(line, ' ', strlen(line));
+		if (meta->capacity && !overwrite(meta, line, strlen(line), meta->state.size))
+			return pb_write_error(meta->path);
+	}
+	return 0;
 }

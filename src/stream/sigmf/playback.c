@@ -1,18 +1,27 @@
 /* SPDX-License-Identifier: MIT */
-/* Opens a recording in any of its forms, validates all of it, and lists its pieces in order. */
-#include <fcntl.h>
+/*
+ * Opens a recording in any of its forms, validates all of it, and lists its pieces in order.
+ *
+ * A recorder may still be writing it. That describes data before it writes it, so the data is
+ * measured before the metadata and the frames are read.
+ */
 #include <sys/stat.h>
 
 #include "stream/sigmf/sigmf.h"
 
+#define ATTEMPTS 5 /* to open files that a recorder changes meanwhile */
+
 struct recording {
 	struct pb_input *input;
 	const char *archive; /* which has all the files; or NULL */
+	char *dataset;	     /* the data file's name, if it is not the usual one */
 	char base[PATH_MAX], meta_name[PATH_MAX], data_name[PATH_MAX], frames_name[PATH_MAX];
 	FILE *meta_stream, *data_stream;
 	struct pb_metadata meta;
 	struct pb_byte_range data;   /* once it is validated, the size counts only samples */
 	struct pb_frame_file frames; /* its stream is NULL if there is none */
+	bool is_growing;
+	bool may_retry; /* the failure may come from a recorder's work */
 
 	/* Where next_segment() is. */
 	size_t segment;
@@ -38,16 +47,17 @@ static int open_file(const struct recording *recording, const char *name, const 
 		     FILE **stream, struct pb_byte_range *range)
 {
 	const char *path = recording->archive ?: name;
-	int fd = open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+	int fd = open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC), ret;
 	struct stat status;
 
+	pb_fclose(stream);
 	*stream = fd < 0 || fstat(fd, &status) ? NULL : fdopen(fd, "r");
 	if (!*stream) {
-		pb_set_message("cannot open %s: %m; keep all of a recording's files together",
-			       name);
+		ret = pb_fail(-errno,
+			      "cannot open %s: %m; keep all of a recording's files together", name);
 		if (fd >= 0)
 			close(fd);
-		return pb_negative(-errno);
+		return ret;
 	}
 	if (!S_ISREG(status.st_mode))
 		return pb_fail(-ESPIPE, "%s is not a regular file; copy it to one", path);
@@ -55,153 +65,249 @@ static int open_file(const struct recording *recording, const char *name, const 
 	return recording->archive ? pb_archive_find(path, suffix, range) : 0;
 }
 
-static int read_metadata(struct recording *recording)
+/* Reads all of it, or only the name of the data file. */
+static int read_metadata(struct recording *recording, bool all)
 {
 	char *name = recording->meta_name;
 	struct pb_byte_range range = { 0 };
 	int ret = set_path(name, -1, recording->base, PB_META_SUFFIX);
 
 	ret = ret ?: open_file(recording, name, PB_META_SUFFIX, &recording->meta_stream, &range);
-	return ret   ?:
-		       pb_metadata_read(&recording->meta, recording->meta_stream, range, name,
-					recording->input->overrides);
+	if (ret)
+		return ret;
+	ret = all ? pb_metadata_read(&recording->meta, recording->meta_stream, range,
+				     recording->input->overrides) :
+		    pb_metadata_dataset(&recording->dataset, recording->meta_stream, range);
+
+	/* A read is not atomic, so it can see a part of a segment that is being added. */
+	recording->may_retry = ret == -EBADMSG && recording->meta.unfinished;
+	return ret ? pb_fail(ret, "%s: %s", name, physbuf_error()) : 0;
 }
 
-static int open_data(struct recording *recording)
+static int measure_data(struct recording *recording)
 {
-	const char *dataset = recording->meta.dataset, *base = recording->base;
+	const char *dataset = recording->dataset, *base = recording->base;
 	char *name = recording->data_name;
 	int ret = dataset ? set_path(name, (int)(pb_basename(base) - base), base, dataset) :
 			    set_path(name, -1, base, PB_DATA_SUFFIX);
 
-	ret = ret   ?:
-		      open_file(recording, name, dataset ?: PB_DATA_SUFFIX, &recording->data_stream,
-				&recording->data);
-	return ret   ?:
-		       physbuf_file_open(&recording->input->file, recording->archive ?: name,
-					 O_RDONLY);
+	if (ret)
+		return ret;
+	return open_file(recording, name, dataset ?: PB_DATA_SUFFIX, &recording->data_stream,
+			 &recording->data);
 }
 
-static int too_short(const struct recording *recording, uint64_t size, const char *field)
-{
-	return pb_fail(-EBADMSG,
-		       "%s is truncated: it ends within the %" PRIu64 " bytes that %s gives; "
-		       "correct the metadata, or restore the file",
-		       recording->data_name, size, field);
-}
-
-/* Drops the segments that are past the end of the data, and counts only samples in the size. */
-static int fit_segments(struct recording *recording)
-{
-	struct pb_metadata *meta = &recording->meta;
-	struct pb_input *input = recording->input;
-	uint64_t *size = &recording->data.size;
-	bool retunes = false;
-
-	if (meta->trailing_size > *size)
-		return too_short(recording, meta->trailing_size, "core:trailing_bytes");
-	*size -= meta->trailing_size;
-
-	for (size_t i = 1; i < meta->count; i++) {
-		const struct pb_segment *segment = &meta->segments[i];
-
-		if (segment->offset >= *size) {
-			meta->count = i;
-			break;
-		}
-		if (segment->header_size > *size - segment->offset)
-			return too_short(recording, segment->header_size, "core:header_bytes");
-		if (segment->header_size && meta->has_frames)
-			return pb_fail(
-				-EBADMSG,
-				"%s has both physbuf:frames and core:header_bytes; remove one",
-				recording->meta_name);
-		*size -= segment->header_size;
-		retunes |= segment->retunes;
-		input->has_frames |= segment->gap || (segment->offset && segment->time_ns);
-	}
-	if (retunes)
-		input->warn("the frequency changes during %s, but the ring's header gives only the "
-			    "first",
-			    input->path);
-	return 0;
-}
-
-static int check_whole_samples(struct recording *recording)
-{
-	uint64_t sample_size = recording->meta.header->sample_size, *size = &recording->data.size;
-
-	/* A filesystem without O_DIRECT can end a killed process's write at any page boundary. */
-	if (recording->meta.unfinished && *size % pb_page_size() == 0)
-		*size = pb_round_down(*size, sample_size);
-	if (*size % sample_size == 0)
-		return 0;
-	return pb_fail(-EBADMSG,
-		       "%s has %" PRIu64 " bytes of data, which is no whole number of samples of "
-		       "%" PRIu64 " bytes; it is truncated, or its datatype or channels are wrong",
-		       recording->data_name, *size, sample_size);
-}
-
-/* Reads every record once, so that a damaged file is rejected before anything is played. */
-static int scan_frames(struct recording *recording)
-{
-	struct pb_input *input = recording->input;
-	int64_t first_ns = 0, last_ns = 0;
-	uint64_t intervals = 0;
-	struct pb_stream_piece frame;
-	int ret = pb_frame_file_rewind(&recording->frames);
-
-	input->largest_frame = recording->frames.sample_size;
-	while (ret >= 0 && (ret = pb_frame_file_next(&recording->frames, &frame)) > 0) {
-		input->largest_frame = MAX(input->largest_frame, frame.size);
-		if (frame.time_ns <= 0)
-			continue;
-		intervals += first_ns != 0;
-		first_ns = first_ns ?: frame.time_ns;
-		last_ns = frame.time_ns;
-	}
-	if (intervals && last_ns > first_ns)
-		input->period_ns =
-			(uint64_t)(last_ns - first_ns) + (uint64_t)(last_ns - first_ns) / intervals;
-	recording->data.size = recording->frames.offset;
-	return ret;
-}
-
+/* A recording that has lost its frame file still has its segments. */
 static int open_frames(struct recording *recording)
 {
 	struct pb_frame_file *frames = &recording->frames;
 	char *name = recording->frames_name;
 	int ret = set_path(name, -1, recording->base, PB_FRAMES_SUFFIX);
 
-	ret = ret ?: open_file(recording, name, PB_FRAMES_SUFFIX, &frames->stream, &frames->range);
 	frames->name = name;
-	frames->sample_size = recording->meta.header->sample_size;
-	frames->data_size = recording->data.size;
-	recording->input->has_frames = true;
-	return ret ?: scan_frames(recording);
+	frames->sample_size = recording->meta.sample_size;
+	ret = ret ?: open_file(recording, name, PB_FRAMES_SUFFIX, &frames->stream, &frames->range);
+	if (ret != -ENOENT)
+		return ret;
+	pb_fclose(&frames->stream);
+	return 0;
 }
 
-/* Opens the rest of a recording whose metadata has been read. */
-static int open_described(struct recording *recording)
+/* Sees that all the files are of one recording, and whether its data has grown. */
+static int check_data(struct recording *recording, bool was_absent)
+{
+	struct stat measured, now;
+
+	if (recording->archive)
+		return 0;
+	if (was_absent || fstat(fileno(recording->data_stream), &measured) ||
+	    stat(recording->data_name, &now) || now.st_ino != measured.st_ino) {
+		recording->may_retry = true;
+		return pb_fail(-EAGAIN, "%s was replaced while it was opened; try again",
+			       recording->data_name);
+	}
+	if (recording->meta.finished)
+		recording->data.size = (uint64_t)now.st_size;
+	recording->is_growing = (uint64_t)now.st_size != recording->data.size;
+	return 0;
+}
+
+/* Only the metadata can say whether the data file has to exist. */
+static int open_files(struct recording *recording)
+{
+	const struct pb_metadata *meta = &recording->meta;
+	const char *path = recording->archive ?: recording->data_name;
+	bool is_absent = measure_data(recording);
+	int ret = read_metadata(recording, true);
+
+	if (!ret && meta->has_frame_file && !(meta->empty && meta->unfinished))
+		ret = open_frames(recording);
+	if (ret || meta->empty) {
+		recording->data.size = 0;
+		return ret;
+	}
+	ret = is_absent ? measure_data(recording) : 0;
+	ret = ret ?: physbuf_file_open(&recording->input->file, path, O_RDONLY);
+	return ret ?: check_data(recording, is_absent);
+}
+
+/* Drops the segments that are past the end of the data, and counts only samples in the size. */
+static int fit_segments(struct recording *recording)
+{
+	struct pb_metadata *meta = &recording->meta;
+	uint64_t *size = &recording->data.size;
+
+	if (meta->trailing_size > *size)
+		return pb_fail(-EBADMSG,
+			       "%s is truncated: it ends within the %" PRIu64 " bytes of "
+			       "core:trailing_bytes; correct the metadata, or restore the file",
+			       recording->data_name, meta->trailing_size);
+	*size -= meta->trailing_size;
+
+	for (size_t i = 1; i < meta->count; i++) {
+		const struct pb_segment *segment = &meta->segments[i];
+
+		if (segment->offset > *size ||
+		    (segment->offset == *size && recording->is_growing)) {
+			meta->count = i;
+		} else if (segment->header_size > *size - segment->offset) {
+			meta->described = MAX(meta->described, segment->offset + meta->sample_size);
+			meta->count = i;
+			*size = segment->offset;
+		} else {
+			*size -= segment->header_size;
+		}
+	}
+	return 0;
+}
+
+/* The recording counts in its own samples, and an override can make the ring's larger. */
+static int check_whole(const struct recording *recording, uint64_t size, const char *what)
+{
+	size_t sample_size = recording->meta.header->sample_size;
+
+	if (size % sample_size == 0)
+		return 0;
+	return pb_fail(-EBADMSG,
+		       "%s has %s of %" PRIu64 " bytes, which is no whole number of samples of %zu "
+		       "bytes; give --header a datatype and channels that fit",
+		       recording->data_name, what, size, sample_size);
+}
+
+/* Reads every record once, so that a damaged file is rejected before anything is played. */
+static int scan_frames(struct recording *recording)
+{
+	struct pb_input *input = recording->input;
+	uint64_t intervals = 0, largest = recording->meta.header->sample_size;
+	int64_t first_ns = 0, last_ns = 0;
+	struct pb_stream_piece frame;
+	int ret = pb_frame_file_rewind(&recording->frames);
+
+	recording->frames.data_size = recording->data.size;
+	while (!ret && (ret = pb_frame_file_next(&recording->frames, &frame)) > 0) {
+		ret = check_whole(recording, frame.size, "a frame");
+		ret = ret ?: check_whole(recording, frame.missing, "a gap");
+		ret = ret ?: check_whole(recording, frame.hole, "a gap");
+		largest = MAX(largest, frame.size);
+		if (frame.time_ns <= 0)
+			continue;
+		intervals += first_ns != 0;
+		first_ns = first_ns ?: frame.time_ns;
+		last_ns = frame.time_ns;
+	}
+	if (ret)
+		return ret;
+	if (intervals && last_ns > first_ns)
+		input->period_ns =
+			(uint64_t)(last_ns - first_ns) + (uint64_t)(last_ns - first_ns) / intervals;
+	input->largest_frame = largest;
+	recording->data.size = recording->frames.offset;
+	return 0;
+}
+
+/* An estimate can be as large as the ring needs it to be. */
+static int scan_segments(struct recording *recording)
+{
+	struct pb_metadata *meta = &recording->meta;
+	int ret = check_whole(recording, recording->data.size, "data");
+
+	for (size_t i = 0; !ret && i < meta->count; i++) {
+		struct pb_segment *segment = &meta->segments[i];
+
+		if (segment->is_estimate)
+			segment->gap = pb_round_up64(segment->gap, meta->header->sample_size);
+		ret = check_whole(recording, segment->offset, "a segment after data");
+		ret = ret ?: check_whole(recording, segment->gap, "a gap");
+	}
+	return ret;
+}
+
+static int scan_pieces(struct recording *recording)
+{
+	const struct pb_metadata *meta = &recording->meta;
+	struct pb_input *input = recording->input;
+
+	if (recording->frames.stream) {
+		int ret = scan_frames(recording);
+
+		if (ret != -ENODATA)
+			return ret;
+		input->warn("%s; the samples play with the gaps and times of the metadata",
+			    physbuf_error());
+		input->cut_short = true;
+		pb_fclose(&recording->frames.stream);
+	} else if (meta->has_frame_file && !meta->empty) {
+		input->warn("%s is missing, so the frames' sizes and tags are lost; the samples "
+			    "play with the gaps and times of the metadata",
+			    recording->frames_name);
+	}
+	return scan_segments(recording);
+}
+
+/* A recorder that runs or was killed has described more than it wrote, maybe half a sample. */
+static void check_length(struct recording *recording, uint64_t size)
+{
+	const struct pb_metadata *meta = &recording->meta;
+	struct pb_input *input = recording->input;
+
+	if (recording->is_growing || (meta->unfinished && size % PB_WRITE_ATOM == 0))
+		return;
+	if (!meta->unfinished && input->size < meta->described)
+		input->warn("%s is truncated: the metadata describes %" PRIu64
+			    " bytes, and only the first %" PRIu64 " can be played",
+			    recording->data_name, meta->described, input->size);
+	else if (size % meta->header->sample_size)
+		input->warn("%s is truncated, or its datatype or channels are wrong: %" PRIu64
+			    " bytes are no whole number of samples of %" PRIu64
+			    ", so only the first %" PRIu64 " are played",
+			    recording->data_name, size, meta->sample_size, input->size);
+	else
+		return;
+	input->cut_short = true;
+}
+
+static int validate(struct recording *recording)
 {
 	struct pb_input *input = recording->input;
 	struct pb_metadata *meta = &recording->meta;
-	int ret = 0;
+	char *lines = meta->warnings.data;
+	int ret = fit_segments(recording);
+	uint64_t size = recording->data.size;
 
-	if (!meta->empty)
-		ret = open_data(recording)	      ?:
-			      fit_segments(recording) ?:
-							check_whole_samples(recording);
-	if (!ret && !meta->empty && meta->has_frames)
-		ret = open_frames(recording);
+	/* If the data fits an override, that may be there to correct the metadata. */
+	if (size % meta->header->sample_size)
+		recording->data.size = pb_round_down(size, meta->sample_size);
+	ret = ret ?: scan_pieces(recording);
+	if (ret)
+		return ret;
 	input->size = recording->data.size;
+	input->has_frames = meta->needs_frames;
+	for (const char *line; (line = strsep(&lines, "\n")) && *line;)
+		input->warn("%s: %s", recording->meta_name, line);
+	check_length(recording, size);
 	input->header = meta->header;
 	meta->header = NULL;
-	if (!ret && input->size < meta->recorded)
-		input->warn("%s is truncated: %" PRIu64 " bytes were recorded, and only the first "
-			    "%" PRIu64 " can be played",
-			    recording->data_name, meta->recorded, input->size);
-	return ret;
+	return 0;
 }
 
 static bool has_metadata(struct recording *recording, int length, const char *path)
@@ -209,18 +315,6 @@ static bool has_metadata(struct recording *recording, int length, const char *pa
 	return !set_path(recording->base, length, path, "") &&
 	       !set_path(recording->meta_name, length, path, PB_META_SUFFIX) &&
 	       is_file(recording->meta_name);
-}
-
-/* @path is no recording, unless it is "shot.wav" and "shot.sigmf-meta" gives it as core:dataset. */
-static int find_as_dataset(struct recording *recording, const char *path)
-{
-	const char *dot = strrchr(pb_basename(path), '.');
-	int ret;
-
-	if (!dot || !has_metadata(recording, (int)(dot - path), path))
-		return PB_DECLINED;
-	ret = read_metadata(recording);
-	return ret ?: strcmp(recording->meta.dataset ?: "", pb_basename(path)) ? PB_DECLINED : 0;
 }
 
 /* These would otherwise be played as samples. */
@@ -235,23 +329,35 @@ static bool is_other_container(const char *path)
 	return false;
 }
 
-/* Reads the metadata of the recording that @path names, or returns PB_DECLINED. */
-static int find_metadata(struct recording *recording, const char *path)
+/* @path is no recording, unless it is "shot.wav" and "shot.sigmf-meta" gives it as core:dataset. */
+static int find_as_dataset(struct recording *recording, const char *path)
 {
-	int length = pb_base_length(path), ret = 0;
+	const char *dot = strrchr(pb_basename(path), '.');
+	int ret;
 
 	if (is_other_container(path))
 		return pb_fail(-EOPNOTSUPP,
 			       "%s is compressed, or is a collection; unpack it if need be, and "
 			       "name one recording",
 			       path);
+	if (!dot || !has_metadata(recording, (int)(dot - path), path))
+		return PB_DECLINED;
+	ret = read_metadata(recording, false);
+	return ret ?: strcmp(recording->dataset ?: "", pb_basename(path)) ? PB_DECLINED : 0;
+}
+
+/* Finds the names of the recording that @path names, or returns PB_DECLINED. */
+static int find_recording(struct recording *recording, const char *path)
+{
+	int length = pb_base_length(path), ret = 0;
+
 	if (pb_ends_with(path, ".sigmf") && is_file(path)) {
 		recording->archive = path;
 		ret = set_path(recording->base, -1, path, "/*");
 	} else if (!has_metadata(recording, length, path) && !path[length]) {
 		return find_as_dataset(recording, path);
 	}
-	return ret ?: read_metadata(recording);
+	return ret ?: read_metadata(recording, false);
 }
 
 static void sigmf_close(struct pb_input *input)
@@ -264,22 +370,28 @@ static void sigmf_close(struct pb_input *input)
 	pb_fclose(&recording->data_stream);
 	pb_fclose(&recording->frames.stream);
 	pb_metadata_free(&recording->meta);
+	free(recording->dataset);
 	free(recording);
-	input->state = NULL;
+	physbuf_file_close(input->file);
+	input->state = input->file = NULL;
 }
 
 static int sigmf_open(struct pb_input *input)
 {
-	struct recording *recording = input->state = calloc(1, sizeof(*recording));
-	int ret;
+	for (int attempt = 1;; attempt++) {
+		struct recording *recording = input->state = calloc(1, sizeof(*recording));
+		int ret;
 
-	if (!recording)
-		return pb_fail(-ENOMEM, "out of memory");
-	recording->input = input;
-	ret = find_metadata(recording, input->path);
-	if (ret == PB_DECLINED)
+		if (!recording)
+			return pb_fail(-ENOMEM, "out of memory");
+		recording->input = input;
+		ret = find_recording(recording, input->path) ?: open_files(recording);
+		if (ret != PB_DECLINED && !(recording->may_retry && attempt < ATTEMPTS))
+			return ret ?: validate(recording);
 		sigmf_close(input);
-	return ret ?: open_described(recording);
+		if (ret == PB_DECLINED)
+			return ret;
+	}
 }
 
 static int sigmf_rewind(struct pb_input *input)
@@ -307,6 +419,7 @@ static int next_segment(struct recording *recording, struct pb_stream_piece *pie
 		piece->size = end - segment->offset;
 		piece->time_ns = segment->time_ns;
 		piece->missing += segment->gap;
+		piece->is_estimate |= segment->is_estimate;
 	}
 	return piece->size || piece->missing;
 }

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /*
  * Writes a recording so that its files are valid at every moment. Capture segments and frame
- * records reach their files before the data that they describe does.
+ * records reach their files before the data that they describe does, and leave them after it.
  */
 #include <glob.h>
 #include <sys/stat.h>
@@ -10,27 +10,39 @@
 
 #define FLUSH_AFTER_NS 200000000 /* bounds what a kill loses of a slow stream */
 
-/* The old metadata is removed first, so that it never describes the new data. */
 enum {
 	META,
-	FRAMES,
 	DATA,
+	FRAMES,
 	FILES
 };
 
-static const char *const suffixes[FILES] = { PB_META_SUFFIX, PB_FRAMES_SUFFIX, PB_DATA_SUFFIX };
+static const char *const suffixes[FILES] = { PB_META_SUFFIX, PB_DATA_SUFFIX, PB_FRAMES_SUFFIX };
 
-struct recorder {
-	struct pb_output *output;
-	struct pb_data_writer data;
-	unsigned int parts;
-
-	/* Of the part that is open. */
+/* One whole recording. */
+struct part {
 	char paths[FILES][PATH_MAX];
 	struct pb_meta_writer meta;
 	FILE *frames;
-	uint64_t size;	       /* of the data that is committed */
-	uint64_t unflushed_ns; /* since when some data has been in memory only, or 0 */
+	uint64_t size; /* of the data that is committed */
+};
+
+struct finished_part {
+	struct pb_meta_state meta;
+	uint64_t size;
+};
+
+struct recorder {
+	struct pb_output *output;
+	struct part part;
+	struct pb_data_writer data;
+	uint64_t unflushed_ns;		/* since when some data has been in memory only, or 0 */
+	uint64_t index;			/* the global index, in bytes, at which the data ends */
+	struct pb_stream_piece carried; /* the gaps between retracted bytes, for the next piece */
+
+	struct finished_part *finished;
+	size_t count;
+	int first_lock; /* keeps other recorders from the first part once it is finished; or -1 */
 };
 
 static int already_exists(const char *path)
@@ -38,7 +50,40 @@ static int already_exists(const char *path)
 	return pb_fail(-EEXIST, "%s exists; choose another name, or replace it with --force", path);
 }
 
-static int check_absent(const struct pb_output *output, const char *suffix)
+/*
+ * Fails if a recorder has the file. Otherwise *@fd, unless it is -1, holds the lock. Only a
+ * recorder can have replaced the file since it was opened.
+ */
+static int lock_old_file(const char *path, int *fd)
+{
+	const int flags = O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC;
+	struct stat named, opened;
+
+	*fd = -1;
+	if (lstat(path, &named) || !S_ISREG(named.st_mode))
+		return 0;
+	*fd = open(path, O_RDWR | flags);
+	*fd = *fd < 0 ? open(path, O_RDONLY | flags) : *fd;
+	if (*fd < 0 || (pb_lock_recording(*fd) && !fstat(*fd, &opened) && !lstat(path, &named) &&
+			opened.st_ino == named.st_ino))
+		return 0;
+	close(*fd);
+	*fd = -1;
+	return pb_fail(-EBUSY,
+		       "another physbuf record is writing %s; stop it, or choose another name",
+		       path);
+}
+
+static int check_unused(const char *path)
+{
+	int fd, ret = lock_old_file(path, &fd);
+
+	if (fd >= 0)
+		close(fd);
+	return ret;
+}
+
+static int check_files(const struct pb_output *output, const char *suffix)
 {
 	struct pb_strbuf pattern = { 0 };
 	glob_t found = { 0 };
@@ -50,7 +95,8 @@ static int check_absent(const struct pb_output *output, const char *suffix)
 		       suffix);
 	ret = pb_strbuf_check(&pattern);
 	if (!ret && !glob(pattern.data, 0, NULL, &found))
-		ret = already_exists(found.gl_pathv[0]);
+		for (char **path = found.gl_pathv; !ret && *path; path++)
+			ret = output->replace ? check_unused(*path) : already_exists(*path);
 	globfree(&found);
 	pb_strbuf_free(&pattern);
 	return ret;
@@ -67,141 +113,152 @@ static int sigmf_check(const struct pb_output *output)
 		return pb_fail(-errno,
 			       "cannot create %.*s" PB_DATA_SUFFIX ": %m; check its directory",
 			       pb_base_length(path), path);
-	for (size_t i = 0; !ret && !output->replace && i < FILES; i++)
-		ret = check_absent(output, suffixes[i]);
+	for (size_t i = 0; !ret && i < FILES; i++)
+		ret = check_files(output, suffixes[i]);
 	return ret;
 }
 
-/* Names the next part's files, and sees that they do not exist. */
-static int make_way(struct recorder *recorder)
+static int init_part(struct part *part, const struct pb_output *output, size_t number)
 {
-	const struct pb_output *output = recorder->output;
-	char number[16] = "";
-	struct stat status;
+	char infix[32] = "";
 
+	*part = (struct part){ .meta = { .path = part->paths[META],
+					 .header = output->header,
+					 .has_frames = output->has_frames } };
 	if (output->in_parts)
-		snprintf(number, sizeof(number), "-%06u", recorder->parts++);
-	for (size_t i = 0; i < FILES; i++) {
-		char *path = recorder->paths[i];
-
-		if (snprintf(path, PATH_MAX, "%.*s%s%s", pb_base_length(output->path), output->path,
-			     number, suffixes[i]) >= PATH_MAX)
+		snprintf(infix, sizeof(infix), "-%06zu", number);
+	for (size_t i = 0; i < FILES; i++)
+		if (snprintf(part->paths[i], PATH_MAX, "%.*s%s%s", pb_base_length(output->path),
+			     output->path, infix, suffixes[i]) >= PATH_MAX)
 			return pb_fail(-ENAMETOOLONG, "the name is too long; choose a shorter one");
-		if (output->replace && unlink(path) && errno != ENOENT)
-			return pb_fail(-errno, "cannot replace %s: %m; choose another name", path);
-		if (!lstat(path, &status))
-			return already_exists(path);
-	}
 	return 0;
 }
 
-static int frame_file_error(const struct recorder *recorder)
+static void close_files(struct part *part)
 {
-	return pb_fail(-errno, "cannot write %s: %m; check the directory and its free space",
-		       recorder->paths[FRAMES]);
+	pb_fclose(&part->frames);
+	pb_fclose(&part->meta.saved);
+	pb_strbuf_free(&part->meta.pending);
+}
+
+static int remove_samples(const struct part *part)
+{
+	for (size_t i = DATA; i < FILES; i++)
+		if (unlink(part->paths[i]) && errno != ENOENT)
+			return pb_fail(-errno, "cannot replace %s: %m; choose another name",
+				       part->paths[i]);
+	return 0;
+}
+
+/* Only the holder of the metadata's lock, the old file's or the new one's, removes anything. */
+static int replace_metadata(struct part *part)
+{
+	struct stat status;
+	int old = -1, ret = check_unused(part->paths[DATA]);
+
+	part->meta.replaces = !lstat(part->paths[META], &status);
+	if (part->meta.replaces)
+		ret = ret ?: lock_old_file(part->paths[META], &old) ?: remove_samples(part);
+	ret = ret ?: pb_meta_save(&part->meta, 0);
+	if (old >= 0)
+		close(old);
+	return ret ?: remove_samples(part);
+}
+
+static int create_metadata(struct part *part)
+{
+	struct stat status;
+
+	for (size_t i = 0; i < FILES; i++)
+		if (!lstat(part->paths[i], &status))
+			return already_exists(part->paths[i]);
+	return pb_meta_save(&part->meta, 0);
 }
 
 /* Writes the records and segments that describe all the data so far. */
-static int describe_data(struct recorder *recorder)
+static int describe_data(struct part *part)
 {
-	if (recorder->frames && (fflush(recorder->frames) || ferror(recorder->frames)))
-		return frame_file_error(recorder);
-	if (recorder->meta.saved && !recorder->meta.pending.length)
-		return pb_strbuf_check(&recorder->meta.pending);
-	return pb_meta_save(&recorder->meta, PB_SIZE_UNKNOWN);
+	if (part->frames && (fflush(part->frames) || ferror(part->frames)))
+		return pb_write_error(part->paths[FRAMES]);
+	return pb_meta_save(&part->meta, part->size);
 }
 
-static void close_files(struct recorder *recorder)
-{
-	pb_fclose(&recorder->frames);
-	pb_fclose(&recorder->meta.saved);
-	pb_strbuf_free(&recorder->meta.pending);
-	pb_data_writer_close(&recorder->data);
-}
-
+/* The metadata comes first, as it alone is a valid recording. */
 static int open_part(struct recorder *recorder)
 {
 	const struct pb_output *output = recorder->output;
-	int ret;
+	struct part *part = &recorder->part;
+	bool lost_the_time = part->meta.lost_the_time;
+	int ret = init_part(part, output, recorder->count);
 
-	recorder->size = 0;
-	recorder->meta = (struct pb_meta_writer){ .path = recorder->paths[META],
-						  .header = output->header,
-						  .has_frames = output->has_frames };
-	/* The metadata comes first, as it alone is a valid recording. */
-	ret = make_way(recorder) ?: pb_meta_save(&recorder->meta, PB_SIZE_UNKNOWN);
-	ret = ret ?: pb_data_writer_open(&recorder->data, recorder->paths[DATA]);
+	part->meta.lost_the_time = lost_the_time;
+	ret = ret ?: output->replace ? replace_metadata(part) : create_metadata(part);
+	ret = ret ?: pb_data_writer_open(&recorder->data, part->paths[DATA]);
 	if (!ret && output->has_frames) {
-		recorder->frames = pb_frame_file_create(recorder->paths[FRAMES]);
-		ret = recorder->frames ? 0 : frame_file_error(recorder);
+		part->frames = pb_frame_file_create(part->paths[FRAMES]);
+		ret = part->frames ? describe_data(part) : pb_write_error(part->paths[FRAMES]);
 	}
-	ret = ret ?: describe_data(recorder);
 	if (!ret)
 		return 0;
 
-	if (recorder->frames)
-		unlink(recorder->paths[FRAMES]);
+	if (part->frames)
+		unlink(part->paths[FRAMES]);
 	if (recorder->data.file)
-		unlink(recorder->paths[DATA]);
-	if (recorder->meta.saved)
-		unlink(recorder->paths[META]);
-	close_files(recorder);
+		unlink(part->paths[DATA]);
+	if (part->meta.saved)
+		unlink(part->paths[META]);
+	close_files(part);
+	pb_data_writer_close(&recorder->data);
 	return ret;
 }
 
 static int submit(struct recorder *recorder, bool all)
 {
 	recorder->unflushed_ns = all ? 0 : pb_now_ns();
-	return describe_data(recorder) ?: pb_data_writer_submit(&recorder->data, all);
+	return describe_data(&recorder->part) ?: pb_data_writer_submit(&recorder->data, all);
 }
 
-static int finish(struct recorder *recorder)
+static int flush(struct recorder *recorder)
 {
-	int ret = submit(recorder, true) ?: pb_data_writer_sync(&recorder->data);
-
-	if (!ret && recorder->frames && fdatasync(fileno(recorder->frames)))
-		return frame_file_error(recorder);
-	return ret ?: pb_meta_save(&recorder->meta, recorder->size);
+	return submit(recorder, true) ?: pb_data_writer_sync(&recorder->data);
 }
 
-static uint64_t file_size(int fd)
+/* The data is on the disk. Other tools cannot map a data file that is empty. */
+static int finish(struct part *part)
 {
-	struct stat status;
-
-	return fstat(fd, &status) ? 0 : (uint64_t)status.st_size;
+	if (part->frames && fdatasync(fileno(part->frames)))
+		return pb_write_error(part->paths[FRAMES]);
+	if (!part->size)
+		unlink(part->paths[DATA]);
+	return pb_meta_finish(&part->meta, part->size);
 }
 
-/* How many of the data file's first @size bytes are whole frames. */
-static uint64_t whole_frames(const struct recorder *recorder, uint64_t size)
+/* Cuts the data file @fd to whole frames within @cut->size, and counts only those. */
+static int cut_data(struct recorder *recorder, struct part *part, int fd, struct pb_cut *cut)
 {
-	struct pb_frame_file file = { .stream = fopen(recorder->paths[FRAMES], "re"),
-				      .name = recorder->paths[FRAMES],
-				      .range.size = file_size(fileno(recorder->frames)),
-				      .sample_size = recorder->output->header->sample_size,
-				      .data_size = size };
-	struct pb_stream_piece frame;
-	int ret = file.stream ? pb_frame_file_rewind(&file) : -EIO;
-
-	while (ret >= 0 && (ret = pb_frame_file_next(&file, &frame)) > 0)
-		;
-	pb_fclose(&file.stream);
-	return ret ? size : file.offset;
+	if (part->frames && !pb_frame_file_find_cut(part->frames, cut))
+		return pb_write_error(part->paths[FRAMES]);
+	if (ftruncate(fd, (off_t)cut->size))
+		return pb_write_error(part->paths[DATA]);
+	recorder->output->size -= part->size - cut->size;
+	part->size = cut->size;
+	return fdatasync(fd) ? pb_write_error(part->paths[DATA]) : 0;
 }
 
 /* Saves what can still be saved. Each step may fail as the one that brought us here did. */
 static void salvage(struct recorder *recorder)
 {
 	PB_KEEP_ERROR();
-	uint64_t size;
+	struct pb_cut cut = { 0 };
+	struct stat status;
 
 	submit(recorder, true);
 	pb_data_writer_sync(&recorder->data);
-	size = MIN(file_size(recorder->data.fd), recorder->size);
-	size = pb_round_down(size, recorder->output->header->sample_size);
-	if (recorder->frames)
-		size = whole_frames(recorder, size);
-	pb_data_writer_truncate(&recorder->data, size);
-	recorder->output->size -= recorder->size - size;
+	if (fstat(recorder->data.fd, &status))
+		return;
+	cut.size = pb_round_down(MIN((uint64_t)status.st_size, recorder->part.size),
+				 recorder->output->header->sample_size);
+	cut_data(recorder, &recorder->part, recorder->data.fd, &cut);
 }
 
 /* After any failure the data is cut back to whole samples and frames. Returns the first error. */
@@ -209,10 +266,13 @@ static int close_part(struct recorder *recorder, int error)
 {
 	if (!recorder->data.file)
 		return error;
-	error = error ?: finish(recorder);
+	error = error ?: flush(recorder) ?: finish(&recorder->part);
 	if (error)
 		salvage(recorder);
-	close_files(recorder);
+	if (!recorder->count)
+		recorder->first_lock = fcntl(fileno(recorder->part.meta.saved), F_DUPFD_CLOEXEC, 0);
+	close_files(&recorder->part);
+	pb_data_writer_close(&recorder->data);
 	return error;
 }
 
@@ -223,13 +283,27 @@ static int sigmf_open(struct pb_output *output)
 	if (!recorder)
 		return pb_fail(-ENOMEM, "out of memory");
 	recorder->output = output;
+	recorder->first_lock = -1;
 	recorder->data.unit = pb_io_unit(output->header->sample_size);
 	return open_part(recorder);
 }
 
 static int sigmf_split(struct pb_output *output)
 {
-	return close_part(output->state, 0) ?: open_part(output->state);
+	struct recorder *recorder = output->state;
+	struct finished_part *list = recorder->finished;
+	int ret = close_part(recorder, 0);
+
+	if (ret)
+		return ret;
+	if (!recorder->count || pb_is_power_of_two(recorder->count))
+		list = reallocarray(list, 2 * recorder->count + 1, sizeof(*list));
+	if (!list)
+		return pb_fail(-ENOMEM, "out of memory");
+	recorder->finished = list;
+	list[recorder->count++] =
+		(struct finished_part){ recorder->part.meta.state, recorder->part.size };
+	return open_part(recorder);
 }
 
 static int sigmf_reserve(struct pb_output *output, size_t size, void **space)
@@ -247,27 +321,86 @@ static int sigmf_commit(struct pb_output *output, const struct pb_stream_piece *
 			uint64_t index)
 {
 	struct recorder *recorder = output->state;
+	struct part *part = &recorder->part;
 	struct pb_stream_piece frame = *piece;
 
-	frame.offset = recorder->size;
-	if (frame.missing || frame.hole || !recorder->meta.segments)
-		pb_meta_add_segment(&recorder->meta, &frame, index);
-	if (recorder->frames)
-		pb_frame_file_put(recorder->frames, &frame);
+	frame.offset = part->size;
+	frame.missing += recorder->carried.missing;
+	frame.hole += recorder->carried.hole;
+	frame.is_estimate |= recorder->carried.is_estimate;
+	recorder->carried = (struct pb_stream_piece){ 0 };
+	if (part->frames && !pb_frame_file_put(part->frames, &frame))
+		return pb_write_error(part->paths[FRAMES]);
+	if (frame.missing || frame.hole || !part->size)
+		pb_meta_add_segment(&part->meta, &frame, index);
+
 	output->size += frame.size;
-	recorder->size += frame.size;
+	part->size += frame.size;
+	recorder->index = index + frame.size;
 	recorder->data.filled += (size_t)frame.size;
 	recorder->unflushed_ns = recorder->unflushed_ns ?: pb_now_ns();
 	return 0;
 }
 
+/* Removes data from the end of @part, whose data file is @fd, until the output has only @keep. */
+static int cut_part(struct recorder *recorder, struct part *part, int fd, uint64_t keep)
+{
+	uint64_t before = part->size;
+	struct pb_cut cut = { .size = before - MIN(before, recorder->output->size - keep) };
+	int ret = cut_data(recorder, part, fd, &cut) ?: pb_meta_cut(&part->meta, &cut);
+
+	if (ret)
+		return ret;
+	if (part->frames && (ftruncate(fileno(part->frames), cut.frames_length) ||
+			     fseeko(part->frames, cut.frames_length, SEEK_SET)))
+		return pb_write_error(part->paths[FRAMES]);
+	recorder->carried.missing += cut.missing;
+	recorder->carried.hole += recorder->index - cut.index - (before - cut.size) - cut.missing;
+	recorder->carried.is_estimate |= cut.is_estimate;
+	recorder->index = cut.index;
+	return 0;
+}
+
+static int cut_finished_part(struct recorder *recorder, size_t number, uint64_t keep)
+{
+	struct finished_part *finished = &recorder->finished[number];
+	struct part part;
+	int fd, ret = init_part(&part, recorder->output, number);
+
+	part.size = finished->size;
+	part.meta.state = finished->meta;
+	part.meta.saved = fopen(part.paths[META], "re");
+	part.frames = part.meta.has_frames ? fopen(part.paths[FRAMES], "r+e") : NULL;
+	fd = open(part.paths[DATA], O_WRONLY | O_NOFOLLOW | O_CLOEXEC);
+	if (fd < 0 || !part.meta.saved || (part.meta.has_frames && !part.frames))
+		ret = pb_fail(-errno, "cannot open the files of %s again: %m", part.paths[META]);
+	ret = ret ?: cut_part(recorder, &part, fd, keep) ?: finish(&part);
+	*finished = (struct finished_part){ part.meta.state, part.size };
+	close_files(&part);
+	if (fd >= 0)
+		close(fd);
+	return ret;
+}
+
 static int sigmf_retract(struct pb_output *output, uint64_t size)
 {
-	return pb_fail(
-		-EOVERFLOW,
-		"the writer exceeded its lead, so the last %ju bytes of %s may be wrong; give "
-		"it a longer lead",
-		(uintmax_t)size, output->path);
+	struct recorder *recorder = output->state;
+	struct part *part = &recorder->part;
+	uint64_t keep = output->size - size;
+	int ret = 0;
+
+	if (size && part->size) {
+		ret = flush(recorder) ?: cut_part(recorder, part, recorder->data.fd, keep);
+		ret = ret ?: pb_data_writer_resume(&recorder->data, part->size);
+		ret = ret ?: describe_data(part);
+	}
+	for (size_t i = recorder->count; !ret && output->size > keep && i--;)
+		ret = recorder->finished[i].size ? cut_finished_part(recorder, i, keep) : 0;
+	if (ret && output->size > keep)
+		pb_append_message(". The writer may have overwritten the last %" PRIu64
+				  " bytes that were recorded; discard them",
+				  output->size - keep);
+	return ret;
 }
 
 static int sigmf_tick(struct pb_output *output)
@@ -286,8 +419,11 @@ static int sigmf_close(struct pb_output *output, int error)
 	if (!recorder)
 		return error;
 	error = close_part(recorder, error);
+	if (recorder->first_lock >= 0)
+		close(recorder->first_lock);
 	physbuf_close(recorder->data.filling);
 	physbuf_close(recorder->data.writing);
+	free(recorder->finished);
 	free(recorder);
 	return error;
 }

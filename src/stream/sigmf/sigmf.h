@@ -1,7 +1,8 @@
 /* SPDX-License-Identifier: MIT */
-/* SigMF recordings: sink.c writes one, and source.c opens one. See physbuf-recording(5). */
+/* SigMF recordings: recorder.c writes one, and playback.c opens one. See physbuf-recording(5). */
 #pragma once
 
+#include <fcntl.h>
 #include <pthread.h>
 #include <stdio.h>
 
@@ -15,7 +16,10 @@
 #define PB_EXTENSION_MAJOR "1."
 #define PB_EXTENSION_VERSION PB_EXTENSION_MAJOR "0.0"
 
-#define PB_METADATA_MAX (256 * MIB)
+/* The smallest page. A kill can cut a buffered write short only at a multiple of it. */
+#define PB_WRITE_ATOM (4 * KIB)
+
+struct json_object;
 
 static inline bool pb_ends_with(const char *text, const char *suffix)
 {
@@ -42,6 +46,27 @@ static inline void pb_fclose(FILE **stream)
 	*stream = NULL;
 }
 
+/* pb_write_error() - Fail with errno, after a write to @path. */
+static inline int pb_write_error(const char *path)
+{
+	return pb_fail(-errno, "cannot write %s: %m; check the directory and its free space", path);
+}
+
+/*
+ * pb_lock_recording() - Take the lock that says that a recorder has @fd. False if another has it.
+ *
+ * It is on a byte that no file has, because SMB would deny others the bytes that are locked.
+ */
+static inline bool pb_lock_recording(int fd)
+{
+	struct flock lock = { .l_type = (fcntl(fd, F_GETFL) & O_ACCMODE) == O_RDONLY ? F_RDLCK :
+										       F_WRLCK,
+			      .l_start = INT64_MAX - 1,
+			      .l_len = 1 };
+
+	return !fcntl(fd, F_OFD_SETLK, &lock) || (errno != EAGAIN && errno != EACCES);
+}
+
 /* archive_index.c */
 
 /* A range of a file's bytes. */
@@ -58,9 +83,21 @@ int pb_archive_find(const char *path, const char *suffix, struct pb_byte_range *
 
 /* frame_file.c */
 
-/* These are like fopen() and fwrite(): the caller checks the stream for errors. */
+/* These are like fopen() and fwrite(): they set errno, and the caller flushes. */
 FILE *pb_frame_file_create(const char *path);
-void pb_frame_file_put(FILE *stream, const struct pb_stream_piece *frame);
+bool pb_frame_file_put(FILE *stream, const struct pb_stream_piece *frame);
+
+/* Where a recording can be cut, and what comes after that. */
+struct pb_cut {
+	uint64_t size;	     /* of the data that stays */
+	off_t frames_length; /* of the frame file that describes it */
+	uint64_t missing;    /* the sum of that field in the later records */
+	uint64_t index;	     /* the global index, in bytes, at which the data then ends */
+	bool is_estimate;    /* a later gap is one */
+};
+
+/* pb_frame_file_find_cut() - Lower @cut->size to a whole frame. Sets errno, and returns false. */
+bool pb_frame_file_find_cut(FILE *stream, struct pb_cut *cut);
 
 /* A reader. The caller sets the first group of members, and then rewinds it. */
 struct pb_frame_file {
@@ -80,9 +117,76 @@ int pb_frame_file_rewind(struct pb_frame_file *file);
 /*
  * pb_frame_file_next() - Read and validate a record.
  *
- * Return: 1; 0 if no further frame lies wholly within the data; -EBADMSG if the file is damaged.
+ * Return: 1; 0 if no further frame lies wholly within the data; -EBADMSG if the file is damaged;
+ * -ENODATA, as from pb_frame_file_rewind(), if it ends before the data does.
  */
 int pb_frame_file_next(struct pb_frame_file *file, struct pb_stream_piece *frame);
+
+/* fields.c */
+
+/* The core fields that describe a recording, and are keys of a header too. Ends with NULL. */
+extern const char *const pb_descriptive_fields[];
+
+/* A value as a core field spells it, without quotes; or "" if there is none. */
+struct pb_field {
+	char text[64];
+};
+
+/* pb_core_field() - The value of @key, if that is a standard key and SigMF can hold its value. */
+struct pb_field pb_core_field(const struct physbuf_header *header, const char *key);
+
+/* pb_time_field() - Spell a time; as @header does, if it is the start time. */
+struct pb_field pb_time_field(const struct physbuf_header *header, int64_t time_ns);
+
+/* pb_advance_time() - Add the duration of @size bytes to *@time_ns. False if that is unknown. */
+bool pb_advance_time(int64_t *time_ns, const struct physbuf_header *header, uint64_t size);
+
+/* pb_one_line() - A string's text if a header can hold that, or else @value as JSON. */
+const char *pb_one_line(struct json_object *value);
+
+/* pb_is_json_line() - Whether @text is JSON that pb_one_line() gives for the field @name. */
+bool pb_is_json_line(const char *name, const char *text);
+
+/* json_reader.c */
+
+/* @value is the member @key of the outermost object, or one element of it. It is borrowed. */
+typedef int pb_json_visitor(void *context, const char *key, struct json_object *value,
+			    bool is_element);
+
+/*
+ * pb_json_walk() - Call @visit for each member in @range of @stream, or each element of an array.
+ *
+ * Return: 0; the first other result of @visit; -EBADMSG for invalid JSON.
+ */
+int pb_json_walk(FILE *stream, struct pb_byte_range range, pb_json_visitor *visit, void *context);
+
+/* These give NULL if @object is NULL, lacks @key, or has null there. */
+struct json_object *pb_member(const struct json_object *object, const char *key);
+const char *pb_member_text(const struct json_object *object, const char *key);
+
+/* pb_wrong_value() - Fail with -EBADMSG, and say what is @wanted. */
+int pb_wrong_value(const char *key, struct json_object *value, const char *wanted);
+
+/* pb_get_count() - Set *@result to a whole number times @unit, if the member @key exists. */
+int pb_get_count(const struct json_object *object, const char *key, uint64_t unit,
+		 uint64_t *result);
+
+/* header_reader.c */
+
+/* The parts of a metadata file that make a ring's header. */
+struct pb_header_fields {
+	struct json_object *global;
+	struct json_object *capture; /* the first, or NULL */
+	const char *start_time;	     /* valid, or NULL */
+	const struct physbuf_header *overrides;
+	struct pb_strbuf *warnings; /* receives lines */
+};
+
+/* pb_read_format() - Make a header with the type, channels and rate that the file counts in. */
+int pb_read_format(struct physbuf_header **format, const struct pb_header_fields *fields);
+
+/* pb_read_header() - Make the ring's header. */
+int pb_read_header(struct physbuf_header **header, const struct pb_header_fields *fields);
 
 /* meta_reader.c */
 
@@ -92,57 +196,76 @@ struct pb_segment {
 	uint64_t header_size; /* what precedes it in the data file, and is not samples */
 	uint64_t gap;	      /* what was lost between the previous segment and this one */
 	int64_t time_ns;      /* 0 if unknown */
-	bool retunes;	      /* its frequency is not the first segment's */
+	bool is_estimate;     /* the gap's size is unknown */
 };
 
 struct pb_metadata {
 	struct physbuf_header *header;
-	char *dataset; /* the data file's name, if it is not the usual one */
+	uint64_t sample_size; /* as it was recorded. An override can change the header's */
 	uint64_t trailing_size;
-	bool has_frames;
-	bool unfinished;   /* physbuf began the recording, and did not end it cleanly */
-	bool empty;	   /* it had recorded nothing yet, and the other files may be absent */
-	uint64_t recorded; /* the size of the data, if physbuf did end it cleanly; or 0 */
+	uint64_t described;	   /* the least data that it says there is */
+	bool has_frame_file;	   /* or had one */
+	bool needs_frames;	   /* even without that file */
+	bool finished, unfinished; /* physbuf made it, and did or did not end it cleanly */
+	bool empty;		   /* it has no samples, and the other files may be absent */
+	struct pb_strbuf warnings; /* lines */
 
-	struct pb_segment *segments; /* at least one, and the first has the offset 0 */
+	/* At least one, and the first has the offset 0. Those that change nothing are left out. */
+	struct pb_segment *segments;
 	size_t count;
 };
 
-/*
- * pb_metadata_read() - Parse @range of @stream, which messages call @name.
- *
- * The keys of @overrides replace the file's. Free @meta even after a failure.
- */
+/* pb_metadata_dataset() - Read only core:dataset, or NULL. The caller frees *@dataset. */
+int pb_metadata_dataset(char **dataset, FILE *stream, struct pb_byte_range range);
+
+/* pb_metadata_read() - The keys of @overrides replace the file's. Free @meta even on failure. */
 int pb_metadata_read(struct pb_metadata *meta, FILE *stream, struct pb_byte_range range,
-		     const char *name, const struct physbuf_header *overrides);
+		     const struct physbuf_header *overrides);
 void pb_metadata_free(struct pb_metadata *meta);
 
 /* meta_writer.c */
+
+/* All that it takes to open a finished metadata file again. */
+struct pb_meta_state {
+	uint64_t origin;	/* the global index, in bytes, at which a replay starts */
+	uint64_t lost_at_start; /* the gap between that and the first segment */
+	bool is_dated;		/* the time at @origin is known */
+	int64_t start_ns;
+	off_t start, size; /* of the segments in the file */
+};
 
 /* The caller sets the first group of members, and the others start as 0. */
 struct pb_meta_writer {
 	const char *path;
 	const struct physbuf_header *header;
 	bool has_frames;
+	bool replaces;	    /* a file is at @path */
+	bool lost_the_time; /* a gap was an estimate, so no later time follows from the rate */
 
-	uint64_t origin; /* the global index, in bytes, at which a replay starts */
-	uint64_t segments;
+	struct pb_meta_state state;
+	struct pb_field frequency;
 	struct pb_strbuf pending; /* the segments that are not saved yet */
-	FILE *saved;		  /* the current version, whose segments are in this range: */
-	off_t saved_start, saved_size;
+	FILE *saved;		  /* the current version, which is locked */
+	off_t capacity;		  /* for segments in that version; 0 if it is finished */
+	bool says_empty;
 };
 
 /* pb_meta_add_segment() - Start a segment with @piece, at byte @index of the device's stream. */
 void pb_meta_add_segment(struct pb_meta_writer *meta, const struct pb_stream_piece *piece,
 			 uint64_t index);
 
-/* pb_meta_save() - Replace the file. @size is that of the finished data, or PB_SIZE_UNKNOWN. */
+/* pb_meta_save() - Make the file describe the @size bytes of data so far. */
 int pb_meta_save(struct pb_meta_writer *meta, uint64_t size);
+
+/* pb_meta_finish() - Say in the file that @size bytes are all the data. Nothing may be pending. */
+int pb_meta_finish(struct pb_meta_writer *meta, uint64_t size);
+
+/* pb_meta_cut() - Remove the segments from @cut->size on. Save or finish before and after. */
+int pb_meta_cut(struct pb_meta_writer *meta, struct pb_cut *cut);
 
 /* data_writer.c */
 
-/* The caller sets @unit, and the other members start as 0. It writes any number of files in turn.
- */
+/* The caller sets @unit, and the other members start as 0. It writes several files in turn. */
 struct pb_data_writer {
 	size_t unit;
 	struct physbuf *filling, *writing; /* the caller closes these */
@@ -150,7 +273,7 @@ struct pb_data_writer {
 	uint64_t start;			   /* the file offset of @filling, a multiple of @unit */
 
 	const char *path;
-	int fd; /* for what cannot use O_DIRECT */
+	int fd; /* for what cannot use O_DIRECT. It is locked */
 	struct physbuf_file *file;
 
 	/* The thread writes @size bytes of @writing at @offset. */
@@ -179,5 +302,5 @@ int pb_data_writer_reserve(struct pb_data_writer *writer, size_t size, void **sp
 /* pb_data_writer_submit() - Start to write the whole units that are filled, or @all the bytes. */
 int pb_data_writer_submit(struct pb_data_writer *writer, bool all);
 
-/* pb_data_writer_truncate() - Cut the file to @size bytes. No write may be under way. */
-int pb_data_writer_truncate(struct pb_data_writer *writer, uint64_t size);
+/* pb_data_writer_resume() - Go on at the end of the file, which was cut to @size after a sync. */
+int pb_data_writer_resume(struct pb_data_writer *writer, uint64_t size);

@@ -1,0 +1,285 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * Whatever record writes, replay plays, and recording that again gives the same files. Seeded
+ * streams go through the command, which $PHYSBUF names. Byte n of what the device produces is byte
+ * n of the pattern, and a frame's time and tag follow from that n.
+ */
+#include <fcntl.h>
+#include <signal.h>
+#include <spawn.h>
+#include <sys/wait.h>
+
+#include "base/base.h"
+#include "support/check.h"
+#include "support/pattern.h"
+#include "support/scratch_tree.h"
+
+#define ROUNDS 40
+#define WAIT_MS 120000
+#define HEADER_MAX (64 * KIB)
+
+#define PICK(seed, list) (list)[random_below(seed, ARRAY_SIZE(list))]
+#define START(...) start((const char *[]){ getenv("PHYSBUF"), __VA_ARGS__, NULL })
+
+/* At most one line of each row is in a header. */
+static const char *const lines[][6] = {
+	{ "datatype=ci8_le", "datatype = ru8_be", "datatype=cf64_be", "datatype=ri16_le",
+	  "datatype=ru8" },
+	{ "channels=1", "channels=003", "channels=2" },
+	{ "sample_rate=3", "sample_rate=.25", "sample_rate=+7e6", "sample_rate=1e13",
+	  "sample_rate=1e-300",
+	  "sample_rate=48000.000000000000000000000000000000000000000000000000000000000000001" },
+	{ "frequency=-0", "frequency=1.", "frequency=4e14", "frequency=0.1", "frequency=-1E+9" },
+	{ "start_time=1970-01-01T00:00:00Z", "start_time=2026-03-01 13:00:00.250+01:00",
+	  "start_time=1678-01-01t00:00:00.000000001z", "start_time=2262-04-11T23:47:16.8Z",
+	  "start_time=2016-12-31T23:59:60.1234567891234Z" },
+	{ "# a comment, at 100%", "", "  " },
+	{ "site=Besan\xe7on", "si\xfft\\xe9=\xc3\xa9 \xe2\x80\xae%41",
+	  "empty=", "a b = c = d # e" },
+	{ "core:description=\"two\\nlines\"", "core:description=\"quoted\"",
+	  "core:description=\"}, \\", "core:description=" },
+	{ "core:geolocation={\"type\":\"Point\",\"coordinates\":[-107.6,34.0]}",
+	  "core:geolocation=Parkes",
+	  "core:geolocation={\"type\":\"Point\",\"coordinates\":[NaN]}" },
+	{ "core:datatype=cf32_le", "core:sample_start=7", "physbuf:samples=\x1b[31m" },
+};
+
+struct stream {
+	struct pb_strbuf text;
+	struct physbuf_header *header;
+	bool has_frames;
+	int64_t first_ns; /* of the frames, or 0 */
+	uint64_t size, lost;
+};
+
+static char ring_name[32];
+
+static void set_up(void)
+{
+	tree_create();
+	cr_assert_eq(chdir(tree), 0);
+	cr_assert_not_null(getenv("PHYSBUF"));
+	snprintf(ring_name, sizeof(ring_name), "round-trip-%d", getpid());
+}
+
+static void tear_down(void)
+{
+	physbuf_ring_remove(ring_name, true);
+	physbuf_unlink(ring_name);
+	tree_remove();
+}
+
+TestSuite(round_trip, .init = set_up, .fini = tear_down, .timeout = 300);
+
+/* The commands talk of the loss, which is expected. */
+static pid_t start(const char **arguments)
+{
+	posix_spawn_file_actions_t actions;
+	pid_t pid;
+
+	posix_spawn_file_actions_init(&actions);
+	posix_spawn_file_actions_addopen(&actions, 1, "said", O_WRONLY | O_CREAT | O_APPEND, 0600);
+	posix_spawn_file_actions_adddup2(&actions, 1, 2);
+	cr_assert_eq(posix_spawnp(&pid, arguments[0], &actions, NULL, (char **)arguments, environ),
+		     0);
+	posix_spawn_file_actions_destroy(&actions);
+	return pid;
+}
+
+static void assert_ends(pid_t pid, int wanted)
+{
+	char said[2048] = "";
+	FILE *file;
+	int status;
+
+	cr_assert_eq(waitpid(pid, &status, 0), pid);
+	file = fopen("said", "re");
+	fseek(file, 1 - (long)sizeof(said), SEEK_END);
+	said[fread(said, 1, sizeof(said) - 1, file)] = '\0';
+	fclose(file);
+	cr_assert_eq(status, W_EXITCODE(wanted, 0), "status %#x after: %s", status, said);
+}
+
+static void choose_header(struct stream *stream, uint64_t *seed)
+{
+	static const char *const ends[] = { "\n", "\n", "\r\n" };
+	size_t first = random_below(seed, ARRAY_SIZE(lines));
+
+	for (size_t i = 0; i < ARRAY_SIZE(lines); i++) {
+		const char *line = PICK(seed, lines[(first + i) % ARRAY_SIZE(lines)]);
+
+		if (line)
+			pb_strbuf_addf(&stream->text, "%s%s", line, PICK(seed, ends));
+	}
+	if (!random_below(seed, 4)) {
+		pb_strbuf_addf(&stream->text, "full=");
+		while (stream->text.length < HEADER_MAX)
+			pb_strbuf_addf(&stream->text, "\xe9");
+	}
+	assert_ok(physbuf_header_parse(&stream->header, stream->text.data));
+}
+
+static int64_t time_at(const struct stream *stream, uint64_t index)
+{
+	return stream->first_ns ? stream->first_ns + (int64_t)(index % 1000003) : 0;
+}
+
+/* Any of the three can be 0. */
+static void write_piece(struct stream *stream, struct physbuf_ring *ring, uint64_t *position,
+			size_t hole, uint64_t missing, size_t size)
+{
+	struct physbuf_frame frame = { *position + hole, size, .missing = missing };
+	struct physbuf_span span;
+
+	stream->lost += hole + missing;
+	frame.tag = stream->size + stream->lost;
+	frame.time_ns = size ? time_at(stream, frame.tag) : 0;
+	if (missing && !stream->has_frames)
+		assert_ok(physbuf_ring_drop(ring, missing, false));
+	if (hole + size) {
+		assert_ok(physbuf_ring_claim(ring, &span, hole + size, WAIT_MS));
+		pattern_fill_at((char *)span.data + hole, size, 1, frame.tag);
+	}
+	stream->size += size;
+	*position += hole + size;
+	assert_ok(stream->has_frames ? physbuf_ring_publish_frame(ring, &frame) :
+				       physbuf_ring_publish(ring, *position));
+}
+
+static void record_stream(struct stream *stream, uint64_t *seed, const char *base)
+{
+	static const size_t counts[] = { 0, 1, 2, 9, 300 }, sizes[] = { 0, 1, 5, 683, 4096 };
+	static const uint64_t drops[] = { 0, 0, 0, 1, UINT64_C(1) << 40 };
+	size_t sample = stream->header->sample_size;
+	struct physbuf_ring *ring;
+	uint64_t position = 0;
+	struct physbuf *buf;
+	char options[64];
+	pid_t recorder;
+
+	snprintf(options, sizeof(options), "name=%s%s", ring_name,
+		 stream->has_frames ? ",frames=512" : "");
+	assert_ok(physbuf_openf(&buf, "anon:1M,name=%s", ring_name));
+	assert_ok(physbuf_ring_create_ex(&ring, buf, options, stream->text.data));
+	recorder = START("record", "--force", ring_name, base);
+	assert_ok(physbuf_ring_wait_readers(ring, 1, WAIT_MS));
+	for (size_t count = PICK(seed, counts); count--;) {
+		size_t hole = stream->has_frames && !random_below(seed, 4) ? PICK(seed, sizes) : 0;
+		uint64_t missing = PICK(seed, drops);
+
+		write_piece(stream, ring, &position, hole * sample, missing * sample,
+			    PICK(seed, sizes) * sample);
+	}
+	assert_ok(physbuf_ring_finish(ring));
+	assert_ends(recorder, stream->lost != 0);
+	physbuf_ring_close(ring);
+	physbuf_close(buf);
+	assert_ok(physbuf_unlink(ring_name));
+}
+
+static void check_span(const struct stream *stream, struct physbuf_reader *reader,
+		       const struct physbuf_span *span, uint64_t index)
+{
+	char *expected = malloc(span->size);
+	struct physbuf_frame frame;
+
+	pattern_fill_at(expected, span->size, 1, index);
+	cr_assert_eq(memcmp(span->data, expected, span->size), 0);
+	free(expected);
+	if (!stream->has_frames)
+		return;
+	assert_ok(physbuf_reader_frame(reader, span->position, &frame));
+	cr_assert(frame.tag == index && frame.time_ns == time_at(stream, index));
+}
+
+static void check_replay(const struct stream *stream, const char *base)
+{
+	pid_t player = START("replay", "--readers", "1", "--memory", "1M", base, ring_name);
+	size_t block = stream->has_frames ? 0 : stream->header->sample_size;
+	uint64_t size = 0, skipped = 0;
+	struct physbuf_reader *reader;
+	struct physbuf_ring *ring;
+	struct physbuf_span span;
+	int ret;
+
+	assert_ok(physbuf_ring_attach_wait(&ring, ring_name, 0, WAIT_MS));
+	cr_assert_str_eq(physbuf_ring_header(ring, NULL) ?: "", pb_strbuf_string(&stream->text));
+	assert_ok(physbuf_reader_open(&reader, ring, block, PHYSBUF_READER_HOLDS));
+	while (!(ret = physbuf_reader_acquire_many(reader, &span, 4096, WAIT_MS))) {
+		skipped += span.skipped;
+		check_span(stream, reader, &span, size + skipped);
+		size += span.size;
+		assert_ok(physbuf_reader_release(reader, &span));
+	}
+	cr_assert_eq(ret, -ENODATA, "%s", physbuf_error());
+	cr_assert_eq(size, stream->size);
+	cr_assert_eq(physbuf_reader_lost(reader), stream->lost);
+	physbuf_reader_close(reader);
+	physbuf_ring_close(ring);
+	assert_ends(player, 0);
+}
+
+static void copy(const struct stream *stream, const char *from, const char *to, const char *option)
+{
+	pid_t player = START("replay", "--readers", "1", "--memory", "1M", from, ring_name, option);
+
+	assert_ends(START("record", "--wait", "--force", ring_name, to), stream->lost != 0);
+	assert_ends(player, 0);
+}
+
+static void assert_copies_exactly(const struct stream *stream, const char *base)
+{
+	static const char compare[] =
+		"for s in sigmf-data sigmf-meta physbuf-frames; do "
+		"! test -e $0.$s -o -e again.$s || cmp $0.$s again.$s || exit; done";
+
+	copy(stream, base, "again", NULL);
+	assert_ends(start((const char *[]){ "sh", "-c", compare, base, NULL }), 0);
+}
+
+/* Three passes have the gap at the end only twice. */
+static void check_loop(const struct stream *stream, const char *base)
+{
+	pid_t player =
+		START("replay", "--loop", "--readers", "1", "--memory", "1M", base, ring_name);
+	char size[32];
+
+	snprintf(size, sizeof(size), "%ju", (uintmax_t)(3 * stream->size));
+	assert_ends(START("record", "--wait", "--force", "--size", size, ring_name, "looped"),
+		    stream->lost != 0);
+	kill(player, SIGINT);
+	assert_ends(player, 0);
+	assert_ends(start((const char *[]){
+			    "sh", "-c", "d=$0.sigmf-data; cat $d $d $d | cmp - looped.sigmf-data",
+			    base, NULL }),
+		    0);
+	assert_copies_exactly(stream, "looped");
+}
+
+Test(round_trip, what_record_writes_replay_plays)
+{
+	static const int64_t times[] = { 0, 1, -INT64_C(1000000000000), INT64_MAX - 2000000,
+					 INT64_C(1772366400250000000) };
+	static const char *const overrides[] = {
+		"--header=datatype=ru8",   "--header=channels=1",
+		"--header=sample_rate=11", "--header=start_time=2001-02-03T04:05:06.7-08:00",
+		"--header=site=\xfe",	   "--header=frequency=+5",
+	};
+
+	for (uint64_t round = 0; round < ROUNDS; round++) {
+		uint64_t seed = round << 32;
+		struct stream stream = { .has_frames = round % 2, .first_ns = PICK(&seed, times) };
+
+		cr_log_info("round %ju", (uintmax_t)round);
+		choose_header(&stream, &seed);
+		record_stream(&stream, &seed, "first");
+		check_replay(&stream, "first");
+		assert_copies_exactly(&stream, "first");
+		copy(&stream, "first", "changed", PICK(&seed, overrides));
+		assert_copies_exactly(&stream, "changed");
+		if (stream.size)
+			check_loop(&stream, "first");
+		physbuf_header_free(stream.header);
+		pb_strbuf_free(&stream.text);
+	}
+}
