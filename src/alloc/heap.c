@@ -127,23 +127,43 @@ static int try_alloc(struct physbuf_heap *heap, uintptr_t *address, size_t size,
 	return ret;
 }
 
+/*
+ * A request above the spec's size gets a buffer of its own. If that much is free already, but in
+ * pieces, then requests are rising, and each would leave behind a buffer that is too small for the
+ * next. So the free bytes are matched, up to twice the request, and the sizes rise geometrically.
+ */
+static int open_buffer(struct physbuf_heap *heap, struct physbuf **buf, size_t needed)
+{
+	struct pb_spec spec = heap->spec;
+	size_t available;
+
+	if (needed <= spec.size)
+		return pb_buffer_open(buf, &spec);
+
+	pthread_mutex_lock(&heap->lock);
+	available = heap->tlsf.size - heap->tlsf.used;
+	pthread_mutex_unlock(&heap->lock);
+	spec.size = needed + MIN(needed, available - MIN(available, needed));
+	if (spec.size > needed && !pb_buffer_open(buf, &spec))
+		return 0;
+	spec.size = needed;
+	return pb_buffer_open(buf, &spec);
+}
+
 static int grow_and_alloc(struct physbuf_heap *heap, uintptr_t *address, size_t size,
 			  size_t alignment)
 {
 	PB_DEFER_CANCEL();
-	struct pb_spec spec = heap->spec;
+	/* Every buffer starts at a page boundary. */
+	size_t padding = alignment > pb_page_size() ? alignment : 0;
 	struct physbuf *buf;
 	int ret;
-
-	/* Every buffer starts at a page boundary. */
-	spec.size = MAX(spec.size, pb_round_up(size, PB_TLSF_GRANULE) +
-					   (alignment > pb_page_size() ? alignment : 0));
 
 	/* Another thread may have added a buffer while this one waited for the lock. */
 	pthread_mutex_lock(&heap->region_lock);
 	ret = try_alloc(heap, address, size, alignment);
 	if (ret == -ENOSPC) {
-		ret = pb_buffer_open(&buf, &spec);
+		ret = open_buffer(heap, &buf, pb_round_up(size, PB_TLSF_GRANULE) + padding);
 		ret = ret ?: add_region(heap, buf, address, size, alignment);
 	}
 	pthread_mutex_unlock(&heap->region_lock);
@@ -236,6 +256,7 @@ int physbuf_heap_free(struct physbuf_heap *heap, void *data)
 int physbuf_heap_free_async(struct physbuf_heap *heap, void *data, struct CUstream_st *stream)
 {
 	PB_DEFER_CANCEL();
+	struct physbuf *buf;
 	uint32_t block;
 	int ret = pb_check_handle(heap, "heap", PB_ALLOCATOR_IN_CHILD);
 
@@ -248,7 +269,8 @@ int physbuf_heap_free_async(struct physbuf_heap *heap, void *data, struct CUstre
 	if (!block)
 		return not_allocated(data);
 
-	ret = pb_deferred_add(&heap->deferred, block, stream, pb_cuda_active_gpu());
+	ret = physbuf_find(&buf, NULL, data);
+	ret = ret ?: pb_deferred_add(&heap->deferred, block, buf, stream, pb_cuda_active_gpu());
 	if (ret) {
 		pthread_mutex_lock(&heap->lock);
 		heap->pending_bytes -= pb_tlsf_block_size(&heap->tlsf, block);

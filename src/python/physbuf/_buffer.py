@@ -8,11 +8,13 @@ import errno
 import os
 from typing import Any, Literal, NamedTuple, Self
 
-from . import _core
+from . import _core, _order
 from ._arguments import to_choice, to_size
 from ._copy import copy
 from ._foreign import view_of
 from ._memory import Memory
+from ._names import Name, find_name
+from ._stream import Streams
 
 Direction = Literal["bidirectional", "to_device", "from_device"]
 
@@ -38,24 +40,40 @@ class Extent(NamedTuple):
     size: int
 
 
-class _Name(NamedTuple):
-    """How another process finds a part of a named buffer."""
+class Root:
+    """What a buffer shares with its slices."""
 
-    name: str
-    spec: str
-    offset: int
-    size: int
+    def __init__(self) -> None:
+        self.consumers: Streams = {}
+        self._given_out: dict[tuple[int, int] | None, _core.View] = {}
 
-    def open(self) -> _core.View:
-        return _core.buffer_open(self.spec.encode()).slice(self.offset, self.size)
+    def hold(self, part: tuple[int, int] | None, view: _core.View) -> None:
+        """A device that has the memory's addresses holds no reference to it."""
+        _in_use_by_devices.add(self)
+        self._given_out[part] = view
+
+    def let_go(self, part: tuple[int, int] | None = None) -> None:
+        """Undo hold() for one slice, or with None for the buffer and all its slices."""
+        if part is None:
+            self._given_out.clear()
+        self._given_out.pop(part, None)
+        if not self._given_out:
+            _in_use_by_devices.discard(self)
+
+
+_in_use_by_devices: set[Root] = set()
 
 
 class Buffer(Memory):
     """Memory from open(), or a slice of it. Its elements are bytes."""
 
-    def __init__(self, view: _core.View, name: _Name | None = None) -> None:
-        self._view = view
+    def __init__(
+        self, view: _core.View, name: Name | None = None, root: Root | None = None
+    ) -> None:
+        self._part = (view.address, view.size) if root else None
+        self._root = root or Root()
         self._name = name
+        super().__init__(view, self._root.consumers)
 
     def _get_view(self) -> _core.View:
         view = super()._get_view()
@@ -73,6 +91,7 @@ class Buffer(Memory):
     def close(self) -> None:
         """Stop using the buffer. It is unmapped once its slices, arrays and rings are gone too."""
         self._view = None
+        self._root.let_go(self._part)
 
     @property
     def closed(self) -> bool:
@@ -97,7 +116,7 @@ class Buffer(Memory):
                 "this buffer has no name, so it cannot be pickled or sent to another process; "
                 "open it with name="
             )
-        return _reopen, tuple(self._name)
+        return _reopen, (self._name,)
 
     def __getitem__(self, key: slice) -> Buffer:
         """A part of the same memory. It stays open when this buffer is closed."""
@@ -109,9 +128,8 @@ class Buffer(Memory):
             )
         start, stop, _ = key.indices(view.size)
         size, name = max(stop - start, 0), self._name
-        return Buffer(
-            view.slice(start, size), name and name._replace(offset=name.offset + start, size=size)
-        )
+        name = name and name._replace(offset=name.offset + start, size=size)
+        return Buffer(view.slice(start, size), name, self._root)
 
     def __setitem__(self, key: slice, src: object) -> None:
         copy(self[key], src)
@@ -173,6 +191,7 @@ class Buffer(Memory):
         while offset < view.size:
             extents.append(Extent(*_core.buffer_extent(view, device, offset)))
             offset += extents[-1].size
+        self._root.hold(self._part, view)
         return extents
 
     def physical_extents(self) -> list[Extent]:
@@ -180,27 +199,38 @@ class Buffer(Memory):
         return self._extents(None)
 
     def bus_extents(self, device: str) -> list[Extent]:
-        """The scatter-gather list for the PCI `device`. It is valid while the memory is mapped."""
+        """The scatter-gather list for the PCI `device`. It is valid until close()."""
         if not isinstance(device, str):
             raise TypeError(f"the device is {device!r}; give its PCI address, such as '17:00.0'")
         return self._extents(device)
 
     def vfio_map(self, device: str, container: int, iova: int) -> None:
         """Map the whole buffer at `iova`, in the VFIO container that `device` is attached to."""
-        _core.buffer_vfio_map(self._get_view(), device, container, iova)
+        view = self._get_view()
+        _core.buffer_vfio_map(view, device, container, iova)
+        self._root.hold(self._part, view)
 
     def export_dmabuf(self) -> int:
         """Export the whole of a GPU buffer. The caller closes the descriptor."""
-        return _core.buffer_export_dmabuf(self._get_view())
+        view = self._get_view()
+        fd = _core.buffer_export_dmabuf(view)
+        self._root.hold(self._part, view)
+        return fd
 
     def gpu_pointer(self, gpu: int = 0) -> int:
         """A device pointer, for zero-copy access by kernels on `gpu`."""
-        return _core.buffer_gpu_pointer(self._get_view(), gpu)
+        view = self._get_view()
+        pointer = _core.buffer_gpu_pointer(view, gpu)
+        self._root.hold(self._part, view)
+        self._add_consumer(view.gpu)
+        return pointer
 
     @property
     def host(self) -> Memory:
         """The same bytes as the CPU reaches them: through the BAR, for "gpu:SIZE,mapped"."""
-        return Memory(_core.buffer_host_view(self._get_view()))
+        view = self._get_view()
+        self._order(view)
+        return Memory(_core.buffer_host_view(view), self._consumers if view.gpu < 0 else {})
 
     def sync_for_cpu(self, direction: Direction = "bidirectional") -> None:
         """Pass ownership to the CPU, after DMA has completed."""
@@ -208,32 +238,20 @@ class Buffer(Memory):
 
     def sync_for_device(self, direction: Direction = "bidirectional") -> None:
         """Pass ownership to the device, before DMA starts."""
-        _core.buffer_sync(self._get_view(), False, to_choice("direction", direction, DIRECTIONS))
+        view = self._get_view()
+        _order.follow_copies(view, writes=direction != "to_device")
+        _core.buffer_sync(view, False, to_choice("direction", direction, DIRECTIONS))
 
 
-def _reopen(name: str, spec: str, offset: int, size: int) -> Buffer:
-    where = _Name(name, spec, offset, size)
-    return Buffer(where.open(), where)
-
-
-def _find_name(view: _core.View, spec: bytes) -> _Name | None:
-    source = _core.buffer_properties(view)["source"]
-    options = dict(_core.spec_items(spec)[1:])
-    name = options.get("name")
-    if source not in ("anon", "huge") or name is None:
-        return None
-    # A worker must neither start CUDA nor, if the name has been removed, create a new buffer.
-    if options.get("cuda") == "on":
-        del options["cuda"]
-    kept = (key if value is None else f"{key}={value}" for key, value in options.items())
-    return _Name(name, ",".join([source, *kept]), 0, view.size)
+def _reopen(name: Name) -> Buffer:
+    return Buffer(name.open(), name)
 
 
 def open(spec: str | int) -> Buffer:
     """Map the memory that `spec` names, such as "huge:1G". See physbuf-spec(7)."""
     text = os.fsencode(spec if isinstance(spec, str) else str(to_size("the size", spec)))
     view = _core.buffer_open(text)
-    return Buffer(view, _find_name(view, text))
+    return Buffer(view, find_name(view, text))
 
 
 def open_fd(fd: int, options: str | None = None) -> Buffer:
@@ -243,11 +261,13 @@ def open_fd(fd: int, options: str | None = None) -> Buffer:
 
 def wrap(array: object, options: str = "") -> Buffer:
     """Make a buffer of an existing array or mmap, which it keeps alive."""
-    view = view_of(array)
+    view = view_of(array, writes=True)
     given = dict(_core.spec_items(options.encode()))
     if view.readonly and "readonly" not in given:
         options = f"{options},readonly" if given else "readonly"
-    return Buffer(_core.buffer_wrap(view, options or None))
+    buffer = Buffer(_core.buffer_wrap(view, options or None))
+    buffer._add_consumer(view.gpu)  # the array's own library
+    return buffer
 
 
 def unlink(name: str) -> None:
