@@ -26,6 +26,7 @@ extern "C" {
 #pragma GCC visibility push(default)
 
 struct physbuf;
+struct physbuf_device;
 struct physbuf_event;
 struct physbuf_feed;
 struct physbuf_file;
@@ -251,6 +252,43 @@ int physbuf_sync_for_cpu(struct physbuf *buf, size_t offset, size_t size,
 /** physbuf_sync_for_device() - Pass ownership of a range to the device, before DMA starts. */
 int physbuf_sync_for_device(struct physbuf *buf, size_t offset, size_t size,
 			    enum physbuf_direction direction);
+
+/* PCI devices. Descriptor formats, and starting and stopping the card, are the application's. */
+
+/**
+ * physbuf_device_open() - Take the device at a @pci address, such as "0000:17:00.0".
+ *
+ * It must be bound to vfio-pci, which may reset it now, to uio_pci_generic or to no driver.
+ *
+ * Return: 0; -ENODEV; -EBUSY if it is open already, or if another driver has it.
+ */
+int physbuf_device_open(struct physbuf_device **device, const char *pci);
+
+/** physbuf_device_bar() - Map memory BAR number @bar, uncached. The caller closes *@registers. */
+int physbuf_device_bar(struct physbuf_device *device, unsigned int bar, struct physbuf **registers);
+
+/**
+ * physbuf_device_map() - Let @device access @buf until it is closed, and turn bus mastering on.
+ *
+ * physbuf_bus_extent() then gives the addresses. The device holds a reference to @buf. Stop any DMA
+ * that an earlier program has left running before the first call.
+ *
+ * Return: 0; -EOPNOTSUPP if the device has no driver, and the memory ends with the process.
+ */
+int physbuf_device_map(struct physbuf_device *device, struct physbuf *buf);
+
+/**
+ * physbuf_device_irq() - Get a descriptor that polls readable after interrupt @vector has fired.
+ *
+ * The device owns *@fd. Reading 8 bytes clears an MSI. A legacy interrupt stays readable, and
+ * masked, until this is called again.
+ *
+ * Return: 0; -ENXIO if there is no such vector; -EOPNOTSUPP if the device has no driver.
+ */
+int physbuf_device_irq(struct physbuf_device *device, unsigned int vector, int *fd);
+
+/** physbuf_device_close() - Turn bus mastering off, then drop the buffers. @device may be NULL. */
+void physbuf_device_close(struct physbuf_device *device);
 
 /*
  * Copies. The source and the destination may each be a buffer, pageable memory or any GPU's memory.

@@ -287,6 +287,32 @@ public:
 	}
 };
 
+class device : public detail::owner<physbuf_device, physbuf_device_close>
+{
+public:
+	using owner::owner;
+
+	explicit device(const std::string &pci) : owner(make(physbuf_device_open, pci.c_str()))
+	{
+	}
+
+	buffer bar(unsigned int index) const
+	{
+		return buffer(detail::result_of<physbuf *>(physbuf_device_bar, get(), index));
+	}
+
+	void map(const buffer &memory) const
+	{
+		check(physbuf_device_map(get(), memory.get()));
+	}
+
+	/** Returns a descriptor that the device owns. */
+	int irq(unsigned int vector = 0) const
+	{
+		return detail::result_of<int>(physbuf_device_irq, get(), vector);
+	}
+};
+
 class report : public detail::owner<physbuf_report, physbuf_report_free>
 {
 public:

@@ -11,6 +11,7 @@ pages = [
   'physbuf_copy_2d.3',
   'physbuf_copy_batch_async.3',
   'physbuf_data.3',
+  'physbuf_device_open.3',
   'physbuf_error.3',
   'physbuf_event_record.3',
   'physbuf_explain.3',

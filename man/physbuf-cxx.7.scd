@@ -31,6 +31,9 @@ of the same name. *get*() returns the handle, for every other C function, and
 |  *buffer*
 :  *buffer*(spec), *buffer::open_fd*, *buffer::wrap*
 :  *physbuf_open*(3)
+|  *device*
+:  *device*(pci); *bar*() returns a *buffer*
+:  *physbuf_device_open*(3)
 |  *heap*
 :  *heap*(spec), *heap*(buffer)
 :  *physbuf_heap_create*(3)

@@ -14,8 +14,8 @@ internal_include = include_directories('.')
 library_deps = [threads, dependency('dl'), uring]
 
 sources = []
-foreach layer : ['base', 'system', 'thread', 'cuda', 'source', 'buffer', 'sample', 'copy', 'explain',
-                 'alloc', 'io', 'mailbox', 'ring', 'feed', 'setup']
+foreach layer : ['base', 'system', 'thread', 'cuda', 'source', 'buffer', 'device', 'sample', 'copy',
+                 'explain', 'alloc', 'io', 'mailbox', 'ring', 'feed', 'setup']
   subdir(layer)
 endforeach
 

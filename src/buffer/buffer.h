@@ -163,5 +163,8 @@ void pb_registry_disable_fast_lookup(const struct physbuf *buf);
 /* pb_vfio_address() - Where @device, spelt as sysfs does, sees @buf's first byte; 0 if nowhere. */
 uint64_t pb_vfio_address(struct physbuf *buf, const char *device);
 
+/* pb_vfio_unmap() - Undo the physbuf_vfio_map() of @buf for @device, alone in its container. */
+void pb_vfio_unmap(struct physbuf *buf, const char *device);
+
 /* pb_vfio_unmap_all() - Undo every physbuf_vfio_map() of @buf. */
 void pb_vfio_unmap_all(struct physbuf *buf, bool inherited);

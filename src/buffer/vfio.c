@@ -206,22 +206,37 @@ int physbuf_vfio_map(struct physbuf *buf, const char *device, int container, uin
 	return ret;
 }
 
+static void remove_mapping(struct physbuf *buf, struct pb_vfio_mapping **link, bool inherited)
+{
+	struct pb_vfio_mapping *mapping = *link;
+	struct vfio_iommu_type1_dma_unmap unmap = {
+		.argsz = sizeof(unmap),
+		.iova = mapping->iova - page_offset(&buf->mem),
+		.size = mapped_size(&buf->mem),
+	};
+
+	*link = mapping->next;
+	if (mapping->container >= 0 && !inherited) {
+		/* This fails if the container has no group left, and so no mapping. */
+		ioctl(mapping->container, VFIO_IOMMU_UNMAP_DMA, &unmap);
+		pb_close(mapping->container);
+	}
+	free(mapping);
+}
+
+void pb_vfio_unmap(struct physbuf *buf, const char *device)
+{
+	struct pb_vfio_mapping **link = &buf->vfio;
+
+	pthread_mutex_lock(&buf->lock);
+	while (strcmp((*link)->device, device) != 0)
+		link = &(*link)->next;
+	remove_mapping(buf, link, false);
+	pthread_mutex_unlock(&buf->lock);
+}
+
 void pb_vfio_unmap_all(struct physbuf *buf, bool inherited)
 {
-	while (buf->vfio) {
-		struct pb_vfio_mapping *mapping = buf->vfio;
-		struct vfio_iommu_type1_dma_unmap unmap = {
-			.argsz = sizeof(unmap),
-			.iova = mapping->iova - page_offset(&buf->mem),
-			.size = mapped_size(&buf->mem),
-		};
-
-		if (mapping->container >= 0 && !inherited) {
-			/* This fails if the container has no group left, and so no mapping. */
-			ioctl(mapping->container, VFIO_IOMMU_UNMAP_DMA, &unmap);
-			pb_close(mapping->container);
-		}
-		buf->vfio = mapping->next;
-		free(mapping);
-	}
+	while (buf->vfio)
+		remove_mapping(buf, &buf->vfio, inherited);
 }

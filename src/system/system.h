@@ -722,6 +722,10 @@ enum pb_iommu {
 	PB_IOMMU_VFIO,	     /* by a VFIO container, whatever the default domain is */
 };
 
+/* The drivers that leave a device to user space. */
+#define PB_VFIO_DRIVER "vfio-pci"
+#define PB_UIO_DRIVER "uio_pci_generic"
+
 struct pb_pci_device {
 	char name[PB_PCI_NAME_SIZE];
 	char driver[64]; /* "" if none is bound */

@@ -1,0 +1,6 @@
+sources += files(
+  'device.c',
+  'pci_command.c',
+  'sysfs_pci.c',
+  'vfio_pci.c',
+)
