@@ -556,6 +556,56 @@ a_record_of_most_of_the_ring_stays_whole() {
 	cat part-*.sigmf-data | cmp - <(device pattern 120000 | tail -c 80000)
 }
 
+# The card is a lap ahead when its first block is published, so that block has the fifth's bytes.
+outrun_the_lead() {
+	echo dma 81920 publish 16384 >&7
+	eventually has_ring '.readers[0].position == 16384'
+}
+
+an_exceeded_lead_leaves_no_wrong_bytes() {
+	for rotate in 1M 4K; do
+		start_writer device script "$ring" 64K ,writer=card,lead=16K ''
+		start_record --rotate "$rotate" part
+		outrun_the_lead
+		echo publish 65536 >&7
+		end_input
+		record_ends 1 '.size > 0 and .size + .lost == 81920'
+		for meta in part-*.sigmf-meta; do
+			is_intact "${meta%.*}" 1
+		done
+		rm part-*
+	done
+}
+
+# The recorder has all that it wants, and is stopped in its wait for the card's next publish.
+an_exceeded_lead_is_noticed_after_the_last_block() {
+	start_writer device script "$ring" 64K ,writer=card,lead=16K ''
+	tampered /nanosleep signal=STOP:when=1 \
+		physbuf record --json --size 16K "$ring" shot >recorded 7>&- &
+	recorder=$!
+	eventually has_readers 1
+	pid=$(has_ring '.readers[0].pid')
+	outrun_the_lead
+	eventually grep -q 'stopped by' traced
+	echo publish 65536 >&7
+	eventually has_ring '.position == 81920'
+	kill -CONT "$pid"
+	record_ends 1 '.size == 0 and .lost == 16384'
+	is_intact shot 1
+}
+
+drops_are_marked_in_their_places() {
+	start_writer device script "$ring" 64K '' datatype=ri16_le
+	start_record first
+	echo drop 10 write 100 drop 20 write 2 drop 30 write 200 drop 40 >&7
+	end_input
+	record_ends 1 '.size == 302 and .lost == 100'
+	is_intact first 2
+	jq -e '[.captures[]["core:global_index"]] == [5, 65, 81, 201]' first.sigmf-meta
+	round_trip 1 first second
+	same_recording second first
+}
+
 # last_gap BASE: the missing bytes and the hole of the last frame record.
 last_gap() {
 	tail -c 24 "$1.physbuf-frames" | od -An -N 16 -t u8 --endian little | xargs
@@ -647,7 +697,8 @@ cases=(blocks_survive_a_round_trip a_camera_is_accounted_for version_1_still_pla
 	a_killed_replay_leaves_no_memory_behind the_winner_of_two_replays_can_be_read
 	a_block_of_nearly_the_whole_ring_is_filled a_pipe_is_published_as_it_comes
 	standard_input_plays_from_its_offset records_stay_whole
-	a_record_of_most_of_the_ring_stays_whole
+	a_record_of_most_of_the_ring_stays_whole an_exceeded_lead_leaves_no_wrong_bytes
+	an_exceeded_lead_is_noticed_after_the_last_block drops_are_marked_in_their_places
 	a_loss_at_the_end_keeps_its_kind a_huge_hole_costs_no_time_and_no_data padding_is_no_loss
 	a_stream_is_no_base_name a_file_that_gives_no_size_plays_whole)
 [ $# -le 2 ] || cases=("${@:3}")
