@@ -48,7 +48,8 @@ _done_ is not NULL, it receives the number of leading bytes that were transferre
 
 *physbuf_file_read_some*() is for a pipe, a socket or a device. It waits up to
 _timeout_ms_ for data, or for ever if that is negative. It then reads what one
-*read*(2) gives, from 1 to _size_ bytes, and stores the count in _done_.
+*read*(2) gives, from 1 to _size_ bytes, and stores the count in _done_. A device
+whose driver lacks *poll*(2) always seems ready, so no timeout applies to it.
 
 *physbuf_file_sync*() waits until all written data is on the disk, as *fdatasync*(2)
 does. *physbuf_file_close*() does the same, and then frees _file_ even if the sync
