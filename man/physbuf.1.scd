@@ -226,9 +226,9 @@ that was published by then. Every gap is marked, and the files stay valid if the
 command is killed or the disk fills. The command shows its progress on a terminal,
 and its memory does not grow with the recording.
 
-A ring with a *shape* and no frames is recorded in whole records. Padding between
-frames is left out, and is no loss. _BASE_ cannot be a device, a pipe or standard
-output.
+A ring with a *shape* and no frames is recorded in whole records, so a drop inside a
+record is marked at that record's start. Padding between frames is left out, and is
+no loss. _BASE_ cannot be a device, a pipe or standard output.
 
 If a card exceeds its lead, the command removes what may have been overwritten, and
 counts it as lost. That shows only at the writer's next publish, so a recorder that

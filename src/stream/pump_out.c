@@ -19,7 +19,7 @@ struct pump {
 	struct physbuf_reader *reader;
 	size_t block;		/* the reader's; 0 with frames */
 	uint64_t limit, rotate; /* whole records */
-	bool is_new;		/* the pump waited for the ring, and is owed all of it */
+	bool is_new;		/* the reader is owed the stream from position 0 */
 	bool started, stopping;
 	uint64_t part_start; /* in the sink's data */
 	uint64_t ticked_ns;
@@ -42,13 +42,23 @@ static int suggest_ring(const struct physbuf_ring_info *ring, void *context)
 	return 0;
 }
 
-static int attach_new(struct pump *pump)
+static int attach(struct pump *pump)
 {
 	struct pb_pump_out *job = pump->job;
 	uint64_t since_ns = pb_now_ns();
-	int ret = physbuf_ring_stat(job->ring, &pump->info);
+	bool running = !physbuf_ring_stat(job->ring, &pump->info) &&
+		       pump->info.state == PHYSBUF_RING_RUNNING;
+	int ret;
 
-	pump->is_new = ret || pump->info.state != PHYSBUF_RING_RUNNING;
+	/* Its writer may start as the reader opens, and a seek would then pass a first gap. */
+	if (running && job->oldest && !pump->info.position) {
+		pump->is_new = true;
+		return physbuf_ring_attach_wait(&pump->ring, job->ring, 1, 0);
+	}
+	if (!job->wait)
+		return physbuf_ring_attach(&pump->ring, job->ring);
+
+	pump->is_new = !running;
 	if (pump->is_new)
 		physbuf_ring_list(suggest_ring, job);
 	while ((ret = physbuf_ring_attach_wait(&pump->ring, job->ring, since_ns, PB_POLL_MS)) ==
@@ -93,7 +103,7 @@ static size_t choose_block(const struct pump *pump)
 static int open_reader(struct pump *pump)
 {
 	const struct pb_pump_out *job = pump->job;
-	int ret = job->wait ? attach_new(pump) : physbuf_ring_attach(&pump->ring, job->ring);
+	int ret = attach(pump);
 
 	ret = ret ?: physbuf_ring_status(pump->ring, &pump->info);
 	ret = ret ?: physbuf_header_parse(&pump->header, physbuf_ring_header(pump->ring, NULL));
@@ -105,8 +115,7 @@ static int open_reader(struct pump *pump)
 	ret = physbuf_reader_open(&pump->reader, pump->ring, pump->block,
 				  job->lossy ? PHYSBUF_READER_LOSSY : PHYSBUF_READER_HOLDS);
 	ret = ret ?: physbuf_ring_status(pump->ring, &pump->info);
-	/* At 0 already, a seek would only discard a loss that the writer has just reported. */
-	if (ret || !job->oldest || pump->is_new || !pump->info.position)
+	if (ret || !job->oldest || pump->is_new)
 		return ret;
 	return physbuf_reader_seek(pump->reader, 0);
 }
@@ -242,6 +251,8 @@ static int retract(struct pump *pump, const struct physbuf_span *suspect)
 	uint64_t before = output->size;
 	int ret = before ? output->sink->retract(output, MIN(suspect->skipped, before)) : 0;
 
+	if (ret)
+		return ret;
 	output->warn("the writer of %s exceeded its lead, so %" PRIu64 " bytes that it may have "
 		     "overwritten were removed; give the ring a longer lead",
 		     pump->job->ring, before - output->size);
@@ -249,7 +260,7 @@ static int retract(struct pump *pump, const struct physbuf_span *suspect)
 	pump->gap += before - output->size;
 	pump->index -= before - output->size;
 	pump->part_start = MIN(pump->part_start, output->size);
-	return ret;
+	return 0;
 }
 
 /* The most to take at once. Where it can, that ends on a whole page of the sink's data. */

@@ -164,12 +164,15 @@ a_kill_leaves_valid_parts_with_frames() {
 
 # The recorder stalls after it wakes the writer, which then reports a loss at position 0.
 a_gap_before_the_first_frame_is_kept() {
-	poke 40 '\x30'
-	physbuf replay --readers 1 bad "$ring" &
-	eventually has_readers 0
-	tampered futex delay_exit=200000:when=1..4 physbuf record --oldest "$ring" again && false
-	wait $!
-	cmp bad.physbuf-frames again.physbuf-frames
+	for missing_or_hole in 40 48; do
+		poke "$missing_or_hole" '\x30'
+		physbuf replay --readers 1 bad "$ring" &
+		eventually has_readers 0
+		tampered futex delay_exit=200000:when=1..4 \
+			physbuf record --force --oldest "$ring" again && false
+		wait $!
+		cmp bad.physbuf-frames again.physbuf-frames
+	done
 }
 
 # A limit on the file's size stands in for a full disk, which tests/guest/record.sh has.
