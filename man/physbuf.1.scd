@@ -254,8 +254,8 @@ stops before the stream of such a card does waits up to a second for one.
 	Be a lossy reader, which never delays the writer.
 
 *--force*
-	Replace files that exist. With *--rotate*, older parts that the new recording
-	does not reach are left as they are.
+	Replace files that exist, unless a running recorder has them (EBUSY). With
+	*--rotate*, older parts that the new recording does not reach are left as they are.
 
 ## replay
 
@@ -541,8 +541,8 @@ standard output, its JSON goes to standard error. *--version* gives *version*, a
 *1*
 	The command failed or could not write its output; a finding has the severity
 	"problem"; a checked kernel command line is harmful, reserves nothing or does
-	not reach the BLS entries; or a
-	recording lost data, or its writer died.
+	not reach the BLS entries; a recording lost data, or its writer died; or a
+	replayed recording is cut short.
 
 *2*
 	A usage error, such as a malformed spec.

@@ -415,6 +415,7 @@ has_ring() {
 replay_waits_for_a_reader_of_either_mode() {
 	device pattern 300000 >file
 	for mode in holding lossy; do
+		rm -f shown
 		on_terminal "physbuf replay file $ring" >shown &
 		eventually grep -a 'waiting for a reader' shown
 		has_ring '.state == "running" and .position == 0'
