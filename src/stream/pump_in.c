@@ -116,29 +116,14 @@ static int claim(struct pump *pump, struct physbuf_span *span, size_t size, bool
 	return pb_stop.signal ? -EINTR : ret;
 }
 
-/*
- * Empty frames cross a hole in claimed steps, so that it overruns no holding reader. After one lap
- * the ring has no data left to protect, and a single step crosses the rest.
- */
+/* A hole can be larger than the ring. An empty frame crosses it, and needs no claim. */
 static int play_hole(struct pump *pump, uint64_t size)
 {
-	size_t lap = physbuf_size(pump->job->to.buf);
-	size_t step = MAX(pb_round_down(lap / 4, pump->sample), pump->sample);
-	uint64_t start = pump->position, end = start + size;
-	struct physbuf_span span;
 	int ret = play_batch(pump);
 
-	while (!ret && pump->position < end) {
-		uint64_t before = pump->position;
-
-		if (before - start < lap)
-			ret = claim(pump, &span, (size_t)MIN(end - before, step), true);
-		else
-			pump->position = end;
-		pump->skipped += pump->position - before;
-		ret = ret ?: publish(pump, &(struct physbuf_frame){ .position = pump->position });
-	}
-	return ret;
+	pump->position += size;
+	pump->skipped += size;
+	return ret ?: publish(pump, &(struct physbuf_frame){ .position = pump->position });
 }
 
 /* Times from capture segments give no length for a pass, so only the first pass has them. */

@@ -52,7 +52,7 @@ a_camera_is_accounted_for() {
 		first.sigmf-meta
 	[ "$(stat -c %s first.physbuf-frames)" = $((16 + 100 * 48)) ]
 
-	# In this ring the frames wrap around, and the hole is crossed in steps.
+	# In this ring the frames wrap around.
 	round_trip 1 first second --memory anon:256K
 	same_recording first second
 	tar -cf all.sigmf first.*
