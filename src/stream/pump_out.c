@@ -282,15 +282,14 @@ static size_t max_blocks(const struct pump *pump)
 static int take_next(struct pump *pump)
 {
 	struct physbuf_span span;
-	int ret = 0;
+	int ret;
 
 	if (pb_stop.signal && !pump->stopping) {
 		pump->stopping = true;
-		ret = physbuf_ring_status(pump->ring, &pump->info);
+		return physbuf_ring_status(pump->ring, &pump->info);
 	}
-	if (!ret)
-		ret = physbuf_reader_acquire_many(pump->reader, &span, max_blocks(pump),
-						  pump->stopping ? 0 : PB_POLL_MS);
+	ret = physbuf_reader_acquire_many(pump->reader, &span, max_blocks(pump),
+					  pump->stopping ? 0 : PB_POLL_MS);
 	if (ret == -EOVERFLOW)
 		return retract(pump, &span);
 	if (ret == -ETIMEDOUT && !pump->stopping)
