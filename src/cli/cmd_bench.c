@@ -4,6 +4,7 @@
 #include "buffer/buffer.h"
 #include "cli/cli.h"
 #include "explain/explain.h"
+#include "ring/ring.h"
 
 #define STREAM_SPEC "1G" /* larger than any CPU's cache */
 #define SMALLEST (4 * KIB)
@@ -61,6 +62,7 @@ struct run {
 	bool has_spec;
 	struct physbuf *buf;
 	bool write;					    /* the buffer may be written */
+	struct physbuf_ring *occupant;			    /* keeps rings out of it meanwhile */
 	char no_gpu[PB_MESSAGE_MAX];			    /* why no GPU took part, or "" */
 	double open_seconds, cuda_seconds, prepare_seconds; /* 0 for a step that was skipped */
 
@@ -265,7 +267,10 @@ static int set_up(struct run *run)
 			       PB_SIZE(run->largest));
 	memset(run->host, FILLER, run->largest);
 	choose_series(run);
-	return run->write ? physbuf_fill(physbuf_data(run->buf), FILLER, run->largest) : 0;
+	if (!run->write)
+		return 0;
+	ret = pb_ring_occupy(&run->occupant, run->buf);
+	return ret ?: physbuf_fill(physbuf_data(run->buf), FILLER, run->largest);
 }
 
 static int prepare(struct run *run)
@@ -435,6 +440,7 @@ static int run(struct pb_out *out, char **operands)
 	ret = given.stream ? bench_stream(out, &run) : bench_copies(out, &run);
 	pb_cli_progress_end();
 	free(run.host);
+	physbuf_ring_close(run.occupant);
 	physbuf_close(run.gpu_memory);
 	physbuf_close(run.buf);
 	if (run.entered)

@@ -5,6 +5,7 @@
 #include "buffer/buffer.h"
 #include "cli/cli.h"
 #include "io/io.h"
+#include "ring/ring.h"
 #include "stream/stop.h"
 
 #define CHUNK (64 * MIB) /* enough to saturate a disk, and small enough to show progress */
@@ -31,7 +32,8 @@ struct job {
 	uint64_t limit;	 /* from --size */
 	uint64_t wanted; /* UNKNOWN for a copy from a stream to a file */
 	uint64_t done;
-	char *bounce; /* between two files */
+	char *bounce;		       /* between two files */
+	struct physbuf_ring *occupant; /* keeps rings out of the destination */
 	uint64_t start_ns;
 };
 
@@ -199,6 +201,37 @@ static int sync_for_cpu(const struct operand *operand, uint64_t size,
 		       0;
 }
 
+/* Opens a regular file or a u-dma-buf. Opening another device once more may have side effects. */
+static int open_to_map(const struct operand *to)
+{
+	int fd = -1, handle = open(to->fd < 0 ? to->name : PB_FD_PATH(to->fd), O_PATH | O_CLOEXEC);
+	struct pb_backing backing;
+	struct stat status;
+
+	if (handle < 0)
+		return -1;
+	if (!pb_backing_of_fd(&backing, &status, PB_LIVE, handle) &&
+	    backing.kind == (S_ISREG(status.st_mode) ? PB_BACKING_PAGEABLE : PB_BACKING_UDMABUF))
+		fd = open(PB_FD_PATH(handle), O_RDWR | O_CLOEXEC);
+	close(handle);
+	return fd;
+}
+
+/* A path can name a ring's memory too, but only if the file can be mapped. */
+static int occupy_file(struct job *job)
+{
+	struct physbuf *buf = NULL;
+	int ret = 0, fd = open_to_map(&job->to);
+
+	if (fd < 0)
+		return 0;
+	if (!physbuf_open_fd(&buf, fd, "readonly,nonexclusive"))
+		ret = pb_ring_occupy(&job->occupant, buf);
+	physbuf_close(buf);
+	close(fd);
+	return ret;
+}
+
 static int open_destination(struct job *job)
 {
 	struct operand *to = &job->to;
@@ -212,7 +245,8 @@ static int open_destination(struct job *job)
 		return pb_fail(-EACCES, "%s cannot be written; remove the readonly option",
 			       to->name);
 	if (to->buf)
-		return sync_for_cpu(to, job->wanted, PHYSBUF_TO_DEVICE);
+		return sync_for_cpu(to, job->wanted, PHYSBUF_TO_DEVICE) ?:
+			       pb_ring_occupy(&job->occupant, to->buf);
 
 	if (!job->from.buf) {
 		job->bounce = aligned_alloc(pb_page_size(), CHUNK);
@@ -220,7 +254,7 @@ static int open_destination(struct job *job)
 			return pb_fail(-ENOMEM,
 				       "cannot allocate a bounce buffer; free some memory");
 	}
-	return open_file(to, O_WRONLY | O_CREAT | O_TRUNC);
+	return occupy_file(job) ?: open_file(to, O_WRONLY | O_CREAT | O_TRUNC);
 }
 
 static char *cursor(const struct job *job, const struct operand *operand)
@@ -351,6 +385,7 @@ static int run(struct pb_out *out, char **operands)
 		ret = pb_stop_catch(false);
 	ret = ret ?: copy_all(&job);
 	out_throughput(out, "copied", job.done, pb_seconds_since(job.start_ns));
+	physbuf_ring_close(job.occupant);
 	close_operand(&job.to);
 	close_operand(&job.from);
 	free(job.bounce);

@@ -265,6 +265,31 @@ copy_loses_nothing() {
 	cmp -n 4096 -i 0:4096 input kept
 }
 
+nothing_writes_to_a_running_ring() {
+	local ring=running-$$ writer
+
+	head -c 1M /dev/urandom | tee memory >before
+	ln -f memory link
+	rm -f go
+	mkfifo go
+	physbuf replay --readers 0 --memory file:memory,offset=512K - "$ring" <go &
+	writer=$!
+	exec 7>go
+	eventually physbuf top "$ring"
+	for to in file:memory file:link,offset=1020K link; do
+		prints_json 1 ".error | .code == \"EBUSY\" and (.message | contains(\"$ring\"))" \
+			physbuf copy --json --size 4K input "$to"
+	done
+	prints 1 "$ring" bash -c 'physbuf copy input - 1<>memory'
+	prints 1 "$ring" physbuf bench --no-gpu --write --size 4K file:memory
+	physbuf bench --no-gpu --size 4K file:memory
+	physbuf copy file:memory out
+	cmp before out
+	physbuf copy --size 512K input file:memory,size=512K
+	end_input
+	physbuf copy input memory
+}
+
 # is_drained DESCRIPTOR
 is_drained() {
 	! read -rt 0 -u "$1"
@@ -364,7 +389,7 @@ for case in help_and_version features_are_those_of_the_build options_agree_every
 	usage_errors errors_are_json numbers_get_hints paths_get_hints names_get_hints \
 	names_stay_text colour_is_for_terminals progress_is_for_terminals lost_output_is_an_error \
 	info copy_round_trips copy_rejects_what_does_not_fit copy_rejects_short_input \
-	copy_loses_nothing copy_writes_what_it_read_before_a_signal \
+	copy_loses_nothing nothing_writes_to_a_running_ring copy_writes_what_it_read_before_a_signal \
 	copy_never_creates_a_named_source bench bench_fits_80_columns \
 	bench_only_reads_what_it_did_not_allocate \
 	json_fields_are_in_the_manual; do
