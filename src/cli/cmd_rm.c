@@ -1,24 +1,47 @@
 /* SPDX-License-Identifier: MIT */
 /* physbuf rm. Like rm(1), it goes on to the other names after a failure. */
+#include <stdlib.h>
+
 #include "cli/cli.h"
 #include "stream/pump.h"
 
 static bool force;
 
+struct removal {
+	const char *name;
+	int writer_pid;
+	bool found; /* the buffer of a replay */
+};
+
+/* A killed replay's ring may be gone, or have a new writer, so its buffer is found by name. */
+static int remove_if_replayed(const struct physbuf_named_info *buffer, void *context)
+{
+	const char *dot = strrchr(buffer->name, '.');
+	int pid = dot ? (int)strtol(dot + 1, NULL, 10) : 0;
+	struct removal *removal = context;
+	struct pb_buffer_name name = pb_writer_buffer_name(removal->name, pid);
+
+	if (!strcmp(pb_basename(name.text), buffer->name))
+		removal->found |= !physbuf_remove(name.text, force && pid == removal->writer_pid);
+	return 0;
+}
+
 /* The ring goes first, so that its readers are told before their memory goes. */
 static int remove_name(const char *name)
 {
 	struct physbuf_ring_info info;
-	int pid = physbuf_ring_stat(name, &info) ? 0 : info.writer_pid;
-	int ring = physbuf_ring_remove(name, force), buffer;
+	struct removal removal = { name, physbuf_ring_stat(name, &info) ? 0 : info.writer_pid,
+				   false };
+	int ring = physbuf_ring_remove(name, force), buffer, ret;
 
 	if (ring && ring != -ENOENT)
 		return ring;
 	buffer = physbuf_remove(name, force);
 	if (buffer && buffer != -ENOENT)
 		return buffer;
-	if (!physbuf_remove(PB_WRITER_BUFFER(name, pid), force) || !ring || !buffer)
-		return 0;
+	ret = physbuf_list_all(remove_if_replayed, &removal);
+	if (ret || removal.found || !ring || !buffer)
+		return ret;
 	return pb_fail(-ENOENT, "there is no ring or named buffer \"%s\"; see physbuf ls", name);
 }
 
