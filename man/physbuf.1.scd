@@ -128,6 +128,11 @@ spec with a size and a new name creates a persistent buffer;
 *physbuf-hugepages*(7) says how to remove it. Other memory that the command
 allocates is freed when it exits.
 
+If a ring in the memory of _TO_ has a writer, the command fails with EBUSY and writes
+nothing. So it does for a path that names such a file. Readers of a ring that has ended
+there count what they have not read as lost. Until the copy ends, a new ring or
+another copy in that memory gets EBUSY.
+
 The input must fill a destination buffer exactly. If the input's size is known
 in advance, input that is too long or too short is rejected before anything is
 written. So is a copy onto itself. A pipe's length is known only at its end, so
@@ -180,7 +185,8 @@ Memory that the command did not allocate, or that has a name, is only read.
 	*physbuf-performance*(7) gives the method.
 
 *--write*
-	Also time writes to such memory, which destroys its contents.
+	Also time writes to such memory, which destroys its contents. Rings in it
+	are treated as by *copy*.
 
 *--force*
 	Allow memory that is not known to be RAM. Reading a device's memory may pop
@@ -196,7 +202,8 @@ Memory that the command did not allocate, or that has a name, is only read.
 
 Lists the named buffers and the rings that the caller can read, with their owners,
 sizes, states, writers and readers. Another user's have the name _USER_/_NAME_,
-which *rm*, *top* and *record* accept.
+which *rm*, *top* and *record* accept. A ring's line also says if its card has exceeded
+its lead, or if some of its loss is only an estimate; *top* gives the figures.
 
 ## rm
 
@@ -205,8 +212,7 @@ program or replay left of them. After a failure it goes on to the other names.
 
 *--force*
 	Remove them even if they are in use. A ring's readers then lose what they have
-	not read, and its writer's next call fails. Without this option, the command
-	still cannot see that a program of release 1.0 uses a buffer.
+	not read, and its writer's next call fails.
 
 ## top
 
@@ -216,6 +222,9 @@ full, a holding reader delays the writer, and any other reader loses data. The
 command opens no reader, so it holds nothing back. On a terminal it updates each
 second until it is interrupted. Otherwise, and with *--json*, it prints one sample,
 taken over a quarter of a second.
+
+It also shows what the device has dropped, how much of that is only an estimate, and
+how many publishes have exceeded the ring's lead; see *physbuf-ring*(7).
 
 ## record
 
@@ -509,9 +518,10 @@ standard output, its JSON goes to standard error. *--version* gives *version*, a
 *rings*
 	A list of *name*, *owner*, *size*, *state* ("running", "finished", "abandoned" or
 	"replaced"), *writer* ("cpu", "card" or "watched"), the writer's *pid*, the
-	published *position*, the number of *frames*, the bytes that are *missing*, and
-	*readers*. That is a list of *pid*, *mode* ("holding" or "lossy"), *position*, *lag*
-	and *lost*. A *name* never includes the owner.
+	published *position*, the number of *frames*, the bytes that are *missing*, the
+	part of those that is *estimated*, the number of publishes with the *lead_exceeded*,
+	and *readers*. That is a list of *pid*, *mode* ("holding" or "lossy"), *position*,
+	*lag* and *lost*. A *name* never includes the owner.
 
 ## rm
 

@@ -33,8 +33,10 @@ static int out_buffer(const struct physbuf_named_info *buffer, void *context)
 static void out_summary(struct pb_out *out, const struct physbuf_ring_info *ring)
 {
 	out_first_columns(out, ring->name, ring->owner, ring->size);
-	out_text(out, "  %-10s %-7d %s, pid %d\n", pb_state_names[ring->state],
+	out_text(out, "  %-10s %-7d %s, pid %d", pb_state_names[ring->state],
 		 (int)ring->reader_count, pb_writer_names[ring->writer], ring->writer_pid);
+	out_text(out, "%s%s\n", ring->lead_exceeded ? "; lead exceeded" : "",
+		 ring->estimated ? "; estimated loss" : "");
 }
 
 /* The JSON says as much as top's does, and the text is only a summary. */

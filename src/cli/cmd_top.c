@@ -85,7 +85,12 @@ void out_ring(struct pb_out *out, const struct physbuf_ring_info *ring, double t
 	out_size(out, "position", ring->position, "  {} published");
 	out_uint(out, "frames", ring->frame_records ? ring->frames : OUT_NULL, " in {} frames");
 	out_size(out, "missing", ring->missing,
-		 ring->frame_records ? "; {} dropped by the device" : NULL);
+		 ring->frame_records || ring->missing ? "; {} dropped by the device" : NULL);
+	out_size(out, "estimated", ring->estimated, ring->estimated ? " ({} estimated)" : NULL);
+	out_uint(out, "lead_exceeded", ring->lead_exceeded,
+		 ring->lead_exceeded ? "\n  lead exceeded in {} of the publishes" : NULL);
+	if (ring->lead_exceeded)
+		out_text(out, ": data was lost; declare more than %s", PB_SIZE(ring->lead));
 
 	if (ring->reader_count)
 		out_text(out, "\n  %-8s %-8s %-*s %10s %10s\n", "PID", "READER", BAR_WIDTH + 7,

@@ -173,7 +173,7 @@ static void dma(uint64_t position, size_t size, uint64_t index)
 /*
  * "write N" claims, fills and publishes N bytes, and "hole N" leaves them empty. "drop N" drops
  * them, and "pad N" makes them padding. "dma N" fills them with no claim, and "publish N" publishes
- * them, whatever the lead.
+ * them, whatever the lead. "estimate N" is a drop whose size is an estimate.
  */
 static void obey(const char *verb, size_t size, bool has_frames)
 {
@@ -183,8 +183,8 @@ static void obey(const char *verb, size_t size, bool has_frames)
 	int ret;
 
 	filled = MAX(filled, published);
-	if (!strcmp(verb, "drop")) {
-		must(physbuf_ring_drop(ring, size, false));
+	if (!strcmp(verb, "drop") || !strcmp(verb, "estimate")) {
+		must(physbuf_ring_drop(ring, size, !strcmp(verb, "estimate")));
 		shift += size;
 		return;
 	}

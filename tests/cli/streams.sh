@@ -235,6 +235,18 @@ ls_and_top_show_a_reader() {
 	is_intact shot 1
 }
 
+ls_and_top_show_what_a_card_lost() {
+	start_writer device script "$ring" 64K ,writer=card,lead=4K ''
+	printf '%s\n' 'dma 4096' 'publish 4096' >&7
+	eventually has_ring '.position == 4096 and .estimated == 0 and .lead_exceeded == 0'
+	[[ $(physbuf top "$ring" && physbuf ls | grep "^$ring ") != *@(exceeded|estimate)* ]]
+	printf '%s\n' 'drop 1024' 'estimate 2048' 'dma 8192' 'publish 8192' >&7
+	eventually has_ring '.missing == 3072 and .estimated == 2048 and .lead_exceeded == 1'
+	prints 0 '3 KiB dropped by the device \(2 KiB estimated\)$' physbuf top "$ring"
+	prints 0 'lead exceeded in 1 of .* more than 4 KiB$' physbuf top "$ring"
+	prints 0 "^$ring .*; lead exceeded; estimated loss$" physbuf ls
+}
+
 ls_and_rm() {
 	start_writer device pipe "$ring"
 	prints_json 0 "[.buffers, .rings | map(select(.name == \"$ring\"))[] | .size] ==
@@ -704,6 +716,7 @@ cases=(blocks_survive_a_round_trip a_camera_is_accounted_for version_1_still_pla
 	a_record_of_most_of_the_ring_stays_whole an_exceeded_lead_leaves_no_wrong_bytes
 	an_exceeded_lead_is_noticed_after_the_last_block drops_are_marked_in_their_places
 	a_loss_at_the_end_keeps_its_kind a_huge_hole_costs_no_time_and_no_data padding_is_no_loss
+	ls_and_top_show_what_a_card_lost
 	a_stream_is_no_base_name a_file_that_gives_no_size_plays_whole)
 [ $# -le 2 ] || cases=("${@:3}")
 for case in "${cases[@]}"; do
