@@ -20,7 +20,8 @@ if have_gpu_tests
 endif
 
 if criterion.found()
-  foreach part : ['unit', 'race', 'guest', 'cli', 'recording', 'fault', 'python', 'fuzz', 'bench']
+  foreach part : ['unit', 'race', 'guest', 'cli', 'recording', 'fault', 'python', 'lifecycle',
+                  'fuzz', 'bench']
     subdir(part)
   endforeach
   subdir('readme')
