@@ -52,7 +52,7 @@ a_camera_is_accounted_for() {
 		first.sigmf-meta
 	[ "$(stat -c %s first.physbuf-frames)" = $((16 + 100 * 48)) ]
 
-	# In this ring the frames wrap around, and the hole is crossed in steps.
+	# In this ring the frames wrap around.
 	round_trip 1 first second --memory anon:256K
 	same_recording first second
 	tar -cf all.sigmf first.*
@@ -164,12 +164,15 @@ a_kill_leaves_valid_parts_with_frames() {
 
 # The recorder stalls after it wakes the writer, which then reports a loss at position 0.
 a_gap_before_the_first_frame_is_kept() {
-	poke 40 '\x30'
-	physbuf replay --readers 1 bad "$ring" &
-	eventually has_readers 0
-	tampered futex delay_exit=200000:when=1..4 physbuf record --oldest "$ring" again && false
-	wait $!
-	cmp bad.physbuf-frames again.physbuf-frames
+	for missing_or_hole in 40 48; do
+		poke "$missing_or_hole" '\x30'
+		physbuf replay --readers 1 bad "$ring" &
+		eventually has_readers 0
+		tampered futex delay_exit=200000:when=1..4 \
+			physbuf record --force --oldest "$ring" again && false
+		wait $!
+		cmp bad.physbuf-frames again.physbuf-frames
+	done
 }
 
 # A limit on the file's size stands in for a full disk, which tests/guest/record.sh has.
@@ -230,6 +233,18 @@ ls_and_top_show_a_reader() {
 	end_input
 	record_ends 0 '.size == 524288'
 	is_intact shot 1
+}
+
+ls_and_top_show_what_a_card_lost() {
+	start_writer device script "$ring" 64K ,writer=card,lead=4K ''
+	printf '%s\n' 'dma 4096' 'publish 4096' >&7
+	eventually has_ring '.position == 4096 and .estimated == 0 and .lead_exceeded == 0'
+	[[ $(physbuf top "$ring" && physbuf ls | grep "^$ring ") != *@(exceeded|estimate)* ]]
+	printf '%s\n' 'drop 1024' 'estimate 2048' 'dma 8192' 'publish 8192' >&7
+	eventually has_ring '.missing == 3072 and .estimated == 2048 and .lead_exceeded == 1'
+	prints 0 '3 KiB dropped by the device \(2 KiB estimated\)$' physbuf top "$ring"
+	prints 0 'lead exceeded in 1 of .* more than 4 KiB$' physbuf top "$ring"
+	prints 0 "^$ring .*; lead exceeded; estimated loss$" physbuf ls
 }
 
 ls_and_rm() {
@@ -412,6 +427,7 @@ has_ring() {
 replay_waits_for_a_reader_of_either_mode() {
 	device pattern 300000 >file
 	for mode in holding lossy; do
+		rm -f shown
 		on_terminal "physbuf replay file $ring" >shown &
 		eventually grep -a 'waiting for a reader' shown
 		has_ring '.state == "running" and .position == 0'
@@ -556,6 +572,56 @@ a_record_of_most_of_the_ring_stays_whole() {
 	cat part-*.sigmf-data | cmp - <(device pattern 120000 | tail -c 80000)
 }
 
+# The card is a lap ahead when its first block is published, so that block has the fifth's bytes.
+outrun_the_lead() {
+	echo dma 81920 publish 16384 >&7
+	eventually has_ring '.readers[0].position == 16384'
+}
+
+an_exceeded_lead_leaves_no_wrong_bytes() {
+	for rotate in 1M 4K; do
+		start_writer device script "$ring" 64K ,writer=card,lead=16K ''
+		start_record --rotate "$rotate" part
+		outrun_the_lead
+		echo publish 65536 >&7
+		end_input
+		record_ends 1 '.size > 0 and .size + .lost == 81920'
+		for meta in part-*.sigmf-meta; do
+			is_intact "${meta%.*}" 1
+		done
+		rm part-*
+	done
+}
+
+# The recorder has all that it wants, and is stopped in its wait for the card's next publish.
+an_exceeded_lead_is_noticed_after_the_last_block() {
+	start_writer device script "$ring" 64K ,writer=card,lead=16K ''
+	tampered /nanosleep signal=STOP:when=1 \
+		physbuf record --json --size 16K "$ring" shot >recorded 7>&- &
+	recorder=$!
+	eventually has_readers 1
+	pid=$(has_ring '.readers[0].pid')
+	outrun_the_lead
+	eventually grep -q 'stopped by' traced
+	echo publish 65536 >&7
+	eventually has_ring '.position == 81920'
+	kill -CONT "$pid"
+	record_ends 1 '.size == 0 and .lost == 16384'
+	is_intact shot 1
+}
+
+drops_are_marked_in_their_places() {
+	start_writer device script "$ring" 64K '' datatype=ri16_le
+	start_record first
+	echo drop 10 write 100 drop 20 write 2 drop 30 write 200 drop 40 >&7
+	end_input
+	record_ends 1 '.size == 302 and .lost == 100'
+	is_intact first 2
+	jq -e '[.captures[]["core:global_index"]] == [5, 65, 81, 201]' first.sigmf-meta
+	round_trip 1 first second
+	same_recording second first
+}
+
 # last_gap BASE: the missing bytes and the hole of the last frame record.
 last_gap() {
 	tail -c 24 "$1.physbuf-frames" | od -An -N 16 -t u8 --endian little | xargs
@@ -647,8 +713,10 @@ cases=(blocks_survive_a_round_trip a_camera_is_accounted_for version_1_still_pla
 	a_killed_replay_leaves_no_memory_behind the_winner_of_two_replays_can_be_read
 	a_block_of_nearly_the_whole_ring_is_filled a_pipe_is_published_as_it_comes
 	standard_input_plays_from_its_offset records_stay_whole
-	a_record_of_most_of_the_ring_stays_whole
+	a_record_of_most_of_the_ring_stays_whole an_exceeded_lead_leaves_no_wrong_bytes
+	an_exceeded_lead_is_noticed_after_the_last_block drops_are_marked_in_their_places
 	a_loss_at_the_end_keeps_its_kind a_huge_hole_costs_no_time_and_no_data padding_is_no_loss
+	ls_and_top_show_what_a_card_lost
 	a_stream_is_no_base_name a_file_that_gives_no_size_plays_whole)
 [ $# -le 2 ] || cases=("${@:3}")
 for case in "${cases[@]}"; do
