@@ -46,6 +46,7 @@ pages = [
   'physbuf-recording.5',
   'physbuf.7',
   'physbuf-boot.7',
+  'physbuf-capture.7',
   'physbuf-cuda.7',
   'physbuf-cxx.7',
   'physbuf-deploy.7',

@@ -2,7 +2,7 @@ physbuf(1)
 
 # NAME
 
-physbuf - inspect DMA memory, explain slow copies, and watch, record and replay streams
+physbuf - inspect DMA memory, explain slow copies, and capture, record and replay streams
 
 # SYNOPSIS
 
@@ -17,6 +17,7 @@ physbuf - inspect DMA memory, explain slow copies, and watch, record and replay 
 *physbuf ls*++
 *physbuf rm* [*--force*] _NAME_...++
 *physbuf top* [_RING_]++
+*physbuf capture* [_OPTION_]... _SOURCE_ _RING_++
 *physbuf record* [_OPTION_]... _RING_ _BASE_++
 *physbuf replay* [_OPTION_]... _FILE_ _RING_
 
@@ -225,6 +226,26 @@ taken over a quarter of a second.
 
 It also shows what the device has dropped, how much of that is only an estimate, and
 how many publishes have exceeded the ring's lead; see *physbuf-ring*(7).
+
+## capture
+
+Creates _RING_, and is its writer for a live _SOURCE_: a character device, a FIFO, a
+V4L2 device, _udp://_ or _counter:_. *physbuf-capture*(7) describes each. What finds no
+space in the ring is counted as dropped. The stream ends with the source, or on SIGINT,
+SIGTERM or SIGHUP.
+
+*--block* _SIZE_
+	Read a character device or a FIFO at most _SIZE_ at a time. The default is 1 MiB,
+	or a quarter of a smaller ring.
+
+*--frames*
+	Make each such read a frame.
+
+*--readers* _N_
+	First wait until the ring has _N_ holding readers. By default it waits for none.
+
+*--memory* _SPEC_, *--group* _GROUP_, *--header* _KEY_=_VALUE_
+	As for *replay*.
 
 ## record
 
@@ -533,15 +554,17 @@ standard output, its JSON goes to standard error. *--version* gives *version*, a
 *rings*
 	As for *ls*, and each has its *bytes_per_second*.
 
-## record, replay
+## capture, record, replay
 
 *size*, *seconds*, *bytes_per_second*
 	The amount of data, and the time and throughput. They include the final flush of
 	a recording, but not the wait for a writer or for readers.
 
-*lost*, *writer_died*
-	For *record*: the bytes in all the gaps, and whether the stream ended without
-	being finished.
+*lost*
+	For *capture*: the bytes that were dropped. For *record*: those in all the gaps.
+
+*writer_died*
+	For *record*: whether the stream ended without being finished.
 
 # EXIT STATUS
 
@@ -551,8 +574,8 @@ standard output, its JSON goes to standard error. *--version* gives *version*, a
 *1*
 	The command failed or could not write its output; a finding has the severity
 	"problem"; a checked kernel command line is harmful, reserves nothing or does
-	not reach the BLS entries; a recording lost data, or its writer died; or a
-	replayed recording is cut short.
+	not reach the BLS entries; a capture or a recording lost data; a recorded ring's
+	writer died; or a replayed recording is cut short.
 
 *2*
 	A usage error, such as a malformed spec.
@@ -608,4 +631,5 @@ physbuf replay --readers 1 --rate real trigger adc
 # SEE ALSO
 
 *physbuf*(7), *physbuf-spec*(7), *physbuf-doctor*(7), *physbuf-findings*(7),
-*physbuf-deploy*(7), *physbuf-reserved*(7), *physbuf-ring*(7), *physbuf-recording*(5)
+*physbuf-deploy*(7), *physbuf-reserved*(7), *physbuf-ring*(7), *physbuf-capture*(7),
+*physbuf-recording*(5)

@@ -47,7 +47,7 @@ struct pb_verb {
 /* Each is the pb_verb_NAME of cmd_NAME.c. --help lists them in this order. */
 #define PB_VERBS(row)                                                                             \
 	row(info) row(why) row(doctor) row(reserve) row(copy) row(bench) row(ls) row(rm) row(top) \
-		row(record) row(replay)
+		row(capture) row(record) row(replay)
 
 #define PB_DECLARE_VERB(name) extern const struct pb_verb pb_verb_##name;
 PB_VERBS(PB_DECLARE_VERB)
@@ -69,6 +69,11 @@ bool pb_cli_spec(struct pb_spec *spec, const char *text); /* @spec may be NULL *
 
 /* pb_cli_memory() - The same, and say whether it is new memory without a name, and has group=. */
 bool pb_cli_memory(const char *text, bool *is_new, bool *has_group);
+
+/* pb_cli_new_ring() - Check @ring's name and memory, and parse --group and --header for it. */
+struct pb_stream_ring;
+bool pb_cli_new_ring(struct pb_stream_ring *ring, const char *group, const struct pb_strbuf *header,
+		     struct physbuf_header **overrides);
 
 /* pb_cli_hint_at_path() - Print a hint if @text, which is taken as a file, looks like memory. */
 void pb_cli_hint_at_path(const char *text);

@@ -1,11 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /* physbuf replay: the pump from a file into a new ring. */
-#include <stdio.h>
-
 #include "cli/cli.h"
 #include "stream/pump.h"
-
-#define READERS_MAX 64
 
 static struct pb_pump_in job = { .input.warn = pb_cli_warn,
 				 .to.readers = PB_ANY_READER,
@@ -15,21 +11,11 @@ static const char *rate, *group;
 
 static bool parse_options(struct physbuf_header **overrides)
 {
-	struct pb_stream_ring *to = &job.to;
-	gid_t id = 0;
-
-	if (pb_check_name(to->name) || (group && pb_parse_group(&id, group)) ||
-	    pb_strbuf_check(&header) || physbuf_header_parse(overrides, header.data)) {
-		pb_cli_usage("%s", physbuf_error());
-		return false;
-	}
-	if (group)
-		snprintf(to->group, sizeof(to->group), ",group=%u", id);
-	if (job.loop && to->readers == PB_ANY_READER)
-		to->readers = 0;
+	if (job.loop && job.to.readers == PB_ANY_READER)
+		job.to.readers = 0;
 	job.real_rate = rate && !strcmp(rate, "real");
 	return (!rate || job.real_rate || pb_cli_size("--rate", rate, &job.rate)) &&
-	       (!to->memory || pb_cli_memory(to->memory, &to->is_new_memory, &to->has_own_group));
+	       pb_cli_new_ring(&job.to, group, &header, overrides);
 }
 
 static int run(struct pb_out *out, char **operands)
@@ -52,7 +38,7 @@ static int run(struct pb_out *out, char **operands)
 
 static const struct pb_option options[] = {
 	{ "readers", "N", "Wait for N holding readers first, not for one of any mode",
-	  .number = &job.to.readers, .max = READERS_MAX },
+	  .number = &job.to.readers, .max = PB_READERS_MAX },
 	{ "rate", "RATE", "Bytes a second, such as 100M; or 'real', as it was recorded",
 	  .value = &rate },
 	{ "loop", NULL, "Start again at the end, until Ctrl-C", .flag = &job.loop },

@@ -53,7 +53,7 @@ _physbuf_placeholder() {
 		_physbuf_spec dmaheap: gpu:
 		_physbuf_files
 		;;
-	FILE | BASE) _physbuf_files ;;
+	FILE | BASE | SOURCE) _physbuf_files ;;
 	NAME) _physbuf_names 'BUFFER|RING' ;;
 	RING) _physbuf_names RING ;;
 	RATE) choices=(real) ;;

@@ -60,3 +60,23 @@ struct pb_live_source {
 	/* Free @live->state. It also follows an open() that failed. May be NULL. */
 	void (*close)(struct pb_live *live);
 };
+
+extern const struct pb_live_source pb_chardev_source;
+
+/* pb_live_open() - Open @live with the first source that takes it. Close it even on failure. */
+int pb_live_open(struct pb_live *live);
+void pb_live_close(struct pb_live *live);
+
+/* The caller sets the first group of members, and reads the second. */
+struct pb_pump_live {
+	struct pb_live live;
+	struct pb_stream_ring to;
+	void (*progress)(const char *format, ...) PB_PRINTF(1, 2);
+
+	uint64_t start_ns;
+	uint64_t size; /* of the data that was published */
+	uint64_t lost;
+};
+
+/* pb_pump_live() - Be the writer of a new ring for a live source, until its end or a signal. */
+int pb_pump_live(struct pb_pump_live *job);

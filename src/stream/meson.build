@@ -1,8 +1,10 @@
 subdir('sigmf')
 
 stream_sources = files(
+  'chardev.c',
   'new_ring.c',
   'pump_in.c',
+  'pump_live.c',
   'pump_out.c',
   'raw.c',
   'stop.c',

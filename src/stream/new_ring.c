@@ -6,6 +6,7 @@
 #include "stream/pump.h"
 
 #define RING_SIZE (64 * MIB)
+#define FRAME_RECORDS 65536
 #define LOSSY_POLL_MS 10 /* a lossy reader wakes nobody when it opens */
 
 /* With the pid, no two commands share a name, and "physbuf rm" finds what a killed one left. */
@@ -64,24 +65,27 @@ int pb_stream_ring_open_memory(struct pb_stream_ring *ring, uint64_t largest)
 	return ret;
 }
 
-int pb_stream_ring_create(struct pb_stream_ring *ring, const char *header,
-			  unsigned int frame_records, uint64_t max_frame)
+int pb_stream_ring_create(struct pb_stream_ring *ring, const char *header, bool has_frames,
+			  uint64_t max_frame)
 {
-	char frames[64] = "", options[256];
+	char kind[64] = "", options[256];
 
 	if (max_frame > physbuf_size(ring->buf))
-		return pb_fail(-EMSGSIZE,
-			       "a frame or sample of %ju bytes does not fit in a ring of %zu; give "
-			       "--memory a larger size",
-			       (uintmax_t)max_frame, physbuf_size(ring->buf));
-	if (frame_records)
-		snprintf(frames, sizeof(frames), ",frames=%u,max_frame=%ju", frame_records,
+		return pb_fail(
+			-EMSGSIZE,
+			"a frame, block or sample of %ju bytes does not fit in a ring of %zu; give "
+			"--memory a larger size",
+			(uintmax_t)max_frame, physbuf_size(ring->buf));
+	if (has_frames)
+		snprintf(kind, sizeof(kind), ",frames=%d,max_frame=%ju", FRAME_RECORDS,
 			 (uintmax_t)max_frame);
-	snprintf(options, sizeof(options), "name=%s%s%s", ring->name, ring->group, frames);
+	else if (ring->lead)
+		snprintf(kind, sizeof(kind), ",writer=card,lead=%zu", ring->lead);
+	snprintf(options, sizeof(options), "name=%s%s%s", ring->name, ring->group, kind);
 	return physbuf_ring_create_ex(&ring->ring, ring->buf, options, header);
 }
 
-int pb_stream_ring_wait(struct pb_stream_ring *ring)
+static int poll_readers(struct pb_stream_ring *ring)
 {
 	struct physbuf_ring_info info;
 	int ret;
@@ -93,6 +97,21 @@ int pb_stream_ring_wait(struct pb_stream_ring *ring)
 	if (ret != -ETIMEDOUT)
 		return ret;
 	return physbuf_ring_status(ring->ring, &info) ?: info.reader_count ? 0 : ret;
+}
+
+int pb_stream_ring_wait(struct pb_stream_ring *ring,
+			void (*progress)(const char *format, ...) PB_PRINTF(1, 2))
+{
+	int ret;
+
+	while ((ret = poll_readers(ring)) == -ETIMEDOUT && !pb_stop.signal)
+		if (ring->readers == PB_ANY_READER)
+			progress("waiting for a reader of %s; --readers 0 does not wait",
+				 ring->name);
+		else
+			progress("waiting until %s has %ju readers", ring->name,
+				 (uintmax_t)ring->readers);
+	return ret == -ETIMEDOUT ? -EINTR : ret;
 }
 
 void pb_stream_ring_close(struct pb_stream_ring *ring)

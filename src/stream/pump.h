@@ -153,6 +153,7 @@ static inline size_t pb_io_unit(size_t sample_size)
 
 /* The ring that the command writes */
 
+#define PB_READERS_MAX 64	 /* holding readers of one ring */
 #define PB_ANY_READER UINT64_MAX /* one reader, of either mode */
 
 struct pb_stream_ring {
@@ -163,6 +164,7 @@ struct pb_stream_ring {
 	bool has_own_group; /* @memory has group= */
 	char group[32];	    /* ",group=ID", or "" */
 	uint64_t readers;   /* how many holding readers to wait for, or PB_ANY_READER */
+	size_t lead;	    /* of a card that writes the memory, or 0 for the CPU */
 
 	struct physbuf *buf;
 	bool owns_name; /* @buf is called PB_WRITER_BUFFER(), and is removed at the end */
@@ -172,12 +174,13 @@ struct pb_stream_ring {
 /* pb_stream_ring_open_memory() - Open @ring->buf, by default for two of the @largest frame. */
 int pb_stream_ring_open_memory(struct pb_stream_ring *ring, uint64_t largest);
 
-/* pb_stream_ring_create() - Create @ring->ring, with frames if there are @frame_records. */
-int pb_stream_ring_create(struct pb_stream_ring *ring, const char *header,
-			  unsigned int frame_records, uint64_t max_frame);
+/* pb_stream_ring_create() - Create @ring->ring, for claims or frames of up to @max_frame. */
+int pb_stream_ring_create(struct pb_stream_ring *ring, const char *header, bool has_frames,
+			  uint64_t max_frame);
 
-/* pb_stream_ring_wait() - Wait for @ring->readers. Returns -ETIMEDOUT within PB_POLL_MS. */
-int pb_stream_ring_wait(struct pb_stream_ring *ring);
+/* pb_stream_ring_wait() - Wait for @ring->readers, and say so. Returns -EINTR after a signal. */
+int pb_stream_ring_wait(struct pb_stream_ring *ring,
+			void (*progress)(const char *format, ...) PB_PRINTF(1, 2));
 
 void pb_stream_ring_close(struct pb_stream_ring *ring);
 

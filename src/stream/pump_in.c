@@ -3,8 +3,7 @@
 
 #include "stream/pump.h"
 
-#define BATCH_FRAMES 1024 /* the most that are claimed at once */
-#define FRAME_RECORDS (64 * BATCH_FRAMES)
+#define BATCH_FRAMES 1024     /* the most that are claimed at once */
 #define PIPE_CHUNK (64 * KIB) /* what a pipe holds */
 #define PUBLISHES_PER_SECOND 100
 
@@ -300,24 +299,10 @@ static int create_ring(struct pump *pump)
 	if (ret)
 		return ret;
 	pump->chunk = choose_chunk(pump, physbuf_size(to->buf));
-	ret = pb_stream_ring_create(to, input->header->text, input->has_frames ? FRAME_RECORDS : 0,
+	ret = pb_stream_ring_create(to, input->header->text, input->has_frames,
 				    input->largest_frame ?: pump->chunk);
 	pump->ring = to->ring;
 	return ret;
-}
-
-static int wait_for_readers(struct pb_pump_in *job)
-{
-	int ret;
-
-	while ((ret = pb_stream_ring_wait(&job->to)) == -ETIMEDOUT && !pb_stop.signal)
-		if (job->to.readers == PB_ANY_READER)
-			job->progress("waiting for a reader of %s; --readers 0 does not wait",
-				      job->to.name);
-		else
-			job->progress("waiting until %s has %" PRIu64 " readers", job->to.name,
-				      job->to.readers);
-	return ret == -ETIMEDOUT ? -EINTR : ret;
 }
 
 static int run(struct pump *pump)
@@ -328,7 +313,7 @@ static int run(struct pump *pump)
 	ret = set_pace(pump) ?: pb_stop_catch(true) ?: create_ring(pump);
 	if (ret)
 		return ret;
-	ret = wait_for_readers(pump->job);
+	ret = pb_stream_ring_wait(&pump->job->to, pump->job->progress);
 	pump->job->start_ns = pb_now_ns();
 	if (!ret)
 		ret = pump->input->size == PB_SIZE_UNKNOWN ? play_pipe(pump) : play_pieces(pump);

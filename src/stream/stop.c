@@ -8,6 +8,8 @@
 
 struct pb_stop pb_stop = { .fd = -1 };
 
+static const int numbers[] = { SIGHUP, SIGINT, SIGTERM };
+
 void pb_end_by_signal(int number)
 {
 	signal(number, SIG_DFL);
@@ -31,7 +33,6 @@ static void on_signal(int number)
 
 int pb_stop_catch(bool always_sigint)
 {
-	static const int numbers[] = { SIGHUP, SIGINT, SIGTERM };
 	const struct sigaction action = { .sa_handler = on_signal, .sa_flags = SA_RESTART };
 	struct sigaction before;
 
@@ -43,6 +44,17 @@ int pb_stop_catch(bool always_sigint)
 		    (!sigaction(numbers[i], NULL, &before) && before.sa_handler != SIG_IGN))
 			sigaction(numbers[i], &action, NULL);
 	return 0;
+}
+
+void pb_stop_interrupt_calls(void)
+{
+	struct sigaction action;
+
+	for (size_t i = 0; i < ARRAY_SIZE(numbers); i++) {
+		sigaction(numbers[i], NULL, &action);
+		action.sa_flags &= ~SA_RESTART;
+		sigaction(numbers[i], &action, NULL);
+	}
 }
 
 bool pb_stop_sleep_until(uint64_t deadline_ns)

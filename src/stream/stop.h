@@ -22,6 +22,9 @@ extern struct pb_stop pb_stop;
  */
 int pb_stop_catch(bool always_sigint);
 
+/* pb_stop_interrupt_calls() - Make those signals end a system call that waits, with EINTR. */
+void pb_stop_interrupt_calls(void);
+
 /* pb_stop_sleep_until() - Sleep until a time of pb_now_ns(). Returns false if a signal arrived. */
 bool pb_stop_sleep_until(uint64_t deadline_ns);
 

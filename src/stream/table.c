@@ -1,11 +1,15 @@
 /* SPDX-License-Identifier: MIT */
 /* The sources and the sinks. */
-#include "stream/pump.h"
+#include "stream/live.h"
 
-/* They are tried in this order, and the last takes anything. */
+/* Sources are tried in the order of their table, and the last takes anything. */
 static const struct pb_stream_source *const sources[] = {
 	&pb_sigmf_source,
 	&pb_raw_source,
+};
+
+static const struct pb_live_source *const live_sources[] = {
+	&pb_chardev_source,
 };
 
 static const struct pb_stream_sink *const sinks[] = {
@@ -29,6 +33,24 @@ void pb_input_close(struct pb_input *input)
 		input->source->close(input);
 	physbuf_file_close(input->file);
 	physbuf_header_free(input->header);
+}
+
+int pb_live_open(struct pb_live *live)
+{
+	int ret = PB_DECLINED;
+
+	for (size_t i = 0; ret == PB_DECLINED && i < ARRAY_SIZE(live_sources); i++) {
+		live->source = live_sources[i];
+		ret = live->source->open(live);
+	}
+	return ret;
+}
+
+void pb_live_close(struct pb_live *live)
+{
+	if (live->source->close)
+		live->source->close(live);
+	physbuf_header_free(live->header);
 }
 
 const struct pb_stream_sink *pb_find_sink(const char *name)

@@ -17,5 +17,8 @@ test('dlopen-notes', find_program('bash'), args: [files('dlopen_notes.sh'), phys
 test('real-parsers', executable('real-parsers', 'real_parsers.c', dependencies: [test_dep, criterion]),
      suite: 'unit', timeout: 300)
 
+test('capture', find_program('bash'), args: [files('capture.sh'), physbuf, device],
+     depends: [physbuf, device], suite: 'unit', timeout: 300)
+
 test('streams', find_program('bash'), args: [files('streams.sh'), physbuf, device],
      depends: [physbuf, device], suite: 'unit', timeout: 600)

@@ -419,11 +419,6 @@ replay_shares_its_ring_and_its_memory() {
 	cmp file shot.sigmf-data
 }
 
-# has_ring JQ-TEST
-has_ring() {
-	physbuf ls --json | jq -e ".rings[] | select(.name == \"$ring\") | $1"
-}
-
 replay_waits_for_a_reader_of_either_mode() {
 	device pattern 300000 >file
 	for mode in holding lossy; do

@@ -1,11 +1,33 @@
 # shellcheck shell=bash disable=SC2034,SC2154
-# What the tests of record and replay share. Source tests/cli/common.sh first.
+# What the tests of capture, record and replay share. Source tests/cli/common.sh first.
 
 ring=streams-$$
 fixture=$top/tests/data/recording-1/camera
 
 has_readers() {
 	physbuf ls --json | jq -e ".rings[] | select(.name == \"$ring\") | .readers | length == $1"
+}
+
+# has_ring JQ-TEST
+has_ring() {
+	physbuf ls --json | jq -e ".rings[] | select(.name == \"$ring\") | $1"
+}
+
+# start_capture SOURCE OPTION...: returns when the ring exists.
+start_capture() {
+	physbuf capture --json "$1" "$ring" "${@:2}" >captured 7>&- &
+	capturer=$!
+	eventually has_ring ".pid == $capturer"
+}
+
+# capture_ends STATUS JQ-TEST
+capture_ends() {
+	local status=0
+
+	wait "$capturer" || status=$?
+	cat captured
+	[ "$status" = "$1" ]
+	jq -e "$2" captured
 }
 
 # start_record OPTION... BASE: returns when the recorder has its reader and its files.

@@ -1,0 +1,94 @@
+physbuf-capture(7)
+
+# NAME
+
+physbuf-capture - get a card's, a camera's or a socket's stream into a ring
+
+# DESCRIPTION
+
+*physbuf capture* _SOURCE_ _RING_ creates a ring and is its writer; *physbuf*(1) has the
+options. A live source cannot wait, so the command never waits for a reader once it
+has started. It empties the source all the time. What finds no space, because a
+holding reader is behind, is counted as dropped at its exact place in the stream.
+Readers and recordings count that as lost; see *physbuf_ring_drop*(3).
+
+SIGINT, SIGTERM and SIGHUP finish the stream. After an error, such as a device that
+goes away, readers get all that was published and then *-EOWNERDEAD*.
+
+## Which way to use
+
+[[ *Device*
+:[ *Way*
+|  XDMA or QDMA, streaming
+:  Its character device
+|  A card with a position register
+:  *counter:*, or *physbuf_ring_track*(3)
+|  LitePCIe
+:  Its character device
+|  A card with posted buffers
+:  A program that claims them
+|  A camera or a frame grabber
+:  Its V4L2 device
+|  An FPGA on Ethernet
+:  *udp://*
+
+*XDMA and QDMA* have drivers whose *read*(2) pins the destination and has the card
+write there, so no byte is copied. No descriptor is queued between two reads, so the
+card needs a FIFO for that pause, and a larger *--block* makes it rarer. The drivers
+cannot pin reserved RAM: use huge pages. To fill reserved RAM in place, run the engine
+over a circular descriptor list and track its write-back count, which has 24 bits.
+
+*LitePCIe* and SLAC's drivers own their buffers, so *read*(2) costs one copy. Make
+*--block* a multiple of the driver's buffer size.
+
+*A card that writes a circular buffer* and counts what it wrote needs no driver and
+no copy. It cannot be held back, so a slow reader loses data, and knows it.
+
+*A card with posted buffers* takes an address for each transfer and reports each
+completion. No source of *capture* fits, because the descriptors are the card's own.
+Post each *physbuf_ring_claim*(3) with its *physbuf_bus_extent*(3), and publish it when
+it completes. Holding readers then hold the card back.
+
+# CHARACTER DEVICES AND FIFOS
+
+Any path that is not a V4L2 device is read with *read*(2), straight into the ring, at
+most *--block* at a time. "-" is standard input. A read may be short. Whole samples,
+or whole records if the header has a *shape*, are published as they come, and only
+those are ever dropped. The stream ends when a read returns 0, as it does once a
+FIFO's last writer has closed it. A sample or record that is incomplete then is
+counted as lost.
+
+With *--frames*, each read is one frame, which must be whole samples. It has no time.
+
+If the driver cannot pin the ring's memory, the command says so, and goes on through a
+bounce buffer. That costs one copy.
+
+*read*(2) does not tell what a driver or a card dropped before it, as while the command
+is stopped. If a device can overflow, have it put a counter in its data.
+
+A FIFO's writer is never held back. For one that can wait, such as *zcat*(1), use
+*physbuf replay*, which loses nothing.
+
+```
+physbuf capture --memory huge:1G --block 8M \\
+	--header datatype=ci16_le /dev/xdma0_c2h_0 adc
+```
+
+# COUNTERS
+
+# V4L2 DEVICES
+
+# UDP
+
+# TESTING
+
+No FPGA card was at hand. What this page says of XDMA, QDMA, LitePCIe and SLAC's
+drivers comes from their source code.
+
+# VERSIONS
+
+*physbuf capture* is new in libphysbuf 1.2.
+
+# SEE ALSO
+
+*physbuf*(1), *physbuf-ring*(7), *physbuf_ring_drop*(3), *physbuf-deploy*(7)
