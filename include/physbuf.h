@@ -716,6 +716,19 @@ int physbuf_ring_watch(struct physbuf_ring *ring, uint64_t (*position)(void *con
 		       void *context);
 
 /**
+ * physbuf_ring_track() - Publish the new @ring of a card from its counter at @offset in @registers.
+ *
+ * @options are like "bits=24,unit=4K,wrap=ring,rate=10G", and need rate=. The ring keeps a
+ * reference to @registers, and a thread samples the counter until the ring is finished or closed.
+ * If the counter fails, the ring is abandoned, and physbuf_ring_finish() returns the cause.
+ *
+ * Return: 0; -EINVAL; -ERANGE for a counter outside @registers; -EBUSY if @ring has been written;
+ * -EPROTO if the card is running at an unknown place; -ENODEV if the counter reads as all ones.
+ */
+int physbuf_ring_track(struct physbuf_ring *ring, struct physbuf *registers, size_t offset,
+		       const char *options);
+
+/**
  * physbuf_ring_claim() - Reserve the next @size bytes for writing. Waits for holding readers.
  *
  * Several claims may be outstanding.
@@ -870,9 +883,9 @@ int physbuf_reader_fd(struct physbuf_reader *reader, int *fd);
  * The kernel passes *@descriptor to physbuf_gpu_reader_open(), from physbuf_ring.cuh, and reads the
  * ring in place. Closing @reader tells the kernel to exit, and waits for the whole GPU.
  *
- * Return: 0; -EOPNOTSUPP if the ring is watched, has frames, needs sync or cannot be registered, or
- * if it has a lead and @reader is not on the writer's handle; -EBUSY if @reader has a span, a feed
- * or a kernel.
+ * Return: 0; -EOPNOTSUPP if the ring is watched or tracked, has frames, needs sync or cannot be
+ * registered, or if it has a lead and @reader is not on the writer's handle; -EBUSY if @reader has
+ * a span, a feed or a kernel.
  */
 int physbuf_reader_gpu_descriptor(struct physbuf_reader *reader, int gpu, void **descriptor);
 

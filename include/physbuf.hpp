@@ -546,6 +546,11 @@ public:
 		return value ? std::optional<std::string>(value) : std::nullopt;
 	}
 
+	void track(const buffer &registers, size_t offset, const std::string &options) const
+	{
+		check(physbuf_ring_track(get(), registers.get(), offset, options.c_str()));
+	}
+
 	[[nodiscard]] span claim(size_t size, int timeout_ms = forever) const
 	{
 		span claimed{};

@@ -42,11 +42,12 @@ that loss without frames. A reader needs only the ring's name
 
 The writer has finished writing everything before the _published_ position. The
 _write limit_ is a position that the writer cannot have passed. It is the largest
-of these three:
+of these:
 
 - the highest end of any claim;
 - the published position plus the lead;
-- the card's live position plus the lead.
+- the card's live position plus the lead;
+- a tracked card's last sample, plus the lead, plus its rate times that sample's age.
 
 The _lead_ is the maximum number of bytes in flight: how far a card can have
 written beyond the position that the library knows.
@@ -59,7 +60,7 @@ a memory barrier, when it is released. The overrun check is conservative. It
 can report *-ESTALE* for intact data, but it never reports success for overwritten
 data.
 
-## Three ways to write
+## Four ways to write
 
 *Claims*
 	For the CPU, and for a card that is given one transfer at a time. The lead is
@@ -72,11 +73,16 @@ data.
 	latency of the publishing thread. At 10 GB/s, 20 ms is 200 MB. Readers cannot
 	use that much of the ring.
 
+*A tracked counter*
+	For a free-running card with a position register or a write-back word, which may
+	wrap. *physbuf_ring_track*(3) publishes from it. The lead is only what can arrive in
+	memory before the counter shows it, such as one burst. Prefer this way: it takes no
+	code, and stays correct while the writer's process is late, stopped or dead.
+
 *A live position*
 	For a _watched card_: a free-running card with a byte counter that readers can
-	read. The lead is only what can arrive in memory before the counter shows it,
-	such as one burst. Prefer this way, because it stays correct however late the
-	writer publishes. Readers still get only data that has been published.
+	read. The lead is as for a tracked counter. It needs no rate, and stays correct however
+	late the writer publishes. Readers still get only data that has been published.
 
 ## An exceeded lead
 
@@ -88,8 +94,8 @@ Those bytes join its loss, and it can read on.
 A span is suspect if the writer has now lapped it, and it was released after the last
 publish but one. That assumes that each publish gives the card's position as it was
 when it was read. The library cannot see a card that stays a lap ahead of what is
-published, or one whose writer is killed before it publishes the excess. A live position
-has neither limit.
+published, or one whose writer is killed before it publishes the excess. A tracked counter
+and a live position have neither limit.
 
 ## After an overrun
 
@@ -147,6 +153,7 @@ does not keep its parent's locks. A stopped process counts as alive.
 - When a holding reader dies, the writer continues without it.
 - When a writer that uses claims dies, readers get all that it published, and then
   *-EOWNERDEAD*.
+- When the writer of a tracked ring dies, the write limit goes on rising at its rate.
 - When a writer with a lead or a live position dies, its card may still be running.
   Releasing a held span then fails with *-ESTALE*, and unread data counts as lost.
 

@@ -173,6 +173,9 @@ Span
 	A range of a ring's stream that has been claimed for writing or acquired for
 	reading.
 
+Tracked card
+	A free-running card whose counter the library samples, to publish its ring.
+
 Watched card
 	A free-running card with a byte counter that a ring's readers read.
 

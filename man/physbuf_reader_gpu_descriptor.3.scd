@@ -41,7 +41,7 @@ failure the CPU can still use the reader.
 # ERRORS
 
 *-EOPNOTSUPP*
-	The ring is watched, has frames or needs cache synchronization; it has a lead,
+	The ring is watched or tracked, has frames or needs cache synchronization; it has a lead,
 	and _reader_ is not on the writer's own handle; its card has published without
 	a claim; its buffer
 	is staged, is write-back with *cuda=io*, or is on another GPU; or the

@@ -93,7 +93,13 @@ next block boundary.
 	*physbuf_ring_watch*(3).
 
 *-EPROTO*
-	The card reports an impossible live position.
+	The card reports an impossible live position, or a tracked counter has failed.
+
+*-ENODEV*
+	A tracked card is gone; see *physbuf_ring_track*(3).
+
+*-EBUSY*
+	The ring is tracked, and so takes no claim or publish.
 
 *-EPIPE*
 	The ring is finished, was removed, or was replaced by a new ring in its memory.

@@ -171,6 +171,29 @@ void pb_error_restore(const struct pb_saved_error *saved);
 	__attribute__((cleanup(pb_error_restore))) struct pb_saved_error kept_error; \
 	pb_error_save(&kept_error)
 
+/* A failure that is reported later, or on another thread. */
+struct pb_deferred_error {
+	int code; /* 0 for none */
+	struct pb_saved_error saved;
+};
+
+static inline void pb_error_defer(struct pb_deferred_error *error, int code)
+{
+	error->code = code;
+	if (code)
+		pb_error_save(&error->saved);
+}
+
+static inline int pb_error_take(struct pb_deferred_error *error)
+{
+	int code = error->code;
+
+	if (code)
+		pb_error_restore(&error->saved);
+	error->code = 0;
+	return code;
+}
+
 /*
  * The library's one set of fork handlers, so that a child inherits neither process-wide state in
  * the middle of a change, nor a descriptor.
@@ -425,10 +448,13 @@ int pb_rows_check_endpoint(const char *name, const char *start, size_t pitch,
 size_t pb_rows_chunks(const struct pb_rows *rows, size_t chunk);
 struct pb_rows pb_rows_chunk(const struct pb_rows *rows, size_t chunk, size_t index);
 
-/* Sizes and addresses, as people type and read them. */
+/* Sizes, addresses and durations, as people type and read them. */
 
 /* pb_parse_size() - Parse "1G", "1.5 GiB" or "0x4000_0000". A message calls the value @what. */
 int pb_parse_size(const char *what, const char *text, uint64_t *value);
+
+/* pb_parse_duration() - Parse "250ms", "1.5s", "10min", "8h" or "0" as nanoseconds. */
+int pb_parse_duration(const char *what, const char *text, uint64_t *ns);
 
 struct pb_size_text {
 	char text[48];
@@ -493,6 +519,10 @@ int pb_option_word(void *field, const char *value, const struct pb_spec_option *
 
 /* pb_option_size() - Parse a size_t from 1 to PB_SIZE_MAX. @option may be NULL. */
 int pb_option_size(void *field, const char *value, const struct pb_spec_option *option);
+
+/* These two parse a uint64_t, which may be 0: a size, and a duration in nanoseconds. */
+int pb_option_size64(void *field, const char *value, const struct pb_spec_option *option);
+int pb_option_duration(void *field, const char *value, const struct pb_spec_option *option);
 
 /* pb_option_name() - Copy a value that passes pb_check_name() to a char[PB_NAME_MAX + 1]. */
 int pb_option_name(void *field, const char *value, const struct pb_spec_option *option);

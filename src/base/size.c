@@ -103,6 +103,42 @@ int pb_parse_size(const char *what, const char *text, uint64_t *value)
 	return 0;
 }
 
+int pb_parse_duration(const char *what, const char *text, uint64_t *ns)
+{
+	static const struct {
+		const char *name;
+		uint64_t ns;
+	} time_units[] = { { "ns", 1 },		{ "us", 1000 },		{ "ms", 1000000 },
+			   { "s", 1000000000 }, { "min", 60000000000 }, { "h", 3600000000000 } };
+	const char *p = text + strspn(text, SPACE);
+	uint64_t whole = 0, fraction = 0, scale = 1;
+	bool valid = read_digits(&p, 10, &whole) > 0;
+	size_t length;
+
+	if (valid && *p == '.')
+		for (valid = pb_digit(*++p) < 10; pb_digit(*p) < 10 && scale < 1000000; scale *= 10)
+			fraction = 10 * fraction + pb_digit(*p++);
+	p += strspn(p, SPACE);
+	length = strcspn(p, SPACE);
+	*ns = 0;
+	for (size_t i = 0; valid && i < ARRAY_SIZE(time_units); i++) {
+		uint64_t unit = time_units[i].ns;
+
+		if (!length && !whole && !fraction)
+			return 0;
+		if (length != strlen(time_units[i].name) ||
+		    strncmp(p, time_units[i].name, length) != 0 ||
+		    p[length + strspn(p + length, SPACE)] || whole > INT64_MAX / 2 / unit)
+			continue;
+		*ns = whole * unit + fraction * unit / scale;
+		return 0;
+	}
+	return pb_fail(-EINVAL,
+		       "%s \"%.64s\" is not a time; write a number with up to six decimals and a "
+		       "unit, like 500us, 250ms, 1.5s, 10min or 8h, up to 100 years",
+		       what, text);
+}
+
 struct pb_size_text pb_size_human(uint64_t size)
 {
 	struct pb_size_text out;

@@ -113,6 +113,19 @@ int pb_option_size(void *field, const char *value, const struct pb_spec_option *
 	return 0;
 }
 
+int pb_option_size64(void *field, const char *value, const struct pb_spec_option *option)
+{
+	char what[64];
+
+	snprintf(what, sizeof(what), "the %s", option->name);
+	return pb_parse_size(what, value, field);
+}
+
+int pb_option_duration(void *field, const char *value, const struct pb_spec_option *option)
+{
+	return pb_parse_duration(option->name, value, field);
+}
+
 int pb_option_name(void *field, const char *value, const struct pb_spec_option *option)
 {
 	int ret = pb_check_name(value);

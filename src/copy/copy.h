@@ -172,29 +172,6 @@ int pb_check_capture(struct pb_rows rows, struct CUstream_st *stream);
 /* pb_batch_check_overlap() - -EINVAL if one of these valid copies writes what another touches. */
 int pb_batch_check_overlap(const struct physbuf_copy_op *ops, size_t count);
 
-/* A failure that is reported later, or on another thread. */
-struct pb_deferred_error {
-	int code; /* 0 for none */
-	struct pb_saved_error saved;
-};
-
-static inline void pb_error_defer(struct pb_deferred_error *error, int code)
-{
-	error->code = code;
-	if (code)
-		pb_error_save(&error->saved);
-}
-
-static inline int pb_error_take(struct pb_deferred_error *error)
-{
-	int code = error->code;
-
-	if (code)
-		pb_error_restore(&error->saved);
-	error->code = 0;
-	return code;
-}
-
 /*
  * A staging queue runs copies between a GPU and the host, and retires them in the order in which
  * they were added. One thread at a time calls these functions, in the context of its streams.

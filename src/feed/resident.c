@@ -49,6 +49,8 @@ static int check_ring(const struct physbuf_ring *ring)
 
 	if (config->writer == PHYSBUF_WRITER_WATCHED_CARD)
 		cause = "only the CPU can read a watched card's position";
+	else if (ring->map.description->rate)
+		cause = "only the CPU can bound a tracked card's position";
 	else if (config->frames)
 		cause = "it has frames";
 	else if (config->lead && !ring->writer)

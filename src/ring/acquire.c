@@ -41,7 +41,7 @@ static int end_of_stream(struct physbuf_reader *reader)
 		       "has a writer",
 		       reader->progress.state == PHYSBUF_RING_REPLACED ?
 			       "was removed, or replaced by another in its memory," :
-			       "died, or closed it without physbuf_ring_finish(),",
+			       "died, lost its card, or closed it without physbuf_ring_finish(),",
 		       end);
 }
 

@@ -33,7 +33,7 @@ static inline int try_claim(struct physbuf_ring *ring, struct physbuf_span *span
 {
 	struct pb_writer *writer = ring->writer;
 	struct physbuf *mirror = writer->claim_mirror;
-	int ret = pb_writer_check_running(ring);
+	int ret = pb_writer_check_running(ring) ?: pb_writer_check_untracked(ring);
 
 	if (!ret && !mirror && writer->claimed % pb_ring_size(ring) + size > pb_ring_size(ring))
 		ret = pb_mirror_get(&mirror, ring, size);

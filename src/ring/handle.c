@@ -16,18 +16,12 @@ struct options {
 	bool no_claims; /* the ring only occupies its memory */
 };
 
-static int parse_lead(void *field, const char *value, const struct pb_spec_option *option)
-{
-	(void)option;
-	return pb_parse_size("the lead", value, field);
-}
-
 #define OPTION(member) #member, .field = offsetof(struct options, member)
 
 static const struct pb_spec_option option_table[] = {
 	{ OPTION(name), pb_option_name },
 	{ OPTION(writer), pb_option_word, .words = "cpu card watched", .min = PHYSBUF_WRITER_CPU },
-	{ OPTION(lead), parse_lead },
+	{ OPTION(lead), pb_option_size64 },
 	{ OPTION(frames), pb_option_number, .min = 1, .max = PB_FRAMES_MAX },
 	{ OPTION(max_frame), pb_option_size },
 	{ OPTION(group), pb_option_name },
@@ -59,7 +53,8 @@ void pb_ring_put(struct physbuf_ring *ring)
 /* @buf may be NULL. */
 static int new_ring(struct physbuf_ring **ring, struct physbuf *buf, uid_t owner, const char *name)
 {
-	int ret = pb_fork_init();
+	int64_t clock_offset;
+	int ret = pb_fork_init() ?: pb_time_namespace_offset(PB_LIVE, &clock_offset);
 
 	if (ret)
 		return ret;
@@ -69,6 +64,7 @@ static int new_ring(struct physbuf_ring **ring, struct physbuf *buf, uid_t owner
 	(*ring)->buf = buf ? physbuf_ref(buf) : NULL;
 	(*ring)->fork_depth = pb_fork_depth();
 	(*ring)->references = 1;
+	(*ring)->clock_offset = (uint64_t)clock_offset;
 	pb_ring_map_init(&(*ring)->map, owner, name);
 	return 0;
 }
@@ -239,8 +235,10 @@ void physbuf_ring_close(struct physbuf_ring *ring)
 {
 	if (!ring)
 		return;
-	if (ring->writer)
+	if (ring->writer) {
+		pb_tracker_close(ring->writer->tracker);
 		pb_notifier_close(ring->writer->notifier);
+	}
 	if (ring->writer && !pb_inherited(ring)) {
 		pb_control_end(ring->map.control, PHYSBUF_RING_ABANDONED);
 		if (ring->watch)

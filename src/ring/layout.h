@@ -57,6 +57,7 @@ struct pb_ring_config {
 struct pb_description {
 	struct pb_ring_config config;
 	_Alignas(64) _Atomic uint64_t frame_count;
+	_Atomic uint64_t sample_ns; /* a tracked card was at most at the published position then */
 
 	/* The totals are stored after the records that they cover. */
 	_Alignas(64) _Atomic uint64_t gap_count;
@@ -66,6 +67,10 @@ struct pb_description {
 	_Atomic uint64_t overflow_limit; /* the write limit after it */
 	_Atomic uint64_t overflows;
 	_Atomic uint64_t overflow_from; /* the published position when the excess can have begun */
+
+	_Alignas(
+		64) _Atomic uint64_t rate; /* of a tracked card, or 0; stored after the other two */
+	_Atomic uint64_t sample_slack;	   /* what its counter's unit adds to the lead */
 
 	_Alignas(64) char text[]; /* the memory's path, then the header; the two logs follow */
 };

@@ -2,6 +2,7 @@ sources += files(
   'acquire.c',
   'attach_wait.c',
   'claim.c',
+  'finish.c',
   'frame_reader.c',
   'gaps.c',
   'handle.c',
@@ -21,6 +22,7 @@ sources += files(
   'seek.c',
   'space.c',
   'status.c',
+  'track.c',
   'wait.c',
   'watch.c',
 )

@@ -30,6 +30,24 @@ int pb_read_live_position(struct physbuf_reader *reader, uint64_t *live)
 	return 0;
 }
 
+/* The time of the sample comes first: with a newer position, it only overstates the card's. */
+int pb_read_tracked_position(struct physbuf_reader *reader, uint64_t *live)
+{
+	const struct pb_ring_map *map = &reader->ring->map;
+	uint64_t sample_ns = map->description->sample_ns, now, ahead;
+	int ret = pb_control_read(&reader->progress, map->control);
+
+	/* The clock is read by an instruction that may otherwise overtake the reads of the data. */
+	pb_fence();
+	now = pb_ring_now_ns(reader->ring);
+	ahead = pb_bytes_in(map->description->rate, now - MIN(now, sample_ns)) +
+		MIN(map->description->sample_slack, map->config.size);
+	if (reader->progress.state != PHYSBUF_RING_FINISHED)
+		*live = reader->progress.published +
+			MIN(ahead, map->config.size - map->config.lead);
+	return ret;
+}
+
 /* A release is suspect if it came after the excess can have begun, and the writer has lapped it. */
 int pb_read_overflow(struct physbuf_reader *reader)
 {

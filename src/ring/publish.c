@@ -1,10 +1,9 @@
 /* SPDX-License-Identifier: MIT */
-/* Publishing bytes, frames, gaps and the end of the stream. */
+/* Publishing bytes, frames and gaps. */
 #include "ring/ring.h"
 
-/* Record that @position follows a hole from @start, of which @padding is no loss, and @missing. */
-static void log_gap(struct physbuf_ring *ring, uint64_t start, uint64_t position, uint64_t padding,
-		    uint64_t missing)
+void pb_writer_log_gap(struct physbuf_ring *ring, uint64_t start, uint64_t position,
+		       uint64_t padding, uint64_t missing, bool is_estimate)
 {
 	struct pb_gap_record *gap = &ring->writer->gap;
 	uint64_t index = ring->writer->gap_count;
@@ -19,6 +18,9 @@ static void log_gap(struct physbuf_ring *ring, uint64_t start, uint64_t position
 		gap->hole_start = start;
 		gap->hole_end = position;
 	}
+	/* A reader that sees the gap can already tell that its size is uncertain. */
+	if (is_estimate)
+		ring->map.description->estimated_total += missing;
 	record.gap = *gap;
 	pb_log_append(&ring->map.gaps, index, pb_log_slot(&ring->map.gaps, index), &record);
 	ring->writer->gap_count = index + 1;
@@ -45,21 +47,28 @@ static bool must_claim(const struct physbuf_ring *ring)
 }
 
 /*
- * Tell the readers, before @position is published. The last publish kept within the lead when its
- * position was read, which was after the one before it. So the excess began no earlier than that.
+ * The last publish kept within the lead when its position was read, which was after the one before
+ * it. So the excess began no earlier than that.
  */
-__attribute__((cold)) static int report_overflow(struct physbuf_ring *ring, uint64_t position)
+void pb_writer_log_overflow(struct physbuf_ring *ring, uint64_t limit)
 {
 	struct pb_description *description = ring->map.description;
-	uint64_t limit = position + ring->map.config.lead;
 
-	if (must_claim(ring) && ring->map.control->has_kernel)
-		limit += ring->map.config.size;
 	limit = MIN(limit, PB_POSITION_MAX);
 	pb_writer_raise_limit(ring, limit);
 	description->overflow_limit = limit;
 	description->overflows++;
 	description->overflow_from = ring->writer->previous;
+}
+
+/* Call this before @position is published. */
+__attribute__((cold)) static int report_overflow(struct physbuf_ring *ring, uint64_t position)
+{
+	uint64_t limit = position + ring->map.config.lead;
+
+	if (must_claim(ring) && ring->map.control->has_kernel)
+		limit += ring->map.config.size;
+	pb_writer_log_overflow(ring, limit);
 	return pb_fail(-EOVERFLOW,
 		       "the writer reached %" PRIu64 ", but its claims and its lead of %" PRIu64
 		       " bytes allowed only %" PRIu64
@@ -86,10 +95,17 @@ static inline void set_published(struct physbuf_ring *ring, uint64_t position)
 		pb_ring_wake_readers(control, position);
 }
 
+void pb_writer_set_published(struct physbuf_ring *ring, uint64_t position)
+{
+	set_published(ring, position);
+}
+
 static inline int publish(struct physbuf_ring *ring, uint64_t position)
 {
-	int ret = 0;
+	int ret = pb_writer_check_untracked(ring);
 
+	if (ret)
+		return ret;
 	if (ring->map.config.frames)
 		return pb_fail(-EINVAL, "this ring has frames; use physbuf_ring_publish_frame()");
 	if (position < ring->writer->published || position > PB_POSITION_MAX)
@@ -99,7 +115,7 @@ static inline int publish(struct physbuf_ring *ring, uint64_t position)
 			       position, (uint64_t)ring->writer->published);
 	if (overflows(ring, position)) {
 		if (must_claim(ring))
-			log_gap(ring, allowed(ring), position, 0, 0);
+			pb_writer_log_gap(ring, allowed(ring), position, 0, 0, false);
 		ret = report_overflow(ring, position);
 	}
 	set_published(ring, position);
@@ -245,7 +261,7 @@ static int publish_frame(struct physbuf_ring *ring, const struct physbuf_frame *
 	if (end > start)
 		log_frame(ring, frame, padding);
 	if (unlikely(frame->missing || start > published))
-		log_gap(ring, published, start, padding, frame->missing);
+		pb_writer_log_gap(ring, published, start, padding, frame->missing, false);
 	ret = overflow ? report_overflow(ring, end) : 0;
 	settle_claims(ring, end);
 	set_published(ring, end);
@@ -280,45 +296,11 @@ static int drop(struct physbuf_ring *ring, uint64_t size, bool is_estimate)
 			       "channels",
 			       size, ring->header->sample_size);
 	if (size)
-		log_gap(ring, published, published, 0, size);
-	if (is_estimate)
-		ring->map.description->estimated_total += size;
+		pb_writer_log_gap(ring, published, published, 0, size, is_estimate);
 	return 0;
 }
 
 int physbuf_ring_drop(struct physbuf_ring *ring, uint64_t size, bool is_estimate)
 {
 	return lock_running(ring) ?: pb_writer_unlock(ring, drop(ring, size, is_estimate));
-}
-
-/* The card may be reset after the finish, so store its last position in the control block. */
-static int record_last_position(struct physbuf_ring *ring)
-{
-	uint64_t live;
-	int ret;
-
-	if (!ring->watch)
-		return pb_fail(-EINVAL, "the card's last position is unknown; call "
-					"physbuf_ring_watch() on the writer's handle too");
-	ret = pb_ring_card_position(ring, ring->writer->published, &live);
-	if (!ret)
-		pb_writer_raise_limit(ring, live + ring->map.config.lead);
-	return ret;
-}
-
-int physbuf_ring_finish(struct physbuf_ring *ring)
-{
-	int ret = pb_writer_lock(ring);
-
-	if (ret)
-		return ret;
-	if (!ring->writer->finished && ring->map.config.writer == PHYSBUF_WRITER_WATCHED_CARD)
-		ret = record_last_position(ring);
-	if (!ret) {
-		ring->writer->finished = true;
-		pb_control_end(ring->map.control, PHYSBUF_RING_FINISHED);
-		if (ring->watch)
-			pb_service_stop(&ring->watch->sampler);
-	}
-	return pb_writer_unlock(ring, ret);
 }

@@ -14,7 +14,7 @@ static inline int find_stale(struct physbuf_reader *reader, const struct physbuf
 	if (ret || (unlikely(reader->asks_writer) && !pb_sampler_ask(ring)))
 		return ret;
 	/* A card keeps writing after its process dies, while the control block stops advancing. */
-	if (pb_writes_without_claims(&ring->map.config))
+	if (pb_limit_needs_writer(&ring->map))
 		pb_ring_check_writer_alive(&ring->map);
 	ret = pb_find_oldest_intact(reader, &intact);
 	if (ret || pb_write_limit_unknown(reader))
@@ -94,6 +94,9 @@ static const char *overrun_remedy(const struct physbuf_reader *reader)
 {
 	if (reader->ring->map.control->state > PHYSBUF_RING_FINISHED)
 		return "open the ring again, as its writer is gone";
+	if (reader->ring->map.description->rate)
+		return "read faster or use a larger ring, and check that the writer's process is not "
+		       "stopped and that its rate= is no higher than it need be";
 	if (reader->asks_writer)
 		return "read faster or use a larger ring, and check that the writer's process is not "
 		       "stopped and has called physbuf_ring_watch()";

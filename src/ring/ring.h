@@ -135,6 +135,7 @@ void pb_ring_reap_readers(struct pb_ring_map *map);
 #define PB_MIRRORS 64
 
 struct pb_notifier;
+struct pb_tracker;
 
 /* How well spinning has paid off for one waiter. It is only a hint, so threads may race on it. */
 struct pb_spin {
@@ -154,6 +155,7 @@ struct pb_writer {
 	struct pb_spin spin;
 	_Atomic bool finished;
 	struct pb_notifier *notifier;
+	struct pb_tracker *_Atomic tracker; /* it publishes in the caller's place */
 
 	_Atomic uint64_t gap_count;
 	struct pb_gap_record gap; /* the last one */
@@ -182,6 +184,7 @@ struct physbuf_ring {
 	unsigned int fork_depth;
 	_Atomic unsigned int references; /* the caller's, and one for each reader */
 	bool from_start;		 /* its readers are owed the stream from position 0 */
+	uint64_t clock_offset;		 /* of this process's time namespace */
 	struct physbuf_header *header;
 	struct pb_ring_map map;
 
@@ -219,6 +222,12 @@ static inline int pb_ring_sync(const struct physbuf_ring *ring, uint64_t positio
 		return pb_ring_sync_cache(ring, position, size, owner);
 	pb_read_barrier(&ring->buf->mem);
 	return 0;
+}
+
+/* pb_ring_now_ns() - The time on a clock that all of the ring's processes share. */
+static inline uint64_t pb_ring_now_ns(const struct physbuf_ring *ring)
+{
+	return pb_now_ns() - ring->clock_offset;
 }
 
 /* A ring that a size_t cannot hold is never mapped. */
@@ -423,6 +432,14 @@ static inline int pb_writer_check_running(const struct physbuf_ring *ring)
 		       (uint64_t)ring->writer->published);
 }
 
+static inline int pb_writer_check_untracked(const struct physbuf_ring *ring)
+{
+	if (likely(!ring->writer->tracker))
+		return 0;
+	return pb_fail(-EBUSY, "this ring follows its card's counter, and publishes by itself; "
+			       "leave out the claims and the publishes");
+}
+
 /* pb_writer_has_space() - Whether a claim up to @end would overwrite nothing that is held. */
 bool pb_writer_has_space(const struct physbuf_ring *ring, uint64_t end);
 
@@ -433,6 +450,32 @@ static inline void pb_writer_raise_limit(struct physbuf_ring *ring, uint64_t pos
 	writer->write_limit = MAX(writer->write_limit, position);
 	atomic_store_explicit(&ring->map.control->claimed, writer->write_limit,
 			      memory_order_release);
+}
+
+/* pb_writer_set_published() - Make the stream visible up to @position, with no check. */
+void pb_writer_set_published(struct physbuf_ring *ring, uint64_t position);
+
+/* pb_writer_log_gap() - Put a hole from @start, with its @padding, and @missing before @position.
+ */
+void pb_writer_log_gap(struct physbuf_ring *ring, uint64_t start, uint64_t position,
+		       uint64_t padding, uint64_t missing, bool is_estimate);
+
+/* pb_writer_log_overflow() - Tell the readers that the writer may have got to @limit unannounced.
+ */
+void pb_writer_log_overflow(struct physbuf_ring *ring, uint64_t limit);
+
+/* A tracker follows a card's counter. Its calls take @ring->lock themselves. */
+
+/* pb_tracker_finish() - Stop after one more sample. Returns the error that ended the stream. */
+int pb_tracker_finish(struct pb_tracker *tracker);
+
+/* pb_tracker_close() - Stop, and free @tracker, which may be NULL. */
+void pb_tracker_close(struct pb_tracker *tracker);
+
+/* pb_bytes_in() - The most that a card can write in @ns, up to PB_POSITION_MAX / 2. */
+static inline uint64_t pb_bytes_in(uint64_t rate, uint64_t ns)
+{
+	return (uint64_t)MIN((double)rate * (double)ns / 1e9, 0x1p62) + 1;
 }
 
 /* A reader. */
@@ -640,17 +683,20 @@ int pb_frames_next(struct physbuf_reader *reader, uint64_t intact, struct physbu
  *
  * The write limit is the position that the writer cannot have passed: the end of its claims, or its
  * lead (the maximum bytes in flight) past the published position or the card's live position. A
- * byte is intact while the write limit is at most one ring size ahead of it. The limit only rises,
- * and it rises before the writer gets there. So, as with a seqlock, a span that is intact after it
- * was read was intact during the whole read.
+ * tracked card may also have gained what its rate allows since it was last sampled. A byte is
+ * intact while the write limit is at most one ring size ahead of it. The limit rises before the
+ * writer gets there. So, as with a seqlock, a span that is intact after it was read was intact
+ * during the whole read.
  *
  * A writer that exceeds its lead breaks that rule, and says so at its next publish. A reader keeps
  * marks of its last releases, to find out then which of them were wrong.
  */
 
-static inline bool pb_writes_without_claims(const struct pb_ring_config *config)
+/* Whether only the writer's process keeps the write limit ahead of a card that outlives it. */
+static inline bool pb_limit_needs_writer(const struct pb_ring_map *map)
 {
-	return config->lead || config->writer == PHYSBUF_WRITER_WATCHED_CARD;
+	return (map->config.lead || map->config.writer == PHYSBUF_WRITER_WATCHED_CARD) &&
+	       !map->description->rate;
 }
 
 /* Whether the control block has stopped tracking whatever writes to the memory. */
@@ -658,11 +704,12 @@ static inline bool pb_write_limit_unknown(const struct physbuf_reader *reader)
 {
 	return reader->progress.state == PHYSBUF_RING_REPLACED ||
 	       (reader->progress.state == PHYSBUF_RING_ABANDONED &&
-		pb_writes_without_claims(&reader->ring->map.config));
+		pb_limit_needs_writer(&reader->ring->map));
 }
 
-/* Each of these two updates the progress again, after it has read what its name says. */
+/* Each of these updates the progress again, after it has read what its name says. */
 int pb_read_live_position(struct physbuf_reader *reader, uint64_t *live);
+int pb_read_tracked_position(struct physbuf_reader *reader, uint64_t *live);
 __attribute__((cold)) int pb_read_overflow(struct physbuf_reader *reader);
 
 /* Update the reader's copy of the progress, and find the lowest position that is still intact. */
@@ -679,6 +726,8 @@ __attribute__((always_inline)) static inline int pb_find_oldest_intact(
 	if (!ret && map->config.writer == PHYSBUF_WRITER_WATCHED_CARD &&
 	    progress->state == PHYSBUF_RING_RUNNING)
 		ret = pb_read_live_position(reader, &live);
+	if (!ret && map->config.writer == PHYSBUF_WRITER_CARD && map->description->rate)
+		ret = pb_read_tracked_position(reader, &live);
 	if (ret)
 		return ret;
 

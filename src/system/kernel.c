@@ -63,3 +63,17 @@ bool pb_has_seccomp(void)
 {
 	return prctl(PR_GET_SECCOMP) > 0;
 }
+
+int pb_time_namespace_offset(const char *root, int64_t *ns)
+{
+	char line[80], *next;
+	int ret = pb_read_line(line, sizeof(line), root, "/proc/self/timens_offsets");
+
+	*ns = 0;
+	if (ret)
+		return pb_is_shortage(ret) ? ret : 0;
+	/* The first line has the name of CLOCK_MONOTONIC, seconds and nanoseconds. */
+	*ns = strtoll(line + strcspn(line, " "), &next, 10) * 1000000000;
+	*ns += strtoll(next, NULL, 10);
+	return 0;
+}

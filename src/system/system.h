@@ -820,6 +820,9 @@ enum pb_answer {
  */
 int pb_check_kernel(void);
 
+/* pb_time_namespace_offset() - How far pb_now_ns() is ahead of the machine's own clock. */
+int pb_time_namespace_offset(const char *root, int64_t *ns);
+
 /* pb_capable() - Whether @capability is in effect, and not merely inside a user namespace. */
 enum pb_answer pb_capable(const char *root, unsigned int capability);
 

@@ -343,6 +343,17 @@ Test(resident, the_rings_status_follows_the_kernel)
 	cr_assert_eq(reader->slot->lost, 2 * BLOCK);
 }
 
+Test(resident, a_tracked_ring_is_rejected_whichever_comes_first)
+{
+	open_ring(PHYSBUF_WRITER_CARD, 0, PHYSBUF_READER_LOSSY);
+	assert_ok(physbuf_ring_track(ring, buf, 0, "rate=1K"));
+	assert_fails(physbuf_reader_gpu_descriptor(reader, 0, &descriptor), -EOPNOTSUPP, "tracked");
+	close_ring();
+	open_ring(PHYSBUF_WRITER_CARD, 0, PHYSBUF_READER_LOSSY);
+	hand_over();
+	assert_fails(physbuf_ring_track(ring, buf, 0, "rate=1K"), -EOPNOTSUPP, "resident kernel");
+}
+
 Test(resident, a_ring_with_frames_is_rejected)
 {
 	assert_ok(physbuf_openf(&buf, "anon:%zu", RING));

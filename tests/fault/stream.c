@@ -236,6 +236,28 @@ Test(stream, a_watched_card)
 	sweep(with_buffer);
 }
 
+static void use_tracked_card(void)
+{
+	struct physbuf_ring *ring = NULL;
+	struct physbuf_ring_info info;
+	uint32_t *counter = physbuf_data(buf);
+
+	*counter = 0;
+	if (WORKS(physbuf_ring_create_ex(&ring, buf, "writer=card,lead=8", NULL)) &&
+	    WORKS(physbuf_ring_track(ring, buf, 0, "rate=1K,poll=1h"))) {
+		*counter = 8;
+		if (WORKS(physbuf_ring_finish(ring)))
+			require(!physbuf_ring_status(ring, &info) && info.position == 8);
+	}
+	physbuf_ring_close(ring);
+}
+
+Test(stream, a_tracked_card)
+{
+	use = use_tracked_card;
+	sweep(with_buffer);
+}
+
 /* Claims of many sizes wrap around, while every allocation and mapping would fail. */
 static void run_without_resources(bool frames)
 {

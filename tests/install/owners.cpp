@@ -168,6 +168,18 @@ static void a_reader_learns_of_drops_and_an_exceeded_lead()
 		      [&] { pb::ring::stat(name); }));
 }
 
+static void a_counter_becomes_a_stream()
+{
+	pb::buffer registers("anon:4K");
+	pb::ring card = pb::ring::create(pb::buffer("anon:4K"), "writer=card,lead=64");
+	pb::reader reader(card, 64);
+
+	card.track(registers, 0, "bits=8,rate=1,poll=1h");
+	*static_cast<char *>(registers.data()) = 64;
+	card.finish();
+	require(reader.release(reader.acquire().value()) && !reader.acquire());
+}
+
 static void messages_and_files_round_trip()
 {
 	pb::mailbox box(pb::buffer("anon:4K"), 4);
@@ -195,6 +207,7 @@ int main()
 		containers_live_in_a_heap();
 		a_stream_ends_without_an_exception();
 		a_reader_learns_of_drops_and_an_exceeded_lead();
+		a_counter_becomes_a_stream();
 		messages_and_files_round_trip();
 	} catch (const std::exception &error) {
 		expect(false, error.what(), 0);

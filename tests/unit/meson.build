@@ -27,6 +27,7 @@ unit_sources = files(
   'ring/ring.c',
   'ring/seek.c',
   'ring/shared.c',
+  'ring/track.c',
   'ring/wait.c',
   'setup/boot/boot_edit.c',
   'setup/boot/bootloader.c',
