@@ -2,7 +2,7 @@ physbuf-python(7)
 
 # NAME
 
-physbuf-python - buffers, copies and rings in Python
+physbuf-python - buffers, copies, rings and devices in Python
 
 # SYNOPSIS
 
@@ -110,7 +110,7 @@ processes, which map the same memory once for all its slices. A worker of
 *multiprocessing* keeps that mapping for a second or more, for its next task.
 
 Using an unnamed buffer in another process raises an exception that says so. A ring,
-reader or file belongs to the process that opened it, so call *attach*() in the worker.
+reader, file or device belongs to the process that opened it, so call *attach*() in the worker.
 
 An array that a child inherits through *os.fork*() stays valid. It is shared with
 the parent if the buffer is named, on hugetlb pages or a file's, and otherwise it
@@ -300,6 +300,13 @@ lead, frames, max_frame and group are those of *physbuf_ring_create_ex*(3).
 *wait_readers*(_count_, _timeout_), *finish*(), *fileno*()
 	As in C.
 
+*track*(_registers_, _offset_, rate=, bits=32, unit=, wrap=, poll=, be=False)
+	Have a library thread publish what a card's counter shows, with the options of
+	*physbuf_ring_track*(3). The ring needs writer="card". _registers_ is a *Buffer* or a
+	slice, such as a BAR, and stays mapped until the writer is closed. _poll_ is in
+	seconds, or text such as "250us". The thread runs no Python code and does not need the
+	GIL, so a busy interpreter delays no sample.
+
 *watch*(_counter_)
 	For a watched card. _counter_ is the 8 bytes of memory that hold its position,
 	such as a slice of its mapped BAR, and not a function.
@@ -307,6 +314,46 @@ lead, frames, max_frame and group are those of *physbuf_ring_create_ex*(3).
 A *with* block that ends normally finishes the stream. After an exception, or
 *close*() without *finish*(), readers get *EOWNERDEAD*. Closing a writer leaves
 its own readers open, so that they can read to the end.
+
+# DEVICES
+
+*Device*(_pci_) takes the PCI device at an address such as "0000:17:00.0"; see
+*physbuf_device_open*(3). Under vfio-pci that may reset it. It has these members:
+
+*bar*(_number_)
+	A memory BAR, as an uncached *Buffer*. Each item of *memoryview*(_bar_).*cast*("I") is
+	read or written in one 32-bit access, and of *cast*("Q") in one of 64 bits. Slices and
+	*copy*() promise no width, so do not use them for registers.
+
+*map*(_buffer_)
+	Let the device access the whole buffer, and turn bus mastering on. Returns the
+	(_address_, _size_) list of _buffer_, which may be a slice. The memory stays mapped
+	until the device is closed.
+
+*irq*(_vector_)
+	A descriptor that polls readable after that interrupt, which the device owns. Reading
+	8 bytes clears an MSI. A legacy interrupt stays masked until the next *irq*().
+
+*close*()
+	Stop the device's DMA, and then let go of its buffers. After *map*(), a device stays
+	open until this call or the end of a *with* block, even if nothing refers to it.
+
+Descriptor formats, and starting and stopping the card, are the program's. Stop the card,
+finish the ring, and close the device, in that order:
+
+```
+with physbuf.Device("0000:17:00.0") as card, \\
+     physbuf.create_ring("reserved:1G", "adc", writer="card", lead="64K") as ring:
+    bar = card.bar(0)
+    registers = memoryview(bar).cast("I")
+    write_descriptors(registers, card.map(ring.buffer))
+    ring.track(bar, 0x84, bits=32, rate="10G")
+    registers[CONTROL] = RUN
+    try:
+        wait_for_the_end()
+    finally:
+        registers[CONTROL] = STOP
+```
 
 # ERRORS
 
@@ -350,13 +397,13 @@ The package cannot protect a program in these cases:
 - It publishes a claim, or releases a block that is read in place, while work that another
   library has queued still uses it.
 - A forked child uses an inherited array of a mapping that the kernel will not
-  pass on: a GPU buffer's *host*, or a block that wraps around the end of a ring
+  pass on: a device's BAR, a GPU buffer's *host*, or a block that wraps around the end of a ring
   in a PFN mapping, such as reserved memory.
 
 # VERSIONS
 
-The package is new in libphysbuf 1.1. *cancel*(), *drop*(), *pad*(), *drain*() and the check
-of element types are new in 1.2.
+The package is new in libphysbuf 1.1. *Device*, *track*(), *cancel*(), *drop*(), *pad*(),
+*drain*() and the check of element types are new in 1.2.
 
 # EXAMPLES
 

@@ -51,6 +51,7 @@ int pb_py_append(PyObject *list, PyObject *item);
 /* Converters for "O&". Unlike "K", they raise OverflowError for a value that is out of range. */
 int pb_py_u64(PyObject *object, void *u64);
 int pb_py_size(PyObject *object, void *size);
+int pb_py_uint(PyObject *object, void *number); /* it saturates at UINT_MAX */
 int pb_py_pointer(PyObject *object, void *pointer);
 
 /* pb_py_add_type() - Create a type from @spec, store it at @type and add it to @module. */
@@ -85,6 +86,15 @@ int pb_py_view(PyObject *object, void *out);
 /* pb_py_writable_view() - The same, and it rejects read-only memory. */
 int pb_py_writable_view(PyObject *object, void *out);
 
+/* pb_py_buffer() - The same as pb_py_view(), and it rejects memory that is in no buffer. */
+int pb_py_buffer(PyObject *object, void *out);
+
+/* pb_view_offset() - Where @view starts in its buffer. */
+size_t pb_view_offset(const struct pb_view *view);
+
+/* pb_py_opened() - A view that takes over *@buf if @ret is 0, and otherwise an exception. */
+PyObject *pb_py_opened(int ret, struct physbuf *const *buf, PyObject *owner);
+
 /* pb_py_sizes_match() - Raise ValueError unless the two sides of a copy have the same size. */
 bool pb_py_sizes_match(const struct pb_view *dst, const struct pb_view *src);
 
@@ -109,8 +119,8 @@ struct pb_handle_kind {
 };
 
 /*
- * The owner of a ring, reader, feed, file or event. One thread may close it while another uses it:
- * the library's close then runs when that call returns.
+ * The owner of a ring, reader, feed, file, event or device. One thread may close it while another
+ * uses it: the library's close then runs when that call returns.
  */
 struct pb_handle {
 	PyObject ob_base;
@@ -148,6 +158,9 @@ PyObject *pb_handle_call(const struct pb_handle_kind *kind, PyObject *args,
 	}                                                               \
 	static PyObject *name##_method(struct pb_handle *(self),        \
 				       __attribute__((unused)) PyObject *args)
+
+/* pb_handle_keep() - Keep what @view wraps until @handle is closed, as a reference cannot. */
+int pb_handle_keep(struct pb_handle *handle, struct pb_view *view);
 
 /* pb_handle_is_usable() - Whether @handle is open, and belongs to this process. */
 bool pb_handle_is_usable(const struct pb_handle *handle);

@@ -2,7 +2,7 @@
 /* Opening buffers, and the calls that take one. A view stands for its part of the buffer. */
 #include "python/extension.h"
 
-static int to_buffer(PyObject *object, void *out)
+int pb_py_buffer(PyObject *object, void *out)
 {
 	if (!pb_py_view(object, out))
 		return 0;
@@ -12,12 +12,12 @@ static int to_buffer(PyObject *object, void *out)
 	return 0;
 }
 
-static size_t offset_of(const struct pb_view *view)
+size_t pb_view_offset(const struct pb_view *view)
 {
 	return (size_t)(view->data - (char *)physbuf_data(view->buf));
 }
 
-static PyObject *opened(int ret, struct physbuf *const *buf, PyObject *owner)
+PyObject *pb_py_opened(int ret, struct physbuf *const *buf, PyObject *owner)
 {
 	PyObject *view;
 
@@ -35,7 +35,7 @@ PB_PY_FUNCTION(buffer_open)
 
 	if (!PyArg_ParseTuple(args, "y", &spec))
 		return NULL;
-	return opened(WITHOUT_GIL(physbuf_open(&buf, spec)), &buf, NULL);
+	return pb_py_opened(WITHOUT_GIL(physbuf_open(&buf, spec)), &buf, NULL);
 }
 
 PB_PY_FUNCTION(buffer_open_fd)
@@ -46,7 +46,7 @@ PB_PY_FUNCTION(buffer_open_fd)
 
 	if (!PyArg_ParseTuple(args, "iz", &fd, &options))
 		return NULL;
-	return opened(WITHOUT_GIL(physbuf_open_fd(&buf, fd, options)), &buf, NULL);
+	return pb_py_opened(WITHOUT_GIL(physbuf_open_fd(&buf, fd, options)), &buf, NULL);
 }
 
 PB_PY_FUNCTION(buffer_wrap)
@@ -57,8 +57,8 @@ PB_PY_FUNCTION(buffer_wrap)
 
 	if (!PyArg_ParseTuple(args, "O&z", pb_py_view, &view, &options))
 		return NULL;
-	return opened(WITHOUT_GIL(physbuf_wrap(&buf, view->data, view->size, options)), &buf,
-		      &view->ob_base);
+	return pb_py_opened(WITHOUT_GIL(physbuf_wrap(&buf, view->data, view->size, options)), &buf,
+			    &view->ob_base);
 }
 
 PB_PY_FUNCTION(buffer_unlink)
@@ -87,11 +87,11 @@ PB_PY_FUNCTION(buffer_properties)
 	const struct physbuf *buf;
 	struct pb_view *view;
 
-	if (!PyArg_ParseTuple(args, "O&", to_buffer, &view))
+	if (!PyArg_ParseTuple(args, "O&", pb_py_buffer, &view))
 		return NULL;
 	buf = view->buf;
 	return Py_BuildValue("{ss sk sk sk si sI si sN si}", "source", physbuf_source(buf),
-			     "offset", offset_of(view), "held_size", physbuf_held_size(buf),
+			     "offset", pb_view_offset(view), "held_size", physbuf_held_size(buf),
 			     "page_size", physbuf_page_size(buf), "node", physbuf_node(buf),
 			     "flags", physbuf_flags(buf), "cache", physbuf_cache_type(buf),
 			     "cache_evidence", pb_py_text(physbuf_cache_evidence(buf)),
@@ -103,7 +103,7 @@ PB_PY_FUNCTION(buffer_prepare)
 	struct pb_view *view;
 	int gpu;
 
-	if (!PyArg_ParseTuple(args, "O&i", to_buffer, &view, &gpu))
+	if (!PyArg_ParseTuple(args, "O&i", pb_py_buffer, &view, &gpu))
 		return NULL;
 	return pb_py_result(WITHOUT_GIL(physbuf_prepare(view->buf, gpu)));
 }
@@ -111,7 +111,7 @@ PB_PY_FUNCTION(buffer_prepare)
 static int find_extent(const struct pb_view *view, const char *device, size_t offset,
 		       struct physbuf_extent *extent)
 {
-	offset += offset_of(view);
+	offset += pb_view_offset(view);
 	return device ? physbuf_bus_extent(view->buf, device, offset, extent) :
 			physbuf_physical_extent(view->buf, offset, extent);
 }
@@ -124,7 +124,7 @@ PB_PY_FUNCTION(buffer_extent)
 	size_t offset;
 	int ret;
 
-	if (!PyArg_ParseTuple(args, "O&zO&", to_buffer, &view, &device, pb_py_size, &offset))
+	if (!PyArg_ParseTuple(args, "O&zO&", pb_py_buffer, &view, &device, pb_py_size, &offset))
 		return NULL;
 	if (offset >= view->size)
 		return PyErr_Format(PyExc_IndexError, "offset %zu is outside %zu bytes", offset,
@@ -143,7 +143,7 @@ PB_PY_FUNCTION(buffer_vfio_map)
 	int container;
 	uint64_t iova;
 
-	if (!PyArg_ParseTuple(args, "O&siO&", to_buffer, &view, &device, &container, pb_py_u64,
+	if (!PyArg_ParseTuple(args, "O&siO&", pb_py_buffer, &view, &device, &container, pb_py_u64,
 			      &iova))
 		return NULL;
 	return pb_py_result(WITHOUT_GIL(physbuf_vfio_map(view->buf, device, container, iova)));
@@ -154,7 +154,7 @@ PB_PY_FUNCTION(buffer_export_dmabuf)
 	struct pb_view *view;
 	int fd, ret;
 
-	if (!PyArg_ParseTuple(args, "O&", to_buffer, &view))
+	if (!PyArg_ParseTuple(args, "O&", pb_py_buffer, &view))
 		return NULL;
 	ret = WITHOUT_GIL(physbuf_export_dmabuf(view->buf, &fd));
 	return ret ? pb_py_raise(ret) : PyLong_FromLong(fd);
@@ -166,10 +166,10 @@ PB_PY_FUNCTION(buffer_gpu_pointer)
 	void *pointer;
 	int gpu, ret;
 
-	if (!PyArg_ParseTuple(args, "O&i", to_buffer, &view, &gpu))
+	if (!PyArg_ParseTuple(args, "O&i", pb_py_buffer, &view, &gpu))
 		return NULL;
 	ret = WITHOUT_GIL(physbuf_gpu_pointer(view->buf, gpu, &pointer));
-	return ret ? pb_py_raise(ret) : PyLong_FromVoidPtr((char *)pointer + offset_of(view));
+	return ret ? pb_py_raise(ret) : PyLong_FromVoidPtr((char *)pointer + pb_view_offset(view));
 }
 
 PB_PY_FUNCTION(buffer_host_view)
@@ -178,14 +178,14 @@ PB_PY_FUNCTION(buffer_host_view)
 	void *pointer;
 	int ret;
 
-	if (!PyArg_ParseTuple(args, "O&", to_buffer, &view))
+	if (!PyArg_ParseTuple(args, "O&", pb_py_buffer, &view))
 		return NULL;
 	if (view->gpu < 0)
 		return Py_NewRef(&view->ob_base);
 	ret = WITHOUT_GIL(physbuf_host_pointer(view->buf, &pointer));
 	if (ret)
 		return pb_py_raise(ret);
-	return pb_view_new(&(struct pb_view){ .data = (char *)pointer + offset_of(view),
+	return pb_view_new(&(struct pb_view){ .data = (char *)pointer + pb_view_offset(view),
 					      .size = view->size,
 					      .gpu = -1,
 					      .buf = view->buf,
@@ -198,9 +198,9 @@ PB_PY_FUNCTION(buffer_sync)
 	struct pb_view *view;
 	int for_cpu, direction;
 
-	if (!PyArg_ParseTuple(args, "O&pi", to_buffer, &view, &for_cpu, &direction))
+	if (!PyArg_ParseTuple(args, "O&pi", pb_py_buffer, &view, &for_cpu, &direction))
 		return NULL;
 	call = for_cpu ? physbuf_sync_for_cpu : physbuf_sync_for_device;
-	return pb_py_result(WITHOUT_GIL(
-		call(view->buf, offset_of(view), view->size, (enum physbuf_direction)direction)));
+	return pb_py_result(WITHOUT_GIL(call(view->buf, pb_view_offset(view), view->size,
+					     (enum physbuf_direction)direction)));
 }

@@ -63,6 +63,16 @@ int pb_py_size(PyObject *object, void *size)
 	return !PyErr_Occurred();
 }
 
+int pb_py_uint(PyObject *object, void *number)
+{
+	size_t size;
+
+	if (!pb_py_size(object, &size))
+		return 0;
+	*(unsigned int *)number = (unsigned int)MIN(size, UINT_MAX);
+	return 1;
+}
+
 int pb_py_pointer(PyObject *object, void *pointer)
 {
 	size_t address;

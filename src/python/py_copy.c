@@ -83,13 +83,11 @@ PB_PY_FUNCTION(explain)
 
 PB_PY_FUNCTION(set_thread_limit)
 {
-	size_t threads;
+	unsigned int threads;
 
-	if (!PyArg_ParseTuple(args, "O&", pb_py_size, &threads))
+	if (!PyArg_ParseTuple(args, "O&", pb_py_uint, &threads))
 		return NULL;
-	WITHOUT_GIL(
-		(physbuf_set_thread_limit(threads > UINT_MAX ? UINT_MAX : (unsigned int)threads),
-		 0));
+	WITHOUT_GIL((physbuf_set_thread_limit(threads), 0));
 	Py_RETURN_NONE;
 }
 

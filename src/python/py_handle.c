@@ -33,6 +33,11 @@ static int close_if_unused(struct pb_handle *handle)
 	return ret;
 }
 
+int pb_handle_keep(struct pb_handle *handle, struct pb_view *view)
+{
+	return view->owner ? PyList_Append(handle->owners, &view->ob_base) : 0;
+}
+
 bool pb_handle_is_usable(const struct pb_handle *handle)
 {
 	return !handle->closed && !pb_inherited(handle);

@@ -167,14 +167,25 @@ PB_PY_METHOD(ring_write, pb_ring_kind, ring)
 
 PB_PY_METHOD(ring_wait_readers, pb_ring_kind, ring)
 {
+	unsigned int count;
 	int timeout_ms;
-	size_t count;
 
-	if (!PyArg_ParseTuple(args, "O&i", pb_py_size, &count, &timeout_ms))
+	if (!PyArg_ParseTuple(args, "O&i", pb_py_uint, &count, &timeout_ms))
 		return NULL;
-	count = MIN(count, UINT_MAX);
-	return done_in_time(WITHOUT_GIL(
-		physbuf_ring_wait_readers(ring->pointer, (unsigned int)count, timeout_ms)));
+	return done_in_time(
+		WITHOUT_GIL(physbuf_ring_wait_readers(ring->pointer, count, timeout_ms)));
+}
+
+PB_PY_METHOD(ring_track, pb_ring_kind, ring)
+{
+	struct pb_view *counter;
+	const char *options;
+
+	if (!PyArg_ParseTuple(args, "O&s", pb_py_buffer, &counter, &options) ||
+	    pb_handle_keep(ring, counter))
+		return NULL;
+	return pb_py_result(WITHOUT_GIL(
+		physbuf_ring_track(ring->pointer, counter->buf, pb_view_offset(counter), options)));
 }
 
 PB_PY_METHOD(ring_drain, pb_ring_kind, ring)

@@ -4,6 +4,7 @@
 from . import _core
 from ._buffer import Buffer, Extent, Flag, list_buffers, open, open_fd, unlink, wrap
 from ._copy import Finding, Report, copy, explain, fill, set_thread_limit, warm_up
+from ._device import Device
 from ._file import File
 from ._memory import GpuArray, Memory
 from ._reader import Block, Frame, Reader
@@ -16,6 +17,7 @@ __version__ = _core.version
 __all__ = [
     "Block",
     "Buffer",
+    "Device",
     "Extent",
     "File",
     "Finding",

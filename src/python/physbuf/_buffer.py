@@ -40,6 +40,15 @@ class Extent(NamedTuple):
     size: int
 
 
+def extents_of(view: _core.View, device: str | None) -> list[Extent]:
+    """The bus addresses for `device`, or with None the physical ones."""
+    offset, extents = 0, []
+    while offset < view.size:
+        extents.append(Extent(*_core.buffer_extent(view, device, offset)))
+        offset += extents[-1].size
+    return extents
+
+
 class Root:
     """What a buffer shares with its slices."""
 
@@ -187,10 +196,8 @@ class Buffer(Memory):
         _core.buffer_prepare(self._get_view(), gpu)
 
     def _extents(self, device: str | None) -> list[Extent]:
-        view, offset, extents = self._get_view(), 0, []
-        while offset < view.size:
-            extents.append(Extent(*_core.buffer_extent(view, device, offset)))
-            offset += extents[-1].size
+        view = self._get_view()
+        extents = extents_of(view, device)
         self._root.hold(self._part, view)
         return extents
 

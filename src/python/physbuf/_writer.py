@@ -6,6 +6,7 @@ from __future__ import annotations
 import contextlib
 import errno
 import functools
+import math
 import threading
 from collections.abc import Mapping
 from typing import Literal
@@ -122,6 +123,33 @@ class Writer(Ring):
         self._finish_copies(position + size)
         _core.ring_publish_frame(self._handle, position, size, (time_ns, missing, tag))
 
+    def track(
+        self,
+        registers: Buffer,
+        offset: int = 0,
+        *,
+        rate: float | str,
+        bits: int = 32,
+        unit: int | str | None = None,
+        wrap: Literal["ring"] | None = None,
+        poll: float | str | None = None,
+        be: bool = False,
+    ) -> None:
+        """Have a library thread publish what a card's counter shows. See physbuf_ring_track(3).
+
+        The counter is at `offset` in `registers`. `rate` is the most bytes a second that the card
+        can write, and `poll` the seconds between samples, or text such as "250us".
+        """
+        counter = endpoint(registers).view.slice(offset, 8 if bits > 32 else 4)
+        options = _options_text(
+            rate=rate if isinstance(rate, str) else math.ceil(rate),
+            bits=bits,
+            unit=unit,
+            wrap=wrap,
+            poll=poll if poll is None or isinstance(poll, str) else f"{round(poll * 1e9)}ns",
+        )
+        _core.ring_track(self._handle, counter, f"{options},be" if be else options)
+
     def pad(self, size: int | str) -> None:
         """Say that the `size` bytes after the last frame are padding, and no loss."""
         _core.ring_pad(self._handle, to_size("the size", size))
@@ -160,6 +188,14 @@ class Writer(Ring):
             self.close()
 
 
+def _options_text(**options: object) -> str:
+    given = [f"{key}={value}" for key, value in options.items() if value is not None]
+    for option in given:
+        if "," in option:
+            raise ValueError(f"{option!r} contains a comma; use a value without one")
+    return ",".join(given)
+
+
 def _header_text(header: Mapping[str, object]) -> str:
     lines = []
     for key, value in header.items():
@@ -182,23 +218,14 @@ def create_ring(
     group: int | str | None = None,
 ) -> Writer:
     """Make a buffer, or the memory that a spec names, a ring. See physbuf_ring_create_ex(3)."""
-    options = {
-        "name": name,
-        "writer": writer,
-        "lead": lead,
-        "frames": frames,
-        "max_frame": max_frame,
-        "group": group,
-    }
-    given = [f"{key}={value}" for key, value in options.items() if value is not None]
-    for option in given:
-        if "," in option:
-            raise ValueError(f"{option!r} contains a comma; use a value without one")
+    options = _options_text(
+        name=name, writer=writer, lead=lead, frames=frames, max_frame=max_frame, group=group
+    )
     text = header if header is None or isinstance(header, str) else _header_text(header)
     buffer = memory if isinstance(memory, Buffer) else _buffer.open(memory)
     handle = None
     try:
-        handle = _core.ring_create(buffer._get_view(), ",".join(given), text)
+        handle = _core.ring_create(buffer._get_view(), options, text)
         return Writer(handle, name)
     except BaseException:
         if handle:

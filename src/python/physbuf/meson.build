@@ -12,7 +12,7 @@ python_package = [shared_module('_core', python_sources,
   install: wheel,
   install_dir: python.get_install_dir(subdir: 'physbuf'))]
 
-foreach name : ['__init__.py', '_arguments.py', '_buffer.py', '_copy.py', '_core.pyi',
+foreach name : ['__init__.py', '_arguments.py', '_buffer.py', '_copy.py', '_core.pyi', '_device.py',
                 '_elements.py', '_file.py', '_foreign.py', '_handle.py', '_memory.py', '_names.py',
                 '_order.py', '_reader.py', '_ring.py', '_samples.py', '_status.py', '_stream.py',
                 '_writer.py', 'py.typed']
