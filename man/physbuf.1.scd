@@ -17,9 +17,11 @@ physbuf - inspect DMA memory, explain slow copies, and capture, record and repla
 *physbuf ls*++
 *physbuf rm* [*--force*] _NAME_...++
 *physbuf top* [_RING_]++
+*physbuf peek* [*--offset* _SIZE_] [*--size* _SIZE_] [*--changes*] [*--force*] _RING_ | _SPEC_++
 *physbuf capture* [_OPTION_]... _SOURCE_ _RING_++
 *physbuf record* [_OPTION_]... _RING_ _BASE_++
-*physbuf replay* [_OPTION_]... _FILE_ _RING_
+*physbuf replay* [_OPTION_]... _FILE_ _RING_++
+*physbuf verify* [*--pattern* _PATTERN_] [_OPTION_]... _RING_ | _FILE_
 
 # DESCRIPTION
 
@@ -227,6 +229,29 @@ taken over a quarter of a second.
 It also shows what the device has dropped, how much of that is only an estimate, and
 how many publishes have exceeded the ring's lead; see *physbuf-ring*(7).
 
+## peek
+
+Prints bytes of _SPEC_, or of the buffer of _RING_, as *hexdump -C* does. It maps the
+memory read-only, takes no lock on it and opens no reader. So it also shows memory that
+another program has open, and bytes that are not published yet. Nothing checks that
+they were not being overwritten. The operand is a ring if one has that name.
+
+*--offset* _SIZE_
+	Start at this offset in the buffer. A position's offset is the position modulo
+	the ring's size.
+
+*--size* _SIZE_
+	Show this many bytes. The default is 256, or with *--changes* all that follow.
+
+*--changes*
+	Instead, read the bytes twice, half a second apart, and show a map and a list of
+	the parts that differ. That tells whether a card is writing, and where. A part has
+	64 bytes, or more so that there are at most 65,536. A write of the bytes that were
+	there already does not show.
+
+*--force*
+	Allow a _SPEC_ that is not known to be RAM, as for *bench*.
+
 ## capture
 
 Creates _RING_, and is its writer for a live _SOURCE_: a character device, a FIFO, a
@@ -323,6 +348,41 @@ The command first waits for one reader of either mode, and says so on a terminal
 
 *--header* _KEY_=_VALUE_
 	Add a key to the header, or replace the recording's. It may be repeated.
+
+## verify
+
+Checks that a stream is a counter that rises by 1 with each word, from any value and
+any byte of a word. _RING_ is read as by *record*, with the same *--wait*, *--oldest*,
+*--size* and *--lossy*. _FILE_ is anything that *replay* plays. A name that is both is
+an error: write _USER_/_NAME_ for the ring, or ./_NAME_ for the file.
+
+*--pattern* _PATTERN_
+	*counter8*, *counter16*, *counter32* or *counter64*, followed by *\_be* for
+	big-endian words. The default is *counter32*. A counter wraps to 0.
+
+Each place where the pattern breaks is one error, and gives exit status 1. The first
+ten are described on standard error, by their byte in all that the device produced. A
+loss that the stream has counted is no error:
+
+[[ *In the stream*
+:[ *In the counter*
+:[ *Result*
+|  A gap
+:  A jump of that size, or none
+:  Lost
+|  A gap whose size is an estimate
+:  Any jump
+:  Lost
+|  A gap
+:  A jump of another size
+:  Lost, and an error
+|  No gap
+:  A jump, or wrong bytes
+:  An error
+
+A jump of a multiple of the counter's period does not show, so use the widest counter
+that the card has. After an exceeded lead, errors in the bytes that became lost are
+withdrawn. A recording that is cut short also gives status 1.
 
 # FEATURES
 
@@ -554,17 +614,30 @@ standard output, its JSON goes to standard error. *--version* gives *version*, a
 *rings*
 	As for *ls*, and each has its *bytes_per_second*.
 
-## capture, record, replay
+## peek
+
+*offset*, *size*, *data*
+	The range, and its bytes as a string of hexadecimal digits.
+
+*changes*, *part_size*
+	With *--changes*, in place of *data*: a list of *offset* and *size*, and the size
+	of the parts that were compared.
+
+## capture, record, replay, verify
 
 *size*, *seconds*, *bytes_per_second*
 	The amount of data, and the time and throughput. They include the final flush of
 	a recording, but not the wait for a writer or for readers.
 
 *lost*
-	For *capture*: the bytes that were dropped. For *record*: those in all the gaps.
+	For *capture*: the bytes that were dropped. For *record* and *verify*: those in all
+	the gaps.
 
 *writer_died*
-	For *record*: whether the stream ended without being finished.
+	For *record* and *verify*: whether the stream ended without being finished.
+
+*errors*
+	For *verify*: the number of places where the pattern breaks.
 
 # EXIT STATUS
 
@@ -575,7 +648,7 @@ standard output, its JSON goes to standard error. *--version* gives *version*, a
 	The command failed or could not write its output; a finding has the severity
 	"problem"; a checked kernel command line is harmful, reserves nothing or does
 	not reach the BLS entries; a capture or a recording lost data; a recorded ring's
-	writer died; or a replayed recording is cut short.
+	writer died; a recording is cut short; or *verify* found an error.
 
 *2*
 	A usage error, such as a malformed spec.

@@ -47,7 +47,7 @@ struct pb_verb {
 /* Each is the pb_verb_NAME of cmd_NAME.c. --help lists them in this order. */
 #define PB_VERBS(row)                                                                             \
 	row(info) row(why) row(doctor) row(reserve) row(copy) row(bench) row(ls) row(rm) row(top) \
-		row(capture) row(record) row(replay)
+		row(peek) row(capture) row(record) row(replay) row(verify)
 
 #define PB_DECLARE_VERB(name) extern const struct pb_verb pb_verb_##name;
 PB_VERBS(PB_DECLARE_VERB)
@@ -74,6 +74,15 @@ bool pb_cli_memory(const char *text, bool *is_new, bool *has_group);
 struct pb_stream_ring;
 bool pb_cli_new_ring(struct pb_stream_ring *ring, const char *group, const struct pb_strbuf *header,
 		     struct physbuf_header **overrides);
+
+/* pb_cli_names_ring() - Whether a ring called @text exists, even if it cannot be read. */
+bool pb_cli_names_ring(const char *text);
+
+/* pb_cli_check_ram() - Fail if reading @buf, from the spec @text, may have side effects. */
+int pb_cli_check_ram(const struct physbuf *buf, const char *text);
+
+/* pb_cli_open_to_peek() - Open a spec read-only and with no lock. It may return PB_EXIT_USAGE. */
+int pb_cli_open_to_peek(struct physbuf **buf, const char *text, bool force);
 
 /* pb_cli_hint_at_path() - Print a hint if @text, which is taken as a file, looks like memory. */
 void pb_cli_hint_at_path(const char *text);

@@ -220,16 +220,11 @@ static int open_buffer(struct run *run)
 	if (ret)
 		return ret;
 	run->open_seconds = pb_seconds_since(start);
-	if (physbuf_gpu(run->buf) < 0 && !run->buf->mem.ram && !given.force)
-		return pb_fail(-EPERM,
-			       "%s is not known to be RAM, and reading device memory may pop a "
-			       "FIFO or clear a flag; add --force if reading it many times is safe",
-			       run->text);
 	/* A named buffer holds another program's data. */
 	if (run->buf->mem.allocated && !*run->spec.name &&
 	    !(physbuf_flags(run->buf) & PHYSBUF_READONLY))
 		run->write = true;
-	return 0;
+	return given.force ? 0 : pb_cli_check_ram(run->buf, run->text);
 }
 
 /* Runs after the buffer is opened, so that it is still unregistered when cudaMemcpy() is timed. */

@@ -190,7 +190,7 @@ static int check_sizes(struct job *job)
 static bool needs_sync(const struct operand *operand)
 {
 	return operand->buf && physbuf_flags(operand->buf) & PHYSBUF_NEEDS_SYNC &&
-	       (!pb_spec_allocates(&operand->spec) || *operand->spec.name);
+	       !pb_spec_allocates(&operand->spec);
 }
 
 static int sync_for_cpu(const struct operand *operand, uint64_t size,

@@ -56,6 +56,11 @@ _physbuf_placeholder() {
 	FILE | BASE | SOURCE) _physbuf_files ;;
 	NAME) _physbuf_names 'BUFFER|RING' ;;
 	RING) _physbuf_names RING ;;
+	*'|'*)
+		_physbuf_placeholder "${1%%|*}"
+		_physbuf_placeholder "${1#*|}"
+		;;
+	PATTERN) choices=(counter{8,16,32,64}{,_be}) ;;
 	RATE) choices=(real) ;;
 	GROUP) mapfile -t choices < <(compgen -g) ;;
 	PID) mapfile -t choices < <(compgen -G '/proc/[0-9]*') ;;
@@ -120,7 +125,7 @@ _physbuf() {
 		_physbuf_offer "${!options[@]}"
 	else
 		kept=${operands[0]-}
-		_physbuf_placeholder "${kept//[^A-Z]/}"
+		_physbuf_placeholder "${kept//[^A-Z|]/}"
 	fi
 	if [[ ${#COMPREPLY[@]} = 1 && ${COMPREPLY[0]} = *: ]]; then
 		compopt +o filenames -o nospace 2>/dev/null

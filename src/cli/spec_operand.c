@@ -6,6 +6,7 @@
 #include <fcntl.h>
 #include <strings.h>
 
+#include "buffer/buffer.h"
 #include "cli/cli.h"
 #include "source/reserved/reserved.h"
 
@@ -225,4 +226,42 @@ bool pb_cli_memory(const char *text, bool *is_new, bool *has_group)
 	*is_new = pb_spec_allocates(&spec) && !*spec.name;
 	*has_group = *spec.group;
 	return true;
+}
+
+bool pb_cli_names_ring(const char *text)
+{
+	struct physbuf_ring_info info;
+	int ret = physbuf_ring_stat(text, &info);
+
+	return ret != -ENOENT && ret != -EINVAL;
+}
+
+int pb_cli_check_ram(const struct physbuf *buf, const char *text)
+{
+	if (physbuf_gpu(buf) >= 0 || buf->mem.ram)
+		return 0;
+	return pb_fail(-EPERM,
+		       "%s is not known to be RAM, and reading device memory may pop a FIFO or "
+		       "clear a flag; add --force if reading it many times is safe",
+		       text);
+}
+
+int pb_cli_open_to_peek(struct physbuf **buf, const char *text, bool force)
+{
+	struct pb_spec spec;
+	const char *name;
+	uid_t owner;
+	int ret;
+
+	if (pb_spec_parse(&spec, text) && pb_parse_owned_name(&owner, &name, text) != -EINVAL) {
+		hint_at_spec(text);
+		return pb_fail(-ENOENT, "\"%s\" is neither a ring nor a spec; see physbuf ls",
+			       text);
+	}
+	if (!pb_cli_spec(&spec, text))
+		return PB_EXIT_USAGE;
+	spec.readonly = !pb_spec_allocates(&spec);
+	spec.unlocked = true;
+	ret = pb_buffer_open(buf, &spec);
+	return ret || force ? ret : pb_cli_check_ram(*buf, text);
 }

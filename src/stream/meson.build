@@ -6,7 +6,9 @@ stream_sources = files(
   'pump_in.c',
   'pump_live.c',
   'pump_out.c',
+  'pump_through.c',
   'raw.c',
   'stop.c',
   'table.c',
+  'verify.c',
 )

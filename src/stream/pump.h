@@ -88,8 +88,9 @@ struct pb_output {
 	/* The caller sets these. */
 	const struct pb_stream_sink *sink;
 	const char *path;
-	bool replace;  /* what exists at @path */
-	bool in_parts; /* split() may be called */
+	bool replace;	     /* what exists at @path */
+	bool in_parts;	     /* split() may be called */
+	const char *pattern; /* for a sink that checks one */
 	void (*warn)(const char *format, ...) PB_PRINTF(1, 2);
 
 	/* The pump sets these before open(). */
@@ -99,6 +100,7 @@ struct pb_output {
 	/* The sink keeps these. */
 	void *state;
 	uint64_t size; /* the data that it has taken, in all parts; after close(), what was kept */
+	uint64_t errors; /* that it has found in the data */
 };
 
 /*
@@ -116,6 +118,12 @@ struct pb_stream_sink {
 	/* End this part, and begin the next. */
 	int (*split)(struct pb_output *output);
 
+	/*
+	 * Whether @data is just what it expects after the last piece, so that it needs no copy.
+	 * Then commit() comes with no reserve(). May be NULL.
+	 */
+	bool (*expects)(struct pb_output *output, const void *data, size_t size);
+
 	/* Get space for @size bytes. With no commit(), the next call may return the same space. */
 	int (*reserve)(struct pb_output *output, size_t size, void **space);
 
@@ -129,14 +137,19 @@ struct pb_stream_sink {
 	 */
 	int (*retract)(struct pb_output *output, uint64_t size);
 
-	/* Called about every PB_POLL_MS, to pass on data that has waited in memory. */
+	/* Called about every PB_POLL_MS, to pass on data that has waited. May be NULL. */
 	int (*tick)(struct pb_output *output);
 
 	/* Follows any open(), and frees the state. Returns @error, or else its own. */
 	int (*close)(struct pb_output *output, int error);
 };
 
-extern const struct pb_stream_sink pb_sigmf_sink;
+extern const struct pb_stream_sink pb_sigmf_sink, pb_verify_sink;
+
+static inline bool pb_output_expects(struct pb_output *output, const void *data, size_t size)
+{
+	return output->sink->expects && output->sink->expects(output, data, size);
+}
 
 /* pb_find_sink() - The sink called @name, or NULL. */
 const struct pb_stream_sink *pb_find_sink(const char *name);
@@ -224,6 +237,12 @@ struct pb_pump_out {
 
 /* pb_pump_out() - Copy a ring's stream to a sink, until its end, the limit or a signal. */
 int pb_pump_out(struct pb_pump_out *job);
+
+/* pb_pump_through() - The same from @input, which it opens and closes, in place of a ring. */
+int pb_pump_through(struct pb_pump_out *job, struct pb_input *input);
+
+/* pb_pump_tick() - If it is due since *@last_ns, show the progress and call the sink's tick(). */
+int pb_pump_tick(struct pb_pump_out *job, uint64_t *last_ns);
 
 /* pb_poll_due() - Whether PB_POLL_MS have passed since *@last_ns. If so, that becomes now. */
 static inline bool pb_poll_due(uint64_t *last_ns)

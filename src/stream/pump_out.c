@@ -200,6 +200,17 @@ static size_t skip_to_record(struct pump *pump, const struct physbuf_span *span,
 	return skip;
 }
 
+/* Plain loads are slow or impossible in any other memory. */
+static bool is_expected(struct pump *pump, const struct physbuf_span *span)
+{
+	const struct physbuf *buf = physbuf_ring_buffer(pump->ring);
+
+	count_loss(pump);
+	return !pump->gap && physbuf_gpu(buf) < 0 &&
+	       physbuf_cache_type(buf) == PHYSBUF_CACHE_WRITE_BACK &&
+	       pb_output_expects(pump->output, span->data, span->size);
+}
+
 /* The span is copied, and only then checked. Its start may have been overwritten, or all of it. */
 static int copy_span(struct pump *pump, const struct physbuf_span *span)
 {
@@ -209,8 +220,9 @@ static int copy_span(struct pump *pump, const struct physbuf_span *span)
 	size_t skip;
 	int ret = physbuf_reader_frame(pump->reader, span->position, &frame);
 
-	ret = ret ?: pump->output->sink->reserve(pump->output, span->size, &copy);
-	ret = ret ?: physbuf_copy(copy, span->data, span->size);
+	if (!ret && !is_expected(pump, span))
+		ret = pump->output->sink->reserve(pump->output, span->size, &copy) ?:
+			      physbuf_copy(copy, span->data, span->size);
 	ret = ret ?: physbuf_reader_release_many(pump->reader, span, &skip);
 	if (ret)
 		return ret;
@@ -222,7 +234,7 @@ static int copy_span(struct pump *pump, const struct physbuf_span *span)
 
 	frame.position = span->position + skip;
 	frame.size = span->size - skip - cut;
-	if (skip)
+	if (skip && copy)
 		memmove(copy, (char *)copy + skip, span->size - skip);
 	ret = frame.size ? commit(pump, &frame) : 0;
 	pump->gap += cut;
@@ -339,16 +351,14 @@ static int mark_end(struct pump *pump)
 						     .missing_total = pump->info.missing });
 }
 
-static int tick(struct pump *pump)
+int pb_pump_tick(struct pb_pump_out *job, uint64_t *last_ns)
 {
-	const struct pb_pump_out *job = pump->job;
-
-	if (!pb_poll_due(&pump->ticked_ns))
+	if (!pb_poll_due(last_ns))
 		return 0;
 	job->progress("%s at %s, %s lost", PB_SIZE(job->output.size),
 		      PB_BANDWIDTH((double)job->output.size / pb_seconds_since(job->start_ns)),
 		      PB_SIZE(job->lost));
-	return pump->output->sink->tick(pump->output);
+	return job->output.sink->tick ? job->output.sink->tick(&job->output) : 0;
 }
 
 static int run(struct pump *pump)
@@ -361,7 +371,7 @@ static int run(struct pump *pump)
 	ret = output->sink->open(output);
 	pump->job->start_ns = pb_now_ns();
 	while (!ret && output->size < pump->limit)
-		ret = tick(pump) ?: take_next(pump);
+		ret = pb_pump_tick(pump->job, &pump->ticked_ns) ?: take_next(pump);
 	if (ret >= 0 && pump->info.writer == PHYSBUF_WRITER_CARD && pump->info.lead)
 		ret = confirm(pump);
 	if (ret >= 0)

@@ -14,6 +14,7 @@ static const struct pb_live_source *const live_sources[] = {
 
 static const struct pb_stream_sink *const sinks[] = {
 	&pb_sigmf_sink,
+	&pb_verify_sink,
 };
 
 int pb_input_open(struct pb_input *input)

@@ -71,6 +71,9 @@ operands_and_values() {
 	offers 'physbuf replay --rate r' real
 	offers 'physbuf replay --rate=r' real
 	offers 'physbuf replay --memory=file:inp' input
+	offers 'physbuf verify --pattern counter6' counter64 counter64_be
+	offers 'physbuf verify inp' input
+	offers 'physbuf peek rese' reserved
 	offers 'physbuf reserve --group roo' root
 	completions "physbuf why --pid $$" | grep -x $$
 }
@@ -80,6 +83,8 @@ names_of_rings_and_buffers() {
 
 	start_ring "$ring"
 	offers "physbuf top $ring" "$ring"
+	offers "physbuf peek $ring" "$ring"
+	offers "physbuf verify $ring" "$ring"
 	offers "physbuf record --size 1M $ring" "$ring"
 	offers "physbuf replay two\\ words $ring" "$ring"
 	offers "physbuf rm other $ring" "$ring" "$ring.replay.$writer"

@@ -14,7 +14,7 @@
  * device mislead NAME OWN OTHER     Make a ring in the file OWN, and describe it as being in OTHER.
  *
  * Each prints "ready", and all but pipe and script start when their standard input ends. $MEMORY is
- * a writer's kind of memory.
+ * a writer's kind of memory. If $COUNTER is set, the pattern is counter32.
  */
 #include <err.h>
 #include <inttypes.h>
@@ -24,6 +24,7 @@
 
 #include "bench/must.h"
 #include "ring/ring.h"
+#include "support/counter.h"
 #include "support/pattern.h"
 
 #define BLOCK (48 * KIB)
@@ -32,13 +33,22 @@
 
 static struct physbuf *buf;
 static struct physbuf_ring *ring;
+static bool is_counter;
+
+static void fill(void *data, size_t size, uint64_t index)
+{
+	if (is_counter)
+		counter_fill_at(data, size, (struct counter){ .width = 4 }, index);
+	else
+		pattern_fill_at(data, size, 1, index);
+}
 
 static int print_pattern(uint64_t size)
 {
 	char block[BLOCK];
 
 	for (uint64_t at = 0; at < size; at += BLOCK) {
-		pattern_fill_at(block, BLOCK, 1, at);
+		fill(block, BLOCK, at);
 		fwrite(block, 1, MIN(BLOCK, size - at), stdout);
 	}
 	return 0;
@@ -58,7 +68,7 @@ static int check(const char *path)
 		more = scanf("%" SCNu64 " %" SCNu64, &next, &next_index) == 2;
 		for (size_t size;
 		     (size = fread(actual, 1, more ? MIN(BLOCK, next - at) : BLOCK, file));) {
-			pattern_fill_at(expected, size, 1, index);
+			fill(expected, size, index);
 			if (memcmp(actual, expected, size) != 0)
 				errx(1, "%s is wrong in the %zu bytes at %" PRIu64, path, size, at);
 			at += size;
@@ -110,7 +120,7 @@ static int write_blocks(const char *name, bool card, uint64_t size, const char *
 			span.data = (char *)physbuf_data(buf) + at % physbuf_size(buf);
 		else
 			must(physbuf_ring_claim(ring, &span, BLOCK, -1));
-		pattern_fill_at(span.data, BLOCK, 1, at);
+		fill(span.data, BLOCK, at);
 		must(physbuf_ring_publish(ring, MIN(at + BLOCK, size)));
 	}
 	return finish();
@@ -138,7 +148,7 @@ static int write_frames(const char *name)
 						START_NS + i * INT64_C(10000000), i % 7 ? 0 : 600,
 						.tag = 1000 + i };
 		missing += frame.missing;
-		pattern_fill_at(span.data, frame.size, 1, frame.position + missing);
+		fill(span.data, frame.size, frame.position + missing);
 		must(physbuf_ring_publish_frame(ring, &frame));
 	}
 	frame = (struct physbuf_frame){ frame.position + frame.size, .missing = 60 };
@@ -166,14 +176,14 @@ static int copy_input(const char *name)
 static void dma(uint64_t position, size_t size, uint64_t index)
 {
 	for (size_t i = 0; i < size; i++)
-		pattern_fill_at((char *)physbuf_data(buf) + (position + i) % physbuf_size(buf), 1,
-				1, index + i);
+		fill((char *)physbuf_data(buf) + (position + i) % physbuf_size(buf), 1, index + i);
 }
 
 /*
  * "write N" claims, fills and publishes N bytes, and "hole N" leaves them empty. "drop N" drops
  * them, and "pad N" makes them padding. "dma N" fills them with no claim, and "publish N" publishes
- * them, whatever the lead. "estimate N" is a drop whose size is an estimate.
+ * them, whatever the lead. "estimate N" is a drop whose size is an estimate, and "skip N" one
+ * that the ring is not told of.
  */
 static void obey(const char *verb, size_t size, bool has_frames)
 {
@@ -185,6 +195,10 @@ static void obey(const char *verb, size_t size, bool has_frames)
 	filled = MAX(filled, published);
 	if (!strcmp(verb, "drop") || !strcmp(verb, "estimate")) {
 		must(physbuf_ring_drop(ring, size, !strcmp(verb, "estimate")));
+		shift += size;
+		return;
+	}
+	if (!strcmp(verb, "skip")) {
 		shift += size;
 		return;
 	}
@@ -201,7 +215,7 @@ static void obey(const char *verb, size_t size, bool has_frames)
 	}
 	if (strcmp(verb, "publish") != 0) {
 		must(physbuf_ring_claim(ring, &span, size, -1));
-		pattern_fill_at(span.data, size, 1, published + shift);
+		fill(span.data, size, published + shift);
 	}
 	published += size;
 	if (!strcmp(verb, "hole"))
@@ -279,6 +293,7 @@ static int mislead(const char *name, const char *own, const char *other)
 
 int main(int argc, char **argv)
 {
+	is_counter = getenv("COUNTER");
 	if (argc == 3 && !strcmp(argv[1], "pattern"))
 		return print_pattern(strtoull(argv[2], NULL, 10));
 	if (argc == 3 && !strcmp(argv[1], "check"))

@@ -20,5 +20,12 @@ test('real-parsers', executable('real-parsers', 'real_parsers.c', dependencies: 
 test('capture', find_program('bash'), args: [files('capture.sh'), physbuf, device],
      depends: [physbuf, device], suite: 'unit', timeout: 300)
 
+test('inspect', find_program('bash'), args: [files('inspect.sh'), physbuf, device],
+     depends: [physbuf, device], suite: 'unit', timeout: 300)
+
+test('verifier', executable('verifier', 'verifier.c', '../../src/stream/verify.c',
+                            dependencies: [test_dep, criterion]),
+     suite: 'unit', timeout: 300)
+
 test('streams', find_program('bash'), args: [files('streams.sh'), physbuf, device],
      depends: [physbuf, device], suite: 'unit', timeout: 600)
