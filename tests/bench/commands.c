@@ -10,6 +10,7 @@
 #include <string.h>
 
 #include "base/base.h"
+#include "command.h"
 #include "median.h"
 #include "must.h"
 #include "support/pattern.h"
@@ -55,26 +56,12 @@ static double run_baseline(bool write)
 	return (double)total / (double)(pb_now_ns() - start);
 }
 
-static FILE *start_command(const char *verb)
+static FILE *start_verb(const char *verb)
 {
-	char command[200];
+	char arguments[200];
 
-	snprintf(command, sizeof(command), "physbuf %s --json %s %s", verb, name, name);
-	return popen(command, "re"); /* NOLINT(cert-env33-c) */
-}
-
-/* Returns the GB/s that the command reports, which leaves out its start-up. */
-static double end_command(FILE *output)
-{
-	double throughput = 0;
-	char line[200];
-
-	while (output && fgets(line, sizeof(line), output))
-		if (strstr(line, "\"bytes_per_second\":"))
-			throughput = strtod(strchr(line, ':') + 1, NULL);
-	if (!output || pclose(output) || !throughput)
-		errx(1, "physbuf failed, or is not in PATH");
-	return throughput / 1e9;
+	snprintf(arguments, sizeof(arguments), "%s %s %s", verb, name, name);
+	return start_command(arguments);
 }
 
 static double run_record(const struct contender *self)
@@ -86,7 +73,7 @@ static double run_record(const struct contender *self)
 
 	snprintf(options, sizeof(options), "name=%s%s", name, self->options);
 	must(physbuf_ring_create_ex(&ring, buf, options, NULL));
-	output = start_command("record");
+	output = start_verb("record");
 	must(physbuf_ring_wait_readers(ring, 1, 10000));
 	if (strstr(options, "lead"))
 		must(physbuf_ring_claim(ring, &span, 4 * KIB, -1));
@@ -108,9 +95,8 @@ static void measure(struct contender *self, size_t round)
 	char path[64];
 
 	self->throughputs[1][round] = self->options ? run_record(self) : run_baseline(true);
-	self->throughputs[0][round] = self->options ?
-					      end_command(start_command("replay --readers 0")) :
-					      run_baseline(false);
+	self->throughputs[0][round] =
+		self->options ? end_command(start_verb("replay --readers 0")) : run_baseline(false);
 	for (size_t i = 0; i < ARRAY_SIZE(suffixes); i++) {
 		snprintf(path, sizeof(path), "%s%s", name, suffixes[i]);
 		unlink(path);

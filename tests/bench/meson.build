@@ -9,6 +9,7 @@ endif
 
 executable('record', 'record.c', dependencies: test_dep)
 executable('commands', 'commands.c', dependencies: test_dep)
+executable('verify', 'verify.c', dependencies: test_dep)
 executable('ring', 'ring.c', dependencies: [physbuf_dep, threads])
 
 if have_gpu_tests
