@@ -10,7 +10,7 @@
 #define CYCLE 256      /* words, within which only a word's lowest byte changes */
 #define SHOWN_MAX 10   /* errors that are described */
 #define RECALLED 65536 /* the newest errors, which an exceeded lead can withdraw */
-#define PREFETCH 2048
+#define PREFETCH 8192  /* bytes ahead; the CPU does not prefetch across pages */
 
 typedef uint64_t vector __attribute__((vector_size(16)));
 
