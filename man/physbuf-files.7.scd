@@ -101,11 +101,27 @@ file:/sys/class/uio/uio0/maps/map1,offset=1M,size=64K
 
 A physical map is uncached. For a map of kernel pages, the library finds the
 cache type by timing reads, and pins the pages to get their addresses. The range
-lock covers the whole map. If the owner crashes, a surviving child process keeps
-the lock.
+lock covers the whole map.
 
-*uio_pci_generic* disables the device's DMA whenever its node is closed, and so
-whenever a buffer that was opened by path is closed.
+*uio_pci_generic* turns the card's bus mastering off whenever any process closes
+its node. So the library opens the node only for the card's owner:
+
+[[ *Opener*
+:[ *Mapped through*
+:[ *At close or exit*
+|  Bus mastering is off, and the spec has neither *readonly* nor *nonexclusive*
+:  The node
+:  The card's DMA stops
+|  Any other spec
+:  The BAR's _resourceN_ file
+:  No effect on the card
+|  *physbuf_open_fd*(3)
+:  That descriptor
+:  DMA stops once the caller has closed it too
+
+The second row needs access to that file, and no kernel lockdown. Otherwise the open
+fails, and leaves the card alone. *physbuf info*, *why*, *copy* and *bench* use that
+file for an idle card too, if they can.
 
 ## u-dma-buf
 
@@ -152,7 +168,8 @@ none of that name, and *-ENOMEM* if it has too little memory.
 
 ## Other devices
 
-These need *size=*. The library passes *offset=* to the driver, rounded down to
+These need *size=*. Opening and closing the node do whatever its driver does then.
+The library passes *offset=* to the driver, rounded down to
 a page. If the driver maps normal pages, the library faults them in and finds
 their cache type by timing reads. It never accesses a PFN mapping (*VM_PFNMAP*).
 Such a mapping has an unknown cache type and no extents, and the library cannot

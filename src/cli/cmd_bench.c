@@ -215,8 +215,10 @@ static int choose_sizes(struct run *run)
 static int open_buffer(struct run *run)
 {
 	uint64_t start = pb_now_ns();
-	int ret = pb_buffer_open(&run->buf, &run->spec);
+	int ret;
 
+	run->spec.inspect = true;
+	ret = pb_buffer_open(&run->buf, &run->spec);
 	if (ret)
 		return ret;
 	run->open_seconds = pb_seconds_since(start);

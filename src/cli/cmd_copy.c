@@ -73,8 +73,10 @@ static bool parse_operand(struct operand *operand, const char *text, int fd)
 
 static int open_buffer(struct operand *operand)
 {
-	int ret = pb_buffer_open(&operand->buf, &operand->spec);
+	int ret;
 
+	operand->spec.inspect = true;
+	ret = pb_buffer_open(&operand->buf, &operand->spec);
 	if (ret)
 		return ret;
 	operand->size = physbuf_size(operand->buf);

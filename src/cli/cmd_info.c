@@ -101,11 +101,13 @@ static int run(struct pb_out *out, char **operands)
 {
 	struct pb_extent_table table = { 0 };
 	struct physbuf *buf;
+	struct pb_spec spec;
 	int ret;
 
-	if (!pb_cli_spec(NULL, operands[0]))
+	if (!pb_cli_spec(&spec, operands[0]))
 		return PB_EXIT_USAGE;
-	ret = physbuf_open(&buf, operands[0]);
+	spec.inspect = true;
+	ret = pb_buffer_open(&buf, &spec);
 	if (ret)
 		return ret;
 	ret = find_extents(&table, buf);

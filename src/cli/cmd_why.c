@@ -52,9 +52,12 @@ static int explain_spec(struct physbuf_report **report, const char *text,
 {
 	struct physbuf *buf, *gpu;
 	struct pb_facts facts;
+	struct pb_spec spec;
 	size_t size;
-	int ret = physbuf_open(&buf, text);
+	int ret = pb_spec_parse(&spec, text);
 
+	spec.inspect = true;
+	ret = ret ?: pb_buffer_open(&buf, &spec);
 	if (ret)
 		return ret;
 	size = MIN(physbuf_size(buf), SAMPLE_SIZE);

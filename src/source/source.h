@@ -45,6 +45,7 @@ struct pb_spec {
 	bool force;
 	bool mapped;
 	bool unlocked; /* take no range lock; no option sets it */
+	bool inspect;  /* the caller will not run the device; no option sets it */
 	bool dontfork; /* keep a file's mapping from children; no option sets it */
 	int fd;	       /* for PB_KIND_FD; the parser's caller sets it */
 	void *data;    /* for PB_KIND_WRAP; the parser's caller sets it, and @size */

@@ -306,7 +306,7 @@ static int map_file(struct pb_memory *mem, const struct pb_spec *spec, int fd)
 	if (!ret && file->kind->describe)
 		ret = file->kind->describe(file, spec);
 	ret = ret ?: choose_range(file, spec);
-	if (!ret && !file->borrowed)
+	if (!ret && file->fd < 0)
 		ret = open_handle(file, spec, fd);
 	if (!ret && file->kind->physical && !spec->unlocked)
 		ret = lock_range(file, spec);

@@ -47,7 +47,7 @@ struct pb_file_kind {
 	bool resident;	  /* never swapped out, even where it is not a physical range */
 	bool sync_by_fd;  /* sync() needs @fd, so it cannot serve a wrapped mapping */
 
-	/* Before mmap(), set @capacity and what else differs. May add to @flags if @fd is -1. */
+	/* Set @capacity and what else differs. If @fd is -1, it may add to @flags, or open @fd. */
 	int (*describe)(struct pb_file *file, const struct pb_spec *spec);
 
 	/* For a wrapped mapping, in place of describe(): read what the other hooks need. */

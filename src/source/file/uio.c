@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /* A map of a UIO device. The page number of the mmap() offset selects the map, not a position. */
 #include <fcntl.h>
+#include <linux/pci_regs.h>
 #include <sys/file.h>
 
 #include "source/file/mapped_file.h"
@@ -24,9 +25,8 @@ bool pb_uio_node(char node[PATH_MAX], const char *path)
 }
 
 /*
- * Drivers act whenever their node is closed: uio_pci_generic turns off the device's DMA. A second
- * opener must therefore be rejected before it opens the node, so the lock is on a sysfs file. That
- * file is read-only, which allows only flock(), and so a lock covers a whole map.
+ * A driver may act whenever its node is opened or closed, so the lock is on a sysfs file instead.
+ * That file is read-only, which allows only flock(), and so a lock covers a whole map.
  */
 static int lock_map(struct pb_file *file, uint64_t index, bool shared)
 {
@@ -46,6 +46,72 @@ static int lock_map(struct pb_file *file, uint64_t index, bool shared)
 		       " of %s is held by another handle, in this process or another; "
 		       "close that, or give both the option nonexclusive",
 		       index, pb_basename(file->backing.sysfs));
+}
+
+/* Any user may read the command register. If that fails, assume that the card is running. */
+static bool is_bus_master(const struct pb_file *file)
+{
+	uint8_t command = PCI_COMMAND_MASTER;
+	char path[PATH_MAX];
+	int fd = pb_path(path, file->root, "%s/device/config", file->backing.sysfs) ?:
+			 PB_CLOFORK(open(path, O_RDONLY | O_CLOEXEC));
+	bool known = fd >= 0 && pread(fd, &command, 1, PCI_COMMAND) == 1;
+
+	if (fd >= 0)
+		pb_close(fd);
+	return !known || command & PCI_COMMAND_MASTER;
+}
+
+/* Open the same memory as the map, through the resource file of its BAR. */
+static int open_bar(struct pb_file *file)
+{
+	struct physbuf_extent start = { file->uio.address + file->uio.offset, 1 };
+	char path[PATH_MAX];
+	struct pb_bar bar;
+
+	if (!pb_bar_find(&bar, file->root, start))
+		return pb_fail(-ENXIO, "no BAR is at %#" PRIx64 "; check /sys/bus/pci",
+			       start.address);
+	if (pb_locked_down(file->root) == PB_YES)
+		return pb_fail(-EPERM,
+			       "kernel lockdown forbids mapping its BAR instead; boot without it");
+	if (pb_path(path, file->root, "/sys/bus/pci/devices/%s/resource%u", bar.pci, bar.index))
+		return -ENAMETOOLONG;
+
+	file->fd = PB_CLOFORK(open(path, file->flags | O_CLOEXEC));
+	if (file->fd < 0)
+		return pb_fail(-errno,
+			       "%s cannot be opened instead: %m; run as root, grant access to "
+			       "that file as physbuf-deploy(7) shows",
+			       path);
+	pb_parse_bar_path(&file->backing, path);
+	file->origin = file->uio.offset;
+	return 0;
+}
+
+/*
+ * uio_pci_generic turns bus mastering off whenever any process closes its node. That stops the card
+ * of an owner who crashes, so the node is for one who takes an idle card alone, in order to write
+ * to it. Anyone else would stop a card that is not theirs.
+ */
+static int avoid_node(struct pb_file *file, const struct pb_spec *spec)
+{
+	char driver[32];
+	bool may_own;
+	int ret = pb_read_line(driver, sizeof(driver), file->root, "%s/name", file->backing.sysfs);
+
+	if (ret || strcmp(driver, "uio_pci_generic") != 0)
+		return ret;
+	may_own = !spec->readonly && !spec->nonexclusive && !is_bus_master(file);
+	if (may_own && !spec->inspect)
+		return 0;
+	ret = open_bar(file);
+	if (!ret || may_own)
+		return 0;
+	return pb_fail(ret,
+		       "closing %s would turn off the card's DMA, and %s, or give "
+		       "physbuf_open_fd() the descriptor of the program that runs the card",
+		       file->name, physbuf_error());
 }
 
 static int describe(struct pb_file *file, const struct pb_spec *spec)
@@ -81,7 +147,8 @@ static int describe(struct pb_file *file, const struct pb_spec *spec)
 	file->capacity = file->uio.size - file->uio.offset;
 	file->origin = index * pb_page_size() + file->uio.offset;
 	file->from_origin = true;
-	return lock_map(file, index, spec->nonexclusive);
+	ret = lock_map(file, index, spec->nonexclusive);
+	return ret || file->borrowed ? ret : avoid_node(file, spec);
 }
 
 static int locate(struct pb_file *file)

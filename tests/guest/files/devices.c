@@ -3,8 +3,8 @@
 #include <linux/pci_regs.h>
 #include <sys/ioctl.h>
 
+#include "buffer/buffer.h"
 #include "common.h"
-#include "system/system.h"
 
 #define CARD "0000:00:10.0"
 #define DISPLAY "0000:00:11.0"
@@ -12,6 +12,7 @@
 #define SYSFS "/sys/bus/pci/devices/"
 #define BAR SYSFS CARD "/resource2"
 #define SIZE (4 * MIB)
+#define NOBODY 65534
 
 static struct physbuf *open_as(const char *spec, enum physbuf_cache type, const char *words)
 {
@@ -146,18 +147,94 @@ Test(uio, a_map_is_chosen_by_offset_or_by_its_directory)
 	assert_fails(physbuf_open(&buf, "file:/dev/uio0,size=1M"), -ERANGE, "do not fit");
 }
 
-Test(uio, a_second_opener_is_rejected_without_stopping_the_owner_s_dma)
+/* As a card's program does, which need not use the library or hold any lock. */
+static void set_bus_master(bool on)
 {
-	int config = open(SYSFS NETWORK "/config", O_RDWR | O_CLOEXEC);
-	uint8_t command = PCI_COMMAND_MEMORY | PCI_COMMAND_MASTER;
+	uint8_t command = PCI_COMMAND_MEMORY | (on ? PCI_COMMAND_MASTER : 0);
+	int config = open(SYSFS NETWORK "/config", O_WRONLY | O_CLOEXEC);
+
+	cr_assert_eq(pwrite(config, &command, 1, PCI_COMMAND), 1);
+	close(config);
+}
+
+static bool is_bus_master(void)
+{
+	int config = open(SYSFS NETWORK "/config", O_RDONLY | O_CLOEXEC);
+	uint8_t command;
+
+	cr_assert_eq(pread(config, &command, 1, PCI_COMMAND), 1);
+	close(config);
+	return command & PCI_COMMAND_MASTER;
+}
+
+Test(uio, only_the_owner_s_close_stops_the_card)
+{
 	struct physbuf *owner, *buf;
 
+	set_bus_master(false);
 	assert_ok(physbuf_open(&owner, "file:/dev/uio0"));
-	cr_assert_eq(pwrite(config, &command, 1, PCI_COMMAND), 1);
+	set_bus_master(true);
 	assert_fails(physbuf_open(&buf, "file:/dev/uio0,nonexclusive"), -EBUSY, "is held");
-	cr_assert(pread(config, &command, 1, PCI_COMMAND) == 1 && command & PCI_COMMAND_MASTER);
+	assert_ok(physbuf_open(&buf, "file:/dev/uio0,offset=0x2000"));
+	physbuf_close(buf);
+	cr_assert(is_bus_master());
 	physbuf_close(owner);
-	cr_assert(pread(config, &command, 1, PCI_COMMAND) == 1 && !(command & PCI_COMMAND_MASTER));
+	cr_assert_not(is_bus_master());
+}
+
+Test(uio, a_running_card_is_mapped_and_keeps_running)
+{
+	struct physbuf *buf;
+
+	set_bus_master(true);
+	buf = open_as("file:/dev/uio0,offset=0x2008", PHYSBUF_CACHE_UNCACHED, "BAR 3 of " NETWORK);
+	cr_assert_eq(physbuf_size(buf), 16 * KIB - 8);
+	assert_word_in_bar(buf, 3, 8);
+	physbuf_close(buf);
+	assert_fails(physbuf_open(&buf, "file:/dev/uio0,cache=wb"), -EOPNOTSUPP, "uncached");
+	run("physbuf info file:/dev/uio0 >/dev/null");
+	run("physbuf info file:/sys/class/uio/uio0/maps/map2 >/dev/null");
+	run("physbuf why file:/dev/uio0 | grep -q uncached-bar");
+	run("physbuf copy --size 16 file:/dev/uio0,offset=0x2000 /tmp/registers");
+	cr_assert(is_bus_master());
+}
+
+Test(uio, a_card_that_starts_beside_another_opener_keeps_running)
+{
+	static const char *const specs[] = { "file:/dev/uio0", "file:/dev/uio0,readonly",
+					     "file:/dev/uio0,nonexclusive" };
+
+	for (size_t i = 0; i < ARRAY_SIZE(specs); i++) {
+		struct physbuf *buf;
+		struct pb_spec spec;
+
+		assert_ok(pb_spec_parse(&spec, specs[i]));
+		spec.inspect = !i;
+		set_bus_master(false);
+		assert_ok(pb_buffer_open(&buf, &spec));
+		set_bus_master(true);
+		physbuf_close(buf);
+		cr_assert(is_bus_master(), "%s", specs[i]);
+	}
+}
+
+Test(uio, access_to_the_node_alone_opens_an_idle_card_but_not_a_running_one)
+{
+	struct physbuf *buf;
+
+	run("chmod 666 /dev/uio0");
+	set_bus_master(true);
+	cr_assert_eq(seteuid(NOBODY), 0);
+	assert_fails(physbuf_open(&buf, "file:/dev/uio0"), -EACCES, NETWORK "/resource0");
+	cr_assert(is_bus_master());
+
+	cr_assert_eq(seteuid(0), 0);
+	set_bus_master(false);
+	run("setpriv --reuid %d physbuf info file:/dev/uio0 >/dev/null", NOBODY);
+	run("chmod 666 " SYSFS NETWORK "/resource0");
+	set_bus_master(true);
+	run("setpriv --reuid %d physbuf info file:/dev/uio0 >/dev/null", NOBODY);
+	cr_assert(is_bus_master());
 }
 
 /* DRM's headers are in a package of their own, and two calls are all that is needed. */
