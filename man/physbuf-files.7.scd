@@ -68,8 +68,8 @@ with *-EBUSY*.
 
 The pages of a file in memory are faulted in at open, so an exhausted hugetlb
 pool or a full tmpfs is an error from the open call, not a later *SIGBUS*. The
-pages are pinned when an extent is first requested, which is not possible with
-*readonly*.
+pages are pinned when an extent is first requested. The kernel pins only memory that
+the caller could write, so that needs write permission even with *readonly*.
 
 A file on a disk is paged in on demand. Opening a sparse file fails if its holes
 are larger than the filesystem's free space, but the library does not reserve

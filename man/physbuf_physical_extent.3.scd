@@ -68,8 +68,13 @@ and at most 64. It takes time in proportion to the size, so make the first call
 before the acquisition starts. Later calls only search a table.
 *physbuf_flags*(3) then includes *PHYSBUF_STABLE*.
 
-The pages stay pinned through memory compaction and *fork*(2). A *readonly*
-buffer that the library allocated is writable while it is being pinned.
+The pages stay pinned through memory compaction and *fork*(2).
+
+The kernel pins only through a writable mapping. So a *readonly* buffer that the
+library allocated is writable during the first call. A read-only file in memory,
+such as the named buffer of an attached ring, is briefly mapped a second time, which
+needs write permission for the file. Neither is written. A wrapped read-only mapping
+cannot be pinned.
 
 ## A crash during DMA
 
@@ -117,8 +122,8 @@ dies: it keeps writing to the addresses that it was given.
 	liburing.
 
 *-EPERM*
-	The process lacks *CAP_SYS_ADMIN*, may not use io_uring, or inherited _buf_
-	through *fork*(2).
+	The process lacks *CAP_SYS_ADMIN*, may not use io_uring, may not write the file
+	that it has to pin, or inherited _buf_ through *fork*(2).
 
 *-ERANGE*
 	_offset_ is outside the buffer, or the extent is beyond *dma_bits=* or the host

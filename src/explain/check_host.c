@@ -73,7 +73,10 @@ static void report_registration_failed(const struct pb_check *check)
 		pb_remedy(finding, "open it without cuda=off");
 		return;
 	}
-	if (endpoint->cache.backing == PB_BACKING_DEVMEM && endpoint->reserved)
+	if (endpoint->allocated || endpoint->has_pages)
+		pb_remedy(finding, "this kind of memory can be page-locked, so remove the cause "
+				   "that the driver gives, and call physbuf_prepare()");
+	else if (endpoint->cache.backing == PB_BACKING_DEVMEM && endpoint->reserved)
 		suggest_instead_of_devmem(finding, check);
 	else
 		pb_remedy(finding, "use a huge:, anon: or dax: buffer, which CUDA can page-lock");

@@ -132,6 +132,7 @@ struct pb_endpoint_facts {
 	size_t page_size;
 	bool small_pages; /* it is RAM that could be on huge pages, and mostly is not */
 	bool shared;
+	bool has_pages; /* it is RAM of a kind that a driver can pin */
 
 	const char *source; /* of its buffer. If it is in none, this and what follows are unset */
 	bool allocated;

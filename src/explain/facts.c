@@ -62,6 +62,7 @@ static void record_mapping(struct pb_endpoint_facts *endpoint, const struct pb_c
 	endpoint->page_size = query->backing->page_size;
 	endpoint->shared = query->vma->shared;
 	endpoint->small_pages = query->backing->in_memory && endpoint->page_size == pb_page_size();
+	endpoint->has_pages = query->backing->in_memory || cache->backing == PB_BACKING_DAX;
 	memcpy(endpoint->path, query->vma->path, sizeof(endpoint->path));
 	if (cache->backing != PB_BACKING_DEVMEM)
 		return;

@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 #include "source/source.h"
 
+#include <fcntl.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
 
@@ -44,9 +45,11 @@ static int pin_error(const struct pb_memory *mem, int error)
 	if (error == -EFAULT || error == -EOPNOTSUPP)
 		return pb_fail(-EOPNOTSUPP,
 			       "the kernel will not pin these %s, so their addresses could change: "
-			       "it pins only writable memory that no disk file or driver owns; use "
-			       "a huge, anon or reserved buffer",
-			       PB_SIZE(mem->map_size));
+			       "it pins %s",
+			       PB_SIZE(mem->map_size),
+			       mem->readonly ? "only writable mappings; map them for writing" :
+					       "no pages of a disk file or a driver; use a huge, "
+					       "anon or reserved buffer");
 	return pb_fail(error, "cannot pin %s: %m", PB_SIZE(mem->map_size));
 }
 
@@ -123,10 +126,41 @@ static void unpin_pages(struct pb_pin *pin)
 
 #endif
 
-/* io_uring pins only writable pages, so make our own pages writable during the call. */
+/* A pin holds the pages and not their mapping, so make it through a second, writable one. */
+static int pin_through_alias(struct pb_pin *pin, const struct pb_memory *mem)
+{
+	struct pb_memory alias = { 0 };
+	int fd = PB_CLOFORK(open(PB_FD_PATH(mem->fd), O_RDWR | O_CLOEXEC));
+	int ret = fd < 0 ? pb_fail(-errno, "%m") :
+			   pb_map(&alias, mem->map_size, mem->page_size, MAP_SHARED, fd,
+				  mem->fd_offset);
+
+	if (!ret)
+		ret = pin_pages(pin, &alias);
+	else if (!pb_is_shortage(ret))
+		ret = pb_fail(-EPERM,
+			      "the kernel pins only memory that the caller could write, and user "
+			      "%u cannot write this file (%s); run as its owner, or call "
+			      "physbuf_vfio_map(), which needs only read access",
+			      geteuid(), physbuf_error());
+	pb_unmap(&alias);
+	if (fd >= 0)
+		pb_close(fd);
+	return ret;
+}
+
+/* io_uring pins only through a writable mapping. It writes nothing. */
 static int pin_readonly_pages(struct pb_pin *pin, const struct pb_memory *mem)
 {
+	struct pb_backing backing = { 0 };
+	struct stat status;
 	int ret;
+
+	if (!mem->allocated) {
+		/* Opening a device's node again could change its state. */
+		ret = mem->fd < 0 ? 0 : pb_backing_of_fd(&backing, &status, PB_LIVE, mem->fd);
+		return ret ?: backing.in_memory ? pin_through_alias(pin, mem) : pin_pages(pin, mem);
+	}
 
 	if (mprotect(mem->map, mem->map_size, PROT_READ | PROT_WRITE))
 		return pb_fail(-errno, "cannot make a readonly buffer writable to pin it: %m");
@@ -194,8 +228,7 @@ static int make_pin(struct pb_memory *mem, int pagemap)
 
 	/* Pinning can migrate a page out of a movable zone, so read the addresses afterwards. */
 	if (!mem->fixed)
-		ret = mem->readonly && mem->allocated ? pin_readonly_pages(pin, mem) :
-							pin_pages(pin, mem);
+		ret = mem->readonly ? pin_readonly_pages(pin, mem) : pin_pages(pin, mem);
 	ret = ret ?: read_extents(pin, mem, pagemap);
 	if (ret)
 		free_pin(pin, false);

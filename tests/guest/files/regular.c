@@ -69,3 +69,19 @@ Test(regular, wrapped_small_pages_of_two_mappings_keep_their_addresses_through_c
 	end(child);
 	physbuf_close(buf);
 }
+
+Test(regular, memory_that_may_only_be_read_says_so_instead_of_giving_addresses)
+{
+	int fd = memfd_create("sealed", MFD_CLOEXEC | MFD_ALLOW_SEALING);
+	struct physbuf_extent extent;
+	struct physbuf *buf;
+
+	cr_assert(!ftruncate(fd, MIB) && !fcntl(fd, F_ADD_SEALS, F_SEAL_FUTURE_WRITE));
+	assert_ok(physbuf_open_fd(&buf, fd, "readonly"));
+	assert_fails(physbuf_physical_extent(buf, 0, &extent), -EPERM, "cannot write this file");
+	physbuf_close(buf);
+
+	assert_ok(physbuf_wrap(&buf, mmap(NULL, MIB, PROT_READ, MAP_SHARED, fd, 0), MIB, NULL));
+	assert_fails(physbuf_physical_extent(buf, 0, &extent), -EOPNOTSUPP, "only writable");
+	physbuf_close(buf);
+}

@@ -55,6 +55,33 @@ Test(named, outlives_its_creator_until_it_is_unlinked)
 	assert_pool_is_free();
 }
 
+Test(named, an_attached_reader_gets_the_writer_s_addresses)
+{
+	static const char *const specs[] = { "huge:4M,name=adc", "anon:64K,name=adc" };
+
+	for (size_t i = 0; i < 2; i++) {
+		struct physbuf *buf = must_open(specs[i]), *attached;
+		struct physbuf_ring *writer, *reader;
+		struct physbuf_extent got, expected;
+
+		assert_ok(physbuf_ring_create(&writer, buf, "adc", PHYSBUF_WRITER_CPU, 0));
+		assert_ok(physbuf_ring_attach(&reader, "adc"));
+		attached = physbuf_ring_buffer(reader);
+		assert_ok(physbuf_bus_extent(attached, CARD, 5000, &got));
+		cr_assert(physbuf_flags(attached) & PHYSBUF_READONLY);
+		put_text("/proc/sys/vm/compact_memory", "1");
+		assert_extents_are_true(attached, 3);
+		assert_ok(physbuf_bus_extent(buf, CARD, 5000, &expected));
+		cr_assert(got.address == expected.address && got.size == expected.size);
+
+		physbuf_ring_close(reader);
+		physbuf_ring_close(writer);
+		physbuf_close(buf);
+		assert_ok(physbuf_unlink("adc"));
+	}
+	assert_pool_is_free();
+}
+
 /* The pool can hold only one. A second creator would fail, or fall back to other memory. */
 Test(named, concurrent_creators_get_the_same_pages)
 {

@@ -350,6 +350,15 @@ Test(findings, a_staged_copy_reports_why_it_is_staged)
 	stage();
 	raised("registration-refused", WARNING, "the driver said no");
 	absent("not-registered");
+
+	/* Memory is never advised to become the kind that it is. */
+	raised("registration-refused", WARNING, "this kind of memory can be page-locked");
+	facts.src.allocated = false;
+	facts.src.has_pages = true;
+	raised("registration-refused", WARNING, "this kind of memory can be page-locked");
+	facts.src.has_pages = false;
+	raised("registration-refused", WARNING, "use a huge:");
+
 	facts.src.cache.io = true;
 	raised("registration-refused", NOTE, "cuda=io");
 	facts.src.cache.backing = PB_BACKING_DEVMEM;
