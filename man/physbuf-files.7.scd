@@ -133,7 +133,8 @@ changes _sync_mode_. *cache=wb* requests a cached mapping in either case; see
 
 The driver's *phys_addr* is a DMA address. It is the bus extent for the PCI
 device that the buffer was allocated for. It is also the physical extent, but
-only if neither an IOMMU nor *dma-ranges* translates it.
+only if neither an IOMMU nor *dma-ranges* translates it, and the device tree is not
+hidden.
 
 ## dma-buf
 

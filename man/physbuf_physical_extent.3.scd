@@ -47,7 +47,8 @@ these rules that applies decides the result:
   *-EOPNOTSUPP*. Other host bridges may give a BAR different addresses for
   devices and for the CPU.
 . Otherwise it is the physical address, translated and limited by the device tree's
-  _dma-ranges_ if there are any.
+  _dma-ranges_ if there are any. If a container hides that tree, the call fails with
+  *-EOPNOTSUPP*.
 
 A card ignores the address bits that it does not implement, and then writes to
 the wrong memory without an error. Linux cannot tell how many bits a card has.
@@ -118,8 +119,8 @@ dies: it keeps writing to the addresses that it was given.
 *-EOPNOTSUPP*
 	An IOMMU or Xen translates for the device; the buffer is GPU memory (use
 	*physbuf_export_dmabuf*(3)); the kernel cannot pin this memory; the buffer
-	is a BAR and the machine is not a PC; or the library was built without
-	liburing.
+	is a BAR and the machine is not a PC; the device tree is hidden; or the library
+	was built without liburing.
 
 *-EPERM*
 	The process lacks *CAP_SYS_ADMIN*, may not use io_uring, may not write the file

@@ -47,16 +47,19 @@ A dma-buf
 	CPU's access and *physbuf_sync_for_device*() ends it, so also call
 	*physbuf_sync_for_cpu*() before the CPU's first access.
 
-Other cached memory, on arm64 with a device tree
+Other cached memory, on arm64 without ACPI
 	The CPU cleans the cache lines, and also invalidates them unless _direction_
 	is *PHYSBUF_TO_DEVICE*. The library cannot know which device will use the
-	memory, so it does this unless the tree's root node is *dma-coherent*. The
-	calls can be omitted for a device that is known to be coherent.
+	memory, so it does this unless it sees *dma-coherent* in the device tree's root
+	node. The calls can be omitted for a device that is known to be coherent.
 
 Other cached memory, on 32-bit ARM
 	The calls fail unless the tree's root node is *dma-coherent*, because only the
 	kernel can flush this CPU's cache. Use reserved memory with its default cache
-	type, u-dma-buf or *dmaheap:*.
+	type, u-dma-buf or *dmaheap:*. *physbuf copy* fails likewise, before it writes
+	anything, unless it has itself allocated the memory and that has no name.
+
+A *file:* on a disk has no addresses for a device, and never needs the calls.
 
 # RETURN VALUE
 

@@ -29,13 +29,26 @@ static bool is_xen_pv(const char *root)
 	       !strcmp(type, "PV");
 }
 
+int pb_check_dma_ranges(const char *root)
+{
+	char target[NAME_MAX + 1];
+
+	if (pb_has_acpi(root) || pb_exists(root, PB_DT_BASE) ||
+	    pb_read_link(target, sizeof(target), root, "/proc/device-tree"))
+		return 0;
+	return pb_fail(-EOPNOTSUPP,
+		       "the device tree's dma-ranges may translate addresses, and " PB_DT_BASE
+		       " is hidden; let the container see /sys/firmware (for Docker, "
+		       "--security-opt systempaths=unconfined)");
+}
+
 int pb_bus_find(struct pb_bus *bus, const char *root, const char *device)
 {
 	struct pb_pci_device found;
 	int ret = pb_pci_read(&found, root, device);
 
-	if (!ret)
-		ret = check_iommu(&found);
+	ret = ret ?: check_iommu(&found);
+	ret = ret ?: pb_check_dma_ranges(root);
 	if (ret)
 		return ret;
 	if (is_xen_pv(root))

@@ -194,6 +194,15 @@ struct pb_bus {
 	struct pb_windows windows;
 };
 
+/* pb_has_acpi() - Whether ACPI describes this machine. Unlike /sys/firmware, containers show it. */
+static inline bool pb_has_acpi(const char *root)
+{
+	return pb_exists(root, "/sys/bus/acpi");
+}
+
+/* pb_check_dma_ranges() - Fail with -EOPNOTSUPP if there is a device tree, but it is hidden. */
+int pb_check_dma_ranges(const char *root);
+
 /* pb_bus_find() - Read @device's translation; -EOPNOTSUPP if an IOMMU or Xen hides it. */
 int pb_bus_find(struct pb_bus *bus, const char *root, const char *device);
 

@@ -32,11 +32,12 @@ too_large_for_one_buffer() {
 }
 
 # No 64-bit writer runs here, so this sets the bit for 4 GiB in the size that the ring gives.
+# With frames, the layout of its description does not depend on that size.
 ring_too_large() {
-	start_ring large
+	start_writer "$BUILD/tests/cli/device" camera large
 	printf '\1' | dd of=/dev/shm/physbuf.0.ring.large bs=1 seek=20 conv=notrunc status=none
 	prints 1 'has 4.* GiB, and a 32-bit process can map 1 GiB' physbuf record large shot
-	end_input
+	kill "$writer"
 }
 
 # mapped_as TYPE OPTIONS: the library and the page table both give that type.
@@ -46,28 +47,52 @@ mapped_as() {
 	prints_json 0 ".cache == \"$1\"" physbuf info --json "$spec"
 	rm -f go
 	mkfifo go
-	physbuf copy - "$spec" <go &
+	physbuf replay --readers 0 --memory "$spec" - holder <go &
 	exec 7>go
 	eventually grep -q /dev/mem "/proc/$!/maps"
 	eventually prints 0 . outside python3 "$TOP/tests/guest/armhf/pte_type.py" $high
-	[ "$(outside python3 "$TOP/tests/guest/armhf/pte_type.py" $high)" = "$1" ]
+	[ "$(outside python3 "$TOP/tests/guest/armhf/pte_type.py" $high | sort -u)" = "$1" ]
 	kill $!
 	wait $! || true
 }
 
 a_file_past_4_gib() {
+	dd if="$WORK/pattern-1" of="$WORK/file" bs=4K count=1 seek=$((4100 << 8)) status=none
+	physbuf copy "file:$WORK/file,offset=4100M,size=4K" part
+	cmp -n 4096 part "$WORK/pattern-1"
 	truncate -s 5G file
-	head -c 4096 "$WORK/pattern-1" | physbuf copy - file:file,offset=4100M,size=4K
-	cmp -n 4096 file "$WORK/pattern-1" $((4100 << 20))
-	prints 1 ' 4.9 GiB' physbuf info file:file # not its low 32 bits, which would fit
+	prints 1 ' 5 GiB' physbuf info file:file # not its low 32 bits, which would fit
 	rm file
 }
 
 unflushable() {
 	prints 1 'cannot flush' physbuf copy "reserved:/reserved-memory/adc@70000000,cache=wb" out
 	echo text >text
-	prints 0 'only if no device accesses file:text' physbuf copy file:text copy
+	prints 1 'cannot flush' physbuf copy file:text out
+	prints 1 'cannot flush' physbuf copy --short text anon:4K,name=shared
+	prints 1 'cannot flush' physbuf copy anon,name=shared out
+	prints 1 'cannot flush' without_device_tree physbuf copy anon,name=shared out
+	[ ! -e out ]
+	physbuf rm shared
+
+	# No device can have the address of new memory, or of a file on a disk.
+	physbuf copy --short text anon:4K
+	cp text "$WORK"
+	physbuf copy "file:$WORK/text" copy
 	cmp text copy
+}
+
+# without_device_tree COMMAND...: as in a container. Only the initramfs has a mount command.
+without_device_tree() {
+	unshare --mount --propagation unchanged sh -c \
+		'/proc/1/root/boot/busybox mount -t tmpfs none /sys/firmware && exec "$@"' sh "$@"
+}
+
+hidden_dma_ranges() {
+	local info=(physbuf info --device 0000:00:1e.0)
+
+	prints 0 "$low +16 MiB" "${info[@]}" reserved:/reserved-memory/adc@70000000
+	prints 1 'dma-ranges.* hidden' without_device_tree "${info[@]}" anon:4K
 }
 
 the_example() {
@@ -92,6 +117,7 @@ inside() {
 	check "a stream runs past 4 GiB" long_stream anon:7M,name=adc
 	check "also in a node" long_stream reserved:/reserved-memory/ring@76000000
 	check "a cache that cannot be flushed is never ignored" unflushable
+	check "nor are dma-ranges that cannot be seen" hidden_dma_ranges
 	check "the example needs a flush only for memory that a card can write" the_example
 }
 

@@ -417,7 +417,8 @@ int pb_cache_classify(struct pb_memory *mem, struct pb_cache_query *query, int o
 
 /*
  * DMA is always coherent on ACPI servers. A device tree declares coherence for each device, and the
- * device is not known here, so only a dma-coherent property on the root node counts.
+ * device is not known here, so only a dma-coherent property on the root node counts. That no tree
+ * is seen proves nothing: containers hide it, and old boards have none.
  */
 bool pb_needs_sync(const char *root, enum physbuf_cache type)
 {
@@ -425,8 +426,6 @@ bool pb_needs_sync(const char *root, enum physbuf_cache type)
 	if (!*root)
 		return false;
 #endif
-	if (pb_is_slow_cache(type))
-		return false;
-	return pb_exists(root, "/proc/device-tree/compatible") &&
+	return !pb_is_slow_cache(type) && !pb_has_acpi(root) &&
 	       !pb_exists(root, "/proc/device-tree/dma-coherent");
 }

@@ -246,6 +246,8 @@ static int finish(struct pb_file *file, struct pb_memory *mem)
 					      file->node;
 	if (kind->sync)
 		mem->needs_sync = pb_file_needs_sync(file, mem->cache);
+	else if (kind == &pb_regular_kind && !file->backing.in_memory)
+		mem->needs_sync = false; /* it has no addresses to give to a device */
 	return pb_extent_table_set_error(&file->extents, MIN(ret, 0));
 }
 

@@ -50,7 +50,19 @@ static int mmap_error(const struct pb_file *file, int error)
 		       PB_SIZE(file->align), file->align / KIB);
 }
 
+/* A caller's private mapping of such a file may have become anonymous memory. */
+static int locate(struct pb_file *file)
+{
+	if (file->backing.in_memory || file->wrapped)
+		return 1;
+	return pb_fail(-EOPNOTSUPP,
+		       "%s is on a disk, and the kernel will not pin such pages; copy it to a "
+		       "huge, anon or reserved buffer",
+		       file->name);
+}
+
 const struct pb_file_kind pb_regular_kind = {
 	.describe = describe,
 	.mmap_error = mmap_error,
+	.locate = locate,
 };

@@ -105,6 +105,8 @@ static int locate(struct pb_file *file)
 	if (file->offset + file->size > pb_round_up(buffer->size, pb_page_size()))
 		return pb_fail(-EFAULT, "%s has only %" PRIu64 " bytes; map less",
 			       pb_basename(sysfs), buffer->size);
+	if (pb_check_dma_ranges(file->root))
+		return -EOPNOTSUPP;
 	return pb_extent_table_add(&file->extents, buffer->dma_address + file->offset, file->size);
 }
 

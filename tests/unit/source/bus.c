@@ -128,6 +128,16 @@ Test(bus, a_bar_behind_a_boards_bridge_is_not_where_the_cpu_sees_it)
 	assert_ok(pb_bus_check_peer(tree, &beyond));
 }
 
+Test(bus, a_hidden_device_tree_is_not_taken_for_none)
+{
+	tree_link("/proc/device-tree", BASE);
+	assert_rejected(GIB, -EOPNOTSUPP, "see /sys/firmware");
+
+	/* Newer kernels make an empty tree on any machine. */
+	tree_put("/sys/bus/acpi/uevent", "");
+	assert_maps(GIB, MIB, GIB, MIB);
+}
+
 Test(bus, a_malformed_device_tree_is_an_error)
 {
 	add_device_tree();

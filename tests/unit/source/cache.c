@@ -184,9 +184,15 @@ Test(cache, pfn_mappings_of_an_unknown_driver_are_unknown)
 	cr_assert(expect(PB_ARCH_X86, PHYSBUF_CACHE_UNKNOWN, PB_CAUSE_NONE, "driver's mapping").io);
 }
 
-Test(cache, only_cached_memory_under_a_device_tree_needs_sync)
+Test(cache, dma_is_coherent_with_acpi)
 {
+	tree_put("/sys/bus/acpi/uevent", "");
 	cr_assert_not(pb_needs_sync(tree, PHYSBUF_CACHE_WRITE_BACK));
+}
+
+Test(cache, cached_memory_on_a_board_needs_sync_unless_its_tree_is_seen_to_deny_that)
+{
+	cr_assert(pb_needs_sync(tree, PHYSBUF_CACHE_WRITE_BACK));
 	tree_put("/proc/device-tree/compatible", "xlnx,zynqmp");
 	cr_assert(pb_needs_sync(tree, PHYSBUF_CACHE_WRITE_BACK));
 	cr_assert(pb_needs_sync(tree, PHYSBUF_CACHE_UNKNOWN));
