@@ -118,9 +118,9 @@ pages. With _RemoveIPC=yes_, systemd deletes it when its user logs out.
 
 With hugetlb pages, the file is in the first hugetlbfs mount for that page size
 that the user can write to. libhugetlbfs finds the mount. It is loaded when a
-name is first used, and reads the mounts only once, so all processes that use a
-name must see the same mounts. Without such a mount, a bare size uses
-_/dev/shm_.
+name is first used, and reads the mounts only once. If the buffer exists in any
+other hugetlbfs mount, the open fails with *-EEXIST*, and gives a *file:* spec for it.
+Without a usable mount, a bare size uses _/dev/shm_.
 
 ```
 mount -t hugetlbfs -o pagesize=2M,mode=1777 none /dev/hugepages

@@ -109,7 +109,7 @@ the parent. Buffers may be left open at exit.
 	*dma_bits=*.
 
 *-EEXIST*
-	The named buffer exists, and does not match the spec.
+	The named buffer exists, and does not match the spec or is in another mount.
 
 *-ENODEV*
 	There is no such GPU or PCI device, no NVIDIA driver, or no _/dev/mem_; or

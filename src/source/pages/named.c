@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 /* Named buffers. Each is one file, in /dev/shm or in the hugetlbfs mount for its page size. */
+#include <mntent.h>
 
 #include "source/pages/pages.h"
 
@@ -87,6 +88,36 @@ static int attach_anywhere(struct pb_memory *mem, const struct pb_spec *spec, in
 	return ret;
 }
 
+/*
+ * libhugetlbfs knows one mount for each page size, from when it was loaded. Another process may use
+ * another, and a second buffer of the same name would silently hold other bytes. Returns -ENOENT if
+ * no mount has the buffer.
+ */
+static int check_other_mounts(const char *name)
+{
+	FILE *mounts = pb_open_stream(PB_SELF "/mounts");
+	char line[PATH_MAX], path[PATH_MAX];
+	struct mntent mount;
+	struct stat file;
+	bool found = false;
+
+	if (!mounts)
+		return pb_fail(errno == ENOENT ? -ENODEV : -errno, "cannot read /proc/mounts: %m");
+	while (!found && getmntent_r(mounts, &mount, line, sizeof(line)))
+		found = !strcmp(mount.mnt_type, "hugetlbfs") &&
+			!pb_shm_path(path,
+				     &(struct pb_shm_name){ mount.mnt_dir, PB_NAMED_KIND, name }) &&
+			!lstat(path, &file) && file.st_uid == geteuid();
+	pb_close_stream(mounts);
+	if (!found)
+		return -ENOENT;
+	return pb_fail(-EEXIST,
+		       "the buffer \"%s\" exists, in a mount that this process does not use for "
+		       "names, as that is newer than the process or not the first of its page "
+		       "size, or libhugetlbfs is missing; open it as file:%s",
+		       name, path);
+}
+
 /* Store @lock in @mem->state, where it stays until the new buffer is published. Returns 1. */
 static int keep_lock(struct pb_memory *mem, const struct pb_spec *spec, int lock)
 {
@@ -151,6 +182,9 @@ int pb_named_attach(struct pb_memory *mem, const struct pb_spec *spec, int node)
 		return lock;
 
 	ret = attach_anywhere(mem, spec, node, &mounts);
+	if (ret == -ENOENT)
+		ret = check_other_mounts(spec->name);
+
 	/* A reader that mistypes the name must not get a new buffer of zeros. */
 	if (ret == -ENOENT && spec->size && !spec->readonly)
 		ret = keep_lock(mem, spec, lock);

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 /* Named buffers on hugetlbfs, and other users. */
 #include <fcntl.h>
+#include <sys/mount.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -122,6 +123,21 @@ Test(named, a_creator_killed_half_way_leaves_nothing)
 
 	assert_fails(physbuf_open(&buf, "huge,name=half"), -ENOENT, "give a size");
 	assert_pool_is_free();
+}
+
+Test(named, a_buffer_in_a_later_mount_is_not_created_again)
+{
+	struct physbuf *buf;
+
+	cr_assert_eq(listed_bytes(), 0); /* the library has now read the mounts */
+	cr_assert(!mkdir("/mnt/later", 0755) && !mount("none", "/mnt/later", "hugetlbfs", 0, ""));
+	cr_assert_eq(mknod("/mnt/later/physbuf.0.buffer.late", S_IFREG | 0600, 0), 0);
+	cr_assert_eq(truncate("/mnt/later/physbuf.0.buffer.late", 2 * MIB), 0);
+
+	assert_fails(physbuf_open(&buf, "2M,name=late"), -EEXIST, "file:/mnt/later/");
+	physbuf_close(must_open(strstr(physbuf_error(), "file:")));
+	cr_assert_eq(listed_bytes(), 0);
+	cr_assert_eq(umount("/mnt/later"), 0);
 }
 
 Test(named, a_missing_mount_gives_the_command)
