@@ -47,7 +47,7 @@ persistent_memory_leads_to_dax() {
 	doctor '.findings[] | select(.id == "pmem-not-dax") | .command | test("ndctl.*namespace0.0")'
 	modprobe -a nd_e820 nd_pmem
 	cat /sys/bus/nd/devices/ndbus0/wait_probe
-	prints 1 'ndctl create-namespace.*namespace0.0' physbuf info reserved:64M@0x140000000
+	prints 1 'conversion that physbuf doctor shows' physbuf info reserved:64M@0x140000000
 	examine
 	doctor '.memory[] | select(.kind == "pmem") | .name == "namespace0.0"'
 	cure pmem-not-dax

@@ -41,8 +41,8 @@ int pb_dax_absent(const char *root, const char *path)
 	if (pb_exists(root, "%s", path))
 		return pb_fail(
 			-ENODEV,
-			"%s is not a DAX character device; open it with file:, or convert "
-			"its namespace with ndctl create-namespace -f -e NAMESPACE -m devdax",
+			"%s is not a DAX character device; open it with file:, or see physbuf "
+			"doctor for how to convert it",
 			path);
 	return pb_fail(
 		-ENOENT,

@@ -106,17 +106,13 @@ int pb_reservation_suggest_dax(const struct pb_memory_map *map, const struct pb_
 	const struct pb_pmem *pmem = pb_pmem_find(&map->pmem, item->start, item->end);
 
 	pb_append_message("; %s is persistent memory, so ", item->text);
-	if (!pmem)
-		pb_append_message("open it as dax:, with the device or the ndctl command that "
-				  "physbuf doctor shows");
-	else if (pmem->dax)
+	if (pmem && pmem->dax)
 		pb_append_message("open it as dax:/dev/%s", pmem->name);
-	else if (pmem->mounted)
+	else if (pmem && pmem->mounted)
 		pb_append_message("open a file in the file system that is mounted from it");
 	else
-		pb_append_message("erase and convert it with \"" PB_NDCTL_DEVDAX "\", and open the "
-				  "device that this prints as dax:",
-				  pmem->name);
+		pb_append_message("open it as dax:, with the device or the conversion that "
+				  "physbuf doctor shows");
 	return pb_negative(error);
 }
 
