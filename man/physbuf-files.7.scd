@@ -59,6 +59,11 @@ from the firmware or from *memmap=*_SIZE_*%*_ADDRESS_*-1+0xefffffff*, also becom
 a DAX device, which newer kernels give to kmem as System RAM. *physbuf doctor*
 lists each kind, and prints the command that converts it.
 
+A DAX device that a group can open is never private. Every member can read and
+overwrite all of it, including another member's ring and whatever an earlier user left
+there. Range locks are advisory, and a ring's *group=* decides only who can attach.
+Give users who must be kept apart a device each.
+
 A device in persistent memory is smaller than its range, and starts higher. A
 device that consists of several ranges has several extents. The mapping is
 rounded out to the device's alignment. Opening a device in system-ram mode fails

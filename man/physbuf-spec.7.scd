@@ -39,7 +39,8 @@ _SIZE_
 	A device-tree reservation. For these four forms, see *physbuf-reserved*(7).
 
 *dax:*_DEVICE_
-	Device DAX, such as _/dev/dax0.0_.
+	Device DAX, such as _/dev/dax0.0_. Everyone who can open the device can read and
+	write all of it.
 
 *file:*_PATH_
 	Any file that can be mapped: u-dma-buf, UIO, a PCI resource, a file in
