@@ -70,7 +70,8 @@ Mappings of GPU drivers are omitted.
 
 *cache-unknown* (warning)
 	The cache type could not be determined. For _/dev/mem_, run as root with
-	debugfs mounted. A driver's mapping is timed once a large copy has read it.
+	debugfs mounted. For a driver's mapping, the cost is measured once a large copy
+	has read its buffer.
 
 *cache-not-granted* (note)
 	A slow type was requested, but the kernel mapped the memory write-back, as

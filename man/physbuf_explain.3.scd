@@ -32,8 +32,8 @@ pageable memory.
 
 The function copies nothing, and writes to neither endpoint. Like a first copy,
 it registers a buffer with CUDA if the other endpoint is GPU memory. It may time
-reads of one byte, but only of known RAM, of a buffer that a large copy has
-read, or of a source of 1 MiB or more that is in no buffer. It reads _/proc_ and
+reads of one byte, but never of memory that could be a device's registers. For such a
+source that is in no buffer, it reports the route for uncached memory. It reads _/proc_ and
 _/sys_, which can take milliseconds, so keep it out of an acquisition loop. It
 can report more when run as root.
 

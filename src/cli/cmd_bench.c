@@ -164,8 +164,9 @@ static int time_library(const struct run *run, struct series *series)
 		timing->size = run->sizes[i];
 		pb_cli_progress("%s to %s: physbuf_copy of %s", series->from.name, series->to.name,
 				PB_SIZE(timing->size));
-		ret = pb_copy_preview(&preview, series->to.data, series->from.data, timing->size) ?:
-			      measure(&timing->bandwidth, physbuf_copy, series, timing->size);
+		ret = pb_copy_preview(&preview, series->to.data, series->from.data, timing->size,
+				      false);
+		ret = ret ?: measure(&timing->bandwidth, physbuf_copy, series, timing->size);
 		if (ret)
 			return ret;
 		timing->route = pb_route_name(preview.plan.route);

@@ -148,9 +148,10 @@ struct pb_preview {
  * pb_copy_preview() - Check and plan as physbuf_copy() does, registration included, and stop there.
  *
  * A NULL pointer stands for pageable memory. The buffers in the result are valid while they are
- * open.
+ * open. With @src_is_device, a source that a copy would time is not read, and counts as uncached.
  */
-int pb_copy_preview(struct pb_preview *preview, const void *dst, const void *src, size_t size);
+int pb_copy_preview(struct pb_preview *preview, const void *dst, const void *src, size_t size,
+		    bool src_is_device);
 
 /* pb_gather_error() - Why the gather kernel did not load on @gpu, or NULL. */
 const char *pb_gather_error(int gpu);

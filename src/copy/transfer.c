@@ -10,7 +10,8 @@ struct transfer {
 	struct pb_rows rest; /* what was cut off */
 	struct CUstream_st *stream;
 	bool wait;
-	bool to_pageable; /* the destination needs no looking up */
+	bool to_pageable;   /* the destination needs no looking up */
+	bool src_is_device; /* see pb_copy_preview() */
 
 	struct pb_endpoint dst, src;
 	int gpu; /* that an endpoint is on, or -1; if there is one, @scope is entered */
@@ -70,7 +71,7 @@ static int prepare(struct transfer *t)
 		return ret;
 
 	if (should_time_source(t))
-		t->src.uncached = pb_reread_ns(t->rows.src) >= PB_UNCACHED_NS;
+		t->src.uncached = t->src_is_device || pb_reread_ns(t->rows.src) >= PB_UNCACHED_NS;
 	t->plan = pb_plan_here(&(struct pb_copy){ t->rows, &t->dst, &t->src, t->wait });
 	t->rows.width = t->plan.width;
 	return 0;
@@ -83,9 +84,12 @@ static void finish(struct transfer *t)
 	pb_endpoint_put(&t->dst);
 }
 
-int pb_copy_preview(struct pb_preview *preview, const void *dst, const void *src, size_t size)
+int pb_copy_preview(struct pb_preview *preview, const void *dst, const void *src, size_t size,
+		    bool src_is_device)
 {
-	struct transfer t = { .rows = pb_one_row((void *)dst, src, MAX(size, 1)), .wait = true };
+	struct transfer t = { .rows = pb_one_row((void *)dst, src, MAX(size, 1)),
+			      .wait = true,
+			      .src_is_device = src_is_device };
 	int ret = dst && src ? pb_rows_check(&t.rows) : 0;
 
 	if (!ret && size > PB_SIZE_MAX)

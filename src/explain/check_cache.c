@@ -259,8 +259,9 @@ static void report_unknown(const struct pb_check *check, const struct pb_cache_i
 		if (facts->foreign)
 			pb_command(finding, "sudo physbuf why --pid %d", facts->pid);
 	} else {
-		pb_remedy(finding, "if reading it is harmless, copy 1 MiB or more from it with "
-				   "physbuf_copy(), after which physbuf_explain() times it");
+		pb_remedy(finding,
+			  "ask its driver; or, if reading it is harmless, copy 1 MiB or more "
+			  "from its buffer, after which the report gives the bandwidth");
 	}
 }
 

@@ -105,9 +105,7 @@ static int examine_range(struct pb_endpoint_facts *endpoint, const struct physbu
 	struct walk walk = { endpoint, { .root = PB_LIVE }, endpoint->address, size, written };
 	int ret;
 
-	/* Possible device memory is timed only if a large copy has read it, or would time it. */
-	walk.query.may_read =
-		buf ? buf->mem.ram || buf->read_rate : !written && size >= PB_LARGE_COPY;
+	walk.query.may_read = buf && buf->mem.ram;
 	if (buf && buf->mem.fd >= 0) {
 		walk.query.open_flags = fcntl(buf->mem.fd, F_GETFL);
 		walk.query.has_open_flags = walk.query.open_flags >= 0;
@@ -282,7 +280,10 @@ int pb_facts_of_copy(struct pb_facts *facts, const void *dst, const void *src, s
 	if (ret)
 		goto release_dst;
 
-	ret = pb_copy_preview(&preview, dst, src, size);
+	/* A read could pop a FIFO or clear a register. Nothing that is mapped cached has those. */
+	ret = pb_copy_preview(&preview, dst, src, size,
+			      !facts->src.cache.ram &&
+				      facts->src.cache.type != PHYSBUF_CACHE_WRITE_BACK);
 	if (!ret)
 		record_preview(facts, &preview);
 

@@ -42,8 +42,8 @@ static int find_bounce_reason(struct pb_file_io *transfer)
 	struct pb_preview preview;
 	const struct pb_endpoint *endpoint = transfer->write ? &preview.src : &preview.dst;
 	int ret = transfer->write ?
-			  pb_copy_preview(&preview, NULL, transfer->data, transfer->size) :
-			  pb_copy_preview(&preview, transfer->data, NULL, transfer->size);
+			  pb_copy_preview(&preview, NULL, transfer->data, transfer->size, false) :
+			  pb_copy_preview(&preview, transfer->data, NULL, transfer->size, false);
 
 	if (ret)
 		return ret;

@@ -94,8 +94,7 @@ struct pb_cache_query {
 
 	/*
 	 * If @pid is 0 and there is no better evidence, memory that the kernel shows to be RAM is
-	 * timed. Set this to allow timing for other memory: known RAM, or the source of a large
-	 * copy.
+	 * timed. Set this if the caller knows that it is RAM.
 	 */
 	bool may_read;
 };

@@ -117,6 +117,34 @@ Test(bar, one_that_a_driver_holds_names_the_driver_and_the_remedy_works)
 	physbuf_close(buf);
 }
 
+/* The network card's interrupt causes are set through one register, and cleared by any read. */
+#define CAUSES 0xc0
+#define SET_CAUSES 0xc8
+
+Test(bar, opening_wrapping_and_explaining_read_no_register)
+{
+	char *range = mmap(NULL, 2 * MIB, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+	int fd = open(SYSFS NETWORK "/resource0", O_RDWR | O_CLOEXEC);
+	volatile uint32_t *causes = (uint32_t *)(range + CAUSES);
+	struct physbuf_report *report;
+	struct physbuf *buf;
+
+	/* Only a large copy times its source, so repeat the BAR. */
+	for (char *at = range; at < range + 2 * MIB; at += 128 * KIB)
+		cr_assert_eq(
+			mmap(at, 128 * KIB, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_FIXED, fd, 0),
+			at);
+	*(volatile uint32_t *)(range + SET_CAUSES) = 4;
+
+	assert_ok(physbuf_explain(&report, NULL, range + CAUSES, MIB));
+	assert_contains(physbuf_report_text(report), "route     uncached");
+	assert_ok(physbuf_wrap(&buf, range + CAUSES, MIB, NULL));
+	assert_ok(physbuf_explain(&report, NULL, range + CAUSES, MIB));
+	assert_ok(physbuf_open_fd(&buf, fd, "offset=0xc0"));
+	cr_assert_eq(*causes & 4, 4);
+	cr_assert_eq(*causes & 4, 0);
+}
+
 /* A word that is written through the buffer can be read at @offset in the network card's BAR. */
 static void assert_word_in_bar(struct physbuf *buf, unsigned int index, size_t offset)
 {

@@ -219,13 +219,13 @@ Test(copy, even_one_byte_of_uncached_memory_is_streamed)
 	struct physbuf *unknown;
 
 	open_areas(4 * KIB);
-	assert_ok(pb_copy_preview(&preview, areas[PLAIN].data, areas[ANON].data, 1));
+	assert_ok(pb_copy_preview(&preview, areas[PLAIN].data, areas[ANON].data, 1, false));
 	cr_assert_eq(preview.plan.route, PB_ROUTE_MEMCPY);
-	assert_ok(pb_copy_preview(&preview, areas[COMBINING].data, areas[UNCACHED].data, 1));
+	assert_ok(pb_copy_preview(&preview, areas[COMBINING].data, areas[UNCACHED].data, 1, false));
 	cr_assert_eq(preview.plan.streaming, PB_STREAM_SRC | PB_STREAM_DST);
 
 	assert_ok(open_as_io(&unknown, "anon:4K", PHYSBUF_CACHE_UNKNOWN));
-	assert_ok(pb_copy_preview(&preview, NULL, physbuf_data(unknown), 1));
+	assert_ok(pb_copy_preview(&preview, NULL, physbuf_data(unknown), 1, false));
 	cr_assert_eq(preview.plan.streaming, PB_STREAM_SRC);
 	physbuf_close(unknown);
 }
