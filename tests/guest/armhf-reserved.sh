@@ -32,10 +32,15 @@ too_large_for_one_buffer() {
 }
 
 # No 64-bit writer runs here, so this sets the bit for 4 GiB in the size that the ring gives.
-# With frames, the layout of its description does not depend on that size.
+# With frames, only the name of its control block depends on that size.
 ring_too_large() {
+	local control before size
+
 	start_writer "$BUILD/tests/cli/device" camera large
 	printf '\1' | dd of=/dev/shm/physbuf.0.ring.large bs=1 seek=20 conv=notrunc status=none
+	control=$(echo /dev/shm/physbuf.0.ring-control.*)
+	before=${control%-*-*} size=${control%-*}
+	mv "$control" "$before-$(printf %x $((0x${size##*-} | 1 << 32)))-${control##*-}"
 	prints 1 'has 4.* GiB, and a 32-bit process can map 1 GiB' physbuf record large shot
 	kill "$writer"
 }
