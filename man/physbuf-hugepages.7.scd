@@ -48,8 +48,8 @@ echo 512 > /sys/kernel/mm/hugepages/hugepages-2048kB/nr_hugepages
 
 When a pool is too small, the error message gives this command with the number
 that is needed. After a long uptime, memory is fragmented, and the kernel may
-find fewer pages, at scattered addresses. Reserve 1 GiB pages and long
-contiguous runs at boot:
+find fewer pages, at scattered addresses. So the message also gives the boot
+parameters. Reserve 1 GiB pages and long contiguous runs that way:
 
 ```
 hugepagesz=1G hugepages=4

@@ -124,7 +124,9 @@ static void add_hugetlb_remedy(struct pb_finding *finding, const struct pb_check
 	uint64_t pages = pb_div_up(check->endpoint->size, facts->huge_page);
 
 	if (facts->pool.available < pages) {
-		pb_remedy(finding, "add pages to the huge page pool, then ");
+		pb_remedy(
+			finding,
+			"add pages to the huge page pool, at boot with hugepages= if this command gives too few, then ");
 		pb_write_command(finding, !facts->root, facts->pool.path, "%" PRIu64,
 				 facts->pool.total + pages - facts->pool.available);
 	}

@@ -41,13 +41,13 @@ static int describe(struct pb_file *file, const struct pb_spec *spec)
 
 static int mmap_error(const struct pb_file *file, int error)
 {
-	if (error != -ENOMEM || file->align == pb_page_size())
+	size_t most =
+		pb_clamp_size(pb_round_up(file->offset % file->align + file->size, file->align));
+
+	if (error != -ENOMEM || file->align == pb_page_size() ||
+	    pb_check_pool_capacity(file->root, most, file->align, -1) != -ENOMEM)
 		return 0;
-	return pb_fail(error,
-		       "%s needs up to %" PRIu64 " huge pages of %s, and too few are free; raise "
-		       "/sys/kernel/mm/hugepages/hugepages-%zukB/nr_hugepages",
-		       file->name, pb_div_up(file->offset % file->align + file->size, file->align),
-		       PB_SIZE(file->align), file->align / KIB);
+	return pb_fail(error, "if it has no pages yet, %s %s", file->name, physbuf_error());
 }
 
 /* A caller's private mapping of such a file may have become anonymous memory. */

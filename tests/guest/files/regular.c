@@ -23,7 +23,8 @@ Test(regular, a_short_pool_or_a_full_file_system_is_an_error_at_open)
 	struct physbuf *buf;
 
 	run("truncate -s 64M /mnt/huge/large && truncate -s 2M /mnt/small/sparse");
-	assert_fails(physbuf_open(&buf, "file:/mnt/huge/large"), -ENOMEM, "32 huge pages of 2 MiB");
+	assert_fails(physbuf_open(&buf, "file:/mnt/huge/large"), -ENOMEM, "32 free 2 MiB pages");
+	assert_contains(physbuf_error(), "hugepages=32");
 	assert_fails(physbuf_open(&buf, "file:/mnt/small/sparse"), -ENOSPC, "only 1 MiB free");
 
 	/* Here the file's blocks could all be in the part that is asked for, and are not. */

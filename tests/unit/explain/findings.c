@@ -393,6 +393,7 @@ Test(findings, small_pages)
 			 "echo 520 > /sys/nr_hugepages");
 	facts.src.shared = true;
 	raised("small-pages", WARNING, "with its name=");
+	raised("small-pages", WARNING, "at boot with hugepages=");
 	facts.src.shared = false;
 	facts.thp.enabled = false;
 	cr_assert_str_eq(find("small-pages")->command, "echo madvise > /sys/enabled");
