@@ -38,6 +38,22 @@ Test(one, an_odd_address_and_size_are_kept)
 	cr_assert_eq(extent.size, 3190);
 }
 
+Test(one, a_copy_may_not_overlap_itself_through_another_mapping)
+{
+	struct physbuf *first, *others[2];
+
+	assert_ok(physbuf_open(&first, WHOLE ",nonexclusive"));
+	assert_ok(physbuf_open(&others[0], WHOLE ",nonexclusive"));
+	assert_ok(physbuf_wrap(&others[1], map_by_hand(0, BASE, MIB), MIB, NULL));
+	for (size_t i = 0; i < ARRAY_SIZE(others); i++) {
+		char *again = physbuf_data(others[i]);
+
+		assert_fails(physbuf_copy(again + 1, physbuf_data(first), 4096), -EINVAL,
+			     "the same memory");
+		assert_ok(physbuf_copy(again + 4096, physbuf_data(first), 4096));
+	}
+}
+
 Test(one, a_card_reaches_each_allocation_of_a_heap_at_its_bus_address)
 {
 	static const size_t sizes[] = { 256, 5000, MIB, 40000 };
