@@ -185,7 +185,8 @@ _/dev/shm/physbuf.UID.ring.NAME_
 _/dev/shm/physbuf.UID.ring-control.\*_
 	The control block: the positions of the writer and the readers. Its mode is 0600,
 	or 0660 with *group=*. Its name has the range of the memory, so an unnamed ring has
-	one too, if other processes can open its memory.
+	one too, if other processes can open its memory. While a ring has no name, anyone
+	can read this file, to see whether a killed process has left it behind.
 
 _/dev/shm/physbuf.UID.ring-lock.NAME_, _ring-new.NAME_
 	These exist only while a process of the owner creates or removes the name.

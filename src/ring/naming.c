@@ -41,6 +41,7 @@ static int forget_name(const struct pb_ring_map *map, bool replace)
 	if (fd < 0)
 		return 0;
 	ret = replace ? pb_control_replace(fd) : 0;
+	ret = ret ?: pb_control_expose(fd);
 	return ret ?: pb_control_collect(fd, map->control_name, map->owner);
 }
 
@@ -106,6 +107,8 @@ int pb_ring_establish(struct physbuf_ring *ring, const char *group)
 	ret = ret   ?:
 		      pb_ring_map_create(map, ring->header->text, group,
 					 shared && !buf->never_written);
+	if (!ret && !map->name[0] && map->control_fd >= 0)
+		ret = pb_control_expose(map->control_fd);
 	if (!ret && !buf->never_written)
 		ret = pb_ring_take_memory(ring);
 	/* A dirty cache line could otherwise be written back later, over the card's data. */

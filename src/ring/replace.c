@@ -76,14 +76,34 @@ static int has_writer(int fd, uid_t owner)
 		       PB_USER(owner));
 }
 
-static int cannot_tell_readers(const struct pb_shm_name *id, uid_t owner)
+int pb_control_expose(int fd)
 {
-	return pb_fail(-EBUSY,
-		       "user %s has a ring in this memory, whose readers would take new bytes for "
-		       "its own; once its writer and readers have exited, have that user or root "
-		       "remove it with physbuf rm, or if physbuf ls has none, remove "
-		       "%s/physbuf.%u.%s.%s",
-		       PB_USER(owner), id->directory, owner, id->kind, id->name);
+	struct stat status;
+
+	if (fstat(fd, &status) || fchmod(fd, (status.st_mode & ALLPERMS) | S_IRGRP | S_IROTH))
+		return pb_fail(-errno, "cannot set the mode of a ring's control block: %m");
+	return 0;
+}
+
+/* The caller cannot tell this ring's readers, so it may go on only if there can be none. */
+static int check_unused(const struct pb_shm_name *id, uid_t owner)
+{
+	struct stat status;
+	int fd = pb_shm_open_as(id, owner, O_RDONLY, &status), used = fd == -EACCES;
+
+	if (fd >= 0) {
+		used = pb_byte_is_locked(fd, PB_LOCK_USER) || !(status.st_mode & S_IROTH);
+		pb_close(fd);
+	}
+	if (!used)
+		return fd == -ENOENT ? 0 : MIN(fd, 0);
+	return pb_fail(
+		-EBUSY,
+		"user %s has a ring in this memory, whose readers would take new bytes for "
+		"its own; end its writer and readers, and if physbuf ls then still shows it to "
+		"that user or root, remove it with physbuf rm. Its control block is "
+		"%s/physbuf.%u.%s.%s",
+		PB_USER(owner), id->directory, owner, id->kind, id->name);
 }
 
 /* The user's rings in other memory are opened too, to remove what killed processes left. */
@@ -100,7 +120,7 @@ static int visit(const struct pb_shm_name *id, const struct stat *status, void *
 		return 0;
 	fd = pb_shm_open_as(id, owner, O_RDWR, &opened);
 	if (fd == -EACCES && overlaps)
-		return cannot_tell_readers(id, owner);
+		return check_unused(id, owner);
 	if (fd < 0)
 		return fd == -ENOENT || !overlaps ? 0 : fd;
 

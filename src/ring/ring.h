@@ -260,6 +260,9 @@ void pb_ring_leave_buffer(struct physbuf_ring *ring);
 /* pb_control_replace() - Make the users of the control block in @fd give it up. */
 int pb_control_replace(int fd);
 
+/* pb_control_expose() - Let any user see whether the ring in @fd, which has no name, is in use. */
+int pb_control_expose(int fd);
+
 /* pb_control_collect() - Remove the file @name, open as @fd, if its ring has no name or user. */
 int pb_control_collect(int fd, const char *name, uid_t owner);
 

@@ -304,6 +304,12 @@ static void check_second_user(uid_t user, int result)
 	finish(start(create_as_second_user));
 }
 
+static void die_with_an_unnamed_ring(void)
+{
+	require(!physbuf_open(&buf, owners_spec) &&
+		!physbuf_ring_create_ex(&ring, buf, NULL, NULL));
+}
+
 /* Root's stream ends with a span unread, and then others want its memory. */
 static void check_reuse(const char *spec)
 {
@@ -328,6 +334,10 @@ static void check_reuse(const char *spec)
 	cr_assert_eq(physbuf_reader_acquire(reader, &span, 0), -EOWNERDEAD);
 	cr_assert_eq(physbuf_reader_lost(reader), 4096);
 	physbuf_reader_close(reader);
+	check_second_user(STRANGER, 0);
+
+	/* What a killed process leaves of a ring without a name keeps no one out. */
+	finish(start(die_with_an_unnamed_ring));
 	check_second_user(STRANGER, 0);
 }
 
