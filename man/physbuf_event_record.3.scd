@@ -99,7 +99,7 @@ For the terms, see *attributes*(7) and ATTRIBUTES in *physbuf*(7).
 ```
 #include <physbuf.h>
 
-/* Make later work on one stream wait for what is queued on another. */
+/* Make one stream wait for what is queued on another. */
 int follow(struct CUstream_st *later, struct CUstream_st *earlier)
 {
 	struct physbuf_event *event;

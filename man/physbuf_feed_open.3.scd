@@ -205,7 +205,7 @@ For the terms, see *attributes*(7) and ATTRIBUTES in *physbuf*(7).
 |  *physbuf_feed_open*()
 :  Thread safety
 :  MT-Safe race:reader env locale
-|  *physbuf_feed_acquire*(), *physbuf_feed_acquire_many*(), *physbuf_feed_release*(), *physbuf_feed_release_all_streams*()
+|  *physbuf_feed_acquire*(), *physbuf_feed_acquire_many*(), and both releases
 :  Thread safety
 :  MT-Safe env locale
 |  *physbuf_feed_close*()

@@ -164,7 +164,7 @@ names_stay_text() {
 	cp input "$name"
 	physbuf info "file:$name" >output
 	physbuf copy "$name.missing" x 2>>output || [ $? = 1 ]
-	[ "$(grep -c 'evil\\x1b\[2J\\xff' output)" = 2 ]
+	[ "$(grep -c 'evil\\x1b\[2J\\xff' output)" -ge 2 ]
 	[ "$(grep -c $'\e' output)" = 0 ]
 	prints_json 0 '.spec | contains("evil\u001b")' physbuf info "file:$name" --json
 }

@@ -51,7 +51,7 @@ recording_is_read_once() {
 
 	PYTHONPATH=build/src/python python3 read.py >once &
 	reader=$!
-	timeout 60 physbuf replay --readers 1 shot "readme-$$"
+	timeout 60 physbuf replay shot "readme-$$"
 	wait $reader
 	grep '^at 0: .*, 0 bytes lost' once
 }
