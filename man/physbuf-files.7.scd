@@ -59,6 +59,11 @@ from the firmware or from *memmap=*_SIZE_*%*_ADDRESS_*-1+0xefffffff*, also becom
 a DAX device, which newer kernels give to kmem as System RAM. *physbuf doctor*
 lists each kind, and prints the command that converts it.
 
+A DAX device that a group can open is never private. Every member can read and
+overwrite all of it, including another member's ring and whatever an earlier user left
+there. Range locks are advisory, and a ring's *group=* decides only who can attach.
+Give users who must be kept apart a device each.
+
 A device in persistent memory is smaller than its range, and starts higher. A
 device that consists of several ranges has several extents. The mapping is
 rounded out to the device's alignment. Opening a device in system-ram mode fails
@@ -68,8 +73,8 @@ with *-EBUSY*.
 
 The pages of a file in memory are faulted in at open, so an exhausted hugetlb
 pool or a full tmpfs is an error from the open call, not a later *SIGBUS*. The
-pages are pinned when an extent is first requested, which is not possible with
-*readonly*.
+pages are pinned when an extent is first requested. The kernel pins only memory that
+the caller could write, so that needs write permission even with *readonly*.
 
 A file on a disk is paged in on demand. Opening a sparse file fails if its holes
 are larger than the filesystem's free space, but the library does not reserve
@@ -101,11 +106,27 @@ file:/sys/class/uio/uio0/maps/map1,offset=1M,size=64K
 
 A physical map is uncached. For a map of kernel pages, the library finds the
 cache type by timing reads, and pins the pages to get their addresses. The range
-lock covers the whole map. If the owner crashes, a surviving child process keeps
-the lock.
+lock covers the whole map.
 
-*uio_pci_generic* disables the device's DMA whenever its node is closed, and so
-whenever a buffer that was opened by path is closed.
+*uio_pci_generic* turns the card's bus mastering off whenever any process closes
+its node. So the library opens the node only for the card's owner:
+
+[[ *Opener*
+:[ *Mapped through*
+:[ *At close or exit*
+|  Bus mastering is off, and the spec has neither *readonly* nor *nonexclusive*
+:  The node
+:  The card's DMA stops
+|  Any other spec
+:  The BAR's _resourceN_ file
+:  No effect on the card
+|  *physbuf_open_fd*(3)
+:  That descriptor
+:  DMA stops once the caller has closed it too
+
+The second row needs access to that file, and no kernel lockdown. Otherwise the open
+fails, and leaves the card alone. *physbuf info*, *why*, *copy* and *bench* use that
+file for an idle card too, if they can.
 
 ## u-dma-buf
 
@@ -117,7 +138,8 @@ changes _sync_mode_. *cache=wb* requests a cached mapping in either case; see
 
 The driver's *phys_addr* is a DMA address. It is the bus extent for the PCI
 device that the buffer was allocated for. It is also the physical extent, but
-only if neither an IOMMU nor *dma-ranges* translates it.
+only if neither an IOMMU nor *dma-ranges* translates it, and the device tree is not
+hidden.
 
 ## dma-buf
 
@@ -152,7 +174,8 @@ none of that name, and *-ENOMEM* if it has too little memory.
 
 ## Other devices
 
-These need *size=*. The library passes *offset=* to the driver, rounded down to
+These need *size=*. Opening and closing the node do whatever its driver does then.
+The library passes *offset=* to the driver, rounded down to
 a page. If the driver maps normal pages, the library faults them in and finds
 their cache type by timing reads. It never accesses a PFN mapping (*VM_PFNMAP*).
 Such a mapping has an unknown cache type and no extents, and the library cannot

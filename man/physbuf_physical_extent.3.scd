@@ -47,7 +47,8 @@ these rules that applies decides the result:
   *-EOPNOTSUPP*. Other host bridges may give a BAR different addresses for
   devices and for the CPU.
 . Otherwise it is the physical address, translated and limited by the device tree's
-  _dma-ranges_ if there are any.
+  _dma-ranges_ if there are any. If a container hides that tree, the call fails with
+  *-EOPNOTSUPP*.
 
 A card ignores the address bits that it does not implement, and then writes to
 the wrong memory without an error. Linux cannot tell how many bits a card has.
@@ -68,8 +69,13 @@ and at most 64. It takes time in proportion to the size, so make the first call
 before the acquisition starts. Later calls only search a table.
 *physbuf_flags*(3) then includes *PHYSBUF_STABLE*.
 
-The pages stay pinned through memory compaction and *fork*(2). A *readonly*
-buffer that the library allocated is writable while it is being pinned.
+The pages stay pinned through memory compaction and *fork*(2).
+
+The kernel pins only through a writable mapping. So a *readonly* buffer that the
+library allocated is writable during the first call. A read-only file in memory,
+such as the named buffer of an attached ring, is briefly mapped a second time, which
+needs write permission for the file. Neither is written. A wrapped read-only mapping
+cannot be pinned.
 
 ## A crash during DMA
 
@@ -113,12 +119,12 @@ dies: it keeps writing to the addresses that it was given.
 *-EOPNOTSUPP*
 	An IOMMU or Xen translates for the device; the buffer is GPU memory (use
 	*physbuf_export_dmabuf*(3)); the kernel cannot pin this memory; the buffer
-	is a BAR and the machine is not a PC; or the library was built without
-	liburing.
+	is a BAR and the machine is not a PC; the device tree is hidden; or the library
+	was built without liburing.
 
 *-EPERM*
-	The process lacks *CAP_SYS_ADMIN*, may not use io_uring, or inherited _buf_
-	through *fork*(2).
+	The process lacks *CAP_SYS_ADMIN*, may not use io_uring, may not write the file
+	that it has to pin, or inherited _buf_ through *fork*(2).
 
 *-ERANGE*
 	_offset_ is outside the buffer, or the extent is beyond *dma_bits=* or the host

@@ -45,6 +45,7 @@ struct pb_spec {
 	bool force;
 	bool mapped;
 	bool unlocked; /* take no range lock; no option sets it */
+	bool inspect;  /* the caller will not run the device; no option sets it */
 	bool dontfork; /* keep a file's mapping from children; no option sets it */
 	int fd;	       /* for PB_KIND_FD; the parser's caller sets it */
 	void *data;    /* for PB_KIND_WRAP; the parser's caller sets it, and @size */
@@ -192,6 +193,15 @@ struct pb_bus {
 	char device[PB_PCI_NAME_SIZE];
 	struct pb_windows windows;
 };
+
+/* pb_has_acpi() - Whether ACPI describes this machine. Unlike /sys/firmware, containers show it. */
+static inline bool pb_has_acpi(const char *root)
+{
+	return pb_exists(root, "/sys/bus/acpi");
+}
+
+/* pb_check_dma_ranges() - Fail with -EOPNOTSUPP if there is a device tree, but it is hidden. */
+int pb_check_dma_ranges(const char *root);
 
 /* pb_bus_find() - Read @device's translation; -EOPNOTSUPP if an IOMMU or Xen hides it. */
 int pb_bus_find(struct pb_bus *bus, const char *root, const char *device);

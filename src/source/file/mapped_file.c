@@ -246,6 +246,8 @@ static int finish(struct pb_file *file, struct pb_memory *mem)
 					      file->node;
 	if (kind->sync)
 		mem->needs_sync = pb_file_needs_sync(file, mem->cache);
+	else if (kind == &pb_regular_kind && !file->backing.in_memory)
+		mem->needs_sync = false; /* it has no addresses to give to a device */
 	return pb_extent_table_set_error(&file->extents, MIN(ret, 0));
 }
 
@@ -306,7 +308,7 @@ static int map_file(struct pb_memory *mem, const struct pb_spec *spec, int fd)
 	if (!ret && file->kind->describe)
 		ret = file->kind->describe(file, spec);
 	ret = ret ?: choose_range(file, spec);
-	if (!ret && !file->borrowed)
+	if (!ret && file->fd < 0)
 		ret = open_handle(file, spec, fd);
 	if (!ret && file->kind->physical && !spec->unlocked)
 		ret = lock_range(file, spec);

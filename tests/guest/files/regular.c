@@ -23,7 +23,8 @@ Test(regular, a_short_pool_or_a_full_file_system_is_an_error_at_open)
 	struct physbuf *buf;
 
 	run("truncate -s 64M /mnt/huge/large && truncate -s 2M /mnt/small/sparse");
-	assert_fails(physbuf_open(&buf, "file:/mnt/huge/large"), -ENOMEM, "32 huge pages of 2 MiB");
+	assert_fails(physbuf_open(&buf, "file:/mnt/huge/large"), -ENOMEM, "32 free 2 MiB pages");
+	assert_contains(physbuf_error(), "hugepages=32");
 	assert_fails(physbuf_open(&buf, "file:/mnt/small/sparse"), -ENOSPC, "only 1 MiB free");
 
 	/* Here the file's blocks could all be in the part that is asked for, and are not. */
@@ -67,5 +68,21 @@ Test(regular, wrapped_small_pages_of_two_mappings_keep_their_addresses_through_c
 		_exit(pause());
 	assert_seen_outside(buf, 7);
 	end(child);
+	physbuf_close(buf);
+}
+
+Test(regular, memory_that_may_only_be_read_says_so_instead_of_giving_addresses)
+{
+	int fd = memfd_create("sealed", MFD_CLOEXEC | MFD_ALLOW_SEALING);
+	struct physbuf_extent extent;
+	struct physbuf *buf;
+
+	cr_assert(!ftruncate(fd, MIB) && !fcntl(fd, F_ADD_SEALS, F_SEAL_FUTURE_WRITE));
+	assert_ok(physbuf_open_fd(&buf, fd, "readonly"));
+	assert_fails(physbuf_physical_extent(buf, 0, &extent), -EPERM, "cannot write this file");
+	physbuf_close(buf);
+
+	assert_ok(physbuf_wrap(&buf, mmap(NULL, MIB, PROT_READ, MAP_SHARED, fd, 0), MIB, NULL));
+	assert_fails(physbuf_physical_extent(buf, 0, &extent), -EOPNOTSUPP, "only writable");
 	physbuf_close(buf);
 }

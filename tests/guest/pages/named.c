@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 /* Named buffers on hugetlbfs, and other users. */
 #include <fcntl.h>
+#include <sys/mount.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -55,6 +56,33 @@ Test(named, outlives_its_creator_until_it_is_unlinked)
 	assert_pool_is_free();
 }
 
+Test(named, an_attached_reader_gets_the_writer_s_addresses)
+{
+	static const char *const specs[] = { "huge:4M,name=adc", "anon:64K,name=adc" };
+
+	for (size_t i = 0; i < 2; i++) {
+		struct physbuf *buf = must_open(specs[i]), *attached;
+		struct physbuf_ring *writer, *reader;
+		struct physbuf_extent got, expected;
+
+		assert_ok(physbuf_ring_create(&writer, buf, "adc", PHYSBUF_WRITER_CPU, 0));
+		assert_ok(physbuf_ring_attach(&reader, "adc"));
+		attached = physbuf_ring_buffer(reader);
+		assert_ok(physbuf_bus_extent(attached, CARD, 5000, &got));
+		cr_assert(physbuf_flags(attached) & PHYSBUF_READONLY);
+		put_text("/proc/sys/vm/compact_memory", "1");
+		assert_extents_are_true(attached, 3);
+		assert_ok(physbuf_bus_extent(buf, CARD, 5000, &expected));
+		cr_assert(got.address == expected.address && got.size == expected.size);
+
+		physbuf_ring_close(reader);
+		physbuf_ring_close(writer);
+		physbuf_close(buf);
+		assert_ok(physbuf_unlink("adc"));
+	}
+	assert_pool_is_free();
+}
+
 /* The pool can hold only one. A second creator would fail, or fall back to other memory. */
 Test(named, concurrent_creators_get_the_same_pages)
 {
@@ -95,6 +123,21 @@ Test(named, a_creator_killed_half_way_leaves_nothing)
 
 	assert_fails(physbuf_open(&buf, "huge,name=half"), -ENOENT, "give a size");
 	assert_pool_is_free();
+}
+
+Test(named, a_buffer_in_a_later_mount_is_not_created_again)
+{
+	struct physbuf *buf;
+
+	cr_assert_eq(listed_bytes(), 0); /* the library has now read the mounts */
+	cr_assert(!mkdir("/mnt/later", 0755) && !mount("none", "/mnt/later", "hugetlbfs", 0, ""));
+	cr_assert_eq(mknod("/mnt/later/physbuf.0.buffer.late", S_IFREG | 0600, 0), 0);
+	cr_assert_eq(truncate("/mnt/later/physbuf.0.buffer.late", 2 * MIB), 0);
+
+	assert_fails(physbuf_open(&buf, "2M,name=late"), -EEXIST, "file:/mnt/later/");
+	physbuf_close(must_open(strstr(physbuf_error(), "file:")));
+	cr_assert_eq(listed_bytes(), 0);
+	cr_assert_eq(umount("/mnt/later"), 0);
 }
 
 Test(named, a_missing_mount_gives_the_command)
