@@ -69,7 +69,8 @@ too large ever to be reached. Otherwise the place of the next sample is unknown.
 
 The stream ends if that place is unknown, if the counter gains more than the lead plus what
 *rate* allows, or if its word reads as all ones for 100 ms, as that of a card that is gone
-does. The ring is then abandoned, and *physbuf_ring_finish*(3) returns the cause.
+does. It also ends if the counter moves after *physbuf_device_close*(3) has stopped the DMA
+to the ring, and those last bytes are a drop; so finish the ring first. The ring is then abandoned, and *physbuf_ring_finish*(3) returns the cause.
 *physbuf_ring_status*(3) and *physbuf_ring_drain*(3) still work. A gain that is too large also
 counts as an exceeded lead; see *physbuf-ring*(7).
 

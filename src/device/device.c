@@ -178,6 +178,10 @@ void physbuf_device_close(struct physbuf_device *device)
 		return;
 	PB_KEEP_ERROR();
 
+	/* A counter can go on without DMA, and a ring that tracks it must not believe it. */
+	for (struct pb_mapped_buffer *mapped = device->mapped; mapped; mapped = mapped->next)
+		mapped->buf->dma_stops++;
+
 	/* Should this fail, what follows is still safe: map() has prepared for a killed process. */
 	if (!pb_inherited(device) && device->bus_master && !has_new_driver(device))
 		pb_command_update(device, 0, PCI_COMMAND_MASTER);

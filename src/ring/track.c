@@ -40,6 +40,7 @@ struct pb_tracker {
 	uint64_t max_count; /* the counter returns to 0 after this */
 	uint64_t slack;	    /* what can be in memory before the counter shows it */
 	bool keeps_place;   /* a count gives the place in the ring, whatever the number of laps */
+	unsigned int dma_stops; /* of the ring's buffer, at the start */
 	_Atomic uint32_t futex;
 	pthread_mutex_t stop_lock;
 
@@ -188,6 +189,20 @@ static int card_is_gone(void)
 				"not answer; check it with lspci, and check the counter's offset");
 }
 
+static int device_was_closed(const struct pb_tracker *tracker, uint64_t gain)
+{
+	struct physbuf_ring *ring = tracker->ring;
+	uint64_t published = ring->writer->published;
+
+	pb_writer_log_gap(ring, published, published, 0,
+			  pb_round_up(gain, ring->header->sample_size), true);
+	return pb_fail(-ENODEV,
+		       "the card's device was closed, so the last %" PRIu64
+		       " bytes that it counted "
+		       "may not have reached memory; stop the card and finish the ring first",
+		       gain);
+}
+
 static int check_count(const struct pb_tracker *tracker, const struct sample *sample)
 {
 	if (sample->count <= tracker->max_count)
@@ -219,6 +234,8 @@ static int advance(struct pb_tracker *tracker, const struct sample *sample)
 		return 1;
 	}
 	tracker->all_ones_since_ns = 0;
+	if (gain && tracker->ring->buf->dma_stops != tracker->dma_stops)
+		return device_was_closed(tracker, MIN(gain, most));
 	if (gain > most || gain > PB_POSITION_MAX / 2 - tracker->position)
 		return too_fast(tracker, gain, elapsed_ns);
 	if (most < wrap_size(tracker)) {
@@ -408,6 +425,7 @@ static int track(struct physbuf_ring *ring, struct physbuf *registers, size_t of
 					.registers = registers,
 					.offset = offset,
 					.options = options,
+					.dma_stops = ring->buf->dma_stops,
 					.stop_lock = PTHREAD_MUTEX_INITIALIZER };
 	ret = start(tracker);
 	if (ret) {

@@ -243,6 +243,21 @@ Test(ring_track, all_ones_are_never_published_even_just_before_the_wrap)
 	}
 }
 
+Test(ring_track, a_counter_that_moves_after_its_dma_was_stopped_is_not_believed)
+{
+	for (uint64_t moved = 0; moved <= 8; moved += 8) {
+		open_card(4);
+		assert_ok(track("rate=1,poll=1h"));
+		buf->dma_stops++;
+		set_counter(moved);
+		cr_assert_eq(physbuf_ring_finish(ring), moved ? -ENODEV : 0);
+		cr_assert_eq(physbuf_reader_acquire(reader, &span, 0),
+			     moved ? -EOWNERDEAD : -ENODATA);
+		cr_assert_eq(physbuf_reader_lost(reader), moved);
+		close_ring();
+	}
+}
+
 Test(ring_track, bad_input_names_the_cause_and_leaves_the_ring_usable)
 {
 	static const char *const cases[][2] = {
