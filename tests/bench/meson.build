@@ -10,6 +10,8 @@ endif
 executable('record', 'record.c', dependencies: test_dep)
 executable('commands', 'commands.c', dependencies: test_dep)
 executable('verify', 'verify.c', dependencies: test_dep)
+executable('track', 'track.c', include_directories: internal_include,
+           dependencies: [physbuf_dep, threads])
 executable('ring', 'ring.c', dependencies: [physbuf_dep, threads])
 
 if have_gpu_tests
