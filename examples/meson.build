@@ -44,17 +44,31 @@ if mpi.found()
 endif
 
 if have_nvcc and cudart.found()
+  # The PTX of this family also runs on every later one.
+  compile = [nvcc, '-c', '-x', 'cu', '-O2', '-arch=sm_75', '-Xcompiler=-fPIC,-Wall,-Wextra',
+             get_option('werror') ? '-Werror=all-warnings' : [],
+             '-I', meson.project_source_root() / 'include', '-MD', '-MF', '@DEPFILE@',
+             '@INPUT@', '-o', '@OUTPUT@']
   foreach name : ['mailbox', 'pipeline', 'resident']
-    # The PTX of this family also runs on every later one.
     object = custom_target(input: name + '.cu', output: name + '.o', depfile: name + '.d',
-      command: [nvcc, '-c', '-O2', '-arch=sm_75', '-Xcompiler=-fPIC,-Wall,-Wextra',
-                get_option('werror') ? '-Werror=all-warnings' : [],
-                '-I', meson.project_source_root() / 'include', '-MD', '-MF', '@DEPFILE@',
-                '@INPUT@', '-o', '@OUTPUT@'])
+                           command: compile)
     example = executable(name, object, dependencies: [physbuf_dep, cudart], link_language: 'c')
     test('example-' + name, example, suite: 'gpu', timeout: 60)
     if name == 'mailbox' and have_vulkan
       test('example-mailbox-mapped', example, args: 'gpu:4K,mapped', suite: 'gpu', timeout: 60)
     endif
   endforeach
+
+  object = custom_target(input: 'card_to_gpu.c', output: 'card_to_gpu.o', depfile: 'card_to_gpu.d',
+                         command: compile)
+  card_to_gpu = executable('card_to_gpu', object, dependencies: [physbuf_dep, cudart, threads],
+                           link_language: 'c')
+  foreach route, spec : {'registered': '1G,cuda=on', 'staged': '1G,cuda=off'}
+    test('example-card-to-gpu-' + route, find_program('sh'), suite: 'gpu', timeout: 60,
+         args: ['-c', '"$0" "$1" | grep "the GPU read [1-9].* all right"', card_to_gpu, spec])
+  endforeach
+else
+  card_to_gpu = executable('card_to_gpu', 'card_to_gpu.c', dependencies: [physbuf_dep, threads])
 endif
+test('example-card-to-gpu', card_to_gpu, args: ['-b', '0.2', '-t', '1', '64M'], suite: 'example',
+     timeout: 60)
