@@ -926,12 +926,12 @@ int physbuf_feed_release(struct physbuf_feed *feed, const struct physbuf_span *s
 			 struct CUstream_st *stream);
 
 /**
- * physbuf_feed_release_all_streams() - Release @span, whichever of its GPU's streams use it.
+ * physbuf_feed_release_context() - Release @span, whichever of its GPU's streams use it.
  *
  * It is reused once every stream has completed the work that precedes a later acquire. This call
  * neither waits nor calls CUDA, but that acquire must not coincide with a graph capture.
  */
-int physbuf_feed_release_all_streams(struct physbuf_feed *feed, const struct physbuf_span *span);
+int physbuf_feed_release_context(struct physbuf_feed *feed, const struct physbuf_span *span);
 
 /** physbuf_feed_close() - Wait for the whole GPU, then free @feed. It may be NULL. */
 void physbuf_feed_close(struct physbuf_feed *feed);

@@ -656,9 +656,9 @@ public:
 		check(physbuf_feed_release(get(), &blocks, on));
 	}
 
-	void release_all_streams(const span &blocks) const
+	void release_context(const span &blocks) const
 	{
-		check(physbuf_feed_release_all_streams(get(), &blocks));
+		check(physbuf_feed_release_context(get(), &blocks));
 	}
 };
 

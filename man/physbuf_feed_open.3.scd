@@ -3,7 +3,7 @@ physbuf_feed_open(3)
 # NAME
 
 physbuf_feed_open, physbuf_feed_acquire, physbuf_feed_acquire_many,
-physbuf_feed_release, physbuf_feed_release_all_streams, physbuf_feed_close - prefetch a ring buffer's blocks to a GPU
+physbuf_feed_release, physbuf_feed_release_context, physbuf_feed_close - prefetch a ring buffer's blocks to a GPU
 
 # LIBRARY
 
@@ -21,7 +21,7 @@ DMA memory library (_libphysbuf_, _-lphysbuf_)
 
 *int physbuf_feed_release(struct physbuf_feed \**_feed_*, const struct physbuf_span \**_span_*, struct CUstream_st \**_stream_*);*
 
-*int physbuf_feed_release_all_streams(struct physbuf_feed \**_feed_*, const struct physbuf_span \**_span_*);*
+*int physbuf_feed_release_context(struct physbuf_feed \**_feed_*, const struct physbuf_span \**_span_*);*
 
 *void physbuf_feed_close(struct physbuf_feed \**_feed_*);*
 
@@ -55,7 +55,7 @@ _stream_ is capturing a graph, the caller still holds the span. In a feed that i
 on one stream share a CUDA event, so up to a sixteenth of the blocks also wait for
 the work that precedes a later release on that stream.
 
-*physbuf_feed_release_all_streams*() is for a block that several streams use, or
+*physbuf_feed_release_context*() is for a block that several streams use, or
 streams that the caller does not know. See "Releasing after every stream" below.
 
 *physbuf_feed_close*() waits for the whole GPU, so stop any resident kernel first.
@@ -64,7 +64,7 @@ ring and buffer alive, so the handles may be closed in any order.
 
 ## Releasing after every stream
 
-*physbuf_feed_release_all_streams*() neither waits nor calls CUDA, so a destructor
+*physbuf_feed_release_context*() neither waits nor calls CUDA, so a destructor
 may call it on any thread, also during a graph capture. A later acquire records one
 event for all such blocks, with *cuCtxRecordEvent*(). They are reused when every
 stream in the primary context of the feed's GPU has completed the work that was
@@ -193,7 +193,7 @@ These functions can also fail with the errors of *physbuf_reader_acquire*(3) and
 Since libphysbuf 1.0 (symbol version PHYSBUF_1.0).
 
 *physbuf_feed_acquire_many*() is new in 1.1 (PHYSBUF_1.1), and
-*physbuf_feed_release_all_streams*() in 1.2 (PHYSBUF_1.2).
+*physbuf_feed_release_context*() in 1.2 (PHYSBUF_1.2).
 
 # ATTRIBUTES
 
@@ -205,7 +205,7 @@ For the terms, see *attributes*(7) and ATTRIBUTES in *physbuf*(7).
 |  *physbuf_feed_open*()
 :  Thread safety
 :  MT-Safe race:reader env locale
-|  *physbuf_feed_acquire*(), *physbuf_feed_acquire_many*(), and both releases
+|  *physbuf_feed_acquire*(), *physbuf_feed_acquire_many*(), *physbuf_feed_release*(), *physbuf_feed_release_context*()
 :  Thread safety
 :  MT-Safe env locale
 |  *physbuf_feed_close*()

@@ -439,7 +439,7 @@ int physbuf_feed_release(struct physbuf_feed *feed, const struct physbuf_span *s
 	return check_feed(feed, span) ?: pb_slots_release(&feed->slots, span, stream);
 }
 
-int physbuf_feed_release_all_streams(struct physbuf_feed *feed, const struct physbuf_span *span)
+int physbuf_feed_release_context(struct physbuf_feed *feed, const struct physbuf_span *span)
 {
 	return check_arguments(feed, span) ?: pb_slots_release(&feed->slots, span, PB_ALL_STREAMS);
 }

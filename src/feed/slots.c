@@ -118,7 +118,7 @@ static void push_unrecorded(struct pb_slots *slots, uint32_t first)
 }
 
 /* The caller may be a destructor that runs during a graph capture, so CUDA is left for later. */
-static void release_all_streams(struct pb_slots *slots, uint32_t first)
+static void release_context(struct pb_slots *slots, uint32_t first)
 {
 	slots->spans[first].all_streams = true;
 	slots->after_all_streams++;
@@ -144,7 +144,7 @@ int pb_slots_release(struct pb_slots *slots, const struct physbuf_span *span,
 			       span->data, span->position);
 
 	if (stream == PB_ALL_STREAMS)
-		release_all_streams(slots, (uint32_t)first);
+		release_context(slots, (uint32_t)first);
 	else
 		ret = defer(slots, (uint32_t)first, stream);
 	if (ret)

@@ -61,7 +61,7 @@ PB_PY_METHOD(feed_open, pb_reader_kind, reader)
 static int release(const struct feed *feed, const struct physbuf_span *span)
 {
 	return feed->stream ? physbuf_feed_release(feed->feed, span, feed->stream) :
-			      physbuf_feed_release_all_streams(feed->feed, span);
+			      physbuf_feed_release_context(feed->feed, span);
 }
 
 /* This is not a __del__ method, which would swallow a KeyboardInterrupt. */

@@ -80,7 +80,7 @@ int pb_control_expose(int fd)
 {
 	struct stat status;
 
-	if (fstat(fd, &status) || fchmod(fd, (status.st_mode & ALLPERMS) | S_IRGRP | S_IROTH))
+	if (fstat(fd, &status) || fchmod(fd, status.st_mode | S_IRGRP | S_IROTH))
 		return pb_fail(-errno, "cannot set the mode of a ring's control block: %m");
 	return 0;
 }

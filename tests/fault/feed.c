@@ -67,10 +67,10 @@ static void release_both_after_all_streams(void)
 		assert_ok(physbuf_feed_acquire(feed, &held[i], 0));
 	calls = driver->calls;
 	for (size_t i = 0; i < ARRAY_SIZE(held); i++)
-		assert_ok(physbuf_feed_release_all_streams(feed, &held[i]));
+		assert_ok(physbuf_feed_release_context(feed, &held[i]));
 	cr_assert_eq(driver->calls, calls);
-	assert_fails(physbuf_feed_release_all_streams(feed, &held[0]), -EINVAL, "once");
-	assert_fails(physbuf_feed_release_all_streams(NULL, &span), -EINVAL, "NULL");
+	assert_fails(physbuf_feed_release_context(feed, &held[0]), -EINVAL, "once");
+	assert_fails(physbuf_feed_release_context(NULL, &span), -EINVAL, "NULL");
 }
 
 static void expect_third_block(void)
@@ -109,7 +109,7 @@ static void acquire_after_all_streams(void)
 	UNHARMED(release_both_after_all_streams());
 	if (WORKS(physbuf_feed_acquire(feed, &span, WAIT_MS))) {
 		require(span.position == 2 * SMALL && is_on_gpu(&span));
-		WORKS(physbuf_feed_release_all_streams(feed, &span));
+		WORKS(physbuf_feed_release_context(feed, &span));
 	}
 	UNHARMED(close_feed());
 }

@@ -145,7 +145,7 @@ Test(gpus, a_feed_to_the_other_waits_for_a_copy_to_the_current_one)
 		if (at / block % 32 < 16)
 			assert_ok(physbuf_feed_release(feed, &span, NULL));
 		else
-			assert_ok(physbuf_feed_release_all_streams(feed, &span));
+			assert_ok(physbuf_feed_release_context(feed, &span));
 	}
 	drain(0);
 	cr_assert(stream_matches(driver->peek(on_gpu[0]), SIZE, 0));

@@ -357,7 +357,7 @@ static void copy_out_and_release(char *results, const struct physbuf_span *done,
 	if (random_below(seed, 3))
 		require(!physbuf_feed_release(feed, done, on));
 	else
-		require(!physbuf_feed_release_all_streams(feed, done));
+		require(!physbuf_feed_release_context(feed, done));
 }
 
 static void hold_and_release_out_of_order(const char *route, size_t block, unsigned int depth)

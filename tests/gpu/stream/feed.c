@@ -146,14 +146,14 @@ Test(feed, a_block_is_not_reused_before_its_stream_has_finished)
 	read_late_and_release(release_on_stream);
 }
 
-static void release_all_streams(void)
+static void release_context(void)
 {
-	assert_ok(physbuf_feed_release_all_streams(feed, &span));
+	assert_ok(physbuf_feed_release_context(feed, &span));
 }
 
 Test(feed, a_block_is_not_reused_before_every_stream_has_finished)
 {
-	read_late_and_release(release_all_streams);
+	read_late_and_release(release_context);
 }
 
 static void release_during_capture(void)
@@ -162,7 +162,7 @@ static void release_during_capture(void)
 
 	assert_cuda(cudaStreamBeginCapture(stream, cudaStreamCaptureModeGlobal));
 	assert_fails(physbuf_feed_release(feed, &span, stream), -EOPNOTSUPP, "capturing");
-	release_all_streams();
+	release_context();
 	assert_cuda(cudaStreamEndCapture(stream, &graph));
 	assert_cuda(cudaGraphDestroy(graph));
 }
@@ -181,8 +181,8 @@ static void release_both_after_all_streams(void)
 	acquire_at(0, 0);
 	first = span;
 	acquire_at(BLOCK, 0);
-	release_all_streams();
-	assert_ok(physbuf_feed_release_all_streams(feed, &first));
+	release_context();
+	assert_ok(physbuf_feed_release_context(feed, &first));
 }
 
 Test(feed, an_acquire_that_a_capture_fails_loses_nothing)
