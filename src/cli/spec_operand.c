@@ -261,7 +261,7 @@ int pb_cli_open_to_peek(struct physbuf **buf, const char *text, bool force)
 	if (!pb_cli_spec(&spec, text))
 		return PB_EXIT_USAGE;
 	spec.readonly = !pb_spec_allocates(&spec);
-	spec.unlocked = true;
+	spec.unlocked = spec.inspect = true;
 	ret = pb_buffer_open(buf, &spec);
 	return ret || force ? ret : pb_cli_check_ram(*buf, text);
 }

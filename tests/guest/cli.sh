@@ -1,5 +1,5 @@
 #!/bin/bash
-# physbuf copy, info and bench on reserved memory, and doctor's remedies as it prints them.
+# physbuf copy, info, bench and peek on reserved memory, and doctor's remedies as it prints them.
 # shellcheck source=tests/guest/harness/boot.sh
 . "$(dirname "$0")/harness/boot.sh"
 
@@ -60,6 +60,23 @@ a_named_buffer_is_only_read() {
 	guest-ram pattern 6 64K | physbuf copy - anon:64K,name=adc
 	physbuf bench --size 64K anon:64K,name=adc
 	physbuf copy anon:64K,name=adc - | cmp - <(guest-ram pattern 6 64K)
+}
+
+# The replay has the range's lock, and the card outside writes where nothing is published.
+a_running_ring_is_peeked_at() {
+	local far=$((base + (70 << 20)))
+
+	mkfifo /tmp/input
+	physbuf replay --readers 0 --memory reserved - adc </tmp/input &
+	exec 7>/tmp/input
+	eventually physbuf top adc
+	outside guest-ram fill 7 "$far:100"
+	guest-ram pattern 7 100 | od -An -v -tx1 | tr -d ' \n' >/tmp/expected
+	for memory in adc reserved; do
+		physbuf peek "$memory" --offset 70M --size 100 --json | jq -j .data | cmp /tmp/expected
+	done
+	exec 7>&-
+	wait $!
 }
 
 # examine [OPTION]: leaves the doctor's report in /tmp/doctor. Its status is 1 for a problem.
@@ -179,6 +196,10 @@ first_boot() {
 	check "info shows the address" prints 0 "$base +80 MiB" physbuf info reserved
 	check "bench rejects a BAR" prints 1 'add --force' physbuf bench "$bar"
 	check "bench reads a BAR if forced" prints 0 '4 KiB +uncached' physbuf bench --force "$bar"
+	check "peek rejects a BAR" prints 1 'add --force' physbuf peek "$bar"
+	check "peek reads a BAR if forced" prints 0 '^00000000  ed 00 00 01' \
+		physbuf peek --force --size 4 "$bar"
+	check "peek reads memory that a ring has locked" a_running_ring_is_peeked_at
 	check "bench only reads a named buffer" a_named_buffer_is_only_read
 
 	check "doctor lists the reservation" prints 0 "reserved:80M@$base" physbuf doctor
