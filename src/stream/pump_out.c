@@ -72,9 +72,12 @@ static int attach(struct pump *pump)
 	return ret;
 }
 
+/* The check of a pattern needs each gap where it was, even inside a record. */
 static uint64_t record_size(const struct pump *pump)
 {
-	return pump->info.frame_records ? pump->header->sample_size : pump->header->record_size;
+	if (pump->info.frame_records || pump->output->pattern)
+		return pump->header->sample_size;
+	return pump->header->record_size;
 }
 
 static int round_limit(const struct pump *pump, const char *option, uint64_t size, uint64_t *limit)

@@ -112,6 +112,19 @@ verify_finds_losses_that_were_not_counted() {
 	grep 'at byte 30108, the counter jumps by 1 more' said
 }
 
+verify_places_a_drop_inside_a_record() {
+	local verifier
+
+	start_writer device script "$ring" 64K '' shape=32x32
+	physbuf verify --json "$ring" >verified 7>&- &
+	verifier=$!
+	eventually has_readers 1
+	printf '%s\n' 'write 1500' 'drop 400' 'write 1572' >&7
+	end_input
+	wait $verifier
+	jq -e '[.size, .lost, .errors] == [3072, 400, 0]' verified
+}
+
 # The card laps the ring before it publishes, so the verifier first gets the next lap's bytes.
 verify_withdraws_errors_after_an_exceeded_lead() {
 	local verifier
@@ -162,7 +175,7 @@ cases=(peek_prints_what_hexdump_does peek_rejects_what_is_not_there
 	peek_sees_what_is_not_published_and_changes_nothing peek_shows_which_parts_change
 	verify_accepts_counted_losses verify_finds_losses_that_were_not_counted
 	verify_withdraws_errors_after_an_exceeded_lead verify_reads_files_and_pipes
-	verify_never_guesses_what_is_meant)
+	verify_places_a_drop_inside_a_record verify_never_guesses_what_is_meant)
 [ $# -le 2 ] || cases=("${@:3}")
 for case in "${cases[@]}"; do
 	check "inspect: $case" isolated "$case"
