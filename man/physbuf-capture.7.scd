@@ -76,6 +76,31 @@ physbuf capture --memory huge:1G --block 8M \\
 
 # COUNTERS
 
+*counter:*_PATH_*,offset=*_N_*,lead=*_SIZE_*,rate=*_SIZE_[*,*_OPTION_]...
+
+The card writes the ring's memory, which *--memory* must name, in a circle from its first
+byte. Its counter is the word at offset _N_ of a file that can be mapped: a register in a
+PCI _resource_ file, or a write-back word in a DAX or u-dma-buf device. The command writes
+to neither. Giving the card its addresses, starting it and stopping it stay yours;
+*physbuf info --device* prints the addresses. Stop the card before the capture.
+
+*lead=* is the most that can reach memory before the counter shows it. *rate=*, *bits=*,
+*unit=*, *wrap=*, *poll=* and *be* are those of *physbuf_ring_track*(3), which also gives
+what readers get when the command is late, stopped or killed. A comma in _PATH_ is
+written as \\,.
+
+If the card is running already, the stream starts at the first sample. With *--readers*,
+that is taken once they are there. The command's *lost* counts only laps that the
+counter could not show; each reader counts what the card overwrote before it was read.
+A counter that jumps or reads as all ones, and a file that is truncated, end the
+stream with an error.
+
+```
+cd /sys/bus/pci/devices/0000:17:00.0
+physbuf capture --memory reserved \\
+	counter:resource0,offset=0x84,unit=4K,lead=4K,rate=4G adc
+```
+
 # V4L2 DEVICES
 
 # UDP
@@ -83,7 +108,9 @@ physbuf capture --memory huge:1G --block 8M \\
 # TESTING
 
 No FPGA card was at hand. What this page says of XDMA, QDMA, LitePCIe and SLAC's
-drivers comes from their source code.
+drivers has not been tried. Character devices are tested in QEMU with a CUSE device,
+whose *read*(2) pins memory as a DMA driver's does. *counter:* is tested there with a
+simulated card, whose counter is in the BAR of an ivshmem device.
 
 # VERSIONS
 

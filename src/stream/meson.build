@@ -2,6 +2,7 @@ subdir('sigmf')
 
 stream_sources = files(
   'chardev.c',
+  'counter.c',
   'new_ring.c',
   'pump_in.c',
   'pump_live.c',

@@ -163,26 +163,35 @@ static int receive_all(struct pump *pump)
 	return ret == -ENODATA ? 0 : ret;
 }
 
-/* The library's thread publishes. This one only waits for the end. */
+/* Returns 1 once the stream has ended. */
+static int read_totals(struct pump *pump)
+{
+	struct physbuf_ring_info info;
+	int ret = physbuf_ring_status(pump->ring, &info);
+
+	if (ret)
+		return ret;
+	pump->job->size = info.position - MIN(info.padding, info.position);
+	pump->job->lost = info.missing;
+	if (info.state == PHYSBUF_RING_REPLACED)
+		return pb_fail(-EPIPE, "ring \"%s\" was removed; start the capture again",
+			       info.name);
+	return info.state != PHYSBUF_RING_RUNNING;
+}
+
+/* The library's thread publishes, and the finish gives the cause if that ended the stream. */
 static int follow_card(struct pump *pump)
 {
-	struct pb_pump_live *job = pump->job;
-	struct physbuf_ring_info info;
 	int ret = pump->live->source->track(pump->live, pump->ring);
 
-	for (bool last = false; !ret && !last;) {
-		last = !pb_stop_sleep_until(pb_now_ns() + PB_POLL_MS * UINT64_C(1000000));
-		ret = physbuf_ring_status(pump->ring, &info);
-		last = last || ret || info.state != PHYSBUF_RING_RUNNING;
-		if (last)
-			ret = physbuf_ring_finish(pump->ring) ?:
-				      physbuf_ring_status(pump->ring, &info);
-		if (ret)
-			return ret;
-		job->size = info.position;
-		job->lost = info.missing;
-		ret = tick(pump);
-	}
+	while (!ret && pb_stop_sleep_until(pb_now_ns() + PB_POLL_MS * UINT64_C(1000000)))
+		ret = read_totals(pump) ?: tick(pump);
+	if (ret < 0)
+		return ret;
+	ret = physbuf_ring_finish(pump->ring);
+	PB_KEEP_ERROR();
+
+	read_totals(pump);
 	return ret;
 }
 

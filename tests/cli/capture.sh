@@ -143,7 +143,77 @@ bad_sources_are_named() {
 	prints 2 'valid name' physbuf capture /dev/zero ../x
 }
 
-cases=(a_fifo_is_published_as_it_comes what_finds_no_space_is_dropped
+# set_counter N: one byte, so that no sample sees half of a change.
+set_counter() {
+	printf '%b' "\\x$(printf %x "$1")" | dd of=a,b bs=1 seek=8 conv=notrunc status=none
+}
+
+# The ring is a file with the pattern in it, and the counter starts at its third page.
+start_counter() {
+	device pattern 1048576 >memory
+	truncate -s 4K a,b
+	set_counter 2
+	start_capture 'counter:a\,b,lead=4K,offset=8,unit=4K,rate=1K' --memory file:memory
+	eventually has_ring '.position == 8192'
+	start_record shot
+}
+
+a_counter_is_published() {
+	start_counter
+	set_counter 3
+	eventually has_data shot 4096
+	kill -INT "$capturer"
+	capture_ends 0 '.size == 4096 and .lost == 0'
+	record_ends 0 '.size == 4096 and .writer_died == false'
+	cmp -i 8192:0 -n 4096 memory shot.sigmf-data
+}
+
+a_counter_that_fails_is_an_error() {
+	start_counter
+	set_counter 200
+	capture_ends 1 '.error | .code == "EPROTO" and (.message | contains("gained 811008 bytes"))'
+	record_ends 1 '.size == 0 and .writer_died'
+
+	start_counter
+	truncate -s 0 a,b
+	capture_ends 1 '.error.code == "ENODEV"'
+	record_ends 1 '.size == 0 and .writer_died'
+
+	start_counter
+	physbuf rm --force "$ring"
+	capture_ends 1 '.error.message | contains("removed")'
+}
+
+bad_counters_are_named() {
+	local source message
+
+	truncate -s 4K bar
+	truncate -s 1M memory
+	while read -r source message; do
+		fails "$message" "counter:$source" --memory file:memory
+	done <<-'END'
+		,offset=0,lead=4K,rate=1G the path of a file
+		absent,offset=0,lead=4K,rate=1G No such file
+		bar,lead=4K,rate=1G its offset=
+		bar,offset=0,rate=1G needs lead=
+		bar,offset=0,lead=4K rate=10G
+		bar,offset,lead=4K,rate=1G offset= once
+		bar,offset=0,offset=4,lead=4K,rate=1G offset= once
+		bar,offset=x,lead=4K,rate=1G offset=
+		bar,offset=4096,lead=4K,rate=1G 0x1000 is outside its file
+		bar,offset=4092,bits=64,lead=4K,rate=1G 4092|0xffc
+		bar,offset=2,lead=4K,rate=1G not aligned
+		bar,offset=0,lead=1M,rate=1G lead
+		bar,offset=0,lead=4K,rate=1G,bits=7 from 8 to 64
+		bar,offset=0,lead=4K,rate=1G,colour=red colour
+	END
+	source=counter:bar,offset=0,lead=4K,rate=1G
+	fails 'no card writes to new memory' $source
+	fails 'only for a FIFO' $source --memory file:memory --frames
+}
+
+cases=(a_counter_is_published a_counter_that_fails_is_an_error bad_counters_are_named
+	a_fifo_is_published_as_it_comes what_finds_no_space_is_dropped
 	a_reader_of_large_blocks_is_not_starved each_read_is_a_frame
 	an_end_inside_a_sample_is_counted an_error_leaves_what_was_captured
 	a_signal_finishes_the_stream standard_input_is_a_source bad_sources_are_named)

@@ -16,7 +16,7 @@ executable('guest-ram', 'harness/guest-ram.c', dependencies: guest_ram_dep)
 executable('smoke', 'harness/smoke.c', dependencies: guest_dep)
 executable('accesses', 'trace/accesses.c', dependencies: [guest_dep, physbuf_dep])
 
-foreach area : ['reserved', 'pages', 'explain', 'stream', 'files', 'deploy', 'armhf']
+foreach area : ['capture', 'reserved', 'pages', 'explain', 'stream', 'files', 'deploy', 'armhf']
   subdir(area)
 endforeach
 
@@ -25,7 +25,7 @@ scenarios = [
   'arm64-unit.sh', 'armhf-cli.sh', 'armhf-reserved.sh', 'cli.sh', 'deploy.sh', 'explain.sh',
   'files.sh', 'owners.sh', 'pages.sh', 'record.sh', 'reserve-more.sh',
   'reserve-verb.sh', 'reserved.sh', 'smoke.sh',
-  'stream.sh',
+  'stream.sh', 'capture.sh',
 ]
 
 foreach scenario : scenarios
