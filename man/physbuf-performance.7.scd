@@ -540,6 +540,8 @@ $bench/heap
 # Recording by the library, and by the commands
 $bench/record /var/tmp
 $bench/commands /var/tmp 1024 3
+# Capture of a device
+$bench/capture.sh
 # Latency
 $gpu/bench-latency >latency.txt
 # Python
@@ -585,6 +587,10 @@ allocations all succeed while random ones are freed to stay below that fill.
 *record* and *commands* include the final flush of each new file, and give the medians
 of alternating rounds. *commands* takes the throughput that the command reports, without
 its start-up.
+
+*capture.sh* compares *physbuf capture* of _/dev/zero_ into a ring of 1 GiB, with no
+reader, to *dd*(1) from there to _/dev/null_ with a block of 1 GiB. Neither time includes
+faulting the memory in. It gives the medians of 5 alternating rounds.
 
 *bench-latency* times each trip separately, and checks the results. It times 500,000
 messages; 100,000 for the irregular rows, each after a pause of 2 to 4 microseconds;
