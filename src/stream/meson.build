@@ -1,4 +1,5 @@
 subdir('sigmf')
+subdir('udp')
 
 stream_sources = files(
   'chardev.c',
@@ -13,3 +14,4 @@ stream_sources = files(
   'table.c',
   'verify.c',
 )
+stream_sources += udp_sources + udp_pure_sources

@@ -13,6 +13,7 @@ configure_file(input: 'capture.sh', output: 'capture.sh', copy: true)
 executable('verify', 'verify.c', dependencies: test_dep)
 executable('track', 'track.c', include_directories: internal_include,
            dependencies: [physbuf_dep, threads])
+executable('udp', 'udp.c', dependencies: test_dep)
 executable('ring', 'ring.c', dependencies: [physbuf_dep, threads])
 
 if have_gpu_tests

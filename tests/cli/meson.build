@@ -27,5 +27,9 @@ test('verifier', executable('verifier', 'verifier.c', '../../src/stream/verify.c
                             dependencies: [test_dep, criterion]),
      suite: 'unit', timeout: 300)
 
+packets = executable('packets', 'packets.c', udp_pure_sources, dependencies: test_dep)
+test('udp', find_program('bash'), args: [files('udp.sh'), physbuf, device],
+     depends: [physbuf, device, packets], suite: 'unit', timeout: 300)
+
 test('streams', find_program('bash'), args: [files('streams.sh'), physbuf, device],
      depends: [physbuf, device], suite: 'unit', timeout: 600)

@@ -1,5 +1,5 @@
 fuzz_targets = files('target.c', 'boot.c', 'recording.c', 'ring.c',
-                     'spec.c', 'system.c', 'tree.c')
+                     'spec.c', 'system.c', 'tree.c', 'udp.c') + udp_pure_sources
 
 # The script "run" makes such a build.
 if '-fsanitize=fuzzer-no-link' in get_option('c_args')

@@ -45,10 +45,11 @@ unit_sources = files(
   'source/reserved.c',
   'source/source.c',
   'source/wrap.c',
+  'stream/sequencer.c',
   'thread/cancel.c',
   'thread/spawn.c',
   'thread/workers.c',
 )
 
-unit = executable('unit', unit_sources, dependencies: [test_dep, criterion])
+unit = executable('unit', unit_sources, udp_pure_sources, dependencies: [test_dep, criterion])
 test('unit', unit, suite: 'unit', timeout: 600)
