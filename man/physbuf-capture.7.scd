@@ -105,12 +105,93 @@ physbuf capture --memory reserved \\
 
 # UDP
 
+*udp://*_ADDRESS_*:*_PORT_*,*_OPTION_... receives packets of one size, each a header with a
+sequence number and then a payload. The ring gets the payloads in sequence order.
+Missing ones are dropped bytes at their exact place.
+
+_ADDRESS_ is where the packets are sent to. It is numeric, such as 10.0.0.1, [fd00::1]
+or [ff02::7%eth0]. The command listens only there. 0.0.0.0 is all of IPv4, and [::] all
+of IPv6. A multicast group is joined on the interface that has its route, and several
+captures can share one. Any host that can reach the address can write to the stream.
+
+*payload=*_SIZE_, *header=*_SIZE_
+	Required. The payload must be whole samples. Datagrams of another size are ignored.
+
+*seq=*_OFFSET_*:*_BITS_*:le*|*be*
+	Required. The counter is the low _BITS_ of the fewest bytes that hold them, at byte
+	_OFFSET_ of the header. It may wrap, after 8 packets or more.
+
+*step=*_N_
+	What the sequence number gains with each packet. The default is 1.
+
+*major=*_OFFSET_*:*_BITS_*:le*|*be*, *per_major=*_N_
+	A second field, such as VDIF's seconds. The sequence number is major \* _N_ + seq.
+	Packets whose seq is _N_ or more are ignored.
+
+*match=*_OFFSET_*:*_MASK_*:*_VALUE_
+	Take only packets in which the header's bits under _MASK_ equal _VALUE_. The word at
+	_OFFSET_ has the byte order of *seq*, and as many bytes as _MASK_ is written with:
+	0x00ff has two. Streams that share a port, such as VDIF's threads, need it.
+
+```
+# A plain counter
+header=8,seq=0:64:be
+# Thread 2 of VDIF, at 25,600 frames a second
+header=32,seq=4:24:le,major=0:30:le,per_major=25600,match=14:0x3ff:2
+# A PSI detector with 128 packets an image
+header=48,seq=12:32:le,major=0:64:le,per_major=128
+```
+
+## Order and loss
+
+A late packet takes its place if it is less than 256 packets and half a second behind.
+For a narrow counter the window is a quarter of its period. The data after a gap waits
+that long. Later packets, and repeated ones, are ignored. At its end the command says
+how many datagrams it ignored, and why. It fails if some came but none fitted.
+
+A packet more than 16 ahead moves the stream only once another confirms it, so one
+stray number cannot cause a long gap. The start needs that too: the first data shows
+after 16 packets, or after two and half a second.
+
+A counter has restarted if it goes back, leaps to about 0, leaves its *step*, or gains
+more than 400 Gbit/s could have carried. That is a gap of unknown size, which the ring
+marks as an estimate of at least one packet. Old numbers with the old data are repeats,
+unless 16 in a row start from the first number or from 0, or they outlast the window.
+
+A loss on the network of half the counter's period or more looks like a restart, or
+like a shorter loss. VITA 49's counter has only 4 bits, so prefer its time stamp, with
+*step*. What the network loses after the last packet cannot be seen.
+
+## The socket's queue
+
+An overflow of the socket's queue, as while the command is stopped, is counted to the
+byte, also if the counter wraps in it. One that no packet follows is counted when the
+capture ends. The kernel counts only the messages that it dropped. So if the port also
+had ignored or merged packets, those two cases are estimates from the recent traffic.
+If the queue overflows before the capture has its ring and its *--readers*, the stream
+starts after that, and it is no loss.
+
+The queue has 64 MiB with *CAP_NET_ADMIN*, and otherwise at most twice
+*net.core.rmem_max*, whose default is too small for a fast stream. With 8 MiB or more,
+packets gather for 100 microseconds between batches, which saves wake-ups.
+
+The kernel copies payloads straight into the ring. Large packets cost the least CPU
+time, and so do those that it merges (*UDP_GRO*). It may not merge packets whose UDP
+checksum is 0.
+
+```
+sysctl net.core.rmem_max=33554432
+physbuf capture --memory 1G --header datatype=ci16_le \\
+	udp://10.0.0.1:4000,payload=8K,header=8,seq=0:64:be adc
+```
+
 # TESTING
 
 No FPGA card was at hand. What this page says of XDMA, QDMA, LitePCIe and SLAC's
 drivers has not been tried. Character devices are tested in QEMU with a CUSE device,
 whose *read*(2) pins memory as a DMA driver's does. *counter:* is tested there with a
-simulated card, whose counter is in the BAR of an ivshmem device.
+simulated card, whose counter is in the BAR of an ivshmem device. *udp://* is tested on
+loopback and in a network namespace, with no network card.
 
 # VERSIONS
 
