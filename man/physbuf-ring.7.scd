@@ -92,7 +92,8 @@ intact. Such a reader gets *-EOVERFLOW* from its next acquire, once, with their 
 Those bytes join its loss, and it can read on.
 
 A span is suspect if the writer has now lapped it, and it was released after the last
-publish but one. That assumes that each publish gives the card's position as it was
+publish but one. A reader that has missed 32 excesses suspects all of its last releases
+that are lapped. The first rule assumes that each publish gives the card's position as it was
 when it was read. The library cannot see a card that stays a lap ahead of what is
 published, or one whose writer is killed before it publishes the excess. A tracked counter
 and a live position have neither limit.

@@ -20,7 +20,8 @@ DMA memory library (_libphysbuf_, _-lphysbuf_)
 
 *physbuf_reader_seek*() moves _reader_ to the first intact block or frame at or after
 _position_, which may be in the future. 0 gives the oldest. That is how to save the data
-from before a trigger. The move counts nothing as skipped or lost. A reader from
+from before a trigger. The move counts nothing as skipped or lost. A block reader goes back
+no further than the oldest of the last 8,192 or more gaps that the ring remembers. A reader from
 *physbuf_ring_attach_wait*(3) that is still at position 0 stays there, and keeps its loss.
 
 A holding reader holds the ring from its new position, so claims do not overwrite what

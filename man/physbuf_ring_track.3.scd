@@ -60,7 +60,9 @@ is padding, which is no loss.
 
 If two samples are a whole wrap apart at *rate*, the number of laps is unknown. Nothing from
 before is delivered, and the ring gets a drop that is an estimate, from the card's speed so
-far. That drop is never 0, even for a card that was idle. A wider counter avoids it.
+far. That drop is never 0, even for a card that was idle. With *wrap=ring*, a ring
+that is smaller than *rate* times *poll* therefore delivers nothing. A wider counter or a
+larger ring avoids it.
 
 Both work only if the counter's wrap is a multiple of the ring's size and of a sample, or is
 too large ever to be reached. Otherwise the place of the next sample is unknown.
@@ -74,8 +76,8 @@ to the ring, and those last bytes are a drop; so finish the ring first. The ring
 *physbuf_ring_status*(3) and *physbuf_ring_drain*(3) still work. A gain that is too large also
 counts as an exceeded lead; see *physbuf-ring*(7).
 
-The kernel unmaps the BAR of a device that is removed, and a file can be truncated. The next
-sample then raises *SIGBUS*, as any access would. Readers in other processes are not affected.
+If the file of _registers_ is truncated, or the kernel takes a BAR's mapping away, the next
+sample raises *SIGBUS*, as any access would. Readers in other processes are not affected.
 
 # RETURN VALUE
 

@@ -60,6 +60,7 @@ struct physbuf {
 	pthread_mutex_t lock; /* guards the fields below */
 	struct pb_vfio_mapping *vfio;
 	void *ring; /* the struct pb_ring_map of the newest ring that was created in it, or NULL */
+	char ring_control[PB_NAME_MAX + 1]; /* its file, which outlives it while it has readers */
 	struct physbuf *mirror; /* a ring's mirror mapping that lasts until close, or NULL */
 };
 

@@ -164,14 +164,15 @@ static void update(struct pb_kernel_reader *kernel)
 {
 	PB_KEEP_ERROR();
 	struct resident *resident = container_of(kernel, struct resident, kernel);
-	uint64_t released, lost;
+	uint64_t overflows, released, lost;
 
 	pb_mutex_lock(&resident->reader->lock);
+	overflows = resident->reader->ring->map.description->overflows;
 	released = resident->descriptor->released; /* first, as the kernel stores it last */
 	lost = resident->descriptor->lost;
 	lost -= MIN(lost, resident->lost);
 	resident->lost += lost;
-	pb_reader_follow(resident->reader, released, lost);
+	pb_reader_follow(resident->reader, overflows, released, lost);
 	pb_mutex_unlock(&resident->reader->lock);
 }
 

@@ -189,13 +189,12 @@ static int wait_and_acquire(struct physbuf_reader *reader, struct physbuf_span *
 	do {
 		ready = (may_spin &&
 			 pb_ring_spin(ring, PB_RING_DATA, request->wanted, &reader->spin)) ||
-			pb_ring_wait(ring, PB_RING_DATA, request->wanted,
-				     MIN(deadline, pb_deadline(PB_LIVENESS_MS)),
+			pb_ring_wait(ring, PB_RING_DATA, request->wanted, pb_ring_slice(deadline),
 				     &reader->interrupted);
 		/* Even with no data, it looks at what was lost meanwhile, and for a seek. */
 		if (ready || timeout_ms)
 			ret = lock_and_acquire(reader, span, request);
-	} while (ret == -EAGAIN && (ready || (timeout_ms && pb_now_ns() < deadline)));
+	} while (ret == -EAGAIN && timeout_ms && pb_now_ns() < deadline);
 
 	if (ret != -EAGAIN)
 		return ret;
@@ -235,7 +234,7 @@ int pb_reader_take_overflow(struct physbuf_reader *reader, struct physbuf_span *
 		return 0;
 	pb_mutex_lock(&reader->lock);
 	if (reader->overflows != reader->ring->map.description->overflows)
-		ret = pb_read_overflow(reader);
+		ret = pb_read_overflow(reader, reader->ring->map.description->overflows);
 	if (!ret && reader->has_suspect)
 		ret = pb_report_suspect(reader, span);
 	pb_notifier_set_position(reader->notifier, pb_reader_readable_at(reader));

@@ -8,9 +8,9 @@ struct waiter {
 	const char *text; /* "NAME" or "USER/NAME" */
 	const char *name;
 	uid_t owner;
-	uint64_t since_ns;
-	bool was_absent; /* an earlier poll found no writer */
-	bool failed;	 /* the last poll found one, but could not attach */
+	int64_t since_ns; /* on the clock of pb_ring_now_ns() */
+	bool was_absent;  /* an earlier poll found no writer */
+	bool failed;	  /* the last poll found one, but could not attach */
 	int announcement;
 };
 
@@ -21,7 +21,7 @@ static int poll_once(struct physbuf_ring **ring, struct waiter *waiter)
 	uint64_t created_ns;
 	int ret = pb_ring_inspect(waiter->owner, waiter->name, &info, &created_ns);
 
-	if (!ret && info.state != PHYSBUF_RING_RUNNING && created_ns < waiter->since_ns)
+	if (!ret && info.state != PHYSBUF_RING_RUNNING && (int64_t)created_ns < waiter->since_ns)
 		ret = pb_fail(-ENOENT, "the stream in ring \"%s\" has ended; start its writer",
 			      waiter->text);
 	if (ret) {
@@ -32,8 +32,8 @@ static int poll_once(struct physbuf_ring **ring, struct waiter *waiter)
 
 	ret = physbuf_ring_attach(ring, waiter->text);
 	if (!ret)
-		(*ring)->from_start =
-			waiter->was_absent || (*ring)->map.config.created_ns >= waiter->since_ns;
+		(*ring)->from_start = waiter->was_absent ||
+				      (int64_t)(*ring)->map.config.created_ns >= waiter->since_ns;
 	/* The ring may have ended just now. The next poll tells that from memory that is gone. */
 	if (ret != -ENOENT || waiter->failed)
 		return ret;
@@ -65,10 +65,15 @@ static void stop_waiting(void *argument)
 int physbuf_ring_attach_wait(struct physbuf_ring **ring, const char *name, uint64_t since_ns,
 			     int timeout_ms)
 {
-	struct waiter waiter = { name, .since_ns = since_ns ?: pb_now_ns() };
+	struct waiter waiter = { name, .since_ns = since_ns ?
+							   (int64_t)MIN(since_ns, INT64_MAX / 2) :
+							   (int64_t)pb_now_ns() };
+	int64_t offset = 0;
 	int state = pb_cancel_disable();
 	int ret = pb_check_output(ring) ?: pb_parse_owned_name(&waiter.owner, &waiter.name, name);
 
+	ret = ret ?: pb_time_namespace_offset(PB_LIVE, &offset);
+	waiter.since_ns -= offset;
 	if (!ret)
 		waiter.announcement = pb_ring_announce_waiter(waiter.owner, waiter.name);
 	pb_cancel_restore(&state);

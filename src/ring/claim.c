@@ -4,12 +4,15 @@
 
 /*
  * Announce a claim, and only then look at the slots. A reader that moves back does the opposite, so
- * either the claim sees the reader's hold, or the reader sees the claim.
+ * either the claim sees the reader's hold, or the reader sees the claim. A claim that a known hold
+ * will stop is not announced, or its reader would move out of the way for nothing.
  */
 static inline bool reserve(struct physbuf_ring *ring, uint64_t end)
 {
 	struct pb_control *control = ring->map.control;
 
+	if (unlikely(!pb_writer_has_space(ring, end)))
+		return false;
 	if (ring->map.config.frames)
 		atomic_store_explicit(&control->records_claimed, ring->writer->records_needed + 1,
 				      memory_order_relaxed);
@@ -73,7 +76,6 @@ static int check_deadlock(struct physbuf_ring *ring, size_t size)
 		uint64_t block = slot->block_size ?: 1, start = pb_round_down(published, block);
 
 		if (published - start + size > ring->map.config.size && slot->position <= start &&
-		    writer->gap.hole_end <= start &&
 		    pb_ring_slot_in_use(&ring->map, __builtin_ctzll(left)))
 			return pb_fail(-EDEADLK,
 				       "a claim of %zu bytes would wait for ever for process %d, "
@@ -131,10 +133,16 @@ static int wait_and_claim(struct physbuf_ring *ring, struct physbuf_span *span, 
 {
 	uint64_t deadline = pb_deadline(timeout_ms), held;
 
-	while ((timeout_ms && pb_ring_spin(ring, PB_RING_SPACE, end, &ring->writer->spin)) ||
-	       pb_ring_wait(ring, PB_RING_SPACE, end, deadline, NULL)) {
-		int ret = lock_and_claim(ring, span, size, timeout_ms, &end);
+	for (;;) {
+		bool ready = (timeout_ms &&
+			      pb_ring_spin(ring, PB_RING_SPACE, end, &ring->writer->spin)) ||
+			     pb_ring_wait(ring, PB_RING_SPACE, end, pb_ring_slice(deadline), NULL);
+		int ret;
 
+		if (!ready && (!timeout_ms || pb_now_ns() >= deadline))
+			break;
+		/* Even with no space, it looks for a deadlock that another thread has completed. */
+		ret = lock_and_claim(ring, span, size, timeout_ms, &end);
 		if (ret != -EAGAIN)
 			return ret;
 	}

@@ -83,8 +83,12 @@ uint64_t pb_gaps_first_block(const struct physbuf_reader *reader, uint64_t posit
 {
 	struct pb_gap_cursor cursor;
 
+	/* Before the oldest record of a log that has wrapped, the drops are unknown. */
+	rewind_to(&cursor, &reader->ring->map.gaps, 0);
+	if (cursor.index > 1)
+		position = MAX(position, cursor.gap.position);
 	position = pb_round_up(position, reader->block_size);
-	rewind_to(&cursor, &reader->ring->map.gaps, position);
+	pass_before(&cursor, position);
 	return find_block(&cursor, position, reader->block_size, UINT64_MAX);
 }
 
@@ -162,7 +166,8 @@ uint64_t pb_gaps_next_block(struct physbuf_reader *reader, uint64_t start, size_
 }
 
 /* The kernel takes blocks itself, and the host counts what it cannot know of. */
-void pb_reader_follow(struct physbuf_reader *reader, uint64_t position, uint64_t lost)
+void pb_reader_follow(struct physbuf_reader *reader, uint64_t overflows, uint64_t position,
+		      uint64_t lost)
 {
 	uint64_t passed = position - MIN(position, reader->acquired), end;
 	struct physbuf_span unused;
@@ -181,8 +186,8 @@ void pb_reader_follow(struct physbuf_reader *reader, uint64_t position, uint64_t
 		pass_before(&reader->gaps, end);
 		pb_gaps_count(reader, reader->gaps.missing_total, 0);
 	}
-	if (reader->ring->map.description->overflows != reader->overflows)
-		pb_read_overflow(reader);
+	if (overflows != reader->overflows)
+		pb_read_overflow(reader, overflows);
 	if (reader->has_suspect)
 		pb_report_suspect(reader, &unused);
 }

@@ -244,7 +244,7 @@ void physbuf_ring_close(struct physbuf_ring *ring)
 		if (ring->watch)
 			pb_service_stop(&ring->watch->sampler);
 		/* The memory comes first, so that a writer that finds the name free can start. */
-		pb_lock_byte(ring->map.control_fd, F_UNLCK, PB_LOCK_WRITER);
+		pb_ring_release_memory(ring);
 		pb_lock_byte(ring->map.description_fd, F_UNLCK, PB_LOCK_WRITER);
 	}
 	pb_ring_put(ring);

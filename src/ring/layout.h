@@ -20,6 +20,7 @@
 #define PB_RING_VERSION 3
 #define PB_HOLDERS_MAX 64
 #define PB_SLOTS (2 * PB_HOLDERS_MAX) /* holding readers come first, and then lossy ones */
+#define PB_OVERFLOWS 32
 #define PB_FRAMES_MAX (1 << 22)
 #define PB_POSITION_MAX ((uint64_t)1 << 63) /* 29 years at 10 GB/s; sums cannot overflow */
 
@@ -44,7 +45,7 @@ struct pb_ring_config {
 	uint64_t lead;
 	struct pb_identity memory;
 	uint64_t instance;   /* random */
-	uint64_t created_ns; /* on CLOCK_MONOTONIC */
+	uint64_t created_ns; /* on CLOCK_MONOTONIC, outside any time namespace */
 	uint64_t max_frame;  /* 0 if it was not given */
 	uint32_t flags;
 	uint32_t frames;    /* the frame records that are kept; 0 for a ring without frames */
@@ -62,15 +63,17 @@ struct pb_description {
 	/* The totals are stored after the records that they cover. */
 	_Alignas(64) _Atomic uint64_t gap_count;
 	_Atomic uint64_t missing_total, estimated_total, padding_total;
+	_Atomic uint64_t overflows; /* the publishes that exceeded the lead */
 
-	/* Publishes that exceeded the lead. The last of them stored these three in this order. */
-	_Atomic uint64_t overflow_limit; /* the write limit after it */
-	_Atomic uint64_t overflows;
-	_Atomic uint64_t overflow_from; /* the published position when the excess can have begun */
+	_Atomic uint64_t rate; /* of a tracked card, or 0; stored after @sample_ns and the next */
+	_Atomic uint64_t sample_slack; /* what its counter's unit adds to the lead */
 
-	_Alignas(
-		64) _Atomic uint64_t rate; /* of a tracked card, or 0; stored after the other two */
-	_Atomic uint64_t sample_slack;	   /* what its counter's unit adds to the lead */
+	/* The last overflows, each at its index modulo their number, and stored before the count.
+	 */
+	_Alignas(64) struct pb_overflow {
+		_Atomic uint64_t from;	/* the published position when the excess can have begun */
+		_Atomic uint64_t limit; /* the write limit after it */
+	} overflow[PB_OVERFLOWS];
 
 	_Alignas(64) char text[]; /* the memory's path, then the header; the two logs follow */
 };

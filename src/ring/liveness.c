@@ -37,6 +37,15 @@ int pb_ring_lock(struct pb_ring_map *map)
 	return ret ? cannot_lock(map, ret) : 0;
 }
 
+static void vacate_slot(struct pb_control *control, int slot)
+{
+	control->slots[slot].pid = 0;
+	if (slot < PB_HOLDERS_MAX) {
+		control->holders &= ~((uint64_t)1 << slot);
+		pb_wake(&control->space_futex);
+	}
+}
+
 /* Locks taken through one descriptor never conflict, so the handle keeps track of its own. */
 static int lock_slot(struct pb_ring_map *map, int slot)
 {
@@ -46,19 +55,13 @@ static int lock_slot(struct pb_ring_map *map, int slot)
 
 	if (ret)
 		return ret;
-	/* A reader may have died in it. */
 	map->own_slots[slot] = true;
-	map->control->slots[slot].pid = 0;
+	vacate_slot(map->control, slot); /* a reader may have died in it */
 	return 0;
 }
 
-static void clear_slot(struct pb_ring_map *map, int slot)
+static void unlock_slot(struct pb_ring_map *map, int slot)
 {
-	map->control->slots[slot].pid = 0;
-	if (slot < PB_HOLDERS_MAX) {
-		map->control->holders &= ~((uint64_t)1 << slot);
-		pb_wake(&map->control->space_futex);
-	}
 	pb_lock_byte(map->control_fd, F_UNLCK, PB_LOCK_SLOTS + slot);
 	map->own_slots[slot] = false;
 }
@@ -82,7 +85,8 @@ int pb_ring_alloc_slot(struct pb_ring_map *map, bool holds)
 void pb_ring_free_slot(struct pb_ring_map *map, int slot)
 {
 	pthread_mutex_lock(&map->slot_lock);
-	clear_slot(map, slot);
+	vacate_slot(map->control, slot);
+	unlock_slot(map, slot);
 	pthread_mutex_unlock(&map->slot_lock);
 }
 
@@ -125,6 +129,6 @@ void pb_ring_reap_readers(struct pb_ring_map *map)
 	pthread_mutex_lock(&map->slot_lock);
 	for (uint64_t left = map->control->holders; left; left &= left - 1)
 		if (!lock_slot(map, __builtin_ctzll(left)))
-			clear_slot(map, __builtin_ctzll(left));
+			unlock_slot(map, __builtin_ctzll(left));
 	pthread_mutex_unlock(&map->slot_lock);
 }

@@ -137,7 +137,7 @@ int pb_ring_map_create(struct pb_ring_map *map, const char *header, const char *
 	struct pb_ring_config *config = &map->config;
 	int ret;
 
-	map->is_writer = true;
+	map->is_writer = map->has_writer_lock = true;
 	config->path_size = (uint32_t)strlen(map->path);
 	config->header_size = (uint32_t)strlen(header);
 	ret = map->name[0] || shared ? create_files(map, group) : 0;

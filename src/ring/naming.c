@@ -83,11 +83,12 @@ static int link_description(const struct pb_ring_map *map)
 	return ret;
 }
 
-static int take_name(struct pb_ring_map *map, const struct pb_ring_map *old)
+static int take_name(struct physbuf_ring *ring, const struct pb_ring_map *old)
 {
+	struct pb_ring_map *map = &ring->map;
 	int ret;
 
-	map->description->config.created_ns = pb_now_ns();
+	map->description->config.created_ns = pb_ring_now_ns(ring);
 	ret = link_description(map);
 	if (ret)
 		return ret;
@@ -114,7 +115,7 @@ int pb_ring_establish(struct physbuf_ring *ring, const char *group)
 	/* A dirty cache line could otherwise be written back later, over the card's data. */
 	ret = ret ?: pb_ring_sync(ring, 0, pb_ring_size(ring), PB_FOR_DEVICE);
 	if (!ret && map->name[0])
-		ret = take_name(map, &old);
+		ret = take_name(ring, &old);
 	pb_ring_unmap(&old);
 	unlock_name(map, lock);
 	return ret;

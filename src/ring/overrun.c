@@ -48,25 +48,33 @@ int pb_read_tracked_position(struct physbuf_reader *reader, uint64_t *live)
 	return ret;
 }
 
-/* A release is suspect if it came after the excess can have begun, and the writer has lapped it. */
-int pb_read_overflow(struct physbuf_reader *reader)
+/* A release is suspect if it came after an excess can have begun, and the writer then lapped it. */
+static bool is_suspect(const struct physbuf_reader *reader, const struct pb_release_mark *mark,
+		       uint64_t count)
 {
 	const struct pb_ring_map *map = &reader->ring->map;
-	/* In this order, a race with the next overflow can only widen the range. */
-	uint64_t from = map->description->overflow_from;
-	uint64_t count = map->description->overflows;
-	uint64_t limit = map->description->overflow_limit;
+	uint64_t seen = reader->overflows, lap = mark->start + map->config.size;
+
+	for (uint64_t i = seen; i != count && i - seen < PB_OVERFLOWS; i++) {
+		const struct pb_overflow *record = &map->description->overflow[i % PB_OVERFLOWS];
+
+		if (mark->published >= record->from && lap < record->limit)
+			return true;
+	}
+	/* If some of the records were overwritten, only the write limit is known. */
+	return map->description->overflows - seen >= PB_OVERFLOWS && lap < map->control->claimed;
+}
+
+int pb_read_overflow(struct physbuf_reader *reader, uint64_t count)
+{
 	struct physbuf_span *suspect = &reader->suspect;
 	bool lapped = false;
 
-	if (count != reader->overflows + 1)
-		from = 0;
 	for (unsigned int i = 1; i <= PB_RELEASE_MARKS; i++) {
 		struct pb_release_mark *mark =
 			&reader->marks[(reader->newest_mark + i) % PB_RELEASE_MARKS];
 
-		lapped |= mark->size && mark->published >= from &&
-			  mark->start + map->config.size < limit;
+		lapped |= mark->size && is_suspect(reader, mark, count);
 		if (!lapped || !mark->size)
 			continue;
 		if (!suspect->skipped || mark->start < suspect->position)
@@ -80,7 +88,7 @@ int pb_read_overflow(struct physbuf_reader *reader)
 		pb_notifier_set_position(reader->notifier, 0);
 	}
 	reader->overflows = count;
-	return pb_control_read(&reader->progress, map->control);
+	return pb_control_read(&reader->progress, reader->ring->map.control);
 }
 
 int pb_report_suspect(struct physbuf_reader *reader, struct physbuf_span *span)

@@ -53,12 +53,13 @@ static bool must_claim(const struct physbuf_ring *ring)
 void pb_writer_log_overflow(struct physbuf_ring *ring, uint64_t limit)
 {
 	struct pb_description *description = ring->map.description;
+	struct pb_overflow *record = &description->overflow[description->overflows % PB_OVERFLOWS];
 
 	limit = MIN(limit, PB_POSITION_MAX);
 	pb_writer_raise_limit(ring, limit);
-	description->overflow_limit = limit;
+	record->from = ring->writer->previous;
+	record->limit = limit;
 	description->overflows++;
-	description->overflow_from = ring->writer->previous;
 }
 
 /* Call this before @position is published. */

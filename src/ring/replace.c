@@ -10,7 +10,8 @@
 
 struct search {
 	const struct pb_ring_map *map;
-	bool replace; /* or only check that it could */
+	const char *last; /* the control block of the last ring in the same buffer handle */
+	bool replace;	  /* or only check that it could */
 };
 
 /* Its waiters notice at their next liveness check. */
@@ -110,7 +111,8 @@ static int check_unused(const struct pb_shm_name *id, uid_t owner)
 static int visit(const struct pb_shm_name *id, const struct stat *status, void *context)
 {
 	const struct search *search = context;
-	bool overlaps = pb_control_overlaps(id->name, &search->map->config);
+	bool overlaps = pb_control_overlaps(id->name, &search->map->config) ||
+			!strcmp(id->name, search->last);
 	uid_t owner = status->st_uid;
 	struct stat opened;
 	int fd, ret = 0;
@@ -134,10 +136,11 @@ static int visit(const struct pb_shm_name *id, const struct stat *status, void *
 	return ret;
 }
 
-static int search_files(const struct pb_ring_map *map, bool replace)
+static int search_files(const struct physbuf_ring *ring, bool replace)
 {
+	const struct pb_ring_map *map = &ring->map;
 	int ret = pb_shm_list(PB_SHM_DIRECTORY, PB_CONTROL_KIND, visit,
-			      &(struct search){ map, replace });
+			      &(struct search){ map, ring->buf->ring_control, replace });
 
 	/* An unnamed ring must work in a sandbox that hides the directory. */
 	return ret == -EACCES && !map->name[0] ? 0 : ret;
@@ -146,16 +149,19 @@ static int search_files(const struct pb_ring_map *map, bool replace)
 /* The buffer's handle knows the last ring in it, which may have no file. */
 static int take_memory(struct physbuf_ring *ring, struct pb_ring_map *older)
 {
+	bool was_locked = older && older->has_writer_lock;
 	int ret = 0;
 
 	if (older && older->control->state == PHYSBUF_RING_RUNNING)
 		return pb_fail(-EBUSY,
 			       "this buffer has a running ring; finish or close that first, "
 			       "or use another buffer");
-	if (older)
+	if (was_locked)
 		pb_lock_byte(older->control_fd, F_UNLCK, PB_LOCK_WRITER);
-	if (ring->map.config.memory.device || ring->map.name[0])
-		ret = search_files(&ring->map, false) ?: search_files(&ring->map, true);
+	if (ring->map.config.memory.device || ring->map.name[0] || ring->buf->ring_control[0])
+		ret = search_files(ring, false) ?: search_files(ring, true);
+	if (ret && was_locked)
+		pb_lock_byte(older->control_fd, F_WRLCK, PB_LOCK_WRITER);
 	if (ret)
 		return ret;
 	if (older) {
@@ -163,6 +169,7 @@ static int take_memory(struct physbuf_ring *ring, struct pb_ring_map *older)
 		pb_control_end(older->control, PHYSBUF_RING_REPLACED);
 	}
 	ring->buf->ring = &ring->map;
+	memcpy(ring->buf->ring_control, ring->map.control_name, sizeof(ring->map.control_name));
 	return 0;
 }
 
@@ -174,6 +181,14 @@ int pb_ring_take_memory(struct physbuf_ring *ring)
 	ret = take_memory(ring, ring->buf->ring);
 	pthread_mutex_unlock(&ring->buf->lock);
 	return ret;
+}
+
+void pb_ring_release_memory(struct physbuf_ring *ring)
+{
+	pthread_mutex_lock(&ring->buf->lock);
+	ring->map.has_writer_lock = false;
+	pb_lock_byte(ring->map.control_fd, F_UNLCK, PB_LOCK_WRITER);
+	pthread_mutex_unlock(&ring->buf->lock);
 }
 
 void pb_ring_leave_buffer(struct physbuf_ring *ring)

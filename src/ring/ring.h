@@ -57,6 +57,7 @@ struct pb_ring_map {
 	struct pb_description *description;
 	struct pb_log frames, gaps;
 	bool is_writer;
+	bool has_writer_lock; /* on the memory; under the buffer's lock */
 
 	int control_fd, description_fd; /* -1 if there is no such file */
 	uid_t owner;
@@ -263,6 +264,9 @@ void pb_ring_leave(struct pb_ring_map *map);
 /* pb_ring_take_memory() - End the older rings that overlap @ring; -EBUSY if one has a writer. */
 int pb_ring_take_memory(struct physbuf_ring *ring);
 
+/* pb_ring_release_memory() - Let a new ring have the memory, as the writer is closing. */
+void pb_ring_release_memory(struct physbuf_ring *ring);
+
 /* pb_ring_leave_buffer() - Make the buffer forget @ring, which is about to be freed. */
 void pb_ring_leave_buffer(struct physbuf_ring *ring);
 
@@ -333,6 +337,14 @@ enum pb_ring_event {
 
 /* A process that dies wakes no one, so a waiter checks for dead peers at this interval. */
 #define PB_LIVENESS_MS 50
+
+/* pb_ring_slice() - The end of the next part of a wait that looks around at that interval. */
+static inline uint64_t pb_ring_slice(uint64_t deadline)
+{
+	uint64_t end = deadline ? pb_deadline(PB_LIVENESS_MS) : 0;
+
+	return MIN(deadline, end);
+}
 
 /* pb_ring_ready() - Whether @event has happened for @position, or no longer can. */
 bool pb_ring_ready(const struct physbuf_ring *ring, enum pb_ring_event event, uint64_t position);
@@ -443,8 +455,17 @@ static inline int pb_writer_check_untracked(const struct physbuf_ring *ring)
 			       "leave out the claims and the publishes");
 }
 
+bool pb_writer_has_records(const struct physbuf_ring *ring);
+
 /* pb_writer_has_space() - Whether a claim up to @end would overwrite nothing that is held. */
-bool pb_writer_has_space(const struct physbuf_ring *ring, uint64_t end);
+static inline bool pb_writer_has_space(const struct physbuf_ring *ring, uint64_t end)
+{
+	const struct pb_ring_map *map = &ring->map;
+
+	return end <= pb_control_oldest_held(map->control, ring->writer->published) +
+			       map->config.size &&
+	       (!(map->config.frames || ring->writer->gap_count) || pb_writer_has_records(ring));
+}
 
 static inline void pb_writer_raise_limit(struct physbuf_ring *ring, uint64_t position)
 {
@@ -713,7 +734,7 @@ static inline bool pb_write_limit_unknown(const struct physbuf_reader *reader)
 /* Each of these updates the progress again, after it has read what its name says. */
 int pb_read_live_position(struct physbuf_reader *reader, uint64_t *live);
 int pb_read_tracked_position(struct physbuf_reader *reader, uint64_t *live);
-__attribute__((cold)) int pb_read_overflow(struct physbuf_reader *reader);
+__attribute__((cold)) int pb_read_overflow(struct physbuf_reader *reader, uint64_t count);
 
 /* Update the reader's copy of the progress, and find the lowest position that is still intact. */
 __attribute__((always_inline)) static inline int pb_find_oldest_intact(
@@ -725,7 +746,7 @@ __attribute__((always_inline)) static inline int pb_find_oldest_intact(
 	int ret = pb_control_read(progress, map->control);
 
 	if (!ret && unlikely(map->description->overflows != reader->overflows))
-		ret = pb_read_overflow(reader);
+		ret = pb_read_overflow(reader, map->description->overflows);
 	if (!ret && map->config.writer == PHYSBUF_WRITER_WATCHED_CARD &&
 	    progress->state == PHYSBUF_RING_RUNNING)
 		ret = pb_read_live_position(reader, &live);
@@ -761,9 +782,13 @@ static inline void pb_mark_release(struct physbuf_reader *reader, uint64_t start
 /* pb_report_suspect() - Count the suspect bytes as lost, put them in @span, and fail. */
 int pb_report_suspect(struct physbuf_reader *reader, struct physbuf_span *span);
 
-/* pb_reader_follow() - Account for a kernel that has got to @position, and lost @lost bytes more.
+/*
+ * pb_reader_follow() - Account for a kernel that has got to @position, and lost @lost bytes more.
+ *
+ * @overflows is the ring's count, from before the kernel's position was read.
  */
-void pb_reader_follow(struct physbuf_reader *reader, uint64_t position, uint64_t lost);
+void pb_reader_follow(struct physbuf_reader *reader, uint64_t overflows, uint64_t position,
+		      uint64_t lost);
 
 /* A feed's calls. They take @reader->lock themselves. It releases as any caller does. */
 

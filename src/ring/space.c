@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* Whether a claim would overwrite bytes or records that a reader holds. */
+/* Whether a claim would overwrite records that a reader holds. */
 #include "ring/ring.h"
 
 /* The gap records that a writer can append after a claim, and push out none that is held. */
@@ -55,13 +55,10 @@ static bool has_free_gaps(const struct physbuf_ring *ring, uint64_t count)
 	return true;
 }
 
-bool pb_writer_has_space(const struct physbuf_ring *ring, uint64_t end)
+bool pb_writer_has_records(const struct physbuf_ring *ring)
 {
-	const struct pb_ring_map *map = &ring->map;
 	uint64_t gaps = ring->writer->gap_count;
 
-	return end <= pb_control_oldest_held(map->control, ring->writer->published) +
-			       map->config.size &&
-	       (!map->config.frames || has_free_record(ring)) &&
-	       (likely(gaps + GAPS_PER_CLAIM < map->gaps.kept) || has_free_gaps(ring, gaps));
+	return (!ring->map.config.frames || has_free_record(ring)) &&
+	       (likely(gaps + GAPS_PER_CLAIM < ring->map.gaps.kept) || has_free_gaps(ring, gaps));
 }

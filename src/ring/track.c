@@ -155,12 +155,10 @@ static uint64_t estimate_loss(const struct pb_tracker *tracker, uint64_t gain, u
 {
 	uint64_t run_ns = tracker->last.before_ns - tracker->run_ns;
 	uint64_t sample_size = tracker->ring->header->sample_size;
-	double wrap = (double)wrap_size(tracker), per_ns = (double)tracker->options.rate / 1e9;
-	double laps;
+	double wrap = (double)wrap_size(tracker), per_ns = 0, laps;
 
 	if (run_ns)
-		per_ns = MIN(per_ns,
-			     (double)(tracker->position - tracker->run_position) / (double)run_ns);
+		per_ns = (double)(tracker->position - tracker->run_position) / (double)run_ns;
 	laps = (MIN(per_ns * (double)elapsed_ns, 0x1p52) - (double)gain) / wrap + 0.5;
 	gain += (uint64_t)MAX(laps, 0) * wrap_size(tracker);
 	return MAX(pb_round_up(gain, sample_size), sample_size);

@@ -206,9 +206,9 @@ static void run_ring(const void *data, size_t size)
 #define READ_ALL "\3\0\0\0\3\1\0\0\3\2\0\0\4\0\0\0\4\1\0\0\4\2\0\0"
 
 /*
- * In the description, words 16 to 33 are the counts, the frame records start at 48, and the gap
- * records at 80. In the control block, words 0 to 2 are the positions and the state, 8 is the
- * holders, and 32 the first slot.
+ * In the description, words 16 to 30 are the counts, the overflows start at 32, the frame records
+ * at 104, and the gap records at 136. In the control block, words 0 to 2 are the positions and the
+ * state, 8 is the holders, and 32 the first slot.
  */
 const struct target ring_target = {
 	"ring",
@@ -216,11 +216,11 @@ const struct target ring_target = {
 	.seeds =
 		(const struct seed[]){
 			SEED(FRAME GAP READ_ALL READ_ALL "\5\0\0\0\5\2\0\0" READ_ALL "\6\0\0\0"),
-			SEED(FRAME "\0\061\020\1" READ_ALL "\0\020\076\1" FRAME READ_ALL),
-			SEED(GAP "\0\125\077\1\1\030\020\1\0\031\0\377" READ_ALL "\5\0\4\1"),
+			SEED(FRAME "\0\151\020\1" READ_ALL "\0\020\076\1" FRAME READ_ALL),
+			SEED(GAP "\0\215\077\1\1\030\020\1\0\031\0\377" READ_ALL "\5\0\4\1"),
 			SEED("\1\014\0\1\6\0\0\0\1\012\040\1\1\012\040\377\6\0\0\0"),
 			SEED(FRAME READ_ALL "\10\0\016\1\10\1\016\1" FRAME READ_ALL "\0"),
-			SEED(FRAME READ_ALL EXCESS READ_ALL "\1\035\0\1" READ_ALL "\0\0"),
+			SEED(FRAME READ_ALL EXCESS READ_ALL "\1\034\0\1" READ_ALL "\0\0"),
 			SEED("\7\010\0\377\7\040\077\1" FRAME EXCESS "\11\1\0\0" READ_ALL "\0\0\0"),
 			{ 0 },
 		},

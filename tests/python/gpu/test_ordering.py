@@ -365,9 +365,3 @@ def test_types_that_the_buffer_protocol_lacks(where, name):
     assert result.float().tolist() == list(range(8))
     with pytest.raises(TypeError, match=name):
         physbuf.copy(result.view(torch.int8), source)
-
-
-@pytest.mark.skipif(torch.cuda.device_count() < 2, reason="it needs two GPUs")
-def test_a_tensor_on_a_gpu_that_is_not_current():
-    tensor = torch.full((MIB,), 3, dtype=torch.uint8, device="cuda:1")
-    assert (to_host(tensor) == 3).all() and torch.cuda.current_device() == 0

@@ -72,6 +72,16 @@ Test(ring_gaps, a_block_with_more_drops_than_that_does_not_block_the_writer)
 	read_span(0, RING, 4 * drops * (drops - 1) + drops);
 }
 
+Test(ring_gaps, a_seek_does_not_go_back_to_drops_that_are_forgotten)
+{
+	open_described(NULL, NULL, 8, PHYSBUF_READER_LOSSY);
+	for (int i = 0; i < 10000; i++)
+		assert_ok(drop_and_write());
+	assert_ok(physbuf_reader_seek(reader, 0));
+	read_span(8 * 1808, 8, 0);
+	read_span(8 * 1809, 8, 8 * 1809 + 1);
+}
+
 Test(ring_gaps, a_holding_block_reader_loses_no_block_between_many_holes)
 {
 	struct physbuf_span claim;

@@ -84,6 +84,23 @@ Test(ring_lead, only_the_releases_since_the_publish_before_the_last_are_suspect)
 	cr_assert_eq(physbuf_reader_lost(reader), span.position - 198 * SMALL);
 }
 
+Test(ring_lead, small_excesses_do_not_reach_what_was_released_laps_before)
+{
+	for (uint64_t excesses = 2; excesses <= 40; excesses += 38) {
+		uint64_t at = 4 * SMALL;
+
+		keep_up(4);
+		while (at < 6 * RING)
+			assert_ok(physbuf_ring_publish(ring, at += SMALL));
+		for (uint64_t i = 0; i < excesses; i++)
+			cr_assert_eq(physbuf_ring_publish(ring, at += SMALL + 1), -EOVERFLOW);
+		/* So many are more than the ring remembers. */
+		cr_assert_eq(physbuf_reader_acquire(reader, &span, 0),
+			     excesses > 2 ? -EOVERFLOW : 0);
+		close_ring();
+	}
+}
+
 Test(ring_lead, a_span_that_was_held_meanwhile_is_counted_once)
 {
 	keep_up(1);

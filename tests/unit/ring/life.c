@@ -125,6 +125,20 @@ Test(ring_life, a_ring_in_unknown_memory_ends_with_its_name)
 	check_replaced(0);
 }
 
+Test(ring_life, a_ring_in_unknown_memory_ends_with_the_next_in_its_buffer_handle)
+{
+	static char memory[RING];
+
+	assert_ok(physbuf_wrap(&other, memory, RING, NULL));
+	assert_ok(physbuf_ring_create(&ring, other, name, PHYSBUF_WRITER_CPU, 0));
+	assert_ok(physbuf_ring_open(&attached, other, name));
+	assert_ok(physbuf_reader_open(&reader, attached, BLOCK, PHYSBUF_READER_HOLDS));
+	write_blocks(3, BLOCK);
+	end_stream();
+	assert_ok(physbuf_ring_create_ex(&newer, other, NULL, NULL));
+	check_replaced(0);
+}
+
 Test(ring_life, a_buffers_handle_can_be_used_again_once_its_ring_is_finished)
 {
 	start_stream();

@@ -7,6 +7,7 @@
 #include <sys/time.h>
 
 #include "support/close_order.h"
+#include "support/eventually.h"
 #include "support/pattern.h"
 #include "support/ring.h"
 
@@ -324,6 +325,32 @@ Test(ring, a_claim_that_a_readers_block_would_block_for_ever_fails)
 	cr_assert_eq(physbuf_ring_claim(ring, &span, 3 * BLOCK, 1), -ETIMEDOUT);
 	read_block(0, 0);
 	write_blocks(1, 3 * BLOCK);
+}
+
+static void *publish_once_the_writer_waits(void *unused)
+{
+	eventually(pb_has_waiter(&ring->map.control->space_futex));
+	require(!physbuf_ring_publish(ring, 2 * BLOCK));
+	return unused;
+}
+
+Test(ring, a_deadlock_that_arises_during_the_wait_is_found_too)
+{
+	pthread_t thread;
+
+	open_described(NULL, NULL, 3 * BLOCK, PHYSBUF_READER_HOLDS);
+	assert_ok(physbuf_ring_claim(ring, &span, 2 * BLOCK, 0));
+	cr_assert_eq(pthread_create(&thread, NULL, publish_once_the_writer_waits, NULL), 0);
+	cr_assert_eq(physbuf_ring_claim(ring, &span, 3 * BLOCK, -1), -EDEADLK);
+	pthread_join(thread, NULL);
+}
+
+Test(ring, a_claim_that_a_hold_stops_is_never_announced)
+{
+	open_ring(PHYSBUF_WRITER_CPU, 0, PHYSBUF_READER_HOLDS);
+	write_blocks(4, BLOCK);
+	cr_assert_eq(physbuf_ring_claim(ring, &span, BLOCK, 0), -ETIMEDOUT);
+	cr_assert_eq(ring->map.control->claiming, RING);
 }
 
 Test(ring, a_drain_waits_for_the_holding_readers_alone)

@@ -180,7 +180,22 @@ Test(ring_track, laps_that_cannot_be_counted_are_an_estimate_that_is_never_0)
 	assert_ok(physbuf_ring_finish(ring));
 	cr_assert_eq(physbuf_reader_acquire(reader, &span, 0), -ENODATA);
 	cr_assert(is_published(1000) && info.estimated == info.missing);
-	cr_assert(info.missing == 1000 + 4 * RING && physbuf_reader_lost(reader) == info.missing);
+	cr_assert(info.missing == 1000 && physbuf_reader_lost(reader) == info.missing);
+	close_ring();
+
+	/* After 1,000 bytes in 100 s, 27,000 s more are about a lap. */
+	set_counter(0);
+	open_card(4);
+	assert_ok(track("rate=1K,wrap=ring"));
+	for (uint64_t step = 1; step <= 2; step++) {
+		pb_mutex_lock(&ring->lock);
+		ring->clock_offset -= (step == 1 ? 100000 : 27000000) * PB_MILLISECOND;
+		set_counter(1000 * step);
+		pb_mutex_unlock(&ring->lock);
+		eventually(is_published(1000 * step));
+	}
+	cr_assert(info.estimated >= RING && info.estimated < 3 * RING, "%zu",
+		  (size_t)info.estimated);
 	close_ring();
 
 	/* A card that has been idle is taken to have stayed so. */
