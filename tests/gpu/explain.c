@@ -39,7 +39,8 @@ Test(explain, the_measured_cost_of_one_copy_agrees_with_repeated_ones)
 	cr_expect(finding->bytes_per_second > bandwidth / 2 &&
 			  finding->bytes_per_second < bandwidth * 2,
 		  "%.0f bytes a second, but: %s", bandwidth, physbuf_report_text(report));
-	assert_contains(finding->id, "uncached");
+	/* A driver's mapping could be registers, so only the caller's own copy may read it. */
+	cr_assert_str_eq(finding->id, "cache-unknown");
 	assert_contains(physbuf_report_json(report), "\"staged\"");
 	physbuf_report_free(report);
 }
