@@ -167,6 +167,22 @@ static int set_up(struct physbuf_reader *reader)
 	return pb_reader_start(reader);
 }
 
+static void destroy(struct physbuf_reader *reader)
+{
+	PB_DEFER_CANCEL();
+	struct pb_ring_map *map = &reader->ring->map;
+
+	if (reader->kernel)
+		reader->kernel->close(reader->kernel);
+	pb_notifier_close(reader->notifier);
+	if (reader->slot && !pb_inherited(reader->ring))
+		pb_ring_free_slot(map, (int)(reader->slot - map->control->slots));
+	pb_ring_put(reader->ring);
+	free(reader->held);
+	free(reader->in_feed);
+	free(reader);
+}
+
 int physbuf_reader_open(struct physbuf_reader **reader, struct physbuf_ring *ring,
 			size_t block_size, enum physbuf_reader_mode mode)
 {
@@ -194,7 +210,7 @@ int physbuf_reader_open(struct physbuf_reader **reader, struct physbuf_ring *rin
 
 	ret = set_up(handle);
 	if (ret)
-		physbuf_reader_close(handle);
+		destroy(handle);
 	else
 		*reader = handle;
 	return ret;
@@ -202,19 +218,6 @@ int physbuf_reader_open(struct physbuf_reader **reader, struct physbuf_ring *rin
 
 void physbuf_reader_close(struct physbuf_reader *reader)
 {
-	if (!reader || --reader->references)
-		return;
-
-	PB_DEFER_CANCEL();
-	struct pb_ring_map *map = &reader->ring->map;
-
-	if (reader->kernel)
-		reader->kernel->close(reader->kernel);
-	pb_notifier_close(reader->notifier);
-	if (reader->slot && !pb_inherited(reader->ring))
-		pb_ring_free_slot(map, (int)(reader->slot - map->control->slots));
-	pb_ring_put(reader->ring);
-	free(reader->held);
-	free(reader->in_feed);
-	free(reader);
+	if (reader && !--reader->references)
+		destroy(reader);
 }

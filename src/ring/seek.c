@@ -120,11 +120,11 @@ int pb_reader_start(struct physbuf_reader *reader)
 		restart_at(reader,
 			   pb_round_up(reader->progress.published, reader->block_size ?: 1));
 	}
-	if (reader->slot) {
-		reader->slot->lost = 0;
-		reader->slot->block_size = reader->block_size;
-		reader->slot->pid = (uint64_t)getpid();
-	}
+	if (!reader->slot)
+		return 0;
+	reader->slot->lost = 0;
+	reader->slot->block_size = reader->block_size;
+	reader->slot->pid = (uint64_t)getpid();
 	if (reader->holds)
 		add_holder(reader);
 	if (!reader->holds || ring->from_start)
