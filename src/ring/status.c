@@ -7,6 +7,9 @@
 static_assert(ARRAY_SIZE(((struct physbuf_ring_info *)NULL)->readers) == (size_t)PB_SLOTS,
 	      "every slot has a place");
 
+static_assert(offsetof(struct physbuf_ring_info, reader_count) == 208,
+	      "a new member takes a reserved word");
+
 struct listing {
 	int (*visit)(const struct physbuf_ring_info *info, void *context);
 	void *context;
