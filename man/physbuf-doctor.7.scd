@@ -22,6 +22,12 @@ heaps. It says whether that memory needs root, based on the mode of its node,
 and whether it reaches a GPU without a CPU copy. The second follows from the kind
 of memory, and is not measured; *physbuf why* tries it.
 
+It lists the PCI devices that may be acquisition cards, each with its driver, and
+says whether bus mastering is on. A card with it off can do no DMA;
+*physbuf_device_map*(3) turns it on. The list has every device that vfio-pci or
+uio_pci_generic has. It also has any other with a memory BAR, except for bridges,
+and for storage, network, display, system and serial bus controllers that a driver has.
+
 The command changes nothing and maps nothing. It opens /dev/mem read-only, and
 only if there is a reservation.
 
@@ -91,7 +97,7 @@ The others are warnings:
 
 *iommu-translates* (warning; a note without a reservation)
 	An IOMMU translates for some PCI devices, so they cannot use physical
-	addresses. Use *physbuf_vfio_map*(3), or boot with iommu=pt; on arm64,
+	addresses. Use vfio-pci and *physbuf_device_map*(3), or boot with iommu=pt; on arm64,
 	iommu.passthrough=1.
 
 The next four are problems if there is a reservation, and otherwise notes.

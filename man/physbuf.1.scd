@@ -62,6 +62,7 @@ extents are not available, it says why.
 
 *--device* _PCI_
 	Show this device's bus addresses instead of physical addresses, or fail.
+	Also show which driver has the device, and whether bus mastering is on.
 
 *--all*
 	List every extent, not only the first 8. JSON always lists them all.
@@ -451,6 +452,10 @@ standard output, its JSON goes to standard error. *--version* gives *version*, a
 	A list of *address* and *size*, in buffer order. They are the bus addresses
 	for *device* if one was given.
 
+*driver*, *bus_master*
+	The driver that has *device*, or null for none, and whether the device may
+	start DMA. Both are null without *--device*.
+
 ## why
 
 *healthy*, *findings*
@@ -508,6 +513,10 @@ standard output, its JSON goes to standard error. *--version* gives *version*, a
 
 *iommu*
 	The counts *translated_devices*, *passthrough_devices* and *vfio_devices*.
+
+*cards*
+	A list of *pci*, *driver* (null for none) and *bus_master*, for the devices that
+	*physbuf-doctor*(7) describes.
 
 *nvidia_driver*, *cuda*
 	The driver's version; and an object with *version* (the newest CUDA that the

@@ -83,7 +83,7 @@ static int check_device(const char *name)
 	return pb_fail(-EINVAL,
 		       "%s is bound to %s, so it would not see the container; "
 		       "driverctl set-override %s vfio-pci",
-		       name, device.driver[0] ? device.driver : "no driver", name);
+		       name, pb_pci_driver(&device), name);
 }
 
 /* VFIO maps any PFN mapping, so it must not bypass the range check of a wrapped /dev/mem. */

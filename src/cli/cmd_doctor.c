@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /* physbuf doctor: print the facts about the machine, then the findings. */
 #include "cli/cli.h"
+#include "cli/out_facts.h"
 #include "setup/setup.h"
 
 static bool no_gpu;
@@ -8,18 +9,6 @@ static bool no_gpu;
 static const char *nonempty(const char *text)
 {
 	return *text ? text : NULL;
-}
-
-/* The text, if there is a @subject, says that it is on, off or unknown. */
-static void out_answer(struct pb_out *out, const char *key, enum pb_answer answer,
-		       const char *subject)
-{
-	if (subject)
-		out_text(out, "%s is ", subject);
-	if (answer == PB_UNKNOWN)
-		out_string(out, key, NULL, subject ? "|unknown" : NULL);
-	else
-		out_bool(out, key, answer == PB_YES, subject ? "on|off" : NULL);
 }
 
 static void out_reservations(struct pb_out *out, const struct pb_machine *machine)
@@ -92,6 +81,18 @@ static void out_iommu(struct pb_out *out, const struct pb_iommu_facts *iommu)
 	out_uint(out, "passthrough_devices", iommu->passed_through,
 		 used ? ", {} passed through" : NULL);
 	out_uint(out, "vfio_devices", iommu->vfio, used ? ", {} with VFIO" : NULL);
+	out_end(out);
+}
+
+static void out_cards(struct pb_out *out, const struct pb_machine *machine)
+{
+	out_array(out, "cards");
+	for (const struct pb_card *card = machine->cards; card; card = card->next) {
+		out_object(out, NULL);
+		out_string(out, "pci", card->pci.name, "card\t{}: ");
+		out_card_state(out, card->pci.driver, card->bus_master);
+		out_end(out);
+	}
 	out_end(out);
 }
 
@@ -184,6 +185,7 @@ static void out_machine(struct pb_out *out, const struct pb_machine *machine)
 	out_bool(out, "exempt", machine->memlock_exempt, "; this process is exempt");
 	out_end(out);
 	out_iommu(out, &machine->iommu);
+	out_cards(out, machine);
 	out_cuda(out, machine);
 
 	out_text(out, "\nMemory\n");

@@ -2,6 +2,7 @@
 /* physbuf info: the properties and extents of a buffer. */
 #include "buffer/buffer.h"
 #include "cli/cli.h"
+#include "cli/out_facts.h"
 #include "explain/explain.h"
 
 #define EXTENTS_SHOWN 8
@@ -97,6 +98,35 @@ static void out_properties(struct pb_out *out, const struct physbuf *buf)
 	out_bool(out, "direct_io", flags & PHYSBUF_DIRECT_IO, ", O_DIRECT works|, no O_DIRECT");
 }
 
+/* @error is that of the search for bus addresses. Its message gets the same facts. */
+static int out_device(struct pb_out *out, int error)
+{
+	struct pb_pci_device pci;
+	enum pb_answer bus_master;
+	int ret;
+
+	if (!device) {
+		out_string(out, "driver", NULL, NULL);
+		out_string(out, "bus_master", NULL, NULL);
+		return error;
+	}
+	ret = pb_pci_read(&pci, PB_LIVE, device);
+	if (ret)
+		return ret;
+	bus_master = pb_pci_bus_master(PB_LIVE, PB_PCI_DEVICES, pci.name);
+	if (error)
+		return pb_fail(error, "%s (%s%s) has no address for this buffer: %s", pci.name,
+			       pb_pci_driver(&pci),
+			       bus_master == PB_NO ? "; bus mastering is off" : "",
+			       physbuf_error());
+
+	out_text(out, "device\t%s: ", pci.name);
+	out_card_state(out, pci.driver, bus_master);
+	if (bus_master == PB_NO)
+		out_text(out, ", so it can do no DMA until a program calls physbuf_device_map()");
+	return 0;
+}
+
 static int run(struct pb_out *out, char **operands)
 {
 	struct pb_extent_table table = { 0 };
@@ -114,6 +144,7 @@ static int run(struct pb_out *out, char **operands)
 	out_string(out, "spec", operands[0], "{}\n");
 	out_properties(out, buf);
 	out_cuda(out, buf);
+	ret = out_device(out, ret);
 	out_extents(out, buf, &table);
 	pb_extent_table_free(&table);
 	physbuf_close(buf);
@@ -121,7 +152,7 @@ static int run(struct pb_out *out, char **operands)
 }
 
 static const struct pb_option options[] = {
-	{ "device", "PCI", "Show the bus addresses for this device, not physical ones",
+	{ "device", "PCI", "Show this device's bus addresses, driver and bus mastering",
 	  .value = &device },
 	{ "all", NULL, "List every extent, not only the first 8", .flag = &all },
 	{ 0 },

@@ -131,7 +131,7 @@ static void check_iommu(const struct pb_machine *machine, struct physbuf_report 
 		    machine->iommu.translated, machine->iommu.example);
 	pb_remedy(
 		finding,
-		"bind the card to vfio-pci and call physbuf_vfio_map(), or boot with " PASSTHROUGH);
+		"bind the card to vfio-pci and call physbuf_device_map(), or boot with " PASSTHROUGH);
 }
 
 static void check_missing_facts(const struct pb_machine *machine, struct physbuf_report *report)

@@ -143,33 +143,72 @@ static int read_limits(struct pb_machine *machine, const char *root)
 	return 0;
 }
 
-static int count_device(struct pb_iommu_facts *iommu, const char *root, const char *name)
+static void count_device(struct pb_iommu_facts *iommu, const struct pb_pci_device *device)
+{
+	iommu->passed_through += device->iommu == PB_IOMMU_IDENTITY;
+	iommu->vfio += device->iommu == PB_IOMMU_VFIO;
+	if (device->iommu == PB_IOMMU_TRANSLATED &&
+	    (!iommu->translated++ || strcmp(device->name, iommu->example) < 0))
+		memcpy(iommu->example, device->name, sizeof(iommu->example));
+}
+
+/* A server has hundreds of functions, nearly all of them the processor's own or the kernel's. */
+static bool may_be_card(const char *root, const struct pb_pci_device *device, uint8_t class)
+{
+	/* Storage, network, display, system peripheral and serial bus. */
+	static const uint8_t kernel_classes[] = { 0x01, 0x02, 0x03, 0x08, 0x0c };
+	struct pb_bar bar;
+
+	if (!strcmp(device->driver, PB_VFIO_DRIVER) || !strcmp(device->driver, PB_UIO_DRIVER))
+		return true;
+	if (device->driver[0] && memchr(kernel_classes, class, sizeof(kernel_classes)))
+		return false;
+	for (unsigned int i = 0; i < PB_PCI_BARS; i++)
+		if (!pb_bar_read(&bar, root, device->name, i) && bar.memory)
+			return true;
+	return false;
+}
+
+static int add_card(struct pb_machine *machine, const char *root,
+		    const struct pb_pci_device *device)
+{
+	struct pb_card **link = &machine->cards, *card = malloc(sizeof(*card));
+
+	if (!card)
+		return pb_fail(-ENOMEM, "cannot allocate a card's facts; free some memory");
+	while (*link && strcmp((*link)->pci.name, device->name) < 0)
+		link = &(*link)->next;
+	*card = (struct pb_card){ *link, *device,
+				  pb_pci_bus_master(root, PB_PCI_DEVICES, device->name) };
+	*link = card;
+	return 0;
+}
+
+static int read_device(struct pb_machine *machine, const char *root, const char *name)
 {
 	struct pb_pci_device device;
 	uint64_t class;
 	int ret;
 
-	if (!pb_read_u64(&class, root, PB_PCI_DEVICES "/%s/class", name) &&
-	    class >> 16 == PCI_CLASS_BRIDGE)
+	if (pb_read_u64(&class, root, PB_PCI_DEVICES "/%s/class", name))
+		class = 0;
+	if (class >> 16 == PCI_CLASS_BRIDGE)
 		return 0;
 	ret = pb_pci_read(&device, root, name);
 	if (ret)
 		return ret;
-
-	iommu->passed_through += device.iommu == PB_IOMMU_IDENTITY;
-	iommu->vfio += device.iommu == PB_IOMMU_VFIO;
-	if (device.iommu == PB_IOMMU_TRANSLATED &&
-	    (!iommu->translated++ || strcmp(device.name, iommu->example) < 0))
-		memcpy(iommu->example, device.name, sizeof(iommu->example));
-	return 0;
+	count_device(&machine->iommu, &device);
+	return may_be_card(root, &device, (uint8_t)(class >> 16)) ?
+		       add_card(machine, root, &device) :
+		       0;
 }
 
-static int read_iommu(struct pb_machine *machine, const char *root)
+static int read_devices(struct pb_machine *machine, const char *root)
 {
 	PB_DIR dir = pb_dir_open(root, PB_PCI_DEVICES);
 
 	while (pb_dir_next(&dir))
-		dir.error = count_device(&machine->iommu, root, dir.name);
+		dir.error = read_device(machine, root, dir.name);
 	return pb_optional(dir.error);
 }
 
@@ -190,7 +229,7 @@ int pb_machine_read(struct pb_machine **machine, const char *root)
 	static int (*const readers[])(struct pb_machine *, const char *) = {
 		read_process, read_reservations, read_devmem,
 		read_pools,   read_limits,	 pb_machine_read_huge_files,
-		read_iommu,   read_nvidia,	 pb_machine_read_offers,
+		read_devices, read_nvidia,	 pb_machine_read_offers,
 	};
 	struct pb_machine *created = calloc(1, sizeof(*created));
 	int ret = 0;
@@ -213,6 +252,10 @@ void pb_machine_free(struct pb_machine *machine)
 	for (struct pb_huge_file *file = machine->huge_files, *next; file; file = next) {
 		next = file->next;
 		free(file);
+	}
+	for (struct pb_card *card = machine->cards, *next; card; card = next) {
+		next = card->next;
+		free(card);
 	}
 	free(machine->offers);
 	pb_pmem_free(&machine->pmem);

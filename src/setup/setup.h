@@ -162,6 +162,13 @@ struct pb_iommu_facts {
 	char example[PB_PCI_NAME_SIZE]; /* the first that is translated */
 };
 
+/* A PCI device that may be an acquisition card. */
+struct pb_card {
+	struct pb_card *next; /* in order of address */
+	struct pb_pci_device pci;
+	enum pb_answer bus_master;
+};
+
 /* A kind of memory that the machine has, and what it takes to use it. */
 struct pb_offer {
 	const char *kind;		    /* such as "huge", "dax" or "soft-reserved" */
@@ -210,6 +217,7 @@ struct pb_machine {
 	bool io_uring_off;
 	bool io_uring_filtered; /* by seccomp */
 	struct pb_iommu_facts iommu;
+	struct pb_card *cards;
 
 	char nvidia[32]; /* the kernel module's version; "" if it is not loaded */
 	bool nvidia_closed;

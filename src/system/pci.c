@@ -1,6 +1,8 @@
 /* SPDX-License-Identifier: MIT */
 #include "system/system.h"
 
+#include <linux/pci_regs.h>
+
 #define DEVICE PB_PCI_DEVICES "/%s"
 
 #define IORESOURCE_MEM 0x200
@@ -78,6 +80,22 @@ int pb_pci_read(struct pb_pci_device *device, const char *root, const char *name
 	ret = pb_optional(pb_read_link(device->driver, sizeof(device->driver), root,
 				       DEVICE "/driver", device->name));
 	return ret ? ret : read_iommu(device, root);
+}
+
+enum pb_answer pb_pci_bus_master(const char *root, const char *directory, const char *name)
+{
+	char path[PATH_MAX];
+	uint8_t command[2];
+	int fd = pb_path(path, root, "%s/%s/config", directory, name) ?:
+			 PB_CLOFORK(open(path, O_RDONLY | O_CLOEXEC));
+	bool known = fd >= 0 && pread(fd, command, sizeof(command), PCI_COMMAND) == sizeof(command);
+
+	if (fd >= 0)
+		pb_close(fd);
+	/* A device that does not answer reads as all ones. */
+	if (!known || command[1] == UINT8_MAX)
+		return PB_UNKNOWN;
+	return command[0] & PCI_COMMAND_MASTER ? PB_YES : PB_NO;
 }
 
 /* "2.5 GT/s PCIe", "16" or "Unknown". Not strtod(), which follows the application's locale. */

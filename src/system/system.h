@@ -29,6 +29,12 @@ static inline void pb_free_pointer(void *pointer)
 	free(*(void **)pointer);
 }
 
+enum pb_answer {
+	PB_UNKNOWN,
+	PB_NO,
+	PB_YES,
+};
+
 /* For a file whose absence means that a feature is absent. Any other failure is still one. */
 static inline int pb_optional(int error)
 {
@@ -735,6 +741,12 @@ struct pb_pci_device {
 	char iommu_type[16]; /* the group's default domain, such as "DMA-FQ"; "" without a group */
 };
 
+/* For a message. */
+static inline const char *pb_pci_driver(const struct pb_pci_device *device)
+{
+	return device->driver[0] ? device->driver : "no driver";
+}
+
 /* Speeds are GT/s for one lane, and widths are lanes. 0 is unknown. */
 struct pb_pci_link {
 	double speed, max_speed;
@@ -743,6 +755,9 @@ struct pb_pci_link {
 
 /* pb_pci_read() - Describe @name, in any form that pb_parse_pci_name() accepts; or -ENODEV. */
 int pb_pci_read(struct pb_pci_device *device, const char *root, const char *name);
+
+/* pb_pci_bus_master() - Whether the device at @directory/@name may start DMA. Any user can ask. */
+enum pb_answer pb_pci_bus_master(const char *root, const char *directory, const char *name);
 
 /* pb_pci_read_link() - Read the link of a device that pb_pci_read() found. */
 void pb_pci_read_link(struct pb_pci_link *link, const char *root,
@@ -805,12 +820,6 @@ void pb_pmem_free(struct pb_pmem_list *list);
 const struct pb_pmem *pb_pmem_find(const struct pb_pmem_list *list, uint64_t start, uint64_t end);
 
 /* What the kernel can do, and lets this process do. */
-
-enum pb_answer {
-	PB_UNKNOWN,
-	PB_NO,
-	PB_YES,
-};
 
 /*
  * pb_check_kernel() - Fail with -EOPNOTSUPP if the kernel lacks MADV_POPULATE_READ and _WRITE.

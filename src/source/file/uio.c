@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 /* A map of a UIO device. The page number of the mmap() offset selects the map, not a position. */
 #include <fcntl.h>
-#include <linux/pci_regs.h>
 #include <sys/file.h>
 
 #include "source/file/mapped_file.h"
@@ -48,20 +47,6 @@ static int lock_map(struct pb_file *file, uint64_t index, bool shared)
 		       index, pb_basename(file->backing.sysfs));
 }
 
-/* Any user may read the command register. If that fails, assume that the card is running. */
-static bool is_bus_master(const struct pb_file *file)
-{
-	uint8_t command = PCI_COMMAND_MASTER;
-	char path[PATH_MAX];
-	int fd = pb_path(path, file->root, "%s/device/config", file->backing.sysfs) ?:
-			 PB_CLOFORK(open(path, O_RDONLY | O_CLOEXEC));
-	bool known = fd >= 0 && pread(fd, &command, 1, PCI_COMMAND) == 1;
-
-	if (fd >= 0)
-		pb_close(fd);
-	return !known || command & PCI_COMMAND_MASTER;
-}
-
 /* Open the same memory as the map, through the resource file of its BAR. */
 static int open_bar(struct pb_file *file)
 {
@@ -102,7 +87,8 @@ static int avoid_node(struct pb_file *file, const struct pb_spec *spec)
 
 	if (ret || strcmp(driver, "uio_pci_generic") != 0)
 		return ret;
-	may_own = !spec->readonly && !spec->nonexclusive && !is_bus_master(file);
+	may_own = !spec->readonly && !spec->nonexclusive &&
+		  pb_pci_bus_master(file->root, file->backing.sysfs, "device") == PB_NO;
 	if (may_own && !spec->inspect)
 		return 0;
 	ret = open_bar(file);

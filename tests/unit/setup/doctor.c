@@ -235,6 +235,32 @@ Test(doctor, a_translating_iommu)
 	finds("");
 }
 
+Test(doctor, cards_are_listed_with_their_driver_and_bus_mastering)
+{
+	tree_link(GPU "driver", "/sys/bus/pci/drivers/nvidia");
+	read_machine();
+	cr_expect_null(machine->cards);
+
+	/* The fifth byte is the low one of the command register. */
+	tree_put(GPU "class", "0x058000\n");
+	tree_put(GPU "config", "\xee\x10\x38\x90\x06\x04");
+	tree_put("/sys/bus/pci/devices/0000:00:08.0/class", "0x088000\n");
+	tree_put("/sys/bus/pci/devices/0000:01:00.0/class", "0x020000\n");
+	tree_put("/sys/bus/pci/devices/0000:01:00.0/config", "\xee\x10\x38\x90\x02\x04");
+	tree_link("/sys/bus/pci/devices/0000:01:00.0/driver",
+		  "/sys/bus/pci/drivers/uio_pci_generic");
+	read_machine();
+	cr_assert_str_eq(machine->cards->pci.driver, "uio_pci_generic");
+	cr_expect_eq(machine->cards->bus_master, PB_NO);
+	cr_assert_str_eq(machine->cards->next->pci.name, "0000:17:00.0");
+	cr_expect_eq(machine->cards->next->bus_master, PB_YES);
+	cr_expect_null(machine->cards->next->next);
+
+	tree_put(GPU "config", "\xff\xff\xff\xff\xff\xff");
+	read_machine();
+	cr_expect_eq(machine->cards->next->bus_master, PB_UNKNOWN);
+}
+
 Test(doctor, pools)
 {
 	tree_put(CGROUP "current", "4194304\n");
