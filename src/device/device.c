@@ -54,17 +54,23 @@ int physbuf_device_open(struct physbuf_device **device, const char *pci)
 }
 
 /* Only vfio-pci makes the kernel wait for close before it removes or rebinds a device. */
-static int check_driver(const struct physbuf_device *device)
+static int read_driver(struct pb_pci_device *now, const struct physbuf_device *device)
+{
+	now->driver[0] = '\0';
+	return pb_optional(pb_read_link(now->driver, sizeof(now->driver), PB_LIVE,
+					PB_PCI_DEVICES "/%s/driver", device->pci.name));
+}
+
+static int check_present(const struct physbuf_device *device)
 {
 	struct pb_pci_device now;
-	int ret = pb_pci_read(&now, PB_LIVE, device->pci.name);
+	int ret = pb_command_update(device, 0, 0) ?: read_driver(&now, device);
 
 	if (ret || !strcmp(now.driver, device->pci.driver))
 		return ret;
 	return pb_fail(-ENODEV,
 		       "%s was opened with %s, and now has %s; close it, and open it again",
-		       now.name, device->pci.driver[0] ? device->pci.driver : "no driver",
-		       now.driver[0] ? now.driver : "no driver");
+		       device->pci.name, pb_pci_driver(&device->pci), pb_pci_driver(&now));
 }
 
 static int check_handle(const struct physbuf_device *device)
@@ -100,7 +106,7 @@ static int open_bar(struct physbuf_device *device, unsigned int index, struct ph
 int physbuf_device_bar(struct physbuf_device *device, unsigned int bar, struct physbuf **registers)
 {
 	PB_DEFER_CANCEL();
-	int ret = check_handle(device) ?: pb_check_output(registers) ?: check_driver(device);
+	int ret = check_handle(device) ?: pb_check_output(registers) ?: check_present(device);
 
 	if (ret)
 		return ret;
@@ -137,7 +143,7 @@ int physbuf_device_map(struct physbuf_device *device, struct physbuf *buf)
 	PB_DEFER_CANCEL();
 	int ret = check_handle(device) ?: pb_buffer_check(buf);
 
-	ret = ret ?: pb_check_has_addresses(&buf->mem) ?: check_driver(device);
+	ret = ret ?: pb_check_has_addresses(&buf->mem) ?: check_present(device);
 	if (ret)
 		return ret;
 	pthread_mutex_lock(&device->lock);
@@ -166,7 +172,7 @@ static bool has_new_driver(const struct physbuf_device *device)
 {
 	struct pb_pci_device now;
 
-	return !pb_pci_read(&now, PB_LIVE, device->pci.name) && now.driver[0] &&
+	return !read_driver(&now, device) && now.driver[0] &&
 	       strcmp(now.driver, device->pci.driver) != 0;
 }
 

@@ -11,6 +11,10 @@ static int read_command(const struct physbuf_device *device, uint16_t *command)
 	if (got < 0 && errno != ENODEV)
 		return pb_fail(-errno, "cannot read the command register of %s: %m",
 			       device->pci.name);
+	if (got < 0)
+		return pb_fail(-ENODEV,
+			       "%s has been removed; close it, and open it again once it is back",
+			       device->pci.name);
 	/* A device that does not answer reads as all ones, and some of these bits are always 0. */
 	if (got != sizeof(*command) || *command == UINT16_MAX)
 		return pb_fail(-ENODEV,

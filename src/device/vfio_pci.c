@@ -3,6 +3,7 @@
 #include <linux/vfio.h>
 #include <sys/eventfd.h>
 #include <sys/ioctl.h>
+#include <sys/mman.h>
 
 #include "device/device.h"
 
@@ -76,23 +77,10 @@ static int keep_ranges(struct vfio_device *vfio, const void *ranges, size_t coun
 	return 0;
 }
 
-/* The addresses that the IOMMU translates, less those for MSIs and for the firmware. */
-static int read_ranges(const struct physbuf_device *device, struct vfio_device *vfio)
+/* Find the addresses that the IOMMU translates, less those for MSIs and for the firmware. */
+static int parse_ranges(struct vfio_device *vfio, const struct vfio_iommu_type1_info *info)
 {
-	struct vfio_iommu_type1_info fixed = { .argsz = sizeof(fixed) };
 	struct vfio_iommu_type1_info_cap_iova_range cap;
-	PB_AUTO_FREE struct vfio_iommu_type1_info *info = NULL;
-	int ret = VFIO(device, vfio->container, VFIO_IOMMU_GET_INFO, &fixed);
-
-	if (ret)
-		return ret;
-	info = calloc(1, fixed.argsz); /* the kernel has added the size of the capabilities */
-	if (!info)
-		return pb_fail(-ENOMEM, "out of memory for a device's handle");
-	info->argsz = fixed.argsz;
-	ret = VFIO(device, vfio->container, VFIO_IOMMU_GET_INFO, info);
-	if (ret)
-		return ret;
 
 	/* Capabilities need not be aligned. */
 	for (uint32_t at = info->cap_offset; at; at = cap.header.next) {
@@ -105,6 +93,22 @@ static int read_ranges(const struct physbuf_device *device, struct vfio_device *
 		}
 	}
 	return keep_ranges(vfio, &(struct vfio_iova_range){ 0, PB_RANGE_MAX - 1 }, 1);
+}
+
+static int read_ranges(const struct physbuf_device *device, struct vfio_device *vfio)
+{
+	struct vfio_iommu_type1_info fixed = { .argsz = sizeof(fixed) }, *info;
+	int ret = VFIO(device, vfio->container, VFIO_IOMMU_GET_INFO, &fixed);
+
+	if (ret)
+		return ret;
+	info = calloc(1, fixed.argsz); /* the kernel has added the size of the capabilities */
+	if (!info)
+		return pb_fail(-ENOMEM, "out of memory for a device's handle");
+	info->argsz = fixed.argsz;
+	ret = VFIO(device, vfio->container, VFIO_IOMMU_GET_INFO, info) ?: parse_ranges(vfio, info);
+	free(info);
+	return ret;
 }
 
 static int find_region(const struct physbuf_device *device, uint32_t index,
@@ -187,14 +191,29 @@ static void vfio_close(struct physbuf_device *device, bool inherited)
 	free(vfio);
 }
 
+static void unmap_registers(struct pb_memory *mem, bool inherited)
+{
+	(void)inherited;
+	pb_unmap(mem);
+}
+
+static const struct pb_source registers_source = { .name = "file", .close = unmap_registers };
+
 static int vfio_bar(struct physbuf_device *device, unsigned int bar, struct physbuf **registers)
 {
+	struct pb_memory mem = { .source = &registers_source,
+				 .fd = -1,
+				 .page_size = pb_page_size(),
+				 .node = device->pci.node,
+				 .gpu = -1,
+				 .cache = PHYSBUF_CACHE_UNCACHED,
+				 .cache_evidence = PB_VFIO_DRIVER " maps every BAR uncached",
+				 .io = true,
+				 .locked = true,
+				 .fixed = true };
 	struct vfio_region_info region;
-	struct pb_memory mem;
-	struct pb_spec spec;
 	int ret = find_region(device, VFIO_PCI_BAR0_REGION_INDEX + bar, &region);
 
-	ret = ret ?: pb_spec_parse_options(&spec, PB_KIND_FD, "cuda=off");
 	if (ret)
 		return ret;
 	if (!(region.flags & VFIO_REGION_INFO_FLAG_MMAP))
@@ -204,19 +223,16 @@ static int vfio_bar(struct physbuf_device *device, unsigned int bar, struct phys
 			"pci=resource_alignment=%s",
 			bar, device->pci.name, device->pci.name);
 
-	spec.fd = device->config;
-	spec.offset = region.offset;
-	spec.size = (size_t)MIN(region.size, PB_SIZE_MAX);
-	ret = pb_memory_open(&mem, &spec);
+	ret = pb_map(&mem, pb_clamp_size(pb_round_up64(region.size, mem.page_size)), mem.page_size,
+		     MAP_SHARED, device->config, (off_t)region.offset);
 	if (ret)
-		return ret;
+		return pb_fail(ret, "for BAR %u of %s, %s", bar, device->pci.name, physbuf_error());
+	mem.data = mem.map;
+	mem.size = (size_t)region.size;
 	/* A child's mapping would keep the device open, and running, after its parent was killed.
 	 */
 	pb_map_dontfork(&mem);
-	mem.cache = PHYSBUF_CACHE_UNCACHED;
-	mem.needs_sync = false;
-	strcpy(mem.cache_evidence, PB_VFIO_DRIVER " maps every BAR uncached");
-	return pb_buffer_adopt(registers, &mem, &spec);
+	return pb_buffer_adopt(registers, &mem, &(struct pb_spec){ .cuda = PB_CUDA_OFF });
 }
 
 /* Take the lowest addresses, for cards with few address bits. An overrun faults in the gap after.
@@ -250,7 +266,7 @@ static int set_events(const struct physbuf_device *device, unsigned int first, u
 {
 	const struct vfio_device *vfio = device->state;
 	size_t size = sizeof(struct vfio_irq_set) + count * sizeof(*events);
-	PB_AUTO_FREE struct vfio_irq_set *set = malloc(size);
+	struct vfio_irq_set *set = malloc(size);
 	int ret;
 
 	if (!set)
@@ -263,7 +279,10 @@ static int set_events(const struct physbuf_device *device, unsigned int first, u
 				      .count = count };
 	memcpy(set->data, events, count * sizeof(*events));
 	ret = ioctl(device->config, VFIO_DEVICE_SET_IRQS, set);
-	return ret < 0 ? vfio_error(device, "VFIO_DEVICE_SET_IRQS") : ret;
+	if (ret < 0)
+		ret = vfio_error(device, "VFIO_DEVICE_SET_IRQS");
+	free(set);
+	return ret;
 }
 
 /* Enable every vector of the best kind. Before Linux 6.5, none can be added later. */
