@@ -109,13 +109,14 @@ fails and gives the longest run; raise *hugepages=*, or use device DAX.
 
 The kernel shows the physical addresses of pages only to *CAP_SYS_ADMIN*, and may
 migrate a page that is not pinned. So a member of the group gets a bus address
-from *physbuf_vfio_map*(3), which needs an *RLIMIT_MEMLOCK* of the buffer's size.
+through VFIO and *physbuf_device_map*(3), which needs an *RLIMIT_MEMLOCK* of the buffer's size.
 
 # ACCESS TO DEVICES
 
 A program also needs the card's registers. With an IOMMU, bind the card to
 vfio-pci and give the group its _/dev/vfio/N_. Otherwise give it the card's sysfs
-files, which lockdown does not allow. *Whoever controls a card that no IOMMU
+files, which lockdown does not allow; with uio_pci_generic, it must also be able to
+read _/dev/uioN_. *physbuf_device_open*(3) needs nothing else. *Whoever controls a card that no IOMMU
 confines can read and write all memory*, so trust that group as you do root.
 
 ```

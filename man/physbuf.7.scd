@@ -58,8 +58,12 @@ and *physbuf info* _SPEC_ shows what a spec opens. If the program already has a 
 *physbuf_bus_extent*(3) returns the DMA address that a PCI device must use for a
 byte of the buffer, and how many bytes are contiguous from there. The address is
 valid until close. Add *contiguous* to the spec to get a single extent, and
-*dma_bits=* if the card has fewer than 64 address bits. If the card is behind an
-IOMMU, call *physbuf_vfio_map*(3) first.
+*dma_bits=* if the card has fewer than 64 address bits.
+
+If no kernel driver runs the card, take it with *physbuf_device_open*(3), which gives
+its registers and interrupts. Call *physbuf_device_map*(3) before asking for an
+address. It maps the buffer in the IOMMU, if there is one, and lets the card do DMA.
+A program with a VFIO container of its own calls *physbuf_vfio_map*(3) instead.
 
 Call *physbuf_sync_for_device*(3) before each transfer, and
 *physbuf_sync_for_cpu*(3) after it. Where DMA is cache-coherent, as on x86, they
@@ -111,8 +115,9 @@ feed, pool, heap or mailbox keeps its buffer alive, a reader keeps its ring aliv
 and a feed keeps its reader alive. The memory is unmapped when the last of them is
 closed; see *physbuf_close*(3).
 
-A card does not stop when its program crashes. Without an IOMMU, only memory
-that outlives the process is then safe: reserved memory, DAX, a driver's buffer
+A card does not stop when its program crashes, unless a driver stops it, as
+vfio-pci and uio_pci_generic do after *physbuf_device_map*(3). Otherwise only memory
+that outlives the process is safe: reserved memory, DAX, a driver's buffer
 or named huge pages. With any other memory, the card corrupts whatever uses the
 pages next. *physbuf_physical_extent*(3) has the details.
 

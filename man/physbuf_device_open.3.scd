@@ -117,6 +117,10 @@ references. So the buffers may be closed at any time, and a card that still runs
 never writes to freed memory. A handle that has neither mapped a buffer nor asked
 for an interrupt leaves bus mastering as it is.
 
+Stop the card and finish a tracked ring before this. Some cards go on counting
+without DMA, so a ring whose counter moves afterwards ends with an error; see
+*physbuf_ring_track*(3).
+
 _device_ may be NULL. The call changes neither _errno_ nor *physbuf_error*(3).
 
 A child of *fork*(2) can only close the handle. It does not affect the device, and
@@ -218,4 +222,5 @@ _examples/vfio.c_ is a complete program.
 
 # SEE ALSO
 
-*physbuf_bus_extent*(3), *physbuf_vfio_map*(3), *physbuf-deploy*(7), *physbuf*(7)
+*physbuf_bus_extent*(3), *physbuf_ring_track*(3), *physbuf_vfio_map*(3),
+*physbuf-deploy*(7), *physbuf*(7)

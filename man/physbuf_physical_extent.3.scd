@@ -38,7 +38,8 @@ that is the guest physical address.
 "0000:17:00.0", must use. *This is the address to program into a card.* The first of
 these rules that applies decides the result:
 
-. If *physbuf_vfio_map*(3) has mapped this buffer for this device, it is that
+. If *physbuf_device_map*(3) or *physbuf_vfio_map*(3) has mapped this buffer
+  through VFIO for this device, it is that
   address.
 . If the buffer's own driver has an address for this device, it is that address.
 . If an IOMMU translates for the device, or VFIO owns its group, the call fails with
@@ -80,7 +81,8 @@ cannot be pinned.
 ## A crash during DMA
 
 Stop the device before closing the buffer. A card does not stop when the process
-dies: it keeps writing to the addresses that it was given.
+dies: it keeps writing to the addresses that it was given. *physbuf_device_map*(3)
+has the card stopped in both cases, or else takes only memory that survives. Without it:
 
 [[ *Memory*
 :[ *If the process dies during DMA*

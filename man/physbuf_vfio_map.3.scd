@@ -22,6 +22,9 @@ then returns that address for the PCI _device_, as one extent even if the pages
 are physically scattered. No capability is needed, but VFIO pins the pages and
 counts them against *RLIMIT_MEMLOCK*.
 
+It is for a program that has its own container. *physbuf_device_map*(3) is simpler:
+it makes the container, and chooses the address.
+
 The caller must have opened _/dev/vfio/vfio_, added the device's group to it and
 called *VFIO_SET_IOMMU*. The library checks that VFIO owns the group, but cannot
 check that the group is in this container. An iommufd descriptor opened as
@@ -118,8 +121,6 @@ int open_for_card(struct physbuf **buf, const char *card,
 }
 ```
 
-_examples/vfio.c_ is a complete program.
-
 # SEE ALSO
 
-*physbuf_bus_extent*(3), *physbuf_open*(3), *physbuf*(7)
+*physbuf_bus_extent*(3), *physbuf_device_map*(3), *physbuf_open*(3), *physbuf*(7)

@@ -7,14 +7,14 @@ static int check_iommu(const struct pb_pci_device *device)
 		return pb_fail(
 			-EOPNOTSUPP,
 			"VFIO has IOMMU group %d, so %s reaches only what is mapped in its "
-			"container; call physbuf_vfio_map() for this buffer and device first",
+			"container; call physbuf_device_map() or physbuf_vfio_map() for this buffer first",
 			device->iommu_group, device->name);
 	if (device->iommu == PB_IOMMU_TRANSLATED)
 		return pb_fail(
 			-EOPNOTSUPP,
 			"an IOMMU translates for %s (group %d, type %s), so a physical address "
 			"would fault or hit other memory; bind it to vfio-pci and call "
-			"physbuf_vfio_map(), or boot with iommu.passthrough=1, or with its "
+			"physbuf_device_map() or physbuf_vfio_map(), or boot with iommu.passthrough=1, or with its "
 			"driver unbound: echo identity > /sys/kernel/iommu_groups/%d/type",
 			device->name, device->iommu_group, device->iommu_type, device->iommu_group);
 	return 0;
