@@ -9,7 +9,7 @@
 
 #include "sweep.h"
 
-#define CARD "0000:00:02.0" /* as in pages.sh */
+#define CARD "0000:00:02.0" /* as in pages.sh and device.sh */
 #define IOVA 0x1000000
 
 static char spec[PATH_MAX];
@@ -43,6 +43,61 @@ Test(privileged, dax_memory)
 	address = 0x140200000;
 	snprintf(spec, sizeof(spec), "dax:%s,size=2M", getenv("DAX"));
 	sweep(open_physical_range);
+}
+
+/* A lock or a descriptor that was left would make the next open fail with -EBUSY. */
+static void drive_card(void)
+{
+	struct physbuf_device *card;
+	int fd;
+
+	if (!WORKS(physbuf_device_open(&card, CARD)))
+		return;
+	if (WORKS(physbuf_device_irq(card, 0, &fd)))
+		require(fd >= 0);
+	physbuf_device_close(card);
+}
+
+/* A sweep's time grows with the square of its calls, so each of these leaves out the others. */
+static void map_registers(void)
+{
+	struct physbuf_device *card;
+	struct physbuf *registers;
+
+	UNHARMED(require(!physbuf_device_open(&card, CARD)));
+	if (WORKS(physbuf_device_bar(card, 0, &registers))) {
+		require((*(volatile uint32_t *)physbuf_data(registers) & 0xff) == 0xed);
+		physbuf_close(registers);
+	}
+	UNHARMED(physbuf_device_close(card));
+}
+
+static void map_memory(void)
+{
+	struct physbuf_device *card;
+	struct physbuf_extent extent;
+	struct physbuf *buf;
+
+	UNHARMED(require(!physbuf_device_open(&card, CARD) && !physbuf_open(&buf, "anon:4K")));
+	if (WORKS(physbuf_device_map(card, buf)))
+		UNHARMED(require(!physbuf_bus_extent(buf, CARD, 0, &extent)));
+	UNHARMED(physbuf_close(buf));
+	physbuf_device_close(card);
+}
+
+Test(privileged, device_handles)
+{
+	sweep(drive_card);
+}
+
+Test(privileged, device_registers)
+{
+	sweep(map_registers);
+}
+
+Test(privileged, device_mappings)
+{
+	sweep(map_memory);
 }
 
 static int container;

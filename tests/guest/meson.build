@@ -16,14 +16,15 @@ executable('guest-ram', 'harness/guest-ram.c', dependencies: guest_ram_dep)
 executable('smoke', 'harness/smoke.c', dependencies: guest_dep)
 executable('accesses', 'trace/accesses.c', dependencies: [guest_dep, physbuf_dep])
 
-foreach area : ['capture', 'reserved', 'pages', 'explain', 'stream', 'files', 'deploy', 'armhf']
+foreach area : ['capture', 'reserved', 'pages', 'explain', 'stream', 'files', 'deploy',
+                'device', 'armhf']
   subdir(area)
 endforeach
 
 scenarios = [
   'acquire.sh', 'arm64-device.sh', 'arm64-explain.sh', 'arm64-files.sh', 'arm64-reserved.sh',
   'arm64-unit.sh', 'armhf-cli.sh', 'armhf-reserved.sh', 'cli.sh', 'deploy.sh', 'explain.sh',
-  'files.sh', 'owners.sh', 'pages.sh', 'record.sh', 'reserve-more.sh',
+  'device.sh', 'files.sh', 'owners.sh', 'pages.sh', 'record.sh', 'reserve-more.sh',
   'reserve-verb.sh', 'reserved.sh', 'smoke.sh',
   'stream.sh', 'capture.sh',
 ]

@@ -180,6 +180,17 @@ static void a_counter_becomes_a_stream()
 	require(reader.release(reader.acquire().value()) && !reader.acquire());
 }
 
+static void a_device_throws_like_any_owner()
+{
+	pb::device none;
+
+	require(fails(std::errc::no_such_device, "lspci", [] { pb::device card("ffff:ff:1f.7"); }));
+	require(fails(std::errc::invalid_argument, "NULL", [&] { none.bar(0); }));
+	require(fails(std::errc::invalid_argument, "NULL",
+		      [&] { none.map(pb::buffer("anon:4K")); }));
+	require(fails(std::errc::invalid_argument, "NULL", [&] { none.irq(); }));
+}
+
 static void messages_and_files_round_trip()
 {
 	pb::mailbox box(pb::buffer("anon:4K"), 4);
@@ -208,6 +219,7 @@ int main()
 		a_stream_ends_without_an_exception();
 		a_reader_learns_of_drops_and_an_exceeded_lead();
 		a_counter_becomes_a_stream();
+		a_device_throws_like_any_owner();
 		messages_and_files_round_trip();
 	} catch (const std::exception &error) {
 		expect(false, error.what(), 0);

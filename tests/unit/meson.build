@@ -12,6 +12,7 @@ unit_sources = files(
   'copy/copy.c',
   'copy/plan.c',
   'copy/routine.c',
+  'device/device.c',
   'explain/catalogue.c',
   'explain/findings.c',
   'explain/report.c',
