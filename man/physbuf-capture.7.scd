@@ -103,6 +103,78 @@ physbuf capture --memory reserved \\
 
 # V4L2 DEVICES
 
+Each image is one frame, with no padding after its rows or between its planes. The
+command uses the format that the device is set to, single- or multi-planar, so set that
+first. The driver fills up to 32 buffers of its own, and each image is copied once.
+
+```
+v4l2-ctl -d /dev/video0 -v width=1920,height=1080,pixelformat=GREY
+physbuf capture /dev/video0 cam
+```
+
+The header has *pixel_format*, such as "NV12" or "Y16-BE", and *width* and *height* in
+pixels. For interlaced video it has *field*, as *v4l2-ctl*(1) names it. The other keys
+follow from the format, for an image of _H_ rows of _W_ pixels:
+
+[[ *Formats*
+:[ *datatype*
+:[ *channels*
+:[ *shape*
+|  Grey and Bayer, 8 bits
+:  ru8
+:  1
+:  HxW
+|  The same, 10 to 16 bits in 16
+:  ru16_le, ru16_be
+:  1
+:  HxW
+|  The same, packed
+:  ru8
+:  1
+:  H x a row's bytes
+|  RGB, HSV, YUV 4:4:4
+:  ru8, ru16_le
+:  3 or 4
+:  HxW
+|  RGB565 and the like
+:  ru16_le, ru16_be
+:  1
+:  HxW
+|  YUYV and the like
+:  ru8, ru16_le
+:  2
+:  HxW
+|  NV12 and other planar YUV
+:  ru8, ru16_le
+:  1
+:  All rows x W
+|  Compressed
+:  ru8
+:  1
+:  None
+
+Chroma planes count as further rows, so NV12 at 1920 by 1080 has the shape 1620x1920.
+If they make no whole rows, the shape has one axis. Compressed frames vary in size. Any
+other format, such as a tiled one, is an error. *--header* can give another type and
+shape that fit the image's size, as for an FPGA that sends its samples as pixels. In
+Python, an image is *block.array.reshape(\*ring.shape, ring.channels)*.
+
+A frame's time is the driver's time stamp, converted to UTC. It is 0 if the driver does
+not say that its clock is monotonic. A frame's tag is the driver's sequence number.
+With "field=alternate" each field is a frame, and a bottom field's tag has bit 32 set.
+
+From the first image on, these are drops:
+
+- The images in a gap of the sequence numbers, as after the command was stopped.
+- A buffer that the driver marks as bad, or that has less than a whole image.
+- What a driver missed while it had no buffer, if its numbers show no gap, as those of
+  Xilinx's driver do not. This is an estimate from the time stamps.
+- What came before a restart of the sequence. This is an estimate of at least one image.
+
+A dropped compressed image counts as an estimate, with the size of the one before it.
+After a signal, the command waits up to a second for one more image, whose number shows
+what was dropped last.
+
 # UDP
 
 *udp://*_ADDRESS_*:*_PORT_*,*_OPTION_... receives packets of one size, each a header with a
@@ -192,6 +264,10 @@ drivers has not been tried. Character devices are tested in QEMU with a CUSE dev
 whose *read*(2) pins memory as a DMA driver's does. *counter:* is tested there with a
 simulated card, whose counter is in the BAR of an ivshmem device. *udp://* is tested on
 loopback and in a network namespace, with no network card.
+
+V4L2 was tested only in emulation, with the kernel's *vivid* driver. That has no
+compressed or packed format, and numbers its images correctly, so its answers were
+altered for those cases.
 
 # VERSIONS
 

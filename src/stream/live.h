@@ -61,7 +61,8 @@ struct pb_live_source {
 	void (*close)(struct pb_live *live);
 };
 
-extern const struct pb_live_source pb_counter_source, pb_udp_source, pb_chardev_source;
+extern const struct pb_live_source pb_counter_source, pb_udp_source, pb_v4l2_source,
+	pb_chardev_source;
 
 /* pb_live_open() - Open @live with the first source that takes it. Close it even on failure. */
 int pb_live_open(struct pb_live *live);

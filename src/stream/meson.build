@@ -12,6 +12,8 @@ stream_sources = files(
   'raw.c',
   'stop.c',
   'table.c',
+  'v4l2.c',
+  'v4l2_format.c',
   'verify.c',
 )
 stream_sources += udp_sources + udp_pure_sources

@@ -11,6 +11,7 @@ static const struct pb_stream_source *const sources[] = {
 static const struct pb_live_source *const live_sources[] = {
 	&pb_counter_source,
 	&pb_udp_source,
+	&pb_v4l2_source,
 	&pb_chardev_source,
 };
 

@@ -17,7 +17,7 @@ executable('smoke', 'harness/smoke.c', dependencies: guest_dep)
 executable('accesses', 'trace/accesses.c', dependencies: [guest_dep, physbuf_dep])
 
 foreach area : ['capture', 'reserved', 'pages', 'explain', 'stream', 'files', 'deploy',
-                'device', 'armhf']
+                'camera', 'device', 'armhf']
   subdir(area)
 endforeach
 
@@ -26,7 +26,7 @@ scenarios = [
   'arm64-unit.sh', 'armhf-cli.sh', 'armhf-reserved.sh', 'cli.sh', 'deploy.sh', 'explain.sh',
   'device.sh', 'files.sh', 'owners.sh', 'pages.sh', 'record.sh', 'reserve-more.sh',
   'reserve-verb.sh', 'reserved.sh', 'smoke.sh',
-  'stream.sh', 'capture.sh',
+  'stream.sh', 'capture.sh', 'camera.sh',
 ]
 
 foreach scenario : scenarios

@@ -1,0 +1,1 @@
+shared_module('quirks', 'quirks.c', dependencies: dependency('dl'))
