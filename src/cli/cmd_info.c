@@ -101,6 +101,7 @@ static void out_properties(struct pb_out *out, const struct physbuf *buf)
 /* @error is that of the search for bus addresses. Its message gets the same facts. */
 static int out_device(struct pb_out *out, int error)
 {
+	struct pb_saved_error cause;
 	struct pb_pci_device pci;
 	enum pb_answer bus_master;
 	int ret;
@@ -110,6 +111,7 @@ static int out_device(struct pb_out *out, int error)
 		out_string(out, "bus_master", NULL, NULL);
 		return error;
 	}
+	pb_error_save(&cause);
 	ret = pb_pci_read(&pci, PB_LIVE, device);
 	if (ret)
 		return ret;
@@ -117,8 +119,7 @@ static int out_device(struct pb_out *out, int error)
 	if (error)
 		return pb_fail(error, "%s (%s%s) has no address for this buffer: %s", pci.name,
 			       pb_pci_driver(&pci),
-			       bus_master == PB_NO ? "; bus mastering is off" : "",
-			       physbuf_error());
+			       bus_master == PB_NO ? "; bus mastering is off" : "", cause.message);
 
 	out_text(out, "device\t%s: ", pci.name);
 	out_card_state(out, pci.driver, bus_master);

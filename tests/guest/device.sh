@@ -245,7 +245,7 @@ with_iommu() {
 	check "Python drives a card" env PYTHONPATH="$BUILD/src/python" /usr/bin/python3 -B \
 		"$TOP/tests/guest/device/edu.py" "${cards[0]}"
 	check "info names the driver of a card that has no address" \
-		prints 1 'vfio-pci; bus mastering is off' physbuf info 4K --device "$hda"
+		prints 1 'vfio-pci; bus mastering is off.*VFIO has' physbuf info 4K --device "$hda"
 	memory_spec=anon:$lap,name=hda-memory list_spec=anon:4K
 	streams
 }
