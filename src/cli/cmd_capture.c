@@ -27,7 +27,7 @@ static int run(struct pb_out *out, char **operands)
 	if (ret)
 		return ret;
 
-	out_throughput(out, "captured", job.size, pb_seconds_since(job.start_ns));
+	out_throughput(out, "captured", job.size, job.seconds);
 	out_size(out, "lost", job.lost, NULL);
 	if (job.lost)
 		pb_cli_warn("%" PRIu64 " bytes were lost, and the ring counts them; unless the "

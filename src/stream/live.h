@@ -75,7 +75,8 @@ struct pb_pump_live {
 	void (*progress)(const char *format, ...) PB_PRINTF(1, 2);
 
 	uint64_t start_ns;
-	uint64_t size; /* of the data that was published */
+	double seconds; /* until the stream ended, and so without the time to free the ring */
+	uint64_t size;	/* of the data that was published */
 	uint64_t lost;
 };
 

@@ -255,6 +255,7 @@ int pb_pump_live(struct pb_pump_live *job)
 	int ret = pb_live_open(&job->live) ?: run(&pump);
 	PB_KEEP_ERROR();
 
+	job->seconds = pb_seconds_since(job->start_ns);
 	pb_live_close(&job->live);
 	pb_stream_ring_close(&job->to);
 	physbuf_close(pump.bounce);

@@ -9,7 +9,7 @@ endif
 
 executable('record', 'record.c', dependencies: test_dep)
 executable('commands', 'commands.c', dependencies: test_dep)
-configure_file(input: 'capture.sh', output: 'capture.sh', copy: true)
+fs.copyfile('capture.sh')
 executable('verify', 'verify.c', dependencies: test_dep)
 executable('track', 'track.c', include_directories: internal_include,
            dependencies: [physbuf_dep, threads])
