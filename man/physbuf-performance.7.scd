@@ -16,7 +16,8 @@ reaches the link's full bandwidth. _Pageable_ memory is from *malloc*(3), and is
 registered with CUDA. Reserved memory takes the same route by default, but is not
 measured itself.
 
-All figures are from one run of release 1.1 on one virtual machine: 16 cores of an
+The figures are from one run of release 1.1, except under CAPTURE, on one virtual
+machine: 16 cores of an
 Emerald Rapids Xeon, an H200 on PCIe 5 x16, driver 580, CUDA 13.0, and Linux 6.18
 with transparent huge pages on request.
 
@@ -283,6 +284,46 @@ from 256 bytes to 4 MiB, a heap of 1 GiB fails no allocation up to 82% full if e
 power of two is equally likely, and up to 86% if each size is. Rounding the sizes to
 powers of two reaches 64% and 68%.
 
+# CAPTURE
+
+These figures are from release 1.2 on the same kind of machine. A thread or a
+process plays the card.
+
+Behind a counter that runs at 10 GB/s, *physbuf_ring_track*(3) and a feed lose nothing.
+The thread that samples the counter uses 0.022 cores with registered memory and 0.017
+with staged, against 0.019 and 0.015 for a thread of the program's own.
+
+*physbuf verify* checks 32-bit counters at 6.4 GB/s, which is 1.19 times as fast as
+*memcpy*(3) reads the same ring. The ratio is 1.17 for 8 bits, and 1.03 for 64 bits
+in big-endian order.
+
+The table gives the CPU time of *physbuf capture udp://*, in seconds for each GB. The
+baseline is a bare *recvmmsg*(2) loop. _Merged_ packets are sent with *UDP_SEGMENT*, so
+that the kernel can deliver many at once, as it does behind a network card with GRO.
+
+[[ *Payload*
+:] *physbuf*
+:] *Baseline*
+:] *Ratio*
+|  8 KiB
+:  0.32
+:  0.45
+:  0.73
+|  1 KiB
+:  1.18
+:  2.18
+:  0.54
+|  8 KiB, merged
+:  0.26
+:  0.24
+:  1.05
+|  1 KiB, merged
+:  0.35
+:  0.73
+:  0.48
+
+The sender is not paced, and the command lost and counted packets in some rounds.
+
 # RECORDING
 
 Both parts use ext4 on a virtual disk.
@@ -540,8 +581,11 @@ $bench/heap
 # Recording by the library, and by the commands
 $bench/record /var/tmp
 $bench/commands /var/tmp 1024 3
-# Capture of a device
+# Capture
+$bench/track
+$bench/verify
 $bench/capture.sh
+$bench/udp 512 3
 # Latency
 $gpu/bench-latency >latency.txt
 # Python
@@ -587,6 +631,12 @@ allocations all succeed while random ones are freed to stay below that fill.
 *record* and *commands* include the final flush of each new file, and give the medians
 of alternating rounds. *commands* takes the throughput that the command reports, without
 its start-up.
+
+*track* runs a counter at 10 GB/s for 3 seconds over a ring of 1 GiB, whose blocks of
+1 MiB go through a feed. The baseline publishes the same counter each millisecond.
+
+*verify* reads 8 laps of a ring of 1 GiB whose writer only publishes. *udp* has each
+receiver fill cold memory once, from the same sender on loopback.
 
 *capture.sh* compares *physbuf capture* of _/dev/zero_ into a ring of 1 GiB, with no
 reader, to *dd*(1) from there to _/dev/null_ with a block of 1 GiB. Neither time includes

@@ -90,6 +90,10 @@ release reports whether the card overwrote the block meanwhile. The ring makes
 the sync calls itself, and detects every loss. See *physbuf-ring*(7), and the
 second function under *EXAMPLES*.
 
+If the card has a counter, *physbuf_ring_track*(3) publishes from it. For a character
+device, a camera or UDP packets, *physbuf capture* is the producer. See
+*physbuf-capture*(7).
+
 With *physbuf_ring_create_ex*(3), the stream describes its data type, rate and
 frames. A consumer then needs only its name, for *physbuf_ring_attach*(3). The
 commands *physbuf top*, *physbuf record* and *physbuf replay* monitor, record and
@@ -473,6 +477,11 @@ Rings
 	from outside. Cache synchronization is tested against a mock that records
 	the ranges, not on a board with non-coherent DMA.
 
+Capture
+	The device calls and counters are tested with emulated PCI cards, V4L2 with the
+	kernel's vivid driver, and UDP on loopback. No vendor's DMA driver, camera or
+	network card has been used.
+
 arm64
 	It is tested only under emulation, which has no cache that can go stale and
 	no fault for an unaligned access to Device memory. The accesses are traced
@@ -561,8 +570,8 @@ The source has complete programs in _examples/_. Start with _acquire.c_.
 
 # SEE ALSO
 
-*physbuf*(1), *physbuf-recording*(5), *physbuf-boot*(7), *physbuf-cuda*(7),
-*physbuf-cxx*(7), *physbuf-deploy*(7), *physbuf-doctor*(7), *physbuf-files*(7),
+*physbuf*(1), *physbuf-recording*(5), *physbuf-boot*(7), *physbuf-capture*(7),
+*physbuf-cuda*(7), *physbuf-cxx*(7), *physbuf-deploy*(7), *physbuf-doctor*(7), *physbuf-files*(7),
 *physbuf-findings*(7), *physbuf-hugepages*(7), *physbuf-mailbox*(7),
 *physbuf-performance*(7), *physbuf-python*(7), *physbuf-reserved*(7),
 *physbuf-resident*(7), *physbuf-ring*(7), *physbuf-spec*(7), *physbuf-uncached*(7)

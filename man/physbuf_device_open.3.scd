@@ -92,7 +92,8 @@ named buffer or file on huge pages. Do not remove that name while the card runs.
 
 uio_pci_generic turns bus mastering off whenever any process closes _/dev/uioN_, so
 let no other program open that node. *physbuf info --device* shows whether bus
-mastering is on.
+mastering is on. The kernel closes a killed program's node and frees its pages in
+no promised order, so memory that outlives the process is safest here too.
 
 ## Interrupts
 
