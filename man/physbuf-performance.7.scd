@@ -17,9 +17,8 @@ registered with CUDA. Reserved memory takes the same route by default, but is no
 measured itself.
 
 The figures are from one run of release 1.1, except under CAPTURE, on one virtual
-machine: 16 cores of an
-Emerald Rapids Xeon, an H200 on PCIe 5 x16, driver 580, CUDA 13.0, and Linux 6.18
-with transparent huge pages on request.
+machine: 16 cores of an Emerald Rapids Xeon, an H200 on PCIe 5 x16, driver 580, CUDA
+13.0, and Linux 6.18 with transparent huge pages on request.
 
 That machine shares its host's memory bandwidth with others. The pinned bandwidth to
 the GPU moved between 47 and 55 GB/s during the run, so compare a figure only with
@@ -296,6 +295,8 @@ with staged, against 0.019 and 0.015 for a thread of the program's own.
 *physbuf verify* checks 32-bit counters at 6.4 GB/s, which is 1.19 times as fast as
 *memcpy*(3) reads the same ring. The ratio is 1.17 for 8 bits, and 1.03 for 64 bits
 in big-endian order.
+
+*physbuf capture* reads a character device at 6.9 GB/s, which is 0.97 of *dd*(1).
 
 The table gives the CPU time of *physbuf capture udp://*, in seconds for each GB. The
 baseline is a bare *recvmmsg*(2) loop. _Merged_ packets are sent with *UDP_SEGMENT*, so
