@@ -343,10 +343,11 @@ finish the ring, and close the device, in that order:
 
 ```
 with physbuf.Device("0000:17:00.0") as card, \\
-     physbuf.create_ring("reserved:1G", "adc", writer="card", lead="64K") as ring:
+     physbuf.create_ring("reserved:1G", "adc", writer="card",
+                         lead="64K") as ring:
     bar = card.bar(0)
     registers = memoryview(bar).cast("I")
-    registers[CONTROL] = STOP       # an earlier program may have left it running
+    registers[CONTROL] = STOP  # it may have been left running
     write_descriptors(registers, card.map(ring.buffer))
     ring.track(bar, 0x84, bits=32, rate="10G")
     registers[CONTROL] = RUN
