@@ -249,9 +249,12 @@ static void prepare(struct udp *udp, char *space, size_t count, size_t slots)
 /* Leaves *@value as it is if @message has no such control message. */
 static void read_control(struct msghdr *message, int level, int type, uint32_t *value)
 {
+#pragma GCC diagnostic push
+#pragma GCC diagnostic ignored "-Wsign-conversion" /* in musl's CMSG_NXTHDR() */
 	for (struct cmsghdr *c = CMSG_FIRSTHDR(message); c; c = CMSG_NXTHDR(message, c))
 		if (c->cmsg_level == level && c->cmsg_type == type)
 			memcpy(value, CMSG_DATA(c), sizeof(*value));
+#pragma GCC diagnostic pop
 }
 
 /* Says at once what is probably a mistake in the source or in the machine's settings. */
