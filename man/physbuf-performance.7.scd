@@ -162,7 +162,8 @@ Validating a copy's endpoints, context and stream takes about 0.4 microseconds.
 From pageable memory to a GPU, *physbuf_copy*(3) takes 1.3 to 1.5 microseconds
 more than *cudaMemcpy* up to 1 MiB. About half of that is the wait for the data
 to arrive, which *cudaMemcpy* omits. At 4 MiB it is 1.5 times as fast, and at 16 MiB
-1.9 times. From the GPU to pageable memory, it is faster at every size.
+1.9 times. From the GPU to pageable memory, it is faster at every size if that memory is
+in the CPU's cache. If it is not, a copy of 1 MiB takes 1.9 times as long.
 
 A small host copy takes under 20 ns more than *memcpy*(3), with 1 buffer open or
 1,000. Once CUDA is initialized, each endpoint that is in no buffer adds 95 ns,
