@@ -45,7 +45,7 @@ int pb_command_update(const struct physbuf_device *device, uint16_t set, uint16_
 
 	if (ret)
 		return ret;
-	wanted = (command | set) & ~clear;
+	wanted = (uint16_t)((command | set) & ~clear);
 	if (wanted == command)
 		return 0;
 
