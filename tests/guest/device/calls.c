@@ -261,6 +261,8 @@ Test(vfio, each_msi_reaches_its_own_descriptor)
 	REGISTER(E1000_ENABLE) = E1000_RX_QUEUE;
 	REGISTER(E1000_RAISE) = E1000_RX_QUEUE;
 	cr_assert(fires(fd) && !fires_within(other, 0));
+	/* QEMU 7.2 aborts if MSI-X is turned off before this card's throttling timer has fired. */
+	usleep(10000);
 	close_card();
 }
 
