@@ -23,6 +23,9 @@ struct pb_stream_piece {
 	uint64_t hole;	  /* bytes before it that have positions in the ring, but no data */
 	uint64_t tag;
 	bool is_estimate; /* the gap's size may be only an estimate */
+
+	/* The keys that change at its first byte, as physbuf_ring_update() takes them, or NULL. */
+	const char *update;
 };
 
 /* Sources */
