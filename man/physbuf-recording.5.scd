@@ -15,7 +15,7 @@ _BASE_*.sigmf-data*
 	because other tools cannot map an empty one.
 
 _BASE_*.sigmf-meta*
-	JSON that gives the ring's header, and a capture segment for each gap.
+	JSON that gives the ring's header, and a capture segment for each gap and update.
 
 _BASE_*.physbuf-frames*
 	The frame records, if the ring has frames. Other tools can ignore it.
@@ -73,9 +73,35 @@ If a card exceeds its lead, the recorder removes the bytes that may have been
 overwritten, and they become a gap. With *--rotate*, that can shorten or empty a part
 that was already finished.
 
+## Updates
+
+The *global* object has the header that was in force at the first sample. Each later
+update starts a capture segment, even inside a frame. Every segment has the
+*core:frequency* in force, if there is one, and the *core:datetime* of its first
+sample, if that is known. The other changes are in the segment's *physbuf:update*:
+
+```
+{"core:sample_start": 9000, "core:global_index": 9000,
+ "core:frequency": 433e6, "physbuf:update": "gain=12\\nantenna=\\n"}
+```
+
+That is "key=value" lines, each with its line break, and with %XX as in
+*physbuf:header_text*. An empty value removes the key.
+
+- A *frequency* line is there only if a new number in *core:frequency* does not say
+  the same: the key was removed, is out of range, or has another spelling.
+- A *start_time* line marks each jump in time, and has the time of the segment's first
+  sample. If it is empty, times are unknown from there on.
+- A long text is cut anywhere, and goes on in further segments that start at the same
+  sample. Join them first. The whole can exceed the 4 KiB of one update.
+- Where the recorder could not learn the header, every key that can change is removed.
+
+With a sample rate, a frame also starts a segment if its time is more than a sample
+and a microsecond from what the previous segment implies. That is no update.
+
 ## The physbuf extension
 
-The extension is declared as optional, with the version 1.0.0. A replay rejects
+The extension is declared as optional, with the version 1.1.0. A replay rejects
 another major version. It adds these fields to the *global* object:
 
 *physbuf:header*
@@ -100,6 +126,13 @@ another major version. It adds these fields to the *global* object:
 	The header's start time, moved to where the recording begins. It is present if
 	that time is known, and the first segment may have another: with frames, after
 	a gap, or if there is no segment.
+
+*physbuf:run*
+	In a numbered part: the number of the first part that the same recorder wrote
+	from the same writer. Between parts of different runs there was an outage.
+
+*physbuf:writer_died*
+	True in the last part of a run whose writer did not finish its stream.
 
 ## The frame file
 
@@ -219,8 +252,9 @@ The metadata counts in its own samples, so *--header* with another *datatype* or
 
 # VERSIONS
 
-Recordings are new in libphysbuf 1.1. *physbuf:header_text*, *physbuf:lost_at_start* and
-*physbuf:estimated* are new in 1.2.
+Recordings are new in libphysbuf 1.1, which wrote version 1.0.0 of the extension.
+Version 1.1.0, of libphysbuf 1.2, adds *physbuf:header_text*, *physbuf:lost_at_start*,
+*physbuf:estimated*, *physbuf:update*, *physbuf:run* and *physbuf:writer_died*.
 
 # SEE ALSO
 

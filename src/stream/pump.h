@@ -26,6 +26,7 @@ struct pb_stream_piece {
 
 	/* The keys that change at its first byte, as physbuf_ring_update() takes them, or NULL. */
 	const char *update;
+	bool is_partial; /* an update cuts this frame, and the next piece is more of it */
 };
 
 /* Sources */
