@@ -19,6 +19,7 @@ physbuf - inspect DMA memory, explain slow copies, and capture, record and repla
 *physbuf top* [_RING_]++
 *physbuf peek* [*--offset* _SIZE_] [*--size* _SIZE_] [*--changes*] [*--force*] _RING_ | _SPEC_++
 *physbuf capture* [_OPTION_]... _SOURCE_ _RING_++
+*physbuf cat* [_OPTION_]... _RING_ [_FILE_]++
 *physbuf record* [_OPTION_]... _RING_ _BASE_++
 *physbuf replay* [_OPTION_]... _FILE_ _RING_++
 *physbuf verify* [*--pattern* _PATTERN_] [_OPTION_]... _RING_ | _FILE_
@@ -273,6 +274,18 @@ SIGTERM or SIGHUP.
 *--memory* _SPEC_, *--group* _GROUP_, *--header* _KEY_=_VALUE_
 	As for *replay*.
 
+## cat
+
+Writes the bare bytes of _RING_ to standard output, or to _FILE_: a FIFO, a device or
+a new file. It opens a FIFO before the ring, so the writer is not held back while
+nothing reads. The ring is read as by *record*, with the same *--wait*, *--oldest*,
+*--size* and *--lossy*. A closed pipe ends the command quietly. After a signal, it waits
+for a slow output for at most a second.
+
+Nothing is written for a gap. It is reported on standard error, and gives exit status
+1. Overwritten bytes are never passed on, so those of a card with a lead wait until
+its writer's next publish has shown that it kept to the lead.
+
 ## record
 
 Attaches to _RING_ as a holding reader, and writes its stream to _BASE_.sigmf-data
@@ -284,7 +297,7 @@ and its memory does not grow with the recording.
 
 A ring with a *shape* and no frames is recorded in whole records, so a drop inside a
 record is marked at that record's start. Padding between frames is left out, and is
-no loss. _BASE_ cannot be a device, a pipe or standard output.
+no loss. _BASE_ cannot be a device, a pipe or standard output; use *cat* for those.
 
 If a card exceeds its lead, the command removes what may have been overwritten, and
 counts it as lost. That shows only at the writer's next publish, so a recorder that
@@ -424,7 +437,7 @@ unknown or does not apply is null. A member whose name ends in "refusal" is an
 error message that says why something is unavailable.
 
 On failure the object has only *error*, which has *message* and *code*. The code
-is an errno's name, such as "EBUSY", or "usage". When *copy* writes its data to
+is an errno's name, such as "EBUSY", or "usage". When *copy* or *cat* writes its data to
 standard output, its JSON goes to standard error. *--version* gives *version*, and
 *features* as *doctor* does.
 
@@ -632,18 +645,18 @@ standard output, its JSON goes to standard error. *--version* gives *version*, a
 	With *--changes*, in place of *data*: a list of *offset* and *size*, and the size
 	of the parts that were compared.
 
-## capture, record, replay, verify
+## capture, cat, record, replay, verify
 
 *size*, *seconds*, *bytes_per_second*
 	The amount of data, and the time and throughput. They include the final flush of
 	a recording, but not the wait for a writer or for readers.
 
 *lost*
-	For *capture*: the bytes that were dropped. For *record* and *verify*: those in all
+	For *capture*: the bytes that were dropped. For *cat*, *record* and *verify*: those in all
 	the gaps.
 
 *writer_died*
-	For *record* and *verify*: whether the stream ended without being finished.
+	For the same three: whether the stream ended without being finished.
 
 *errors*
 	For *verify*: the number of places where the pattern breaks.
@@ -656,8 +669,8 @@ standard output, its JSON goes to standard error. *--version* gives *version*, a
 *1*
 	The command failed or could not write its output; a finding has the severity
 	"problem"; a checked kernel command line is harmful, reserves nothing or does
-	not reach the BLS entries; a capture or a recording lost data; a recorded ring's
-	writer died; a recording is cut short; or *verify* found an error.
+	not reach the BLS entries; a stream lost data; the writer died during *cat* or
+	*record*; a recording is cut short; or *verify* found an error.
 
 *2*
 	A usage error, such as a malformed spec.
@@ -709,6 +722,16 @@ program that is being developed:
 physbuf record --oldest --lossy --size 1G root/adc trigger
 physbuf replay --readers 1 --rate real trigger adc
 ```
+
+Compress a ring of stereo samples, and give another to GNU Radio:
+
+```
+physbuf cat mic | sox -t s16 -r 48k -c 2 - mic.flac
+mkfifo iq && physbuf cat --wait adc iq
+```
+
+In the flowgraph, use a File Source on _iq_ with Repeat set to No. Its type is complex
+for cf32_le; for ci16_le it is short, followed by IShort To Complex.
 
 # SEE ALSO
 

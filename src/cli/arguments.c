@@ -4,6 +4,8 @@
  * a new option would break, and it prints its own errors, which are not JSON.
  */
 
+#include <sys/stat.h>
+
 #include "cli/cli.h"
 #include "system/system.h"
 
@@ -164,6 +166,15 @@ bool pb_cli_owned_name(const char *text)
 	uid_t owner;
 
 	return pb_parse_owned_name(&owner, &name, text) != -EINVAL || reject("%s", physbuf_error());
+}
+
+bool pb_cli_names_stdout(const char *path)
+{
+	struct stat link, file, out;
+
+	return !strcmp(path, "-") || (!lstat(path, &link) && S_ISLNK(link.st_mode) &&
+				      !stat(path, &file) && !fstat(STDOUT_FILENO, &out) &&
+				      out.st_dev == file.st_dev && out.st_ino == file.st_ino);
 }
 
 bool pb_cli_size(const char *what, const char *text, uint64_t *size)

@@ -26,6 +26,16 @@ struct pb_option {
 	uint64_t min, max; /* of @number */
 };
 
+/* The rows of every verb that reads a ring through @job, a struct pb_pump_out. */
+/* clang-format off */
+#define PB_PUMP_OUT_OPTIONS(job)                                                                  \
+	{ "wait", NULL, "Wait until the ring exists and has a living writer", .flag = &(job).wait }, \
+	{ "oldest", NULL, "Start at the oldest data in the ring, not at the newest",              \
+	  .flag = &(job).oldest },                                                                \
+	{ "size", "SIZE", "Stop after SIZE bytes", .size = &(job).limit },                        \
+	{ "lossy", NULL, "Never delay the writer; lose data instead", .flag = &(job).lossy }
+/* clang-format on */
+
 struct pb_out;
 
 struct pb_verb {
@@ -47,7 +57,7 @@ struct pb_verb {
 /* Each is the pb_verb_NAME of cmd_NAME.c. --help lists them in this order. */
 #define PB_VERBS(row)                                                                             \
 	row(info) row(why) row(doctor) row(reserve) row(copy) row(bench) row(ls) row(rm) row(top) \
-		row(peek) row(capture) row(record) row(replay) row(verify)
+		row(peek) row(capture) row(cat) row(record) row(replay) row(verify)
 
 #define PB_DECLARE_VERB(name) extern const struct pb_verb pb_verb_##name;
 PB_VERBS(PB_DECLARE_VERB)
@@ -62,6 +72,9 @@ bool pb_cli_size(const char *what, const char *text, uint64_t *size);
 
 /* pb_cli_owned_name() - Check an operand that is "NAME" or "USER/NAME". */
 bool pb_cli_owned_name(const char *text);
+
+/* pb_cli_names_stdout() - Whether @path is "-", or a link such as /dev/stdout. */
+bool pb_cli_names_stdout(const char *path);
 
 /* pb_cli_spec() - Parse a spec, with a hint if it was probably meant as something else. */
 struct pb_spec;

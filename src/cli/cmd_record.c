@@ -7,15 +7,12 @@
 
 static struct pb_pump_out job = { .output.warn = pb_cli_warn, .progress = pb_cli_progress };
 
-/* /dev/stdout is a link to a regular file if the shell has redirected it to one. */
 static bool names_a_stream(const char *path)
 {
-	struct stat link, file, out;
+	struct stat file;
 
-	if (lstat(path, &link) || stat(path, &file) || S_ISDIR(file.st_mode))
-		return !strcmp(path, "-");
-	return !S_ISREG(file.st_mode) || (S_ISLNK(link.st_mode) && !fstat(STDOUT_FILENO, &out) &&
-					  out.st_dev == file.st_dev && out.st_ino == file.st_ino);
+	return pb_cli_names_stdout(path) ||
+	       (!stat(path, &file) && !S_ISREG(file.st_mode) && !S_ISDIR(file.st_mode));
 }
 
 static int run(struct pb_out *out, char **operands)
@@ -24,7 +21,8 @@ static int run(struct pb_out *out, char **operands)
 
 	if (names_a_stream(operands[1]))
 		return pb_cli_usage("%s is a device, a pipe or standard output, but a recording is "
-				    "several files; give their base name, as in \"data/shot\"",
+				    "several files; give their base name, as in \"data/shot\", or "
+				    "use \"physbuf cat\" for the bare bytes",
 				    operands[1]);
 	if (!pb_base_length(pb_basename(operands[1])))
 		return pb_cli_usage("BASE must end in a name for the files, as in \"data/shot\"");
@@ -52,13 +50,9 @@ static int run(struct pb_out *out, char **operands)
 }
 
 static const struct pb_option options[] = {
-	{ "wait", NULL, "Wait until the ring exists and has a living writer", .flag = &job.wait },
-	{ "oldest", NULL, "Start at the oldest data in the ring, not at the newest",
-	  .flag = &job.oldest },
-	{ "size", "SIZE", "Stop after SIZE bytes", .size = &job.limit },
+	PB_PUMP_OUT_OPTIONS(job),
 	{ "rotate", "SIZE", "Write whole recordings of SIZE: BASE-000000, and so on",
 	  .size = &job.rotate },
-	{ "lossy", NULL, "Never delay the writer; lose data instead", .flag = &job.lossy },
 	{ "force", NULL, "Replace files that exist", .flag = &job.output.replace },
 	{ 0 },
 };

@@ -73,11 +73,7 @@ static const struct pb_option options[] = {
 	  "counter8, counter16, counter32 (the default) or counter64;\n"
 	  "with _be after it for big-endian words",
 	  .value = &job.output.pattern },
-	{ "wait", NULL, "Wait until the ring exists and has a living writer", .flag = &job.wait },
-	{ "oldest", NULL, "Start at the oldest data in the ring, not at the newest",
-	  .flag = &job.oldest },
-	{ "size", "SIZE", "Stop after SIZE bytes", .size = &job.limit },
-	{ "lossy", NULL, "Never delay the writer; lose data instead", .flag = &job.lossy },
+	PB_PUMP_OUT_OPTIONS(job),
 	{ 0 },
 };
 

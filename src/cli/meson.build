@@ -4,6 +4,7 @@ cli_sources = files(
   'build_features.c',
   'cmd_bench.c',
   'cmd_capture.c',
+  'cmd_cat.c',
   'cmd_copy.c',
   'cmd_doctor.c',
   'cmd_info.c',

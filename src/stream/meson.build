@@ -2,6 +2,7 @@ subdir('sigmf')
 subdir('udp')
 
 stream_sources = files(
+  'bytes.c',
   'chardev.c',
   'counter.c',
   'new_ring.c',

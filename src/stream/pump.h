@@ -92,6 +92,7 @@ struct pb_output {
 	/* The caller sets these. */
 	const struct pb_stream_sink *sink;
 	const char *path;
+	int fd;		     /* @path, for a sink that is given an open file */
 	bool replace;	     /* what exists at @path */
 	bool in_parts;	     /* split() may be called */
 	const char *pattern; /* for a sink that checks one */
@@ -100,6 +101,10 @@ struct pb_output {
 	/* The pump sets these before open(). */
 	const struct physbuf_header *header;
 	bool has_frames;
+
+	/* No retract() will go below this @size. The pump raises it, and lifts it before close().
+	 */
+	uint64_t confirmed;
 
 	/* The sink keeps these. */
 	void *state;
@@ -113,6 +118,7 @@ struct pb_output {
  */
 struct pb_stream_sink {
 	const char *name;
+	size_t batch_size; /* the largest piece that suits it, or 0 for PB_BATCH_SIZE */
 
 	/* Check now, with no header yet, what could fail hours later. It acquires nothing. */
 	int (*check)(const struct pb_output *output);
@@ -141,6 +147,9 @@ struct pb_stream_sink {
 	 */
 	int (*retract)(struct pb_output *output, uint64_t size);
 
+	/* Called before the pump waits for data. May be NULL. */
+	int (*flush)(struct pb_output *output);
+
 	/* Called about every PB_POLL_MS, to pass on data that has waited. May be NULL. */
 	int (*tick)(struct pb_output *output);
 
@@ -148,7 +157,7 @@ struct pb_stream_sink {
 	int (*close)(struct pb_output *output, int error);
 };
 
-extern const struct pb_stream_sink pb_sigmf_sink, pb_verify_sink;
+extern const struct pb_stream_sink pb_bytes_sink, pb_sigmf_sink, pb_verify_sink;
 
 static inline bool pb_output_expects(struct pb_output *output, const void *data, size_t size)
 {

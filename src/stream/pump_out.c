@@ -10,6 +10,11 @@
 #define DONE 1
 #define CONFIRM_MS 1000
 
+/* The sink's size, and the ring's state just after it had that. */
+struct mark {
+	uint64_t size, position, lead_exceeded;
+};
+
 struct pump {
 	struct pb_pump_out *job;
 	struct pb_output *output;
@@ -29,6 +34,7 @@ struct pump {
 	uint64_t gap;	    /* lost since then */
 	uint64_t counted;   /* how much of the reader's loss is in that gap or an earlier one */
 	uint64_t estimated; /* how much of the ring's estimated drops is known to be passed */
+	struct mark mark;
 };
 
 static int suggest_ring(const struct physbuf_ring_info *ring, void *context)
@@ -275,14 +281,20 @@ static int retract(struct pump *pump, const struct physbuf_span *suspect)
 	pump->gap += before - output->size;
 	pump->index -= before - output->size;
 	pump->part_start = MIN(pump->part_start, output->size);
+	pump->mark.size = MIN(pump->mark.size, output->size);
 	return 0;
+}
+
+static size_t batch_size(const struct pump *pump)
+{
+	return pump->output->sink->batch_size ?: PB_BATCH_SIZE;
 }
 
 /* The most to take at once. Where it can, that ends on a whole page of the sink's data. */
 static size_t max_blocks(const struct pump *pump)
 {
 	uint64_t part = (pump->output->size - pump->part_start) % pump->rotate, unit;
-	uint64_t size = MIN(PB_BATCH_SIZE, (pump->info.size - pump->info.lead) / 4);
+	uint64_t size = MIN(batch_size(pump), (pump->info.size - pump->info.lead) / 4);
 
 	if (!pump->block)
 		return 1;
@@ -291,6 +303,46 @@ static size_t max_blocks(const struct pump *pump)
 		size = pb_round_down(size, unit) - part % unit;
 	size = MIN(size, MIN(pump->rotate - part, pump->limit - pump->output->size));
 	return (size_t)MAX(size / pump->block, 1);
+}
+
+static bool has_lead(const struct pump *pump)
+{
+	return pump->info.writer == PHYSBUF_WRITER_CARD && pump->info.lead;
+}
+
+/* What was taken is confirmed by a later publish that kept to the lead. */
+static int raise_confirmed(struct pump *pump)
+{
+	struct physbuf_ring_info info;
+	int ret = physbuf_ring_status(pump->ring, &info);
+
+	if (ret)
+		return ret;
+	if (info.position > pump->mark.position && info.lead_exceeded == pump->mark.lead_exceeded)
+		pump->output->confirmed = pump->mark.size;
+	pump->mark = (struct mark){ pump->output->size, info.position, info.lead_exceeded };
+	return 0;
+}
+
+static int acquire(struct pump *pump, struct physbuf_span *span)
+{
+	struct pb_output *output = pump->output;
+	size_t blocks = max_blocks(pump);
+	int ret = -ETIMEDOUT;
+
+	if (output->sink->flush) {
+		ret = physbuf_reader_acquire_many(pump->reader, span, blocks, 0);
+		if (has_lead(pump) &&
+		    (ret == -ETIMEDOUT ||
+		     (!ret && output->size - pump->mark.size >= batch_size(pump))))
+			ret = raise_confirmed(pump) ?: ret;
+		if (ret == -ETIMEDOUT)
+			ret = output->sink->flush(output) ?: ret;
+	}
+	if (ret != -ETIMEDOUT)
+		return ret;
+	return physbuf_reader_acquire_many(pump->reader, span, blocks,
+					   pump->stopping ? 0 : PB_POLL_MS);
 }
 
 /* After a signal, what had been published by then is still taken. */
@@ -303,8 +355,7 @@ static int take_next(struct pump *pump)
 		pump->stopping = true;
 		return physbuf_ring_status(pump->ring, &pump->info);
 	}
-	ret = physbuf_reader_acquire_many(pump->reader, &span, max_blocks(pump),
-					  pump->stopping ? 0 : PB_POLL_MS);
+	ret = acquire(pump, &span);
 	if (ret == -EOVERFLOW)
 		return retract(pump, &span);
 	if (ret == -ETIMEDOUT && !pump->stopping)
@@ -371,12 +422,14 @@ static int run(struct pump *pump)
 
 	output->header = pump->header;
 	output->has_frames = pump->info.frame_records;
+	output->confirmed = has_lead(pump) ? 0 : UINT64_MAX;
 	ret = output->sink->open(output);
 	pump->job->start_ns = pb_now_ns();
 	while (!ret && output->size < pump->limit)
 		ret = pb_pump_tick(pump->job, &pump->ticked_ns) ?: take_next(pump);
-	if (ret >= 0 && pump->info.writer == PHYSBUF_WRITER_CARD && pump->info.lead)
+	if (ret >= 0 && has_lead(pump))
 		ret = confirm(pump);
+	output->confirmed = UINT64_MAX;
 	if (ret >= 0)
 		ret = mark_end(pump);
 

@@ -121,6 +121,7 @@ static int run(struct pump *pump)
 	int ret;
 
 	output->header = pump->input->header;
+	output->confirmed = UINT64_MAX;
 	ret = output->sink->open(output);
 	pump->job->start_ns = pb_now_ns();
 	if (!ret)

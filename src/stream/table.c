@@ -16,6 +16,7 @@ static const struct pb_live_source *const live_sources[] = {
 };
 
 static const struct pb_stream_sink *const sinks[] = {
+	&pb_bytes_sink,
 	&pb_sigmf_sink,
 	&pb_verify_sink,
 };

@@ -8,6 +8,7 @@ if pmem.found()
 endif
 
 executable('record', 'record.c', dependencies: test_dep)
+executable('cat', 'cat.c', dependencies: test_dep)
 executable('commands', 'commands.c', dependencies: test_dep)
 fs.copyfile('capture.sh')
 executable('verify', 'verify.c', dependencies: test_dep)

@@ -20,6 +20,9 @@ test('real-parsers', executable('real-parsers', 'real_parsers.c', dependencies: 
 test('capture', find_program('bash'), args: [files('capture.sh'), physbuf, device],
      depends: [physbuf, device], suite: 'unit', timeout: 300)
 
+test('cat', find_program('bash'), args: [files('cat.sh'), physbuf, device],
+     depends: [physbuf, device], suite: 'unit', timeout: 300)
+
 test('inspect', find_program('bash'), args: [files('inspect.sh'), physbuf, device],
      depends: [physbuf, device], suite: 'unit', timeout: 300)
 

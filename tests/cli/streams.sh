@@ -670,7 +670,7 @@ padding_is_no_loss() {
 a_stream_is_no_base_name() {
 	mkfifo fifo
 	for base in - /dev/stdout /dev/fd/1 /dev/null fifo; do
-		prints 2 'a recording is several files' physbuf record "$ring" "$base"
+		prints 2 'a recording is several files.*physbuf cat' physbuf record "$ring" "$base"
 	done
 	physbuf record "$ring" /dev/stdout >file 2>error && false
 	grep 'a recording is several files' error

@@ -1,0 +1,168 @@
+#!/bin/bash
+# cat.sh PHYSBUF DEVICE: physbuf cat.
+set -uo pipefail
+
+PATH=$(dirname "$(realpath "$1")"):$(dirname "$(realpath "$2")"):$PATH
+# shellcheck source=tests/support/scratch.sh
+. "$(dirname "$0")/../support/scratch.sh"
+# shellcheck source=tests/cli/common.sh
+. "$top/tests/cli/common.sh"
+# shellcheck source=tests/recording/helpers.sh
+. "$top/tests/recording/helpers.sh"
+
+# start_cat OUTPUT [OPTION...]: returns when it has its reader.
+start_cat() {
+	physbuf cat "$ring" "${@:2}" >"$1" 2>errors 7>&- 8<&- &
+	cat=$!
+	eventually has_readers 1
+}
+
+cat_ends() {
+	local status=0
+
+	wait "$cat" || status=$?
+	cat errors
+	[ "$status" = "$1" ]
+}
+
+has_size() {
+	[ "$(stat -c %s "$1")" = "$2" ]
+}
+
+sox_gets_the_samples_unchanged() {
+	device pattern 3000000 >raw
+	physbuf replay --memory 1M --readers 1 --header datatype=ri16_le --header channels=2 raw "$ring" &
+	physbuf cat --wait "$ring" 2>errors | sox -t s16 -r 48k -c 2 - sound.flac
+	sox sound.flac -t s16 - | cmp - raw
+	[ ! -s errors ]
+}
+
+frames_and_gaps() {
+	physbuf replay "$fixture" "$ring" &
+	physbuf cat --wait "$ring" >out 2>errors && false
+	cmp out "$fixture.sigmf-data"
+	[ "$(grep -oE 'gap of [0-9]+ bytes follows the first [0-9]+' errors | tr -dc '0-9 \n' | xargs)" = \
+		'8 16 40 48 4 96' ]
+	grep '52 bytes were lost' errors
+}
+
+many_gaps_are_summed() {
+	start_writer device script "$ring" 64K '' ''
+	start_cat out
+	printf 'write 10 drop 3\n%.0s' {1..500} >&7
+	end_input
+	cat_ends 1
+	has_size out 5000
+	[ "$(awk '/a gap of/ { n++ } /further gaps/ { n += $9 } END { print n }' errors)" = 500 ]
+	[ "$(wc -l <errors)" -lt 200 ]
+}
+
+a_slow_stream_is_passed_on_as_it_comes() {
+	start_writer device script "$ring" 64K '' ''
+	start_cat out --json
+	echo write 7 >&7
+	eventually has_size out 7
+	kill -TERM "$cat"
+	cat_ends 0
+	jq -e '.size == 7 and .lost == 0 and .writer_died == false' errors
+}
+
+a_closed_pipe_ends_it_quietly() {
+	device pattern 1000 >raw
+	physbuf replay --loop --readers 1 raw "$ring" &
+	physbuf cat --wait "$ring" 2>errors | head -c 3000 | cmp - <(cat raw raw raw)
+	[ ! -s errors ]
+	kill $!
+	wait $!
+
+	start_writer device script "$ring" 64K '' ''
+	physbuf cat "$ring" 2>errors 7>&- | true
+	[ ! -s errors ]
+}
+
+a_stalled_pipe_does_not_outlast_a_signal() {
+	mkfifo pipe
+	exec 8<>pipe
+	start_writer device cpu "$ring" 40000000 ''
+	start_cat pipe
+	end_input
+	kill -TERM "$cat"
+	cat_ends 0
+}
+
+a_fifo_is_opened_before_the_ring() {
+	mkfifo pipe
+	prints 1 "$ring" physbuf cat "$ring" pipe
+	start_writer device script "$ring" 64K '' ''
+	on_terminal "physbuf cat --oldest --size 600 $ring pipe" >shown 7>&- &
+	eventually grep -a 'waiting for a reader' shown
+	has_readers 0
+	echo write 1000 >&7
+	cmp pipe <(device pattern 600)
+	wait $!
+}
+
+no_file_is_replaced() {
+	start_writer device script "$ring" 64K '' ''
+	echo write 1000 >&7
+	prints_json 0 '.size == 1000' physbuf cat --json --oldest --size 1000 "$ring" new
+	prints 1 'new exists' physbuf cat "$ring" new
+	physbuf cat --oldest --size 1000 "$ring" /dev/stdout >>new
+	cmp new <(device pattern 1000 && device pattern 1000)
+	prints 1 'No space' physbuf cat --oldest "$ring" /dev/full
+	prints 1 'cannot open absent/file' physbuf cat "$ring" absent/file
+	(on_terminal "physbuf cat $ring" || true) | grep -a garble
+	physbuf cat "$ring" >&- 2>errors && false
+	grep 'not open for writing' errors
+}
+
+a_lossy_reader_passes_on_only_intact_bytes() {
+	start_writer device card "$ring" 48000000 ''
+	start_cat out --lossy
+	kill -STOP "$cat"
+	end_input
+	kill -CONT "$cat"
+	cat_ends 1
+	[ -s out ]
+	device check out <<<"0 $((48000000 - $(stat -c %s out)))"
+}
+
+# The card is a lap ahead when its first block is published, so that block has the fifth's bytes.
+an_exceeded_lead_passes_on_no_wrong_bytes() {
+	start_writer device script "$ring" 64K ,writer=card,lead=16K ''
+	start_cat out
+	echo dma 81920 publish 16384 >&7
+	eventually has_ring '.readers[0].position == 16384'
+	echo publish 65536 >&7
+	end_input
+	cat_ends 1
+	[ -s out ]
+	device check out <<<"0 $((81920 - $(stat -c %s out)))"
+}
+
+a_card_that_keeps_its_lead_is_one_publish_behind() {
+	start_writer device script "$ring" 64K ,writer=card,lead=16K ''
+	start_cat out
+	echo dma 100 publish 100 >&7
+	eventually has_ring '.readers[0].position == 100'
+	for _ in {1..600}; do
+		[ ! -s out ] || break
+		echo dma 1 publish 1 >&7
+		sleep 0.05
+	done
+	[ -s out ]
+	end_input
+	cat_ends 0
+	device check out </dev/null
+}
+
+cases=(sox_gets_the_samples_unchanged frames_and_gaps many_gaps_are_summed
+	a_slow_stream_is_passed_on_as_it_comes a_closed_pipe_ends_it_quietly
+	a_stalled_pipe_does_not_outlast_a_signal a_fifo_is_opened_before_the_ring no_file_is_replaced
+	a_lossy_reader_passes_on_only_intact_bytes an_exceeded_lead_passes_on_no_wrong_bytes
+	a_card_that_keeps_its_lead_is_one_publish_behind)
+[ $# -le 2 ] || cases=("${@:3}")
+for case in "${cases[@]}"; do
+	check "cat: $case" isolated "$case"
+done
+summary
