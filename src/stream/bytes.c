@@ -106,22 +106,30 @@ static int bytes_open(struct pb_output *output)
 	return 0;
 }
 
+/* Some CPUs copy several times slower to an address that is just off the source's alignment. */
+static int grow_queue(struct writer *self, size_t size)
+{
+	size_t capacity = pb_round_up(self->end + MAX(size, MAX(self->end / 2, 2 * CHUNK)), 4 * KIB);
+	char *larger = aligned_alloc(4 * KIB, capacity);
+
+	if (!larger)
+		return pb_fail(-ENOMEM, "out of memory for a copy of %s", PB_SIZE(capacity));
+	if (self->end)
+		memcpy(larger, self->queue, self->end);
+	free(self->queue);
+	self->queue = larger;
+	self->capacity = capacity;
+	return 0;
+}
+
 static int bytes_reserve(struct pb_output *output, size_t size, void **space)
 {
 	struct writer *self = output->state;
+	int ret = self->queue && size <= self->capacity - self->end ? 0 : grow_queue(self, size);
 
-	if (size > self->capacity - self->end) {
-		size_t capacity = self->end + MAX(size, MAX(self->end / 2, CHUNK));
-		char *larger = realloc(self->queue, capacity);
-
-		if (!larger)
-			return pb_fail(-ENOMEM, "out of memory for a copy of %s",
-				       PB_SIZE(capacity));
-		self->queue = larger;
-		self->capacity = capacity;
-	}
-	*space = self->queue + self->end;
-	return 0;
+	if (!ret)
+		*space = self->queue + self->end;
+	return ret;
 }
 
 static void show_gaps(struct pb_output *output, const char *about)
