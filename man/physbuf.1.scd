@@ -330,7 +330,8 @@ stops before the stream of such a card does waits up to a second for one.
 
 Creates _RING_, and plays a recording into it as fast as its holding readers allow,
 with its header, frames and gaps. _FILE_ is a SigMF recording's base name, any of
-its files, or a _.sigmf_ archive; see *physbuf-recording*(5). Any other file is played
+its files, or a _.sigmf_ archive; see *physbuf-recording*(5). It may also be in one of
+the FILE FORMATS below. Any other file is played
 as raw bytes, and "-" is standard input, from its offset. A pipe's samples are
 published as they come. If it ends inside a sample, the stream is finished after the
 last whole one, and the command fails. SIGINT, SIGTERM and SIGHUP finish the stream cleanly.
@@ -348,6 +349,9 @@ The command first waits for one reader of either mode, and says so on a terminal
 *--loop*
 	Start again at the end, until a signal. The frames' times keep rising. Without
 	*--readers*, it waits for no reader.
+
+*--raw*
+	Play the bytes of _FILE_ as they are, whatever its name or its content.
 
 *--memory* _SPEC_
 	Put the ring in this memory, and overwrite it. The default is 64 MiB in
@@ -367,7 +371,7 @@ The command first waits for one reader of either mode, and says so on a terminal
 
 Checks that a stream is a counter that rises by 1 with each word, from any value and
 any byte of a word. _RING_ is read as by *record*, with the same *--wait*, *--oldest*,
-*--size* and *--lossy*. _FILE_ is anything that *replay* plays. A name that is both is
+*--size* and *--lossy*. _FILE_ is anything that *replay* plays, with the same *--raw*. A name that is both is
 an error: write _USER_/_NAME_ for the ring, or ./_NAME_ for the file.
 
 *--pattern* _PATTERN_
@@ -398,6 +402,34 @@ A jump of a multiple of the counter's period does not show, so use the widest co
 that the card has. After an exceeded lead, errors in the bytes that became lost are
 withdrawn. A recording that is cut short also gives status 1.
 
+# FILE FORMATS
+
+*replay* and *verify* know these by their content, whatever the file is called. They
+play only the samples, and *--header* replaces any key that the file gives.
+
+WAV, RIFX and RF64
+	Integers of 8, 16 or 32 bits, or floats, with *channels* and *sample_rate*. The
+	channels are real. With a complex *datatype*, each pair of them is one channel.
+	A length that wrapped at 4 GiB is extended, and one that was never filled in
+	means the rest of the file. Samples of 24 bits do not play.
+
+DADA
+	A text header with HDR_SIZE in its first 64 KiB. NBIT 8 and 16 are signed
+	integers, and -32 is floats; any other needs a *datatype*. There are NCHAN times
+	NPOL channels, which ORDER must leave interleaved. TSAMP and FREQ give the rate
+	and the frequency. UTC_START, PICOSECONDS and OBS_OFFSET give *start_time*.
+
+NumPy's _.npy_
+	An array in C order of any type that a stream can have, or of pairs called
+	*real* and *imag*. The first axis is time. A second alone is the channels, and
+	more are the *shape*.
+
+A file with less data than its header gives plays its whole samples. One with more plays
+what the header gives. Both get a warning and exit status 1.
+
+A file in gzip, bzip2, xz, zstd, lz4, FLAC, zip, 7z or tar format is an error, except for
+a _.sigmf_ archive. On a pipe, so is each format above, if the first read shows it.
+
 # FEATURES
 
 A build may lack any of these. Each but the gather kernel has a meson option of
@@ -424,6 +456,9 @@ the same name.
 
 *archive*
 	Replay of _.sigmf_ archives. It loads _libarchive.so.13_.
+
+*sndfile*
+	Replay of WAV files. It loads _libsndfile.so.1_.
 
 Those libraries are loaded with *dlopen*(3) when they are first needed, so a feature
 that was built can still fail for lack of one. The library and the command declare

@@ -14,6 +14,7 @@ static const struct {
 	{ "hugetlbfs", PB_HAVE_HUGETLBFS, "named buffers of huge pages" },
 	{ "json-c", PB_HAVE_JSON_C, "replay of SigMF recordings" },
 	{ "archive", PB_HAVE_ARCHIVE, "replay of .sigmf archives" },
+	{ "sndfile", PB_HAVE_SNDFILE, "replay of WAV files" },
 };
 
 void out_features(struct pb_out *out)

@@ -42,6 +42,8 @@ static const struct pb_option options[] = {
 	{ "rate", "RATE", "Bytes a second, such as 100M; or 'real', as it was recorded",
 	  .value = &rate },
 	{ "loop", NULL, "Start again at the end, until Ctrl-C", .flag = &job.loop },
+	{ "raw", NULL, "Play FILE's bytes as they are, whatever its format",
+	  .flag = &job.input.raw },
 	{ "memory", "SPEC", "Use this memory for the ring, not 64 MiB of /dev/shm",
 	  .value = &job.to.memory },
 	{ "group", "GROUP", "Let this group's members read the ring, as USER/RING",
@@ -59,7 +61,8 @@ const struct pb_verb pb_verb_replay = {
 	.description =
 		"Create RING and play a recording into it, with its header, frames and gaps, as\n"
 		"fast as its readers allow. FILE is a SigMF recording's base name, one of its\n"
-		"files, or a .sigmf archive. Any other file, or '-', is played as raw bytes.\n",
+		"files, or a .sigmf archive; or a WAV, DADA or .npy file. A compressed file is\n"
+		"an error. Any other file, or '-', is played as raw bytes.\n",
 	.examples = "  physbuf replay shot adc\n"
 		    "  physbuf replay --loop --rate real shot.sigmf adc\n"
 		    "  physbuf replay --header datatype=ci16_le --rate 1G samples.raw adc\n",

@@ -8,6 +8,7 @@
 
 static struct pb_pump_out job = { .output = { .pattern = "counter32", .warn = pb_cli_warn },
 				  .progress = pb_cli_progress };
+static bool raw;
 
 static bool names_a_file(const char *text)
 {
@@ -21,7 +22,7 @@ static bool names_a_file(const char *text)
 
 static int verify_file(const char *path, bool *cut_short)
 {
-	struct pb_input input = { .path = path, .warn = pb_cli_warn };
+	struct pb_input input = { .path = path, .raw = raw, .warn = pb_cli_warn };
 	struct physbuf_header *overrides;
 	int ret = physbuf_header_parse(&overrides, NULL);
 
@@ -74,6 +75,7 @@ static const struct pb_option options[] = {
 	  "with _be after it for big-endian words",
 	  .value = &job.output.pattern },
 	PB_PUMP_OUT_OPTIONS(job),
+	{ "raw", NULL, "Check FILE's bytes as they are, whatever its format", .flag = &raw },
 	{ 0 },
 };
 

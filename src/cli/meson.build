@@ -33,7 +33,7 @@ errno_names = custom_target(output: 'errno_names.inc', capture: true, command: [
 
 physbuf = executable('physbuf', cli_sources, errno_names, stream_sources,
   c_args: strict_args,
-  dependencies: [sigmf_dep, physbuf_internal_dep],
+  dependencies: [formats_dep, sigmf_dep, physbuf_internal_dep],
   install: true)
 
 install_data('completion.bash', rename: 'physbuf',

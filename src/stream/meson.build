@@ -1,3 +1,4 @@
+subdir('formats')
 subdir('sigmf')
 subdir('udp')
 
@@ -5,12 +6,13 @@ stream_sources = files(
   'bytes.c',
   'chardev.c',
   'counter.c',
+  'header_merge.c',
   'new_ring.c',
   'pump_in.c',
   'pump_live.c',
   'pump_out.c',
   'pump_through.c',
-  'raw.c',
+  'sample_file.c',
   'stop.c',
   'table.c',
   'v4l2.c',

@@ -36,6 +36,7 @@ struct pb_input {
 	/* The caller sets these. */
 	const char *path;
 	const struct physbuf_header *overrides; /* these keys replace the source's own */
+	bool raw;				/* it is bare samples, whatever it looks like */
 	void (*warn)(const char *format, ...) PB_PRINTF(1, 2);
 
 	/* open() sets these. pb_input_close() frees @header and @file. */
@@ -76,7 +77,7 @@ struct pb_stream_source {
 	void (*close)(struct pb_input *input);
 };
 
-extern const struct pb_stream_source pb_sigmf_source, pb_raw_source;
+extern const struct pb_stream_source pb_sigmf_source, pb_file_source;
 
 /* pb_input_open() - Open @input with the first source that takes it. Close it even on failure. */
 int pb_input_open(struct pb_input *input);
@@ -84,6 +85,10 @@ void pb_input_close(struct pb_input *input);
 
 /* pb_input_read_file() - The read() of a source whose offsets are those of @input->file. */
 int pb_input_read_file(struct pb_input *input, void *data, size_t *size, uint64_t offset);
+
+/* pb_header_merge() - Parse @overrides, and the "key=value" lines of @own that it lacks. */
+int pb_header_merge(struct physbuf_header **header, const char *own,
+		    const struct physbuf_header *overrides);
 
 /* Sinks */
 

@@ -5,7 +5,7 @@
 /* Sources are tried in the order of their table, and the last takes anything. */
 static const struct pb_stream_source *const sources[] = {
 	&pb_sigmf_source,
-	&pb_raw_source,
+	&pb_file_source,
 };
 
 static const struct pb_live_source *const live_sources[] = {
@@ -25,7 +25,8 @@ int pb_input_open(struct pb_input *input)
 {
 	int ret = PB_DECLINED;
 
-	for (size_t i = 0; ret == PB_DECLINED && i < ARRAY_SIZE(sources); i++) {
+	for (size_t i = input->raw ? ARRAY_SIZE(sources) - 1 : 0;
+	     ret == PB_DECLINED && i < ARRAY_SIZE(sources); i++) {
 		input->source = sources[i];
 		ret = input->source->open(input);
 	}

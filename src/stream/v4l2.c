@@ -181,26 +181,6 @@ static bool is_compressed(const struct camera *camera)
 	}
 }
 
-/* The user's keys, and then those of @own that the user did not give. */
-static int merge_header(struct pb_live *live, const char *own)
-{
-	struct physbuf_header *parsed;
-	struct pb_strbuf text = { 0 };
-	int ret = physbuf_header_parse(&parsed, own);
-
-	if (ret)
-		return ret;
-	pb_strbuf_addf(&text, "%s", live->overrides->text);
-	for (size_t i = 0; i < parsed->count; i++)
-		if (!physbuf_header_get(live->overrides, parsed->entries[i].key))
-			pb_strbuf_addf(&text, "%s=%s\n", parsed->entries[i].key,
-				       parsed->entries[i].value);
-	ret = pb_strbuf_check(&text) ?: physbuf_header_parse(&live->header, text.data);
-	physbuf_header_free(parsed);
-	pb_strbuf_free(&text);
-	return ret;
-}
-
 static int describe(struct camera *camera)
 {
 	struct pb_live *live = camera->live;
@@ -211,7 +191,7 @@ static int describe(struct camera *camera)
 		pb_set_message("cannot capture %s, as %s; choose another from \"v4l2-ctl -d %s "
 			       "--list-formats\", and set it with -v pixelformat=",
 			       live->name, physbuf_error(), pb_strbuf_string(&camera->quoted));
-	ret = ret ?: merge_header(live, own.data);
+	ret = ret ?: pb_header_merge(&live->header, own.data, live->overrides);
 	pb_strbuf_free(&own);
 	if (ret || (camera->layout.size ?: 1) % live->header->record_size == 0)
 		return ret;

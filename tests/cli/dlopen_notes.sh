@@ -41,7 +41,8 @@ expected() {
 }
 
 in_library=(cuda:cuda:libcuda.so.1 vulkan:vulkan:libvulkan.so.1 hugetlbfs:hugetlbfs:libhugetlbfs.so.0)
-in_command=("${in_library[@]}" cuda:nvml:libnvidia-ml.so.1 archive:archive:libarchive.so.13)
+in_command=("${in_library[@]}" cuda:nvml:libnvidia-ml.so.1 archive:archive:libarchive.so.13
+	sndfile:sndfile:libsndfile.so.1)
 
 # declares FILE CONDITION:FEATURE:SONAME...
 declares() {

@@ -6,8 +6,15 @@ pytest = ['-B', '-m', 'pytest', '--quiet']
 pytest_env = {'PYTHONPATH': python_path, 'PYTEST_DISABLE_PLUGIN_AUTOLOAD': '1'}
 here = meson.current_source_dir()
 
-test('python', python, args: [pytest, here, '--ignore', here / 'gpu', '--ignore', here / 'driver'],
+test('python', python, args: [pytest, here, '--ignore', here / 'gpu', '--ignore', here / 'driver',
+                              '--ignore', here / 'replay'],
      env: pytest_env, depends: python_package, suite: 'python', timeout: 300)
+
+if sndfile.found()
+  test('replay-formats', python, args: [pytest, here / 'replay'],
+       env: pytest_env + {'PHYSBUF': physbuf.full_path()}, depends: [python_package, physbuf],
+       suite: 'python', timeout: 300)
+endif
 
 test('python-wheel', find_program('wheel.sh'), args: python.full_path(), suite: 'python',
      timeout: 600)

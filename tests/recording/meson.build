@@ -3,7 +3,7 @@ if not json_c.found() or meson.is_cross_build()
 endif
 
 test('recording', executable('recording', 'round_trip.c', 'sink.c', stream_sources,
-                             dependencies: [sigmf_dep, test_dep, criterion]),
+                             dependencies: [formats_dep, sigmf_dep, test_dep, criterion]),
      env: {'PHYSBUF': physbuf.full_path()}, depends: physbuf, suite: 'unit', timeout: 600)
 
 test('recording-contents', find_program('bash'), args: [files('contents.sh'), physbuf, device],
