@@ -524,6 +524,7 @@ enum physbuf_value_kind {
 	PHYSBUF_VALUE_UNSIGNED,
 	PHYSBUF_VALUE_SIGNED,
 	PHYSBUF_VALUE_FLOAT,
+	PHYSBUF_VALUE_OFFSET, /* offset binary: the code minus half its range */
 };
 
 /* Only the library allocates these, and may add members at the end. */
@@ -537,8 +538,10 @@ struct physbuf_header {
 	unsigned int bits; /* of one value. A complex sample has two */
 	bool is_complex;
 	bool big_endian;
+	bool is_packed; /* the bytes are no array of integers or floats; see physbuf-samples(7) */
 	uint64_t channels;
-	size_t sample_size;    /* the bytes in one sample of every channel */
+	size_t sample_size;    /* the bytes in one group: whole samples of every channel */
+	size_t group_samples;  /* how many samples of each that is; 1 unless @is_packed */
 	const uint64_t *shape; /* the samples along each of @rank axes */
 	size_t rank;	       /* 0 without shape= */
 	uint64_t record_size;  /* the bytes in one such image or record, or else @sample_size */

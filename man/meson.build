@@ -61,6 +61,7 @@ pages = [
   'physbuf-reserved.7',
   'physbuf-resident.7',
   'physbuf-ring.7',
+  'physbuf-samples.7',
   'physbuf-spec.7',
   'physbuf-uncached.7',
 ]

@@ -129,9 +129,9 @@ follow from the format, for an image of _H_ rows of _W_ pixels:
 :  1
 :  HxW
 |  The same, packed
-:  ru8
+:  ru10_be; ru10_mipi, ru12_mipi, ru14_mipi
 :  1
-:  H x a row's bytes
+:  HxW, with W rounded up to a group
 |  RGB, HSV, YUV 4:4:4
 :  ru8, ru16_le
 :  3 or 4

@@ -104,6 +104,11 @@ and a microsecond from what the previous segment implies. That is no update.
 The extension is declared as optional, with the version 1.1.0. A replay rejects
 another major version. It adds these fields to the *global* object:
 
+*physbuf:datatype*
+	The data type, if SigMF lacks it. The core fields then describe bytes:
+	*core:datatype* is "ru8", each index and count is in bytes, and *channels* and
+	*sample_rate* are in *physbuf:header*.
+
 *physbuf:header*
 	An object with the header's other keys.
 

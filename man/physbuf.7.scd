@@ -574,4 +574,5 @@ The source has complete programs in _examples/_. Start with _acquire.c_.
 *physbuf-cuda*(7), *physbuf-cxx*(7), *physbuf-deploy*(7), *physbuf-doctor*(7), *physbuf-files*(7),
 *physbuf-findings*(7), *physbuf-hugepages*(7), *physbuf-mailbox*(7),
 *physbuf-performance*(7), *physbuf-python*(7), *physbuf-reserved*(7),
-*physbuf-resident*(7), *physbuf-ring*(7), *physbuf-spec*(7), *physbuf-uncached*(7)
+*physbuf-resident*(7), *physbuf-ring*(7), *physbuf-samples*(7), *physbuf-spec*(7),
+*physbuf-uncached*(7)

@@ -26,8 +26,10 @@ struct physbuf_header {
 	unsigned int bits;
 	bool is_complex;
 	bool big_endian;
+	bool is_packed;
 	uint64_t channels;
 	size_t sample_size;
+	size_t group_samples;
 	const uint64_t *shape;
 	size_t rank;
 	uint64_t record_size;
@@ -53,15 +55,20 @@ _text_, _entries_, _count_
 	A copy of the text, and its keys and values in their order.
 
 _kind_, _bits_, _is_complex_, _big_endian_
-	One value of *datatype*: *PHYSBUF_VALUE_UNSIGNED*, *PHYSBUF_VALUE_SIGNED* or
-	*PHYSBUF_VALUE_FLOAT*, and its width. A complex sample has two values.
+	One value of *datatype*: *PHYSBUF_VALUE_UNSIGNED*, *PHYSBUF_VALUE_SIGNED*,
+	*PHYSBUF_VALUE_FLOAT* or *PHYSBUF_VALUE_OFFSET*, and its width. A complex sample
+	has two values.
 
-_channels_, _sample_size_
-	The number of channels, and the bytes in one sample of all of them.
+_is_packed_
+	The bytes are no array of integers or floats. See *physbuf-samples*(7).
+
+_channels_, _sample_size_, _group_samples_
+	The number of channels; the bytes in one group; and the samples of each channel
+	in a group, which is 1 unless the type is packed.
 
 _shape_, _rank_, _record_size_
 	The samples along each axis of *shape*, the number of axes, and the bytes in one
-	such image or record. Without that key, _rank_ is 0 and a record is one sample.
+	such image or record. Without that key, _rank_ is 0 and a record is one group.
 
 _sample_rate_, _frequency_, _start_ns_
 	Each is 0 if its key is absent. _start_ns_ is *start_time*, in nanoseconds of UTC
@@ -79,7 +86,8 @@ is valid until *physbuf_header_free*(), which accepts NULL.
 
 *-EINVAL*
 	_header_ is NULL; or _text_ is longer than 64 KiB, repeats a key, has a line
-	without a key, or has a bad value for a standard key.
+	without a key, has a bad value for a standard key, or has a shape that is no
+	whole number of groups.
 
 *-ENOMEM*
 	The result cannot be allocated.
@@ -118,7 +126,8 @@ double bytes_per_second(const struct physbuf_ring *ring)
 
 	if (physbuf_header_parse(&header, text))
 		return 0;
-	rate = header->sample_rate * (double)header->sample_size;
+	rate = header->sample_rate * (double)header->sample_size /
+	       (double)header->group_samples;
 	physbuf_header_free(header);
 	return rate;
 }

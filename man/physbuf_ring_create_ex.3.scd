@@ -64,7 +64,7 @@ may appear once. These keys are validated, and any other is passed through:
 :[ *Meaning*
 |  datatype
 :  ci16_le
-:  A SigMF data type. The default is ru8
+:  A type of *physbuf-samples*(7). The default is ru8
 |  channels
 :  2
 :  Interleaved channels. The default is 1
@@ -80,10 +80,6 @@ may appear once. These keys are validated, and any other is passed through:
 |  start_time
 :  2026-03-01T12:00:00.25Z
 :  The time of position 0, in RFC 3339
-
-A data type is *r* (real) or *c* (complex), followed by *i8* or *u8*, or by one of
-*i16*, *u16*, *i32*, *u32*, *f32* and *f64* with *\_le* or *\_be*. A _sample_ has the
-data type's size times the number of channels.
 
 *physbuf_ring_header*() returns the value of _key_ as it was written, or NULL if the
 header has no such key. If _key_ is NULL, it returns the whole text, which is empty

@@ -95,11 +95,12 @@ static PyObject *header_dict(const struct physbuf_header *header)
 						 pb_py_text(header->entries[i].value)));
 	for (size_t i = 0; !ret && i < header->rank; i++)
 		ret = pb_py_append(shape, PyLong_FromUnsignedLongLong(header->shape[i]));
-	return Py_BuildValue("{sN sN si sI si si sK sk}", "entries", pb_py_checked(entries, ret),
-			     "shape", pb_py_checked(shape, ret), "kind", header->kind, "bits",
-			     header->bits, "is_complex", header->is_complex, "big_endian",
-			     header->big_endian, "channels", header->channels, "sample_size",
-			     header->sample_size);
+	return Py_BuildValue("{sN sN si sI si si si sK sk sk}", "entries",
+			     pb_py_checked(entries, ret), "shape", pb_py_checked(shape, ret),
+			     "kind", header->kind, "bits", header->bits, "is_complex",
+			     header->is_complex, "big_endian", header->big_endian, "is_packed",
+			     header->is_packed, "channels", header->channels, "sample_size",
+			     header->sample_size, "group_samples", header->group_samples);
 }
 
 PB_PY_METHOD(ring_header, pb_ring_kind, ring)

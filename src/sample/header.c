@@ -11,6 +11,7 @@
 /* One allocation, in which the arrays follow this. */
 struct header {
 	struct physbuf_header public;
+	struct pb_datatype type;
 	uint64_t *shape;
 	struct physbuf_header_entry *entries, *sorted;
 };
@@ -41,6 +42,20 @@ static bool parse_real(const char *text, double *value)
 	*value = strtod_l(text, &end, plain);
 	freelocale(plain);
 	return end != text && !*end && !text[strspn(text, DIGITS "+-.eE")] && isfinite(*value);
+}
+
+static bool parse_datatype(struct physbuf_header *header, const char *value)
+{
+	struct pb_datatype *type = &private_of(header)->type;
+
+	if (!pb_parse_datatype(type, value))
+		return false;
+	header->kind = type->kind;
+	header->bits = type->bits;
+	header->is_complex = type->is_complex;
+	header->big_endian = type->big_endian;
+	header->is_packed = type->is_packed;
+	return true;
 }
 
 static bool parse_channels(struct physbuf_header *header, const char *value)
@@ -82,9 +97,7 @@ static const struct standard_key {
 	bool (*parse)(struct physbuf_header *header, const char *value);
 	const char *expected;
 } standard_keys[] = {
-	{ "datatype", pb_parse_datatype,
-	  "a SigMF data type: r or c, then i8 or u8, or one of i16, u16, i32, u32, f32 and f64 "
-	  "with _le or _be, as in ci16_le" },
+	{ "datatype", parse_datatype, PB_DATATYPE_SYNTAX },
 	{ "channels", parse_channels, "a whole number from 1 to 2147483647" },
 	{ "shape", parse_shape, "sizes above 0 joined by x, as in 1080x1920" },
 	{ "sample_rate", parse_sample_rate, "a number above 0 with no unit, as in 2.5e9" },
@@ -105,8 +118,34 @@ static void quote(const char *before, const char *text)
 	pb_strbuf_free(&escaped);
 }
 
+/* So far, @header->record_size counts samples. */
+static int find_sizes(struct physbuf_header *header)
+{
+	uint64_t values = header->channels << header->is_complex;
+	struct pb_group group = pb_group(&private_of(header)->type, values);
+	uint64_t samples = group.values / values,
+		 record = header->rank ? header->record_size : samples;
+
+	if (record % samples)
+		return pb_fail(-EINVAL,
+			       "shape= makes a record of %" PRIu64
+			       " samples, but the datatype packs "
+			       "them in groups of %" PRIu64 "; count the padding in the shape, or "
+			       "leave shape= out",
+			       record, samples);
+	header->sample_size = (size_t)group.size;
+	header->group_samples = (size_t)samples;
+	if (header->sample_size != group.size ||
+	    __builtin_mul_overflow(record / samples, group.size, &header->record_size))
+		return pb_fail(-EINVAL,
+			       "a sample or record of that size is larger than any buffer; "
+			       "use a smaller channels= or shape=");
+	return 0;
+}
+
 static int parse_standard_keys(struct physbuf_header *header)
 {
+	parse_datatype(header, "ru8");
 	for (const struct standard_key *key = standard_keys;
 	     key < standard_keys + ARRAY_SIZE(standard_keys); key++) {
 		const char *value = physbuf_header_get(header, key->name);
@@ -117,13 +156,7 @@ static int parse_standard_keys(struct physbuf_header *header)
 			return -EINVAL;
 		}
 	}
-	if (__builtin_mul_overflow(header->bits / 8 << header->is_complex, header->channels,
-				   &header->sample_size) ||
-	    __builtin_mul_overflow(header->record_size, header->sample_size, &header->record_size))
-		return pb_fail(-EINVAL,
-			       "a sample or record of that size is larger than any buffer; "
-			       "use a smaller channels= or shape=");
-	return 0;
+	return find_sizes(header);
 }
 
 static char *trim(char *text)
@@ -204,7 +237,6 @@ static struct physbuf_header *allocate(const char *text, size_t length, char **l
 	*lines = memcpy(copy + length + 1, text, length);
 	header->public = (struct physbuf_header){ .text = copy,
 						  .entries = header->entries,
-						  .bits = 8,
 						  .channels = 1,
 						  .shape = header->shape,
 						  .record_size = 1 };

@@ -275,7 +275,8 @@ static int set_pace(struct pump *pump)
 			       input->path);
 	pump->by_timestamp = input->period_ns;
 	if (!pump->by_timestamp)
-		pump->rate = input->header->sample_rate * (double)pump->sample;
+		pump->rate = input->header->sample_rate * (double)pump->sample /
+			     (double)input->header->group_samples;
 	return 0;
 }
 

@@ -8,14 +8,14 @@
 static const struct pixel_format {
 	const char *names;
 	const char *datatype;
-	unsigned int value_size, channels;
+	unsigned int channels;
 	unsigned int bits;	     /* of a pixel in the first plane */
 	unsigned int chroma_planes;  /* 1 has Cb and Cr interleaved */
 	unsigned int h_step, v_step; /* pixels for each chroma sample */
 } formats[] = {
-#define U8(channels_) "ru8", 1, channels_, .bits = 8 * (channels_)
-#define U16(order, channels_) "ru16_" #order, 2, channels_, .bits = 16 * (channels_)
-#define PACKED(bits_) "ru8", 1, 1, .bits = (bits_)
+#define U8(channels_) "ru8", channels_, .bits = 8 * (channels_)
+#define U16(order, channels_) "ru16_" #order, channels_, .bits = 16 * (channels_)
+#define PACKED(bits_, order) "ru" #bits_ "_" #order, 1, .bits = (bits_)
 #define CHROMA(planes, h, v) .chroma_planes = (planes), .h_step = (h), .v_step = (v)
 	/* Grey, depth and stereo */
 	{ "GREY Y04 Y06", U8(1) },
@@ -27,10 +27,11 @@ static const struct pixel_format {
 	{ "BA81 GBRG GRBG RGGB", U8(1) },
 	{ "BG10 GB10 BA10 RG10 BG12 GB12 BA12 RG12", U16(le, 1) },
 	{ "BG14 GB14 GR14 RG14 BYR2 GB16 GR16 RG16", U16(le, 1) },
-	/* Grey and Bayer pixels that share bytes. No data type says that, so a row is bytes. */
-	{ "Y10B Y10P pBAA pGAA pgAA pRAA", PACKED(10) },
-	{ "Y12P pBCC pGCC pgCC pRCC", PACKED(12) },
-	{ "Y14P pBEE pGEE pgEE pREE", PACKED(14) },
+	/* Grey and Bayer pixels that share bytes */
+	{ "Y10B", PACKED(10, be) },
+	{ "Y10P pBAA pGAA pgAA pRAA", PACKED(10, mipi) },
+	{ "Y12P pBCC pGCC pgCC pRCC", PACKED(12, mipi) },
+	{ "Y14P pBEE pGEE pgEE pREE", PACKED(14, mipi) },
 	/* RGB, HSV and YUV, with a value for each component */
 	{ "RGB3 BGR3 HSV3 YUV3", U8(3) },
 	{ "RGB4 BGR4 AR24 XR24 RA24 RX24 AB24 XB24 BA24 BX24", U8(4) },
@@ -43,7 +44,7 @@ static const struct pixel_format {
 	{ "R444 AR12 XR12 RA12 RX12 AB12 XB12 GA12 BX12 Y444", U16(le, 1) },
 	{ "RGBO AR15 XR15 RA15 RX15 AB15 XB15 BA15 BX15 YUVO RGBP YUVP", U16(le, 1) },
 	{ "RGBQ AR15-BE XR15-BE RGBR", U16(be, 1) },
-	{ "BGRH", "ru32_be", 4, 1, .bits = 32 },
+	{ "BGRH", "ru32_be", 1, .bits = 32 },
 	/* Planar YUV, in one mapping or with one for each plane */
 	{ "NV12 NV21 NM12 NM21", U8(1), CHROMA(1, 2, 2) },
 	{ "NV16 NV61 NM16 NM61", U8(1), CHROMA(1, 2, 1) },
@@ -148,13 +149,15 @@ static bool add_planes(struct pb_image_layout *layout, const struct pixel_format
 static void add_shape(struct pb_strbuf *header, const struct pb_image_layout *layout,
 		      const struct pixel_format *pixel)
 {
-	size_t row = layout->planes[0].width, sample = (size_t)pixel->value_size * pixel->channels;
+	size_t row = layout->planes[0].width;
 
 	pb_strbuf_addf(header, "datatype=%s\nchannels=%u\n", pixel->datatype, pixel->channels);
 	if (layout->size % row)
-		pb_strbuf_addf(header, "shape=%zu\n", layout->size / sample);
+		pb_strbuf_addf(header, "shape=%" PRIu64 "\n",
+			       (uint64_t)layout->size * 8 / pixel->bits);
 	else
-		pb_strbuf_addf(header, "shape=%zux%zu\n", layout->size / row, row / sample);
+		pb_strbuf_addf(header, "shape=%zux%" PRIu64 "\n", layout->size / row,
+			       (uint64_t)row * 8 / pixel->bits);
 }
 
 int pb_v4l2_describe(struct pb_image_layout *layout, struct pb_strbuf *header,

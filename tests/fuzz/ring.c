@@ -34,6 +34,7 @@ const struct target header_target = {
 		(const struct seed[]){
 			SEED("datatype=ci16_le\nchannels=2\nshape=1080x1920\n"),
 			SEED("\xef\xbb\xbf# note\r\nsample_rate = 2.5e9\r\n\r\nfrequency=-1.42E+9"),
+			SEED("datatype=cu10lo32_uhd\nchannels=3\nshape=4x6"),
 			SEED("start_time=2026-03-01T12:00:00.25Z\na=\033[2J\nb=c=d"),
 			SEED("start_time=2262-04-11 23:47:16.854775807999-00:00"),
 			{ 0 },

@@ -318,11 +318,44 @@ the_directory_is_synced_last() {
 		grep -E 'fdatasync.*-data>.*fdatasync.*-frames>.*fdatasync.*tmp>.*rename.*fsync\([0-9]+<[^>]*/data>\) += 0'
 }
 
+a_type_that_sigmf_lacks_is_recorded_as_bytes() {
+	local true_type='"physbuf:datatype": "ri12_le", "physbuf:header": {"sample_rate": "1000"}'
+	local first='{"core:sample_start": 0, "core:datetime": "2026-03-01T12:00:00Z"}'
+
+	# After 200 samples, 800 are lost. A file with the type in core:datatype counts in those.
+	describe in '"core:datatype": "ri12_le", "core:sample_rate": 1000' \
+		"$first"', {"core:sample_start": 200, "core:global_index": 1000}'
+	truncate -s 3999 in.sigmf-data
+	plays_whole '' "$(segments 0,0,300,1500)"' and
+		.captures[1]["core:datetime"] == "2026-03-01T12:00:01Z" and (.global |
+		.["core:datatype"] == "ru8" and .["physbuf:datatype"] == "ri12_le" and
+		.["physbuf:samples"] == 3999 and (has("core:sample_rate") | not))'
+	round_trip 1 out again
+	same_recording out again
+
+	describe bad "\"core:datatype\": \"ru8\", $true_type" "$at_0"', {"core:sample_start": 200}'
+	rejects 'core:sample_start.*groups'
+	describe bad '"core:datatype": "ci12"'
+	rejects '"ci12" for datatype'
+	describe in "$shorts, $true_type"
+	plays_whole 'cannot carry physbuf:datatype' '.global["core:datatype"] == "ri16_le"'
+}
+
+a_packed_type_is_paced_by_its_samples() {
+	local start=${EPOCHREALTIME/./}
+
+	device pattern 4000 >bits
+	physbuf replay --readers 0 --rate real --header datatype=ru1_le --header sample_rate=80000 \
+		bits "$ring"
+	((${EPOCHREALTIME/./} - start > 300000))
+}
+
 cases=(release_1_1_without_frames_plays a_gap_at_the_end_is_kept segments_stand_in_for_a_frame_file
 	an_empty_recording_keeps_its_header_and_its_loss what_is_cut_short_plays_and_fails
 	what_a_killed_recorder_described_is_not_missing a_growing_recording_never_loses_a_gap
 	an_offset_keeps_the_start_time descriptions_survive edited_fields_prevail_over_the_headers_text
 	what_cannot_be_carried_is_named what_changes_the_meaning_is_an_error
+	a_type_that_sigmf_lacks_is_recorded_as_bytes a_packed_type_is_paced_by_its_samples
 	a_type_without_an_order_is_little_endian odd_times_are_understood_or_named
 	a_restarted_index_is_a_gap_of_unknown_size an_override_moves_no_gap
 	json_in_any_order_and_to_a_named_depth no_file_of_a_recording_may_be_a_fifo

@@ -22,9 +22,9 @@
 #define START(...) start((const char *[]){ getenv("PHYSBUF"), __VA_ARGS__, NULL })
 
 /* At most one line of each row is in a header. */
-static const char *const lines[][6] = {
+static const char *const lines[][9] = {
 	{ "datatype=ci8_le", "datatype = ru8_be", "datatype=cf64_be", "datatype=ri16_le",
-	  "datatype=ru8" },
+	  "datatype=ru8", "datatype=ri12_le", "datatype=co8", "datatype=rf16_le" },
 	{ "channels=1", "channels=003", "channels=2" },
 	{ "sample_rate=3", "sample_rate=.25", "sample_rate=+7e6", "sample_rate=1e13",
 	  "sample_rate=1e-300",

@@ -30,6 +30,7 @@ unit_sources = files(
   'ring/shared.c',
   'ring/track.c',
   'ring/wait.c',
+  'sample/datatype.c',
   'setup/boot/boot_edit.c',
   'setup/boot/bootloader.c',
   'setup/boot_allocations.c',

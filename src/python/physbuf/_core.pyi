@@ -46,8 +46,10 @@ class Header(TypedDict):
     bits: int
     is_complex: int
     big_endian: int
+    is_packed: int
     channels: int
     sample_size: int
+    group_samples: int
 
 _Span: TypeAlias = tuple[View, int, int, int]  # and its position, offset and skipped
 _Record: TypeAlias = tuple[int, int, int]  # time_ns, missing, tag

@@ -16,16 +16,22 @@ VALUE_KINDS = "uif"  # NumPy's letter for each enum physbuf_value_kind
 
 
 class Samples:
-    """Neither NumPy nor DLPack has complex integers, so each is a pair of integers."""
+    """Neither NumPy nor DLPack has complex integers or halves, so each is a pair.
+
+    A packed type is bytes, with one row for each group.
+    """
 
     def __init__(self, header: _core.Header) -> None:
-        kind, size = VALUE_KINDS[header["kind"]], header["bits"] // 8
-        self.pairs = bool(header["is_complex"]) and kind != "f"
-        if header["is_complex"] and not self.pairs:
+        self.packed = bool(header["is_packed"])
+        kind, size = ("u", 1) if self.packed else (VALUE_KINDS[header["kind"]], header["bits"] // 8)
+        is_complex = bool(header["is_complex"]) and not self.packed
+        self.pairs = is_complex and (kind != "f" or size == 2)
+        if is_complex and not self.pairs:
             kind, size = "c", 2 * size
         self.typestr = f"{'|' if size == 1 else '>' if header['big_endian'] else '<'}{kind}{size}"
         self.channels = header["channels"]
         self.size = header["sample_size"]
+        self.columns = self.size if self.packed else self.channels
         self.shape = tuple(header["shape"]) or None
 
     def dtype(self) -> numpy.dtype[Any]:
@@ -39,9 +45,9 @@ class Samples:
         import numpy
 
         count = view.size // self.size
-        flat = numpy.frombuffer(cast(Any, view), self.dtype(), count * self.channels)
-        return flat.reshape(count, self.channels)
+        flat = numpy.frombuffer(cast(Any, view), self.dtype(), count * self.columns)
+        return flat.reshape(count, self.columns)
 
     def on_gpu(self, block: Memory, size: int) -> GpuArray:
-        shape = (size // self.size, self.channels)
+        shape = (size // self.size, self.columns)
         return GpuArray(block, self.typestr, (*shape, 2) if self.pairs else shape)

@@ -61,13 +61,15 @@ struct pb_field pb_core_field(const struct physbuf_header *header, const char *k
 {
 	const char *value = physbuf_header_get(header, key);
 	double rate = header->sample_rate, frequency = header->frequency;
+	bool is_sigmf = pb_is_sigmf_type(header);
 
 	/* SigMF's grammar has no byte order for 8 bits. */
 	if (!strcmp(key, "datatype"))
-		return FIELD("%.*s", header->bits == 8 ? (int)strlen("ru8") : -1, value ?: "ru8");
-	if (value && !strcmp(key, "channels"))
+		return FIELD("%.*s", is_sigmf && header->bits == 8 ? (int)strlen("ru8") : -1,
+			     value ?: "ru8");
+	if (value && is_sigmf && !strcmp(key, "channels"))
 		return FIELD("%" PRIu64, header->channels);
-	if (value && !strcmp(key, "sample_rate") && rate >= 1 && rate <= HERTZ_MAX)
+	if (value && is_sigmf && !strcmp(key, "sample_rate") && rate >= 1 && rate <= HERTZ_MAX)
 		return number_field(value, rate);
 	if (value && !strcmp(key, "frequency") && frequency >= -HERTZ_MAX && frequency <= HERTZ_MAX)
 		return number_field(value, frequency);
@@ -79,12 +81,14 @@ struct pb_field pb_core_field(const struct physbuf_header *header, const char *k
 /* The sum is an integer's, since a long double may be no wider than a double. */
 bool pb_advance_time(int64_t *time_ns, const struct physbuf_header *header, uint64_t size)
 {
-	uint64_t samples = size / header->sample_size;
+	uint64_t groups = size / header->sample_size;
 	long double duration;
 
-	if (!samples || header->sample_rate == 0)
-		return !samples;
-	duration = (long double)samples * NS_PER_SECOND / header->sample_rate + 0.5L;
+	if (!groups || header->sample_rate == 0)
+		return !groups;
+	duration =
+		(long double)groups * header->group_samples * NS_PER_SECOND / header->sample_rate +
+		0.5L;
 	return duration < 0x1p63L && !__builtin_add_overflow(*time_ns, (int64_t)duration, time_ns);
 }
 

@@ -31,6 +31,7 @@ static const char *standard_value(json_object *value)
 	return text && strpbrk(text, "\r\n") ? pb_one_line(value) : text;
 }
 
+/* A @suffix is a guess, which only SigMF's own types allow. */
 static bool is_valid(const char *key, const char *value, const char *suffix)
 {
 	struct physbuf_header *header = NULL;
@@ -38,16 +39,25 @@ static bool is_valid(const char *key, const char *value, const char *suffix)
 	bool valid;
 
 	pb_strbuf_addf(&line, "%s=%s%s", key, value, suffix);
-	valid = !physbuf_header_parse(&header, line.data);
+	valid = !physbuf_header_parse(&header, line.data) && (!*suffix || pb_is_sigmf_type(header));
 	physbuf_header_free(header);
 	pb_strbuf_free(&line);
 	return valid;
 }
 
+/* A tool that converts the samples sets core:datatype, and may keep the fields that it ignores. */
+json_object *pb_true_datatype(const json_object *global)
+{
+	bool is_bytes = !strcmp(pb_member_text(global, "core:datatype") ?: "", "ru8");
+
+	return is_bytes ? pb_member(global, "physbuf:datatype") : NULL;
+}
+
 /* SigMF's schema lets the byte order be left out, and its library then reads little-endian. */
 static int add_datatype(struct keys *keys, const struct pb_header_fields *fields)
 {
-	const char *type = standard_value(pb_member(fields->global, "core:datatype"));
+	const char *type = standard_value(pb_true_datatype(fields->global) ?:
+						  pb_member(fields->global, "core:datatype"));
 	const char *override = physbuf_header_get(fields->overrides, "datatype");
 	char ordered[32];
 
@@ -263,15 +273,19 @@ static int parse_keys(struct physbuf_header **header, struct keys *keys,
 
 int pb_read_format(struct physbuf_header **format, const struct pb_header_fields *fields)
 {
-	const char *slow = standard_value(
-		pb_member(pb_member(fields->global, "physbuf:header"), "sample_rate"));
+	static const char *const outside_sigmf[] = { "sample_rate", "channels" };
+	json_object *others = pb_member(fields->global, "physbuf:header");
 	struct pb_header_fields quiet = *fields;
 	struct keys keys = { 0 };
 	int ret;
 
 	quiet.warnings = NULL;
-	if (slow && is_valid("sample_rate", slow, ""))
-		set(&keys, "sample_rate", slow);
+	for (size_t i = 0; i < ARRAY_SIZE(outside_sigmf); i++) {
+		const char *value = standard_value(pb_member(others, outside_sigmf[i]));
+
+		if (value && is_valid(outside_sigmf[i], value, ""))
+			set(&keys, outside_sigmf[i], value);
+	}
 	ret = add_format(&keys, &quiet) ?: parse_keys(format, &keys, &quiet);
 	json_object_put(keys.map);
 	return ret;

@@ -68,6 +68,26 @@ static bool is_overridden(const struct parser *parser, const char *key)
 	return physbuf_header_get(parser->fields.overrides, key);
 }
 
+/* Like pb_get_count(), for a count of samples. With physbuf:datatype, those are bytes. */
+static int get_size(const struct parser *parser, json_object *object, const char *key,
+		    uint64_t *size)
+{
+	const struct physbuf_header *format = parser->format;
+	uint64_t per_group = pb_true_datatype(parser->fields.global) ? format->sample_size :
+								       format->group_samples;
+	uint64_t most_bytes = pb_div_up64(format->sample_size, per_group), count = 0;
+	int ret = pb_get_count(object, key, most_bytes, &count);
+
+	if (ret || !pb_member(object, key))
+		return ret;
+	count /= most_bytes;
+	if (count % per_group)
+		return pb_wrong_value(key, pb_member(object, key),
+				      "a whole number of the datatype's groups");
+	*size = count / per_group * format->sample_size;
+	return 0;
+}
+
 static int keep_global(void *context, const char *key, json_object *value, bool is_element)
 {
 	if (is_element || strcmp(key, "global") != 0)
@@ -174,7 +194,8 @@ static int read_global(struct parser *parser)
 		return ret;
 	json_object_object_foreachC(global, field)
 		if (!is_listed(understood, field.key) &&
-		    !is_listed(pb_descriptive_fields, field.key))
+		    !is_listed(pb_descriptive_fields, field.key) &&
+		    !(!strcmp(field.key, "physbuf:datatype") && pb_true_datatype(global)))
 			ignore(parser, field.key);
 
 	meta->sample_size = parser->format->sample_size;
@@ -185,9 +206,9 @@ static int read_global(struct parser *parser)
 		return pb_fail(-ENODATA, "core:metadata_only is set, so there are no samples; name "
 					 "a recording that has some");
 	ret = pb_get_count(global, "core:trailing_bytes", 1, &meta->trailing_size);
-	ret = ret ?: pb_get_count(global, "core:offset", meta->sample_size, &parser->offset);
-	ret = ret ?: pb_get_count(global, "physbuf:samples", meta->sample_size, &meta->described);
-	ret = ret ?: pb_get_count(global, "physbuf:lost_at_start", meta->sample_size, &implied.gap);
+	ret = ret ?: get_size(parser, global, "core:offset", &parser->offset);
+	ret = ret ?: get_size(parser, global, "physbuf:samples", &meta->described);
+	ret = ret ?: get_size(parser, global, "physbuf:lost_at_start", &implied.gap);
 
 	/* This segment is empty unless the file's first starts later. */
 	return ret ?: add_segment(parser, &implied);
@@ -328,7 +349,7 @@ static int check_capture_field(struct parser *parser, const char *name, json_obj
 static int place_segment(struct parser *parser, json_object *capture, struct pb_segment *segment)
 {
 	uint64_t sample_size = parser->meta->sample_size, start = 0, expected;
-	int ret = pb_get_count(capture, "core:sample_start", sample_size, &start);
+	int ret = get_size(parser, capture, "core:sample_start", &start);
 	bool restarts;
 
 	if (ret)
@@ -344,7 +365,7 @@ static int place_segment(struct parser *parser, json_object *capture, struct pb_
 	expected = parser->index += start - parser->start;
 	parser->start = start;
 
-	ret = pb_get_count(capture, "core:global_index", sample_size, &parser->index);
+	ret = get_size(parser, capture, "core:global_index", &parser->index);
 	restarts = parser->captures && parser->index < expected;
 	if (parser->captures)
 		segment->gap = restarts ? sample_size : parser->index - expected;
@@ -354,7 +375,7 @@ static int place_segment(struct parser *parser, json_object *capture, struct pb_
 		pb_strbuf_addf(&parser->meta->warnings,
 			       "core:global_index restarts at sample %" PRIu64 ", so a gap of "
 			       "unknown size is there; each such gap counts as one lost sample\n",
-			       segment->offset / sample_size);
+			       segment->offset / sample_size * parser->format->group_samples);
 	if (!ret && (parser->elapsed > INT64_MAX || segment->gap > INT64_MAX - parser->elapsed))
 		return pb_fail(-EBADMSG, "the data and the gaps pass 2^63 bytes; correct "
 					 "core:global_index, or remove it");
@@ -392,7 +413,7 @@ static int read_capture(struct parser *parser, json_object *capture)
 /* It shows how much data there must be. One that is malformed shows nothing. */
 static int read_annotation(struct parser *parser, json_object *annotation)
 {
-	uint64_t sample_size = parser->meta->sample_size, start = 0, size = 0;
+	uint64_t start = 0, size = 0;
 	json_object *rate = pb_member(parser->fields.global, "core:sample_rate");
 	struct json_object_iter field;
 	int ret = 0;
@@ -400,8 +421,8 @@ static int read_annotation(struct parser *parser, json_object *annotation)
 	parser->has_annotations = true;
 	if (!json_object_is_type(annotation, json_type_object))
 		return 0;
-	if (!pb_get_count(annotation, "core:sample_start", sample_size, &start) &&
-	    !pb_get_count(annotation, "core:sample_count", sample_size, &size))
+	if (!get_size(parser, annotation, "core:sample_start", &start) &&
+	    !get_size(parser, annotation, "core:sample_count", &size))
 		parser->meta->described =
 			MAX(parser->meta->described,
 			    start - (start >= parser->offset ? parser->offset : 0) + size);

@@ -20,6 +20,12 @@ static bool has_segments(const struct pb_meta_writer *meta)
 	return meta->state.size || meta->pending.length;
 }
 
+/* The bytes in what the file counts as a sample. */
+static uint64_t index_unit(const struct pb_meta_writer *meta)
+{
+	return pb_is_sigmf_type(meta->header) ? meta->header->sample_size : 1;
+}
+
 /* Later times count from this one, as they will in a replay, so that they are rounded alike. */
 static void set_origin(struct pb_meta_writer *meta, uint64_t origin)
 {
@@ -61,8 +67,8 @@ void pb_meta_add_segment(struct pb_meta_writer *meta, const struct pb_stream_pie
 	length = (size_t)snprintf(
 		line, sizeof(line),
 		"%s" SEGMENT_START "%" PRIu64 GLOBAL_INDEX "%" PRIu64 "%s%s%s%s%s%s}",
-		has_segments(meta) ? "," : "", piece->offset / header->sample_size,
-		index / header->sample_size, piece->is_estimate ? ESTIMATED : "",
+		has_segments(meta) ? "," : "", piece->offset / index_unit(meta),
+		index / index_unit(meta), piece->is_estimate ? ESTIMATED : "",
 		*meta->frequency.text ? ", \"core:frequency\": " : "", meta->frequency.text,
 		is_dated ? ", \"core:datetime\": \"" : "",
 		is_dated ? pb_time_field(header, time_ns).text : "", is_dated ? "\"" : "");
@@ -109,7 +115,8 @@ static void add_core(struct head *head, const struct pb_meta_writer *meta)
 	static const char *const keys[] = { "datatype", "channels", "sample_rate", "frequency" };
 
 	pb_json_string(&head->json, "core:version", SIGMF_VERSION);
-	pb_json_string(&head->json, "core:datatype", core_field(meta, "datatype").text);
+	pb_json_string(&head->json, "core:datatype",
+		       pb_is_sigmf_type(meta->header) ? core_field(meta, "datatype").text : "ru8");
 	add_raw(head, "core:num_channels", core_field(meta, "channels").text);
 	add_raw(head, "core:sample_rate", core_field(meta, "sample_rate").text);
 	for (size_t i = 0; i < ARRAY_SIZE(keys); i++)
@@ -161,6 +168,8 @@ static void add_extension(struct head *head, const struct pb_meta_writer *meta)
 	pb_json_end_object(json);
 	pb_json_end_array(json);
 
+	if (!pb_is_sigmf_type(header))
+		pb_json_string(json, "physbuf:datatype", core_field(meta, "datatype").text);
 	pb_json_object(json, "physbuf:header");
 	for (size_t i = 0; i < header->count; i++) {
 		const char *key = header->entries[i].key, *value = header->entries[i].value;
@@ -180,7 +189,7 @@ static void add_extension(struct head *head, const struct pb_meta_writer *meta)
 			       pb_time_field(header, state->start_ns).text);
 	if (state->lost_at_start)
 		pb_json_uint(json, "physbuf:lost_at_start",
-			     state->lost_at_start / header->sample_size);
+			     state->lost_at_start / index_unit(meta));
 }
 
 /* All that comes before the first segment. */
@@ -194,7 +203,7 @@ static void add_head(struct head *head, const struct pb_meta_writer *meta, uint6
 		pb_json_bool(&head->json, "core:metadata_only", true);
 	add_extension(head, meta);
 	if (is_last)
-		pb_json_uint(&head->json, "physbuf:samples", size / meta->header->sample_size);
+		pb_json_uint(&head->json, "physbuf:samples", size / index_unit(meta));
 	pb_json_end_object(&head->json);
 	pb_json_array(&head->json, "captures");
 }
@@ -376,7 +385,7 @@ static uint64_t number_after(const char *line, const char *name)
 
 int pb_meta_cut(struct pb_meta_writer *meta, struct pb_cut *cut)
 {
-	uint64_t sample_size = meta->header->sample_size;
+	uint64_t sample_size = index_unit(meta);
 	char text[2 * SEGMENT_MAX + 1];
 
 	cut->index = meta->state.origin;

@@ -132,6 +132,13 @@ struct pb_field {
 	char text[64];
 };
 
+/* pb_is_sigmf_type() - Whether SigMF has the type. If not, its fields describe a stream of bytes.
+ */
+static inline bool pb_is_sigmf_type(const struct physbuf_header *header)
+{
+	return !header->is_packed && (header->kind != PHYSBUF_VALUE_FLOAT || header->bits > 16);
+}
+
 /* pb_core_field() - The value of @key, if that is a standard key and SigMF can hold its value. */
 struct pb_field pb_core_field(const struct physbuf_header *header, const char *key);
 
@@ -181,6 +188,9 @@ struct pb_header_fields {
 	const struct physbuf_header *overrides;
 	struct pb_strbuf *warnings; /* receives lines */
 };
+
+/* pb_true_datatype() - physbuf:datatype, if core:datatype only stands in for that; or NULL. */
+struct json_object *pb_true_datatype(const struct json_object *global);
 
 /* pb_read_format() - Make a header with the type, channels and rate that the file counts in. */
 int pb_read_format(struct physbuf_header **format, const struct pb_header_fields *fields);

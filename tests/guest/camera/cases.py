@@ -323,11 +323,12 @@ def compressed_images_are_bytes() -> None:
 
 
 @case
-def packed_pixels_are_rows_of_bytes() -> None:
+def packed_pixels_have_their_type() -> None:
     image = numpy.frombuffer(single.read("GREY"), "u1").reshape(HEIGHT, WIDTH)
     capture = Capture(single, quirk="packed")
     capture.take(1)
-    assert (capture.ring.header["width"], capture.ring.shape) == ("248", (HEIGHT, 310))
+    assert (capture.ring.header["width"], capture.ring.shape) == ("248", (HEIGHT, 248))
+    assert capture.ring.header["datatype"] == "ru10_mipi"
     assert capture.blocks[0].array.tobytes() == image[:, :310].tobytes()
 
 

@@ -63,7 +63,7 @@ Test(ring_header, a_bad_value_is_named_with_its_key)
 		"datatype=int16",
 		"datatype=ci16",
 		"datatype=ci16_LE",
-		"datatype=rf16_le",
+		"datatype=rf24_le",
 		"channels=0",
 		"channels=-1",
 		"channels=2.0",
