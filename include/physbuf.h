@@ -565,6 +565,35 @@ const char *physbuf_header_get(const struct physbuf_header *header, const char *
 /** physbuf_header_free() - Free @header, which may be NULL. */
 void physbuf_header_free(struct physbuf_header *header);
 
+/* Conversion. A converter unpacks samples into an array of numbers. See physbuf-samples(7). */
+
+struct physbuf_converter;
+
+/**
+ * physbuf_converter_open() - Prepare to convert @from a data type, such as "ri12_le", @to f16, f32,
+ * i8, i16, i32, u8, u16 or u32. @options may be NULL, or have zero=, scale= and levels=.
+ *
+ * The caller closes *@converter. Any number of threads may use it at once.
+ *
+ * Return: 0; -EINVAL for a malformed type or option; -ERANGE if @to cannot hold every value.
+ */
+int physbuf_converter_open(struct physbuf_converter **converter, const char *from, const char *to,
+			   const char *options);
+
+/**
+ * physbuf_convert() - Convert the @size bytes at @src, as physbuf_copy() copies host memory.
+ *
+ * Return: 0; -EINVAL if @size is not whole groups; -EOPNOTSUPP for GPU memory; or an error of
+ * physbuf_copy(). Nothing is written then.
+ */
+int physbuf_convert(struct physbuf_converter *converter, void *dst, const void *src, size_t size);
+
+/** physbuf_converted_size() - The bytes that the whole groups in @size bytes are converted to. */
+size_t physbuf_converted_size(const struct physbuf_converter *converter, size_t size);
+
+/** physbuf_converter_close() - Free @converter, which may be NULL. */
+void physbuf_converter_close(struct physbuf_converter *converter);
+
 /*
  * Ring buffers. One writer (the producer) sends a stream of bytes to several readers (consumers).
  * A position counts bytes from the start of the stream and never wraps. A byte's offset in the

@@ -500,6 +500,27 @@ public:
 	}
 };
 
+class converter : public detail::owner<physbuf_converter, physbuf_converter_close>
+{
+public:
+	using owner::owner;
+
+	converter(const std::string &from, const std::string &to, const std::string &options = "")
+	    : owner(make(physbuf_converter_open, from.c_str(), to.c_str(), options.c_str()))
+	{
+	}
+
+	void convert(void *dst, const void *src, size_t size) const
+	{
+		check(physbuf_convert(get(), dst, src, size));
+	}
+
+	size_t converted_size(size_t size) const
+	{
+		return physbuf_converted_size(checked(), size);
+	}
+};
+
 class ring : public detail::owner<physbuf_ring, physbuf_ring_close>
 {
 public:

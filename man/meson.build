@@ -7,6 +7,7 @@ render = find_program('render')
 pages = [
   'physbuf.1',
   'physbuf_cache_type.3',
+  'physbuf_convert.3',
   'physbuf_copy.3',
   'physbuf_copy_2d.3',
   'physbuf_copy_batch_async.3',

@@ -43,6 +43,9 @@ of the same name. *get*() returns the handle, for every other C function, and
 |  *header*
 :  *header::parse*(text); *value*(key), and -> for the members
 :  *physbuf_header_parse*(3)
+|  *converter*
+:  *converter*(from, to, options)
+:  *physbuf_convert*(3)
 |  *ring*
 :  *ring::create*(buffer, options, header), *ring::open*, *ring::attach*, *ring::attach_wait*
 :  *physbuf-ring*(7)

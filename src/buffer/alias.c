@@ -103,24 +103,28 @@ static bool same_origin(const struct physbuf *a, const struct physbuf *b)
 			  a->origin.inode == b->origin.inode);
 }
 
-int pb_check_aliases(const struct pb_rows *rows, const struct physbuf *dst,
-		     const struct physbuf *src)
+bool pb_spans_alias(const struct pb_rows *rows, const struct physbuf *dst, size_t dst_span,
+		    const struct physbuf *src, size_t src_span)
 {
 	if (!dst || !src || (dst == src && !dst->alias_of) ||
 	    !same_origin(dst->alias_of ?: dst, src->alias_of ?: src))
-		return 0;
-	for (int sides = 0; sides < 4; sides++) {
-		size_t dst_span = pb_rows_span(rows, rows->dst_pitch);
-		size_t src_span = pb_rows_span(rows, rows->src_pitch);
-
+		return false;
+	for (int sides = 0; sides < 4; sides++)
 		if (parts_overlap(*rows, find_part(dst, rows->dst, dst_span, sides & 1),
 				  find_part(src, rows->src, src_span, sides & 2)))
-			return pb_fail(
-				-EINVAL,
-				"the destination at %p and the source at %p are mappings of "
-				"the same memory, and overlap within %zu bytes; copy through "
-				"a second buffer",
-				rows->dst, rows->src, rows->width * rows->height);
-	}
-	return 0;
+			return true;
+	return false;
+}
+
+int pb_check_aliases(const struct pb_rows *rows, const struct physbuf *dst,
+		     const struct physbuf *src)
+{
+	if (!pb_spans_alias(rows, dst, pb_rows_span(rows, rows->dst_pitch), src,
+			    pb_rows_span(rows, rows->src_pitch)))
+		return 0;
+	return pb_fail(
+		-EINVAL,
+		"the destination at %p and the source at %p are mappings of the same memory, "
+		"and overlap within %zu bytes; copy through a second buffer",
+		rows->dst, rows->src, rows->width * rows->height);
 }

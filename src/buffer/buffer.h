@@ -86,6 +86,10 @@ void pb_buffer_set_alias(struct physbuf *buf, struct physbuf *of, size_t offset)
 int pb_check_aliases(const struct pb_rows *rows, const struct physbuf *dst,
 		     const struct physbuf *src);
 
+/* pb_spans_alias() - The same test, for endpoints that span only so many bytes of @rows. */
+bool pb_spans_alias(const struct pb_rows *rows, const struct physbuf *dst, size_t dst_span,
+		    const struct physbuf *src, size_t src_span);
+
 /* pb_check_has_addresses() - Fail with -EOPNOTSUPP for GPU memory, whose addresses are hidden. */
 int pb_check_has_addresses(const struct pb_memory *mem);
 

@@ -85,6 +85,10 @@ struct pb_plan {
 /* pb_plan() - Choose the route for @copy, given at most @threads. */
 struct pb_plan pb_plan(const struct pb_copy *copy, unsigned int threads);
 
+/* pb_plan_conversion() - The same for one row on the host that becomes @dst_size bytes. */
+struct pb_plan pb_plan_conversion(const struct pb_copy *copy, size_t dst_size,
+				  unsigned int threads);
+
 /* pb_plan_capture() - Whether a graph can replay @plan for @copy: the CPU has no part in it. */
 bool pb_plan_capture(const struct pb_copy *copy, const struct pb_plan *plan);
 
@@ -132,6 +136,12 @@ struct pb_plan pb_plan_here(const struct pb_copy *copy);
 
 void pb_host_copy(const struct pb_rows *rows, const struct pb_plan *plan);
 void pb_host_fill(char *dst, int byte, size_t size, const struct pb_plan *plan);
+
+struct pb_unpacker;
+
+/* pb_host_convert() - Plan and run a conversion of the row of @copy to @dst_size bytes. */
+void pb_host_convert(const struct pb_unpacker *unpacker, const struct pb_copy *copy,
+		     size_t dst_size);
 
 /* pb_host_flush() - Write back and drop the CPUs' cached lines of a range. */
 void pb_host_flush(const char *start, size_t size);

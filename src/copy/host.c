@@ -2,6 +2,7 @@
 #include "copy/copy.h"
 
 #include "copy/cpu/routine.h"
+#include "sample/unpack/unpack.h"
 #include "source/cache/cache.h"
 #include "thread/thread.h"
 
@@ -10,6 +11,7 @@ struct task {
 	const struct pb_plan *plan;
 	void (*handle)(const struct task *task, const struct pb_rows *chunk);
 	int byte;
+	const struct pb_unpacker *unpacker;
 };
 
 struct pb_plan pb_plan_here(const struct pb_copy *copy)
@@ -79,6 +81,29 @@ void pb_host_fill(char *dst, int byte, size_t size, const struct pb_plan *plan)
 	struct pb_rows rows = pb_one_row(dst, dst, size);
 
 	run(&(struct task){ .rows = &rows, .plan = plan, .handle = fill_chunk, .byte = byte });
+}
+
+/* The task's row is as wide as the destination, so the chunk's source has to be scaled. */
+static void convert_chunk(const struct task *task, const struct pb_rows *chunk)
+{
+	const struct pb_unpacker *unpacker = task->unpacker;
+	size_t offset = pb_unpack_source_size(unpacker, (size_t)(chunk->dst - task->rows->dst));
+
+	pb_cpu_convert(pb_best_routine(), unpacker, chunk->dst, task->rows->src + offset,
+		       pb_unpack_source_size(unpacker, chunk->width), task->plan->streaming);
+}
+
+void pb_host_convert(const struct pb_unpacker *unpacker, const struct pb_copy *copy,
+		     size_t dst_size)
+{
+	struct pb_rows rows = pb_one_row(copy->rows.dst, copy->rows.src, dst_size);
+	struct pb_plan plan = pb_plan_conversion(copy, dst_size, PB_THREADS_MAX);
+
+	if (plan.threads > 1)
+		plan = pb_plan_conversion(copy, dst_size, pb_thread_limit());
+	plan.chunk = pb_round_up(plan.chunk, PB_COMMON_PERIOD * sizeof(float));
+	run(&(struct task){
+		.rows = &rows, .plan = &plan, .handle = convert_chunk, .unpacker = unpacker });
 }
 
 static void flush_chunk(const struct task *task, const struct pb_rows *chunk)

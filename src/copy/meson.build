@@ -1,6 +1,7 @@
 sources += files(
   'batch.c',
   'batch_overlap.c',
+  'convert.c',
   'copy.c',
   'cpu/avx2.c',
   'cpu/avx512.c',

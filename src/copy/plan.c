@@ -186,6 +186,24 @@ struct pb_plan pb_plan(const struct pb_copy *copy, unsigned int threads)
 	return plan;
 }
 
+/*
+ * The slower or else the larger endpoint sets the pace. A copy on one thread leaves streaming
+ * stores to memcpy(), which a conversion cannot. Its chunk counts bytes of the destination.
+ */
+struct pb_plan pb_plan_conversion(const struct pb_copy *copy, size_t dst_size, unsigned int threads)
+{
+	size_t src_size = copy->rows.width;
+	size_t size = copy->src->uncached ? src_size : MAX(dst_size, src_size);
+	struct pb_plan plan = plan_host(copy->dst, copy->src, size, threads);
+
+	if (!copy->src->uncached && dst_size >= STREAMING_MIN)
+		plan.streaming |= PB_STREAM_DST;
+	plan.chunk = dst_size / pb_div_up(size, plan.chunk);
+	plan.width = src_size;
+	plan.read_back = copy->dst->gpu_bar;
+	return plan;
+}
+
 bool pb_plan_capture(const struct pb_copy *copy, const struct pb_plan *plan)
 {
 	return plan->route == PB_ROUTE_DIRECT && !copy->dst->incoherent && !copy->src->incoherent;

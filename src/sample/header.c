@@ -31,7 +31,7 @@ static uint64_t read_count(const char **text)
 	return count <= COUNT_MAX ? count : 0;
 }
 
-static bool parse_real(const char *text, double *value)
+bool pb_parse_real(const char *text, double *value)
 {
 	/* The application's locale may have a decimal comma. For "C", this allocates nothing. */
 	locale_t plain = newlocale(LC_ALL_MASK, "C", NULL);
@@ -79,12 +79,12 @@ static bool parse_shape(struct physbuf_header *header, const char *value)
 
 static bool parse_sample_rate(struct physbuf_header *header, const char *value)
 {
-	return parse_real(value, &header->sample_rate) && header->sample_rate > 0;
+	return pb_parse_real(value, &header->sample_rate) && header->sample_rate > 0;
 }
 
 static bool parse_frequency(struct physbuf_header *header, const char *value)
 {
-	return parse_real(value, &header->frequency);
+	return pb_parse_real(value, &header->frequency);
 }
 
 static bool parse_start_time(struct physbuf_header *header, const char *value)

@@ -1,4 +1,10 @@
 sources += files(
+  'converter.c',
   'datatype.c',
   'header.c',
+  'unpack/unpack.c',
+  'unpack/unpack_avx2.c',
+  'unpack/unpack_avx512.c',
+  'unpack/unpack_neon.c',
+  'unpack/unpack_portable.c',
 )

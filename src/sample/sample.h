@@ -17,6 +17,9 @@
 /* pb_parse_datatype() - Describe a type such as "ci16_le". False if @text is malformed. */
 bool pb_parse_datatype(struct pb_datatype *type, const char *text);
 
+/* pb_parse_real() - Parse a finite decimal number, with a point in every locale. */
+bool pb_parse_real(const char *text, double *value);
+
 /* A number of bytes, and the values that they hold. */
 struct pb_group {
 	uint64_t size, values;

@@ -111,6 +111,29 @@ Test(host, huge_pages_or_their_refusal)
 	sweep_spec(open_if_allowed, "huge:64K");
 }
 
+/* The output is large enough for workers. */
+static void convert(void)
+{
+	static int16_t values[2 * MIB];
+	static char packed[sizeof(values) / 16];
+	struct physbuf_converter *converter = NULL;
+
+	if (!WORKS(physbuf_converter_open(&converter, "ru1_le", "i16", "levels=-1:1"))) {
+		require(!converter);
+		return;
+	}
+	values[0] = values[ARRAY_SIZE(values) - 1] = 0;
+	require(physbuf_converted_size(converter, sizeof(packed)) == sizeof(values));
+	require(!physbuf_convert(converter, values, packed, sizeof(packed)));
+	require(values[0] == -1 && values[ARRAY_SIZE(values) - 1] == -1);
+	physbuf_converter_close(converter);
+}
+
+Test(host, a_conversion)
+{
+	sweep(convert);
+}
+
 static int count_name(const char *found, size_t size, void *count)
 {
 	*(int *)count += !strcmp(found, name) && size == SMALL;

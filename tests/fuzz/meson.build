@@ -1,4 +1,4 @@
-fuzz_targets = files('target.c', 'boot.c', 'formats.c', 'recording.c', 'ring.c',
+fuzz_targets = files('target.c', 'boot.c', 'formats.c', 'recording.c', 'ring.c', 'sample.c',
                      'spec.c', 'system.c', 'tree.c', 'udp.c') + udp_pure_sources
 
 # The script "run" makes such a build.

@@ -146,6 +146,11 @@ static void a_reader_learns_of_drops_and_an_exceeded_lead()
 
 	pb::buffer::remove(name, true);
 	require(header->sample_size == 4 && header.value("datatype") && !header.value("shape"));
+	const unsigned char packed[] = { 0x12, 0x34, 0x56 };
+	float values[2];
+	pb::converter converter("ru12_le", "f32", "zero=42");
+	converter.convert(values, packed, sizeof(packed));
+	require(converter.converted_size(3) == sizeof(values) && values[0] == 1000);
 	writer.cancel(writer.claim(16));
 	writer.drop(8);
 	writer.publish_frame({ 0, 1024, 0, 0, 0, 0 });

@@ -3,6 +3,7 @@
 #include "copy/cpu/routine.h"
 
 #include "copy/copy.h"
+#include "sample/unpack/unpack.h"
 #include "source/cache/cache.h"
 
 /* Between two streamed endpoints, and for a fill. It stays in the first-level cache. */
@@ -112,5 +113,63 @@ void pb_cpu_fill(const struct pb_copy_routine *routine, char *dst, int byte, siz
 		step = step_at(dst + done, size - done);
 		store(routine, dst + done, bytes, step);
 	}
+	pb_fence();
+}
+
+/*
+ * A conversion streams through the cache a tile at a time. A tile may end inside a line of either
+ * endpoint, so each buffer has an extra line for the bytes that are carried over.
+ */
+#define TILE PB_COMMON_PERIOD
+
+/* The start of the line that has byte @offset of the @size bytes at @address, within that range. */
+static size_t line_start(const char *address, size_t size, size_t offset)
+{
+	return offset >= size ? size :
+				offset - MIN(offset, (uintptr_t)(address + offset) % PB_LINE);
+}
+
+static void convert_tiles(const struct pb_copy_routine *routine, const struct pb_unpacker *unpacker,
+			  char *dst, const char *src, size_t size, unsigned int streaming)
+{
+	size_t out_size = TILE * pb_output_size(unpacker->how.output);
+	size_t in_size = pb_unpack_source_size(unpacker, out_size);
+	size_t dst_size = pb_unpacked_size(unpacker, size), loaded = 0, stored = 0;
+	_Alignas(PB_LINE) char in[TILE * sizeof(double) + PB_LINE];
+	_Alignas(PB_LINE) char carried[PB_LINE + TILE * sizeof(float)];
+	char *out = carried + PB_LINE;
+
+	for (size_t from = 0, to = 0; from < size; from += in_size, to += out_size) {
+		size_t step = MIN(in_size, size - from), end;
+		const char *source = src + from;
+
+		if (streaming & PB_STREAM_SRC) {
+			end = line_start(src, size, from + step + PB_LINE - 1);
+			memmove(in, in + in_size, loaded - from);
+			load(routine, in + (loaded - from), src + loaded, end - loaded);
+			loaded = end;
+			source = in;
+		}
+		if (!(streaming & PB_STREAM_DST)) {
+			pb_unpack(unpacker, dst + to, source, step);
+			continue;
+		}
+		pb_unpack(unpacker, out, source, step);
+		end = line_start(dst, dst_size, to + out_size);
+		store(routine, dst + stored, out - (to - stored), end - stored);
+		stored = end;
+		memcpy(carried, out + out_size - PB_LINE, PB_LINE);
+	}
+}
+
+void pb_cpu_convert(const struct pb_copy_routine *routine, const struct pb_unpacker *unpacker,
+		    char *dst, const char *src, size_t size, unsigned int streaming)
+{
+	if (!streaming) {
+		pb_unpack(unpacker, dst, src, size);
+		return;
+	}
+	pb_fence();
+	convert_tiles(routine, unpacker, dst, src, size, streaming);
 	pb_fence();
 }

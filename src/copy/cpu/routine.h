@@ -39,6 +39,12 @@ void pb_cpu_copy(const struct pb_copy_routine *routine, const struct pb_rows *ro
 /* pb_cpu_fill() - memset() with streaming stores. */
 void pb_cpu_fill(const struct pb_copy_routine *routine, char *dst, int byte, size_t size);
 
+struct pb_unpacker;
+
+/* pb_cpu_convert() - pb_unpack(), with the accesses and the fences of pb_cpu_copy(). */
+void pb_cpu_convert(const struct pb_copy_routine *routine, const struct pb_unpacker *unpacker,
+		    char *dst, const char *src, size_t size, unsigned int streaming);
+
 /* The same loops for any size and alignment, in words of up to 8 bytes. */
 void pb_load_words(char *dst, const char *src, size_t size);
 void pb_store_words(char *dst, const char *src, size_t size);

@@ -6,6 +6,7 @@
 
 #include "base/base.h"
 #include "support/check.h"
+#include "support/guarded.h"
 #include "support/pattern.h"
 
 #define SMALL (3 * PB_LINE + 8) /* a head, two whole lines and a tail, at any alignment */
@@ -18,16 +19,6 @@
 static const struct pb_copy_routine *usable[8]; /* ends with NULL */
 static char *to, *from, *filled, *blank;
 
-/* AREA_SIZE bytes between two pages that fault. */
-static char *guarded(int byte)
-{
-	char *space = mmap(NULL, 3 * AREA_SIZE, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-
-	cr_assert_neq(space, MAP_FAILED);
-	cr_assert_eq(mprotect(space + AREA_SIZE, AREA_SIZE, PROT_READ | PROT_WRITE), 0);
-	return memset(space + AREA_SIZE, byte, AREA_SIZE);
-}
-
 static void set_up(void)
 {
 	size_t count = 0;
@@ -37,10 +28,10 @@ static void set_up(void)
 			usable[count++] = *routine;
 	cr_assert_gt(count, 0);
 
-	to = guarded(BLANK);
-	from = guarded(0);
-	filled = guarded(BYTE);
-	blank = guarded(BLANK);
+	to = guarded(AREA_SIZE, BLANK);
+	from = guarded(AREA_SIZE, 0);
+	filled = guarded(AREA_SIZE, BYTE);
+	blank = guarded(AREA_SIZE, BLANK);
 	pattern_fill(from, AREA_SIZE, 1);
 	cr_assert_eq(mprotect(from, AREA_SIZE, PROT_READ), 0);
 }
