@@ -7,6 +7,11 @@ if pmem.found()
     dependencies: [physbuf_dep, pmem, have_gpu_tests ? bar_dep : []])
 endif
 
+volk = dependency('volk', required: false, include_type: 'system')
+executable('convert', 'convert.c', 'measure.c', c_args: '-DWITH_VOLK=@0@'.format(volk.found().to_int()),
+           include_directories: [internal_include, include_directories('..')],
+           dependencies: [physbuf_dep, volk])
+
 executable('record', 'record.c', dependencies: test_dep)
 executable('cat', 'cat.c', dependencies: test_dep)
 executable('commands', 'commands.c', dependencies: test_dep)
