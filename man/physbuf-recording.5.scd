@@ -197,8 +197,7 @@ one that is running.
 ## What a replay reads
 
 *physbuf replay* reads any SigMF recording, including one with *core:dataset*,
-*core:header_bytes*, *core:trailing_bytes* or *core:offset*, and an uncompressed
-_.sigmf_ archive that holds one recording. It accepts a byte order mark, CRLF,
+*core:header_bytes*, *core:trailing_bytes* or *core:offset*. It accepts a byte order mark, CRLF,
 integers written as 2.0 or 1e3, and a missing *captures*. The JSON may be nested 256
 levels deep. It may have any size, and the replay needs about 40 bytes for each segment.
 
@@ -237,6 +236,9 @@ that moment. It does not check *core:sha512*; compare that with the output of
 |  Less data than physbuf:samples, a segment or an annotation needs, or a part of a sample
 :  Warns that it is truncated, and plays what there is
 :  1
+|  A data file that is compressed, or starts with the header of a WAV, DADA or .npy file
+:  Fails, unless physbuf recorded those bytes
+:  1
 |  An unknown extension that is not optional
 :  Fails
 :  1
@@ -254,6 +256,19 @@ If it has a gap of unknown size and only one time, the ring has no frames.
 
 The metadata counts in its own samples, so *--header* with another *datatype* or
 *channels* moves no gap. The replay fails if a frame or a gap would split a new sample.
+
+## Archives
+
+An archive holds one recording, among at most 1,000 files in any order. It is known by
+its content: zip, 7z, or tar in any compression that libarchive reads. The base name
+_shot_ also finds _shot.sigmf_, and that with _.gz_, _.xz_, _.zip_, _.zst_ or _.bz2_ after it.
+
+The files of a plain tar archive are read in place. Any other archive is unpacked once
+before the ring is created, to compare its checksums, and again for each pass. That
+takes no disk space, and no more memory for more data. Its metadata may unpack to
+64 MiB, and the *global* object or one segment or annotation to 1 MiB.
+
+An archive that is truncated after its metadata plays what it has, with exit status 1.
 
 # VERSIONS
 

@@ -330,7 +330,7 @@ stops before the stream of such a card does waits up to a second for one.
 
 Creates _RING_, and plays a recording into it as fast as its holding readers allow,
 with its header, frames and gaps. _FILE_ is a SigMF recording's base name, any of
-its files, or a _.sigmf_ archive; see *physbuf-recording*(5). It may also be in one of
+its files, or an archive of it; see *physbuf-recording*(5). It may also be in one of
 the FILE FORMATS below. Any other file is played
 as raw bytes, and "-" is standard input, from its offset. A pipe's samples are
 published as they come. If it ends inside a sample, the stream is finished after the
@@ -427,8 +427,8 @@ NumPy's _.npy_
 A file with less data than its header gives plays its whole samples. One with more plays
 what the header gives. Both get a warning and exit status 1.
 
-A file in gzip, bzip2, xz, zstd, lz4, FLAC, zip, 7z or tar format is an error, except for
-a _.sigmf_ archive. On a pipe, so is each format above, if the first read shows it.
+A compressed file or an archive is an error, unless it holds a SigMF recording. On a
+pipe, so is each of these formats.
 
 # FEATURES
 
@@ -455,7 +455,7 @@ the same name.
 	Replay of SigMF recordings.
 
 *archive*
-	Replay of _.sigmf_ archives. It loads _libarchive.so.13_.
+	Replay of SigMF archives. It loads _libarchive.so.13_.
 
 *sndfile*
 	Replay of WAV files. It loads _libsndfile.so.1_.

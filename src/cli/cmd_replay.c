@@ -61,8 +61,8 @@ const struct pb_verb pb_verb_replay = {
 	.description =
 		"Create RING and play a recording into it, with its header, frames and gaps, as\n"
 		"fast as its readers allow. FILE is a SigMF recording's base name, one of its\n"
-		"files, or a .sigmf archive; or a WAV, DADA or .npy file. A compressed file is\n"
-		"an error. Any other file, or '-', is played as raw bytes.\n",
+		"files, or an archive of it in any compression; or a WAV, DADA or .npy file. Any\n"
+		"other compressed file is an error. The rest, and '-', are played as raw bytes.\n",
 	.examples = "  physbuf replay shot adc\n"
 		    "  physbuf replay --loop --rate real shot.sigmf adc\n"
 		    "  physbuf replay --header datatype=ci16_le --rate 1G samples.raw adc\n",

@@ -370,7 +370,6 @@ damaged_recordings() {
 
 	fresh_copy && tar -cf whole.sigmf bad.*
 	head -c 2000 whole.sigmf >cut.sigmf && rejects 'damaged or truncated' cut.sigmf
-	gzip -k whole.sigmf && rejects compressed whole.sigmf.gz
 	cp bad.sigmf-meta two.sigmf-meta && tar -cf two.sigmf bad.* two.*-meta
 	rejects 'holds 2 files' two.sigmf
 }

@@ -60,15 +60,16 @@ static void check_metadata(const struct pb_metadata *meta)
 static void read_metadata(const void *data, size_t size)
 {
 	FILE *stream = tmpfile();
+	const struct pb_stored_file file = { stream, .range.size = size };
 	struct pb_metadata meta = { 0 };
 	struct physbuf_header *none = NULL;
 	char *dataset = NULL;
 
 	holds(stream && fwrite(data, 1, size, stream) == size && !fflush(stream) &&
 	      !physbuf_header_parse(&none, NULL));
-	if (ACCEPTS(pb_metadata_read(&meta, stream, (struct pb_byte_range){ 0, size }, none)))
+	if (ACCEPTS(pb_metadata_read(&meta, &file, none)))
 		check_metadata(&meta);
-	if (!pb_metadata_dataset(&dataset, stream, (struct pb_byte_range){ 0, size }))
+	if (!pb_metadata_dataset(&dataset, &file))
 		holds(!dataset || !strchr(dataset, '/'));
 	free(dataset);
 	pb_metadata_free(&meta);

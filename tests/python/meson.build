@@ -10,8 +10,8 @@ test('python', python, args: [pytest, here, '--ignore', here / 'gpu', '--ignore'
                               '--ignore', here / 'replay'],
      env: pytest_env, depends: python_package, suite: 'python', timeout: 300)
 
-if sndfile.found()
-  test('replay-formats', python, args: [pytest, here / 'replay'],
+if sndfile.found() and json_c.found() and libarchive.found()
+  test('replay', python, args: [pytest, here / 'replay'],
        env: pytest_env + {'PHYSBUF': physbuf.full_path()}, depends: [python_package, physbuf],
        suite: 'python', timeout: 300)
 endif

@@ -2,6 +2,10 @@
 /* Telling a file's format from its first bytes. Signatures are long, as samples can be anything. */
 #include "stream/formats/formats.h"
 
+#define TAR_BLOCK 512
+#define TAR_SUM_AT 148
+#define TAR_SUM_SIZE 8
+
 struct signature {
 	size_t offset, size;
 	const char *bytes;
@@ -21,18 +25,29 @@ static const struct {
 	{ { AT(0, "RF64"), AT(8, "WAVE") }, { "a WAV file", pb_wav_describe } },
 	{ { AT(0, "\x93NUMPY") }, { "a NumPy file", pb_npy_describe } },
 	{ { AT(0, "fLaC") }, { .name = "compressed with FLAC" } },
-	{ { AT(0, "\x1f\x8b\x08\x00") }, { .name = "compressed with gzip" } },
-	{ { AT(0, "\x1f\x8b\x08\x04") }, { .name = "compressed with gzip" } }, /* by bgzip */
-	{ { AT(0, "\x1f\x8b\x08\x08") }, { .name = "compressed with gzip" } }, /* with its name */
+	{ { AT(0, "OggS\0") }, { .name = "compressed in an Ogg file" } },
+	{ { AT(0, "\x1f\x8b\x08") }, { .name = "compressed with gzip" } },
+	{ { AT(0, "\x1f\x9d\x90") }, { .name = "compressed with compress" } },
 	{ { AT(0, "BZh"), AT(4, "1AY&SY") }, { .name = "compressed with bzip2" } },
 	{ { AT(0, "\3757zXZ\0") }, { .name = "compressed with xz" } },
 	{ { AT(0, "\x28\xb5\x2f\xfd") }, { .name = "compressed with zstd" } },
+	{ { AT(0, "\x50\x2a\x4d\x18") }, { .name = "compressed with zstd" } }, /* by pzstd */
 	{ { AT(0, "\x04\x22\x4d\x18") }, { .name = "compressed with lz4" } },
+	{ { AT(0, "\x02\x21\x4c\x18") }, { .name = "compressed with lz4" } }, /* its first format */
+	{ { AT(0, "LZIP\1") }, { .name = "compressed with lzip" } },
+	{ { AT(0, "\x89LZO\0") }, { .name = "compressed with lzop" } },
+	{ { AT(0, "\x5d\0\0"), AT(5, "\xff\xff\xff\xff\xff\xff\xff\xff") },
+	  { .name = "compressed with lzma" } },
 	{ { AT(0, "PK\3\4") }, { .name = "a zip archive" } },
+	{ { AT(0, "PK\5\6") }, { .name = "a zip archive" } },  /* that is empty */
+	{ { AT(0, "PK\7\10") }, { .name = "a zip archive" } }, /* that is split */
 	{ { AT(0, "7z\xbc\xaf\x27\x1c") }, { .name = "a 7z archive" } },
+	{ { AT(0, "Rar!\x1a\7") }, { .name = "a RAR archive" } },
+	{ { AT(0, "070701") }, { .name = "a cpio archive" } },
 	{ { AT(257, "ustar") }, { .name = "a tar archive" } },
 };
 
+static const struct pb_format tar = { .name = "a tar archive" };
 static const struct pb_format dada = { "a DADA file", pb_dada_describe };
 
 static bool has(const char *head, size_t size, const struct signature *part)
@@ -41,10 +56,24 @@ static bool has(const char *head, size_t size, const struct signature *part)
 			       !memcmp(head + part->offset, part->bytes, part->size));
 }
 
+/* The oldest tar format has no signature, but every one has a checksum. */
+static bool is_tar(const char *head, size_t size)
+{
+	unsigned long sum = 0;
+
+	if (size < TAR_BLOCK)
+		return false;
+	for (size_t i = 0; i < TAR_BLOCK; i++)
+		sum += i - TAR_SUM_AT < TAR_SUM_SIZE ? ' ' : (unsigned char)head[i];
+	return strtoul(head + TAR_SUM_AT, NULL, 8) == sum;
+}
+
 const struct pb_format *pb_format_find(const char *head, size_t size)
 {
 	for (size_t i = 0; i < ARRAY_SIZE(known); i++)
 		if (has(head, size, &known[i].parts[0]) && has(head, size, &known[i].parts[1]))
 			return &known[i].format;
+	if (is_tar(head, size))
+		return &tar;
 	return pb_is_dada(head) ? &dada : NULL;
 }

@@ -5,6 +5,7 @@
 #include "base/base.h"
 
 #define PB_HEAD_SIZE (64 * KIB)
+#define PB_SIGNATURE_SIZE (4 * KIB) /* enough to know a format, unless its header is unusual */
 #define PB_TO_THE_END UINT64_MAX
 
 struct pb_layout {

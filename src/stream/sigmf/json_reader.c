@@ -8,10 +8,12 @@
 #include "stream/sigmf/sigmf.h"
 
 #define DEPTH_MAX 256
+#define UNPACKED_VALUE_MAX MIB
 
 struct reader {
 	int fd;
 	struct pb_byte_range range;
+	uint64_t value_max;	/* bytes */
 	uint64_t offset, lines; /* before @text */
 	int error;		/* the errno of a read */
 	struct json_tokener *tokener;
@@ -137,6 +139,7 @@ static int syntax_error(const struct reader *reader, const char *cause)
 static int read_value(struct reader *reader, json_object **value)
 {
 	enum json_tokener_error error = json_tokener_continue;
+	uint64_t start = reader->offset + reader->at;
 
 	*value = NULL;
 	json_tokener_reset(reader->tokener);
@@ -145,6 +148,13 @@ static int read_value(struct reader *reader, json_object **value)
 					       (int)(reader->size - reader->at));
 		error = json_tokener_get_error(reader->tokener);
 		reader->at += json_tokener_get_parse_end(reader->tokener);
+		if (reader->offset + reader->at - start > reader->value_max)
+			return pb_fail(
+				-EFBIG,
+				"line %" PRIu64 " is in an object or a value that unpacks to "
+				"more than the limit of %s; unpack the archive, and name this "
+				"file",
+				lines_so_far(reader) + 1, PB_SIZE(reader->value_max));
 	}
 	if (error == json_tokener_error_depth)
 		return pb_fail(-E2BIG,
@@ -202,9 +212,11 @@ static int walk_object(struct reader *reader)
 	return ret;
 }
 
-int pb_json_walk(FILE *stream, struct pb_byte_range range, pb_json_visitor *visit, void *context)
+int pb_json_walk(const struct pb_stored_file *file, pb_json_visitor *visit, void *context)
 {
-	struct reader reader = { fileno(stream), range, .visit = visit, .context = context };
+	struct reader reader = { fileno(file->stream), file->range,
+				 file->is_unpacked ? UNPACKED_VALUE_MAX : UINT64_MAX,
+				 .visit = visit, .context = context };
 	int ret;
 
 	peek(&reader);

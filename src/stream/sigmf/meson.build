@@ -1,8 +1,8 @@
+archive_sources = libarchive.found() ? files('archive_index.c', 'archive_reader.c') : []
 json_sources = json_c.found() ? files('header_reader.c', 'json_reader.c') : []
 
 # A library, so that the fuzz targets can link it too.
 sigmf_dep = declare_dependency(link_with: static_library('sigmf',
-  'archive_index.c',
   'data_writer.c',
   'fields.c',
   'frame_file.c',
@@ -10,6 +10,7 @@ sigmf_dep = declare_dependency(link_with: static_library('sigmf',
   'meta_writer.c',
   'playback.c',
   'recorder.c',
+  archive_sources,
   json_sources,
   c_args: strict_args,
   dependencies: [physbuf_internal_dep, json_c,

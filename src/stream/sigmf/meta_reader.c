@@ -97,19 +97,19 @@ static int keep_global(void *context, const char *key, json_object *value, bool 
 }
 
 /* It may come after the captures, which cannot be read without it. */
-static int find_global(json_object **global, FILE *stream, struct pb_byte_range range)
+static int find_global(json_object **global, const struct pb_stored_file *file)
 {
-	int ret = pb_json_walk(stream, range, keep_global, global);
+	int ret = pb_json_walk(file, keep_global, global);
 
 	if (ret >= 0 && !json_object_is_type(*global, json_type_object))
 		return pb_fail(-EBADMSG, "it has no \"global\" object; name a SigMF metadata file");
 	return MIN(ret, 0);
 }
 
-int pb_metadata_dataset(char **dataset, FILE *stream, struct pb_byte_range range)
+int pb_metadata_dataset(char **dataset, const struct pb_stored_file *file)
 {
 	json_object *global = NULL;
-	int ret = find_global(&global, stream, range);
+	int ret = find_global(&global, file);
 	const char *name = pb_member_text(global, "core:dataset");
 
 	if (name && (!*name || strchr(name, '/')))
@@ -492,14 +492,14 @@ static int finish(struct parser *parser)
 	return pb_read_header(&meta->header, &parser->fields) ?: pb_strbuf_check(&meta->warnings);
 }
 
-int pb_metadata_read(struct pb_metadata *meta, FILE *stream, struct pb_byte_range range,
+int pb_metadata_read(struct pb_metadata *meta, const struct pb_stored_file *file,
 		     const struct physbuf_header *overrides)
 {
 	struct parser parser = { meta, .fields = { .overrides = overrides,
 						   .warnings = &meta->warnings } };
-	int ret = find_global(&parser.fields.global, stream, range) ?: read_global(&parser);
+	int ret = find_global(&parser.fields.global, file) ?: read_global(&parser);
 
-	ret = ret ?: pb_json_walk(stream, range, read_member, &parser);
+	ret = ret ?: pb_json_walk(file, read_member, &parser);
 	ret = ret ?: finish(&parser);
 	json_object_put(parser.fields.global);
 	json_object_put(parser.fields.capture);
@@ -508,17 +508,17 @@ int pb_metadata_read(struct pb_metadata *meta, FILE *stream, struct pb_byte_rang
 	return ret;
 }
 #else
-int pb_metadata_dataset(char **dataset, FILE *stream, struct pb_byte_range range)
+int pb_metadata_dataset(char **dataset, const struct pb_stored_file *file)
 {
-	(void)dataset, (void)stream, (void)range;
+	(void)dataset, (void)file;
 	return pb_fail(-EOPNOTSUPP, "it is SigMF metadata, and physbuf was built without json-c; "
 				    "install libjson-c-dev and build again");
 }
 
-int pb_metadata_read(struct pb_metadata *meta, FILE *stream, struct pb_byte_range range,
+int pb_metadata_read(struct pb_metadata *meta, const struct pb_stored_file *file,
 		     const struct physbuf_header *overrides)
 {
 	(void)meta, (void)overrides;
-	return pb_metadata_dataset(NULL, stream, range);
+	return pb_metadata_dataset(NULL, file);
 }
 #endif

@@ -7,16 +7,23 @@
  */
 #include <sys/stat.h>
 
+#include "stream/formats/formats.h"
 #include "stream/sigmf/sigmf.h"
 
 #define ATTEMPTS 5 /* to open files that a recorder changes meanwhile */
 
+/* These end the names of archives. Such a file is never played as bytes. */
+static const char *const archive_suffixes[] = { ".sigmf",     ".sigmf.gz",  ".sigmf.xz",
+						".sigmf.zip", ".sigmf.zst", ".sigmf.bz2" };
+
 struct recording {
 	struct pb_input *input;
-	const char *archive; /* which has all the files; or NULL */
-	char *dataset;	     /* the data file's name, if it is not the usual one */
+	struct pb_archive *archive;	    /* which has all the files; or NULL */
+	struct pb_archive_reader *unpacker; /* of the data, unless that is read in place */
+	char *dataset;			    /* the data file's name, if it is not the usual one */
 	char base[PATH_MAX], meta_name[PATH_MAX], data_name[PATH_MAX], frames_name[PATH_MAX];
-	FILE *meta_stream, *data_stream;
+	char archive_name[PATH_MAX];
+	FILE *data_stream;
 	struct pb_metadata meta;
 	struct pb_byte_range data;   /* once it is validated, the size counts only samples */
 	struct pb_frame_file frames; /* its stream is NULL if there is none */
@@ -42,12 +49,10 @@ static bool is_file(const char *path)
 	return !stat(path, &status) && !S_ISDIR(status.st_mode);
 }
 
-/* Opens the file @name, whose name in an archive ends in @suffix, and does not wait for a FIFO. */
-static int open_file(const struct recording *recording, const char *name, const char *suffix,
-		     FILE **stream, struct pb_byte_range *range)
+/* It does not wait for a FIFO. */
+static int open_plain(const char *name, FILE **stream, struct pb_byte_range *range)
 {
-	const char *path = recording->archive ?: name;
-	int fd = open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC), ret;
+	int fd = open(name, O_RDONLY | O_NONBLOCK | O_CLOEXEC), ret;
 	struct stat status;
 
 	pb_fclose(stream);
@@ -60,24 +65,36 @@ static int open_file(const struct recording *recording, const char *name, const 
 		return ret;
 	}
 	if (!S_ISREG(status.st_mode))
-		return pb_fail(-ESPIPE, "%s is not a regular file; copy it to one", path);
+		return pb_fail(-ESPIPE, "%s is not a regular file; copy it to one", name);
 	*range = (struct pb_byte_range){ 0, (uint64_t)status.st_size };
-	return recording->archive ? pb_archive_find(path, suffix, range) : 0;
+	return 0;
+}
+
+/* The caller closes @file->stream, even on failure. */
+static int open_file(const struct recording *recording, char name[PATH_MAX], const char *suffix,
+		     struct pb_stored_file *file)
+{
+	int ret = set_path(name, -1, recording->base, suffix);
+
+	if (PB_HAVE_ARCHIVE && recording->archive)
+		return ret ?: pb_archive_open_file(recording->archive, pb_basename(name), file);
+	return ret ?: open_plain(name, &file->stream, &file->range);
 }
 
 /* Reads all of it, or only the name of the data file. */
 static int read_metadata(struct recording *recording, bool all)
 {
 	char *name = recording->meta_name;
-	struct pb_byte_range range = { 0 };
-	int ret = set_path(name, -1, recording->base, PB_META_SUFFIX);
+	struct pb_stored_file file = { 0 };
+	int ret = open_file(recording, name, PB_META_SUFFIX, &file);
 
-	ret = ret ?: open_file(recording, name, PB_META_SUFFIX, &recording->meta_stream, &range);
-	if (ret)
+	if (ret) {
+		pb_fclose(&file.stream);
 		return ret;
-	ret = all ? pb_metadata_read(&recording->meta, recording->meta_stream, range,
-				     recording->input->overrides) :
-		    pb_metadata_dataset(&recording->dataset, recording->meta_stream, range);
+	}
+	ret = all ? pb_metadata_read(&recording->meta, &file, recording->input->overrides) :
+		    pb_metadata_dataset(&recording->dataset, &file);
+	pb_fclose(&file.stream);
 
 	/* A read is not atomic, so it can see a part of a segment that is being added. */
 	recording->may_retry = ret == -EBADMSG && recording->meta.unfinished;
@@ -91,26 +108,23 @@ static int measure_data(struct recording *recording)
 	int ret = dataset ? set_path(name, (int)(pb_basename(base) - base), base, dataset) :
 			    set_path(name, -1, base, PB_DATA_SUFFIX);
 
-	if (ret)
-		return ret;
-	return open_file(recording, name, dataset ?: PB_DATA_SUFFIX, &recording->data_stream,
-			 &recording->data);
+	if (PB_HAVE_ARCHIVE && recording->archive)
+		return ret   ?:
+			       pb_archive_open_data(recording->archive, dataset,
+						    &recording->unpacker, &recording->data);
+	return ret ?: open_plain(name, &recording->data_stream, &recording->data);
 }
 
 /* A recording that has lost its frame file still has its segments. */
 static int open_frames(struct recording *recording)
 {
 	struct pb_frame_file *frames = &recording->frames;
-	char *name = recording->frames_name;
-	int ret = set_path(name, -1, recording->base, PB_FRAMES_SUFFIX);
+	struct pb_stored_file file = { 0 };
+	int ret = open_file(recording, recording->frames_name, PB_FRAMES_SUFFIX, &file);
 
-	frames->name = name;
-	frames->sample_size = recording->meta.sample_size;
-	ret = ret ?: open_file(recording, name, PB_FRAMES_SUFFIX, &frames->stream, &frames->range);
-	if (ret != -ENOENT)
-		return ret;
-	pb_fclose(&frames->stream);
-	return 0;
+	*frames = (struct pb_frame_file){ file.stream, recording->frames_name, file.range,
+					  .sample_size = recording->meta.sample_size };
+	return ret == -ENOENT ? 0 : ret;
 }
 
 /* Sees that all the files are of one recording, and whether its data has grown. */
@@ -136,7 +150,7 @@ static int check_data(struct recording *recording, bool was_absent)
 static int open_files(struct recording *recording)
 {
 	const struct pb_metadata *meta = &recording->meta;
-	const char *path = recording->archive ?: recording->data_name;
+	const char *path = recording->archive ? recording->archive_name : recording->data_name;
 	bool is_absent = measure_data(recording);
 	int ret = read_metadata(recording, true);
 
@@ -286,12 +300,41 @@ static void check_length(struct recording *recording, uint64_t size)
 	input->cut_short = true;
 }
 
+/* People compress a data file in place, or save it with numpy.save(). A recorder's may hold
+ * anything. */
+static int check_bare(const struct recording *recording)
+{
+	const struct pb_metadata *meta = &recording->meta;
+	uint64_t skipped = 0;
+	char head[PB_SIGNATURE_SIZE + 1] = "";
+	const struct pb_format *format;
+	size_t size;
+	int ret;
+
+	if (meta->unfinished || (meta->finished && recording->data.size == meta->described))
+		return 0;
+	for (size_t i = 0; i < meta->count && !meta->segments[i].offset; i++)
+		skipped += meta->segments[i].header_size;
+	size = (size_t)MIN(recording->data.size, PB_SIGNATURE_SIZE);
+	ret = size ? recording->input->source->read(recording->input, head, &size,
+						    recording->data.start + skipped) :
+		     0;
+	format = ret ? NULL : pb_format_find(head, size);
+	if (!format)
+		return ret;
+	return pb_fail(-EBADMSG, "%s is %s, and not bare samples; %s", recording->data_name,
+		       format->name,
+		       format->describe ? "give its header's size as core:header_bytes, or play it "
+					  "under a name that has no metadata" :
+					  "unpack it");
+}
+
 static int validate(struct recording *recording)
 {
 	struct pb_input *input = recording->input;
 	struct pb_metadata *meta = &recording->meta;
 	char *lines = meta->warnings.data;
-	int ret = fit_segments(recording);
+	int ret = fit_segments(recording) ?: check_bare(recording);
 	uint64_t size = recording->data.size;
 
 	/* If the data fits an override, that may be there to correct the metadata. */
@@ -305,6 +348,12 @@ static int validate(struct recording *recording)
 	for (const char *line; (line = strsep(&lines, "\n")) && *line;)
 		input->warn("%s: %s", recording->meta_name, line);
 	check_length(recording, size);
+	if (PB_HAVE_ARCHIVE && recording->archive && pb_archive_is_truncated(recording->archive)) {
+		input->warn(
+			"the archive %s is damaged or truncated; playing what it has, unverified",
+			recording->archive_name);
+		input->cut_short = true;
+	}
 	input->header = meta->header;
 	meta->header = NULL;
 	return 0;
@@ -317,14 +366,55 @@ static bool has_metadata(struct recording *recording, int length, const char *pa
 	       is_file(recording->meta_name);
 }
 
-/* These would otherwise be played as samples. */
-static bool is_other_container(const char *path)
+static bool has_archive_name(const char *path)
 {
-	static const char *const suffixes[] = { ".sigmf.gz",  ".sigmf.xz",  ".sigmf.bz2",
-						".sigmf.zst", ".sigmf.zip", ".sigmf-collection" };
+	for (size_t i = 0; i < ARRAY_SIZE(archive_suffixes); i++)
+		if (pb_ends_with(path, archive_suffixes[i]))
+			return true;
+	return false;
+}
 
-	for (size_t i = 0; i < ARRAY_SIZE(suffixes); i++)
-		if (pb_ends_with(path, suffixes[i]))
+static bool is_packed(const char *path)
+{
+	char head[PB_SIGNATURE_SIZE + 1] = "";
+	const struct pb_format *format;
+	struct stat status;
+	FILE *file = !stat(path, &status) && S_ISREG(status.st_mode) ? fopen(path, "re") : NULL;
+
+	format = file ? pb_format_find(head, fread(head, 1, PB_SIGNATURE_SIZE, file)) : NULL;
+	pb_fclose(&file);
+	return format && !format->describe;
+}
+
+/* What holds no recording is left to the next source, which names its format. */
+static int open_archive(struct recording *recording)
+{
+	const char *path = recording->archive_name;
+	bool may_decline = !has_archive_name(path);
+	struct stat status;
+
+	if (!stat(path, &status) && !S_ISREG(status.st_mode))
+		return pb_fail(-ESPIPE, "%s is not a regular file; copy it to one", path);
+	if (PB_HAVE_ARCHIVE)
+		return pb_archive_open(&recording->archive, path, may_decline) ?:
+			       set_path(recording->base, -1, path, "/*")       ?:
+			       read_metadata(recording, false);
+	return may_decline ? PB_DECLINED :
+			     pb_fail(-EOPNOTSUPP,
+				     "%s is an archive, and physbuf was built without libarchive; "
+				     "unpack it, or install libarchive-dev and build again",
+				     path);
+}
+
+/* @path may be the base name of an archive. */
+static bool find_archive(struct recording *recording, const char *path)
+{
+	char *name = recording->archive_name;
+
+	if (is_file(path))
+		return (has_archive_name(path) || is_packed(path)) && !set_path(name, -1, path, "");
+	for (size_t i = 0; i < ARRAY_SIZE(archive_suffixes); i++)
+		if (!set_path(name, -1, path, archive_suffixes[i]) && is_file(name))
 			return true;
 	return false;
 }
@@ -335,11 +425,8 @@ static int find_as_dataset(struct recording *recording, const char *path)
 	const char *dot = strrchr(pb_basename(path), '.');
 	int ret;
 
-	if (is_other_container(path))
-		return pb_fail(-EOPNOTSUPP,
-			       "%s is compressed, or is a collection; unpack it if need be, and "
-			       "name one recording",
-			       path);
+	if (pb_ends_with(path, ".sigmf-collection"))
+		return pb_fail(-EOPNOTSUPP, "%s is a collection; name one of its recordings", path);
 	if (!dot || !has_metadata(recording, (int)(dot - path), path))
 		return PB_DECLINED;
 	ret = read_metadata(recording, false);
@@ -349,15 +436,13 @@ static int find_as_dataset(struct recording *recording, const char *path)
 /* Finds the names of the recording that @path names, or returns PB_DECLINED. */
 static int find_recording(struct recording *recording, const char *path)
 {
-	int length = pb_base_length(path), ret = 0;
+	int length = pb_base_length(path);
 
-	if (pb_ends_with(path, ".sigmf") && is_file(path)) {
-		recording->archive = path;
-		ret = set_path(recording->base, -1, path, "/*");
-	} else if (!has_metadata(recording, length, path) && !path[length]) {
-		return find_as_dataset(recording, path);
-	}
-	return ret ?: read_metadata(recording, false);
+	if (!(has_archive_name(path) && is_file(path)) && has_metadata(recording, length, path))
+		return read_metadata(recording, false);
+	if (find_archive(recording, path))
+		return open_archive(recording);
+	return path[length] ? read_metadata(recording, false) : find_as_dataset(recording, path);
 }
 
 static void sigmf_close(struct pb_input *input)
@@ -366,7 +451,10 @@ static void sigmf_close(struct pb_input *input)
 
 	if (!recording)
 		return;
-	pb_fclose(&recording->meta_stream);
+	if (PB_HAVE_ARCHIVE) {
+		pb_archive_reader_close(recording->unpacker);
+		pb_archive_close(recording->archive);
+	}
 	pb_fclose(&recording->data_stream);
 	pb_fclose(&recording->frames.stream);
 	pb_metadata_free(&recording->meta);
@@ -435,10 +523,19 @@ static int sigmf_next(struct pb_input *input, struct pb_stream_piece *piece)
 	return ret;
 }
 
+static int sigmf_read(struct pb_input *input, void *data, size_t *size, uint64_t offset)
+{
+	struct recording *recording = input->state;
+
+	if (PB_HAVE_ARCHIVE && recording->unpacker)
+		return pb_archive_read(recording->unpacker, data, *size, offset);
+	return pb_input_read_file(input, data, size, offset);
+}
+
 const struct pb_stream_source pb_sigmf_source = {
 	.open = sigmf_open,
 	.rewind = sigmf_rewind,
 	.next = sigmf_next,
-	.read = pb_input_read_file,
+	.read = sigmf_read,
 	.close = sigmf_close,
 };

@@ -67,19 +67,48 @@ static inline bool pb_lock_recording(int fd)
 	return !fcntl(fd, F_OFD_SETLK, &lock) || (errno != EAGAIN && errno != EACCES);
 }
 
-/* archive_index.c */
-
 /* A range of a file's bytes. */
 struct pb_byte_range {
 	uint64_t start, size;
 };
 
+/* One of a recording's files, which may be a part of an archive. */
+struct pb_stored_file {
+	FILE *stream;
+	struct pb_byte_range range;
+	bool is_unpacked; /* it may be far larger than what is stored */
+};
+
+/* archive_index.c and archive_reader.c, which are built only if PB_HAVE_ARCHIVE */
+
+struct pb_archive;
+struct pb_archive_reader;
+
 /*
- * pb_archive_find() - Find the one regular file in the archive @path whose name ends in @suffix.
+ * pb_archive_open() - List and verify the archive @path. Close *@archive even on failure.
+ *
+ * Return: 0, even if it is truncated after its metadata; PB_DECLINED if @may_decline and it is no
+ * archive, or has no metadata.
+ */
+int pb_archive_open(struct pb_archive **archive, const char *path, bool may_decline);
+bool pb_archive_is_truncated(const struct pb_archive *archive);
+void pb_archive_close(struct pb_archive *archive);
+
+/*
+ * pb_archive_open_file() - Open the one file called @name, such as "*.sigmf-meta".
  *
  * Return: 0; -ENOENT if there is none; -ENOTUNIQ if there are several.
  */
-int pb_archive_find(const char *path, const char *suffix, struct pb_byte_range *range);
+int pb_archive_open_file(const struct pb_archive *archive, const char *name,
+			 struct pb_stored_file *file);
+
+/* pb_archive_open_data() - Find the data. *@reader stays NULL if @range can be read in place. */
+int pb_archive_open_data(const struct pb_archive *archive, const char *dataset,
+			 struct pb_archive_reader **reader, struct pb_byte_range *range);
+
+/* pb_archive_read() - Unpack into any kind of memory. An @offset that goes back is slow. */
+int pb_archive_read(struct pb_archive_reader *reader, void *data, size_t size, uint64_t offset);
+void pb_archive_reader_close(struct pb_archive_reader *reader);
 
 /* frame_file.c */
 
@@ -161,11 +190,11 @@ typedef int pb_json_visitor(void *context, const char *key, struct json_object *
 			    bool is_element);
 
 /*
- * pb_json_walk() - Call @visit for each member in @range of @stream, or each element of an array.
+ * pb_json_walk() - Call @visit for each member in @file, or each element of an array.
  *
  * Return: 0; the first other result of @visit; -EBADMSG for invalid JSON.
  */
-int pb_json_walk(FILE *stream, struct pb_byte_range range, pb_json_visitor *visit, void *context);
+int pb_json_walk(const struct pb_stored_file *file, pb_json_visitor *visit, void *context);
 
 /* These give NULL if @object is NULL, lacks @key, or has null there. */
 struct json_object *pb_member(const struct json_object *object, const char *key);
@@ -226,10 +255,10 @@ struct pb_metadata {
 };
 
 /* pb_metadata_dataset() - Read only core:dataset, or NULL. The caller frees *@dataset. */
-int pb_metadata_dataset(char **dataset, FILE *stream, struct pb_byte_range range);
+int pb_metadata_dataset(char **dataset, const struct pb_stored_file *file);
 
 /* pb_metadata_read() - The keys of @overrides replace the file's. Free @meta even on failure. */
-int pb_metadata_read(struct pb_metadata *meta, FILE *stream, struct pb_byte_range range,
+int pb_metadata_read(struct pb_metadata *meta, const struct pb_stored_file *file,
 		     const struct physbuf_header *overrides);
 void pb_metadata_free(struct pb_metadata *meta);
 

@@ -1,8 +1,7 @@
 # SPDX-License-Identifier: MIT
-"""physbuf replay of files that are known by their content. PHYSBUF is the command."""
+"""physbuf replay of files that are known by their content."""
 
 import bz2
-import errno
 import gzip
 import io
 import json
@@ -16,54 +15,7 @@ import zipfile
 
 import numpy
 import pytest
-
-import physbuf
-
-COMMAND = os.environ["PHYSBUF"]
-DATA = bytes(i % 251 for i in range(9600))
-
-
-class Played:
-    """Replays `path` to a reader. `header` is None if no ring was made."""
-
-    def __init__(self, name, path, *options, stdin=None):
-        self.header, self.arrays = None, []
-        command = [COMMAND, "replay", "--readers", "1", *options, path, name]
-        with subprocess.Popen(command, stdin=stdin, stderr=subprocess.PIPE, text=True) as replay:
-            try:
-                while self.header is None and replay.poll() is None:
-                    self.read(name)
-                self.said, self.status = replay.stderr.read(), replay.wait()
-            finally:
-                replay.kill()
-        self.data = b"".join(array.tobytes() for array in self.arrays)
-
-    def read(self, name):
-        try:
-            with physbuf.attach(name, timeout=0.02) as ring:
-                self.header = dict(ring.header)
-                for block in ring.blocks(4800):
-                    self.arrays.append(block.array)
-        except OSError as error:
-            assert error.errno in (errno.ETIMEDOUT, errno.ENOENT, errno.EOWNERDEAD)
-
-    def gives(self, data, **keys):
-        assert (self.status, self.said) == (0, "")
-        assert self.data == data
-        assert self.header == {key: str(value) for key, value in keys.items()}
-
-    def fails(self, *words):
-        assert (self.status, self.data) == (1, b"")
-        assert all(word in self.said for word in words), self.said
-
-
-@pytest.fixture
-def play(name, tmp_path):
-    def play(content, *options):
-        (tmp_path / "samples.bin").write_bytes(content)
-        return Played(name, tmp_path / "samples.bin", *options)
-
-    return play
+from played import COMMAND, DATA, Played
 
 
 def wav(tag=1, bits=16, channels=2, size=None, order="<", before=b"", after=b"", data=DATA):
