@@ -145,8 +145,8 @@ static int get_format(struct camera *camera)
 			.height = single->height,
 			.pixelformat = single->pixelformat,
 			.field = single->field,
-			.plane_fmt[0].sizeimage = single->sizeimage,
-			.plane_fmt[0].bytesperline = single->bytesperline,
+			.plane_fmt = { { .sizeimage = single->sizeimage,
+					 .bytesperline = single->bytesperline } },
 			.num_planes = 1,
 		};
 	return ret;
