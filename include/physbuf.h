@@ -808,6 +808,19 @@ int physbuf_ring_pad(struct physbuf_ring *ring, uint64_t size);
 int physbuf_ring_drop(struct physbuf_ring *ring, uint64_t size, bool is_estimate);
 
 /**
+ * physbuf_ring_update() - Change the keys in @header, of up to 4 KiB, from @position on.
+ *
+ * An empty value removes its key, and a start_time= is the time of @position. Call it before that
+ * position is published. It waits while it would push out an update that a holding reader needs.
+ *
+ * Return: 0; -EINVAL if it changes the sample format or rate, splits a sample, or precedes the last
+ * update; -ETIMEDOUT or -EDEADLK, after which the header is unknown from @position until an update
+ * succeeds, and that one has these keys too.
+ */
+int physbuf_ring_update(struct physbuf_ring *ring, uint64_t position, const char *header,
+			int timeout_ms);
+
+/**
  * physbuf_ring_drain() - Wait until the holding readers have released all that is published.
  *
  * A reader gets a last, short block only after physbuf_ring_finish(), so call that first.
@@ -892,6 +905,25 @@ int physbuf_reader_frame(struct physbuf_reader *reader, uint64_t position,
 			 struct physbuf_frame *frame);
 
 /**
+ * physbuf_reader_header() - Get the value that @key has at @position, or NULL if it has none.
+ *
+ * A NULL @key gives all the text. *@value is valid until the next such call for @reader. *@until,
+ * unless that is NULL, is where the next update starts, or else the published position.
+ *
+ * Return: 0; -ESTALE if the header is unknown up to *@until; -EAGAIN past the published position.
+ */
+int physbuf_reader_header(struct physbuf_reader *reader, uint64_t position, const char *key,
+			  const char **value, uint64_t *until);
+
+/**
+ * physbuf_reader_time() - Get the time of the sample at @position, in UTC since 1970.
+ *
+ * Return: 0; -ENODATA if the stream gives no time there; -ESTALE if the ring no longer has it;
+ * -EAGAIN if it is not published yet.
+ */
+int physbuf_reader_time(struct physbuf_reader *reader, uint64_t position, int64_t *time_ns);
+
+/**
  * physbuf_reader_seek() - Move to the first intact block or frame at or after @position.
  *
  * 0 gives the oldest, and @position may be in the future. Nothing is counted as lost.
@@ -899,6 +931,16 @@ int physbuf_reader_frame(struct physbuf_reader *reader, uint64_t position,
  * Return: 0; -EBUSY while @reader has a span or a feed.
  */
 int physbuf_reader_seek(struct physbuf_reader *reader, uint64_t position);
+
+/**
+ * physbuf_reader_seek_time() - Move to the first sample or frame at or after @time_ns.
+ *
+ * Blocks count from there. The time may be in the future.
+ *
+ * Return: 0; -ESTALE if the ring no longer holds it; -ENODATA if the stream gives no such time;
+ * -EBUSY as above; -EOPNOTSUPP if blocks could wrap around, and the memory has no mirror mapping.
+ */
+int physbuf_reader_seek_time(struct physbuf_reader *reader, int64_t time_ns);
 
 /** physbuf_reader_interrupt() - Make one acquire fail with -EINTR. It is async-signal-safe. */
 void physbuf_reader_interrupt(struct physbuf_reader *reader);
@@ -916,8 +958,8 @@ int physbuf_reader_fd(struct physbuf_reader *reader, int *fd);
  * ring in place. Closing @reader tells the kernel to exit, and waits for the whole GPU.
  *
  * Return: 0; -EOPNOTSUPP if the ring is watched or tracked, has frames, needs sync or cannot be
- * registered, or if it has a lead and @reader is not on the writer's handle; -EBUSY if @reader has
- * a span, a feed or a kernel.
+ * registered, if it has a lead and @reader is not on the writer's handle, or after a seek by time;
+ * -EBUSY if @reader has a span, a feed or a kernel.
  */
 int physbuf_reader_gpu_descriptor(struct physbuf_reader *reader, int gpu, void **descriptor);
 

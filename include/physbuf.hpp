@@ -605,6 +605,11 @@ public:
 		check(physbuf_ring_drop(get(), size, is_estimate));
 	}
 
+	void update(uint64_t position, const std::string &header, int timeout_ms = forever) const
+	{
+		check(physbuf_ring_update(get(), position, header.c_str(), timeout_ms));
+	}
+
 	void drain(int timeout_ms = forever) const
 	{
 		check(physbuf_ring_drain(get(), timeout_ms));
@@ -660,9 +665,29 @@ public:
 		return detail::result_of<physbuf_frame>(physbuf_reader_frame, get(), position);
 	}
 
+	/** A null @key gives all the text. Returns no value if there is no such key. */
+	std::optional<std::string> header(uint64_t position, const char *key = nullptr,
+					  uint64_t *until = nullptr) const
+	{
+		const char *value = nullptr;
+
+		check(physbuf_reader_header(get(), position, key, &value, until));
+		return value ? std::optional<std::string>(value) : std::nullopt;
+	}
+
+	int64_t time(uint64_t position) const
+	{
+		return detail::result_of<int64_t>(physbuf_reader_time, get(), position);
+	}
+
 	void seek(uint64_t position) const
 	{
 		check(physbuf_reader_seek(get(), position));
+	}
+
+	void seek_time(int64_t time_ns) const
+	{
+		check(physbuf_reader_seek_time(get(), time_ns));
 	}
 
 	void interrupt() const noexcept

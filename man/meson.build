@@ -40,6 +40,7 @@ pages = [
   'physbuf_ring_publish_frame.3',
   'physbuf_ring_status.3',
   'physbuf_ring_track.3',
+  'physbuf_ring_update.3',
   'physbuf_set_inherit.3',
   'physbuf_set_thread_limit.3',
   'physbuf_sync_for_cpu.3',

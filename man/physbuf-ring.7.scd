@@ -20,11 +20,12 @@ A _holding reader_ applies back-pressure: the writer's claims wait until it has
 released the data that they would overwrite. A _lossy reader_ never delays the
 writer.
 
-A stream can describe itself with a header (*physbuf_ring_create_ex*(3)), and with
+A stream can describe itself with a header (*physbuf_ring_create_ex*(3)) that
+changes as it runs (*physbuf_ring_update*(3)), and with
 frames that carry a size, a time and the device's own loss
 (*physbuf_ring_publish_frame*(3)). *physbuf_ring_drop*(3) reports
 that loss without frames. A reader needs only the ring's name
-(*physbuf_ring_attach*(3)), and can move back to save what preceded a trigger
+(*physbuf_ring_attach*(3)), and can move to a position or a time, such as that of a trigger
 (*physbuf_reader_seek*(3)). *physbuf_ring_status*(3) shows which reader is behind.
 
 ## Positions

@@ -43,7 +43,7 @@ failure the CPU can still use the reader.
 *-EOPNOTSUPP*
 	The ring is watched or tracked, has frames or needs cache synchronization; it has a lead,
 	and _reader_ is not on the writer's own handle; its card has published without
-	a claim; its buffer
+	a claim; _reader_ was moved by time; its buffer
 	is staged, is write-back with *cuda=io*, or is on another GPU; or the
 	library was built without CUDA. Use *physbuf_feed_open*(3).
 

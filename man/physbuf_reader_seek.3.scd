@@ -2,7 +2,7 @@ physbuf_reader_seek(3)
 
 # NAME
 
-physbuf_reader_seek, physbuf_reader_interrupt - move a ring buffer's reader, or end its wait
+physbuf_reader_seek, physbuf_reader_seek_time, physbuf_reader_interrupt - move a ring buffer's reader, or end its wait
 
 # LIBRARY
 
@@ -14,6 +14,8 @@ DMA memory library (_libphysbuf_, _-lphysbuf_)
 
 *int physbuf_reader_seek(struct physbuf_reader \**_reader_*, uint64_t* _position_*);*
 
+*int physbuf_reader_seek_time(struct physbuf_reader \**_reader_*, int64_t* _time_ns_*);*
+
 *void physbuf_reader_interrupt(struct physbuf_reader \**_reader_*);*
 
 # DESCRIPTION
@@ -23,6 +25,14 @@ _position_, which may be in the future. 0 gives the oldest. That is how to save 
 from before a trigger. The move counts nothing as skipped or lost. A block reader goes back
 no further than the oldest of the last 8,192 or more gaps that the ring remembers. A reader from
 *physbuf_ring_attach_wait*(3) that is still at position 0 stays there, and keeps its loss.
+
+*physbuf_reader_seek_time*() moves _reader_ to the first sample at or after _time_ns_, as
+*physbuf_reader_time*(3) counts it, and a frame reader to the first frame that starts
+there or later. Blocks count from that sample until the next seek, so rings with
+different start times can be read in step. If the time is in the future, the reader still
+gets exactly that sample, whatever is dropped meanwhile; should times become unknown
+first, it starts where they do. On a ring with frames, such a reader holds what is
+published until it acquires. Where times go backwards, any one of their matches is found.
 
 A holding reader holds the ring from its new position, so claims do not overwrite what
 it has moved back to. An acquire that is waiting on another thread sees the move within
@@ -35,7 +45,7 @@ until then. Several calls before that acquire count as one. _reader_ may be NULL
 
 # RETURN VALUE
 
-*physbuf_reader_seek*() returns 0, or a negative errno with a message for
+The seeks return 0, or a negative errno with a message for
 *physbuf_error*(3).
 
 # ERRORS
@@ -46,12 +56,23 @@ until then. Several calls before that acquire count as one. _reader_ may be NULL
 *-EINVAL*
 	_reader_ is NULL, or _position_ exceeds 2^63.
 
+*-ESTALE*
+	The ring no longer holds that time. The reader has not moved.
+
+*-ENODATA*
+	The stream gives no times, or none around that one.
+
+*-EOPNOTSUPP*
+	Blocks from that time could wrap around, and the memory has no mirror mapping; see
+	*physbuf-ring*(7).
+
 *-EPROTO*, *-EBADMSG*, *-EPERM*
 	As for *physbuf_reader_acquire*(3).
 
 # VERSIONS
 
-Since libphysbuf 1.1 (symbol version PHYSBUF_1.1).
+Since libphysbuf 1.1 (symbol version PHYSBUF_1.1), and *physbuf_reader_seek_time*() since
+1.2 (PHYSBUF_1.2).
 
 # ATTRIBUTES
 
@@ -60,7 +81,7 @@ For the terms, see *attributes*(7) and ATTRIBUTES in *physbuf*(7).
 [[ *Interface*
 :[ *Attribute*
 :[ *Value*
-|  *physbuf_reader_seek*()
+|  *physbuf_reader_seek*(), *physbuf_reader_seek_time*()
 :  Thread safety
 :  MT-Safe locale
 |  *physbuf_reader_interrupt*()

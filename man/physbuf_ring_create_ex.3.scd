@@ -54,8 +54,8 @@ _options_ has the syntax of *physbuf-spec*(7).
 
 ## The header
 
-_header_ is up to 64 KiB of _key_=_value_ lines, and is fixed for the life of the
-ring. Blank lines, lines that start with #, CRLF, a byte order mark, and spaces
+_header_ is up to 64 KiB of _key_=_value_ lines. *physbuf_ring_update*(3) changes
+them later. Blank lines, lines that start with #, CRLF, a byte order mark, and spaces
 around a key or a value are ignored. A # after a value is part of the value. A key
 may appear once. These keys are validated, and any other is passed through:
 
@@ -79,10 +79,10 @@ may appear once. These keys are validated, and any other is passed through:
 :  The centre frequency in Hz
 |  start_time
 :  2026-03-01T12:00:00.25Z
-:  The time of position 0, in RFC 3339
+:  The time of position 0, in RFC 3339, or *now*
 
-*physbuf_ring_header*() returns the value of _key_ as it was written, or NULL if the
-header has no such key. If _key_ is NULL, it returns the whole text, which is empty
+*physbuf_ring_header*() returns the value of _key_ in the first header, or NULL if
+that has no such key. If _key_ is NULL, it returns the whole text, which is empty
 for a ring without a header. It works on every handle, and the result is valid until
 _ring_ is closed. *physbuf_header_parse*(3) gives the keys and the sample format.
 

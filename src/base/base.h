@@ -569,3 +569,7 @@ struct pb_id_text pb_group_name(gid_t group);
 
 /* pb_parse_time() - Convert RFC 3339 to nanoseconds since 1970. False unless valid and in range. */
 bool pb_parse_time(const char *text, int64_t *ns);
+
+/* For "%s", as PB_SIZE() is: RFC 3339, in UTC and with no more digits than it needs. */
+struct pb_size_text pb_time_text(int64_t ns);
+#define PB_TIME(ns) (pb_time_text(ns).text)

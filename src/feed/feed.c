@@ -231,8 +231,11 @@ static int complete_transfer(struct physbuf_feed *feed, bool arrived)
 {
 	struct transfer *transfer = transfer_at(feed, feed->completed++);
 	size_t lost;
-	int ret = physbuf_reader_release_many(feed->reader, &transfer->span, &lost);
+	int ret;
 
+	if (!feed->ready)
+		pb_reader_hold_updates(feed->reader, transfer->span.position);
+	ret = physbuf_reader_release_many(feed->reader, &transfer->span, &lost);
 	if (!arrived) {
 		pb_reader_add_lost(feed->reader, transfer->span.size - lost);
 		lost = transfer->span.size;
@@ -298,6 +301,8 @@ static void hand_out(struct physbuf_feed *feed, struct physbuf_span *span, size_
 	struct transfer *transfer = transfer_at(feed, feed->consumed);
 	uint32_t first_slot = transfer->first_slot, blocks = 0;
 
+	/* The caller may ask for this span's header until it acquires the next. */
+	pb_reader_hold_updates(feed->reader, transfer->span.position);
 	*span = transfer->span;
 	span->data = pb_slot_data(&feed->slots, first_slot);
 	span->size = 0;
@@ -342,8 +347,10 @@ static int make_progress(struct physbuf_feed *feed, const struct pb_cuda_scope *
 				       " bytes were all overwritten before they "
 				       "reached the GPU; use a larger ring, or smaller blocks",
 				       feed->skipped);
-		if (!ret && !feed->ahead)
+		if (!ret && !feed->ahead) {
+			pb_reader_hold_updates(feed->reader, UINT64_MAX);
 			ret = pb_error_take(&feed->error) ?: wait_and_start(feed, scope, deadline);
+		}
 		if (!ret && (feed->ready || !(late || feed->reader->interrupted)))
 			ret = start_transfers(feed, scope) ?: check_lead(feed);
 		if (ret || feed->ready)

@@ -219,6 +219,9 @@ static int hand_over(struct physbuf_reader *reader, int gpu, void **descriptor)
 
 	if (ret)
 		return ret;
+	if (reader->start != PB_START_AT_POSITION)
+		return pb_fail(-EOPNOTSUPP, "a kernel cannot take over a reader after a seek by "
+					    "time; seek by position, or use physbuf_feed_open()");
 	resident = malloc(sizeof(*resident));
 	if (!resident)
 		return pb_fail(-ENOMEM, "out of memory for a resident kernel's reader");

@@ -22,11 +22,11 @@ static inline uint64_t next_block(const struct physbuf_reader *reader, uint64_t 
 	if (likely(start == reader->acquired && start != reader->torn_until))
 		return start;
 	if (start != reader->acquired)
-		start = pb_round_up(start, block);
+		start = pb_block_at_or_after(reader, start);
 	if (reader->progress.state != PHYSBUF_RING_RUNNING)
 		return start;
-	newest = pb_round_down(published - MIN(published, block), block);
-	return MAX(start, MIN(pb_round_up(intact + reader->margin, block), newest));
+	newest = pb_block_at_or_after(reader, published - MIN(published, 2 * block - 1));
+	return MAX(start, MIN(pb_block_at_or_after(reader, intact + reader->margin), newest));
 }
 
 static int end_of_stream(struct physbuf_reader *reader)
@@ -117,6 +117,8 @@ static inline int try_acquire(struct physbuf_reader *reader, struct physbuf_span
 		return pb_reader_check_idle(reader);
 	if (unlikely(reader->held_count == reader->held_capacity))
 		ret = pb_reader_grow_held(reader, 2 * reader->held_capacity);
+	if (unlikely(reader->start == PB_START_AWAITS_TIME))
+		ret = ret ?: pb_reader_await_time(reader);
 	ret = ret ?: pb_find_oldest_intact(reader, &intact);
 	if (ret)
 		return ret;

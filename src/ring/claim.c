@@ -73,7 +73,8 @@ static int check_deadlock(struct physbuf_ring *ring, size_t size)
 	for (uint64_t left = ring->map.control->holders; left; left &= left - 1) {
 		const struct pb_reader_slot *slot =
 			&ring->map.control->slots[__builtin_ctzll(left)];
-		uint64_t block = slot->block_size ?: 1, start = pb_round_down(published, block);
+		uint64_t block = slot->block_size ?: 1, phase = slot->phase;
+		uint64_t start = published - (published - MIN(published, phase)) % block;
 
 		if (published - start + size > ring->map.config.size && slot->position <= start &&
 		    pb_ring_slot_in_use(&ring->map, __builtin_ctzll(left)))

@@ -216,20 +216,27 @@ static int find_frame(const struct physbuf_reader *reader, uint64_t position,
 		       position, log->kept);
 }
 
+int pb_reader_find_frame(const struct physbuf_reader *reader, uint64_t position,
+			 struct physbuf_frame *frame)
+{
+	if (!reader->block_size && find_held(reader, position, frame))
+		return 0;
+	return find_frame(reader, position, frame);
+}
+
 int physbuf_reader_frame(struct physbuf_reader *reader, uint64_t position,
 			 struct physbuf_frame *frame)
 {
-	bool has_frames;
 	int ret = pb_reader_check(reader) ?: pb_check_output(frame);
 
 	if (ret)
 		return ret;
-	has_frames = reader->ring->map.config.frames;
 	pb_mutex_lock(&reader->lock);
-	if ((has_frames && reader->block_size) || !find_held(reader, position, frame))
-		ret = has_frames ? find_frame(reader, position, frame) :
-				   pb_fail(-EINVAL, "this ring has no frames; create it with the "
-						    "option frames=");
+	if (reader->ring->map.config.frames)
+		ret = pb_reader_find_frame(reader, position, frame);
+	else if (!find_held(reader, position, frame))
+		ret = pb_fail(-EINVAL,
+			      "this ring has no frames; create it with the option frames=");
 	pb_mutex_unlock(&reader->lock);
 	return ret;
 }

@@ -61,14 +61,14 @@ static uint64_t next_gap(const struct pb_gap_cursor *cursor)
  * Return the first block from @start on that overlaps no hole. Pass the gaps before that block's
  * end, or before @stream_end if that cuts the block short.
  */
-static uint64_t find_block(struct pb_gap_cursor *cursor, uint64_t start, uint64_t block_size,
-			   uint64_t stream_end)
+static uint64_t find_block(const struct physbuf_reader *reader, struct pb_gap_cursor *cursor,
+			   uint64_t start, uint64_t stream_end)
 {
 	const struct pb_gap_record *gap = &cursor->gap;
 
-	while (load(cursor) && next_gap(cursor) < start + block_size) {
+	while (load(cursor) && next_gap(cursor) < start + reader->block_size) {
 		if (gap->holes != cursor->holes) {
-			start = MAX(start, pb_round_up(gap->hole_end, block_size));
+			start = MAX(start, pb_block_at_or_after(reader, gap->hole_end));
 			cursor->holes = gap->holes;
 		} else if (start < stream_end && gap->position >= stream_end) {
 			break;
@@ -87,9 +87,9 @@ uint64_t pb_gaps_first_block(const struct physbuf_reader *reader, uint64_t posit
 	rewind_to(&cursor, &reader->ring->map.gaps, 0);
 	if (cursor.index > 1)
 		position = MAX(position, cursor.gap.position);
-	position = pb_round_up(position, reader->block_size);
+	position = pb_block_at_or_after(reader, position);
 	pass_before(&cursor, position);
-	return find_block(&cursor, position, reader->block_size, UINT64_MAX);
+	return find_block(reader, &cursor, position, UINT64_MAX);
 }
 
 bool pb_gaps_settle(struct physbuf_reader *reader)
@@ -155,7 +155,7 @@ uint64_t pb_gaps_next_block(struct physbuf_reader *reader, uint64_t start, size_
 
 	if (!reader->settled && !pb_gaps_settle(reader))
 		return start;
-	start = find_block(cursor, MAX(start, reader->next_block), reader->block_size,
+	start = find_block(reader, cursor, MAX(start, reader->next_block),
 			   running ? UINT64_MAX : reader->progress.published);
 	reader->next_block = start;
 	pb_gaps_count(reader, cursor->missing_total, cursor->padding_total);

@@ -45,6 +45,8 @@ void pb_ring_put(struct physbuf_ring *ring)
 	}
 	physbuf_close(ring->buf);
 	physbuf_header_free(ring->header);
+	if (ring->writer)
+		free(ring->writer->updater);
 	free(ring->writer);
 	free(ring->watch);
 	free(ring);
@@ -139,7 +141,7 @@ static int create(struct physbuf_ring **out, struct physbuf *buf, const struct o
 	if (ret)
 		return ret;
 	ret = configure(ring, options);
-	ret = ret ?: physbuf_header_parse(&ring->header, header);
+	ret = ret ?: pb_header_parse_now(&ring->header, header, false);
 	ret = ret ?: add_writer(ring, options);
 	ret = ret ?: pb_ring_establish(ring, options->group);
 	if (!ret && options->name[0])
@@ -217,6 +219,24 @@ int physbuf_ring_open(struct physbuf_ring **ring, struct physbuf *buf, const cha
 int physbuf_ring_attach(struct physbuf_ring **ring, const char *name)
 {
 	return open_ring(ring, NULL, name);
+}
+
+int pb_ring_inspect_header(uid_t owner, const char *name, struct physbuf_header **header)
+{
+	PB_DEFER_CANCEL();
+	struct pb_header_view view = { 0 };
+	const struct physbuf_header *found;
+	struct physbuf_ring ring = { 0 };
+	int ret;
+
+	pb_ring_map_init(&ring.map, owner, name);
+	ret = pb_ring_map_open(&ring.map, false) ?: read_header(&ring);
+	ret = ret ?: pb_header_at(&ring, &view, ring.map.control->published, &found, NULL);
+	ret = ret ?: physbuf_header_parse(header, found->text);
+	pb_header_view_free(&view);
+	physbuf_header_free(ring.header);
+	pb_ring_unmap(&ring.map);
+	return ret;
 }
 
 struct physbuf *physbuf_ring_buffer(const struct physbuf_ring *ring)

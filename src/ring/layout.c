@@ -3,8 +3,6 @@
 
 #include <assert.h>
 
-#include "sample/sample.h"
-
 /* Gaps are rare, but one that a block reader misses can cost it good blocks. */
 #define GAPS_MIN 8192U
 #define GAPS_MAX 65536U
@@ -66,18 +64,47 @@ static size_t gaps_kept(const struct pb_ring_config *config)
 
 size_t pb_description_size(const struct pb_ring_config *config)
 {
-	return logs_offset(config) +
-	       (config->frames + 1 + gaps_kept(config) + 1) * sizeof(struct pb_log_entry);
+	return logs_offset(config) + (config->frames + 1 + gaps_kept(config) + 1 + PB_UPDATES + 2) *
+					     sizeof(struct pb_log_entry);
+}
+
+size_t pb_update_texts_offset(const struct pb_ring_config *config)
+{
+	return pb_round_up(pb_description_size(config), pb_page_size());
+}
+
+size_t pb_description_file_size(const struct pb_ring_config *config)
+{
+	return pb_update_texts_offset(config) + sizeof(struct pb_update_texts);
 }
 
 void pb_description_logs(struct pb_description *description, const struct pb_ring_config *config,
-			 struct pb_log *frames, struct pb_log *gaps)
+			 struct pb_log *frames, struct pb_log *gaps, struct pb_log *updates)
 {
 	struct pb_log_entry *entries = (void *)((char *)description + logs_offset(config));
 
 	*frames = (struct pb_log){ &description->frame_count, entries, config->frames };
 	*gaps = (struct pb_log){ &description->gap_count, entries + config->frames + 1,
 				 gaps_kept(config) };
+	*updates = (struct pb_log){ &description->update_count, gaps->entries + gaps->kept + 1,
+				    PB_UPDATES + 1 };
+}
+
+bool pb_log_search(const struct pb_log *log, size_t word, uint64_t key, uint64_t *count,
+		   union pb_record *record)
+{
+	uint64_t high = *log->count, low = pb_log_oldest(log, high);
+
+	/* Most searches are for the newest record. */
+	for (uint64_t middle = high - 1; low < high; middle = low + (high - low) / 2) {
+		if (pb_log_read(log, middle, record) && record->words[word] > key)
+			high = middle;
+		else
+			low = middle + 1;
+	}
+	*count = low;
+	*record = (union pb_record){ .words = { 0 } };
+	return !low || pb_log_read(log, low - 1, record);
 }
 
 int pb_description_check(const struct pb_ring_config *config, uint64_t size)
@@ -95,7 +122,7 @@ int pb_description_check(const struct pb_ring_config *config, uint64_t size)
 	    config->frames > PB_FRAMES_MAX || config->memory.offset > INT64_MAX - config->size)
 		return pb_ring_damaged("its writer, size, lead, frames or memory are impossible");
 	if (config->path_size >= PATH_MAX || config->header_size > PB_HEADER_MAX ||
-	    size != pb_description_size(config))
+	    size != pb_description_file_size(config))
 		return pb_ring_damaged("the size of its description does not match the contents");
 	return 0;
 }

@@ -14,10 +14,10 @@
 
 #include <stdatomic.h>
 
-#include "base/base.h"
+#include "sample/sample.h"
 
 #define PB_RING_MAGIC "PBRING\r\n"
-#define PB_RING_VERSION 3
+#define PB_RING_VERSION 4
 #define PB_HOLDERS_MAX 64
 #define PB_SLOTS (2 * PB_HOLDERS_MAX) /* holding readers come first, and then lossy ones */
 #define PB_OVERFLOWS 32
@@ -68,14 +68,16 @@ struct pb_description {
 	_Atomic uint64_t rate; /* of a tracked card, or 0; stored after @sample_ns and the next */
 	_Atomic uint64_t sample_slack; /* what its counter's unit adds to the lead */
 
-	/* The last overflows, each at its index modulo their number, and stored before the count.
-	 */
+	_Alignas(64) _Atomic uint64_t update_count;
+	_Atomic uint64_t stale_after; /* 1 + the position of an update that is waiting, or 0 */
+
+	/* The last overflows, each at its index modulo their number; stored before the count. */
 	_Alignas(64) struct pb_overflow {
 		_Atomic uint64_t from;	/* the published position when the excess can have begun */
 		_Atomic uint64_t limit; /* the write limit after it */
 	} overflow[PB_OVERFLOWS];
 
-	_Alignas(64) char text[]; /* the memory's path, then the header; the two logs follow */
+	_Alignas(64) char text[]; /* the memory's path, then the header; the logs follow */
 };
 
 /* A reader's part of the control block. It is valid while the reader holds the slot's lock. */
@@ -84,6 +86,8 @@ struct pb_reader_slot {
 	_Atomic uint64_t pid;			/* stored once the reader has its start */
 	_Atomic uint64_t lost;
 	_Atomic uint64_t block_size;
+	_Atomic uint64_t phase;	       /* a block's position modulo its size */
+	_Atomic uint64_t updates_from; /* for blocks in a feed; stored before @position passes it */
 };
 
 /* NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): each party has its own cache lines */
@@ -133,7 +137,10 @@ int pb_ring_config_check(const struct pb_ring_config *config);
 /* pb_description_check() - Validate @config, a private copy from a file of @size bytes. */
 int pb_description_check(const struct pb_ring_config *config, uint64_t size);
 
+/* pb_description_size() - What is mapped at once. The file goes on with struct pb_update_texts. */
 size_t pb_description_size(const struct pb_ring_config *config);
+size_t pb_update_texts_offset(const struct pb_ring_config *config);
+size_t pb_description_file_size(const struct pb_ring_config *config);
 
 /* pb_description_takes_path() - Whether @path is empty, or absolute and safe to print. */
 bool pb_description_takes_path(const char *path, size_t size);
@@ -198,11 +205,28 @@ struct pb_gap_record {
 	uint64_t holes;		       /* how many there are, up to @position */
 	uint64_t hole_start, hole_end; /* of the last of them */
 	uint64_t padding_total;
+	uint64_t estimate_after; /* 1 + the position of the last gap of uncertain size, or 0 */
+};
+
+/* A start time. A byte's index counts what is missing before it, and does not count padding. */
+struct pb_anchor {
+	uint64_t after; /* 1 + its position; 0 for the first header's, which precedes every gap */
+	uint64_t index; /* raised in place by gaps that are logged later, but do not follow it */
+	int64_t time_ns;
+	uint64_t known;
+};
+
+/* An update of the header. From @from to @position the header is unknown. Neither ever falls. */
+struct pb_update_record {
+	uint64_t position;
+	uint64_t from;
+	struct pb_anchor anchor; /* the last one up to this update */
 };
 
 union pb_record {
 	struct pb_frame_record frame;
 	struct pb_gap_record gap;
+	struct pb_update_record update;
 	uint64_t words[PB_RECORD_WORDS];
 };
 
@@ -218,7 +242,7 @@ struct pb_log {
 
 /* pb_description_logs() - Find the logs in @description, which starts with @config. */
 void pb_description_logs(struct pb_description *description, const struct pb_ring_config *config,
-			 struct pb_log *frames, struct pb_log *gaps);
+			 struct pb_log *frames, struct pb_log *gaps, struct pb_log *updates);
 
 /* pb_log_oldest() - The index of the oldest record that is kept, once @count were appended. */
 static inline uint64_t pb_log_oldest(const struct pb_log *log, uint64_t count)
@@ -275,4 +299,50 @@ static inline bool pb_log_next(const struct pb_log *log, uint64_t *index, union 
 			return true;
 	}
 	return false;
+}
+
+#define PB_WORD_OF(member) (offsetof(union pb_record, member) / sizeof(uint64_t))
+
+/*
+ * pb_log_search() - Find the last record whose @word, which never falls, is at most @key.
+ *
+ * *@count is the number of records up to that one. If it is 0, @record is all zeros.
+ *
+ * Return: false if that record is no longer kept.
+ */
+bool pb_log_search(const struct pb_log *log, size_t word, uint64_t key, uint64_t *count,
+		   union pb_record *record);
+
+/*
+ * The lines of the updates. A ring that has no update neither allocates nor maps them.
+ *
+ * The base is the header after all but the last PB_UPDATES updates. The log keeps one record more
+ * than that, to say from where the base holds. The writer fills in the other base before it appends
+ * a record, so a copy of a base is consistent if the log's count has not changed meanwhile.
+ */
+
+#define PB_UPDATES 1024
+#define PB_UPDATE_MAX (4 * KIB)
+#define PB_UPDATE_SPACE (PB_UPDATE_MAX + 64) /* as lines, and with the time in the place of now */
+#define PB_LINES_SPACE (2 * PB_HEADER_MAX + 2 * PB_UPDATE_SPACE)
+
+struct pb_update_texts {
+	char bases[2][PB_LINES_SPACE];
+	char updates[PB_UPDATES + 2][PB_UPDATE_SPACE]; /* each in the slot of its record */
+};
+
+/* pb_updates_in_base() - How many updates the base has, once @count were appended. */
+static inline uint64_t pb_updates_in_base(uint64_t count)
+{
+	return count - MIN(count, PB_UPDATES);
+}
+
+/* pb_lines_copy() - Copy shared lines, which may be changing, and end them within @space. */
+static inline size_t pb_lines_copy(char *lines, const char *shared, size_t space)
+{
+	size_t size = strnlen(shared, space - 1);
+
+	memcpy(lines, shared, size);
+	lines[size] = '\0';
+	return size;
 }

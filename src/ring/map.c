@@ -22,6 +22,8 @@ void pb_ring_unmap(struct pb_ring_map *map)
 {
 	if (map->description)
 		munmap(map->description, pb_description_size(&map->config));
+	if (map->texts)
+		munmap(map->texts, sizeof(*map->texts));
 	if (map->control)
 		munmap(map->control, sizeof(*map->control));
 	if (map->description_fd >= 0)
@@ -29,6 +31,7 @@ void pb_ring_unmap(struct pb_ring_map *map)
 	if (map->control_fd >= 0)
 		pb_close(map->control_fd);
 	map->description = NULL;
+	map->texts = NULL;
 	map->control = NULL;
 	map->description_fd = map->control_fd = -1;
 }
@@ -65,12 +68,13 @@ bool pb_control_overlaps(const char *name, const struct pb_ring_config *config)
  * Map @fd, or anonymous memory for -1. A child's copy of a mapping would keep the file's locks, and
  * so make a dead parent look alive.
  */
-static int map_shared(void **data, int fd, size_t size, int prot, int flags)
+static int map_shared(void **data, int fd, size_t offset, size_t size, int prot, int flags)
 {
 	int ret = 0;
 
 	pb_fork_block();
-	*data = mmap(NULL, size, prot, flags | MAP_SHARED | (fd < 0 ? MAP_ANONYMOUS : 0), fd, 0);
+	*data = mmap(NULL, size, prot, flags | MAP_SHARED | (fd < 0 ? MAP_ANONYMOUS : 0), fd,
+		     fd < 0 ? 0 : (off_t)offset);
 	if (*data == MAP_FAILED) {
 		ret = pb_fail(-errno, "cannot map %zu bytes of a ring's state: %m; check ulimit -v",
 			      size);
@@ -85,42 +89,70 @@ static int map_shared(void **data, int fd, size_t size, int prot, int flags)
 static int map_files(struct pb_ring_map *map, int flags)
 {
 	void *control, *description = NULL;
-	int ret = map_shared(&control, map->control_fd, sizeof(*map->control),
+	int ret = map_shared(&control, map->control_fd, 0, sizeof(*map->control),
 			     PROT_READ | PROT_WRITE, flags);
 
 	if (!ret)
-		ret = map_shared(&description, map->description_fd,
+		ret = map_shared(&description, map->description_fd, 0,
 				 pb_description_size(&map->config),
 				 PROT_READ | (map->is_writer ? PROT_WRITE : 0), flags);
 	map->control = control;
 	map->description = description;
 	if (!ret)
-		pb_description_logs(description, &map->config, &map->frames, &map->gaps);
+		pb_description_logs(description, &map->config, &map->frames, &map->gaps,
+				    &map->updates);
+	return ret;
+}
+
+/* Allocate the pages now. In a full tmpfs, the first store would raise SIGBUS. */
+static int allocate(int fd, size_t offset, size_t size)
+{
+	if (TEMP_FAILURE_RETRY(fallocate(fd, 0, (off_t)offset, (off_t)size)))
+		return pb_fail(-errno, "cannot allocate %zu bytes for a ring: %m; free space in %s",
+			       size, PB_SHM_DIRECTORY);
+	return 0;
+}
+
+int pb_ring_map_texts(struct pb_ring_map *map)
+{
+	PB_DEFER_CANCEL();
+	size_t offset = pb_update_texts_offset(&map->config), size = sizeof(*map->texts);
+	int fd = map->description_fd, ret = 0;
+	void *texts = NULL;
+
+	if (map->is_writer && fd >= 0)
+		ret = allocate(fd, offset, size);
+	ret = ret   ?:
+		      map_shared(&texts, fd, offset, size,
+				 PROT_READ | (map->is_writer ? PROT_WRITE : 0),
+				 map->is_writer ? MAP_POPULATE : 0);
+	if (ret && texts)
+		munmap(texts, size);
+	else
+		map->texts = texts;
 	return ret;
 }
 
 /* Set *@fd to an unlinked file. @bits are the permissions of @group, which may be "". */
-static int create_file(int *fd, size_t size, const char *group, mode_t bits)
+static int create_file(int *fd, size_t size, size_t used, const char *group, mode_t bits)
 {
 	int ret = pb_shm_create_unlinked(PB_SHM_DIRECTORY, size);
 
 	if (ret < 0)
 		return ret;
 	*fd = ret;
-	/* Allocate the pages now. In a full tmpfs, the first store would raise SIGBUS. */
-	if (TEMP_FAILURE_RETRY(fallocate(*fd, 0, 0, (off_t)size)))
-		return pb_fail(-errno, "cannot allocate %zu bytes for a ring: %m; free space in %s",
-			       size, PB_SHM_DIRECTORY);
-	return *group ? pb_shm_share(*fd, group, bits) : 0;
+	ret = allocate(*fd, 0, used);
+	return ret || !*group ? ret : pb_shm_share(*fd, group, bits);
 }
 
 static int create_files(struct pb_ring_map *map, const char *group)
 {
-	int ret = create_file(&map->control_fd, sizeof(*map->control), group, S_IRGRP | S_IWGRP);
+	int ret = create_file(&map->control_fd, sizeof(*map->control), sizeof(*map->control), group,
+			      S_IRGRP | S_IWGRP);
 
 	if (!ret && map->name[0])
-		ret = create_file(&map->description_fd, pb_description_size(&map->config), group,
-				  S_IRGRP);
+		ret = create_file(&map->description_fd, pb_description_file_size(&map->config),
+				  pb_description_size(&map->config), group, S_IRGRP);
 	name_control_block(map);
 	ret = ret ?: pb_ring_lock(map);
 	ret = ret   ?:

@@ -6,6 +6,7 @@ sources += files(
   'frame_reader.c',
   'gaps.c',
   'handle.c',
+  'header_view.c',
   'identity.c',
   'layout.c',
   'liveness.c',
@@ -22,7 +23,9 @@ sources += files(
   'seek.c',
   'space.c',
   'status.c',
+  'time.c',
   'track.c',
+  'update.c',
   'wait.c',
   'watch.c',
 )

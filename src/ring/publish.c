@@ -19,8 +19,12 @@ void pb_writer_log_gap(struct physbuf_ring *ring, uint64_t start, uint64_t posit
 		gap->hole_end = position;
 	}
 	/* A reader that sees the gap can already tell that its size is uncertain. */
-	if (is_estimate)
+	if (is_estimate && missing) {
 		ring->map.description->estimated_total += missing;
+		gap->estimate_after = position + 1;
+	}
+	if (ring->writer->updater)
+		pb_writer_shift_anchors(ring, position, missing - padding);
 	record.gap = *gap;
 	pb_log_append(&ring->map.gaps, index, pb_log_slot(&ring->map.gaps, index), &record);
 	ring->writer->gap_count = index + 1;
@@ -123,20 +127,9 @@ static inline int publish(struct physbuf_ring *ring, uint64_t position)
 	return ret;
 }
 
-/* After an error the lock is not held. */
-static inline int lock_running(struct physbuf_ring *ring)
-{
-	int ret = pb_writer_lock(ring);
-
-	if (ret)
-		return ret;
-	ret = pb_writer_check_running(ring);
-	return ret ? pb_writer_unlock(ring, ret) : 0;
-}
-
 int physbuf_ring_publish(struct physbuf_ring *ring, uint64_t position)
 {
-	return lock_running(ring) ?: pb_writer_unlock(ring, publish(ring, position));
+	return pb_writer_lock_running(ring) ?: pb_writer_unlock(ring, publish(ring, position));
 }
 
 static bool is_whole_samples(const struct physbuf_frame *frame, uint64_t sample)
@@ -271,12 +264,12 @@ static int publish_frame(struct physbuf_ring *ring, const struct physbuf_frame *
 
 int physbuf_ring_publish_frame(struct physbuf_ring *ring, const struct physbuf_frame *frame)
 {
-	return lock_running(ring) ?: pb_writer_unlock(ring, publish_frame(ring, frame));
+	return pb_writer_lock_running(ring) ?: pb_writer_unlock(ring, publish_frame(ring, frame));
 }
 
 int physbuf_ring_pad(struct physbuf_ring *ring, uint64_t size)
 {
-	int ret = lock_running(ring);
+	int ret = pb_writer_lock_running(ring);
 
 	if (ret)
 		return ret;
@@ -303,5 +296,6 @@ static int drop(struct physbuf_ring *ring, uint64_t size, bool is_estimate)
 
 int physbuf_ring_drop(struct physbuf_ring *ring, uint64_t size, bool is_estimate)
 {
-	return lock_running(ring) ?: pb_writer_unlock(ring, drop(ring, size, is_estimate));
+	return pb_writer_lock_running(ring) ?:
+					      pb_writer_unlock(ring, drop(ring, size, is_estimate));
 }

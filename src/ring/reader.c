@@ -96,6 +96,7 @@ void pb_reader_remove_feed(struct physbuf_reader *reader)
 	if (!pb_inherited(reader->ring)) {
 		pb_mutex_lock(&reader->lock);
 		reader->feed_slots = 0;
+		pb_reader_hold_updates(reader, UINT64_MAX);
 		free(reader->in_feed);
 		reader->in_feed = NULL;
 		pb_mutex_unlock(&reader->lock);
@@ -180,6 +181,7 @@ static void destroy(struct physbuf_reader *reader)
 	pb_ring_put(reader->ring);
 	free(reader->held);
 	free(reader->in_feed);
+	pb_header_view_free(&reader->view);
 	free(reader);
 }
 

@@ -55,7 +55,8 @@ struct pb_ring_map {
 	struct pb_ring_config config; /* a validated copy */
 	struct pb_control *control;
 	struct pb_description *description;
-	struct pb_log frames, gaps;
+	struct pb_log frames, gaps, updates;
+	struct pb_update_texts *_Atomic texts; /* NULL until they are needed */
 	bool is_writer;
 	bool has_writer_lock; /* on the memory; under the buffer's lock */
 
@@ -88,6 +89,9 @@ int pb_ring_open_files(struct pb_ring_map *map);
 
 /* pb_ring_map_open() - Open and map them. Only a user keeps them from being removed. */
 int pb_ring_map_open(struct pb_ring_map *map, bool as_user);
+
+/* pb_ring_map_texts() - Map @map->texts. The caller holds the lock of the ring's handle. */
+int pb_ring_map_texts(struct pb_ring_map *map);
 
 /* pb_control_overlaps() - Whether the control block in the file @name has memory of @config. */
 bool pb_control_overlaps(const char *name, const struct pb_ring_config *config);
@@ -137,6 +141,7 @@ void pb_ring_reap_readers(struct pb_ring_map *map);
 
 struct pb_notifier;
 struct pb_tracker;
+struct pb_updater;
 
 /* How well spinning has paid off for one waiter. It is only a hint, so threads may race on it. */
 struct pb_spin {
@@ -159,7 +164,8 @@ struct pb_writer {
 	struct pb_tracker *_Atomic tracker; /* it publishes in the caller's place */
 
 	_Atomic uint64_t gap_count;
-	struct pb_gap_record gap; /* the last one */
+	struct pb_gap_record gap;   /* the last one */
+	struct pb_updater *updater; /* NULL before the first update; one allocation */
 
 	/* The rest is for frames. */
 	_Atomic uint64_t frame_count;
@@ -206,6 +212,9 @@ void pb_ring_put(struct physbuf_ring *ring);
  * It is -EBUSY if a ring there has a writer, and ends the others. physbuf_ring_close() frees it.
  */
 int pb_ring_occupy(struct physbuf_ring **ring, struct physbuf *buf);
+
+/* pb_ring_inspect_header() - Get the header in force at the published position. Free it. */
+int pb_ring_inspect_header(uid_t owner, const char *name, struct physbuf_header **header);
 
 /* pb_ring_inspect() - physbuf_ring_stat(), which also sets *@created_ns. */
 int pb_ring_inspect(uid_t owner, const char *name, struct physbuf_ring_info *info,
@@ -332,6 +341,7 @@ enum pb_ring_event {
 	PB_RING_DATA,	 /* the stream is published up to a position */
 	PB_RING_SPACE,	 /* the writer may write up to a position */
 	PB_RING_DRAINED, /* the holding readers have released all before a position */
+	PB_RING_UPDATES, /* the holding readers need no header from before a position */
 	PB_RING_READERS, /* the "position" is a number of holding readers */
 };
 
@@ -447,6 +457,17 @@ static inline int pb_writer_check_running(const struct physbuf_ring *ring)
 		       (uint64_t)ring->writer->published);
 }
 
+/* pb_writer_lock_running() - Lock a writer that is running. After an error the lock is not held. */
+static inline int pb_writer_lock_running(struct physbuf_ring *ring)
+{
+	int ret = pb_writer_lock(ring);
+
+	if (ret)
+		return ret;
+	ret = pb_writer_check_running(ring);
+	return ret ? pb_writer_unlock(ring, ret) : 0;
+}
+
 static inline int pb_writer_check_untracked(const struct physbuf_ring *ring)
 {
 	if (likely(!ring->writer->tracker))
@@ -488,6 +509,16 @@ void pb_writer_log_gap(struct physbuf_ring *ring, uint64_t start, uint64_t posit
  */
 void pb_writer_log_overflow(struct physbuf_ring *ring, uint64_t limit);
 
+/* pb_writer_shift_anchors() - Add @change to the index of each start time from @position on. */
+void pb_writer_shift_anchors(struct physbuf_ring *ring, uint64_t position, uint64_t change);
+
+/* pb_first_anchor() - The start time in the ring's first header. */
+static inline struct pb_anchor pb_first_anchor(const struct physbuf_ring *ring)
+{
+	return (struct pb_anchor){ .time_ns = ring->header->start_ns,
+				   .known = !!physbuf_header_get(ring->header, "start_time") };
+}
+
 /* A tracker follows a card's counter. Its calls take @ring->lock themselves. */
 
 /* pb_tracker_finish() - Stop after one more sample. Returns the error that ended the stream. */
@@ -504,6 +535,33 @@ static inline uint64_t pb_bytes_in(uint64_t rate, uint64_t ns)
 
 /* A reader. */
 
+/* The header after some of a ring's updates. It starts as zeros. */
+struct pb_header_view {
+	char *lines;		       /* of PB_LINES_SPACE */
+	size_t size;		       /* of @lines; 0 if they have to be loaded again */
+	uint64_t updates;	       /* how many @lines have */
+	struct physbuf_header *header; /* @lines, or NULL if they are not parsed yet */
+};
+
+/*
+ * pb_header_at() - Get the header that is in force at @position, as physbuf_reader_header() does.
+ *
+ * *@header is valid until the next call for @view.
+ */
+int pb_header_at(struct physbuf_ring *ring, struct pb_header_view *view, uint64_t position,
+		 const struct physbuf_header **header, uint64_t *until);
+
+void pb_header_view_free(struct pb_header_view *view);
+
+/* pb_not_published() - Fail with -EAGAIN, because @position is after @published. */
+static inline int pb_not_published(uint64_t position, uint64_t published)
+{
+	return pb_fail(-EAGAIN,
+		       "position %" PRIu64 " is not published yet, as the stream is at %" PRIu64
+		       "; try again later",
+		       position, published);
+}
+
 /* A place in the log of gaps, which tells a reader about holes, padding and missing bytes. */
 struct pb_gap_cursor {
 	const struct pb_log *log;
@@ -519,6 +577,13 @@ struct pb_release_mark {
 };
 
 #define PB_RELEASE_MARKS 4
+
+/* How a reader came to its place. */
+enum pb_start {
+	PB_START_AT_POSITION,
+	PB_START_AT_TIME,
+	PB_START_AWAITS_TIME, /* the stream has not got there yet */
+};
 
 /* A resident kernel that reads in the CPU's place. feed/resident.c has the rest of it. */
 struct pb_kernel_reader {
@@ -549,6 +614,9 @@ struct physbuf_reader {
 	uint64_t margin;     /* how far past the oldest intact byte to resume after an overrun */
 	uint64_t torn_until; /* the value of @acquired when a torn span was last found */
 	uint64_t wanted;     /* the position that the next span needs, as the last acquire found */
+	uint64_t phase;	     /* a block's position modulo its size */
+	enum pb_start start;
+	int64_t start_ns;
 	struct pb_notifier *_Atomic notifier;
 
 	/* The spans that are held, in a circular array. */
@@ -573,6 +641,8 @@ struct physbuf_reader {
 	uint64_t intact_end; /* of what the marks cover */
 	_Atomic bool has_suspect;
 	struct physbuf_span suspect; /* what the next acquire reports with -EOVERFLOW */
+
+	struct pb_header_view view;
 
 	size_t feed_slots;	       /* 0 without a feed */
 	struct physbuf_frame *in_feed; /* the frame that each of them last received */
@@ -599,6 +669,34 @@ int pb_reader_take_interrupt(struct physbuf_reader *reader);
 
 /* pb_reader_start() - Give a new reader its position, and make it hold if it is to. */
 int pb_reader_start(struct physbuf_reader *reader);
+
+/* pb_reader_await_time() - Go to the time that it awaits. -EAGAIN, with no message, until then. */
+int pb_reader_await_time(struct physbuf_reader *reader);
+
+/* pb_reader_find_frame() - physbuf_reader_frame(), for a ring with frames. */
+int pb_reader_find_frame(const struct physbuf_reader *reader, uint64_t position,
+			 struct physbuf_frame *frame);
+
+/* Where a search for a time ended. */
+struct pb_time_search {
+	uint64_t position; /* of the first sample that is not known to be earlier */
+	bool is_future;	   /* that is not published yet, and is only the best guess */
+};
+
+/*
+ * pb_time_search() - Find the first sample at or after @time_ns, from position @from on.
+ *
+ * Return: 0; the error of physbuf_reader_time() if the times around the result are unknown.
+ */
+int pb_time_search(const struct physbuf_reader *reader, int64_t time_ns, uint64_t from,
+		   struct pb_time_search *result);
+
+/* pb_block_at_or_after() - The first position from @position on at which a block can start. */
+static inline uint64_t pb_block_at_or_after(const struct physbuf_reader *reader, uint64_t position)
+{
+	return pb_round_up(position - MIN(position, reader->phase), reader->block_size) +
+	       reader->phase;
+}
 
 static inline struct physbuf_frame *pb_reader_held(const struct physbuf_reader *reader, size_t nth)
 {
@@ -823,6 +921,18 @@ int pb_reader_take_overflow(struct physbuf_reader *reader, struct physbuf_span *
 
 /* pb_reader_prefetch_done() - Say that the feed has handed out all that it acquired. */
 void pb_reader_prefetch_done(struct physbuf_reader *reader);
+
+/* pb_reader_hold_updates() - Keep the header from @position on, or UINT64_MAX. It takes no lock. */
+static inline void pb_reader_hold_updates(struct physbuf_reader *reader, uint64_t position)
+{
+	struct pb_control *control = reader->ring->map.control;
+
+	if (!reader->holds)
+		return;
+	reader->slot->updates_from = position;
+	if (unlikely(pb_has_waiter(&control->space_futex)) && *reader->ring->map.updates.count)
+		pb_ring_wake_writer(control);
+}
 
 /* pb_reader_backlog() - The bytes that were published but not acquired, at the last acquire. */
 uint64_t pb_reader_backlog(struct physbuf_reader *reader);

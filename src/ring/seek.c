@@ -45,25 +45,47 @@ static uint64_t first_frame(const struct physbuf_reader *reader, uint64_t positi
 	return MAX(position, reader->progress.published);
 }
 
-static int seek(struct physbuf_reader *reader, uint64_t position)
+/* Hold the whole ring, and find the oldest place that the reader can go to. */
+static int begin_seek(struct physbuf_reader *reader, struct unclaimed *oldest)
 {
-	struct unclaimed unclaimed;
-	uint64_t intact;
+	uint64_t intact = 0;
 	int ret;
 
 	if (reader->holds)
 		pb_reader_hold_from(reader, 0);
 	if (reader->asks_writer)
 		pb_sampler_ask(reader->ring);
-	unclaimed = find_unclaimed(reader);
+	*oldest = find_unclaimed(reader);
 	ret = pb_find_oldest_intact(reader, &intact);
-	if (ret) {
-		pb_reader_hold_from(reader, reader->counted);
-		return ret;
-	}
-	position = MAX(position, MAX(intact, unclaimed.position));
+	oldest->position = MAX(oldest->position, intact);
+	return ret;
+}
+
+static int give_up(struct physbuf_reader *reader, int error)
+{
+	pb_reader_hold_from(reader, reader->counted);
+	return error;
+}
+
+static void set_start(struct physbuf_reader *reader, enum pb_start start, uint64_t phase)
+{
+	reader->start = start;
+	reader->phase = phase;
+	if (reader->slot)
+		reader->slot->phase = phase;
+}
+
+static int seek(struct physbuf_reader *reader, uint64_t position)
+{
+	struct unclaimed oldest;
+	int ret = begin_seek(reader, &oldest);
+
+	if (ret)
+		return give_up(reader, ret);
+	set_start(reader, PB_START_AT_POSITION, 0);
+	position = MAX(position, oldest.position);
 	restart_at(reader, reader->block_size ? pb_gaps_first_block(reader, position) :
-						first_frame(reader, position, unclaimed.record));
+						first_frame(reader, position, oldest.record));
 	return 0;
 }
 
@@ -83,8 +105,96 @@ int physbuf_reader_seek(struct physbuf_reader *reader, uint64_t position)
 	pb_mutex_lock(&reader->lock);
 	ret = pb_reader_check_idle(reader);
 	/* A reader that is owed the whole stream is at the oldest data, and keeps its loss. */
-	if (!ret && (position || reader->acquired || !reader->ring->from_start))
+	if (!ret && (position || reader->acquired || reader->start != PB_START_AT_POSITION ||
+		     !reader->ring->from_start))
 		ret = seek(reader, position);
+	pb_notifier_set_position(reader->notifier, pb_reader_readable_at(reader));
+	pb_mutex_unlock(&reader->lock);
+	return ret;
+}
+
+/* Blocks that count from @position can wrap around, even if their size divides the ring's. */
+static int get_mirror_for(struct physbuf_reader *reader, uint64_t position)
+{
+	struct physbuf_ring *ring = reader->ring;
+	int ret;
+
+	if (reader->mirror || !reader->block_size || position % reader->block_size == 0)
+		return 0;
+	pb_mutex_lock(&ring->lock);
+	ret = pb_mirror_get(&reader->mirror, ring, reader->block_size);
+	pb_mutex_unlock(&ring->lock);
+	return ret;
+}
+
+/*
+ * A drop or an update can still move a time that is in the future. So the reader looks again at
+ * each acquire, and meanwhile holds the ring from where that time is expected.
+ */
+static void go_to_time(struct physbuf_reader *reader, const struct pb_time_search *found)
+{
+	if (found->is_future) {
+		set_start(reader, PB_START_AWAITS_TIME, 0);
+		reader->acquired = reader->counted = reader->progress.published;
+		reader->wanted = reader->acquired + 1;
+		pb_reader_hold_from(reader, found->position);
+		return;
+	}
+	set_start(reader, PB_START_AT_TIME, found->position % (reader->block_size ?: 1));
+	restart_at(reader, found->position);
+}
+
+int pb_reader_await_time(struct physbuf_reader *reader)
+{
+	struct pb_time_search found;
+	struct unclaimed oldest;
+	int ret = begin_seek(reader, &oldest);
+
+	if (ret)
+		return give_up(reader, ret);
+	/* If times have become unknown it starts early, and what was overwritten is its loss. */
+	(void)pb_time_search(reader, reader->start_ns, reader->acquired, &found);
+	if (found.is_future && reader->progress.state != PHYSBUF_RING_RUNNING)
+		found = (struct pb_time_search){ .position = reader->progress.published };
+	go_to_time(reader, &found);
+	return found.is_future ? -EAGAIN : 0;
+}
+
+static int seek_time(struct physbuf_reader *reader, int64_t time_ns)
+{
+	struct pb_time_search found;
+	struct unclaimed oldest;
+	int ret = begin_seek(reader, &oldest);
+
+	/* The sample before the oldest shows whether that one is the first at or after the time. */
+	ret = ret ?: pb_time_search(reader, time_ns, oldest.position - !!oldest.position, &found);
+	if (!ret && (found.position < oldest.position ||
+		     (!reader->block_size && !found.is_future &&
+		      pb_frames_search(&reader->ring->map.frames, found.position) < oldest.record)))
+		ret = pb_fail(
+			-ESTALE,
+			"the ring no longer holds the samples of %s; seek to a later time, or "
+			"use a larger ring",
+			PB_TIME(time_ns));
+	ret = ret   ?:
+		      get_mirror_for(reader, found.is_future ? reader->ring->header->sample_size :
+							       found.position);
+	if (ret)
+		return give_up(reader, ret);
+	reader->start_ns = time_ns;
+	go_to_time(reader, &found);
+	return 0;
+}
+
+int physbuf_reader_seek_time(struct physbuf_reader *reader, int64_t time_ns)
+{
+	PB_DEFER_CANCEL();
+	int ret = pb_reader_check(reader);
+
+	if (ret)
+		return ret;
+	pb_mutex_lock(&reader->lock);
+	ret = pb_reader_check_idle(reader) ?: seek_time(reader, time_ns);
 	pb_notifier_set_position(reader->notifier, pb_reader_readable_at(reader));
 	pb_mutex_unlock(&reader->lock);
 	return ret;
@@ -122,7 +232,8 @@ int pb_reader_start(struct physbuf_reader *reader)
 	}
 	if (!reader->slot)
 		return 0;
-	reader->slot->lost = 0;
+	reader->slot->lost = reader->slot->phase = 0;
+	reader->slot->updates_from = UINT64_MAX;
 	reader->slot->block_size = reader->block_size;
 	reader->slot->pid = (uint64_t)getpid();
 	if (reader->holds)

@@ -37,10 +37,9 @@ static uint64_t padding_before(const struct pb_log *gaps, uint64_t position)
 {
 	union pb_record record;
 
-	for (uint64_t index = *gaps->count; index && pb_log_read(gaps, index - 1, &record); index--)
-		if (record.gap.position <= position)
-			return record.gap.padding_total;
-	return 0;
+	if (!pb_log_search(gaps, PB_WORD_OF(gap.position), position, &(uint64_t){ 0 }, &record))
+		return 0;
+	return record.gap.padding_total;
 }
 
 static int read_status(struct pb_ring_map *map, struct physbuf_ring_info *info)

@@ -12,6 +12,17 @@
 #define SPIN_NS 50000
 #define PENALTY_MAX 255U
 
+static bool updates_are_free(const struct pb_control *control, uint64_t position)
+{
+	for (uint64_t left = control->holders; left; left &= left - 1) {
+		const struct pb_reader_slot *slot = &control->slots[__builtin_ctzll(left)];
+
+		if (slot->position < position || slot->updates_from < position)
+			return false;
+	}
+	return true;
+}
+
 bool pb_ring_ready(const struct physbuf_ring *ring, enum pb_ring_event event, uint64_t position)
 {
 	const struct pb_control *control = ring->map.control;
@@ -25,6 +36,8 @@ bool pb_ring_ready(const struct physbuf_ring *ring, enum pb_ring_event event, ui
 		return true;
 	if (event == PB_RING_SPACE)
 		return pb_writer_has_space(ring, position);
+	if (event == PB_RING_UPDATES)
+		return updates_are_free(control, position);
 	return (uint64_t)__builtin_popcountll(control->holders) >= position;
 }
 

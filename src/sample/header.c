@@ -89,7 +89,13 @@ static bool parse_frequency(struct physbuf_header *header, const char *value)
 
 static bool parse_start_time(struct physbuf_header *header, const char *value)
 {
-	return pb_parse_time(value, &header->start_ns);
+	struct timespec now;
+
+	if (strcmp(value, "now") != 0)
+		return pb_parse_time(value, &header->start_ns);
+	clock_gettime(CLOCK_REALTIME, &now);
+	header->start_ns = (int64_t)now.tv_sec * 1000000000 + now.tv_nsec;
+	return true;
 }
 
 static const struct standard_key {
@@ -103,7 +109,8 @@ static const struct standard_key {
 	{ "sample_rate", parse_sample_rate, "a number above 0 with no unit, as in 2.5e9" },
 	{ "frequency", parse_frequency, "a number of hertz with no unit, as in 1.42e9" },
 	{ "start_time", parse_start_time,
-	  "RFC 3339 with a time zone and a year from 1678 to 2261, as in 2026-03-01T12:00:00.25Z" },
+	  "now, or RFC 3339 with a time zone and a year from 1678 to 2261, as in "
+	  "2026-03-01T12:00:00.25Z" },
 };
 
 /* Start a message that quotes @text, which may come from another user, as harmless text. */
@@ -143,14 +150,14 @@ static int find_sizes(struct physbuf_header *header)
 	return 0;
 }
 
-static int parse_standard_keys(struct physbuf_header *header)
+static int parse_standard_keys(struct physbuf_header *header, bool is_update)
 {
 	parse_datatype(header, "ru8");
 	for (const struct standard_key *key = standard_keys;
 	     key < standard_keys + ARRAY_SIZE(standard_keys); key++) {
 		const char *value = physbuf_header_get(header, key->name);
 
-		if (value && !key->parse(header, value)) {
+		if (value && (*value || !is_update) && !key->parse(header, value)) {
 			quote("has the value", value);
 			pb_append_message(" for %s; use %s", key->name, key->expected);
 			return -EINVAL;
@@ -243,7 +250,7 @@ static struct physbuf_header *allocate(const char *text, size_t length, char **l
 	return &header->public;
 }
 
-int physbuf_header_parse(struct physbuf_header **header, const char *text)
+static int parse(struct physbuf_header **header, const char *text, bool is_update)
 {
 	size_t length = strnlen(text = text ?: "", PB_HEADER_MAX + 1);
 	struct physbuf_header *parsed;
@@ -260,11 +267,41 @@ int physbuf_header_parse(struct physbuf_header **header, const char *text)
 	parsed = allocate(text, length, &lines);
 	if (!parsed)
 		return pb_fail(-ENOMEM, "out of memory for a stream's header");
-	ret = split_lines(parsed, lines) ?: parse_standard_keys(parsed);
+	ret = split_lines(parsed, lines) ?: parse_standard_keys(parsed, is_update);
 	if (ret)
 		physbuf_header_free(parsed);
 	else
 		*header = parsed;
+	return ret;
+}
+
+int physbuf_header_parse(struct physbuf_header **header, const char *text)
+{
+	return parse(header, text, false);
+}
+
+int pb_header_parse_now(struct physbuf_header **header, const char *text, bool is_update)
+{
+	struct pb_strbuf dated = { 0 };
+	struct physbuf_header *given;
+	const char *start;
+	size_t offset;
+	int ret = parse(&given, text, is_update);
+
+	if (ret)
+		return ret;
+	start = physbuf_header_get(given, "start_time");
+	if (!start || strcmp(start, "now") != 0) {
+		*header = given;
+		return 0;
+	}
+	offset = (size_t)(start - given->text) - (strlen(text) + 1);
+	pb_strbuf_addf(&dated, "%.*s%s%s", (int)offset, text, PB_TIME(given->start_ns),
+		       text + offset + strlen(start));
+	ret = dated.failed ? pb_fail(-ENOMEM, "out of memory for a stream's header") :
+			     parse(header, dated.data, is_update);
+	pb_strbuf_free(&dated);
+	physbuf_header_free(given);
 	return ret;
 }
 

@@ -2,6 +2,7 @@ sources += files(
   'converter.c',
   'datatype.c',
   'header.c',
+  'lines.c',
   'unpack/unpack.c',
   'unpack/unpack_avx2.c',
   'unpack/unpack_avx512.c',

@@ -27,3 +27,26 @@ struct pb_group {
 
 /* pb_group() - The fewest bytes of @type that can stand alone and hold a multiple of @values. */
 struct pb_group pb_group(const struct pb_datatype *type, uint64_t values);
+
+/*
+ * pb_header_parse_now() - Parse a writer's @text, with the time in the place of start_time=now.
+ *
+ * In an update, any key may have an empty value.
+ */
+int pb_header_parse_now(struct physbuf_header **header, const char *text, bool is_update);
+
+/*
+ * Lines are a header in the form that updates edit: a newline, and then "key=value\n" for each key,
+ * with no comment or padding. The NUL is not counted in their size.
+ */
+
+/* pb_lines_of() - Store the lines of @header, which need 3 bytes more than its text. */
+size_t pb_lines_of(char *lines, const struct physbuf_header *header);
+
+/*
+ * pb_lines_update() - Set the keys of @update in the @size bytes of @lines, and return their size.
+ *
+ * A key keeps its place, and a new one comes last. If @removes, an empty value removes its key.
+ * There must be space for both texts, whatever they hold.
+ */
+size_t pb_lines_update(char *lines, size_t size, const char *update, bool removes);

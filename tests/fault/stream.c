@@ -105,6 +105,38 @@ Test(stream, a_named_ring)
 	sweep(with_buffer);
 }
 
+static void use_updates(void)
+{
+	struct physbuf_ring *ring = NULL, *other = NULL;
+	struct physbuf_reader *reader = NULL;
+	const char *value;
+	char options[96];
+	int64_t time_ns;
+
+	snprintf(options, sizeof(options), "name=%s", name);
+	UNHARMED({
+		require(!physbuf_ring_create_ex(&ring, buf, options, "sample_rate=1"));
+		require(!physbuf_ring_open(&other, buf, name));
+		require(!physbuf_reader_open(&reader, other, BLOCK, PHYSBUF_READER_HOLDS));
+	});
+	if (WORKS(physbuf_ring_update(ring, 0, "k=v\nstart_time=now", 0)) &&
+	    pass_block(ring, reader)) {
+		if (WORKS(physbuf_reader_header(reader, 0, "k", &value, NULL)))
+			require(!strcmp(value, "v"));
+		if (WORKS(physbuf_reader_time(reader, 8, &time_ns)))
+			WORKS(physbuf_reader_seek_time(reader, time_ns));
+	}
+	physbuf_reader_close(reader);
+	physbuf_ring_close(other);
+	physbuf_ring_close(ring);
+}
+
+Test(stream, updates_and_times)
+{
+	use = use_updates;
+	sweep(with_buffer);
+}
+
 static void use_by_name(void)
 {
 	struct physbuf_ring *ring = NULL, *other = NULL;

@@ -60,11 +60,15 @@ enum {
 	SET_CONTROL,
 	ADD_CONTROL,
 	REOPEN,
+	UPDATE,
+	ASK,
 	ACTIONS
 };
 
 static const char *const kinds[] = { "frames=3,max_frame=3K", "", "writer=card,lead=1K",
 				     "writer=card,frames=3,max_frame=3K" };
+
+static const char *const updates[] = { "k=", "k=w\nl=x", "start_time=1970-01-01T00:00:00Z" };
 
 static struct physbuf *buf;
 static struct physbuf_ring *ring;
@@ -128,13 +132,14 @@ static void read_span(size_t i)
 static void check_file(size_t size)
 {
 	struct pb_ring_config config = ring->map.description->config;
-	struct pb_log frames, gaps;
+	struct pb_log frames, gaps, last;
 
 	if (!ACCEPTS(pb_description_check(&config, size)))
 		return;
-	pb_description_logs(ring->map.description, &config, &frames, &gaps);
+	pb_description_logs(ring->map.description, &config, &frames, &gaps, &last);
 	holds(config.lead < config.size && config.path_size < PATH_MAX);
-	holds((char *)(gaps.entries + gaps.kept + 1) == (char *)ring->map.description + size);
+	holds((char *)(last.entries + last.kept + 1) <=
+	      (char *)ring->map.description + size - sizeof(struct pb_update_texts));
 }
 
 static void run_step(struct step step)
@@ -171,8 +176,18 @@ static void run_step(struct step step)
 	case REOPEN:
 		open_reader(i);
 		break;
+	case UPDATE:
+		ACCEPTS(physbuf_ring_update(ring, value, updates[step.word % ARRAY_SIZE(updates)],
+					    0));
+		break;
+	case ASK:
+		ACCEPTS(physbuf_reader_header(readers[i], value, "k", &(const char *){ NULL },
+					      NULL));
+		ACCEPTS(physbuf_reader_time(readers[i], value, &(int64_t){ 0 }));
+		ACCEPTS(physbuf_reader_seek_time(readers[i], (int64_t)value));
+		break;
 	default:
-		check_file(pb_description_size(&ring->map.config) - (size_t)step.value * 64);
+		check_file(pb_description_file_size(&ring->map.config) - (size_t)step.value * 64);
 	}
 }
 
@@ -189,7 +204,7 @@ static void run_ring(const void *data, size_t size)
 		/* The ring then has no file, which the damage could keep from being removed. */
 		buf->never_written = true;
 	}
-	holds(!physbuf_ring_create_ex(&ring, buf, kinds[size % 4], "datatype=ru8\nk=v"));
+	holds(!physbuf_ring_create_ex(&ring, buf, kinds[size % 4], "sample_rate=1e9\nk=v"));
 	for (size_t i = 0; i < ARRAY_SIZE(readers); i++)
 		open_reader(i);
 	for (size_t i = 0; i < size / sizeof(*steps); i++)
@@ -207,8 +222,8 @@ static void run_ring(const void *data, size_t size)
 #define READ_ALL "\3\0\0\0\3\1\0\0\3\2\0\0\4\0\0\0\4\1\0\0\4\2\0\0"
 
 /*
- * In the description, words 16 to 30 are the counts, the overflows start at 32, the frame records
- * at 104, and the gap records at 136. In the control block, words 0 to 2 are the positions and the
+ * In the description, words 16 to 33 are the counts, the overflows start at 40, the frame records
+ * at 112, and the gap records at 144. In the control block, words 0 to 2 are the positions and the
  * state, 8 is the holders, and 32 the first slot.
  */
 const struct target ring_target = {
@@ -217,8 +232,10 @@ const struct target ring_target = {
 	.seeds =
 		(const struct seed[]){
 			SEED(FRAME GAP READ_ALL READ_ALL "\5\0\0\0\5\2\0\0" READ_ALL "\6\0\0\0"),
-			SEED(FRAME "\0\151\020\1" READ_ALL "\0\020\076\1" FRAME READ_ALL),
-			SEED(GAP "\0\215\077\1\1\030\020\1\0\031\0\377" READ_ALL "\5\0\4\1"),
+			SEED(FRAME "\0\161\020\1" READ_ALL "\0\020\076\1" FRAME READ_ALL),
+			SEED(GAP "\0\225\077\1\1\030\020\1\0\031\0\377" READ_ALL "\5\0\4\1"),
+			SEED("\12\2\0\0" FRAME GAP "\12\1\4\177\13\1\3\177" READ_ALL
+			     "\1\040\0\2\13\0\4\177"),
 			SEED("\1\014\0\1\6\0\0\0\1\012\040\1\1\012\040\377\6\0\0\0"),
 			SEED(FRAME READ_ALL "\10\0\016\1\10\1\016\1" FRAME READ_ALL "\0"),
 			SEED(FRAME READ_ALL EXCESS READ_ALL "\1\034\0\1" READ_ALL "\0\0"),

@@ -135,6 +135,22 @@ static void a_stream_ends_without_an_exception()
 	require(fails(std::errc::invalid_argument, "deep", [&] { pb::feed(reader, 0, 1); }));
 }
 
+static void a_reader_follows_updates_and_times()
+{
+	pb::ring writer = pb::ring::create(pb::buffer("anon:4K"), "",
+					   "sample_rate=1\nstart_time=1970-01-01T00:00:10Z");
+	pb::reader reader(writer, 16);
+	uint64_t until = 0;
+
+	writer.update(32, "frequency=433e6");
+	writer.publish(writer.claim(64).size);
+	require(!reader.header(0, "frequency", &until) && until == 32);
+	require(reader.header(32, "frequency") == "433e6");
+	require(reader.time(2) == 12000000000);
+	reader.seek_time(26000000000);
+	require(reader.acquire().value().position == 16);
+}
+
 static void a_reader_learns_of_drops_and_an_exceeded_lead()
 {
 	std::string name = "card-" + std::to_string(getpid());
@@ -223,6 +239,7 @@ int main()
 		containers_live_in_a_heap();
 		a_stream_ends_without_an_exception();
 		a_reader_learns_of_drops_and_an_exceeded_lead();
+		a_reader_follows_updates_and_times();
 		a_counter_becomes_a_stream();
 		a_device_throws_like_any_owner();
 		messages_and_files_round_trip();

@@ -103,6 +103,58 @@ Test(merging, many_gives_unaligned_blocks_one_at_a_time)
 	}
 }
 
+static void retune(unsigned int block)
+{
+	char text[32];
+
+	snprintf(text, sizeof(text), "frequency=%u", block);
+	assert_ok(physbuf_ring_update(ring, (uint64_t)block * SMALL, text, 0));
+	write_blocks(1, SMALL);
+}
+
+/* The feed has given these blocks back to the ring long before it hands them out. */
+Test(merging, a_block_keeps_its_header_until_the_next_acquire)
+{
+	for_each_route(route) {
+		unsigned int written = 0;
+		const char *value;
+
+		open_holding_feed(*route, 2048 * SMALL, SMALL, 512);
+		while (written < 1025)
+			retune(written++);
+		for (unsigned int block = 0; block < 6000; block++) {
+			assert_ok(physbuf_feed_acquire(feed, &span, WAIT_MS));
+			if (block)
+				retune(written++);
+			assert_fails(physbuf_ring_update(ring, (uint64_t)written * SMALL, "", 0),
+				     -ETIMEDOUT, "still needs");
+			assert_ok(physbuf_reader_header(reader, span.position, "frequency", &value,
+							NULL));
+			cr_assert_eq(strtoul(value, NULL, 10), block);
+			assert_ok(physbuf_feed_release(feed, &span, NULL));
+		}
+		close_feed();
+	}
+}
+
+Test(merging, blocks_count_from_a_seek_by_time)
+{
+	for_each_route(route) {
+		open_memory(*route, 8 * SMALL);
+		assert_ok(physbuf_ring_create_ex(
+			&ring, buf, NULL, "sample_rate=1e9\nstart_time=1970-01-01T00:00:00Z"));
+		assert_ok(physbuf_reader_open(&reader, ring, SMALL, PHYSBUF_READER_HOLDS));
+		assert_ok(physbuf_reader_seek_time(reader, 40));
+		assert_ok(physbuf_feed_open(&feed, reader, 0, 4));
+		write_blocks(1, SMALL);
+		for (size_t n = 0; n < 20; n++) {
+			write_blocks(1, SMALL);
+			take_many(1, 40 + n * SMALL, SMALL, 0);
+		}
+		close_feed();
+	}
+}
+
 Test(merging, a_feed_can_be_a_million_blocks_deep)
 {
 	open_holding_feed(routes[0], MIB, 256, 1 << 20);

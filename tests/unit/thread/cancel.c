@@ -65,6 +65,22 @@ Test(cancel, a_writer_that_drains)
 	assert_ok(physbuf_ring_drain(ring, 0));
 }
 
+static void update(void)
+{
+	physbuf_ring_update(ring, 2 * BLOCK, "k=last", -1);
+}
+
+Test(cancel, a_writer_that_waits_to_update)
+{
+	open_ring(PHYSBUF_WRITER_CPU, 0, PHYSBUF_READER_HOLDS);
+	write_blocks(1, BLOCK);
+	for (int i = 0; i < 1024; i++)
+		assert_ok(physbuf_ring_update(ring, BLOCK, "k=v", 0));
+	assert_cancellable(update);
+	read_block(0, 0);
+	assert_ok(physbuf_ring_update(ring, 2 * BLOCK, "k=last", 0));
+}
+
 static void wait_for_ring(void)
 {
 	physbuf_ring_attach_wait(&ring, "never-created", 0, -1);
