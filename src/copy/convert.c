@@ -66,6 +66,18 @@ static int get_endpoints(struct job *job)
 	return 0;
 }
 
+/* As for a small copy, one lookup without a lock may show that both endpoints are cached memory. */
+static bool is_small_and_cached(const struct job *job)
+{
+	size_t size = MAX(job->rows.width, job->dst_size);
+	unsigned int seen;
+
+	if (size >= PB_LARGE_COPY || overlap(job))
+		return false;
+	seen = pb_registry_fast_lookup((uintptr_t)job->rows.dst, (uintptr_t)job->rows.src, size);
+	return !(seen & PB_NEEDS_FULL_LOOKUP) && !(seen && pb_cuda_present());
+}
+
 int physbuf_convert(struct physbuf_converter *converter, void *dst, const void *src, size_t size)
 {
 	struct job job = { converter, pb_one_row(dst, src, size),
@@ -76,7 +88,12 @@ int physbuf_convert(struct physbuf_converter *converter, void *dst, const void *
 		return pb_fail(-EINVAL, "the converter is NULL; check that opening it succeeded");
 	if (!size)
 		return 0;
-	ret = check_ranges(&job) ?: get_endpoints(&job);
+	ret = check_ranges(&job);
+	if (!ret && is_small_and_cached(&job)) {
+		pb_unpack(&converter->unpacker, dst, src, size);
+		return 0;
+	}
+	ret = ret ?: get_endpoints(&job);
 	if (!ret)
 		pb_host_convert(&converter->unpacker,
 				&(struct pb_copy){ job.rows, &job.dst, &job.src, true },

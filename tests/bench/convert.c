@@ -15,8 +15,9 @@
 #include "measure.h"
 #include "support/pattern.h"
 
-#define CACHED (32 * KIB * 15 / 16) /* fits a core's own caches, and is whole groups of any type \
-				     */
+#define CACHED                                                                            \
+	(32 * KIB * 15 / 16) /* fits a core's own caches, and is whole groups of any type \
+			      */
 #define COLD (4096 * CACHED)
 #define CHECKED (CACHED / 16)
 
@@ -80,13 +81,17 @@ static void run(const char *prefix, const char *type, const char *options, size_
 	physbuf_converter_close(converter);
 }
 
+/* In any float type, these bytes are ordinary numbers. Subnormal ones slow every routine. */
 static void *allocate(size_t size)
 {
 	struct physbuf *buf;
+	uint64_t *words;
 
 	must(physbuf_openf(&buf, "anon:%zu", size));
-	pattern_fill(physbuf_data(buf), size, 1);
-	return physbuf_data(buf);
+	words = physbuf_data(buf);
+	for (size_t i = 0; i < size / sizeof(*words); i++)
+		words[i] = 0x3f3f3f3f3f3f3f3f + (pattern_word(1, i) & 0x0101010101010101);
+	return words;
 }
 
 int main(int argc, char **argv)

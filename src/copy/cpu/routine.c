@@ -122,11 +122,20 @@ void pb_cpu_fill(const struct pb_copy_routine *routine, char *dst, int byte, siz
  */
 #define TILE PB_COMMON_PERIOD
 
+/* The next tiles are fetched while this one is stored. */
+#define PREFETCH_DISTANCE (2 * KIB)
+
 /* The start of the line that has byte @offset of the @size bytes at @address, within that range. */
 static size_t line_start(const char *address, size_t size, size_t offset)
 {
 	return offset >= size ? size :
 				offset - MIN(offset, (uintptr_t)(address + offset) % PB_LINE);
+}
+
+static void prefetch(const char *src, size_t size, size_t offset, size_t count)
+{
+	for (size_t at = offset; at < MIN(offset + count, size); at += PB_LINE)
+		__builtin_prefetch(src + at);
 }
 
 static void convert_tiles(const struct pb_copy_routine *routine, const struct pb_unpacker *unpacker,
@@ -138,6 +147,7 @@ static void convert_tiles(const struct pb_copy_routine *routine, const struct pb
 	_Alignas(PB_LINE) char in[TILE * sizeof(double) + PB_LINE];
 	_Alignas(PB_LINE) char carried[PB_LINE + TILE * sizeof(float)];
 	char *out = carried + PB_LINE;
+	size_t periods = TILE / (size_t)unpacker->period.values;
 
 	for (size_t from = 0, to = 0; from < size; from += in_size, to += out_size) {
 		size_t step = MIN(in_size, size - from), end;
@@ -149,12 +159,18 @@ static void convert_tiles(const struct pb_copy_routine *routine, const struct pb
 			load(routine, in + (loaded - from), src + loaded, end - loaded);
 			loaded = end;
 			source = in;
+		} else {
+			prefetch(src, size, from + PREFETCH_DISTANCE, step);
 		}
 		if (!(streaming & PB_STREAM_DST)) {
 			pb_unpack(unpacker, dst + to, source, step);
 			continue;
 		}
-		pb_unpack(unpacker, out, source, step);
+		/* Only the last tiles need care not to read past the source. */
+		if (size - from >= in_size + PB_VECTOR_MAX)
+			unpacker->routine->run(unpacker, out, source, periods);
+		else
+			pb_unpack(unpacker, out, source, step);
 		end = line_start(dst, dst_size, to + out_size);
 		store(routine, dst + stored, out - (to - stored), end - stored);
 		stored = end;

@@ -48,16 +48,16 @@ struct part {
  * Two parts meet where a packing splits the code, or else between aligned words of 32 bits. The
  * high parts of N codes then lie within N such words, and so do the low ones: they fit a window.
  */
-static void find_parts(const struct pb_unpacker *unpacker, unsigned int lane, struct part parts[2])
+static void find_parts(const struct pb_unpacker *unpacker, unsigned int lane, struct part *high,
+		       struct part *low)
 {
 	const struct pb_datatype *type = &unpacker->how.from;
 
-	parts[0] = parts[1] = (struct part){ 0 };
 	for (unsigned int depth = 0; depth < MIN(type->bits, 32); depth++) {
 		struct place place = find_bit(type, lane, depth);
 		bool is_low = type->high_step ? depth >= 8 :
-						depth && place.byte / 4 != parts[0].bytes[0] / 4;
-		struct part *part = &parts[is_low && unpacker->needs_low];
+						depth && place.byte / 4 != high->bytes[0] / 4;
+		struct part *part = is_low && unpacker->needs_low ? low : high;
 
 		if (!part->bits++)
 			part->above = 7 - place.bit;
@@ -66,56 +66,59 @@ static void find_parts(const struct pb_unpacker *unpacker, unsigned int lane, st
 	}
 }
 
-/* Make one window of a shuffle, for @parts[@side]. False if they do not fit. */
-static bool fill_window(struct pb_unpacker *unpacker, struct pb_gather *gather, size_t window,
-			struct part parts[][2], bool side)
+/* Make the window of a shuffle that serves @count lanes from @lane on. False if they do not fit. */
+static bool fill_window(struct pb_unpacker *unpacker, struct pb_gather *gather,
+			const struct part *parts, unsigned int lane, unsigned int count)
 {
-	unsigned int size = unpacker->routine->window, first = UINT_MAX;
-	uint8_t *index = gather->index + window * size;
-	bool fits = true;
+	unsigned int size = unpacker->routine->window, end = lane + count, first = UINT_MAX;
 
-	for (unsigned int lane = 0; lane < size / 4; lane++)
-		for (unsigned int i = 0; i < parts[lane][side].count; i++)
-			first = MIN(first, parts[lane][side].bytes[i]);
-	gather->offset[window] = first == UINT_MAX ? 0 : first;
-	unpacker->reach = MAX(unpacker->reach, gather->offset[window] + size);
+	for (const struct part *part = parts + lane; part < parts + end; part++)
+		for (unsigned int i = 0; i < part->count; i++)
+			first = MIN(first, part->bytes[i]);
+	first = first == UINT_MAX ? 0 : first;
+	gather->offset[lane != 0] = gather->offset[1] = first;
+	unpacker->reach = MAX(unpacker->reach, first + size);
 
-	for (unsigned int lane = 0; lane < size / 4; lane++) {
-		const struct part *part = &parts[lane][side];
-
-		fits &= part->count <= 4;
-		for (unsigned int i = 0; fits && i < part->count; i++) {
-			fits = part->bytes[i] - first < size;
-			index[4 * lane + 3 - i] = (uint8_t)(part->bytes[i] - first);
+	for (; lane < end; lane++) {
+		memset(&gather->index[4 * (size_t)lane], PB_NO_BYTE, 4);
+		for (unsigned int i = 0; i < parts[lane].count; i++) {
+			if (i == 4 || parts[lane].bytes[i] - first >= size)
+				return false;
+			gather->index[4 * lane + 3 - i] = (uint8_t)(parts[lane].bytes[i] - first);
 		}
 	}
-	return fits;
+	return true;
 }
 
 static bool fill_step(struct pb_unpacker *unpacker, unsigned int number)
 {
-	unsigned int lanes = unpacker->routine->lanes, per_window = unpacker->routine->window / 4;
+	unsigned int lanes = unpacker->routine->lanes;
+	unsigned int per_window = unpacker->one_window ? lanes : unpacker->routine->window / 4;
 	struct pb_unpack_step *step = &unpacker->steps[number];
-	struct part parts[PB_LANES_MAX][2] = { 0 };
+	struct part high[PB_LANES_MAX] = { 0 }, low[PB_LANES_MAX] = { 0 };
 
-	for (unsigned int lane = 0; lane < lanes; lane++) {
-		const struct part *high = &parts[lane][0], *low = &parts[lane][1];
-
-		find_parts(unpacker, number * lanes + lane, parts[lane]);
-		step->high.shift[lane] = high->above;
-		step->high_mask[lane] = UINT32_MAX << (32 - high->bits);
-		step->low.shift[lane] = low->bits ? high->bits - low->above : 0;
+	for (unsigned int i = 0; i < lanes; i++) {
+		find_parts(unpacker, number * lanes + i, &high[i], &low[i]);
+		step->high.shift[i] = high[i].above;
+		step->low_mask[i] = ~(UINT32_MAX << (32 - high[i].bits));
+		step->low.shift[i] = low[i].bits ? high[i].bits - low[i].above : 0;
 	}
-	for (unsigned int lane = 0; lane < lanes; lane += per_window)
-		if (!fill_window(unpacker, &step->high, lane / per_window, parts + lane, 0) ||
-		    !fill_window(unpacker, &step->low, lane / per_window, parts + lane, 1))
+	for (unsigned int i = 0; i < lanes; i += per_window)
+		if (!fill_window(unpacker, &step->high, high, i, per_window) ||
+		    !fill_window(unpacker, &step->low, low, i, per_window))
 			return false;
 	return true;
 }
 
-static bool fill_steps(struct pb_unpacker *unpacker)
+static bool fill_steps(struct pb_unpacker *unpacker, bool one_window, bool needs_low)
 {
-	for (unsigned int i = 0; i < unpacker->step_count; i++)
+	const struct pb_datatype *type = &unpacker->how.from;
+	uint64_t count =
+		unpacker->period.values * (type->bits > 32 ? 2 : 1) / unpacker->routine->lanes;
+
+	unpacker->one_window = one_window;
+	unpacker->needs_low = needs_low || type->high_step;
+	for (unsigned int i = 0; i < count; i++)
 		if (!fill_step(unpacker, i))
 			return false;
 	return true;
@@ -134,18 +137,14 @@ const struct pb_unpack_routine *pb_best_unpack_routine(void)
 void pb_unpacker_init(struct pb_unpacker *unpacker, const struct pb_conversion *how,
 		      const struct pb_unpack_routine *routine)
 {
-	*unpacker = (struct pb_unpacker){ *how, routine, pb_group(&how->from, routine->lanes),
-					  .needs_low = how->from.high_step };
-	unpacker->reach = (size_t)unpacker->period.size;
-	if (!routine->window)
-		return;
+	struct pb_group period = pb_group(&how->from, routine->lanes);
 
-	unpacker->step_count = (unsigned int)unpacker->period.values / routine->lanes;
-	unpacker->step_count *= how->from.bits > 32 ? 2 : 1;
-	if (fill_steps(unpacker))
-		return;
-	unpacker->needs_low = true;
-	fill_steps(unpacker);
+	*unpacker = (struct pb_unpacker){ *how, routine, period, .reach = (size_t)period.size };
+
+	/* From the fastest loop to the one that takes any type. */
+	if (routine->window && !fill_steps(unpacker, true, false) &&
+	    !fill_steps(unpacker, false, false))
+		fill_steps(unpacker, false, true);
 }
 
 /* The last periods would read past the source, so they go through buffers that have space. */

@@ -7,6 +7,7 @@
 
 #define PB_VECTOR_MAX 64 /* bytes */
 #define PB_LANES_MAX (PB_VECTOR_MAX / 4)
+#define PB_NO_BYTE 0x80
 #define PB_STEPS_MAX 8 /* 32 values in a group, and 4 in a vector */
 
 /* Every period divides this many values: vectors have 2^n, and words 2^n, 3 * 2^n or 5 * 2^n. */
@@ -33,27 +34,27 @@ const struct pb_unpack_routine *pb_best_unpack_routine(void);
 
 /* A shuffle that brings up to 4 bytes of each value to the top of its lane, and a shift. */
 struct pb_gather {
-	uint8_t index[PB_VECTOR_MAX]; /* in the lane's window */
+	uint8_t index[PB_VECTOR_MAX]; /* in the lane's window, or PB_NO_BYTE */
 	uint32_t shift[PB_LANES_MAX];
 	uint32_t offset[2]; /* of each window in the period */
 };
 
 /*
- * One vector of codes. Each ends up at the top of its lane, above bits that mean nothing. The bits
- * of @high_mask come from @high, shifted left, and the others from @low, shifted right.
+ * One vector of codes. Each ends up at the top of its lane, above bits that mean nothing. It comes
+ * from @high, shifted left, and if it is split, also from @low, shifted right and masked.
  */
 struct pb_unpack_step {
 	struct pb_gather high, low;
-	uint32_t high_mask[PB_LANES_MAX];
+	uint32_t low_mask[PB_LANES_MAX];
 };
 
 struct pb_unpacker {
 	struct pb_conversion how;
 	const struct pb_unpack_routine *routine;
 	struct pb_group period; /* after which the steps repeat */
-	size_t reach; /* the bytes that are read from a period's start: at least all of it */
+	size_t reach;	 /* the bytes that are read from a period's start: at least all of it */
+	bool one_window; /* serves all the lanes, even of a routine that has two */
 	bool needs_low;
-	unsigned int step_count;
 	struct pb_unpack_step steps[PB_STEPS_MAX];
 };
 

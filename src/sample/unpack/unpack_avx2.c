@@ -11,12 +11,19 @@
 
 #include "sample/unpack/vector_loop.h"
 
-INLINE u32v shuffle(const char *first, const char *second, u32v index)
+INLINE u32v load_windows(const char *first, const char *second, bool are_same)
 {
-	__m256i low = _mm256_castsi128_si256(_mm_loadu_si128((const __m128i_u *)first));
-	__m256i both = _mm256_inserti128_si256(low, _mm_loadu_si128((const __m128i_u *)second), 1);
+	__m128i low = _mm_loadu_si128((const __m128i_u *)first);
 
-	return (u32v)_mm256_shuffle_epi8(both, (__m256i)index);
+	if (are_same)
+		return (u32v)_mm256_broadcastsi128_si256(low);
+	return (u32v)_mm256_inserti128_si256(_mm256_castsi128_si256(low),
+					     _mm_loadu_si128((const __m128i_u *)second), 1);
+}
+
+INLINE u32v shuffle(u32v windows, u32v index)
+{
+	return (u32v)_mm256_shuffle_epi8((__m256i)windows, (__m256i)index);
 }
 
 INLINE u32v look_up(const uint32_t table[PB_LEVELS_MAX], u32v index)

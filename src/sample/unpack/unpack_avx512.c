@@ -11,10 +11,17 @@
 
 #include "sample/unpack/vector_loop.h"
 
-INLINE u32v shuffle(const char *first, const char *second, u32v index)
+INLINE u32v load_windows(const char *first, const char *second, bool are_same)
 {
-	(void)second;
-	return (u32v)_mm512_permutexvar_epi8((__m512i)index, (__m512i)load(first));
+	(void)second, (void)are_same;
+	return load(first);
+}
+
+INLINE u32v shuffle(u32v windows, u32v index)
+{
+	__mmask64 wanted = ~_mm512_movepi8_mask((__m512i)index);
+
+	return (u32v)_mm512_maskz_permutexvar_epi8(wanted, (__m512i)index, (__m512i)windows);
 }
 
 INLINE u32v look_up(const uint32_t table[PB_LEVELS_MAX], u32v index)

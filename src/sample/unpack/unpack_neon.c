@@ -10,10 +10,15 @@
 
 #include "sample/unpack/vector_loop.h"
 
-INLINE u32v shuffle(const char *first, const char *second, u32v index)
+INLINE u32v load_windows(const char *first, const char *second, bool are_same)
 {
-	(void)second;
-	return (u32v)vqtbl1q_u8((uint8x16_t)load(first), (uint8x16_t)index);
+	(void)second, (void)are_same;
+	return load(first);
+}
+
+INLINE u32v shuffle(u32v windows, u32v index)
+{
+	return (u32v)vqtbl1q_u8((uint8x16_t)windows, (uint8x16_t)index);
 }
 
 INLINE u32v look_up(const uint32_t table[PB_LEVELS_MAX], u32v index)

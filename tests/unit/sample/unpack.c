@@ -86,7 +86,7 @@ static void check_type(const char *type, unsigned int bits)
 	static const char *const targets[] = {
 		"f16", "f32", "i8", "i16", "i32", "u8", "u16", "u32"
 	};
-	static const char *const scalings[] = { "", "scale=3e-5", "zero=-0.3",
+	static const char *const scalings[] = { "", "scale=3e-5", "scale=-1.3e-37", "zero=-0.3",
 						"zero=127.5,scale=-7" };
 	struct pb_strbuf levels = { 0 };
 
