@@ -66,11 +66,11 @@ the frame's time, or else follows from the start time and the sample rate. A los
 the very end gives a segment with no samples.
 
 If a gap's size may be only an estimate, its segment has *physbuf:estimated*, and
-neither that segment nor a later one gets a time from the sample rate. The ring gives
+no segment gets a time from the sample rate until the next *start_time*. The ring gives
 its estimates as a total, so exact drops close to an estimate can have the mark too.
 
 If a card exceeds its lead, the recorder removes the bytes that may have been
-overwritten, and they become a gap. With *--rotate*, that can shorten or empty a part
+overwritten, and they become a gap. That can shorten or empty a part
 that was already finished.
 
 ## Updates
@@ -85,8 +85,9 @@ sample, if that is known. The other changes are in the segment's *physbuf:update
  "core:frequency": 433e6, "physbuf:update": "gain=12\\nantenna=\\n"}
 ```
 
-That is "key=value" lines, each with its line break, and with %XX as in
-*physbuf:header_text*. An empty value removes the key.
+That is "key=value" lines, each with its line break, and with %XX for some bytes, as in
+*physbuf:header_text*. An empty value removes the key, and a later line overrides an
+earlier one.
 
 - A *frequency* line is there only if a new number in *core:frequency* does not say
   the same: the key was removed, is out of range, or has another spelling.
@@ -191,8 +192,8 @@ recorder that has ended or was killed before then cannot remove what was overwri
 When a recording or a part ends, its files and their directory are synced. After a
 power failure, only such a recording is known to be on the disk.
 
-A recorder locks its files with *fcntl*(2), and *--force* fails with EBUSY on those of
-one that is running.
+A recorder locks its files with *fcntl*(2). Another fails with EBUSY if it would
+replace them, or add parts to them.
 
 ## What a replay reads
 

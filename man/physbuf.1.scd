@@ -291,7 +291,7 @@ its writer's next publish has shown that it kept to the lead.
 Attaches to _RING_ as a holding reader, and writes its stream to _BASE_.sigmf-data
 and _BASE_.sigmf-meta; see *physbuf-recording*(5). The recording starts at the newest
 position. It ends with the stream, or on SIGINT, SIGTERM or SIGHUP, after the data
-that was published by then. Every gap is marked, and the files stay valid if the
+that was published by then. Every gap and header update is marked, and the files stay valid if the
 command is killed or the disk fills. The command shows its progress on a terminal,
 and its memory does not grow with the recording.
 
@@ -313,18 +313,38 @@ stops before the stream of such a card does waits up to a second for one.
 *--size* _SIZE_
 	Stop at the last whole sample, record or frame within _SIZE_ bytes.
 
-*--rotate* _SIZE_
-	Write _BASE_-000000, _BASE_-000001 and so on. Each is a whole recording of at
-	most _SIZE_ bytes, or of one frame if that is larger. Each is flushed to the
-	disk before the next begins, so the ring of a free-running card must be large
-	enough for that pause.
+*--duration* _TIME_
+	Stop after _TIME_ of the stream, such as 250ms, 2s, 10min or 8h. That goes by the
+	frames' times, or else by the sample rate, and includes gaps. The clock is used
+	if the stream has neither, with *--follow*, and once no more frames come.
+
+*--last* _TIME_|_SIZE_
+	Start that far before the published position, and stop there, or *--duration*
+	after it. If the ring has less, save what there is, say how much is missing, and
+	exit with status 1. A _TIME_ needs frame times or a sample rate.
 
 *--lossy*
 	Be a lossy reader, which never delays the writer.
 
 *--force*
-	Replace files that exist, unless a running recorder has them (EBUSY). With
-	*--rotate*, older parts that the new recording does not reach are left as they are.
+	Replace a recording that exists, unless a running recorder has it (EBUSY).
+
+The next three options write parts: _BASE_-000000, _BASE_-000001 and so on, numbered
+after the highest that exists. Each is a whole recording. No part is ever replaced or
+extended, so a service can restart with the same command. Each is flushed to the disk
+before the next begins, so the ring of a free-running card must be large enough for
+that pause.
+
+*--rotate* _SIZE_
+	A part has at most _SIZE_ bytes, or one frame if that is larger.
+
+*--split* _KEY_
+	Start a part where the value of the header's _KEY_ changes, or at the next frame
+	or record if that is inside one.
+
+*--follow*
+	Wait as *--wait* does. When the stream ends or its writer dies, wait for the next
+	writer, and record it from its first byte, in a new part with its own header.
 
 ## replay
 
@@ -693,6 +713,9 @@ standard output, its JSON goes to standard error. *--version* gives *version*, a
 *writer_died*
 	For the same three: whether the stream ended without being finished.
 
+*missing*, *missing_seconds*
+	For *record --last*, with a size or a time: how much of it the ring did not have.
+
 *errors*
 	For *verify*: the number of places where the pattern breaks.
 
@@ -705,7 +728,7 @@ standard output, its JSON goes to standard error. *--version* gives *version*, a
 	The command failed or could not write its output; a finding has the severity
 	"problem"; a checked kernel command line is harmful, reserves nothing or does
 	not reach the BLS entries; a stream lost data; the writer died during *cat* or
-	*record*; a recording is cut short; or *verify* found an error.
+	*record*; the ring had less than *--last*; a recording is cut short; or *verify* found an error.
 
 *2*
 	A usage error, such as a malformed spec.
@@ -750,12 +773,18 @@ sudo physbuf copy reserved shot.raw
 sudo physbuf copy --size 256 reserved - | hexdump -C
 ```
 
-Save what a running ring still holds from before a trigger, and then play it to a
-program that is being developed:
+Save the 2 seconds before a trigger and half a second after it, and then play that to
+a program that is being developed:
 
 ```
-physbuf record --oldest --lossy --size 1G root/adc trigger
+physbuf record --last 2s --duration 500ms --lossy root/adc trigger
 physbuf replay --readers 1 --rate real trigger adc
+```
+
+Record all night, through restarts of the writer, with a part for each source:
+
+```
+physbuf record --follow --rotate 4G --split source root/adc /data/night
 ```
 
 Compress a ring of stereo samples, and give another to GNU Radio:

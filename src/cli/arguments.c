@@ -107,6 +107,8 @@ static bool store_value(const struct pb_option *option, const char *text)
 	snprintf(name, sizeof(name), "--%s", option->name);
 	if (option->size)
 		return pb_cli_size(name, text, option->size);
+	if (option->duration)
+		return pb_cli_duration(name, text, option->duration);
 	if (option->value) {
 		*option->value = text;
 		return true;
@@ -175,6 +177,13 @@ bool pb_cli_names_stdout(const char *path)
 	return !strcmp(path, "-") || (!lstat(path, &link) && S_ISLNK(link.st_mode) &&
 				      !stat(path, &file) && !fstat(STDOUT_FILENO, &out) &&
 				      out.st_dev == file.st_dev && out.st_ino == file.st_ino);
+}
+
+bool pb_cli_duration(const char *what, const char *text, uint64_t *ns)
+{
+	if (pb_parse_duration(what, text, ns))
+		return reject("%s", physbuf_error());
+	return *ns || reject("%s is 0; give a time such as 250ms, 2s, 10min or 8h", what);
 }
 
 bool pb_cli_size(const char *what, const char *text, uint64_t *size)

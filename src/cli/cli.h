@@ -22,6 +22,7 @@ struct pb_option {
 	const char **value;
 	struct pb_strbuf *lines; /* the option may repeat, and each value becomes a line */
 	uint64_t *size;		 /* never 0 */
+	uint64_t *duration;	 /* in nanoseconds; never 0 */
 	uint64_t *number;
 	uint64_t min, max; /* of @number */
 };
@@ -69,6 +70,9 @@ bool pb_cli_arguments(const struct pb_verb *verb, char **words);
 
 /* pb_cli_size() - Parse a size, which must not be 0. A message calls it @what. */
 bool pb_cli_size(const char *what, const char *text, uint64_t *size);
+
+/* pb_cli_duration() - The same for a time, such as "250ms". */
+bool pb_cli_duration(const char *what, const char *text, uint64_t *ns);
 
 /* pb_cli_owned_name() - Check an operand that is "NAME" or "USER/NAME". */
 bool pb_cli_owned_name(const char *text);

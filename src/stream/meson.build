@@ -4,6 +4,7 @@ subdir('udp')
 
 stream_sources = files(
   'bytes.c',
+  'changes.c',
   'chardev.c',
   'counter.c',
   'header_merge.c',
@@ -15,8 +16,10 @@ stream_sources = files(
   'sample_file.c',
   'stop.c',
   'table.c',
+  'tap.c',
   'v4l2.c',
   'v4l2_format.c',
   'verify.c',
+  'window.c',
 )
 stream_sources += udp_sources + udp_pure_sources

@@ -98,7 +98,7 @@ struct pb_output {
 	const struct pb_stream_sink *sink;
 	const char *path;
 	int fd;		     /* @path, for a sink that is given an open file */
-	bool replace;	     /* what exists at @path */
+	bool replace;	     /* what exists at @path, unless it is in parts */
 	bool in_parts;	     /* split() may be called */
 	const char *pattern; /* for a sink that checks one */
 	void (*warn)(const char *format, ...) PB_PRINTF(1, 2);
@@ -107,14 +107,16 @@ struct pb_output {
 	const struct physbuf_header *header;
 	bool has_frames;
 
-	/* No retract() will go below this @size. The pump raises it, and lifts it before close().
-	 */
-	uint64_t confirmed;
+	/* The pump keeps these. */
+	const struct physbuf_header *current; /* with the updates, as of the piece in commit() */
+	uint64_t confirmed; /* no retract() goes below this @size. It is lifted before close() */
+	bool writer_died;   /* for close() */
 
 	/* The sink keeps these. */
 	void *state;
 	uint64_t size; /* the data that it has taken, in all parts; after close(), what was kept */
-	uint64_t errors; /* that it has found in the data */
+	uint64_t errors;    /* that it has found in the data */
+	uint64_t next_part; /* the number after that of its last part */
 };
 
 /*
@@ -158,7 +160,10 @@ struct pb_stream_sink {
 	/* Called about every PB_POLL_MS, to pass on data that has waited. May be NULL. */
 	int (*tick)(struct pb_output *output);
 
-	/* Follows any open(), and frees the state. Returns @error, or else its own. */
+	/*
+	 * Follows any open(), and frees the state. Returns @error, or else its own. A sink in parts
+	 * may then be opened again for another stream, and @output->size goes on.
+	 */
 	int (*close)(struct pb_output *output, int error);
 };
 
@@ -245,11 +250,17 @@ struct pb_pump_out {
 	const char *ring;
 	struct pb_output output;
 	bool wait, oldest, lossy;
-	uint64_t limit, rotate; /* the most data in all, and in one part; 0 for no limit */
+	bool follow;		     /* go on with each new writer, in new parts */
+	const char *split;	     /* a key whose changes start new parts, or NULL */
+	uint64_t limit, rotate;	     /* the most data in all, and in one part; 0 for no limit */
+	uint64_t duration_ns;	     /* or 0 */
+	uint64_t last_ns, last_size; /* start so far before the published position; one at most */
 	void (*progress)(const char *format, ...) PB_PRINTF(1, 2);
 
 	uint64_t start_ns;
 	uint64_t lost;
+	uint64_t shortfall;	 /* what the ring lacked of @last_ns or @last_size, in that unit */
+	uint64_t missed_streams; /* that ended before @follow could attach */
 	bool writer_died;
 };
 

@@ -1,11 +1,9 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * The pump from a ring into a sink. A ring with frames is read by frames. Any other is read in
- * blocks of one sample or record, many at a time, so that a slow stream is written promptly and a
- * fast one in large requests.
+ * The pump from a ring into a sink. A span is copied, checked for an overrun, and then committed as
+ * one piece, or as several if the header changes inside it.
  */
-
-#include "stream/pump.h"
+#include "stream/pump_out.h"
 
 #define DONE 1
 #define CONFIRM_MS 1000
@@ -15,136 +13,56 @@ struct mark {
 	uint64_t size, position, lead_exceeded;
 };
 
+/* One run: from one writer of the ring. */
 struct pump {
 	struct pb_pump_out *job;
 	struct pb_output *output;
-	struct physbuf_ring *ring;
-	struct physbuf_ring_info info; /* when the reader was opened, and then at a signal */
-	struct physbuf_header *header;
-	struct physbuf_reader *reader;
-	size_t block;		/* the reader's; 0 with frames */
-	uint64_t limit, rotate; /* whole records */
-	bool is_new;		/* the reader is owed the stream from position 0 */
+	struct pb_tap tap;
+	struct pb_window window;
+	struct pb_changes changes;
 	bool started, stopping;
-	uint64_t part_start; /* in the sink's data */
+	bool has_ended; /* the stream, rather than the job */
 	uint64_t ticked_ns;
+
+	/* In the sink's data. The limits are whole records. */
+	uint64_t run_start, part_start, limit, rotate;
+	bool split_is_due;
+	struct mark mark;
 
 	/* At the end of the last piece. The index counts all the bytes that the device produced. */
 	uint64_t missing_total, index;
 	uint64_t gap;	    /* lost since then */
 	uint64_t counted;   /* how much of the reader's loss is in that gap or an earlier one */
 	uint64_t estimated; /* how much of the ring's estimated drops is known to be passed */
-	struct mark mark;
+
+	char *bounce; /* for a span that is not one piece of one part */
+	size_t bounce_size;
 };
 
-static int suggest_ring(const struct physbuf_ring_info *ring, void *context)
-{
-	const struct pb_pump_out *job = context;
-
-	if (ring->owner != geteuid() && !strcmp(ring->name, job->ring))
-		job->output.warn(
-			"waiting for your own ring %s; to read another user's, name it %s/%s",
-			job->ring, PB_USER(ring->owner), job->ring);
-	return 0;
-}
-
-static int attach(struct pump *pump)
-{
-	struct pb_pump_out *job = pump->job;
-	uint64_t since_ns = pb_now_ns();
-	bool running = !physbuf_ring_stat(job->ring, &pump->info) &&
-		       pump->info.state == PHYSBUF_RING_RUNNING;
-	int ret;
-
-	/* Its writer may start as the reader opens, and a seek would then pass a first gap. */
-	if (running && job->oldest && !pump->info.position) {
-		pump->is_new = true;
-		return physbuf_ring_attach_wait(&pump->ring, job->ring, 1, 0);
-	}
-	if (!job->wait)
-		return physbuf_ring_attach(&pump->ring, job->ring);
-
-	pump->is_new = !running;
-	if (pump->is_new)
-		physbuf_ring_list(suggest_ring, job);
-	while ((ret = physbuf_ring_attach_wait(&pump->ring, job->ring, since_ns, PB_POLL_MS)) ==
-	       -ETIMEDOUT) {
-		if (pb_stop.signal)
-			return pb_fail(-EINTR, "interrupted before ring \"%s\" had a writer",
-				       job->ring);
-		job->progress("waiting for a writer of %s", job->ring);
-		pump->is_new = true;
-	}
-	return ret;
-}
-
-/* The check of a pattern needs each gap where it was, even inside a record. */
-static uint64_t record_size(const struct pump *pump)
-{
-	if (pump->info.frame_records || pump->output->pattern)
-		return pump->header->sample_size;
-	return pump->header->record_size;
-}
-
-static int round_limit(const struct pump *pump, const char *option, uint64_t size, uint64_t *limit)
-{
-	uint64_t unit = record_size(pump);
-
-	*limit = size ? pb_round_down(size, unit) : UINT64_MAX;
-	if (*limit)
-		return 0;
-	return pb_fail(-EINVAL, "%s is less than one %s of %" PRIu64 " bytes; raise it", option,
-		       unit == pump->header->sample_size ? "sample" : "record", unit);
-}
-
-/* A block of more than half the ring could stall its writer, and one that wraps needs a mirror. */
-static size_t choose_block(const struct pump *pump)
-{
-	uint64_t record = record_size(pump), size = pump->info.size;
-
-	if (pump->info.frame_records)
-		return 0;
-	if (record > (size - pump->info.lead) / 2 || (size % record && size % pb_page_size()))
-		return pump->header->sample_size;
-	return (size_t)record;
-}
-
-static int open_reader(struct pump *pump)
-{
-	const struct pb_pump_out *job = pump->job;
-	int ret = attach(pump);
-
-	ret = ret ?: physbuf_ring_status(pump->ring, &pump->info);
-	ret = ret ?: physbuf_header_parse(&pump->header, physbuf_ring_header(pump->ring, NULL));
-	ret = ret ?: round_limit(pump, "--size", job->limit, &pump->limit);
-	ret = ret ?: round_limit(pump, "--rotate", job->rotate, &pump->rotate);
-	if (ret)
-		return ret;
-	pump->block = choose_block(pump);
-	ret = physbuf_reader_open(&pump->reader, pump->ring, pump->block,
-				  job->lossy ? PHYSBUF_READER_LOSSY : PHYSBUF_READER_HOLDS);
-	ret = ret ?: physbuf_ring_status(pump->ring, &pump->info);
-	if (ret || !job->oldest || pump->is_new)
-		return ret;
-	return physbuf_reader_seek(pump->reader, 0);
-}
+/* A span that was released. */
+struct copy {
+	struct physbuf_frame rest; /* what is intact, and not yet passed on */
+	uint64_t position;	   /* of the span */
+	char *data;		   /* in the sink's space or the bounce buffer; NULL if expected */
+	bool is_bounced;
+};
 
 static void count_loss(struct pump *pump)
 {
-	uint64_t lost = physbuf_reader_lost(pump->reader);
+	uint64_t lost = physbuf_reader_lost(pump->tap.reader);
 
 	pump->gap += lost - pump->counted;
 	pump->counted = lost;
 }
 
 /* The ring gives its padding only as a total, so take off what lies between the later frames. */
-static uint64_t padding_before(const struct pump *pump, struct physbuf_frame frame)
+static uint64_t padding_before(const struct pb_tap *tap, struct physbuf_frame frame)
 {
 	uint64_t end = frame.position + frame.size, padding;
 	struct physbuf_ring_info info;
 
-	padding = physbuf_ring_status(pump->ring, &info) ? 0 : info.padding;
-	while (padding && end < info.position && !physbuf_reader_frame(pump->reader, end, &frame)) {
+	padding = physbuf_ring_status(tap->ring, &info) ? 0 : info.padding;
+	while (padding && end < info.position && !physbuf_reader_frame(tap->reader, end, &frame)) {
 		padding -= MIN(padding, frame.position - end);
 		end = frame.position + frame.size;
 	}
@@ -156,10 +74,10 @@ static void start(struct pump *pump, const struct physbuf_frame *frame)
 	uint64_t index = frame->position + frame->missing_total;
 
 	/* A running card overwrites the oldest data at once. The oldest that survives is wanted. */
-	if (pump->job->oldest && !pump->is_new && frame->position < pump->info.position)
+	if (pump->job->oldest && !pump->tap.is_new && frame->position < pump->tap.info.position)
 		pump->gap = frame->missing;
 	index -= pump->gap;
-	pump->index = index - MIN(index, padding_before(pump, *frame));
+	pump->index = index - MIN(index, padding_before(&pump->tap, *frame));
 	pump->started = true;
 }
 
@@ -169,39 +87,144 @@ static bool follows_estimate(struct pump *pump, const struct physbuf_frame *fram
 	struct physbuf_ring_info info;
 	uint64_t later;
 
-	if (!pump->block || frame->missing_total == pump->missing_total ||
-	    physbuf_ring_status(pump->ring, &info) || info.estimated == pump->estimated)
+	if (!pump->tap.block || frame->missing_total == pump->missing_total ||
+	    physbuf_ring_status(pump->tap.ring, &info) || info.estimated == pump->estimated)
 		return false;
 	later = MIN(info.missing - frame->missing_total, info.estimated);
 	pump->estimated = MAX(pump->estimated, info.estimated - later);
 	return true;
 }
 
-static int commit(struct pump *pump, const struct physbuf_frame *frame)
+/* Moves past the gap, and past @size bytes of @frame. */
+static void pass(struct pump *pump, struct physbuf_frame *frame, uint64_t size)
 {
-	struct pb_stream_piece piece = { .size = frame->size,
-					 .time_ns = frame->time_ns,
-					 .tag = frame->tag };
-	uint64_t index;
-
-	if (!pump->started)
-		start(pump, frame);
-	piece.missing = MIN(pump->gap, frame->missing_total - pump->missing_total);
-	piece.hole = pump->gap - piece.missing;
-	piece.is_estimate = follows_estimate(pump, frame);
-	index = pump->index + pump->gap;
-
-	pump->job->lost += pump->gap;
+	pump->index += pump->gap + size;
 	pump->gap = 0;
 	pump->missing_total = frame->missing_total;
-	pump->index = index + frame->size;
-	return pump->output->sink->commit(pump->output, &piece, index);
+	frame->position += size;
+	frame->size -= size;
+}
+
+static int commit(struct pump *pump, struct pb_stream_piece *piece, struct physbuf_frame *frame)
+{
+	piece->missing = MIN(pump->gap, frame->missing_total - pump->missing_total);
+	piece->hole = pump->gap - piece->missing;
+	pump->job->lost += pump->gap;
+	pass(pump, frame, piece->size);
+	return pump->output->sink->commit(pump->output, piece, pump->index - piece->size);
+}
+
+static int split(struct pump *pump)
+{
+	struct pb_output *output = pump->output;
+
+	pump->split_is_due = false;
+	if (output->size == pump->part_start)
+		return 0;
+	pump->part_start = output->size;
+	return output->sink->split(output);
+}
+
+/* A new part waits for the next frame or record, so @piece may have to end there. */
+static int split_at_change(struct pump *pump, struct pb_stream_piece *piece, uint64_t position,
+			   bool is_inside_frame)
+{
+	const struct pb_changes *changes = &pump->changes;
+	uint64_t inside = position % pump->tap.record;
+
+	if (changes->may_differ && pump->output->size > pump->part_start)
+		pump->split_is_due |= !pb_same_value(changes->sink.header, changes->ring.header,
+						     pump->job->split);
+	if (!pump->split_is_due || is_inside_frame)
+		return 0;
+	if (!inside)
+		return split(pump);
+	piece->size = MIN(piece->size, pump->tap.record - inside);
+	return 0;
+}
+
+/* Puts the next @size bytes of @copy at the start of the sink's space. */
+static int place(struct pump *pump, const struct copy *copy, size_t size)
+{
+	size_t offset = (size_t)(copy->rest.position - copy->position);
+	void *space = copy->data;
+	int ret = copy->is_bounced ? pump->output->sink->reserve(pump->output, size, &space) : 0;
+
+	if (!ret && copy->data && space != copy->data + offset)
+		memmove(space, copy->data + offset, size);
+	return ret;
+}
+
+/* Where the rest of @frame starts. */
+static struct pb_stream_point locate(const struct pump *pump, const struct physbuf_frame *frame)
+{
+	uint64_t index = pump->index + pump->gap;
+	struct pb_stream_point at = { .position = (int64_t)frame->position,
+				      .index = (int64_t)index,
+				      .has_time = frame->time_ns != 0,
+				      .time_ns = frame->time_ns };
+
+	if (pump->tap.block)
+		at.has_time =
+			pb_time_at(&pump->changes.ring.time, pump->tap.header, index, &at.time_ns);
+	return at;
+}
+
+/* Returns how many bytes from @at to leave out, as they precede the window. */
+static uint64_t enter_window(struct pump *pump, const struct pb_stream_point *at)
+{
+	uint64_t skip = pb_window_skip(&pump->window, at, pump->gap);
+	uint64_t gap = skip ? pump->gap : pb_window_begin(&pump->window, at, pump->gap);
+
+	pump->index += pump->gap - gap;
+	pump->gap = gap;
+	return skip;
+}
+
+/* Passes on the rest of @copy, up to the next change. The window never cuts a frame. */
+static int take_piece(struct pump *pump, struct copy *copy)
+{
+	struct physbuf_frame *rest = &copy->rest;
+	bool is_frame = !pump->tap.block, is_inside = is_frame && rest->position > copy->position;
+	struct pb_stream_piece piece = { .tag = rest->tag,
+					 .time_ns = rest->time_ns,
+					 .is_estimate = follows_estimate(pump, rest) };
+	uint64_t index = pump->index + pump->gap, skip = 0, left = UINT64_MAX;
+	struct pb_stream_point at;
+	int ret = 0;
+
+	pb_changes_advance(&pump->changes, rest->position, index, piece.is_estimate);
+	piece.size =
+		MIN(rest->size, pb_changes_after(&pump->changes, rest->position) - rest->position);
+	at = locate(pump, rest);
+	if (!pump->window.has_begun)
+		skip = is_inside ? UINT64_MAX : enter_window(pump, &at);
+	if (skip) {
+		pass(pump, rest, MIN(skip, piece.size));
+		return 0;
+	}
+	if (!is_inside)
+		left = pb_window_left(&pump->window, &at);
+	if (left < (is_frame ? rest->size : 1))
+		return DONE;
+
+	piece.size = MIN(piece.size, left);
+	piece.is_partial = is_frame && piece.size < rest->size;
+	if (is_inside && piece.time_ns &&
+	    !pb_advance_time(&piece.time_ns, pump->tap.header, rest->position - copy->position))
+		piece.time_ns = 0;
+	if (pump->job->split)
+		ret = split_at_change(pump, &piece, rest->position, is_inside);
+	ret = ret ?: pb_changes_take(&pump->changes, &piece, index);
+	pump->output->current = pump->changes.sink.header;
+	ret = ret ?: place(pump, copy, (size_t)piece.size) ?: commit(pump, &piece, rest);
+	return ret ?: piece.size == left ? DONE : 0;
 }
 
 /* Where blocks are only samples, the first span may begin inside a record. */
 static size_t skip_to_record(struct pump *pump, const struct physbuf_span *span, size_t stale)
 {
-	uint64_t first = pb_round_up(span->position + stale, record_size(pump));
+	uint64_t first = pb_round_up(span->position + stale, pump->tap.record);
 	size_t skip = (size_t)MIN(first - span->position, span->size);
 
 	if (pump->gap)
@@ -212,27 +235,57 @@ static size_t skip_to_record(struct pump *pump, const struct physbuf_span *span,
 /* Plain loads are slow or impossible in any other memory. */
 static bool is_expected(struct pump *pump, const struct physbuf_span *span)
 {
-	const struct physbuf *buf = physbuf_ring_buffer(pump->ring);
+	const struct physbuf *buf = physbuf_ring_buffer(pump->tap.ring);
 
+	if (!pump->output->sink->expects)
+		return false;
 	count_loss(pump);
 	return !pump->gap && physbuf_gpu(buf) < 0 &&
 	       physbuf_cache_type(buf) == PHYSBUF_CACHE_WRITE_BACK &&
 	       pb_output_expects(pump->output, span->data, span->size);
 }
 
+static int grow_bounce(struct pump *pump, size_t size)
+{
+	if (size <= pump->bounce_size)
+		return 0;
+	free(pump->bounce);
+	size = pb_round_up(size, MIB);
+	pump->bounce = aligned_alloc(pb_page_size(), size);
+	pump->bounce_size = pump->bounce ? size : 0;
+	return pump->bounce ? 0 : pb_fail(-ENOMEM, "out of memory for a copy of %s", PB_SIZE(size));
+}
+
+/* A sink's space is good for one piece, and only until a split. */
+static int find_space(struct pump *pump, const struct physbuf_span *span, struct copy *copy)
+{
+	const struct pb_changes *changes = &pump->changes;
+	void *space = NULL;
+	int ret = 0;
+
+	copy->is_bounced = pb_changes_after(changes, span->position) != UINT64_MAX ||
+			   (pump->job->split && (changes->count || pump->split_is_due)) ||
+			   (pb_looks_back(pump->job) && !pump->window.has_begun);
+	if (copy->is_bounced)
+		ret = grow_bounce(pump, span->size);
+	else if (!is_expected(pump, span))
+		ret = pump->output->sink->reserve(pump->output, span->size, &space);
+	copy->data = copy->is_bounced ? pump->bounce : space;
+	return ret;
+}
+
 /* The span is copied, and only then checked. Its start may have been overwritten, or all of it. */
 static int copy_span(struct pump *pump, const struct physbuf_span *span)
 {
-	size_t cut = span->size % pump->header->sample_size; /* the stream ended inside a sample */
-	struct physbuf_frame frame;
-	void *copy = NULL;
+	size_t cut = span->size % pump->tap.header->sample_size; /* the stream ended in a sample */
+	struct copy copy = { .position = span->position };
 	size_t skip;
-	int ret = physbuf_reader_frame(pump->reader, span->position, &frame);
+	int ret = physbuf_reader_frame(pump->tap.reader, span->position, &copy.rest);
 
-	if (!ret && !is_expected(pump, span))
-		ret = pump->output->sink->reserve(pump->output, span->size, &copy) ?:
-			      physbuf_copy(copy, span->data, span->size);
-	ret = ret ?: physbuf_reader_release_many(pump->reader, span, &skip);
+	ret = ret ?: pb_changes_collect(&pump->changes, &copy.rest);
+	ret = ret ?: find_space(pump, span, &copy);
+	ret = ret ?: copy.data ? physbuf_copy(copy.data, span->data, span->size) : 0;
+	ret = ret ?: physbuf_reader_release_many(pump->tap.reader, span, &skip);
 	if (ret)
 		return ret;
 	count_loss(pump);
@@ -241,36 +294,32 @@ static int copy_span(struct pump *pump, const struct physbuf_span *span)
 	if (skip == span->size)
 		return 0;
 
-	frame.position = span->position + skip;
-	frame.size = span->size - skip - cut;
-	if (skip && copy)
-		memmove(copy, (char *)copy + skip, span->size - skip);
-	ret = frame.size ? commit(pump, &frame) : 0;
-	pump->gap += cut;
+	copy.rest.position = span->position + skip;
+	copy.rest.size = span->size - skip - cut;
+	if (!pump->started && copy.rest.size)
+		start(pump, &copy.rest);
+	while (!ret && copy.rest.size)
+		ret = take_piece(pump, &copy);
+	pump->gap += ret ? 0 : cut;
 	return ret;
 }
 
 static int take_span(struct pump *pump, const struct physbuf_span *span)
 {
-	struct pb_output *output = pump->output;
-	uint64_t part = output->size - pump->part_start;
-	int ret = 0;
+	uint64_t size = pump->output->size;
 
-	if (span->size > pump->limit - output->size)
+	if (span->size > pump->limit - size)
 		return DONE;
-	if (part && part + span->size > pump->rotate) {
-		pump->part_start = output->size;
-		ret = output->sink->split(output);
-	}
-	return ret ?: copy_span(pump, span);
+	return (size - pump->part_start + span->size > pump->rotate ? split(pump) : 0) ?:
+		       copy_span(pump, span);
 }
 
 /* The writer exceeded its lead, so the last bytes that were taken may be wrong. */
 static int retract(struct pump *pump, const struct physbuf_span *suspect)
 {
 	struct pb_output *output = pump->output;
-	uint64_t before = output->size;
-	int ret = before ? output->sink->retract(output, MIN(suspect->skipped, before)) : 0;
+	uint64_t before = output->size, size = MIN(suspect->skipped, before - pump->run_start);
+	int ret = size ? output->sink->retract(output, size) : 0;
 
 	if (ret)
 		return ret;
@@ -293,28 +342,30 @@ static size_t batch_size(const struct pump *pump)
 /* The most to take at once. Where it can, that ends on a whole page of the sink's data. */
 static size_t max_blocks(const struct pump *pump)
 {
-	uint64_t part = (pump->output->size - pump->part_start) % pump->rotate, unit;
-	uint64_t size = MIN(batch_size(pump), (pump->info.size - pump->info.lead) / 4);
+	const struct pb_tap *tap = &pump->tap;
+	uint64_t part, unit, size;
 
-	if (!pump->block)
+	if (!tap->block)
 		return 1;
-	unit = pb_io_unit(pump->block);
+	part = (pump->output->size - pump->part_start) % pump->rotate;
+	unit = pb_io_unit(tap->block);
+	size = MIN(batch_size(pump), (tap->info.size - tap->info.lead) / 4);
 	if (size >= unit)
 		size = pb_round_down(size, unit) - part % unit;
 	size = MIN(size, MIN(pump->rotate - part, pump->limit - pump->output->size));
-	return (size_t)MAX(size / pump->block, 1);
+	return (size_t)MAX(MIN(size, pb_changes_ahead(&pump->changes)) / tap->block, 1);
 }
 
 static bool has_lead(const struct pump *pump)
 {
-	return pump->info.writer == PHYSBUF_WRITER_CARD && pump->info.lead;
+	return pump->tap.info.writer == PHYSBUF_WRITER_CARD && pump->tap.info.lead;
 }
 
 /* What was taken is confirmed by a later publish that kept to the lead. */
 static int raise_confirmed(struct pump *pump)
 {
 	struct physbuf_ring_info info;
-	int ret = physbuf_ring_status(pump->ring, &info);
+	int ret = physbuf_ring_status(pump->tap.ring, &info);
 
 	if (ret)
 		return ret;
@@ -331,7 +382,7 @@ static int acquire(struct pump *pump, struct physbuf_span *span)
 	int ret = -ETIMEDOUT;
 
 	if (output->sink->flush) {
-		ret = physbuf_reader_acquire_many(pump->reader, span, blocks, 0);
+		ret = physbuf_reader_acquire_many(pump->tap.reader, span, blocks, 0);
 		if (has_lead(pump) &&
 		    (ret == -ETIMEDOUT ||
 		     (!ret && output->size - pump->mark.size >= batch_size(pump))))
@@ -341,33 +392,39 @@ static int acquire(struct pump *pump, struct physbuf_span *span)
 	}
 	if (ret != -ETIMEDOUT)
 		return ret;
-	return physbuf_reader_acquire_many(pump->reader, span, blocks,
+	return physbuf_reader_acquire_many(pump->tap.reader, span, blocks,
 					   pump->stopping ? 0 : PB_POLL_MS);
 }
 
-/* After a signal, what had been published by then is still taken. */
+/* What has been published by now is still taken. */
+static int stop(struct pump *pump)
+{
+	pump->stopping = true;
+	return physbuf_ring_status(pump->tap.ring, &pump->tap.info);
+}
+
 static int take_next(struct pump *pump)
 {
 	struct physbuf_span span;
 	int ret;
 
-	if (pb_stop.signal && !pump->stopping) {
-		pump->stopping = true;
-		return physbuf_ring_status(pump->ring, &pump->info);
-	}
+	if (!pump->stopping && (pb_stop.signal || pb_window_expired(&pump->window, false)))
+		return stop(pump);
 	ret = acquire(pump, &span);
 	if (ret == -EOVERFLOW)
 		return retract(pump, &span);
 	if (ret == -ETIMEDOUT && !pump->stopping)
-		return 0;
-	if (!ret && !(pump->stopping && span.position >= pump->info.position))
+		return pb_window_expired(&pump->window, true) ? stop(pump) : 0;
+	if (!ret && !(pump->stopping && span.position >= pump->tap.info.position))
 		return take_span(pump, &span);
 	if (ret && ret != -ETIMEDOUT && ret != -ENODATA && ret != -EOWNERDEAD)
 		return ret;
 
-	pump->job->writer_died = ret == -EOWNERDEAD;
-	if (pump->job->writer_died)
+	pump->has_ended = !pump->stopping;
+	if (ret == -EOWNERDEAD) {
+		pump->job->writer_died = pump->output->writer_died = true;
 		pump->output->warn("%s", physbuf_error());
+	}
 	count_loss(pump);
 	return DONE;
 }
@@ -375,18 +432,18 @@ static int take_next(struct pump *pump)
 /* An exceeded lead shows only at the card's next publish, so wait for that before leaving. */
 static int confirm(struct pump *pump)
 {
-	const struct physbuf_ring_info *info = &pump->info;
-	int ret = physbuf_ring_status(pump->ring, &pump->info);
-	uint64_t position = info->position;
+	struct pb_tap *tap = &pump->tap;
+	int ret = physbuf_ring_status(tap->ring, &tap->info);
+	uint64_t position = tap->info.position;
 	struct physbuf_span span;
 
 	for (int ms = 0; !ret && ms < CONFIRM_MS; ms++) {
-		if (info->state != PHYSBUF_RING_RUNNING || info->position != position)
+		if (tap->info.state != PHYSBUF_RING_RUNNING || tap->info.position != position)
 			break;
 		usleep(1000);
-		ret = physbuf_ring_status(pump->ring, &pump->info);
+		ret = physbuf_ring_status(tap->ring, &tap->info);
 	}
-	if (!ret && physbuf_reader_acquire(pump->reader, &span, 0) == -EOVERFLOW)
+	if (!ret && physbuf_reader_acquire(tap->reader, &span, 0) == -EOVERFLOW)
 		return retract(pump, &span);
 	return ret;
 }
@@ -394,15 +451,20 @@ static int confirm(struct pump *pump)
 /* A loss with no data after it is marked by an empty piece. */
 static int mark_end(struct pump *pump)
 {
-	uint64_t cut = pump->gap % pump->header->sample_size;
-	int ret = physbuf_ring_status(pump->ring, &pump->info);
+	uint64_t cut = pump->gap % pump->tap.header->sample_size;
+	int ret = physbuf_ring_status(pump->tap.ring, &pump->tap.info);
+	struct physbuf_frame end = { .position = pump->tap.info.position - cut,
+				     .missing_total = pump->tap.info.missing };
 
 	pump->job->lost += cut;
 	pump->gap -= cut;
 	if (ret || !pump->gap)
 		return ret;
-	return commit(pump, &(struct physbuf_frame){ .position = pump->info.position - cut,
-						     .missing_total = pump->info.missing });
+	if (!pump->started)
+		start(pump, &end);
+	return commit(pump,
+		      &(struct pb_stream_piece){ .is_estimate = follows_estimate(pump, &end) },
+		      &end);
 }
 
 int pb_pump_tick(struct pb_pump_out *job, uint64_t *last_ns)
@@ -415,40 +477,69 @@ int pb_pump_tick(struct pb_pump_out *job, uint64_t *last_ns)
 	return job->output.sink->tick ? job->output.sink->tick(&job->output) : 0;
 }
 
-static int run(struct pump *pump)
+static int fill_sink(struct pump *pump)
 {
 	struct pb_output *output = pump->output;
-	int ret;
+	int ret = 0;
 
-	output->header = pump->header;
-	output->has_frames = pump->info.frame_records;
-	output->confirmed = has_lead(pump) ? 0 : UINT64_MAX;
-	ret = output->sink->open(output);
-	pump->job->start_ns = pb_now_ns();
 	while (!ret && output->size < pump->limit)
 		ret = pb_pump_tick(pump->job, &pump->ticked_ns) ?: take_next(pump);
+	pump->gap = pb_window_end(&pump->window, pump->index, pump->gap);
 	if (ret >= 0 && has_lead(pump))
 		ret = confirm(pump);
 	output->confirmed = UINT64_MAX;
-	if (ret >= 0)
-		ret = mark_end(pump);
+	return ret < 0 ? ret : mark_end(pump);
+}
+
+static int run(struct pump *pump)
+{
+	struct pb_pump_out *job = pump->job;
+	struct pb_output *output = pump->output;
+	struct pb_tap *tap = &pump->tap;
+	int ret = pb_window_open(&pump->window, job, tap);
+
+	if (ret)
+		return ret;
+	pump->run_start = pump->part_start = pump->mark.size = output->size;
+	pump->rotate = job->rotate ? pb_round_down(job->rotate, tap->record) : UINT64_MAX;
+	pump->limit = job->limit ?
+			      output->size + pb_round_down(job->limit - output->size, tap->record) :
+			      UINT64_MAX;
+	pump->stopping = pb_looks_back(job) && !job->duration_ns;
+	pb_changes_init(&pump->changes, tap);
+
+	output->header = output->current = tap->header;
+	output->has_frames = tap->info.frame_records;
+	output->confirmed = has_lead(pump) ? output->size : UINT64_MAX;
+	output->writer_died = false;
+	ret = output->sink->open(output);
+	job->start_ns = job->start_ns ?: pb_now_ns();
+	ret = ret ?: fill_sink(pump);
 
 	/* Do not hold the writer back while the sink flushes. */
-	physbuf_reader_close(pump->reader);
-	pump->reader = NULL;
-	return output->sink->close(output, ret);
+	physbuf_reader_close(tap->reader);
+	tap->reader = NULL;
+	ret = output->sink->close(output, ret);
+	pb_changes_free(&pump->changes);
+	free(pump->bounce);
+	return ret;
 }
 
 int pb_pump_out(struct pb_pump_out *job)
 {
-	struct pump pump = { .job = job, .output = &job->output };
+	uint64_t attached_ns = 0;
+	bool goes_on = true;
 	int ret;
 
-	job->output.in_parts = job->rotate;
+	job->output.in_parts = job->rotate || job->split || job->follow;
 	ret = job->output.sink->check(&job->output) ?: pb_stop_catch(true);
-	ret = ret ?: open_reader(&pump) ?: run(&pump);
-	physbuf_reader_close(pump.reader);
-	physbuf_ring_close(pump.ring);
-	physbuf_header_free(pump.header);
-	return ret;
+	while (!ret && goes_on) {
+		struct pump pump = { .job = job, .output = &job->output };
+
+		ret = pb_tap_open(&pump.tap, job, attached_ns) ?: run(&pump);
+		attached_ns = pump.tap.attached_ns;
+		goes_on = job->follow && pump.has_ended;
+		pb_tap_close(&pump.tap);
+	}
+	return MIN(ret, 0);
 }

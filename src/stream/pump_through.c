@@ -120,7 +120,7 @@ static int run(struct pump *pump)
 	struct pb_output *output = &pump->job->output;
 	int ret;
 
-	output->header = pump->input->header;
+	output->header = output->current = pump->input->header;
 	output->confirmed = UINT64_MAX;
 	ret = output->sink->open(output);
 	pump->job->start_ns = pb_now_ns();

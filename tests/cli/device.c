@@ -183,16 +183,33 @@ static void dma(uint64_t position, size_t size, uint64_t index)
  * "write N" claims, fills and publishes N bytes, and "hole N" leaves them empty. "drop N" drops
  * them, and "pad N" makes them padding. "dma N" fills them with no claim, and "publish N" publishes
  * them, whatever the lead. "estimate N" is a drop whose size is an estimate, and "skip N" one
- * that the ring is not told of.
+ * that the ring is not told of. "time N" gives the next frame the time START_NS plus N ms. "set
+ * KEY=VALUE" updates the header at the published position, or after "ahead N" so much later.
  */
-static void obey(const char *verb, size_t size, bool has_frames)
+static void obey(const char *verb, const char *word, bool has_frames)
 {
+	static uint64_t ahead;
+	static int64_t time_ns;
+	size_t size = strtoul(word, NULL, 10);
 	static uint64_t published, filled, shift; /* from a position to its place in the pattern */
-	struct physbuf_frame frame = { .position = published, .size = size };
+	struct physbuf_frame frame = { .position = published, .size = size, .time_ns = time_ns };
 	struct physbuf_span span;
 	int ret;
 
 	filled = MAX(filled, published);
+	if (!strcmp(verb, "time")) {
+		time_ns = START_NS + (int64_t)size * 1000000;
+		return;
+	}
+	if (!strcmp(verb, "ahead")) {
+		ahead = size;
+		return;
+	}
+	if (!strcmp(verb, "set")) {
+		must(physbuf_ring_update(ring, published + ahead, word, -1));
+		ahead = 0;
+		return;
+	}
 	if (!strcmp(verb, "drop") || !strcmp(verb, "estimate")) {
 		must(physbuf_ring_drop(ring, size, !strcmp(verb, "estimate")));
 		shift += size;
@@ -218,6 +235,7 @@ static void obey(const char *verb, size_t size, bool has_frames)
 		fill(span.data, size, published + shift);
 	}
 	published += size;
+	time_ns = 0;
 	if (!strcmp(verb, "hole"))
 		frame = (struct physbuf_frame){ .position = published };
 	ret = has_frames ? physbuf_ring_publish_frame(ring, &frame) :
@@ -227,12 +245,12 @@ static void obey(const char *verb, size_t size, bool has_frames)
 
 static int run_script(const char *name, const char *size, const char *options, const char *header)
 {
-	char verb[16], count[32];
+	char verb[16], word[4097];
 
 	create(name, size, options, header);
 	say_ready();
-	while (scanf("%15s %31s", verb, count) == 2)
-		obey(verb, strtoul(count, NULL, 10), strstr(options, "frames="));
+	while (scanf("%15s %4096s", verb, word) == 2)
+		obey(verb, word, strstr(options, "frames="));
 	return finish();
 }
 

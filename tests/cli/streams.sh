@@ -32,7 +32,7 @@ blocks_survive_a_round_trip() {
 		"core:frequency": 1.42e9, "core:datetime": "2026-03-01T12:00:00.25Z"}] and (.global |
 		.["core:datatype"] == "ci16_le" and .["core:version"] == "1.2.0" and
 		.["core:num_channels"] == 3 and .["core:sample_rate"] == 2.5e9 and
-		.["core:extensions"] == [{name: "physbuf", version: "1.0.0", optional: true}] and
+		.["core:extensions"] == [{name: "physbuf", version: "1.1.0", optional: true}] and
 		.["physbuf:header"] == {shape: "4x2", site: "Parkes"})' first.sigmf-meta
 
 	round_trip 0 first second
@@ -64,7 +64,8 @@ version_1_still_plays() {
 	round_trip 1 "$fixture" again
 	cmp "$fixture.sigmf-data" again.sigmf-data
 	cmp "$fixture.physbuf-frames" again.physbuf-frames
-	diff <(grep -v core:recorder "$fixture.sigmf-meta") <(grep -v core:recorder again.sigmf-meta)
+	diff <(grep -vE 'core:recorder|"version"' "$fixture.sigmf-meta") \
+		<(grep -vE 'core:recorder|"version"' again.sigmf-meta)
 }
 
 gaps_survive_a_round_trip() {
@@ -275,8 +276,8 @@ record_replaces_nothing() {
 		[ "$(cat shot.*)" = precious ]
 		rm "$file"
 	done
-	touch 'a[1]-000007.sigmf-data'
-	prints 1 '000007.sigmf-data exists' physbuf record --wait --rotate 1M "$ring" 'a[1]'
+	touch 'a[1].sigmf-data'
+	prints 1 'sigmf-data exists' physbuf record --wait "$ring" 'a[1]'
 	prints 1 'check its directory' physbuf record --wait "$ring" absent/shot
 
 	echo precious >target

@@ -59,8 +59,8 @@ use_fixture() {
 release_1_1_without_frames_plays() {
 	use_fixture radio
 	plays_whole '' '.global["core:datatype"] == "ci8"'
-	diff <(jq 'del(.global["core:recorder", "core:datatype"])' in.sigmf-meta) \
-		<(jq 'del(.global["core:recorder", "core:datatype", "physbuf:header_text"])' out.sigmf-meta)
+	diff <(jq 'del(.global["core:recorder", "core:extensions", "core:datatype"])' in.sigmf-meta) \
+		<(jq 'del(.global["core:recorder", "core:extensions", "core:datatype", "physbuf:header_text"])' out.sigmf-meta)
 
 	# That release kept no copy of the header's text, and this one has 65,536 bytes.
 	jq '.global |= (del(.["core:num_channels", "core:sample_rate", "physbuf:samples"]) +

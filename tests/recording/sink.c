@@ -122,7 +122,8 @@ static void check_parts(const struct model *model)
 		struct pb_input input = { name, no_overrides, .warn = no_warning };
 		struct pb_stream_piece piece;
 
-		snprintf(name, sizeof(name), "%s-%06zu", model->output.path, i);
+		snprintf(name, sizeof(name), "%s-%06zu", model->output.path,
+			 (size_t)model->output.next_part - model->parts + i);
 		assert_ok(pb_input_open(&input) ?: input.source->rewind(&input));
 		cr_assert_eq(input.has_frames, model->output.has_frames);
 		while (input.source->next(&input, &piece) > 0) {
@@ -148,9 +149,9 @@ Test(sink, retracted_bytes_become_a_gap_in_any_part)
 	for (uint64_t round = 0; round < 8; round++) {
 		uint64_t seed = round << 32;
 		struct model model = { .output = { .path = "shot",
-						   .replace = true,
 						   .in_parts = true,
 						   .header = header,
+						   .current = header,
 						   .has_frames = round % 2 },
 				       .parts = 1 };
 
@@ -180,7 +181,9 @@ Test(sink, retracted_bytes_become_a_gap_in_any_part)
 
 Test(sink, a_part_that_cannot_be_cut_is_named)
 {
-	struct model model = { .output = { .path = "shot", .in_parts = true, .header = header } };
+	struct model model = {
+		.output = { .path = "shot", .in_parts = true, .header = header, .current = header }
+	};
 
 	assert_ok(pb_sigmf_sink.open(&model.output));
 	commit(&model, (struct pb_stream_piece){ .size = 600 });
@@ -197,7 +200,7 @@ static void add_gaps(struct pb_meta_writer *meta, uint64_t *size, size_t count)
 	for (; count--; *size += SAMPLE)
 		pb_meta_add_segment(meta,
 				    &(struct pb_stream_piece){ *size, SAMPLE, .hole = SAMPLE },
-				    2 * *size + SAMPLE);
+				    2 * *size + SAMPLE, header);
 	assert_ok(pb_meta_save(meta, *size));
 }
 
@@ -209,7 +212,8 @@ static size_t count_gaps(FILE *stream)
 	size_t count;
 
 	cr_assert_eq(fstat(fileno(stream), &status), 0);
-	assert_ok(pb_metadata_read(&meta, stream, (struct pb_byte_range){ 0, status.st_size },
+	assert_ok(pb_metadata_read(&meta,
+				   &(struct pb_stored_file){ stream, .range.size = status.st_size },
 				   no_overrides));
 	for (count = 1; count + 1 < meta.count; count++)
 		if (meta.segments[count + 1].offset != count * SAMPLE ||
@@ -222,7 +226,7 @@ static size_t count_gaps(FILE *stream)
 /* The kernel looks for a fatal signal between the pages of a write. */
 Test(sink, a_write_of_segments_can_end_at_any_page)
 {
-	struct pb_meta_writer meta = { "shot.sigmf-meta", .header = header };
+	struct pb_meta_writer meta = { "shot.sigmf-meta", header, .time = pb_start_time(header) };
 	FILE *torn = tmpfile(), *version;
 	size_t length, count = 300;
 	char page[PB_WRITE_ATOM];
@@ -261,7 +265,7 @@ static uint64_t bytes_written(void)
 
 Test(sink, many_gaps_cost_in_proportion)
 {
-	struct pb_meta_writer meta = { "shot.sigmf-meta", .header = header };
+	struct pb_meta_writer meta = { "shot.sigmf-meta", header, .time = pb_start_time(header) };
 	uint64_t size = 0, before = bytes_written();
 	struct rusage start, end;
 

@@ -5,7 +5,6 @@
 #include "stream/sigmf/sigmf.h"
 
 #define HERTZ_MAX 1e12 /* the schema's limit on rates and frequencies */
-#define NS_PER_SECOND 1000000000
 
 #define JSON_NUMBER "^(0|-?(0\\.[0-9]+|[1-9][0-9]*(\\.[0-9]+)?)([eE][-+]?[0-9]+)?)$"
 #define FIELD(...)                                                       \
@@ -29,32 +28,13 @@ static bool fits(const char *text)
 
 static struct pb_field number_field(const char *text, double value)
 {
-	regex_t number;
-	bool is_json = fits(text) && !regcomp(&number, JSON_NUMBER, REG_EXTENDED | REG_NOSUB);
+	static regex_t number;
+	static bool is_compiled;
+	bool is_json;
 
-	if (is_json) {
-		is_json = !regexec(&number, text, 0, NULL, 0);
-		regfree(&number);
-	}
+	is_compiled = is_compiled || !regcomp(&number, JSON_NUMBER, REG_EXTENDED | REG_NOSUB);
+	is_json = is_compiled && fits(text) && !regexec(&number, text, 0, NULL, 0);
 	return is_json ? FIELD("%s", text) : FIELD("%.17g", value == 0 ? 0 : value);
-}
-
-/* RFC 3339, in UTC and with no more digits than it needs. */
-struct pb_field pb_time_field(const struct physbuf_header *header, int64_t time_ns)
-{
-	const char *start =
-		time_ns == header->start_ns ? physbuf_header_get(header, "start_time") : NULL;
-	time_t seconds = time_ns / NS_PER_SECOND - (time_ns % NS_PER_SECOND < 0);
-	int fraction = (int)((time_ns % NS_PER_SECOND + NS_PER_SECOND) % NS_PER_SECOND), digits = 9;
-	char date[32];
-	struct tm parts;
-
-	if (start && fits(start) && strchr(start, 'T') && pb_ends_with(start, "Z"))
-		return FIELD("%s", start);
-	strftime(date, sizeof(date), "%FT%T", gmtime_r(&seconds, &parts));
-	for (; digits && fraction % 10 == 0; digits--)
-		fraction /= 10;
-	return FIELD("%s%s%.*dZ", date, digits ? "." : "", digits, fraction);
 }
 
 struct pb_field pb_core_field(const struct physbuf_header *header, const char *key)
@@ -74,22 +54,8 @@ struct pb_field pb_core_field(const struct physbuf_header *header, const char *k
 	if (value && !strcmp(key, "frequency") && frequency >= -HERTZ_MAX && frequency <= HERTZ_MAX)
 		return number_field(value, frequency);
 	if (value && !strcmp(key, "start_time"))
-		return pb_time_field(header, header->start_ns);
+		return FIELD("%s", pb_spell_time(header, header->start_ns).text);
 	return (struct pb_field){ "" };
-}
-
-/* The sum is an integer's, since a long double may be no wider than a double. */
-bool pb_advance_time(int64_t *time_ns, const struct physbuf_header *header, uint64_t size)
-{
-	uint64_t groups = size / header->sample_size;
-	long double duration;
-
-	if (!groups || header->sample_rate == 0)
-		return !groups;
-	duration =
-		(long double)groups * header->group_samples * NS_PER_SECOND / header->sample_rate +
-		0.5L;
-	return duration < 0x1p63L && !__builtin_add_overflow(*time_ns, (int64_t)duration, time_ns);
 }
 
 #if PB_HAVE_JSON_C

@@ -40,7 +40,7 @@ bool pb_frame_file_put(FILE *stream, const struct pb_stream_piece *frame)
 		htole64(frame->missing), htole64(frame->hole), htole64(frame->tag),
 	};
 
-	return fwrite(&stored, sizeof(stored), 1, stream);
+	return fwrite_unlocked(&stored, sizeof(stored), 1, stream);
 }
 
 /* After a failed write, the file may lack records that the stream still holds. */

@@ -3,6 +3,7 @@ json_sources = json_c.found() ? files('header_reader.c', 'json_reader.c') : []
 
 # A library, so that the fuzz targets can link it too.
 sigmf_dep = declare_dependency(link_with: static_library('sigmf',
+  '../time_base.c',
   'data_writer.c',
   'fields.c',
   'frame_file.c',
@@ -11,6 +12,7 @@ sigmf_dep = declare_dependency(link_with: static_library('sigmf',
   'playback.c',
   'recorder.c',
   archive_sources,
+  'segment_writer.c',
   json_sources,
   c_args: strict_args,
   dependencies: [physbuf_internal_dep, json_c,

@@ -177,12 +177,16 @@ static int add_segment(struct parser *parser, const struct pb_segment *segment)
 static int read_global(struct parser *parser)
 {
 	static const char *const understood[] = {
-		"core:dataset",	      "core:datatype",	     "core:extensions",
-		"core:metadata_only", "core:num_channels",   "core:offset",
-		"core:recorder",      "core:sample_rate",    "core:sha512",
-		"core:version",	      "core:trailing_bytes", "physbuf:frames",
-		"physbuf:header",     "physbuf:header_text", "physbuf:lost_at_start",
-		"physbuf:samples",    "physbuf:start_time",  NULL,
+		"core:dataset",		 "core:datatype",
+		"core:extensions",	 "core:metadata_only",
+		"core:num_channels",	 "core:offset",
+		"core:recorder",	 "core:sample_rate",
+		"core:sha512",		 "core:version",
+		"core:trailing_bytes",	 "physbuf:frames",
+		"physbuf:header",	 "physbuf:header_text",
+		"physbuf:lost_at_start", "physbuf:samples",
+		"physbuf:start_time",	 "physbuf:run",
+		"physbuf:writer_died",	 NULL,
 	};
 	json_object *global = parser->fields.global;
 	struct pb_metadata *meta = parser->meta;

@@ -10,71 +10,6 @@
 #include "stream/sigmf/sigmf.h"
 
 #define SIGMF_VERSION "1.2.0"
-#define SEGMENT_MAX 320
-#define SEGMENT_START "\n    {\"core:sample_start\": "
-#define GLOBAL_INDEX ", \"core:global_index\": "
-#define ESTIMATED ", \"physbuf:estimated\": true"
-
-static bool has_segments(const struct pb_meta_writer *meta)
-{
-	return meta->state.size || meta->pending.length;
-}
-
-/* The bytes in what the file counts as a sample. */
-static uint64_t index_unit(const struct pb_meta_writer *meta)
-{
-	return pb_is_sigmf_type(meta->header) ? meta->header->sample_size : 1;
-}
-
-/* Later times count from this one, as they will in a replay, so that they are rounded alike. */
-static void set_origin(struct pb_meta_writer *meta, uint64_t origin)
-{
-	struct pb_meta_state *state = &meta->state;
-
-	state->origin = origin;
-	state->start_ns = meta->header->start_ns;
-	state->is_dated = !meta->lost_the_time && physbuf_header_get(meta->header, "start_time") &&
-			  pb_advance_time(&state->start_ns, meta->header, origin);
-}
-
-static bool find_time(const struct pb_meta_writer *meta, uint64_t index, int64_t *time_ns)
-{
-	if (*time_ns)
-		return true;
-	*time_ns = meta->state.start_ns;
-	return meta->state.is_dated && !meta->lost_the_time &&
-	       pb_advance_time(time_ns, meta->header, index - meta->state.origin);
-}
-
-void pb_meta_add_segment(struct pb_meta_writer *meta, const struct pb_stream_piece *piece,
-			 uint64_t index)
-{
-	size_t used = ((size_t)meta->state.size + meta->pending.length) % PB_WRITE_ATOM, length;
-	const struct physbuf_header *header = meta->header;
-	int64_t time_ns = piece->time_ns;
-	char line[SEGMENT_MAX];
-	bool is_dated;
-
-	if (!has_segments(meta)) {
-		meta->state.lost_at_start = piece->missing + piece->hole;
-		meta->frequency = pb_core_field(header, "frequency");
-		/* The estimate may lie before the recording, unless that starts with the stream. */
-		meta->lost_the_time |= piece->is_estimate && index > meta->state.lost_at_start;
-		set_origin(meta, index - meta->state.lost_at_start);
-	}
-	meta->lost_the_time |= piece->is_estimate;
-	is_dated = find_time(meta, index, &time_ns);
-	length = (size_t)snprintf(
-		line, sizeof(line),
-		"%s" SEGMENT_START "%" PRIu64 GLOBAL_INDEX "%" PRIu64 "%s%s%s%s%s%s}",
-		has_segments(meta) ? "," : "", piece->offset / index_unit(meta),
-		index / index_unit(meta), piece->is_estimate ? ESTIMATED : "",
-		*meta->frequency.text ? ", \"core:frequency\": " : "", meta->frequency.text,
-		is_dated ? ", \"core:datetime\": \"" : "",
-		is_dated ? pb_time_field(header, time_ns).text : "", is_dated ? "\"" : "");
-	pb_strbuf_addf(&meta->pending, "%*s%s",
-		       used + length > PB_WRITE_ATOM ? (int)(PB_WRITE_ATOM - used) : 0, "", line);
-}
 
 /* The start of a file, and the header that a replay would make of its fields. */
 struct head {
@@ -105,7 +40,7 @@ static bool is_descriptive(const char *key, const char *value)
 /* Only a segment has a field for the frequency. */
 static struct pb_field core_field(const struct pb_meta_writer *meta, const char *key)
 {
-	if (!has_segments(meta) && !strcmp(key, "frequency"))
+	if (!pb_meta_has_segments(meta) && !strcmp(key, "frequency"))
 		return (struct pb_field){ "" };
 	return pb_core_field(meta->header, key);
 }
@@ -121,8 +56,9 @@ static void add_core(struct head *head, const struct pb_meta_writer *meta)
 	add_raw(head, "core:sample_rate", core_field(meta, "sample_rate").text);
 	for (size_t i = 0; i < ARRAY_SIZE(keys); i++)
 		add_key(head, keys[i], core_field(meta, keys[i]).text);
-	if (meta->state.is_dated)
-		add_key(head, "start_time", pb_time_field(meta->header, meta->state.start_ns).text);
+	if (meta->state.origin.is_known)
+		add_key(head, "start_time",
+			pb_spell_time(meta->header, meta->state.origin.time_ns).text);
 
 	for (const char *const *name = pb_descriptive_fields; *name; name++) {
 		const char *value = physbuf_header_get(meta->header, *name);
@@ -184,12 +120,17 @@ static void add_extension(struct head *head, const struct pb_meta_writer *meta)
 
 	if (meta->has_frames)
 		pb_json_bool(json, "physbuf:frames", true);
-	if (state->is_dated && (meta->has_frames || state->lost_at_start || !has_segments(meta)))
+	if (state->origin.is_known &&
+	    (meta->has_frames || state->lost_at_start || !pb_meta_has_segments(meta)))
 		pb_json_string(json, "physbuf:start_time",
-			       pb_time_field(header, state->start_ns).text);
+			       pb_spell_time(header, state->origin.time_ns).text);
 	if (state->lost_at_start)
 		pb_json_uint(json, "physbuf:lost_at_start",
-			     state->lost_at_start / index_unit(meta));
+			     state->lost_at_start / pb_meta_unit(meta));
+	if (meta->is_part)
+		pb_json_uint(json, "physbuf:run", meta->run);
+	if (meta->is_part && meta->writer_died)
+		pb_json_bool(json, "physbuf:writer_died", true);
 }
 
 /* All that comes before the first segment. */
@@ -203,7 +144,7 @@ static void add_head(struct head *head, const struct pb_meta_writer *meta, uint6
 		pb_json_bool(&head->json, "core:metadata_only", true);
 	add_extension(head, meta);
 	if (is_last)
-		pb_json_uint(&head->json, "physbuf:samples", size / index_unit(meta));
+		pb_json_uint(&head->json, "physbuf:samples", size / pb_meta_unit(meta));
 	pb_json_end_object(&head->json);
 	pb_json_array(&head->json, "captures");
 }
@@ -214,20 +155,6 @@ static void pad_to(FILE *file, off_t end)
 		fprintf(file, "%*s", (int)MIN(left, (off_t)MIB), "");
 }
 
-/* A short read leaves errno as it was. */
-static bool read_saved(const struct pb_meta_writer *meta, char *text, size_t size, off_t offset)
-{
-	errno = EIO;
-	return pread(fileno(meta->saved), text, size, meta->state.start + offset) == (ssize_t)size;
-}
-
-static bool overwrite(const struct pb_meta_writer *meta, const char *text, size_t size,
-		      off_t offset)
-{
-	errno = ENOSPC;
-	return pwrite(fileno(meta->saved), text, size, meta->state.start + offset) == (ssize_t)size;
-}
-
 static bool copy_saved_segments(const struct pb_meta_writer *meta, FILE *to, bool trim)
 {
 	char page[PB_WRITE_ATOM];
@@ -235,7 +162,7 @@ static bool copy_saved_segments(const struct pb_meta_writer *meta, FILE *to, boo
 	for (off_t at = 0; at < meta->state.size; at += (off_t)sizeof(page)) {
 		size_t size = (size_t)MIN(meta->state.size - at, (off_t)sizeof(page));
 
-		if (!read_saved(meta, page, size, at))
+		if (!pb_meta_read_saved(meta, page, size, at))
 			return false;
 		while (trim && size && page[size - 1] == ' ')
 			size--;
@@ -252,7 +179,7 @@ static bool write_version(const struct pb_meta_writer *meta, struct pb_meta_writ
 	FILE *file = next->saved;
 
 	fputs(head, file);
-	if (!is_last && has_segments(meta))
+	if (!is_last && pb_meta_has_segments(meta))
 		pad_to(file, (off_t)pb_round_up64(strlen(head), PB_WRITE_ATOM));
 	state->start = ftello(file);
 	if (!copy_saved_segments(meta, file, is_last && meta->capacity))
@@ -322,9 +249,9 @@ static int save_version(struct pb_meta_writer *meta, uint64_t size, bool is_last
 	struct head head = { 0 };
 	int ret;
 
-	if (!has_segments(meta)) {
+	if (!pb_meta_has_segments(meta)) {
 		meta->state.lost_at_start = 0;
-		set_origin(meta, 0);
+		pb_meta_set_origin(meta, 0);
 	}
 	pb_strbuf_addf(&temporary, "%s.%" PRIx64 ".tmp", meta->path, pb_now_ns());
 	add_head(&head, meta, size, is_last);
@@ -350,7 +277,7 @@ int pb_meta_save(struct pb_meta_writer *meta, uint64_t size)
 		return save_version(meta, size, false);
 	if (!pending->length)
 		return 0;
-	if (!overwrite(meta, pending->data, pending->length, meta->state.size) ||
+	if (!pb_meta_overwrite(meta, pending->data, pending->length, meta->state.size) ||
 	    fdatasync(fileno(meta->saved)))
 		return pb_write_error(meta->path);
 	meta->state.size += (off_t)pending->length;
@@ -361,50 +288,4 @@ int pb_meta_save(struct pb_meta_writer *meta, uint64_t size)
 int pb_meta_finish(struct pb_meta_writer *meta, uint64_t size)
 {
 	return save_version(meta, size, true);
-}
-
-/* Finds the last segment, with its comma, in @text. Blanks may follow it. */
-static char *read_last_segment(const struct pb_meta_writer *meta, char text[2 * SEGMENT_MAX + 1])
-{
-	size_t size = (size_t)MIN(meta->state.size, 2 * (off_t)SEGMENT_MAX);
-	char *line;
-
-	text[size] = '\0';
-	if (!read_saved(meta, text, size, meta->state.size - (off_t)size))
-		return NULL;
-	line = strrchr(text, '\n');
-	if (!line || !strstr(line, SEGMENT_START) || !strstr(line, GLOBAL_INDEX))
-		return NULL;
-	return line > text ? line - 1 : line;
-}
-
-static uint64_t number_after(const char *line, const char *name)
-{
-	return strtoull(strstr(line, name) + strlen(name), NULL, 10);
-}
-
-int pb_meta_cut(struct pb_meta_writer *meta, struct pb_cut *cut)
-{
-	uint64_t sample_size = index_unit(meta);
-	char text[2 * SEGMENT_MAX + 1];
-
-	cut->index = meta->state.origin;
-	while (meta->state.size) {
-		char *line = read_last_segment(meta, text);
-		uint64_t start = line ? number_after(line, SEGMENT_START) * sample_size : 0;
-
-		if (!line)
-			return pb_write_error(meta->path);
-		if (start < cut->size) {
-			cut->index =
-				number_after(line, GLOBAL_INDEX) * sample_size + cut->size - start;
-			break;
-		}
-		cut->is_estimate |= strstr(line, ESTIMATED) != NULL;
-		meta->state.size -= (off_t)strlen(line);
-		memset(line, ' ', strlen(line));
-		if (meta->capacity && !overwrite(meta, line, strlen(line), meta->state.size))
-			return pb_write_error(meta->path);
-	}
-	return 0;
 }

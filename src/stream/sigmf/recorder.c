@@ -9,6 +9,7 @@
 #include "stream/sigmf/sigmf.h"
 
 #define FLUSH_AFTER_NS 200000000 /* bounds what a kill loses of a slow stream */
+#define PART_DIGITS_MAX 18
 
 enum {
 	META,
@@ -23,12 +24,14 @@ static const char *const suffixes[FILES] = { PB_META_SUFFIX, PB_DATA_SUFFIX, PB_
 struct part {
 	char paths[FILES][PATH_MAX];
 	struct pb_meta_writer meta;
+	struct physbuf_header *header; /* the metadata's, unless that is the stream's first */
 	FILE *frames;
 	uint64_t size; /* of the data that is committed */
 };
 
 struct finished_part {
 	struct pb_meta_state meta;
+	struct physbuf_header *header;
 	uint64_t size;
 };
 
@@ -39,7 +42,9 @@ struct recorder {
 	uint64_t unflushed_ns;		/* since when some data has been in memory only, or 0 */
 	uint64_t index;			/* the global index, in bytes, at which the data ends */
 	struct pb_stream_piece carried; /* the gaps between retracted bytes, for the next piece */
+	struct pb_stream_piece frame;	/* the record of the frame, which is whole unless partial */
 
+	uint64_t run; /* the number of the first part */
 	struct finished_part *finished;
 	size_t count;
 	int first_lock; /* keeps other recorders from the first part once it is finished; or -1 */
@@ -83,22 +88,42 @@ static int check_unused(const char *path)
 	return ret;
 }
 
-static int check_files(const struct pb_output *output, const char *suffix)
+/* Parts are never replaced, so they only have to be unused. *@next rises past their numbers. */
+static int check_file(const struct pb_output *output, const char *path, uint64_t *next)
+{
+	const char *digits;
+	size_t length;
+
+	if (!output->in_parts)
+		return output->replace ? check_unused(path) : already_exists(path);
+	digits = pb_basename(path) + pb_base_length(pb_basename(output->path)) + strlen("-");
+	length = strspn(digits, "0123456789");
+	if (digits + length != path + pb_base_length(path) || length > PART_DIGITS_MAX)
+		return 0;
+	*next = MAX(*next, strtoull(digits, NULL, 10) + 1);
+	return check_unused(path);
+}
+
+static int check_files(const struct pb_output *output, uint64_t *next)
 {
 	struct pb_strbuf pattern = { 0 };
-	glob_t found = { 0 };
-	int ret;
+	int ret = 0;
 
-	for (const char *c = output->path, *end = c + pb_base_length(c); c < end; c++)
-		pb_strbuf_addf(&pattern, "%s%c", strchr("\\*?[", *c) ? "\\" : "", *c);
-	pb_strbuf_addf(&pattern, "%s%s", output->in_parts ? "-[0-9][0-9][0-9][0-9][0-9][0-9]" : "",
-		       suffix);
-	ret = pb_strbuf_check(&pattern);
-	if (!ret && !glob(pattern.data, 0, NULL, &found))
-		for (char **path = found.gl_pathv; !ret && *path; path++)
-			ret = output->replace ? check_unused(*path) : already_exists(*path);
-	globfree(&found);
-	pb_strbuf_free(&pattern);
+	for (size_t i = 0; !ret && i < FILES; i++) {
+		glob_t found = { 0 };
+
+		for (const char *c = output->path, *end = c + pb_base_length(c); c < end; c++)
+			pb_strbuf_addf(&pattern, "%s%c", strchr("\\*?[", *c) ? "\\" : "", *c);
+		pb_strbuf_addf(&pattern, "%s%s",
+			       output->in_parts ? "-[0-9][0-9][0-9][0-9][0-9][0-9]*" : "",
+			       suffixes[i]);
+		ret = pb_strbuf_check(&pattern);
+		if (!ret && !glob(pattern.data, 0, NULL, &found))
+			for (char **path = found.gl_pathv; !ret && *path; path++)
+				ret = check_file(output, *path, next);
+		globfree(&found);
+		pb_strbuf_free(&pattern);
+	}
 	return ret;
 }
 
@@ -106,27 +131,27 @@ static int sigmf_check(const struct pb_output *output)
 {
 	const char *path = output->path;
 	char directory[PATH_MAX];
-	int ret = 0;
 
 	snprintf(directory, sizeof(directory), "%.*s.", (int)(pb_basename(path) - path), path);
 	if (eaccess(directory, W_OK))
 		return pb_fail(-errno,
 			       "cannot create %.*s" PB_DATA_SUFFIX ": %m; check its directory",
 			       pb_base_length(path), path);
-	for (size_t i = 0; !ret && i < FILES; i++)
-		ret = check_files(output, suffixes[i]);
-	return ret;
+	return check_files(output, &(uint64_t){ 0 });
 }
 
-static int init_part(struct part *part, const struct pb_output *output, size_t number)
+static int init_part(struct part *part, const struct recorder *recorder, size_t number)
 {
+	const struct pb_output *output = recorder->output;
 	char infix[32] = "";
 
 	*part = (struct part){ .meta = { .path = part->paths[META],
 					 .header = output->header,
-					 .has_frames = output->has_frames } };
+					 .has_frames = output->has_frames,
+					 .is_part = output->in_parts,
+					 .run = recorder->run } };
 	if (output->in_parts)
-		snprintf(infix, sizeof(infix), "-%06zu", number);
+		snprintf(infix, sizeof(infix), "-%06" PRIu64, recorder->run + number);
 	for (size_t i = 0; i < FILES; i++)
 		if (snprintf(part->paths[i], PATH_MAX, "%.*s%s%s", pb_base_length(output->path),
 			     output->path, infix, suffixes[i]) >= PATH_MAX)
@@ -139,6 +164,7 @@ static void close_files(struct part *part)
 	pb_fclose(&part->frames);
 	pb_fclose(&part->meta.saved);
 	pb_strbuf_free(&part->meta.pending);
+	pb_strbuf_free(&part->meta.carried);
 }
 
 static int remove_samples(const struct part *part)
@@ -186,13 +212,16 @@ static int describe_data(struct part *part)
 /* The metadata comes first, as it alone is a valid recording. */
 static int open_part(struct recorder *recorder)
 {
-	const struct pb_output *output = recorder->output;
+	struct pb_output *output = recorder->output;
 	struct part *part = &recorder->part;
-	bool lost_the_time = part->meta.lost_the_time;
-	int ret = init_part(part, output, recorder->count);
+	struct pb_time_base time = part->meta.time;
+	int ret = init_part(part, recorder, recorder->count);
 
-	part->meta.lost_the_time = lost_the_time;
-	ret = ret ?: output->replace ? replace_metadata(part) : create_metadata(part);
+	part->meta.time = time;
+	output->next_part = recorder->run + recorder->count + 1;
+	ret = ret					   ?:
+		      output->replace && !output->in_parts ? replace_metadata(part) :
+							     create_metadata(part);
 	ret = ret ?: pb_data_writer_open(&recorder->data, part->paths[DATA]);
 	if (!ret && output->has_frames) {
 		part->frames = pb_frame_file_create(part->paths[FRAMES]);
@@ -285,7 +314,9 @@ static int sigmf_open(struct pb_output *output)
 	recorder->output = output;
 	recorder->first_lock = -1;
 	recorder->data.unit = pb_io_unit(output->header->sample_size);
-	return open_part(recorder);
+	recorder->part.meta.time = pb_start_time(output->header);
+	recorder->run = output->next_part;
+	return (output->in_parts ? check_files(output, &recorder->run) : 0) ?: open_part(recorder);
 }
 
 static int sigmf_split(struct pb_output *output)
@@ -302,7 +333,8 @@ static int sigmf_split(struct pb_output *output)
 		return pb_fail(-ENOMEM, "out of memory");
 	recorder->finished = list;
 	list[recorder->count++] =
-		(struct finished_part){ recorder->part.meta.state, recorder->part.size };
+		(struct finished_part){ recorder->part.meta.state, recorder->part.header,
+					recorder->part.size };
 	return open_part(recorder);
 }
 
@@ -312,9 +344,46 @@ static int sigmf_reserve(struct pb_output *output, size_t size, void **space)
 	size_t filled = recorder->data.filled;
 	int ret = 0;
 
-	if (filled >= recorder->data.unit && filled + size > PB_BATCH_SIZE)
+	/* A frame's record must be written before any of its data is. */
+	if (filled >= recorder->data.unit && filled + size > PB_BATCH_SIZE &&
+	    !recorder->frame.is_partial)
 		ret = submit(recorder, false);
 	return ret ?: pb_data_writer_reserve(&recorder->data, size, space);
+}
+
+/* A part starts with the header that is in force then. */
+static int add_segment(struct recorder *recorder, const struct pb_stream_piece *piece,
+		       uint64_t index)
+{
+	const struct pb_output *output = recorder->output;
+	struct part *part = &recorder->part;
+
+	if (!pb_meta_has_segments(&part->meta) &&
+	    strcmp(output->current->text, part->meta.header->text) != 0) {
+		struct physbuf_header *copy;
+		int ret = physbuf_header_parse(&copy, output->current->text);
+
+		if (ret)
+			return ret;
+		physbuf_header_free(part->header);
+		part->meta.header = part->header = copy;
+	}
+	pb_meta_add_segment(&part->meta, piece, index, output->current);
+	return 0;
+}
+
+static int add_to_frame(struct recorder *recorder, const struct pb_stream_piece *piece)
+{
+	struct pb_stream_piece *frame = &recorder->frame;
+
+	if (frame->is_partial)
+		frame->size += piece->size;
+	else
+		*frame = *piece;
+	frame->is_partial = piece->is_partial;
+	if (frame->is_partial || pb_frame_file_put(recorder->part.frames, frame))
+		return 0;
+	return pb_write_error(recorder->part.paths[FRAMES]);
 }
 
 static int sigmf_commit(struct pb_output *output, const struct pb_stream_piece *piece,
@@ -323,16 +392,18 @@ static int sigmf_commit(struct pb_output *output, const struct pb_stream_piece *
 	struct recorder *recorder = output->state;
 	struct part *part = &recorder->part;
 	struct pb_stream_piece frame = *piece;
+	int ret;
 
 	frame.offset = part->size;
 	frame.missing += recorder->carried.missing;
 	frame.hole += recorder->carried.hole;
 	frame.is_estimate |= recorder->carried.is_estimate;
 	recorder->carried = (struct pb_stream_piece){ 0 };
-	if (part->frames && !pb_frame_file_put(part->frames, &frame))
-		return pb_write_error(part->paths[FRAMES]);
-	if (frame.missing || frame.hole || !part->size)
-		pb_meta_add_segment(&part->meta, &frame, index);
+	ret = part->frames ? add_to_frame(recorder, &frame) : 0;
+	if (!ret && pb_meta_needs_segment(&part->meta, &frame, index))
+		ret = add_segment(recorder, &frame, index);
+	if (ret)
+		return ret;
 
 	output->size += frame.size;
 	part->size += frame.size;
@@ -365,8 +436,9 @@ static int cut_finished_part(struct recorder *recorder, size_t number, uint64_t 
 {
 	struct finished_part *finished = &recorder->finished[number];
 	struct part part;
-	int fd, ret = init_part(&part, recorder->output, number);
+	int fd, ret = init_part(&part, recorder, number);
 
+	part.meta.header = finished->header ?: part.meta.header;
 	part.size = finished->size;
 	part.meta.state = finished->meta;
 	part.meta.saved = fopen(part.paths[META], "re");
@@ -375,7 +447,7 @@ static int cut_finished_part(struct recorder *recorder, size_t number, uint64_t 
 	if (fd < 0 || !part.meta.saved || (part.meta.has_frames && !part.frames))
 		ret = pb_fail(-errno, "cannot open the files of %s again: %m", part.paths[META]);
 	ret = ret ?: cut_part(recorder, &part, fd, keep) ?: finish(&part);
-	*finished = (struct finished_part){ part.meta.state, part.size };
+	*finished = (struct finished_part){ part.meta.state, finished->header, part.size };
 	close_files(&part);
 	if (fd >= 0)
 		close(fd);
@@ -418,11 +490,15 @@ static int sigmf_close(struct pb_output *output, int error)
 
 	if (!recorder)
 		return error;
+	recorder->part.meta.writer_died = output->writer_died;
 	error = close_part(recorder, error);
 	if (recorder->first_lock >= 0)
 		close(recorder->first_lock);
 	physbuf_close(recorder->data.filling);
 	physbuf_close(recorder->data.writing);
+	physbuf_header_free(recorder->part.header);
+	while (recorder->count--)
+		physbuf_header_free(recorder->finished[recorder->count].header);
 	free(recorder->finished);
 	free(recorder);
 	return error;

@@ -7,6 +7,7 @@
 #include <stdio.h>
 
 #include "stream/pump.h"
+#include "stream/time_base.h"
 
 #define PB_DATA_SUFFIX ".sigmf-data"
 #define PB_META_SUFFIX ".sigmf-meta"
@@ -14,7 +15,7 @@
 
 #define PB_EXTENSION_NAME "physbuf"
 #define PB_EXTENSION_MAJOR "1."
-#define PB_EXTENSION_VERSION PB_EXTENSION_MAJOR "0.0"
+#define PB_EXTENSION_VERSION PB_EXTENSION_MAJOR "1.0"
 
 /* The smallest page. A kill can cut a buffered write short only at a multiple of it. */
 #define PB_WRITE_ATOM (4 * KIB)
@@ -171,12 +172,6 @@ static inline bool pb_is_sigmf_type(const struct physbuf_header *header)
 /* pb_core_field() - The value of @key, if that is a standard key and SigMF can hold its value. */
 struct pb_field pb_core_field(const struct physbuf_header *header, const char *key);
 
-/* pb_time_field() - Spell a time; as @header does, if it is the start time. */
-struct pb_field pb_time_field(const struct physbuf_header *header, int64_t time_ns);
-
-/* pb_advance_time() - Add the duration of @size bytes to *@time_ns. False if that is unknown. */
-bool pb_advance_time(int64_t *time_ns, const struct physbuf_header *header, uint64_t size);
-
 /* pb_one_line() - A string's text if a header can hold that, or else @value as JSON. */
 const char *pb_one_line(struct json_object *value);
 
@@ -262,45 +257,74 @@ int pb_metadata_read(struct pb_metadata *meta, const struct pb_stored_file *file
 		     const struct physbuf_header *overrides);
 void pb_metadata_free(struct pb_metadata *meta);
 
-/* meta_writer.c */
+/* segment_writer.c */
 
 /* All that it takes to open a finished metadata file again. */
 struct pb_meta_state {
-	uint64_t origin;	/* the global index, in bytes, at which a replay starts */
-	uint64_t lost_at_start; /* the gap between that and the first segment */
-	bool is_dated;		/* the time at @origin is known */
-	int64_t start_ns;
-	off_t start, size; /* of the segments in the file */
+	struct pb_time_base origin; /* where a replay starts; the index is set even if undated */
+	uint64_t lost_at_start;	    /* the gap between that and the first segment */
+	off_t start, size;	    /* of the segments in the file */
 };
 
 /* The caller sets the first group of members, and the others start as 0. */
 struct pb_meta_writer {
 	const char *path;
-	const struct physbuf_header *header;
+	const struct physbuf_header *header; /* at the first segment */
 	bool has_frames;
-	bool replaces;	    /* a file is at @path */
-	bool lost_the_time; /* a gap was an estimate, so no later time follows from the rate */
+	bool replaces;		  /* a file is at @path */
+	struct pb_time_base time; /* of the stream. The segments keep it up to date */
+	bool is_part, writer_died;
+	uint64_t run;
 
 	struct pb_meta_state state;
-	struct pb_field frequency;
 	struct pb_strbuf pending; /* the segments that are not saved yet */
 	FILE *saved;		  /* the current version, which is locked */
 	off_t capacity;		  /* for segments in that version; 0 if it is finished */
 	bool says_empty;
+
+	/* Of the last segment. */
+	struct pb_field frequency;
+	struct pb_time_base last;
+	struct pb_strbuf carried; /* the updates of segments that were cut off, still encoded */
 };
 
-/* pb_meta_add_segment() - Start a segment with @piece, at byte @index of the device's stream. */
+static inline bool pb_meta_has_segments(const struct pb_meta_writer *meta)
+{
+	return meta->state.size || meta->pending.length;
+}
+
+/* pb_meta_unit() - The bytes in what the file counts as a sample. */
+static inline uint64_t pb_meta_unit(const struct pb_meta_writer *meta)
+{
+	return pb_is_sigmf_type(meta->header) ? meta->header->sample_size : 1;
+}
+
+/* pb_meta_set_origin() - Start the recording at byte @index of the device's stream. */
+void pb_meta_set_origin(struct pb_meta_writer *meta, uint64_t index);
+
+/* pb_meta_needs_segment() - Whether the last segment would not describe @piece, at byte @index. */
+bool pb_meta_needs_segment(const struct pb_meta_writer *meta, const struct pb_stream_piece *piece,
+			   uint64_t index);
+
+/* pb_meta_add_segment() - Start a segment with that piece, at which @header is in force. */
 void pb_meta_add_segment(struct pb_meta_writer *meta, const struct pb_stream_piece *piece,
-			 uint64_t index);
+			 uint64_t index, const struct physbuf_header *header);
+
+/* pb_meta_cut() - Remove the segments from @cut->size on. Save or finish before and after. */
+int pb_meta_cut(struct pb_meta_writer *meta, struct pb_cut *cut);
+
+/* These reach the saved segments at @offset. They set errno, and return false. */
+bool pb_meta_read_saved(const struct pb_meta_writer *meta, char *text, size_t size, off_t offset);
+bool pb_meta_overwrite(const struct pb_meta_writer *meta, const char *text, size_t size,
+		       off_t offset);
+
+/* meta_writer.c */
 
 /* pb_meta_save() - Make the file describe the @size bytes of data so far. */
 int pb_meta_save(struct pb_meta_writer *meta, uint64_t size);
 
 /* pb_meta_finish() - Say in the file that @size bytes are all the data. Nothing may be pending. */
 int pb_meta_finish(struct pb_meta_writer *meta, uint64_t size);
-
-/* pb_meta_cut() - Remove the segments from @cut->size on. Save or finish before and after. */
-int pb_meta_cut(struct pb_meta_writer *meta, struct pb_cut *cut);
 
 /* data_writer.c */
 

@@ -1,0 +1,32 @@
+/* SPDX-License-Identifier: MIT */
+#include "stream/time_base.h"
+
+#include <stdio.h>
+
+#define NS_PER_SECOND 1000000000
+
+/* The sum is an integer's, since a long double may be no wider than a double. */
+bool pb_advance_time(int64_t *time_ns, const struct physbuf_header *header, uint64_t size)
+{
+	uint64_t groups = size / header->sample_size;
+	long double duration;
+
+	if (!groups || header->sample_rate == 0)
+		return !groups;
+	duration =
+		(long double)groups * header->group_samples * NS_PER_SECOND / header->sample_rate +
+		0.5L;
+	return duration < 0x1p63L && !__builtin_add_overflow(*time_ns, (int64_t)duration, time_ns);
+}
+
+struct pb_spelled_time pb_spell_time(const struct physbuf_header *header, int64_t time_ns)
+{
+	const char *start =
+		time_ns == header->start_ns ? physbuf_header_get(header, "start_time") : NULL;
+	struct pb_spelled_time time;
+	bool is_utc = start && strlen(start) < sizeof(time) && strchr(start, 'T') &&
+		      start[strlen(start) - 1] == 'Z';
+
+	snprintf(time.text, sizeof(time), "%s", is_utc ? start : PB_TIME(time_ns));
+	return time;
+}
