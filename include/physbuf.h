@@ -668,6 +668,11 @@ struct physbuf_ring_info {
 	struct physbuf_reader_info readers[128];
 };
 
+struct physbuf_ring_details {
+	struct physbuf_header *header; /* at the published position, or NULL if that is unknown */
+	char commands[128][16];	       /* the start of each reader's program name, or "" */
+};
+
 /**
  * physbuf_ring_create() - Make all of @buf a ring buffer. The new handle is its writer.
  *
@@ -727,6 +732,10 @@ int physbuf_ring_status(struct physbuf_ring *ring, struct physbuf_ring_info *inf
 
 /** physbuf_ring_stat() - The same for "NAME" or "USER/NAME". It needs no right to the memory. */
 int physbuf_ring_stat(const char *name, struct physbuf_ring_info *info);
+
+/** physbuf_ring_describe() - Add to the @info of a named ring. Free @details->header. */
+int physbuf_ring_describe(const struct physbuf_ring_info *info,
+			  struct physbuf_ring_details *details);
 
 /**
  * physbuf_ring_list() - Call @visit for each named ring, of any user, that the caller can read.

@@ -555,6 +555,19 @@ public:
 		return detail::result_of<physbuf_ring_info>(physbuf_ring_stat, name.c_str());
 	}
 
+	struct details {
+		physbufxx::header header; // empty if it is unknown
+		std::vector<std::string> commands;
+	};
+
+	static details describe(const physbuf_ring_info &info)
+	{
+		auto found = detail::result_of<physbuf_ring_details>(physbuf_ring_describe, &info);
+
+		return { physbufxx::header(found.header),
+			 { found.commands, found.commands + info.reader_count } };
+	}
+
 	static void remove(const std::string &name, bool force = false)
 	{
 		check(physbuf_ring_remove(name.c_str(), force));

@@ -206,7 +206,8 @@ Memory that the command did not allocate, or that has a name, is only read.
 ## ls
 
 Lists the named buffers and the rings that the caller can read, with their owners,
-sizes, states, writers and readers. Another user's have the name _USER_/_NAME_,
+sizes, states, writers, current headers and readers' commands. The text has only the
+start of a long header. Another user's have the name _USER_/_NAME_,
 which *rm*, *top* and *record* accept. A ring's line also says if its card has exceeded
 its lead, or if some of its loss is only an estimate; *top* gives the figures.
 
@@ -221,7 +222,8 @@ program or replay left of them. After a failure it goes on to the other names.
 
 ## top
 
-Shows the throughput of _RING_, or of every ring, and each reader's lag and loss. A
+Shows the throughput and header of _RING_, or of every ring, and each reader's lag, loss
+and command. A
 reader's bar is the part of the ring that it has not released. When the bar is
 full, a holding reader delays the writer, and any other reader loses data. The
 command opens no reader, so it holds nothing back. On a terminal it updates each
@@ -678,8 +680,9 @@ standard output, its JSON goes to standard error. *--version* gives *version*, a
 	"replaced"), *writer* ("cpu", "card" or "watched"), the writer's *pid*, the
 	published *position*, the number of *frames*, the bytes that are *missing*, the
 	part of those that is *estimated*, the number of publishes with the *lead_exceeded*,
-	and *readers*. That is a list of *pid*, *mode* ("holding" or "lossy"), *position*,
-	*lag* and *lost*. A *name* never includes the owner.
+	the *header* at the published position as an object of strings, or null if that is
+	unknown, and *readers*. That is a list of *pid*, *command*, *mode* ("holding" or
+	"lossy"), *position*, *lag* and *lost*. A *name* never includes the owner.
 
 ## rm
 

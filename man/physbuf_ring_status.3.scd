@@ -2,7 +2,7 @@ physbuf_ring_status(3)
 
 # NAME
 
-physbuf_ring_status, physbuf_ring_stat, physbuf_ring_list - monitor ring buffers and their readers
+physbuf_ring_status, physbuf_ring_stat, physbuf_ring_describe, physbuf_ring_list - monitor ring buffers and their readers
 
 # LIBRARY
 
@@ -41,11 +41,18 @@ struct physbuf_ring_info {
 	uint64_t reader_count;
 	struct physbuf_reader_info readers[128];
 };
+
+struct physbuf_ring_details {
+	struct physbuf_header *header;
+	char commands[128][16];
+};
 ```
 
 *int physbuf_ring_status(struct physbuf_ring \**_ring_*, struct physbuf_ring_info \**_info_*);*
 
 *int physbuf_ring_stat(const char \**_name_*, struct physbuf_ring_info \**_info_*);*
+
+*int physbuf_ring_describe(const struct physbuf_ring_info \**_info_*, struct physbuf_ring_details \**_details_*);*
 
 *int physbuf_ring_list(int (\**_visit_*)(const struct physbuf_ring_info \**_info_*, void \**_context_*), void \**_context_*);*
 
@@ -86,6 +93,11 @@ _readers_
 
 A process id is as that process sees it, in its own PID namespace.
 
+*physbuf_ring_describe*() adds to the _info_ of a named ring, and needs no right to the
+memory either. _header_ is in force at the published position, or is NULL if that is
+unknown; free it with *physbuf_header_free*(3). _commands_ has the start of the program
+name of each of _readers_, or "". A failure leaves both empty.
+
 *physbuf_ring_list*() calls _visit_ for each named ring, of any user, that the caller
 may open. It maps no ring's memory, and skips rings whose files are corrupt or have
 another library's format. _info_ is
@@ -114,8 +126,8 @@ valid during the call. A result other than 0 from _visit_ ends the listing.
 
 Since libphysbuf 1.1 (symbol version PHYSBUF_1.1).
 
-*physbuf_ring_stat*(), _estimated_, _lead_exceeded_ and _padding_ are new in 1.2
-(PHYSBUF_1.2).
+*physbuf_ring_stat*(), *physbuf_ring_describe*(), _estimated_, _lead_exceeded_ and
+_padding_ are new in 1.2 (PHYSBUF_1.2).
 
 # ATTRIBUTES
 
@@ -124,7 +136,7 @@ For the terms, see *attributes*(7) and ATTRIBUTES in *physbuf*(7).
 [[ *Interface*
 :[ *Attribute*
 :[ *Value*
-|  *physbuf_ring_status*()
+|  *physbuf_ring_status*(), *physbuf_ring_describe*()
 :  Thread safety
 :  MT-Safe locale
 |  *physbuf_ring_stat*(), *physbuf_ring_list*()

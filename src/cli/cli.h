@@ -149,6 +149,7 @@ void out_text(struct pb_out *out, const char *format, ...) PB_PRINTF(2, 3);
 
 /* out_label() - Start a labelled line, for a label that is not a constant. */
 void out_label(struct pb_out *out, const char *label);
+void out_label_end(struct pb_out *out);
 
 /* out_throughput() - Add a transfer's size, time and throughput. Its text starts with @done. */
 void out_throughput(struct pb_out *out, const char *done, uint64_t size, double seconds);
@@ -200,6 +201,9 @@ struct pb_ring_list {
 
 /* pb_ring_list_read() - Fill in @list with the ring @name, or with all rings if that is NULL. */
 int pb_ring_list_read(struct pb_ring_list *list, const char *name);
+
+/* out_header() - Add the keys of @header, which is NULL if it is unknown. */
+void out_header(struct pb_out *out, const struct physbuf_header *header);
 
 /* out_ring() - Add @ring and its readers to an array. @throughput is negative if not measured. */
 void out_ring(struct pb_out *out, const struct physbuf_ring_info *ring, double throughput);

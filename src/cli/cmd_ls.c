@@ -32,11 +32,23 @@ static int out_buffer(const struct physbuf_named_info *buffer, void *context)
 
 static void out_summary(struct pb_out *out, const struct physbuf_ring_info *ring)
 {
+	struct physbuf_ring_details details;
+
 	out_first_columns(out, ring->name, ring->owner, ring->size);
 	out_text(out, "  %-10s %-7d %s, pid %d", pb_state_names[ring->state],
 		 (int)ring->reader_count, pb_writer_names[ring->writer], ring->writer_pid);
 	out_text(out, "%s%s\n", ring->lead_exceeded ? "; lead exceeded" : "",
 		 ring->estimated ? "; estimated loss" : "");
+	physbuf_ring_describe(ring, &details);
+	out_header(out, details.header);
+	physbuf_header_free(details.header);
+	for (size_t i = 0; i < ring->reader_count; i++) {
+		if (!i)
+			out_label(out, "readers");
+		out_text(out, "%s%s (pid %d)", i ? ", " : "", details.commands[i],
+			 ring->readers[i].pid);
+	}
+	out_label_end(out);
 }
 
 /* The JSON says as much as top's does, and the text is only a summary. */

@@ -7,7 +7,9 @@
 #define FIRST_INTERVAL_NS 250000000
 #define INTERVAL_NS 1000000000
 #define CLEAR_SCREEN "\033[H\033[J"
-#define BAR_WIDTH 30
+#define BAR_WIDTH 20
+#define KEYS_SHOWN 16
+#define TEXT_SHOWN 40
 
 const char *const pb_state_names[] = { "running", "finished", "abandoned", "replaced" };
 const char *const pb_writer_names[] = { "cpu", "card", "watched" };
@@ -54,7 +56,7 @@ int pb_ring_list_read(struct pb_ring_list *list, const char *name)
 
 /* A full bar means that the writer has to wait, or that it overwrites what is unread. */
 static void out_reader(struct pb_out *out, const struct physbuf_reader_info *reader,
-		       uint64_t usable)
+		       const char *command, uint64_t usable)
 {
 	double share = (double)MIN(reader->lag, usable) / (double)usable;
 	char bar[BAR_WIDTH + 1] = "";
@@ -67,12 +69,42 @@ static void out_reader(struct pb_out *out, const struct physbuf_reader_info *rea
 	out_text(out, " [%-*s] %3.0f%%", BAR_WIDTH, bar, 100 * share);
 	out_uint(out, "position", reader->position, NULL);
 	out_size(out, "lag", reader->lag, " {10}");
-	out_size(out, "lost", reader->lost, " {10}\n");
+	out_size(out, "lost", reader->lost, " {10}");
+	out_string(out, "command", *command ? command : NULL, "  {}\n|\n");
 	out_end(out);
+}
+
+/* The text has one line that wraps, without the long values, which would fill the screen. */
+void out_header(struct pb_out *out, const struct physbuf_header *header)
+{
+	if (!header) {
+		out_string(out, "header", NULL, NULL);
+		return;
+	}
+	out_object(out, "header");
+	for (size_t i = 0; i < header->count; i++) {
+		const struct physbuf_header_entry *entry = &header->entries[i];
+
+		out_string(out, entry->key, entry->value, NULL);
+		if (!i)
+			out_label(out, "header");
+		if (i < KEYS_SHOWN)
+			out_text(out, "%s%.*s=%.*s%s", i ? " " : "", TEXT_SHOWN, entry->key,
+				 TEXT_SHOWN, entry->value,
+				 strlen(entry->value) > TEXT_SHOWN ? "..." : "");
+		else if (i == KEYS_SHOWN)
+			out_text(out, " and %zu more", header->count - i);
+	}
+	out_end(out);
+	out_label_end(out);
 }
 
 void out_ring(struct pb_out *out, const struct physbuf_ring_info *ring, double throughput)
 {
+	struct physbuf_ring_details details;
+
+	/* If the ring has just gone, they are empty. */
+	physbuf_ring_describe(ring, &details);
 	out_object(out, NULL);
 	out_string(out, "owner", PB_USER(ring->owner), ring->owner == geteuid() ? NULL : "{}/");
 	out_string(out, "name", ring->name, "{}");
@@ -82,6 +114,8 @@ void out_ring(struct pb_out *out, const struct physbuf_ring_info *ring, double t
 	out_size(out, "size", ring->size, ", in a ring of {}");
 	out_string(out, "writer", pb_writer_names[ring->writer], "; writer: {}");
 	out_index(out, "pid", ring->writer_pid, ", pid {}\n");
+	out_header(out, details.header);
+	physbuf_header_free(details.header);
 	out_size(out, "position", ring->position, "  {} published");
 	out_uint(out, "frames", ring->frame_records ? ring->frames : OUT_NULL, " in {} frames");
 	out_size(out, "missing", ring->missing,
@@ -93,13 +127,14 @@ void out_ring(struct pb_out *out, const struct physbuf_ring_info *ring, double t
 		out_text(out, ": data was lost; declare more than %s", PB_SIZE(ring->lead));
 
 	if (ring->reader_count)
-		out_text(out, "\n  %-8s %-8s %-*s %10s %10s\n", "PID", "READER", BAR_WIDTH + 7,
-			 "UNREAD PART OF THE RING", "LAG", "LOST");
+		out_text(out, "\n  %-8s %-8s %-*s %10s %10s  %s\n", "PID", "READER", BAR_WIDTH + 7,
+			 "UNREAD PART OF THE RING", "LAG", "LOST", "COMMAND");
 	else
 		out_text(out, "\n  no readers\n");
 	out_array(out, "readers");
 	for (size_t i = 0; i < ring->reader_count; i++)
-		out_reader(out, &ring->readers[i], MAX(ring->size - ring->lead, 1));
+		out_reader(out, &ring->readers[i], details.commands[i],
+			   MAX(ring->size - ring->lead, 1));
 	out_end(out);
 	out_end(out);
 }

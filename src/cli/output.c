@@ -39,7 +39,7 @@ static struct pb_strbuf *text(struct pb_out *out)
 	return out->labelled ? &out->line : &out->text;
 }
 
-static void end_line(struct pb_out *out)
+void out_label_end(struct pb_out *out)
 {
 	if (out->labelled) {
 		struct pb_style style = pb_cli_style();
@@ -51,7 +51,7 @@ static void end_line(struct pb_out *out)
 
 void out_label(struct pb_out *out, const char *label)
 {
-	end_line(out);
+	out_label_end(out);
 	snprintf(out->label, sizeof(out->label), "%.*s", (int)strcspn(label, "\t"), label);
 	out->labelled = true;
 }
@@ -64,7 +64,7 @@ static const char *take_label(struct pb_out *out, const char *pattern)
 	if (tab)
 		out_label(out, pattern);
 	else if (strchr(pattern, '\n'))
-		end_line(out);
+		out_label_end(out);
 	return tab ? tab + 1 : pattern;
 }
 
@@ -208,7 +208,7 @@ int out_flush(struct pb_out *out)
 	const struct pb_strbuf *result = pb_cli.json ? &out->json.text : &out->text;
 	int ret;
 
-	end_line(out);
+	out_label_end(out);
 	while (out->json.depth)
 		out_end(out);
 	ret = pb_strbuf_check(&out->text) ?: pb_strbuf_check(&out->json.text);

@@ -179,7 +179,7 @@ int pb_ring_occupy(struct physbuf_ring **ring, struct physbuf *buf)
 	return create(ring, buf, &(struct options){ .no_claims = true }, NULL);
 }
 
-static int read_header(struct physbuf_ring *ring)
+int pb_ring_read_header(struct physbuf_ring *ring)
 {
 	const struct pb_ring_map *map = &ring->map;
 	char *text = calloc(1, (size_t)map->config.header_size + 1);
@@ -204,7 +204,7 @@ static int open_ring(struct physbuf_ring **out, struct physbuf *buf, const char 
 	ret = ret ?: new_ring(&ring, buf, owner, name);
 	if (ret)
 		return ret;
-	ret = pb_ring_map_open(&ring->map, true) ?: read_header(ring);
+	ret = pb_ring_map_open(&ring->map, true) ?: pb_ring_read_header(ring);
 	if (!ret)
 		ret = buf ? pb_ring_check_memory(ring) :
 			    pb_ring_open_memory(&ring->buf, &ring->map);
@@ -219,24 +219,6 @@ int physbuf_ring_open(struct physbuf_ring **ring, struct physbuf *buf, const cha
 int physbuf_ring_attach(struct physbuf_ring **ring, const char *name)
 {
 	return open_ring(ring, NULL, name);
-}
-
-int pb_ring_inspect_header(uid_t owner, const char *name, struct physbuf_header **header)
-{
-	PB_DEFER_CANCEL();
-	struct pb_header_view view = { 0 };
-	const struct physbuf_header *found;
-	struct physbuf_ring ring = { 0 };
-	int ret;
-
-	pb_ring_map_init(&ring.map, owner, name);
-	ret = pb_ring_map_open(&ring.map, false) ?: read_header(&ring);
-	ret = ret ?: pb_header_at(&ring, &view, ring.map.control->published, &found, NULL);
-	ret = ret ?: physbuf_header_parse(header, found->text);
-	pb_header_view_free(&view);
-	physbuf_header_free(ring.header);
-	pb_ring_unmap(&ring.map);
-	return ret;
 }
 
 struct physbuf *physbuf_ring_buffer(const struct physbuf_ring *ring)

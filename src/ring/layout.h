@@ -20,6 +20,7 @@
 #define PB_RING_VERSION 4
 #define PB_HOLDERS_MAX 64
 #define PB_SLOTS (2 * PB_HOLDERS_MAX) /* holding readers come first, and then lossy ones */
+#define PB_COMMAND_MAX 16
 #define PB_OVERFLOWS 32
 #define PB_FRAMES_MAX (1 << 22)
 #define PB_POSITION_MAX ((uint64_t)1 << 63) /* 29 years at 10 GB/s; sums cannot overflow */
@@ -88,6 +89,7 @@ struct pb_reader_slot {
 	_Atomic uint64_t block_size;
 	_Atomic uint64_t phase;	       /* a block's position modulo its size */
 	_Atomic uint64_t updates_from; /* for blocks in a feed; stored before @position passes it */
+	char command[PB_COMMAND_MAX];  /* the start of its program's name */
 };
 
 /* NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): each party has its own cache lines */

@@ -213,8 +213,8 @@ void pb_ring_put(struct physbuf_ring *ring);
  */
 int pb_ring_occupy(struct physbuf_ring **ring, struct physbuf *buf);
 
-/* pb_ring_inspect_header() - Get the header in force at the published position. Free it. */
-int pb_ring_inspect_header(uid_t owner, const char *name, struct physbuf_header **header);
+/* pb_ring_read_header() - Parse the first header of a ring that was opened into @ring->header. */
+int pb_ring_read_header(struct physbuf_ring *ring);
 
 /* pb_ring_inspect() - physbuf_ring_stat(), which also sets *@created_ns. */
 int pb_ring_inspect(uid_t owner, const char *name, struct physbuf_ring_info *info,

@@ -235,6 +235,9 @@ int pb_reader_start(struct physbuf_reader *reader)
 	reader->slot->lost = reader->slot->phase = 0;
 	reader->slot->updates_from = UINT64_MAX;
 	reader->slot->block_size = reader->block_size;
+	memset(reader->slot->command, 0, PB_COMMAND_MAX);
+	memcpy(reader->slot->command, program_invocation_short_name,
+	       strnlen(program_invocation_short_name, PB_COMMAND_MAX));
 	reader->slot->pid = (uint64_t)getpid();
 	if (reader->holds)
 		add_holder(reader);

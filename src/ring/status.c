@@ -94,6 +94,50 @@ int pb_ring_inspect(uid_t owner, const char *name, struct physbuf_ring_info *inf
 	return ret;
 }
 
+/* Each reader leaves its own name, as its pid may be from another namespace. */
+static void find_command(char *command, const struct pb_control *control,
+			 const struct physbuf_reader_info *reader)
+{
+	for (int i = 0; i < PB_SLOTS && !*command; i++)
+		if (control->slots[i].pid == (uint64_t)reader->pid)
+			memcpy(command, control->slots[i].command, PB_COMMAND_MAX - 1);
+}
+
+static int copy_header(struct physbuf_ring *ring, struct physbuf_header **copy)
+{
+	struct pb_header_view view = { 0 };
+	const struct physbuf_header *header;
+	int ret = pb_header_at(ring, &view, ring->map.control->published, &header, NULL);
+
+	ret = ret ?: physbuf_header_parse(copy, header->text);
+	pb_header_view_free(&view);
+	return ret == -ESTALE ? 0 : ret;
+}
+
+int physbuf_ring_describe(const struct physbuf_ring_info *info,
+			  struct physbuf_ring_details *details)
+{
+	PB_DEFER_CANCEL();
+	struct physbuf_ring ring = { 0 };
+	char name[PB_NAME_MAX + 1];
+	int ret;
+
+	if (!info || !details)
+		return pb_fail(-EINVAL, "the status or the details' address is NULL; pass both");
+	*details = (struct physbuf_ring_details){ 0 };
+	ret = pb_option_name(name, info->name, NULL);
+	if (ret)
+		return ret;
+	pb_ring_map_init(&ring.map, info->owner, name);
+	ret = pb_ring_map_open(&ring.map, false) ?: pb_ring_read_header(&ring);
+	ret = ret ?: copy_header(&ring, &details->header);
+	for (size_t i = 0; !ret && i < MIN(info->reader_count, PB_SLOTS); i++)
+		find_command(details->commands[i], ring.map.control, &info->readers[i]);
+	physbuf_header_free(ring.header);
+	pb_ring_unmap(&ring.map);
+	return ret;
+}
+
 int physbuf_ring_stat(const char *name, struct physbuf_ring_info *info)
 {
 	PB_DEFER_CANCEL();

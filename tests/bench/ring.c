@@ -116,6 +116,19 @@ static void pass_frame(const struct stream *stream)
 	must(physbuf_reader_release(stream->reader, &span));
 }
 
+static void open_radio(struct stream *stream)
+{
+	must(physbuf_ring_create_ex(&stream->ring, buf, NULL,
+				    "datatype=ci16_le\nsample_rate=2.5e9\nfrequency=100e6\ngain=3\n"
+				    "start_time=2026-03-01T12:00:00Z\nsite=Parkes"));
+	must(physbuf_reader_open(&stream->reader, stream->ring, BLOCK, PHYSBUF_READER_HOLDS));
+}
+
+static void retune(const struct stream *stream)
+{
+	must(physbuf_ring_update(stream->ring, 0, "frequency=433.92e6", -1));
+}
+
 static void poll_in_vain(const struct stream *stream)
 {
 	struct physbuf_span span;
@@ -143,19 +156,23 @@ static double time_calls(void (*open)(struct stream *stream),
 /* The jobs take turns, so that a change in the CPU's speed affects all of them. */
 static void time_one_thread(void)
 {
-	double block[RUNS], frame[RUNS], ratio[RUNS], poll[RUNS];
+	double block[RUNS], frame[RUNS], ratio[RUNS], poll[RUNS], update[RUNS], blocks[RUNS];
 
 	for (int run = 0; run < RUNS; run++) {
 		block[run] = time_calls(open_stream, pass_block);
 		frame[run] = time_calls(open_frames, pass_frame);
 		ratio[run] = frame[run] / block[run];
 		poll[run] = time_calls(open_stream, poll_in_vain);
+		update[run] = time_calls(open_radio, retune);
+		blocks[run] = update[run] / block[run];
 	}
 	printf("%-58s %8.1f ns\n", "Claim, publish, acquire and release, on one thread",
 	       percentile(block, RUNS, 50));
 	printf("%-58s %8.1f ns (%.2f times)\n", "The same, for a frame",
 	       percentile(frame, RUNS, 50), percentile(ratio, RUNS, 50));
 	printf("%-58s %8.1f ns\n", "An empty poll", percentile(poll, RUNS, 50));
+	printf("%-58s %8.1f ns (%.2f blocks)\n", "An update of the frequency",
+	       percentile(update, RUNS, 50), percentile(blocks, RUNS, 50));
 }
 
 /* Each part of a block holds the time of its publish. */

@@ -226,14 +226,25 @@ ls_and_top_show_a_reader() {
 	start_record shot
 	kill -STOP "$recorder"
 	device pattern $((512 << 10)) >&7
-	eventually prints 0 "^  $recorder +holding +\[#{15} {15}\] +50% +512 KiB" physbuf top "$ring"
+	eventually prints 0 "^  $recorder +holding +\[#{10} {10}\] +50% +512 KiB .* physbuf$" \
+		physbuf top "$ring"
+	prints 0 "^  readers +physbuf \(pid $recorder\)" physbuf ls
 	prints_json 0 ".rings[0] | .pid == $writer and .state == \"running\" and .readers ==
-		[{pid: $recorder, mode: \"holding\", position: 0, lag: 524288, lost: 0}]" \
+		[{pid: $recorder, mode: \"holding\", position: 0, lag: 524288, lost: 0,
+		command: \"physbuf\"}]" \
 		physbuf top "$ring" --json
 	kill -CONT "$recorder"
 	end_input
 	record_ends 0 '.size == 524288'
 	is_intact shot 1
+}
+
+ls_and_top_show_the_header_as_text() {
+	start_writer device script "$ring" 64K '' $'frequency=1e8\nnote=\e[2J"%s\nlong='"$(seq -s '' 99)"
+	for verb in ls top; do
+		prints 0 '^  header +frequency=1e8 note=\\x1b\[2J"%s long=[0-9]{40}\.\.\.$' physbuf $verb
+	done
+	has_ring '.header | .note == "\u001b[2J\"%s" and (.long | length) == 189'
 }
 
 ls_and_top_show_what_a_card_lost() {
@@ -690,7 +701,8 @@ json_fields_are_in_the_manual() {
 	physbuf top --json "$ring" >>listed
 	end_input
 	wait "$recorder"
-	physbuf rm --json "$ring" | jq -r '.. | objects | keys[]' - listed recorded | sort -u >keys
+	physbuf rm --json "$ring" | jq -r 'del(.rings[]?.header[]?) | .. | objects | keys[]' \
+		- listed recorded | sort -u >keys
 	while read -r key; do
 		grep -qF "*$key*" "$top/man/physbuf.1.scd"
 	done <keys
@@ -711,7 +723,7 @@ cases=(blocks_survive_a_round_trip a_camera_is_accounted_for version_1_still_pla
 	a_record_of_most_of_the_ring_stays_whole an_exceeded_lead_leaves_no_wrong_bytes
 	an_exceeded_lead_is_noticed_after_the_last_block drops_are_marked_in_their_places
 	a_loss_at_the_end_keeps_its_kind a_huge_hole_costs_no_time_and_no_data padding_is_no_loss
-	ls_and_top_show_what_a_card_lost
+	ls_and_top_show_what_a_card_lost ls_and_top_show_the_header_as_text
 	a_stream_is_no_base_name a_file_that_gives_no_size_plays_whole)
 [ $# -le 2 ] || cases=("${@:3}")
 for case in "${cases[@]}"; do

@@ -110,6 +110,8 @@ static void use_updates(void)
 	struct physbuf_ring *ring = NULL, *other = NULL;
 	struct physbuf_reader *reader = NULL;
 	const char *value;
+	struct physbuf_ring_details details = { 0 };
+	struct physbuf_ring_info info;
 	char options[96];
 	int64_t time_ns;
 
@@ -125,7 +127,11 @@ static void use_updates(void)
 			require(!strcmp(value, "v"));
 		if (WORKS(physbuf_reader_time(reader, 8, &time_ns)))
 			WORKS(physbuf_reader_seek_time(reader, time_ns));
+		if (WORKS(physbuf_ring_status(ring, &info)) &&
+		    WORKS(physbuf_ring_describe(&info, &details)))
+			require(physbuf_header_get(details.header, "k"));
 	}
+	physbuf_header_free(details.header);
 	physbuf_reader_close(reader);
 	physbuf_ring_close(other);
 	physbuf_ring_close(ring);

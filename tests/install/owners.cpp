@@ -160,6 +160,8 @@ static void a_reader_learns_of_drops_and_an_exceeded_lead()
 				 "writer=card,lead=1K,frames=8,name=" + name, header->text);
 	pb::reader reader(pb::ring::attach_wait(name), 256);
 
+	pb::ring::details details = pb::ring::describe(pb::ring::stat(name));
+	require(details.header->is_complex && details.commands.size() == 1);
 	pb::buffer::remove(name, true);
 	require(header->sample_size == 4 && header.value("datatype") && !header.value("shape"));
 	const unsigned char packed[] = { 0x12, 0x34, 0x56 };

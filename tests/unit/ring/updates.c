@@ -253,6 +253,47 @@ Test(updates, no_sample_of_a_retuning_radio_has_a_wrong_frequency)
 	}
 }
 
+#define FLOOD 100000
+
+static void *flood(void *unused)
+{
+	char text[64];
+
+	for (uint64_t i = 0; i < FLOOD; i++) {
+		snprintf(text, sizeof(text), "k%d=%" PRIu64, (int)(i % 2000 ? 0 : 1), i);
+		assert_ok(physbuf_ring_update(ring, i * 8, text, 0));
+		write_blocks(1, 8);
+	}
+	assert_ok(physbuf_ring_finish(ring));
+	return unused;
+}
+
+/* The key k1 changes so rarely that its update is often gone, and only the base has it. */
+Test(updates, a_reader_races_the_writer_for_the_oldest)
+{
+	uint64_t seed = 1, published = 0, right = 0;
+	pthread_t writer;
+
+	open_described(NULL, "k0=0", BLOCK, PHYSBUF_READER_LOSSY);
+	cr_assert_eq(pthread_create(&writer, NULL, flood, NULL), 0);
+	while (published < FLOOD * 8 || !right) {
+		uint64_t i = published / 8 - MIN(published / 8, 1 + random_below(&seed, KEPT + 50));
+		struct physbuf_ring_info info;
+		const char *value;
+		char wanted[64];
+		int ret = published ? physbuf_reader_header(reader, i * 8, NULL, &value, NULL) :
+				      -ESTALE;
+
+		snprintf(wanted, sizeof(wanted), "k0=%" PRIu64 "\nk1=%" PRIu64 "\n",
+			 i - (i && i % 2000 == 0), i / 2000 * 2000);
+		cr_assert(ret ? ret == -ESTALE : !strcmp(value, wanted), "%s", ret ? "" : value);
+		right += !ret;
+		assert_ok(physbuf_ring_status(ring, &info));
+		published = info.position;
+	}
+	pthread_join(writer, NULL);
+}
+
 Test(updates, another_handle_gets_them_and_one_time_for_now)
 {
 	char options[64];
