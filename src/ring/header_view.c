@@ -129,9 +129,9 @@ int pb_header_at(struct physbuf_ring *ring, struct pb_header_view *view, uint64_
 	if (until)
 		*until = end;
 	if (ret == RETRY)
-		return pb_ring_damaged("its updates are out of order");
+		return pb_negative(pb_ring_damaged("its updates are out of order"));
 	if (ret == -ESTALE)
-		return pb_fail_deferred(ret, format_unknown, position, end);
+		return pb_negative(pb_fail_deferred(ret, format_unknown, position, end));
 	if (ret == -EAGAIN)
 		return pb_not_published(position, end);
 	*header = count ? view->header : ring->header;
