@@ -288,6 +288,11 @@ Nothing is written for a gap. It is reported on standard error, and gives exit s
 1. Overwritten bytes are never passed on, so those of a card with a lead wait until
 its writer's next publish has shown that it kept to the lead.
 
+*--as* _TYPE_
+	Convert the samples, as *physbuf_convert*(3) does. The header in force gives
+	*levels*, and for floats *zero* and *scale*. *--size* and the loss still count the
+	ring's bytes.
+
 ## record
 
 Attaches to _RING_ as a holding reader, and writes its stream to _BASE_.sigmf-data
@@ -794,11 +799,11 @@ Compress a ring of stereo samples, and give another to GNU Radio:
 
 ```
 physbuf cat mic | sox -t s16 -r 48k -c 2 - mic.flac
-mkfifo iq && physbuf cat --wait adc iq
+mkfifo iq && physbuf cat --wait --as f32 adc iq
 ```
 
-In the flowgraph, use a File Source on _iq_ with Repeat set to No. Its type is complex
-for cf32_le; for ci16_le it is short, followed by IShort To Complex.
+In the flowgraph, use a File Source on _iq_ with Repeat set to No, and the type complex,
+or float for real samples.
 
 # SEE ALSO
 

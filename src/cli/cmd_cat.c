@@ -43,6 +43,19 @@ static int open_file(const char *path)
 	return ret;
 }
 
+/* Any type can hold one bit. */
+static bool check_type(const char *type)
+{
+	struct physbuf_converter *converter;
+
+	if (physbuf_converter_open(&converter, "ru1_le", type, NULL)) {
+		pb_cli_usage("--as: %s", physbuf_error());
+		return false;
+	}
+	physbuf_converter_close(converter);
+	return true;
+}
+
 static int run(struct pb_out *out, char **operands)
 {
 	const char *path = operands[1];
@@ -51,7 +64,8 @@ static int run(struct pb_out *out, char **operands)
 	job.ring = operands[0];
 	job.output.sink = pb_find_sink("bytes");
 	pb_cli.data = !path || pb_cli_names_stdout(path);
-	if (!pb_cli_owned_name(job.ring))
+	if (!pb_cli_owned_name(job.ring) ||
+	    (job.output.datatype && !check_type(job.output.datatype)))
 		return PB_EXIT_USAGE;
 	if (pb_cli.data && isatty(STDOUT_FILENO))
 		return pb_cli_usage("raw bytes would garble the terminal; pipe them to a program, "
@@ -76,6 +90,8 @@ static int run(struct pb_out *out, char **operands)
 
 static const struct pb_option options[] = {
 	PB_PUMP_OUT_OPTIONS(job),
+	{ "as", "TYPE", "Convert to f16, f32, i8, i16, i32, u8, u16 or u32",
+	  .value = &job.output.datatype },
 	{ 0 },
 };
 
@@ -88,7 +104,7 @@ const struct pb_verb pb_verb_cat = {
 		"Write a ring's bytes to standard output or to FILE, until the stream ends, the\n"
 		"pipe is closed, or Ctrl-C. No overwritten byte is passed on.\n",
 	.examples = "  physbuf cat mic | sox -t s16 -r 48k -c 2 - mic.flac\n"
-		    "  mkfifo iq && physbuf cat --wait adc iq\n",
+		    "  mkfifo iq && physbuf cat --wait --as f32 adc iq\n",
 	.notes = "Gaps are reported on standard error. The exit status is 1 if there was one, or\n"
 		 "if the writer died.\n",
 	.options = options,

@@ -61,6 +61,7 @@ _physbuf_placeholder() {
 		_physbuf_placeholder "${1#*|}"
 		;;
 	PATTERN) choices=(counter{8,16,32,64}{,_be}) ;;
+	TYPE) choices=(f{16,32} {i,u}{8,16,32}) ;;
 	RATE) choices=(real) ;;
 	GROUP) mapfile -t choices < <(compgen -g) ;;
 	PID) mapfile -t choices < <(compgen -G '/proc/[0-9]*') ;;

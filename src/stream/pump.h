@@ -29,6 +29,12 @@ struct pb_stream_piece {
 	bool is_partial; /* an update cuts this frame, and the next piece is more of it */
 };
 
+/* pb_value_of() - The value of @key. An update cannot tell an empty one from none. */
+static inline const char *pb_value_of(const struct physbuf_header *header, const char *key)
+{
+	return physbuf_header_get(header, key) ?: "";
+}
+
 /* Sources */
 
 /* An open source. */
@@ -97,10 +103,11 @@ struct pb_output {
 	/* The caller sets these. */
 	const struct pb_stream_sink *sink;
 	const char *path;
-	int fd;		     /* @path, for a sink that is given an open file */
-	bool replace;	     /* what exists at @path, unless it is in parts */
-	bool in_parts;	     /* split() may be called */
-	const char *pattern; /* for a sink that checks one */
+	int fd;		      /* @path, for a sink that is given an open file */
+	bool replace;	      /* what exists at @path, unless it is in parts */
+	bool in_parts;	      /* split() may be called */
+	const char *datatype; /* for a sink that converts to one; or NULL */
+	const char *pattern;  /* for a sink that checks one */
 	void (*warn)(const char *format, ...) PB_PRINTF(1, 2);
 
 	/* The pump sets these before open(). */

@@ -38,12 +38,6 @@ struct pb_stream_state {
 	struct pb_time_base time;
 };
 
-/* pb_value_of() - The value of @key. An update cannot tell an empty one from none. */
-static inline const char *pb_value_of(const struct physbuf_header *header, const char *key)
-{
-	return physbuf_header_get(header, key) ?: "";
-}
-
 static inline bool pb_same_value(const struct physbuf_header *a, const struct physbuf_header *b,
 				 const char *key)
 {

@@ -19,6 +19,9 @@
 #define ROUNDS_MAX 99
 #define RING (64 * MIB)
 #define BLOCK (16 * MIB)
+#define SMALL_FRAME 64
+#define SMALL_COUNT 10000000
+#define SMALL_SECONDS 2.5
 
 struct contender {
 	const char *name;
@@ -123,6 +126,35 @@ static bool report(bool write, size_t rounds)
 	return met;
 }
 
+/* These cost by their number. The baseline moves as many bytes as their data and their records. */
+static bool compare_small_frames(size_t rounds)
+{
+	struct contender baseline = { 0 },
+			 frames = { .options = ",frames=65536", .frame = SMALL_FRAME };
+	const size_t data = (size_t)SMALL_COUNT * SMALL_FRAME;
+	const size_t stored = pb_round_up(data + (size_t)SMALL_COUNT * 48, BLOCK);
+	bool met = true;
+
+	for (size_t round = 0; round < rounds; round++) {
+		total = stored;
+		measure(&baseline, round);
+		total = data;
+		measure(&frames, round);
+	}
+	printf("%-20s %6s %13s %6s\n", "10^7 frames of 64 B", "s", "baseline", "ratio");
+	for (int write = 1; write >= 0; write--) {
+		double ours =
+			(double)data / 1e9 / sort_for_median(frames.throughputs[write], rounds);
+		double theirs =
+			(double)stored / 1e9 / sort_for_median(baseline.throughputs[write], rounds);
+
+		met &= ours <= SMALL_SECONDS;
+		printf("  %-18s %6.2f %13.2f %6.2f%s\n", write ? "record" : "replay", ours, theirs,
+		       theirs / ours, ours > SMALL_SECONDS ? " short" : "");
+	}
+	return met;
+}
+
 int main(int argc, char **argv)
 {
 	size_t rounds = argc > 3 ? strtoul(argv[3], NULL, 10) : 5;
@@ -142,6 +174,7 @@ int main(int argc, char **argv)
 
 	met = report(true, rounds);
 	met &= report(false, rounds);
+	met &= compare_small_frames(rounds);
 	physbuf_close(buf);
 	must(physbuf_unlink(name));
 	return !met;

@@ -156,7 +156,30 @@ a_card_that_keeps_its_lead_is_one_publish_behind() {
 	device check out </dev/null
 }
 
-cases=(sox_gets_the_samples_unchanged frames_and_gaps many_gaps_are_summed
+# Two values of 12 bits are 1042 and 1379, or -870 and -533 if they are the second three bytes.
+as_converts_with_the_headers_options() {
+	printf '\x12\x34\x56\x9a\xbc\xde' >raw
+	for type in f32 i16; do
+		physbuf replay --header datatype=ci12_le --header scale=0.5 --header zero=2 raw "$ring" &
+		physbuf cat --wait --as "$type" "$ring" >"$type"
+		wait $!
+	done
+	[ "$(od -An -t f4 f32 | xargs)" = '520 688.5 -436 -267.5' ]
+	[ "$(od -An -t d2 i16 | xargs)" = '1042 1379 -870 -533' ]
+
+	start_writer device script "$ring" 64K '' datatype=ri16_le
+	prints 2 'f32' physbuf cat --as float "$ring"
+	prints 1 'i8' physbuf cat --as i8 "$ring"
+	start_cat out --as f32 --size 30000
+	echo ahead 10000 set scale=-2 ahead 20000 set scale= write 40000 >&7
+	cat_ends 0
+	grep 'first 40000 bytes, the header no longer gives scale=-2' errors
+	device pattern 30000 | od -An -v -w2 -t d2 | paste - <(od -An -v -w4 -t f4 out) |
+		awk '$2 != $1 * (NR > 5000 && NR <= 10000 ? -2 : 1) { bad++ } END { exit bad || NR != 15000 }'
+	has_size out 60000
+}
+
+cases=(as_converts_with_the_headers_options sox_gets_the_samples_unchanged frames_and_gaps many_gaps_are_summed
 	a_slow_stream_is_passed_on_as_it_comes a_closed_pipe_ends_it_quietly
 	a_stalled_pipe_does_not_outlast_a_signal a_fifo_is_opened_before_the_ring no_file_is_replaced
 	a_lossy_reader_passes_on_only_intact_bytes an_exceeded_lead_passes_on_no_wrong_bytes
