@@ -104,6 +104,9 @@ PyObject *pb_view_new(const struct pb_view *like);
 /* pb_view_of_buffer() - A view of all of @buf. It takes a reference to both arguments. */
 PyObject *pb_view_of_buffer(struct physbuf *buf, PyObject *owner);
 
+/* pb_view_of_new_memory() - A view of @size new bytes, which are not cleared. */
+PyObject *pb_view_of_new_memory(size_t size);
+
 /* pb_view_of_span() - A view of @span. @owner keeps the list @mappings, which gets its buffer. */
 PyObject *pb_view_of_span(const struct physbuf_span *span, bool readonly, PyObject *mappings,
 			  PyObject *owner);
@@ -112,6 +115,31 @@ PyObject *pb_view_of_span(const struct physbuf_span *span, bool readonly, PyObje
 PyObject *pb_view_export(struct pb_view *view);
 
 int pb_py_add_views(PyObject *module);
+
+/* How a reader, or its feed, makes blocks. */
+struct pb_reading {
+	struct physbuf_reader *reader;
+	size_t block_size; /* or 0 for frames */
+	size_t max_blocks; /* in one span */
+	PyObject *class;   /* of the blocks */
+	PyObject *samples; /* their layout */
+};
+
+struct pb_block {
+	PyObject ob_base;
+	uint64_t position, skipped;
+	size_t offset;
+	PyObject *view, *consumers, *samples;
+	PyObject *frame; /* from pb_py_frame(), or NULL */
+};
+
+/* pb_block_new() - The block of @span, which is held. It takes over @view, which may be NULL. */
+PyObject *pb_block_new(struct pb_reading *reading, const struct physbuf_span *span, PyObject *view);
+
+/* pb_py_block_class() - A converter for "O&", which takes a subclass of _core.Block. */
+int pb_py_block_class(PyObject *object, void *out);
+
+int pb_py_add_blocks(PyObject *module);
 
 struct pb_handle_kind {
 	const char *name;
@@ -138,12 +166,19 @@ struct pb_handle {
 	struct physbuf_span span;
 	bool has_span;
 	uint64_t published; /* by a writer */
+	struct pb_reading reading;
 };
 
 extern const struct pb_handle_kind pb_ring_kind, pb_reader_kind;
 
 /* pb_handle_new() - Take over @pointer and @owners, even on failure or after an exception. */
 PyObject *pb_handle_new(const struct pb_handle_kind *kind, void *pointer, PyObject *owners);
+
+/* pb_handle_enter() - Keep @object, a handle of @kind, open until pb_handle_leave(), or raise. */
+struct pb_handle *pb_handle_enter(const struct pb_handle_kind *kind, PyObject *object);
+
+/* pb_handle_leave() - Returns @result, unless a close that had to wait for this call fails. */
+PyObject *pb_handle_leave(struct pb_handle *handle, PyObject *result);
 
 /* pb_handle_call() - Call @method with the first of @args, which is kept open, and the others. */
 PyObject *pb_handle_call(const struct pb_handle_kind *kind, PyObject *args,
@@ -162,14 +197,28 @@ PyObject *pb_handle_call(const struct pb_handle_kind *kind, PyObject *args,
 /* pb_handle_keep() - Keep what @view wraps until @handle is closed, as a reference cannot. */
 int pb_handle_keep(struct pb_handle *handle, struct pb_view *view);
 
+/* pb_handle_set_reading() - Give @handle, which may be NULL, a copy of @reading. Returns it. */
+PyObject *pb_handle_set_reading(PyObject *handle, const struct pb_reading *reading);
+
 /* pb_handle_is_usable() - Whether @handle is open, and belongs to this process. */
 bool pb_handle_is_usable(const struct pb_handle *handle);
 
 int pb_py_add_handles(PyObject *module);
 
+/* pb_py_no_span() - For an acquire that failed with @ret: None after a timeout, or an exception. */
+PyObject *pb_py_no_span(int ret, const struct physbuf_span *span);
+
+/* pb_py_frame() - The members of the record of the frame at @position, as a tuple. */
+PyObject *pb_py_frame(struct physbuf_reader *reader, uint64_t position);
+
 /*
- * pb_py_span() - (view, position, offset, skipped) if @ret is 0, None after a timeout, and
- * otherwise an exception. The other arguments are those of pb_view_of_span().
+ * pb_reader_hold() - Make @reader hold a span, which stays in the handle until it is released.
+ *
+ * *@span is that span, or after a failure what the library says. A poll keeps the GIL.
  */
-PyObject *pb_py_span(int ret, const struct physbuf_span *span, bool readonly, PyObject *mappings,
-		     PyObject *owner);
+int pb_reader_hold(struct pb_handle *reader, struct physbuf_span *span, int timeout_ms);
+
+/* pb_reader_release_copy() - Release the span, and add @block, its copy, to @ready if intact. */
+int pb_reader_release_copy(struct pb_handle *reader, PyObject *block, PyObject *ready);
+
+int pb_py_add_host_reader(PyObject *module);

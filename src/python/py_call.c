@@ -93,6 +93,6 @@ void pb_py_free(void *object)
 {
 	PyTypeObject *type = Py_TYPE((PyObject *)object);
 
-	PyObject_Free(object);
+	((freefunc)PyType_GetSlot(type, Py_tp_free))(object);
 	Py_DECREF(type);
 }

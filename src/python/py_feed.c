@@ -13,7 +13,7 @@
 struct feed {
 	struct physbuf_feed *feed;
 	struct CUstream_st *stream; /* the only one that uses the blocks, or NULL */
-	size_t held;		    /* blocks that have views */
+	size_t held;		    /* of the feed's blocks, those that have views */
 
 	/* Blocks that were freed while @stream was capturing a graph. There is space for all. */
 	size_t unreleased_count;
@@ -25,6 +25,7 @@ struct block {
 	struct pb_handle *handle; /* NULL until the block is handed out */
 	PyObject *mappings;	  /* which outlive the feed */
 	struct physbuf_span span;
+	size_t count; /* of the feed's blocks that it is made of */
 };
 
 static int close_feed(void *feed)
@@ -55,7 +56,8 @@ PB_PY_METHOD(feed_open, pb_reader_kind, reader)
 	}
 	feed->feed = opened;
 	feed->stream = stream;
-	return pb_handle_new(&feed_kind, feed, PySequence_List(reader->owners));
+	return pb_handle_set_reading(
+		pb_handle_new(&feed_kind, feed, PySequence_List(reader->owners)), &reader->reading);
 }
 
 static int release(const struct feed *feed, const struct physbuf_span *span)
@@ -72,7 +74,7 @@ static void free_block(PyObject *capsule)
 	if (block->handle && pb_handle_is_usable(block->handle)) {
 		struct feed *feed = block->handle->pointer;
 
-		feed->held--;
+		feed->held -= block->count;
 		if (release(feed, &block->span))
 			feed->unreleased[feed->unreleased_count++] = block->span;
 	}
@@ -103,10 +105,13 @@ static int hand_out(struct pb_handle *handle, struct physbuf_span span, PyObject
 	}
 	block->mappings = Py_NewRef(handle->owners);
 	block->span = span;
-	ret = pb_py_append(ready, pb_py_span(0, &span, false, handle->owners, owner));
+	block->count = pb_div_up(span.size, handle->reading.block_size ?: SIZE_MAX) ?: 1;
+	ret = pb_py_append(ready,
+			   pb_block_new(&handle->reading, &span,
+					pb_view_of_span(&span, false, handle->owners, owner)));
 	if (!ret) {
 		block->handle = (struct pb_handle *)Py_NewRef(&handle->ob_base);
-		((struct feed *)handle->pointer)->held++;
+		((struct feed *)handle->pointer)->held += block->count;
 		handle->has_span = false;
 	}
 	Py_DECREF(owner);
@@ -114,7 +119,7 @@ static int hand_out(struct pb_handle *handle, struct physbuf_span span, PyObject
 }
 
 /*
- * It adds the span to a list, where an exception from a signal handler cannot lose it. The result
+ * It adds the block to a list, where an exception from a signal handler cannot lose it. The result
  * is True after a timeout in which freed blocks were waiting for all the streams.
  */
 PB_PY_METHOD(feed_acquire, feed_kind, handle)
@@ -129,7 +134,8 @@ PB_PY_METHOD(feed_acquire, feed_kind, handle)
 		return NULL;
 	ret = retry_releases(feed);
 	if (!ret && !handle->has_span)
-		ret = WITHOUT_GIL(physbuf_feed_acquire(feed->feed, &span, timeout_ms));
+		ret = WITHOUT_GIL(physbuf_feed_acquire_many(
+			feed->feed, &span, handle->reading.max_blocks, timeout_ms));
 	if (!ret) {
 		handle->span = span;
 		handle->has_span = true;
@@ -138,7 +144,7 @@ PB_PY_METHOD(feed_acquire, feed_kind, handle)
 	stalled = ret == -ETIMEDOUT && strstr(physbuf_error(), "every stream");
 	if (stalled || (ret == -EOPNOTSUPP && !feed->stream))
 		pb_append_message(STREAM_HINT);
-	return stalled ? Py_NewRef(Py_True) : pb_py_span(ret, &span, false, NULL, NULL);
+	return stalled ? Py_NewRef(Py_True) : pb_py_no_span(ret, &span);
 }
 
 PB_PY_METHOD(feed_held, feed_kind, handle)

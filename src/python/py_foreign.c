@@ -18,19 +18,25 @@ PB_PY_FUNCTION(view_of_memoryview)
 	return pb_view_new(&like);
 }
 
-/* A view of new memory, which unlike that of bytearray(size) is not cleared first. */
-PB_PY_FUNCTION(view_of_new_memory)
+PyObject *pb_view_of_new_memory(size_t size)
 {
-	struct pb_view like = { .gpu = -1 };
+	struct pb_view like = { .size = size, .gpu = -1 };
 	PyObject *view;
 
-	if (!PyArg_ParseTuple(args, "O&", pb_py_size, &like.size) ||
-	    !(like.owner = PyBytes_FromStringAndSize(NULL, (Py_ssize_t)MIN(like.size, SSIZE_MAX))))
+	like.owner = PyBytes_FromStringAndSize(NULL, (Py_ssize_t)MIN(size, SSIZE_MAX));
+	if (!like.owner)
 		return NULL;
 	like.data = PyBytes_AsString(like.owner);
 	view = pb_view_new(&like);
 	Py_DECREF(like.owner);
 	return view;
+}
+
+PB_PY_FUNCTION(view_of_new_memory)
+{
+	size_t size;
+
+	return PyArg_ParseTuple(args, "O&", pb_py_size, &size) ? pb_view_of_new_memory(size) : NULL;
 }
 
 /* The address is a plain integer, so ask the library about it. */

@@ -30,12 +30,26 @@ static int close_if_unused(struct pb_handle *handle)
 	handle->pointer = NULL;
 	ret = WITHOUT_GIL(handle->kind->close(pointer));
 	Py_CLEAR(handle->owners);
+	Py_CLEAR(handle->reading.class);
+	Py_CLEAR(handle->reading.samples);
 	return ret;
 }
 
 int pb_handle_keep(struct pb_handle *handle, struct pb_view *view)
 {
 	return view->owner ? PyList_Append(handle->owners, &view->ob_base) : 0;
+}
+
+PyObject *pb_handle_set_reading(PyObject *handle, const struct pb_reading *reading)
+{
+	if (handle)
+		((struct pb_handle *)handle)->reading =
+			(struct pb_reading){ .reader = reading->reader,
+					     .block_size = reading->block_size,
+					     .max_blocks = reading->max_blocks,
+					     .class = Py_NewRef(reading->class),
+					     .samples = Py_NewRef(reading->samples) };
+	return handle;
 }
 
 bool pb_handle_is_usable(const struct pb_handle *handle)
@@ -54,22 +68,41 @@ static PyObject *handle_check(PyObject *self, PyObject *Py_UNUSED(args))
 	Py_RETURN_NONE;
 }
 
+struct pb_handle *pb_handle_enter(const struct pb_handle_kind *kind, PyObject *object)
+{
+	struct pb_handle *handle = (struct pb_handle *)object;
+
+	if (Py_TYPE(object) != handle_type || handle->kind != kind) {
+		PyErr_Format(PyExc_TypeError, "expected the handle of a %s", kind->name);
+		return NULL;
+	}
+	if (!pb_handle_is_usable(handle)) {
+		Py_XDECREF(handle_check(object, NULL));
+		return NULL;
+	}
+	handle->users++;
+	return handle;
+}
+
+PyObject *pb_handle_leave(struct pb_handle *handle, PyObject *result)
+{
+	handle->users--;
+	return pb_py_checked(result, close_if_unused(handle));
+}
+
 PyObject *pb_handle_call(const struct pb_handle_kind *kind, PyObject *args,
 			 PyObject *(*method)(struct pb_handle *handle, PyObject *args))
 {
-	PyObject *self = PyTuple_Size(args) ? PyTuple_GetItem(args, 0) : Py_None, *result;
-	struct pb_handle *handle = (struct pb_handle *)self;
+	struct pb_handle *handle =
+		pb_handle_enter(kind, PyTuple_Size(args) ? PyTuple_GetItem(args, 0) : Py_None);
+	PyObject *result;
 
-	if (Py_TYPE(self) != handle_type || handle->kind != kind)
-		return PyErr_Format(PyExc_TypeError, "expected the handle of a %s", kind->name);
-	if (!pb_handle_is_usable(handle))
-		return handle_check(self, NULL);
+	if (!handle)
+		return NULL;
 	args = PyTuple_GetSlice(args, 1, PY_SSIZE_T_MAX);
-	handle->users++;
 	result = args ? method(handle, args) : NULL;
-	handle->users--;
 	Py_XDECREF(args);
-	return pb_py_checked(result, close_if_unused(handle));
+	return pb_handle_leave(handle, result);
 }
 
 static PyObject *handle_close(PyObject *self, PyObject *Py_UNUSED(args))

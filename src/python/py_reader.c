@@ -12,34 +12,79 @@ const struct pb_handle_kind pb_reader_kind = { "reader", close_reader };
 
 PB_PY_METHOD(reader_open, pb_ring_kind, ring)
 {
-	struct physbuf_reader *reader;
+	struct pb_reading reading = { 0 };
 	int lossy, ret;
-	size_t size;
 
-	if (!PyArg_ParseTuple(args, "O&p", pb_py_size, &size, &lossy))
+	if (!PyArg_ParseTuple(args, "O&O&pO&O", pb_py_size, &reading.block_size, pb_py_size,
+			      &reading.max_blocks, &lossy, pb_py_block_class, &reading.class,
+			      &reading.samples))
 		return NULL;
-	ret = WITHOUT_GIL(physbuf_reader_open(&reader, ring->pointer, size,
+	ret = WITHOUT_GIL(physbuf_reader_open(&reading.reader, ring->pointer, reading.block_size,
 					      lossy ? PHYSBUF_READER_LOSSY : PHYSBUF_READER_HOLDS));
-	return ret ? pb_py_raise(ret) :
-		     pb_handle_new(&pb_reader_kind, reader, Py_NewRef(ring->owners));
+	if (ret)
+		return pb_py_raise(ret);
+	return pb_handle_set_reading(
+		pb_handle_new(&pb_reader_kind, reading.reader, Py_NewRef(ring->owners)), &reading);
 }
 
-/* Until the span is released, this returns it again. */
+/* The exception tells which blocks to distrust, in attributes. */
+static PyObject *raise_overflow(const struct physbuf_span *span)
+{
+	PyObject *arguments = Py_BuildValue("(iN)", EOVERFLOW, pb_py_text(physbuf_error()));
+	PyObject *error = arguments ? PyObject_CallObject(PyExc_OSError, arguments) : NULL;
+	PyObject *range = error ? Py_BuildValue("{sK sk sK}", "position", span->position, "size",
+						span->size, "skipped", span->skipped) :
+				  NULL;
+
+	if (range && !PyObject_SetAttrString(error, "__dict__", range))
+		PyErr_SetObject(PyExc_OSError, error);
+	Py_XDECREF(range);
+	Py_XDECREF(error);
+	Py_XDECREF(arguments);
+	return NULL;
+}
+
+PyObject *pb_py_no_span(int ret, const struct physbuf_span *span)
+{
+	if (ret == -ETIMEDOUT)
+		Py_RETURN_NONE;
+	return ret == -EOVERFLOW ? raise_overflow(span) : pb_py_raise(ret);
+}
+
+int pb_reader_hold(struct pb_handle *reader, struct physbuf_span *span, int timeout_ms)
+{
+	size_t max_blocks = reader->reading.max_blocks;
+	PyThreadState *thread;
+	int ret;
+
+	*span = reader->span;
+	if (reader->has_span)
+		return 0;
+	thread = timeout_ms ? PyEval_SaveThread() : NULL;
+	ret = physbuf_reader_acquire_many(reader->pointer, span, max_blocks, timeout_ms);
+	if (thread)
+		PyEval_RestoreThread(thread);
+	if (!ret && !reader->has_span) {
+		span->skipped += reader->span.skipped;
+		reader->span = *span;
+		reader->has_span = true;
+	}
+	return ret;
+}
+
+/* A block in the ring's own memory. Until the span is released, this returns it again. */
 PB_PY_METHOD(reader_acquire, pb_reader_kind, reader)
 {
-	struct physbuf_span span = reader->span;
-	int timeout_ms, ret = 0;
+	struct physbuf_span span;
+	int timeout_ms, ret;
 
 	if (!PyArg_ParseTuple(args, "i", &timeout_ms))
 		return NULL;
-	if (!reader->has_span)
-		ret = WITHOUT_GIL(physbuf_reader_acquire(reader->pointer, &span, timeout_ms));
-	if (!ret && !reader->has_span) {
-		span.skipped += reader->span.skipped;
-		reader->span = span;
-		reader->has_span = true;
-	}
-	return pb_py_span(ret, &span, true, reader->owners, reader->owners);
+	ret = pb_reader_hold(reader, &span, timeout_ms);
+	if (ret)
+		return pb_py_no_span(ret, &span);
+	return pb_block_new(&reader->reading, &span,
+			    pb_view_of_span(&span, true, reader->owners, reader->owners));
 }
 
 /* The loss before a span that is not @delivered, and in it, joins the next span's skipped bytes. */
@@ -60,34 +105,45 @@ PB_PY_METHOD(reader_release, pb_reader_kind, reader)
 	return pb_py_result(reader->has_span ? release(reader, true) : 0);
 }
 
-/* Release the span, and in the same step add @block, its copy, to a list if it was intact. */
+int pb_reader_release_copy(struct pb_handle *reader, PyObject *block, PyObject *ready)
+{
+	int ret;
+
+	if (PyList_Append(ready, block))
+		return -1;
+	ret = reader->has_span ? release(reader, false) : -ESTALE; /* a signal handler may seek */
+	if (ret && PySequence_DelItem(ready, -1))
+		return -1;
+	return ret == -ESTALE ? 0 : ret;
+}
+
 PB_PY_METHOD(reader_release_copy, pb_reader_kind, reader)
 {
 	PyObject *ready, *block;
-	int ret;
 
-	if (!PyArg_ParseTuple(args, "OO!", &block, &PyList_Type, &ready) ||
-	    PyList_Append(ready, block))
+	if (!PyArg_ParseTuple(args, "OO!", &block, &PyList_Type, &ready))
 		return NULL;
-	ret = reader->has_span ? release(reader, false) : -ESTALE; /* a signal handler may seek */
-	if (ret && PySequence_DelItem(ready, -1))
-		return NULL;
-	return pb_py_result(ret == -ESTALE ? 0 : ret);
+	return pb_py_result(pb_reader_release_copy(reader, block, ready));
 }
 
-PB_PY_METHOD(reader_frame, pb_reader_kind, reader)
+PyObject *pb_py_frame(struct physbuf_reader *reader, uint64_t position)
 {
 	struct physbuf_frame frame = { 0 };
-	uint64_t position;
-	int ret;
+	int ret = physbuf_reader_frame(reader, position, &frame);
 
-	if (!PyArg_ParseTuple(args, "O&", pb_py_u64, &position))
-		return NULL;
-	ret = WITHOUT_GIL(physbuf_reader_frame(reader->pointer, position, &frame));
 	if (ret)
 		return pb_py_raise(ret);
 	return Py_BuildValue("(KKLKKK)", frame.position, frame.size, frame.time_ns, frame.missing,
 			     frame.tag, frame.missing_total);
+}
+
+PB_PY_METHOD(reader_frame, pb_reader_kind, reader)
+{
+	uint64_t position;
+
+	if (!PyArg_ParseTuple(args, "O&", pb_py_u64, &position))
+		return NULL;
+	return pb_py_frame(reader->pointer, position);
 }
 
 /* With the list, it drops what an interrupted read left: the list's items, and a held span. */

@@ -10,34 +10,6 @@ static int close_ring(void *ring)
 
 const struct pb_handle_kind pb_ring_kind = { "ring", close_ring };
 
-/* The exception tells which blocks to distrust, in attributes. */
-static PyObject *raise_overflow(const struct physbuf_span *span)
-{
-	PyObject *arguments = Py_BuildValue("(iN)", EOVERFLOW, pb_py_text(physbuf_error()));
-	PyObject *error = arguments ? PyObject_CallObject(PyExc_OSError, arguments) : NULL;
-	PyObject *range = error ? Py_BuildValue("{sK sk sK}", "position", span->position, "size",
-						span->size, "skipped", span->skipped) :
-				  NULL;
-
-	if (range && !PyObject_SetAttrString(error, "__dict__", range))
-		PyErr_SetObject(PyExc_OSError, error);
-	Py_XDECREF(range);
-	Py_XDECREF(error);
-	Py_XDECREF(arguments);
-	return NULL;
-}
-
-PyObject *pb_py_span(int ret, const struct physbuf_span *span, bool readonly, PyObject *mappings,
-		     PyObject *owner)
-{
-	if (ret == -ETIMEDOUT)
-		Py_RETURN_NONE;
-	if (ret)
-		return ret == -EOVERFLOW ? raise_overflow(span) : pb_py_raise(ret);
-	return Py_BuildValue("(NKkK)", pb_view_of_span(span, readonly, mappings, owner),
-			     span->position, span->offset, span->skipped);
-}
-
 /* Readers, feeds and spans all share the list, whose first item is a view of the ring's buffer. */
 static PyObject *new_ring(struct physbuf_ring *ring, PyObject *owner)
 {

@@ -54,20 +54,24 @@ static PyObject *done_in_time(int ret)
 	return ret && ret != -ETIMEDOUT ? pb_py_raise(ret) : PyBool_FromLong(!ret);
 }
 
-/* It adds the span to a list, so that the caller can cancel it after any exception. */
+/* It adds (view, position, offset) to a list, so that the caller can cancel it after any exception.
+ */
 PB_PY_METHOD(ring_claim, pb_ring_kind, ring)
 {
 	struct physbuf_span span;
 	int timeout_ms, ret;
-	PyObject *claimed;
+	PyObject *claimed, *view;
 	size_t size;
 
 	if (!PyArg_ParseTuple(args, "O&iO!", pb_py_size, &size, &timeout_ms, &PyList_Type,
 			      &claimed))
 		return NULL;
 	ret = claim(ring, &span, size, timeout_ms);
-	if (!ret &&
-	    (ret = pb_py_append(claimed, pb_py_span(0, &span, false, ring->owners, ring->owners))))
+	if (ret)
+		return done_in_time(ret);
+	view = pb_view_of_span(&span, false, ring->owners, ring->owners);
+	ret = pb_py_append(claimed, Py_BuildValue("(NKk)", view, span.position, span.offset));
+	if (ret)
 		cancel(ring, &span);
 	return done_in_time(ret);
 }

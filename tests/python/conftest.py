@@ -30,6 +30,18 @@ def name():
         physbuf.attach(name).close()
 
 
+@pytest.fixture(params=[{}, {"copy": False}], ids=["copied", "in-place"])
+def way(request):
+    """Options of blocks(). driver/ runs the tests that take this again, with a feed."""
+    return request.param
+
+
+@pytest.fixture
+def copies_in_python(monkeypatch):
+    """Read host rings as rings in GPU memory are read, so that a test can act during the copy."""
+    monkeypatch.setattr(physbuf._ring, "HostReader", physbuf.Reader)
+
+
 @pytest.fixture
 def run():
     """Runs a program in an interpreter of its own, which must end normally. Returns its output."""

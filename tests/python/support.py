@@ -27,6 +27,17 @@ def fails(number, text=None):
     assert caught.value.errno == number
 
 
+def named_ring(name, size="64K", **options):
+    return physbuf.create_ring(f"anon:{size},name={name}", name, **options)
+
+
+def bytes_of(block):
+    """Of host or GPU memory."""
+    result = bytearray(len(block))
+    physbuf.copy(result, block)
+    return bytes(result)
+
+
 def is_mapped(path):
     return str(path) in Path("/proc/self/maps").read_text()
 

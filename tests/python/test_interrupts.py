@@ -5,7 +5,7 @@ import errno
 import pickle
 
 import pytest
-from support import KIB, at_every_point, fails, pattern
+from support import KIB, Interruption, at_every_point, fails, pattern
 
 import physbuf
 from physbuf import _reader
@@ -31,7 +31,7 @@ def read_on(interruption, reader, read):
     return blocks
 
 
-@pytest.mark.parametrize("read", [next, physbuf.Reader.read])
+@pytest.mark.parametrize("read", [physbuf.Reader._next, physbuf.Reader.read])
 @pytest.mark.parametrize("copy", [True, False])
 @pytest.mark.parametrize("frames", [None, 8])
 def test_a_read_returns_every_block_once(frames, copy, read):
@@ -47,7 +47,16 @@ def test_a_read_returns_every_block_once(frames, copy, read):
         assert reader.lost == 5
 
 
-def test_a_block_that_is_overrun_is_counted_once(monkeypatch):
+def test_a_host_block_that_is_ready_takes_no_python_code():
+    ring = physbuf.create_ring("4K")
+    reader, interruption = ring.blocks("1K"), Interruption(0)
+    ring.write(DATA[:KIB])
+    with interruption:
+        block = next(reader)
+    assert not interruption.error and bytes(block) == DATA[:KIB]
+
+
+def test_a_block_that_is_overrun_is_counted_once(monkeypatch, copies_in_python):
     duplicate = _reader.duplicate
 
     def overrun_the_second(view):
@@ -72,7 +81,7 @@ def test_a_block_that_is_overrun_is_counted_once(monkeypatch):
 
 
 @pytest.mark.parametrize("copy", [True, False])
-@pytest.mark.parametrize("call", [next, lambda reader: reader.seek("1K")])
+@pytest.mark.parametrize("call", [physbuf.Reader._next, lambda reader: reader.seek("1K")])
 def test_a_reader_can_seek_afterwards(call, copy):
     ring = physbuf.create_ring("4K")
     reader = ring.blocks("1K", copy=copy)
@@ -114,11 +123,12 @@ def test_a_write_is_published_whole_or_not_at_all(frames):
         assert [bytes(block) for block in reader] == [b"some"] * (published // 4) + [b"next"]
 
 
-def test_a_reader_that_was_never_returned_holds_nothing_back():
-    ring = physbuf.create_ring("4K")
+@pytest.mark.parametrize("follow", [False, True])
+def test_a_reader_that_was_never_returned_holds_nothing_back(name, follow):
+    ring = physbuf.create_ring(f"anon:4K,name={name}", name)
     for interruption in at_every_point():
         with interruption:
-            ring.blocks("1K", start=0)
+            ring.blocks("1K", start=0, follow=follow)
         assert not ring.status().readers
 
 

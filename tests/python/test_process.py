@@ -261,7 +261,8 @@ def test_the_extension_survives_any_arguments(tmp_path, monkeypatch):
 
     def child():
         view, ring = _core.buffer_open(b"4K"), physbuf.create_ring("4K")._handle
-        reader, closed = _core.reader_open(ring, 1024, False), physbuf.create_ring("4K")._handle
+        reader = _core.reader_open(ring, 1024, 1, False, physbuf.Block, None)
+        closed = physbuf.create_ring("4K")._handle
         closed.close()
         values = [view, view.slice(4096, 0), ring, reader, closed, None, 0, 2**70, (0, 0, 0)]
         # Leave out what would start CUDA, use a descriptor of this process, or take a stream.

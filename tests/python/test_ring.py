@@ -13,16 +13,12 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from support import KIB, fails, pattern
+from support import KIB, fails, named_ring, pattern
 
 import physbuf
 from physbuf import _reader
 
 PLOT = Path(__file__).resolve().parents[2] / "examples/plot.py"
-
-
-def named_ring(name, size="64K", **options):
-    return physbuf.create_ring(f"anon:{size},name={name}", name, **options)
 
 
 @pytest.mark.parametrize("copy", [True, False])
@@ -140,7 +136,7 @@ def test_a_lossy_reader_counts_what_it_missed():
     assert reader.lost == 6 * 4096
 
 
-def test_a_copy_that_was_overrun_is_withheld(monkeypatch):
+def test_a_copy_that_was_overrun_is_withheld(monkeypatch, copies_in_python):
     ring = physbuf.create_ring("16K")
     reader = ring.blocks("4K", lossy=True)
     ring.write(b"a" * 4096)
@@ -158,7 +154,48 @@ def test_a_copy_that_was_overrun_is_withheld(monkeypatch):
     assert sum(skipped for _, skipped, _ in blocks) == reader.lost == 4096
 
 
-def test_an_interrupted_copy_loses_nothing(monkeypatch):
+@pytest.mark.parametrize("read", [next, physbuf.Reader.read])
+def test_a_copy_that_a_card_overran_is_withheld(read):
+    """Only a release asks a watched card where it is, so the first copy is made, and is stale."""
+    ring, counter = physbuf.create_ring("4K", writer="watched", lead=64), physbuf.open("4K")
+    ring.watch(counter[:8])
+    reader = ring.blocks("1K")
+    counter[:8] = struct.pack("Q", 3 * KIB)
+    ring.publish(3 * KIB)
+    counter[:8] = struct.pack("Q", 4 * KIB)
+    block = read(reader)
+    assert block.position == block.skipped == reader.lost >= KIB
+
+
+@pytest.mark.parametrize("copy", [True, False])
+def test_many_joins_the_blocks_that_are_ready(copy):
+    ring, data = physbuf.create_ring("16K"), bytes(pattern(12 * KIB + 5))
+    reader = ring.blocks("1K", many=4, copy=copy)
+    ring.write(data[:KIB])
+    assert bytes(reader.read(0)) == data[:KIB]
+    ring.write(data[KIB : 7 * KIB])
+    ring.drop(9)
+    ring.write(data[7 * KIB :])
+    ring.finish()
+    blocks = [(block.position // KIB, block.skipped, bytes(block)) for block in reader]
+    assert [block[:2] for block in blocks] == [(1, 0), (5, 0), (7, 9), (11, 0), (12, 0)]
+    assert b"".join(block[2] for block in blocks) == data[KIB:]
+    with pytest.raises(ValueError, match="at least 1"):
+        ring.blocks("1K", many=0)
+
+
+def test_threads_that_share_a_reader_get_each_block_once():
+    ring, data = physbuf.create_ring("4M"), pattern(4096 * KIB)
+    reader = ring.blocks("4K")
+    ring.write(data)
+    ring.finish()
+    with ThreadPoolExecutor(4) as pool:
+        blocks = [block for part in pool.map(list, [reader] * 4) for block in part]
+    blocks.sort(key=lambda block: block.position)
+    assert b"".join(map(bytes, blocks)) == bytes(data)
+
+
+def test_an_interrupted_copy_loses_nothing(monkeypatch, copies_in_python):
     ring = physbuf.create_ring("16K")
     reader = ring.blocks("4K")
     ring.write(pattern(8192))

@@ -2,12 +2,13 @@
 """DMA memory behind one handle, and the fastest copy to and from it. See physbuf-python(7)."""
 
 from . import _core
+from ._block import Block, Frame
 from ._buffer import Buffer, Extent, Flag, list_buffers, open, open_fd, unlink, wrap
 from ._copy import Finding, Report, copy, explain, fill, set_thread_limit, warm_up
 from ._device import Device
 from ._file import File
 from ._memory import GpuArray, Memory
-from ._reader import Block, Frame, Reader
+from ._reader import Reader
 from ._ring import Ring, attach
 from ._status import ReaderStatus, RingStatus, list_rings
 from ._writer import Writer, create_ring

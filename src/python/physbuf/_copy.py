@@ -21,6 +21,9 @@ def copy(dst: object, src: object, *, stream: object = None) -> None:
     to, of = endpoint(dst, address or _stream.LEGACY), endpoint(src, address or _stream.LEGACY)
     _elements.check("the destination", to.elements, of.elements)
     gpus = to.view.gpu, of.view.gpu
+    if gpus == (-1, -1) and not (address or _order.queued or _stream.any_library_is_loaded()):
+        _core.copy(to.view, of.view)  # there is no GPU work to follow
+        return
     gpu = max(gpus)
     if 0 <= min(gpus) < gpu and address <= _stream.PER_THREAD:
         for each in gpus:  # each has a default stream of its own

@@ -4,7 +4,7 @@
 import contextlib
 import math
 import sys
-from typing import Any, NamedTuple
+from typing import Any
 
 from . import _core, _elements, _order
 from ._memory import DLPACK_CUDA, DLPACK_CUDA_MANAGED, Memory
@@ -14,16 +14,20 @@ NOT_CONTIGUOUS = "the array is not C-contiguous; use ascontiguousarray() to get 
 ON_HOST: Streams = {_order.UNKNOWN: None}
 
 
-class Endpoint(NamedTuple):
-    """One side of a copy."""
+class Endpoint:
+    """One side of a copy. A NamedTuple takes twice as long to make."""
 
-    view: _core.View
-    elements: _elements.Elements
-    consumers: Streams  # whose work it has yet to be ordered after
+    __slots__ = ("consumers", "elements", "view")
+
+    def __init__(self, view: _core.View, elements: _elements.Elements, consumers: Streams) -> None:
+        self.view = view
+        self.elements = elements
+        self.consumers = consumers  # whose work it has yet to be ordered after
 
     def order(self, writes: bool, gpu: int, stream: int = NONE) -> _core.View:
         """Follow all the work that is queued on it; see _order."""
-        _order.follow_copies(self.view, writes, gpu, stream)
+        if _order.queued:
+            _order.follow_copies(self.view, writes, gpu, stream)
         if self.consumers:
             _order.follow_consumers(self.view, self.consumers, gpu, stream)
         return self.view
@@ -86,8 +90,9 @@ def _from_memoryview(memory: memoryview) -> Endpoint:
 def _from_numpy(array: Any) -> Endpoint:
     if not array.flags.c_contiguous:
         raise ValueError(NOT_CONTIGUOUS)
-    as_bytes = _from_memoryview(memoryview(array.reshape(-1).view("u1")))
-    return as_bytes._replace(elements=(str(array.dtype),))
+    found = _from_memoryview(memoryview(array.reshape(-1).view("u1")))
+    found.elements = (str(array.dtype),)
+    return found
 
 
 def _from_dlpack(array: Any, stream: int | None) -> Endpoint:

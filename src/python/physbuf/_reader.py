@@ -13,77 +13,33 @@ import sys
 import threading
 import time
 import warnings
-from typing import Any, NamedTuple, Self, TypeAlias
+from typing import TypeAlias
 
 from . import _core, _order, _stream
 from ._arguments import WAIT_SLICE_MS, to_size, wait
+from ._block import Block, Frame
 from ._handle import HandleOwner
-from ._memory import Memory, duplicate
-from ._samples import Samples
+from ._memory import duplicate
 
 STALL_SECONDS = 5
 
-Span: TypeAlias = tuple[_core.View, int, int, int]  # and its position, offset and skipped
 
-
-class Frame(NamedTuple):
-    """A frame's record. See physbuf_ring_publish_frame(3)."""
-
-    position: int
-    size: int
-    time_ns: int
-    missing: int
-    tag: int
-    missing_total: int
-
-
-class Block(Memory):
-    """A range of a ring's stream. As memory it is bytes, and `array` gives its samples."""
-
-    position: int
-    """Of its first byte in the stream."""
-    offset: int
-    """Of its first byte in the ring's buffer."""
-    skipped: int
-    """The number of bytes that were lost between the previous block and this one."""
-    frame: Frame | None = None
-    """Its record, if the ring is read by frames."""
-
-    def __init__(self, span: Span, samples: Samples) -> None:
-        self._view, self.position, self.offset, self.skipped = span
-        self._consumers = {}
-        self._samples = samples
-
-    @property
-    def array(self) -> Any:
-        """(samples, channels) of the header's data type: a NumPy array, or a GpuArray."""
-        view = self._get_view()
-        if view.gpu < 0:
-            return self._samples.on_host(self._export(keep=False))
-        return self._samples.on_gpu(self, view.size)
-
-    def __repr__(self) -> str:
-        return f"<physbuf.Block, {self.size} bytes at {self.position}, {self.skipped} skipped>"
-
-
-class Reader(HandleOwner):
+class Reader(_core.Iterator, HandleOwner):
     """An iterator over a ring's blocks, from Ring.blocks(). It yields checked copies."""
 
-    def __init__(
-        self, handle: _core.Handle, samples: Samples, by_frames: bool, timeout: float | None
-    ) -> None:
+    def __init__(self, handle: _core.Handle, timeout: float | None) -> None:
         self._handle = handle
-        self._samples = samples
-        self._by_frames = by_frames
         self._timeout = timeout
         self._lock = threading.RLock()
-        self._ready: list[Block | Span] = []  # fetched, and not yet returned
+        self._ready: list[Block] = []  # fetched, and not yet returned
         self._lost = 0  # at close
+        self._shortcut = self._shortcut_for(self)
 
-    def __iter__(self) -> Self:
-        return self
+    def _shortcut_for(self, owner: Reader) -> _core._Shortcut | None:
+        """What lets the extension give `owner` a block that needs no wait, without _next()."""
+        return None
 
-    def __next__(self) -> Block:
+    def _next(self) -> Block:
         return self._deliver(self._timeout, StopIteration)  # type: ignore[return-value]
 
     def read(self, timeout: float | None = None) -> Block | None:
@@ -96,7 +52,7 @@ class Reader(HandleOwner):
         Handlers run where a function starts, a loop repeats or an extension returns. So there is no
         such point in the `except` clauses, nor between this function's return and the program.
         """
-        taken: list[Block | Span] = []
+        taken: list[Block] = []
         try:
             try:
                 return wait(functools.partial(self._try_read, taken), timeout)
@@ -111,30 +67,30 @@ class Reader(HandleOwner):
             raise at_end
         return None
 
-    def _try_read(self, taken: list[Block | Span], milliseconds: int) -> Block | None:
+    def _try_read(self, taken: list[Block], milliseconds: int) -> Block | None:
         self._handle.check()  # first, since a forked child can inherit the lock while it is held
         with self._lock:
             if not self._ready:
                 self._fetch(milliseconds)
                 if not self._ready:
                     return None
-            item = self._ready[0]
-            block = item if isinstance(item, Block) else self._make_block(item)
-            taken.append(item)
+            block = self._ready[0]
+            self._prepare(block)
+            taken.append(block)
             del self._ready[0]
             return block
 
-    def _make_block(self, span: Span) -> Block:
-        block = Block(span, self._samples)
-        if self._by_frames:
-            block.frame = self.frame(block.position)
-        return block
+    def _prepare(self, block: Block) -> None:
+        """The last step before the program gets `block`. It can be repeated."""
 
     def _fetch(self, milliseconds: int) -> None:
         """Add the next block to `_ready`, if one comes in time. It can be repeated at any point."""
-        if span := _core.reader_acquire(self._handle, milliseconds):
-            block = self._make_block((duplicate(span[0]), *span[1:]))
+        if (block := _core.reader_acquire(self._handle, milliseconds)) is not None:
+            block._view = self._copy(block)
             _core.reader_release_copy(self._handle, block, self._ready)
+
+    def _copy(self, block: Block) -> _core.View:
+        return duplicate(block._get_view())
 
     def release(self) -> None:
         """For a block that is read in place: give it back now, and raise if it was overwritten."""
@@ -178,19 +134,33 @@ class Reader(HandleOwner):
         self._handle.close()
 
 
+# What a reader is made of so far. After an exception, closing the last item closes all.
+Opened: TypeAlias = list[_core.Handle | Reader]
+
+
+class HostReader(Reader):
+    """The same for a ring in host memory, whose blocks the extension copies."""
+
+    def _shortcut_for(self, owner: Reader) -> _core._Shortcut | None:
+        try_lock = functools.partial(owner._lock.acquire, False)
+        return self._handle, owner._ready, try_lock, owner._lock.release
+
+    def _fetch(self, milliseconds: int) -> None:
+        _core.reader_copy(self._handle, milliseconds, self._ready)
+
+
 class InPlaceReader(Reader):
     """Each block is the ring's own memory. It is released, and checked, by the next read."""
 
-    _held: _core.View | None = None  # of the last block that was made
+    _held: _core.View | None = None  # of the last block that was returned
 
-    def _make_block(self, span: Span) -> Block:
-        self._held = span[0]
-        return super()._make_block(span)
+    def _prepare(self, block: Block) -> None:
+        self._held = block._view
 
     def _fetch(self, milliseconds: int) -> None:
         self.release()
-        if span := _core.reader_acquire(self._handle, milliseconds):
-            self._ready.append(span)
+        if (block := _core.reader_acquire(self._handle, milliseconds)) is not None:
+            self._ready.append(block)
 
     def release(self) -> None:
         held = self._held
@@ -225,10 +195,8 @@ class FeedReader(Reader):
         self._gpu, self._depth = gpu, depth
         self._feed = _core.feed_open(self._handle, gpu, depth, self._only_stream)
 
-    def _make_block(self, span: Span) -> Block:
-        block = super()._make_block(span)
+    def _prepare(self, block: Block) -> None:
         block._only_stream = self._only_stream
-        return block
 
     def _fetch(self, milliseconds: int) -> None:
         if not _core.feed_acquire(self._feed, milliseconds, self._ready):

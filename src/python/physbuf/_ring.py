@@ -4,18 +4,22 @@
 from __future__ import annotations
 
 import contextlib
+import functools
+import operator
 import time
 import types
 import weakref
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple, cast
 
 from . import _core, _status
 from ._arguments import to_size, wait
+from ._block import Block
 from ._buffer import Buffer, Root
+from ._follow import FollowingReader
 from ._foreign import endpoint
 from ._handle import HandleOwner
-from ._reader import FeedReader, InPlaceReader, Reader
+from ._reader import FeedReader, HostReader, InPlaceReader, Opened, Reader
 from ._samples import Samples
 
 if TYPE_CHECKING:
@@ -24,6 +28,19 @@ if TYPE_CHECKING:
 FEED_SIZE = 64 << 20  # of all its blocks, which is enough for the link's full bandwidth
 FEED_DEPTH_MIN = 4
 FEED_DEPTH_MAX = 256
+
+
+class Options(NamedTuple):
+    """The arguments of Ring.blocks() that hold for every writer's stream."""
+
+    size: int
+    many: int
+    lossy: bool
+    copy: bool
+    timeout: float | None
+    gpu: int | None
+    depth: int | None
+    stream: object
 
 
 class Ring(HandleOwner):
@@ -37,6 +54,7 @@ class Ring(HandleOwner):
         self._handle = handle
         self._readers: list[weakref.ref[Reader]] = []
         self._root = Root()
+        self._attached_ns = time.monotonic_ns()
         self.name = name
         header = _core.ring_header(handle)
         self.header = types.MappingProxyType(dict(header["entries"]))
@@ -78,8 +96,10 @@ class Ring(HandleOwner):
         self,
         size: int | str = 0,
         *,
+        many: int = 1,
         lossy: bool = False,
         copy: bool = True,
+        follow: bool = False,
         start: int | None = None,
         timeout: float | None = None,
         gpu: int | None = None,
@@ -88,7 +108,8 @@ class Ring(HandleOwner):
     ) -> Reader:
         """Open a reader of blocks of `size` bytes or, without a size, of frames.
 
-        It holds the writer back unless it is `lossy`. `copy=False` reads in place. `start` is a
+        It joins up to `many` blocks that are ready, and holds the writer back unless it is `lossy`.
+        `copy=False` reads in place, and `follow` goes on with each new writer. `start` is a
         position to seek to, and `timeout` limits each wait, in seconds. With `gpu`, a feed that is
         `depth` blocks deep copies each block there, for use on any stream or only on `stream`.
         """
@@ -96,35 +117,58 @@ class Ring(HandleOwner):
         if size % self.sample_size:
             raise ValueError(
                 f"a block of {size} bytes would split a sample of {self.sample_size} bytes; "
-                f"use a multiple, such as {size - size % self.sample_size or self.sample_size}"
+                f"use a multiple, such as {self._samples.round_down(size)}"
             )
+        if operator.index(many) < 1:
+            raise ValueError(f"many is {many}; give the most blocks to join, which is at least 1")
         if gpu is None and (depth is not None or stream is not None):
             raise ValueError("depth= and stream= are for a feed; give gpu= too")
         if gpu is not None and not copy:
             raise ValueError("gpu= always copies; leave copy=False out")
+        if follow and self.name is None:
+            raise ValueError("follow= finds each new writer by the ring's name; give the ring one")
 
-        kind = FeedReader if gpu is not None else Reader if copy else InPlaceReader
-        opened: _core.Handle | Reader | None = None
+        options = Options(size, many, lossy, copy, timeout, gpu, depth, stream)
+        opened: Opened = []
         try:
-            opened = _core.reader_open(self._handle, size, lossy)
-            opened = reader = kind(opened, self._samples, not size, timeout)
-            if start is not None:
-                reader.seek(start)
-            if gpu is not None and isinstance(reader, FeedReader):
-                depth = self._depth_for(size, stream) if depth is None else depth
-                reader._open_feed(gpu, depth, stream)
+            reader = self._open_reader(options, start, opened)
+            if follow and self.name:
+                reopen = functools.partial(_reopen, options)
+                reader = FollowingReader(reader, self.name, self._attached_ns, reopen)
             self._readers = [ref for ref in self._readers if ref()] + [weakref.ref(reader)]
             return reader
         except BaseException:
             if opened:
-                opened.close()  # or the traceback would hold the writer back
+                opened[-1].close()  # or the traceback would hold the writer back
             raise
 
-    def _depth_for(self, size: int, stream: object) -> int:
+    def _open_reader(
+        self, options: Options, start: int | None, opened: Opened
+    ) -> Reader:
+        size, many, depth = self._samples.round_down(options.size), options.many, 0
+        kind = HostReader if _core.ring_buffer(self._handle).gpu < 0 else Reader
+        if options.gpu is not None:
+            kind = FeedReader
+            depth = self._depth_for(size, options) if options.depth is None else options.depth
+            many = max(min(many, depth // 2), 1)  # a loop still has one block when it reads the next
+        elif not options.copy:
+            kind = InPlaceReader
+
+        opened.append(_core.reader_open(self._handle, size, many, options.lossy, Block, self._samples))
+        reader = kind(cast(_core.Handle, opened[-1]), options.timeout)
+        opened.append(reader)
+        if start is not None:
+            reader.seek(start)
+        if options.gpu is not None and isinstance(reader, FeedReader):
+            reader._open_feed(options.gpu, depth, options.stream)
+        return reader
+
+    def _depth_for(self, size: int, options: Options) -> int:
         """Waiting for every stream delays reuse, since the feed's own copies are among them."""
-        total = 2 * FEED_SIZE if stream is None else FEED_SIZE
+        total = 2 * FEED_SIZE if options.stream is None else FEED_SIZE
         depth = total // (size or self.status().max_frame or 1)
-        return min(max(depth, FEED_DEPTH_MIN), FEED_DEPTH_MAX)
+        most = FEED_DEPTH_MAX * (min(options.many, FEED_DEPTH_MAX) if size else 1)
+        return min(max(depth, FEED_DEPTH_MIN), most)
 
     def close(self) -> None:
         """Close the ring and its readers. Blocks and arrays stay valid."""
@@ -133,6 +177,11 @@ class Ring(HandleOwner):
         with contextlib.ExitStack() as closing:
             for reader in filter(None, (ref() for ref in self._readers)):
                 closing.callback(reader.close)
+
+
+def _reopen(options: Options, ring: _core.Handle, opened: Opened) -> Reader:
+    """From the start of a new writer's stream."""
+    return Ring(ring, None)._open_reader(options, 0, opened)
 
 
 def attach(name: str, *, timeout: float | None = 0) -> Ring:

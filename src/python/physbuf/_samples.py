@@ -3,7 +3,9 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any, cast
+import functools
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any
 
 from . import _core
 from ._memory import GpuArray, Memory
@@ -34,6 +36,10 @@ class Samples:
         self.columns = self.size if self.packed else self.channels
         self.shape = tuple(header["shape"]) or None
 
+    def round_down(self, size: int) -> int:
+        """A block size of whole samples, and at least one. 0, which stands for frames, stays."""
+        return size and max(size - size % self.size, self.size)
+
     def dtype(self) -> numpy.dtype[Any]:
         import numpy
 
@@ -41,12 +47,12 @@ class Samples:
             return numpy.dtype([("real", self.typestr), ("imag", self.typestr)])
         return numpy.dtype(self.typestr)
 
-    def on_host(self, view: _core.View) -> NDArray[Any]:
+    @functools.cached_property
+    def on_host(self) -> tuple[Callable[..., NDArray[Any]], numpy.dtype[Any]]:
+        """frombuffer(), and the type of a whole row, with which it needs no reshape()."""
         import numpy
 
-        count = view.size // self.size
-        flat = numpy.frombuffer(cast(Any, view), self.dtype(), count * self.columns)
-        return flat.reshape(count, self.columns)
+        return numpy.frombuffer, numpy.dtype((self.dtype(), (self.columns,)))
 
     def on_gpu(self, block: Memory, size: int) -> GpuArray:
         shape = (size // self.size, self.columns)

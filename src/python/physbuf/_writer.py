@@ -13,9 +13,9 @@ from typing import Literal
 
 from . import _buffer, _core, _elements, _order
 from ._arguments import to_size, wait
+from ._block import Block
 from ._buffer import Buffer
 from ._foreign import endpoint
-from ._reader import Block, Span
 from ._ring import Ring
 
 
@@ -84,13 +84,13 @@ class Writer(Ring):
     def claim(self, size: int | str, timeout: float | None = None) -> Block:
         """Reserve the next `size` bytes, to write in place. Waits for holding readers."""
         count = to_size("the size", size)
-        claimed: list[Span] = []
+        claimed: list[_core._Claim] = []
         try:
             wait(lambda ms: _core.ring_claim(self._handle, count, ms, claimed), timeout)
-            return Block(claimed[0], self._samples)
+            return Block(*claimed[0], self._samples)
         except BaseException:
             if claimed:  # the program never got it, and so could not write it
-                _core.ring_cancel(self._handle, *claimed[0][:3])
+                _core.ring_cancel(self._handle, *claimed[0])
             raise
 
     def cancel(self, claim: Block) -> None:

@@ -78,6 +78,21 @@ def test_a_feed_delivers_every_block_with_its_shape():
     assert data == bytes(pattern(64 * KIB))
 
 
+@pytest.mark.parametrize(("depth", "most"), [(None, 8), (16, 8), (6, 3)])
+def test_a_feed_joins_many_blocks(depth, most):
+    data, sizes = b"", set()
+    for block in full_ring(64).blocks("1K", gpu=0, many=8, depth=depth, start=0, timeout=100):
+        assert block.position == len(data) and block.array.shape == (len(block), 1)
+        data += on_host(block, len(block))
+        sizes.add(len(block) // KIB)
+    assert data == bytes(pattern(64 * KIB)) and 1 < max(sizes) <= most
+
+
+def test_joined_blocks_that_are_kept_count_towards_the_depth():
+    with fails(errno.ENOBUFS, "all 8 of the feed's blocks"):
+        list(full_ring(64).blocks("1K", gpu=0, many=4, depth=8, start=0, timeout=100))
+
+
 def test_a_feed_of_frames():
     ring = physbuf.create_ring("64K", frames=8, max_frame="1K")
     reader = ring.blocks(gpu=0)
