@@ -653,7 +653,8 @@ published. The kernel has 256 threads, and the CPU polls for its answer. It time
 the CPU's speed.
 
 *python.py* alternates each copy with the C call for 15 samples, runs each feed 5
-times for 0.2 seconds, and gives the medians.
+times for 0.2 seconds, and gives the medians. Without arguments it needs no GPU, and
+compares only host blocks and copies with plain NumPy.
 
 # SEE ALSO
 

@@ -30,10 +30,11 @@ with physbuf.attach("adc") as ring:
 The package is a typed layer over the C library, whose pages give the details of
 each call. It works with Python 3.11 and later. Importing it starts no CUDA, and
 imports neither NumPy nor PyTorch. Only a host block's *array* and a ring's
-*dtype* need NumPy.
+*dtype*, and dtype=, need NumPy.
 
-A size is an integer, or text such as "1M". A timeout is in seconds, and *None*
-waits forever. A call that waits or copies releases the GIL.
+A size is an integer, or text such as "1M". A time is a *datetime* with a time zone, or a
+*numpy.datetime64*, which is UTC. A timeout is in seconds, and *None* waits forever. A call
+that waits or copies releases the GIL.
 
 ## Installing
 
@@ -126,6 +127,11 @@ a *RuntimeWarning*. The parent's pinned pages never move.
 	size in bytes. Their shapes are not compared. A JAX array is immutable, so it can
 	only be the source.
 
+*convert*(_dst_, _src_, _type_, zero=, scale=, levels=)
+	Unpack the bytes of _src_, which are samples of a _type_ such as "ri12_le", to fill _dst_
+	with values of its own element type. Both are host memory. _levels_ is a sequence.
+	See *physbuf_convert*(3).
+
 *fill*(_dst_, _byte_)
 	As *physbuf_fill*(3).
 
@@ -140,7 +146,7 @@ A copy is complete on return. With _stream_, which is a PyTorch or CuPy stream o
 handle, it is queued as by *physbuf_copy_async*(3). The package then keeps both arrays
 alive until a later copy or export finds that it has completed.
 
-Nothing is converted, so *copy*() raises *TypeError* if the element types disagree, in
+*copy*() converts nothing, and so raises *TypeError* if the element types disagree, in
 kind, size or byte order. Bytes agree with anything: that is *bytes*, a *Buffer*, a
 *Block*, and any uint8 array. A complex or record type agrees with the type of its
 components. To copy an array's bytes as they are, view it as uint8.
@@ -184,8 +190,9 @@ the release of a block that is read in place waits for those out of it.
 
 # READING A RING
 
-*attach*(_name_) returns a *Ring*; see *physbuf-ring*(7). It has the *header*, as
-a mapping of text, and from that *dtype*, *channels*, *sample_size* and *shape*.
+*attach*(_name_) returns a *Ring*; see *physbuf-ring*(7). It has the first *header*, as
+a mapping of text, and from that *dtype*, *channels*, *shape*, and a group's *sample_size*
+in bytes and *group_samples*.
 *buffer* is its whole memory. *status*() gives its position, state and readers,
 and *list_rings*() the same for every ring. Closing a ring closes its readers.
 
@@ -201,8 +208,19 @@ options are:
 lossy=True
 	Do not hold the writer back.
 
-start=_position_
-	Seek first. 0 gives the oldest data.
+start=_position_, start=_time_
+	Seek first. 0 gives the oldest data. With a time, the first block starts at the first
+	sample at or after it; see *physbuf_reader_seek_time*(3).
+
+many=_count_
+	Join up to that many adjacent blocks, as far as they are ready, into one. A feed joins
+	at most half its depth.
+
+follow=True
+	Go on with each new writer; see below.
+
+dtype=_type_, zero=, scale=, levels=
+	Unpack the samples; see below.
 
 timeout=_seconds_
 	Raise *TimeoutError* if a block takes longer. Reading can continue.
@@ -215,11 +233,13 @@ gpu=_number_, depth=_blocks_, stream=_stream_
 
 A *Block* has *position*, *skipped*, *offset* and, when frames are read, *frame*.
 As memory it is bytes. Its *array* has the shape (samples, channels) and the
-header's data type. A complex integer is a record with the fields "real" and
-"imag". If a stream ends inside a sample, only the bytes include that part.
+header's data type. A complex integer or half is a record with the fields "real" and
+"imag". A packed type is uint8, with a row for each group. If a stream ends inside a
+sample, only the bytes include that part.
 
 By default each block is a copy that has passed the overrun check, and it can be
-kept. A block that failed the check is left out, and counted in the next one's
+kept. A reader that is behind copies blocks of 512 KiB to 2 MiB several at a time, and
+keeping one of those keeps up to 4 MiB. A block that failed the check is left out, and counted in the next one's
 *skipped*. The reader's *lost* also counts what was lost after the last block. Both
 include the bytes that the device dropped, but no padding.
 
@@ -231,6 +251,42 @@ the exception's *size* bytes from its *position*, and its *skipped* bytes have j
 A reader also has *read*(_timeout_), which returns *None* at the end, and
 *seek*(), *frame*(), *interrupt*(), *fileno*() and *close*(). It is closed when
 nothing refers to it, such as after a *break*. Blocks do not keep it open.
+
+## Headers and times
+
+A block's *header* is the one in force at its first sample, and *time_ns* is that sample's
+time, or *None* if the stream gives none. Both stay right for as long as the block is kept.
+A block may contain updates, so its *segments* cut it at each one. A segment has its own
+*position*, *header* and *time_ns*, and *rows*, a slice of the block's array:
+
+```
+for block in ring.blocks("1M"):
+    for part in block.segments:
+        process(block.array[part.rows], part.header["frequency"])
+```
+
+Where the header is unknown (see *physbuf_reader_header*(3)), its *stale* is true, and it has
+only the keys that cannot change. A drop starts no segment: it may lie inside a block
+whose *skipped* is not 0.
+
+## Following
+
+With follow=True, the end of a stream or the death of its writer does not end the loop. The
+reader waits for the next ring of that name, and reads it from position 0. *restarted* is
+true for its first block. The data type may have changed, so go by each block's *header* and
+*array*; the block size is rounded down to whole samples. *lost* adds up over all the
+writers, but cannot count an outage, or a ring that came and went between two reads. Such a
+reader has no *fileno*().
+
+## Unpacking
+
+With dtype=, each block is converted as by *convert*() instead of copied. "float32" gives
+complex64 for a complex type. The block size is rounded down to whole groups, and
+*position* and *skipped* stay in the ring's bytes. A feed cannot convert (*EOPNOTSUPP*).
+
+Each segment's header gives the defaults of levels= and, for floats, of zero= and scale=.
+If the stream uses one of those defaults, a segment with a stale header is NaN, or 0 in
+an integer type.
 
 ## In place
 
@@ -245,7 +301,7 @@ contents change.
 
 With gpu=, a feed copies each block to that GPU and checks it; see
 *physbuf_feed_open*(3). The default _depth_ gives 128 MiB, or 64 MiB with stream=, within
-4 to 256 blocks. A block's *array* is then a *GpuArray*, in which a complex integer is a
+4 to 256 blocks, or up to many= times that. A block's *array* is then a *GpuArray*, in which a complex integer is a
 last axis of length 2.
 
 ```
@@ -289,6 +345,11 @@ lead, frames, max_frame and group are those of *physbuf_ring_create_ex*(3).
 *cancel*(_claim_)
 	Give back what is not published of the newest claim. *write*() fails with *EBUSY*
 	while a claim is neither published nor cancelled.
+
+*update*(_header_, position=, timeout=)
+	Change those keys from _position_ on, by default the published one. A value of *None*
+	removes its key. Here and in *create_ring*(), *start_time* may be a time or "now". See
+	*physbuf_ring_update*(3).
 
 *drop*(_size_, estimate=False), *pad*(_size_)
 	Say that the device dropped _size_ bytes here, which readers count as lost; or that
@@ -405,14 +466,16 @@ The package cannot protect a program in these cases:
 # VERSIONS
 
 The package is new in libphysbuf 1.1. *Device*, *track*(), *cancel*(), *drop*(), *pad*(),
-*drain*() and the check of element types are new in 1.2.
+*drain*(), updates, times, many=, follow=, conversions and the check of element types are
+new in 1.2.
 
 # EXAMPLES
 
 _examples/plot.py_ in the source attaches to a ring, and keeps a PNG file of its
-spectrum or its newest image up to date.
+spectrum or its newest image up to date. _examples/spectrometer.py_ unpacks a ring's
+samples, and writes their spectra to a second ring.
 
 # SEE ALSO
 
-*physbuf*(7), *physbuf-spec*(7), *physbuf-ring*(7), *physbuf-cuda*(7),
-*physbuf-performance*(7)
+*physbuf*(7), *physbuf-spec*(7), *physbuf-ring*(7), *physbuf-samples*(7),
+*physbuf-cuda*(7), *physbuf-performance*(7)

@@ -104,6 +104,9 @@ PyObject *pb_view_new(const struct pb_view *like);
 /* pb_view_of_buffer() - A view of all of @buf. It takes a reference to both arguments. */
 PyObject *pb_view_of_buffer(struct physbuf *buf, PyObject *owner);
 
+/* pb_view_part() - A view of the @size bytes at @offset, which must be inside @whole. */
+struct pb_view *pb_view_part(struct pb_view *whole, size_t offset, size_t size);
+
 /* pb_view_of_new_memory() - A view of @size new bytes, which are not cleared. */
 PyObject *pb_view_of_new_memory(size_t size);
 
@@ -119,18 +122,27 @@ int pb_py_add_views(PyObject *module);
 /* How a reader, or its feed, makes blocks. */
 struct pb_reading {
 	struct physbuf_reader *reader;
-	size_t block_size; /* or 0 for frames */
-	size_t max_blocks; /* in one span */
-	PyObject *class;   /* of the blocks */
-	PyObject *samples; /* their layout */
+	size_t block_size;     /* or 0 for frames */
+	size_t max_blocks;     /* in one span */
+	PyObject *class;       /* of the blocks */
+	PyObject *samples;     /* their layout */
+	PyObject *header;      /* the last one's text, which the next shares if it can; or NULL */
+	uint64_t header_until; /* a published position up to which that is in force */
+
+	/* A copy of published bytes that no span has covered yet, or NULL. */
+	struct pb_view *ahead;
+	uint64_t ahead_position;
 };
 
 struct pb_block {
 	PyObject ob_base;
 	uint64_t position, skipped;
-	size_t offset;
+	size_t offset, span_size;
 	PyObject *view, *consumers, *samples;
-	PyObject *frame; /* from pb_py_frame(), or NULL */
+	PyObject *frame;   /* from pb_py_frame(), or NULL */
+	PyObject *header;  /* the text at its first byte, or None if that is unknown */
+	PyObject *time_ns; /* of that byte, or None */
+	PyObject *updates; /* a list of (offset, header, time_ns) for its later segments, or NULL */
 };
 
 /* pb_block_new() - The block of @span, which is held. It takes over @view, which may be NULL. */

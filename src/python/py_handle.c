@@ -32,6 +32,8 @@ static int close_if_unused(struct pb_handle *handle)
 	Py_CLEAR(handle->owners);
 	Py_CLEAR(handle->reading.class);
 	Py_CLEAR(handle->reading.samples);
+	Py_CLEAR(handle->reading.header);
+	Py_CLEAR(handle->reading.ahead);
 	return ret;
 }
 

@@ -3,26 +3,86 @@
  */
 #include "python/extension.h"
 
+#include <stdatomic.h>
+
+/*
+ * One thread reads cold memory at about 7 GB/s, and the library uses more only from 2 MiB. So a
+ * reader that is behind copies several blocks at once. They share that memory, and a block that is
+ * kept keeps it all, so small ones are left out.
+ */
+#define AHEAD_SIZE (4 * MIB)
+#define AHEAD_BLOCK_MIN (512 * KIB)
+
 static PyTypeObject *iterator_type;
 static PyObject *shortcut_name, *next_name;
 
-static PyObject *copy_span(const struct physbuf_span *span)
+static PyObject *copy_of(const void *data, size_t size)
 {
-	PyObject *view = pb_view_of_new_memory(span->size);
+	PyObject *view = pb_view_of_new_memory(size);
 
 	if (!view)
 		return NULL;
-	return pb_py_checked(view, WITHOUT_GIL(physbuf_copy(((struct pb_view *)view)->data,
-							    span->data, span->size)));
+	return pb_py_checked(view,
+			     WITHOUT_GIL(physbuf_copy(((struct pb_view *)view)->data, data, size)));
+}
+
+/* The size of @span, or of it and the published blocks after it if those are to be copied too. */
+static size_t size_to_copy(const struct pb_handle *reader, const struct physbuf_span *span)
+{
+	const struct pb_reading *reading = &reader->reading;
+	const struct pb_view *ring;
+	uint64_t size;
+
+	if (span->size < AHEAD_BLOCK_MIN || span->size != reading->block_size)
+		return span->size;
+	ring = (struct pb_view *)PyList_GetItem(reader->owners, 0);
+	size = MIN(reading->header_until - span->position, ring->size - span->offset);
+	/* Only an acquire makes a card's bytes visible in memory that is not coherent. */
+	if (size < AHEAD_SIZE || physbuf_flags(ring->buf) & PHYSBUF_NEEDS_SYNC ||
+	    physbuf_cache_type(ring->buf) != PHYSBUF_CACHE_WRITE_BACK)
+		return span->size;
+	atomic_thread_fence(memory_order_acquire);
+	return span->size > AHEAD_SIZE / 2 ? span->size : pb_round_down(AHEAD_SIZE, span->size);
+}
+
+/*
+ * A copy of @span. A part that was copied ahead is as good: its bytes were published by then, so
+ * the overrun check at its own release covers that copy too.
+ */
+static PyObject *copy_span(struct pb_handle *reader, const struct physbuf_span *span)
+{
+	struct pb_reading *reading = &reader->reading;
+	struct pb_view *copy = reading->ahead, *part;
+	size_t size;
+
+	reading->ahead = NULL;
+	if (!copy || reading->ahead_position != span->position || copy->size < span->size) {
+		Py_XDECREF((PyObject *)copy);
+		size = size_to_copy(reader, span);
+		copy = (struct pb_view *)copy_of(span->data, size);
+	}
+	if (!copy || copy->size == span->size)
+		return (PyObject *)copy;
+	part = pb_view_part(copy, 0, span->size);
+	reading->ahead = part ? pb_view_part(copy, span->size, copy->size - span->size) : NULL;
+	reading->ahead_position = span->position + span->size;
+	Py_DECREF((PyObject *)copy);
+	return pb_py_checked((PyObject *)part, !reading->ahead);
 }
 
 /* Add a copy of the held @span to @ready, unless it was overwritten. */
 static PyObject *copy_block(struct pb_handle *reader, const struct physbuf_span *span,
 			    PyObject *ready)
 {
-	PyObject *block = pb_block_new(&reader->reading, span, copy_span(span));
-	int ret = block ? pb_reader_release_copy(reader, block, ready) : -1;
+	PyObject *block = pb_block_new(&reader->reading, span, Py_NewRef(Py_None));
+	PyObject *view = block ? copy_span(reader, span) : NULL;
+	int ret = -1;
 
+	if (view) {
+		Py_DECREF(((struct pb_block *)block)->view);
+		((struct pb_block *)block)->view = view;
+		ret = pb_reader_release_copy(reader, block, ready);
+	}
 	Py_XDECREF(block);
 	return pb_py_result(ret);
 }

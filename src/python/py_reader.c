@@ -146,19 +146,30 @@ PB_PY_METHOD(reader_frame, pb_reader_kind, reader)
 	return pb_py_frame(reader->pointer, position);
 }
 
-/* With the list, it drops what an interrupted read left: the list's items, and a held span. */
+static int seek(const struct pb_handle *reader, uint64_t position, const int64_t *time_ns)
+{
+	return WITHOUT_GIL(time_ns ? physbuf_reader_seek_time(reader->pointer, *time_ns) :
+				     physbuf_reader_seek(reader->pointer, position));
+}
+
+/*
+ * To a time unless that is None, or else to the position. With the list, it drops what an
+ * interrupted read left: the list's items, and a held span.
+ */
 PB_PY_METHOD(reader_seek, pb_reader_kind, reader)
 {
-	PyObject *ready = NULL;
+	PyObject *time, *ready = NULL;
+	int64_t time_ns = 0;
 	uint64_t position;
 	int ret;
 
-	if (!PyArg_ParseTuple(args, "O&|O!", pb_py_u64, &position, &PyList_Type, &ready))
+	if (!PyArg_ParseTuple(args, "O&O|O!", pb_py_u64, &position, &time, &PyList_Type, &ready) ||
+	    (time != Py_None && (time_ns = PyLong_AsLongLong(time)) == -1 && PyErr_Occurred()))
 		return NULL;
-	ret = WITHOUT_GIL(physbuf_reader_seek(reader->pointer, position));
+	ret = seek(reader, position, time == Py_None ? NULL : &time_ns);
 	if (ready && ret == -EBUSY && reader->has_span) {
 		release(reader, false);
-		ret = WITHOUT_GIL(physbuf_reader_seek(reader->pointer, position));
+		ret = seek(reader, position, time == Py_None ? NULL : &time_ns);
 	}
 	return pb_py_result(ret || !ready ? ret : PyList_SetSlice(ready, 0, PY_SSIZE_T_MAX, NULL));
 }

@@ -75,16 +75,24 @@ static PyObject *header_dict(const struct physbuf_header *header)
 			     header->sample_size, "group_samples", header->group_samples);
 }
 
-PB_PY_METHOD(ring_header, pb_ring_kind, ring)
+PB_PY_FUNCTION(header_parse)
 {
 	struct physbuf_header *header = NULL;
 	PyObject *result;
+	const char *text;
 	int ret;
 
-	ret = physbuf_header_parse(&header, physbuf_ring_header(ring->pointer, NULL));
+	if (!PyArg_ParseTuple(args, "y", &text))
+		return NULL;
+	ret = physbuf_header_parse(&header, text);
 	result = ret ? pb_py_raise(ret) : header_dict(header);
 	physbuf_header_free(header);
 	return result;
+}
+
+PB_PY_METHOD(ring_header, pb_ring_kind, ring)
+{
+	return PyBytes_FromString(physbuf_ring_header(ring->pointer, NULL) ?: "");
 }
 
 static PyObject *status_tuple(const struct physbuf_ring_info *info)

@@ -50,7 +50,7 @@ PyObject *pb_view_new(const struct pb_view *like)
 	return &view->ob_base;
 }
 
-static struct pb_view *part_of(struct pb_view *whole, size_t offset, size_t size)
+struct pb_view *pb_view_part(struct pb_view *whole, size_t offset, size_t size)
 {
 	struct pb_view *part = (struct pb_view *)pb_view_new(whole);
 
@@ -113,7 +113,7 @@ PyObject *pb_view_of_span(const struct physbuf_span *span, bool readonly, PyObje
 
 PyObject *pb_view_export(struct pb_view *view)
 {
-	struct pb_view *exported = part_of(view, 0, view->size);
+	struct pb_view *exported = pb_view_part(view, 0, view->size);
 
 	if (exported && view->buf && view->gpu < 0)
 		LIST_INSERT_HEAD(&pb_exported_views, exported, link);
@@ -145,7 +145,7 @@ static PyObject *view_slice(PyObject *self, PyObject *args)
 					   "%zu bytes at offset %zu pass the end of a buffer of "
 					   "%zu bytes; use a smaller range",
 					   size, offset, whole->size));
-	return (PyObject *)part_of(whole, offset, size);
+	return (PyObject *)pb_view_part(whole, offset, size);
 }
 
 static PyObject *view_inherited(PyObject *self, void *Py_UNUSED(closure))

@@ -169,6 +169,24 @@ PB_PY_METHOD(ring_write, pb_ring_kind, ring)
 	return done_in_time(write_view(ring, src, record == Py_None ? NULL : &frame, timeout_ms));
 }
 
+/* Without a position, it is at the first whole sample that is not published. */
+PB_PY_METHOD(ring_update, pb_ring_kind, ring)
+{
+	struct physbuf_ring_info info;
+	uint64_t position = 0, sample_size;
+	int timeout_ms, ret = 0;
+	const char *text;
+	PyObject *given;
+
+	if (!PyArg_ParseTuple(args, "OO&si", &given, pb_py_u64, &sample_size, &text, &timeout_ms) ||
+	    (given != Py_None && !pb_py_u64(given, &position)))
+		return NULL;
+	if (given == Py_None && !(ret = physbuf_ring_status(ring->pointer, &info)))
+		position = pb_round_up(info.position, sample_size ?: 1);
+	return done_in_time(
+		ret ?: WITHOUT_GIL(physbuf_ring_update(ring->pointer, position, text, timeout_ms)));
+}
+
 PB_PY_METHOD(ring_wait_readers, pb_ring_kind, ring)
 {
 	unsigned int count;

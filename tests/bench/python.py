@@ -1,9 +1,10 @@
 #!/usr/bin/env python3
 # SPDX-License-Identifier: MIT
-"""python.py BENCH-DIRECTORY LIBRARY
+"""python.py [BENCH-DIRECTORY LIBRARY]
 
-The Python package against the C calls, as a tab-separated table. See physbuf-performance(7).
-It needs PyTorch and a GPU. LIBRARY is libphysbuf.so.1, or a path to it.
+The Python package against a baseline, as a tab-separated table. See physbuf-performance(7).
+The host's rows compare it with plain NumPy. With the arguments, the GPU's rows compare it with the
+C calls, which needs PyTorch. LIBRARY is libphysbuf.so.1, or a path to it.
 """
 
 import ctypes
@@ -13,10 +14,14 @@ import sys
 import threading
 import time
 from collections.abc import Callable
+from typing import Any
 
-import torch
+import numpy
 
 import physbuf
+
+if len(sys.argv) == 3:
+    import torch
 
 MIB = 1 << 20
 GIB = 1 << 30
@@ -41,10 +46,69 @@ def alternate(calls: list[Callable[[], object]], repeats: int) -> list[float]:
 def report(job: str, size: int, python: float, baseline: float) -> None:
     """The arguments are the seconds that `size` bytes take."""
     print(
-        f"{job}\t{size}\t{python * 1e6:.1f}\t{baseline * 1e6:.1f}\t"
+        f"{job}\t{size}\t{python * 1e6:.2f}\t{baseline * 1e6:.2f}\t"
         f"{size / python / 1e9:.2f}\t{size / baseline / 1e9:.2f}\t{baseline / python:.3f}",
         flush=True,
     )
+
+
+def full_ring(buffer: physbuf.Buffer, datatype: str) -> physbuf.Writer:
+    header = {"datatype": datatype, "channels": 2, "sample_rate": 1e9, "start_time": "now"}
+    ring = physbuf.create_ring(buffer, header=header)
+    physbuf.fill(ring.claim(len(buffer)), 1)
+    ring.publish(len(buffer))
+    ring.finish()
+    return ring
+
+
+def host_blocks(job: str, size: int, total: int, **options: Any) -> None:
+    """Against an unchecked copy of the same bytes, as an array. A large `total` is cold."""
+    with full_ring(physbuf.open(total), "ri16_le") as ring:
+        view, dtype, step = memoryview(ring.buffer), ring.dtype, size * options.get("many", 1)
+
+        def read() -> None:
+            for block in ring.blocks(size, start=0, **options):
+                _ = block.array
+
+        def plain() -> None:
+            for offset in range(0, total, step):
+                _ = numpy.frombuffer(bytes(view[offset : offset + step]), dtype).reshape(-1, 2)
+
+        report(job, size, *(each * size / total for each in alternate([read, plain], 1)))
+
+
+def host_conversion(size: int, total: int) -> None:
+    """Against the usual unpacking of 12 bits in NumPy."""
+    with full_ring(physbuf.open(total), "ri12_le") as ring:
+
+        def read() -> None:
+            for block in ring.blocks(size, start=0, dtype="float32"):
+                _ = block.array
+
+        def plain() -> None:
+            for block in ring.blocks(size, start=0, copy=False):
+                low, middle, high = block.array.reshape(-1, 3).astype(numpy.int16).T
+                pairs = numpy.stack([middle << 12 | low << 4, high << 8 | middle], axis=1)
+                _ = (pairs >> 4).astype(numpy.float32).reshape(-1, 2)
+
+        times = alternate([read, plain], 1)
+        report("host block, 12 bits to float", size, *(each * size / total for each in times))
+
+
+def host_copy(size: int) -> None:
+    buffer, array = physbuf.open(size), numpy.ones(size // 4, numpy.float32)
+    source = numpy.frombuffer(buffer, numpy.float32)
+    calls = [lambda: physbuf.copy(array, buffer), lambda: numpy.copyto(array, source)]
+    report("host copy", size, *alternate(calls, 200))
+
+
+def on_host() -> None:
+    host_blocks("host block", 4096, 4 * MIB)
+    host_blocks("host block, many=1024", 4096, GIB, many=1024)
+    host_blocks("host block", MIB, GIB)
+    host_conversion(768 << 10, 24 * MIB)
+    for size in (4096, MIB):
+        host_copy(size)
 
 
 def copies(library: ctypes.CDLL, size: int) -> None:
@@ -112,9 +176,12 @@ def feeds(directory: str) -> None:
 
 
 def main() -> None:
-    if len(sys.argv) != 3:
+    if len(sys.argv) not in (1, 3):
         sys.exit(__doc__)
-    print("job\tbytes\tus\tC us\tGB/s\tC GB/s\tratio")
+    print("job\tbytes\tus\tbaseline us\tGB/s\tbaseline GB/s\tratio")
+    on_host()
+    if len(sys.argv) == 1:
+        return
     for size in (GIB, 4096):
         copies(ctypes.CDLL(sys.argv[2]), size)
     feeds(sys.argv[1])

@@ -31,6 +31,13 @@ def named_ring(name, size="64K", **options):
     return physbuf.create_ring(f"anon:{size},name={name}", name, **options)
 
 
+def mirrored_ring(size, **options):
+    """It has no name, but a file backs it, so blocks of any size can wrap around its end."""
+    with open(os.memfd_create("ring"), "wb") as file:
+        file.truncate(size)
+        return physbuf.create_ring(physbuf.open_fd(file.fileno()), **options)
+
+
 def bytes_of(block):
     """Of host or GPU memory."""
     result = bytearray(len(block))
@@ -88,9 +95,9 @@ class Interruption:
         return kind is KeyboardInterrupt
 
 
-def at_every_point():
+def at_every_point(step=1):
     """Yields an Interruption for each instruction that the loop's `with` block runs."""
-    for point in itertools.count():
+    for point in itertools.count(0, step):
         interruption = Interruption(point)
         yield interruption
         if not interruption.error:

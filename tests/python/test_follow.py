@@ -124,10 +124,11 @@ def test_what_cannot_be_followed(name):
 
 
 def test_an_exception_during_a_restart_loses_nothing(name, way):
+    """A restart takes milliseconds, and the mock driver has streams for few feeds."""
     buffer = physbuf.open(f"anon:4K,name={name}")
     with physbuf.create_ring(buffer, name):
         reader = physbuf.attach(name).blocks(4, follow=True, **way)
-    for index, interruption in enumerate(at_every_point()):
+    for index, interruption in enumerate(at_every_point(41 if "gpu" in way else 5)):
         data = index.to_bytes(4)
         with physbuf.create_ring(buffer, name) as writer:
             writer.drop(1)

@@ -13,7 +13,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from support import KIB, fails, named_ring, pattern
+from support import KIB, MIB, fails, named_ring, pattern
 
 import physbuf
 from physbuf import _reader
@@ -182,6 +182,33 @@ def test_many_joins_the_blocks_that_are_ready(copy):
     assert b"".join(block[2] for block in blocks) == data[KIB:]
     with pytest.raises(ValueError, match="at least 1"):
         ring.blocks("1K", many=0)
+
+
+@pytest.mark.parametrize("lossy", [False, True])
+def test_large_blocks_that_are_copied_ahead_are_checked_one_by_one(lossy):
+    ring, data = physbuf.create_ring("8M"), pattern(12 * MIB)
+    reader = ring.blocks("1M", lossy=lossy)
+    ring.write(data[: 7 * MIB + 5])
+    blocks = [next(reader), next(reader)]
+    assert blocks[1].address == blocks[0].address + MIB
+    assert ring.status().readers[0].position == 2 * MIB
+    ring.write(data[7 * MIB + 5 : (11 if lossy else 10) * MIB])
+    ring.finish()
+    blocks += reader
+    expected = [0, 1, *range(3, 11)] if lossy else range(10)
+    assert [block.position // MIB for block in blocks] == list(expected)
+    assert all(bytes(block) == bytes(data[block.position :][:MIB]) for block in blocks)
+    assert reader.lost == lossy * MIB
+
+
+def test_nothing_is_copied_ahead_of_the_published_position():
+    ring, data = physbuf.create_ring("8M"), pattern(4 * MIB)
+    reader = ring.blocks("1M")
+    ring.write(data[:-1])
+    blocks = [next(reader)]
+    ring.write(bytes([data[-1] | 1]))
+    blocks += [next(reader) for _ in range(3)]
+    assert bytes(blocks[3])[-1] == data[-1] | 1
 
 
 def test_threads_that_share_a_reader_get_each_block_once():

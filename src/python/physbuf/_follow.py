@@ -27,7 +27,11 @@ class FollowingReader(Reader):
     """At the end of a stream, it waits for the next ring with that name."""
 
     def __init__(
-        self, first: Reader, name: str, attached_ns: int, reopen: Callable[[_core.Handle, Opened], Reader]
+        self,
+        first: Reader,
+        name: str,
+        attached_ns: int,
+        reopen: Callable[[_core.Handle, Opened], Reader],
     ) -> None:
         self._run = Run(first, attached_ns, 0)
         self._name = name

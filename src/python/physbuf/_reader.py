@@ -13,13 +13,20 @@ import sys
 import threading
 import time
 import warnings
-from typing import TypeAlias
+from typing import TYPE_CHECKING, TypeAlias, cast
 
 from . import _core, _order, _stream
-from ._arguments import WAIT_SLICE_MS, to_size, wait
+from ._arguments import WAIT_SLICE_MS, to_size, to_time_ns, wait
 from ._block import Block, Frame
 from ._handle import HandleOwner
 from ._memory import duplicate
+
+if TYPE_CHECKING:
+    import datetime
+
+    import numpy
+
+    Start: TypeAlias = int | str | datetime.datetime | numpy.datetime64
 
 STALL_SECONDS = 5
 
@@ -99,20 +106,24 @@ class Reader(_core.Iterator, HandleOwner):
         """The record of the frame that contains `position`."""
         return Frame(*_core.reader_frame(self._handle, position))
 
-    def seek(self, position: int | str) -> None:
-        """Go to the first intact block at or after `position`. 0 gives the oldest."""
-        position = to_size("the position", position)
+    def seek(self, position: Start) -> None:
+        """Go to the first intact block at or after a position, where 0 gives the oldest.
+
+        With a time, the next block starts at the first sample at or after it.
+        """
+        time_ns = to_time_ns(position)
+        position = to_size("the position", cast(int, position)) if time_ns is None else 0
         self.release()
         try:
             if not self._ready:  # without the lock, which a read that is waiting holds
-                _core.reader_seek(self._handle, position)
+                _core.reader_seek(self._handle, position, time_ns)
                 return
         except OSError as error:
             if error.errno != errno.EBUSY:
                 raise
         with self._lock:
             self.release()
-            _core.reader_seek(self._handle, position, self._ready)
+            _core.reader_seek(self._handle, position, time_ns, self._ready)
 
     def interrupt(self) -> None:
         """Make the current read, or the next one, raise InterruptedError."""

@@ -4,18 +4,20 @@
 from __future__ import annotations
 
 import contextlib
+import errno
 import functools
 import operator
 import time
 import types
 import weakref
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING, Any, NamedTuple, cast
 
 from . import _core, _status
 from ._arguments import to_size, wait
 from ._block import Block
 from ._buffer import Buffer, Root
+from ._convert import Conversion, ConvertingReader, Levels, given_options
 from ._follow import FollowingReader
 from ._foreign import endpoint
 from ._handle import HandleOwner
@@ -24,6 +26,9 @@ from ._samples import Samples
 
 if TYPE_CHECKING:
     import numpy
+    from numpy.typing import DTypeLike
+
+    from ._reader import Start
 
 FEED_SIZE = 64 << 20  # of all its blocks, which is enough for the link's full bandwidth
 FEED_DEPTH_MIN = 4
@@ -41,6 +46,24 @@ class Options(NamedTuple):
     gpu: int | None
     depth: int | None
     stream: object
+    dtype: DTypeLike
+    conversion: dict[str, str]
+
+    def check(self) -> None:
+        if operator.index(self.many) < 1:
+            raise ValueError(f"many is {self.many}; give the most blocks to join, at least 1")
+        if self.gpu is None and (self.depth is not None or self.stream is not None):
+            raise ValueError("depth= and stream= are for a feed; give gpu= too")
+        if self.dtype is None and self.conversion:
+            raise ValueError("zero=, scale= and levels= are for a conversion; give dtype= too")
+        if not self.copy and (self.gpu is not None or self.dtype is not None):
+            raise ValueError("gpu= and dtype= always copy; leave copy=False out")
+        if self.gpu is not None and self.dtype is not None:
+            raise OSError(
+                errno.EOPNOTSUPP,
+                "a feed cannot convert samples; leave dtype= out and unpack on the GPU yourself, "
+                "or leave gpu= out and copy() each converted block there",
+            )
 
 
 class Ring(HandleOwner):
@@ -48,7 +71,7 @@ class Ring(HandleOwner):
 
     name: str | None
     header: Mapping[str, str]
-    """The keys and values that the writer gave, as text."""
+    """The keys and values that the writer first gave, as text. Each block has its own."""
 
     def __init__(self, handle: _core.Handle, name: str | None) -> None:
         self._handle = handle
@@ -56,7 +79,7 @@ class Ring(HandleOwner):
         self._root = Root()
         self._attached_ns = time.monotonic_ns()
         self.name = name
-        header = _core.ring_header(handle)
+        header = _core.header_parse(_core.ring_header(handle))
         self.header = types.MappingProxyType(dict(header["entries"]))
         self._samples = Samples(header)
 
@@ -76,8 +99,13 @@ class Ring(HandleOwner):
 
     @property
     def sample_size(self) -> int:
-        """The number of bytes in one sample of every channel."""
+        """The number of bytes in one sample of every channel, or in one group of a packed type."""
         return self._samples.size
+
+    @property
+    def group_samples(self) -> int:
+        """The samples of each channel in `sample_size` bytes: 1 unless they are packed."""
+        return self._samples.header["group_samples"]
 
     @property
     def shape(self) -> tuple[int, ...] | None:
@@ -100,35 +128,37 @@ class Ring(HandleOwner):
         lossy: bool = False,
         copy: bool = True,
         follow: bool = False,
-        start: int | None = None,
+        start: Start | None = None,
         timeout: float | None = None,
         gpu: int | None = None,
         depth: int | None = None,
         stream: object = None,
+        dtype: DTypeLike = None,
+        zero: float | None = None,
+        scale: float | None = None,
+        levels: Levels | None = None,
     ) -> Reader:
         """Open a reader of blocks of `size` bytes or, without a size, of frames.
 
         It joins up to `many` blocks that are ready, and holds the writer back unless it is `lossy`.
         `copy=False` reads in place, and `follow` goes on with each new writer. `start` is a
-        position to seek to, and `timeout` limits each wait, in seconds. With `gpu`, a feed that is
-        `depth` blocks deep copies each block there, for use on any stream or only on `stream`.
+        position or a time to seek to, and `timeout` limits each wait, in seconds. With `gpu`, a
+        feed that is `depth` blocks deep copies each block there, for use on any stream or only on
+        `stream`. With `dtype`, samples are unpacked as by convert(), and the header has the
+        defaults of `zero`, `scale` and `levels`.
         """
         size = to_size("the block size", size)
-        if size % self.sample_size:
+        if size % self.sample_size and dtype is None:
             raise ValueError(
                 f"a block of {size} bytes would split a sample of {self.sample_size} bytes; "
                 f"use a multiple, such as {self._samples.round_down(size)}"
             )
-        if operator.index(many) < 1:
-            raise ValueError(f"many is {many}; give the most blocks to join, which is at least 1")
-        if gpu is None and (depth is not None or stream is not None):
-            raise ValueError("depth= and stream= are for a feed; give gpu= too")
-        if gpu is not None and not copy:
-            raise ValueError("gpu= always copies; leave copy=False out")
         if follow and self.name is None:
             raise ValueError("follow= finds each new writer by the ring's name; give the ring one")
 
-        options = Options(size, many, lossy, copy, timeout, gpu, depth, stream)
+        conversion = given_options(zero, scale, levels)
+        options = Options(size, many, lossy, copy, timeout, gpu, depth, stream, dtype, conversion)
+        options.check()
         opened: Opened = []
         try:
             reader = self._open_reader(options, start, opened)
@@ -142,19 +172,22 @@ class Ring(HandleOwner):
                 opened[-1].close()  # or the traceback would hold the writer back
             raise
 
-    def _open_reader(
-        self, options: Options, start: int | None, opened: Opened
-    ) -> Reader:
-        size, many, depth = self._samples.round_down(options.size), options.many, 0
-        kind = HostReader if _core.ring_buffer(self._handle).gpu < 0 else Reader
+    def _open_reader(self, options: Options, start: Start | None, opened: Opened) -> Reader:
+        samples, many, depth = self._samples, options.many, 0
+        size, on_gpu = samples.round_down(options.size), _core.ring_buffer(self._handle).gpu >= 0
+        kind: Callable[[_core.Handle, float | None], Reader] = Reader if on_gpu else HostReader
         if options.gpu is not None:
             kind = FeedReader
             depth = self._depth_for(size, options) if options.depth is None else options.depth
-            many = max(min(many, depth // 2), 1)  # a loop still has one block when it reads the next
+            many = max(min(many, depth // 2), 1)  # a loop keeps a block while it reads the next
         elif not options.copy:
             kind = InPlaceReader
+        elif options.dtype is not None:
+            conversion = Conversion(self.header, options.dtype, options.conversion)
+            kind = functools.partial(ConvertingReader, conversion)
+            samples = samples.converted(conversion.target)
 
-        opened.append(_core.reader_open(self._handle, size, many, options.lossy, Block, self._samples))
+        opened.append(_core.reader_open(self._handle, size, many, options.lossy, Block, samples))
         reader = kind(cast(_core.Handle, opened[-1]), options.timeout)
         opened.append(reader)
         if start is not None:

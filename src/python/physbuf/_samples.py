@@ -4,10 +4,12 @@
 from __future__ import annotations
 
 import functools
+import sys
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
 from . import _core
+from ._header import Header
 from ._memory import GpuArray, Memory
 
 if TYPE_CHECKING:
@@ -35,6 +37,30 @@ class Samples:
         self.size = header["sample_size"]
         self.columns = self.size if self.packed else self.channels
         self.shape = tuple(header["shape"]) or None
+        self.group_size, self.group_rows = (
+            self.size,
+            1,
+        )  # its bytes in the ring, and rows in an array
+        self.stale_header = Header(header["entries"], stale=True)
+        self.header = header
+
+    def converted(self, target: str) -> Samples:
+        """The layout of the same samples after a conversion to `target`, such as "f32"."""
+        order = "" if target.endswith("8") else "_le" if sys.byteorder == "little" else "_be"
+        text = (
+            f"datatype={'rc'[self.header['is_complex']]}{target}{order}\nchannels={self.channels}"
+        )
+        result = Samples(_core.header_parse(text.encode()))
+        result.group_size, result.group_rows = self.size, self.header["group_samples"]
+        result.stale_header = self.stale_header
+        return result
+
+    def rows_in(self, size: int) -> int:
+        """The rows of an array that the whole groups in `size` bytes of the ring give."""
+        return size // self.group_size * self.group_rows
+
+    def bytes_of(self, rows: int) -> int:
+        return rows // self.group_rows * self.group_size
 
     def round_down(self, size: int) -> int:
         """A block size of whole samples, and at least one. 0, which stands for frames, stays."""

@@ -11,8 +11,8 @@ import threading
 from collections.abc import Mapping
 from typing import Literal
 
-from . import _buffer, _core, _elements, _order
-from ._arguments import to_size, wait
+from . import _buffer, _core, _elements, _header, _order
+from ._arguments import options_text, to_size, wait
 from ._block import Block
 from ._buffer import Buffer
 from ._foreign import endpoint
@@ -141,7 +141,7 @@ class Writer(Ring):
         can write, and `poll` the seconds between samples, or text such as "250us".
         """
         counter = endpoint(registers).view.slice(offset, 8 if bits > 32 else 4)
-        options = _options_text(
+        options = options_text(
             rate=rate if isinstance(rate, str) else math.ceil(rate),
             bits=bits,
             unit=unit,
@@ -149,6 +149,32 @@ class Writer(Ring):
             poll=poll if poll is None or isinstance(poll, str) else f"{round(poll * 1e9)}ns",
         )
         _core.ring_track(self._handle, counter, f"{options},be" if be else options)
+
+    def update(
+        self,
+        header: Mapping[str, object] | str,
+        *,
+        position: int | None = None,
+        timeout: float | None = None,
+    ) -> None:
+        """Change these keys from `position` on, by default the published one. None removes a key.
+
+        It waits while it would push out an update that a holding reader needs.
+        """
+        text = _header.to_text(header, none="")
+        position = None if position is None else to_size("the position", position)
+
+        def attempt(milliseconds: int) -> bool:
+            nonlocal text
+            self._handle.check()
+            with self._lock:
+                done = _core.ring_update(
+                    self._handle, position, self.sample_size, text, milliseconds
+                )
+            text = ""  # the library keeps the keys, and start_time=now would move
+            return done
+
+        wait(attempt, timeout)
 
     def pad(self, size: int | str) -> None:
         """Say that the `size` bytes after the last frame are padding, and no loss."""
@@ -188,24 +214,6 @@ class Writer(Ring):
             self.close()
 
 
-def _options_text(**options: object) -> str:
-    given = [f"{key}={value}" for key, value in options.items() if value is not None]
-    for option in given:
-        if "," in option:
-            raise ValueError(f"{option!r} contains a comma; use a value without one")
-    return ",".join(given)
-
-
-def _header_text(header: Mapping[str, object]) -> str:
-    lines = []
-    for key, value in header.items():
-        text = "x".join(map(str, value)) if isinstance(value, tuple) else str(value)
-        if "=" in key or key.lstrip().startswith("#") or {"\n", "\r"} & set(key + text):
-            raise ValueError(f"the header cannot hold {key!r}: {text!r} as one key=value line")
-        lines.append(f"{key}={text}\n")
-    return "".join(lines)
-
-
 def create_ring(
     memory: Buffer | str | int,
     name: str | None = None,
@@ -218,10 +226,10 @@ def create_ring(
     group: int | str | None = None,
 ) -> Writer:
     """Make a buffer, or the memory that a spec names, a ring. See physbuf_ring_create_ex(3)."""
-    options = _options_text(
+    options = options_text(
         name=name, writer=writer, lead=lead, frames=frames, max_frame=max_frame, group=group
     )
-    text = header if header is None or isinstance(header, str) else _header_text(header)
+    text = None if header is None else _header.to_text(header)
     buffer = memory if isinstance(memory, Buffer) else _buffer.open(memory)
     handle = None
     try:

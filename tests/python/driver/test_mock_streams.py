@@ -7,6 +7,7 @@ import os
 
 import pytest
 import test_follow
+import test_updates
 
 ctypes.CDLL(os.environ["MOCK_DRIVER"])
 
@@ -16,7 +17,9 @@ def way():
     return {"gpu": 0, "depth": 4}
 
 
-for module in [test_follow]:
-    for name, test in inspect.getmembers(module, inspect.isfunction):
-        if name.startswith("test_") and "way" in inspect.signature(test).parameters:
-            globals()[name] = test
+globals().update(
+    (name, function)
+    for module in [test_follow, test_updates]
+    for name, function in inspect.getmembers(module, inspect.isfunction)
+    if name.startswith("test_") and "way" in inspect.signature(function).parameters
+)

@@ -234,6 +234,23 @@ def test_a_feed_into_jax():
     assert b"".join(to_numpy(part).tobytes() for part in parts) == (data ^ 0xFF).tobytes()
 
 
+def test_a_block_of_a_feed_has_its_header():
+    ring = physbuf.create_ring("1M", header={"frequency": 1})
+    ring.write(bytes(64 * KIB))
+    ring.update({"frequency": 2})
+    ring.write(bytes(32 * KIB))
+    ring.update({"frequency": 3})
+    ring.write(bytes(32 * KIB))
+    ring.finish()
+    with ring.blocks("64K", gpu=0, depth=4, start=0, timeout=30) as reader:
+        first, second = reader
+    assert (first.gpu, first.header["frequency"], second.header["frequency"]) == (0, "1", "2")
+    assert [(segment.rows.start, segment.header["frequency"]) for segment in second.segments] == [
+        (0, "2"),
+        (32 * KIB, "3"),
+    ]
+
+
 def test_a_tensor_outlives_its_feed():
     with physbuf.create_ring("1M", header={"datatype": "cf32_le"}) as ring:
         reader = ring.blocks("1M", gpu=0)
