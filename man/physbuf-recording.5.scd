@@ -200,7 +200,8 @@ replace them, or add parts to them.
 *physbuf replay* reads any SigMF recording, including one with *core:dataset*,
 *core:header_bytes*, *core:trailing_bytes* or *core:offset*. It accepts a byte order mark, CRLF,
 integers written as 2.0 or 1e3, and a missing *captures*. The JSON may be nested 256
-levels deep. It may have any size, and the replay needs about 40 bytes for each segment.
+levels deep. It may have any size, and the replay needs about 40 bytes for each segment, and as
+much again and the text for each update.
 
 The replay validates the metadata, the data's size and every frame record before it
 creates the ring. Of a recording that is still growing, it plays what was there at
@@ -213,8 +214,8 @@ that moment. It does not check *core:sha512*; compare that with the output of
 |  Annotations, other extensions' fields, or more than a header's 64 KiB
 :  Names them in a warning
 :  0
-|  Several frequencies or locations
-:  Warns, and gives the first
+|  Several frequencies or locations, or a time that does not follow from the last
+:  Updates the header there
 :  0
 |  A type such as ci16, with no byte order
 :  Warns, and takes it as little-endian
@@ -254,6 +255,11 @@ without frames are played as drops; see *physbuf_ring_drop*(3). Another tool's r
 that has gaps or several times is played into a ring with frames, as is one that has
 lost its frame file: each segment is cut into frames, and a gap becomes missing bytes.
 If it has a gap of unknown size and only one time, the ring has no frames.
+
+A key keeps its value through segments that do not give it. One that *--header* gives is
+never updated. If a reader's block has more updates than the ring keeps, or a line is too
+long for an update, the replay warns and goes on, and its exit status is 1. Readers then
+miss those values, and never get wrong ones.
 
 The metadata counts in its own samples, so *--header* with another *datatype* or
 *channels* moves no gap. The replay fails if a frame or a gap would split a new sample.

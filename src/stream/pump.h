@@ -27,6 +27,7 @@ struct pb_stream_piece {
 	/* The keys that change at its first byte, as physbuf_ring_update() takes them, or NULL. */
 	const char *update;
 	bool is_partial; /* an update cuts this frame, and the next piece is more of it */
+	int64_t pause_ns; /* from a source: how far the time jumps, beyond what the gap took */
 };
 
 /* pb_value_of() - The value of @key. An update cannot tell an empty one from none. */
@@ -55,7 +56,7 @@ struct pb_input {
 	bool has_frames; /* the ring needs frames. Without them, each gap is a drop */
 	uint64_t largest_frame; /* each piece is one frame; if 0, the pump may cut pieces up */
 	uint64_t period_ns;	/* the length of one pass by the frames' times, or 0 */
-	bool cut_short;		/* data is missing at the end, and open() has warned of it */
+	bool cut_short;		/* something cannot be played, and a warning has said so */
 };
 
 struct pb_stream_source {
@@ -64,7 +65,8 @@ struct pb_stream_source {
 
 	/*
 	 * next() describes the next piece, which may have any size. It returns 1, or 0 at the end.
-	 * rewind() precedes every pass. Both are NULL if the data is one piece.
+	 * An update in it lasts until the next call. rewind() precedes every pass. Both are NULL if the
+	 * data is one piece.
 	 */
 	int (*rewind)(struct pb_input *input);
 	int (*next)(struct pb_input *input, struct pb_stream_piece *piece);

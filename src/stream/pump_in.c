@@ -1,11 +1,25 @@
 /* SPDX-License-Identifier: MIT */
 /* The pump from a source into a ring. It claims many frames, and fills them with one read. */
 
+#include <stdio.h>
+
 #include "stream/pump.h"
 
 #define BATCH_FRAMES 1024     /* the most that are claimed at once */
 #define PIPE_CHUNK (64 * KIB) /* what a pipe holds */
 #define PUBLISHES_PER_SECOND 100
+
+/* See physbuf_ring_update(3). */
+#define UPDATE_MAX (4 * KIB)
+#define UPDATES_KEPT 1024
+
+/* A claimed frame, or a part of one. */
+struct part {
+	struct physbuf_frame frame;
+	size_t update; /* 1 more than where its text starts in the batch's, or 0 */
+	int64_t pause_ns;
+	bool is_partial;
+};
 
 struct pump {
 	struct pb_pump_in *job;
@@ -19,24 +33,34 @@ struct pump {
 	double rate;	   /* bytes a second, or 0 */
 	bool by_timestamp; /* instead of a rate */
 	uint64_t skipped;  /* holes and missing bytes, which take time at the real rate */
+	double paused_ns;  /* by jumps in time */
 	int64_t first_time_ns;
 	uint64_t time_shift_ns; /* keeps the times rising from one pass to the next */
 
+	struct physbuf_frame partial; /* the parts so far of a frame that updates cut */
+	size_t partial_updates;
+	bool is_stale; /* an update has not gone through */
+	bool has_lost_keys;
+
 	/* The frames that are claimed. They are adjacent in the source and in memory. */
 	struct {
-		struct physbuf_frame frames[BATCH_FRAMES];
+		struct part parts[BATCH_FRAMES];
+		struct pb_strbuf updates; /* each ends with a NUL */
 		size_t count, size;
 		uint64_t offset;
 		char *data;
 	} batch;
 };
 
-static void show_progress(const struct pump *pump)
+static void show_progress(struct pump *pump)
 {
 	const struct pb_pump_in *job = pump->job;
-	double rate = (double)job->size / pb_seconds_since(job->start_ns);
 	uint64_t size = pump->input->size;
+	double rate;
 
+	if (!pb_poll_due(&pump->shown_ns))
+		return;
+	rate = (double)job->size / pb_seconds_since(job->start_ns);
 	if (job->loop || size == PB_SIZE_UNKNOWN)
 		job->progress("%s at %s", PB_SIZE(job->size), PB_BANDWIDTH(rate));
 	else
@@ -51,33 +75,107 @@ static double due_ns(struct pump *pump, const struct physbuf_frame *frame)
 	uint64_t bytes = pump->job->size + frame->size + (pump->job->real_rate ? pump->skipped : 0);
 
 	if (!pump->by_timestamp)
-		return pump->rate > 0 ? (double)bytes * 1e9 / pump->rate : 0;
+		return pump->rate > 0 ? (double)bytes * 1e9 / pump->rate + pump->paused_ns : 0;
 	if (frame->time_ns <= 0)
 		return 0;
 	pump->first_time_ns = pump->first_time_ns ?: frame->time_ns;
 	return (double)(frame->time_ns - pump->first_time_ns);
 }
 
-/* What came from a pipe cannot be read again, so it is published even after a signal. */
-static int publish(struct pump *pump, const struct physbuf_frame *frame)
+/* Readers get -ESTALE or no value, and never a wrong one. */
+static void warn_of_lost_keys(struct pump *pump, const char *cause)
 {
+	if (!pump->has_lost_keys)
+		pump->input->warn("readers miss some values of the header: %s", cause);
+	pump->input->cut_short = pump->has_lost_keys = true;
+}
+
+/* The ring keeps the keys of an update that no wait can let through, and adds them to the next. */
+static int update_ring(struct pump *pump, uint64_t position, const char *text)
+{
+	bool can_wait = pump->partial_updates++ < UPDATES_KEPT;
+	int ret;
+
+	do
+		ret = physbuf_ring_update(pump->ring, position, text, can_wait ? PB_POLL_MS : 0);
+	while (ret == -ETIMEDOUT && can_wait && !pb_stop.signal);
+	if (ret == -ETIMEDOUT && can_wait)
+		return -EINTR;
+	pump->is_stale = ret == -EDEADLK || ret == -ETIMEDOUT;
+	if (pump->is_stale)
+		warn_of_lost_keys(pump, physbuf_error());
+	return pump->is_stale ? 0 : ret;
+}
+
+/* A long update goes in parts. A first header can have a line that is too long for any. */
+static int update(struct pump *pump, uint64_t position, const char *text)
+{
+	char lines[UPDATE_MAX + 1];
+	int ret = 0;
+
+	while (!ret && strnlen(text, UPDATE_MAX + 1) > UPDATE_MAX) {
+		const char *end = memrchr(text, '\n', UPDATE_MAX + 1);
+		size_t key = strcspn(text, "=\n");
+
+		if (end)
+			snprintf(lines, sizeof(lines), "%.*s", (int)(end - text), text);
+		else
+			snprintf(lines, sizeof(lines), "%.*s=", key < UPDATE_MAX ? (int)key : 0,
+				 text);
+		if (!end)
+			warn_of_lost_keys(pump, "a line of more than 4 KiB cannot be in an update");
+		ret = end || key < UPDATE_MAX ? update_ring(pump, position, lines) : 0;
+		text = end ?: strchrnul(text, '\n');
+		text += !!*text;
+	}
+	return ret ?: update_ring(pump, position, text);
+}
+
+static int publish_frame(struct pump *pump, const struct part *part)
+{
+	struct physbuf_frame *frame = &pump->partial;
+	int ret;
+
+	if (likely(!frame->size && !part->is_partial))
+		return physbuf_ring_publish_frame(pump->ring, &part->frame);
+	if (frame->size)
+		frame->size += part->frame.size;
+	else
+		*frame = part->frame;
+	if (part->is_partial)
+		return 0;
+	ret = physbuf_ring_publish_frame(pump->ring, frame);
+	frame->size = 0;
+	return ret;
+}
+
+/* What came from a pipe cannot be read again, so it is published even after a signal. */
+static int publish(struct pump *pump, const struct part *part)
+{
+	const struct physbuf_frame *frame = &part->frame;
+	bool has_frames = pump->input->has_frames;
 	double due;
 	int ret;
 
 	pump->skipped += frame->missing;
+	if (unlikely(part->pause_ns) && pump->job->real_rate)
+		pump->paused_ns += (double)part->pause_ns;
 	due = due_ns(pump, frame);
 	if (due > 0 && !pb_stop_sleep_until(pump->job->start_ns + (uint64_t)MIN(due, 1e18)) &&
 	    pump->input->size != PB_SIZE_UNKNOWN)
 		return -EINTR;
-	if (pump->input->has_frames) {
-		ret = physbuf_ring_publish_frame(pump->ring, frame);
-	} else {
-		ret = frame->missing ? physbuf_ring_drop(pump->ring, frame->missing, false) : 0;
-		ret = ret ?: physbuf_ring_publish(pump->ring, frame->position + frame->size);
-	}
+
+	ret = frame->missing && !has_frames ? physbuf_ring_drop(pump->ring, frame->missing, false) :
+					      0;
+	if (!pump->partial.size)
+		pump->partial_updates = 0;
+	if (!ret && unlikely(part->update || pump->is_stale))
+		ret = update(pump, frame->position,
+			     part->update ? pump->batch.updates.data + part->update - 1 : "");
+	if (!ret)
+		ret = has_frames ? publish_frame(pump, part) :
+				   physbuf_ring_publish(pump->ring, frame->position + frame->size);
 	pump->job->size += ret ? 0 : frame->size;
-	if (pb_poll_due(&pump->shown_ns))
-		show_progress(pump);
 	return ret;
 }
 
@@ -89,9 +187,15 @@ static int play_batch(struct pump *pump)
 	if (!count)
 		return 0;
 	pump->batch.count = 0;
-	ret = pump->input->source->read(pump->input, pump->batch.data, &size, pump->batch.offset);
-	for (size_t i = 0; !ret && i < count; i++)
-		ret = publish(pump, &pump->batch.frames[i]);
+	ret = size ? pump->input->source->read(pump->input, pump->batch.data, &size,
+					       pump->batch.offset) :
+		     0;
+	for (size_t i = 0; !ret && i < count; i++) {
+		ret = publish(pump, &pump->batch.parts[i]);
+		if (pump->rate > 0 || pump->by_timestamp || i + 1 == count)
+			show_progress(pump);
+	}
+	pump->batch.updates.length = 0;
 	return ret;
 }
 
@@ -122,7 +226,7 @@ static int play_hole(struct pump *pump, uint64_t size)
 
 	pump->position += size;
 	pump->skipped += size;
-	return ret ?: publish(pump, &(struct physbuf_frame){ .position = pump->position });
+	return ret ?: publish(pump, &(struct part){ .frame.position = pump->position });
 }
 
 /* Times from capture segments give no length for a pass, so only the first pass has them. */
@@ -146,14 +250,12 @@ static int play_frame(struct pump *pump, struct pb_stream_piece *piece)
 {
 	bool is_whole = pump->input->largest_frame;
 	size_t size = pb_clamp_size(is_whole ? piece->size : MIN(piece->size, pump->chunk));
-	struct physbuf_frame frame = { pump->position, 0, shifted_time(pump, piece->time_ns),
-				       piece->missing, .tag = piece->tag };
-	struct physbuf_span span;
+	struct physbuf_span span = { 0 };
 	int ret = fits_batch(pump, piece->offset, size) ? 0 : play_batch(pump);
+	struct pb_strbuf *updates = &pump->batch.updates;
 
-	if (ret || !size)
-		return ret ?: publish(pump, &frame);
-	ret = claim(pump, &span, size, !is_whole);
+	if (!ret && size)
+		ret = claim(pump, &span, size, !is_whole);
 	if (!ret && pump->batch.count && span.data != pump->batch.data + pump->batch.size)
 		ret = play_batch(pump);
 	if (ret)
@@ -164,12 +266,21 @@ static int play_frame(struct pump *pump, struct pb_stream_piece *piece)
 		pump->batch.offset = piece->offset;
 		pump->batch.size = 0;
 	}
-	frame.size = span.size;
-	pump->batch.frames[pump->batch.count++] = frame;
+	pump->batch.parts[pump->batch.count++] = (struct part){
+		{ pump->position - span.size, span.size, shifted_time(pump, piece->time_ns),
+		  piece->missing, .tag = piece->tag },
+		piece->update ? updates->length + 1 : 0,
+		piece->pause_ns,
+		piece->is_partial && is_whole,
+	};
 	pump->batch.size += span.size;
+	if (unlikely(piece->update)) {
+		pb_strbuf_addf(updates, "%s%c", piece->update, '\0');
+		ret = pb_strbuf_check(updates);
+	}
 	*piece = (struct pb_stream_piece){ piece->offset + span.size,
 					   .size = piece->size - span.size };
-	return 0;
+	return ret || size ? ret : play_batch(pump);
 }
 
 static int play_piece(struct pump *pump, struct pb_stream_piece *piece)
@@ -222,7 +333,7 @@ static int fill_span(struct pump *pump, const struct physbuf_span *span, size_t 
 	int ret = 0;
 
 	for (*filled = 0; !ret && *filled < span->size;) {
-		struct physbuf_frame frame = { .position = pump->job->size };
+		struct part part = { .frame.position = pump->job->size };
 		size_t size = span->size - *filled;
 
 		if (pb_stop.signal)
@@ -234,8 +345,10 @@ static int fill_span(struct pump *pump, const struct physbuf_span *span, size_t 
 			continue;
 		}
 		*filled += size;
-		frame.size = span->position + pb_round_down(*filled, pump->sample) - frame.position;
-		ret = publish(pump, &frame);
+		part.frame.size =
+			span->position + pb_round_down(*filled, pump->sample) - part.frame.position;
+		ret = publish(pump, &part);
+		show_progress(pump);
 	}
 	return ret;
 }
@@ -327,6 +440,7 @@ int pb_pump_in(struct pb_pump_in *job)
 	int ret = pb_input_open(&job->input) ?: run(&pump);
 	PB_KEEP_ERROR();
 
+	pb_strbuf_free(&pump.batch.updates);
 	pb_stream_ring_close(&job->to);
 	pb_input_close(&job->input);
 	return ret;

@@ -176,8 +176,6 @@ what_cannot_be_carried_is_named() {
 	describe in "$shorts, \"antenna:gain\": 3, \"core:extensions\": [{\"name\": \"antenna\", \"optional\": true}]" \
 		'{"core:sample_start": 0, "x:agc": 1}, {"core:sample_start": 5, "x:agc": 2}' "$at_0"
 	plays_whole 'cannot carry its annotations, antenna:gain, x:agc, so' true
-	describe in "$shorts" '{"core:sample_start": 0, "core:frequency": 1}, {"core:sample_start": 5, "core:frequency": 2}'
-	plays_whole 'the frequency changes' '.captures[0]["core:frequency"] == 1'
 	describe in '"core:datatype": "ru8", "core:sample_rate": 0' '{"core:sample_start": 0, "core:frequency": "2 GHz"}'
 	plays_whole 'core:sample_rate is 0' '.global | has("core:sample_rate") | not'
 	grep 'core:frequency is "2 GHz"' said

@@ -4,22 +4,13 @@
  * streams go through the command, which $PHYSBUF names. Byte n of what the device produces is byte
  * n of the pattern, and a frame's time and tag follow from that n.
  */
-#include <fcntl.h>
-#include <signal.h>
-#include <spawn.h>
-#include <sys/wait.h>
-
-#include "base/base.h"
-#include "support/check.h"
+#include "command.h"
 #include "support/pattern.h"
-#include "support/scratch_tree.h"
 
 #define ROUNDS 40
-#define WAIT_MS 120000
 #define HEADER_MAX (64 * KIB)
 
 #define PICK(seed, list) (list)[random_below(seed, ARRAY_SIZE(list))]
-#define START(...) start((const char *[]){ getenv("PHYSBUF"), __VA_ARGS__, NULL })
 
 /* At most one line of each row is in a header. */
 static const char *const lines[][9] = {
@@ -52,53 +43,7 @@ struct stream {
 	uint64_t size, lost;
 };
 
-static char ring_name[32];
-
-static void set_up(void)
-{
-	tree_create();
-	cr_assert_eq(chdir(tree), 0);
-	cr_assert_not_null(getenv("PHYSBUF"));
-	snprintf(ring_name, sizeof(ring_name), "round-trip-%d", getpid());
-}
-
-static void tear_down(void)
-{
-	physbuf_ring_remove(ring_name, true);
-	physbuf_unlink(ring_name);
-	tree_remove();
-}
-
 TestSuite(round_trip, .init = set_up, .fini = tear_down, .timeout = 300);
-
-/* The commands talk of the loss, which is expected. */
-static pid_t start(const char **arguments)
-{
-	posix_spawn_file_actions_t actions;
-	pid_t pid;
-
-	posix_spawn_file_actions_init(&actions);
-	posix_spawn_file_actions_addopen(&actions, 1, "said", O_WRONLY | O_CREAT | O_APPEND, 0600);
-	posix_spawn_file_actions_adddup2(&actions, 1, 2);
-	cr_assert_eq(posix_spawnp(&pid, arguments[0], &actions, NULL, (char **)arguments, environ),
-		     0);
-	posix_spawn_file_actions_destroy(&actions);
-	return pid;
-}
-
-static void assert_ends(pid_t pid, int wanted)
-{
-	char said[2048] = "";
-	FILE *file;
-	int status;
-
-	cr_assert_eq(waitpid(pid, &status, 0), pid);
-	file = fopen("said", "re");
-	fseek(file, 1 - (long)sizeof(said), SEEK_END);
-	said[fread(said, 1, sizeof(said) - 1, file)] = '\0';
-	fclose(file);
-	cr_assert_eq(status, W_EXITCODE(wanted, 0), "status %#x after: %s", status, said);
-}
 
 static void choose_header(struct stream *stream, uint64_t *seed)
 {

@@ -58,6 +58,20 @@ struct pb_field pb_core_field(const struct physbuf_header *header, const char *k
 	return (struct pb_field){ "" };
 }
 
+void pb_percent_decode(char *text)
+{
+	char *to = text;
+
+	for (const char *from = text; *from; from++, to++) {
+		*to = *from;
+		if (*from == '%' && pb_digit(from[1]) < 16 && pb_digit(from[2]) < 16) {
+			*to = (char)(pb_digit(from[1]) << 4 | pb_digit(from[2]));
+			from += 2;
+		}
+	}
+	*to = '\0';
+}
+
 #if PB_HAVE_JSON_C
 #include <json.h>
 

@@ -31,8 +31,8 @@ static const char *standard_value(json_object *value)
 	return text && strpbrk(text, "\r\n") ? pb_one_line(value) : text;
 }
 
-/* A @suffix is a guess, which only SigMF's own types allow. */
-static bool is_valid(const char *key, const char *value, const char *suffix)
+/* Only SigMF's own types allow a guess. */
+bool pb_is_valid_key(const char *key, const char *value, const char *suffix)
 {
 	struct physbuf_header *header = NULL;
 	struct pb_strbuf line = { 0 };
@@ -64,7 +64,8 @@ static int add_datatype(struct keys *keys, const struct pb_header_fields *fields
 	if (!type && !override)
 		return pb_fail(-EBADMSG, "core:datatype is missing; add it, or give it as "
 					 "--header datatype=TYPE");
-	if (type && !is_valid("datatype", type, "") && is_valid("datatype", type, "_le")) {
+	if (type && !pb_is_valid_key("datatype", type, "") &&
+	    pb_is_valid_key("datatype", type, "_le")) {
 		snprintf(ordered, sizeof(ordered), "%s_le", type + strspn(type, " \t"));
 		if (fields->warnings && !override)
 			pb_strbuf_addf(fields->warnings,
@@ -73,7 +74,7 @@ static int add_datatype(struct keys *keys, const struct pb_header_fields *fields
 		type = ordered;
 	}
 	set(keys, "datatype",
-	    type && (!override || is_valid("datatype", type, "")) ? type : override);
+	    type && (!override || pb_is_valid_key("datatype", type, "")) ? type : override);
 	return 0;
 }
 
@@ -82,7 +83,7 @@ static void add_number(struct keys *keys, const struct pb_header_fields *fields,
 {
 	const char *text = standard_value(value);
 
-	if (!text || is_valid(key, text, ""))
+	if (!text || pb_is_valid_key(key, text, ""))
 		set(keys, key, text);
 	else if (fields->warnings && !physbuf_header_get(fields->overrides, key))
 		pb_strbuf_addf(fields->warnings,
@@ -103,7 +104,7 @@ static int add_format(struct keys *keys, const struct pb_header_fields *fields)
 	snprintf(count, sizeof(count), "%" PRIu64, channels);
 	if (pb_member(fields->global, "core:num_channels"))
 		set(keys, "channels",
-		    override && !is_valid("channels", count, "") ? override : count);
+		    override && !pb_is_valid_key("channels", count, "") ? override : count);
 	add_number(keys, fields, "sample_rate",
 		   pb_member(fields->global, "core:sample_rate") ?:
 			   pb_member(fields->capture, "core:sample_rate"));
@@ -154,18 +155,11 @@ static int add_others(struct keys *keys, json_object *others)
 static struct physbuf_header *parse_original(const char *encoded)
 {
 	struct physbuf_header *original = NULL;
-	char *text = encoded ? strdup(encoded) : NULL, *to = text;
+	char *text = encoded ? strdup(encoded) : NULL;
 
 	if (!text)
 		return NULL;
-	for (const char *from = encoded; *from; from++, to++) {
-		*to = *from;
-		if (*from == '%' && pb_digit(from[1]) < 16 && pb_digit(from[2]) < 16) {
-			*to = (char)(pb_digit(from[1]) << 4 | pb_digit(from[2]));
-			from += 2;
-		}
-	}
-	*to = '\0';
+	pb_percent_decode(text);
 	physbuf_header_parse(&original, text);
 	free(text);
 	return original;
@@ -283,7 +277,7 @@ int pb_read_format(struct physbuf_header **format, const struct pb_header_fields
 	for (size_t i = 0; i < ARRAY_SIZE(outside_sigmf); i++) {
 		const char *value = standard_value(pb_member(others, outside_sigmf[i]));
 
-		if (value && is_valid(outside_sigmf[i], value, ""))
+		if (value && pb_is_valid_key(outside_sigmf[i], value, ""))
 			set(&keys, outside_sigmf[i], value);
 	}
 	ret = add_format(&keys, &quiet) ?: parse_keys(format, &keys, &quiet);

@@ -36,6 +36,15 @@ const char *pb_member_text(const json_object *object, const char *key)
 	return json_object_get_string(pb_member(object, key));
 }
 
+bool pb_is_same(json_object *a, json_object *b)
+{
+	double number = json_object_get_double(a);
+
+	return json_object_equal(a, b) || (a && number == json_object_get_double(b) &&
+					   (number != 0 || json_object_is_type(a, json_type_int) ||
+					    json_object_is_type(a, json_type_double)));
+}
+
 int pb_wrong_value(const char *key, json_object *value, const char *wanted)
 {
 	return pb_fail(-EBADMSG, "%s is %.80s; make it %s", key, json_object_to_json_string(value),

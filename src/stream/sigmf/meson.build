@@ -1,5 +1,5 @@
 archive_sources = libarchive.found() ? files('archive_index.c', 'archive_reader.c') : []
-json_sources = json_c.found() ? files('header_reader.c', 'json_reader.c') : []
+json_sources = json_c.found() ? files('header_reader.c', 'json_reader.c', 'update_reader.c') : []
 
 # A library, so that the fuzz targets can link it too.
 sigmf_dep = declare_dependency(link_with: static_library('sigmf',
@@ -11,6 +11,7 @@ sigmf_dep = declare_dependency(link_with: static_library('sigmf',
   'meta_writer.c',
   'playback.c',
   'recorder.c',
+  'update_player.c',
   archive_sources,
   'segment_writer.c',
   json_sources,

@@ -12,6 +12,9 @@ void pb_metadata_free(struct pb_metadata *meta)
 	physbuf_header_free(meta->header);
 	pb_strbuf_free(&meta->warnings);
 	free(meta->segments);
+	free(meta->updates.list);
+	pb_strbuf_free(&meta->updates.lines);
+	pb_strbuf_free(&meta->updates.undo);
 	*meta = (struct pb_metadata){ 0 };
 }
 
@@ -19,15 +22,14 @@ void pb_metadata_free(struct pb_metadata *meta)
 #include <json.h>
 
 #define FOUND 1
-#define NAMES_MAX 1000	       /* bytes of one warning's list of fields */
-#define TIME_TOLERANCE_NS 1000 /* for rounding */
+#define NAMES_MAX 1000 /* bytes of one warning's list of fields */
 
 struct parser {
 	struct pb_metadata *meta;
 	struct pb_header_fields fields;
 	struct physbuf_header *format;
+	struct pb_update_reader updates;
 	size_t captures, globals; /* so far */
-	size_t capacity;	  /* of @meta->segments */
 	uint64_t offset;	  /* core:offset */
 	uint64_t base;		  /* the core:sample_start of the data's first byte */
 
@@ -35,11 +37,10 @@ struct parser {
 	uint64_t start, index, elapsed;
 
 	struct pb_field start_time; /* of the first capture, if that starts with the data */
-	int64_t start_ns;
-	bool has_gaps, has_times, has_time_jumps, restarts, restarts_undated;
+	bool has_gaps, has_times, restarts;
 
 	/* Each thing is said once. */
-	bool has_annotations, has_unclear_time, retunes;
+	bool has_annotations, has_unclear_time;
 	struct pb_strbuf ignored; /* names */
 };
 
@@ -159,19 +160,7 @@ static int read_extensions(struct parser *parser)
 
 static int add_segment(struct parser *parser, const struct pb_segment *segment)
 {
-	struct pb_metadata *meta = parser->meta;
-
-	if (meta->count == parser->capacity) {
-		struct pb_segment *larger =
-			reallocarray(meta->segments, 2 * meta->count + 1, sizeof(*segment));
-
-		if (!larger)
-			return pb_fail(-ENOMEM, "out of memory for %zu segments", meta->count + 1);
-		meta->segments = larger;
-		parser->capacity = 2 * meta->count + 1;
-	}
-	meta->segments[meta->count++] = *segment;
-	return 0;
+	return pb_append(parser->meta->segments, parser->meta->count, segment, "segments");
 }
 
 static int read_global(struct parser *parser)
@@ -214,6 +203,11 @@ static int read_global(struct parser *parser)
 	ret = ret ?: get_size(parser, global, "physbuf:samples", &meta->described);
 	ret = ret ?: get_size(parser, global, "physbuf:lost_at_start", &implied.gap);
 
+	meta->updates.gap_total = meta->updates.lost_at_start = implied.gap;
+	parser->updates.format = parser->format;
+	parser->updates.is_ours = meta->finished || meta->unfinished;
+	parser->updates.has_frame_file = meta->has_frame_file;
+
 	/* This segment is empty unless the file's first starts later. */
 	return ret ?: add_segment(parser, &implied);
 }
@@ -249,36 +243,20 @@ static bool read_time(struct parser *parser, const char *name, json_object *valu
 	return false;
 }
 
-static void date_segment(struct parser *parser, json_object *capture, struct pb_segment *segment)
+/* Returns whether it has a time. */
+static bool date_segment(struct parser *parser, json_object *capture, struct pb_segment *segment)
 {
 	json_object *value = pb_member(capture, "core:datetime");
-	int64_t expected = parser->start_ns, error;
 	struct pb_field time;
 
 	if (!value || is_overridden(parser, "start_time") ||
-	    !read_time(parser, "core:datetime", value, &time, &segment->time_ns)) {
-		parser->restarts_undated |= parser->restarts;
-	} else if (!parser->elapsed) {
-		parser->start_time = time;
-		parser->start_ns = segment->time_ns;
-	} else {
+	    !read_time(parser, "core:datetime", value, &time, &segment->time_ns))
+		return false;
+	if (parser->elapsed)
 		parser->has_times = true;
-		parser->has_time_jumps |=
-			!*parser->start_time.text || parser->restarts ||
-			!pb_advance_time(&expected, parser->format, parser->elapsed) ||
-			__builtin_sub_overflow(segment->time_ns, expected, &error) ||
-			error < -TIME_TOLERANCE_NS || error > TIME_TOLERANCE_NS;
-	}
-}
-
-/* Programs write one number in several ways. */
-static bool is_same(json_object *a, json_object *b)
-{
-	double number = json_object_get_double(a);
-
-	return json_object_equal(a, b) || (a && number == json_object_get_double(b) &&
-					   (number != 0 || json_object_is_type(a, json_type_int) ||
-					    json_object_is_type(a, json_type_double)));
+	else
+		parser->start_time = time;
+	return true;
 }
 
 /* The header's key for what @name says of the samples' meaning, or NULL. */
@@ -316,7 +294,7 @@ static int check_unchanged(const struct parser *parser, const char *name, json_o
 		return 0;
 	if (!before && !strcmp(key, "sample_rate"))
 		before = pb_member(parser->fields.global, "core:sample_rate");
-	if (is_same(before, value))
+	if (pb_is_same(before, value))
 		return 0;
 	return pb_fail(-EBADMSG,
 		       "%.80s changes from %.40s to %.40s, and a ring has one %s; split the "
@@ -327,22 +305,15 @@ static int check_unchanged(const struct parser *parser, const char *name, json_o
 
 static int check_capture_field(struct parser *parser, const char *name, json_object *value)
 {
-	static const char *const understood[] = { "core:sample_start", "core:global_index",
-						  "core:datetime",     "core:header_bytes",
-						  "physbuf:estimated", NULL };
+	static const char *const understood[] = {
+		"core:sample_start", "core:global_index", "core:datetime",
+		"core:header_bytes", "core:frequency",	  "core:geolocation",
+		"physbuf:estimated", "physbuf:update",	  NULL,
+	};
 	json_object *first = pb_member(parser->fields.capture, name);
 
 	if (!value || is_listed(understood, name))
 		return 0;
-	if (!strcmp(name, "core:frequency")) {
-		parser->retunes |= !is_same(first, value);
-		return 0;
-	}
-	if (!strcmp(name, "core:geolocation")) {
-		if (!json_object_equal(first, value))
-			ignore(parser, "the changes of core:geolocation");
-		return 0;
-	}
 	if (strcmp(name, "core:sample_rate") != 0)
 		ignore(parser, name);
 	return check_unchanged(parser, name, value,
@@ -393,6 +364,7 @@ static int read_capture(struct parser *parser, json_object *capture)
 {
 	struct pb_segment segment = { 0 };
 	struct json_object_iter field;
+	bool is_dated;
 	int ret;
 
 	if (!pb_member(capture, "core:sample_start"))
@@ -407,11 +379,13 @@ static int read_capture(struct parser *parser, json_object *capture)
 	if (segment.header_size && parser->meta->has_frame_file)
 		return pb_fail(-EBADMSG,
 			       "core:header_bytes contradicts physbuf:frames; remove one");
-	date_segment(parser, capture, &segment);
+	is_dated = date_segment(parser, capture, &segment);
+	ret = pb_update_reader_add(&parser->updates, capture, &segment,
+				   is_dated ? &segment.time_ns : NULL, !parser->elapsed);
 	parser->meta->described = MAX(parser->meta->described, segment.offset);
 	if (segment.gap || segment.is_estimate || segment.time_ns || segment.header_size)
-		return add_segment(parser, &segment);
-	return 0;
+		ret = ret ?: add_segment(parser, &segment);
+	return ret;
 }
 
 /* It shows how much data there must be. One that is malformed shows nothing. */
@@ -462,51 +436,49 @@ static int read_member(void *context, const char *key, json_object *value, bool 
 	return ret;
 }
 
-/*
- * Only frames can carry the segments' times. Those in physbuf's own recordings follow from the
- * rate, and there the ring should be as it was. Only a drop can be an estimate.
- */
+/* Frames keep the times of another program's segments exactly. Only a drop can be an estimate. */
 static int finish(struct parser *parser)
 {
 	json_object *start = pb_member(parser->fields.global, "physbuf:start_time");
 	struct pb_metadata *meta = parser->meta;
+	int64_t start_ns;
+	int ret;
 
-	meta->needs_frames = meta->finished || meta->unfinished ?
-				     meta->has_frame_file || parser->has_time_jumps :
+	meta->needs_frames = parser->updates.is_ours ?
+				     meta->has_frame_file :
 				     parser->has_times || (parser->has_gaps && !parser->restarts);
 
-	/* With frames, the start time would date what follows an unknown gap wrongly. */
-	if (meta->has_frame_file || meta->segments[0].gap ||
-	    (meta->needs_frames && parser->restarts_undated))
+	if (meta->has_frame_file || meta->segments[0].gap)
 		*parser->start_time.text = '\0';
 	if (start && !is_overridden(parser, "start_time"))
-		read_time(parser, "physbuf:start_time", start, &parser->start_time,
-			  &parser->start_ns);
+		read_time(parser, "physbuf:start_time", start, &parser->start_time, &start_ns);
 	parser->fields.start_time = *parser->start_time.text ? parser->start_time.text : NULL;
 
-	if (parser->retunes)
-		pb_strbuf_addf(&meta->warnings,
-			       "the frequency changes, but the ring's header gives "
-			       "only the first core:frequency\n");
 	if (parser->has_annotations || parser->ignored.length)
 		pb_strbuf_addf(&meta->warnings,
 			       "a ring cannot carry%s%s so the samples play alone\n",
 			       parser->has_annotations ? " its annotations," : "",
 			       pb_strbuf_string(&parser->ignored));
-	return pb_read_header(&meta->header, &parser->fields) ?: pb_strbuf_check(&meta->warnings);
+	ret = pb_read_header(&meta->header, &parser->fields);
+	ret = ret ?: pb_update_reader_finish(&parser->updates, meta->header, meta->unfinished);
+	return ret ?: pb_strbuf_check(&meta->warnings);
 }
 
 int pb_metadata_read(struct pb_metadata *meta, const struct pb_stored_file *file,
 		     const struct physbuf_header *overrides)
 {
-	struct parser parser = { meta, .fields = { .overrides = overrides,
-						   .warnings = &meta->warnings } };
+	struct parser parser = {
+		meta,
+		.fields = { .overrides = overrides, .warnings = &meta->warnings },
+		.updates = { &meta->updates, &parser.fields, .is_unpacked = file->is_unpacked },
+	};
 	int ret = find_global(&parser.fields.global, file) ?: read_global(&parser);
 
 	ret = ret ?: pb_json_walk(file, read_member, &parser);
 	ret = ret ?: finish(&parser);
 	json_object_put(parser.fields.global);
 	json_object_put(parser.fields.capture);
+	pb_update_reader_free(&parser.updates);
 	physbuf_header_free(parser.format);
 	pb_strbuf_free(&parser.ignored);
 	return ret;

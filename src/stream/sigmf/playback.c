@@ -30,6 +30,8 @@ struct recording {
 	bool is_growing;
 	bool may_retry; /* the failure may come from a recorder's work */
 
+	struct pb_update_player player;
+
 	/* Where next_segment() is. */
 	size_t segment;
 	uint64_t header_total;
@@ -256,6 +258,21 @@ static int scan_segments(struct recording *recording)
 	return ret;
 }
 
+/* A recorder may have described an update, and not yet the gap before it. */
+static int scan_updates(struct recording *recording)
+{
+	struct pb_updates *updates = &recording->meta.updates;
+	uint64_t end =
+		recording->data.size + !(recording->is_growing || recording->meta.unfinished);
+	int ret = 0;
+
+	while (updates->count && updates->list[updates->count - 1].offset >= end)
+		updates->count--;
+	for (size_t i = 0; !ret && i < updates->count; i++)
+		ret = check_whole(recording, updates->list[i].offset, "an update after data");
+	return ret;
+}
+
 static int scan_pieces(struct recording *recording)
 {
 	const struct pb_metadata *meta = &recording->meta;
@@ -340,7 +357,7 @@ static int validate(struct recording *recording)
 	/* If the data fits an override, that may be there to correct the metadata. */
 	if (size % meta->header->sample_size)
 		recording->data.size = pb_round_down(size, meta->sample_size);
-	ret = ret ?: scan_pieces(recording);
+	ret = ret ?: scan_pieces(recording) ?: scan_updates(recording);
 	if (ret)
 		return ret;
 	input->size = recording->data.size;
@@ -458,6 +475,7 @@ static void sigmf_close(struct pb_input *input)
 	pb_fclose(&recording->data_stream);
 	pb_fclose(&recording->frames.stream);
 	pb_metadata_free(&recording->meta);
+	pb_strbuf_free(&recording->player.text);
 	free(recording->dataset);
 	free(recording);
 	physbuf_file_close(input->file);
@@ -482,15 +500,6 @@ static int sigmf_open(struct pb_input *input)
 	}
 }
 
-static int sigmf_rewind(struct pb_input *input)
-{
-	struct recording *recording = input->state;
-
-	recording->segment = 0;
-	recording->header_total = 0;
-	return recording->frames.stream ? pb_frame_file_rewind(&recording->frames) : 0;
-}
-
 /* Segments that start at the same sample make one piece. */
 static int next_segment(struct recording *recording, struct pb_stream_piece *piece)
 {
@@ -512,7 +521,7 @@ static int next_segment(struct recording *recording, struct pb_stream_piece *pie
 	return piece->size || piece->missing;
 }
 
-static int sigmf_next(struct pb_input *input, struct pb_stream_piece *piece)
+static int next_whole(struct pb_input *input, struct pb_stream_piece *piece)
 {
 	struct recording *recording = input->state;
 	int ret = recording->frames.stream ? pb_frame_file_next(&recording->frames, piece) :
@@ -521,6 +530,27 @@ static int sigmf_next(struct pb_input *input, struct pb_stream_piece *piece)
 	if (ret > 0)
 		piece->offset += recording->data.start;
 	return ret;
+}
+
+static int sigmf_rewind(struct pb_input *input)
+{
+	struct recording *recording = input->state;
+
+	recording->segment = 0;
+	recording->header_total = 0;
+	recording->player.updates = &recording->meta.updates;
+	recording->player.input = input;
+	recording->player.next_whole = next_whole;
+	pb_update_player_rewind(&recording->player);
+	return recording->frames.stream ? pb_frame_file_rewind(&recording->frames) : 0;
+}
+
+static int sigmf_next(struct pb_input *input, struct pb_stream_piece *piece)
+{
+	struct recording *recording = input->state;
+
+	return recording->meta.updates.count ? pb_update_player_next(&recording->player, piece) :
+					       next_whole(input, piece);
 }
 
 static int sigmf_read(struct pb_input *input, void *data, size_t *size, uint64_t offset)

@@ -39,6 +39,20 @@ static inline int pb_base_length(const char *path)
 	return (int)(has_suffix ? (size_t)(strrchr(path, '.') - path) : strlen(path));
 }
 
+/* pb_append() - Add *@item to @list, which has @count items and grows as needed. */
+#define pb_append(list, count, item, what)                                                     \
+	({                                                                                     \
+		void *larger_ = (count) & ((count)-1) ?                                        \
+					(list) :                                               \
+					reallocarray(list, 2 * (count) ?: 1, sizeof(*(list))); \
+                                                                                               \
+		if (larger_) {                                                                 \
+			(list) = larger_;                                                      \
+			(list)[(count)++] = *(item);                                           \
+		}                                                                              \
+		larger_ ? 0 : pb_fail(-ENOMEM, "out of memory for %zu " what, (count) + 1);    \
+	})
+
 /* pb_fclose() - Close *@stream, if it is open. */
 static inline void pb_fclose(FILE **stream)
 {
@@ -172,6 +186,9 @@ static inline bool pb_is_sigmf_type(const struct physbuf_header *header)
 /* pb_core_field() - The value of @key, if that is a standard key and SigMF can hold its value. */
 struct pb_field pb_core_field(const struct physbuf_header *header, const char *key);
 
+/* pb_percent_decode() - Replace each %XX in @text with that byte. */
+void pb_percent_decode(char *text);
+
 /* pb_one_line() - A string's text if a header can hold that, or else @value as JSON. */
 const char *pb_one_line(struct json_object *value);
 
@@ -195,6 +212,9 @@ int pb_json_walk(const struct pb_stored_file *file, pb_json_visitor *visit, void
 struct json_object *pb_member(const struct json_object *object, const char *key);
 const char *pb_member_text(const struct json_object *object, const char *key);
 
+/* pb_is_same() - Whether two values are equal, however their numbers are written. */
+bool pb_is_same(struct json_object *a, struct json_object *b);
+
 /* pb_wrong_value() - Fail with -EBADMSG, and say what is @wanted. */
 int pb_wrong_value(const char *key, struct json_object *value, const char *wanted);
 
@@ -216,13 +236,16 @@ struct pb_header_fields {
 /* pb_true_datatype() - physbuf:datatype, if core:datatype only stands in for that; or NULL. */
 struct json_object *pb_true_datatype(const struct json_object *global);
 
+/* pb_is_valid_key() - Whether a header can have that. A @suffix is a guess at a byte order. */
+bool pb_is_valid_key(const char *key, const char *value, const char *suffix);
+
 /* pb_read_format() - Make a header with the type, channels and rate that the file counts in. */
 int pb_read_format(struct physbuf_header **format, const struct pb_header_fields *fields);
 
 /* pb_read_header() - Make the ring's header. */
 int pb_read_header(struct physbuf_header **header, const struct pb_header_fields *fields);
 
-/* meta_reader.c */
+/* update_reader.c */
 
 /* A capture segment. All sizes and offsets are in bytes. */
 struct pb_segment {
@@ -232,6 +255,79 @@ struct pb_segment {
 	int64_t time_ns;      /* 0 if unknown */
 	bool is_estimate;     /* the gap's size is unknown */
 };
+
+/* What changes at one sample. */
+struct pb_update {
+	uint64_t offset; /* among the samples, in bytes */
+	size_t lines;	 /* where its keys start in pb_updates, apart from start_time */
+	int64_t time_ns; /* the new start_time, if @sets_time and @is_dated */
+	int64_t pause_ns;
+	bool sets_time, is_dated;
+};
+
+struct pb_updates {
+	struct pb_update *list; /* their offsets rise */
+	size_t count;
+	struct pb_strbuf lines; /* a NUL ends those of each */
+	struct pb_strbuf undo;	/* the lines that lead back to the first header */
+	bool sets_time;		/* any of them does */
+	double paused_ns;	/* by all of them */
+	uint64_t lost_at_start, gap_total;
+};
+
+/* The caller sets the first group of members, and the others start as 0. */
+struct pb_update_reader {
+	struct pb_updates *updates;
+	const struct pb_header_fields *fields;
+	const struct physbuf_header *format;
+	bool is_ours;	     /* physbuf made the recording */
+	bool has_frame_file; /* so a segment's time is a frame's, and no update */
+	bool is_unpacked;
+
+	struct pb_update pending;
+	struct json_object *keys;	       /* of @pending */
+	struct json_object *changed;	       /* all keys so far */
+	struct json_object *frequency, *place; /* in force */
+	struct pb_strbuf line;		       /* that has not ended yet */
+	bool has_warned;
+
+	/* The last time that did not follow from an earlier one, and the bytes since. */
+	int64_t time_ns;
+	uint64_t elapsed;
+	bool is_dated, is_exact;
+};
+
+/* pb_update_reader_add() - @time_ns may be NULL. With @is_start, it is the first header's. */
+int pb_update_reader_add(struct pb_update_reader *reader, struct json_object *capture,
+			 const struct pb_segment *segment, const int64_t *time_ns, bool is_start);
+
+/* pb_update_reader_finish() - @header is the first. With @may_be_cut, ignore a part of a line. */
+int pb_update_reader_finish(struct pb_update_reader *reader, const struct physbuf_header *header,
+			    bool may_be_cut);
+void pb_update_reader_free(struct pb_update_reader *reader);
+
+/* update_player.c */
+
+/* The caller sets the first group of members, and frees @text. The others start as 0. */
+struct pb_update_player {
+	const struct pb_updates *updates;
+	struct pb_input *input;
+	int (*next_whole)(struct pb_input *input, struct pb_stream_piece *piece);
+
+	size_t next;
+	uint64_t position;	     /* among the samples */
+	struct pb_stream_piece rest; /* of one that was cut */
+	struct pb_strbuf text;
+	bool must_undo;
+	int64_t shift_ns; /* of this pass's times */
+	bool is_undated;  /* that is unknown */
+};
+
+/* These are a source's rewind() and next(), around those that know nothing of updates. */
+void pb_update_player_rewind(struct pb_update_player *player);
+int pb_update_player_next(struct pb_update_player *player, struct pb_stream_piece *piece);
+
+/* meta_reader.c */
 
 struct pb_metadata {
 	struct physbuf_header *header;
@@ -247,6 +343,7 @@ struct pb_metadata {
 	/* At least one, and the first has the offset 0. Those that change nothing are left out. */
 	struct pb_segment *segments;
 	size_t count;
+	struct pb_updates updates;
 };
 
 /* pb_metadata_dataset() - Read only core:dataset, or NULL. The caller frees *@dataset. */
