@@ -371,11 +371,11 @@ The command first waits for one reader of either mode, and says so on a terminal
 
 *--rate* _SIZE_|*real*
 	Play at most _SIZE_ bytes a second. *real* follows the frames' times, or else the
-	sample rate.
+	sample rate, and pauses at a gap or a jump in time.
 
 *--loop*
-	Start again at the end, until a signal. The frames' times keep rising. Without
-	*--readers*, it waits for no reader.
+	Start again at the end, with the first header, until a signal. Times keep rising.
+	Without *--readers*, it waits for no reader.
 
 *--raw*
 	Play the bytes of _FILE_ as they are, whatever its name or its content.
@@ -434,28 +434,33 @@ withdrawn. A recording that is cut short also gives status 1.
 *replay* and *verify* know these by their content, whatever the file is called. They
 play only the samples, and *--header* replaces any key that the file gives.
 
-WAV, RIFX and RF64
-	Integers of 8, 16 or 32 bits, or floats, with *channels* and *sample_rate*. The
-	channels are real. With a complex *datatype*, each pair of them is one channel.
-	A length that wrapped at 4 GiB is extended, and one that was never filled in
-	means the rest of the file. Samples of 24 bits do not play.
+WAV, RIFX, RF64 and BW64
+	Integers or floats, with *channels* and *sample_rate*. The channels are real. With
+	a complex *datatype*, each pair of them is one channel. A length that wrapped at
+	4 GiB is extended, and one that was never filled in means the rest of the file.
+
+	A radio's *auxi* or *rcvr* chunk gives *frequency* and *start_time*. The time of a
+	*bext* chunk has no zone, so it is the key *local_time*, unless the chunk's
+	description says UTC.
 
 DADA
-	A text header with HDR_SIZE in its first 64 KiB. NBIT 8 and 16 are signed
-	integers, and -32 is floats; any other needs a *datatype*. There are NCHAN times
-	NPOL channels, which ORDER must leave interleaved. TSAMP and FREQ give the rate
-	and the frequency. UTC_START, PICOSECONDS and OBS_OFFSET give *start_time*.
+	A text header of up to 64 KiB, whose keys all go into the ring's. NBIT 4, 8 and 16
+	are signed integers, low bits first, and -32 is floats. Instruments differ on any
+	other, so that needs a *datatype*; see *physbuf-samples*(7). There are NCHAN times
+	NPOL channels, which ORDER must leave interleaved. TSAMP and FREQ give the rate and
+	the frequency. UTC_START or MJD_START, PICOSECONDS and OBS_OFFSET give *start_time*.
 
 NumPy's _.npy_
-	An array in C order of any type that a stream can have, or of pairs called
+	An array in C order of numbers with parts of up to 64 bits, or of pairs such as
 	*real* and *imag*. The first axis is time. A second alone is the channels, and
-	more are the *shape*.
+	more are the *shape*. Booleans are bytes. No stream has integers of 64 bits, so
+	they play as doubles, and the replay fails at one that no double equals.
 
 A file with less data than its header gives plays its whole samples. One with more plays
 what the header gives. Both get a warning and exit status 1.
 
-A compressed file or an archive is an error, unless it holds a SigMF recording. On a
-pipe, so is each of these formats.
+A compressed file or an archive is an error, unless it holds a SigMF recording. So is a
+Wave64, AIFF, CAF or HDF5 file. On a pipe, every one of these formats is an error.
 
 # FEATURES
 

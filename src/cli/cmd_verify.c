@@ -22,7 +22,9 @@ static bool names_a_file(const char *text)
 
 static int verify_file(const char *path, bool *cut_short)
 {
-	struct pb_input input = { .path = path, .raw = raw, .warn = pb_cli_warn };
+	struct pb_input input = {
+		.path = path, .raw = raw, .as_stored = true, .warn = pb_cli_warn
+	};
 	struct physbuf_header *overrides;
 	int ret = physbuf_header_parse(&overrides, NULL);
 

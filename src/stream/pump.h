@@ -26,7 +26,7 @@ struct pb_stream_piece {
 
 	/* The keys that change at its first byte, as physbuf_ring_update() takes them, or NULL. */
 	const char *update;
-	bool is_partial; /* an update cuts this frame, and the next piece is more of it */
+	bool is_partial;  /* an update cuts this frame, and the next piece is more of it */
 	int64_t pause_ns; /* from a source: how far the time jumps, beyond what the gap took */
 };
 
@@ -44,6 +44,7 @@ struct pb_input {
 	const char *path;
 	const struct physbuf_header *overrides; /* these keys replace the source's own */
 	bool raw;				/* it is bare samples, whatever it looks like */
+	bool as_stored; /* only its bytes matter, so convert no type that a stream lacks */
 	void (*warn)(const char *format, ...) PB_PRINTF(1, 2);
 
 	/* open() sets these. pb_input_close() frees @header and @file. */
@@ -65,8 +66,8 @@ struct pb_stream_source {
 
 	/*
 	 * next() describes the next piece, which may have any size. It returns 1, or 0 at the end.
-	 * An update in it lasts until the next call. rewind() precedes every pass. Both are NULL if the
-	 * data is one piece.
+	 * An update in it lasts until the next call. rewind() precedes every pass. Both are NULL if
+	 * the data is one piece.
 	 */
 	int (*rewind)(struct pb_input *input);
 	int (*next)(struct pb_input *input, struct pb_stream_piece *piece);

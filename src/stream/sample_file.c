@@ -10,6 +10,16 @@
 #include "stream/pump.h"
 
 #define OR_RAW "or add --raw to play its bytes as they are"
+#define SIGNATURE_WAIT_NS 1000000000
+
+struct sample_file {
+	char wide_type[4];
+	uint64_t *converted; /* PB_BATCH_SIZE bytes, if there is a @wide_type */
+
+	/* Of a pipe. */
+	char head[PB_SIGNATURE_SIZE + 1];
+	size_t head_size;
+};
 
 int pb_input_read_file(struct pb_input *input, void *data, size_t *size, uint64_t offset)
 {
@@ -45,8 +55,8 @@ static void measure(struct pb_input *input, int fd)
 
 static int reject_packed(const struct pb_input *input, const struct pb_format *format)
 {
-	return pb_fail(-EOPNOTSUPP, "%s is %s, and not samples; unpack it, " OR_RAW, input->path,
-		       format->name);
+	return pb_fail(-EOPNOTSUPP, "%s is %s, and not bare samples; unpack or convert it, " OR_RAW,
+		       input->path, format->name);
 }
 
 /* Plays the whole samples that the file has, of those that its header declares. */
@@ -64,6 +74,8 @@ static int take_layout(struct pb_input *input, const struct pb_format *format,
 				      input->overrides);
 	if (ret)
 		return pb_fail(ret, "%s is %s, and %s", input->path, format->name, physbuf_error());
+	if (layout->warning.length)
+		input->warn("%s: %s", input->path, layout->warning.data);
 	size = MIN(layout->size, input->size - layout->start);
 	surplus = input->size - layout->start - size;
 	input->start += layout->start;
@@ -81,6 +93,17 @@ static int take_layout(struct pb_input *input, const struct pb_format *format,
 			    input->path, surplus - layout->trailer);
 	}
 	return 0;
+}
+
+static int prepare_conversion(struct pb_input *input, const struct pb_layout *layout)
+{
+	struct sample_file *file = input->state;
+
+	if (!*layout->wide_type || input->as_stored)
+		return 0;
+	memcpy(file->wide_type, layout->wide_type, sizeof(file->wide_type));
+	file->converted = aligned_alloc(pb_page_size(), PB_BATCH_SIZE);
+	return file->converted ? 0 : pb_fail(-ENOMEM, "out of memory to read %s", input->path);
 }
 
 static int describe(struct pb_input *input, int fd)
@@ -101,6 +124,8 @@ static int describe(struct pb_input *input, int fd)
 		ret = reject_packed(input, format);
 	else if (format)
 		ret = format->describe(&layout) ?: take_layout(input, format, &layout);
+	ret = ret ?: prepare_conversion(input, &layout);
+	pb_strbuf_free(&layout.warning);
 	pb_strbuf_free(&layout.header);
 	free(head);
 	return ret;
@@ -142,6 +167,9 @@ static int file_open(struct pb_input *input)
 	int ret;
 
 	input->size = PB_SIZE_UNKNOWN;
+	input->state = calloc(1, sizeof(struct sample_file));
+	if (!input->state)
+		return pb_fail(-ENOMEM, "out of memory to read %s", input->path);
 	ret = strcmp(input->path, "-") ? open_path(input) : open_stdin(input);
 	if (!ret && !input->header)
 		ret = physbuf_header_parse(&input->header, input->overrides->text);
@@ -153,16 +181,16 @@ static int file_open(struct pb_input *input)
 		       input->path, input->size, input->header->sample_size);
 }
 
-/* A pipe's first bytes show only after its ring has a header, but before they are published. */
-static int check_pipe(struct pb_input *input, const void *data, size_t size)
+static int check_head(struct pb_input *input, const void *data, size_t size)
 {
+	struct sample_file *file = input->state;
 	const struct pb_format *format;
-	char head[4 * KIB + 1] = "";
 	int ret;
 
-	size = MIN(size, sizeof(head) - 1);
-	ret = physbuf_copy(head, data, size);
-	format = ret ? NULL : pb_format_find(head, size);
+	size = MIN(size, PB_SIGNATURE_SIZE - file->head_size);
+	ret = physbuf_copy(file->head + file->head_size, data, size);
+	file->head_size += size;
+	format = ret ? NULL : pb_format_find(file->head, file->head_size);
 	if (!format)
 		return ret;
 	if (!format->describe)
@@ -172,13 +200,67 @@ static int check_pipe(struct pb_input *input, const void *data, size_t size)
 		       input->path, format->name);
 }
 
-static int file_read(struct pb_input *input, void *data, size_t *size, uint64_t offset)
+/* A pipe's format shows only after its ring is made. Bytes that may start a signature wait. */
+static int read_head(struct pb_input *input, char *data, size_t *size)
 {
-	int ret = pb_input_read_file(input, data, size, offset);
+	struct sample_file *file = input->state;
+	size_t space = *size;
+	int ret = pb_input_read_file(input, data, size, 0) ?: check_head(input, data, *size);
 
-	if (ret || offset || input->raw || input->size != PB_SIZE_UNKNOWN)
-		return ret;
-	return check_pipe(input, data, *size);
+	for (uint64_t start_ns = pb_now_ns();
+	     !ret && *size < space && pb_format_may_start(file->head, file->head_size) &&
+	     !pb_stop.signal && pb_now_ns() - start_ns < SIGNATURE_WAIT_NS;) {
+		size_t more = space - *size;
+
+		ret = pb_input_read_file(input, data + *size, &more, 0);
+		if (ret == -ENODATA)
+			return 0;
+		more = ret ? 0 : more;
+		ret = ret == -ETIMEDOUT ? 0 : ret ?: check_head(input, data + *size, more);
+		*size += more;
+	}
+	return ret;
 }
 
-const struct pb_stream_source pb_file_source = { .open = file_open, .read = file_read };
+/* The ring's memory may be a GPU's, or slow to read. */
+static int read_converted(struct pb_input *input, char *data, size_t size, uint64_t offset)
+{
+	struct sample_file *file = input->state;
+	int ret = 0;
+
+	for (size_t done = 0, part; !ret && done < size; done += part) {
+		part = MIN(size - done, PB_BATCH_SIZE);
+		ret = pb_input_read_file(input, file->converted, &part, offset + done);
+		ret = ret   ?:
+			      pb_npy_convert(file->wide_type, file->converted,
+					     part / sizeof(*file->converted), input->path);
+		ret = ret ?: physbuf_copy(data + done, file->converted, part);
+	}
+	return ret;
+}
+
+static int file_read(struct pb_input *input, void *data, size_t *size, uint64_t offset)
+{
+	struct sample_file *file = input->state;
+
+	if (file->converted)
+		return read_converted(input, data, *size, offset);
+	if (input->size == PB_SIZE_UNKNOWN && !input->raw && file->head_size < PB_SIGNATURE_SIZE)
+		return read_head(input, data, size);
+	return pb_input_read_file(input, data, size, offset);
+}
+
+static void file_close(struct pb_input *input)
+{
+	struct sample_file *file = input->state;
+
+	if (file)
+		free(file->converted);
+	free(file);
+}
+
+const struct pb_stream_source pb_file_source = {
+	.open = file_open,
+	.read = file_read,
+	.close = file_close,
+};

@@ -23,7 +23,12 @@ static const struct {
 	{ { AT(0, "RIFF"), AT(8, "WAVE") }, { "a WAV file", pb_wav_describe } },
 	{ { AT(0, "RIFX"), AT(8, "WAVE") }, { "a WAV file", pb_wav_describe } },
 	{ { AT(0, "RF64"), AT(8, "WAVE") }, { "a WAV file", pb_wav_describe } },
+	{ { AT(0, "BW64"), AT(8, "WAVE") }, { "a WAV file", pb_wav_describe } },
 	{ { AT(0, "\x93NUMPY") }, { "a NumPy file", pb_npy_describe } },
+	{ { AT(0, "riff\x2e\x91\xcf\x11") }, { .name = "a Wave64 file" } },
+	{ { AT(0, "FORM"), AT(8, "AIF") }, { .name = "an AIFF file" } },
+	{ { AT(0, "caff\0\1") }, { .name = "a CAF file" } },
+	{ { AT(0, "\x89HDF\r\n") }, { .name = "an HDF5 file" } },
 	{ { AT(0, "fLaC") }, { .name = "compressed with FLAC" } },
 	{ { AT(0, "OggS\0") }, { .name = "compressed in an Ogg file" } },
 	{ { AT(0, "\x1f\x8b\x08") }, { .name = "compressed with gzip" } },
@@ -54,6 +59,19 @@ static bool has(const char *head, size_t size, const struct signature *part)
 {
 	return !part->size || (part->offset + part->size <= size &&
 			       !memcmp(head + part->offset, part->bytes, part->size));
+}
+
+bool pb_format_may_start(const char *head, size_t size)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(known); i++) {
+		const struct signature *parts = known[i].parts;
+
+		if (!parts[0].offset &&
+		    size < MAX(parts[0].size, parts[1].offset + parts[1].size) &&
+		    !memcmp(head, parts[0].bytes, MIN(size, parts[0].size)))
+			return true;
+	}
+	return false;
 }
 
 /* The oldest tar format has no signature, but every one has a checksum. */

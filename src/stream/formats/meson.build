@@ -4,6 +4,7 @@ formats_dep = declare_dependency(link_with: static_library('formats',
   'detect.c',
   'npy.c',
   'wav.c',
+  'wav_chunks.c',
   c_args: strict_args,
   dependencies: [physbuf_internal_dep,
                  sndfile.partial_dependency(compile_args: true, includes: true)]))

@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /* NumPy's .npy files: a version, a length, a Python dictionary of that length, and the array. */
 #include <endian.h>
+#include <float.h>
 #include <stdio.h>
 
 #include "stream/formats/formats.h"
@@ -45,16 +46,29 @@ static const char *after(const char *dictionary, const char *key)
 	return found ? found + strlen(key) : "";
 }
 
+static bool are_parts(const char *first, const char *second)
+{
+	static const char *const names[][2] = {
+		{ "real", "imag" }, { "re", "im" }, { "r", "i" }, { "i", "q" }
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(names); i++)
+		if (!strcasecmp(first, names[i][0]) && !strcasecmp(second, names[i][1]))
+			return true;
+	return false;
+}
+
 /* A complex integer is a pair of members, as the Python package gives it. */
 static int add_datatype(struct pb_layout *layout, const char *descr, uint64_t *size)
 {
-	char type[8] = "", imag[8] = "", kind;
+	char type[8] = "", imag[8] = "", first[8], second[8], kind;
 	bool is_complex;
 	unsigned int bytes;
 	int end = 0;
 
-	sscanf(descr, "[('real','%7[^']'),('imag','%7[^']')]%n", type, imag, &end);
-	is_complex = end && !strcmp(type, imag);
+	sscanf(descr, "[('%7[^']','%7[^']'),('%7[^']','%7[^']')]%n", first, type, second, imag,
+	       &end);
+	is_complex = end && !strcmp(type, imag) && are_parts(first, second);
 	if (!is_complex && sscanf(descr, "'%7[^']'", type) != 1)
 		*type = '\0';
 	kind = (char)(type[1] == 'b' ? 'u' : type[1]);
@@ -69,17 +83,22 @@ static int add_datatype(struct pb_layout *layout, const char *descr, uint64_t *s
 	    *size % bytes)
 		return pb_fail(
 			-EOPNOTSUPP,
-			"%s is a NumPy file of objects, text or records, and not of numbers; "
+			"%s is a NumPy file of objects, text, dates or records, and not of numbers; "
 			"save a numeric array",
 			layout->path);
-	if (kind == 'f' ? bytes == 4 || bytes == 8 : bytes == 1 || bytes == 2 || bytes == 4)
+	if (pb_layout_overridden(layout, "datatype"))
+		return 0;
+	if (bytes > 8 || !pb_is_power_of_two(bytes) || (kind == 'f' && bytes == 1))
+		return pb_fail(-EOPNOTSUPP,
+			       "%s is a NumPy file of type %s, which no stream has; save "
+			       "astype(\"%s\") of it",
+			       layout->path, type, is_complex ? "complex128" : "float64");
+	if (kind != 'f' && bytes == 8) {
+		memcpy(layout->wide_type, (char[]){ *type, kind, '8' }, 3);
+		pb_layout_add_datatype(layout, is_complex, 'f', 64, BYTE_ORDER == BIG_ENDIAN);
+	} else {
 		pb_layout_add_datatype(layout, is_complex, kind, 8 * bytes, *type == '>');
-	else if (!pb_layout_overridden(layout, "datatype"))
-		return pb_fail(
-			-EOPNOTSUPP,
-			"%s is a NumPy file of type %s, which no stream has; convert it with "
-			"astype() to integers of up to 32 bits, or to floats of 32 or 64",
-			layout->path, type);
+	}
 	return 0;
 }
 
@@ -134,4 +153,27 @@ int pb_npy_describe(struct pb_layout *layout)
 		ret = parse(layout, dictionary);
 	free(dictionary);
 	return ret;
+}
+
+int pb_npy_convert(const char *wide_type, uint64_t *values, size_t count, const char *path)
+{
+	bool big_endian = wide_type[0] == '>', is_signed = wide_type[1] == 'i';
+
+	for (size_t i = 0; i < count; i++) {
+		uint64_t value = big_endian ? be64toh(values[i]) : le64toh(values[i]);
+		bool is_negative = is_signed && value > INT64_MAX;
+		uint64_t magnitude = is_negative ? -value : value;
+		double result = is_signed ? (double)(int64_t)value : (double)value;
+
+		if (unlikely(magnitude >> DBL_MANT_DIG) &&
+		    magnitude >> __builtin_ctzll(magnitude) >> DBL_MANT_DIG)
+			return pb_fail(
+				-ERANGE,
+				"%s is a NumPy file of 64-bit integers, which play as doubles, "
+				"and no double is %s%" PRIu64 "; add --header datatype=ru32_%s "
+				"to play each as two words",
+				path, is_negative ? "-" : "", magnitude, big_endian ? "be" : "le");
+		memcpy(&values[i], &result, sizeof(result));
+	}
+	return 0;
 }

@@ -28,8 +28,8 @@ static const struct {
 	char kind;
 	unsigned int bits;
 } types[] = {
-	{ SF_FORMAT_PCM_U8, 'u', 8 }, { SF_FORMAT_PCM_16, 'i', 16 }, { SF_FORMAT_PCM_32, 'i', 32 },
-	{ SF_FORMAT_FLOAT, 'f', 32 }, { SF_FORMAT_DOUBLE, 'f', 64 },
+	{ SF_FORMAT_PCM_U8, 'u', 8 },  { SF_FORMAT_PCM_16, 'i', 16 }, { SF_FORMAT_PCM_24, 'i', 24 },
+	{ SF_FORMAT_PCM_32, 'i', 32 }, { SF_FORMAT_FLOAT, 'f', 32 },  { SF_FORMAT_DOUBLE, 'f', 64 },
 };
 
 /* It brings every codec with it, which would slow the start of every verb. */
@@ -74,13 +74,16 @@ static sf_count_t file_read(void *data, sf_count_t size, void *context)
 	ssize_t got = pread(layout->fd, data, (size_t)size, (off_t)(layout->base + layout->start));
 
 	got = MAX(got, 0);
+	/* libsndfile does not know this name for RF64. */
+	if (!layout->start && got >= 2 && *layout->head == 'B')
+		memcpy(data, (char[]){ 'R', 'F' }, 2);
 	layout->start += (uint64_t)got;
 	return got;
 }
 
 static bool is_rf64(const struct pb_layout *layout)
 {
-	return !memcmp(layout->head, "RF64", 4);
+	return !memcmp(layout->head + 2, "64", 2);
 }
 
 static uint64_t word_at(const struct pb_layout *layout, uint64_t offset)
@@ -112,8 +115,7 @@ static uint64_t data_size(const struct pb_layout *layout)
 	return size < rest ? size + pb_round_down(rest - size, WRAP) : size;
 }
 
-/* Other chunks, by the length of the whole, and a byte of padding. Either length may have wrapped.
- */
+/* Other chunks, by the length of the whole, and a byte of padding. Lengths may have wrapped. */
 static uint64_t trailer_size(const struct pb_layout *layout)
 {
 	uint64_t whole = word_at(layout, is_rf64(layout) ? RF64_FILE_SIZE_AT : 4) + 8;
@@ -122,19 +124,33 @@ static uint64_t trailer_size(const struct pb_layout *layout)
 	return (chunks < WRAP / 2 ? chunks : 0) + layout->size % 2;
 }
 
-static int add_datatype(struct pb_layout *layout, int subtype)
+/* arecord's S24_LE has 24 bits in the low bytes of 32, and libsndfile guesses at those. */
+static int add_datatype(struct pb_layout *layout, const SF_INFO *info,
+			const struct pb_wav_facts *facts)
 {
-	for (size_t i = 0; i < ARRAY_SIZE(types); i++) {
-		if (types[i].subtype == subtype) {
-			pb_layout_add_datatype(layout, false, types[i].kind, types[i].bits,
-					       layout->head[3] == 'X');
-			return 0;
-		}
-	}
-	return pb_fail(-EOPNOTSUPP,
-		       "%s is a WAV file of %s samples, which no stream has; convert it, as with "
-		       "\"sox IN -e signed -b 32 OUT\"",
-		       layout->path, subtype == SF_FORMAT_PCM_24 ? "24-bit" : "compressed");
+	unsigned int channels = (unsigned int)info->channels;
+	bool big_endian = layout->head[3] == 'X';
+	size_t i = 0;
+
+	while (i < ARRAY_SIZE(types) && types[i].subtype != (info->format & SF_FORMAT_SUBMASK))
+		i++;
+	if (i == ARRAY_SIZE(types))
+		return pb_fail(-EOPNOTSUPP,
+			       "%s is a WAV file of compressed samples; convert it, as with "
+			       "\"sox IN -e signed -b 16 OUT\"",
+			       layout->path);
+	if (facts->bits == 24 && facts->block_size == 4 * channels && types[i].kind == 'i')
+		pb_strbuf_addf(&layout->header, "datatype=ri24lo32_%s\n", big_endian ? "be" : "le");
+	else if (facts->block_size == types[i].bits / 8 * channels || !facts->block_size ||
+		 pb_layout_overridden(layout, "datatype"))
+		pb_layout_add_datatype(layout, false, types[i].kind, types[i].bits, big_endian);
+	else
+		return pb_fail(-EBADMSG,
+			       "%s is a WAV file whose header is damaged: it gives %u bytes for %u "
+			       "channels of %u bits; give the true type, as with --header "
+			       "datatype=ri16_le",
+			       layout->path, facts->block_size, channels, facts->bits);
+	return 0;
 }
 
 /* A pair of channels that the user calls complex is one channel. */
@@ -156,6 +172,7 @@ int pb_wav_describe(struct pb_layout *layout)
 {
 	SF_VIRTUAL_IO io = { file_size, file_seek, file_read, .tell = file_tell };
 	SF_INFO info = { 0 };
+	struct pb_wav_facts facts = { 0 };
 	SNDFILE *file;
 	int ret = load_library(layout->path);
 
@@ -170,8 +187,9 @@ int pb_wav_describe(struct pb_layout *layout)
 	layout->size = data_size(layout);
 	layout->trailer = trailer_size(layout);
 	pb_strbuf_addf(&layout->header, "sample_rate=%d\n", info.samplerate);
-	return add_datatype(layout, info.format & SF_FORMAT_SUBMASK) ?:
-		       add_channels(layout, info.channels);
+	facts.sample_rate = (unsigned int)info.samplerate;
+	pb_wav_read_chunks(layout, &facts);
+	return add_datatype(layout, &info, &facts) ?: add_channels(layout, info.channels);
 }
 #else
 int pb_wav_describe(struct pb_layout *layout)

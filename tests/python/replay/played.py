@@ -6,6 +6,8 @@ import errno
 import os
 import subprocess
 
+import numpy
+
 import physbuf
 
 COMMAND = os.environ["PHYSBUF"]
@@ -16,7 +18,7 @@ class Played:
     """Replays `path` to a reader. `header` is None if no ring was made."""
 
     def __init__(self, name, path, *options, stdin=None):
-        self.header, self.arrays = None, []
+        self.header, self.blocks = None, []
         command = [COMMAND, "replay", "--readers", "1", "--memory", "1M", *options, path, name]
         with subprocess.Popen(command, stdin=stdin, stderr=subprocess.PIPE, text=True) as replay:
             try:
@@ -25,16 +27,19 @@ class Played:
                 self.said, self.status = replay.stderr.read(), replay.wait()
             finally:
                 replay.kill()
-        self.data = b"".join(array.tobytes() for array in self.arrays)
+        self.data = b"".join(bytes(block) for block in self.blocks)
 
     def read(self, name):
         try:
             with physbuf.attach(name, timeout=0.02) as ring:
                 self.header = dict(ring.header)
-                for block in ring.blocks(4800):
-                    self.arrays.append(block.array)
+                self.blocks.extend(ring.blocks(4800))
         except OSError as error:
             assert error.errno in (errno.ETIMEDOUT, errno.ENOENT, errno.EOWNERDEAD)
+
+    @property
+    def array(self):
+        return numpy.concatenate([block.array for block in self.blocks])
 
     def gives(self, data, **keys):
         assert (self.status, self.said) == (0, "")

@@ -7,9 +7,12 @@ import io
 import json
 import lzma
 import os
+import select
 import struct
 import subprocess
 import tarfile
+import threading
+import time
 import wave
 import zipfile
 
@@ -18,8 +21,10 @@ import pytest
 from played import COMMAND, DATA, Played
 
 
-def wav(tag=1, bits=16, channels=2, size=None, order="<", before=b"", after=b"", data=DATA):
-    align = channels * bits // 8
+def wav(
+    tag=1, bits=16, channels=2, size=None, order="<", before=b"", after=b"", data=DATA, align=0
+):
+    align = align or channels * bits // 8
     fmt = struct.pack(
         order + "4sIHHIIHH", b"fmt ", 16, tag, channels, 8000, 8000 * align, align, bits
     )
@@ -39,7 +44,9 @@ def rf64(after=b""):
 def dada(end="\n", **changes):
     keys = dict(HDR_SIZE=4096, NBIT=8, NDIM=2, NPOL=2, NCHAN=1, TSAMP=0.5, FREQ=1400.5)
     keys |= dict(UTC_START="2025-06-07-23:59:59.5", OBS_OFFSET=8_000_004) | changes
-    text = "".join(f"{key:12} {value}  # a comment{end}" for key, value in keys.items())
+    text = "".join(
+        f"{key:12} {value}  # a comment{end}" for key, value in keys.items() if value is not None
+    )
     return text.encode().ljust(4096, b"\0") + DATA
 
 
@@ -51,17 +58,21 @@ def npy(array):
 
 STEREO = dict(datatype="ri16_le", channels=2, sample_rate=8000)
 PULSAR = dict(datatype="ci8", channels=2, sample_rate=2000000, frequency=1400500000)
-PULSAR["start_time"] = "2025-06-08T00:00:00.500000500Z"
+PULSAR["start_time"] = "2025-06-08T00:00:00.5000005Z"
+PULSAR |= dict(HDR_SIZE=4096, NBIT=8, NDIM=2, NPOL=2, NCHAN=1, TSAMP=0.5, FREQ=1400.5)
+PULSAR |= dict(UTC_START="2025-06-07-23:59:59.5", OBS_OFFSET=8000004)
 LIST = b"LIST\x04\0\0\0INFO"
 
 
-@pytest.mark.parametrize(("width", "datatype"), [(1, "ru8"), (2, "ri16_le"), (4, "ri32_le")])
+@pytest.mark.parametrize(
+    ("width", "datatype"), [(1, "ru8"), (2, "ri16_le"), (3, "ri24_le"), (4, "ri32_le")]
+)
 def test_a_wav_file_that_python_wrote(play, width, datatype):
     file = io.BytesIO()
     with wave.open(file, "wb") as writer:
-        writer.setparams((3, width, 44100, 0, "NONE", ""))
+        writer.setparams((5, width, 44100, 0, "NONE", ""))
         writer.writeframes(DATA)
-    play(file.getvalue()).gives(DATA, datatype=datatype, channels=3, sample_rate=44100)
+    play(file.getvalue()).gives(DATA, datatype=datatype, channels=5, sample_rate=44100)
 
 
 def test_wav_variants(play):
@@ -70,11 +81,57 @@ def test_wav_variants(play):
     play(wav(before=LIST, after=LIST)).gives(DATA, **STEREO)
     play(wav(data=b"", after=LIST)).gives(b"", **STEREO)
     play(rf64(after=LIST)).gives(DATA, **STEREO)
+    play(b"BW" + rf64()[2:]).gives(DATA, **STEREO)
+    play(wav(bits=24, order=">")).gives(DATA, **STEREO | dict(datatype="ri24_be"))
+    play(wav(bits=24, align=8)).gives(DATA, **STEREO | dict(datatype="ri24lo32_le"))
+
+
+def chunk(name, content):
+    return name + struct.pack("<I", len(content)) + content + bytes(len(content) % 2)
+
+
+def auxi(month=6):
+    return chunk(
+        b"auxi", struct.pack("<8H16xI128x", 2025, month, 6, 7, 8, 9, 10, 250, 3_000_000_000)
+    )
+
+
+def bext(description=b"", samples=0):
+    return chunk(b"bext", struct.pack("<320s18sQ256x", description, b"2025:06:0708-09-10", samples))
+
+
+def test_a_radios_chunks_give_the_time_and_the_frequency(play):
+    radio = STEREO | dict(frequency=3000000000, start_time="2025-06-07T08:09:10.25Z")
+    play(wav(before=chunk(b"JUNK", b"odd") + bext() + auxi())).gives(DATA, **radio)
+    play(wav(after=auxi())).gives(DATA, **radio)
+
+    radio["start_time"] = "2025-06-07T08:09:10Z"
+    xml = '<?xml version="1.0"?><Definition RadioCenterFreq="3000000000" UTCSeconds="1749283750"/>'
+    play(wav(before=chunk(b"auxi", xml.encode("utf-16")))).gives(DATA, **radio)
+    perseus = chunk(b"rcvr", struct.pack("<III20x", 3_000_000_000, 0, 1749283750))
+    play(wav(before=perseus)).gives(DATA, **radio)
+
+
+def test_a_wav_time_that_is_unclear_is_named(play):
+    played = play(wav(before=auxi(month=13)))
+    assert (played.status, played.data, played.header["frequency"]) == (0, DATA, "3000000000")
+    assert "2025-13-07" in played.said and "start_time" not in played.header
+
+    played = play(wav(before=bext()))
+    assert (played.status, played.header["local_time"]) == (0, "2025-06-07T08:09:10")
+    assert "has no zone" in played.said and "start_time" not in played.header
+    in_utc = wav(before=bext(b"Times are UTC", 8000 * 3600 + 1))
+    play(in_utc).gives(DATA, **STEREO, start_time="2025-06-07T01:00:00.000125Z")
 
 
 @pytest.mark.parametrize("size", [0, 0x7FFFF000, 0x7FFFFFFF, 0xFFFFFFFF])
 def test_a_wav_length_that_was_never_filled_in(play, size):
     play(wav(size=size)).gives(DATA, **STEREO)
+
+
+def test_lengths_that_are_all_zero(play):
+    play(b"RIFF" + bytes(4) + wav(size=0)[8:]).gives(DATA, **STEREO)
+    play(rf64()[:20] + bytes(24) + rf64()[44:]).gives(DATA, **STEREO)
 
 
 def test_a_wav_length_that_wrapped(tmp_path):
@@ -94,7 +151,31 @@ def test_wav_channels_pair_up_for_a_complex_datatype(play):
 @pytest.mark.parametrize("end", ["\n", "\r\n"])
 def test_a_dada_file(play, end):
     play(dada(end)).gives(DATA, **PULSAR)
-    play(dada(end, ORDER="FTP", HDR_VERSION=1)).gives(DATA, **PULSAR)
+    others = dict(ORDER="FTP", SOURCE="Sgr A*")
+    play(dada(end, **others, OBS_ID="unset", frequency="x")).gives(DATA, **PULSAR | others)
+
+
+def test_dada_headers_as_people_type_them(play):
+    def standard_keys(content):
+        played = play(content)
+        assert (played.status, played.said, played.data) == (0, "", DATA)
+        return {key: played.header[key] for key in list(PULSAR)[:5]}
+
+    def edited(old, new):
+        return dada()[:4096].replace(old, new)[:4096].ljust(4096, b"\0") + DATA
+
+    for content in (
+        edited(b"HDR_SIZE", b"\xef\xbb\xbf# note\n\n\thdr_size ="),
+        edited(b"\0", b" "),
+        edited(b"\n", b"\r"),
+        edited(b"OBS_OFFSET", b"NBIT 2\nOBS_OFFSET"),
+        dada(UTC_START="2025-06-07 23:59:59.5 UTC", FREQ="1.4005e3 MHz"),
+        dada(UTC_START="2025-06-08T00:59:59.5+01:00"),
+        dada(UTC_START="unset", MJD_START="60833.999994212962962963"),
+        dada(HDR_SIZE=None, HEADER="DADA"),
+    ):
+        assert standard_keys(content) == {key: str(PULSAR[key]) for key in list(PULSAR)[:5]}
+    assert standard_keys(dada(NBIT=4))["datatype"] == "ci4_le"
 
 
 def test_the_users_keys_replace_a_files(play):
@@ -104,12 +185,30 @@ def test_the_users_keys_replace_a_files(play):
 
 
 @pytest.mark.parametrize("order", "<>")
-@pytest.mark.parametrize("kind", ["?", "i1", "u1", "i2", "u2", "i4", "u4", "f4", "f8", "c8", "c16"])
+@pytest.mark.parametrize(
+    "kind", ["?", "i1", "u1", "i2", "u2", "i4", "u4", "i8", "u8", "f2", "f4", "f8", "c8", "c16"]
+)
 def test_an_npy_file_gives_its_values(play, kind, order):
     array = (numpy.arange(3000) * (1 - 2j if "c" in kind else 1)).astype(order + kind)
     played = play(npy(array.reshape(-1, 3)))
     assert played.status == 0
-    assert numpy.array_equal(numpy.concatenate(played.arrays), array.reshape(-1, 3))
+    assert numpy.array_equal(played.array, array.reshape(-1, 3))
+
+
+@pytest.mark.parametrize("order", "<>")
+def test_integers_of_64_bits_are_exact_or_an_error(play, order):
+    for kind, values in (("i8", [-(2**63), -(2**53) + 1, 2**53]), ("u8", [2**64 - 2048, 2**63])):
+        played = play(npy(numpy.array(values, order + kind)))
+        assert [int(value) for value in played.array.flat] == values
+    array = numpy.array([-(2**53) - 1], order + "i8")
+    play(npy(array)).fails("no double is -9007199254740993", "datatype=ru32")
+    assert play(npy(array), "--header", "datatype=ru32_le").data == array.tobytes()
+
+
+def test_verify_sees_the_integers_that_are_stored(tmp_path):
+    numpy.save(tmp_path / "count.npy", numpy.arange(1000, dtype="<u8"))
+    command = [COMMAND, "verify", "--pattern", "counter64", tmp_path / "count.npy"]
+    assert subprocess.run(command).returncode == 0
 
 
 def test_npy_shapes_and_pairs(play):
@@ -148,8 +247,12 @@ def test_standard_input_plays_from_its_offset(name, tmp_path, kind):
 
 BAD = {
     "compressed": wav(tag=7, bits=8),
-    "24-bit": wav(bits=24),
+    "5 bytes for 2 channels": wav(align=5),
     "damaged": wav()[:30],
+    "no NBIT": dada(NBIT=None),
+    "no HDR_SIZE": dada(HDR_SIZE=None, HDR_VERSION=1).replace(b"\0", b" "),
+    'FREQ is "1.4 GHz"': dada(FREQ="1.4 GHz"),
+    'TSAMP is "0,5"': dada(TSAMP="0,5"),
     "NBIT is 2": dada(NBIT=2),
     'NPOL is "two"': dada(NPOL="two"),
     'NCHAN is "0"': dada(NCHAN=0),
@@ -160,7 +263,7 @@ BAD = {
     "Fortran order": npy(numpy.zeros((4, 4), "f4", order="F")),
     "objects": npy(numpy.array([None])),
     "records": npy(numpy.zeros(4, "i2,f4")),
-    "type <i8": npy(numpy.zeros(4, "<i8")),
+    "type <f16": npy(numpy.zeros(4, "<c8")).replace(b"'<c8', ", b"'<f16',"),
     "header is damaged": npy(numpy.zeros(4))[:40],
 }
 
@@ -178,7 +281,10 @@ def archives():
         archive.writestr("shot", DATA)
     zstd = subprocess.check_output(["zstd"], input=DATA)
     packed = dict(tar=as_tar.getvalue(), zip=as_zip.getvalue(), zstd=zstd)
-    return packed | dict(gzip=gzip.compress(DATA), bzip2=bz2.compress(DATA), xz=lzma.compress(DATA))
+    packed["lzma"] = lzma.compress(DATA, lzma.FORMAT_ALONE, preset=0)
+    return packed | dict(
+        gzip=gzip.compress(DATA), bzip2=bz2.compress(DATA), xz=lzma.compress(DATA, preset=0)
+    )
 
 
 PACKED = archives()
@@ -201,6 +307,26 @@ def test_a_pipe_plays_them_only_as_raw(name, kind):
 
     through_pipe("--raw").gives(KNOWN[kind])
     through_pipe().fails(kind, "--raw")
+
+
+def test_a_signature_that_comes_byte_by_byte_is_found(name):
+    def trickle():
+        for byte in WHOLE["wav"][:12]:
+            os.write(writer, bytes([byte]))
+            while select.select([reader], [], [], 0)[0]:
+                time.sleep(0.001)
+        os.close(writer)
+
+    reader, writer = os.pipe()
+    threading.Thread(target=trickle, daemon=True).start()
+    with open(reader, "rb") as file:
+        played = Played(name, "-", stdin=file)
+    assert (played.status, "WAV" in played.said) == (1, True)
+
+
+def test_the_oldest_tar_format_has_no_signature(play, tmp_path):
+    (tmp_path / "x").write_bytes(DATA)
+    play(subprocess.check_output(["tar", "-c", "--format=v7", "x"], cwd=tmp_path)).fails("tar")
 
 
 @pytest.mark.parametrize("kind", KNOWN)
