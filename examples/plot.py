@@ -2,9 +2,11 @@
 # SPDX-License-Identifier: MIT
 """Plot a running ring to a PNG file, and keep that file up to date.
 
-The plot is the newest image if the ring's header has a two-dimensional shape, and otherwise the
-power spectrum of each channel. The reader is lossy, so it never slows the writer. Without a ring's
-name, a thread simulates a digitizer.
+The plot is the newest image if the ring's header has a two-dimensional shape, or if it has a width
+and the ring has frames. Otherwise it is the power spectrum of each channel. The reader is lossy, so
+it never slows the writer. Without a ring's name, a thread simulates a digitizer.
+
+    plot.py --wait camera & sleep 3; camera
 """
 
 import argparse
@@ -40,16 +42,18 @@ def draw_spectrum(figure: Figure, ring: physbuf.Ring, samples: NDArray[Any]) -> 
     segments = samples[: len(samples) // size * size].reshape(-1, size, ring.channels)
     spectra = np.fft.fft(segments * np.hanning(size)[:, None], axis=1)
     power = np.fft.fftshift((np.abs(spectra) ** 2).mean(axis=0), axes=0)
-    hertz = np.fft.fftshift(np.fft.fftfreq(size, 1 / float(ring.header.get("sample_rate", 1))))
+    axis, unit = np.fft.fftshift(np.fft.fftfreq(size)), "cycles a sample"
     if not np.iscomplexobj(samples):
-        hertz, power = hertz[size // 2 :], power[size // 2 :]
-    hertz += float(ring.header.get("frequency", 0))
+        axis, power = axis[size // 2 :], power[size // 2 :]
+    # Without a rate, the axis is not in hertz, and the centre frequency has no place on it.
+    if "sample_rate" in ring.header:
+        axis = axis * float(ring.header["sample_rate"]) + float(ring.header.get("frequency", 0))
+        unit = "Hz"
 
-    unit = "Hz" if "sample_rate" in ring.header else "cycles a sample"
     axes = figure.subplots()
-    axes.plot(hertz, 10 * np.log10(np.maximum(power, 1e-20)), linewidth=0.6)
+    axes.plot(axis, 10 * np.log10(np.maximum(power, 1e-20)), linewidth=0.6)
     axes.set(xlabel=f"Frequency ({unit})", ylabel="Power (dB)")
-    return f"peak at {hertz[power[:, 0].argmax()]:.6g} {unit}"
+    return f"peak at {axis[power[:, 0].argmax()]:.6g} {unit}"
 
 
 def draw_image(figure: Figure, shape: tuple[int, ...], samples: NDArray[Any]) -> str:

@@ -580,6 +580,8 @@ $gpu/bench-stream 10
 $bench/ring
 # Heaps
 $bench/heap
+# Conversions, beside VOLK if it is installed
+$bench/convert
 # Recording by the library, and by the commands
 $bench/record /var/tmp
 $bench/commands /var/tmp 1024 3

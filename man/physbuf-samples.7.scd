@@ -50,6 +50,137 @@ gaps and records are whole groups, and where this manual asks for whole samples,
 means groups. A reader's blocks may end anywhere. *physbuf_header_parse*(3) gives a
 group's size.
 
+## Unpacking
+
+*physbuf_convert*(3) turns any type into an array of integers or floats. Its options
+*zero*, *scale* and *levels* are no part of the type. A header can have keys of those
+names, and only a conversion validates them.
+
+# THE MAKERS' NAMES
+
+The last column names an implementation whose values agreed on random bytes. "None" means
+that the layout was only read from a manual or from source code, so check it with a known
+signal. Names that sound alike differ: the bytes 12 34 56, in hexadecimal, are 1042 and
+1379 as Mono12p, 292 and 1379 as Mono12Packed, and 294 and 837 as RAW12.
+
+## Cameras
+
+[[ *Name*
+:[ *Type*
+:[ *Confirmed by*
+|  GenICam Mono10p, Mono12p
+:  ru10_le, ru12_le
+:  Harvesters
+|  GenICam Mono14p
+:  ru14_le
+:  None
+|  GenICam Mono10c3p32; the words of v210
+:  ru10lo32_le
+:  Harvesters, FFmpeg
+|  GigE Vision Mono10Packed, Mono12Packed
+:  ru10_gige, ru12_gige
+:  Harvesters
+|  V4L2 Y10B
+:  ru10_be
+:  FFmpeg
+|  MIPI RAW10; V4L2 Y10P
+:  ru10_mipi
+:  None
+|  MIPI RAW12, RAW14; V4L2 SRGGB12P, SRGGB14P
+:  ru12_mipi, ru14_mipi
+:  None
+|  GenICam Mono12; V4L2 Y12
+:  ru12lo16_le, or ru16_le
+:  None
+
+## Radios
+
+[[ *Name*
+:[ *Type*
+:[ *Confirmed by*
+|  UHD sc12_item32_le, sc12_item32_be
+:  ci12_uhd, ci12_be
+:  UHD
+|  UHD sc16_item32_le, sc16_item32_be
+:  ci16_uhd, ci16_be
+:  UHD
+|  UHD sc16_chdr
+:  ci16_le
+:  UHD
+|  SoapySDR CS12; bladeRF SC16_Q11_PACKED
+:  ci12_le
+:  None
+|  bladeRF SC16_Q11
+:  ci16_le
+:  None
+|  HackRF
+:  ci8
+:  None
+|  RTL-SDR
+:  co8, or cu8 with zero=127.5
+:  None
+
+UHD and SoapySDR widen 12 bits to the top of 16, so their integers are 16 times as large.
+
+## Telescopes
+
+[[ *Name*
+:[ *Type*
+:[ *Confirmed by*
+|  VDIF, 1 bit
+:  ru1_le with levels=-1:1
+:  baseband
+|  VDIF, 2 bits
+:  ru2_le with levels=-H:-1:1:H
+:  baseband
+|  VDIF, 4 bits
+:  ro4_le, co4_le
+:  baseband
+|  Mark 5B, 2 bits
+:  ru2_le with levels=-H:1:-1:H
+:  baseband
+|  GMRT GSB
+:  ri4_le
+:  baseband
+|  MeerKAT digitizer
+:  ri10_be
+:  None
+|  CHIME 4+4
+:  co4_be
+:  None
+|  Bifrost ci4
+:  ci4_be
+:  None
+|  DAQIRI int4
+:  ri4_be
+:  None
+
+For H, baseband uses 3.316505. It also divides VDIF's 4 bits by 2.95.
+
+## Digitizers and audio
+
+[[ *Name*
+:[ *Type*
+:[ *Confirmed by*
+|  12 or 14 bits at the top of 16, signed: Acqiris, AlazarTech
+:  ri12hi16_le, ri14hi16_le
+:  None
+|  The same in offset binary: AlazarTech's default
+:  ro12hi16_le, ro14hi16_le
+:  None
+|  12 bits below digital inputs: Spectrum
+:  ri12lo16_le
+:  None
+|  ALSA S24_3LE, S24_3BE
+:  ri24_le, ri24_be
+:  FFmpeg
+|  ALSA S24_LE
+:  ri24lo32_le
+:  None
+
+No type describes planar blocks, compressed or A-law data, Mark 4's tracks, or IPU3's 25
+pixels in 32 bytes.
+
 # SEE ALSO
 
-*physbuf_header_parse*(3), *physbuf_ring_create_ex*(3), *physbuf-recording*(5)
+*physbuf_convert*(3), *physbuf_header_parse*(3), *physbuf_ring_create_ex*(3), *physbuf-recording*(5)
