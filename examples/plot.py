@@ -4,9 +4,8 @@
 
 The plot is the newest image if the ring's header has a two-dimensional shape, or if it has a width
 and the ring has frames. Otherwise it is the power spectrum of each channel. The reader is lossy, so
-it never slows the writer. Without a ring's name, a thread simulates a digitizer.
-
-    plot.py --wait camera & sleep 3; camera
+it never slows the writer. Without a ring's name, a thread simulates a digitizer. To see
+the camera example, which runs only briefly, first start "plot.py --wait camera".
 """
 
 import argparse
@@ -30,13 +29,6 @@ FFT_SIZE = 4096
 AVERAGES = 16
 
 
-def to_numbers(samples: NDArray[Any]) -> NDArray[Any]:
-    """Complex integers come as records of two fields."""
-    if samples.dtype.names:
-        return np.asarray(samples["real"] + 1j * samples["imag"])
-    return samples
-
-
 def draw_spectrum(figure: Figure, ring: physbuf.Ring, samples: NDArray[Any]) -> str:
     size = min(FFT_SIZE, len(samples))
     segments = samples[: len(samples) // size * size].reshape(-1, size, ring.channels)
@@ -56,25 +48,38 @@ def draw_spectrum(figure: Figure, ring: physbuf.Ring, samples: NDArray[Any]) -> 
     return f"peak at {axis[power[:, 0].argmax()]:.6g} {unit}"
 
 
-def draw_image(figure: Figure, shape: tuple[int, ...], samples: NDArray[Any]) -> str:
-    image = samples[: math.prod(shape), 0].reshape(shape)
+def draw_image(figure: Figure, shape: tuple[int, int], samples: NDArray[Any]) -> str:
+    height, width = shape[0] or len(samples) // shape[1], shape[1]
+    image = samples[: height * width, 0].reshape(height, width)
     image = np.abs(image) if np.iscomplexobj(image) else image
     figure.colorbar(figure.subplots().imshow(image))
-    return f"values from {image.min()} to {image.max()}"
+    return f"{height} rows of {width}, with values from {image.min():g} to {image.max():g}"
 
 
-def plot(ring: physbuf.Ring, output: Path) -> bool:
+def image_shape(ring: physbuf.Ring, has_frames: bool) -> tuple[int, int] | None:
+    """The height is 0 if each frame has its own."""
+    if ring.shape and len(ring.shape) == 2:
+        return ring.shape[0], ring.shape[1]
+    width = ring.header.get("width", "")
+    return (0, int(width)) if has_frames and width.isdecimal() and int(width) else None
+
+
+def plot(ring: physbuf.Ring, output: Path, is_first: bool) -> bool:
     """Returns False at the end of the stream."""
-    shape = ring.shape if ring.shape and len(ring.shape) == 2 else None
-    size = (math.prod(shape) if shape else FFT_SIZE * AVERAGES) * ring.sample_size
     status = ring.status()
-    # A new reader starts at the next block, so each plot shows the newest data.
-    with ring.blocks(0 if status.frame_records else min(size, status.size), lossy=True) as reader:
-        block = next((block for block in reader if len(block) >= (size if shape else 1)), None)
+    shape = image_shape(ring, status.frame_records > 0)
+    wanted = (shape[0] or 1) * shape[1] if shape else FFT_SIZE * AVERAGES
+    size = min(math.ceil(wanted / ring.group_samples) * ring.sample_size, status.size)
+    dtype = "complex64" if ring.header.get("datatype", "").startswith("c") else "float32"
+    with ring.blocks(0 if status.frame_records else size, lossy=True, dtype=dtype) as reader:
+        # After --wait, readers start at position 0. Only the first plot may be that old.
+        if not is_first:
+            reader.seek(status.published)
+        block = next((b for b in reader if len(b.array) >= (wanted if shape else 1)), None)
     if block is None:
         return False
 
-    figure, samples = Figure(layout="constrained"), to_numbers(block.array)
+    figure, samples = Figure(layout="constrained"), block.array
     summary = draw_image(figure, shape, samples) if shape else draw_spectrum(figure, ring, samples)
     figure.suptitle(f"{ring.name}, byte {block.position}")
     # Replace the file in one step, so that a viewer never reads half of it.
@@ -113,12 +118,15 @@ def main() -> None:
     parser.add_argument("ring", nargs="?", help="NAME, or USER/NAME")
     parser.add_argument("--output", type=Path, default=Path("ring.png"))
     parser.add_argument("--interval", type=float, default=1, help="seconds between plots")
+    parser.add_argument("--wait", action="store_true", help="for the ring to appear")
     parser.add_argument("--once", action="store_true")
     arguments = parser.parse_args()
 
     source = contextlib.nullcontext(arguments.ring) if arguments.ring else simulate()
-    with source as name, physbuf.attach(name) as ring:
-        while plot(ring, arguments.output):
+    with source as name, physbuf.attach(name, timeout=None if arguments.wait else 0) as ring:
+        is_first = True
+        while plot(ring, arguments.output, is_first):
+            is_first = False
             if arguments.once or not arguments.ring:
                 return
             time.sleep(arguments.interval)

@@ -85,7 +85,7 @@ signal. Names that sound alike differ: the bytes 12 34 56, in hexadecimal, are 1
 :  FFmpeg
 |  MIPI RAW10; V4L2 Y10P
 :  ru10_mipi
-:  None
+:  LibRaw
 |  MIPI RAW12, RAW14; V4L2 SRGGB12P, SRGGB14P
 :  ru12_mipi, ru14_mipi
 :  None
