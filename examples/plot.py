@@ -74,7 +74,7 @@ def plot(ring: physbuf.Ring, output: Path, is_first: bool) -> bool:
     with ring.blocks(0 if status.frame_records else size, lossy=True, dtype=dtype) as reader:
         # After --wait, readers start at position 0. Only the first plot may be that old.
         if not is_first:
-            reader.seek(status.published)
+            reader.seek(status.position)
         block = next((b for b in reader if len(b.array) >= (wanted if shape else 1)), None)
     if block is None:
         return False

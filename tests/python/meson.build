@@ -6,9 +6,11 @@ pytest = ['-B', '-m', 'pytest', '--quiet']
 pytest_env = {'PYTHONPATH': python_path, 'PYTEST_DISABLE_PLUGIN_AUTOLOAD': '1'}
 here = meson.current_source_dir()
 
+example = is_variable('camera') ? [camera] : []
 test('python', python, args: [pytest, here, '--ignore', here / 'gpu', '--ignore', here / 'driver',
                               '--ignore', here / 'replay'],
-     env: pytest_env, depends: python_package, suite: 'python', timeout: 300)
+     env: pytest_env + (example.length() > 0 ? {'CAMERA': example[0].full_path()} : {}),
+     depends: [python_package, example], suite: 'python', timeout: 300)
 
 if sndfile.found() and json_c.found() and libarchive.found()
   test('replay', python, args: [pytest, here / 'replay'],

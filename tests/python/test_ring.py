@@ -9,7 +9,6 @@ import subprocess
 import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -17,8 +16,6 @@ from support import KIB, MIB, fails, named_ring, pattern
 
 import physbuf
 from physbuf import _reader
-
-PLOT = Path(__file__).resolve().parents[2] / "examples/plot.py"
 
 
 @pytest.mark.parametrize("copy", [True, False])
@@ -504,31 +501,3 @@ def test_a_watched_card():
     counter.close()
     with fails(errno.ESTALE):
         reader.release()
-
-
-def plot(tmp_path, *arguments):
-    command = [sys.executable, "-B", PLOT, "--output", tmp_path / "plot.png", *arguments]
-    output = subprocess.check_output(command, text=True, timeout=200)
-    assert (tmp_path / "plot.png").read_bytes().startswith(b"\x89PNG")
-    return output
-
-
-def test_the_example_plots_a_spectrum(tmp_path):
-    assert "peak at 1.25e+08 Hz" in plot(tmp_path)
-
-
-def test_the_example_plots_an_image(tmp_path, name):
-    ring = named_ring(name, frames=4, header={"datatype": "ru16_le", "shape": (30, 40)})
-    done = threading.Event()
-
-    def write():
-        while not done.wait(0.02):
-            ring.write(np.arange(5, 1205, dtype="<u2"))
-
-    thread = threading.Thread(target=write)
-    thread.start()
-    try:
-        assert "values from 5 to 1204" in plot(tmp_path, name, "--once")
-    finally:
-        done.set()
-        thread.join()

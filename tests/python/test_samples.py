@@ -47,7 +47,7 @@ def layouts(data, bits):
         yield "_mipi", groups[:, :count].flatten().astype("i8") << bits - 8 | low
     if bits in (10, 12):
         groups = data.reshape(-1, 3)
-        low = cut(groups[:, 1], bits - 8, "little", 4)
+        low = cut(groups[:, 1], 4, "little") % (1 << bits - 8)
         yield "_gige", groups[:, ::2].flatten().astype("i8") << bits - 8 | low
 
 
