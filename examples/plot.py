@@ -34,7 +34,7 @@ def draw_spectrum(figure: Figure, ring: physbuf.Ring, samples: NDArray[Any]) -> 
     segments = samples[: len(samples) // size * size].reshape(-1, size, ring.channels)
     spectra = np.fft.fft(segments * np.hanning(size)[:, None], axis=1)
     power = np.fft.fftshift((np.abs(spectra) ** 2).mean(axis=0), axes=0)
-    axis, unit = np.fft.fftshift(np.fft.fftfreq(size)), "cycles a sample"
+    axis, unit = np.fft.fftshift(np.fft.fftfreq(size, 1.0)), "cycles a sample"
     if not np.iscomplexobj(samples):
         axis, power = axis[size // 2 :], power[size // 2 :]
     # Without a rate, the axis is not in hertz, and the centre frequency has no place on it.

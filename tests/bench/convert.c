@@ -59,7 +59,7 @@ static bool check(size_t values)
 
 	must(physbuf_convert(converter, end, src + source_size(values - CHECKED),
 			     source_size(CHECKED)));
-	return !memcmp(end, dst + values - CHECKED, sizeof(end));
+	return !memcmp(end, (char *)(dst + values - CHECKED), sizeof(end));
 }
 
 static void run(const char *prefix, const char *type, const char *options, size_t values,

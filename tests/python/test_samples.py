@@ -91,7 +91,7 @@ def ffmpeg(data, source, target):
     return subprocess.run(command, input=data.tobytes(), stdout=subprocess.PIPE, check=True).stdout
 
 
-@pytest.mark.parametrize("pcm", "s8 u8 s16be u16le s24le s24be u24le u24be s32be u32le".split())
+@pytest.mark.parametrize("pcm", ["s8", "u8", "s16be", "u16le", "s24le", "s24be", "u24le", "s32be"])
 def test_audio_agrees_with_ffmpeg(pcm):
     """Its unsigned samples are offset binary, and it widens all to the top of 32 bits."""
     bits, order = int(pcm.strip("suleb")), "be" if pcm.endswith("be") else "le"

@@ -100,7 +100,7 @@ static bool fill_step(struct pb_unpacker *unpacker, unsigned int number)
 	for (unsigned int i = 0; i < lanes; i++) {
 		find_parts(unpacker, number * lanes + i, &high[i], &low[i]);
 		step->high.shift[i] = high[i].above;
-		step->low_mask[i] = ~(UINT32_MAX << (32 - high[i].bits));
+		step->low_mask[i] = (uint32_t)((uint64_t)UINT32_MAX >> high[i].bits);
 		step->low.shift[i] = low[i].bits ? high[i].bits - low[i].above : 0;
 	}
 	for (unsigned int i = 0; i < lanes; i += per_window)
@@ -128,7 +128,7 @@ const struct pb_unpack_routine *pb_best_unpack_routine(void)
 {
 	static const struct pb_unpack_routine *_Atomic best;
 
-	for (size_t i = 0; !best; i++)
+	for (size_t i = 0; !best && pb_unpack_routines[i]; i++)
 		if (pb_unpack_routines[i]->usable())
 			best = pb_unpack_routines[i];
 	return best;
