@@ -4,6 +4,7 @@
 #include <stdio.h>
 
 #include "stream/pump.h"
+#include "stream/time_base.h"
 
 #define BATCH_FRAMES 1024     /* the most that are claimed at once */
 #define PIPE_CHUNK (64 * KIB) /* what a pipe holds */
@@ -388,8 +389,7 @@ static int set_pace(struct pump *pump)
 			       input->path);
 	pump->by_timestamp = input->period_ns;
 	if (!pump->by_timestamp)
-		pump->rate = input->header->sample_rate * (double)pump->sample /
-			     (double)input->header->group_samples;
+		pump->rate = pb_byte_rate(input->header);
 	return 0;
 }
 
