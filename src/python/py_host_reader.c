@@ -13,17 +13,23 @@
 #define AHEAD_SIZE (4 * MIB)
 #define AHEAD_BLOCK_MIN (512 * KIB)
 
+/* Giving up the GIL would take about as long as the copy. */
+#define KEEP_GIL_MAX (8 * KIB)
+
 static PyTypeObject *iterator_type;
 static PyObject *shortcut_name, *next_name;
 
 static PyObject *copy_of(const void *data, size_t size)
 {
 	PyObject *view = pb_view_of_new_memory(size);
+	void *copy;
 
 	if (!view)
 		return NULL;
-	return pb_py_checked(view,
-			     WITHOUT_GIL(physbuf_copy(((struct pb_view *)view)->data, data, size)));
+	copy = ((struct pb_view *)view)->data;
+	return pb_py_checked(view, size <= KEEP_GIL_MAX ?
+					   physbuf_copy(copy, data, size) :
+					   WITHOUT_GIL(physbuf_copy(copy, data, size)));
 }
 
 /* The size of @span, or of it and the published blocks after it if those are to be copied too. */
@@ -130,17 +136,16 @@ static void call_unlock(PyObject *unlock)
 	PyErr_Restore(type, value, traceback);
 }
 
-/* @shortcut is (handle, ready, try_lock, unlock). It returns as poll_block() does. */
+/* @shortcut is (handle, ready, lock, unlock). It returns as poll_block() does. */
 static PyObject *take_shortcut(PyObject *shortcut)
 {
-	PyObject *handle, *ready, *try_lock, *unlock, *result;
+	PyObject *handle, *ready, *lock, *unlock, *result;
 	struct pb_handle *reader;
 
-	if (!PyArg_ParseTuple(shortcut, "OO!OO", &handle, &PyList_Type, &ready, &try_lock,
-			      &unlock) ||
+	if (!PyArg_UnpackTuple(shortcut, "", 4, 4, &handle, &ready, &lock, &unlock) ||
 	    !(reader = pb_handle_enter(&pb_reader_kind, handle)))
 		return NULL;
-	result = PyObject_CallNoArgs(try_lock);
+	result = PyObject_CallFunctionObjArgs(lock, Py_False, NULL); /* without waiting */
 	if (result == Py_True) {
 		Py_DECREF(result);
 		result = poll_block(reader, ready);

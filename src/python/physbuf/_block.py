@@ -56,15 +56,15 @@ class Block(_core.Block, Memory):
     @property
     def array(self) -> Any:
         """(samples, channels) of the header's data type: a NumPy array, or a GpuArray."""
-        view = self._view or self._get_view()
+        view, samples = self._view, self._samples
+        assert view is not None  # a block has no close()
         if view.gpu >= 0:
-            return self._samples.on_gpu(self, view.size)
+            return samples.on_gpu(self, view.size)
         if self._consumers or _order.queued:
             self._export(keep=False)
         else:  # the same, with nothing to follow
             self._consumers[_order.UNKNOWN] = None
-        samples = self._samples
-        from_buffer, row = samples.on_host
+        from_buffer, row = samples.on_host or samples.load_numpy()
         return from_buffer(view, row, view.size // samples.size)
 
     @property

@@ -85,9 +85,10 @@ class Buffer(Memory):
         super().__init__(view, self._root.consumers)
 
     def _get_view(self) -> _core.View:
-        view = super()._get_view()
-        if not view.inherited:
+        view = self._view
+        if view is not None and not view.inherited:
             return view
+        super()._get_view()  # which raises if it is closed
         if self._name is None:
             raise OSError(
                 errno.EPERM,

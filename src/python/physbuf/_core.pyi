@@ -68,7 +68,7 @@ class Header(TypedDict):
 
 _Claim: TypeAlias = tuple[View, int, int]  # and its position and offset
 _Frame: TypeAlias = tuple[int, int, int, int, int, int]
-_Shortcut: TypeAlias = tuple[Handle, list[Any], Callable[[], bool], Callable[[], None]]
+_Shortcut: TypeAlias = tuple[Handle, list[Any], Callable[[bool], bool], Callable[[], None]]
 _Record: TypeAlias = tuple[int, int, int]  # time_ns, missing, tag
 _Finding: TypeAlias = tuple[str, int, str, str, str, str, str, float, bool]
 _ReaderStatus: TypeAlias = tuple[int, bool, int, int, int]

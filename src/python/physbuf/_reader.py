@@ -153,8 +153,7 @@ class HostReader(Reader):
     """The same for a ring in host memory, whose blocks the extension copies."""
 
     def _shortcut_for(self, owner: Reader) -> _core._Shortcut | None:
-        try_lock = functools.partial(owner._lock.acquire, False)
-        return self._handle, owner._ready, try_lock, owner._lock.release
+        return self._handle, owner._ready, owner._lock.acquire, owner._lock.release
 
     def _fetch(self, milliseconds: int) -> None:
         _core.reader_copy(self._handle, milliseconds, self._ready)

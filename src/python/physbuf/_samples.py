@@ -3,10 +3,9 @@
 
 from __future__ import annotations
 
-import functools
 import sys
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 from . import _core
 from ._header import Header
@@ -15,6 +14,9 @@ from ._memory import GpuArray, Memory
 if TYPE_CHECKING:
     import numpy
     from numpy.typing import NDArray
+
+    # frombuffer(), and the type of a whole row, with which it needs no reshape().
+    OnHost: TypeAlias = tuple[Callable[..., NDArray[Any]], numpy.dtype[Any]]
 
 VALUE_KINDS = "uif"  # NumPy's letter for each enum physbuf_value_kind
 
@@ -43,6 +45,7 @@ class Samples:
         )  # its bytes in the ring, and rows in an array
         self.stale_header = Header(header["entries"], stale=True)
         self.header = header
+        self.on_host: OnHost | None = None  # a cached_property is slower to read
 
     def converted(self, target: str) -> Samples:
         """The layout of the same samples after a conversion to `target`, such as "f32"."""
@@ -73,12 +76,11 @@ class Samples:
             return numpy.dtype([("real", self.typestr), ("imag", self.typestr)])
         return numpy.dtype(self.typestr)
 
-    @functools.cached_property
-    def on_host(self) -> tuple[Callable[..., NDArray[Any]], numpy.dtype[Any]]:
-        """frombuffer(), and the type of a whole row, with which it needs no reshape()."""
+    def load_numpy(self) -> OnHost:
         import numpy
 
-        return numpy.frombuffer, numpy.dtype((self.dtype(), (self.columns,)))
+        self.on_host = numpy.frombuffer, numpy.dtype((self.dtype(), (self.columns,)))
+        return self.on_host
 
     def on_gpu(self, block: Memory, size: int) -> GpuArray:
         shape = (size // self.size, self.columns)
