@@ -148,6 +148,9 @@ struct pb_block {
 /* pb_block_new() - The block of @span, which is held. It takes over @view, which may be NULL. */
 PyObject *pb_block_new(struct pb_reading *reading, const struct physbuf_span *span, PyObject *view);
 
+/* pb_py_frame() - The members of the record of the frame at @position, as a tuple. */
+PyObject *pb_py_frame(struct physbuf_reader *reader, uint64_t position);
+
 /* pb_py_block_class() - A converter for "O&", which takes a subclass of _core.Block. */
 int pb_py_block_class(PyObject *object, void *out);
 
@@ -219,9 +222,6 @@ int pb_py_add_handles(PyObject *module);
 
 /* pb_py_no_span() - For an acquire that failed with @ret: None after a timeout, or an exception. */
 PyObject *pb_py_no_span(int ret, const struct physbuf_span *span);
-
-/* pb_py_frame() - The members of the record of the frame at @position, as a tuple. */
-PyObject *pb_py_frame(struct physbuf_reader *reader, uint64_t position);
 
 /*
  * pb_reader_hold() - Make @reader hold a span, which stays in the handle until it is released.

@@ -18,6 +18,17 @@ int pb_py_block_class(PyObject *object, void *out)
 	return 0;
 }
 
+PyObject *pb_py_frame(struct physbuf_reader *reader, uint64_t position)
+{
+	struct physbuf_frame frame = { 0 };
+	int ret = physbuf_reader_frame(reader, position, &frame);
+
+	if (ret)
+		return pb_py_raise(ret);
+	return Py_BuildValue("(KKLKKK)", frame.position, frame.size, frame.time_ns, frame.missing,
+			     frame.tag, frame.missing_total);
+}
+
 /* None if it is unknown. The GIL keeps other threads from replacing the library's text. */
 static PyObject *header_at(struct pb_reading *reading, uint64_t position)
 {

@@ -126,17 +126,6 @@ PB_PY_METHOD(reader_release_copy, pb_reader_kind, reader)
 	return pb_py_result(pb_reader_release_copy(reader, block, ready));
 }
 
-PyObject *pb_py_frame(struct physbuf_reader *reader, uint64_t position)
-{
-	struct physbuf_frame frame = { 0 };
-	int ret = physbuf_reader_frame(reader, position, &frame);
-
-	if (ret)
-		return pb_py_raise(ret);
-	return Py_BuildValue("(KKLKKK)", frame.position, frame.size, frame.time_ns, frame.missing,
-			     frame.tag, frame.missing_total);
-}
-
 PB_PY_METHOD(reader_frame, pb_reader_kind, reader)
 {
 	uint64_t position;

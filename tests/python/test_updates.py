@@ -204,6 +204,12 @@ def test_the_time_of_a_frame_and_of_a_stream_without_one():
     assert second.segments == [(1, slice(0, 1), {"tag": "b"}, None)]
 
 
+def test_only_start_time_is_taken_as_a_time():
+    header = physbuf.create_ring("4K", header=RADIO | {"built": datetime(2026, 1, 2)}).header
+    assert header["start_time"] == "2026-03-01T12:00:00.000000000Z"
+    assert header["built"] == "2026-01-02 00:00:00"
+
+
 def test_a_start_time_of_now():
     before = time.time_ns()
     ring = physbuf.create_ring("4K", header={"sample_rate": 1, "start_time": "now"})

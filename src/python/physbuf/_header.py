@@ -52,8 +52,10 @@ def levels_text(levels: object) -> object:
     return ":".join(map(str, cast(Iterable[object], levels))) if is_sequence else levels
 
 
-def _value_text(value: object) -> str:
-    if (time_ns := to_time_ns(value)) is not None:
+def _value_text(key: str, value: object) -> str:
+    if key == "levels":
+        value = levels_text(value)
+    elif key == "start_time" and (time_ns := to_time_ns(value)) is not None:
         seconds, fraction = divmod(time_ns, 10**9)
         moment = datetime.datetime.fromtimestamp(seconds, datetime.UTC)
         return f"{moment:%Y-%m-%dT%H:%M:%S}.{fraction:09}Z"
@@ -65,8 +67,7 @@ def to_text(header: Mapping[str, object] | str, *, none: str = "None") -> str:
         return header
     lines = []
     for key, value in header.items():
-        value = levels_text(value) if key == "levels" else value
-        text = none if value is None else _value_text(value)
+        text = none if value is None else _value_text(key, value)
         if "=" in key or key.lstrip().startswith("#") or {"\n", "\r"} & set(key + text):
             raise ValueError(f"the header cannot hold {key!r}: {text!r} as one key=value line")
         lines.append(f"{key}={text}\n")
