@@ -662,7 +662,8 @@ struct physbuf_ring_info {
 	uint64_t estimated;	/* the part of @missing that is only an estimate */
 	uint64_t lead_exceeded; /* the number of publishes that went past the claims and the lead */
 	uint64_t padding;	/* the part of @position that was padding between frames */
-	uint64_t reserved[5];
+	uint64_t created_ns;	/* on CLOCK_MONOTONIC. It tells rings of one name apart */
+	uint64_t reserved[4];
 
 	uint64_t reader_count; /* every holding reader, and up to 64 lossy ones */
 	struct physbuf_reader_info readers[128];

@@ -37,7 +37,8 @@ struct physbuf_ring_info {
 	uint64_t estimated;
 	uint64_t lead_exceeded;
 	uint64_t padding;
-	uint64_t reserved[5];
+	uint64_t created_ns;
+	uint64_t reserved[4];
 	uint64_t reader_count;
 	struct physbuf_reader_info readers[128];
 };
@@ -81,6 +82,10 @@ _position_, _frames_, _missing_
 _estimated_, _padding_
 	The part of _missing_ that is only an estimate, and the part of _position_ that was
 	padding; see *physbuf_ring_drop*(3).
+
+_created_ns_
+	When the ring was created, on CLOCK_MONOTONIC outside any time namespace. It tells
+	a ring from an earlier one of the same name.
 
 _lead_exceeded_
 	The number of publishes that went past the claims and the lead.
@@ -126,8 +131,8 @@ valid during the call. A result other than 0 from _visit_ ends the listing.
 
 Since libphysbuf 1.1 (symbol version PHYSBUF_1.1).
 
-*physbuf_ring_stat*(), *physbuf_ring_describe*(), _estimated_, _lead_exceeded_ and
-_padding_ are new in 1.2 (PHYSBUF_1.2).
+*physbuf_ring_stat*(), *physbuf_ring_describe*(), _estimated_, _lead_exceeded_,
+_padding_ and _created_ns_ are new in 1.2 (PHYSBUF_1.2).
 
 # ATTRIBUTES
 

@@ -18,10 +18,10 @@ struct waiter {
 static int poll_once(struct physbuf_ring **ring, struct waiter *waiter)
 {
 	struct physbuf_ring_info info;
-	uint64_t created_ns;
-	int ret = pb_ring_inspect(waiter->owner, waiter->name, &info, &created_ns);
+	int ret = pb_ring_inspect(waiter->owner, waiter->name, &info);
 
-	if (!ret && info.state != PHYSBUF_RING_RUNNING && (int64_t)created_ns < waiter->since_ns)
+	if (!ret && info.state != PHYSBUF_RING_RUNNING &&
+	    (int64_t)info.created_ns < waiter->since_ns)
 		ret = pb_fail(-ENOENT, "the stream in ring \"%s\" has ended; start its writer",
 			      waiter->text);
 	if (ret) {

@@ -88,7 +88,7 @@ static int take_name(struct physbuf_ring *ring, const struct pb_ring_map *old)
 	struct pb_ring_map *map = &ring->map;
 	int ret;
 
-	map->description->config.created_ns = pb_ring_now_ns(ring);
+	map->description->config.created_ns = map->config.created_ns = pb_ring_now_ns(ring);
 	ret = link_description(map);
 	if (ret)
 		return ret;

@@ -216,9 +216,8 @@ int pb_ring_occupy(struct physbuf_ring **ring, struct physbuf *buf);
 /* pb_ring_read_header() - Parse the first header of a ring that was opened into @ring->header. */
 int pb_ring_read_header(struct physbuf_ring *ring);
 
-/* pb_ring_inspect() - physbuf_ring_stat(), which also sets *@created_ns. */
-int pb_ring_inspect(uid_t owner, const char *name, struct physbuf_ring_info *info,
-		    uint64_t *created_ns);
+/* pb_ring_inspect() - physbuf_ring_stat(), for a name that has been parsed. */
+int pb_ring_inspect(uid_t owner, const char *name, struct physbuf_ring_info *info);
 
 int pb_ring_sync_cache(const struct physbuf_ring *ring, uint64_t position, size_t size,
 		       enum pb_owner owner);

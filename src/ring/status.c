@@ -68,6 +68,7 @@ static int read_status(struct pb_ring_map *map, struct physbuf_ring_info *info)
 		.estimated = map->description->estimated_total,
 		.lead_exceeded = map->description->overflows,
 		.padding = padding_before(&map->gaps, progress.published),
+		.created_ns = map->config.created_ns,
 	};
 	memcpy(info->name, map->name, sizeof(map->name));
 	for (int i = 0; i < PB_SLOTS; i++)
@@ -80,8 +81,7 @@ int physbuf_ring_status(struct physbuf_ring *ring, struct physbuf_ring_info *inf
 	return pb_ring_check(ring) ?: read_status(&ring->map, info);
 }
 
-int pb_ring_inspect(uid_t owner, const char *name, struct physbuf_ring_info *info,
-		    uint64_t *created_ns)
+int pb_ring_inspect(uid_t owner, const char *name, struct physbuf_ring_info *info)
 {
 	PB_DEFER_CANCEL();
 	struct pb_ring_map map;
@@ -89,7 +89,6 @@ int pb_ring_inspect(uid_t owner, const char *name, struct physbuf_ring_info *inf
 
 	pb_ring_map_init(&map, owner, name);
 	ret = pb_ring_map_open(&map, false) ?: read_status(&map, info);
-	*created_ns = map.config.created_ns;
 	pb_ring_unmap(&map);
 	return ret;
 }
@@ -144,14 +143,14 @@ int physbuf_ring_stat(const char *name, struct physbuf_ring_info *info)
 	uid_t owner;
 	int ret = pb_parse_owned_name(&owner, &name, name);
 
-	return ret ?: pb_ring_inspect(owner, name, info, &(uint64_t){ 0 });
+	return ret ?: pb_ring_inspect(owner, name, info);
 }
 
 static int visit_file(const struct pb_shm_name *id, const struct stat *status, void *context)
 {
 	const struct listing *listing = context;
 	struct physbuf_ring_info info;
-	int ret = pb_ring_inspect(status->st_uid, id->name, &info, &(uint64_t){ 0 });
+	int ret = pb_ring_inspect(status->st_uid, id->name, &info);
 
 	/* Any user can put a file there, so one that cannot be read must not end the listing. */
 	if (ret == -ENOENT || ret == -EACCES || ret == -EBADMSG || ret == -EPROTONOSUPPORT)

@@ -397,3 +397,17 @@ Test(ring_attach, no_library_thread_calls_a_card_of_the_old_constructor)
 	assert_fails(physbuf_reader_open(&reader, attached, BLOCK, PHYSBUF_READER_LOSSY), -EINVAL,
 		     "physbuf_ring_create_ex");
 }
+
+Test(ring_attach, the_time_of_creation_tells_rings_apart)
+{
+	uint64_t first_ns;
+
+	create("", NULL);
+	assert_ok(physbuf_ring_status(ring, &info));
+	first_ns = info.created_ns;
+	cr_assert(!physbuf_ring_stat(name, &info) && info.created_ns == first_ns);
+
+	physbuf_ring_close(ring);
+	create("", NULL);
+	cr_assert(!physbuf_ring_stat(name, &info) && info.created_ns > first_ns);
+}
