@@ -167,21 +167,6 @@ void pb_changes_advance(struct pb_changes *changes, uint64_t position, uint64_t 
 	}
 }
 
-static void compare_keys(struct pb_changes *changes)
-{
-	const struct physbuf_header *old = changes->sink.header, *new = changes->ring.header;
-
-	for (const struct physbuf_header_entry *e = new->entries; e < new->entries + new->count;
-	     e++)
-		if (strcmp(e->key, "start_time") != 0 && !pb_same_value(old, new, e->key))
-			pb_strbuf_addf(&changes->update, "%s=%s\n", e->key, e->value);
-	for (const struct physbuf_header_entry *e = old->entries; e < old->entries + old->count;
-	     e++)
-		if (strcmp(e->key, "start_time") != 0 && *e->value &&
-		    !physbuf_header_get(new, e->key))
-			pb_strbuf_addf(&changes->update, "%s=\n", e->key);
-}
-
 static void compare_times(struct pb_changes *changes, uint64_t index)
 {
 	const struct physbuf_header *header = changes->ring.header;
@@ -205,7 +190,7 @@ int pb_changes_take(struct pb_changes *changes, struct pb_stream_piece *piece, u
 		return 0;
 	changes->may_differ = false;
 	pb_strbuf_free(&changes->update);
-	compare_keys(changes);
+	pb_header_compare(&changes->update, changes->sink.header, changes->ring.header);
 	compare_times(changes, index);
 	set_header(changes, &changes->sink, changes->ring.header);
 	piece->update = changes->update.data;

@@ -7,6 +7,7 @@ stream_sources = files(
   'changes.c',
   'chardev.c',
   'counter.c',
+  'header_compare.c',
   'header_merge.c',
   'new_ring.c',
   'pump_in.c',

@@ -99,18 +99,22 @@ static int poll_readers(struct pb_stream_ring *ring)
 	return physbuf_ring_status(ring->ring, &info) ?: info.reader_count ? 0 : ret;
 }
 
-int pb_stream_ring_wait(struct pb_stream_ring *ring,
+int pb_stream_ring_wait(struct pb_stream_ring *ring, struct pb_input *input,
 			void (*progress)(const char *format, ...) PB_PRINTF(1, 2))
 {
 	int ret;
 
-	while ((ret = poll_readers(ring)) == -ETIMEDOUT && !pb_stop.signal)
+	while ((ret = poll_readers(ring)) == -ETIMEDOUT && !pb_stop.signal) {
+		ret = pb_input_tick(input);
+		if (ret)
+			return ret;
 		if (ring->readers == PB_ANY_READER)
 			progress("waiting for a reader of %s; --readers 0 does not wait",
 				 ring->name);
 		else
 			progress("waiting until %s has %ju readers", ring->name,
 				 (uintmax_t)ring->readers);
+	}
 	return ret == -ETIMEDOUT ? -EINTR : ret;
 }
 

@@ -47,17 +47,23 @@ struct pb_input {
 	bool as_stored; /* only its bytes matter, so convert no type that a stream lacks */
 	void (*warn)(const char *format, ...) PB_PRINTF(1, 2);
 
+	const struct pb_stream_source *source; /* or NULL, to try each of the table */
+
 	/* open() sets these. pb_input_close() frees @header and @file. */
-	const struct pb_stream_source *source;
 	void *state;
 	struct physbuf_header *header;
 	struct physbuf_file *file; /* for pb_input_read_file() */
 	uint64_t start;		   /* the offset of the data, for a source without next() */
 	uint64_t size;	 /* of all the data, or PB_SIZE_UNKNOWN if it can be read only once */
 	bool has_frames; /* the ring needs frames. Without them, each gap is a drop */
-	uint64_t largest_frame; /* each piece is one frame; if 0, the pump may cut pieces up */
-	uint64_t period_ns;	/* the length of one pass by the frames' times, or 0 */
-	bool cut_short;		/* something cannot be played, and a warning has said so */
+
+	/*
+	 * Each piece is one frame; if 0, the pump may cut pieces up. The pump replaces
+	 * PB_SIZE_UNKNOWN with the size of its ring.
+	 */
+	uint64_t largest_frame;
+	uint64_t period_ns; /* the length of one pass by the frames' times, or 0 */
+	bool cut_short;	    /* something cannot be played, and a warning has said so */
 };
 
 struct pb_stream_source {
@@ -68,6 +74,9 @@ struct pb_stream_source {
 	 * next() describes the next piece, which may have any size. It returns 1, or 0 at the end.
 	 * An update in it lasts until the next call. rewind() precedes every pass. Both are NULL if
 	 * the data is one piece.
+	 *
+	 * If the pieces come as they are made, the size is unknown and there is no rewind(). next()
+	 * then returns -EAGAIN after PB_POLL_MS with none, or to have those so far read first.
 	 */
 	int (*rewind)(struct pb_input *input);
 	int (*next)(struct pb_input *input, struct pb_stream_piece *piece);
@@ -76,11 +85,14 @@ struct pb_stream_source {
 	 * Read *@size bytes at @offset into any kind of memory. Offsets rise within a pass, and one
 	 * call may cover several adjacent pieces.
 	 *
-	 * An input of unknown size has no pieces. It reads what has come, up to *@size bytes, and
+	 * An input of unknown size without pieces reads what has come, up to *@size bytes, and
 	 * stores the count. It returns -ETIMEDOUT after PB_POLL_MS with none, and -ENODATA at the
 	 * end.
 	 */
 	int (*read)(struct pb_input *input, void *data, size_t *size, uint64_t offset);
+
+	/* Called at least every PB_POLL_MS while the pump waits for readers. May be NULL. */
+	int (*tick)(struct pb_input *input);
 
 	/* Free @input->state. It also follows an open() that failed. May be NULL. */
 	void (*close)(struct pb_input *input);
@@ -92,12 +104,21 @@ extern const struct pb_stream_source pb_sigmf_source, pb_file_source;
 int pb_input_open(struct pb_input *input);
 void pb_input_close(struct pb_input *input);
 
+static inline int pb_input_tick(struct pb_input *input)
+{
+	return input && input->source->tick ? input->source->tick(input) : 0;
+}
+
 /* pb_input_read_file() - The read() of a source whose offsets are those of @input->file. */
 int pb_input_read_file(struct pb_input *input, void *data, size_t *size, uint64_t offset);
 
 /* pb_header_merge() - Parse @overrides, and the "key=value" lines of @own that it lacks. */
 int pb_header_merge(struct physbuf_header **header, const char *own,
 		    const struct physbuf_header *overrides);
+
+/* pb_header_compare() - Add the lines that turn @from into @to, in all but start_time. */
+void pb_header_compare(struct pb_strbuf *update, const struct physbuf_header *from,
+		       const struct physbuf_header *to);
 
 /* Sinks */
 
@@ -113,7 +134,8 @@ struct pb_output {
 	const char *pattern;  /* for a sink that checks one */
 	void (*warn)(const char *format, ...) PB_PRINTF(1, 2);
 
-	/* The pump sets these before open(). */
+	/* The pump sets these before accept() and open(). */
+	const struct physbuf_ring_info *ring; /* NULL if the stream comes from a source */
 	const struct physbuf_header *header;
 	bool has_frames;
 
@@ -139,6 +161,9 @@ struct pb_stream_sink {
 
 	/* Check now, with no header yet, what could fail hours later. It acquires nothing. */
 	int (*check)(const struct pb_output *output);
+
+	/* Check the stream, before a writer that waits for a reader can start. May be NULL. */
+	int (*accept)(const struct pb_output *output);
 
 	int (*open)(struct pb_output *output);
 
@@ -225,7 +250,7 @@ int pb_stream_ring_create(struct pb_stream_ring *ring, const char *header, bool 
 			  uint64_t max_frame);
 
 /* pb_stream_ring_wait() - Wait for @ring->readers, and say so. Returns -EINTR after a signal. */
-int pb_stream_ring_wait(struct pb_stream_ring *ring,
+int pb_stream_ring_wait(struct pb_stream_ring *ring, struct pb_input *input /* or NULL */,
 			void (*progress)(const char *format, ...) PB_PRINTF(1, 2));
 
 void pb_stream_ring_close(struct pb_stream_ring *ring);
@@ -250,7 +275,9 @@ struct pb_pump_in {
 	void (*progress)(const char *format, ...) PB_PRINTF(1, 2);
 
 	uint64_t start_ns;
-	uint64_t size; /* of the data that was published */
+	double seconds; /* until the stream ended, and so without the time to free the ring */
+	uint64_t size;	/* of the data that was published */
+	uint64_t lost;	/* in the gaps between it */
 };
 
 /* pb_pump_in() - Play a source into a new ring, until its end or a signal. */

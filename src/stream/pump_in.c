@@ -63,7 +63,8 @@ static void show_progress(struct pump *pump)
 		return;
 	rate = (double)job->size / pb_seconds_since(job->start_ns);
 	if (job->loop || size == PB_SIZE_UNKNOWN)
-		job->progress("%s at %s", PB_SIZE(job->size), PB_BANDWIDTH(rate));
+		job->progress("%s at %s, %s lost", PB_SIZE(job->size), PB_BANDWIDTH(rate),
+			      PB_SIZE(job->lost));
 	else
 		job->progress("%3.0f%%  %s of %s at %s",
 			      100.0 * (double)job->size / (double)MAX(size, 1), PB_SIZE(job->size),
@@ -98,7 +99,9 @@ static int update_ring(struct pump *pump, uint64_t position, const char *text)
 	int ret;
 
 	do
-		ret = physbuf_ring_update(pump->ring, position, text, can_wait ? PB_POLL_MS : 0);
+		ret = pb_input_tick(pump->input) ?:
+						   physbuf_ring_update(pump->ring, position, text,
+						       can_wait ? PB_POLL_MS : 0);
 	while (ret == -ETIMEDOUT && can_wait && !pb_stop.signal);
 	if (ret == -ETIMEDOUT && can_wait)
 		return -EINTR;
@@ -209,7 +212,8 @@ static int claim(struct pump *pump, struct physbuf_span *span, size_t size, bool
 	int ret = physbuf_ring_claim(pump->ring, span, size, 0);
 
 	while (ret == -ETIMEDOUT && !pb_stop.signal) {
-		ret = play_batch(pump) ?: physbuf_ring_claim(pump->ring, span, size, PB_POLL_MS);
+		ret = play_batch(pump) ?: pb_input_tick(pump->input);
+		ret = ret ?: physbuf_ring_claim(pump->ring, span, size, PB_POLL_MS);
 		if (ret == -EDEADLK && can_shrink && size > pump->sample) {
 			size = pb_round_down(size / 2, pump->sample);
 			ret = -ETIMEDOUT;
@@ -288,11 +292,12 @@ static int play_piece(struct pump *pump, struct pb_stream_piece *piece)
 {
 	int ret = 0;
 
+	pump->job->lost += piece->missing + piece->hole;
 	if (!pump->input->has_frames)
 		piece->missing += piece->hole;
 	else if (piece->hole)
 		ret = play_hole(pump, piece->hole);
-	if (piece->is_estimate && !pump->input->has_frames) {
+	if (!ret && piece->is_estimate) {
 		ret = play_batch(pump) ?: physbuf_ring_drop(pump->ring, piece->missing, true);
 		piece->missing = 0;
 	}
@@ -300,6 +305,13 @@ static int play_piece(struct pump *pump, struct pb_stream_piece *piece)
 		ret = ret ?: play_frame(pump, piece);
 	while (!ret && piece->size);
 	return ret;
+}
+
+/* The source has no piece for now. */
+static int catch_up(struct pump *pump)
+{
+	show_progress(pump);
+	return play_batch(pump) ?: pb_stop.signal ? -EINTR : 0;
 }
 
 static int play_once(struct pump *pump)
@@ -310,9 +322,13 @@ static int play_once(struct pump *pump)
 
 	if (!input->source->next)
 		return play_piece(pump, &piece);
-	ret = input->source->rewind(input);
-	while (!ret && (ret = input->source->next(input, &piece)) > 0)
-		ret = play_piece(pump, &piece);
+	ret = input->source->rewind ? input->source->rewind(input) : 0;
+	while (!ret && (ret = input->source->next(input, &piece))) {
+		if (ret > 0)
+			ret = play_piece(pump, &piece);
+		else if (ret == -EAGAIN)
+			ret = catch_up(pump);
+	}
 	return ret;
 }
 
@@ -406,12 +422,16 @@ static size_t choose_chunk(const struct pump *pump, size_t ring_size)
 
 static int create_ring(struct pump *pump)
 {
-	const struct pb_input *input = pump->input;
+	struct pb_input *input = pump->input;
 	struct pb_stream_ring *to = &pump->job->to;
-	int ret = pb_stream_ring_open_memory(to, MAX(input->largest_frame, pump->sample));
+	bool has_limit = input->largest_frame != PB_SIZE_UNKNOWN;
+	int ret = pb_stream_ring_open_memory(
+		to, MAX(has_limit ? input->largest_frame : 0, pump->sample));
 
 	if (ret)
 		return ret;
+	if (!has_limit)
+		input->largest_frame = physbuf_size(to->buf);
 	pump->chunk = choose_chunk(pump, physbuf_size(to->buf));
 	ret = pb_stream_ring_create(to, input->header->text, input->has_frames,
 				    input->largest_frame ?: pump->chunk);
@@ -427,10 +447,13 @@ static int run(struct pump *pump)
 	ret = set_pace(pump) ?: pb_stop_catch(true) ?: create_ring(pump);
 	if (ret)
 		return ret;
-	ret = pb_stream_ring_wait(&pump->job->to, pump->job->progress);
+	ret = pb_stream_ring_wait(&pump->job->to, pump->input, pump->job->progress);
 	pump->job->start_ns = pb_now_ns();
 	if (!ret)
-		ret = pump->input->size == PB_SIZE_UNKNOWN ? play_pipe(pump) : play_pieces(pump);
+		ret = pump->input->size == PB_SIZE_UNKNOWN && !pump->input->source->next ?
+			      play_pipe(pump) :
+			      play_pieces(pump);
+	pump->job->seconds = pb_seconds_since(pump->job->start_ns);
 	return ret && ret != -EINTR ? ret : physbuf_ring_finish(pump->ring);
 }
 

@@ -241,7 +241,7 @@ static int run(struct pump *pump)
 	ret = pb_stop_catch(true) ?: create_ring(pump);
 	if (ret)
 		return ret;
-	ret = pb_stream_ring_wait(&job->to, job->progress);
+	ret = pb_stream_ring_wait(&job->to, NULL, job->progress);
 	job->start_ns = pb_now_ns();
 	if (!ret && live->source->track)
 		return follow_card(pump);

@@ -508,8 +508,7 @@ static int run(struct pump *pump)
 	pump->stopping = pb_looks_back(job) && !job->duration_ns;
 	pb_changes_init(&pump->changes, tap);
 
-	output->header = output->current = tap->header;
-	output->has_frames = tap->info.frame_records;
+	output->current = tap->header;
 	output->confirmed = has_lead(pump) ? output->size : UINT64_MAX;
 	output->writer_died = false;
 	ret = output->sink->open(output);

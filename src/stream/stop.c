@@ -36,7 +36,8 @@ int pb_stop_catch(bool always_sigint)
 	const struct sigaction action = { .sa_handler = on_signal, .sa_flags = SA_RESTART };
 	struct sigaction before;
 
-	pb_stop.fd = eventfd(0, EFD_CLOEXEC);
+	if (pb_stop.fd < 0)
+		pb_stop.fd = eventfd(0, EFD_CLOEXEC);
 	if (pb_stop.fd < 0)
 		return pb_fail(-errno, "cannot make an eventfd: %m; check ulimit -n");
 	for (size_t i = 0; i < ARRAY_SIZE(numbers); i++)

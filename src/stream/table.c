@@ -23,7 +23,7 @@ static const struct pb_stream_sink *const sinks[] = {
 
 int pb_input_open(struct pb_input *input)
 {
-	int ret = PB_DECLINED;
+	int ret = input->source ? input->source->open(input) : PB_DECLINED;
 
 	for (size_t i = input->raw ? ARRAY_SIZE(sources) - 1 : 0;
 	     ret == PB_DECLINED && i < ARRAY_SIZE(sources); i++) {

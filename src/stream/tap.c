@@ -111,7 +111,11 @@ int pb_tap_open(struct pb_tap *tap, struct pb_pump_out *job, uint64_t after_ns)
 	tap->block = choose_block(tap);
 
 	/* A writer that waits for its reader must not start for one that then fails. */
-	ret = pb_tap_round(tap, "--size", job->limit, &unused);
+	job->output.ring = &tap->info;
+	job->output.header = tap->header;
+	job->output.has_frames = tap->info.frame_records;
+	ret = job->output.sink->accept ? job->output.sink->accept(&job->output) : 0;
+	ret = ret ?: pb_tap_round(tap, "--size", job->limit, &unused);
 	ret = ret ?: pb_tap_round(tap, "--rotate", job->rotate, &unused);
 	ret = ret   ?:
 		      physbuf_reader_open(&tap->reader, tap->ring, tap->block,

@@ -30,3 +30,21 @@ struct pb_spelled_time pb_spell_time(const struct physbuf_header *header, int64_
 	snprintf(time.text, sizeof(time), "%s", is_utc ? start : PB_TIME(time_ns));
 	return time;
 }
+
+bool pb_time_follow(struct pb_time_base *base, const char *update, uint64_t index)
+{
+	static const char key[] = "start_time=";
+	struct pb_spelled_time time;
+
+	while (strncmp(update, key, strlen(key)) != 0) {
+		update = strchr(update, '\n');
+		if (!update)
+			return false;
+		update++;
+	}
+	update += strlen(key);
+	snprintf(time.text, sizeof(time.text), "%.*s", (int)strcspn(update, "\n"), update);
+	base->is_known = pb_parse_time(time.text, &base->time_ns);
+	base->index = index;
+	return true;
+}

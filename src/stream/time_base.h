@@ -43,6 +43,9 @@ static inline bool pb_time_at(const struct pb_time_base *base, const struct phys
 	       pb_advance_time(time_ns, header, index - base->index);
 }
 
+/* pb_time_follow() - If @update has a start_time, make it the base at @index, and return true. */
+bool pb_time_follow(struct pb_time_base *base, const char *update, uint64_t index);
+
 /* pb_time_between() - @to minus @from, which no integer may hold. */
 static inline double pb_time_between(int64_t from, int64_t to)
 {
