@@ -286,7 +286,7 @@ for a slow output for at most a second.
 
 Nothing is written for a gap. It is reported on standard error, and gives exit status
 1. Overwritten bytes are never passed on, so those of a card with a lead wait until
-its writer's next publish has shown that it kept to the lead.
+its writer's next two publishes have shown that it kept to the lead.
 
 *--as* _TYPE_
 	Convert the samples, as *physbuf_convert*(3) does. The header in force gives

@@ -28,6 +28,7 @@ struct pump {
 	uint64_t run_start, part_start, limit, rotate;
 	bool split_is_due;
 	struct mark mark;
+	uint64_t half_confirmed; /* one publish has followed */
 
 	/* At the end of the last piece. The index counts all the bytes that the device produced. */
 	uint64_t missing_total, index;
@@ -331,6 +332,7 @@ static int retract(struct pump *pump, const struct physbuf_span *suspect)
 	pump->index -= before - output->size;
 	pump->part_start = MIN(pump->part_start, output->size);
 	pump->mark.size = MIN(pump->mark.size, output->size);
+	pump->half_confirmed = 0;
 	return 0;
 }
 
@@ -361,7 +363,10 @@ static bool has_lead(const struct pump *pump)
 	return pump->tap.info.writer == PHYSBUF_WRITER_CARD && pump->tap.info.lead;
 }
 
-/* What was taken is confirmed by a later publish that kept to the lead. */
+/*
+ * What was taken is confirmed by two later publishes that kept to the lead. The first may have a
+ * position that was read before it was taken.
+ */
 static int raise_confirmed(struct pump *pump)
 {
 	struct physbuf_ring_info info;
@@ -369,8 +374,12 @@ static int raise_confirmed(struct pump *pump)
 
 	if (ret)
 		return ret;
-	if (info.position > pump->mark.position && info.lead_exceeded == pump->mark.lead_exceeded)
-		pump->output->confirmed = pump->mark.size;
+	if (info.lead_exceeded != pump->mark.lead_exceeded) {
+		pump->half_confirmed = 0;
+	} else if (info.position > pump->mark.position) {
+		pump->output->confirmed = MAX(pump->output->confirmed, pump->half_confirmed);
+		pump->half_confirmed = pump->mark.size;
+	}
 	pump->mark = (struct mark){ pump->output->size, info.position, info.lead_exceeded };
 	return 0;
 }

@@ -140,7 +140,7 @@ an_exceeded_lead_passes_on_no_wrong_bytes() {
 	device check out <<<"0 $((81920 - $(stat -c %s out)))"
 }
 
-a_card_that_keeps_its_lead_is_one_publish_behind() {
+a_card_that_keeps_its_lead_is_two_publishes_behind() {
 	start_writer device script "$ring" 64K ,writer=card,lead=16K ''
 	start_cat out
 	echo dma 100 publish 100 >&7
@@ -183,7 +183,7 @@ cases=(as_converts_with_the_headers_options sox_gets_the_samples_unchanged frame
 	a_slow_stream_is_passed_on_as_it_comes a_closed_pipe_ends_it_quietly
 	a_stalled_pipe_does_not_outlast_a_signal a_fifo_is_opened_before_the_ring no_file_is_replaced
 	a_lossy_reader_passes_on_only_intact_bytes an_exceeded_lead_passes_on_no_wrong_bytes
-	a_card_that_keeps_its_lead_is_one_publish_behind)
+	a_card_that_keeps_its_lead_is_two_publishes_behind)
 [ $# -le 2 ] || cases=("${@:3}")
 for case in "${cases[@]}"; do
 	check "cat: $case" isolated "$case"
