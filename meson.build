@@ -25,6 +25,7 @@ hugetlbfs = cc.find_library('hugetlbfs', has_headers: 'hugetlbfs.h',
                             required: get_option('hugetlbfs'))
 json_c = dependency('json-c', required: get_option('json-c'), include_type: 'system')
 libarchive = dependency('libarchive', required: get_option('archive'))
+libzmq = dependency('libzmq', version: '>= 4.3', required: get_option('zmq'), include_type: 'system')
 sndfile = dependency('sndfile', required: get_option('sndfile'))
 
 # The library takes only cuda.h and nvcc from the toolkit. Tests and examples also link its runtime.
@@ -118,4 +119,4 @@ endforeach
 summary({'CUDA': have_cuda ? cuda_root : false, 'gather kernel': have_nvcc, 'Vulkan': have_vulkan,
          'Python': have_python, 'liburing': uring.found(), 'libhugetlbfs': hugetlbfs.found(),
          'json-c': json_c.found(), 'libarchive': libarchive.found(),
-         'libsndfile': sndfile.found()}, bool_yn: true)
+         'libsndfile': sndfile.found(), 'libzmq': libzmq.found()}, bool_yn: true)

@@ -50,6 +50,7 @@ pages = [
   'physbuf.7',
   'physbuf-boot.7',
   'physbuf-capture.7',
+  'physbuf-network.7',
   'physbuf-cuda.7',
   'physbuf-cxx.7',
   'physbuf-deploy.7',

@@ -590,6 +590,8 @@ $bench/track
 $bench/verify
 $bench/capture.sh
 $bench/udp 512 3
+# Between machines
+$bench/network
 # Latency
 $gpu/bench-latency >latency.txt
 # Python
@@ -645,6 +647,10 @@ receiver fill cold memory once, from the same sender on loopback.
 *capture.sh* compares *physbuf capture* of _/dev/zero_ into a ring of 1 GiB, with no
 reader, to *dd*(1) from there to _/dev/null_ with a block of 1 GiB. Neither time includes
 faulting the memory in. It gives the medians of 5 alternating rounds.
+
+*network* sends 4 laps of a ring of 1 GiB over loopback into another, and times the last
+3. It alternates with bare ZeroMQ pairs, which send without a copy and copy into place.
+It has not been run on this machine, so there are no figures.
 
 *bench-latency* times each trip separately, and checks the results. It times 500,000
 messages; 100,000 for the irregular rows, each after a pause of 2 to 4 microseconds;

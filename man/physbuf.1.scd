@@ -22,6 +22,8 @@ physbuf - inspect DMA memory, explain slow copies, and capture, record and repla
 *physbuf cat* [_OPTION_]... _RING_ [_FILE_]++
 *physbuf record* [_OPTION_]... _RING_ _BASE_++
 *physbuf replay* [_OPTION_]... _FILE_ _RING_++
+*physbuf send* [_OPTION_]... _RING_ _ADDRESS_++
+*physbuf receive* [_OPTION_]... _ADDRESS_ _RING_++
 *physbuf verify* [*--pattern* _PATTERN_] [_OPTION_]... _RING_ | _FILE_
 
 # DESCRIPTION
@@ -394,6 +396,43 @@ The command first waits for one reader of either mode, and says so on a terminal
 *--header* _KEY_=_VALUE_
 	Add a key to the header, or replace the recording's. It may be repeated.
 
+## send
+
+Listens at _ADDRESS_, and sends _RING_ to each *receive* that connects. *physbuf-network*(7)
+describes both. The ring is read as by *record*, with the same *--wait*, *--oldest* and
+*--lossy*. At the end it waits until the receivers have everything; after a signal, for
+at most 5 seconds.
+
+*--receivers* _N_
+	Wait for _N_ receivers first, up to 64. The default is 1, or one for each part.
+
+*--scatter* _N_, *--block* _SIZE_
+	Give frame _k_ only to part _k_ mod _N_, for up to 64 parts. A ring without frames is
+	cut into blocks of _SIZE_, up to 256 MiB.
+
+*--key* _FILE_
+	Use this key, and create it if it does not exist.
+
+*--clear*
+	Use no key and no encryption. It needs *--allow*.
+
+*--allow* _PREFIX_
+	Admit only these addresses, such as 10.0.0.0/24 or fd00::2. It may be repeated.
+
+## receive
+
+Connects to a *send* at _ADDRESS_, and is the writer of a new _RING_. *--readers*, *--memory*
+and *--group* are as for *replay*. It needs a copy of the sender's *--key*, or else *--clear*.
+
+*--connections* _N_
+	Use _N_ connections, up to 32. The default is 4.
+
+*--lossy*
+	Never hold the sender back, and lose data instead.
+
+*--part* _I_
+	Receive part _I_ of a scattered stream, counting from 0.
+
 ## verify
 
 Checks that a stream is a counter that rises by 1 with each word, from any value and
@@ -491,6 +530,9 @@ the same name.
 
 *sndfile*
 	Replay of WAV files. It loads _libsndfile.so.1_.
+
+*zmq*
+	*send* and *receive*. It loads _libzmq.so.5_.
 
 Those libraries are loaded with *dlopen*(3) when they are first needed, so a feature
 that was built can still fail for lack of one. The library and the command declare
@@ -713,18 +755,21 @@ standard output, its JSON goes to standard error. *--version* gives *version*, a
 	With *--changes*, in place of *data*: a list of *offset* and *size*, and the size
 	of the parts that were compared.
 
-## capture, cat, record, replay, verify
+## capture, cat, record, replay, send, receive, verify
 
 *size*, *seconds*, *bytes_per_second*
 	The amount of data, and the time and throughput. They include the final flush of
 	a recording, but not the wait for a writer or for readers.
 
 *lost*
-	For *capture*: the bytes that were dropped. For *cat*, *record* and *verify*: those in all
+	For *capture*: the bytes that were dropped. For the others but *replay*: those in all
 	the gaps.
 
+*unsent*
+	For *send*: the bytes that went to no receiver.
+
 *writer_died*
-	For the same three: whether the stream ended without being finished.
+	For all but *capture* and *replay*: whether the stream ended without being finished.
 
 *missing*, *missing_seconds*
 	For *record --last*, with a size or a time: how much of it the ring did not have.
@@ -740,8 +785,8 @@ standard output, its JSON goes to standard error. *--version* gives *version*, a
 *1*
 	The command failed or could not write its output; a finding has the severity
 	"problem"; a checked kernel command line is harmful, reserves nothing or does
-	not reach the BLS entries; a stream lost data; the writer died during *cat* or
-	*record*; the ring had less than *--last*; a recording is cut short; or *verify* found an error.
+	not reach the BLS entries; a stream lost data; the writer died during *cat*,
+	*record*, *send* or *receive*; the ring had less than *--last*; a recording is cut short; or *verify* found an error.
 
 *2*
 	A usage error, such as a malformed spec.
@@ -756,6 +801,9 @@ standard output, its JSON goes to standard error. *--version* gives *version*, a
 	The maximum number of threads that share a copy.
 
 # FILES
+
+_$XDG_CONFIG_HOME/physbuf/key_
+	The key of *send* and *receive*.
 
 _share/bash-completion/completions/physbuf_
 	Under the installation prefix. It completes verbs, options, specs and the names
@@ -814,4 +862,4 @@ or float for real samples.
 
 *physbuf*(7), *physbuf-spec*(7), *physbuf-doctor*(7), *physbuf-findings*(7),
 *physbuf-deploy*(7), *physbuf-reserved*(7), *physbuf-ring*(7), *physbuf-capture*(7),
-*physbuf-recording*(5)
+*physbuf-network*(7), *physbuf-recording*(5)

@@ -8,6 +8,7 @@ config.set10('PB_HAVE_HUGETLBFS', hugetlbfs.found())
 config.set10('PB_HAVE_JSON_C', json_c.found())
 config.set10('PB_HAVE_ARCHIVE', libarchive.found())
 config.set10('PB_HAVE_SNDFILE', sndfile.found())
+config.set10('PB_HAVE_ZMQ', libzmq.found())
 configure_file(output: 'config.h', configuration: config)
 
 internal_args = ['-include', meson.current_build_dir() / 'config.h']

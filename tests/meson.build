@@ -20,8 +20,8 @@ if have_gpu_tests
 endif
 
 if criterion.found()
-  foreach part : ['unit', 'race', 'guest', 'cli', 'recording', 'fault', 'python', 'lifecycle',
-                  'fuzz', 'bench']
+  foreach part : ['unit', 'race', 'guest', 'cli', 'recording', 'network', 'fault', 'python',
+                  'lifecycle', 'fuzz', 'bench']
     subdir(part)
   endforeach
   subdir('readme')

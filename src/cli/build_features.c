@@ -15,6 +15,7 @@ static const struct {
 	{ "json-c", PB_HAVE_JSON_C, "replay of SigMF recordings" },
 	{ "archive", PB_HAVE_ARCHIVE, "replay of .sigmf archives" },
 	{ "sndfile", PB_HAVE_SNDFILE, "replay of WAV files" },
+	{ "zmq", PB_HAVE_ZMQ, "send and receive" },
 };
 
 void out_features(struct pb_out *out)

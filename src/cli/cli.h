@@ -58,7 +58,8 @@ struct pb_verb {
 /* Each is the pb_verb_NAME of cmd_NAME.c. --help lists them in this order. */
 #define PB_VERBS(row)                                                                             \
 	row(info) row(why) row(doctor) row(reserve) row(copy) row(bench) row(ls) row(rm) row(top) \
-		row(peek) row(capture) row(cat) row(record) row(replay) row(verify)
+		row(peek) row(capture) row(cat) row(record) row(replay) row(send) row(receive)    \
+			row(verify)
 
 #define PB_DECLARE_VERB(name) extern const struct pb_verb pb_verb_##name;
 PB_VERBS(PB_DECLARE_VERB)
@@ -91,6 +92,10 @@ bool pb_cli_memory(const char *text, bool *is_new, bool *has_group);
 struct pb_stream_ring;
 bool pb_cli_new_ring(struct pb_stream_ring *ring, const char *group, const struct pb_strbuf *header,
 		     struct physbuf_header **overrides);
+
+/* pb_cli_network() - Check an address, and the options for its security. */
+struct pb_net_options;
+bool pb_cli_network(const struct pb_net_options *net);
 
 /* pb_cli_names_ring() - Whether a ring called @text exists, even if it cannot be read. */
 bool pb_cli_names_ring(const char *text);

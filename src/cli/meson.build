@@ -10,15 +10,18 @@ cli_sources = files(
   'cmd_info.c',
   'cmd_ls.c',
   'cmd_peek.c',
+  'cmd_receive.c',
   'cmd_record.c',
   'cmd_replay.c',
   'cmd_reserve.c',
   'cmd_rm.c',
+  'cmd_send.c',
   'cmd_top.c',
   'cmd_verify.c',
   'cmd_why.c',
   'feed_timing.c',
   'main.c',
+  'network_options.c',
   'new_ring_options.c',
   'output.c',
   'reserve_check.c',
@@ -33,7 +36,8 @@ errno_names = custom_target(output: 'errno_names.inc', capture: true, command: [
 
 physbuf = executable('physbuf', cli_sources, errno_names, stream_sources,
   c_args: strict_args,
-  dependencies: [formats_dep, sigmf_dep, physbuf_internal_dep],
+  dependencies: [formats_dep, sigmf_dep, physbuf_internal_dep,
+                 libzmq.partial_dependency(compile_args: true, includes: true)],
   install: true)
 
 install_data('completion.bash', rename: 'physbuf',

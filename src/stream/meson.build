@@ -1,4 +1,5 @@
 subdir('formats')
+subdir('network')
 subdir('sigmf')
 subdir('udp')
 
@@ -23,4 +24,4 @@ stream_sources = files(
   'verify.c',
   'window.c',
 )
-stream_sources += udp_sources + udp_pure_sources
+stream_sources += network_sources + udp_sources + udp_pure_sources

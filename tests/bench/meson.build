@@ -20,6 +20,9 @@ executable('verify', 'verify.c', dependencies: test_dep)
 executable('track', 'track.c', include_directories: internal_include,
            dependencies: [physbuf_dep, threads])
 executable('udp', 'udp.c', dependencies: test_dep)
+if libzmq.found()
+  executable('network', 'network.c', dependencies: [test_dep, libzmq])
+endif
 executable('ring', 'ring.c', dependencies: [physbuf_dep, threads])
 
 if have_gpu_tests

@@ -16,7 +16,7 @@ help_and_version() {
 	[[ $(physbuf --version | sed -n 1p) =~ ^physbuf\ [0-9]+\.[0-9]+\.[0-9]+$ ]]
 	prints_json 0 '.version' physbuf --version --json
 	prints 2 '^Usage' physbuf
-	[ "${verbs[*]}" = 'info why doctor reserve copy bench ls rm top peek capture cat record replay verify' ]
+	[ "${verbs[*]}" = 'info why doctor reserve copy bench ls rm top peek capture cat record replay send receive verify' ]
 	[ "$(physbuf -h | wc -L)" -le 80 ]
 	for verb in "${verbs[@]}"; do
 		prints 0 '^Examples:' physbuf "$verb" --help

@@ -42,7 +42,7 @@ expected() {
 
 in_library=(cuda:cuda:libcuda.so.1 vulkan:vulkan:libvulkan.so.1 hugetlbfs:hugetlbfs:libhugetlbfs.so.0)
 in_command=("${in_library[@]}" cuda:nvml:libnvidia-ml.so.1 archive:archive:libarchive.so.13
-	sndfile:sndfile:libsndfile.so.1)
+	sndfile:sndfile:libsndfile.so.1 zmq:zmq:libzmq.so.5)
 
 # declares FILE CONDITION:FEATURE:SONAME...
 declares() {

@@ -2,11 +2,17 @@
 #include "target.h"
 
 const struct target *const targets[] = {
-	&size_target,	     &name_target,	  &spec_target,	       &cmdline_target,
-	&boot_loader_target, &iomem_target,	  &maps_target,	       &words_target,
-	&srat_target,	     &reg_target,	  &header_target,      &converter_target,
-	&ring_target,	     &tree_target,	  &frame_file_target,  &metadata_target,
-	&udp_source_target,  &udp_packets_target, &file_format_target, NULL,
+	&size_target,	      &name_target,
+	&spec_target,	      &cmdline_target,
+	&boot_loader_target,  &iomem_target,
+	&maps_target,	      &words_target,
+	&srat_target,	      &reg_target,
+	&header_target,	      &converter_target,
+	&ring_target,	      &tree_target,
+	&frame_file_target,   &metadata_target,
+	&udp_source_target,   &udp_packets_target,
+	&file_format_target,  &net_message_target,
+	&net_sessions_target, NULL,
 };
 
 static struct seed input;

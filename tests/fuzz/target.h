@@ -36,7 +36,8 @@ extern const struct target *const targets[];
 extern const struct target size_target, name_target, spec_target, cmdline_target,
 	boot_loader_target, iomem_target, maps_target, words_target, srat_target, reg_target,
 	header_target, converter_target, ring_target, tree_target, frame_file_target,
-	metadata_target, udp_source_target, udp_packets_target, file_format_target;
+	metadata_target, udp_source_target, udp_packets_target, file_format_target,
+	net_message_target, net_sessions_target;
 
 /* The next three abort if the parser misbehaves. */
 void feed(const struct target *target, const void *data, size_t size);
