@@ -67,7 +67,8 @@ the very end gives a segment with no samples.
 
 If a gap's size may be only an estimate, its segment has *physbuf:estimated*, and
 no segment gets a time from the sample rate until the next *start_time*. The ring gives
-its estimates as a total, so exact drops close to an estimate can have the mark too.
+its estimates as a total, so where times do not tell them apart, exact drops close to an
+estimate can have the mark too.
 
 If a card exceeds its lead, the recorder removes the bytes that may have been
 overwritten, and they become a gap. That can shorten or empty a part

@@ -5,8 +5,6 @@
  */
 #include "stream/pump_out.h"
 
-#define ROUNDING_NS 2
-
 /* What the ring said of a position. */
 struct pb_change {
 	uint64_t position;
@@ -88,7 +86,8 @@ static void find_time(const struct pb_changes *changes, struct pb_change *change
 		change->has_time = false;
 	else if (!change->keeps_time && !change->has_time)
 		change->has_time = !physbuf_reader_time(changes->tap->reader, change->position,
-							&change->time_ns);
+							&change->time_ns) &&
+				   change->time_ns != INT64_MAX;
 }
 
 static int add_change(struct pb_changes *changes, uint64_t position, bool is_here,
@@ -170,7 +169,7 @@ void pb_changes_advance(struct pb_changes *changes, uint64_t position, uint64_t 
 static void compare_times(struct pb_changes *changes, uint64_t index)
 {
 	const struct physbuf_header *header = changes->ring.header;
-	int64_t assumed, actual, slack = ROUNDING_NS;
+	int64_t assumed, actual, slack = PB_ROUNDING_NS;
 	bool is_assumed = pb_time_at(&changes->sink.time, header, index, &assumed);
 	bool is_known = pb_time_at(&changes->ring.time, header, index, &actual);
 

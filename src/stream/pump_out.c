@@ -82,6 +82,17 @@ static void start(struct pump *pump, const struct physbuf_frame *frame)
 	pump->started = true;
 }
 
+/* After an estimate, the ring's time would be unknown, or come from a new start. */
+static bool keeps_time(const struct pump *pump, const struct physbuf_frame *frame)
+{
+	int64_t expected, actual;
+
+	return pb_time_at(&pump->changes.ring.time, pump->tap.header,
+			  frame->position + frame->missing_total, &expected) &&
+	       !physbuf_reader_time(pump->tap.reader, frame->position, &actual) &&
+	       __builtin_fabs(pb_time_between(expected, actual)) <= PB_ROUNDING_NS;
+}
+
 /* The ring gives its estimates only as a total, so any drop up to @frame may be a new one. */
 static bool follows_estimate(struct pump *pump, const struct physbuf_frame *frame)
 {
@@ -89,7 +100,8 @@ static bool follows_estimate(struct pump *pump, const struct physbuf_frame *fram
 	uint64_t later;
 
 	if (!pump->tap.block || frame->missing_total == pump->missing_total ||
-	    physbuf_ring_status(pump->tap.ring, &info) || info.estimated == pump->estimated)
+	    physbuf_ring_status(pump->tap.ring, &info) || info.estimated == pump->estimated ||
+	    keeps_time(pump, frame))
 		return false;
 	later = MIN(info.missing - frame->missing_total, info.estimated);
 	pump->estimated = MAX(pump->estimated, info.estimated - later);

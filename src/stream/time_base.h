@@ -4,6 +4,8 @@
 
 #include "base/base.h"
 
+#define PB_ROUNDING_NS 2 /* by which two ways to count one time can differ */
+
 /* A byte whose time is known. Later times follow from the rate. */
 struct pb_time_base {
 	bool is_known;

@@ -6,7 +6,6 @@
  */
 #include "stream/pump_out.h"
 
-#define ROUNDING_NS 4
 #define FAR ((int64_t)1 << 61) /* bytes: beyond any stream, yet safe to add */
 
 /* Frames can be rare, so the clock ends their window too, once they have had time to arrive. */
@@ -56,7 +55,7 @@ static void measure(const struct pb_window *window, const struct pb_stream_point
 		return;
 	}
 	by_time = to_bytes(window, ns);
-	slack = to_bytes(window, ROUNDING_NS) + (int64_t)window->tap->record;
+	slack = to_bytes(window, 2 * PB_ROUNDING_NS) + (int64_t)window->tap->record;
 	if (by_time < *least - slack)
 		*least = by_time;
 	if (by_time > *most + slack)

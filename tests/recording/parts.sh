@@ -216,6 +216,39 @@ an_update_inside_a_frame_leaves_it_whole() {
 	[ "$(od -An -j 16 -t u8 -w48 --endian little shot.physbuf-frames | awk '{ print $2 }' | xargs)" = '100 100 100' ]
 }
 
+a_minute_of_retuning_survives_a_replay() {
+	start_script "$radio"
+	start_record first
+	seq -f 'set frequency=%.0f write 20' 433000000 433005999 >&7
+	end_input
+	record_ends 0 '.size == 120000'
+	jq -e '[.captures[] | .["core:sample_start", "core:frequency"]] ==
+		[range(6000) | 10 * ., 433e6 + .]' first.sigmf-meta
+	round_trip 0 first second
+	same_recording first second
+}
+
+extension_1_1_plays() {
+	local kept=$top/tests/data/recording-1.1/scan-000000
+
+	round_trip 1 "$kept" again
+	cmp "$kept.sigmf-data" again.sigmf-data
+	diff <(jq .captures "$kept.sigmf-meta") <(jq .captures again.sigmf-meta)
+	jq -e '.global["physbuf:header"] == {antenna: "A"} and (.captures | length) == 5' again.sigmf-meta
+	physbuf replay --readers 0 "$kept" "$ring" 2>said
+	[ ! -s said ]
+}
+
+# A SigMF tool cannot read the frame file, so only a segment can tell it of the pause.
+a_jump_in_time_survives_a_replay() {
+	describe in '"core:datatype": "ci16_le", "core:sample_rate": 1e5' \
+		"{\"core:sample_start\": 0, \"core:datetime\": \"$noon:00Z\"},
+		{\"core:sample_start\": 500, \"core:datetime\": \"$noon:00.3Z\"}"
+	round_trip 0 in out --json --rate real >played
+	has_segments out '"core:sample_start", "core:datetime"' "0, \"$noon:00Z\", 500, \"$noon:00.3Z\""
+	jq -se '.[0].seconds >= 0.3' played
+}
+
 # The ring still has the data, but no longer the first updates. Sample n has the frequency n.
 a_stalled_recorder_gives_no_wrong_frequency() {
 	start_script "$undated"$'\nfrequency=0\nsite=a'
@@ -309,7 +342,7 @@ follow_outlives_writers_and_itself() {
 	echo write 80 >&7
 	end_input
 	eventually grep -q physbuf:samples part-000004.sigmf-meta
-	physbuf rm "$ring"
+	physbuf rm --force "$ring"
 	start_script ''
 	echo write 7 >&7
 	eventually has_data part-000005 7
@@ -349,6 +382,7 @@ cases=(the_last_two_seconds_end_when_they_are_asked_for last_ends_on_a_running_r
 	the_clock_ends_a_stream_without_time updates_start_segments
 	a_recording_starts_with_the_header_in_force an_update_inside_a_frame_leaves_it_whole
 	a_stalled_recorder_gives_no_wrong_frequency updates_outlast_an_exceeded_lead
+	a_minute_of_retuning_survives_a_replay extension_1_1_plays a_jump_in_time_survives_a_replay
 	split_makes_a_part_for_each_observation parts_are_numbered_after_the_highest
 	follow_outlives_writers_and_itself follow_ends_at_its_limits)
 [ $# -le 2 ] || cases=("${@:3}")

@@ -121,12 +121,12 @@ static void assert_said(const char *words)
 	unlink("said");
 }
 
-#define SCAN                                                          \
-	AT(0, HERTZ(100) TIME("01"))                                  \
-	AT(15, HERTZ(1e2) TIME("01.015"))                             \
-	AT(20, HERTZ(1))                                              \
-	AT(20, HERTZ(433e6)) AT(33, TIME("01.5")) AT(50, HERTZ(null)) \
-		AT(70, HERTZ('FM') TIME("01.537")) AT(99, HERTZ(7))
+#define SCAN                              \
+	AT(0, HERTZ(100) TIME("01"))      \
+	AT(15, HERTZ(1e2) TIME("01.015")) \
+	AT(20, HERTZ(1))                  \
+	AT(20, HERTZ(433e6))              \
+	AT(33, TIME("01.5")) AT(50, HERTZ(null)) AT(70, HERTZ('FM') TIME("01.537")) AT(99, HERTZ(7))
 
 Test(replay_updates, another_tools_segments_give_updates)
 {

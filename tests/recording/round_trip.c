@@ -8,6 +8,7 @@
 #include "support/pattern.h"
 
 #define ROUNDS 40
+#define PIECES_MAX 300
 #define HEADER_MAX (64 * KIB)
 
 #define PICK(seed, list) (list)[random_below(seed, ARRAY_SIZE(list))]
@@ -35,12 +36,40 @@ static const char *const lines[][9] = {
 	{ "core:datatype=cf32_le", "core:sample_start=7", "physbuf:samples=\x1b[31m" },
 };
 
+/* An update changes one key. The last value of "note" is too long for one capture segment. */
+enum {
+	FREQUENCY,
+	GAIN,
+	NOTE,
+	START_TIME,
+	KEYS
+};
+
+static char long_note[4000];
+static const char *const keys[KEYS] = { "frequency", "gain \"1\"", "note", "start_time" };
+static const char *const values[KEYS][5] = {
+	{ "433e6", "433000000", "+5", "4e14", "" },
+	{ "1", "2", "a = b # c", "%41\\n\xff\x1b", "" },
+	{ "\"", "\xc3\xa9", "", long_note, long_note },
+	{ "2030-01-01T00:00:00Z", "2030-01-01T00:00:00Z", "2030-01-01T01:00:00.000000001+01:00",
+	  "1969-12-31T23:59:59.5Z", "" },
+};
+
+struct update {
+	uint64_t offset; /* in the data */
+	size_t key;
+	const char *value;
+};
+
 struct stream {
 	struct pb_strbuf text;
 	struct physbuf_header *header;
 	bool has_frames;
 	int64_t first_ns; /* of the frames, or 0 */
 	uint64_t size, lost;
+	uint64_t *update_seed; /* NULL for no updates */
+	struct update updates[PIECES_MAX];
+	size_t count;
 };
 
 TestSuite(round_trip, .init = set_up, .fini = tear_down, .timeout = 300);
@@ -69,6 +98,24 @@ static int64_t time_at(const struct stream *stream, uint64_t index)
 	return stream->first_ns ? stream->first_ns + (int64_t)(index % 1000003) : 0;
 }
 
+/* One at the first byte would be in the recording's first header. */
+static void update_inside(struct stream *stream, struct physbuf_ring *ring,
+			  const struct physbuf_frame *frame)
+{
+	size_t sample = stream->header->sample_size, key = random_below(stream->update_seed, KEYS);
+	uint64_t offset = random_below(stream->update_seed, 2) *
+			  random_below(stream->update_seed, frame->size / sample) * sample;
+	struct update update = { stream->size + offset, key,
+				 PICK(stream->update_seed, values[key]) };
+	char text[sizeof(long_note) + 32];
+
+	if (!update.offset || !random_below(stream->update_seed, 4))
+		return;
+	snprintf(text, sizeof(text), "%s=%s", keys[key], update.value);
+	assert_ok(physbuf_ring_update(ring, frame->position + offset, text, WAIT_MS));
+	stream->updates[stream->count++] = update;
+}
+
 /* Any of the three can be 0. */
 static void write_piece(struct stream *stream, struct physbuf_ring *ring, uint64_t *position,
 			size_t hole, uint64_t missing, size_t size)
@@ -85,6 +132,8 @@ static void write_piece(struct stream *stream, struct physbuf_ring *ring, uint64
 		assert_ok(physbuf_ring_claim(ring, &span, hole + size, WAIT_MS));
 		pattern_fill_at((char *)span.data + hole, size, 1, frame.tag);
 	}
+	if (size && stream->update_seed)
+		update_inside(stream, ring, &frame);
 	stream->size += size;
 	*position += hole + size;
 	assert_ok(stream->has_frames ? physbuf_ring_publish_frame(ring, &frame) :
@@ -93,7 +142,7 @@ static void write_piece(struct stream *stream, struct physbuf_ring *ring, uint64
 
 static void record_stream(struct stream *stream, uint64_t *seed, const char *base)
 {
-	static const size_t counts[] = { 0, 1, 2, 9, 300 }, sizes[] = { 0, 1, 5, 683, 4096 };
+	static const size_t counts[] = { 0, 1, 2, 9, PIECES_MAX }, sizes[] = { 0, 1, 5, 683, 4096 };
 	static const uint64_t drops[] = { 0, 0, 0, 1, UINT64_C(1) << 40 };
 	size_t sample = stream->header->sample_size;
 	struct physbuf_ring *ring;
@@ -137,6 +186,55 @@ static void check_span(const struct stream *stream, struct physbuf_reader *reade
 	cr_assert(frame.tag == index && frame.time_ns == time_at(stream, index));
 }
 
+/* The byte at @offset in the data is at @position in the ring. */
+static void check_header(const struct stream *stream, struct physbuf_reader *reader,
+			 uint64_t offset, uint64_t position)
+{
+	for (size_t key = 0; key < START_TIME; key++) {
+		const char *wanted = physbuf_header_get(stream->header, keys[key]), *value;
+
+		for (size_t i = 0; i < stream->count && stream->updates[i].offset <= offset; i++)
+			wanted = stream->updates[i].key == key ? stream->updates[i].value : wanted;
+		assert_ok(physbuf_reader_header(reader, position, keys[key], &value, NULL));
+		cr_assert_str_eq(value ?: "", wanted ?: "", "%s at %ju", keys[key],
+				 (uintmax_t)offset);
+	}
+}
+
+/* A frame's own time prevails over a jump. One of 2 ns or less is taken for rounding. */
+static void check_jump(const struct stream *stream, struct physbuf_reader *reader,
+		       const struct update *update, uint64_t position)
+{
+	int64_t wanted, time_ns;
+
+	if (update->key != START_TIME || stream->header->sample_rate == 0 ||
+	    (stream->has_frames && stream->first_ns))
+		return;
+	cr_assert_eq(physbuf_reader_time(reader, position, &time_ns),
+		     *update->value ? 0 : -ENODATA);
+	if (pb_parse_time(update->value, &wanted))
+		cr_assert_leq(llabs(time_ns - wanted), 2, "%jd ns off",
+			      (intmax_t)(time_ns - wanted));
+}
+
+static void check_updates(const struct stream *stream, struct physbuf_reader *reader,
+			  const struct physbuf_span *span, uint64_t offset)
+{
+	check_header(stream, reader, offset + span->size - 1, span->position + span->size - 1);
+	for (size_t i = 0; i < stream->count; i++) {
+		const struct update *update = &stream->updates[i];
+		uint64_t inside = update->offset - offset;
+
+		if (inside >= span->size)
+			continue;
+		check_header(stream, reader, update->offset, span->position + inside);
+		check_jump(stream, reader, update, span->position + inside);
+		if (inside)
+			check_header(stream, reader, update->offset - 1,
+				     span->position + inside - 1);
+	}
+}
+
 static void check_replay(const struct stream *stream, const char *base)
 {
 	pid_t player = START("replay", "--readers", "1", "--memory", "1M", base, ring_name);
@@ -153,6 +251,7 @@ static void check_replay(const struct stream *stream, const char *base)
 	while (!(ret = physbuf_reader_acquire_many(reader, &span, 4096, WAIT_MS))) {
 		skipped += span.skipped;
 		check_span(stream, reader, &span, size + skipped);
+		check_updates(stream, reader, &span, size);
 		size += span.size;
 		assert_ok(physbuf_reader_release(reader, &span));
 	}
@@ -211,12 +310,15 @@ Test(round_trip, what_record_writes_replay_plays)
 		"--header=site=\xfe",	   "--header=frequency=+5",
 	};
 
+	memset(long_note, '%', sizeof(long_note) - 1);
 	for (uint64_t round = 0; round < ROUNDS; round++) {
-		uint64_t seed = round << 32;
+		uint64_t seed = round << 32, update_seed = ~seed;
 		struct stream stream = { .has_frames = round % 2, .first_ns = PICK(&seed, times) };
 
 		cr_log_info("round %ju", (uintmax_t)round);
 		choose_header(&stream, &seed);
+		if (round % 8 >= 2 && stream.text.length < HEADER_MAX)
+			stream.update_seed = &update_seed;
 		record_stream(&stream, &seed, "first");
 		check_replay(&stream, "first");
 		assert_copies_exactly(&stream, "first");

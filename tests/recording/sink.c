@@ -223,20 +223,52 @@ static size_t count_gaps(FILE *stream)
 	return count;
 }
 
-/* The kernel looks for a fatal signal between the pages of a write. */
-Test(sink, a_write_of_segments_can_end_at_any_page)
+/* Each is longer than a page once it is encoded. */
+static void add_long_updates(struct pb_meta_writer *meta, uint64_t *size, size_t count)
+{
+	char update[4000] = "note=";
+
+	memset(update + strlen(update), '"', sizeof(update) - sizeof("note=\n"));
+	update[sizeof(update) - 2] = '\n';
+	for (; count--; *size += SAMPLE)
+		pb_meta_add_segment(meta,
+				    &(struct pb_stream_piece){ *size, SAMPLE, .update = update },
+				    *size, header);
+	assert_ok(pb_meta_save(meta, *size));
+}
+
+static size_t count_updates(FILE *stream)
+{
+	struct pb_metadata meta = { 0 };
+	struct stat status;
+	size_t count;
+
+	cr_assert_eq(fstat(fileno(stream), &status), 0);
+	assert_ok(pb_metadata_read(&meta,
+				   &(struct pb_stored_file){ stream, .range.size = status.st_size },
+				   no_overrides));
+	count = meta.updates.count;
+	pb_metadata_free(&meta);
+	return count;
+}
+
+/* The kernel looks for a fatal signal between the pages of a write. Returns the last count. */
+static size_t tear_write(void (*add)(struct pb_meta_writer *meta, uint64_t *size, size_t count),
+			 size_t (*count_in)(FILE *stream), size_t first, size_t second)
 {
 	struct pb_meta_writer meta = { "shot.sigmf-meta", header, .time = pb_start_time(header) };
 	FILE *torn = tmpfile(), *version;
-	size_t length, count = 300;
 	char page[PB_WRITE_ATOM];
+	size_t length, count;
 	uint64_t size = 0;
 
-	add_gaps(&meta, &size, count);
+	add(&meta, &size, first);
 	version = fopen(meta.path, "re");
+	count = count_in(version);
+	rewind(version);
 	while ((length = fread(page, 1, sizeof(page), version)))
 		fwrite(page, 1, length, torn);
-	add_gaps(&meta, &size, 250);
+	add(&meta, &size, second);
 
 	rewind(torn);
 	rewind(version);
@@ -244,13 +276,24 @@ Test(sink, a_write_of_segments_can_end_at_any_page)
 		size_t before = count;
 
 		cr_assert(fwrite(page, length, 1, torn) && !fflush(torn));
-		count = count_gaps(torn);
+		count = count_in(torn);
 		cr_assert_geq(count, before);
 	}
-	cr_assert_eq(count, 550);
 	fclose(version);
 	fclose(torn);
 	fclose(meta.saved);
+	return count;
+}
+
+Test(sink, a_write_of_segments_can_end_at_any_page)
+{
+	cr_assert_eq(tear_write(add_gaps, count_gaps, 300, 250), 550);
+}
+
+/* The first is in the header. */
+Test(sink, a_write_of_long_updates_can_end_at_any_page)
+{
+	cr_assert_eq(tear_write(add_long_updates, count_updates, 6, 4), 9);
 }
 
 static uint64_t bytes_written(void)
@@ -279,5 +322,18 @@ Test(sink, many_gaps_cost_in_proportion)
 #ifndef __SANITIZE_ADDRESS__ /* which keeps what is freed */
 	cr_assert_lt(end.ru_maxrss - start.ru_maxrss, 32 * 1024);
 #endif
+	fclose(meta.saved);
+}
+
+Test(sink, long_updates_cost_in_proportion)
+{
+	struct pb_meta_writer meta = { "shot.sigmf-meta", header, .time = pb_start_time(header) };
+	uint64_t size = 0, before = bytes_written();
+
+	for (int i = 0; i < 100; i++)
+		add_long_updates(&meta, &size, 1);
+	assert_ok(pb_meta_finish(&meta, size));
+	cr_assert_lt(bytes_written() - before, 10 * (uint64_t)ftello(meta.saved));
+	cr_assert_eq(count_updates(meta.saved), 99);
 	fclose(meta.saved);
 }

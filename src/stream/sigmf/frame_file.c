@@ -22,14 +22,16 @@ struct record {
 _Static_assert(sizeof(struct file_header) == 16, "the format is fixed");
 _Static_assert(sizeof(struct record) == 48, "the format is fixed");
 
-FILE *pb_frame_file_create(const char *path)
+FILE *pb_frame_file_create(const char *path, char *buffer, size_t size)
 {
 	const struct file_header header = { MAGIC, htole32(VERSION),
 					    htole32(sizeof(struct record)) };
 	FILE *stream = fopen(path, "w+xe");
 
-	if (stream)
-		fwrite(&header, sizeof(header), 1, stream);
+	if (!stream)
+		return NULL;
+	setvbuf(stream, buffer, _IOFBF, size);
+	fwrite(&header, sizeof(header), 1, stream);
 	return stream;
 }
 

@@ -42,12 +42,14 @@ struct recorder {
 	uint64_t unflushed_ns;		/* since when some data has been in memory only, or 0 */
 	uint64_t index;			/* the global index, in bytes, at which the data ends */
 	struct pb_stream_piece carried; /* the gaps between retracted bytes, for the next piece */
-	struct pb_stream_piece frame;	/* the record of the frame, which is whole unless partial */
+	struct pb_stream_piece frame;	/* what there is of a frame, if it is partial */
 
 	uint64_t run; /* the number of the first part */
 	struct finished_part *finished;
 	size_t count;
 	int first_lock; /* keeps other recorders from the first part once it is finished; or -1 */
+
+	char records[256 * KIB]; /* the buffer of the part's frame file */
 };
 
 static int already_exists(const char *path)
@@ -206,6 +208,9 @@ static int describe_data(struct part *part)
 {
 	if (part->frames && (fflush(part->frames) || ferror(part->frames)))
 		return pb_write_error(part->paths[FRAMES]);
+	/* Otherwise all the records would wait in the page cache for the end of the part. */
+	if (part->frames && part->size >= PB_BATCH_SIZE)
+		sync_file_range(fileno(part->frames), 0, 0, SYNC_FILE_RANGE_WRITE);
 	return pb_meta_save(&part->meta, part->size);
 }
 
@@ -224,7 +229,8 @@ static int open_part(struct recorder *recorder)
 							     create_metadata(part);
 	ret = ret ?: pb_data_writer_open(&recorder->data, part->paths[DATA]);
 	if (!ret && output->has_frames) {
-		part->frames = pb_frame_file_create(part->paths[FRAMES]);
+		part->frames = pb_frame_file_create(part->paths[FRAMES], recorder->records,
+						    sizeof(recorder->records));
 		ret = part->frames ? describe_data(part) : pb_write_error(part->paths[FRAMES]);
 	}
 	if (!ret)
@@ -376,12 +382,14 @@ static int add_to_frame(struct recorder *recorder, const struct pb_stream_piece 
 {
 	struct pb_stream_piece *frame = &recorder->frame;
 
-	if (frame->is_partial)
+	if (unlikely(frame->is_partial)) {
 		frame->size += piece->size;
-	else
+		frame->is_partial = piece->is_partial;
+		piece = frame;
+	} else if (unlikely(piece->is_partial)) {
 		*frame = *piece;
-	frame->is_partial = piece->is_partial;
-	if (frame->is_partial || pb_frame_file_put(recorder->part.frames, frame))
+	}
+	if (piece->is_partial || pb_frame_file_put(recorder->part.frames, piece))
 		return 0;
 	return pb_write_error(recorder->part.paths[FRAMES]);
 }
@@ -391,13 +399,19 @@ static int sigmf_commit(struct pb_output *output, const struct pb_stream_piece *
 {
 	struct recorder *recorder = output->state;
 	struct part *part = &recorder->part;
-	struct pb_stream_piece frame = *piece;
+	struct pb_stream_piece frame = {
+		.offset = part->size,
+		.size = piece->size,
+		.time_ns = piece->time_ns,
+		.missing = piece->missing + recorder->carried.missing,
+		.hole = piece->hole + recorder->carried.hole,
+		.tag = piece->tag,
+		.is_estimate = piece->is_estimate || recorder->carried.is_estimate,
+		.update = piece->update,
+		.is_partial = piece->is_partial,
+	};
 	int ret;
 
-	frame.offset = part->size;
-	frame.missing += recorder->carried.missing;
-	frame.hole += recorder->carried.hole;
-	frame.is_estimate |= recorder->carried.is_estimate;
 	recorder->carried = (struct pb_stream_piece){ 0 };
 	ret = part->frames ? add_to_frame(recorder, &frame) : 0;
 	if (!ret && pb_meta_needs_segment(&part->meta, &frame, index))

@@ -128,7 +128,7 @@ void pb_archive_reader_close(struct pb_archive_reader *reader);
 /* frame_file.c */
 
 /* These are like fopen() and fwrite(): they set errno, and the caller flushes. */
-FILE *pb_frame_file_create(const char *path);
+FILE *pb_frame_file_create(const char *path, char *buffer, size_t size);
 bool pb_frame_file_put(FILE *stream, const struct pb_stream_piece *frame);
 
 /* Where a recording can be cut, and what comes after that. */
