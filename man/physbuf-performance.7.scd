@@ -585,6 +585,7 @@ $bench/convert
 # Recording by the library, and by the commands
 $bench/record /var/tmp
 $bench/commands /var/tmp 1024 3
+$bench/file_formats /var/tmp
 # Capture
 $bench/track
 $bench/verify
@@ -637,6 +638,9 @@ allocations all succeed while random ones are freed to stay below that fill.
 *record* and *commands* include the final flush of each new file, and give the medians
 of alternating rounds. *commands* takes the throughput that the command reports, without
 its start-up.
+
+*file_formats* replays a WAV, a DADA and a _.npy_ file, in turn with the same file under
+*--raw*. It gives the median ratio, and fails below 0.95.
 
 *track* runs a counter at 10 GB/s for 3 seconds over a ring of 1 GiB, whose blocks of
 1 MiB go through a feed. The baseline publishes the same counter each millisecond.

@@ -499,7 +499,7 @@ A file with less data than its header gives plays its whole samples. One with mo
 what the header gives. Both get a warning and exit status 1.
 
 A compressed file or an archive is an error, unless it holds a SigMF recording. So is a
-Wave64, AIFF, CAF or HDF5 file. On a pipe, every one of these formats is an error.
+Wave64, AIFF, AU, CAF or HDF5 file. On a pipe, each of these formats is an error.
 
 # FEATURES
 

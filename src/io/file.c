@@ -3,9 +3,11 @@
 #include "io/io.h"
 
 #include <fcntl.h>
+#include <linux/magic.h>
 #include <poll.h>
 #include <stdio.h>
 #include <sys/stat.h>
+#include <sys/statfs.h>
 
 #include "system/system.h"
 #include "thread/thread.h"
@@ -63,6 +65,16 @@ static void reopen(struct physbuf_file *file)
 	file->flags &= O_ACCMODE | O_APPEND | O_SYNC;
 }
 
+/* Its O_DIRECT is a copy from the page cache, which a bounce buffer would only repeat. */
+static bool is_on_tmpfs(const struct physbuf_file *file)
+{
+	struct statfs filesystem;
+	struct stat status;
+
+	return !fstatfs(file->fd, &filesystem) && filesystem.f_type == TMPFS_MAGIC &&
+	       !fstat(file->fd, &status) && S_ISREG(status.st_mode);
+}
+
 static void enable_direct(struct physbuf_file *file)
 {
 	if (file->flags & O_APPEND) {
@@ -72,6 +84,8 @@ static void enable_direct(struct physbuf_file *file)
 	} else {
 		file->flags |= O_DIRECT;
 		find_alignment(file);
+		if (is_on_tmpfs(file))
+			file->alignment = 1;
 	}
 }
 

@@ -15,6 +15,7 @@ executable('convert', 'convert.c', 'measure.c', c_args: '-DWITH_VOLK=@0@'.format
 executable('record', 'record.c', dependencies: test_dep)
 executable('cat', 'cat.c', dependencies: test_dep)
 executable('commands', 'commands.c', dependencies: test_dep)
+executable('file_formats', 'file_formats.c', dependencies: test_dep)
 fs.copyfile('capture.sh')
 executable('verify', 'verify.c', dependencies: test_dep)
 executable('track', 'track.c', include_directories: internal_include,

@@ -55,6 +55,14 @@ static void check_metadata(const struct pb_metadata *meta)
 		holds(segment->offset >= segment[-1].offset && segment->gap <= INT64_MAX);
 		holds(!(segment->offset % meta->sample_size || segment->gap % meta->sample_size));
 	}
+	for (size_t i = 0; i < meta->updates.count; i++) {
+		const struct pb_update *update = &meta->updates.list[i];
+
+		holds(!i || update->offset > update[-1].offset);
+		holds(update->offset % meta->sample_size == 0);
+		holds(update->lines < meta->updates.lines.length);
+		holds(!strstr(meta->updates.lines.data + update->lines, "\ndatatype="));
+	}
 }
 
 static void read_metadata(const void *data, size_t size)
@@ -92,6 +100,12 @@ static const struct seed metadata_seeds[] = {
 	     "\"2026-03-01T12:00:00+0100\"},],\"global\":{\"core:datatype\":\"ci16\","
 	     "\"core:hw\":\"a\\nb\",\"physbuf:lost_at_start\":3,"
 	     "\"physbuf:header_text\":\"#%E9\\ndatatype=ci16_le\"}}"),
+	SEED("{\"global\":{\"core:datatype\":\"ru8\",\"core:sample_rate\":3},\"captures\":["
+	     "{\"core:sample_start\":0,\"core:frequency\":1,\"core:datetime\":\"2026-03-01T12:00:00Z\"},"
+	     "{\"core:sample_start\":4,\"core:frequency\":2,\"physbuf:update\":\"a=%C\"},"
+	     "{\"core:sample_start\":4,\"core:global_index\":7,\"physbuf:update\":"
+	     "\"3\\nfrequency=\\nstart_time=2027-03-01T12:00:00Z\\n\"},"
+	     "{\"core:sample_start\":9,\"core:geolocation\":{\"a\":1}}]}"),
 	{ 0 },
 };
 

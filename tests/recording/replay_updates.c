@@ -121,16 +121,19 @@ static void assert_said(const char *words)
 	unlink("said");
 }
 
-#define SCAN                              \
-	AT(0, HERTZ(100) TIME("01"))      \
-	AT(15, HERTZ(1e2) TIME("01.015")) \
-	AT(20, HERTZ(1))                  \
-	AT(20, HERTZ(433e6))              \
-	AT(33, TIME("01.5")) AT(50, HERTZ(null)) AT(70, HERTZ('FM') TIME("01.537")) AT(99, HERTZ(7))
-
 Test(replay_updates, another_tools_segments_give_updates)
 {
-	describe(FOREIGN, SCAN);
+	/* clang-format off */
+	describe(FOREIGN,
+		 AT(0, HERTZ(100) TIME("01"))
+		 AT(15, HERTZ(1e2) TIME("01.015"))
+		 AT(20, HERTZ(1))
+		 AT(20, HERTZ(433e6))
+		 AT(33, TIME("01.5"))
+		 AT(50, HERTZ(null))
+		 AT(70, HERTZ('FM') TIME("01.537"))
+		 AT(99, HERTZ(7)));
+	/* clang-format on */
 	assert_plays(
 		REPLAY(NULL),
 		"0: 100 - 1000; 20: 433e6 - 1020; 33: 433e6 - 1500; 70: - - 1537; 99: 7 - 1566; ");
@@ -148,26 +151,32 @@ Test(replay_updates, the_users_keys_prevail)
 
 Test(replay_updates, lines_are_joined_and_prevail_over_the_number)
 {
+	/* clang-format off */
 	describe(FINISHED,
-		 AT(0, HERTZ(5) TIME("01")) AT(10, HERTZ(5) UPDATE("gain=%C"))
-			 AT(10, HERTZ(5) UPDATE("3%A9\\n"))
-				 AT(20, UPDATE("frequency=\\nstart_time=\\n"))
-					 AT(30, HERTZ(5) UPDATE(" gain = \\r\\n# no key")) AT(
-						 40, HERTZ(6) UPDATE("frequency=+6\\n" JUMP("00.5"))
-							     TIME("00.5"))
-						 AT(50, HERTZ(6) TIME("00.510") UPDATE("gain=1"))
-							 AT(100, HERTZ(8)));
+		 AT(0, HERTZ(5) TIME("01"))
+		 AT(10, HERTZ(5) UPDATE("gain=%C"))
+		 AT(10, HERTZ(5) UPDATE("3%A9\\n"))
+		 AT(20, UPDATE("frequency=\\nstart_time=\\n"))
+		 AT(30, HERTZ(5) UPDATE(" gain = \\r\\n# no key"))
+		 AT(40, HERTZ(6) UPDATE("frequency=+6\\n" JUMP("00.5")) TIME("00.5"))
+		 AT(50, HERTZ(6) TIME("00.510") UPDATE("gain=1"))
+		 AT(100, HERTZ(8)));
+	/* clang-format on */
 	assert_plays(REPLAY(NULL), "0: 5 - 1000; 10: 5 \xc3\xa9 1010; 20: - \xc3\xa9 -; 30: 5 - -; "
 				   "40: +6 - 500; 50: +6 1 510; ");
 }
 
 Test(replay_updates, a_time_is_that_of_the_sample_after_a_gap)
 {
+	/* clang-format off */
 	describe(FINISHED,
-		 AT(0, INDEX(0) TIME("01")) AT(10, INDEX(15) UPDATE(JUMP("02")) TIME("02")) AT(
-			 20, INDEX(25) UPDATE(JUMP("03"))) AT(20, INDEX(32))
-			 AT(30, INDEX(50) ", 'physbuf:estimated': true") AT(
-				 40, INDEX(70) ", 'physbuf:estimated': true" UPDATE(JUMP("09"))));
+		 AT(0, INDEX(0) TIME("01"))
+		 AT(10, INDEX(15) UPDATE(JUMP("02")) TIME("02"))
+		 AT(20, INDEX(25) UPDATE(JUMP("03")))
+		 AT(20, INDEX(32))
+		 AT(30, INDEX(50) ", 'physbuf:estimated': true")
+		 AT(40, INDEX(70) ", 'physbuf:estimated': true" UPDATE(JUMP("09"))));
+	/* clang-format on */
 	assert_plays(REPLAY(NULL),
 		     "0: - - 1000; 10: - - 2000; 20: - - 3007; 30: - - -; 40: - - 9000; ");
 }
@@ -204,8 +213,13 @@ static void put_frames(const uint64_t *sizes, size_t count)
 
 Test(replay_updates, a_frame_stays_whole_around_updates)
 {
+	/* clang-format off */
 	describe(FINISHED ", 'physbuf:frames': true",
-		 AT(0, HERTZ(1)) AT(7, HERTZ(2)) AT(9, HERTZ(3)) AT(40, HERTZ(4) TIME("05")));
+		 AT(0, HERTZ(1))
+		 AT(7, HERTZ(2))
+		 AT(9, HERTZ(3))
+		 AT(40, HERTZ(4) TIME("05")));
+	/* clang-format on */
 	put_frames((uint64_t[]){ 40, 60 }, 2);
 	assert_reads(REPLAY(NULL), 0, UINT64_MAX,
 		     "[40] 0: 1 - -; 7: 2 - -; 9: 3 - -; [60] 40: 4 - -; ", 0);

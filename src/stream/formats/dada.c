@@ -52,6 +52,7 @@ static bool find(const struct dada *dada, const char *key, char value[VALUE_SIZE
 {
 	struct line line;
 
+	*value = '\0';
 	for (size_t at = 0; next_line(dada, &at, &line);) {
 		if (is_key(&line, key)) {
 			snprintf(value, VALUE_SIZE, "%.*s", line.value_length, line.value);
@@ -126,7 +127,7 @@ static uint64_t count(struct dada *dada, const char *key, uint64_t max)
 static int add_datatype(struct dada *dada, double bits, bool is_complex)
 {
 	struct pb_layout *layout = dada->layout;
-	char instrument[VALUE_SIZE] = "";
+	char instrument[VALUE_SIZE];
 
 	find(dada, "INSTRUMENT", instrument);
 	if (bits == 4 || bits == 8 || bits == 16)

@@ -28,6 +28,7 @@ static const struct {
 	{ { AT(0, "riff\x2e\x91\xcf\x11") }, { .name = "a Wave64 file" } },
 	{ { AT(0, "FORM"), AT(8, "AIF") }, { .name = "an AIFF file" } },
 	{ { AT(0, "caff\0\1") }, { .name = "a CAF file" } },
+	{ { AT(0, ".snd\0\0") }, { .name = "an AU file" } },
 	{ { AT(0, "\x89HDF\r\n") }, { .name = "an HDF5 file" } },
 	{ { AT(0, "fLaC") }, { .name = "compressed with FLAC" } },
 	{ { AT(0, "OggS\0") }, { .name = "compressed in an Ogg file" } },

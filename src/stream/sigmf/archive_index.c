@@ -121,9 +121,9 @@ static int scan(struct pb_archive *archive, struct pb_archive_reader *reader)
 	return ret;
 }
 
-int pb_archive_open(struct pb_archive **result, const char *path, bool may_decline)
+int pb_archive_open(struct pb_archive **opened, const char *path, bool may_decline)
 {
-	struct pb_archive *archive = *result = calloc(1, sizeof(*archive));
+	struct pb_archive *archive = *opened = calloc(1, sizeof(*archive));
 	struct pb_archive_reader *reader = NULL;
 	bool has_metadata;
 	size_t number;

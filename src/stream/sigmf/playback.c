@@ -5,12 +5,14 @@
  * A recorder may still be writing it. That describes data before it writes it, so the data is
  * measured before the metadata and the frames are read.
  */
+#include <stdio_ext.h>
 #include <sys/stat.h>
 
 #include "stream/formats/formats.h"
 #include "stream/sigmf/sigmf.h"
 
 #define ATTEMPTS 5 /* to open files that a recorder changes meanwhile */
+#define FEW_PIECES 8
 
 /* These end the names of archives. Such a file is never played as bytes. */
 static const char *const archive_suffixes[] = { ".sigmf",     ".sigmf.gz",  ".sigmf.xz",
@@ -27,10 +29,12 @@ struct recording {
 	struct pb_metadata meta;
 	struct pb_byte_range data;   /* once it is validated, the size counts only samples */
 	struct pb_frame_file frames; /* its stream is NULL if there is none */
+	char frames_buffer[256 * KIB];
 	bool is_growing;
 	bool may_retry; /* the failure may come from a recorder's work */
 
 	struct pb_update_player player;
+	struct pb_read_ahead ahead; /* unused while its end is 0 */
 
 	/* Where next_segment() is. */
 	size_t segment;
@@ -126,6 +130,11 @@ static int open_frames(struct recording *recording)
 
 	*frames = (struct pb_frame_file){ file.stream, recording->frames_name, file.range,
 					  .sample_size = recording->meta.sample_size };
+	if (!ret) {
+		setvbuf(file.stream, recording->frames_buffer, _IOFBF,
+			sizeof(recording->frames_buffer));
+		__fsetlocking(file.stream, FSETLOCKING_BYCALLER);
+	}
 	return ret == -ENOENT ? 0 : ret;
 }
 
@@ -210,6 +219,16 @@ static int check_whole(const struct recording *recording, uint64_t size, const c
 		       recording->data_name, what, size, sample_size);
 }
 
+/* The frame file's reader has checked it against the recording's own samples. */
+static int check_frame(const struct recording *recording, const struct pb_stream_piece *frame)
+{
+	if (recording->meta.header->sample_size == recording->meta.sample_size)
+		return 0;
+	return check_whole(recording, frame->size, "a frame")	       ?:
+		       check_whole(recording, frame->missing, "a gap") ?:
+		       check_whole(recording, frame->hole, "a gap");
+}
+
 /* Reads every record once, so that a damaged file is rejected before anything is played. */
 static int scan_frames(struct recording *recording)
 {
@@ -221,9 +240,7 @@ static int scan_frames(struct recording *recording)
 
 	recording->frames.data_size = recording->data.size;
 	while (!ret && (ret = pb_frame_file_next(&recording->frames, &frame)) > 0) {
-		ret = check_whole(recording, frame.size, "a frame");
-		ret = ret ?: check_whole(recording, frame.missing, "a gap");
-		ret = ret ?: check_whole(recording, frame.hole, "a gap");
+		ret = check_frame(recording, &frame);
 		largest = MAX(largest, frame.size);
 		if (frame.time_ns <= 0)
 			continue;
@@ -351,6 +368,7 @@ static int validate(struct recording *recording)
 	struct pb_input *input = recording->input;
 	struct pb_metadata *meta = &recording->meta;
 	char *lines = meta->warnings.data;
+	uint64_t end = recording->data.start + recording->data.size;
 	int ret = fit_segments(recording) ?: check_bare(recording);
 	uint64_t size = recording->data.size;
 
@@ -362,6 +380,8 @@ static int validate(struct recording *recording)
 		return ret;
 	input->size = recording->data.size;
 	input->has_frames = meta->needs_frames;
+	if (recording->frames.count + meta->count > FEW_PIECES)
+		recording->ahead.end = end;
 	for (const char *line; (line = strsep(&lines, "\n")) && *line;)
 		input->warn("%s: %s", recording->meta_name, line);
 	check_length(recording, size);
@@ -476,6 +496,7 @@ static void sigmf_close(struct pb_input *input)
 	pb_fclose(&recording->frames.stream);
 	pb_metadata_free(&recording->meta);
 	pb_strbuf_free(&recording->player.text);
+	physbuf_close(recording->ahead.buf);
 	free(recording->dataset);
 	free(recording);
 	physbuf_file_close(input->file);
@@ -559,6 +580,8 @@ static int sigmf_read(struct pb_input *input, void *data, size_t *size, uint64_t
 
 	if (PB_HAVE_ARCHIVE && recording->unpacker)
 		return pb_archive_read(recording->unpacker, data, *size, offset);
+	if (recording->ahead.end)
+		return pb_read_ahead(&recording->ahead, input, data, *size, offset);
 	return pb_input_read_file(input, data, size, offset);
 }
 

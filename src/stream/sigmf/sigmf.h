@@ -100,12 +100,12 @@ struct pb_archive;
 struct pb_archive_reader;
 
 /*
- * pb_archive_open() - List and verify the archive @path. Close *@archive even on failure.
+ * pb_archive_open() - List and verify the archive @path. Close *@opened even on failure.
  *
  * Return: 0, even if it is truncated after its metadata; PB_DECLINED if @may_decline and it is no
  * archive, or has no metadata.
  */
-int pb_archive_open(struct pb_archive **archive, const char *path, bool may_decline);
+int pb_archive_open(struct pb_archive **opened, const char *path, bool may_decline);
 bool pb_archive_is_truncated(const struct pb_archive *archive);
 void pb_archive_close(struct pb_archive *archive);
 
@@ -124,6 +124,20 @@ int pb_archive_open_data(const struct pb_archive *archive, const char *dataset,
 /* pb_archive_read() - Unpack into any kind of memory. An @offset that goes back is slow. */
 int pb_archive_read(struct pb_archive_reader *reader, void *data, size_t size, uint64_t offset);
 void pb_archive_reader_close(struct pb_archive_reader *reader);
+
+/* read_ahead.c */
+
+/* The caller sets @end, and closes @buf. The other members start as 0. */
+struct pb_read_ahead {
+	uint64_t end; /* of all that will be read */
+	struct physbuf *buf;
+	uint64_t start, next; /* the offsets of @buf, and after the last read */
+	size_t size;
+};
+
+/* pb_read_ahead() - Like pb_input_read_file(), for reads that are small and many. */
+int pb_read_ahead(struct pb_read_ahead *ahead, struct pb_input *input, void *data, size_t size,
+		  uint64_t offset);
 
 /* frame_file.c */
 

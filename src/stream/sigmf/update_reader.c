@@ -231,7 +231,7 @@ int pb_update_reader_add(struct pb_update_reader *reader, json_object *capture,
 	ret = ret ?: read_place(reader, pb_member(capture, "core:geolocation"));
 	ret = ret ?: read_lines(reader, capture, json_object_get_string(text) ?: "");
 
-	/* Another program's ring may have frames, whose gaps cannot say that they are estimates. */
+	/* Another program's recording may get frames, whose records mark no estimate. */
 	if ((time_ns || (reader->is_dated && !reader->is_exact && !reader->is_ours)) &&
 	    set_clock(reader, time_ns) && !is_start && !reader->has_frame_file)
 		jump(reader, time_ns);
