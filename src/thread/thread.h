@@ -93,8 +93,8 @@ static inline bool pb_has_waiter(const _Atomic uint32_t *word)
 
 /*
  * A mutex for paths on which every nanosecond counts. Locking and unlocking it costs one atomic
- * read-modify-write, where a pthread mutex costs two, which makes a block's trip through a ring take
- * 1.5 times as long. Initialize it as { 0 }.
+ * read-modify-write, where a pthread mutex costs two, which makes a block's trip through a ring
+ * take 1.5 times as long. Initialize it as { 0 }.
  */
 
 struct pb_mutex {

@@ -277,7 +277,8 @@ Test(updates, a_reader_races_the_writer_for_the_oldest)
 	open_described(NULL, "k0=0", BLOCK, PHYSBUF_READER_LOSSY);
 	cr_assert_eq(pthread_create(&writer, NULL, flood, NULL), 0);
 	while (published < FLOOD * 8 || !right) {
-		uint64_t i = published / 8 - MIN(published / 8, 1 + random_below(&seed, KEPT + 50));
+		uint64_t age = 1 + random_below(&seed, KEPT + 50);
+		uint64_t i = published / 8 - MIN(published / 8, age);
 		struct physbuf_ring_info info;
 		const char *value;
 		char wanted[64];
@@ -286,7 +287,8 @@ Test(updates, a_reader_races_the_writer_for_the_oldest)
 
 		snprintf(wanted, sizeof(wanted), "k0=%" PRIu64 "\nk1=%" PRIu64 "\n",
 			 i - (i && i % 2000 == 0), i / 2000 * 2000);
-		cr_assert(ret ? ret == -ESTALE : !strcmp(value, wanted), "%s", ret ? "" : value);
+		cr_assert(ret ? ret == -ESTALE : !strcmp(value, wanted), "%s",
+			  ret ? physbuf_error() : value);
 		right += !ret;
 		assert_ok(physbuf_ring_status(ring, &info));
 		published = info.position;
