@@ -238,8 +238,8 @@ header's data type. A complex integer or half is a record with the fields "real"
 sample, only the bytes include that part.
 
 By default each block is a copy that has passed the overrun check, and it can be
-kept. A reader that is behind copies blocks of 512 KiB to 2 MiB several at a time, and
-keeping one of those keeps up to 4 MiB. A block that failed the check is left out, and counted in the next one's
+kept. With 4 CPUs or more, a reader that is behind copies blocks of 512 KiB to 2 MiB several
+at a time, and keeping one of those keeps up to 4 MiB. A block that failed the check is left out, and counted in the next one's
 *skipped*. The reader's *lost* also counts what was lost after the last block. Both
 include the bytes that the device dropped, but no padding.
 

@@ -124,6 +124,7 @@ struct pb_reading {
 	struct physbuf_reader *reader;
 	size_t block_size;     /* or 0 for frames */
 	size_t max_blocks;     /* in one span */
+	int copies_ahead;      /* whether it may */
 	PyObject *class;       /* of the blocks */
 	PyObject *samples;     /* their layout */
 	PyObject *header;      /* the last one's text, which the next shares if it can; or NULL */

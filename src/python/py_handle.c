@@ -49,6 +49,7 @@ PyObject *pb_handle_set_reading(PyObject *handle, const struct pb_reading *readi
 			(struct pb_reading){ .reader = reading->reader,
 					     .block_size = reading->block_size,
 					     .max_blocks = reading->max_blocks,
+					     .copies_ahead = reading->copies_ahead,
 					     .class = Py_NewRef(reading->class),
 					     .samples = Py_NewRef(reading->samples) };
 	return handle;

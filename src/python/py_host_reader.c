@@ -39,7 +39,8 @@ static size_t size_to_copy(const struct pb_handle *reader, const struct physbuf_
 	const struct pb_view *ring;
 	uint64_t size;
 
-	if (span->size < AHEAD_BLOCK_MIN || span->size != reading->block_size)
+	if (span->size < AHEAD_BLOCK_MIN || !reading->copies_ahead ||
+	    span->size != reading->block_size)
 		return span->size;
 	ring = (struct pb_view *)PyList_GetItem(reader->owners, 0);
 	size = MIN(reading->header_until - span->position, ring->size - span->offset);

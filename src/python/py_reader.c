@@ -15,9 +15,9 @@ PB_PY_METHOD(reader_open, pb_ring_kind, ring)
 	struct pb_reading reading = { 0 };
 	int lossy, ret;
 
-	if (!PyArg_ParseTuple(args, "O&O&pO&O", pb_py_size, &reading.block_size, pb_py_size,
-			      &reading.max_blocks, &lossy, pb_py_block_class, &reading.class,
-			      &reading.samples))
+	if (!PyArg_ParseTuple(args, "O&O&ppO&O", pb_py_size, &reading.block_size, pb_py_size,
+			      &reading.max_blocks, &lossy, &reading.copies_ahead, pb_py_block_class,
+			      &reading.class, &reading.samples))
 		return NULL;
 	ret = WITHOUT_GIL(physbuf_reader_open(&reading.reader, ring->pointer, reading.block_size,
 					      lossy ? PHYSBUF_READER_LOSSY : PHYSBUF_READER_HOLDS));

@@ -74,7 +74,8 @@ def host_blocks(job: str, size: int, total: int, **options: Any) -> None:
             for offset in range(0, total, step):
                 _ = numpy.frombuffer(bytes(view[offset : offset + step]), dtype).reshape(-1, 2)
 
-        report(job, size, *(each * size / total for each in alternate([read, plain], 1)))
+        times = alternate([read, plain], 1)
+        report(job, size, *(each * size / total for each in times))
 
 
 def host_conversion(size: int, total: int) -> None:

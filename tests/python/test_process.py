@@ -261,7 +261,7 @@ def test_the_extension_survives_any_arguments(tmp_path, monkeypatch):
 
     def child():
         view, ring = _core.buffer_open(b"4K"), physbuf.create_ring("4K")._handle
-        reader = _core.reader_open(ring, 1024, 1, False, physbuf.Block, None)
+        reader = _core.reader_open(ring, 1024, 1, False, True, physbuf.Block, None)
         closed = physbuf.create_ring("4K")._handle
         closed.close()
         values = [view, view.slice(4096, 0), ring, reader, closed, None, 0, 2**70, (0, 0, 0)]

@@ -68,6 +68,14 @@ def test_data_types(datatype, dtype):
     assert array.tobytes() == bytes(pattern(256))
 
 
+def test_an_array_leaves_out_a_last_sample_that_is_not_whole():
+    with physbuf.create_ring("4K", header={"datatype": "ru16_le"}) as ring:
+        reader = ring.blocks(4)
+        ring.write(b"\1\0\2")
+    block = next(reader)
+    assert (block.array.tolist(), len(block), block.segments[0].rows) == ([[1]], 3, slice(0, 1))
+
+
 def test_the_header():
     ring = physbuf.create_ring("4K", header="\ufeff# a=1\r\n\r\n shape = 3x5 \r\nnote=a=é\nempty=")
     assert ring.header == {"shape": "3x5", "note": "a=é", "empty": ""}
@@ -182,7 +190,8 @@ def test_many_joins_the_blocks_that_are_ready(copy):
 
 
 @pytest.mark.parametrize("lossy", [False, True])
-def test_large_blocks_that_are_copied_ahead_are_checked_one_by_one(lossy):
+def test_large_blocks_that_are_copied_ahead_are_checked_one_by_one(lossy, monkeypatch):
+    monkeypatch.setattr(physbuf._ring, "AHEAD_CPUS_MIN", 1)
     ring, data = physbuf.create_ring("8M"), pattern(12 * MIB)
     reader = ring.blocks("1M", lossy=lossy)
     ring.write(data[: 7 * MIB + 5])
@@ -198,7 +207,8 @@ def test_large_blocks_that_are_copied_ahead_are_checked_one_by_one(lossy):
     assert reader.lost == lossy * MIB
 
 
-def test_nothing_is_copied_ahead_of_the_published_position():
+def test_nothing_is_copied_ahead_of_the_published_position(monkeypatch):
+    monkeypatch.setattr(physbuf._ring, "AHEAD_CPUS_MIN", 1)
     ring, data = physbuf.create_ring("8M"), pattern(4 * MIB)
     reader = ring.blocks("1M")
     ring.write(data[:-1])

@@ -63,9 +63,12 @@ class Block(_core.Block, Memory):
         if self._consumers or _order.queued:
             self._export(keep=False)
         else:  # the same, with nothing to follow
-            self._consumers[_order.UNKNOWN] = None
+            self._consumers = _order.ON_HOST
         from_buffer, row = samples.on_host or samples.load_numpy()
-        return from_buffer(view, row, view.size // samples.size)
+        try:
+            return from_buffer(view, row)
+        except ValueError:  # the stream ends inside a sample
+            return from_buffer(view, row, view.size // samples.size)
 
     @property
     def frame(self) -> Frame | None:

@@ -8,10 +8,10 @@ from typing import Any
 
 from . import _core, _elements, _order
 from ._memory import DLPACK_CUDA, DLPACK_CUDA_MANAGED, Memory
+from ._order import ON_HOST
 from ._stream import LEGACY, NONE, Streams
 
 NOT_CONTIGUOUS = "the array is not C-contiguous; use ascontiguousarray() to get one that is"
-ON_HOST: Streams = {_order.UNKNOWN: None}
 
 
 class Endpoint:

@@ -17,6 +17,7 @@ from ._stream import LEGACY, NONE, PER_THREAD, Streams
 
 CONSUMERS_MAX = 8
 UNKNOWN = (-1, NONE)  # a consumer without a stream, or more of them than are listed
+ON_HOST: Streams = {UNKNOWN: None}  # the consumers of any host memory that was exported
 
 
 class Copy(NamedTuple):

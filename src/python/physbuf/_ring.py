@@ -7,6 +7,7 @@ import contextlib
 import errno
 import functools
 import operator
+import os
 import time
 import types
 import weakref
@@ -33,6 +34,7 @@ if TYPE_CHECKING:
 FEED_SIZE = 64 << 20  # of all its blocks, which is enough for the link's full bandwidth
 FEED_DEPTH_MIN = 4
 FEED_DEPTH_MAX = 256
+AHEAD_CPUS_MIN = 4  # with fewer, a copy on several threads takes them from the writer
 
 
 class Options(NamedTuple):
@@ -187,7 +189,10 @@ class Ring(HandleOwner):
             kind = functools.partial(ConvertingReader, conversion)
             samples = samples.converted(conversion.target)
 
-        opened.append(_core.reader_open(self._handle, size, many, options.lossy, Block, samples))
+        ahead = len(os.sched_getaffinity(0)) >= AHEAD_CPUS_MIN
+        opened.append(
+            _core.reader_open(self._handle, size, many, options.lossy, ahead, Block, samples)
+        )
         reader = kind(cast(_core.Handle, opened[-1]), options.timeout)
         opened.append(reader)
         if start is not None:
