@@ -69,8 +69,8 @@ static int take_layout(struct pb_input *input, const struct pb_format *format,
 	if (!ret && layout->start > input->size)
 		return pb_fail(-EBADMSG, "%s is %s that ends inside its header; copy it again",
 			       input->path, format->name);
-	ret = ret   ?:
-		      pb_header_merge(&input->header, pb_strbuf_string(&layout->header),
+	if (!ret)
+		ret = pb_header_merge(&input->header, pb_strbuf_string(&layout->header),
 				      input->overrides);
 	if (ret)
 		return pb_fail(ret, "%s is %s, and %s", input->path, format->name, physbuf_error());

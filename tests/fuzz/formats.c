@@ -60,4 +60,4 @@ static const struct seed seeds[] = {
 	{ 0 },
 };
 
-const struct target file_format_target = { "file-format", .bytes = describe, .seeds = seeds };
+const struct target file_format_target = { "file_format", .bytes = describe, .seeds = seeds };

@@ -1,183 +1,14 @@
 /* SPDX-License-Identifier: MIT */
-/*
- * Opens a recording in any of its forms, validates all of it, and lists its pieces in order.
- *
- * A recorder may still be writing it. That describes data before it writes it, so the data is
- * measured before the metadata and the frames are read.
- */
-#include <stdio_ext.h>
-#include <sys/stat.h>
+/* The source of a recording. It validates all of it, and then lists its pieces in order. */
+#include "stream/sigmf/playback.h"
 
 #include "stream/formats/formats.h"
-#include "stream/sigmf/sigmf.h"
 
-#define ATTEMPTS 5 /* to open files that a recorder changes meanwhile */
-#define FEW_PIECES 8
-
-/* These end the names of archives. Such a file is never played as bytes. */
-static const char *const archive_suffixes[] = { ".sigmf",     ".sigmf.gz",  ".sigmf.xz",
-						".sigmf.zip", ".sigmf.zst", ".sigmf.bz2" };
-
-struct recording {
-	struct pb_input *input;
-	struct pb_archive *archive;	    /* which has all the files; or NULL */
-	struct pb_archive_reader *unpacker; /* of the data, unless that is read in place */
-	char *dataset;			    /* the data file's name, if it is not the usual one */
-	char base[PATH_MAX], meta_name[PATH_MAX], data_name[PATH_MAX], frames_name[PATH_MAX];
-	char archive_name[PATH_MAX];
-	FILE *data_stream;
-	struct pb_metadata meta;
-	struct pb_byte_range data;   /* once it is validated, the size counts only samples */
-	struct pb_frame_file frames; /* its stream is NULL if there is none */
-	char frames_buffer[256 * KIB];
-	bool is_growing;
-	bool may_retry; /* the failure may come from a recorder's work */
-
-	struct pb_update_player player;
-	struct pb_read_ahead ahead; /* unused while its end is 0 */
-
-	/* Where next_segment() is. */
-	size_t segment;
-	uint64_t header_total;
-};
-
-static int set_path(char path[PATH_MAX], int length, const char *base, const char *suffix)
-{
-	if (snprintf(path, PATH_MAX, "%.*s%s", length, base, suffix) >= PATH_MAX)
-		return pb_fail(-ENAMETOOLONG, "the path is too long; use a shorter one");
-	return 0;
-}
-
-static bool is_file(const char *path)
-{
-	struct stat status;
-
-	return !stat(path, &status) && !S_ISDIR(status.st_mode);
-}
-
-/* It does not wait for a FIFO. */
-static int open_plain(const char *name, FILE **stream, struct pb_byte_range *range)
-{
-	int fd = open(name, O_RDONLY | O_NONBLOCK | O_CLOEXEC), ret;
-	struct stat status;
-
-	pb_fclose(stream);
-	*stream = fd < 0 || fstat(fd, &status) ? NULL : fdopen(fd, "r");
-	if (!*stream) {
-		ret = pb_fail(-errno,
-			      "cannot open %s: %m; keep all of a recording's files together", name);
-		if (fd >= 0)
-			close(fd);
-		return ret;
-	}
-	if (!S_ISREG(status.st_mode))
-		return pb_fail(-ESPIPE, "%s is not a regular file; copy it to one", name);
-	*range = (struct pb_byte_range){ 0, (uint64_t)status.st_size };
-	return 0;
-}
-
-/* The caller closes @file->stream, even on failure. */
-static int open_file(const struct recording *recording, char name[PATH_MAX], const char *suffix,
-		     struct pb_stored_file *file)
-{
-	int ret = set_path(name, -1, recording->base, suffix);
-
-	if (PB_HAVE_ARCHIVE && recording->archive)
-		return ret ?: pb_archive_open_file(recording->archive, pb_basename(name), file);
-	return ret ?: open_plain(name, &file->stream, &file->range);
-}
-
-/* Reads all of it, or only the name of the data file. */
-static int read_metadata(struct recording *recording, bool all)
-{
-	char *name = recording->meta_name;
-	struct pb_stored_file file = { 0 };
-	int ret = open_file(recording, name, PB_META_SUFFIX, &file);
-
-	if (ret) {
-		pb_fclose(&file.stream);
-		return ret;
-	}
-	ret = all ? pb_metadata_read(&recording->meta, &file, recording->input->overrides) :
-		    pb_metadata_dataset(&recording->dataset, &file);
-	pb_fclose(&file.stream);
-
-	/* A read is not atomic, so it can see a part of a segment that is being added. */
-	recording->may_retry = ret == -EBADMSG && recording->meta.unfinished;
-	return ret ? pb_fail(ret, "%s: %s", name, physbuf_error()) : 0;
-}
-
-static int measure_data(struct recording *recording)
-{
-	const char *dataset = recording->dataset, *base = recording->base;
-	char *name = recording->data_name;
-	int ret = dataset ? set_path(name, (int)(pb_basename(base) - base), base, dataset) :
-			    set_path(name, -1, base, PB_DATA_SUFFIX);
-
-	if (PB_HAVE_ARCHIVE && recording->archive)
-		return ret   ?:
-			       pb_archive_open_data(recording->archive, dataset,
-						    &recording->unpacker, &recording->data);
-	return ret ?: open_plain(name, &recording->data_stream, &recording->data);
-}
-
-/* A recording that has lost its frame file still has its segments. */
-static int open_frames(struct recording *recording)
-{
-	struct pb_frame_file *frames = &recording->frames;
-	struct pb_stored_file file = { 0 };
-	int ret = open_file(recording, recording->frames_name, PB_FRAMES_SUFFIX, &file);
-
-	*frames = (struct pb_frame_file){ file.stream, recording->frames_name, file.range,
-					  .sample_size = recording->meta.sample_size };
-	if (!ret) {
-		setvbuf(file.stream, recording->frames_buffer, _IOFBF,
-			sizeof(recording->frames_buffer));
-		__fsetlocking(file.stream, FSETLOCKING_BYCALLER);
-	}
-	return ret == -ENOENT ? 0 : ret;
-}
-
-/* Sees that all the files are of one recording, and whether its data has grown. */
-static int check_data(struct recording *recording, bool was_absent)
-{
-	struct stat measured, now;
-
-	if (recording->archive)
-		return 0;
-	if (was_absent || fstat(fileno(recording->data_stream), &measured) ||
-	    stat(recording->data_name, &now) || now.st_ino != measured.st_ino) {
-		recording->may_retry = true;
-		return pb_fail(-EAGAIN, "%s was replaced while it was opened; try again",
-			       recording->data_name);
-	}
-	if (recording->meta.finished)
-		recording->data.size = (uint64_t)now.st_size;
-	recording->is_growing = (uint64_t)now.st_size != recording->data.size;
-	return 0;
-}
-
-/* Only the metadata can say whether the data file has to exist. */
-static int open_files(struct recording *recording)
-{
-	const struct pb_metadata *meta = &recording->meta;
-	const char *path = recording->archive ? recording->archive_name : recording->data_name;
-	bool is_absent = measure_data(recording);
-	int ret = read_metadata(recording, true);
-
-	if (!ret && meta->has_frame_file && !(meta->empty && meta->unfinished))
-		ret = open_frames(recording);
-	if (ret || meta->empty) {
-		recording->data.size = 0;
-		return ret;
-	}
-	ret = is_absent ? measure_data(recording) : 0;
-	ret = ret ?: physbuf_file_open(&recording->input->file, path, O_RDONLY);
-	return ret ?: check_data(recording, is_absent);
-}
+#define ATTEMPTS 5   /* to open files that a recorder changes meanwhile */
+#define FEW_PIECES 8 /* need no read-ahead */
 
 /* Drops the segments that are past the end of the data, and counts only samples in the size. */
-static int fit_segments(struct recording *recording)
+static int fit_segments(struct pb_playback *recording)
 {
 	struct pb_metadata *meta = &recording->meta;
 	uint64_t *size = &recording->data.size;
@@ -207,7 +38,7 @@ static int fit_segments(struct recording *recording)
 }
 
 /* The recording counts in its own samples, and an override can make the ring's larger. */
-static int check_whole(const struct recording *recording, uint64_t size, const char *what)
+static int check_whole(const struct pb_playback *recording, uint64_t size, const char *what)
 {
 	size_t sample_size = recording->meta.header->sample_size;
 
@@ -220,17 +51,19 @@ static int check_whole(const struct recording *recording, uint64_t size, const c
 }
 
 /* The frame file's reader has checked it against the recording's own samples. */
-static int check_frame(const struct recording *recording, const struct pb_stream_piece *frame)
+static int check_frame(const struct pb_playback *recording, const struct pb_stream_piece *frame)
 {
+	int ret;
+
 	if (recording->meta.header->sample_size == recording->meta.sample_size)
 		return 0;
-	return check_whole(recording, frame->size, "a frame")	       ?:
-		       check_whole(recording, frame->missing, "a gap") ?:
-		       check_whole(recording, frame->hole, "a gap");
+	ret = check_whole(recording, frame->size, "a frame");
+	ret = ret ?: check_whole(recording, frame->missing, "a gap");
+	return ret ?: check_whole(recording, frame->hole, "a gap");
 }
 
 /* Reads every record once, so that a damaged file is rejected before anything is played. */
-static int scan_frames(struct recording *recording)
+static int scan_frames(struct pb_playback *recording)
 {
 	struct pb_input *input = recording->input;
 	uint64_t intervals = 0, largest = recording->meta.header->sample_size;
@@ -259,7 +92,7 @@ static int scan_frames(struct recording *recording)
 }
 
 /* An estimate can be as large as the ring needs it to be. */
-static int scan_segments(struct recording *recording)
+static int scan_segments(struct pb_playback *recording)
 {
 	struct pb_metadata *meta = &recording->meta;
 	int ret = check_whole(recording, recording->data.size, "data");
@@ -276,7 +109,7 @@ static int scan_segments(struct recording *recording)
 }
 
 /* A recorder may have described an update, and not yet the gap before it. */
-static int scan_updates(struct recording *recording)
+static int scan_updates(struct pb_playback *recording)
 {
 	struct pb_updates *updates = &recording->meta.updates;
 	uint64_t end =
@@ -290,7 +123,7 @@ static int scan_updates(struct recording *recording)
 	return ret;
 }
 
-static int scan_pieces(struct recording *recording)
+static int scan_pieces(struct pb_playback *recording)
 {
 	const struct pb_metadata *meta = &recording->meta;
 	struct pb_input *input = recording->input;
@@ -313,7 +146,7 @@ static int scan_pieces(struct recording *recording)
 }
 
 /* A recorder that runs or was killed has described more than it wrote, maybe half a sample. */
-static void check_length(struct recording *recording, uint64_t size)
+static void check_length(struct pb_playback *recording, uint64_t size)
 {
 	const struct pb_metadata *meta = &recording->meta;
 	struct pb_input *input = recording->input;
@@ -334,25 +167,24 @@ static void check_length(struct recording *recording, uint64_t size)
 	input->cut_short = true;
 }
 
-/* People compress a data file in place, or save it with numpy.save(). A recorder's may hold
- * anything. */
-static int check_bare(const struct recording *recording)
+/* People compress a data file in place, or make it with numpy.save(). Ours may hold anything. */
+static int check_bare(const struct pb_playback *recording)
 {
 	const struct pb_metadata *meta = &recording->meta;
+	struct pb_input *input = recording->input;
 	uint64_t skipped = 0;
 	char head[PB_SIGNATURE_SIZE + 1] = "";
 	const struct pb_format *format;
 	size_t size;
 	int ret;
 
-	if (meta->unfinished || (meta->finished && recording->data.size == meta->described))
+	if (!recording->data.size || meta->unfinished ||
+	    (meta->finished && recording->data.size == meta->described))
 		return 0;
 	for (size_t i = 0; i < meta->count && !meta->segments[i].offset; i++)
 		skipped += meta->segments[i].header_size;
 	size = (size_t)MIN(recording->data.size, PB_SIGNATURE_SIZE);
-	ret = size ? recording->input->source->read(recording->input, head, &size,
-						    recording->data.start + skipped) :
-		     0;
+	ret = input->source->read(input, head, &size, recording->data.start + skipped);
 	format = ret ? NULL : pb_format_find(head, size);
 	if (!format)
 		return ret;
@@ -363,7 +195,7 @@ static int check_bare(const struct recording *recording)
 					  "unpack it");
 }
 
-static int validate(struct recording *recording)
+static int validate(struct pb_playback *recording)
 {
 	struct pb_input *input = recording->input;
 	struct pb_metadata *meta = &recording->meta;
@@ -396,123 +228,29 @@ static int validate(struct recording *recording)
 	return 0;
 }
 
-static bool has_metadata(struct recording *recording, int length, const char *path)
-{
-	return !set_path(recording->base, length, path, "") &&
-	       !set_path(recording->meta_name, length, path, PB_META_SUFFIX) &&
-	       is_file(recording->meta_name);
-}
-
-static bool has_archive_name(const char *path)
-{
-	for (size_t i = 0; i < ARRAY_SIZE(archive_suffixes); i++)
-		if (pb_ends_with(path, archive_suffixes[i]))
-			return true;
-	return false;
-}
-
-static bool is_packed(const char *path)
-{
-	char head[PB_SIGNATURE_SIZE + 1] = "";
-	const struct pb_format *format;
-	struct stat status;
-	FILE *file = !stat(path, &status) && S_ISREG(status.st_mode) ? fopen(path, "re") : NULL;
-
-	format = file ? pb_format_find(head, fread(head, 1, PB_SIGNATURE_SIZE, file)) : NULL;
-	pb_fclose(&file);
-	return format && !format->describe;
-}
-
-/* What holds no recording is left to the next source, which names its format. */
-static int open_archive(struct recording *recording)
-{
-	const char *path = recording->archive_name;
-	bool may_decline = !has_archive_name(path);
-	struct stat status;
-
-	if (!stat(path, &status) && !S_ISREG(status.st_mode))
-		return pb_fail(-ESPIPE, "%s is not a regular file; copy it to one", path);
-	if (PB_HAVE_ARCHIVE)
-		return pb_archive_open(&recording->archive, path, may_decline) ?:
-			       set_path(recording->base, -1, path, "/*")       ?:
-			       read_metadata(recording, false);
-	return may_decline ? PB_DECLINED :
-			     pb_fail(-EOPNOTSUPP,
-				     "%s is an archive, and physbuf was built without libarchive; "
-				     "unpack it, or install libarchive-dev and build again",
-				     path);
-}
-
-/* @path may be the base name of an archive. */
-static bool find_archive(struct recording *recording, const char *path)
-{
-	char *name = recording->archive_name;
-
-	if (is_file(path))
-		return (has_archive_name(path) || is_packed(path)) && !set_path(name, -1, path, "");
-	for (size_t i = 0; i < ARRAY_SIZE(archive_suffixes); i++)
-		if (!set_path(name, -1, path, archive_suffixes[i]) && is_file(name))
-			return true;
-	return false;
-}
-
-/* @path is no recording, unless it is "shot.wav" and "shot.sigmf-meta" gives it as core:dataset. */
-static int find_as_dataset(struct recording *recording, const char *path)
-{
-	const char *dot = strrchr(pb_basename(path), '.');
-	int ret;
-
-	if (pb_ends_with(path, ".sigmf-collection"))
-		return pb_fail(-EOPNOTSUPP, "%s is a collection; name one of its recordings", path);
-	if (!dot || !has_metadata(recording, (int)(dot - path), path))
-		return PB_DECLINED;
-	ret = read_metadata(recording, false);
-	return ret ?: strcmp(recording->dataset ?: "", pb_basename(path)) ? PB_DECLINED : 0;
-}
-
-/* Finds the names of the recording that @path names, or returns PB_DECLINED. */
-static int find_recording(struct recording *recording, const char *path)
-{
-	int length = pb_base_length(path);
-
-	if (!(has_archive_name(path) && is_file(path)) && has_metadata(recording, length, path))
-		return read_metadata(recording, false);
-	if (find_archive(recording, path))
-		return open_archive(recording);
-	return path[length] ? read_metadata(recording, false) : find_as_dataset(recording, path);
-}
-
 static void sigmf_close(struct pb_input *input)
 {
-	struct recording *recording = input->state;
+	struct pb_playback *recording = input->state;
 
 	if (!recording)
 		return;
-	if (PB_HAVE_ARCHIVE) {
-		pb_archive_reader_close(recording->unpacker);
-		pb_archive_close(recording->archive);
-	}
-	pb_fclose(&recording->data_stream);
-	pb_fclose(&recording->frames.stream);
-	pb_metadata_free(&recording->meta);
 	pb_strbuf_free(&recording->player.text);
 	physbuf_close(recording->ahead.buf);
-	free(recording->dataset);
+	pb_playback_close_files(recording);
 	free(recording);
-	physbuf_file_close(input->file);
-	input->state = input->file = NULL;
+	input->state = NULL;
 }
 
 static int sigmf_open(struct pb_input *input)
 {
 	for (int attempt = 1;; attempt++) {
-		struct recording *recording = input->state = calloc(1, sizeof(*recording));
+		struct pb_playback *recording = input->state = calloc(1, sizeof(*recording));
 		int ret;
 
 		if (!recording)
 			return pb_fail(-ENOMEM, "out of memory");
 		recording->input = input;
-		ret = find_recording(recording, input->path) ?: open_files(recording);
+		ret = pb_playback_open_files(recording);
 		if (ret != PB_DECLINED && !(recording->may_retry && attempt < ATTEMPTS))
 			return ret ?: validate(recording);
 		sigmf_close(input);
@@ -522,7 +260,7 @@ static int sigmf_open(struct pb_input *input)
 }
 
 /* Segments that start at the same sample make one piece. */
-static int next_segment(struct recording *recording, struct pb_stream_piece *piece)
+static int next_segment(struct pb_playback *recording, struct pb_stream_piece *piece)
 {
 	const struct pb_metadata *meta = &recording->meta;
 
@@ -544,7 +282,7 @@ static int next_segment(struct recording *recording, struct pb_stream_piece *pie
 
 static int next_whole(struct pb_input *input, struct pb_stream_piece *piece)
 {
-	struct recording *recording = input->state;
+	struct pb_playback *recording = input->state;
 	int ret = recording->frames.stream ? pb_frame_file_next(&recording->frames, piece) :
 					     next_segment(recording, piece);
 
@@ -555,7 +293,7 @@ static int next_whole(struct pb_input *input, struct pb_stream_piece *piece)
 
 static int sigmf_rewind(struct pb_input *input)
 {
-	struct recording *recording = input->state;
+	struct pb_playback *recording = input->state;
 
 	recording->segment = 0;
 	recording->header_total = 0;
@@ -568,7 +306,7 @@ static int sigmf_rewind(struct pb_input *input)
 
 static int sigmf_next(struct pb_input *input, struct pb_stream_piece *piece)
 {
-	struct recording *recording = input->state;
+	struct pb_playback *recording = input->state;
 
 	return recording->meta.updates.count ? pb_update_player_next(&recording->player, piece) :
 					       next_whole(input, piece);
@@ -576,7 +314,7 @@ static int sigmf_next(struct pb_input *input, struct pb_stream_piece *piece)
 
 static int sigmf_read(struct pb_input *input, void *data, size_t *size, uint64_t offset)
 {
-	struct recording *recording = input->state;
+	struct pb_playback *recording = input->state;
 
 	if (PB_HAVE_ARCHIVE && recording->unpacker)
 		return pb_archive_read(recording->unpacker, data, *size, offset);
