@@ -287,8 +287,9 @@ nothing reads. The ring is read as by *record*, with the same *--wait*, *--oldes
 for a slow output for at most a second.
 
 Nothing is written for a gap. It is reported on standard error, and gives exit status
-1. Overwritten bytes are never passed on, so those of a card with a lead wait until
-its writer's next two publishes have shown that it kept to the lead.
+1. Overwritten bytes are not passed on, so those of a card with a lead wait until
+its writer's next two publishes have shown that it kept to the lead; at the end, as in
+*record*.
 
 *--as* _TYPE_
 	Convert the samples, as *physbuf_convert*(3) does. The header in force gives
@@ -309,8 +310,8 @@ record is marked at that record's start. Padding between frames is left out, and
 no loss. _BASE_ cannot be a device, a pipe or standard output; use *cat* for those.
 
 If a card exceeds its lead, the command removes what may have been overwritten, and
-counts it as lost. That shows only at the writer's next publish, so a recorder that
-stops before the stream of such a card does waits up to a second for one.
+counts it as lost. That shows only at the writer's next two publishes, so a recorder
+that stops before the stream of such a card does waits up to a second for them.
 
 *--wait*
 	Wait until the ring exists and has a living writer. If it had to wait, the

@@ -58,12 +58,12 @@ static bool check_type(const char *type)
 
 static int run(struct pb_out *out, char **operands)
 {
-	const char *path = operands[1];
+	const char *path = operands[1] ?: "-";
 	int ret;
 
 	job.ring = operands[0];
 	job.output.sink = pb_find_sink("bytes");
-	pb_cli.data = !path || pb_cli_names_stdout(path);
+	pb_cli.data = pb_cli_names_stdout(path);
 	if (!pb_cli_owned_name(job.ring) ||
 	    (job.output.datatype && !check_type(job.output.datatype)))
 		return PB_EXIT_USAGE;
@@ -77,15 +77,9 @@ static int run(struct pb_out *out, char **operands)
 		ret = pb_fail(-errno, "cannot write to %s: %m; check its free space", path);
 	if (ret && ret != -EPIPE)
 		return ret;
-
-	out_throughput(out, "wrote", job.output.size, pb_seconds_since(job.start_ns));
-	out_size(out, "lost", job.lost, NULL);
-	out_bool(out, "writer_died", job.writer_died, NULL);
-	if (job.lost)
-		pb_cli_warn("%" PRIu64 " bytes were lost; unless the device dropped them, read the "
-			    "output faster, or use a larger ring",
-			    job.lost);
-	return job.lost || job.writer_died ? PB_EXIT_FAILED : PB_EXIT_OK;
+	if (!out_pump(out, &job, "wrote", "read the output faster, or use a larger ring"))
+		return PB_EXIT_FAILED;
+	return PB_EXIT_OK;
 }
 
 static const struct pb_option options[] = {

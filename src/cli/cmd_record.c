@@ -67,6 +67,7 @@ static void report_shortfall(struct pb_out *out)
 
 static int run(struct pb_out *out, char **operands)
 {
+	bool is_whole;
 	int ret;
 
 	if (names_a_stream(operands[1]))
@@ -89,16 +90,10 @@ static int run(struct pb_out *out, char **operands)
 	if (ret)
 		return ret;
 
-	out_throughput(out, "recorded", job.output.size, pb_seconds_since(job.start_ns));
-	out_size(out, "lost", job.lost, NULL);
-	out_bool(out, "writer_died", job.writer_died, NULL);
-	if (job.lost)
-		pb_cli_warn("%" PRIu64 " bytes were lost, and the metadata marks each gap; unless "
-			    "the device dropped them, use a faster disk or a larger ring",
-			    job.lost);
+	is_whole = out_pump(out, &job, "recorded",
+			    "use a faster disk or a larger ring. The metadata marks each gap");
 	report_shortfall(out);
-	return job.lost || job.writer_died || job.shortfall || job.missed_streams ? PB_EXIT_FAILED :
-										    PB_EXIT_OK;
+	return is_whole ? PB_EXIT_OK : PB_EXIT_FAILED;
 }
 
 static const struct pb_option options[] = {

@@ -24,6 +24,7 @@ cli_sources = files(
   'network_options.c',
   'new_ring_options.c',
   'output.c',
+  'pump_report.c',
   'reserve_check.c',
   'spec_operand.c',
 )

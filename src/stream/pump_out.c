@@ -145,6 +145,10 @@ static int split_at_change(struct pump *pump, struct pb_stream_piece *piece, uin
 	const struct pb_changes *changes = &pump->changes;
 	uint64_t inside = position % pump->tap.record;
 
+	if (pump->output->size == pump->run_start && changes->may_differ &&
+	    !*pb_value_of(changes->ring.header, pump->job->split))
+		pump->output->warn("the header has no key \"%s\" yet; physbuf top shows its keys",
+				   pump->job->split);
 	if (changes->may_differ && pump->output->size > pump->part_start)
 		pump->split_is_due |= !pb_same_value(changes->sink.header, changes->ring.header,
 						     pump->job->split);
@@ -327,6 +331,11 @@ static int take_span(struct pump *pump, const struct physbuf_span *span)
 		       copy_span(pump, span);
 }
 
+static bool has_lead(const struct pump *pump)
+{
+	return pump->tap.info.writer == PHYSBUF_WRITER_CARD && pump->tap.info.lead;
+}
+
 /* The writer exceeded its lead, so the last bytes that were taken may be wrong. */
 static int retract(struct pump *pump, const struct physbuf_span *suspect)
 {
@@ -344,6 +353,8 @@ static int retract(struct pump *pump, const struct physbuf_span *suspect)
 	pump->index -= before - output->size;
 	pump->part_start = MIN(pump->part_start, output->size);
 	pump->mark.size = MIN(pump->mark.size, output->size);
+	if (has_lead(pump))
+		output->confirmed = MIN(output->confirmed, output->size);
 	pump->half_confirmed = 0;
 	return 0;
 }
@@ -368,11 +379,6 @@ static size_t max_blocks(const struct pump *pump)
 		size = pb_round_down(size, unit) - part % unit;
 	size = MIN(size, MIN(pump->rotate - part, pump->limit - pump->output->size));
 	return (size_t)MAX(MIN(size, pb_changes_ahead(&pump->changes)) / tap->block, 1);
-}
-
-static bool has_lead(const struct pump *pump)
-{
-	return pump->tap.info.writer == PHYSBUF_WRITER_CARD && pump->tap.info.lead;
 }
 
 /*
@@ -450,7 +456,7 @@ static int take_next(struct pump *pump)
 	return DONE;
 }
 
-/* An exceeded lead shows only at the card's next publish, so wait for that before leaving. */
+/* An exceeded lead shows only at the card's next two publishes, so wait for those. */
 static int confirm(struct pump *pump)
 {
 	struct pb_tap *tap = &pump->tap;
@@ -458,8 +464,10 @@ static int confirm(struct pump *pump)
 	uint64_t position = tap->info.position;
 	struct physbuf_span span;
 
-	for (int ms = 0; !ret && ms < CONFIRM_MS; ms++) {
-		if (tap->info.state != PHYSBUF_RING_RUNNING || tap->info.position != position)
+	for (int ms = 0, publishes = 0; !ret && ms < CONFIRM_MS; ms++) {
+		publishes += tap->info.position != position;
+		position = tap->info.position;
+		if (tap->info.state != PHYSBUF_RING_RUNNING || publishes == 2)
 			break;
 		usleep(1000);
 		ret = physbuf_ring_status(tap->ring, &tap->info);

@@ -25,6 +25,13 @@ cat_ends() {
 	[ "$status" = "$1" ]
 }
 
+# ends_with_the_last_of SIZE: it lost the start of so much of the pattern, and wrote the rest.
+ends_with_the_last_of() {
+	cat_ends 1
+	[ -s out ]
+	device check out <<<"0 $(($1 - $(stat -c %s out)))"
+}
+
 has_size() {
 	[ "$(stat -c %s "$1")" = "$2" ]
 }
@@ -122,9 +129,7 @@ a_lossy_reader_passes_on_only_intact_bytes() {
 	kill -STOP "$cat"
 	end_input
 	kill -CONT "$cat"
-	cat_ends 1
-	[ -s out ]
-	device check out <<<"0 $((48000000 - $(stat -c %s out)))"
+	ends_with_the_last_of 48000000
 }
 
 # The card is a lap ahead when its first block is published, so that block has the fifth's bytes.
@@ -135,9 +140,7 @@ an_exceeded_lead_passes_on_no_wrong_bytes() {
 	eventually has_ring '.readers[0].position == 16384'
 	echo publish 65536 >&7
 	end_input
-	cat_ends 1
-	[ -s out ]
-	device check out <<<"0 $((81920 - $(stat -c %s out)))"
+	ends_with_the_last_of 81920
 }
 
 a_card_that_keeps_its_lead_is_two_publishes_behind() {
@@ -161,11 +164,11 @@ as_converts_with_the_headers_options() {
 	printf '\x12\x34\x56\x9a\xbc\xde' >raw
 	for type in f32 i16; do
 		physbuf replay --header datatype=ci12_le --header scale=0.5 --header zero=2 raw "$ring" &
-		physbuf cat --wait --as "$type" "$ring" >"$type"
+		physbuf cat --wait --as "$type" "$ring" >"out.$type"
 		wait $!
 	done
-	[ "$(od -An -t f4 f32 | xargs)" = '520 688.5 -436 -267.5' ]
-	[ "$(od -An -t d2 i16 | xargs)" = '1042 1379 -870 -533' ]
+	[ "$(od -An -t f4 out.f32 | xargs)" = '520 688.5 -436 -267.5' ]
+	[ "$(od -An -t d2 out.i16 | xargs)" = '1042 1379 -870 -533' ]
 
 	start_writer device script "$ring" 64K '' datatype=ri16_le
 	prints 2 'f32' physbuf cat --as float "$ring"

@@ -294,6 +294,17 @@ split_makes_a_part_for_each_observation() {
 	has_segments part-000003 '"core:frequency", "core:datetime"' "5, \"$noon:00.37Z\""
 }
 
+split_keeps_frames_whole_and_names_an_absent_key() {
+	start_script '' ,frames=8
+	start_record --split scan part 2>errors
+	echo ahead 150 set scan=1 write 100 write 100 write 100 set scan=2 write 7 >&7
+	end_input
+	record_ends 0 '.size == 307'
+	[ "$(part_sizes)" = '200 100 7' ]
+	has_segments part-000000 '"core:sample_start", "physbuf:update"' '0, null, 150, "scan=1\n"'
+	[ "$(grep -c 'no key "scan" yet' errors)" = 1 ]
+}
+
 parts_are_numbered_after_the_highest() {
 	touch 'a[1]-000007.sigmf-data' 'a[1]-000009-old.sigmf-meta' 'a[1]-999999.physbuf-frames'
 	echo data >raw
@@ -384,7 +395,7 @@ cases=(the_last_two_seconds_end_when_they_are_asked_for last_ends_on_a_running_r
 	a_stalled_recorder_gives_no_wrong_frequency updates_outlast_an_exceeded_lead
 	a_minute_of_retuning_survives_a_replay extension_1_1_plays a_jump_in_time_survives_a_replay
 	split_makes_a_part_for_each_observation parts_are_numbered_after_the_highest
-	follow_outlives_writers_and_itself follow_ends_at_its_limits)
+	split_keeps_frames_whole_and_names_an_absent_key follow_outlives_writers_and_itself follow_ends_at_its_limits)
 [ $# -le 2 ] || cases=("${@:3}")
 for case in "${cases[@]}"; do
 	check "parts: $case" isolated "$case"

@@ -204,17 +204,24 @@ static void add_gaps(struct pb_meta_writer *meta, uint64_t *size, size_t count)
 	assert_ok(pb_meta_save(meta, *size));
 }
 
-/* The number of segments in @stream, which are those of add_gaps(). */
-static size_t count_gaps(FILE *stream)
+static struct pb_metadata read_metadata(FILE *stream)
 {
 	struct pb_metadata meta = { 0 };
 	struct stat status;
-	size_t count;
 
 	cr_assert_eq(fstat(fileno(stream), &status), 0);
 	assert_ok(pb_metadata_read(&meta,
 				   &(struct pb_stored_file){ stream, .range.size = status.st_size },
 				   no_overrides));
+	return meta;
+}
+
+/* The number of segments in @stream, which are those of add_gaps(). */
+static size_t count_gaps(FILE *stream)
+{
+	struct pb_metadata meta = read_metadata(stream);
+	size_t count;
+
 	for (count = 1; count + 1 < meta.count; count++)
 		if (meta.segments[count + 1].offset != count * SAMPLE ||
 		    meta.segments[count + 1].gap != SAMPLE)
@@ -239,15 +246,9 @@ static void add_long_updates(struct pb_meta_writer *meta, uint64_t *size, size_t
 
 static size_t count_updates(FILE *stream)
 {
-	struct pb_metadata meta = { 0 };
-	struct stat status;
-	size_t count;
+	struct pb_metadata meta = read_metadata(stream);
+	size_t count = meta.updates.count;
 
-	cr_assert_eq(fstat(fileno(stream), &status), 0);
-	assert_ok(pb_metadata_read(&meta,
-				   &(struct pb_stored_file){ stream, .range.size = status.st_size },
-				   no_overrides));
-	count = meta.updates.count;
 	pb_metadata_free(&meta);
 	return count;
 }

@@ -1,0 +1,17 @@
+/* SPDX-License-Identifier: MIT */
+/* The result that the verbs which copy a ring share. */
+
+#include "cli/cli.h"
+#include "stream/pump.h"
+
+bool out_pump(struct pb_out *out, const struct pb_pump_out *job, const char *done,
+	      const char *remedy)
+{
+	out_throughput(out, done, job->output.size, pb_seconds_since(job->start_ns));
+	out_size(out, "lost", job->lost, NULL);
+	out_bool(out, "writer_died", job->writer_died, NULL);
+	if (job->lost)
+		pb_cli_warn("%" PRIu64 " bytes were lost; unless the device dropped them, %s",
+			    job->lost, remedy);
+	return !job->lost && !job->writer_died && !job->shortfall && !job->missed_streams;
+}
