@@ -217,7 +217,8 @@ a_silent_part_costs_only_its_share() {
 	end_input
 	ends 0 0 ".size == $total / 2"
 	ends 1 1 ".size + .lost == $total / 2 and .lost % 100000 == 0"
-	ends list0 0 && ends list1 0
+	ends list0 0
+	ends list1 0
 }
 
 another_machine_is_not_allowed() {

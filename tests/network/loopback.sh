@@ -87,7 +87,9 @@ blocks_are_scattered() {
 	ends send 1 '.unsent == 150000 and .lost == 25000'
 	ends 0 1 '.size == 240000 and .lost == 10000'
 	ends 2 1 '.size == 245000 and .lost == 5000'
-	ends list0 0 && ends list1 0 && ends list2 0
+	for part in 0 1 2; do
+		ends list$part 0
+	done
 	for block in {0..99}; do
 		if ((block == 82)); then
 			echo "82 $((start_ns + 825000000)) 5000"
@@ -308,7 +310,7 @@ only_the_key_admits() {
 tap_wire() {
 	seq -f 'sample %g' 20000 >samples
 	start replay physbuf replay --header secret=header samples "$ring"
-	start send physbuf send --wait "$ring" "$address" "$@"
+	start_send --wait "$@"
 	start tap peer tap "tcp://$host:4793" "$address" wire
 	address=tcp://$host:4793 start_far far --connections 1 "${@:1:1}"
 	for name in replay send tap far far-record; do

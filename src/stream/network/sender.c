@@ -10,8 +10,7 @@
 struct part {
 	struct pb_batch *batch; /* that is being filled, or NULL */
 	uint64_t offset;	/* at the end of its last piece */
-	uint64_t estimates;
-	bool follows_estimate;
+	uint64_t estimates;	/* the sender's count there */
 };
 
 struct sender {
@@ -26,7 +25,7 @@ struct sender {
 	bool has_begun;
 	bool holds_ring; /* until the receivers are there */
 	uint64_t index;	 /* at the end of the last piece */
-	uint64_t frames;
+	uint64_t frames, estimates;
 	struct part parts[PB_NET_PARTS_MAX], *open;
 	unsigned int count;
 
@@ -191,9 +190,8 @@ static int start_frame(struct sender *self, struct part *part, struct pb_net_pie
 
 	piece->hole = self->job->block ? 0 : MIN(piece->hole, gap);
 	piece->missing = gap - piece->hole;
-	piece->flags = part->follows_estimate ? PB_NET_ESTIMATE : 0;
-	part->estimates += part->follows_estimate;
-	part->follows_estimate = false;
+	piece->flags = part->estimates != self->estimates ? PB_NET_ESTIMATE : 0;
+	part->estimates = self->estimates;
 	part->offset += gap;
 	return add_piece(self, part, piece);
 }
@@ -346,8 +344,7 @@ static int sender_commit(struct pb_output *output, const struct pb_stream_piece 
 	uint64_t block = self->job->block, end = index + piece->size;
 	int ret = self->has_begun ? take_update(self, piece, index) : begin(self, piece, index);
 
-	for (unsigned int i = 0; piece->is_estimate && i < self->count; i++)
-		self->parts[i].follows_estimate = true;
+	self->estimates += piece->is_estimate;
 	while (!ret) {
 		uint64_t left = block ? block - index % block : until_resume(self, index);
 		struct pb_net_piece next = { index, MIN(end - index, left), .hole = piece->hole,
@@ -500,8 +497,7 @@ static int send_end(struct sender *self, enum pb_net_status status)
 		const struct part *part = &self->parts[i];
 		const struct pb_net_head head = { PB_NET_END,
 						  .end = { offset_at(self, part, self->index),
-							   part->estimates + part->follows_estimate,
-							   self->index, status } };
+							   self->estimates, self->index, status } };
 
 		ret = pb_dispatch_end(&self->dispatcher, i, &head);
 	}

@@ -83,7 +83,7 @@ int pb_key_load(uint8_t key[PB_KEY_SIZE], const struct pb_net_options *options, 
 struct pb_admission;
 
 /* pb_admission_start() - Answer for every connection to @link, on a thread. Call it before bind. */
-int pb_admission_start(struct pb_admission **admission, struct pb_link *link, const char *allow);
+int pb_admission_start(struct pb_admission **result, struct pb_link *link, const char *allow);
 
 /* pb_admission_join() - Free @admission, which may be NULL, after pb_link_close(). */
 void pb_admission_join(struct pb_admission *admission);
@@ -164,8 +164,8 @@ int pb_peer_send(struct pb_peers *peers, struct pb_peer *peer, const struct pb_n
 
 struct pb_session;
 
-/* pb_session_open() - Prepare to connect to @job's address. Close *@session even on failure. */
-int pb_session_open(struct pb_session **session, const struct pb_receive *job);
+/* pb_session_open() - Prepare to connect to @job's address. Close *@result even on failure. */
+int pb_session_open(struct pb_session **result, const struct pb_receive *job);
 void pb_session_close(struct pb_session *session);
 
 /* pb_session_restart() - Begin a new session, which asks for @stream from the index @resume. */
