@@ -846,7 +846,7 @@ physbuf replay --readers 1 --rate real trigger adc
 Record all night, through restarts of the writer, with a part for each source:
 
 ```
-physbuf record --follow --rotate 4G --split source root/adc /data/night
+physbuf record --follow --rotate 4G --split source root/adc night
 ```
 
 Compress a ring of stereo samples, and give another to GNU Radio:
