@@ -56,9 +56,11 @@ INLINE void store_16(char *dst, u32v values)
 	_mm256_storeu_si256((__m256i_u *)dst, _mm512_cvtepi32_epi16((__m512i)values));
 }
 
+/* Without a mask, gcc's macro for -O0 fails -Wsign-conversion. */
 INLINE void store_half(char *dst, f32v values)
 {
-	_mm256_storeu_si256((__m256i_u *)dst, _mm512_cvtps_ph(values, _MM_FROUND_TO_NEAREST_INT));
+	_mm256_storeu_si256((__m256i_u *)dst,
+			    _mm512_maskz_cvtps_ph(0xffff, values, _MM_FROUND_TO_NEAREST_INT));
 }
 
 static bool usable(void)
