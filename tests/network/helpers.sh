@@ -97,7 +97,8 @@ apart() {
 	export XDG_CONFIG_HOME=$PWD/config
 	install -D -m 600 <(printf '%064d\n' 1) config/physbuf/key
 	trap 'jobs -p | xargs -r kill -KILL || true; wait
-		physbuf ls --json | jq -r ".rings[].name" | grep -E "^$ring(-|$)" |
-			xargs -r physbuf rm --force || true; rm -rf "$PWD"' EXIT
+		physbuf ls --json | jq -r "[.rings[].name, .buffers[].name] | unique[]" |
+			grep -E "^$ring(-|$)" | xargs -r physbuf rm --force || true
+		rm -rf "$PWD"' EXIT
 	"$1"
 }
