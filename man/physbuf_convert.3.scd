@@ -41,7 +41,7 @@ So the bits are the same on every CPU, in the default floating-point environment
 group. It takes any host memory at any alignment, and uses threads, streaming stores and
 uncached memory as *physbuf_copy*(3) does. It uses AVX-512 with VBMI, AVX2 or arm64's NEON
 if the CPU has one of them. Otherwise it converts one value at a time, which is much
-slower.
+slower. The AVX-512 and NEON routines are untested on hardware.
 
 *physbuf_converted_size*() returns the bytes that _dst_ needs for the whole groups in
 _size_ bytes: *SIZE_MAX* if that overflows, and 0 if _converter_ is NULL. That _dst_ is
