@@ -274,7 +274,8 @@ _shot_ also finds _shot.sigmf_, and that with _.gz_, _.xz_, _.zip_, _.zst_ or _.
 The files of a plain tar archive are read in place. Any other archive is unpacked once
 before the ring is created, to compare its checksums, and again for each pass. That
 takes no disk space, and no more memory for more data. Its metadata may unpack to
-64 MiB, and the *global* object or one segment or annotation to 1 MiB.
+64 MiB, and the *global* object or one segment or annotation to 1 MiB. Its updates may
+change 65,536 different keys.
 
 An archive that is truncated after its metadata plays what it has, with exit status 1.
 
