@@ -31,8 +31,8 @@ no further than the oldest of the last 8,192 or more gaps that the ring remember
 there or later. Blocks count from that sample until the next seek, so rings with
 different start times can be read in step. If the time is in the future, the reader still
 gets exactly that sample, whatever is dropped meanwhile; should times become unknown
-first, it starts where they do. On a ring with frames, such a reader holds what is
-published until it acquires. Where times go backwards, any one of their matches is found.
+first, it starts where they do. On a ring with frames, or after a drop or a jump in time,
+such a reader holds what is published until it acquires. Where times go backwards, any one of their matches is found.
 
 A holding reader holds the ring from its new position, so claims do not overwrite what
 it has moved back to. An acquire that is waiting on another thread sees the move within

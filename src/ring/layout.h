@@ -112,6 +112,7 @@ struct pb_control {
 	_Atomic uint32_t space_futex;
 	_Atomic uint32_t reader_cpu; /* 1 + the CPU on which a release last woke it */
 	_Atomic uint32_t has_kernel; /* a resident kernel, which knows of no holes, has read */
+	_Atomic uint64_t guessers;   /* holders that hold from where they expect a time */
 
 	/* Samples of a watched card's position, which the writer's process takes on request. */
 	_Alignas(64) _Atomic uint64_t samples_asked;

@@ -24,12 +24,14 @@ void pb_writer_log_gap(struct physbuf_ring *ring, uint64_t start, uint64_t posit
 		gap->estimate_after = position + 1;
 	}
 	if (ring->writer->updater)
-		pb_writer_shift_anchors(ring, position, missing - padding);
+		pb_writer_shift_anchors(ring, start, padding);
 	record.gap = *gap;
 	pb_log_append(&ring->map.gaps, index, pb_log_slot(&ring->map.gaps, index), &record);
 	ring->writer->gap_count = index + 1;
 	ring->map.description->missing_total = gap->missing_total;
 	ring->map.description->padding_total = gap->padding_total;
+	if (missing)
+		pb_writer_recall_holds(ring);
 }
 
 /* How far the writer has said that it would write. */

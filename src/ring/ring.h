@@ -508,8 +508,11 @@ void pb_writer_log_gap(struct physbuf_ring *ring, uint64_t start, uint64_t posit
  */
 void pb_writer_log_overflow(struct physbuf_ring *ring, uint64_t limit);
 
-/* pb_writer_shift_anchors() - Add @change to the index of each start time from @position on. */
-void pb_writer_shift_anchors(struct physbuf_ring *ring, uint64_t position, uint64_t change);
+/* pb_writer_shift_anchors() - Count the newest gap in each start time from its @start on. */
+void pb_writer_shift_anchors(struct physbuf_ring *ring, uint64_t start, uint64_t padding);
+
+/* pb_writer_recall_holds() - Times have moved, so readers that await one hold all that comes. */
+void pb_writer_recall_holds(struct physbuf_ring *ring);
 
 /* pb_first_anchor() - The start time in the ring's first header. */
 static inline struct pb_anchor pb_first_anchor(const struct physbuf_ring *ring)
@@ -680,7 +683,14 @@ int pb_reader_find_frame(const struct physbuf_reader *reader, uint64_t position,
 struct pb_time_search {
 	uint64_t position; /* of the first sample that is not known to be earlier */
 	bool is_future;	   /* that is not published yet, and is only the best guess */
+	uint64_t basis;	   /* pb_time_basis(), from before the search */
 };
+
+/* pb_time_basis() - A number that changes with each drop or update, which may move a time. */
+static inline uint64_t pb_time_basis(const struct pb_ring_map *map)
+{
+	return map->description->missing_total + *map->updates.count;
+}
 
 /*
  * pb_time_search() - Find the first sample at or after @time_ns, from position @from on.

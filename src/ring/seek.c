@@ -67,8 +67,19 @@ static int give_up(struct physbuf_reader *reader, int error)
 	return error;
 }
 
+static uint64_t holder_bit(const struct physbuf_reader *reader)
+{
+	return (uint64_t)1 << (reader->slot - reader->ring->map.control->slots);
+}
+
 static void set_start(struct physbuf_reader *reader, enum pb_start start, uint64_t phase)
 {
+	struct pb_control *control = reader->ring->map.control;
+
+	if (reader->holds && start == PB_START_AWAITS_TIME)
+		control->guessers |= holder_bit(reader);
+	else if (reader->holds)
+		control->guessers &= ~holder_bit(reader);
 	reader->start = start;
 	reader->phase = phase;
 	if (reader->slot)
@@ -129,7 +140,8 @@ static int get_mirror_for(struct physbuf_reader *reader, uint64_t position)
 
 /*
  * A drop or an update can still move a time that is in the future. So the reader looks again at
- * each acquire, and meanwhile holds the ring from where that time is expected.
+ * each acquire, and meanwhile holds the ring from where that time is expected. Either the writer
+ * sees that hold and takes it back, or the reader sees what has moved the time.
  */
 static void go_to_time(struct physbuf_reader *reader, const struct pb_time_search *found)
 {
@@ -138,10 +150,28 @@ static void go_to_time(struct physbuf_reader *reader, const struct pb_time_searc
 		reader->acquired = reader->counted = reader->progress.published;
 		reader->wanted = reader->acquired + 1;
 		pb_reader_hold_from(reader, found->position);
+		if (found->basis != pb_time_basis(&reader->ring->map))
+			pb_reader_hold_from(reader, reader->acquired);
 		return;
 	}
 	set_start(reader, PB_START_AT_TIME, found->position % (reader->block_size ?: 1));
 	restart_at(reader, found->position);
+}
+
+void pb_writer_recall_holds(struct physbuf_ring *ring)
+{
+	struct pb_control *control = ring->map.control;
+	uint64_t published = ring->writer->published;
+
+	pb_fence();
+	for (uint64_t left = control->guessers; left; left &= left - 1) {
+		_Atomic uint64_t *hold = &control->slots[__builtin_ctzll(left)].position;
+		uint64_t guess = *hold;
+
+		/* A reader clears its bit before it moves to a position that is no guess. */
+		if (guess > published && (control->guessers & left & -left))
+			atomic_compare_exchange_strong(hold, &guess, published);
+	}
 }
 
 int pb_reader_await_time(struct physbuf_reader *reader)
@@ -203,8 +233,9 @@ int physbuf_reader_seek_time(struct physbuf_reader *reader, int64_t time_ns)
 static void add_holder(const struct physbuf_reader *reader)
 {
 	struct pb_control *control = reader->ring->map.control;
-	uint64_t bit = (uint64_t)1 << (reader->slot - control->slots);
+	uint64_t bit = holder_bit(reader);
 
+	control->guessers &= ~bit;
 	if (reader->block_size)
 		control->frame_holders &= ~bit;
 	else

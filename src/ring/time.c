@@ -186,7 +186,7 @@ int pb_time_search(const struct physbuf_reader *reader, int64_t time_ns, uint64_
 	size_t sample_size = reader->ring->header->sample_size;
 	uint64_t end = pb_div_up(reader->progress.published, sample_size);
 	struct search search = { reader, time_ns, MIN(from / sample_size, end), end };
-	uint64_t sample = bisect(&search, true);
+	uint64_t basis = pb_time_basis(&reader->ring->map), sample = bisect(&search, true);
 	int ret = check_known(&search, sample);
 
 	/* That ended beside samples whose times are unknown, and the time may lie before those. */
@@ -194,6 +194,7 @@ int pb_time_search(const struct physbuf_reader *reader, int64_t time_ns, uint64_
 		sample = bisect(&search, false);
 		ret = check_known(&search, sample);
 	}
+	result->basis = basis;
 	result->is_future = sample == end;
 	result->position = result->is_future ?
 				   guess(&search) * sample_size :

@@ -62,33 +62,51 @@ static int check_position(const struct physbuf_ring *ring, uint64_t position)
 	return 0;
 }
 
+/*
+ * What @gap, which begins at @start with @padding, adds to the index of a start time at @position,
+ * from @start on. One in padding is the time of what comes next.
+ */
+static uint64_t index_change(const struct pb_gap_record *gap, uint64_t start, uint64_t padding,
+			     uint64_t position)
+{
+	bool follows = MAX(position, start + padding) >= gap->position;
+
+	return (follows ? gap->missing : 0) - MIN(padding, position - start);
+}
+
 /* If the record of the last gap before it is gone, so is the place of the time in the stream. */
 static struct pb_anchor new_anchor(const struct physbuf_ring *ring, uint64_t position,
 				   int64_t time_ns, bool known)
 {
-	union pb_record last;
+	union pb_record last, next;
+	uint64_t count, index;
 
-	known &= pb_log_search(&ring->map.gaps, PB_WORD_OF(gap.position), position,
-			       &(uint64_t){ 0 }, &last);
-	return (struct pb_anchor){ position + 1,
-				   position + last.gap.missing_total - last.gap.padding_total,
-				   time_ns, known };
+	known &= pb_log_search(&ring->map.gaps, PB_WORD_OF(gap.position), position, &count, &last);
+	index = position + last.gap.missing_total - last.gap.padding_total;
+	if (pb_log_next(&ring->map.gaps, &count, &next) && next.gap.holes > last.gap.holes &&
+	    next.gap.hole_start <= position)
+		index += index_change(&next.gap, next.gap.hole_start,
+				      next.gap.padding_total - last.gap.padding_total, position);
+	return (struct pb_anchor){ position + 1, index, time_ns, known };
 }
 
-void pb_writer_shift_anchors(struct physbuf_ring *ring, uint64_t position, uint64_t change)
+void pb_writer_shift_anchors(struct physbuf_ring *ring, uint64_t start, uint64_t padding)
 {
 	struct pb_updater *updater = ring->writer->updater;
+	const struct pb_gap_record *gap = &ring->writer->gap;
 	const struct pb_log *log = &ring->map.updates;
 
-	if (updater->anchor.after <= position)
+	if (updater->anchor.after <= start)
 		return;
-	updater->anchor.index += change;
+	updater->anchor.index += index_change(gap, start, padding, updater->anchor.after - 1);
 	for (uint64_t i = updater->count; i > pb_log_oldest(log, updater->count); i--) {
 		_Atomic uint64_t *words = log->entries[pb_log_slot(log, i - 1)].words;
+		uint64_t after = words[PB_WORD_OF(update.anchor.after)];
 
-		if (words[PB_WORD_OF(update.anchor.after)] <= position)
+		if (after <= start)
 			break;
-		words[PB_WORD_OF(update.anchor.index)] += change;
+		words[PB_WORD_OF(update.anchor.index)] +=
+			index_change(gap, start, padding, after - 1);
 	}
 }
 
@@ -173,6 +191,8 @@ static void append(struct physbuf_ring *ring)
 	record.update = (struct pb_update_record){ MAX(updater->position, ring->writer->published),
 						   updater->from, updater->anchor };
 	pb_log_append(&ring->map.updates, count, slot, &record);
+	if (updater->anchor.after > updater->from)
+		pb_writer_recall_holds(ring);
 }
 
 /* A reader releases only whole blocks, so it holds every update in one until that is complete. */

@@ -170,6 +170,56 @@ Test(ring_time, a_drop_moves_a_time_that_is_still_to_come)
 	cr_assert_eq(physbuf_reader_lost(reader), 0);
 }
 
+Test(ring_time, a_holder_keeps_a_time_that_comes_sooner_than_expected)
+{
+	for (int jumps = 0; jumps < 2; jumps++) {
+		open_described(NULL, TIMED, KIB, PHYSBUF_READER_HOLDS);
+		assert_ok(physbuf_reader_seek_time(reader, START + SECOND));
+		write_blocks(10, BLOCK);
+		if (jumps)
+			jump(10 * BLOCK, START + SECOND - US(5));
+		else
+			assert_ok(physbuf_ring_drop(ring, AT(999995) - 10 * BLOCK, false));
+		write_blocks(RING / BLOCK, BLOCK);
+		cr_assert_eq(physbuf_ring_claim(ring, &span, BLOCK, 0), -ETIMEDOUT);
+		read_span(10 * BLOCK + AT(5), KIB, 0);
+
+		/* A position that is still to come stays where it is. */
+		assert_ok(physbuf_reader_seek_time(reader, 999 * SECOND));
+		assert_ok(physbuf_reader_seek(reader, 100 * BLOCK));
+		assert_ok(physbuf_ring_drop(ring, AT(1), false));
+		write_blocks(10, BLOCK);
+		close_ring();
+	}
+}
+
+/* Padding is from sample 4 to 10, and then comes a frame, or a hole and a frame. */
+Test(ring_time, a_start_time_in_padding_or_in_a_hole_counts_from_there)
+{
+	static const struct {
+		int jump, frame, elapsed;
+	} cases[] = {
+		{ 4, 10, 0 }, { 7, 10, 0 }, { 7, 20, 110 }, { 10, 20, 110 }, { 15, 20, 105 }
+	};
+
+	for (size_t i = 0; i < 2 * ARRAY_SIZE(cases); i++) {
+		uint64_t at = AT(cases[i / 2].jump), frame = AT(cases[i / 2].frame);
+		bool is_late = i % 2;
+
+		open_described("frames=4", TIMED, 0, PHYSBUF_READER_LOSSY);
+		write_frame(0, AT(4), 0);
+		assert_ok(physbuf_ring_pad(ring, AT(6)));
+		if (!is_late)
+			jump(at, 200 * SECOND);
+		write_frame(frame - AT(4), AT(4), AT(100));
+		if (is_late)
+			jump(at, 200 * SECOND);
+		expect(AT(3), START + US(3));
+		expect(frame, 200 * SECOND + US(cases[i / 2].elapsed));
+		close_ring();
+	}
+}
+
 /* Each sample holds its index since the epoch. */
 Test(ring_time, two_rings_sought_to_one_instant_give_the_same_sample)
 {
