@@ -119,14 +119,23 @@ static int add_change(struct pb_changes *changes, uint64_t position, bool is_her
 	return 0;
 }
 
-/* It asks about the last span again, since a late update can make that stale. */
-int pb_changes_collect(struct pb_changes *changes, const struct physbuf_frame *frame)
+/*
+ * It asks about the last span again, since a late update can make that stale. Frames can be tiny,
+ * so for them one answer serves until the next @tick.
+ */
+int pb_changes_collect(struct pb_changes *changes, const struct physbuf_frame *frame, uint64_t tick)
 {
 	const struct pb_tap *tap = changes->tap;
 	const char *text;
 	int ret = 0;
 
 	clear_list(changes);
+	if (!tap->block && tick == changes->tick && changes->end &&
+	    changes->until >= frame->position + frame->size) {
+		changes->end = frame->position + frame->size;
+		return 0;
+	}
+	changes->tick = tick;
 	if (!changes->end ||
 	    physbuf_reader_header(tap->reader, changes->end - 1, NULL, &text, &changes->until) ||
 	    changes->until < frame->position)

@@ -7,6 +7,7 @@
 
 #define DONE 1
 #define CONFIRM_MS 1000
+#define SMALL_SPAN KIB /* costs less to copy than to plan for */
 
 /* The sink's size, and the ring's state just after it had that. */
 struct mark {
@@ -249,17 +250,12 @@ static size_t skip_to_record(struct pump *pump, const struct physbuf_span *span,
 	return skip;
 }
 
-/* Plain loads are slow or impossible in any other memory. */
 static bool is_expected(struct pump *pump, const struct physbuf_span *span)
 {
-	const struct physbuf *buf = physbuf_ring_buffer(pump->tap.ring);
-
-	if (!pump->output->sink->expects)
+	if (!pump->output->sink->expects || !pump->tap.is_cached)
 		return false;
 	count_loss(pump);
-	return !pump->gap && physbuf_gpu(buf) < 0 &&
-	       physbuf_cache_type(buf) == PHYSBUF_CACHE_WRITE_BACK &&
-	       pb_output_expects(pump->output, span->data, span->size);
+	return !pump->gap && pb_output_expects(pump->output, span->data, span->size);
 }
 
 static int grow_bounce(struct pump *pump, size_t size)
@@ -299,9 +295,12 @@ static int copy_span(struct pump *pump, const struct physbuf_span *span)
 	size_t skip;
 	int ret = physbuf_reader_frame(pump->tap.reader, span->position, &copy.rest);
 
-	ret = ret ?: pb_changes_collect(&pump->changes, &copy.rest);
+	ret = ret ?: pb_changes_collect(&pump->changes, &copy.rest, pump->ticked_ns);
 	ret = ret ?: find_space(pump, span, &copy);
-	ret = ret ?: copy.data ? physbuf_copy(copy.data, span->data, span->size) : 0;
+	if (!ret && copy.data && pump->tap.is_cached && span->size <= SMALL_SPAN)
+		memcpy(copy.data, span->data, span->size);
+	else if (!ret && copy.data)
+		ret = physbuf_copy(copy.data, span->data, span->size);
 	ret = ret ?: physbuf_reader_release_many(pump->tap.reader, span, &skip);
 	if (ret)
 		return ret;

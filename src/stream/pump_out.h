@@ -13,6 +13,7 @@ struct pb_tap {
 	struct physbuf_reader *reader;
 	uint64_t record;      /* what stays whole: a record, or else a sample */
 	size_t block;	      /* the reader's; 0 with frames */
+	bool is_cached;	      /* plain loads are slow or impossible in any other memory */
 	bool is_new;	      /* the reader is owed the stream from position 0 */
 	uint64_t attached_ns; /* a ring that is created after this is another */
 };
@@ -55,6 +56,7 @@ struct pb_changes {
 	struct pb_change *list;
 	size_t next, count, capacity;
 	uint64_t end;	/* of that span; 0 if there is none, or if it was lost */
+	uint64_t tick;	/* at which the ring was last asked */
 	uint64_t until; /* no change lies between that and this */
 };
 
@@ -62,7 +64,8 @@ void pb_changes_init(struct pb_changes *changes, const struct pb_tap *tap);
 void pb_changes_free(struct pb_changes *changes);
 
 /* pb_changes_collect() - Find the changes in the span that @frame describes, while it is held. */
-int pb_changes_collect(struct pb_changes *changes, const struct physbuf_frame *frame);
+int pb_changes_collect(struct pb_changes *changes, const struct physbuf_frame *frame,
+		       uint64_t tick);
 
 /* pb_changes_after() - The position of the first collected change after @position, if any. */
 uint64_t pb_changes_after(const struct pb_changes *changes, uint64_t position);

@@ -109,6 +109,9 @@ int pb_tap_open(struct pb_tap *tap, struct pb_pump_out *job, uint64_t after_ns)
 	tap->record = tap->info.frame_records || job->output.pattern ? tap->header->sample_size :
 								       tap->header->record_size;
 	tap->block = choose_block(tap);
+	tap->is_cached =
+		physbuf_gpu(physbuf_ring_buffer(tap->ring)) < 0 &&
+		physbuf_cache_type(physbuf_ring_buffer(tap->ring)) == PHYSBUF_CACHE_WRITE_BACK;
 
 	/* A writer that waits for its reader must not start for one that then fails. */
 	job->output.ring = &tap->info;
