@@ -8,7 +8,7 @@
 
 #include "stream/pump.h"
 
-#define CHUNK (256 * KIB) /* stays in the CPU's cache between the copy and the write */
+#define CHUNK (512 * KIB) /* stays in the CPU's cache between the copy and the write */
 #define PIPE_SIZE MIB	  /* the most that Linux gives any user by default */
 #define GAPS_SHOWN 10	  /* one by one. Later ones are summed, a line a second */
 #define STOP_WAIT_NS 1000000000
