@@ -362,6 +362,10 @@ copying to huge pages on one thread while another writes.
 :  1.42
 :  1.02
 
+On a virtual machine with two cores of an AMD EPYC, *physbuf cat* fills a pipe at
+2.7 GB/s, which is 1.00 times *cat*(1) of a cached file. There, ten million frames of
+64 bytes take *record* 2.9 to 5.0 seconds, while their writer runs on the other core.
+
 # LATENCY
 
 These times are in microseconds. The first method in each table is its baseline.
@@ -585,6 +589,7 @@ $bench/convert
 # Recording by the library, and by the commands
 $bench/record /var/tmp
 $bench/commands /var/tmp 1024 3
+$bench/cat /var/tmp 5
 $bench/file_formats /var/tmp
 # Capture
 $bench/track
@@ -641,6 +646,9 @@ its start-up.
 
 *file_formats* replays a WAV, a DADA and a _.npy_ file, in turn with the same file under
 *--raw*. It gives the median ratio, and fails below 0.95.
+
+*cat* sends four laps of 512 MiB, from a ring whose writer only publishes and from a
+file in turn, into one pipe of 1 MiB. Both times include the command's start.
 
 *track* runs a counter at 10 GB/s for 3 seconds over a ring of 1 GiB, whose blocks of
 1 MiB go through a feed. The baseline publishes the same counter each millisecond.
