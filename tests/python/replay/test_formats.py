@@ -282,6 +282,7 @@ def archives():
     zstd = subprocess.check_output(["zstd"], input=DATA)
     packed = dict(tar=as_tar.getvalue(), zip=as_zip.getvalue(), zstd=zstd)
     packed["lzma"] = lzma.compress(DATA, lzma.FORMAT_ALONE, preset=0)
+    packed |= dict(ID3=b"ID3\4\0" + DATA, MP4=b"\0\0\0\x18ftyp" + DATA)
     return packed | dict(
         gzip=gzip.compress(DATA), bzip2=bz2.compress(DATA), xz=lzma.compress(DATA, preset=0)
     )
