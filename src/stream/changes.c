@@ -126,17 +126,21 @@ static int add_change(struct pb_changes *changes, uint64_t position, bool is_her
 int pb_changes_collect(struct pb_changes *changes, const struct physbuf_frame *frame, uint64_t tick)
 {
 	const struct pb_tap *tap = changes->tap;
+	/* A drop before a frame with no time may be an estimate, which only the ring knows. */
+	bool must_ask = !changes->end || (!tap->block && !frame->time_ns &&
+					  frame->missing_total != changes->missing_total);
 	const char *text;
 	int ret = 0;
 
 	clear_list(changes);
-	if (!tap->block && tick == changes->tick && changes->end &&
+	changes->missing_total = frame->missing_total;
+	if (!tap->block && tick == changes->tick && !must_ask &&
 	    changes->until >= frame->position + frame->size) {
 		changes->end = frame->position + frame->size;
 		return 0;
 	}
 	changes->tick = tick;
-	if (!changes->end ||
+	if (must_ask ||
 	    physbuf_reader_header(tap->reader, changes->end - 1, NULL, &text, &changes->until) ||
 	    changes->until < frame->position)
 		ret = add_change(changes, frame->position, !frame->position, frame);

@@ -55,9 +55,10 @@ struct pb_changes {
 	/* In the span that was collected last. Those before @next are in @ring. */
 	struct pb_change *list;
 	size_t next, count, capacity;
-	uint64_t end;	/* of that span; 0 if there is none, or if it was lost */
-	uint64_t tick;	/* at which the ring was last asked */
-	uint64_t until; /* no change lies between that and this */
+	uint64_t end;		/* of that span; 0 if there is none, or if it was lost */
+	uint64_t tick;		/* at which the ring was last asked */
+	uint64_t until;		/* no change lies between that and this */
+	uint64_t missing_total; /* at the last span */
 };
 
 void pb_changes_init(struct pb_changes *changes, const struct pb_tap *tap);
@@ -96,7 +97,8 @@ struct pb_window {
 	const struct pb_tap *tap;
 	struct pb_stream_point first, end;
 	bool has_begun;
-	bool is_covered; /* nothing of it lies before the next piece, unless that follows a gap */
+	bool is_covered;  /* nothing of it lies before the next piece, unless that follows a gap */
+	int64_t asked_at; /* the position at which --last was asked */
 };
 
 /* pb_window_open() - Move the reader back to where the window starts, or somewhat further. */

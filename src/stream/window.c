@@ -164,6 +164,7 @@ static int open_last(struct pb_window *window)
 			       "or the ring's header a sample_rate",
 			       job->ring);
 	window->end = job->duration_ns ? moved(window, now, (int64_t)job->duration_ns) : now;
+	window->asked_at = now.position;
 	window->end.has_time &= job->duration_ns != 0;
 	return seek_back(window, &now);
 }
@@ -241,6 +242,8 @@ uint64_t pb_window_left(const struct pb_window *window, const struct pb_stream_p
 	if (likely(!window->end.has_index && !window->end.has_time))
 		return UINT64_MAX;
 	measure(window, at, &window->end, &least, &most);
+	/* Whatever its time, nothing from before the request is past the end. */
+	least = MAX(least, window->asked_at - at->position);
 	least = whole_records(window, at->position + MAX(least, 0)) - at->position;
 	return (uint64_t)MAX(least, 0);
 }

@@ -103,6 +103,24 @@ last_counts_drops_and_jumps() {
 	last 0 '.size == 2000 and .missing_seconds == 0' 1.2s
 }
 
+a_step_back_in_time_does_not_end_last_early() {
+	start_script "$radio"
+	obey 11000 write 10000 set "start_time=$noon:03.256Z" write 1000
+	start_record --last 1s --duration 500ms shot
+	obey 14000 write 3000
+	record_ends 0 '.size == 3000'
+	holds shot 9000 3000
+}
+
+untimed_frames_get_no_time_after_an_estimate() {
+	start_writer device script "$ring" 64K ,frames=8 "$radio"
+	start_record shot
+	obey 200 write 100 estimate 40 write 100
+	end_input
+	record_ends 1 '.size == 200 and .lost == 40'
+	jq -e '.captures | map(has("core:datetime")) == [true, false]' shot.sigmf-meta
+}
+
 last_takes_whole_frames_and_records() {
 	start_script '' ,frames=32
 	obey 5000 "$(frames 0 49)"
@@ -395,6 +413,7 @@ cases=(the_last_two_seconds_end_when_they_are_asked_for last_ends_on_a_running_r
 	a_stalled_recorder_gives_no_wrong_frequency updates_outlast_an_exceeded_lead
 	a_minute_of_retuning_survives_a_replay extension_1_1_plays a_jump_in_time_survives_a_replay
 	split_makes_a_part_for_each_observation parts_are_numbered_after_the_highest
+	a_step_back_in_time_does_not_end_last_early untimed_frames_get_no_time_after_an_estimate
 	split_keeps_frames_whole_and_names_an_absent_key follow_outlives_writers_and_itself follow_ends_at_its_limits)
 [ $# -le 2 ] || cases=("${@:3}")
 for case in "${cases[@]}"; do
