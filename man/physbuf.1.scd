@@ -354,7 +354,8 @@ that pause.
 
 *--follow*
 	Wait as *--wait* does. When the stream ends or its writer dies, wait for the next
-	writer, and record it from its first byte, in a new part with its own header.
+	writer, and record it from its first byte, in a new part with its own header. A
+	writer that is replaced before the recorder has finished with the last one is missed.
 
 ## replay
 

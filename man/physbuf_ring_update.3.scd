@@ -32,7 +32,8 @@ Update before you publish past _position_. A later update takes effect at the pu
 position, and up to there the header is unknown.
 
 The ring keeps the last 1,024 updates. The call waits while it would push out one that a
-holding reader needs. If it gives up, the header is unknown from _position_ until an
+holding reader needs, so announce no more than that ahead of the published position.
+If it gives up, the header is unknown from _position_ until an
 update succeeds, which brings these keys too. So it is safe to repeat the call, or to go
 on. The first update allocates 5 MiB, and takes about a millisecond; an empty one at
 position 0 gets that done before the stream starts.

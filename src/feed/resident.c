@@ -215,13 +215,14 @@ static int hand_over(struct physbuf_reader *reader, int gpu, void **descriptor)
 {
 	struct resident *resident;
 	void *for_kernel;
-	int ret = pb_reader_check_idle(reader) ?: check_ring(reader->ring);
+	int ret = pb_reader_check_idle(reader);
 
-	if (ret)
-		return ret;
-	if (reader->start != PB_START_AT_POSITION)
+	if (!ret && reader->start != PB_START_AT_POSITION)
 		return pb_fail(-EOPNOTSUPP, "a kernel cannot take over a reader after a seek by "
 					    "time; seek by position, or use physbuf_feed_open()");
+	ret = ret ?: check_ring(reader->ring);
+	if (ret)
+		return ret;
 	resident = malloc(sizeof(*resident));
 	if (!resident)
 		return pb_fail(-ENOMEM, "out of memory for a resident kernel's reader");
