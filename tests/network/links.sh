@@ -113,7 +113,7 @@ a_cut_of_20_s_is_an_exact_gap() {
 
 lost_packets_lose_nothing() {
 	begin 4
-	drop numgen random mod 100 '<' 2
+	drop numgen inc mod 50 == 20
 	write 10
 	has_got far $total
 	mend
