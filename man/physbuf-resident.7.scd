@@ -2,67 +2,83 @@ physbuf-resident(7)
 
 # NAME
 
-physbuf-resident - a resident GPU kernel as the reader of a ring buffer
+physbuf-resident, physbuf-mailbox - rings and mailboxes for a resident GPU kernel
 
 # DESCRIPTION
 
-A feed copies each block to the GPU, and the application then launches a kernel
-for it. A resident (persistent) kernel avoids both: it polls the ring's control
-block, and reads each block in place (zero-copy). Use it where a small block needs
-an answer within microseconds. For throughput, use a feed.
-*physbuf-performance*(7) compares their latencies.
+A resident (persistent) kernel stays on the GPU and polls for work, so it answers within
+microseconds, several times sooner than a kernel that is launched each time. It can read
+a ring's blocks in place (zero-copy), and exchange 8-byte messages through mailboxes.
+For throughput, use *physbuf_feed_open*(3) instead. *physbuf-performance*(7) compares
+their latencies. Both device-side interfaces are header-only CUDA C++.
 
-The ring must be in a registered buffer, or in that GPU's memory. Open a reader
-as usual, and hand it over with *physbuf_reader_gpu_descriptor*(3). The kernel
-then follows the rules of *physbuf-ring*(7) for overruns, loss counts, holding
-and the end of the stream. A writer that uses claims may be another process. A
-free-running card outlives a writer that dies, and a kernel would learn of that too
-late. So on a ring with a lead, open the reader on the writer's own handle.
+## Avoiding deadlock
 
-Some calls deadlock while such a kernel runs; see RESIDENT KERNELS in
-*physbuf-cuda*(7).
+Some calls wait until every kernel on the GPU has exited. So open and prepare every
+buffer first. Launch the kernel on a stream created with *cudaStreamNonBlocking*, or the
+legacy default stream waits for it, and so does *physbuf_copy*(3). Until it exits:
 
-# DEVICE-SIDE INTERFACE
+- Copy only between the GPU and prepared buffers. Open feeds work too.
+- Do not prepare a buffer, or drop the last reference to a registered or GPU buffer.
+  Close neither a feed nor another kernel's reader.
+- Do not call *cudaFree*(), *cudaFreeHost*(), *cudaHostUnregister*() or
+  *cudaDeviceSynchronize*().
+- Do not launch a kernel for the first time, unless *cudaFuncGetAttributes*() has loaded
+  it or *CUDA_MODULE_LOADING* is EAGER. Loading may wait for the GPU.
 
-_physbuf_ring.cuh_ is header-only CUDA C++, for compute capability 7.0 and later.
-One thread owns a *struct physbuf_gpu_reader*, and makes every call. Each returns
-0 or a negative errno, and there is no message.
+## What CUDA does not guarantee
+
+CUDA does not guarantee that a running kernel sees another device's writes to GPU memory
+at all, or atomically, or in order. It supports only launching the kernel after the
+writes have completed. So a kernel may read stale data from a block that a card wrote
+there, even after a message about it. Send bulk data through a feed, or add a checksum.
+
+A mailbox needs no ordering: a late or partial write delays a message, but never alters
+it. It relies on two properties of the GPUs tested, so test your own card, GPU and
+driver: a volatile load soon sees such a write, and an aligned 8-byte write is atomic.
+
+Nor is other work sure to run beside a resident kernel, so keep that kernel small. On a
+GPU that drives a display, a watchdog may kill it after a few seconds. A GPU that is
+shared with another process runs it in time slices, with milliseconds between them.
+
+# READING A RING
+
+The ring must be in a registered buffer, or in that GPU's memory. Open a reader, and
+hand it over with *physbuf_reader_gpu_descriptor*(3). The kernel then follows the rules
+of *physbuf-ring*(7). A writer that uses claims may be another process. On a ring with a
+lead, open the reader on the writer's own handle: a free-running card outlives a writer
+that dies, and a kernel would learn of that too late.
+
+_physbuf_ring.cuh_ needs compute capability 7.0. One thread owns the reader, and makes
+every call. Each returns 0 or a negative errno, with no message.
 
 *int physbuf_gpu_reader_open(struct physbuf_gpu_reader \**_reader_*, void \**_descriptor_*);*
 	Starts after the last span that was released, so a kernel can exit and be
-	launched again. Spans that it had not released are delivered again. Only one
-	kernel at a time may use a descriptor. Fails with *-EINVAL* if _descriptor_
-	is not one, and *-EPROTONOSUPPORT* if it has another version.
+	launched again. Only one kernel at a time may use a descriptor. Fails with
+	*-EINVAL* if _descriptor_ is not one, and *-EPROTONOSUPPORT* if it has another
+	version.
 
 *int physbuf_gpu_reader_acquire(struct physbuf_gpu_reader \**_reader_*, struct physbuf_span \**_span_*);*
 	Waits for the next intact block. A reader may hold several spans.
-
-*int physbuf_gpu_reader_poll(struct physbuf_gpu_reader \**_reader_*, struct physbuf_span \**_span_*);*
-	The same, but fails with *-EAGAIN* instead of waiting.
+	*physbuf_gpu_reader_poll*() is the same, but fails with *-EAGAIN* instead of
+	waiting.
 
 *int physbuf_gpu_reader_release(struct physbuf_gpu_reader \**_reader_*, const struct physbuf_span \**_span_*);*
-	Releases the oldest span, or fails with *-EINVAL* if _span_ is another.
-	Fails with *-ESTALE* if the span may have been overwritten: discard what was
-	computed from it. It adds the span's _skipped_, and the size of a stale span,
-	to _reader_->lost and to *physbuf_reader_lost*(3).
+	Releases the oldest span, or fails with *-EINVAL* if _span_ is another. Fails
+	with *-ESTALE* if the span may have been overwritten: discard what was computed
+	from it. It adds the span's _skipped_, and the size of a stale span, to
+	_reader_->lost.
 
-Acquire and poll fail with these errors. They notice all but the last within about
-a millisecond, so they may deliver more blocks first.
+Acquire and poll notice these events within about a millisecond, so they may deliver
+more blocks first. They also fail with *-EBADMSG* if the control block is damaged.
 
-*-ENODATA*
-	The stream was finished, and all of it has been delivered or counted as lost.
+- *-ENODATA*: the stream was finished, and all of it is delivered or counted as lost.
+- *-EOWNERDEAD*: the same, but the writer died, closed unfinished, or was replaced.
+- *-EINTR*: the host called *physbuf_reader_interrupt*(3). Nothing is lost.
+- *-ECANCELED*: the reader is being closed, which waits for the kernel to exit.
 
-*-EOWNERDEAD*
-	The same, but the writer died, closed without finishing, or was replaced.
-
-*-EINTR*
-	The host called *physbuf_reader_interrupt*(3). Nothing is lost.
-
-*-ECANCELED*
-	The reader is being closed, which waits for the kernel to exit.
-
-*-EBADMSG*
-	The control block is damaged.
+A kernel sees neither a drop nor an exceeded lead, for which the writer's publish fails
+with *-EOVERFLOW*. *physbuf_reader_lost*(3) counts both, on top of _reader_->lost.
 
 ```
 __global__ void work(void *descriptor)
@@ -87,96 +103,128 @@ __global__ void work(void *descriptor)
 }
 ```
 
-## Memory ordering
+The block's other threads may read a span between the two barriers, with ordinary loads.
+\_\_ldg() and *const \_\_restrict\_\_* pointers use a cache that may return an older
+block. A thread in another block must synchronize with the owner at device scope, as a
+grid barrier does, before and after it reads. A writer to a ring in GPU memory must wait
+until its writes have arrived, as *physbuf_copy*(3) does, before it publishes.
 
-The other threads of the block may read a span between the two barriers. They must
-use ordinary loads. \_\_ldg() and *const \_\_restrict\_\_* pointers use a cache that
-assumes that the data never changes, and may return an older block. A thread in
-another block must synchronize with the owner at device scope, as a grid barrier
-does, both before and after it reads.
+Release checks for an overrun, which takes a round trip over PCIe. If the reader holds
+and the writer uses only claims, no block can be overwritten while that writer lives, so
+the kernel may answer first and release afterwards.
 
-Release checks for an overrun, which takes a round trip over PCIe. If the reader
-holds and the writer uses only claims, no block can be overwritten while that
-writer lives, so the kernel may answer first and release afterwards.
+A kernel cannot make system calls, so the thread _physbuf-monitor_ wakes the writer and
+updates the ring's status. It polls for releases at least once a millisecond, more often
+while the writer waits, and after 50 ms without a block sleeps until the next. It checks
+that the writer lives with each poll if the reader holds, and otherwise every 50 ms.
 
-A writer to a ring in GPU memory must wait until its writes have arrived before it
-publishes, as *physbuf_copy*(3) does. For a card's DMA, see WHAT CUDA DOES NOT
-GUARANTEE in *physbuf-mailbox*(7).
-
-## The monitor thread
-
-A kernel cannot make system calls, so a thread of the library, *physbuf-monitor*,
-wakes the writer and checks that it is alive. The thread also copies the kernel's
-position and loss to the ring's status.
-
-A writer may be asleep until the kernel releases a span. The thread polls for
-that release at least once a millisecond, and more often while the writer keeps waiting.
-After 50 ms without a block, it sleeps until the next one is published.
-
-It checks a writer in another process with each poll if the reader holds, and otherwise
-every 50 ms.
-
-A kernel's acquire reports neither a drop nor an exceeded lead. The host counts both, so
-*physbuf_reader_lost*(3) can be more than the kernel's _reader_->lost. The writer's
-*physbuf_ring_publish*(3), which is in the same process, fails with *-EOVERFLOW*.
-
-# LAYOUT
+## The descriptor's layout
 
 The descriptor is in pinned host memory. Version 1 consists of 8-byte words in the
 machine's byte order. Addresses are the GPU's, and unused words are 0.
 
-[[ *Offset*
-:[ *Written by*
-:[ *Content*
-|  0
-:  set-up
-:  The letters PBGR, then the version in 4 bytes
-|  8
-:  set-up
-:  The ring's size
-|  16
-:  set-up
-:  The lead
-|  24
-:  set-up
-:  The block size
-|  32
-:  set-up
-:  The address of the ring's first byte
-|  40
-:  set-up
-:  Where that byte follows the last in the mirror mapping; 0 if no block wraps around
-|  48
-:  set-up
-:  The address of the published position in the control block
-|  56
-:  set-up
-:  The address of the reader's slot there; 0 for a lossy reader
-|  64
-:  host
-:  The number of interrupts
-|  72
-:  host
-:  1 once the reader is being closed
-|  128
-:  kernel
-:  The position up to which it has released
-|  136
-:  kernel
-:  The bytes lost
-|  144
-:  kernel
-:  The number of interrupts that it has reported
+```
+Offset  Writer  Content
+     0  set-up  The letters PBGR, then the version in 4 bytes
+     8  set-up  The ring's size
+    16  set-up  The lead
+    24  set-up  The block size
+    32  set-up  The address of the ring's first byte
+    40  set-up  Where that byte follows the last in the mirror
+                mapping; 0 if no block wraps around
+    48  set-up  The address of the published position
+    56  set-up  The address of the reader's slot in the control
+                block; 0 for a lossy reader
+    64  host    The number of interrupts
+    72  host    1 once the reader is being closed
+   128  kernel  The position up to which it has released
+   136  kernel  The bytes lost
+   144  kernel  The number of interrupts that it has reported
+```
 
-# VERSIONS
+# MAILBOXES
 
-_physbuf_ring.cuh_ is new in libphysbuf 1.1.
+A mailbox, from *physbuf_mailbox_create*(3), is a one-way queue from one sender to one
+receiver. Either may be the CPU, a kernel or a card. A request and its reply need two.
+The sender never waits: a receiver that falls behind by more than the number of slots
+resumes at the oldest remaining message, and counts those that it missed. To miss none,
+keep no more messages unanswered than there are slots.
 
-# UNTESTED ON HARDWARE
+Put a mailbox in its receiver's memory, so that polling does not cross PCIe. For the CPU
+to send to a kernel, that is *gpu:4K,mapped*. Host memory is nearly as good there, and
+needs no Vulkan.
 
-See UNTESTED ON HARDWARE in *physbuf*(7).
+In _physbuf_mailbox.cuh_, a port is a kernel's handle to a mailbox. One thread owns it,
+and either sends or receives. It can pass a message to its block through shared memory.
+
+*bool physbuf_port_open(struct physbuf_port \**_port_*, void \**_memory_*);*
+	Opens the mailbox at _memory_, starting at its first message. Returns false if
+	there is no mailbox of this version. A kernel that is launched again needs its
+	old port, saved in GPU memory, or a newly created mailbox.
+
+*bool physbuf_port_receive(struct physbuf_port \**_port_*, uint64_t \**_message_*);*
+	Waits for the next message. Returns false once the mailbox is stopped and empty.
+	_port_->missed counts the messages that were overwritten.
+
+*enum physbuf_poll physbuf_port_poll(struct physbuf_port \**_port_*, uint64_t \**_message_*);*
+	Receives without waiting. Returns *PHYSBUF_POLL_MESSAGE*, *PHYSBUF_POLL_EMPTY*
+	or *PHYSBUF_POLL_STOPPED*.
+
+*void physbuf_port_send(struct physbuf_port \**_port_*, uint64_t* _message_*);*
+	Sends _message_.
+
+*void physbuf_port_stop(struct physbuf_port \**_port_*);*
+	Tells the receiver to stop after the messages that were sent. A port reads the
+	stop flag about every 2 ms, and then receives at most as many messages as there
+	are slots, so the kernel exits even if a card keeps sending.
+
+A port does not order accesses to other memory. If a message announces other data, call
+\_\_threadfence_system() before sending it and after receiving it, and read that data as
+volatile. _examples/mailbox.cu_ in the source is a complete program.
+
+A poll of host memory is a PCIe round trip, and a GPU does not overlap two polls of one
+address, so more polling threads only add latency. If messages arrive after a regular
+delay, as replies do, a receive learns to put off its first poll, by at most the
+duration of one, so that this poll finds the message.
+
+## A mailbox's layout
+
+Numbers are little-endian, and offsets count from the buffer's first byte, which is
+aligned to 16 bytes.
+
+```
+Offset   Bytes  Content
+     0       4  The letters PBMB
+     4       4  The version, 1
+     8       8  N, the number of slots, a power of two
+    16       8  The stop flag: 0 until any party writes 1
+    24      40  Reserved, 0
+    64  16 * N  The slots, initially all 0
+```
+
+A slot is two 8-byte words. The first has bits 0 to 31 of the message, and the second
+bits 32 to 63, each followed by the 32-bit sequence number. Those are 1, 2, 3 and so on,
+modulo 2^32. Message _n_ goes into slot (_n_ - 1) mod _N_, counted from 0. A first
+message of 0x0807060504030201 is these bytes at offset 64:
+
+```
+01 02 03 04  01 00 00 00  05 06 07 08  01 00 00 00
+```
+
+*A card that sends* needs the mailbox's address, _N_ and a 32-bit counter, and never
+reads. It writes each slot whole, with one 16-byte write or two 8-byte writes in any
+order, and never with 4-byte writes. To stop the receiver, it writes 1 at offset 16,
+without PCIe relaxed ordering.
+
+*A card that receives* message _n_ reads its slot. Let _d_ be the slot's sequence number
+minus _n_, as a signed 32-bit value. So a receiver must stay less than 2^31 messages
+behind, which is 35 minutes at one message per microsecond.
+
+- If the slot's two sequence numbers differ, or _d_ is negative, read again.
+- If _d_ is 0, the message is complete.
+- Otherwise the sender has overrun the card. The oldest message that may be left is _n_
+  + _d_ - _N_ + 1, and the earlier ones are lost.
 
 # SEE ALSO
 
-*physbuf_reader_gpu_descriptor*(3), *physbuf_host_pointer*(3),
-*physbuf-mailbox*(7), *physbuf-performance*(7), *physbuf-ring*(7)
+*physbuf_host_pointer*(3), *physbuf_export_dmabuf*(3), *physbuf-cuda*(7), *physbuf*(7)
