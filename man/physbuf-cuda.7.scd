@@ -127,10 +127,10 @@ A graph could not replay the CPU's part of any other copy, nor the cache flushes
 queued, and the capture stays valid.
 
 Another thread may capture a graph while the library is in use, even in global mode, as
-PyTorch does, with two exceptions. While a stream that was created without
-*cudaStreamNonBlocking* is capturing, calls that use the legacy default stream fail with
-*-EOPNOTSUPP*. And closing a buffer with queued copies invalidates a capture if the GPU
-is out of memory.
+PyTorch does, because the library allocates and waits in relaxed mode. There are two
+exceptions. While a stream that was created without *cudaStreamNonBlocking* is
+capturing, calls that use the legacy default stream fail with *-EOPNOTSUPP*. And closing
+a buffer with queued copies invalidates a capture if the GPU is out of memory.
 
 # RESETS AND FAULTS
 

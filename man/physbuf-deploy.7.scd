@@ -13,7 +13,7 @@ imports a dma-buf, use *dmaheap:cma*. *physbuf reserve* _SIZE_ says which memory
 the machine, and *physbuf doctor* lists what is there, and who can open it.
 
 ```
-Memory               Contiguous  Address, not root  To a GPU
+Memory               Contiguous  Non-root address   To a GPU
 Device DAX           Yes         Yes                Zero-copy
 Huge pages, at boot  Yes         Through VFIO       Zero-copy
 huge:, anon:         For root    Through VFIO       Zero-copy
@@ -21,15 +21,21 @@ reserved             Yes         No                 A CPU copy
 dmaheap:cma          Yes         Its driver has it  A CPU copy
 ```
 
-Device DAX, reserved memory and huge pages that are set up at boot outlive a crash and a
-logout. After a reboot, the first two have the same address, and the third the same
-spec. Named buffers last until a reboot, and other memory ends with its process.
-*physbuf_close*(3) says what that means for a card that is still running.
+The choice also decides what survives. *physbuf_close*(3) says what a crash means for a
+card that is still running.
+
+```
+Memory                   A crash  A logout   A reboot
+Device DAX, reserved     Yes      Yes        The address
+Huge pages, at boot      Yes      Yes        The spec
+Named, on hugetlb pages  Yes      Yes        No
+Named, in /dev/shm       Yes      See below  No
+huge:, anon:, dmaheap:   No       No         No
+```
 
 With *RemoveIPC=yes*, the default of *logind.conf*(5), systemd empties a user's files
-from _/dev/shm_ at the last logout, even under a running service. That removes named
-rings, and named buffers that are not on hugetlb pages. System users are exempt, and so
-is a user after *loginctl enable-linger*.
+from _/dev/shm_ at the last logout, even under a running service. That includes named
+rings. System users are exempt, and so is a user after *loginctl enable-linger*.
 
 # SETTING UP DEVICE DAX
 
@@ -58,8 +64,8 @@ _/etc/physbuf/dax.sh_, _/etc/systemd/system/physbuf-dax.service_
 
 _/etc/udev/rules.d/90-physbuf-dax.rules_
 	It finds the device by its address, links _/dev/physbuf-dax_ to it, and gives
-	any group the node and the sysfs files _resource_ and _mappingN/\*_. While it
-	exists, a set-up for another range stops.
+	the group the node and the sysfs files _resource_ and _mappingN/\*_. A machine
+	gets one such device: remove this rule to set up another range.
 
 The range is up to 18 MiB larger than _SIZE_, and its page structures take another 1.6%
 from Linux's own RAM. A *memmap=* with *!* that is large enough and not mounted is used
@@ -94,8 +100,10 @@ A PCI resource        Root, no lockdown   Nothing more
 UIO, physical map     Access to the node  Nothing more
 UIO, kernel pages     Access to the node  CAP_SYS_ADMIN, pinning
 u-dma-buf             Access to the node  Nothing more
-dmaheap:, a dma-buf   Read access, or fd  Not available
-gpu:, a disk's file   Access to it        Not available
+dmaheap:              Access to the node  Not available
+A dma-buf             The descriptor      Not available
+A file on a disk      Access to the file  Not available
+gpu:                  Access to the GPU   Not available
 ```
 
 Pinning needs io_uring, and either *CAP_IPC_LOCK* or a large enough *RLIMIT_MEMLOCK*.
@@ -148,8 +156,9 @@ ACTION!="remove", SUBSYSTEM=="vfio", MODE="0660", \\
 	RUN+="/bin/chgrp daq %N"
 ```
 
-The users of a dma-buf heap can allocate memory that no cgroup counts. These rules avoid
-*GROUP=*, for which udev 258 drops the whole rule unless the group is a system group.
+A dma-buf heap needs only read access to its node, and its users can allocate memory
+that no cgroup counts. These rules avoid *GROUP=*, for which udev 258 drops the whole
+rule unless the group is a system group.
 
 ```
 # /etc/udev/rules.d/90-dma-heap.rules

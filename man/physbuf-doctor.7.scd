@@ -7,10 +7,10 @@ physbuf-doctor - the findings about a machine and its kernel command line
 # DESCRIPTION
 
 *physbuf doctor* first lists the features of the build, and each kind of memory on the
-machine. It says whether that memory needs root, by the mode of its node, and whether it
-reaches a GPU without a CPU copy, by its kind; *physbuf why* tries that. The command
-changes nothing and maps nothing. It opens _/dev/mem_ read-only, and only if there is a
-reservation.
+machine. It says whether that memory needs root, judging by the mode of its node, and
+whether its kind reaches a GPU without a CPU copy. That is not measured; *physbuf why*
+tries it. The command changes nothing and maps nothing. It opens _/dev/mem_ read-only,
+and only if there is a reservation.
 
 It then lists the PCI devices that may be acquisition cards, with their drivers, and
 says whether bus mastering is on, which DMA needs and *physbuf_device_map*(3) turns on.
@@ -58,7 +58,7 @@ These are warnings:
 *memmap-no-effect*: the size is 0, or the limit is above the end of RAM.++
 *memmap-unaligned*: the range is not whole pages.++
 *memmap-kaslr*: KASLR may put the kernel in the range.++
-*memmap-busy-type*: the range gets a type that a strict kernel won't map.++
+*memmap-busy-type*: a strict kernel will not map the range's type.++
 *mem-padding*: RAM does not end at a multiple of 64 MiB.++
 *memmap-exactmap*: the firmware's map is discarded.++
 *memmap-unsupported*: only x86 has memmap=.++
@@ -166,8 +166,8 @@ The doctor reads the PCIe link, BAR1 and persistence mode from NVML
 	These ranges come from reading NVIDIA's open modules.
 
 *driver-closed-module* (note)
-	A later driver's closed module may have the same fault. If so, install the open
-	modules.
+	On Linux 6.12 or later, a later driver's closed module may also be unable to
+	register I/O memory. If registration fails, install the open modules.
 
 *cuda-unavailable* (warning)
 	The driver is loaded, but CUDA fails to initialize or to create a context, or
@@ -199,7 +199,8 @@ The doctor reads the PCIe link, BAR1 and persistence mode from NVML
 	BAR.
 
 *gpu-persistence-off* (note)
-	The driver reinitializes the GPU for each program that finds it unused.
+	Persistence mode is off, so the driver reinitializes the GPU for each program
+	that finds it unused.
 
 # MISSING INFORMATION
 

@@ -53,9 +53,9 @@ or up to 256 KiB that is not known to be RAM.
 *uncached-overlap* (problem)
 	x86 allows one cache type for each physical page. If a new mapping shares even
 	one page with an uncached one, of any process, forked child or driver, the
-	kernel silently makes all of the new mapping uncached for good. A mapping does
-	not record its age, so the finding lists all that overlap. Remove them, and map
-	the range again.
+	kernel silently makes all of the new mapping uncached, even after the other is
+	gone. A mapping does not record its age, so the finding lists all that overlap.
+	Remove them, and map the range again.
 
 *uncached-mtrr* (problem)
 	A memory type range register, in _/proc/mtrr_, makes the range slow whatever a
@@ -90,9 +90,9 @@ or up to 256 KiB that is not known to be RAM.
 	only write.
 
 *cache-unknown* (warning)
-	*physbuf_cache_type*(3) found no evidence. For _/dev/mem_, run as root with
-	debugfs mounted. For a driver's mapping, the cost is measured once a large copy
-	has read it.
+	The type could not be determined; see *physbuf_cache_type*(3). For _/dev/mem_,
+	run as root with debugfs mounted. For a driver's mapping, the cost is measured
+	once a large copy has read it.
 
 *cache-not-granted* (note)
 	A slow type was requested, but the kernel mapped the memory write-back, as x86
@@ -156,8 +156,8 @@ or up to 256 KiB that is not known to be RAM.
 
 *gpu-no-overlap* (warning)
 	One of two GPUs has a single copy engine, so copies to and from it cannot
-	overlap. Within one GPU this is a note: large copies share one memory bus, on
-	any streams.
+	overlap. For a copy within one GPU this is a note: large copies share one memory
+	bus, so more streams do not help.
 
 *gpu-no-peer-access* (warning)
 	The two GPUs have no peer-to-peer access, so the driver copies through host

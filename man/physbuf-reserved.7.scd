@@ -39,8 +39,8 @@ memmap=ADDRESS           The same
 Where RAM is cut off, the kernel marks the addresses up to a multiple of 64 MiB as a
 busy "RAM buffer", which it will not map with CONFIG_IO_STRICT_DEVMEM. The spec
 *reserved* omits that part, and a spec with an address opens it if the kernel allows.
-People also use *memmap=* to hide faulty RAM, which the library cannot tell apart. On
-such a machine, give the address in the spec.
+People also use *memmap=* to hide faulty RAM, and the library cannot tell the two uses
+apart. On such a machine, give the address in the spec.
 
 *physbuf-doctor*(7) explains the mistakes that *physbuf reserve --check* finds:
 memmap-no-address, mem-misread, memmap-not-ram, memmap-invents-ram, memmap-over-kernel,
@@ -110,11 +110,12 @@ inconclusive:
 
 # ERRORS
 
-Besides those of *physbuf_open*(3), or more precisely:
+The errors of *physbuf_open*(3) have these further causes here:
 
 - *-EBUSY*: the kernel, the firmware, a device or another handle uses part of the range,
   or it is mapped with a conflicting cache type.
 - *-EPERM*, *-EACCES*: the kernel will not map the range, or the check is inconclusive.
+- *-ENXIO*: part of the range is not RAM.
 - *-ENODEV*: there is no _/dev/mem_.
 - *-EINVAL*: the spec selects none of several reservations. The message lists them.
 - *-ENOMEM*, *-ERANGE*: the size does not fit in the reservation, or below *dma_bits=*.

@@ -54,14 +54,15 @@ every call. Each returns 0 or a negative errno, with no message.
 
 *int physbuf_gpu_reader_open(struct physbuf_gpu_reader \**_reader_*, void \**_descriptor_*);*
 	Starts after the last span that was released, so a kernel can exit and be
-	launched again. Only one kernel at a time may use a descriptor. Fails with
-	*-EINVAL* if _descriptor_ is not one, and *-EPROTONOSUPPORT* if it has another
-	version.
+	launched again. Spans that it had not released are delivered again. Only one
+	kernel at a time may use a descriptor. Fails with *-EINVAL* if _descriptor_ is
+	not one, and *-EPROTONOSUPPORT* if it has another version.
 
 *int physbuf_gpu_reader_acquire(struct physbuf_gpu_reader \**_reader_*, struct physbuf_span \**_span_*);*
 	Waits for the next intact block. A reader may hold several spans.
-	*physbuf_gpu_reader_poll*() is the same, but fails with *-EAGAIN* instead of
-	waiting.
+
+*int physbuf_gpu_reader_poll(struct physbuf_gpu_reader \**_reader_*, struct physbuf_span \**_span_*);*
+	The same, but fails with *-EAGAIN* instead of waiting.
 
 *int physbuf_gpu_reader_release(struct physbuf_gpu_reader \**_reader_*, const struct physbuf_span \**_span_*);*
 	Releases the oldest span, or fails with *-EINVAL* if _span_ is another. Fails
@@ -69,8 +70,8 @@ every call. Each returns 0 or a negative errno, with no message.
 	from it. It adds the span's _skipped_, and the size of a stale span, to
 	_reader_->lost.
 
-Acquire and poll notice these events within about a millisecond, so they may deliver
-more blocks first. They also fail with *-EBADMSG* if the control block is damaged.
+Acquire and poll fail with *-EBADMSG* if the control block is damaged. They notice these
+other errors within about a millisecond, so they may deliver more blocks first:
 
 - *-ENODATA*: the stream was finished, and all of it is delivered or counted as lost.
 - *-EOWNERDEAD*: the same, but the writer died, closed unfinished, or was replaced.
@@ -178,9 +179,23 @@ and either sends or receives. It can pass a message to its block through shared 
 	stop flag about every 2 ms, and then receives at most as many messages as there
 	are slots, so the kernel exits even if a card keeps sending.
 
+```
+__global__ void square(void *questions, void *answers)
+{
+	struct physbuf_port in, out;
+	uint64_t message;
+
+	if (!physbuf_port_open(&in, questions) ||
+		!physbuf_port_open(&out, answers))
+		return;
+	while (physbuf_port_receive(&in, &message))
+		physbuf_port_send(&out, message * message);
+}
+```
+
 A port does not order accesses to other memory. If a message announces other data, call
 \_\_threadfence_system() before sending it and after receiving it, and read that data as
-volatile. _examples/mailbox.cu_ in the source is a complete program.
+volatile.
 
 A poll of host memory is a PCIe round trip, and a GPU does not overlap two polls of one
 address, so more polling threads only add latency. If messages arrive after a regular
@@ -200,12 +215,17 @@ Offset   Bytes  Content
     16       8  The stop flag: 0 until any party writes 1
     24      40  Reserved, 0
     64  16 * N  The slots, initially all 0
+
+In a slot, which is two 8-byte words:
+     0       4  Bits 0 to 31 of the message
+     4       4  The sequence number
+     8       4  Bits 32 to 63 of the message
+    12       4  The sequence number again
 ```
 
-A slot is two 8-byte words. The first has bits 0 to 31 of the message, and the second
-bits 32 to 63, each followed by the 32-bit sequence number. Those are 1, 2, 3 and so on,
-modulo 2^32. Message _n_ goes into slot (_n_ - 1) mod _N_, counted from 0. A first
-message of 0x0807060504030201 is these bytes at offset 64:
+Sequence numbers are 1, 2, 3 and so on without a gap, modulo 2^32. Message _n_ goes into
+slot (_n_ - 1) mod _N_, counted from 0. A first message of 0x0807060504030201 is these
+bytes at offset 64:
 
 ```
 01 02 03 04  01 00 00 00  05 06 07 08  01 00 00 00
@@ -217,13 +237,15 @@ order, and never with 4-byte writes. To stop the receiver, it writes 1 at offset
 without PCIe relaxed ordering.
 
 *A card that receives* message _n_ reads its slot. Let _d_ be the slot's sequence number
-minus _n_, as a signed 32-bit value. So a receiver must stay less than 2^31 messages
-behind, which is 35 minutes at one message per microsecond.
+minus _n_, as a signed 32-bit value.
 
 - If the slot's two sequence numbers differ, or _d_ is negative, read again.
 - If _d_ is 0, the message is complete.
 - Otherwise the sender has overrun the card. The oldest message that may be left is _n_
   + _d_ - _N_ + 1, and the earlier ones are lost.
+
+A receiver must therefore stay less than 2^31 messages behind, which is 35 minutes at
+one message per microsecond.
 
 # SEE ALSO
 

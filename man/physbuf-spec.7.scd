@@ -25,28 +25,44 @@ Is behind an IOMMU            1G, and map it through VFIO
 Needs one contiguous range    dax:/dev/physbuf-dax, or reserved:1G
 Has only 32 address bits      huge:64M,contiguous,dma_bits=32
 Has a driver with a buffer    file:/dev/udmabuf0
-Imports a dma-buf             dmaheap:cma,size=64M
+Has a dma-buf importer        dmaheap:cma,size=64M
 Writes into the GPU           gpu:1G, and export a dma-buf
 ```
 
 # SOURCES
 
-_SIZE_, *huge:*_SIZE_, *anon:*_SIZE_
-	New pages; see *physbuf-hugepages*(7). *huge:* takes them from a hugetlb pool,
-	or fails. *anon:* is anonymous memory, on transparent huge pages where the
-	kernel provides them. A bare size uses a pool that has enough, and is otherwise
-	*anon:*.
+_SIZE_
+	The best memory available: a hugetlb pool, else transparent huge pages, else
+	base pages.
 
-*reserved*, *reserved:*_SIZE_, *reserved:*_SIZE_*@*_ADDRESS_, *reserved:/reserved-memory/*_NODE_
-	RAM that was reserved at boot, through _/dev/mem_; see *physbuf-reserved*(7).
-	The forms open all of the machine's only reservation, the lowest free part of
-	it, that physical range, which need not be aligned, or a device-tree
-	reservation.
+*huge:*_SIZE_
+	hugetlb pages. The open fails if too few are free.
 
-*dax:*_DEVICE_, *file:*_PATH_, *dmaheap:*_HEAP_*,size=*_SIZE_
-	Device DAX; any file that can be mapped, such as u-dma-buf, UIO or a PCI
-	resource; or a new dma-buf from a heap such as *system* or *cma*. See
-	*physbuf-files*(7).
+*anon:*_SIZE_
+	Anonymous memory, on transparent huge pages where the kernel provides them. For
+	these three sources, see *physbuf-hugepages*(7).
+
+*reserved*, *reserved:*_SIZE_
+	All of the machine's only reservation, or the lowest free part of it, through
+	_/dev/mem_; see *physbuf-reserved*(7).
+
+*reserved:*_SIZE_*@*_ADDRESS_
+	That physical range, if it is shown to be RAM that nothing else uses. Neither
+	number has to be aligned.
+
+*reserved:/reserved-memory/*_NODE_
+	A device-tree reservation.
+
+*dax:*_DEVICE_
+	Device DAX, such as _/dev/dax0.0_.
+
+*file:*_PATH_
+	Any file that can be mapped: u-dma-buf, UIO, a PCI resource or a file in
+	hugetlbfs.
+
+*dmaheap:*_HEAP_*,size=*_SIZE_
+	A new dma-buf from a heap such as *system* or *cma*. For these three sources,
+	see *physbuf-files*(7).
 
 *gpu:*_SIZE_
 	GPU memory; see *physbuf-cuda*(7).
@@ -74,12 +90,16 @@ Options may come in any order. *physbuf_open_fd*(3) accepts those of *file:*.
 	needs no sync calls. Most memory has only one type, which this then checks; see
 	*physbuf_cache_type*(3).
 
-*cuda=auto*, *cuda=on*, *cuda=io*, *cuda=off*
-	Whether to register the buffer with CUDA. The default, *auto*, does so once a
-	GPU is in use, and stages copies if that fails. *on* initializes CUDA and
-	registers at open, or fails. *io* is *on*, but may register a write-back mapping
-	as I/O memory; read *physbuf-cuda*(7) first. *off* never registers, so GPU
+*cuda=auto*
+	The default. Register the buffer with CUDA once a GPU is in use. If that fails,
 	copies are staged.
+
+*cuda=on*, *cuda=io*
+	Initialize CUDA and register the buffer at open, or fail. *io* also allows a
+	write-back mapping to be registered as I/O memory; read *physbuf-cuda*(7) first.
+
+*cuda=off*
+	Never register the buffer. GPU copies still work, and are staged.
 
 *contiguous*
 	Require physically contiguous memory, which is one extent.
@@ -109,20 +129,25 @@ Options may come in any order. *physbuf_open_fd*(3) accepts those of *file:*.
 ## For reserved, dax: and file:
 
 *offset=*_SIZE_, *size=*_SIZE_
-	Map a part of a *dax:* or *file:*, at any alignment. The default is all of it.
+	Map a part of a DAX device or a file, at any alignment. The default is from the
+	start to the end.
 
 *nonexclusive*
-	Share a physical range with other openers that also give this option. Without
-	it, a buffer of reserved memory, device DAX, a PCI resource, UIO or u-dma-buf
-	holds a *range lock*, and a second open, in any process, fails with *-EBUSY*.
-	The lock ends with the buffer's last reference or its process, even if a forked
-	child survives. It is advisory, as in *fcntl*(2): it does not stop a program
-	that maps the device itself, and *physbuf_wrap*(3) takes none. Except with UIO,
-	a process that may not write the file must give this option.
+	Share a physical range with other openers that also give this option; see RANGE
+	LOCKS.
 
 *force*
 	Skip the safety check of _/dev/mem_ where it is inconclusive; see
 	*physbuf-reserved*(7).
+
+# RANGE LOCKS
+
+A buffer of reserved memory, device DAX, a PCI resource, UIO or u-dma-buf locks its
+physical range. A second open, in any process, fails with *-EBUSY* unless both specs
+have *nonexclusive*. Except with UIO, a process that may not write the file must give
+that option. The lock ends with the buffer's last reference or its process, even if a
+forked child survives. It is advisory, as in *fcntl*(2): it does not stop a program that
+maps the device itself, and *physbuf_wrap*(3) takes none.
 
 # SYNTAX
 

@@ -11,12 +11,16 @@ is loaded. It creates no thread and no CUDA context until one is needed. Its fil
 descriptors are close-on-exec, and *dlclose*(3) does not unload it.
 
 Its threads never keep a process alive: they end within a few seconds of the last of the
-program's own. Their names start with _physbuf-_, and go on as follows:
+program's own. They have these names:
 
-- _worker_ shares large copies; see *physbuf_set_thread_limit*(3).
-- _poll_ is behind *physbuf_reader_fd*(3) and *physbuf_ring_fd*(3).
-- _track_, _watch_, _monitor_ and _warm-up_ serve *physbuf_ring_track*(3),
-  *physbuf_ring_watch*(3), a resident kernel's reader and *physbuf_warm_up*(3).
+```
+physbuf-worker   shares copies; see physbuf_set_thread_limit(3)
+physbuf-poll     serves physbuf_reader_fd(3) or physbuf_ring_fd(3)
+physbuf-track    serves physbuf_ring_track(3)
+physbuf-watch    serves physbuf_ring_watch(3)
+physbuf-monitor  serves a resident kernel's reader
+physbuf-warm-up  serves physbuf_warm_up(3)
+```
 
 # THREAD SAFETY
 
@@ -27,9 +31,10 @@ exceptions are these calls, during which no other thread may use the handle:
 - *physbuf_feed_open*(3) and *physbuf_reader_header*(3), for their reader;
 - *physbuf_file_route*(3).
 
-Do not change the environment or the locale during a call (_env_ and _locale_ in
-*attributes*(7)). A call may format text, and it may read the environment, itself or
-through the dynamic loader, the CUDA driver, Vulkan, libhugetlbfs or the user database.
+No other thread may call *exit*(3) while *physbuf_warm_up*(3) is at work. Do not change
+the environment or the locale during a call (_env_ and _locale_ in *attributes*(7)). A
+call may format text, and it may read the environment, itself or through the dynamic
+loader, the CUDA driver, Vulkan, libhugetlbfs or the user database.
 
 # CANCELLATION
 

@@ -21,9 +21,9 @@ card --DMA--> ring -----+--> a GPU       physbuf_feed_open(3)
 cards need no code, only *physbuf*(1):
 
 ```
-physbuf capture /dev/xdma0_c2h_0 adc &   # into the ring "adc"
-physbuf record --wait adc shot           # to a SigMF recording
-physbuf send adc tcp://10.0.0.1:5555     # to other machines
+physbuf capture /dev/xdma0_c2h_0 adc &       # into the ring "adc"
+physbuf record --wait adc shot &             # to SigMF files
+physbuf send --wait adc tcp://10.0.0.1:5555  # to other machines
 ```
 
 ## From C
@@ -31,18 +31,22 @@ physbuf send adc tcp://10.0.0.1:5555     # to other machines
 . *Open memory* with *physbuf_open*(3). One string names it, such as "huge:1G" or
   "dax:/dev/physbuf-dax", and nothing else in the program depends on its kind.
 . *Give the card its address*, from *physbuf_bus_extent*(3). If no kernel driver runs
-  the card, first take it with *physbuf_device_open*(3) and *physbuf_device_map*(3).
+  the card, first take it with *physbuf_device_open*(3) and *physbuf_device_map*(3), or
+  with your own VFIO container, call *physbuf_vfio_map*(3).
 . *Make the memory a ring* with *physbuf_ring_create_ex*(3). As the card advances, call
   *physbuf_ring_publish*(3), or have *physbuf_ring_track*(3) follow its counter.
 . *Read blocks* through *physbuf_reader_open*(3), or on a GPU through
-  *physbuf_feed_open*(3). Another process needs only *physbuf_ring_attach*(3) first.
+  *physbuf_feed_open*(3). Another process gets the ring by name, from
+  *physbuf_ring_attach*(3).
 . *Stop the card*, and then close the handles; see *physbuf_close*(3).
 
-A single transfer needs no ring. Call *physbuf_sync_for_device*(3) before it and
-*physbuf_sync_for_cpu*(3) after it. Then use *physbuf_copy*(3), which replaces
-*memcpy*(3) and *cudaMemcpy*(), or *physbuf_gpu_pointer*(3) or *physbuf_file_write*(3).
-*physbuf_wrap*(3) makes a buffer of a mapping that the program already has, and
-*physbuf_pool_create*(3) and *physbuf_heap_create*(3) divide a buffer.
+A ring keeps the CPU's cache in step with the card. For a single transfer without one,
+call *physbuf_sync_for_device*(3) before it and *physbuf_sync_for_cpu*(3) after it.
+*physbuf_copy*(3) then replaces *memcpy*(3) and *cudaMemcpy*(), and chooses the fastest
+route. *physbuf_gpu_pointer*(3) gives kernels zero-copy access, and
+*physbuf_file_write*(3) writes any memory to a disk. *physbuf_wrap*(3) makes a buffer of
+an existing mapping, and *physbuf_pool_create*(3) and *physbuf_heap_create*(3) divide
+one.
 
 Build with the flags of *pkg-config --cflags --libs physbuf*. _physbuf.h_ is valid C11
 and C++, and needs no CUDA header. A function that returns *int* returns 0 or a negative
@@ -52,24 +56,31 @@ and -1 waits forever. *PHYSBUF_THREADS* in the environment limits the threads of
 
 ## Where to look
 
-Memory
-	*physbuf-deploy*(7) chooses it and runs without root, and *physbuf-spec*(7)
-	names it. For each kind, see *physbuf-hugepages*(7), *physbuf-files*(7) or
-	*physbuf-reserved*(7), and for boot parameters, *physbuf-boot*(7).
+```
+Choosing memory; running without root     physbuf-deploy(7)
+The string that names memory              physbuf-spec(7)
+Huge pages, NUMA and named buffers        physbuf-hugepages(7)
+Device DAX, BARs, UIO and dma-buf         physbuf-files(7)
+Reserved RAM, through /dev/mem            physbuf-reserved(7)
+Boot parameters                           physbuf-boot(7)
 
-Streams
-	*physbuf-ring*(7) has the rules, and *physbuf-samples*(7) the data types. A
-	stream comes in by *physbuf-capture*(7), and leaves by *physbuf-recording*(5) or
-	*physbuf-network*(7).
+Getting a card, a camera or UDP in        physbuf-capture(7)
+Writers, readers, overruns and loss       physbuf-ring(7)
+Data types and packed samples             physbuf-samples(7)
+GPUs                                      physbuf-cuda(7)
+A GPU's answer within microseconds        physbuf-resident(7)
+Recordings                                physbuf-recording(5)
+Other machines                            physbuf-network(7)
 
-Programs
-	*physbuf-cuda*(7) covers GPUs, and *physbuf-resident*(7) answers within
-	microseconds. See also *physbuf-python*(7), *physbuf-cxx*(7),
-	*physbuf-threads*(7) and *physbuf-json*(7).
+Python                                    physbuf-python(7)
+C++ and CMake                             physbuf-cxx(7)
+The command's JSON                        physbuf-json(7)
+Threads, fork, signals and real time      physbuf-threads(7)
 
-Speed and trouble
-	*physbuf-performance*(7) says what to expect, *physbuf-findings*(7) why a copy
-	is slow, and *physbuf-doctor*(7) what is wrong with a machine.
+The bandwidth and latency to expect       physbuf-performance(7)
+Why a copy is slow                        physbuf-findings(7)
+What is wrong with a machine              physbuf-doctor(7)
+```
 
 # GLOSSARY
 
@@ -99,7 +110,8 @@ Speed and trouble
 # LIMITS
 
 ```
-A spec; a path in it; a name   8,192 bytes; 4,095; 64
+A spec                         8,192 bytes, and a path in it 4,095
+A name                         64 bytes
 A buffer                       4 PiB, or 1 GiB in a 32-bit process
 A buffer that CUDA registers   less than 512 GiB
 Open buffers                   16,384; for more, use a heap or pool
@@ -134,8 +146,8 @@ Cards and capture
 	memory from outside. Character devices are tested with CUSE, and V4L2 with the
 	vivid driver, whose answers were altered for compressed and packed formats and
 	wrong sequence numbers. No camera or vendor's driver (XDMA, QDMA, LitePCIe,
-	SLAC's) has been used. Some layouts in *physbuf-samples*(7) were only read from
-	a manual or source code, as it says.
+	SLAC's) has been used. *physbuf-samples*(7) marks the layouts that were only
+	read from a manual or source code.
 
 Networks
 	UDP, *physbuf send* and *physbuf receive* have used no network card, only
@@ -143,12 +155,12 @@ Networks
 	passed GPU memory to a CUDA-aware MPI.
 
 Reserved memory and its set-up
-	Nothing is tested on a physical machine or under UEFI. GRUB's files are tested
-	against dash, bash and GRUB's own parser. BLS entries, systemd-boot, extlinux,
-	TuneD, grubby and rpm-ostree are not tested against the real programs, though
-	the command lines of their edits are booted. *physbuf-deploy*(7) is tested with
-	systemd and udev, except for the service with a GPU or huge pages, the
-	container, and the set-up on arm64.
+	These are tested under QEMU, not on a physical machine or under UEFI. GRUB's
+	files are tested against dash, bash and GRUB's own parser. BLS entries,
+	systemd-boot, extlinux, TuneD, grubby and rpm-ostree are not tested against the
+	real programs, though the command lines of their edits are booted.
+	*physbuf-deploy*(7) is tested with systemd and udev, except for the service with
+	a GPU or huge pages, the container, and the set-up on arm64.
 
 Drivers' memory
 	Device DAX, PCI resources, physical UIO maps and dma-buf are tested with
@@ -176,11 +188,13 @@ Only against mocks or synthetic _/sys_ trees
 	_dma-ranges_, VFIO's no-IOMMU mode and Xen; a reservation's NUMA node; a kernel
 	without CONFIG_DEVMEM; arm64 kernels that let _/dev/mem_ map their own RAM;
 	version 1 cgroups; Jetson, Grace Hopper and GPUs that cannot register host
-	memory; and sticky CUDA errors other than a kernel's fault. So are the findings
-	about drivers and their cache types, PCIe links, missing GPU features, a GPU's
-	NUMA node, copies between or within GPUs, and a missing gather kernel.
+	memory; and sticky CUDA errors other than a kernel's fault. The same holds for
+	the findings about drivers and their cache types, PCIe links, missing GPU
+	features, a GPU's NUMA node, copies between or within GPUs, and a missing gather
+	kernel.
 
-*physbuf_bus_extent*(3) describes two kinds of machine that are not handled at all.
+Memory encryption and ACPI's DMA offsets are not handled at all; see
+*physbuf_bus_extent*(3).
 
 # EXAMPLES
 
@@ -192,7 +206,7 @@ _examples/card_to_gpu.c_ in the source is the whole job, with the card's side to
 #include <errno.h>
 #include <physbuf.h>
 
-void launch(const void *on_gpu, size_t size); /* yours */
+void launch(const void *on_gpu, size_t size); /* default stream */
 
 uint64_t process(void)
 {
