@@ -2,7 +2,7 @@ physbuf-boot(7)
 
 # NAME
 
-physbuf-boot - getting a parameter past the boot loader, and checking it before the reboot
+physbuf-boot - getting a parameter past the boot loader, and checking the edit
 
 # DESCRIPTION
 

@@ -2,7 +2,7 @@ physbuf-findings(7)
 
 # NAME
 
-physbuf-findings, physbuf-uncached - why a copy is slow: uncached memory and other causes
+physbuf-findings, physbuf-uncached - uncached memory and other causes of a slow copy
 
 # DESCRIPTION
 
@@ -19,8 +19,9 @@ later versions may add ids. *physbuf-doctor*(7) lists the findings about a machi
 A cost is marked as measured or as an estimate. Estimates scale the figures in
 *physbuf-performance*(7) to the copy's threads and the GPU's link, so they show what
 that machine would do. Its uncached memory was write-combining. For an uncached BAR, the
-estimate is its *memcpy*(3) figure on each thread, and for writes there is none. The
-costs of uncached RAM, of registering base pages and of a wrong node are rules of thumb.
+estimate is its *memcpy*(3) figure on each thread, and for writes to uncached memory
+there is none. The costs of uncached RAM, of registering base pages and of a wrong node
+are rules of thumb.
 
 # UNCACHED MEMORY
 

@@ -34,10 +34,10 @@ writes have completed. So a kernel may read stale data from a block that a card 
 there, even after a message about it. Send bulk data through a feed, or add a checksum.
 
 A mailbox needs no ordering: a late or partial write delays a message, but never alters
-it. It relies on two properties of the GPUs tested, so test your own card, GPU and
-driver: a volatile load soon sees such a write, and an aligned 8-byte write is atomic.
+it. It relies on two properties of the GPUs tested: a volatile load soon sees such a
+write, and an aligned 8-byte write is atomic. Test your own card, GPU and driver.
 
-Nor is other work sure to run beside a resident kernel, so keep that kernel small. On a
+Other work is not sure to run beside a resident kernel, so keep that kernel small. On a
 GPU that drives a display, a watchdog may kill it after a few seconds. A GPU that is
 shared with another process runs it in time slices, with milliseconds between them.
 
@@ -49,8 +49,8 @@ of *physbuf-ring*(7). A writer that uses claims may be another process. On a rin
 lead, open the reader on the writer's own handle: a free-running card outlives a writer
 that dies, and a kernel would learn of that too late.
 
-_physbuf_ring.cuh_ needs compute capability 7.0. One thread owns the reader, and makes
-every call. Each returns 0 or a negative errno, with no message.
+_physbuf_ring.cuh_ needs compute capability 7.0 or later. One thread owns the reader,
+and makes every call. Each returns 0 or a negative errno, with no message.
 
 *int physbuf_gpu_reader_open(struct physbuf_gpu_reader \**_reader_*, void \**_descriptor_*);*
 	Starts after the last span that was released, so a kernel can exit and be
@@ -232,9 +232,9 @@ bytes at offset 64:
 ```
 
 *A card that sends* needs the mailbox's address, _N_ and a 32-bit counter, and never
-reads. It writes each slot whole, with one 16-byte write or two 8-byte writes in any
-order, and never with 4-byte writes. To stop the receiver, it writes 1 at offset 16,
-without PCIe relaxed ordering.
+reads. For each message it increments the counter and writes the whole slot, with one
+16-byte write or two 8-byte writes in any order, and never with 4-byte writes. To stop
+the receiver, it writes 1 at offset 16, without PCIe relaxed ordering.
 
 *A card that receives* message _n_ reads its slot. Let _d_ be the slot's sequence number
 minus _n_, as a signed 32-bit value.
