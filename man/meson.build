@@ -58,7 +58,6 @@ pages = [
   'physbuf-files.7',
   'physbuf-findings.7',
   'physbuf-hugepages.7',
-  'physbuf-mailbox.7',
   'physbuf-performance.7',
   'physbuf-python.7',
   'physbuf-reserved.7',
@@ -66,7 +65,7 @@ pages = [
   'physbuf-ring.7',
   'physbuf-samples.7',
   'physbuf-spec.7',
-  'physbuf-uncached.7',
+  'physbuf-threads.7',
 ]
 
 foreach page : pages
