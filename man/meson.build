@@ -7,6 +7,7 @@ render = find_program('render')
 pages = [
   'physbuf.1',
   'physbuf_cache_type.3',
+  'physbuf_close.3',
   'physbuf_convert.3',
   'physbuf_copy.3',
   'physbuf_copy_2d.3',
@@ -41,7 +42,6 @@ pages = [
   'physbuf_ring_status.3',
   'physbuf_ring_track.3',
   'physbuf_ring_update.3',
-  'physbuf_set_inherit.3',
   'physbuf_set_thread_limit.3',
   'physbuf_sync_for_cpu.3',
   'physbuf_vfio_map.3',

@@ -78,21 +78,6 @@ None. Both functions read only the handle, so they work in a forked child.
 
 Since libphysbuf 1.0 (symbol version PHYSBUF_1.0).
 
-# ATTRIBUTES
-
-For the terms, see *attributes*(7) and ATTRIBUTES in *physbuf*(7).
-
-[[ *Interface*
-:[ *Attribute*
-:[ *Value*
-|  *physbuf_cache_type*(), *physbuf_cache_evidence*()
-:  Thread safety
-:  MT-Safe
-
-# UNTESTED ON HARDWARE
-
-See UNTESTED ON HARDWARE in *physbuf*(7).
-
 # EXAMPLES
 
 ```

@@ -112,17 +112,6 @@ None.
 Since libphysbuf 1.0 (symbol version PHYSBUF_1.0). *physbuf_gpu*() is new in 1.2
 (PHYSBUF_1.2).
 
-# ATTRIBUTES
-
-For the terms, see *attributes*(7) and ATTRIBUTES in *physbuf*(7).
-
-[[ *Interface*
-:[ *Attribute*
-:[ *Value*
-|  *physbuf_data*(), *physbuf_size*(), *physbuf_held_size*(), *physbuf_page_size*(), *physbuf_source*(), *physbuf_node*(), *physbuf_gpu*(), *physbuf_flags*(), *physbuf_cuda_state*()
-:  Thread safety
-:  MT-Safe
-
 # EXAMPLES
 
 ```

@@ -174,25 +174,6 @@ unbinds a vfio-pci device only after it and its registers have been closed.
 
 Since libphysbuf 1.2 (symbol version PHYSBUF_1.2).
 
-# ATTRIBUTES
-
-For the terms, see *attributes*(7) and ATTRIBUTES in *physbuf*(7).
-
-[[ *Interface*
-:[ *Attribute*
-:[ *Value*
-|  *physbuf_device_open*(), *physbuf_device_bar*(), *physbuf_device_map*(), *physbuf_device_irq*()
-:  Thread safety
-:  MT-Safe locale
-|  *physbuf_device_close*()
-:  Thread safety
-:  MT-Safe race:device
-
-# UNTESTED ON HARDWARE
-
-These calls are tested with emulated cards and an emulated IOMMU. See UNTESTED ON
-HARDWARE in *physbuf*(7).
-
 # EXAMPLES
 
 ```

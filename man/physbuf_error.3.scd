@@ -49,20 +49,6 @@ None.
 
 Since libphysbuf 1.0 (symbol version PHYSBUF_1.0).
 
-# ATTRIBUTES
-
-For the terms, see *attributes*(7) and ATTRIBUTES in *physbuf*(7).
-
-[[ *Interface*
-:[ *Attribute*
-:[ *Value*
-|  *physbuf_error*()
-:  Thread safety
-:  MT-Safe locale
-|  *physbuf_version*()
-:  Thread safety
-:  MT-Safe
-
 # EXAMPLES
 
 ```

@@ -180,23 +180,6 @@ The function can also fail with an error from reading _/proc_, or with the error
 
 Since libphysbuf 1.0 (symbol version PHYSBUF_1.0).
 
-# ATTRIBUTES
-
-For the terms, see *attributes*(7) and ATTRIBUTES in *physbuf*(7).
-
-[[ *Interface*
-:[ *Attribute*
-:[ *Value*
-|  *physbuf_explain*()
-:  Thread safety
-:  MT-Safe env locale
-|  *physbuf_report_text*(), *physbuf_report_json*(), *physbuf_report_finding*()
-:  Thread safety
-:  MT-Safe
-|  *physbuf_report_free*()
-:  Thread safety
-:  MT-Safe race:report
-
 # EXAMPLES
 
 ```

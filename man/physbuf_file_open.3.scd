@@ -141,29 +141,6 @@ These functions can also fail with the errors of *open*(2) and *physbuf_copy*(3)
 Since libphysbuf 1.0 (symbol version PHYSBUF_1.0). *physbuf_file_read_some*() is
 new in 1.2 (PHYSBUF_1.2).
 
-# ATTRIBUTES
-
-For the terms, see *attributes*(7) and ATTRIBUTES in *physbuf*(7).
-
-[[ *Interface*
-:[ *Attribute*
-:[ *Value*
-|  *physbuf_file_open*(), *physbuf_file_open_fd*(), *physbuf_file_write*(), *physbuf_file_read*(), *physbuf_file_read_some*(), *physbuf_file_seek*(), *physbuf_file_sync*()
-:  Thread safety
-:  MT-Safe env locale
-|  *physbuf_file_route*()
-:  Thread safety
-:  MT-Safe race:file
-|  *physbuf_file_close*()
-:  Thread safety
-:  MT-Safe race:file env locale
-|  *physbuf_file_open*()
-:  Cancellation
-:  A cancellation point for a FIFO
-|  *physbuf_file_write*(), *physbuf_file_read*(), *physbuf_file_read_some*()
-:  Cancellation
-:  A cancellation point for a pipe, socket or character device
-
 # EXAMPLES
 
 ```

@@ -78,21 +78,6 @@ These functions can also fail with the CUDA errors that *physbuf-cuda*(7) lists.
 
 Since libphysbuf 1.0 (symbol version PHYSBUF_1.0).
 
-# ATTRIBUTES
-
-For the terms, see *attributes*(7) and ATTRIBUTES in *physbuf*(7).
-
-[[ *Interface*
-:[ *Attribute*
-:[ *Value*
-|  *physbuf_gpu_pointer*(), *physbuf_export_dmabuf*()
-:  Thread safety
-:  MT-Safe env locale
-
-# UNTESTED ON HARDWARE
-
-See UNTESTED ON HARDWARE in *physbuf*(7).
-
 # EXAMPLES
 
 ```

@@ -120,23 +120,6 @@ A growing heap can also fail with the errors of *physbuf_open*(3).
 
 Since libphysbuf 1.1 (symbol version PHYSBUF_1.1).
 
-# ATTRIBUTES
-
-For the terms, see *attributes*(7) and ATTRIBUTES in *physbuf*(7).
-
-[[ *Interface*
-:[ *Attribute*
-:[ *Value*
-|  *physbuf_heap_create*(), *physbuf_heap_open*(), *physbuf_heap_alloc*(), *physbuf_heap_free_async*(), *physbuf_heap_get_stats*(), *physbuf_heap_trim*()
-:  Thread safety
-:  MT-Safe env locale
-|  *physbuf_heap_free*(), *physbuf_find*()
-:  Thread safety
-:  MT-Safe locale
-|  *physbuf_heap_close*()
-:  Thread safety
-:  MT-Safe race:heap env locale
-
 # EXAMPLES
 
 ```

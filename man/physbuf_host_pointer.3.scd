@@ -83,17 +83,6 @@ list the GPU. It fails with *-ENOMEM* if the BAR has too little space.
 
 Since libphysbuf 1.1 (symbol version PHYSBUF_1.1).
 
-# ATTRIBUTES
-
-For the terms, see *attributes*(7) and ATTRIBUTES in *physbuf*(7).
-
-[[ *Interface*
-:[ *Attribute*
-:[ *Value*
-|  *physbuf_host_pointer*()
-:  Thread safety
-:  MT-Safe env locale
-
 # EXAMPLES
 
 ```

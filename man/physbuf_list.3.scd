@@ -76,17 +76,6 @@ returns a nonzero value, the listing returns that value.
 Since libphysbuf 1.0 (symbol version PHYSBUF_1.0). *physbuf_list_all*() and
 *physbuf_remove*() are new in 1.2 (PHYSBUF_1.2).
 
-# ATTRIBUTES
-
-For the terms, see *attributes*(7) and ATTRIBUTES in *physbuf*(7).
-
-[[ *Interface*
-:[ *Attribute*
-:[ *Value*
-|  *physbuf_list*(), *physbuf_list_all*(), *physbuf_unlink*(), *physbuf_remove*()
-:  Thread safety
-:  MT-Safe env locale
-
 # EXAMPLES
 
 ```

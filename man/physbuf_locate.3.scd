@@ -56,17 +56,6 @@ It can also fail with the CUDA errors that *physbuf-cuda*(7) lists.
 
 Since libphysbuf 1.2 (symbol version PHYSBUF_1.2).
 
-# ATTRIBUTES
-
-For the terms, see *attributes*(7) and ATTRIBUTES in *physbuf*(7).
-
-[[ *Interface*
-:[ *Attribute*
-:[ *Value*
-|  *physbuf_locate*()
-:  Thread safety
-:  MT-Safe
-
 # EXAMPLES
 
 ```

@@ -2,7 +2,7 @@ physbuf_open(3)
 
 # NAME
 
-physbuf_open, physbuf_openf, physbuf_open_fd, physbuf_ref, physbuf_close - map and release memory for DMA
+physbuf_open, physbuf_openf, physbuf_open_fd - map memory for DMA
 
 # LIBRARY
 
@@ -18,15 +18,11 @@ DMA memory library (_libphysbuf_, _-lphysbuf_)
 
 *int physbuf_open_fd(struct physbuf \*\**_buf_*, int* _fd_*, const char \**_options_*);*
 
-*struct physbuf \*physbuf_ref(struct physbuf \**_buf_*);*
-
-*void physbuf_close(struct physbuf \**_buf_*);*
-
 # DESCRIPTION
 
 *physbuf_open*() maps the memory that _spec_ names, such as "huge:1G" or
 "reserved:1G@0x1fc000000", and stores a handle for it at _buf_.
-*physbuf-spec*(7) gives the syntax, and *physbuf*(7) the privileges that each
+*physbuf-spec*(7) gives the syntax, and *physbuf-deploy*(7) the privileges that each
 source needs. If a requirement in the spec cannot be met, the call fails. The
 library chooses whatever the spec leaves open, and the functions in
 *physbuf_data*(3) report its choices. On failure _buf_ is untouched and nothing
@@ -46,34 +42,6 @@ comma in a path starts an option.
 *physbuf_open_fd*() maps the file that _fd_ refers to, as a *file:* spec would; see
 *physbuf-files*(7). The caller still owns _fd_, and may close it at once. _options_
 is NULL, or the part of a spec after its first comma, such as "size=16M,readonly".
-
-## Closing
-
-Buffers are reference-counted. A ring, reader, feed, pool, heap or mailbox holds
-a reference to its buffer, so handles may be closed in any order. *physbuf_ref*()
-takes one more for the caller, and returns _buf_, which may be NULL. That keeps a
-borrowed handle open, such as that of *physbuf_ring_buffer*(3).
-
-*physbuf_close*() drops the caller's reference. _buf_ may be NULL. The call changes
-neither _errno_ nor *physbuf_error*(3), so it is safe on an error path.
-
-Whichever call drops the last reference waits for the library's GPU copies, batches
-and file transfers that use the buffer, including queued copies, and for host copies
-of 1 MiB or more. It then undoes the CUDA registration, any VFIO mapping and the
-range lock, and unmaps the memory. Before the last reference is dropped:
-
-- *Stop the device.* The library cannot stop it, and a card that keeps writing
-  corrupts the memory of the pages' next owner. See *physbuf_physical_extent*(3).
-- Wait for your own kernels and CUDA copies that use the buffer.
-- Let other threads' smaller host copies return. Like *memcpy*(3), they are not
-  tracked.
-
-If the buffer is registered with CUDA or is GPU memory, dropping the last reference
-may wait for the whole GPU, and so for a resident kernel. It returns even after a
-GPU fault.
-
-A forked child can only query and close the handles that it inherits, and closing them does not affect
-the parent. Buffers may be left open at exit.
 
 # RETURN VALUE
 
@@ -123,7 +91,7 @@ the parent. Buffers may be left open at exit.
 	16,384 buffers are open, or the process is out of file descriptors.
 
 *-ETIMEDOUT*
-	A process that is creating the named buffer has stopped; see *physbuf*(7).
+	A process that is creating the named buffer has stopped; see *physbuf-threads*(7).
 
 *-EBADF*
 	_fd_ is not open.
@@ -133,25 +101,7 @@ the CUDA errors that *physbuf-cuda*(7) lists.
 
 # VERSIONS
 
-Since libphysbuf 1.0 (symbol version PHYSBUF_1.0). *physbuf_ref*() is new in 1.2
-(PHYSBUF_1.2).
-
-# ATTRIBUTES
-
-For the terms, see *attributes*(7) and ATTRIBUTES in *physbuf*(7).
-
-[[ *Interface*
-:[ *Attribute*
-:[ *Value*
-|  *physbuf_open*(), *physbuf_openf*(), *physbuf_open_fd*()
-:  Thread safety
-:  MT-Safe env locale
-|  *physbuf_ref*()
-:  Thread safety
-:  MT-Safe
-|  *physbuf_close*()
-:  Thread safety
-:  MT-Safe race:buf env locale
+Since libphysbuf 1.0 (symbol version PHYSBUF_1.0).
 
 # EXAMPLES
 
@@ -172,5 +122,5 @@ struct physbuf *open_near(const char *card, size_t size)
 # SEE ALSO
 
 *physbuf_data*(3), *physbuf_bus_extent*(3), *physbuf_copy*(3),
-*physbuf_prepare*(3), *physbuf_set_inherit*(3), *physbuf_wrap*(3), *physbuf-spec*(7),
+*physbuf_prepare*(3), *physbuf_close*(3), *physbuf_wrap*(3), *physbuf-spec*(7),
 *physbuf*(7)

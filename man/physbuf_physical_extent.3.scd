@@ -78,27 +78,6 @@ such as the named buffer of an attached ring, is briefly mapped a second time, w
 needs write permission for the file. Neither is written. A wrapped read-only mapping
 cannot be pinned.
 
-## A crash during DMA
-
-Stop the device before closing the buffer. A card does not stop when the process
-dies: it keeps writing to the addresses that it was given. *physbuf_device_map*(3)
-has the card stopped in both cases, or else takes only memory that survives. Without it:
-
-[[ *Memory*
-:[ *If the process dies during DMA*
-|  Any, mapped through VFIO
-:  Safe. The kernel unmaps it before it frees the pages.
-|  Reserved, DAX
-:  Safe for the kernel. The next opener of the range may see the card's writes.
-|  A driver's buffer
-:  Safe for as long as the driver keeps it.
-|  Named, on hugetlb pages
-:  Safe until it is unlinked, or the memory is taken offline or claimed for CMA or a gigantic page.
-|  Named, on other pages
-:  Not safe for long. The pin ends with the process, and the pages can migrate or be swapped out.
-|  Unnamed or wrapped
-:  *Not safe.* The pages are freed, and the card corrupts their next owner's data.
-
 # RETURN VALUE
 
 0 on success, or a negative errno with a message for *physbuf_error*(3).
@@ -135,21 +114,6 @@ has the card stopped in both cases, or else takes only memory that survives. Wit
 # VERSIONS
 
 Since libphysbuf 1.0 (symbol version PHYSBUF_1.0).
-
-# ATTRIBUTES
-
-For the terms, see *attributes*(7) and ATTRIBUTES in *physbuf*(7).
-
-[[ *Interface*
-:[ *Attribute*
-:[ *Value*
-|  *physbuf_physical_extent*(), *physbuf_bus_extent*()
-:  Thread safety
-:  MT-Safe locale
-
-# UNTESTED ON HARDWARE
-
-See UNTESTED ON HARDWARE in *physbuf*(7).
 
 # EXAMPLES
 

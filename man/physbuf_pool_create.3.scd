@@ -79,26 +79,6 @@ These functions can also fail with the CUDA errors that *physbuf-cuda*(7) lists.
 
 Since libphysbuf 1.0 (symbol version PHYSBUF_1.0).
 
-# ATTRIBUTES
-
-For the terms, see *attributes*(7) and ATTRIBUTES in *physbuf*(7).
-
-[[ *Interface*
-:[ *Attribute*
-:[ *Value*
-|  *physbuf_pool_create*(), *physbuf_pool_put*()
-:  Thread safety
-:  MT-Safe locale
-|  *physbuf_pool_get*(), *physbuf_pool_put_async*()
-:  Thread safety
-:  MT-Safe env locale
-|  *physbuf_pool_close*()
-:  Thread safety
-:  MT-Safe race:pool env locale
-|  *physbuf_pool_get*()
-:  Cancellation
-:  A cancellation point while it waits
-
 # EXAMPLES
 
 ```

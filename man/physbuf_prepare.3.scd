@@ -81,17 +81,6 @@ driver. Do not warm up before a *fork*(2) whose child needs CUDA.
 
 Since libphysbuf 1.0 (symbol version PHYSBUF_1.0).
 
-# ATTRIBUTES
-
-For the terms, see *attributes*(7) and ATTRIBUTES in *physbuf*(7).
-
-[[ *Interface*
-:[ *Attribute*
-:[ *Value*
-|  *physbuf_prepare*(), *physbuf_warm_up*()
-:  Thread safety
-:  MT-Safe env locale
-
 # EXAMPLES
 
 ```

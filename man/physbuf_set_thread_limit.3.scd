@@ -49,7 +49,7 @@ real-time policy.
 Callers whose workers would have the same CPUs, policy and nice value share one set
 of up to 15. Any other caller has workers of its own, so that a *SCHED_IDLE* thread,
 for example, slows no other thread's copies. There are up to 16 such sets, and a
-caller beyond that works alone. *physbuf*(7) covers signals and seccomp.
+caller beyond that works alone. *physbuf-threads*(7) covers signals and seccomp.
 
 # ERRORS
 
@@ -67,17 +67,6 @@ None.
 
 Since libphysbuf 1.0 (symbol version PHYSBUF_1.0).
 
-# ATTRIBUTES
-
-For the terms, see *attributes*(7) and ATTRIBUTES in *physbuf*(7).
-
-[[ *Interface*
-:[ *Attribute*
-:[ *Value*
-|  *physbuf_set_thread_limit*()
-:  Thread safety
-:  MT-Safe
-
 # EXAMPLES
 
 ```
@@ -93,4 +82,4 @@ int set_up(struct physbuf *buf, unsigned int cores)
 
 # SEE ALSO
 
-*physbuf_copy*(3), *physbuf-performance*(7), *physbuf*(7), *taskset*(1)
+*physbuf_copy*(3), *physbuf-performance*(7), *physbuf-threads*(7), *taskset*(1)

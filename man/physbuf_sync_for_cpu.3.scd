@@ -79,7 +79,7 @@ failure, do not trust the range's contents.
 	u-dma-buf's sysfs files cannot be written, or the CPU is 32-bit ARM.
 
 *-ETIMEDOUT*
-	A process that is syncing the same u-dma-buf has stopped; see *physbuf*(7).
+	A process that is syncing the same u-dma-buf has stopped; see *physbuf-threads*(7).
 
 *-EPERM*
 	_buf_ was inherited through *fork*(2).
@@ -89,21 +89,6 @@ These functions can also fail with an error from the buffer's driver.
 # VERSIONS
 
 Since libphysbuf 1.0 (symbol version PHYSBUF_1.0).
-
-# ATTRIBUTES
-
-For the terms, see *attributes*(7) and ATTRIBUTES in *physbuf*(7).
-
-[[ *Interface*
-:[ *Attribute*
-:[ *Value*
-|  *physbuf_sync_for_cpu*(), *physbuf_sync_for_device*()
-:  Thread safety
-:  MT-Safe locale
-
-# UNTESTED ON HARDWARE
-
-See UNTESTED ON HARDWARE in *physbuf*(7).
 
 # EXAMPLES
 

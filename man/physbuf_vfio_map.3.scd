@@ -87,21 +87,6 @@ do not unmap the range or remove the group from the container.
 
 Since libphysbuf 1.0 (symbol version PHYSBUF_1.0).
 
-# ATTRIBUTES
-
-For the terms, see *attributes*(7) and ATTRIBUTES in *physbuf*(7).
-
-[[ *Interface*
-:[ *Attribute*
-:[ *Value*
-|  *physbuf_vfio_map*()
-:  Thread safety
-:  MT-Safe locale
-
-# UNTESTED ON HARDWARE
-
-See UNTESTED ON HARDWARE in *physbuf*(7).
-
 # EXAMPLES
 
 ```

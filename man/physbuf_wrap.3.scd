@@ -90,17 +90,6 @@ With *contiguous*, the function can also fail with the errors of
 
 Since libphysbuf 1.0 (symbol version PHYSBUF_1.0).
 
-# ATTRIBUTES
-
-For the terms, see *attributes*(7) and ATTRIBUTES in *physbuf*(7).
-
-[[ *Interface*
-:[ *Attribute*
-:[ *Value*
-|  *physbuf_wrap*()
-:  Thread safety
-:  MT-Safe env locale
-
 # EXAMPLES
 
 ```
