@@ -28,20 +28,22 @@ order. A complex sample gives two values. An integer keeps its value, and is not
 to the top of a wider type. _options_ is NULL, or has these, separated by commas:
 
 *zero=*_NUMBER_, *scale=*_NUMBER_
-	For floats, give (value - zero) \* scale. The defaults are 0 and 1.
+	For floats, give (value - zero) \* scale. The defaults are 0 and 1. For example,
+	"scale=0.00048828125" turns *ri12_le* into values from -1 to 1.
 
 *levels=*_A_*:*_B_*:*...
-	For up to 4 bits, the value of each code, starting with the one whose bits are all 0.
+	For up to 4 bits, the value of each code, starting with the one whose bits are
+	all 0.
 
-Arithmetic is in single precision, also for *f16*, which is rounded last and is
-infinite from 65520 on. Every NaN comes out with its sign clear and all other bits set.
-So the bits are the same on every CPU, in the default floating-point environment.
+Arithmetic is in single precision, also for *f16*, which is rounded last and is infinite
+from 65520 on. Every NaN comes out with its sign clear and all other bits set. So the
+bits are the same on every CPU, in the default floating-point environment.
 
 *physbuf_convert*() converts the _size_ bytes at _src_, which start and end with a whole
-group. It takes any host memory at any alignment, and uses threads, streaming stores and
-uncached memory as *physbuf_copy*(3) does. It uses AVX-512 with VBMI, AVX2 or arm64's NEON
-if the CPU has one of them. Otherwise it converts one value at a time, which is much
-slower. The AVX-512 and NEON routines are untested on hardware.
+group (see *physbuf-samples*(7)). It takes any host memory at any alignment, and uses
+threads, streaming stores and uncached memory as *physbuf_copy*(3) does. It uses AVX-512
+with VBMI, AVX2 or arm64's NEON if the CPU has one of them. Otherwise it converts one
+value at a time, which is much slower.
 
 *physbuf_converted_size*() returns the bytes that _dst_ needs for the whole groups in
 _size_ bytes: *SIZE_MAX* if that overflows, and 0 if _converter_ is NULL. That _dst_ is
@@ -58,9 +60,9 @@ message for *physbuf_error*(3). Nothing is written after an error.
 # ERRORS
 
 *-EINVAL*
-	A pointer is NULL; a type or an option is malformed; *zero* or *scale* would change
-	an integer; _size_ is no whole number of groups; or the ranges overlap, as for
-	*physbuf_copy*(3).
+	A pointer is NULL; a type or an option is malformed; *zero* or *scale* would
+	change an integer; _size_ is no whole number of groups; or the ranges overlap,
+	as for *physbuf_copy*(3).
 
 *-ERANGE*
 	The integer type _to_ cannot hold every value, or a range crosses a buffer's
@@ -78,43 +80,6 @@ message for *physbuf_error*(3). Nothing is written after an error.
 # VERSIONS
 
 Since libphysbuf 1.2 (symbol version PHYSBUF_1.2).
-
-# ATTRIBUTES
-
-For the terms, see *attributes*(7) and ATTRIBUTES in *physbuf*(7).
-
-[[ *Interface*
-:[ *Attribute*
-:[ *Value*
-|  *physbuf_converter_open*(), *physbuf_convert*()
-:  Thread safety
-:  MT-Safe env locale
-|  *physbuf_converted_size*()
-:  Thread safety
-:  MT-Safe
-|  *physbuf_converter_close*()
-:  Thread safety
-:  MT-Safe race:converter
-
-# EXAMPLES
-
-```
-#include <physbuf.h>
-
-/* Unpack 12-bit samples to floats from -1 to 1. */
-int unpack(float *values, const struct physbuf_span *span)
-{
-	struct physbuf_converter *converter;
-	int ret = physbuf_converter_open(&converter, "ri12_le", "f32",
-		"scale=0.00048828125");
-
-	if (ret)
-		return ret;
-	ret = physbuf_convert(converter, values, span->data, span->size);
-	physbuf_converter_close(converter);
-	return ret;
-}
-```
 
 # SEE ALSO
 

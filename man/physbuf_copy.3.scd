@@ -2,7 +2,7 @@ physbuf_copy(3)
 
 # NAME
 
-physbuf_copy, physbuf_copy_async, physbuf_fill - copy and fill any memory by the fastest route
+physbuf_copy, physbuf_copy_async, physbuf_copy_2d, physbuf_copy_2d_async, physbuf_fill - copy and fill any memory by the fastest route
 
 # LIBRARY
 
@@ -16,14 +16,18 @@ DMA memory library (_libphysbuf_, _-lphysbuf_)
 
 *int physbuf_copy_async(void \**_dst_*, const void \**_src_*, size_t* _size_*, struct CUstream_st \**_stream_*);*
 
+*int physbuf_copy_2d(void \**_dst_*, size_t* _dst_pitch_*, const void \**_src_*, size_t* _src_pitch_*, size_t* _width_*, size_t* _height_*);*
+
+*int physbuf_copy_2d_async(void \**_dst_*, size_t* _dst_pitch_*, const void \**_src_*, size_t* _src_pitch_*, size_t* _width_*, size_t* _height_*, struct CUstream_st \**_stream_*);*
+
 *int physbuf_fill(void \**_dst_*, int* _byte_*, size_t* _size_*);*
 
 # DESCRIPTION
 
-*physbuf_copy*() replaces both *memcpy*(3) and *cudaMemcpy*(). It takes plain
-pointers, and detects the memory type of each: part of an open buffer, pageable
-memory, or any GPU's memory. Nothing has to be aligned. The copy is complete when
-the call returns. A _size_ of 0 does nothing, and succeeds.
+*physbuf_copy*() replaces both *memcpy*(3) and *cudaMemcpy*(). It takes plain pointers,
+and detects the memory type of each: part of an open buffer, pageable memory, or any
+GPU's memory. Nothing has to be aligned. The copy is complete when the call returns. A
+_size_ of 0 does nothing, and succeeds.
 
 A copy to or from a GPU is ordered after earlier work on that GPU's legacy default
 stream. A copy between two host ranges waits for no stream, even if they are pinned.
@@ -33,31 +37,42 @@ outside all of them. Pointers to other host memory are not validated, so a bad o
 crashes as it does in *memcpy*(3). Copies never do the cache synchronization for a
 device's DMA; see *physbuf_sync_for_cpu*(3).
 
-*physbuf_fill*() sets _size_ bytes to _byte_, as *memset*(3) does. It accepts the
-same memory as *physbuf_copy*(), and has the same ordering and completion.
+*physbuf_fill*() sets _size_ bytes to _byte_, as *memset*(3) does. It accepts the same
+memory as *physbuf_copy*(), and has the same ordering and completion.
 
 ## Asynchronous copies
 
-*physbuf_copy_async*() copies in stream order on _stream_, which is a *cudaStream_t*
-or a *CUstream*. NULL is the legacy default stream, however the program was
-compiled. For the per-thread default stream, pass *cudaStreamPerThread*. Keep both
-ranges valid, and the source unchanged, until the stream has completed the copy.
+*physbuf_copy_async*() copies in stream order on _stream_, which is a *cudaStream_t* or
+a *CUstream*. NULL is the legacy default stream, however the program was compiled. For
+the per-thread default stream, pass *cudaStreamPerThread*. Keep both ranges valid, and
+the source unchanged, until the stream has completed the copy.
 
 The call returns at once if the GPU's copy engine can do the whole copy: between GPU
-memory and a registered buffer, pinned (page-locked) memory or other GPU memory.
-*On any other route the call blocks*, first for the stream and then for the copy.
-That includes a copy between two host ranges. The stream's earlier work must
-therefore not depend on what the calling thread does next.
+memory and a registered buffer, pinned (page-locked) memory or other GPU memory. *On any
+other route the call blocks*, first for the stream and then for the copy. That includes
+a copy between two host ranges. The stream's earlier work must therefore not depend on
+what the calling thread does next.
 
 If CUDA is not initialized, the call is the same as *physbuf_copy*().
 
+## Pitched (strided) copies
+
+*physbuf_copy_2d*() and *physbuf_copy_2d_async*() copy _height_ rows of _width_ bytes,
+as *cudaMemcpy2D*() does, and otherwise work like the two calls above. A pitch is the
+number of bytes from the start of one row to the start of the next, and is ignored if
+there is only one row. A _width_ or _height_ of 0 does nothing. From a pitch of 2 GiB,
+the limit of the GPU's copy engine, each row is queued as a separate copy.
+
+A range extends from the start of its first row to the end of its last, but the bytes
+between rows are not accessed. So the source and the destination may interleave, as two
+regions of one frame do, if they share no byte.
+
 ## Routes
 
-A _route_ is the method that the library chooses for a copy.
-*physbuf_explain*(3) reports which route a copy would take, and what slows it.
-*physbuf-cuda*(7) describes the routes to and from a GPU.
-*physbuf-performance*(7) gives each route's bandwidth, and the size thresholds
-between them. These are the routes between host ranges:
+A _route_ is the method that the library chooses for a copy, and *physbuf_explain*(3)
+reports it. *physbuf-cuda*(7) describes the routes to and from a GPU, and
+*physbuf-performance*(7) gives bandwidths and size thresholds. Between host ranges, they
+are:
 
 *memcpy*
 	A small copy of cached memory uses the C library.
@@ -70,21 +85,21 @@ between them. These are the routes between host ranges:
 	Uncached and write-combining memory is copied with the CPU's widest aligned
 	accesses. No byte outside the range is accessed. Each byte of the destination is
 	written once and never read, and a memory fence follows. The order and the width
-	of the accesses are not guaranteed, so do not use this for device registers. Only a
-	GPU's mapping is read back; see *physbuf_host_pointer*(3).
+	of the accesses are not guaranteed, so do not use this for device registers.
+	Only a GPU's mapping is read back; see *physbuf_host_pointer*(3).
 
-The library knows the cache type of every buffer. For other memory it detects
-the type only of a source of 1 MiB or more, by timing a few dozen reads of its
-first byte. *So wrap any mapping that you made yourself*, with
-*physbuf_wrap*(3). Otherwise writes and small reads use *memcpy*(3), which is
-slow on uncached memory and can raise *SIGBUS* on arm64.
+The library knows the cache type of every buffer. For other memory it detects the type
+only of a source of 1 MiB or more, by timing a few dozen reads of its first byte. *So
+wrap any mapping that you made yourself*, with *physbuf_wrap*(3). Otherwise writes and
+small reads use *memcpy*(3), which is slow on uncached memory and can raise *SIGBUS* on
+arm64.
 
 # RETURN VALUE
 
-0 on success, or a negative errno with a message for *physbuf_error*(3). The
-arguments are validated first, so nothing is copied if they are invalid. After a GPU
-error, any part of the destination may have been written. If a queued copy fails
-later, the next call that waits for the stream reports the error.
+0 on success, or a negative errno with a message for *physbuf_error*(3). The arguments
+are validated first, so nothing is copied if they are invalid. After a GPU error, any
+part of the destination may have been written. If a queued copy fails later, the next
+call that waits for the stream reports the error.
 
 # ERRORS
 
@@ -93,29 +108,28 @@ later, the next call that waits for the stream reports the error.
 	end of a GPU allocation or of the address space.
 
 *-EINVAL*
-	A pointer is NULL; the ranges overlap; or CUDA rejects _stream_. Ranges also
-	overlap if they are in two mappings of the same bytes: two handles of a named
-	buffer, a file or a physical range; a ring and a span that wraps around it; or
-	GPU memory and its host pointer. A mapping of your own is compared by its address
-	alone until you wrap it.
+	A pointer is NULL; a pitch is less than _width_; the ranges overlap; or CUDA
+	rejects _stream_. Ranges also overlap if they are in two mappings of the same
+	bytes: two handles of a named buffer, a file or a physical range; a ring and a
+	span that wraps around it; or GPU memory and its host pointer. A mapping of your
+	own is compared by its address alone until you wrap it.
 
 *-EACCES*
 	The destination is a *readonly* buffer.
 
 *-EOPNOTSUPP*
-	The stream is capturing a graph, and the copy needs the CPU. Nothing is queued,
-	and the capture stays valid. See GRAPHS in *physbuf-cuda*(7).
+	The stream is capturing a graph, and the copy needs the CPU; see
+	*physbuf-cuda*(7).
 
 *-ENODEV*
-	The source or destination is a GPU buffer that a device reset has freed.
+	A range is in a GPU buffer that a device reset has freed.
 
 *-ENOMEM*
 	The bounce buffers for a staged copy cannot be allocated. *physbuf_prepare*(3)
 	allocates them in advance.
 
 *-EPERM*
-	The source or destination is a buffer or GPU memory that this process inherited
-	through *fork*(2).
+	A range is in a buffer or GPU memory that was inherited through *fork*(2).
 
 *-EIO*
 	A kernel has faulted, or the driver failed in another way.
@@ -124,37 +138,8 @@ later, the next call that waits for the stream reports the error.
 
 Since libphysbuf 1.0 (symbol version PHYSBUF_1.0).
 
-# ATTRIBUTES
-
-For the terms, see *attributes*(7) and ATTRIBUTES in *physbuf*(7).
-
-[[ *Interface*
-:[ *Attribute*
-:[ *Value*
-|  *physbuf_copy*(), *physbuf_copy_async*(), *physbuf_fill*()
-:  Thread safety
-:  MT-Safe env locale
-
-# EXAMPLES
-
-```
-#include <physbuf.h>
-
-/* Queue half of a double buffer while the card fills the other. */
-int send_half(void *on_gpu, const struct physbuf *buf, int half,
-	struct CUstream_st *stream)
-{
-	size_t size = physbuf_size(buf) / 2;
-	const char *data = physbuf_data(buf);
-
-	data += half * size;
-	return physbuf_copy_async(on_gpu, data, size, stream);
-}
-```
-
-_examples/acquire.c_ is a complete program.
-
 # SEE ALSO
 
-*physbuf_copy_2d*(3), *physbuf_copy_batch_async*(3), *physbuf_explain*(3),
-*physbuf_prepare*(3), *physbuf-cuda*(7), *physbuf-performance*(7), *physbuf*(7)
+*physbuf_copy_batch_async*(3), *physbuf_prepare*(3), *physbuf-cuda*(7)
+
+_examples/acquire.c_ in the source is a complete program.

@@ -24,16 +24,16 @@ struct physbuf_copy_op {
 
 # DESCRIPTION
 
-*physbuf_copy_batch_async*() does the _count_ copies in _ops_, a scatter-gather
-list. Each has the same effect as *physbuf_copy_async*(3), but a batch of small
-copies is far faster. The copies may differ in direction, size and memory type.
-A copy of size 0 is skipped.
+*physbuf_copy_batch_async*() does the _count_ copies in _ops_, a scatter-gather list.
+Each has the same effect as *physbuf_copy_async*(3), but a batch of small copies is far
+faster. The copies may differ in direction, size and memory type. A copy of size 0 is
+skipped.
 
 The batch as a whole runs in stream order on _stream_, but its copies may run in any
 order. So the call fails if a copy would write an address that another one reads or
-writes. That check is quickest if the destinations rise, and lie all above or all
-below the sources. Otherwise a batch of more than 32 copies sorts them, in 32 bytes of temporary
-memory for each.
+writes. That check is quickest if the destinations rise, and lie all above or all below
+the sources. Otherwise a batch of more than 32 copies sorts them, in 32 bytes of
+temporary memory for each.
 
 _ops_ may be reused as soon as the call returns. Keep the memory that it points to
 valid, and the sources unchanged, until the stream has completed the batch.
@@ -41,12 +41,12 @@ valid, and the sources unchanged, until the stream has completed the batch.
 ## Routes
 
 One gather kernel does the small copies between the GPU and memory that the GPU can
-access, and the call returns at once. It blocks only if earlier batches have filled
-the queue, which holds 32 kernel launches of up to 21,845 pieces each.
+access, and the call returns at once. It blocks only if earlier batches have filled the
+queue, which holds 32 kernel launches of up to 21,845 pieces each.
 
-For small copies of other host memory, the calling thread packs the data into a
-pinned bounce buffer for that kernel, or unpacks it from one. The call then
-waits for the stream.
+For small copies of other host memory, the calling thread packs the data into a pinned
+bounce buffer for that kernel, or unpacks it from one. The call then waits for the
+stream.
 
 These copies are queued individually instead:
 
@@ -62,10 +62,9 @@ The first batch loads the kernel and pins 16 MiB, and may wait for the whole GPU
 
 # RETURN VALUE
 
-0 on success, or a negative errno with a message for *physbuf_error*(3) that gives
-the index of the failing copy. All copies are validated first, so nothing is queued
-if any argument is invalid. After any other error, some copies may have been done or
-queued.
+0 on success, or a negative errno with a message for *physbuf_error*(3) that gives the
+index of the failing copy. All copies are validated first, so nothing is queued if any
+argument is invalid. After any other error, some copies may have been done or queued.
 
 # ERRORS
 
@@ -73,8 +72,7 @@ queued.
 	_count_ is above 16,777,216.
 
 *-ENOMEM*
-	The batch touches more than 64 buffers, and their list cannot be allocated; or
-	there is no memory to sort its destinations.
+	There is no memory to sort the destinations, or to list more than 64 buffers.
 
 *-EINVAL*
 	_ops_ is NULL, and _count_ is not 0; or a destination overlaps the source or the
@@ -86,43 +84,6 @@ The function can also fail with the errors of *physbuf_copy_async*(3).
 
 Since libphysbuf 1.0 (symbol version PHYSBUF_1.0).
 
-# ATTRIBUTES
-
-For the terms, see *attributes*(7) and ATTRIBUTES in *physbuf*(7).
-
-[[ *Interface*
-:[ *Attribute*
-:[ *Value*
-|  *physbuf_copy_batch_async*()
-:  Thread safety
-:  MT-Safe env locale
-
-# EXAMPLES
-
-```
-#include <physbuf.h>
-
-#define PACKETS 1024
-#define HEADER 64
-#define PAYLOAD 4096
-
-/* Put the payloads side by side on the GPU, without headers. */
-int send_payloads(char *on_gpu, const char *packets,
-	struct CUstream_st *stream)
-{
-	struct physbuf_copy_op ops[PACKETS];
-
-	for (size_t i = 0; i < PACKETS; i++)
-		ops[i] = (struct physbuf_copy_op){
-			.dst = on_gpu + i * PAYLOAD,
-			.src = packets + i * (HEADER + PAYLOAD) + HEADER,
-			.size = PAYLOAD,
-		};
-	return physbuf_copy_batch_async(ops, PACKETS, stream);
-}
-```
-
 # SEE ALSO
 
-*physbuf_copy*(3), *physbuf_copy_2d*(3), *physbuf-cuda*(7),
-*physbuf-performance*(7)
+*physbuf_copy*(3), *physbuf-cuda*(7), *physbuf-performance*(7)

@@ -69,7 +69,8 @@ does not return while a resident kernel runs.
 	There is no such GPU.
 
 *-EOPNOTSUPP*
-	_stream_ is the legacy default stream, and a blocking stream is capturing a graph.
+	_stream_ is the legacy default stream, and a blocking stream is capturing a
+	graph.
 
 *-ENOMEM*
 	There is no memory for the event.
@@ -80,39 +81,6 @@ They can also fail with the CUDA errors that *physbuf-cuda*(7) lists.
 
 Since libphysbuf 1.2 (symbol version PHYSBUF_1.2).
 
-# ATTRIBUTES
-
-For the terms, see *attributes*(7) and ATTRIBUTES in *physbuf*(7).
-
-[[ *Interface*
-:[ *Attribute*
-:[ *Value*
-|  *physbuf_event_record*(), *physbuf_event_query*(), *physbuf_event_wait*(), *physbuf_event_wait_async*(), *physbuf_gpu_wait*()
-:  Thread safety
-:  MT-Safe
-|  *physbuf_event_close*()
-:  Thread safety
-:  MT-Safe race:event
-
-# EXAMPLES
-
-```
-#include <physbuf.h>
-
-/* Make one stream wait for what is queued on another. */
-int follow(struct CUstream_st *later, struct CUstream_st *earlier)
-{
-	struct physbuf_event *event;
-	int ret = physbuf_event_record(&event, -1, earlier);
-
-	if (ret < 0)
-		return ret;
-	ret = physbuf_event_wait_async(event, -1, later);
-	physbuf_event_close(event);
-	return ret;
-}
-```
-
 # SEE ALSO
 
-*physbuf_copy_async*(3), *physbuf-cuda*(7), *physbuf*(7)
+*physbuf_copy_async*(3), *physbuf-cuda*(7)

@@ -2,9 +2,7 @@ physbuf_mailbox_create(3)
 
 # NAME
 
-physbuf_mailbox_create, physbuf_mailbox_send, physbuf_mailbox_receive,
-physbuf_mailbox_missed, physbuf_mailbox_stop, physbuf_mailbox_close - exchange
-8-byte messages with a resident kernel or a card, with low latency
+physbuf_mailbox_create, physbuf_mailbox_send, physbuf_mailbox_receive, physbuf_mailbox_missed, physbuf_mailbox_stop, physbuf_mailbox_close - exchange 8-byte messages with a resident kernel or a card, with low latency
 
 # LIBRARY
 
@@ -28,33 +26,29 @@ DMA memory library (_libphysbuf_, _-lphysbuf_)
 
 # DESCRIPTION
 
-A mailbox is a one-way message queue from one sender to one receiver. These
-functions are the CPU's interface. Threads that share a handle count as one
-sender or receiver. *physbuf-mailbox*(7) describes the interfaces for a kernel
-and for a card.
+A mailbox is a one-way message queue from one sender to one receiver. These functions
+are the CPU's interface, and *physbuf-resident*(7) has those for a kernel and a card.
+Threads that share a handle count as one sender or receiver.
 
-*physbuf_mailbox_create*() initializes an empty mailbox in the first 64 + 16 ×
-_slots_ bytes of _buf_. Start the kernel and the card afterwards. _slots_ is the
-number of messages that can be queued, and must be a power of two up to
-1,048,576. The mailbox holds a reference to _buf_, so the two may be closed in
-either order. Get the mailbox's address for a kernel from
-*physbuf_gpu_pointer*(3), and for a card from *physbuf_bus_extent*(3) or
-*physbuf_export_dmabuf*(3).
+*physbuf_mailbox_create*() initializes an empty mailbox in the first 64 + 16 × _slots_
+bytes of _buf_. Start the kernel and the card afterwards. _slots_ is the number of
+messages that can be queued, and must be a power of two up to 1,048,576. Get the
+mailbox's address for a kernel from *physbuf_gpu_pointer*(3), and for a card from
+*physbuf_bus_extent*(3) or *physbuf_export_dmabuf*(3).
 
-*physbuf_mailbox_send*() sends _message_, which may have any value. It is
-ordered after the thread's earlier writes. The call never waits for free space:
-if the mailbox is full, it overwrites the oldest message.
+*physbuf_mailbox_send*() sends _message_, which may have any value. It is ordered after
+the thread's earlier writes. The call never waits for free space: if the mailbox is
+full, it overwrites the oldest message.
 
-*physbuf_mailbox_receive*() receives the next message that has not been
-overwritten. It busy-waits, and so occupies a CPU. A _timeout_ms_ of 0 does not
-wait. A negative one waits forever, even if the kernel has faulted.
+*physbuf_mailbox_receive*() receives the next message that has not been overwritten. It
+busy-waits, and so occupies a CPU. A _timeout_ms_ of 0 does not wait. A negative one
+waits forever, even if the kernel has faulted. *physbuf_mailbox_missed*() returns the
+number of overwritten messages that receives on this handle have skipped. A kernel keeps
+its own count.
 
-*physbuf_mailbox_missed*() returns the number of overwritten messages that
-receives on this handle have skipped. A kernel keeps its own count.
-
-*physbuf_mailbox_stop*() tells the receiver to stop after the messages that are
-queued now, and does not wait for it. It works even if the sender is a kernel or a
-card. A stop is permanent: to restart, close the mailbox and create it again.
+*physbuf_mailbox_stop*() tells the receiver to stop after the messages that are queued
+now, and does not wait for it. It works even if the sender is a kernel or a card. A stop
+is permanent: to restart, close the mailbox and create it again.
 
 *physbuf_mailbox_close*() stops the mailbox and frees the handle, which may be NULL.
 Stop every mailbox that a kernel receives from before closing any buffer.
@@ -63,20 +57,18 @@ Stop every mailbox that a kernel receives from before closing any buffer.
 
 A receiver under *SCHED_FIFO* or *SCHED_RR* would starve a sender on its CPU, so it
 sleeps for 50 microseconds after each interval of polling. The interval starts at 100
-microseconds, and grows to 100 ms within five messages that arrive during polling.
-A message that arrives during a sleep resets it.
+microseconds, and grows to 100 ms within five messages that arrive during polling. A
+message that arrives during a sleep resets it.
 
-If _buf_ is host memory or *mapped* GPU memory, sending and receiving make no CUDA
-call. They make no system call either, unless an interval passes or threads contend
-for the handle. Receiving from mapped memory reads across PCIe. For other GPU
-memory, the CPU uses copies on the mailbox's own stream. That is enough to send a stop or to simulate
-a card, but too slow for a low-latency exchange with the CPU; see
-*physbuf-performance*(7).
+If _buf_ is host memory or *mapped* GPU memory, sending and receiving make no CUDA call.
+They make no system call either, unless an interval passes or threads contend for the
+handle. Receiving from mapped memory reads across PCIe. For other GPU memory, the CPU
+uses copies on the mailbox's own stream. That is enough to send a stop or to simulate a
+card, but too slow for a low-latency exchange.
 
 # RETURN VALUE
 
-The functions that return int return 0 on success, or a negative errno with a
-message for *physbuf_error*(3).
+0 on success, or a negative errno with a message for *physbuf_error*(3).
 
 # ERRORS
 
@@ -91,10 +83,10 @@ message for *physbuf_error*(3).
 
 *-EOPNOTSUPP*
 	_buf_ is cached, and devices may not be coherent with it: it has
-	*PHYSBUF_NEEDS_SYNC*, or is an I/O mapping opened with *cuda=io*. Such a
-	buffer is accepted once *physbuf_prepare*(3) has put it in the mode
-	*PHYSBUF_CUDA_REGISTERED*. The CPU and kernels can then use the mailbox, but
-	a card still cannot.
+	*PHYSBUF_NEEDS_SYNC*, or is an I/O mapping opened with *cuda=io*. Such a buffer
+	is accepted once *physbuf_prepare*(3) has put it in the mode
+	*PHYSBUF_CUDA_REGISTERED*. The CPU and kernels can then use the mailbox, but a
+	card still cannot.
 
 *-ENOMEM*
 	The handle cannot be allocated.
@@ -119,42 +111,8 @@ message for *physbuf_error*(3).
 
 Since libphysbuf 1.0 (symbol version PHYSBUF_1.0).
 
-# ATTRIBUTES
-
-For the terms, see *attributes*(7) and ATTRIBUTES in *physbuf*(7).
-
-[[ *Interface*
-:[ *Attribute*
-:[ *Value*
-|  *physbuf_mailbox_create*(), *physbuf_mailbox_send*(), *physbuf_mailbox_receive*(), *physbuf_mailbox_stop*()
-:  Thread safety
-:  MT-Safe env locale
-|  *physbuf_mailbox_missed*()
-:  Thread safety
-:  MT-Safe
-|  *physbuf_mailbox_close*()
-:  Thread safety
-:  MT-Safe race:mailbox env locale
-|  *physbuf_mailbox_receive*()
-:  Cancellation
-:  A cancellation point while it waits
-
-# EXAMPLES
-
-```
-#include <physbuf.h>
-
-int ask(struct physbuf_mailbox *questions, uint64_t question,
-	struct physbuf_mailbox *answers, uint64_t *answer)
-{
-	int ret = physbuf_mailbox_send(questions, question);
-
-	return ret ? ret : physbuf_mailbox_receive(answers, answer, 100);
-}
-```
-
-_examples/mailbox.cu_ in the source is a complete program.
-
 # SEE ALSO
 
-*physbuf-mailbox*(7), *physbuf-performance*(7)
+*physbuf-resident*(7), *physbuf-performance*(7)
+
+_examples/mailbox.cu_ in the source is a complete program.

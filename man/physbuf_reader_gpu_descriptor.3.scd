@@ -16,36 +16,35 @@ DMA memory library (_libphysbuf_, _-lphysbuf_)
 
 # DESCRIPTION
 
-*physbuf_reader_gpu_descriptor*() prepares _reader_ for a resident (persistent)
-kernel on CUDA device _gpu_, and returns a device pointer to pass to that kernel.
-The kernel then acquires and releases the reader's blocks in place, with no copy
-and no launch for each. *physbuf-resident*(7) describes the kernel's interface.
+*physbuf_reader_gpu_descriptor*() prepares _reader_ for a resident (persistent) kernel
+on CUDA device _gpu_, and returns a device pointer to pass to that kernel.
+*physbuf-resident*(7) describes how the kernel then reads the blocks in place.
 
-The reader keeps its block size, its mode, its position and its loss count. The
-call initializes CUDA, and registers the ring's buffer and control block. The
-descriptor is valid until the reader is closed or the GPU is reset.
+The reader keeps its block size, its mode, its position and its loss count. The call
+initializes CUDA, and registers the ring's buffer and control block. The descriptor is
+valid until the reader is closed or the GPU is reset.
 
-The hand-over is permanent. From then on, acquiring on the CPU, seeking and opening
-a feed fail with *-EBUSY*. *physbuf_reader_lost*(3) includes what the kernel has
-lost, and *physbuf_reader_interrupt*(3) interrupts the kernel's acquire.
+The hand-over is permanent. From then on, acquiring on the CPU, seeking and opening a
+feed fail with *-EBUSY*. *physbuf_reader_lost*(3) includes what the kernel has lost, and
+*physbuf_reader_interrupt*(3) interrupts the kernel's acquire.
 
-*physbuf_reader_close*(3) makes the kernel's acquire fail with *-ECANCELED*, and
-then waits until *every* kernel on the GPU has exited. So stop other resident
-kernels first, by finishing their streams or interrupting their readers.
+*physbuf_reader_close*(3) makes the kernel's acquire fail with *-ECANCELED*, and then
+waits until *every* kernel on the GPU has exited. So stop other resident kernels first,
+by finishing their streams or interrupting their readers.
 
 # RETURN VALUE
 
-0 on success, or a negative errno with a message for *physbuf_error*(3). After a
-failure the CPU can still use the reader.
+0 on success, or a negative errno with a message for *physbuf_error*(3). After a failure
+the CPU can still use the reader.
 
 # ERRORS
 
 *-EOPNOTSUPP*
-	The ring is watched or tracked, has frames or needs cache synchronization; it has a lead,
-	and _reader_ is not on the writer's own handle; its card has published without
-	a claim; _reader_ was moved by time; its buffer
-	is staged, is write-back with *cuda=io*, or is on another GPU; or the
-	library was built without CUDA. Use *physbuf_feed_open*(3).
+	The ring is watched or tracked, has frames or needs cache synchronization; it
+	has a lead, and _reader_ is not on the writer's own handle; its card has
+	published without a claim; _reader_ was moved by time; its buffer is staged, is
+	write-back with *cuda=io*, or is on another GPU; or the library was built
+	without CUDA. Use *physbuf_feed_open*(3).
 
 *-EBUSY*
 	The reader holds a span, has a feed, or has been handed over already.
@@ -57,7 +56,7 @@ failure the CPU can still use the reader.
 	The memory or the thread cannot be created.
 
 *-EPERM*
-	The ring was opened before this process was forked.
+	The ring was inherited through *fork*(2).
 
 The function can also fail with the CUDA errors that *physbuf-cuda*(7) lists.
 
@@ -65,46 +64,8 @@ The function can also fail with the CUDA errors that *physbuf-cuda*(7) lists.
 
 Since libphysbuf 1.1 (symbol version PHYSBUF_1.1).
 
-# ATTRIBUTES
-
-For the terms, see *attributes*(7) and ATTRIBUTES in *physbuf*(7).
-
-[[ *Interface*
-:[ *Attribute*
-:[ *Value*
-|  *physbuf_reader_gpu_descriptor*()
-:  Thread safety
-:  MT-Safe env locale
-
-# EXAMPLES
-
-```
-#include <physbuf.h>
-
-/* Launches the kernel, and waits until it exits. */
-void run_kernel(void *descriptor);
-
-int read_on_gpu(struct physbuf_ring *ring, uint64_t *lost)
-{
-	struct physbuf_reader *reader;
-	void *descriptor;
-	int ret = physbuf_reader_open(&reader, ring, 4096,
-		PHYSBUF_READER_LOSSY);
-
-	if (ret)
-		return ret;
-	ret = physbuf_reader_gpu_descriptor(reader, 0, &descriptor);
-	if (!ret)
-		run_kernel(descriptor);
-	*lost = physbuf_reader_lost(reader);
-	physbuf_reader_close(reader);
-	return ret;
-}
-```
-
-_examples/resident.cu_ is a complete program.
-
 # SEE ALSO
 
-*physbuf_feed_open*(3), *physbuf_reader_open*(3), *physbuf-resident*(7),
-*physbuf-ring*(7)
+*physbuf_reader_open*(3), *physbuf-resident*(7)
+
+_examples/resident.cu_ in the source is a complete program.

@@ -28,40 +28,39 @@ DMA memory library (_libphysbuf_, _-lphysbuf_)
 
 # DESCRIPTION
 
-*physbuf_ring_publish*() tells the readers that the first _position_ bytes of the
-stream are in memory. It never waits for them. A free-running card needs only this
-call, typically at each interrupt. A ring with frames takes
-*physbuf_ring_publish_frame*(3) instead.
+*physbuf_ring_publish*() tells the readers that the first _position_ bytes of the stream
+are in memory. It never waits for them. A free-running card needs only this call,
+typically at each interrupt. A ring with frames takes *physbuf_ring_publish_frame*(3)
+instead.
 
-A writer that accepts back-pressure first calls *physbuf_ring_claim*() to reserve
-the next _size_ bytes. The call waits until every holding reader has released the
-data that they will overwrite, for up to _timeout_ms_. A timeout of 0 does not wait,
-and a negative one waits forever. A signal does not end the wait. Claims may have
-any size, and several may be outstanding, up to the ring's size in total.
-*physbuf_reader_open*(3) describes _span_. A claim that wraps around the end of the
-buffer has one pointer, if the memory supports a mirror mapping. A card takes it as
-two pieces: from _span->offset_ to the end of the buffer, and then from offset 0.
+A writer that accepts back-pressure first calls *physbuf_ring_claim*() to reserve the
+next _size_ bytes. The call waits until every holding reader has released the data that
+they will overwrite, for up to _timeout_ms_. Claims may have any size, and several may
+be outstanding, up to the ring's size in total. *physbuf_reader_open*(3) describes
+_span_. A claim that wraps around the end of the buffer has one pointer, if the memory
+supports a mirror mapping. A card takes it as two pieces: from _span->offset_ to the end
+of the buffer, and then from offset 0.
 
 *physbuf_ring_cancel*() gives back what is not published of _span_, which must be the
 newest claim. The next claim starts there. Lossy readers still treat the old data under
 it as overwritten.
 
-*physbuf_ring_finish*() ends the stream at the published position. Stop the card
-first. Readers get the remaining data and then *-ENODATA*. Old data under the lead,
-and under claims that were not published, still counts as overwritten, because a
-card may stop in the middle of a transfer.
+*physbuf_ring_finish*() ends the stream at the published position, once the card has
+stopped. Readers get the remaining data and then *-ENODATA*. Old data under the lead,
+and under claims that were not published, still counts as overwritten, because a card
+may stop in the middle of a transfer.
 
 *physbuf_ring_drain*() waits up to _timeout_ms_ until the holding readers have released
 all that is published. Call it before reusing the memory. A reader gets a last, short
 block only from a finished ring, so finish first.
 
-*physbuf_ring_fd*() returns a file descriptor that polls readable while a claim of
-the size last requested would not wait. The ring owns the descriptor: do not read
-or close it. The first call starts a thread.
+*physbuf_ring_fd*() returns a file descriptor that polls readable while a claim of the
+size last requested would not wait. The ring owns the descriptor: do not read or close
+it. The first call starts a thread.
 
-*physbuf_ring_wait_readers*() waits until the ring has at least _count_ holding
-readers, for up to _timeout_ms_. They get all that is published afterwards, from their
-next block boundary.
+*physbuf_ring_wait_readers*() waits until the ring has at least _count_ holding readers,
+for up to _timeout_ms_. They get all that is published afterwards, from their next block
+boundary.
 
 # RETURN VALUE
 
@@ -74,8 +73,8 @@ next block boundary.
 	anyway, and the readers count what may be wrong as lost; see *physbuf-ring*(7).
 
 *-ETIMEDOUT*
-	Not enough space or no record became free, too few readers came, or a reader still
-	holds data, at the end of the timeout.
+	Not enough space or no record became free, too few readers came, or a reader
+	still holds data, at the end of the timeout.
 
 *-EDEADLK*
 	The claim would wait for ever, because a holding reader cannot release its last
@@ -88,15 +87,12 @@ next block boundary.
 *-EINVAL*
 	An argument is NULL; _position_ decreases or exceeds 2^63; _size_ is 0 or larger
 	than the ring; _span_ is not the newest claim; _count_ exceeds 64;
-	*physbuf_ring_publish*() was called on a ring
-	with frames; or a watched card's ring is finished on a handle that has not had
-	*physbuf_ring_watch*(3).
+	*physbuf_ring_publish*() was called on a ring with frames; or a watched card's
+	ring is finished on a handle that has not had *physbuf_ring_watch*(3).
 
-*-EPROTO*
-	The card reports an impossible live position, or a tracked counter has failed.
-
-*-ENODEV*
-	A tracked card is gone; see *physbuf_ring_track*(3).
+*-EPROTO*, *-ENODEV*
+	The card reports an impossible live position; or a tracked counter has failed,
+	or its card is gone. See *physbuf_ring_track*(3).
 
 *-EBUSY*
 	The ring is tracked, and so takes no claim or publish.
@@ -105,8 +101,8 @@ next block boundary.
 	The ring is finished, was removed, or was replaced by a new ring in its memory.
 
 *-EBADF*
-	The handle is from *physbuf_ring_open*(3) or *physbuf_ring_attach*(3), and so is not
-	the writer.
+	The handle is from *physbuf_ring_open*(3) or *physbuf_ring_attach*(3), not the
+	writer's.
 
 *-ENOMEM*, *-EMFILE*, *-EAGAIN*
 	Memory, a file descriptor or a thread cannot be allocated.
@@ -116,27 +112,9 @@ next block boundary.
 
 # VERSIONS
 
-Since libphysbuf 1.0 (symbol version PHYSBUF_1.0).
-
-*physbuf_ring_wait_readers*() is new in 1.1 (PHYSBUF_1.1). *physbuf_ring_cancel*() and
-*physbuf_ring_drain*() are new in 1.2 (PHYSBUF_1.2).
-
-# ATTRIBUTES
-
-For the terms, see *attributes*(7) and ATTRIBUTES in *physbuf*(7).
-
-[[ *Interface*
-:[ *Attribute*
-:[ *Value*
-|  *physbuf_ring_publish*(), *physbuf_ring_cancel*(), *physbuf_ring_finish*(), *physbuf_ring_drain*(), *physbuf_ring_fd*(), *physbuf_ring_wait_readers*()
-:  Thread safety
-:  MT-Safe locale
-|  *physbuf_ring_claim*()
-:  Thread safety
-:  MT-Safe env locale
-|  *physbuf_ring_claim*(), *physbuf_ring_drain*(), *physbuf_ring_wait_readers*()
-:  Cancellation
-:  A cancellation point while it waits
+Since libphysbuf 1.0 (symbol version PHYSBUF_1.0). *physbuf_ring_wait_readers*() is new
+in 1.1 (PHYSBUF_1.1). *physbuf_ring_cancel*() and *physbuf_ring_drain*() are new in 1.2
+(PHYSBUF_1.2).
 
 # EXAMPLES
 
@@ -158,5 +136,4 @@ int append(struct physbuf_ring *ring, const void *data, size_t size)
 
 # SEE ALSO
 
-*physbuf_ring_create*(3), *physbuf_ring_drop*(3), *physbuf_reader_open*(3),
-*physbuf-ring*(7)
+*physbuf_ring_create*(3), *physbuf_ring_drop*(3), *physbuf-ring*(7)

@@ -61,11 +61,12 @@ struct physbuf_ring_details {
 
 *physbuf_ring_status*() fills in _info_ for any handle of a ring. It delays neither the
 writer nor a reader, so the members are not all from the same instant.
-*physbuf_ring_stat*() does the same for _NAME_ or _USER_/_NAME_, and needs no right to the
-memory.
+*physbuf_ring_stat*() does the same for _NAME_ or _USER_/_NAME_, and needs no right to
+the memory.
 
 _name_, _owner_, _writer_pid_
-	The ring's name or "", its owner's user id, and its writer's process id.
+	The ring's name or "", its owner's user id, and its writer's process id. Every
+	process id is as that process sees it, in its own PID namespace.
 
 _state_
 	*PHYSBUF_RING_RUNNING*; *PHYSBUF_RING_FINISHED*; *PHYSBUF_RING_ABANDONED* if the
@@ -80,23 +81,21 @@ _position_, _frames_, _missing_
 	dropped.
 
 _estimated_, _padding_
-	The part of _missing_ that is only an estimate, and the part of _position_ that was
-	padding; see *physbuf_ring_drop*(3).
+	The part of _missing_ that is only an estimate, and the part of _position_ that
+	was padding; see *physbuf_ring_drop*(3).
 
 _created_ns_
-	When the ring was created, on CLOCK_MONOTONIC outside any time namespace. It tells
-	a ring from an earlier one of the same name.
+	When the ring was created, on CLOCK_MONOTONIC outside any time namespace. It
+	tells a ring from an earlier one of the same name.
 
 _lead_exceeded_
 	The number of publishes that went past the claims and the lead.
 
 _readers_
-	The _reader_count_ living readers: every holding reader, then up to 64 lossy ones.
-	A reader needs nothing before its _position_, and _lag_ is the number of bytes
-	published after that. _lost_ is its *physbuf_reader_lost*(3), which rises only
-	when the reader acquires or releases.
-
-A process id is as that process sees it, in its own PID namespace.
+	The _reader_count_ living readers: every holding reader, then up to 64 lossy
+	ones. A reader needs nothing before its _position_, and _lag_ is the number of
+	bytes published after that. _lost_ is its *physbuf_reader_lost*(3), which rises
+	only when the reader acquires or releases.
 
 *physbuf_ring_describe*() adds to the _info_ of a named ring, and needs no right to the
 memory either. _header_ is in force at the published position, or is NULL if that is
@@ -105,8 +104,8 @@ name of each of _readers_, or "". A failure leaves both empty.
 
 *physbuf_ring_list*() calls _visit_ for each named ring, of any user, that the caller
 may open. It maps no ring's memory, and skips rings whose files are corrupt or have
-another library's format. _info_ is
-valid during the call. A result other than 0 from _visit_ ends the listing.
+another library's format. _info_ is valid during the call. A result other than 0 from
+_visit_ ends the listing.
 
 # RETURN VALUE
 
@@ -129,45 +128,9 @@ valid during the call. A result other than 0 from _visit_ ends the listing.
 
 # VERSIONS
 
-Since libphysbuf 1.1 (symbol version PHYSBUF_1.1).
-
-*physbuf_ring_stat*(), *physbuf_ring_describe*(), _estimated_, _lead_exceeded_,
-_padding_ and _created_ns_ are new in 1.2 (PHYSBUF_1.2).
-
-# ATTRIBUTES
-
-For the terms, see *attributes*(7) and ATTRIBUTES in *physbuf*(7).
-
-[[ *Interface*
-:[ *Attribute*
-:[ *Value*
-|  *physbuf_ring_status*(), *physbuf_ring_describe*()
-:  Thread safety
-:  MT-Safe locale
-|  *physbuf_ring_stat*(), *physbuf_ring_list*()
-:  Thread safety
-:  MT-Safe env locale
-
-# EXAMPLES
-
-```
-#include <physbuf.h>
-#include <stdio.h>
-
-static int show(const struct physbuf_ring_info *info, void *out)
-{
-	for (uint64_t i = 0; i < info->reader_count; i++)
-		fprintf(out, "%s: process %d is %llu bytes behind\\n",
-			info->name, info->readers[i].pid,
-			(unsigned long long)info->readers[i].lag);
-	return 0;
-}
-
-int show_lag(void)
-{
-	return physbuf_ring_list(show, stdout);
-}
-```
+Since libphysbuf 1.1 (symbol version PHYSBUF_1.1). *physbuf_ring_stat*(),
+*physbuf_ring_describe*(), _estimated_, _lead_exceeded_, _padding_ and _created_ns_ are
+new in 1.2 (PHYSBUF_1.2).
 
 # SEE ALSO
 

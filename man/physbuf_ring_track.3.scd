@@ -17,24 +17,24 @@ DMA memory library (_libphysbuf_, _-lphysbuf_)
 # DESCRIPTION
 
 *physbuf_ring_track*() turns a free-running card's counter into a stream. The counter is
-the word at _offset_ in _registers_: a position register in a BAR, or a write-back word in
-memory. It counts what the card has written, from the ring's first byte. A thread,
+the word at _offset_ in _registers_: a position register in a BAR, or a write-back word
+in memory. It counts what the card has written, from the ring's first byte. A thread,
 *physbuf-track*, samples it, unwraps it and publishes, also while the card is idle.
 
-_ring_ is a new ring with *writer=card* and no frames. Its lead is only what can reach
-memory before the counter shows it, such as one burst. The ring keeps a reference to
+_ring_ is a new ring with *writer=card* and no frames. "Four ways to write" in
+*physbuf-ring*(7) explains its lead and its write limit. The ring keeps a reference to
 _registers_. Claims and publishes then fail with *-EBUSY*; *physbuf_ring_drop*(3) works.
 Stop the card before *physbuf_ring_finish*(3), which samples once more.
 
-_options_ has the syntax of *physbuf-spec*(7).
+_options_, such as "wrap=ring,rate=10G", has the syntax of *physbuf-spec*(7).
 
 *rate=*_SIZE_
 	Required: the most bytes a second that the card can write, bursts included.
 
 *bits=*_N_
 	The counter's width, from 8 to 64. The default is 32. Up to 32 bits are the low
-	bits of one aligned 32-bit load, and more are those of one aligned 64-bit load. A
-	32-bit process reads the high half, the low half, and the high half again.
+	bits of one aligned 32-bit load, and more are those of one aligned 64-bit load.
+	A 32-bit process reads the high half, the low half, and the high half again.
 
 *unit=*_SIZE_
 	The bytes for each count. The default is 1. The lead is taken to be at least one
@@ -51,33 +51,36 @@ _options_ has the syntax of *physbuf-spec*(7).
 
 ## What readers get
 
-The write limit is the last sample, plus the lead, plus *rate* times that sample's age. So
-readers in any process stay right while the writer's process is late, stopped or dead,
-with no call to it. Make the ring several times *rate* times the worst delay of that thread.
+Between samples, readers assume that the card writes at *rate*. So make the ring several
+times *rate* times the worst delay of the sampling thread.
 
-If the card is running already, the stream starts at the first sample, and what came before
-is padding, which is no loss.
+If the card is running already, the stream starts at the first sample, and what came
+before is padding, which is no loss.
 
-If two samples are a whole wrap apart at *rate*, the number of laps is unknown. Nothing from
-before is delivered, and the ring gets a drop that is an estimate, from the card's speed so
-far. That drop is never 0, even for a card that was idle. With *wrap=ring*, a ring
-that is smaller than *rate* times *poll* therefore delivers nothing. A wider counter or a
-larger ring avoids it.
+If two samples are a whole wrap apart at *rate*, the number of laps is unknown. Nothing
+from before is delivered, and the ring gets a drop that is an estimate, from the card's
+speed so far. That drop is never 0, even for a card that was idle. With *wrap=ring*, a
+ring that is smaller than *rate* times *poll* therefore delivers nothing. A wider
+counter or a larger ring avoids it.
 
-Both work only if the counter's wrap is a multiple of the ring's size and of a sample, or is
-too large ever to be reached. Otherwise the place of the next sample is unknown.
+Joining a running card and resuming after unknown laps work only if the counter's wrap
+is a multiple of the ring's size and of a sample, or is too large ever to be reached.
+Otherwise the place of the next sample is unknown.
 
 ## A counter that fails
 
-The stream ends if that place is unknown, if the counter gains more than the lead plus what
-*rate* allows, or if its word reads as all ones for 100 ms, as that of a card that is gone
-does. It also ends if the counter moves after *physbuf_device_close*(3) has stopped the DMA
-to the ring, and those last bytes are a drop; so finish the ring first. The ring is then abandoned, and *physbuf_ring_finish*(3) returns the cause.
-*physbuf_ring_status*(3) and *physbuf_ring_drain*(3) still work. A gain that is too large also
-counts as an exceeded lead; see *physbuf-ring*(7).
+The stream ends if that place is unknown, if the counter gains more than the lead plus
+what *rate* allows, or if its word reads as all ones for 100 ms, as that of a card that
+is gone does. It also ends if the counter moves after *physbuf_device_close*(3) has
+stopped the DMA to the ring, and those last bytes are a drop; so finish the ring first.
 
-If the file of _registers_ is truncated, or the kernel takes a BAR's mapping away, the next
-sample raises *SIGBUS*, as any access would. Readers in other processes are not affected.
+The ring is then abandoned, and *physbuf_ring_finish*(3) returns the cause.
+*physbuf_ring_status*(3) and *physbuf_ring_drain*(3) still work. A gain that is too
+large also counts as an exceeded lead; see *physbuf-ring*(7).
+
+If the file of _registers_ is truncated, or the kernel takes a BAR's mapping away, the
+next sample raises *SIGBUS*, as any access would. Readers in other processes are not
+affected.
 
 # RETURN VALUE
 
@@ -86,8 +89,8 @@ sample raises *SIGBUS*, as any access would. Readers in other processes are not 
 # ERRORS
 
 *-EINVAL*
-	An argument is NULL; an option is unknown, malformed or missing; the ring is not a
-	card's, or has frames; the counter is not aligned, or is in GPU memory; or it
+	An argument is NULL; an option is unknown, malformed or missing; the ring is not
+	a card's, or has frames; the counter is not aligned, or is in GPU memory; or it
 	cannot wrap at the ring's end.
 
 *-ERANGE*
@@ -114,35 +117,6 @@ sample raises *SIGBUS*, as any access would. Readers in other processes are not 
 # VERSIONS
 
 Since libphysbuf 1.2 (symbol version PHYSBUF_1.2).
-
-# ATTRIBUTES
-
-For the terms, see *attributes*(7) and ATTRIBUTES in *physbuf*(7).
-
-[[ *Interface*
-:[ *Attribute*
-:[ *Value*
-|  *physbuf_ring_track*()
-:  Thread safety
-:  MT-Safe env locale
-
-# EXAMPLES
-
-```
-#include <physbuf.h>
-
-int follow(struct physbuf_ring **ring, struct physbuf *buf,
-	struct physbuf *bar)
-{
-	int ret = physbuf_ring_create_ex(ring, buf,
-		"name=adc,writer=card,lead=4K", NULL);
-
-	if (ret)
-		return ret;
-	return physbuf_ring_track(*ring, bar, 0x84,
-		"wrap=ring,rate=10G");
-}
-```
 
 # SEE ALSO
 
