@@ -54,6 +54,7 @@ pages = [
   'physbuf-files.7',
   'physbuf-findings.7',
   'physbuf-hugepages.7',
+  'physbuf-json.7',
   'physbuf-performance.7',
   'physbuf-python.7',
   'physbuf-reserved.7',

@@ -6,8 +6,8 @@ physbuf-samples - data types of samples, packed ones included
 
 # DESCRIPTION
 
-A _data type_ says how a stream's bytes hold its values. It is the *datatype* of a ring's
-header. Each of SigMF's types, such as *ci16_le*, keeps its meaning.
+A _data type_ says how a stream's bytes hold its values. It is the *datatype* of a
+ring's header. Each of SigMF's types, such as *ci16_le*, keeps its meaning.
 
 ```
 type  = ("r" | "c") kind bits [word] ["_" order]
@@ -35,152 +35,78 @@ range) or IEEE 754 (*f*). Only a plain 8 bits need no order.
 	their other bits follow, packed as by *le*.
 
 *gige*
-	For 10 or 12 bits. The top 8 bits of two values are the first and the third byte.
-	Their other bits start at bit 0 and bit 4 of the second.
+	For 10 or 12 bits. The top 8 bits of two values are the first and the third
+	byte. Their other bits start at bit 0 and bit 4 of the second.
 
 With a _word_, each 16 or 32 bits, in the order *le*, *be* or *uhd*, hold as many whole
 values as fit. The first is in the lowest bits (*lo*) or in the highest (*hi*). The bits
 that are left over are ignored, so they may be flags.
 
-## Groups
-
-A _group_ is the fewest bytes that hold whole samples of every channel, in whole words or
-packings: 3 bytes for two samples of *ri12_le*, and 12 for four of *ci12_uhd*. Frames,
-gaps and records are whole groups, and where this manual asks for whole samples, it
-means groups. A reader's blocks may end anywhere. *physbuf_header_parse*(3) gives a
+A _group_ is the fewest bytes that hold whole samples of every channel, in whole words
+or packings: 3 bytes for two samples of *ri12_le*, and 12 for four of *ci12_uhd*.
+Frames, gaps and records are whole groups, and where this manual asks for whole samples,
+it means groups. A reader's blocks may end anywhere. *physbuf_header_parse*(3) gives a
 group's size.
 
-## Unpacking
-
-*physbuf_convert*(3) turns any type into an array of integers or floats. Its options
-*zero*, *scale* and *levels* are no part of the type. A header can have keys of those
-names, and only a conversion validates them.
+*physbuf_convert*(3) unpacks any type into integers or floats. Its options *zero*,
+*scale* and *levels* are no part of the type. A header can have keys of those names, and
+only a conversion validates them.
 
 # THE MAKERS' NAMES
 
-The last column names an implementation whose values agreed on random bytes. "None" means
-that the layout was only read from a manual or from source code, so check it with a known
-signal. Names that sound alike differ: the bytes 12 34 56, in hexadecimal, are 1042 and
-1379 as Mono12p, 292 and 1379 as Mono12Packed, and 294 and 837 as RAW12.
+The last column names an implementation whose values agreed on random bytes. Where it is
+empty, the layout was only read from a manual or from source code, so check it with a
+known signal. Names that sound alike differ: the bytes 12 34 56, in hexadecimal, are
+1042 and 1379 as Mono12p, 292 and 1379 as Mono12Packed, and 294 and 837 as RAW12.
 
-## Cameras
+```
+Cameras                         Type                      Agrees with
+GenICam Mono10p, Mono12p        ru10_le, ru12_le          Harvesters
+GenICam Mono14p                 ru14_le
+GenICam Mono10c3p32             ru10lo32_le               Harvesters
+The words of v210               ru10lo32_le               FFmpeg
+GenICam Mono12; V4L2 Y12        ru12lo16_le, or ru16_le
+GigE Vision Mono10Packed        ru10_gige                 Harvesters
+GigE Vision Mono12Packed        ru12_gige                 Harvesters
+V4L2 Y10B                       ru10_be                   FFmpeg
+MIPI RAW10; V4L2 Y10P           ru10_mipi                 LibRaw
+MIPI RAW12; V4L2 SRGGB12P       ru12_mipi
+MIPI RAW14; V4L2 SRGGB14P       ru14_mipi
 
-[[ *Name*
-:[ *Type*
-:[ *Confirmed by*
-|  GenICam Mono10p, Mono12p
-:  ru10_le, ru12_le
-:  Harvesters
-|  GenICam Mono14p
-:  ru14_le
-:  None
-|  GenICam Mono10c3p32; the words of v210
-:  ru10lo32_le
-:  Harvesters, FFmpeg
-|  GigE Vision Mono10Packed, Mono12Packed
-:  ru10_gige, ru12_gige
-:  Harvesters
-|  V4L2 Y10B
-:  ru10_be
-:  FFmpeg
-|  MIPI RAW10; V4L2 Y10P
-:  ru10_mipi
-:  LibRaw
-|  MIPI RAW12, RAW14; V4L2 SRGGB12P, SRGGB14P
-:  ru12_mipi, ru14_mipi
-:  None
-|  GenICam Mono12; V4L2 Y12
-:  ru12lo16_le, or ru16_le
-:  None
+Radios
+UHD sc12_item32_le, _be         ci12_uhd, ci12_be         UHD
+UHD sc16_item32_le, _be         ci16_uhd, ci16_be         UHD
+UHD sc16_chdr                   ci16_le                   UHD
+SoapySDR CS12                   ci12_le
+bladeRF SC16_Q11_PACKED         ci12_le
+bladeRF SC16_Q11                ci16_le
+HackRF                          ci8
+RTL-SDR                         co8, or cu8 with zero=127.5
 
-## Radios
+Telescopes
+VDIF, 1 bit                     ru1_le, levels=-1:1       baseband
+VDIF, 2 bits                    ru2_le, levels=-H:-1:1:H  baseband
+VDIF, 4 bits                    ro4_le, co4_le            baseband
+Mark 5B, 2 bits                 ru2_le, levels=-H:1:-1:H  baseband
+GMRT GSB                        ri4_le                    baseband
+MeerKAT digitizer               ri10_be
+CHIME 4+4                       co4_be
+Bifrost ci4                     ci4_be
+DAQIRI int4                     ri4_be
 
-[[ *Name*
-:[ *Type*
-:[ *Confirmed by*
-|  UHD sc12_item32_le, sc12_item32_be
-:  ci12_uhd, ci12_be
-:  UHD
-|  UHD sc16_item32_le, sc16_item32_be
-:  ci16_uhd, ci16_be
-:  UHD
-|  UHD sc16_chdr
-:  ci16_le
-:  UHD
-|  SoapySDR CS12; bladeRF SC16_Q11_PACKED
-:  ci12_le
-:  None
-|  bladeRF SC16_Q11
-:  ci16_le
-:  None
-|  HackRF
-:  ci8
-:  None
-|  RTL-SDR
-:  co8, or cu8 with zero=127.5
-:  None
+Digitizers and audio
+Acqiris, AlazarTech, signed     ri12hi16_le, ri14hi16_le
+AlazarTech, by default          ro12hi16_le, ro14hi16_le
+Spectrum, with digital inputs   ri12lo16_le
+ALSA S24_3LE, S24_3BE           ri24_le, ri24_be          FFmpeg
+ALSA S24_LE                     ri24lo32_le
+```
 
-UHD and SoapySDR widen 12 bits to the top of 16, so their integers are 16 times as large.
-
-## Telescopes
-
-[[ *Name*
-:[ *Type*
-:[ *Confirmed by*
-|  VDIF, 1 bit
-:  ru1_le with levels=-1:1
-:  baseband
-|  VDIF, 2 bits
-:  ru2_le with levels=-H:-1:1:H
-:  baseband
-|  VDIF, 4 bits
-:  ro4_le, co4_le
-:  baseband
-|  Mark 5B, 2 bits
-:  ru2_le with levels=-H:1:-1:H
-:  baseband
-|  GMRT GSB
-:  ri4_le
-:  baseband
-|  MeerKAT digitizer
-:  ri10_be
-:  None
-|  CHIME 4+4
-:  co4_be
-:  None
-|  Bifrost ci4
-:  ci4_be
-:  None
-|  DAQIRI int4
-:  ri4_be
-:  None
-
-For H, baseband uses 3.316505. It also divides VDIF's 4 bits by 2.95.
-
-## Digitizers and audio
-
-[[ *Name*
-:[ *Type*
-:[ *Confirmed by*
-|  12 or 14 bits at the top of 16, signed: Acqiris, AlazarTech
-:  ri12hi16_le, ri14hi16_le
-:  None
-|  The same in offset binary: AlazarTech's default
-:  ro12hi16_le, ro14hi16_le
-:  None
-|  12 bits below digital inputs: Spectrum
-:  ri12lo16_le
-:  None
-|  ALSA S24_3LE, S24_3BE
-:  ri24_le, ri24_be
-:  FFmpeg
-|  ALSA S24_LE
-:  ri24lo32_le
-:  None
-
-No type describes planar blocks, compressed or A-law data, Mark 4's tracks, or IPU3's 25
-pixels in 32 bytes.
+UHD and SoapySDR widen 12 bits to the top of 16, so their integers are 16 times as
+large. For H, baseband uses 3.316505. It also divides VDIF's 4 bits by 2.95. No type
+describes planar blocks, compressed or A-law data, Mark 4's tracks, or IPU3's 25 pixels
+in 32 bytes.
 
 # SEE ALSO
 
-*physbuf_convert*(3), *physbuf_header_parse*(3), *physbuf_ring_create_ex*(3), *physbuf-recording*(5)
+*physbuf_convert*(3), *physbuf_header_parse*(3), *physbuf_ring_create_ex*(3)

@@ -1,11 +1,13 @@
 #!/usr/bin/env python3
 # SPDX-License-Identifier: MIT
-"""Check the benchmark's table against the speed targets, and draw the README's chart."""
+"""Check the benchmark's table against the speed targets, and draw the chart of copies."""
 
 import argparse
 import csv
 from collections.abc import Iterator
 from pathlib import Path
+
+import chart
 
 KIB, MIB, GIB = 1 << 10, 1 << 20, 1 << 30
 PINNED = "pinned cudaMemcpyAsync"
@@ -57,6 +59,12 @@ CHART = [
     ("Host to host, 1 GiB", "host-plain-1000", "memcpy"),
     ("4,096 pieces of 4 KiB to GPU", "pieces-to-gpu", "cudaMemcpyBatchAsync"),
 ]
+NOTES = [
+    "Grey is the baseline: the call that physbuf replaces, on the same memory. Longer is faster.",
+    "Pageable memory is from malloc(). Host memory is the CPU's RAM.",
+    "Uncached memory bypasses the CPU's caches; here it is a write-combining mapping of the GPU's "
+    "memory.",
+]
 
 
 def read_times(path: Path) -> Times:
@@ -97,45 +105,36 @@ def verdicts(times: Times) -> Iterator[Verdict]:
         yield "open: 10 GiB takes <= 11 x 1 GiB", f"{growth:.2f} x", growth <= 11
 
 
-def draw(times: Times) -> str:
-    left, scale, step = 250, 8, 48
+def draw(times: Times, hardware: str) -> str:
+    left, scale, step = 270, 8, 48
     parts = []
     rows = [row for row in CHART if (row[1], row[2]) in times]
     for index, (title, job, baseline) in enumerate(rows):
-        top = 14 + index * step
-        parts.append(f'<text x="{left - 10}" y="{top + 22}" text-anchor="end">{title}</text>')
+        top = chart.TOP + index * step
+        parts.append(chart.text(left - 10, top + 22, title, "end"))
         size = max(times[job, baseline])
-        for line, (way, colour) in enumerate([("physbuf", "#1c6fb8"), (baseline, "#a0a4a8")]):
-            bandwidth, y = size / times[job, way][size] / 1e3, top + 18 * line
-            width = max(bandwidth * scale, 1)
-            parts.append(
-                f'<rect x="{left}" y="{y}" width="{width:.1f}" height="16" fill="{colour}"/>'
-            )
-            parts.append(
-                f'<text x="{left + width + 6:.1f}" y="{y + 13}">{way} {bandwidth:.3g} GB/s</text>'
-            )
-    return "\n".join(
-        [
-            f'<svg xmlns="http://www.w3.org/2000/svg" width="920" height="{14 + len(rows) * step}" '
-            'font-family="sans-serif" font-size="13">',
-            '<rect width="100%" height="100%" fill="white"/>',
-            *parts,
-            "</svg>\n",
-        ]
-    )
+        for line, (way, colour) in enumerate([("physbuf", chart.BLUE), (baseline, chart.GREY)]):
+            bandwidth = size / times[job, way][size] / 1e3
+            label = f"{way} {bandwidth:#.3g} GB/s"
+            parts += chart.bar(left, top + 18 * line, bandwidth * scale, colour, label)
+    title = "The bandwidth of a copy, with and without libphysbuf"
+    return chart.page(title, hardware, parts, chart.TOP + len(rows) * step, NOTES)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("table", type=Path, help="the output of the benchmark, tests/bench/copy")
     parser.add_argument("--chart", type=Path, help="an SVG file to write")
+    parser.add_argument("--hardware", help="the machine, as the chart names it")
     arguments = parser.parse_args()
+    if arguments.chart and not arguments.hardware:
+        parser.error("--chart needs --hardware")
 
     times = read_times(arguments.table)
     for target, figure, met in verdicts(times):
         print(f"{'met' if met else 'MISSED':7}{target:76}{figure}")
     if arguments.chart:
-        arguments.chart.write_text(draw(times))
+        arguments.chart.write_text(draw(times, arguments.hardware))
 
 
 if __name__ == "__main__":

@@ -8,19 +8,37 @@ import math
 import re
 from pathlib import Path
 
+import chart
+from chart import BLUE, BOLD, GREY, ORANGE, text
+
 Curve = dict[int, float]  # block size -> GB/s
 
-BLUE, ORANGE, GREY = "#1c6fb8", "#d9730d", "#73777b"
-LEFT, RIGHT, TOP, BOTTOM = 60, 560, 40, 300
+LEFT, RIGHT, TOP, BOTTOM = 60, 560, chart.TOP + 30, chart.TOP + 290
 BARS_LEFT = 630
 MAX_BANDWIDTH = 60
 
 # The job, the label, the colour and the dash pattern.
 CURVES = [
-    ("registered", "registered", BLUE, "none"),
-    ("registered-many", "registered, acquire_many", BLUE, "8 4"),
-    ("staged", "staged", ORANGE, "none"),
-    ("staged-many", "staged, acquire_many", ORANGE, "8 4"),
+    ("registered", "Pinned ring, one block a call", BLUE, "none"),
+    ("registered-many", "Pinned ring, many blocks a call", BLUE, "8 4"),
+    ("staged", "Staged ring, one block a call", ORANGE, "none"),
+    ("staged-many", "Staged ring, many blocks a call", ORANGE, "8 4"),
+]
+
+# The row of bench-latency, the label and the colour.
+BARS = [
+    ("an idle feed, and a launch", "Baseline: copy, then launch a kernel", GREY),
+    ("resident kernel, holding", "Resident kernel; the writer waits for it", BLUE),
+    ("resident kernel, lossy", "Resident kernel; the writer never waits", BLUE),
+    ("resident kernel, holding, mapped ring", "Resident kernel; ring in GPU memory", BLUE),
+]
+
+NOTES = [
+    "Pinned: page-locked memory, which the GPU reads by DMA.",
+    "Staged: memory that is not pinned, so CPU threads copy it through pinned buffers. RAM "
+    "reserved at boot goes that way.",
+    "Resident kernel: a CUDA kernel that keeps running, and polls the ring. Latency ends when the "
+    "CPU has the kernel's result.",
 ]
 
 
@@ -40,10 +58,6 @@ def y_of(bandwidth: float) -> float:
     return BOTTOM - bandwidth / MAX_BANDWIDTH * (BOTTOM - TOP)
 
 
-def text(x: float, y: float, words: str, anchor: str = "start") -> str:
-    return f'<text x="{x:.0f}" y="{y:.0f}" text-anchor="{anchor}">{words}</text>'
-
-
 def line(points: list[tuple[float, float]], colour: str, dash: str = "none", width: int = 2) -> str:
     path = " ".join(f"{x:.1f},{y:.1f}" for x, y in points)
     return (
@@ -53,7 +67,7 @@ def line(points: list[tuple[float, float]], colour: str, dash: str = "none", wid
 
 
 def draw_bandwidth(curves: dict[str, Curve]) -> list[str]:
-    parts = [text(LEFT, 22, "A feed's bandwidth to the GPU by block size, GB/s")]
+    parts = [text(chart.MARGIN, TOP - 16, "Bandwidth in GB/s, by block size", style=BOLD)]
     for bandwidth in range(0, MAX_BANDWIDTH + 1, 10):
         y = y_of(bandwidth)
         parts += [line([(LEFT, y), (RIGHT, y)], "#e3e5e7", width=1)]
@@ -63,8 +77,8 @@ def draw_bandwidth(curves: dict[str, Curve]) -> list[str]:
         parts.append(text(x_of(1 << power), BOTTOM + 18, label, "middle"))
 
     y = y_of(max(curves["pinned"].values()))
-    parts += [line([(LEFT, y), (RIGHT, y)], GREY, width=1)]
-    parts += [text(RIGHT, y - 5, "one pinned copy of 1 GiB", "end")]
+    parts += [line([(LEFT, y), (RIGHT, y)], GREY)]
+    parts += [text(RIGHT, y - 6, "Baseline: one pinned cudaMemcpyAsync of 1 GiB", "end")]
     for index, (job, label, colour, dash) in enumerate(CURVES):
         points = [(x_of(size), y_of(value)) for size, value in curves[job].items()]
         x, y = LEFT + 260 * (index // 2), BOTTOM + 42 + 18 * (index % 2)
@@ -74,16 +88,14 @@ def draw_bandwidth(curves: dict[str, Curve]) -> list[str]:
 
 
 def draw_latency(report: str) -> list[str]:
-    parts = [text(BARS_LEFT, 22, "From publishing 4 KiB to a kernel's answer, µs")]
-    rows = re.findall(r"^(.*(?:feed|[Rr]esident).*?) +4096 B, median +([\d.]+)", report, re.M)
-    longest = max(float(median) for _, median in rows)
-    for index, (name, median) in enumerate(rows):
-        y, width = TOP + 20 + 60 * index, float(median) / longest * 250
-        parts += [text(BARS_LEFT, y, name)]
-        parts += [
-            f'<rect x="{BARS_LEFT}" y="{y + 8}" width="{width:.0f}" height="16" fill="{BLUE}"/>'
-        ]
-        parts += [text(BARS_LEFT + width + 6, y + 21, f"{float(median):.1f}")]
+    parts = [text(BARS_LEFT, TOP - 16, "Median latency of one 4 KiB block", style=BOLD)]
+    rows = re.findall(r"^(.*?) +4096 B, median +([\d.]+)", report, re.M)
+    medians = {name: float(median) for name, median in rows}
+    longest = max(medians[name] for name, _, _ in BARS)
+    for index, (name, label, colour) in enumerate(BARS):
+        y, median = TOP + 24 + 64 * index, medians[name]
+        parts += [text(BARS_LEFT, y, label)]
+        parts += chart.bar(BARS_LEFT, y + 8, median / longest * 230, colour, f"{median:.1f} µs")
     return parts
 
 
@@ -91,13 +103,13 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("feed", type=Path, help="the output of tests/bench/feed")
     parser.add_argument("latency", type=Path, help="the output of bench-latency")
+    parser.add_argument("--hardware", required=True, help="the machine, as the chart names it")
     arguments = parser.parse_args()
 
-    print('<svg xmlns="http://www.w3.org/2000/svg" width="940" height="392"', end=" ")
-    print('font-family="sans-serif" font-size="13">')
-    print('<rect width="100%" height="100%" fill="white"/>')
-    curves = read_curves(arguments.feed)
-    print(*draw_bandwidth(curves), *draw_latency(arguments.latency.read_text()), "</svg>", sep="\n")
+    parts = draw_bandwidth(read_curves(arguments.feed))
+    parts += draw_latency(arguments.latency.read_text())
+    title = "From a ring buffer to a GPU with libphysbuf"
+    print(chart.page(title, arguments.hardware, parts, BOTTOM + 74, NOTES), end="")
 
 
 if __name__ == "__main__":

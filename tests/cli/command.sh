@@ -381,7 +381,7 @@ json_fields_are_in_the_manual() {
 		physbuf info --json || [ $? = 2 ]
 	} | jq -r '.. | objects | keys[]' | sort -u >keys
 	while read -r key; do
-		grep -qF "*$key*" "$top/man/physbuf.1.scd"
+		grep -qF "*$key*" "$top/man/physbuf-json.7.scd"
 	done <keys
 }
 

@@ -704,7 +704,7 @@ json_fields_are_in_the_manual() {
 	physbuf rm --json "$ring" | jq -r 'del(.rings[]?.header[]?) | .. | objects | keys[]' \
 		- listed recorded | sort -u >keys
 	while read -r key; do
-		grep -qF "*$key*" "$top/man/physbuf.1.scd"
+		grep -qF "*$key*" "$top/man/physbuf-json.7.scd"
 	done <keys
 }
 
