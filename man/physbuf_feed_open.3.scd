@@ -39,10 +39,9 @@ with *-EBUSY*.
 
 *physbuf_feed_acquire*() acquires the next block. _span_->data is a device pointer. The
 copy has completed, so any stream may read or write the block at once. The other members
-of _span_ are as for *physbuf_reader_acquire*(3).
-
-On a frame reader, each span is one frame, copied in a transfer of its own. The ring
-must have *max_frame=*, which is then the size of the feed's blocks.
+of _span_ are as for *physbuf_reader_acquire*(3). On a frame reader, each span is one
+frame, copied in a transfer of its own. The ring must have *max_frame=*, which is then
+the size of the feed's blocks.
 
 *physbuf_feed_acquire_many*() acquires up to _max_blocks_ consecutive intact blocks as
 one span, which is contiguous on the GPU and is released once. It waits only for the
@@ -119,10 +118,10 @@ A feed takes blocks from the ring, and releases their space, only inside
 the next without synchronizing the stream. A long pause between calls blocks the writer,
 or loses the prefetched blocks.
 
-_timeout_ms_ limits the wait for data in the ring and for a free block. The call always
-waits for a copy that is in progress, and busy-waits while the GPU has it. For an event
-loop, *physbuf_reader_fd*(3) polls readable whenever the feed can deliver a block, also
-one that was prefetched. Acquire with a timeout of 0 then.
+_timeout_ms_ limits the wait for data in the ring and for a free block, unless it is
+negative. The call always waits for a copy that is in progress, and busy-waits while the
+GPU has it. For an event loop, *physbuf_reader_fd*(3) polls readable whenever the feed
+can deliver a block, also one that was prefetched. Acquire with a timeout of 0 then.
 
 ## Copying results back
 
@@ -145,9 +144,6 @@ stream that waits for them through events.
 *-EBUSY*
 	_reader_ holds a span, has a feed, or was handed over to a resident kernel.
 
-*-ENOMEM*
-	The GPU or the host is out of memory.
-
 *-ETIMEDOUT*
 	No intact block arrived within the timeout, or every block on the GPU stayed in
 	use. The message says which.
@@ -160,26 +156,21 @@ stream that waits for them through events.
 	There is no such GPU, or it was reset. After a reset, close the feed. Close a
 	staged feed before a reset, since its workers may be calling the driver.
 
-*-EIO*
-	A kernel has faulted.
-
 *-EOPNOTSUPP*
 	_stream_ is capturing a graph; any stream is, and blocks were released after
 	every stream; or the library was built without CUDA.
 
-These functions can also fail with the errors of *physbuf_reader_acquire*(3), including
-*-EOVERFLOW* and *-EPERM*, and those of *physbuf_copy_async*(3).
+These functions can also fail with the errors of *physbuf_reader_acquire*(3), and with
+those of *physbuf_copy_async*(3) and *physbuf-cuda*(7), such as *-ENOMEM*, or *-EIO*
+after a kernel has faulted.
 
 # VERSIONS
 
-Since libphysbuf 1.0 (symbol version PHYSBUF_1.0).
-
-*physbuf_feed_acquire_many*() is new in 1.1 (PHYSBUF_1.1), and
-*physbuf_feed_release_context*() in 1.2 (PHYSBUF_1.2).
+Since libphysbuf 1.0 (symbol version PHYSBUF_1.0). *physbuf_feed_acquire_many*() is new
+in 1.1 (PHYSBUF_1.1), and *physbuf_feed_release_context*() in 1.2 (PHYSBUF_1.2).
 
 # SEE ALSO
 
 *physbuf_reader_open*(3), *physbuf-ring*(7), *physbuf-performance*(7)
 
-_examples/pipeline.cu_ in the source is a complete program that also copies results
-back.
+_examples/pipeline.cu_ in the source is a complete program.

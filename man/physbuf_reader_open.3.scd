@@ -57,7 +57,7 @@ hugetlb pool, so do not rely on it.
 With the _mode_ *PHYSBUF_READER_HOLDS*, the reader applies back-pressure: the writer's
 claims wait for it. A card that does not use claims can still overrun it, which is
 reported as any loss is. With *PHYSBUF_READER_LOSSY*, the writer never waits for it. A
-ring can have 64 holding readers, and any number of lossy ones.
+ring can have any number of lossy readers.
 
 *physbuf_reader_acquire*() acquires the next intact block, and syncs it for the CPU. It
 waits up to _timeout_ms_, or forever if that is negative. The call describes the block

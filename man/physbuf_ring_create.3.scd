@@ -27,7 +27,8 @@ DMA memory library (_libphysbuf_, _-lphysbuf_)
 *physbuf_ring_create_ex*() makes all of _buf_ a ring buffer. The new handle is the
 ring's only writer (producer). Start the card afterwards, at the buffer's first byte.
 The ring takes its name and memory from older rings whose writers are gone; see "The end
-of a stream" in *physbuf-ring*(7). _options_ and _header_ may be NULL.
+of a stream" in *physbuf-ring*(7). _options_ has the syntax of *physbuf-spec*(7). It and
+_header_ may be NULL.
 
 *physbuf_ring_create*() is the same with only a name, which may be NULL, a writer and a
 lead. _writer_ is *PHYSBUF_WRITER_CPU*, *PHYSBUF_WRITER_CARD* or
@@ -42,8 +43,6 @@ killed, but not its buffer. Only its owner and root may. With _force_ it also re
 ring that is in use, whose writer and readers then find it replaced.
 
 ## Options
-
-_options_ has the syntax of *physbuf-spec*(7).
 
 *name=*_NAME_
 	Lets other processes of the same user read the ring; see
@@ -105,7 +104,7 @@ If the ring is from *physbuf_ring_create*(), every other handle needs this call 
 it is a named ring from *physbuf_ring_create_ex*(), a handle without a callback asks the
 writer's process for a fresh position at each release. That costs a round trip between
 two threads, and with no answer in a second, the span is stale. The thread that answers
-is the only library thread that calls _position_. *physbuf_ring_finish*(3) and
+is the only library thread that calls _position_, and *physbuf_ring_finish*(3) and
 *physbuf_ring_close*() wait for a running call.
 
 # RETURN VALUE
@@ -168,8 +167,6 @@ int create(struct physbuf_ring **ring, struct physbuf *buf)
 		"sample_rate = 2.5e9\\n");
 }
 ```
-
-_examples/camera.c_ in the source is a complete writer.
 
 # SEE ALSO
 

@@ -35,11 +35,11 @@ instead.
 
 A writer that accepts back-pressure first calls *physbuf_ring_claim*() to reserve the
 next _size_ bytes. The call waits until every holding reader has released the data that
-they will overwrite, for up to _timeout_ms_. Claims may have any size, and several may
-be outstanding, up to the ring's size in total. *physbuf_reader_open*(3) describes
-_span_. A claim that wraps around the end of the buffer has one pointer, if the memory
-supports a mirror mapping. A card takes it as two pieces: from _span->offset_ to the end
-of the buffer, and then from offset 0.
+they will overwrite. All waits here last up to _timeout_ms_, or forever if that is
+negative. Claims may have any size, and several may be outstanding, up to the ring's
+size in total. *physbuf_reader_open*(3) describes _span_. A claim that wraps around the
+end of the buffer has one pointer, if the memory supports a mirror mapping. A card takes
+it as two pieces: from _span->offset_ to the end of the buffer, and then from offset 0.
 
 *physbuf_ring_cancel*() gives back what is not published of _span_, which must be the
 newest claim. The next claim starts there. Lossy readers still treat the old data under
@@ -50,17 +50,16 @@ stopped. Readers get the remaining data and then *-ENODATA*. Old data under the 
 and under claims that were not published, still counts as overwritten, because a card
 may stop in the middle of a transfer.
 
-*physbuf_ring_drain*() waits up to _timeout_ms_ until the holding readers have released
-all that is published. Call it before reusing the memory. A reader gets a last, short
-block only from a finished ring, so finish first.
+*physbuf_ring_drain*() waits until the holding readers have released all that is
+published. Call it before reusing the memory. A reader gets a last, short block only
+from a finished ring, so finish first.
 
 *physbuf_ring_fd*() returns a file descriptor that polls readable while a claim of the
 size last requested would not wait. The ring owns the descriptor: do not read or close
 it. The first call starts a thread.
 
-*physbuf_ring_wait_readers*() waits until the ring has at least _count_ holding readers,
-for up to _timeout_ms_. They get all that is published afterwards, from their next block
-boundary.
+*physbuf_ring_wait_readers*() waits until the ring has at least _count_ holding readers.
+They get all that is published afterwards, from their next block boundary.
 
 # RETURN VALUE
 
@@ -69,8 +68,8 @@ boundary.
 # ERRORS
 
 *-EOVERFLOW*
-	_position_ is beyond both the claims and the lead. The position is published
-	anyway, and the readers count what may be wrong as lost; see *physbuf-ring*(7).
+	_position_ is beyond both the claims and the lead. It is published anyway; see
+	"An exceeded lead" in *physbuf-ring*(7).
 
 *-ETIMEDOUT*
 	Not enough space or no record became free, too few readers came, or a reader

@@ -76,13 +76,13 @@ _state_
 _writer_, _size_, _lead_, _frame_records_, _max_frame_
 	As the ring was created. _frame_records_ is *frames=*, or 0.
 
-_position_, _frames_, _missing_
-	The bytes and the frames that were published, and the bytes that the device
-	dropped.
+_position_, _padding_, _frames_
+	The bytes that were published, the part of them that was padding, and the
+	frames.
 
-_estimated_, _padding_
-	The part of _missing_ that is only an estimate, and the part of _position_ that
-	was padding; see *physbuf_ring_drop*(3).
+_missing_, _estimated_
+	The bytes that the device dropped, and the part of them that is only an
+	estimate.
 
 _created_ns_
 	When the ring was created, on CLOCK_MONOTONIC outside any time namespace. It
