@@ -10,7 +10,6 @@ pages = [
   'physbuf_close.3',
   'physbuf_convert.3',
   'physbuf_copy.3',
-  'physbuf_copy_batch_async.3',
   'physbuf_data.3',
   'physbuf_device_open.3',
   'physbuf_error.3',
