@@ -47,6 +47,7 @@ struct copy {
 	uint64_t position;	   /* of the span */
 	char *data;		   /* in the sink's space or the bounce buffer; NULL if expected */
 	bool is_bounced;
+	bool is_last; /* the window ends inside this frame */
 };
 
 static void count_loss(struct pump *pump)
@@ -173,25 +174,10 @@ static int place(struct pump *pump, const struct copy *copy, size_t size)
 	return ret;
 }
 
-/* Where the rest of @frame starts. */
-static struct pb_stream_point locate(const struct pump *pump, const struct physbuf_frame *frame)
+/* Returns how many of the @size bytes at @at to leave out, as they precede the window. */
+static uint64_t enter_window(struct pump *pump, const struct pb_stream_point *at, uint64_t size)
 {
-	uint64_t index = pump->index + pump->gap;
-	struct pb_stream_point at = { .position = (int64_t)frame->position,
-				      .index = (int64_t)index,
-				      .has_time = frame->time_ns != 0,
-				      .time_ns = frame->time_ns };
-
-	if (pump->tap.block)
-		at.has_time =
-			pb_time_at(&pump->changes.ring.time, pump->tap.header, index, &at.time_ns);
-	return at;
-}
-
-/* Returns how many bytes from @at to leave out, as they precede the window. */
-static uint64_t enter_window(struct pump *pump, const struct pb_stream_point *at)
-{
-	uint64_t skip = pb_window_skip(&pump->window, at, pump->gap);
+	uint64_t skip = pb_window_skip(&pump->window, at, pump->gap, size);
 	uint64_t gap = skip ? pump->gap : pb_window_begin(&pump->window, at, pump->gap);
 
 	pump->index += pump->gap - gap;
@@ -208,25 +194,28 @@ static int take_piece(struct pump *pump, struct copy *copy)
 					 .time_ns = rest->time_ns,
 					 .is_estimate = follows_estimate(pump, rest) };
 	uint64_t index = pump->index + pump->gap, skip = 0, left = UINT64_MAX;
-	struct pb_stream_point at;
+	struct pb_stream_point at = { .position = (int64_t)rest->position,
+				      .index = (int64_t)index,
+				      .has_time = rest->time_ns != 0,
+				      .time_ns = rest->time_ns };
 	int ret = 0;
 
 	pb_changes_advance(&pump->changes, rest->position, index, piece.is_estimate);
 	piece.size =
 		MIN(rest->size, pb_changes_after(&pump->changes, rest->position) - rest->position);
-	at = locate(pump, rest);
 	if (!pump->window.has_begun)
-		skip = is_inside ? UINT64_MAX : enter_window(pump, &at);
+		skip = is_inside ? UINT64_MAX : enter_window(pump, &at, rest->size);
 	if (skip) {
 		pass(pump, rest, MIN(skip, piece.size));
 		return 0;
 	}
 	if (!is_inside)
 		left = pb_window_left(&pump->window, &at);
-	if (left < (is_frame ? rest->size : 1))
+	if (!left)
 		return DONE;
 
-	piece.size = MIN(piece.size, left);
+	copy->is_last |= is_frame && left <= rest->size;
+	piece.size = is_frame ? piece.size : MIN(piece.size, left);
 	piece.is_partial = is_frame && piece.size < rest->size;
 	if (is_inside && piece.time_ns &&
 	    !pb_advance_time(&piece.time_ns, pump->tap.header, rest->position - copy->position))
@@ -236,7 +225,7 @@ static int take_piece(struct pump *pump, struct copy *copy)
 	ret = ret ?: pb_changes_take(&pump->changes, &piece, index);
 	pump->output->current = pump->changes.sink.header;
 	ret = ret ?: place(pump, copy, (size_t)piece.size) ?: commit(pump, &piece, rest);
-	return ret ?: piece.size == left ? DONE : 0;
+	return ret ?: (is_frame ? copy->is_last && !rest->size : piece.size == left) ? DONE : 0;
 }
 
 /* Where blocks are only samples, the first span may begin inside a record. */

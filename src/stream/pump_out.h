@@ -86,7 +86,7 @@ int pb_changes_take(struct pb_changes *changes, struct pb_stream_piece *piece, u
 
 /* window.c: the part of a stream that --last and --duration select. */
 
-/* Where a piece starts, or the window. The window's may lie before the stream. */
+/* Where a piece starts, or the window, which may be before the stream. Only frames have times. */
 struct pb_stream_point {
 	bool has_position, has_index, has_time;
 	int64_t position, index, time_ns;
@@ -104,8 +104,9 @@ struct pb_window {
 /* pb_window_open() - Move the reader back to where the window starts, or somewhat further. */
 int pb_window_open(struct pb_window *window, struct pb_pump_out *job, const struct pb_tap *tap);
 
-/* pb_window_skip() - How many bytes from @at, which follows a @gap, lie before the window. */
-uint64_t pb_window_skip(struct pb_window *window, const struct pb_stream_point *at, uint64_t gap);
+/* pb_window_skip() - How much to leave out of the @size bytes at @at, which follow a @gap. */
+uint64_t pb_window_skip(struct pb_window *window, const struct pb_stream_point *at, uint64_t gap,
+			uint64_t size);
 
 /* pb_window_begin() - The first piece is @at. Returns how much of its @gap is in the window. */
 uint64_t pb_window_begin(struct pb_window *window, const struct pb_stream_point *at, uint64_t gap);

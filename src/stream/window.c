@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: MIT */
 /*
  * The part of a stream that --last and --duration select. Frames that have times go by those. Other
- * samples are counted, dropped ones included, which is exact at any rate; there a time matters only
- * once it has jumped.
+ * samples are counted, dropped ones included, so a clock that is set takes nothing from the window.
+ * A frame that overlaps the window is taken whole.
  */
 #include "stream/pump_out.h"
 
@@ -30,40 +30,33 @@ static struct pb_stream_point moved(const struct pb_window *window, struct pb_st
 				    int64_t ns)
 {
 	point.has_position = false;
-	point.has_index =
-		pb_byte_rate(window->tap->header) > 0 && (window->tap->block || !point.has_time);
+	point.has_index = pb_byte_rate(window->tap->header) > 0 && !point.has_time;
 	point.index += whole_records(window, to_bytes(window, (double)ns));
 	point.has_time &= !__builtin_add_overflow(point.time_ns, ns, &point.time_ns);
 	return point;
 }
 
-/* The bytes from @at to @bound. After a jump in time there are two answers, in order. */
-static void measure(const struct pb_window *window, const struct pb_stream_point *at,
-		    const struct pb_stream_point *bound, int64_t *least, int64_t *most)
+/* The bytes from @at to @bound, which is no time. */
+static int64_t distance(const struct pb_stream_point *at, const struct pb_stream_point *bound)
 {
-	double ns = pb_time_between(at->time_ns, bound->time_ns);
-	int64_t by_time, slack;
-
-	if (bound->has_position)
-		*least = *most = bound->position - at->position;
-	if (bound->has_index)
-		*least = *most = bound->index - at->index;
-	if (!bound->has_time || !at->has_time)
-		return;
-	if (!bound->has_index) {
-		*least = *most = ns > 0 ? FAR : 0;
-		return;
-	}
-	by_time = to_bytes(window, ns);
-	slack = to_bytes(window, 2 * PB_ROUNDING_NS) + (int64_t)window->tap->record;
-	if (by_time < *least - slack)
-		*least = by_time;
-	if (by_time > *most + slack)
-		*most = by_time;
+	return bound->has_position ? bound->position - at->position :
+	       bound->has_index	   ? bound->index - at->index :
+				     0;
 }
 
-/* A hole or padding may follow it. Returns false if the ring has no record of a frame. */
-static bool find_last_frame(const struct pb_tap *tap, struct physbuf_frame *last)
+/* How much of the frame at @at precedes @time_ns. Without a rate, all of it has one time. */
+static int64_t size_before(const struct pb_window *window, const struct pb_stream_point *at,
+			   int64_t time_ns)
+{
+	if (!at->has_time || at->time_ns >= time_ns)
+		return 0;
+	if (pb_byte_rate(window->tap->header) == 0)
+		return FAR;
+	return to_bytes(window, pb_time_between(at->time_ns, time_ns));
+}
+
+/* The last frame that starts by @time_ns. Returns false if the ring has no record of one. */
+static bool find_frame(const struct pb_tap *tap, int64_t time_ns, struct physbuf_frame *last)
 {
 	uint64_t low = 0, high = tap->info.position;
 	bool found = false;
@@ -73,7 +66,8 @@ static bool find_last_frame(const struct pb_tap *tap, struct physbuf_frame *last
 		struct physbuf_frame frame;
 		int ret = physbuf_reader_frame(tap->reader, middle, &frame);
 
-		if (ret == -EAGAIN || (!ret && frame.position >= tap->info.position)) {
+		if (ret == -EAGAIN ||
+		    (!ret && (frame.position >= tap->info.position || frame.time_ns > time_ns))) {
 			high = middle;
 			continue;
 		}
@@ -85,7 +79,7 @@ static bool find_last_frame(const struct pb_tap *tap, struct physbuf_frame *last
 	return found;
 }
 
-/* The end of the last whole record. The last frame's time is just before it. */
+/* The end of the last whole record or frame, and of the drops after it. */
 static struct pb_stream_point find_now(const struct pb_tap *tap)
 {
 	uint64_t position = pb_round_down(tap->info.position, tap->record);
@@ -96,15 +90,37 @@ static struct pb_stream_point find_now(const struct pb_tap *tap)
 	};
 	struct physbuf_frame last;
 
-	if (tap->block)
-		now.has_time = !physbuf_reader_time(tap->reader, position, &now.time_ns);
-	else if (find_last_frame(tap, &last))
-		now.has_time =
-			last.time_ns && !__builtin_add_overflow(last.time_ns, 1, &now.time_ns);
+	if (tap->block || !find_frame(tap, INT64_MAX, &last) || !last.time_ns)
+		return now;
+	now.time_ns = last.time_ns;
+	if (pb_byte_rate(tap->header) > 0)
+		now.has_time = pb_advance_time(&now.time_ns, tap->header,
+					       last.size + tap->info.missing -
+						       MIN(tap->info.missing, last.missing_total));
+	else
+		now.has_time = !__builtin_add_overflow(last.time_ns, 1, &now.time_ns);
 	return now;
 }
 
-/* The frame that the window starts in shows that nothing is missing, though it is left out. */
+/* The frame before the window matters if it reaches into it, or if a drop after it may. */
+static int seek_back_in_time(struct pb_window *window)
+{
+	const struct pb_tap *tap = window->tap;
+	int64_t time_ns = window->first.time_ns;
+	struct physbuf_frame frame, next;
+
+	if (find_frame(tap, time_ns, &frame) && frame.time_ns) {
+		struct pb_stream_point at = { .has_time = true, .time_ns = frame.time_ns };
+
+		if (size_before(window, &at, time_ns) < (int64_t)frame.size ||
+		    (!physbuf_reader_frame(tap->reader, frame.position + frame.size, &next) &&
+		     next.missing_total != frame.missing_total))
+			return physbuf_reader_seek(tap->reader, frame.position);
+	}
+	window->is_covered = !physbuf_reader_seek_time(tap->reader, time_ns);
+	return window->is_covered ? 0 : physbuf_reader_seek(tap->reader, 0);
+}
+
 static int seek_back(struct pb_window *window, const struct pb_stream_point *now)
 {
 	const struct pb_stream_point *first = &window->first;
@@ -112,13 +128,10 @@ static int seek_back(struct pb_window *window, const struct pb_stream_point *now
 	int64_t position = first->has_position ? first->position : 0;
 	struct physbuf_frame frame;
 
+	if (first->has_time)
+		return seek_back_in_time(window);
 	if (first->has_index)
 		position = now->position - (now->index - first->index) - (int64_t)tap->info.padding;
-	if (!tap->block && first->has_time &&
-	    !physbuf_reader_seek_time(tap->reader, first->time_ns)) {
-		window->is_covered = true;
-		return 0;
-	}
 	position = MAX(position, 0);
 	if (!tap->block && !physbuf_reader_frame(tap->reader, (uint64_t)position, &frame) &&
 	    frame.position + frame.size > (uint64_t)position)
@@ -131,7 +144,7 @@ static int check_length(const struct pb_window *window, const char *option, uint
 {
 	uint64_t unused;
 
-	if (!ns || !window->tap->block || pb_byte_rate(window->tap->header) == 0)
+	if (!ns || pb_byte_rate(window->tap->header) == 0)
 		return 0;
 	if (to_bytes(window, (double)ns))
 		return pb_tap_round(window->tap, option, (uint64_t)to_bytes(window, (double)ns),
@@ -179,19 +192,21 @@ int pb_window_open(struct pb_window *window, struct pb_pump_out *job, const stru
 	return ret ?: pb_looks_back(job) ? open_last(window) : 0;
 }
 
-uint64_t pb_window_skip(struct pb_window *window, const struct pb_stream_point *at, uint64_t gap)
+uint64_t pb_window_skip(struct pb_window *window, const struct pb_stream_point *at, uint64_t gap,
+			uint64_t size)
 {
-	int64_t least = 0, most = 0;
+	const struct pb_stream_point *first = &window->first;
+	int64_t before =
+		first->has_time ? size_before(window, at, first->time_ns) : distance(at, first);
 
-	measure(window, at, &window->first, &least, &most);
-	if (most <= 0) {
+	if (before <= 0) {
 		window->is_covered &= !gap && at->position;
 		return 0;
 	}
 	window->is_covered = true;
 	if (!window->tap->block)
-		return UINT64_MAX;
-	return pb_round_up((uint64_t)(at->position + most), window->tap->record) -
+		return (uint64_t)before < size ? 0 : size;
+	return pb_round_up((uint64_t)(at->position + before), window->tap->record) -
 	       (uint64_t)at->position;
 }
 
@@ -200,20 +215,18 @@ static void count_shortfall(struct pb_window *window, const struct pb_stream_poi
 {
 	const struct pb_stream_point *first = &window->first;
 	struct pb_pump_out *job = window->job;
-	int64_t least = 0, most = 0;
+	double rate = pb_byte_rate(window->tap->header);
 
-	measure(window, at, first, &least, &most);
 	if (first->has_position)
-		job->shortfall = MIN((uint64_t)-most, job->last_size);
+		job->shortfall = (uint64_t)-distance(at, first);
 	else if (first->has_index)
-		job->shortfall =
-			(uint64_t)((double)-most * 1e9 / pb_byte_rate(window->tap->header) + 0.5);
-	else if (first->has_time)
-		job->shortfall =
-			at->has_time ? (uint64_t)pb_time_between(first->time_ns, at->time_ns) + 1 :
-				       0;
-	else
+		job->shortfall = (uint64_t)((double)-distance(at, first) * 1e9 / rate + 0.5);
+	else if (!first->has_time)
 		job->shortfall = job->last_ns;
+	else if (at->has_time && at->time_ns > first->time_ns)
+		/* Without a rate, the window starts just after a time. */
+		job->shortfall =
+			(uint64_t)pb_time_between(first->time_ns, at->time_ns) + (rate == 0);
 	job->shortfall = MIN(job->shortfall, job->last_ns ?: job->last_size);
 }
 
@@ -237,15 +250,19 @@ uint64_t pb_window_begin(struct pb_window *window, const struct pb_stream_point 
 
 uint64_t pb_window_left(const struct pb_window *window, const struct pb_stream_point *at)
 {
-	int64_t least = FAR, most = FAR;
+	const struct pb_stream_point *end = &window->end;
+	int64_t left;
 
-	if (likely(!window->end.has_index && !window->end.has_time))
+	if (likely(!end->has_index && !end->has_time))
 		return UINT64_MAX;
-	measure(window, at, &window->end, &least, &most);
+	if (end->has_time)
+		left = !at->has_time || size_before(window, at, end->time_ns) ? FAR : 0;
+	else
+		left = distance(at, end);
 	/* Whatever its time, nothing from before the request is past the end. */
-	least = MAX(least, window->asked_at - at->position);
-	least = whole_records(window, at->position + MAX(least, 0)) - at->position;
-	return (uint64_t)MAX(least, 0);
+	left = MAX(left, window->asked_at - at->position);
+	left = whole_records(window, at->position + MAX(left, 0)) - at->position;
+	return (uint64_t)MAX(left, 0);
 }
 
 uint64_t pb_window_end(struct pb_window *window, uint64_t index, uint64_t gap)

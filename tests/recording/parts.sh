@@ -98,9 +98,8 @@ last_counts_drops_and_jumps() {
 
 	start_script "$radio"
 	obey 12000 write 10000 set "start_time=$noon:05.5Z" write 2000
-	last 0 '.size == 3000' 2s
-	has_segments shot '"core:datetime"' "\"$noon:04.5Z\", \"$noon:05.5Z\""
-	last 0 '.size == 2000 and .missing_seconds == 0' 1.2s
+	last 0 '.size == 4000 and .missing_seconds == 0' 2s
+	has_segments shot '"core:datetime"' "\"$noon:04Z\", \"$noon:05.5Z\""
 }
 
 a_step_back_in_time_does_not_end_last_early() {
@@ -126,20 +125,40 @@ last_takes_whole_frames_and_records() {
 	obey 5000 "$(frames 0 49)"
 	last 0 '.size == 2000 and .missing_seconds == 0' 2s
 	holds shot 3000 2000
-	last 0 '.size == 200 and .missing == 0' 250
+	last 0 '.size == 300 and .missing == 0' 250
 	last 1 '.size == 3200 and .missing_seconds == 0.9' 4s
 	end_input
 
 	start_script "$undated" ,frames=32
 	obey 10000 "$(printf 'write 1000 %.0s' {1..10})"
-	last 0 '.size == 4000 and .missing_seconds == 0' 2.2s
-	holds shot 6000 4000
+	last 0 '.size == 5000 and .missing_seconds == 0' 2.2s
+	holds shot 5000 5000
+	last 0 '.size == 1000 and .missing_seconds == 0' 100ms
+	start_record --duration 100ms shot
+	echo write 1000 >&7
+	record_ends 0 '.size == 1000'
 	end_input
 
 	start_script "$radio"$'\nshape=10x5'
 	obey 1030 write 1030
 	last 0 '.size == 200 and .missing_seconds == 0' 120ms
 	holds shot 800 200
+}
+
+# Each frame lasts 500 ms.
+now_is_the_end_of_the_last_frame() {
+	start_script "$undated" ,frames=8
+	obey 3000 time 0 write 1000 time 500 write 1000 time 1000 write 1000
+	last 0 '.size == 3000 and .missing_seconds == 0' 1.5s
+	last 1 '.size == 3000 and .missing_seconds == 0.5' 2s
+	last 0 '.size == 2000' 1s
+	last 0 '.size == 1000' 100ms
+	start_record --last 600ms --duration 1s shot
+	echo time 1500 write 1000 time 2000 write 1000 time 2500 write 1000 >&7
+	record_ends 0 '.size == 4000'
+	holds shot 1000 4000
+	obey 7000 drop 1000 time 3500 write 1000
+	last 1 '.size == 1000 and .missing_seconds == 0.25' 750ms
 }
 
 a_time_that_the_stream_cannot_give_is_an_error() {
@@ -171,9 +190,9 @@ duration_is_the_streams_time() {
 	echo write 1000 drop 4000 write 100 >&7
 	record_ends 1 '.size == 1000 and .lost == 1000'
 
-	start_record --duration 1h shot
-	echo write 1000 set start_time=2026-03-01T13:00:09.35Z write 9000 >&7
-	record_ends 0 '.size == 3000'
+	start_record --duration 2s shot
+	echo write 1000 set start_time=2026-03-01T13:00:00Z write 9000 >&7
+	record_ends 0 '.size == 4000'
 	end_input
 
 	start_script '' ,frames=32
@@ -185,6 +204,10 @@ duration_is_the_streams_time() {
 the_clock_ends_a_stream_without_time() {
 	start_script ''
 	prints_json 0 '.seconds >= 0.2' physbuf record --json --duration 200ms "$ring" shot
+	end_input
+	start_script "start_time=$noon:00Z"
+	obey 10 write 10
+	prints_json 0 '.size == 10' physbuf record --json --force --oldest --duration 200ms "$ring" shot
 	end_input
 	start_script "$radio" ,frames=8
 	prints_json 0 '.size == 0' physbuf record --json --force --duration 1ms "$ring" shot
@@ -408,7 +431,7 @@ follow_ends_at_its_limits() {
 cases=(the_last_two_seconds_end_when_they_are_asked_for last_ends_on_a_running_ring
 	what_the_ring_lacks_is_said last_counts_drops_and_jumps last_takes_whole_frames_and_records
 	a_time_that_the_stream_cannot_give_is_an_error duration_is_the_streams_time
-	the_clock_ends_a_stream_without_time updates_start_segments
+	now_is_the_end_of_the_last_frame the_clock_ends_a_stream_without_time updates_start_segments
 	a_recording_starts_with_the_header_in_force an_update_inside_a_frame_leaves_it_whole
 	a_stalled_recorder_gives_no_wrong_frequency updates_outlast_an_exceeded_lead
 	a_minute_of_retuning_survives_a_replay extension_1_1_plays a_jump_in_time_survives_a_replay
