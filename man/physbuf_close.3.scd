@@ -80,7 +80,8 @@ unless NULL, receives the number of bytes that each fork now has to copy in that
 
 # VERSIONS
 
-PHYSBUF_1.0. *physbuf_ref*() and *physbuf_set_inherit*() are in PHYSBUF_1.2.
+Since libphysbuf 1.0 (symbol version PHYSBUF_1.0). *physbuf_ref*() and
+*physbuf_set_inherit*() are new in 1.2 (PHYSBUF_1.2).
 
 # SEE ALSO
 

@@ -2,7 +2,7 @@ physbuf_data(3)
 
 # NAME
 
-physbuf_data, physbuf_size, physbuf_held_size, physbuf_page_size, physbuf_source, physbuf_node, physbuf_gpu, physbuf_flags, physbuf_cuda_state - get the properties of a buffer
+physbuf_data, physbuf_size, physbuf_held_size, physbuf_page_size, physbuf_source, physbuf_node, physbuf_gpu, physbuf_flags, physbuf_cuda_state, physbuf_cache_type, physbuf_cache_evidence - get the properties of a buffer
 
 # LIBRARY
 
@@ -30,78 +30,81 @@ DMA memory library (_libphysbuf_, _-lphysbuf_)
 
 *enum physbuf_cuda physbuf_cuda_state(const struct physbuf \**_buf_*);*
 
+*enum physbuf_cache physbuf_cache_type(const struct physbuf \**_buf_*);*
+
+*const char \*physbuf_cache_evidence(const struct physbuf \**_buf_*);*
+
 # DESCRIPTION
 
-These functions read only the handle. They make no system call and no CUDA call, so
-they also work in a forked child. _buf_ must be open, and not NULL.
+These functions read only the handle. They make no system call and no CUDA call, so they
+also work in a forked child. _buf_ must be open, and not NULL.
 
-*physbuf_data*() returns the address of the first byte. It is page-aligned
-unless the spec's address or *offset=*, or the wrapped pointer, is not. For GPU
-memory it is a device pointer, which the CPU must not dereference; see
-*physbuf_host_pointer*(3). It is never the DMA address for a card: get that from
-*physbuf_bus_extent*(3).
+*physbuf_data*() returns the address of the first byte. It is page-aligned unless the
+spec's address or *offset=*, or the wrapped pointer, is not. For GPU memory it is a
+device pointer, which the CPU must not dereference; see *physbuf_host_pointer*(3). It is
+never the address for a card: get that from *physbuf_bus_extent*(3).
 
-*physbuf_size*() returns the requested size, or the size that the library found
-if the spec gave none. Copies must stay within it. *physbuf_held_size*() returns
-that size rounded out to whole pages, and *physbuf_page_size*() the size of
-those pages. GPU memory is reported as having 64 KiB pages.
+*physbuf_size*() returns the requested size, or the size that the library found if the
+spec gave none. Copies must stay within it. *physbuf_held_size*() returns it rounded out
+to whole pages, and *physbuf_page_size*() the size of those: 64 KiB for GPU memory.
 
-*physbuf_source*() returns a static string: "huge", "anon", "reserved", "dax",
-"dmaheap", "file", "gpu" or "wrap". It names the memory that was actually obtained. A bare
-size gives "huge" or "anon", and _/dev/mem_ gives "reserved" however the spec
-named it.
+*physbuf_source*() names the memory that was actually obtained, with a static string:
+"huge", "anon", "reserved" (for all of _/dev/mem_), "dax", "dmaheap", "file", "gpu" or
+"wrap".
 
-*physbuf_node*() returns the NUMA node, or -1 if that is unknown or the pages are on
-several nodes. *physbuf_gpu*() returns the CUDA device that holds the memory, or -1 for
-host memory.
+*physbuf_node*() returns the NUMA node, or -1 if that is unknown or there are several.
+*physbuf_gpu*() returns the CUDA device that holds the memory, or -1 for host memory.
 
 ## Flags
 
 *physbuf_flags*() returns these bits. Later versions may add more.
 
-*PHYSBUF_READONLY*
-	The buffer must not be written.
-
-*PHYSBUF_LOCKED*
-	The buffer cannot be swapped out, but the kernel may still migrate its pages.
-
-*PHYSBUF_STABLE*
-	The physical addresses are fixed until close. Pageable memory and huge pages
-	gain this bit when *physbuf_physical_extent*(3) pins them.
-
-*PHYSBUF_NEEDS_SYNC*
-	DMA may not be cache-coherent with this mapping; see *physbuf_sync_for_cpu*(3).
-
-*PHYSBUF_DIRECT_IO*
-	The kernel can pin the pages, so *O_DIRECT* works on them.
-	*physbuf_file_write*(3) works with or without this bit.
+- *PHYSBUF_READONLY*: the buffer must not be written.
+- *PHYSBUF_LOCKED*: it cannot be swapped out, but its pages may still migrate.
+- *PHYSBUF_STABLE*: its physical addresses are fixed until close. Pageable memory and
+  huge pages gain this bit when *physbuf_physical_extent*(3) pins them.
+- *PHYSBUF_NEEDS_SYNC*: DMA may not be cache-coherent; see *physbuf_sync_for_cpu*(3).
+- *PHYSBUF_DIRECT_IO*: the kernel can pin the pages, so *O_DIRECT* works on them.
+  *physbuf_file_write*(3) works with or without this bit.
 
 ## CUDA registration
 
-*physbuf_cuda_state*() returns the registration mode in use.
-*physbuf_explain*(3) says why a faster mode failed. After a device reset the
-mode is out of date until the next *physbuf_prepare*(3) or GPU copy.
+*physbuf_cuda_state*() returns the registration mode in use; see *physbuf-cuda*(7).
+After a device reset it is out of date until the next *physbuf_prepare*(3) or GPU copy.
 
-*PHYSBUF_CUDA_UNTRIED*
-	The library will try to register the buffer at *physbuf_prepare*(3) or at the
-	first GPU copy.
+- *PHYSBUF_CUDA_UNTRIED*: registration has not been tried yet.
+- *PHYSBUF_CUDA_STAGED*: it failed or is turned off, so copies use bounce buffers.
+- *PHYSBUF_CUDA_REGISTERED*: the library has page-locked the buffer.
+- *PHYSBUF_CUDA_REGISTERED_IO*: the library has registered it as I/O memory.
+- *PHYSBUF_CUDA_BORROWED*: the application had registered some or all of it.
+- *PHYSBUF_CUDA_DEVICE*: it is GPU memory, allocated or wrapped.
 
-*PHYSBUF_CUDA_STAGED*
-	Registration failed, or is turned off. The CPU copies the data through pinned
-	bounce buffers.
+## Cache type
 
-*PHYSBUF_CUDA_REGISTERED*
-	The library has page-locked the buffer, as *cudaHostRegister*() does.
+*physbuf_cache_type*() returns the mapping's actual cache type, which may differ from
+the requested one. It is determined once, when the handle is created.
 
-*PHYSBUF_CUDA_REGISTERED_IO*
-	The library has registered the buffer as I/O memory, as the flag
-	*cudaHostRegisterIoMemory* does.
+- *PHYSBUF_CACHE_WRITE_BACK*: cached, like memory from *malloc*(3).
+- *PHYSBUF_CACHE_WRITE_COMBINING*: fast to write and slow to read. On arm64, this is
+  Normal non-cacheable memory.
+- *PHYSBUF_CACHE_UNCACHED*: slow to read and to write. On arm64, this is Device memory.
+  A hypervisor may still cache memory that its guest lists as uncached.
+- *PHYSBUF_CACHE_UNKNOWN*: undetermined. Copies treat such an I/O mapping as uncached.
 
-*PHYSBUF_CUDA_BORROWED*
-	The application had already registered some or all of the buffer.
+*physbuf_cache_evidence*() says how the type was determined and what caused a slow one,
+with "probably" before an inferred cause. The text is never NULL, is valid until the
+buffer is closed, and may change between versions. *physbuf_explain*(3) gives stable
+ids, and remedies. The library uses the first of these that is available:
 
-*PHYSBUF_CUDA_DEVICE*
-	The buffer is GPU memory, allocated or wrapped.
+. The kernel's PAT list and MTRRs, on x86, for _/dev/mem_, PCI resources and UIO. They
+  need root, and the list needs debugfs at _/sys/kernel/debug_.
+. The mapped file and its flags. Anonymous memory, files and device DAX are write-back;
+  *physbuf-files*(7) and *physbuf-findings*(7) give the other types. *O_SYNC* and a
+  dma-buf's exporter are visible only while a descriptor is open.
+. The latency of a few dozen one-byte reads. A read can pop a device's FIFO, so the
+  memory must be known to be RAM. Without root, _/sys/firmware/memmap_ and the kernel
+  command line show that for a reserved range. Slow memory is reported as uncached,
+  though it may be write-combining.
 
 # ERRORS
 
@@ -112,22 +115,6 @@ None.
 Since libphysbuf 1.0 (symbol version PHYSBUF_1.0). *physbuf_gpu*() is new in 1.2
 (PHYSBUF_1.2).
 
-# EXAMPLES
-
-```
-#include <physbuf.h>
-#include <stdio.h>
-
-void describe(const struct physbuf *buf)
-{
-	printf("%zu bytes of %s memory on pages of %zu, %slocked\\n",
-		physbuf_size(buf), physbuf_source(buf),
-		physbuf_page_size(buf),
-		physbuf_flags(buf) & PHYSBUF_LOCKED ? "" : "not ");
-}
-```
-
 # SEE ALSO
 
-*physbuf*(1), *physbuf_cache_type*(3), *physbuf_open*(3), *physbuf-cuda*(7),
-*physbuf*(7)
+*physbuf*(1), *physbuf_open*(3), *physbuf-findings*(7), *physbuf*(7)

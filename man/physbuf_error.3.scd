@@ -18,53 +18,27 @@ DMA memory library (_libphysbuf_, _-lphysbuf_)
 
 # DESCRIPTION
 
-When a function of this library fails, it returns a negative errno, such as
-*-EBUSY*, and stores a message for the calling thread. Use the return value, not
-_errno_.
+A function that fails returns a negative errno, such as *-EBUSY*, and stores a message
+for the calling thread. Act on the return value, not on _errno_ or on the message, whose
+wording may change.
 
-*physbuf_error*() returns that message. It gives the numbers, the cause and,
-after a semicolon, what to do. It is in English, has at most 2,047 bytes, and
-has no trailing newline. The wording is for people and may change, so a program
-should act on the return value.
+*physbuf_error*() returns that message. It gives the numbers, the cause and, after a
+semicolon, what to do, in at most 2,047 bytes of English with no trailing newline. It is
+empty in a new thread, and its storage lasts as long as the thread. A later call that
+succeeds does not clear it, and may replace it, though *physbuf_close*(3) never does. So
+copy it to keep it, or to pass it to another thread.
 
-The message is meaningful only directly after a failure. A later call that succeeds
-does not clear it, and may replace it. *physbuf_close*(3) preserves it. Copy the
-message to keep it across other calls, or to pass it to another thread.
-
-*physbuf_version*() returns the version of the library that is running, such as
-"1.1.0". The integer constants *PHYSBUF_VERSION_MAJOR*, *PHYSBUF_VERSION_MINOR*
-and *PHYSBUF_VERSION_PATCH* give the version of the header, and can be tested
-with *#if*. The header of 1.0 does not define them.
-
-# RETURN VALUE
-
-Neither function returns NULL, and the caller must not free the strings. The message
-is empty in a new thread, and its storage lasts as long as the thread.
+*physbuf_version*() returns the version of the library that is running, such as "1.2.0".
+*PHYSBUF_VERSION_MAJOR*, *PHYSBUF_VERSION_MINOR* and *PHYSBUF_VERSION_PATCH* give that
+of the header, and can be tested with *#if*. The header of 1.0 does not define them.
 
 # ERRORS
 
-None.
+None. Neither function returns NULL, and the caller must not free the strings.
 
 # VERSIONS
 
 Since libphysbuf 1.0 (symbol version PHYSBUF_1.0).
-
-# EXAMPLES
-
-```
-#include <physbuf.h>
-#include <stdio.h>
-
-int open_or_log(struct physbuf **buf, const char *spec)
-{
-	int ret = physbuf_open(buf, spec);
-
-	if (ret < 0)
-		fprintf(stderr, "libphysbuf %s: %s\\n", physbuf_version(),
-			physbuf_error());
-	return ret;
-}
-```
 
 # SEE ALSO
 

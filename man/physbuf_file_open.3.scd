@@ -32,69 +32,62 @@ DMA memory library (_libphysbuf_, _-lphysbuf_)
 
 # DESCRIPTION
 
-*physbuf_file_open*() opens a file, a disk or a pipe with the _flags_ of *open*(2).
-A new file has mode 0666, less the umask. *physbuf_file_open_fd*() uses _fd_, which
-the caller still owns and may close at once. The handle shares the file offset of
-_fd_, and does not change its flags. Each transfer reserves its range of the file
-atomically, so handles and *write*(2) calls that share an offset never overwrite
-each other's data.
+*physbuf_file_open*() opens a file, a disk or a pipe with the _flags_ of *open*(2). A
+new file has mode 0666, less the umask. *physbuf_file_open_fd*() uses _fd_, which the
+caller still owns and may close at once. The handle shares the file offset of _fd_, and
+does not change its flags. Each transfer reserves its range atomically, so handles and
+*write*(2) calls that share an offset never overwrite each other's data.
 
 *physbuf_file_write*() and *physbuf_file_read*() transfer _size_ raw bytes at the file
-offset, and advance the offset. *physbuf_file_seek*() sets it. _data_ is any memory
-that *physbuf_copy*(3) accepts, including GPU memory, and nothing has to be aligned.
-The memory can be reused when the call returns. A call transfers everything or
-fails, and signals do not interrupt it. Transfers on one handle run one at a time. If
-_done_ is not NULL, it receives the number of leading bytes that were transferred.
+offset, and advance it. *physbuf_file_seek*() sets it. _data_ is any memory that
+*physbuf_copy*(3) accepts, including GPU memory, and can be reused when the call
+returns. Nothing has to be aligned. A call transfers everything or fails, and those on
+one handle run one at a time. _done_, unless NULL, receives the number of leading bytes
+that were transferred.
 
 *physbuf_file_read_some*() is for a pipe, a socket or a device. It waits up to
-_timeout_ms_ for data, or for ever if that is negative. It then reads what one
-*read*(2) gives, from 1 to _size_ bytes, and stores the count in _done_. A device
-whose driver lacks *poll*(2) always seems ready, so no timeout applies to it.
+_timeout_ms_ for data, or forever if that is negative, and then reads what one *read*(2)
+gives, from 1 to _size_ bytes. No timeout applies if the driver lacks *poll*(2).
 
 *physbuf_file_sync*() waits until all written data is on the disk, as *fdatasync*(2)
-does. *physbuf_file_close*() does the same, and then frees _file_ even if the sync
-failed. Check its return value. _file_ may be NULL. A forked child can only close an
-inherited handle.
+does. *physbuf_file_close*() does the same, so check its return value. It frees _file_,
+which may be NULL, even if the sync failed.
 
 ## Routes
 
-*physbuf_file_route*() describes the I/O path that most of the last transfer took,
-and why. The text is valid until the next transfer.
+*physbuf_file_route*() describes the I/O path that most of the last transfer took, and
+why. The text is valid until the next transfer.
 
-Whole pages of the file are transferred with *O_DIRECT*, and an unaligned head or
-tail goes through the page cache. A large transfer keeps four requests in flight
-with io_uring. Without liburing, or where io_uring is not permitted, it still uses
-direct I/O, one request at a time. Pipes, *O_APPEND* and filesystems without
-*O_DIRECT* use buffered I/O only. To reach the disk's full bandwidth, transfer 16 MiB
-or more in each call. Up to 16 MiB of whole pages that need no bounce buffer are one
-request, so a process that is killed during such a write leaves no hole in the file.
+Whole pages of the file are transferred with *O_DIRECT*, and an unaligned head or tail
+goes through the page cache. Pipes, *O_APPEND* and filesystems without *O_DIRECT* use
+buffered I/O only. A large transfer keeps four requests in flight, or one where io_uring
+is unavailable. To reach the disk's full bandwidth, transfer 16 MiB or more in each
+call. Up to 16 MiB of whole pages that need no bounce buffer are one request, so a
+process that is killed during such a write leaves no hole in the file.
 
-The data passes through a 32 MiB bounce buffer, which *physbuf_copy*(3) fills or
-drains while the disk works, if the memory:
+The data passes through a 32 MiB bounce buffer, which is filled or drained while the
+disk works, if the memory:
 
 - is GPU memory, or is uncached or write-combining;
-- is a mapping that the kernel cannot pin, such as *reserved:* memory and many
-  drivers' buffers (*physbuf_flags*(3) then lacks *PHYSBUF_DIRECT_IO*); or
+- cannot be pinned, as with *reserved* and many drivers' buffers, so that
+  *physbuf_flags*(3) lacks *PHYSBUF_DIRECT_IO*; or
 - has a different alignment from the file offset.
 
-All files share four such buffers, which are allocated on first use. While all
-four are in use, each further transfer allocates 1 MiB until it returns. Closing the
-last file frees them, and may wait for the GPU if they are registered with CUDA.
+All files share four such buffers, which are allocated on first use. While all are busy,
+each further transfer allocates 1 MiB until it returns. Closing the last file frees
+them, and may wait for the GPU if they are registered with CUDA.
 
 ## Failures
 
-After a failed write, its first _done_ bytes and all earlier writes are on the disk.
-The file offset is just past them, and a file that was growing ends there. The
-message gives the total. If the write was replacing existing data, the bytes after
-_done_ may be old or new. If another writer that shares the offset has continued
-after the failed write, the offset and the file's size stay as they are, and the
-rest of the failed write's range is not valid.
+After a failed write, its first _done_ bytes and all earlier writes are on the disk, and
+the message gives the total. The file offset is just past them, and a file that was
+growing ends there. If the write was replacing data, the bytes after _done_ may be old
+or new. If another writer that shares the offset has continued meanwhile, the offset and
+the file's size stay as they are, and the rest of the failed range is not valid.
 
-If the flush itself fails, only the data that an earlier flush covered is safe.
-_done_ is then 0, the message says how much is safe, and every later sync and the
-close fail too.
-
-After a short read, the memory beyond _done_ bytes may have changed.
+If the flush itself fails, only the data that an earlier flush covered is safe. _done_
+is then 0, the message says how much is safe, and every later sync and the close fail
+too. After a short read, the memory beyond _done_ bytes may have changed.
 
 # RETURN VALUE
 
@@ -102,66 +95,26 @@ After a short read, the memory beyond _done_ bytes may have changed.
 
 # ERRORS
 
-*-ENODATA*
-	The file ends after _done_ bytes.
-
-*-ETIMEDOUT*
-	No data came within _timeout_ms_.
-
-*-ENOSPC*, *-EDQUOT*, *-EFBIG*
-	The disk is full, or the file has reached a quota or size limit. Exceeding
-	*RLIMIT_FSIZE* also raises SIGXFSZ, as for *write*(2).
-
-*-EIO*
-	The disk reported an I/O error.
-
-*-EPIPE*
-	The pipe has no reader. No SIGPIPE is raised.
-
-*-ESPIPE*
-	The file is not seekable.
-
-*-EBADF*
-	_fd_ is not open, or the file is not open for this direction of transfer.
-
-*-EINVAL*
-	An argument is NULL, or the file is _/dev/mem_.
-
-*-ERANGE*, *-EACCES*, *-EFAULT*
-	The memory crosses a buffer's boundary, is *readonly*, or is not mapped with the
-	access that the transfer needs. No SIGSEGV or SIGBUS is raised.
-
-*-EPERM*
-	The handle was inherited through *fork*(2).
+- *-ENODATA*: the file ends after _done_ bytes.
+- *-ETIMEDOUT*: no data came within _timeout_ms_.
+- *-ENOSPC*, *-EDQUOT*, *-EFBIG*: the disk is full, or the file has reached a quota or
+  size limit. Exceeding *RLIMIT_FSIZE* also raises SIGXFSZ, as for *write*(2).
+- *-EIO*: the disk reported an I/O error.
+- *-EPIPE*: the pipe has no reader. No SIGPIPE is raised.
+- *-ESPIPE*: the file is not seekable.
+- *-EBADF*: _fd_ is not open, or the file is not open for this direction of transfer.
+- *-EINVAL*: an argument is NULL, or the file is _/dev/mem_.
+- *-ERANGE*, *-EACCES*, *-EFAULT*: the memory crosses a buffer's boundary, is
+  *readonly*, or is not mapped with the access needed. No SIGSEGV or SIGBUS is raised.
+- *-EPERM*: the handle was inherited through *fork*(2).
 
 These functions can also fail with the errors of *open*(2) and *physbuf_copy*(3).
 
 # VERSIONS
 
-Since libphysbuf 1.0 (symbol version PHYSBUF_1.0). *physbuf_file_read_some*() is
-new in 1.2 (PHYSBUF_1.2).
-
-# EXAMPLES
-
-```
-#include <err.h>
-#include <fcntl.h>
-#include <physbuf.h>
-
-void save(const struct physbuf *buf, const char *path)
-{
-	struct physbuf_file *file;
-	int flags = O_WRONLY | O_CREAT | O_EXCL;
-	int ret = physbuf_file_open(&file, path, flags);
-
-	if (!ret)
-		ret = physbuf_file_write(file, physbuf_data(buf),
-			physbuf_size(buf), NULL);
-	if (ret || physbuf_file_close(file))
-		errx(1, "%s", physbuf_error());
-}
-```
+Since libphysbuf 1.0 (symbol version PHYSBUF_1.0). *physbuf_file_read_some*() is new in
+1.2 (PHYSBUF_1.2).
 
 # SEE ALSO
 
-*physbuf_copy*(3), *physbuf_reader_open*(3), *physbuf-ring*(7)
+*physbuf_copy*(3), *physbuf_reader_open*(3), *physbuf-ring*(7), *physbuf-threads*(7)

@@ -2,7 +2,7 @@ physbuf_gpu_pointer(3)
 
 # NAME
 
-physbuf_gpu_pointer, physbuf_export_dmabuf - zero-copy access to a buffer from kernels, and from a device
+physbuf_gpu_pointer, physbuf_host_pointer, physbuf_export_dmabuf - zero-copy access to a buffer from kernels, the CPU or a card
 
 # LIBRARY
 
@@ -14,39 +14,58 @@ DMA memory library (_libphysbuf_, _-lphysbuf_)
 
 *int physbuf_gpu_pointer(struct physbuf \**_buf_*, int* _gpu_*, void \*\**_pointer_*);*
 
+*int physbuf_host_pointer(struct physbuf \**_buf_*, void \*\**_pointer_*);*
+
 *int physbuf_export_dmabuf(struct physbuf \**_buf_*, int \**_fd_*);*
 
 # DESCRIPTION
 
-*physbuf_gpu_pointer*() returns a device pointer to the buffer's first byte, for
-zero-copy access by kernels on CUDA device _gpu_, as
-*cudaHostGetDevicePointer*() does. If necessary, it initializes CUDA and
-registers a host buffer. The pointer covers the whole buffer, and is valid until
-the buffer is closed or the device is reset.
+## From a kernel
 
-For a host buffer, the pointer may differ from *physbuf_data*(3). Pass
-*physbuf_data*(3) to the copy functions. The library does not track the kernels that
-use the pointer, so wait for them before closing the buffer.
+*physbuf_gpu_pointer*() returns a device pointer to the whole buffer, for kernels on
+CUDA device _gpu_, as *cudaHostGetDevicePointer*() does. If necessary, it initializes
+CUDA and registers a host buffer. The pointer is valid until the buffer is closed or the
+device is reset. It may differ from *physbuf_data*(3), which is the one to pass to the
+copy functions. With *cuda=io*, flush the CPU's cache around each kernel; see
+*physbuf-cuda*(7).
 
-If the buffer is write-back and registered as I/O memory, as *cuda=io* allows,
-the GPU is not guaranteed to be coherent with the CPU's cache. Flush the cache
-lines before and after each kernel; see *physbuf-cuda*(7).
+## From the CPU
 
-*physbuf_export_dmabuf*() exports GPU memory as a dma-buf, so that a driver can
-import it and have its card write directly to the GPU. The dma-buf replaces a
-bus address, which user space cannot get for GPU memory. Exporting needs
-NVIDIA's open kernel modules, and a GPU with GPUDirect RDMA.
+*physbuf_host_pointer*() returns the CPU's pointer to the buffer, which is valid until
+it is closed. For a host buffer that is *physbuf_data*(3). For *gpu:*_SIZE_*,mapped* it
+is a write-combining mapping through the GPU's BAR, as gdrcopy makes. A store to it is a
+PCIe write, with no call to the driver, and a load is a PCIe round trip.
 
-For a *dmaheap:* buffer, it returns a new descriptor of that dma-buf, and needs
-no CUDA.
+The mapping needs no kernel module and no privilege. It comes from Vulkan, which the
+first such open starts. NVIDIA's Vulkan driver needs _libvulkan.so.1_ and _libEGL.so.1_,
+and in a container the *graphics* capability. The buffer holds a multiple of 2 MiB.
+Without Resizable BAR, a GPU maps at most 256 MiB for all processes together.
 
-The dma-buf covers *physbuf_held_size*(3) bytes. Wrapped memory must start and
-end on a host page boundary. The descriptor is close-on-exec, and the caller
-closes it. The call also sets *CU_POINTER_ATTRIBUTE_SYNC_MEMOPS* on the
-allocation, where CUDA allows.
+The copy functions accept both of a mapped buffer's pointers. *physbuf-performance*(7)
+gives the latencies, and the sizes that count as small.
 
-A running kernel may see a card's writes late or out of order. Have the CPU wait
-until the DMA has completed, and launch the kernel after that.
+- With the device pointer, a copy has the usual order on CUDA's streams. A small copy
+  goes through the BAR, and any other uses the copy engine. So does every asynchronous
+  copy to or from pinned memory, so that the call returns at once.
+- With the host pointer, the mapping counts as uncached host memory. A copy between it
+  and other host memory waits for no stream, and so has the lowest latency. A large copy
+  is slower this way.
+
+Stores to a BAR are posted, so *physbuf_copy*(3) reads one byte back, and returns only
+when the data has reached the GPU. Follow your own stores with a fence and such a read,
+before you launch a kernel that uses the data or publish it in a ring.
+
+## From a card
+
+User space cannot get a bus address for GPU memory. Instead, *physbuf_export_dmabuf*()
+exports it as a dma-buf, so that a driver can import it and have its card write directly
+to the GPU. That needs NVIDIA's open kernel modules, and a GPU with GPUDirect RDMA. The
+call also sets *CU_POINTER_ATTRIBUTE_SYNC_MEMOPS* on the allocation, where CUDA allows.
+Launch a kernel only after the card's DMA has completed; see *physbuf-resident*(7).
+
+For a *dmaheap:* buffer, the call returns a new descriptor of that dma-buf, and needs no
+CUDA. Either dma-buf covers *physbuf_held_size*(3) bytes. The descriptor is
+close-on-exec, and the caller closes it.
 
 # RETURN VALUE
 
@@ -55,49 +74,28 @@ _pointer_ and _fd_ are untouched.
 
 # ERRORS
 
-*-EOPNOTSUPP*
-	For *physbuf_gpu_pointer*(): the buffer is staged, is on another GPU, or was
-	registered by the application only in part or in several parts. For
-	*physbuf_export_dmabuf*(): the buffer is *mapped*, or is neither GPU memory nor
-	from *dmaheap:*; or the GPU or its driver cannot export it. For both: the
-	library was built without CUDA.
+- *-EINVAL*: an argument is NULL, or wrapped GPU memory to export does not start and end
+  on a host page boundary.
+- *-ENODEV*: there is no such GPU or no driver, or a device reset has freed _buf_.
+- *-EPERM*: _buf_ was opened, or CUDA was initialized, before this process was forked.
 
-*-EINVAL*
-	An argument is NULL, or wrapped GPU memory does not consist of whole pages.
+*-EOPNOTSUPP* means that the call needs CUDA and the build lacks it, or:
 
-*-ENODEV*
-	There is no such GPU, or no driver; or _buf_ is GPU memory that a device
-	reset has freed.
+- for *physbuf_gpu_pointer*(), that the buffer is staged, is on another GPU, or was
+  registered by the application only in part or in several parts;
+- for *physbuf_host_pointer*(), that it is GPU memory without *mapped*;
+- for *physbuf_export_dmabuf*(), that it is *mapped*, is neither GPU memory nor from
+  *dmaheap:*, or cannot be exported by this GPU or driver.
 
-*-EPERM*
-	_buf_ was opened, or CUDA was initialized, before this process was forked.
-
-These functions can also fail with the CUDA errors that *physbuf-cuda*(7) lists.
+*physbuf-cuda*(7) lists further errors. *physbuf_open*(3) fails for *mapped* with
+*-EOPNOTSUPP* if Vulkan was missing from the build, does not start or does not list the
+GPU, and with *-ENOMEM* if the BAR has too little space.
 
 # VERSIONS
 
-Since libphysbuf 1.0 (symbol version PHYSBUF_1.0).
-
-# EXAMPLES
-
-```
-#include <errno.h>
-#include <physbuf.h>
-
-/* Give a kernel the samples in place if possible, else a copy. */
-int samples_for_kernel(struct physbuf *buf, void *spare_on_gpu,
-	void **samples)
-{
-	int ret = physbuf_gpu_pointer(buf, 0, samples);
-
-	if (ret != -EOPNOTSUPP)
-		return ret;
-	*samples = spare_on_gpu;
-	return physbuf_copy(spare_on_gpu, physbuf_data(buf),
-		physbuf_size(buf));
-}
-```
+Since libphysbuf 1.0 (symbol version PHYSBUF_1.0). *physbuf_host_pointer*() is new in
+1.1 (PHYSBUF_1.1).
 
 # SEE ALSO
 
-*physbuf_cuda_state*(3), *physbuf_prepare*(3), *physbuf-cuda*(7), *physbuf*(7)
+*physbuf_copy*(3), *physbuf_prepare*(3), *physbuf-cuda*(7), *physbuf-resident*(7)

@@ -2,7 +2,7 @@ physbuf_heap_create(3)
 
 # NAME
 
-physbuf_heap_create, physbuf_heap_open, physbuf_heap_alloc, physbuf_heap_free, physbuf_heap_free_async, physbuf_heap_get_stats, physbuf_heap_trim, physbuf_heap_close, physbuf_find - allocate pinned, DMA or GPU memory of any size
+physbuf_heap_create, physbuf_heap_open, physbuf_heap_alloc, physbuf_heap_free, physbuf_heap_free_async, physbuf_heap_get_stats, physbuf_heap_trim, physbuf_heap_close, physbuf_pool_create, physbuf_pool_get, physbuf_pool_put, physbuf_pool_put_async, physbuf_pool_close - allocate pinned, DMA or GPU memory from a buffer
 
 # LIBRARY
 
@@ -28,68 +28,77 @@ DMA memory library (_libphysbuf_, _-lphysbuf_)
 
 *void physbuf_heap_close(struct physbuf_heap \**_heap_*);*
 
-*int physbuf_find(struct physbuf \*\**_buf_*, size_t \**_offset_*, const void \**_data_*);*
+*int physbuf_pool_create(struct physbuf_pool \*\**_pool_*, struct physbuf \**_buf_*, size_t* _block_size_*);*
+
+*int physbuf_pool_get(struct physbuf_pool \**_pool_*, void \*\**_block_*, int* _timeout_ms_*);*
+
+*int physbuf_pool_put(struct physbuf_pool \**_pool_*, void \**_block_*);*
+
+*int physbuf_pool_put_async(struct physbuf_pool \**_pool_*, void \**_block_*, struct CUstream_st \**_stream_*);*
+
+*void physbuf_pool_close(struct physbuf_pool \**_pool_*);*
 
 # DESCRIPTION
 
-A heap replaces *cudaHostAlloc*(), and *physbuf_open*(3) for small sizes. Its
-allocations share their buffer's pages and CUDA registration. Its metadata is in
-pageable memory, so the buffer may be uncached or GPU memory, and a stray DMA
-cannot corrupt the heap.
+A heap allocates any size, and replaces *cudaHostAlloc*(), and *physbuf_open*(3) for
+small sizes. A pool allocates blocks of one size, and can wait for one. Both hold a
+reference to their buffer, and allocations share its pages and its CUDA registration.
+Neither accesses the buffer, so it may be uncached or GPU memory, and a stray DMA cannot
+corrupt the allocator.
 
-*physbuf_heap_create*() makes a heap inside _buf_, and holds a reference to it.
+For an allocation's bus address, call *physbuf_find*(3) and then
+*physbuf_bus_extent*(3). Check the extent's size: the allocation may not be contiguous.
 
-*physbuf_heap_open*() opens _spec_, and opens it again whenever the heap is
-full. A request that is larger than the spec's size gets a buffer of its own. If
-more than that is free in the heap, but only in smaller pieces, the new buffer is up
-to twice as large as the request. So when sizes keep rising, the heap stays within
-about four times what is in use. A spec that names fixed memory (*name=*, reserved memory, DAX or a file) is opened
-once, and that heap never grows.
+## Heaps
 
-*physbuf_heap_alloc*() allocates _size_ bytes, rounded up to 256, and does not
-clear them. The pointer is a multiple of _alignment_, which is 0 or a power of two,
-and always of 256. The allocator is a two-level segregated fit. It makes
-no system call, except to add a buffer or to double its metadata, which takes
-36 to 150 bytes for each allocation. Adding a buffer takes as long as
-*physbuf_open*(3), so a running acquisition should use a heap that is large
-enough from the start.
+*physbuf_heap_create*() makes a heap inside _buf_. *physbuf_heap_open*() opens _spec_,
+and opens it again whenever the heap is full, unless it names fixed memory (*name=*,
+reserved memory, DAX or a file). A request that is larger than the spec's size gets a
+buffer of its own. If more than that is free, but only in smaller pieces, the new buffer
+is up to twice the request. So when sizes keep rising, the heap stays within about four
+times what is in use.
 
-*physbuf_heap_free*() frees _data_, which may be NULL.
-
-*physbuf_heap_free_async*() frees _data_ in stream order: it is reused only after
-the work that is now queued on _stream_ has completed. The call does not wait for
-that, and neither does an allocation from a full heap. If CUDA is not
-initialized, the memory is free at once. If the current context is not the GPU's
-primary context, the call waits for the stream. After a GPU fault the memory is
-never reused. If the call fails, the caller still owns _data_.
+*physbuf_heap_alloc*() allocates _size_ bytes, rounded up to 256, and does not clear
+them. The pointer is a multiple of 256 and of _alignment_, which is 0 or a power of two.
+The allocator, a two-level segregated fit, makes a system call only to add a buffer or
+to double its metadata, which takes 36 to 150 bytes for each allocation. Adding a buffer
+takes as long as *physbuf_open*(3), so give an acquisition a large enough heap from the
+start. *physbuf_heap_free*() frees _data_, which may be NULL.
 
 *physbuf_heap_get_stats*() fills in these members of _stats_:
 
-[[ *Member*
-:[ *Meaning*
-|  _size_
-:  The bytes in all the heap's buffers
-|  _used_
-:  The bytes that are allocated
-|  _pending_
-:  The part of _used_ that waits for a stream
-|  _largest_free_
-:  The largest allocation that needs no new buffer
-|  _allocations_, _buffers_
-:  The number of each
+- _size_, _used_: the bytes in all the heap's buffers, and those that are allocated.
+- _pending_: the part of _used_ that waits for a stream.
+- _largest_free_: the largest allocation that needs no new buffer.
+- _allocations_, _buffers_: the number of each.
 
-*physbuf_heap_trim*() closes the buffers of a growing heap in which nothing is
-allocated. Nothing else shrinks a heap. Like *physbuf_close*(3), it may wait for
-the whole GPU.
+*physbuf_heap_trim*() closes the empty buffers of a growing heap, which nothing else
+shrinks. Like *physbuf_close*(3), it may wait for the whole GPU. *physbuf_heap_close*()
+frees the heap with all that is still allocated from it.
 
-*physbuf_heap_close*() waits for the frees on streams, and frees the heap with
-all that is still allocated from it. _heap_ may be NULL.
+## Pools
 
-*physbuf_find*() gives the open buffer that contains _data_, and the offset of
-_data_ in it, unless _offset_ is NULL. The handle is borrowed: do not close it.
-Use it to get the bus address or the device pointer of an allocation, or of a
-ring's span. An allocation is physically contiguous only within one extent,
-so check the size that *physbuf_bus_extent*(3) gives.
+*physbuf_pool_create*() divides _buf_ into as many blocks as fit. Block n starts at
+offset n × _block_size_, so the block size determines the alignment.
+*physbuf_pool_close*() frees the pool.
+
+*physbuf_pool_get*() allocates a block, and *physbuf_pool_put*() returns it. As long as
+a block is free and no thread is waiting, they take no lock and make no system call. If
+none is free, *physbuf_pool_get*() waits up to _timeout_ms_, or forever if that is
+negative.
+
+## Freeing in stream order
+
+*physbuf_heap_free_async*() and *physbuf_pool_put_async*() let the memory be reused only
+after the work that is now queued on _stream_ has completed. They wait for that only if
+the current context is not the GPU's primary context. If CUDA is not initialized, the
+memory is free at once. If the call fails, the caller still owns the memory. Both close
+functions wait for pending frees, and accept NULL.
+
+An allocation from a full heap does not wait for a stream, and after a GPU fault a heap
+never reuses the pending memory. *physbuf_pool_get*() polls the pending blocks' CUDA
+events when no other block is free. *cudaDeviceReset*() frees those blocks. So does a
+GPU fault, and the *physbuf_pool_get*() that detects it returns its error.
 
 # RETURN VALUE
 
@@ -97,60 +106,47 @@ so check the size that *physbuf_bus_extent*(3) gives.
 
 # ERRORS
 
-*-ENOMEM*
-	The heap is full, and cannot grow. The message gives the largest free block.
+- *-ENOMEM*: the heap is full and cannot grow, and the message gives its largest free
+  block; or metadata cannot be allocated.
+- *-ETIMEDOUT*: no block of the pool became free within the timeout.
+- *-EINVAL*: an argument is NULL, _size_ is 0, or _alignment_ is not a power of two;
+  _buf_ holds no block (for a heap, 256 aligned bytes), or more than 4,294,967,294 of a
+  pool's; or the memory to free is not allocated from here, as in a double free.
+- *-EOPNOTSUPP*: _stream_ is capturing a graph.
+- *-EPERM*: the heap or pool was inherited through *fork*(2).
 
-*-EINVAL*
-	An argument is NULL, _size_ is 0, _alignment_ is not a power of two, or _buf_
-	holds no aligned block of 256 bytes. Or _data_ is not allocated from this
-	heap, as in a double free.
-
-*-ENOENT*
-	_data_ is in no open buffer.
-
-*-EOPNOTSUPP*
-	_stream_ is capturing a graph.
-
-*-EPERM*
-	The heap was inherited through *fork*(2). A child can only close it.
-
-A growing heap can also fail with the errors of *physbuf_open*(3).
+These functions can also fail with the errors that *physbuf-cuda*(7) lists, and a
+growing heap with those of *physbuf_open*(3).
 
 # VERSIONS
 
-Since libphysbuf 1.1 (symbol version PHYSBUF_1.1).
+Since libphysbuf 1.1 (symbol version PHYSBUF_1.1). *physbuf_pool_create*(),
+*physbuf_pool_get*(), *physbuf_pool_put*(), *physbuf_pool_put_async*() and
+*physbuf_pool_close*() date from 1.0 (PHYSBUF_1.0).
 
 # EXAMPLES
 
 ```
-#include <errno.h>
 #include <physbuf.h>
 
-/* Allocate contiguous memory, and get its address for the card. */
-int alloc_for_card(struct physbuf_heap *heap, const char *card,
-	size_t size, void **data, uint64_t *bus_address)
+int upload(struct physbuf_pool *pool, void *on_gpu, size_t size,
+	void (*produce)(void *block), struct CUstream_st *stream)
 {
-	struct physbuf_extent extent;
-	struct physbuf *buf;
-	size_t offset;
-	int ret = physbuf_heap_alloc(heap, data, size, 4096);
+	void *block;
+	int ret = physbuf_pool_get(pool, &block, 1000);
 
-	if (ret < 0)
+	if (ret)
 		return ret;
-	ret = physbuf_find(&buf, &offset, *data);
+	produce(block);
+	ret = physbuf_copy_async(on_gpu, block, size, stream);
 	if (!ret)
-		ret = physbuf_bus_extent(buf, card, offset, &extent);
-	if (!ret && extent.size < size)
-		ret = -ERANGE;
-	if (ret < 0)
-		physbuf_heap_free(heap, *data);
-	else
-		*bus_address = extent.address;
+		ret = physbuf_pool_put_async(pool, block, stream);
+	if (ret)
+		physbuf_pool_put(pool, block);
 	return ret;
 }
 ```
 
 # SEE ALSO
 
-*physbuf_pool_create*(3), *physbuf_physical_extent*(3), *physbuf-spec*(7),
-*physbuf-performance*(7)
+*physbuf_copy_async*(3), *physbuf-performance*(7), *physbuf-ring*(7), *physbuf*(7)

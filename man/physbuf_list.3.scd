@@ -32,22 +32,19 @@ struct physbuf_named_info {
 
 # DESCRIPTION
 
-A buffer that is opened with *name=* keeps its memory after its last handle is
-closed, until it is unlinked or the machine reboots. Each effective user has
-separate names. *physbuf-hugepages*(7) describes how named buffers are created
-and where they are stored.
+A buffer that is opened with *name=* keeps its memory until it is unlinked or the
+machine reboots; see *physbuf-hugepages*(7). Each effective user has separate names.
 
-*physbuf_list*() calls _visit_ for each of this user's named buffers, in no
-particular order. _name_ is valid only during that call. _size_ is the size that
-the buffer has when a spec opens it without a size. _visit_ may open or unlink
-the buffer. If it returns a nonzero value, the iteration stops.
+*physbuf_list*() calls _visit_ for each of this user's named buffers, in no particular
+order. _name_ is valid only during that call, and _size_ is what a spec without a size
+opens. _visit_ may open or unlink the buffer.
 
-*physbuf_list_all*() does the same for the named buffers of every user, as far as the
-caller can read them. _owner_ is a user id, and _in_use_ says whether any process has
-the buffer open. Later releases may add members at the end of _info_.
+*physbuf_list_all*() does the same for every user's buffers that the caller can read.
+_owner_ is a user id, and _in_use_ says whether any process has the buffer open. Later
+versions may add members at the end of _info_.
 
-*physbuf_unlink*() removes the name. Open handles stay valid, and the memory is
-freed when the last of them is closed. First stop any device that writes to it.
+*physbuf_unlink*() removes the name. Open handles stay valid, and the memory is freed
+when the last of them is closed, so read *physbuf_close*(3) if a card writes to it.
 
 *physbuf_remove*() does the same, but fails if the buffer is in use, unless _force_ is
 set. _name_ may also be _USER_/_NAME_, for a caller that may remove that user's files.
@@ -55,45 +52,19 @@ set. _name_ may also be _USER_/_NAME_, for a caller that may remove that user's 
 # RETURN VALUE
 
 0 on success, or a negative errno with a message for *physbuf_error*(3). If _visit_
-returns a nonzero value, the listing returns that value.
+returns a nonzero value, the listing stops and returns that value.
 
 # ERRORS
 
-*-EINVAL*
-	An argument is NULL, or _name_ is not a valid name.
-
-*-ENOENT*
-	The user has no buffer of that name, or there is no such user.
-
-*-EBUSY*
-	The buffer is in use, and _force_ is not set.
-
-*-EACCES*, *-EPERM*
-	A directory cannot be read, or another user's file has the name.
+- *-EINVAL*: an argument is NULL, or _name_ is not a valid name.
+- *-ENOENT*: the user has no buffer of that name, or there is no such user.
+- *-EBUSY*: the buffer is in use, and _force_ is not set.
+- *-EACCES*, *-EPERM*: a directory cannot be read, or another user's file has the name.
 
 # VERSIONS
 
 Since libphysbuf 1.0 (symbol version PHYSBUF_1.0). *physbuf_list_all*() and
 *physbuf_remove*() are new in 1.2 (PHYSBUF_1.2).
-
-# EXAMPLES
-
-```
-#include <physbuf.h>
-#include <string.h>
-
-static int remove_one(const char *name, size_t size, void *context)
-{
-	(void)size;
-	(void)context;
-	return strncmp(name, "scratch-", 8) ? 0 : physbuf_unlink(name);
-}
-
-int clean_up(void)
-{
-	return physbuf_list(remove_one, NULL);
-}
-```
 
 # SEE ALSO
 

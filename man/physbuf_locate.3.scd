@@ -2,7 +2,7 @@ physbuf_locate(3)
 
 # NAME
 
-physbuf_locate - find out what memory a pointer is in
+physbuf_locate, physbuf_find - find out what memory a pointer is in
 
 # LIBRARY
 
@@ -14,26 +14,26 @@ DMA memory library (_libphysbuf_, _-lphysbuf_)
 
 *int physbuf_locate(const void \**_data_*, size_t* _size_*, struct physbuf_location \**_location_*);*
 
+*int physbuf_find(struct physbuf \*\**_buf_*, size_t \**_offset_*, const void \**_data_*);*
+
 # DESCRIPTION
 
-*physbuf_locate*() classifies the _size_ bytes at _data_, as *physbuf_copy*(3) does for
-each endpoint. It does not access them, and never initializes CUDA. It fills in these
-members of _location_:
+*physbuf_find*() gives the open buffer that contains _data_, and the offset of _data_ in
+it, unless _offset_ is NULL. Use it to get the bus address or the device pointer of a
+heap's allocation, or of a ring's span. Both functions give a borrowed handle: do not
+close it, unless you have called *physbuf_ref*(3).
 
-_buf_
-	The open buffer that contains the range, or NULL. The handle is borrowed. For a span
-	that wraps around the end of a ring it is the ring's mirror mapping, where
-	*physbuf_find*(3) gives the ring's own buffer. So *physbuf_ref*(3) of it keeps any
-	span mapped after its reader or feed is closed.
+*physbuf_locate*() classifies the _size_ bytes at _data_, as *physbuf_copy*(3) does,
+without accessing them or initializing CUDA. A pointer that it does not know counts as
+pageable memory, and is not validated. It fills in these members of _location_:
 
-_gpu_
-	The CUDA device that holds the memory, or -1 for host memory.
-
-_pinned_
-	Whether _data_ is in host memory that CUDA has allocated or registered, which queued
-	copies and kernels can therefore access.
-
-Any other pointer counts as pageable memory, and is not validated.
+- _buf_: the open buffer that contains the range, or NULL. For a span that wraps around
+  the end of a ring it is the ring's mirror mapping, where *physbuf_find*() gives the
+  ring's own buffer. So a reference to it keeps any span mapped after its reader or feed
+  is closed.
+- _gpu_: the CUDA device that holds the memory, or -1 for host memory.
+- _pinned_: whether _data_ is in host memory that CUDA has allocated or registered,
+  which queued copies and kernels can therefore access.
 
 # RETURN VALUE
 
@@ -41,38 +41,18 @@ Any other pointer counts as pageable memory, and is not validated.
 
 # ERRORS
 
-*-EINVAL*
-	_location_ is NULL.
+- *-EINVAL*: _buf_ or _location_ is NULL.
+- *-ENOENT*: *physbuf_find*() found no open buffer.
+- *-ERANGE*: the range passes the end of its buffer or of its GPU allocation.
+- *-EPERM*: the buffer that *physbuf_locate*() found was opened before a fork.
 
-*-ERANGE*
-	The range passes the end of its buffer or of its GPU allocation.
-
-*-EPERM*
-	The buffer was opened before a fork.
-
-It can also fail with the CUDA errors that *physbuf-cuda*(7) lists.
+*physbuf_locate*() can also fail with the errors that *physbuf-cuda*(7) lists.
 
 # VERSIONS
 
-Since libphysbuf 1.2 (symbol version PHYSBUF_1.2).
-
-# EXAMPLES
-
-```
-#include <physbuf.h>
-
-/* Close the result when the span's memory is no longer needed. */
-struct physbuf *keep_mapped(const struct physbuf_span *span)
-{
-	struct physbuf_location where;
-
-	if (physbuf_locate(span->data, span->size, &where) < 0)
-		return NULL;
-	return physbuf_ref(where.buf);
-}
-```
+*physbuf_find*() is in libphysbuf since 1.1 (symbol version PHYSBUF_1.1), and
+*physbuf_locate*() since 1.2 (PHYSBUF_1.2).
 
 # SEE ALSO
 
-*physbuf_copy*(3), *physbuf_explain*(3), *physbuf_find*(3), *physbuf_open*(3),
-*physbuf*(7)
+*physbuf_bus_extent*(3), *physbuf_explain*(3), *physbuf_heap_create*(3), *physbuf*(7)

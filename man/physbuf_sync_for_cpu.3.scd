@@ -18,48 +18,42 @@ DMA memory library (_libphysbuf_, _-lphysbuf_)
 
 # DESCRIPTION
 
-Where DMA is not coherent with the CPU's cache, either the CPU or the device
-owns a cached range at any time, as in the kernel's streaming DMA API. Call
-*physbuf_sync_for_device*() before the device's DMA starts, in either direction,
-and *physbuf_sync_for_cpu*() after it has completed. Do not access the range in
-between. The copy functions never make these calls.
+Where DMA is not coherent with the CPU's cache, either the CPU or the device owns a
+cached range at any time, as in the kernel's streaming DMA API. Call
+*physbuf_sync_for_device*() before the device's DMA starts, in either direction, and
+*physbuf_sync_for_cpu*() after it has completed. Do not access the range in between. The
+copy functions never make these calls.
 
-_direction_ is the direction of the data: *PHYSBUF_TO_DEVICE*,
-*PHYSBUF_FROM_DEVICE* or *PHYSBUF_BIDIRECTIONAL*. Pass the same value to both
-calls.
+Pass both calls the same _direction_ of the data: *PHYSBUF_TO_DEVICE*,
+*PHYSBUF_FROM_DEVICE* or *PHYSBUF_BIDIRECTIONAL*. The range is rounded outward to cache
+lines. Start and end it on a multiple of 128 bytes, so that it shares no cache line with
+data that the CPU writes during the DMA.
 
-The range is rounded outward to cache lines. Start and end it on a multiple of
-128 bytes, so that it shares no cache line with data that the CPU writes during
-the DMA.
-
-Both calls are always a memory fence. If *physbuf_flags*(3) includes
-*PHYSBUF_NEEDS_SYNC*, they also do the following:
+Both calls are always a memory fence. A *file:* on a disk never needs them. If
+*physbuf_flags*(3) includes *PHYSBUF_NEEDS_SYNC*, they also do the following:
 
 u-dma-buf, if cached and not coherent
-	The driver syncs the range. The caller needs write access to the sync files
-	in the buffer's sysfs directory. Some ranges are passed through sysfs
-	settings that other programs share: those that start at or beyond 4 GiB, are
-	4 GiB or longer, or reach the end of a buffer whose size is not a multiple
-	of 16 bytes.
+	The driver syncs the range, which needs write access to its sync files in sysfs.
+	A range goes through settings that other programs share if it starts at or
+	beyond 4 GiB, is 4 GiB or longer, or reaches the end of a buffer whose size is
+	not a multiple of 16 bytes.
 
 A dma-buf
-	The exporter syncs the whole buffer. *physbuf_sync_for_cpu*() begins the
-	CPU's access and *physbuf_sync_for_device*() ends it, so also call
-	*physbuf_sync_for_cpu*() before the CPU's first access.
+	The exporter syncs the whole buffer. *physbuf_sync_for_cpu*() begins the CPU's
+	access and *physbuf_sync_for_device*() ends it, so also call the former before
+	the CPU's first access.
 
 Other cached memory, on arm64 without ACPI
-	The CPU cleans the cache lines, and also invalidates them unless _direction_
-	is *PHYSBUF_TO_DEVICE*. The library cannot know which device will use the
-	memory, so it does this unless it sees *dma-coherent* in the device tree's root
-	node. The calls can be omitted for a device that is known to be coherent.
+	The CPU cleans the cache lines, and also invalidates them unless _direction_ is
+	*PHYSBUF_TO_DEVICE*. The library cannot know which device will use the memory,
+	so it does this unless the device tree's root node is *dma-coherent*. You may
+	omit the calls for a device that you know to be coherent.
 
 Other cached memory, on 32-bit ARM
-	The calls fail unless the tree's root node is *dma-coherent*, because only the
-	kernel can flush this CPU's cache. Use reserved memory with its default cache
-	type, u-dma-buf or *dmaheap:*. *physbuf copy* fails likewise, before it writes
-	anything, unless it has itself allocated the memory and that has no name.
-
-A *file:* on a disk has no addresses for a device, and never needs the calls.
+	The calls fail unless the root node is *dma-coherent*, because only the kernel
+	can flush this CPU's cache. Use reserved memory with its default cache type,
+	u-dma-buf or *dmaheap:*. *physbuf copy* fails likewise, before it writes
+	anything, unless the memory is unnamed and the command allocated it.
 
 # RETURN VALUE
 
@@ -68,21 +62,13 @@ failure, do not trust the range's contents.
 
 # ERRORS
 
-*-ERANGE*
-	The range is not inside the buffer.
-
-*-EINVAL*
-	_buf_ is NULL, or _direction_ is invalid.
-
-*-EOPNOTSUPP*
-	The range needs a sync that cannot be done: the buffer is a wrapped dma-buf,
-	u-dma-buf's sysfs files cannot be written, or the CPU is 32-bit ARM.
-
-*-ETIMEDOUT*
-	A process that is syncing the same u-dma-buf has stopped; see *physbuf-threads*(7).
-
-*-EPERM*
-	_buf_ was inherited through *fork*(2).
+- *-ERANGE*: the range is not inside the buffer.
+- *-EINVAL*: _buf_ is NULL, or _direction_ is invalid.
+- *-EOPNOTSUPP*: the range needs a sync, but the buffer is a wrapped dma-buf,
+  u-dma-buf's sysfs files cannot be written, or the CPU is 32-bit ARM.
+- *-ETIMEDOUT*: a process that is syncing the same u-dma-buf has stopped; see
+  *physbuf-threads*(7).
+- *-EPERM*: _buf_ was inherited through *fork*(2).
 
 These functions can also fail with an error from the buffer's driver.
 
@@ -90,27 +76,6 @@ These functions can also fail with an error from the buffer's driver.
 
 Since libphysbuf 1.0 (symbol version PHYSBUF_1.0).
 
-# EXAMPLES
-
-```
-#include <physbuf.h>
-
-/* Returns when the DMA has ended. */
-void card_capture(size_t offset, size_t size);
-
-int capture(struct physbuf *buf, size_t offset, size_t size)
-{
-	int ret = physbuf_sync_for_device(buf, offset, size,
-		PHYSBUF_FROM_DEVICE);
-
-	if (ret < 0)
-		return ret;
-	card_capture(offset, size);
-	return physbuf_sync_for_cpu(buf, offset, size,
-		PHYSBUF_FROM_DEVICE);
-}
-```
-
 # SEE ALSO
 
-*physbuf_flags*(3), *physbuf_cache_type*(3), *physbuf-files*(7), *physbuf*(7)
+*physbuf_cache_type*(3), *physbuf-files*(7), *physbuf*(7)
