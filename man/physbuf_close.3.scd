@@ -73,10 +73,15 @@ unless NULL, receives the number of bytes that each fork now has to copy in that
 *physbuf_set_inherit*() returns 0, or one of these with a message for
 *physbuf_error*(3):
 
-- *-EINVAL*: _buf_ is NULL.
-- *-EOPNOTSUPP*: the library did not map the memory, as for a wrapped or a GPU buffer;
-  or _inherit_ is true for a PFN mapping, for which the kernel rejects *MADV_DOFORK*.
-- *-EPERM*: _buf_ was opened before a fork.
+*-EINVAL*
+	_buf_ is NULL.
+
+*-EOPNOTSUPP*
+	The library did not map the memory, as for a wrapped or a GPU buffer; or
+	_inherit_ is true for a PFN mapping, for which the kernel rejects *MADV_DOFORK*.
+
+*-EPERM*
+	_buf_ was opened before a fork.
 
 # VERSIONS
 

@@ -112,18 +112,33 @@ its registers have been closed.
 
 # ERRORS
 
-- *-EACCES*: the user may not open the device's files in _/dev_ or _/sys_.
-- *-EBUSY*: another driver has the device, or a member of its IOMMU group; vfio-pci has
-  it without an IOMMU; or it is open already.
-- *-EINVAL*: an argument is NULL, or _pci_ is malformed.
-- *-ENODEV*: there is no such device; or since it was opened, it has been unplugged,
-  reconfigured, removed from sysfs or given to another driver.
-- *-ENOSPC*: the IOMMU has no free range that is large enough.
-- *-ENXIO*: the device has no such memory BAR, or no such vector.
-- *-EOPNOTSUPP*: the device has no driver, and an interrupt was asked for or _buf_ ends
-  with the process; _buf_ is GPU memory; or VFIO will not map the BAR.
-- *-EPERM*: a handle was inherited through *fork*(2), or kernel lockdown forbids access
-  without VFIO.
+*-EACCES*
+	The user may not open the device's files in _/dev_ or _/sys_.
+
+*-EBUSY*
+	Another driver has the device, or a member of its IOMMU group; vfio-pci has it
+	without an IOMMU; or it is open already.
+
+*-EINVAL*
+	An argument is NULL, or _pci_ is malformed.
+
+*-ENODEV*
+	There is no such device; or since it was opened, it has been unplugged,
+	reconfigured, removed from sysfs or given to another driver.
+
+*-ENOSPC*
+	The IOMMU has no free range that is large enough.
+
+*-ENXIO*
+	The device has no such memory BAR, or no such vector.
+
+*-EOPNOTSUPP*
+	The device has no driver, and an interrupt was asked for or _buf_ ends with the
+	process; _buf_ is GPU memory; or VFIO will not map the BAR.
+
+*-EPERM*
+	A handle was inherited through *fork*(2), or kernel lockdown forbids access
+	without VFIO.
 
 *physbuf_device_map*() can also fail as *physbuf_vfio_map*(3) and
 *physbuf_bus_extent*(3) do.

@@ -100,9 +100,14 @@ for *physbuf_error*(3). On failure \*_report_ is untouched.
 
 # ERRORS
 
-- *-EINVAL*: _report_ is NULL, both _dst_ and _src_ are NULL, or the ranges overlap.
-- *-EFAULT*: part of a range is not mapped with the access that the copy needs.
-- *-ENOMEM*: the report cannot be allocated.
+*-EINVAL*
+	_report_ is NULL, both _dst_ and _src_ are NULL, or the ranges overlap.
+
+*-EFAULT*
+	Part of a range is not mapped with the access that the copy needs.
+
+*-ENOMEM*
+	The report cannot be allocated.
 
 It can also fail as *physbuf_copy*(3) does, or with an error from reading _/proc_.
 

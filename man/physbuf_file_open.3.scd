@@ -95,18 +95,37 @@ too. After a short read, the memory beyond _done_ bytes may have changed.
 
 # ERRORS
 
-- *-ENODATA*: the file ends after _done_ bytes.
-- *-ETIMEDOUT*: no data came within _timeout_ms_.
-- *-ENOSPC*, *-EDQUOT*, *-EFBIG*: the disk is full, or the file has reached a quota or
-  size limit. Exceeding *RLIMIT_FSIZE* also raises SIGXFSZ, as for *write*(2).
-- *-EIO*: the disk reported an I/O error.
-- *-EPIPE*: the pipe has no reader. No SIGPIPE is raised.
-- *-ESPIPE*: the file is not seekable.
-- *-EBADF*: _fd_ is not open, or the file is not open for this direction of transfer.
-- *-EINVAL*: an argument is NULL, or the file is _/dev/mem_.
-- *-ERANGE*, *-EACCES*, *-EFAULT*: the memory crosses a buffer's boundary, is
-  *readonly*, or is not mapped with the access needed. No SIGSEGV or SIGBUS is raised.
-- *-EPERM*: the handle was inherited through *fork*(2).
+*-ENODATA*
+	The file ends after _done_ bytes.
+
+*-ETIMEDOUT*
+	No data came within _timeout_ms_.
+
+*-ENOSPC*, *-EDQUOT*, *-EFBIG*
+	The disk is full, or the file has reached a quota or size limit. Exceeding
+	*RLIMIT_FSIZE* also raises SIGXFSZ, as for *write*(2).
+
+*-EIO*
+	The disk reported an I/O error.
+
+*-EPIPE*
+	The pipe has no reader. No SIGPIPE is raised.
+
+*-ESPIPE*
+	The file is not seekable.
+
+*-EBADF*
+	_fd_ is not open, or the file is not open for this direction of transfer.
+
+*-EINVAL*
+	An argument is NULL, or the file is _/dev/mem_.
+
+*-ERANGE*, *-EACCES*, *-EFAULT*
+	The memory crosses a buffer's boundary, is *readonly*, or is not mapped with the
+	access needed. No SIGSEGV or SIGBUS is raised.
+
+*-EPERM*
+	The handle was inherited through *fork*(2).
 
 These functions can also fail with the errors of *open*(2) and *physbuf_copy*(3).
 

@@ -34,7 +34,8 @@ copy functions. With *cuda=io*, flush the CPU's cache around each kernel; see
 *physbuf_host_pointer*() returns the CPU's pointer to the buffer, which is valid until
 it is closed. For a host buffer that is *physbuf_data*(3). For *gpu:*_SIZE_*,mapped* it
 is a write-combining mapping through the GPU's BAR, as gdrcopy makes. A store to it is a
-PCIe write, with no call to the driver, and a load is a PCIe round trip.
+PCIe write, with no call to the driver, and a load is a PCIe round trip. A mailbox in
+such a buffer is accessed this way too.
 
 The mapping needs no kernel module and no privilege. It comes from Vulkan, which the
 first such open starts. NVIDIA's Vulkan driver needs _libvulkan.so.1_ and _libEGL.so.1_,
@@ -74,10 +75,15 @@ _pointer_ and _fd_ are untouched.
 
 # ERRORS
 
-- *-EINVAL*: an argument is NULL, or wrapped GPU memory to export does not start and end
-  on a host page boundary.
-- *-ENODEV*: there is no such GPU or no driver, or a device reset has freed _buf_.
-- *-EPERM*: _buf_ was opened, or CUDA was initialized, before this process was forked.
+*-EINVAL*
+	An argument is NULL, or wrapped GPU memory to export does not start and end on a
+	host page boundary.
+
+*-ENODEV*
+	There is no such GPU or no driver, or a device reset has freed _buf_.
+
+*-EPERM*
+	_buf_ was opened, or CUDA was initialized, before this process was forked.
 
 *-EOPNOTSUPP* means that the call needs CUDA and the build lacks it, or:
 

@@ -106,14 +106,23 @@ GPU fault, and the *physbuf_pool_get*() that detects it returns its error.
 
 # ERRORS
 
-- *-ENOMEM*: the heap is full and cannot grow, and the message gives its largest free
-  block; or metadata cannot be allocated.
-- *-ETIMEDOUT*: no block of the pool became free within the timeout.
-- *-EINVAL*: an argument is NULL, _size_ is 0, or _alignment_ is not a power of two;
-  _buf_ holds no block (for a heap, 256 aligned bytes), or more than 4,294,967,294 of a
-  pool's; or the memory to free is not allocated from here, as in a double free.
-- *-EOPNOTSUPP*: _stream_ is capturing a graph.
-- *-EPERM*: the heap or pool was inherited through *fork*(2).
+*-ENOMEM*
+	The heap is full and cannot grow, and the message gives its largest free block;
+	or metadata cannot be allocated.
+
+*-ETIMEDOUT*
+	No block of the pool became free within the timeout.
+
+*-EINVAL*
+	An argument is NULL, _size_ is 0, or _alignment_ is not a power of two; _buf_
+	holds no block (for a heap, 256 aligned bytes), or more than 4,294,967,294 of a
+	pool's; or the memory to free is not allocated from here, as in a double free.
+
+*-EOPNOTSUPP*
+	_stream_ is capturing a graph.
+
+*-EPERM*
+	The heap or pool was inherited through *fork*(2).
 
 These functions can also fail with the errors that *physbuf-cuda*(7) lists, and a
 growing heap with those of *physbuf_open*(3).

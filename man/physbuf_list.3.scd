@@ -56,10 +56,17 @@ returns a nonzero value, the listing stops and returns that value.
 
 # ERRORS
 
-- *-EINVAL*: an argument is NULL, or _name_ is not a valid name.
-- *-ENOENT*: the user has no buffer of that name, or there is no such user.
-- *-EBUSY*: the buffer is in use, and _force_ is not set.
-- *-EACCES*, *-EPERM*: a directory cannot be read, or another user's file has the name.
+*-EINVAL*
+	An argument is NULL, or _name_ is not a valid name.
+
+*-ENOENT*
+	The user has no buffer of that name, or there is no such user.
+
+*-EBUSY*
+	The buffer is in use, and _force_ is not set.
+
+*-EACCES*, *-EPERM*
+	A directory cannot be read, or another user's file has the name.
 
 # VERSIONS
 

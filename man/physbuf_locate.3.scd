@@ -41,10 +41,17 @@ pageable memory, and is not validated. It fills in these members of _location_:
 
 # ERRORS
 
-- *-EINVAL*: _buf_ or _location_ is NULL.
-- *-ENOENT*: *physbuf_find*() found no open buffer.
-- *-ERANGE*: the range passes the end of its buffer or of its GPU allocation.
-- *-EPERM*: the buffer that *physbuf_locate*() found was opened before a fork.
+*-EINVAL*
+	_buf_ or _location_ is NULL.
+
+*-ENOENT*
+	*physbuf_find*() found no open buffer.
+
+*-ERANGE*
+	The range passes the end of its buffer or of its GPU allocation.
+
+*-EPERM*
+	The buffer that *physbuf_locate*() found was opened before a fork.
 
 *physbuf_locate*() can also fail with the errors that *physbuf-cuda*(7) lists.
 

@@ -57,32 +57,58 @@ _buf_ is untouched, and the library leaves nothing mapped.
 
 # ERRORS
 
-- *-EINVAL*: _buf_ or _data_ is NULL, or _size_ is 0; or the spec is empty, malformed or
-  too long, has an option that does not apply, requests a page size or a NUMA node that
-  this machine lacks, or omits a size that the library cannot determine.
-- *-ENOMEM*: too few pages are free in the hugetlb pool, on the node, under a cgroup's
-  limit or on the GPU; the process is out of memory; or *contiguous* cannot be
-  satisfied.
-- *-EBUSY*: the kernel, a driver or another handle uses part of the range.
-- *-EPERM*, *-EACCES*: a privilege is missing, the kernel is locked down, or the range
-  cannot be shown to be safe. *-EPERM* also means that the spec needs CUDA, which was
-  initialized before this process was forked.
-- *-ENOENT*: there is no such file, reservation or named buffer; or, for wrapping,
-  _/proc_ is not mounted.
-- *-ENXIO*: part of the range is not RAM.
-- *-ERANGE*: the range does not fit in the file or the reservation, or below
-  *dma_bits=*.
-- *-EEXIST*: the named buffer does not match the spec, or is in another mount.
-- *-ENODEV*: there is no such GPU or PCI device, no NVIDIA driver, or no _/dev/mem_; or
-  the file cannot be mapped.
-- *-EOPNOTSUPP*: a requirement such as *cache=* or *cuda=on* cannot be met, or the
-  library was built without a dependency that the spec needs.
-- *-EMFILE*: 16,384 buffers are open, or the process is out of file descriptors.
-- *-ETIMEDOUT*: a process that is creating the named buffer has stopped; see
-  *physbuf-threads*(7).
-- *-EBADF*: _fd_ is not open.
-- *-EFAULT*: part of the range to wrap is unmapped, inaccessible, or past the end of its
-  file. Only root can detect the end of a memfd or of an unlinked file.
+*-EINVAL*
+	_buf_ or _data_ is NULL, or _size_ is 0; or the spec is empty, malformed or too
+	long, has an option that does not apply, requests a page size or a NUMA node
+	that this machine lacks, or omits a size that the library cannot determine.
+
+*-ENOMEM*
+	Too few pages are free in the hugetlb pool, on the node, under a cgroup's limit
+	or on the GPU; the process is out of memory; or *contiguous* cannot be
+	satisfied.
+
+*-EBUSY*
+	The kernel, a driver or another handle uses part of the range.
+
+*-EPERM*, *-EACCES*
+	A privilege is missing, the kernel is locked down, or the range cannot be shown
+	to be safe. *-EPERM* also means that the spec needs CUDA, which was initialized
+	before this process was forked.
+
+*-ENOENT*
+	There is no such file, reservation or named buffer; or, for wrapping, _/proc_ is
+	not mounted.
+
+*-ENXIO*
+	Part of the range is not RAM.
+
+*-ERANGE*
+	The range does not fit in the file or the reservation, or below *dma_bits=*.
+
+*-EEXIST*
+	The named buffer does not match the spec, or is in another mount.
+
+*-ENODEV*
+	There is no such GPU or PCI device, no NVIDIA driver, or no _/dev/mem_; or the
+	file cannot be mapped.
+
+*-EOPNOTSUPP*
+	A requirement such as *cache=* or *cuda=on* cannot be met, or the library was
+	built without a dependency that the spec needs.
+
+*-EMFILE*
+	16,384 buffers are open, or the process is out of file descriptors.
+
+*-ETIMEDOUT*
+	A process that is creating the named buffer has stopped; see
+	*physbuf-threads*(7).
+
+*-EBADF*
+	_fd_ is not open.
+
+*-EFAULT*
+	Part of the range to wrap is unmapped, inaccessible, or past the end of its
+	file. Only root can detect the end of a memfd or of an unlinked file.
 
 These functions can also fail with the errors of *open*(2), *mmap*(2) and
 *physbuf-cuda*(7), and with *contiguous*, those of *physbuf_physical_extent*(3).

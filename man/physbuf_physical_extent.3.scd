@@ -104,28 +104,52 @@ _extent_ is untouched.
 
 # ERRORS
 
-- *-EINVAL*: an argument is NULL, _device_ is not a PCI address, or the _dma-ranges_ are
-  malformed.
-- *-ENODEV*: there is no such device.
-- *-ENOMEM*: pinning would exceed *RLIMIT_MEMLOCK*.
-- *-EOPNOTSUPP*: a rule above fails the call, or Xen translates for the device; the
-  buffer is GPU memory (use *physbuf_export_dmabuf*(3)); the kernel cannot pin it; or
-  the library was built without liburing.
-- *-EPERM*: the process lacks *CAP_SYS_ADMIN*, may not use io_uring, may not write the
-  file that it has to pin, or inherited _buf_ through *fork*(2).
-- *-ERANGE*: _offset_ is outside the buffer, or the extent is beyond *dma_bits=* or the
-  host bridge's DMA window.
-- *-EBUSY*, *-ENXIO*, *-EPERM*: wrapped _/dev/mem_ fails the safety check.
+*-EINVAL*
+	An argument is NULL, _device_ is not a PCI address, or the _dma-ranges_ are
+	malformed.
+
+*-ENODEV*
+	There is no such device.
+
+*-ENOMEM*
+	Pinning would exceed *RLIMIT_MEMLOCK*.
+
+*-EOPNOTSUPP*
+	A rule above fails the call, or Xen translates for the device; the buffer is GPU
+	memory (use *physbuf_export_dmabuf*(3)); the kernel cannot pin it; or the
+	library was built without liburing.
+
+*-EPERM*
+	The process lacks *CAP_SYS_ADMIN*, may not use io_uring, may not write the file
+	that it has to pin, or inherited _buf_ through *fork*(2).
+
+*-ERANGE*
+	_offset_ is outside the buffer, or the extent is beyond *dma_bits=* or the host
+	bridge's DMA window.
+
+*-EBUSY*, *-ENXIO*, *-EPERM*
+	Wrapped _/dev/mem_ fails the safety check.
 
 *physbuf_vfio_map*() needs no capability or io_uring, but can also fail with these:
 
-- *-EBADF*: _container_ is not open.
-- *-EEXIST*: the buffer is already mapped for this device, or _iova_ is in use.
-- *-EFAULT*: VFIO cannot pin this memory.
-- *-EINVAL*: _iova_ is 0, misaligned or outside the IOMMU's ranges; _container_ is not a
-  VFIO container or has no IOMMU set; or the device is not bound to VFIO.
-- *-ENOSPC*: the container has reached its maximum number of mappings.
-- *-EOPNOTSUPP*: the device is not behind an IOMMU.
+*-EBADF*
+	_container_ is not open.
+
+*-EEXIST*
+	The buffer is already mapped for this device, or _iova_ is in use.
+
+*-EFAULT*
+	VFIO cannot pin this memory.
+
+*-EINVAL*
+	_iova_ is 0, misaligned or outside the IOMMU's ranges; _container_ is not a VFIO
+	container or has no IOMMU set; or the device is not bound to VFIO.
+
+*-ENOSPC*
+	The container has reached its maximum number of mappings.
+
+*-EOPNOTSUPP*
+	The device is not behind an IOMMU.
 
 # VERSIONS
 

@@ -44,12 +44,23 @@ can crash the driver. Do not warm up before a *fork*(2) whose child needs CUDA.
 
 # ERRORS
 
-- *-EINVAL*: _buf_ is NULL.
-- *-ENOMEM*: the CUDA context or the bounce buffers cannot be allocated.
-- *-EOPNOTSUPP*: the library was built without CUDA.
-- *-EPERM*: _buf_ was opened, or CUDA was initialized, before this process was forked.
-- *-EAGAIN*: the warm-up thread could not be started.
-- *-ENODEV*, *-EIO*: as in *physbuf-cuda*(7).
+*-EINVAL*
+	_buf_ is NULL.
+
+*-ENOMEM*
+	The CUDA context or the bounce buffers cannot be allocated.
+
+*-EOPNOTSUPP*
+	The library was built without CUDA.
+
+*-EPERM*
+	_buf_ was opened, or CUDA was initialized, before this process was forked.
+
+*-EAGAIN*
+	The warm-up thread could not be started.
+
+*-ENODEV*, *-EIO*
+	As in *physbuf-cuda*(7).
 
 # VERSIONS
 

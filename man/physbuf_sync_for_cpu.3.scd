@@ -62,13 +62,22 @@ failure, do not trust the range's contents.
 
 # ERRORS
 
-- *-ERANGE*: the range is not inside the buffer.
-- *-EINVAL*: _buf_ is NULL, or _direction_ is invalid.
-- *-EOPNOTSUPP*: the range needs a sync, but the buffer is a wrapped dma-buf,
-  u-dma-buf's sysfs files cannot be written, or the CPU is 32-bit ARM.
-- *-ETIMEDOUT*: a process that is syncing the same u-dma-buf has stopped; see
-  *physbuf-threads*(7).
-- *-EPERM*: _buf_ was inherited through *fork*(2).
+*-ERANGE*
+	The range is not inside the buffer.
+
+*-EINVAL*
+	_buf_ is NULL, or _direction_ is invalid.
+
+*-EOPNOTSUPP*
+	The range needs a sync, but the buffer is a wrapped dma-buf, u-dma-buf's sysfs
+	files cannot be written, or the CPU is 32-bit ARM.
+
+*-ETIMEDOUT*
+	A process that is syncing the same u-dma-buf has stopped; see
+	*physbuf-threads*(7).
+
+*-EPERM*
+	_buf_ was inherited through *fork*(2).
 
 These functions can also fail with an error from the buffer's driver.
 
