@@ -123,6 +123,11 @@ int physbuf_reader_time(struct physbuf_reader *reader, uint64_t position, int64_
 	pb_mutex_lock(&reader->lock);
 	ret = time_at(reader, position, time_ns);
 	pb_mutex_unlock(&reader->lock);
+	if (!ret && *time_ns == INT64_MAX)
+		return pb_fail(-ENODATA,
+			       "the time at position %" PRIu64 " is after the year 2262; check the "
+			       "header's start_time and sample_rate",
+			       position);
 	return ret;
 }
 

@@ -86,8 +86,7 @@ static void find_time(const struct pb_changes *changes, struct pb_change *change
 		change->has_time = false;
 	else if (!change->keeps_time && !change->has_time)
 		change->has_time = !physbuf_reader_time(changes->tap->reader, change->position,
-							&change->time_ns) &&
-				   change->time_ns != INT64_MAX;
+							&change->time_ns);
 }
 
 static int add_change(struct pb_changes *changes, uint64_t position, bool is_here,

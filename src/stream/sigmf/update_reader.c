@@ -113,9 +113,6 @@ static int read_jump(struct pb_update_reader *reader, const char *value)
 			       "physbuf:update has the start_time \"%.80s\"; write it as "
 			       "2026-03-01T12:00:00Z",
 			       value);
-	/* A ring gives this for any time past 2262, so it is no jump. */
-	if (time_ns == INT64_MAX)
-		return 0;
 	set_clock(reader, *value ? &time_ns : NULL);
 	jump(reader, *value ? &time_ns : NULL);
 	return 0;

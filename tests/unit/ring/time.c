@@ -68,6 +68,15 @@ Test(ring_time, drops_count_and_an_estimate_ends_it_until_the_next_start_time)
 	read_span(AT(10), AT(40), AT(100));
 }
 
+Test(ring_time, a_time_that_no_integer_holds_is_an_error)
+{
+	open_described(NULL, TIMED, BLOCK, PHYSBUF_READER_LOSSY);
+	jump(0, INT64_MAX - US(2) - 1);
+	write_blocks(1, AT(10));
+	expect(AT(2), INT64_MAX - 1);
+	expect_error(AT(3), -ENODATA, "2262");
+}
+
 Test(ring_time, it_is_exact_after_years)
 {
 	open_described(NULL, "sample_rate=3e9\nstart_time=1970-01-01T00:01:40Z", BLOCK,
