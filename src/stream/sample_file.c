@@ -59,6 +59,20 @@ static int reject_packed(const struct pb_input *input, const struct pb_format *f
 		       input->path, format->name);
 }
 
+/* A file whose signature is damaged would play its header as samples. */
+static int check_bare_name(const struct pb_input *input)
+{
+	const char *suffix = strrchr(input->path, '.') ?: "";
+
+	if (strcasecmp(suffix, ".wav") != 0 && strcasecmp(suffix, ".npy") != 0 &&
+	    strcasecmp(suffix, ".dada") != 0)
+		return 0;
+	return pb_fail(-EBADMSG,
+		       "%s does not start as a %s file does, so its header is damaged or missing; "
+		       "repair it, " OR_RAW,
+		       input->path, suffix);
+}
+
 /* Plays the whole samples that the file has, of those that its header declares. */
 static int take_layout(struct pb_input *input, const struct pb_format *format,
 		       const struct pb_layout *layout)
@@ -124,6 +138,8 @@ static int describe(struct pb_input *input, int fd)
 		ret = reject_packed(input, format);
 	else if (format)
 		ret = format->describe(&layout) ?: take_layout(input, format, &layout);
+	else if (!ret)
+		ret = check_bare_name(input);
 	ret = ret ?: prepare_conversion(input, &layout);
 	pb_strbuf_free(&layout.warning);
 	pb_strbuf_free(&layout.header);

@@ -6,6 +6,10 @@
 #define TAR_SUM_AT 148
 #define TAR_SUM_SIZE 8
 
+#define AUDIO_FRAMES 3	  /* as many of the largest as start within PB_SIGNATURE_SIZE */
+#define AUDIO_SYNC_SIZE 4 /* the part of a frame's header that hardly changes */
+#define SAMPLE_PERIOD 24  /* a multiple of the usual sizes of a sample */
+
 struct signature {
 	size_t offset, size;
 	const char *bytes;
@@ -30,6 +34,7 @@ static const struct {
 	{ { AT(0, "caff\0\1") }, { .name = "a CAF file" } },
 	{ { AT(0, ".snd\0\0") }, { .name = "an AU file" } },
 	{ { AT(0, "\x89HDF\r\n") }, { .name = "an HDF5 file" } },
+	{ { AT(0, "ID3\2\0") }, { .name = "compressed audio with an ID3 tag" } },
 	{ { AT(0, "ID3\3\0") }, { .name = "compressed audio with an ID3 tag" } },
 	{ { AT(0, "ID3\4\0") }, { .name = "compressed audio with an ID3 tag" } },
 	{ { AT(0, "\0\0"), AT(4, "ftyp") }, { .name = "compressed in an MP4 file" } },
@@ -57,6 +62,8 @@ static const struct {
 };
 
 static const struct pb_format tar = { .name = "a tar archive" };
+static const struct pb_format mp3 = { .name = "compressed with MP3" };
+static const struct pb_format aac = { .name = "compressed with AAC" };
 static const struct pb_format dada = { "a DADA file", pb_dada_describe };
 
 static bool has(const char *head, size_t size, const struct signature *part)
@@ -90,6 +97,45 @@ static bool is_tar(const char *head, size_t size)
 	return strtoul(head + TAR_SUM_AT, NULL, 8) == sum;
 }
 
+/* The size of the MPEG audio frame of layer III that starts with @header, or 0. */
+static size_t mp3_frame_size(const unsigned char *header)
+{
+	static const unsigned short kbits[2][16] = {
+		{ 0, 8, 16, 24, 32, 40, 48, 56, 64, 80, 96, 112, 128, 144, 160 },
+		{ 0, 32, 40, 48, 56, 64, 80, 96, 112, 128, 160, 192, 224, 256, 320 },
+	};
+	static const unsigned int rates[4] = { 44100, 48000, 32000 };
+	unsigned int version = header[1] >> 3U & 3U, rate = rates[header[2] >> 2 & 3];
+	unsigned int bits = 1000U * kbits[version == 3][header[2] >> 4];
+
+	if (header[0] != 0xff || (header[1] & 0xe6) != 0xe2 || version == 1 || !rate || !bits)
+		return 0;
+	return (version ? 144U : 288U) * bits / rate + (header[2] & 2 ? 1U : 0U);
+}
+
+/* The same for AAC in ADTS. */
+static size_t aac_frame_size(const unsigned char *header)
+{
+	if (header[0] != 0xff || (header[1] & 0xf6) != 0xf0 || (header[2] >> 2 & 15) > 12)
+		return 0;
+	return (header[3] & 3U) << 11 | (size_t)header[4] << 3 | (size_t)header[5] >> 5;
+}
+
+/* Such audio has no signature, but each frame leads to the next. So can constant samples. */
+static bool has_audio_frames(const char *head, size_t size,
+			     size_t (*frame_size)(const unsigned char *header))
+{
+	size_t at = 0, frame = 1;
+
+	if (size < SAMPLE_PERIOD + AUDIO_SYNC_SIZE ||
+	    !memcmp(head, head + SAMPLE_PERIOD, AUDIO_SYNC_SIZE))
+		return false;
+	for (int i = 0; i < AUDIO_FRAMES && frame; i++, at += frame)
+		frame = at + SAMPLE_PERIOD <= size ? frame_size((const unsigned char *)head + at) :
+						     0;
+	return frame;
+}
+
 const struct pb_format *pb_format_find(const char *head, size_t size)
 {
 	for (size_t i = 0; i < ARRAY_SIZE(known); i++)
@@ -97,5 +143,9 @@ const struct pb_format *pb_format_find(const char *head, size_t size)
 			return &known[i].format;
 	if (is_tar(head, size))
 		return &tar;
+	if (has_audio_frames(head, size, mp3_frame_size))
+		return &mp3;
+	if (has_audio_frames(head, size, aac_frame_size))
+		return &aac;
 	return pb_is_dada(head) ? &dada : NULL;
 }

@@ -297,6 +297,28 @@ def test_packed_bytes_are_not_samples(play, kind):
     play(PACKED[kind]).fails(kind, "--raw")
 
 
+@pytest.mark.parametrize(
+    "kind, rate, options",
+    [("MP3", rate, "-f mp3 -id3v2_version 0") for rate in (8000, 22050, 44100)]
+    + [("MP3", 32000, "-f mp3 -id3v2_version 0 -b:a 320k"), ("AAC", 48000, "-f adts")],
+)
+def test_compressed_audio_without_a_signature_is_not_samples(play, kind, rate, options):
+    command = f"ffmpeg -v error -f lavfi -i sine=d=1:r={rate} {options} -"
+    play(subprocess.check_output(command.split())).fails(kind, "--raw")
+
+
+def test_constant_samples_that_look_like_an_audio_frame_play(play):
+    play(b"\xff\xfb\x94\x00" * 1200).gives(b"\xff\xfb\x94\x00" * 1200)
+
+
+@pytest.mark.parametrize("kind, suffix", [("wav", "WAV"), ("npy", "npy"), ("dada", "dada")])
+def test_a_damaged_signature_is_noticed_by_the_name(name, tmp_path, kind, suffix):
+    path = tmp_path / f"shot.{suffix}"
+    path.write_bytes(bytes(512) + WHOLE[kind][512:])
+    Played(name, path).fails("header is damaged", "--raw")
+    Played(name, path, "--raw").gives(path.read_bytes())
+
+
 @pytest.mark.parametrize("kind", KNOWN)
 def test_a_pipe_plays_them_only_as_raw(name, kind):
     def through_pipe(*options):
