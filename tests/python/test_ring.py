@@ -432,6 +432,8 @@ def test_timeouts_interrupts_seeks_and_descriptors():
     reader = ring.blocks("1K", timeout=0.06)
     with pytest.raises(TimeoutError, match="not published"):
         next(reader)
+    with pytest.raises(TimeoutError):
+        reader.read()
     with pytest.raises(ValueError, match="timeout"):
         reader.read(float("nan"))
     assert not select.select([reader], [], [], 0)[0]

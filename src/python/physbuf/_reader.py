@@ -23,6 +23,7 @@ from ._memory import duplicate
 
 if TYPE_CHECKING:
     import datetime
+    from types import EllipsisType
 
     import numpy
 
@@ -49,9 +50,9 @@ class Reader(_core.Iterator, HandleOwner):
     def _next(self) -> Block:
         return self._deliver(self._timeout, StopIteration)  # type: ignore[return-value]
 
-    def read(self, timeout: float | None = None) -> Block | None:
-        """The next block, or None at the end of the stream. `timeout` is in seconds."""
-        return self._deliver(timeout, None)
+    def read(self, timeout: float | EllipsisType | None = ...) -> Block | None:
+        """The next block, or None at the end. `timeout` is in seconds; by default, the reader's."""
+        return self._deliver(self._timeout if timeout is ... else timeout, None)
 
     def _deliver(self, timeout: float | None, at_end: type[Exception] | None) -> Block | None:
         """A signal handler can raise at any point, and then the next read returns the same block.
