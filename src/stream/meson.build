@@ -4,6 +4,7 @@ subdir('sigmf')
 subdir('udp')
 
 stream_sources = files(
+  'arrivals.c',
   'bytes.c',
   'changes.c',
   'chardev.c',

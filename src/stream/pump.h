@@ -299,6 +299,7 @@ struct pb_pump_out {
 	uint64_t shortfall;	 /* what the ring lacked of @last_ns or @last_size, in that unit */
 	uint64_t missed_streams; /* that ended before @follow could attach */
 	bool writer_died;
+	struct pb_arrivals *arrivals; /* the pump's own, with @follow */
 };
 
 /* pb_pump_out() - Copy a ring's stream to a sink, until its end, the limit or a signal. */

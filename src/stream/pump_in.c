@@ -38,6 +38,11 @@ struct pump {
 	int64_t first_time_ns;
 	uint64_t time_shift_ns; /* keeps the times rising from one pass to the next */
 
+	/* A start time from the user moves the frames' times too, as the first of them sets. */
+	bool is_redated;
+	uint64_t untimed; /* the bytes before that frame, with the gaps */
+	int64_t own_first_ns, new_first_ns;
+
 	struct physbuf_frame partial; /* the parts so far of a frame that updates cut */
 	size_t partial_updates;
 	bool is_stale; /* an update has not gone through */
@@ -288,10 +293,30 @@ static int play_frame(struct pump *pump, struct pb_stream_piece *piece)
 	return ret || size ? ret : play_batch(pump);
 }
 
+static void redate(struct pump *pump, struct pb_stream_piece *piece)
+{
+	const struct physbuf_header *header = pump->input->header;
+	int64_t elapsed;
+
+	if (!pump->own_first_ns) {
+		pump->untimed += piece->missing + piece->hole + (piece->time_ns ? 0 : piece->size);
+		pump->own_first_ns = piece->time_ns;
+		pump->new_first_ns = header->start_ns;
+		if (!pb_advance_time(&pump->new_first_ns, header, pump->untimed))
+			pump->new_first_ns = header->start_ns;
+	}
+	if (piece->time_ns &&
+	    (__builtin_sub_overflow(piece->time_ns, pump->own_first_ns, &elapsed) ||
+	     __builtin_add_overflow(pump->new_first_ns, elapsed, &piece->time_ns)))
+		piece->time_ns = 0;
+}
+
 static int play_piece(struct pump *pump, struct pb_stream_piece *piece)
 {
 	int ret = 0;
 
+	if (unlikely(pump->is_redated))
+		redate(pump, piece);
 	pump->job->lost += piece->missing + piece->hole;
 	if (!pump->input->has_frames)
 		piece->missing += piece->hole;
@@ -441,9 +466,11 @@ static int create_ring(struct pump *pump)
 
 static int run(struct pump *pump)
 {
+	const struct physbuf_header *overrides = pump->input->overrides;
 	int ret;
 
 	pump->sample = pump->input->header->sample_size;
+	pump->is_redated = overrides && physbuf_header_get(overrides, "start_time");
 	ret = set_pace(pump) ?: pb_stop_catch(true) ?: create_ring(pump);
 	if (ret)
 		return ret;

@@ -488,6 +488,7 @@ int pb_pump_tick(struct pb_pump_out *job, uint64_t *last_ns)
 {
 	if (!pb_poll_due(last_ns))
 		return 0;
+	pb_arrivals_poll(job->arrivals);
 	job->progress("%s at %s, %s lost", PB_SIZE(job->output.size),
 		      PB_BANDWIDTH((double)job->output.size / pb_seconds_since(job->start_ns)),
 		      PB_SIZE(job->lost));
@@ -557,5 +558,6 @@ int pb_pump_out(struct pb_pump_out *job)
 		goes_on = job->follow && pump.has_ended;
 		pb_tap_close(&pump.tap);
 	}
+	pb_arrivals_close(job->arrivals);
 	return MIN(ret, 0);
 }

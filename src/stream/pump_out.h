@@ -31,6 +31,21 @@ void pb_tap_close(struct pb_tap *tap);
 /* pb_tap_round() - Round the value of @option down to whole records. 0 gives no limit. */
 int pb_tap_round(const struct pb_tap *tap, const char *option, uint64_t size, uint64_t *limit);
 
+/* arrivals.c: the rings that take the name of @job->ring after the first. */
+
+/* pb_arrivals_open() - Set @job->arrivals. The first ring has @created_ns. Close it on failure. */
+int pb_arrivals_open(struct pb_pump_out *job, uint64_t created_ns);
+void pb_arrivals_close(struct pb_arrivals *arrivals /* or NULL */);
+
+/* pb_arrivals_poll() - Empty the kernel's queue of events, which is finite. */
+void pb_arrivals_poll(struct pb_arrivals *arrivals /* or NULL */);
+
+/* pb_arrivals_account() - The ring with @created_ns is being read, or was reported as missed. */
+void pb_arrivals_account(struct pb_arrivals *arrivals, uint64_t created_ns);
+
+/* pb_arrivals_missed() - How many others have come and gone since the last call. */
+uint64_t pb_arrivals_missed(struct pb_arrivals *arrivals, const char *ring);
+
 /* changes.c: the ring's updates, as the difference between what it says and what a sink knows. */
 
 /* A header, and the times that go with it. */

@@ -50,6 +50,16 @@ static int attach_first(struct pb_tap *tap, struct pb_pump_out *job)
 	return ret;
 }
 
+static void count_missed(struct pb_pump_out *job, uint64_t count)
+{
+	if (count == 1)
+		job->output.warn("a stream in %s ended before it could be read", job->ring);
+	else if (count)
+		job->output.warn("%" PRIu64 " streams in %s ended before they could be read", count,
+				 job->ring);
+	job->missed_streams += count;
+}
+
 /* A writer that lived only briefly may have removed its memory already. */
 static int attach_next(struct pb_tap *tap, struct pb_pump_out *job, uint64_t after_ns)
 {
@@ -63,11 +73,12 @@ static int attach_next(struct pb_tap *tap, struct pb_pump_out *job, uint64_t aft
 			after_ns = pb_now_ns();
 			if (is_running(tap, job->ring))
 				return ret;
-			job->output.warn("a stream in %s ended before it could be read", job->ring);
-			job->missed_streams++;
+			pb_arrivals_account(job->arrivals, tap->info.created_ns);
+			count_missed(job, 1);
 		} else if (ret != -ETIMEDOUT) {
 			return ret;
 		}
+		count_missed(job, pb_arrivals_missed(job->arrivals, job->ring));
 		job->progress("waiting for the next writer of %s", job->ring);
 	}
 	return PB_DECLINED;
@@ -102,8 +113,14 @@ int pb_tap_open(struct pb_tap *tap, struct pb_pump_out *job, uint64_t after_ns)
 	tap->attached_ns = pb_now_ns();
 	ret = ret ?: physbuf_ring_status(tap->ring, &tap->info);
 	ret = ret ?: physbuf_header_parse(&tap->header, physbuf_ring_header(tap->ring, NULL));
+	if (!ret && job->follow && !after_ns)
+		ret = pb_arrivals_open(job, tap->info.created_ns);
 	if (ret)
 		return ret;
+	if (after_ns) {
+		pb_arrivals_account(job->arrivals, tap->info.created_ns);
+		count_missed(job, pb_arrivals_missed(job->arrivals, job->ring));
+	}
 
 	/* The check of a pattern needs each gap where it was, even inside a record. */
 	tap->record = tap->info.frame_records || job->output.pattern ? tap->header->sample_size :

@@ -414,6 +414,32 @@ follow_outlives_writers_and_itself() {
 	[ ! -s errors ]
 }
 
+follow_counts_the_streams_that_it_never_saw() {
+	device pattern 300 >raw
+	start_follower
+	physbuf replay --readers 1 raw "$ring"
+	eventually grep -q physbuf:samples part-000000.sigmf-meta
+	kill -STOP "$recorder"
+	physbuf replay --readers 0 raw "$ring"
+	physbuf replay --readers 0 raw "$ring"
+	start_script ''
+	obey 7 write 7
+	kill -CONT "$recorder"
+	eventually has_data part-000001 7
+	kill -TERM "$recorder"
+	record_ends 1 '.size == 307 and .lost == 0'
+	grep "2 streams in $ring ended before they could be read" errors
+}
+
+a_new_start_time_moves_the_frames() {
+	start_script "$radio" ,frames=8
+	obey 300 write 100 time 5000 write 100 time 7000 write 100
+	physbuf record --oldest --size 300 "$ring" first
+	physbuf replay --readers 1 --header start_time=2001-01-01T00:00:00Z first "$ring-2" &
+	physbuf record --wait "$ring-2" moved
+	has_segments moved '"core:datetime"' '"2001-01-01T00:00:00Z", "2001-01-01T00:00:02.05Z"'
+}
+
 follow_ends_at_its_limits() {
 	device pattern 300 >raw
 	physbuf record --json --follow --size 500 "$ring" part >recorded &
@@ -437,7 +463,8 @@ cases=(the_last_two_seconds_end_when_they_are_asked_for last_ends_on_a_running_r
 	a_minute_of_retuning_survives_a_replay extension_1_1_plays a_jump_in_time_survives_a_replay
 	split_makes_a_part_for_each_observation parts_are_numbered_after_the_highest
 	a_step_back_in_time_does_not_end_last_early untimed_frames_get_no_time_after_an_estimate
-	split_keeps_frames_whole_and_names_an_absent_key follow_outlives_writers_and_itself follow_ends_at_its_limits)
+	split_keeps_frames_whole_and_names_an_absent_key follow_outlives_writers_and_itself
+	follow_counts_the_streams_that_it_never_saw a_new_start_time_moves_the_frames follow_ends_at_its_limits)
 [ $# -le 2 ] || cases=("${@:3}")
 for case in "${cases[@]}"; do
 	check "parts: $case" isolated "$case"
