@@ -3,9 +3,10 @@
  * libphysbuf: DMA memory behind one handle, and the fastest copy to and from it.
  *
  * A function that returns int returns 0 or a negative errno, and on failure leaves a message for
- * physbuf_error(). Every call is thread-safe, but a handle must not be used while it is being
- * closed. Buffers are reference-counted, and handles may be closed in any order. physbuf(7) has an
- * overview and a glossary, and each function has a man page.
+ * physbuf_error(). Every call is thread-safe, with the few exceptions in physbuf-threads(7), but a
+ * handle must not be used while it is being closed. Buffers are reference-counted, and handles may
+ * be closed in any order. physbuf(7) has an overview and a glossary, and each function has a man
+ * page.
  */
 #ifndef PHYSBUF_H
 #define PHYSBUF_H

@@ -42,11 +42,7 @@ busy "RAM buffer", which it will not map with CONFIG_IO_STRICT_DEVMEM. The spec
 People also use *memmap=* to hide faulty RAM, and the library cannot tell the two uses
 apart. On such a machine, give the address in the spec.
 
-*physbuf-doctor*(7) explains the mistakes that *physbuf reserve --check* finds:
-memmap-no-address, mem-misread, memmap-not-ram, memmap-invents-ram, memmap-over-kernel,
-mem-too-little, memmap-unreadable, memmap-unseen, memmap-trailing-text, memmap-octal,
-memmap-adds-ram, memmap-no-effect, memmap-unaligned, memmap-kaslr, memmap-busy-type,
-mem-padding, memmap-exactmap, memmap-unsupported, line-too-long and hugepages-ignored.
+*physbuf-doctor*(7) explains the mistakes that *physbuf reserve --check* finds.
 
 # RESERVING WITH A DEVICE TREE
 

@@ -11,7 +11,7 @@
 
 enum pb_finding_scope {
 	PB_SCOPE_COPY,	  /* explain/check_*.c; physbuf-findings(7) */
-	PB_SCOPE_CMDLINE, /* setup/cmdline_check.c; physbuf-reserved(7) and physbuf-doctor(7) */
+	PB_SCOPE_CMDLINE, /* setup/cmdline_check.c; physbuf-doctor(7) */
 	PB_SCOPE_BOOT,	  /* cli/reserve_check.c; physbuf-boot(7) */
 	PB_SCOPE_MACHINE, /* setup/doctor_check*.c; physbuf-doctor(7) */
 };

@@ -842,7 +842,7 @@ enum pb_answer pb_locked_down(const char *root);
  * pb_has_seccomp() - Whether the calling thread has a seccomp filter.
  *
  * There is no safe way to ask what the filter allows, and it may kill. So the library then keeps to
- * what systemd's @system-service without @resources allows; see physbuf(7).
+ * what systemd's @system-service without @resources allows; see physbuf-threads(7).
  */
 bool pb_has_seccomp(void);
 

@@ -57,7 +57,6 @@ Test(catalogue, the_manual_has_an_entry_for_every_id_and_no_other)
 	expect_entries("man/physbuf-findings.7.scd", 1 << PB_SCOPE_COPY);
 	expect_entries("man/physbuf-doctor.7.scd", 1 << PB_SCOPE_CMDLINE | 1 << PB_SCOPE_MACHINE);
 	expect_every_id("man/physbuf-boot.7.scd", 1 << PB_SCOPE_BOOT, "*", "*");
-	expect_every_id("man/physbuf-reserved.7.scd", 1 << PB_SCOPE_CMDLINE, "", "");
 }
 
 Test(catalogue, the_tests_name_every_finding_about_a_copy_or_the_machine)
