@@ -48,6 +48,7 @@ pages = [
   'physbuf-files.7',
   'physbuf-findings.7',
   'physbuf-hugepages.7',
+  'physbuf-install.7',
   'physbuf-json.7',
   'physbuf-performance.7',
   'physbuf-python.7',
@@ -57,6 +58,7 @@ pages = [
   'physbuf-samples.7',
   'physbuf-spec.7',
   'physbuf-threads.7',
+  'physbuf-tutorial.7',
 ]
 
 foreach page : pages

@@ -2,6 +2,7 @@
 # shellcheck disable=SC2016 # the dollars are for the shell on the machine
 # From a bare machine to a card that writes to an ordinary user's buffer, under real systemd and
 # udev, with only the commands that physbuf reserve prints and the files in physbuf-deploy(7).
+# The steps of physbuf-tutorial(7) that need such a machine run here too.
 # shellcheck source=tests/guest/harness/boot.sh
 . "$(dirname "$0")/harness/boot.sh"
 # shellcheck source=tests/cli/common.sh
@@ -9,8 +10,15 @@
 
 card=0000:00:02.0
 vfio_card=0000:00:03.0
+tutorial_card=0000:00:04.0
 machine=(-machine kernel-irqchip=split -device 'intel-iommu,intremap=on'
-	-device 'edu,addr=2,dma_mask=0xffffffffffffffff' -device 'edu,addr=3,dma_mask=0xffffffffffffffff')
+	-device 'edu,addr=2,dma_mask=0xffffffffffffffff' -device 'edu,addr=3,dma_mask=0xffffffffffffffff'
+	-object "memory-backend-file,id=bar,size=4K,share=on,mem-path=$WORK/bar"
+	-device 'ivshmem-plain,memdev=bar,addr=4')
+
+# Here the tutorial's memory is smaller, and its card is slower and has its registers in BAR 2.
+fitted="s/reserve 1G/reserve 100M/; s/size=1G/size=64M/; s/size 10M/size 2M/
+	s/rate=.1G./rate='8M'/; s/(resource|bar\()0/\12/; s/0000:17:00.0/$tutorial_card/"
 
 # from_manual PATH: the literal block of physbuf-deploy(7) whose first line is "# PATH".
 from_manual() {
@@ -22,8 +30,9 @@ from_manual() {
 make_etc() {
 	local etc=$WORK/etc units=$WORK/etc/systemd/system path
 
-	mkdir -p "$units"/{sysinit.target.wants,capture.service.d} "$etc/udev/rules.d"
+	mkdir -p "$units"/{sysinit.target.wants,capture.service.d} "$etc"/{udev/rules.d,alternatives}
 	cp -L /etc/{ld.so.cache,os-release} "$etc"
+	ln -s "$(realpath /usr/bin/awk)" "$etc/alternatives/awk"
 	printf '%s\n' root:x:0:0::/root:/bin/sh capture:x:900:900::/:/bin/sh \
 		analyst:x:901:901::/:/bin/sh >"$etc/passwd"
 	printf '%s\n' root:x:0: capture:x:900: analyst:x:901: >"$etc/group"
@@ -73,8 +82,18 @@ spec_of() {
 }
 
 # The commands are the indented lines. The harness stands in for the boot loader.
+printed_commands() {
+	sed -n '/^After the reboot/,$s/^  //p' "$WORK/$1"
+}
+
 run_printed_commands() {
-	on_machine env USER=capture sh -ec "$(sed -n '/^After the reboot/,$s/^  //p' "$WORK/$1")"
+	on_machine env USER=capture sh -ec "$(printed_commands "$1")"
+}
+
+# follow_tutorial RUNNER EDIT TEXT...
+follow_tutorial() {
+	"$1" env -C /tmp USER=capture PYTHONPATH="$BUILD/src/python" \
+		"$TOP/tests/readme/follow" tutorial "$fitted; $2" "${@:3}"
 }
 
 propose() {
@@ -82,6 +101,7 @@ propose() {
 	unprivileged physbuf reserve 100M --huge --group daq >"$WORK/huge"
 	check "plain reserve advises device DAX" \
 		prints 0 '^  physbuf reserve 100M --dax --group GROUP' physbuf reserve 100M
+	check "the tutorial's proposal" follow_tutorial unprivileged '' memmap=
 	check "the proposal is harmless" physbuf reserve --check "$(head -qn 1 "$WORK"/{dax,huge} | xargs)"
 }
 
@@ -146,20 +166,29 @@ as_analyst() {
 	on_machine setpriv --reuid analyst --regid analyst --init-groups "$@"
 }
 
-# With the README's command. The second user joins the group in the way that the error gives.
+# The second user joins the group in the way that the error gives.
 a_second_member_reads_a_ring() {
 	local fix
 
 	fix=$({ as_analyst physbuf info "$(spec_of dax)" 2>&1 || true; } | grep -o 'usermod[^"]*')
 	on_machine sh -c "$fix"
 
-	head -c 65536 /dev/urandom >/tmp/README.md
-	as_member sh -c "cd /tmp; ${replay/--loop/--readers 1} wait \$!" &
+	head -c 65536 /dev/urandom >/tmp/data
+	as_member physbuf replay --readers 1 --memory "$(spec_of dax)" --group daq /tmp/data adc &
 	eventually prints 0 ^capture/adc as_analyst physbuf ls
 	prints 124 'name it capture/adc' as_analyst timeout 3 physbuf record --wait adc /tmp/shot
 	as_analyst timeout 60 physbuf record --wait capture/adc /tmp/shot
 	wait $!
-	cmp /tmp/README.md /tmp/shot.sigmf-data
+	cmp /tmp/data /tmp/shot.sigmf-data
+}
+
+# The member has no sudo, so root runs the commands up to that one. The card must be idle afterwards.
+the_tutorials_card_streams() {
+	outside spawn "$BUILD/tests/readme/tutorial-card" "$WORK/bar"
+	on_machine env USER=capture bash -ec "$("$TOP/tests/readme/snippet" tutorial chown |
+		sed -E "$fitted; /^sudo/q")"
+	follow_tutorial as_member '/^sudo/d' '# card.py' chown 'end with it'
+	prints 0 '^ *0 +0$' outside od -A n -t u4 -N 8 "$WORK/bar"
 }
 
 the_doctor_is_content() {
@@ -202,6 +231,8 @@ set_up() {
 	check "the set-up says so if udev is not running" a_stopped_udev_is_named
 	check "neither the set-up nor the doctor erases data" data_is_kept raw /dev/pmem0
 	check "nor in sector mode" data_is_kept sector /dev/pmem0s
+	check "the tutorial's commands are the printed ones" diff <(printed_commands dax) \
+		<("$TOP/tests/readme/snippet" tutorial usermod | sed -E "$fitted")
 	check "the printed commands set up device DAX" run_printed_commands dax
 	check "a set-up for another range stops" the_device_keeps_its_name
 	check "the printed commands set up huge pages" huge_pages_are_set_up
@@ -209,6 +240,9 @@ set_up() {
 	a_member_captures "after the set-up"
 	check "other users are kept out" others_are_kept_out
 	check "a second member reads a ring in DAX memory" a_second_member_reads_a_ring
+	check "the tutorial's simulated card writes DAX memory" \
+		follow_tutorial as_member '' '# simulate.py' 'memory dax:'
+	check "the tutorial's program streams from a card" the_tutorials_card_streams
 	check "the doctor names the group, and has no complaint" the_doctor_is_content
 	check "the device is found again after a warm reboot" the_device_is_found_again
 	tar -C /etc -cf "$WORK/etc.tar" .
@@ -233,7 +267,6 @@ reboot_again() {
 	check "the manual's rule shares the dma-buf heaps" the_heap_is_shared
 }
 
-replay=$("$TOP/tests/readme/snippet" sh 'memory dax:')
 make_etc
 boot propose --memory 3G --cpus 1
 line="intel_iommu=on iommu=pt $(head -qn 1 "$WORK"/{dax,huge} | xargs)"

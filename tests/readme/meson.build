@@ -14,8 +14,12 @@ executable('capture', 'capture.c', capture_function, c_args: '-Wno-missing-proto
 executable('acquire-with-card', '../../examples/acquire.c', c_args: '-DWITH_CARD',
            dependencies: card_dep)
 
-if have_python
-  test('readme', find_program('commands.sh'), args: python.full_path(),
+# tests/guest/deploy.sh runs this one.
+executable('tutorial-card', 'tutorial_card.c', dependencies: guest_ram_dep)
+
+if have_python and json_c.found() and libzmq.found()
+  test('readme', find_program('commands.sh'),
+       args: [python.full_path(), have_cuda ? mock_driver : []],
        env: {'BUILD': meson.project_build_root()}, depends: [physbuf, libphysbuf, python_package],
-       suite: 'python', timeout: 120)
+       suite: 'python', timeout: 300)
 endif
