@@ -96,10 +96,25 @@ earlier one.
   sample. If it is empty, times are unknown from there on.
 - A long text is cut anywhere, and goes on in further segments that start at the same
   sample. Join them first. The whole can exceed the 4 KiB of one update.
-- Where the recorder could not learn the header, every key that can change is removed.
 
 With a sample rate, a frame also starts a segment if its time is more than a sample
 and a microsecond from what the previous segment implies. That is no update.
+
+## Late and lost updates
+
+In two cases samples lack their header. The recorder counts the bytes of each, warns,
+and exits with status 1.
+
+- The header is unknown when the recorder reads the samples, because an update came
+  late or timed out, or the ring no longer has it. Their segment then removes every key
+  that can change. With *--split*, such samples go in a part without the key.
+- An update comes after the recorder has taken samples that it applies to. Those keep
+  the earlier header, and stay in their part. The files do not mark them, but for the
+  first ten such updates of each writer a warning gives their global index.
+
+The recorder cannot notice a late update that comes after the recording has ended. It
+can also miss one if 1,024 more follow before it reads again. A writer avoids all this
+if it updates the header before it publishes the samples.
 
 ## The physbuf extension
 

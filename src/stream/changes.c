@@ -5,6 +5,9 @@
  */
 #include "stream/pump_out.h"
 
+/* So many changes suggest that the ring's 1,024 updates are used up, even with 64 for each. */
+#define MANY_CHANGES 16
+
 /* What the ring said of a position. */
 struct pb_change {
 	uint64_t position;
@@ -89,6 +92,14 @@ static void find_time(const struct pb_changes *changes, struct pb_change *change
 							&change->time_ns);
 }
 
+static void find_published(struct pb_changes *changes)
+{
+	struct physbuf_ring_info info;
+
+	if (!physbuf_ring_status(changes->tap->ring, &info))
+		changes->published = info.position;
+}
+
 static int add_change(struct pb_changes *changes, uint64_t position, bool is_here,
 		      const struct physbuf_frame *frame)
 {
@@ -105,6 +116,8 @@ static int add_change(struct pb_changes *changes, uint64_t position, bool is_her
 	}
 	change = &changes->list[changes->count];
 	*change = (struct pb_change){ .position = position };
+	if (position >= changes->published)
+		find_published(changes);
 	ret = physbuf_reader_header(changes->tap->reader, position, NULL, &text, &changes->until);
 	change->is_stale = ret == -ESTALE;
 	if (change->is_stale)
@@ -113,9 +126,48 @@ static int add_change(struct pb_changes *changes, uint64_t position, bool is_her
 		ret = ret ?: physbuf_header_parse(&change->header, text);
 	if (ret)
 		return ret;
+	if (changes->until < changes->published)
+		changes->settled = changes->until;
 	find_time(changes, change, is_here, frame->time_ns);
 	changes->count++;
 	return 0;
+}
+
+static bool is_stale_at(const struct pb_changes *changes, uint64_t position, uint64_t *until)
+{
+	const char *text;
+
+	return physbuf_reader_header(changes->tap->reader, position, NULL, &text, until) == -ESTALE;
+}
+
+static bool many_changes_follow(const struct pb_changes *changes, uint64_t position)
+{
+	for (int i = 0; i < MANY_CHANGES; i++) {
+		uint64_t until = position;
+
+		is_stale_at(changes, position, &until);
+		if (until <= position)
+			return false;
+		position = until;
+	}
+	return true;
+}
+
+/*
+ * A header that was known turns stale if an update comes late, but also if the ring forgets it. In
+ * the second case nothing before it is known either, and many updates follow.
+ */
+void pb_changes_check_late(struct pb_changes *changes)
+{
+	uint64_t end = changes->open_to, from = end;
+
+	if (end <= MAX(changes->open_from, changes->settled) ||
+	    !is_stale_at(changes, end - 1, NULL))
+		return;
+	if (is_stale_at(changes, changes->open_from, &from))
+		from = many_changes_follow(changes, end) ? end : changes->open_from;
+	changes->late += end - MIN(from, end);
+	changes->open_from = end;
 }
 
 /*
@@ -139,9 +191,11 @@ int pb_changes_collect(struct pb_changes *changes, const struct physbuf_frame *f
 		return 0;
 	}
 	changes->tick = tick;
-	if (must_ask ||
-	    physbuf_reader_header(tap->reader, changes->end - 1, NULL, &text, &changes->until) ||
-	    changes->until < frame->position)
+	must_ask = must_ask || physbuf_reader_header(tap->reader, changes->end - 1, NULL, &text,
+						     &changes->until);
+	if (must_ask)
+		pb_changes_check_late(changes);
+	if (must_ask || changes->until < frame->position)
 		ret = add_change(changes, frame->position, !frame->position, frame);
 	changes->end = frame->position + frame->size;
 	changes->slack = tap->block > tap->header->sample_size ? frame->missing : 0;
@@ -174,6 +228,7 @@ void pb_changes_advance(struct pb_changes *changes, uint64_t position, uint64_t 
 			changes->ring.time =
 				(struct pb_time_base){ change->has_time, change->time_ns,
 						       index - (position - change->position) };
+		changes->is_stale = change->is_stale;
 		changes->may_differ = true;
 	}
 }
@@ -194,12 +249,15 @@ static void compare_times(struct pb_changes *changes, uint64_t index)
 	changes->sink.time = (struct pb_time_base){ is_known, actual, index };
 }
 
-int pb_changes_take(struct pb_changes *changes, struct pb_stream_piece *piece, uint64_t index)
+int pb_changes_take(struct pb_changes *changes, struct pb_stream_piece *piece, uint64_t position,
+		    uint64_t index)
 {
+	changes->open_to = position + piece->size;
 	changes->sink.time.is_known &= !piece->is_estimate;
 	if (likely(!changes->may_differ))
 		return 0;
 	changes->may_differ = false;
+	changes->open_from = changes->is_stale ? UINT64_MAX : position;
 	pb_strbuf_free(&changes->update);
 	pb_header_compare(&changes->update, changes->sink.header, changes->ring.header);
 	compare_times(changes, index);

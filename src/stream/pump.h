@@ -158,6 +158,7 @@ struct pb_output {
 struct pb_stream_sink {
 	const char *name;
 	size_t batch_size; /* the largest piece that suits it, or 0 for PB_BATCH_SIZE */
+	bool needs_header; /* so data whose header is unknown or wrong is counted */
 
 	/* Check now, with no header yet, what could fail hours later. It acquires nothing. */
 	int (*check)(const struct pb_output *output);
@@ -298,6 +299,8 @@ struct pb_pump_out {
 	uint64_t lost;
 	uint64_t shortfall;	 /* what the ring lacked of @last_ns or @last_size, in that unit */
 	uint64_t missed_streams; /* that ended before @follow could attach */
+	uint64_t unknown_header; /* bytes that have only the keys that cannot change */
+	uint64_t wrong_header;	 /* at most so many were taken before their update came */
 	bool writer_died;
 	struct pb_arrivals *arrivals; /* the pump's own, with @follow */
 };

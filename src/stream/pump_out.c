@@ -7,7 +7,8 @@
 
 #define DONE 1
 #define CONFIRM_MS 1000
-#define SMALL_SPAN KIB /* costs less to copy than to plan for */
+#define LATE_WARNINGS 10 /* a writer may be late with every update */
+#define SMALL_SPAN KIB	 /* costs less to copy than to plan for */
 
 /* The sink's size, and the ring's state just after it had that. */
 struct mark {
@@ -24,6 +25,7 @@ struct pump {
 	bool started, stopping;
 	bool has_ended; /* the stream, rather than the job */
 	uint64_t ticked_ns;
+	unsigned int late_warnings;
 
 	/* In the sink's data. The limits are whole records. */
 	uint64_t run_start, part_start, limit, rotate;
@@ -147,7 +149,7 @@ static int split_at_change(struct pump *pump, struct pb_stream_piece *piece, uin
 	const struct pb_changes *changes = &pump->changes;
 	uint64_t inside = position % pump->tap.record;
 
-	if (pump->output->size == pump->run_start && changes->may_differ &&
+	if (pump->output->size == pump->run_start && changes->may_differ && !changes->is_stale &&
 	    !*pb_value_of(changes->ring.header, pump->job->split))
 		pump->output->warn("the header has no key \"%s\" yet; physbuf top shows its keys",
 				   pump->job->split);
@@ -222,10 +224,33 @@ static int take_piece(struct pump *pump, struct copy *copy)
 		piece.time_ns = 0;
 	if (pump->job->split)
 		ret = split_at_change(pump, &piece, rest->position, is_inside);
-	ret = ret ?: pb_changes_take(&pump->changes, &piece, index);
+	ret = ret ?: pb_changes_take(&pump->changes, &piece, rest->position, index);
+	if (pump->changes.is_stale && pump->output->sink->needs_header)
+		pump->job->unknown_header += piece.size;
 	pump->output->current = pump->changes.sink.header;
 	ret = ret ?: place(pump, copy, (size_t)piece.size) ?: commit(pump, &piece, rest);
 	return ret ?: (is_frame ? copy->is_last && !rest->size : piece.size == left) ? DONE : 0;
+}
+
+/* The sink has those bytes already, so all that is left is to say which they are. */
+static void report_late(struct pump *pump)
+{
+	const struct physbuf_header *header = pump->tap.header;
+	uint64_t size = MIN(pump->changes.late, pump->output->size - pump->run_start);
+
+	pump->changes.late = 0;
+	if (!size || !pump->output->sink->needs_header)
+		return;
+	pump->job->wrong_header += size;
+	if (pump->late_warnings == LATE_WARNINGS)
+		return;
+	pump->late_warnings++;
+	pump->output->warn("an update of the header came late, and is missing from up to %" PRIu64
+			   " samples before the global index %" PRIu64 "%s",
+			   size / header->sample_size * header->group_samples,
+			   pump->index / header->sample_size * header->group_samples,
+			   pump->late_warnings == LATE_WARNINGS ? "; any more are only counted" :
+								  "");
 }
 
 /* Where blocks are only samples, the first span may begin inside a record. */
@@ -285,6 +310,8 @@ static int copy_span(struct pump *pump, const struct physbuf_span *span)
 	int ret = physbuf_reader_frame(pump->tap.reader, span->position, &copy.rest);
 
 	ret = ret ?: pb_changes_collect(&pump->changes, &copy.rest, pump->ticked_ns);
+	if (unlikely(pump->changes.late))
+		report_late(pump);
 	ret = ret ?: find_space(pump, span, &copy);
 	if (!ret && copy.data && pump->tap.is_cached && span->size <= SMALL_SPAN)
 		memcpy(copy.data, span->data, span->size);
@@ -506,6 +533,10 @@ static int fill_sink(struct pump *pump)
 	if (ret >= 0 && has_lead(pump))
 		ret = confirm(pump);
 	output->confirmed = UINT64_MAX;
+	if (ret >= 0) {
+		pb_changes_check_late(&pump->changes);
+		report_late(pump);
+	}
 	return ret < 0 ? ret : mark_end(pump);
 }
 

@@ -64,6 +64,7 @@ struct pb_changes {
 	const struct pb_tap *tap;
 	struct pb_stream_state ring, sink;
 	bool may_differ;
+	bool is_stale;	/* @ring has only the keys that cannot change */
 	uint64_t slack; /* bytes of a drop that is marked before its place */
 	struct pb_strbuf update;
 
@@ -74,6 +75,12 @@ struct pb_changes {
 	uint64_t tick;		/* at which the ring was last asked */
 	uint64_t until;		/* no change lies between that and this */
 	uint64_t missing_total; /* at the last span */
+
+	/* An update can come after its bytes were taken. */
+	uint64_t open_from, open_to; /* the positions that were taken under the sink's header */
+	uint64_t settled;	     /* an update was seen here, so none can come before it */
+	uint64_t published;	     /* as it was some time ago */
+	uint64_t late; /* bytes before @open_to that it happened to; the pump clears it */
 };
 
 void pb_changes_init(struct pb_changes *changes, const struct pb_tap *tap);
@@ -82,6 +89,9 @@ void pb_changes_free(struct pb_changes *changes);
 /* pb_changes_collect() - Find the changes in the span that @frame describes, while it is held. */
 int pb_changes_collect(struct pb_changes *changes, const struct physbuf_frame *frame,
 		       uint64_t tick);
+
+/* pb_changes_check_late() - Set @changes->late. Collecting does so too. */
+void pb_changes_check_late(struct pb_changes *changes);
 
 /* pb_changes_after() - The position of the first collected change after @position, if any. */
 uint64_t pb_changes_after(const struct pb_changes *changes, uint64_t position);
@@ -97,7 +107,8 @@ void pb_changes_advance(struct pb_changes *changes, uint64_t position, uint64_t 
 			bool after_estimate);
 
 /* pb_changes_take() - Bring @changes->sink there too, and set @piece->update to what that takes. */
-int pb_changes_take(struct pb_changes *changes, struct pb_stream_piece *piece, uint64_t index);
+int pb_changes_take(struct pb_changes *changes, struct pb_stream_piece *piece, uint64_t position,
+		    uint64_t index);
 
 /* window.c: the part of a stream that --last and --duration select. */
 

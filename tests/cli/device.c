@@ -185,6 +185,7 @@ static void dma(uint64_t position, size_t size, uint64_t index)
  * them, whatever the lead. "estimate N" is a drop whose size is an estimate, and "skip N" one
  * that the ring is not told of. "time N" gives the next frame the time START_NS plus N ms. "set
  * KEY=VALUE" updates the header at the published position, or after "ahead N" so much later.
+ * N may be negative, for an update that comes late.
  */
 static void obey(const char *verb, const char *word, bool has_frames)
 {
@@ -202,7 +203,7 @@ static void obey(const char *verb, const char *word, bool has_frames)
 		return;
 	}
 	if (!strcmp(verb, "ahead")) {
-		ahead = size;
+		ahead = (uint64_t)strtoll(word, NULL, 10);
 		return;
 	}
 	if (!strcmp(verb, "set")) {

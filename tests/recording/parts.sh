@@ -293,17 +293,74 @@ a_jump_in_time_survives_a_replay() {
 # The ring still has the data, but no longer the first updates. Sample n has the frequency n.
 a_stalled_recorder_gives_no_wrong_frequency() {
 	start_script "$undated"$'\nfrequency=0\nsite=a'
-	start_record --lossy shot
+	start_record --lossy shot 2>errors
 	kill -STOP "$recorder"
 	obey 60000 "$(seq -f 'set frequency=%g write 2' 0 29999)"
 	kill -CONT "$recorder"
 	end_input
-	record_ends 0 '.size == 60000'
+	record_ends 1 '.size == 60000 and .lost == 0'
+	grep 'header of 57950 bytes is unknown' errors
 	jq -e '.global["physbuf:samples"] as $total | .captures |
 		[., .[1:] + [{"core:sample_start": $total}]] | transpose |
 		map(select(.[0] | has("core:frequency"))) | length >= 1000 and length < 30000 and
 		all(.[0]["core:sample_start"] as $n | .[0]["core:frequency"] == $n and
 			.[1]["core:sample_start"] == $n + 1)' shot.sigmf-meta
+}
+
+has_taken() {
+	eventually has_ring ".readers[0].position == $1"
+}
+
+a_late_update_leaves_the_header_unknown() {
+	start_script "$undated"$'\nfrequency=1\nsource=Vela'
+	start_record --split source part 2>errors
+	kill -STOP "$recorder"
+	obey 400 write 300 ahead -100 set source=Crab write 100
+	kill -CONT "$recorder"
+	physbuf cat --oldest --size 400 "$ring" >bytes
+	end_input
+	record_ends 1 '.size == 400 and .lost == 0'
+	grep 'header of 100 bytes is unknown' errors
+	[ "$(part_sizes)" = '200 100 100' ]
+	[ "$(jq -r '.global["physbuf:header"].source, .captures[]["core:frequency"]' part-*-meta |
+		xargs)" = 'Vela 1 null null Crab 1' ]
+}
+
+# late_by SIZE OPTIONS WORD...: the update comes after 300 bytes were recorded, and then the words.
+late_by() {
+	start_script "$undated"$'\nfrequency=1' "$2"
+	start_record shot 2>errors
+	echo write 100 write 100 write 100 >&7
+	has_taken 300
+	echo ahead "-$1" set frequency=2 "${@:3}" >&7
+	end_input
+	record_ends 1 '.size >= 300'
+	[ "$(grep -c 'is unknown' errors)" = 0 ]
+	grep "up to $(($1 / 2)) samples before the global index 150" errors
+	grep "up to $1 bytes were recorded under an outdated header" errors
+}
+
+an_update_after_its_bytes_were_recorded_is_reported() {
+	for options in '' ,frames=8; do
+		late_by 120 "$options" write 100
+		has_segments shot '"core:sample_start", "core:frequency"' '0, 1, 150, 2'
+		late_by 2 "$options"
+		late_by 300 "$options" write 100
+		late_by 100 "$options" drop 10 write 100
+	done
+}
+
+# The ring forgets the header of the bytes that the recorder took last.
+a_forgotten_update_is_not_a_late_one() {
+	start_script "$undated"
+	start_record shot
+	echo write 100 >&7
+	has_taken 100
+	kill -STOP "$recorder"
+	obey 2150 "$(seq -f 'set frequency=%g write 2' 1025)"
+	kill -CONT "$recorder"
+	end_input
+	record_ends 0 '.size == 2150'
 }
 
 updates_outlast_an_exceeded_lead() {
@@ -460,6 +517,8 @@ cases=(the_last_two_seconds_end_when_they_are_asked_for last_ends_on_a_running_r
 	now_is_the_end_of_the_last_frame the_clock_ends_a_stream_without_time updates_start_segments
 	a_recording_starts_with_the_header_in_force an_update_inside_a_frame_leaves_it_whole
 	a_stalled_recorder_gives_no_wrong_frequency updates_outlast_an_exceeded_lead
+	a_late_update_leaves_the_header_unknown an_update_after_its_bytes_were_recorded_is_reported
+	a_forgotten_update_is_not_a_late_one
 	a_minute_of_retuning_survives_a_replay extension_1_1_plays a_jump_in_time_survives_a_replay
 	split_makes_a_part_for_each_observation parts_are_numbered_after_the_highest
 	a_step_back_in_time_does_not_end_last_early untimed_frames_get_no_time_after_an_estimate

@@ -520,6 +520,7 @@ static int sigmf_close(struct pb_output *output, int error)
 
 const struct pb_stream_sink pb_sigmf_sink = {
 	.name = "sigmf",
+	.needs_header = true,
 	.check = sigmf_check,
 	.open = sigmf_open,
 	.split = sigmf_split,
