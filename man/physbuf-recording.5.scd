@@ -68,7 +68,9 @@ the very end gives a segment with no samples.
 If a gap's size may be only an estimate, its segment has *physbuf:estimated*, and
 no segment gets a time from the sample rate until the next *start_time*. The ring gives
 its estimates as a total, so where times do not tell them apart, exact drops close to an
-estimate can have the mark too.
+estimate can have the mark too. Every later *core:global_index* includes the estimate, but
+later segments and parts do not repeat the mark. The first segment that a recorder writes
+has it if there was an estimate before the recording began.
 
 If a card exceeds its lead, the recorder removes the bytes that may have been
 overwritten, and they become a gap. That can shorten or empty a part
@@ -266,7 +268,8 @@ that moment. It does not check *core:sha512*; compare that with the output of
 
 A recording whose recorder was killed is not truncated.
 
-Frames keep their sizes, times, tags, holes and missing bytes. The gaps of a ring
+Frames keep their sizes, times, tags, holes and missing bytes, and a gap with
+*physbuf:estimated* stays an estimate. The gaps of a ring
 without frames are played as drops; see *physbuf_ring_drop*(3). Another tool's recording
 that has gaps or several times is played into a ring with frames, as is one that has
 lost its frame file: each segment is cut into frames, and a gap becomes missing bytes.

@@ -177,14 +177,11 @@ void pb_changes_check_late(struct pb_changes *changes)
 int pb_changes_collect(struct pb_changes *changes, const struct physbuf_frame *frame, uint64_t tick)
 {
 	const struct pb_tap *tap = changes->tap;
-	/* A drop before a frame with no time may be an estimate, which only the ring knows. */
-	bool must_ask = !changes->end || (!tap->block && !frame->time_ns &&
-					  frame->missing_total != changes->missing_total);
+	bool must_ask = !changes->end;
 	const char *text;
 	int ret = 0;
 
 	clear_list(changes);
-	changes->missing_total = frame->missing_total;
 	if (!tap->block && tick == changes->tick && !must_ask &&
 	    changes->until >= frame->position + frame->size) {
 		changes->end = frame->position + frame->size;

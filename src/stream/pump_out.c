@@ -35,9 +35,10 @@ struct pump {
 
 	/* At the end of the last piece. The index counts all the bytes that the device produced. */
 	uint64_t missing_total, index;
-	uint64_t gap;	    /* lost since then */
-	uint64_t counted;   /* how much of the reader's loss is in that gap or an earlier one */
-	uint64_t estimated; /* how much of the ring's estimated drops is known to be passed */
+	uint64_t gap;	       /* lost since then */
+	uint64_t counted;      /* how much of the reader's loss is in that gap or an earlier one */
+	uint64_t estimated;    /* how much of the ring's estimated drops is known to be passed */
+	bool skipped_estimate; /* before the window, so the first piece's index includes it */
 
 	char *bounce; /* for a span that is not one piece of one part */
 	size_t bounce_size;
@@ -103,7 +104,7 @@ static bool follows_estimate(struct pump *pump, const struct physbuf_frame *fram
 	struct physbuf_ring_info info;
 	uint64_t later;
 
-	if (!pump->tap.block || frame->missing_total == pump->missing_total ||
+	if (likely(frame->missing_total == pump->missing_total) ||
 	    physbuf_ring_status(pump->tap.ring, &info) || info.estimated == pump->estimated ||
 	    keeps_time(pump, frame))
 		return false;
@@ -208,6 +209,7 @@ static int take_piece(struct pump *pump, struct copy *copy)
 	if (!pump->window.has_begun)
 		skip = is_inside ? UINT64_MAX : enter_window(pump, &at, rest->size);
 	if (skip) {
+		pump->skipped_estimate |= piece.is_estimate;
 		pass(pump, rest, MIN(skip, piece.size));
 		return 0;
 	}
@@ -216,6 +218,8 @@ static int take_piece(struct pump *pump, struct copy *copy)
 	if (!left)
 		return DONE;
 
+	piece.is_estimate |= pump->skipped_estimate;
+	pump->skipped_estimate = false;
 	copy->is_last |= is_frame && left <= rest->size;
 	piece.size = is_frame ? piece.size : MIN(piece.size, left);
 	piece.is_partial = is_frame && piece.size < rest->size;

@@ -71,10 +71,9 @@ struct pb_changes {
 	/* In the span that was collected last. Those before @next are in @ring. */
 	struct pb_change *list;
 	size_t next, count, capacity;
-	uint64_t end;		/* of that span; 0 if there is none, or if it was lost */
-	uint64_t tick;		/* at which the ring was last asked */
-	uint64_t until;		/* no change lies between that and this */
-	uint64_t missing_total; /* at the last span */
+	uint64_t end;	/* of that span; 0 if there is none, or if it was lost */
+	uint64_t tick;	/* at which the ring was last asked */
+	uint64_t until; /* no change lies between that and this */
 
 	/* An update can come after its bytes were taken. */
 	uint64_t open_from, open_to; /* the positions that were taken under the sink's header */

@@ -120,6 +120,58 @@ untimed_frames_get_no_time_after_an_estimate() {
 	jq -e '.captures | map(has("core:datetime")) == [true, false]' shot.sigmf-meta
 }
 
+# step POSITION WORD...: returns when the recorder has reached that position.
+step() {
+	echo "${@:2}" >&7
+	eventually has_ring ".readers[0].position == $1"
+}
+
+estimates_are_marked_and_survive_a_replay() {
+	for options in '' ,frames=8; do
+		start_script "$radio" "$options"
+		start_record first
+		step 200 write 100 drop 20 write 100
+		step 300 estimate 40 write 100
+		step 400 drop 60 write 100
+		step 500 set "start_time=$noon:09Z" write 100
+		echo estimate 80 >&7
+		end_input
+		record_ends 1 '.size == 500 and .lost == 200'
+		has_segments first '"physbuf:estimated", "core:datetime"' "null, \"$noon:00Z\",
+			null, \"$noon:00.06Z\", true, null, null, null, null, \"$noon:09Z\", true, null"
+
+		physbuf replay --readers 1 first "$ring" &
+		eventually has_ring ".pid == $!"
+		prints_json 1 '.lost == 200' physbuf record --json --force --oldest "$ring" second
+		wait $!
+		diff <(jq -c '.captures[] | del(.["physbuf:estimated"])' first.sigmf-meta) \
+			<(jq -c '.captures[] | del(.["physbuf:estimated"])' second.sigmf-meta)
+		# This recorder lags, so it may mark the exact drop between the estimates too.
+		jq -e '[.captures[0, 1, 2, 4, 5]["physbuf:estimated"]] == [null, null, true, null, true]' \
+			second.sigmf-meta
+	done
+}
+
+an_earlier_estimate_marks_the_first_segment() {
+	for options in '' ,frames=8; do
+		start_script "$radio" "$options"
+		obey 600 write 100 estimate 40 write 100 set "start_time=$noon:09Z" write 200 write 200
+		last 0 '.size == 200' 100ms
+		has_segments shot '"physbuf:estimated", "core:datetime"' "true, \"$noon:09.1Z\""
+		end_input
+	done
+
+	# Here the recorder reads past the estimate to find where the window starts.
+	start_script "$radio"
+	obey 500 write 100 estimate 40 write 100 set "start_time=$noon:09Z" write 100 drop 300 write 200
+	last 0 '.size == 200' 100ms
+	has_segments shot '"physbuf:estimated", "core:datetime"' "true, \"$noon:09.2Z\""
+	obey 600 drop 300 write 100
+	last 1 '.size == 300' 300ms
+	has_segments shot '"physbuf:estimated", "core:datetime"' \
+		"true, \"$noon:09.2Z\", null, \"$noon:09.45Z\""
+}
+
 last_takes_whole_frames_and_records() {
 	start_script '' ,frames=32
 	obey 5000 "$(frames 0 49)"
@@ -307,10 +359,6 @@ a_stalled_recorder_gives_no_wrong_frequency() {
 			.[1]["core:sample_start"] == $n + 1)' shot.sigmf-meta
 }
 
-has_taken() {
-	eventually has_ring ".readers[0].position == $1"
-}
-
 a_late_update_leaves_the_header_unknown() {
 	start_script "$undated"$'\nfrequency=1\nsource=Vela'
 	start_record --split source part 2>errors
@@ -330,8 +378,7 @@ a_late_update_leaves_the_header_unknown() {
 late_by() {
 	start_script "$undated"$'\nfrequency=1' "$2"
 	start_record shot 2>errors
-	echo write 100 write 100 write 100 >&7
-	has_taken 300
+	step 300 write 100 write 100 write 100
 	echo ahead "-$1" set frequency=2 "${@:3}" >&7
 	end_input
 	record_ends 1 '.size >= 300'
@@ -354,8 +401,7 @@ an_update_after_its_bytes_were_recorded_is_reported() {
 a_forgotten_update_is_not_a_late_one() {
 	start_script "$undated"
 	start_record shot
-	echo write 100 >&7
-	has_taken 100
+	step 100 write 100
 	kill -STOP "$recorder"
 	obey 2150 "$(seq -f 'set frequency=%g write 2' 1025)"
 	kill -CONT "$recorder"
@@ -518,7 +564,8 @@ cases=(the_last_two_seconds_end_when_they_are_asked_for last_ends_on_a_running_r
 	a_recording_starts_with_the_header_in_force an_update_inside_a_frame_leaves_it_whole
 	a_stalled_recorder_gives_no_wrong_frequency updates_outlast_an_exceeded_lead
 	a_late_update_leaves_the_header_unknown an_update_after_its_bytes_were_recorded_is_reported
-	a_forgotten_update_is_not_a_late_one
+	a_forgotten_update_is_not_a_late_one estimates_are_marked_and_survive_a_replay
+	an_earlier_estimate_marks_the_first_segment
 	a_minute_of_retuning_survives_a_replay extension_1_1_plays a_jump_in_time_survives_a_replay
 	split_makes_a_part_for_each_observation parts_are_numbered_after_the_highest
 	a_step_back_in_time_does_not_end_last_early untimed_frames_get_no_time_after_an_estimate

@@ -280,10 +280,22 @@ static int next_segment(struct pb_playback *recording, struct pb_stream_piece *p
 	return piece->size || piece->missing;
 }
 
+/* A frame's record cannot say that its gap is an estimate, but the segment there does. */
+static int next_frame(struct pb_playback *recording, struct pb_stream_piece *piece)
+{
+	const struct pb_metadata *meta = &recording->meta;
+	int ret = pb_frame_file_next(&recording->frames, piece);
+
+	while (ret > 0 && recording->segment < meta->count &&
+	       meta->segments[recording->segment].offset <= piece->offset)
+		piece->is_estimate |= meta->segments[recording->segment++].is_estimate;
+	return ret;
+}
+
 static int next_whole(struct pb_input *input, struct pb_stream_piece *piece)
 {
 	struct pb_playback *recording = input->state;
-	int ret = recording->frames.stream ? pb_frame_file_next(&recording->frames, piece) :
+	int ret = recording->frames.stream ? next_frame(recording, piece) :
 					     next_segment(recording, piece);
 
 	if (ret > 0)

@@ -22,7 +22,7 @@ struct pb_playback {
 	struct pb_update_player player;
 	struct pb_read_ahead ahead; /* unused while its end is 0 */
 
-	/* Where next_segment() is. */
+	/* Where next_segment() or next_frame() is. */
 	size_t segment;
 	uint64_t header_total;
 };
