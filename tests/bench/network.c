@@ -1,9 +1,9 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * network [MIB [ROUNDS [CONNECTIONS]]]
+ * network [MIB [ROUNDS [CARD-MB/S]]]
  * Compares "physbuf send" and "physbuf receive" with bare ZeroMQ pairs, over loopback, from MIB of
- * cold memory to as much. It then sends a tracked card's 10 GB/s, with CONNECTIONS or else 8, to a
- * feed if there is a GPU. physbuf(1) is taken from PATH. See physbuf-performance(7).
+ * cold memory to as much. It then sends a tracked card's stream to a feed, or without a GPU to a
+ * reader. physbuf(1) is taken from PATH. See README.md.
  */
 #include <malloc.h>
 #include <pthread.h>
@@ -22,7 +22,7 @@
 #define LONE_FRAME (4 * KIB)
 #define LONE_COUNT 2000
 #define LONE_PAUSE_US 300
-#define CARD_BANDWIDTH 10e9
+#define CONNECTIONS_MAX 32
 #define CARD_SECONDS 3
 #define PATIENCE_MS 60000
 
@@ -41,6 +41,7 @@ static struct job one_pair = { MIB, .pairs = 1 }, pairs = { MIB, .pairs = PAIRS 
 		  lone = { LONE_FRAME, .has_frames = true, .is_lone = true };
 
 static size_t total = GIB;
+static unsigned long card_mb_per_second = 10000;
 static struct physbuf *near, *far;
 static char name[32], host[32], directory[] = "/tmp/physbuf-network.XXXXXX";
 
@@ -204,14 +205,17 @@ static void open_link(struct link *link, const char *ring_options, unsigned int 
 				 PHYSBUF_READER_HOLDS));
 }
 
-static void close_link(struct link *link)
+static void close_link(struct link *link, bool has_loss)
 {
 	char line[200];
+	bool has_failed;
 
 	while (fgets(line, sizeof(line), link->send) || fgets(line, sizeof(line), link->receive))
-		;
-	pclose(link->send);
-	pclose(link->receive);
+		if (strstr(line, "\"message\":"))
+			fputs(line, stderr);
+	has_failed = pclose(link->send);
+	if ((pclose(link->receive) || has_failed) && !has_loss)
+		errx(1, "send or receive failed");
 	physbuf_reader_close(link->reader);
 	physbuf_ring_close(link->far);
 	physbuf_ring_close(link->near);
@@ -259,7 +263,7 @@ static double run_commands(const struct job *job)
 	}
 	seconds = pb_seconds_since(start_ns);
 	pthread_join(writer, NULL);
-	close_link(&link);
+	close_link(&link, false);
 	return job->is_lone ? sort_for_median(ages, LONE_COUNT) :
 			      (LAPS - 1) * (double)total / seconds / 1e9;
 }
@@ -267,41 +271,45 @@ static double run_commands(const struct job *job)
 /* A card that writes no data, and whose counter follows the clock. */
 
 static _Atomic uint64_t *counter;
+static double card_cpu_seconds;
+
+static double cpu_seconds(int who)
+{
+	struct rusage usage;
+
+	getrusage(who, &usage);
+	return (double)(usage.ru_utime.tv_sec + usage.ru_stime.tv_sec) +
+	       (double)(usage.ru_utime.tv_usec + usage.ru_stime.tv_usec) / 1e6;
+}
 
 static void *run_card(void *ring)
 {
 	uint64_t start_ns = pb_now_ns(), last_ns = start_ns;
 	double bytes = 0;
 
-	for (; pb_seconds_since(start_ns) < CARD_SECONDS; usleep(50)) {
+	while (pb_seconds_since(start_ns) < CARD_SECONDS) {
 		uint64_t now_ns = pb_now_ns();
 
 		/* It does not catch up after a delay, which would exceed its rate. */
-		bytes += (double)MIN(now_ns - last_ns, 200000) * CARD_BANDWIDTH / 1e9;
+		bytes += (double)MIN(now_ns - last_ns, 200000) * (double)card_mb_per_second / 1e3;
 		last_ns = now_ns;
 		*counter = (uint64_t)bytes / (4 * KIB);
 	}
 	must(physbuf_ring_finish(ring));
+	card_cpu_seconds = cpu_seconds(RUSAGE_THREAD);
 	return NULL;
 }
 
-static double cpu_seconds_of_children(void)
+/* Returns whether anything was lost. */
+static bool run_tracked(unsigned int connections)
 {
-	struct rusage usage;
-
-	getrusage(RUSAGE_CHILDREN, &usage);
-	return (double)(usage.ru_utime.tv_sec + usage.ru_stime.tv_sec) +
-	       (double)(usage.ru_utime.tv_usec + usage.ru_stime.tv_usec) / 1e6;
-}
-
-static void run_tracked(unsigned int connections)
-{
-	double before = cpu_seconds_of_children();
+	double commands = cpu_seconds(RUSAGE_CHILDREN), own, seconds;
 	struct physbuf_feed *feed = NULL;
 	struct link link = { .job = &blocks };
+	uint64_t size = 0, lost, start_ns;
 	struct physbuf *registers;
 	struct physbuf_span span;
-	uint64_t size = 0, lost;
+	char options[64];
 	pthread_t card;
 	int ret;
 
@@ -310,7 +318,11 @@ static void run_tracked(unsigned int connections)
 	open_link(&link, ",writer=card,lead=4M", connections);
 	if (physbuf_feed_open(&feed, link.reader, 0, 64))
 		fprintf(stderr, "No feed: %s\n", physbuf_error());
-	must(physbuf_ring_track(link.near, registers, 0, "bits=64,unit=4K,rate=10G"));
+	snprintf(options, sizeof(options), "bits=64,unit=4K,rate=%luM", card_mb_per_second);
+	must(physbuf_ring_track(link.near, registers, 0, options));
+
+	own = cpu_seconds(RUSAGE_SELF);
+	start_ns = pb_now_ns();
 	card = start_thread(run_card, link.near);
 	while (!(ret = feed ? physbuf_feed_acquire(feed, &span, PATIENCE_MS) :
 			      physbuf_reader_acquire(link.reader, &span, PATIENCE_MS))) {
@@ -320,15 +332,18 @@ static void run_tracked(unsigned int connections)
 	}
 	must(ret == -ENODATA ? 0 : ret);
 	pthread_join(card, NULL);
+	seconds = pb_seconds_since(start_ns);
+	own = cpu_seconds(RUSAGE_SELF) - own - card_cpu_seconds;
 	lost = physbuf_reader_lost(link.reader);
-	printf("A tracked card at %.2f GB/s, %u connections, to a %s: %.1f%% lost, ",
-	       (double)(size + lost) / CARD_SECONDS / 1e9, connections, feed ? "feed" : "reader",
-	       100.0 * (double)lost / (double)(size + lost));
+
 	physbuf_feed_close(feed);
-	close_link(&link);
+	close_link(&link, lost);
 	physbuf_close(registers);
-	printf("%.1f cores in both commands\n",
-	       (cpu_seconds_of_children() - before) / CARD_SECONDS);
+	commands = cpu_seconds(RUSAGE_CHILDREN) - commands;
+	printf("a tracked card to a %s\t%u\t%.2f GB/s\t%.2f GB/s\t%" PRIu64 "\t%.1f\t%.1f\n",
+	       feed ? "feed" : "reader", connections, (double)(size + lost) / CARD_SECONDS / 1e9,
+	       (double)size / seconds / 1e9, lost, commands / seconds, own / seconds);
+	return lost;
 }
 
 static void open_memory(struct physbuf **buf, const char *suffix)
@@ -363,15 +378,31 @@ static void report(const char *what, struct job *job, struct job *baseline, doub
 	       what, ours, theirs, job->is_lone ? ours - theirs : ours / theirs, target);
 }
 
-int main(int argc, char **argv)
+static void compare(size_t rounds)
 {
 	struct job *jobs[] = { &one_pair,    &pairs,	 &blocks,    &frames,
 			       &curve_pairs, &encrypted, &lone_pair, &lone };
+
+	for (size_t round = 0; round < rounds; round++)
+		for (struct job **job = jobs; job < jobs + ARRAY_SIZE(jobs); job++)
+			(*job)->results[round] =
+				(*job)->pairs ? run_pairs(*job) : run_commands(*job);
+	printf("job\tphysbuf\tbaseline\tresult\ttarget\n");
+	report("clear blocks, against one pair", &blocks, &one_pair, 2.5, rounds);
+	report("clear blocks, against as many pairs", &blocks, &pairs, 0.8, rounds);
+	report("clear frames of 8 KiB, against blocks", &frames, &blocks, 0.7, rounds);
+	report("encrypted, against as many CURVE pairs", &encrypted, &curve_pairs, 0.85, rounds);
+	report("a lone frame of 4 KiB, against one pair", &lone, &lone_pair, 50, rounds);
+}
+
+int main(int argc, char **argv)
+{
 	size_t rounds = argc > 2 ? strtoul(argv[2], NULL, 10) : 5;
 
 	total = argc > 1 ? strtoul(argv[1], NULL, 10) * MIB : total;
-	if (total < 16 * MIB || !rounds || rounds > ROUNDS_MAX)
-		errx(2, "usage: network [MIB [ROUNDS [CONNECTIONS]]], with at least 16 MiB");
+	card_mb_per_second = argc > 3 ? strtoul(argv[3], NULL, 10) : card_mb_per_second;
+	if (total < 16 * MIB || rounds > ROUNDS_MAX || !card_mb_per_second)
+		errx(2, "usage: network [MIB [ROUNDS [CARD-MB/S]]], with at least 16 MiB");
 	if (!mkdtemp(directory))
 		err(1, "%s", directory);
 	snprintf(name, sizeof(name), "bench-network-%d", getpid());
@@ -386,16 +417,11 @@ int main(int argc, char **argv)
 	open_memory(&near, "near");
 	open_memory(&far, "far");
 
-	for (size_t round = 0; round < rounds; round++)
-		for (struct job **job = jobs; job < jobs + ARRAY_SIZE(jobs); job++)
-			(*job)->results[round] =
-				(*job)->pairs ? run_pairs(*job) : run_commands(*job);
-	printf("job\tphysbuf\tbaseline\tresult\ttarget\n");
-	report("clear blocks, against one pair", &blocks, &one_pair, 2.5, rounds);
-	report("clear blocks, against as many pairs", &blocks, &pairs, 0.8, rounds);
-	report("clear frames of 8 KiB, against blocks", &frames, &blocks, 0.7, rounds);
-	report("encrypted, against as many CURVE pairs", &encrypted, &curve_pairs, 0.85, rounds);
-	report("a lone frame of 4 KiB, against one pair", &lone, &lone_pair, 50, rounds);
-	run_tracked(argc > 3 ? (unsigned int)strtoul(argv[3], NULL, 10) : 8);
+	setlinebuf(stdout);
+	if (rounds)
+		compare(rounds);
+	printf("job\tconnections\tcard\tdelivered\tlost bytes\tcores of both commands\tother cores\n");
+	for (unsigned int count = PAIRS; count <= CONNECTIONS_MAX && run_tracked(count); count *= 2)
+		;
 	return 0;
 }
