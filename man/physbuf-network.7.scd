@@ -48,7 +48,8 @@ the stream. *--allow* also works with a key, and then a receiver needs both.
 A receiver holds the sender back, and the sender holds its ring, as any holding reader
 does. With *receive --lossy*, the sender skips what that receiver has no space for. Bytes
 are sent only once they are known to be intact, so those of a card with a lead wait for
-its next two publishes. A frame arrives whole or not at all.
+its next two publishes, in the sender's memory. A frame arrives whole or not at all, and so
+does a record of up to 256 MiB.
 
 [[ *Event*
 :[ *Result*
@@ -72,6 +73,10 @@ does. After a break, *receive* keeps its ring and tries to connect until a signa
 does so even if the stream has ended meanwhile, which it cannot know. If the writer died,
 or the next sender has another ring, its readers get *-EOWNERDEAD*.
 
+Both commands exit with status 1 after a loss, and also if they cannot rule one out:
+*send* if no receiver acknowledged the last data before leaving, and *receive* if a signal
+ends it while the link is broken.
+
 ## Scatter
 
 ```
@@ -87,7 +92,8 @@ for at most those 5 seconds.
 
 A ring with frames takes no *--block*. Its frames go to the parts in turn, with their own
 times and tags, and a gap goes to the part of the next frame. A restarted sender cannot
-know whose frames it missed, so that gap is an estimate.
+know whose frames it missed, so that gap is an estimate. With *--oldest*, it goes on after
+the latest frame that any part has.
 
 ## Sizing
 
@@ -137,7 +143,8 @@ those of one part. Both include gaps.
 2, acknowledgement: _cost_
 	The total of the messages that the session has consumed, each counted as at least
 	4 KiB. A batch starts only while less than the window is unacknowledged. The welcome
-	is acknowledged once the ring has its readers, and the end at once.
+	is acknowledged once the ring has its readers, the end at once, and anything else
+	after 2 MiB or a pause.
 
 3, rejection: _reason_, _parts_
 	1 for the version, 2 the part, 3 the stream, 4 more than 64 receivers, and 5 a

@@ -42,7 +42,10 @@ static int run(struct pb_out *out, char **operands)
 	out_bool(out, "writer_died", writer_died, NULL);
 	if (pump->lost)
 		pb_cli_warn("%" PRIu64 " bytes were lost, and the ring counts them", pump->lost);
-	return pump->lost || writer_died ? PB_EXIT_FAILED : PB_EXIT_OK;
+	if (job.is_cut_off && !writer_died)
+		pb_cli_warn("the connection was still broken at the end, so it is not known how "
+			    "much was missed");
+	return pump->lost || writer_died || job.is_cut_off ? PB_EXIT_FAILED : PB_EXIT_OK;
 }
 
 static const struct pb_option options[] = {
@@ -74,8 +77,10 @@ const struct pb_verb pb_verb_receive = {
 	.examples = "  physbuf receive tcp://10.0.0.1:5555 adc\n"
 		    "  physbuf receive --part 2 tcp://10.0.0.1:5555 adc\n"
 		    "  physbuf receive --clear --memory huge:1G tcp://10.0.0.1:5555 adc\n",
-	.notes = "It waits for a reader first, except with --readers 0. The exit status is 1 if\n"
-		 "anything was lost, or if the far writer died. See physbuf-network(7).\n",
+	.notes =
+		"It waits for a reader first, except with --readers 0. The exit status is 1 if\n"
+		"anything was lost, if the far writer died, or if it is stopped while the link is\n"
+		"broken. See physbuf-network(7).\n",
 	.options = options,
 	.run = run,
 };

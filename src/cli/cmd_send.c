@@ -57,7 +57,13 @@ static int run(struct pb_out *out, char **operands)
 		pb_cli_warn("%" PRIu64 " bytes went to no receiver, as none was there or could "
 			    "take them",
 			    job.unsent);
-	return pump->lost || job.unsent || pump->writer_died ? PB_EXIT_FAILED : PB_EXIT_OK;
+	if (job.is_unconfirmed)
+		pb_cli_warn(
+			"a receiver did not acknowledge the last bytes that it was sent, so they "
+			"may not have arrived; see its own report");
+	if (pump->lost || job.unsent || job.is_unconfirmed || pump->writer_died)
+		return PB_EXIT_FAILED;
+	return PB_EXIT_OK;
 }
 
 static const struct pb_option options[] = {
@@ -89,8 +95,8 @@ const struct pb_verb pb_verb_send = {
 	.examples = "  physbuf send adc tcp://10.0.0.1:5555\n"
 		    "  physbuf send --scatter 4 --block 1M adc tcp://10.0.0.1:5555\n"
 		    "  physbuf send --clear --allow 10.0.0.0/24 adc tcp://10.0.0.1:5555\n",
-	.notes = "The exit status is 1 if anything was lost or went to no receiver, or if the\n"
-		 "writer died. See physbuf-network(7).\n",
+	.notes = "The exit status is 1 if anything was lost or may have reached no receiver, or\n"
+		 "if the writer died. See physbuf-network(7).\n",
 	.options = options,
 	.run = run,
 };

@@ -186,6 +186,64 @@ a_new_sender_of_the_oldest_repeats_nothing() {
 	cmp near.sigmf-data far.sigmf-data
 }
 
+a_new_sender_of_the_oldest_deals_no_frame_twice() {
+	start_script 1M ,frames=64 ''
+	start_send --scatter 2
+	start_parts 0 0 1
+	echo write 100 write 200 write 300 write 400 >&7
+	has_got 0 400
+	has_got 1 600
+	signal KILL send
+	# The ring's oldest frame is now the second, so the turns fall the other way.
+	echo write $((2 ** 20 - 900)) >&7
+	eventually has_ring '.position > 1000'
+	start_send --scatter 2 --oldest
+	end_input
+	ends list0 0
+	ends list1 0
+	[ "$(cut -d ' ' -f 3 list?.out | sort -n | xargs)" = "100 200 300 400 $((2 ** 20 - 900))" ]
+}
+
+a_receiver_that_ends_while_cut_off_fails() {
+	start_script 1M '' ''
+	start_send
+	start_far far
+	has_joined far
+	signal KILL send
+	eventually grep -q 'connection to .* broke' far.err
+	signal TERM far
+	ends far 1 '.lost == 0'
+	grep -q 'not known how much' far.err
+	ends far-record 0
+}
+
+# leave_early SIGNAL: the only receiver has the first 1,000 bytes, and then gets that signal.
+leave_early() {
+	start_script 1M '' ''
+	start_send
+	start_far far
+	echo write 1000 >&7
+	has_got far 1000
+	signal "$1" far
+}
+
+a_receiver_that_leaves_with_everything_is_no_failure() {
+	leave_early TERM
+	ends far 0
+	end_input
+	ends send 0
+}
+
+data_that_no_receiver_confirms_is_a_failure() {
+	leave_early STOP
+	echo write 1000 >&7
+	eventually has_ring '.readers[0].position == 2000'
+	end_input
+	signal KILL far
+	ends send 1
+	grep -Eq 'may not have arrived|went to no receiver' send.err
+}
+
 a_dead_writer_ends_the_far_stream() {
 	start_script 1M '' ''
 	start_send
@@ -241,6 +299,20 @@ a_lossy_receiver_does_not() {
 	signal CONT far-record
 	accounts_for far 48000000 '.lost > 0'
 	ends send 1 ".unsent == $(jq .lost far.out)"
+}
+
+# The sender reads a record of more than half the ring in parts.
+a_lossy_receiver_skips_whole_records() {
+	start_script 1M '' shape=819200
+	start_send "${clear[@]}"
+	start_far far --clear --connections 1 --memory 1M --lossy
+	has_joined far
+	signal STOP far-record
+	printf 'set gain=%d write 256000 ' {1..144} >&7
+	eventually has_ring '.readers[0].position == 36864000'
+	signal CONT far-record
+	end_input
+	accounts_for far 36864000 '.lost > 0 and .lost % 819200 == 0'
 }
 
 an_overrun_sender_sends_no_torn_block() {
@@ -428,9 +500,12 @@ cases=(packed_samples_arrive_the_same frames_arrive_the_same an_estimate_stays_o
 	an_empty_stream_ends blocks_are_scattered frames_are_scattered
 	a_late_receiver_gets_the_header_in_force
 	a_running_ring_is_not_held_until_a_receiver_comes a_new_sender_resumes_after_an_exact_gap
-	a_new_sender_of_the_oldest_repeats_nothing a_dead_writer_ends_the_far_stream
+	a_new_sender_of_the_oldest_repeats_nothing a_new_sender_of_the_oldest_deals_no_frame_twice
+	a_receiver_that_ends_while_cut_off_fails a_receiver_that_leaves_with_everything_is_no_failure
+	data_that_no_receiver_confirms_is_a_failure a_dead_writer_ends_the_far_stream
 	another_ring_is_not_taken_for_the_same a_receiver_holds_the_writer_back
-	a_lossy_receiver_does_not an_overrun_sender_sends_no_torn_block an_exceeded_lead_is_a_gap
+	a_lossy_receiver_does_not a_lossy_receiver_skips_whole_records
+	an_overrun_sender_sends_no_torn_block an_exceeded_lead_is_a_gap
 	only_the_key_admits the_wire_is_encrypted only_allowed_addresses_are_admitted
 	a_faulty_sender_is_rejected a_faulty_receiver_is_rejected mistakes_are_named
 	both_ends_show_progress a_signal_ends_the_stream_cleanly)

@@ -59,13 +59,19 @@ bool pb_dispatch_count(struct pb_dispatcher *dispatcher, bool must_be_ready)
 		return true;
 	dispatcher->has_receivers = count_receivers(dispatcher, must_be_ready) >= job->receivers;
 	job->pump.start_ns = pb_now_ns();
+	/* The turns may fall differently now, so one part could get a frame that another has. */
+	if (dispatcher->welcome.welcome.framing == PB_NET_DEALT_FRAMES)
+		dispatcher->dealt = dispatcher->peers.last_resume;
 	return dispatcher->has_receivers;
 }
 
 bool pb_dispatch_has_newcomer(struct pb_dispatcher *dispatcher)
 {
-	for_each_peer(peer, &dispatcher->peers) if (peer->state == PB_PEER_JOINED &&
-						    !peer->is_welcome) return true;
+	for_each_peer(peer, &dispatcher->peers)
+	{
+		if (peer->state == PB_PEER_JOINED && !peer->is_welcome)
+			return true;
+	}
 	return false;
 }
 
@@ -93,8 +99,11 @@ int pb_dispatch_welcome(struct pb_dispatcher *dispatcher, const struct pb_join_p
 {
 	int ret = 0;
 
-	for_each_peer(peer, &dispatcher->peers) if (!ret && is_in(peer, at->part)) ret =
-		welcome(dispatcher, peer, at);
+	for_each_peer(peer, &dispatcher->peers)
+	{
+		if (!ret && is_in(peer, at->part))
+			ret = welcome(dispatcher, peer, at);
+	}
 	return ret;
 }
 
@@ -194,6 +203,8 @@ static int send_batch(struct pb_dispatcher *dispatcher, struct pb_peer *peer,
 	*first = kept;
 	peer->header_serial = batch->last.header;
 	peer->time_serial = batch->last.time;
+	peer->taken = batch->taken;
+	peer->taken_cost = peer->sent;
 	return ret;
 }
 
@@ -224,7 +235,7 @@ int pb_dispatch_batch(struct pb_dispatcher *dispatcher, struct pb_batch *batch)
 		if (ret || !is_in(peer, batch->part))
 			continue;
 		ret = welcome(dispatcher, peer, &start);
-		if (batch->pieces[0].index < peer->request.hello.resume) {
+		if (batch->pieces[0].index < MAX(peer->request.hello.resume, dispatcher->dealt)) {
 			is_sent = true; /* by an earlier sender */
 		} else if (!ret && wait_for_window(dispatcher, peer)) {
 			ret = send_batch(dispatcher, peer, batch);
@@ -254,9 +265,11 @@ bool pb_dispatch_await_end(struct pb_dispatcher *dispatcher, uint64_t ended_ns)
 {
 	bool is_late = pb_seconds_since(ended_ns) > PATIENCE_SECONDS, is_owed = false;
 
-	for_each_peer(peer, &dispatcher->peers) is_owed |=
-		peer->state == PB_PEER_JOINED && peer->acked < peer->sent &&
-		!(peer->request.hello.is_lossy && is_late);
+	for_each_peer(peer, &dispatcher->peers)
+	{
+		is_owed |= peer->state == PB_PEER_JOINED && peer->acked < peer->sent &&
+			   !(peer->request.hello.is_lossy && is_late);
+	}
 	if (!is_owed || is_out_of_patience(dispatcher))
 		return false;
 	pb_peers_serve(&dispatcher->peers, PB_POLL_MS);

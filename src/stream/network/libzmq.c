@@ -103,6 +103,14 @@ int pb_zmq_socket(struct pb_link *link, void **socket, int type)
 	return pb_zmq_set_int(*socket, ZMQ_LINGER, 0);
 }
 
+bool pb_zmq_send(void *socket, const void *data, size_t size, int flags)
+{
+	while (pb_zmq.send(socket, data, size, flags | ZMQ_DONTWAIT) < 0)
+		if (errno != EINTR)
+			return false;
+	return true;
+}
+
 void pb_zmq_close(void **socket)
 {
 	if (*socket)

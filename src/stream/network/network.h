@@ -23,6 +23,7 @@ struct pb_send {
 	uint64_t block;	    /* to scatter a ring without frames */
 
 	uint64_t sent, unsent; /* the data that went to some receiver, and to none */
+	bool is_unconfirmed;   /* some of what was sent was acknowledged by no receiver */
 };
 
 struct pb_receive {
@@ -31,6 +32,8 @@ struct pb_receive {
 	uint64_t connections;
 	uint64_t part; /* or PB_NET_NO_PART */
 	bool lossy;
+
+	bool is_cut_off; /* it had a stream, and has lost its sender */
 };
 
 /* Each is only for the pump inside one of those structs. */

@@ -12,8 +12,7 @@
 #define REQUESTS_MAX 100000 /* for one call, so that a flood does not stop the stream */
 #define COPY_MAX (64 * KIB) /* a batch up to this size goes in one message with its head */
 
-/* A lossy receiver may take few batches of a buffer, and should not pin all of it for a small one.
- */
+/* A lossy receiver may take just one small batch of a buffer, and should not pin all of it. */
 #define LOSSY_COPY_MAX (PB_NET_DATA_MAX / 4)
 
 /* A message that ZeroMQ holds. Its bytes follow this, or are in @buffer. */
@@ -54,7 +53,7 @@ static int check_ipc_path(const char *path)
 			 0;
 }
 
-int pb_peers_open(struct pb_peers *peers, const struct pb_send *job, uint64_t stream)
+int pb_peers_open(struct pb_peers *peers, struct pb_send *job, uint64_t stream)
 {
 	const char *address = job->net.address;
 	int ret;
@@ -87,13 +86,7 @@ void pb_peers_close(struct pb_peers *peers)
 /* Starts a message to one connection. ZeroMQ then takes the rest of it without fail. */
 static bool address_to(struct pb_peers *peers, const struct pb_route_id *route)
 {
-	int ret;
-
-	do
-		ret = pb_zmq.send(peers->socket, route->bytes, route->size,
-				  ZMQ_SNDMORE | ZMQ_DONTWAIT);
-	while (ret < 0 && errno == EINTR);
-	return ret >= 0;
+	return pb_zmq_send(peers->socket, route->bytes, route->size, ZMQ_SNDMORE);
 }
 
 /* It takes @message, and returns false if the connection is gone. */
@@ -118,17 +111,17 @@ static void reject(struct pb_peers *peers, const struct pb_route_id *route,
 
 	pb_net_encode(message, &head);
 	if (address_to(peers, route))
-		while (pb_zmq.send(peers->socket, message, sizeof(message), ZMQ_DONTWAIT) < 0 &&
-		       errno == EINTR)
-			;
+		pb_zmq_send(peers->socket, message, sizeof(message), 0);
 }
 
 static struct pb_peer *find_route(struct pb_peers *peers, const struct pb_route_id *route)
 {
-	for_each_peer(peer, peers) for (size_t i = 0;
-					peer->state && i < peer->request.hello.connections;
-					i++) if (!memcmp(&peer->routes[i], route,
-							 sizeof(*route))) return peer;
+	for_each_peer(peer, peers)
+	{
+		for (size_t i = 0; peer->state && i < peer->request.hello.connections; i++)
+			if (!memcmp(&peer->routes[i], route, sizeof(*route)))
+				return peer;
+	}
 	return NULL;
 }
 
@@ -179,6 +172,15 @@ static enum pb_net_reason take_hello(struct pb_peers *peers, const struct pb_rou
 	return 0;
 }
 
+static void take_ack(struct pb_peers *peers, struct pb_peer *peer, uint64_t cost)
+{
+	uint64_t part = peer->request.hello.part;
+
+	peer->acked = MAX(peer->acked, cost);
+	if (peer->taken && peer->acked >= peer->taken_cost)
+		peers->confirmed[part] = MAX(peers->confirmed[part], peer->taken);
+}
+
 static void take_request(struct pb_peers *peers, const struct pb_route_id *route,
 			 const void *message, size_t size)
 {
@@ -193,7 +195,7 @@ static void take_request(struct pb_peers *peers, const struct pb_route_id *route
 		reason = take_hello(peers, route, &head);
 	if (!ret && head.type == PB_NET_ACK && (!peer || head.ack.cost <= peer->sent)) {
 		if (peer)
-			peer->acked = MAX(peer->acked, head.ack.cost);
+			take_ack(peers, peer, head.ack.cost);
 		return;
 	}
 	if (!reason)
@@ -242,9 +244,29 @@ static void probe(struct pb_peers *peers, struct pb_peer *peer)
 	}
 }
 
-static void forget(struct pb_peers *peers, struct pb_peer *peer)
+/* Whether @peer's last batch is unacknowledged, and went to no receiver that is still there. */
+static bool is_in_doubt(struct pb_peers *peers, const struct pb_peer *peer)
+{
+	uint64_t part = peer->request.hello.part;
+
+	for_each_peer(other, peers)
+	{
+		if (other->state && other->request.hello.part == part &&
+		    other->taken >= peer->taken)
+			return false;
+	}
+	return peer->taken && peer->taken > peers->confirmed[part];
+}
+
+static void free_slot(struct pb_peers *peers, struct pb_peer *peer)
 {
 	peer->state = PB_PEER_FREE;
+	peers->job->is_unconfirmed |= is_in_doubt(peers, peer);
+}
+
+static void forget(struct pb_peers *peers, struct pb_peer *peer)
+{
+	free_slot(peers, peer);
 	if (peer->is_welcome && !(peer->has_end && peer->acked == peer->sent))
 		peers->job->net.warn("a receiver has left or fallen silent; the stream goes on "
 				     "without it");
@@ -261,14 +283,23 @@ void pb_peers_serve(struct pb_peers *peers, int timeout_ms)
 		;
 	if (probes)
 		peers->probed_ns = pb_now_ns();
-	/* One that has gone is forgotten only now, as its last acknowledgement may just have come.
-	 */
+	/* One that has gone is forgotten only now, after its last acknowledgement. */
 	for_each_peer(peer, peers)
 	{
 		if (peer->state == PB_PEER_GONE)
 			forget(peers, peer);
 		else if (peer->state && probes)
 			probe(peers, peer);
+	}
+}
+
+void pb_peers_settle(struct pb_peers *peers)
+{
+	pb_peers_serve(peers, 0);
+	for_each_peer(peer, peers)
+	{
+		if (peer->state)
+			free_slot(peers, peer);
 	}
 }
 

@@ -12,7 +12,6 @@ struct receiver {
 	struct pb_session *session;
 	struct pb_decoder decoder;
 	uint64_t ticked_ns, denied_ns;
-	bool was_cut; /* and the user has been told */
 
 	/* A head, and the messages that have its data. */
 	enum {
@@ -66,9 +65,9 @@ static int receive_head(struct receiver *receiver)
 	ret = ret   ?:
 		      pb_decoder_take(&receiver->decoder, pb_zmq.msg_data(head),
 				      pb_zmq.msg_size(head));
-	if (!ret && receiver->was_cut) {
+	if (!ret && receiver->job->is_cut_off) {
 		receiver->job->net.warn("connected to %s again", receiver->job->net.address);
-		receiver->was_cut = false;
+		receiver->job->is_cut_off = false;
 	}
 	return ret ?: expect_data(receiver);
 }
@@ -106,7 +105,7 @@ static int reconnect(struct receiver *receiver, int cause)
 		net->warn("the connection to %s broke; trying again until it is back",
 			  net->address);
 	}
-	receiver->was_cut = decoder->header;
+	receiver->job->is_cut_off = decoder->header;
 	drop_batch(receiver);
 	pb_decoder_restart(decoder);
 	return pb_session_restart(receiver->session, decoder->stream, decoder->index) ?: -EAGAIN;
@@ -137,6 +136,8 @@ static int receive_batch(struct pb_input *input)
 		return reconnect(receiver, ret);
 	if (!ret)
 		receiver->state = DESCRIBING;
+	else if (ret == -ETIMEDOUT && receiver->state == AWAITING_HEAD)
+		pb_session_ack(receiver->session, true);
 	return ret == -ETIMEDOUT ? -EAGAIN : ret;
 }
 
@@ -212,6 +213,8 @@ static void close_input(struct pb_input *input)
 
 	if (!receiver)
 		return;
+	if (receiver->state == DESCRIBED)
+		pb_session_ack(receiver->session, true);
 	drop_batch(receiver);
 	if (receiver->job)
 		pb_zmq.msg_close(&receiver->head);

@@ -17,7 +17,7 @@ struct pb_batch {
 	unsigned int part;
 	uint64_t offset, estimates; /* as in its head */
 	uint64_t taken;		    /* by the sink in all, up to its end */
-	bool is_open;		    /* it is one frame or block, of which more is to come */
+	bool is_open;		    /* it is one frame, block or record, of which more is to come */
 
 	struct pb_send_buffer *buffer;
 	bool owns_buffer; /* and is at its start */
@@ -55,6 +55,7 @@ struct pb_dispatcher {
 	struct pb_peers peers;
 	struct pb_net_head welcome; /* what all welcomes have in common */
 	bool has_receivers;	    /* as many as --receivers asks for have been there */
+	uint64_t dealt;		    /* the index up to which an earlier sender dealt the frames */
 	uint64_t stop_ns;	    /* when a wait was first interrupted by a signal */
 
 	/* For finding out whether encryption holds the stream back. */

@@ -26,6 +26,7 @@ struct sender {
 	bool holds_ring; /* until the receivers are there */
 	uint64_t index;	 /* at the end of the last piece */
 	uint64_t frames, estimates;
+	uint64_t record; /* the size that batches are multiples of, or 0 with frames or blocks */
 	struct part parts[PB_NET_PARTS_MAX], *open;
 	unsigned int count;
 
@@ -206,7 +207,7 @@ static int continue_frame(struct sender *self, struct part *part, struct pb_net_
 		return 0;
 	}
 	if (has_room(self, batch)) {
-		last->flags |= PB_NET_PARTIAL;
+		last->flags |= self->record ? 0 : PB_NET_PARTIAL;
 		return add_piece(self, part, piece);
 	}
 	self->output->warn(
@@ -323,7 +324,7 @@ static uint64_t until_resume(struct sender *self, uint64_t index)
 {
 	uint64_t size = UINT64_MAX;
 
-	if (likely(index >= self->dispatcher.peers.last_resume) || self->output->has_frames)
+	if (likely(index >= self->dispatcher.peers.last_resume))
 		return size;
 	for_each_peer(peer, &self->dispatcher.peers)
 	{
@@ -335,22 +336,39 @@ static uint64_t until_resume(struct sender *self, uint64_t index)
 	return size;
 }
 
+/*
+ * Shortens @next to end with its block or its records. Returns whether it ends inside one. A gap
+ * takes no space in the far ring, so a missed batch with part of a record would shift all the rest.
+ */
+static bool cut(struct sender *self, struct pb_net_piece *next)
+{
+	uint64_t unit = self->record ?: self->job->block;
+	uint64_t inside = (self->record ? self->output->size : next->index) % unit;
+
+	if (self->record)
+		next->size = MIN(next->size, until_resume(self, next->index));
+	if (self->record && !inside && next->size >= unit)
+		next->size = pb_round_down(next->size, unit);
+	else
+		next->size = MIN(next->size, unit - inside);
+	return next->size && (inside + next->size) % unit;
+}
+
 /* The sink */
 
 static int sender_commit(struct pb_output *output, const struct pb_stream_piece *piece,
 			 uint64_t index)
 {
 	struct sender *self = output->state;
-	uint64_t block = self->job->block, end = index + piece->size;
+	uint64_t end = index + piece->size;
 	int ret = self->has_begun ? take_update(self, piece, index) : begin(self, piece, index);
 
 	self->estimates += piece->is_estimate;
 	while (!ret) {
-		uint64_t left = block ? block - index % block : until_resume(self, index);
-		struct pb_net_piece next = { index, MIN(end - index, left), .hole = piece->hole,
+		struct pb_net_piece next = { index, end - index, .hole = piece->hole,
 					     (uint64_t)piece->time_ns, piece->tag };
 
-		ret = deal(self, &next, block ? next.size && next.size < left : piece->is_partial);
+		ret = deal(self, &next, output->has_frames ? piece->is_partial : cut(self, &next));
 		index = self->index;
 		if (index == end)
 			break;
@@ -479,11 +497,12 @@ static int sender_open(struct pb_output *output)
 	self->job = job_of(output);
 	self->output = output;
 	self->count = (unsigned int)MAX(self->job->scatter, 1);
+	if (!output->has_frames && !self->job->block)
+		self->record = unit <= PB_NET_FRAME_MAX ? unit : sample;
 	self->time = pb_start_time(output->header);
 	self->serials = (struct pb_serials){ 1, 1 };
 	STAILQ_INIT(&self->sealed);
-	/* A guess, for a receiver that comes while the ring is idle. The first piece corrects it.
-	 */
+	/* A guess, for a receiver that comes before the first piece, which corrects it. */
 	start_at(self, pb_round_up(ring->position, unit) - pb_round_down(ring->padding, sample) +
 			       ring->missing);
 	return list_keys(self) ?: pb_dispatch_open(&self->dispatcher, self->job);
@@ -518,6 +537,7 @@ static int finish(struct sender *self, int error)
 	do
 		ret = send_end(self, ret ? PB_NET_SENDER_FAILED : status) ?: ret;
 	while (pb_dispatch_await_end(&self->dispatcher, ended_ns));
+	pb_peers_settle(&self->dispatcher.peers);
 	return ret;
 }
 

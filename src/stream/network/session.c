@@ -50,9 +50,7 @@ static void send_head(const struct connection *connection, const struct pb_net_h
 	char message[PB_NET_FIXED_SIZE];
 
 	pb_net_encode(message, head);
-	while (pb_zmq.send(connection->socket, message, sizeof(message), ZMQ_DONTWAIT) < 0 &&
-	       errno == EINTR)
-		;
+	pb_zmq_send(connection->socket, message, sizeof(message), 0);
 }
 
 static int open_monitor(struct pb_session *session, struct connection *connection)
@@ -313,7 +311,7 @@ void pb_session_ack(struct pb_session *session, bool is_urgent)
 {
 	const struct pb_net_head head = { PB_NET_ACK, .ack = { session->received } };
 
-	if (!is_urgent && session->received - session->acked < PB_NET_DATA_MAX / 2)
+	if (session->received - session->acked < (is_urgent ? 1 : PB_NET_DATA_MAX / 2))
 		return;
 	session->acked = session->received;
 	for (size_t i = 0; i < (is_urgent ? session->opened : 1); i++)

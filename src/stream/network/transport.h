@@ -68,6 +68,9 @@ int pb_zmq_set(void *socket, int option, const void *value, size_t size);
 #define pb_zmq_set_int(socket, option, value) \
 	pb_zmq_set(socket, option, &(int){ value }, sizeof(int))
 
+/* pb_zmq_send() - Queue a copy of @data as one frame. It never waits, and returns false instead. */
+bool pb_zmq_send(void *socket, const void *data, size_t size, int flags);
+
 /* pb_zmq_close() - Close *@socket, unless it is NULL, which it then becomes. */
 void pb_zmq_close(void **socket);
 
@@ -124,12 +127,14 @@ struct pb_peer {
 	/* dispatch.c keeps these. They start as 0. */
 	bool is_welcome, has_end;
 	uint64_t header_serial, time_serial;
+	uint64_t taken, taken_cost; /* of its last batch, and @sent just after that */
 };
 
 struct pb_peers {
-	const struct pb_send *job;
+	struct pb_send *job;
 	uint64_t stream;
 	uint64_t last_resume; /* the highest index that any has asked to go on from */
+	uint64_t confirmed[PB_NET_PARTS_MAX]; /* the highest @taken that a peer has acknowledged */
 	struct pb_link link;
 	struct pb_admission *admission;
 	void *socket;
@@ -144,11 +149,14 @@ struct pb_peers {
 	     (peer) < (peers)->slots + PB_NET_RECEIVERS_MAX; (peer)++)
 
 /* pb_peers_open() - Listen at @job's address. Close @peers, which is zeroed, even on failure. */
-int pb_peers_open(struct pb_peers *peers, const struct pb_send *job, uint64_t stream);
+int pb_peers_open(struct pb_peers *peers, struct pb_send *job, uint64_t stream);
 void pb_peers_close(struct pb_peers *peers);
 
 /* pb_peers_serve() - Take hellos and acknowledgements, and find out who has gone. */
 void pb_peers_serve(struct pb_peers *peers, int timeout_ms);
+
+/* pb_peers_settle() - After the end: set the job's @is_unconfirmed if any data is still owed. */
+void pb_peers_settle(struct pb_peers *peers);
 
 bool pb_peer_has_window(const struct pb_peer *peer);
 
@@ -185,5 +193,5 @@ void pb_session_repeat_turn(struct pb_session *session);
 /* pb_session_tick() - Empty ZeroMQ's queues. It fails if more than @largest exceeds the window. */
 int pb_session_tick(struct pb_session *session, uint64_t largest);
 
-/* pb_session_ack() - Tell the sender what has been received, if that is much or @is_urgent. */
+/* pb_session_ack() - Tell the sender what has been received, if much of it is new or @is_urgent. */
 void pb_session_ack(struct pb_session *session, bool is_urgent);
