@@ -93,12 +93,20 @@ static inline size_t pb_page_size(void)
 	return (size_t)getpagesize();
 }
 
-static inline uint64_t pb_now_ns(void)
+#define PB_NS_PER_SECOND INT64_C(1000000000)
+#define PB_MILLISECOND ((uint64_t)1000000)
+
+static inline uint64_t pb_clock_ns(clockid_t clock)
 {
 	struct timespec now;
 
-	clock_gettime(CLOCK_MONOTONIC, &now);
-	return (uint64_t)now.tv_sec * 1000000000 + (uint64_t)now.tv_nsec;
+	clock_gettime(clock, &now);
+	return (uint64_t)now.tv_sec * PB_NS_PER_SECOND + (uint64_t)now.tv_nsec;
+}
+
+static inline uint64_t pb_now_ns(void)
+{
+	return pb_clock_ns(CLOCK_MONOTONIC);
 }
 
 /* Never 0, so that a rate can be divided by it. */

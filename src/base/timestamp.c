@@ -5,8 +5,6 @@
 
 #include <stdio.h>
 
-#define NS_PER_SECOND 1000000000
-
 /* Whether @text starts like @pattern, in which a 0 stands for any digit. */
 static bool matches(const char *text, const char *pattern)
 {
@@ -63,14 +61,15 @@ bool pb_parse_time(const char *text, int64_t *ns)
 		for (int64_t weight = 100000000; pb_digit(*++text) <= 9; weight /= 10)
 			fraction += weight * pb_digit(*text);
 	return parse_zone(text, &zone) &&
-	       !__builtin_mul_overflow(seconds - zone, NS_PER_SECOND, ns) &&
+	       !__builtin_mul_overflow(seconds - zone, PB_NS_PER_SECOND, ns) &&
 	       !__builtin_add_overflow(*ns, fraction, ns);
 }
 
 struct pb_size_text pb_time_text(int64_t ns)
 {
-	time_t seconds = (time_t)(ns / NS_PER_SECOND - (ns % NS_PER_SECOND < 0));
-	int fraction = (int)((ns % NS_PER_SECOND + NS_PER_SECOND) % NS_PER_SECOND), digits = 9;
+	time_t seconds = (time_t)(ns / PB_NS_PER_SECOND - (ns % PB_NS_PER_SECOND < 0));
+	int fraction = (int)((ns % PB_NS_PER_SECOND + PB_NS_PER_SECOND) % PB_NS_PER_SECOND),
+	    digits = 9;
 	struct pb_size_text time;
 	struct tm parts;
 	size_t length = strftime(time.text, sizeof(time.text), "%FT%T", gmtime_r(&seconds, &parts));

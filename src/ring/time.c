@@ -2,8 +2,6 @@
 /* The times of a stream's samples: from its frames, or else from its start times and its gaps. */
 #include "ring/ring.h"
 
-#define NS_PER_SECOND 1000000000
-
 /*
  * The time @size bytes after @start_ns, or INT64_MAX. It is rounded down, so it reaches a given
  * time just when the true one does. Whole seconds are taken apart, to stay exact for years.
@@ -19,9 +17,10 @@ static int64_t time_after(const struct physbuf_header *header, int64_t start_ns,
 		return INT64_MAX;
 	seconds = MAX((int64_t)(samples / rate) - 1, 0);
 	samples -= (long double)seconds * rate;
-	if (__builtin_add_overflow(
-		    start_ns, seconds * NS_PER_SECOND + (int64_t)(samples * NS_PER_SECOND / rate),
-		    &time_ns))
+	if (__builtin_add_overflow(start_ns,
+				   seconds * PB_NS_PER_SECOND +
+					   (int64_t)(samples * PB_NS_PER_SECOND / rate),
+				   &time_ns))
 		return INT64_MAX;
 	return time_ns;
 }

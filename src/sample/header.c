@@ -89,12 +89,9 @@ static bool parse_frequency(struct physbuf_header *header, const char *value)
 
 static bool parse_start_time(struct physbuf_header *header, const char *value)
 {
-	struct timespec now;
-
 	if (strcmp(value, "now") != 0)
 		return pb_parse_time(value, &header->start_ns);
-	clock_gettime(CLOCK_REALTIME, &now);
-	header->start_ns = (int64_t)now.tv_sec * 1000000000 + now.tv_nsec;
+	header->start_ns = (int64_t)pb_clock_ns(CLOCK_REALTIME);
 	return true;
 }
 

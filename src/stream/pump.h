@@ -317,12 +317,9 @@ int pb_pump_tick(struct pb_pump_out *job, uint64_t *last_ns);
 /* pb_poll_due() - Whether PB_POLL_MS have passed since *@last_ns. If so, that becomes now. */
 static inline bool pb_poll_due(uint64_t *last_ns)
 {
-	struct timespec coarse; /* it is read for each frame */
-	uint64_t now;
+	uint64_t now = pb_clock_ns(CLOCK_MONOTONIC_COARSE); /* it is read for each frame */
 
-	clock_gettime(CLOCK_MONOTONIC_COARSE, &coarse);
-	now = (uint64_t)coarse.tv_sec * 1000000000 + (uint64_t)coarse.tv_nsec;
-	if (now - *last_ns < PB_POLL_MS * UINT64_C(1000000))
+	if (now - *last_ns < PB_POLL_MS * PB_MILLISECOND)
 		return false;
 	*last_ns = now;
 	return true;

@@ -184,7 +184,7 @@ static int follow_card(struct pump *pump)
 {
 	int ret = pump->live->source->track(pump->live, pump->ring);
 
-	while (!ret && pb_stop_sleep_until(pb_now_ns() + PB_POLL_MS * UINT64_C(1000000)))
+	while (!ret && pb_stop_sleep_until(pb_now_ns() + PB_POLL_MS * PB_MILLISECOND))
 		ret = read_totals(pump) ?: tick(pump);
 	if (ret < 0)
 		return ret;

@@ -61,8 +61,8 @@ void pb_stop_interrupt_calls(void)
 bool pb_stop_sleep_until(uint64_t deadline_ns)
 {
 	for (uint64_t now; !pb_stop.signal && (now = pb_now_ns()) < deadline_ns;) {
-		const struct timespec left = { (time_t)((deadline_ns - now) / 1000000000),
-					       (long)((deadline_ns - now) % 1000000000) };
+		const struct timespec left = { (time_t)((deadline_ns - now) / PB_NS_PER_SECOND),
+					       (long)((deadline_ns - now) % PB_NS_PER_SECOND) };
 
 		ppoll(&(struct pollfd){ pb_stop.fd, POLLIN, 0 }, 1, &left, NULL);
 	}

@@ -3,8 +3,6 @@
 
 #include <stdio.h>
 
-#define NS_PER_SECOND 1000000000
-
 /* The sum is an integer's, since a long double may be no wider than a double. */
 bool pb_advance_time(int64_t *time_ns, const struct physbuf_header *header, uint64_t size)
 {
@@ -13,9 +11,9 @@ bool pb_advance_time(int64_t *time_ns, const struct physbuf_header *header, uint
 
 	if (!groups || header->sample_rate == 0)
 		return !groups;
-	duration =
-		(long double)groups * header->group_samples * NS_PER_SECOND / header->sample_rate +
-		0.5L;
+	duration = (long double)groups * header->group_samples * PB_NS_PER_SECOND /
+			   header->sample_rate +
+		   0.5L;
 	return duration < 0x1p63L && !__builtin_add_overflow(*time_ns, (int64_t)duration, time_ns);
 }
 

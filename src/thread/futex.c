@@ -6,7 +6,6 @@
 #include <sys/syscall.h>
 
 #define ASLEEP 1U
-#define SECOND (1000 * PB_MILLISECOND)
 
 /*
  * pthread_cancel() does not wake a thread from a futex, so a sleep lasts no longer than this.
@@ -34,7 +33,8 @@ void pb_cond_init(pthread_cond_t *cond)
 
 bool pb_cond_wait(pthread_cond_t *cond, pthread_mutex_t *mutex, uint64_t deadline)
 {
-	const struct timespec until = { (time_t)(deadline / SECOND), (long)(deadline % SECOND) };
+	const struct timespec until = { (time_t)(deadline / PB_NS_PER_SECOND),
+					(long)(deadline % PB_NS_PER_SECOND) };
 
 	return !pthread_cond_timedwait(cond, mutex, &until);
 }

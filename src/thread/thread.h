@@ -55,7 +55,6 @@ static inline void pb_cancel_restore(const int *state)
  * condition calls pb_wake() afterwards.
  */
 
-#define PB_MILLISECOND ((uint64_t)1000000)
 #define PB_NEVER UINT64_MAX
 
 /* The timeout of SYS_futex. On a 32-bit CPU, struct timespec has a wider time_t. */

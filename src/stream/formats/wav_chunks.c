@@ -6,7 +6,6 @@
 
 #define FIRST_CHUNK_AT 12
 #define CHUNKS_MAX 1000
-#define NS_PER_SECOND INT64_C(1000000000)
 
 struct chunk {
 	struct pb_layout *layout;
@@ -51,7 +50,7 @@ static void read_xml_auxi(struct chunk *chunk)
 	chunk->data[length] = '\0';
 	chunk->facts->frequency = attribute(chunk->data, " RadioCenterFreq=\"");
 	seconds = attribute(chunk->data, " UTCSeconds=\"");
-	chunk->facts->start_ns = seconds < 9e9 ? (int64_t)seconds * NS_PER_SECOND : 0;
+	chunk->facts->start_ns = seconds < 9e9 ? (int64_t)seconds * PB_NS_PER_SECOND : 0;
 }
 
 /* As SpectraVue defined it: Windows' SYSTEMTIME for the start and for the end, then hertz. */
@@ -78,7 +77,7 @@ static void read_auxi(struct chunk *chunk)
 static void read_rcvr(struct chunk *chunk)
 {
 	chunk->facts->frequency = number_at(chunk, 0, 4);
-	chunk->facts->start_ns = number_at(chunk, 8, 4) * NS_PER_SECOND;
+	chunk->facts->start_ns = number_at(chunk, 8, 4) * PB_NS_PER_SECOND;
 }
 
 /*
@@ -98,11 +97,11 @@ static void read_bext(struct chunk *chunk)
 		clock = "00:00:00";
 	snprintf(time, sizeof(time), "%.4s-%.2s-%.2sT%.2s:%.2s:%.2sZ", date, date + 5, date + 8,
 		 clock, clock + 3, clock + 6);
-	if (!pb_parse_time(time, &ns) || ns > INT64_MAX - NS_PER_SECOND * 24 * 3600)
+	if (!pb_parse_time(time, &ns) || ns > INT64_MAX - PB_NS_PER_SECOND * 24 * 3600)
 		return;
 	if (is_exact)
-		ns += (int64_t)(samples / rate * NS_PER_SECOND +
-				samples % rate * NS_PER_SECOND / rate);
+		ns += (int64_t)(samples / rate * PB_NS_PER_SECOND +
+				samples % rate * PB_NS_PER_SECOND / rate);
 	chunk->facts->local_ns = ns;
 	chunk->facts->local_is_utc = memmem(chunk->data, 256, "UTC", 3);
 }

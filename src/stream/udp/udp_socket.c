@@ -354,7 +354,7 @@ static int receive_messages(struct pb_live *live, char *space, size_t size)
 
 	/* A call for one message that waits never shows that the socket was empty. */
 	udp->may_wait =
-		count < (int)wanted || now_ns - udp->emptied_ns < PB_POLL_MS * UINT64_C(1000000);
+		count < (int)wanted || now_ns - udp->emptied_ns < PB_POLL_MS * PB_MILLISECOND;
 	if (count == (int)wanted)
 		return 1;
 	udp->emptied_ns = now_ns;
