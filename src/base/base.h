@@ -575,6 +575,18 @@ struct pb_id_text pb_group_name(gid_t group);
 #define PB_USER(user) (pb_user_name(user).text)
 #define PB_GROUP(group) (pb_group_name(group).text)
 
+/* For lists of a header's keys: those that no update can change, and all the standard ones. */
+#define PB_FIXED_KEYS "datatype", "channels", "shape", "sample_rate"
+#define PB_STANDARD_KEYS PB_FIXED_KEYS, "frequency", "start_time"
+
+/* pb_is_one_of() - Whether @name is in @list, which ends with NULL. */
+static inline bool pb_is_one_of(const char *const *list, const char *name)
+{
+	while (*list && strcmp(*list, name) != 0)
+		list++;
+	return *list;
+}
+
 /* pb_parse_time() - Convert RFC 3339 to nanoseconds since 1970. False unless valid and in range. */
 bool pb_parse_time(const char *text, int64_t *ns);
 

@@ -34,7 +34,7 @@ static int add_updater(struct physbuf_ring *ring)
 
 static int check_format(const struct physbuf_header *first, const struct physbuf_header *update)
 {
-	static const char *const keys[] = { "datatype", "channels", "shape", "sample_rate" };
+	static const char *const keys[] = { PB_FIXED_KEYS };
 
 	for (size_t i = 0; i < ARRAY_SIZE(keys); i++) {
 		const char *value = physbuf_header_get(update, keys[i]);

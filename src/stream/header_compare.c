@@ -9,7 +9,7 @@ void pb_header_compare(struct pb_strbuf *update, const struct physbuf_header *fr
 
 	for (entry = to->entries; entry < to->entries + to->count; entry++)
 		if (strcmp(entry->key, "start_time") != 0 &&
-		    strcmp(entry->value, physbuf_header_get(from, entry->key) ?: "") != 0)
+		    strcmp(entry->value, pb_value_of(from, entry->key)) != 0)
 			pb_strbuf_addf(update, "%s=%s\n", entry->key, entry->value);
 	for (entry = from->entries; entry < from->entries + from->count; entry++)
 		if (strcmp(entry->key, "start_time") != 0 && *entry->value &&

@@ -220,8 +220,7 @@ static void add_start_time(struct dada *dada, long double later_ns)
 /* PSRDADA reads the first line that has a key. A stream's own keys follow from the others. */
 static void add_keys(const struct dada *dada)
 {
-	static const char *const standard[] = { "datatype",    "channels",  "shape",
-						"sample_rate", "frequency", "start_time" };
+	static const char *const standard[] = { PB_STANDARD_KEYS };
 	struct pb_strbuf *header = &dada->layout->header, wanted = { 0 };
 	struct line line;
 

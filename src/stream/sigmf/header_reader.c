@@ -210,13 +210,9 @@ static bool restore_spelling(struct keys *keys, const struct physbuf_header *ori
 
 static bool is_essential(const struct pb_header_fields *fields, const char *key)
 {
-	static const char *const standard[] = { "datatype",    "channels",  "shape",
-						"sample_rate", "frequency", "start_time" };
+	static const char *const standard[] = { PB_STANDARD_KEYS, NULL };
 
-	for (size_t i = 0; i < ARRAY_SIZE(standard); i++)
-		if (!strcmp(key, standard[i]))
-			return true;
-	return physbuf_header_get(fields->overrides, key);
+	return pb_is_one_of(standard, key) || physbuf_header_get(fields->overrides, key);
 }
 
 static size_t line_size(const struct json_object_iter *entry)

@@ -44,13 +44,6 @@ struct parser {
 	struct pb_strbuf ignored; /* names */
 };
 
-static bool is_listed(const char *const *list, const char *name)
-{
-	while (*list && strcmp(*list, name) != 0)
-		list++;
-	return *list;
-}
-
 static void ignore(struct parser *parser, const char *name)
 {
 	char item[96];
@@ -186,8 +179,8 @@ static int read_global(struct parser *parser)
 	if (ret)
 		return ret;
 	json_object_object_foreachC(global, field)
-		if (!is_listed(understood, field.key) &&
-		    !is_listed(pb_descriptive_fields, field.key) &&
+		if (!pb_is_one_of(understood, field.key) &&
+		    !pb_is_one_of(pb_descriptive_fields, field.key) &&
 		    !(!strcmp(field.key, "physbuf:datatype") && pb_true_datatype(global)))
 			ignore(parser, field.key);
 
@@ -312,7 +305,7 @@ static int check_capture_field(struct parser *parser, const char *name, json_obj
 	};
 	json_object *first = pb_member(parser->fields.capture, name);
 
-	if (!value || is_listed(understood, name))
+	if (!value || pb_is_one_of(understood, name))
 		return 0;
 	if (strcmp(name, "core:sample_rate") != 0)
 		ignore(parser, name);

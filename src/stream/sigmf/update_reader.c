@@ -118,12 +118,6 @@ static int read_jump(struct pb_update_reader *reader, const char *value)
 	return 0;
 }
 
-static bool is_fixed(const char *key)
-{
-	return !strcmp(key, "datatype") || !strcmp(key, "channels") || !strcmp(key, "shape") ||
-	       !strcmp(key, "sample_rate");
-}
-
 static void remember(json_object **last, json_object *value)
 {
 	json_object_put(*last);
@@ -132,6 +126,7 @@ static void remember(json_object **last, json_object *value)
 
 static int read_line(struct pb_update_reader *reader, json_object *capture, char *line)
 {
+	static const char *const fixed[] = { PB_FIXED_KEYS, NULL };
 	char *value;
 
 	pb_percent_decode(line);
@@ -144,7 +139,7 @@ static int read_line(struct pb_update_reader *reader, json_object *capture, char
 			       line);
 	if (!strcmp(line, "start_time"))
 		return read_jump(reader, value);
-	if (is_fixed(line) && !physbuf_header_get(reader->fields->overrides, line))
+	if (pb_is_one_of(fixed, line) && !physbuf_header_get(reader->fields->overrides, line))
 		return pb_fail(-EBADMSG,
 			       "physbuf:update changes the %s, and a ring has one; split the "
 			       "recording there, or play all of it with one --header %s=VALUE",
@@ -246,7 +241,7 @@ int pb_update_reader_finish(struct pb_update_reader *reader, const struct physbu
 	if (reader->changed) {
 		json_object_object_foreachC(reader->changed, entry)
 			pb_strbuf_addf(&updates->undo, "%s=%s\n", entry.key,
-				       physbuf_header_get(header, entry.key) ?: "");
+				       pb_value_of(header, entry.key));
 	}
 	return ret ?: pb_strbuf_check(&updates->lines) ?: pb_strbuf_check(&updates->undo);
 }
