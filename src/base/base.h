@@ -505,6 +505,9 @@ int pb_items_begin(struct pb_items *items, const char *text);
 /* pb_items_next() - Return the next item in *@item, trimmed and unescaped. One must be left. */
 int pb_items_next(struct pb_items *items, char **item);
 
+/* pb_strbuf_add_item() - Append @raw, with the escapes that pb_items_next() removes. */
+void pb_strbuf_add_item(struct pb_strbuf *text, const char *raw);
+
 /* pb_item_split() - End @item at @separator and trim both parts. Returns the second, or NULL. */
 char *pb_item_split(char *item, char separator);
 

@@ -44,6 +44,12 @@ int pb_items_next(struct pb_items *items, char **item)
 	return 0;
 }
 
+void pb_strbuf_add_item(struct pb_strbuf *text, const char *raw)
+{
+	for (; *raw; raw++)
+		pb_strbuf_addf(text, "%s%c", *raw == ',' || *raw == '\\' ? "\\" : "", *raw);
+}
+
 char *pb_item_split(char *item, char separator)
 {
 	char *rest = strchr(item, separator);

@@ -95,8 +95,7 @@ static void suggest(const char *advice, const char *prefix, const char *path, co
 	struct pb_strbuf spec = { 0 }, word = { 0 };
 
 	pb_strbuf_addf(&spec, "%s", prefix);
-	for (; *path; path++)
-		pb_strbuf_addf(&spec, "%s%c", *path == ',' || *path == '\\' ? "\\" : "", *path);
+	pb_strbuf_add_item(&spec, path);
 	pb_strbuf_addf(&spec, "%s", options);
 	pb_strbuf_add_shell(&word, pb_strbuf_string(&spec));
 	if (!spec.failed && !word.failed)

@@ -43,8 +43,7 @@ static void on_bus_error(int number, siginfo_t *info, void *context)
 static void add_escaped(struct pb_strbuf *text, const char *before, const char *item)
 {
 	pb_strbuf_addf(text, "%s", before);
-	for (; *item; item++)
-		pb_strbuf_addf(text, "%s%c", strchr(",\\", *item) ? "\\" : "", *item);
+	pb_strbuf_add_item(text, item);
 }
 
 static int parse_option(struct pb_live *live, char *item)
