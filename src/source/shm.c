@@ -172,11 +172,6 @@ int pb_shm_unlink_as(const struct pb_shm_name *id, uid_t owner)
 		       errno == EPERM ? "; do so as its owner or as root" : "");
 }
 
-int pb_shm_unlink(const struct pb_shm_name *id)
-{
-	return pb_shm_unlink_as(id, geteuid());
-}
-
 static int visit_entry(struct pb_shm_name id, const char *file, pb_shm_visit *visit, void *context)
 {
 	uid_t owner = (uid_t)strtoul(file + strcspn(file, "0123456789"), NULL, 10);

@@ -405,7 +405,6 @@ int pb_shm_share(int fd, const char *group, mode_t bits);
 /* pb_shm_publish() - Link such a file to its name atomically; -EEXIST if the name is taken. */
 int pb_shm_publish(const struct pb_shm_name *id, int fd);
 
-int pb_shm_unlink(const struct pb_shm_name *id);
 int pb_shm_unlink_as(const struct pb_shm_name *id, uid_t owner);
 
 /* @status->st_uid is the owner. Returns 0 to go on. */

@@ -184,7 +184,7 @@ Test(ring_life, a_killed_writers_control_block_lasts_as_long_as_its_name)
 		assert_ok(physbuf_ring_create_ex(&ring, buf, NULL, NULL));
 		cr_assert_eq(has_file(killed.control_name), named);
 		end_stream();
-		pb_shm_unlink(PB_RING_FILE(PB_DESCRIPTION_KIND, second_name));
+		pb_shm_unlink_as(PB_RING_FILE(PB_DESCRIPTION_KIND, second_name), geteuid());
 	}
 }
 

@@ -107,5 +107,5 @@ Test(flock, a_stopped_peer_is_named_and_a_slow_one_is_waited_for)
 	waitpid(stopped, NULL, 0);
 	waitpid(slow, NULL, 0);
 	for (size_t i = 0; stopped_locks[i]; i++)
-		assert_ok(pb_shm_unlink(stopped_locks[i]));
+		assert_ok(pb_shm_unlink_as(stopped_locks[i], geteuid()));
 }
