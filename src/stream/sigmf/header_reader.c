@@ -14,13 +14,7 @@ struct keys {
 
 static void set(struct keys *keys, const char *key, const char *text)
 {
-	json_object *value = text ? json_object_new_string(text) : NULL;
-
-	keys->map = keys->map ?: json_object_new_object();
-	if (text && (!value || !keys->map || json_object_object_add(keys->map, key, value))) {
-		json_object_put(value);
-		keys->failed = true;
-	}
+	keys->failed |= text && !pb_set_text(&keys->map, key, text);
 }
 
 /* For a standard key, whose blanks mean nothing. A line break would add a key of its own. */

@@ -36,6 +36,17 @@ const char *pb_member_text(const json_object *object, const char *key)
 	return json_object_get_string(pb_member(object, key));
 }
 
+bool pb_set_text(json_object **object, const char *key, const char *text)
+{
+	json_object *value = json_object_new_string(text);
+
+	*object = *object ?: json_object_new_object();
+	if (value && *object && !json_object_object_add(*object, key, value))
+		return true;
+	json_object_put(value);
+	return false;
+}
+
 bool pb_is_same(json_object *a, json_object *b)
 {
 	double number = json_object_get_double(a);

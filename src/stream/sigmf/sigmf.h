@@ -226,6 +226,9 @@ int pb_json_walk(const struct pb_stored_file *file, pb_json_visitor *visit, void
 struct json_object *pb_member(const struct json_object *object, const char *key);
 const char *pb_member_text(const struct json_object *object, const char *key);
 
+/* pb_set_text() - Set a member of *@object, which is made if it is NULL. False without memory. */
+bool pb_set_text(struct json_object **object, const char *key, const char *text);
+
 /* pb_is_same() - Whether two values are equal, however their numbers are written. */
 bool pb_is_same(struct json_object *a, struct json_object *b);
 

@@ -11,17 +11,6 @@
 #define UNPACKED_KEYS_MAX 65536
 #define JITTER_MAX_NS 1000000000 /* a longer step back is a clock that was set */
 
-static int set(json_object **map, const char *key, const char *text)
-{
-	json_object *value = json_object_new_string(text);
-
-	*map = *map ?: json_object_new_object();
-	if (value && *map && !json_object_object_add(*map, key, value))
-		return 0;
-	json_object_put(value);
-	return pb_fail(-ENOMEM, "out of memory");
-}
-
 static int change(struct pb_update_reader *reader, const char *key, const char *value)
 {
 	if (physbuf_header_get(reader->fields->overrides, key))
@@ -32,7 +21,9 @@ static int change(struct pb_update_reader *reader, const char *key, const char *
 			       "more keys change than the limit of %d; unpack the archive, and "
 			       "name this file",
 			       UNPACKED_KEYS_MAX);
-	return set(&reader->keys, key, value) ?: set(&reader->changed, key, "");
+	if (!pb_set_text(&reader->keys, key, value) || !pb_set_text(&reader->changed, key, ""))
+		return pb_fail(-ENOMEM, "out of memory");
+	return 0;
 }
 
 static int end_update(struct pb_update_reader *reader)
