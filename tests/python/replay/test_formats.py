@@ -155,6 +155,13 @@ def test_a_dada_file(play, end):
     play(dada(end, **others, OBS_ID="unset", frequency="x")).gives(DATA, **PULSAR | others)
 
 
+def test_a_long_key_can_be_replaced(play):
+    key = "K" * 100
+    content = dada(**{key: "old"})
+    play(content, "--header", f"{key}=new").gives(DATA, **PULSAR | {key: "new"})
+    play(content, "--header", f"{key[:63]}=x").gives(DATA, **PULSAR | {key: "old", key[:63]: "x"})
+
+
 def test_dada_headers_as_people_type_them(play):
     def standard_keys(content):
         played = play(content)
