@@ -14,9 +14,6 @@ after it. The other lines are part of what you should see, though numbers other 
 may differ. Save each program under the name in its first line. As root, omit *sudo*.
 Steps 3 and 4 need a reboot and a card. *Without those, go from step 2 to step 5.*
 
-A command that runs in the background draws its progress over your prompt. To keep the
-prompt clear, add *2>>log* before each "&", and look in _log_ if a step fails.
-
 # 1. INSTALL
 
 These commands are for Debian 12; *physbuf-install*(7) says what each package is for.

@@ -284,10 +284,18 @@ int pb_cli_usage(const char *format, ...)
 	return PB_EXIT_USAGE;
 }
 
+/* 0 in a background job, whose progress would overwrite the shell's prompt. */
+static unsigned int progress_columns(void)
+{
+	pid_t foreground = tcgetpgrp(STDERR_FILENO);
+
+	return foreground > 0 && foreground != getpgrp() ? 0 : terminal_columns(STDERR_FILENO);
+}
+
 /* The line is cleared with spaces, because a simple serial console has no escape sequences. */
 void pb_cli_progress(const char *format, ...)
 {
-	unsigned int columns = terminal_columns(STDERR_FILENO);
+	unsigned int columns = progress_columns();
 	char line[MAX_COLUMNS];
 	va_list arguments;
 
@@ -301,7 +309,7 @@ void pb_cli_progress(const char *format, ...)
 
 void pb_cli_progress_end(void)
 {
-	unsigned int columns = terminal_columns(STDERR_FILENO);
+	unsigned int columns = progress_columns();
 
 	if (columns)
 		fprintf(stderr, "\r%*s\r", (int)columns - 1, "");
