@@ -434,9 +434,14 @@ static int set_pace(struct pump *pump)
 	return 0;
 }
 
+static bool is_pipe(const struct pb_input *input)
+{
+	return input->size == PB_SIZE_UNKNOWN && !input->source->next;
+}
+
 static size_t choose_chunk(const struct pump *pump, size_t ring_size)
 {
-	size_t chunk = pump->input->size == PB_SIZE_UNKNOWN ? PIPE_CHUNK : PB_BATCH_SIZE;
+	size_t chunk = is_pipe(pump->input) ? PIPE_CHUNK : PB_BATCH_SIZE;
 	size_t unit = pb_io_unit(pump->sample);
 
 	chunk = MIN(chunk, ring_size / 4);
@@ -477,9 +482,7 @@ static int run(struct pump *pump)
 	ret = pb_stream_ring_wait(&pump->job->to, pump->input, pump->job->progress);
 	pump->job->start_ns = pb_now_ns();
 	if (!ret)
-		ret = pump->input->size == PB_SIZE_UNKNOWN && !pump->input->source->next ?
-			      play_pipe(pump) :
-			      play_pieces(pump);
+		ret = is_pipe(pump->input) ? play_pipe(pump) : play_pieces(pump);
 	pump->job->seconds = pb_seconds_since(pump->job->start_ns);
 	return ret && ret != -EINTR ? ret : physbuf_ring_finish(pump->ring);
 }
