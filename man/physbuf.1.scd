@@ -473,7 +473,9 @@ _.note.dlopen_ declares them for packaging tools.
 	The command failed or could not write its output; a finding has the severity
 	"problem"; a checked kernel command line is harmful, reserves nothing or does
 	not reach the BLS entries; a stream lost data, except under *verify*; *send* had
-	bytes that went to no receiver; the writer died during *cat*, *record*, *send*
+	bytes that went to no receiver; *send* or *receive* cannot rule out a loss;
+	*record* or *send* took samples whose header is unknown, or whose update came
+	late; the writer died during *cat*, *record*, *send*
 	or *receive*; the ring had less than *--last*; *--follow* missed a stream; a
 	recording is cut short; or *verify* found an error.
 

@@ -159,11 +159,14 @@ void out_label_end(struct pb_out *out);
 /* out_throughput() - Add a transfer's size, time and throughput. Its text starts with @done. */
 void out_throughput(struct pb_out *out, const char *done, uint64_t size, double seconds);
 
-/* out_pump() - Add that for @job, and its loss, for which there is a @remedy. True if all is well.
- */
 struct pb_pump_out;
+
+/* out_pump() - Add that for @job, and its loss, which has a @remedy. True if all is well. */
 bool out_pump(struct pb_out *out, const struct pb_pump_out *job, const char *done,
 	      const char *remedy);
+
+/* report_header() - Warn of the samples that lack their true header. True if there are none. */
+bool report_header(const struct pb_pump_out *job);
 
 /* out_features() - Add the optional features, and which of them this build has. */
 void out_features(struct pb_out *out);

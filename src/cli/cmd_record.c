@@ -65,23 +65,6 @@ static void report_shortfall(struct pb_out *out)
 			    job.shortfall, job.last_size);
 }
 
-/* Returns whether every sample has its header. */
-static bool report_header(void)
-{
-	if (job.unknown_header)
-		pb_cli_warn("the header of %" PRIu64 " bytes is unknown, so their segments have no "
-			    "key that can change; an update came late or timed out, or the ring no "
-			    "longer had it. Have the writer update before it publishes, and record "
-			    "without --lossy or from a later position",
-			    job.unknown_header);
-	if (job.wrong_header)
-		pb_cli_warn("up to %" PRIu64
-			    " bytes were recorded under an outdated header; have the "
-			    "writer update before it publishes",
-			    job.wrong_header);
-	return !job.unknown_header && !job.wrong_header;
-}
-
 static int run(struct pb_out *out, char **operands)
 {
 	bool is_whole;
@@ -110,7 +93,7 @@ static int run(struct pb_out *out, char **operands)
 	is_whole = out_pump(out, &job, "recorded",
 			    "use a faster disk or a larger ring. The metadata marks each gap");
 	report_shortfall(out);
-	is_whole &= report_header();
+	is_whole &= report_header(&job);
 	return is_whole ? PB_EXIT_OK : PB_EXIT_FAILED;
 }
 

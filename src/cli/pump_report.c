@@ -15,3 +15,18 @@ bool out_pump(struct pb_out *out, const struct pb_pump_out *job, const char *don
 			    job->lost, remedy);
 	return !job->lost && !job->writer_died && !job->shortfall && !job->missed_streams;
 }
+
+bool report_header(const struct pb_pump_out *job)
+{
+	if (job->unknown_header)
+		pb_cli_warn("the header of %" PRIu64 " bytes is unknown, so they have no key that "
+			    "can change; an update came late or timed out, or the ring no longer "
+			    "had it. Have the writer update before it publishes, and read without "
+			    "--lossy or from a later position",
+			    job->unknown_header);
+	if (job->wrong_header)
+		pb_cli_warn("up to %" PRIu64 " bytes were taken under an outdated header; have the "
+			    "writer update before it publishes",
+			    job->wrong_header);
+	return !job->unknown_header && !job->wrong_header;
+}

@@ -466,6 +466,18 @@ mistakes_are_named() {
 	prints 1 'stop what listens there' physbuf send "$ring" "$address"
 }
 
+an_update_after_its_bytes_were_sent_is_a_failure() {
+	start_script 1M '' frequency=1
+	start_send
+	start_far one
+	echo write 300 >&7
+	has_got one 300
+	echo ahead -100 set frequency=2 write 100 >&7
+	end_input
+	ends send 1 '.size == 400 and .lost == 0'
+	grep 'up to 100 bytes were taken under an outdated header' send.err
+}
+
 both_ends_show_progress() {
 	start_script 1M '' ''
 	start send on_terminal "physbuf send $ring $address"
@@ -508,7 +520,8 @@ cases=(packed_samples_arrive_the_same frames_arrive_the_same an_estimate_stays_o
 	an_overrun_sender_sends_no_torn_block an_exceeded_lead_is_a_gap
 	only_the_key_admits the_wire_is_encrypted only_allowed_addresses_are_admitted
 	a_faulty_sender_is_rejected a_faulty_receiver_is_rejected mistakes_are_named
-	both_ends_show_progress a_signal_ends_the_stream_cleanly)
+	an_update_after_its_bytes_were_sent_is_a_failure both_ends_show_progress
+	a_signal_ends_the_stream_cleanly)
 [ $# -le 3 ] || cases=("${@:4}")
 for case in "${cases[@]}"; do
 	check "loopback: $case" apart "$case"

@@ -384,7 +384,7 @@ late_by() {
 	record_ends 1 '.size >= 300'
 	[ "$(grep -c 'is unknown' errors)" = 0 ]
 	grep "up to $(($1 / 2)) samples before the global index 150" errors
-	grep "up to $1 bytes were recorded under an outdated header" errors
+	grep "up to $1 bytes were taken under an outdated header" errors
 }
 
 an_update_after_its_bytes_were_recorded_is_reported() {

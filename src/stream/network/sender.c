@@ -562,6 +562,7 @@ static int sender_close(struct pb_output *output, int error)
 const struct pb_stream_sink pb_network_sink = {
 	.name = "network",
 	.batch_size = PB_NET_DATA_MAX,
+	.needs_header = true,
 	.check = sender_check,
 	.accept = sender_accept,
 	.open = sender_open,
