@@ -40,7 +40,7 @@ struct pump {
 
 	/* A start time from the user moves the frames' times too, as the first of them sets. */
 	bool is_redated;
-	uint64_t untimed; /* the bytes before that frame, with the gaps */
+	uint64_t untimed; /* the bytes of frames with no time so far, with their gaps */
 	int64_t own_first_ns, new_first_ns;
 
 	struct physbuf_frame partial; /* the parts so far of a frame that updates cut */
@@ -298,16 +298,19 @@ static void redate(struct pump *pump, struct pb_stream_piece *piece)
 	const struct physbuf_header *header = pump->input->header;
 	int64_t elapsed;
 
+	if (!piece->time_ns) {
+		pump->untimed += piece->missing + piece->hole + piece->size;
+		return;
+	}
 	if (!pump->own_first_ns) {
-		pump->untimed += piece->missing + piece->hole + (piece->time_ns ? 0 : piece->size);
 		pump->own_first_ns = piece->time_ns;
 		pump->new_first_ns = header->start_ns;
-		if (!pb_advance_time(&pump->new_first_ns, header, pump->untimed))
+		if (!pb_advance_time(&pump->new_first_ns, header,
+				     pump->untimed + piece->missing + piece->hole))
 			pump->new_first_ns = header->start_ns;
 	}
-	if (piece->time_ns &&
-	    (__builtin_sub_overflow(piece->time_ns, pump->own_first_ns, &elapsed) ||
-	     __builtin_add_overflow(pump->new_first_ns, elapsed, &piece->time_ns)))
+	if (__builtin_sub_overflow(piece->time_ns, pump->own_first_ns, &elapsed) ||
+	    __builtin_add_overflow(pump->new_first_ns, elapsed, &piece->time_ns))
 		piece->time_ns = 0;
 }
 
