@@ -57,7 +57,7 @@ void pb_changes_free(struct pb_changes *changes)
 /* Where the header is stale, only the keys that cannot change are known. */
 static int parse_fixed_keys(struct physbuf_header **header, const struct physbuf_header *first)
 {
-	static const char *const keys[] = { "datatype", "channels", "shape", "sample_rate" };
+	static const char *const keys[] = { PB_FIXED_KEYS };
 	struct pb_strbuf text = { 0 };
 	int ret;
 

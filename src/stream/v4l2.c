@@ -17,7 +17,6 @@
 #define BUFFERS_MAX 32
 #define BUFFERS_HELD 2 /* some drivers keep this many until they get another */
 #define PERIODS_AVERAGED 8
-#define NS_PER_S INT64_C(1000000000)
 #define TAG_BOTTOM (UINT64_C(1) << 32)
 
 /* A buffer's description, in the multi-planar form for either kind of device. */
@@ -354,7 +353,8 @@ static int copy_image(const struct camera *camera, const struct buffer *buffer, 
 static int64_t monotonic_time(struct camera *camera, const struct v4l2_buffer *buffer)
 {
 	if ((buffer->flags & V4L2_BUF_FLAG_TIMESTAMP_MASK) == V4L2_BUF_FLAG_TIMESTAMP_MONOTONIC)
-		return buffer->timestamp.tv_sec * NS_PER_S + buffer->timestamp.tv_usec * 1000;
+		return buffer->timestamp.tv_sec * PB_NS_PER_SECOND +
+		       buffer->timestamp.tv_usec * 1000;
 	if (!camera->warned_of_time)
 		camera->live->warn("the driver of %s does not say which clock its time stamps "
 				   "follow, so the frames have no times",
@@ -377,8 +377,8 @@ static int64_t utc_offset(void)
 		taken = pb_now_ns() - before;
 		if (taken < best) {
 			best = taken;
-			offset =
-				utc.tv_sec * NS_PER_S + utc.tv_nsec - (int64_t)(before + taken / 2);
+			offset = utc.tv_sec * PB_NS_PER_SECOND + utc.tv_nsec -
+				 (int64_t)(before + taken / 2);
 		}
 	}
 	return offset;
@@ -464,7 +464,7 @@ static int dequeue_buffer(struct camera *camera, struct buffer *buffer)
 	int ret;
 
 	if (stopping && !camera->deadline_ns) {
-		camera->deadline_ns = pb_now_ns() + NS_PER_S;
+		camera->deadline_ns = pb_now_ns() + PB_NS_PER_SECOND;
 		camera->buffers_left = camera->buffer_count + 1;
 	}
 	if (stopping && !camera->buffers_left)

@@ -39,8 +39,7 @@ static uint64_t count_receivers(struct pb_dispatcher *dispatcher, bool must_be_r
 {
 	uint64_t count = 0, parts = 0;
 
-	for_each_peer(peer, &dispatcher->peers)
-	{
+	for_each_peer(peer, &dispatcher->peers) {
 		if (peer->state == PB_PEER_JOINED && (peer->acked || !must_be_ready)) {
 			count++;
 			parts |= UINT64_C(1) << peer->request.hello.part;
@@ -67,8 +66,7 @@ bool pb_dispatch_count(struct pb_dispatcher *dispatcher, bool must_be_ready)
 
 bool pb_dispatch_has_newcomer(struct pb_dispatcher *dispatcher)
 {
-	for_each_peer(peer, &dispatcher->peers)
-	{
+	for_each_peer(peer, &dispatcher->peers) {
 		if (peer->state == PB_PEER_JOINED && !peer->is_welcome)
 			return true;
 	}
@@ -99,20 +97,11 @@ int pb_dispatch_welcome(struct pb_dispatcher *dispatcher, const struct pb_join_p
 {
 	int ret = 0;
 
-	for_each_peer(peer, &dispatcher->peers)
-	{
+	for_each_peer(peer, &dispatcher->peers) {
 		if (!ret && is_in(peer, at->part))
 			ret = welcome(dispatcher, peer, at);
 	}
 	return ret;
-}
-
-static uint64_t cpu_time_ns(clockid_t clock)
-{
-	struct timespec time;
-
-	clock_gettime(clock, &time);
-	return (uint64_t)time.tv_sec * 1000000000 + (uint64_t)time.tv_nsec;
 }
 
 /* A slow link or a slow reader also makes the sender wait, but leaves ZeroMQ's threads idle. */
@@ -124,7 +113,7 @@ static void check_encryption(struct pb_dispatcher *dispatcher)
 	if (dispatcher->job->net.clear || dispatcher->blamed_encryption ||
 	    ns < SAMPLE_SECONDS * 1e9)
 		return;
-	cpu_ns = cpu_time_ns(CLOCK_PROCESS_CPUTIME_ID) - cpu_time_ns(CLOCK_THREAD_CPUTIME_ID);
+	cpu_ns = pb_clock_ns(CLOCK_PROCESS_CPUTIME_ID) - pb_clock_ns(CLOCK_THREAD_CPUTIME_ID);
 	cores = MIN(dispatcher->connections, dispatcher->peers.cpus / 2.0);
 	dispatcher->blamed_encryption = (double)dispatcher->waited_ns > ns / 2 &&
 					(double)(cpu_ns - dispatcher->cpu_ns) > cores * ns / 2;
@@ -230,8 +219,7 @@ int pb_dispatch_batch(struct pb_dispatcher *dispatcher, struct pb_batch *batch)
 
 	if (!pb_dispatch_count(dispatcher, false))
 		return 0;
-	for_each_peer(peer, &dispatcher->peers)
-	{
+	for_each_peer(peer, &dispatcher->peers) {
 		if (ret || !is_in(peer, batch->part))
 			continue;
 		ret = welcome(dispatcher, peer, &start);
@@ -251,8 +239,7 @@ int pb_dispatch_end(struct pb_dispatcher *dispatcher, unsigned int part,
 {
 	int ret = 0;
 
-	for_each_peer(peer, &dispatcher->peers)
-	{
+	for_each_peer(peer, &dispatcher->peers) {
 		if (!ret && is_in(peer, part) && peer->is_welcome && !peer->has_end) {
 			peer->has_end = true;
 			ret = pb_peer_send(&dispatcher->peers, peer, head, NULL);
@@ -265,8 +252,7 @@ bool pb_dispatch_await_end(struct pb_dispatcher *dispatcher, uint64_t ended_ns)
 {
 	bool is_late = pb_seconds_since(ended_ns) > PATIENCE_SECONDS, is_owed = false;
 
-	for_each_peer(peer, &dispatcher->peers)
-	{
+	for_each_peer(peer, &dispatcher->peers) {
 		is_owed |= peer->state == PB_PEER_JOINED && peer->acked < peer->sent &&
 			   !(peer->request.hello.is_lossy && is_late);
 	}

@@ -116,8 +116,7 @@ static void reject(struct pb_peers *peers, const struct pb_route_id *route,
 
 static struct pb_peer *find_route(struct pb_peers *peers, const struct pb_route_id *route)
 {
-	for_each_peer(peer, peers)
-	{
+	for_each_peer(peer, peers) {
 		for (size_t i = 0; peer->state && i < peer->request.hello.connections; i++)
 			if (!memcmp(&peer->routes[i], route, sizeof(*route)))
 				return peer;
@@ -130,8 +129,7 @@ static struct pb_peer *find_session(struct pb_peers *peers, const struct pb_net_
 {
 	struct pb_peer *unused = NULL;
 
-	for_each_peer(peer, peers)
-	{
+	for_each_peer(peer, peers) {
 		if (peer->state == PB_PEER_JOINING &&
 		    peer->request.hello.session == head->hello.session)
 			return peer;
@@ -249,8 +247,7 @@ static bool is_in_doubt(struct pb_peers *peers, const struct pb_peer *peer)
 {
 	uint64_t part = peer->request.hello.part;
 
-	for_each_peer(other, peers)
-	{
+	for_each_peer(other, peers) {
 		if (other->state && other->request.hello.part == part &&
 		    other->taken >= peer->taken)
 			return false;
@@ -284,8 +281,7 @@ void pb_peers_serve(struct pb_peers *peers, int timeout_ms)
 	if (probes)
 		peers->probed_ns = pb_now_ns();
 	/* One that has gone is forgotten only now, after its last acknowledgement. */
-	for_each_peer(peer, peers)
-	{
+	for_each_peer(peer, peers) {
 		if (peer->state == PB_PEER_GONE)
 			forget(peers, peer);
 		else if (peer->state && probes)
@@ -296,8 +292,7 @@ void pb_peers_serve(struct pb_peers *peers, int timeout_ms)
 void pb_peers_settle(struct pb_peers *peers)
 {
 	pb_peers_serve(peers, 0);
-	for_each_peer(peer, peers)
-	{
+	for_each_peer(peer, peers) {
 		if (peer->state)
 			free_slot(peers, peer);
 	}

@@ -326,8 +326,7 @@ static uint64_t until_resume(struct sender *self, uint64_t index)
 
 	if (likely(index >= self->dispatcher.peers.last_resume))
 		return size;
-	for_each_peer(peer, &self->dispatcher.peers)
-	{
+	for_each_peer(peer, &self->dispatcher.peers) {
 		uint64_t resume = peer->request.hello.resume;
 
 		if (resume > index && (resume - index) % self->output->header->sample_size == 0)

@@ -328,20 +328,15 @@ static int sigmf_open(struct pb_output *output)
 static int sigmf_split(struct pb_output *output)
 {
 	struct recorder *recorder = output->state;
-	struct finished_part *list = recorder->finished;
+	struct finished_part part;
 	int ret = close_part(recorder, 0);
 
 	if (ret)
 		return ret;
-	if (!recorder->count || pb_is_power_of_two(recorder->count))
-		list = reallocarray(list, 2 * recorder->count + 1, sizeof(*list));
-	if (!list)
-		return pb_fail(-ENOMEM, "out of memory");
-	recorder->finished = list;
-	list[recorder->count++] =
-		(struct finished_part){ recorder->part.meta.state, recorder->part.header,
-					recorder->part.size };
-	return open_part(recorder);
+	part = (struct finished_part){ recorder->part.meta.state, recorder->part.header,
+				       recorder->part.size };
+	ret = pb_append(recorder->finished, recorder->count, &part, "parts");
+	return ret ?: open_part(recorder);
 }
 
 static int sigmf_reserve(struct pb_output *output, size_t size, void **space)

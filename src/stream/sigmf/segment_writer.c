@@ -198,7 +198,7 @@ void pb_meta_add_segment(struct pb_meta_writer *meta, const struct pb_stream_pie
 	is_dated = find_time(meta, index, &time_ns);
 
 	if (says_frequency)
-		add_line(update, "frequency", physbuf_header_get(header, "frequency") ?: "");
+		add_line(update, "frequency", pb_value_of(header, "frequency"));
 	if (says_time && !core.has_time && is_dated)
 		core.time = pb_spell_time(header, time_ns);
 	if (says_time)
