@@ -20,7 +20,7 @@
 #define PAIRS 4 /* receive's default */
 #define LAPS 4	/* the first is not timed */
 #define LONE_FRAME (4 * KIB)
-#define LONE_COUNT 2000
+#define LONE_COUNT 1000
 #define LONE_PAUSE_US 300
 #define CONNECTIONS_MAX 32
 #define CARD_SECONDS 3
@@ -397,7 +397,7 @@ static void compare(size_t rounds)
 
 int main(int argc, char **argv)
 {
-	size_t rounds = argc > 2 ? strtoul(argv[2], NULL, 10) : 5;
+	size_t rounds = argc > 2 ? strtoul(argv[2], NULL, 10) : 3;
 
 	total = argc > 1 ? strtoul(argv[1], NULL, 10) * MIB : total;
 	card_mb_per_second = argc > 3 ? strtoul(argv[3], NULL, 10) : card_mb_per_second;
