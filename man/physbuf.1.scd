@@ -157,7 +157,8 @@ for those. The command shows its progress on a terminal, and its memory does not
 with the recording.
 
 A ring with a *shape* and no frames is recorded in whole records, so a drop inside a
-record is marked at its start. Padding between frames is left out, and is no loss.
+record is marked at its start. An overrun can cut a record of more than half the ring,
+but shifts no later one. Padding between frames is left out, and is no loss.
 
 *--duration* _TIME_
 	Stop after _TIME_ of the stream, gaps included. The machine's clock is used if

@@ -34,7 +34,7 @@ struct pump {
 	uint64_t half_confirmed; /* one publish has followed */
 
 	/* At the end of the last piece. The index counts all the bytes that the device produced. */
-	uint64_t missing_total, index;
+	uint64_t position, missing_total, index;
 	uint64_t gap;	       /* lost since then */
 	uint64_t counted;      /* how much of the reader's loss is in that gap or an earlier one */
 	uint64_t estimated;    /* how much of the ring's estimated drops is known to be passed */
@@ -119,7 +119,7 @@ static void pass(struct pump *pump, struct physbuf_frame *frame, uint64_t size)
 	pump->index += pump->gap + size;
 	pump->gap = 0;
 	pump->missing_total = frame->missing_total;
-	frame->position += size;
+	pump->position = frame->position += size;
 	frame->size -= size;
 }
 
@@ -257,15 +257,19 @@ static void report_late(struct pump *pump)
 								  "");
 }
 
-/* Where blocks are only samples, the first span may begin inside a record. */
+/*
+ * Where blocks are only samples, a span may begin anywhere in a record. A sink has to start with a
+ * whole one, and to lose a multiple of their size, or all the later ones would be shifted.
+ */
 static size_t skip_to_record(struct pump *pump, const struct physbuf_span *span, size_t stale)
 {
-	uint64_t first = pb_round_up(span->position + stale, pump->tap.record);
-	size_t skip = (size_t)MIN(first - span->position, span->size);
+	uint64_t behind = span->position + stale - pump->position;
+	size_t more =
+		(size_t)MIN(pb_round_up(behind, pump->tap.record) - behind, span->size - stale);
 
 	if (pump->gap)
-		pump->gap += skip - stale;
-	return skip;
+		pump->gap += more;
+	return stale + more;
 }
 
 static bool is_expected(struct pump *pump, const struct physbuf_span *span)
@@ -325,7 +329,7 @@ static int copy_span(struct pump *pump, const struct physbuf_span *span)
 	if (ret)
 		return ret;
 	count_loss(pump);
-	if (!pump->started)
+	if (pump->tap.block && pump->tap.block < pump->tap.record)
 		skip = skip_to_record(pump, span, skip);
 	if (skip == span->size)
 		return 0;
@@ -370,6 +374,7 @@ static int retract(struct pump *pump, const struct physbuf_span *suspect)
 	pump->counted += suspect->skipped;
 	pump->gap += before - output->size;
 	pump->index -= before - output->size;
+	pump->position -= before - output->size;
 	pump->part_start = MIN(pump->part_start, output->size);
 	pump->mark.size = MIN(pump->mark.size, output->size);
 	if (has_lead(pump))

@@ -120,6 +120,36 @@ frames_are_scattered() {
 	[ "$(jq -s 'map(.lost) | add' {0..3}.out)" = "$(tail -n 1 said | cut -d ' ' -f 2)" ]
 }
 
+# Frame k is 100 + k bytes long, and has the time k ms.
+write_frames() {
+	for ((k = $1; k < $2; k++)); do
+		echo time $k write $((100 + k))
+	done >&7
+}
+
+a_killed_receiver_costs_only_its_own_frames() {
+	start_script 1M ,frames=16 ''
+	start_send --scatter 4
+	start_parts 0 0 1 2 3
+	write_frames 0 40
+	eventually grep -q ' 138 ' list2.out
+	signal KILL 2
+	eventually grep -q 'receiver has left' send.err
+	write_frames 40 100
+	end_input
+
+	ends send 1 '.unsent == ([range(142; 200; 4)] | add) and .lost == 0'
+	for part in 0 1 3; do
+		ends $part 0 '.lost == 0'
+		ends list$part 0
+	done
+	for part in 0 1 2 3; do
+		for ((k = part; k < (part == 2 ? 40 : 100); k += 4)); do
+			echo "$((start_ns + (250 + k) * 1000000)) $((100 + k))"
+		done | diff - <(cut -d ' ' -f 2,3 list$part.out)
+	done
+}
+
 a_late_receiver_gets_the_header_in_force() {
 	start_script 1M '' $'gain=1\n'"$dated"
 	start_send
@@ -184,6 +214,33 @@ a_new_sender_of_the_oldest_repeats_nothing() {
 	restart_sender --oldest
 	accounts_for far 5000 '.lost == 0'
 	cmp near.sigmf-data far.sigmf-data
+}
+
+# miss_an_estimate SCRIPT: that is what is written once a new sender is there.
+miss_an_estimate() {
+	start_script 1M '' "$dated"
+	start_send
+	start_far far
+	echo write 1000 >&7
+	has_got far 1000
+	signal KILL send
+	echo write 1000 estimate 500 write 1000 >&7
+	eventually has_ring '.position == 3000'
+	start_send
+	eventually grep -q 'connected to .* again' far.err
+	echo "$1" >&7
+	end_input
+	ends far 1 '.lost == 2500'
+	ends far-record 1
+	jq -e '.captures[1]["physbuf:estimated"]' far.sigmf-meta
+}
+
+a_missed_estimate_stays_one() {
+	miss_an_estimate 'write 1000'
+}
+
+a_missed_estimate_stays_one_at_the_end() {
+	miss_an_estimate ''
 }
 
 a_new_sender_of_the_oldest_deals_no_frame_twice() {
@@ -302,17 +359,44 @@ a_lossy_receiver_does_not() {
 }
 
 # The sender reads a record of more than half the ring in parts.
+record=819200
+
 a_lossy_receiver_skips_whole_records() {
-	start_script 1M '' shape=819200
+	start_script 1M '' shape=$record
 	start_send "${clear[@]}"
 	start_far far --clear --connections 1 --memory 1M --lossy
 	has_joined far
 	signal STOP far-record
-	printf 'set gain=%d write 256000 ' {1..144} >&7
+	printf 'set gain=%d write 147456 drop 1 ' {1..250} >&7
 	eventually has_ring '.readers[0].position == 36864000'
 	signal CONT far-record
 	end_input
-	accounts_for far 36864000 '.lost > 0 and .lost % 819200 == 0'
+	accounts_for far 36864250 ".lost > 250 and .size % $record == 0"
+}
+
+# Any other sink of the pump has the start of the first record, and the rest of a later one.
+an_overrun_shifts_no_record() {
+	start_script 1M '' shape=$record
+	start_send --lossy
+	start_far far --memory 4M
+	start near physbuf record --json --lossy "$ring" near
+	has_joined far
+	eventually has_readers 2
+	echo write 300000 >&7
+	eventually has_ring 'all(.readers[]; .position == 300000)'
+	signal STOP send
+	signal STOP near
+	printf 'write 102400 %.0s' {1..24} >&7
+	eventually has_ring ".position == 3 * $record + 300000"
+	signal CONT send
+	signal CONT near
+	eventually has_ring 'all(.readers[]; .lag == 0)'
+	echo write $((record - 300000)) >&7
+	end_input
+	ends near 1 ".size == 2 * $record"
+	is_intact near 1
+	accounts_for far $((4 * record)) ".size == $record"
+	ends send 1 ".size + .lost + .unsent == 4 * $record"
 }
 
 an_overrun_sender_sends_no_torn_block() {
@@ -510,13 +594,14 @@ a_signal_ends_the_stream_cleanly() {
 
 cases=(packed_samples_arrive_the_same frames_arrive_the_same an_estimate_stays_one
 	an_empty_stream_ends blocks_are_scattered frames_are_scattered
-	a_late_receiver_gets_the_header_in_force
+	a_killed_receiver_costs_only_its_own_frames a_late_receiver_gets_the_header_in_force
 	a_running_ring_is_not_held_until_a_receiver_comes a_new_sender_resumes_after_an_exact_gap
+	a_missed_estimate_stays_one a_missed_estimate_stays_one_at_the_end
 	a_new_sender_of_the_oldest_repeats_nothing a_new_sender_of_the_oldest_deals_no_frame_twice
 	a_receiver_that_ends_while_cut_off_fails a_receiver_that_leaves_with_everything_is_no_failure
 	data_that_no_receiver_confirms_is_a_failure a_dead_writer_ends_the_far_stream
 	another_ring_is_not_taken_for_the_same a_receiver_holds_the_writer_back
-	a_lossy_receiver_does_not a_lossy_receiver_skips_whole_records
+	a_lossy_receiver_does_not a_lossy_receiver_skips_whole_records an_overrun_shifts_no_record
 	an_overrun_sender_sends_no_torn_block an_exceeded_lead_is_a_gap
 	only_the_key_admits the_wire_is_encrypted only_allowed_addresses_are_admitted
 	a_faulty_sender_is_rejected a_faulty_receiver_is_rejected mistakes_are_named

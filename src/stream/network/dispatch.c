@@ -220,7 +220,7 @@ int pb_dispatch_batch(struct pb_dispatcher *dispatcher, struct pb_batch *batch)
 	if (!pb_dispatch_count(dispatcher, false))
 		return 0;
 	for_each_peer(peer, &dispatcher->peers) {
-		if (ret || !is_in(peer, batch->part))
+		if (ret || batch->is_torn || !is_in(peer, batch->part))
 			continue;
 		ret = welcome(dispatcher, peer, &start);
 		if (batch->pieces[0].index < MAX(peer->request.hello.resume, dispatcher->dealt)) {

@@ -18,6 +18,7 @@ struct pb_batch {
 	uint64_t offset, estimates; /* as in its head */
 	uint64_t taken;		    /* by the sink in all, up to its end */
 	bool is_open;		    /* it is one frame, block or record, of which more is to come */
+	bool is_torn;		    /* it is a record that an overrun has cut, so nobody gets it */
 
 	struct pb_send_buffer *buffer;
 	bool owns_buffer; /* and is at its start */

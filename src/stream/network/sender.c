@@ -172,14 +172,18 @@ static int add_piece(struct sender *self, struct part *part, struct pb_net_piece
 	return pb_strbuf_check(&batch->text);
 }
 
-/* An unfinished frame gets a batch to itself, so that no other has to wait for it. */
+/*
+ * An unfinished frame gets a batch to itself, so that no other has to wait for it. So does a
+ * record, which stays in that batch after a gap.
+ */
 static int start_frame(struct sender *self, struct part *part, struct pb_net_piece *piece,
 		       bool stays_open)
 {
 	const char *data = self->stage ? self->stage->bytes + self->used : NULL;
 	uint64_t gap = offset_at(self, part, piece->index) - part->offset;
 
-	close_frame(self);
+	if (!self->record || !self->open || !has_room(self, part->batch))
+		close_frame(self);
 	if (part->batch && (stays_open || !has_room(self, part->batch) ||
 			    !pb_batch_suits(part->batch, data, (size_t)piece->size)))
 		seal(self, part);
@@ -221,6 +225,7 @@ static int deal(struct sender *self, struct pb_net_piece *piece, bool stays_open
 	uint64_t block = self->job->block, number = block ? piece->index / block : self->frames;
 	struct part *part = &self->parts[number % self->count];
 	size_t size = (size_t)piece->size;
+	bool is_torn = self->record && piece->hole && self->output->size % self->record;
 	int64_t time_ns;
 	int ret;
 
@@ -245,8 +250,9 @@ static int deal(struct sender *self, struct pb_net_piece *piece, bool stays_open
 	part->offset += size;
 	part->batch->taken = self->output->size += size;
 	part->batch->is_open = stays_open;
+	part->batch->is_torn |= is_torn;
 	self->open = stays_open ? part : NULL;
-	if (part->batch->size + size > PB_NET_DATA_MAX ||
+	if (part->batch->is_torn || part->batch->size + size > PB_NET_DATA_MAX ||
 	    piece->index < self->dispatcher.peers.last_resume)
 		seal(self, part);
 	return 0;
@@ -359,16 +365,17 @@ static int sender_commit(struct pb_output *output, const struct pb_stream_piece 
 			 uint64_t index)
 {
 	struct sender *self = output->state;
-	uint64_t end = index + piece->size;
+	uint64_t end = index + piece->size, hole = piece->hole;
 	int ret = self->has_begun ? take_update(self, piece, index) : begin(self, piece, index);
 
 	self->estimates += piece->is_estimate;
 	while (!ret) {
-		struct pb_net_piece next = { index, end - index, .hole = piece->hole,
+		struct pb_net_piece next = { index, end - index, .hole = hole,
 					     (uint64_t)piece->time_ns, piece->tag };
 
 		ret = deal(self, &next, output->has_frames ? piece->is_partial : cut(self, &next));
 		index = self->index;
+		hole = 0;
 		if (index == end)
 			break;
 	}
@@ -501,6 +508,10 @@ static int sender_open(struct pb_output *output)
 	self->time = pb_start_time(output->header);
 	self->serials = (struct pb_serials){ 1, 1 };
 	STAILQ_INIT(&self->sealed);
+	/* A receiver that outlived an earlier sender may have missed one. */
+	self->estimates = ring->estimated != 0;
+	for (unsigned int i = 0; i < self->count; i++)
+		self->parts[i].estimates = self->estimates;
 	/* A guess, for a receiver that comes before the first piece, which corrects it. */
 	start_at(self, pb_round_up(ring->position, unit) - pb_round_down(ring->padding, sample) +
 			       ring->missing);
