@@ -484,6 +484,30 @@ the_wire_is_encrypted() {
 	grep -aq 'sample 19999' wire
 }
 
+# The writer and the reader do no more than copy, so encryption is the slowest step anywhere.
+encryption_is_blamed_when_it_is_the_limit() {
+	head -c 4M /dev/zero >zeros
+	start replay physbuf replay --loop zeros "$ring"
+	start_send --wait
+	start_receive far --connections 1 --readers 0
+	eventually grep -q 'encryption is holding.*--connections than 1.*--clear' send.err
+}
+
+encryption_is_not_blamed_for_a_slow_reader() {
+	start_script 8M '' ''
+	start_send
+	start_far far --connections 1 --memory 1M
+	has_joined far
+	signal STOP far-record
+	printf 'write 1000000 %.0s' {1..36} >&7
+	eventually has_ring '.readers[0].lag > 0 and .position > 30000000'
+	sleep 2 # longer than the sender's period
+	signal CONT far-record
+	end_input
+	ends send 0
+	prints 1 '^0$' grep -c encryption send.err
+}
+
 only_allowed_addresses_are_admitted() {
 	start_script 1M '' ''
 	start_send --clear --allow 127.0.0.2/31 --allow ::1
@@ -604,6 +628,7 @@ cases=(packed_samples_arrive_the_same frames_arrive_the_same an_estimate_stays_o
 	a_lossy_receiver_does_not a_lossy_receiver_skips_whole_records an_overrun_shifts_no_record
 	an_overrun_sender_sends_no_torn_block an_exceeded_lead_is_a_gap
 	only_the_key_admits the_wire_is_encrypted only_allowed_addresses_are_admitted
+	encryption_is_blamed_when_it_is_the_limit encryption_is_not_blamed_for_a_slow_reader
 	a_faulty_sender_is_rejected a_faulty_receiver_is_rejected mistakes_are_named
 	an_update_after_its_bytes_were_sent_is_a_failure both_ends_show_progress
 	a_signal_ends_the_stream_cleanly)

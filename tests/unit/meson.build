@@ -51,6 +51,7 @@ unit_sources = files(
   'source/reserved.c',
   'source/source.c',
   'source/wrap.c',
+  'stream/load.c',
   'stream/sequencer.c',
   'thread/cancel.c',
   'thread/spawn.c',

@@ -5,7 +5,6 @@
 #include "stream/network/send_batch.h"
 
 #define PATIENCE_SECONDS 5 /* for a lossy receiver at the end, and for any after a signal */
-#define SAMPLE_SECONDS 1
 
 int pb_dispatch_open(struct pb_dispatcher *dispatcher, struct pb_send *job)
 {
@@ -104,28 +103,24 @@ int pb_dispatch_welcome(struct pb_dispatcher *dispatcher, const struct pb_join_p
 	return ret;
 }
 
-/* A slow link or a slow reader also makes the sender wait, but leaves ZeroMQ's threads idle. */
 static void check_encryption(struct pb_dispatcher *dispatcher)
 {
-	double ns = 1e9 * pb_seconds_since(dispatcher->sampled_ns), cores;
-	uint64_t cpu_ns;
+	const struct pb_net_options *net = &dispatcher->job->net;
 
-	if (dispatcher->job->net.clear || dispatcher->blamed_encryption ||
-	    ns < SAMPLE_SECONDS * 1e9)
+	if (net->clear || dispatcher->blamed_encryption || !pb_load_sample(&dispatcher->load))
 		return;
-	cpu_ns = pb_clock_ns(CLOCK_PROCESS_CPUTIME_ID) - pb_clock_ns(CLOCK_THREAD_CPUTIME_ID);
-	cores = MIN(dispatcher->connections, dispatcher->peers.cpus / 2.0);
-	dispatcher->blamed_encryption = (double)dispatcher->waited_ns > ns / 2 &&
-					(double)(cpu_ns - dispatcher->cpu_ns) > cores * ns / 2;
-	if (dispatcher->blamed_encryption)
-		dispatcher->job->net.warn(
-			"encryption is holding the stream back, as each connection gets one core "
-			"at each end; give receive more --connections than %u, or on a private "
-			"network use --clear",
-			dispatcher->connections);
-	dispatcher->sampled_ns = pb_now_ns();
-	dispatcher->cpu_ns = cpu_ns;
-	dispatcher->waited_ns = 0;
+	for_each_peer(peer, &dispatcher->peers) {
+		if (peer->state == PB_PEER_JOINED &&
+		    pb_blames_encryption(&dispatcher->load, &peer->strain)) {
+			net->warn("encryption is holding the stream back; give receive more "
+				  "--connections than %u, with a free core for each at both ends, "
+				  "or on a private network use --clear",
+				  peer->joined);
+			dispatcher->blamed_encryption = true;
+			return;
+		}
+		peer->strain = (struct pb_strain){ .percent = peer->strain.percent };
+	}
 }
 
 void pb_dispatch_tick(struct pb_dispatcher *dispatcher)
@@ -156,17 +151,17 @@ static bool wait_for_window(struct pb_dispatcher *dispatcher, struct pb_peer *pe
 	if (likely(pb_peer_has_window(peer)))
 		return true;
 	start_ns = pb_now_ns();
-	dispatcher->connections = peer->joined;
 	for (int timeout_ms = 0;; timeout_ms = PB_POLL_MS) {
 		pb_peers_serve(&dispatcher->peers, timeout_ms);
 		if (peer->state != PB_PEER_JOINED || peer->request.hello.session != session)
 			return false;
 		if (pb_peer_has_window(peer))
 			break;
+		peer->strain.has_skipped = peer->request.hello.is_lossy;
 		if (peer->request.hello.is_lossy || is_out_of_patience(dispatcher))
 			return false;
 	}
-	dispatcher->waited_ns += pb_now_ns() - start_ns;
+	peer->strain.waited_ns += pb_now_ns() - start_ns;
 	return true;
 }
 

@@ -8,6 +8,7 @@ if libzmq.found()
     'dispatch.c',
     'key.c',
     'libzmq.c',
+    'load.c',
     'peers.c',
     'receiver.c',
     'send_batch.c',

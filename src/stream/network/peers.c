@@ -23,13 +23,13 @@ struct queued {
 	char bytes[];
 };
 
-static unsigned int count_cpus(void)
+static unsigned int count_threads(void)
 {
 	cpu_set_t cpus;
 
 	if (sched_getaffinity(0, sizeof(cpus), &cpus))
 		return PB_NET_CONNECTIONS_MAX;
-	return (unsigned int)CPU_COUNT(&cpus);
+	return (unsigned int)MIN(CPU_COUNT(&cpus), PB_NET_CONNECTIONS_MAX);
 }
 
 /* ZeroMQ removes whatever is at the path, even a user's file or another sender's socket. */
@@ -60,8 +60,7 @@ int pb_peers_open(struct pb_peers *peers, struct pb_send *job, uint64_t stream)
 
 	peers->job = job;
 	peers->stream = stream;
-	peers->cpus = count_cpus();
-	ret = pb_link_open(&peers->link, &job->net, true, MIN(peers->cpus, PB_NET_CONNECTIONS_MAX));
+	ret = pb_link_open(&peers->link, &job->net, true, count_threads());
 	ret = ret ?: pb_admission_start(&peers->admission, &peers->link, job->allow);
 	ret = ret ?: pb_link_socket(&peers->link, &peers->socket, ZMQ_ROUTER);
 	if (!ret && !strncmp(address, "ipc://", strlen("ipc://")))
@@ -170,11 +169,12 @@ static enum pb_net_reason take_hello(struct pb_peers *peers, const struct pb_rou
 	return 0;
 }
 
-static void take_ack(struct pb_peers *peers, struct pb_peer *peer, uint64_t cost)
+static void take_ack(struct pb_peers *peers, struct pb_peer *peer, const struct pb_net_head *head)
 {
 	uint64_t part = peer->request.hello.part;
 
-	peer->acked = MAX(peer->acked, cost);
+	peer->acked = MAX(peer->acked, head->ack.cost);
+	peer->strain.percent = head->ack.load;
 	if (peer->taken && peer->acked >= peer->taken_cost)
 		peers->confirmed[part] = MAX(peers->confirmed[part], peer->taken);
 }
@@ -193,7 +193,7 @@ static void take_request(struct pb_peers *peers, const struct pb_route_id *route
 		reason = take_hello(peers, route, &head);
 	if (!ret && head.type == PB_NET_ACK && (!peer || head.ack.cost <= peer->sent)) {
 		if (peer)
-			take_ack(peers, peer, head.ack.cost);
+			take_ack(peers, peer, &head);
 		return;
 	}
 	if (!reason)

@@ -76,6 +76,7 @@ struct pb_net_head {
 		} hello;
 		struct {
 			uint64_t cost; /* of all that the session has consumed */
+			uint64_t load; /* as a percentage; see load.h */
 		} ack;
 		struct {
 			uint64_t reason, parts;

@@ -59,9 +59,7 @@ struct pb_dispatcher {
 	uint64_t dealt;		    /* the index up to which an earlier sender dealt the frames */
 	uint64_t stop_ns;	    /* when a wait was first interrupted by a signal */
 
-	/* For finding out whether encryption holds the stream back. */
-	uint64_t sampled_ns, cpu_ns, waited_ns;
-	unsigned int connections; /* of the receiver that was waited for */
+	struct pb_load load;
 	bool blamed_encryption;
 };
 

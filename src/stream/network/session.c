@@ -42,6 +42,7 @@ struct pb_session {
 	bool is_explained; /* something has answered, or the user knows that nothing does */
 	uint64_t started_ns;
 	uint64_t received, acked, early; /* costs */
+	struct pb_load load;
 	struct connection connections[PB_NET_CONNECTIONS_MAX];
 };
 
@@ -299,6 +300,8 @@ int pb_session_tick(struct pb_session *session, uint64_t largest)
 	uint64_t limit = pb_net_window(session->count) + largest + 2 * PB_NET_MESSAGE_MAX;
 	int ret = 0;
 
+	if (!session->job->net.clear)
+		pb_load_sample(&session->load);
 	for (size_t i = 0; !ret && i < session->opened; i++) {
 		take_events(session, &session->connections[i]);
 		ret = empty_queue(session, &session->connections[i], limit);
@@ -309,7 +312,8 @@ int pb_session_tick(struct pb_session *session, uint64_t largest)
 /* An urgent one goes on every connection, as it may be the last and must precede their closing. */
 void pb_session_ack(struct pb_session *session, bool is_urgent)
 {
-	const struct pb_net_head head = { PB_NET_ACK, .ack = { session->received } };
+	const struct pb_net_head head = { PB_NET_ACK,
+					  .ack = { session->received, session->load.percent } };
 
 	if (session->received - session->acked < (is_urgent ? 1 : PB_NET_DATA_MAX / 2))
 		return;

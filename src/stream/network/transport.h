@@ -5,6 +5,7 @@
 #include <stdatomic.h>
 #include <zmq.h>
 
+#include "stream/network/load.h"
 #include "stream/network/network.h"
 
 /* ZeroMQ (libzmq.c) */
@@ -123,6 +124,7 @@ struct pb_peer {
 	unsigned int joined, turn;
 	uint64_t sent, acked; /* costs */
 	atomic_size_t queued; /* the cost of what ZeroMQ still holds, whatever the peer says */
+	struct pb_strain strain;
 
 	/* dispatch.c keeps these. They start as 0. */
 	bool is_welcome, has_end;
@@ -139,7 +141,6 @@ struct pb_peers {
 	struct pb_admission *admission;
 	void *socket;
 	bool is_listening;
-	unsigned int cpus;
 	uint64_t probed_ns;
 	struct pb_peer slots[PB_NET_RECEIVERS_MAX];
 };
