@@ -3,11 +3,12 @@
 """python.py [BENCH-DIRECTORY LIBRARY]
 
 The Python package against a baseline, as a tab-separated table. See physbuf-performance(7).
-The host's rows compare it with plain NumPy. With the arguments, the GPU's rows compare it with the
-C calls, which needs PyTorch. LIBRARY is libphysbuf.so.1, or a path to it.
+The host's rows compare it with plain NumPy. With the arguments, the GPU's rows compare it with
+PyTorch and with the C calls. LIBRARY is libphysbuf.so.1, or a path to it.
 """
 
 import ctypes
+import itertools
 import statistics
 import subprocess
 import sys
@@ -134,6 +135,52 @@ def copies(library: ctypes.CDLL, size: int) -> None:
     library.physbuf_close(handle)
 
 
+def tensor_copies(buffer: physbuf.Buffer, size: int) -> None:
+    """Against Tensor.copy_() from the same pinned memory. Each call takes a new part of it."""
+    tensor = torch.empty(size, dtype=torch.uint8, device="cuda")
+    pinned, offsets = torch.from_dlpack(buffer), range(0, len(buffer), max(size, 64 << 10))
+    parts = itertools.cycle([(buffer[at : at + size], pinned[at : at + size]) for at in offsets])
+    calls = [
+        lambda: physbuf.copy(tensor, next(parts)[0]),
+        lambda: physbuf.copy(tensor, next(parts)[1]),
+        lambda: tensor.copy_(next(parts)[1]),
+    ]
+    from_buffer, from_tensor, plain = alternate(calls, 200)
+    report("buffer to tensor", size, from_buffer, plain)
+    report("pinned tensor to tensor", size, from_tensor, plain)
+
+
+def block_tensors(ring: physbuf.Ring) -> None:
+    """Reading a block and making a tensor of it, against from_dlpack() of a tensor."""
+    tensor = torch.empty((1024, 2), dtype=torch.int16, device="cuda")
+    with ring.blocks(4096, gpu=0, start=0) as reader:
+        calls = [lambda: torch.from_dlpack(next(reader).array), lambda: torch.from_dlpack(tensor)]
+        report("tensor of a block", 4096, *alternate(calls, 4096))
+
+
+def joined_blocks(ring: physbuf.Ring) -> None:
+    """Against one pinned copy of the whole ring."""
+    pinned = torch.from_dlpack(ring.buffer)
+    tensor = torch.empty_like(pinned, device="cuda")
+    readers = [ring.blocks(4096, gpu=0, many=1024, start=0) for _ in range(SAMPLES)]
+    unread = iter(readers)
+
+    def read() -> None:
+        for block in next(unread):
+            torch.from_dlpack(block.array)
+
+    times = alternate([read, lambda: tensor.copy_(pinned)], 1)
+    report("tensor of a block, many=1024", 4096, *(each * 4096 / len(pinned) for each in times))
+
+
+def against_pytorch() -> None:
+    with full_ring(physbuf.open("1G,cuda=on"), "ri16_le") as ring:
+        for size in (4096, MIB):
+            tensor_copies(ring.buffer, size)
+        block_tensors(ring)
+        joined_blocks(ring)
+
+
 def feed(buffer: physbuf.Buffer, use: Callable[[physbuf.Block], object], stream: object) -> float:
     """Seconds for each block. As in feed.c, the writer only publishes."""
     ring, stop = physbuf.create_ring(buffer, writer="card"), threading.Event()
@@ -183,6 +230,7 @@ def main() -> None:
     on_host()
     if len(sys.argv) == 1:
         return
+    against_pytorch()
     for size in (GIB, 4096):
         copies(ctypes.CDLL(sys.argv[2]), size)
     feeds(sys.argv[1])
