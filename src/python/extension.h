@@ -140,7 +140,8 @@ struct pb_block {
 	uint64_t position, skipped;
 	size_t offset, span_size;
 	PyObject *view, *consumers, *samples;
-	PyObject *frame;   /* from pb_py_frame(), or NULL */
+	struct CUstream_st *only_stream; /* that the program said it uses, or NULL */
+	PyObject *frame;		 /* from pb_py_frame(), or NULL */
 	PyObject *header;  /* the text at its first byte, or None if that is unknown */
 	PyObject *time_ns; /* of that byte, or None */
 	PyObject *updates; /* a list of (offset, header, time_ns) for its later segments, or NULL */
@@ -185,10 +186,12 @@ struct pb_handle {
 	struct pb_reading reading;
 };
 
-extern const struct pb_handle_kind pb_ring_kind, pb_reader_kind;
+extern const struct pb_handle_kind pb_ring_kind, pb_reader_kind, pb_feed_kind;
 
 /* pb_handle_new() - Take over @pointer and @owners, even on failure or after an exception. */
 PyObject *pb_handle_new(const struct pb_handle_kind *kind, void *pointer, PyObject *owners);
+
+bool pb_handle_is(const struct pb_handle_kind *kind, PyObject *object);
 
 /* pb_handle_enter() - Keep @object, a handle of @kind, open until pb_handle_leave(), or raise. */
 struct pb_handle *pb_handle_enter(const struct pb_handle_kind *kind, PyObject *object);
@@ -234,4 +237,13 @@ int pb_reader_hold(struct pb_handle *reader, struct physbuf_span *span, int time
 /* pb_reader_release_copy() - Release the span, and add @block, its copy, to @ready if intact. */
 int pb_reader_release_copy(struct pb_handle *reader, PyObject *block, PyObject *ready);
 
-int pb_py_add_host_reader(PyObject *module);
+/*
+ * Add the next block to the list @ready, where an exception from a signal handler cannot lose it.
+ * A copy that was overwritten is left out. After a failure, *@span is for pb_py_no_span().
+ */
+int pb_reader_fetch_copy(struct pb_handle *reader, struct physbuf_span *span, int timeout_ms,
+			 PyObject *ready);
+int pb_feed_fetch(struct pb_handle *handle, struct physbuf_span *span, int timeout_ms,
+		  PyObject *ready);
+
+int pb_py_add_iterator(PyObject *module);

@@ -14,6 +14,7 @@ struct feed {
 	struct physbuf_feed *feed;
 	struct CUstream_st *stream; /* the only one that uses the blocks, or NULL */
 	size_t held;		    /* of the feed's blocks, those that have views */
+	uint64_t stalled_since;	    /* when freed blocks began to wait for all the streams, or 0 */
 
 	/* Blocks that were freed while @stream was capturing a graph. There is space for all. */
 	size_t unreleased_count;
@@ -35,7 +36,7 @@ static int close_feed(void *feed)
 	return 0;
 }
 
-static const struct pb_handle_kind feed_kind = { "reader", close_feed };
+const struct pb_handle_kind pb_feed_kind = { "reader", close_feed };
 
 PB_PY_METHOD(feed_open, pb_reader_kind, reader)
 {
@@ -57,7 +58,8 @@ PB_PY_METHOD(feed_open, pb_reader_kind, reader)
 	feed->feed = opened;
 	feed->stream = stream;
 	return pb_handle_set_reading(
-		pb_handle_new(&feed_kind, feed, PySequence_List(reader->owners)), &reader->reading);
+		pb_handle_new(&pb_feed_kind, feed, PySequence_List(reader->owners)),
+		&reader->reading);
 }
 
 static int release(const struct feed *feed, const struct physbuf_span *span)
@@ -97,6 +99,8 @@ static int hand_out(struct pb_handle *handle, struct physbuf_span span, PyObject
 {
 	struct block *block = PyMem_Calloc(1, sizeof(*block));
 	PyObject *owner = block ? PyCapsule_New(block, BLOCK, free_block) : NULL;
+	struct feed *feed = handle->pointer;
+	PyObject *made;
 	int ret;
 
 	if (!owner) {
@@ -106,48 +110,59 @@ static int hand_out(struct pb_handle *handle, struct physbuf_span span, PyObject
 	block->mappings = Py_NewRef(handle->owners);
 	block->span = span;
 	block->count = pb_div_up(span.size, handle->reading.block_size ?: SIZE_MAX) ?: 1;
-	ret = pb_py_append(ready,
-			   pb_block_new(&handle->reading, &span,
-					pb_view_of_span(&span, false, handle->owners, owner)));
+	made = pb_block_new(&handle->reading, &span,
+			    pb_view_of_span(&span, false, handle->owners, owner));
+	if (made)
+		((struct pb_block *)made)->only_stream = feed->stream;
+	ret = pb_py_append(ready, made);
 	if (!ret) {
 		block->handle = (struct pb_handle *)Py_NewRef(&handle->ob_base);
-		((struct feed *)handle->pointer)->held += block->count;
+		feed->held += block->count;
 		handle->has_span = false;
 	}
 	Py_DECREF(owner);
 	return ret;
 }
 
-/*
- * It adds the block to a list, where an exception from a signal handler cannot lose it. The result
- * is True after a timeout in which freed blocks were waiting for all the streams.
- */
-PB_PY_METHOD(feed_acquire, feed_kind, handle)
+int pb_feed_fetch(struct pb_handle *handle, struct physbuf_span *span, int timeout_ms,
+		  PyObject *ready)
 {
 	struct feed *feed = handle->pointer;
-	struct physbuf_span span = handle->span;
+	int ret = retry_releases(feed);
+	bool stalled;
+
+	*span = handle->span;
+	if (!ret && !handle->has_span)
+		ret = WITHOUT_GIL(physbuf_feed_acquire_many(
+			feed->feed, span, handle->reading.max_blocks, timeout_ms));
+	stalled = ret == -ETIMEDOUT && strstr(physbuf_error(), "every stream");
+	feed->stalled_since = stalled ? feed->stalled_since ?: pb_now_ns() : 0;
+	if (stalled || (ret == -EOPNOTSUPP && !feed->stream))
+		pb_append_message(STREAM_HINT);
+	if (ret)
+		return ret;
+	handle->span = *span;
+	handle->has_span = true;
+	return hand_out(handle, *span, ready);
+}
+
+/* Returns the seconds for which freed blocks have been waiting for all the streams, or None. */
+PB_PY_METHOD(feed_acquire, pb_feed_kind, handle)
+{
+	const struct feed *feed = handle->pointer;
+	struct physbuf_span span;
 	int timeout_ms, ret;
 	PyObject *ready;
-	bool stalled;
 
 	if (!PyArg_ParseTuple(args, "iO!", &timeout_ms, &PyList_Type, &ready))
 		return NULL;
-	ret = retry_releases(feed);
-	if (!ret && !handle->has_span)
-		ret = WITHOUT_GIL(physbuf_feed_acquire_many(
-			feed->feed, &span, handle->reading.max_blocks, timeout_ms));
-	if (!ret) {
-		handle->span = span;
-		handle->has_span = true;
-		return pb_py_result(hand_out(handle, span, ready));
-	}
-	stalled = ret == -ETIMEDOUT && strstr(physbuf_error(), "every stream");
-	if (stalled || (ret == -EOPNOTSUPP && !feed->stream))
-		pb_append_message(STREAM_HINT);
-	return stalled ? Py_NewRef(Py_True) : pb_py_no_span(ret, &span);
+	ret = pb_feed_fetch(handle, &span, timeout_ms, ready);
+	if (feed->stalled_since)
+		return PyFloat_FromDouble((double)(pb_now_ns() - feed->stalled_since) / 1e9);
+	return ret ? pb_py_no_span(ret, &span) : Py_NewRef(Py_None);
 }
 
-PB_PY_METHOD(feed_held, feed_kind, handle)
+PB_PY_METHOD(feed_held, pb_feed_kind, handle)
 {
 	return PyLong_FromSize_t(((struct feed *)handle->pointer)->held);
 }

@@ -71,11 +71,16 @@ static PyObject *handle_check(PyObject *self, PyObject *Py_UNUSED(args))
 	Py_RETURN_NONE;
 }
 
+bool pb_handle_is(const struct pb_handle_kind *kind, PyObject *object)
+{
+	return Py_TYPE(object) == handle_type && ((struct pb_handle *)object)->kind == kind;
+}
+
 struct pb_handle *pb_handle_enter(const struct pb_handle_kind *kind, PyObject *object)
 {
 	struct pb_handle *handle = (struct pb_handle *)object;
 
-	if (Py_TYPE(object) != handle_type || handle->kind != kind) {
+	if (!pb_handle_is(kind, object)) {
 		PyErr_Format(PyExc_TypeError, "expected the handle of a %s", kind->name);
 		return NULL;
 	}

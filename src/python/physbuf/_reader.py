@@ -7,7 +7,6 @@ import contextlib
 import errno
 import functools
 import gc
-import math
 import operator
 import sys
 import threading
@@ -43,9 +42,14 @@ class Reader(_core.Iterator, HandleOwner):
         self._lost = 0  # at close
         self._shortcut = self._shortcut_for(self)
 
+    def _polled(self) -> _core.Handle | None:
+        """The handle from which the extension can take a block by itself, if there is one."""
+        return None
+
     def _shortcut_for(self, owner: Reader) -> _core._Shortcut | None:
         """What lets the extension give `owner` a block that needs no wait, without _next()."""
-        return None
+        handle = self._polled()
+        return handle and (handle, owner._ready, owner._lock.acquire, owner._lock.release)
 
     def _next(self) -> Block:
         return self._deliver(self._timeout, StopIteration)  # type: ignore[return-value]
@@ -153,8 +157,8 @@ Opened: TypeAlias = list[_core.Handle | Reader]
 class HostReader(Reader):
     """The same for a ring in host memory, whose blocks the extension copies."""
 
-    def _shortcut_for(self, owner: Reader) -> _core._Shortcut | None:
-        return self._handle, owner._ready, owner._lock.acquire, owner._lock.release
+    def _polled(self) -> _core.Handle | None:
+        return self._handle
 
     def _fetch(self, milliseconds: int) -> None:
         _core.reader_copy(self._handle, milliseconds, self._ready)
@@ -192,7 +196,6 @@ class FeedReader(Reader):
     """Each block has been copied to a GPU, and is reused once nothing refers to it."""
 
     _feed: _core.Handle
-    _stalled_since = math.inf
 
     # Blocks refer to the feed's handle too, but must not keep it open. A method in Python would
     # swallow a KeyboardInterrupt, and leave it open.
@@ -205,17 +208,15 @@ class FeedReader(Reader):
         self._only_stream = _stream.NONE if address == _stream.PER_THREAD else address
         self._gpu, self._depth = gpu, depth
         self._feed = _core.feed_open(self._handle, gpu, depth, self._only_stream)
+        self._shortcut = self._shortcut_for(self)
 
-    def _prepare(self, block: Block) -> None:
-        block._only_stream = self._only_stream
+    def _polled(self) -> _core.Handle | None:
+        return getattr(self, "_feed", None)
 
     def _fetch(self, milliseconds: int) -> None:
-        if not _core.feed_acquire(self._feed, milliseconds, self._ready):
-            self._stalled_since = math.inf
-        elif time.monotonic() - self._stalled_since >= STALL_SECONDS:
+        stalled = _core.feed_acquire(self._feed, milliseconds, self._ready)
+        if stalled and stalled >= STALL_SECONDS:
             warnings.warn(_core.last_error(), RuntimeWarning, stacklevel=6)
-        else:
-            self._stalled_since = min(self._stalled_since, time.monotonic())
         if not self._ready:
             self._check_for_free_blocks()
 

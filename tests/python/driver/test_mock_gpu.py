@@ -15,6 +15,7 @@ from support import (
     at_every_point,
     fails,
     in_child,
+    named_ring,
     pattern,
 )
 
@@ -146,10 +147,20 @@ def test_a_read_that_is_interrupted_at_any_point_loses_nothing():
         ring.write(pattern(KIB, index))
         block = None
         with interruption:
-            block = next(reader)
-        block = block or reader.read(100)
+            block = reader._next()
+        block = block or next(reader)
         assert (block.position, on_host(block, KIB)) == (index * KIB, bytes(pattern(KIB, index)))
     assert reader.lost == 0
+
+
+@pytest.mark.parametrize("follow", [False, True])
+def test_a_block_that_is_ready_takes_no_python_code(name, follow):
+    ring, interruption = named_ring(name), Interruption(0)
+    reader = ring.blocks("1K", gpu=0, depth=4, follow=follow)
+    ring.write(pattern(KIB))
+    with interruption:
+        block = next(reader)
+    assert not interruption.error and on_host(block, KIB) == bytes(pattern(KIB))
 
 
 def test_a_dropped_reader_closes_without_running_python_code():
