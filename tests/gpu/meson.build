@@ -11,4 +11,11 @@ foreach part : ['application', 'copy', 'doctor', 'event', 'explain', 'graph', 'h
        args: '--jobs=1', suite: 'gpu', is_parallel: false, timeout: 300)
 endforeach
 
+if libzmq.found()
+  test('gpu-network', executable('gpu-network', 'network.c',
+                                 dependencies: [test_dep, criterion, cudart]),
+       env: {'PHYSBUF': physbuf.full_path()}, depends: physbuf, suite: 'gpu', is_parallel: false,
+       timeout: 300)
+endif
+
 subdir('stream')
