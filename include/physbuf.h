@@ -582,12 +582,15 @@ int physbuf_converter_open(struct physbuf_converter **converter, const char *fro
 			   const char *options);
 
 /**
- * physbuf_convert() - Convert the @size bytes at @src, as physbuf_copy() copies host memory.
+ * physbuf_convert() - Convert the @size bytes at @src, as physbuf_copy() copies any memory.
  *
- * Return: 0; -EINVAL if @size is not whole groups; -EOPNOTSUPP for GPU memory; or an error of
- * physbuf_copy(). Nothing is written then.
+ * Return: 0; -EINVAL if @size is not whole groups; or an error of physbuf_copy().
  */
 int physbuf_convert(struct physbuf_converter *converter, void *dst, const void *src, size_t size);
+
+/** physbuf_convert_async() - The same in order on @stream. @converter may be closed at once. */
+int physbuf_convert_async(struct physbuf_converter *converter, void *dst, const void *src,
+			  size_t size, struct CUstream_st *stream);
 
 /** physbuf_converted_size() - The bytes that the whole groups in @size bytes are converted to. */
 size_t physbuf_converted_size(const struct physbuf_converter *converter, size_t size);

@@ -515,6 +515,11 @@ public:
 		check(physbuf_convert(get(), dst, src, size));
 	}
 
+	void convert_async(void *dst, const void *src, size_t size, stream on) const
+	{
+		check(physbuf_convert_async(get(), dst, src, size, on));
+	}
+
 	size_t converted_size(size_t size) const
 	{
 		return physbuf_converted_size(checked(), size);

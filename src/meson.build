@@ -16,9 +16,23 @@ internal_include = include_directories('.')
 library_deps = [threads, dependency('dl'), uring]
 
 sources = []
+kernels = []
 foreach layer : ['base', 'system', 'thread', 'cuda', 'source', 'buffer', 'device', 'sample', 'copy',
                  'explain', 'alloc', 'io', 'mailbox', 'ring', 'feed', 'setup']
   subdir(layer)
+endforeach
+
+# Machine code for every family that the toolkit knows, and PTX for later ones. Jetson GPUs cannot
+# run their family's machine code, so they need PTX of an earlier version too.
+foreach kernel : have_nvcc ? kernels : []
+  fatbin = custom_target(input: kernel, output: '@BASENAME@.fatbin', depfile: '@BASENAME@.d',
+    command: [nvcc, '--fatbin', '-arch=all-major', '-gencode=arch=compute_75,code=compute_75',
+              '-Wno-deprecated-gpu-targets', '-I', meson.current_source_dir(),
+              '-I', meson.project_source_root() / 'include', '-MD', '-MF', '@DEPFILE@',
+              '@INPUT@', '-o', '@OUTPUT@'])
+  sources += custom_target(input: fatbin, output: '@BASENAME@.h', capture: true,
+    command: [bin2c, '--static', '--const', '--type', 'longlong', '--padd', '0',
+              '--name', 'kernel_image', '@INPUT@'])
 endforeach
 
 libphysbuf = library('physbuf', sources,

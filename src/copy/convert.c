@@ -1,18 +1,11 @@
 /* SPDX-License-Identifier: MIT */
 /* A conversion is checked and planned as a copy whose endpoints differ in size. */
+#include "copy/convert.h"
+
 #include "buffer/buffer.h"
-#include "copy/copy.h"
-#include "sample/unpack/unpack.h"
 #include "source/cache/cache.h"
 
-struct job {
-	const struct physbuf_converter *converter;
-	struct pb_rows rows; /* one, as wide as the source */
-	size_t dst_size;
-	struct pb_endpoint dst, src;
-};
-
-static int check_ranges(const struct job *job)
+static int check_ranges(const struct pb_convert_job *job)
 {
 	const struct pb_rows *rows = &job->rows,
 			     output = pb_one_row(rows->dst, NULL, job->dst_size);
@@ -28,7 +21,7 @@ static int check_ranges(const struct job *job)
 		       job->converter->from, group, rows->width, whole, whole + group);
 }
 
-static bool overlap(const struct job *job)
+static bool overlap(const struct pb_convert_job *job)
 {
 	uintptr_t dst = (uintptr_t)job->rows.dst, src = (uintptr_t)job->rows.src;
 	struct pb_rows widest = job->rows;
@@ -38,67 +31,104 @@ static bool overlap(const struct job *job)
 	       pb_spans_alias(&widest, job->dst.buf, job->dst_size, job->src.buf, job->rows.width);
 }
 
-/* The caller puts the endpoints, even if this fails. */
-static int get_endpoints(struct job *job)
+/* A kernel's address for the source depends on the context, so that is entered in between. */
+static int get_endpoints(struct pb_convert_job *job)
 {
 	const struct pb_rows *rows = &job->rows;
 	int ret = pb_endpoint_get(&job->dst, rows->dst, job->dst_size, true);
 
 	if (ret == -ERANGE)
 		pb_append_message(", which physbuf_converted_size() must not exceed");
-	ret = ret ?: pb_endpoint_get(&job->src, rows->src, rows->width, false);
-	if (ret)
+	if (!ret && job->dst.type == PB_MEMORY_GPU)
+		ret = pb_enter_any_stream(&job->scope, job->stream, job->dst.gpu);
+	if (ret < 0)
 		return ret;
-	if (job->dst.type == PB_MEMORY_GPU || job->src.type == PB_MEMORY_GPU)
-		return pb_fail(-EOPNOTSUPP,
-			       "the %s is GPU memory, and only host memory can be converted; "
-			       "convert on the host, and use physbuf_copy() for the GPU's side",
-			       job->dst.type == PB_MEMORY_GPU ? "destination" : "source");
-	if (overlap(job))
-		return pb_fail(
-			-EINVAL,
-			"the destination, %zu bytes at %p, overlaps the source, %zu bytes at "
-			"%p, or maps the same memory; convert into a second buffer",
-			job->dst_size, rows->dst, rows->width, rows->src);
+	job->capturing = ret;
 
-	if (!job->src.buf && rows->width >= PB_LARGE_COPY)
-		job->src.uncached = pb_reread_ns(rows->src) >= PB_UNCACHED_NS;
-	return 0;
+	ret = pb_endpoint_get(&job->src, rows->src, rows->width, false);
+	if (ret || !overlap(job))
+		return ret;
+	return pb_fail(-EINVAL,
+		       "the destination, %zu bytes at %p, overlaps the source, %zu bytes at %p, "
+		       "or maps the same memory; convert into a second buffer",
+		       job->dst_size, rows->dst, rows->width, rows->src);
 }
 
 /* As for a small copy, one lookup without a lock may show that both endpoints are cached memory. */
-static bool is_small_and_cached(const struct job *job)
+static bool is_small_and_cached(const struct pb_convert_job *job)
 {
 	size_t size = MAX(job->rows.width, job->dst_size);
 	unsigned int seen;
 
-	if (size >= PB_LARGE_COPY || overlap(job))
+	if (size >= PB_LARGE_COPY || !job->wait || overlap(job))
 		return false;
 	seen = pb_registry_fast_lookup((uintptr_t)job->rows.dst, (uintptr_t)job->rows.src, size);
 	return !(seen & PB_NEEDS_FULL_LOOKUP) && !(seen && pb_cuda_present());
 }
 
-int physbuf_convert(struct physbuf_converter *converter, void *dst, const void *src, size_t size)
+static int wait_for_stream(const struct pb_convert_job *job)
 {
-	struct job job = { converter, pb_one_row(dst, src, size),
-			   .dst_size = physbuf_converted_size(converter, size) };
+	int gpu = job->wait ? -1 : pb_cuda_active_gpu();
+	PB_CUDA_SCOPE(scope);
+
+	if (gpu < 0)
+		return 0;
+	return pb_enter_stream(&scope, job->stream, gpu) ?: pb_cuda_stream_wait(job->stream);
+}
+
+static int convert_on_host(struct pb_convert_job *job)
+{
+	int ret = wait_for_stream(job);
+
+	if (ret)
+		return ret;
+	if (!job->src.buf && job->rows.width >= PB_LARGE_COPY)
+		job->src.uncached = pb_reread_ns(job->rows.src) >= PB_UNCACHED_NS;
+	pb_host_convert(&job->converter->unpacker,
+			&(struct pb_copy){ job->rows, &job->dst, &job->src, true }, job->dst_size);
+	return 0;
+}
+
+static int run(struct pb_convert_job *job)
+{
+	if (job->dst.type == PB_MEMORY_GPU)
+		return pb_convert_to_gpu(job);
+	return job->src.type == PB_MEMORY_GPU ? pb_convert_from_gpu(job) : convert_on_host(job);
+}
+
+static int convert(const struct physbuf_converter *converter, struct pb_rows rows,
+		   struct CUstream_st *stream, bool wait)
+{
+	struct pb_convert_job job = { converter, rows,
+				      physbuf_converted_size(converter, rows.width), stream,
+				      .wait = wait };
 	int ret;
 
 	if (!converter)
 		return pb_fail(-EINVAL, "the converter is NULL; check that opening it succeeded");
-	if (!size)
+	if (!rows.width)
 		return 0;
 	ret = check_ranges(&job);
 	if (!ret && is_small_and_cached(&job)) {
-		pb_unpack(&converter->unpacker, dst, src, size);
+		pb_unpack(&converter->unpacker, rows.dst, rows.src, rows.width);
 		return 0;
 	}
-	ret = ret ?: get_endpoints(&job);
-	if (!ret)
-		pb_host_convert(&converter->unpacker,
-				&(struct pb_copy){ job.rows, &job.dst, &job.src, true },
-				job.dst_size);
+	ret = ret ?: get_endpoints(&job) ?: run(&job);
+	pb_cuda_leave(&job.scope);
 	pb_endpoint_put(&job.src);
 	pb_endpoint_put(&job.dst);
 	return ret;
+}
+
+int physbuf_convert(struct physbuf_converter *converter, void *dst, const void *src, size_t size)
+{
+	return convert(converter, pb_one_row(dst, src, size), NULL, true);
+}
+
+int physbuf_convert_async(struct physbuf_converter *converter, void *dst, const void *src,
+			  size_t size, struct CUstream_st *stream)
+{
+	if (!pb_cuda_present())
+		return physbuf_convert(converter, dst, src, size);
+	return convert(converter, pb_one_row(dst, src, size), stream, false);
 }

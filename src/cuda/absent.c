@@ -66,8 +66,9 @@ FAILS(pb_cuda_event_done(struct CUevent_st *event))
 FAILS(pb_cuda_copy(const struct pb_rows *rows, struct CUstream_st *stream))
 FAILS(pb_cuda_copy_blocking(void *dst, const void *src, size_t size))
 FAILS(pb_cuda_fill(void *dst, int byte, size_t size, struct CUstream_st *stream))
-FAILS(pb_cuda_load_gather(void **kernel))
-FAILS(pb_cuda_gather(void *kernel, uintptr_t list, unsigned int count, struct CUstream_st *stream))
+FAILS(pb_scratch_get(struct pb_scratch **scratch, size_t size, struct CUstream_st *stream))
+FAILS(pb_cuda_load_kernel(struct pb_kernel *kernel, void **function))
+FAILS(pb_cuda_launch(const struct pb_kernel *kernel, void *function, struct pb_grid grid, void *argument, struct CUstream_st *stream))
 
 DOES_NOTHING(pb_cuda_leave(const struct pb_cuda_scope *scope))
 DOES_NOTHING(pb_cuda_unregister(void *data))
@@ -76,6 +77,7 @@ DOES_NOTHING(pb_cuda_free(void *data))
 DOES_NOTHING(pb_cuda_unimport(void *data, struct CUextMemory_st *handle))
 DOES_NOTHING(pb_cuda_stream_destroy(struct CUstream_st *stream))
 DOES_NOTHING(pb_cuda_event_destroy(struct CUevent_st *event))
+DOES_NOTHING(pb_scratch_put(struct pb_scratch *scratch, struct CUstream_st *stream))
 /* clang-format on */
 
 /* NOLINTEND(misc-unused-parameters, readability-non-const-parameter, *-macro-parentheses) */

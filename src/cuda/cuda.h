@@ -204,6 +204,48 @@ int pb_cuda_copy_blocking(void *dst, const void *src, size_t size);
 
 int pb_cuda_fill(void *dst, int byte, size_t size, struct CUstream_st *stream);
 
+/* GPU memory for the library's own work on a stream. All but @data is private. */
+struct pb_scratch {
+	void *data;
+	size_t size;
+	uint64_t context, stream; /* the ids of its owner, and of its last user */
+	struct CUevent_st *event; /* completes when that stream is done with it */
+	atomic_bool taken;
+	struct pb_scratch *next;
+};
+
+/* pb_scratch_get() - Take at least @size bytes, for work that will be queued on @stream. */
+int pb_scratch_get(struct pb_scratch **scratch, size_t size, struct CUstream_st *stream);
+
+/* pb_scratch_put() - Give them back, to be used again after the work that is now on @stream. */
+void pb_scratch_put(struct pb_scratch *scratch, struct CUstream_st *stream);
+
+/* The library's own kernels. The build turns NAME.cu into NAME.h, if it has nvcc. */
+
+#if PB_HAVE_GATHER
+#define PB_KERNEL_IMAGE kernel_image /* the array in that header */
+#else
+#define PB_KERNEL_IMAGE NULL
+#endif
+
+struct pb_kernel {
+	const char *name, *symbol;
+	const void *image;
+	unsigned int threads; /* in a block */
+	void *handle;	      /* the driver's, for every context */
+};
+
+struct pb_grid {
+	unsigned int x, y;
+};
+
+/* pb_cuda_load_kernel() - Load @kernel, unless the context has it. -EOPNOTSUPP if it never can. */
+int pb_cuda_load_kernel(struct pb_kernel *kernel, void **function);
+
+/* pb_cuda_launch() - Queue the loaded @function, with the one argument that is at @argument. */
+int pb_cuda_launch(const struct pb_kernel *kernel, void *function, struct pb_grid grid,
+		   void *argument, struct CUstream_st *stream);
+
 /* The kernel that moves many pieces at once */
 
 struct pb_piece {

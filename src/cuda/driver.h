@@ -35,7 +35,11 @@
 	X(cuGetErrorName)                  \
 	X(cuImportExternalMemory)          \
 	X(cuInit)                          \
+	X(cuKernelGetFunction)             \
 	X(cuLaunchKernel)                  \
+	X(cuLibraryGetKernel)              \
+	X(cuLibraryLoadData)               \
+	X(cuLibraryUnload)                 \
 	X(cuMemAlloc)                      \
 	X(cuMemFree)                       \
 	X(cuMemFreeHost)                   \
@@ -49,9 +53,6 @@
 	X(cuMemcpy2DAsync)                 \
 	X(cuMemcpyAsync)                   \
 	X(cuMemsetD8Async)                 \
-	X(cuModuleGetFunction)             \
-	X(cuModuleLoadData)                \
-	X(cuModuleUnload)                  \
 	X(cuPointerGetAttributes)          \
 	X(cuPointerSetAttribute)           \
 	X(cuStreamCreate)                  \

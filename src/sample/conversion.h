@@ -17,6 +17,9 @@
 
 #define PB_LEVELS_MAX 16
 
+/* Every period divides this many values: vectors have 2^n, and words 2^n, 3 * 2^n or 5 * 2^n. */
+#define PB_COMMON_PERIOD 480
+
 /* CPUs keep a NaN's sign and payload. A GPU gives this one, so all routines do. */
 #define PB_NAN 0x7fffffffU
 
@@ -169,4 +172,18 @@ PB_INLINE void pb_store_result(enum pb_output output, char *dst, uint32_t result
 		memcpy(dst, &result, sizeof(result));
 	else
 		memcpy(dst, &narrow, sizeof(narrow));
+}
+
+/* pb_unpack_values() - Convert the whole groups in @size bytes, one value at a time. */
+PB_INLINE void pb_unpack_values(const struct pb_conversion *how, char *dst, const char *src,
+				size_t size)
+{
+	for (size_t word = 0; word < size; word += how->from.word_size) {
+		for (unsigned int i = 0; i < how->from.word_values; i++) {
+			uint64_t code = pb_load_code(&how->from, (const uint8_t *)src, word, i);
+
+			pb_store_result(how->output, dst, pb_decode(how, code));
+			dst += pb_output_size(how->output);
+		}
+	}
 }

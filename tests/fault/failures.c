@@ -124,7 +124,7 @@ Test(failures, a_kernel_that_failed_to_load_once_is_loaded_by_the_next_batch)
 {
 	char *data = open_data(&buf, "anon:64K");
 
-	fail_calls("cuModuleGetFunction", CUDA_ERROR_OUT_OF_MEMORY);
+	fail_calls("cuLibraryGetKernel", CUDA_ERROR_OUT_OF_MEMORY);
 	assert_ok(copy_pieces(on_gpu, data, SIZE));
 	assert_contains(pb_gather_error(0), "free some memory");
 	fail_calls("none", 0);
@@ -137,11 +137,11 @@ Test(failures, a_kernel_that_cannot_run_is_loaded_again_only_by_prepare)
 {
 	char *data = open_data(&buf, "anon:64K");
 
-	fail_calls("cuModuleLoadData", CUDA_ERROR_NO_BINARY_FOR_GPU);
+	fail_calls("cuKernelGetFunction", CUDA_ERROR_NO_BINARY_FOR_GPU);
 	check_copies(0, on_gpu, data, SIZE);
 	cr_assert_eq(failures, 1);
 
-	fail_calls("cuModuleLoadData", CUDA_ERROR_OUT_OF_MEMORY);
+	fail_calls("cuKernelGetFunction", CUDA_ERROR_OUT_OF_MEMORY);
 	assert_ok(physbuf_prepare(buf, 0));
 	check_copies(0, on_gpu, data, SIZE);
 	cr_assert_eq(failures, 1, "a batch loaded the kernel after prepare");

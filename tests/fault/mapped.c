@@ -51,16 +51,15 @@ Test(mapped, a_copy_between_both_pointers_must_not_overlap)
 	cr_assert_eq(pattern_check(driver->peek(on_gpu + 100), 100, 1), 100);
 }
 
-Test(mapped, a_conversion_takes_the_host_pointer_and_not_the_gpus)
+Test(mapped, a_conversion_takes_the_host_pointer_too)
 {
 	struct physbuf_converter *converter;
 
 	open_mapped("gpu:2M,mapped");
 	assert_ok(physbuf_converter_open(&converter, "ru8", "u8", NULL));
 	pattern_fill(plain, MIB, 1);
-	assert_fails(physbuf_convert(converter, on_gpu, plain, 8), -EOPNOTSUPP,
-		     "destination is GPU");
-	assert_fails(physbuf_convert(converter, plain, on_gpu, 8), -EOPNOTSUPP, "physbuf_copy()");
+	assert_fails(physbuf_convert(converter, on_gpu, through_bar + 4, 8), -EINVAL,
+		     "same memory");
 	assert_ok(physbuf_convert(converter, through_bar + 3, plain, MIB));
 	cr_assert_eq(pattern_check(driver->peek(on_gpu + 3), MIB, 1), MIB);
 	assert_ok(physbuf_convert(converter, plain + MIB, through_bar + 3, MIB));

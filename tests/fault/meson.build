@@ -30,8 +30,8 @@ fault_link_args += run_command('sed', '-nE', 's/^WRAP[A-Z_]*[(]([a-z0-9_]+),.*/-
                                wrappers, check: true).stdout().split()
 
 if have_cuda
-  fault_sources += files('application.c', 'capture.c', 'event.c', 'failures.c', 'feed.c', 'gpu.c',
-                         'machines.c', 'registration.c', 'resident.c')
+  fault_sources += files('application.c', 'capture.c', 'convert.c', 'event.c', 'failures.c',
+                         'feed.c', 'gpu.c', 'machines.c', 'registration.c', 'resident.c')
   fault_needs += mock_driver
 endif
 if have_vulkan

@@ -169,6 +169,8 @@ static void a_reader_learns_of_drops_and_an_exceeded_lead()
 	pb::converter converter("ru12_le", "f32", "zero=42");
 	converter.convert(values, packed, sizeof(packed));
 	require(converter.converted_size(3) == sizeof(values) && values[0] == 1000);
+	converter.convert_async(values, "\0\0", 3, nullptr);
+	require(values[0] == -42);
 	writer.cancel(writer.claim(16));
 	writer.drop(8);
 	writer.publish_frame({ 0, 1024, 0, 0, 0, 0 });

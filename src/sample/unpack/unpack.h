@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* The CPU's routines for a conversion, and the tables that drive them. */
+/* The routines for a conversion, and the tables that drive those of the CPU. */
 #pragma once
 
 #include "sample/conversion.h"
@@ -9,9 +9,6 @@
 #define PB_LANES_MAX (PB_VECTOR_MAX / 4)
 #define PB_NO_BYTE 0x80
 #define PB_STEPS_MAX 8 /* 32 values in a group, and 4 in a vector */
-
-/* Every period divides this many values: vectors have 2^n, and words 2^n, 3 * 2^n or 5 * 2^n. */
-#define PB_COMMON_PERIOD 480
 
 struct pb_unpacker;
 
@@ -81,6 +78,13 @@ static inline size_t pb_unpack_source_size(const struct pb_unpacker *unpacker, s
 
 	return size / (how->from.word_values * pb_output_size(how->output)) * how->from.word_size;
 }
+
+/* pb_gpu_unpack_load() - Load the GPU's routine into the current context, unless it is there. */
+int pb_gpu_unpack_load(void **kernel);
+
+/* pb_gpu_unpack() - Queue it for @rows at device addresses, whose source has no gaps. */
+int pb_gpu_unpack(void *kernel, const struct pb_conversion *how, const struct pb_rows *rows,
+		  struct CUstream_st *stream);
 
 /* It never changes, so threads and forked children can share it. */
 struct physbuf_converter {

@@ -43,8 +43,9 @@ static bool is_relaxed(void)
 
 static bool conflicts_with_capture(const char *call)
 {
-	static const char *const unsafe[] = { "Alloc",	      "Free",	  "egister",  "Synchronize",
-					      "cuEventQuery", "cuModule", "GetHandle" };
+	static const char *const unsafe[] = { "Alloc",	     "Free",	     "egister",
+					      "Synchronize", "cuEventQuery", "cuLibrary",
+					      "cuKernel",    "GetHandle" };
 
 	if (!strcmp(call, "cuCtxSynchronize") || !strcmp(call, "cuCtxRecordEvent"))
 		return true;
@@ -318,28 +319,45 @@ static bool has_ptx(const char *image, unsigned int newest)
 	return false;
 }
 
-/* A module and its function are just the context that they were loaded into. */
-CUresult cuModuleLoadData(CUmodule *module, const void *image)
+/* A library is its image. Its kernel has the same address, but for the bit that says which it is.
+ */
+CUresult cuLibraryLoadData(CUlibrary *library, const void *image, CUjit_option *jit_options,
+			   void **jit_values, unsigned int jit_count, CUlibraryOption *options,
+			   void **values, unsigned int count)
 {
-	BEGIN(NEEDS_CONTEXT);
-	if (!image || driver_controls.rejects_kernel ||
-	    (driver_controls.ptx_version && !has_ptx(image, driver_controls.ptx_version)))
-		return CUDA_ERROR_NO_BINARY_FOR_GPU;
-	*module = (CUmodule)(uintptr_t)current_context()->id;
+	BEGIN(NEEDS_START);
+	if (!image || jit_options || jit_values || jit_count || options || values || count)
+		return CUDA_ERROR_INVALID_VALUE;
+	*library = (CUlibrary)image;
 	return CUDA_SUCCESS;
 }
 
-CUresult cuModuleUnload(CUmodule module)
+CUresult cuLibraryUnload(CUlibrary library)
 {
-	BEGIN(NEEDS_CONTEXT);
-	return module ? CUDA_SUCCESS : CUDA_ERROR_INVALID_HANDLE;
+	BEGIN(NEEDS_START);
+	return library ? CUDA_SUCCESS : CUDA_ERROR_INVALID_HANDLE;
 }
 
-CUresult cuModuleGetFunction(CUfunction *function, CUmodule module, const char *name)
+CUresult cuLibraryGetKernel(CUkernel *kernel, CUlibrary library, const char *name)
+{
+	BEGIN(NEEDS_START);
+	bool unpacks = !strcmp(name, "pb_unpack_kernel");
+
+	*kernel = (CUkernel)((uintptr_t)library | unpacks);
+	return unpacks || !strcmp(name, "pb_gather") ? CUDA_SUCCESS : CUDA_ERROR_NOT_FOUND;
+}
+
+CUresult cuKernelGetFunction(CUfunction *function, CUkernel kernel)
 {
 	BEGIN(NEEDS_CONTEXT);
-	*function = (CUfunction)module;
-	return name ? CUDA_SUCCESS : CUDA_ERROR_NOT_FOUND;
+	bool unpacks = (uintptr_t)kernel & 1;
+
+	if (driver_controls.rejects_kernel ||
+	    (driver_controls.ptx_version &&
+	     !has_ptx((char *)kernel - unpacks, driver_controls.ptx_version)))
+		return CUDA_ERROR_NO_BINARY_FOR_GPU;
+	*function = function_in(current_context(), unpacks);
+	return CUDA_SUCCESS;
 }
 
 /* NOLINTEND(readability-inconsistent-declaration-parameter-name) */

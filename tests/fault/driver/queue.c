@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "sample/unpack/unpack_gpu.h"
 #include "state.h"
 
 /* A place in a stream, after that many operations. */
@@ -16,11 +17,13 @@ struct operation {
 		COPY,
 		FILL,
 		GATHER,
+		UNPACK,
 		WAIT
 	} kind;
 	CUdeviceptr dst, src;
 	size_t size;
 	int byte;
+	struct pb_unpack_launch launch;
 	struct mark mark;
 	struct operation *next;
 };
@@ -78,6 +81,20 @@ static void gather(CUdeviceptr list, size_t count, int gpu)
 		       piece[2]);
 }
 
+static void unpack(const struct pb_unpack_launch *job, int gpu)
+{
+	const struct pb_datatype *type = &job->how.from;
+	size_t size = pb_output_size(job->how.output);
+	size_t values = job->width / type->word_size * type->word_values;
+
+	for (size_t y = 0; y < job->height; y++) {
+		char *src = kernel_bytes(job->src + y * job->width, job->width, gpu);
+		char *dst = kernel_bytes(job->dst + y * job->dst_pitch, values * size, gpu);
+
+		pb_unpack_values(&job->how, dst, src, job->width);
+	}
+}
+
 static void run_to(struct mark mark)
 {
 	CUstream stream = mark.stream;
@@ -92,6 +109,8 @@ static void run_to(struct mark mark)
 			memset(engine_bytes(op->dst, op->size), op->byte, op->size);
 		else if (op->kind == GATHER)
 			gather(op->src, op->size, stream->context->gpu);
+		else if (op->kind == UNPACK)
+			unpack(&op->launch, stream->context->gpu);
 		else
 			run_to(op->mark);
 
@@ -214,12 +233,20 @@ CUresult cuLaunchKernel(CUfunction function, unsigned int blocks, unsigned int g
 			void **arguments, void **extra)
 {
 	BEGIN(NEEDS_CONTEXT);
+	bool unpacks = function == function_in(current_context(), true);
+
 	stream = resolve(stream);
-	if (!blocks || !threads || grid_y * grid_z * block_y * block_z != 1 || shared || extra)
+	if (!blocks || !grid_y || !threads || grid_z * block_y * block_z != 1 || shared || extra)
 		return CUDA_ERROR_INVALID_VALUE;
-	if (stream->context != current_context() || (uintptr_t)function != stream->context->id)
+	if (stream->context != current_context() ||
+	    function != function_in(stream->context, unpacks))
 		return CUDA_ERROR_INVALID_HANDLE;
 	driver_controls.launches++;
+	if (unpacks)
+		return enqueue(
+			stream,
+			(struct operation){ .kind = UNPACK,
+					    .launch = *(struct pb_unpack_launch *)arguments[0] });
 	return enqueue(stream, (struct operation){ .kind = GATHER,
 						   .src = *(uintptr_t *)arguments[0],
 						   .size = blocks });

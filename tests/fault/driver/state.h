@@ -45,6 +45,12 @@ CUresult lock_state(void);
 _Noreturn void misuse(const char *what);
 CUcontext current_context(void);
 
+/* The gather kernel, or the one that @unpacks, once it is loaded into @context. */
+static inline CUfunction function_in(CUcontext context, bool unpacks)
+{
+	return (CUfunction)(uintptr_t)(2 * context->id + unpacks);
+}
+
 enum reach {
 	REACH_PAGEABLE,
 	REACH_DIRECT,
