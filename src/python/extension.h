@@ -117,7 +117,95 @@ PyObject *pb_view_of_span(const struct physbuf_span *span, bool readonly, PyObje
 /* pb_view_export() - A new view of the same memory, which is listed in pb_exported_views. */
 PyObject *pb_view_export(struct pb_view *view);
 
+/* pb_view_of_memoryview() - A view of @memory, which nothing else may release, and its format. */
+PyObject *pb_view_of_memoryview(PyObject *memory, const char **format);
+
+/* pb_view_of_dlpack() - A view of the tensor in @capsule, and the type of its elements. */
+PyObject *pb_view_of_dlpack(PyObject *capsule, bool readonly, int *code, int *bits);
+
+/* pb_py_is_memory() - Whether @object is a physbuf.Memory. */
+bool pb_py_is_memory(PyObject *object);
+
 int pb_py_add_views(PyObject *module);
+
+/* The functions of those names in physbuf/_foreign.py, _elements.py and _stream.py. */
+extern struct pb_py_hooks {
+	PyObject *shortcuts; /* a dict */
+	PyObject *find, *of_format, *of_dlpack, *check, *current;
+} pb_py_hooks;
+
+#define PB_LEGACY_STREAM ((struct CUstream_st *)1)
+#define PB_PER_THREAD_STREAM ((struct CUstream_st *)2)
+
+/*
+ * A default stream is that of @gpu. As a waiter, a NULL @handle is the calling thread, for a call
+ * that is itself ordered after the legacy stream of @gpu, unless that is -1.
+ */
+struct pb_py_stream {
+	int gpu;
+	struct CUstream_st *handle;
+};
+
+#define PB_THIS_THREAD ((struct pb_py_stream){ -1, NULL })
+#define PB_NO_EVENT 1
+
+static inline bool pb_py_is_default(struct pb_py_stream stream)
+{
+	return (uintptr_t)stream.handle <= (uintptr_t)PB_PER_THREAD_STREAM;
+}
+
+bool pb_py_same_stream(struct pb_py_stream one, struct pb_py_stream other);
+
+/* pb_py_wait() - Make @waiter wait for @event. It needs no GIL. */
+int pb_py_wait(struct physbuf_event *event, struct pb_py_stream waiter);
+
+/* pb_follow_stream() - Make @waiter wait for @other. Returns PB_NO_EVENT if that is capturing. */
+int pb_follow_stream(struct pb_py_stream other, struct pb_py_stream waiter);
+
+/* pb_follow_consumers() - Follow the libraries that have @view, where they are and took it. */
+int pb_follow_consumers(const struct pb_view *view, PyObject *consumers,
+			struct pb_py_stream waiter);
+
+/* pb_add_copy() - List the copy that was just queued on @stream, which @owner keeps valid. */
+int pb_add_copy(struct pb_view *dst, struct pb_view *src, struct pb_py_stream stream,
+		PyObject *owner);
+
+/* pb_reap_copies() - Let go of the copies that have completed, or in a forked child of @all. */
+void pb_reap_copies(bool all);
+
+/* pb_follow_copies() - Follow the listed copies that conflict with a use of those bytes. */
+int pb_follow_copies(const void *data, size_t size, bool writes, struct pb_py_stream waiter);
+
+/*
+ * pb_dlpack_exchange() - A capsule of @array, from the table of C functions that its type has.
+ *
+ * *@producer is the stream that is working on it, with a NULL handle for host memory.
+ */
+PyObject *pb_dlpack_exchange(PyObject *table, PyObject *array, struct pb_py_stream *producer);
+
+/* One side of a copy. */
+struct pb_py_endpoint {
+	PyObject ob_base;
+	struct pb_view *view;
+	PyObject *elements;
+	PyObject
+		*consumers; /* true if other libraries have it; on a GPU, a dict of their streams */
+	struct CUstream_st *only_stream; /* see struct pb_block */
+};
+
+/* pb_py_endpoint() - A GPU array's library makes @stream, or the legacy one, wait for its work. */
+struct pb_py_endpoint *pb_py_endpoint(PyObject *array, struct CUstream_st *stream);
+
+/* pb_py_check_elements() - Raise TypeError unless the elements agree. @what has those of @dst. */
+int pb_py_check_elements(const char *what, PyObject *dst, PyObject *src);
+
+/* pb_py_order() - Follow all the work that is queued on @endpoint. Reap the copies first. */
+int pb_py_order(const struct pb_py_endpoint *endpoint, bool writes, struct pb_py_stream waiter);
+
+/* pb_py_order_release() - After pb_add_copy(), for a block whose feed waits for one stream only. */
+int pb_py_order_release(const struct pb_py_endpoint *endpoint);
+
+int pb_py_add_endpoints(PyObject *module);
 
 /* How a reader, or its feed, makes blocks. */
 struct pb_reading {

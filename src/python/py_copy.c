@@ -12,14 +12,72 @@ bool pb_py_sizes_match(const struct pb_view *dst, const struct pb_view *src)
 	return dst->size == src->size;
 }
 
-PB_PY_FUNCTION(copy)
+static int copy_now(const struct pb_view *dst, const struct pb_view *src)
+{
+	return WITHOUT_GIL(physbuf_copy(dst->data, src->data, dst->size));
+}
+
+/* It follows no GPU work. */
+PB_PY_FUNCTION(copy_view)
 {
 	struct pb_view *dst, *src;
 
 	if (!PyArg_ParseTuple(args, "O&O&", pb_py_writable_view, &dst, pb_py_view, &src) ||
 	    !pb_py_sizes_match(dst, src))
 		return NULL;
-	return pb_py_result(WITHOUT_GIL(physbuf_copy(dst->data, src->data, dst->size)));
+	return pb_py_result(copy_now(dst, src));
+}
+
+/* Each GPU has a default stream of its own, so the thread waits for both, and then copies. */
+static int leave_default_streams(struct pb_py_stream *stream, int other_gpu)
+{
+	struct pb_py_stream one = { stream->gpu, stream->handle ?: PB_LEGACY_STREAM };
+	struct pb_py_stream other = { other_gpu, one.handle };
+	int ret = pb_follow_stream(one, PB_THIS_THREAD);
+
+	stream->handle = NULL;
+	if (ret >= 0)
+		ret = pb_follow_stream(other, PB_THIS_THREAD);
+	return MIN(ret, 0);
+}
+
+static int copy_in_order(const struct pb_py_endpoint *to, const struct pb_py_endpoint *from,
+			 struct CUstream_st *handle, PyObject *owner)
+{
+	struct pb_view *dst = to->view, *src = from->view;
+	struct pb_py_stream stream = { MAX(dst->gpu, src->gpu), handle };
+	int other_gpu = MIN(dst->gpu, src->gpu), ret = 0;
+
+	if (pb_py_check_elements("the destination", to->elements, from->elements) ||
+	    !pb_py_writable_view(&dst->ob_base, &dst) || !pb_py_sizes_match(dst, src))
+		return -1;
+	if (other_gpu >= 0 && other_gpu != stream.gpu && pb_py_is_default(stream))
+		ret = leave_default_streams(&stream, other_gpu);
+	pb_reap_copies(false);
+	ret = ret ?: pb_py_order(to, true, stream) ?: pb_py_order(from, false, stream);
+	if (ret || !stream.handle)
+		return ret ?: copy_now(dst, src);
+	ret = WITHOUT_GIL(physbuf_copy_async(dst->data, src->data, dst->size, stream.handle));
+	ret = ret ?: pb_add_copy(dst, src, stream, owner);
+	return ret ?: pb_py_order_release(to) ?: pb_py_order_release(from);
+}
+
+/* With a stream's handle and its owner, the copy is queued. */
+PB_PY_FUNCTION(copy)
+{
+	PyObject *dst, *src, *owner = Py_None, *result = NULL;
+	struct CUstream_st *stream = NULL;
+	struct pb_py_endpoint *to, *from;
+
+	if (!PyArg_ParseTuple(args, "OO|O&O", &dst, &src, pb_py_pointer, &stream, &owner))
+		return NULL;
+	to = pb_py_endpoint(dst, stream);
+	from = to ? pb_py_endpoint(src, stream) : NULL;
+	if (from)
+		result = pb_py_result(copy_in_order(to, from, stream, owner));
+	Py_XDECREF((PyObject *)from);
+	Py_XDECREF((PyObject *)to);
+	return result;
 }
 
 PB_PY_FUNCTION(fill)

@@ -42,6 +42,15 @@ struct versioned_tensor {
 	struct tensor tensor;
 };
 
+/* The C functions of a type of arrays, as far as they are used here. They need the GIL. */
+struct exchange_table {
+	uint32_t major, minor;
+	void *older, *allocate;
+	int (*export)(PyObject *array, struct versioned_tensor **tensor);
+	void *import, *describe;
+	int (*current_stream)(int32_t device_type, int32_t device_id, struct CUstream_st **stream);
+};
+
 struct exported_tensor {
 	union {
 		struct legacy_tensor legacy;
@@ -171,12 +180,15 @@ static bool is_contiguous(const struct tensor *tensor, size_t *size)
 	return contiguous || !count;
 }
 
-/* (view, code, bits), with the type of its elements. */
+static bool is_on_gpu(const struct tensor *tensor)
+{
+	return tensor->device_type == DEVICE_CUDA || tensor->device_type == DEVICE_CUDA_MANAGED;
+}
+
 static PyObject *view_of_tensor(const struct tensor *tensor, bool readonly, PyObject *owner)
 {
 	int32_t device = tensor->device_type;
-	bool on_gpu = device == DEVICE_CUDA || device == DEVICE_CUDA_MANAGED;
-	PyObject *view;
+	bool on_gpu = is_on_gpu(tensor);
 	size_t size;
 
 	if (!on_gpu && device != DEVICE_CPU && device != DEVICE_CUDA_HOST)
@@ -190,34 +202,67 @@ static PyObject *view_of_tensor(const struct tensor *tensor, bool readonly, PyOb
 		return PyErr_Format(PyExc_ValueError,
 				    "the array is not C-contiguous; use contiguous() or "
 				    "ascontiguousarray() to get one that is");
-	view = pb_view_new(&(struct pb_view){ .data = (char *)tensor->data + tensor->byte_offset,
+	return pb_view_new(&(struct pb_view){ .data = (char *)tensor->data + tensor->byte_offset,
 					      .size = size,
 					      .gpu = on_gpu ? tensor->device_id : -1,
 					      .readonly = readonly,
 					      .owner = owner });
-	return Py_BuildValue("(Nii)", view, tensor->code, tensor->bits);
 }
 
 /* The view keeps the capsule unconsumed, so the producer's own destructor frees the tensor. */
-PB_PY_FUNCTION(view_of_dlpack)
+PyObject *pb_view_of_dlpack(PyObject *capsule, bool readonly, int *code, int *bits)
 {
-	const struct versioned_tensor *versioned;
-	PyObject *capsule;
-	int readonly;
+	const struct tensor *tensor;
 
-	if (!PyArg_ParseTuple(args, "Op", &capsule, &readonly))
-		return NULL;
-	if (PyCapsule_IsValid(capsule, LEGACY))
-		return view_of_tensor(PyCapsule_GetPointer(capsule, LEGACY), readonly, capsule);
-	if (!PyCapsule_IsValid(capsule, VERSIONED))
+	if (PyCapsule_IsValid(capsule, VERSIONED)) {
+		const struct versioned_tensor *versioned = PyCapsule_GetPointer(capsule, VERSIONED);
+
+		if (versioned->major != 1)
+			return PyErr_Format(PyExc_BufferError,
+					    "the array uses DLPack %u, and not version 1",
+					    versioned->major);
+		/* A write to a temporary copy would be lost. */
+		readonly |= !!(versioned->flags & (FLAG_READ_ONLY | FLAG_COPIED));
+		tensor = &versioned->tensor;
+	} else if (PyCapsule_IsValid(capsule, LEGACY)) {
+		tensor = PyCapsule_GetPointer(capsule, LEGACY);
+	} else {
 		return PyErr_Format(PyExc_TypeError, "__dlpack__() returned no unused capsule");
+	}
+	*code = tensor->code;
+	*bits = tensor->bits;
+	return view_of_tensor(tensor, readonly, capsule);
+}
 
-	versioned = PyCapsule_GetPointer(capsule, VERSIONED);
-	if (versioned->major != 1)
-		return PyErr_Format(PyExc_BufferError,
-				    "the array uses DLPack %u, and not version 1",
-				    versioned->major);
-	/* A write to a temporary copy would be lost. */
-	readonly |= !!(versioned->flags & (FLAG_READ_ONLY | FLAG_COPIED));
-	return view_of_tensor(&versioned->tensor, readonly, capsule);
+static void delete_tensor(struct versioned_tensor *tensor)
+{
+	if (tensor->deleter)
+		tensor->deleter(tensor);
+}
+
+static void delete_exchanged(PyObject *capsule)
+{
+	delete_tensor(PyCapsule_GetPointer(capsule, VERSIONED));
+}
+
+PyObject *pb_dlpack_exchange(PyObject *table, PyObject *array, struct pb_py_stream *producer)
+{
+	const struct exchange_table *calls = PyCapsule_GetPointer(table, "dlpack_exchange_api");
+	struct versioned_tensor *exported;
+	PyObject *capsule = NULL;
+	int ret = 0;
+
+	if (calls && calls->major != 1)
+		return PyErr_Format(PyExc_BufferError, "the table is not that of DLPack 1");
+	if (!calls || calls->export(array, &exported))
+		return NULL;
+	*producer = PB_THIS_THREAD;
+	if (is_on_gpu(&exported->tensor)) {
+		producer->gpu = exported->tensor.device_id;
+		ret = calls->current_stream(DEVICE_CUDA, producer->gpu, &producer->handle);
+		producer->handle = producer->handle ?: PB_LEGACY_STREAM;
+	}
+	if (ret || !(capsule = PyCapsule_New(exported, VERSIONED, delete_exchanged)))
+		delete_tensor(exported);
+	return capsule;
 }

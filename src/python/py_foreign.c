@@ -2,18 +2,23 @@
 /* Views of other libraries' memory: the buffer protocol, and __cuda_array_interface__. */
 #include "python/extension.h"
 
-/* @memory is a memoryview that nothing else can release, so it keeps the producer's export. */
-PB_PY_FUNCTION(view_of_memoryview)
+#include <sys/mman.h>
+
+/* malloc() maps a large allocation anew each time, and small pages then cost more than the copy. */
+#define HUGE_PAGES_MIN (4 * MIB)
+
+/* The view keeps @memory, and that keeps the producer's export. */
+PyObject *pb_view_of_memoryview(PyObject *memory, const char **format)
 {
-	struct pb_view like = { .gpu = -1 };
+	struct pb_view like = { .gpu = -1, .owner = memory };
 	Py_buffer buffer;
 
-	if (!PyArg_ParseTuple(args, "O!", &PyMemoryView_Type, &like.owner) ||
-	    PyObject_GetBuffer(like.owner, &buffer, PyBUF_C_CONTIGUOUS))
+	if (PyObject_GetBuffer(memory, &buffer, PyBUF_C_CONTIGUOUS | PyBUF_FORMAT))
 		return NULL;
 	like.data = buffer.buf;
 	like.size = (size_t)buffer.len;
 	like.readonly = buffer.readonly;
+	*format = buffer.format;
 	PyBuffer_Release(&buffer);
 	return pb_view_new(&like);
 }
@@ -27,6 +32,11 @@ PyObject *pb_view_of_new_memory(size_t size)
 	if (!like.owner)
 		return NULL;
 	like.data = PyBytes_AsString(like.owner);
+	if (size >= HUGE_PAGES_MIN) {
+		size_t in_page = (uintptr_t)like.data % (size_t)getpagesize();
+
+		madvise(like.data - in_page, size + in_page, MADV_HUGEPAGE);
+	}
 	view = pb_view_new(&like);
 	Py_DECREF(like.owner);
 	return view;

@@ -52,6 +52,8 @@ PB_PY_FUNCTION(after_fork)
 
 	if (!PyArg_ParseTuple(args, "p", &in_child))
 		return NULL;
+	if (in_child)
+		pb_reap_copies(true);
 	forks = in_child || !forks ? 0 : forks - 1;
 	if (!forks && inherited) {
 		for (Py_ssize_t i = 0; !in_child && PyDict_Next(inherited, &i, NULL, &view);)

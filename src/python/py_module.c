@@ -47,7 +47,8 @@ PyMODINIT_FUNC PyInit__core(void)
 {
 	PyObject *module = PyModule_Create(&definition);
 	int ret = !module || pb_py_add_views(module) || pb_py_add_handles(module) ||
-		  pb_py_add_blocks(module) || pb_py_add_iterator(module) ||
+		  pb_py_add_blocks(module) || pb_py_add_endpoints(module) ||
+		  pb_py_add_iterator(module) ||
 		  PyModule_AddStringConstant(module, "version", physbuf_version());
 
 	for (PyMethodDef **each = __start_pb_py_functions; each != __stop_pb_py_functions; each++)

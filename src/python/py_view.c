@@ -235,6 +235,11 @@ static PyType_Spec exporter_spec = {
 				  { 0 } },
 };
 
+bool pb_py_is_memory(PyObject *object)
+{
+	return PyObject_TypeCheck(object, exporter_type);
+}
+
 int pb_py_add_views(PyObject *module)
 {
 	return pb_py_add_type(module, &view_type, &view_spec) ?:

@@ -89,13 +89,26 @@ PB_PY_METHOD(ring_cancel, pb_ring_kind, ring)
 	return pb_py_result(cancel(ring, &span));
 }
 
+/* Wait for the queued copies into what is about to be published. */
+static int follow_copies(const struct pb_handle *ring, uint64_t end)
+{
+	const struct pb_view *whole = (struct pb_view *)PyList_GetItem(ring->owners, 0);
+	size_t size = (size_t)MIN(end - MIN(end, ring->published), whole->size);
+	size_t offset = (size_t)(ring->published % whole->size);
+	size_t first = MIN(size, whole->size - offset);
+
+	pb_reap_copies(false);
+	return pb_follow_copies(whole->data + offset, first, false, PB_THIS_THREAD) ?:
+		       pb_follow_copies(whole->data, size - first, false, PB_THIS_THREAD);
+}
+
 PB_PY_METHOD(ring_publish, pb_ring_kind, ring)
 {
 	uint64_t position;
 
 	if (!PyArg_ParseTuple(args, "O&", pb_py_u64, &position))
 		return NULL;
-	return pb_py_result(publish(ring, position));
+	return pb_py_result(follow_copies(ring, position) ?: publish(ring, position));
 }
 
 /* From (time_ns, missing, tag). */
@@ -118,7 +131,8 @@ PB_PY_METHOD(ring_publish_frame, pb_ring_kind, ring)
 	if (!PyArg_ParseTuple(args, "O&O&O&", pb_py_u64, &frame.position, pb_py_u64, &frame.size,
 			      to_frame, &frame))
 		return NULL;
-	return pb_py_result(publish_frame(ring, &frame));
+	return pb_py_result(follow_copies(ring, frame.position + frame.size) ?:
+				    publish_frame(ring, &frame));
 }
 
 static int copy_and_publish(struct pb_handle *ring, const struct physbuf_span *span,

@@ -5,7 +5,7 @@ from __future__ import annotations
 
 from typing import Any, NamedTuple
 
-from . import _core, _header, _order
+from . import _core, _header, _stream
 from ._header import Header
 from ._memory import Memory
 from ._samples import Samples
@@ -60,10 +60,10 @@ class Block(_core.Block, Memory):
         assert view is not None  # a block has no close()
         if view.gpu >= 0:
             return samples.on_gpu(self, view.size)
-        if self._consumers or _order.queued:
+        if self._consumers or _core.has_copies():
             self._export(keep=False)
         else:  # the same, with nothing to follow
-            self._consumers = _order.ON_HOST
+            self._consumers = _stream.ON_HOST
         from_buffer, row = samples.on_host or samples.load_numpy()
         try:
             return from_buffer(view, row)

@@ -8,7 +8,7 @@ import errno
 import os
 from typing import Any, Literal, NamedTuple, Self
 
-from . import _core, _order
+from . import _core
 from ._arguments import to_choice, to_size
 from ._copy import copy
 from ._foreign import view_of
@@ -247,7 +247,7 @@ class Buffer(Memory):
     def sync_for_device(self, direction: Direction = "bidirectional") -> None:
         """Pass ownership to the device, before DMA starts."""
         view = self._get_view()
-        _order.follow_copies(view, writes=direction != "to_device")
+        _core.follow(view, direction != "to_device")
         _core.buffer_sync(view, False, to_choice("direction", direction, DIRECTIONS))
 
 

@@ -4,9 +4,8 @@
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from . import _core, _elements, _order, _stream
+from . import _core, _stream
 from ._foreign import endpoint, view_of
-from ._memory import Memory
 
 SEVERITIES = ("note", "warning", "problem")
 
@@ -17,26 +16,10 @@ def copy(dst: object, src: object, *, stream: object = None) -> None:
     The copy follows the GPU work that is queued on either. Without `stream`, it is complete on
     return. With one, it is queued on that CUDA stream, and keeps both arrays alive meanwhile.
     """
-    address = _stream.NONE if stream is None else _stream.address_of(stream)
-    to, of = endpoint(dst, address or _stream.LEGACY), endpoint(src, address or _stream.LEGACY)
-    _elements.check("the destination", to.elements, of.elements)
-    gpus = to.view.gpu, of.view.gpu
-    if gpus == (-1, -1) and not (address or _order.queued or _stream.any_library_is_loaded()):
-        _core.copy(to.view, of.view)  # there is no GPU work to follow
-        return
-    gpu = max(gpus)
-    if 0 <= min(gpus) < gpu and address <= _stream.PER_THREAD:
-        for each in gpus:  # each has a default stream of its own
-            _order.follow_stream((each, address or _stream.LEGACY))
-        address = _stream.NONE
-    views = to.order(True, gpu, address), of.order(False, gpu, address)
-    if not address:
-        _core.copy(*views)
-        return
-    _order.queue_copy(*views, address, stream)
-    for side, view in zip((dst, src), views, strict=True):
-        if isinstance(side, Memory) and side._only_stream:  # its feed waits for no other
-            _order.follow_copies(view, True, view.gpu, side._only_stream)
+    if stream is None:
+        _core.copy(dst, src)
+    else:
+        _core.copy(dst, src, _stream.address_of(stream), stream)
 
 
 def fill(dst: object, byte: int) -> None:

@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: MIT
 """A PCI device's registers, DMA and interrupts."""
 
-from . import _core, _order
+from . import _core
 from ._buffer import Buffer, Extent, extents_of
 from ._foreign import endpoint
 from ._handle import HandleOwner
@@ -34,7 +34,7 @@ class Device(HandleOwner):
         Returns the scatter-gather list of `buffer`, which may be a slice.
         """
         view = endpoint(buffer).view
-        _order.follow_copies(view, writes=True)
+        _core.follow(view, True)
         _core.device_map(self._handle, view)
         _bus_masters.add(self._handle)
         return extents_of(view, self.pci)

@@ -69,6 +69,7 @@ def of_fields(fields: list[Any]) -> Elements:
     return _distinct(name for part in parts for name in part)
 
 
+@functools.lru_cache
 def of_dlpack(code: int, bits: int) -> Elements:
     if code == DLPACK_COMPLEX:
         return (f"float{bits // 2}",)

@@ -6,31 +6,17 @@ import math
 import sys
 from typing import Any
 
-from . import _core, _elements, _order
-from ._memory import DLPACK_CUDA, DLPACK_CUDA_MANAGED, Memory
-from ._order import ON_HOST
-from ._stream import LEGACY, NONE, Streams
+from . import _core, _elements, _stream
+from ._core import Endpoint
+from ._memory import DLPACK_CUDA, DLPACK_CUDA_MANAGED
 
 NOT_CONTIGUOUS = "the array is not C-contiguous; use ascontiguousarray() to get one that is"
 
+# The types whose arrays the extension takes without find(): by the buffer protocol, or with
+# DLPack's table of C functions. A subclass may export itself in another way.
+shortcuts: dict[type, object] = dict.fromkeys([bytes, bytearray, memoryview])
 
-class Endpoint:
-    """One side of a copy. A NamedTuple takes twice as long to make."""
-
-    __slots__ = ("consumers", "elements", "view")
-
-    def __init__(self, view: _core.View, elements: _elements.Elements, consumers: Streams) -> None:
-        self.view = view
-        self.elements = elements
-        self.consumers = consumers  # whose work it has yet to be ordered after
-
-    def order(self, writes: bool, gpu: int, stream: int = NONE) -> _core.View:
-        """Follow all the work that is queued on it; see _order."""
-        if _order.queued:
-            _order.follow_copies(self.view, writes, gpu, stream)
-        if self.consumers:
-            _order.follow_consumers(self.view, self.consumers, gpu, stream)
-        return self.view
+endpoint = _core.endpoint
 
 
 def view_of(array: object, *, writes: bool) -> _core.View:
@@ -39,10 +25,17 @@ def view_of(array: object, *, writes: bool) -> _core.View:
     return found.order(writes, found.view.gpu)
 
 
-def endpoint(array: Any, stream: int = LEGACY) -> Endpoint:
+def _add_shortcut(kind: type) -> None:
+    if kind is getattr(sys.modules.get("numpy"), "ndarray", None):
+        shortcuts[kind] = None
+    elif kind is getattr(sys.modules.get("torch"), "Tensor", None):
+        with contextlib.suppress(KeyError):  # before PyTorch 2.10
+            shortcuts[kind] = vars(kind)["__dlpack_c_exchange_api__"]
+
+
+def find(array: Any, stream: int) -> Endpoint:
     """A GPU array's own library makes `stream` wait for its work, if it has DLPack."""
-    if isinstance(array, Memory):
-        return Endpoint(array._get_view(), _elements.of_typestr(array._typestr), array._consumers)
+    _add_shortcut(type(array))
     has_dlpack = hasattr(array, "__dlpack__") and hasattr(array, "__dlpack_device__")
     if has_dlpack:
         device, gpu = array.__dlpack_device__()
@@ -83,16 +76,14 @@ def _made_current(array: Any, gpu: int) -> contextlib.AbstractContextManager[Any
 def _from_memoryview(memory: memoryview) -> Endpoint:
     if not memory.c_contiguous:
         raise ValueError(NOT_CONTIGUOUS)
-    elements = _elements.of_format(memory.format)
-    return Endpoint(_core.view_of_memoryview(memory), elements, ON_HOST)
+    return _core.endpoint_of_memoryview(memory)
 
 
 def _from_numpy(array: Any) -> Endpoint:
     if not array.flags.c_contiguous:
         raise ValueError(NOT_CONTIGUOUS)
-    found = _from_memoryview(memoryview(array.reshape(-1).view("u1")))
-    found.elements = (str(array.dtype),)
-    return found
+    view = endpoint(array.reshape(-1).view("u1")).view
+    return _core.endpoint_of_view(view, (str(array.dtype),), _stream.ON_HOST)
 
 
 def _from_dlpack(array: Any, stream: int | None) -> Endpoint:
@@ -102,8 +93,7 @@ def _from_dlpack(array: Any, stream: int | None) -> Endpoint:
         capsule = array.__dlpack__(stream=stream)
     # JAX's arrays are immutable and may share memory, but its capsules do not say so.
     immutable = type(array).__module__.partition(".")[0] in ("jax", "jaxlib")
-    view, code, bits = _core.view_of_dlpack(capsule, immutable)
-    return Endpoint(view, _elements.of_dlpack(code, bits), {} if stream else ON_HOST)
+    return _core.endpoint_of_dlpack(capsule, immutable)
 
 
 def _from_cuda_interface(array: object, interface: dict[str, Any]) -> Endpoint:
@@ -117,8 +107,13 @@ def _from_cuda_interface(array: object, interface: dict[str, Any]) -> Endpoint:
             raise ValueError(NOT_CONTIGUOUS)
     address, readonly = interface["data"]
     view = _core.view_of_cuda_array(array, address, size, readonly)
-    stream = interface.get("stream") or LEGACY
+    streams: _stream.Streams = {(view.gpu, interface.get("stream") or _stream.LEGACY): array}
     if view.gpu < 0 and size:
-        _order.follow_stream((-1, stream))
+        _core.follow_streams(streams, view.gpu)
     elements = _elements.of_fields(interface.get("descr") or [("", typestr)])
-    return Endpoint(view, elements, {(view.gpu, stream): array})
+    return _core.endpoint_of_view(view, elements, streams)
+
+
+_core.set_hooks(
+    shortcuts, find, _elements.of_format, _elements.of_dlpack, _elements.check, _stream.current
+)

@@ -8,7 +8,7 @@ import os
 import sys
 from typing import TYPE_CHECKING, Any, cast
 
-from . import _core, _order, _stream
+from . import _core, _elements, _stream
 
 if TYPE_CHECKING:
     from numpy.typing import DTypeLike, NDArray
@@ -25,6 +25,7 @@ class Memory(_core.Exporter):
     """A range of host or GPU memory. It stays valid for as long as any array uses it."""
 
     _typestr = "|u1"  # as in NumPy's array interface
+    _element_types = _elements.BYTES
     _shape: tuple[int, ...] | None = None  # None for flat bytes
     _only_stream = _stream.NONE  # the one that the program said it uses
 
@@ -40,22 +41,20 @@ class Memory(_core.Exporter):
 
     def _order(self, view: _core.View, gpu: int = -1, stream: int = _stream.NONE) -> None:
         """Follow the work that is queued on the memory, before a consumer gets it."""
-        if _order.queued:
-            _order.follow_copies(view, not view.readonly, gpu, stream)
-        if self._consumers and not view.readonly:
-            _order.follow_consumers(view, self._consumers, gpu, stream)
+        writes = not view.readonly
+        _core.follow(view, writes, self._consumers if writes else None, gpu, stream)
 
     def _add_consumer(self, gpu: int, stream: int = _stream.NONE) -> None:
         """A consumer that names no stream is taken to use its library's current one."""
         if gpu < 0:
-            self._consumers[_order.UNKNOWN] = None
+            self._consumers[_stream.UNKNOWN] = None
         elif self._only_stream:
             self._consumers[gpu, self._only_stream] = self._only_stream
         elif stream:
-            _order.add_consumer(self._consumers, gpu, stream)
+            _stream.add_consumer(self._consumers, gpu, stream)
         else:
             for key in [(gpu, _stream.LEGACY), *_stream.current(gpu)]:
-                _order.add_consumer(self._consumers, *key)
+                _stream.add_consumer(self._consumers, *key)
 
     def _export(self, keep: bool) -> _core.View:
         """With `keep`, the consumer holds only this object, so close() must not free the view."""
@@ -144,10 +143,10 @@ class Memory(_core.Exporter):
             raise AttributeError("host memory has no __cuda_array_interface__")
         view = self._export(keep=True)
         # Consumers such as PyTorch ignore "stream", so wait here for all but their own streams.
-        _order.follow_copies(view, not view.readonly)
+        _core.follow(view, not view.readonly)
         legacy = view.gpu, _stream.LEGACY
         if others := self._consumers.keys() - _stream.current(view.gpu) - {legacy}:
-            _order.follow_streams({key: self._consumers[key] for key in others}, view.gpu)
+            _core.follow_streams({key: self._consumers[key] for key in others}, view.gpu)
         self._add_consumer(view.gpu)
         return {
             "version": 3,
@@ -167,6 +166,7 @@ class GpuArray(Memory):
         self._consumers = block._consumers
         self._only_stream = block._only_stream
         self._typestr = typestr
+        self._element_types = _elements.of_typestr(typestr)
         self._shape = shape
 
     @property
@@ -189,7 +189,7 @@ def duplicate(view: _core.View) -> _core.View:
     else:
         spec = f"gpu:{max(view.size, 1)},gpu={view.gpu}"
         result = _core.buffer_open(spec.encode()).slice(0, view.size)
-    _core.copy(result, view)
+    _core.copy_view(result, view)
     return result
 
 

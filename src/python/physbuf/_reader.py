@@ -14,7 +14,7 @@ import time
 import warnings
 from typing import TYPE_CHECKING, TypeAlias, cast
 
-from . import _core, _order, _stream
+from . import _core, _stream
 from ._arguments import WAIT_SLICE_MS, to_size, to_time_ns, wait
 from ._block import Block, Frame
 from ._handle import HandleOwner
@@ -48,8 +48,8 @@ class Reader(_core.Iterator, HandleOwner):
 
     def _shortcut_for(self, owner: Reader) -> _core._Shortcut | None:
         """What lets the extension give `owner` a block that needs no wait, without _next()."""
-        handle = self._polled()
-        return handle and (handle, owner._ready, owner._lock.acquire, owner._lock.release)
+        handle, lock = self._polled(), owner._lock
+        return (handle, owner._ready, lock.acquire, lock.release) if handle else None
 
     def _next(self) -> Block:
         return self._deliver(self._timeout, StopIteration)  # type: ignore[return-value]
@@ -180,7 +180,7 @@ class InPlaceReader(Reader):
     def release(self) -> None:
         held = self._held
         if held and not self._ready:
-            _order.follow_copies(held, writes=True)
+            _core.follow(held, True)
             _core.reader_release(self._handle)
         self._held = None
 

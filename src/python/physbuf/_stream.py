@@ -13,6 +13,10 @@ NONE = 0  # in place of a stream that is to wait: the calling thread
 # From (gpu, handle) to an object that keeps the stream valid, or None if it may be gone.
 Streams: TypeAlias = dict[tuple[int, int], object]
 
+UNKNOWN = (-1, NONE)  # a consumer without a stream, or more of them than are listed
+ON_HOST: Streams = {UNKNOWN: None}  # the consumers of any host memory that was exported
+
+CONSUMERS_MAX = 8
 OWNERS_MAX = 64
 
 _owners: Streams = {}  # a search costs several microseconds, which a feed cannot spare
@@ -31,10 +35,6 @@ def address_of(stream: Any) -> int:
     raise TypeError(f"{stream!r} is not a CUDA stream; pass a PyTorch or CuPy one, or its handle")
 
 
-def any_library_is_loaded() -> bool:
-    return "torch" in sys.modules or "cupy" in sys.modules
-
-
 def _torch_gpus(torch: Any) -> list[int]:
     """Only those with a context, since asking about another would create one."""
     has_context = getattr(torch._C, "_cuda_hasPrimaryContext", None)
@@ -44,13 +44,17 @@ def _torch_gpus(torch: Any) -> list[int]:
 
 
 def current(gpu: int) -> Streams:
-    """This thread's current streams in PyTorch and CuPy, on `gpu` or with -1 on any."""
+    """This thread's current streams in PyTorch and CuPy, on `gpu` or with -1 on any.
+
+    PyTorch takes microseconds to make a Stream, so its module stands in as the owner.
+    """
     torch, cupy = sys.modules.get("torch"), sys.modules.get("cupy")
     streams: Streams = {}
     if torch and torch.cuda.is_initialized():
+        handle_on = getattr(torch._C, "_cuda_getCurrentRawStream", None)
         for each in [gpu] if gpu >= 0 else _torch_gpus(torch):
-            stream = torch.cuda.current_stream(each)
-            streams[each, stream.cuda_stream or LEGACY] = stream
+            handle = handle_on(each) if handle_on else torch.cuda.current_stream(each).cuda_stream
+            streams[each, handle or LEGACY] = torch
     if cupy:
         each = gpu if gpu >= 0 else cupy.cuda.runtime.getDevice()
         stream = cupy.cuda.get_current_stream(each)
@@ -65,17 +69,28 @@ def _keeps_valid(stream: Any, address: int) -> bool:
     return type(stream).__name__ == "Stream"
 
 
-def find_owner(gpu: int, address: int) -> object:
+def _find_owner(gpu: int, address: int) -> object:
     """What keeps valid a stream that a consumer is using now, or None if nothing is known to."""
     if address <= PER_THREAD:
         return LEGACY if address == LEGACY else None
     key = gpu, address
     owner = _owners.get(key)
     if owner is None:
-        owner = current(gpu).get(key)
+        owner, torch = current(gpu).get(key), sys.modules.get("torch")
+        if torch and owner is torch:
+            owner = torch.cuda.current_stream(gpu)
         if not _keeps_valid(owner, address):
             return None
         if len(_owners) >= OWNERS_MAX:
             _owners.clear()
         _owners[key] = owner
     return owner
+
+
+def add_consumer(consumers: Streams, gpu: int, stream: int) -> None:
+    if (gpu, stream) in consumers:
+        return
+    if len(consumers) < CONSUMERS_MAX:
+        consumers[gpu, stream] = _find_owner(gpu, stream)
+    else:
+        consumers[UNKNOWN] = None

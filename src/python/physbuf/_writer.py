@@ -11,7 +11,7 @@ import threading
 from collections.abc import Mapping
 from typing import Literal
 
-from . import _buffer, _core, _elements, _header, _order
+from . import _buffer, _core, _elements, _header
 from ._arguments import options_text, to_size, wait
 from ._block import Block
 from ._buffer import Buffer
@@ -96,31 +96,17 @@ class Writer(Ring):
     def cancel(self, claim: Block) -> None:
         """Give back what is not published of the newest claim."""
         view = claim._get_view()
-        _order.follow_copies(view, writes=True)
+        _core.follow(view, True)
         _core.ring_cancel(self._handle, view, claim.position, claim.offset)
-
-    def _finish_copies(self, end: int) -> None:
-        """Wait for the queued copies into what is about to be published."""
-        if not _order.queued:
-            return
-        whole = _core.ring_buffer(self._handle)
-        if _order.find_copies(whole, writes=False):
-            start = self.status().position
-            offset, size = start % whole.size, min(max(end - start, 0), whole.size)
-            first = min(size, whole.size - offset)
-            for part in whole.slice(offset, first), whole.slice(0, size - first):
-                _order.follow_copies(part, writes=False)
 
     def publish(self, position: int) -> None:
         """Tell the readers that all data before `position` is written."""
-        self._finish_copies(position)
         _core.ring_publish(self._handle, position)
 
     def publish_frame(
         self, position: int, size: int, *, time_ns: int = 0, missing: int = 0, tag: int = 0
     ) -> None:
         """Publish the `size` bytes at `position` as a frame."""
-        self._finish_copies(position + size)
         _core.ring_publish_frame(self._handle, position, size, (time_ns, missing, tag))
 
     def track(

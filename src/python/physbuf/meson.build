@@ -14,8 +14,8 @@ python_package = [shared_module('_core', python_sources,
 
 foreach name : ['__init__.py', '_arguments.py', '_block.py', '_buffer.py', '_convert.py', '_copy.py',
                 '_core.pyi', '_device.py', '_elements.py', '_file.py', '_follow.py', '_foreign.py',
-                '_handle.py', '_header.py', '_memory.py', '_names.py', '_order.py', '_reader.py',
-                '_ring.py', '_samples.py', '_status.py', '_stream.py', '_writer.py', 'py.typed']
+                '_handle.py', '_header.py', '_memory.py', '_names.py', '_reader.py', '_ring.py',
+                '_samples.py', '_status.py', '_stream.py', '_writer.py', 'py.typed']
   python_package += fs.copyfile(name)
   if wheel
     python.install_sources(name, subdir: 'physbuf')

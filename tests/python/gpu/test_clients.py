@@ -88,6 +88,18 @@ def test_bad_arrays(kind):
     assert to_numpy(array).sum() == 64 == to_numpy(array)[0].sum()
 
 
+@pytest.mark.parametrize("device", ["cpu", "cuda"])
+def test_a_tensor_that_is_more_than_its_bytes(device):
+    tensor, buffer = torch.ones(512, dtype=torch.complex64, device=device), physbuf.open("4K")
+    physbuf.copy(buffer, tensor)  # the next take the extension's shortcut
+    with pytest.raises((BufferError, RuntimeError), match="conjugate"):
+        physbuf.copy(buffer, tensor.conj())
+    with pytest.raises((BufferError, RuntimeError), match="layout"):
+        physbuf.copy(buffer, tensor.to_sparse())
+    with pytest.raises((BufferError, RuntimeError), match="gradient"):
+        physbuf.copy(tensor.requires_grad_(), buffer)
+
+
 def test_a_type_that_numpy_lacks():
     source = torch.arange(256, device="cuda").bfloat16()
     result = torch.zeros(256, dtype=torch.bfloat16)

@@ -354,6 +354,39 @@ def test_a_copy_is_captured_in_a_graph(client):
     assert (tensor == 8).all()
 
 
+def test_a_copy_on_another_stream_joins_a_tensors_capture():
+    source, tensor = filled("1M,cuda=on", 1), results().view(-1)[:MIB]
+    graph, side = torch.cuda.CUDAGraph(), torch.cuda.Stream()
+    physbuf.copy(tensor, source)
+    with torch.cuda.graph(graph):
+        tensor.fill_(2)
+        physbuf.copy(tensor, source, stream=side)
+        torch.cuda.current_stream().wait_stream(side)
+    physbuf.fill(source, 8)
+    graph.replay()
+    assert (tensor == 8).all()
+
+
+@pytest.mark.parametrize("spec", ["4M,cuda=on", "4M,cuda=off"])
+def test_queued_copies_keep_a_buffer_alive_and_in_order(spec):
+    first, second = torch.cuda.Stream(), torch.cuda.Stream()
+    buffer, source = filled(spec, 0), filled("gpu:4M", 7)
+    result = torch.zeros(4 * MIB, dtype=torch.uint8, device="cuda")
+    physbuf.copy(buffer, result, stream=first)  # the first sets the route up
+    delay(first)
+    physbuf.copy(buffer, source, stream=first)
+    physbuf.copy(result, buffer, stream=second)
+    assert not second.query() or "off" in spec
+    physbuf.fill(buffer, 1)
+    assert (result == 7).all()
+    delay(second)
+    physbuf.copy(result, buffer, stream=second)
+    del buffer
+    physbuf.fill(physbuf.open(spec), 2)
+    second.synchronize()
+    assert (result == 1).all()
+
+
 @pytest.mark.parametrize("name", ["bfloat16", "float8_e4m3fn", "float8_e5m2"])
 @pytest.mark.parametrize("where", ["cpu", "gpu", "numpy"])
 def test_types_that_the_buffer_protocol_lacks(where, name):
