@@ -73,6 +73,7 @@ struct pb_view {
 	struct pb_view *base;	 /* the view that it is a part of, or NULL */
 	PyObject *owner;	 /* whatever else keeps the memory valid, or NULL */
 	PyObject *weak_references;
+	struct CUstream_st *only_stream; /* the one that its feed waits for, or NULL */
 
 	LIST_ENTRY(pb_view) link; /* in pb_exported_views, if link.le_prev is set */
 };
@@ -190,7 +191,6 @@ struct pb_py_endpoint {
 	PyObject *elements;
 	PyObject
 		*consumers; /* true if other libraries have it; on a GPU, a dict of their streams */
-	struct CUstream_st *only_stream; /* see struct pb_block */
 };
 
 /* pb_py_endpoint() - A GPU array's library makes @stream, or the legacy one, wait for its work. */
@@ -201,9 +201,6 @@ int pb_py_check_elements(const char *what, PyObject *dst, PyObject *src);
 
 /* pb_py_order() - Follow all the work that is queued on @endpoint. Reap the copies first. */
 int pb_py_order(const struct pb_py_endpoint *endpoint, bool writes, struct pb_py_stream waiter);
-
-/* pb_py_order_release() - After pb_add_copy(), for a block whose feed waits for one stream only. */
-int pb_py_order_release(const struct pb_py_endpoint *endpoint);
 
 int pb_py_add_endpoints(PyObject *module);
 
@@ -228,8 +225,7 @@ struct pb_block {
 	uint64_t position, skipped;
 	size_t offset, span_size;
 	PyObject *view, *consumers, *samples;
-	struct CUstream_st *only_stream; /* that the program said it uses, or NULL */
-	PyObject *frame;		 /* from pb_py_frame(), or NULL */
+	PyObject *frame;   /* from pb_py_frame(), or NULL */
 	PyObject *header;  /* the text at its first byte, or None if that is unknown */
 	PyObject *time_ns; /* of that byte, or None */
 	PyObject *updates; /* a list of (offset, header, time_ns) for its later segments, or NULL */

@@ -127,7 +127,6 @@ static PyMemberDef block_members[] = {
 	MEMBER("skipped", T_ULONGLONG, skipped),
 	MEMBER("time_ns", T_OBJECT, time_ns),
 	MEMBER("_span_size", T_ULONG, span_size),
-	MEMBER("_only_stream", T_ULONG, only_stream),
 	MEMBER("_view", T_OBJECT_EX, view),
 	MEMBER("_consumers", T_OBJECT_EX, consumers),
 	MEMBER("_samples", T_OBJECT_EX, samples),

@@ -58,8 +58,7 @@ static int copy_in_order(const struct pb_py_endpoint *to, const struct pb_py_end
 	if (ret || !stream.handle)
 		return ret ?: copy_now(dst, src);
 	ret = WITHOUT_GIL(physbuf_copy_async(dst->data, src->data, dst->size, stream.handle));
-	ret = ret ?: pb_add_copy(dst, src, stream, owner);
-	return ret ?: pb_py_order_release(to) ?: pb_py_order_release(from);
+	return ret ?: pb_add_copy(dst, src, stream, owner);
 }
 
 /* With a stream's handle and its owner, the copy is queued. */

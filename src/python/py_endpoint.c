@@ -13,12 +13,11 @@ enum {
 	GET_VIEW,
 	ELEMENT_TYPES,
 	CONSUMERS,
-	ONLY_STREAM,
 	REQUIRES_GRAD,
 	IS_CONJ
 };
-static const char *const name_texts[] = { "_get_view",	  "_element_types", "_consumers",
-					  "_only_stream", "requires_grad",  "is_conj" };
+static const char *const name_texts[] = { "_get_view", "_element_types", "_consumers",
+					  "requires_grad", "is_conj" };
 static PyObject *names[ARRAY_SIZE(name_texts)];
 
 /* It takes over the arguments. One that is NULL, after an exception, makes it fail. */
@@ -55,13 +54,8 @@ static PyObject *of_memory(PyObject *memory)
 	PyObject *view = PyObject_CallMethodObjArgs(memory, names[GET_VIEW], NULL);
 	PyObject *elements = view ? PyObject_GetAttr(memory, names[ELEMENT_TYPES]) : NULL;
 	PyObject *consumers = elements ? PyObject_GetAttr(memory, names[CONSUMERS]) : NULL;
-	PyObject *endpoint = endpoint_new(view, elements, consumers);
-	PyObject *stream = endpoint ? PyObject_GetAttr(memory, names[ONLY_STREAM]) : NULL;
 
-	if (!stream || !pb_py_pointer(stream, &((struct pb_py_endpoint *)endpoint)->only_stream))
-		Py_CLEAR(endpoint);
-	Py_XDECREF(stream);
-	return endpoint;
+	return endpoint_new(view, elements, consumers);
 }
 
 static PyObject *of_memoryview(PyObject *memory)
@@ -196,16 +190,6 @@ static int order(const struct pb_view *view, PyObject *consumers, bool writes,
 int pb_py_order(const struct pb_py_endpoint *endpoint, bool writes, struct pb_py_stream waiter)
 {
 	return order(endpoint->view, endpoint->consumers, writes, waiter);
-}
-
-int pb_py_order_release(const struct pb_py_endpoint *endpoint)
-{
-	const struct pb_view *view = endpoint->view;
-
-	if (!endpoint->only_stream)
-		return 0;
-	return pb_follow_copies(view->data, view->size, true,
-				(struct pb_py_stream){ view->gpu, endpoint->only_stream });
 }
 
 PB_PY_FUNCTION(follow)

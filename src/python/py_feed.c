@@ -100,7 +100,7 @@ static int hand_out(struct pb_handle *handle, struct physbuf_span span, PyObject
 	struct block *block = PyMem_Calloc(1, sizeof(*block));
 	PyObject *owner = block ? PyCapsule_New(block, BLOCK, free_block) : NULL;
 	struct feed *feed = handle->pointer;
-	PyObject *made;
+	PyObject *view;
 	int ret;
 
 	if (!owner) {
@@ -110,11 +110,10 @@ static int hand_out(struct pb_handle *handle, struct physbuf_span span, PyObject
 	block->mappings = Py_NewRef(handle->owners);
 	block->span = span;
 	block->count = pb_div_up(span.size, handle->reading.block_size ?: SIZE_MAX) ?: 1;
-	made = pb_block_new(&handle->reading, &span,
-			    pb_view_of_span(&span, false, handle->owners, owner));
-	if (made)
-		((struct pb_block *)made)->only_stream = feed->stream;
-	ret = pb_py_append(ready, made);
+	view = pb_view_of_span(&span, false, handle->owners, owner);
+	if (view)
+		((struct pb_view *)view)->only_stream = feed->stream;
+	ret = pb_py_append(ready, pb_block_new(&handle->reading, &span, view));
 	if (!ret) {
 		block->handle = (struct pb_handle *)Py_NewRef(&handle->ob_base);
 		feed->held += block->count;

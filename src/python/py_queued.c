@@ -172,6 +172,14 @@ static PyObject *add_side(struct range *range, struct pb_view *view)
 	return locate(range, view->data, view->size) ? NULL : Py_NewRef(&view->ob_base);
 }
 
+/* A feed that waits for one stream only must not reuse a block before its copies on others. */
+static int hold_back_feed(const struct pb_view *view)
+{
+	struct pb_py_stream waiter = { view->gpu, view->only_stream };
+
+	return waiter.handle ? pb_follow_copies(view->data, view->size, true, waiter) : 0;
+}
+
 int pb_add_copy(struct pb_view *dst, struct pb_view *src, struct pb_py_stream stream,
 		PyObject *owner)
 {
@@ -193,7 +201,7 @@ int pb_add_copy(struct pb_view *dst, struct pb_view *src, struct pb_py_stream st
 	else if (copy->event)
 		ret = WITHOUT_GIL(physbuf_event_wait(copy->event));
 	put(copy);
-	return ret;
+	return ret ?: hold_back_feed(dst) ?: hold_back_feed(src);
 }
 
 PB_PY_FUNCTION(has_copies)

@@ -230,7 +230,7 @@ class Buffer(Memory):
         view = self._get_view()
         pointer = _core.buffer_gpu_pointer(view, gpu)
         self._root.hold(self._part, view)
-        self._add_consumer(view.gpu)
+        self._add_consumer(view)
         return pointer
 
     @property
@@ -274,7 +274,7 @@ def wrap(array: object, options: str = "") -> Buffer:
     if view.readonly and "readonly" not in given:
         options = f"{options},readonly" if given else "readonly"
     buffer = Buffer(_core.buffer_wrap(view, options or None))
-    buffer._add_consumer(view.gpu)  # the array's own library
+    buffer._add_consumer(view)  # the array's own library
     return buffer
 
 

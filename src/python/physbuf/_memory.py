@@ -27,7 +27,6 @@ class Memory(_core.Exporter):
     _typestr = "|u1"  # as in NumPy's array interface
     _element_types = _elements.BYTES
     _shape: tuple[int, ...] | None = None  # None for flat bytes
-    _only_stream = _stream.NONE  # the one that the program said it uses
 
     def __init__(self, view: _core.View, consumers: _stream.Streams) -> None:
         self._view: _core.View | None = view
@@ -44,12 +43,13 @@ class Memory(_core.Exporter):
         writes = not view.readonly
         _core.follow(view, writes, self._consumers if writes else None, gpu, stream)
 
-    def _add_consumer(self, gpu: int, stream: int = _stream.NONE) -> None:
+    def _add_consumer(self, view: _core.View, stream: int = _stream.NONE) -> None:
         """A consumer that names no stream is taken to use its library's current one."""
+        gpu = view.gpu
         if gpu < 0:
             self._consumers[_stream.UNKNOWN] = None
-        elif self._only_stream:
-            self._consumers[gpu, self._only_stream] = self._only_stream
+        elif only := view.only_stream:
+            self._consumers[gpu, only] = only
         elif stream:
             _stream.add_consumer(self._consumers, gpu, stream)
         else:
@@ -61,7 +61,7 @@ class Memory(_core.Exporter):
         view = self._get_view()
         if view.gpu < 0:
             self._order(view)
-            self._add_consumer(view.gpu)
+            self._add_consumer(view)
         if keep:
             kept = self.__dict__.setdefault("_kept", {})
             if view.address not in kept:
@@ -80,7 +80,7 @@ class Memory(_core.Exporter):
     def address(self) -> int:
         """The virtual address of the first byte; a device pointer for GPU memory."""
         view = self._get_view()
-        self._add_consumer(view.gpu)
+        self._add_consumer(view)
         return view.address
 
     @property
@@ -124,10 +124,10 @@ class Memory(_core.Exporter):
         elif gpu < 0:
             self._export(keep=False)
         elif stream == DLPACK_NO_ORDER:
-            self._add_consumer(gpu)
+            self._add_consumer(view)
         else:
             self._order(view, gpu, stream or _stream.LEGACY)
-            self._add_consumer(gpu, stream or _stream.LEGACY)
+            self._add_consumer(view, stream or _stream.LEGACY)
         return _core.dlpack_export(
             view,
             DLPACK_CODES[typestr[1]],
@@ -147,7 +147,7 @@ class Memory(_core.Exporter):
         legacy = view.gpu, _stream.LEGACY
         if others := self._consumers.keys() - _stream.current(view.gpu) - {legacy}:
             _core.follow_streams({key: self._consumers[key] for key in others}, view.gpu)
-        self._add_consumer(view.gpu)
+        self._add_consumer(view)
         return {
             "version": 3,
             "shape": self._shape or (view.size,),
@@ -164,7 +164,6 @@ class GpuArray(Memory):
     def __init__(self, block: Memory, typestr: str, shape: tuple[int, ...]) -> None:
         self._view = block._view
         self._consumers = block._consumers
-        self._only_stream = block._only_stream
         self._typestr = typestr
         self._element_types = _elements.of_typestr(typestr)
         self._shape = shape
