@@ -4,6 +4,8 @@
 #include <stdio.h>
 #include <sys/mman.h>
 
+#include "source/pages/pages.h"
+
 static void unmap_mirror(struct pb_memory *mem, bool inherited)
 {
 	(void)inherited;
@@ -69,16 +71,16 @@ static int trim(struct pb_memory *mirror, size_t excess)
  * Fill in the page tables, so that a span that wraps around takes no page faults. A PFN mapping has
  * them already, and a file on a disk would have to be read. After a failure, they fill on demand.
  */
-static void populate(const struct pb_memory *mirror, int fd)
+static void populate(struct pb_memory *mirror, int fd)
 {
-	int advice =
-		mirror->allocated && !mirror->readonly ? MADV_POPULATE_WRITE : MADV_POPULATE_READ;
+	PB_KEEP_ERROR();
+	unsigned int write = mirror->allocated && !mirror->readonly ? PB_POPULATE_WRITE : 0;
 	struct pb_backing backing;
 	struct stat status;
 
 	if (!mirror->io && !pb_backing_of_fd(&backing, &status, PB_LIVE, fd) &&
 	    (backing.in_memory || backing.kind != PB_BACKING_PAGEABLE))
-		(void)TEMP_FAILURE_RETRY(madvise(mirror->map, mirror->map_size, advice));
+		(void)pb_populate(mirror, 0, PB_POPULATE_READ | write);
 }
 
 static int create_mirror(struct physbuf **out, struct physbuf *buf, size_t half_size)

@@ -196,13 +196,13 @@ static int map_range(struct pb_file *file, struct pb_memory *mem)
 }
 
 /* mmap() allocates no pages. Faulting them in here turns a later SIGBUS into an error. */
-static int populate(const struct pb_file *file, const struct pb_memory *mem)
+static int populate(const struct pb_file *file, struct pb_memory *mem)
 {
-	if (!TEMP_FAILURE_RETRY(madvise(mem->map, mem->map_size, MADV_POPULATE_READ)))
-		return 0;
+	int ret = pb_populate(mem, 0, PB_POPULATE_READ);
 
-	if (pb_check_kernel())
-		return -EOPNOTSUPP;
+	if (!ret || ret == -EOPNOTSUPP)
+		return ret;
+	errno = -ret;
 	if (file->backing.kind != PB_BACKING_PAGEABLE)
 		return pb_fail(-errno,
 			       "%s has no memory behind some of %s at offset %" PRIu64
@@ -242,8 +242,8 @@ static int finish(struct pb_file *file, struct pb_memory *mem)
 
 	mem->fixed = kind->physical || !ret;
 	mem->locked = kind->physical || kind->resident || huge;
-	mem->node = file->backing.in_memory ? pb_node_of(mem->map, mem->map_size, file->align) :
-					      file->node;
+	if (!file->backing.in_memory)
+		mem->node = file->node;
 	if (kind->sync)
 		mem->needs_sync = pb_file_needs_sync(file, mem->cache);
 	else if (kind == &pb_regular_kind && !file->backing.in_memory)

@@ -41,7 +41,9 @@ int pb_anon_alloc(struct pb_memory *mem, size_t size, size_t page, int node, boo
 			      PB_SIZE(size));
 
 	/* Without MLOCK_ONFAULT, mlockall(MCL_FUTURE) may have allocated the pages already. */
-	return release_on_error(mem, ret ?: pb_populate(mem, thp, lock));
+	return release_on_error(
+		mem,
+		ret ?: pb_populate(mem, thp, PB_POPULATE_WRITE | (lock ? PB_POPULATE_NEW : 0)));
 }
 
 static int map_shared(struct pb_memory *mem, int fd, size_t size, size_t page, int node, int flags)
@@ -56,11 +58,13 @@ int pb_shared_map(struct pb_memory *mem, int fd, size_t size, size_t page, int n
 {
 	int ret = map_shared(mem, fd, pb_round_up(size, page), page, node, 0);
 	struct stat status;
-	bool empty = !ret && page == pb_page_size() && !fstat(fd, &status) && !status.st_blocks;
+	unsigned int flags = PB_POPULATE_WRITE;
 
+	if (!ret && page == pb_page_size() && !fstat(fd, &status))
+		flags |= status.st_blocks ? PB_POPULATE_READ : PB_POPULATE_NEW;
 	if (!ret && !mem->locked)
 		pb_mlock(mem);
-	return release_on_error(mem, ret ?: pb_populate(mem, 0, empty));
+	return release_on_error(mem, ret ?: pb_populate(mem, 0, flags));
 }
 
 /* Huge pages are always in a file, so that they can be mapped a second time. */
@@ -98,7 +102,8 @@ int pb_huge_alloc(struct pb_memory *mem, size_t size, size_t page, int node, boo
 
 	if (ret)
 		return ret;
-	ret = pb_huge_map(mem, size, page, node, named, 0) ?: pb_populate(mem, 0, false);
+	ret = pb_huge_map(mem, size, page, node, named, 0) ?:
+							     pb_populate(mem, 0, PB_POPULATE_WRITE);
 	if (!ret)
 		return 0;
 

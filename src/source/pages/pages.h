@@ -120,16 +120,22 @@ int pb_set_placement(struct pb_memory *mem, int node);
 /* pb_mlock() - Lock @mem where that is allowed, and set @mem->locked. Faults nothing in. */
 void pb_mlock(struct pb_memory *mem);
 
+enum pb_populate_flag {
+	PB_POPULATE_READ = 1 << 0,  /* the pages exist, and a read fault maps many at once */
+	PB_POPULATE_WRITE = 1 << 1, /* alone, it takes a fault for each page */
+	PB_POPULATE_NEW = 1 << 2,   /* none exists yet, so stop if the rest no longer fits */
+};
+
 /*
  * pb_populate() - Fault in all of @mem on several threads, and find out @mem->node.
  *
  * If @thp is not 0, it is the size of the transparent huge pages that this untouched mapping asked
- * for, and becomes @mem->page_size if every page has it. With @allocates, none of the pages exists
- * yet, and it stops if the rest no longer fits in the machine's or the cgroup's memory.
+ * for, and becomes @mem->page_size if every page has it.
  *
- * Return: 0; -ENOMEM where an access would have raised SIGBUS. The caller knows the likely cause.
+ * Return: 0; -ENOMEM where an access would have raised SIGBUS, or without PB_POPULATE_WRITE the
+ * kernel's own error. The caller knows the likely cause.
  */
-int pb_populate(struct pb_memory *mem, size_t thp, bool allocates);
+int pb_populate(struct pb_memory *mem, size_t thp, unsigned int flags);
 
 /* pb_node_of() - Return the node that holds all of these mapped pages, or -1. */
 int pb_node_of(char *start, size_t size, size_t page);

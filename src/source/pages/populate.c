@@ -13,6 +13,9 @@
 #define STEP (2 * MIB)
 #define STEPS_PER_THREAD 2
 
+/* Pages that exist need only be mapped, and so many take about 5 ms. */
+#define MAPPED_PER_THREAD 16384
+
 #define STRAY_FAULTS 3
 #define NO_PAGES_SEEN (-2)
 #define NODE_LIST_SIZE 256
@@ -135,19 +138,26 @@ struct populate_job {
 	const struct pb_memory *mem;
 	size_t step;
 	size_t thp;
+	unsigned int flags;
 	bool recheck; /* the capacity, before each step */
 	_Atomic uint64_t recheck_ns;
 	atomic_bool small_pages;
 	atomic_int node;
 };
 
-static int fault_in(char *start, size_t size)
+static int fault_in(char *start, size_t size, unsigned int flags)
 {
-	if (!TEMP_FAILURE_RETRY(madvise(start, size, MADV_POPULATE_WRITE)))
+	long ret = 0;
+
+	if (flags & PB_POPULATE_READ)
+		ret = TEMP_FAILURE_RETRY(madvise(start, size, MADV_POPULATE_READ));
+	if (!ret && flags & PB_POPULATE_WRITE)
+		ret = TEMP_FAILURE_RETRY(madvise(start, size, MADV_POPULATE_WRITE));
+	if (!ret)
 		return 0;
 	if (pb_check_kernel())
 		return -EOPNOTSUPP;
-	if (errno == EFAULT || errno == ENOMEM)
+	if (flags & PB_POPULATE_WRITE && (errno == EFAULT || errno == ENOMEM))
 		return pb_fail(-ENOMEM, "the kernel has no more pages for this buffer; free some "
 					"memory, or ask for less");
 	return pb_fail(-errno, "cannot fault pages in: %m");
@@ -209,7 +219,7 @@ static int populate_steps(struct pb_worker *worker, void *context)
 		if (ret)
 			return ret;
 		if (size != state->thp || !fault_in_huge(start, size)) {
-			ret = fault_in(start, size);
+			ret = fault_in(start, size, state->flags);
 			if (ret)
 				return ret;
 			state->small_pages = true;
@@ -221,13 +231,21 @@ static int populate_steps(struct pb_worker *worker, void *context)
 	return 0;
 }
 
-int pb_populate(struct pb_memory *mem, size_t thp, bool allocates)
+static size_t count_useful_threads(const struct pb_memory *mem, unsigned int flags)
+{
+	if (flags & PB_POPULATE_READ)
+		return pb_div_up(mem->map_size / mem->page_size, MAPPED_PER_THREAD);
+	return pb_div_up(mem->map_size, STEPS_PER_THREAD * STEP);
+}
+
+int pb_populate(struct pb_memory *mem, size_t thp, unsigned int flags)
 {
 	struct populate_job state = {
 		.mem = mem,
 		.step = thp ? thp : MAX(mem->page_size, STEP),
 		.thp = thp,
-		.recheck = allocates && mem->map_size > STEP,
+		.flags = flags,
+		.recheck = flags & PB_POPULATE_NEW && mem->map_size > STEP,
 		.node = NO_PAGES_SEEN,
 	};
 	struct pb_job job = {
@@ -235,7 +253,7 @@ int pb_populate(struct pb_memory *mem, size_t thp, bool allocates)
 		.context = &state,
 		.items = pb_div_up(mem->map_size, state.step),
 	};
-	size_t useful_threads = MIN(job.items, pb_div_up(mem->map_size, STEPS_PER_THREAD * STEP));
+	size_t useful_threads = MIN(job.items, count_useful_threads(mem, flags));
 	unsigned int limit = useful_threads > 1 ? pb_thread_limit() : 1;
 	int ret;
 
