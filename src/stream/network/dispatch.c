@@ -243,13 +243,14 @@ int pb_dispatch_end(struct pb_dispatcher *dispatcher, unsigned int part,
 	return ret;
 }
 
+/* A receiver would linger over an acknowledgement whose connection was closed too early. */
 bool pb_dispatch_await_end(struct pb_dispatcher *dispatcher, uint64_t ended_ns)
 {
 	bool is_late = pb_seconds_since(ended_ns) > PATIENCE_SECONDS, is_owed = false;
 
 	for_each_peer(peer, &dispatcher->peers) {
-		is_owed |= peer->state == PB_PEER_JOINED && peer->acked < peer->sent &&
-			   !(peer->request.hello.is_lossy && is_late);
+		is_owed |= peer->state == PB_PEER_JOINED && peer->has_end &&
+			   peer->ended < peer->joined && !(peer->request.hello.is_lossy && is_late);
 	}
 	if (!is_owed || is_out_of_patience(dispatcher))
 		return false;

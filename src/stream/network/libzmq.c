@@ -13,7 +13,8 @@ PB_DLOPEN_NOTE(LIBRARY, "zmq", "suggested", "physbuf send and physbuf receive");
 #define RECEIVER_SILENCE_MS 4000 /* after a heartbeat, so 5 s at most */
 #define SENDER_SILENCE_MS 9000	 /* longer, as a whole message of data has to arrive in it */
 #define HANDSHAKE_MS 5000
-#define REQUEST_MAX 1024 /* a receiver's largest message, which is in the handshake */
+#define FIRST_RETRY_MS 10 /* the two commands are often started together */
+#define REQUEST_MAX 1024  /* a receiver's largest message, which is in the handshake */
 
 /*
  * The window is what bounds a session. No queue may fill, because ZeroMQ then stops reading
@@ -159,6 +160,8 @@ int pb_link_socket(struct pb_link *link, void **socket, int type)
 		{ ZMQ_TCP_MAXRT, is_sender ? HEARTBEAT_MS + RECEIVER_SILENCE_MS : 0 },
 		{ ZMQ_HANDSHAKE_IVL, HANDSHAKE_MS },
 		{ ZMQ_CONNECT_TIMEOUT, 2 * HEARTBEAT_MS },
+		{ ZMQ_RECONNECT_IVL, FIRST_RETRY_MS },
+		{ ZMQ_RECONNECT_IVL_MAX, PB_POLL_MS },
 		{ ZMQ_IPV6, strchr(link->options->address, '[') != NULL },
 	};
 	int ret = pb_zmq_socket(link, socket, type);

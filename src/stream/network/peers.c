@@ -174,6 +174,7 @@ static void take_ack(struct pb_peers *peers, struct pb_peer *peer, const struct 
 	uint64_t part = peer->request.hello.part;
 
 	peer->acked = MAX(peer->acked, head->ack.cost);
+	peer->ended += peer->has_end && head->ack.cost == peer->sent;
 	peer->strain.percent = head->ack.load;
 	if (peer->taken && peer->acked >= peer->taken_cost)
 		peers->confirmed[part] = MAX(peers->confirmed[part], peer->taken);

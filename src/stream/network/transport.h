@@ -122,6 +122,7 @@ struct pb_peer {
 	struct pb_net_head request; /* its first hello */
 	struct pb_route_id routes[PB_NET_CONNECTIONS_MAX];
 	unsigned int joined, turn;
+	unsigned int ended;   /* connections that have acknowledged the end */
 	uint64_t sent, acked; /* costs */
 	atomic_size_t queued; /* the cost of what ZeroMQ still holds, whatever the peer says */
 	struct pb_strain strain;
