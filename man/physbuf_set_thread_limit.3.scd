@@ -16,7 +16,7 @@ DMA memory library (_libphysbuf_, _-lphysbuf_)
 
 # DESCRIPTION
 
-Worker threads share large copies and fills, and the work of faulting in a new buffer.
+Worker threads share large copies and fills, and the work of faulting in a large mapping.
 *physbuf_set_thread_limit*() limits each later such call in the process to _threads_
 threads, including the caller, so 1 means no workers. 0 restores the default.
 
