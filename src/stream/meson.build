@@ -7,6 +7,7 @@ stream_sources = files(
   'arrivals.c',
   'bytes.c',
   'changes.c',
+  'copy_ahead.c',
   'chardev.c',
   'counter.c',
   'header_compare.c',

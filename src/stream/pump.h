@@ -159,6 +159,8 @@ struct pb_stream_sink {
 	const char *name;
 	size_t batch_size; /* the largest piece that suits it, or 0 for PB_BATCH_SIZE */
 	bool needs_header; /* so data whose header is unknown or wrong is counted */
+	bool keeps_space;  /* what commit() left of a space is intact, if reserve() returns it next
+			    */
 
 	/* Check now, with no header yet, what could fail hours later. It acquires nothing. */
 	int (*check)(const struct pb_output *output);

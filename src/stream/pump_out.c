@@ -8,7 +8,6 @@
 #define DONE 1
 #define CONFIRM_MS 1000
 #define LATE_WARNINGS 10 /* a writer may be late with every update */
-#define SMALL_SPAN KIB	 /* costs less to copy than to plan for */
 
 /* The sink's size, and the ring's state just after it had that. */
 struct mark {
@@ -22,6 +21,7 @@ struct pump {
 	struct pb_tap tap;
 	struct pb_window window;
 	struct pb_changes changes;
+	struct pb_copy_ahead ahead;
 	bool started, stopping;
 	bool has_ended; /* the stream, rather than the job */
 	uint64_t ticked_ns;
@@ -292,21 +292,22 @@ static int grow_bounce(struct pump *pump, size_t size)
 }
 
 /* A sink's space is good for one piece, and only until a split. */
-static int find_space(struct pump *pump, const struct physbuf_span *span, struct copy *copy)
+static int fetch(struct pump *pump, const struct physbuf_span *span, struct copy *copy)
 {
 	const struct pb_changes *changes = &pump->changes;
-	void *space = NULL;
-	int ret = 0;
+	int ret;
 
 	copy->is_bounced = pb_changes_after(changes, span->position) != UINT64_MAX ||
 			   (pump->job->split && (changes->count || pump->split_is_due)) ||
 			   (pb_looks_back(pump->job) && !pump->window.has_begun);
-	if (copy->is_bounced)
+	if (copy->is_bounced) {
 		ret = grow_bounce(pump, span->size);
-	else if (!is_expected(pump, span))
-		ret = pump->output->sink->reserve(pump->output, span->size, &space);
-	copy->data = copy->is_bounced ? pump->bounce : space;
-	return ret;
+		copy->data = pump->bounce;
+		return ret ?: pb_tap_copy(&pump->tap, copy->data, span->data, span->size);
+	}
+	if (is_expected(pump, span))
+		return 0;
+	return pb_copy_ahead(&pump->ahead, &pump->tap, pump->output, span, &copy->data);
 }
 
 /* The span is copied, and only then checked. Its start may have been overwritten, or all of it. */
@@ -320,11 +321,7 @@ static int copy_span(struct pump *pump, const struct physbuf_span *span)
 	ret = ret ?: pb_changes_collect(&pump->changes, &copy.rest, pump->ticked_ns);
 	if (unlikely(pump->changes.late))
 		report_late(pump);
-	ret = ret ?: find_space(pump, span, &copy);
-	if (!ret && copy.data && pump->tap.is_cached && span->size <= SMALL_SPAN)
-		memcpy(copy.data, span->data, span->size);
-	else if (!ret && copy.data)
-		ret = physbuf_copy(copy.data, span->data, span->size);
+	ret = ret ?: fetch(pump, span, &copy);
 	ret = ret ?: physbuf_reader_release_many(pump->tap.reader, span, &skip);
 	if (ret)
 		return ret;

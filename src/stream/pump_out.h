@@ -31,6 +31,29 @@ void pb_tap_close(struct pb_tap *tap);
 /* pb_tap_round() - Round the value of @option down to whole records. 0 gives no limit. */
 int pb_tap_round(const struct pb_tap *tap, const char *option, uint64_t size, uint64_t *limit);
 
+/* pb_tap_copy() - Copy from the ring. Up to 1 KiB costs less to copy than to plan for. */
+static inline int pb_tap_copy(const struct pb_tap *tap, void *to, const void *from, size_t size)
+{
+	if (!tap->is_cached || size > KIB)
+		return physbuf_copy(to, from, size);
+	memcpy(to, from, size);
+	return 0;
+}
+
+/* copy_ahead.c */
+
+/* At the end of the last span. It starts as { 0 }. */
+struct pb_copy_ahead {
+	uint64_t position;
+	uint64_t run; /* the bytes of adjacent frames up to there */
+	char *space;  /* in the sink, */
+	size_t left;  /* which has so many of the next bytes already */
+};
+
+/* pb_copy_ahead() - Reserve the sink's space for @span, and see that *@copy there has its bytes. */
+int pb_copy_ahead(struct pb_copy_ahead *ahead, const struct pb_tap *tap, struct pb_output *output,
+		  const struct physbuf_span *span, char **copy);
+
 /* arrivals.c: the rings that take the name of @job->ring after the first. */
 
 /* pb_arrivals_open() - Set @job->arrivals. The first ring has @created_ns. Close it on failure. */

@@ -53,6 +53,38 @@ frames_arrive_the_same() {
 	grep -q 'gain.*3' one.sigmf-meta
 }
 
+# send_backlog SCRIPT OPTION...: the sender is stopped meanwhile, and then copies many frames at once.
+send_backlog() {
+	start_script 32M ,frames=8192 ''
+	start_send "${clear[@]}" "${@:2}"
+	start_far far --clear
+	has_joined far
+	printf 'write 10000 %.0s' {1..1000} >&7
+	has_got far 10000000
+	signal STOP send
+	echo "$1" >&7
+}
+
+a_backlog_of_frames_arrives_intact() {
+	local frames
+
+	frames=$(printf 'write 10000 %.0s' {1..600})
+	send_backlog "$frames hole 100 $frames ahead 50 set gain=2 $frames drop 7 $frames $frames"
+	eventually has_ring '.position == 40000100'
+	signal CONT send
+	end_input
+	accounts_for far 40000107 '.lost == 107'
+}
+
+a_backlog_of_frames_is_overrun() {
+	send_backlog "$(printf 'write 10000 %.0s' {1..4000})" --lossy
+	eventually has_ring '.position == 50000000'
+	printf 'write 10000 %.0s' {1..5000} >&7
+	signal CONT send
+	end_input
+	accounts_for far 100000000 '.lost > 0'
+}
+
 an_empty_stream_ends() {
 	address=ipc://$PWD/socket
 	start_script 1M '' ''
@@ -617,6 +649,7 @@ a_signal_ends_the_stream_cleanly() {
 }
 
 cases=(packed_samples_arrive_the_same frames_arrive_the_same an_estimate_stays_one
+	a_backlog_of_frames_arrives_intact a_backlog_of_frames_is_overrun
 	an_empty_stream_ends blocks_are_scattered frames_are_scattered
 	a_killed_receiver_costs_only_its_own_frames a_late_receiver_gets_the_header_in_force
 	a_running_ring_is_not_held_until_a_receiver_comes a_new_sender_resumes_after_an_exact_gap
