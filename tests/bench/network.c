@@ -397,7 +397,7 @@ static void compare(size_t rounds)
 
 int main(int argc, char **argv)
 {
-	size_t rounds = argc > 2 ? strtoul(argv[2], NULL, 10) : 3;
+	size_t rounds = argc > 2 ? strtoul(argv[2], NULL, 10) : 5;
 
 	total = argc > 1 ? strtoul(argv[1], NULL, 10) * MIB : total;
 	card_mb_per_second = argc > 3 ? strtoul(argv[3], NULL, 10) : card_mb_per_second;
