@@ -121,17 +121,21 @@ PyObject *pb_view_export(struct pb_view *view);
 /* pb_view_of_memoryview() - A view of @memory, which nothing else may release, and its format. */
 PyObject *pb_view_of_memoryview(PyObject *memory, const char **format);
 
+struct pb_dlpack_type {
+	int code, bits;
+};
+
 /* pb_view_of_dlpack() - A view of the tensor in @capsule, and the type of its elements. */
-PyObject *pb_view_of_dlpack(PyObject *capsule, bool readonly, int *code, int *bits);
+PyObject *pb_view_of_dlpack(PyObject *capsule, bool readonly, struct pb_dlpack_type *type);
 
 /* pb_py_is_memory() - Whether @object is a physbuf.Memory. */
 bool pb_py_is_memory(PyObject *object);
 
 int pb_py_add_views(PyObject *module);
 
-/* The functions of those names in physbuf/_foreign.py, _elements.py and _stream.py. */
+/* The objects of those names in physbuf/_foreign.py, _elements.py and _stream.py. */
 extern struct pb_py_hooks {
-	PyObject *shortcuts; /* a dict */
+	PyObject *shortcuts, *bytes;
 	PyObject *find, *of_format, *of_dlpack, *check, *current;
 } pb_py_hooks;
 
@@ -182,7 +186,8 @@ int pb_follow_copies(const void *data, size_t size, bool writes, struct pb_py_st
  *
  * *@producer is the stream that is working on it, with a NULL handle for host memory.
  */
-PyObject *pb_dlpack_exchange(PyObject *table, PyObject *array, struct pb_py_stream *producer);
+PyObject *pb_dlpack_exchange(PyObject *table, PyObject *array, struct pb_py_stream *producer,
+			     bool *is_complex);
 
 /* One side of a copy. */
 struct pb_py_endpoint {

@@ -14,6 +14,9 @@ enum {
 	DEVICE_CUDA_MANAGED = 13
 };
 enum {
+	CODE_COMPLEX = 5
+};
+enum {
 	FLAG_READ_ONLY = 1 << 0,
 	FLAG_COPIED = 1 << 1
 };
@@ -210,7 +213,7 @@ static PyObject *view_of_tensor(const struct tensor *tensor, bool readonly, PyOb
 }
 
 /* The view keeps the capsule unconsumed, so the producer's own destructor frees the tensor. */
-PyObject *pb_view_of_dlpack(PyObject *capsule, bool readonly, int *code, int *bits)
+PyObject *pb_view_of_dlpack(PyObject *capsule, bool readonly, struct pb_dlpack_type *type)
 {
 	const struct tensor *tensor;
 
@@ -229,8 +232,7 @@ PyObject *pb_view_of_dlpack(PyObject *capsule, bool readonly, int *code, int *bi
 	} else {
 		return PyErr_Format(PyExc_TypeError, "__dlpack__() returned no unused capsule");
 	}
-	*code = tensor->code;
-	*bits = tensor->bits;
+	*type = (struct pb_dlpack_type){ tensor->code, tensor->bits };
 	return view_of_tensor(tensor, readonly, capsule);
 }
 
@@ -245,7 +247,8 @@ static void delete_exchanged(PyObject *capsule)
 	delete_tensor(PyCapsule_GetPointer(capsule, VERSIONED));
 }
 
-PyObject *pb_dlpack_exchange(PyObject *table, PyObject *array, struct pb_py_stream *producer)
+PyObject *pb_dlpack_exchange(PyObject *table, PyObject *array, struct pb_py_stream *producer,
+			     bool *is_complex)
 {
 	const struct exchange_table *calls = PyCapsule_GetPointer(table, "dlpack_exchange_api");
 	struct versioned_tensor *exported;
@@ -256,6 +259,7 @@ PyObject *pb_dlpack_exchange(PyObject *table, PyObject *array, struct pb_py_stre
 		return PyErr_Format(PyExc_BufferError, "the table is not that of DLPack 1");
 	if (!calls || calls->export(array, &exported))
 		return NULL;
+	*is_complex = exported->tensor.code == CODE_COMPLEX;
 	*producer = PB_THIS_THREAD;
 	if (is_on_gpu(&exported->tensor)) {
 		producer->gpu = exported->tensor.device_id;

@@ -9,16 +9,9 @@
 
 static PyTypeObject *endpoint_type;
 
-enum {
-	GET_VIEW,
-	ELEMENT_TYPES,
-	CONSUMERS,
-	REQUIRES_GRAD,
-	IS_CONJ
-};
-static const char *const name_texts[] = { "_get_view", "_element_types", "_consumers",
-					  "requires_grad", "is_conj" };
-static PyObject *names[ARRAY_SIZE(name_texts)];
+static struct {
+	PyObject *view, *get_view, *element_types, *consumers, *requires_grad, *is_conj;
+} names;
 
 /* It takes over the arguments. One that is NULL, after an exception, makes it fail. */
 static PyObject *endpoint_new(PyObject *view, PyObject *elements, PyObject *consumers)
@@ -49,11 +42,24 @@ PB_PY_FUNCTION(endpoint_of_view)
 	return endpoint_new(Py_NewRef(view), Py_NewRef(elements), Py_NewRef(consumers));
 }
 
+/* The method is for memory that is closed, or that a forked child has to open again. */
+static PyObject *view_of_memory(PyObject *memory)
+{
+	PyObject *view = PyObject_GetAttr(memory, names.view);
+	struct pb_view *checked;
+
+	if (!view || pb_py_view(view, &checked))
+		return view;
+	PyErr_Clear();
+	Py_DECREF(view);
+	return PyObject_CallMethodObjArgs(memory, names.get_view, NULL);
+}
+
 static PyObject *of_memory(PyObject *memory)
 {
-	PyObject *view = PyObject_CallMethodObjArgs(memory, names[GET_VIEW], NULL);
-	PyObject *elements = view ? PyObject_GetAttr(memory, names[ELEMENT_TYPES]) : NULL;
-	PyObject *consumers = elements ? PyObject_GetAttr(memory, names[CONSUMERS]) : NULL;
+	PyObject *view = view_of_memory(memory);
+	PyObject *elements = view ? PyObject_GetAttr(memory, names.element_types) : NULL;
+	PyObject *consumers = elements ? PyObject_GetAttr(memory, names.consumers) : NULL;
 
 	return endpoint_new(view, elements, consumers);
 }
@@ -77,15 +83,32 @@ PB_PY_FUNCTION(endpoint_of_memoryview)
 									   NULL;
 }
 
+/* The next array most likely has the same type. */
+static PyObject *elements_of(struct pb_dlpack_type type)
+{
+	static struct pb_dlpack_type last_type;
+	static PyObject *last;
+	PyObject *elements, *old;
+
+	if (last && type.code == last_type.code && type.bits == last_type.bits)
+		return Py_NewRef(last);
+	elements = PyObject_CallFunction(pb_py_hooks.of_dlpack, "ii", type.code, type.bits);
+	old = last;
+	last = Py_XNewRef(elements);
+	last_type = type;
+	Py_XDECREF(old);
+	return elements;
+}
+
 /* The export of a GPU array is ordered after its producer's work, and that of a host array not. */
 static PyObject *of_capsule(PyObject *capsule, bool readonly)
 {
-	int code, bits;
-	PyObject *view = pb_view_of_dlpack(capsule, readonly, &code, &bits);
+	struct pb_dlpack_type type;
+	PyObject *view = pb_view_of_dlpack(capsule, readonly, &type);
 
 	if (!view)
 		return NULL;
-	return endpoint_new(view, PyObject_CallFunction(pb_py_hooks.of_dlpack, "ii", code, bits),
+	return endpoint_new(view, elements_of(type),
 			    PyBool_FromLong(((struct pb_view *)view)->gpu < 0));
 }
 
@@ -105,21 +128,20 @@ static bool is_false(PyObject *answer)
 	return answer == Py_False;
 }
 
-/* As PyTorch's __dlpack__() does, in a twentieth of the time. Its table makes no checks itself. */
+/* As PyTorch's __dlpack__() does, in a fraction of the time. Its table makes no checks itself. */
 static PyObject *of_tensor(PyObject *table, PyObject *tensor, struct CUstream_st *stream)
 {
+	PyObject *capsule, *endpoint = NULL;
 	struct pb_py_stream producer;
-	PyObject *capsule, *endpoint;
+	bool is_complex;
 
-	if (!is_false(PyObject_GetAttr(tensor, names[REQUIRES_GRAD])) ||
-	    !is_false(PyObject_CallMethodObjArgs(tensor, names[IS_CONJ], NULL)) ||
-	    !(capsule = pb_dlpack_exchange(table, tensor, &producer)))
+	if (!is_false(PyObject_GetAttr(tensor, names.requires_grad)) ||
+	    !(capsule = pb_dlpack_exchange(table, tensor, &producer, &is_complex)))
 		return NULL;
 	/* If no event can be recorded, the producer is capturing, and @stream is to join in. */
-	if (producer.handle &&
-	    pb_follow_stream(producer, (struct pb_py_stream){ producer.gpu, stream }))
-		endpoint = NULL;
-	else
+	if ((!is_complex || is_false(PyObject_CallMethodObjArgs(tensor, names.is_conj, NULL))) &&
+	    (!producer.handle ||
+	     !pb_follow_stream(producer, (struct pb_py_stream){ producer.gpu, stream })))
 		endpoint = of_capsule(capsule, false);
 	Py_DECREF(capsule);
 	return endpoint;
@@ -173,7 +195,7 @@ int pb_py_check_elements(const char *what, PyObject *dst, PyObject *src)
 {
 	PyObject *result;
 
-	if (dst == src)
+	if (dst == src || dst == pb_py_hooks.bytes || src == pb_py_hooks.bytes)
 		return 0;
 	result = PyObject_CallFunction(pb_py_hooks.check, "sOO", what, dst, src);
 	Py_XDECREF(result);
@@ -247,8 +269,12 @@ static PyType_Spec endpoint_spec = {
 
 int pb_py_add_endpoints(PyObject *module)
 {
-	for (size_t i = 0; i < ARRAY_SIZE(names); i++)
-		if (!(names[i] = PyUnicode_InternFromString(name_texts[i])))
-			return -1;
+	if (!(names.view = PyUnicode_InternFromString("_view")) ||
+	    !(names.get_view = PyUnicode_InternFromString("_get_view")) ||
+	    !(names.element_types = PyUnicode_InternFromString("_element_types")) ||
+	    !(names.consumers = PyUnicode_InternFromString("_consumers")) ||
+	    !(names.requires_grad = PyUnicode_InternFromString("requires_grad")) ||
+	    !(names.is_conj = PyUnicode_InternFromString("is_conj")))
+		return -1;
 	return pb_py_add_type(module, &endpoint_type, &endpoint_spec);
 }

@@ -8,8 +8,9 @@ PB_PY_FUNCTION(set_hooks)
 {
 	struct pb_py_hooks hooks;
 
-	if (!PyArg_ParseTuple(args, "O!OOOOO", &PyDict_Type, &hooks.shortcuts, &hooks.find,
-			      &hooks.of_format, &hooks.of_dlpack, &hooks.check, &hooks.current))
+	if (!PyArg_ParseTuple(args, "O!OOOOOO", &PyDict_Type, &hooks.shortcuts, &hooks.bytes,
+			      &hooks.find, &hooks.of_format, &hooks.of_dlpack, &hooks.check,
+			      &hooks.current))
 		return NULL;
 	Py_INCREF(args); /* for good */
 	pb_py_hooks = hooks;

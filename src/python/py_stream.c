@@ -50,7 +50,12 @@ int pb_follow_stream(struct pb_py_stream other, struct pb_py_stream waiter)
 /* From (gpu, handle). */
 static bool to_stream(PyObject *key, struct pb_py_stream *stream)
 {
-	return PyArg_Parse(key, "(iO&)", &stream->gpu, pb_py_pointer, &stream->handle);
+	PyObject *handle = PyTuple_GetItem(key, 1);
+
+	if (!handle || !pb_py_pointer(handle, &stream->handle))
+		return false;
+	stream->gpu = (int)PyLong_AsLong(PyTuple_GetItem(key, 0));
+	return !PyErr_Occurred();
 }
 
 /* No other thread may have the dict @streams. physbuf/_stream.py describes it. */

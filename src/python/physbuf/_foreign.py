@@ -62,15 +62,14 @@ def find(array: Any, stream: int) -> Endpoint:
     )
 
 
-def _made_current(array: Any, gpu: int) -> contextlib.AbstractContextManager[Any]:
+def _made_current(array: Any, gpu: int) -> Any:
     """PyTorch and CuPy export an array only while its GPU is current, or use another's stream."""
     torch, cupy = sys.modules.get("torch"), sys.modules.get("cupy")
-    context: contextlib.AbstractContextManager[Any] = contextlib.nullcontext()
+    if cupy and isinstance(array, cupy.ndarray):
+        return cupy.cuda.Device(gpu)
     if torch and isinstance(array, torch.Tensor):
-        context = torch.cuda.device(gpu)
-    elif cupy and isinstance(array, cupy.ndarray):
-        context = cupy.cuda.Device(gpu)
-    return context
+        return torch.cuda.device(gpu)
+    return contextlib.nullcontext()
 
 
 def _from_memoryview(memory: memoryview) -> Endpoint:
@@ -115,5 +114,11 @@ def _from_cuda_interface(array: object, interface: dict[str, Any]) -> Endpoint:
 
 
 _core.set_hooks(
-    shortcuts, find, _elements.of_format, _elements.of_dlpack, _elements.check, _stream.current
+    shortcuts,
+    _elements.BYTES,
+    find,
+    _elements.of_format,
+    _elements.of_dlpack,
+    _elements.check,
+    _stream.current,
 )

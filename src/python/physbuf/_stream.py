@@ -20,6 +20,7 @@ CONSUMERS_MAX = 8
 OWNERS_MAX = 64
 
 _owners: Streams = {}  # a search costs several microseconds, which a feed cannot spare
+_every_gpu: list[int] = []  # once PyTorch has a context on each, so that nothing is left to ask
 
 
 def address_of(stream: Any) -> int:
@@ -40,7 +41,11 @@ def _torch_gpus(torch: Any) -> list[int]:
     has_context = getattr(torch._C, "_cuda_hasPrimaryContext", None)
     if not has_context:
         return [torch.cuda.current_device()]
-    return [gpu for gpu in range(torch.cuda.device_count()) if has_context(gpu)]
+    count = torch.cuda.device_count()
+    gpus = [gpu for gpu in range(count) if has_context(gpu)]
+    if len(gpus) == count:
+        _every_gpu[:] = gpus
+    return gpus
 
 
 def current(gpu: int) -> Streams:
@@ -50,9 +55,9 @@ def current(gpu: int) -> Streams:
     """
     torch, cupy = sys.modules.get("torch"), sys.modules.get("cupy")
     streams: Streams = {}
-    if torch and torch.cuda.is_initialized():
+    if torch and (_every_gpu or torch.cuda.is_initialized()):
         handle_on = getattr(torch._C, "_cuda_getCurrentRawStream", None)
-        for each in [gpu] if gpu >= 0 else _torch_gpus(torch):
+        for each in (gpu,) if gpu >= 0 else _every_gpu or _torch_gpus(torch):
             handle = handle_on(each) if handle_on else torch.cuda.current_stream(each).cuda_stream
             streams[each, handle or LEGACY] = torch
     if cupy:
