@@ -220,6 +220,8 @@ struct pb_reading {
 	PyObject *header;      /* the last one's text, which the next shares if it can; or NULL */
 	uint64_t header_until; /* a published position up to which that is in force */
 
+	bool is_lent; /* the held span has been made a block that is read in place */
+
 	/* A copy of published bytes that no span has covered yet, or NULL. */
 	struct pb_view *ahead;
 	uint64_t ahead_position;
@@ -328,11 +330,11 @@ int pb_reader_release_copy(struct pb_handle *reader, PyObject *block, PyObject *
 
 /*
  * Add the next block to the list @ready, where an exception from a signal handler cannot lose it.
- * A copy that was overwritten is left out. After a failure, *@span is for pb_py_no_span().
+ * A copy that was overwritten is left out, and a block in place first releases the one before it.
+ * After a failure, *@span is for pb_py_no_span().
  */
-int pb_reader_fetch_copy(struct pb_handle *reader, struct physbuf_span *span, int timeout_ms,
-			 PyObject *ready);
-int pb_feed_fetch(struct pb_handle *handle, struct physbuf_span *span, int timeout_ms,
-		  PyObject *ready);
+typedef int pb_fetch(struct pb_handle *reader, struct physbuf_span *span, int timeout_ms,
+		     PyObject *ready);
+pb_fetch pb_reader_fetch_copy, pb_reader_fetch_in_place, pb_feed_fetch;
 
 int pb_py_add_iterator(PyObject *module);

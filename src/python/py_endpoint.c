@@ -195,6 +195,7 @@ int pb_py_check_elements(const char *what, PyObject *dst, PyObject *src)
 {
 	PyObject *result;
 
+	/* These need no call. */
 	if (dst == src || dst == pb_py_hooks.bytes || src == pb_py_hooks.bytes)
 		return 0;
 	result = PyObject_CallFunction(pb_py_hooks.check, "sOO", what, dst, src);

@@ -91,15 +91,3 @@ int pb_reader_fetch_copy(struct pb_handle *reader, struct physbuf_span *span, in
 	Py_XDECREF(block);
 	return ret;
 }
-
-PB_PY_METHOD(reader_copy, pb_reader_kind, reader)
-{
-	struct physbuf_span span;
-	int timeout_ms, ret;
-	PyObject *ready;
-
-	if (!PyArg_ParseTuple(args, "iO!", &timeout_ms, &PyList_Type, &ready))
-		return NULL;
-	ret = pb_reader_fetch_copy(reader, &span, timeout_ms, ready);
-	return ret ? pb_py_no_span(ret, &span) : Py_NewRef(Py_None);
-}

@@ -1,21 +1,39 @@
 /* SPDX-License-Identifier: MIT */
-/* next() of a reader, which runs no Python code for a copy or a feed's block that is ready. */
+/* next() of a reader, which runs no Python code for most blocks that are ready. */
 #include "python/extension.h"
 
 static PyTypeObject *iterator_type;
 static PyObject *shortcut_name, *next_name;
 
+static pb_fetch *fetch_for(const struct pb_handle *reader, bool in_place)
+{
+	if (reader->kind == &pb_feed_kind)
+		return pb_feed_fetch;
+	return in_place ? pb_reader_fetch_in_place : pb_reader_fetch_copy;
+}
+
+PB_PY_METHOD(reader_fetch, pb_reader_kind, reader)
+{
+	int in_place, timeout_ms, ret;
+	struct physbuf_span span;
+	PyObject *ready;
+
+	if (!PyArg_ParseTuple(args, "piO!", &in_place, &timeout_ms, &PyList_Type, &ready))
+		return NULL;
+	ret = fetch_for(reader, in_place)(reader, &span, timeout_ms, ready);
+	return ret ? pb_py_no_span(ret, &span) : Py_NewRef(Py_None);
+}
+
 /* The next block if there is one now, or else None. Waits and the end are left to Python code. */
-static PyObject *poll_block(struct pb_handle *reader, PyObject *ready)
+static PyObject *poll_block(struct pb_handle *reader, bool in_place, PyObject *ready)
 {
 	struct physbuf_span span;
 	PyObject *block;
 	int ret;
 
-	if (PyList_Size(ready) || reader->has_span)
+	if (PyList_Size(ready) || (reader->has_span && !reader->reading.is_lent))
 		Py_RETURN_NONE;
-	ret = reader->kind == &pb_feed_kind ? pb_feed_fetch(reader, &span, 0, ready) :
-					      pb_reader_fetch_copy(reader, &span, 0, ready);
+	ret = fetch_for(reader, in_place)(reader, &span, 0, ready);
 	if (ret && ret != -ENODATA && ret != -EOWNERDEAD)
 		return pb_py_no_span(ret, &span);
 	if (!PyList_Size(ready))
@@ -34,13 +52,13 @@ static void call_unlock(PyObject *unlock)
 	PyErr_Restore(type, value, traceback);
 }
 
-/* @shortcut is (handle, ready, lock, unlock). It returns as poll_block() does. */
+/* @shortcut is (handle, in_place, ready, lock, unlock). It returns as poll_block() does. */
 static PyObject *take_shortcut(PyObject *shortcut)
 {
-	PyObject *handle, *ready, *lock, *unlock, *result;
+	PyObject *handle, *in_place, *ready, *lock, *unlock, *result;
 	struct pb_handle *reader;
 
-	if (!PyArg_UnpackTuple(shortcut, "", 4, 4, &handle, &ready, &lock, &unlock))
+	if (!PyArg_UnpackTuple(shortcut, "", 5, 5, &handle, &in_place, &ready, &lock, &unlock))
 		return NULL;
 	reader = pb_handle_enter(
 		pb_handle_is(&pb_feed_kind, handle) ? &pb_feed_kind : &pb_reader_kind, handle);
@@ -49,7 +67,7 @@ static PyObject *take_shortcut(PyObject *shortcut)
 	result = PyObject_CallFunctionObjArgs(lock, Py_False, NULL); /* without waiting */
 	if (result == Py_True) {
 		Py_DECREF(result);
-		result = poll_block(reader, ready);
+		result = poll_block(reader, in_place == Py_True, ready);
 		call_unlock(unlock);
 	} else if (result) {
 		Py_DECREF(result);

@@ -72,6 +72,12 @@ int pb_reader_hold(struct pb_handle *reader, struct physbuf_span *span, int time
 	return ret;
 }
 
+static PyObject *block_in_place(struct pb_handle *reader, const struct physbuf_span *span)
+{
+	return pb_block_new(&reader->reading, span,
+			    pb_view_of_span(span, true, reader->owners, reader->owners));
+}
+
 /* A block in the ring's own memory. Until the span is released, this returns it again. */
 PB_PY_METHOD(reader_acquire, pb_reader_kind, reader)
 {
@@ -81,10 +87,7 @@ PB_PY_METHOD(reader_acquire, pb_reader_kind, reader)
 	if (!PyArg_ParseTuple(args, "i", &timeout_ms))
 		return NULL;
 	ret = pb_reader_hold(reader, &span, timeout_ms);
-	if (ret)
-		return pb_py_no_span(ret, &span);
-	return pb_block_new(&reader->reading, &span,
-			    pb_view_of_span(&span, true, reader->owners, reader->owners));
+	return ret ? pb_py_no_span(ret, &span) : block_in_place(reader, &span);
 }
 
 /* The loss before a span that is not @delivered, and in it, joins the next span's skipped bytes. */
@@ -93,16 +96,39 @@ static int release(struct pb_handle *reader, bool delivered)
 	struct physbuf_span span = reader->span;
 	int ret;
 
-	reader->has_span = false;
+	reader->has_span = reader->reading.is_lent = false;
 	ret = WITHOUT_GIL(physbuf_reader_release(reader->pointer, &span));
 	reader->span.skipped = delivered || !ret ? 0 : span.skipped + span.size;
 	return ret;
 }
 
-/* It does nothing if the reader holds no span. */
+/* Release the block that was read in place, if there is one, after the copies out of it. */
+static int release_lent(struct pb_handle *reader)
+{
+	int ret;
+
+	if (!reader->reading.is_lent)
+		return 0;
+	pb_reap_copies(false);
+	ret = pb_follow_copies(reader->span.data, reader->span.size, true, PB_THIS_THREAD);
+	return ret || !reader->reading.is_lent ? ret : release(reader, true);
+}
+
 PB_PY_METHOD(reader_release, pb_reader_kind, reader)
 {
-	return pb_py_result(reader->has_span ? release(reader, true) : 0);
+	return pb_py_result(release_lent(reader));
+}
+
+int pb_reader_fetch_in_place(struct pb_handle *reader, struct physbuf_span *span, int timeout_ms,
+			     PyObject *ready)
+{
+	int ret;
+
+	*span = reader->span;
+	ret = release_lent(reader) ?: pb_reader_hold(reader, span, timeout_ms);
+	ret = ret ?: pb_py_append(ready, block_in_place(reader, span));
+	reader->reading.is_lent |= !ret;
+	return ret;
 }
 
 int pb_reader_release_copy(struct pb_handle *reader, PyObject *block, PyObject *ready)

@@ -47,13 +47,13 @@ def test_a_read_returns_every_block_once(frames, copy, read):
         assert reader.lost == 5
 
 
-def test_a_host_block_that_is_ready_takes_no_python_code():
+def test_a_host_block_that_is_ready_takes_no_python_code(way):
     ring = physbuf.create_ring("4K")
-    reader, interruption = ring.blocks("1K"), Interruption(0)
-    ring.write(DATA[:KIB])
+    reader, interruption = ring.blocks("1K", **way), Interruption(0)
+    ring.write(DATA[: 2 * KIB])
     with interruption:
-        block = next(reader)
-    assert not interruption.error and bytes(block) == DATA[:KIB]
+        _, block = next(reader), next(reader)
+    assert not interruption.error and bytes(block) == DATA[KIB : 2 * KIB]
 
 
 def test_a_block_that_is_overrun_is_counted_once(monkeypatch, copies_in_python):

@@ -49,7 +49,6 @@ class FollowingReader(Reader):
 
     def _prepare(self, block: Block) -> None:
         reader = self._run.reader
-        reader._prepare(block)
         if self._begun is not reader._handle:
             block.restarted = True
             self._begun = reader._handle

@@ -34,6 +34,8 @@ STALL_SECONDS = 5
 class Reader(_core.Iterator, HandleOwner):
     """An iterator over a ring's blocks, from Ring.blocks(). It yields checked copies."""
 
+    _in_place = False
+
     def __init__(self, handle: _core.Handle, timeout: float | None) -> None:
         self._handle = handle
         self._timeout = timeout
@@ -49,7 +51,9 @@ class Reader(_core.Iterator, HandleOwner):
     def _shortcut_for(self, owner: Reader) -> _core._Shortcut | None:
         """What lets the extension give `owner` a block that needs no wait, without _next()."""
         handle, lock = self._polled(), owner._lock
-        return (handle, owner._ready, lock.acquire, lock.release) if handle else None
+        if not handle:
+            return None
+        return handle, self._in_place, owner._ready, lock.acquire, lock.release
 
     def _next(self) -> Block:
         return self._deliver(self._timeout, StopIteration)  # type: ignore[return-value]
@@ -155,34 +159,23 @@ Opened: TypeAlias = list[_core.Handle | Reader]
 
 
 class HostReader(Reader):
-    """The same for a ring in host memory, whose blocks the extension copies."""
+    """The same for a ring in host memory, whose blocks the extension fetches by itself."""
 
     def _polled(self) -> _core.Handle | None:
         return self._handle
 
     def _fetch(self, milliseconds: int) -> None:
-        _core.reader_copy(self._handle, milliseconds, self._ready)
+        _core.reader_fetch(self._handle, self._in_place, milliseconds, self._ready)
 
 
-class InPlaceReader(Reader):
+class InPlaceReader(HostReader):
     """Each block is the ring's own memory. It is released, and checked, by the next read."""
 
-    _held: _core.View | None = None  # of the last block that was returned
-
-    def _prepare(self, block: Block) -> None:
-        self._held = block._view
-
-    def _fetch(self, milliseconds: int) -> None:
-        self.release()
-        if (block := _core.reader_acquire(self._handle, milliseconds)) is not None:
-            self._ready.append(block)
+    _in_place = True
 
     def release(self) -> None:
-        held = self._held
-        if held and not self._ready:
-            _core.follow(held, True)
+        if not self._ready and not self.closed:
             _core.reader_release(self._handle)
-        self._held = None
 
     def close(self) -> None:
         try:
