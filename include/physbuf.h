@@ -835,7 +835,28 @@ int physbuf_ring_update(struct physbuf_ring *ring, uint64_t position, const char
 			int timeout_ms);
 
 /**
- * physbuf_ring_drain() - Wait until the holding readers have released all that is published.
+ * physbuf_ring_write_async() - Claim, copy from @src in order on @stream, and publish on arrival.
+ * @frame: NULL without frames. Its position and size are ignored.
+ * @timeout_ms: for space, which is all that the call waits for.
+ *
+ * Writes are published in the order of the calls. The stream's later work may reuse @src.
+ *
+ * Return: 0; as for physbuf_ring_claim() and physbuf_copy_async(); or the error of an earlier
+ * write.
+ */
+int physbuf_ring_write_async(struct physbuf_ring *ring, const void *src, size_t size,
+			     const struct physbuf_frame *frame, struct CUstream_st *stream,
+			     int timeout_ms);
+
+/**
+ * physbuf_ring_flush() - Wait until those writes are published. Until then, claims are -EBUSY.
+ *
+ * Return: 0; -ETIMEDOUT; the error of a write that failed, and is counted as lost.
+ */
+int physbuf_ring_flush(struct physbuf_ring *ring, int timeout_ms);
+
+/**
+ * physbuf_ring_drain() - Flush, and wait until the holding readers have released everything.
  *
  * A reader gets a last, short block only after physbuf_ring_finish(), so call that first.
  *

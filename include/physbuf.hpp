@@ -628,6 +628,17 @@ public:
 		check(physbuf_ring_update(get(), position, header.c_str(), timeout_ms));
 	}
 
+	void write_async(const void *src, size_t size, CUstream_st *stream,
+			 const physbuf_frame *frame = nullptr, int timeout_ms = forever) const
+	{
+		check(physbuf_ring_write_async(get(), src, size, frame, stream, timeout_ms));
+	}
+
+	void flush(int timeout_ms = forever) const
+	{
+		check(physbuf_ring_flush(get(), timeout_ms));
+	}
+
 	void drain(int timeout_ms = forever) const
 	{
 		check(physbuf_ring_drain(get(), timeout_ms));

@@ -49,6 +49,7 @@ struct physbuf {
 
 	_Atomic unsigned int references; /* the caller's, and one for each ring, pool or mailbox */
 	_Atomic unsigned int users;	 /* copies that are running now */
+	_Atomic unsigned int background; /* staged copies that threads have yet to finish */
 	const void *_Atomic batch;	 /* the last running batch that counted itself as a user */
 	_Atomic unsigned int dma_stops;	 /* counts the closes of devices that had mapped it */
 	_Atomic uint64_t gpus;		 /* a bit for each GPU that a copy was ever queued on */

@@ -85,7 +85,8 @@ static int convert_on_host(struct pb_convert_job *job)
 	if (!job->src.buf && job->rows.width >= PB_LARGE_COPY)
 		job->src.uncached = pb_reread_ns(job->rows.src) >= PB_UNCACHED_NS;
 	pb_host_convert(&job->converter->unpacker,
-			&(struct pb_copy){ job->rows, &job->dst, &job->src, true }, job->dst_size);
+			&(struct pb_copy){ job->rows, &job->dst, &job->src, .wait = true },
+			job->dst_size);
 	return 0;
 }
 

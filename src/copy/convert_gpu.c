@@ -109,7 +109,7 @@ static int fetch_and_convert(const struct pb_convert_job *job, struct pb_rows pi
 		return ret;
 	piece.src = packed;
 	pb_host_convert(&job->converter->unpacker,
-			&(struct pb_copy){ piece, &job->dst, &cached, true },
+			&(struct pb_copy){ piece, &job->dst, &cached, .wait = true },
 			physbuf_converted_size(job->converter, piece.width));
 	return 0;
 }

@@ -94,7 +94,7 @@ int physbuf_fill(void *dst, int byte, size_t size)
 	} else {
 		const struct pb_endpoint cached = { .type = PB_MEMORY_PAGEABLE };
 		struct pb_plan plan =
-			pb_plan_here(&(struct pb_copy){ rows, &endpoint, &cached, true });
+			pb_plan_here(&(struct pb_copy){ rows, &endpoint, &cached, .wait = true });
 
 		pb_host_fill(dst, byte, size, &plan);
 	}

@@ -6,11 +6,17 @@
 
 /* The planner: pure functions from a copy's endpoints and shape to its route. */
 
-/* The largest chunk of a staged copy, and so the size of each half of a double buffer. */
+/* The largest chunk of a staged copy, and so the size of each staging buffer. */
 #define PB_CHUNK_MAX (2 * MIB)
 
-/* A bounce beats the driver's staging by 1 us at 4 KiB and 4 us at 64. Larger copies overlap. */
+/* A smaller staged copy may go as one chunk on one thread. Larger copies overlap. */
 #define PB_BOUNCE_SIZE (128 * KIB)
+
+/* An asynchronous staged copy of this size is left to threads even if its stream is idle. */
+#define PB_BACKGROUND_MIN (2 * MIB)
+
+/* So many staged copies can wait on one stream. The next one blocks. */
+#define PB_BACKGROUND_COPIES 1024
 
 /*
  * The largest copies for which the CPU beats the copy engine's 7 to 10 us, through a GPU's BAR. It
@@ -52,6 +58,7 @@ struct pb_copy {
 	struct pb_rows rows;
 	const struct pb_endpoint *dst, *src;
 	bool wait; /* the caller waits for it, and its stream is the default one */
+	bool lone; /* no staged copy came just before it, so the workers may be asleep */
 };
 
 enum pb_route {
@@ -60,7 +67,7 @@ enum pb_route {
 	PB_ROUTE_STREAM,   /* threads with non-temporal stores */
 	PB_ROUTE_UNCACHED, /* threads with aligned streaming accesses to uncached memory */
 	PB_ROUTE_DIRECT,   /* the GPU's own DMA */
-	PB_ROUTE_DRIVER,   /* a small copy to a GPU, which the driver stages */
+	PB_ROUTE_DRIVER,   /* a copy that the driver stages as fast as one thread could */
 	PB_ROUTE_STAGED,   /* threads fill or drain pinned buffers beside the copy engine */
 	PB_ROUTE_MAPPED,   /* a small copy, which the CPU does through the GPU's BAR */
 };
@@ -76,14 +83,19 @@ struct pb_plan {
 	bool blocking;	/* PB_ROUTE_DRIVER: by the driver's blocking call */
 	bool read_back; /* the CPU's stores are posted, and only a read waits for their arrival */
 
-	/* For a feed */
-	unsigned int depth;   /* chunks that can be under way */
-	size_t streaming_min; /* a smaller chunk is staged with memcpy() */
-	size_t backlog_per_thread;
+	/* For PB_ROUTE_STAGED */
+	unsigned int pieces;	   /* of each chunk, which threads copy side by side */
+	bool evicts;		   /* drained buffers are pushed out of the cores' caches */
+	size_t streaming_min;	   /* a smaller chunk is staged with memcpy() */
+	size_t backlog_per_thread; /* a thread takes part for each so many bytes that wait */
+	unsigned int depth;	   /* of a feed: chunks that can be under way */
 };
 
 /* pb_plan() - Choose the route for @copy, given at most @threads. */
 struct pb_plan pb_plan(const struct pb_copy *copy, unsigned int threads);
+
+/* pb_plan_background() - The same for a staged copy that the caller will not wait for. */
+struct pb_plan pb_plan_background(const struct pb_copy *copy, unsigned int threads);
 
 /* pb_plan_conversion() - The same for one row on the host that becomes @dst_size bytes. */
 struct pb_plan pb_plan_conversion(const struct pb_copy *copy, size_t dst_size,
@@ -174,7 +186,14 @@ const char *pb_routine_name(void);
 /* pb_transfer() - Copy @rows in order on @stream. With @wait, the stream is the default one. */
 int pb_transfer(struct pb_rows rows, struct CUstream_st *stream, bool wait);
 
-/* pb_transfer_to_pageable() - The same with @wait, to pageable memory that is in no buffer. */
+/*
+ * pb_transfer_detached() - The same, but the stream's later work waits only until the GPU is done
+ * with its endpoint. *@result is 0 until the CPU is done too, and then 1, or a negative errno if
+ * the GPU has failed. If this call fails, nothing changes it later.
+ */
+int pb_transfer_detached(struct pb_rows rows, struct CUstream_st *stream, _Atomic int *result);
+
+/* pb_transfer_to_pageable() - pb_transfer() with @wait, to pageable memory that is in no buffer. */
 int pb_transfer_to_pageable(struct pb_rows rows);
 
 /* pb_check_capture() - Queue nothing, and fail unless a graph on @stream could replay @rows. */
@@ -189,16 +208,24 @@ int pb_batch_check_overlap(const struct physbuf_copy_op *ops, size_t count);
  */
 
 struct pb_copy_queue;
-typedef int pb_engine_copy(const struct pb_rows *rows, struct CUstream_st *stream);
+
+/* What a queue gives its chunks to, in place of pb_cuda_copy(). */
+struct pb_engine {
+	int (*copy)(struct pb_engine *engine, const struct pb_rows *rows,
+		    struct CUstream_st *stream);
+	/* Unless NULL, this replaces the events, and answers like pb_cuda_event_done(). */
+	int (*poll)(struct pb_engine *engine, size_t chunk);
+};
 
 /*
  * pb_copy_queue_open() - Make a queue with its own buffers and streams, for a @plan from
  * pb_plan_feed().
  *
- * Workers fill its buffers in the background. On the direct route, @direct queues each copy.
+ * Workers fill its buffers in the background, and call @engine. On the direct route, each copy is
+ * one chunk.
  */
 int pb_copy_queue_open(struct pb_copy_queue **out, const struct pb_plan *plan,
-		       pb_engine_copy *direct, const struct pb_cuda_scope *scope);
+		       struct pb_engine *engine, const struct pb_cuda_scope *scope);
 
 /* pb_copy_queue_close() - Wait for what has started. @scope is NULL after a reset, and in a child.
  */
@@ -210,12 +237,12 @@ void pb_copy_queue_add(struct pb_copy_queue *queue, const struct pb_rows *rows);
 bool pb_copy_queue_is_full(const struct pb_copy_queue *queue);
 
 /*
- * pb_copy_queue_retire() - Look at the oldest copy, or if no workers take part, @wait for it.
+ * pb_copy_queue_retire() - Move the chunks along, and look at the oldest copy.
  *
  * Return: 0 if it is under way. Otherwise it has left the queue, and no longer uses its memory: 1
  * if it succeeded, or a negative errno.
  */
-int pb_copy_queue_retire(struct pb_copy_queue *queue, bool wait);
+int pb_copy_queue_retire(struct pb_copy_queue *queue);
 
 /*
  * pb_copy_queue_work() - Do one step towards the end of the oldest copy, or wait for one.

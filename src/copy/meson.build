@@ -14,6 +14,7 @@ sources += files(
   'host.c',
   'plan.c',
   'prepare.c',
+  'staging/background.c',
   'staging/descriptor.c',
   'staging/queue.c',
   'staging/staged_copy.c',

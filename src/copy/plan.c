@@ -22,20 +22,20 @@ static const struct split uncached_read = { 16 * KIB, PB_THREADS_MAX, 4 * KIB, 2
 /* Writes are posted: 7, 25 and 32 GB/s on 1, 4 and 6 threads, and no more on 16. */
 static const struct split uncached_write = { 512 * KIB, 6, 64 * KIB, MIB };
 
-/*
- * 6, 8, 12 and 16 threads send 30, 35, 38 and 38 GB/s. Chunks of 256 KiB, 1, 2 and 4 MiB give 28,
- * 36, 38 and 38. Plain stores, which leave a chunk in the core's cache, halve that at 256 KiB.
- * Threads queue for the driver's lock, so 4 MiB takes no less time on 8 than on 4, either way.
+/* 8 threads send 43 GB/s, and more add nothing. The engine does best on chunks of 512 KiB and up.
  */
-static const struct split staged_to_gpu = { MIB, 12, 256 * KIB, PB_CHUNK_MAX };
+static const struct split staged_to_gpu = { 64 * KIB, 8, 512 * KIB, PB_CHUNK_MAX };
+
+/* 8 and 16 threads fetch 34 and 51 GB/s. */
+static const struct split staged_from_gpu = { 64 * KIB, PB_THREADS_MAX, 512 * KIB, PB_CHUNK_MAX };
 
 /*
- * 16 threads fetch 47 GB/s, and 12 often only 37. Chunks of 1 MiB instead of 2 lose a third. One
- * thread overlaps the engine best with 128 KiB: 6.9 GB/s at 256 KiB, against 5.6 with 64.
+ * A feed's threads take a chunk each. 7 send 46 GB/s, and more add nothing. Chunks of 256 KiB, 1, 2
+ * and 4 MiB give 28, 36, 38 and 38. Plain stores, which leave a chunk in the cache, halve that.
  */
-static const struct split staged_from_gpu = { MIB, PB_THREADS_MAX, 128 * KIB, PB_CHUNK_MAX };
+static const struct split feed_staged = { 0, 7, 256 * KIB, PB_CHUNK_MAX };
 
-/* On 16 threads, chunks of 64 KiB, 256 KiB and 1 MiB give 7.2, 9.4 and 7.5 GB/s. */
+/* Each line is a round trip here too: 16 threads reach 9.4 GB/s, with chunks of 256 KiB. */
 static const struct split staged_uncached = { 32 * KIB, PB_THREADS_MAX, 32 * KIB, 256 * KIB };
 
 /* memcpy() does 22 GB/s at 1 MiB, which fits a core's own cache twice, and 10 at 2 MiB. */
@@ -47,11 +47,30 @@ static const struct split staged_uncached = { 32 * KIB, PB_THREADS_MAX, 32 * KIB
  */
 #define STREAMING_MIN (32 * MIB)
 
-/* At 1 MiB a sleeping worker wakes too late to help, and one thread only equals the driver. */
-#define STAGED_MIN (2 * MIB)
+/* Below this, the driver sends data inside its commands, and one bounce fetches it sooner. */
+#define STAGED_MIN (64 * KIB)
 
-/* From a GPU, streaming stores are level with plain ones at 1 MiB, and win at 4: 17 GB/s to 12. */
-#define STREAMING_MIN_FROM_GPU (2 * MIB)
+/* Workers that are awake share even a small copy among this many. More join a large one. */
+#define FEWEST_THREADS 4
+#define FEW_THREADS 8
+#define ALL_THREADS_MIN (8 * MIB)
+
+/* Workers that are asleep come in time only for this much. One thread only equals the driver. */
+#define LONE_MIN_TO_GPU (2 * MIB)
+#define LONE_MIN_FROM_GPU (4 * MIB)
+#define LONE_SHARE (512 * KIB)
+
+/*
+ * The engine writes at 11 GB/s, and not 55, over lines that are still in the cores' own caches from
+ * their last use. Evicting halves a thread's speed, so it pays only for several threads.
+ */
+#define EVICT_MIN (512 * KIB)
+
+/* A thread joins a background queue for each so many bytes that wait. */
+#define BACKGROUND_SHARE (256 * KIB)
+
+/* For a lone small block, the wait for streaming stores to reach memory adds to its latency. */
+#define STAGED_STREAMING_MIN (16 * KIB)
 
 /* Queueing a copy takes 3 us, and a launch 4, with an event to record and query on top. */
 #define GATHER_MIN_COUNT 4
@@ -65,11 +84,8 @@ static const struct split staged_uncached = { 32 * KIB, PB_THREADS_MAX, 32 * KIB
 /* Queued transfers of 256 KiB, 1, 4 and 16 MiB reach 33, 45, 50 and 52 GB/s. */
 #define FEED_CHUNK_MAX (16 * MIB)
 
-/* Enough to keep twelve workers and the copy engine busy, in at most 64 MiB. */
+/* Enough to keep the workers and the copy engine busy, in at most 64 MiB. */
 #define FEED_CHUNKS_MAX 32
-
-/* For a lone small block, the wait for streaming stores to reach memory adds to its latency. */
-#define FEED_STREAMING_MIN (16 * KIB)
 
 /* One thread stages this in a millisecond, which is how far a stream may fall behind for each. */
 #define BACKLOG_PER_THREAD (8 * MIB)
@@ -89,26 +105,79 @@ static struct pb_plan split_up(enum pb_route route, const struct split *how, siz
 	};
 }
 
-static struct pb_plan plan_to_gpu(const struct pb_endpoint *src, size_t size, unsigned int threads)
+static size_t staged_threads(const struct pb_copy *copy, const struct split *how, size_t size)
 {
-	if (src->uncached)
-		return split_up(PB_ROUTE_STAGED, &staged_uncached, size, threads, PB_STREAM_SRC);
+	size_t threads = size / how->share;
 
-	/* The driver's route has a chunk size too, for when it has to fall back to staging. */
-	if (size < STAGED_MIN)
-		return (struct pb_plan){ PB_ROUTE_DRIVER, .threads = 1,
-					 .chunk = staged_to_gpu.min_chunk };
-	return split_up(PB_ROUTE_STAGED, &staged_to_gpu, size, threads, PB_STREAM_DST);
+	if (how == &staged_uncached)
+		return threads;
+	threads = copy->lone ? size / LONE_SHARE : MAX(threads, FEWEST_THREADS);
+	return MIN(threads, size < ALL_THREADS_MIN ? FEW_THREADS : how->threads);
 }
 
-static struct pb_plan plan_from_gpu(const struct pb_endpoint *dst, size_t size,
-				    unsigned int threads)
+/* Threads share each chunk, and about eight chunks let them work side by side with the engine. */
+static struct pb_plan plan_staged(const struct pb_copy *copy, unsigned int threads)
 {
-	bool past_cache = dst->uncached || size >= STREAMING_MIN_FROM_GPU;
-	struct pb_plan plan = split_up(PB_ROUTE_STAGED, &staged_from_gpu, size, threads,
-				       past_cache ? PB_STREAM_DST : 0);
+	bool to_gpu = copy->dst->type == PB_MEMORY_GPU;
+	bool uncached = to_gpu ? copy->src->uncached : copy->dst->uncached;
+	const struct split *how = !to_gpu  ? &staged_from_gpu :
+				  uncached ? &staged_uncached :
+					     &staged_to_gpu;
+	size_t size = copy->rows.width * copy->rows.height;
+	size_t wanted = staged_threads(copy, how, size), used = MAX(MIN(wanted, threads), 1);
+	size_t chunk =
+		MAX(pb_round_up(size / 8, 4 * KIB), used > 1 ? how->min_chunk : PB_BOUNCE_SIZE);
 
-	plan.bounce = size <= PB_BOUNCE_SIZE;
+	return (struct pb_plan){
+		.route = PB_ROUTE_STAGED,
+		.threads = (unsigned int)used,
+		.chunk = MIN(chunk, PB_CHUNK_MAX),
+		.streaming = how == &staged_uncached ? PB_STREAM_SRC : PB_STREAM_DST,
+		.to_gpu = to_gpu,
+		.pieces = (unsigned int)used,
+		.evicts = !to_gpu && used >= FEWEST_THREADS && size >= EVICT_MIN,
+		.streaming_min = uncached ? 0 : STAGED_STREAMING_MIN,
+		.backlog_per_thread = 1,
+	};
+}
+
+static bool suits_driver(const struct pb_copy *copy, size_t size, unsigned int threads)
+{
+	if (copy->dst->type == PB_MEMORY_GPU)
+		return !copy->src->uncached &&
+		       (size < STAGED_MIN ||
+			(copy->lone && size >= PB_BOUNCE_SIZE && size < LONE_MIN_TO_GPU));
+	return !copy->dst->uncached && copy->wait && copy->rows.height == 1 && size >= STAGED_MIN &&
+	       (threads == 1 || (copy->lone && size < LONE_MIN_FROM_GPU));
+}
+
+/* The other two ways keep the rest of a staged plan, for when they have to fall back. */
+static struct pb_plan plan_unregistered(const struct pb_copy *copy, size_t size,
+					unsigned int threads)
+{
+	struct pb_plan plan = plan_staged(copy, 1);
+	size_t bounce_below = plan.to_gpu || copy->lone ? PB_BOUNCE_SIZE : STAGED_MIN;
+
+	if (suits_driver(copy, size, threads))
+		plan.route = PB_ROUTE_DRIVER;
+	else if (size < bounce_below && plan.streaming != PB_STREAM_SRC)
+		plan.bounce = true;
+	else
+		plan = plan_staged(copy, threads);
+	return plan;
+}
+
+/* Copies of any size share a queue, and each chunk costs the caller two calls of the driver. */
+struct pb_plan pb_plan_background(const struct pb_copy *copy, unsigned int threads)
+{
+	struct pb_plan plan = plan_staged(copy, 1);
+	bool slow_reads = plan.streaming == PB_STREAM_SRC;
+
+	plan.threads = MIN(threads, slow_reads ? PB_THREADS_MAX : FEW_THREADS);
+	plan.chunk = PB_CHUNK_MAX;
+	plan.pieces = FEW_THREADS;
+	plan.evicts = !plan.to_gpu && plan.threads >= FEWEST_THREADS;
+	plan.backlog_per_thread = slow_reads ? staged_uncached.share : BACKGROUND_SHARE;
 	return plan;
 }
 
@@ -174,8 +243,7 @@ struct pb_plan pb_plan(const struct pb_copy *copy, unsigned int threads)
 		if (width)
 			return (struct pb_plan){ PB_ROUTE_DIRECT, .threads = 1, .chunk = size,
 						 .width = width };
-		plan = to_gpu ? plan_to_gpu(copy->src, size, threads) :
-				plan_from_gpu(copy->dst, size, threads);
+		plan = plan_unregistered(copy, size, threads);
 	} else {
 		plan = plan_host(copy->dst, copy->src, size, threads);
 	}
@@ -237,7 +305,7 @@ bool pb_plan_gather(const struct pb_copy *copy, int gpu)
 struct pb_plan pb_plan_feed(const struct pb_endpoint *src, size_t ring_size, size_t block_size,
 			    unsigned int depth)
 {
-	const struct split *how = src->uncached ? &staged_uncached : &staged_to_gpu;
+	const struct split *how = src->uncached ? &staged_uncached : &feed_staged;
 	size_t window = MIN(block_size * depth, ring_size), chunk;
 
 	/* With transfers of a quarter of the window, some can be queued while others are in use. */
@@ -253,8 +321,8 @@ struct pb_plan pb_plan_feed(const struct pb_endpoint *src, size_t ring_size, siz
 		.to_gpu = true,
 		.depth = (unsigned int)MIN(depth * pb_div_up(block_size, chunk), FEED_CHUNKS_MAX),
 		.streaming = src->uncached ? PB_STREAM_SRC : PB_STREAM_DST,
-		.streaming_min = src->uncached ? 0 : FEED_STREAMING_MIN,
-		.threads = (unsigned int)MIN(how->threads + 1, PB_THREADS_MAX),
+		.streaming_min = src->uncached ? 0 : STAGED_STREAMING_MIN,
+		.threads = (unsigned int)how->threads,
 		.backlog_per_thread =
 			src->uncached ? chunk : MAX(MIN(ring_size / 64, BACKLOG_PER_THREAD), chunk),
 	};

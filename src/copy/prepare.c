@@ -20,5 +20,6 @@ int physbuf_prepare(struct physbuf *buf, int gpu)
 	pb_start_workers();
 	if (mode == PHYSBUF_CUDA_REGISTERED_IO)
 		return 0;
-	return pb_staged_setup(gpu, true) ?: pb_staged_setup(gpu, false);
+	ret = pb_staged_setup(gpu, true) ?: pb_background_setup(gpu);
+	return MIN(ret, 0);
 }

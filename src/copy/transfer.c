@@ -10,8 +10,9 @@ struct transfer {
 	struct pb_rows rest; /* what was cut off */
 	struct CUstream_st *stream;
 	bool wait;
-	bool to_pageable;   /* the destination needs no looking up */
-	bool src_is_device; /* see pb_copy_preview() */
+	_Atomic int *result; /* see pb_transfer_detached(), or NULL */
+	bool to_pageable;    /* the destination needs no looking up */
+	bool src_is_device;  /* see pb_copy_preview() */
 
 	struct pb_endpoint dst, src;
 	int gpu; /* that an endpoint is on, or -1; if there is one, @scope is entered */
@@ -19,6 +20,9 @@ struct transfer {
 	bool capturing;
 	struct pb_plan plan;
 };
+
+/* When a copy last used the CPU to reach a GPU. It shows whether workers are worth waking. */
+static _Atomic uint64_t last_staged;
 
 static size_t bytes(const struct transfer *t)
 {
@@ -55,6 +59,12 @@ static bool should_time_source(const struct transfer *t)
 	       (t->gpu < 0 || t->src.type == PB_MEMORY_PAGEABLE);
 }
 
+static bool is_lone(const struct transfer *t)
+{
+	return t->gpu >= 0 && bytes(t) >= PB_BOUNCE_SIZE / 2 &&
+	       pb_now_ns() - last_staged > 2 * PB_SPIN_NS;
+}
+
 /* Check both endpoints and choose the route. Call finish() even if this fails. */
 static int prepare(struct transfer *t)
 {
@@ -72,7 +82,7 @@ static int prepare(struct transfer *t)
 
 	if (should_time_source(t))
 		t->src.uncached = t->src_is_device || pb_reread_ns(t->rows.src) >= PB_UNCACHED_NS;
-	t->plan = pb_plan_here(&(struct pb_copy){ t->rows, &t->dst, &t->src, t->wait });
+	t->plan = pb_plan_here(&(struct pb_copy){ t->rows, &t->dst, &t->src, t->wait, is_lone(t) });
 	t->rows.width = t->plan.width;
 	return 0;
 }
@@ -97,7 +107,7 @@ int pb_copy_preview(struct pb_preview *preview, const void *dst, const void *src
 			      size);
 	ret = ret ?: prepare(&t);
 	if (!ret) {
-		const struct pb_copy copy = { t.rows, &t.dst, &t.src, true };
+		const struct pb_copy copy = { t.rows, &t.dst, &t.src, true, is_lone(&t) };
 
 		*preview = (struct pb_preview){ t.dst, t.src, t.plan,
 						pb_plan(&copy, PB_THREADS_MAX).threads };
@@ -189,8 +199,8 @@ static int run_driver(const struct transfer *t)
 		ret = run_direct(t);
 	} else {
 		ret = pb_cuda_copy_blocking(rows->dst, rows->src, rows->width);
-		/* That returns as soon as the driver has its own copy of the source. */
-		if (!ret)
+		/* To a GPU, that returns as soon as the driver has its own copy of the source. */
+		if (!ret && t->plan.to_gpu)
 			ret = pb_cuda_stream_wait(t->stream);
 	}
 
@@ -228,6 +238,36 @@ static int run_route(const struct transfer *t)
 	return 0;
 }
 
+/*
+ * Returns 1 if the caller has to do the copy. Memory outside a buffer may be freed as soon as the
+ * call returns, as after cudaMemcpyAsync().
+ */
+static int run_in_background(const struct transfer *t)
+{
+	const struct pb_copy copy = { t->rows, &t->dst, &t->src, .wait = false };
+	struct physbuf *host = t->plan.to_gpu ? t->src.buf : t->dst.buf;
+	struct pb_plan plan;
+	int ret;
+
+	if (t->wait || !host || t->gpu < 0 || t->gpu != t->scope.gpu ||
+	    t->plan.route == PB_ROUTE_DIRECT)
+		return 1;
+
+	/* If nothing is ahead of it, a small copy is over before a thread could wake. */
+	if (!t->result && bytes(t) < PB_BACKGROUND_MIN) {
+		ret = pb_cuda_stream_done(t->stream);
+		if (ret)
+			return ret;
+	}
+	plan = pb_plan_background(&copy, pb_thread_limit());
+	if (plan.threads == 1)
+		return 1;
+	pb_endpoint_used(&t->dst, t->gpu);
+	pb_endpoint_used(&t->src, t->gpu);
+	return pb_background_copy(&t->rows, &plan, host, &t->scope, t->stream,
+				  t->rest.width ? NULL : t->result);
+}
+
 static int run(const struct transfer *t)
 {
 	bool timed = bytes(t) >= PB_LARGE_COPY && (t->wait || t->plan.route != PB_ROUTE_DIRECT);
@@ -250,17 +290,26 @@ static int run(const struct transfer *t)
 	return ret;
 }
 
+/* What a transfer starts from. */
+struct request {
+	struct CUstream_st *stream;
+	bool wait, to_pageable;
+	_Atomic int *result;
+};
+
 /* Prepare each part of @whole that one plan covers, and pass it to @handle. */
-static inline int each_part(struct pb_rows whole, struct CUstream_st *stream, bool wait,
-			    bool to_pageable, int (*handle)(const struct transfer *t))
+static inline int each_part(struct pb_rows whole, const struct request *request,
+			    int (*handle)(const struct transfer *t))
 {
 	int ret = 0;
 
 	/* The first pass checks the whole range, so an error comes before any byte has moved. */
 	while (!ret && whole.width) {
-		struct transfer t = {
-			.rows = whole, .stream = stream, .wait = wait, .to_pageable = to_pageable
-		};
+		struct transfer t = { .rows = whole,
+				      .stream = request->stream,
+				      .wait = request->wait,
+				      .result = request->result,
+				      .to_pageable = request->to_pageable };
 
 		ret = prepare(&t);
 		t.rest = whole;
@@ -277,7 +326,8 @@ static inline int each_part(struct pb_rows whole, struct CUstream_st *stream, bo
 
 static int check_replayable(const struct transfer *t)
 {
-	if (pb_plan_capture(&(struct pb_copy){ t->rows, &t->dst, &t->src, false }, &t->plan))
+	if (pb_plan_capture(&(struct pb_copy){ t->rows, &t->dst, &t->src, .wait = false },
+			    &t->plan))
 		return 0;
 	if (t->plan.route == PB_ROUTE_DIRECT)
 		return pb_fail(-EOPNOTSUPP,
@@ -293,7 +343,7 @@ static int check_replayable(const struct transfer *t)
 
 int pb_check_capture(struct pb_rows rows, struct CUstream_st *stream)
 {
-	return each_part(rows, stream, false, false, check_replayable);
+	return each_part(rows, &(struct request){ .stream = stream }, check_replayable);
 }
 
 /* Nothing may wait for the stream or record an event on it, as that would end the capture. */
@@ -310,22 +360,36 @@ static int capture(const struct transfer *t)
 
 static int run_or_capture(const struct transfer *t)
 {
-	return t->capturing ? capture(t) : run(t);
+	int ret = t->capturing ? capture(t) : run_in_background(t);
+
+	if (ret <= 0)
+		return ret;
+	ret = run(t);
+	if (t->gpu >= 0 && t->plan.route != PB_ROUTE_DIRECT && bytes(t) >= PB_BOUNCE_SIZE / 2)
+		last_staged = pb_now_ns();
+	if (!ret && t->result && !t->rest.width)
+		*t->result = 1;
+	return ret;
 }
 
-static int transfer(struct pb_rows rows, struct CUstream_st *stream, bool wait, bool to_pageable)
+static int transfer(struct pb_rows rows, const struct request *request)
 {
 	if (!rows.width || !rows.height)
 		return 0;
-	return pb_rows_check(&rows) ?: each_part(rows, stream, wait, to_pageable, run_or_capture);
+	return pb_rows_check(&rows) ?: each_part(rows, request, run_or_capture);
 }
 
 int pb_transfer(struct pb_rows rows, struct CUstream_st *stream, bool wait)
 {
-	return transfer(rows, stream, wait, false);
+	return transfer(rows, &(struct request){ stream, .wait = wait });
+}
+
+int pb_transfer_detached(struct pb_rows rows, struct CUstream_st *stream, _Atomic int *result)
+{
+	return transfer(rows, &(struct request){ stream, .result = result });
 }
 
 int pb_transfer_to_pageable(struct pb_rows rows)
 {
-	return transfer(rows, NULL, true, true);
+	return transfer(rows, &(struct request){ .wait = true, .to_pageable = true });
 }

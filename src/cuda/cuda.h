@@ -47,6 +47,9 @@ int pb_cuda_active_gpu(void);
 /* pb_cuda_epoch() - An id of @gpu's primary context, which a reset changes. 0 if it has none. */
 uint64_t pb_cuda_epoch(int gpu);
 
+/* pb_cuda_is_lost() - Whether any call has found that context faulted or reset. No driver call. */
+bool pb_cuda_is_lost(int gpu, uint64_t epoch);
+
 /* Starting, and contexts */
 
 /* pb_cuda_check_built() - -EOPNOTSUPP if the library was built without CUDA. */
@@ -154,6 +157,7 @@ bool pb_cuda_records_all_streams(void);
 int pb_cuda_stream_create(struct CUstream_st **stream);
 void pb_cuda_stream_destroy(struct CUstream_st *stream);
 int pb_cuda_stream_wait(struct CUstream_st *stream);
+int pb_cuda_stream_done(struct CUstream_st *stream); /* answers like pb_cuda_event_done() */
 int pb_cuda_stream_follow(struct CUstream_st *stream, struct CUevent_st *event);
 
 /* pb_cuda_stream_id() - A number that no other stream of the process ever has. Never 0. */
@@ -201,6 +205,17 @@ int pb_cuda_copy(const struct pb_rows *rows, struct CUstream_st *stream);
 
 /* pb_cuda_copy_blocking() - cudaMemcpy(), which first waits for the default stream. */
 int pb_cuda_copy_blocking(void *dst, const void *src, size_t size);
+
+/* A stream stores @value in a word of pinned memory, or waits until the word has counted up to it.
+ */
+struct pb_word_op {
+	uintptr_t device_address;
+	uint32_t value;
+	bool wait;
+};
+
+/* pb_cuda_word_ops() - Queue one or two. -EOPNOTSUPP if the driver cannot. */
+int pb_cuda_word_ops(const struct pb_word_op *ops, size_t count, struct CUstream_st *stream);
 
 int pb_cuda_fill(void *dst, int byte, size_t size, struct CUstream_st *stream);
 

@@ -19,6 +19,20 @@ int pb_cuda_stream_wait(struct CUstream_st *stream)
 	return pb_cuda_check(pb_cu.cuStreamSynchronize(stream), "wait for the stream");
 }
 
+static int progress(CUresult result)
+{
+	if (result == CUDA_ERROR_NOT_READY)
+		return 0;
+	return result ? pb_cuda_fail(result, "follow the GPU's progress") : 1;
+}
+
+int pb_cuda_stream_done(struct CUstream_st *stream)
+{
+	PB_RELAX_CAPTURE();
+
+	return progress(pb_cu.cuStreamQuery(stream));
+}
+
 int pb_cuda_stream_follow(struct CUstream_st *stream, struct CUevent_st *event)
 {
 	return pb_cuda_check(pb_cu.cuStreamWaitEvent(stream, event, 0), "order two streams");
@@ -72,11 +86,8 @@ int pb_cuda_event_wait(struct CUevent_st *event)
 int pb_cuda_event_done(struct CUevent_st *event)
 {
 	PB_RELAX_CAPTURE();
-	CUresult result = pb_cu.cuEventQuery(event);
 
-	if (result == CUDA_ERROR_NOT_READY)
-		return 0;
-	return result ? pb_cuda_fail(result, "follow the GPU's progress") : 1;
+	return progress(pb_cu.cuEventQuery(event));
 }
 
 static CUresult copy_each_row(const struct pb_rows *rows, CUstream stream)
@@ -124,6 +135,21 @@ int pb_cuda_copy_blocking(void *dst, const void *src, size_t size)
 
 	return pb_cuda_check(pb_cu.cuMemcpy((CUdeviceptr)dst, (CUdeviceptr)src, size),
 			     "copy with the GPU");
+}
+
+int pb_cuda_word_ops(const struct pb_word_op *ops, size_t count, struct CUstream_st *stream)
+{
+	CUstreamBatchMemOpParams batch[2] = { 0 };
+
+	/* A wait and a write have the same members. With no flags, a write follows a fence. */
+	for (size_t i = 0; i < count; i++) {
+		batch[i].operation = ops[i].wait ? CU_STREAM_MEM_OP_WAIT_VALUE_32 :
+						   CU_STREAM_MEM_OP_WRITE_VALUE_32;
+		batch[i].waitValue.address = ops[i].device_address;
+		batch[i].waitValue.value = ops[i].value;
+	}
+	return pb_cuda_check(pb_cu.cuStreamBatchMemOp(stream, (unsigned int)count, batch, 0),
+			     "make a stream wait for the CPU");
 }
 
 int pb_cuda_fill(void *dst, int byte, size_t size, struct CUstream_st *stream)

@@ -35,6 +35,7 @@ struct physbuf_feed {
 	size_t block_size; /* the reader's, or for a frame reader that of the largest frame */
 	struct pb_slots slots;
 	struct pb_copy_queue *queue;
+	struct pb_engine engine;
 	uint32_t max_blocks;   /* in one transfer */
 	uint32_t first_blocks; /* in FIRST_TRANSFER_SIZE */
 
@@ -122,17 +123,6 @@ static int start_transfers(struct physbuf_feed *feed, const struct pb_cuda_scope
 	return 0;
 }
 
-/* Rounded up, so that a wait never ends early. */
-static int ms_until(uint64_t deadline)
-{
-	uint64_t now;
-
-	if (deadline == PB_NEVER || !deadline)
-		return deadline ? -1 : 0;
-	now = pb_now_ns();
-	return (int)pb_div_up(deadline - MIN(deadline, now), PB_MILLISECOND);
-}
-
 struct waiter {
 	struct physbuf_feed *feed;
 	const struct pb_cuda_scope *scope;
@@ -162,7 +152,7 @@ static int wait_for_blocks(struct waiter *waiter, uint64_t deadline, struct phys
 
 	if (ret)
 		return ret == -EAGAIN ? pb_slots_time_out(&feed->slots) : ret;
-	ret = pb_reader_acquire(feed->reader, span, find_slots(feed, first), ms_until(deadline));
+	ret = pb_reader_acquire(feed->reader, span, find_slots(feed, first), pb_ms_until(deadline));
 	if (ret == -EOVERFLOW)
 		feed->suspect = *span;
 	return ret;
@@ -282,7 +272,7 @@ static int complete_transfers(struct physbuf_feed *feed)
 	int ret = 0;
 
 	while (!ret && feed->completed < feed->started) {
-		int result = pb_copy_queue_retire(feed->queue, false);
+		int result = pb_copy_queue_retire(feed->queue);
 
 		if (!result)
 			break;
@@ -469,8 +459,10 @@ static int check_reader(struct physbuf_reader *reader, unsigned int depth)
 }
 
 /* A span may lie in a mirror mapping, cross two registrations, or need cache flushes. */
-static int copy_directly(const struct pb_rows *rows, struct CUstream_st *stream)
+static int copy_directly(struct pb_engine *engine, const struct pb_rows *rows,
+			 struct CUstream_st *stream)
 {
+	(void)engine;
 	return pb_transfer(*rows, stream, false);
 }
 
@@ -497,7 +489,9 @@ static int set_up(struct physbuf_feed *feed, unsigned int depth, const struct pb
 	feed->max_blocks =
 		reader->block_size ? (uint32_t)MAX(plan.chunk / reader->block_size, 1) : 1;
 	feed->first_blocks = blocks_in(feed, FIRST_TRANSFER_SIZE);
-	return pb_copy_queue_open(&feed->queue, &plan, copy_directly, scope);
+	feed->engine.copy = copy_directly;
+	return pb_copy_queue_open(&feed->queue, &plan,
+				  plan.route == PB_ROUTE_DIRECT ? &feed->engine : NULL, scope);
 }
 
 /* Blocks that were fetched ahead will never be handed out, so they count as lost. */

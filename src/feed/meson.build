@@ -3,4 +3,5 @@ sources += files(
   'monitor.c',
   'resident.c',
   'slots.c',
+  'write.c',
 )

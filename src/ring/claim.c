@@ -91,7 +91,7 @@ static int check_deadlock(struct physbuf_ring *ring, size_t size)
 
 /* Sets *@end to the position that the claim needs. */
 static inline int lock_and_claim(struct physbuf_ring *ring, struct physbuf_span *span, size_t size,
-				 int timeout_ms, uint64_t *end)
+				 int timeout_ms, uint64_t *end, struct pb_pending_write *write)
 {
 	int ret = pb_writer_lock(ring);
 
@@ -104,7 +104,12 @@ static inline int lock_and_claim(struct physbuf_ring *ring, struct physbuf_span 
 			"a size from 1 to the ring's",
 			size, pb_ring_size(ring));
 	else
-		ret = try_claim(ring, span, size);
+		ret = (write ? pb_writer_admit_write(ring, write) : pb_writer_check_idle(ring)) ?:
+			      try_claim(ring, span, size);
+	if (write && !ret) {
+		write->number = ring->writer->writes_begun++;
+		ring->writer->writes_block = true;
+	}
 	if (unlikely(ret == -EAGAIN) && timeout_ms)
 		ret = check_deadlock(ring, size) ?: -EAGAIN;
 	*end = ring->writer->claimed + size;
@@ -130,7 +135,7 @@ static void format_no_record(uint64_t records, uint64_t held)
 }
 
 static int wait_and_claim(struct physbuf_ring *ring, struct physbuf_span *span, size_t size,
-			  uint64_t end, int timeout_ms)
+			  uint64_t end, int timeout_ms, struct pb_pending_write *write)
 {
 	uint64_t deadline = pb_deadline(timeout_ms), held;
 
@@ -143,7 +148,7 @@ static int wait_and_claim(struct physbuf_ring *ring, struct physbuf_span *span, 
 		if (!ready && (!timeout_ms || pb_now_ns() >= deadline))
 			break;
 		/* Even with no space, it looks for a deadlock that another thread has completed. */
-		ret = lock_and_claim(ring, span, size, timeout_ms, &end);
+		ret = lock_and_claim(ring, span, size, timeout_ms, &end, write);
 		if (ret != -EAGAIN)
 			return ret;
 	}
@@ -153,19 +158,46 @@ static int wait_and_claim(struct physbuf_ring *ring, struct physbuf_span *span, 
 	return pb_fail_deferred(-ETIMEDOUT, format_no_space, size, held);
 }
 
+static inline int claim(struct physbuf_ring *ring, struct physbuf_span *span, size_t size,
+			int timeout_ms, struct pb_pending_write *write)
+{
+	uint64_t end = 0;
+	int ret = lock_and_claim(ring, span, size, timeout_ms, &end, write);
+
+	return ret == -EAGAIN ? wait_and_claim(ring, span, size, end, timeout_ms, write) : ret;
+}
+
 int physbuf_ring_claim(struct physbuf_ring *ring, struct physbuf_span *span, size_t size,
 		       int timeout_ms)
 {
-	uint64_t end = 0;
-	int ret = lock_and_claim(ring, span, size, timeout_ms, &end);
+	return claim(ring, span, size, timeout_ms, NULL);
+}
 
-	return ret == -EAGAIN ? wait_and_claim(ring, span, size, end, timeout_ms) : ret;
+int pb_writer_claim_pending(struct physbuf_ring *ring, struct physbuf_span *span, size_t size,
+			    int timeout_ms, struct pb_pending_write *write)
+{
+	return claim(ring, span, size, timeout_ms, write);
+}
+
+void pb_writer_cancel_from(struct physbuf_ring *ring, uint64_t position)
+{
+	struct pb_writer *writer = ring->writer;
+
+	writer->claimed = MAX(position, writer->published);
+	while (writer->claims && *claim_start(ring, writer->claims - 1) >= writer->claimed)
+		writer->claims--;
+	writer->records_needed = writer->frame_count + writer->claims;
+	writer->just_claimed = false;
+	pb_ring_wake(ring, PB_RING_SPACE);
 }
 
 static int cancel(struct physbuf_ring *ring, const struct physbuf_span *span)
 {
-	struct pb_writer *writer = ring->writer;
+	const struct pb_writer *writer = ring->writer;
+	int ret = pb_writer_check_idle(ring);
 
+	if (ret)
+		return ret;
 	if (span && writer->claimed == writer->published && span->position <= writer->published)
 		return 0;
 	if (!span || span->position > writer->claimed ||
@@ -174,12 +206,7 @@ static int cancel(struct physbuf_ring *ring, const struct physbuf_span *span)
 			       "this is not the newest claim, which ends at position %" PRIu64
 			       "; cancel claims unchanged, from the last to the first",
 			       writer->claimed);
-	writer->claimed = MAX(span->position, writer->published);
-	while (writer->claims && *claim_start(ring, writer->claims - 1) >= writer->claimed)
-		writer->claims--;
-	writer->records_needed = writer->frame_count + writer->claims;
-	writer->just_claimed = false;
-	pb_ring_wake(ring, PB_RING_SPACE);
+	pb_writer_cancel_from(ring, span->position);
 	return 0;
 }
 
@@ -215,14 +242,14 @@ int physbuf_ring_wait_readers(struct physbuf_ring *ring, unsigned int count, int
 
 int physbuf_ring_drain(struct physbuf_ring *ring, int timeout_ms)
 {
-	uint64_t published;
-	int ret = check_writer(ring);
+	uint64_t published, deadline = pb_deadline(timeout_ms);
+	int ret = physbuf_ring_flush(ring, timeout_ms);
 
 	if (ret)
 		return ret;
 	published = ring->writer->published;
 	pb_ring_reap_readers(&ring->map);
-	if (!pb_ring_wait(ring, PB_RING_DRAINED, published, pb_deadline(timeout_ms), NULL))
+	if (!pb_ring_wait(ring, PB_RING_DRAINED, published, deadline, NULL))
 		return pb_fail(-ETIMEDOUT,
 			       "a reader still holds the last %" PRIu64 " bytes after %d ms; wait "
 			       "longer%s",

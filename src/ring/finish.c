@@ -23,10 +23,12 @@ int physbuf_ring_finish(struct physbuf_ring *ring)
 
 	if (!ret && ring->writer && ring->writer->tracker)
 		ret = pb_tracker_finish(ring->writer->tracker);
-	ret = ret ?: pb_writer_lock(ring);
+	ret = ret ?: physbuf_ring_flush(ring, -1) ?: pb_writer_lock(ring);
 	if (ret)
 		return ret;
-	if (!ring->writer->finished && ring->map.config.writer == PHYSBUF_WRITER_WATCHED_CARD)
+	ret = pb_writer_check_idle(ring); /* another thread may have written since */
+	if (!ret && !ring->writer->finished &&
+	    ring->map.config.writer == PHYSBUF_WRITER_WATCHED_CARD)
 		ret = record_last_position(ring);
 	if (!ret) {
 		ring->writer->finished = true;

@@ -233,11 +233,23 @@ const char *physbuf_ring_header(const struct physbuf_ring *ring, const char *key
 	return key ? physbuf_header_get(ring->header, key) : ring->header->text;
 }
 
+static void close_write_queue(struct physbuf_ring *ring)
+{
+	struct pb_write_queue *queue = ring->writer->write_queue;
+	PB_DEFER_CANCEL();
+
+	if (queue && !pb_inherited(ring))
+		pb_writer_wait_writes(ring, 0, PB_NEVER);
+	if (queue)
+		queue->close(queue);
+}
+
 void physbuf_ring_close(struct physbuf_ring *ring)
 {
 	if (!ring)
 		return;
 	if (ring->writer) {
+		close_write_queue(ring);
 		pb_tracker_close(ring->writer->tracker);
 		pb_notifier_close(ring->writer->notifier);
 	}

@@ -15,6 +15,7 @@ sources += files(
   'naming.c',
   'notifier.c',
   'overrun.c',
+  'pending.c',
   'publish.c',
   'reader.c',
   'release.c',

@@ -129,9 +129,20 @@ static inline int publish(struct physbuf_ring *ring, uint64_t position)
 	return ret;
 }
 
+/* Whatever marks the published position would come before the pending writes. */
+static inline int lock_idle(struct physbuf_ring *ring)
+{
+	int ret = pb_writer_lock_running(ring);
+
+	if (ret)
+		return ret;
+	ret = pb_writer_check_idle(ring);
+	return ret ? pb_writer_unlock(ring, ret) : 0;
+}
+
 int physbuf_ring_publish(struct physbuf_ring *ring, uint64_t position)
 {
-	return pb_writer_lock_running(ring) ?: pb_writer_unlock(ring, publish(ring, position));
+	return lock_idle(ring) ?: pb_writer_unlock(ring, publish(ring, position));
 }
 
 static bool is_whole_samples(const struct physbuf_frame *frame, uint64_t sample)
@@ -266,12 +277,23 @@ static int publish_frame(struct physbuf_ring *ring, const struct physbuf_frame *
 
 int physbuf_ring_publish_frame(struct physbuf_ring *ring, const struct physbuf_frame *frame)
 {
-	return pb_writer_lock_running(ring) ?: pb_writer_unlock(ring, publish_frame(ring, frame));
+	return lock_idle(ring) ?: pb_writer_unlock(ring, publish_frame(ring, frame));
+}
+
+int pb_writer_check_frame(const struct physbuf_ring *ring, const struct physbuf_frame *frame)
+{
+	return check_frame(ring, frame);
+}
+
+int pb_writer_publish_write(struct physbuf_ring *ring, const struct physbuf_frame *frame)
+{
+	return ring->map.config.frames ? publish_frame(ring, frame) :
+					 publish(ring, frame->position + frame->size);
 }
 
 int physbuf_ring_pad(struct physbuf_ring *ring, uint64_t size)
 {
-	int ret = pb_writer_lock_running(ring);
+	int ret = lock_idle(ring);
 
 	if (ret)
 		return ret;
@@ -298,6 +320,5 @@ static int drop(struct physbuf_ring *ring, uint64_t size, bool is_estimate)
 
 int physbuf_ring_drop(struct physbuf_ring *ring, uint64_t size, bool is_estimate)
 {
-	return pb_writer_lock_running(ring) ?:
-					      pb_writer_unlock(ring, drop(ring, size, is_estimate));
+	return lock_idle(ring) ?: pb_writer_unlock(ring, drop(ring, size, is_estimate));
 }

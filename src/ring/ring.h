@@ -163,6 +163,14 @@ struct pb_writer {
 	struct pb_notifier *notifier;
 	struct pb_tracker *_Atomic tracker; /* it publishes in the caller's place */
 
+	/* Writes that the library has claimed for, and will publish: see pending.c. */
+	struct pb_write_queue *_Atomic write_queue;
+	_Atomic uint64_t writes_begun, writes_ended;
+	bool writes_block;	 /* some are pending, or @write_error has not been reported */
+	atomic_bool writes_fail; /* those that are pending follow a failed one */
+	_Atomic uint32_t write_futex;
+	struct pb_deferred_error write_error;
+
 	_Atomic uint64_t gap_count;
 	struct pb_gap_record gap;   /* the last one */
 	struct pb_updater *updater; /* NULL before the first update; one allocation */
@@ -474,6 +482,51 @@ static inline int pb_writer_check_untracked(const struct physbuf_ring *ring)
 	return pb_fail(-EBUSY, "this ring follows its card's counter, and publishes by itself; "
 			       "leave out the claims and the publishes");
 }
+
+/* Pending writes. The ring keeps their claims, and whoever copies their bytes ends them in order.
+ */
+
+#define PB_PENDING_WRITES 1024
+
+struct pb_write_queue {
+	void (*close)(struct pb_write_queue *queue); /* once none is pending, or in a child */
+};
+
+/* pb_writer_report_pending() - Take the error of a failed write, or fail with -EBUSY. */
+int pb_writer_report_pending(const struct physbuf_ring *ring);
+
+static inline int pb_writer_check_idle(const struct physbuf_ring *ring)
+{
+	return likely(!ring->writer->writes_block) ? 0 : pb_writer_report_pending(ring);
+}
+
+struct pb_pending_write {
+	struct physbuf_frame frame; /* without frames, only its position and size are used */
+	uint64_t number;	    /* of writes before it */
+};
+
+/* pb_writer_begin_write() - Claim @size bytes for @write. @frame is NULL without frames. */
+int pb_writer_begin_write(struct physbuf_ring *ring, struct pb_pending_write *write,
+			  struct physbuf_span *span, size_t size, const struct physbuf_frame *frame,
+			  int timeout_ms);
+
+/* pb_writer_undo_write() - Take back @write, unless another has begun since. */
+bool pb_writer_undo_write(struct physbuf_ring *ring, const struct pb_pending_write *write);
+
+/* pb_writer_end_write() - Publish the oldest @write, or count it as lost if it met an @error. */
+void pb_writer_end_write(struct physbuf_ring *ring, const struct pb_pending_write *write,
+			 int error);
+
+/* pb_writer_wait_writes() - Whether no more than @count were pending by @deadline. */
+bool pb_writer_wait_writes(struct physbuf_ring *ring, uint64_t count, uint64_t deadline);
+
+/* These are for pending.c, and pass over the pending writes. All but the first need the lock. */
+int pb_writer_claim_pending(struct physbuf_ring *ring, struct physbuf_span *span, size_t size,
+			    int timeout_ms, struct pb_pending_write *write);
+int pb_writer_admit_write(struct physbuf_ring *ring, struct pb_pending_write *write);
+void pb_writer_cancel_from(struct physbuf_ring *ring, uint64_t position);
+int pb_writer_check_frame(const struct physbuf_ring *ring, const struct physbuf_frame *frame);
+int pb_writer_publish_write(struct physbuf_ring *ring, const struct physbuf_frame *frame);
 
 bool pb_writer_has_records(const struct physbuf_ring *ring);
 

@@ -21,6 +21,16 @@ uint64_t pb_deadline(int timeout_ms)
 	return pb_now_ns() + (uint64_t)timeout_ms * PB_MILLISECOND;
 }
 
+int pb_ms_until(uint64_t deadline)
+{
+	uint64_t now;
+
+	if (deadline == PB_NEVER || !deadline)
+		return deadline ? -1 : 0;
+	now = pb_now_ns();
+	return (int)pb_div_up(deadline - MIN(deadline, now), PB_MILLISECOND);
+}
+
 void pb_cond_init(pthread_cond_t *cond)
 {
 	pthread_condattr_t attributes;
@@ -51,6 +61,17 @@ void pb_wait(_Atomic uint32_t *word, uint32_t prepared, uint64_t ns)
 	pthread_testcancel();
 	/* The result is ignored, because the caller tests its condition again in every case. */
 	syscall(SYS_futex, word, FUTEX_WAIT, prepared, &timeout, NULL, 0);
+}
+
+void pb_back_off(uint64_t since)
+{
+	uint64_t waited = pb_now_ns() - since;
+	_Atomic uint32_t unused = 0;
+
+	if (waited < PB_SPIN_NS)
+		sched_yield();
+	else
+		pb_wait(&unused, 0, MIN(waited / 8, PB_MILLISECOND));
 }
 
 void pb_wake(_Atomic uint32_t *word)

@@ -65,6 +65,9 @@ struct pb_futex_timeout {
 /* pb_deadline() - Convert a timeout that starts now to a time on the clock of pb_now_ns(). */
 uint64_t pb_deadline(int timeout_ms);
 
+/* pb_ms_until() - The reverse. It rounds up, so that a wait never ends early. */
+int pb_ms_until(uint64_t deadline);
+
 /* pb_cond_init() - Initialize a condition variable for pb_cond_wait(). */
 void pb_cond_init(pthread_cond_t *cond);
 
@@ -80,6 +83,19 @@ uint32_t pb_wait_prepare(_Atomic uint32_t *word);
  * It is a cancellation point.
  */
 void pb_wait(_Atomic uint32_t *word, uint32_t prepared, uint64_t ns);
+
+/*
+ * A thread takes 10 us to wake after 0.1 ms asleep, 43 after 1 ms and 97 after 10: as long as a
+ * 1 MiB copy. So one that runs out of work looks for more for about that long before it sleeps.
+ */
+#define PB_SPIN_NS 60000
+
+/*
+ * pb_back_off() - Pause between two looks at what wakes nobody, in a wait that began @since.
+ *
+ * It spins at first. Then each sleep adds an eighth to the wait, up to a millisecond.
+ */
+void pb_back_off(uint64_t since);
 
 /* pb_wake() - Wake all waiters. If there is none, it makes no system call. */
 void pb_wake(_Atomic uint32_t *word);
@@ -212,8 +228,14 @@ int pb_async_create(struct pb_async_job **out, void (*do_item)(void *context, si
 /* pb_async_destroy() - Drop the items that were not taken, and wait for the rest. NULL is fine. */
 void pb_async_destroy(struct pb_async_job *job);
 
-/* pb_async_add_item() - Add one item. This wakes no worker. */
-void pb_async_add_item(struct pb_async_job *job);
+/* pb_async_reset() - The same, but keep @job as if it were new, and let its workers end. */
+void pb_async_reset(struct pb_async_job *job);
+
+/* pb_async_add_items() - Add @count items. This wakes no worker. */
+void pb_async_add_items(struct pb_async_job *job, size_t count);
+
+/* pb_async_expect() - There will soon be @total items, so workers stay for them, briefly. */
+void pb_async_expect(struct pb_async_job *job, size_t total);
 
 /* pb_async_set_workers() - Have up to @workers take the items. Returns how many are allowed. */
 unsigned int pb_async_set_workers(struct pb_async_job *job, unsigned int workers);

@@ -11,12 +11,6 @@
 
 #include <pthread.h>
 
-/*
- * A thread takes 10 us to wake after 0.1 ms asleep, 43 after 1 ms and 97 after 10: as long as a
- * 1 MiB copy. So one that runs out of work looks for more for about that long before it sleeps.
- */
-#define SPIN_NS 60000
-
 /* Each worker that joins a job wakes this many more, to spare the caller those system calls. */
 #define WAKE_FAN_OUT 4
 
@@ -30,6 +24,7 @@ struct run {
 	const struct pb_job *job;
 	struct pool *pool; /* NULL while no worker may help */
 	_Atomic size_t next_item, items;
+	_Atomic size_t expected; /* of a run that grows: how many items it will have soon */
 	bool grows;
 	_Atomic unsigned int helpers; /* changed under the lock */
 	_Atomic unsigned int wanted;
@@ -86,14 +81,25 @@ static bool take_item(struct run *run, size_t last, size_t *item)
 	return false;
 }
 
+/* When another job arrives, workers go back and choose again. */
+static bool is_called_away(const struct pb_worker *worker)
+{
+	return !worker->caller && worker->arrivals != worker->run->pool->arrivals;
+}
+
 bool pb_next_item(struct pb_worker *worker, size_t *item)
 {
 	struct run *run = worker->run;
 
-	/* When another job arrives, workers go back and choose again. */
-	if (run->error || (!worker->caller && worker->arrivals != run->pool->arrivals))
-		return false;
-	return take_item(run, SIZE_MAX, item);
+	return !run->error && !is_called_away(worker) && take_item(run, SIZE_MAX, item);
+}
+
+static size_t items_to_come(const struct run *run)
+{
+	size_t next = run->next_item, items = run->items, expected = run->expected;
+
+	items = MAX(items, expected);
+	return items - MIN(items, next);
 }
 
 static void work(struct pb_worker *worker)
@@ -110,7 +116,7 @@ static struct run *least_helped_run(const struct pool *pool)
 	struct run *best = NULL;
 
 	for (struct run *run = pool->runs; run; run = run->next)
-		if (run->helpers < run->wanted && run->next_item < run->items && !run->error &&
+		if (run->helpers < run->wanted && items_to_come(run) && !run->error &&
 		    (!best || run->helpers < best->helpers))
 			best = run;
 	return best;
@@ -119,7 +125,7 @@ static struct run *least_helped_run(const struct pool *pool)
 /* Called, and returns, with the lock held. Returns false if the worker has been idle for long. */
 static bool wait_for_arrival(struct pool *pool)
 {
-	uint64_t until = pb_now_ns() + SPIN_NS;
+	uint64_t until = pb_now_ns() + PB_SPIN_NS;
 	unsigned int seen = pool->arrivals;
 
 	pool->spinning++;
@@ -284,7 +290,7 @@ static void post(struct run *run, uint64_t class)
 
 static void retire(struct run *run)
 {
-	uint64_t until = pb_now_ns() + SPIN_NS;
+	uint64_t until = pb_now_ns() + PB_SPIN_NS;
 	struct pool *pool = run->pool;
 	struct run **link;
 
@@ -315,6 +321,7 @@ int pb_run(const struct pb_job *job)
 	run.job = job;
 	atomic_init(&run.next_item, 0);
 	atomic_init(&run.items, job->items);
+	atomic_init(&run.expected, 0);
 	run.grows = false;
 	atomic_init(&run.helpers, 0);
 	atomic_init(&run.error, 0);
@@ -344,13 +351,31 @@ struct pb_async_job {
 	uint64_t next_limit_check;
 };
 
+/* To leave a job and join it again would take the pool's lock twice. */
+static bool wait_for_item(const struct pb_worker *worker)
+{
+	uint64_t until = pb_now_ns() + PB_SPIN_NS;
+	struct run *run = worker->run;
+
+	while (run->next_item < run->expected && !is_called_away(worker)) {
+		if (run->next_item < run->items)
+			return true;
+		if (pb_now_ns() >= until)
+			run->expected = 0;
+		sched_yield();
+	}
+	return false;
+}
+
 static int take_async_items(struct pb_worker *worker, void *context)
 {
 	const struct pb_async_job *job = context;
 	size_t item;
 
-	while (pb_next_item(worker, &item))
-		job->work(job->context, item);
+	do {
+		while (pb_next_item(worker, &item))
+			job->work(job->context, item);
+	} while (wait_for_item(worker));
 	return 0;
 }
 
@@ -370,49 +395,68 @@ int pb_async_create(struct pb_async_job **out, void (*do_item)(void *context, si
 	return 0;
 }
 
-void pb_async_destroy(struct pb_async_job *job)
+void pb_async_reset(struct pb_async_job *job)
 {
 	PB_DEFER_CANCEL();
 
-	if (job && !pb_inherited(job)) {
-		job->run.items = 0;
-		retire(&job->run);
-	}
+	job->run.items = job->run.expected = 0;
+	retire(&job->run);
+	job->run.next_item = 0;
+	job->next_limit_check = 0;
+}
+
+void pb_async_destroy(struct pb_async_job *job)
+{
+	if (job && !pb_inherited(job))
+		pb_async_reset(job);
 	free(job);
 }
 
-void pb_async_add_item(struct pb_async_job *job)
+void pb_async_add_items(struct pb_async_job *job, size_t count)
 {
-	job->run.items++;
+	job->run.items += count;
 }
 
-/* The thread that drives a job need not be the one that made it, or that drove it before. */
-static void follow_caller(struct pb_async_job *job)
+void pb_async_expect(struct pb_async_job *job, size_t total)
+{
+	job->run.expected = total;
+}
+
+/*
+ * The thread that drives a job need not be the one that made it, or that drove it before. Returns
+ * true if the job has moved to another pool, and has called @workers there.
+ */
+static bool follow_caller(struct pb_async_job *job, unsigned int workers)
 {
 	PB_DEFER_CANCEL();
 	struct run *run = &job->run;
 	uint64_t class = pb_spawn_class();
+	unsigned int limit = pb_thread_limit() - 1;
+	bool moves = !run->pool || run->pool->class != class;
 
-	if (!run->pool || run->pool->class != class) {
+	if (moves) {
 		run->wanted = 0;
 		if (run->pool)
 			wake_workers(run->pool, 0); /* so that each leaves after its item */
 		retire(run);
+		run->wanted = MIN(workers, limit);
 		post(run, class);
 	}
-	job->max_workers = run->pool ? pb_thread_limit() - 1 : 0;
+	job->max_workers = run->pool ? limit : 0;
+	return moves;
 }
 
 unsigned int pb_async_set_workers(struct pb_async_job *job, unsigned int workers)
 {
 	struct run *run = &job->run;
 	uint64_t now = pb_now_ns();
-	size_t waiting = run->items - run->next_item;
+	size_t waiting = items_to_come(run);
 	unsigned int helpers;
 
 	if (workers && now >= job->next_limit_check) {
-		follow_caller(job);
 		job->next_limit_check = now + LIMIT_CHECK_NS;
+		if (follow_caller(job, (unsigned int)MIN(workers, waiting)))
+			waiting = 0;
 	}
 	run->wanted = workers = MIN(workers, job->max_workers);
 	helpers = run->helpers;

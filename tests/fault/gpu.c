@@ -85,8 +85,9 @@ Test(gpu, direct_copies)
 /* Many chunks on two threads, which the planner would want a much larger copy for. */
 static int copy_staged(void *dst, const void *src, size_t size)
 {
-	const struct pb_plan plan = { PB_ROUTE_STAGED, .threads = 2, .chunk = size / 6,
-				      .to_gpu = dst == physbuf_data(device) };
+	const struct pb_plan plan = { PB_ROUTE_STAGED,	 .threads = 2,
+				      .chunk = size / 6, .to_gpu = dst == physbuf_data(device),
+				      .pieces = 2,	 .backlog_per_thread = 1 };
 	const struct pb_rows rows = pb_one_row(dst, src, size);
 
 	return pb_staged_setup(0, false) ?: pb_staged_copy(&rows, &plan, 0);

@@ -118,7 +118,7 @@ static void make_staging(void)
 {
 	struct pb_cuda_scope scope;
 
-	require(!pb_cuda_enter(&scope, 0) && !pb_staged_setup(0, false) &&
+	require(!pb_cuda_enter(&scope, 0) && pb_background_setup(0) >= 0 &&
 		!pb_staged_setup(0, true));
 	require(pb_gather_setup(&scope, true) >= 0);
 	pb_cuda_leave(&scope);

@@ -3,8 +3,8 @@ gpu_kernels = custom_target(input: 'kernels.cu', output: 'kernels.o', depend_fil
 gpu_support = static_library('gpu-support', 'memory.c', gpu_kernels,
   dependencies: [test_dep, criterion, bar_dep])
 
-foreach part : ['application', 'convert', 'copy', 'doctor', 'event', 'explain', 'graph', 'handle',
-                'heap', 'mapped', 'sources', 'stream']
+foreach part : ['application', 'background', 'convert', 'copy', 'doctor', 'event', 'explain', 'graph',
+                'handle', 'heap', 'mapped', 'sources', 'stream']
   name = 'gpu-' + part
   test(name, executable(name, part + '.c', link_with: gpu_support,
                         dependencies: [test_dep, criterion, bar_dep]),

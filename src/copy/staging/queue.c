@@ -2,15 +2,22 @@
 /*
  * The staging queue. It cuts each copy into chunks, and each chunk takes the next of its buffers.
  * To a GPU, the CPU fills the buffer and then the copy engine sends it. From a GPU, the engine
- * fills it, and the CPU drains it when the chunk is retired.
+ * fills it and then the CPU drains it.
+ *
+ * The engine wants few large transfers, and each costs calls that take the driver's lock. The CPU
+ * wants many threads. So threads share a chunk in pieces, and only the caller talks to the engine,
+ * unless the queue has to go on without it.
  */
 
 #include "copy/cpu/routine.h"
 #include "copy/staging/staging.h"
+#include "source/cache/cache.h"
 #include "thread/thread.h"
 
-/* With this many workers, the caller does more good by keeping them supplied than by copying. */
+/* With this many workers, a feed's caller does more good by keeping them supplied. */
 #define WORKERS_WITHOUT_CALLER 8
+
+#define PIECE_ALIGNMENT (4 * KIB)
 
 static struct pb_chunk *chunk_at(const struct pb_copy_queue *queue, size_t count)
 {
@@ -22,24 +29,23 @@ static size_t size_of(const struct pb_rows *rows)
 	return rows->width * rows->height;
 }
 
-static void copy_on_cpu(const struct pb_copy_queue *queue, struct pb_rows rows)
+static bool is_direct(const struct pb_copy_queue *queue)
 {
-	if (rows.dst_pitch == rows.width && rows.src_pitch == rows.width)
-		rows = pb_one_row(rows.dst, rows.src, size_of(&rows));
-	pb_cpu_copy(pb_best_routine(), &rows,
-		    size_of(&rows) < queue->plan.streaming_min ? 0 : queue->plan.streaming);
+	return queue->plan.route == PB_ROUTE_DIRECT;
 }
 
 /* Give @chunk to the copy engine, unless it has met an @error already. */
-static void submit(struct pb_copy_queue *queue, struct pb_chunk *chunk, int error)
+static void submit(const struct pb_copy_queue *queue, struct pb_chunk *chunk, int error)
 {
+	struct pb_engine *engine = queue->engine;
+
 	if (!error)
-		error = (queue->direct ?: pb_cuda_copy)(&chunk->by_engine, chunk->stream);
+		error = engine ? engine->copy(engine, &chunk->by_engine, chunk->stream) :
+				 pb_cuda_copy(&chunk->by_engine, chunk->stream);
 	if (!error && chunk->event)
 		error = pb_cuda_event_record(chunk->event, chunk->stream);
 	pb_error_defer(&chunk->error, error);
 	chunk->submitted = true;
-	pb_wake(&queue->futex);
 }
 
 /* A worker can get here after a device reset, which has destroyed the streams and the events. */
@@ -51,15 +57,43 @@ static int enter_own_context(struct pb_cuda_scope *scope, const struct pb_stagin
 	return pb_cuda_enter(scope, pool->gpu);
 }
 
-static void fill_and_submit(void *context, size_t item)
+/* A small chunk leaves its last pieces empty. */
+static struct pb_rows piece_of(const struct pb_rows *rows, size_t pieces, size_t index)
+{
+	size_t size = rows->height > 1 ?
+			      pb_div_up(rows->height, pieces) * rows->width :
+			      pb_round_up(pb_div_up(rows->width, pieces), PIECE_ALIGNMENT);
+
+	return index * size < size_of(rows) ? pb_rows_chunk(rows, size, index) :
+					      (struct pb_rows){ 0 };
+}
+
+void pb_copy_queue_piece(void *context, size_t item)
 {
 	struct pb_copy_queue *queue = context;
-	struct pb_chunk *chunk = chunk_at(queue, item);
+	struct pb_chunk *chunk = chunk_at(queue, item / queue->pieces);
+	struct pb_rows piece = piece_of(&chunk->by_cpu, queue->pieces, item % queue->pieces);
 	PB_CUDA_SCOPE(scope);
 
-	queue->unstaged -= size_of(&chunk->by_cpu);
-	copy_on_cpu(queue, chunk->by_cpu);
-	submit(queue, chunk, enter_own_context(&scope, queue->pool));
+	queue->unstaged -= size_of(&piece);
+	if (piece.width && !chunk->error.code)
+		pb_cpu_copy(pb_best_routine(), &piece, chunk->streaming);
+	if (chunk->evicts)
+		pb_evict_lines(piece.src, size_of(&piece));
+	if (--chunk->pieces_left)
+		return;
+	if (queue->unattended)
+		submit(queue, chunk, enter_own_context(&scope, queue->pool));
+	pb_wake(&queue->futex);
+}
+
+static void start_on_cpu(struct pb_copy_queue *queue, size_t count)
+{
+	chunk_at(queue, count)->pieces_left = queue->pieces;
+	if (queue->job)
+		pb_async_add_items(queue->job, queue->pieces);
+	else
+		pb_copy_queue_piece(queue, count);
 }
 
 /* Chunks alternate between the streams. Lone ones all take the first, which then answers sooner. */
@@ -71,34 +105,47 @@ static struct CUstream_st *next_stream(const struct pb_copy_queue *queue)
 	return queue->streams[first_is_busy];
 }
 
+static void route_through(struct pb_chunk *chunk, const struct pb_copy_queue *queue, char *buffer)
+{
+	const struct pb_plan *plan = &queue->plan;
+	struct pb_rows part = pb_rows_chunk(&queue->rows, plan->chunk, queue->next_part);
+	struct pb_staged_rows staged = pb_rows_through(&part, buffer);
+	struct pb_rows *by_cpu = &chunk->by_cpu;
+
+	*by_cpu = plan->to_gpu ? staged.in : staged.out;
+	if (by_cpu->dst_pitch == by_cpu->width && by_cpu->src_pitch == by_cpu->width)
+		*by_cpu = pb_one_row(by_cpu->dst, by_cpu->src, size_of(by_cpu));
+	chunk->by_engine = plan->to_gpu ? staged.out : staged.in;
+	chunk->evicts = plan->evicts;
+	chunk->streaming = size_of(&part) < plan->streaming_min ? 0 : plan->streaming;
+}
+
+static bool has_events(const struct pb_copy_queue *queue)
+{
+	return !queue->engine || !queue->engine->poll;
+}
+
 static void add_chunk(struct pb_copy_queue *queue)
 {
 	const struct pb_staging_buffer *buffer =
 		&queue->buffers[queue->added % queue->pool->layout.depth];
 	struct pb_chunk *chunk = chunk_at(queue, queue->added);
 
-	chunk->by_engine = queue->rows;
-	if (!queue->direct) {
-		struct pb_rows part =
-			pb_rows_chunk(&queue->rows, queue->plan.chunk, queue->next_part);
-		struct pb_staged_rows staged = pb_rows_through(&part, buffer->data);
-
-		chunk->by_cpu = queue->plan.to_gpu ? staged.in : staged.out;
-		chunk->by_engine = queue->plan.to_gpu ? staged.out : staged.in;
-	}
-	chunk->event = buffer->event;
+	if (is_direct(queue))
+		chunk->by_engine = queue->rows;
+	else
+		route_through(chunk, queue, buffer->data);
+	chunk->event = has_events(queue) ? buffer->event : NULL;
 	chunk->stream = next_stream(queue);
 	chunk->is_last = ++queue->next_part == queue->parts;
 	chunk->submitted = false;
-	queue->added++;
+	chunk->error.code = 0;
 
-	if (queue->job) {
-		pb_async_add_item(queue->job);
-		return;
-	}
-	if (queue->plan.to_gpu && !queue->direct)
-		copy_on_cpu(queue, chunk->by_cpu);
-	submit(queue, chunk, 0);
+	if (queue->plan.to_gpu && !is_direct(queue))
+		start_on_cpu(queue, queue->added);
+	else
+		submit(queue, chunk, 0);
+	queue->added++;
 }
 
 /* Turn as much of the newest copy into chunks as there is space for. */
@@ -113,49 +160,6 @@ bool pb_copy_queue_is_full(const struct pb_copy_queue *queue)
 	return queue->added - queue->retired == queue->pool->layout.depth;
 }
 
-void pb_copy_queue_add(struct pb_copy_queue *queue, const struct pb_rows *rows)
-{
-	queue->rows = *rows;
-	queue->next_part = 0;
-	queue->parts = queue->direct ? 1 : pb_rows_chunks(rows, queue->plan.chunk);
-	if (queue->job)
-		queue->unstaged += size_of(rows);
-	add_chunks(queue);
-}
-
-/* 1 if the engine is done with @chunk, 0 if not yet, or a negative errno. */
-static int poll_chunk(struct pb_chunk *chunk, bool wait)
-{
-	int ret = pb_error_take(&chunk->error);
-
-	if (ret || !wait)
-		return ret ?: pb_cuda_event_done(chunk->event);
-	ret = chunk->event ? pb_cuda_event_wait(chunk->event) : pb_cuda_stream_wait(chunk->stream);
-	return ret ?: 1;
-}
-
-/* A chunk's failure is kept for the end of its copy. */
-int pb_copy_queue_retire(struct pb_copy_queue *queue, bool wait)
-{
-	for (bool is_last = false; !is_last;) {
-		struct pb_chunk *chunk = chunk_at(queue, queue->retired);
-		int ret = chunk->submitted ? poll_chunk(chunk, wait) : 0;
-
-		if (!ret)
-			return 0;
-		if (ret < 0) {
-			pb_error_defer(&queue->error, ret);
-			pb_staging_quiesce(chunk->stream);
-		} else if (!queue->plan.to_gpu) {
-			copy_on_cpu(queue, chunk->by_cpu);
-		}
-		is_last = chunk->is_last;
-		queue->retired++;
-		add_chunks(queue);
-	}
-	return pb_error_take(&queue->error) ?: 1;
-}
-
 /*
  * Threads that copy side by side are each slower than one alone, and waking one costs CPU time too.
  * So their number follows the backlog, and settles at the fewest that keep up.
@@ -166,6 +170,93 @@ static unsigned int set_workers(struct pb_copy_queue *queue, uint64_t backlog, u
 	unsigned int workers = (unsigned int)MIN(MAX(threads, least + 1), queue->plan.threads) - 1;
 
 	return pb_async_set_workers(queue->job, workers);
+}
+
+/* Each call sends the workers back to choose again, so those that are waking up get time to come.
+ */
+static void call_workers(struct pb_copy_queue *queue, uint64_t backlog)
+{
+	queue->last_work = pb_now_ns();
+	if (queue->last_work < queue->next_call)
+		return;
+	queue->next_call = queue->last_work + PB_SPIN_NS;
+	pb_async_expect(queue->job,
+			(queue->added + queue->parts - queue->next_part) * queue->pieces);
+	set_workers(queue, backlog, 0);
+}
+
+void pb_copy_queue_add(struct pb_copy_queue *queue, const struct pb_rows *rows)
+{
+	queue->rows = *rows;
+	queue->next_part = 0;
+	queue->parts = is_direct(queue) ? 1 : pb_rows_chunks(rows, queue->plan.chunk);
+	if (!is_direct(queue))
+		queue->unstaged += size_of(rows);
+	add_chunks(queue);
+	if (queue->job && !queue->unattended) {
+		queue->next_call = 0;
+		call_workers(queue, 0);
+	}
+}
+
+/* Whether the engine has let go of a chunk. If it failed, the chunk has the error. */
+static bool engine_is_done(const struct pb_copy_queue *queue, size_t count)
+{
+	struct pb_chunk *chunk = chunk_at(queue, count);
+	int ret;
+
+	if (!chunk->submitted)
+		return false;
+	if (chunk->error.code)
+		ret = pb_error_take(&chunk->error);
+	else if (!has_events(queue))
+		ret = queue->engine->poll(queue->engine, count);
+	else if (chunk->event)
+		ret = pb_cuda_event_done(chunk->event);
+	else
+		ret = pb_cuda_stream_wait(chunk->stream) ?: 1;
+
+	if (ret < 0) {
+		pb_error_defer(&chunk->error, ret);
+		if (has_events(queue))
+			pb_staging_quiesce(chunk->stream);
+	}
+	return ret;
+}
+
+static void turn_chunks(struct pb_copy_queue *queue)
+{
+	for (; queue->turned < queue->added; queue->turned++) {
+		struct pb_chunk *chunk = chunk_at(queue, queue->turned);
+
+		if (queue->unattended)
+			continue;
+		if (queue->plan.to_gpu ? chunk->pieces_left : !engine_is_done(queue, queue->turned))
+			return;
+		if (queue->plan.to_gpu)
+			submit(queue, chunk, 0);
+		else
+			start_on_cpu(queue, queue->turned);
+	}
+}
+
+/* A chunk's failure is kept for the end of its copy. */
+int pb_copy_queue_retire(struct pb_copy_queue *queue)
+{
+	turn_chunks(queue);
+	for (bool is_last = false; !is_last;) {
+		struct pb_chunk *chunk = chunk_at(queue, queue->retired);
+
+		if (queue->plan.to_gpu ? !engine_is_done(queue, queue->retired) :
+					 queue->retired == queue->turned || chunk->pieces_left)
+			return 0;
+		if (chunk->error.code)
+			queue->error = chunk->error;
+		is_last = chunk->is_last;
+		queue->retired++;
+		add_chunks(queue);
+	}
+	return pb_error_take(&queue->error) ?: 1;
 }
 
 void pb_copy_queue_delegate(struct pb_copy_queue *queue, uint64_t backlog)
@@ -185,7 +276,7 @@ void pb_copy_queue_work(struct pb_copy_queue *queue, uint64_t backlog)
 
 		/* The oldest chunk never waits for a worker, as none may ever start. */
 		if (pb_async_take_item(queue->job, helps ? SIZE_MAX : queue->retired, &item)) {
-			fill_and_submit(queue, item);
+			pb_copy_queue_piece(queue, item);
 			return;
 		}
 	}
@@ -199,8 +290,32 @@ void pb_copy_queue_work(struct pb_copy_queue *queue, uint64_t backlog)
 	}
 }
 
+bool pb_copy_queue_help(struct pb_copy_queue *queue, uint64_t backlog)
+{
+	size_t first = queue->plan.to_gpu ? queue->turned : queue->retired;
+	const struct pb_chunk *on_cpu = chunk_at(queue, first);
+	size_t item;
+
+	if (pb_async_take_item(queue->job, SIZE_MAX, &item)) {
+		call_workers(queue, backlog);
+		pb_copy_queue_piece(queue, item);
+		return true;
+	}
+	if (first == (queue->plan.to_gpu ? queue->added : queue->turned))
+		return false;
+
+	/* The worker that is late may need this very CPU. */
+	if (pb_now_ns() - queue->last_work > 2 * PB_SPIN_NS) {
+		uint32_t prepared = pb_wait_prepare(&queue->futex);
+
+		if (on_cpu->pieces_left)
+			pb_wait(&queue->futex, prepared, PB_MILLISECOND);
+	}
+	return true;
+}
+
 int pb_copy_queue_open(struct pb_copy_queue **out, const struct pb_plan *plan,
-		       pb_engine_copy *direct, const struct pb_cuda_scope *scope)
+		       struct pb_engine *engine, const struct pb_cuda_scope *scope)
 {
 	bool staged = plan->route == PB_ROUTE_STAGED;
 	/* One stream alone leaves the link idle between transfers. */
@@ -221,9 +336,11 @@ int pb_copy_queue_open(struct pb_copy_queue **out, const struct pb_plan *plan,
 					     own->pool.buffers,
 					     own->chunks,
 					     { own->pool.streams[0], own->pool.streams[1] },
-					     .direct = staged ? NULL : direct };
+					     engine,
+					     .pieces = 1,
+					     .unattended = true };
 	if (!ret && staged)
-		ret = pb_async_create(&own->queue.job, fill_and_submit, &own->queue);
+		ret = pb_async_create(&own->queue.job, pb_copy_queue_piece, &own->queue);
 	if (ret)
 		pb_copy_queue_close(&own->queue, scope);
 	else

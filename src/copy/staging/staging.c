@@ -49,11 +49,14 @@ static int pin(struct pb_staging_pool *pool, uint64_t epoch)
 
 	/* Any handles from before were destroyed with their context. */
 	memset(pool->streams, 0, sizeof(pool->streams));
-	for (size_t i = 0; i < pool->layout.count; i++)
-		pool->buffers[i] = (struct pb_staging_buffer){
-			.data = data ? data + i * pool->layout.size : NULL,
-			.device_address = pool->device_address + i * pool->layout.size,
-		};
+	for (size_t i = 0; i < pool->layout.count; i++) {
+		struct pb_staging_buffer *buffer = &pool->buffers[i];
+
+		buffer->data = data ? data + i * pool->layout.size : NULL;
+		buffer->device_address = pool->device_address + i * pool->layout.size;
+		buffer->event = NULL;
+		buffer->in_flight = false;
+	}
 	pool->epoch = epoch;
 	return 0;
 }

@@ -19,8 +19,8 @@ struct pb_staging_buffer {
 	char *data;
 	uintptr_t device_address; /* of @data, for kernels */
 	struct CUevent_st *event;
-	atomic_bool taken;
-	bool in_flight; /* the GPU uses it until @event has completed */
+	atomic_bool taken; /* even across a device reset */
+	bool in_flight;	   /* the GPU uses it until @event has completed */
 };
 
 /* Each use of staging memory is a pool with a layout of its own. It starts as { 0 }. */
@@ -62,30 +62,42 @@ void pb_staging_quiesce(struct CUstream_st *stream);
 /* One transfer by the copy engine: a part of a staged copy, or all of a direct one. */
 struct pb_chunk {
 	struct pb_rows by_cpu, by_engine;
+	unsigned int streaming;
+	bool evicts;
 	struct CUstream_st *stream;
-	struct CUevent_st *event; /* if it is NULL, the whole stream is waited for */
-	bool is_last;		  /* of its copy */
-	atomic_bool submitted;	  /* to the engine, or it has failed */
+	struct CUevent_st *event;	  /* if it is NULL, the whole stream is waited for */
+	bool is_last;			  /* of its copy */
+	_Atomic unsigned int pieces_left; /* that the CPU has not finished */
+	atomic_bool submitted;		  /* to the engine, or it has failed */
 	struct pb_deferred_error error;
 };
 
-/* A queue has as many @buffers and @chunks as its pool's depth. The rest starts as 0. */
+/*
+ * A queue has as many @buffers and @chunks as its pool's depth. The rest starts as 0. Its @plan may
+ * change between copies, but the direction only while it is empty, and the pieces never.
+ */
 struct pb_copy_queue {
 	struct pb_plan plan;
 	struct pb_staging_pool *pool;
 	struct pb_staging_buffer *buffers;
 	struct pb_chunk *chunks;
 	struct CUstream_st *streams[2];
-	pb_engine_copy *direct;	  /* does each copy whole, if it needs no staging */
-	struct pb_async_job *job; /* fills the buffers, unless the caller does. Item n is chunk n */
-	_Atomic uint32_t futex;	  /* is woken when a chunk is submitted */
-	_Atomic size_t unstaged;  /* bytes that @job has, and that no thread has started on */
+	struct pb_engine *engine; /* or NULL */
+	struct pb_async_job
+		*job;		 /* has an item for each piece; NULL if the caller copies at once */
+	unsigned int pieces;	 /* of each chunk */
+	bool unattended;	 /* the caller may be away, so a chunk's last thread submits it */
+	_Atomic uint32_t futex;	 /* is woken when the CPU has finished a chunk */
+	_Atomic size_t unstaged; /* bytes that the CPU is to copy, and has not started on */
+	uint64_t last_work;	 /* when the caller last had something to do */
+	uint64_t next_call;	 /* of the workers, at the earliest */
 
 	/* The newest copy, which may have more chunks than there is space for. */
 	struct pb_rows rows;
 	size_t next_part, parts;
 
-	size_t added, retired;		/* counts of chunks */
+	/* Counts of chunks. One is turned when it goes from the CPU to the engine, or back. */
+	size_t added, turned, retired;
 	struct pb_deferred_error error; /* of the oldest copy's chunks so far */
 };
 
@@ -94,15 +106,46 @@ static inline bool pb_copy_queue_is_empty(const struct pb_copy_queue *queue)
 	return queue->added == queue->retired;
 }
 
-/* pb_staged_setup() - Make @gpu's double buffers, or else its far smaller @bounce buffers. */
+/* pb_copy_queue_piece() - Do an item of the job of @queue. */
+void pb_copy_queue_piece(void *queue, size_t item);
+
+/* pb_copy_queue_help() - pb_copy_queue_work() for an attended queue. False if the GPU has it all.
+ */
+bool pb_copy_queue_help(struct pb_copy_queue *queue, uint64_t backlog);
+
+/* Each GPU has a few queues of this depth, which the copy calls borrow. */
+#define PB_STAGED_QUEUES 6
+#define PB_STAGED_DEPTH 8
+
+/* pb_staged_setup() - Make @gpu's queues, or else its far smaller @bounce buffers. */
 int pb_staged_setup(int gpu, bool bounce);
 
-/*
- * pb_staged_copy() - Copy now, on the library's own streams, after pb_staged_setup().
- *
- * Each thread runs a queue of two buffers, so that its CPU and the copy engine work side by side.
+/* pb_staged_pool() - The buffers of those queues. */
+const struct pb_staging_pool *pb_staged_pool(int gpu);
+
+/* pb_staged_get() - Borrow a queue for @plan. If none is free, *@queue is NULL unless told to
+ * @wait.
  */
+int pb_staged_get(struct pb_copy_queue **queue, const struct pb_plan *plan, int gpu, bool wait);
+
+/* pb_staged_put() - Give an empty queue back. This does not call CUDA. */
+void pb_staged_put(struct pb_copy_queue *queue);
+
+/* pb_staged_copy() - Copy now, on the library's own streams, after pb_staged_setup(). */
 int pb_staged_copy(const struct pb_rows *rows, const struct pb_plan *plan, int gpu);
+
+/* pb_background_setup() - Make @gpu's lanes, after its queues. 1 if they can work, else 0. */
+int pb_background_setup(int gpu);
+
+/*
+ * pb_background_copy() - Queue a staged copy on @stream, and leave the CPU's part to threads.
+ *
+ * @buf holds the host's endpoint. @result is NULL, or as for pb_transfer_detached(). Returns 1,
+ * having done nothing, if the caller has to do the copy itself.
+ */
+int pb_background_copy(const struct pb_rows *rows, const struct pb_plan *plan, struct physbuf *buf,
+		       const struct pb_cuda_scope *scope, struct CUstream_st *stream,
+		       _Atomic int *result);
 
 /*
  * pb_bounce_copy() - Copy a single chunk, which has nothing to overlap with, on @stream itself.

@@ -162,3 +162,6 @@ void pb_flush_lines(const void *start, size_t size);
 
 /* pb_clean_lines() - Write those lines back. They may stay in the cache. */
 void pb_clean_lines(const void *start, size_t size);
+
+/* pb_evict_lines() - A hint to move a range out of this core's own caches. */
+void pb_evict_lines(const void *start, size_t size);

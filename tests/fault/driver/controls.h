@@ -34,6 +34,7 @@ struct driver {
 	bool needs_present;	  /* I/O memory is not faulted in, as in the real driver */
 	bool host_page_tables;
 	bool cannot_register;
+	bool cannot_wait_on_words;
 	bool streams_capture; /* this thread's streams are, so only copies may be queued */
 	bool resident_kernel; /* one runs, so no event of a whole context completes */
 
@@ -65,4 +66,4 @@ struct driver {
 };
 
 /* The library's staging pools, told from a test's buffers by their size. */
-#define DRIVER_IS_STAGING(size) ((size) == 2 << 20 || (size) >= (8 << 20))
+#define DRIVER_IS_STAGING(size) ((size) == 24 << 10 || (size) == 2 << 20 || (size) >= (8 << 20))

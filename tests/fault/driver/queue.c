@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 /* The stand-in's streams and events. Work runs as late as it may: when something waits for it. */
+#include <sched.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -18,6 +19,8 @@ struct operation {
 		FILL,
 		GATHER,
 		UNPACK,
+		STORE_WORD,
+		WAIT_WORD,
 		WAIT
 	} kind;
 	CUdeviceptr dst, src;
@@ -95,6 +98,18 @@ static void unpack(const struct pb_unpack_launch *job, int gpu)
 	}
 }
 
+/* The lock stays held during a wait, as in cudaFree(), so whoever sets the word must not need it.
+ */
+static void use_word(const struct operation *op, int gpu)
+{
+	_Atomic uint32_t *word = (_Atomic uint32_t *)kernel_bytes(op->dst, sizeof(*word), gpu);
+
+	if (op->kind == STORE_WORD)
+		*word = (uint32_t)op->size;
+	while ((int32_t)(*word - (uint32_t)op->size) < 0)
+		sched_yield();
+}
+
 static void run_to(struct mark mark)
 {
 	CUstream stream = mark.stream;
@@ -111,6 +126,8 @@ static void run_to(struct mark mark)
 			gather(op->src, op->size, stream->context->gpu);
 		else if (op->kind == UNPACK)
 			unpack(&op->launch, stream->context->gpu);
+		else if (op->kind == STORE_WORD || op->kind == WAIT_WORD)
+			use_word(op, stream->context->gpu);
 		else
 			run_to(op->mark);
 
@@ -297,6 +314,31 @@ CUresult cuStreamSynchronize(CUstream stream)
 {
 	BEGIN(NEEDS_CONTEXT);
 	run_to(end_of(resolve(stream)));
+	return CUDA_SUCCESS;
+}
+
+CUresult cuStreamQuery(CUstream stream)
+{
+	BEGIN(NEEDS_CONTEXT);
+	return resolve(stream)->first ? CUDA_ERROR_NOT_READY : CUDA_SUCCESS;
+}
+
+CUresult cuStreamBatchMemOp(CUstream stream, unsigned int count, CUstreamBatchMemOpParams *ops,
+			    unsigned int flags)
+{
+	BEGIN(NEEDS_CONTEXT);
+	if (driver_controls.cannot_wait_on_words)
+		return CUDA_ERROR_NOT_SUPPORTED;
+	if (flags || !count)
+		return CUDA_ERROR_INVALID_VALUE;
+	for (; count--; ops++)
+		enqueue(resolve(stream),
+			(struct operation){ .kind = ops->operation ==
+								    CU_STREAM_MEM_OP_WAIT_VALUE_32 ?
+							    WAIT_WORD :
+							    STORE_WORD,
+					    .dst = ops->waitValue.address,
+					    .size = ops->waitValue.value });
 	return CUDA_SUCCESS;
 }
 

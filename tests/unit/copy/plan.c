@@ -19,7 +19,8 @@ static const struct pb_endpoint cached = { .type = PB_MEMORY_PAGEABLE },
 static struct pb_plan plan_row(const struct pb_endpoint *dst, const struct pb_endpoint *src,
 			       size_t size, unsigned int threads)
 {
-	return pb_plan(&(struct pb_copy){ pb_one_row(NULL, NULL, size), dst, src, true }, threads);
+	return pb_plan(&(struct pb_copy){ pb_one_row(NULL, NULL, size), dst, src, .wait = true },
+		       threads);
 }
 
 Test(plan, takes_the_route_for_each_pair)
@@ -80,7 +81,9 @@ static bool is_sound(const struct pb_endpoint *dst, const struct pb_endpoint *sr
 		return dst->type != PB_MEMORY_PAGEABLE && src->type != PB_MEMORY_PAGEABLE;
 
 	/* The driver's route falls back on staging, with the same plan. */
-	if (uses_gpu && plan.chunk > PB_CHUNK_MAX)
+	if (uses_gpu && (plan.chunk > PB_CHUNK_MAX || !plan.pieces))
+		return false;
+	if (plan.bounce && (size > PB_BOUNCE_SIZE || size > plan.chunk))
 		return false;
 	if (plan.route == PB_ROUTE_DRIVER && (dst->uncached || src->uncached))
 		return false;
@@ -103,9 +106,30 @@ Test(plan, keeps_to_its_threads_and_chunk_size_and_always_streams_uncached_memor
 						       pair % count, pair / count, size, threads);
 }
 
-Test(plan, bounces_only_a_small_copy_from_a_gpu)
+Test(plan, wakes_workers_only_for_a_large_copy_or_while_copies_keep_coming)
 {
-	cr_expect(plan_row(&cached, &gpu, PB_BOUNCE_SIZE, 8).bounce);
+	for (int to_gpu = 0; to_gpu < 2; to_gpu++) {
+		struct pb_copy copy = { pb_one_row(NULL, NULL, 512 * KIB), to_gpu ? &gpu : &cached,
+					to_gpu ? &cached : &gpu, .wait = true };
+
+		cr_expect_gt(pb_plan(&copy, 8).threads, 1);
+		copy.lone = true;
+		cr_expect(pb_plan(&copy, 8).threads == 1 && pb_plan(&copy, 8).blocking);
+		copy.rows.width = 64 * MIB;
+		cr_expect_gt(pb_plan(&copy, 8).threads, 1);
+	}
+}
+
+Test(plan, evicts_what_many_threads_have_drained)
+{
+	cr_expect(plan_row(&cached, &gpu, GIB, 16).evicts);
+	cr_expect_not(plan_row(&cached, &gpu, GIB, 2).evicts ||
+		      plan_row(&gpu, &cached, GIB, 16).evicts);
+}
+
+Test(plan, bounces_only_a_small_copy)
+{
+	cr_expect(plan_row(&cached, &gpu, 4 * KIB, 8).bounce);
 	cr_expect_not(plan_row(&cached, &gpu, PB_BOUNCE_SIZE + 1, 8).bounce);
 	cr_expect_not(plan_row(&gpu, &uncached, 64, 8).bounce);
 	cr_expect_not(plan_row(&pinned, &gpu, 64, 8).bounce);
@@ -116,7 +140,8 @@ Test(plan, keeps_a_direct_copy_within_one_registration)
 	static char host[4 * KIB];
 	const struct pb_endpoint first_kib = { PB_MEMORY_PINNED, .start = (uintptr_t)host,
 					       .end = (uintptr_t)host + KIB };
-	struct pb_copy copy = { pb_one_row(NULL, host, sizeof(host)), &gpu, &first_kib, true };
+	struct pb_copy copy = { pb_one_row(NULL, host, sizeof(host)), &gpu, &first_kib,
+				.wait = true };
 	struct pb_plan plan = pb_plan(&copy, 8);
 
 	cr_expect(plan.route == PB_ROUTE_DIRECT && plan.width == KIB);
@@ -129,8 +154,8 @@ Test(plan, keeps_a_direct_copy_within_one_registration)
 
 static bool gathers(const struct pb_endpoint *dst, const struct pb_endpoint *src, size_t size)
 {
-	return pb_plan_gather(&(struct pb_copy){ pb_one_row(NULL, NULL, size), dst, src, false },
-			      0);
+	return pb_plan_gather(
+		&(struct pb_copy){ pb_one_row(NULL, NULL, size), dst, src, .wait = false }, 0);
 }
 
 Test(plan, gives_the_gather_kernel_only_small_pieces_that_it_can_reach)

@@ -244,8 +244,8 @@ static struct pb_plan plan(size_t dst_size, bool dst_uncached, size_t src_size, 
 	const struct pb_endpoint src = { .uncached = src_uncached };
 
 	return pb_plan_conversion(
-		&(struct pb_copy){ pb_one_row(NULL, NULL, src_size), &dst, &src, true }, dst_size,
-		threads);
+		&(struct pb_copy){ pb_one_row(NULL, NULL, src_size), &dst, &src, .wait = true },
+		dst_size, threads);
 }
 
 Test(convert, the_planner_goes_by_the_slower_endpoint)

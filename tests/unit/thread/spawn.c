@@ -115,7 +115,7 @@ static void run_async_job(void)
 	seen.done = false;
 	require(job || !pb_async_create(&job, look_at_item, NULL));
 	usleep(20000); /* it follows its caller only so often */
-	pb_async_add_item(job);
+	pb_async_add_items(job, 1);
 	if (!pb_async_set_workers(job, 1) && pb_async_take_item(job, SIZE_MAX, &item))
 		look(); /* there is only one CPU */
 	eventually(seen.done);
