@@ -27,7 +27,6 @@ gives their bandwidth, and the size thresholds between them.
 	The GPU's copy engine does the whole copy by DMA, at the link's bandwidth and
 	with no CPU time. It serves registered buffers, the application's pinned memory,
 	and copies between GPU memory. A copy is split at the end of a registration.
-	Only on this route is *physbuf_copy_async*(3) sure to return at once.
 
 *staged*
 	For any other host memory, threads fill or drain one pinned bounce buffer while
@@ -35,14 +34,14 @@ gives their bandwidth, and the size thresholds between them.
 	run concurrently.
 
 *driver*
-	A small copy to a GPU, from cached memory that is not registered, uses the
-	driver's staging.
+	A copy of cached memory that is not registered uses the driver's staging, if it
+	is too small to share with the workers or to wake them for.
 
 *mapped*
 	The CPU does a small copy to or from a *gpu:*_SIZE_*,mapped* buffer, through the
 	GPU's BAR.
 
-Staging pins up to 98 MiB for each GPU, and batches 16 MiB, until the process exits. On
+Staging pins up to 100 MiB for each GPU, and batches 16 MiB, until the process exits. On
 a GPU that cannot register host memory, that memory comes from *cuMemHostAlloc*().
 
 # REGISTRATION

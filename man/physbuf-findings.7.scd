@@ -147,6 +147,10 @@ or up to 256 KiB that is not known to be RAM.
 	without nvcc, or the gather kernel failed to load in *physbuf_prepare*(3) or a
 	first batch.
 
+*async-blocks* (note)
+	An asynchronous copy of this staged buffer blocks, because *physbuf_prepare*(3)
+	or a first copy found that the driver cannot make a stream wait on a word.
+
 *link-narrow* (warning)
 	The GPU's PCIe link has fewer lanes than the GPU supports. Check the slot and
 	any riser. Links further upstream are not examined.

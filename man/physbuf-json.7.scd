@@ -203,7 +203,7 @@ For a spec, the object has *spec* and the report of *physbuf_explain*(3): *healt
 *open_seconds*, *cuda_seconds*, *prepare_seconds*
 	The time to open the buffer, to initialize CUDA, and for *physbuf_prepare*(3).
 
-*copies*
+*copies*, *cold_copies*
 	A list of *from* and *to* ("buffer", "host" or "gpu"), *size*, *route*,
 	*threads*, *bytes_per_second* and *plain*. That is the baseline, with its
 	*call*, the *size* that it was timed on, and *bytes_per_second*.

@@ -15,6 +15,8 @@ program's own. They have these names:
 
 ```
 physbuf-worker   shares copies; see physbuf_set_thread_limit(3)
+physbuf-lane     runs a stream's asynchronous staged copies
+physbuf-publish  serves physbuf_ring_write_async(3)
 physbuf-poll     serves physbuf_reader_fd(3) or physbuf_ring_fd(3)
 physbuf-track    serves physbuf_ring_track(3)
 physbuf-watch    serves physbuf_ring_watch(3)
@@ -41,6 +43,7 @@ loader, the CUDA driver, Vulkan, libhugetlbfs or the user database.
 These calls are cancellation points of *pthread_cancel*(3) while they wait:
 
 - *physbuf_ring_claim*(3), *physbuf_ring_update*(3), *physbuf_ring_drain*(3),
+  *physbuf_ring_write_async*(3), *physbuf_ring_flush*(3), *physbuf_ring_finish*(3),
   *physbuf_ring_wait_readers*(3) and *physbuf_ring_attach_wait*(3);
 - *physbuf_reader_acquire*(3) and *physbuf_reader_acquire_many*(3);
 - *physbuf_feed_acquire*(3) and *physbuf_feed_acquire_many*(3), but not for a copy;
@@ -104,7 +107,7 @@ One caller's affinity, policy or nice value never governs the work of another; s
 *physbuf_set_thread_limit*(3). Under *SCHED_FIFO* or *SCHED_RR*,
 *physbuf_mailbox_receive*(3) lets a sender on the same CPU run.
 
-The _poll_, _track_, _watch_ and _monitor_ threads run on the same CPUs as workers do.
+The _poll_, _publish_, _track_, _watch_ and _monitor_ threads run where workers do.
 If the caller that starts one is real-time, it runs one priority higher, where
 *RLIMIT_RTPRIO* allows, so that the caller cannot starve it. So get a descriptor on the
 thread that polls it, after setting its priority.

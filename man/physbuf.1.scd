@@ -388,7 +388,8 @@ sizes from 4 KiB to 256 MiB or the buffer's size. The baseline is memcpy or cuda
 Each row shows the route, the threads, both bandwidths, and a bar on which "|" marks the
 baseline. The time to open and prepare the buffer comes first. Without _SPEC_, the
 command allocates 256 MiB, and also times pageable memory to and from the GPU.
-*physbuf-performance*(7) gives the method.
+Each size is timed on the same bytes, and also _cold_, on new ones each time, if the
+buffer holds it four times. *physbuf-performance*(7) gives the method.
 
 *--stream*
 	Time a feed from a ring in the buffer to the GPU instead, for blocks of 4 KiB to

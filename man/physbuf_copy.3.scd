@@ -57,12 +57,20 @@ a *CUstream*. NULL is the legacy default stream, however the program was compile
 the per-thread default stream, pass *cudaStreamPerThread*. Keep both ranges valid, and
 the source unchanged, until the stream has completed the copy.
 
-The call returns at once if the GPU's copy engine can do the whole copy: between GPU
-memory and a registered buffer, pinned (page-locked) memory or other GPU memory. *On any
-other route the call blocks*, first for the stream and then for the copy. That includes
-a copy between two host ranges. The stream's earlier work must therefore not depend on
-what the calling thread does next. If CUDA is not initialized, the call is the same as
-*physbuf_copy*().
+The call does not wait for the stream if it copies between GPU memory and a buffer,
+pinned (page-locked) memory or other GPU memory. *Any other copy blocks*, first for the
+stream and then for the copy. That includes a copy between two host ranges. The stream's
+earlier work must then not depend on what the calling thread does next. If CUDA is not
+initialized, the call is the same as *physbuf_copy*().
+
+A staged buffer is copied by threads that the stream waits for. They never call CUDA, so
+*cudaFree*() and a device synchronize are safe meanwhile. Such a copy still blocks:
+
+- if it is under 2 MiB and the stream is idle, which is quicker;
+- beyond 1,024 waiting copies on a stream, or when the driver's own queue is full;
+- beyond 5 streams with waiting copies, or 2 to 4 under a thread limit below 6;
+- with a thread limit of 1, or in a context other than the GPU's primary one; and
+- if the driver cannot wait on a word, which *physbuf_explain*(3) reports.
 
 ## Pitched (strided) copies
 

@@ -24,8 +24,8 @@ cost *physbuf-performance*(7) gives. _gpu_ is a CUDA device number.
 *physbuf_prepare*() initializes CUDA, registers (page-locks) _buf_, and loads the gather
 kernel for batches. If copies will be staged, it also allocates the bounce buffers and
 starts the worker threads. It may wait for the whole GPU. Later copies between _buf_ and
-_gpu_ do not register, load or allocate anything, so they neither stall an acquisition
-nor deadlock with a resident kernel. Open or wrap any other memory, and prepare it too.
+_gpu_ do not register, load or allocate anything but a thread for an asynchronous one,
+so they neither stall an acquisition nor deadlock with a resident kernel. Open or wrap any other memory, and prepare it too.
 
 *A failed registration is not an error*, because staged copies still work. Check
 *physbuf_cuda_state*(3), or make it an error with *cuda=on* in the spec. Call

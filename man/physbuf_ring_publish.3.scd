@@ -2,7 +2,7 @@ physbuf_ring_publish(3)
 
 # NAME
 
-physbuf_ring_publish, physbuf_ring_claim, physbuf_ring_cancel, physbuf_ring_finish, physbuf_ring_drain, physbuf_ring_fd, physbuf_ring_wait_readers - write to a ring buffer as its producer
+physbuf_ring_publish, physbuf_ring_claim, physbuf_ring_cancel, physbuf_ring_write_async, physbuf_ring_flush, physbuf_ring_finish, physbuf_ring_drain, physbuf_ring_fd, physbuf_ring_wait_readers - write to a ring buffer as its producer
 
 # LIBRARY
 
@@ -17,6 +17,10 @@ DMA memory library (_libphysbuf_, _-lphysbuf_)
 *int physbuf_ring_claim(struct physbuf_ring \**_ring_*, struct physbuf_span \**_span_*, size_t* _size_*, int* _timeout_ms_*);*
 
 *int physbuf_ring_cancel(struct physbuf_ring \**_ring_*, const struct physbuf_span \**_span_*);*
+
+*int physbuf_ring_write_async(struct physbuf_ring \**_ring_*, const void \**_src_*, size_t* _size_*, const struct physbuf_frame \**_frame_*, struct CUstream_st \**_stream_*, int* _timeout_ms_*);*
+
+*int physbuf_ring_flush(struct physbuf_ring \**_ring_*, int* _timeout_ms_*);*
 
 *int physbuf_ring_finish(struct physbuf_ring \**_ring_*);*
 
@@ -61,6 +65,23 @@ it. The first call starts a thread.
 *physbuf_ring_wait_readers*() waits until the ring has at least _count_ holding readers.
 They get all that is published afterwards, from their next block boundary.
 
+## From a GPU
+
+*physbuf_ring_write_async*() claims _size_ bytes, copies them from _src_ in order on
+_stream_, and has a thread publish them once they have arrived. The stream's later work
+may reuse _src_. The call waits for space, and while 1,024 writes are pending, but for
+the stream only where *physbuf_copy_async*(3) does. Writes are published in the order of
+the calls, whatever their streams. _frame_ is NULL in a ring without frames. Its
+position and size are ignored.
+
+*physbuf_ring_flush*() waits until the pending writes are published, as a finish, a
+drain and a close do. Until then, the calls that claim, cancel, publish, pad or drop
+fail. Flush before a device reset.
+
+A write that the call rejects leaves no trace. One that fails later, as when a kernel
+faults, is never published. It and the other pending writes are counted as dropped, and
+the next of any of these calls reports that instead of doing its job.
+
 # RETURN VALUE
 
 0 on success, or a negative errno with a message for *physbuf_error*(3).
@@ -73,7 +94,7 @@ They get all that is published afterwards, from their next block boundary.
 
 *-ETIMEDOUT*
 	Not enough space or no record became free, too few readers came, or a reader
-	still holds data, at the end of the timeout.
+	still holds data or a write is pending, at the end of the timeout.
 
 *-EDEADLK*
 	The claim would wait for ever, because a holding reader cannot release its last
@@ -94,7 +115,8 @@ They get all that is published afterwards, from their next block boundary.
 	or its card is gone. See *physbuf_ring_track*(3).
 
 *-EBUSY*
-	The ring is tracked, and so takes no claim or publish.
+	The ring is tracked, and so takes no claim or publish; writes are pending; or a
+	write would follow a claim that is not published.
 
 *-EPIPE*
 	The ring is finished, was removed, or was replaced by a new ring in its memory.
@@ -109,11 +131,14 @@ They get all that is published afterwards, from their next block boundary.
 *-EPERM*
 	The ring was inherited through *fork*(2).
 
+A write also has the errors of *physbuf_copy_async*(3) and
+*physbuf_ring_publish_frame*(3), and cannot be captured in a graph.
+
 # VERSIONS
 
 Since libphysbuf 1.0 (symbol version PHYSBUF_1.0). *physbuf_ring_wait_readers*() is new
-in 1.1 (PHYSBUF_1.1). *physbuf_ring_cancel*() and *physbuf_ring_drain*() are new in 1.2
-(PHYSBUF_1.2).
+in 1.1 (PHYSBUF_1.1). *physbuf_ring_cancel*(), *physbuf_ring_write_async*(),
+*physbuf_ring_flush*() and *physbuf_ring_drain*() are new in 1.2 (PHYSBUF_1.2).
 
 # EXAMPLES
 

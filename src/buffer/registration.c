@@ -238,6 +238,15 @@ int pb_registration_pins(const struct physbuf *buf)
 }
 
 /* Each step fails at once after a GPU fault, and is left out after a reset, which undid it all. */
+/* A copy in the background would wait for ever for a GPU that has faulted or was reset. */
+static void wait_for_gpu(const struct physbuf *buf, int gpu)
+{
+	int ret = pb_cuda_epoch(gpu) ? physbuf_gpu_wait(gpu) : -ENODEV;
+
+	if (buf->background && (ret == -EIO || ret == -ENODEV))
+		pb_cuda_give_up(gpu);
+}
+
 void pb_unregister(struct physbuf *buf)
 {
 	const struct pb_registration *cuda = &buf->cuda;
@@ -245,8 +254,8 @@ void pb_unregister(struct physbuf *buf)
 	struct pb_cuda_scope scope;
 
 	for (int gpu = 0; gpu < PB_GPUS_MAX; gpu++)
-		if (buf->gpus >> gpu & 1 && pb_cuda_epoch(gpu))
-			physbuf_gpu_wait(gpu);
+		if (buf->gpus >> gpu & 1)
+			wait_for_gpu(buf, gpu);
 
 	if ((state == PHYSBUF_CUDA_REGISTERED || state == PHYSBUF_CUDA_REGISTERED_IO) &&
 	    cuda->epoch == pb_cuda_epoch(cuda->gpu) && !pb_cuda_enter(&scope, cuda->gpu)) {

@@ -11,7 +11,8 @@
 #define LARGEST (256 * MIB)
 #define SIZE_FACTOR 4
 #define SIZES_MAX 10
-#define SERIES_MAX 6
+#define SERIES_MAX 12
+#define COLD_STEPS 4 /* a cold copy needs at least this many places to go round */
 
 #define ROUNDS 5
 #define ROUND_SECONDS 0.004
@@ -50,8 +51,11 @@ struct endpoint {
 /* The timings of one direction, at each size. */
 struct series {
 	struct endpoint from, to;
-	bool cuda; /* the baseline is cudaMemcpy(), not memcpy() */
+	bool cuda;	  /* the baseline is cudaMemcpy(), not memcpy() */
+	size_t cold_span; /* if not 0, each copy takes the next part of so many bytes */
+	size_t offset;
 	struct timing timings[SIZES_MAX];
+	size_t count;
 };
 
 #define BASELINE(series) ((series)->cuda ? "cudaMemcpy" : "memcpy")
@@ -67,6 +71,7 @@ struct run {
 	double open_seconds, cuda_seconds, prepare_seconds; /* 0 for a step that was skipped */
 
 	size_t sizes[SIZES_MAX], size_count, largest;
+	size_t span; /* of each endpoint, that copies may use */
 	struct series series[SERIES_MAX];
 	size_t series_count;
 	char *host;
@@ -88,14 +93,18 @@ static int baseline_cuda_memcpy(void *dst, const void *src, size_t size)
 	return pb_cuda_copy_blocking(dst, src, size) ?: pb_cuda_stream_wait(NULL);
 }
 
-static int time_calls(double *seconds, copy_fn *copy, const struct series *series, size_t size,
+static int time_calls(double *seconds, copy_fn *copy, struct series *series, size_t size,
 		      size_t calls)
 {
 	uint64_t start = pb_now_ns();
 	int ret = 0;
 
-	for (size_t i = 0; !ret && i < calls; i++)
-		ret = copy(series->to.data, series->from.data, size);
+	for (size_t i = 0; !ret && i < calls; i++) {
+		size_t at = series->offset + size <= series->cold_span ? series->offset : 0;
+
+		ret = copy((char *)series->to.data + at, (char *)series->from.data + at, size);
+		series->offset = at + size;
+	}
 	*seconds = pb_seconds_since(start) / (double)calls;
 	return ret;
 }
@@ -107,12 +116,12 @@ static int compare(const void *a, const void *b)
 }
 
 /* The median of a few rounds, after one call to warm up and one to choose their length. */
-static int measure(double *bandwidth, copy_fn *copy, const struct series *series, size_t size)
+static int measure(double *bandwidth, copy_fn *copy, struct series *series, size_t size)
 {
 	uint64_t start = pb_now_ns();
 	double rounds[ROUNDS];
 	size_t count = 1;
-	int ret = copy(series->to.data, series->from.data, size) ?:
+	int ret = time_calls(rounds, copy, series, size, 1) ?:
 			  time_calls(rounds, copy, series, size, 1);
 
 	for (; !ret && count < ROUNDS && pb_seconds_since(start) < TIME_LIMIT_SECONDS; count++)
@@ -139,7 +148,7 @@ static int time_baseline(const struct run *run, struct series *series)
 #endif
 	/* From uncached memory, a baseline call may need minutes for the largest size. */
 	ret = measure(&bandwidth, copy, series, MIN(PROBE, run->largest));
-	for (size_t i = 0; !ret && i < run->size_count; i++) {
+	for (size_t i = 0; !ret && i < series->count; i++) {
 		struct timing *timing = &series->timings[i];
 		size_t affordable = pb_round_up(
 			(size_t)MIN(bandwidth * TIME_LIMIT_SECONDS / 2, (double)PB_SIZE_MAX) + 1,
@@ -156,7 +165,7 @@ static int time_baseline(const struct run *run, struct series *series)
 
 static int time_library(const struct run *run, struct series *series)
 {
-	for (size_t i = 0; i < run->size_count; i++) {
+	for (size_t i = 0; i < series->count; i++) {
 		struct timing *timing = &series->timings[i];
 		struct pb_preview preview;
 		int ret;
@@ -164,9 +173,11 @@ static int time_library(const struct run *run, struct series *series)
 		timing->size = run->sizes[i];
 		pb_cli_progress("%s to %s: physbuf_copy of %s", series->from.name, series->to.name,
 				PB_SIZE(timing->size));
-		ret = pb_copy_preview(&preview, series->to.data, series->from.data, timing->size,
-				      false);
-		ret = ret ?: measure(&timing->bandwidth, physbuf_copy, series, timing->size);
+		/* A route can depend on whether copies keep coming, so it is asked for last. */
+		ret = measure(&timing->bandwidth, physbuf_copy, series, timing->size);
+		ret = ret   ?:
+			      pb_copy_preview(&preview, series->to.data, series->from.data,
+					      timing->size, false);
 		if (ret)
 			return ret;
 		timing->route = pb_route_name(preview.plan.route);
@@ -179,9 +190,29 @@ static void add_series(struct run *run, struct endpoint from, struct endpoint to
 {
 	bool cuda = from.on_gpu || to.on_gpu;
 
-	run->series[run->series_count++] = (struct series){ from, to, .cuda = cuda };
+	run->series[run->series_count++] =
+		(struct series){ from, to, cuda, .count = run->size_count };
 	if (and_back)
-		run->series[run->series_count++] = (struct series){ to, from, .cuda = cuda };
+		run->series[run->series_count++] =
+			(struct series){ to, from, cuda, .count = run->size_count };
+}
+
+/* An acquisition never copies the same bytes twice. Uncached memory is always cold. */
+static void add_cold_series(struct run *run)
+{
+	size_t warm = run->series_count, count = 0;
+
+	while (count < run->size_count && run->sizes[count] <= run->span / COLD_STEPS)
+		count++;
+	if (!count || pb_memory_is_uncached(&run->buf->mem))
+		return;
+	for (size_t i = 0; i < warm; i++) {
+		struct series *cold = &run->series[run->series_count++];
+
+		*cold = run->series[i];
+		cold->cold_span = run->span;
+		cold->count = count;
+	}
 }
 
 static void choose_series(struct run *run)
@@ -196,6 +227,7 @@ static void choose_series(struct run *run)
 		add_series(run, buffer, gpu, run->write);
 	if (gpu.data && !run->has_spec)
 		add_series(run, host, gpu, true);
+	add_cold_series(run);
 }
 
 static int choose_sizes(struct run *run)
@@ -206,6 +238,9 @@ static int choose_sizes(struct run *run)
 		return pb_fail(-ERANGE, "--size is %s, but %s has only %s; name a larger buffer",
 			       PB_SIZE(given.size), run->text, PB_SIZE(size));
 	run->largest = (size_t)given.size ?: MIN(size, LARGEST);
+	/* Beyond --size, nothing is destroyed, and no device is read. */
+	run->span =
+		given.write || given.force ? run->largest : MAX(run->largest, MIN(size, LARGEST));
 	for (size = SMALLEST; !given.size && size < run->largest; size *= SIZE_FACTOR)
 		run->sizes[count++] = size;
 	run->sizes[count++] = run->largest;
@@ -249,8 +284,8 @@ static int start_gpu(struct run *run)
 	run->entered = true;
 	if (!registered && physbuf_gpu(run->buf) < 0)
 		run->cuda_seconds = pb_seconds_since(start);
-	return physbuf_openf(&run->gpu_memory, "gpu:%zu,gpu=%d", run->largest, gpu) ?:
-		       physbuf_fill(physbuf_data(run->gpu_memory), FILLER, run->largest);
+	return physbuf_openf(&run->gpu_memory, "gpu:%zu,gpu=%d", run->span, gpu) ?:
+		       physbuf_fill(physbuf_data(run->gpu_memory), FILLER, run->span);
 }
 
 static int set_up(struct run *run)
@@ -259,16 +294,16 @@ static int set_up(struct run *run)
 
 	if (ret)
 		return ret;
-	run->host = aligned_alloc(pb_page_size(), pb_round_up(run->largest, pb_page_size()));
+	run->host = aligned_alloc(pb_page_size(), pb_round_up(run->span, pb_page_size()));
 	if (!run->host)
 		return pb_fail(-ENOMEM, "cannot allocate %s to copy to; give a smaller --size",
-			       PB_SIZE(run->largest));
-	memset(run->host, FILLER, run->largest);
+			       PB_SIZE(run->span));
+	memset(run->host, FILLER, run->span);
 	choose_series(run);
 	if (!run->write)
 		return 0;
 	ret = pb_ring_occupy(&run->occupant, run->buf);
-	return ret ?: physbuf_fill(physbuf_data(run->buf), FILLER, run->largest);
+	return ret ?: physbuf_fill(physbuf_data(run->buf), FILLER, run->span);
 }
 
 static int prepare(struct run *run)
@@ -344,16 +379,17 @@ static bool out_baseline(struct pb_out *out, const char *call, const struct timi
 	return cut;
 }
 
-static bool out_series(struct pb_out *out, const struct series *series, size_t count)
+static bool out_series(struct pb_out *out, const struct series *series)
 {
-	const struct timing *timing, *end = series->timings + count;
+	const struct timing *timing, *end = series->timings + series->count;
 	bool cut = false;
 	double full = 0;
 
 	for (timing = series->timings; timing < end; timing++)
 		full = MAX(full, MAX(timing->bandwidth, timing->baseline_bandwidth));
-	out_text(out, "\n%s%s to %s%s\n", pb_cli.colour ? "\033[1m" : "", series->from.name,
-		 series->to.name, pb_cli.colour ? "\033[0m" : "");
+	out_text(out, "\n%s%s to %s%s%s\n", pb_cli.colour ? "\033[1m" : "", series->from.name,
+		 series->to.name, series->cold_span ? ", cold" : "",
+		 pb_cli.colour ? "\033[0m" : "");
 	out_text(out, "       size  route    CPUs    physbuf %10s   ratio\n", BASELINE(series));
 	for (timing = series->timings; timing < end; timing++) {
 		out_object(out, NULL);
@@ -378,17 +414,21 @@ static int bench_copies(struct pb_out *out, struct run *run)
 	if (ret)
 		return ret;
 	out_set_up(out, run);
-	out_array(out, "copies");
-	for (size_t i = 0; i < run->series_count; i++)
-		cut |= out_series(out, &run->series[i], run->size_count);
-	out_end(out);
+	for (int cold = 0; cold < 2; cold++) {
+		out_array(out, cold ? "cold_copies" : "copies");
+		for (size_t i = 0; i < run->series_count; i++)
+			if ((run->series[i].cold_span > 0) == cold)
+				cut |= out_series(out, &run->series[i]);
+		out_end(out);
+	}
 
-	out_text(out,
-		 "\nBandwidth counts each byte once; 1 GB is 10^9 bytes. '|' marks the baseline.\n"
-		 "The same bytes are copied repeatedly, so small sizes may stay in cache.\n"
-		 "\"host\" is pageable memory. %s\n",
-		 run->write ? "Every page was written before it was timed." :
-			      "The buffer was only read; --write also writes to it.");
+	out_text(
+		out,
+		"\nBandwidth counts each byte once; 1 GB is 10^9 bytes. '|' marks the baseline.\n"
+		"A cold copy takes new bytes each time. The others repeat, and may stay in cache.\n"
+		"\"host\" is pageable memory. %s\n",
+		run->write ? "Every page was written before it was timed." :
+			     "The buffer was only read; --write also writes to it.");
 	if (run->cuda_seconds > 0)
 		out_text(out, "cudaMemcpy was timed before the buffer was registered.\n");
 	if (cut)
@@ -417,7 +457,7 @@ static int bench_stream(struct pb_out *out, struct run *run)
 
 static int run(struct pb_out *out, char **operands)
 {
-	const struct pb_size_text size = pb_size_exact(given.size ?: LARGEST);
+	const struct pb_size_text size = pb_size_exact(MAX(given.size, LARGEST));
 	struct run run = { .text = operands[0], .has_spec = operands[0], .write = given.write };
 	int ret;
 

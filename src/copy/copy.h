@@ -178,6 +178,9 @@ int pb_copy_preview(struct pb_preview *preview, const void *dst, const void *src
 /* pb_gather_error() - Why the gather kernel did not load on @gpu, or NULL. */
 const char *pb_gather_error(int gpu);
 
+/* pb_background_is_unusable() - Whether @gpu's streams have been found unable to wait on a word. */
+bool pb_background_is_unusable(int gpu);
+
 /* pb_routine_name() - The instruction set that moves uncached memory here, such as "avx2". */
 const char *pb_routine_name(void);
 

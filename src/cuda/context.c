@@ -6,7 +6,7 @@
 /* Retained for good: releasing the last reference would reset the device under the application. */
 static _Atomic CUcontext primaries[PB_GPUS_MAX];
 static _Atomic uint64_t epochs[PB_GPUS_MAX]; /* as last seen */
-static _Atomic uint64_t lost[PB_GPUS_MAX];   /* the last that was seen to fault or to end */
+static _Atomic uint64_t lost[PB_GPUS_MAX];   /* the last that was given up */
 static atomic_int gpu_count;		     /* 0 until it is known */
 
 static bool is_active(int gpu)
@@ -37,16 +37,11 @@ int pb_cuda_active_gpu(void)
 uint64_t pb_cuda_epoch(int gpu)
 {
 	CUcontext primary = primaries[gpu];
-	uint64_t seen = epochs[gpu];
 	unsigned long long id;
 	CUresult result;
 
-	if (!primary || !pb_cuda_usable())
+	if (!primary || !pb_cuda_usable() || !is_active(gpu))
 		return 0;
-	if (!is_active(gpu)) {
-		lost[gpu] = seen;
-		return 0;
-	}
 
 	/* After a fault even this call may repeat the error, but the context still exists. */
 	result = pb_cu.cuCtxGetId(primary, &id);
@@ -57,20 +52,14 @@ uint64_t pb_cuda_epoch(int gpu)
 	return id + 1;
 }
 
+void pb_cuda_give_up(int gpu)
+{
+	lost[gpu] = epochs[gpu];
+}
+
 bool pb_cuda_is_lost(int gpu, uint64_t epoch)
 {
 	return epochs[gpu] != epoch || lost[gpu] == epoch;
-}
-
-/* A fault in one of the application's own contexts leaves the primary one alone. */
-void pb_cuda_mark_faulted(void)
-{
-	for (int gpu = 0; gpu < MIN(gpu_count, PB_GPUS_MAX); gpu++) {
-		CUcontext current;
-
-		if (primaries[gpu] && !pb_cu.cuCtxGetCurrent(&current) && current == primaries[gpu])
-			lost[gpu] = epochs[gpu];
-	}
 }
 
 int pb_cuda_start(void)

@@ -83,9 +83,6 @@ bool pb_cuda_usable(void);
 /* pb_cuda_is_fault() - Whether @result is one that every later call in the context repeats. */
 bool pb_cuda_is_fault(CUresult result);
 
-/* pb_cuda_mark_faulted() - Note for pb_cuda_is_lost() that the current context has faulted. */
-void pb_cuda_mark_faulted(void);
-
 /* pb_cuda_fail() - Fail with "cannot @what", the driver's word for @result, and a remedy. */
 int pb_cuda_fail(CUresult result, const char *what);
 

@@ -63,10 +63,8 @@ int pb_cuda_fail(CUresult result, const char *what)
 
 	if (pb_cu.cuGetErrorName(result, &name) != CUDA_SUCCESS)
 		name = "an unknown error";
-	if (pb_cuda_is_fault(result)) {
-		pb_cuda_mark_faulted();
+	if (pb_cuda_is_fault(result))
 		remedy = FAULTED;
-	}
 	for (size_t i = 0; i < ARRAY_SIZE(meanings); i++) {
 		if (meanings[i].result == result) {
 			error = meanings[i].error;

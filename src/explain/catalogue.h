@@ -37,6 +37,7 @@ enum pb_finding_scope {
 	ROW(PB_FINDING_FEW_CPUS, "few-cpus", COPY, WARNING)                             \
 	ROW(PB_FINDING_SMALL_PIECES, "small-pieces", COPY, WARNING)                     \
 	ROW(PB_FINDING_NO_GATHER_KERNEL, "no-gather-kernel", COPY, WARNING)             \
+	ROW(PB_FINDING_ASYNC_BLOCKS, "async-blocks", COPY, NOTE)                        \
 	ROW(PB_FINDING_LINK_NARROW, "link-narrow", COPY, WARNING)                       \
 	ROW(PB_FINDING_LINK_SLOW, "link-slow", COPY, WARNING)                           \
 	ROW(PB_FINDING_GPU_NO_OVERLAP, "gpu-no-overlap", COPY, WARNING)                 \

@@ -35,6 +35,21 @@ static void check_small_copy(const struct pb_check *check)
 	pb_remedy(finding, "build the library with an nvcc that is no newer than the driver");
 }
 
+static void check_async(const struct pb_check *check)
+{
+	struct pb_finding *finding;
+
+	if (!check->facts->no_word_waits || check->facts->plan.route == PB_ROUTE_DIRECT)
+		return;
+	finding = pb_report_add(check->report, PB_FINDING_ASYNC_BLOCKS);
+	pb_cause(finding, "physbuf_copy_async() blocks until this staged copy is done");
+	pb_evidence(finding,
+		    "the driver cannot make a stream of GPU %d wait on a word in host memory",
+		    check->endpoint->gpu.index);
+	pb_cost(finding, "the caller waits for the stream's earlier work, and then for the copy");
+	pb_remedy(finding, "use memory that CUDA can register, or copy on a thread of your own");
+}
+
 static void report_same_gpu(const struct pb_check *check)
 {
 	struct pb_finding *finding = pb_report_add(check->report, PB_FINDING_GPU_NO_OVERLAP);
@@ -85,6 +100,7 @@ void pb_check_gpu(const struct pb_check *check)
 		pb_check_link(check->report, gpu, PB_FINDING_LINK_NARROW, PB_FINDING_LINK_SLOW,
 			      (double)other->bandwidth <= 1.25 * now);
 		check_small_copy(check);
+		check_async(check);
 	} else if (check->written && gpu->index == other->gpu.index) {
 		report_same_gpu(check);
 	} else if (check->written) {

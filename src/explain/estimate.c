@@ -22,7 +22,7 @@ static const struct scaling unmeasured = { 0, 0 };
 #define MEASURED_LINK 52e9
 
 /* The part of the link's bandwidth that staging reaches. */
-#define STAGED_SHARE_TO_GPU 0.7
+#define STAGED_SHARE_TO_GPU 0.75
 #define STAGED_SHARE_FROM_GPU 0.9
 
 /* The seconds to start a copy and wait for it, and only to queue one. */

@@ -165,6 +165,7 @@ struct pb_facts {
 
 	bool peer_access; /* between the GPUs of the two endpoints */
 	const char *gather_error;
+	bool no_word_waits; /* so a staged copy cannot run in the background */
 
 	struct pb_cpu_facts cpus;
 	struct pb_thp thp;

@@ -253,6 +253,8 @@ static void record_preview(struct pb_facts *facts, const struct pb_preview *prev
 	if (gpu >= 0)
 		facts->gather_error = PB_HAVE_GATHER ? pb_gather_error(gpu) :
 						       "the library was built without nvcc";
+	facts->no_word_waits = gpu >= 0 && (dst->type == PB_MEMORY_GPU ? src : dst)->buf &&
+			       pb_background_is_unusable(gpu);
 	if (dst->type == PB_MEMORY_GPU && src->type == PB_MEMORY_GPU)
 		facts->peer_access =
 			dst->gpu == src->gpu || pb_cuda_can_reach_peer(dst->gpu, src->gpu);

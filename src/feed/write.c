@@ -38,13 +38,12 @@ static struct write_queue *queue_of(struct pb_service *publisher)
 static int poll_event(const struct write *write)
 {
 	const struct pb_stream_event *sent = &write->sent;
-	int ret = pb_stream_event_call(sent, NULL, pb_cuda_event_done);
+	PB_CUDA_SCOPE(scope);
 
-	if (ret > 0 && pb_cuda_is_lost(sent->gpu, sent->epoch))
-		return pb_fail(-ENODEV,
-			       "GPU %d was reset or has faulted; flush the ring before a reset",
+	if (pb_cuda_epoch(sent->gpu) != sent->epoch)
+		return pb_fail(-ENODEV, "GPU %d was reset; flush the ring before a reset",
 			       sent->gpu);
-	return ret;
+	return pb_cuda_enter(&scope, sent->gpu) ?: pb_cuda_event_done(sent->event);
 }
 
 /* 1 if the bytes are in the ring, 0 if not yet, or a negative errno once none are being written. */
@@ -56,8 +55,9 @@ static int poll_write(const struct write *write, uint64_t since)
 		return pb_fail(write->error, "its copy could not be queued");
 
 	/* Until then the event is only asked about now and then, which is how a fault is found. */
-	if (!copied && write->has_event && pb_now_ns() - since > PB_MILLISECOND)
-		poll_event(write);
+	if (!copied && write->has_event && pb_now_ns() - since > PB_MILLISECOND &&
+	    poll_event(write) < 0)
+		pb_cuda_give_up(write->sent.gpu);
 	if (copied < 0)
 		return pb_fail(copied, "the GPU has faulted, or was reset");
 	return copied && write->has_event ? poll_event(write) : copied;
@@ -167,6 +167,8 @@ static int queue_copy(struct write *write, const struct pb_rows *rows, struct CU
 		return ret;
 
 	ret = follow(write, &scope, stream);
+	if (ret && !write->copied)
+		pb_cuda_give_up(scope.gpu);
 	for (uint64_t since = pb_now_ns(); ret && !write->copied;)
 		pb_back_off(since);
 	return ret;
@@ -197,6 +199,8 @@ int physbuf_ring_write_async(struct physbuf_ring *ring, const void *src, size_t 
 	write->error = ret = queue_copy(write, &rows, stream);
 	if (ret && pb_writer_undo_write(ring, &pending))
 		return ret;
+	if (ret) /* its caller knows, so it is no loss */
+		write->pending.frame.size = write->pending.frame.missing = 0;
 	write->ready = true;
 	pb_wake(&queue->futex);
 	return ret;

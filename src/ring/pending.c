@@ -14,11 +14,16 @@ static uint64_t pending(const struct pb_writer *writer)
 	return writer->writes_begun - ended;
 }
 
+static void update_block(struct pb_writer *writer)
+{
+	writer->writes_block = pending(writer) || writer->write_error.code;
+}
+
 static int take_error(struct pb_writer *writer)
 {
 	int ret = pb_error_take(&writer->write_error);
 
-	writer->writes_block = pending(writer);
+	update_block(writer);
 	return ret;
 }
 
@@ -119,45 +124,52 @@ bool pb_writer_undo_write(struct physbuf_ring *ring, const struct pb_pending_wri
 	if (is_newest) {
 		pb_writer_cancel_from(ring, write->frame.position);
 		writer->writes_begun--;
-		writer->writes_block = pending(writer) || writer->write_error.code;
+		update_block(writer);
 	}
 	pb_writer_unlock(ring, 0);
 	pb_wake(&writer->write_futex);
 	return is_newest;
 }
 
+static void start_failing(struct pb_writer *writer, uint64_t position, int error)
+{
+	error = pb_fail(error,
+			"the write at position %" PRIu64 " failed, and those that were pending are "
+			"counted as lost: %s",
+			position, physbuf_error());
+	pb_error_defer(&writer->write_error, error);
+	writer->writes_fail = true;
+}
+
+static void drop_write(struct physbuf_ring *ring, const struct physbuf_frame *frame)
+{
+	struct pb_writer *writer = ring->writer;
+	uint64_t sample = ring->header->sample_size;
+	uint64_t size = pb_div_up(frame->size, sample) * sample + frame->missing;
+
+	if (size && !pb_writer_is_closed(ring))
+		pb_writer_log_gap(ring, writer->published, writer->published, 0, size, false);
+	if (pending(writer) == 1) {
+		pb_writer_cancel_from(ring, writer->published);
+		writer->writes_fail = false;
+	}
+}
+
 void pb_writer_end_write(struct physbuf_ring *ring, const struct pb_pending_write *write, int error)
 {
-	const struct physbuf_frame *frame = &write->frame;
 	struct pb_writer *writer = ring->writer;
 
 	pb_mutex_lock(&ring->lock);
 	if (!writer->writes_fail) {
-		error = error				      ?:
-				pb_writer_check_running(ring) ?:
-								pb_writer_publish_write(ring, frame);
-		if (error) {
-			writer->writes_fail = true;
-			pb_error_defer(&writer->write_error,
-				       pb_fail(error,
-					       "the write at position %" PRIu64
-					       " failed, and it and "
-					       "those after it are counted as lost: %s",
-					       frame->position, physbuf_error()));
-		}
+		error = error ?: pb_writer_check_running(ring);
+		error = error ?: pb_writer_publish_write(ring, &write->frame);
+		if (error)
+			start_failing(writer, write->frame.position, error);
 	}
-	if (writer->writes_fail && !pb_writer_is_closed(ring))
-		pb_writer_log_gap(ring, writer->published, writer->published, 0,
-				  pb_div_up(frame->size, ring->header->sample_size) *
-						  ring->header->sample_size +
-					  frame->missing,
-				  false);
-	if (writer->writes_fail && pending(writer) == 1) {
-		pb_writer_cancel_from(ring, writer->published);
-		writer->writes_fail = false;
-	}
+	if (writer->writes_fail)
+		drop_write(ring, &write->frame);
 	writer->writes_ended++;
-	writer->writes_block = pending(writer) || writer->write_error.code;
+	update_block(writer);
 	pb_writer_unlock(ring, 0);
 	pb_wake(&writer->write_futex);
 }

@@ -159,6 +159,88 @@ static void cached_jobs(void)
 	run(plain, plain, gpu_reference, staged);
 }
 
+static char *staged_buffer;
+static size_t cold_offset;
+
+/* Each copy takes the next part of 1 GiB, as in an acquisition, and the first starts at 0. */
+static char *cold(char *start, size_t size)
+{
+	char *part = start + cold_offset;
+
+	if (start != staged_buffer)
+		return start;
+	cold_offset = (cold_offset + size) % LARGEST;
+	return part;
+}
+
+static void spoil_cold(size_t size)
+{
+	cold_offset = 0;
+	spoil(size);
+}
+
+static void cold_by_physbuf(size_t size)
+{
+	must(physbuf_copy(cold(dst, size), cold(src, size), size));
+}
+
+static void cold_by_cuda_memcpy(size_t size)
+{
+	cuda(cudaMemcpy(cold(dst, size), cold(src, size), size, cudaMemcpyDefault));
+	if (dst == gpu)
+		cuda(cudaStreamSynchronize(NULL));
+}
+
+static void cold_queued(size_t size)
+{
+	must(physbuf_copy_async(cold(dst, size), cold(src, size), size, stream));
+}
+
+static void cold_arrived(size_t size)
+{
+	cold_queued(size);
+	cuda(cudaStreamSynchronize(stream));
+}
+
+/* It is long enough for the workers to fall asleep. */
+static void rest(void)
+{
+	cuda(cudaStreamSynchronize(stream));
+	usleep(2000);
+}
+
+static void run_both_ways(const char *to_gpu, const char *from_gpu, struct job job)
+{
+	job.spoil = spoil_cold;
+	job.name = from_gpu;
+	run(staged_buffer, staged_buffer, gpu_reference, job);
+	must(physbuf_copy(staged_buffer, reference, LARGEST));
+	job.name = to_gpu;
+	run(gpu, gpu, staged_buffer, job);
+}
+
+static void cold_jobs(void)
+{
+	struct job job = {
+		.smallest = 64 * KIB,
+		.largest = 16 * MIB,
+		.ways = { { "physbuf", cold_by_physbuf }, { "cudaMemcpy", cold_by_cuda_memcpy } },
+	};
+
+	run_both_ways("cold-to-gpu", "cold-from-gpu", job);
+	job.undo = rest;
+	job.close_race = true;
+	run_both_ways("lone-to-gpu", "lone-from-gpu", job);
+	run_both_ways("async-to-gpu", "async-from-gpu",
+		      (struct job){
+			      .only = 256 * MIB,
+			      .ways = { { "physbuf_copy_async", cold_arrived },
+					{ "its call", cold_queued },
+					{ "pinned cudaMemcpyAsync", by_pinned } },
+			      .undo = rest,
+		      });
+}
+
 static void by_one_thread(size_t size)
 {
 	physbuf_set_thread_limit(1);
@@ -354,11 +436,11 @@ static void query_job(void)
 			     .ways = { { "cudaPointerGetAttributes", by_query } } });
 }
 
-static char *new_buffer(void)
+static char *new_buffer(const char *options)
 {
 	struct physbuf *buf;
 
-	must(physbuf_openf(&buf, "%zu", LARGEST));
+	must(physbuf_openf(&buf, "%zu%s", LARGEST, options));
 	must(physbuf_prepare(buf, 0));
 	return memcpy(physbuf_data(buf), reference, LARGEST);
 }
@@ -379,11 +461,13 @@ void gpu_jobs(void)
 	cuda(cudaStreamCreate(&other_stream));
 	memcpy(pinned, reference, LARGEST);
 	cuda(cudaMemcpy(gpu_reference, pinned, LARGEST, cudaMemcpyDefault));
-	buffer = new_buffer();
-	buffer_back = new_buffer();
+	buffer = new_buffer("");
+	buffer_back = new_buffer("");
+	staged_buffer = new_buffer(",cuda=off");
 	plain = new_plain();
 
 	cached_jobs();
+	cold_jobs();
 	uncached_jobs();
 	batch_job();
 	open_jobs();

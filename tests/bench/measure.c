@@ -68,6 +68,7 @@ static void calibrate(const struct job *job, const struct way *way, size_t size,
 
 	*s = (struct samples){ .repeats = 1, .wanted = ns > 1e9 ? SAMPLES_SLOW : SAMPLES_MIN };
 	if (job->undo) {
+		s->wanted = job->close_race ? SAMPLES_MAX : s->wanted;
 		job->undo();
 		return;
 	}
@@ -150,6 +151,6 @@ void sweep(const struct job *job)
 		return;
 	if (job->only)
 		measure(job, job->only);
-	for (size_t size = 64; size <= job->largest; size *= 4)
+	for (size_t size = job->smallest ?: 64; size <= job->largest; size *= 4)
 		measure(job, size);
 }

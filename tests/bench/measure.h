@@ -30,6 +30,7 @@ struct job {
 	bool (*check)(size_t size);
 	void (*undo)(void); /* after each run, and not timed */
 	size_t only;	    /* if not 0, the one size to run */
+	size_t smallest;    /* if not 0, the first size */
 	bool close_race;    /* the ways are within a few percent, so take many samples */
 };
 

@@ -335,7 +335,8 @@ bench() {
 	prints_json 0 '.written and .open_seconds >= 0 and
 		[.copies[] | select(.from == "buffer").size] == [4096, 16384, 65536, 102400] and
 		all(.copies[]; .bytes_per_second > 0 and .plain.bytes_per_second > 0) and
-		any(.copies[]; .to == "buffer")' physbuf bench --no-gpu --json 100K
+		any(.copies[]; .to == "buffer") and
+		([.cold_copies[].size] | unique == [4096, 16384])' physbuf bench --no-gpu --json 100K
 	physbuf bench --no-gpu --size 8K >output
 	grep -E '8 KiB +memcpy +1 .*B/s .*x +[#|]' output
 	grep 'each byte once' output

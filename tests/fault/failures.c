@@ -44,10 +44,11 @@ static void tear_down(void)
 
 TestSuite(failures, .init = set_up, .fini = tear_down, .timeout = 300);
 
+/* A copy of this size needs no staging buffers, which would be registered too. */
 static void copy_often(const char *data, int count)
 {
 	while (count--)
-		assert_ok(physbuf_copy(on_gpu, data, SIZE));
+		assert_ok(physbuf_copy(on_gpu, data, 4 * KIB));
 }
 
 Test(failures, a_registration_that_failed_once_is_made_by_the_next_copy)

@@ -110,6 +110,108 @@ Test(gpu, staged_copies)
 	sweep(staged);
 }
 
+static void use_in_background(void *on_gpu, void *data)
+{
+	bool worked;
+
+	/* The stand-in's stream is busy until something waits for it. */
+	pattern_fill(data, SMALL / 2, ++seed);
+	UNHARMED(require(!physbuf_copy_async((char *)on_gpu + SMALL / 2, on_gpu, 1, NULL)));
+	worked = WORKS(copy_async(on_gpu, data, SMALL / 2)) &&
+		 WORKS(copy_async((char *)data + SMALL / 2, on_gpu, SMALL / 2));
+	wait_for_gpu();
+	require(!worked || pattern_check((char *)data + SMALL / 2, SMALL / 2, seed) == SMALL / 2);
+}
+
+static void background(void)
+{
+	with_buffers("anon:16K,cuda=off", use_in_background);
+}
+
+Test(gpu, staged_copies_in_the_background)
+{
+	sweep(background);
+}
+
+/* Whatever fails, each write that was accepted is published intact or counted. */
+static void write_to_ring(void *on_gpu, void *data)
+{
+	struct physbuf_reader *reader;
+	struct physbuf_ring *ring;
+	struct physbuf_span span;
+	size_t accepted = 0, got = 0;
+
+	(void)data;
+	UNHARMED({
+		require(!physbuf_ring_create(&ring, host, NULL, PHYSBUF_WRITER_CPU, 0));
+		require(!physbuf_reader_open(&reader, ring, SMALL / 4, PHYSBUF_READER_HOLDS));
+	});
+	pattern_fill(driver->peek(on_gpu), SMALL / 4, ++seed);
+	for (int i = 0; i < 2; i++)
+		if (WORKS(physbuf_ring_write_async(ring, on_gpu, SMALL / 4, NULL, NULL, 0)))
+			accepted += SMALL / 4;
+	{
+		PB_DEFER_CANCEL();
+
+		WORKS(physbuf_ring_flush(ring, -1));
+	}
+	wait_for_gpu();
+	UNHARMED({
+		require(!physbuf_ring_finish(ring));
+		for (; !physbuf_reader_acquire(reader, &span, 0); got += span.size) {
+			require(pattern_check(span.data, span.size, seed) == SMALL / 4);
+			require(!physbuf_reader_release(reader, &span));
+		}
+		require(got + physbuf_reader_lost(reader) == accepted);
+		physbuf_reader_close(reader);
+		physbuf_ring_close(ring);
+	});
+}
+
+static void registered_writes(void)
+{
+	with_buffers("anon:16K", write_to_ring);
+}
+
+static void staged_writes(void)
+{
+	with_buffers("anon:16K,cuda=off", write_to_ring);
+}
+
+Test(gpu, writes_into_a_registered_ring)
+{
+	sweep(registered_writes);
+}
+
+Test(gpu, writes_into_a_staged_ring)
+{
+	sweep(staged_writes);
+}
+
+Test(gpu, a_driver_that_cannot_wait_on_a_word_blocks_and_is_explained)
+{
+	char *on_gpu = open_data(&device, "gpu:4M"), *data = open_data(&host, "4M,cuda=off");
+
+	driver->cannot_wait_on_words = true;
+	pattern_fill(data, 4 * MIB, 1);
+	assert_ok(copy_async(on_gpu, data, 4 * MIB));
+	cr_assert_eq(pattern_check(driver->peek(on_gpu), 4 * MIB, 1), 4 * MIB);
+	assert_explained(on_gpu, data, 4 * MIB, "async-blocks");
+}
+
+Test(gpu, a_staged_copy_of_many_chunks_waits_for_its_stream_without_the_drivers_lock)
+{
+	char *on_gpu = open_data(&device, "gpu:40M"), *data = open_data(&host, "80M,cuda=off");
+
+	assert_ok(copy_async(on_gpu, data, 40 * MIB));
+	assert_ok(copy_async(data + 40 * MIB, on_gpu, 40 * MIB));
+	if (pb_thread_limit() == 1)
+		cr_skip_test("a single CPU copies at once");
+	pattern_fill(data, 40 * MIB, 1);
+	drain(0);
+	cr_assert_eq(pattern_check(data + 40 * MIB, 40 * MIB, 1), 40 * MIB);
+}
+
 static void use_batches(void *on_gpu, void *data)
 {
 	WORKS(physbuf_prepare(host, 0));

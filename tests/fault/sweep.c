@@ -128,7 +128,9 @@ static struct resources count_resources(void)
 {
 	struct resources held = { .workers = each_worker(NULL) };
 
-	held.threads = count_entries("/proc/self/task/*") - held.workers;
+	/* A lane's thread, like a worker, stays for a while. */
+	held.threads = count_entries("/proc/self/task/*") - held.workers -
+		       MIN(each_thread("physbuf-lane", NULL), 1);
 	held.descriptors = count_entries("/proc/self/fd/*");
 	held.process = holdings();
 	if (driver)

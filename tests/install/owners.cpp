@@ -176,6 +176,7 @@ static void a_reader_learns_of_drops_and_an_exceeded_lead()
 	writer.publish_frame({ 0, 1024, 0, 0, 0, 0 });
 	pb::span blocks = reader.acquire_many(9).value();
 	require(blocks.size == 1024 && blocks.skipped == 8 && !reader.release_many(blocks));
+	writer.flush(0);
 	writer.drain(0);
 
 	writer.pad(1024);

@@ -11,7 +11,7 @@
 #include "system/system.h"
 
 /* Call @visit, which may be NULL, for each of the library's workers. Returns how many there are. */
-static inline unsigned int each_worker(void (*visit)(pid_t thread))
+static inline unsigned int each_thread(const char *wanted, void (*visit)(pid_t thread))
 {
 	unsigned int count = 0;
 	glob_t names;
@@ -21,7 +21,7 @@ static inline unsigned int each_worker(void (*visit)(pid_t thread))
 		abort();
 	for (size_t i = 0; i < names.gl_pathc; i++) {
 		if (pb_read_line(name, sizeof(name), PB_LIVE, "%s", names.gl_pathv[i]) ||
-		    strcmp(name, "physbuf-worker"))
+		    strcmp(name, wanted))
 			continue;
 		count++;
 		if (visit)
@@ -30,6 +30,11 @@ static inline unsigned int each_worker(void (*visit)(pid_t thread))
 	}
 	globfree(&names);
 	return count;
+}
+
+static inline unsigned int each_worker(void (*visit)(pid_t thread))
+{
+	return each_thread("physbuf-worker", visit);
 }
 
 /* Whether @thread, of this process, is in an interruptible sleep. */

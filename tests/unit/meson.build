@@ -25,6 +25,7 @@ unit_sources = files(
   'ring/header.c',
   'ring/lead.c',
   'ring/life.c',
+  'ring/pending.c',
   'ring/ring.c',
   'ring/seek.c',
   'ring/shared.c',

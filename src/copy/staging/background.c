@@ -25,6 +25,8 @@ struct words {
 	_Atomic uint32_t retired;
 };
 
+_Static_assert((LANES + 1) * sizeof(struct words) <= PB_STAGED_SPARE, "the words fit");
+
 struct request {
 	struct pb_rows rows;
 	struct pb_plan plan;
@@ -41,7 +43,7 @@ struct lane {
 	unsigned int users; /* requests, and callers that are about to make one */
 	atomic_bool has_thread;
 	struct pb_copy_queue *queue; /* NULL if the lane is free */
-	uint64_t stream_id, epoch;
+	uint64_t stream_id, epoch, class;
 	uint32_t base; /* the words' value for the queue's chunk 0 */
 
 	pthread_mutex_t caller_lock; /* the thread never takes it */
@@ -56,10 +58,9 @@ struct lane {
 };
 
 static struct lanes {
-	struct pb_staging_pool words;
 	struct lane *lane;
 	_Atomic uint64_t epoch; /* for which @usable was found */
-	bool usable;
+	atomic_bool usable;
 } gpus[PB_GPUS_MAX];
 
 /* The threads take it, so it is never held over a call to CUDA. */
@@ -231,30 +232,30 @@ static int make_lanes(struct lanes *lanes)
 }
 
 /* The threads may outlive a device reset, and so must the memory that they use. */
-static int find_usable(struct lanes *lanes, int gpu)
+static int find_usable(const struct pb_staging_pool *pool)
 {
-	const struct pb_staging_pool *words = &lanes->words, *buffers = pb_staged_pool(gpu);
-	const struct pb_word_op passes = { words->buffers[LANES].device_address, .wait = true };
+	/* No lane has these words, so they stay 0. */
+	const struct pb_word_op passes = {
+		pb_staging_spare(pool).device_address + LANES * sizeof(struct words), .wait = true
+	};
 	PB_CUDA_SCOPE(scope);
 	int ret;
 
-	if (words->from_driver || buffers->from_driver)
+	if (pool->from_driver)
 		return 0;
-	ret = pb_cuda_enter(&scope, gpu) ?: pb_cuda_word_ops(&passes, 1, buffers->streams[0]);
+	ret = pb_cuda_enter(&scope, pool->gpu) ?: pb_cuda_word_ops(&passes, 1, pool->streams[0]);
 	return ret == -EOPNOTSUPP ? 0 : ret ?: 1;
 }
 
 int pb_background_setup(int gpu)
 {
-	/* The last buffer stays 0, for trying the driver out. */
-	static const struct pb_staging_layout layout = { 4 * KIB, .count = LANES + 1, .depth = 1 };
+	const struct pb_staging_pool *pool = pb_staged_pool(gpu);
 	struct lanes *lanes = &gpus[gpu];
-	int usable,
-		ret = pb_staged_setup(gpu, false) ?: pb_staging_setup(&lanes->words, &layout, gpu);
+	int usable, ret = pb_staged_setup(gpu, false);
 
-	if (ret || likely(lanes->epoch == lanes->words.epoch))
+	if (ret || likely(lanes->epoch == pool->epoch))
 		return ret ?: lanes->usable;
-	usable = find_usable(lanes, gpu);
+	usable = find_usable(pool);
 	if (usable < 0)
 		return usable;
 
@@ -262,45 +263,54 @@ int pb_background_setup(int gpu)
 	ret = make_lanes(lanes);
 	if (!ret) {
 		lanes->usable = usable;
-		lanes->epoch = lanes->words.epoch;
+		lanes->epoch = pool->epoch;
 	}
 	pthread_mutex_unlock(&lanes_lock);
 	return ret ?: usable;
 }
 
-/* After a failure, the GPU's words are behind. */
-static bool open_lane(struct lanes *lanes, struct lane *lane, const struct pb_plan *plan, int gpu)
+bool pb_background_is_unusable(int gpu)
 {
-	const struct pb_staging_buffer *words = &lanes->words.buffers[lane - lanes->lane];
+	return gpus[gpu].epoch && !gpus[gpu].usable;
+}
 
-	if (pb_staged_get(&lane->queue, plan, gpu, false) || !lane->queue)
-		return false;
+/* A thread keeps the scheduling of the caller that started it, and so serves only such callers. */
+static struct lane *open_lane(const struct pb_plan *plan, int gpu)
+{
+	const struct pb_staging_pool *pool = pb_staged_pool(gpu);
+	struct lane *lane = gpus[gpu].lane, *end = lane + pool->layout.count / PB_STAGED_DEPTH - 1;
+	struct pb_staging_spare spare = pb_staging_spare(pool);
+	uint64_t class = pb_spawn_class();
+	size_t offset = 0;
+
+	for (; lane < end && (lane->users || (lane->has_thread && lane->class != class)); lane++)
+		offset += sizeof(struct words);
+	if (lane == end || pb_staged_get(&lane->queue, plan, gpu, false) || !lane->queue)
+		return NULL;
+
 	lane->queue->engine = &lane->engine;
-	lane->words = (struct words *)words->data;
-	lane->words_on_gpu = words->device_address;
-	lane->words->started = lane->words->completed = lane->base;
+	lane->class = class;
+	lane->words = (struct words *)(spare.data + offset);
+	lane->words_on_gpu = spare.device_address + offset;
+	lane->words->started = lane->words->completed = lane->base; /* behind, after a failure */
 	lane->chunks = 0;
 	lane->failed = false;
-	return true;
+	return lane;
 }
 
 /* Returns the lane of the stream, or else a free one, or NULL. */
 static struct lane *get_lane(const struct pb_cuda_scope *scope, uint64_t stream_id,
 			     const struct pb_plan *plan)
 {
-	struct lanes *lanes = &gpus[scope->gpu];
-	size_t count = pb_staged_pool(scope->gpu)->layout.count / PB_STAGED_DEPTH - 1;
-	struct lane *found = NULL;
+	struct lane *lanes = gpus[scope->gpu].lane, *found = NULL;
 
 	pthread_mutex_lock(&lanes_lock);
-	for (struct lane *lane = lanes->lane; lane < lanes->lane + count; lane++)
-		if (lane->users ? lane->stream_id == stream_id && lane->epoch == scope->epoch :
-				  !found)
+	for (struct lane *lane = lanes; lane < lanes + LANES; lane++)
+		if (lane->users && lane->stream_id == stream_id && lane->epoch == scope->epoch)
 			found = lane;
-	if (found && !found->users) {
+	if (!found && (found = open_lane(plan, scope->gpu))) {
 		found->stream_id = stream_id;
 		found->epoch = scope->epoch;
-		found = open_lane(lanes, found, plan, scope->gpu) ? found : NULL;
 	}
 	if (found)
 		found->users++;
@@ -371,7 +381,7 @@ static int add_request(struct lane *lane, const struct request *request, struct 
 	size_t first = lane->chunks, count = lane->requested;
 	int ret;
 
-	if (lane->failed || count - lane->finished == PB_BACKGROUND_COPIES)
+	if (has_failed(lane) || count - lane->finished == PB_BACKGROUND_COPIES)
 		return 1;
 	if (!lane->has_thread && pb_spawn(lane_thread, lane, "physbuf-lane"))
 		return 1;

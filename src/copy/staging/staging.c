@@ -37,7 +37,7 @@ static int get_pinned(struct pb_staging_pool *pool, size_t size, char **data)
 
 static int pin(struct pb_staging_pool *pool, uint64_t epoch)
 {
-	size_t size = pool->layout.size * pool->layout.count;
+	size_t size = pool->layout.size * pool->layout.count + pool->layout.spare;
 	char *data = NULL;
 	int ret;
 

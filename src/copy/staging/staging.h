@@ -13,6 +13,7 @@ struct pb_staging_layout {
 	unsigned int depth;   /* so many adjacent buffers are taken together */
 	bool events;	      /* each buffer has one */
 	unsigned int streams; /* for the whole pool, up to 4 */
+	size_t spare;	      /* bytes after the last buffer */
 };
 
 struct pb_staging_buffer {
@@ -49,6 +50,19 @@ int pb_staging_setup(struct pb_staging_pool *pool, const struct pb_staging_layou
 /* pb_staging_free() - Wait for @pool's streams, and free it. @scope is as for
  * pb_copy_queue_close(). */
 void pb_staging_free(struct pb_staging_pool *pool, const struct pb_cuda_scope *scope);
+
+struct pb_staging_spare {
+	char *data;
+	uintptr_t device_address;
+};
+
+static inline struct pb_staging_spare pb_staging_spare(const struct pb_staging_pool *pool)
+{
+	size_t offset = pool->layout.size * pool->layout.count;
+
+	return (struct pb_staging_spare){ pool->buffers[0].data + offset,
+					  pool->device_address + offset };
+}
 
 /* pb_staging_get() - Take a buffer. If none is free, *@buffer is NULL unless told to @wait. */
 int pb_staging_get(struct pb_staging_buffer **buffer, struct pb_staging_pool *pool, bool wait);
@@ -116,6 +130,7 @@ bool pb_copy_queue_help(struct pb_copy_queue *queue, uint64_t backlog);
 /* Each GPU has a few queues of this depth, which the copy calls borrow. */
 #define PB_STAGED_QUEUES 6
 #define PB_STAGED_DEPTH 8
+#define PB_STAGED_SPARE (4 * KIB) /* for the words that background copies wait on */
 
 /* pb_staged_setup() - Make @gpu's queues, or else its far smaller @bounce buffers. */
 int pb_staged_setup(int gpu, bool bounce);

@@ -66,4 +66,4 @@ struct driver {
 };
 
 /* The library's staging pools, told from a test's buffers by their size. */
-#define DRIVER_IS_STAGING(size) ((size) == 24 << 10 || (size) == 2 << 20 || (size) >= (8 << 20))
+#define DRIVER_IS_STAGING(size) ((size) == 2 << 20 || (size) >= (8 << 20))

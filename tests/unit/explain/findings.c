@@ -447,6 +447,14 @@ Test(findings, small_copies_with_and_without_the_gather_kernel)
 	absent("no-gather-kernel");
 }
 
+Test(findings, a_staged_copy_that_cannot_run_in_the_background)
+{
+	facts.no_word_waits = true;
+	absent("async-blocks");
+	stage();
+	raised("async-blocks", NOTE, "wait on a word");
+}
+
 Test(findings, a_narrow_link)
 {
 	facts.dst.gpu.link.width = 4;
