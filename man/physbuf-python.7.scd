@@ -163,14 +163,24 @@ normally finishes the stream. After an exception, or *close*() without *finish*(
 readers get *EOWNERDEAD*. Closing a writer leaves its own readers open, to read to the
 end.
 
-*write*(_src_, time_ns=, missing=, tag=, timeout=)
+*write*(_src_, stream=, time_ns=, missing=, tag=, timeout=)
 	Claim space, copy _src_ there and publish it, as one frame if the ring has
 	frames. Its element type must agree with the ring's, as for *copy*(). A write
 	that fails leaves no claim, and has published nothing unless it was split.
 
 	Without frames, a write is split if it cannot wrap around the ring's end, or
 	cannot fit beside a holding reader's unfinished block. Then the timeout applies
-	to each piece, and an *OSError* has the published bytes in *characters_written*.
+	to each piece, and an *OSError* has the bytes written in *characters_written*.
+
+	With a _stream_, as for *copy*(), it waits only for space: the copy is queued,
+	and is published once it has arrived; see *physbuf_ring_write_async*(3). The
+	package keeps _src_ alive meanwhile, and the stream's later work may reuse it.
+
+*flush*(_timeout_)
+	Wait until those writes are published. A write without a stream, a claim, a
+	publish, *drop*(), *pad*(), *drain*() and *finish*() do so first. They, or the
+	next write, raise the error of a write that failed. *close*() waits too, but
+	reports no such error, and Ctrl-C does not end that wait.
 
 *claim*(_size_, _timeout_), *cancel*(_claim_), *publish*(_position_),
 *publish_frame*(_position_, _size_, ...)
@@ -178,9 +188,9 @@ end.
 	fails with *EBUSY* while a claim is neither published nor cancelled.
 
 *update*(_header_, position=, timeout=)
-	Change those keys from _position_ on, by default the published one. *None*
-	removes a key. Here and in *create_ring*(), *start_time* may be a time or "now".
-	See *physbuf_ring_update*(3).
+	Change those keys from _position_ on, by default where the next write starts.
+	*None* removes a key. Here and in *create_ring*(), *start_time* may be a time or
+	"now". See *physbuf_ring_update*(3).
 
 *drop*(_size_, estimate=False), *pad*(_size_)
 	See *physbuf_ring_drop*(3).
@@ -289,15 +299,16 @@ and the package issues a *RuntimeWarning*. The parent's pinned pages never move.
 Each copy, fill, file transfer, write to a ring and export follows the GPU work that is
 queued on its memory. That work is:
 
-- For any memory, the package's queued copies of the same bytes, unless both only read.
+- For any memory, the package's queued copies and writes of the same bytes, unless both
+  only read.
 - For another library's GPU array, what that library has queued on its current stream.
 - For pinned memory that another library has, the current streams of PyTorch and CuPy.
 - For a GPU *Buffer* or *Block* that was exported, those streams and each on which it
   was imported. Taking its *address* or *gpu_pointer*() counts as an export.
 
-A copy with _stream_, and *from_dlpack*() of GPU memory, make that stream wait, and
-return at once. Everything else waits in the calling thread. It waits for the whole GPU
-if the memory was imported on a stream that may be gone by now: JAX's, an
+A copy or write with _stream_, and *from_dlpack*() of GPU memory, make that stream wait,
+and return at once. Everything else waits in the calling thread. It waits for the whole
+GPU if the memory was imported on a stream that may be gone by now: JAX's, an
 *ExternalStream* that is no longer current, or the ninth of many. A resident kernel's
 work never ends, so take the arrays that the program will need before it launches one.
 *publish*() waits for the package's queued copies into what it publishes, and the

@@ -273,7 +273,8 @@ struct pb_handle {
 	 */
 	struct physbuf_span span;
 	bool has_span;
-	uint64_t published; /* by a writer */
+	uint64_t published;	  /* by a writer, or queued to be */
+	uint64_t writes, flushed; /* counts of those that were queued, and that have surely ended */
 	struct pb_reading reading;
 };
 

@@ -29,6 +29,8 @@ static int close_if_unused(struct pb_handle *handle)
 		return 0;
 	handle->pointer = NULL;
 	ret = WITHOUT_GIL(handle->kind->close(pointer));
+	if (handle->writes)
+		pb_reap_copies(false);
 	Py_CLEAR(handle->owners);
 	Py_CLEAR(handle->reading.class);
 	Py_CLEAR(handle->reading.samples);

@@ -2,9 +2,46 @@
 /* Writing to a ring. A call that waits returns None or False after its timeout. */
 #include "python/extension.h"
 
+static struct pb_view *memory_of(const struct pb_handle *ring)
+{
+	return (struct pb_view *)PyList_GetItem(ring->owners, 0);
+}
+
+/* The published position, or the end of the writes that are queued. */
+static uint64_t next_position(struct pb_handle *ring)
+{
+	struct physbuf_ring_info info;
+
+	if (ring->flushed == ring->writes && !physbuf_ring_status(ring->pointer, &info))
+		ring->published = info.position;
+	return ring->published;
+}
+
+/* Wait for the queued writes, and let go of their sources. */
+static int flush(struct pb_handle *ring, int timeout_ms)
+{
+	uint64_t writes = ring->writes;
+	int ret;
+
+	if (ring->flushed == writes)
+		return 0;
+	ret = WITHOUT_GIL(physbuf_ring_flush(ring->pointer, timeout_ms));
+	if (ret == -ETIMEDOUT)
+		return ret;
+	ring->flushed = MAX(ring->flushed, writes);
+	next_position(ring);		    /* a write that failed has moved it back */
+	if (!ret && ring->writes == writes) /* the last one's event may lag a little */
+		ret = pb_follow_copies(memory_of(ring)->data, memory_of(ring)->size, false,
+				       PB_THIS_THREAD);
+	PB_KEEP_ERROR();
+	pb_reap_copies(false);
+	return ret;
+}
+
 static int claim(struct pb_handle *ring, struct physbuf_span *span, size_t size, int timeout_ms)
 {
-	int ret = WITHOUT_GIL(physbuf_ring_claim(ring->pointer, span, size, timeout_ms));
+	int ret = flush(ring, timeout_ms) ?:
+			  WITHOUT_GIL(physbuf_ring_claim(ring->pointer, span, size, timeout_ms));
 
 	if (!ret) {
 		ring->span = *span;
@@ -92,7 +129,7 @@ PB_PY_METHOD(ring_cancel, pb_ring_kind, ring)
 /* Wait for the queued copies into what is about to be published. */
 static int follow_copies(const struct pb_handle *ring, uint64_t end)
 {
-	const struct pb_view *whole = (struct pb_view *)PyList_GetItem(ring->owners, 0);
+	const struct pb_view *whole = memory_of(ring);
 	size_t size = (size_t)MIN(end - MIN(end, ring->published), whole->size);
 	size_t offset = (size_t)(ring->published % whole->size);
 	size_t first = MIN(size, whole->size - offset);
@@ -154,51 +191,96 @@ static int copy_and_publish(struct pb_handle *ring, const struct physbuf_span *s
 	return ret;
 }
 
-static int write_view(struct pb_handle *ring, const struct pb_view *src,
-		      struct physbuf_frame *frame, int timeout_ms)
+static int write_now(struct pb_handle *ring, const struct pb_view *src, struct physbuf_frame *frame,
+		     int timeout_ms)
 {
 	struct physbuf_span span;
 
-	/* Publishing after that claim would pass off its unwritten bytes as data. */
-	if (ring->has_span)
-		return pb_fail(-EBUSY,
-			       "the %zu bytes at position %" PRIu64 " are claimed but not "
-			       "published; publish or cancel them first",
-			       ring->span.size, ring->span.position);
 	return claim(ring, &span, src->size, timeout_ms) ?:
 		       copy_and_publish(ring, &span, src->data, frame);
 }
 
-/* Claim, copy and publish in one call, so that no signal handler can raise in between. */
-PB_PY_METHOD(ring_write, pb_ring_kind, ring)
+/* The write is listed as a copy, which keeps @src alive and makes its next uses follow. */
+static int queue_write(struct pb_handle *ring, struct pb_view *src,
+		       const struct physbuf_frame *frame, int timeout_ms,
+		       struct CUstream_st *stream, PyObject *owner)
 {
-	struct physbuf_frame frame = { 0 };
-	struct pb_view *src;
-	PyObject *record;
-	int timeout_ms;
+	struct pb_view *whole = memory_of(ring), *dst;
+	size_t offset = (size_t)(next_position(ring) % whole->size);
+	bool wraps = src->size > whole->size - offset;
+	int ret;
 
-	if (!PyArg_ParseTuple(args, "O&Oi", pb_py_view, &src, &record, &timeout_ms) ||
-	    (record != Py_None && !to_frame(record, &frame)))
-		return NULL;
-	return done_in_time(write_view(ring, src, record == Py_None ? NULL : &frame, timeout_ms));
+	dst = pb_view_part(whole, wraps ? 0 : offset, wraps ? whole->size : src->size);
+	if (!dst)
+		return -1;
+	ret = WITHOUT_GIL(physbuf_ring_write_async(ring->pointer, src->data, src->size, frame,
+						   stream, timeout_ms));
+	if (!ret) {
+		ring->writes++;
+		ring->published += src->size;
+		ret = pb_add_copy(dst, src,
+				  (struct pb_py_stream){ MAX(dst->gpu, src->gpu), stream }, owner);
+	}
+	Py_DECREF(&dst->ob_base);
+	return ret;
 }
 
-/* Without a position, it is at the first whole sample that is not published. */
+/*
+ * Claim, copy and publish in one call, so that no signal handler can raise in between. With a
+ * stream's handle, which its owner keeps valid, all that is queued.
+ */
+PB_PY_METHOD(ring_write, pb_ring_kind, ring)
+{
+	struct physbuf_frame given = { 0 }, *frame;
+	struct CUstream_st *stream;
+	PyObject *record, *owner;
+	struct pb_view *src;
+	int timeout_ms;
+
+	if (!PyArg_ParseTuple(args, "O&OO&Oi", pb_py_view, &src, &record, pb_py_pointer, &stream,
+			      &owner, &timeout_ms) ||
+	    (record != Py_None && !to_frame(record, &given)))
+		return NULL;
+	/* Publishing after that claim would pass off its unwritten bytes as data. */
+	if (ring->has_span)
+		return pb_py_raise(pb_fail(-EBUSY,
+					   "the %zu bytes at position %" PRIu64 " are claimed but "
+					   "not published; publish or cancel them first",
+					   ring->span.size, ring->span.position));
+	frame = record == Py_None ? NULL : &given;
+	return done_in_time(stream ? queue_write(ring, src, frame, timeout_ms, stream, owner) :
+				     write_now(ring, src, frame, timeout_ms));
+}
+
+PB_PY_METHOD(ring_next_position, pb_ring_kind, ring)
+{
+	return PyLong_FromUnsignedLongLong(next_position(ring));
+}
+
+PB_PY_METHOD(ring_flush, pb_ring_kind, ring)
+{
+	int timeout_ms;
+
+	if (!PyArg_ParseTuple(args, "i", &timeout_ms))
+		return NULL;
+	return done_in_time(flush(ring, timeout_ms));
+}
+
+/* Without a position, it is at the first whole sample that is not published or queued. */
 PB_PY_METHOD(ring_update, pb_ring_kind, ring)
 {
-	struct physbuf_ring_info info;
 	uint64_t position = 0, sample_size;
-	int timeout_ms, ret = 0;
+	int timeout_ms;
 	const char *text;
 	PyObject *given;
 
 	if (!PyArg_ParseTuple(args, "OO&si", &given, pb_py_u64, &sample_size, &text, &timeout_ms) ||
 	    (given != Py_None && !pb_py_u64(given, &position)))
 		return NULL;
-	if (given == Py_None && !(ret = physbuf_ring_status(ring->pointer, &info)))
-		position = pb_round_up(info.position, sample_size ?: 1);
+	if (given == Py_None)
+		position = pb_round_up(next_position(ring), sample_size ?: 1);
 	return done_in_time(
-		ret ?: WITHOUT_GIL(physbuf_ring_update(ring->pointer, position, text, timeout_ms)));
+		WITHOUT_GIL(physbuf_ring_update(ring->pointer, position, text, timeout_ms)));
 }
 
 PB_PY_METHOD(ring_wait_readers, pb_ring_kind, ring)
@@ -230,7 +312,8 @@ PB_PY_METHOD(ring_drain, pb_ring_kind, ring)
 
 	if (!PyArg_ParseTuple(args, "i", &timeout_ms))
 		return NULL;
-	return done_in_time(WITHOUT_GIL(physbuf_ring_drain(ring->pointer, timeout_ms)));
+	return done_in_time(flush(ring, timeout_ms) ?:
+				    WITHOUT_GIL(physbuf_ring_drain(ring->pointer, timeout_ms)));
 }
 
 PB_PY_METHOD(ring_drop, pb_ring_kind, ring)

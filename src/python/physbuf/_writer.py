@@ -11,7 +11,7 @@ import threading
 from collections.abc import Mapping
 from typing import Literal
 
-from . import _buffer, _core, _elements, _header
+from . import _buffer, _core, _elements, _header, _stream
 from ._arguments import options_text, to_size, wait
 from ._block import Block
 from ._buffer import Buffer
@@ -25,32 +25,41 @@ class Writer(Ring):
     def __init__(self, handle: _core.Handle, name: str | None) -> None:
         super().__init__(handle, name)
         self._has_frames = self.status().frame_records > 0
+        self._element_types = _elements.of_typestr(self._samples.typestr)
         self._lock = threading.RLock()
 
     def write(
         self,
         src: object,
         *,
+        stream: object = None,
         time_ns: int = 0,
         missing: int = 0,
         tag: int = 0,
         timeout: float | None = None,
     ) -> None:
-        """Claim space, copy `src` there and publish it, as one frame if the ring has frames."""
-        source, record = endpoint(src), (time_ns, missing, tag)
-        _elements.check("the ring", _elements.of_typestr(self._samples.typestr), source.elements)
+        """Claim space, copy `src` there and publish it, as one frame if the ring has frames.
+
+        With a CUDA `stream`, it waits only for space. The copy is queued there, keeps `src` alive,
+        and is published when it has arrived.
+        """
+        address = _stream.NONE if stream is None else _stream.address_of(stream)
+        source, record = endpoint(src, address), (time_ns, missing, tag)
+        _elements.check("the ring", self._element_types, source.elements)
         if any(record) and not self._has_frames:
             raise ValueError("time_ns, missing and tag need a ring that was created with frames=")
-        view = source.order(False, source.view.gpu)
+        view, handle = source.order(False, source.view.gpu, address), self._handle
 
         def attempt(milliseconds: int) -> bool:
-            self._handle.check()  # first, since a forked child can inherit a lock that is held
+            handle.check()  # first, since a forked child can inherit a lock that is held
             with self._lock:
                 if view.size:
                     frame = record if self._has_frames else None
-                    return _core.ring_write(self._handle, view, frame, milliseconds)
+                    return _core.ring_write(handle, view, frame, address, stream, milliseconds)
                 if missing:
-                    _core.ring_publish_frame(self._handle, self.status().position, 0, record)
+                    if not _core.ring_flush(handle, milliseconds):
+                        return False
+                    _core.ring_publish_frame(handle, _core.ring_next_position(handle), 0, record)
                 return True
 
         try:
@@ -60,19 +69,22 @@ class Writer(Ring):
             if error.errno not in (errno.EDEADLK, errno.EOPNOTSUPP) or self._has_frames:
                 raise
         with self._lock:
-            self._write_in_pieces(view, timeout)
+            self._write_in_pieces(view, address, stream, timeout)
 
-    def _write_in_pieces(self, view: _core.View, timeout: float | None) -> None:
+    def _write_in_pieces(
+        self, view: _core.View, address: int, stream: object, timeout: float | None
+    ) -> None:
         """For data that cannot wrap around the ring's end, or fit beside an unfinished block."""
-        status, sample, done, size = self.status(), self.sample_size, 0, view.size
+        handle, ring_size, sample = self._handle, self.status().size, self.sample_size
+        start, done, size = _core.ring_next_position(handle), 0, view.size
         while size:
-            piece = view.slice(done, size)
+            arguments = handle, view.slice(done, size), None, address, stream
             try:
-                wait(functools.partial(_core.ring_write, self._handle, piece, None), timeout)
+                wait(functools.partial(_core.ring_write, *arguments), timeout)
                 done += size
                 size = view.size - done
             except OSError as error:
-                to_end = status.size - (status.position + done) % status.size
+                to_end = ring_size - (start + done) % ring_size
                 if error.errno == errno.EOPNOTSUPP and size > to_end:
                     size = to_end
                 elif error.errno == errno.EDEADLK and size > sample:
@@ -80,6 +92,11 @@ class Writer(Ring):
                 else:
                     error.characters_written = done  # type: ignore[attr-defined]
                     raise
+
+    def flush(self, timeout: float | None = None) -> None:
+        """Wait until the writes that were queued on a stream are published."""
+        if not _core.ring_flush(self._handle, 0):
+            wait(functools.partial(_core.ring_flush, self._handle), timeout)
 
     def claim(self, size: int | str, timeout: float | None = None) -> Block:
         """Reserve the next `size` bytes, to write in place. Waits for holding readers."""
@@ -101,12 +118,14 @@ class Writer(Ring):
 
     def publish(self, position: int) -> None:
         """Tell the readers that all data before `position` is written."""
+        self.flush()
         _core.ring_publish(self._handle, position)
 
     def publish_frame(
         self, position: int, size: int, *, time_ns: int = 0, missing: int = 0, tag: int = 0
     ) -> None:
         """Publish the `size` bytes at `position` as a frame."""
+        self.flush()
         _core.ring_publish_frame(self._handle, position, size, (time_ns, missing, tag))
 
     def track(
@@ -143,9 +162,9 @@ class Writer(Ring):
         position: int | None = None,
         timeout: float | None = None,
     ) -> None:
-        """Change these keys from `position` on, by default the published one. None removes a key.
+        """Change these keys from `position` on, by default where the next write starts.
 
-        It waits while it would push out an update that a holding reader needs.
+        None removes a key. It waits while it would push out an update that a holding reader needs.
         """
         text = _header.to_text(header, none="")
         position = None if position is None else to_size("the position", position)
@@ -164,10 +183,12 @@ class Writer(Ring):
 
     def pad(self, size: int | str) -> None:
         """Say that the `size` bytes after the last frame are padding, and no loss."""
+        self.flush()
         _core.ring_pad(self._handle, to_size("the size", size))
 
     def drop(self, size: int | str, *, estimate: bool = False) -> None:
         """Say that the device dropped `size` bytes here. Readers count them as lost."""
+        self.flush()
         _core.ring_drop(self._handle, to_size("the size", size), estimate)
 
     def drain(self, timeout: float | None = None) -> None:
@@ -179,7 +200,8 @@ class Writer(Ring):
         wait(lambda ms: _core.ring_wait_readers(self._handle, count, ms), timeout)
 
     def finish(self) -> None:
-        """End the stream at the published position. Stop the card first."""
+        """End the stream after the last write or publish. Stop the card first."""
+        self.flush()
         _core.ring_finish(self._handle)
 
     def fileno(self) -> int:

@@ -5,6 +5,7 @@ import ctypes
 import errno
 import itertools
 import os
+import weakref
 
 import pytest
 from support import (
@@ -303,6 +304,57 @@ def test_a_block_in_place_is_released_after_its_copy():
     reader.release()
     ring.write(bytes(4 * KIB))
     assert on_host(result, 4 * KIB) == bytes(pattern(4 * KIB))
+
+
+@pytest.mark.parametrize("spec", ["4K,cuda=on", "4K,cuda=off"])
+@pytest.mark.parametrize(
+    "then",
+    [
+        lambda ring: ring.write(b"next"),
+        lambda ring: ring.cancel(ring.claim(4)),
+        lambda ring: ring.drop(4),
+        physbuf.Writer.flush,
+        physbuf.Writer.drain,
+        physbuf.Writer.finish,
+        physbuf.Writer.close,
+    ],
+)
+def test_a_writer_waits_for_its_queued_writes_and_lets_go_of_their_streams(spec, then):
+    ring, source, stream = physbuf.create_ring(spec), on_gpu(pattern(KIB)), Stream()
+    reader, kept = ring.blocks("1K", lossy=True), weakref.ref(stream)
+    ring.write(source, stream=stream)
+    del stream
+    assert kept()
+    then(ring)
+    assert not kept() and bytes(reader.read(0)) == bytes(pattern(KIB))
+
+
+def test_queued_writes_are_split_at_the_end_and_an_update_comes_after_them():
+    ring, stream = physbuf.create_ring("4K,cuda=on", header={"gain": 0}), new_stream()
+    sources = [on_gpu(pattern(3 * KIB, seed)) for seed in range(2)]
+    for source in sources:
+        ring.write(source, stream=stream)
+    ring.update({"gain": 1})
+    ring.write(b"x" * KIB)
+    ring.finish()
+    blocks = list(ring.blocks("1K", start=3 * KIB))
+    assert b"".join(map(bytes, blocks)) == bytes(pattern(3 * KIB, 1)) + b"x" * KIB
+    assert [block.header["gain"] for block in blocks] == ["0", "0", "0", "1"]
+
+
+def test_a_queued_write_that_is_interrupted_is_published_whole_or_not_at_all():
+    ring, source, stream = physbuf.create_ring("4K,cuda=on", frames=8), on_gpu(b"some"), Stream()
+    reader = ring.blocks()
+    for interruption in at_every_point():
+        with interruption:
+            ring.write(source, stream=stream, tag=1)
+        ring.write(b"", missing=4)
+        ring.write(b"next", tag=2)
+        block = reader.read(0)
+        if block.frame.tag == 1:
+            assert bytes(block) == b"some"
+            block = reader.read(0)
+        assert (bytes(block), block.skipped) == (b"next", 4)
 
 
 def test_a_cuda_interface_has_a_type():
