@@ -96,9 +96,6 @@ size_t pb_view_offset(const struct pb_view *view);
 /* pb_py_opened() - A view that takes over *@buf if @ret is 0, and otherwise an exception. */
 PyObject *pb_py_opened(int ret, struct physbuf *const *buf, PyObject *owner);
 
-/* pb_py_sizes_match() - Raise ValueError unless the two sides of a copy have the same size. */
-bool pb_py_sizes_match(const struct pb_view *dst, const struct pb_view *src);
-
 /* pb_view_new() - A view with the members of @like. It takes a reference to the owner. */
 PyObject *pb_view_new(const struct pb_view *like);
 

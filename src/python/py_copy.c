@@ -2,7 +2,7 @@
 /* Copies, and reports on them. */
 #include "python/extension.h"
 
-bool pb_py_sizes_match(const struct pb_view *dst, const struct pb_view *src)
+static bool sizes_match(const struct pb_view *dst, const struct pb_view *src)
 {
 	if (dst->size != src->size)
 		PyErr_Format(
@@ -23,7 +23,7 @@ PB_PY_FUNCTION(copy_view)
 	struct pb_view *dst, *src;
 
 	if (!PyArg_ParseTuple(args, "O&O&", pb_py_writable_view, &dst, pb_py_view, &src) ||
-	    !pb_py_sizes_match(dst, src))
+	    !sizes_match(dst, src))
 		return NULL;
 	return pb_py_result(copy_now(dst, src));
 }
@@ -49,7 +49,7 @@ static int copy_in_order(const struct pb_py_endpoint *to, const struct pb_py_end
 	int other_gpu = MIN(dst->gpu, src->gpu), ret = 0;
 
 	if (pb_py_check_elements("the destination", to->elements, from->elements) ||
-	    !pb_py_writable_view(&dst->ob_base, &dst) || !pb_py_sizes_match(dst, src))
+	    !pb_py_writable_view(&dst->ob_base, &dst) || !sizes_match(dst, src))
 		return -1;
 	if (other_gpu >= 0 && other_gpu != stream.gpu && pb_py_is_default(stream))
 		ret = leave_default_streams(&stream, other_gpu);
@@ -124,7 +124,7 @@ PB_PY_FUNCTION(explain)
 		return NULL;
 	if (!dst && !src)
 		return PyErr_Format(PyExc_TypeError, "both sides are None; pass at least one");
-	if (dst && src && !pb_py_sizes_match(dst, src))
+	if (dst && src && !sizes_match(dst, src))
 		return NULL;
 	ret = WITHOUT_GIL(physbuf_explain(&report, dst ? dst->data : NULL, src ? src->data : NULL,
 					  (dst ?: src)->size));

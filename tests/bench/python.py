@@ -173,12 +173,34 @@ def joined_blocks(ring: physbuf.Ring) -> None:
     report("tensor of a block, many=1024", 4096, *(each * 4096 / len(pinned) for each in times))
 
 
+def tensor_writes(job: str, spec: str, pinned: Any) -> None:
+    """Against queued copies to pinned memory. Each sample takes a new quarter of it."""
+    tensor, stream = torch.ones(MIB, dtype=torch.uint8, device="cuda"), torch.cuda.current_stream()
+    parts, count = itertools.cycle(pinned.split(MIB)), len(pinned) // MIB // 4
+    with physbuf.create_ring(spec) as ring:
+
+        def write() -> None:
+            for _ in range(count):
+                ring.write(tensor, stream=stream)
+            ring.flush()
+
+        def plain() -> None:
+            for _ in range(count):
+                next(parts).copy_(tensor, non_blocking=True)
+            stream.synchronize()
+
+        report(job, MIB, *(each / count for each in alternate([write, plain], 1)))
+
+
 def against_pytorch() -> None:
     with full_ring(physbuf.open("1G,cuda=on"), "ri16_le") as ring:
         for size in (4096, MIB):
             tensor_copies(ring.buffer, size)
         block_tensors(ring)
         joined_blocks(ring)
+        pinned = torch.from_dlpack(ring.buffer)
+    tensor_writes("tensor to ring", "1G,cuda=on", pinned)
+    tensor_writes("tensor to ring, staged", "1G,cuda=off", pinned)
 
 
 def feed(buffer: physbuf.Buffer, use: Callable[[physbuf.Block], object], stream: object) -> float:
