@@ -258,14 +258,6 @@ def test_a_write_follows_a_queued_copy_of_its_destination_and_nothing_else_does(
     assert on_host(result, 4 * KIB) == bytes(pattern(8 * KIB)[: 4 * KIB])
 
 
-def test_a_use_follows_the_last_copy_of_each_stream():
-    result, streams = pinned(bytes(4 * KIB)), [new_stream() for _ in range(4)]
-    sources = [on_gpu(bytes([byte]) * KIB) for byte in (1, 2)]
-    for source, (index, stream) in itertools.product(sources, enumerate(streams)):
-        physbuf.copy(result[index * KIB :][:KIB], source, stream=stream)
-    assert bytes(result) == b"\2" * 4 * KIB
-
-
 def test_a_child_forgets_the_queued_copies():
     source, result = on_gpu(pattern(4 * KIB)), pinned(bytes(4 * KIB))
     physbuf.copy(result, source, stream=new_stream())

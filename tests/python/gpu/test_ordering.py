@@ -354,6 +354,15 @@ def test_a_copy_is_captured_in_a_graph(client):
     assert (tensor == 8).all()
 
 
+def test_a_use_follows_the_last_copy_of_each_stream():
+    result, streams = filled("4M,cuda=on", 0), [torch.cuda.Stream() for _ in range(4)]
+    for source in [filled("gpu:1M", 1), filled("gpu:1M", 2)]:
+        for index, stream in enumerate(streams):
+            delay(stream, (index + 1) * DELAY // 4)
+            physbuf.copy(result[index * MIB :][:MIB], source, stream=stream)
+    assert bytes(result) == b"\2" * 4 * MIB
+
+
 def test_a_copy_on_another_stream_joins_a_tensors_capture():
     source, tensor = filled("1M,cuda=on", 1), results().view(-1)[:MIB]
     graph, side = torch.cuda.CUDAGraph(), torch.cuda.Stream()
