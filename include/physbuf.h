@@ -1063,6 +1063,15 @@ int physbuf_feed_open(struct physbuf_feed **feed, struct physbuf_reader *reader,
 		      unsigned int depth);
 
 /**
+ * physbuf_feed_open_ex() - The same, but @converter, unless NULL, converts each block on the GPU.
+ *
+ * A span's size then counts converted bytes, and its other members the ring's. The reader's blocks
+ * must be whole groups. The feed keeps its own copy of @converter.
+ */
+int physbuf_feed_open_ex(struct physbuf_feed **feed, struct physbuf_reader *reader, int gpu,
+			 unsigned int depth, struct physbuf_converter *converter);
+
+/**
  * physbuf_feed_acquire() - Acquire the next block, which has been copied to the GPU intact.
  *
  * @span->data is a device pointer that any stream may use at once. The call waits for a copy in

@@ -745,6 +745,11 @@ public:
 	{
 	}
 
+	feed(const reader &from, int gpu, unsigned int depth, const converter &by)
+	    : owner(make(physbuf_feed_open_ex, from.get(), gpu, depth, by.get()))
+	{
+	}
+
 	/** Returns no value at the end of a finished stream. */
 	[[nodiscard]] std::optional<span> acquire_many(size_t max_blocks,
 						       int timeout_ms = forever) const

@@ -33,7 +33,7 @@ converter(from, to, options)
 ring::create(buffer, options, header)
 ring::open, ring::attach, ring::attach_wait
 reader(ring, block_size, mode)
-feed(reader, gpu, depth)
+feed(reader, gpu, depth[, converter])
 mailbox(buffer, slots)
 file(path, flags), file::open_fd
 event::record(stream, gpu)

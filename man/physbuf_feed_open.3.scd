@@ -2,7 +2,7 @@ physbuf_feed_open(3)
 
 # NAME
 
-physbuf_feed_open, physbuf_feed_acquire, physbuf_feed_acquire_many, physbuf_feed_release, physbuf_feed_release_context, physbuf_feed_close - prefetch a ring buffer's blocks to a GPU
+physbuf_feed_open, physbuf_feed_open_ex, physbuf_feed_acquire, physbuf_feed_acquire_many, physbuf_feed_release, physbuf_feed_release_context, physbuf_feed_close - prefetch a ring buffer's blocks to a GPU
 
 # LIBRARY
 
@@ -13,6 +13,8 @@ DMA memory library (_libphysbuf_, _-lphysbuf_)
 *#include <physbuf.h>*
 
 *int physbuf_feed_open(struct physbuf_feed \*\**_feed_*, struct physbuf_reader \**_reader_*, int* _gpu_*, unsigned int* _depth_*);*
+
+*int physbuf_feed_open_ex(struct physbuf_feed \*\**_feed_*, struct physbuf_reader \**_reader_*, int* _gpu_*, unsigned int* _depth_*, struct physbuf_converter \**_converter_*);*
 
 *int physbuf_feed_acquire(struct physbuf_feed \**_feed_*, struct physbuf_span \**_span_*, int* _timeout_ms_*);*
 
@@ -59,6 +61,16 @@ for the work that precedes a later release on that stream.
 
 *physbuf_feed_close*() waits for the whole GPU, so stop any resident kernel first. It
 frees every block, released or not. _feed_ may be NULL.
+
+## Converting
+
+*physbuf_feed_open_ex*() also converts each block on the GPU, unless _converter_ is
+NULL; see *physbuf_convert*(3). The feed copies _converter_, and needs GPU memory for
+_depth_ packed blocks as well. _span_->size counts the converted bytes, as does the rule
+on multiples of 256. Positions and losses, and the range of an *-EOVERFLOW*, stay in the
+ring's bytes. The block size must be whole groups. If a frame or the stream ends inside
+a group, that part is counted as lost. A copy is complete only once its kernel has run,
+so a long kernel that fills the GPU delays the feed.
 
 ## Releasing after every stream
 
@@ -139,7 +151,8 @@ stream that waits for them through events.
 
 *-EINVAL*
 	An argument is NULL, _depth_ is out of range, _max_blocks_ is 0, _span_ is not
-	currently acquired, or a frame reader's ring has no *max_frame=*.
+	currently acquired, a frame reader's ring has no *max_frame=*, or a block is no
+	whole number of groups.
 
 *-EBUSY*
 	_reader_ holds a span, has a feed, or was handed over to a resident kernel.
@@ -158,7 +171,7 @@ stream that waits for them through events.
 
 *-EOPNOTSUPP*
 	_stream_ is capturing a graph; any stream is, and blocks were released after
-	every stream; or the library was built without CUDA.
+	every stream; or the library was built without CUDA, or the kernel to convert.
 
 These functions can also fail with the errors of *physbuf_reader_acquire*(3), and with
 those of *physbuf_copy_async*(3) and *physbuf-cuda*(7), such as *-ENOMEM*, or *-EIO*
@@ -167,7 +180,8 @@ after a kernel has faulted.
 # VERSIONS
 
 Since libphysbuf 1.0 (symbol version PHYSBUF_1.0). *physbuf_feed_acquire_many*() is new
-in 1.1 (PHYSBUF_1.1), and *physbuf_feed_release_context*() in 1.2 (PHYSBUF_1.2).
+in 1.1 (PHYSBUF_1.1), and *physbuf_feed_open_ex*() and *physbuf_feed_release_context*()
+in 1.2 (PHYSBUF_1.2).
 
 # SEE ALSO
 

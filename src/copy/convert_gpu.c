@@ -11,10 +11,9 @@
 /* malloc() reuses up to 32 MiB, and maps more than that afresh, with a fault for each page. */
 #define FROM_GPU_PIECE (16 * MIB)
 
-/* Whole groups, and aligned like the whole at both endpoints. */
 static size_t piece_size(const struct pb_convert_job *job, size_t most)
 {
-	return MIN(job->rows.width, pb_round_down(most, 256 * job->converter->group_size));
+	return MIN(job->rows.width, pb_round_to_groups(job->converter, most));
 }
 
 static struct pb_rows piece_at(const struct pb_convert_job *job, size_t offset, size_t size)

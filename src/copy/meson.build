@@ -2,6 +2,7 @@ sources += files(
   'batch.c',
   'batch_overlap.c',
   'convert.c',
+  'convert_blocks.c',
   'convert_gpu.c',
   'copy.c',
   'cpu/avx2.c',

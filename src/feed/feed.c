@@ -7,10 +7,12 @@
  * checked it for an overrun. So a kernel never sees a torn block, and a slow kernel holds GPU
  * memory but no part of the ring. Only physbuf_feed_acquire() calls the reader, so no worker ever
  * calls a card's position function.
+ *
+ * A feed that converts counts in the ring's bytes too. Only the span that it hands out does not.
  */
 
 #include "feed/feed.h"
-#include "copy/copy.h"
+#include "copy/convert.h"
 
 #define DEPTH_MAX (1U << 20)
 #define BLOCK_ALIGNMENT 256 /* as cudaMalloc() gives */
@@ -28,6 +30,7 @@ struct transfer {
 	struct physbuf_span span; /* in the ring */
 	uint32_t first_slot;
 	uint32_t blocks;
+	uint32_t cut; /* bytes after the span that made no whole group, and are lost */
 };
 
 struct physbuf_feed {
@@ -36,6 +39,8 @@ struct physbuf_feed {
 	struct pb_slots slots;
 	struct pb_copy_queue *queue;
 	struct pb_engine engine;
+	bool staged;
+	bool contiguous;       /* adjacent slots have no gap between their blocks */
 	uint32_t max_blocks;   /* in one transfer */
 	uint32_t first_blocks; /* in FIRST_TRANSFER_SIZE */
 
@@ -53,7 +58,14 @@ struct physbuf_feed {
 	/* Counts of transfers, each no more than the one before. */
 	uint64_t started, completed, consumed;
 	struct transfer transfers[TRANSFERS_MAX];
+
+	struct pb_block_converter unpack;
 };
+
+static bool converts(const struct physbuf_feed *feed)
+{
+	return feed->unpack.packed;
+}
 
 static struct transfer *transfer_at(struct physbuf_feed *feed, uint64_t count)
 {
@@ -76,15 +88,17 @@ static uint32_t find_slots(const struct physbuf_feed *feed, uint32_t *first)
 static void start_transfer(struct physbuf_feed *feed, const struct physbuf_span *span,
 			   uint32_t first_slot)
 {
-	struct pb_rows rows =
-		pb_one_row(pb_slot_data(&feed->slots, first_slot), span->data, span->size);
 	size_t block_size = feed->block_size;
+	size_t pitch = converts(feed) ? block_size : feed->slots.stride;
+	char *dst = converts(feed) ? pb_packed_block(&feed->unpack, first_slot) :
+				     pb_slot_data(&feed->slots, first_slot);
+	struct pb_rows rows = pb_one_row(dst, span->data, span->size);
 	uint32_t blocks = blocks_in(feed, span->size);
 
-	if (blocks > 1 && block_size != feed->slots.stride)
-		rows = (struct pb_rows){ rows.dst,   rows.src,	 feed->slots.stride,
-					 block_size, block_size, blocks };
-	*transfer_at(feed, feed->started++) = (struct transfer){ *span, first_slot, blocks };
+	if (blocks > 1 && !feed->contiguous)
+		rows = (struct pb_rows){ dst, span->data, pitch, block_size, block_size, blocks };
+	*transfer_at(feed, feed->started++) =
+		(struct transfer){ *span, first_slot, .blocks = blocks };
 	feed->ahead += blocks;
 	pb_slots_alloc(&feed->slots, first_slot, blocks);
 	pb_frames_keep_for_feed(feed->reader, first_slot);
@@ -216,6 +230,22 @@ static void withhold(struct physbuf_feed *feed, struct transfer *transfer, size_
 	pb_slots_free(&feed->slots, first_slot, blocks);
 }
 
+/* A frame or the stream's last block, each alone in its @transfer, may end inside a group. */
+static void cut_to_groups(struct physbuf_feed *feed, struct transfer *transfer)
+{
+	size_t cut = transfer->span.size % feed->unpack.converter.group_size;
+
+	if (!cut)
+		return;
+	pb_reader_add_lost(feed->reader, cut);
+	if (cut == transfer->span.size) {
+		withhold(feed, transfer, cut);
+	} else {
+		transfer->span.size -= cut;
+		transfer->cut = (uint32_t)cut;
+	}
+}
+
 /* Give the oldest span back to the reader, which counts what was torn but no other loss. */
 static int complete_transfer(struct physbuf_feed *feed, bool arrived)
 {
@@ -232,14 +262,19 @@ static int complete_transfer(struct physbuf_feed *feed, bool arrived)
 	}
 	feed->ready += transfer->blocks;
 	withhold(feed, transfer, lost);
+	if (converts(feed))
+		cut_to_groups(feed, transfer);
 	return ret;
 }
 
 /* Drop the empty transfers at the front of the queue, and keep their count of lost bytes. */
 static void drop_empty_transfers(struct physbuf_feed *feed)
 {
-	while (feed->consumed < feed->completed && !transfer_at(feed, feed->consumed)->blocks)
-		feed->skipped += transfer_at(feed, feed->consumed++)->span.skipped;
+	while (feed->consumed < feed->completed && !transfer_at(feed, feed->consumed)->blocks) {
+		const struct transfer *transfer = transfer_at(feed, feed->consumed++);
+
+		feed->skipped += transfer->span.skipped + transfer->cut;
+	}
 }
 
 /*
@@ -312,6 +347,8 @@ static void hand_out(struct physbuf_feed *feed, struct physbuf_span *span, size_
 		 transfer->span.position == span->position + span->size);
 
 	feed->ready -= blocks;
+	if (converts(feed))
+		span->size = physbuf_converted_size(&feed->unpack.converter, span->size);
 	pb_slots_hand_out(&feed->slots, span, first_slot, blocks);
 }
 
@@ -370,8 +407,7 @@ static int acquire(struct physbuf_feed *feed, struct physbuf_span *span, size_t 
 		feed->next_poll = pb_now_ns() + POLL_INTERVAL_NS;
 	}
 	if (!ret)
-		hand_out(feed, span,
-			 feed->reader->block_size == feed->slots.stride ? max_blocks : 1);
+		hand_out(feed, span, feed->contiguous ? max_blocks : 1);
 	else if (ret == -EOVERFLOW)
 		*span = feed->suspect;
 	if (!feed->ahead)
@@ -458,26 +494,59 @@ static int check_reader(struct physbuf_reader *reader, unsigned int depth)
 	return 0;
 }
 
-/* A span may lie in a mirror mapping, cross two registrations, or need cache flushes. */
-static int copy_directly(struct pb_engine *engine, const struct pb_rows *rows,
-			 struct CUstream_st *stream)
+static int check_groups(const struct physbuf_reader *reader,
+			const struct physbuf_converter *converter)
 {
-	(void)engine;
-	return pb_transfer(*rows, stream, false);
+	size_t size = pb_reader_max_span(reader), group = converter->group_size;
+
+	if (size >= group && reader->block_size % group == 0)
+		return 0;
+	return pb_fail(
+		-EINVAL,
+		"%s comes in groups of %zu bytes, and a block of %zu is no multiple of that; "
+		"read blocks of %zu bytes",
+		converter->from, group, size, MAX(pb_round_down(size, group), group));
 }
 
-static int set_up(struct physbuf_feed *feed, unsigned int depth, const struct pb_cuda_scope *scope)
+/* Unless it is staged, a span may lie in a mirror, cross two registrations, or need flushes. */
+static int queue_chunk(struct pb_engine *engine, const struct pb_rows *rows,
+		       struct CUstream_st *stream)
+{
+	const struct physbuf_feed *feed = container_of(engine, struct physbuf_feed, engine);
+	int ret = feed->staged ? pb_cuda_copy(rows, stream) : pb_transfer(*rows, stream, false);
+
+	if (ret || !converts(feed))
+		return ret;
+	return pb_block_converter_run(&feed->unpack, pb_slot_data(&feed->slots, 0),
+				      feed->slots.stride, *rows, stream);
+}
+
+static int allocate(struct physbuf_feed *feed, unsigned int depth,
+		    const struct physbuf_converter *converter, const struct pb_cuda_scope *scope)
+{
+	size_t size = feed->block_size;
+	int ret;
+
+	if (converter)
+		size = physbuf_converted_size(converter, size);
+	feed->contiguous = feed->reader->block_size && size % BLOCK_ALIGNMENT == 0;
+	ret = pb_slots_init(&feed->slots, pb_round_up(size, BLOCK_ALIGNMENT), depth, scope);
+	if (ret || !converter)
+		return ret;
+	return pb_block_converter_init(&feed->unpack, converter, feed->block_size, depth,
+				       scope->gpu);
+}
+
+static int open_queue(struct physbuf_feed *feed, unsigned int depth,
+		      const struct pb_cuda_scope *scope)
 {
 	const struct physbuf_reader *reader = feed->reader;
 	const struct physbuf *buf = reader->ring->buf;
 	struct pb_endpoint source = { .type = PB_MEMORY_PINNED,
 				      .uncached = pb_memory_is_uncached(&buf->mem) };
 	struct pb_plan plan;
-	int ret = pb_slots_init(&feed->slots, pb_round_up(feed->block_size, BLOCK_ALIGNMENT), depth,
-				scope);
+	int ret = physbuf_prepare(reader->ring->buf, scope->gpu);
 
-	if (!ret)
-		ret = physbuf_prepare(reader->ring->buf, scope->gpu);
 	if (!ret && reader->mirror)
 		ret = physbuf_prepare(reader->mirror, scope->gpu);
 	if (ret)
@@ -489,9 +558,13 @@ static int set_up(struct physbuf_feed *feed, unsigned int depth, const struct pb
 	feed->max_blocks =
 		reader->block_size ? (uint32_t)MAX(plan.chunk / reader->block_size, 1) : 1;
 	feed->first_blocks = blocks_in(feed, FIRST_TRANSFER_SIZE);
-	feed->engine.copy = copy_directly;
-	return pb_copy_queue_open(&feed->queue, &plan,
-				  plan.route == PB_ROUTE_DIRECT ? &feed->engine : NULL, scope);
+
+	/* Only staging cuts a block into chunks, and none of those is smaller than 256 groups. */
+	feed->staged = plan.route == PB_ROUTE_STAGED;
+	if (converts(feed) && feed->staged && plan.chunk < feed->block_size)
+		plan.chunk = pb_round_to_groups(&feed->unpack.converter, plan.chunk);
+	feed->engine.copy = queue_chunk;
+	return pb_copy_queue_open(&feed->queue, &plan, &feed->engine, scope);
 }
 
 /* Blocks that were fetched ahead will never be handed out, so they count as lost. */
@@ -511,18 +584,21 @@ static void destroy(struct physbuf_feed *feed, const struct pb_cuda_scope *scope
 	pb_copy_queue_close(feed->queue, scope);
 	if (!pb_inherited(feed->reader->ring))
 		drop_transfers(feed);
+	physbuf_close(feed->unpack.packed);
 	pb_slots_destroy(&feed->slots, scope);
 	pb_reader_remove_feed(feed->reader);
 	free(feed);
 }
 
-int physbuf_feed_open(struct physbuf_feed **feed, struct physbuf_reader *reader, int gpu,
-		      unsigned int depth)
+int physbuf_feed_open_ex(struct physbuf_feed **feed, struct physbuf_reader *reader, int gpu,
+			 unsigned int depth, struct physbuf_converter *converter)
 {
 	struct physbuf_feed *handle;
 	PB_CUDA_SCOPE(scope);
 	int ret = check_reader(reader, depth) ?: pb_check_output(feed);
 
+	if (!ret && converter)
+		ret = check_groups(reader, converter);
 	ret = ret ?: pb_reader_add_feed(reader, depth);
 	if (ret)
 		return ret;
@@ -535,12 +611,18 @@ int physbuf_feed_open(struct physbuf_feed **feed, struct physbuf_reader *reader,
 	}
 	handle->reader = reader;
 	handle->block_size = pb_reader_max_span(reader);
-	ret = set_up(handle, depth, &scope);
+	ret = allocate(handle, depth, converter, &scope) ?: open_queue(handle, depth, &scope);
 	if (ret)
 		destroy(handle, &scope);
 	else
 		*feed = handle;
 	return ret;
+}
+
+int physbuf_feed_open(struct physbuf_feed **feed, struct physbuf_reader *reader, int gpu,
+		      unsigned int depth)
+{
+	return physbuf_feed_open_ex(feed, reader, gpu, depth, NULL);
 }
 
 void physbuf_feed_close(struct physbuf_feed *feed)

@@ -15,9 +15,8 @@
 #include "measure.h"
 #include "support/pattern.h"
 
-#define CACHED                                                                            \
-	(32 * KIB * 15 / 16) /* fits a core's own caches, and is whole groups of any type \
-			      */
+/* This fits a core's own caches, and is whole groups of any type. */
+#define CACHED (32 * KIB * 15 / 16)
 #define COLD (4096 * CACHED)
 #define CHECKED (CACHED / 16)
 
@@ -77,7 +76,8 @@ static void run(const char *prefix, const char *type, const char *options, size_
 	snprintf(text, sizeof(text), "%s-%s", prefix, type);
 	must(physbuf_converter_open(&converter, type, "f32", options));
 	sweep(&(struct job){ text, .ways = { { "physbuf", by_physbuf }, baseline }, spoil, check,
-			     .only = values, .close_race = true });
+			     .only = values,
+			     .close_race = values < COLD || baseline.run != by_ri12_le });
 	physbuf_converter_close(converter);
 }
 

@@ -27,6 +27,8 @@ endif
 executable('ring', 'ring.c', dependencies: [physbuf_dep, threads])
 
 if have_gpu_tests
+  executable('convert_gpu', 'convert_gpu.c', 'measure.c', include_directories: internal_include,
+             dependencies: physbuf_dep)
   executable('feed', 'feed.c', '../../src/cli/feed_timing.c', include_directories: internal_include,
              dependencies: [physbuf_dep, cudart, threads])
 endif

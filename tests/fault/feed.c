@@ -7,6 +7,7 @@
 #include "copy/copy.h"
 #include "cuda/driver.h"
 #include "support/feed_cases.h"
+#include "support/feed_convert_cases.h"
 #include "support/feed_frame_cases.h"
 #include "support/process.h"
 
@@ -118,6 +119,37 @@ Test(merging, a_release_after_all_streams_under_failing_calls)
 {
 	sweep(acquire_after_all_streams);
 }
+
+#if PB_HAVE_GATHER
+
+static const char *swept_route;
+
+static void convert_one_block(void)
+{
+	UNHARMED({
+		open_memory(swept_route, 3 * SMALL);
+		require(!physbuf_ring_create(&ring, buf, NULL, PHYSBUF_WRITER_CPU, 0));
+		require(!physbuf_reader_open(&reader, ring, 3 * SMALL, PHYSBUF_READER_HOLDS));
+		write_blocks(1, 3 * SMALL);
+	});
+	if (WORKS(physbuf_feed_open_ex(&feed, reader, 0, 2, converter)) &&
+	    WORKS(physbuf_feed_acquire(feed, &span, WAIT_MS))) {
+		UNHARMED(require(is_converted(&span, 3 * SMALL)));
+		WORKS(physbuf_feed_release(feed, &span, NULL));
+	}
+	UNHARMED(close_feed());
+}
+
+Test(merging, a_converting_feed_under_failing_calls)
+{
+	use_converter("ri12_le", "f32");
+	for_each_route(route) {
+		swept_route = *route;
+		sweep(convert_one_block);
+	}
+}
+
+#endif
 
 static void acquire_for_ever(void)
 {

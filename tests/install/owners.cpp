@@ -133,6 +133,8 @@ static void a_stream_ends_without_an_exception()
 	writer.finish();
 	require(reader.release(reader.acquire().value()) && !reader.acquire());
 	require(fails(std::errc::invalid_argument, "deep", [&] { pb::feed(reader, 0, 1); }));
+	require(fails(std::errc::invalid_argument, "groups",
+		      [&] { pb::feed(reader, 0, 2, pb::converter("ru12_le", "f32")); }));
 }
 
 static void a_reader_follows_updates_and_times()

@@ -177,20 +177,26 @@ static uint64_t overrun_after_the_first_look(void *looks)
 	return OVERRUN_RING;
 }
 
+/* The feed's first transfer will have 8 blocks, and lose 3. */
+static void open_overrun_feed(const char *route, struct physbuf_converter *by)
+{
+	static int looks;
+
+	looks = 0;
+	test_thread = pthread_self();
+	open_memory(route, OVERRUN_RING);
+	assert_ok(physbuf_ring_create(&ring, buf, NULL, PHYSBUF_WRITER_WATCHED_CARD, 0));
+	assert_ok(physbuf_ring_watch(ring, overrun_after_the_first_look, &looks));
+	assert_ok(physbuf_reader_open(&reader, ring, SMALL, PHYSBUF_READER_LOSSY));
+	assert_ok(physbuf_feed_open_ex(&feed, reader, 0, 64, by));
+	card_write(buf, 0, OVERRUN_RING);
+	assert_ok(physbuf_ring_publish(ring, 8 * SMALL));
+}
+
 Test(merging, an_overrun_in_the_middle_of_a_transfer_loses_only_its_front)
 {
-	test_thread = pthread_self();
 	for_each_route(route) {
-		int looks = 0;
-
-		open_memory(*route, OVERRUN_RING);
-		assert_ok(physbuf_ring_create(&ring, buf, NULL, PHYSBUF_WRITER_WATCHED_CARD, 0));
-		assert_ok(physbuf_ring_watch(ring, overrun_after_the_first_look, &looks));
-		assert_ok(physbuf_reader_open(&reader, ring, SMALL, PHYSBUF_READER_LOSSY));
-		assert_ok(physbuf_feed_open(&feed, reader, 0, 64));
-		card_write(buf, 0, OVERRUN_RING);
-		assert_ok(physbuf_ring_publish(ring, 8 * SMALL));
-
+		open_overrun_feed(*route, NULL);
 		take_many(SIZE_MAX, 3 * SMALL, 5 * SMALL, 3 * SMALL);
 		cr_assert_eq(physbuf_reader_lost(reader), 3 * SMALL);
 		close_feed();
