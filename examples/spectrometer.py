@@ -2,13 +2,14 @@
 # SPDX-License-Identifier: MIT
 """Read samples of any type from a ring, and write their power spectra to a second ring.
 
-The library unpacks the samples. Each frame of the output is one averaged spectrum, with the time of
-its first sample and the frequency that was tuned. Without the rings' names, a thread simulates a
-digitizer with packed 12-bit samples.
+The library unpacks the samples, on the GPU if CuPy finds one. Each frame of the output is one
+averaged spectrum, with the time of its first sample and the frequency that was tuned. Without the
+rings' names, a thread simulates a digitizer with packed 12-bit samples.
 """
 
 import argparse
 import contextlib
+import importlib
 import mmap
 import os
 import sys
@@ -24,14 +25,23 @@ import physbuf
 OUTPUT_FRAMES = 256
 
 
-def power_spectrum(samples: NDArray[Any], length: int) -> NDArray[np.float32]:
+def array_library(on_cpu: bool) -> Any:
+    """CuPy, which has NumPy's functions, if it is installed and has a GPU."""
+    with contextlib.suppress(ImportError, RuntimeError):
+        if not on_cpu and (cupy := importlib.import_module("cupy")).cuda.runtime.getDeviceCount():
+            return cupy
+    return np
+
+
+def power_spectrum(xp: Any, array: Any, length: int) -> Any:
     """(bins, channels), from the lowest frequency. Real samples give `length` / 2 bins."""
-    windowed = samples.reshape(-1, length, samples.shape[1]) * np.hanning(length)[:, None]
-    if np.iscomplexobj(samples):
-        spectra = np.fft.fftshift(np.fft.fft(windowed, axis=1), axes=1)
+    samples = array if xp is np else xp.from_dlpack(array)
+    windowed = samples.reshape(-1, length, samples.shape[1]) * xp.hanning(length)[:, None]
+    if xp.iscomplexobj(samples):
+        spectra = xp.fft.fftshift(xp.fft.fft(windowed, axis=1), axes=1)
     else:
-        spectra = np.fft.rfft(windowed, axis=1)[:, :-1]
-    return np.ascontiguousarray((np.abs(spectra) ** 2).mean(axis=0), "<f4")
+        spectra = xp.fft.rfft(windowed, axis=1)[:, :-1]
+    return xp.ascontiguousarray((xp.abs(spectra) ** 2).mean(axis=0), "<f4")
 
 
 @contextlib.contextmanager
@@ -44,7 +54,7 @@ def named_memory(size: int, name: str) -> Iterator[physbuf.Buffer]:
             physbuf.unlink(name)
 
 
-def run(ring: physbuf.Ring, name: str, bins: int, averages: int) -> str:
+def run(xp: Any, ring: physbuf.Ring, name: str, bins: int, averages: int) -> str:
     """Until the end of the stream. Returns a summary."""
     is_complex = ring.header.get("datatype", "r").startswith("c")
     length = bins if is_complex else 2 * bins
@@ -59,7 +69,7 @@ def run(ring: physbuf.Ring, name: str, bins: int, averages: int) -> str:
 
     tuned, last, written, dropped = None, None, 0, 0
     with (
-        ring.blocks(size, dtype="float32") as reader,
+        ring.blocks(size, dtype="float32", gpu=None if xp is np else 0) as reader,
         named_memory(OUTPUT_FRAMES * frame_size, f"{name}.{os.getpid()}") as memory,
         physbuf.create_ring(memory, name, header=header, frames=OUTPUT_FRAMES) as output,
     ):
@@ -74,10 +84,10 @@ def run(ring: physbuf.Ring, name: str, bins: int, averages: int) -> str:
             if (frequency := frequencies.pop()) != tuned:
                 output.update({"frequency": frequency})
                 tuned = frequency
-            last, written = power_spectrum(block.array, length), written + 1
+            last, written = power_spectrum(xp, block.array, length), written + 1
             missing, dropped = -(-dropped // size) * frame_size, 0
             output.write(last, time_ns=block.time_ns or 0, missing=missing)
-        summary = f"{written} spectra, {reader.lost} bytes of samples lost"
+        summary = f"{written} spectra by {xp.__name__}, {reader.lost} bytes of samples lost"
 
     if last is None:
         return summary
@@ -123,12 +133,14 @@ def main() -> None:
     parser.add_argument("output", nargs="?", default="spectra", help="the name of the new ring")
     parser.add_argument("--bins", type=count, default=1024)
     parser.add_argument("--averages", type=count, default=16, help="transforms in one spectrum")
+    parser.add_argument("--cpu", action="store_true", help="use no GPU")
     arguments = parser.parse_args()
 
+    xp = array_library(arguments.cpu)
     names = arguments.ring, arguments.output
     source = contextlib.nullcontext(names) if arguments.ring else simulate()
     with source as (name, output), physbuf.attach(name, timeout=None) as ring:
-        print(run(ring, output, arguments.bins, arguments.averages))
+        print(run(xp, ring, output, arguments.bins, arguments.averages))
 
 
 if __name__ == "__main__":

@@ -115,10 +115,13 @@ for part in block.segments:
 
 With dtype=, each block is converted as by *convert*() instead of copied. "float32"
 gives complex64 for a complex type. The block size is rounded down to whole groups, and
-*position* and *skipped* stay in the ring's bytes. It does not work with gpu=
-(*EOPNOTSUPP*). Each segment's header gives the defaults of levels= and, for floats, of
-zero= and scale=. If the stream uses one of those defaults, a segment with a stale
-header is NaN, or 0 in an integer type.
+*position* and *skipped* stay in the ring's bytes. Each segment's header gives the
+defaults of levels= and, for floats, of zero= and scale=. If the stream uses one of
+those defaults, a segment with a stale header is NaN, or 0 in an integer type.
+
+With gpu=, the feed converts, with the defaults of the header at the position start=, or
+else of the newest. Where they are different or unknown, a block's *array* raises
+*ESTALE*. The default depth keeps the results within 512 MiB.
 
 ## In place
 
@@ -280,8 +283,8 @@ and the package issues a *RuntimeWarning*. The parent's pinned pages never move.
 
 *convert*(_dst_, _src_, _type_, zero=, scale=, levels=)
 	Unpack _src_, which has samples of a _type_ such as "ri12_le", to fill _dst_
-	with values of its own element type; see *physbuf_convert*(3). Both are host
-	memory. _levels_ is a sequence.
+	with values of its own element type; see *physbuf_convert*(3). Either may be on
+	a GPU. _levels_ is a sequence.
 
 *explain*(_dst_, _src_)
 	A *Report*, with *text*, *json* and *findings*. *None* means pageable memory.

@@ -206,6 +206,9 @@ int pb_py_order(const struct pb_py_endpoint *endpoint, bool writes, struct pb_py
 
 int pb_py_add_endpoints(PyObject *module);
 
+/* pb_py_converter() - A converter for "O&", from a capsule to its struct physbuf_converter. */
+int pb_py_converter(PyObject *object, void *out);
+
 /* How a reader, or its feed, makes blocks. */
 struct pb_reading {
 	struct physbuf_reader *reader;

@@ -15,6 +15,7 @@ struct feed {
 	struct CUstream_st *stream; /* the only one that uses the blocks, or NULL */
 	size_t held;		    /* of the feed's blocks, those that have views */
 	uint64_t stalled_since;	    /* when freed blocks began to wait for all the streams, or 0 */
+	size_t group_size, converted_size; /* so many of the ring's bytes give so many of a span */
 
 	/* Blocks that were freed while @stream was capturing a graph. There is space for all. */
 	size_t unreleased_count;
@@ -40,14 +41,18 @@ const struct pb_handle_kind pb_feed_kind = { "reader", close_feed };
 
 PB_PY_METHOD(feed_open, pb_reader_kind, reader)
 {
+	struct physbuf_converter *converter = NULL;
 	struct CUstream_st *stream;
 	struct physbuf_feed *opened;
+	size_t group_size = 1;
 	struct feed *feed;
 	int gpu, depth, ret;
 
-	if (!PyArg_ParseTuple(args, "iiO&", &gpu, &depth, pb_py_pointer, &stream))
+	if (!PyArg_ParseTuple(args, "iiO&|O&O&", &gpu, &depth, pb_py_pointer, &stream,
+			      pb_py_converter, &converter, pb_py_size, &group_size))
 		return NULL;
-	ret = WITHOUT_GIL(physbuf_feed_open(&opened, reader->pointer, gpu, (unsigned int)depth));
+	ret = WITHOUT_GIL(physbuf_feed_open_ex(&opened, reader->pointer, gpu, (unsigned int)depth,
+					       converter));
 	if (ret)
 		return pb_py_raise(ret);
 	feed = calloc(1, sizeof(*feed) + (size_t)depth * sizeof(*feed->unreleased));
@@ -57,6 +62,8 @@ PB_PY_METHOD(feed_open, pb_reader_kind, reader)
 	}
 	feed->feed = opened;
 	feed->stream = stream;
+	feed->group_size = group_size;
+	feed->converted_size = physbuf_converted_size(converter, group_size) ?: 1;
 	return pb_handle_set_reading(
 		pb_handle_new(&pb_feed_kind, feed, PySequence_List(reader->owners)),
 		&reader->reading);
@@ -100,6 +107,7 @@ static int hand_out(struct pb_handle *handle, struct physbuf_span span, PyObject
 	struct block *block = PyMem_Calloc(1, sizeof(*block));
 	PyObject *owner = block ? PyCapsule_New(block, BLOCK, free_block) : NULL;
 	struct feed *feed = handle->pointer;
+	struct physbuf_span in_ring = span;
 	PyObject *view;
 	int ret;
 
@@ -109,11 +117,12 @@ static int hand_out(struct pb_handle *handle, struct physbuf_span span, PyObject
 	}
 	block->mappings = Py_NewRef(handle->owners);
 	block->span = span;
-	block->count = pb_div_up(span.size, handle->reading.block_size ?: SIZE_MAX) ?: 1;
+	in_ring.size = span.size / feed->converted_size * feed->group_size;
+	block->count = pb_div_up(in_ring.size, handle->reading.block_size ?: SIZE_MAX) ?: 1;
 	view = pb_view_of_span(&span, false, handle->owners, owner);
 	if (view)
 		((struct pb_view *)view)->only_stream = feed->stream;
-	ret = pb_py_append(ready, pb_block_new(&handle->reading, &span, view));
+	ret = pb_py_append(ready, pb_block_new(&handle->reading, &in_ring, view));
 	if (!ret) {
 		block->handle = (struct pb_handle *)Py_NewRef(&handle->ob_base);
 		feed->held += block->count;

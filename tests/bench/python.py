@@ -192,6 +192,28 @@ def tensor_writes(job: str, spec: str, pinned: Any) -> None:
         report(job, MIB, *(each / count for each in alternate([write, plain], 1)))
 
 
+def gpu_conversion(size: int) -> None:
+    """Against the usual unpacking of 12 bits in PyTorch, behind a plain feed."""
+    total = 1024 * size
+    with full_ring(physbuf.open(f"{total},cuda=on"), "ri12_le") as ring:
+
+        def unpack(packed: Any) -> Any:
+            low, middle, high = packed.view(-1, 3).to(torch.int16).unbind(1)
+            pairs = torch.stack([middle << 12 | low << 4, high << 8 | middle], dim=1)
+            return (pairs >> 4).to(torch.float32).view(-1, 2)
+
+        def seconds(use: Callable[[Any], object], **options: Any) -> float:
+            with ring.blocks(size, gpu=0, start=0, **options) as reader:
+                start = time.perf_counter()
+                for block in reader:
+                    use(torch.from_dlpack(block.array))
+                torch.cuda.synchronize()
+                return (time.perf_counter() - start) * size / total
+
+        runs = [(seconds(id, dtype="float32"), seconds(unpack)) for _ in range(FEED_SAMPLES)]
+        report("feed, 12 bits to float", size, *map(statistics.median, zip(*runs, strict=True)))
+
+
 def against_pytorch() -> None:
     with full_ring(physbuf.open("1G,cuda=on"), "ri16_le") as ring:
         for size in (4096, MIB):
@@ -201,6 +223,7 @@ def against_pytorch() -> None:
         pinned = torch.from_dlpack(ring.buffer)
     tensor_writes("tensor to ring", "1G,cuda=on", pinned)
     tensor_writes("tensor to ring, staged", "1G,cuda=off", pinned)
+    gpu_conversion(768 << 10)
 
 
 def feed(buffer: physbuf.Buffer, use: Callable[[physbuf.Block], object], stream: object) -> float:

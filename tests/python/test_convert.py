@@ -164,8 +164,6 @@ def test_conversions_that_blocks_rejects():
         ring.blocks(KIB, dtype="f4")
     with fails(errno.ERANGE, "i16"):
         ring.blocks(KIB, dtype="i1")
-    with fails(errno.EOPNOTSUPP, "a feed cannot convert"):
-        ring.blocks(KIB, dtype="i2", gpu=0)
     with pytest.raises(TypeError, match="are real"):
         ring.blocks(KIB, dtype="complex64")
     with pytest.raises(ValueError, match="copy=False"):

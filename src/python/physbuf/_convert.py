@@ -3,16 +3,17 @@
 
 from __future__ import annotations
 
+import errno
 import functools
 from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING, TypeAlias
 
-from . import _core, _elements
+from . import _core, _elements, _header
 from ._arguments import options_text
 from ._block import Block
 from ._foreign import endpoint
-from ._header import levels_text
 from ._reader import Reader
+from ._samples import Samples
 
 if TYPE_CHECKING:
     from numpy.typing import DTypeLike
@@ -38,7 +39,7 @@ def _target(elements: _elements.Elements) -> str:
 
 
 def given_options(zero: float | None, scale: float | None, levels: Levels | None) -> dict[str, str]:
-    options = {"zero": zero, "scale": scale, "levels": levels_text(levels)}
+    options = {"zero": zero, "scale": scale, "levels": _header.levels_text(levels)}
     return {key: str(value) for key, value in options.items() if value is not None}
 
 
@@ -76,14 +77,44 @@ class Conversion:
         self._given = given
         self._keys = ("zero", "scale", "levels") if self.is_float else ("levels",)
         self.follows_header = False  # since one has given an option
+        self._first = first
         self.converter_for(first)
 
-    def converter_for(self, header: Mapping[str, str]) -> object:
+    def _options_in(self, header: Mapping[str, str]) -> dict[str, str]:
         found = {
             key: header[key] for key in self._keys if key not in self._given and header.get(key)
         }
         self.follows_header |= bool(found)
-        return _open_converter(self.source, self.target, options_text(**found, **self._given))
+        return found
+
+    def converter_for(self, header: Mapping[str, str]) -> object:
+        options = options_text(**self._options_in(header), **self._given)
+        return _open_converter(self.source, self.target, options)
+
+    def for_feed(self, reader: Reader, position: int, samples: Samples) -> tuple[object, int]:
+        """A feed converts ahead of the headers, so it keeps the options of the one at `position`.
+
+        Returns its converter and the size of a group. `samples` will reject a block with others.
+        """
+        text = _core.reader_header(reader._handle, position)
+        header = self._first if text is None else _header.parse(text)
+        self._in_feed, self._checked = self._options_in(header), text or b""
+        samples.check = self._check_block
+        return self.converter_for(header), samples.group_size
+
+    def _check_block(self, block: Block) -> None:
+        if block._header == self._checked and not block._updates:
+            return
+        for position, _, header, _ in block.segments:
+            if self.follows_header if header.stale else self._options_in(header) != self._in_feed:
+                keys = ", ".join(f"{key}=" for key in self._keys if key not in self._given)
+                raise OSError(
+                    errno.ESTALE,
+                    f"the feed converts with {options_text(**self._in_feed) or 'no options'} from "
+                    f"the header, which is {'unknown' if header.stale else 'different'} at "
+                    f"position {position}; call blocks() again, or give it {keys}",
+                )
+        self._checked = block._header or b""
 
 
 class ConvertingReader(Reader):

@@ -12,7 +12,7 @@ import sys
 import threading
 import time
 import warnings
-from typing import TYPE_CHECKING, TypeAlias, cast
+from typing import TYPE_CHECKING, Any, TypeAlias, cast
 
 from . import _core, _stream
 from ._arguments import WAIT_SLICE_MS, to_size, to_time_ns, wait
@@ -194,13 +194,14 @@ class FeedReader(Reader):
     # swallow a KeyboardInterrupt, and leave it open.
     __del__ = property(operator.attrgetter("_feed.close"))
 
-    def _open_feed(self, gpu: int, depth: int, stream: object) -> None:
+    def _open_feed(self, gpu: int, depth: int, stream: object, *conversion: Any) -> None:
+        """`conversion` is nothing, or a converter and the size of a group."""
         address = _stream.NONE if stream is None else _stream.address_of(stream)
         self._stream = stream  # keeps it valid
         # Any thread may free a block, so a stream for each thread is not one stream.
         self._only_stream = _stream.NONE if address == _stream.PER_THREAD else address
         self._gpu, self._depth = gpu, depth
-        self._feed = _core.feed_open(self._handle, gpu, depth, self._only_stream)
+        self._feed = _core.feed_open(self._handle, gpu, depth, self._only_stream, *conversion)
         self._shortcut = self._shortcut_for(self)
 
     def _polled(self) -> _core.Handle | None:

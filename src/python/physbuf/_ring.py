@@ -4,7 +4,6 @@
 from __future__ import annotations
 
 import contextlib
-import errno
 import functools
 import operator
 import os
@@ -32,6 +31,7 @@ if TYPE_CHECKING:
     from ._reader import Start
 
 FEED_SIZE = 64 << 20  # of all its blocks, which is enough for the link's full bandwidth
+CONVERTED_FEED_MAX = 512 << 20  # of their results
 FEED_DEPTH_MIN = 4
 FEED_DEPTH_MAX = 256
 AHEAD_CPUS_MIN = 4  # with fewer, a copy on several threads takes them from the writer
@@ -60,12 +60,6 @@ class Options(NamedTuple):
             raise ValueError("zero=, scale= and levels= are for a conversion; give dtype= too")
         if not self.copy and (self.gpu is not None or self.dtype is not None):
             raise ValueError("gpu= and dtype= always copy; leave copy=False out")
-        if self.gpu is not None and self.dtype is not None:
-            raise OSError(
-                errno.EOPNOTSUPP,
-                "a feed cannot convert samples; leave dtype= out and unpack on the GPU yourself, "
-                "or leave gpu= out and copy() each converted block there",
-            )
 
 
 class Ring(HandleOwner):
@@ -178,16 +172,19 @@ class Ring(HandleOwner):
         samples, many, depth = self._samples, options.many, 0
         size, on_gpu = samples.round_down(options.size), _core.ring_buffer(self._handle).gpu >= 0
         kind: Callable[[_core.Handle, float | None], Reader] = Reader if on_gpu else HostReader
+        conversion = None
+        if options.dtype is not None:
+            conversion = Conversion(self.header, options.dtype, options.conversion)
+            samples = samples.converted(conversion.target)
         if options.gpu is not None:
             kind = FeedReader
-            depth = self._depth_for(size, options) if options.depth is None else options.depth
+            given = options.depth
+            depth = self._depth_for(size, samples, options) if given is None else given
             many = max(min(many, depth // 2), 1)  # a loop keeps a block while it reads the next
         elif not options.copy:
             kind = InPlaceReader
-        elif options.dtype is not None:
-            conversion = Conversion(self.header, options.dtype, options.conversion)
+        elif conversion:
             kind = functools.partial(ConvertingReader, conversion)
-            samples = samples.converted(conversion.target)
 
         ahead = len(os.sched_getaffinity(0)) >= AHEAD_CPUS_MIN
         opened.append(
@@ -198,12 +195,15 @@ class Ring(HandleOwner):
         if start is not None:
             reader.seek(start)
         if options.gpu is not None and isinstance(reader, FeedReader):
-            reader._open_feed(options.gpu, depth, options.stream)
+            position = start if isinstance(start, int) else self.status().position
+            converting = conversion.for_feed(reader, position, samples) if conversion else ()
+            reader._open_feed(options.gpu, depth, options.stream, *converting)
         return reader
 
-    def _depth_for(self, size: int, options: Options) -> int:
+    def _depth_for(self, size: int, samples: Samples, options: Options) -> int:
         """Waiting for every stream delays reuse, since the feed's own copies are among them."""
         total = 2 * FEED_SIZE if options.stream is None else FEED_SIZE
+        total = min(total, samples.bytes_of(CONVERTED_FEED_MAX // samples.size))
         depth = total // (size or self.status().max_frame or 1)
         most = FEED_DEPTH_MAX * (min(options.many, FEED_DEPTH_MAX) if size else 1)
         return min(max(depth, FEED_DEPTH_MIN), most)

@@ -39,13 +39,12 @@ class Samples:
         self.size = header["sample_size"]
         self.columns = self.size if self.packed else self.channels
         self.shape = tuple(header["shape"]) or None
-        self.group_size, self.group_rows = (
-            self.size,
-            1,
-        )  # its bytes in the ring, and rows in an array
+        self.group_size = self.size  # in the ring
+        self.group_rows = 1  # in an array
         self.stale_header = Header(header["entries"], stale=True)
         self.header = header
         self.on_host: OnHost | None = None  # a cached_property is slower to read
+        self.check: Callable[[Any], None] | None = None  # of each block on a GPU
 
     def converted(self, target: str) -> Samples:
         """The layout of the same samples after a conversion to `target`, such as "f32"."""
@@ -83,5 +82,7 @@ class Samples:
         return self.on_host
 
     def on_gpu(self, block: Memory, size: int) -> GpuArray:
+        if self.check:
+            self.check(block)
         shape = (size // self.size, self.columns)
         return GpuArray(block, self.typestr, (*shape, 2) if self.pairs else shape)
