@@ -21,13 +21,17 @@ static int check_ranges(const struct pb_convert_job *job)
 		       job->converter->from, group, rows->width, whole, whole + group);
 }
 
+static bool ranges_overlap(const void *dst, size_t dst_size, const void *src, size_t size)
+{
+	return (uintptr_t)dst - (uintptr_t)src < size || (uintptr_t)src - (uintptr_t)dst < dst_size;
+}
+
 static bool overlap(const struct pb_convert_job *job)
 {
-	uintptr_t dst = (uintptr_t)job->rows.dst, src = (uintptr_t)job->rows.src;
 	struct pb_rows widest = job->rows;
 
 	widest.width = MAX(job->rows.width, job->dst_size);
-	return dst - src < job->rows.width || src - dst < job->dst_size ||
+	return ranges_overlap(job->rows.dst, job->dst_size, job->rows.src, job->rows.width) ||
 	       pb_spans_alias(&widest, job->dst.buf, job->dst_size, job->src.buf, job->rows.width);
 }
 
@@ -52,18 +56,6 @@ static int get_endpoints(struct pb_convert_job *job)
 		       "the destination, %zu bytes at %p, overlaps the source, %zu bytes at %p, "
 		       "or maps the same memory; convert into a second buffer",
 		       job->dst_size, rows->dst, rows->width, rows->src);
-}
-
-/* As for a small copy, one lookup without a lock may show that both endpoints are cached memory. */
-static bool is_small_and_cached(const struct pb_convert_job *job)
-{
-	size_t size = MAX(job->rows.width, job->dst_size);
-	unsigned int seen;
-
-	if (size >= PB_LARGE_COPY || !job->wait || overlap(job))
-		return false;
-	seen = pb_registry_fast_lookup((uintptr_t)job->rows.dst, (uintptr_t)job->rows.src, size);
-	return !(seen & PB_NEEDS_FULL_LOOKUP) && !(seen && pb_cuda_present());
 }
 
 static int wait_for_stream(const struct pb_convert_job *job)
@@ -109,21 +101,33 @@ static int convert(const struct physbuf_converter *converter, struct pb_rows row
 		return pb_fail(-EINVAL, "the converter is NULL; check that opening it succeeded");
 	if (!rows.width)
 		return 0;
-	ret = check_ranges(&job);
-	if (!ret && is_small_and_cached(&job)) {
-		pb_unpack(&converter->unpacker, rows.dst, rows.src, rows.width);
-		return 0;
-	}
-	ret = ret ?: get_endpoints(&job) ?: run(&job);
+	ret = check_ranges(&job) ?: get_endpoints(&job) ?: run(&job);
 	pb_cuda_leave(&job.scope);
 	pb_endpoint_put(&job.src);
 	pb_endpoint_put(&job.dst);
 	return ret;
 }
 
+/* As for a small copy, one lookup without a lock may show that both endpoints are cached memory. */
+static bool is_small_and_cached(const struct physbuf_converter *converter, const void *dst,
+				const void *src, size_t size)
+{
+	size_t groups = size / converter->group_size, dst_size = groups * converter->converted_size;
+	unsigned int seen;
+
+	if (MAX(size, dst_size) >= PB_LARGE_COPY || groups * converter->group_size != size ||
+	    (intptr_t)dst <= 0 || (intptr_t)src <= 0 || ranges_overlap(dst, dst_size, src, size))
+		return false;
+	seen = pb_registry_fast_lookup((uintptr_t)dst, (uintptr_t)src, MAX(size, dst_size));
+	return !(seen & PB_NEEDS_FULL_LOOKUP) && !(seen && pb_cuda_present());
+}
+
 int physbuf_convert(struct physbuf_converter *converter, void *dst, const void *src, size_t size)
 {
-	return convert(converter, pb_one_row(dst, src, size), NULL, true);
+	if (!converter || !is_small_and_cached(converter, dst, src, size))
+		return convert(converter, pb_one_row(dst, src, size), NULL, true);
+	pb_unpack(&converter->unpacker, dst, src, size);
+	return 0;
 }
 
 int physbuf_convert_async(struct physbuf_converter *converter, void *dst, const void *src,

@@ -206,8 +206,8 @@ Test(convert, beside_a_resident_kernel)
 	struct memory gpu, host, flags;
 	cudaStream_t resident;
 
-	memory_open(&gpu, CUDA_MALLOC, 4 * MIB);
-	memory_open(&host, MALLOC, 4 * MIB);
+	memory_open(&gpu, CUDA_MALLOC, 6 * MIB);
+	memory_open(&host, MALLOC, 6 * MIB);
 	memory_open(&flags, HOST_ALLOC, 2 * sizeof(int));
 	memset(flags.data, 0, 2 * sizeof(int));
 	convert_between(&gpu, &host, SMALL);

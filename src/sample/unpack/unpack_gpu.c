@@ -9,7 +9,7 @@
 #include "unpack_kernel.h"
 #endif
 
-/* More blocks than a GPU runs at once gain nothing. Each takes tiles until none is left. */
+/* Tiles grow once there are enough blocks to fill a GPU. Each takes tiles until none is left. */
 #define BLOCKS_MAX 1024
 
 static struct pb_kernel unpack = { "conversion", "pb_unpack_kernel", PB_KERNEL_IMAGE,
@@ -24,10 +24,11 @@ int pb_gpu_unpack(void *kernel, const struct pb_conversion *how, const struct pb
 		  struct CUstream_st *stream)
 {
 	uint32_t period = PB_COMMON_PERIOD / how->from.word_values * how->from.word_size;
+	size_t tile = MIN(rows->width * rows->height / BLOCKS_MAX, PB_TILE_MAX);
 	struct pb_unpack_launch launch = {
 		.how = *how,
 		.period_size = period,
-		.tile_size = PB_TILE_MAX / period * period,
+		.tile_size = (uint32_t)MAX(tile / period, 1) * period,
 		.dst = (uintptr_t)rows->dst,
 		.src = (uintptr_t)rows->src,
 		.dst_pitch = rows->dst_pitch,

@@ -4,8 +4,8 @@
 
 #include "sample/conversion.h"
 
-/* A block of threads converts a tile at a time: as many common periods as fit in this size. */
-#define PB_TILE_MAX 4096
+/* A block of threads converts a tile at a time: whole common periods, in at most this size. */
+#define PB_TILE_MAX 15360
 
 /* The kernel's argument. The source's rows are adjacent, and each is whole groups. */
 struct pb_unpack_launch {

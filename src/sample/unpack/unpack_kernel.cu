@@ -6,21 +6,28 @@
  */
 #include "sample/unpack/unpack_gpu.h"
 
-/* Load the vectors that hold the @size bytes at @start, but no byte outside @first to @end. */
-static __device__ void load_tile(uint4 *tile, uint64_t start, unsigned int size, uint64_t first,
-				 uint64_t end)
+/* Load the vector at @at, but no byte outside @first to @end. */
+static __device__ void load_vector(uint4 *vector, uint64_t at, uint64_t first, uint64_t end)
 {
-	uint64_t at = start - start % sizeof(uint4) + threadIdx.x * sizeof(uint4);
-
-	if (at >= start + size)
-		return;
 	if (at >= first && at + sizeof(uint4) <= end) {
-		tile[threadIdx.x] = *(const uint4 *)at;
+		*vector = *(const uint4 *)at;
 		return;
 	}
 	for (unsigned int i = 0; i < sizeof(uint4); i++)
 		if (at + i >= first && at + i < end)
-			((uint8_t *)&tile[threadIdx.x])[i] = ((const uint8_t *)at)[i];
+			((uint8_t *)vector)[i] = ((const uint8_t *)at)[i];
+}
+
+/* Load the aligned vectors that hold the @size bytes at @start. Returns where those begin. */
+static __device__ const uint8_t *load_tile(uint4 *tile, uint64_t start, unsigned int size,
+					   uint64_t first, uint64_t end)
+{
+	unsigned int skew = start % sizeof(uint4);
+
+	for (unsigned int i = threadIdx.x; i * sizeof(uint4) < skew + size; i += PB_COMMON_PERIOD)
+		load_vector(&tile[i], start - skew + i * sizeof(uint4), first, end);
+	__syncthreads();
+	return (const uint8_t *)tile + skew;
 }
 
 /* With @output a constant, and @dst known to be aligned, a result takes one store. */
@@ -79,12 +86,10 @@ extern "C" __global__ void __launch_bounds__(PB_COMMON_PERIOD)
 			uint64_t start = job.src + y * job.width + x * job.tile_size;
 			unsigned int size =
 				min(job.width - x * job.tile_size, (uint64_t)job.tile_size);
+			const uint8_t *src = load_tile(tile, start, size, job.src, end);
 
-			load_tile(tile, start, size, job.src, end);
-			__syncthreads();
 			choose_output(&how, (char *)job.dst + y * job.dst_pitch + x * converted,
-				      (const uint8_t *)tile + start % sizeof(uint4), size,
-				      job.period_size);
+				      src, size, job.period_size);
 			__syncthreads();
 		}
 	}
