@@ -179,7 +179,7 @@ CPUs
 	ARM is tested only under emulation, with no GPU and no timing. There no cache
 	goes stale and no unaligned access to Device memory faults, so arm64's accesses
 	are traced. 32-bit ARM is tested on a kernel with LPAE, and its cache types
-	against the page tables. The AVX-512 and NEON conversion routines have not run
+	against the page tables. The NEON conversion routine has not run
 	on hardware. Uncached bandwidth is measured on a write-combining BAR, not on RAM
 	that is truly uncached. NUMA placement is tested on two emulated nodes.
 
