@@ -122,8 +122,12 @@ void pb_cpu_fill(const struct pb_copy_routine *routine, char *dst, int byte, siz
  */
 #define TILE PB_COMMON_PERIOD
 
-/* The next tiles are fetched while this one is stored. */
-#define PREFETCH_DISTANCE (2 * KIB)
+/*
+ * The next tiles are fetched while this one is stored. Loads and streaming stores share a core's
+ * fill buffers, so they take turns, a part of a tile at a time.
+ */
+#define PREFETCH_DISTANCE (4 * KIB)
+#define TILE_PARTS 3
 
 /* The start of the line that has byte @offset of the @size bytes at @address, within that range. */
 static size_t line_start(const char *address, size_t size, size_t offset)
@@ -142,7 +146,7 @@ static void convert_tiles(const struct pb_copy_routine *routine, const struct pb
 			  char *dst, const char *src, size_t size, unsigned int streaming)
 {
 	size_t out_size = TILE * pb_output_size(unpacker->how.output);
-	size_t in_size = pb_unpack_source_size(unpacker, out_size);
+	size_t in_size = pb_unpack_source_size(unpacker, out_size), in_part = in_size / TILE_PARTS;
 	size_t dst_size = pb_unpacked_size(unpacker, size), loaded = 0, stored = 0;
 	_Alignas(PB_LINE) char in[TILE * sizeof(double) + PB_LINE];
 	_Alignas(PB_LINE) char carried[PB_LINE + TILE * sizeof(float)];
@@ -159,8 +163,6 @@ static void convert_tiles(const struct pb_copy_routine *routine, const struct pb
 			load(routine, in + (loaded - from), src + loaded, end - loaded);
 			loaded = end;
 			source = in;
-		} else {
-			prefetch(src, size, from + PREFETCH_DISTANCE, step);
 		}
 		if (!(streaming & PB_STREAM_DST)) {
 			pb_unpack(unpacker, dst + to, source, step);
@@ -171,9 +173,14 @@ static void convert_tiles(const struct pb_copy_routine *routine, const struct pb
 			unpacker->routine->run(unpacker, out, source, periods);
 		else
 			pb_unpack(unpacker, out, source, step);
-		end = line_start(dst, dst_size, to + out_size);
-		store(routine, dst + stored, out - (to - stored), end - stored);
-		stored = end;
+		for (size_t part = 0; part < TILE_PARTS; part++, stored = end) {
+			if (!(streaming & PB_STREAM_SRC))
+				prefetch(src, size, from + PREFETCH_DISTANCE + part * in_part,
+					 in_part);
+			end = line_start(dst, dst_size, to + (part + 1) * (out_size / TILE_PARTS));
+			store(routine, dst + stored, carried + (PB_LINE + stored - to),
+			      end - stored);
+		}
 		memcpy(carried, out + out_size - PB_LINE, PB_LINE);
 	}
 }

@@ -70,14 +70,16 @@ static void find_parts(const struct pb_unpacker *unpacker, unsigned int lane, st
 static bool fill_window(struct pb_unpacker *unpacker, struct pb_gather *gather,
 			const struct part *parts, unsigned int lane, unsigned int count)
 {
-	unsigned int size = unpacker->routine->window, end = lane + count, first = UINT_MAX;
+	const struct pb_unpack_routine *routine = unpacker->routine;
+	unsigned int size = unpacker->one_window ? routine->one_window : routine->window;
+	unsigned int end = lane + count, first = UINT_MAX;
 
 	for (const struct part *part = parts + lane; part < parts + end; part++)
 		for (unsigned int i = 0; i < part->count; i++)
 			first = MIN(first, part->bytes[i]);
 	first = first == UINT_MAX ? 0 : first;
 	gather->offset[lane != 0] = gather->offset[1] = first;
-	unpacker->reach = MAX(unpacker->reach, first + size);
+	unpacker->reach = MAX(unpacker->reach, first + routine->window);
 
 	for (; lane < end; lane++) {
 		memset(&gather->index[4 * (size_t)lane], PB_NO_BYTE, 4);

@@ -18,6 +18,7 @@ struct pb_unpack_routine {
 	bool (*usable)(void);
 	unsigned int lanes;  /* values at a time */
 	unsigned int window; /* the bytes that one shuffle chooses from; 0 if there are no tables */
+	unsigned int one_window; /* the bytes of a quicker load, which all the lanes share */
 	void (*run)(const struct pb_unpacker *unpacker, char *dst, const char *src, size_t periods);
 };
 
@@ -50,7 +51,7 @@ struct pb_unpacker {
 	const struct pb_unpack_routine *routine;
 	struct pb_group period; /* after which the steps repeat */
 	size_t reach;	 /* the bytes that are read from a period's start: at least all of it */
-	bool one_window; /* serves all the lanes, even of a routine that has two */
+	bool one_window; /* the routine's @one_window serves all the lanes */
 	bool needs_low;
 	struct pb_unpack_step steps[PB_STEPS_MAX];
 };

@@ -11,11 +11,11 @@
 
 #include "sample/unpack/vector_loop.h"
 
-INLINE u32v load_windows(const char *first, const char *second, bool are_same)
+INLINE u32v load_windows(const char *first, const char *second, bool one_window)
 {
 	__m128i low = _mm_loadu_si128((const __m128i_u *)first);
 
-	if (are_same)
+	if (one_window)
 		return (u32v)_mm256_broadcastsi128_si256(low);
 	return (u32v)_mm256_inserti128_si256(_mm256_castsi128_si256(low),
 					     _mm_loadu_si128((const __m128i_u *)second), 1);
@@ -83,6 +83,6 @@ static bool usable(void)
 	       ecx & bit_F16C;
 }
 
-const struct pb_unpack_routine pb_unpack_avx2 = { "avx2", usable, LANES, 16, run };
+const struct pb_unpack_routine pb_unpack_avx2 = { "avx2", usable, LANES, 16, 16, run };
 
 #endif

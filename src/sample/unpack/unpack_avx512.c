@@ -11,9 +11,12 @@
 
 #include "sample/unpack/vector_loop.h"
 
-INLINE u32v load_windows(const char *first, const char *second, bool are_same)
+/* A load of 64 bytes crosses a cache line nearly every time. */
+INLINE u32v load_windows(const char *first, const char *second, bool one_window)
 {
-	(void)second, (void)are_same;
+	(void)second;
+	if (one_window)
+		return (u32v)_mm512_castsi256_si512(_mm256_loadu_si256((const __m256i_u *)first));
 	return load(first);
 }
 
@@ -68,6 +71,6 @@ static bool usable(void)
 	return __builtin_cpu_supports("avx512bw") && __builtin_cpu_supports("avx512vbmi");
 }
 
-const struct pb_unpack_routine pb_unpack_avx512 = { "avx512", usable, LANES, 64, run };
+const struct pb_unpack_routine pb_unpack_avx512 = { "avx512", usable, LANES, 64, 32, run };
 
 #endif

@@ -10,9 +10,9 @@
 
 #include "sample/unpack/vector_loop.h"
 
-INLINE u32v load_windows(const char *first, const char *second, bool are_same)
+INLINE u32v load_windows(const char *first, const char *second, bool one_window)
 {
-	(void)second, (void)are_same;
+	(void)second, (void)one_window;
 	return load(first);
 }
 
@@ -73,6 +73,6 @@ static bool usable(void)
 	return true;
 }
 
-const struct pb_unpack_routine pb_unpack_neon = { "neon", usable, LANES, 16, run };
+const struct pb_unpack_routine pb_unpack_neon = { "neon", usable, LANES, 16, 16, run };
 
 #endif

@@ -14,4 +14,4 @@ static bool usable(void)
 	return true;
 }
 
-const struct pb_unpack_routine pb_unpack_portable = { "portable", usable, 1, 0, run };
+const struct pb_unpack_routine pb_unpack_portable = { "portable", usable, 1, 0, 0, run };

@@ -15,8 +15,8 @@ typedef uint32_t u32v __attribute__((vector_size(4 * LANES)));
 typedef int32_t i32v __attribute__((vector_size(4 * LANES)));
 typedef float f32v __attribute__((vector_size(4 * LANES)));
 
-/* The windows at @first and, if a vector has two and they differ, at @second. */
-INLINE u32v load_windows(const char *first, const char *second, bool are_same);
+/* The windows at @first and @second, if a vector has two, or else the routine's @one_window. */
+INLINE u32v load_windows(const char *first, const char *second, bool one_window);
 INLINE u32v shuffle(u32v windows, u32v index); /* gives 0 for PB_NO_BYTE */
 INLINE u32v look_up(const uint32_t table[PB_LEVELS_MAX], u32v index);
 INLINE f32v from_int32(i32v values);
