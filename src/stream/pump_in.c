@@ -482,6 +482,8 @@ static int run(struct pump *pump)
 	ret = set_pace(pump) ?: pb_stop_catch(true) ?: create_ring(pump);
 	if (ret)
 		return ret;
+	if (pump->input->source->has_threads)
+		pb_share_cpus();
 	ret = pb_stream_ring_wait(&pump->job->to, pump->input, pump->job->progress);
 	pump->job->start_ns = pb_now_ns();
 	if (!ret)

@@ -562,6 +562,9 @@ static int run(struct pump *pump)
 			      UINT64_MAX;
 	pump->stopping = pb_looks_back(job) && !job->duration_ns;
 	pb_changes_init(&pump->changes, tap);
+	/* Reading any other memory takes every thread that there is. */
+	if (output->sink->has_threads && tap->is_cached)
+		pb_share_cpus();
 
 	output->current = tap->header;
 	output->confirmed = has_lead(pump) ? output->size : UINT64_MAX;

@@ -225,6 +225,7 @@ static void close_input(struct pb_input *input)
 }
 
 const struct pb_stream_source pb_network_source = {
+	.has_threads = true,
 	.open = open_input,
 	.next = next,
 	.read = read_data,

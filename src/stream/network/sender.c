@@ -573,6 +573,7 @@ const struct pb_stream_sink pb_network_sink = {
 	.name = "network",
 	.batch_size = PB_NET_DATA_MAX,
 	.needs_header = true,
+	.has_threads = true,
 	.keeps_space = true,
 	.check = sender_check,
 	.accept = sender_accept,
