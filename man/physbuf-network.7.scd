@@ -97,7 +97,8 @@ these *--connections*, and a free core for each at both ends:
 :  8
 
 No real network card was measured: the table follows from ZeroMQ's speed over loopback.
-RDMA is not offered. A link needs at least 4 Mbit/s for each connection.
+RDMA is not offered. A link needs at least 4 Mbit/s for each connection. Unless
+*PHYSBUF_THREADS* is set, copies of cached memory use 4 threads or a quarter of the CPUs.
 
 Apart from its ring, each end holds a batch or two, and a window for each receiver: at
 most 16 MiB, and 8 MiB more for each connection. A card that cannot wait needs a ring
