@@ -92,7 +92,7 @@ static void publish_oldest(struct pb_service *publisher, uint64_t deadline)
 	}
 	ret = poll_write(oldest, queue->since);
 	if (!ret) {
-		bool plenty = writer->writes_begun - writer->writes_ended >= PLENTY_OF_WRITES;
+		bool plenty = pb_writes_pending(writer) >= PLENTY_OF_WRITES;
 
 		pb_back_off(queue->since - (plenty ? PB_SPIN_NS : 0));
 		return;

@@ -1,5 +1,6 @@
 sources += files(
   'acquire.c',
+  'async_write.c',
   'attach_wait.c',
   'claim.c',
   'finish.c',

@@ -163,7 +163,7 @@ struct pb_writer {
 	struct pb_notifier *notifier;
 	struct pb_tracker *_Atomic tracker; /* it publishes in the caller's place */
 
-	/* Writes that the library has claimed for, and will publish: see pending.c. */
+	/* Writes that the library has claimed for, and will publish: see async_write.c. */
 	struct pb_write_queue *_Atomic write_queue;
 	_Atomic uint64_t writes_begun, writes_ended;
 	bool writes_block;	 /* some are pending, or @write_error has not been reported */
@@ -492,6 +492,13 @@ struct pb_write_queue {
 	void (*close)(struct pb_write_queue *queue); /* once none is pending, or in a child */
 };
 
+static inline uint64_t pb_writes_pending(const struct pb_writer *writer)
+{
+	uint64_t ended = writer->writes_ended;
+
+	return writer->writes_begun - ended;
+}
+
 /* pb_writer_report_pending() - Take the error of a failed write, or fail with -EBUSY. */
 int pb_writer_report_pending(const struct physbuf_ring *ring);
 
@@ -517,16 +524,27 @@ bool pb_writer_undo_write(struct physbuf_ring *ring, const struct pb_pending_wri
 void pb_writer_end_write(struct physbuf_ring *ring, const struct pb_pending_write *write,
 			 int error);
 
-/* pb_writer_wait_writes() - Whether no more than @count were pending by @deadline. */
-bool pb_writer_wait_writes(struct physbuf_ring *ring, uint64_t count, uint64_t deadline);
+/* pb_writer_wait_writes() - Wait until no more than @count are pending. */
+int pb_writer_wait_writes(struct physbuf_ring *ring, uint64_t count, uint64_t deadline);
 
-/* These are for pending.c, and pass over the pending writes. All but the first need the lock. */
+/* pb_writer_claim_pending() - Claim, and count @write as begun. 1 as for pb_writer_admit_write().
+ */
 int pb_writer_claim_pending(struct physbuf_ring *ring, struct physbuf_span *span, size_t size,
 			    int timeout_ms, struct pb_pending_write *write);
+
+/* The rest need the ring's lock, and are not stopped by pending writes. */
+
+/* pb_writer_admit_write() - Give @write its position. 1 if it has to wait for earlier ones. */
 int pb_writer_admit_write(struct physbuf_ring *ring, struct pb_pending_write *write);
+
 void pb_writer_cancel_from(struct physbuf_ring *ring, uint64_t position);
 int pb_writer_check_frame(const struct physbuf_ring *ring, const struct physbuf_frame *frame);
 int pb_writer_publish_write(struct physbuf_ring *ring, const struct physbuf_frame *frame);
+
+static inline void pb_writes_changed(struct pb_writer *writer)
+{
+	writer->writes_block = pb_writes_pending(writer) || writer->write_error.code;
+}
 
 bool pb_writer_has_records(const struct physbuf_ring *ring);
 

@@ -207,6 +207,7 @@ Test(gpu, a_staged_copy_of_many_chunks_waits_for_its_stream_without_the_drivers_
 	assert_ok(copy_async(data + 40 * MIB, on_gpu, 40 * MIB));
 	if (pb_thread_limit() == 1)
 		cr_skip_test("a single CPU copies at once");
+	usleep(100000); /* a thread that does not wait has read the first chunk by now */
 	pattern_fill(data, 40 * MIB, 1);
 	drain(0);
 	cr_assert_eq(pattern_check(data + 40 * MIB, 40 * MIB, 1), 40 * MIB);

@@ -19,7 +19,8 @@
 /* Each counts the lane's chunks, and wraps. They never go back, as a stream may look at one late.
  */
 struct words {
-	_Atomic uint32_t started;   /* the GPU has come to a copy whose first chunk this is */
+	_Alignas(128) _Atomic uint32_t
+		started;	    /* the GPU has come to a copy whose first chunk this is */
 	_Atomic uint32_t completed; /* by the GPU */
 	_Alignas(128) _Atomic uint32_t submitted;
 	_Atomic uint32_t retired;

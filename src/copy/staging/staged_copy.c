@@ -115,11 +115,11 @@ void pb_staged_put(struct pb_copy_queue *queue)
 
 int pb_staged_copy(const struct pb_rows *rows, const struct pb_plan *plan, int gpu)
 {
-	struct pb_copy_queue *queue;
+	struct pb_copy_queue *queue = NULL;
 	PB_CUDA_SCOPE(scope);
 	int ret = pb_cuda_enter(&scope, gpu) ?: pb_staged_get(&queue, plan, gpu, true);
 
-	if (ret)
+	if (!queue)
 		return ret;
 	pb_copy_queue_add(queue, rows);
 

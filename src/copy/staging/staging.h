@@ -120,8 +120,8 @@ static inline bool pb_copy_queue_is_empty(const struct pb_copy_queue *queue)
 	return queue->added == queue->retired;
 }
 
-/* pb_copy_queue_piece() - Do an item of the job of @queue. */
-void pb_copy_queue_piece(void *queue, size_t item);
+/* pb_copy_queue_piece() - Do an item of the job of a queue, which is @context. */
+void pb_copy_queue_piece(void *context, size_t item);
 
 /* pb_copy_queue_help() - pb_copy_queue_work() for an attended queue. False if the GPU has it all.
  */
