@@ -68,9 +68,6 @@ synchronize a stream that uses it before the container is destroyed or grows.
 # EXAMPLES
 
 ```
-physbufxx::memory_resource pinned("64M");
-std::pmr::vector<float> samples(1 << 20, &pinned);
-
 physbufxx::ring ring = physbufxx::ring::attach("adc");
 physbufxx::reader reader(ring, 1 << 20);
 physbufxx::feed feed(reader, 0, 64);

@@ -39,23 +39,16 @@ rings. System users are exempt, and so is a user after *loginctl enable-linger*.
 
 # SETTING UP DEVICE DAX
 
-```
-physbuf reserve 4G --dax --group daq
-```
+*physbuf-tutorial*(7) has the steps. *physbuf reserve --dax* prints a
+*memmap=*_SIZE_*!*_ADDRESS_ parameter, which needs no escaping, and the edit for this
+machine's boot loader; see *physbuf-boot*(7). After the reboot, root runs the script
+that *--setup* prints. For members of the *--group*, the spec *dax:/dev/physbuf-dax*
+opens the memory and gives its addresses. Programs can divide it with *offset=* and
+*size=*.
 
-This changes nothing. It prints a *memmap=*_SIZE_*!*_ADDRESS_ parameter, which needs no
-escaping, and the edit for this machine's boot loader; see *physbuf-boot*(7). Make that
-edit, reboot, and run:
-
-```
-physbuf reserve 4G --dax --group daq --setup | sudo sh
-sudo usermod -aG daq "$USER"
-```
-
-After the next login, the spec *dax:/dev/physbuf-dax* opens the memory and gives its
-addresses. Programs can divide it with *offset=* and *size=*. The set-up needs
-*ndctl*(1), systemd and udev. It creates the group if that is missing, and installs
-these files. To undo it, disable the unit, and remove the files and the parameter.
+The set-up needs *ndctl*(1), systemd and udev. It creates the group if that is missing,
+and installs these files. To undo it, disable the unit, and remove the files and the
+parameter.
 
 _/etc/physbuf/dax.sh_, _/etc/systemd/system/physbuf-dax.service_
 	They convert the range at each boot, because its metadata is lost at power-off.

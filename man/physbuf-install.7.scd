@@ -17,19 +17,22 @@ _linux-headers_ and _bsd-compat-headers_.
 
 # OPTIONAL DEPENDENCIES
 
-Each entry is a Meson option, what it needs to build, and its use. A dependency is used
-if it is found, and an option such as *-Dcuda=enabled* makes a missing one an error.
-After installing another, run *meson setup --wipe build*.
+Each entry is a feature and its Meson option, what it needs to build, and its use. A
+dependency is used if it is found, and an option such as *-Dcuda=enabled* makes a
+missing one an error. After installing another, run *meson setup --wipe build*.
 
 *cuda*: the CUDA toolkit, 12.0 or later
 	GPU routes. *-Dtoolkit=* names one that is not in _/usr/local/cuda_ or known to
 	pkg-config. Loads _libcuda.so.1_; *physbuf doctor* loads _libnvidia-ml.so.1_.
 
+*gather-kernel*: nvcc; it has no option
+	Small GPU copies in one launch, and conversion on a GPU.
+
 *vulkan*: libvulkan-dev
 	GPU memory that the CPU can map. Loads _libvulkan.so.1_.
 
 *uring*: liburing-dev
-	Physical addresses of huge pages and pageable memory, and faster recording.
+	Physical addresses of huge pages and pageable memory, and faster file I/O.
 
 *hugetlbfs*: libhugetlbfs-dev
 	Sharing huge pages by name. Loads _libhugetlbfs.so.0_.
@@ -51,7 +54,8 @@ After installing another, run *meson setup --wipe build*.
 
 Libraries are loaded with *dlopen*(3) when first needed, so a feature that was built can
 still fail for lack of one. The ELF section _.note.dlopen_ declares them for packagers.
-*physbuf --version* and *physbuf doctor* list a build's features.
+A call that needs a missing feature fails with a message that names it. *physbuf
+--version* and *physbuf doctor* list a build's features.
 
 # LINKING
 

@@ -77,8 +77,7 @@ such as "EBUSY", or "usage". *--version* gives *version* and *doctor*'s *feature
 
 *features*
 	Whether the build has each of *cuda*, *gather-kernel*, *vulkan*, *uring*,
-	*hugetlbfs*, *json-c*, *archive*, *sndfile* and *zmq*; see FEATURES in
-	*physbuf*(1).
+	*hugetlbfs*, *json-c*, *archive*, *sndfile* and *zmq*; see *physbuf-install*(7).
 
 *kernel*, *privileged*, *lockdown*, *devmem*
 	The kernel release; whether the command had CAP_SYS_ADMIN; whether lockdown is

@@ -81,34 +81,12 @@ other errors within about a millisecond, so they may deliver more blocks first:
 A kernel sees neither a drop nor an exceeded lead, for which the writer's publish fails
 with *-EOVERFLOW*. *physbuf_reader_lost*(3) counts both, on top of _reader_->lost.
 
-```
-__global__ void work(void *descriptor)
-{
-	__shared__ struct physbuf_span span;
-	struct physbuf_gpu_reader reader;
-	const bool leader = threadIdx.x == 0;
-	int ret = 0;
-
-	if (leader)
-		ret = physbuf_gpu_reader_open(&reader, descriptor);
-	for (;;) {
-		if (leader && !ret)
-			ret = physbuf_gpu_reader_acquire(&reader, &span);
-		if (__syncthreads_or(ret))
-			return;
-		compute(span.data, span.size);
-		__syncthreads();
-		if (leader && !physbuf_gpu_reader_release(&reader, &span))
-			send_result();
-	}
-}
-```
-
-The block's other threads may read a span between the two barriers, with ordinary loads.
-\_\_ldg() and *const \_\_restrict\_\_* pointers use a cache that may return an older
-block. A thread in another block must synchronize with the owner at device scope, as a
-grid barrier does, before and after it reads. A writer to a ring in GPU memory must wait
-until its writes have arrived, as *physbuf_copy*(3) does, before it publishes.
+The block's other threads may read a span with ordinary loads, if a \_\_syncthreads()
+follows the acquire and another precedes the release. \_\_ldg() and *const
+\_\_restrict\_\_* pointers use a cache that may return an older block. A thread in
+another block must synchronize with the owner at device scope, as a grid barrier does,
+before and after it reads. A writer to a ring in GPU memory must wait until its writes
+have arrived, as *physbuf_copy*(3) does, before it publishes.
 
 Release checks for an overrun, which takes a round trip over PCIe. If the reader holds
 and the writer uses only claims, no block can be overwritten while that writer lives, so
@@ -179,20 +157,6 @@ and either sends or receives. It can pass a message to its block through shared 
 	stop flag about every 2 ms, and then receives at most as many messages as there
 	are slots, so the kernel exits even if a card keeps sending.
 
-```
-__global__ void square(void *questions, void *answers)
-{
-	struct physbuf_port in, out;
-	uint64_t message;
-
-	if (!physbuf_port_open(&in, questions) ||
-		!physbuf_port_open(&out, answers))
-		return;
-	while (physbuf_port_receive(&in, &message))
-		physbuf_port_send(&out, message * message);
-}
-```
-
 A port does not order accesses to other memory. If a message announces other data, call
 \_\_threadfence_system() before sending it and after receiving it, and read that data as
 volatile.
@@ -246,6 +210,11 @@ minus _n_, as a signed 32-bit value.
 
 A receiver must therefore stay less than 2^31 messages behind, which is 35 minutes at
 one message per microsecond.
+
+# EXAMPLES
+
+_examples/resident.cu_ in the source reads a ring, and _examples/mailbox.cu_ exchanges
+messages.
 
 # SEE ALSO
 

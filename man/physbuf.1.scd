@@ -48,7 +48,8 @@ Options may come before or after operands, and "--" ends them. Every verb accept
 	Show the verb's options and examples.
 
 *-V*, *--version*
-	Show the version on the first line, and below it the build's FEATURES.
+	Show the version on the first line, and below it the build's features; see
+	*physbuf-install*(7).
 
 Control characters and invalid UTF-8 in a path or a process name are shown as \\xNN, and
 are quoted in the commands that are printed.
@@ -444,28 +445,6 @@ Wave64, AIFF, AU, CAF or HDF5 file, and a file whose name ends in _.wav_, _.npy_
 _.dada_ but that lacks that format's signature. On a pipe, each of these formats is an
 error. *--raw* plays any of them as bytes.
 
-# FEATURES
-
-A build may lack any of these. *gather-kernel* is built if nvcc is found, and each of
-the others has a meson option of the same name.
-
-```
-Feature        For                             Loads
-cuda           GPU memory and copies           libcuda.so.1
-gather-kernel  Small GPU copies in one launch
-vulkan         gpu:SIZE,mapped                 libvulkan.so.1
-uring          Long-term pins, and file I/O
-hugetlbfs      Named buffers of huge pages     libhugetlbfs.so.0
-json-c         Replay of SigMF recordings
-archive        Replay of SigMF archives        libarchive.so.13
-sndfile        Replay of WAV files             libsndfile.so.1
-zmq            send and receive                libzmq.so.5
-```
-
-*doctor* also loads _libnvidia-ml.so.1_. Each library is loaded when it is first needed,
-so a feature that was built can still fail for lack of one. The ELF section
-_.note.dlopen_ declares them for packaging tools.
-
 # EXIT STATUS
 
 *0*
@@ -515,15 +494,6 @@ physbuf record --follow --rotate 4G --split source root/adc night
 # Feed sox, and GNU Radio's File Source (complex or float, no Repeat)
 physbuf cat mic | sox -t s16 -r 48k -c 2 - mic.flac
 mkfifo iq && physbuf cat --wait --as f32 adc iq
-
-# Reserve 4 GiB, and check before and after the reboot
-physbuf reserve 4G
-physbuf reserve --check /etc/default/grub
-sudo physbuf doctor
-
-# Find out why a program reads slowly, and what is possible
-sudo physbuf why --pid "$(pidof capture)"
-sudo physbuf bench reserved
 
 # Save the reserved memory to a file
 sudo physbuf copy reserved shot.raw

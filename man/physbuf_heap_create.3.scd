@@ -135,26 +135,7 @@ Since libphysbuf 1.1 (symbol version PHYSBUF_1.1). *physbuf_pool_create*(),
 
 # EXAMPLES
 
-```
-#include <physbuf.h>
-
-int upload(struct physbuf_pool *pool, void *on_gpu, size_t size,
-	void (*produce)(void *block), struct CUstream_st *stream)
-{
-	void *block;
-	int ret = physbuf_pool_get(pool, &block, 1000);
-
-	if (ret)
-		return ret;
-	produce(block);
-	ret = physbuf_copy_async(on_gpu, block, size, stream);
-	if (!ret)
-		ret = physbuf_pool_put_async(pool, block, stream);
-	if (ret)
-		physbuf_pool_put(pool, block);
-	return ret;
-}
-```
+_examples/mpi.c_ in the source passes a pool's blocks to asynchronous copies.
 
 # SEE ALSO
 

@@ -157,27 +157,8 @@ Since libphysbuf 1.0 (symbol version PHYSBUF_1.0).
 
 # EXAMPLES
 
-```
-#include <physbuf.h>
-
-void card_add_descriptor(uint64_t address, uint64_t size);
-
-int describe(struct physbuf *buf, const char *card)
-{
-	struct physbuf_extent extent;
-
-	for (size_t at = 0; at < physbuf_size(buf); at += extent.size) {
-		int ret = physbuf_bus_extent(buf, card, at, &extent);
-
-		if (ret < 0)
-			return ret;
-		card_add_descriptor(extent.address, extent.size);
-	}
-	return 0;
-}
-```
-
-_examples/scatter_gather.c_ also respects a card's maximum descriptor length.
+_examples/scatter_gather.c_ in the source builds a card's list: it starts at offset 0,
+and advances by the size of each extent.
 
 # SEE ALSO
 

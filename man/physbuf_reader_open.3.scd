@@ -175,29 +175,7 @@ in 1.1 (PHYSBUF_1.1). *physbuf_reader_acquire_many*() and
 
 # EXAMPLES
 
-```
-#include <errno.h>
-#include <physbuf.h>
-
-int sum_stream(struct physbuf_reader *reader, uint64_t *total)
-{
-	struct physbuf_span span;
-	int ret;
-
-	while (!(ret = physbuf_reader_acquire(reader, &span, 1000))) {
-		uint64_t sum = 0;
-
-		for (size_t i = 0; i < span.size; i++)
-			sum += ((const uint8_t *)span.data)[i];
-		ret = physbuf_reader_release(reader, &span);
-		if (ret == 0)
-			*total += sum;
-		else if (ret != -ESTALE)
-			break;
-	}
-	return ret == -ENODATA ? 0 : ret;
-}
-```
+_examples/attach.c_ in the source is a complete reader, and *physbuf*(7) shows the loop.
 
 # SEE ALSO
 

@@ -155,18 +155,8 @@ Since libphysbuf 1.0 (symbol version PHYSBUF_1.0). *physbuf_ring_create_ex*() is
 
 # EXAMPLES
 
-```
-#include <physbuf.h>
-
-int create(struct physbuf_ring **ring, struct physbuf *buf)
-{
-	return physbuf_ring_create_ex(ring, buf,
-		"name=adc,writer=card,lead=64M,group=daq",
-		"datatype = ci16_le\\n"
-		"channels = 2\\n"
-		"sample_rate = 2.5e9\\n");
-}
-```
+A card's ring might have the options "name=adc,writer=card,lead=64M,group=daq".
+_examples/camera.c_ in the source creates a ring with frames and a header.
 
 # SEE ALSO
 
