@@ -18,13 +18,16 @@ Some calls wait until every kernel on the GPU has exited. So open and prepare ev
 buffer first. Launch the kernel on a stream created with *cudaStreamNonBlocking*, or the
 legacy default stream waits for it, and so does *physbuf_copy*(3). Until it exits:
 
-- Copy only between the GPU and prepared buffers. Open feeds work too.
+- Copy only between the GPU and prepared buffers, staged or not. Open feeds work too.
+- Queue no copy or *physbuf_ring_write_async*(3) behind the kernel. Closing its buffer
+  waits for a copy, and closing, flushing, finishing or draining its ring for a write.
 - Do not prepare a buffer, or drop the last reference to a registered or GPU buffer.
   Close neither a feed nor another kernel's reader.
 - Do not call *cudaFree*(), *cudaFreeHost*(), *cudaHostUnregister*() or
   *cudaDeviceSynchronize*().
 - Do not launch a kernel for the first time, unless *cudaFuncGetAttributes*() has loaded
-  it or *CUDA_MODULE_LOADING* is EAGER. Loading may wait for the GPU.
+  it or *CUDA_MODULE_LOADING* is EAGER. Loading may wait for the GPU. A context's first
+  *physbuf_convert*(3) loads one too.
 
 ## What CUDA does not guarantee
 

@@ -37,16 +37,19 @@ physbuf send --wait adc tcp://10.0.0.1:5555  # to other machines
   *physbuf_ring_publish*(3), or have *physbuf_ring_track*(3) follow its counter.
 . *Read blocks* through *physbuf_reader_open*(3), or on a GPU through
   *physbuf_feed_open*(3). Another process gets the ring by name, from
-  *physbuf_ring_attach*(3).
+  *physbuf_ring_attach*(3). *physbuf_convert*(3) unpacks samples on a CPU or a GPU.
+. *Write a GPU's results* to a second ring with *physbuf_ring_write_async*(3), and wait
+  for them with *physbuf_ring_flush*(3).
 . *Stop the card*, and then close the handles; see *physbuf_close*(3).
 
 A ring keeps the CPU's cache in step with the card. For a single transfer without one,
 call *physbuf_sync_for_device*(3) before it and *physbuf_sync_for_cpu*(3) after it.
 *physbuf_copy*(3) then replaces *memcpy*(3) and *cudaMemcpy*(), and chooses the fastest
-route. *physbuf_gpu_pointer*(3) gives kernels zero-copy access, and
-*physbuf_file_write*(3) writes any memory to a disk. *physbuf_wrap*(3) makes a buffer of
-an existing mapping, and *physbuf_pool_create*(3) and *physbuf_heap_create*(3) divide
-one.
+route. *physbuf_copy_async*(3) queues a GPU copy of a buffer without blocking, even if
+CUDA cannot register that buffer. *physbuf_gpu_pointer*(3) gives kernels zero-copy
+access, and *physbuf_file_write*(3) writes any memory to a disk. *physbuf_wrap*(3) makes
+a buffer of an existing mapping, and *physbuf_pool_create*(3) and
+*physbuf_heap_create*(3) divide one.
 
 Build with the flags of *pkg-config --cflags --libs physbuf*. _physbuf.h_ is valid C11
 and C++, and needs no CUDA header. A function that returns *int* returns 0 or a negative
@@ -57,6 +60,7 @@ and -1 waits forever. *PHYSBUF_THREADS* in the environment limits the threads of
 ## Where to look
 
 ```
+Building; optional features               physbuf-install(7)
 Choosing memory; running without root     physbuf-deploy(7)
 The string that names memory              physbuf-spec(7)
 Huge pages, NUMA and named buffers        physbuf-hugepages(7)
@@ -68,6 +72,8 @@ Getting a card, a camera or UDP in        physbuf-capture(7)
 Writers, readers, overruns and loss       physbuf-ring(7)
 Data types and packed samples             physbuf-samples(7)
 GPUs                                      physbuf-cuda(7)
+Unpacking samples on a CPU or a GPU       physbuf_convert(3)
+Writing a ring from a GPU                 physbuf_ring_write_async(3)
 A GPU's answer within microseconds        physbuf-resident(7)
 Recordings                                physbuf-recording(5)
 Other machines                            physbuf-network(7)
@@ -118,7 +124,7 @@ Open buffers                   16,384; for more, use a heap or pool
 Copies in a batch              16,777,216
 Threads for one call           16
 GPUs                           64
-Pinned memory for copy calls   114 MiB for each GPU
+Pinned memory for copy calls   116 MiB for each GPU
 Holding readers of a ring      64
 A ring's header                64 KiB
 Frame records of a ring        4,194,304
@@ -128,10 +134,6 @@ The library runs on x86-64, arm64 and 32-bit ARMv7. Physical addresses, file off
 stream positions have 64 bits on all three. It needs glibc 2.28 or later, or musl, and
 Linux 5.14 or later. On an older kernel, an open that allocates pages or maps a file
 fails with *-EOPNOTSUPP*. GPU routes need an NVIDIA GPU, driver 525 or later, and glibc.
-
-A feature whose dependency was missing from the build fails with a message that names
-it: liburing for the addresses of pages that can migrate, libhugetlbfs for named huge
-pages, the CUDA toolkit for GPUs, and Vulkan's headers for *mapped*.
 
 # UNTESTED ON HARDWARE
 
@@ -169,19 +171,21 @@ Drivers' memory
 
 GPUs
 	These are untested: several GPUs, families other than Hopper, integrated GPUs,
-	drivers older than 580, a registration of 512 GiB or more, registering reserved
-	or DAX memory, and the cache flushes of *cuda=io*. Staging is tested with two
-	PFN mappings that the driver fails to register: a BAR, and one write-back page.
-	The CPU simulates a card's writes to GPU memory and to a mailbox, through the
-	GPU's BAR. A resident kernel has read only rings that a CPU wrote.
+	drivers older than 580, a driver that cannot make a stream wait on a word, a
+	registration of 512 GiB or more, registering reserved or DAX memory, and the
+	cache flushes of *cuda=io*. Staging is tested with two PFN mappings that the
+	driver fails to register: a BAR, and one write-back page. The CPU simulates a
+	card's writes to GPU memory and to a mailbox, through the GPU's BAR. A resident
+	kernel has read only rings that a CPU wrote.
 
 CPUs
 	ARM is tested only under emulation, with no GPU and no timing. There no cache
 	goes stale and no unaligned access to Device memory faults, so arm64's accesses
 	are traced. 32-bit ARM is tested on a kernel with LPAE, and its cache types
-	against the page tables. The NEON conversion routine has not run
-	on hardware. Uncached bandwidth is measured on a write-combining BAR, not on RAM
-	that is truly uncached. NUMA placement is tested on two emulated nodes.
+	against the page tables. The NEON conversion routine has not run on hardware,
+	nor has the eviction of bounce buffers' cache lines with CLFLUSHOPT, on x86 CPUs
+	without CLDEMOTE. Uncached bandwidth is measured on a write-combining BAR, not
+	on RAM that is truly uncached. NUMA placement is tested on two emulated nodes.
 
 Only against mocks or synthetic _/sys_ trees
 	Cache synchronization for non-coherent DMA; u-dma-buf; UIO maps of kernel pages;

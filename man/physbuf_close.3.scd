@@ -25,7 +25,8 @@ a reference to the buffer that it uses, so *handles may be closed in any order*.
 *physbuf_close*() drops the caller's reference. It changes neither _errno_ nor
 *physbuf_error*(3), so it is safe on an error path. *physbuf_ref*() takes one more,
 which keeps a borrowed handle open, and returns _buf_. Both accept NULL. Buffers may be
-left open at exit.
+left open at exit. Closing a ring's writer first waits for the pending writes of
+*physbuf_ring_write_async*(3).
 
 Before the last reference is dropped:
 
@@ -35,9 +36,10 @@ Before the last reference is dropped:
 - Let other threads' host copies of under 1 MiB return, since they are not tracked.
 
 The call that drops it waits for the library's other copies and file transfers that use
-the buffer, including queued ones. It then undoes the CUDA registration, any VFIO
-mapping and the range lock, and unmaps the memory. For a registered or GPU buffer it may
-wait for the whole GPU; see "Avoiding deadlock" in *physbuf-resident*(7).
+the buffer, including queued ones and asynchronous staged copies, so their streams must
+be able to finish. It then undoes the CUDA registration, any VFIO mapping and the range
+lock, and unmaps the memory. For a registered or GPU buffer it may wait for the whole
+GPU; see "Avoiding deadlock" in *physbuf-resident*(7).
 
 ## A crash during DMA
 

@@ -34,9 +34,10 @@ _header_ may be NULL.
 lead. _writer_ is *PHYSBUF_WRITER_CPU*, *PHYSBUF_WRITER_CARD* or
 *PHYSBUF_WRITER_WATCHED_CARD*.
 
-*physbuf_ring_close*() drops the caller's reference to _ring_, which may be NULL. If the
-writer closes without *physbuf_ring_finish*(3), readers treat it as dead. The name is
-removed when its last user closes it, if that is a process of its owner.
+*physbuf_ring_close*() drops the caller's reference to _ring_, which may be NULL. The
+writer's close waits for its pending writes. If it closes without
+*physbuf_ring_finish*(3), readers treat it as dead. The name is removed when its last
+user closes it, if that is a process of its owner.
 
 *physbuf_ring_remove*() removes the ring called _name_, such as one whose writer was
 killed, but not its buffer. Only its owner and root may. With _force_ it also removes a
