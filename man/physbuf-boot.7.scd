@@ -16,8 +16,7 @@ physbuf reserve --check /etc/default/grub && sudo update-grub
 
 The check reads the file by its own syntax, and executes nothing. It calls a file
 harmless only if it understood all that decides the kernel command line. Anything else
-is an error that names the line and the construct. *physbuf-doctor*(7) explains its
-findings.
+is an error that names the line and the construct. *physbuf-doctor*(7) has its findings.
 
 # WRITING THE PARAMETER
 

@@ -13,10 +13,9 @@ a *gpu:* buffer and copy to it. The application may use any version of the runti
 the driver API. Its pointers, streams and registrations work with the library, and
 *cudaGetLastError*() is not affected.
 
-A build without CUDA fails a request for a GPU with *-EOPNOTSUPP*, and treats every
-pointer as host memory, so do not pass it a device pointer. For *fork*(2), see
-*physbuf-threads*(7). Some calls deadlock beside a resident (persistent) kernel; see
-*physbuf-resident*(7).
+A build without CUDA treats every pointer as host memory, so do not pass it a device
+pointer. For *fork*(2), see *physbuf-threads*(7). Some calls deadlock beside a resident
+(persistent) kernel; see *physbuf-resident*(7).
 
 # ROUTES
 
@@ -31,7 +30,7 @@ gives their bandwidth, and the size thresholds between them.
 *staged*
 	For any other host memory, threads fill or drain one pinned bounce buffer while
 	the copy engine transfers another. Copies from several threads, and both ways,
-	run concurrently.
+	run concurrently. *physbuf_copy_async*(3) says when one blocks.
 
 *driver*
 	A copy of cached memory that is not registered uses the driver's staging, if it
@@ -41,8 +40,7 @@ gives their bandwidth, and the size thresholds between them.
 	The CPU does a small copy to or from a *gpu:*_SIZE_*,mapped* buffer, through the
 	GPU's BAR.
 
-Staging pins up to 100 MiB for each GPU, and batches 16 MiB, until the process exits. On
-a GPU that cannot register host memory, that memory comes from *cuMemHostAlloc*().
+Staging pins up to 100 MiB for each GPU, and batches 16 MiB, until the process exits.
 
 # REGISTRATION
 
@@ -58,9 +56,7 @@ tried in order:
   files in memory and device DAX.
 . I/O memory (*cudaHostRegisterIoMemory*), for a PFN mapping such as _/dev/mem_ or a
   BAR. It needs a privilege; see *physbuf-deploy*(7). Some drivers lack it, which
-  *physbuf doctor* detects, or reject the pages with error 801. If the mapping is known
-  to be RAM, the library first reads a byte of each page, because some drivers map their
-  pages only on demand.
+  *physbuf doctor* detects, or reject the pages with error 801.
 . No registration. Copies are staged. With *cuda=on* or *cuda=io*, the open fails
   instead.
 
@@ -126,10 +122,10 @@ A graph could not replay the CPU's part of any other copy, nor the cache flushes
 queued, and the capture stays valid.
 
 Another thread may capture a graph while the library is in use, even in global mode, as
-PyTorch does, because the library allocates and waits in relaxed mode. There are two
-exceptions. While a stream that was created without *cudaStreamNonBlocking* is
-capturing, calls that use the legacy default stream fail with *-EOPNOTSUPP*. And closing
-a buffer with queued copies invalidates a capture if the GPU is out of memory.
+PyTorch does. There are two exceptions. While a stream that was created without
+*cudaStreamNonBlocking* is capturing, calls that use the legacy default stream fail with
+*-EOPNOTSUPP*. And closing a buffer with queued copies invalidates a capture if the GPU
+is out of memory.
 
 # RESETS AND FAULTS
 
@@ -151,8 +147,8 @@ When a CUDA call fails, the message includes the driver's name and number for th
   there is no such GPU, or the GPU was reset.
 - *-ENOMEM*: the host or the GPU is out of memory.
 - *-EINVAL*: the driver rejects a value or a stream.
-- *-EOPNOTSUPP*: the GPU or its driver lacks the feature, or a graph cannot capture the
-  call.
+- *-EOPNOTSUPP*: the build, the GPU or its driver lacks the feature, or a graph cannot
+  capture the call.
 - *-EPERM*: a privilege is missing, or the process is a forked child.
 - *-EIO*: a kernel has faulted, or the driver failed in any other way.
 

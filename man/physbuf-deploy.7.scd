@@ -46,9 +46,8 @@ that *--setup* prints. For members of the *--group*, the spec *dax:/dev/physbuf-
 opens the memory and gives its addresses. Programs can divide it with *offset=* and
 *size=*.
 
-The set-up needs *ndctl*(1), systemd and udev. It creates the group if that is missing,
-and installs these files. To undo it, disable the unit, and remove the files and the
-parameter.
+The set-up needs *ndctl*(1), systemd and udev. It creates a missing group, and installs
+these files. To undo it, disable the unit, and remove the files and the parameter.
 
 _/etc/physbuf/dax.sh_, _/etc/systemd/system/physbuf-dax.service_
 	They convert the range at each boot, because its metadata is lost at power-off.

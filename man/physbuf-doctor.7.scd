@@ -69,8 +69,7 @@ These are warnings:
 
 *reservation-invaded* (problem)
 	_/proc/iomem_ shows System RAM inside a reservation, for example because KASLR
-	has put the kernel there. Use the free ranges that the finding lists, or boot
-	with nokaslr.
+	has put the kernel there. Use the listed free ranges, or boot with nokaslr.
 
 *reservation-uncached* (warning)
 	A mapping of a reservation is not write-back, and new ones would inherit that.
@@ -120,8 +119,7 @@ These are warnings:
 # ALLOCATED MEMORY
 
 *kernel-too-old* (problem)
-	The kernel lacks MADV_POPULATE_READ and MADV_POPULATE_WRITE. Use Linux 5.14 or
-	later.
+	The kernel cannot populate a mapping with *madvise*(2). Use Linux 5.14 or later.
 
 *huge-pool-empty* (note)
 	No hugetlb pool has pages. To add some, see *physbuf-hugepages*(7).
@@ -178,12 +176,10 @@ The doctor reads the PCIe link, BAR1 and persistence mode from NVML
 	*physbuf_warm_up*(3) early, turn persistence mode on, and hide unused GPUs.
 
 *gpu-link-narrow* (warning)
-	The link has fewer lanes than the GPU supports. Reseat the GPU, or change its
-	slot.
+	The link has fewer lanes than the GPU supports. Reseat or move the GPU.
 
 *gpu-link-slow* (warning)
-	The slot is of an older PCIe generation than the GPU. Slowing down while idle is
-	normal.
+	The slot has an older PCIe generation than the GPU. A slow idle link is normal.
 
 *gpu-cannot-register* (warning)
 	The GPU cannot register host memory, as on older Jetson modules.
@@ -195,12 +191,10 @@ The doctor reads the PCIe link, BAR1 and persistence mode from NVML
 	The GPU lacks GPUDirect RDMA, so a card cannot write to its memory.
 
 *gpu-bar1-small* (note)
-	A card can access only part of the GPU's memory at a time. Turn on Resizable
-	BAR.
+	A card can reach only part of the GPU's memory at a time. Turn on Resizable BAR.
 
 *gpu-persistence-off* (note)
-	Persistence mode is off, so the driver reinitializes the GPU for each program
-	that finds it unused.
+	The driver reinitializes the GPU for each program that finds it unused.
 
 # MISSING INFORMATION
 

@@ -6,12 +6,8 @@ physbuf-findings, physbuf-uncached - uncached memory and other causes of a slow 
 
 # DESCRIPTION
 
-*physbuf_explain*(3) and *physbuf why* _SPEC_ report the findings below. This command
-does so for any running program, without changing or stopping it:
-
-```
-sudo physbuf why --pid "$(pidof capture)"
-```
+*physbuf_explain*(3) and *physbuf why* _SPEC_ report the findings below. For a running
+program, use *physbuf why --pid* _PID_.
 
 Each entry gives the id and the usual severity. An id never changes its meaning, and
 later versions may add ids. *physbuf-doctor*(7) lists the findings about a machine.
@@ -82,8 +78,7 @@ or up to 256 KiB that is not known to be RAM.
 	_sync_mode_. Ask the driver for a cached mapping; see *physbuf-files*(7).
 
 *uncached-unexplained* (problem)
-	The measured read latency shows that the mapping is slow, but the cause is
-	unknown.
+	Timed reads show that the mapping is slow, but the cause is unknown.
 
 *write-combining-read* (problem)
 	The mapping was requested as write-combining, and is being read. Read from
@@ -165,8 +160,7 @@ or up to 256 KiB that is not known to be RAM.
 	bus, so more streams do not help.
 
 *gpu-no-peer-access* (warning)
-	The two GPUs have no peer-to-peer access, so the driver copies through host
-	memory.
+	The GPUs have no peer-to-peer access, so the driver copies through host memory.
 
 # SEE ALSO
 

@@ -54,8 +54,8 @@ missing one an error. After installing another, run *meson setup --wipe build*.
 
 Libraries are loaded with *dlopen*(3) when first needed, so a feature that was built can
 still fail for lack of one. The ELF section _.note.dlopen_ declares them for packagers.
-A call that needs a missing feature fails with a message that names it. *physbuf
---version* and *physbuf doctor* list a build's features.
+*physbuf --version* and *physbuf doctor* list a build's features. A call that needs a
+missing one fails with a message that names it.
 
 # LINKING
 

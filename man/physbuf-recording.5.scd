@@ -26,22 +26,19 @@ position 0 wherever the recording began, and its start time moves accordingly.
 
 ## The header
 
-[[ *Key*
-:[ *Field*
-|  datatype
-:  core:datatype; "ru8" if the header has none. A type of 8 bits has no byte order
-|  channels
-:  core:num_channels
-|  sample_rate
-:  core:sample_rate
-|  frequency
-:  core:frequency, in each capture segment
-|  start_time
-:  core:datetime, in each capture segment
-|  core:author, core:collection, core:data_doi, core:description, core:geolocation, core:hw, core:license, core:meta_doi
-:  The global field of that name
-|  Any other
-:  A string in physbuf:header
+```
+Key          Field
+datatype     core:datatype; "ru8" if the header has none
+channels     core:num_channels
+sample_rate  core:sample_rate
+frequency    core:frequency, in each capture segment
+start_time   core:datetime, in each capture segment
+```
+
+A type of 8 bits has no byte order. The keys *core:author*, *core:collection*,
+*core:data_doi*, *core:description*, *core:geolocation*, *core:hw*, *core:license* and
+*core:meta_doi* are the global fields of those names. Any other key is a string in
+*physbuf:header*.
 
 A sample rate below 1 Hz, and a rate or frequency above 10^12 Hz, are outside
 SigMF's range, and go in *physbuf:header* too. So does the frequency of a recording
@@ -65,16 +62,17 @@ before it, lost ones included, since the ring was created. Its *core:datetime* i
 the frame's time, or else follows from the start time and the sample rate. A loss at
 the very end gives a segment with no samples.
 
-If a gap's size may be only an estimate, its segment has *physbuf:estimated*, and
-no segment gets a time from the sample rate until the next *start_time*. The ring gives
-its estimates as a total, so where times do not tell them apart, exact drops close to an
-estimate can have the mark too. Every later *core:global_index* includes the estimate, but
-later segments and parts do not repeat the mark. The first segment that a recorder writes
-has it if there was an estimate before the recording began.
+If a gap's size may be only an estimate, its segment has *physbuf:estimated*, and no
+segment gets a time from the sample rate until the next *start_time*. The ring gives its
+estimates as a total, so where times do not tell them apart, exact drops close to an
+estimate can have the mark too. Every later *core:global_index* includes the estimate,
+but later segments and parts do not repeat the mark. The first segment that a recorder
+writes has it if there was an estimate before the recording began.
 
 If a card exceeds its lead, the recorder removes the bytes that may have been
-overwritten, and they become a gap. That can shorten or empty a part
-that was already finished.
+overwritten, and they become a gap. That can shorten or empty a part that was already
+finished. The excess shows only when the writer next publishes, so a recorder that has
+ended or was killed by then leaves those bytes in.
 
 ## Updates
 
@@ -164,20 +162,17 @@ Version 1 has a header of 16 bytes, and then one record for each frame, in order
 All numbers are little-endian. The header is "PBFRAM", CR and LF; the version in 4
 bytes; and the size of a record, 48, in 4 bytes. Each field of a record has 8 bytes:
 
-[[ *Offset*
-:[ *Meaning*
-|  0
-:  The frame's offset in the data file: the sum of the sizes before it
-|  8
-:  Its size
-|  16
-:  Its time, in nanoseconds since 1970, signed; 0 if unknown
-|  24
-:  The bytes that the device dropped just before it
-|  32
-:  The bytes of a hole, or of frames that the recorder lost, just before it
-|  40
-:  Its tag
+```
+Offset  Meaning
+     0  The frame's offset in the data file: the sum of the sizes
+        before it
+     8  Its size
+    16  Its time, in nanoseconds since 1970, signed; 0 if unknown
+    24  The bytes that the device dropped just before it
+    32  The bytes of a hole, or of frames that the recorder lost,
+        just before it
+    40  Its tag
+```
 
 Sizes and gaps are whole samples. A record of size 0 reports a loss at the end.
 
@@ -189,9 +184,8 @@ The files are a valid recording at every moment:
   *core:metadata_only*, the other files may be absent, and a replay plays nothing.
 - Data is copied out of the ring, and checked, before it is written.
 - Capture segments and frame records are written before the data that they describe.
-- Until the recording ends, the metadata has blanks after its segments, and new
-  segments overwrite them. When the blanks run out, and at the end, *rename*(2)
-  replaces the file. A kill can leave the temporary file, whose name ends in ".tmp".
+- The metadata is extended in place, or replaced with *rename*(2). A kill can leave the
+  temporary file, whose name ends in ".tmp".
 - The data file grows by one request at a time, and each ends on a whole sample.
   Data waits in memory for at most about a quarter of a second.
 
@@ -199,86 +193,67 @@ Segments and records may lie past the end of the data, and a replay ignores them
 After a kill the last frame may be incomplete, and is ignored too. After a failed
 write the recorder cuts the data back to whole frames itself.
 
-The kernel can cut a killed process's buffered write short at any page boundary. If
-the size of a sample does not divide that of a page, the file can then end inside a
-sample. That is likely only on a filesystem without *O_DIRECT*, such as tmpfs. A
-replay ignores such a part of a sample.
-
-A card that exceeds its lead is found out only when its writer next publishes. A
-recorder that has ended or was killed before then cannot remove what was overwritten.
+After a kill, the data can also end inside a sample whose size does not divide a page's,
+because the kernel cuts a buffered write short at a page boundary. That is likely only
+without *O_DIRECT*, as on tmpfs. A replay ignores that part of a sample.
 
 When a recording or a part ends, its files and their directory are synced. After a
 power failure, only such a recording is known to be on the disk.
 
-A recorder locks its files with *fcntl*(2). Another fails with EBUSY if it would
-replace them, or add parts to them.
+A recorder locks its files with *fcntl*(2). Another fails with EBUSY if it would replace
+them, or add parts to them.
 
 ## What a replay reads
 
 *physbuf replay* reads any SigMF recording, including one with *core:dataset*,
-*core:header_bytes*, *core:trailing_bytes* or *core:offset*. It accepts a byte order mark, CRLF,
-integers written as 2.0 or 1e3, and a missing *captures*. The JSON may be nested 256
-levels deep. It may have any size, and the replay needs about 40 bytes for each segment, and as
-much again and the text for each update.
+*core:header_bytes*, *core:trailing_bytes* or *core:offset*. It accepts a byte order
+mark, CRLF, integers written as 2.0 or 1e3, and a missing *captures*. The JSON may be
+nested 256 levels deep. It may have any size, and the replay needs about 40 bytes for
+each segment, and as much again and the text for each update.
 
 The replay validates the metadata, the data's size and every frame record before it
 creates the ring. Of a recording that is still growing, it plays what was there at
 that moment. It does not check *core:sha512*; compare that with the output of
 *sha512sum*(1).
 
-[[ *The recording has*
-:[ *The replay*
-:] *Status*
-|  Annotations, other extensions' fields, or more than a header's 64 KiB
-:  Names them in a warning
-:  0
-|  Several frequencies or locations, or a time that does not follow from the last
-:  Updates the header there
-:  0
-|  A type such as ci16, with no byte order
-:  Warns, and takes it as little-endian
-:  0
-|  A time with the zone +0100, +01 or UTC
-:  Understands it
-:  0
-|  A time with no zone; an invalid time, rate or frequency
-:  Names it in a warning, and leaves it out
-:  0
-|  A core:global_index that goes backwards
-:  Warns, and counts a gap of unknown size as one sample
-:  0
-|  Lost its frame file
-:  Warns, and plays from the capture segments
-:  0
-|  A frame file that ends before the data
-:  The same
-:  1
-|  Less data than physbuf:samples, a segment or an annotation needs, or a part of a sample
-:  Warns that it is truncated, and plays what there is
-:  1
-|  A data file that is compressed, or starts with the header of a WAV, DADA or .npy file
-:  Fails, unless physbuf recorded those bytes
-:  1
-|  An unknown extension that is not optional
-:  Fails
-:  1
-|  A sample rate, type or number of channels that changes, under any key of a segment
-:  Fails, unless --header gives that key
-:  1
+These flaws leave the exit status 0:
 
-A recording whose recorder was killed is not truncated.
+- Annotations, other extensions' fields, and whatever does not fit in a header's 64 KiB
+  are named in a warning.
+- A type with no byte order, such as ci16, is taken as little-endian, with a warning.
+- A time with no zone, and an invalid time, rate or frequency, are left out with a
+  warning. The zones +0100, +01 and UTC are understood.
+- A *core:global_index* that goes backwards gets a warning. It is a gap of unknown size,
+  counted as one sample.
+- If the frame file is lost, the replay warns, and plays from the capture segments.
+
+With these the replay warns and plays what there is, but the status is 1:
+
+- The frame file ends before the data. The capture segments are used instead.
+- The data is truncated: it ends inside a sample, or is less than *physbuf:samples*, a
+  segment or an annotation needs. A recording whose recorder was killed is not
+  truncated.
+
+With these it fails:
+
+- The data file is compressed, or starts with the header of a WAV, DADA or .npy file,
+  unless physbuf recorded those bytes.
+- An unknown extension is not optional.
+- The sample rate, type or number of channels changes, under any key of a segment,
+  unless *--header* gives that key.
 
 Frames keep their sizes, times, tags, holes and missing bytes, and a gap with
-*physbuf:estimated* stays an estimate. The gaps of a ring
-without frames are played as drops; see *physbuf_ring_drop*(3). Another tool's recording
-that has gaps or several times is played into a ring with frames, as is one that has
-lost its frame file: each segment is cut into frames, and a gap becomes missing bytes.
-If it has a gap of unknown size and only one time, the ring has no frames.
+*physbuf:estimated* stays an estimate. The gaps of a ring without frames are played as
+drops; see *physbuf_ring_drop*(3). Another tool's recording that has gaps or several
+times is played into a ring with frames, as is one that has lost its frame file: each
+segment is cut into frames, and a gap becomes missing bytes. If it has a gap of unknown
+size and only one time, the ring has no frames.
 
-A key keeps its value through segments that do not give it. One that *--header* gives is
-never updated. If a reader's block has more updates than the ring keeps, or a line is too
-long for an update, the replay warns and goes on, and its exit status is 1. Readers then
-miss those values, and never get wrong ones.
+A new frequency or location, or a time that does not follow from the last, updates the
+header. A key keeps its value through segments that do not give it. One that *--header*
+gives is never updated. If a reader's block has more updates than the ring keeps, or a
+line is too long for an update, the replay warns and goes on, and its exit status is 1.
+Readers then miss those values, and never get wrong ones.
 
 The metadata counts in its own samples, so *--header* with another *datatype* or
 *channels* moves no gap. The replay fails if a frame or a gap would split a new sample.
@@ -287,7 +262,8 @@ The metadata counts in its own samples, so *--header* with another *datatype* or
 
 An archive holds one recording, among at most 1,000 files in any order. It is known by
 its content: zip, 7z, or tar in any compression that libarchive reads. The base name
-_shot_ also finds _shot.sigmf_, and that with _.gz_, _.xz_, _.zip_, _.zst_ or _.bz2_ after it.
+_shot_ also finds _shot.sigmf_, and that with _.gz_, _.xz_, _.zip_, _.zst_ or _.bz2_
+after it.
 
 The files of a plain tar archive are read in place. Any other archive is unpacked once
 before the ring is created, to compare its checksums, and again for each pass. That

@@ -42,8 +42,6 @@ busy "RAM buffer", which it will not map with CONFIG_IO_STRICT_DEVMEM. The spec
 People also use *memmap=* to hide faulty RAM, and the library cannot tell the two uses
 apart. On such a machine, give the address in the spec.
 
-*physbuf-doctor*(7) explains the mistakes that *physbuf reserve --check* finds.
-
 # RESERVING WITH A DEVICE TREE
 
 ARM has no *memmap=*, and its *mem=* reserves no range. Add a node whose *reg* has one
@@ -111,8 +109,6 @@ The errors of *physbuf_open*(3) have these further causes here:
 - *-EBUSY*: the kernel, the firmware, a device or another handle uses part of the range,
   or it is mapped with a conflicting cache type.
 - *-EPERM*, *-EACCES*: the kernel will not map the range, or the check is inconclusive.
-- *-ENXIO*: part of the range is not RAM.
-- *-ENODEV*: there is no _/dev/mem_.
 - *-EINVAL*: the spec selects none of several reservations. The message lists them.
 - *-ENOMEM*, *-ERANGE*: the size does not fit in the reservation, or below *dma_bits=*.
 

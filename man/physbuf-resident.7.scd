@@ -18,11 +18,12 @@ Some calls wait until every kernel on the GPU has exited. So open and prepare ev
 buffer first. Launch the kernel on a stream created with *cudaStreamNonBlocking*, or the
 legacy default stream waits for it, and so does *physbuf_copy*(3). Until it exits:
 
-- Copy only between the GPU and prepared buffers, staged or not. Open feeds work too.
-- Queue no copy or *physbuf_ring_write_async*(3) behind the kernel. Closing its buffer
-  waits for a copy, and closing, flushing, finishing or draining its ring for a write.
-- Do not prepare a buffer, or drop the last reference to a registered or GPU buffer.
-  Close neither a feed nor another kernel's reader.
+- Copy only between the GPU and prepared buffers. Open feeds work too.
+- Queue no *physbuf_ring_write_async*(3) behind the kernel. A flush, a finish, a drain
+  and a close of the ring wait for its pending writes.
+- Do not prepare a buffer, or drop the last reference to a registered or GPU buffer, or
+  to a staged one that has had an asynchronous copy or a GPU's conversion. Close neither
+  a feed nor another kernel's reader.
 - Do not call *cudaFree*(), *cudaFreeHost*(), *cudaHostUnregister*() or
   *cudaDeviceSynchronize*().
 - Do not launch a kernel for the first time, unless *cudaFuncGetAttributes*() has loaded
@@ -96,9 +97,8 @@ and the writer uses only claims, no block can be overwritten while that writer l
 the kernel may answer first and release afterwards.
 
 A kernel cannot make system calls, so the thread _physbuf-monitor_ wakes the writer and
-updates the ring's status. It polls for releases at least once a millisecond, more often
-while the writer waits, and after 50 ms without a block sleeps until the next. It checks
-that the writer lives with each poll if the reader holds, and otherwise every 50 ms.
+updates the ring's status. It looks for releases, and for a dead writer, every
+millisecond while a holding reader gets blocks, and otherwise at least every 50 ms.
 
 ## The descriptor's layout
 
@@ -165,9 +165,7 @@ A port does not order accesses to other memory. If a message announces other dat
 volatile.
 
 A poll of host memory is a PCIe round trip, and a GPU does not overlap two polls of one
-address, so more polling threads only add latency. If messages arrive after a regular
-delay, as replies do, a receive learns to put off its first poll, by at most the
-duration of one, so that this poll finds the message.
+address, so more polling threads only add latency.
 
 ## A mailbox's layout
 
@@ -216,8 +214,7 @@ one message per microsecond.
 
 # EXAMPLES
 
-_examples/resident.cu_ in the source reads a ring, and _examples/mailbox.cu_ exchanges
-messages.
+_examples/resident.cu_ in the source reads a ring. _examples/mailbox.cu_ uses mailboxes.
 
 # SEE ALSO
 

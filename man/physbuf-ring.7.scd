@@ -92,25 +92,23 @@ live position have neither limit.
 
 A _frame_ is a part of the stream with its own size and time, such as an image or a
 packet; see *physbuf_ring_publish_frame*(3). A _drop_ is bytes that the device lost
-before they reached the ring, so positions do not count them; see
-*physbuf_ring_drop*(3). A _hole_ is bytes between two frames that hold no valid data.
-Readers count drops and holes as lost, so good bytes plus lost bytes equal all that the
-device produced. _Padding_, the unused end of a frame's slot, is neither.
+before they reached the ring, so positions do not count them. A _hole_ is bytes between
+two frames that hold no valid data. Readers count drops and holes as lost, so good bytes
+plus lost bytes equal all that the device produced. _Padding_, the unused end of a
+frame's slot, is neither.
 
 ## The header and time
 
 The _header_ gives the stream's data type, rate and any other keys; see
 *physbuf_ring_create_ex*(3). An _update_ changes keys from a position on, which may be
-inside a block; see *physbuf_ring_update*(3). A sample's time comes from its frame, or
-else from the last *start_time*, the drops since then and the sample rate. After a drop
-of estimated size, times are unknown until the next *start_time*.
+inside a block; see *physbuf_ring_update*(3). *physbuf_reader_time*(3) says how a sample
+gets its time.
 
 ## The start of a stream
 
-A reader starts at the published position, and can move to another or to a time with
-*physbuf_reader_seek*(3). One that waited for the ring with
-*physbuf_ring_attach_wait*(3) is owed the stream from position 0, and counts what it
-missed as lost. To lose nothing, a writer first calls *physbuf_ring_wait_readers*(3).
+A reader starts at the published position, unless it waited for the ring with
+*physbuf_ring_attach_wait*(3) or calls *physbuf_reader_seek*(3). To lose nothing, a
+writer first calls *physbuf_ring_wait_readers*(3).
 
 ## The end of a stream
 
@@ -150,8 +148,9 @@ every 50 ms. A stopped process counts as alive.
 If the block size does not divide the ring's size, some blocks cross the end of the
 buffer. They are still contiguous in a _mirror mapping_: a second mapping in which the
 buffer's start follows its end. That needs a file-backed buffer of whole pages: *huge:*,
-*reserved:*, *dax:*, *file:*, *dmaheap:* or any buffer with *name=*. For private
-anonymous, wrapped and GPU memory, such a block size fails with *-EOPNOTSUPP*.
+*reserved:*, *dax:*, *file:*, *dmaheap:* or any buffer with *name=*. For unnamed
+*anon:*, wrapped and GPU memory, such a block size fails with *-EOPNOTSUPP*. So it does
+for an unnamed bare size, unless that got hugetlb pages.
 
 Creating a ring sets up a mirror mapping for claims of any size, and opening a reader
 sets up one for its blocks. Both fill in the page tables, so a running ring allocates
@@ -169,9 +168,8 @@ handle waits for the GPU, as closing a buffer does.
 A reader that waits is woken when its block is complete, however often the writer
 publishes. Before it sleeps, a reader or the writer spins for up to 50 microseconds,
 which cuts the latency of a busy stream to that of a cache miss. So more than 20,000
-blocks a second can keep the reader's CPU busy. A thread does not spin if its peer last
-woke it from the same CPU, and after spins that fail it spins less often, down to one
-wait in 256. A feed and the thread behind a file descriptor never spin.
+blocks a second can keep the reader's CPU busy. A thread whose spins fail spins less
+often. A feed and the thread behind a file descriptor never spin.
 
 ## Cache synchronization
 
@@ -199,10 +197,9 @@ The owner's last user removes the files. If that user is killed, or is not the o
 they stay until the name is next used or removed. Their layout is private. Any other
 version of it gives *-EPROTONOSUPPORT*, so update a ring's writer and readers together.
 
-The library rejects a link, or a file that does not belong to _UID_, with *-EACCES*. It
-validates all that it reads, so a corrupt file cannot make a reader access memory
-outside the buffer. Whoever can write one can still falsify it, or cause a SIGBUS by
-truncating it.
+The library validates all that it reads, so a corrupt file cannot make a reader access
+memory outside the buffer. Whoever can write one can still falsify it, or cause a SIGBUS
+by truncating it.
 
 # SEE ALSO
 

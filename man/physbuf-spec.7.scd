@@ -57,8 +57,7 @@ _SIZE_
 	Device DAX, such as _/dev/dax0.0_.
 
 *file:*_PATH_
-	Any file that can be mapped: u-dma-buf, UIO, a PCI resource or a file in
-	hugetlbfs.
+	Any file that can be mapped: u-dma-buf, UIO, a PCI resource or a hugetlbfs file.
 
 *dmaheap:*_HEAP_*,size=*_SIZE_
 	A new dma-buf from a heap such as *system* or *cma*. For these three sources,
@@ -133,8 +132,7 @@ Options may come in any order. *physbuf_open_fd*(3) accepts those of *file:*.
 	start to the end.
 
 *nonexclusive*
-	Share a physical range with other openers that also give this option; see RANGE
-	LOCKS.
+	Share a physical range with others that give this option; see RANGE LOCKS.
 
 *force*
 	Skip the safety check of _/dev/mem_ where it is inconclusive; see

@@ -80,8 +80,7 @@ SIGHUP finish the stream cleanly. They share these options:
 
 ## capture
 
-Reads a live _SOURCE_: a character device, a FIFO, a V4L2 device, _udp://_ or
-_counter:_. What finds no space is counted as dropped. See *physbuf-capture*(7).
+Reads a live _SOURCE_, such as a card, a camera or UDP; see *physbuf-capture*(7).
 
 *--block* _SIZE_
 	Read a character device or a FIFO at most _SIZE_ at a time. The default is
@@ -144,18 +143,16 @@ was published by then. They share these options:
 	Stop at the last whole sample, record or frame within _SIZE_ bytes. *send* does
 	not have this option.
 
-If a card exceeds its lead, that shows only at its writer's next two publishes. *record*
-then removes what may have been overwritten, and counts it as lost. *cat* and *send*
-hold such a card's bytes back until those publishes. A command that stops before the
-stream does waits up to a second for them.
+If a card exceeds its lead, that shows only at its writer's next two publishes. *cat*
+and *send* hold such a card's bytes back until then. *record* removes what may have been
+overwritten. A command that stops early waits up to a second for those publishes.
 
 ## record
 
-Writes the stream to _BASE_.sigmf-data and _BASE_.sigmf-meta, with every gap and header
-update marked. The files stay valid after a kill or a full disk; see
-*physbuf-recording*(5). _BASE_ cannot be a device, a pipe or standard output; use *cat*
-for those. The command shows its progress on a terminal, and its memory does not grow
-with the recording.
+Writes the stream to _BASE_.sigmf-data and _BASE_.sigmf-meta, as *physbuf-recording*(5)
+describes. _BASE_ cannot be a device, a pipe or standard output; use *cat* for those.
+The command shows its progress on a terminal, and its memory does not grow with the
+recording.
 
 A ring with a *shape* and no frames is recorded in whole records, so a drop inside a
 record is marked at its start. An overrun can cut a record of more than half the ring,
@@ -251,9 +248,9 @@ not show, so use the widest counter that the card has.
 
 ## ls
 
-Lists the named buffers and the rings that the caller can read, with their owners,
-sizes, states, writers, readers' commands and the start of their current headers. It
-also says if a card has exceeded its lead, or if some loss is only an estimate.
+Lists the named buffers and the rings that the caller can read, with their writers and
+readers. It also says if a card has exceeded its lead, or if some loss is only an
+estimate.
 
 ## top
 
@@ -297,8 +294,7 @@ or replay left of them. After a failure it goes on to the other names.
 
 ## doctor
 
-Shows the build's features, what the machine offers, and what is misconfigured, worst
-first; see *physbuf-doctor*(7). Without root, it says what it could not examine.
+Shows what the machine offers, and what is misconfigured; see *physbuf-doctor*(7).
 
 *--no-gpu*
 	Do not initialize CUDA. By default it times creating a context on GPU 0.
@@ -306,9 +302,8 @@ first; see *physbuf-doctor*(7). Without root, it says what it could not examine.
 ## reserve
 
 Proposes a _memmap=_ parameter that safely reserves _SIZE_ bytes, with the edit and the
-commands for this machine's boot loader; see *physbuf-reserved*(7). It then says which
-of device DAX, huge pages and reserved memory suits the machine, and names any that is
-already there and large enough. It does not need root.
+commands for this machine's boot loader; see *physbuf-reserved*(7). It also says which
+kind of memory suits the machine, and names any that exists. It needs no root.
 
 *--dax*, *--huge*
 	Instead, propose the parameter for a DAX device, or for one contiguous buffer of
@@ -325,15 +320,13 @@ already there and large enough. It does not need root.
 	Choose a range that a card with _N_ address bits can address.
 
 *--check* _FILE_
-	Instead, report what a file of GRUB, systemd-boot, extlinux or TuneD would do
-	after a reboot. _FILE_ may also be text from one, or a kernel command line. What
-	is not understood is an error; see *physbuf-boot*(7).
+	Instead, report what a boot loader's file, text from one, or a kernel command
+	line would do after a reboot; see *physbuf-boot*(7).
 
 ## info
 
-Opens _SPEC_ and shows its source, size, cache type, page size, NUMA node, CUDA
-registration mode and extents, or why it has none. It does not change the contents, and
-initializes CUDA only if the spec requires that, as _cuda=on_ does.
+Opens _SPEC_ and shows its properties and its extents, or why it has none. It does not
+change the contents, and initializes CUDA only if the spec requires that.
 
 *--device* _PCI_
 	Show this device's bus addresses instead of physical addresses, or fail. Also
@@ -364,17 +357,14 @@ prints nothing, except its progress and throughput on a terminal.
 The input must fill a destination buffer exactly. Before it writes anything, the command
 rejects an input whose size is known and wrong, a copy onto itself, /dev/mem under any
 path, and a terminal as output. For a pipe of the wrong length, or a full disk, the
-error says how much was written. If a ring in the destination has a writer, the command
-fails with EBUSY and writes nothing. Readers of a ring that has ended there lose what
-they have not read; see *physbuf-ring*(7).
+error says how much was written. The copy replaces a ring in the destination, or fails
+with EBUSY if that has a writer; see *physbuf-ring*(7).
 
 If the input is a pipe or another stream, SIGINT, SIGTERM and SIGHUP stop the reading.
 The command writes and flushes all that it has read, and then ends by that signal. If
 the output is stalled, another signal more than a second later ends it at once.
 
-Where DMA is not cache-coherent, the command syncs the buffer. On 32-bit ARM it cannot
-sync cached memory that a device may use, and fails before it writes; see
-*physbuf_sync_for_cpu*(3).
+The command syncs the buffer as *physbuf_sync_for_cpu*(3) describes.
 
 *--size* _SIZE_
 	Copy only the first _SIZE_ bytes.
@@ -386,18 +376,17 @@ sync cached memory that a device may use, and fails before it writes; see
 
 Times *physbuf_copy*(3) between the buffer, pageable memory ("host") and the GPU, for
 sizes from 4 KiB to 256 MiB or the buffer's size. The baseline is memcpy or cudaMemcpy.
-Each row shows the route, the threads, both bandwidths, and a bar on which "|" marks the
-baseline. The time to open and prepare the buffer comes first. Without _SPEC_, the
-command allocates 256 MiB, and also times pageable memory to and from the GPU.
-Each size is timed on the same bytes, and also _cold_, on new ones each time, if the
-buffer holds it four times. *physbuf-performance*(7) gives the method.
+A "|" marks it on each row's bar. Without _SPEC_, the command allocates 256 MiB, and
+also times pageable memory to and from the GPU. Each size is timed on the same bytes,
+and also _cold_, on new ones each time, if the buffer holds it four times.
+*physbuf-performance*(7) gives the method.
 
 *--stream*
 	Time a feed from a ring in the buffer to the GPU instead, for blocks of 4 KiB to
-	16 MiB. _SPEC_ defaults to 1G. A row has the bandwidth, its ratio to one large
-	pinned copy and the cores in use, with *physbuf_feed_acquire*(3) and with
-	*physbuf_feed_acquire_many*(3). It also has the latter's cores and loss behind a
-	card that writes 10 GB/s. A ring running in the same memory is not disturbed.
+	16 MiB. _SPEC_ defaults to 1G. The baseline is one large pinned copy. It times
+	*physbuf_feed_acquire*(3) and *physbuf_feed_acquire_many*(3), and the latter
+	also behind a card that writes 10 GB/s. A ring running in the same memory is not
+	disturbed.
 
 *--write*
 	Memory that the command did not allocate, or that has a name, is only read by
@@ -456,9 +445,9 @@ error. *--raw* plays any of them as bytes.
 	not reach the BLS entries; a stream lost data, except under *verify*; *send* had
 	bytes that went to no receiver; *send* or *receive* cannot rule out a loss;
 	*record* or *send* took samples whose header is unknown, or whose update came
-	late; the writer died during *cat*, *record*, *send*
-	or *receive*; the ring had less than *--last*; *--follow* missed a stream; a
-	recording is cut short; or *verify* found an error.
+	late; the writer died during *cat*, *record*, *send* or *receive*; the ring had
+	less than *--last*; *--follow* missed a stream; a recording is cut short; or
+	*verify* found an error.
 
 *2*
 	A usage error, such as a malformed spec, or a path or a name in place of one.

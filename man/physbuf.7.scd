@@ -45,11 +45,11 @@ physbuf send --wait adc tcp://10.0.0.1:5555  # to other machines
 A ring keeps the CPU's cache in step with the card. For a single transfer without one,
 call *physbuf_sync_for_device*(3) before it and *physbuf_sync_for_cpu*(3) after it.
 *physbuf_copy*(3) then replaces *memcpy*(3) and *cudaMemcpy*(), and chooses the fastest
-route. *physbuf_copy_async*(3) queues a GPU copy of a buffer without blocking, even if
-CUDA cannot register that buffer. *physbuf_gpu_pointer*(3) gives kernels zero-copy
-access, and *physbuf_file_write*(3) writes any memory to a disk. *physbuf_wrap*(3) makes
-a buffer of an existing mapping, and *physbuf_pool_create*(3) and
-*physbuf_heap_create*(3) divide one.
+route. *physbuf_copy_async*(3) queues a buffer's copy to or from a GPU, and as a rule
+does not block even if the copy is staged. *physbuf_gpu_pointer*(3) gives kernels
+zero-copy access, and *physbuf_file_write*(3) writes any memory to a disk.
+*physbuf_wrap*(3) makes a buffer of an existing mapping, and *physbuf_pool_create*(3)
+and *physbuf_heap_create*(3) divide one.
 
 Build with the flags of *pkg-config --cflags --libs physbuf*. _physbuf.h_ is valid C11
 and C++, and needs no CUDA header. A function that returns *int* returns 0 or a negative

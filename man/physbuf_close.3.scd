@@ -38,8 +38,9 @@ Before the last reference is dropped:
 The call that drops it waits for the library's other copies and file transfers that use
 the buffer, including queued ones and asynchronous staged copies, so their streams must
 be able to finish. It then undoes the CUDA registration, any VFIO mapping and the range
-lock, and unmaps the memory. For a registered or GPU buffer it may wait for the whole
-GPU; see "Avoiding deadlock" in *physbuf-resident*(7).
+lock, and unmaps the memory. For a registered or GPU buffer, or one that has had an
+asynchronous copy or a GPU's conversion, it may wait for the whole GPU; see "Avoiding
+deadlock" in *physbuf-resident*(7).
 
 ## A crash during DMA
 
@@ -81,9 +82,6 @@ unless NULL, receives the number of bytes that each fork now has to copy in that
 *-EOPNOTSUPP*
 	The library did not map the memory, as for a wrapped or a GPU buffer; or
 	_inherit_ is true for a PFN mapping, for which the kernel rejects *MADV_DOFORK*.
-
-*-EPERM*
-	_buf_ was opened before a fork.
 
 # VERSIONS
 

@@ -20,7 +20,8 @@ DMA memory library (_libphysbuf_, _-lphysbuf_)
 
 A function that fails returns a negative errno, such as *-EBUSY*, and stores a message
 for the calling thread. Act on the return value, not on _errno_ or on the message, whose
-wording may change.
+wording may change. Besides the errors that its page lists, a call on a handle that was
+inherited through *fork*(2) fails with *-EPERM*; see *physbuf-threads*(7).
 
 *physbuf_error*() returns that message. It gives the numbers, the cause and, after a
 semicolon, what to do, in at most 2,047 bytes of English with no trailing newline. It is

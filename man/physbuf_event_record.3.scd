@@ -65,17 +65,8 @@ does not return while a resident kernel runs.
 *-EINVAL*
 	*physbuf_event_record*() got NULL for _event_.
 
-*-ENODEV*
-	There is no such GPU.
-
-*-EOPNOTSUPP*
-	_stream_ is the legacy default stream, and a blocking stream is capturing a
-	graph.
-
-*-ENOMEM*
-	There is no memory for the event.
-
-They can also fail with the CUDA errors that *physbuf-cuda*(7) lists.
+They can also fail with the errors that *physbuf-cuda*(7) lists, such as *-ENODEV*,
+*-ENOMEM*, and *-EOPNOTSUPP* for the legacy default stream during a capture.
 
 # VERSIONS
 

@@ -78,7 +78,7 @@ An endpoint has these members:
   file, and the physical address at which that mapping starts.
 - _page_size_, _node_, _gpu_: the page size, NUMA node and CUDA device. A GPU's node is
   that of its PCI device.
-- _cuda_: "untried", "staged", "registered", "registered-io", "borrowed" or "device".
+- _cuda_: the registration mode, as for *physbuf info* in *physbuf-json*(7).
 - _bytes_per_second_: the measured bandwidth.
 - _cache_: for host memory, an object that describes the range's slowest mapping.
 
@@ -106,10 +106,8 @@ for *physbuf_error*(3). On failure \*_report_ is untouched.
 *-EFAULT*
 	Part of a range is not mapped with the access that the copy needs.
 
-*-ENOMEM*
-	The report cannot be allocated.
-
-It can also fail as *physbuf_copy*(3) does, or with an error from reading _/proc_.
+It can also fail with *-ENOMEM*, and the errors of *physbuf_copy*(3) and of reading
+_/proc_.
 
 # VERSIONS
 

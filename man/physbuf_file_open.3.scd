@@ -105,14 +105,8 @@ too. After a short read, the memory beyond _done_ bytes may have changed.
 	The disk is full, or the file has reached a quota or size limit. Exceeding
 	*RLIMIT_FSIZE* also raises SIGXFSZ, as for *write*(2).
 
-*-EIO*
-	The disk reported an I/O error.
-
 *-EPIPE*
 	The pipe has no reader. No SIGPIPE is raised.
-
-*-ESPIPE*
-	The file is not seekable.
 
 *-EBADF*
 	_fd_ is not open, or the file is not open for this direction of transfer.
@@ -124,10 +118,8 @@ too. After a short read, the memory beyond _done_ bytes may have changed.
 	The memory crosses a buffer's boundary, is *readonly*, or is not mapped with the
 	access needed. No SIGSEGV or SIGBUS is raised.
 
-*-EPERM*
-	The handle was inherited through *fork*(2).
-
-These functions can also fail with the errors of *open*(2) and *physbuf_copy*(3).
+These functions can also fail with the errors of *physbuf_copy*(3), and with those of
+*open*(2), *write*(2) and *lseek*(2), such as *-EIO* from the disk and *-ESPIPE*.
 
 # VERSIONS
 

@@ -79,12 +79,6 @@ _pointer_ and _fd_ are untouched.
 	An argument is NULL, or wrapped GPU memory to export does not start and end on a
 	host page boundary.
 
-*-ENODEV*
-	There is no such GPU or no driver, or a device reset has freed _buf_.
-
-*-EPERM*
-	_buf_ was opened, or CUDA was initialized, before this process was forked.
-
 *-EOPNOTSUPP* means that the call needs CUDA and the build lacks it, or:
 
 - for *physbuf_gpu_pointer*(), that the buffer is staged, is on another GPU, or was
@@ -93,9 +87,10 @@ _pointer_ and _fd_ are untouched.
 - for *physbuf_export_dmabuf*(), that it is *mapped*, is neither GPU memory nor from
   *dmaheap:*, or cannot be exported by this GPU or driver.
 
-*physbuf-cuda*(7) lists further errors. *physbuf_open*(3) fails for *mapped* with
-*-EOPNOTSUPP* if Vulkan was missing from the build, does not start or does not list the
-GPU, and with *-ENOMEM* if the BAR has too little space.
+*physbuf-cuda*(7) lists further errors, such as *-ENODEV* after a device reset.
+*physbuf_open*(3) fails for *mapped* with *-EOPNOTSUPP* if Vulkan was missing from the
+build, does not start or does not list the GPU, and with *-ENOMEM* if the BAR has too
+little space.
 
 # VERSIONS
 

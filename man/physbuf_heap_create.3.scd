@@ -54,16 +54,15 @@ For an allocation's bus address, call *physbuf_find*(3) and then
 *physbuf_heap_create*() makes a heap inside _buf_. *physbuf_heap_open*() opens _spec_,
 and opens it again whenever the heap is full, unless it names fixed memory (*name=*,
 reserved memory, DAX or a file). A request that is larger than the spec's size gets a
-buffer of its own. If more than that is free, but only in smaller pieces, the new buffer
-is up to twice the request. So when sizes keep rising, the heap stays within about four
-times what is in use.
+buffer of its own. That is up to twice the request if the heap is fragmented, so that
+when sizes keep rising, the heap stays within about four times what is in use.
 
 *physbuf_heap_alloc*() allocates _size_ bytes, rounded up to 256, and does not clear
 them. The pointer is a multiple of 256 and of _alignment_, which is 0 or a power of two.
-The allocator, a two-level segregated fit, makes a system call only to add a buffer or
-to double its metadata, which takes 36 to 150 bytes for each allocation. Adding a buffer
-takes as long as *physbuf_open*(3), so give an acquisition a large enough heap from the
-start. *physbuf_heap_free*() frees _data_, which may be NULL.
+It makes a system call only to add a buffer or to double its metadata, which takes 36 to
+150 bytes for each allocation. Adding a buffer takes as long as *physbuf_open*(3), so
+give an acquisition a large enough heap from the start. *physbuf_heap_free*() frees
+_data_, which may be NULL.
 
 *physbuf_heap_get_stats*() fills in these members of _stats_:
 
@@ -85,7 +84,7 @@ offset n × _block_size_, so the block size determines the alignment.
 *physbuf_pool_get*() allocates a block, and *physbuf_pool_put*() returns it. As long as
 a block is free and no thread is waiting, they take no lock and make no system call. If
 none is free, *physbuf_pool_get*() waits up to _timeout_ms_, or forever if that is
-negative.
+negative, and then fails with *-ETIMEDOUT*.
 
 ## Freeing in stream order
 
@@ -110,9 +109,6 @@ GPU fault, and the *physbuf_pool_get*() that detects it returns its error.
 	The heap is full and cannot grow, and the message gives its largest free block;
 	or metadata cannot be allocated.
 
-*-ETIMEDOUT*
-	No block of the pool became free within the timeout.
-
 *-EINVAL*
 	An argument is NULL, _size_ is 0, or _alignment_ is not a power of two; _buf_
 	holds no block (for a heap, 256 aligned bytes), or more than 4,294,967,294 of a
@@ -120,9 +116,6 @@ GPU fault, and the *physbuf_pool_get*() that detects it returns its error.
 
 *-EOPNOTSUPP*
 	_stream_ is capturing a graph.
-
-*-EPERM*
-	The heap or pool was inherited through *fork*(2).
 
 These functions can also fail with the errors that *physbuf-cuda*(7) lists, and a
 growing heap with those of *physbuf_open*(3).

@@ -46,8 +46,9 @@ versions may add members at the end of _info_.
 *physbuf_unlink*() removes the name. Open handles stay valid, and the memory is freed
 when the last of them is closed, so read *physbuf_close*(3) if a card writes to it.
 
-*physbuf_remove*() does the same, but fails if the buffer is in use, unless _force_ is
-set. _name_ may also be _USER_/_NAME_, for a caller that may remove that user's files.
+*physbuf_remove*() does the same, but fails with *-EBUSY* if the buffer is in use,
+unless _force_ is set. _name_ may also be _USER_/_NAME_, for a caller that may remove
+that user's files.
 
 # RETURN VALUE
 
@@ -61,9 +62,6 @@ returns a nonzero value, the listing stops and returns that value.
 
 *-ENOENT*
 	The user has no buffer of that name, or there is no such user.
-
-*-EBUSY*
-	The buffer is in use, and _force_ is not set.
 
 *-EACCES*, *-EPERM*
 	A directory cannot be read, or another user's file has the name.

@@ -19,9 +19,10 @@ DMA memory library (_libphysbuf_, _-lphysbuf_)
 # DESCRIPTION
 
 *physbuf_find*() gives the open buffer that contains _data_, and the offset of _data_ in
-it, unless _offset_ is NULL. Use it to get the bus address or the device pointer of a
-heap's allocation, or of a ring's span. Both functions give a borrowed handle: do not
-close it, unless you have called *physbuf_ref*(3).
+it, unless _offset_ is NULL. With no such buffer it fails with *-ENOENT*. Use it to get
+the bus address or the device pointer of a heap's allocation, or of a ring's span. Both
+functions give a borrowed handle: do not close it, unless you have called
+*physbuf_ref*(3).
 
 *physbuf_locate*() classifies the _size_ bytes at _data_, as *physbuf_copy*(3) does,
 without accessing them or initializing CUDA. A pointer that it does not know counts as
@@ -43,9 +44,6 @@ pageable memory, and is not validated. It fills in these members of _location_:
 
 *-EINVAL*
 	_buf_ or _location_ is NULL.
-
-*-ENOENT*
-	*physbuf_find*() found no open buffer.
 
 *-ERANGE*
 	The range passes the end of its buffer or of its GPU allocation.

@@ -26,9 +26,9 @@ DMA memory library (_libphysbuf_, _-lphysbuf_)
 
 # DESCRIPTION
 
-A mailbox is a one-way message queue from one sender to one receiver. These functions
-are the CPU's interface, and *physbuf-resident*(7) has those for a kernel and a card.
-Threads that share a handle count as one sender or receiver.
+These functions are the CPU's end of a mailbox, the one-way queue that
+*physbuf-resident*(7) describes. Threads that share a handle count as one sender or
+receiver.
 
 *physbuf_mailbox_create*() initializes an empty mailbox in the first 64 + 16 × _slots_
 bytes of _buf_. Start the kernel and the card afterwards. _slots_ is the number of
@@ -37,8 +37,7 @@ mailbox's address for a kernel from *physbuf_gpu_pointer*(3), and for a card fro
 *physbuf_bus_extent*(3) or *physbuf_export_dmabuf*(3).
 
 *physbuf_mailbox_send*() sends _message_, which may have any value. It is ordered after
-the thread's earlier writes. The call never waits for free space: if the mailbox is
-full, it overwrites the oldest message.
+the thread's earlier writes. If the mailbox is full, it overwrites the oldest message.
 
 *physbuf_mailbox_receive*() receives the next message that has not been overwritten. It
 busy-waits, and so occupies a CPU. A _timeout_ms_ of 0 does not wait. A negative one
@@ -50,15 +49,15 @@ its own count.
 now, and does not wait for it. It works even if the sender is a kernel or a card. A stop
 is permanent: to restart, close the mailbox and create it again.
 
-*physbuf_mailbox_close*() stops the mailbox and frees the handle, which may be NULL.
-Stop every mailbox that a kernel receives from before closing any buffer.
+*physbuf_mailbox_close*() stops the mailbox and frees the handle, which may be NULL. A
+forked child's close does not stop it. Stop every mailbox that a kernel receives from
+before closing any buffer.
 
 ## Latency
 
 A receiver under *SCHED_FIFO* or *SCHED_RR* would starve a sender on its CPU, so it
-sleeps for 50 microseconds after each interval of polling. The interval starts at 100
-microseconds, and grows to 100 ms within five messages that arrive during polling. A
-message that arrives during a sleep resets it.
+sleeps for 50 microseconds after each interval of polling. The interval grows from 100
+microseconds to 100 ms while messages arrive during polling.
 
 If _buf_ is host memory or *mapped* GPU memory, sending and receiving make no CUDA call.
 They make no system call either, unless an interval passes or threads contend for the
@@ -102,10 +101,6 @@ card, but too slow for a low-latency exchange.
 
 *-ENODEV*, *-EIO*
 	_buf_ is GPU memory, and the GPU was reset or a kernel has faulted.
-
-*-EPERM*
-	The handle was inherited through *fork*(2). A child can only close it, which
-	does not stop the mailbox.
 
 # VERSIONS
 

@@ -73,8 +73,9 @@ for the file. Neither is written.
 Pageable memory from *physbuf_wrap*(3) can be pinned if it is writable and does not
 belong to a file on a disk. Older kernels, such as 6.1, cannot pin a range that spans
 mappings of different files. A mapping of _/dev/mem_ must pass the safety check in
-*physbuf-reserved*(7), to which *force* applies. Device DAX, a PCI resource and
-u-dma-buf have their addresses in sysfs.
+*physbuf-reserved*(7), to which *force* applies, or the call fails with *-EBUSY*,
+*-ENXIO* or *-EPERM*. Device DAX, a PCI resource and u-dma-buf have their addresses in
+sysfs.
 
 A private mapping of a device, a dma-buf, any other driver's PFN mapping, and a range
 that mixes pageable memory with a device's have no addresses. Copies still work.
@@ -126,9 +127,6 @@ _extent_ is untouched.
 *-ERANGE*
 	_offset_ is outside the buffer, or the extent is beyond *dma_bits=* or the host
 	bridge's DMA window.
-
-*-EBUSY*, *-ENXIO*, *-EPERM*
-	Wrapped _/dev/mem_ fails the safety check.
 
 *physbuf_vfio_map*() needs no capability or io_uring, but can also fail with these:
 

@@ -25,7 +25,8 @@ cost *physbuf-performance*(7) gives. _gpu_ is a CUDA device number.
 kernel for batches. If copies will be staged, it also allocates the bounce buffers and
 starts the worker threads. It may wait for the whole GPU. Later copies between _buf_ and
 _gpu_ do not register, load or allocate anything but a thread for an asynchronous one,
-so they neither stall an acquisition nor deadlock with a resident kernel. Open or wrap any other memory, and prepare it too.
+so they neither stall an acquisition nor deadlock with a resident kernel. Open or wrap
+any other memory, and prepare it too.
 
 *A failed registration is not an error*, because staged copies still work. Check
 *physbuf_cuda_state*(3), or make it an error with *cuda=on* in the spec. Call
@@ -47,20 +48,11 @@ can crash the driver. Do not warm up before a *fork*(2) whose child needs CUDA.
 *-EINVAL*
 	_buf_ is NULL.
 
-*-ENOMEM*
-	The CUDA context or the bounce buffers cannot be allocated.
-
-*-EOPNOTSUPP*
-	The library was built without CUDA.
-
-*-EPERM*
-	_buf_ was opened, or CUDA was initialized, before this process was forked.
-
 *-EAGAIN*
 	The warm-up thread could not be started.
 
-*-ENODEV*, *-EIO*
-	As in *physbuf-cuda*(7).
+They can also fail with the errors that *physbuf-cuda*(7) lists: *-ENODEV*, *-ENOMEM*,
+*-EOPNOTSUPP*, *-EPERM* and *-EIO*.
 
 # VERSIONS
 

@@ -55,9 +55,6 @@ the CPU can still use the reader.
 *-ENOMEM*, *-EAGAIN*
 	The memory or the thread cannot be created.
 
-*-EPERM*
-	The ring was inherited through *fork*(2).
-
 The function can also fail with the CUDA errors that *physbuf-cuda*(7) lists.
 
 # VERSIONS

@@ -49,19 +49,14 @@ at position 0 if *physbuf_ring_attach_wait*(3) waited for the ring.
 *physbuf_reader_seek*(3) moves it back. On a ring with frames, a _block_size_ of 0 gives
 one whole frame for each span; see *physbuf_reader_frame*(3).
 
-A block size that divides the buffer's size always works. Any other size needs memory
-that supports a mirror mapping, which unnamed *anon:* memory does not; see
-*physbuf-ring*(7). A spec that is a bare size gives such memory only on a machine with a
-hugetlb pool, so do not rely on it.
+A block size that divides the buffer's size always works. Any other needs a mirror
+mapping; see "Wraparound" in *physbuf-ring*(7).
 
-With the _mode_ *PHYSBUF_READER_HOLDS*, the reader applies back-pressure: the writer's
-claims wait for it. A card that does not use claims can still overrun it, which is
-reported as any loss is. With *PHYSBUF_READER_LOSSY*, the writer never waits for it. A
-ring can have any number of lossy readers.
+_mode_ is *PHYSBUF_READER_HOLDS*, for which the writer's claims wait, or
+*PHYSBUF_READER_LOSSY*. A ring can have any number of lossy readers.
 
 *physbuf_reader_acquire*() acquires the next intact block, and syncs it for the CPU. It
-waits up to _timeout_ms_, or forever if that is negative. The call describes the block
-in _span_:
+waits up to _timeout_ms_, or forever if that is negative. It fills in _span_:
 
 _data_
 	The bytes, contiguous even if the block wraps around. Do not write to them.
@@ -128,9 +123,6 @@ The last reference releases the reader's spans without the overrun check, and fr
 *-ETIMEDOUT*
 	No block became ready within the timeout.
 
-*-EINTR*
-	*physbuf_reader_interrupt*() was called.
-
 *-EBUSY*
 	The reader has a feed, or was handed over to a resident kernel.
 
@@ -161,9 +153,6 @@ The last reference releases the reader's spans without the overrun check, and fr
 
 *-ENOMEM*, *-EMFILE*, *-EAGAIN*
 	Memory, a file descriptor or a thread cannot be allocated.
-
-*-EPERM*
-	The reader was inherited through *fork*(2).
 
 These functions can also fail with the errors of *physbuf_sync_for_cpu*(3).
 

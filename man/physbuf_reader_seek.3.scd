@@ -77,7 +77,7 @@ frame's time. A position in a hole or in padding stands for the next sample.
 	Blocks from that time could wrap around, and the memory has no mirror mapping;
 	see *physbuf-ring*(7).
 
-*-EPROTO*, *-EBADMSG*, *-EPERM*
+*-EPROTO*, *-EBADMSG*
 	As for *physbuf_reader_acquire*(3).
 
 # VERSIONS

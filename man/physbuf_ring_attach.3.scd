@@ -103,8 +103,7 @@ can still give root false data, or a SIGBUS by truncating a file.
 	The ring's files are corrupt, or have another library's format. Restart the
 	writer, or update the reader.
 
-They can also fail with the errors of *physbuf_open*(3), and with *-EPERM* if _buf_ was
-inherited through *fork*(2).
+They can also fail with the errors of *physbuf_open*(3).
 
 # VERSIONS
 

@@ -48,19 +48,15 @@ ring that is in use, whose writer and readers then find it replaced.
 *name=*_NAME_
 	Lets other processes of the same user read the ring; see
 	*physbuf_ring_attach*(3). _buf_ must be memory that they can open too, such as a
-	buffer with *name=*, which may have the same name. A name has up to 64 letters,
-	digits, dots, underscores and hyphens, and does not start with a dot or a
-	hyphen.
+	buffer with *name=*, which may have the same name. Names follow the rule in
+	*physbuf-hugepages*(7).
 
 *writer=cpu*|*card*|*watched*
-	The CPU, which is the default, writes what it has claimed. A card writes what
-	was claimed, or up to the lead past the published position. A watched card
-	writes up to the lead past its live position. "Four ways to write" in
-	*physbuf-ring*(7) explains the choice.
+	The CPU (the default), a card, or a card with a live position; see "Four ways to
+	write" in *physbuf-ring*(7).
 
 *lead=*_SIZE_
-	The maximum number of bytes that a free-running card has in flight. It is 0 for
-	the CPU.
+	The most bytes that a free-running card has in flight. It is 0 for the CPU.
 
 *frames=*_N_
 	The stream consists of frames, and the ring keeps the records of the last _N_,
@@ -132,11 +128,8 @@ is the only library thread that calls _position_, and *physbuf_ring_finish*(3) a
 	A link or another user's file has the name, or the writer is the CPU and _buf_
 	is *readonly*.
 
-*-EBADMSG*, *-EPROTONOSUPPORT*
-	The ring's files are corrupt, or have another library's format.
-
-*-EOPNOTSUPP*
-	The buffer needs cache synchronization, and this machine has no way to do it.
+*-EBADMSG*, *-EPROTONOSUPPORT*, *-EOPNOTSUPP*
+	As for *physbuf_ring_open*(3).
 
 *-ENOMEM*, *-ENOSPC*
 	The ring's files cannot be allocated.

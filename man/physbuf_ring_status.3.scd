@@ -77,12 +77,10 @@ _writer_, _size_, _lead_, _frame_records_, _max_frame_
 	As the ring was created. _frame_records_ is *frames=*, or 0.
 
 _position_, _padding_, _frames_
-	The bytes that were published, the part of them that was padding, and the
-	frames.
+	The bytes published, the part of them that was padding, and the frames.
 
 _missing_, _estimated_
-	The bytes that the device dropped, and the part of them that is only an
-	estimate.
+	The bytes that the device dropped, and the part of them that is an estimate.
 
 _created_ns_
 	When the ring was created, on CLOCK_MONOTONIC outside any time namespace. It

@@ -30,8 +30,7 @@ and allocates bounce buffers to match.
 ## Worker threads
 
 Workers start when a call first needs them. If one cannot be started, the call continues
-without it. A small staged copy calls them only if it directly follows another. An idle
-worker polls for about 0.1 ms, then sleeps, and ends after 2
+without it. An idle worker polls for about 0.1 ms, then sleeps, and ends after 2
 seconds, unless *physbuf_prepare*(3) or a feed started it. A forked child starts its
 own. *physbuf-threads*(7) covers signals and seccomp.
 

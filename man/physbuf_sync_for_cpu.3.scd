@@ -76,9 +76,6 @@ failure, do not trust the range's contents.
 	A process that is syncing the same u-dma-buf has stopped; see
 	*physbuf-threads*(7).
 
-*-EPERM*
-	_buf_ was inherited through *fork*(2).
-
 These functions can also fail with an error from the buffer's driver.
 
 # VERSIONS
