@@ -48,6 +48,13 @@ struct pb_device_ops {
 extern const struct pb_device_ops pb_vfio_pci_ops;  /* vfio_pci.c */
 extern const struct pb_device_ops pb_sysfs_pci_ops; /* sysfs_pci.c: uio_pci_generic, or no driver */
 
+/* pb_device_open_remedy() - What to do about the errno of opening one of a device's files. */
+static inline const char *pb_device_open_remedy(void)
+{
+	return errno == EMFILE ? "raise ulimit -n" :
+				 "run as root, or grant access as physbuf-deploy(7) shows";
+}
+
 /* pci_command.c: the command register. */
 
 /* pb_command_update() - Set and clear PCI_COMMAND_* bits. -ENODEV if the device has gone away. */

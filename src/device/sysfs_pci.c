@@ -9,9 +9,7 @@ struct sysfs_device {
 
 static int cannot_open(const char *path)
 {
-	return pb_fail(-errno, "cannot open %s: %m; %s", path,
-		       errno == EMFILE ? "raise ulimit -n" :
-					 "run as root, or grant access as physbuf-deploy(7) shows");
+	return pb_fail(-errno, "cannot open %s: %m; %s", path, pb_device_open_remedy());
 }
 
 static int sysfs_open(struct physbuf_device *device)

@@ -43,8 +43,7 @@ static int open_node(int *fd, const struct physbuf_device *device, const char *p
 			       "process or another; close that, and every buffer of its registers",
 			       device->pci.name, device->pci.iommu_group);
 	return pb_fail(-errno, "cannot open %s for %s: %m; %s", path, device->pci.name,
-		       errno == EMFILE ? "raise ulimit -n" :
-					 "run as root, or grant access as physbuf-deploy(7) shows");
+		       pb_device_open_remedy());
 }
 
 static int attach_group(const struct physbuf_device *device, struct vfio_device *vfio)
