@@ -164,6 +164,7 @@ static enum pb_net_reason take_hello(struct pb_peers *peers, const struct pb_rou
 	if (++peer->joined == peer->request.hello.connections) {
 		peer->state = PB_PEER_JOINED;
 		peer->request.hello.part = parts ? peer->request.hello.part : 0;
+		peers->most_connections = MAX(peers->most_connections, peer->joined);
 		peers->last_resume = MAX(peers->last_resume, peer->request.hello.resume);
 	}
 	return 0;

@@ -7,9 +7,6 @@
 #include "stream/network/send_batch.h"
 #include "stream/time_base.h"
 
-/* Encryption makes several passes over a message, which are faster if it fits a core's cache. */
-#define ENCRYPTED_BATCH_SIZE MIB
-
 struct part {
 	struct pb_batch *batch; /* that is being filled, or NULL */
 	uint64_t offset;	/* at the end of its last piece */
@@ -29,8 +26,7 @@ struct sender {
 	bool holds_ring; /* until the receivers are there */
 	uint64_t index;	 /* at the end of the last piece */
 	uint64_t frames, estimates;
-	uint64_t record;   /* the size that batches are multiples of, or 0 with frames or blocks */
-	size_t batch_size; /* unless one frame, block or record is larger */
+	uint64_t record; /* the size that batches are multiples of, or 0 with frames or blocks */
 	struct part parts[PB_NET_PARTS_MAX], *open;
 	unsigned int count;
 
@@ -114,6 +110,17 @@ static void move_to(struct sender *self, uint64_t index)
 }
 
 /* Batches */
+
+/*
+ * Encryption makes several passes over a message, and is a fifth faster at 1 MiB than at 4. But a
+ * receiver copies 1 MiB on one thread, which keeps up with only about 8 connections.
+ */
+static size_t batch_size(const struct sender *self)
+{
+	if (self->job->net.clear || self->dispatcher.peers.most_connections > 8)
+		return PB_NET_DATA_MAX;
+	return MIB;
+}
 
 static void close_frame(struct sender *self)
 {
@@ -256,7 +263,7 @@ static int deal(struct sender *self, struct pb_net_piece *piece, bool stays_open
 	part->batch->is_open = stays_open;
 	part->batch->is_torn |= is_torn;
 	self->open = stays_open ? part : NULL;
-	if (part->batch->is_torn || part->batch->size + size > self->batch_size ||
+	if (part->batch->is_torn || part->batch->size + size > batch_size(self) ||
 	    piece->index < self->dispatcher.peers.last_resume)
 		seal(self, part);
 	return 0;
@@ -355,7 +362,7 @@ static bool cut(struct sender *self, struct pb_net_piece *next)
 	uint64_t inside = (self->record ? self->output->size : next->index) % unit;
 
 	if (self->record)
-		next->size = MIN(MIN(next->size, MAX(self->batch_size, unit)),
+		next->size = MIN(MIN(next->size, MAX(batch_size(self), unit)),
 				 until_resume(self, next->index));
 	if (self->record && !inside && next->size >= unit)
 		next->size = pb_round_down(next->size, unit);
@@ -507,7 +514,6 @@ static int sender_open(struct pb_output *output)
 		return pb_fail(-ENOMEM, "out of memory for a sender");
 	self->job = job_of(output);
 	self->output = output;
-	self->batch_size = self->job->net.clear ? PB_NET_DATA_MAX : ENCRYPTED_BATCH_SIZE;
 	self->count = (unsigned int)MAX(self->job->scatter, 1);
 	if (!output->has_frames && !self->job->block)
 		self->record = unit <= PB_NET_FRAME_MAX ? unit : sample;

@@ -142,6 +142,7 @@ struct pb_peers {
 	struct pb_admission *admission;
 	void *socket;
 	bool is_listening;
+	unsigned int most_connections; /* that any has had */
 	uint64_t probed_ns;
 	struct pb_peer slots[PB_NET_RECEIVERS_MAX];
 };
