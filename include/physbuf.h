@@ -314,7 +314,8 @@ int physbuf_copy(void *dst, const void *src, size_t size);
  * physbuf_copy_async() - Copy in stream order on @stream.
  *
  * Keep both ranges valid, and the source unchanged, until the stream has completed the copy. The
- * call blocks if the route needs the CPU. Such a route is -EOPNOTSUPP in a graph capture.
+ * call blocks for two host ranges, and for pageable memory that is in no buffer. A route that needs
+ * the CPU is -EOPNOTSUPP in a graph capture.
  */
 int physbuf_copy_async(void *dst, const void *src, size_t size, struct CUstream_st *stream);
 

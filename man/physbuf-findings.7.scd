@@ -144,7 +144,8 @@ or up to 256 KiB that is not known to be RAM.
 
 *async-blocks* (note)
 	An asynchronous copy of this staged buffer blocks, because *physbuf_prepare*(3)
-	or a first copy found that the driver cannot make a stream wait on a word.
+	or a first copy found that the driver cannot register host memory, or cannot
+	make a stream wait on a word in it.
 
 *link-narrow* (warning)
 	The GPU's PCIe link has fewer lanes than the GPU supports. Check the slot and

@@ -22,8 +22,8 @@ legacy default stream waits for it, and so does *physbuf_copy*(3). Until it exit
 - Queue no *physbuf_ring_write_async*(3) behind the kernel. A flush, a finish, a drain
   and a close of the ring wait for its pending writes.
 - Do not prepare a buffer, or drop the last reference to a registered or GPU buffer, or
-  to a staged one that has had an asynchronous copy or a GPU's conversion. Close neither
-  a feed nor another kernel's reader.
+  to a staged one that a GPU has converted from. Close neither a feed nor
+  another kernel's reader.
 - Do not call *cudaFree*(), *cudaFreeHost*(), *cudaHostUnregister*() or
   *cudaDeviceSynchronize*().
 - Do not launch a kernel for the first time, unless *cudaFuncGetAttributes*() has loaded

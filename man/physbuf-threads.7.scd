@@ -80,8 +80,8 @@ use a GPU in both, fork before either initializes CUDA, or call *exec*(3) in the
 A fork of a large process can take seconds, and the kernel delays page faults meanwhile.
 Calls that open, map or close something wait for it, including file transfers and a
 first GPU copy without *physbuf_prepare*(3). Other copies do not, and make do with the
-workers that exist. Nor do the calls on an open ring, pool or mailbox. A fork itself
-waits while another thread pins a buffer.
+workers that exist. Nor do the calls on an open ring, pool or mailbox, unless they start
+a thread. A fork itself waits while another thread pins a buffer.
 
 # SIGNALS
 

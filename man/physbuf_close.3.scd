@@ -38,8 +38,8 @@ Before the last reference is dropped:
 The call that drops it waits for the library's other copies and file transfers that use
 the buffer, including queued ones and asynchronous staged copies, so their streams must
 be able to finish. It then undoes the CUDA registration, any VFIO mapping and the range
-lock, and unmaps the memory. For a registered or GPU buffer, or one that has had an
-asynchronous copy or a GPU's conversion, it may wait for the whole GPU; see "Avoiding
+lock, and unmaps the memory. For a registered or GPU buffer, or one that a GPU has
+converted from, it may wait for the whole GPU; see "Avoiding
 deadlock" in *physbuf-resident*(7).
 
 ## A crash during DMA

@@ -69,8 +69,11 @@ A staged buffer is copied by threads that the stream waits for. They never call 
 - if it is under 2 MiB and the stream is idle, which is quicker;
 - beyond 1,024 waiting copies on a stream, or when the driver's own queue is full;
 - beyond 5 streams with waiting copies, or 2 to 4 under a thread limit below 6;
-- with a thread limit of 1, or in a context other than the GPU's primary one; and
-- if the driver cannot wait on a word, which *physbuf_explain*(3) reports.
+- with a thread limit of 1, or if no thread of the caller's scheduling can be had;
+- in a context other than the GPU's primary one, or on another GPU's stream; and
+- if the driver lacks the means, which *physbuf_explain*(3) reports.
+
+So does a copy into write-back memory with *cuda=io*.
 
 ## Pitched (strided) copies
 

@@ -70,17 +70,19 @@ They get all that is published afterwards, from their next block boundary.
 *physbuf_ring_write_async*() claims _size_ bytes, copies them from _src_ in order on
 _stream_, and has a thread publish them once they have arrived. The stream's later work
 may reuse _src_. The call waits for space, and while 1,024 writes are pending, but for
-the stream only where *physbuf_copy_async*(3) does. Writes are published in the order of
-the calls, whatever their streams. _frame_ is NULL in a ring without frames. Its
-position and size are ignored.
+the stream only where *physbuf_copy_async*(3) does, and in a context of the program's
+own. The first call starts a thread. Writes are published in the order of the calls,
+whatever their streams. _frame_ is NULL in a ring without frames. Its position and size
+are ignored.
 
-*physbuf_ring_flush*() waits until the pending writes are published, as a finish, a
+*physbuf_ring_flush*() waits until the earlier writes are published, as a finish, a
 drain and a close do. Until then, the calls that claim, cancel, publish, pad or drop
 fail. Flush before a device reset.
 
-A write that the call rejects leaves no trace. One that fails later, as when a kernel
-faults, is never published. It and the other pending writes are counted as dropped, and
-the next of any of these calls reports that instead of doing its job.
+A write that fails after its call, as when a kernel faults, is never published. It and
+the other pending writes are counted as dropped, and the next of any of these calls
+reports that instead of doing its job. A write that the call rejects leaves no trace,
+but any that another thread has begun meanwhile fail in that way.
 
 # RETURN VALUE
 

@@ -194,9 +194,9 @@ int physbuf_set_inherit(struct physbuf *buf, bool inherit, size_t *copy_size)
 	return 0;
 }
 
-static void wait_for(const _Atomic unsigned int *count)
+static void wait_for_users(const struct physbuf *buf)
 {
-	while (*count)
+	while (buf->users)
 		usleep(POLL_US);
 }
 
@@ -214,14 +214,14 @@ void physbuf_close(struct physbuf *buf)
 
 	/* Copies, the GPU and the IOMMU must all be done with the pages before they are freed. */
 	if (!inherited)
-		wait_for(&buf->users); /* one that is running may look @buf up again */
+		wait_for_users(buf); /* one that is running may look @buf up again */
 	physbuf_close(buf->host);
 	physbuf_close(buf->mirror);
 	pb_registry_remove(buf);
 	if (!inherited) {
-		wait_for(&buf->users);
+		wait_for_users(buf);
+		pb_wait_for_background(buf);
 		pb_unregister(buf);
-		wait_for(&buf->background); /* after that wait for the GPU, which finds any fault */
 	}
 	pb_vfio_unmap_all(buf, inherited);
 	pb_memory_close(&buf->mem, inherited);

@@ -49,10 +49,14 @@ struct physbuf {
 
 	_Atomic unsigned int references; /* the caller's, and one for each ring, pool or mailbox */
 	_Atomic unsigned int users;	 /* copies that are running now */
-	_Atomic unsigned int background; /* staged copies that threads have yet to finish */
 	const void *_Atomic batch;	 /* the last running batch that counted itself as a user */
 	_Atomic unsigned int dma_stops;	 /* counts the closes of devices that had mapped it */
 	_Atomic uint64_t gpus;		 /* a bit for each GPU that a copy was ever queued on */
+
+	/* Staged copies that threads have yet to finish, and a bit for each GPU that ever had one.
+	 */
+	_Atomic unsigned int background;
+	_Atomic uint64_t background_gpus;
 
 	/* Bytes a second in the last large copy that the library waited for; 0 before one. */
 	_Atomic uint64_t read_rate;
@@ -122,6 +126,10 @@ int pb_register_or_fail(struct physbuf *buf, const struct pb_cuda_scope *scope);
 
 /* pb_registration_pins() - 1 if @buf's registration pins it, 0 if not, or -1 if it has none. */
 int pb_registration_pins(const struct physbuf *buf);
+
+/* pb_wait_for_background() - Wait for @buf's staged copies, or end them if their GPU has stopped.
+ */
+void pb_wait_for_background(const struct physbuf *buf);
 
 /* pb_unregister() - Wait for the copies that were queued on @buf, and undo our own registration. */
 void pb_unregister(struct physbuf *buf);

@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 #include "buffer/buffer.h"
+#include "thread/thread.h"
 
 #include <stdio.h>
 
@@ -238,15 +239,6 @@ int pb_registration_pins(const struct physbuf *buf)
 }
 
 /* Each step fails at once after a GPU fault, and is left out after a reset, which undid it all. */
-/* A copy in the background would wait for ever for a GPU that has faulted or was reset. */
-static void wait_for_gpu(const struct physbuf *buf, int gpu)
-{
-	int ret = pb_cuda_epoch(gpu) ? physbuf_gpu_wait(gpu) : -ENODEV;
-
-	if (buf->background && (ret == -EIO || ret == -ENODEV))
-		pb_cuda_give_up(gpu);
-}
-
 void pb_unregister(struct physbuf *buf)
 {
 	const struct pb_registration *cuda = &buf->cuda;
@@ -254,12 +246,21 @@ void pb_unregister(struct physbuf *buf)
 	struct pb_cuda_scope scope;
 
 	for (int gpu = 0; gpu < PB_GPUS_MAX; gpu++)
-		if (buf->gpus >> gpu & 1)
-			wait_for_gpu(buf, gpu);
+		if (buf->gpus >> gpu & 1 && pb_cuda_epoch(gpu))
+			physbuf_gpu_wait(gpu);
 
 	if ((state == PHYSBUF_CUDA_REGISTERED || state == PHYSBUF_CUDA_REGISTERED_IO) &&
 	    cuda->epoch == pb_cuda_epoch(cuda->gpu) && !pb_cuda_enter(&scope, cuda->gpu)) {
 		pb_cuda_unregister(registered_start(&buf->mem));
 		pb_cuda_leave(&scope);
 	}
+}
+
+/* Unlike a wait for the whole GPU, this ends beside a resident kernel. */
+void pb_wait_for_background(const struct physbuf *buf)
+{
+	for (uint64_t since = pb_now_ns(); buf->background; pb_back_off(since))
+		for (int gpu = 0; gpu < PB_GPUS_MAX; gpu++)
+			if (buf->background_gpus >> gpu & 1)
+				pb_cuda_check_alive(gpu);
 }

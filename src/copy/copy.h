@@ -192,7 +192,7 @@ int pb_transfer(struct pb_rows rows, struct CUstream_st *stream, bool wait);
 /*
  * pb_transfer_detached() - The same, but the stream's later work waits only until the GPU is done
  * with its endpoint. *@result is 0 until the CPU is done too, and then 1, or a negative errno if
- * the GPU has failed. If this call fails, nothing changes it later.
+ * the GPU has failed. If this call fails, the copy is no longer under way.
  */
 int pb_transfer_detached(struct pb_rows rows, struct CUstream_st *stream, _Atomic int *result);
 

@@ -238,11 +238,12 @@ struct pb_plan pb_plan(const struct pb_copy *copy, unsigned int threads)
 				.chunk = size,
 				.streaming = to_gpu ? PB_STREAM_DST : PB_STREAM_SRC,
 				.width = size,
+				.to_gpu = to_gpu,
 				.read_back = to_gpu
 			};
 		if (width)
 			return (struct pb_plan){ PB_ROUTE_DIRECT, .threads = 1, .chunk = size,
-						 .width = width };
+						 .width = width, .to_gpu = to_gpu };
 		plan = plan_unregistered(copy, size, threads);
 	} else {
 		plan = plan_host(copy->dst, copy->src, size, threads);

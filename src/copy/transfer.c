@@ -139,7 +139,7 @@ static int wait_for_earlier_work(const struct transfer *t)
 			       wait_for_stream(NULL, t->src.gpu) :
 			       0;
 	}
-	if (t->plan.bounce || t->plan.blocking)
+	if ((t->plan.bounce && !t->plan.to_gpu) || t->plan.blocking)
 		return 0;
 	return pb_cuda_stream_wait(t->stream);
 }
@@ -262,8 +262,7 @@ static int run_in_background(const struct transfer *t)
 	plan = pb_plan_background(&copy, pb_thread_limit());
 	if (plan.threads == 1)
 		return 1;
-	pb_endpoint_used(&t->dst, t->gpu);
-	pb_endpoint_used(&t->src, t->gpu);
+	pb_endpoint_used(t->plan.to_gpu ? &t->dst : &t->src, t->gpu);
 	return pb_background_copy(&t->rows, &plan, host, &t->scope, t->stream,
 				  t->rest.width ? NULL : t->result);
 }
@@ -367,6 +366,8 @@ static int run_or_capture(const struct transfer *t)
 	ret = run(t);
 	if (t->gpu >= 0 && t->plan.route != PB_ROUTE_DIRECT && bytes(t) >= PB_BOUNCE_SIZE / 2)
 		last_staged = pb_now_ns();
+	if (ret && t->result && t->gpu >= 0)
+		pb_staging_quiesce(t->stream);
 	if (!ret && t->result && !t->rest.width)
 		*t->result = 1;
 	return ret;

@@ -6,7 +6,7 @@
 /* Retained for good: releasing the last reference would reset the device under the application. */
 static _Atomic CUcontext primaries[PB_GPUS_MAX];
 static _Atomic uint64_t epochs[PB_GPUS_MAX]; /* as last seen */
-static _Atomic uint64_t lost[PB_GPUS_MAX];   /* the last that was given up */
+static _Atomic uint64_t lost[PB_GPUS_MAX];   /* the last that was found dead */
 static atomic_int gpu_count;		     /* 0 until it is known */
 
 static bool is_active(int gpu)
@@ -52,9 +52,35 @@ uint64_t pb_cuda_epoch(int gpu)
 	return id + 1;
 }
 
-void pb_cuda_give_up(int gpu)
+/* A new stream shows a fault at once, and disturbs no capture. */
+static bool seems_dead(int gpu, uint64_t epoch)
 {
-	lost[gpu] = epochs[gpu];
+	PB_RELAX_CAPTURE();
+	PB_CUDA_SCOPE(scope);
+	CUresult result;
+	CUstream stream;
+
+	if (pb_cuda_epoch(gpu) != epoch || pb_cuda_enter(&scope, gpu))
+		return true;
+	result = pb_cu.cuStreamCreate(&stream, CU_STREAM_NON_BLOCKING);
+	if (!result) {
+		result = pb_cu.cuStreamQuery(stream);
+		pb_cu.cuStreamDestroy(stream);
+	}
+	return result && result != CUDA_ERROR_OUT_OF_MEMORY;
+}
+
+/* Copies are abandoned on this evidence, so one failed call is not enough. */
+void pb_cuda_check_alive(int gpu)
+{
+	uint64_t epoch = epochs[gpu];
+	PB_DEFER_CANCEL();
+
+	PB_KEEP_ERROR();
+	for (int i = 0; i < 3; i++)
+		if (!seems_dead(gpu, epoch))
+			return;
+	lost[gpu] = epoch;
 }
 
 bool pb_cuda_is_lost(int gpu, uint64_t epoch)

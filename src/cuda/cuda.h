@@ -47,10 +47,10 @@ int pb_cuda_active_gpu(void);
 /* pb_cuda_epoch() - An id of @gpu's primary context, which a reset changes. 0 if it has none. */
 uint64_t pb_cuda_epoch(int gpu);
 
-/* pb_cuda_give_up() - Tell threads that cannot ask the driver that the context will do no more. */
-void pb_cuda_give_up(int gpu);
+/* pb_cuda_check_alive() - Find out whether @gpu's last known context has faulted or was reset. */
+void pb_cuda_check_alive(int gpu);
 
-/* pb_cuda_is_lost() - Whether that was said, or a newer context was seen. No driver call. */
+/* pb_cuda_is_lost() - Whether that was found, for threads that must not call the driver. */
 bool pb_cuda_is_lost(int gpu, uint64_t epoch);
 
 /* Starting, and contexts */

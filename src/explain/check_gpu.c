@@ -44,7 +44,7 @@ static void check_async(const struct pb_check *check)
 	finding = pb_report_add(check->report, PB_FINDING_ASYNC_BLOCKS);
 	pb_cause(finding, "physbuf_copy_async() blocks until this staged copy is done");
 	pb_evidence(finding,
-		    "the driver cannot make a stream of GPU %d wait on a word in host memory",
+		    "GPU %d cannot register host memory, or make a stream wait on a word in it",
 		    check->endpoint->gpu.index);
 	pb_cost(finding, "the caller waits for the stream's earlier work, and then for the copy");
 	pb_remedy(finding, "use memory that CUDA can register, or copy on a thread of your own");

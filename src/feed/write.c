@@ -54,10 +54,9 @@ static int poll_write(const struct write *write, uint64_t since)
 	if (write->error)
 		return pb_fail(write->error, "its copy could not be queued");
 
-	/* Until then the event is only asked about now and then, which is how a fault is found. */
-	if (!copied && write->has_event && pb_now_ns() - since > PB_MILLISECOND &&
-	    poll_event(write) < 0)
-		pb_cuda_give_up(write->sent.gpu);
+	/* The threads that copy cannot find a fault themselves. */
+	if (!copied && pb_now_ns() - since > PB_MILLISECOND && poll_event(write) < 0)
+		pb_cuda_check_alive(write->sent.gpu);
 	if (copied < 0)
 		return pb_fail(copied, "the GPU has faulted, or was reset");
 	return copied && write->has_event ? poll_event(write) : copied;
@@ -120,25 +119,22 @@ static void close_queue(struct pb_write_queue *ops)
 	free(queue);
 }
 
+/* Starting a thread waits for a fork, so the ring is not locked meanwhile. */
 static int open_queue(struct physbuf_ring *ring)
 {
 	PB_DEFER_CANCEL();
-	struct write_queue *queue;
+	struct write_queue *queue = calloc(1, sizeof(*queue));
+	struct pb_write_queue *none = NULL;
 	int ret;
 
-	if (ring->writer->write_queue)
-		return 0;
-	queue = calloc(1, sizeof(*queue));
 	if (!queue)
 		return pb_fail(-ENOMEM, "out of memory for a list of asynchronous writes");
 	queue->ops.close = close_queue;
 	queue->publisher = (struct pb_service){ .step = publish_oldest, .wake = wake_publisher };
 	queue->ring = ring;
 	ret = pb_service_start(&queue->publisher, "physbuf-publish");
-	if (ret)
-		free(queue);
-	else
-		ring->writer->write_queue = &queue->ops;
+	if (ret || !atomic_compare_exchange_strong(&ring->writer->write_queue, &none, &queue->ops))
+		close_queue(&queue->ops);
 	return ret;
 }
 
@@ -167,10 +163,8 @@ static int queue_copy(struct write *write, const struct pb_rows *rows, struct CU
 		return ret;
 
 	ret = follow(write, &scope, stream);
-	if (ret && !write->copied)
-		pb_cuda_give_up(scope.gpu);
-	for (uint64_t since = pb_now_ns(); ret && !write->copied;)
-		pb_back_off(since);
+	for (uint64_t since = pb_now_ns(); !write->has_event && !write->copied; pb_back_off(since))
+		pb_cuda_check_alive(scope.gpu);
 	return ret;
 }
 
@@ -183,8 +177,10 @@ int physbuf_ring_write_async(struct physbuf_ring *ring, const void *src, size_t 
 	struct physbuf_span span;
 	struct pb_rows rows;
 	struct write *write;
-	int ret = pb_writer_lock_running(ring) ?: pb_writer_unlock(ring, open_queue(ring));
+	int ret = pb_writer_lock_running(ring) ?: pb_writer_unlock(ring, 0);
 
+	if (!ret && !ring->writer->write_queue)
+		ret = open_queue(ring);
 	ret = ret ?: pb_writer_begin_write(ring, &pending, &span, size, frame, timeout_ms);
 	if (ret)
 		return ret;

@@ -31,13 +31,15 @@ int pb_writer_begin_write(struct physbuf_ring *ring, struct pb_pending_write *wr
 	ret = frame ? check_frame(ring, &write->frame) : 0;
 	if (ret)
 		return ret;
-	while ((ret = pb_writer_claim_pending(ring, span, size, timeout_ms, write)) > 0) {
-		ret = pb_writer_wait_writes(
-			ring, ring->writer->writes_fail ? 0 : PB_PENDING_WRITES - 1, deadline);
-		if (ret)
+	do {
+		uint64_t ended = ring->writer->writes_ended;
+
+		ret = pb_writer_claim_pending(ring, span, size, timeout_ms, write);
+		if (ret <= 0)
 			break;
+		ret = pb_writer_wait_writes(ring, ended + 1, deadline);
 		timeout_ms = pb_ms_until(deadline);
-	}
+	} while (!ret);
 	return ret;
 }
 

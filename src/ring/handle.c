@@ -239,7 +239,7 @@ static void close_write_queue(struct physbuf_ring *ring)
 	PB_DEFER_CANCEL();
 
 	if (queue && !pb_inherited(ring))
-		pb_writer_wait_writes(ring, 0, PB_NEVER);
+		pb_writer_wait_writes(ring, UINT64_MAX, PB_NEVER);
 	if (queue)
 		queue->close(queue);
 }

@@ -19,21 +19,30 @@ int pb_writer_report_pending(const struct physbuf_ring *ring)
 						  pb_writes_pending(ring->writer));
 }
 
+/* A write that had begun may have been taken back since. */
+static uint64_t left_of(const struct pb_writer *writer, uint64_t count)
+{
+	uint64_t ended = writer->writes_ended, begun = writer->writes_begun;
+
+	count = MIN(count, begun);
+	return count - MIN(count, ended);
+}
+
 int pb_writer_wait_writes(struct physbuf_ring *ring, uint64_t count, uint64_t deadline)
 {
 	struct pb_writer *writer = ring->writer;
 
-	while (pb_writes_pending(writer) > count) {
+	while (left_of(writer, count)) {
 		uint32_t prepared = pb_wait_prepare(&writer->write_futex);
-		uint64_t pending = pb_writes_pending(writer), now = pb_now_ns();
+		uint64_t left = left_of(writer, count), now = pb_now_ns();
 
-		if (pending <= count)
+		if (!left)
 			break;
 		if (now >= deadline)
 			return pb_fail(-ETIMEDOUT,
 				       "%" PRIu64 " asynchronous writes were still pending at the "
 				       "timeout; wait longer, and check that their streams can run",
-				       pending);
+				       left);
 		pb_wait(&writer->write_futex, prepared, deadline - now);
 	}
 	return 0;
@@ -43,7 +52,9 @@ int physbuf_ring_flush(struct physbuf_ring *ring, int timeout_ms)
 {
 	int ret = pb_writer_lock(ring) ?: pb_writer_unlock(ring, 0);
 
-	ret = ret ?: pb_writer_wait_writes(ring, 0, pb_deadline(timeout_ms));
+	ret = ret   ?:
+		      pb_writer_wait_writes(ring, ring->writer->writes_begun,
+					    pb_deadline(timeout_ms));
 	return ret ?: pb_writer_lock(ring) ?: pb_writer_unlock(ring, take_error(ring->writer));
 }
 

@@ -159,7 +159,7 @@ static int check_has_frames(const struct physbuf_ring *ring)
 	return pb_fail(-EINVAL, "this ring has no frames; create it with the option frames=");
 }
 
-static int check_frame(const struct physbuf_ring *ring, const struct physbuf_frame *frame)
+int pb_writer_check_frame(const struct physbuf_ring *ring, const struct physbuf_frame *frame)
 {
 	uint64_t max_size = ring->map.config.max_frame ?: ring->map.config.size;
 	uint64_t sample = ring->header->sample_size, published = ring->writer->published;
@@ -251,7 +251,7 @@ static int publish_frame(struct physbuf_ring *ring, const struct physbuf_frame *
 {
 	uint64_t published = ring->writer->published, padding = 0, end, start;
 	bool overflow;
-	int ret = check_has_frames(ring) ?: check_frame(ring, frame);
+	int ret = check_has_frames(ring) ?: pb_writer_check_frame(ring, frame);
 
 	if (ret)
 		return ret;
@@ -278,11 +278,6 @@ static int publish_frame(struct physbuf_ring *ring, const struct physbuf_frame *
 int physbuf_ring_publish_frame(struct physbuf_ring *ring, const struct physbuf_frame *frame)
 {
 	return lock_idle(ring) ?: pb_writer_unlock(ring, publish_frame(ring, frame));
-}
-
-int pb_writer_check_frame(const struct physbuf_ring *ring, const struct physbuf_frame *frame)
-{
-	return check_frame(ring, frame);
 }
 
 int pb_writer_publish_write(struct physbuf_ring *ring, const struct physbuf_frame *frame)

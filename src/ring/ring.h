@@ -524,7 +524,7 @@ bool pb_writer_undo_write(struct physbuf_ring *ring, const struct pb_pending_wri
 void pb_writer_end_write(struct physbuf_ring *ring, const struct pb_pending_write *write,
 			 int error);
 
-/* pb_writer_wait_writes() - Wait until no more than @count are pending. */
+/* pb_writer_wait_writes() - Wait until the first @count writes of the stream have ended. */
 int pb_writer_wait_writes(struct physbuf_ring *ring, uint64_t count, uint64_t deadline);
 
 /* pb_writer_claim_pending() - Claim, and count @write as begun. 1 as for pb_writer_admit_write().

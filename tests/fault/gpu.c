@@ -211,6 +211,23 @@ Test(gpu, a_staged_copy_of_many_chunks_waits_for_its_stream_without_the_drivers_
 	pattern_fill(data, 40 * MIB, 1);
 	drain(0);
 	cr_assert_eq(pattern_check(data + 40 * MIB, 40 * MIB, 1), 40 * MIB);
+
+	pattern_fill(data, 40 * MIB, 2);
+	assert_ok(copy_async(on_gpu, data, 40 * MIB));
+	physbuf_close(host);
+	cr_assert_eq(pattern_check(driver->peek(on_gpu), 40 * MIB, 2), 40 * MIB);
+}
+
+Test(gpu, a_blocking_copy_of_any_size_reads_its_source_after_the_default_stream)
+{
+	char *on_gpu = open_data(&device, "gpu:8M"), *data = open_data(&host, "4M,cuda=off");
+
+	for (size_t size = KIB; size <= 4 * MIB; size *= 2) {
+		pattern_fill(driver->peek(on_gpu), 4 * MIB, size);
+		assert_ok(copy_async(data, on_gpu, 4 * MIB));
+		assert_ok(physbuf_copy(on_gpu + 4 * MIB, data, size));
+		cr_assert_eq(pattern_check(driver->peek(on_gpu + 4 * MIB), size, size), size);
+	}
 }
 
 static void use_batches(void *on_gpu, void *data)

@@ -149,10 +149,16 @@ Test(background, ends_during_a_device_synchronize)
 	assert_came_back(SIZE, 1);
 }
 
-Test(background, ends_before_its_buffer_is_closed)
+Test(background, ends_before_its_buffer_is_closed_which_waits_for_no_other_stream)
 {
+	struct stall resident;
+
+	stall_open(&resident);
+	stall_begin(&resident);
 	queue_behind_a_kernel();
 	physbuf_close(host.buf);
+	assert_cuda(cudaStreamSynchronize(stall.stream));
+	stall_end(&resident);
 	assert_came_back(SIZE, 1);
 }
 

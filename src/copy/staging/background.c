@@ -124,8 +124,8 @@ static bool may_start(const struct lane *lane, const struct request *request)
 	if (!pb_copy_queue_is_empty(queue))
 		return !queue->plan.to_gpu && !request->plan.to_gpu &&
 		       !pb_copy_queue_is_full(queue);
-	return !request->plan.to_gpu || has_reached(lane, lane->words->started, queue->added + 1) ||
-	       has_failed(lane);
+	return !request->plan.to_gpu ||
+	       lane->words->started == lane->base + (uint32_t)queue->added + 1 || has_failed(lane);
 }
 
 static void start_requests(struct lane *lane)
@@ -275,48 +275,64 @@ bool pb_background_is_unusable(int gpu)
 	return gpus[gpu].epoch && !gpus[gpu].usable;
 }
 
-/* A thread keeps the scheduling of the caller that started it, and so serves only such callers. */
-static struct lane *open_lane(const struct pb_plan *plan, int gpu)
+/*
+ * The lane of the stream, or else a free one, or NULL. A thread keeps the scheduling of the caller
+ * that started it, and so takes on no other class of callers.
+ */
+static struct lane *find_lane(const struct pb_cuda_scope *scope, uint64_t stream_id, uint64_t class)
 {
-	const struct pb_staging_pool *pool = pb_staged_pool(gpu);
-	struct lane *lane = gpus[gpu].lane, *end = lane + pool->layout.count / PB_STAGED_DEPTH - 1;
-	struct pb_staging_spare spare = pb_staging_spare(pool);
-	uint64_t class = pb_spawn_class();
-	size_t offset = 0;
+	struct lane *lane = gpus[scope->gpu].lane, *found = NULL;
+	struct lane *end = lane + pb_staged_pool(scope->gpu)->layout.count / PB_STAGED_DEPTH - 1;
 
-	for (; lane < end && (lane->users || (lane->has_thread && lane->class != class)); lane++)
-		offset += sizeof(struct words);
-	if (lane == end || pb_staged_get(&lane->queue, plan, gpu, false) || !lane->queue)
-		return NULL;
+	for (; lane < end; lane++) {
+		if (lane->users && lane->stream_id == stream_id && lane->epoch == scope->epoch)
+			return lane;
+		if (!found && !lane->users && (!lane->has_thread || lane->class == class))
+			found = lane;
+	}
+	return found;
+}
 
-	lane->queue->engine = &lane->engine;
-	lane->class = class;
+static void open_lane(struct lane *lane, struct pb_copy_queue *queue)
+{
+	struct pb_staging_spare spare = pb_staging_spare(queue->pool);
+	size_t offset = (size_t)(lane - gpus[queue->pool->gpu].lane) * sizeof(struct words);
+
+	queue->engine = &lane->engine;
+	lane->queue = queue;
 	lane->words = (struct words *)(spare.data + offset);
 	lane->words_on_gpu = spare.device_address + offset;
 	lane->words->started = lane->words->completed = lane->base; /* behind, after a failure */
 	lane->chunks = 0;
 	lane->failed = false;
-	return lane;
 }
 
-/* Returns the lane of the stream, or else a free one, or NULL. */
+/* While a lane is free, a copy that blocks has the queue for it, and soon gives that back. */
 static struct lane *get_lane(const struct pb_cuda_scope *scope, uint64_t stream_id,
 			     const struct pb_plan *plan)
 {
-	struct lane *lanes = gpus[scope->gpu].lane, *found = NULL;
+	uint64_t class = pb_spawn_class();
+	struct pb_copy_queue *queue = NULL;
+	struct lane *lane;
 
 	pthread_mutex_lock(&lanes_lock);
-	for (struct lane *lane = lanes; lane < lanes + LANES; lane++)
-		if (lane->users && lane->stream_id == stream_id && lane->epoch == scope->epoch)
-			found = lane;
-	if (!found && (found = open_lane(plan, scope->gpu))) {
-		found->stream_id = stream_id;
-		found->epoch = scope->epoch;
+	while ((lane = find_lane(scope, stream_id, class)) && !lane->users && !queue) {
+		pthread_mutex_unlock(&lanes_lock);
+		if (pb_staged_get(&queue, plan, scope->gpu))
+			return NULL;
+		pthread_mutex_lock(&lanes_lock);
 	}
-	if (found)
-		found->users++;
+	if (lane && !lane->users++) {
+		open_lane(lane, queue);
+		lane->stream_id = stream_id;
+		lane->epoch = scope->epoch;
+		lane->class = class;
+		queue = NULL;
+	}
 	pthread_mutex_unlock(&lanes_lock);
-	return found;
+	if (queue)
+		pb_staged_put(queue);
+	return lane;
 }
 
 /* The operations between two transfers, which take one call. */
@@ -384,9 +400,12 @@ static int add_request(struct lane *lane, const struct request *request, struct 
 
 	if (has_failed(lane) || count - lane->finished == PB_BACKGROUND_COPIES)
 		return 1;
-	if (!lane->has_thread && pb_spawn(lane_thread, lane, "physbuf-lane"))
+	if (!lane->has_thread && pb_fork_try_block()) {
+		lane->has_thread = !pb_spawn(lane_thread, lane, "physbuf-lane");
+		pb_fork_unblock();
+	}
+	if (!lane->has_thread)
 		return 1;
-	lane->has_thread = true;
 
 	pthread_mutex_lock(&lanes_lock);
 	lane->users++;
@@ -394,6 +413,7 @@ static int add_request(struct lane *lane, const struct request *request, struct 
 
 	lane->chunks += pb_rows_chunks(&request->rows, request->plan.chunk);
 	lane->backlog += request->rows.width * request->rows.height;
+	request->buf->background_gpus |= (uint64_t)1 << lane->queue->pool->gpu;
 	request->buf->background++;
 	*request_at(lane, count) = *request;
 	lane->requested++;
@@ -416,10 +436,10 @@ int pb_background_copy(const struct pb_rows *rows, const struct pb_plan *plan, s
 	const struct request request = { *rows, *plan, buf, result };
 	struct lane *lane;
 	uint64_t stream_id;
-	int ret = scope->foreign ? 0 : pb_background_setup(scope->gpu);
+	int ret;
 
-	if (ret <= 0)
-		return ret ?: 1;
+	if (scope->foreign || pb_background_setup(scope->gpu) <= 0)
+		return 1;
 	ret = pb_cuda_stream_id(stream, &stream_id);
 	lane = ret ? NULL : get_lane(scope, stream_id, plan);
 	if (!lane)

@@ -84,13 +84,13 @@ int pb_bounce_copy(const struct pb_rows *rows, const struct pb_plan *plan, int g
 	return MIN(ret, 0);
 }
 
-int pb_staged_get(struct pb_copy_queue **queue, const struct pb_plan *plan, int gpu, bool wait)
+int pb_staged_get(struct pb_copy_queue **queue, const struct pb_plan *plan, int gpu)
 {
 	struct pb_staging_pool *pool = &queue_buffers[gpu];
 	struct CUstream_st **streams = &pool->streams[plan->to_gpu ? STREAMS : 0];
 	struct pb_staging_buffer *buffers;
 	struct shared_queue *shared;
-	int ret = pb_staging_get(&buffers, pool, wait);
+	int ret = pb_staging_get(&buffers, pool, true);
 
 	*queue = NULL;
 	if (!buffers)
@@ -117,7 +117,7 @@ int pb_staged_copy(const struct pb_rows *rows, const struct pb_plan *plan, int g
 {
 	struct pb_copy_queue *queue = NULL;
 	PB_CUDA_SCOPE(scope);
-	int ret = pb_cuda_enter(&scope, gpu) ?: pb_staged_get(&queue, plan, gpu, true);
+	int ret = pb_cuda_enter(&scope, gpu) ?: pb_staged_get(&queue, plan, gpu);
 
 	if (!queue)
 		return ret;

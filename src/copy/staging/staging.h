@@ -138,10 +138,8 @@ int pb_staged_setup(int gpu, bool bounce);
 /* pb_staged_pool() - The buffers of those queues. */
 const struct pb_staging_pool *pb_staged_pool(int gpu);
 
-/* pb_staged_get() - Borrow a queue for @plan. If none is free, *@queue is NULL unless told to
- * @wait.
- */
-int pb_staged_get(struct pb_copy_queue **queue, const struct pb_plan *plan, int gpu, bool wait);
+/* pb_staged_get() - Wait for a free queue, and borrow it for @plan. *@queue is NULL on failure. */
+int pb_staged_get(struct pb_copy_queue **queue, const struct pb_plan *plan, int gpu);
 
 /* pb_staged_put() - Give an empty queue back. This does not call CUDA. */
 void pb_staged_put(struct pb_copy_queue *queue);

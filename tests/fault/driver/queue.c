@@ -46,6 +46,7 @@ static struct CUevent_st {
 } events[8192];
 
 static size_t stream_count, event_count;
+static bool streams_polled;
 
 static CUstream new_stream(void)
 {
@@ -177,6 +178,7 @@ static CUresult enqueue(CUstream stream, struct operation what)
 	if (!op)
 		abort();
 	*op = what;
+	streams_polled = false;
 	*(stream->first ? &stream->last->next : &stream->first) = op;
 	stream->last = op;
 	stream->queued++;
@@ -317,9 +319,13 @@ CUresult cuStreamSynchronize(CUstream stream)
 	return CUDA_SUCCESS;
 }
 
+/* Asking twice, with nothing queued in between, counts as waiting for every stream. */
 CUresult cuStreamQuery(CUstream stream)
 {
 	BEGIN(NEEDS_CONTEXT);
+	if (streams_polled)
+		run_all(current_context());
+	streams_polled = true;
 	return resolve(stream)->first ? CUDA_ERROR_NOT_READY : CUDA_SUCCESS;
 }
 

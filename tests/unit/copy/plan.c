@@ -63,6 +63,7 @@ Test(plan, takes_the_route_for_each_pair)
 		struct pb_plan plan = plan_row(cases[i].dst, cases[i].src, cases[i].size, 8);
 
 		cr_expect_str_eq(pb_route_name(plan.route), cases[i].route, "case %zu", i);
+		cr_expect_eq(plan.to_gpu, cases[i].dst->type == PB_MEMORY_GPU, "case %zu", i);
 		cr_expect_eq(plan.threads > 1, cases[i].parallel, "case %zu", i);
 	}
 }
@@ -75,6 +76,8 @@ static bool is_sound(const struct pb_endpoint *dst, const struct pb_endpoint *sr
 	bool uses_gpu = plan.route == PB_ROUTE_DIRECT || plan.route == PB_ROUTE_DRIVER ||
 			plan.route == PB_ROUTE_STAGED;
 
+	if (plan.to_gpu != (dst->type == PB_MEMORY_GPU))
+		return false;
 	if (!plan.threads || plan.threads > threads || !plan.chunk || has_gpu != uses_gpu)
 		return false;
 	if (plan.route == PB_ROUTE_DIRECT)

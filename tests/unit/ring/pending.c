@@ -2,6 +2,7 @@
 /* Asynchronous writes without a GPU. Their source is host memory, but a thread still publishes. */
 #include <pthread.h>
 
+#include "ring/ring.h"
 #include "support/ring.h"
 
 #define THREADS 4
@@ -54,6 +55,21 @@ Test(pending, a_frame_is_checked_before_it_is_claimed)
 	assert_ok(physbuf_ring_write_async(ring, source, 8, &frame, NULL, 0));
 	assert_ok(physbuf_ring_flush(ring, -1));
 	read_span(0, 8, 0);
+}
+
+/* Two writes are begun by hand, as no GPU is here to be slow. */
+Test(pending, a_wait_leaves_out_the_writes_that_begin_after_it)
+{
+	struct pb_pending_write first, second;
+
+	open_described(NULL, NULL, BLOCK, PHYSBUF_READER_HOLDS);
+	assert_ok(pb_writer_begin_write(ring, &first, &span, 8, NULL, 0));
+	assert_ok(pb_writer_begin_write(ring, &second, &span, 8, NULL, 0));
+	assert_fails(physbuf_ring_flush(ring, 0), -ETIMEDOUT, "2 asynchronous writes");
+	pb_writer_end_write(ring, &first, 0);
+	assert_ok(pb_writer_wait_writes(ring, first.number + 1, 0));
+	cr_assert(pb_writer_undo_write(ring, &second));
+	assert_ok(pb_writer_wait_writes(ring, second.number + 1, 0));
 }
 
 static void *write_frames(void *first)
