@@ -17,7 +17,7 @@
 
 /* The version of this header. physbuf_version() gives that of the library that is running. */
 #define PHYSBUF_VERSION_MAJOR 1
-#define PHYSBUF_VERSION_MINOR 1
+#define PHYSBUF_VERSION_MINOR 2
 #define PHYSBUF_VERSION_PATCH 0
 
 #ifdef __cplusplus
@@ -42,7 +42,7 @@ struct CUstream_st; /* a pointer to one is a cudaStream_t */
 /** physbuf_error() - The cause and remedy of this thread's last failure. Never NULL. */
 const char *physbuf_error(void);
 
-/** physbuf_version() - The version of the library that is running, such as "1.1.0". */
+/** physbuf_version() - The version of the library that is running, such as "1.2.0". */
 const char *physbuf_version(void);
 
 /* Handles */

@@ -9,7 +9,7 @@ physbuf-cxx - libphysbuf from C++ and CMake
 *#include <physbuf.hpp>*
 
 ```
-find_package(physbuf 1.1 CONFIG REQUIRED)
+find_package(physbuf 1.2 CONFIG REQUIRED)
 target_link_libraries(capture physbuf::physbuf)
 ```
 

@@ -22,9 +22,8 @@ static const struct split uncached_read = { 16 * KIB, PB_THREADS_MAX, 4 * KIB, 2
 /* Writes are posted: 7, 25 and 32 GB/s on 1, 4 and 6 threads, and no more on 16. */
 static const struct split uncached_write = { 512 * KIB, 6, 64 * KIB, MIB };
 
-/* 8 threads send 43 GB/s, and more add nothing. The engine does best on chunks of 512 KiB and up.
- */
-static const struct split staged_to_gpu = { 64 * KIB, 8, 512 * KIB, PB_CHUNK_MAX };
+/* 8 threads send 35 to 43 GB/s, and 12 up to a tenth more. The engine wants 512 KiB at least. */
+static const struct split staged_to_gpu = { 64 * KIB, 12, 512 * KIB, PB_CHUNK_MAX };
 
 /* 8 and 16 threads fetch 34 and 51 GB/s. */
 static const struct split staged_from_gpu = { 64 * KIB, PB_THREADS_MAX, 512 * KIB, PB_CHUNK_MAX };

@@ -42,42 +42,44 @@ static void must_cuda(cudaError_t error)
 		errx(1, "%s", cudaGetErrorString(error));
 }
 
-/* The best of several copies of 1 GiB from cudaHostAlloc() memory. */
+static void *pinned_host, *pinned_gpu;
+
+/* The better of two copies of 1 GiB from cudaHostAlloc() memory. */
 static double pinned_bandwidth(void)
 {
 	double best = 0;
-	void *host, *gpu;
 
-	must_cuda(cudaHostAlloc(&host, RING, 0));
-	must_cuda(cudaMalloc(&gpu, RING));
-	memset(host, 0x5a, RING);
-	for (int i = 0; i < 8; i++) {
+	for (int i = 0; i < 2; i++) {
 		uint64_t start = pb_now_ns();
 		double seconds;
 
-		must_cuda(cudaMemcpyAsync(gpu, host, RING, cudaMemcpyHostToDevice, stream));
+		must_cuda(cudaMemcpyAsync(pinned_gpu, pinned_host, RING, cudaMemcpyHostToDevice,
+					  stream));
 		must_cuda(cudaStreamSynchronize(stream));
 		seconds = pb_seconds_since(start);
 		best = MAX(best, RING / seconds);
 	}
-	must_cuda(cudaFree(gpu));
-	must_cuda(cudaFreeHost(host));
 	return best;
 }
 
+struct sample {
+	struct pb_feed_timing feed;
+	double ratio; /* to the pinned copy just before it */
+};
+
 static int by_cost(const void *a, const void *b, void *paced)
 {
-	const struct pb_feed_timing *x = a, *y = b;
-	double difference = *(bool *)paced ? x->cores - y->cores : y->bandwidth - x->bandwidth;
+	const struct sample *x = a, *y = b;
+	double difference = *(bool *)paced ? x->feed.cores - y->feed.cores : y->ratio - x->ratio;
 
 	return (difference > 0) - (difference < 0);
 }
 
 /* Prints the median sample, and the loss of all the samples. */
-static void run_job(const struct job *job, struct physbuf *buf, double pinned)
+static void run_job(const struct job *job, struct physbuf *buf)
 {
 	for (size_t block = job->first_block; block <= job->last_block; block *= 4) {
-		struct pb_feed_timing results[SAMPLES], *median = &results[SAMPLES / 2];
+		struct sample results[SAMPLES], *median = &results[SAMPLES / 2];
 		const struct pb_feed_run run = { .buf = buf,
 						 .stream = stream,
 						 .block_size = block,
@@ -87,12 +89,15 @@ static void run_job(const struct job *job, struct physbuf *buf, double pinned)
 		uint64_t lost = 0;
 
 		for (size_t i = 0; i < SAMPLES; i++) {
-			must(pb_time_feed(&results[i], &run));
-			lost += results[i].lost;
+			double pinned = pinned_bandwidth();
+
+			must(pb_time_feed(&results[i].feed, &run));
+			results[i].ratio = results[i].feed.bandwidth / pinned;
+			lost += results[i].feed.lost;
 		}
 		qsort_r(results, SAMPLES, sizeof(*results), by_cost, (void *)&job->paced);
 		printf("%s\t%zu\t%.1f\t%.3f\t%.2f\t%zu\n", job->name, block,
-		       median->bandwidth / 1e9, median->bandwidth / pinned, median->cores,
+		       median->feed.bandwidth / 1e9, median->ratio, median->feed.cores,
 		       (size_t)lost);
 	}
 }
@@ -109,7 +114,6 @@ static bool is_chosen(const struct job *job, char **names)
 int main(int argc, char **argv)
 {
 	struct physbuf *buffers[2];
-	double pinned;
 
 	(void)argc;
 	setlinebuf(stdout);
@@ -119,12 +123,14 @@ int main(int argc, char **argv)
 		must(physbuf_fill(physbuf_data(buffers[staged]), 0x5a, RING));
 	}
 
-	pinned = pinned_bandwidth();
+	must_cuda(cudaHostAlloc(&pinned_host, RING, 0));
+	must_cuda(cudaMalloc(&pinned_gpu, RING));
+	memset(pinned_host, 0x5a, RING);
 	puts("job\tbytes\tGB/s\tratio\tcores\tlost");
-	printf("pinned\t%zu\t%.1f\t1.000\t\t\n", RING, pinned / 1e9);
+	printf("pinned\t%zu\t%.1f\t1.000\t\t\n", RING, pinned_bandwidth() / 1e9);
 	for (size_t i = 0; i < ARRAY_SIZE(jobs); i++)
 		if (is_chosen(&jobs[i], argv + 1))
-			run_job(&jobs[i], buffers[jobs[i].staged], pinned);
+			run_job(&jobs[i], buffers[jobs[i].staged]);
 	physbuf_close(buffers[0]);
 	physbuf_close(buffers[1]);
 	return 0;

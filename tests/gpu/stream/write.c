@@ -40,6 +40,9 @@ static void close_all(void)
 	physbuf_reader_close(reader);
 	physbuf_ring_close(ring);
 	physbuf_close(buf);
+	reader = NULL;
+	ring = NULL;
+	buf = NULL;
 	snprintf(name, sizeof(name), "write-%d", getpid());
 	physbuf_unlink(name);
 }
@@ -203,6 +206,21 @@ ON_BOTH_ROUTES(close_publishes_what_is_pending)
 	physbuf_ring_close(ring);
 	ring = NULL;
 	read_to(4 * MIB);
+}
+
+ON_BOTH_ROUTES(writes_and_a_close_leave_another_streams_capture_valid)
+{
+	cudaGraph_t graph;
+
+	open_all(staged, NULL, MIB);
+	assert_cuda(launch_late_add(NULL, 0, 0, 20000, stall.stream));
+	assert_cuda(cudaStreamBeginCapture(other.stream, cudaStreamCaptureModeGlobal));
+	assert_cuda(launch_late_add(NULL, 0, 0, 0, other.stream));
+	assert_ok(write_at(0, 4 * MIB, stall.stream, 0));
+	read_to(4 * MIB);
+	assert_ok(write_at(4 * MIB, MIB, stall.stream, 0));
+	close_all();
+	assert_cuda(cudaStreamEndCapture(other.stream, &graph));
 }
 
 ON_BOTH_ROUTES(a_rejected_write_leaves_no_trace)
