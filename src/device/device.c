@@ -7,21 +7,17 @@
 static int choose_ops(struct physbuf_device *device)
 {
 	const struct pb_pci_device *pci = &device->pci;
-	const char *wanted = pci->iommu == PB_IOMMU_NONE ? PB_UIO_DRIVER : PB_VFIO_DRIVER;
 
 	if (!pci->driver[0] || !strcmp(pci->driver, PB_UIO_DRIVER))
 		device->ops = &pb_sysfs_pci_ops;
 	else if (!strcmp(pci->driver, PB_VFIO_DRIVER) && pci->iommu != PB_IOMMU_NONE)
 		device->ops = &pb_vfio_pci_ops;
 	else
-		return pb_fail(-EBUSY,
-			       "%s is bound to %s%s; to take it from that driver, run as root: "
-			       "modprobe %s && echo %s > " PB_PCI_DEVICES "/%s/driver_override && "
-			       "echo %s > " PB_PCI_DEVICES "/%s/driver/unbind && "
-			       "echo %s > /sys/bus/pci/drivers_probe",
-			       pci->name, pci->driver,
-			       strcmp(pci->driver, PB_VFIO_DRIVER) != 0 ? "" : " without an IOMMU",
-			       wanted, wanted, pci->name, pci->name, pci->name, pci->name);
+		return pb_advise_binding(
+			pb_fail(-EBUSY, "%s is bound to %s%s", pci->name, pci->driver,
+				strcmp(pci->driver, PB_VFIO_DRIVER) != 0 ? "" :
+									   " without an IOMMU"),
+			pci);
 	return 0;
 }
 

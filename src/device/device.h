@@ -55,6 +55,14 @@ static inline const char *pb_device_open_remedy(void)
 				 "run as root, or grant access as physbuf-deploy(7) shows";
 }
 
+/* bind.c: binding to vfio-pci, or to uio_pci_generic if the device is behind no IOMMU. */
+
+/* pb_add_bind_commands() - Append the line of shell with which root binds @pci. */
+void pb_add_bind_commands(struct pb_strbuf *text, const struct pb_pci_device *pci);
+
+/* pb_advise_binding() - End the message of @error with that line, and return @error. */
+int pb_advise_binding(int error, const struct pb_pci_device *pci);
+
 /* pci_command.c: the command register. */
 
 /* pb_command_update() - Set and clear PCI_COMMAND_* bits. -ENODEV if the device has gone away. */

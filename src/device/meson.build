@@ -1,4 +1,5 @@
 sources += files(
+  'bind.c',
   'device.c',
   'pci_command.c',
   'sysfs_pci.c',

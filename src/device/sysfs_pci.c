@@ -103,12 +103,12 @@ static int check_outlives_process(const struct physbuf_device *device, const str
 	ret = buf->mem.fd < 0 ? 0 : pb_backing_of_fd(&backing, &file, PB_LIVE, buf->mem.fd);
 	if (ret || (backing.in_memory && backing.page_size > pb_page_size() && file.st_nlink))
 		return ret;
-	return pb_fail(
-		-EOPNOTSUPP,
-		"%s has no driver to stop it if this process is killed, and the kernel would "
-		"then reuse the pages of this %s buffer; use reserved memory, DAX or named "
-		"huge pages, or bind the device to " PB_VFIO_DRIVER " or " PB_UIO_DRIVER,
-		device->pci.name, physbuf_source(buf));
+	ret = pb_fail(-EOPNOTSUPP,
+		      "%s has no driver to stop it if this process is killed, and the kernel would "
+		      "then reuse the pages of this %s buffer; use reserved memory, DAX or named "
+		      "huge pages, or bind the device to " PB_VFIO_DRIVER " or " PB_UIO_DRIVER,
+		      device->pci.name, physbuf_source(buf));
+	return pb_advise_binding(ret, &device->pci);
 }
 
 /* This pins the pages, and finds any that the device cannot reach before it may start. */
@@ -119,6 +119,8 @@ static int check_extents(const struct physbuf_device *device, struct physbuf *bu
 	for (size_t offset = 0; offset < buf->mem.size; offset += (size_t)extent.size) {
 		int ret = physbuf_bus_extent(buf, device->pci.name, offset, &extent);
 
+		if (ret == -EOPNOTSUPP && device->pci.iommu == PB_IOMMU_TRANSLATED)
+			return pb_advise_binding(ret, &device->pci);
 		if (ret)
 			return ret;
 	}
@@ -138,11 +140,13 @@ static int sysfs_irq(struct physbuf_device *device, unsigned int vector)
 	uint32_t count;
 	int ret;
 
-	if (!device->pci.driver[0])
-		return pb_fail(-EOPNOTSUPP,
-			       "%s has no driver to receive its interrupts; poll its registers, or "
-			       "bind it to " PB_VFIO_DRIVER " or " PB_UIO_DRIVER,
-			       device->pci.name);
+	if (!device->pci.driver[0]) {
+		ret = pb_fail(-EOPNOTSUPP,
+			      "%s has no driver to receive its interrupts; poll its registers, or "
+			      "bind it to " PB_VFIO_DRIVER " or " PB_UIO_DRIVER,
+			      device->pci.name);
+		return pb_advise_binding(ret, &device->pci);
+	}
 	if (vector)
 		return pb_fail(-ENXIO,
 			       "%s has no vector %u, as " PB_UIO_DRIVER " offers only the legacy "

@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 /* The doctor's checks of reserved memory, /dev/mem and the IOMMU. */
+#include "device/device.h"
 #include "setup/setup.h"
 
 #if defined(__x86_64__)
@@ -118,6 +119,8 @@ static void check_devmem(const struct pb_machine *machine, struct physbuf_report
 
 static void check_iommu(const struct pb_machine *machine, struct physbuf_report *report)
 {
+	/* Only the user knows which device is the card. */
+	static const struct pb_pci_device card = { .name = "$pci", .iommu = PB_IOMMU_TRANSLATED };
 	struct pb_finding *finding;
 
 	if (!machine->iommu.translated)
@@ -129,9 +132,10 @@ static void check_iommu(const struct pb_machine *machine, struct physbuf_report 
 			  "address faults, or writes somewhere else");
 	pb_evidence(finding, "PCI devices in a translating domain: %u, such as %s",
 		    machine->iommu.translated, machine->iommu.example);
-	pb_remedy(
-		finding,
-		"bind the card to vfio-pci and call physbuf_device_map(), or boot with " PASSTHROUGH);
+	pb_remedy(finding, "bind the card to vfio-pci and call physbuf_device_map(). If it has no "
+			   "driver, set pci to its address and run as root, on one line: ");
+	pb_add_bind_commands(&finding->remedy, &card);
+	pb_remedy(finding, "; or boot with " PASSTHROUGH);
 }
 
 static void check_missing_facts(const struct pb_machine *machine, struct physbuf_report *report)

@@ -231,6 +231,9 @@ Test(doctor, a_translating_iommu)
 {
 	tree_put(GROUP "/type", "DMA-FQ\n");
 	assert_contains(finds("iommu-translates")->evidence, "0000:17:00.0");
+	assert_contains(finds("iommu-translates")->remedy,
+			"echo vfio-pci > /sys/bus/pci/devices/$pci/driver_override && echo $pci > "
+			"/sys/bus/pci/drivers_probe");
 	tree_put(GPU "class", "0x060400\n");
 	finds("");
 }
