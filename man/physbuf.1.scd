@@ -447,7 +447,7 @@ error. *--raw* plays any of them as bytes.
 	*record* or *send* took samples whose header is unknown, or whose update came
 	late; the writer died during *cat*, *record*, *send* or *receive*; the ring had
 	less than *--last*; *--follow* missed a stream; a recording is cut short; or
-	*verify* found an error.
+	*verify* found an error, or nothing to check.
 
 *2*
 	A usage error, such as a malformed spec, or a path or a name in place of one.

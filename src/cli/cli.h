@@ -165,6 +165,9 @@ struct pb_pump_out;
 bool out_pump(struct pb_out *out, const struct pb_pump_out *job, const char *done,
 	      const char *remedy);
 
+/* report_tracker() - After a loss in a card's ring, warn that the tracker may be its cause. */
+void report_tracker(const struct pb_pump_out *job);
+
 /* report_header() - Warn of the samples that lack their true header. True if there are none. */
 bool report_header(const struct pb_pump_out *job);
 

@@ -31,8 +31,8 @@ static int run(struct pb_out *out, char **operands)
 	out_size(out, "lost", job.lost, NULL);
 	if (job.lost)
 		pb_cli_warn("%" PRIu64 " bytes were lost, and the ring counts them; unless the "
-			    "source dropped them, use faster readers or a larger ring",
-			    job.lost);
+			    "source dropped them, use %s or a larger ring",
+			    job.lost, job.live.lead ? "a lower rate=" : "faster readers");
 	return job.lost ? PB_EXIT_FAILED : PB_EXIT_OK;
 }
 

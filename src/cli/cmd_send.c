@@ -53,6 +53,7 @@ static int run(struct pb_out *out, char **operands)
 			    "count them; unless the device dropped them, use a faster link or a "
 			    "larger ring",
 			    pump->lost);
+	report_tracker(pump);
 	if (job.unsent)
 		pb_cli_warn("%" PRIu64 " bytes went to no receiver, as none was there or could "
 			    "take them",

@@ -2,6 +2,7 @@
 /* physbuf top. It opens no reader, so it holds nothing back. */
 
 #include "cli/cli.h"
+#include "stream/pump.h"
 #include "stream/stop.h"
 
 #define FIRST_INTERVAL_NS 250000000
@@ -125,6 +126,12 @@ void out_ring(struct pb_out *out, const struct physbuf_ring_info *ring, double t
 		 ring->lead_exceeded ? "\n  lead exceeded in {} of the publishes" : NULL);
 	if (ring->lead_exceeded)
 		out_text(out, ": data was lost; declare more than %s", PB_SIZE(ring->lead));
+	if (ring->lead_exceeded && pb_may_be_tracked(ring))
+		out_text(out,
+			 "\n  if the writer tracks a counter, check its wrap= and rate= first");
+	else if (ring->estimated && pb_may_be_tracked(ring))
+		out_text(out, "\n  if the writer tracks a counter, its rate= may be too high for "
+			      "this ring");
 
 	if (ring->reader_count)
 		out_text(out, "\n  %-8s %-8s %-*s %10s %10s  %s\n", "PID", "READER", BAR_WIDTH + 7,

@@ -68,7 +68,10 @@ static int run(struct pb_out *out, char **operands)
 	out_text(out, " in %s", PB_SIZE(job.output.size));
 	out_size(out, "lost", job.lost, "; counted as lost: {}\n");
 	out_bool(out, "writer_died", job.writer_died, NULL);
-	return job.output.errors || cut_short ? PB_EXIT_FAILED : PB_EXIT_OK;
+	report_tracker(&job);
+	if (job.output.errors || !job.output.found_pattern || cut_short)
+		return PB_EXIT_FAILED;
+	return PB_EXIT_OK;
 }
 
 static const struct pb_option options[] = {
@@ -91,8 +94,8 @@ const struct pb_verb pb_verb_verify = {
 		"stream ends or until Ctrl-C. FILE is anything that replay plays.\n",
 	.examples = "  physbuf verify --wait adc --pattern counter32\n"
 		    "  physbuf verify shot --pattern counter16_be\n",
-	.notes = "The exit status is 1 for wrong bytes, or for a jump that the stream has not\n"
-		 "counted as lost. A loss that it has counted is no error.\n",
+	.notes = "The exit status is 1 for wrong bytes, for a jump that the stream has not\n"
+		 "counted as lost, or if nothing was checked. A counted loss is no error.\n",
 	.options = options,
 	.run = run,
 };

@@ -4,6 +4,13 @@
 #include "cli/cli.h"
 #include "stream/pump.h"
 
+void report_tracker(const struct pb_pump_out *job)
+{
+	if (job->lost && job->may_be_tracked)
+		pb_cli_warn("if the writer tracks a counter, a wrong wrap= or too high a rate= "
+			    "also causes loss; see physbuf_ring_track(3)");
+}
+
 bool out_pump(struct pb_out *out, const struct pb_pump_out *job, const char *done,
 	      const char *remedy)
 {
@@ -13,6 +20,7 @@ bool out_pump(struct pb_out *out, const struct pb_pump_out *job, const char *don
 	if (job->lost)
 		pb_cli_warn("%" PRIu64 " bytes were lost; unless the device dropped them, %s",
 			    job->lost, remedy);
+	report_tracker(job);
 	return !job->lost && !job->writer_died && !job->shortfall && !job->missed_streams;
 }
 

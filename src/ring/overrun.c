@@ -91,6 +91,14 @@ int pb_read_overflow(struct physbuf_reader *reader, uint64_t count)
 	return pb_control_read(&reader->progress, reader->ring->map.control);
 }
 
+static const char *lead_remedy(const struct physbuf_reader *reader)
+{
+	if (reader->ring->map.description->rate)
+		return "check the writer's wrap=, rate= and lead; its physbuf_ring_finish() gives "
+		       "the cause";
+	return "give the ring a longer lead";
+}
+
 int pb_report_suspect(struct physbuf_reader *reader, struct physbuf_span *span)
 {
 	*span = reader->suspect;
@@ -102,6 +110,6 @@ int pb_report_suspect(struct physbuf_reader *reader, struct physbuf_span *span)
 		-EOVERFLOW,
 		"the writer exceeded its lead of %" PRIu64 " bytes, so %" PRIu64 " bytes from "
 		"position %" PRIu64 " on may have been overwritten before they were released; "
-		"discard them and read on, and give the ring a longer lead",
-		reader->ring->map.config.lead, span->skipped, span->position);
+		"discard them and read on, and %s",
+		reader->ring->map.config.lead, span->skipped, span->position, lead_remedy(reader));
 }

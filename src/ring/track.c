@@ -164,20 +164,33 @@ static uint64_t estimate_loss(const struct pb_tracker *tracker, uint64_t gain, u
 	return MAX(pb_round_up(gain, sample_size), sample_size);
 }
 
-static int too_fast(struct pb_tracker *tracker, uint64_t gain, uint64_t elapsed_ns)
+/* Whether wrap=ring is missing, and would explain the step to @sample. */
+static bool seems_to_wrap_at_ring(const struct pb_tracker *tracker, const struct sample *sample)
+{
+	uint64_t size = tracker->ring->map.config.size;
+
+	return wrap_size(tracker) > size && sample->count < tracker->last.count &&
+	       bytes_of(tracker, tracker->last.count) < size;
+}
+
+static int too_fast(struct pb_tracker *tracker, const struct sample *sample, uint64_t gain,
+		    uint64_t elapsed_ns)
 {
 	struct physbuf_ring *ring = tracker->ring;
+	const char *hint = "";
 
 	/* It may have overwritten spans that were released, and nothing bounds it from now on. */
 	pb_writer_log_overflow(ring, tracker->position + MIN(gain, 2 * ring->map.config.size) +
 					     tracker->slack);
 	pb_writer_raise_limit(ring, ring->writer->published + ring->map.config.size);
+	if (seems_to_wrap_at_ring(tracker, sample))
+		hint = "the card's counter seems to return to 0 at the ring's end; add wrap=ring. "
+		       "Without that, ";
 	return pb_fail(-EPROTO,
-		       "the card's counter gained %" PRIu64 " bytes in %" PRIu64
-		       " us, which is more "
-		       "than its lead of %" PRIu64 " and a rate of %s allow; raise either, and "
-		       "check bits=, unit=, wrap= and be, and that the card was not reset",
-		       gain, elapsed_ns / 1000, ring->map.config.lead,
+		       "%sthe card's counter gained %" PRIu64 " bytes in %" PRIu64 " us, which is "
+		       "more than its lead of %" PRIu64 " and a rate of %s allow; raise either, "
+		       "and check bits=, unit=, wrap= and be, and that the card was not reset",
+		       hint, gain, elapsed_ns / 1000, ring->map.config.lead,
 		       PB_BANDWIDTH((double)tracker->options.rate));
 }
 
@@ -235,7 +248,7 @@ static int advance(struct pb_tracker *tracker, const struct sample *sample)
 	if (gain && tracker->ring->buf->dma_stops != tracker->dma_stops)
 		return device_was_closed(tracker, MIN(gain, most));
 	if (gain > most || gain > PB_POSITION_MAX / 2 - tracker->position)
-		return too_fast(tracker, gain, elapsed_ns);
+		return too_fast(tracker, sample, gain, elapsed_ns);
 	if (most < wrap_size(tracker)) {
 		tracker->position += gain;
 		if (tracker->position > tracker->ring->writer->published)

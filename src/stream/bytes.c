@@ -246,9 +246,8 @@ static int bytes_retract(struct pb_output *output, uint64_t size)
 	if (suspect > queued)
 		return pb_fail(-EOVERFLOW,
 			       "the writer exceeded its lead, and may have overwritten the last "
-			       "%" PRIu64 " bytes of the output; discard them, and give the ring a "
-			       "longer lead",
-			       suspect - queued);
+			       "%" PRIu64 " bytes of the output; discard them, and %s",
+			       suspect - queued, pb_lead_remedy(output->ring));
 	self->end -= (size_t)suspect;
 	output->size -= size;
 	return 0;

@@ -133,6 +133,23 @@ int pb_header_merge(struct physbuf_header **header, const char *own,
 void pb_header_compare(struct pb_strbuf *update, const struct physbuf_header *from,
 		       const struct physbuf_header *to);
 
+/* What to tell the user of a card's ring */
+
+/* pb_may_be_tracked() - Whether physbuf_ring_track() takes such a ring. The status says no more. */
+static inline bool pb_may_be_tracked(const struct physbuf_ring_info *ring)
+{
+	return ring->writer == PHYSBUF_WRITER_CARD && !ring->frame_records;
+}
+
+/* pb_lead_remedy() - What to do about an exceeded lead. */
+static inline const char *pb_lead_remedy(const struct physbuf_ring_info *ring)
+{
+	if (pb_may_be_tracked(ring))
+		return "check the writer's wrap= and rate= if it tracks a counter, or else give the "
+		       "ring a longer lead";
+	return "give the ring a longer lead";
+}
+
 /* Sinks */
 
 /* An open sink. */
@@ -161,6 +178,7 @@ struct pb_output {
 	void *state;
 	uint64_t size; /* the data that it has taken, in all parts; after close(), what was kept */
 	uint64_t errors;    /* that it has found in the data */
+	bool found_pattern; /* so that something was checked */
 	uint64_t next_part; /* the number after that of its last part */
 };
 
@@ -318,6 +336,7 @@ struct pb_pump_out {
 	uint64_t unknown_header; /* bytes that have only the keys that cannot change */
 	uint64_t wrong_header;	 /* at most so many were taken before their update came */
 	bool writer_died;
+	bool may_be_tracked;
 	struct pb_arrivals *arrivals; /* the pump's own, with @follow */
 };
 

@@ -366,8 +366,8 @@ static int retract(struct pump *pump, const struct physbuf_span *suspect)
 	if (ret)
 		return ret;
 	output->warn("the writer of %s exceeded its lead, so %" PRIu64 " bytes that it may have "
-		     "overwritten were removed; give the ring a longer lead",
-		     pump->job->ring, before - output->size);
+		     "overwritten were removed; %s",
+		     pump->job->ring, before - output->size, pb_lead_remedy(&pump->tap.info));
 	pump->counted += suspect->skipped;
 	pump->gap += before - output->size;
 	pump->index -= before - output->size;
@@ -569,6 +569,7 @@ static int run(struct pump *pump)
 	output->current = tap->header;
 	output->confirmed = has_lead(pump) ? output->size : UINT64_MAX;
 	output->writer_died = false;
+	job->may_be_tracked |= pb_may_be_tracked(&tap->info);
 	ret = output->sink->open(output);
 	job->start_ns = job->start_ns ?: pb_now_ns();
 	ret = ret ?: fill_sink(pump);

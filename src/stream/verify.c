@@ -348,6 +348,7 @@ static int verify_close(struct pb_output *output, int error)
 	if (!self)
 		return error;
 	begin_search(output);
+	output->found_pattern = self->has_locked;
 	if (!error && !self->has_locked && !output->errors)
 		output->warn("nothing was checked, since the stream has no two words in sequence");
 	/* In the other byte order, a counter seems right for a cycle at a time. */

@@ -184,6 +184,37 @@ a_counter_that_fails_is_an_error() {
 	capture_ends 1 '.error.message | contains("removed")'
 }
 
+# The counter falls from the ring's last page to its first.
+a_missing_wrap_is_named() {
+	device pattern 16384 >memory
+	truncate -s 4K a,b
+	set_counter 2
+	start_capture 'counter:a\,b,lead=4K,offset=8,unit=4K,rate=1' --memory file:memory
+	eventually has_ring '.position == 8192'
+	start_record shot 2>said
+	set_counter 3
+	eventually has_data shot 4096
+	set_counter 0
+	capture_ends 1 '.error.message | test("^[^;]*seems to return to 0[^;]*; add wrap=ring")'
+	record_ends 1 '.size == 0 and .writer_died'
+	grep 'exceeded its lead.*wrap= and rate=' said
+}
+
+# At that rate, the card could lap the ring between any two samples.
+too_high_a_rate_is_named() {
+	truncate -s 64K memory
+	truncate -s 4K bar
+	start_capture counter:bar,lead=4K,offset=0,wrap=ring,rate=10G --memory file:memory 2>warned
+	start_record shot 2>said
+	eventually has_ring '.estimated > 0 and .readers[0].lost > 0'
+	prints 0 'rate= may be too high' physbuf top "$ring"
+	kill -INT "$capturer"
+	capture_ends 1 '.lost > 0'
+	record_ends 1 '.lost > 0'
+	grep 'a lower rate=' warned
+	grep 'too high a rate=' said
+}
+
 bad_counters_are_named() {
 	local source message
 
@@ -213,6 +244,7 @@ bad_counters_are_named() {
 }
 
 cases=(a_counter_is_published a_counter_that_fails_is_an_error bad_counters_are_named
+	a_missing_wrap_is_named too_high_a_rate_is_named
 	a_fifo_is_published_as_it_comes what_finds_no_space_is_dropped
 	a_reader_of_large_blocks_is_not_starved each_read_is_a_frame
 	an_end_inside_a_sample_is_counted an_error_leaves_what_was_captured

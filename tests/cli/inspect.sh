@@ -157,7 +157,8 @@ verify_reads_files_and_pipes() {
 	printf x | dd of=file bs=1 seek=16777217 conv=notrunc status=none
 	prints 1 'at byte 16777217, 3 bytes are not the pattern' physbuf verify file
 	prints 1 '^errors: 1 in 16.2 MiB' physbuf verify file
-	prints 0 'nothing was checked' physbuf verify /dev/null
+	prints 1 'nothing was checked' physbuf verify /dev/null
+	prints 1 'nothing was checked' physbuf verify file --size 4
 }
 
 verify_never_guesses_what_is_meant() {

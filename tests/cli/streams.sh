@@ -256,6 +256,7 @@ ls_and_top_show_what_a_card_lost() {
 	eventually has_ring '.missing == 3072 and .estimated == 2048 and .lead_exceeded == 1'
 	prints 0 '3 KiB dropped by the device \(2 KiB estimated\)$' physbuf top "$ring"
 	prints 0 'lead exceeded in 1 of .* more than 4 KiB$' physbuf top "$ring"
+	prints 0 'tracks a counter, check its wrap= and rate=' physbuf top "$ring"
 	prints 0 "^$ring .*; lead exceeded; estimated loss$" physbuf ls
 }
 

@@ -435,10 +435,8 @@ static int sender_retract(struct pb_output *output, uint64_t size)
 	if (size > held)
 		return pb_fail(-EOVERFLOW,
 			       "the writer exceeded its lead, and may have overwritten the last "
-			       "%" PRIu64
-			       " bytes that were sent; discard them, and give the ring a "
-			       "longer lead",
-			       size - held);
+			       "%" PRIu64 " bytes that were sent; discard them, and %s",
+			       size - held, pb_lead_remedy(output->ring));
 	close_frame(self);
 	seal_all(self);
 	ret = send_confirmed(self);

@@ -234,9 +234,37 @@ Test(ring_track, a_card_that_is_too_fast_takes_back_what_was_released)
 	assert_ok(physbuf_reader_release(reader, &span));
 	set_counter(RING + BLOCK);
 	await_failure(-EPROTO, "gained 262144 bytes");
-	cr_assert_eq(physbuf_reader_acquire(reader, &span, 0), -EOVERFLOW);
+	assert_fails(physbuf_reader_acquire(reader, &span, 0), -EOVERFLOW, "wrap=, rate=");
 	cr_assert_eq(physbuf_reader_acquire(reader, &span, 0), -EOWNERDEAD);
 	cr_assert(info.position == BLOCK && physbuf_reader_lost(reader) == BLOCK);
+}
+
+Test(ring_track, a_missing_wrap_option_is_named_first)
+{
+	static const char hint[] = "the card's counter seems to return to 0 at the ring's end; "
+				   "add wrap=ring";
+	static const struct {
+		const char *options;
+		uint64_t from, to;
+		bool is_missing;
+	} steps[] = {
+		{ "rate=1", RING - 4, 4, true },
+		{ "rate=1,unit=4K", RING / 4096 - 1, 0, true },
+		{ "rate=1,unit=4K", RING / 4096, 0, false },
+		{ "rate=1", 4, RING - 4, false },
+		{ "rate=1,wrap=ring", 8, 4, false },
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(steps); i++) {
+		set_counter(steps[i].from);
+		open_card(4);
+		assert_ok(track(steps[i].options));
+		set_counter(steps[i].to);
+		await_failure(-EPROTO, "counter gained");
+		cr_assert_eq(!strncmp(physbuf_error(), hint, strlen(hint)), steps[i].is_missing,
+			     "%zu: %s", i, physbuf_error());
+		close_ring();
+	}
 }
 
 Test(ring_track, all_ones_are_never_published_even_just_before_the_wrap)
