@@ -66,6 +66,9 @@ byte, and cannot be held back. Its counter is the word at offset _N_ of a file t
 be mapped: a register in a PCI _resource_ file, or a write-back word in a DAX or
 u-dma-buf device. A comma in _PATH_ is written as \\,.
 
+*counter:* does not serve a card behind VFIO, which reaches only the memory that its own
+program has mapped. Step 4 of *physbuf-tutorial*(7) has such a program.
+
 The command writes nothing to the card, so give the card its addresses, which
 *physbuf info --device* prints, and start it yourself. Stop it before you end the
 capture. *lead=* is the most that can reach memory before the counter shows it. *rate=*,

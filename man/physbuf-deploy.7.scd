@@ -132,11 +132,21 @@ not accept a spec from an untrusted user*.
 
 ## Access to a card
 
-With an IOMMU, bind the card to vfio-pci and give the group its _/dev/vfio/N_. Otherwise
-give it the card's sysfs files, which lockdown does not allow, and with uio_pci_generic,
-read access to _/dev/uioN_. *physbuf_device_open*(3) needs nothing else. *Whoever
-controls a card that no IOMMU confines can read and write all memory*, so trust that
-group as you do root.
+With an IOMMU, bind the card to vfio-pci and give the group its _/dev/vfio/N_. As root,
+these commands bind it until the next boot. Omit the *unbind* line if it has no driver.
+
+```
+pci=0000:17:00.0
+modprobe vfio-pci
+echo vfio-pci > /sys/bus/pci/devices/$pci/driver_override
+echo $pci > /sys/bus/pci/devices/$pci/driver/unbind
+echo $pci > /sys/bus/pci/drivers_probe
+```
+
+Without an IOMMU, give the group the card's sysfs files, which lockdown does not allow,
+and with uio_pci_generic, read access to _/dev/uioN_. *physbuf_device_open*(3) needs
+nothing else. *Whoever controls a card that no IOMMU confines can read and write all
+memory*, so trust that group as you do root.
 
 ```
 # /etc/udev/rules.d/90-card.rules

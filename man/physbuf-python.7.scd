@@ -346,8 +346,8 @@ with physbuf.Device("0000:17:00.0") as card, \\
 
 *bar*(_number_)
 	A memory BAR, as an uncached *Buffer*. Each item of a *memoryview* that is cast
-	to "I" or "Q" is read or written in one access of 32 or 64 bits. Slices and
-	*copy*() promise no width, so do not use them for registers.
+	to "B", "H", "I" or "Q" is read or written in one access of 8, 16, 32 or 64 bits.
+	Slices and *copy*() promise no width, so do not use them for registers.
 
 *map*(_buffer_), *close*()
 	*map*() lets the device access the whole buffer, turns bus mastering on, and

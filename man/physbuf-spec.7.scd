@@ -21,7 +21,7 @@ before anything is opened, and the message names it.
 If the card                   Open
 Is not installed yet          1G
 Takes a scatter-gather list   huge:4G,page=1G,near=0000:17:00.0
-Is behind an IOMMU            1G, and map it through VFIO
+Is behind an IOMMU            1G,name=adc; it stays until physbuf rm
 Needs one contiguous range    dax:/dev/physbuf-dax, or reserved:1G
 Has only 32 address bits      huge:64M,contiguous,dma_bits=32
 Has a driver with a buffer    file:/dev/udmabuf0

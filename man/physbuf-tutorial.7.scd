@@ -25,7 +25,7 @@ $ sudo apt install gcc libc6-dev dpkg-dev meson pkg-config scdoc
 $ sudo apt install liburing-dev libhugetlbfs-dev libjson-c-dev
 $ sudo apt install libarchive-dev libsndfile1-dev libzmq3-dev
 $ sudo apt install python3-dev python3-numpy
-$ meson setup build && ninja -C build
+$ meson setup build -Dtests=disabled && ninja -C build
 $ sudo meson install -C build && sudo ldconfig
 $ export PYTHONPATH=$PWD/build/src/python
 ```
@@ -62,9 +62,14 @@ with *kill %python3*.
 
 # 3. MEMORY FOR A CARD
 
-A card needs memory with a fixed address. On x86 the best is device DAX: RAM that is set
-aside at boot, which a group can use without root and a GPU can read without a CPU copy.
-This command changes nothing, and prints a kernel parameter and where to put it:
+*With an IOMMU, you can skip this step.* Bind the card to vfio-pci as
+*physbuf-deploy*(7) shows, and in step 4 use the spec _1G,name=adc_. That memory stays
+until *physbuf rm adc*.
+
+Otherwise a card needs memory with a fixed address. On x86 the best is device DAX: RAM
+that is set aside at boot, which a group can use without root and a GPU can read without
+a CPU copy. This command changes nothing, and prints a kernel parameter and where to put
+it:
 
 ```
 $ physbuf reserve 1G --dax --group daq
@@ -136,13 +141,26 @@ with (physbuf.Device(sys.argv[1]) as card,
 
 The loss is counted correctly only if two numbers are true of your card. _rate_ is the
 most bytes that it can write in a second, and _lead_ is the most that can reach memory
-before the counter shows it. If the counter returns to 0 at the buffer's end, add
-_wrap="ring"_; *physbuf_ring_track*(3) has the other kinds. For a card with fewer than
-64 address bits, give *reserve* the option *--dma-bits*, and add *dma_bits=* to the
-spec. A card that takes an address for each transfer uses *claim*() and *publish*() in
-place of *track*(); see *physbuf-python*(7).
+before the counter shows it. Too high a _rate_ also causes loss, as readers must assume
+that the card is that fast. If the counter returns to 0 at the buffer's end, add
+_wrap="ring"_; *physbuf_ring_track*(3) has the other kinds. For a reader to get the
+first byte, call _ring.wait_readers()_ before you start the card.
 
-Find the card's address with *lspci -D*, take its registers, and start it:
+For a card with fewer than 64 address bits, give *reserve* the option *--dma-bits*, and
+add *dma_bits=* to the spec. A card that takes an address for each transfer uses
+*claim*() and *publish*() in place of *track*(); see *physbuf-python*(7). One that reads
+a table of descriptors gets the table's _address_. Import _struct_, and fill the table
+in your card's format. Without an IOMMU, it too needs memory with a fixed address.
+
+```
+table = physbuf.open("4K")
+[(address, _)] = card.map(table)
+for i, (start, length) in enumerate(card.map(ring.buffer)):
+    struct.pack_into("<QII", table, 16 * i, start, length, 0)
+table.sync_for_device()
+```
+
+Find the card's address with *physbuf doctor*, take its registers, and start it:
 
 ```
 $ pci=0000:17:00.0
