@@ -228,8 +228,8 @@ int pb_async_create(struct pb_async_job **out, void (*do_item)(void *context, si
 /* pb_async_destroy() - Drop the items that were not taken, and wait for the rest. NULL is fine. */
 void pb_async_destroy(struct pb_async_job *job);
 
-/* pb_async_reset() - The same, but keep @job as if it were new, and let its workers end. */
-void pb_async_reset(struct pb_async_job *job);
+/* pb_async_pause() - Let the workers go, without waiting. Returns the number of the next item. */
+size_t pb_async_pause(struct pb_async_job *job);
 
 /* pb_async_add_items() - Add @count items. This wakes no worker. */
 void pb_async_add_items(struct pb_async_job *job, size_t count);

@@ -163,12 +163,21 @@ static void help(struct pool *pool, struct run *run)
 		pthread_cond_broadcast(&pool->left);
 }
 
+/* An asynchronous job stays on the list between its uses. */
+static bool wants_help(const struct pool *pool)
+{
+	for (const struct run *run = pool->runs; run; run = run->next)
+		if (!run->grows || run->wanted)
+			return true;
+	return false;
+}
+
 /* Called, and returns, with the lock held. */
 static bool should_end(struct pool *pool)
 {
 	bool orphaned;
 
-	if (!pool->kept && !pool->runs)
+	if (!pool->kept && !wants_help(pool))
 		return true;
 	pthread_mutex_unlock(&pool->lock);
 	orphaned = pb_threads_orphaned();
@@ -305,7 +314,7 @@ static void retire(struct run *run)
 	for (link = &pool->runs; *link != run;)
 		link = &(*link)->next;
 	*link = run->next;
-	if (!pool->runs)
+	if (!wants_help(pool))
 		pool->to_wake = 0;
 	pthread_mutex_unlock(&pool->lock);
 	run->pool = NULL;
@@ -349,6 +358,7 @@ struct pb_async_job {
 	unsigned int fork_depth;
 	unsigned int max_workers; /* by the thread limit, which takes system calls to find */
 	uint64_t next_limit_check;
+	pthread_t caller; /* at the last check */
 };
 
 /* To leave a job and join it again would take the pool's lock twice. */
@@ -395,20 +405,21 @@ int pb_async_create(struct pb_async_job **out, void (*do_item)(void *context, si
 	return 0;
 }
 
-void pb_async_reset(struct pb_async_job *job)
+size_t pb_async_pause(struct pb_async_job *job)
 {
-	PB_DEFER_CANCEL();
-
-	job->run.items = job->run.expected = 0;
-	retire(&job->run);
-	job->run.next_item = 0;
-	job->next_limit_check = 0;
+	job->run.wanted = 0;
+	job->run.expected = 0;
+	return job->run.items;
 }
 
 void pb_async_destroy(struct pb_async_job *job)
 {
-	if (job && !pb_inherited(job))
-		pb_async_reset(job);
+	PB_DEFER_CANCEL();
+
+	if (job && !pb_inherited(job)) {
+		job->run.items = job->run.expected = 0;
+		retire(&job->run);
+	}
 	free(job);
 }
 
@@ -453,7 +464,9 @@ unsigned int pb_async_set_workers(struct pb_async_job *job, unsigned int workers
 	size_t waiting = items_to_come(run);
 	unsigned int helpers;
 
-	if (workers && now >= job->next_limit_check) {
+	if (workers &&
+	    (now >= job->next_limit_check || !pthread_equal(job->caller, pthread_self()))) {
+		job->caller = pthread_self();
 		job->next_limit_check = now + LIMIT_CHECK_NS;
 		if (follow_caller(job, (unsigned int)MIN(workers, waiting)))
 			waiting = 0;

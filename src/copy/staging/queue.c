@@ -68,23 +68,34 @@ static struct pb_rows piece_of(const struct pb_rows *rows, size_t pieces, size_t
 					      (struct pb_rows){ 0 };
 }
 
-void pb_copy_queue_piece(void *context, size_t item)
+/*
+ * Once its last piece is counted, a borrowed queue may have a new owner. The eviction comes after
+ * that, so that no caller waits for it. For the same reason, a caller leaves out its own last one.
+ */
+static void do_piece(struct pb_copy_queue *queue, size_t item, bool is_caller)
 {
-	struct pb_copy_queue *queue = context;
-	struct pb_chunk *chunk = chunk_at(queue, item / queue->pieces);
-	struct pb_rows piece = piece_of(&chunk->by_cpu, queue->pieces, item % queue->pieces);
+	size_t count = item - queue->first_item;
+	struct pb_chunk *chunk = chunk_at(queue, count / queue->pieces);
+	struct pb_rows piece = piece_of(&chunk->by_cpu, queue->pieces, count % queue->pieces);
+	bool evicts = chunk->evicts && !(is_caller && chunk->is_last), submits = queue->unattended;
+	struct pb_staging_pool *pool = queue->pool;
 	PB_CUDA_SCOPE(scope);
 
 	queue->unstaged -= size_of(&piece);
 	if (piece.width && !chunk->error.code)
 		pb_cpu_copy(pb_best_routine(), &piece, chunk->streaming);
-	if (chunk->evicts)
+	if (!--chunk->pieces_left) {
+		if (submits)
+			submit(queue, chunk, enter_own_context(&scope, pool));
+		pb_wake(&pool->futex);
+	}
+	if (evicts)
 		pb_evict_lines(piece.src, size_of(&piece));
-	if (--chunk->pieces_left)
-		return;
-	if (queue->unattended)
-		submit(queue, chunk, enter_own_context(&scope, queue->pool));
-	pb_wake(&queue->futex);
+}
+
+void pb_copy_queue_piece(void *context, size_t item)
+{
+	do_piece(context, item, false);
 }
 
 static void start_on_cpu(struct pb_copy_queue *queue, size_t count)
@@ -93,7 +104,7 @@ static void start_on_cpu(struct pb_copy_queue *queue, size_t count)
 	if (queue->job)
 		pb_async_add_items(queue->job, queue->pieces);
 	else
-		pb_copy_queue_piece(queue, count);
+		do_piece(queue, count, true);
 }
 
 /* Chunks alternate between the streams. Lone ones all take the first, which then answers sooner. */
@@ -181,7 +192,8 @@ static void call_workers(struct pb_copy_queue *queue, uint64_t backlog)
 		return;
 	queue->next_call = queue->last_work + PB_SPIN_NS;
 	pb_async_expect(queue->job,
-			(queue->added + queue->parts - queue->next_part) * queue->pieces);
+			queue->first_item +
+				(queue->added + queue->parts - queue->next_part) * queue->pieces);
 	set_workers(queue, backlog, 0);
 }
 
@@ -276,17 +288,17 @@ void pb_copy_queue_work(struct pb_copy_queue *queue, uint64_t backlog)
 
 		/* The oldest chunk never waits for a worker, as none may ever start. */
 		if (pb_async_take_item(queue->job, helps ? SIZE_MAX : queue->retired, &item)) {
-			pb_copy_queue_piece(queue, item);
+			do_piece(queue, item, true);
 			return;
 		}
 	}
 
 	/* While the GPU has the oldest chunk, the caller spins, as CUDA's own waits do. */
 	if (!oldest->submitted) {
-		uint32_t prepared = pb_wait_prepare(&queue->futex);
+		uint32_t prepared = pb_wait_prepare(&queue->pool->futex);
 
 		if (!oldest->submitted)
-			pb_wait(&queue->futex, prepared, PB_MILLISECOND);
+			pb_wait(&queue->pool->futex, prepared, PB_MILLISECOND);
 	}
 }
 
@@ -298,7 +310,7 @@ bool pb_copy_queue_help(struct pb_copy_queue *queue, uint64_t backlog)
 
 	if (pb_async_take_item(queue->job, SIZE_MAX, &item)) {
 		call_workers(queue, backlog);
-		pb_copy_queue_piece(queue, item);
+		do_piece(queue, item, true);
 		return true;
 	}
 	if (first == (queue->plan.to_gpu ? queue->added : queue->turned))
@@ -306,10 +318,10 @@ bool pb_copy_queue_help(struct pb_copy_queue *queue, uint64_t backlog)
 
 	/* The worker that is late may need this very CPU. */
 	if (pb_now_ns() - queue->last_work > 2 * PB_SPIN_NS) {
-		uint32_t prepared = pb_wait_prepare(&queue->futex);
+		uint32_t prepared = pb_wait_prepare(&queue->pool->futex);
 
 		if (on_cpu->pieces_left)
-			pb_wait(&queue->futex, prepared, PB_MILLISECOND);
+			pb_wait(&queue->pool->futex, prepared, PB_MILLISECOND);
 	}
 	return true;
 }

@@ -12,6 +12,7 @@
 struct shared_queue {
 	struct pb_copy_queue queue;
 	struct pb_async_job *job;
+	size_t next_item;
 	struct pb_chunk chunks[PB_STAGED_DEPTH];
 };
 
@@ -102,6 +103,7 @@ int pb_staged_get(struct pb_copy_queue **queue, const struct pb_plan *plan, int 
 						shared->chunks,
 						{ streams[0], streams[1] },
 						.job = shared->job,
+						.first_item = shared->next_item,
 						.pieces = plan->pieces };
 	*queue = &shared->queue;
 	return 0;
@@ -109,7 +111,7 @@ int pb_staged_get(struct pb_copy_queue **queue, const struct pb_plan *plan, int 
 
 void pb_staged_put(struct pb_copy_queue *queue)
 {
-	pb_async_reset(queue->job);
+	container_of(queue, struct shared_queue, queue)->next_item = pb_async_pause(queue->job);
 	pb_staging_put(queue->pool, queue->buffers);
 }
 

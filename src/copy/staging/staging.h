@@ -34,7 +34,8 @@ struct pb_staging_pool {
 	uintptr_t device_address;
 	uint64_t epoch;		      /* of the context that has the registration and the handles */
 	_Atomic uint64_t ready_epoch; /* the same, once nothing is missing */
-	_Atomic uint32_t futex;
+	_Atomic uint32_t
+		futex; /* is woken when a buffer is put, and when the CPU finishes a chunk */
 	struct CUstream_st *streams[4];
 	struct pb_staging_buffer buffers[PB_STAGING_BUFFERS_MAX];
 };
@@ -99,9 +100,9 @@ struct pb_copy_queue {
 	struct pb_engine *engine; /* or NULL */
 	struct pb_async_job
 		*job;		 /* has an item for each piece; NULL if the caller copies at once */
+	size_t first_item;	 /* of @job, which may have served before */
 	unsigned int pieces;	 /* of each chunk */
 	bool unattended;	 /* the caller may be away, so a chunk's last thread submits it */
-	_Atomic uint32_t futex;	 /* is woken when the CPU has finished a chunk */
 	_Atomic size_t unstaged; /* bytes that the CPU is to copy, and has not started on */
 	uint64_t last_work;	 /* when the caller last had something to do */
 	uint64_t next_call;	 /* of the workers, at the earliest */
