@@ -26,7 +26,7 @@ static const struct split uncached_write = { 512 * KIB, 6, 64 * KIB, MIB };
 static const struct split staged_to_gpu = { 64 * KIB, 12, 512 * KIB, PB_CHUNK_MAX };
 
 /* 8 and 16 threads fetch 34 and 51 GB/s. */
-static const struct split staged_from_gpu = { 64 * KIB, PB_THREADS_MAX, 512 * KIB, PB_CHUNK_MAX };
+static const struct split staged_from_gpu = { 64 * KIB, PB_THREADS_MAX, MIB, PB_CHUNK_MAX };
 
 /*
  * A feed's threads take a chunk each. 7 send 46 GB/s, and more add nothing. Chunks of 256 KiB, 1, 2
@@ -49,21 +49,23 @@ static const struct split staged_uncached = { 32 * KIB, PB_THREADS_MAX, 32 * KIB
 /* Below this, the driver sends data inside its commands, and one bounce fetches it sooner. */
 #define STAGED_MIN (64 * KIB)
 
-/* Workers that are awake share even a small copy among this many. More join a large one. */
+/*
+ * Workers that are awake share even a small copy among four. They also evict what they drain: over
+ * lines that are still in the cores' own caches, the engine writes 11 GB/s and not 55. That halves
+ * a thread's speed, so fewer threads are better off without it.
+ */
 #define FEWEST_THREADS 4
-#define FEW_THREADS 8
-#define ALL_THREADS_MIN (8 * MIB)
 
-/* Workers that are asleep come in time only for this much. One thread only equals the driver. */
-#define LONE_MIN_TO_GPU (2 * MIB)
-#define LONE_MIN_FROM_GPU (4 * MIB)
+/* Below this size, more threads only get in each other's way. */
+#define ALL_THREADS_MIN (8 * MIB)
+#define FEW_TO_GPU 8
+#define FEW_FROM_GPU 12
+
+/* Workers that are asleep come in time only for this much each. */
 #define LONE_SHARE (512 * KIB)
 
-/*
- * The engine writes at 11 GB/s, and not 55, over lines that are still in the cores' own caches from
- * their last use. Evicting halves a thread's speed, so it pays only for several threads.
- */
-#define EVICT_MIN (512 * KIB)
+/* A background queue's threads reach 0.75 of the link either way. */
+#define BACKGROUND_THREADS 8
 
 /* A thread joins a background queue for each so many bytes that wait. */
 #define BACKGROUND_SHARE (256 * KIB)
@@ -106,12 +108,12 @@ static struct pb_plan split_up(enum pb_route route, const struct split *how, siz
 
 static size_t staged_threads(const struct pb_copy *copy, const struct split *how, size_t size)
 {
-	size_t threads = size / how->share;
+	size_t threads = size / how->share, few = how == &staged_to_gpu ? FEW_TO_GPU : FEW_FROM_GPU;
 
 	if (how == &staged_uncached)
 		return threads;
 	threads = copy->lone ? size / LONE_SHARE : MAX(threads, FEWEST_THREADS);
-	return MIN(threads, size < ALL_THREADS_MIN ? FEW_THREADS : how->threads);
+	return MIN(threads, size < ALL_THREADS_MIN ? few : how->threads);
 }
 
 /* Threads share each chunk, and about eight chunks let them work side by side with the engine. */
@@ -134,20 +136,19 @@ static struct pb_plan plan_staged(const struct pb_copy *copy, unsigned int threa
 		.streaming = how == &staged_uncached ? PB_STREAM_SRC : PB_STREAM_DST,
 		.to_gpu = to_gpu,
 		.pieces = (unsigned int)used,
-		.evicts = !to_gpu && used >= FEWEST_THREADS && size >= EVICT_MIN,
+		.evicts = !to_gpu && used >= FEWEST_THREADS,
 		.streaming_min = uncached ? 0 : STAGED_STREAMING_MIN,
 		.backlog_per_thread = 1,
 	};
 }
 
+/* From a GPU, the driver is as fast as threads that are too few to evict. */
 static bool suits_driver(const struct pb_copy *copy, size_t size, unsigned int threads)
 {
 	if (copy->dst->type == PB_MEMORY_GPU)
-		return !copy->src->uncached &&
-		       (size < STAGED_MIN ||
-			(copy->lone && size >= PB_BOUNCE_SIZE && size < LONE_MIN_TO_GPU));
+		return !copy->src->uncached && size < STAGED_MIN;
 	return !copy->dst->uncached && copy->wait && copy->rows.height == 1 && size >= STAGED_MIN &&
-	       (threads == 1 || (copy->lone && size < LONE_MIN_FROM_GPU));
+	       (threads == 1 || (copy->lone && size < FEWEST_THREADS * LONE_SHARE));
 }
 
 /* The other two ways keep the rest of a staged plan, for when they have to fall back. */
@@ -172,9 +173,9 @@ struct pb_plan pb_plan_background(const struct pb_copy *copy, unsigned int threa
 	struct pb_plan plan = plan_staged(copy, 1);
 	bool slow_reads = plan.streaming == PB_STREAM_SRC;
 
-	plan.threads = MIN(threads, slow_reads ? PB_THREADS_MAX : FEW_THREADS);
+	plan.threads = MIN(threads, slow_reads ? PB_THREADS_MAX : BACKGROUND_THREADS);
 	plan.chunk = PB_CHUNK_MAX;
-	plan.pieces = FEW_THREADS;
+	plan.pieces = BACKGROUND_THREADS;
 	plan.evicts = !plan.to_gpu && plan.threads >= FEWEST_THREADS;
 	plan.backlog_per_thread = slow_reads ? staged_uncached.share : BACKGROUND_SHARE;
 	return plan;

@@ -117,7 +117,7 @@ Test(plan, wakes_workers_only_for_a_large_copy_or_while_copies_keep_coming)
 
 		cr_expect_gt(pb_plan(&copy, 8).threads, 1);
 		copy.lone = true;
-		cr_expect(pb_plan(&copy, 8).threads == 1 && pb_plan(&copy, 8).blocking);
+		cr_expect(pb_plan(&copy, 8).threads == 1);
 		copy.rows.width = 64 * MIB;
 		cr_expect_gt(pb_plan(&copy, 8).threads, 1);
 	}
