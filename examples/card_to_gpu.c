@@ -219,6 +219,7 @@ static struct physbuf_ring *track_card(struct physbuf *registers)
 	struct physbuf_ring *ring;
 	char options[64];
 
+	/* With a name, and memory that is not private, "physbuf record" could attach to it too. */
 	must(physbuf_ring_create(&ring, buf, NULL, PHYSBUF_WRITER_CARD, LEAD));
 	snprintf(options, sizeof(options), "bits=32,unit=%d,rate=%.0f", COUNTER_UNIT, bandwidth);
 	must(physbuf_ring_track(ring, registers, offsetof(struct registers, counter), options));

@@ -8,7 +8,8 @@ physbuf-install - building, installing and linking libphysbuf
 
 *physbuf-tutorial*(7) starts with the commands for Debian 12. They install the shared
 and static library, the manual and the command in _/usr/local_. With another *--prefix*,
-add its directories to *PATH*, *PKG_CONFIG_PATH* and *LD_LIBRARY_PATH*.
+add its _bin_ to *PATH*, its library directory, such as _lib/x86_64-linux-gnu_, to
+*LD_LIBRARY_PATH*, and the _pkgconfig_ in that to *PKG_CONFIG_PATH*.
 
 The build needs Meson 1.0, gcc or clang, and glibc 2.28 or later or musl. Without
 _dpkg-dev_, Meson on Debian installs in _lib64_, where pkg-config does not look. musl

@@ -46,7 +46,8 @@ for n in itertools.cycle(range(0, 2**32, 2**18)):
     time.sleep(0.1)
 ```
 
-Capture its output into the ring _adc_, as real 32-bit integers, and check the count:
+Capture its output into the ring _adc_, as real 32-bit integers (see
+*physbuf-samples*(7)), and check the count:
 
 ```
 $ python3 simulate.py |
@@ -77,7 +78,8 @@ memmap=1040M!0x180000000
 ```
 
 Add the parameter that it prints for your machine, and reboot. Then make the device,
-which needs the package _ndctl_, and join its group:
+which needs the package _ndctl_, and join its group. What ndctl says about a TPM or a
+missing key file is harmless.
 
 ```
 $ physbuf reserve 1G --dax --group daq --setup | sudo sh
@@ -89,29 +91,32 @@ there:
 
 ```
 $ python3 simulate.py |
-      physbuf capture --memory dax:/dev/physbuf-dax,size=1G - adc &
+      physbuf capture --memory dax:/dev/physbuf-dax,size=1G \\
+      --header datatype=ri32_le - adc &
 $ physbuf verify --wait --size 10M adc
 errors: 0 in 10 MiB; counted as lost: 0 bytes
 $ kill %python3; wait
 ```
 
 Other memory differs only in its set-up and its spec. For reserved RAM, follow *physbuf
-reserve 1G*, and use the spec _reserved_ as root. On arm64, use *--huge* in place of
-*--dax*. *physbuf-deploy*(7) compares them, and *sudo physbuf doctor* says what is wrong
+reserve 1G*, and use the spec _reserved_. Its readers need root too, so work in a root
+shell from here on. On arm64, use *--huge* in place of *--dax*.
+*physbuf-deploy*(7) compares them, and *sudo physbuf doctor* says what is wrong
 with a set-up. _tests/README.md_ shows how to try one in a virtual machine.
 
 # 4. A REAL CARD
 
 If the card's driver has a device to read, such as _/dev/xdma0_c2h_0_, give that to
-*capture* in place of the "-" of step 2, and you are done. *physbuf-capture*(7) covers
-those, cameras and UDP.
+*capture* in place of the "-" of step 2, with a larger ring such as *--memory 4G*.
+*physbuf-capture*(7) covers those, cameras and UDP, and also a card with no driver that
+you start yourself and whose counter *capture* follows.
 
-A card with no driver needs a program. This one is for a card that writes a circular
-buffer and counts the bytes. Put in the registers of yours.
+This program drives a card that writes a circular buffer and counts the bytes. Put in
+the registers of yours.
 
 ```
 # card.py
-import signal, sys, physbuf
+import signal, sys, time, physbuf
 
 # Indices of 32-bit registers in BAR 0: their byte offsets over 4
 RUN, BUSY, COUNT, SIZE, ADDRESS_LOW, ADDRESS_HIGH = range(6)
@@ -119,8 +124,10 @@ END = {signal.SIGINT, signal.SIGTERM, signal.SIGHUP}
 
 def stop(registers):
     registers[RUN] = 0
+    deadline = time.monotonic() + 5
     while registers[BUSY]:
-        pass
+        if time.monotonic() > deadline:
+            sys.exit("the card stays busy; check RUN and BUSY")
 
 with (physbuf.Device(sys.argv[1]) as card,
       physbuf.create_ring(sys.argv[2], "adc", writer="card",
@@ -180,7 +187,8 @@ card writes, and where. _examples/card_to_gpu.c_ is this step and the next in C.
 The remaining steps read _adc_, so the card of step 2 or step 4 must be running. This
 program gets each block as a tensor on GPU 0, while the next blocks are being copied
 there. It needs PyTorch, which step 1 did not install, or CuPy, with _cupy_ for _torch_.
-*With no GPU*, remove ", gpu=0", and write _numpy_ for _torch_.
+*With no GPU*, remove ", gpu=0", and write _numpy_ for _torch_. If Python finds no
+_numpy_, run Debian's, _/usr/bin/python3_.
 
 ```
 # gpu.py
@@ -201,9 +209,8 @@ from 8126464 to 8388607, 0 bytes lost
 from 8388608 to 8650751, 0 bytes lost
 ```
 
-Each block goes on where the last one ended. If Python finds no _numpy_, run Debian's,
-_/usr/bin/python3_. For other sample types, see *physbuf-python*(7): on the host,
-_dtype="float32"_ unpacks any of them.
+Each block goes on where the last one ended. _dtype="float32"_ unpacks any sample type;
+see *physbuf-python*(7).
 
 # 6. A RECORDING
 
@@ -231,11 +238,12 @@ Offer the stream. It is encrypted with a key, which the first *send* creates:
 $ physbuf send adc tcp://127.0.0.1:5555 &
 ```
 
-Receive it into the ring _far_, which programs read as they do _adc_:
+Receive it into the ring _far_, which programs read as they do _adc_. Until _far_ has a
+reader, *receive* holds the stream back and _adc_ fills up, so start both at once:
 
 ```
-$ physbuf receive tcp://127.0.0.1:5555 far &
-$ physbuf verify --wait --size 10M far
+$ physbuf receive tcp://127.0.0.1:5555 far & \\
+      physbuf verify --wait --size 10M far
 errors: 0 in 10 MiB; counted as lost: 0 bytes
 ```
 

@@ -57,8 +57,8 @@ static int not_shared(const char *path, uid_t owner)
 	return pb_fail(
 		-EACCES,
 		"only user %s may open %s; have its creator add group= with a group that you are "
-		"both in, to the ring's options and to a named buffer's spec, or give physbuf "
-		"replay --group",
+		"both in, to the ring's options and to a named buffer's spec, or give --group "
+		"to the physbuf command that writes it",
 		PB_USER(owner), path);
 }
 
