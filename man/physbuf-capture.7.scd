@@ -69,8 +69,9 @@ u-dma-buf device. A comma in _PATH_ is written as \\,.
 *counter:* does not serve a card behind VFIO, which reaches only the memory that its own
 program has mapped. Step 4 of *physbuf-tutorial*(7) has such a program.
 
-The command writes nothing to the card. So first get its addresses from *physbuf info
---device* _PCI SPEC_, and turn on bus mastering with *setpci -s* _PCI_ *COMMAND=4:4*.
+The command writes nothing to the card. So first get its addresses from
+*physbuf info --device* _PCI SPEC_, and turn on bus mastering with
+*setpci -s* _PCI_ *COMMAND=4:4*.
 Start the card yourself, and stop it before you end the capture.
 *lead=* is the most that can reach memory before the counter shows it. *rate=*,
 *bits=*, *unit=*, *wrap=*, *poll=* and *be* are those of *physbuf_ring_track*(3). If the

@@ -90,9 +90,9 @@ Log in again, and repeat the *export* of step 1. A _spec_ names the memory. Put 
 there:
 
 ```
+$ spec=dax:/dev/physbuf-dax,size=1G
 $ python3 simulate.py |
-      physbuf capture --memory dax:/dev/physbuf-dax,size=1G \\
-      --header datatype=ri32_le - adc &
+  physbuf capture --header datatype=ri32_le --memory $spec - adc &
 $ physbuf verify --wait --size 10M adc
 errors: 0 in 10 MiB; counted as lost: 0 bytes
 $ kill %python3; wait
@@ -242,8 +242,8 @@ Receive it into the ring _far_, which programs read as they do _adc_. Until _far
 reader, *receive* holds the stream back and _adc_ fills up, so start both at once:
 
 ```
-$ physbuf receive tcp://127.0.0.1:5555 far & \\
-      physbuf verify --wait --size 10M far
+$ { physbuf receive tcp://127.0.0.1:5555 far &
+      physbuf verify --wait --size 10M far; }
 errors: 0 in 10 MiB; counted as lost: 0 bytes
 ```
 

@@ -241,7 +241,7 @@ set_up() {
 	check "other users are kept out" others_are_kept_out
 	check "a second member reads a ring in DAX memory" a_second_member_reads_a_ring
 	check "the tutorial's simulated card writes DAX memory" \
-		follow_tutorial as_member '' '# simulate.py' 'memory dax:'
+		follow_tutorial as_member '' '# simulate.py' 'spec=dax:'
 	check "the tutorial's program streams from a card" the_tutorials_card_streams
 	check "the doctor names the group, and has no complaint" the_doctor_is_content
 	check "the device is found again after a warm reboot" the_device_is_found_again

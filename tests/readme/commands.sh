@@ -59,7 +59,7 @@ readme_job_runs() {
 # tutorial_runs EDIT TEXT...: between the start of the simulated card and its end.
 tutorial_runs() {
 	cd "$(mktemp -d -p "$work")"
-	"$here/follow" tutorial "$private; $1" '# simulate.py' 'header datatype' '# gpu.py' \
+	"$here/follow" tutorial "$private; $1" '# simulate.py' 'ri32_le - adc' '# gpu.py' \
 		'python3 gpu.py' "${@:2}" | tee output
 	awk '/^from/ { if ($4 - $2 != 2^18 - 1 || n++ && $2 != last + 1) exit 1; last = $4 + 0 }' output
 }
