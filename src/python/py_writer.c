@@ -206,7 +206,8 @@ static int queue_write(struct pb_handle *ring, struct pb_view *src,
 		       struct CUstream_st *stream, PyObject *owner)
 {
 	struct pb_view *whole = memory_of(ring), *dst;
-	size_t offset = (size_t)(next_position(ring) % whole->size);
+	uint64_t position = next_position(ring);
+	size_t offset = (size_t)(position % whole->size);
 	bool wraps = src->size > whole->size - offset;
 	int ret;
 
@@ -217,7 +218,7 @@ static int queue_write(struct pb_handle *ring, struct pb_view *src,
 						   stream, timeout_ms));
 	if (!ret) {
 		ring->writes++;
-		ring->published += src->size;
+		ring->published = position + src->size; /* a flush may have seen it published */
 		ret = pb_add_copy(dst, src,
 				  (struct pb_py_stream){ MAX(dst->gpu, src->gpu), stream }, owner);
 	}

@@ -3,6 +3,7 @@
 
 import contextlib
 import errno
+import sys
 import threading
 import time
 from datetime import UTC, datetime, timedelta, timezone
@@ -260,3 +261,27 @@ def test_times_that_cannot_be_sought():
     with fails(errno.ESTALE):
         ring.blocks("1K", start=START)
     assert not ring.status().readers
+
+
+def test_an_update_follows_the_queued_writes_while_another_thread_flushes():
+    ring, done = physbuf.create_ring("64K", header={"count": ""}), threading.Event()
+    reader, interval = ring.blocks(64), sys.getswitchinterval()
+
+    def flush():
+        while not done.is_set():
+            ring.flush()
+
+    flusher = threading.Thread(target=flush)
+    flusher.start()
+    try:
+        sys.setswitchinterval(1e-4)
+        counts = [str(count) for count in range(50)]
+        for _ in range(1500):
+            for count in counts:
+                ring.update({"count": count})
+                ring.write(bytes(64), stream=0)
+            assert [next(reader).header["count"] for _ in counts] == counts
+    finally:
+        done.set()
+        flusher.join()
+        sys.setswitchinterval(interval)
