@@ -52,7 +52,7 @@ _stream_ must be on that GPU, and the call blocks only where *physbuf_copy_async
 does. Otherwise it always blocks.
 
 A kernel reads the GPU's own memory and registered memory in place, and a graph can
-capture that. Any other source is first copied, through up to 64 MiB of GPU memory for
+capture that. Any other source is first copied, through up to 73 MiB of GPU memory for
 each busy stream, which the library keeps. A context's first conversion loads the
 kernel, so make one before starting a resident kernel.
 
