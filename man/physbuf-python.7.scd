@@ -312,8 +312,9 @@ queued on its memory. That work is:
 A copy or write with _stream_, and *from_dlpack*() of GPU memory, make that stream wait,
 and return at once. Everything else waits in the calling thread. It waits for the whole
 GPU if the memory was imported on a stream that may be gone by now: JAX's, an
-*ExternalStream* that is no longer current, or the ninth of many. A resident kernel's
-work never ends, so take the arrays that the program will need before it launches one.
+*ExternalStream* that is no longer current, the stream= of a reader that is closed, or
+the ninth of many. A resident kernel's work never ends, so take the arrays that the
+program will need before it launches one.
 *publish*() waits for the package's queued copies into what it publishes, and the
 release of a block that is read in place waits for those out of it.
 

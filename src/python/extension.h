@@ -74,6 +74,7 @@ struct pb_view {
 	PyObject *owner;	 /* whatever else keeps the memory valid, or NULL */
 	PyObject *weak_references;
 	struct CUstream_st *only_stream; /* the one that its feed waits for, or NULL */
+	PyObject *feed;			 /* that feed's handle, which @owner keeps */
 
 	LIST_ENTRY(pb_view) link; /* in pb_exported_views, if link.le_prev is set */
 };
@@ -315,6 +316,12 @@ PyObject *pb_handle_set_reading(PyObject *handle, const struct pb_reading *readi
 bool pb_handle_is_usable(const struct pb_handle *handle);
 
 int pb_py_add_handles(PyObject *module);
+
+/* pb_is_closed_feed() - Whether @object is the handle of a feed whose stream may be gone. */
+static inline bool pb_is_closed_feed(PyObject *object)
+{
+	return pb_handle_is(&pb_feed_kind, object) && ((struct pb_handle *)object)->closed;
+}
 
 /* pb_py_no_span() - For an acquire that failed with @ret: None after a timeout, or an exception. */
 PyObject *pb_py_no_span(int ret, const struct physbuf_span *span);

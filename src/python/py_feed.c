@@ -120,8 +120,10 @@ static int hand_out(struct pb_handle *handle, struct physbuf_span span, PyObject
 	in_ring.size = span.size / feed->converted_size * feed->group_size;
 	block->count = pb_div_up(in_ring.size, handle->reading.block_size ?: SIZE_MAX) ?: 1;
 	view = pb_view_of_span(&span, false, handle->owners, owner);
-	if (view)
+	if (view) {
 		((struct pb_view *)view)->only_stream = feed->stream;
+		((struct pb_view *)view)->feed = &handle->ob_base;
+	}
 	ret = pb_py_append(ready, pb_block_new(&handle->reading, &in_ring, view));
 	if (!ret) {
 		block->handle = (struct pb_handle *)Py_NewRef(&handle->ob_base);

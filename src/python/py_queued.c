@@ -177,7 +177,9 @@ static int hold_back_feed(const struct pb_view *view)
 {
 	struct pb_py_stream waiter = { view->gpu, view->only_stream };
 
-	return waiter.handle ? pb_follow_copies(view->data, view->size, true, waiter) : 0;
+	if (!waiter.handle || pb_is_closed_feed(view->feed))
+		return 0;
+	return pb_follow_copies(view->data, view->size, true, waiter);
 }
 
 int pb_add_copy(struct pb_view *dst, struct pb_view *src, struct pb_py_stream stream,

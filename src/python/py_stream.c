@@ -67,7 +67,7 @@ static int follow_all(PyObject *streams, int their_gpu, struct pb_py_stream wait
 
 	/* The work of a stream that may be gone can be reached only through its whole GPU. */
 	for (Py_ssize_t i = 0; PyDict_Next(streams, &i, &key, &owner);) {
-		if (owner != Py_None)
+		if (owner != Py_None && !pb_is_closed_feed(owner))
 			continue;
 		if (!to_stream(key, &other))
 			return -1;

@@ -46,6 +46,7 @@ PyObject *pb_view_new(const struct pb_view *like)
 	view->readonly = like->readonly;
 	view->buf = like->buf;
 	view->only_stream = like->only_stream;
+	view->feed = like->feed;
 	view->fork_depth = pb_fork_depth();
 	view->owner = Py_XNewRef(like->owner);
 	return &view->ob_base;
@@ -191,6 +192,7 @@ static PyMemberDef view_members[] = {
 	{ "gpu", T_INT, offsetof(struct pb_view, gpu), READONLY, NULL },
 	{ "readonly", T_BOOL, offsetof(struct pb_view, readonly), READONLY, NULL },
 	{ "only_stream", T_ULONG, offsetof(struct pb_view, only_stream), READONLY, NULL },
+	{ "feed", T_OBJECT, offsetof(struct pb_view, feed), READONLY, NULL },
 	{ "__weaklistoffset__", T_PYSSIZET, offsetof(struct pb_view, weak_references), READONLY,
 	  NULL },
 	{ 0 },

@@ -49,7 +49,7 @@ class Memory(_core.Exporter):
         if gpu < 0:
             self._consumers[_stream.UNKNOWN] = None
         elif only := view.only_stream:
-            self._consumers[gpu, only] = only
+            self._consumers[gpu, only] = view.feed
         elif stream:
             _stream.add_consumer(self._consumers, gpu, stream)
         else:

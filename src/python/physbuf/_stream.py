@@ -11,6 +11,7 @@ PER_THREAD = 2
 NONE = 0  # in place of a stream that is to wait: the calling thread
 
 # From (gpu, handle) to an object that keeps the stream valid, or None if it may be gone.
+# A feed's handle keeps it valid only while it is open.
 Streams: TypeAlias = dict[tuple[int, int], object]
 
 UNKNOWN = (-1, NONE)  # a consumer without a stream, or more of them than are listed

@@ -182,6 +182,19 @@ def test_a_block_is_not_reused_before_another_stream_is_done(declared):
     assert on_host(result, 64 * KIB) == bytes(pattern(64 * KIB))
 
 
+@pytest.mark.parametrize("exported", [False, True])
+def test_a_block_outlives_the_stream_of_its_reader(exported):
+    result, stream = physbuf.open("gpu:1K"), new_stream()
+    with full_ring(8).blocks("1K", gpu=0, start=0, stream=stream) as reader:
+        block = next(reader)
+        if exported:
+            block.__dlpack__(stream=stream)
+    other = new_stream()
+    assert not driver.cuStreamDestroy_v2(ctypes.c_void_p(stream))
+    physbuf.copy(result, block, stream=other)
+    assert on_host(result, KIB) == bytes(pattern(8 * KIB)[:KIB])
+
+
 def pinned(data):
     buffer = physbuf.open(f"anon:{len(data)},cuda=on")
     buffer[:] = data
