@@ -457,7 +457,7 @@ static int bench_stream(struct pb_out *out, struct run *run)
 
 static int run(struct pb_out *out, char **operands)
 {
-	const struct pb_size_text size = pb_size_exact(MAX(given.size, LARGEST));
+	const struct pb_size_text size = pb_size_exact(given.size ?: LARGEST);
 	struct run run = { .text = operands[0], .has_spec = operands[0], .write = given.write };
 	int ret;
 

@@ -246,9 +246,9 @@ static size_t count(const char *words)
 Test(command, bench_times_each_route_and_the_set_up)
 {
 	assert_runs("\"$PHYSBUF\" bench --size 16M --json");
-	cr_expect_eq(count("\"direct\""), 4, "%s", ours);
-	cr_expect_eq(count("\"staged\""), 4, "%s", ours);
-	cr_expect_eq(count("\"cudaMemcpy\""), 8, "%s", ours);
+	cr_expect_eq(count("\"direct\""), 2, "%s", ours);
+	cr_expect_eq(count("\"staged\""), 2, "%s", ours);
+	cr_expect_eq(count("\"cudaMemcpy\""), 4, "%s", ours);
 	cr_expect_eq(count("\"bytes_per_second\": 0"), 0, "%s", ours);
 	expect_member("spec", "cuda", "registered");
 	cr_expect_gt(number(member("spec", "cuda_seconds")), 0, "%s", ours);

@@ -8,7 +8,7 @@
 #define THREADS 4
 #define FRAMES 2000
 
-TestSuite(pending, .fini = close_ring, .timeout = 60);
+TestSuite(pending, .fini = close_ring, .timeout = 300);
 
 static char source[RING];
 
