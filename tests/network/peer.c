@@ -184,7 +184,7 @@ static int pester(const char *address)
 	if (is("twice"))
 		send_head(&head);
 	if (is("ack"))
-		send_head(&(struct pb_net_head){ PB_NET_ACK, .ack = { UINT64_MAX } });
+		send_head(&(struct pb_net_head){ PB_NET_ACK, .ack = { UINT64_MAX, .load = 0 } });
 	do
 		must(receive_head(&head));
 	while (head.type != PB_NET_REJECT);

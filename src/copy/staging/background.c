@@ -156,7 +156,7 @@ static void finish_request(struct lane *lane, int result)
 static bool step(struct lane *lane)
 {
 	struct pb_copy_queue *queue = lane->queue;
-	size_t retired = queue->retired;
+	size_t retired = queue->retired; /* NOLINT(*NullDereference): a request holds the lane */
 	int ret;
 
 	start_requests(lane);

@@ -17,5 +17,5 @@ foreach part : ['latency', 'stream', 'write']
   executable('bench-' + part, resident,
     custom_target(input: '../../bench' / part + '.cu', output: 'bench-' + part + '.o',
                   depfile: 'bench-' + part + '.d', command: stream_nvcc),
-    dependencies: [physbuf_dep, cudart], link_language: part == 'write' ? 'cpp' : 'c')
+    dependencies: [physbuf_dep, cudart], link_language: 'c')
 endforeach
