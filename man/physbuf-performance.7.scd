@@ -6,52 +6,47 @@ physbuf-performance - measured bandwidth and latency, and the thresholds between
 
 # DESCRIPTION
 
-The machine is a virtual one with 16 cores of an Emerald Rapids Xeon, an H200 on PCIe 5
+The machine is a virtual one with 16 cores of a Sapphire Rapids Xeon, an H100 on PCIe 5
 x16, driver 580, CUDA 13.0, and Linux 6.18 with transparent huge pages on request. It
-shares its memory bandwidth with others, and a pinned copy to the GPU varies between 47
-and 55 GB/s. So compare a figure only with its own _baseline_: the call that the library
+shares its memory bandwidth with others, and a pinned copy varies between 42 and
+55 GB/s. So compare a figure only with its own _baseline_: the call that the library
 replaces, timed beside it with default settings. A GB is 10^9 bytes, and each byte of a
 copy counts once. "us" is microseconds.
 
-_Pinned_ is the same copy with memory from *cudaHostAlloc*(), which fills the link.
-_Pageable_ memory is from *malloc*(3), and is staged through bounce buffers. Reserved
-memory takes that route by default, but is not measured itself.
+_Pinned_ is the same copy with memory from *cudaHostAlloc*(), which fills the link. A
+_registered_ buffer is pinned for CUDA. A _staged_ one is *1G,cuda=off*, and goes through
+bounce buffers, as _pageable_ memory from *malloc*(3) does. Reserved memory takes that
+route by default, but is not measured itself. _Cold_ memory is not in the CPU's cache.
 
-# STREAMS TO A GPU
+# STREAMS TO AND FROM A GPU
 
-The table gives a feed's GB/s, and in brackets its ratio to a pinned copy of 1 GiB. A
-_registered_ ring is pinned for CUDA. A _staged_ one is *1G,cuda=off*, which takes the
-route of reserved memory.
-
-```
-Block                     Registered       Staged
-4 KiB                     6.9 (0.13)   5.6 (0.10)
-16 KiB                   25.6 (0.47)  16.3 (0.30)
-64 KiB                   50.7 (0.94)  32.5 (0.60)
-256 KiB                  51.4 (0.95)  37.5 (0.69)
-1 MiB                    50.5 (0.93)  37.2 (0.69)
-4 MiB                    51.4 (0.95)  37.0 (0.68)
-16 MiB                   51.7 (0.95)  36.3 (0.67)
-4 KiB, many at a time    52.0 (0.96)  37.4 (0.69)
-```
-
-Below 64 KiB, the CUDA event of each release is the limit, so use
-*physbuf_feed_acquire_many*(3). At full speed a registered feed keeps one core busy, and
-a staged one 11. Behind a card that writes 10 GB/s, a registered feed uses 0.21 cores. A
-staged one loses nothing, and uses the cores below, or more if memory bandwidth is
-short.
+The table gives GB/s, and in brackets the ratio to a pinned copy of 1 GiB. A feed goes
+to the GPU, and *physbuf_ring_write_async*(3) comes from it.
 
 ```
-Published at a time    Blocks of 256 KiB   1 MiB   4 MiB
-16 MiB                              1.53    1.41    1.34
-One block                           1.93    1.65    1.23
+                   Feed                      Write
+Block        Registered       Staged   Registered       Staged
+4 KiB        5.9 (0.11)   5.4 (0.12)   0.9 (0.02)   0.4 (0.01)
+16 KiB      21.4 (0.42)  16.1 (0.35)   3.5 (0.07)   1.8 (0.04)
+64 KiB      44.4 (0.92)  35.2 (0.77)  14.6 (0.28)   6.5 (0.12)
+256 KiB     45.1 (0.96)  37.8 (0.82)  38.3 (0.73)  22.5 (0.42)
+1 MiB       45.6 (0.99)  39.0 (0.85)  49.6 (0.94)  31.2 (0.59)
+4 MiB       45.6 (1.00)  39.3 (0.86)  52.7 (1.00)  33.2 (0.63)
+16 MiB      45.3 (0.99)  38.1 (0.85)  54.6 (0.99)  32.7 (0.62)
+4 KiB, many 45.1 (0.98)  37.6 (0.82)
+Cores at 1 MiB      1.0          6.9          0.5          8.9
 ```
 
-With a kernel that checks every byte, blocks of 16 MiB reach 0.88 of pinned at a depth
-of 2, and 0.98 at a depth of 4. With the results copied back too, they reach 48.5 GB/s
-each way, which is 1.83 times as fast as the same steps on one stream. Behind a simulated
-card that writes 10 GB/s for 10 seconds, nothing is lost or corrupted, and memory use
-does not grow on the host or the GPU.
+Small blocks are limited by the CUDA calls for each, so feed them with
+*physbuf_feed_acquire_many*(3), and write them together. Behind a card that writes
+10 GB/s, a registered feed uses 0.26 cores, and a staged one 1.5. That rises to 2.0 if
+each block of 256 KiB is published by itself. Neither loses anything.
+
+With a kernel that checks every byte, blocks of 16 MiB reach 0.82 of pinned at a depth
+of 2, and 0.86 at a depth of 4. From a feed through a kernel into a ring, blocks of
+4 MiB reach 30.3 GB/s each way, which is 0.99 of pinned copies in both directions at
+once. The link back idles while the kernel runs, unless blocks alternate between two
+streams.
 
 # LARGE COPIES
 
@@ -60,38 +55,53 @@ does not grow on the host or the GPU.
 :[ *Baseline*
 :] *GB/s*
 |  Buffer to GPU
-:  48.3
+:  45.6
 :  pinned
-:  47.8
+:  45.8
 |  GPU to buffer
-:  55.2
-:  pinned
-:  55.2
-|  Both at once, each way
-:  39.2
-:  pinned
-:  39.4
-|  Pageable to GPU
-:  35.6
-:  cudaMemcpy
-:  5.0
-|  GPU to pageable
 :  49.5
+:  pinned
+:  49.6
+|  Both at once, each way
+:  29.4
+:  pinned
+:  28.8
+|  Pageable to GPU
+:  40.8
 :  cudaMemcpy
-:  14.0
+:  8.0
+|  GPU to pageable
+:  51.3
+:  cudaMemcpy
+:  12.0
 |  Host to host
-:  58.5
+:  65.2
 :  memcpy
-:  7.6
+:  9.6
 
-From 1 MiB up, a buffer's copies reach at least 0.98 of pinned, and use CPU time only
-for the caller's wait. The last three rows are 7.1, 3.5 and 7.7 times their baselines,
-and *pmem_memcpy*(3) reaches 8.0 GB/s. They gain from threads, so they gain much less
-with few cores, and take 0.28 to 0.36 seconds of CPU time, against 0.08 to 0.22.
+From 1 MiB up, a registered buffer's copies reach at least 0.95 of pinned, and use CPU
+time only for the caller's wait. The last three rows gain from threads, so they gain
+much less with few cores. They take 0.26 to 0.33 seconds of CPU time, against 0.09 to
+0.13. Pageable memory reaches 0.89 of pinned to the GPU, and 0.95 from it. Each byte
+crosses the memory bus three times, and that bus is the limit.
 
-Pageable memory reaches 0.76 of pinned to the GPU, and 0.90 from it. On the way there
-each byte crosses the memory bus three times, and that bus is the limit. More threads,
-more streams, and larger or cache-sized bounce buffers gain nothing.
+# STAGED COPIES OF COLD MEMORY
+
+The table gives the speed as a multiple of *cudaMemcpy*, until the bytes have arrived.
+
+```
+                          64 KiB   256 KiB   1 MiB   4 MiB   16 MiB
+To the GPU, back to back    1.22      1.63    2.65    3.63     3.66
+  after a pause of 2 ms     1.13      0.74    0.95    1.58     3.32
+From it, back to back       1.30      1.55    2.84    3.18     3.39
+  after a pause of 2 ms     0.95      0.92    0.86    1.10     2.85
+```
+
+*So a lone copy of up to 1 MiB can be slower than cudaMemcpy.* The workers are asleep
+then, and the library's checks have left the CPU's cache.
+
+*physbuf_copy_async*(3) of 256 MiB returns after 0.4 ms. The copy reaches 0.84 of pinned
+to the GPU, and 0.57 from it.
 
 # UNCACHED MEMORY
 
@@ -103,25 +113,24 @@ measured. The _loop_ is one thread with AVX2 streaming accesses, as in gdrcopy.
 :[ *Baseline*
 :] *GB/s*
 |  To GPU
-:  8.98
+:  8.85
 :  cudaMemcpy
-:  0.0134
+:  0.0127
 |  To host
-:  9.03
+:  9.44
 :  memcpy
-:  0.0295
+:  0.0280
 |  To host, one thread
-:  0.81
+:  0.78
 :  loop
-:  0.70
+:  0.68
 |  From host
-:  33.1
+:  31.5
 :  loop
-:  10.6
+:  7.9
 
-The first two rows are 667 and 306 times their baselines. A mapping that was never
-wrapped is copied to the GPU just as fast. On small copies the loop is up to 1.1 us
-faster, because it has no checks and fewer fences.
+A mapping that was never wrapped is copied to the GPU nearly as fast. On small copies
+the loop is faster, because it has no checks and fewer fences.
 
 # SMALL COPIES
 
@@ -130,54 +139,67 @@ faster, because it has no checks and fewer fences.
 :[ *Baseline*
 :] *us*
 |  Buffer to GPU, queued
-:  7.52
+:  8.04
 :  cudaMemcpyAsync
-:  7.12
+:  7.59
 |  GPU to buffer, queued
-:  6.91
+:  7.47
 :  cudaMemcpyAsync
-:  6.57
+:  7.08
 |  Both at once
-:  11.06
+:  11.92
 :  cudaMemcpyAsync
-:  10.27
+:  10.95
 |  GPU to pageable
-:  7.63
+:  8.26
 :  cudaMemcpy
-:  7.89
+:  8.36
 |  Pageable to GPU
-:  8.41
+:  8.62
 :  cudaMemcpy
-:  6.97
+:  6.89
 |  Host to host
-:  0.045
+:  0.052
 :  memcpy
-:  0.030
+:  0.032
 
-Validating the endpoints, context and stream takes about 0.4 us. A host copy takes under
-20 ns more than *memcpy*(3), with 1 buffer open or 1,000. Once CUDA is initialized, each
-endpoint that is in no buffer adds 95 ns, to ask the driver about it.
+Validating the endpoints, context and stream takes about 0.4 us. To a GPU, *cudaMemcpy*
+also saves 0.8 us by returning before the data has arrived. A host copy costs the same
+with 1 buffer open or 1,000. Once CUDA is initialized, each endpoint that is in no
+buffer adds 0.1 us, to ask the driver about it.
 
-From pageable memory to a GPU, *physbuf_copy*(3) takes 1.3 to 1.5 us more than
-*cudaMemcpy* up to 1 MiB. About half of that is the wait for the data to arrive, which
-*cudaMemcpy* omits. It is 1.5 times as fast at 4 MiB, and 1.9 times at 16 MiB. The other
-way, it is faster at every size if the memory is in the CPU's cache. If it is not, 1 MiB
-takes 1.9 times as long.
+A batch of 4,096 pieces of 4 KiB reaches the GPU at 30.0 GB/s: 14 times as fast as
+*cudaMemcpyBatchAsync*, and 22 times as fast as a loop of *cudaMemcpyAsync*.
 
-A batch of 4,096 pieces of 4 KiB reaches the GPU at 36.7 GB/s: 17 times as fast as
-*cudaMemcpyBatchAsync*, and 27 times as fast as a loop of *cudaMemcpyAsync*.
+# CONVERSION
+
+A feed that converts blocks of 256 KiB and up keeps 0.91 to 1.11 of a plain feed's
+bandwidth in packed bytes, and 0.95 to 1.01 if it is staged. Within the GPU, 12 bits
+become floats at 395 GB/s of input. The table gives billions of values a second on the
+CPU, from 16 bits to floats.
+
+```
+                                     physbuf   VOLK 3.3
+All threads, cold                       24.0        2.0
+One thread, cold                         3.1        2.0
+  30,720 values, in the cache            7.7        7.8
+  3,840 values, in the cache            13.9       17.2
+```
+
+One thread converts cold 12-bit values as fast as 16-bit ones. The slowest type of up to
+32 bits reaches 0.59 of that.
 
 # OPENING AND ALLOCATING
 
 ```
 Job                                  Time  Baseline
-Open and prepare 1 GiB              47 ms  436 ms, cudaHostAlloc
-  10 GiB                           458 ms
+Open and prepare 1 GiB              44 ms  407 ms, cudaHostAlloc
+  10 GiB                           388 ms
 Initialize CUDA, once        about 200 ms
-Start Vulkan, for "mapped"   about 140 ms
-Allocate and free in a heap         58 ns  1,100 ns, CUDA's host pool
-  with 100,000 allocations live     61 ns
-  replacing one of those at random 150 ns
+Start Vulkan, for "mapped"   about 150 ms
+Allocate and free in a heap         73 ns  1,570 ns, CUDA's host pool
+  with 100,000 allocations live     80 ns
+  replacing one of those at random 300 ns
 ```
 
 Those allocations are of 4 KiB to 1 MiB, and the last row misses the CPU's cache in the
@@ -188,53 +210,68 @@ is. Rounding the sizes to powers of two reaches 64% and 68%.
 # RINGS ON THE CPU
 
 ```
-Claim, publish, acquire and release                        73 ns
-  for a frame                                             102 ns
-An empty poll                                              58 ns
-Publish to a blocked reader on another core, every 5 us  0.38 us
-  every 30 us                                            0.39 us
-A reader's CPU time for a block, at 5,000 a second        3.3 us
-  with 8 publishes for each block                         5.4 us
+Claim, publish, acquire and release                       109 ns
+  for a frame                                             135 ns
+An empty poll                                              84 ns
+An update of the header                                   626 ns
+Publish to a blocked reader on another core              0.58 us
+A reader's CPU time for a block, at 5,000 a second        4.8 us
+  with 8 publishes for each block                         8.4 us
 ```
 
-# CAPTURE
+# CAPTURE AND RECORDING
 
-These figures are from a separate run on the same kind of machine.
+Behind a simulated counter at 10 GB/s, *physbuf_ring_track*(3) and a feed lose nothing.
+Sampling takes 0.02 cores, as a thread of the program's own does.
 
-- Behind a simulated counter at 10 GB/s, *physbuf_ring_track*(3) and a feed lose
-  nothing. Sampling takes 0.022 cores with registered memory and 0.017 with staged,
-  against 0.019 and 0.015 for a thread of the program's own.
-- *physbuf verify* checks 32-bit counters at 6.4 GB/s, 1.19 times as fast as *memcpy*(3)
-  reads the ring. The ratio is 1.17 for 8 bits, and 1.03 for 64 big-endian bits.
-- *physbuf capture* reads a character device at 6.9 GB/s, which is 0.97 of *dd*(1).
-- From UDP on loopback, it takes the seconds of CPU time below for each GB. _Merged_
-  packets arrive many at once, as behind a network card with GRO. The sender is not
-  paced, so the command lost and counted packets in some rounds.
+From UDP on loopback, *physbuf capture* takes the seconds of CPU time below for each GB.
+_Merged_ packets arrive many at once, as behind a network card with GRO. The sender is
+not paced, so the command lost and counted packets in some rounds.
 
 ```
 Payload               8 KiB   1 KiB   8 KiB merged   1 KiB merged
-physbuf capture        0.32    1.18           0.26           0.35
-A bare recvmmsg loop   0.45    2.18           0.24           0.73
+physbuf capture        0.29    1.10           0.24           0.30
+A bare recvmmsg loop   0.42    1.71           0.24           0.80
 ```
 
-# RECORDING
-
-On ext4 on a virtual disk, *physbuf_file_write*(3) records blocks of 16 MiB at 2.9 GB/s,
-and *physbuf_file_read*(3) reads them at 3.8. That is 1.3 and 1.1 times *dd* with direct
-I/O at its best block size, or 1.3 and 1.0 through the bounce buffer. A disk that *dd*
-saturates gains nothing. The table gives the commands' ratios to those calls in a ring
-of base pages, where the calls reach 2.1 and 2.4 GB/s. *record* copies to huge pages on
-one thread while another writes.
+On ext4 on a virtual disk, *physbuf_file_write*(3) and *physbuf_file_read*(3) move a ring
+of base pages at 1.7 and 2.2 GB/s. The table gives the commands' ratios to those calls.
+*record* copies to huge pages on one thread while another writes.
 
 ```
          Claimed blocks   With a lead   1 MB frames   9 kB frames
-record             1.46          1.34          1.47          1.42
-replay             1.11          1.11          1.08          1.02
+record             1.11          1.11          1.07          1.10
+replay             1.05          1.07          0.93          0.89
 ```
 
-On another machine, with two cores of an AMD EPYC, *physbuf cat* fills a pipe at
-2.7 GB/s, which is 1.00 times *cat*(1) of a cached file. There, *record* takes 2.9 to
-5.0 seconds for ten million frames of 64 bytes. *send* and *receive* are not measured.
+Ten million frames of 64 bytes take 5.6 seconds to record, and 1.6 to replay.
+*physbuf cat* fills a pipe at 2.4 GB/s, which is 1.05 times *cat*(1) of a cached file.
+
+These ratios are from another machine, with two cores of an AMD EPYC:
+
+```
+physbuf_file_write and _read, to dd at its best     2.1 and 1.4
+  through the bounce buffer                         1.5 and 1.0
+capture of a character device, to dd                       1.01
+verify, to memcpy of the same ring                   1.5 to 1.6
+replay of WAV, DADA and .npy, to the same raw      0.98 to 1.19
+```
+
+# BETWEEN MACHINES
+
+This is *send* and *receive* with 4 connections over loopback, between two cold rings.
+No network card is measured. A _pair_ is a bare ZeroMQ PUSH and PULL socket.
+
+```
+Stream                       GB/s   Baseline
+Blocks of 1 MiB, --clear     10.6   4.3 for one pair, and 13.2 for 4
+Frames of 8 KiB, --clear      9.1
+Encrypted                     2.8   2.8 for 4 CURVE pairs
+```
+
+A lone frame of 4 KiB arrives after 150 us, against 80 for a pair. Both ends share this
+machine's cores and memory bandwidth, so a card at 10 GB/s is at its limit: on the way
+to a feed, 8 connections delivered 9.2 GB/s on 11 cores, and counted the rest as lost.
 
 # LATENCY
 
@@ -244,12 +281,12 @@ waits a microsecond for the next.
 
 ```
 Message                                    Median   99th percentile
-Copy, launch and synchronize                 9.54             13.24
-Mailbox in mapped GPU memory                 1.78              1.87
-  at irregular times                         1.78              1.86
-Mailbox in host memory                       1.66              2.17
-  at irregular times                         2.11              2.63
-Mailbox in GPU memory, written by copies     5.77              6.31
+Copy, launch and synchronize                11.03             18.87
+Mailbox in mapped GPU memory                 1.71              1.86
+  at irregular times                         1.73              1.85
+Mailbox in host memory                       1.76              2.10
+  at irregular times                         2.23              2.78
+Mailbox in GPU memory, written by copies     6.49              7.35
 ```
 
 For a lone block, it is the median from its publish until the CPU sees a kernel's sum of
@@ -259,30 +296,41 @@ memory, the data has crossed PCIe before the publish.
 
 ```
 Block                           256 B   4 KiB   64 KiB   4 KiB, 99th
-An idle feed, and a launch       13.9    14.3     19.0          19.9
-Resident kernel, holding          3.9     4.4     13.6           5.0
-  lossy                           5.4     5.9     15.2           6.7
-  holding, mapped GPU memory      2.9     2.9      4.5           3.6
+An idle feed, and a launch       15.7    15.9     22.2          25.6
+Resident kernel, holding          4.2     4.8     15.2           5.9
+  lossy                           6.1     6.7     17.1           8.1
+  holding, mapped GPU memory      3.2     3.2      4.7           3.9
 ```
 
-A writer that keeps a holding kernel's ring of 4 blocks full laps it every 71 us. The
+A writer that keeps a holding kernel's ring of 4 blocks full laps it every 74 us. The
 last table is a complete copy between pinned memory and *gpu:*_SIZE_*,mapped*. With the
 device pointer, it must first wait for the default stream.
 
 ```
 Copy                   Write 4 KiB   16 KiB   64 KiB   Read 1 KiB
-cudaMemcpyAsync                6.7      8.1      8.6          6.4
-physbuf_copy, device pointer   2.0      3.6      6.2          1.7
-  host pointer                 1.6      2.1      4.7          1.3
+cudaMemcpyAsync                7.5      9.3      9.7          7.0
+physbuf_copy, device pointer   2.3      4.2      8.7          1.9
+  host pointer                 1.8      2.5      7.1          1.4
 ```
 
 # PYTHON
 
-With Python 3.12 and PyTorch 2.11, copies of 1 GiB to or from a tensor reach 1.00 of
-their bandwidth in C. So does a feed of 1 MiB blocks, also with a tensor made of each.
-With a kernel for each it reaches 0.90 of a C feed that launches none, as the CPU then
-takes 21 us a block. Use larger blocks for such a loop, or on a slower CPU. A copy of
-4 KiB to or from a tensor takes about 22 us, against 8 in C.
+This is Python 3.12 with PyTorch 2.11. The last column is the speed as a multiple of the
+baseline's.
+
+```
+Job                          Result  Baseline
+Host blocks of 4 KiB         1.7 us  frombuffer of bytes   0.63
+  of 1 MiB                37.5 GB/s  the same              4.96
+Copy 4 KiB to a tensor      10.2 us  Tensor.copy_          1.02
+  1 MiB                     34.7 us  the same              1.01
+A GPU block as a tensor     12.4 us  from_dlpack           1.92
+  4 KiB, with many=1024   44.6 GB/s  pinned                0.99
+  1 MiB                   42.8 GB/s  a feed in C           0.90
+  1 MiB, and a kernel     39.0 GB/s  the same              0.82
+  12 bits as float32      43.9 GB/s  unpacking in PyTorch  8.08
+Write 1 MiB with stream=  47.3 GB/s  pinned                0.96
+```
 
 # THRESHOLDS
 
@@ -296,23 +344,27 @@ Host to host        below 2 MiB   memcpy     1
                     larger        streaming  16
 Uncached to host    any           uncached   1 per 16 KiB, up to 16
 Host to uncached    any           uncached   1 per 512 KiB, up to 6
-Pageable to GPU     below 2 MiB   driver     1
-                    larger        staged     1 per MiB, up to 12
+Pageable to GPU     below 64 KiB  driver     1
+                    below 128 KiB staged     1
+                    larger        staged     4 to 12
 Uncached to GPU     any           staged     1 per 32 KiB, up to 16
-GPU to pageable     any           staged     1 per MiB, up to 16
+GPU to pageable     below 64 KiB  staged     1
+                    larger        staged     4 to 16
 Host to mapped GPU  up to 64 KiB  mapped     1
 Mapped GPU to host  up to 1 KiB   mapped     1
 ```
 
-With one CPU, a host copy of any size uses *memcpy*(3). In a batch of 4 or more copies,
-the gather kernel does those of up to 1 MiB.
+A staged copy that does not directly follow another has a thread for each 512 KiB. From
+a GPU it then takes the driver's route from 64 KiB to 2 MiB. With one CPU, a host copy
+of any size uses *memcpy*(3). In a batch of 4 or more copies, the gather kernel does
+those of up to 1 MiB.
 
 # METHOD
 
 Most figures are medians. Every page is written first, because untouched memory reads
-faster than any RAM. A feed reads a ring of 1 GiB whose writer only publishes, so its
-data is not in the CPU's cache, and its cores leave out the writer.
-_tests/bench/README.md_ in the source has each benchmark's command and details.
+faster than any RAM. A feed reads a cold ring of 1 GiB whose writer only publishes, and
+its cores leave out the writer. _tests/bench/README.md_ in the source has each
+benchmark's command and details.
 
 *physbuf bench* compares copies and feeds on your machine. A copy's bandwidth is the
 median of up to five rounds. It times *cudaMemcpy* before the buffer is registered,

@@ -17,8 +17,7 @@ static void add_staging_cost(struct pb_finding *finding, const struct pb_check *
 {
 	double thread = pb_estimate_thread(check->facts);
 
-	pb_cost(finding, "staging occupies %u of the CPUs, and blocks the caller; ",
-		check->facts->plan.threads);
+	pb_cost(finding, "staging occupies %u of the CPUs; ", check->facts->plan.threads);
 	if (thread > 0)
 		pb_cost(finding, "a stream keeps one CPU busy for about every %s; ",
 			PB_BANDWIDTH(thread));

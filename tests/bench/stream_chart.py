@@ -6,6 +6,7 @@ import argparse
 import csv
 import math
 import re
+import statistics
 from pathlib import Path
 
 import chart
@@ -43,11 +44,14 @@ NOTES = [
 
 
 def read_curves(path: Path) -> dict[str, Curve]:
+    """The curve "pinned" is the median of the baselines that were timed beside the others."""
     curves: dict[str, Curve] = {}
+    baselines = []
     with path.open(newline="") as table:
         for row in csv.DictReader(table, delimiter="\t"):
             curves.setdefault(row["job"], {})[int(row["bytes"])] = float(row["GB/s"])
-    return curves
+            baselines.append(float(row["GB/s"]) / float(row["ratio"]))
+    return curves | {"pinned": {0: statistics.median(baselines)}}
 
 
 def x_of(size: int) -> float:

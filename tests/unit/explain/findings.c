@@ -176,7 +176,7 @@ Test(findings, a_measured_bandwidth_replaces_the_estimate)
 	const struct physbuf_finding *finding;
 
 	slow(PB_CAUSE_TIMED);
-	cr_assert_not(raised("uncached-unexplained", PROBLEM, "about 9 GB/s")->measured);
+	cr_assert_not(raised("uncached-unexplained", PROBLEM, "about 9.2 GB/s")->measured);
 	facts.src.bandwidth = 3200000000;
 	finding = raised("uncached-unexplained", PROBLEM, "ran at 3.2 GB/s");
 	cr_assert(finding->measured && finding->bytes_per_second == 3.2e9);
@@ -266,8 +266,8 @@ Test(findings, estimates_for_small_copies_agree_with_the_manual)
 	facts.size = 4096;
 	facts.gather_error = "there is none";
 	expect_estimate("small-pieces", 4096 / (1e3 * published("Buffer to GPU, queued", LIBRARY)));
-	/* The page's text says that a loop of them is 27 times slower than 36.7 GB/s. */
-	expect_estimate("no-gather-kernel", 36.7 / 27);
+	/* The page's text says that a loop of them is 22 times slower than 30.0 GB/s. */
+	expect_estimate("no-gather-kernel", 30.0 / 22);
 	facts.dst.gpu.link = (struct pb_link_facts){ 0 };
 	cr_expect_null(strstr(find("small-pieces")->cost, "large copies"));
 }
@@ -380,7 +380,7 @@ Test(findings, an_unprepared_buffer_is_a_note)
 {
 	facts.src.was_untried = true;
 	raised("not-prepared", NOTE, "physbuf_prepare(buf, 0)");
-	raised("not-prepared", NOTE, "up to 47 ms");
+	raised("not-prepared", NOTE, "up to 44 ms");
 	facts.dst = facts.src;
 	absent("not-prepared");
 }
