@@ -253,7 +253,10 @@ int pb_py_add_blocks(PyObject *module);
 struct pb_handle_kind {
 	const char *name;
 	int (*close)(void *pointer);
+	bool is_feed;
 };
+
+extern PyTypeObject *pb_handle_type;
 
 /*
  * The owner of a ring, reader, feed, file, event or device. One thread may close it while another
@@ -320,7 +323,9 @@ int pb_py_add_handles(PyObject *module);
 /* pb_is_closed_feed() - Whether @object is the handle of a feed whose stream may be gone. */
 static inline bool pb_is_closed_feed(PyObject *object)
 {
-	return pb_handle_is(&pb_feed_kind, object) && ((struct pb_handle *)object)->closed;
+	const struct pb_handle *handle = (struct pb_handle *)object;
+
+	return Py_TYPE(object) == pb_handle_type && handle->kind->is_feed && handle->closed;
 }
 
 /* pb_py_no_span() - For an acquire that failed with @ret: None after a timeout, or an exception. */

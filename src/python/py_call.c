@@ -1,6 +1,9 @@
 /* SPDX-License-Identifier: MIT */
 #include "python/extension.h"
 
+/* It is here so that the files which py_handle.c calls can recognize a handle. */
+PyTypeObject *pb_handle_type;
+
 PyObject *pb_py_text(const char *text)
 {
 	return text ? PyUnicode_DecodeUTF8(text, (Py_ssize_t)strlen(text), "backslashreplace") :

@@ -8,7 +8,7 @@ static int close_device(void *device)
 	return 0;
 }
 
-static const struct pb_handle_kind device_kind = { "device", close_device };
+static const struct pb_handle_kind device_kind = { "device", .close = close_device };
 
 PB_PY_FUNCTION(device_open)
 {

@@ -37,7 +37,7 @@ static int close_feed(void *feed)
 	return 0;
 }
 
-const struct pb_handle_kind pb_feed_kind = { "reader", close_feed };
+const struct pb_handle_kind pb_feed_kind = { "reader", .close = close_feed, .is_feed = true };
 
 PB_PY_METHOD(feed_open, pb_reader_kind, reader)
 {

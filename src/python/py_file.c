@@ -7,7 +7,7 @@ static int close_file(void *file)
 	return physbuf_file_close(file);
 }
 
-static const struct pb_handle_kind file_kind = { "file", close_file };
+static const struct pb_handle_kind file_kind = { "file", .close = close_file };
 
 PB_PY_FUNCTION(file_open)
 {

@@ -1,12 +1,11 @@
 /* SPDX-License-Identifier: MIT */
 #include "python/extension.h"
 
-static PyTypeObject *handle_type;
-
 PyObject *pb_handle_new(const struct pb_handle_kind *kind, void *pointer, PyObject *owners)
 {
 	struct pb_handle *handle =
-		PyErr_Occurred() ? NULL : (struct pb_handle *)PyType_GenericAlloc(handle_type, 0);
+		PyErr_Occurred() ? NULL :
+				   (struct pb_handle *)PyType_GenericAlloc(pb_handle_type, 0);
 
 	if (!handle) {
 		WITHOUT_GIL(kind->close(pointer));
@@ -75,7 +74,7 @@ static PyObject *handle_check(PyObject *self, PyObject *Py_UNUSED(args))
 
 bool pb_handle_is(const struct pb_handle_kind *kind, PyObject *object)
 {
-	return Py_TYPE(object) == handle_type && ((struct pb_handle *)object)->kind == kind;
+	return Py_TYPE(object) == pb_handle_type && ((struct pb_handle *)object)->kind == kind;
 }
 
 struct pb_handle *pb_handle_enter(const struct pb_handle_kind *kind, PyObject *object)
@@ -155,5 +154,5 @@ static PyType_Spec handle_spec = {
 
 int pb_py_add_handles(PyObject *module)
 {
-	return pb_py_add_type(module, &handle_type, &handle_spec);
+	return pb_py_add_type(module, &pb_handle_type, &handle_spec);
 }

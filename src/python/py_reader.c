@@ -8,7 +8,7 @@ static int close_reader(void *reader)
 	return 0;
 }
 
-const struct pb_handle_kind pb_reader_kind = { "reader", close_reader };
+const struct pb_handle_kind pb_reader_kind = { "reader", .close = close_reader };
 
 PB_PY_METHOD(reader_open, pb_ring_kind, ring)
 {

@@ -8,7 +8,7 @@ static int close_ring(void *ring)
 	return 0;
 }
 
-const struct pb_handle_kind pb_ring_kind = { "ring", close_ring };
+const struct pb_handle_kind pb_ring_kind = { "ring", .close = close_ring };
 
 /* Readers, feeds and spans all share the list, whose first item is a view of the ring's buffer. */
 static PyObject *new_ring(struct physbuf_ring *ring, PyObject *owner)
