@@ -38,10 +38,24 @@ reaches() {
 	eventually has_ring ".position + .missing == $1 * $payload"
 }
 
+is_paused() {
+	grep -q '^State:.T' "/proc/$1/status"
+}
+
+pause() {
+	kill -STOP "$1"
+	eventually is_paused "$1"
+}
+
 # ends STATUS JQ-TEST: the test sees packets, not bytes. The recorder must agree.
 ends() {
-	kill -INT "$capturer"
-	kill -CONT "$capturer" 2>/dev/null || true
+	# SIGCONT hangs a process that is exiting: it discards the SIGSTOP that LeakSanitizer awaits.
+	if is_paused "$capturer"; then
+		kill -INT "$capturer"
+		kill -CONT "$capturer"
+	else
+		kill -INT "$capturer"
+	fi
 	capture_ends "$1" "{size: (.size / $payload), lost: (.lost / $payload)} | $2"
 	record_ends "$1" ".size == $(jq .size captured) and .lost == $(jq .lost captured)"
 	is_intact shot 1
@@ -50,11 +64,6 @@ ends() {
 # The first index of each run of packets in the recording.
 runs() {
 	jq -r ".captures[][\"core:global_index\"] / $payload" shot.sigmf-meta | xargs
-}
-
-pause() {
-	kill -STOP "$1"
-	eventually grep -q '^State:.T' "/proc/$1/status"
 }
 
 # socket_field N: that column of /proc/net/udp, for the capture's socket.
