@@ -43,7 +43,9 @@ the stream. With a key and *--allow*, a receiver needs both.
 A receiver holds the sender back, and the sender holds its ring. With *receive --lossy*,
 the sender skips what that receiver has no space for. Only intact bytes are sent, so
 those of a card with a lead wait in the sender's memory for its next two publishes. A
-frame, or a record of up to 256 MiB, arrives whole or not at all.
+frame arrives whole or not at all. So does a record, unless it has more than 256 MiB, or
+more gaps and updates than a batch holds. Then a gap can join the start of one record to
+the rest of a later one, so that each byte keeps its place in its record.
 
 Lost packets and short cuts cost nothing. The sender goes on without a receiver that is
 silent for 5 seconds, except over _ipc://_, where a stopped one can hold it back for
@@ -138,11 +140,12 @@ _offset_ those of one part. Both include gaps.
 	The sender's first message. The text is the header. _run_ is random for each sender.
 	_framing_ is 0 for bytes, 1 for frames, and 2 for a ring's frames that are scattered.
 
-5, batch: _offset_, _estimates_, _count_, _size_
+5, batch: _offset_, _estimates_, _count_, _size_, _inside_
 	After the text come _count_ pieces, at most 1,024, and then all _size_ bytes of data.
 	Or else the data follows in messages of 4 MiB and a last one with the rest. If _offset_
 	is past the end of the last batch, the difference is a gap. Its size is an estimate if
-	_estimates_, the number of such gaps in this run, has risen.
+	_estimates_, the number of such gaps in this run, has risen. With bytes, _inside_ is
+	how much of its first record was in earlier batches.
 
 6, end: _offset_, _estimates_, _index_, _status_
 	0 if the stream finished, 1 if its writer died, and 2 if the sender failed.

@@ -1,6 +1,7 @@
 fuzz_targets = files('target.c', 'boot.c', 'formats.c', 'recording.c', 'ring.c', 'sample.c',
                      'spec.c', 'system.c', 'tree.c', 'udp.c') + udp_pure_sources
-fuzz_targets += files('network.c', '../../src/stream/header_compare.c') + network_pure_sources
+fuzz_targets += files('network.c', '../../src/stream/header_compare.c',
+                      '../../src/stream/time_base.c') + network_pure_sources
 
 # The script "run" makes such a build.
 if '-fsanitize=fuzzer-no-link' in get_option('c_args')

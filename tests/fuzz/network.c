@@ -4,7 +4,7 @@
 #include "target.h"
 
 static const char *const texts[] = {
-	"datatype=ci16_le\ngain=1\n",
+	"datatype=ci16_le\ngain=1\nshape=3\n",
 	"datatype=ci16_le\nstart_time=2026-03-01T12:00:00Z\n",
 	"datatype=ri12_le\nshape=2x2",
 	"channels=2000000000",
@@ -13,6 +13,7 @@ static const char *const texts[] = {
 struct account {
 	struct pb_decoder decoder;
 	uint64_t total; /* of the data and the gaps */
+	uint64_t delivered;
 };
 
 static void take_pieces(struct account *account)
@@ -23,7 +24,13 @@ static void take_pieces(struct account *account)
 	int ret;
 
 	while ((ret = pb_decoder_next(decoder, &piece)) > 0) {
-		holds(piece.offset == size);
+		holds(piece.offset == size ||
+		      (decoder->framing == PB_NET_BYTES && piece.offset - size <= piece.missing));
+		/* Each byte keeps its place in its record. */
+		holds(decoder->framing != PB_NET_BYTES || !piece.size ||
+		      (decoder->head.batch.inside + piece.offset) % decoder->header->record_size ==
+			      account->delivered % decoder->header->record_size);
+		account->delivered += piece.size;
 		holds((piece.size | piece.missing | piece.hole) <= INT64_MAX);
 		holds((piece.size + piece.missing + piece.hole) % decoder->header->sample_size ==
 		      0);
@@ -32,7 +39,7 @@ static void take_pieces(struct account *account)
 		      frame + piece.size <= decoder->largest_frame);
 		holds(!piece.update || strchr(piece.update, '='));
 		frame = piece.is_partial ? frame + piece.size : 0;
-		size += piece.size;
+		size = piece.offset + piece.size;
 		account->total += piece.size + piece.missing + piece.hole;
 	}
 	holds(size <= pb_decoder_largest_batch(decoder));

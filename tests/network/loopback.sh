@@ -431,6 +431,27 @@ an_overrun_shifts_no_record() {
 	ends send 1 ".size + .lost + .unsent == 4 * $record"
 }
 
+# A batch holds 1,024 pieces, so the first record takes two, and the receiver gets only one.
+a_break_inside_a_record_shifts_no_other() {
+	start_script 64K '' $'shape=40000\n'"$dated"
+	start_send
+	start_far far --memory 64K
+	has_joined far
+	printf 'drop 1 write 1 %.0s' {1..1500} >&7
+	has_got far 2048
+	signal KILL send
+	echo write 38500 >&7
+	eventually has_ring '.position == 40000'
+	start_send
+	eventually grep -q 'connected to .* again' far.err
+	echo set gain=2 write 1000 drop 7 write 24 drop 3 write 38976 write 40000 >&7
+	end_input
+	accounts_for far 121510 '.size == 80000'
+	jq -e '.captures[-1] | [.["core:sample_start", "core:global_index", "core:datetime"]] ==
+		[1024, 42534, "2026-03-01T12:00:00.042534Z"] and
+		(.["physbuf:update"] | startswith("gain=2\n"))' far.sigmf-meta
+}
+
 an_overrun_sender_sends_no_torn_block() {
 	start_writer device card "$ring" 48000000 ''
 	start_send --lossy "${clear[@]}"
@@ -659,7 +680,8 @@ cases=(packed_samples_arrive_the_same frames_arrive_the_same an_estimate_stays_o
 	data_that_no_receiver_confirms_is_a_failure a_dead_writer_ends_the_far_stream
 	another_ring_is_not_taken_for_the_same a_receiver_holds_the_writer_back
 	a_lossy_receiver_does_not a_lossy_receiver_skips_whole_records an_overrun_shifts_no_record
-	an_overrun_sender_sends_no_torn_block an_exceeded_lead_is_a_gap
+	a_break_inside_a_record_shifts_no_other an_overrun_sender_sends_no_torn_block
+	an_exceeded_lead_is_a_gap
 	only_the_key_admits the_wire_is_encrypted only_allowed_addresses_are_admitted
 	encryption_is_blamed_when_it_is_the_limit encryption_is_not_blamed_for_a_slow_reader
 	a_faulty_sender_is_rejected a_faulty_receiver_is_rejected mistakes_are_named

@@ -2,6 +2,9 @@
 /*
  * A receiver's account of a stream. Each batch says where it starts, so whatever never arrived is
  * the distance from the end of the last one: after a broken link, a new sender or a lossy skip.
+ *
+ * A gap takes no space in a ring. So if what never arrived began or ended inside a record, the gap
+ * is made longer, until it has taken a whole number of records.
  */
 #include "stream/network/protocol.h"
 
@@ -132,8 +135,9 @@ static int take_batch(struct pb_decoder *decoder, const struct pb_net_head *head
 {
 	uint64_t offset = head->batch.offset, size = 0, text_size = 0, before = 0;
 	size_t count = (size_t)head->batch.count;
+	uint64_t record = decoder->header->record_size;
 
-	if (!count || !is_whole(decoder, offset))
+	if (!count || !is_whole(decoder, offset) || !is_whole(decoder, head->batch.inside))
 		return pb_net_malformed("a batch that is empty, or starts inside a sample");
 	for (size_t i = 0; i < count; i++) {
 		const struct pb_net_piece piece = pb_net_piece_at(head, i);
@@ -153,6 +157,8 @@ static int take_batch(struct pb_decoder *decoder, const struct pb_net_head *head
 	if (size != head->batch.size || size > pb_decoder_largest_batch(decoder) ||
 	    text_size != head->text_size)
 		return pb_net_malformed("a batch of the wrong size");
+	if (decoder->framing == PB_NET_BYTES)
+		decoder->skip = (decoder->inside + record - head->batch.inside % record) % record;
 	decoder->count = count;
 	return 0;
 }
@@ -177,7 +183,7 @@ int pb_decoder_take(struct pb_decoder *decoder, const void *message, size_t size
 	int ret = pb_net_decode(&decoder->head, message, size);
 
 	decoder->next = decoder->count = 0;
-	decoder->data_offset = decoder->text_offset = 0;
+	decoder->data_offset = decoder->skip = decoder->text_offset = 0;
 	if (ret)
 		return ret;
 	if (head->type == PB_NET_REJECT)
@@ -191,13 +197,17 @@ int pb_decoder_take(struct pb_decoder *decoder, const void *message, size_t size
 	return pb_net_malformed("a message that is unknown, or out of turn");
 }
 
-static void compare_times(struct pb_decoder *decoder, const struct physbuf_header *next)
+/* A ring takes a time for that of the next byte it gets, which has @index. */
+static void add_time(struct pb_decoder *decoder, uint64_t index)
 {
-	const char *time = physbuf_header_get(next, "start_time");
+	int64_t time_ns;
+	bool is_known = pb_time_at(&decoder->time, decoder->header, index, &time_ns);
 
-	if (time || decoder->has_start_time)
-		pb_strbuf_addf(&decoder->update, "start_time=%s\n", time ?: "");
-	decoder->has_start_time = time;
+	if (is_known || decoder->has_start_time)
+		pb_strbuf_addf(&decoder->update, "start_time=%s\n",
+			       is_known ? pb_spell_time(decoder->header, time_ns).text : "");
+	decoder->has_start_time = is_known;
+	decoder->owes_time = false;
 }
 
 static int set_header(struct pb_decoder *decoder, const struct pb_net_piece *sent)
@@ -214,13 +224,39 @@ static int set_header(struct pb_decoder *decoder, const struct pb_net_piece *sen
 		return pb_net_malformed("a header that changes the size of a sample or a record");
 	}
 	decoder->text_offset += (size_t)sent->text_size;
-	pb_strbuf_free(&decoder->update);
 	pb_header_compare(&decoder->update, decoder->header, next);
-	if (sent->flags & PB_NET_SETS_TIME)
-		compare_times(decoder, next);
+	if (sent->flags & PB_NET_SETS_TIME) {
+		decoder->time = pb_start_time(next);
+		decoder->time.index = sent->index;
+		decoder->owes_time = true;
+	}
 	physbuf_header_free(decoder->header);
 	decoder->header = next;
-	return pb_strbuf_check(&decoder->update);
+	return 0;
+}
+
+static int describe_update(struct pb_decoder *decoder, struct pb_stream_piece *piece,
+			   const struct pb_net_piece *sent)
+{
+	int ret;
+
+	pb_strbuf_free(&decoder->update);
+	ret = sent->text_size ? set_header(decoder, sent) : 0;
+	if (!ret && decoder->owes_time && (piece->size || !sent->size))
+		add_time(decoder, sent->index + sent->size - piece->size);
+	piece->update = decoder->update.data;
+	return ret ?: pb_strbuf_check(&decoder->update);
+}
+
+static void keep_records_in_place(struct pb_decoder *decoder, struct pb_stream_piece *piece)
+{
+	uint64_t skip = MIN(decoder->skip, piece->size);
+
+	decoder->skip -= skip;
+	piece->offset += skip;
+	piece->missing += skip;
+	piece->size -= skip;
+	decoder->inside = (decoder->inside + piece->size) % decoder->header->record_size;
 }
 
 /* Makes the gap of a head's @first piece, which starts at @index, all that follows the last one. */
@@ -250,7 +286,6 @@ int pb_decoder_next(struct pb_decoder *decoder, struct pb_stream_piece *piece)
 {
 	bool is_end = decoder->head.type == PB_NET_END;
 	struct pb_net_piece sent = { .index = MIN(decoder->head.end.index, PB_NET_POSITION_MAX) };
-	int ret;
 
 	if (decoder->next == decoder->count)
 		return 0;
@@ -270,11 +305,14 @@ int pb_decoder_next(struct pb_decoder *decoder, struct pb_stream_piece *piece)
 	decoder->offset += piece->missing + piece->hole + piece->size;
 	decoder->index = sent.index + sent.size;
 	decoder->data_offset += sent.size;
-	if (!sent.text_size)
-		return !is_end || piece->missing;
-	ret = set_header(decoder, &sent);
-	piece->update = decoder->update.data;
-	return ret ?: 1;
+	decoder->time.is_known &= !piece->is_estimate;
+	if (is_end)
+		return piece->missing != 0;
+	if (decoder->framing == PB_NET_BYTES)
+		keep_records_in_place(decoder, piece);
+	if (likely(!sent.text_size && !decoder->owes_time))
+		return 1;
+	return describe_update(decoder, piece, &sent) ?: 1;
 }
 
 int pb_decoder_outcome(const struct pb_decoder *decoder)

@@ -173,7 +173,8 @@ static int send_batch(struct pb_dispatcher *dispatcher, struct pb_peer *peer,
 	size_t skip = peer->header_serial == batch->first.header ? (size_t)first->text_size : 0;
 	const struct pb_net_head head = {
 		PB_NET_BATCH,
-		.batch = { batch->offset, batch->estimates, batch->count, batch->size },
+		.batch = { batch->offset, batch->estimates, batch->count, batch->size,
+			   batch->inside },
 		.text = batch->text.data + skip,
 		.text_size = batch->text.length - skip,
 		.pieces = batch->pieces,

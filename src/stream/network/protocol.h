@@ -6,6 +6,7 @@
 #pragma once
 
 #include "stream/pump.h"
+#include "stream/time_base.h"
 
 #define PB_NET_VERSION 1
 #define PB_NET_CONNECTIONS_MAX 32
@@ -88,6 +89,7 @@ struct pb_net_head {
 			uint64_t offset;    /* where its first piece's gap starts */
 			uint64_t estimates; /* gaps of estimated size before that, in this run */
 			uint64_t count, size;
+			uint64_t inside; /* bytes of its first record in earlier batches */
 		} batch;
 		struct {
 			uint64_t offset, estimates; /* as in a batch */
@@ -146,12 +148,17 @@ struct pb_decoder {
 	bool is_welcome;     /* in this session */
 	bool is_provisional; /* @offset is only the welcome's; the first batch may start earlier */
 	bool is_new_run;
+	uint64_t inside; /* bytes of an unfinished record that were delivered */
+
 	bool has_start_time;
+	bool owes_time; /* @time was set, and no byte has been delivered since */
+	struct pb_time_base time;
 
 	/* The latest head, and what is left of it. */
 	struct pb_net_head head;
 	size_t next, count;
 	uint64_t data_offset;
+	uint64_t skip; /* of its next bytes, which would shift the records */
 	size_t text_offset;
 	struct pb_strbuf update;
 };

@@ -25,7 +25,8 @@ struct pb_send_buffer *pb_send_buffer_new(size_t size)
 	return resize(NULL, MAX(size, PB_NET_DATA_MAX));
 }
 
-struct pb_batch *pb_batch_new(unsigned int part, uint64_t offset, uint64_t estimates)
+struct pb_batch *pb_batch_new(unsigned int part, uint64_t offset, uint64_t estimates,
+			      uint64_t inside)
 {
 	struct pb_batch *batch = malloc(sizeof(*batch));
 
@@ -37,6 +38,7 @@ struct pb_batch *pb_batch_new(unsigned int part, uint64_t offset, uint64_t estim
 	batch->part = part;
 	batch->offset = offset;
 	batch->estimates = estimates;
+	batch->inside = inside;
 	return batch;
 }
 

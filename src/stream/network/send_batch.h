@@ -15,10 +15,10 @@ struct pb_serials {
 struct pb_batch {
 	STAILQ_ENTRY(pb_batch) link;
 	unsigned int part;
-	uint64_t offset, estimates; /* as in its head */
-	uint64_t taken;		    /* by the sink in all, up to its end */
-	bool is_open;		    /* it is one frame, block or record, of which more is to come */
-	bool is_torn;		    /* it is a record that an overrun has cut, so nobody gets it */
+	uint64_t offset, estimates, inside; /* as in its head */
+	uint64_t taken;			    /* by the sink in all, up to its end */
+	bool is_open; /* it is one frame, block or record, of which more is to come */
+	bool is_torn; /* it is a record that an overrun has cut, so nobody gets it */
 
 	struct pb_send_buffer *buffer;
 	bool owns_buffer; /* and is at its start */
@@ -38,7 +38,8 @@ struct pb_batch {
 struct pb_send_buffer *pb_send_buffer_new(size_t size);
 
 /* pb_batch_new() - The same for an empty batch. */
-struct pb_batch *pb_batch_new(unsigned int part, uint64_t offset, uint64_t estimates);
+struct pb_batch *pb_batch_new(unsigned int part, uint64_t offset, uint64_t estimates,
+			      uint64_t inside);
 void pb_batch_free(struct pb_batch *batch);
 
 /* pb_batch_suits() - Whether @size bytes at @data should join @batch, and not start another. */

@@ -183,6 +183,11 @@ static int add_piece(struct sender *self, struct part *part, struct pb_net_piece
 	return pb_strbuf_check(&batch->text);
 }
 
+static uint64_t inside_record(const struct sender *self)
+{
+	return self->record ? self->output->size % self->output->header->record_size : 0;
+}
+
 /*
  * An unfinished frame gets a batch to itself, so that no other has to wait for it. So does a
  * record, which stays in that batch after a gap.
@@ -200,7 +205,7 @@ static int start_frame(struct sender *self, struct part *part, struct pb_net_pie
 		seal(self, part);
 	if (!part->batch)
 		part->batch = pb_batch_new((unsigned int)(part - self->parts), part->offset,
-					   part->estimates);
+					   part->estimates, inside_record(self));
 	if (!part->batch)
 		return -ENOMEM;
 
@@ -353,8 +358,8 @@ static uint64_t until_resume(struct sender *self, uint64_t index)
 }
 
 /*
- * Shortens @next to end with its block or its records. Returns whether it ends inside one. A gap
- * takes no space in the far ring, so a missed batch with part of a record would shift all the rest.
+ * Shortens @next to end with its block or its records. Returns whether it ends inside one. A
+ * receiver that missed a batch with part of a record would have to skip part of the next.
  */
 static bool cut(struct sender *self, struct pb_net_piece *next)
 {
