@@ -33,6 +33,13 @@ such as "EBUSY", or "usage". *--version* gives *version* and *doctor*'s *feature
 *missing*, *missing_seconds*
 	For *record --last*, with a size or a time: how much of it the ring lacked.
 
+*missed_streams*
+	With *--follow*: the number of streams that ended before they could be read.
+
+*unknown_header*, *outdated_header*
+	For *record* and *send*: the bytes whose header the ring could not give, and the most
+	that were taken before an update that applies to them.
+
 *unsent*
 	For *send*: the bytes that went to no receiver.
 

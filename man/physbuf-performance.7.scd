@@ -244,7 +244,9 @@ record             1.11          1.11          1.07          1.10
 replay             1.05          1.07          0.93          0.89
 ```
 
-Ten million frames of 64 bytes take 5.6 seconds to record, and 1.6 to replay.
+Ten million frames of 64 bytes take 5.6 seconds to record, and 1.6 to replay. The
+recorder checks each frame for an overrun, which moves the ring's positions between its
+core's cache and the writer's, so publish tiny events many to a frame.
 *physbuf cat* fills a pipe at 2.4 GB/s, which is 1.05 times *cat*(1) of a cached file.
 
 These ratios are from another machine, with two cores of an AMD EPYC:

@@ -73,8 +73,8 @@ follow=True
 	position 0. *restarted* is true for its first block. The data type may have
 	changed, so go by each block's *header* and *array*; the block size is rounded
 	down to whole samples. *lost* adds up over all the writers, but cannot count an
-	outage. A stream that began and ended between two reads is not reported. Such a
-	reader has no *fileno*().
+	outage, nor a stream that began and ended between two reads. *missed_streams*
+	counts those streams. Such a reader has no *fileno*().
 
 A reader's *read*(_timeout_) returns the next block, or *None* at the end. Without an
 argument it uses the timeout given to *blocks*(), and an explicit *None* waits forever.

@@ -168,8 +168,8 @@ bool out_pump(struct pb_out *out, const struct pb_pump_out *job, const char *don
 /* report_tracker() - After a loss in a card's ring, warn that the tracker may be its cause. */
 void report_tracker(const struct pb_pump_out *job);
 
-/* report_header() - Warn of the samples that lack their true header. True if there are none. */
-bool report_header(const struct pb_pump_out *job);
+/* out_header_faults() - Report the samples that lack their true header. True if there are none. */
+bool out_header_faults(struct pb_out *out, const struct pb_pump_out *job);
 
 /* out_features() - Add the optional features, and which of them this build has. */
 void out_features(struct pb_out *out);

@@ -93,7 +93,7 @@ static int run(struct pb_out *out, char **operands)
 	is_whole = out_pump(out, &job, "recorded",
 			    "use a faster disk or a larger ring. The metadata marks each gap");
 	report_shortfall(out);
-	is_whole &= report_header(&job);
+	is_whole &= out_header_faults(out, &job);
 	return is_whole ? PB_EXIT_OK : PB_EXIT_FAILED;
 }
 

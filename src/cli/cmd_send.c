@@ -62,7 +62,7 @@ static int run(struct pb_out *out, char **operands)
 		pb_cli_warn(
 			"a receiver did not acknowledge the last bytes that it was sent, so they "
 			"may not have arrived; see its own report");
-	if (!report_header(pump) || pump->lost || job.unsent || job.is_unconfirmed ||
+	if (!out_header_faults(out, pump) || pump->lost || job.unsent || job.is_unconfirmed ||
 	    pump->writer_died)
 		return PB_EXIT_FAILED;
 	return PB_EXIT_OK;

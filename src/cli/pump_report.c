@@ -17,6 +17,8 @@ bool out_pump(struct pb_out *out, const struct pb_pump_out *job, const char *don
 	out_throughput(out, done, job->output.size, pb_seconds_since(job->start_ns));
 	out_size(out, "lost", job->lost, NULL);
 	out_bool(out, "writer_died", job->writer_died, NULL);
+	if (job->follow)
+		out_uint(out, "missed_streams", job->missed_streams, NULL);
 	if (job->lost)
 		pb_cli_warn("%" PRIu64 " bytes were lost; unless the device dropped them, %s",
 			    job->lost, remedy);
@@ -24,8 +26,10 @@ bool out_pump(struct pb_out *out, const struct pb_pump_out *job, const char *don
 	return !job->lost && !job->writer_died && !job->shortfall && !job->missed_streams;
 }
 
-bool report_header(const struct pb_pump_out *job)
+bool out_header_faults(struct pb_out *out, const struct pb_pump_out *job)
 {
+	out_size(out, "unknown_header", job->unknown_header, NULL);
+	out_size(out, "outdated_header", job->wrong_header, NULL);
 	if (job->unknown_header)
 		pb_cli_warn("the header of %" PRIu64 " bytes is unknown, so they have no key that "
 			    "can change; an update came late or timed out, or the ring no longer "

@@ -3,7 +3,8 @@ python_path = meson.current_build_dir()
 python_sources = files('py_block.c', 'py_buffer.c', 'py_call.c', 'py_convert.c', 'py_copy.c',
   'py_device.c', 'py_dlpack.c', 'py_endpoint.c', 'py_feed.c', 'py_file.c', 'py_foreign.c',
   'py_fork.c', 'py_handle.c', 'py_hooks.c', 'py_host_reader.c', 'py_iterator.c', 'py_module.c',
-  'py_queued.c', 'py_reader.c', 'py_ring.c', 'py_stream.c', 'py_view.c', 'py_writer.c')
+  'py_queued.c', 'py_reader.c', 'py_ring.c', 'py_stream.c', 'py_view.c', 'py_writer.c',
+  '../stream/arrivals.c')
 
 # The extension contains the library, and needs no other at run time.
 python_deps = [python_headers.as_system(), threads, dependency('dl')]

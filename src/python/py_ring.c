@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /* Creating and attaching to rings, and the calls that either kind of handle takes. */
 #include "python/extension.h"
+#include "stream/arrivals.h"
 
 static int close_ring(void *ring)
 {
@@ -49,6 +50,52 @@ PB_PY_FUNCTION(ring_attach)
 	if (ret == -ETIMEDOUT && since_ns)
 		Py_RETURN_NONE;
 	return ret ? pb_py_raise(ret) : new_ring(ring, NULL);
+}
+
+static int close_arrivals(void *arrivals)
+{
+	pb_arrivals_close(arrivals);
+	return 0;
+}
+
+static const struct pb_handle_kind arrivals_kind = { "reader", .close = close_arrivals };
+
+PB_PY_METHOD(arrivals_open, pb_ring_kind, ring)
+{
+	struct pb_arrivals *arrivals;
+	const char *name;
+	int ret;
+
+	if (!PyArg_ParseTuple(args, "s", &name))
+		return NULL;
+	ret = WITHOUT_GIL(pb_arrivals_open(&arrivals, name, ring->pointer));
+	if (ret)
+		pb_py_raise(ret);
+	return pb_handle_new(&arrivals_kind, arrivals, NULL);
+}
+
+/* Returns None if no writer came. */
+PB_PY_METHOD(arrivals_attach, arrivals_kind, arrivals)
+{
+	struct physbuf_ring *ring;
+	int timeout_ms, ret;
+	uint64_t after_ns;
+
+	if (!PyArg_ParseTuple(args, "O&i", pb_py_u64, &after_ns, &timeout_ms))
+		return NULL;
+	ret = WITHOUT_GIL(pb_arrivals_attach(arrivals->pointer, &ring, after_ns, timeout_ms));
+	if (ret == -ETIMEDOUT)
+		Py_RETURN_NONE;
+	return ret ? pb_py_raise(ret) : new_ring(ring, NULL);
+}
+
+PB_PY_METHOD(arrivals_missed, arrivals_kind, arrivals)
+{
+	uint64_t read;
+
+	if (!PyArg_ParseTuple(args, "O&", pb_py_u64, &read))
+		return NULL;
+	return PyLong_FromUnsignedLongLong(pb_arrivals_missed(arrivals->pointer, read));
 }
 
 PB_PY_METHOD(ring_buffer, pb_ring_kind, ring)

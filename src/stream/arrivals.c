@@ -1,12 +1,12 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * Counts the rings that take a name, so that --follow knows of those that it never saw. A stream
- * that comes and goes while the last one is still being written leaves no other trace.
+ * Counts the rings that take a name, so that a follower knows of those that it never saw. A stream
+ * that comes and goes while the last one is still being read leaves no other trace.
  */
+#include "stream/arrivals.h"
+
 #include <stdio.h>
 #include <sys/inotify.h>
-
-#include "stream/pump_out.h"
 
 /* Each ring's description is renamed into place here; see physbuf-ring(7). */
 #define DIRECTORY "/dev/shm"
@@ -17,23 +17,27 @@
 struct pb_arrivals {
 	int fd;
 	char file[NAME_MAX + 1];
-	uint64_t arrived, accounted;
-	uint64_t created_ns; /* of the last ring that is accounted for */
+	uint64_t arrived, missed;
+	uint64_t seen;	  /* by an attach, whether or not it succeeded */
+	uint64_t seen_ns; /* when the last of those was created */
+	uint64_t gone_ns; /* when one was last passed over */
+	char name[];
 };
 
-int pb_arrivals_open(struct pb_pump_out *job, uint64_t created_ns)
+int pb_arrivals_open(struct pb_arrivals **result, const char *ring, struct physbuf_ring *first)
 {
+	struct physbuf_ring_info info;
 	struct pb_arrivals *arrivals;
+	size_t size = strlen(ring) + 1;
 	const char *name;
 	uid_t owner;
-	int ret = pb_parse_owned_name(&owner, &name, job->ring);
+	int ret = pb_parse_owned_name(&owner, &name, ring) ?: physbuf_ring_status(first, &info);
 
-	if (ret)
-		return ret;
-	arrivals = job->arrivals = calloc(1, sizeof(*arrivals));
+	arrivals = *result = ret ? NULL : calloc(1, sizeof(*arrivals) + size);
 	if (!arrivals)
-		return pb_fail(-ENOMEM, "out of memory");
-	arrivals->created_ns = created_ns;
+		return ret ?: pb_fail(-ENOMEM, "out of memory");
+	arrivals->seen_ns = info.created_ns;
+	memcpy(arrivals->name, ring, size);
 	snprintf(arrivals->file, sizeof(arrivals->file), "physbuf.%u.ring.%s", owner, name);
 	arrivals->fd = inotify_init1(IN_NONBLOCK | IN_CLOEXEC);
 	if (arrivals->fd < 0 || inotify_add_watch(arrivals->fd, DIRECTORY, EVENTS) < 0)
@@ -61,26 +65,48 @@ void pb_arrivals_poll(struct pb_arrivals *arrivals)
 	}
 }
 
-void pb_arrivals_account(struct pb_arrivals *arrivals, uint64_t created_ns)
+/* One that came before the watch began, or when the queue was full, has no event. */
+static void see(struct pb_arrivals *arrivals, uint64_t created_ns)
 {
-	arrivals->accounted++;
-	arrivals->created_ns = created_ns;
+	arrivals->seen += created_ns != arrivals->seen_ns;
+	arrivals->seen_ns = created_ns;
+	pb_arrivals_poll(arrivals);
+	arrivals->arrived = MAX(arrivals->arrived, arrivals->seen);
 }
 
-uint64_t pb_arrivals_missed(struct pb_arrivals *arrivals, const char *ring)
+int pb_arrivals_attach(struct pb_arrivals *arrivals, struct physbuf_ring **ring, uint64_t after_ns,
+		       int timeout_ms)
 {
 	struct physbuf_ring_info info;
-	uint64_t missed;
+	int ret = physbuf_ring_attach_wait(ring, arrivals->name, MAX(after_ns, arrivals->gone_ns),
+					   timeout_ms);
 	PB_KEEP_ERROR();
 
-	/* One that came before the watch began, or when the queue was full, has no event. */
+	if (!ret && !physbuf_ring_status(*ring, &info))
+		see(arrivals, info.created_ns);
+	if (ret != -ENOENT)
+		return ret;
+	arrivals->gone_ns = pb_now_ns();
+	if (physbuf_ring_stat(arrivals->name, &info))
+		return -ETIMEDOUT;
+	if (info.state == PHYSBUF_RING_RUNNING)
+		return ret;
+	see(arrivals, info.created_ns);
+	return -ETIMEDOUT;
+}
+
+uint64_t pb_arrivals_missed(struct pb_arrivals *arrivals, uint64_t read)
+{
+	struct physbuf_ring_info info;
+	PB_KEEP_ERROR();
+
 	pb_arrivals_poll(arrivals);
-	arrivals->arrived = MAX(arrivals->arrived, arrivals->accounted);
-	missed = arrivals->arrived - arrivals->accounted;
-	if (missed && !physbuf_ring_stat(ring, &info) && info.created_ns != arrivals->created_ns)
-		missed--; /* it can still be read */
-	arrivals->accounted += missed;
-	return missed;
+	if (arrivals->arrived <= read + arrivals->missed)
+		return arrivals->missed;
+	arrivals->missed = arrivals->arrived - read;
+	if (!physbuf_ring_stat(arrivals->name, &info) && info.created_ns != arrivals->seen_ns)
+		arrivals->missed--; /* it can still be read */
+	return arrivals->missed;
 }
 
 void pb_arrivals_close(struct pb_arrivals *arrivals)

@@ -338,6 +338,7 @@ struct pb_pump_out {
 	bool writer_died;
 	bool may_be_tracked;
 	struct pb_arrivals *arrivals; /* the pump's own, with @follow */
+	uint64_t restarts;	      /* how many of those it has read */
 };
 
 /* pb_pump_out() - Copy a ring's stream to a sink, until its end, the limit or a signal. */

@@ -2,6 +2,7 @@
 /* The parts of the pump from a ring into a sink. Only pump_out.c uses them. */
 #pragma once
 
+#include "stream/arrivals.h"
 #include "stream/pump.h"
 #include "stream/time_base.h"
 
@@ -53,21 +54,6 @@ struct pb_copy_ahead {
 /* pb_copy_ahead() - Reserve the sink's space for @span, and see that *@copy there has its bytes. */
 int pb_copy_ahead(struct pb_copy_ahead *ahead, const struct pb_tap *tap, struct pb_output *output,
 		  const struct physbuf_span *span, char **copy);
-
-/* arrivals.c: the rings that take the name of @job->ring after the first. */
-
-/* pb_arrivals_open() - Set @job->arrivals. The first ring has @created_ns. Close it on failure. */
-int pb_arrivals_open(struct pb_pump_out *job, uint64_t created_ns);
-void pb_arrivals_close(struct pb_arrivals *arrivals /* or NULL */);
-
-/* pb_arrivals_poll() - Empty the kernel's queue of events, which is finite. */
-void pb_arrivals_poll(struct pb_arrivals *arrivals /* or NULL */);
-
-/* pb_arrivals_account() - The ring with @created_ns is being read, or was reported as missed. */
-void pb_arrivals_account(struct pb_arrivals *arrivals, uint64_t created_ns);
-
-/* pb_arrivals_missed() - How many others have come and gone since the last call. */
-uint64_t pb_arrivals_missed(struct pb_arrivals *arrivals, const char *ring);
 
 /* changes.c: the ring's updates, as the difference between what it says and what a sink knows. */
 

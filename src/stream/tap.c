@@ -50,8 +50,10 @@ static int attach_first(struct pb_tap *tap, struct pb_pump_out *job)
 	return ret;
 }
 
-static void count_missed(struct pb_pump_out *job, uint64_t count)
+static void count_missed(struct pb_pump_out *job)
 {
+	uint64_t count = pb_arrivals_missed(job->arrivals, job->restarts) - job->missed_streams;
+
 	if (count == 1)
 		job->output.warn("a stream in %s ended before it could be read", job->ring);
 	else if (count)
@@ -60,25 +62,16 @@ static void count_missed(struct pb_pump_out *job, uint64_t count)
 	job->missed_streams += count;
 }
 
-/* A writer that lived only briefly may have removed its memory already. */
 static int attach_next(struct pb_tap *tap, struct pb_pump_out *job, uint64_t after_ns)
 {
 	tap->is_new = true;
 	while (!pb_stop.signal && !pb_duration_passed(job, 0)) {
-		int ret = physbuf_ring_attach_wait(&tap->ring, job->ring, after_ns, PB_POLL_MS);
+		int ret = pb_arrivals_attach(job->arrivals, &tap->ring, after_ns, PB_POLL_MS);
 
-		if (ret == -ENOENT) {
-			PB_KEEP_ERROR();
-
-			after_ns = pb_now_ns();
-			if (is_running(tap, job->ring))
-				return ret;
-			pb_arrivals_account(job->arrivals, tap->info.created_ns);
-			count_missed(job, 1);
-		} else if (ret != -ETIMEDOUT) {
+		job->restarts += !ret;
+		count_missed(job);
+		if (ret != -ETIMEDOUT)
 			return ret;
-		}
-		count_missed(job, pb_arrivals_missed(job->arrivals, job->ring));
 		job->progress("waiting for the next writer of %s", job->ring);
 	}
 	return PB_DECLINED;
@@ -114,13 +107,9 @@ int pb_tap_open(struct pb_tap *tap, struct pb_pump_out *job, uint64_t after_ns)
 	ret = ret ?: physbuf_ring_status(tap->ring, &tap->info);
 	ret = ret ?: physbuf_header_parse(&tap->header, physbuf_ring_header(tap->ring, NULL));
 	if (!ret && job->follow && !after_ns)
-		ret = pb_arrivals_open(job, tap->info.created_ns);
+		ret = pb_arrivals_open(&job->arrivals, job->ring, tap->ring);
 	if (ret)
 		return ret;
-	if (after_ns) {
-		pb_arrivals_account(job->arrivals, tap->info.created_ns);
-		count_missed(job, pb_arrivals_missed(job->arrivals, job->ring));
-	}
 
 	/* The check of a pattern needs each gap where it was, even inside a record. */
 	tap->record = tap->info.frame_records || job->output.pattern ? tap->header->sample_size :

@@ -635,7 +635,7 @@ an_update_after_its_bytes_were_sent_is_a_failure() {
 	has_got one 300
 	echo ahead -100 set frequency=2 write 100 >&7
 	end_input
-	ends send 1 '.size == 400 and .lost == 0'
+	ends send 1 '.size == 400 and .lost == 0 and .outdated_header == 100'
 	grep 'up to 100 bytes were taken under an outdated header' send.err
 }
 

@@ -93,6 +93,35 @@ def test_a_writer_that_took_its_memory_with_it_is_passed_over(name):
     with named_ring(name) as writer:
         writer.write(b"n" * KIB)
         assert seen(reader.read(100)) == (0, True, b"n" * KIB)
+    assert reader.missed_streams == 1
+
+
+def test_streams_that_came_and_went_between_reads_are_counted(name, way):
+    reader = ended(name).blocks("1K", follow=True, timeout=100, **way)
+    for brief, total in [(2, 2), (0, 2), (1, 3)]:
+        for _ in range(brief):
+            with named_ring(name) as writer:
+                writer.write(b"x" * KIB)
+        with named_ring(name) as writer:
+            writer.write(b"y" * KIB)
+            assert seen(next(reader)) == (0, True, b"y" * KIB)
+            assert reader.missed_streams == total
+            reader.release()
+    named_ring(name).close()
+    with pytest.raises(TimeoutError):
+        reader.read(0)
+    reader.close()
+    assert reader.missed_streams == 4
+
+
+def test_a_stream_that_can_still_be_read_is_not_missed(name):
+    with named_ring(name) as first:
+        reader = physbuf.attach(name).blocks("1K", follow=True, timeout=100, copy=False)
+        first.write(b"a" * KIB)
+    with physbuf.create_ring(f"anon:4K,name={name}-other", name) as second:
+        second.write(b"b" * KIB)
+        for block in [(0, False, b"a" * KIB), (0, True, b"b" * KIB)]:
+            assert seen(reader.read()) == block and reader.missed_streams == 0
 
 
 def test_a_ring_that_does_not_suit_is_an_error_until_the_next(name):
@@ -101,7 +130,7 @@ def test_a_ring_that_does_not_suit_is_an_error_until_the_next(name):
         reader.read(100)
     with named_ring(name, frames=4) as writer:
         writer.write(b"frame", tag=5)
-        assert reader.read(100).frame.tag == 5
+        assert reader.read(100).frame.tag == 5 and reader.missed_streams == 1
 
 
 def test_the_wait_for_a_writer_can_be_ended(name):
@@ -140,3 +169,4 @@ def test_an_exception_during_a_restart_loses_nothing(name, way):
             assert seen(next(reader)) == (4, False, b"more")
             reader.release()
             assert reader.lost == index + 1 and len(writer.status().readers) == 1
+    assert reader.missed_streams == 0

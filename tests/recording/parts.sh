@@ -367,7 +367,7 @@ a_late_update_leaves_the_header_unknown() {
 	kill -CONT "$recorder"
 	physbuf cat --oldest --size 400 "$ring" >bytes
 	end_input
-	record_ends 1 '.size == 400 and .lost == 0'
+	record_ends 1 '[.size, .lost, .unknown_header, .outdated_header] == [400, 0, 100, 0]'
 	grep 'header of 100 bytes is unknown' errors
 	[ "$(part_sizes)" = '200 100 100' ]
 	[ "$(jq -r '.global["physbuf:header"].source, .captures[]["core:frequency"]' part-*-meta |
@@ -381,7 +381,7 @@ late_by() {
 	step 300 write 100 write 100 write 100
 	echo ahead "-$1" set frequency=2 "${@:3}" >&7
 	end_input
-	record_ends 1 '.size >= 300'
+	record_ends 1 ".size >= 300 and .unknown_header == 0 and .outdated_header == $1"
 	[ "$(grep -c 'is unknown' errors)" = 0 ]
 	grep "up to $(($1 / 2)) samples before the global index 150" errors
 	grep "up to $1 bytes were taken under an outdated header" errors
@@ -530,7 +530,7 @@ follow_counts_the_streams_that_it_never_saw() {
 	kill -CONT "$recorder"
 	eventually has_data part-000001 7
 	kill -TERM "$recorder"
-	record_ends 1 '.size == 307 and .lost == 0'
+	record_ends 1 '.size == 307 and .lost == 0 and .missed_streams == 2'
 	grep "2 streams in $ring ended before they could be read" errors
 }
 

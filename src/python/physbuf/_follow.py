@@ -20,7 +20,8 @@ class Run(NamedTuple):
 
     reader: Reader
     attached_ns: int  # a ring that was created later is another writer's
-    lost_before: int
+    lost_before: int = 0
+    restarts: int = 0
 
 
 class FollowingReader(Reader):
@@ -29,12 +30,12 @@ class FollowingReader(Reader):
     def __init__(
         self,
         first: Reader,
-        name: str,
+        arrivals: _core.Handle,
         attached_ns: int,
         reopen: Callable[[_core.Handle, Opened], Reader],
     ) -> None:
-        self._run = Run(first, attached_ns, 0)
-        self._name = name
+        self._run = Run(first, attached_ns)
+        self._arrivals = arrivals
         self._reopen = reopen
         self._timeout = first._timeout
         self._lock = threading.RLock()
@@ -51,6 +52,7 @@ class FollowingReader(Reader):
         reader = self._run.reader
         if self._begun is not reader._handle:
             block.restarted = True
+            self._count_missed()  # an exception may have ended the fetch before it did
             self._begun = reader._handle
         if not self._shortcut:
             self._shortcut = reader._shortcut_for(self)
@@ -58,9 +60,13 @@ class FollowingReader(Reader):
     def _fetch(self, milliseconds: int) -> None:
         if self._has_ended(self._run.reader, milliseconds):
             self._shortcut = None  # since only _prepare() marks the next writer's first block
-            if ring := self._attach(milliseconds):
+            if ring := _core.arrivals_attach(self._arrivals, self._run.attached_ns, milliseconds):
                 self._switch(ring)
                 self._has_ended(self._run.reader, 0)
+        self._count_missed()
+
+    def _count_missed(self) -> None:
+        self.missed_streams = _core.arrivals_missed(self._arrivals, self._run.restarts)
 
     @staticmethod
     def _has_ended(reader: Reader, milliseconds: int) -> bool:
@@ -73,20 +79,13 @@ class FollowingReader(Reader):
             return True
         return False
 
-    def _attach(self, milliseconds: int) -> _core.Handle | None:
-        try:
-            return _core.ring_attach(self._name, self._run.attached_ns, milliseconds)
-        except FileNotFoundError:  # a writer came and went, and took its memory with it
-            self._run = self._run._replace(attached_ns=time.monotonic_ns())
-            return _core.ring_attach(self._name, self._run.attached_ns, 0)
-
     def _switch(self, ring: _core.Handle) -> None:
         old, attached_ns = self._run.reader, time.monotonic_ns()
         opened: Opened = []
         try:
             new = self._reopen(ring, opened)
             new._ready = self._ready
-            self._run = Run(new, attached_ns, self.lost)
+            self._run = Run(new, attached_ns, self.lost, self._run.restarts + 1)
             if self._closing:  # another thread may have closed only the old one
                 new.close()
             else:
@@ -122,4 +121,5 @@ class FollowingReader(Reader):
 
     def close(self) -> None:
         self._closing = True
+        self._arrivals.close()
         self._run.reader.close()

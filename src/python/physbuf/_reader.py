@@ -34,6 +34,9 @@ STALL_SECONDS = 5
 class Reader(_core.Iterator, HandleOwner):
     """An iterator over a ring's blocks, from Ring.blocks(). It yields checked copies."""
 
+    missed_streams = 0
+    """With follow=True, the number of streams that ended before they could be read."""
+
     _in_place = False
 
     def __init__(self, handle: _core.Handle, timeout: float | None) -> None:

@@ -160,7 +160,8 @@ class Ring(HandleOwner):
             reader = self._open_reader(options, start, opened)
             if follow and self.name:
                 reopen = functools.partial(_reopen, options)
-                reader = FollowingReader(reader, self.name, self._attached_ns, reopen)
+                arrivals = _core.arrivals_open(self._handle, self.name)
+                reader = FollowingReader(reader, arrivals, self._attached_ns, reopen)
             self._readers = [ref for ref in self._readers if ref()] + [weakref.ref(reader)]
             return reader
         except BaseException:
