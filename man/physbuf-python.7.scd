@@ -191,7 +191,8 @@ end.
 	fails with *EBUSY* while a claim is neither published nor cancelled.
 
 *update*(_header_, position=, timeout=)
-	Change those keys from _position_ on, by default where the next write starts.
+	Change those keys from _position_ on, by default where the next write starts. To
+	know that, it flushes first, and makes the change even if it raises a write's error.
 	*None* removes a key. Here and in *create_ring*(), *start_time* may be a time or
 	"now". See *physbuf_ring_update*(3).
 

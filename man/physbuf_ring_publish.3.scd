@@ -81,7 +81,8 @@ fail. Flush before a device reset.
 
 A write that fails after its call, as when a kernel faults, is never published. It and
 the other pending writes are counted as dropped, and the next of any of these calls
-reports that instead of doing its job. A write that the call rejects leaves no trace,
+reports that instead of doing its job. Later writes take their positions, so flush before
+a header update that is to follow them. A write that the call rejects leaves no trace,
 but any that another thread has begun meanwhile fail in that way.
 
 # RETURN VALUE

@@ -119,6 +119,15 @@ static int reject_verb(const char *word)
 	return pb_cli_usage("there is no verb \"%s\"; the verbs are %s", word, all);
 }
 
+/* A ring's list of readers shows this name, and several of them are often this program. */
+static void name_program(const char *verb)
+{
+	static char name[32];
+
+	snprintf(name, sizeof(name), "physbuf %s", verb);
+	program_invocation_short_name = name;
+}
+
 static int run_verb(struct pb_out *out, char **words, bool help)
 {
 	for (size_t i = 0; i < ARRAY_SIZE(verbs); i++) {
@@ -127,6 +136,7 @@ static int run_verb(struct pb_out *out, char **words, bool help)
 		if (strcmp(*words, verb->name) != 0)
 			continue;
 		pb_cli.verb = verb->name;
+		name_program(verb->name);
 		if (help)
 			return show_verb_help(verb);
 		return pb_cli_arguments(verb, words + 1) ? verb->run(out, words + 1) :

@@ -215,14 +215,9 @@ int physbuf_ring_cancel(struct physbuf_ring *ring, const struct physbuf_span *sp
 	return pb_writer_lock(ring) ?: pb_writer_unlock(ring, cancel(ring, span));
 }
 
-static int check_writer(struct physbuf_ring *ring)
-{
-	return pb_writer_lock(ring) ?: pb_writer_unlock(ring, 0);
-}
-
 int physbuf_ring_wait_readers(struct physbuf_ring *ring, unsigned int count, int timeout_ms)
 {
-	int ret = check_writer(ring);
+	int ret = pb_writer_check(ring);
 
 	if (ret)
 		return ret;

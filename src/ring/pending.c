@@ -50,7 +50,7 @@ int pb_writer_wait_writes(struct physbuf_ring *ring, uint64_t count, uint64_t de
 
 int physbuf_ring_flush(struct physbuf_ring *ring, int timeout_ms)
 {
-	int ret = pb_writer_lock(ring) ?: pb_writer_unlock(ring, 0);
+	int ret = pb_writer_check(ring);
 
 	ret = ret   ?:
 		      pb_writer_wait_writes(ring, ring->writer->writes_begun,

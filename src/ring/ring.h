@@ -422,18 +422,26 @@ bool pb_sampler_ask(struct physbuf_ring *ring);
 
 /* The steps that the writer's calls share. Unless it says otherwise, @ring->lock is held. */
 
-/* pb_writer_lock() - Check that @ring is the writer's handle, and lock it unless that fails. */
-static inline int pb_writer_lock(struct physbuf_ring *ring)
+/* pb_writer_check() - Fail unless @ring is the writer's handle. It needs no lock. */
+static inline int pb_writer_check(const struct physbuf_ring *ring)
 {
 	int ret = pb_ring_check(ring);
 
+	if (ret || ring->writer)
+		return ret;
+	return pb_fail(-EBADF,
+		       "this handle of ring \"%s\" only reads; write through the handle from "
+		       "physbuf_ring_create()",
+		       ring->map.name);
+}
+
+/* pb_writer_lock() - The same, and lock it unless that fails. */
+static inline int pb_writer_lock(struct physbuf_ring *ring)
+{
+	int ret = pb_writer_check(ring);
+
 	if (ret)
 		return ret;
-	if (!ring->writer)
-		return pb_fail(-EBADF,
-			       "this handle of ring \"%s\" only reads; write through the handle "
-			       "from physbuf_ring_create()",
-			       ring->map.name);
 	pb_mutex_lock(&ring->lock);
 	return 0;
 }

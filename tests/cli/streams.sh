@@ -226,12 +226,12 @@ ls_and_top_show_a_reader() {
 	start_record shot
 	kill -STOP "$recorder"
 	device pattern $((512 << 10)) >&7
-	eventually prints 0 "^  $recorder +holding +\[#{10} {10}\] +50% +512 KiB .* physbuf$" \
+	eventually prints 0 "^  $recorder +holding +\[#{10} {10}\] +50% +512 KiB .* physbuf record$" \
 		physbuf top "$ring"
-	prints 0 "^  readers +physbuf \(pid $recorder\)" physbuf ls
+	prints 0 "^  readers +physbuf record \(pid $recorder\)" physbuf ls
 	prints_json 0 ".rings[0] | .pid == $writer and .state == \"running\" and .readers ==
 		[{pid: $recorder, mode: \"holding\", position: 0, lag: 524288, lost: 0,
-		command: \"physbuf\"}]" \
+		command: \"physbuf record\"}]" \
 		physbuf top "$ring" --json
 	kill -CONT "$recorder"
 	end_input

@@ -179,7 +179,12 @@ class Writer(Ring):
             text = ""  # the library keeps the keys, and start_time=now would move
             return done
 
-        wait(attempt, timeout)
+        try:
+            if position is None:  # a queued write that fails moves the next one back
+                with contextlib.suppress(TimeoutError):
+                    self.flush(timeout)
+        finally:
+            wait(attempt, timeout)
 
     def pad(self, size: int | str) -> None:
         """Say that the `size` bytes after the last frame are padding, and no loss."""

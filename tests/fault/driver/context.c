@@ -70,6 +70,8 @@ CUresult begin_call(const char *name, enum need need)
 		driver_controls.capture_invalidated = true;
 		return CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED;
 	}
+	if (driver_controls.events_fail && !strcmp(name, "cuEventQuery"))
+		return CUDA_ERROR_UNKNOWN;
 	if (driver_controls.should_fail && driver_controls.should_fail(name))
 		return driver_controls.failure ? (CUresult)driver_controls.failure :
 						 CUDA_ERROR_UNKNOWN;

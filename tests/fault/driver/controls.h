@@ -22,6 +22,7 @@ struct driver {
 	/* Settings */
 	bool (*should_fail)(const char *call);
 	int gpus;	     /* 1 or 2 */
+	bool events_fail;    /* each query of one does, as after a kernel's fault */
 	bool own_addresses;  /* kernels see each registration somewhere else, on each GPU */
 	bool rejects_kernel; /* as for a GPU that is newer than the toolkit */
 	bool rejects_plain;  /* to register anything but the library's staging as pageable memory */

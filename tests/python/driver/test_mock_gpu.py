@@ -347,6 +347,24 @@ def test_queued_writes_are_split_at_the_end_and_an_update_comes_after_them():
     assert [block.header["gain"] for block in blocks] == ["0", "0", "0", "1"]
 
 
+def test_an_update_after_a_failed_write_applies_to_the_next():
+    class Controls(ctypes.Structure):
+        _fields_ = [("_", ctypes.c_void_p), ("gpus", ctypes.c_int), ("events_fail", ctypes.c_bool)]
+
+    ring, source = physbuf.create_ring("4K,cuda=on", header={"gain": 0}), on_gpu(pattern(KIB))
+    reader, controls = ring.blocks("1K"), Controls.in_dll(driver, "driver_controls")
+    controls.events_fail = True
+    try:
+        ring.write(source, stream=new_stream())
+        with pytest.raises(OSError, match="write at position 0 failed"):
+            ring.update({"gain": 1})
+    finally:
+        controls.events_fail = False
+    ring.write(b"x" * KIB)
+    block = reader.read(0)
+    assert (block.position, block.skipped, block.header["gain"]) == (0, KIB, "1")
+
+
 def test_a_queued_write_that_is_interrupted_is_published_whole_or_not_at_all():
     ring, source, stream = physbuf.create_ring("4K,cuda=on", frames=8), on_gpu(b"some"), Stream()
     reader = ring.blocks()
