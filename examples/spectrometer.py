@@ -117,8 +117,10 @@ def simulate() -> Iterator[tuple[str, str]]:
 
     with named_memory(12 << 20, name) as memory:
         ring = physbuf.create_ring(memory, name, header=header)
-        threading.Thread(target=write, daemon=True).start()
+        writer = threading.Thread(target=write, daemon=True)
+        writer.start()
         yield name, f"{name}-spectra"
+        writer.join()  # it may still be removing the ring
 
 
 def count(text: str) -> int:

@@ -212,9 +212,6 @@ int pb_run(const struct pb_job *job);
 
 bool pb_next_item(struct pb_worker *worker, size_t *item);
 
-/* pb_is_caller() - Whether this is the thread that called pb_run(), which must do what is left. */
-bool pb_is_caller(const struct pb_worker *worker);
-
 /*
  * An asynchronous job gains items while it runs, and its owner does not wait for it. The items are
  * numbered from 0 and taken in order. One thread at a time calls these functions.

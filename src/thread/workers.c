@@ -67,11 +67,6 @@ static void forget_workers(void)
 
 static const struct pb_fork_state fork_state = { PB_ORDER_WORKERS, .child = forget_workers };
 
-bool pb_is_caller(const struct pb_worker *worker)
-{
-	return worker->caller;
-}
-
 static bool take_item(struct run *run, size_t last, size_t *item)
 {
 	*item = run->next_item;

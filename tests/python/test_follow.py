@@ -114,11 +114,12 @@ def test_streams_that_came_and_went_between_reads_are_counted(name, way):
     assert reader.missed_streams == 4
 
 
-def test_a_stream_that_can_still_be_read_is_not_missed(name):
+def test_a_stream_that_can_still_be_read_is_not_missed(name, request):
     with named_ring(name) as first:
         reader = physbuf.attach(name).blocks("1K", follow=True, timeout=100, copy=False)
         first.write(b"a" * KIB)
     with physbuf.create_ring(f"anon:4K,name={name}-other", name) as second:
+        request.addfinalizer(lambda: physbuf.unlink(f"{name}-other"))
         second.write(b"b" * KIB)
         for block in [(0, False, b"a" * KIB), (0, True, b"b" * KIB)]:
             assert seen(reader.read()) == block and reader.missed_streams == 0

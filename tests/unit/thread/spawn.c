@@ -84,10 +84,10 @@ static void look(void)
 	seen.done = true;
 }
 
-static int look_on_worker(struct pb_worker *worker, void *unused)
+static int look_on_worker(struct pb_worker *worker, void *starter)
 {
-	(void)unused;
-	if (!pb_is_caller(worker) && !seen.done)
+	(void)worker;
+	if (!pthread_equal(pthread_self(), *(pthread_t *)starter) && !seen.done)
 		look();
 	eventually(seen.done);
 	return 0;
@@ -95,8 +95,10 @@ static int look_on_worker(struct pb_worker *worker, void *unused)
 
 static void run_job(void)
 {
+	pthread_t self = pthread_self();
+
 	seen.done = false;
-	require(!pb_run(&(struct pb_job){ look_on_worker, NULL, 2, 2 }));
+	require(!pb_run(&(struct pb_job){ look_on_worker, &self, 2, 2 }));
 }
 
 static void look_at_item(void *unused, size_t item)

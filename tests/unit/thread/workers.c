@@ -57,7 +57,7 @@ Test(workers, a_variable_that_is_no_count_is_ignored)
 struct meeting {
 	unsigned int threads;
 	atomic_uint arrived;
-	int (*then)(struct pb_worker *worker);
+	int (*then)(void);
 };
 
 static int meet(struct pb_worker *worker, void *context)
@@ -69,21 +69,23 @@ static int meet(struct pb_worker *worker, void *context)
 		return 0;
 	meeting->arrived++;
 	eventually(meeting->arrived >= meeting->threads);
-	return meeting->then ? meeting->then(worker) : 0;
+	return meeting->then ? meeting->then() : 0;
 }
 
-static int run_together(unsigned int threads, int (*then)(struct pb_worker *worker))
+static _Thread_local bool is_caller;
+
+static int run_together(unsigned int threads, int (*then)(void))
 {
 	struct meeting meeting = { .threads = threads, .then = then };
 
+	is_caller = true;
 	return pb_run(&(struct pb_job){ meet, &meeting, threads, threads });
 }
 
-static int check_one_cpu(struct pb_worker *worker)
+static int check_one_cpu(void)
 {
 	cpu_set_t cpus;
 
-	(void)worker;
 	return sched_getaffinity(0, sizeof(cpus), &cpus) || CPU_COUNT(&cpus) != 1 ? -EDOM : 0;
 }
 
@@ -159,12 +161,12 @@ Test(workers, use_no_cpu_when_idle_and_wake_again)
 	cr_assert_eq(each_worker(NULL), 3);
 }
 
-static int check_signals(struct pb_worker *worker)
+static int check_signals(void)
 {
 	sigset_t blocked;
 
 	pthread_sigmask(SIG_BLOCK, NULL, &blocked);
-	return sigismember(&blocked, SIGUSR1) == !pb_is_caller(worker) ? 0 : -EDOM;
+	return sigismember(&blocked, SIGUSR1) == !is_caller ? 0 : -EDOM;
 }
 
 Test(workers, take_no_signals_and_leave_the_callers_mask)
@@ -172,9 +174,9 @@ Test(workers, take_no_signals_and_leave_the_callers_mask)
 	assert_ok(run_together(PB_THREADS_MAX, check_signals));
 }
 
-static int fail_on_worker(struct pb_worker *worker)
+static int fail_on_worker(void)
 {
-	return pb_is_caller(worker) ? 0 : pb_fail(-ENOSPC, "a worker failed");
+	return is_caller ? 0 : pb_fail(-ENOSPC, "a worker failed");
 }
 
 Test(workers, a_failure_reaches_the_caller_with_its_message)
