@@ -74,7 +74,8 @@ follow=True
 	changed, so go by each block's *header* and *array*; the block size is rounded
 	down to whole samples. *lost* adds up over all the writers, but cannot count an
 	outage, nor a stream that began and ended between two reads. *missed_streams*
-	counts those streams. Such a reader has no *fileno*().
+	counts those, from the call of *blocks*() to the last restart or the close. It can be
+	too low if 8,000 rings were created between reads. Such a reader has no *fileno*().
 
 A reader's *read*(_timeout_) returns the next block, or *None* at the end. Without an
 argument it uses the timeout given to *blocks*(), and an explicit *None* waits forever.
@@ -192,7 +193,8 @@ end.
 
 *update*(_header_, position=, timeout=)
 	Change those keys from _position_ on, by default where the next write starts. To
-	know that, it flushes first, and makes the change even if it raises a write's error.
+	know that, it flushes first, whatever the timeout. It makes the change even if it
+	raises a write's error.
 	*None* removes a key. Here and in *create_ring*(), *start_time* may be a time or
 	"now". See *physbuf_ring_update*(3).
 

@@ -18,9 +18,10 @@ struct pb_arrivals {
 	int fd;
 	char file[NAME_MAX + 1];
 	uint64_t arrived, missed;
-	uint64_t seen;	  /* by an attach, whether or not it succeeded */
-	uint64_t seen_ns; /* when the last of those was created */
-	uint64_t gone_ns; /* when one was last passed over */
+	uint64_t seen;	    /* by an attach, whether or not it succeeded */
+	uint64_t seen_ns;   /* when the last of those was created */
+	uint64_t gone_ns;   /* when one was last passed over */
+	uint64_t failed_ns; /* when the running one was created that an attach last failed beside */
 	char name[];
 };
 
@@ -37,6 +38,7 @@ int pb_arrivals_open(struct pb_arrivals **result, const char *ring, struct physb
 	if (!arrivals)
 		return ret ?: pb_fail(-ENOMEM, "out of memory");
 	arrivals->seen_ns = info.created_ns;
+	arrivals->arrived = !physbuf_ring_stat(ring, &info) && info.created_ns != arrivals->seen_ns;
 	memcpy(arrivals->name, ring, size);
 	snprintf(arrivals->file, sizeof(arrivals->file), "physbuf.%u.ring.%s", owner, name);
 	arrivals->fd = inotify_init1(IN_NONBLOCK | IN_CLOEXEC);
@@ -74,6 +76,23 @@ static void see(struct pb_arrivals *arrivals, uint64_t created_ns)
 	arrivals->arrived = MAX(arrivals->arrived, arrivals->seen);
 }
 
+/* A running ring may have taken the name since the attach, so it gets a second try. */
+static bool pass_over(struct pb_arrivals *arrivals)
+{
+	struct physbuf_ring_info info;
+	uint64_t now = pb_now_ns(), failed_ns = arrivals->failed_ns;
+	int ret = physbuf_ring_stat(arrivals->name, &info);
+
+	if (!ret && info.state == PHYSBUF_RING_RUNNING) {
+		arrivals->failed_ns = info.created_ns;
+		return info.created_ns != failed_ns;
+	}
+	arrivals->gone_ns = now;
+	if (!ret)
+		see(arrivals, info.created_ns);
+	return true;
+}
+
 int pb_arrivals_attach(struct pb_arrivals *arrivals, struct physbuf_ring **ring, uint64_t after_ns,
 		       int timeout_ms)
 {
@@ -86,26 +105,22 @@ int pb_arrivals_attach(struct pb_arrivals *arrivals, struct physbuf_ring **ring,
 		see(arrivals, info.created_ns);
 	if (ret != -ENOENT)
 		return ret;
-	arrivals->gone_ns = pb_now_ns();
-	if (physbuf_ring_stat(arrivals->name, &info))
-		return -ETIMEDOUT;
-	if (info.state == PHYSBUF_RING_RUNNING)
-		return ret;
-	see(arrivals, info.created_ns);
-	return -ETIMEDOUT;
+	return pass_over(arrivals) ? -ETIMEDOUT : ret;
 }
 
 uint64_t pb_arrivals_missed(struct pb_arrivals *arrivals, uint64_t read)
 {
 	struct physbuf_ring_info info;
+	int ret;
 	PB_KEEP_ERROR();
 
 	pb_arrivals_poll(arrivals);
 	if (arrivals->arrived <= read + arrivals->missed)
 		return arrivals->missed;
 	arrivals->missed = arrivals->arrived - read;
-	if (!physbuf_ring_stat(arrivals->name, &info) && info.created_ns != arrivals->seen_ns)
-		arrivals->missed--; /* it can still be read */
+	ret = physbuf_ring_stat(arrivals->name, &info);
+	if (ret ? ret != -ENOENT : info.created_ns != arrivals->seen_ns)
+		arrivals->missed--; /* the newest may still be read */
 	return arrivals->missed;
 }
 

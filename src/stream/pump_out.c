@@ -599,6 +599,9 @@ int pb_pump_out(struct pb_pump_out *job)
 		goes_on = job->follow && pump.has_ended;
 		pb_tap_close(&pump.tap);
 	}
+	/* After a limit, later streams were not wanted. */
+	if (ret >= 0 && job->arrivals && pb_stop.signal)
+		pb_tap_count_missed(job);
 	pb_arrivals_close(job->arrivals);
 	return MIN(ret, 0);
 }

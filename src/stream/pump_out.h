@@ -29,6 +29,9 @@ struct pb_tap {
 int pb_tap_open(struct pb_tap *tap, struct pb_pump_out *job, uint64_t after_ns);
 void pb_tap_close(struct pb_tap *tap);
 
+/* pb_tap_count_missed() - Bring @job->missed_streams up to date, with a warning. */
+void pb_tap_count_missed(struct pb_pump_out *job);
+
 /* pb_tap_round() - Round the value of @option down to whole records. 0 gives no limit. */
 int pb_tap_round(const struct pb_tap *tap, const char *option, uint64_t size, uint64_t *limit);
 

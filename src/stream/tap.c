@@ -50,7 +50,7 @@ static int attach_first(struct pb_tap *tap, struct pb_pump_out *job)
 	return ret;
 }
 
-static void count_missed(struct pb_pump_out *job)
+void pb_tap_count_missed(struct pb_pump_out *job)
 {
 	uint64_t count = pb_arrivals_missed(job->arrivals, job->restarts) - job->missed_streams;
 
@@ -69,7 +69,7 @@ static int attach_next(struct pb_tap *tap, struct pb_pump_out *job, uint64_t aft
 		int ret = pb_arrivals_attach(job->arrivals, &tap->ring, after_ns, PB_POLL_MS);
 
 		job->restarts += !ret;
-		count_missed(job);
+		pb_tap_count_missed(job);
 		if (ret != -ETIMEDOUT)
 			return ret;
 		job->progress("waiting for the next writer of %s", job->ring);

@@ -452,6 +452,23 @@ a_break_inside_a_record_shifts_no_other() {
 		(.["physbuf:update"] | startswith("gain=2\n"))' far.sigmf-meta
 }
 
+# The ring has forgotten the first updates by then, so the new sender cuts its batches elsewhere.
+a_new_sender_of_the_oldest_completes_a_record() {
+	start_script 64K '' shape=40000
+	start_send
+	start_far far --memory 64K
+	has_joined far
+	printf 'set gain=%d write 1 ' {1..1100} >&7
+	has_got far 1024
+	eventually has_ring '.position == 1100'
+	signal KILL send
+	start_send --oldest
+	eventually grep -q 'connected to .* again' far.err
+	echo write 38900 write 40000 >&7
+	end_input
+	accounts_for far 80000 '.lost == 0'
+}
+
 an_overrun_sender_sends_no_torn_block() {
 	start_writer device card "$ring" 48000000 ''
 	start_send --lossy "${clear[@]}"
@@ -681,7 +698,7 @@ cases=(packed_samples_arrive_the_same frames_arrive_the_same an_estimate_stays_o
 	another_ring_is_not_taken_for_the_same a_receiver_holds_the_writer_back
 	a_lossy_receiver_does_not a_lossy_receiver_skips_whole_records an_overrun_shifts_no_record
 	a_break_inside_a_record_shifts_no_other an_overrun_sender_sends_no_torn_block
-	an_exceeded_lead_is_a_gap
+	a_new_sender_of_the_oldest_completes_a_record an_exceeded_lead_is_a_gap
 	only_the_key_admits the_wire_is_encrypted only_allowed_addresses_are_admitted
 	encryption_is_blamed_when_it_is_the_limit encryption_is_not_blamed_for_a_slow_reader
 	a_faulty_sender_is_rejected a_faulty_receiver_is_rejected mistakes_are_named

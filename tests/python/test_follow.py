@@ -110,8 +110,10 @@ def test_streams_that_came_and_went_between_reads_are_counted(name, way):
     named_ring(name).close()
     with pytest.raises(TimeoutError):
         reader.read(0)
-    reader.close()
     assert reader.missed_streams == 4
+    named_ring(name).close()
+    reader.close()
+    assert reader.missed_streams == 5
 
 
 def test_a_stream_that_can_still_be_read_is_not_missed(name, request):

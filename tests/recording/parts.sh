@@ -534,6 +534,20 @@ follow_counts_the_streams_that_it_never_saw() {
 	grep "2 streams in $ring ended before they could be read" errors
 }
 
+follow_counts_them_at_a_signal_too() {
+	device pattern 300 >raw
+	start_follower
+	physbuf replay --readers 1 raw "$ring"
+	eventually grep -q physbuf:samples part-000000.sigmf-meta
+	kill -STOP "$recorder"
+	eventually grep -q '^State:.T' "/proc/$recorder/status"
+	physbuf replay --readers 0 raw "$ring"
+	physbuf replay --readers 0 raw "$ring"
+	kill -TERM "$recorder"
+	kill -CONT "$recorder"
+	record_ends 1 '.size == 300 and .missed_streams == 2'
+}
+
 a_new_start_time_moves_the_frames() {
 	start_script "$radio" ,frames=8
 	obey 300 write 100 time 5000 write 100 time 7000 write 100
@@ -570,7 +584,8 @@ cases=(the_last_two_seconds_end_when_they_are_asked_for last_ends_on_a_running_r
 	split_makes_a_part_for_each_observation parts_are_numbered_after_the_highest
 	a_step_back_in_time_does_not_end_last_early untimed_frames_get_no_time_after_an_estimate
 	split_keeps_frames_whole_and_names_an_absent_key follow_outlives_writers_and_itself
-	follow_counts_the_streams_that_it_never_saw a_new_start_time_moves_the_frames follow_ends_at_its_limits)
+	follow_counts_the_streams_that_it_never_saw follow_counts_them_at_a_signal_too
+	a_new_start_time_moves_the_frames follow_ends_at_its_limits)
 [ $# -le 2 ] || cases=("${@:3}")
 for case in "${cases[@]}"; do
 	check "parts: $case" isolated "$case"

@@ -121,5 +121,9 @@ class FollowingReader(Reader):
 
     def close(self) -> None:
         self._closing = True
-        self._arrivals.close()
         self._run.reader.close()
+        if self._lock.acquire(blocking=False):  # otherwise a read is counting
+            with contextlib.suppress(ValueError, PermissionError):  # closed, or inherited
+                self._count_missed()
+            self._lock.release()
+        self._arrivals.close()

@@ -180,11 +180,12 @@ class Writer(Ring):
             return done
 
         try:
-            if position is None:  # a queued write that fails moves the next one back
-                with contextlib.suppress(TimeoutError):
-                    self.flush(timeout)
-        finally:
+            if position is None:
+                self.flush()  # a queued write that fails moves the next one back
+        except OSError:
             wait(attempt, timeout)
+            raise
+        wait(attempt, timeout)
 
     def pad(self, size: int | str) -> None:
         """Say that the `size` bytes after the last frame are padding, and no loss."""

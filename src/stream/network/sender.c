@@ -235,6 +235,22 @@ static int continue_frame(struct sender *self, struct part *part, struct pb_net_
 	return start_frame(self, part, piece, true);
 }
 
+/* A receiver that outlived an earlier sender has the bytes up to its own index. */
+static uint64_t until_resume(struct sender *self, uint64_t index)
+{
+	uint64_t size = UINT64_MAX;
+
+	if (likely(index >= self->dispatcher.peers.last_resume))
+		return size;
+	for_each_peer(peer, &self->dispatcher.peers) {
+		uint64_t resume = peer->request.hello.resume;
+
+		if (resume > index && (resume - index) % self->output->header->sample_size == 0)
+			size = MIN(size, resume - index);
+	}
+	return size;
+}
+
 /* Adds the next bytes of the stage, as @piece describes them, to their part. */
 static int deal(struct sender *self, struct pb_net_piece *piece, bool stays_open)
 {
@@ -268,6 +284,8 @@ static int deal(struct sender *self, struct pb_net_piece *piece, bool stays_open
 	part->batch->is_open = stays_open;
 	part->batch->is_torn |= is_torn;
 	self->open = stays_open ? part : NULL;
+	if (stays_open && self->record && until_resume(self, piece->index) == size)
+		close_frame(self);
 	if (part->batch->is_torn || part->batch->size + size > batch_size(self) ||
 	    piece->index < self->dispatcher.peers.last_resume)
 		seal(self, part);
@@ -339,22 +357,6 @@ static int begin(struct sender *self, const struct pb_stream_piece *piece, uint6
 	ret = self->index ? 0 : wait_for_receivers(self);
 	ret = ret ?: take_update(self, piece, index);
 	return ret ?: self->holds_ring ? wait_for_receivers(self) : 0;
-}
-
-/* A receiver that outlived an earlier sender has the bytes up to its own index. */
-static uint64_t until_resume(struct sender *self, uint64_t index)
-{
-	uint64_t size = UINT64_MAX;
-
-	if (likely(index >= self->dispatcher.peers.last_resume))
-		return size;
-	for_each_peer(peer, &self->dispatcher.peers) {
-		uint64_t resume = peer->request.hello.resume;
-
-		if (resume > index && (resume - index) % self->output->header->sample_size == 0)
-			size = MIN(size, resume - index);
-	}
-	return size;
 }
 
 /*

@@ -357,7 +357,7 @@ def test_an_update_after_a_failed_write_applies_to_the_next():
     try:
         ring.write(source, stream=new_stream())
         with pytest.raises(OSError, match="write at position 0 failed"):
-            ring.update({"gain": 1})
+            ring.update({"gain": 1}, timeout=0)
     finally:
         controls.events_fail = False
     ring.write(b"x" * KIB)
