@@ -194,9 +194,8 @@ end.
 *update*(_header_, position=, timeout=)
 	Change those keys from _position_ on, by default where the next write starts. To
 	know that, it flushes first, whatever the timeout. It makes the change even if it
-	raises a write's error.
-	*None* removes a key. Here and in *create_ring*(), *start_time* may be a time or
-	"now". See *physbuf_ring_update*(3).
+	raises a write's error. *None* removes a key. Here and in *create_ring*(),
+	*start_time* may be a time or "now". See *physbuf_ring_update*(3).
 
 *drop*(_size_, estimate=False), *pad*(_size_)
 	See *physbuf_ring_drop*(3).

@@ -21,7 +21,7 @@ struct pb_arrivals {
 	uint64_t seen;	    /* by an attach, whether or not it succeeded */
 	uint64_t seen_ns;   /* when the last of those was created */
 	uint64_t gone_ns;   /* when one was last passed over */
-	uint64_t failed_ns; /* when the running one was created that an attach last failed beside */
+	uint64_t failed_ns; /* when the one was created that has had its second try */
 	char name[];
 };
 
