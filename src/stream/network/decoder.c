@@ -135,7 +135,6 @@ static int take_batch(struct pb_decoder *decoder, const struct pb_net_head *head
 {
 	uint64_t offset = head->batch.offset, size = 0, text_size = 0, before = 0;
 	size_t count = (size_t)head->batch.count;
-	uint64_t record = decoder->header->record_size;
 
 	if (!count || !is_whole(decoder, offset) || !is_whole(decoder, head->batch.inside))
 		return pb_net_malformed("a batch that is empty, or starts inside a sample");
@@ -157,8 +156,6 @@ static int take_batch(struct pb_decoder *decoder, const struct pb_net_head *head
 	if (size != head->batch.size || size > pb_decoder_largest_batch(decoder) ||
 	    text_size != head->text_size)
 		return pb_net_malformed("a batch of the wrong size");
-	if (decoder->framing == PB_NET_BYTES)
-		decoder->skip = (decoder->inside + record - head->batch.inside % record) % record;
 	decoder->count = count;
 	return 0;
 }
@@ -183,7 +180,7 @@ int pb_decoder_take(struct pb_decoder *decoder, const void *message, size_t size
 	int ret = pb_net_decode(&decoder->head, message, size);
 
 	decoder->next = decoder->count = 0;
-	decoder->data_offset = decoder->skip = decoder->text_offset = 0;
+	decoder->data_offset = decoder->text_offset = 0;
 	if (ret)
 		return ret;
 	if (head->type == PB_NET_REJECT)
@@ -250,13 +247,14 @@ static int describe_update(struct pb_decoder *decoder, struct pb_stream_piece *p
 
 static void keep_records_in_place(struct pb_decoder *decoder, struct pb_stream_piece *piece)
 {
-	uint64_t skip = MIN(decoder->skip, piece->size);
+	uint64_t record = decoder->header->record_size;
+	uint64_t place = (decoder->head.batch.inside + piece->offset) % record;
+	uint64_t skip = MIN((decoder->inside + record - place) % record, piece->size);
 
-	decoder->skip -= skip;
 	piece->offset += skip;
 	piece->missing += skip;
 	piece->size -= skip;
-	decoder->inside = (decoder->inside + piece->size) % decoder->header->record_size;
+	decoder->inside = (decoder->inside + piece->size) % record;
 }
 
 /* Makes the gap of a head's @first piece, which starts at @index, all that follows the last one. */

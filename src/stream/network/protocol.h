@@ -158,7 +158,6 @@ struct pb_decoder {
 	struct pb_net_head head;
 	size_t next, count;
 	uint64_t data_offset;
-	uint64_t skip; /* of its next bytes, which would shift the records */
 	size_t text_offset;
 	struct pb_strbuf update;
 };
