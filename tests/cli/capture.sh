@@ -148,13 +148,18 @@ set_counter() {
 	printf '%b' "\\x$(printf %x "$1")" | dd of=a,b bs=1 seek=8 conv=notrunc status=none
 }
 
-# The ring is a file with the pattern in it, and the counter starts at its third page.
-start_counter() {
-	device pattern 1048576 >memory
+# capture_counter SIZE RATE: the ring is a file with the pattern in it, and the counter starts at
+# its third page.
+capture_counter() {
+	device pattern "$1" >memory
 	truncate -s 4K a,b
 	set_counter 2
-	start_capture 'counter:a\,b,lead=4K,offset=8,unit=4K,rate=1K' --memory file:memory
+	start_capture "counter:a\\,b,lead=4K,offset=8,unit=4K,rate=$2" --memory file:memory
 	eventually has_ring '.position == 8192'
+}
+
+start_counter() {
+	capture_counter 1048576 1K
 	start_record shot
 }
 
@@ -186,11 +191,7 @@ a_counter_that_fails_is_an_error() {
 
 # The counter falls from the ring's last page to its first.
 a_missing_wrap_is_named() {
-	device pattern 16384 >memory
-	truncate -s 4K a,b
-	set_counter 2
-	start_capture 'counter:a\,b,lead=4K,offset=8,unit=4K,rate=1' --memory file:memory
-	eventually has_ring '.position == 8192'
+	capture_counter 16384 1
 	start_record shot 2>said
 	set_counter 3
 	eventually has_data shot 4096

@@ -135,8 +135,7 @@ verify_withdraws_errors_after_an_exceeded_lead() {
 	eventually has_readers 1
 	printf '%s\n' 'dma 8192' 'publish 8192' >&7
 	eventually has_ring '.readers[0].position == 8192'
-	kill -STOP $verifier
-	eventually grep -q '^State:.T' /proc/$verifier/status
+	stop_and_wait $verifier
 	printf '%s\n' 'dma 8192' 'publish 8192' 'dma 65536' >&7
 	eventually prints 0 '^00003ffc  ff 4f' physbuf peek "$ring" --offset 16380 --size 4
 	kill -CONT $verifier

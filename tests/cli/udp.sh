@@ -38,19 +38,10 @@ reaches() {
 	eventually has_ring ".position + .missing == $1 * $payload"
 }
 
-is_paused() {
-	grep -q '^State:.T' "/proc/$1/status"
-}
-
-pause() {
-	kill -STOP "$1"
-	eventually is_paused "$1"
-}
-
 # ends STATUS JQ-TEST: the test sees packets, not bytes. The recorder must agree.
 ends() {
 	# SIGCONT hangs a process that is exiting: it discards the SIGSTOP that LeakSanitizer awaits.
-	if is_paused "$capturer"; then
+	if is_stopped "$capturer"; then
 		kill -INT "$capturer"
 		kill -CONT "$capturer"
 	else
@@ -87,7 +78,7 @@ a_rough_stream_is_put_in_order() {
 	for format in "$plain 0xffffffffffffffe0" "$vdif $((25 * 2 ** 30 - 32))"; do
 		for merge in 1 7; do
 			start 100 "${format% *}"
-			pause "$capturer"
+			stop_and_wait "$capturer"
 			send "merge=$merge" "0@${format#* }-19" 22-30 33 31 32 32 34-39 25 \
 				size=50 40 size=3 41 size=0 41-49 size=200 50 size=0 empty \
 				match=3 50-55 match=2 56-59 999999 60-69 71-99 70
@@ -129,7 +120,7 @@ a_restart_is_an_estimate() {
 a_stalled_reader_is_counted_to_the_byte() {
 	for merge in 1 20; do
 		start 1000 "$plain" 64K
-		pause "$recorder"
+		stop_and_wait "$recorder"
 		for first in 0 60 120; do
 			send "merge=$merge" "$first-$((first + 59))"
 			reaches $((first + 60))
@@ -147,7 +138,7 @@ overflow() {
 	local before
 
 	before=$(socket_drops)
-	pause "$capturer"
+	stop_and_wait "$capturer"
 	while [ "$(socket_drops)" = "$before" ]; do
 		((sent < 40000))
 		send "merge=$1" "$sent-$((sent + 699))"

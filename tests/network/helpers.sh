@@ -35,7 +35,7 @@ signal() {
 	kill "-$1" "${pids[$2]}"
 	case $1 in
 	KILL) wait "${pids[$2]}" || true ;;
-	STOP) eventually grep -q '^State:.T' "/proc/${pids[$2]}/status" ;;
+	STOP) eventually is_stopped "${pids[$2]}" ;;
 	esac
 }
 

@@ -13,6 +13,15 @@ has_ring() {
 	physbuf ls --json | jq -e ".rings[] | select(.name == \"$ring\") | $1"
 }
 
+is_stopped() {
+	grep -q '^State:.T' "/proc/$1/status"
+}
+
+stop_and_wait() {
+	kill -STOP "$1"
+	eventually is_stopped "$1"
+}
+
 # start_capture SOURCE OPTION...: returns when the ring exists.
 start_capture() {
 	physbuf capture --json "$1" "$ring" "${@:2}" >captured 7>&- &

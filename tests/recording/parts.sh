@@ -517,14 +517,19 @@ follow_outlives_writers_and_itself() {
 	[ ! -s errors ]
 }
 
-follow_counts_the_streams_that_it_never_saw() {
+# The follower records 300 bytes, and is left stopped.
+miss_two_streams() {
 	device pattern 300 >raw
 	start_follower
 	physbuf replay --readers 1 raw "$ring"
 	eventually grep -q physbuf:samples part-000000.sigmf-meta
-	kill -STOP "$recorder"
+	stop_and_wait "$recorder"
 	physbuf replay --readers 0 raw "$ring"
 	physbuf replay --readers 0 raw "$ring"
+}
+
+follow_counts_the_streams_that_it_never_saw() {
+	miss_two_streams
 	start_script ''
 	obey 7 write 7
 	kill -CONT "$recorder"
@@ -535,14 +540,7 @@ follow_counts_the_streams_that_it_never_saw() {
 }
 
 follow_counts_them_at_a_signal_too() {
-	device pattern 300 >raw
-	start_follower
-	physbuf replay --readers 1 raw "$ring"
-	eventually grep -q physbuf:samples part-000000.sigmf-meta
-	kill -STOP "$recorder"
-	eventually grep -q '^State:.T' "/proc/$recorder/status"
-	physbuf replay --readers 0 raw "$ring"
-	physbuf replay --readers 0 raw "$ring"
+	miss_two_streams
 	kill -TERM "$recorder"
 	kill -CONT "$recorder"
 	record_ends 1 '.size == 300 and .missed_streams == 2'
