@@ -59,11 +59,12 @@ which may be NULL, even if the sync failed.
 why. The text is valid until the next transfer.
 
 Whole pages of the file are transferred with *O_DIRECT*, and an unaligned head or tail
-goes through the page cache. Pipes, *O_APPEND* and filesystems without *O_DIRECT* use
-buffered I/O only. A large transfer keeps four requests in flight, or one where io_uring
-is unavailable. To reach the disk's full bandwidth, transfer 16 MiB or more in each
-call. Up to 16 MiB of whole pages that need no bounce buffer are one request, so a
-process that is killed during such a write leaves no hole in the file.
+goes through the page cache. Reads of less than 128 KiB, pipes, *O_APPEND* and
+filesystems without *O_DIRECT* use buffered I/O only. A large transfer keeps four
+requests in flight, or one where io_uring is unavailable. To reach the disk's full
+bandwidth, transfer 16 MiB or more in each call. Up to 16 MiB of whole pages that need
+no bounce buffer are one request, so a process that is killed during such a write leaves
+no hole in the file.
 
 The data passes through a 32 MiB bounce buffer, which is filled or drained while the
 disk works, if the memory:

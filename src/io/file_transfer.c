@@ -21,6 +21,12 @@
 /* A bounced transfer is split to keep the queue full. The chunk size barely affects throughput. */
 #define MIN_CHUNK MIB
 
+/*
+ * An O_DIRECT request takes 40 us even on a fast disk. Below this size, reads in order are faster
+ * through the page cache, which reads ahead: 1 us for 4 KiB.
+ */
+#define MIN_DIRECT_READ (128 * KIB)
+
 /* A part of a transfer that uses one method: O_DIRECT or the page cache, bounced or not. */
 struct segment {
 	struct physbuf_file *file;
@@ -97,6 +103,14 @@ static int set_direct(struct physbuf_file *file, bool direct)
 	return 0;
 }
 
+/* Why all of @seg's transfer goes through the page cache, or NULL. */
+static const char *why_buffered(const struct segment *seg)
+{
+	bool small_read = !seg->transfer->write && seg->transfer->size < MIN_DIRECT_READ;
+
+	return seg->file->not_direct ?: small_read ? "a small read gains from read-ahead" : NULL;
+}
+
 /* Choose the length and the method of the next segment. */
 static int plan_segment(struct segment *seg)
 {
@@ -106,7 +120,7 @@ static int plan_segment(struct segment *seg)
 
 	seg->submitted = transfer->done;
 	seg->end = transfer->size;
-	if (!seg->file->not_direct && left >= head + block) {
+	if (!why_buffered(seg) && left >= head + block) {
 		seg->direct = !head;
 		seg->end = transfer->done + (head ? head : pb_round_down(left, block));
 	}
@@ -138,7 +152,7 @@ static void describe_route(const struct segment *seg)
 
 	if (!seg->direct)
 		snprintf(method, sizeof(method), "buffered, because %s",
-			 file->not_direct ? file->not_direct : "it covers no whole block");
+			 why_buffered(seg) ?: "it covers no whole block");
 	else if (seg->queue)
 		snprintf(method, sizeof(method), "O_DIRECT with io_uring");
 	else if (file->queue.uring_error)

@@ -81,7 +81,7 @@ static void round_trip(size_t size, size_t skew, size_t offset)
 
 Test(recording, any_size_pointer_and_offset)
 {
-	static const size_t sizes[] = { 1, 4095, 4096, 4097, 8192, 70001 };
+	static const size_t sizes[] = { 1, 4095, 4096, 4097, 8192, 70001, 140001 };
 	static const size_t offsets[] = { 0, 1, 512, 4095 };
 
 	for (size_t i = 0; i < ARRAY_SIZE(sizes); i++)
@@ -103,6 +103,24 @@ Test(recording, without_io_uring_it_still_works)
 	assert_contains(physbuf_file_route(file),
 			file->not_direct ? "buffered" : "without io_uring");
 	round_trip(5 * MIB, 1, 0);
+}
+
+Test(recording, small_reads_are_buffered_and_see_direct_writes)
+{
+	const char *direct = file->not_direct ?: "O_DIRECT";
+
+	for (size_t size = 128 * KIB - 1; size <= 128 * KIB; size++) {
+		round_trip(size, 0, 0);
+		assert_contains(physbuf_file_route(file), size < 128 * KIB ? "buffered" : direct);
+	}
+	for (size_t at = 0; at < 128 * KIB; at += 64 * KIB) {
+		assert_ok(physbuf_file_seek(file, 0));
+		assert_ok(physbuf_file_write(file, from + at, 64 * KIB, NULL));
+		assert_contains(physbuf_file_route(file), direct);
+		assert_ok(physbuf_file_seek(file, 0));
+		assert_ok(physbuf_file_read(file, to, 64 * KIB, NULL));
+		cr_assert(!memcmp(to, from + at, 64 * KIB));
+	}
 }
 
 Test(recording, an_unaligned_overwrite_keeps_the_bytes_around_it)
