@@ -134,6 +134,23 @@ def test_each_segment_has_the_options_of_its_own_header():
     assert next(fixed).array[:, 0].tolist() == [1] * 24 + [0] * 8
 
 
+def test_an_update_between_blocks_changes_the_options_also_after_a_seek():
+    ring = physbuf.create_ring("4K", header={"datatype": "ri8"})
+    reader, scales = ring.blocks(2, dtype="f4"), [2, 2, 3, None, 2]
+    for scale in scales:
+        ring.update({"scale": scale})
+        ring.write(b"\1\1")
+    for _ in range(2):
+        assert [next(reader).array[1, 0] for _ in scales] == [scale or 1 for scale in scales]
+        reader.seek(0)
+
+
+def test_a_last_block_that_ends_inside_a_group_gives_its_whole_groups():
+    ring = ring_of(pattern(10), datatype="ri12_le")
+    arrays = [block.array[:, 0] for block in ring.blocks(6, start=0, dtype="i2")]
+    assert np.array_equal(np.concatenate(arrays), unpacked(pattern(9), 12))
+
+
 def test_a_converted_stream_keeps_its_dtype_across_writers(name):
     with named_ring(name, header={"datatype": "ri8"}) as writer:
         reader = physbuf.attach(name).blocks(4, dtype="f4", follow=True)

@@ -123,10 +123,24 @@ class ConvertingReader(Reader):
     def __init__(self, conversion: Conversion, handle: _core.Handle, timeout: float | None) -> None:
         super().__init__(handle, timeout)
         self._conversion = conversion
+        self._last: tuple[bytes | None, object] = None, None  # a header's text, and its converter
 
     def _copy(self, block: Block) -> _core.View:
-        source, samples, conversion = block._get_view(), block._samples, self._conversion
-        result = _core.view_of_new_memory(samples.rows_in(source.size) * samples.size)
+        source, samples, text = block._get_view(), block._samples, block._header
+        size = source.size
+        result = _core.view_of_new_memory(samples.rows_in(size) * samples.size)
+        if text is None or block._updates or size % samples.group_size:
+            self._convert_segments(result, source, block)
+        else:  # the same for one segment, in a fraction of the time
+            last_text, converter = self._last
+            if text != last_text:
+                converter = self._conversion.converter_for(block.header)
+                self._last = text, converter
+            _core.convert(converter, result, source)
+        return result
+
+    def _convert_segments(self, result: _core.View, source: _core.View, block: Block) -> None:
+        samples, conversion = block._samples, self._conversion
         for segment in block.segments:
             first, count = segment.rows.start, segment.rows.stop - segment.rows.start
             part = result.slice(first * samples.size, count * samples.size)
@@ -135,4 +149,3 @@ class ConvertingReader(Reader):
             else:
                 packed = source.slice(samples.bytes_of(first), samples.bytes_of(count))
                 _core.convert(conversion.converter_for(segment.header), part, packed)
-        return result
