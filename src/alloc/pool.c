@@ -87,10 +87,10 @@ int physbuf_pool_create(struct physbuf_pool **pool, struct physbuf *buf, size_t 
 					 .block_size = block_size,
 					 .count = (uint32_t)count,
 					 .fork_depth = pb_fork_depth(),
-					 .top = NONE };
+					 .top = 0 };
 	pb_deferred_init(&handle->deferred, &ops, handle);
-	while (count--)
-		push(handle, (uint32_t)count);
+	for (uint32_t i = 0; i < count; i++)
+		atomic_init(&handle->blocks[i].next, i + 1 < count ? i + 1 : NONE);
 	*pool = handle;
 	return 0;
 }
