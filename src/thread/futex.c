@@ -49,6 +49,21 @@ bool pb_cond_wait(pthread_cond_t *cond, pthread_mutex_t *mutex, uint64_t deadlin
 	return !pthread_cond_timedwait(cond, mutex, &until);
 }
 
+bool pb_futex_wait(_Atomic uint32_t *word, uint32_t seen, uint64_t ns)
+{
+	const struct pb_futex_timeout timeout = { (long)(ns / PB_NS_PER_SECOND),
+						  (long)(ns % PB_NS_PER_SECOND) };
+
+	return !syscall(SYS_futex, word, FUTEX_WAIT_PRIVATE, seen, &timeout, NULL, 0) ||
+	       errno != ETIMEDOUT;
+}
+
+void pb_futex_wake(_Atomic uint32_t *word, unsigned int count)
+{
+	if (count)
+		syscall(SYS_futex, word, FUTEX_WAKE_PRIVATE, count, NULL, NULL, 0);
+}
+
 uint32_t pb_wait_prepare(_Atomic uint32_t *word)
 {
 	return atomic_fetch_or(word, ASLEEP) | ASLEEP;

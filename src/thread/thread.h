@@ -74,6 +74,12 @@ void pb_cond_init(pthread_cond_t *cond);
 /* pb_cond_wait() - pthread_cond_wait(), which returns false if @deadline passes. */
 bool pb_cond_wait(pthread_cond_t *cond, pthread_mutex_t *mutex, uint64_t deadline);
 
+/* pb_futex_wait() - Sleep if this process's own @word is still @seen. False if @ns have passed. */
+bool pb_futex_wait(_Atomic uint32_t *word, uint32_t seen, uint64_t ns);
+
+/* pb_futex_wake() - Wake up to @count such sleepers. */
+void pb_futex_wake(_Atomic uint32_t *word, unsigned int count);
+
 /* pb_wait_prepare() - Announce a waiter, and return the value to pass to pb_wait(). */
 uint32_t pb_wait_prepare(_Atomic uint32_t *word);
 
@@ -153,8 +159,7 @@ int pb_spawn(void *(*run)(void *argument), void *argument, const char *name);
 /* pb_spawn_urgent() - Start a thread that does very little, and that the caller may poll for. */
 int pb_spawn_urgent(void *(*run)(void *argument), void *argument, const char *name);
 
-/* pb_spawn_class() - A value, never 0, that callers share if pb_spawn() gives them equal threads.
- */
+/* pb_spawn_class() - A nonzero value that callers share if pb_spawn() gives them equal threads. */
 uint64_t pb_spawn_class(void);
 
 /* pb_allowed_cpus() - The CPUs of the caller and its threads. False if the kernel does not say. */
@@ -225,7 +230,7 @@ int pb_async_create(struct pb_async_job **out, void (*do_item)(void *context, si
 /* pb_async_destroy() - Drop the items that were not taken, and wait for the rest. NULL is fine. */
 void pb_async_destroy(struct pb_async_job *job);
 
-/* pb_async_pause() - Let the workers go, without waiting. Returns the number of the next item. */
+/* pb_async_pause() - Let idle workers end, until more are set. Returns the next item's number. */
 size_t pb_async_pause(struct pb_async_job *job);
 
 /* pb_async_add_items() - Add @count items. This wakes no worker. */

@@ -11,7 +11,7 @@
 
 #include <pthread.h>
 
-/* Each worker that joins a job wakes this many more, to spare the caller those system calls. */
+/* A caller wakes this many workers, and each that joins a job as many more. A wake takes 5 us. */
 #define WAKE_FAN_OUT 4
 
 /* A caller of yet another class works alone, until some pool's workers have ended. */
@@ -26,6 +26,7 @@ struct run {
 	_Atomic size_t next_item, items;
 	_Atomic size_t expected; /* of a run that grows: how many items it will have soon */
 	bool grows;
+	atomic_bool paused; /* its helpers may stay, but it gets no more, and lets workers end */
 	_Atomic unsigned int helpers; /* changed under the lock */
 	_Atomic unsigned int wanted;
 	_Atomic int error;
@@ -42,12 +43,13 @@ struct pb_worker {
 struct pool {
 	pthread_mutex_t lock;
 	_Atomic uint64_t class; /* changes only while there are no runs and no workers */
-	pthread_cond_t arrived; /* a job wants help; initialized with the first class */
 	pthread_cond_t left;	/* a job's last helper has gone */
 	struct run *runs;
-	_Atomic unsigned int arrivals;
+	/* Idle workers sleep on it. pthread_cond_signal() may wait for earlier ones to wake up. */
+	_Atomic uint32_t arrivals;
 	_Atomic unsigned int workers; /* including those that are being started */
 	unsigned int spinning;	      /* workers that will see the next arrival by themselves */
+	unsigned int sleeping;
 	unsigned int to_wake;
 	bool kept; /* its workers stay when they are idle */
 };
@@ -112,7 +114,7 @@ static struct run *least_helped_run(const struct pool *pool)
 
 	for (struct run *run = pool->runs; run; run = run->next)
 		if (run->helpers < run->wanted && items_to_come(run) && !run->error &&
-		    (!best || run->helpers < best->helpers))
+		    !run->paused && (!best || run->helpers < best->helpers))
 			best = run;
 	return best;
 }
@@ -122,6 +124,7 @@ static bool wait_for_arrival(struct pool *pool)
 {
 	uint64_t until = pb_now_ns() + PB_SPIN_NS;
 	unsigned int seen = pool->arrivals;
+	bool woken;
 
 	pool->spinning++;
 	pthread_mutex_unlock(&pool->lock);
@@ -132,21 +135,30 @@ static bool wait_for_arrival(struct pool *pool)
 	if (pool->arrivals != seen)
 		return true;
 	pool->spinning--;
-	return pb_cond_wait(&pool->arrived, &pool->lock, pb_deadline(PB_IDLE_MS));
+	pool->sleeping++;
+	pthread_mutex_unlock(&pool->lock);
+	woken = pb_futex_wait(&pool->arrivals, seen, PB_IDLE_MS * PB_MILLISECOND);
+	pthread_mutex_lock(&pool->lock);
+	pool->sleeping--;
+	return woken || pool->arrivals != seen;
+}
+
+static unsigned int next_to_wake(const struct pool *pool, unsigned int wanted)
+{
+	return MIN(wanted, MIN(pool->sleeping, WAKE_FAN_OUT));
 }
 
 /* Called, and returns, with the lock held. */
 static void help(struct pool *pool, struct run *run)
 {
 	struct pb_worker worker = { .run = run, .arrivals = pool->arrivals };
-	unsigned int wake = MIN(pool->to_wake, WAKE_FAN_OUT);
+	unsigned int wake = next_to_wake(pool, pool->to_wake);
 
 	run->helpers++;
 	pool->to_wake -= wake;
 	pthread_mutex_unlock(&pool->lock);
 
-	while (wake--)
-		pthread_cond_signal(&pool->arrived);
+	pb_futex_wake(&pool->arrivals, wake);
 	work(&worker);
 
 	pthread_mutex_lock(&pool->lock);
@@ -162,7 +174,7 @@ static void help(struct pool *pool, struct run *run)
 static bool wants_help(const struct pool *pool)
 {
 	for (const struct run *run = pool->runs; run; run = run->next)
-		if (!run->grows || run->wanted)
+		if (!run->grows || (run->wanted && !run->paused))
 			return true;
 	return false;
 }
@@ -227,8 +239,6 @@ static struct pool *lock_pool(uint64_t class)
 			if (pool->class != class && (!claim || pool->workers))
 				continue;
 			pthread_mutex_lock(&pool->lock);
-			if (!pool->class)
-				pb_cond_init(&pool->arrived);
 			if (claim && !pool->workers && !pool->runs && !pool->kept)
 				pool->class = class;
 			if (pool->class == class)
@@ -258,9 +268,9 @@ void pb_start_workers(void)
 /* Have @count more workers look for a job. @added, unless NULL, is a new one. */
 static void wake_and_unlock(struct pool *pool, unsigned int count, struct run *added)
 {
-	bool all_asleep = !pool->spinning;
+	unsigned int wake = pool->spinning ? 0 : next_to_wake(pool, count);
 
-	count -= MIN(count, MAX(pool->spinning, 1));
+	count -= MIN(count, pool->spinning + wake);
 	pool->to_wake = added ? pool->to_wake + count : MAX(pool->to_wake, count);
 	pool->spinning = 0;
 	if (added) {
@@ -270,8 +280,7 @@ static void wake_and_unlock(struct pool *pool, unsigned int count, struct run *a
 	pool->arrivals++;
 	pthread_mutex_unlock(&pool->lock);
 
-	if (all_asleep)
-		pthread_cond_signal(&pool->arrived);
+	pb_futex_wake(&pool->arrivals, wake);
 }
 
 static void wake_workers(struct pool *pool, unsigned int count)
@@ -327,6 +336,7 @@ int pb_run(const struct pb_job *job)
 	atomic_init(&run.items, job->items);
 	atomic_init(&run.expected, 0);
 	run.grows = false;
+	atomic_init(&run.paused, false);
 	atomic_init(&run.helpers, 0);
 	atomic_init(&run.error, 0);
 	if (threads <= 1 || pb_fork_init())
@@ -362,7 +372,8 @@ static bool wait_for_item(const struct pb_worker *worker)
 	uint64_t until = pb_now_ns() + PB_SPIN_NS;
 	struct run *run = worker->run;
 
-	while (run->next_item < run->expected && !is_called_away(worker)) {
+	while (run->next_item < run->expected && run->helpers <= run->wanted &&
+	       !is_called_away(worker)) {
 		if (run->next_item < run->items)
 			return true;
 		if (pb_now_ns() >= until)
@@ -402,8 +413,7 @@ int pb_async_create(struct pb_async_job **out, void (*do_item)(void *context, si
 
 size_t pb_async_pause(struct pb_async_job *job)
 {
-	job->run.wanted = 0;
-	job->run.expected = 0;
+	job->run.paused = true;
 	return job->run.items;
 }
 
@@ -459,6 +469,7 @@ unsigned int pb_async_set_workers(struct pb_async_job *job, unsigned int workers
 	size_t waiting = items_to_come(run);
 	unsigned int helpers;
 
+	run->paused = false;
 	if (workers &&
 	    (now >= job->next_limit_check || !pthread_equal(job->caller, pthread_self()))) {
 		job->caller = pthread_self();

@@ -14,7 +14,7 @@
 #include "source/cache/cache.h"
 #include "thread/thread.h"
 
-/* With this many workers, a feed's caller does more good by keeping them supplied. */
+/* With this many workers, the caller does more good by keeping them and the engine supplied. */
 #define WORKERS_WITHOUT_CALLER 8
 
 #define PIECE_ALIGNMENT (4 * KIB)
@@ -22,6 +22,11 @@
 static struct pb_chunk *chunk_at(const struct pb_copy_queue *queue, size_t count)
 {
 	return &queue->chunks[count % queue->pool->layout.depth];
+}
+
+static size_t first_item_of(const struct pb_copy_queue *queue, size_t count)
+{
+	return queue->first_item + count * queue->pieces;
 }
 
 static size_t size_of(const struct pb_rows *rows)
@@ -183,17 +188,16 @@ static unsigned int set_workers(struct pb_copy_queue *queue, uint64_t backlog, u
 	return pb_async_set_workers(queue->job, workers);
 }
 
-/* Each call sends the workers back to choose again, so those that are waking up get time to come.
- */
+/* Each call sends the workers back to choose again, so those that are waking up get time first. */
 static void call_workers(struct pb_copy_queue *queue, uint64_t backlog)
 {
 	queue->last_work = pb_now_ns();
 	if (queue->last_work < queue->next_call)
 		return;
 	queue->next_call = queue->last_work + PB_SPIN_NS;
+	/* One item more keeps them for the next copy. */
 	pb_async_expect(queue->job,
-			queue->first_item +
-				(queue->added + queue->parts - queue->next_part) * queue->pieces);
+			first_item_of(queue, queue->added + queue->parts - queue->next_part) + 1);
 	set_workers(queue, backlog, 0);
 }
 
@@ -204,11 +208,11 @@ void pb_copy_queue_add(struct pb_copy_queue *queue, const struct pb_rows *rows)
 	queue->parts = is_direct(queue) ? 1 : pb_rows_chunks(rows, queue->plan.chunk);
 	if (!is_direct(queue))
 		queue->unstaged += size_of(rows);
-	add_chunks(queue);
 	if (queue->job && !queue->unattended) {
 		queue->next_call = 0;
 		call_workers(queue, 0);
 	}
+	add_chunks(queue);
 }
 
 /* Whether the engine has let go of a chunk. If it failed, the chunk has the error. */
@@ -306,9 +310,11 @@ bool pb_copy_queue_help(struct pb_copy_queue *queue, uint64_t backlog)
 {
 	size_t first = queue->plan.to_gpu ? queue->turned : queue->retired;
 	const struct pb_chunk *on_cpu = chunk_at(queue, first);
-	size_t item;
+	/* While the caller copies a piece of a later chunk, it cannot submit this one. */
+	bool stays = queue->plan.to_gpu && queue->plan.threads >= WORKERS_WITHOUT_CALLER;
+	size_t item, last = stays ? first_item_of(queue, first + 1) - 1 : SIZE_MAX;
 
-	if (pb_async_take_item(queue->job, SIZE_MAX, &item)) {
+	if (pb_async_take_item(queue->job, last, &item)) {
 		call_workers(queue, backlog);
 		do_piece(queue, item, true);
 		return true;

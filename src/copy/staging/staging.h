@@ -34,8 +34,7 @@ struct pb_staging_pool {
 	uintptr_t device_address;
 	uint64_t epoch;		      /* of the context that has the registration and the handles */
 	_Atomic uint64_t ready_epoch; /* the same, once nothing is missing */
-	_Atomic uint32_t
-		futex; /* is woken when a buffer is put, and when the CPU finishes a chunk */
+	_Atomic uint32_t futex;	      /* woken when a buffer is put, or the CPU ends a chunk */
 	struct CUstream_st *streams[4];
 	struct pb_staging_buffer buffers[PB_STAGING_BUFFERS_MAX];
 };
@@ -48,8 +47,7 @@ struct pb_staging_pool {
  */
 int pb_staging_setup(struct pb_staging_pool *pool, const struct pb_staging_layout *layout, int gpu);
 
-/* pb_staging_free() - Wait for @pool's streams, and free it. @scope is as for
- * pb_copy_queue_close(). */
+/* pb_staging_free() - Wait for @pool's streams, and free it. @scope: see pb_copy_queue_close(). */
 void pb_staging_free(struct pb_staging_pool *pool, const struct pb_cuda_scope *scope);
 
 struct pb_staging_spare {
@@ -98,14 +96,13 @@ struct pb_copy_queue {
 	struct pb_chunk *chunks;
 	struct CUstream_st *streams[2];
 	struct pb_engine *engine; /* or NULL */
-	struct pb_async_job
-		*job;		 /* has an item for each piece; NULL if the caller copies at once */
-	size_t first_item;	 /* of @job, which may have served before */
-	unsigned int pieces;	 /* of each chunk */
-	bool unattended;	 /* the caller may be away, so a chunk's last thread submits it */
-	_Atomic size_t unstaged; /* bytes that the CPU is to copy, and has not started on */
-	uint64_t last_work;	 /* when the caller last had something to do */
-	uint64_t next_call;	 /* of the workers, at the earliest */
+	struct pb_async_job *job; /* an item for each piece; NULL if the caller copies at once */
+	size_t first_item;	  /* of @job, which may have served before */
+	unsigned int pieces;	  /* of each chunk */
+	bool unattended;	  /* the caller may be away, so a chunk's last thread submits it */
+	_Atomic size_t unstaged;  /* bytes that the CPU is to copy, and has not started on */
+	uint64_t last_work;	  /* when the caller last had something to do */
+	uint64_t next_call;	  /* of the workers, at the earliest */
 
 	/* The newest copy, which may have more chunks than there is space for. */
 	struct pb_rows rows;
@@ -124,8 +121,7 @@ static inline bool pb_copy_queue_is_empty(const struct pb_copy_queue *queue)
 /* pb_copy_queue_piece() - Do an item of the job of a queue, which is @context. */
 void pb_copy_queue_piece(void *context, size_t item);
 
-/* pb_copy_queue_help() - pb_copy_queue_work() for an attended queue. False if the GPU has it all.
- */
+/* pb_copy_queue_help() - pb_copy_queue_work() if it is attended. False if the GPU has it all. */
 bool pb_copy_queue_help(struct pb_copy_queue *queue, uint64_t backlog);
 
 /* Each GPU has a few queues of this depth, which the copy calls borrow. */

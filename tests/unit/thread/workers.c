@@ -161,6 +161,56 @@ Test(workers, use_no_cpu_when_idle_and_wake_again)
 	cr_assert_eq(each_worker(NULL), 3);
 }
 
+static atomic_size_t items_done;
+
+static void count_item(void *context, size_t item)
+{
+	(void)context, (void)item;
+	items_done++;
+}
+
+/* The worker is told that more items will come, and so stays for a while. */
+static struct pb_async_job *start_async_job(void)
+{
+	struct pb_async_job *job;
+
+	assert_ok(pb_async_create(&job, count_item, NULL));
+	pb_async_expect(job, SIZE_MAX);
+	pb_async_add_items(job, 1);
+	if (!pb_async_set_workers(job, 1))
+		cr_skip_test("there is only one CPU");
+	while (!items_done)
+		sched_yield();
+	return job;
+}
+
+Test(workers, end_beside_a_job_that_is_paused)
+{
+	struct pb_async_job *job = start_async_job();
+
+	cr_assert_eq(pb_async_pause(job), 1);
+	eventually(!each_worker(NULL));
+	pb_async_destroy(job);
+}
+
+Test(workers, do_not_stay_for_items_once_they_are_not_wanted)
+{
+	struct pb_async_job *job = start_async_job();
+	size_t added = 1;
+
+	pb_async_set_workers(job, 0);
+	for (; items_done == added; added++) {
+		uint64_t until = pb_now_ns() + PB_SPIN_NS / 4;
+
+		if (added == 100)
+			cr_assert_fail("the worker goes on taking them");
+		pb_async_add_items(job, 1);
+		while (pb_now_ns() < until)
+			pb_relax();
+	}
+	pb_async_destroy(job);
+}
+
 static int check_signals(void)
 {
 	sigset_t blocked;
