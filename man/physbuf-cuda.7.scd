@@ -34,13 +34,13 @@ gives their bandwidth, and the size thresholds between them.
 
 *driver*
 	A copy of cached memory that is not registered uses the driver's staging, if it
-	is too small to share with the workers or to wake them for.
+	is tiny, or comes from a GPU and no worker can help in time.
 
 *mapped*
 	The CPU does a small copy to or from a *gpu:*_SIZE_*,mapped* buffer, through the
 	GPU's BAR.
 
-Staging pins up to 100 MiB for each GPU, and batches 16 MiB, until the process exits.
+Staging pins up to 114 MiB for each GPU, and batches 16 MiB, until the process exits.
 
 # REGISTRATION
 

@@ -9,8 +9,11 @@
 /* The largest chunk of a staged copy, and so the size of each staging buffer. */
 #define PB_CHUNK_MAX (2 * MIB)
 
+/* Below this, the driver sends data inside its commands, and one bounce fetches it sooner. */
+#define PB_STAGED_MIN (64 * KIB)
+
 /* A smaller staged copy may go as one chunk on one thread. Larger copies overlap. */
-#define PB_BOUNCE_SIZE (128 * KIB)
+#define PB_BOUNCE_SIZE MIB
 
 /* An asynchronous staged copy of this size is left to threads even if its stream is idle. */
 #define PB_BACKGROUND_MIN (2 * MIB)
@@ -230,12 +233,10 @@ struct pb_engine {
 int pb_copy_queue_open(struct pb_copy_queue **out, const struct pb_plan *plan,
 		       struct pb_engine *engine, const struct pb_cuda_scope *scope);
 
-/* pb_copy_queue_close() - Wait for what has started. @scope is NULL after a reset, and in a child.
- */
+/* pb_copy_queue_close() - Wait for what has started. @scope is NULL after a reset or a fork. */
 void pb_copy_queue_close(struct pb_copy_queue *queue, const struct pb_cuda_scope *scope);
 
-/* pb_copy_queue_add() - Add a copy to a queue that is not full. A failure shows when it is retired.
- */
+/* pb_copy_queue_add() - Add a copy to a queue that is not full. Retiring it shows any failure. */
 void pb_copy_queue_add(struct pb_copy_queue *queue, const struct pb_rows *rows);
 bool pb_copy_queue_is_full(const struct pb_copy_queue *queue);
 

@@ -23,10 +23,10 @@ static const struct split uncached_read = { 16 * KIB, PB_THREADS_MAX, 4 * KIB, 2
 static const struct split uncached_write = { 512 * KIB, 6, 64 * KIB, MIB };
 
 /* 8 threads send 35 to 43 GB/s, and 12 up to a tenth more. The engine wants 512 KiB at least. */
-static const struct split staged_to_gpu = { 64 * KIB, 12, 512 * KIB, PB_CHUNK_MAX };
+static const struct split staged_to_gpu = { 32 * KIB, 12, 512 * KIB, PB_CHUNK_MAX };
 
 /* 8 and 16 threads fetch 34 and 51 GB/s. */
-static const struct split staged_from_gpu = { 64 * KIB, PB_THREADS_MAX, MIB, PB_CHUNK_MAX };
+static const struct split staged_from_gpu = { 32 * KIB, PB_THREADS_MAX, MIB, PB_CHUNK_MAX };
 
 /*
  * A feed's threads take a chunk each. 7 send 46 GB/s, and more add nothing. Chunks of 256 KiB, 1, 2
@@ -46,8 +46,8 @@ static const struct split staged_uncached = { 32 * KIB, PB_THREADS_MAX, 32 * KIB
  */
 #define STREAMING_MIN (32 * MIB)
 
-/* Below this, the driver sends data inside its commands, and one bounce fetches it sooner. */
-#define STAGED_MIN (64 * KIB)
+/* To a GPU, a smaller copy is over as soon on one thread. It is that thread's least chunk too. */
+#define SHARED_MIN (128 * KIB)
 
 /*
  * Workers that are awake share even a small copy among four. They also evict what they drain: over
@@ -56,16 +56,13 @@ static const struct split staged_uncached = { 32 * KIB, PB_THREADS_MAX, 32 * KIB
  */
 #define FEWEST_THREADS 4
 
-/* Below this size, more threads only get in each other's way. */
+/* Below this size, more threads only get in each other's way. A background copy has as few. */
 #define ALL_THREADS_MIN (8 * MIB)
 #define FEW_TO_GPU 8
 #define FEW_FROM_GPU 12
 
-/* Workers that are asleep come in time only for this much each. */
-#define LONE_SHARE (512 * KIB)
-
-/* A background queue's threads reach 0.75 of the link either way. */
-#define BACKGROUND_THREADS 8
+/* Workers that are asleep come 100 us late, and so in time only for this much each. */
+#define LONE_SHARE (PB_BOUNCE_SIZE / FEWEST_THREADS)
 
 /* A thread joins a background queue for each so many bytes that wait. */
 #define BACKGROUND_SHARE (256 * KIB)
@@ -112,11 +109,14 @@ static size_t staged_threads(const struct pb_copy *copy, const struct split *how
 
 	if (how == &staged_uncached)
 		return threads;
-	threads = copy->lone ? size / LONE_SHARE : MAX(threads, FEWEST_THREADS);
+	threads = MAX(copy->lone ? size / LONE_SHARE : threads, FEWEST_THREADS);
 	return MIN(threads, size < ALL_THREADS_MIN ? few : how->threads);
 }
 
-/* Threads share each chunk, and about eight chunks let them work side by side with the engine. */
+/*
+ * Threads share each chunk, and about eight chunks let them work side by side with the engine. A
+ * lone copy has small pieces, so that a worker which comes late and cold holds nobody up.
+ */
 static struct pb_plan plan_staged(const struct pb_copy *copy, unsigned int threads)
 {
 	bool to_gpu = copy->dst->type == PB_MEMORY_GPU;
@@ -126,8 +126,7 @@ static struct pb_plan plan_staged(const struct pb_copy *copy, unsigned int threa
 					     &staged_to_gpu;
 	size_t size = copy->rows.width * copy->rows.height;
 	size_t wanted = staged_threads(copy, how, size), used = MAX(MIN(wanted, threads), 1);
-	size_t chunk =
-		MAX(pb_round_up(size / 8, 4 * KIB), used > 1 ? how->min_chunk : PB_BOUNCE_SIZE);
+	size_t chunk = MAX(pb_round_up(size / 8, 4 * KIB), used > 1 ? how->min_chunk : SHARED_MIN);
 
 	return (struct pb_plan){
 		.route = PB_ROUTE_STAGED,
@@ -135,20 +134,21 @@ static struct pb_plan plan_staged(const struct pb_copy *copy, unsigned int threa
 		.chunk = MIN(chunk, PB_CHUNK_MAX),
 		.streaming = how == &staged_uncached ? PB_STREAM_SRC : PB_STREAM_DST,
 		.to_gpu = to_gpu,
-		.pieces = (unsigned int)used,
+		.pieces = copy->lone && used > 1 ? PB_THREADS_MAX : (unsigned int)used,
 		.evicts = !to_gpu && used >= FEWEST_THREADS,
 		.streaming_min = uncached ? 0 : STAGED_STREAMING_MIN,
 		.backlog_per_thread = 1,
 	};
 }
 
-/* From a GPU, the driver is as fast as threads that are too few to evict. */
+/* From a GPU, the driver is as fast as threads that are too few to evict, or as a large bounce. */
 static bool suits_driver(const struct pb_copy *copy, size_t size, unsigned int threads)
 {
 	if (copy->dst->type == PB_MEMORY_GPU)
-		return !copy->src->uncached && size < STAGED_MIN;
-	return !copy->dst->uncached && copy->wait && copy->rows.height == 1 && size >= STAGED_MIN &&
-	       (threads == 1 || (copy->lone && size < FEWEST_THREADS * LONE_SHARE));
+		return !copy->src->uncached && size < PB_STAGED_MIN;
+	if (copy->dst->uncached || !copy->wait || copy->rows.height > 1 || size < PB_STAGED_MIN)
+		return false;
+	return threads == 1 || (copy->lone && size > PB_BOUNCE_SIZE / 2 && size < PB_BOUNCE_SIZE);
 }
 
 /* The other two ways keep the rest of a staged plan, for when they have to fall back. */
@@ -156,14 +156,18 @@ static struct pb_plan plan_unregistered(const struct pb_copy *copy, size_t size,
 					unsigned int threads)
 {
 	struct pb_plan plan = plan_staged(copy, 1);
-	size_t bounce_below = plan.to_gpu || copy->lone ? PB_BOUNCE_SIZE : STAGED_MIN;
+	size_t bounce_below = copy->lone  ? PB_BOUNCE_SIZE :
+			      plan.to_gpu ? SHARED_MIN :
+					    PB_STAGED_MIN;
 
-	if (suits_driver(copy, size, threads))
+	if (suits_driver(copy, size, threads)) {
 		plan.route = PB_ROUTE_DRIVER;
-	else if (size < bounce_below && plan.streaming != PB_STREAM_SRC)
+	} else if (size < bounce_below && plan.streaming != PB_STREAM_SRC) {
 		plan.bounce = true;
-	else
+		plan.chunk = PB_BOUNCE_SIZE;
+	} else {
 		plan = plan_staged(copy, threads);
+	}
 	return plan;
 }
 
@@ -172,10 +176,11 @@ struct pb_plan pb_plan_background(const struct pb_copy *copy, unsigned int threa
 {
 	struct pb_plan plan = plan_staged(copy, 1);
 	bool slow_reads = plan.streaming == PB_STREAM_SRC;
+	unsigned int few = plan.to_gpu ? FEW_TO_GPU : FEW_FROM_GPU;
 
-	plan.threads = MIN(threads, slow_reads ? PB_THREADS_MAX : BACKGROUND_THREADS);
+	plan.threads = MIN(threads, slow_reads ? PB_THREADS_MAX : few);
 	plan.chunk = PB_CHUNK_MAX;
-	plan.pieces = BACKGROUND_THREADS;
+	plan.pieces = FEW_TO_GPU;
 	plan.evicts = !plan.to_gpu && plan.threads >= FEWEST_THREADS;
 	plan.backlog_per_thread = slow_reads ? staged_uncached.share : BACKGROUND_SHARE;
 	return plan;

@@ -61,7 +61,7 @@ static bool should_time_source(const struct transfer *t)
 
 static bool is_lone(const struct transfer *t)
 {
-	return t->gpu >= 0 && bytes(t) >= PB_BOUNCE_SIZE / 2 &&
+	return t->gpu >= 0 && bytes(t) >= PB_STAGED_MIN &&
 	       pb_now_ns() - last_staged > 2 * PB_SPIN_NS;
 }
 
@@ -87,11 +87,15 @@ static int prepare(struct transfer *t)
 	return 0;
 }
 
+/* @t can then be prepared again. */
 static void finish(struct transfer *t)
 {
 	pb_cuda_leave(&t->scope);
 	pb_endpoint_put(&t->src);
 	pb_endpoint_put(&t->dst);
+	t->scope = (struct pb_cuda_scope){ .entered = false };
+	t->src.buf = t->dst.buf = NULL;
+	t->capturing = false;
 }
 
 int pb_copy_preview(struct pb_preview *preview, const void *dst, const void *src, size_t size,
@@ -289,36 +293,21 @@ static int run(const struct transfer *t)
 	return ret;
 }
 
-/* What a transfer starts from. */
-struct request {
-	struct CUstream_st *stream;
-	bool wait, to_pageable;
-	_Atomic int *result;
-};
-
-/* Prepare each part of @whole that one plan covers, and pass it to @handle. */
-static inline int each_part(struct pb_rows whole, const struct request *request,
-			    int (*handle)(const struct transfer *t))
+/* Prepare each part of @t's rows that one plan covers, and pass it to @handle. */
+static inline int each_part(struct transfer *t, int (*handle)(const struct transfer *t))
 {
 	int ret = 0;
 
 	/* The first pass checks the whole range, so an error comes before any byte has moved. */
-	while (!ret && whole.width) {
-		struct transfer t = { .rows = whole,
-				      .stream = request->stream,
-				      .wait = request->wait,
-				      .result = request->result,
-				      .to_pageable = request->to_pageable };
+	for (; !ret && t->rows.width; t->rows = t->rest) {
+		t->rest = t->rows;
+		ret = prepare(t);
+		t->rest.dst += t->rows.width;
+		t->rest.src += t->rows.width;
+		t->rest.width -= t->rows.width;
 
-		ret = prepare(&t);
-		t.rest = whole;
-		t.rest.dst += t.rows.width;
-		t.rest.src += t.rows.width;
-		t.rest.width -= t.rows.width;
-
-		ret = ret ?: handle(&t);
-		finish(&t);
-		whole = t.rest;
+		ret = ret ?: handle(t);
+		finish(t);
 	}
 	return ret;
 }
@@ -342,7 +331,7 @@ static int check_replayable(const struct transfer *t)
 
 int pb_check_capture(struct pb_rows rows, struct CUstream_st *stream)
 {
-	return each_part(rows, &(struct request){ .stream = stream }, check_replayable);
+	return each_part(&(struct transfer){ rows, .stream = stream }, check_replayable);
 }
 
 /* Nothing may wait for the stream or record an event on it, as that would end the capture. */
@@ -364,7 +353,7 @@ static int run_or_capture(const struct transfer *t)
 	if (ret <= 0)
 		return ret;
 	ret = run(t);
-	if (t->gpu >= 0 && t->plan.route != PB_ROUTE_DIRECT && bytes(t) >= PB_BOUNCE_SIZE / 2)
+	if (t->gpu >= 0 && t->plan.route != PB_ROUTE_DIRECT && bytes(t) >= PB_STAGED_MIN)
 		last_staged = pb_now_ns();
 	if (ret && t->result && t->gpu >= 0)
 		pb_staging_quiesce(t->stream);
@@ -373,24 +362,24 @@ static int run_or_capture(const struct transfer *t)
 	return ret;
 }
 
-static int transfer(struct pb_rows rows, const struct request *request)
+static int transfer(struct transfer *t)
 {
-	if (!rows.width || !rows.height)
+	if (!t->rows.width || !t->rows.height)
 		return 0;
-	return pb_rows_check(&rows) ?: each_part(rows, request, run_or_capture);
+	return pb_rows_check(&t->rows) ?: each_part(t, run_or_capture);
 }
 
 int pb_transfer(struct pb_rows rows, struct CUstream_st *stream, bool wait)
 {
-	return transfer(rows, &(struct request){ stream, .wait = wait });
+	return transfer(&(struct transfer){ rows, .stream = stream, .wait = wait });
 }
 
 int pb_transfer_detached(struct pb_rows rows, struct CUstream_st *stream, _Atomic int *result)
 {
-	return transfer(rows, &(struct request){ stream, .result = result });
+	return transfer(&(struct transfer){ rows, .stream = stream, .result = result });
 }
 
 int pb_transfer_to_pageable(struct pb_rows rows)
 {
-	return transfer(rows, &(struct request){ .wait = true, .to_pageable = true });
+	return transfer(&(struct transfer){ rows, .wait = true, .to_pageable = true });
 }

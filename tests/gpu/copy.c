@@ -60,7 +60,7 @@ static void copy_once(enum kind to, enum kind from, size_t base, size_t size, ui
 
 static void *copy_every_pair(void *number)
 {
-	static const size_t sizes[] = { 1, 4099, 70001, MIB + 5, 5 * MIB + 77 };
+	static const size_t sizes[] = { 1, 4099, 70001, 300001, 900001, MIB + 5, 5 * MIB + 77 };
 	uint64_t state = (uintptr_t)number << 32;
 	cudaStream_t stream = cudaStreamPerThread;
 
@@ -91,8 +91,7 @@ Test(copy, every_pair_is_exact_from_several_threads)
 	close_all();
 }
 
-/* GPU, to @first, to @second, and back to the GPU, between two slow kernels. NULL is synchronous.
- */
+/* GPU, to @first, to @second, and back to the GPU, between two slow kernels. NULL blocks. */
 static void relay(const struct memory *first, const struct memory *second, size_t size,
 		  cudaStream_t stream, cudaStream_t kernels)
 {

@@ -123,6 +123,24 @@ Test(plan, wakes_workers_only_for_a_large_copy_or_while_copies_keep_coming)
 	}
 }
 
+Test(plan, a_lone_copy_that_bounces_is_one_chunk)
+{
+	for (int to_gpu = 0; to_gpu < 2; to_gpu++) {
+		struct pb_copy copy = { pb_one_row(NULL, NULL, 1), to_gpu ? &gpu : &cached,
+					to_gpu ? &cached : &gpu, .wait = true, .lone = true };
+
+		for (size_t size = 64 * KIB; size < 4 * PB_BOUNCE_SIZE; size += 64 * KIB) {
+			struct pb_plan plan;
+
+			copy.rows.width = size;
+			plan = pb_plan(&copy, 8);
+			cr_expect(plan.bounce ? size <= MIN(plan.chunk, PB_BOUNCE_SIZE) :
+						size > 256 * KIB,
+				  "%zu bytes", size);
+		}
+	}
+}
+
 Test(plan, evicts_what_many_threads_have_drained)
 {
 	cr_expect(plan_row(&cached, &gpu, GIB, 16).evicts);
