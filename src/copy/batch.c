@@ -133,6 +133,15 @@ static int copy_alone(struct batch *batch, const struct physbuf_copy_op *op)
 	return pb_transfer(pb_one_row(op->dst, op->src, op->size), batch->stream, false);
 }
 
+/* The first copy of a batch that has no GPU endpoint waits for the stream, on behalf of all. */
+static int copy_on_host(struct batch *batch, const struct physbuf_copy_op *op)
+{
+	if (batch->waited)
+		return physbuf_copy(op->dst, op->src, op->size);
+	batch->waited = true;
+	return copy_alone(batch, op);
+}
+
 static bool add_piece(struct pb_sg_list *list, const struct physbuf_copy_op *op,
 		      const struct pb_endpoint *dst, const struct pb_endpoint *src)
 {
@@ -257,7 +266,7 @@ int physbuf_copy_batch_async(const struct physbuf_copy_op *ops, size_t count,
 	holds.capacity = ARRAY_SIZE(holds.first);
 	ret = each(&batch, ops, count, check) ?: pb_batch_check_overlap(ops, count);
 	if (!ret)
-		ret = batch.gpu < 0 ? each(&batch, ops, count, copy_alone) :
+		ret = batch.gpu < 0 ? each(&batch, ops, count, copy_on_host) :
 				      run_on_gpu(&batch, ops, count);
 	release_all(&holds);
 	return ret;

@@ -66,6 +66,18 @@ Test(application, copies_stay_within_what_cumemmap_has_mapped)
 	physbuf_close(buf);
 }
 
+Test(application, a_batch_between_host_memory_follows_the_streams_earlier_work)
+{
+	char *on_gpu = open_data(&device, "gpu:4K"), *data = open_data(&buf, "anon:4K,cuda=on");
+
+	pattern_fill(driver->peek(on_gpu), 4 * KIB, 1);
+	assert_ok(copy_async(data, on_gpu, 4 * KIB));
+	assert_ok(copy_pieces(plain, data, 4 * KIB));
+	cr_assert_eq(pattern_check(plain, 4 * KIB, 1), 4 * KIB);
+	physbuf_close(device);
+	physbuf_close(buf);
+}
+
 #if PB_HAVE_GATHER
 
 #define BUFFERS 100 /* more than a batch can list without allocating */
