@@ -51,7 +51,7 @@ work from outside its capture, so if _stream_ is capturing, the call itself wait
 *physbuf_error*(3).
 
 *physbuf_gpu_wait*() waits for the work that is queued on every stream of _gpu_, and so
-does not return while a resident kernel runs.
+does not return while a resident kernel runs. To be quick, it keeps 2 MiB of GPU memory.
 
 # RETURN VALUE
 

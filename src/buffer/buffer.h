@@ -127,8 +127,10 @@ int pb_register_or_fail(struct physbuf *buf, const struct pb_cuda_scope *scope);
 /* pb_registration_pins() - 1 if @buf's registration pins it, 0 if not, or -1 if it has none. */
 int pb_registration_pins(const struct physbuf *buf);
 
-/* pb_wait_for_background() - Wait for @buf's staged copies, or end them if their GPU has stopped.
- */
+/* pb_gpu_wait() - physbuf_gpu_wait(). Unless it is to be called @often, it keeps no memory. */
+int pb_gpu_wait(int gpu, bool often);
+
+/* pb_wait_for_background() - Wait for @buf's staged copies, or end them if their GPU stopped. */
 void pb_wait_for_background(const struct physbuf *buf);
 
 /* pb_unregister() - Wait for the copies that were queued on @buf, and undo our own registration. */

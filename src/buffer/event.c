@@ -97,7 +97,7 @@ void physbuf_event_close(struct physbuf_event *event)
 }
 
 /* The caller's own context, if it has one, is where its work most likely is. */
-int physbuf_gpu_wait(int gpu)
+int pb_gpu_wait(int gpu, bool often)
 {
 	PB_DEFER_CANCEL();
 	struct pb_cuda_scope scope;
@@ -108,6 +108,8 @@ int physbuf_gpu_wait(int gpu)
 	ret = pb_cuda_enter_callers(&scope, gpu);
 	if (ret)
 		return ret;
+	if (often)
+		pb_cuda_prepare_drain(&scope);
 	ret = pb_cuda_drain();
 	pb_cuda_leave(&scope);
 
@@ -116,4 +118,9 @@ int physbuf_gpu_wait(int gpu)
 		pb_cuda_leave(&scope);
 	}
 	return ret;
+}
+
+int physbuf_gpu_wait(int gpu)
+{
+	return pb_gpu_wait(gpu, true);
 }

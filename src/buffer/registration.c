@@ -247,7 +247,7 @@ void pb_unregister(struct physbuf *buf)
 
 	for (int gpu = 0; gpu < PB_GPUS_MAX; gpu++)
 		if (buf->gpus >> gpu & 1 && pb_cuda_epoch(gpu))
-			physbuf_gpu_wait(gpu);
+			pb_gpu_wait(gpu, false);
 
 	if ((state == PHYSBUF_CUDA_REGISTERED || state == PHYSBUF_CUDA_REGISTERED_IO) &&
 	    cuda->epoch == pb_cuda_epoch(cuda->gpu) && !pb_cuda_enter(&scope, cuda->gpu)) {
@@ -262,5 +262,5 @@ void pb_wait_for_background(const struct physbuf *buf)
 	for (uint64_t since = pb_now_ns(); buf->background; pb_back_off(since))
 		for (int gpu = 0; gpu < PB_GPUS_MAX; gpu++)
 			if (buf->background_gpus >> gpu & 1)
-				pb_cuda_check_alive(gpu);
+				pb_cuda_check_alive(gpu, since);
 }

@@ -73,7 +73,8 @@ FAILS(pb_scratch_get(struct pb_scratch **scratch, size_t size, struct CUstream_s
 FAILS(pb_cuda_load_kernel(struct pb_kernel *kernel, void **function))
 FAILS(pb_cuda_launch(const struct pb_kernel *kernel, void *function, struct pb_grid grid, void *argument, struct CUstream_st *stream))
 
-DOES_NOTHING(pb_cuda_check_alive(int gpu))
+DOES_NOTHING(pb_cuda_check_alive(int gpu, uint64_t since))
+DOES_NOTHING(pb_cuda_prepare_drain(const struct pb_cuda_scope *scope))
 DOES_NOTHING(pb_cuda_leave(const struct pb_cuda_scope *scope))
 DOES_NOTHING(pb_cuda_unregister(void *data))
 DOES_NOTHING(pb_cuda_free_host(void *data))

@@ -71,12 +71,14 @@ static bool seems_dead(int gpu, uint64_t epoch)
 }
 
 /* Copies are abandoned on this evidence, so one failed call is not enough. */
-void pb_cuda_check_alive(int gpu)
+void pb_cuda_check_alive(int gpu, uint64_t since)
 {
 	uint64_t epoch = epochs[gpu];
 	PB_DEFER_CANCEL();
 
 	PB_KEEP_ERROR();
+	if (pb_now_ns() - since < PB_MILLISECOND)
+		return;
 	for (int i = 0; i < 3; i++)
 		if (!seems_dead(gpu, epoch))
 			return;
@@ -237,6 +239,17 @@ int pb_cuda_drain(void)
 	if (!pb_cu.cuMemAlloc(&address, 1) && !pb_cu.cuMemFree(address))
 		return 0;
 	return pb_cuda_check(pb_cu.cuCtxSynchronize(), "wait for the GPU");
+}
+
+/* The driver keeps small allocations in blocks, and takes 70 us to map and unmap an empty one. */
+void pb_cuda_prepare_drain(const struct pb_cuda_scope *scope)
+{
+	static _Atomic uint64_t prepared[PB_GPUS_MAX];
+	PB_RELAX_CAPTURE();
+	CUdeviceptr kept;
+
+	if (!scope->foreign && atomic_exchange(&prepared[scope->gpu], scope->epoch) != scope->epoch)
+		pb_cu.cuMemAlloc(&kept, 1);
 }
 
 /* Find the GPU that work on @stream runs on. For a default stream, *@gpu stays as it is. */

@@ -47,8 +47,12 @@ int pb_cuda_active_gpu(void);
 /* pb_cuda_epoch() - An id of @gpu's primary context, which a reset changes. 0 if it has none. */
 uint64_t pb_cuda_epoch(int gpu);
 
-/* pb_cuda_check_alive() - Find out whether @gpu's last known context has faulted or was reset. */
-void pb_cuda_check_alive(int gpu);
+/*
+ * pb_cuda_check_alive() - Find out whether @gpu's last known context has faulted or was reset.
+ *
+ * That makes a stream, so it does nothing in the first millisecond of a wait that began @since.
+ */
+void pb_cuda_check_alive(int gpu, uint64_t since);
 
 /* pb_cuda_is_lost() - Whether that was found, for threads that must not call the driver. */
 bool pb_cuda_is_lost(int gpu, uint64_t epoch);
@@ -90,6 +94,9 @@ void pb_cuda_leave(const struct pb_cuda_scope *scope);
 
 /* pb_cuda_drain() - Wait for all the work in the context. */
 int pb_cuda_drain(void);
+
+/* pb_cuda_prepare_drain() - Make that quick from now on, by keeping 2 MiB of the GPU's memory. */
+void pb_cuda_prepare_drain(const struct pb_cuda_scope *scope);
 
 /* Facts about a GPU. These start the driver, but make no context. */
 

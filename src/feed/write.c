@@ -56,7 +56,7 @@ static int poll_write(const struct write *write, uint64_t since)
 
 	/* The threads that copy cannot find a fault themselves. */
 	if (!copied && pb_now_ns() - since > PB_MILLISECOND && poll_event(write) < 0)
-		pb_cuda_check_alive(write->sent.gpu);
+		pb_cuda_check_alive(write->sent.gpu, since);
 	if (copied < 0)
 		return pb_fail(copied, "the GPU has faulted, or was reset");
 	return copied && write->has_event ? poll_event(write) : copied;
@@ -164,7 +164,7 @@ static int queue_copy(struct write *write, const struct pb_rows *rows, struct CU
 
 	ret = follow(write, &scope, stream);
 	for (uint64_t since = pb_now_ns(); !write->has_event && !write->copied; pb_back_off(since))
-		pb_cuda_check_alive(scope.gpu);
+		pb_cuda_check_alive(scope.gpu, since);
 	return ret;
 }
 

@@ -34,6 +34,14 @@ Test(event, orders_another_stream_after_its_own_is_destroyed)
 	cr_assert_eq(*pinned, 7);
 }
 
+Test(event, a_later_wait_for_the_gpu_waits_too_though_its_free_unmaps_nothing)
+{
+	assert_ok(physbuf_gpu_wait(0));
+	assert_cuda(launch_late_add(on_gpu, 1, 1, DELAY_US, second));
+	assert_ok(physbuf_gpu_wait(0));
+	assert_cuda(cudaStreamQuery(second));
+}
+
 Test(event, leaves_a_graph_capture_valid)
 {
 	struct physbuf_event *before, *during;
