@@ -21,7 +21,8 @@ struct pb_registration {
 	char error[768]; /* why the faster modes failed, and the remedy; under @lock */
 };
 
-/* The file, or the physical memory, that a buffer maps. @device is 0 if it is private or unknown.
+/*
+ * The file, or the physical memory, that a buffer maps. @device is 0 if it is private or unknown.
  */
 struct pb_origin {
 	uint64_t device, inode;
@@ -53,7 +54,8 @@ struct physbuf {
 	_Atomic unsigned int dma_stops;	 /* counts the closes of devices that had mapped it */
 	_Atomic uint64_t gpus;		 /* a bit for each GPU that a copy was ever queued on */
 
-	/* Staged copies that threads have yet to finish, and a bit for each GPU that ever had one.
+	/*
+	 * Staged copies that threads have yet to finish, and a bit for each GPU that ever had one.
 	 */
 	_Atomic unsigned int background;
 	_Atomic uint64_t background_gpus;

@@ -141,7 +141,8 @@ static int time_baseline(const struct run *run, struct series *series)
 	int ret;
 
 #if !defined(__x86_64__)
-	/* arm64 maps uncached memory as Device memory, on which libc's accesses may raise SIGBUS.
+	/*
+	 * arm64 maps uncached memory as Device memory, on which libc's accesses may raise SIGBUS.
 	 */
 	if (physbuf_gpu(run->buf) < 0 && pb_memory_is_uncached(&run->buf->mem))
 		return 0;

@@ -50,7 +50,8 @@ static int choose_entry(struct check *check)
 		verdict++;
 	} while ((entry = entry->next));
 
-	/* Harmless defaults count only as far as the BLS entries, which are what boots, have them.
+	/*
+	 * Harmless defaults count only as far as the BLS entries, which are what boots, have them.
 	 */
 	if (check->verdict != HARMFUL)
 		check->unapplied = pb_boot_unapplied(&check->boot, check->running);

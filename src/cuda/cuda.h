@@ -216,7 +216,8 @@ int pb_cuda_copy(const struct pb_rows *rows, struct CUstream_st *stream);
 /* pb_cuda_copy_blocking() - cudaMemcpy(), which first waits for the default stream. */
 int pb_cuda_copy_blocking(void *dst, const void *src, size_t size);
 
-/* A stream stores @value in a word of pinned memory, or waits until the word has counted up to it.
+/*
+ * A stream stores @value in a word of pinned memory, or waits until the word has counted up to it.
  */
 struct pb_word_op {
 	uintptr_t device_address;

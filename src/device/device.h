@@ -26,7 +26,8 @@ struct physbuf_device {
 	bool bus_master; /* this handle has turned it on */
 };
 
-/* What differs between drivers. The caller has checked the arguments, and that the device exists.
+/*
+ * What differs between drivers. The caller has checked the arguments, and that the device exists.
  */
 struct pb_device_ops {
 	/* Take the device for this handle alone. close() follows, even after a failure. */

@@ -228,13 +228,15 @@ static int vfio_bar(struct physbuf_device *device, unsigned int bar, struct phys
 		return pb_fail(ret, "for BAR %u of %s, %s", bar, device->pci.name, physbuf_error());
 	mem.data = mem.map;
 	mem.size = (size_t)region.size;
-	/* A child's mapping would keep the device open, and running, after its parent was killed.
+	/*
+	 * A child's mapping would keep the device open, and running, after its parent was killed.
 	 */
 	pb_map_dontfork(&mem);
 	return pb_buffer_adopt(registers, &mem, &(struct pb_spec){ .cuda = PB_CUDA_OFF });
 }
 
-/* Take the lowest addresses, for cards with few address bits. An overrun faults in the gap after.
+/*
+ * Take the lowest addresses, for cards with few address bits. An overrun faults in the gap after.
  */
 static int vfio_map(struct physbuf_device *device, struct physbuf *buf)
 {

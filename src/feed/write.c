@@ -7,7 +7,8 @@
 #include "copy/copy.h"
 #include "ring/ring.h"
 
-/* Asking the driver takes its lock from the writer. With this many ahead, a write is in no hurry.
+/*
+ * Asking the driver takes its lock from the writer. With this many ahead, a write is in no hurry.
  */
 #define PLENTY_OF_WRITES 8
 

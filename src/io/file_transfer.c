@@ -169,7 +169,8 @@ static void describe_route(const struct segment *seg)
 			 seg->bounce_reason);
 }
 
-/* The kernel would fail with EFAULT for a bad pointer, where the CPU's copy would raise a signal.
+/*
+ * The kernel would fail with EFAULT for a bad pointer, where the CPU's copy would raise a signal.
  */
 static int bounce_chunk(const struct segment *seg, struct pb_request *request, size_t slot)
 {

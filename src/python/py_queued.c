@@ -96,7 +96,8 @@ static bool overlap(struct range one, struct range other)
 	return MAX(one.start, other.start) < MIN(one.end, other.end);
 }
 
-/* The last copy that conflicts with a use of @used, in the next queue after *@number that has one.
+/*
+ * The last copy that conflicts with a use of @used, in the next queue after *@number that has one.
  */
 static struct copy *find_conflict(uint64_t *number, struct range used, bool writes,
 				  struct pb_py_stream waiter)

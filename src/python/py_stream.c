@@ -27,7 +27,8 @@ static int record_and_wait(struct pb_py_stream other, struct pb_py_stream waiter
 	struct physbuf_event *event;
 	int ret = physbuf_event_record(&event, other.gpu, other.handle);
 
-	/* A blocking stream's capture hides the legacy stream, but what it captures does not run.
+	/*
+	 * A blocking stream's capture hides the legacy stream, but what it captures does not run.
 	 */
 	if (ret == -EOPNOTSUPP && waiter.handle && is_capturing(waiter))
 		return 0;

@@ -91,7 +91,8 @@ static PyObject *done_in_time(int ret)
 	return ret && ret != -ETIMEDOUT ? pb_py_raise(ret) : PyBool_FromLong(!ret);
 }
 
-/* It adds (view, position, offset) to a list, so that the caller can cancel it after any exception.
+/*
+ * It adds (view, position, offset) to a list, so that the caller can cancel it after any exception.
  */
 PB_PY_METHOD(ring_claim, pb_ring_kind, ring)
 {

@@ -491,7 +491,8 @@ static inline int pb_writer_check_untracked(const struct physbuf_ring *ring)
 			       "leave out the claims and the publishes");
 }
 
-/* Pending writes. The ring keeps their claims, and whoever copies their bytes ends them in order.
+/*
+ * Pending writes. The ring keeps their claims, and whoever copies their bytes ends them in order.
  */
 
 #define PB_PENDING_WRITES 1024
@@ -535,7 +536,8 @@ void pb_writer_end_write(struct physbuf_ring *ring, const struct pb_pending_writ
 /* pb_writer_wait_writes() - Wait until the first @count writes of the stream have ended. */
 int pb_writer_wait_writes(struct physbuf_ring *ring, uint64_t count, uint64_t deadline);
 
-/* pb_writer_claim_pending() - Claim, and count @write as begun. 1 as for pb_writer_admit_write().
+/*
+ * pb_writer_claim_pending() - Claim, and count @write as begun. 1 as for pb_writer_admit_write().
  */
 int pb_writer_claim_pending(struct physbuf_ring *ring, struct physbuf_span *span, size_t size,
 			    int timeout_ms, struct pb_pending_write *write);
@@ -578,12 +580,14 @@ static inline void pb_writer_raise_limit(struct physbuf_ring *ring, uint64_t pos
 /* pb_writer_set_published() - Make the stream visible up to @position, with no check. */
 void pb_writer_set_published(struct physbuf_ring *ring, uint64_t position);
 
-/* pb_writer_log_gap() - Put a hole from @start, with its @padding, and @missing before @position.
+/*
+ * pb_writer_log_gap() - Put a hole from @start, with its @padding, and @missing before @position.
  */
 void pb_writer_log_gap(struct physbuf_ring *ring, uint64_t start, uint64_t position,
 		       uint64_t padding, uint64_t missing, bool is_estimate);
 
-/* pb_writer_log_overflow() - Tell the readers that the writer may have got to @limit unannounced.
+/*
+ * pb_writer_log_overflow() - Tell the readers that the writer may have got to @limit unannounced.
  */
 void pb_writer_log_overflow(struct physbuf_ring *ring, uint64_t limit);
 

@@ -104,7 +104,8 @@ PB_INLINE uint16_t pb_float_half(uint32_t bits)
 	return (uint16_t)((bits >> 16 & 0x8000) | half);
 }
 
-/* pb_load_code() - The bits of value @index of the word at offset @word of @src, a group's start.
+/*
+ * pb_load_code() - The bits of value @index of the word at offset @word of @src, a group's start.
  */
 PB_INLINE uint64_t pb_load_code(const struct pb_datatype *type, const uint8_t *src, size_t word,
 				unsigned int index)

@@ -57,7 +57,8 @@ static int publish(struct pump *pump, size_t size, const struct pb_stream_piece 
 	return ret ?: physbuf_ring_publish(pump->ring, pump->job->size);
 }
 
-/* A reader of large blocks may need the last free bytes, so only a frame goes whole or not at all.
+/*
+ * A reader of large blocks may need the last free bytes, so only a frame goes whole or not at all.
  */
 static int copy_in(struct pump *pump, const char *data, size_t size,
 		   const struct pb_stream_piece *piece)

@@ -280,7 +280,8 @@ bool pb_vma_is_devmem(const char *root, pid_t pid, const struct pb_vma *vma);
 /* pb_parse_bar_path() - Fill in @backing if @path is like "/sys/.../0000:17:00.0/resource2_wc". */
 bool pb_parse_bar_path(struct pb_backing *backing, const char *path);
 
-/* Limits on memory and CPU time from this process's cgroup and those above it, in version 1 or 2.
+/*
+ * Limits on memory and CPU time from this process's cgroup and those above it, in version 1 or 2.
  */
 
 /* The limit that leaves the fewest bytes available. Unreadable limits are ignored. */

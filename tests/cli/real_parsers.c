@@ -42,7 +42,8 @@ static void pass_argument(struct pb_strbuf *line, const char *argument, size_t l
 	pb_strbuf_addf(line, "%s", quote);
 }
 
-/* The first "linux" command that grub-emu runs in @script has the arguments of the last resolve().
+/*
+ * The first "linux" command that grub-emu runs in @script has the arguments of the last resolve().
  */
 static void expect_grub_agrees(const char *script, const char *input)
 {

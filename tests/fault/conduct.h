@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: MIT */
-/* Running a scenario inside a process that cancels, forks or is sandboxed. sweep() does all three.
+/*
+ * Running a scenario inside a process that cancels, forks or is sandboxed. sweep() does all three.
  */
 #pragma once
 

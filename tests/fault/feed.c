@@ -191,7 +191,8 @@ Test(merging, a_worker_does_not_restart_a_gpu_that_was_reset)
 	pb_copy_queue_add(queue, &rows);
 	pb_cuda_leave(&scope);
 
-	/* This stages the chunk as a worker would. The stand-in aborts if it uses the old stream.
+	/*
+	 * This stages the chunk as a worker would. The stand-in aborts if it uses the old stream.
 	 */
 	driver->reset(0);
 	pb_copy_queue_work(queue, 0);

@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: MIT */
-/* Each call fails in turn, for the memory that only a guest has. Emulation is slow, so do little.
+/*
+ * Each call fails in turn, for the memory that only a guest has. Emulation is slow, so do little.
  */
 #include <fcntl.h>
 #include <inttypes.h>

@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: MIT */
-/* Polling for what another thread, process or device does. scripts/tally.sh has it for the shell.
+/*
+ * Polling for what another thread, process or device does. scripts/tally.sh has it for the shell.
  */
 #pragma once
 

@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: MIT */
-/* A buffer of pageable memory that is marked as I/O memory, to test the copy routes for the latter.
+/*
+ * A buffer of pageable memory that is marked as I/O memory, to test the copy routes for the latter.
  */
 #pragma once
 

@@ -16,7 +16,8 @@
 /* One queue is always left for the copies that block. */
 #define LANES (PB_STAGED_QUEUES - 1)
 
-/* Each counts the lane's chunks, and wraps. They never go back, as a stream may look at one late.
+/*
+ * Each counts the lane's chunks, and wraps. They never go back, as a stream may look at one late.
  */
 struct words {
 	_Alignas(128) _Atomic uint32_t

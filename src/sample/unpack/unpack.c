@@ -21,7 +21,8 @@ struct place {
 	unsigned int byte, bit;
 };
 
-/* Where the bit is that has @depth others above it in the code of @lane. A double takes two lanes.
+/*
+ * Where the bit is that has @depth others above it in the code of @lane. A double takes two lanes.
  */
 static struct place find_bit(const struct pb_datatype *type, unsigned int lane, unsigned int depth)
 {

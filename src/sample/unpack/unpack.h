@@ -60,7 +60,8 @@ struct pb_unpacker {
 void pb_unpacker_init(struct pb_unpacker *unpacker, const struct pb_conversion *how,
 		      const struct pb_unpack_routine *routine);
 
-/* pb_unpack() - Convert the whole groups in @size bytes, and access no byte outside either range.
+/*
+ * pb_unpack() - Convert the whole groups in @size bytes, and access no byte outside either range.
  */
 void pb_unpack(const struct pb_unpacker *unpacker, char *dst, const char *src, size_t size);
 

@@ -318,7 +318,8 @@ struct pb_cmdline pb_boot_parse(struct pb_boot *boot, const char *text);
 const char *pb_boot_respell(struct pb_boot *boot, const char *parameters, const char *sign,
 			    const char *suffix);
 
-/* pb_boot_needs_dollar() - Whether KASLR, which reads SIZE%ADDRESS as a limit, could use a range.
+/*
+ * pb_boot_needs_dollar() - Whether KASLR, which reads SIZE%ADDRESS as a limit, could use a range.
  */
 bool pb_boot_needs_dollar(struct pb_boot *boot, const char *parameters);
 

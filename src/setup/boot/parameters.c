@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: MIT */
-/* The reservations and huge page pools of kernel command lines: what to repeat, and what is lost.
+/*
+ * The reservations and huge page pools of kernel command lines: what to repeat, and what is lost.
  */
 #include "setup/boot/boot.h"
 

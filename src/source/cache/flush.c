@@ -82,7 +82,8 @@ static unsigned int eviction_features(void)
 	return features;
 }
 
-/* The first encoding is CLDEMOTE, which keeps a line in the shared cache. It is a quarter faster.
+/*
+ * The first encoding is CLDEMOTE, which keeps a line in the shared cache. It is a quarter faster.
  */
 void pb_evict_lines(const void *start, size_t size)
 {

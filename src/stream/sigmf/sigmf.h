@@ -190,7 +190,8 @@ struct pb_field {
 	char text[64];
 };
 
-/* pb_is_sigmf_type() - Whether SigMF has the type. If not, its fields describe a stream of bytes.
+/*
+ * pb_is_sigmf_type() - Whether SigMF has the type. If not, its fields describe a stream of bytes.
  */
 static inline bool pb_is_sigmf_type(const struct physbuf_header *header)
 {

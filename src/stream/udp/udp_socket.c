@@ -103,7 +103,8 @@ static int configure(int fd, const struct pb_udp_spec *spec)
 			    set_option(fd, IPPROTO_IPV6, IPV6_MULTICAST_ALL, 0))
 		return -1;
 
-	/* Sockets that share a group each get a copy. Otherwise one would take the other's packets.
+	/*
+	 * Sockets that share a group each get a copy. Otherwise one would take the other's packets.
 	 */
 	return set_option(fd, SOL_SOCKET, SO_REUSEADDR, is_multicast(spec)) ||
 	       set_option(fd, SOL_SOCKET, SO_RXQ_OVFL, 1) ||
@@ -197,7 +198,8 @@ static int udp_open(struct pb_live *live)
 		       listen_at(udp, live->name);
 }
 
-/* Counts a message of @size against what was queued, so that a fast sender cannot prolong a drain.
+/*
+ * Counts a message of @size against what was queued, so that a fast sender cannot prolong a drain.
  */
 static void consume(struct meminfo *info, size_t size)
 {

@@ -321,7 +321,8 @@ static bool has_ptx(const char *image, unsigned int newest)
 	return false;
 }
 
-/* A library is its image. Its kernel has the same address, but for the bit that says which it is.
+/*
+ * A library is its image. Its kernel has the same address, but for the bit that says which it is.
  */
 CUresult cuLibraryLoadData(CUlibrary *library, const void *image, CUjit_option *jit_options,
 			   void **jit_values, unsigned int jit_count, CUlibraryOption *options,

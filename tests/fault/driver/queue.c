@@ -99,7 +99,8 @@ static void unpack(const struct pb_unpack_launch *job, int gpu)
 	}
 }
 
-/* The lock stays held during a wait, as in cudaFree(), so whoever sets the word must not need it.
+/*
+ * The lock stays held during a wait, as in cudaFree(), so whoever sets the word must not need it.
  */
 static void use_word(const struct operation *op, int gpu)
 {

@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: MIT */
-/* Machines that were booted in other ways. reserved.sh has the kernel command line of each suite.
+/*
+ * Machines that were booted in other ways. reserved.sh has the kernel command line of each suite.
  */
 #include "common.h"
 

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: MIT
-/* What goes on during a fork, and what a child has. tests/fault forks in the middle of each call.
+/*
+ * What goes on during a fork, and what a child has. tests/fault forks in the middle of each call.
  */
 #include <dlfcn.h>
 #include <fcntl.h>

@@ -109,7 +109,8 @@ Test(rows, overlap_is_decided_without_visiting_each_row)
 		columns.src--;
 		cr_assert_eq(pb_rows_check(&columns), -EINVAL);
 
-		/* The gap between the rows shrinks by a byte a row, and is gone in row number far.
+		/*
+		 * The gap between the rows shrinks by a byte a row, and is gone in row number far.
 		 */
 		assert_ok(pb_rows_check(&drifting));
 		drifting.height++;

@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: MIT */
-/* Attaching by name, a ring's status, and replacing and removing rings. Other users need a guest.
+/*
+ * Attaching by name, a ring's status, and replacing and removing rings. Other users need a guest.
  */
 #include <fcntl.h>
 #include <signal.h>

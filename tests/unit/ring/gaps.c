@@ -158,7 +158,8 @@ Test(ring_gaps, a_card_without_claims_announces_its_padding)
 	for (size_t block = 0; block <= 16; block += 16) {
 		open_described("writer=card,lead=1K,frames=8", NULL, block, PHYSBUF_READER_HOLDS);
 		card_write(buf, 0, 1024);
-		/* The reader starts inside the first padding, and 16 bytes after that are a hole.
+		/*
+		 * The reader starts inside the first padding, and 16 bytes after that are a hole.
 		 */
 		assert_ok(physbuf_reader_seek(reader, 32));
 		for (uint64_t at = 0; at <= 160; at += 80) {
