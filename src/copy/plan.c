@@ -148,7 +148,7 @@ static bool suits_driver(const struct pb_copy *copy, size_t size, unsigned int t
 		return !copy->src->uncached && size < PB_STAGED_MIN;
 	if (copy->dst->uncached || !copy->wait || copy->rows.height > 1 || size < PB_STAGED_MIN)
 		return false;
-	return threads == 1 || (copy->lone && size > PB_BOUNCE_SIZE / 2 && size < PB_BOUNCE_SIZE);
+	return threads == 1 || (copy->lone && size >= SHARED_MIN && size < PB_BOUNCE_SIZE);
 }
 
 /* The other two ways keep the rest of a staged plan, for when they have to fall back. */

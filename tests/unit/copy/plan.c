@@ -135,7 +135,7 @@ Test(plan, a_lone_copy_that_bounces_is_one_chunk)
 			copy.rows.width = size;
 			plan = pb_plan(&copy, 8);
 			cr_expect(plan.bounce ? size <= MIN(plan.chunk, PB_BOUNCE_SIZE) :
-						size > 256 * KIB,
+						size > 64 * KIB,
 				  "%zu bytes", size);
 		}
 	}
