@@ -356,10 +356,10 @@ Host to mapped GPU  up to 64 KiB  mapped     1
 Mapped GPU to host  up to 1 KiB   mapped     1
 ```
 
-A staged copy that does not directly follow another has a thread for each 512 KiB. From
-a GPU it then takes the driver's route from 64 KiB to 2 MiB. With one CPU, a host copy
-of any size uses *memcpy*(3). In a batch of 4 or more copies, the gather kernel does
-those of up to 1 MiB.
+A staged copy that does not directly follow another has one thread below 1 MiB, and then
+one for each 256 KiB. From a GPU it takes the driver's route from 128 KiB to 1 MiB. With
+one CPU, a host copy of any size uses *memcpy*(3). In a batch of 4 or more copies, the
+gather kernel does those of up to 1 MiB.
 
 # METHOD
 

@@ -46,7 +46,7 @@ static const struct split staged_uncached = { 32 * KIB, PB_THREADS_MAX, 32 * KIB
  */
 #define STREAMING_MIN (32 * MIB)
 
-/* To a GPU, a smaller copy is over as soon on one thread. It is that thread's least chunk too. */
+/* A smaller copy gains nothing from overlap, unless workers can drain it. */
 #define SHARED_MIN (128 * KIB)
 
 /*
@@ -103,14 +103,19 @@ static struct pb_plan split_up(enum pb_route route, const struct split *how, siz
 	};
 }
 
+static unsigned int few_threads(const struct pb_copy *copy)
+{
+	return copy->dst->type == PB_MEMORY_GPU ? FEW_TO_GPU : FEW_FROM_GPU;
+}
+
 static size_t staged_threads(const struct pb_copy *copy, const struct split *how, size_t size)
 {
-	size_t threads = size / how->share, few = how == &staged_to_gpu ? FEW_TO_GPU : FEW_FROM_GPU;
+	size_t threads = size / how->share;
 
 	if (how == &staged_uncached)
 		return threads;
 	threads = MAX(copy->lone ? size / LONE_SHARE : threads, FEWEST_THREADS);
-	return MIN(threads, size < ALL_THREADS_MIN ? few : how->threads);
+	return MIN(threads, size < ALL_THREADS_MIN ? few_threads(copy) : how->threads);
 }
 
 /*
@@ -176,9 +181,8 @@ struct pb_plan pb_plan_background(const struct pb_copy *copy, unsigned int threa
 {
 	struct pb_plan plan = plan_staged(copy, 1);
 	bool slow_reads = plan.streaming == PB_STREAM_SRC;
-	unsigned int few = plan.to_gpu ? FEW_TO_GPU : FEW_FROM_GPU;
 
-	plan.threads = MIN(threads, slow_reads ? PB_THREADS_MAX : few);
+	plan.threads = MIN(threads, slow_reads ? PB_THREADS_MAX : few_threads(copy));
 	plan.chunk = PB_CHUNK_MAX;
 	plan.pieces = FEW_TO_GPU;
 	plan.evicts = !plan.to_gpu && plan.threads >= FEWEST_THREADS;

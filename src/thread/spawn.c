@@ -42,6 +42,11 @@ bool pb_is_realtime(void)
 	return is_realtime(policy_of(0));
 }
 
+bool pb_is_low_priority(void)
+{
+	return policy_of(0) == SCHED_IDLE || getpriority(PRIO_PROCESS, 0) > 0;
+}
+
 /* If the kernel gives only one of the masks, it stands for both. */
 static bool read_masks(cpu_set_t *own, cpu_set_t *mains)
 {

@@ -168,6 +168,9 @@ bool pb_allowed_cpus(cpu_set_t *cpus);
 /* pb_is_realtime() - Whether the calling thread can starve others on its CPU. A system call. */
 bool pb_is_realtime(void);
 
+/* pb_is_low_priority() - Whether ordinary threads can starve the caller's workers. */
+bool pb_is_low_priority(void);
+
 /*
  * pb_threads_orphaned() - Whether all of the application's threads have exited.
  *
@@ -236,7 +239,7 @@ size_t pb_async_pause(struct pb_async_job *job);
 /* pb_async_add_items() - Add @count items. This wakes no worker. */
 void pb_async_add_items(struct pb_async_job *job, size_t count);
 
-/* pb_async_expect() - There will soon be @total items, so workers stay for them, briefly. */
+/* pb_async_expect() - There will soon be @total items. Workers stay for them, and beyond. */
 void pb_async_expect(struct pb_async_job *job, size_t total);
 
 /* pb_async_set_workers() - Have up to @workers take the items. Returns how many are allowed. */

@@ -364,20 +364,32 @@ struct pb_async_job {
 	unsigned int max_workers; /* by the thread limit, which takes system calls to find */
 	uint64_t next_limit_check;
 	pthread_t caller; /* at the last check */
+	atomic_bool is_low_priority;
 };
 
-/* To leave a job and join it again would take the pool's lock twice. */
-static bool wait_for_item(const struct pb_worker *worker)
+/*
+ * To leave a job and join it again would take the pool's lock twice, so a worker also stays in case
+ * more is expected. But a caller of another class has to wait until it has left, which could take
+ * long at a low priority.
+ */
+static bool wait_for_item(const struct pb_worker *worker, const struct pb_async_job *job)
 {
-	uint64_t until = pb_now_ns() + PB_SPIN_NS;
 	struct run *run = worker->run;
+	uint64_t until = 0;
+	size_t timed = 0;
 
-	while (run->next_item < run->expected && run->helpers <= run->wanted &&
-	       !is_called_away(worker)) {
-		if (run->next_item < run->items)
+	while (run->helpers <= run->wanted && !is_called_away(worker)) {
+		size_t expected = run->expected, next = run->next_item;
+
+		if (!expected || (next >= expected && job->is_low_priority))
+			break;
+		if (next < run->items)
 			return true;
-		if (pb_now_ns() >= until)
-			run->expected = 0;
+		if (expected != timed)
+			until = pb_now_ns() + PB_SPIN_NS;
+		else if (pb_now_ns() >= until)
+			atomic_compare_exchange_strong(&run->expected, &timed, 0);
+		timed = expected;
 		sched_yield();
 	}
 	return false;
@@ -391,7 +403,7 @@ static int take_async_items(struct pb_worker *worker, void *context)
 	do {
 		while (pb_next_item(worker, &item))
 			job->work(job->context, item);
-	} while (wait_for_item(worker));
+	} while (wait_for_item(worker, job));
 	return 0;
 }
 
@@ -455,6 +467,7 @@ static bool follow_caller(struct pb_async_job *job, unsigned int workers)
 		if (run->pool)
 			wake_workers(run->pool, 0); /* so that each leaves after its item */
 		retire(run);
+		job->is_low_priority = pb_is_low_priority();
 		run->wanted = MIN(workers, limit);
 		post(run, class);
 	}

@@ -14,8 +14,8 @@
 #include "source/cache/cache.h"
 #include "thread/thread.h"
 
-/* With this many workers, the caller does more good by keeping them and the engine supplied. */
-#define WORKERS_WITHOUT_CALLER 8
+/* Among this many threads, the caller does more good by keeping the others and the engine busy. */
+#define MANY_THREADS 8
 
 #define PIECE_ALIGNMENT (4 * KIB)
 
@@ -195,9 +195,8 @@ static void call_workers(struct pb_copy_queue *queue, uint64_t backlog)
 	if (queue->last_work < queue->next_call)
 		return;
 	queue->next_call = queue->last_work + PB_SPIN_NS;
-	/* One item more keeps them for the next copy. */
 	pb_async_expect(queue->job,
-			first_item_of(queue, queue->added + queue->parts - queue->next_part) + 1);
+			first_item_of(queue, queue->added + queue->parts - queue->next_part));
 	set_workers(queue, backlog, 0);
 }
 
@@ -253,6 +252,8 @@ static void turn_chunks(struct pb_copy_queue *queue)
 			submit(queue, chunk, 0);
 		else
 			start_on_cpu(queue, queue->turned);
+		if (queue->job)
+			queue->last_work = pb_now_ns();
 	}
 }
 
@@ -288,7 +289,7 @@ void pb_copy_queue_work(struct pb_copy_queue *queue, uint64_t backlog)
 	size_t item;
 
 	if (queue->unstaged) {
-		bool helps = set_workers(queue, backlog, 0) < WORKERS_WITHOUT_CALLER;
+		bool helps = set_workers(queue, backlog, 0) + 1 < MANY_THREADS;
 
 		/* The oldest chunk never waits for a worker, as none may ever start. */
 		if (pb_async_take_item(queue->job, helps ? SIZE_MAX : queue->retired, &item)) {
@@ -311,7 +312,7 @@ bool pb_copy_queue_help(struct pb_copy_queue *queue, uint64_t backlog)
 	size_t first = queue->plan.to_gpu ? queue->turned : queue->retired;
 	const struct pb_chunk *on_cpu = chunk_at(queue, first);
 	/* While the caller copies a piece of a later chunk, it cannot submit this one. */
-	bool stays = queue->plan.to_gpu && queue->plan.threads >= WORKERS_WITHOUT_CALLER;
+	bool stays = queue->plan.to_gpu && queue->plan.threads >= MANY_THREADS;
 	size_t item, last = stays ? first_item_of(queue, first + 1) - 1 : SIZE_MAX;
 
 	if (pb_async_take_item(queue->job, last, &item)) {

@@ -129,7 +129,7 @@ bool pb_copy_queue_help(struct pb_copy_queue *queue, uint64_t backlog);
 #define PB_STAGED_DEPTH 8
 #define PB_STAGED_SPARE (4 * KIB) /* for the words that background copies wait on */
 
-/* pb_staged_setup() - Make @gpu's queues, or else its far smaller @bounce buffers. */
+/* pb_staged_setup() - Make @gpu's queues, or else its smaller @bounce buffers. */
 int pb_staged_setup(int gpu, bool bounce);
 
 /* pb_staged_pool() - The buffers of those queues. */

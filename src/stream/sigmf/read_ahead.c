@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* O_DIRECT has no read-ahead, so each small read would wait for the disk. */
+/* O_DIRECT has no read-ahead, so each read of a few frames would wait for the disk. */
 #include "stream/sigmf/sigmf.h"
 
 #define WINDOW (4 * MIB)

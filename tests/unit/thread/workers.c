@@ -2,6 +2,7 @@
 /* The worker pool, and the limits on its threads. */
 #include <pthread.h>
 #include <signal.h>
+#include <sys/resource.h>
 
 #include "support/check.h"
 #include "support/process.h"
@@ -169,46 +170,69 @@ static void count_item(void *context, size_t item)
 	items_done++;
 }
 
-/* The worker is told that more items will come, and so stays for a while. */
-static struct pb_async_job *start_async_job(void)
-{
-	struct pb_async_job *job;
+static struct pb_async_job *job;
+static size_t items_added;
 
-	assert_ok(pb_async_create(&job, count_item, NULL));
-	pb_async_expect(job, SIZE_MAX);
+/* Call a worker to one item, which is all that is expected. */
+static void run_one_item(void)
+{
+	if (!job)
+		assert_ok(pb_async_create(&job, count_item, NULL));
+	pb_async_expect(job, ++items_added);
 	pb_async_add_items(job, 1);
 	if (!pb_async_set_workers(job, 1))
 		cr_skip_test("there is only one CPU");
-	while (!items_done)
+	while (items_done < items_added)
 		sched_yield();
-	return job;
 }
 
-Test(workers, end_beside_a_job_that_is_paused)
+static void destroy_job(void)
 {
-	struct pb_async_job *job = start_async_job();
+	pb_async_destroy(job);
+}
 
+static void pause_briefly(void)
+{
+	for (uint64_t until = pb_now_ns() + PB_SPIN_NS / 4; pb_now_ns() < until;)
+		sched_yield();
+}
+
+/* Whether a worker takes many items, one by one, to which nobody calls it. */
+static bool worker_stays(void)
+{
+	for (int i = 0; i < 100; i++) {
+		items_added++;
+		pb_async_add_items(job, 1);
+		pause_briefly();
+		if (items_done < items_added)
+			return false;
+	}
+	return true;
+}
+
+Test(workers, end_beside_a_job_that_is_paused, .fini = destroy_job)
+{
+	run_one_item();
 	cr_assert_eq(pb_async_pause(job), 1);
 	eventually(!each_worker(NULL));
-	pb_async_destroy(job);
 }
 
-Test(workers, do_not_stay_for_items_once_they_are_not_wanted)
+Test(workers, do_not_stay_in_a_job_that_no_longer_wants_them, .fini = destroy_job)
 {
-	struct pb_async_job *job = start_async_job();
-	size_t added = 1;
-
-	pb_async_set_workers(job, 0);
-	for (; items_done == added; added++) {
-		uint64_t until = pb_now_ns() + PB_SPIN_NS / 4;
-
-		if (added == 100)
-			cr_assert_fail("the worker goes on taking them");
-		pb_async_add_items(job, 1);
-		while (pb_now_ns() < until)
-			pb_relax();
+	for (int i = 0; i < 100; i++) {
+		run_one_item();
+		pb_async_set_workers(job, 0);
+		cr_assert_not(worker_stays());
 	}
-	pb_async_destroy(job);
+}
+
+Test(workers, do_not_stay_in_a_job_at_a_low_priority, .fini = destroy_job)
+{
+	cr_assert_eq(setpriority(PRIO_PROCESS, 0, 19), 0);
+	for (int i = 0; i < 100; i++) {
+		run_one_item();
+		cr_assert_not(worker_stays());
+	}
 }
 
 static int check_signals(void)
