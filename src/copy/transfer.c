@@ -59,10 +59,11 @@ static bool should_time_source(const struct transfer *t)
 	       (t->gpu < 0 || t->src.type == PB_MEMORY_PAGEABLE);
 }
 
+/* Workers spin for twice PB_SPIN_NS, but ran out of work before the last copy ended. */
 static bool is_lone(const struct transfer *t)
 {
 	return t->gpu >= 0 && bytes(t) >= PB_STAGED_MIN &&
-	       pb_now_ns() - last_staged > 2 * PB_SPIN_NS;
+	       pb_now_ns() - last_staged > PB_SPIN_NS + PB_SPIN_NS / 2;
 }
 
 /* Check both endpoints and choose the route. Call finish() even if this fails. */
