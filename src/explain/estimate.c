@@ -1,17 +1,17 @@
 // SPDX-License-Identifier: MIT
 #include "explain/explain.h"
 
-#define CUDA_MEMCPY_UNCACHED 12.7e6
+#define CUDA_MEMCPY_UNCACHED 13.2e6
 
 /* What each thread adds, and the most that any number of threads reached. */
 struct scaling {
 	double thread, most;
 };
 
-/* A staged feed of 10 GB/s keeps about 1.5 cores busy. */
-static const struct scaling cached = { 7e9, 65e9 };
-static const struct scaling streaming_read = { 0.78e9, 9.2e9 };
-static const struct scaling combined_write = { 7.5e9, 32e9 };
+/* A staged feed of 10 GB/s keeps about 1.7 cores busy. */
+static const struct scaling cached = { 6e9, 56e9 };
+static const struct scaling streaming_read = { 0.77e9, 9.7e9 };
+static const struct scaling combined_write = { 11e9, 33e9 };
 
 /* Streaming loads gain nothing on an uncached BAR. This is memcpy's figure, on each thread. */
 static const struct scaling plain_read = { PB_MEMCPY_UNCACHED, 9e9 };
@@ -19,18 +19,18 @@ static const struct scaling plain_read = { PB_MEMCPY_UNCACHED, 9e9 };
 static const struct scaling unmeasured = { 0, 0 };
 
 /* The mean of the two directions. */
-#define MEASURED_LINK 48e9
+#define MEASURED_LINK 53e9
 
 /* The part of the link's bandwidth that staging reaches. */
-#define STAGED_SHARE_TO_GPU 0.82
-#define STAGED_SHARE_FROM_GPU 0.95
+#define STAGED_SHARE_TO_GPU 0.77
+#define STAGED_SHARE_FROM_GPU 0.94
 
 /* The seconds to start a copy and wait for it, and only to queue one. */
 #define COPY_LATENCY 8e-6
 #define QUEUE_LATENCY 3e-6
 
-/* Opening and preparing 1 GiB of huge pages takes 44 ms. Base pages were not measured. */
-#define HUGE_PAGE_REGISTRATION (GIB / 44e-3)
+/* Opening and preparing 1 GiB of huge pages takes 45 ms. Base pages were not measured. */
+#define HUGE_PAGE_REGISTRATION (GIB / 45e-3)
 #define BASE_PAGE_REGISTRATION 10e9
 
 static bool is_uncached_bar(const struct pb_endpoint_facts *endpoint)

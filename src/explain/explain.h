@@ -218,8 +218,8 @@ struct pb_finding *pb_endpoint_finding(const struct pb_check *check, enum pb_fin
  */
 
 /* In bytes a second. The uncached memory that was measured is write-combining. */
-#define PB_MEMCPY_CACHED 9.6e9
-#define PB_MEMCPY_UNCACHED 28e6
+#define PB_MEMCPY_CACHED 6.5e9
+#define PB_MEMCPY_UNCACHED 29e6
 
 /* pb_estimate_thread() - The bandwidth that each thread adds to a copy by the CPU. */
 double pb_estimate_thread(const struct pb_facts *facts);

@@ -82,7 +82,7 @@ def draw_bandwidth(curves: dict[str, Curve]) -> list[str]:
 
     y = y_of(max(curves["pinned"].values()))
     parts += [line([(LEFT, y), (RIGHT, y)], GREY)]
-    parts += [text(RIGHT, y - 6, "Baseline: one pinned cudaMemcpyAsync of 1 GiB", "end")]
+    parts += [text(LEFT, y - 6, "Baseline: one pinned cudaMemcpyAsync of 1 GiB", "start")]
     for index, (job, label, colour, dash) in enumerate(CURVES):
         points = [(x_of(size), y_of(value)) for size, value in curves[job].items()]
         x, y = LEFT + 260 * (index // 2), BOTTOM + 42 + 18 * (index % 2)

@@ -266,8 +266,8 @@ Test(findings, estimates_for_small_copies_agree_with_the_manual)
 	facts.size = 4096;
 	facts.gather_error = "there is none";
 	expect_estimate("small-pieces", 4096 / (1e3 * published("Buffer to GPU, queued", LIBRARY)));
-	/* The page's text says that a loop of them is 22 times slower than 30.0 GB/s. */
-	expect_estimate("no-gather-kernel", 30.0 / 22);
+	/* The page's text says that a loop of them is 25 times slower than 33.8 GB/s. */
+	expect_estimate("no-gather-kernel", 33.8 / 25);
 	facts.dst.gpu.link = (struct pb_link_facts){ 0 };
 	cr_expect_null(strstr(find("small-pieces")->cost, "large copies"));
 }
@@ -364,7 +364,7 @@ Test(findings, a_staged_copy_reports_why_it_is_staged)
 	facts.src.cache.backing = PB_BACKING_DEVMEM;
 	facts.src.reserved = true;
 	assert_contains(
-		raised("registration-refused", NOTE, "one CPU busy for about every 7")->command,
+		raised("registration-refused", NOTE, "one CPU busy for about every 6")->command,
 		"physbuf reserve 1G --");
 	facts.src.cuda_option = PB_CUDA_OFF;
 	raised("registration-refused", WARNING, "without cuda=off");
@@ -380,7 +380,7 @@ Test(findings, an_unprepared_buffer_is_a_note)
 {
 	facts.src.was_untried = true;
 	raised("not-prepared", NOTE, "physbuf_prepare(buf, 0)");
-	raised("not-prepared", NOTE, "up to 44 ms");
+	raised("not-prepared", NOTE, "up to 45 ms");
 	facts.dst = facts.src;
 	absent("not-prepared");
 }
