@@ -40,7 +40,7 @@ gives their bandwidth, and the size thresholds between them.
 	The CPU does a small copy to or from a *gpu:*_SIZE_*,mapped* buffer, through the
 	GPU's BAR.
 
-Staging pins up to 114 MiB for each GPU, and batches 16 MiB, until the process exits.
+Staging pins up to 110 MiB for each GPU, and batches 16 MiB, until the process exits.
 
 # REGISTRATION
 

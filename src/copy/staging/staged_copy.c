@@ -47,7 +47,8 @@ static int make_queues(int gpu)
 
 int pb_staged_setup(int gpu, bool bounce)
 {
-	static const struct pb_staging_layout small = { PB_BOUNCE_SIZE, .count = 16, .depth = 1 };
+	/* With the queues and the descriptor buffers, these stay within 128 MiB. */
+	static const struct pb_staging_layout small = { PB_BOUNCE_SIZE, .count = 12, .depth = 1 };
 	struct pb_staging_layout large = { PB_CHUNK_MAX, .depth = PB_STAGED_DEPTH, .events = true,
 					   .streams = 2 * STREAMS, .spare = PB_STAGED_SPARE };
 	int ret;
