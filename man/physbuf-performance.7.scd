@@ -251,6 +251,7 @@ Ten million frames of 64 bytes take 4.8 seconds to record, and 1.7 to replay. Th
 recorder checks each frame for an overrun, which moves the ring's positions between its
 core's cache and the writer's, so publish tiny events many to a frame.
 *physbuf cat* fills a pipe at 1.8 GB/s, which is 0.96 times *cat*(1) of a cached file.
+The last table gives other ratios of bandwidth.
 
 ```
 physbuf_file_write and _read, to dd at its best     1.6 and 1.4

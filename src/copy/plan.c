@@ -184,7 +184,7 @@ struct pb_plan pb_plan_background(const struct pb_copy *copy, unsigned int threa
 
 	plan.threads = MIN(threads, slow_reads ? PB_THREADS_MAX : few_threads(copy));
 	plan.chunk = PB_CHUNK_MAX;
-	plan.pieces = FEW_TO_GPU;
+	plan.pieces = FEW_TO_GPU; /* either way, as a queue cannot change them */
 	plan.evicts = !plan.to_gpu && plan.threads >= FEWEST_THREADS;
 	plan.backlog_per_thread = slow_reads ? staged_uncached.share : BACKGROUND_SHARE;
 	return plan;

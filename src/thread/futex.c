@@ -14,6 +14,11 @@
  */
 #define SLEEP_MAX_NS (50 * PB_MILLISECOND)
 
+/* The timeout of SYS_futex. On a 32-bit CPU, struct timespec has a wider time_t. */
+struct futex_timeout {
+	long seconds, ns;
+};
+
 uint64_t pb_deadline(int timeout_ms)
 {
 	if (timeout_ms <= 0)
@@ -51,8 +56,8 @@ bool pb_cond_wait(pthread_cond_t *cond, pthread_mutex_t *mutex, uint64_t deadlin
 
 bool pb_futex_wait(_Atomic uint32_t *word, uint32_t seen, uint64_t ns)
 {
-	const struct pb_futex_timeout timeout = { (long)(ns / PB_NS_PER_SECOND),
-						  (long)(ns % PB_NS_PER_SECOND) };
+	const struct futex_timeout timeout = { (long)(ns / PB_NS_PER_SECOND),
+					       (long)(ns % PB_NS_PER_SECOND) };
 
 	return !syscall(SYS_futex, word, FUTEX_WAIT_PRIVATE, seen, &timeout, NULL, 0) ||
 	       errno != ETIMEDOUT;
@@ -71,7 +76,7 @@ uint32_t pb_wait_prepare(_Atomic uint32_t *word)
 
 void pb_wait(_Atomic uint32_t *word, uint32_t prepared, uint64_t ns)
 {
-	struct pb_futex_timeout timeout = { .ns = (long)MIN(ns, SLEEP_MAX_NS) };
+	struct futex_timeout timeout = { .ns = (long)MIN(ns, SLEEP_MAX_NS) };
 
 	pthread_testcancel();
 	/* The result is ignored, because the caller tests its condition again in every case. */

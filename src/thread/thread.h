@@ -57,11 +57,6 @@ static inline void pb_cancel_restore(const int *state)
 
 #define PB_NEVER UINT64_MAX
 
-/* The timeout of SYS_futex. On a 32-bit CPU, struct timespec has a wider time_t. */
-struct pb_futex_timeout {
-	long seconds, ns;
-};
-
 /* pb_deadline() - Convert a timeout that starts now to a time on the clock of pb_now_ns(). */
 uint64_t pb_deadline(int timeout_ms);
 
@@ -239,7 +234,7 @@ size_t pb_async_pause(struct pb_async_job *job);
 /* pb_async_add_items() - Add @count items. This wakes no worker. */
 void pb_async_add_items(struct pb_async_job *job, size_t count);
 
-/* pb_async_expect() - There will soon be @total items. Workers stay for them, and beyond. */
+/* pb_async_expect() - There will soon be @total items. Workers stay until shortly after those. */
 void pb_async_expect(struct pb_async_job *job, size_t total);
 
 /* pb_async_set_workers() - Have up to @workers take the items. Returns how many are allowed. */
